@@ -1,0 +1,1 @@
+"""The shell commands. The only importer of click."""

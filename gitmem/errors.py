@@ -1,0 +1,38 @@
+"""Failures that a user can act on."""
+
+
+class GitmemError(Exception):
+    """Says what went wrong (`cause`) and what to do next (`hint`)."""
+
+    def __init__(self, cause: str, hint: str = "") -> None:
+        super().__init__(f"{cause}\n{hint}" if hint else cause)
+        self.cause = cause
+        self.hint = hint
+
+
+class BadInput(GitmemError):
+    """An argument or a file is not what was expected."""
+
+
+class NotFound(GitmemError):
+    """There is no such entity, scope, revision or remote."""
+
+
+class Refused(GitmemError):
+    """Going on could lose or leak something."""
+
+
+class StoreError(GitmemError):
+    """The store cannot be used as it stands."""
+
+
+class RemoteError(GitmemError):
+    """A remote could not be reached, or said no."""
+
+
+def from_os_error(error: OSError) -> StoreError:
+    where = f" ({error.filename})" if error.filename else ""
+    return StoreError(
+        f"{error.strerror or error}{where}",
+        "Check the folder's permissions and free space, then try again.",
+    )

@@ -1,0 +1,1 @@
+"""Objects, refs, worktrees and transport. The only importer of dulwich."""

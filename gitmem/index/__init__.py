@@ -1,0 +1,1 @@
+"""A scope's SQLite cache, derived from git and rebuilt whenever it is missing, damaged or outdated."""

@@ -1,0 +1,1 @@
+"""What users do with a scope, one module a job."""

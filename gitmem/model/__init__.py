@@ -1,0 +1,1 @@
+"""Entities, their Markdown and their merge. Pure: no I/O."""

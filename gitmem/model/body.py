@@ -1,0 +1,137 @@
+"""What follows the front matter: the note, then the Observations and Relations lists."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from gitmem.model.bullets import parse_fact, parse_relation, render_fact, render_relation
+from gitmem.model.entity import Fact, Relation
+
+# Everything above the last such line is note. It is written only for a note that would otherwise be
+# misread, so a note is never escaped.
+END_OF_NOTE = "<!-- end of note -->"
+
+_HEADING = re.compile(r"#{1,6}(?:\s|$)")
+_LIST_HEADING = re.compile(r"##[ \t]+(observations|relations):?\s*", re.IGNORECASE | re.ASCII)
+_BULLET = re.compile(r"( {0,3})(?:[-*+]|[0-9]{1,9}[.)])(?:\s|$)")
+_FENCE = re.compile(r"`{3,}(?=[^`]*$)|~{3,}")
+
+
+class Body(NamedTuple):
+    note: str
+    facts: tuple[Fact, ...]
+    relations: tuple[Relation, ...]
+
+
+@dataclass(slots=True)
+class _Section:
+    """A heading and the lines up to the next one, each with whether it is in a code fence."""
+
+    kind: str  # "observations", "relations", or "" for any other
+    lines: list[tuple[str, bool]]
+
+
+def render(body: Body) -> str:
+    lists = []
+    if body.facts:
+        lists.append(_render_list("Observations", map(render_fact, body.facts)))
+    if body.relations:
+        lists.append(_render_list("Relations", map(render_relation, body.relations)))
+    if not body.note:
+        return "\n".join(lists)
+    plain = "\n".join([f"{body.note}\n", *lists])
+    return plain if parse(plain) == body else "\n".join([f"{body.note}\n{END_OF_NOTE}\n", *lists])
+
+
+def _render_list(heading: str, bullets: Iterable[str]) -> str:
+    indented = (re.sub(r"\n(?!\n)", "\n  ", bullet) if "\n" in bullet else bullet for bullet in bullets)
+    return f"## {heading}\n" + "".join(f"- {bullet}\n" for bullet in indented)
+
+
+def parse(text: str) -> Body:
+    """Whatever is not a bullet of one of the two lists is note, wherever it stands."""
+    lines = text.removesuffix("\n").split("\n")
+    passages: list[list[str]] = [[]]
+    if END_OF_NOTE in text and (ends := [n for n, line in enumerate(lines) if line.rstrip() == END_OF_NOTE]):
+        passages.insert(0, lines[: ends[-1]])
+        lines = lines[ends[-1] + 1 :]
+    facts: dict[str, Fact] = {}
+    relations: dict[Relation, None] = {}
+    sections = _sections(lines)
+    for section, following in zip(sections, [*sections[1:], None], strict=True):
+        if not _is_list(section, following):
+            passages[-1] += [line for line, _ in section.lines]
+            continue
+        if passages[-1] and not passages[-1][-1].strip():
+            passages[-1].pop()  # the blank line above the heading
+        strays: list[str] = []
+        for bullet, written in _bullets(section):
+            if bullet == "":
+                continue  # an editor's leftover
+            if bullet and section.kind == "observations":
+                fact = parse_fact(bullet)
+                facts.setdefault(fact.text, fact)
+            elif bullet and (relation := parse_relation(bullet)):
+                relations[relation] = None
+            else:
+                strays += written
+        if prose := "\n".join(strays).strip():
+            passages.append([prose])
+        passages.append([])
+    note = "\n\n".join("\n".join(passage) for passage in passages if passage)
+    return Body(note, tuple(facts.values()), tuple(relations))
+
+
+def _sections(lines: list[str]) -> list[_Section]:
+    sections = [_Section("", [])]
+    fence = ""
+    for line in lines:
+        fenced = bool(fence)
+        if fence:
+            if line.lstrip(" ").startswith(fence) and not line.strip().strip(fence[0]):
+                fence = ""
+        elif line[:1] == "#" and _HEADING.match(line):
+            heading = _LIST_HEADING.fullmatch(line)
+            sections.append(_Section(heading[1].lower() if heading else "", []))
+        elif line[:1] in "`~" and (opening := _FENCE.match(line)):
+            fence, fenced = opening[0], True
+        sections[-1].lines.append((line, fenced))
+    return sections
+
+
+def _is_list(section: _Section, following: _Section | None) -> bool:
+    """A section that opens with prose stays in the note, whatever its heading."""
+    if not section.kind:
+        return False
+    first = next((line for line, _ in section.lines[1:] if line.strip()), None)
+    if first is None:
+        # Emptied by hand, unless it is a blank part of a longer document.
+        return following is None or bool(following.kind)
+    if not _BULLET.match(first):
+        return False
+    return section.kind == "observations" or any(
+        bullet and parse_relation(bullet) for bullet, _ in _bullets(section)
+    )
+
+
+def _bullets(section: _Section) -> Iterator[tuple[str | None, list[str]]]:
+    """Each bullet's text with the lines it was written in; None for a line outside any bullet."""
+    parts: list[str] = []
+    written: list[str] = []
+    indent = ""
+    for line, fenced in section.lines[1:]:
+        trimmed = line.rstrip()
+        if parts and not fenced and (not trimmed or line.startswith((indent, "\t"))):
+            parts.append(trimmed[1:] if line.startswith("\t") else trimmed[len(indent) :])
+            written.append(line)
+            continue
+        if parts:
+            yield "\n".join(parts).strip(), written
+        if not fenced and (marker := _BULLET.match(line)):
+            parts, written, indent = [trimmed[marker.end() :]], [line], marker[1] + "  "
+        else:
+            parts = []
+            yield None, [line]
+    if parts:
+        yield "\n".join(parts).strip(), written

@@ -1,0 +1,82 @@
+"""What memory is made of."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple
+
+Tier = Literal["tentative", "confirmed", "working"]
+TIERS: tuple[Tier, ...] = ("tentative", "confirmed", "working")  # in order of rising trust
+
+DEFAULT_TYPE = "note"
+
+
+class Fact(NamedTuple):
+    """An observation. Within an entity, its exact text is its identity."""
+
+    text: str
+    tier: Tier = "confirmed"
+    source: str = ""
+    retracted: bool = False
+    time: str = ""  # only imports set this; all other times come from history
+
+    @property
+    def trusted(self) -> bool:
+        return self.tier != "tentative" and not self.retracted
+
+
+class Relation(NamedTuple):
+    type: str
+    target: str
+
+
+class Property(NamedTuple):
+    """A front matter entry that gitmem does not use, kept as the lines it was written in."""
+
+    key: str
+    lines: str
+
+
+@dataclass(frozen=True, slots=True)
+class Entity:
+    name: str
+    type: str = DEFAULT_TYPE
+    note: str = ""
+    facts: tuple[Fact, ...] = ()
+    relations: tuple[Relation, ...] = ()
+    formerly: tuple[str, ...] = ()
+    properties: tuple[Property, ...] = ()
+    # Not an entity in its own right: it only holds the relations of a source that is missing.
+    placeholder: bool = False
+    # Empty until the write path has chosen a place for the file.
+    path: str = ""
+    # The file that this was read from, so that writing it back keeps a person's formatting.
+    stored: bytes = field(default=b"", compare=False, repr=False)
+
+    @property
+    def observations(self) -> list[str]:
+        """The facts as the graph vocabulary sees them."""
+        return [fact.text for fact in self.facts if fact.trusted]
+
+    def with_facts(self, facts: Iterable[Fact]) -> "Entity":
+        """Add facts at the end. One whose text is already there replaces it in place."""
+        by_text = {fact.text: fact for fact in (*self.facts, *facts)}
+        return replace(self, facts=tuple(by_text.values()))
+
+    def with_relations(self, relations: Iterable[Relation]) -> "Entity":
+        return replace(self, relations=tuple(dict.fromkeys((*self.relations, *relations))))
+
+
+Entities = dict[str, Entity]
+
+
+def placeholder(name: str) -> Entity:
+    return Entity(name, placeholder=True)
+
+
+def real(entity: Entity | None) -> Entity | None:
+    return None if entity is None or entity.placeholder else entity
+
+
+def same_file(one: Entity | None, other: Entity | None) -> bool:
+    """Equal in formatting as well as in meaning."""
+    return one == other and (one is None or other is None or one.stored == other.stored)

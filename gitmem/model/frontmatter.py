@@ -1,0 +1,123 @@
+"""YAML front matter, read one entry at a time so that a broken entry harms no other.
+
+Values are always text: `no` and `007` are never a boolean or a number.
+"""
+
+import re
+from dataclasses import dataclass
+
+from gitmem.model.entity import DEFAULT_TYPE, Entity, Property
+from gitmem.model.text import mend_unicode, to_json
+
+_OPENING = re.compile(r"---[ \t]*\n")
+_CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t\r]*(?:\n|\Z)", re.MULTILINE)
+_KEY = re.compile(r"""(type|name)(?=:)|("[^"\n]*"|'[^'\n]*'|[^\s#"'-][^:\n]*)(?=:(?:\s|\Z))""")
+_UNCLOSED = re.compile(r"(?:[\w-]+:.*(?:\n|\Z))+")
+_PLAIN = re.compile(r"[^\W\d_](?:[\w ./()+'-]*[\w.)+])?")
+_RETYPED_BY_OTHERS = {"y", "n", "yes", "no", "on", "off", "true", "false", "null"}
+_PLACEHOLDER = "gitmem: placeholder"
+
+
+@dataclass(slots=True)
+class FrontMatter:
+    name: str | None = None
+    type: str = DEFAULT_TYPE
+    formerly: tuple[str, ...] = ()
+    placeholder: bool = False
+    properties: tuple[Property, ...] = ()
+
+
+def split(text: str) -> tuple[FrontMatter, str]:
+    """The front matter, and the text after it."""
+    if opening := _OPENING.match(text):
+        start = opening.end()
+        if closing := _CLOSING.search(text, start):
+            lines = text[start : closing.start()].split("\n")[:-1]
+            # Prose between two horizontal rules is not front matter.
+            if any(map(_KEY.match, lines)) or not "".join(lines).strip():
+                return _read(lines), text[closing.end() :]
+        elif (run := _UNCLOSED.match(text, start)) and "\ntype:" in f"\n{run[0]}":
+            return _read(run[0].removesuffix("\n").split("\n")), text[run.end() :]
+    return FrontMatter(), text
+
+
+def render(entity: Entity, with_name: bool) -> str:
+    # Indented lines that belong to no key come first, or they would join one of ours.
+    lines = [entry.lines for entry in entity.properties if not entry.key]
+    if with_name:
+        lines.append(f"name: {_scalar(entity.name)}")
+    if entity.placeholder:
+        lines.append(_PLACEHOLDER)
+    if not entity.placeholder or entity.type != DEFAULT_TYPE:
+        lines.append(f"type: {_scalar(entity.type)}")
+    if entity.formerly:
+        lines += ["formerly:", *(f"  - {_scalar(name)}" for name in entity.formerly)]
+    lines += [entry.lines for entry in entity.properties if entry.key]
+    return "\n".join(["---", *lines, "---\n"])
+
+
+def value_of(lines: str) -> str | list[str] | None:
+    """An entry's value as a text or a list of texts; None if it is neither."""
+    written = lines.partition(":")[2]
+    if _PLAIN.fullmatch(written.strip()):
+        return written.strip()
+    import yaml
+
+    try:
+        value = yaml.load(f"key: {written}", yaml.BaseLoader)["key"]
+    except (yaml.YAMLError, RecursionError, ValueError, OverflowError):
+        return None if written.lstrip().startswith("{") else written.strip()
+    if isinstance(value, list) and all(isinstance(item, str) for item in value):
+        return list(map(mend_unicode, value))
+    return mend_unicode(value) if isinstance(value, str) else None
+
+
+def _scalar(text: str) -> str:
+    return text if _PLAIN.fullmatch(text) and text.lower() not in _RETYPED_BY_OTHERS else to_json(text)
+
+
+def _entries(lines: list[str]) -> list[Property]:
+    entries: list[tuple[str, list[str]]] = []
+    for line in lines:
+        if key := _KEY.match(line):
+            entries.append((key[0].strip(), [line]))
+        elif line[:1] not in ("", " ", "\t", "\r", "-"):
+            entries.append((line, [line]))  # a comment, or not YAML at all
+        elif entries:
+            entries[-1][1].append(line)
+        else:
+            entries.append(("", [line]))
+    return [Property(key, "\n".join(lines)) for key, lines in entries]
+
+
+def _read(lines: list[str]) -> FrontMatter:
+    front = FrontMatter()
+    seen: set[str] = set()
+    others: dict[str, list[str]] = {}
+    for entry in _entries(lines):
+        if entry.key not in seen and _take(front, entry):
+            seen.add(entry.key)
+        else:
+            others.setdefault(entry.key, []).append(entry.lines)
+    front.properties = tuple(Property(key, "\n".join(parts)) for key, parts in others.items())
+    return front
+
+
+def _take(front: FrontMatter, entry: Property) -> bool:
+    """Set the field that the entry stands for. False if it stands for none."""
+    if entry.lines.strip() == _PLACEHOLDER:
+        front.placeholder = True
+        return True
+    written = entry.lines.partition(":")[2].strip()
+    if entry.key not in ("name", "type", "formerly") or not written:
+        return False
+    value = value_of(entry.lines)
+    if entry.key == "type":
+        front.type = written if value is None else value if isinstance(value, str) else ", ".join(value)
+    elif entry.key == "formerly" and value is not None:
+        front.formerly = (value,) if isinstance(value, str) else tuple(dict.fromkeys(value))
+    elif isinstance(value, str):
+        front.name = value
+    else:
+        return False
+    return True

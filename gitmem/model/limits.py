@@ -1,0 +1,66 @@
+"""Every bound on what memory accepts."""
+
+from gitmem.errors import BadInput
+from gitmem.model.entity import Entity, Fact, Relation
+from gitmem.model.text import is_unicode, quote
+
+NAME_CHARACTERS = 512  # also for an entity's type and a relation's type
+OBSERVATION_BYTES = 64 * 1024
+NOTE_BYTES = 1024 * 1024
+ITEMS_PER_CALL = 10_000
+QUERY_CHARACTERS = 2048
+
+
+def check_name(name: str, what: str = "name") -> None:
+    _check_characters(name, NAME_CHARACTERS, what, "Shorten it, and put the detail in an observation.")
+
+
+def check_query(query: str) -> None:
+    _check_characters(query, QUERY_CHARACTERS, "query", "Search for a few telling words.")
+
+
+def check_fact(fact: Fact) -> None:
+    _check_bytes(fact.text, OBSERVATION_BYTES, "observation")
+    _check_bytes(fact.source, OBSERVATION_BYTES, "source")
+
+
+def check_relation(relation: Relation) -> None:
+    check_name(relation.type, "relation type")
+    check_name(relation.target)
+
+
+def check_entity(entity: Entity, before: Entity | None = None) -> None:
+    """Check only what is new since `before`, so that an oversized entity can still be trimmed."""
+    before = before or Entity("")
+    if entity.name != before.name:
+        check_name(entity.name)
+    if entity.type != before.type:
+        check_name(entity.type, "entity type")
+    if entity.note != before.note:
+        _check_bytes(entity.note, NOTE_BYTES, "note")
+    for fact in set(entity.facts).difference(before.facts):
+        check_fact(fact)
+    for relation in set(entity.relations).difference(before.relations):
+        check_relation(relation)
+
+
+def check_unicode(text: str, what: str) -> None:
+    if not is_unicode(text):
+        raise BadInput(f"The {what} {quote(text)} is not valid Unicode.", "Send it as UTF-8 text.")
+
+
+def _check_characters(text: str, limit: int, what: str, hint: str) -> None:
+    check_unicode(text, what)
+    if len(text) > limit:
+        raise BadInput(
+            f"The {what} {quote(text)} has {len(text):,} characters; the limit is {limit:,}.", hint
+        )
+
+
+def _check_bytes(text: str, limit: int, what: str) -> None:
+    check_unicode(text, what)
+    if (size := len(text.encode())) > limit:
+        raise BadInput(
+            f"The {what} {quote(text)} has {size:,} bytes; the limit is {limit // 1024:,} KiB.",
+            "Split it into smaller ones.",
+        )

@@ -1,0 +1,299 @@
+"""The one merge. It is pure, leaves no conflict markers and never stops to ask.
+
+By default it is symmetric: swapping `ours` and `theirs` gives the same result, so replicas converge.
+With `prefer_ours`, as in a revert, anything that both sides changed stays as ours has it.
+The three sides may leave out any entity that is the same in all of them.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, TypeVar
+
+from gitmem.model.entity import (
+    TIERS,
+    Entities,
+    Entity,
+    Fact,
+    Property,
+    Relation,
+    placeholder,
+    real,
+    same_file,
+)
+from gitmem.model.sequences import hunks, merge_order, merge_text, note_lines
+from gitmem.model.text import quote
+
+T = TypeVar("T")
+Side = Mapping[str, Entity]
+Versions = tuple[Entity | None, Entity | None, Entity | None]
+
+_UNSET: Any = object()  # the base value of something that both sides added
+
+
+class Report(NamedTuple):
+    """Something that the merge had to decide."""
+
+    entity: str
+    decision: str
+
+    def __str__(self) -> str:
+        return f"{quote(self.entity)}: {self.decision}"
+
+
+class Merged(NamedTuple):
+    entities: Entities
+    reports: list[Report]
+
+
+def merge(base: Side, ours: Side, theirs: Side, *, prefer_ours: bool = False) -> Merged:
+    trios = list(_trios(base, ours, theirs))
+    names = [_Merger(prefer_ours).name(trio) for trio in trios]
+    final = set(names)
+    # For each side, the names that it still uses for entities that end up with another.
+    outdated = [
+        {
+            v.name: name
+            for trio, name in zip(trios, names, strict=True)
+            if (v := trio[n]) and v.name not in final
+        }
+        for n in range(3)
+    ]
+    entities: Entities = {}
+    reports: list[Report] = []
+    for trio, name in zip(trios, names, strict=True):
+        merger = _Merger(prefer_ours)
+        entity = merger.entity(_retargeted(trio, outdated) if any(outdated) else trio)
+        if entity and (rival := entities.get(name)):
+            merger.decisions.append("two entities came to have this name; they are now one")
+            first, second = sorted((rival, entity), key=repr)
+            entity = merger.entity((None, first, second))
+        if entity:
+            entities[name] = entity
+        reports += [Report(name, decision) for decision in merger.decisions]
+    return Merged(entities, sorted(reports))
+
+
+def pair(left: Side, right: Side) -> dict[str, str]:
+    """Which entity on the right each one on the left is: by name, then by former name."""
+    pairs = {name: name for name in left if name in right}
+    lefts, rights = (sorted(name for name in side if name not in pairs) for side in (left, right))
+    free = set(rights)
+    candidates = [(old, name) for name in rights for old in reversed(right[name].formerly)]
+    candidates += [(name, old) for name in lefts for old in reversed(left[name].formerly)]
+    for one, other in sorted(candidates, key=sorted):
+        if one in left and one not in pairs and other in free:
+            pairs[one] = other
+            free.remove(other)
+    return pairs
+
+
+def _trios(base: Side, ours: Side, theirs: Side) -> Iterator[Versions]:
+    in_ours, in_theirs = pair(base, ours), pair(base, theirs)
+    for name in sorted(base):
+        yield (
+            base[name],
+            ours[in_ours[name]] if name in in_ours else None,
+            theirs[in_theirs[name]] if name in in_theirs else None,
+        )
+    our_new = {name: ours[name] for name in ours.keys() - in_ours.values()}
+    their_new = {name: theirs[name] for name in theirs.keys() - in_theirs.values()}
+    new: list[Versions] = [
+        (None, our_new.pop(one), their_new.pop(other)) for one, other in pair(our_new, their_new).items()
+    ]
+    new += [(None, entity, None) for entity in our_new.values()]
+    new += [(None, None, entity) for entity in their_new.values()]
+    yield from sorted(new, key=lambda trio: sorted(version.name for version in trio if version))
+
+
+def _retargeted(trio: Versions, outdated: list[dict[str, str]]) -> Versions:
+    """Make relations follow a rename that their side had not seen."""
+    base, ours, theirs = trio
+    if ours == theirs:
+        return trio
+    if base in (ours, theirs):
+        changed = _follow(theirs, outdated[2]) if base == ours else _follow(ours, outdated[1])
+        return (base, ours, changed) if base == ours else (base, changed, theirs)
+    return _follow(base, *outdated), _follow(ours, *outdated), _follow(theirs, *outdated)
+
+
+def _follow(entity: Entity | None, *renames: dict[str, str]) -> Entity | None:
+    if entity is None:
+        return None
+    moved = (
+        Relation(kind, min((names[target] for names in renames if target in names), default=target))
+        for kind, target in entity.relations
+    )
+    return replace(entity, relations=tuple(dict.fromkeys(moved)))
+
+
+@dataclass
+class _Merger:
+    """Merges the versions of one entity and notes what it decided."""
+
+    prefer_ours: bool
+
+    def __post_init__(self) -> None:
+        self.decisions: list[str] = []
+
+    def name(self, trio: Versions) -> str:
+        base, ours, theirs = trio
+        if not (ours and theirs):
+            return next(version.name for version in (ours, theirs, base) if version)
+        if base is None and (ours.name in theirs.formerly) != (theirs.name in ours.formerly):
+            return theirs.name if ours.name in theirs.formerly else ours.name
+        return self._value("its name", base.name if base else _UNSET, ours.name, theirs.name)
+
+    def entity(self, trio: Versions) -> Entity | None:
+        base, ours, theirs = trio
+        if same_file(base, ours):
+            return theirs
+        if same_file(base, theirs) or same_file(ours, theirs):
+            return ours
+        if self.prefer_ours and base and (not ours or (ours.placeholder and not base.placeholder)):
+            if theirs:
+                self.decisions.append("it was deleted since, and stays deleted")
+            return ours
+        relations = self._relations(*(version.relations if version else () for version in trio))
+        old, mine, other = map(real, trio)
+        merged: Entity | None
+        if mine and other:
+            merged = self._edited_on_both(old, mine, other)
+        elif (kept := mine or other) and old:
+            merged = self._deleted_on_one(old, kept)
+        else:
+            merged = mine or other
+        if merged is None:
+            if not relations:
+                return None
+            holders = [side for side in (ours, theirs) if side and side.placeholder]
+            merged = min(holders, key=repr) if holders else placeholder(self.name(trio))
+        merged = replace(merged, name=_Merger(self.prefer_ours).name(trio), relations=relations)
+        return replace(merged, stored=_formatting(merged, trio))
+
+    def _edited_on_both(self, base: Entity | None, ours: Entity, theirs: Entity) -> Entity:
+        old = base or Entity(_UNSET, _UNSET, path=_UNSET)
+        note, clashed = merge_text(old.note, ours.note, theirs.note, self.prefer_ours)
+        if clashed:
+            self._report("part of its note", "both versions stay")
+        name = self.name((base, ours, theirs))
+        formerly = self._names(old.formerly, ours.formerly, theirs.formerly)
+        if base and base.name not in (ours.name, theirs.name) and not self.prefer_ours:
+            # Renamed twice over: the name that lost must still lead here.
+            formerly += sorted({ours.name, theirs.name} - {name, *formerly})
+        return Entity(
+            name=name,
+            type=self._value("its type", old.type, ours.type, theirs.type),
+            note=note,
+            facts=self._facts(old.facts, ours.facts, theirs.facts),
+            formerly=tuple(formerly),
+            properties=self._properties(old.properties, ours.properties, theirs.properties),
+            path=self._path(old.path, ours, theirs, name),
+        )
+
+    def _deleted_on_one(self, base: Entity, kept: Entity) -> Entity | None:
+        """Deletion wins over everything but additions, which stay under the entity's name and type."""
+        facts = self._facts(base.facts, kept.facts, (), report=False)
+        edited = kept.note != base.note
+        added_text = edited and any(
+            "".join(hunk.lines).strip() for hunk in hunks(note_lines(base.note), note_lines(kept.note))
+        )
+        changed_since = self.prefer_ours and (
+            edited or kept.type != base.type or kept.properties != base.properties
+        )
+        if not (facts or added_text or changed_since or set(kept.relations).difference(base.relations)):
+            return None
+        self.decisions.append(
+            "later work built on it, so it stays with that work alone"
+            if self.prefer_ours
+            else "deleted on one side and added to on the other; it stays with those additions"
+        )
+        properties = tuple(entry for entry in kept.properties if entry not in base.properties)
+        return replace(kept, facts=facts, note=kept.note if edited else "", properties=properties)
+
+    def _facts(
+        self, base: tuple[Fact, ...], ours: tuple[Fact, ...], theirs: tuple[Fact, ...], report: bool = True
+    ) -> tuple[Fact, ...]:
+        old, mine, other = ({fact.text: fact for fact in side} for side in (base, ours, theirs))
+        kept: dict[str, Fact] = {}
+        for text, fact in (other | mine).items():
+            if text in mine and text in other:
+                kept[text] = self._fact(old.get(text), mine[text], other[text])
+            elif text not in old:
+                kept[text] = fact
+            elif self.prefer_ours and fact != old[text]:
+                if text in mine:
+                    kept[text] = fact
+                if report:
+                    self._report(f"the observation {quote(text)}", "")
+        order = merge_order(list(old), list(mine), list(other), kept, self.prefer_ours)
+        return tuple(kept[text] for text in order)
+
+    def _fact(self, base: Fact | None, ours: Fact, theirs: Fact) -> Fact:
+        if ours == theirs:
+            return ours
+        old = base or Fact(ours.text, _UNSET, retracted=_UNSET)
+        of = f"of {quote(ours.text)}"
+        return Fact(
+            ours.text,
+            self._value(f"the tier {of}", old.tier, ours.tier, theirs.tier, TIERS.index),
+            self._value(f"the source {of}", old.source, ours.source, theirs.source),
+            self._value(
+                f"the retraction {of}", old.retracted, ours.retracted, theirs.retracted, lambda r: not r
+            ),
+            self._value(f"the time {of}", old.time, ours.time, theirs.time),
+        )
+
+    def _relations(self, *sides: tuple[Relation, ...]) -> tuple[Relation, ...]:
+        base, ours, theirs = sides
+        order = merge_order(base, ours, theirs, _survivors(*map(set, sides)), self.prefer_ours)
+        return tuple(Relation(*relation) for relation in order)
+
+    def _names(self, *sides: tuple[str, ...]) -> list[str]:
+        base, ours, theirs = sides
+        return merge_order(base, ours, theirs, _survivors(*map(set, sides)), self.prefer_ours)
+
+    def _properties(self, *sides: tuple[Property, ...]) -> tuple[Property, ...]:
+        old, mine, other = map(dict, sides)
+        kept = {}
+        for key in mine | other:
+            was, one, another = (side.get(key, "") for side in (old, mine, other))
+            # An edit beats a removal, which is the empty text here.
+            if lines := self._value(f"the property {quote(key)}", was, one, another, lambda v: (not v, v)):
+                kept[key] = lines
+        order = merge_order(list(old), list(mine), list(other), kept, self.prefer_ours)
+        return tuple(Property(key, kept[key]) for key in order)
+
+    def _path(self, base: str, ours: Entity, theirs: Entity, name: str) -> str:
+        if ours.name != theirs.name and base not in (ours.path, theirs.path):
+            return ours.path if ours.name == name else theirs.path
+        if not (ours.path and theirs.path):
+            return ours.path or theirs.path
+        return self._value("its path", base, ours.path, theirs.path)
+
+    def _value(self, what: str, base: T, ours: T, theirs: T, rank: Callable[[T], Any] = str) -> T:
+        """The side that changed it. If both did, the one that ranks lowest."""
+        if ours == base:
+            return theirs
+        if theirs in (base, ours):
+            return ours
+        winner, loser = sorted((ours, theirs), key=rank)
+        self._report(what, f"kept {quote(str(winner))}, not {quote(str(loser))}")
+        return ours if self.prefer_ours else winner
+
+    def _report(self, what: str, outcome: str) -> None:
+        if self.prefer_ours:
+            self.decisions.append(f"{what} was changed since, and stays as it is")
+        else:
+            self.decisions.append(f"{what} was changed on both sides; {outcome}")
+
+
+def _survivors(base: set[T], ours: set[T], theirs: set[T]) -> set[T]:
+    return (ours & theirs) | ((ours | theirs) - base)
+
+
+def _formatting(merged: Entity, trio: Versions) -> bytes:
+    """The file to model the result on: a side that says the same, else one that was reformatted."""
+    base, *sides = trio
+    return min(
+        (side != merged, bool(base and side.stored == base.stored), side.stored) for side in sides if side
+    )[2]

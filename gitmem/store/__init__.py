@@ -1,0 +1,1 @@
+"""Scopes on disk, and the one write path."""
