@@ -91,6 +91,20 @@ class Batch:
         self._staged.remove(staged)
         self._folders.add(folder)
 
+    def place_new(self, staged: str, target: StrPath) -> None:
+        """Like `place`, but raises FileExistsError rather than replace a file."""
+        folder = os.path.dirname(target)
+        self.make_folder(folder)
+        try:
+            os.link(staged, target)
+        except FileExistsError:
+            raise
+        except OSError:
+            # A file system without hard links: reserve the name, then fill it.
+            open(target, "xb").close()
+            self.place(staged, target)
+        self._folders.add(folder)
+
     def remove(self, target: StrPath) -> None:
         with suppress(FileNotFoundError):
             os.unlink(target)

@@ -110,9 +110,7 @@ def _is_list(section: _Section, following: _Section | None) -> bool:
         return following is None or bool(following.kind)
     if not _BULLET.match(first):
         return False
-    return section.kind == "observations" or any(
-        bullet and parse_relation(bullet) for bullet, _ in _bullets(section)
-    )
+    return section.kind == "observations" or any(bullet and parse_relation(bullet) for bullet, _ in _bullets(section))
 
 
 def _bullets(section: _Section) -> Iterator[tuple[str | None, list[str]]]:

@@ -52,9 +52,7 @@ def check_unicode(text: str, what: str) -> None:
 def _check_characters(text: str, limit: int, what: str, hint: str) -> None:
     check_unicode(text, what)
     if len(text) > limit:
-        raise BadInput(
-            f"The {what} {quote(text)} has {len(text):,} characters; the limit is {limit:,}.", hint
-        )
+        raise BadInput(f"The {what} {quote(text)} has {len(text):,} characters; the limit is {limit:,}.", hint)
 
 
 def _check_bytes(text: str, limit: int, what: str) -> None:

@@ -20,7 +20,7 @@ from gitmem.model.entity import (
     real,
     same_file,
 )
-from gitmem.model.sequences import hunks, merge_order, merge_text, note_lines
+from gitmem.model.sequences import Key, hunks, merge_order, merge_text, note_lines
 from gitmem.model.text import quote
 
 T = TypeVar("T")
@@ -51,11 +51,7 @@ def merge(base: Side, ours: Side, theirs: Side, *, prefer_ours: bool = False) ->
     final = set(names)
     # For each side, the names that it still uses for entities that end up with another.
     outdated = [
-        {
-            v.name: name
-            for trio, name in zip(trios, names, strict=True)
-            if (v := trio[n]) and v.name not in final
-        }
+        {v.name: name for trio, name in zip(trios, names, strict=True) if (v := trio[n]) and v.name not in final}
         for n in range(3)
     ]
     entities: Entities = {}
@@ -153,7 +149,7 @@ class _Merger:
             if theirs:
                 self.decisions.append("it was deleted since, and stays deleted")
             return ours
-        relations = self._relations(*(version.relations if version else () for version in trio))
+        relations = self._set(*(version.relations if version else () for version in trio))
         old, mine, other = map(real, trio)
         merged: Entity | None
         if mine and other:
@@ -176,16 +172,16 @@ class _Merger:
         if clashed:
             self._report("part of its note", "both versions stay")
         name = self.name((base, ours, theirs))
-        formerly = self._names(old.formerly, ours.formerly, theirs.formerly)
+        formerly = self._set(old.formerly, ours.formerly, theirs.formerly)
         if base and base.name not in (ours.name, theirs.name) and not self.prefer_ours:
             # Renamed twice over: the name that lost must still lead here.
-            formerly += sorted({ours.name, theirs.name} - {name, *formerly})
+            formerly += tuple(sorted({ours.name, theirs.name} - {name, *formerly}))
         return Entity(
             name=name,
             type=self._value("its type", old.type, ours.type, theirs.type),
             note=note,
             facts=self._facts(old.facts, ours.facts, theirs.facts),
-            formerly=tuple(formerly),
+            formerly=formerly,
             properties=self._properties(old.properties, ours.properties, theirs.properties),
             path=self._path(old.path, ours, theirs, name),
         )
@@ -197,9 +193,7 @@ class _Merger:
         added_text = edited and any(
             "".join(hunk.lines).strip() for hunk in hunks(note_lines(base.note), note_lines(kept.note))
         )
-        changed_since = self.prefer_ours and (
-            edited or kept.type != base.type or kept.properties != base.properties
-        )
+        changed_since = self.prefer_ours and (edited or kept.type != base.type or kept.properties != base.properties)
         if not (facts or added_text or changed_since or set(kept.relations).difference(base.relations)):
             return None
         self.decisions.append(
@@ -237,20 +231,14 @@ class _Merger:
             ours.text,
             self._value(f"the tier {of}", old.tier, ours.tier, theirs.tier, TIERS.index),
             self._value(f"the source {of}", old.source, ours.source, theirs.source),
-            self._value(
-                f"the retraction {of}", old.retracted, ours.retracted, theirs.retracted, lambda r: not r
-            ),
+            self._value(f"the retraction {of}", old.retracted, ours.retracted, theirs.retracted, lambda r: not r),
             self._value(f"the time {of}", old.time, ours.time, theirs.time),
         )
 
-    def _relations(self, *sides: tuple[Relation, ...]) -> tuple[Relation, ...]:
+    def _set(self, *sides: tuple[Key, ...]) -> tuple[Key, ...]:
         base, ours, theirs = sides
-        order = merge_order(base, ours, theirs, _survivors(*map(set, sides)), self.prefer_ours)
-        return tuple(Relation(*relation) for relation in order)
-
-    def _names(self, *sides: tuple[str, ...]) -> list[str]:
-        base, ours, theirs = sides
-        return merge_order(base, ours, theirs, _survivors(*map(set, sides)), self.prefer_ours)
+        keep = set(ours).intersection(theirs) | set(ours + theirs).difference(base)
+        return tuple(merge_order(base, ours, theirs, keep, self.prefer_ours))
 
     def _properties(self, *sides: tuple[Property, ...]) -> tuple[Property, ...]:
         old, mine, other = map(dict, sides)
@@ -287,13 +275,7 @@ class _Merger:
             self.decisions.append(f"{what} was changed on both sides; {outcome}")
 
 
-def _survivors(base: set[T], ours: set[T], theirs: set[T]) -> set[T]:
-    return (ours & theirs) | ((ours | theirs) - base)
-
-
 def _formatting(merged: Entity, trio: Versions) -> bytes:
     """The file to model the result on: a side that says the same, else one that was reformatted."""
     base, *sides = trio
-    return min(
-        (side != merged, bool(base and side.stored == base.stored), side.stored) for side in sides if side
-    )[2]
+    return min((side != merged, bool(base and side.stored == base.stored), side.stored) for side in sides if side)[2]

@@ -16,9 +16,7 @@ PLACEHOLDER_FOLDER = "_missing"
 
 _UNSAFE = re.compile(rf'[{CONTROLS}\t<>:"/\\|?*]')
 # The last is .git's short name on Windows.
-_RESERVED = re.compile(
-    r"(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[0-9¹²³]|git(mod|att|ign)?~[0-9]) *(?=\.|$)", re.I
-)
+_RESERVED = re.compile(r"(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[0-9¹²³]|git(mod|att|ign)?~[0-9]) *(?=\.|$)", re.I)
 # macOS's older file system ignores these when it compares names, and so does git's check for ".git".
 _IGNORED = dict.fromkeys([*range(0x200C, 0x2010), *range(0x202A, 0x202F), *range(0x206A, 0x2070), 0xFEFF])
 _NOT_IN_BRANCH = re.compile(r"[\s~^\[]|\.\.|@\{|\.lock$|^-|^@$", re.I)
@@ -109,13 +107,9 @@ class Placer:
     def place(self, entity: Entity) -> str:
         """`<type>/<Name>.md`, or a hashed subfolder once that folder is full."""
         digest = hashlib.sha256(entity.name.encode()).digest()
-        wanted = (
-            PLACEHOLDER_FOLDER if entity.placeholder else safe_name(entity.type or "untyped", FOLDER_BYTES)
-        )
+        wanted = PLACEHOLDER_FOLDER if entity.placeholder else safe_name(entity.type or "untyped", FOLDER_BYTES)
         root = self._entries("")
-        folder = self._subfolder(
-            "", wanted if twin_key(wanted) in root or len(root) < FOLDER_ENTRIES else "_more"
-        )
+        folder = self._subfolder("", wanted if twin_key(wanted) in root or len(root) < FOLDER_ENTRIES else "_more")
         for byte in digest:
             if len(self._entries(folder)) < FOLDER_ENTRIES:
                 break

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple, TypeVar
 
-Key = TypeVar("Key", str, tuple[str, str])
+Key = TypeVar("Key", bound=str | tuple[str, str])
 
 
 def merge_order(
@@ -12,8 +12,7 @@ def merge_order(
 ) -> list[Key]:
     """Put `keep` in order. An addition follows the item that it followed on its own side."""
     shared = set(base).intersection(ours, theirs, keep)
-    orders: list[list[Key]] = [[key for key in side if key in shared] for side in (base, ours, theirs)]
-    old, mine, other = orders
+    old, mine, other = ([key for key in side if key in shared] for side in (base, ours, theirs))
     if mine == old:
         skeleton = other
     elif prefer_ours or other in (old, mine):
@@ -70,9 +69,7 @@ def merge_text(base: str, ours: str, theirs: str, prefer_ours: bool) -> tuple[st
     if ours == base or theirs in (base, ours):
         return theirs if ours == base else ours, False
     old = note_lines(base)
-    edits = sorted(
-        (hunk, side) for side, text in enumerate((ours, theirs)) for hunk in hunks(old, note_lines(text))
-    )
+    edits = sorted((hunk, side) for side, text in enumerate((ours, theirs)) for hunk in hunks(old, note_lines(text)))
     merged: list[str] = []
     done, clashed = 0, False
     for start, end, group in _overlapping(edits):

@@ -1,0 +1,47 @@
+"""Commit objects."""
+
+import re
+import time
+from typing import NamedTuple
+
+from gitmem.model.text import one_line
+
+_AUTHOR = re.compile(r"(.*?) ?<[^<>]*> (-?[0-9]{1,11})\b.*")
+
+
+class Identity(NamedTuple):
+    name: str
+    email: str
+
+
+class Commit(NamedTuple):
+    id: str
+    tree: str
+    parents: tuple[str, ...]
+    author: str
+    time: int
+    message: str
+
+
+def encode(tree: str, parents: list[str], author: Identity, message: str) -> bytes:
+    name, email = (one_line(re.sub("[<>]", "", part)).strip() for part in author)
+    now = time.time()
+    offset = time.strftime("%z", time.localtime(now))
+    signature = f"{name or 'unknown'} <{email}> {int(now)} {offset}"
+    headers = [f"tree {tree}", *(f"parent {parent}" for parent in parents)]
+    return "\n".join([*headers, f"author {signature}", f"committer {signature}", "", message]).encode()
+
+
+def decode(commit_id: str, data: bytes) -> Commit:
+    head, _, message = data.decode(errors="replace").partition("\n\n")
+    headers = [line.partition(" ")[::2] for line in head.split("\n")]
+    fields = dict(headers)
+    author = _AUTHOR.fullmatch(fields.get("author", ""))
+    return Commit(
+        id=commit_id,
+        tree=fields["tree"],
+        parents=tuple(value for key, value in headers if key == "parent"),
+        author=author[1] if author else "unknown",
+        time=int(author[2]) if author else 0,
+        message=message,
+    )

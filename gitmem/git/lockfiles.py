@@ -1,0 +1,32 @@
+"""Git's own `<file>.lock` files, which record no owner and never expire."""
+
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from gitmem.disk import Batch, read_file
+
+# Stock git holds a lock for moments. If it was in fact still at work (waiting on an editor, say), its
+# update fails once we have moved the branch, so taking its lock loses no commit.
+STALE_SECONDS = 5.0
+
+
+def take(lock: Path, content: bytes, batch: Batch) -> None:
+    """Create the lock with its content in one step, first waiting out one that stock git holds.
+
+    Call it with the store's lock held, so that no other gitmem process can be the holder.
+    """
+    staged = batch.stage(content)
+    give_up = time.monotonic() + STALE_SECONDS
+    while True:
+        try:
+            batch.place_new(staged, lock)
+            return
+        except FileExistsError:
+            with suppress(FileNotFoundError):
+                stale = time.time() - lock.stat().st_mtime > STALE_SECONDS or time.monotonic() > give_up
+                if stale or read_file(lock) == content:
+                    os.unlink(lock)
+                else:
+                    time.sleep(0.02)

@@ -1,0 +1,69 @@
+"""Branches. Moving one is the commit point of every write."""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from gitmem.disk import Batch, read_file
+from gitmem.errors import StoreError
+from gitmem.git import lockfiles
+
+if TYPE_CHECKING:
+    from dulwich.repo import Repo
+
+SCOPES = "refs/heads/gitmem/"
+
+
+def branch(scope: str) -> str:
+    return SCOPES + scope
+
+
+class Refs:
+    def __init__(self, git_dir: Path, scratch: Path, repo: Callable[[], "Repo"]) -> None:
+        self._git_dir = git_dir
+        self._scratch = scratch
+        self._repo = repo
+
+    def get(self, ref: str) -> str | None:
+        data = read_file(os.path.join(self._git_dir, ref))
+        if data is None:
+            return self._packed().get(ref)
+        value = data.decode(errors="replace").strip()
+        if len(value) != 40 or value.strip("0123456789abcdef"):
+            raise StoreError(
+                f"The branch file {self._git_dir / ref} is damaged.",
+                "Find the newest commit with `git fsck --lost-found`, and write its id into that file.",
+            )
+        return value
+
+    def names(self, prefix: str) -> list[str]:
+        """The refs directly under `prefix`, without it."""
+        names: set[str] = set()
+        with suppress(FileNotFoundError), os.scandir(self._git_dir / prefix) as entries:
+            names = {entry.name for entry in entries if entry.is_file() and not entry.name.endswith(".lock")}
+        names.update(ref.removeprefix(prefix) for ref in self._packed() if ref.startswith(prefix))
+        return sorted(name for name in names if "/" not in name)
+
+    def swap(self, ref: str, old: str | None, new: str) -> bool:
+        """Durably move `ref` from `old` to `new`. False if it was not at `old`. Needs the store's lock."""
+        path = self._git_dir / ref
+        lock = path.with_name(f"{path.name}.lock")
+        with Batch(self._scratch) as batch:
+            lockfiles.take(lock, f"{new}\n".encode(), batch)
+            try:
+                if self.get(ref) == old:
+                    os.replace(lock, path)
+                    return True
+            except BaseException:
+                lock.unlink(missing_ok=True)
+                raise
+            lock.unlink()
+            return False
+
+    def _packed(self) -> dict[str, str]:
+        if not (self._git_dir / "packed-refs").exists():
+            return {}
+        packed = self._repo().refs.get_packed_refs()
+        return {ref.decode(errors="replace"): target.decode() for ref, target in packed.items()}

@@ -1,0 +1,48 @@
+"""Remotes, kept in git's own configuration. A remote's refspecs say which scopes it carries."""
+
+import io
+from typing import NamedTuple
+
+from gitmem.disk import write_file
+from gitmem.git.refs import SCOPES, branch
+from gitmem.git.repository import Repository
+
+EVERY_SCOPE = "*"
+
+
+class Remote(NamedTuple):
+    name: str
+    url: str
+    scopes: tuple[str, ...]
+
+    def carries(self, scope: str) -> bool:
+        return scope in self.scopes or EVERY_SCOPE in self.scopes
+
+    def tracking_ref(self, scope: str) -> str:
+        return f"refs/remotes/{self.name}/gitmem/{scope}"
+
+
+def load(repo: Repository) -> list[Remote]:
+    """A remote added with stock git has no push refspecs, so it carries nothing."""
+    config = repo.dulwich().get_config()
+    remotes = []
+    for section in config.sections():
+        if section[0] == b"remote" and len(section) == 2:
+            values = [(key.lower(), value.decode(errors="replace")) for key, value in config.items(section)]
+            sources = [value.partition(":")[0] for key, value in values if key == b"push"]
+            scopes = tuple(source.removeprefix(SCOPES) for source in sources if source.startswith(SCOPES))
+            remotes.append(Remote(section[1].decode(errors="replace"), dict(values).get(b"url", ""), scopes))
+    return sorted(remotes)
+
+
+def add(repo: Repository, remote: Remote) -> None:
+    """Needs the store's lock."""
+    config = repo.dulwich().get_config()
+    section = (b"remote", remote.name.encode())
+    config.set(section, b"url", remote.url.encode())
+    for scope in remote.scopes:
+        config.add(section, b"fetch", f"+{branch(scope)}:{remote.tracking_ref(scope)}".encode())
+        config.add(section, b"push", f"{branch(scope)}:{branch(scope)}".encode())
+    content = io.BytesIO()
+    config.write_to_file(content)
+    write_file(repo.git_dir / "config", content.getvalue(), repo.scratch)

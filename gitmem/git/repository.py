@@ -1,0 +1,113 @@
+"""The store's bare repository."""
+
+import getpass
+import os
+import secrets
+import shutil
+import socket
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from gitmem.disk import Batch, read_file, sync_folder
+from gitmem.errors import StoreError
+from gitmem.git import commits
+from gitmem.git.objects import Objects
+from gitmem.git.refs import Refs, branch
+from gitmem.git.trees import Trees
+
+if TYPE_CHECKING:
+    from dulwich.repo import Repo
+
+UNFINISHED_PREFIX = ".git-new-"
+
+# Stock git reads this too: it must keep files' bytes, write an index that we can splice, and not pack
+# in the middle of someone's commit.
+_CONFIG = """\
+[core]
+\trepositoryformatversion = 0
+\tbare = true
+\tfilemode = false
+\tautocrlf = false
+\tquotepath = false
+\tprecomposeunicode = true
+\tsplitIndex = false
+[index]
+\tversion = 2
+[gc]
+\tauto = 0
+[gitmem]
+\tstore = true
+"""
+
+
+class Repository:
+    """Not thread-safe. dulwich is loaded only once something needs it, so cached reads start quickly."""
+
+    def __init__(self, git_dir: Path) -> None:
+        self.git_dir = git_dir
+        self.scratch = git_dir / "gitmem" / "tmp"
+        self._dulwich: Repo | None = None
+        self.objects = Objects(git_dir / "objects", self.scratch, self.dulwich)
+        self.trees = Trees(self.objects)
+        self.refs = Refs(git_dir, self.scratch, self.dulwich)
+        self.commit = lru_cache(16)(self._commit)
+
+    def is_store(self) -> bool:
+        return b"[gitmem]" in (read_file(self.git_dir / "config") or b"")
+
+    def create(self) -> None:
+        """Appears whole or not at all, and may race with another process."""
+        building = self.git_dir.with_name(UNFINISHED_PREFIX + secrets.token_hex(4))
+        try:
+            with Batch(building) as batch:
+                for folder in ("objects/pack", "objects/info", "refs/heads", "refs/tags", "gitmem/state"):
+                    batch.make_folder(building / folder)
+                batch.place(batch.stage(_CONFIG.encode()), building / "config")
+                batch.place(batch.stage(f"ref: {branch('main')}\n".encode()), building / "HEAD")
+            os.rename(building, self.git_dir)
+        except OSError:
+            shutil.rmtree(building, ignore_errors=True)
+            if not self.is_store():
+                raise
+        sync_folder(self.git_dir.parent)
+
+    def dulwich(self) -> "Repo":
+        if self._dulwich is None:
+            from dulwich.errors import NotGitRepository
+            from dulwich.repo import Repo, UnsupportedExtension, UnsupportedVersion
+
+            try:
+                self._dulwich = Repo(self.git_dir, bare=True)
+            except (NotGitRepository, UnsupportedExtension, UnsupportedVersion, ValueError) as error:
+                raise StoreError(
+                    f"The repository {self.git_dir} cannot be opened: {error}",
+                    "Check its `config` file for a recent change.",
+                ) from error
+        return self._dulwich
+
+    def close(self) -> None:
+        if self._dulwich is not None:
+            self._dulwich.close()
+            self._dulwich = None
+
+    def tree_of(self, commit: str | None) -> str | None:
+        return self.commit(commit).tree if commit else None
+
+    def _commit(self, commit_id: str) -> commits.Commit:
+        return commits.decode(commit_id, self.objects.read(commit_id))
+
+    def user(self) -> commits.Identity:
+        """Git's `user.name` and `user.email`, else login@host."""
+        login = "unknown"
+        with suppress(KeyError, OSError):
+            login = getpass.getuser()
+        found = dict.fromkeys(("name", "email"), f"{login}@{socket.gethostname()}")
+        # A git configuration that cannot be read must not stop a write.
+        with suppress(OSError, ValueError):
+            config = self.dulwich().get_config_stack()
+            for key in found:
+                with suppress(KeyError):
+                    found[key] = config.get(("user",), key).decode(errors="replace") or found[key]
+        return commits.Identity(**found)

@@ -1,0 +1,132 @@
+"""Git's side of a scope's folder: the files that link it to the repository, and its index."""
+
+import os
+import stat
+from contextlib import suppress
+
+from gitmem.disk import Batch, read_file, write_file
+from gitmem.errors import Refused
+from gitmem.git import lockfiles
+from gitmem.git.objects import object_id
+from gitmem.git.refs import branch
+from gitmem.git.repository import Repository
+from gitmem.git.staging import Staging
+from gitmem.git.trees import Blob
+from gitmem.model.paths import is_inside
+
+_OUR_LOCK = b"gitmem "
+_UNFINISHED = {
+    "MERGE_HEAD": "merge",
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+}
+
+
+class Worktree:
+    """Its files are written by hand: dulwich's `add_worktree` leaks one branch's files into another's."""
+
+    def __init__(self, repo: Repository, scope: str) -> None:
+        self.folder = repo.git_dir.parent / scope
+        self._repo = repo
+        self._scope = scope
+        self._admin = repo.git_dir / "worktrees" / scope
+        self._head = f"ref: {branch(scope)}\n".encode()
+        self._index = self._admin / "index"
+        self._lock = self._admin / "index.lock"
+        self._link = self.folder / ".git"
+        # Relative, so that a copied store never points at its original. Git needs the way back absolute.
+        self._links = {
+            self._admin / "gitdir": os.fsencode(self._link.as_posix()) + b"\n",
+            self._link: f"gitdir: ../.git/worktrees/{scope}\n".encode(),
+        }
+        self._parsed: tuple[bytes, Staging] | None = None
+
+    def is_linked(self) -> bool:
+        return all(read_file(path) == content for path, content in self._links.items())
+
+    def has_vanished(self) -> bool:
+        return not os.path.lexists(self._link)
+
+    def link(self) -> None:
+        with Batch(self._repo.scratch) as batch:
+            if not (self._admin / "HEAD").exists():
+                # "locked" stops git from pruning the worktree after the store has moved.
+                for name, content in (
+                    ("commondir", b"../..\n"),
+                    ("locked", b"gitmem\n"),
+                    ("HEAD", self._head),
+                ):
+                    batch.place(batch.stage(content), self._admin / name)
+            for path, content in self._links.items():
+                batch.place(batch.stage(content), path)
+
+    def check_idle(self) -> None:
+        """Refuse while stock git has the folder in a state that does not show the branch."""
+        with suppress(FileNotFoundError):
+            for marker in _UNFINISHED.keys() & os.listdir(self._admin):
+                raise Refused(
+                    f"Stock git is in the middle of a {_UNFINISHED[marker]} in {self.folder}.",
+                    f"Finish it there, or run `git {_UNFINISHED[marker]} --abort`.",
+                )
+        if (read_file(self._admin / "HEAD") or self._head).strip() != self._head.strip():
+            raise Refused(
+                f"The folder {self.folder} is not on its branch.",
+                f"Run `git switch gitmem/{self._scope}` there.",
+            )
+
+    def index_size(self) -> int:
+        try:
+            return self._index.stat().st_size
+        except FileNotFoundError:
+            return 0
+
+    def index(self) -> Staging | None:
+        data = read_file(self._index) or b""
+        if self._parsed is None or self._parsed[0] != data:
+            staging = Staging.parse(data)
+            self._parsed = (data, staging) if staging else None
+        return self._parsed[1] if self._parsed else None
+
+    def drop_index(self) -> None:
+        self._index.unlink(missing_ok=True)
+
+    def index_lags(self) -> bool:
+        return self._lagging_since() is not None
+
+    def hold_index(self, since: str | None) -> None:
+        """Keep stock git out until `settle_index`: its `commit -a` on a lagging index would undo our commits.
+
+        The lock names the last commit that the index agreed with, so any gitmem process can finish the job.
+        """
+        if not self.index_lags():
+            with Batch(self._repo.scratch) as batch:
+                lockfiles.take(self._lock, _OUR_LOCK + (since or "").encode(), batch)
+
+    def settle_index(self, commit: str) -> None:
+        """Bring a lagging index up to `commit`, and release it."""
+        since = self._lagging_since()
+        if since is None:
+            return
+        staging = self.index() if since and (since == commit or since in self._repo.objects) else None
+        old = self._repo.tree_of(since) if staging else None
+        staging, self._parsed = staging or Staging(), None
+        for path, _, blob in self._repo.trees.diff(old, self._repo.tree_of(commit)):
+            if is_inside(path):
+                staging.put(path, blob, self._status_if_holding(path, blob) if blob else None)
+        data = staging.encode()
+        write_file(self._index, data, self._repo.scratch)
+        self._parsed = data, staging
+        self._lock.unlink()
+
+    def _lagging_since(self) -> str | None:
+        content = read_file(self._lock) or b""
+        return content.removeprefix(_OUR_LOCK).decode() if content.startswith(_OUR_LOCK) else None
+
+    def _status_if_holding(self, path: str, blob: Blob) -> os.stat_result | None:
+        with suppress(OSError):
+            status = os.lstat(file := os.path.join(self.folder, path))
+            if stat.S_ISREG(status.st_mode) and object_id("blob", read_file(file) or b"") == blob.id:
+                return status
+        return None
