@@ -1,0 +1,132 @@
+"""The SQLite file of one scope. Each scope has its own, so no query can reach another's data."""
+
+import os
+import shutil
+import sqlite3
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TypeVar
+
+from gitmem.errors import StoreError
+from gitmem.git.refs import branch
+from gitmem.git.repository import Repository
+from gitmem.index.view import SCHEMA, VERSION, View
+from gitmem.progress import Progress
+
+T = TypeVar("T")
+
+_BUSY_SECONDS = 120  # another process may be rebuilding a large cache
+
+
+class Cache:
+    def __init__(self, repo: Repository, scope: str, progress: Progress) -> None:
+        self._repo = repo
+        self._branch = branch(scope)
+        self._progress = progress
+        self._folder = repo.git_dir / "gitmem" / "cache" / scope
+        self._path = self._folder / f"index-{VERSION}.sqlite"
+        self._db: sqlite3.Connection | None = None
+        self._inode: int | None = None
+        self._in_memory = False
+
+    def read(self, query: Callable[[View], T]) -> T:
+        """Run `query` on the branch's tip. It runs again if the cache proves damaged."""
+        try:
+            return self._read(query)
+        except (sqlite3.DatabaseError, OSError) as error:
+            self._discard(error)
+        try:
+            return self._read(query)
+        except (sqlite3.DatabaseError, OSError) as error:
+            self._discard(error)
+        # The disk is full or read-only. Reads still work, from a cache that lasts as long as the process.
+        self._in_memory = True
+        return self._read(query)
+
+    def close(self) -> None:
+        if self._db is not None:
+            self._db.close()
+            self._db = None
+
+    def _read(self, query: Callable[[View], T]) -> T:
+        tip = self._repo.refs.get(self._branch)
+        db = self._connection(on_disk=tip is not None and not self._in_memory)
+        try:
+            db.execute("BEGIN")
+            if (view := View(db, self._repo)).tip != tip:
+                db.rollback()
+                self._follow_branch(db)
+                db.execute("BEGIN")
+                view = View(db, self._repo)
+            return query(view)
+        finally:
+            db.rollback()
+
+    def _follow_branch(self, db: sqlite3.Connection) -> None:
+        db.execute("BEGIN IMMEDIATE")
+        # Read under SQLite's lock, so that the cache never steps back behind another process.
+        tip = self._repo.refs.get(self._branch)
+        if (view := View(db, self._repo)).tip != tip:
+            view.follow(tip, self._progress)
+        db.commit()
+
+    def _connection(self, on_disk: bool) -> sqlite3.Connection:
+        """A scope that does not exist is read from an empty cache in memory, which leaves no trace."""
+        inode = None
+        with suppress(FileNotFoundError):
+            inode = os.stat(self._path).st_ino if on_disk else None
+        if self._db is None or inode != self._inode or (on_disk and inode is None):
+            self.close()
+            if on_disk:
+                self._folder.mkdir(parents=True, exist_ok=True)
+                for outdated in self._folder.iterdir():
+                    if not outdated.name.startswith(self._path.name):
+                        outdated.unlink(missing_ok=True)
+            self._db = sqlite3.connect(
+                self._path if on_disk else ":memory:",
+                _BUSY_SECONDS,
+                isolation_level=None,
+                check_same_thread=False,
+            )
+            _prepare(self._db)
+            self._inode = os.stat(self._path).st_ino if on_disk else None
+        return self._db
+
+    def _discard(self, error: Exception) -> None:
+        self.close()
+        if _is_busy(error):
+            raise StoreError(
+                f"Another process has held the cache {self._path} for {_BUSY_SECONDS} seconds.",
+                "Try again, or stop that process.",
+            ) from error
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+
+def _is_busy(error: Exception) -> bool:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY
+
+
+def _prepare(db: sqlite3.Connection) -> None:
+    give_up = time.monotonic() + _BUSY_SECONDS
+    while True:
+        try:
+            db.execute("PRAGMA journal_mode = WAL")
+            break
+        except sqlite3.OperationalError as error:
+            # When two processes switch a new file at once, SQLite fails one without waiting.
+            if not _is_busy(error) or time.monotonic() > give_up:
+                raise
+            time.sleep(0.01)
+    # A power cut may then lose the latest updates, which git still has, but cannot corrupt the file.
+    db.execute("PRAGMA synchronous = NORMAL")
+    if not _has_tables(db):
+        db.execute("BEGIN IMMEDIATE")
+        if not _has_tables(db):
+            for statement in SCHEMA.split(";"):
+                db.execute(statement)
+        db.commit()
+
+
+def _has_tables(db: sqlite3.Connection) -> bool:
+    return db.execute("SELECT 1 FROM sqlite_master").fetchone() is not None

@@ -1,0 +1,101 @@
+"""The entities and relations at the scope's tip, as the graph vocabulary sees them."""
+
+import difflib
+import json
+import sqlite3
+from collections.abc import Collection, Iterable, Iterator
+from typing import NamedTuple
+
+from gitmem.model.entity import Entity
+from gitmem.model.text import fold, is_unicode
+
+SCHEMA = """
+CREATE TABLE nodes (name TEXT PRIMARY KEY, folded TEXT, type TEXT, observations TEXT, lowered TEXT);
+CREATE INDEX nodes_by_folded ON nodes (folded);
+CREATE TABLE edges (source TEXT, type TEXT, target TEXT, PRIMARY KEY (source, type, target)) WITHOUT ROWID;
+CREATE INDEX edges_by_target ON edges (target);
+CREATE TABLE former (name TEXT, old TEXT, PRIMARY KEY (name, old)) WITHOUT ROWID;
+CREATE INDEX former_by_old ON former (old);
+"""
+
+_NEIGHBOURS = 1000  # how far either side of a mistyped name to look for the one that was meant
+
+
+class Node(NamedTuple):
+    name: str
+    type: str
+    observations: list[str]
+
+    def mentions(self, lowered: str) -> bool:
+        return any(lowered in text.lower() for text in (self.name, self.type, *self.observations))
+
+
+class Edge(NamedTuple):
+    source: str
+    type: str
+    target: str
+
+
+class Graph:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+
+    def update(self, removed: Collection[str], added: Iterable[Entity]) -> None:
+        for table, column in (("nodes", "name"), ("edges", "source"), ("former", "name")):
+            self._db.executemany(f"DELETE FROM {table} WHERE {column} = ?", ([name] for name in removed))
+        for entity in added:
+            name = entity.name
+            self._db.executemany("INSERT INTO edges VALUES (?, ?, ?)", ((name, *r) for r in entity.relations))
+            self._db.executemany("INSERT INTO former VALUES (?, ?)", ((name, old) for old in entity.formerly))
+            if not entity.placeholder:
+                texts = entity.observations
+                lowered = "\n".join(text.lower() for text in (name, entity.type, *texts))
+                row = (name, fold(name), entity.type, json.dumps(texts, ensure_ascii=False), lowered)
+                self._db.execute("INSERT INTO nodes VALUES (?, ?, ?, ?, ?)", row)
+
+    def named(self, names: Iterable[str]) -> list[Node]:
+        return [node for name in sorted(set(names)) for node in self._nodes("name = ?", [name])]
+
+    def matching(self, text: str = "", start: str = "") -> Iterator[Node]:
+        """In order of name from `start` on, those with `text` in their name, type or an observation."""
+        lowered = text.lower()
+        nodes = self._nodes("name >= ? AND instr(lowered, ?) ORDER BY name", [start, lowered])
+        # Line breaks separate the fields, so only a query with one can match across two.
+        return (node for node in nodes if node.mentions(lowered)) if "\n" in text else nodes
+
+    def edges_from(self, names: Iterable[str]) -> list[Edge]:
+        return [edge for name in names for edge in self._edges("source = ?", [name])]
+
+    def edges_to(self, names: Iterable[str]) -> list[Edge]:
+        return [edge for name in names for edge in self._edges("target = ?", [name])]
+
+    def edges_in_range(self, start: str, end: str | None) -> list[Edge]:
+        """Those whose source is from `start` up to, and not including, `end`."""
+        if end is None:
+            return self._edges("source >= ?", [start])
+        return self._edges("source >= ? AND source < ?", [start, end])
+
+    def renamed_from(self, old: str) -> list[str]:
+        return [name for (name,) in self._db.execute("SELECT name FROM former WHERE old = ? ORDER BY name", [old])]
+
+    def near(self, name: str) -> list[str]:
+        """Up to three names that may have been meant."""
+        if not is_unicode(name):
+            return []
+        key = fold(name)
+        candidates: dict[str, str] = {}
+        for condition in ("folded >= ? ORDER BY folded, name", "folded < ? ORDER BY folded DESC, name"):
+            rows = self._db.execute(f"SELECT name, folded FROM nodes WHERE {condition} LIMIT {_NEIGHBOURS}", [key])
+            candidates.update(rows)
+        close = difflib.get_close_matches(key, set(candidates.values()), cutoff=0.7)
+        found = self.renamed_from(name)
+        found += [other for match in close for other, folded in candidates.items() if folded == match]
+        found += [other for other, folded in candidates.items() if len(key) > 2 and key in folded]
+        return list(dict.fromkeys(found))[:3]
+
+    def _nodes(self, condition: str, values: list[str]) -> Iterator[Node]:
+        rows = self._db.execute(f"SELECT name, type, observations FROM nodes WHERE {condition}", values)
+        return (Node(name, kind, json.loads(texts)) for name, kind, texts in rows)
+
+    def _edges(self, condition: str, values: list[str]) -> list[Edge]:
+        return list(map(Edge._make, self._db.execute(f"SELECT * FROM edges WHERE {condition}", values)))

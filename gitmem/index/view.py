@@ -1,0 +1,80 @@
+"""A scope as it stands at one commit, and how the cache follows the branch to the next."""
+
+import sqlite3
+from functools import cached_property
+
+from gitmem.git.commits import Commit
+from gitmem.git.repository import Repository
+from gitmem.index import graph, history
+from gitmem.index.snapshot import Snapshot
+from gitmem.model.entity import Entities
+from gitmem.progress import Progress, silent
+
+# Raise this with any change to the tables, or to what is derived into them.
+VERSION = 1
+SCHEMA = "CREATE TABLE tip (id TEXT);" + history.SCHEMA + graph.SCHEMA
+
+
+class View:
+    """Valid within one transaction of the cache."""
+
+    def __init__(self, db: sqlite3.Connection, repo: Repository) -> None:
+        self._db = db
+        self._repo = repo
+        self.tip: str | None = next((commit for (commit,) in db.execute("SELECT id FROM tip")), None)
+        self.graph = graph.Graph(db)
+        self.history = history.History(db, self.tip)
+
+    @cached_property
+    def present(self) -> Snapshot:
+        return self.snapshot(self.tip)
+
+    def snapshot(self, commit: str | None) -> Snapshot:
+        return Snapshot(self._db, self._repo, commit)
+
+    def changes(self, old: str | None, new: str | None) -> tuple[Entities, Entities]:
+        """The entities that differ between two commits, as they were and as they became."""
+        return self.snapshot(new).changes_since(self.snapshot(old))
+
+    def follow(self, tip: str | None, progress: Progress) -> None:
+        """Bring the tables to `tip`. The result does not depend on where they were before."""
+        self.snapshot(tip).manifest()  # refuses a newer format
+        start, commits = self.tip, self._unrecorded(tip)
+        if start and not any(start in commit.parents for commit in commits):
+            # The branch was reset or rewritten.
+            for (table,) in self._db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
+                self._db.execute(f"DELETE FROM {table}")
+            start, commits = None, self._unrecorded(tip)
+        changes = None
+        for commit in progress(commits, "Reading history"):
+            changes = self._record(commit, progress if len(commits) <= 2 else silent)
+        if changes is None or self._repo.commit(commits[-1].id).parents[:1] != (start,):
+            changes = self.snapshot(tip).changes_since(self.snapshot(start), progress)
+        before, after = changes
+        self.graph.update(before, progress(after.values(), "Indexing"))
+        self._db.execute("DELETE FROM tip")
+        self._db.execute("INSERT INTO tip VALUES (?)", [tip])
+
+    def _record(self, commit: Commit, progress: Progress) -> tuple[Entities, Entities]:
+        """Returns the changes since the first parent. A merge touches what differs from all its parents."""
+        snapshot = self.snapshot(commit.id)
+        changes = [
+            snapshot.changes_since(self.snapshot(parent), progress, record=True) for parent in commit.parents or (None,)
+        ]
+        self.history.record(commit, set.intersection(*({*before, *after} for before, after in changes)))
+        return changes[0]
+
+    def _unrecorded(self, tip: str | None) -> list[Commit]:
+        """The commits that are new to the cache, each after its parents."""
+        order: list[Commit] = []
+        seen: set[str] = set()
+        stack: list[str | Commit] = [tip] if tip else []
+        while stack:
+            item = stack.pop()
+            if isinstance(item, Commit):
+                order.append(item)
+            elif item not in seen and item not in self.history:
+                seen.add(item)
+                commit = self._repo.commit(item)
+                stack += [commit, *commit.parents]
+        return order

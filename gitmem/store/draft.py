@@ -1,0 +1,114 @@
+"""A change in the making: entities laid over the tip, and the files that they come to."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import NamedTuple
+
+from gitmem.index.view import View
+from gitmem.model import limits, manifest, markdown
+from gitmem.model.changes import Change, compare
+from gitmem.model.entity import Entities, Entity, real, same_file
+from gitmem.model.merge import Report, Side, merge
+from gitmem.model.paths import Placer
+from gitmem.progress import Progress
+
+
+class Plan(NamedTuple):
+    files: dict[str, bytes | None]  # None removes the file
+    changes: list[Change]
+
+
+class Draft:
+    def __init__(self, view: View) -> None:
+        self.view = view  # the tip, without this draft's changes
+        self.paths_read: set[str] = set()
+        # For the commit message. Without a subject, one is made from the changes.
+        self.subject: str | None = None
+        self.reverts: list[str] = []
+        self.reports: list[Report] = []
+        self._entities: dict[str, Entity | None] = {}
+        self._manifest: manifest.Manifest | None = None
+
+    def get(self, name: str) -> Entity | None:
+        return real(self.load(name))
+
+    def load(self, name: str) -> Entity | None:
+        """Like `get`, but finds a placeholder too."""
+        if name in self._entities:
+            return self._entities[name]
+        if entity := self.view.present.get(name):
+            self.paths_read.add(entity.path)
+        return entity
+
+    def put(self, entity: Entity) -> None:
+        self._entities[entity.name] = None if entity.placeholder and not entity.relations else entity
+
+    def remove(self, name: str) -> None:
+        self._entities[name] = None
+
+    def note_import(self, imported: manifest.Imported) -> None:
+        self._manifest = self.view.present.manifest().with_import(imported)
+
+    @property
+    def is_changed(self) -> bool:
+        return any(self._differences())
+
+    def merge(self, base: Side, theirs: Side, *, prefer_ours: bool = False) -> None:
+        """Bring in what `theirs` changed since `base`."""
+        ours = self._present(name for side in (base, theirs) for name in side)
+        merged = merge(base, ours, theirs, prefer_ours=prefer_ours)
+        for name in ours:
+            self.remove(name)
+        for entity in merged.entities.values():
+            self.put(entity)
+        self.reports += merged.reports
+
+    def _present(self, names: Iterable[str]) -> Entities:
+        """These entities as they are now, under whatever names they now have."""
+        found: Entities = {}
+        for name in names:
+            for current in [name] if self.load(name) else self.view.graph.renamed_from(name):
+                if entity := self.load(current):
+                    found[current] = entity
+        return found
+
+    def plan(self, progress: Progress) -> Plan:
+        """Checks the limits, places new files and renders what changed."""
+        before, after = self._differences()
+        for name, entity in after.items():
+            limits.check_entity(entity, before.get(name))
+        self._keep_rivals_apart(before, after)
+        self._place(before, after)
+        stored = {entity.path: entity.stored for entity in before.values()}
+        files: dict[str, bytes | None] = dict.fromkeys(stored)
+        files |= {entity.path: markdown.render(entity) for entity in progress(after.values(), "Preparing")}
+        files = {path: content for path, content in files.items() if content != stored.get(path)}
+        if self._manifest and self._manifest != self.view.present.manifest():
+            files[manifest.PATH] = manifest.render(self._manifest)
+        return Plan(files, compare(before, after))
+
+    def _differences(self) -> tuple[Entities, Entities]:
+        before: Entities = {}
+        after: Entities = {}
+        for name, new in self._entities.items():
+            if not same_file(old := self.view.present.get(name), new):
+                before.update({name: old} if old else {})
+                after.update({name: new} if new else {})
+        return before, after
+
+    def _keep_rivals_apart(self, before: Entities, after: Entities) -> None:
+        """Write down the name of a file that is named by its path, before it can inherit the name it claims."""
+        for name in [name for name, old in before.items() if name not in after or after[name].path != old.path]:
+            for claimant in self.view.present.claimants(name)[1:]:
+                if (rival := self.view.present.at(claimant.path)) and rival.name not in before:
+                    before[rival.name] = after[rival.name] = rival
+
+    def _place(self, before: Entities, after: Entities) -> None:
+        """A file stays where it is. One that asks for a path gets it if it is free."""
+        placer = Placer(self.view.present.listing)
+        staying = {name for name, old in before.items() if name in after and after[name].path == old.path}
+        for name in before.keys() - staying:
+            placer.release(before[name].path)
+        moving = [after[name] for name in sorted(after.keys() - staying)]
+        for entity in [entity for entity in moving if not (entity.path and placer.claim(entity.path))]:
+            after[entity.name] = replace(entity, path=placer.place(entity))

@@ -1,0 +1,244 @@
+"""One scope, and the one write path.
+
+lock -> catch up with the tip -> commit hand edits to the files in question -> apply the change
+-> write and sync objects -> swap the ref (the commit point) -> write the files -> update the cache
+"""
+
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Generic, TypeVar
+
+from gitmem.errors import GitmemError, NotFound, StoreError, from_os_error
+from gitmem.git import commits
+from gitmem.git.objects import NewObjects
+from gitmem.git.refs import branch
+from gitmem.index.cache import Cache
+from gitmem.index.view import View
+from gitmem.model import manifest, message
+from gitmem.model.changes import Change, summarise
+from gitmem.model.merge import Report
+from gitmem.model.paths import check_scope_name
+from gitmem.model.text import quote, quote_all
+from gitmem.store.actor import Actor
+from gitmem.store.draft import Draft, Plan
+from gitmem.store.edits import adopt
+from gitmem.store.folder import Edit, Folder
+
+if TYPE_CHECKING:
+    from gitmem.store.store import Store
+
+T = TypeVar("T")
+
+_ATTEMPTS = 20
+# Git's index is rewritten whole. Up to this size (about 1,500 entities) that is done before the reply;
+# beyond it, once writes have paused.
+_SMALL_INDEX_BYTES = 128 * 1024
+_INDEX_DELAY_SECONDS = 0.2
+
+
+@dataclass(frozen=True, slots=True)
+class Write:
+    """What a write says about itself."""
+
+    actor: Actor
+    reason: str = ""
+    dry_run: bool = False
+
+
+@dataclass(slots=True)
+class Outcome(Generic[T]):
+    value: T
+    changes: list[Change]
+    reports: list[Report]
+    commit: str | None = None  # None if nothing changed, and after a dry run
+    created_scope: bool = False
+    warnings: list[str] = field(default_factory=list)
+
+
+class Scope:
+    """Reads as empty until its first write creates it."""
+
+    def __init__(self, store: "Store", name: str) -> None:
+        self.store = store
+        self.name = name
+        self._repo = store.repo
+        self._cache = Cache(store.repo, name, store.progress)
+        self._folder = Folder(store.repo, name, store.progress)
+        self.path = self._folder.path
+        self._index_timer: threading.Timer | None = None
+
+    @property
+    def tip(self) -> str | None:
+        with self._in_use():
+            return self._repo.refs.get(branch(self.name))
+
+    def require(self) -> None:
+        if self.tip is None:
+            scopes = self.store.scopes()
+            raise NotFound(
+                f"There is no scope {quote(self.name)}.",
+                f"The scopes are: {quote_all(scopes, 100)}" if scopes else "There are none yet; a write creates one.",
+            )
+
+    def read(self, query: Callable[[View], T]) -> T:
+        """`query` sees one commit throughout, and no older one than the tip when it was called."""
+        with self._in_use():
+            return self._cache.read(query)
+
+    def write(self, op: str, how: Write, change: Callable[[Draft], T]) -> Outcome[T]:
+        """Apply `change` as one durable commit, or as none if it raises or changes nothing.
+
+        `change` may run more than once, so it must do nothing but work on the draft.
+        """
+        if how.dry_run:
+            return self._draft(change)[2]
+        with self._in_use(), self.store.locked():
+            try:
+                return self._write(op, how, change)
+            finally:
+                self._settle_index_soon()
+
+    def recover(self) -> None:
+        """Mend the folder after a crash or a move, if that is possible now. The next write insists."""
+        with suppress(GitmemError), self._in_use():
+            if (tip := self.tip) and not self._folder.is_in_step(tip):
+                with self.store.locked(wait=False):
+                    self._catch_up()
+                    self._folder.settle_index()
+
+    def close(self) -> None:
+        with self.store.lock.threads:
+            if self._index_timer:
+                self._settle_index()
+            self._cache.close()
+
+    def _write(self, op: str, how: Write, change: Callable[[Draft], T]) -> Outcome[T]:
+        created = False
+        for _ in range(_ATTEMPTS):
+            tip = self._catch_up()
+            draft, plan, outcome = self._draft(change)
+            if draft.view.tip != tip:
+                continue
+            if tip is None:
+                if not plan.files:
+                    return outcome
+                # The plan still holds, as a new scope has no entities.
+                tip, created = self._create(how.actor), True
+            if edits := self._folder.edits(draft.paths_read | plan.files.keys()):
+                self._commit_edits(edits)
+                continue
+            outcome.created_scope = created
+            if not plan.files:
+                return outcome
+            if commit := self._commit(tip, plan, _message(op, how, draft, plan)):
+                outcome.commit, outcome.warnings = commit, self._publish(commit)
+                return outcome
+        raise StoreError(
+            f"The scope {quote(self.name)} kept changing while gitmem tried to write to it.",
+            f"Stop whatever else is writing in {self.path}, then try again.",
+        )
+
+    def _catch_up(self) -> str | None:
+        if tip := self.tip:
+            self.read(lambda view: None)  # a newer format is refused before any file is touched
+            self._folder.catch_up(tip)
+        return tip
+
+    def _draft(self, change: Callable[[Draft], T]) -> tuple[Draft, Plan, Outcome[T]]:
+        def apply(view: View) -> tuple[Draft, Plan, Outcome[T]]:
+            draft = Draft(view)
+            value = change(draft)
+            plan = draft.plan(self.store.progress)
+            return draft, plan, Outcome(value, plan.changes, draft.reports)
+
+        return self.read(apply)
+
+    def _create(self, actor: Actor) -> str:
+        """A root commit of its own, so that the scope's history shares nothing with another's."""
+        check_scope_name(self.name, self.store.scopes())
+        plan = Plan({manifest.PATH: manifest.render(manifest.Manifest())}, [])
+        text = message.Message(f"Create scope {self.name}", op="init", client=actor.client, run=actor.run)
+        root = self._write_objects(None, plan, text)
+        self._folder.start_at(root)
+        if not self._repo.refs.swap(branch(self.name), None, root):
+            raise StoreError(f"The branch gitmem/{self.name} appeared while it was being created.", "Try again.")
+        self._folder.catch_up(root)
+        return root
+
+    def _commit_edits(self, edits: Mapping[str, Edit]) -> None:
+        if any(edit.content is None for edit in edits.values()):
+            edits = self._folder.scan()  # a missing file may only have moved
+        draft, plan, _ = self._draft(lambda draft: adopt(draft, edits))
+        # The edit is the person's, so undoing the agent's run must not undo it.
+        text = _message("edit", Write(Actor("editor")), draft, plan)
+        tip = draft.view.tip
+        if tip and (commit := self._commit(tip, plan, text) if plan.files else tip):
+            self._folder.advance(commit, edits)
+
+    def _commit(self, tip: str, plan: Plan, text: message.Message) -> str | None:
+        """None if stock git moved the branch first."""
+        commit = self._write_objects(tip, plan, text)
+        self._folder.worktree.hold_index(tip)
+        if self._repo.refs.swap(branch(self.name), tip, commit):
+            return commit
+        self._folder.settle_index()
+        return None
+
+    def _write_objects(self, parent: str | None, plan: Plan, text: message.Message) -> str:
+        new = NewObjects()
+        blobs = {path: None if data is None else new.add("blob", data) for path, data in plan.files.items()}
+        tree = self._repo.trees.update(self._repo.tree_of(parent), blobs, new)
+        data = commits.encode(tree, [parent] if parent else [], self.store.author(), message.render(text))
+        commit = new.add("commit", data)
+        self._repo.objects.write(new)
+        return commit
+
+    def _publish(self, commit: str) -> list[str]:
+        """The commit stands whatever happens here, so a failure is a warning. The next write catches up."""
+        try:
+            with self._in_use():
+                self._folder.advance(commit)
+                self.read(lambda view: None)
+        except GitmemError as error:
+            return [f"The change is committed, but the folder {self.path} is behind: {error.cause}"]
+        return []
+
+    def _settle_index_soon(self) -> None:
+        if self._folder.worktree.index_size() <= _SMALL_INDEX_BYTES:
+            self._settle_index()
+            return
+        if self._index_timer:
+            self._index_timer.cancel()
+        self._index_timer = threading.Timer(_INDEX_DELAY_SECONDS, self._settle_index)
+        self._index_timer.start()
+
+    def _settle_index(self) -> None:
+        """On failure git's index stays locked, and the next write or start finishes the job."""
+        with suppress(GitmemError), self._in_use(), self.store.lock.held():
+            if self._index_timer:
+                self._index_timer.cancel()
+                self._index_timer = None
+            self._folder.settle_index()
+
+    @contextmanager
+    def _in_use(self) -> Iterator[None]:
+        with self.store.lock.threads:
+            try:
+                yield
+            except OSError as error:
+                raise from_os_error(error) from error
+
+
+def _message(op: str, how: Write, draft: Draft, plan: Plan) -> message.Message:
+    return message.Message(
+        subject=draft.subject or summarise(plan.changes),
+        reason=how.reason,
+        op=op,
+        entities=tuple(change.name for change in plan.changes),
+        client=how.actor.client,
+        run=how.actor.run,
+        reverts=tuple(draft.reverts),
+        reports=tuple(map(str, draft.reports)),
+    )

@@ -1,0 +1,75 @@
+"""The store's settings. They belong to this machine and are never committed."""
+
+import json
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from gitmem.disk import read_file, write_file
+from gitmem.errors import BadInput, StoreError
+from gitmem.model.text import one_line, quote, to_json
+
+
+class Kind(NamedTuple):
+    expected: str
+    accepts: Callable[[str], bool]
+
+
+class Setting(NamedTuple):
+    default: str
+    kind: Kind
+    meaning: str
+
+
+def _is_duration(value: str) -> bool:
+    try:
+        return math.isfinite(float(value)) and float(value) > 0
+    except ValueError:
+        return False
+
+
+_LINE = Kind("one line of text", lambda value: value == one_line(value))
+_SECONDS = Kind("a number of seconds above 0", _is_duration)
+
+SETTINGS = {
+    "user.name": Setting("", _LINE, "The author of commits. If empty, git's user.name, else login@host."),
+    "user.email": Setting("", _LINE, "The author's address. If empty, git's user.email, else login@host."),
+    "lock.timeout": Setting("30", _SECONDS, "Seconds that a write waits for another process's write."),
+    "network.timeout": Setting("30", _SECONDS, "Seconds that a remote may stay silent."),
+}
+
+
+class Settings:
+    """Read afresh each time, so that a running server follows `gitmem config set`."""
+
+    def __init__(self, path: Path, scratch: Path) -> None:
+        self._path = path
+        self._scratch = scratch
+
+    def get(self, key: str) -> str:
+        setting = _known(key)
+        value = str(self._stored().get(key, setting.default))
+        return value if setting.kind.accepts(value) else setting.default
+
+    def set(self, key: str, value: str) -> None:
+        """Needs the store's lock."""
+        kind = _known(key).kind
+        if not kind.accepts(value):
+            raise BadInput(f"{quote(value)} is not a value for {key}.", f"Give {kind.expected}.")
+        write_file(self._path, f"{to_json(self._stored() | {key: value}, 2)}\n".encode(), self._scratch)
+
+    def _stored(self) -> dict[str, object]:
+        try:
+            return dict(json.loads(read_file(self._path) or b"{}"))
+        except (ValueError, TypeError) as error:
+            raise StoreError(
+                f"The settings file {self._path} is damaged: {error}",
+                "Mend it, or delete it to return to the defaults.",
+            ) from error
+
+
+def _known(key: str) -> Setting:
+    if key not in SETTINGS:
+        raise BadInput(f"There is no setting {quote(key)}.", f"The settings are: {', '.join(SETTINGS)}")
+    return SETTINGS[key]

@@ -1,0 +1,115 @@
+"""A store: one bare repository, and a folder for each scope."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from gitmem.disk import StrPath, sync_folder
+from gitmem.errors import Refused, from_os_error
+from gitmem.git.commits import Identity
+from gitmem.git.refs import SCOPES
+from gitmem.git.repository import UNFINISHED_PREFIX, Repository
+from gitmem.model.paths import check_scope_name
+from gitmem.model.text import nfc, quote_all
+from gitmem.progress import Progress, silent
+from gitmem.store.lock import StoreLock
+from gitmem.store.scope import Scope
+from gitmem.store.settings import Settings
+
+DEFAULT_SCOPE = "main"
+
+# What an operating system leaves in a folder that its owner considers empty.
+_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", "lost+found"}
+
+
+def default_folder() -> Path:
+    import platformdirs
+
+    return platformdirs.user_data_path("gitmem", appauthor=False)
+
+
+class Store:
+    """Safe to share between threads and processes. Nothing is created until the first write."""
+
+    def __init__(self, root: StrPath, progress: Progress = silent) -> None:
+        self.root = Path(os.path.realpath(os.path.expanduser(root)))
+        self.progress = progress
+        self.repo = Repository(self.root / ".git")
+        state = self.repo.git_dir / "gitmem" / "state"
+        self.settings = Settings(state / "settings.json", self.repo.scratch)
+        self.lock = StoreLock(state / "lock", lambda: float(self.settings.get("lock.timeout")))
+        self._scopes: dict[str, Scope] = {}
+        self._swept = False
+        try:
+            self._refuse_foreign_folder()
+        except OSError as error:
+            raise from_os_error(error) from error
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        with self.lock.threads:
+            for scope in self._scopes.values():
+                scope.close()
+            self.repo.close()
+
+    def scopes(self) -> list[str]:
+        with self.lock.threads:
+            return self.repo.refs.names(SCOPES)
+
+    def scope(self, name: str = DEFAULT_SCOPE) -> Scope:
+        name = nfc(name)
+        with self.lock.threads:
+            scope = self._scopes.get(name)
+            if scope is None:
+                check_scope_name(name, self.scopes())
+                scope = self._scopes[name] = Scope(self, name)
+                scope.recover()
+            return scope
+
+    def create(self) -> None:
+        if not self.repo.git_dir.exists():
+            self._refuse_foreign_folder()
+            self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+            sync_folder(self.root.parent)
+            self.repo.create()
+
+    @contextmanager
+    def locked(self, wait: bool = True) -> Iterator[None]:
+        """Creates the store if need be."""
+        self.create()
+        with self.lock.held(wait):
+            if not self._swept:
+                # Only the lock's holder stages files, so any found now were left by a crash.
+                shutil.rmtree(self.repo.scratch, ignore_errors=True)
+                self._swept = True
+            yield
+
+    def author(self) -> Identity:
+        name, email = self.settings.get("user.name"), self.settings.get("user.email")
+        return Identity(name or self._git_user.name, email or self._git_user.email)
+
+    @cached_property
+    def _git_user(self) -> Identity:
+        return self.repo.user()
+
+    def _refuse_foreign_folder(self) -> None:
+        hint = "Choose a new or empty folder with --dir or GITMEM_DIR."
+        if self.root.is_file():
+            raise Refused(f"{self.root} is a file, not a folder.", f"{hint} `gitmem import` reads a memory file.")
+        # Listed first: another process may be creating the store at this moment.
+        names = os.listdir(self.root) if self.root.exists() else []
+        if self.repo.is_store():
+            return
+        if ".git" in names:
+            raise Refused(f"{self.root} holds a git repository that is not a gitmem store.", hint)
+        if others := sorted(name for name in names if name not in _LITTER and not name.startswith(UNFINISHED_PREFIX)):
+            raise Refused(f"{self.root} is not a gitmem store and holds other files: {quote_all(others, 3)}", hint)
