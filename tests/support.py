@@ -1,0 +1,157 @@
+"""Ways to drive gitmem and stock git from a test."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+
+import pytest
+from click.testing import CliRunner
+
+from gitmem.cli.main import cli
+from gitmem.index.graph import Edge, Node
+from gitmem.memory import graph
+from gitmem.store.actor import Actor
+from gitmem.store.scope import Write
+
+HOW = Write(Actor("test"))
+GITMEM = [sys.executable, "-m", "gitmem"]
+GIT = shutil.which("git")
+
+
+def git(folder, *arguments, check=True, **options):
+    if GIT is None:
+        pytest.skip("git is not installed")
+    done = subprocess.run([GIT, "-C", folder, *arguments], capture_output=True, encoding="utf-8", **options)
+    assert done.returncode == 0 or not check, done.stderr
+    return done.stdout if check else done
+
+
+def assert_git_agrees(folder):
+    checked = git(folder, "fsck", "--strict", "--no-dangling", check=False)
+    assert (checked.returncode, checked.stdout) == (0, ""), checked.stderr
+    assert "warning" not in checked.stderr
+    assert git(folder, "status", "--porcelain") == ""
+    assert list(folder.parent.glob(".git/**/*.lock")) == []
+
+
+def run(*arguments, status=0, **options):
+    result = CliRunner().invoke(cli, list(map(str, arguments)), catch_exceptions=False, **options)
+    assert result.exit_code == status, result.output
+    return result
+
+
+def run_json(*arguments):
+    return json.loads(run(*arguments).stdout)
+
+
+def create(scope, name, *texts, kind="person"):
+    return graph.create_entities(scope, HOW, [Node(name, kind, list(texts))]).commit
+
+
+def observe(scope, name, *texts):
+    return graph.add_observations(scope, HOW, [(name, list(texts))]).commit
+
+
+def relate(scope, source, target, kind="knows"):
+    return graph.create_relations(scope, HOW, [Edge(source, kind, target)]).commit
+
+
+def delete(scope, *names):
+    return graph.delete_entities(scope, HOW, names).commit
+
+
+def observations(scope):
+    return {entity["name"]: entity["observations"] for entity in graph.read_graph(scope)["entities"]}
+
+
+def relations(scope):
+    return [(relation["from"], relation["to"]) for relation in graph.read_graph(scope)["relations"]]
+
+
+def entity(name, *texts, kind="person"):
+    return {"name": name, "entityType": kind, "observations": list(texts)}
+
+
+def relation(source, target, kind="knows"):
+    return {"from": source, "to": target, "relationType": kind}
+
+
+def lines(*records):
+    """A memory file of the official server."""
+    typed = ({"type": "entity" if "name" in record else "relation"} | record for record in records)
+    return "\n".join(json.dumps(record, ensure_ascii=False) for record in typed)
+
+
+class Server:
+    """A server process, spoken to in raw JSON-RPC so that tests control pipelining and see the wire."""
+
+    def __init__(self, *arguments, command=(*GITMEM, "mcp"), **environment):
+        self._errors = tempfile.TemporaryFile()  # noqa: SIM115
+        self.process = subprocess.Popen(
+            [*command, *map(str, arguments)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._errors,
+            env=os.environ | {name: str(value) for name, value in environment.items()},
+        )
+        self._last_id = 0
+        self._replies = {}
+        self.notifications = []
+        client = {"name": "test-client", "version": "1"}
+        self.greeting = self.request("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo=client)
+        self.send_line(b'{"jsonrpc": "2.0", "method": "notifications/initialized"}')
+
+    def send_line(self, line):
+        self.process.stdin.write(line + b"\n")
+        self.process.stdin.flush()
+
+    def send(self, method, **params):
+        self._last_id += 1
+        self.send_line(json.dumps({"jsonrpc": "2.0", "id": self._last_id, "method": method, "params": params}).encode())
+        return self._last_id
+
+    def reply(self, request_id):
+        while request_id not in self._replies:
+            line = self.process.stdout.readline()
+            assert line, f"the server ended: {self.stderr}"
+            message = json.loads(line)
+            if "id" in message:
+                self._replies[message["id"]] = message.get("result", message)
+            else:
+                self.notifications.append(message)
+        return self._replies.pop(request_id)
+
+    def request(self, method, **params):
+        return self.reply(self.send(method, **params))
+
+    def start_call(self, tool, /, **arguments):
+        return self.send("tools/call", name=tool, arguments=arguments)
+
+    def result(self, tool, /, **arguments):
+        return self.reply(self.start_call(tool, **arguments))
+
+    def call(self, tool, /, **arguments):
+        result = self.result(tool, **arguments)
+        assert not result.get("isError"), result
+        return result["structuredContent"]
+
+    def error(self, tool, /, **arguments):
+        result = self.result(tool, **arguments)
+        assert result.get("isError"), result
+        return result["content"][0]["text"]
+
+    @property
+    def stderr(self):
+        self._errors.seek(0)
+        return self._errors.read().decode()
+
+    def close(self):
+        self.process.stdin.close()
+        try:
+            return self.process.wait(30)
+        finally:
+            self.process.kill()
+            self.process.stdout.close()
