@@ -5,7 +5,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from gitmem.disk import Batch, read_file
+from gitmem.disk import Batch
 
 # Stock git holds a lock for moments. If it was in fact still at work (waiting on an editor, say), its
 # update fails once we have moved the branch, so taking its lock loses no commit.
@@ -25,8 +25,21 @@ def take(lock: Path, content: bytes, batch: Batch) -> None:
             return
         except FileExistsError:
             with suppress(FileNotFoundError):
-                stale = time.time() - lock.stat().st_mtime > STALE_SECONDS or time.monotonic() > give_up
-                if stale or read_file(lock) == content:
-                    os.unlink(lock)
+                status = lock.stat()
+                if _is_ours(status) or time.time() - status.st_mtime > STALE_SECONDS or time.monotonic() > give_up:
+                    lock.unlink()
                 else:
                     time.sleep(0.02)
+
+
+def clear_ours(folder: Path) -> None:
+    """Remove the locks of a gitmem process that died. Needs the store's lock."""
+    for lock in folder.rglob("*.lock"):
+        with suppress(FileNotFoundError):
+            if _is_ours(lock.stat()):
+                lock.unlink()
+
+
+def _is_ours(status: os.stat_result) -> bool:
+    """Ours is a second link to a staged file. Git never links its locks."""
+    return status.st_nlink > 1

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from gitmem.disk import Batch, read_file, sync_folder
 from gitmem.errors import StoreError
-from gitmem.git import commits
+from gitmem.git import commits, lockfiles
 from gitmem.git.objects import Objects
 from gitmem.git.refs import Refs, branch
 from gitmem.git.trees import Trees
@@ -72,6 +72,12 @@ class Repository:
             if not self.is_store():
                 raise
         sync_folder(self.git_dir.parent)
+
+    def sweep(self) -> None:
+        """Needs the store's lock. Only its holder stages files, so any found now were left by a crash."""
+        if self.scratch.is_dir() and any(self.scratch.iterdir()):
+            lockfiles.clear_ours(self.git_dir / "refs")
+            shutil.rmtree(self.scratch, ignore_errors=True)
 
     def dulwich(self) -> "Repo":
         if self._dulwich is None:

@@ -59,8 +59,8 @@ class Folder:
         self._record = repo.git_dir / "gitmem" / "state" / "bases" / f"{scope}.json"
 
     def is_in_step(self, tip: str) -> bool:
-        bases = self._bases()
-        return bool(bases and bases.commit == tip and self.worktree.is_linked() and not self.worktree.index_lags())
+        bases, git = self._bases(), self.worktree
+        return bool(bases and bases.commit == tip and git.is_linked() and git.index_size() and not git.index_lags())
 
     def start_at(self, root: str) -> None:
         """Anything that is in a new scope's folder already counts as a hand edit."""

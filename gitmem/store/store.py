@@ -1,7 +1,6 @@
 """A store: one bare repository, and a folder for each scope."""
 
 import os
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -88,8 +87,7 @@ class Store:
         self.create()
         with self.lock.held(wait):
             if not self._swept:
-                # Only the lock's holder stages files, so any found now were left by a crash.
-                shutil.rmtree(self.repo.scratch, ignore_errors=True)
+                self.repo.sweep()
                 self._swept = True
             yield
 

@@ -1,0 +1,239 @@
+"""The knowledge graph, with the operations and JSON shapes of the official MCP memory server."""
+
+import base64
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any, Literal
+
+from gitmem.errors import BadInput, NotFound
+from gitmem.index.graph import Edge, Node
+from gitmem.index.view import View
+from gitmem.model import limits
+from gitmem.model.entity import Entity, Fact, Relation
+from gitmem.model.text import one_line, quote, quote_all, shorten
+from gitmem.store.draft import Draft
+from gitmem.store.scope import Outcome, Scope, Write
+
+Json = dict[str, Any]
+# Which relations come with a set of entities: those with either end in it, or those with both.
+RelationRule = Literal["touching", "between"]
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    limit: int | None = None
+    cursor: str | None = None
+    names_only: bool = False
+
+
+EVERYTHING = Page()
+
+
+def missing(view: View, *names: str, otherwise: str = "Create it first, or check the name.") -> NotFound:
+    causes = [f"Entity with name {one_line(shorten(name, 200))} not found" for name in names[:10]]
+    near = list(dict.fromkeys(other for name in names[:10] for other in view.graph.near(name)))
+    return NotFound("\n".join(causes), f"Did you mean {quote_all(near)}?" if near else otherwise)
+
+
+def get(scope: Scope, name: str) -> Entity:
+    def query(view: View) -> Entity:
+        entity = view.present.get(name)
+        if entity is None or entity.placeholder:
+            deleted = entity is None and view.history.log(name, 1)
+            raise missing(view, name, otherwise="`gitmem restore` can bring it back." if deleted else "Check the name.")
+        return entity
+
+    return scope.read(query)
+
+
+def create_entities(scope: Scope, how: Write, entities: Sequence[Node]) -> Outcome[list[Json]]:
+    """A name that exists is skipped. One that is given twice gets the observations of both."""
+
+    def change(draft: Draft) -> list[Json]:
+        created: dict[str, Entity] = {}
+        for name, kind, texts in entities:
+            if not name.strip():
+                raise BadInput("An entity's name cannot be empty.", 'Give each entity a "name".')
+            held = draft.load(name)
+            if name in created or held is None or held.placeholder:
+                entity = created.get(name) or Entity(name, kind, relations=held.relations if held else ())
+                created[name] = entity.with_facts(map(Fact, texts))
+                draft.put(created[name])
+        return [_node(Node(entity.name, entity.type, entity.observations)) for entity in created.values()]
+
+    return scope.write("create_entities", how, change)
+
+
+def create_relations(scope: Scope, how: Write, relations: Sequence[Edge]) -> Outcome[list[Json]]:
+    def change(draft: Draft) -> list[Json]:
+        ends = dict.fromkeys(name for edge in relations for name in (edge.source, edge.target))
+        if absent := [name for name in ends if draft.get(name) is None]:
+            raise missing(draft.view, *absent)
+        created: set[Edge] = set()
+        for source, wanted in _by_source(relations).items():
+            entity = _require(draft, source)
+            created.update(Edge(source, *new) for new in set(wanted).difference(entity.relations))
+            draft.put(entity.with_relations(wanted))
+        return [_edge(edge) for edge in dict.fromkeys(relations) if edge in created]
+
+    return scope.write("create_relations", how, change)
+
+
+def add_observations(scope: Scope, how: Write, additions: Sequence[tuple[str, list[str]]]) -> Outcome[list[Json]]:
+    """Adding the text of a tentative or retracted fact confirms it."""
+
+    def change(draft: Draft) -> list[Json]:
+        results = []
+        for name, texts in additions:
+            entity = _require(draft, name)
+            known = {fact.text: fact for fact in entity.facts}
+            added = [text for text in dict.fromkeys(texts) if not (text in known and known[text].trusted)]
+            draft.put(entity.with_facts(Fact(text, source=known.get(text, Fact("")).source) for text in added))
+            results.append({"entityName": name, "addedObservations": added})
+        return results
+
+    return scope.write("add_observations", how, change)
+
+
+def delete_entities(scope: Scope, how: Write, names: Sequence[str]) -> Outcome[list[str]]:
+    """Also deletes every relation that touches them. Like the other deletes, returns what was not found."""
+
+    def change(draft: Draft) -> list[str]:
+        not_found = [quote(name) for name in dict.fromkeys(names) if draft.get(name) is None]
+        _remove_relations(draft, draft.view.graph.edges_to(names))
+        for name in names:
+            if draft.load(name):
+                draft.remove(name)
+        return not_found
+
+    return scope.write("delete_entities", how, change)
+
+
+def delete_observations(scope: Scope, how: Write, deletions: Sequence[tuple[str, list[str]]]) -> Outcome[list[str]]:
+    def change(draft: Draft) -> list[str]:
+        unwanted: dict[str, dict[str, None]] = {}
+        for name, texts in deletions:
+            unwanted.setdefault(name, {}).update(dict.fromkeys(texts))
+        not_found = []
+        for name, doomed in unwanted.items():
+            if entity := draft.get(name):
+                known = {fact.text for fact in entity.facts}
+                not_found += [f"{quote(text)} of {quote(name)}" for text in doomed if text not in known]
+                draft.put(replace(entity, facts=tuple(fact for fact in entity.facts if fact.text not in doomed)))
+            else:
+                not_found.append(f"the entity {quote(name)}")
+        return not_found
+
+    return scope.write("delete_observations", how, change)
+
+
+def delete_relations(scope: Scope, how: Write, relations: Sequence[Edge]) -> Outcome[list[str]]:
+    def change(draft: Draft) -> list[str]:
+        return [" ".join(map(quote, edge)) for edge in _remove_relations(draft, relations)]
+
+    return scope.write("delete_relations", how, change)
+
+
+def read_graph(scope: Scope, page: Page = EVERYTHING) -> Json:
+    """Each relation is on exactly one page: that of its source."""
+
+    def query(view: View) -> Json:
+        start = _start(page)
+        nodes, end = _take(view.graph.matching(start=start), page)
+        return _reply(nodes, [] if page.names_only else view.graph.edges_in_range(start, end), page, end)
+
+    return scope.read(query)
+
+
+def search_nodes(scope: Scope, text: str, rule: RelationRule = "touching", page: Page = EVERYTHING) -> Json:
+    """Entities with `text` in their name, type or an observation, ignoring case."""
+    limits.check_query(text)
+
+    def query(view: View) -> Json:
+        nodes, end = _take(view.graph.matching(text, _start(page)), page)
+        names = set() if page.names_only else {node.name for node in nodes}
+        edges = _touching(view, names)
+        if rule == "between":
+            # The other end may be a match on another page.
+            edges = [edge for edge in edges if edge.source in names]
+            others = view.graph.named({edge.target for edge in edges} - names)
+            names |= {node.name for node in others if node.mentions(text.lower())}
+            edges = [edge for edge in edges if edge.target in names]
+        return _reply(nodes, edges, page, end)
+
+    return scope.read(query)
+
+
+def open_nodes(scope: Scope, names: Sequence[str], rule: RelationRule = "touching") -> Json:
+    def query(view: View) -> Json:
+        nodes = view.graph.named(names)
+        found = {node.name for node in nodes}
+        edges = _touching(view, found)
+        return _reply(nodes, [e for e in edges if rule == "touching" or {e.source, e.target} <= found], EVERYTHING)
+
+    return scope.read(query)
+
+
+def _require(draft: Draft, name: str) -> Entity:
+    entity = draft.get(name)
+    if entity is None:
+        raise missing(draft.view, name)
+    return entity
+
+
+def _by_source(edges: Iterable[Edge]) -> dict[str, dict[Relation, None]]:
+    grouped: dict[str, dict[Relation, None]] = {}
+    for source, kind, target in edges:
+        grouped.setdefault(source, {})[Relation(kind, target)] = None
+    return grouped
+
+
+def _remove_relations(draft: Draft, edges: Iterable[Edge]) -> list[Edge]:
+    """Returns those that were not there."""
+    not_found = []
+    for source, unwanted in _by_source(edges).items():
+        entity = draft.load(source)
+        known = set(entity.relations if entity else ())
+        not_found += [Edge(source, *relation) for relation in unwanted if relation not in known]
+        if entity:
+            draft.put(replace(entity, relations=tuple(r for r in entity.relations if r not in unwanted)))
+    return not_found
+
+
+def _touching(view: View, names: set[str]) -> list[Edge]:
+    return list({*view.graph.edges_from(names), *view.graph.edges_to(names)})
+
+
+def _start(page: Page) -> str:
+    """A cursor is the next name, so writes between pages make a reader skip or repeat nothing."""
+    try:
+        return base64.b64decode(page.cursor or "", b"-_", validate=True).decode()
+    except ValueError:
+        raise BadInput(
+            f"{quote(page.cursor or '')} is not a cursor.", "Pass the last reply's nextCursor, or none to start."
+        ) from None
+
+
+def _take(nodes: Iterator[Node], page: Page) -> tuple[list[Node], str | None]:
+    taken = list(islice(nodes, page.limit))
+    following = next(nodes, None)
+    return taken, following.name if following else None
+
+
+def _reply(nodes: list[Node], edges: list[Edge], page: Page, following: str | None = None) -> Json:
+    reply: Json = {
+        "entities": [{"name": n.name, "entityType": n.type} if page.names_only else _node(n) for n in nodes],
+        "relations": [_edge(edge) for edge in sorted(edges)],
+    }
+    if following is not None:
+        reply["nextCursor"] = base64.urlsafe_b64encode(following.encode()).decode()
+    return reply
+
+
+def _node(node: Node) -> Json:
+    return {"name": node.name, "entityType": node.type, "observations": node.observations}
+
+
+def _edge(edge: Edge) -> Json:
+    return {"from": edge.source, "to": edge.target, "relationType": edge.type}

@@ -1,0 +1,163 @@
+import os
+import random
+
+import pytest
+from support import HOW, assert_git_agrees, create, delete, git, observations, observe, relate, relations
+
+from gitmem.errors import BadInput, NotFound
+from gitmem.memory import graph, history, undo
+
+
+@pytest.fixture
+def friends(scope):
+    create(scope, "Alice", "Likes tea")
+    create(scope, "Bob", "Plays chess")
+    relate(scope, "Alice", "Bob")
+    relate(scope, "Bob", "Alice")
+
+
+def tree(scope):
+    return git(scope.path, "rev-parse", "HEAD^{tree}")
+
+
+def test_revert_keeps_everything_done_since(scope, friends):
+    wrong = observe(scope, "Alice", "Wrong")
+    observe(scope, "Alice", "Right")
+    undo.revert(scope, HOW, wrong[:6])
+
+    assert observations(scope)["Alice"] == ["Likes tea", "Right"]
+    assert f"Gitmem-Reverts: {wrong}" in git(scope.path, "log", "-1")
+
+
+def test_reverting_a_delete_brings_back_incoming_relations_and_reverting_that_redoes(scope, friends):
+    deletion = delete(scope, "Bob")
+    observe(scope, "Alice", "Later")
+
+    undo.revert(scope, HOW, deletion)
+    assert observations(scope) == {"Alice": ["Likes tea", "Later"], "Bob": ["Plays chess"]}
+    assert relations(scope) == [("Alice", "Bob"), ("Bob", "Alice")]
+
+    undo.revert(scope, HOW, "HEAD")
+    assert (list(observations(scope)), relations(scope)) == (["Alice"], [])
+    assert_git_agrees(scope.path)
+
+
+def test_reverting_twice_commits_once(scope, friends):
+    wrong = observe(scope, "Alice", "Wrong")
+
+    assert undo.revert(scope, HOW, wrong).commit
+    assert undo.revert(scope, HOW, wrong).commit is None
+
+
+def test_reverting_a_creation_keeps_what_was_built_on_it(scope):
+    creation = create(scope, "Alice", "Wrong")
+    observe(scope, "Alice", "Right")
+    outcome = undo.revert(scope, HOW, creation)
+
+    assert observations(scope) == {"Alice": ["Right"]}
+    assert "later work" in outcome.reports[0].decision
+
+
+def test_a_revert_never_revives_what_was_deleted_since(scope, friends):
+    deletion = delete(scope, "Bob")
+    delete(scope, "Alice")
+    outcome = undo.revert(scope, HOW, deletion)
+
+    assert list(observations(scope)) == ["Bob"]
+    assert [report.entity for report in outcome.reports] == ["Alice"]
+
+
+def test_a_revert_whose_path_has_been_taken_finds_another(scope):
+    create(scope, "Cache", "upper")
+    deletion = delete(scope, "Cache")
+    create(scope, "cache", "lower")
+    undo.revert(scope, HOW, deletion)
+
+    assert observations(scope) == {"Cache": ["upper"], "cache": ["lower"]}
+    assert len({path.name.lower() for path in (scope.path / "person").iterdir()}) == 2
+
+
+def test_reverting_head_undoes_the_commit_meant_not_a_pending_hand_edit(scope, friends):
+    observe(scope, "Alice", "Wrong")
+    file = scope.path / "person/Alice.md"
+    file.write_text(file.read_text().replace("tea", "coffee"))
+    undo.revert(scope, HOW, "HEAD")
+
+    assert observations(scope)["Alice"] == ["Likes coffee"]
+
+
+def test_reverting_random_writes_in_reverse_restores_each_tree_exactly(scope):
+    chance, names = random.Random(7), ["a", "A", "b/c", "d"]
+    create(scope, "seed")
+    steps = []
+    for _ in range(60):
+        before, present = tree(scope), list(observations(scope)) or ["nobody"]
+        one, other, text = chance.choice(present), chance.choice(present), str(chance.randrange(5))
+        write, *arguments = chance.choice(
+            [(create, chance.choice(names), text)] * 2
+            + [(observe, one, text), (relate, one, other), (delete, one)] * (one != "nobody")
+            + [(lambda *given: graph.delete_observations(given[0], HOW, [given[1:]]).commit, one, [text])]
+        )
+        if commit := write(scope, *arguments):
+            steps.append((commit, before))
+
+    assert len(steps) > 25
+    for commit, before in reversed(steps):
+        assert undo.revert(scope, HOW, commit).reports == []
+        assert tree(scope) == before
+
+
+def test_restore_brings_back_a_deleted_entity_with_its_relations(scope, friends):
+    create(scope, "Carol")
+    relate(scope, "Carol", "Bob")
+    observe(scope, "Bob", "Last words")
+    delete(scope, "Bob")
+    delete(scope, "Carol")
+    undo.restore(scope, HOW, "Bob")
+
+    assert observations(scope) == {"Alice": ["Likes tea"], "Bob": ["Plays chess", "Last words"]}
+    assert relations(scope) == [("Alice", "Bob"), ("Bob", "Alice")]
+
+
+def test_restore_takes_the_previous_or_the_named_version_of_one_entity(scope, friends):
+    start = scope.tip
+    observe(scope, "Alice", "one")
+    observe(scope, "Alice", "two")
+    observe(scope, "Bob", "stays")
+
+    undo.restore(scope, HOW, "Alice")
+    assert observations(scope)["Alice"] == ["Likes tea", "one"]
+    undo.restore(scope, HOW, "Alice", start)
+    assert observations(scope) == {"Alice": ["Likes tea"], "Bob": ["Plays chess", "stays"]}
+
+
+def test_restore_all_returns_to_the_exact_tree_and_history_only_grows(scope, friends):
+    start, before = scope.tip, tree(scope)
+    delete(scope, "Alice")
+    create(scope, "alice")
+    commits = len(history.log(scope))
+    undo.restore_all(scope, HOW, start)
+
+    assert (tree(scope), len(history.log(scope))) == (before, commits + 1)
+    assert_git_agrees(scope.path)
+
+
+def test_revisions_are_confined_to_the_scope(store, scope, friends):
+    foreign = create(store.scope("other"), "Secret")
+
+    with pytest.raises(NotFound, match="no commit"):
+        history.diff(scope, foreign)
+    with pytest.raises(NotFound, match="before the start"):
+        history.diff(scope, "HEAD~99")
+    with pytest.raises(BadInput, match="not a revision"):
+        history.diff(scope, "gitmem/other")
+
+
+def test_order_comes_from_parents_not_from_clocks(scope, friends):
+    for year in (2030, 2001, 2020):
+        (scope.path / "Clock.md").write_text(str(year))
+        dates = dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), f"{year}-01-01T00:00:00Z")
+        git(scope.path, "add", "-A")
+        git(scope.path, "commit", "-m", str(year), env=os.environ | dates)
+
+    assert [logged.as_json()["time"][:4] for logged in history.log(scope, "Clock")] == ["2020", "2001", "2030"]
