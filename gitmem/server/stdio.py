@@ -1,0 +1,56 @@
+"""Serving one client over standard input and output."""
+
+import os
+import signal
+import sys
+from collections.abc import AsyncIterator, Callable
+from concurrent.futures import wait
+from io import TextIOWrapper
+
+import anyio
+from mcp.server.stdio import stdio_server
+
+from gitmem.server.app import App
+from gitmem.server.tool import Connection
+
+# Clients allow a server some seconds to answer. Start-up work that takes longer goes on ahead of the first call.
+_START_UP_SECONDS = 3
+_REPLY_SECONDS = 0.02
+
+
+class _Input(anyio.AsyncFile[str]):
+    """Holds back the end of input until the calls before it are done, which the SDK would otherwise drop."""
+
+    def __init__(self, app: App) -> None:
+        super().__init__(TextIOWrapper(os.fdopen(os.dup(sys.stdin.fileno()), "rb"), "utf-8", "replace"))
+        self._app = app
+
+    async def __aiter__(self) -> AsyncIterator[str]:
+        while line := await self.readline():
+            yield line
+        idle = 0
+        while idle < 3:
+            await anyio.sleep(_REPLY_SECONDS)
+            idle = 0 if self._app.calls_in_flight else idle + 1
+
+
+def serve(connection: Connection, start_up: Callable[[], None]) -> None:
+    app = App(connection)
+
+    def terminate(*_: object) -> None:
+        # Closing waits for a write in progress and releases git's index. The input thread cannot be stopped.
+        connection.store.lock.threads.acquire()
+        connection.store.close()
+        os._exit(0)
+
+    async def run() -> None:
+        async with stdio_server(stdin=_Input(app)) as (incoming, outgoing):
+            await app.server.run(incoming, outgoing, app.server.create_initialization_options())
+
+    for ending in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(ending, terminate)
+    with app.worker:
+        started = app.worker.submit(start_up)
+        wait([started], _START_UP_SECONDS)
+        anyio.run(run)
+    started.result()

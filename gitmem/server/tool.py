@@ -1,0 +1,97 @@
+"""What a tool is, and the connection that it is called on."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple, TypeVar
+
+import pydantic_core
+
+from gitmem.memory.graph import Json, RelationRule
+from gitmem.model.text import quote, quote_all
+from gitmem.server.arguments import Schema
+from gitmem.store.actor import Actor, new_run
+from gitmem.store.scope import Outcome, Scope, Write
+from gitmem.store.store import Store
+
+T = TypeVar("T")
+
+RUN_IDLE_SECONDS = 30 * 60
+
+
+@dataclass
+class Connection:
+    store: Store
+    scope: str
+    relations: RelationRule = "touching"
+    _run: str = field(default_factory=new_run)
+    _last_call: float = field(default_factory=time.time)
+
+    def actor(self, client: str, now: float) -> Actor:
+        """Desktop clients stay connected for days, so a pause starts a new run."""
+        if now - self._last_call > RUN_IDLE_SECONDS:
+            self._run = new_run()
+        self._last_call = now
+        return Actor(client, self._run)
+
+
+@dataclass
+class Call:
+    connection: Connection
+    actor: Actor
+    arguments: dict[str, Any]
+    notices: list[str] = field(default_factory=list)
+    changed_own_scope: bool = False
+
+    def __getitem__(self, name: str) -> Any:
+        return self.arguments[name]
+
+    def get(self, name: str, default: Any = None) -> Any:
+        return self.arguments.get(name, default)
+
+    @property
+    def scope(self) -> Scope:
+        return self.connection.store.scope(self.get("scope") or self.connection.scope)
+
+    @property
+    def existing_scope(self) -> Scope:
+        """The server's own scope reads as empty before its first write, as the official server's file does."""
+        scope = self.scope
+        if scope.name != self.connection.scope:
+            scope.require()
+        elif scope.tip is None and (others := self.connection.store.scopes()):
+            self.notices.append(f"The scope {quote(scope.name)} is still empty. Others: {quote_all(others, 100)}")
+        return scope
+
+    @property
+    def how(self) -> Write:
+        return Write(self.actor, self.get("reason", ""))
+
+    def done(self, outcome: Outcome[T]) -> T:
+        """Passes on what the agent should know about a write."""
+        own = self.scope.name == self.connection.scope
+        self.changed_own_scope = own and outcome.commit is not None
+        if outcome.created_scope and self.get("scope"):
+            self.notices.append(f"Created the scope {quote(self.scope.name)}.")
+        self.notices += outcome.warnings
+        return outcome.value
+
+
+def json_text(value: object) -> str:
+    """Laid out as the official server does. The standard library's indenting encoder is ten times slower."""
+    return pydantic_core.to_json(value, indent=2).decode()
+
+
+class Reply(NamedTuple):
+    """Some clients show the model only `data` and some only `text`, so each is complete in itself."""
+
+    data: Json
+    text: str | None = None  # by default, `data` as JSON
+
+
+class Tool(NamedTuple):
+    name: str
+    description: str
+    schema: Schema
+    effect: Literal["reads", "adds", "deletes"]
+    run: Callable[[Call], Reply]
