@@ -94,9 +94,7 @@ def test_ordinary_text_is_one_unescaped_line(text):
         FILE.replace("type: person", "type: 'person' # a human").encode(),
         FILE.replace("person\n---\n", "person\n").encode(),
         FILE.replace("[[Acme]]", "[[Acme|the firm]]").encode(),
-        FILE.replace(
-            "tier: tentative; source: onboarding call", "Source: onboarding call;Tier: Tentative"
-        ).encode(),
+        FILE.replace("tier: tentative; source: onboarding call", "Source: onboarding call;Tier: Tentative").encode(),
     ],
 )
 def test_a_file_saved_another_way_reads_like_the_clean_one(data):

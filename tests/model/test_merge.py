@@ -164,9 +164,7 @@ def test_an_edit_and_a_new_relation_follow_a_rename():
 
 
 def test_a_rename_onto_a_name_that_the_other_side_took_loses_neither():
-    merged = merge(
-        alice("a"), alice("a", name="Bob", formerly=("Alice",)), alice("a") | alice("b", name="Bob")
-    )
+    merged = merge(alice("a"), alice("a", name="Bob", formerly=("Alice",)), alice("a") | alice("b", name="Bob"))
 
     assert merged.entities == alice("a", "b", name="Bob", formerly=("Alice",))
 
@@ -179,9 +177,7 @@ def test_a_revert_puts_an_observation_back_in_its_place():
 
 def test_a_revert_skips_and_reports_what_changed_since():
     present = alice(Fact("x", "working"), note="third", type="c")
-    merged = merge(
-        alice("x", note="second", type="b"), present, alice(note="first", type="a"), prefer_ours=True
-    )
+    merged = merge(alice("x", note="second", type="b"), present, alice(note="first", type="a"), prefer_ours=True)
 
     assert merged.entities == present
     assert len(merged.reports) == 3

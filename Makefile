@@ -1,0 +1,42 @@
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+OFFICIAL := @modelcontextprotocol/server-memory@2026.8.31
+
+.PHONY: demo test docs install-check
+
+demo: $(VENV)/installed
+	$(BIN)/python scripts/demo.py
+
+test: $(VENV)/installed-dev official
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest -n auto --maxprocesses 4
+
+# Rewrites the generated reference pages.
+docs: $(VENV)/installed
+	$(BIN)/python scripts/reference.py
+
+# Installs a wheel, and the last commit by its git URL, outside the checkout, and calls a tool in each.
+install-check: $(VENV)/installed
+	$(BIN)/python scripts/check_install.py
+
+$(VENV)/pyvenv.cfg:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/installed: pyproject.toml | $(VENV)/pyvenv.cfg
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
+	touch $@
+
+$(VENV)/installed-dev: pyproject.toml | $(VENV)/pyvenv.cfg
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[dev]"
+	touch $@ $(VENV)/installed
+
+# The server that the tests compare gitmem with. Without Node, that comparison is skipped.
+.PHONY: official
+official: $(if $(shell command -v npm),$(VENV)/official/node_modules)
+
+$(VENV)/official/node_modules: | $(VENV)/pyvenv.cfg
+	npm install --prefix $(VENV)/official --ignore-scripts --no-package-lock --no-audit --no-fund --silent $(OFFICIAL)

@@ -1,0 +1,111 @@
+"""What every command shares: choosing the store and the scope, and reporting failures."""
+
+import functools
+import inspect
+import os
+import sys
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeVar
+
+import click
+
+from gitmem.cli.output import warn
+from gitmem.errors import GitmemError, from_os_error
+from gitmem.memory.graph import RelationRule
+from gitmem.model.text import printable, quote
+from gitmem.store.actor import Actor
+from gitmem.store.scope import Outcome, Scope, Write
+from gitmem.store.store import DEFAULT_SCOPE, Store, default_folder
+
+T = TypeVar("T")
+
+_LONG_WORK = 1000  # items
+
+dir_option = click.option(
+    "--dir", "folder", metavar="DIR", help="The store's folder. Default: GITMEM_DIR, else your data folder."
+)
+scope_option = click.option("--scope", metavar="SCOPE", help="The scope. Default: GITMEM_SCOPE, else main.")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+reason_option = click.option("--reason", default="", metavar="TEXT", help="Why, for the commit message.")
+dry_run_option = click.option("--dry-run", is_flag=True, help="Show what would change, and change nothing.")
+
+
+@dataclass
+class Shell:
+    """One run of one command."""
+
+    folder: str | None
+    explicit_scope: str | None
+
+    @cached_property
+    def store(self) -> Store:
+        store = Store(self.folder or os.environ.get("GITMEM_DIR") or default_folder(), _progress)
+        return click.get_current_context().with_resource(store)
+
+    @property
+    def scope(self) -> Scope:
+        name = self.explicit_scope
+        return self.store.scope(os.environ.get("GITMEM_SCOPE") or DEFAULT_SCOPE if name is None else name)
+
+    @property
+    def existing_scope(self) -> Scope:
+        """In a store that has no scopes yet, the default one reads as empty."""
+        if self.store.scopes() or self.explicit_scope not in (None, DEFAULT_SCOPE):
+            self.scope.require()
+        return self.scope
+
+    @property
+    def relation_rule(self) -> RelationRule:
+        return "between" if os.environ.get("GRAPHMIND_FILE") else "touching"
+
+    def how(self, reason: str = "", dry_run: bool = False) -> Write:
+        return Write(Actor("cli"), reason, dry_run)
+
+    def done(self, outcome: Outcome[T], scope: Scope | None = None) -> T:
+        if outcome.created_scope:
+            warn(f"Created the scope {quote((scope or self.scope).name)} in {self.store.root}")
+        for warning in outcome.warnings:
+            warn(warning)
+        return outcome.value
+
+
+def command(
+    name: str | None = None, scope: Callable[[Any], Any] = scope_option
+) -> Callable[[Callable[..., None]], click.Command]:
+    """Make a command with --dir and --scope from a function whose first parameter is the Shell."""
+
+    def decorate(function: Callable[..., None]) -> click.Command:
+        @functools.wraps(function)
+        def run(folder: str | None, scope: str | None = None, **arguments: Any) -> None:
+            # Both options may also come before the command's name.
+            outer = click.get_current_context().find_root().params
+            shell = Shell(folder or outer.get("folder"), outer.get("scope") if scope is None else scope)
+            try:
+                function(shell, **arguments)
+            except GitmemError as error:
+                raise click.ClickException(printable(str(error))) from error
+            except BrokenPipeError:
+                raise  # click ends quietly
+            except OSError as error:
+                raise click.ClickException(printable(str(from_os_error(error)))) from error
+
+        made = click.command(name, help=with_examples(function.__doc__))(run)
+        dir_option(scope(made))
+        return made
+
+    return decorate
+
+
+def with_examples(text: str | None) -> str:
+    """Keep click from rewrapping the examples that end a help text."""
+    return inspect.cleandoc(text or "").replace("\n\nExample", "\n\n\b\nExample")
+
+
+def _progress(items: Collection[T], label: str) -> Iterator[T]:
+    if len(items) < _LONG_WORK or not sys.stderr.isatty():
+        yield from items
+        return
+    with click.progressbar(items, label=f"{label:16}", file=sys.stderr, update_min_steps=len(items) // 200) as bar:
+        yield from bar

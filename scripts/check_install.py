@@ -1,0 +1,45 @@
+"""Install gitmem as users do, outside the checkout, and have it serve a tool call with no git on the PATH."""
+
+import asyncio
+import os
+import subprocess
+import sys
+import tempfile
+import venv
+from pathlib import Path
+
+from mcp import Client, StdioServerParameters
+
+CHECKOUT = Path(__file__).resolve().parent.parent
+QUIET = ["--quiet", "--disable-pip-version-check"]
+
+
+async def call_a_tool(command: Path, scratch: Path) -> None:
+    environment = {"GITMEM_DIR": str(scratch / "memory"), "PATH": str(command.parent)}
+    server = StdioServerParameters(command=str(command), args=["mcp"], env=environment, cwd=scratch)
+    entities = [{"name": "Billing", "entityType": "service", "observations": ["Installed"]}]
+    async with Client(server) as client:
+        await client.call_tool("create_entities", {"entities": entities})
+        result = await client.call_tool("read_graph", {})
+    if result.structured_content != {"entities": entities, "relations": []}:
+        sys.exit(f"Unexpected reply: {result}")
+
+
+def check(requirement: str, scratch: Path) -> None:
+    venv.create(scratch / "venv")
+    programs = scratch / "venv" / ("Scripts" if os.name == "nt" else "bin")
+    pip = [sys.executable, "-m", "pip", "--python", str(scratch / "venv")]
+    subprocess.run([*pip, "install", *QUIET, "--no-compile", requirement], check=True, cwd=scratch)
+    asyncio.run(call_a_tool(programs / "gitmem", scratch))
+    print(f"Installed and served a call: {requirement}")
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as one, tempfile.TemporaryDirectory() as other:
+        subprocess.run([sys.executable, "-m", "pip", "wheel", *QUIET, "--no-deps", "-w", one, CHECKOUT], check=True)
+        check(str(next(Path(one).glob("*.whl"))), Path(one))
+        check(f"git+{CHECKOUT.as_uri()}", Path(other))
+
+
+if __name__ == "__main__":
+    main()
