@@ -1,0 +1,34 @@
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+import reference
+
+from gitmem.model import markdown
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def test_the_generated_pages_are_current():
+    for path, text in reference.pages().items():
+        assert path.read_text(encoding="utf-8") == text, "run `make docs`"
+
+
+def test_the_format_pages_examples_are_real_stored_bytes():
+    page = (ROOT / "docs/format.md").read_text(encoding="utf-8")
+    examples = re.findall(r"`(\S+\.md)`:\n\n```markdown\n(.*?)```", page, re.DOTALL)
+
+    assert len(examples) == 2
+    for path, text in examples:
+        entity = markdown.parse(text.encode(), path)
+        assert entity.facts
+        assert markdown.render(replace(entity, stored=b"")).decode() == text
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere_and_the_readme_lists_every_page(page):
+    for link in re.findall(r"\]\(([\w/.-]+\.md)", page.read_text(encoding="utf-8")):
+        assert (page.parent / link).exists()
+    assert page == PAGES[0] or f"docs/{page.name}" in PAGES[0].read_text(encoding="utf-8")
