@@ -1,5 +1,6 @@
 """Commands that move memory in and out as files."""
 
+import os
 import sys
 from pathlib import Path
 
@@ -30,7 +31,7 @@ def import_(shell: Shell, path: str, strict: bool, reason: str) -> None:
     if path == "-":
         source = imports.parse(sys.stdin.buffer.read(), "standard input")
     else:
-        source = imports.read_file(Path(path).expanduser())
+        source = imports.read_file(Path(os.path.expanduser(path)))
     outcome = imports.import_source(shell.scope, shell.how(reason), source, strict=strict)
     say(describe_import(shell, shell.scope, source, outcome))
 

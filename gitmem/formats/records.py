@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from gitmem.model.text import encoding_of, is_unicode
+from gitmem.model.text import encoding_of, is_unicode, quote
 
 LISTS = {"entities": "entity", "relations": "relation"}
 
@@ -79,6 +79,9 @@ class _Scanner:
                 position = self._skip(_SKELETON, position)
                 continue
             try:
+                if text[position] not in "{[":
+                    # Read as a string, a stray quote would swallow the start of the next line.
+                    raise json.JSONDecodeError("Expecting a record", text, position)
                 value, end = _DECODER.raw_decode(text, position)
             except (json.JSONDecodeError, RecursionError) as error:
                 opening = _OPENS_DOCUMENT.match(text, position)
@@ -103,7 +106,7 @@ class _Scanner:
         indented = self._text[line + 1 : line + 2] in ' \t"]}'
         return line if line >= 0 and failed_at == start and not indented else record
 
-    def _unpack(self, value: Any, position: int) -> Iterator[Record]:
+    def _unpack(self, value: Any, position: int) -> Iterator[Record | Problem]:
         items = self._members(position) if isinstance(value, list) else [(None, value, position)]
         for _, item, start in items:
             if not _is_graph(item):
@@ -112,6 +115,8 @@ class _Scanner:
             for key, member, at in self._members(start):
                 if key in LISTS and isinstance(member, list):
                     yield from (Record(self._line(n), record, LISTS[key]) for _, record, n in self._members(at))
+                elif isinstance(member, list) and member:
+                    yield Problem(self._line(at), f"{quote(key or '')} is not a list that gitmem knows")
                 elif key in LISTS and member is not None:
                     yield Record(self._line(at), member)
 
@@ -140,4 +145,7 @@ class _Scanner:
 
 
 def _is_graph(value: Any) -> bool:
-    return isinstance(value, dict) and "name" not in value and any(isinstance(value.get(key), list) for key in LISTS)
+    if not isinstance(value, dict):
+        return False
+    # An entity's own record may list its relations.
+    return any(isinstance(value.get(key), list) for key in (["entities"] if "name" in value else LISTS))

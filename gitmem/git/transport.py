@@ -21,7 +21,7 @@ from gitmem.errors import RemoteError
 from gitmem.git.repository import Repository
 from gitmem.model.text import printable
 
-DIVERGED = "the remote has commits that this store lacks"
+DIVERGED = "the remote has commits that this store lacks. Push to a repository of this store's own."
 
 
 class Access(NamedTuple):

@@ -1,7 +1,5 @@
 """Bringing another tool's memory into a scope. The source is only ever read."""
 
-import hashlib
-import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,7 +8,7 @@ from gitmem.formats import graph
 from gitmem.formats.graph import Contents
 from gitmem.model.changes import Change
 from gitmem.model.entity import Entity
-from gitmem.model.manifest import Imported, Manifest
+from gitmem.model.manifest import Manifest
 from gitmem.model.text import count, quote, quote_all, shorten
 from gitmem.store.draft import Draft
 from gitmem.store.scope import Outcome, Scope, Write
@@ -45,12 +43,12 @@ def import_source(scope: Scope, how: Write, source: Source, *, strict: bool = Fa
     if strict and source.contents.problems:
         problems = "".join(f"\n  {problem}" for problem in source.contents.problems)
         raise BadInput(f"Nothing was imported from {quote(source.name)}:{problems}", "Mend it, or leave out --strict.")
-    record = Imported(source.contents.digest())
+    digest = source.contents.digest()
 
     def change(draft: Draft) -> list[str]:
         remarks = _add(draft, source, list(source.contents.entities.values()))
         if draft.is_changed:
-            draft.note_import(record)
+            draft.note_import(digest)
         return remarks
 
     return scope.write("import", how, change)
@@ -62,15 +60,14 @@ def import_once(scope: Scope, how: Write, path: Path) -> tuple[Source, Outcome[l
     The record of that is in the scope's history, so what was deleted since stays deleted on every machine.
     """
     source = read_file(path)
-    location = hashlib.sha256(os.fsencode(os.path.realpath(path))).hexdigest()[:16]
-    record = Imported(source.contents.digest(), location)
-    if not scope.read(lambda view: _is_due(view.present.manifest(), record, scope, path)):
+    digest = source.contents.digest()
+    if not scope.read(lambda view: _is_due(view.present.manifest(), digest, scope, path)):
         return None
 
     def change(draft: Draft) -> list[str]:
-        if not _is_due(draft.view.present.manifest(), record, scope, path):
+        if not _is_due(draft.view.present.manifest(), digest, scope, path):
             return []
-        draft.note_import(record)
+        draft.note_import(digest)
         names = {name for name in source.contents.entities if draft.load(name) is None}
         deleted = {name for name in names if draft.view.history.log(name, 1)}
         entities = [
@@ -93,21 +90,14 @@ def tally(changes: list[Change]) -> str:
     )
 
 
-def _is_due(manifest: Manifest, record: Imported, scope: Scope, path: Path) -> bool:
-    if any(entry.content == record.content for entry in manifest.imported):
-        return False
-    taken = {entry.location for entry in manifest.imported if entry.location}
-    if record.location in taken:
+def _is_due(manifest: Manifest, digest: str, scope: Scope, path: Path) -> bool:
+    if manifest.imported and digest not in manifest.imported:
         raise Refused(
-            f"{path} has changed since the scope {quote(scope.name)} took it, and is not imported again.",
-            "To add what is in it now, run `gitmem import` on it. To keep it apart, give it its own --scope.",
+            f"{path} was not imported: the scope {quote(scope.name)} has already taken a different file, "
+            "or this one before it changed.",
+            "Give it a scope of its own with --scope, or merge it in with `gitmem import`.",
         )
-    if taken:
-        raise Refused(
-            f"{path} was not imported: the scope {quote(scope.name)} has already taken a different file.",
-            "Give this one its own scope with --scope, or merge it in with `gitmem import`.",
-        )
-    return True
+    return not manifest.imported
 
 
 def _add(draft: Draft, source: Source, entities: list[Entity]) -> list[str]:

@@ -4,7 +4,6 @@ It is tracked, so it reaches every replica. Reverts and restores leave it alone.
 """
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 from gitmem.errors import StoreError
 
@@ -12,26 +11,17 @@ PATH = ".gitmem"
 FORMAT = 1
 
 
-class Imported(NamedTuple):
-    """Both fields are hashes, so that a shared scope shows nobody's folder names."""
-
-    content: str
-    # Where the file was, if a server took it at first start. Empty after the import command.
-    location: str = ""
-
-
 @dataclass(frozen=True, slots=True)
 class Manifest:
-    imported: frozenset[Imported] = frozenset()
-    # Lines that a later release may add within this format.
-    others: tuple[str, ...] = ()
+    imported: frozenset[str] = frozenset()  # a hash of each file's memory
+    others: tuple[str, ...] = ()  # lines that a later release may add within this format
 
-    def with_import(self, imported: Imported) -> "Manifest":
-        return replace(self, imported=self.imported | {imported})
+    def with_import(self, digest: str) -> "Manifest":
+        return replace(self, imported=self.imported | {digest})
 
 
 def render(manifest: Manifest) -> bytes:
-    imports = (f"imported: {entry.content} {entry.location}".rstrip() for entry in sorted(manifest.imported))
+    imports = (f"imported: {digest}" for digest in sorted(manifest.imported))
     return "\n".join([f"format: {FORMAT}", *imports, *manifest.others, ""]).encode()
 
 
@@ -46,7 +36,7 @@ def parse(data: bytes) -> Manifest:
                     "Please upgrade gitmem. Nothing was changed.",
                 )
         elif key == "imported" and value.split():
-            imported.add(Imported(*value.split()[:2]))
+            imported.add(value.split()[0])
         elif line.strip():
             others.append(line)
     return Manifest(frozenset(imported), tuple(others))

@@ -12,7 +12,7 @@ from gitmem.model.text import quote, quote_all
 from gitmem.server.arguments import Schema
 from gitmem.store.actor import Actor, new_run
 from gitmem.store.scope import Outcome, Scope, Write
-from gitmem.store.store import Store
+from gitmem.store.store import DEFAULT_SCOPE, Store
 
 T = TypeVar("T")
 
@@ -71,8 +71,11 @@ class Call:
         """Passes on what the agent should know about a write."""
         own = self.scope.name == self.connection.scope
         self.changed_own_scope = own and outcome.commit is not None
-        if outcome.created_scope and self.get("scope"):
+        # The official server's first reply has no notice, so neither has ours where no scope was chosen.
+        if outcome.created_scope and (self.get("scope") or self.scope.name != DEFAULT_SCOPE):
             self.notices.append(f"Created the scope {quote(self.scope.name)}.")
+        elif not own and self.scope.tip is None:
+            self.notices.append(str(self.scope.missing()))
         self.notices += outcome.warnings
         return outcome.value
 

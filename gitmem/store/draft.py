@@ -46,8 +46,8 @@ class Draft:
     def remove(self, name: str) -> None:
         self._entities[name] = None
 
-    def note_import(self, imported: manifest.Imported) -> None:
-        self._manifest = self.view.present.manifest().with_import(imported)
+    def note_import(self, digest: str) -> None:
+        self._manifest = self.view.present.manifest().with_import(digest)
 
     @property
     def is_changed(self) -> bool:

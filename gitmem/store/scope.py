@@ -76,11 +76,14 @@ class Scope:
 
     def require(self) -> None:
         if self.tip is None:
-            scopes = self.store.scopes()
-            raise NotFound(
-                f"There is no scope {quote(self.name)}.",
-                f"The scopes are: {quote_all(scopes, 100)}" if scopes else "There are none yet; a write creates one.",
-            )
+            raise self.missing()
+
+    def missing(self) -> NotFound:
+        scopes = self.store.scopes()
+        return NotFound(
+            f"There is no scope {quote(self.name)}.",
+            f"The scopes are: {quote_all(scopes, 100)}" if scopes else "There are none yet; a write creates one.",
+        )
 
     def read(self, query: Callable[[View], T]) -> T:
         """`query` sees one commit throughout, and no older one than the tip when it was called."""
@@ -97,6 +100,10 @@ class Scope:
         with self._in_use(), self.store.locked():
             try:
                 return self._write(op, how, change)
+            except NotFound as error:
+                if self.tip is None and self.store.scopes():  # the likelier mistake is the scope's name
+                    raise NotFound(error.cause, str(self.missing())) from None
+                raise
             finally:
                 self._settle_index_soon()
 

@@ -91,7 +91,7 @@ def test_a_dry_run_shows_what_the_real_one_does(scope, story, undo):
         (["restore", "Bob", "--from", "HEAD"], 1, "no entity"),
         (["log", "--scope", "a/b"], 1, "cannot be a scope's name"),
         (["log", "--scope", "work"], 1, 'The scopes are: "main"'),
-        (["import", "absent.jsonl"], 1, "Cannot read"),
+        (["import", "~absent.jsonl"], 1, "Cannot read"),
         (["config", "get", "colour"], 1, "The settings are"),
         (["config", "set", "lock.timeout", "soon"], 1, "number of seconds"),
         *(([command, "\udcff"], 1, "Error") for command in ("show", "log", "search", "restore", "revert")),

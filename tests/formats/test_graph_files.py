@@ -24,7 +24,7 @@ SAME = {
     "array": json.dumps(RECORDS, indent=2),
     "pretty records": "\n".join(json.dumps(record, indent="\t") for record in RECORDS),
     "object": json.dumps(GRAPH),
-    "pretty object with a version": json.dumps({"version": 2} | GRAPH, indent=4),
+    "pretty object with a version": json.dumps({"name": "mine", "version": 2} | GRAPH, indent=4),
     "untyped": "\n".join(map(json.dumps, ENTITIES + RELATIONS)),
     "_type": CLEAN.replace('"type"', '"_type"'),
     "fork marker": '{"type": "_aim", "source": "x"}\n' + CLEAN,
@@ -68,6 +68,8 @@ def test_a_line_cut_anywhere_costs_only_that_line(cut):
     [
         '{"text": "foreign"}',
         "42",
+        '"]}',
+        '{"entities": [], "relationships": [{"from": "a", "to": "b"}]}',
         "<<<<<<< HEAD",
         '{"type": "entity", "entityType": "nameless"}',
         '{"type": "relation", "from": "a", "to": ["b"], "relationType": "r"}',

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from support import delete, entity, git, lines, observations, relation, run
+from support import HOW, create, delete, entity, git, lines, observations, relation, run
 
 from gitmem.memory import graph
 
@@ -33,7 +33,7 @@ def test_the_file_is_imported_once_and_never_written(serve, former):
     former.write_text(former.read_text() + "\n" + lines(entity("Carol")))
     third = serve(MEMORY_FILE_PATH=former)
     assert names(third) == ["Alice"]
-    assert "has changed since" in third.stderr
+    assert "before it changed" in third.stderr
 
 
 def test_what_was_deleted_stays_deleted_on_another_machine(serve, former, store, tmp_path):
@@ -54,13 +54,21 @@ def test_a_reverted_import_is_not_repeated(serve, former):
 
 
 @pytest.mark.parametrize("grown", [[], [entity("Carol")]])
-def test_a_file_imported_by_command_does_not_bring_back_what_was_deleted(serve, former, scope, grown):
+def test_a_file_imported_by_command_is_not_imported_again(serve, former, scope, grown):
     run("import", former)
     delete(scope, "Bob")
+    graph.delete_observations(scope, HOW, [("Alice", ["Likes tea"])])
     former.write_text(former.read_text() + "\n" + lines(*grown))
 
-    assert names(serve(MEMORY_FILE_PATH=former)) == ["Alice", *(one["name"] for one in grown)]
-    assert graph.read_graph(scope)["relations"] == []
+    assert serve(MEMORY_FILE_PATH=former).call("read_graph") == {"entities": [entity("Alice")], "relations": []}
+
+
+def test_a_first_import_leaves_out_what_was_deleted_before_it(serve, former, scope):
+    create(scope, "Bob")
+    delete(scope, "Bob")
+
+    assert serve(MEMORY_FILE_PATH=former).call("read_graph")["relations"] == []
+    assert list(observations(scope)) == ["Alice"]
 
 
 def test_a_different_file_is_not_imported_unasked(serve, former, store, tmp_path):

@@ -103,6 +103,8 @@ def test_bad_input_is_named_changes_nothing_and_never_ends_the_server(server):
 
 def test_a_write_creates_its_scope_and_a_read_does_not(server, store):
     assert 'The scopes are: "main"' in server.error("read_graph", scope="work")
+    assert "no scope" in server.error("create_relations", relations=[relation("Alice", "Bob")], scope="work")
+    assert "no scope" in server.call("delete_entities", entityNames=["Alice"], scope="work")["notice"]
     assert store.scopes() == ["main"]
     assert not list(store.root.rglob("work"))
 
@@ -117,7 +119,7 @@ def test_the_store_and_the_default_scope_need_no_set_up(serve, tmp_path):
     server = serve(GITMEM_DIR="", GITMEM_SCOPE="project")
 
     assert server.call("read_graph") == {"entities": [], "relations": []}
-    server.call("create_entities", entities=[entity("Alice")])
+    assert "Created the scope" in server.call("create_entities", entities=[entity("Alice")])["notice"]
     assert '"project"' in server.greeting["instructions"]
     assert len(list((tmp_path / "home").rglob("gitmem/project/person/Alice.md"))) == 1
 
