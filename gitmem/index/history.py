@@ -18,9 +18,13 @@ CREATE TABLE commits (
 CREATE INDEX commits_in_order ON commits (depth, time, id);
 CREATE TABLE touches (name TEXT, number INTEGER, PRIMARY KEY (name, number)) WITHOUT ROWID;
 CREATE INDEX touches_by_commit ON touches (number);
+CREATE TABLE events (
+    name TEXT, item INTEGER, number INTEGER, position INTEGER, PRIMARY KEY (name, item, number)
+) WITHOUT ROWID;
 """
 
 _REVISION = re.compile(r"(HEAD|[0-9a-f]{4,40})((?:~[0-9]{0,9}|\^)*)", re.IGNORECASE)
+_NEWEST_FIRST = "ORDER BY depth DESC, time DESC, id DESC"
 _COLUMNS = "number, id, parent, time, author, message"
 
 
@@ -33,6 +37,14 @@ class Entry(NamedTuple):
     message: message.Message
 
 
+class Moment(NamedTuple):
+    """Orders changes that share a second: by their commits' distance from the root, then within the commit."""
+
+    time: int
+    depth: int
+    position: int
+
+
 class History:
     def __init__(self, db: sqlite3.Connection, tip: str | None) -> None:
         self._db = db
@@ -41,12 +53,14 @@ class History:
     def __contains__(self, commit: str) -> bool:
         return self._depth(commit) is not None
 
-    def record(self, commit: Commit, names: Iterable[str]) -> None:
-        """Its parents must be recorded already."""
+    def record(self, commit: Commit, names: Iterable[str], items: Iterable[tuple[str, int]]) -> None:
+        """Note the entities and items that it changed. Its parents must be recorded already."""
         depth = 1 + max((self._depth(parent) or 0 for parent in commit.parents), default=0)
         row = (commit.id, depth, commit.time, next(iter(commit.parents), None), commit.author, commit.message)
         number = self._db.execute("INSERT INTO commits VALUES (NULL, ?, ?, ?, ?, ?, ?)", row).lastrowid
         self._db.executemany("INSERT INTO touches VALUES (?, ?)", ((name, number) for name in names))
+        events = ((name, item, number, position) for position, (name, item) in enumerate(items))
+        self._db.executemany("INSERT INTO events VALUES (?, ?, ?, ?)", events)
 
     def log(self, name: str | None = None, limit: int | None = None) -> list[Entry]:
         """Newest first: a commit always comes before its parents."""
@@ -54,9 +68,29 @@ class History:
             return []
         source = "commits" if name is None else "touches JOIN commits USING (number) WHERE name = :name"
         return self._entries(
-            f"{source} ORDER BY depth DESC, time DESC, id DESC LIMIT :limit",
+            f"{source} {_NEWEST_FIRST} LIMIT :limit",
             {"name": name, "limit": -1 if limit is None else min(limit, 2**62)},
         )
+
+    def item_log(self, name: str, item: int, after: Entry) -> list[Entry]:
+        """The commits deeper in history than `after` that changed the item, newest first."""
+        return self._entries(
+            "events JOIN commits USING (number) WHERE name = :name AND item = :item AND depth > :depth"
+            f" {_NEWEST_FIRST}",
+            {"name": name, "item": item, "depth": self._depth(after.commit)},
+        )
+
+    def is_deeper(self, entry: Entry, other: Entry) -> bool:
+        return (self._depth(entry.commit) or 0) > (self._depth(other.commit) or 0)
+
+    def last_changes(self, name: str) -> dict[int, Moment]:
+        """When each item of the entity last changed."""
+        rows = self._db.execute(
+            "SELECT item, time, depth, position FROM events JOIN commits USING (number) WHERE name = ?"
+            " ORDER BY depth, time, id",
+            [name],
+        )
+        return {row[0]: Moment._make(row[1:]) for row in rows}
 
     def touched(self, entry: Entry) -> list[str]:
         rows = self._db.execute("SELECT name FROM touches WHERE number = ? ORDER BY name", [entry.number])

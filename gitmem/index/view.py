@@ -7,11 +7,12 @@ from gitmem.git.commits import Commit
 from gitmem.git.repository import Repository
 from gitmem.index import graph, history
 from gitmem.index.snapshot import Snapshot
+from gitmem.model import items
 from gitmem.model.entity import Entities
 from gitmem.progress import Progress, silent
 
 # Raise this with any change to the tables, or to what is derived into them.
-VERSION = 1
+VERSION = 2
 SCHEMA = "CREATE TABLE tip (id TEXT);" + history.SCHEMA + graph.SCHEMA
 
 
@@ -61,7 +62,10 @@ class View:
         changes = [
             snapshot.changes_since(self.snapshot(parent), progress, record=True) for parent in commit.parents or (None,)
         ]
-        self.history.record(commit, set.intersection(*({*before, *after} for before, after in changes)))
+        names = set.intersection(*({*before, *after} for before, after in changes))
+        others = [set(items.changed(*change)) for change in changes[1:]]
+        altered = (item for item in items.changed(*changes[0]) if all(item in other for other in others))
+        self.history.record(commit, names, altered)
         return changes[0]
 
     def _unrecorded(self, tip: str | None) -> list[Commit]:

@@ -5,6 +5,7 @@ import pytest
 from support import HOW, assert_git_agrees, create, delete, git, observations, observe, relate, relations
 
 from gitmem.errors import BadInput, NotFound
+from gitmem.index.graph import Edge
 from gitmem.memory import graph, history, undo
 
 
@@ -64,7 +65,9 @@ def test_a_revert_never_revives_what_was_deleted_since(scope, friends):
     outcome = undo.revert(scope, HOW, deletion)
 
     assert list(observations(scope)) == ["Bob"]
-    assert [report.entity for report in outcome.reports] == ["Alice"]
+    stays, dangles = map(str, outcome.reports)
+    assert stays == '"Alice": it was deleted since, and stays deleted'
+    assert dangles.startswith('"Alice": it is deleted, yet "Bob" relates to it')
 
 
 def test_a_revert_whose_path_has_been_taken_finds_another(scope):
@@ -161,3 +164,56 @@ def test_order_comes_from_parents_not_from_clocks(scope, friends):
         git(scope.path, "commit", "-m", str(year), env=os.environ | dates)
 
     assert [logged.as_json()["time"][:4] for logged in history.log(scope, "Clock")] == ["2020", "2001", "2030"]
+
+
+def forget(scope, name, text):
+    return graph.delete_observations(scope, HOW, [(name, [text])]).commit
+
+
+def unrelate(scope, source, target):
+    return graph.delete_relations(scope, HOW, [Edge(source, "knows", target)]).commit
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [(create, "Carol", "x"), (delete, "Carol"), (create, "Carol", "x")],
+        [(delete, "Bob"), (create, "Bob", "y"), (delete, "Bob")],
+        [(observe, "Bob", "x"), (forget, "Bob", "x"), (observe, "Bob", "x")],
+        [(forget, "Bob", "Plays chess"), (observe, "Bob", "Plays chess"), (forget, "Bob", "Plays chess")],
+        [(unrelate, "Bob", "Alice"), (relate, "Bob", "Alice"), (unrelate, "Bob", "Alice")],
+        [(unrelate, "Bob", "Alice"), (lambda s: undo.revert(s, HOW, "HEAD"),), (unrelate, "Bob", "Alice")],
+    ],
+)
+def test_what_was_changed_and_changed_back_since_is_later_work(scope, friends, steps):
+    unrelate(scope, "Alice", "Bob")
+    first, *_ = (write(scope, *arguments) for write, *arguments in steps)
+    outcome = undo.revert(scope, HOW, first)
+
+    assert outcome.commit is None
+    assert "later commits" in outcome.reports[0].decision
+
+
+def test_a_redone_commit_can_be_reverted_again(scope, friends):
+    wrong = observe(scope, "Alice", "Wrong")
+    for revision in (wrong, "HEAD", wrong):
+        assert undo.revert(scope, HOW, revision).commit
+
+    assert observations(scope)["Alice"] == ["Likes tea"]
+
+
+@pytest.mark.parametrize("order", [("Alice", "Bob"), ("Bob", "Alice")])
+def test_two_deleted_entities_come_back_related_in_either_order(scope, friends, order):
+    delete(scope, "Bob")
+    delete(scope, "Alice")
+    for name in order:
+        undo.restore(scope, HOW, name)
+
+    assert relations(scope) == [("Alice", "Bob"), ("Bob", "Alice")]
+
+
+def test_a_relation_that_comes_back_to_a_deleted_entity_is_reported(scope, friends):
+    removal = unrelate(scope, "Alice", "Bob")
+    delete(scope, "Bob")
+
+    assert [report.entity for report in undo.revert(scope, HOW, removal).reports] == ["Bob"]

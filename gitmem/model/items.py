@@ -1,0 +1,64 @@
+"""The parts of an entity that have a history of their own: its existence, facts, relations and passages."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+
+from gitmem.model.entity import Entity, Relation, real
+from gitmem.model.merge import Side, pair
+
+PASSAGE_CHARACTERS = 600
+EXISTENCE = 0
+
+_RUN = rf"\S.{{0,{PASSAGE_CHARACTERS}}}"
+# As much as fits, ending at a line or sentence if it can, else at a word, else anywhere.
+_PIECE = re.compile(rf"{_RUN}(?:\Z|\n|[.!?]\s|。)|{_RUN}\s|{_RUN}", re.DOTALL)
+
+
+def key(*parts: str) -> int:
+    """A 64-bit hash, as SQLite stores it."""
+    joined = "".join(f"{len(part)}:{part}" for part in parts)
+    return int.from_bytes(hashlib.blake2b(joined.encode(), digest_size=8).digest(), signed=True)
+
+
+def fact_key(text: str) -> int:
+    return key("fact", text)
+
+
+def relation_key(relation: Relation) -> int:
+    return key("relation", *relation)
+
+
+def passage_key(text: str) -> int:
+    return key("passage", text)
+
+
+def passages(note: str) -> list[str]:
+    """The note's paragraphs, with a heading joined to what it heads and long ones cut between sentences."""
+    found: list[str] = []
+    heading = ""
+    for paragraph in re.split(r"\n\s*\n", note):
+        paragraph = f"{heading}\n{paragraph.strip()}".strip()
+        heading = paragraph if paragraph.startswith("#") and "\n" not in paragraph else ""
+        if not heading:
+            found += [piece.strip() for piece in _PIECE.findall(paragraph)]
+    return list(dict.fromkeys(filter(None, [*found, heading])))
+
+
+def items(entity: Entity | None) -> dict[int, object]:
+    """Each item's state, in the file's order."""
+    if entity is None:
+        return {}
+    found: dict[int, object] = {EXISTENCE: True} if real(entity) else {}
+    found.update((passage_key(text), True) for text in passages(entity.note))
+    found.update((fact_key(fact.text), fact) for fact in entity.facts)
+    found.update((relation_key(relation), True) for relation in entity.relations)
+    return found
+
+
+def changed(before: Side, after: Side) -> Iterator[tuple[str, int]]:
+    """The entity and key of each item that was added, altered or removed. A rename alters none."""
+    renamed = {new: old for old, new in pair(before, after).items() if old in after[new].formerly and old != new}
+    for name in sorted(after.keys() | (before.keys() - renamed.values())):
+        old, new = items(before.get(renamed.get(name, name))), items(after.get(name))
+        yield from ((name, item) for item in new | old if old.get(item) != new.get(item))
