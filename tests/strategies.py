@@ -24,7 +24,7 @@ any_entities = st.builds(
     name=texts,
     type=texts,
     note=st.lists(texts, max_size=4).map("\n".join),
-    facts=unique(st.builds(Fact, texts, tiers, texts, st.booleans(), texts), unique_by=lambda f: f.text),
+    facts=unique(st.builds(Fact, texts, tiers, texts, st.booleans(), texts, texts), unique_by=lambda f: f.text),
     relations=unique(st.builds(Relation, texts, texts), unique=True),
     formerly=unique(texts, unique=True),
     properties=st.sampled_from([(), (Property("tags", "tags:\n  - a\n  - b"), Property("# why", "# why"))]),

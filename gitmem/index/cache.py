@@ -30,36 +30,36 @@ class Cache:
         self._inode: int | None = None
         self._in_memory = False
 
-    def read(self, query: Callable[[View], T]) -> T:
-        """Run `query` on the branch's tip. It runs again if the cache proves damaged."""
-        try:
-            return self._read(query)
-        except (sqlite3.DatabaseError, OSError) as error:
-            self._discard(error)
-        try:
-            return self._read(query)
-        except (sqlite3.DatabaseError, OSError) as error:
-            self._discard(error)
+    def read(self, query: Callable[[View], T], keep: bool = False) -> T:
+        """Run `query` on the branch's tip, again if the cache proves damaged. With `keep` it may add to the cache."""
+        for _ in range(2):
+            try:
+                return self._read(query, keep)
+            except (sqlite3.DatabaseError, OSError) as error:
+                self._discard(error)
         # The disk is full or read-only. Reads still work, from a cache that lasts as long as the process.
         self._in_memory = True
-        return self._read(query)
+        return self._read(query, keep)
 
     def close(self) -> None:
         if self._db is not None:
             self._db.close()
             self._db = None
 
-    def _read(self, query: Callable[[View], T]) -> T:
+    def _read(self, query: Callable[[View], T], keep: bool) -> T:
         tip = self._repo.refs.get(self._branch)
         db = self._connection(on_disk=tip is not None and not self._in_memory)
+        begin = "BEGIN IMMEDIATE" if keep else "BEGIN"
         try:
-            db.execute("BEGIN")
+            db.execute(begin)
             if (view := View(db, self._repo)).tip != tip:
                 db.rollback()
                 self._follow_branch(db)
-                db.execute("BEGIN")
+                db.execute(begin)
                 view = View(db, self._repo)
-            return query(view)
+            result = query(view)
+            db.commit()
+            return result
         finally:
             db.rollback()
 

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from gitmem.model.entity import Entity
+from gitmem.model.facts import is_hidden
 from gitmem.model.text import fold, is_unicode
 
 SCHEMA = """
@@ -14,6 +15,7 @@ CREATE TABLE nodes (name TEXT PRIMARY KEY, folded TEXT, type TEXT, observations 
 CREATE INDEX nodes_by_folded ON nodes (folded);
 CREATE TABLE edges (source TEXT, type TEXT, target TEXT, PRIMARY KEY (source, type, target)) WITHOUT ROWID;
 CREATE INDEX edges_by_target ON edges (target);
+CREATE TABLE hidden (name TEXT PRIMARY KEY) WITHOUT ROWID;
 CREATE TABLE former (name TEXT, old TEXT, PRIMARY KEY (name, old)) WITHOUT ROWID;
 CREATE INDEX former_by_old ON former (old);
 """
@@ -41,13 +43,15 @@ class Graph:
         self._db = db
 
     def update(self, removed: Collection[str], added: Iterable[Entity]) -> None:
-        for table, column in (("nodes", "name"), ("edges", "source"), ("former", "name")):
+        for table, column in (("nodes", "name"), ("edges", "source"), ("former", "name"), ("hidden", "name")):
             self._db.executemany(f"DELETE FROM {table} WHERE {column} = ?", ([name] for name in removed))
         for entity in added:
             name = entity.name
             self._db.executemany("INSERT INTO edges VALUES (?, ?, ?)", ((name, *r) for r in entity.relations))
             self._db.executemany("INSERT INTO former VALUES (?, ?)", ((name, old) for old in entity.formerly))
-            if not entity.placeholder:
+            if is_hidden(entity):
+                self._db.execute("INSERT INTO hidden VALUES (?)", [name])
+            elif not entity.placeholder:
                 texts = entity.observations
                 lowered = "\n".join(text.lower() for text in (name, entity.type, *texts))
                 row = (name, fold(name), entity.type, json.dumps(texts, ensure_ascii=False), lowered)
@@ -74,6 +78,16 @@ class Graph:
         if end is None:
             return self._edges("source >= ?", [start])
         return self._edges("source >= ? AND source < ?", [start, end])
+
+    def shown(self, edges: list[Edge]) -> list[Edge]:
+        """Without those that would give away a hidden entity's name."""
+        if not self._db.execute("SELECT 1 FROM hidden").fetchone():
+            return edges
+        query = "SELECT 1 FROM hidden WHERE name IN (?, ?)"
+        return [edge for edge in edges if not self._db.execute(query, [edge.source, edge.target]).fetchone()]
+
+    def size(self) -> int:
+        return int(self._db.execute("SELECT count(*) FROM nodes").fetchone()[0])
 
     def renamed_from(self, old: str) -> list[str]:
         return [name for (name,) in self._db.execute("SELECT name FROM former WHERE old = ? ORDER BY name", [old])]

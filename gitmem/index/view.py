@@ -1,19 +1,20 @@
 """A scope as it stands at one commit, and how the cache follows the branch to the next."""
 
+import re
 import sqlite3
 from functools import cached_property
 
 from gitmem.git.commits import Commit
 from gitmem.git.repository import Repository
-from gitmem.index import graph, history
+from gitmem.index import graph, history, memories
 from gitmem.index.snapshot import Snapshot
 from gitmem.model import items
 from gitmem.model.entity import Entities
 from gitmem.progress import Progress, silent
 
 # Raise this with any change to the tables, or to what is derived into them.
-VERSION = 2
-SCHEMA = "CREATE TABLE tip (id TEXT);" + history.SCHEMA + graph.SCHEMA
+VERSION = 3
+SCHEMA = "CREATE TABLE tip (id TEXT);" + history.SCHEMA + graph.SCHEMA + memories.SCHEMA
 
 
 class View:
@@ -25,6 +26,7 @@ class View:
         self.tip: str | None = next((commit for (commit,) in db.execute("SELECT id FROM tip")), None)
         self.graph = graph.Graph(db)
         self.history = history.History(db, self.tip)
+        self.memories = memories.Memories(db, self.history)
 
     @cached_property
     def present(self) -> Snapshot:
@@ -42,19 +44,29 @@ class View:
         self.snapshot(tip).manifest()  # refuses a newer format
         start, commits = self.tip, self._unrecorded(tip)
         if start and not any(start in commit.parents for commit in commits):
-            # The branch was reset or rewritten.
-            for (table,) in self._db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
-                self._db.execute(f"DELETE FROM {table}")
+            self._clear()  # the branch was reset or rewritten
             start, commits = None, self._unrecorded(tip)
         changes = None
+        touched: set[str] = set()
         for commit in progress(commits, "Reading history"):
             changes = self._record(commit, progress if len(commits) <= 2 else silent)
-        if changes is None or self._repo.commit(commits[-1].id).parents[:1] != (start,):
-            changes = self.snapshot(tip).changes_since(self.snapshot(start), progress)
+            touched.update(*changes)
+        snapshot = self.snapshot(tip)
+        if changes is None or commits[-1].parents[:1] != (start,):
+            changes = snapshot.changes_since(self.snapshot(start), progress)
         before, after = changes
-        self.graph.update(before, progress(after.values(), "Indexing"))
+        self.graph.update(before, progress(after.values(), "Indexing names"))
+        # An entity that changed and changed back has new times, and a renamed one takes its old name's.
+        touched.update(before, after, *map(self.graph.renamed_from, list(touched)))
+        for name in progress(sorted(touched), "Indexing facts"):
+            self.memories.refresh(name, after.get(name) or snapshot.get(name))
         self._db.execute("DELETE FROM tip")
         self._db.execute("INSERT INTO tip VALUES (?)", [tip])
+
+    def _clear(self) -> None:
+        for table in re.findall(r"CREATE TABLE (\w+)", SCHEMA):
+            self._db.execute(f"DELETE FROM {table}")
+        self._db.execute("INSERT INTO words (words) VALUES ('delete-all')")
 
     def _record(self, commit: Commit, progress: Progress) -> tuple[Entities, Entities]:
         """Returns the changes since the first parent. A merge touches what differs from all its parents."""

@@ -16,7 +16,7 @@ _IN_FACT = re.compile(rf"{_ALWAYS}|(?!\n)[{CONTROLS}]|[^\S\n](?=\n)|(?<=\n)\t")
 _IN_SOURCE = re.compile(rf"{_ALWAYS}|[{CONTROLS}]|<(?=!--)|(?<=--)>")
 _IN_RELATION = re.compile(rf"{_ALWAYS}|[{CONTROLS}\[\]|]")
 
-_KEYS = "tier|source|time|retracted|empty"
+_KEYS = "tier|source|time|replaces|retracted|empty"
 _NEXT_KEY = re.compile(rf";\s*(?=(?:{_KEYS})\b)", re.IGNORECASE)
 _KEY_IN_SOURCE = re.compile(rf"(;\s*)(?=(?:{_KEYS})\b)(.)", re.IGNORECASE)
 _LINK = re.compile(r"\[\[([^\[\]|]*)(?:\|[^\[\]]*)?\]\]")
@@ -46,7 +46,7 @@ def render_fact(fact: Fact) -> str:
         marks.append(f"tier: {fact.tier}")
     if fact.retracted:
         marks.append("retracted")
-    for key, value in (("time", fact.time), ("source", fact.source)):
+    for key, value in (("replaces", fact.replaces), ("time", fact.time), ("source", fact.source)):
         if value:
             escaped = _escape(_IN_SOURCE, value)
             marks.append(f"{key}: " + _KEY_IN_SOURCE.sub(lambda m: f"{m[1]}&#{ord(m[2])};", escaped))
@@ -64,6 +64,7 @@ def parse_fact(bullet: str) -> Fact:
                 marks.get("source", ""),
                 "retracted" in marks,
                 marks.get("time", ""),
+                marks.get("replaces", ""),
             )
     return Fact(_unescape(bullet))
 
@@ -76,7 +77,7 @@ def _parse_marks(comment: str) -> dict[str, str] | None:
         if key == "tier":
             known = value.lower() in TIERS
         else:
-            known = key in (("source", "time") if colon else ("retracted", "empty"))
+            known = key in (("source", "time", "replaces") if colon else ("retracted", "empty"))
         if not known:
             return None
         marks[key] = _unescape(value)

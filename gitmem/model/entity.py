@@ -8,6 +8,7 @@ Tier = Literal["tentative", "confirmed", "working"]
 TIERS: tuple[Tier, ...] = ("tentative", "confirmed", "working")  # in order of rising trust
 
 DEFAULT_TYPE = "note"
+UNKNOWN_TYPE = "unknown"  # for an entity that was brought in with none
 
 
 class Fact(NamedTuple):
@@ -18,10 +19,15 @@ class Fact(NamedTuple):
     source: str = ""
     retracted: bool = False
     time: str = ""  # only imports set this; all other times come from history
+    replaces: str = ""  # the id of a fact to retract as soon as this one is confirmed
 
     @property
     def trusted(self) -> bool:
         return self.tier != "tentative" and not self.retracted
+
+    def confirmed(self) -> "Fact":
+        """Stated afresh as true."""
+        return self if self.trusted else self._replace(tier="confirmed", retracted=False, time="")
 
 
 class Relation(NamedTuple):

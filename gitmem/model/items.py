@@ -10,7 +10,7 @@ from gitmem.model.merge import Side, pair
 PASSAGE_CHARACTERS = 600
 EXISTENCE = 0
 
-_RUN = rf"\S.{{0,{PASSAGE_CHARACTERS}}}"
+_RUN = rf"\S.{{0,{PASSAGE_CHARACTERS - 2}}}"
 # As much as fits, ending at a line or sentence if it can, else at a word, else anywhere.
 _PIECE = re.compile(rf"{_RUN}(?:\Z|\n|[.!?]\s|。)|{_RUN}\s|{_RUN}", re.DOTALL)
 
@@ -35,14 +35,13 @@ def passage_key(text: str) -> int:
 
 def passages(note: str) -> list[str]:
     """The note's paragraphs, with a heading joined to what it heads and long ones cut between sentences."""
-    found: list[str] = []
-    heading = ""
-    for paragraph in re.split(r"\n\s*\n", note):
-        paragraph = f"{heading}\n{paragraph.strip()}".strip()
-        heading = paragraph if paragraph.startswith("#") and "\n" not in paragraph else ""
-        if not heading:
-            found += [piece.strip() for piece in _PIECE.findall(paragraph)]
-    return list(dict.fromkeys(filter(None, [*found, heading])))
+    paragraphs: list[str] = []
+    for paragraph in filter(None, map(str.strip, re.split(r"\n\s*\n", note))):
+        if paragraphs and paragraphs[-1].startswith("#") and "\n" not in paragraphs[-1]:
+            paragraphs[-1] += f"\n{paragraph}"
+        else:
+            paragraphs.append(paragraph)
+    return list(dict.fromkeys(piece.strip() for paragraph in paragraphs for piece in _PIECE.findall(paragraph)))
 
 
 def items(entity: Entity | None) -> dict[int, object]:

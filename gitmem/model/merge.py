@@ -233,6 +233,7 @@ class _Merger:
             self._value(f"the source {of}", old.source, ours.source, theirs.source),
             self._value(f"the retraction {of}", old.retracted, ours.retracted, theirs.retracted, lambda r: not r),
             self._value(f"the time {of}", old.time, ours.time, theirs.time),
+            self._value(f"the predecessor {of}", old.replaces, ours.replaces, theirs.replaces),
         )
 
     def _set(self, *sides: tuple[Key, ...]) -> tuple[Key, ...]:

@@ -1,13 +1,13 @@
 """A change in the making: entities laid over the tip, and the files that they come to."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
 from gitmem.index.view import View
 from gitmem.model import limits, manifest, markdown
 from gitmem.model.changes import Change, compare
-from gitmem.model.entity import Entities, Entity, real, same_file
+from gitmem.model.entity import Entities, Entity, Fact, real, same_file
 from gitmem.model.merge import Report, Side, merge
 from gitmem.model.paths import Placer
 from gitmem.progress import Progress
@@ -74,6 +74,7 @@ class Draft:
 
     def plan(self, progress: Progress) -> Plan:
         """Checks the limits, places new files and renders what changed."""
+        self._retract_predecessors()
         before, after = self._differences()
         for name, entity in after.items():
             limits.check_entity(entity, before.get(name))
@@ -86,6 +87,20 @@ class Draft:
         if self._manifest and self._manifest != self.view.present.manifest():
             files[manifest.PATH] = manifest.render(self._manifest)
         return Plan(files, compare(before, after))
+
+    def _retract_predecessors(self) -> None:
+        """However a successor comes to be confirmed, the fact that it replaces goes in the same commit."""
+        entities = filter(None, self._entities.values())
+        due = [(entity.name, fact) for entity in entities for fact in entity.facts if fact.replaces and fact.trusted]
+        for name, successor in due:
+            self._alter(name, successor.text, lambda fact: fact._replace(replaces=""))
+            for old in self.view.memories.by_id(successor.replaces):
+                if old.id == successor.replaces and (old.entity, old.text) != (name, successor.text):
+                    self._alter(old.entity, old.text, lambda fact: fact._replace(retracted=True, time=""))
+
+    def _alter(self, name: str, text: str, change: Callable[[Fact], Fact]) -> None:
+        if entity := self.get(name):
+            self.put(entity.with_facts(change(fact) for fact in entity.facts if fact.text == text))
 
     def _differences(self) -> tuple[Entities, Entities]:
         before: Entities = {}

@@ -85,10 +85,13 @@ class Scope:
             f"The scopes are: {quote_all(scopes, 100)}" if scopes else "There are none yet; a write creates one.",
         )
 
-    def read(self, query: Callable[[View], T]) -> T:
-        """`query` sees one commit throughout, and no older one than the tip when it was called."""
+    def read(self, query: Callable[[View], T], keep: bool = False) -> T:
+        """`query` sees one commit throughout, and no older one than the tip when it was called.
+
+        With `keep`, it may add derived data to the cache.
+        """
         with self._in_use():
-            return self._cache.read(query)
+            return self._cache.read(query, keep)
 
     def write(self, op: str, how: Write, change: Callable[[Draft], T]) -> Outcome[T]:
         """Apply `change` as one durable commit, or as none if it raises or changes nothing.

@@ -35,6 +35,9 @@ _SECONDS = Kind("a number of seconds above 0", _is_duration)
 SETTINGS = {
     "user.name": Setting("", _LINE, "The author of commits. If empty, git's user.name, else login@host."),
     "user.email": Setting("", _LINE, "The author's address. If empty, git's user.email, else login@host."),
+    "recall.model": Setting(
+        "", _LINE, "An ONNX embedding model for recall: a Hugging Face name or a folder's full path. Empty for none."
+    ),
     "lock.timeout": Setting("30", _SECONDS, "Seconds that a write waits for another process's write."),
     "network.timeout": Setting("30", _SECONDS, "Seconds that a remote may stay silent."),
 }

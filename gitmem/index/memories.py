@@ -1,0 +1,183 @@
+"""The facts and passages at the scope's tip, with a word index over them."""
+
+import sqlite3
+from collections.abc import Collection, Iterator, Mapping, Sequence
+
+from gitmem.index.history import History, Moment
+from gitmem.model import items, times, words
+from gitmem.model.entity import Entity, Fact
+from gitmem.model.facts import FACT_TYPE, Memory, Standing, fact_id, is_hidden
+
+# Terms are made in Python, so FTS5 only splits at spaces and no query text is ever FTS syntax.
+SCHEMA = """
+CREATE TABLE memories (
+    row INTEGER PRIMARY KEY, id TEXT, entity TEXT, kind TEXT, text TEXT, tier TEXT, retracted INTEGER, source TEXT,
+    replaces TEXT, time REAL, saved TEXT, terms TEXT, name_terms TEXT, standing TEXT, gist INTEGER
+);
+CREATE INDEX memories_by_id ON memories (id);
+CREATE INDEX memories_by_entity ON memories (entity);
+CREATE INDEX memories_in_order ON memories (saved);
+CREATE INDEX memories_by_gist ON memories (gist) WHERE gist IS NOT NULL;
+CREATE INDEX memories_untrusted ON memories (standing, saved) WHERE standing != 'confirmed';
+CREATE VIRTUAL TABLE words USING fts5 (
+    terms, content = '', detail = none, columnsize = 0, tokenize = "ascii tokenchars '+#'"
+);
+CREATE VIRTUAL TABLE vocabulary USING fts5vocab (words, row);
+CREATE TABLE vectors (id TEXT PRIMARY KEY, model TEXT, vector BLOB);
+"""
+
+_COLUMNS = "id, entity, kind, text, tier, retracted, source, replaces, time, saved, terms, name_terms"
+_LAST = "\U0010ffff"
+_MOST_VARIANTS = 10
+
+
+def _order(seconds: float) -> str:
+    return f"{seconds:019.6f}"
+
+
+def _among(column: str, values: Collection[str]) -> str:
+    """Only for our own constants."""
+    return f"{column} IN ({', '.join(map(repr, values))})"
+
+
+class Memories:
+    def __init__(self, db: sqlite3.Connection, history: History) -> None:
+        self._db = db
+        self._history = history
+
+    def refresh(self, name: str, entity: Entity | None) -> None:
+        """Make the entity's rows what they should be, rewriting only those that differ."""
+        rows = self._db.execute(f"SELECT row, {_COLUMNS} FROM memories WHERE entity = ?", [name]).fetchall()
+        present = {Memory._make(columns): row for row, *columns in rows}
+        wanted = list(self._memories(entity, present)) if entity and not entity.placeholder else []
+        ids = {memory.id for memory in wanted}
+        for memory in present.keys() - wanted:
+            row = present[memory]
+            self._db.execute("DELETE FROM memories WHERE row = ?", [row])
+            self._db.execute("INSERT INTO words (words, rowid, terms) VALUES ('delete', ?, ?)", [row, memory.terms])
+            if memory.id not in ids:
+                self._db.execute("DELETE FROM vectors WHERE id = ?", [memory.id])
+        for memory in wanted:
+            if memory not in present:
+                gist = items.key(words.gist(memory.text)) if memory.kind == "fact" else None
+                values = (*memory, memory.standing, gist)
+                row = self._db.execute(f"INSERT INTO memories VALUES (NULL{', ?' * len(values)})", values).lastrowid
+                self._db.execute("INSERT INTO words (rowid, terms) VALUES (?, ?)", [row, memory.terms])
+
+    def _memories(self, entity: Entity, present: Collection[Memory]) -> Iterator[Memory]:
+        moments: dict[int, Moment] = {}
+        for name in (*entity.formerly, entity.name):
+            moments |= self._history.last_changes(name)
+        name_terms = " ".join(words.terms(entity.name)) if entity.type != FACT_TYPE else ""
+        known = {memory.text: memory.terms for memory in present if memory.name_terms == name_terms}
+        parts = [("fact", items.fact_key(fact.text), fact) for fact in entity.facts]
+        parts += [("passage", items.passage_key(text), Fact(text)) for text in items.passages(entity.note)]
+        if not is_hidden(entity):
+            parts.append(("name", items.EXISTENCE, Fact(f"{entity.name} {entity.type}")))
+        for kind, item, fact in parts:
+            moment = moments.get(item) or Moment(self._history.log(entity.name, 1)[0].time, 0, 0)
+            stated = times.parse(fact.time) if fact.time else None
+            seconds = times.bounded(moment.time if stated is None else stated)
+            key = fact_id(entity.name, fact.text if kind == "fact" else f"\0{kind}\0{fact.text}")
+            terms = known.get(fact.text)
+            if terms is None:
+                terms = " ".join(dict.fromkeys([*words.terms(fact.text), *name_terms.split()]))
+            order = f"{_order(seconds)}-{moment.depth:09}-{moment.position:09}-{key}"
+            marks = (fact.tier, fact.retracted, fact.source, fact.replaces)
+            yield Memory._make((key, entity.name, kind, fact.text, *marks, seconds, order, terms, name_terms))
+
+    def by_id(self, prefix: str) -> list[Memory]:
+        return self._select(
+            "WHERE id BETWEEN ? AND ? AND kind != 'name' ORDER BY id, saved LIMIT 10", prefix, f"{prefix}g"
+        )
+
+    def alike(self, text: str) -> list[Memory]:
+        """The facts that are this text apart from case, spacing and sentence punctuation."""
+        return self._select("WHERE gist = ? ORDER BY saved", items.key(words.gist(text)))
+
+    def facts(
+        self,
+        standings: Collection[Standing],
+        tier: str | None = None,
+        before: str | None = None,
+        limit: int | None = None,
+    ) -> list[Memory]:
+        """Newest first."""
+        # Spelled out, this lets SQLite use the small index of the other tiers.
+        rare = "" if "confirmed" in standings else "AND standing != 'confirmed'"
+        condition = (
+            f"kind = 'fact' AND {_among('standing', standings)} {rare} AND tier = coalesce(?, tier) AND saved < ?"
+        )
+        return self._select(f"WHERE {condition} ORDER BY saved DESC LIMIT ?", tier, before or _LAST, limit or -1)
+
+    def census(self) -> dict[str, int]:
+        """How many facts there are of each standing and with a source, and how many entities have a note."""
+        counts = dict(self._db.execute("SELECT standing, count(*) FROM memories WHERE kind = 'fact' GROUP BY 1"))
+        sourced = "SELECT count(*) FROM memories WHERE source != ''"
+        notes = "SELECT count(DISTINCT entity) FROM memories WHERE kind = 'passage'"
+        return counts | {"sourced": self._number(sourced), "notes": self._number(notes)}
+
+    def total(self) -> int:
+        return self._number("SELECT count(*) FROM memories")
+
+    def any_tentative(self) -> bool:
+        return bool(self.facts(["tentative"], limit=1))
+
+    def holders(self, term: str) -> int:
+        return self._number("SELECT coalesce(sum(doc), 0) FROM vocabulary WHERE term = ?", term)
+
+    def completions(self, prefix: str) -> dict[str, int]:
+        """Longer terms that begin like this, and how many memories hold each."""
+        query = f"SELECT term, doc FROM vocabulary WHERE term > ? AND term < ? LIMIT {_MOST_VARIANTS}"
+        return dict(self._db.execute(query, [prefix, prefix + _LAST]))
+
+    def best(
+        self, weights: Sequence[tuple[str, int]], standings: Collection[Standing], kinds: Collection[str], limit: int
+    ) -> list[Memory]:
+        """The memories whose terms weigh most, the newest among equals."""
+        if not weights:
+            return []
+        hits = " UNION ALL ".join(["SELECT rowid AS row, ? AS weight FROM words WHERE words MATCH ?"] * len(weights))
+        return self._select(
+            f"JOIN (SELECT row, sum(weight) AS score FROM ({hits}) GROUP BY row) USING (row)"
+            f" WHERE {_among('+standing', standings)} AND {_among('kind', kinds)}"
+            " ORDER BY score DESC, saved DESC LIMIT ?",
+            *(value for term, weight in weights for value in (weight, f'"{term}"')),
+            limit,
+        )
+
+    def around(self, memory: Memory, standings: Collection[Standing], count: int, seconds: float) -> list[Memory]:
+        """The memory among up to `count` saved on each side of it within `seconds`, in order."""
+        wanted = f"{_among('+standing', standings)} AND kind != 'name' AND saved > ? AND saved < ?"
+        start, end = _order(max(memory.time - seconds, 0)), _order(memory.time + seconds)
+        earlier = self._select(f"WHERE {wanted} ORDER BY saved DESC LIMIT ?", start, memory.order, count)
+        later = self._select(f"WHERE {wanted} ORDER BY saved LIMIT ?", memory.order, end, count)
+        return [*reversed(earlier), memory, *later]
+
+    def between(self, start: float, end: float, standings: Collection[Standing], limit: int) -> list[Memory]:
+        wanted = f"{_among('+standing', standings)} AND kind != 'name' AND saved >= ? AND saved < ?"
+        return self._select(f"WHERE {wanted} ORDER BY saved DESC LIMIT ?", _order(max(start, 0)), _order(end), limit)
+
+    def span(self) -> tuple[float, float]:
+        first, last = (self._select(f"ORDER BY saved {way} LIMIT 1") for way in ("ASC", "DESC"))
+        return (first[0].time, last[0].time) if first else (0, 0)
+
+    def unembedded(self, model: str) -> list[Memory]:
+        embedded = "SELECT 1 FROM vectors WHERE vectors.id = memories.id AND model = ?"
+        return self._select(f"WHERE kind != 'name' AND NOT retracted AND NOT EXISTS ({embedded})", model)
+
+    def vectors(self, model: str, standings: Collection[Standing]) -> list[tuple[str, bytes]]:
+        source = f"vectors JOIN memories USING (id) WHERE model = ? AND {_among('+standing', standings)}"
+        return self._db.execute(f"SELECT id, vector FROM {source} ORDER BY id", [model]).fetchall()
+
+    def add_vectors(self, model: str, vectors: Mapping[str, bytes]) -> None:
+        self._db.executemany(
+            "INSERT OR REPLACE INTO vectors SELECT id, ?, ? FROM memories WHERE id = ?",
+            ((model, vector, key) for key, vector in vectors.items()),
+        )
+
+    def _select(self, rest: str, *values: object) -> list[Memory]:
+        return list(map(Memory._make, self._db.execute(f"SELECT {_COLUMNS} FROM memories {rest}", values)))
+
+    def _number(self, query: str, *values: object) -> int:
+        return int(self._db.execute(query, values).fetchone()[0])

@@ -1,0 +1,62 @@
+"""Facts as the facts vocabulary sees them."""
+
+import hashlib
+import re
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+from gitmem.model.entity import Entity, Tier
+from gitmem.model.paths import safe_name
+
+# A fact saved without an entity gets one of its own, of this type.
+FACT_TYPE = "fact"
+ID_LENGTH = 12
+_NAME_CHARACTERS = 60
+
+Standing = Tier | Literal["retracted"]
+TRUSTED: tuple[Standing, ...] = ("confirmed", "working")
+LIVE: tuple[Standing, ...] = ("tentative", *TRUSTED)
+
+
+def fact_id(entity: str, text: str) -> str:
+    """The same on every replica."""
+    return hashlib.sha256(f"{len(entity)}:{entity}{text}".encode()).hexdigest()[:ID_LENGTH]
+
+
+def is_hidden(entity: Entity) -> bool:
+    """Its name alone would show the graph tools a guess or a retracted fact."""
+    return entity.type == FACT_TYPE and bool(entity.facts) and not entity.observations and not entity.note
+
+
+def name_for(text: str, taken: Callable[[str], bool]) -> str:
+    """The fact's opening words, as a name that a file and a link can carry."""
+    words = " ".join(re.sub(r'[\x00-\x1f\[\]#^|*?"<>\\]|:(?=\s)', " ", text).split())
+    if len(words) > _NAME_CHARACTERS:
+        cut = words[: _NAME_CHARACTERS + 1]
+        words = cut.rpartition(" ")[0] if " " in cut[20:] else cut[:-1]
+    name = safe_name(words.rstrip(".,;:!。、") or FACT_TYPE, max_bytes=100)
+    attempt = name
+    while taken(attempt):
+        attempt = f"{name} ({fact_id(attempt, text)[:4]})"
+    return attempt
+
+
+class Memory(NamedTuple):
+    """What recall can find: a fact, a passage of a note, or (for search only) an entity's name and type."""
+
+    id: str
+    entity: str
+    kind: Literal["fact", "passage", "name"]
+    text: str
+    tier: Tier
+    retracted: bool
+    source: str
+    replaces: str
+    time: float
+    order: str  # sorts memories as they were saved, the same however the cache was built
+    terms: str
+    name_terms: str  # empty where the entity's name was made from the fact
+
+    @property
+    def standing(self) -> Standing:
+        return "retracted" if self.retracted else self.tier

@@ -1,0 +1,105 @@
+"""Text as the terms that recall matches, in any script. Only letters, digits and emoji count."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterator
+from functools import cache, lru_cache
+
+from gitmem.model.english import BASE_FORMS, STOP_WORDS
+from gitmem.model.text import nfc
+
+_HAN = "\u3005\u3400-\u4dbf\u4e00-\u9fff\U00020000-\U000323af"
+# Written without spaces, or with endings joined on: Han, kana, Hangul, Thai, Lao, Burmese, Khmer.
+_UNSPACED = f"{_HAN}\u3041-\u309f\u30a1-\u30fa\u30fc-\u30ff\uac00-\ud7a3\u0e01-\u0eff\u1000-\u109f\u1780-\u17d3"
+_LETTER = rf"(?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])"  # Indic vowel signs are not \w
+_TOKEN = re.compile(rf"([{_UNSPACED}]+)|{_LETTER}+(?:(?:\+\+|#)(?!\w))?|[\u2600-\u27bf\U0001f300-\U0001faff]")
+_IS_HAN = re.compile(f"[{_HAN}]")
+_CONTRACTION = re.compile(r"\b(?:can|won|\w{2,6}n)['’]t\b|(?<=\w)['’](?:s|d|m|re|ve|ll)\b", re.IGNORECASE)
+# Accents, Hebrew and Arabic vowel marks, tatweel and the soft hyphen.
+_MARKS = re.compile("[\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0670\u0640\u00ad]")
+# An Arabic keyboard's letters and both sets of digits, as Persian has them.
+_PERSIAN = str.maketrans("يىكٱةۀە٠١٢٣٤٥٦٧٨٩۰۱۲۳۴۵۶۷۸۹", "ییکاههه01234567890123456789")
+
+_FUNCTION_WORDS = STOP_WORDS | frozenset(
+    """
+    و در به از که را با است این ان برای می ها های چه کجا ایا هست
+    的 了 是 在 和 吗 呢 我 你 他 她 什 么 哪 谁 有 何 什么
+    です ます すか した して いる ある ませ せん から ない てい
+    입니 니다 습니 합니 니까 나요 에서 하는 인가 가요 어요 무엇
+    """.split()
+)
+_SINGLE_CHARACTER_WEIGHT = 0.5
+
+_SENTENCE_PUNCTUATION = re.compile(r"[.,!?;:…]+(?=[\s\"')]|$)|(?<!\d),|,(?!\d)|[。、،؛؟¡¿\"“”«»「」]")
+_SPACE_IN_UNSPACED = re.compile(rf"(?<=[{_UNSPACED}]) | (?=[{_UNSPACED}])")
+_FULL_WIDTH = re.compile("[\uff01-\uffef]+")
+
+
+def terms(text: str) -> list[str]:
+    """What is indexed. Unspaced scripts give each character and each pair, so the shortest query finds them."""
+    found: list[str] = []
+    for token, unspaced in _tokens(text):
+        found += [*token, *_pairs(token)] if unspaced else [token]
+    return list(dict.fromkeys(found))
+
+
+def query_terms(text: str) -> dict[str, float]:
+    """What is looked for, each with its weight."""
+    found: dict[str, float] = {}
+    for token, unspaced in _tokens(text):
+        if not unspaced or len(token) <= 2:
+            found[token] = 1.0
+            continue
+        # A word may be one character long: any Han character, or the syllable that opens a Korean word.
+        singles = [*_IS_HAN.findall(token), *(token[:1] if "\uac00" <= token[0] <= "\ud7a3" else "")]
+        for term in singles:
+            if term not in _FUNCTION_WORDS:
+                found.setdefault(term, _SINGLE_CHARACTER_WEIGHT)
+        found.update((term, 1.0) for term in _pairs(token) if term not in _FUNCTION_WORDS)
+    return found
+
+
+def has_several_words(text: str) -> bool:
+    return len(text.split()) > 1 or any(unspaced and len(token) > 3 for token, unspaced in _tokens(text))
+
+
+def gist(text: str) -> str:
+    """Equal for texts that differ only in case, spacing or sentence punctuation. 3.5 is not 35, nor C++ C."""
+    if not text.isascii():
+        text = nfc(_FULL_WIDTH.sub(lambda wide: unicodedata.normalize("NFKC", wide[0]), text)).replace("’", "'")
+    words = " ".join(_SENTENCE_PUNCTUATION.sub(" ", text.casefold()).split())
+    return (words if words.isascii() else _SPACE_IN_UNSPACED.sub("", words)) or text
+
+
+def _tokens(text: str) -> Iterator[tuple[str, bool]]:
+    if not text.isascii():
+        text = nfc(_MARKS.sub("", unicodedata.normalize("NFKD", text))).translate(_PERSIAN)
+    if "'" in text or "’" in text:
+        text = _CONTRACTION.sub(" ", text)
+    for found in _TOKEN.finditer(text):
+        if found[1]:
+            yield found[1], True
+        elif term := _term(found[0]):
+            yield term, False
+
+
+@lru_cache(50_000)
+def _term(word: str) -> str:
+    folded = word.casefold()
+    if folded in _FUNCTION_WORDS:
+        return folded if len(word) > 1 and word.isupper() else ""  # IT, US and WHO are names
+    if len(folded) <= 40 and folded.isascii() and folded.isalpha():
+        return _stemmer()(BASE_FORMS.get(folded, folded))
+    return folded[:100]
+
+
+def _pairs(run: str) -> list[str]:
+    return [run[n : n + 2] for n in range(len(run) - 1)]
+
+
+@cache
+def _stemmer() -> Callable[[str], str]:
+    from snowballstemmer.english_stemmer import EnglishStemmer
+
+    # A stemmer holds the word that it is working on, so threads must not share one.
+    return lambda word: str(EnglishStemmer().stemWord(word))
