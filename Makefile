@@ -2,13 +2,14 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 OFFICIAL := @modelcontextprotocol/server-memory@2026.8.31
+MODEL := Xenova/all-MiniLM-L6-v2
 
 .PHONY: demo test docs install-check
 
 demo: $(VENV)/installed
 	$(BIN)/python scripts/demo.py
 
-test: $(VENV)/installed-dev official
+test: $(VENV)/installed-dev official $(VENV)/model/onnx/model_quantized.onnx
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -31,8 +32,13 @@ $(VENV)/installed: pyproject.toml | $(VENV)/pyvenv.cfg
 	touch $@
 
 $(VENV)/installed-dev: pyproject.toml | $(VENV)/pyvenv.cfg
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[dev]"
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[dev,semantic]"
 	touch $@ $(VENV)/installed
+
+# The embedding model for the tests of semantic recall, which are skipped if it cannot be had.
+$(VENV)/model/onnx/model_quantized.onnx: | $(VENV)/installed-dev
+	-$(BIN)/python -c "from huggingface_hub import hf_hub_download as get; \
+	  [get('$(MODEL)', file, local_dir='$(VENV)/model') for file in ('tokenizer.json', 'onnx/model_quantized.onnx')]"
 
 # The server that the tests compare gitmem with. Without Node, that comparison is skipped.
 .PHONY: official

@@ -21,7 +21,9 @@ settings.load_profile("seeded")
 def isolated(tmp_path, monkeypatch):
     """Each test, and each process that it starts, has a home folder and a store of its own."""
     for name in list(os.environ):
-        if name.upper().startswith(("GIT", "XDG_", "MEMORY_", "GRAPHMIND_")) or name.lower().endswith("_proxy"):
+        if name.upper().startswith(
+            ("GIT", "XDG_", "HF_HOME", "HF_HUB_CACHE", "MEMORY_", "GRAPHMIND_")
+        ) or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
     home = tmp_path / "home"
     home.mkdir()

@@ -1,11 +1,9 @@
 """Commands that read history and take changes back."""
 
-from datetime import datetime
-
 import click
 
 from gitmem.cli.base import Shell, command, dry_run_option, json_option, reason_option
-from gitmem.cli.output import print_changes, print_json, say
+from gitmem.cli.output import local_time, print_changes, print_json, say
 from gitmem.index.history import Entry
 from gitmem.memory import history, undo
 from gitmem.model.text import count, one_line
@@ -33,7 +31,7 @@ def log(shell: Shell, name: str | None, limit: int | None, as_json: bool) -> Non
         return
     for entry, _ in found:
         said = entry.message
-        when = datetime.fromtimestamp(max(entry.time, 86400)).strftime("%Y-%m-%d %H:%M")
+        when = local_time(entry.time)
         who = one_line(entry.author + (f" via {said.client}" if said.client else ""))
         commit = click.style(entry.commit[:8], fg="yellow")
         click.echo(f"{commit} {when}  {one_line(said.subject)}  {click.style(f'({who})', dim=True)}")

@@ -7,7 +7,7 @@ import sys
 import click
 
 from gitmem import __version__
-from gitmem.cli import config, history, read, remote, serve, transfer
+from gitmem.cli import config, facts, history, read, remote, scope, serve, transfer
 from gitmem.cli.base import dir_option, scope_option, with_examples
 
 _HELP = """Memory for AI agents that lives in git: a Markdown file per entity, a commit per change, a branch per scope.
@@ -26,6 +26,8 @@ Examples:
     commands=[
         serve.mcp,
         *(read.read, read.search, read.show, read.path),
+        *(facts.remember, facts.recall, facts.list_, facts.confirm, facts.retract, facts.review),
+        scope.scope,
         *(history.log, history.diff, history.revert, history.restore),
         *(transfer.import_, transfer.export),
         *(remote.remote, remote.push),
@@ -36,7 +38,7 @@ Examples:
 @scope_option
 @click.version_option(__version__, message="%(prog)s %(version)s")
 @click.pass_context
-def cli(context: click.Context, folder: str | None, scope: str | None) -> None:
+def cli(context: click.Context, /, **_: str | None) -> None:
     if os.environ.get("NO_COLOR"):
         context.color = False
 

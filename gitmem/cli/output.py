@@ -1,9 +1,12 @@
 """Printing. Stored text never reaches the terminal with its control characters live."""
 
-from collections.abc import Iterable
+import unicodedata
+from collections.abc import Iterable, Sequence
+from datetime import datetime
 
 import click
 
+from gitmem.model import times
 from gitmem.model.changes import Change
 from gitmem.model.entity import Fact
 from gitmem.model.text import one_line, printable, to_json
@@ -22,6 +25,23 @@ def warn(text: str) -> None:
 def print_json(value: object) -> None:
     # As bytes: JSON is UTF-8 whatever the terminal's encoding.
     click.echo(to_json(value, 2).encode())
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """The last column may be of any length, and in any script."""
+    table = [[one_line(cell) for cell in row] for row in (headings, *rows)]
+    widths = [max(map(_width, column)) for column in zip(*table, strict=True)]
+    for number, (*cells, last) in enumerate(table):
+        padded = (cell + " " * (width - _width(cell)) for cell, width in zip(cells, widths, strict=False))
+        click.secho("  ".join([*padded, last]), bold=number == 0)
+
+
+def local_time(seconds: float) -> str:
+    return datetime.fromtimestamp(times.bounded(seconds)).strftime("%Y-%m-%d %H:%M")
+
+
+def _width(text: str) -> int:
+    return sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in text if not unicodedata.combining(c))
 
 
 def print_changes(changes: Iterable[Change]) -> None:

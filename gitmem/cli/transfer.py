@@ -8,10 +8,9 @@ import click
 
 from gitmem.cli.base import Shell, command, reason_option
 from gitmem.cli.output import print_json, say, warn
-from gitmem.formats.graph import write_lines
-from gitmem.memory import graph, imports
+from gitmem.formats.graph import in_full, write_lines
+from gitmem.memory import exports, graph, imports
 from gitmem.model.text import count, quote
-from gitmem.store.scope import Outcome, Scope
 
 
 @command("import")
@@ -21,9 +20,9 @@ from gitmem.store.scope import Outcome, Scope
 def import_(shell: Shell, path: str, strict: bool, reason: str) -> None:
     """Add another tool's memory file to the scope, in one commit.
 
-    Reads the files of the official memory server, its forks and graphmind, whatever their extension; "-" is
-    standard input. A line that cannot be read is reported and the rest is imported. Importing a file again
-    changes nothing.
+    Reads the files of the official memory server, its forks and graphmind, JSON Lines of facts and SQLite fact
+    stores, whatever their extension; "-" is standard input. A fact that names a scope goes to that scope. A line
+    that cannot be read is reported and the rest is imported. Importing a file again changes nothing.
 
     Example:
       gitmem import ~/memory.jsonl
@@ -32,22 +31,24 @@ def import_(shell: Shell, path: str, strict: bool, reason: str) -> None:
         source = imports.parse(sys.stdin.buffer.read(), "standard input")
     else:
         source = imports.read_file(Path(os.path.expanduser(path)))
-    outcome = imports.import_source(shell.scope, shell.how(reason), source, strict=strict)
-    say(describe_import(shell, shell.scope, source, outcome))
+    imported = imports.import_source(shell.scope, shell.how(reason), source, strict=strict)
+    say(describe_import(shell, source, imported))
 
 
-def describe_import(shell: Shell, scope: Scope, source: imports.Source, outcome: Outcome[list[str]]) -> str:
+def describe_import(shell: Shell, source: imports.Source, imported: imports.Imported) -> str:
     """Warns of what was left out, and returns the summary."""
-    for problem in source.contents.problems:
-        warn(f"{source.name}: {problem}")
-    for remark in shell.done(outcome, scope):
+    problems = source.contents.problems
+    for remark in [*(f"{source.name}: {problem}" for problem in problems), *source.contents.remarks]:
         warn(remark)
-    problems = len(source.contents.problems)
-    rest = f" ({count(problems, 'line')} had problems)" if problems else ""
-    if outcome.commit is None:
-        return f"Nothing new in {source.name}{rest}"
-    where = f"from {source.name} into the scope {quote(scope.name)}"
-    return f"Imported {imports.tally(outcome.changes)} {where} in commit {outcome.commit[:8]}{rest}"
+    summary = []
+    for scope, outcome in imported:
+        for remark in shell.done(outcome, scope):
+            warn(remark)
+        if outcome.commit:
+            where = f"from {source.name} into the scope {quote(scope.name)}"
+            summary.append(f"Imported {imports.tally(outcome.changes)} {where} in commit {outcome.commit[:8]}")
+    rest = f" ({count(len(problems), problems[0].unit)} had problems)" if problems else ""
+    return ("\n".join(summary) or f"Nothing new in {source.name}") + rest
 
 
 @command()
@@ -59,13 +60,21 @@ def describe_import(shell: Shell, scope: Scope, source: imports.Source, outcome:
     show_default=True,
     help="jsonl is the official memory server's file; json is graphmind's.",
 )
-def export(shell: Shell, style: str) -> None:
+@click.option("--full", is_flag=True, help="Keep tiers, sources, times, retracted facts and notes too.")
+def export(shell: Shell, style: str, full: bool) -> None:
     """Print the scope as another server's memory file.
 
-    Example:
+    Those formats hold only confirmed observations; what they leave out is counted on standard error. Importing
+    a --full export loses nothing.
+
+    Examples:
       gitmem export > memory.jsonl
+      gitmem export --full > backup.jsonl
     """
-    everything = graph.read_graph(shell.existing_scope)
+    scope = shell.existing_scope
+    everything = in_full(exports.everything(scope)) if full else graph.read_graph(scope)
+    if not full and (lost := exports.left_out(scope)):
+        warn(f"Left out, as this format cannot hold them: {', '.join(lost)}. Use --full to keep everything.")
     if style == "json":
         print_json(everything)
     else:

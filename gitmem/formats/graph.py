@@ -1,57 +1,66 @@
-"""The files of the official MCP memory server, of its forks and of graphmind."""
+"""JSON memory files: those of the official server, its forks and graphmind, lists of facts, and our full export.
 
-import hashlib
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+The full export is the official server's file with more fields, so that server loads it too.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 from gitmem.errors import BadInput
 from gitmem.formats import records
-from gitmem.formats.records import Problem, Record
-from gitmem.model import limits
-from gitmem.model.entity import Entities, Entity, Fact, Relation, placeholder
-from gitmem.model.text import is_unicode, mend_unicode, quote, quote_all, to_json
-
-UNKNOWN_TYPE = "unknown"
+from gitmem.formats.contents import Contents, Gatherer, Problem
+from gitmem.formats.fields import Fields
+from gitmem.formats.records import Record
+from gitmem.model import limits, markdown
+from gitmem.model.entity import UNKNOWN_TYPE, Entity, Fact, Property, Relation
+from gitmem.model.paths import is_entity_path, is_inside
+from gitmem.model.text import to_json
 
 _FIELDS = {
-    "entity": {"type", "_type", "name", "entityType", "entity_type", "observations"},
+    "entity": {"type", "_type", "name", "entityType", "entity_type", "observations", "gitmem"},
     "relation": {"type", "_type", "from", "to", "relationType", "relation_type"},
 }
 _FORK_MARKER = "_aim"
 
 
-@dataclass
-class Contents:
-    """What a file held. `problems` are what was left out; `remarks` cost no observation or relation."""
-
-    entities: Entities = field(default_factory=dict)
-    problems: list[Problem] = field(default_factory=list)
-    remarks: list[str] = field(default_factory=list)
-
-    def digest(self) -> str:
-        """The same for the same memory, however the file was saved."""
-        digest = hashlib.sha256()
-        for name, entity in sorted(self.entities.items()):
-            digest.update(to_json([name, entity.type, entity.note, entity.facts, sorted(entity.relations)]).encode())
-        return digest.hexdigest()[:32]
-
-
 def read(data: bytes) -> Contents:
     text, guessed = records.decode(data)
-    reader = _Reader()
+    gatherer = Gatherer()
     for item in records.scan(text):
-        if isinstance(item, Problem):
-            reader.report(item)
-            continue
         try:
-            reader.add(item)
+            if isinstance(item, Problem):
+                gatherer.report(item)
+            else:
+                _add(item, gatherer)
         except BadInput as error:
-            reader.report(Problem(item.line, error.cause))
-    contents = reader.finish()
+            gatherer.report(Problem(item.line, error.cause))
+    contents = gatherer.finish()
     if guessed:
         contents.problems.append(Problem(1, f"the file is not UTF-8, so it was read as {guessed}"))
     return contents
+
+
+def in_full(entities: Iterable[Entity]) -> dict[str, list[dict[str, Any]]]:
+    graph: dict[str, list[dict[str, Any]]] = {"entities": [], "relations": []}
+    for entity in entities:
+        graph["relations"] += [{"from": entity.name, "to": to, "relationType": kind} for kind, to in entity.relations]
+        if not entity.placeholder:
+            facts = [
+                {"fact": f.text, "tier": f.tier, "updated_at": f.time}
+                | _given(source=f.source, retracted=f.retracted, replaces=f.replaces)
+                for f in entity.facts
+            ]
+            rest = _given(
+                path=entity.path,
+                note=entity.note,
+                facts=facts,
+                formerly=entity.formerly,
+                properties=dict(entity.properties),
+            )
+            official = {"name": entity.name, "entityType": entity.type, "observations": entity.observations}
+            graph["entities"].append(official | {"gitmem": rest})
+    return graph
 
 
 def write_lines(graph: Mapping[str, Any]) -> Iterator[str]:
@@ -61,75 +70,78 @@ def write_lines(graph: Mapping[str, Any]) -> Iterator[str]:
             yield to_json({"type": kind} | record) + "\n"
 
 
-class _Reader:
-    def __init__(self) -> None:
-        self._types: dict[str, str | None] = {}
-        self._facts: dict[str, dict[str, Fact]] = {}
-        self._relations: dict[str, dict[Relation, None]] = {}
-        self._problems: dict[int, Problem] = {}
-        self._remarks: list[str] = []
-        self._ignored: set[str] = set()
-        self._line = 0
+def _given(**values: object) -> dict[str, object]:
+    return {key: value for key, value in values.items() if value}
 
-    def report(self, problem: Problem) -> None:
-        self._problems.setdefault(problem.line, problem)
 
-    def add(self, record: Record) -> None:
-        value, self._line = record.value, record.line
-        kind = _kind(value, record.kind) if isinstance(value, dict) else None
-        if kind == _FORK_MARKER:
-            return
-        if kind is None:
-            raise BadInput("neither an entity nor a relation")
-        # In some forks, "type" is the entity's or the relation's own type.
-        own_type = value.get("type") if str(value.get("type")).lower() != kind else None
-        stated = next((value[k] for k in (f"{kind}Type", f"{kind}_type") if value.get(k) is not None), own_type)
-        if kind == "entity":
-            self._add_entity(value, None if stated is None else self._name(stated, "entityType"))
+def _add(record: Record, gatherer: Gatherer) -> None:
+    value = record.value
+    kind = _kind(value, record.kind) if isinstance(value, dict) else None
+    if kind is None:
+        raise BadInput("not an entity, a relation or a fact")
+    fields = Fields(value, gatherer, record.line)
+    if kind == "fact":
+        fields.add_as_fact()
+    if kind not in _FIELDS:
+        return
+    # In some forks, "type" is the entity's or the relation's own type.
+    own_type = value.get("type") if str(value.get("type")).lower() != kind else None
+    stated = next((value[key] for key in (f"{kind}Type", f"{kind}_type") if value.get(key) is not None), own_type)
+    if kind == "entity":
+        _add_entity(fields, UNKNOWN_TYPE if stated is None else fields.name("entityType", stated), gatherer)
+    else:
+        relation = Relation(fields.name("relationType", stated), fields.name("to"))
+        gatherer.add_relation(fields.name("from"), relation)
+    gatherer.ignored_fields |= value.keys() - _FIELDS[kind]
+
+
+def _add_entity(fields: Fields, kind: str, gatherer: Gatherer) -> None:
+    entity = Entity(fields.name("name"), kind)
+    if "gitmem" in fields.values:
+        try:
+            entity = _with_full_fields(entity, fields, gatherer)
+        except BadInput as error:
+            fields.report(error.cause)
+    gatherer.add_entity(entity, fields.line)
+    facts = {fact.text: fact for fact in entity.facts}
+    for text in _texts(fields.values.get("observations")):
+        fact = Fact(fields.text("observations", text))
+        try:
+            limits.check_fact(fact)
+        except BadInput as error:
+            fields.report(error.cause)
         else:
-            relation = Relation(self._name(stated, "relationType"), self._name(value.get("to"), "to"))
-            self._relations.setdefault(self._name(value.get("from"), "from"), {})[relation] = None
-        self._ignored |= value.keys() - _FIELDS[kind]
+            facts.setdefault(fact.text, fact)
+    for fact in facts.values():
+        gatherer.add_fact(fact, entity.name)
 
-    def finish(self) -> Contents:
-        entities = {
-            name: Entity(name, UNKNOWN_TYPE if kind is None else kind, facts=tuple(self._facts[name].values()))
-            for name, kind in self._types.items()
-        }
-        for source, relations in self._relations.items():
-            entities[source] = replace(entities.get(source) or placeholder(source), relations=tuple(relations))
-        if self._ignored:
-            self._remarks.append(f"These fields have no place in gitmem: {quote_all(sorted(self._ignored))}")
-        return Contents(entities, sorted(self._problems.values()), self._remarks)
 
-    def _add_entity(self, value: dict[str, Any], kind: str | None) -> None:
-        name = self._name(value.get("name"), "name")
-        first = self._types.get(name)
-        if first is None:
-            self._types[name] = kind
-        elif kind not in (None, first):
-            self._remarks.append(f"Line {self._line} gives {quote(name)} a second type; it keeps {quote(first)}.")
-        facts = self._facts.setdefault(name, {})
-        for text in _texts(value.get("observations")):
-            fact = Fact(self._mended(text))
-            try:
-                limits.check_fact(fact)
-            except BadInput as error:
-                self.report(Problem(self._line, error.cause))
-            else:
-                facts.setdefault(fact.text, fact)
-
-    def _name(self, value: object, key: str) -> str:
-        if not isinstance(value, str):
-            raise BadInput(f'"{key}" is missing or is not text')
-        name = self._mended(value)
-        limits.check_name(name, key)
-        return name
-
-    def _mended(self, text: str) -> str:
-        if not is_unicode(text):
-            self.report(Problem(self._line, "a damaged character was replaced with \ufffd"))
-        return mend_unicode(text)
+def _with_full_fields(entity: Entity, record: Fields, gatherer: Gatherer) -> Entity:
+    wrong = BadInput('"gitmem" is not as `gitmem export --full` writes it')
+    values = record.values["gitmem"]
+    shapes = {"facts": list, "formerly": list, "properties": dict}
+    if not isinstance(values, dict) or not all(isinstance(values.get(k, kind()), kind) for k, kind in shapes.items()):
+        raise wrong
+    if not all(isinstance(fact, dict) for fact in values.get("facts", [])):
+        raise wrong
+    fields = Fields(values, gatherer, record.line)
+    path = fields.optional("path")
+    entity = replace(
+        entity,
+        note=fields.optional("note"),
+        facts=tuple(Fields(fact, gatherer, record.line).fact() for fact in values.get("facts", [])),
+        formerly=tuple(fields.name("formerly", name) for name in values.get("formerly", [])),
+        properties=tuple(
+            Property(fields.text("properties", key), fields.text("properties", lines))
+            for key, lines in values.get("properties", {}).items()
+        ),
+        path=path if is_entity_path(path) and is_inside(path) and len(path.encode()) < 255 else "",
+    )
+    limits.check_entity(entity)
+    # Properties are raw lines, which could pose as other fields.
+    if markdown.parse(markdown.render(entity), entity.path) != entity:
+        raise wrong
+    return entity
 
 
 def _kind(value: dict[str, Any], listed_as: str | None) -> str | None:
@@ -138,6 +150,8 @@ def _kind(value: dict[str, Any], listed_as: str | None) -> str | None:
             return stated
     if listed_as:
         return listed_as
+    if "fact" in value:
+        return "fact"
     if value.keys() >= {"from", "to"}:
         return "relation"
     return "entity" if "name" in value and value.keys() & {"entityType", "entity_type", "observations"} else None

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from gitmem.formats.contents import Problem
 from gitmem.model.text import encoding_of, is_unicode, quote
 
 LISTS = {"entities": "entity", "relations": "relation"}
@@ -23,14 +24,6 @@ _OPENS_BLOCK = re.compile(r'\{[ \t]*\n\s*"')
 _OPENS_DOCUMENT = re.compile(r'\[|\{\s*"(?:entities|relations)"\s*:\s*\[')
 # What stands between the records of a document that could not be read whole.
 _SKELETON = re.compile(r'[\]}]|"(?:entities|relations)"\s*:\s*\[')
-
-
-class Problem(NamedTuple):
-    line: int
-    cause: str
-
-    def __str__(self) -> str:
-        return f"line {self.line}: {self.cause}"
 
 
 class Record(NamedTuple):

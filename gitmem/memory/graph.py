@@ -9,9 +9,12 @@ from typing import Any, Literal
 from gitmem.errors import BadInput, NotFound
 from gitmem.index.graph import Edge, Node
 from gitmem.index.view import View
+from gitmem.memory import recall
 from gitmem.model import limits
 from gitmem.model.entity import Entity, Fact, Relation
+from gitmem.model.facts import is_hidden
 from gitmem.model.text import one_line, quote, quote_all, shorten
+from gitmem.model.words import has_several_words
 from gitmem.store.draft import Draft
 from gitmem.store.scope import Outcome, Scope, Write
 
@@ -28,6 +31,9 @@ class Page:
 
 
 EVERYTHING = Page()
+
+_RANKED_ENTITIES = 10
+_RANKED_NOTICE = "Nothing contains the whole query, so these are ranked matches for its words, best first."
 
 
 def missing(view: View, *names: str, otherwise: str = "Create it first, or check the name.") -> NotFound:
@@ -56,9 +62,12 @@ def create_entities(scope: Scope, how: Write, entities: Sequence[Node]) -> Outco
             if not name.strip():
                 raise BadInput("An entity's name cannot be empty.", 'Give each entity a "name".')
             held = draft.load(name)
-            if name in created or held is None or held.placeholder:
-                entity = created.get(name) or Entity(name, kind, relations=held.relations if held else ())
-                created[name] = entity.with_facts(map(Fact, texts))
+            if held and is_hidden(held):
+                created.setdefault(name, replace(held, type=kind))
+            elif held is None or held.placeholder:
+                created[name] = Entity(name, kind, relations=held.relations if held else ())
+            if name in created:
+                created[name] = _stated(created[name], texts)
                 draft.put(created[name])
         return [_node(Node(entity.name, entity.type, entity.observations)) for entity in created.values()]
 
@@ -68,7 +77,7 @@ def create_entities(scope: Scope, how: Write, entities: Sequence[Node]) -> Outco
 def create_relations(scope: Scope, how: Write, relations: Sequence[Edge]) -> Outcome[list[Json]]:
     def change(draft: Draft) -> list[Json]:
         ends = dict.fromkeys(name for edge in relations for name in (edge.source, edge.target))
-        if absent := [name for name in ends if draft.get(name) is None]:
+        if absent := [name for name in ends if (end := draft.get(name)) is None or is_hidden(end)]:
             raise missing(draft.view, *absent)
         created: set[Edge] = set()
         for source, wanted in _by_source(relations).items():
@@ -81,15 +90,13 @@ def create_relations(scope: Scope, how: Write, relations: Sequence[Edge]) -> Out
 
 
 def add_observations(scope: Scope, how: Write, additions: Sequence[tuple[str, list[str]]]) -> Outcome[list[Json]]:
-    """Adding the text of a tentative or retracted fact confirms it."""
-
     def change(draft: Draft) -> list[Json]:
         results = []
         for name, texts in additions:
             entity = _require(draft, name)
-            known = {fact.text: fact for fact in entity.facts}
-            added = [text for text in dict.fromkeys(texts) if not (text in known and known[text].trusted)]
-            draft.put(entity.with_facts(Fact(text, source=known.get(text, Fact("")).source) for text in added))
+            known = set(entity.observations)
+            added = [text for text in dict.fromkeys(texts) if text not in known]
+            draft.put(_stated(entity, added))
             results.append({"entityName": name, "addedObservations": added})
         return results
 
@@ -141,17 +148,26 @@ def read_graph(scope: Scope, page: Page = EVERYTHING) -> Json:
     def query(view: View) -> Json:
         start = _start(page)
         nodes, end = _take(view.graph.matching(start=start), page)
-        return _reply(nodes, [] if page.names_only else view.graph.edges_in_range(start, end), page, end)
+        return _reply(
+            nodes, [] if page.names_only else view.graph.shown(view.graph.edges_in_range(start, end)), page, end
+        )
 
     return scope.read(query)
 
 
 def search_nodes(scope: Scope, text: str, rule: RelationRule = "touching", page: Page = EVERYTHING) -> Json:
-    """Entities with `text` in their name, type or an observation, ignoring case."""
+    """Entities with `text` in their name, type or an observation, ignoring case.
+
+    If several words match nothing together, the best matches for them apart, best first, with a notice.
+    """
     limits.check_query(text)
 
     def query(view: View) -> Json:
         nodes, end = _take(view.graph.matching(text, _start(page)), page)
+        ranked = not nodes and not page.cursor and has_several_words(text)
+        if ranked:
+            best = recall.best_entities(view, text, min(page.limit or _RANKED_ENTITIES, _RANKED_ENTITIES))
+            nodes = [node for name in best for node in view.graph.named([name])]
         names = set() if page.names_only else {node.name for node in nodes}
         edges = _touching(view, names)
         if rule == "between":
@@ -160,7 +176,7 @@ def search_nodes(scope: Scope, text: str, rule: RelationRule = "touching", page:
             others = view.graph.named({edge.target for edge in edges} - names)
             names |= {node.name for node in others if node.mentions(text.lower())}
             edges = [edge for edge in edges if edge.target in names]
-        return _reply(nodes, edges, page, end)
+        return _reply(nodes, edges, page, end) | ({"notice": _RANKED_NOTICE} if ranked and nodes else {})
 
     return scope.read(query)
 
@@ -180,6 +196,12 @@ def _require(draft: Draft, name: str) -> Entity:
     if entity is None:
         raise missing(draft.view, name)
     return entity
+
+
+def _stated(entity: Entity, texts: Iterable[str]) -> Entity:
+    """Stating the text of a tentative or retracted fact confirms it."""
+    known = {fact.text: fact for fact in entity.facts}
+    return entity.with_facts(known.get(text, Fact(text)).confirmed() for text in texts)
 
 
 def _by_source(edges: Iterable[Edge]) -> dict[str, dict[Relation, None]]:
@@ -202,7 +224,7 @@ def _remove_relations(draft: Draft, edges: Iterable[Edge]) -> list[Edge]:
 
 
 def _touching(view: View, names: set[str]) -> list[Edge]:
-    return list({*view.graph.edges_from(names), *view.graph.edges_to(names)})
+    return view.graph.shown(list({*view.graph.edges_from(names), *view.graph.edges_to(names)}))
 
 
 def _start(page: Page) -> str:

@@ -1,11 +1,11 @@
 """Reading a scope's history."""
 
-from datetime import UTC, datetime
 from typing import NamedTuple
 
 from gitmem.index.history import Entry
 from gitmem.index.view import View
 from gitmem.memory.graph import Json, missing
+from gitmem.model import times
 from gitmem.model.changes import Change, compare
 from gitmem.model.entity import Relation
 from gitmem.store.scope import Scope
@@ -19,7 +19,7 @@ class Logged(NamedTuple):
         said = self.entry.message
         return {
             "commit": self.entry.commit,
-            "time": iso_time(self.entry.time),
+            "time": times.iso(self.entry.time),
             "author": self.entry.author,
             "subject": said.subject,
             "op": said.op,
@@ -36,10 +36,6 @@ class Diff(NamedTuple):
 
     def as_json(self) -> Json:
         return {"from": self.old, "to": self.new, "changes": list(map(change_as_json, self.changes))}
-
-
-def iso_time(seconds: int) -> str:
-    return datetime.fromtimestamp(max(seconds, 0), UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def log(scope: Scope, name: str | None = None, limit: int | None = None) -> list[Logged]:

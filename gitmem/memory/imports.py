@@ -1,17 +1,27 @@
-"""Bringing another tool's memory into a scope. The source is only ever read."""
+"""Bringing another tool's memory into the store. The source is only ever read."""
 
+import hashlib
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from gitmem import disk
 from gitmem.errors import BadInput, Refused
-from gitmem.formats import graph
-from gitmem.formats.graph import Contents
+from gitmem.formats import graph, sqlite
+from gitmem.formats.contents import Contents, Part
+from gitmem.memory.facts import own_name
 from gitmem.model.changes import Change
-from gitmem.model.entity import Entity
+from gitmem.model.entity import UNKNOWN_TYPE, Entity, Fact
+from gitmem.model.facts import FACT_TYPE
 from gitmem.model.manifest import Manifest
-from gitmem.model.text import count, quote, quote_all, shorten
+from gitmem.model.paths import check_scope_name
+from gitmem.model.sequences import merge_text
+from gitmem.model.text import count, nfc, quote, quote_all, shorten
 from gitmem.store.draft import Draft
 from gitmem.store.scope import Outcome, Scope, Write
+
+# For each scope that was written to, the outcome, with remarks on what was not taken over.
+Imported = list[tuple[Scope, Outcome[list[str]]]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,45 +32,59 @@ class Source:
 
 def read_file(path: Path) -> Source:
     try:
-        return parse(path.read_bytes(), path.name)
+        data = path.read_bytes()
+        log = disk.read_file(f"{path.resolve()}-wal") if data.startswith(sqlite.MAGIC) else None
     except OSError as error:
         raise BadInput(f"Cannot read {path}: {error.strerror}", "Give the path of a memory file.") from error
+    return parse(data, path.name, log)
 
 
-def parse(data: bytes, name: str) -> Source:
-    contents = graph.read(data)
-    if not contents.entities:
+def parse(data: bytes, name: str, log: bytes | None = None) -> Source:
+    contents = sqlite.read(data, log) if data.startswith(sqlite.MAGIC) else graph.read(data)
+    if not contents.parts:
         first = f" ({contents.problems[0]})" if contents.problems else ""
         raise BadInput(
-            f"{quote(name)} holds no entity or relation that can be read{first}.",
-            'Expected JSON Lines of entities and relations, or one {"entities": [...], "relations": [...]} object.',
+            f"{quote(name)} holds no entity, relation or fact that can be read{first}.",
+            'Expected JSON Lines of those, one {"entities": [...], "relations": [...]} object, or a SQLite fact store.',
         )
     return Source(name, contents)
 
 
-def import_source(scope: Scope, how: Write, source: Source, *, strict: bool = False) -> Outcome[list[str]]:
-    """Add what the scope lacks, in one commit. Returns remarks on what was not taken over."""
+def import_source(scope: Scope, how: Write, source: Source, *, strict: bool = False) -> Imported:
+    """Add what is lacking, in one commit a scope. A fact that names a scope goes there, and the rest to `scope`."""
     if strict and source.contents.problems:
         problems = "".join(f"\n  {problem}" for problem in source.contents.problems)
         raise BadInput(f"Nothing was imported from {quote(source.name)}:{problems}", "Mend it, or leave out --strict.")
-    digest = source.contents.digest()
+    targets: dict[str, list[Part]] = {}
+    remarks: dict[str, list[str]] = {}
+    for named, part in source.contents.parts.items():
+        name = scope.name if named is None else _usable_scope_name(named, [*scope.store.scopes(), *targets])
+        targets.setdefault(name, []).append(part)
+        if named is not None and name != nfc(named):
+            remarks[name] = [f"{quote(named)} cannot be a scope's name here, so its facts are in {quote(name)}."]
 
-    def change(draft: Draft) -> list[str]:
-        remarks = _add(draft, source, list(source.contents.entities.values()))
-        if draft.is_changed:
-            draft.note_import(digest)
-        return remarks
+    def write(target: Scope) -> Outcome[list[str]]:
+        def change(draft: Draft) -> list[str]:
+            said = [remark for part in targets[target.name] for remark in _add(draft, source.name, part)]
+            if draft.is_changed:
+                draft.note_import(targets[target.name][0].digest())
+            return remarks.get(target.name, []) + said
 
-    return scope.write("import", how, change)
+        return target.write("import", how, change)
+
+    return [(target, write(target)) for target in map(scope.store.scope, targets)]
 
 
-def import_once(scope: Scope, how: Write, path: Path) -> tuple[Source, Outcome[list[str]]] | None:
+def import_once(scope: Scope, how: Write, path: Path) -> tuple[Source, Imported] | None:
     """Take over another server's file at first start. None if the scope has taken it before.
 
     The record of that is in the scope's history, so what was deleted since stays deleted on every machine.
     """
     source = read_file(path)
-    digest = source.contents.digest()
+    if list(source.contents.parts) != [None]:
+        raise Refused(f"{path} was not imported, as it names scopes of its own.", "Use `gitmem import` for it.")
+    part = source.contents.parts[None]
+    digest = part.digest()
     if not scope.read(lambda view: _is_due(view.present.manifest(), digest, scope, path)):
         return None
 
@@ -68,18 +92,17 @@ def import_once(scope: Scope, how: Write, path: Path) -> tuple[Source, Outcome[l
         if not _is_due(draft.view.present.manifest(), digest, scope, path):
             return []
         draft.note_import(digest)
-        names = {name for name in source.contents.entities if draft.load(name) is None}
-        deleted = {name for name in names if draft.view.history.log(name, 1)}
-        entities = [
-            replace(entity, relations=tuple(r for r in entity.relations if r.target not in deleted))
-            for name, entity in source.contents.entities.items()
+        deleted = {name for name in part.entities if draft.load(name) is None and draft.view.history.log(name, 1)}
+        entities = {
+            name: replace(entity, relations=tuple(r for r in entity.relations if r.target not in deleted))
+            for name, entity in part.entities.items()
             if name not in deleted
-        ]
+        }
         remarks = [f"Left out, as they were deleted here: {quote_all(sorted(deleted))}"] if deleted else []
-        return remarks + _add(draft, source, entities)
+        return remarks + _add(draft, source.name, replace(part, entities=entities))
 
     outcome = scope.write("import", how, change)
-    return (source, outcome) if outcome.commit else None
+    return (source, [(scope, outcome)]) if outcome.commit else None
 
 
 def tally(changes: list[Change]) -> str:
@@ -100,19 +123,45 @@ def _is_due(manifest: Manifest, digest: str, scope: Scope, path: Path) -> bool:
     return not manifest.imported
 
 
-def _add(draft: Draft, source: Source, entities: list[Entity]) -> list[str]:
+def _usable_scope_name(name: str, existing: list[str]) -> str:
+    """The hash keeps two scopes apart that would otherwise come to one name."""
+    try:
+        check_scope_name(nfc(name), existing)
+    except BadInput:
+        stem = "-".join(re.findall(r"[^\W_]+", nfc(name)))[:25] or "scope"
+        return f"{stem}-{hashlib.sha256(name.encode()).hexdigest()[:6]}"
+    return nfc(name)
+
+
+def _add(draft: Draft, file: str, part: Part) -> list[str]:
     retyped = []
-    for entity in entities:
+    for entity in part.entities.values():
         present = draft.load(entity.name)
         if present is None:
             draft.put(entity)
         elif present.placeholder and not entity.placeholder:
             draft.put(replace(entity, relations=present.relations).with_relations(entity.relations))
         else:
-            known = {fact.text for fact in present.facts}
-            new = (fact for fact in entity.facts if fact.text not in known)
-            draft.put(present.with_facts(new).with_relations(entity.relations))
-            if not entity.placeholder and entity.type not in (present.type, graph.UNKNOWN_TYPE):
+            draft.put(_combined(present, entity))
+            if not entity.placeholder and entity.type not in (present.type, UNKNOWN_TYPE):
                 retyped.append(entity.name)
-    draft.subject = f"Import {shorten(source.name)}"
-    return source.contents.remarks + ([f"These keep the type they had here: {quote_all(retyped)}"] if retyped else [])
+    for fact in part.loose:
+        _add_loose(draft, fact)
+    draft.subject = f"Import {shorten(file)}"
+    return [f"These keep the type they had here: {quote_all(retyped)}"] if retyped else []
+
+
+def _combined(present: Entity, incoming: Entity) -> Entity:
+    """What is here already stays as it is, so an import never revives a retracted fact."""
+    texts, keys = {fact.text for fact in present.facts}, dict(present.properties)
+    has_note = set(incoming.note.split("\n")) <= set(present.note.split("\n"))
+    return replace(
+        present.with_facts(fact for fact in incoming.facts if fact.text not in texts),
+        note=present.note if has_note else merge_text("", present.note, incoming.note, prefer_ours=False)[0],
+        properties=present.properties + tuple(entry for entry in incoming.properties if entry.key not in keys),
+    ).with_relations(incoming.relations)
+
+
+def _add_loose(draft: Draft, fact: Fact) -> None:
+    if not any(twin.text == fact.text for twin in draft.view.memories.alike(fact.text)):
+        draft.put(Entity(own_name(draft, fact.text), FACT_TYPE, facts=(fact,)))

@@ -16,7 +16,7 @@ from gitmem import __version__
 from gitmem.errors import GitmemError
 from gitmem.memory import graph
 from gitmem.model.text import mend_unicode, quote, shorten
-from gitmem.server import arguments, graph_tools
+from gitmem.server import arguments, toolsets
 from gitmem.server.tool import Call, Connection, Reply, Tool, json_text
 
 T = TypeVar("T")
@@ -24,22 +24,13 @@ Context = ServerRequestContext[Any, Any]
 
 GRAPH_URI = "memory://knowledge-graph"
 
-INSTRUCTIONS = """\
-This is your long-term memory. Read it at the start of a task, and whenever a person, project or earlier \
-decision comes up: search_nodes with a word or two, or open_nodes by name. Save as soon as you learn something \
-that you will need in a later conversation: preferences, decisions and their reasons, facts about people and \
-projects. Keep to one fact per observation, add to an existing entity rather than make a twin, and delete what \
-turns out wrong. Do not save secrets, general knowledge or passing details. Every write is a commit that the \
-user can review and undo. The default scope is {scope}.\
-"""
-
 logger = logging.getLogger("gitmem")
 
 
 class App:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
-        self._tools = {tool.name: tool for tool in graph_tools.TOOLS}
+        self._tools = {tool.name: tool for tool in toolsets.tools(connection.toolsets, connection.scope)}
         # One thread, so that calls apply in the order they arrived while the loop stays free for pings.
         self.worker = ThreadPoolExecutor(1, "gitmem")
         self.calls_in_flight = 0
@@ -48,7 +39,7 @@ class App:
         self.server: Server[Any] = Server(
             "gitmem",
             version=__version__,
-            instructions=INSTRUCTIONS.format(scope=quote(connection.scope)),
+            instructions=toolsets.instructions(connection.toolsets, connection.scope),
             on_list_tools=self._list_tools,
             on_call_tool=self._call_tool,
             on_list_resources=self._list_resources,
@@ -132,6 +123,8 @@ def _describe(tool: Tool) -> types.Tool:
 
 def _run(tool: Tool, call: Call, given: dict[str, Any] | None) -> types.CallToolResult:
     try:
+        if "scope" in tool.schema.get("required", ()) and not (given or {}).get("scope"):
+            raise call.connection.scope_required()
         call.arguments = arguments.check(tool.schema, given)
         return _success(tool.run(call), call.notices)
     except GitmemError as error:
@@ -143,7 +136,7 @@ def _run(tool: Tool, call: Call, given: dict[str, Any] | None) -> types.CallTool
 
 def _success(reply: Reply, notices: list[str]) -> types.CallToolResult:
     """A notice leaves the first text block as a program written for the official server expects it."""
-    notice = mend_unicode(" ".join(notices))
+    notice = mend_unicode(" ".join(filter(None, [reply.data.get("notice"), *notices])))
     data = reply.data | {"notice": notice} if notice else reply.data
     texts = [json_text(data)] if reply.text is None else [reply.text, *([notice] if notice else [])]
     return types.CallToolResult(content=[types.TextContent(text=text) for text in texts], structured_content=data)

@@ -6,6 +6,11 @@ from gitmem.server.arguments import Schema, array, boolean, choice, integer, rec
 from gitmem.server.tool import Call, Reply, Tool, json_text
 from gitmem.store.scope import Outcome
 
+INSTRUCTIONS = (
+    "Use search_nodes or open_nodes to see an entity with its relations. Keep to one fact per observation, add to "
+    "an existing entity rather than make a twin, and delete what turns out wrong."
+)
+
 _MOST_NOT_FOUND = 20
 
 _SCOPE = {"scope": string("Omit for the default scope")}
@@ -133,7 +138,8 @@ TOOLS = [
     ),
     Tool(
         "search_nodes",
-        "Find entities whose name, type or an observation contains the query, ignoring case.",
+        "Find entities whose name, type or an observation contains the query, ignoring case. Failing that, "
+        "the best matches for its words.",
         record({"query": string()}, _SCOPE | _RULE | _PAGE),
         "reads",
         search_nodes,

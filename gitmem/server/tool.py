@@ -1,12 +1,13 @@
 """What a tool is, and the connection that it is called on."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, TypeVar
 
 import pydantic_core
 
+from gitmem.errors import BadInput
 from gitmem.memory.graph import Json, RelationRule
 from gitmem.model.text import quote, quote_all
 from gitmem.server.arguments import Schema
@@ -24,6 +25,7 @@ class Connection:
     store: Store
     scope: str
     relations: RelationRule = "touching"
+    toolsets: Collection[str] = ()
     _run: str = field(default_factory=new_run)
     _last_call: float = field(default_factory=time.time)
 
@@ -33,6 +35,10 @@ class Connection:
             self._run = new_run()
         self._last_call = now
         return Actor(client, self._run)
+
+    def scope_required(self) -> BadInput:
+        scopes = quote_all(sorted({self.scope, *self.store.scopes()}), 100)
+        return BadInput("scope is required.", f"This server's scope is {quote(self.scope)}. The scopes are: {scopes}")
 
 
 @dataclass

@@ -145,7 +145,7 @@ def test_a_damaged_file_is_imported_in_part_or_with_strict_not_at_all(scope):
     damaged = lines(entity("Alice")) + '\n{"type": "ent\n' + lines(entity("Bob"))
 
     assert "line 2" in run("import", "-", "--strict", input=damaged, status=1).stderr
-    assert "no entity or relation" in run("import", "-", input="just text", status=1).stderr
+    assert "no entity, relation or fact" in run("import", "-", input="just text", status=1).stderr
     assert scope.tip is None
     assert "line 2" in run("import", "-", input=damaged).stderr
     assert list(observations(scope)) == ["Alice", "Bob"]

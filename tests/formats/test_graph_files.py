@@ -42,14 +42,18 @@ SAME = {
 def test_a_file_saved_another_way_reads_like_the_clean_one(text, encoding):
     clean, other = read(CLEAN.encode()), read(text.encode(encoding))
 
-    assert clean.entities["Café"].observations == ["Opens at 8", "Has a [terrace, ]"]
-    assert (other.entities, other.problems, other.digest()) == (clean.entities, [], clean.digest())
+    assert clean.parts[None].entities["Café"].observations == ["Opens at 8", "Has a [terrace, ]"]
+    assert (other.parts[None].entities, other.problems, other.parts[None].digest()) == (
+        clean.parts[None].entities,
+        [],
+        clean.parts[None].digest(),
+    )
 
 
 def test_a_guessed_encoding_is_reported():
     contents = read(CLEAN.encode("cp1252"))
 
-    assert contents.entities == read(CLEAN.encode()).entities
+    assert contents.parts[None].entities == read(CLEAN.encode()).parts[None].entities
     assert "Windows-1252" in contents.problems[0].cause
 
 
@@ -58,8 +62,8 @@ def test_a_line_cut_anywhere_costs_only_that_line(cut):
     first, second, third = CLEAN.splitlines()
     contents = read(f"{first}\n{second[:cut]}\n{third}\nrubbish\n".encode())
 
-    assert list(contents.entities) == ["Café"]
-    assert contents.entities["Café"].relations == (("uses", "Oven"),)
+    assert list(contents.parts[None].entities) == ["Café"]
+    assert contents.parts[None].entities["Café"].relations == (("uses", "Oven"),)
     assert [problem.line for problem in contents.problems] == [2, 4]
 
 
@@ -81,7 +85,7 @@ def test_a_line_cut_anywhere_costs_only_that_line(cut):
 def test_a_foreign_line_is_reported_by_number(line):
     contents = read(CLEAN.replace("\n", f"\n{line}\n", 1).encode())
 
-    assert contents.entities == read(CLEAN.encode()).entities
+    assert contents.parts[None].entities == read(CLEAN.encode()).parts[None].entities
     assert [problem.line for problem in contents.problems] == [2]
 
 
@@ -90,8 +94,8 @@ def test_a_damaged_document_gives_up_its_whole_records():
     line = text[: text.index('"Gas"')].count("\n") + 1
     contents = read(text.replace('"Gas"', "Gas").encode())
 
-    assert list(contents.entities) == ["Café"]
-    assert contents.entities["Café"].relations
+    assert list(contents.parts[None].entities) == ["Café"]
+    assert contents.parts[None].entities["Café"].relations
     assert [problem.line for problem in contents.problems] == [line]
 
 
@@ -104,7 +108,7 @@ def test_a_foreign_item_in_a_document_is_reported_at_its_own_line():
 def test_numbers_keep_their_spelling_and_damaged_characters_are_reported():
     contents = read(b'{"name": 1.10, "observations": [7, "cut \\ud83d"]}')
 
-    assert contents.entities["1.10"].observations == ["7", "cut \ufffd"]
+    assert contents.parts[None].entities["1.10"].observations == ["7", "cut \ufffd"]
     assert len(contents.problems) == 1
 
 

@@ -30,7 +30,7 @@ def test_the_sdks_client_works_in_both_protocol_eras(mode):
 
     instructions, result, resource = asyncio.run(talk())
 
-    assert "search_nodes" in instructions[:512]
+    assert "recall_memory" in instructions[:512]
     assert result.structured_content == {"entities": [entity("記憶", "é")], "relations": []}
     assert "記憶" in result.content[0].text
     assert resource.contents[0].text == result.content[0].text

@@ -1,0 +1,97 @@
+"""What an imported file held, in the model's terms."""
+
+import hashlib
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from gitmem.model import times
+from gitmem.model.entity import UNKNOWN_TYPE, Entities, Entity, Fact, Relation, placeholder
+from gitmem.model.text import quote, quote_all, to_json
+
+
+class Problem(NamedTuple):
+    line: int
+    cause: str
+    unit: str = "line"
+
+    def __str__(self) -> str:
+        return f"{self.unit} {self.line}: {self.cause}"
+
+
+@dataclass
+class Part:
+    """What is bound for one scope."""
+
+    entities: Entities = field(default_factory=dict)
+    loose: list[Fact] = field(default_factory=list)  # facts that name no entity
+
+    def digest(self) -> str:
+        """The same for the same memory, however the file was saved."""
+        digest = hashlib.sha256()
+        for name, entity in sorted(self.entities.items()):
+            texts = [fact.text for fact in entity.facts]
+            digest.update(to_json([name, entity.type, entity.note, texts, sorted(entity.relations)]).encode())
+        digest.update(to_json([fact.text for fact in self.loose]).encode())
+        return digest.hexdigest()[:32]
+
+
+@dataclass
+class Contents:
+    """`problems` are what was left out or altered; `remarks` cost no fact or relation."""
+
+    parts: dict[str | None, Part]  # by the scope that the file names, if it does
+    problems: list[Problem]
+    remarks: list[str]
+
+
+class Gatherer:
+    """Collects records that may repeat each other and come in any order."""
+
+    def __init__(self) -> None:
+        self.ignored_fields: set[str] = set()
+        self._entities: dict[tuple[str | None, str], Entity] = {}
+        self._facts: dict[tuple[str | None, str | None], dict[str, Fact]] = {}
+        self._relations: dict[str, dict[Relation, None]] = {}
+        self._problems: dict[int, Problem] = {}
+        self._remarks: list[str] = []
+
+    def report(self, problem: Problem) -> None:
+        self._problems.setdefault(problem.line, problem)
+
+    def add_entity(self, entity: Entity, line: int) -> None:
+        first = self._entities.setdefault((None, entity.name), entity)
+        if first.type == UNKNOWN_TYPE:
+            self._entities[None, entity.name] = replace(first, type=entity.type)
+        elif entity.type not in (UNKNOWN_TYPE, first.type):
+            self._remarks.append(f"Line {line} gives {quote(entity.name)} a second type; it keeps {quote(first.type)}.")
+
+    def add_fact(self, fact: Fact, entity: str | None, scope: str | None = None) -> None:
+        """Of two records of one fact, the later is its present state."""
+        if entity is not None:
+            self._entities.setdefault((scope, entity), Entity(entity, UNKNOWN_TYPE))
+        facts = self._facts.setdefault((scope, entity), {})
+        known = facts.get(fact.text)
+        if known is None or _seconds(fact) >= _seconds(known):
+            facts[fact.text] = fact
+
+    def add_relation(self, source: str, relation: Relation) -> None:
+        self._relations.setdefault(source, {})[relation] = None
+
+    def finish(self) -> Contents:
+        parts: dict[str | None, Part] = {}
+        for (scope, name), entity in self._entities.items():
+            facts = tuple(self._facts.get((scope, name), {}).values())
+            parts.setdefault(scope, Part()).entities[name] = replace(entity, facts=facts)
+        for (scope, holder), loose in self._facts.items():
+            if holder is None:
+                parts.setdefault(scope, Part()).loose = list(loose.values())
+        for source, relations in self._relations.items():
+            entities = parts.setdefault(None, Part()).entities
+            entities[source] = replace(entities.get(source) or placeholder(source), relations=tuple(relations))
+        if self.ignored_fields:
+            self._remarks.append(f"These fields have no place in gitmem: {quote_all(sorted(self.ignored_fields))}")
+        return Contents(parts, sorted(self._problems.values()), self._remarks)
+
+
+def _seconds(fact: Fact) -> float:
+    return (times.parse(fact.time) or 0) if fact.time else 0

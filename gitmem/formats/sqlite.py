@@ -1,0 +1,44 @@
+"""A fact store's SQLite file, with the table `memory(id, fact, scope, tier, source, updated_at, deleted)`."""
+
+import sqlite3
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+from gitmem.errors import BadInput
+from gitmem.formats.contents import Contents, Gatherer
+from gitmem.formats.fields import Fields
+
+MAGIC = b"SQLite format 3\0"
+
+
+def read(data: bytes, log: bytes | None = None) -> Contents:
+    """`log` is the `-wal` file, which has the latest rows. SQLite writes even to read it, so it gets copies."""
+    gatherer = Gatherer()
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "copy").write_bytes(data)
+        if log:
+            Path(folder, "copy-wal").write_bytes(log)
+        try:
+            with closing(sqlite3.connect(Path(folder, "copy"))) as db:
+                db.text_factory = bytes
+                rows = db.execute("SELECT * FROM memory")
+                columns = [column[0].lower() for column in rows.description]
+                for number, row in enumerate(rows, 1):
+                    fields = Fields(dict(zip(columns, map(_text, row), strict=True)), gatherer, number, "row")
+                    try:
+                        fields.add_as_fact()
+                    except BadInput as error:
+                        fields.report(error.cause)
+        except sqlite3.Error as error:
+            raise BadInput(
+                f"The SQLite file cannot be read: {error}.",
+                "Expected the table memory(id, fact, scope, tier, source, updated_at, deleted).",
+            ) from error
+    return gatherer.finish()
+
+
+def _text(value: object) -> str | None:
+    if isinstance(value, bytes):
+        return value.decode(errors="surrogateescape")
+    return None if value is None else str(value)

@@ -1,0 +1,203 @@
+"""Saving, listing and updating single facts."""
+
+import re
+from dataclasses import replace
+from typing import Any, Literal, NamedTuple
+
+from gitmem.errors import BadInput, NotFound, Refused
+from gitmem.index.view import View
+from gitmem.memory.recall import sharing_words
+from gitmem.model import limits, times, words
+from gitmem.model.entity import UNKNOWN_TYPE, Entity, Fact, Tier
+from gitmem.model.facts import FACT_TYPE, LIVE, Memory, Standing, fact_id, name_for
+from gitmem.model.text import one_line, quote, shorten
+from gitmem.store.draft import Draft
+from gitmem.store.scope import Outcome, Scope, Write
+
+_MOST_SIMILAR = 5
+_SIMILAR = 0.5  # the share of their words that two near matches have in common
+_CURSOR = re.compile(r"[0-9.]{19}-[0-9]{9}-[0-9]{9}-[0-9a-f]+")
+
+
+class Saved(NamedTuple):
+    id: str
+    status: Literal["saved", "duplicate", "retracted"]
+    tier: Tier
+    similar: list[Memory]
+
+
+class Updated(NamedTuple):
+    id: str
+    entity: str
+    fact: Fact
+
+
+class Listed(NamedTuple):
+    memories: list[Memory]
+    next_cursor: str | None
+
+
+def as_json(memory: Memory) -> dict[str, Any]:
+    shown = {
+        "id": memory.id,
+        "fact": memory.text,
+        "tier": memory.tier,
+        "entity": memory.entity,
+        "source": memory.source or None,
+        "updated_at": times.iso(memory.time),
+    }
+    return shown | {"replaces": memory.replaces} if memory.replaces else shown
+
+
+def save(
+    scope: Scope, how: Write, text: str, tier: Tier, source: str = "", entity: str | None = None, replaces: str = ""
+) -> Outcome[Saved]:
+    """`replaces` is retracted once this fact is confirmed, now or later, so a guess never removes a known fact."""
+    text = _checked(text)
+    limits.check_fact(Fact(text, source=source))
+
+    def change(draft: Draft) -> Saved:
+        old = _find_fact(draft.view, replaces).id if replaces else ""
+        twins = [twin for twin in draft.view.memories.alike(text) if entity in (None, twin.entity)]
+        if twins:
+            return _save_again(draft, max(twins, key=_preference), tier, source, old)
+        name = entity or own_name(draft, text)
+        holder = draft.load(name)
+        if holder is None or holder.placeholder:
+            holder = Entity(name, UNKNOWN_TYPE if entity else FACT_TYPE, relations=holder.relations if holder else ())
+        draft.put(holder.with_facts([Fact(text, tier, source, replaces=old)]))
+        about = f" of {shorten(entity, 30)}" if entity else ""
+        draft.subject = f"{'Guess' if tier == 'tentative' else 'Remember'}{about}: {shorten(text)}"
+        gone = old if tier != "tentative" else ""
+        return Saved(
+            fact_id(name, text),
+            "saved",
+            tier,
+            [m for m in _similar(draft.view, text, name) if m.id != gone][:_MOST_SIMILAR],
+        )
+
+    return scope.write("save_memory", how, change)
+
+
+def update(
+    scope: Scope, how: Write, key: str, tier: Tier | None = None, text: str | None = None, retracted: bool | None = None
+) -> Outcome[Updated]:
+    """A correction changes the fact's id. Its old text stays in history."""
+    if (tier, text, retracted) == (None, None, None):
+        raise BadInput("There is nothing to change.", "Give a tier, a corrected fact or retracted.")
+    corrected = None if text is None else _checked(text)
+
+    def change(draft: Draft) -> Updated:
+        entity, old = _load(draft, _find_fact(draft.view, key))
+        new = old._replace(
+            text=corrected or old.text,
+            tier=tier or old.tier,
+            retracted=old.retracted if retracted is None else retracted,
+        )
+        if new != old:
+            new = new._replace(time="")
+            entity = _corrected(draft, entity, old, new) if new.text != old.text else entity.with_facts([new])
+            draft.put(entity)
+            draft.subject = f"{_verb(old, new)}: {shorten(new.text)}"
+        return Updated(fact_id(entity.name, new.text), entity.name, new)
+
+    return scope.write("update_memory", how, change)
+
+
+def list_facts(
+    scope: Scope, tier: Tier | None = None, retracted: bool = False, cursor: str | None = None, limit: int | None = None
+) -> Listed:
+    """Newest first."""
+    if cursor and not _CURSOR.fullmatch(cursor):
+        raise BadInput(f"{quote(cursor)} is not a cursor.", "Pass the last reply's nextCursor, or none to start.")
+    standings: tuple[Standing, ...] = ("retracted",) if retracted else (tier,) if tier else LIVE
+    found = scope.read(lambda view: view.memories.facts(standings, tier, cursor, limit and limit + 1))
+    return Listed(found[:limit], found[limit - 1].order if limit and len(found) > limit else None)
+
+
+def predecessors(scope: Scope, memory: Memory) -> list[Memory]:
+    """What confirming this fact would retract."""
+    found = scope.read(lambda view: view.memories.by_id(memory.replaces)) if memory.replaces else []
+    return [old for old in found if not old.retracted]
+
+
+def own_name(draft: Draft, text: str) -> str:
+    """A name for a fact's own entity that nothing has or refers to."""
+    return name_for(text, lambda name: bool(draft.load(name) or draft.view.graph.edges_to([name])))
+
+
+def _checked(text: str) -> str:
+    if not text.strip():
+        raise BadInput("The fact is empty.", "State it in one sentence that stands on its own.")
+    return text.strip()
+
+
+def _find_fact(view: View, key: str) -> Memory:
+    key = key.strip().lower()
+    found = view.memories.by_id(key) if re.fullmatch("[0-9a-f]{4,}", key) else []
+    if not found:
+        raise NotFound(f"This scope has no fact with the id {quote(key)}.", "Recall or list the facts for their ids.")
+    if len(found) > 1:
+        candidates = "".join(f"\n  {memory.id} {one_line(shorten(memory.text))}" for memory in found)
+        raise BadInput(f"{quote(key)} could be any of:{candidates}", "Give more of the id.")
+    if found[0].kind != "fact":
+        raise Refused(f"{key} is a passage of the note {quote(found[0].entity)}, not a fact.", "Edit that note.")
+    return found[0]
+
+
+def _load(draft: Draft, memory: Memory) -> tuple[Entity, Fact]:
+    entity = draft.get(memory.entity)
+    assert entity, "the cache and the draft show the same commit"
+    return entity, next(fact for fact in entity.facts if fact.text == memory.text)
+
+
+def _preference(twin: Memory) -> tuple[bool, bool, bool]:
+    return not twin.retracted, twin.tier != "tentative", not twin.name_terms
+
+
+def _save_again(draft: Draft, twin: Memory, tier: Tier, source: str, replaces: str) -> Saved:
+    entity, fact = _load(draft, twin)
+    if fact.retracted:
+        return Saved(twin.id, "retracted", fact.tier, [])
+    if tier != "tentative" and not fact.trusted:
+        fact = fact.confirmed()._replace(source=source or fact.source)
+        draft.subject = f"Confirm: {shorten(fact.text)}"
+    if replaces not in ("", twin.id):
+        fact = fact._replace(replaces=replaces)
+    draft.put(entity.with_facts([fact]))
+    return Saved(twin.id, "duplicate", fact.tier, [])
+
+
+def _similar(view: View, text: str, entity: str) -> list[Memory]:
+    """Negations are not terms, so "is not" stays close to "is"."""
+    ours = set(words.terms(text))
+    scored = []
+    for memory in sharing_words(view, text):
+        theirs = set(words.terms(memory.text))
+        if (shared := 2 * len(ours & theirs) / (len(ours) + len(theirs) or 1)) >= _SIMILAR:
+            scored.append((memory.entity == entity, shared, memory.order, memory))
+    return [memory for *_, memory in sorted(scored, reverse=True)]
+
+
+def _corrected(draft: Draft, entity: Entity, old: Fact, new: Fact) -> Entity:
+    if twin := next((fact for fact in entity.facts if fact.text == new.text), None):
+        raise Refused(
+            f"{quote(entity.name)} already has that fact, with the id {fact_id(entity.name, twin.text)}",
+            "Retract this one instead.",
+        )
+    entity = replace(entity, facts=tuple(new if fact == old else fact for fact in entity.facts))
+    # A name made from the old text would go on stating it.
+    made_name = entity.type == FACT_TYPE and entity.name.startswith(name_for(old.text, lambda _: False))
+    if made_name and not draft.view.graph.edges_to([entity.name]):
+        draft.remove(entity.name)
+        if (name := own_name(draft, new.text)) != entity.name:
+            return replace(entity, name=name, formerly=(*entity.formerly, entity.name), path="")
+    return entity
+
+
+def _verb(old: Fact, new: Fact) -> str:
+    if new.text != old.text:
+        return "Correct"
+    if new.retracted != old.retracted:
+        return "Retract" if new.retracted else "Bring back"
+    return "Confirm" if (old.tier, new.tier) == ("tentative", "confirmed") else f"Mark {new.tier}"

@@ -1,0 +1,28 @@
+"""The toolsets that a server can offer, and what it tells an agent about them."""
+
+from collections.abc import Collection
+
+from gitmem.model.text import quote
+from gitmem.server import fact_tools, graph_tools
+from gitmem.server.tool import Tool
+
+_OPENING = (
+    "This is your long-term memory. Read it at the start of a task and when a person, project or earlier decision "
+    "comes up. Save at once what you will need in a later conversation: preferences, decisions and their reasons."
+)
+_CLOSING = (
+    "Do not save secrets, general knowledge or passing details. Every write is a commit that the user can review "
+    "and undo. This server's scope is {scope}."
+)
+
+
+def tools(chosen: Collection[str], scope: str) -> list[Tool]:
+    offered = {"graph": graph_tools.TOOLS, "facts": fact_tools.tools(scope)}
+    return [tool for name, toolset in offered.items() if name in chosen for tool in toolset]
+
+
+def instructions(chosen: Collection[str], scope: str) -> str:
+    """Some clients show only the first 512 characters, so those stand alone."""
+    advice = {"facts": fact_tools.INSTRUCTIONS, "graph": graph_tools.INSTRUCTIONS}
+    parts = [_OPENING, *(text for name, text in advice.items() if name in chosen), _CLOSING]
+    return " ".join(parts).format(scope=quote(scope))
