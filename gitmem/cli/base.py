@@ -5,6 +5,7 @@ import inspect
 import os
 import sys
 from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar
@@ -14,9 +15,9 @@ import click
 from gitmem.cli.output import warn
 from gitmem.errors import GitmemError, from_os_error
 from gitmem.memory.graph import RelationRule
-from gitmem.model.text import printable, quote
+from gitmem.model.text import count, printable, quote
 from gitmem.store.actor import Actor
-from gitmem.store.scope import Outcome, Scope, Write
+from gitmem.store.scope import Adopted, Outcome, Scope, Write
 from gitmem.store.store import DEFAULT_SCOPE, Store, default_folder
 
 T = TypeVar("T")
@@ -45,9 +46,32 @@ class Shell:
         return click.get_current_context().with_resource(store)
 
     @property
-    def scope(self) -> Scope:
+    def scope_as_it_is(self) -> Scope:
         name = self.explicit_scope
         return self.store.scope(os.environ.get("GITMEM_SCOPE") or DEFAULT_SCOPE if name is None else name)
+
+    @cached_property
+    def scope(self) -> Scope:
+        """With its hand edits committed."""
+        self.commit_edits(self.scope_as_it_is)
+        return self.scope_as_it_is
+
+    def commit_edits(self, scope: Scope) -> None:
+        # A read can go on without this, a write meets the same cause, and `status` reports it.
+        with suppress(GitmemError):
+            self.tell_of_edits(scope, scope.commit_edits())
+
+    def tell_of_edits(self, scope: Scope, adopted: Adopted) -> None:
+        if adopted.commit:
+            files = count(len(adopted.findings.edits), "file")
+            warn(f"Committed hand edits to {files} of {scope.name} as {adopted.commit[:8]}")
+
+    def pinned(self, revision: str) -> str:
+        """HEAD as the user last saw it, before any hand edits are committed on top."""
+        scope = self.scope_as_it_is
+        if scope.tip is None:
+            scope = self.existing_scope
+        return scope.read(lambda view: view.history.resolve(revision)).commit
 
     @property
     def existing_scope(self) -> Scope:

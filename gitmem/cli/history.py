@@ -75,6 +75,7 @@ def revert(shell: Shell, revision: str, dry_run: bool, reason: str) -> None:
       gitmem revert HEAD
       gitmem revert 3fa9c21e --dry-run
     """
+    revision = shell.pinned(revision)
     outcome = undo.revert(shell.existing_scope, shell.how(reason, dry_run), revision)
     what = f"{outcome.value.commit[:8]} ({one_line(outcome.value.message.subject)})"
     nothing = f"Nothing to undo: no change of {what} is left to take back."
@@ -99,7 +100,7 @@ def restore(shell: Shell, name: str | None, revision: str | None, everything: bo
     """
     if everything == (name is not None):
         raise click.UsageError("Give either NAME or --all.")
-    how = shell.how(reason, dry_run)
+    how, revision = shell.how(reason, dry_run), None if revision is None else shell.pinned(revision)
     if name is not None:
         outcome = undo.restore(shell.existing_scope, how, name, revision)
     elif revision is not None:

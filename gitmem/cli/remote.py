@@ -70,6 +70,8 @@ def push(shell: Shell, name: str | None) -> None:
     """
     failed = False
     for one in remotes.choose_remotes(shell.store, name, shell.explicit_scope):
+        for carried in filter(one.carries, shell.store.scopes()):
+            shell.commit_edits(shell.store.scope(carried))
         try:
             results = remotes.push(shell.store, one, shell.explicit_scope, os.environ.get("GITMEM_TOKEN"))
         except RemoteError as error:

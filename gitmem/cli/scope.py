@@ -16,6 +16,8 @@ def list_(shell: Shell, as_json: bool) -> None:
     Example:
       gitmem scope list
     """
+    for name in shell.store.scopes():
+        shell.commit_edits(shell.store.scope(name))
     found = [scopes.summarise(shell.store.scope(name)) for name in shell.store.scopes()]
     if as_json:
         print_json([one._asdict() | {"last_change": times.iso(one.last_change.time)} for one in found])

@@ -18,19 +18,21 @@ from gitmem.model.text import count, quote
 @click.option("--strict", is_flag=True, help="Import nothing if any line cannot be read.")
 @reason_option
 def import_(shell: Shell, path: str, strict: bool, reason: str) -> None:
-    """Add another tool's memory file to the scope, in one commit.
+    """Add another tool's memory file, or a folder of notes, to the scope.
 
     Reads the files of the official memory server, its forks and graphmind, JSON Lines of facts and SQLite fact
     stores, whatever their extension; "-" is standard input. A fact that names a scope goes to that scope. A line
-    that cannot be read is reported and the rest is imported. Importing a file again changes nothing.
+    that cannot be read is reported and the rest is imported. An import is one commit, and repeating it changes
+    nothing. A folder, such as an Obsidian vault, is copied with its subfolders and attachments.
 
-    Example:
+    Examples:
       gitmem import ~/memory.jsonl
+      gitmem import ~/Vault --scope notes
     """
     if path == "-":
         source = imports.parse(sys.stdin.buffer.read(), "standard input")
     else:
-        source = imports.read_file(Path(os.path.expanduser(path)))
+        source = imports.read_path(shell.store, Path(os.path.expanduser(path)))
     imported = imports.import_source(shell.scope, shell.how(reason), source, strict=strict)
     say(describe_import(shell, source, imported))
 
@@ -48,6 +50,8 @@ def describe_import(shell: Shell, source: imports.Source, imported: imports.Impo
             where = f"from {source.name} into the scope {quote(scope.name)}"
             summary.append(f"Imported {imports.tally(outcome.changes)} {where} in commit {outcome.commit[:8]}")
     rest = f" ({count(len(problems), problems[0].unit)} had problems)" if problems else ""
+    if source.is_folder:
+        rest += f"\nThis is a copy, and the original is not watched. From now on, open {imported[0][0].path}"
     return ("\n".join(summary) or f"Nothing new in {source.name}") + rest
 
 

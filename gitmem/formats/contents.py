@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import NamedTuple
 
 from gitmem.model import times
@@ -10,7 +11,7 @@ from gitmem.model.text import quote, quote_all, to_json
 
 
 class Problem(NamedTuple):
-    line: int
+    line: int | str  # or the row, or the file
     cause: str
     unit: str = "line"
 
@@ -24,6 +25,7 @@ class Part:
 
     entities: Entities = field(default_factory=dict)
     loose: list[Fact] = field(default_factory=list)  # facts that name no entity
+    attachments: dict[str, Path] = field(default_factory=dict)
 
     def digest(self) -> str:
         """The same for the same memory, however the file was saved."""
@@ -52,7 +54,7 @@ class Gatherer:
         self._entities: dict[tuple[str | None, str], Entity] = {}
         self._facts: dict[tuple[str | None, str | None], dict[str, Fact]] = {}
         self._relations: dict[str, dict[Relation, None]] = {}
-        self._problems: dict[int, Problem] = {}
+        self._problems: dict[int | str, Problem] = {}
         self._remarks: list[str] = []
 
     def report(self, problem: Problem) -> None:

@@ -2,20 +2,22 @@
 
 import getpass
 import os
+import re
 import secrets
 import shutil
 import socket
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gitmem.disk import Batch, read_file, sync_folder
+from gitmem.disk import Batch, read_file, sync_folder, write_file
 from gitmem.errors import StoreError
 from gitmem.git import commits, lockfiles
 from gitmem.git.objects import Objects
 from gitmem.git.refs import Refs, branch
-from gitmem.git.trees import Trees
+from gitmem.git.trees import Trees, encode_path
 
 if TYPE_CHECKING:
     from dulwich.repo import Repo
@@ -40,6 +42,7 @@ _CONFIG = """\
 [gitmem]
 \tstore = true
 """
+_EXCLUDED = ".obsidian/\n.trash/\n.DS_Store\n"
 
 
 class Repository:
@@ -65,6 +68,7 @@ class Repository:
                 for folder in ("objects/pack", "objects/info", "refs/heads", "refs/tags", "gitmem/state"):
                     batch.make_folder(building / folder)
                 batch.place(batch.stage(_CONFIG.encode()), building / "config")
+                batch.place(batch.stage(_EXCLUDED.encode()), building / "info" / "exclude")
                 batch.place(batch.stage(f"ref: {branch('main')}\n".encode()), building / "HEAD")
             os.rename(building, self.git_dir)
         except OSError:
@@ -72,6 +76,13 @@ class Repository:
             if not self.is_store():
                 raise
         sync_folder(self.git_dir.parent)
+
+    def exclude(self, paths: Iterable[str]) -> None:
+        """Have stock git overlook these files, in every scope. Needs the store's lock."""
+        file = self.git_dir / "info" / "exclude"
+        patterns = ("/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", path) for path in paths)
+        lines = [*(read_file(file) or b"").splitlines(), *map(encode_path, patterns)]
+        write_file(file, b"".join(line + b"\n" for line in dict.fromkeys(lines)), self.scratch)
 
     def sweep(self) -> None:
         """Needs the store's lock. Only its holder stages files, so any found now were left by a crash."""

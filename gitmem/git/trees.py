@@ -57,18 +57,23 @@ class Trees:
         found = _ENTRY.findall(self._objects.read(tree)) if tree else []
         return {name: (mode, target) for mode, name, target in found}
 
-    def _folder(self, tree: str | None, folder: str) -> _Entries:
+    def _folder(self, tree: str | None, folder: str) -> str | None:
         for name in encode_path(folder).split(b"/") if folder else ():
             tree = _subtree(self._entries(tree).get(name))
-        return self._entries(tree)
+        return tree
 
     def find(self, tree: str | None, path: str) -> Blob | None:
         folder, _, name = path.rpartition("/")
-        return _blob(self._folder(tree, folder).get(encode_path(name)))
+        return _blob(self._entries(self._folder(tree, folder)).get(encode_path(name)))
+
+    def files(self, tree: str | None, folder: str = "") -> Iterator[tuple[str, Blob]]:
+        """Every regular file under the folder."""
+        found = self.diff(None, self._folder(tree, folder), f"{folder}/" if folder else "")
+        return ((path, blob) for path, _, blob in found if blob and blob.is_file)
 
     def listing(self, tree: str | None, folder: str) -> dict[str, bool]:
         """Each entry's name, and whether it is a folder."""
-        return {_decode(name): mode == _FOLDER for name, (mode, _) in self._folder(tree, folder).items()}
+        return {_decode(name): mode == _FOLDER for name, (mode, _) in self._entries(self._folder(tree, folder)).items()}
 
     def diff(self, old: str | None, new: str | None, prefix: str = "") -> Iterator[Difference]:
         if old == new:

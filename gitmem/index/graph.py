@@ -79,12 +79,14 @@ class Graph:
             return self._edges("source >= ?", [start])
         return self._edges("source >= ? AND source < ?", [start, end])
 
+    def is_hidden(self, name: str) -> bool:
+        return self._db.execute("SELECT 1 FROM hidden WHERE name = ?", [name]).fetchone() is not None
+
     def shown(self, edges: list[Edge]) -> list[Edge]:
         """Without those that would give away a hidden entity's name."""
         if not self._db.execute("SELECT 1 FROM hidden").fetchone():
             return edges
-        query = "SELECT 1 FROM hidden WHERE name IN (?, ?)"
-        return [edge for edge in edges if not self._db.execute(query, [edge.source, edge.target]).fetchone()]
+        return [edge for edge in edges if not (self.is_hidden(edge.source) or self.is_hidden(edge.target))]
 
     def size(self) -> int:
         return int(self._db.execute("SELECT count(*) FROM nodes").fetchone()[0])

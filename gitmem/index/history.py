@@ -18,6 +18,7 @@ CREATE TABLE commits (
 CREATE INDEX commits_in_order ON commits (depth, time, id);
 CREATE TABLE touches (name TEXT, number INTEGER, PRIMARY KEY (name, number)) WITHOUT ROWID;
 CREATE INDEX touches_by_commit ON touches (number);
+CREATE TABLE renames (name TEXT, old TEXT, depth INTEGER, PRIMARY KEY (name, old, depth)) WITHOUT ROWID;
 CREATE TABLE events (
     name TEXT, item INTEGER, number INTEGER, position INTEGER, PRIMARY KEY (name, item, number)
 ) WITHOUT ROWID;
@@ -25,6 +26,7 @@ CREATE TABLE events (
 
 _REVISION = re.compile(r"(HEAD|[0-9a-f]{4,40})((?:~[0-9]{0,9}|\^)*)", re.IGNORECASE)
 _NEWEST_FIRST = "ORDER BY depth DESC, time DESC, id DESC"
+_MOST = 2**62
 _COLUMNS = "number, id, parent, time, author, message"
 
 
@@ -53,7 +55,9 @@ class History:
     def __contains__(self, commit: str) -> bool:
         return self._depth(commit) is not None
 
-    def record(self, commit: Commit, names: Iterable[str], items: Iterable[tuple[str, int]]) -> None:
+    def record(
+        self, commit: Commit, names: Iterable[str], items: Iterable[tuple[str, int]], renames: Iterable[tuple[str, str]]
+    ) -> None:
         """Note the entities and items that it changed. Its parents must be recorded already."""
         depth = 1 + max((self._depth(parent) or 0 for parent in commit.parents), default=0)
         row = (commit.id, depth, commit.time, next(iter(commit.parents), None), commit.author, commit.message)
@@ -61,6 +65,9 @@ class History:
         self._db.executemany("INSERT INTO touches VALUES (?, ?)", ((name, number) for name in names))
         events = ((name, item, number, position) for position, (name, item) in enumerate(items))
         self._db.executemany("INSERT INTO events VALUES (?, ?, ?, ?)", events)
+        self._db.executemany(
+            "INSERT OR IGNORE INTO renames VALUES (?, ?, ?)", ((new, old, depth) for old, new in renames)
+        )
 
     def log(self, name: str | None = None, limit: int | None = None) -> list[Entry]:
         """Newest first: a commit always comes before its parents."""
@@ -69,7 +76,19 @@ class History:
         source = "commits" if name is None else "touches JOIN commits USING (number) WHERE name = :name"
         return self._entries(
             f"{source} {_NEWEST_FIRST} LIMIT :limit",
-            {"name": name, "limit": -1 if limit is None else min(limit, 2**62)},
+            {"name": name, "limit": _MOST if limit is None else min(limit, _MOST)},
+        )
+
+    def life(self, name: str, limit: int | None = None) -> list[Entry]:
+        """Like `log`, with what happened under each earlier name up to its rename."""
+        names = (
+            "WITH RECURSIVE names (name, until) AS (VALUES (:name, :most) UNION"
+            " SELECT old, depth FROM renames JOIN names USING (name) WHERE depth <= until)"
+        )
+        touching = "SELECT number FROM names JOIN touches USING (name) JOIN commits USING (number) WHERE depth <= until"
+        return self._entries(
+            f"commits WHERE number IN ({names} {touching}) {_NEWEST_FIRST} LIMIT :limit",
+            {"name": name, "most": _MOST, "limit": _MOST if limit is None else min(limit, _MOST)},
         )
 
     def item_log(self, name: str, item: int, after: Entry) -> list[Entry]:

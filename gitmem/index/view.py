@@ -6,15 +6,16 @@ from functools import cached_property
 
 from gitmem.git.commits import Commit
 from gitmem.git.repository import Repository
-from gitmem.index import graph, history, memories
+from gitmem.index import graph, history, memories, notes
 from gitmem.index.snapshot import Snapshot
 from gitmem.model import items
 from gitmem.model.entity import Entities
+from gitmem.model.merge import pair
 from gitmem.progress import Progress, silent
 
 # Raise this with any change to the tables, or to what is derived into them.
-VERSION = 3
-SCHEMA = "CREATE TABLE tip (id TEXT);" + history.SCHEMA + graph.SCHEMA + memories.SCHEMA
+VERSION = 4
+SCHEMA = "CREATE TABLE tip (id TEXT);" + history.SCHEMA + graph.SCHEMA + memories.SCHEMA + notes.SCHEMA
 
 
 class View:
@@ -26,6 +27,7 @@ class View:
         self.tip: str | None = next((commit for (commit,) in db.execute("SELECT id FROM tip")), None)
         self.graph = graph.Graph(db)
         self.history = history.History(db, self.tip)
+        self.notes = notes.Notes(db)
         self.memories = memories.Memories(db, self.history)
 
     @cached_property
@@ -56,6 +58,7 @@ class View:
             changes = snapshot.changes_since(self.snapshot(start), progress)
         before, after = changes
         self.graph.update(before, progress(after.values(), "Indexing names"))
+        self.notes.update(before, progress(after.values(), "Indexing links"))
         # An entity that changed and changed back has new times, and a renamed one takes its old name's.
         touched.update(before, after, *map(self.graph.renamed_from, list(touched)))
         for name in progress(sorted(touched), "Indexing facts"):
@@ -77,7 +80,7 @@ class View:
         names = set.intersection(*({*before, *after} for before, after in changes))
         others = [set(items.changed(*change)) for change in changes[1:]]
         altered = (item for item in items.changed(*changes[0]) if all(item in other for other in others))
-        self.history.record(commit, names, altered)
+        self.history.record(commit, names, altered, _renames(*changes[0]))
         return changes[0]
 
     def _unrecorded(self, tip: str | None) -> list[Commit]:
@@ -94,3 +97,9 @@ class View:
                 commit = self._repo.commit(item)
                 stack += [commit, *commit.parents]
         return order
+
+
+def _renames(before: Entities, after: Entities) -> set[tuple[str, str]]:
+    """Each old name with its new one, which may be that of an entity it was merged into."""
+    merged = {(old, name) for name, new in after.items() for old in new.formerly if old in before and old not in after}
+    return merged | {(old, new) for old, new in pair(before, after).items() if old != new}

@@ -62,9 +62,7 @@ def save(
         if twins:
             return _save_again(draft, max(twins, key=_preference), tier, source, old)
         name = entity or own_name(draft, text)
-        holder = draft.load(name)
-        if holder is None or holder.placeholder:
-            holder = Entity(name, UNKNOWN_TYPE if entity else FACT_TYPE, relations=holder.relations if holder else ())
+        holder = draft.get(name) or draft.new(name, UNKNOWN_TYPE if entity else FACT_TYPE)
         draft.put(holder.with_facts([Fact(text, tier, source, replaces=old)]))
         about = f" of {shorten(entity, 30)}" if entity else ""
         draft.subject = f"{'Guess' if tier == 'tentative' else 'Remember'}{about}: {shorten(text)}"
@@ -191,7 +189,7 @@ def _corrected(draft: Draft, entity: Entity, old: Fact, new: Fact) -> Entity:
     if made_name and not draft.view.graph.edges_to([entity.name]):
         draft.remove(entity.name)
         if (name := own_name(draft, new.text)) != entity.name:
-            return replace(entity, name=name, formerly=(*entity.formerly, entity.name), path="")
+            return replace(entity, name=name, path="").renamed_from(entity.name)
     return entity
 
 

@@ -65,7 +65,7 @@ def create_entities(scope: Scope, how: Write, entities: Sequence[Node]) -> Outco
             if held and is_hidden(held):
                 created.setdefault(name, replace(held, type=kind))
             elif held is None or held.placeholder:
-                created[name] = Entity(name, kind, relations=held.relations if held else ())
+                created[name] = draft.new(name, kind)
             if name in created:
                 created[name] = _stated(created[name], texts)
                 draft.put(created[name])
@@ -108,13 +108,18 @@ def delete_entities(scope: Scope, how: Write, names: Sequence[str]) -> Outcome[l
 
     def change(draft: Draft) -> list[str]:
         not_found = [quote(name) for name in dict.fromkeys(names) if draft.get(name) is None]
-        _remove_relations(draft, draft.view.graph.edges_to(names))
-        for name in names:
-            if draft.load(name):
-                draft.remove(name)
+        remove_entities(draft, names)
         return not_found
 
     return scope.write("delete_entities", how, change)
+
+
+def remove_entities(draft: Draft, names: Sequence[str]) -> None:
+    """A core note keeps its relation to them."""
+    _remove_relations(draft, [edge for edge in draft.view.graph.edges_to(names) if draft.may_change(edge.source)])
+    for name in names:
+        if draft.load(name):
+            draft.remove(name)
 
 
 def delete_observations(scope: Scope, how: Write, deletions: Sequence[tuple[str, list[str]]]) -> Outcome[list[str]]:

@@ -39,12 +39,13 @@ class Diff(NamedTuple):
 
 
 def log(scope: Scope, name: str | None = None, limit: int | None = None) -> list[Logged]:
-    """Newest first. With a name, the commits that changed that entity, even if it is gone."""
+    """Newest first. With a name, the commits that changed that entity, even if it is gone or was renamed."""
 
     def query(view: View) -> list[Logged]:
         if name is not None and not view.history.log(name, 1):
             raise missing(view, name, otherwise="No commit of this scope has touched it.")
-        return [Logged(entry, view.history.touched(entry)) for entry in view.history.log(name, limit)]
+        entries = view.history.log(limit=limit) if name is None else view.history.life(name, limit)
+        return [Logged(entry, view.history.touched(entry)) for entry in entries]
 
     return scope.read(query)
 

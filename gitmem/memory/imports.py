@@ -7,18 +7,20 @@ from pathlib import Path
 
 from gitmem import disk
 from gitmem.errors import BadInput, Refused
-from gitmem.formats import graph, sqlite
+from gitmem.formats import graph, sqlite, vault
 from gitmem.formats.contents import Contents, Part
 from gitmem.memory.facts import own_name
 from gitmem.model.changes import Change
 from gitmem.model.entity import UNKNOWN_TYPE, Entity, Fact
 from gitmem.model.facts import FACT_TYPE
 from gitmem.model.manifest import Manifest
-from gitmem.model.paths import check_scope_name
+from gitmem.model.paths import check_scope_name, name_by_path
 from gitmem.model.sequences import merge_text
 from gitmem.model.text import count, nfc, quote, quote_all, shorten
 from gitmem.store.draft import Draft
 from gitmem.store.scope import Outcome, Scope, Write
+from gitmem.store.settings import toolsets
+from gitmem.store.store import Store
 
 # For each scope that was written to, the outcome, with remarks on what was not taken over.
 Imported = list[tuple[Scope, Outcome[list[str]]]]
@@ -28,15 +30,29 @@ Imported = list[tuple[Scope, Outcome[list[str]]]]
 class Source:
     name: str
     contents: Contents
+    is_folder: bool = False
 
 
-def read_file(path: Path) -> Source:
+def read_path(store: Store, path: Path) -> Source:
+    """A memory file, or a folder of notes."""
     try:
+        if path.is_dir():
+            return _read_folder(store, path.resolve())
         data = path.read_bytes()
         log = disk.read_file(f"{path.resolve()}-wal") if data.startswith(sqlite.MAGIC) else None
     except OSError as error:
-        raise BadInput(f"Cannot read {path}: {error.strerror}", "Give the path of a memory file.") from error
+        raise BadInput(f"Cannot read {path}: {error.strerror}", "Give a memory file or a folder of notes.") from error
     return parse(data, path.name, log)
+
+
+def _read_folder(store: Store, folder: Path) -> Source:
+    if store.root.is_relative_to(folder) and not any(p.startswith(".") for p in store.root.relative_to(folder).parts):
+        raise Refused(f"{folder} holds the store itself.", "Import a folder outside it, or move the store.")
+    contents = vault.read(folder, store.progress)
+    if not contents.parts:
+        first = f" ({contents.problems[0]})" if contents.problems else ""
+        raise BadInput(f"{folder} holds no Markdown file that can be read{first}.", "Give a folder of .md notes.")
+    return Source(folder.name, contents, is_folder=True)
 
 
 def parse(data: bytes, name: str, log: bytes | None = None) -> Source:
@@ -70,7 +86,7 @@ def import_source(scope: Scope, how: Write, source: Source, *, strict: bool = Fa
                 draft.note_import(targets[target.name][0].digest())
             return remarks.get(target.name, []) + said
 
-        return target.write("import", how, change)
+        return _finish(target, source, target.write("import", how, change))
 
     return [(target, write(target)) for target in map(scope.store.scope, targets)]
 
@@ -80,7 +96,7 @@ def import_once(scope: Scope, how: Write, path: Path) -> tuple[Source, Imported]
 
     The record of that is in the scope's history, so what was deleted since stays deleted on every machine.
     """
-    source = read_file(path)
+    source = read_path(scope.store, path)
     if list(source.contents.parts) != [None]:
         raise Refused(f"{path} was not imported, as it names scopes of its own.", "Use `gitmem import` for it.")
     part = source.contents.parts[None]
@@ -102,7 +118,7 @@ def import_once(scope: Scope, how: Write, path: Path) -> tuple[Source, Imported]
         return remarks + _add(draft, source.name, replace(part, entities=entities))
 
     outcome = scope.write("import", how, change)
-    return (source, [(scope, outcome)]) if outcome.commit else None
+    return (source, [(scope, _finish(scope, source, outcome))]) if outcome.commit else None
 
 
 def tally(changes: list[Change]) -> str:
@@ -111,6 +127,22 @@ def tally(changes: list[Change]) -> str:
         count(sum(len(change.facts_added) for change in changes), "observation"),
         count(sum(len(change.relations_added) for change in changes), "relation"),
     )
+
+
+def _finish(scope: Scope, source: Source, outcome: Outcome[list[str]]) -> Outcome[list[str]]:
+    """A folder's attachments are copied, and its users will want the notes toolset."""
+    if source.is_folder:
+        store, attachments = scope.store, source.contents.parts[None].attachments
+        clashes = scope.add_untracked(attachments)
+        if clashes:
+            outcome.value.append(f"Not copied, as a different file has the place: {quote_all(clashes)}")
+        if copied := len(attachments) - len(clashes):
+            outcome.value.append(f"{count(copied, 'attachment')} copied but not tracked: no history, and never pushed.")
+        with store.locked():
+            if "notes" not in (chosen := toolsets(store.settings.get("mcp.tools"))):
+                store.settings.set("mcp.tools", ",".join([*chosen, "notes"]))
+                outcome.value.append("The notes toolset is now on for this store.")
+    return outcome
 
 
 def _is_due(manifest: Manifest, digest: str, scope: Scope, path: Path) -> bool:
@@ -137,6 +169,9 @@ def _add(draft: Draft, file: str, part: Part) -> list[str]:
     retyped = []
     for entity in part.entities.values():
         present = draft.load(entity.name)
+        if present and _are_different_notes(present, entity):
+            entity = replace(entity, name=name_by_path(entity.path, lambda _: False))
+            present = draft.load(entity.name)
         if present is None:
             draft.put(entity)
         elif present.placeholder and not entity.placeholder:
@@ -151,13 +186,23 @@ def _add(draft: Draft, file: str, part: Part) -> list[str]:
     return [f"These keep the type they had here: {quote_all(retyped)}"] if retyped else []
 
 
+def _has_note(present: Entity, incoming: Entity) -> bool:
+    return not incoming.note or set(incoming.note.split("\n")) <= set(present.note.split("\n"))
+
+
+def _are_different_notes(present: Entity, incoming: Entity) -> bool:
+    """Two files that only share a name, such as each folder's index."""
+    return bool(present.note) and incoming.path not in ("", present.path) and not _has_note(present, incoming)
+
+
 def _combined(present: Entity, incoming: Entity) -> Entity:
     """What is here already stays as it is, so an import never revives a retracted fact."""
     texts, keys = {fact.text for fact in present.facts}, dict(present.properties)
-    has_note = set(incoming.note.split("\n")) <= set(present.note.split("\n"))
     return replace(
         present.with_facts(fact for fact in incoming.facts if fact.text not in texts),
-        note=present.note if has_note else merge_text("", present.note, incoming.note, prefer_ours=False)[0],
+        note=present.note
+        if _has_note(present, incoming)
+        else merge_text("", present.note, incoming.note, prefer_ours=False)[0],
         properties=present.properties + tuple(entry for entry in incoming.properties if entry.key not in keys),
     ).with_relations(incoming.relations)
 

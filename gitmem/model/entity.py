@@ -68,6 +68,10 @@ class Entity:
         by_text = {fact.text: fact for fact in (*self.facts, *facts)}
         return replace(self, facts=tuple(by_text.values()))
 
+    def renamed_from(self, *names: str) -> "Entity":
+        earlier = dict.fromkeys((*self.formerly, *names))
+        return replace(self, formerly=tuple(name for name in earlier if name != self.name))
+
     def with_relations(self, relations: Iterable[Relation]) -> "Entity":
         return replace(self, relations=tuple(dict.fromkeys((*self.relations, *relations))))
 

@@ -9,6 +9,8 @@ OBSERVATION_BYTES = 64 * 1024
 NOTE_BYTES = 1024 * 1024
 ITEMS_PER_CALL = 10_000
 QUERY_CHARACTERS = 2048
+EXPANSION_DEPTH = 10
+FILE_BYTES = 16 * 1024 * 1024  # an entity's file, as a person or an import brings it
 
 
 def check_name(name: str, what: str = "name") -> None:
@@ -17,6 +19,11 @@ def check_name(name: str, what: str = "name") -> None:
 
 def check_query(query: str) -> None:
     _check_characters(query, QUERY_CHARACTERS, "query", "Search for a few telling words.")
+
+
+def check_file_size(path: str, size: int) -> None:
+    if size > FILE_BYTES:
+        raise BadInput(f"The file {quote(path)} has {size:,} bytes; the limit is {FILE_BYTES >> 20} MiB.", "Split it.")
 
 
 def check_fact(fact: Fact) -> None:

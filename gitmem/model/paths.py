@@ -61,6 +61,20 @@ def safe_name(text: str, max_bytes: int = NAME_BYTES) -> str:
     return f"{reserved[0]}_{name[reserved.end() :]}" if reserved else name
 
 
+def safe_path(path: str) -> str:
+    """Another folder's path, with each part made fit for every file system."""
+    *folders, file = path.split("/")
+    stem, dot, suffix = file.rpartition(".") if "." in file else (file, "", "")
+    return "/".join(
+        [*(safe_name(part, 240) for part in folders), safe_name(stem, 240) + dot + _UNSAFE.sub("-", suffix)]
+    )
+
+
+def beside(path: str, name: str) -> str:
+    """The path for an entity of this name in the same folder."""
+    return _join(path.rpartition("/")[0], f"{safe_name(name)}.md")
+
+
 def check_scope_name(name: str, existing: Iterable[str] = ()) -> None:
     """A scope is both a branch and a folder, so its name must suit git and every file system."""
     hint = 'Use letters of any script, digits, "-" and "_", as in "project-a".'

@@ -5,24 +5,30 @@ import logging
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import mcp.types as types
 from mcp import MCPError
 from mcp.server import Server, ServerRequestContext
-from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ResourceUpdated
+from mcp.server.session import ServerSession
+from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ResourcesListChanged, ResourceUpdated
 
 from gitmem import __version__
-from gitmem.errors import GitmemError
-from gitmem.memory import graph
+from gitmem.errors import BadInput, GitmemError, NotFound
+from gitmem.memory import health
 from gitmem.model.text import mend_unicode, quote, shorten
 from gitmem.server import arguments, toolsets
+from gitmem.server.hand_edits import HandEdits
+from gitmem.server.note_reports import PROMPTS
+from gitmem.server.resources import News, Resources, canonical
 from gitmem.server.tool import Call, Connection, Reply, Tool, json_text
 
 T = TypeVar("T")
 Context = ServerRequestContext[Any, Any]
+Paged = types.PaginatedRequestParams | None
 
-GRAPH_URI = "memory://knowledge-graph"
+_TICK_SECONDS = 0.5
 
 logger = logging.getLogger("gitmem")
 
@@ -30,12 +36,19 @@ logger = logging.getLogger("gitmem")
 class App:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
+        self._scope = connection.store.scope(connection.scope)
         self._tools = {tool.name: tool for tool in toolsets.tools(connection.toolsets, connection.scope)}
+        self.resources = Resources(connection)
+        self.hand_edits = HandEdits()
         # One thread, so that calls apply in the order they arrived while the loop stays free for pings.
         self.worker = ThreadPoolExecutor(1, "gitmem")
         self.calls_in_flight = 0
-        self._subscribed = False
+        # Clients of the handshake revisions subscribe through their session; later ones listen on the bus.
+        self._session: ServerSession | None = None
+        self._subscribed: set[str] = set()
+        self._listened: set[str] = set()
         self._bus = InMemorySubscriptionBus()
+        self._listener = ListenHandler(self._bus)
         self.server: Server[Any] = Server(
             "gitmem",
             version=__version__,
@@ -47,18 +60,61 @@ class App:
             on_read_resource=self._read_resource,
             on_subscribe_resource=self._subscribe,
             on_unsubscribe_resource=self._unsubscribe,
-            on_subscriptions_listen=ListenHandler(self._bus),
+            on_subscriptions_listen=self._listen,
+            on_list_prompts=self._list_prompts if self.resources.has_notes else None,
+            on_get_prompt=self._get_prompt if self.resources.has_notes else None,
         )
 
-    async def _in_turn(self, work: Callable[[], T]) -> T:
+    async def keep_up(self) -> None:
+        """Between calls, commit hand edits that have settled and announce what others have changed."""
+
+        def tick() -> News:
+            self.hand_edits.watch(self._scope)
+            self.hand_edits.commit_quiet()
+            return self.resources.news()
+
+        while True:
+            with suppress(GitmemError):  # the next call reports it
+                await self._announce(await asyncio.wrap_future(self.worker.submit(tick)))
+            await asyncio.sleep(_TICK_SECONDS)
+
+    async def _in_turn(self, context: Context, work: Callable[[], T]) -> T:
         """Must be a handler's first await: that is what fixes its place in the queue."""
+        self._session = context.session
         self.calls_in_flight += 1
         try:
             return await asyncio.wrap_future(self.worker.submit(work))
         finally:
             self.calls_in_flight -= 1
 
-    async def _list_tools(self, _: Context, __: types.PaginatedRequestParams | None) -> types.ListToolsResult:
+    async def _reading(self, context: Context, work: Callable[[], T]) -> T:
+        """For resources and prompts, whose failures are protocol errors."""
+
+        def read() -> T:
+            self.hand_edits.commit(self._scope)
+            return work()
+
+        try:
+            return await self._in_turn(context, read)
+        except GitmemError as error:
+            code = types.INVALID_PARAMS if isinstance(error, BadInput | NotFound) else types.INTERNAL_ERROR
+            raise MCPError(code, mend_unicode(str(error))) from error
+
+    async def _announce(self, news: News) -> None:
+        changed = set(news.uris)
+        for uri in sorted(self._listened):
+            if canonical(uri) in changed:
+                await self._bus.publish(ResourceUpdated(uri))
+        if news.list_changed:
+            await self._bus.publish(ResourcesListChanged())
+        if self._session:
+            for uri in sorted(self._subscribed):
+                if canonical(uri) in changed:
+                    await self._session.send_resource_updated(uri)
+            if news.list_changed:
+                await self._session.send_resource_list_changed()
+
+    async def _list_tools(self, _: Context, __: Paged) -> types.ListToolsResult:
         return types.ListToolsResult(tools=list(map(_describe, self._tools.values())))
 
     async def _call_tool(self, context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
@@ -68,47 +124,65 @@ class App:
         client = context.session.client_params
         actor = self._connection.actor(shorten(client.client_info.name, 100) if client else "unknown", time.time())
         call = Call(self._connection, actor, {})
-        result = await self._in_turn(lambda: _run(tool, call, params.arguments))
-        if call.changed_own_scope:
-            # Clients of the handshake revisions subscribe; later ones listen.
-            if self._subscribed:
-                await context.session.send_resource_updated(GRAPH_URI)
-            await self._bus.publish(ResourceUpdated(GRAPH_URI))
+        result, news = await self._in_turn(context, lambda: self._run(tool, call, params.arguments or {}))
+        await self._announce(news)
         return result
 
-    async def _list_resources(self, _: Context, __: types.PaginatedRequestParams | None) -> types.ListResourcesResult:
-        resource = types.Resource(
-            uri=GRAPH_URI,
-            name="knowledge-graph",
-            title="Knowledge Graph",
-            description="Every entity and relation of the default scope",
-            mime_type="application/json",
-        )
-        return types.ListResourcesResult(resources=[resource])
-
-    async def _list_resource_templates(
-        self, _: Context, __: types.PaginatedRequestParams | None
-    ) -> types.ListResourceTemplatesResult:
-        return types.ListResourceTemplatesResult(resource_templates=[])
-
-    async def _read_resource(self, _: Context, params: types.ReadResourceRequestParams) -> types.ReadResourceResult:
-        if params.uri != GRAPH_URI:
-            raise MCPError(types.INVALID_PARAMS, f"There is no resource {quote(params.uri)}. Try {GRAPH_URI}")
-        store, scope = self._connection.store, self._connection.scope
+    def _run(self, tool: Tool, call: Call, given: dict[str, Any]) -> tuple[types.CallToolResult, News]:
+        news = News([], False)
         try:
-            text = await self._in_turn(lambda: json_text(graph.read_graph(store.scope(scope))))
+            if "scope" in tool.schema.get("required", ()) and not given.get("scope"):
+                raise self._connection.scope_required()
+            call.arguments = arguments.check(tool.schema, given)
+            self.hand_edits.commit(call.scope)
+            result = _success(tool.run(call), call.notices)
+            with suppress(GitmemError):  # the call itself has succeeded
+                self.hand_edits.watch(call.scope)
+                news = self.resources.news()
         except GitmemError as error:
-            raise MCPError(types.INTERNAL_ERROR, mend_unicode(str(error))) from error
-        contents = types.TextResourceContents(uri=GRAPH_URI, mime_type="application/json", text=text)
-        return types.ReadResourceResult(contents=[contents])
+            result = _failure(str(error))
+        except Exception as error:
+            logger.exception("%s failed", tool.name)
+            result = _failure(f"gitmem failed unexpectedly ({error!r}).\nThe server's log has the details.")
+        return result, news
 
-    async def _subscribe(self, _: Context, params: types.SubscribeRequestParams) -> types.EmptyResult:
-        self._subscribed |= params.uri == GRAPH_URI
+    async def _list_resources(self, context: Context, params: Paged) -> types.ListResourcesResult:
+        return await self._reading(context, lambda: self.resources.listing(params.cursor if params else None))
+
+    async def _list_resource_templates(self, _: Context, __: Paged) -> types.ListResourceTemplatesResult:
+        return self.resources.templates()
+
+    async def _read_resource(
+        self, context: Context, params: types.ReadResourceRequestParams
+    ) -> types.ReadResourceResult:
+        return await self._reading(context, lambda: self.resources.read(params.uri))
+
+    async def _subscribe(self, context: Context, params: types.SubscribeRequestParams) -> types.EmptyResult:
+        self._session = context.session
+        self._subscribed.add(params.uri)
         return types.EmptyResult()
 
     async def _unsubscribe(self, _: Context, params: types.UnsubscribeRequestParams) -> types.EmptyResult:
-        self._subscribed &= params.uri != GRAPH_URI
+        self._subscribed.discard(params.uri)
         return types.EmptyResult()
+
+    async def _listen(
+        self, context: Context, params: types.SubscriptionsListenRequestParams
+    ) -> types.SubscriptionsListenResult:
+        self._listened.update(params.notifications.resource_subscriptions or ())
+        return await self._listener(context, params)
+
+    async def _list_prompts(self, _: Context, __: Paged) -> types.ListPromptsResult:
+        prompts = [types.Prompt(name=name, description=prompt.description) for name, prompt in PROMPTS.items()]
+        return types.ListPromptsResult(prompts=prompts)
+
+    async def _get_prompt(self, context: Context, params: types.GetPromptRequestParams) -> types.GetPromptResult:
+        prompt = PROMPTS.get(params.name)
+        if prompt is None:
+            raise MCPError(types.INVALID_PARAMS, f"There is no prompt {quote(params.name)}. Try {', '.join(PROMPTS)}")
+        text = await self._reading(context, lambda: prompt.write(health.survey(self._scope)))
+        message = types.PromptMessage(role="user", content=types.TextContent(text=text))
+        return types.GetPromptResult(description=prompt.description, messages=[message])
 
 
 def _describe(tool: Tool) -> types.Tool:
@@ -121,25 +195,15 @@ def _describe(tool: Tool) -> types.Tool:
     return types.Tool(name=tool.name, description=tool.description, input_schema=tool.schema, annotations=hints)
 
 
-def _run(tool: Tool, call: Call, given: dict[str, Any] | None) -> types.CallToolResult:
-    try:
-        if "scope" in tool.schema.get("required", ()) and not (given or {}).get("scope"):
-            raise call.connection.scope_required()
-        call.arguments = arguments.check(tool.schema, given)
-        return _success(tool.run(call), call.notices)
-    except GitmemError as error:
-        return _failure(str(error))
-    except Exception as error:
-        logger.exception("%s failed", tool.name)
-        return _failure(f"gitmem failed unexpectedly ({error!r}).\nThe server's log has the details.")
-
-
 def _success(reply: Reply, notices: list[str]) -> types.CallToolResult:
     """A notice leaves the first text block as a program written for the official server expects it."""
-    notice = mend_unicode(" ".join(filter(None, [reply.data.get("notice"), *notices])))
-    data = reply.data | {"notice": notice} if notice else reply.data
+    notice = mend_unicode(" ".join(filter(None, [(reply.data or {}).get("notice"), *notices])))
+    data = reply.data | {"notice": notice} if reply.data and notice else reply.data
     texts = [json_text(data)] if reply.text is None else [reply.text, *([notice] if notice else [])]
-    return types.CallToolResult(content=[types.TextContent(text=text) for text in texts], structured_content=data)
+    result = types.CallToolResult(content=[types.TextContent(text=text) for text in texts])
+    if data is not None:
+        result.structured_content = data
+    return result
 
 
 def _failure(text: str) -> types.CallToolResult:

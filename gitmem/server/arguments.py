@@ -16,7 +16,7 @@ Schema = dict[str, Any]
 
 # A model that has just used "observations" in another tool often repeats it here.
 _ALIASES = {"contents": "observations"}
-_EXPECTED = {"string": "a string", "integer": "a whole number", "boolean": "true or false"}
+_EXPECTED = {"string": "a string", "integer": "a whole number", "number": "a number", "boolean": "true or false"}
 
 
 def _described(schema: Schema, description: str) -> Schema:
@@ -33,6 +33,10 @@ def choice(*values: str, description: str = "") -> Schema:
 
 def integer(description: str = "", minimum: int | None = None) -> Schema:
     return _described({"type": "integer"} | ({} if minimum is None else {"minimum": minimum}), description)
+
+
+def number(description: str, minimum: int) -> Schema:
+    return {"type": "number", "minimum": minimum, "description": description}
 
 
 def boolean(description: str = "") -> Schema:
@@ -74,10 +78,11 @@ def _value(schema: Schema, value: Any, field: str) -> Any:
         return value
     if kind == "boolean" and isinstance(value, bool):
         return value
-    if kind == "integer" and type(value) in (int, float) and abs(value) < 2**53 and value == int(value):
+    is_number = type(value) in (int, float) and abs(value) < 2**53
+    if is_number and (kind == "number" or (kind == "integer" and value == int(value))):
         if value < schema.get("minimum", value):
             raise BadInput(f"{field} must be at least {schema['minimum']}, not {value}.")
-        return int(value)
+        return int(value) if kind == "integer" else value
     got = "an object" if isinstance(value, dict) else "an array" if isinstance(value, list) else shorten(to_json(value))
     raise BadInput(f"{field} must be {_EXPECTED.get(kind, f'an {kind}')}, not {got}.")
 

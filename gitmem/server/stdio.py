@@ -8,6 +8,7 @@ from concurrent.futures import wait
 from io import TextIOWrapper
 
 import anyio
+from mcp.server import NotificationOptions
 from mcp.server.stdio import stdio_server
 
 from gitmem.server.app import App
@@ -38,14 +39,20 @@ def serve(connection: Connection, start_up: Callable[[], None]) -> None:
     app = App(connection)
 
     def terminate(*_: object) -> None:
-        # Closing waits for a write in progress and releases git's index. The input thread cannot be stopped.
-        connection.store.lock.threads.acquire()
-        connection.store.close()
-        os._exit(0)
+        # This waits for a write in progress, and releases git's index. The input thread cannot be stopped.
+        try:
+            connection.store.lock.threads.acquire()
+            app.hand_edits.close()
+            connection.store.close()
+        finally:
+            os._exit(0)
 
     async def run() -> None:
-        async with stdio_server(stdin=_Input(app)) as (incoming, outgoing):
-            await app.server.run(incoming, outgoing, app.server.create_initialization_options())
+        options = NotificationOptions(resources_changed=app.resources.has_notes)
+        async with stdio_server(stdin=_Input(app)) as (incoming, outgoing), anyio.create_task_group() as tasks:
+            tasks.start_soon(app.keep_up)
+            await app.server.run(incoming, outgoing, app.server.create_initialization_options(options))
+            tasks.cancel_scope.cancel()
 
     for ending in (signal.SIGTERM, signal.SIGINT):
         signal.signal(ending, terminate)
@@ -53,4 +60,5 @@ def serve(connection: Connection, start_up: Callable[[], None]) -> None:
         started = app.worker.submit(start_up)
         wait([started], _START_UP_SECONDS)
         anyio.run(run)
+    app.hand_edits.close()
     started.result()

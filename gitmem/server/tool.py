@@ -9,8 +9,10 @@ import pydantic_core
 
 from gitmem.errors import BadInput
 from gitmem.memory.graph import Json, RelationRule
+from gitmem.model.notes import is_core
 from gitmem.model.text import quote, quote_all
 from gitmem.server.arguments import Schema
+from gitmem.server.reads import Reads
 from gitmem.store.actor import Actor, new_run
 from gitmem.store.scope import Outcome, Scope, Write
 from gitmem.store.store import DEFAULT_SCOPE, Store
@@ -26,6 +28,7 @@ class Connection:
     scope: str
     relations: RelationRule = "touching"
     toolsets: Collection[str] = ()
+    reads: Reads = field(default_factory=Reads)
     _run: str = field(default_factory=new_run)
     _last_call: float = field(default_factory=time.time)
 
@@ -34,7 +37,7 @@ class Connection:
         if now - self._last_call > RUN_IDLE_SECONDS:
             self._run = new_run()
         self._last_call = now
-        return Actor(client, self._run)
+        return Actor(client, self._run, is_agent=True)
 
     def scope_required(self) -> BadInput:
         scopes = quote_all(sorted({self.scope, *self.store.scopes()}), 100)
@@ -47,7 +50,6 @@ class Call:
     actor: Actor
     arguments: dict[str, Any]
     notices: list[str] = field(default_factory=list)
-    changed_own_scope: bool = False
 
     def __getitem__(self, name: str) -> Any:
         return self.arguments[name]
@@ -76,7 +78,11 @@ class Call:
     def done(self, outcome: Outcome[T]) -> T:
         """Passes on what the agent should know about a write."""
         own = self.scope.name == self.connection.scope
-        self.changed_own_scope = own and outcome.commit is not None
+        for change in outcome.changes if outcome.commit else ():
+            if change.before and (change.status != "changed" or change.lines_added or change.lines_removed):
+                self.connection.reads.clear(self.scope.name, change.before.name)
+            if is_core(change.after) and not is_core(change.before):
+                self.notices.append(f"{quote(change.name)} is a core note: from now on only a person can change it.")
         # The official server's first reply has no notice, so neither has ours where no scope was chosen.
         if outcome.created_scope and (self.get("scope") or self.scope.name != DEFAULT_SCOPE):
             self.notices.append(f"Created the scope {quote(self.scope.name)}.")
@@ -94,7 +100,7 @@ def json_text(value: object) -> str:
 class Reply(NamedTuple):
     """Some clients show the model only `data` and some only `text`, so each is complete in itself."""
 
-    data: Json
+    data: Json | None  # None for a reply that is only text
     text: str | None = None  # by default, `data` as JSON
 
 

@@ -13,3 +13,4 @@ class Actor:
     client: str
     # One shell command, or one client's connection until it has been idle for a while.
     run: str = field(default_factory=new_run)
+    is_agent: bool = False  # agents may not change core notes

@@ -4,12 +4,15 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
+from gitmem.errors import Refused
 from gitmem.index.view import View
 from gitmem.model import limits, manifest, markdown
 from gitmem.model.changes import Change, compare
-from gitmem.model.entity import Entities, Entity, Fact, real, same_file
+from gitmem.model.entity import DEFAULT_TYPE, Entities, Entity, Fact, real, same_file
 from gitmem.model.merge import Report, Side, merge
+from gitmem.model.notes import is_core
 from gitmem.model.paths import Placer
+from gitmem.model.text import quote
 from gitmem.progress import Progress
 
 
@@ -19,7 +22,10 @@ class Plan(NamedTuple):
 
 
 class Draft:
-    def __init__(self, view: View) -> None:
+    def __init__(self, view: View, by_agent: bool = False) -> None:
+        self._by_agent = by_agent
+        self.links_mended: set[str] = set()  # core notes that a rename may touch
+        self.paths_freed: set[str] = set()  # files in the tree that are not entities, and are to go
         self.view = view  # the tip, without this draft's changes
         self.paths_read: set[str] = set()
         # For the commit message. Without a subject, one is made from the changes.
@@ -40,11 +46,26 @@ class Draft:
             self.paths_read.add(entity.path)
         return entity
 
+    def new(self, name: str, kind: str = DEFAULT_TYPE) -> Entity:
+        """A blank entity, with any relations that a placeholder has held for it."""
+        held = self.load(name)
+        return Entity(name, kind, relations=held.relations if held else ())
+
     def put(self, entity: Entity) -> None:
         self._entities[entity.name] = None if entity.placeholder and not entity.relations else entity
 
     def remove(self, name: str) -> None:
         self._entities[name] = None
+
+    def may_change(self, name: str) -> bool:
+        return not (self._by_agent and is_core(self.view.present.get(name)))
+
+    def check_may_change(self, name: str) -> None:
+        if not self.may_change(name):
+            raise Refused(
+                f"{quote(name)} is a core note, which is read-only to agents.",
+                "Only a person can change it, by hand or from the shell.",
+            )
 
     def note_import(self, digest: str) -> None:
         self._manifest = self.view.present.manifest().with_import(digest)
@@ -55,7 +76,7 @@ class Draft:
 
     def merge(self, base: Side, theirs: Side, *, prefer_ours: bool = False) -> None:
         """Bring in what `theirs` changed since `base`."""
-        ours = self._present(name for side in (base, theirs) for name in side)
+        ours = self._present(base) | {name: entity for name in theirs if (entity := self.load(name))}
         merged = merge(base, ours, theirs, prefer_ours=prefer_ours)
         for name in ours:
             self.remove(name)
@@ -76,14 +97,16 @@ class Draft:
         """Checks the limits, places new files and renders what changed."""
         self._retract_predecessors()
         before, after = self._differences()
+        for name in before.keys() - self.links_mended:
+            self.check_may_change(name)
         for name, entity in after.items():
             limits.check_entity(entity, before.get(name))
         self._keep_rivals_apart(before, after)
         self._place(before, after)
         stored = {entity.path: entity.stored for entity in before.values()}
-        files: dict[str, bytes | None] = dict.fromkeys(stored)
+        files: dict[str, bytes | None] = dict.fromkeys([*stored, *self.paths_freed])
         files |= {entity.path: markdown.render(entity) for entity in progress(after.values(), "Preparing")}
-        files = {path: content for path, content in files.items() if content != stored.get(path)}
+        files = {path: content for path, content in files.items() if content != stored.get(path, b"")}
         if self._manifest and self._manifest != self.view.present.manifest():
             files[manifest.PATH] = manifest.render(self._manifest)
         return Plan(files, compare(before, after))
@@ -122,8 +145,8 @@ class Draft:
         """A file stays where it is. One that asks for a path gets it if it is free."""
         placer = Placer(self.view.present.listing)
         staying = {name for name, old in before.items() if name in after and after[name].path == old.path}
-        for name in before.keys() - staying:
-            placer.release(before[name].path)
+        for path in self.paths_freed.union(before[name].path for name in before.keys() - staying):
+            placer.release(path)
         moving = [after[name] for name in sorted(after.keys() - staying)]
         for entity in [entity for entity in moving if not (entity.path and placer.claim(entity.path))]:
             after[entity.name] = replace(entity, path=placer.place(entity))

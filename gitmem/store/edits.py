@@ -1,26 +1,33 @@
 """Hand edits, as one more merge onto the tip."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
+from operator import attrgetter
 
 from gitmem.model import markdown
-from gitmem.model.entity import Entities
+from gitmem.model.entity import Entities, Entity
 from gitmem.model.paths import name_by_path
 from gitmem.store.draft import Draft
 from gitmem.store.folder import Edit
+from gitmem.store.renames import redirect
+
+_ALIKE = 0.5  # the share of lines that a file must keep to count as renamed rather than replaced
+_MOST_COMPARISONS = 10_000
 
 
 def adopt(draft: Draft, edits: Mapping[str, Edit]) -> None:
+    present = draft.view.present
     base: Entities = {}
     known_as: dict[tuple[str, str], str] = {}
     for path, edit in edits.items():
-        if edit.base is not None:
-            entity = markdown.parse(edit.base, path)
-            known = draft.view.present.at(path)
-            outnamed = known and any(rival.path == path for rival in draft.view.present.claimants(entity.name))
+        if entity := edit.entity_before(path):
+            known = present.at(path)
+            outnamed = known and any(rival.path == path for rival in present.claimants(entity.name))
             name = known_as[path, entity.name] = known.name if known and outnamed else entity.name
             base[name] = replace(entity, name=name)
+        elif edit.base is not None:
+            draft.paths_freed.add(path)
 
     theirs: Entities = {}
     edited = [markdown.parse(edit.content, path) for path, edit in sorted(edits.items()) if edit.content]
@@ -36,4 +43,33 @@ def adopt(draft: Draft, edits: Mapping[str, Edit]) -> None:
         if is_taken(name, path):
             name = name_by_path(path, partial(is_taken, path=path))
         theirs[name] = replace(entity, name=name)
+
+    gone = [entity for name, entity in base.items() if name not in theirs]
+    renames = list(_renames(gone, [entity for name, entity in theirs.items() if name not in base]))
+    for old, new in renames:
+        theirs[new.name] = new.renamed_from(old.name)
     draft.merge(base, theirs)
+    for old, new in renames:
+        if renamed := draft.get(new.name):
+            redirect(draft, old, renamed)
+
+
+def _renames(gone: list[Entity], new: list[Entity]) -> Iterator[tuple[Entity, Entity]]:
+    """A file that went and one that came are one entity if they have the same path, bytes, or most of their lines."""
+    unpaired = {entity.name: entity for entity in new}
+    for same in (attrgetter("path"), attrgetter("stored")):
+        by_key = {same(entity): entity for entity in unpaired.values()}
+        for old in list(gone):
+            if match := by_key.pop(same(old), None):
+                gone.remove(old)
+                yield old, unpaired.pop(match.name)
+    if len(gone) * len(unpaired) <= _MOST_COMPARISONS:
+        for old in gone:
+            likeness, name = max(((_likeness(old, one), name) for name, one in unpaired.items()), default=(0, ""))
+            if likeness >= _ALIKE:
+                yield old, unpaired.pop(name)
+
+
+def _likeness(one: Entity, other: Entity) -> float:
+    ours, theirs = ({*e.note.split("\n"), *(fact.text for fact in e.facts), *e.relations} - {""} for e in (one, other))
+    return len(ours & theirs) / max(len(ours), len(theirs), 1)

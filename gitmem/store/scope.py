@@ -5,10 +5,11 @@ lock -> catch up with the tip -> commit hand edits to the files in question -> a
 """
 
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Generic, TypeVar
+from pathlib import Path
+from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 from gitmem.errors import GitmemError, NotFound, StoreError, from_os_error
 from gitmem.git import commits
@@ -24,7 +25,8 @@ from gitmem.model.text import quote, quote_all
 from gitmem.store.actor import Actor
 from gitmem.store.draft import Draft, Plan
 from gitmem.store.edits import adopt
-from gitmem.store.folder import Edit, Folder
+from gitmem.store.folder import Folder
+from gitmem.store.scan import EVERYTHING, Findings, Scan
 
 if TYPE_CHECKING:
     from gitmem.store.store import Store
@@ -32,6 +34,8 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _ATTEMPTS = 20
+# If a file is saved again and again, the write goes ahead and leaves it alone; its edit is merged later.
+_ATTEMPTS_FOR_EDITS = 5
 # Git's index is rewritten whole. Up to this size (about 1,500 entities) that is done before the reply;
 # beyond it, once writes have paused.
 _SMALL_INDEX_BYTES = 128 * 1024
@@ -55,6 +59,11 @@ class Outcome(Generic[T]):
     commit: str | None = None  # None if nothing changed, and after a dry run
     created_scope: bool = False
     warnings: list[str] = field(default_factory=list)
+
+
+class Adopted(NamedTuple):
+    commit: str | None
+    findings: Findings
 
 
 class Scope:
@@ -99,7 +108,7 @@ class Scope:
         `change` may run more than once, so it must do nothing but work on the draft.
         """
         if how.dry_run:
-            return self._draft(change)[2]
+            return self._draft(how, change)[2]
         with self._in_use(), self.store.locked():
             try:
                 return self._write(op, how, change)
@@ -110,10 +119,36 @@ class Scope:
             finally:
                 self._settle_index_soon()
 
+    def commit_edits(self, places: Collection[str] = EVERYTHING) -> Adopted:
+        """Commit what people have changed in these files and folders. Takes the lock only if there is work."""
+        with self._in_use():
+            if (tip := self.tip) is None:
+                return Adopted(None, Findings())
+            if self._folder.is_in_step(tip):
+                findings = Scan(self._repo, self._folder).under(places)
+                if not findings.edits and not self._folder.known_bases().behind:
+                    return Adopted(None, findings)
+            with self.store.locked():
+                try:
+                    self._catch_up()
+                    return self._commit_edits(Scan(self._repo, self._folder).under(places))
+                finally:
+                    self._settle_index_soon()
+
+    def check_idle(self) -> None:
+        self._folder.worktree.check_idle()
+
+    def add_untracked(self, files: Mapping[str, Path]) -> list[str]:
+        """Copy files into the folder, unseen by git. Returns the paths that something else already has."""
+        with self._in_use(), self.store.locked():
+            self._catch_up()
+            self._repo.exclude(files)
+            return [path for path in files if not self._folder.add_untracked(path, files[path])]
+
     def recover(self) -> None:
         """Mend the folder after a crash or a move, if that is possible now. The next write insists."""
         with suppress(GitmemError), self._in_use():
-            if (tip := self.tip) and not self._folder.is_in_step(tip):
+            if (tip := self.tip) and (not self._folder.is_in_step(tip) or self._folder.worktree.index_lags()):
                 with self.store.locked(wait=False):
                     self._catch_up()
                     self._folder.settle_index()
@@ -126,9 +161,9 @@ class Scope:
 
     def _write(self, op: str, how: Write, change: Callable[[Draft], T]) -> Outcome[T]:
         created = False
-        for _ in range(_ATTEMPTS):
+        for attempt in range(_ATTEMPTS):
             tip = self._catch_up()
-            draft, plan, outcome = self._draft(change)
+            draft, plan, outcome = self._draft(how, change)
             if draft.view.tip != tip:
                 continue
             if tip is None:
@@ -136,8 +171,11 @@ class Scope:
                     return outcome
                 # The plan still holds, as a new scope has no entities.
                 tip, created = self._create(how.actor), True
-            if edits := self._folder.edits(draft.paths_read | plan.files.keys()):
-                self._commit_edits(edits)
+            findings = Scan(self._repo, self._folder).of(draft.paths_read | plan.files.keys())
+            for path in findings.unreadable.keys() & plan.files:
+                raise findings.unreadable[path]
+            if findings.edits and attempt < _ATTEMPTS_FOR_EDITS:
+                self._commit_edits(findings)
                 continue
             outcome.created_scope = created
             if not plan.files:
@@ -156,9 +194,9 @@ class Scope:
             self._folder.catch_up(tip)
         return tip
 
-    def _draft(self, change: Callable[[Draft], T]) -> tuple[Draft, Plan, Outcome[T]]:
+    def _draft(self, how: Write, change: Callable[[Draft], T]) -> tuple[Draft, Plan, Outcome[T]]:
         def apply(view: View) -> tuple[Draft, Plan, Outcome[T]]:
-            draft = Draft(view)
+            draft = Draft(view, how.actor.is_agent)
             value = change(draft)
             plan = draft.plan(self.store.progress)
             return draft, plan, Outcome(value, plan.changes, draft.reports)
@@ -177,15 +215,31 @@ class Scope:
         self._folder.catch_up(root)
         return root
 
-    def _commit_edits(self, edits: Mapping[str, Edit]) -> None:
-        if any(edit.content is None for edit in edits.values()):
-            edits = self._folder.scan()  # a missing file may only have moved
-        draft, plan, _ = self._draft(lambda draft: adopt(draft, edits))
+    def _commit_edits(self, findings: Findings) -> Adopted:
+        if findings.missing:
+            scan = Scan(self._repo, self._folder)
+            findings = scan.thoroughly(findings.missing)
+            if self._folder.worktree.has_vanished() or scan.shows_a_vanished_folder(findings):
+                self._folder.restore_missing()
+                self._catch_up()
+                return Adopted(None, Findings())
+        edits = findings.edits
+        if not edits:
+            return Adopted(None, findings)
         # The edit is the person's, so undoing the agent's run must not undo it.
-        text = _message("edit", Write(Actor("editor")), draft, plan)
+        how = Write(Actor("editor"))
+        draft, plan, _ = self._draft(how, lambda draft: adopt(draft, edits))
         tip = draft.view.tip
-        if tip and (commit := self._commit(tip, plan, text) if plan.files else tip):
+        commit = self._commit(tip, plan, _message("edit", how, draft, plan)) if tip and plan.files else tip
+        if commit:
+            # What was saved is the file's base now, if the person saves again before it is rewritten.
+            saved = NewObjects()
+            for path, edit in edits.items():
+                if edit.content is not None and edit.content != plan.files.get(path):
+                    saved.add("blob", edit.content)
+            self._repo.objects.write(saved)
             self._folder.advance(commit, edits)
+        return Adopted(commit if commit != tip else None, findings)
 
     def _commit(self, tip: str, plan: Plan, text: message.Message) -> str | None:
         """None if stock git moved the branch first."""

@@ -32,7 +32,22 @@ def _is_duration(value: str) -> bool:
 _LINE = Kind("one line of text", lambda value: value == one_line(value))
 _SECONDS = Kind("a number of seconds above 0", _is_duration)
 
+TOOLSETS = ("graph", "facts", "history", "notes")
+
+
+def toolsets(value: str) -> list[str]:
+    """Those that a list such as "graph,notes" or "all" names. None at all if it names anything else."""
+    chosen = set(value.lower().replace(",", " ").split())
+    return [name for name in TOOLSETS if chosen <= {*TOOLSETS, "all"} and chosen & {name, "all"}]
+
+
+_TOOLSETS = Kind(f"any of {', '.join(TOOLSETS)} or all, with commas", lambda value: bool(toolsets(value)))
+_COUNT = Kind("a whole number above 0", lambda value: value.isdecimal() and len(value) < 10 and int(value) > 0)
+
 SETTINGS = {
+    "mcp.tools": Setting("graph,facts,history", _TOOLSETS, "The toolsets that servers offer from their next start."),
+    "notes.page": Setting("2000", _COUNT, "The most characters of content in one getMemory reply."),
+    "edits.quiet": Setting("30", _SECONDS, "Seconds without a hand edit before an idle server commits them."),
     "user.name": Setting("", _LINE, "The author of commits. If empty, git's user.name, else login@host."),
     "user.email": Setting("", _LINE, "The author's address. If empty, git's user.email, else login@host."),
     "recall.model": Setting(

@@ -1,5 +1,6 @@
 """The scope's folder, as people and stock git use it."""
 
+import os
 import shutil
 
 import pytest
@@ -18,6 +19,11 @@ def alice(scope):
 
 def edit(path, old, new):
     path.write_text(path.read_text().replace(old, new))
+
+
+def empty(file):
+    file.write_bytes(b"")
+    os.utime(file, (0, 0))
 
 
 def ops(scope):
@@ -57,7 +63,7 @@ def test_a_moved_file_is_the_same_entity(scope, alice):
     assert_git_agrees(scope.path)
 
 
-@pytest.mark.parametrize("lose", [lambda file: file.write_bytes(b""), lambda file: shutil.rmtree(file.parent.parent)])
+@pytest.mark.parametrize("lose", [empty, lambda file: shutil.rmtree(file.parent.parent)])
 def test_an_emptied_file_or_a_vanished_folder_is_not_an_edit(scope, alice, lose):
     lose(alice)
     observe(scope, "Alice", "Has a cat")

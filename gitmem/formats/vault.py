@@ -1,0 +1,48 @@
+"""A folder of Markdown: an Obsidian vault, or a Zettelkasten server's storage."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from gitmem.errors import BadInput
+from gitmem.formats.contents import Contents, Part, Problem
+from gitmem.model import limits, markdown
+from gitmem.model.paths import is_entity_path, name_by_path, safe_path
+from gitmem.model.text import is_unicode, one_line
+from gitmem.progress import Progress
+
+
+def read(root: Path, progress: Progress) -> Contents:
+    """Dot-folders such as `.obsidian` are ignored, and links are not followed."""
+    part, problems = Part(), []
+    # Of files with one name, the one nearest the top keeps it.
+    for path in progress(sorted(_files(root, ""), key=lambda path: (path.count("/"), path)), "Reading notes"):
+        source = root / path
+        try:
+            if source.is_symlink() or not source.is_file() or not is_unicode(path):
+                raise BadInput("It is a link, not a plain file, or has a name that is not UTF-8.")
+            if not is_entity_path(path):
+                part.attachments[safe_path(path)] = source
+                continue
+            limits.check_file_size(path, source.stat().st_size)
+            entity = markdown.parse(source.read_bytes(), path)
+            limits.check_entity(entity)
+        except (BadInput, OSError) as error:
+            problems.append(Problem(one_line(path), getattr(error, "cause", None) or str(error), "file"))
+            continue
+        entity = replace(entity, path=safe_path(path))
+        if entity.name in part.entities:
+            entity = replace(entity, name=name_by_path(entity.path, part.entities.__contains__))
+        part.entities[entity.name] = entity
+    return Contents({None: part} if part.entities else {}, problems, [])
+
+
+def _files(root: Path, prefix: str) -> Iterator[str]:
+    for entry in list(os.scandir(root / prefix)):
+        if entry.name.startswith("."):
+            continue
+        if entry.is_dir(follow_symlinks=False) and os.access(entry, os.R_OK | os.X_OK):
+            yield from _files(root, f"{prefix}{entry.name}/")
+        else:
+            yield prefix + entry.name

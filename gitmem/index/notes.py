@@ -1,0 +1,67 @@
+"""The links between notes at the scope's tip. They are resolved when asked, so no write re-resolves them."""
+
+import sqlite3
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+from gitmem.model import links
+from gitmem.model.entity import Entity
+from gitmem.model.facts import FACT_TYPE, is_hidden
+from gitmem.model.notes import is_core
+
+SCHEMA = """
+CREATE TABLE notes (name TEXT PRIMARY KEY, type TEXT, length INTEGER, core INTEGER) WITHOUT ROWID;
+CREATE TABLE handles (name TEXT, kind TEXT, text TEXT, key TEXT, PRIMARY KEY (name, kind, text)) WITHOUT ROWID;
+CREATE INDEX handles_by_key ON handles (key);
+CREATE TABLE links (name TEXT, target TEXT, key TEXT, PRIMARY KEY (name, target, key)) WITHOUT ROWID;
+CREATE INDEX links_by_key ON links (key);
+"""
+
+
+class Note(NamedTuple):
+    name: str
+    type: str
+    length: int
+    core: bool
+
+
+class Notes:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+
+    def update(self, removed: Collection[str], added: Iterable[Entity]) -> None:
+        for table in ("notes", "handles", "links"):
+            self._db.executemany(f"DELETE FROM {table} WHERE name = ?", ([name] for name in removed))
+        for entity in added:
+            if entity.placeholder or is_hidden(entity):
+                continue
+            name = entity.name
+            if entity.note or entity.type != FACT_TYPE:
+                self._db.execute(
+                    "INSERT INTO notes VALUES (?, ?, ?, ?)", (name, entity.type, len(entity.note), is_core(entity))
+                )
+            handles = ((*handle, links.key(handle.text)) for handle in links.handles(entity))
+            self._db.executemany("INSERT OR IGNORE INTO handles VALUES (?, ?, ?, ?)", handles)
+            rows = ((name, target, key) for target in links.targets(entity) for key in links.keys(target))
+            self._db.executemany("INSERT INTO links VALUES (?, ?, ?)", rows)
+
+    def listed(self, start: str = "", limit: int = -1) -> list[Note]:
+        """Every entity by name, but for those that only hold a fact."""
+        rows = self._db.execute("SELECT * FROM notes WHERE name >= ? ORDER BY name LIMIT ?", [start, limit])
+        return list(map(Note._make, rows))
+
+    def resolve(self, target: str) -> links.Resolved | None:
+        return links.resolve(target, self._handles)
+
+    def all_links(self) -> list[tuple[str, str]]:
+        """Each source with each target as it is written."""
+        return self._db.execute("SELECT DISTINCT name, target FROM links ORDER BY name, target").fetchall()
+
+    def linking_to(self, name: str) -> list[str]:
+        query = "SELECT links.name, target FROM handles JOIN links USING (key) WHERE handles.name = ?"
+        rows = set(self._db.execute(query, [name]))
+        meant = {target for target in {row[1] for row in rows} if (r := self.resolve(target)) and r.handle.name == name}
+        return sorted({source for source, target in rows if target in meant})
+
+    def _handles(self, key: str) -> Iterable[links.Handle]:
+        return map(links.Handle._make, self._db.execute("SELECT name, kind, text FROM handles WHERE key = ?", [key]))

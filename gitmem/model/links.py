@@ -1,0 +1,170 @@
+"""Wikilinks: finding them in text, and deciding which entity each one means."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from typing import Literal, NamedTuple
+
+from gitmem.model import frontmatter
+from gitmem.model.entity import Entity, Property
+from gitmem.model.text import fold, nfc
+
+_LINK = re.compile(r"\[\[([^\[\]|\n]*?)(?:\\?\|[^\[\]\n]*)?\]\]")
+_FENCE = re.compile(r"[\s>]*(?:(?:[-*+]|\d+[.)])\s+)?(`{3,}(?=[^`]*$)|~{3,})")
+_LIST_ITEM = re.compile(r"\s*(?:[-*+]|\d+[.)])\s")
+_TICKS = re.compile(r"`+")
+_RELATIVE = re.compile(r"^(\.{0,2}/)+")
+_ATTACHMENT = re.compile(r"\.(?!md$)[a-z][a-z0-9]{1,5}$", re.IGNORECASE)
+
+
+class Link(NamedTuple):
+    """`target` is what stands before any label, and is at `start` up to `end` in the text."""
+
+    target: str
+    start: int
+    end: int
+
+
+class Handle(NamedTuple):
+    """Something that a link may call an entity."""
+
+    name: str
+    kind: Literal["name", "path", "alias"]
+    text: str
+
+
+class Resolved(NamedTuple):
+    handle: Handle
+    heading: str  # with its "#", or empty
+
+
+def find(text: str) -> Iterator[Link]:
+    """The links outside code, in time proportional to the text."""
+    if "[[" in text:
+        for start, end in _prose(text):
+            for found in _LINK.finditer(text, start, end):
+                if found[1].strip():
+                    yield Link(found[1].strip(), *found.span(1))
+
+
+def targets(entity: Entity) -> list[str]:
+    """What the entity's note, front matter and observations link to."""
+    texts = [entity.note, *(entry.lines for entry in entity.properties), *entity.observations]
+    return list(dict.fromkeys(link.target for text in texts for link in find(text)))
+
+
+def rewrite(entity: Entity, new_target: Callable[[str], str | None]) -> Entity:
+    """Labels, embeds and everything else stay as they are."""
+
+    def rewritten(text: str) -> str:
+        parts, done = [], 0
+        for link in find(text):
+            if (target := new_target(link.target)) is not None:
+                parts += [text[done : link.start], target]
+                done = link.end
+        return "".join(parts) + text[done:]
+
+    return replace(
+        entity,
+        note=rewritten(entity.note),
+        properties=tuple(Property(key, rewritten(lines)) for key, lines in entity.properties),
+        facts=(),
+    ).with_facts(fact._replace(text=rewritten(fact.text)) for fact in entity.facts)
+
+
+def can_carry(name: str) -> bool:
+    return name == name.strip() and not re.search(r"[\[\]|\n`]", name)
+
+
+def names_a_note(target: str) -> bool:
+    """False for a heading of the same note, an attachment, or a template's blank."""
+    name = target.partition("#")[0].strip()
+    return bool(name) and not _ATTACHMENT.search(name) and "{{" not in name and "<%" not in name
+
+
+def handles(entity: Entity) -> list[Handle]:
+    found = [Handle(entity.name, "name", entity.name), Handle(entity.name, "path", nfc(entity.path[: -len(".md")]))]
+    for entry in entity.properties:
+        if entry.key.lower() in ("alias", "aliases"):
+            value = frontmatter.value_of(entry.lines) or []
+            aliases = value.split(",") if isinstance(value, str) else value
+            found += [Handle(entity.name, "alias", nfc(alias.strip())) for alias in aliases if alias.strip()]
+    return found
+
+
+def key(text: str) -> str:
+    """Shared by a handle and every target that could mean it."""
+    return fold(text.rpartition("/")[2].strip()).removesuffix(".md")
+
+
+def keys(target: str) -> set[str]:
+    return {key(written) for written, _ in _readings(target)}
+
+
+def resolve(target: str, handles_by_key: Callable[[str], Iterable[Handle]]) -> Resolved | None:
+    """By name, then file, then alias, then any of those ignoring case, then by the name without its folder."""
+    for written, heading in _readings(target):
+        ranked = [(_rank(written, handle), handle) for handle in handles_by_key(key(written))]
+        if matches := [(rank, handle.text.count("/"), handle) for rank, handle in ranked if rank is not None]:
+            return Resolved(min(matches)[2], heading)
+    return None
+
+
+def _readings(target: str) -> Iterator[tuple[str, str]]:
+    """A "#" may start a heading, or be part of a name such as C#."""
+    yield target, ""
+    for at in [found.start() for found in re.finditer("#", target)][:3][::-1]:
+        if target[:at].strip():
+            yield target[:at].strip(), target[at:]
+
+
+def _rank(written: str, handle: Handle) -> int | None:
+    if handle.kind == "name" and handle.text == written:
+        return 0
+    plain = _RELATIVE.sub("", nfc(written)).removesuffix(".md")
+    for base, same in ((1, nfc), (5, fold)):
+        text, wanted = same(handle.text), same(plain)
+        if text in (wanted, same(written)):
+            return base + {"name": 0, "path": 1, "alias": 3}[handle.kind]
+        if handle.kind == "path" and text.endswith(f"/{wanted}"):
+            return base + 2
+    return 9 if handle.kind == "name" and fold(handle.text) == key(plain) else None
+
+
+def _prose(text: str) -> Iterator[tuple[int, int]]:
+    """The stretches outside fenced blocks, indented blocks and code spans."""
+    fence, in_list, indented, after_blank = "", False, False, True
+    paragraph = position = 0
+    for line in text.split("\n"):
+        blank, opening = not line.strip(), _FENCE.match(line)
+        if not blank:
+            deep = line.startswith(("    ", "\t"))
+            indented = deep and not in_list and (indented or after_blank)
+            in_list = not indented and (bool(_LIST_ITEM.match(line)) or (in_list and line[0] in " \t"))
+        code = bool(fence or opening) or indented
+        if fence:
+            closes = opening and opening[1].startswith(fence) and not line[opening.end() :].strip()
+            fence = "" if closes else fence
+        elif opening and not indented:
+            fence = opening[1]
+        if code or blank or _LIST_ITEM.match(line):
+            yield from _outside_spans(text, paragraph, position)
+            paragraph = position + len(line) + 1 if code else position
+        position += len(line) + 1
+        after_blank = blank
+    yield from _outside_spans(text, paragraph, len(text))
+
+
+def _outside_spans(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+    """A span runs from some backticks to the next run of just as many."""
+    runs = list(_TICKS.finditer(text, start, end))
+    closers: dict[int, re.Match[str] | None] = {}
+    latest: dict[int, re.Match[str]] = {}
+    for run in reversed(runs):
+        closers[run.start()] = latest.get(len(run[0]))
+        latest[len(run[0])] = run
+    for run in runs:
+        if run.start() >= start and (closer := closers[run.start()]):
+            yield start, run.start()
+            start = closer.end()
+    yield start, end

@@ -1,0 +1,83 @@
+"""Notes as an agent is shown them, and how that text turns back into a note."""
+
+import hashlib
+import re
+from collections.abc import Mapping
+
+from gitmem.model import body
+from gitmem.model.entity import Entity
+
+CORE_MARK = "<!-- core memory -->"
+DAMPING = 0.85
+
+_DETAILS_START = "<!-- observations and relations: not part of the note -->"
+_DETAILS_END = "<!-- end of observations and relations -->"
+_REMARK = re.compile(r"\n?<!-- gitmem: version [0-9a-f]{8}\b[^\n]*? -->")
+_DETAILS = re.compile(
+    rf"\n?{_DETAILS_START}(?:\n*(?<=\n)(?:## (?:Observations|Relations)|- .*|  .*))*(?:\n{_DETAILS_END})?"
+)
+_EXPANSION = re.compile(r"!\[\[(.+)\]\](start|end)")
+
+
+def is_core(entity: Entity | None) -> bool:
+    return entity is not None and entity.note.lstrip()[: len(CORE_MARK)].lower() == CORE_MARK
+
+
+def version(entity: Entity) -> str:
+    """Of the note alone, so that a new observation does not void a read."""
+    return hashlib.sha256(entity.note.encode()).hexdigest()[:8]
+
+
+def lines(note: str) -> list[str]:
+    return note.removesuffix("\n").split("\n") if note else []
+
+
+def with_lines(note: str, new: list[str]) -> str:
+    return "\n".join(new) + "\n" * note.endswith("\n")
+
+
+def expansion(name: str, text: str) -> str:
+    return "\n".join(filter(None, [f"![[{name}]]start", text, f"![[{name}]]end"]))
+
+
+def details(entity: Entity) -> str:
+    """What follows the note in a reply."""
+    facts = tuple(fact._replace(source="", time="") for fact in entity.facts if fact.trusted)
+    lists = body.render(body.Body("", facts, entity.relations))
+    return f"\n{_DETAILS_START}\n{lists}{_DETAILS_END}" if lists else ""
+
+
+def remark(note_version: str, more: str = "") -> str:
+    return f"\n<!-- gitmem: version {note_version}{more} -->"
+
+
+def without_echo(text: str) -> str:
+    """Take out all that a reply added to the note. Any other text is kept exactly."""
+    kept: list[str] = []
+    opened: dict[str, int] = {}
+    for line in _DETAILS.sub("", _REMARK.sub("", text)).split("\n"):
+        marker = _EXPANSION.fullmatch(line)
+        if marker and marker[2] == "end" and marker[1] in opened:
+            del kept[opened[marker[1]] :]
+            opened = {name: start for name, start in opened.items() if start < len(kept)}
+            continue
+        if marker and marker[2] == "start":
+            opened[marker[1]] = len(kept)
+        kept.append(line)
+    return "\n".join(kept)
+
+
+def weights(cites: Mapping[str, set[str]]) -> dict[str, float]:
+    """weight = 1 + DAMPING * the sum, over those that cite it, of their weight / how many they cite."""
+    weight = dict.fromkeys(cites, 1.0)
+    # Each round passes on only what arrived in the last one, so most notes soon drop out.
+    arrived = dict(weight)
+    while arrived:
+        passed: dict[str, float] = {}
+        for source, amount in arrived.items():
+            for target in cites[source]:
+                passed[target] = passed.get(target, 0) + DAMPING * amount / len(cites[source])
+        for target, amount in passed.items():
+            weight[target] += amount
+        arrived = {name: amount for name, amount in passed.items() if amount > 1e-5}
+    return weight

@@ -1,0 +1,96 @@
+"""The default scope as resources: its whole graph and, with the notes toolset, each note."""
+
+from typing import NamedTuple
+from urllib.parse import quote as encode
+from urllib.parse import unquote
+
+import mcp.types as types
+
+from gitmem.errors import NotFound
+from gitmem.index.view import View
+from gitmem.memory import graph, reading
+from gitmem.model.text import quote
+from gitmem.server.note_tools import page
+from gitmem.server.tool import Connection, json_text
+
+GRAPH_URI = "memory://knowledge-graph"
+_NOTES = "memory:///"
+_PAGE = 100
+
+_GRAPH = types.Resource(
+    uri=GRAPH_URI,
+    name="knowledge-graph",
+    title="Knowledge Graph",
+    description="Every entity and relation of the default scope",
+    mime_type="application/json",
+)
+_TEMPLATE = types.ResourceTemplate(
+    uri_template=_NOTES + "{name}{#depth}",
+    name="note",
+    description="A note, with its linked notes expanded to the depth",
+    mime_type="text/markdown",
+)
+
+
+class News(NamedTuple):
+    uris: list[str]
+    list_changed: bool
+
+
+def note_uri(name: str) -> str:
+    return _NOTES + encode(name, safe="")
+
+
+def canonical(uri: str) -> str:
+    """One spelling for a resource, whatever its depth and encoding."""
+    return note_uri(_parse(uri)[0]) if uri.startswith(_NOTES) else uri
+
+
+class Resources:
+    def __init__(self, connection: Connection) -> None:
+        self._scope = connection.store.scope(connection.scope)
+        self.has_notes = "notes" in connection.toolsets
+        self._announced = self._scope.tip
+
+    def templates(self) -> types.ListResourceTemplatesResult:
+        return types.ListResourceTemplatesResult(resource_templates=[_TEMPLATE] if self.has_notes else [])
+
+    def listing(self, cursor: str | None) -> types.ListResourcesResult:
+        names = [
+            note.name for note in reading.listed(self._scope, unquote(cursor or ""), _PAGE + 1 if self.has_notes else 0)
+        ]
+        notes = [types.Resource(uri=note_uri(name), name=name, mime_type="text/markdown") for name in names[:_PAGE]]
+        result = types.ListResourcesResult(resources=notes if cursor else [_GRAPH, *notes])
+        if len(names) > _PAGE:
+            result.next_cursor = encode(names[-1], safe="")
+        return result
+
+    def read(self, uri: str) -> types.ReadResourceResult:
+        if uri == GRAPH_URI:
+            text, kind = json_text(graph.read_graph(self._scope)), "application/json"
+        elif self.has_notes and uri.startswith(_NOTES):
+            text, kind = page(self._scope, reading.read(self._scope, *_parse(uri)))[0], "text/markdown"
+        else:
+            raise NotFound(f"There is no resource {quote(uri)}.", f"Try {GRAPH_URI}")
+        return types.ReadResourceResult(contents=[types.TextResourceContents(uri=uri, mime_type=kind, text=text)])
+
+    def news(self) -> News:
+        """What has changed since the last time this was asked, whoever changed it."""
+        old, self._announced = self._announced, self._scope.tip
+        if old == self._announced:
+            return News([], False)
+        if not self.has_notes:
+            return News([GRAPH_URI], False)
+
+        def query(view: View) -> News:
+            before, after = view.changes(old if old and old in view.history else None, view.tip)
+            return News([GRAPH_URI, *map(note_uri, sorted(before | after))], before.keys() != after.keys())
+
+        return self._scope.read(query)
+
+
+def _parse(uri: str) -> tuple[str, int]:
+    name, mark, depth = uri.removeprefix(_NOTES).rpartition("#")
+    if mark and depth.isdecimal() and len(depth) < 10:
+        return unquote(name), int(depth)
+    return unquote(name + mark + depth), 0

@@ -1,0 +1,30 @@
+"""What else must change when an entity gets a new name."""
+
+from dataclasses import replace
+
+from gitmem.model import links
+from gitmem.model.entity import Entity, Relation
+from gitmem.store.draft import Draft
+
+
+def redirect(draft: Draft, old: Entity, new: Entity) -> None:
+    """Point every link and relation that led to `old` at `new`, which must be in the draft already."""
+    view = draft.view
+    aliases = {handle.text for handle in links.handles(new) if handle.kind == "alias"}
+
+    def new_target(target: str) -> str | None:
+        resolved = view.notes.resolve(target)
+        if not resolved or resolved.handle.name != old.name or not links.can_carry(new.name):
+            return None
+        if resolved.handle.kind == "alias" and resolved.handle.text in aliases:
+            return None
+        by_path = resolved.handle.kind == "path" and "/" in target and links.can_carry(new.path)
+        return (new.path[: -len(".md")] if by_path and new.path else new.name) + resolved.heading
+
+    sources = {*view.notes.linking_to(old.name), *(edge.source for edge in view.graph.edges_to([old.name])), new.name}
+    for name in sorted(sources):
+        if source := draft.load(name):
+            relations = (Relation(kind, new.name if to == old.name else to) for kind, to in source.relations)
+            draft.put(replace(links.rewrite(source, new_target), relations=()).with_relations(relations))
+            if name != new.name:
+                draft.links_mended.add(name)

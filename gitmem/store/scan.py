@@ -1,0 +1,139 @@
+"""Finding what people have changed in a scope's folder."""
+
+import os
+import stat
+import time
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from gitmem.disk import read_file
+from gitmem.errors import GitmemError, Refused, from_os_error
+from gitmem.git.repository import Repository
+from gitmem.model import limits, markdown
+from gitmem.model.paths import is_entity_path, is_inside, twin_key
+from gitmem.store.folder import EMPTY, Edit, Folder, blob_id, content_id
+
+EVERYTHING = ("",)
+
+# An editor that saves by renaming leaves no file for a moment, and sometimes a backup beside the gap.
+_GAP_SECONDS = 0.3
+_BACKUP_SECONDS = 10
+
+
+@dataclass
+class Findings:
+    edits: dict[str, Edit] = field(default_factory=dict)
+    unreadable: dict[str, GitmemError] = field(default_factory=dict)
+    emptied: list[str] = field(default_factory=list)  # never committed unasked: it is what crashes leave
+    mid_save: list[str] = field(default_factory=list)
+
+    @property
+    def missing(self) -> list[str]:
+        return [path for path, edit in self.edits.items() if edit.content is None]
+
+
+class Scan:
+    """Reads only. Without the store's lock, it may take another process's write in progress for an edit."""
+
+    def __init__(self, repo: Repository, folder: Folder) -> None:
+        self._repo = repo
+        self._folder = folder
+        self._bases = folder.known_bases()
+        self._tree = repo.tree_of(self._bases.commit)
+
+    def under(self, places: Collection[str]) -> Findings:
+        """Each place is a file or a folder. In a folder, files that git's index vouches for are not read."""
+        suspects = set(places)
+        for place in places:
+            tracked = dict(self._repo.trees.files(self._tree, place))
+            found = dict(self._walk(f"{place}/" if place else ""))
+            staging = self._folder.worktree.index() if tracked else None
+            suspects |= tracked.keys() - found.keys()
+            for path, status in found.items():
+                if not (staging and path in tracked and staging.vouches_for(path, tracked[path].id, status)):
+                    suspects.add(path)
+        return self.of(suspects)
+
+    def of(self, paths: Collection[str]) -> Findings:
+        paths = sorted(path for path in paths if is_entity_path(path) and is_inside(path))
+        tracked = {path: blob_id(self._repo.trees.find(self._tree, path)) for path in paths}
+        twins = {twin_key(path): path for path, blob in tracked.items() if blob}
+        findings = Findings()
+        for path, current in tracked.items():
+            try:
+                # Where case is ignored, a new path finds the file of the twin that it is about to replace.
+                if current or not self._is_same_file(path, twins.get(twin_key(path))):
+                    self._look_at(path, current, findings)
+            except GitmemError as error:
+                findings.unreadable[path] = error
+            except OSError as error:
+                findings.unreadable[path] = from_os_error(error)
+        return findings
+
+    def thoroughly(self, missing: Collection[str]) -> Findings:
+        """Scan everything, as a missing file may only have moved, once an editor has had time to finish."""
+        changed = [0.0]
+        for folder in {os.path.dirname(path) for path in missing}:
+            with suppress(OSError):
+                changed.append((self._folder.path / folder).stat().st_mtime)
+        time.sleep(min(max(max(changed) + _GAP_SECONDS - time.time(), 0), _GAP_SECONDS))
+        return self.under(EVERYTHING)
+
+    def shows_a_vanished_folder(self, findings: Findings) -> bool:
+        """Every entity's file is gone, along with its folder, and nothing has come in their place."""
+        missing = findings.missing
+        if len(missing) < max(2, len(findings.edits)):
+            return False
+        tracked = sum(is_entity_path(path) for path, _ in self._repo.trees.files(self._tree))
+        folders = {os.path.dirname(path) for path in missing} - {""}
+        return len(missing) == tracked and not any((self._folder.path / folder).exists() for folder in folders)
+
+    def _look_at(self, path: str, current: str | None, findings: Findings) -> None:
+        file = os.path.join(self._folder.path, path)
+        if self._folder.is_obstructed(path):
+            raise Refused(
+                f"{file} is, or lies behind, a link or something else that is not a plain file.", "Move it away."
+            )
+        with suppress(FileNotFoundError):
+            limits.check_file_size(path, os.stat(file).st_size)
+        base, content = self._bases.behind.get(path, current), read_file(file)
+        found = content_id(content)
+        if found in (base, current):
+            return
+        if found == EMPTY:
+            findings.emptied += [path] if current else []
+        elif content is None and self._has_fresh_backup(file):
+            findings.mid_save.append(path)
+        else:
+            if base and base != current and base not in self._repo.objects:
+                base = current  # pruned by stock git
+            edit = Edit(self._repo.objects.read(base) if base else None, content)
+            if content is not None:
+                limits.check_entity(markdown.parse(content, path), edit.entity_before(path))
+            findings.edits[path] = edit
+
+    def _has_fresh_backup(self, file: str) -> bool:
+        for suffix in ("~", ".bak", ".tmp", ".old", "___jb_old___"):
+            with suppress(OSError):
+                if time.time() - os.lstat(file + suffix).st_ctime < _BACKUP_SECONDS:
+                    return True
+        return False
+
+    def _is_same_file(self, path: str, twin: str | None) -> bool:
+        with suppress(OSError):
+            return twin is not None and (self._folder.path / path).samefile(self._folder.path / twin)
+        return False
+
+    def _walk(self, prefix: str) -> Iterator[tuple[str, os.stat_result]]:
+        folder = os.path.join(self._folder.path, prefix)
+        with suppress(OSError):
+            if "/." in f"/{prefix}" or not stat.S_ISDIR(os.lstat(folder.rstrip("/")).st_mode):
+                return
+            for entry in list(os.scandir(folder)):
+                path = prefix + entry.name
+                if entry.is_dir(follow_symlinks=False):
+                    yield from self._walk(f"{path}/")
+                elif is_entity_path(path):
+                    with suppress(FileNotFoundError):
+                        yield path, entry.stat(follow_symlinks=False)
