@@ -68,12 +68,12 @@ class Gatherer:
             self._remarks.append(f"Line {line} gives {quote(entity.name)} a second type; it keeps {quote(first.type)}.")
 
     def add_fact(self, fact: Fact, entity: str | None, scope: str | None = None) -> None:
-        """Of two records of one fact, the later is its present state."""
+        """Of two records of one text, a live one stays, then a trusted one, then the later."""
         if entity is not None:
             self._entities.setdefault((scope, entity), Entity(entity, UNKNOWN_TYPE))
         facts = self._facts.setdefault((scope, entity), {})
         known = facts.get(fact.text)
-        if known is None or _seconds(fact) >= _seconds(known):
+        if known is None or _standing(fact) >= _standing(known):
             facts[fact.text] = fact
 
     def add_relation(self, source: str, relation: Relation) -> None:
@@ -95,5 +95,5 @@ class Gatherer:
         return Contents(parts, sorted(self._problems.values()), self._remarks)
 
 
-def _seconds(fact: Fact) -> float:
-    return (times.parse(fact.time) or 0) if fact.time else 0
+def _standing(fact: Fact) -> tuple[bool, bool, float]:
+    return not fact.retracted, fact.trusted, (times.parse(fact.time) or 0) if fact.time else 0

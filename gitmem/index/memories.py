@@ -68,7 +68,7 @@ class Memories:
         moments: dict[int, Moment] = {}
         for name in (*entity.formerly, entity.name):
             moments |= self._history.last_changes(name)
-        name_terms = " ".join(words.terms(entity.name)) if entity.type != FACT_TYPE else ""
+        name_terms = " ".join(words.name_terms(entity.name)) if entity.type != FACT_TYPE else ""
         known = {memory.text: memory.terms for memory in present if memory.name_terms == name_terms}
         parts = [("fact", items.fact_key(fact.text), fact) for fact in entity.facts]
         parts += [("passage", items.passage_key(text), Fact(text)) for text in items.passages(entity.note)]

@@ -14,7 +14,7 @@ from gitmem.model.merge import pair
 from gitmem.progress import Progress, silent
 
 # Raise this with any change to the tables, or to what is derived into them.
-VERSION = 4
+VERSION = 5
 SCHEMA = "CREATE TABLE tip (id TEXT);" + history.SCHEMA + graph.SCHEMA + memories.SCHEMA + notes.SCHEMA
 
 

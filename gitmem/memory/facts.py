@@ -58,7 +58,9 @@ def save(
 
     def change(draft: Draft) -> Saved:
         old = _find_fact(draft.view, replaces).id if replaces else ""
-        twins = [twin for twin in draft.view.memories.alike(text) if entity in (None, twin.entity)]
+        twins = [
+            twin for twin in draft.view.memories.alike(text) if entity in (None, twin.entity) or is_ruled_out(twin)
+        ]
         if twins:
             return _save_again(draft, max(twins, key=_preference), tier, source, old)
         name = entity or own_name(draft, text)
@@ -86,7 +88,7 @@ def update(
     corrected = None if text is None else _checked(text)
 
     def change(draft: Draft) -> Updated:
-        entity, old = _load(draft, _find_fact(draft.view, key))
+        entity, old = _load(draft, memory := _find_fact(draft.view, key))
         new = old._replace(
             text=corrected or old.text,
             tier=tier or old.tier,
@@ -96,6 +98,7 @@ def update(
             new = new._replace(time="")
             entity = _corrected(draft, entity, old, new) if new.text != old.text else entity.with_facts([new])
             draft.put(entity)
+            draft.change_ids({memory.id: fact_id(entity.name, new.text)})
             draft.subject = f"{_verb(old, new)}: {shorten(new.text)}"
         return Updated(fact_id(entity.name, new.text), entity.name, new)
 
@@ -117,6 +120,11 @@ def predecessors(scope: Scope, memory: Memory) -> list[Memory]:
     """What confirming this fact would retract."""
     found = scope.read(lambda view: view.memories.by_id(memory.replaces)) if memory.replaces else []
     return [old for old in found if not old.retracted]
+
+
+def is_ruled_out(twin: Memory) -> bool:
+    """A retracted fact that stands on its own is wrong whatever entity it is filed under."""
+    return twin.retracted and not twin.name_terms
 
 
 def own_name(draft: Draft, text: str) -> str:
@@ -160,7 +168,8 @@ def _save_again(draft: Draft, twin: Memory, tier: Tier, source: str, replaces: s
     if tier != "tentative" and not fact.trusted:
         fact = fact.confirmed()._replace(source=source or fact.source)
         draft.subject = f"Confirm: {shorten(fact.text)}"
-    if replaces not in ("", twin.id):
+    # A guess must not set off a replacement by repeating a known fact.
+    if replaces not in ("", twin.id) and not (tier == "tentative" and fact.trusted):
         fact = fact._replace(replaces=replaces)
     draft.put(entity.with_facts([fact]))
     return Saved(twin.id, "duplicate", fact.tier, [])
@@ -172,17 +181,22 @@ def _similar(view: View, text: str, entity: str) -> list[Memory]:
     scored = []
     for memory in sharing_words(view, text):
         theirs = set(words.terms(memory.text))
-        if (shared := 2 * len(ours & theirs) / (len(ours) + len(theirs) or 1)) >= _SIMILAR:
+        shared = 2 * len(ours & theirs) / (len(ours) + len(theirs) or 1)
+        if shared >= (_SIMILAR / 2 if _opening(text) == _opening(memory.text) else _SIMILAR):
             scored.append((memory.entity == entity, shared, memory.order, memory))
     return [memory for *_, memory in sorted(scored, reverse=True)]
 
 
+def _opening(text: str) -> list[str]:
+    """Two facts that open alike, as with "Deadline is", are often two values of one thing."""
+    parts = words.gist(text).split()
+    return parts[:2] if len(parts) > 1 else list(parts[0][:2]) if parts else []
+
+
 def _corrected(draft: Draft, entity: Entity, old: Fact, new: Fact) -> Entity:
-    if twin := next((fact for fact in entity.facts if fact.text == new.text), None):
-        raise Refused(
-            f"{quote(entity.name)} already has that fact, with the id {fact_id(entity.name, twin.text)}",
-            "Retract this one instead.",
-        )
+    for twin in draft.view.memories.alike(new.text):
+        if (twin.entity, twin.text) != (entity.name, old.text) and (twin.entity == entity.name or is_ruled_out(twin)):
+            raise Refused(f"That fact is there already, {twin.standing}, as {twin.id}", "Retract this one instead.")
     entity = replace(entity, facts=tuple(new if fact == old else fact for fact in entity.facts))
     # A name made from the old text would go on stating it.
     made_name = entity.type == FACT_TYPE and entity.name.startswith(name_for(old.text, lambda _: False))

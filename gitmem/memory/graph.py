@@ -11,7 +11,7 @@ from gitmem.index.graph import Edge, Node
 from gitmem.index.view import View
 from gitmem.memory import recall
 from gitmem.model import limits
-from gitmem.model.entity import Entity, Fact, Relation
+from gitmem.model.entity import UNKNOWN_TYPE, Entity, Fact, Relation
 from gitmem.model.facts import is_hidden
 from gitmem.model.text import one_line, quote, quote_all, shorten
 from gitmem.model.words import has_several_words
@@ -62,7 +62,7 @@ def create_entities(scope: Scope, how: Write, entities: Sequence[Node]) -> Outco
             if not name.strip():
                 raise BadInput("An entity's name cannot be empty.", 'Give each entity a "name".')
             held = draft.load(name)
-            if held and is_hidden(held):
+            if held and (is_hidden(held) or _is_only_guessed(held)):
                 created.setdefault(name, replace(held, type=kind))
             elif held is None or held.placeholder:
                 created[name] = draft.new(name, kind)
@@ -201,6 +201,11 @@ def _require(draft: Draft, name: str) -> Entity:
     if entity is None:
         raise missing(draft.view, name)
     return entity
+
+
+def _is_only_guessed(entity: Entity) -> bool:
+    """It was made just to hold a tentative fact, which must not keep it from being created properly."""
+    return entity.type == UNKNOWN_TYPE and bool(entity.facts) and not entity.observations
 
 
 def _stated(entity: Entity, texts: Iterable[str]) -> Entity:

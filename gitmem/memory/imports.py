@@ -9,7 +9,7 @@ from gitmem import disk
 from gitmem.errors import BadInput, Refused
 from gitmem.formats import graph, sqlite, vault
 from gitmem.formats.contents import Contents, Part
-from gitmem.memory.facts import own_name
+from gitmem.memory.facts import is_ruled_out, own_name
 from gitmem.model.changes import Change
 from gitmem.model.entity import UNKNOWN_TYPE, Entity, Fact
 from gitmem.model.facts import FACT_TYPE
@@ -208,5 +208,6 @@ def _combined(present: Entity, incoming: Entity) -> Entity:
 
 
 def _add_loose(draft: Draft, fact: Fact) -> None:
-    if not any(twin.text == fact.text for twin in draft.view.memories.alike(fact.text)):
+    twins = draft.view.memories.alike(fact.text)
+    if not any(is_ruled_out(twin) or (twin.text == fact.text and not twin.name_terms) for twin in twins):
         draft.put(Entity(own_name(draft, fact.text), FACT_TYPE, facts=(fact,)))

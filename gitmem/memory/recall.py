@@ -82,19 +82,19 @@ def _query(view: View, text: str) -> Query:
     variants: dict[str, Variant] = {}
     for term, weight in wanted.items():
         holders = view.memories.holders(term)
-        for other, others in _partial_matches(view, term, alone=len(wanted) == 1 and not holders):
+        for other, others in _partial_matches(view, term, 3 if holders else 1 if len(wanted) == 1 else 2):
             if other not in wanted:
                 rarity = ranking.rarity(max(holders, others), total)
                 variants.setdefault(other, Variant(term, round(_PARTIAL * weight * rarity) or 1))
         if holders:
             variants[term] = Variant(term, round(weight * ranking.rarity(holders, total)) or 1)
     dates, rest = times.named_dates(text)
-    return Query(set(wanted), variants, dates, not words.query_terms(rest), times.asks_when(text))
+    return Query(wanted, variants, dates, not words.query_terms(rest), times.asks_when(text))
 
 
-def _partial_matches(view: View, term: str, alone: bool) -> Iterator[tuple[str, int]]:
+def _partial_matches(view: View, term: str, shortest_beyond_ascii: int) -> Iterator[tuple[str, int]]:
     """So that "postgres" finds "PostgreSQL", and languages with no stemmer find their other forms."""
-    shortest = _SHORTEST_PARTIAL if term.isascii() else 1 if alone else 3
+    shortest = _SHORTEST_PARTIAL if term.isascii() else shortest_beyond_ascii
     if not term.isalpha() or len(term) < shortest:
         return
     yield from view.memories.completions(term).items()
@@ -134,7 +134,7 @@ def _search(
             neighbours.setdefault(memory.id, {}).update(near)
     for start, end in _dated_spans(view, query):
         candidates += view.memories.between(start, end, standings, _CANDIDATES)
-    if meaning:
+    if meaning and meaning.knows(text):
         named = {memory.entity for memory in candidates if query.names(memory) == 1}
         query = replace(query, meaning=meaning.closeness(view, text, named, standings))
         for key in sorted(query.meaning, key=query.meaning.__getitem__, reverse=True)[:_WITH_CONTEXT]:

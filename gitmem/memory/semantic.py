@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 _MODEL_FILES = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 _MOST_TOKENS = 256
+_ONE_LANGUAGE_TOKENS = 60_000
 _SAVE_EVERY = 200
 
 
@@ -51,6 +52,11 @@ class Meaning:
         output = self._session.run(None, {wanted.name: inputs[wanted.name] for wanted in self._session.get_inputs()})
         vector = np.atleast_2d(output[0][0]).mean(axis=0)
         return np.asarray(vector / (np.linalg.norm(vector) or 1), np.float32)
+
+    def knows(self, text: str) -> bool:
+        """To a model of one language, any two texts in another script look alike."""
+        multilingual = self._tokenizer.get_vocab_size() > _ONE_LANGUAGE_TOKENS
+        return multilingual or 2 * len(re.findall("[a-zA-Z]", text)) > sum(map(str.isalpha, text))
 
     def closeness(self, view: View, text: str, named: set[str], standings: Collection[Standing]) -> dict[str, float]:
         """Each memory's cosine with the query. Names are left out of it, or they would outweigh what it asks."""

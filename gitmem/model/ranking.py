@@ -40,7 +40,7 @@ class Variant(NamedTuple):
 
 @dataclass
 class Query:
-    terms: set[str]
+    terms: dict[str, float]
     variants: dict[str, Variant]
     dates: list[times.NamedDate]
     only_dates: bool
@@ -58,7 +58,7 @@ class Query:
     def names(self, memory: Memory) -> float:
         """How much of the entity's name is in the query."""
         parts = memory.name_terms.split()
-        return (len(self.terms.intersection(parts)) / len(parts)) ** 2 if parts else 0.0
+        return (len(self.terms.keys() & parts) / len(parts)) ** 2 if parts else 0.0
 
     def dated(self, memory: Memory) -> float:
         best = 0.0
@@ -74,6 +74,7 @@ class _Scored(NamedTuple):
     own: float
     evidence: Hashable  # equal for memories that match equally
     meaning: float
+    on_topic: bool  # it has more in common with the query than a name
 
 
 def rarity(holders: int, total: int) -> int:
@@ -93,12 +94,15 @@ def rank(
     by_time = sorted((memory.time, lent[key]) for key, memory in pool.items() if lent[key])
     moments, strengths = [moment for moment, _ in by_time], [strength for _, strength in by_time]
 
+    names = {term for memory in pool.values() if query.names(memory) == 1 for term in memory.name_terms.split()}
+
     scored = []
     for key, memory in pool.items():
         around = {place: other.id for place, other in neighbours.get(key, {}).items() if other.id in pool}
         named, dated, meaning = query.names(memory), query.dated(memory), query.meaning.get(key, 0.0)
-        answers = own[around[-1]] if -1 in around and _asks(pool[around[-1]].text) else 0.0
-        if not (own[key] or answers or (dated and query.only_dates) or meaning >= CLOSE_IN_MEANING):
+        answers = own[around[-1]] if -1 in around and _asks(pool[around[-1]], memory) else 0.0
+        otherwise = answers or (dated and query.only_dates) or meaning >= CLOSE_IN_MEANING
+        if not otherwise and sum(query.terms[term] for term in matches[key]) < 1:
             continue
         nearby = dict(matches[key])
         for other in around.values():
@@ -118,15 +122,20 @@ def rank(
             + _QUESTION * memory.text.rstrip().endswith(_QUESTION_MARKS)
             + _MEANING * meaning
         )
-        evidence = (frozenset(matches[key].items()), named, dated, answers, tells_when and query.asks_when)
-        scored.append(_Scored(memory, score, own[key], evidence, meaning))
+        evidence = (frozenset(matches[key].items()), named, dated, answers)
+        scored.append(
+            _Scored(memory, score, own[key], evidence, meaning, bool(otherwise or matches[key].keys() - names))
+        )
 
     scored.sort(key=lambda item: (round(item.score, 9), item.memory.order), reverse=True)
     # The best matches are put in order before the cut, so that the newest of them is never left out.
     _newer_first(scored, [n for n, item in enumerate(scored) if item.own == 1])
-    del scored[limit:]
-    _newer_first(scored, range(len(scored)))
-    return [item.memory for item in scored]
+    chosen = scored[:limit]
+    if not any(item.on_topic for item in chosen):
+        chosen = [*[item for item in scored if item.on_topic][:1], *chosen][:limit]
+    chosen.sort(key=lambda item: not item.on_topic)
+    _newer_first(chosen, range(len(chosen)))
+    return [item.memory for item in chosen]
 
 
 def _lent(own: float, meaning: float | None) -> float:
@@ -134,8 +143,11 @@ def _lent(own: float, meaning: float | None) -> float:
     return own if meaning is None else 0.6 * own + 1.5 * max(0, meaning - 0.2)
 
 
-def _asks(text: str) -> bool:
-    return any(f"{mark} " in f"{text} " or (mark != "?" and mark in text) for mark in _QUESTION_MARKS)
+def _asks(earlier: Memory, later: Memory) -> bool:
+    """A question in mid-text counts only when someone else speaks next."""
+    if earlier.name_terms and later.name_terms and earlier.entity != later.entity:
+        return any(mark in earlier.text for mark in _QUESTION_MARKS)
+    return earlier.text.rstrip().endswith(_QUESTION_MARKS)
 
 
 def _newer_first(scored: list[_Scored], places: Iterable[int]) -> None:

@@ -13,7 +13,11 @@ _HAN = "\u3005\u3400-\u4dbf\u4e00-\u9fff\U00020000-\U000323af"
 _UNSPACED = f"{_HAN}\u3041-\u309f\u30a1-\u30fa\u30fc-\u30ff\uac00-\ud7a3\u0e01-\u0eff\u1000-\u109f\u1780-\u17d3"
 _LETTER = rf"(?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])"  # Indic vowel signs are not \w
 _TOKEN = re.compile(rf"([{_UNSPACED}]+)|{_LETTER}+(?:(?:\+\+|#)(?!\w))?|[\u2600-\u27bf\U0001f300-\U0001faff]")
-_IS_HAN = re.compile(f"[{_HAN}]")
+_HAN_WORD = re.compile(f"(?:(?![的了是在和吗呢我你他她什么哪谁有何不会叫很吧])[{_HAN}])+")
+_KATAKANA = re.compile("[\u30a1-\u30ff]+")
+_ONE_SYLLABLE_WORD = re.compile("[\uac00-\ud7a3](?:[이가은는을를에의도로와과]|에서|으로|에는)")  # and its particle
+_MAYBE_A_NAME = re.compile(r"(?<=[a-z] )[A-Z][a-z]+\b|^[A-Z][a-z]+\W*$")
+_HALF_SPACE = "\u200c"
 _CONTRACTION = re.compile(r"\b(?:can|won|\w{2,6}n)['’]t\b|(?<=\w)['’](?:s|d|m|re|ve|ll)\b", re.IGNORECASE)
 # Accents, Hebrew and Arabic vowel marks, tatweel and the soft hyphen.
 _MARKS = re.compile("[\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0670\u0640\u00ad]")
@@ -23,40 +27,52 @@ _PERSIAN = str.maketrans("يىكٱةۀە٠١٢٣٤٥٦٧٨٩۰۱۲۳۴۵۶۷۸۹
 _FUNCTION_WORDS = STOP_WORDS | frozenset(
     """
     و در به از که را با است این ان برای می ها های چه کجا ایا هست
-    的 了 是 在 和 吗 呢 我 你 他 她 什 么 哪 谁 有 何 什么
+    什么 是什 我的 你的 不会
     です ます すか した して いる ある ませ せん から ない てい
     입니 니다 습니 합니 니까 나요 에서 하는 인가 가요 어요 무엇
     """.split()
 )
-_SINGLE_CHARACTER_WEIGHT = 0.5
 
-_SENTENCE_PUNCTUATION = re.compile(r"[.,!?;:…]+(?=[\s\"')]|$)|(?<!\d),|,(?!\d)|[。、،؛؟¡¿\"“”«»「」]")
+_SENTENCE_PUNCTUATION = re.compile(r"[.,!?;:…]+(?=[\s\"')]|$)|(?<!\d),|,(?!\d)|[。、，：；！？،؛؟¡¿\"“”«»「」]")
 _SPACE_IN_UNSPACED = re.compile(rf"(?<=[{_UNSPACED}]) | (?=[{_UNSPACED}])")
-_FULL_WIDTH = re.compile("[\uff01-\uffef]+")
+_FULL_WIDTH = re.compile("(?:(?![，：；！？])[\uff01-\uffef])+")
+_NO_AS_AN_ANSWER = re.compile(r"(\bno|不)[,，]")  # "No, tests are required" is the opposite of "No tests..."
 
 
 def terms(text: str) -> list[str]:
     """What is indexed. Unspaced scripts give each character and each pair, so the shortest query finds them."""
     found: list[str] = []
-    for token, unspaced in _tokens(text):
+    # Persian's half-space is typed as a space, or not at all.
+    for token, unspaced in _tokens(f"{text} {text.replace(_HALF_SPACE, '')}" if _HALF_SPACE in text else text):
         found += [*token, *_pairs(token)] if unspaced else [token]
     return list(dict.fromkeys(found))
 
 
+def name_terms(name: str) -> list[str]:
+    """A name such as Will counts, though it is a function word."""
+    return terms(name) or terms(name.upper())
+
+
 def query_terms(text: str) -> dict[str, float]:
-    """What is looked for, each with its weight."""
+    """What is looked for, each with its weight. A memory must match a weight of 1 to be relevant."""
     found: dict[str, float] = {}
-    for token, unspaced in _tokens(text):
-        if not unspaced or len(token) <= 2:
-            found[token] = 1.0
-            continue
-        # A word may be one character long: any Han character, or the syllable that opens a Korean word.
-        singles = [*_IS_HAN.findall(token), *(token[:1] if "\uac00" <= token[0] <= "\ud7a3" else "")]
-        for term in singles:
-            if term not in _FUNCTION_WORDS:
-                found.setdefault(term, _SINGLE_CHARACTER_WEIGHT)
-        found.update((term, 1.0) for term in _pairs(token) if term not in _FUNCTION_WORDS)
+    for token, unspaced in _tokens(_MAYBE_A_NAME.sub(lambda word: word[0].upper(), text)):
+        for term, weight in _unspaced_terms(token) if unspaced else [(token, 1.0)]:
+            found[term] = max(weight, found.get(term, 0))
     return found
+
+
+def _unspaced_terms(run: str) -> Iterator[tuple[str, float]]:
+    """With no dictionary to find the words, pairs stand for them. Parts of longer words count half."""
+    if len(run) == 1:
+        yield run, 1.0
+    for pair in _pairs(run):
+        if len(run) == 2 or pair not in _FUNCTION_WORDS:
+            yield pair, 0.5 if len(run) > 2 and _KATAKANA.fullmatch(pair) else 1.0
+    for word in _HAN_WORD.findall(run):
+        yield from ((character, 1.0 if len(word) == 1 else 0.5) for character in word)
+    if _ONE_SYLLABLE_WORD.fullmatch(run):
+        yield run[0], 1.0
 
 
 def has_several_words(text: str) -> bool:
@@ -67,7 +83,8 @@ def gist(text: str) -> str:
     """Equal for texts that differ only in case, spacing or sentence punctuation. 3.5 is not 35, nor C++ C."""
     if not text.isascii():
         text = nfc(_FULL_WIDTH.sub(lambda wide: unicodedata.normalize("NFKC", wide[0]), text)).replace("’", "'")
-    words = " ".join(_SENTENCE_PUNCTUATION.sub(" ", text.casefold()).split())
+        text = text.translate(_PERSIAN).replace(_HALF_SPACE, " ")
+    words = " ".join(_SENTENCE_PUNCTUATION.sub(" ", _NO_AS_AN_ANSWER.sub(r"\1~ ", text.casefold())).split())
     return (words if words.isascii() else _SPACE_IN_UNSPACED.sub("", words)) or text
 
 

@@ -27,6 +27,8 @@ def save_memory(call: Call) -> Reply:
         call.notices.append("Not saved: it was retracted. If it is true after all, bring it back with update_memory.")
     elif call.get("replaces") and saved.tier == "tentative":
         call.notices.append("The older fact stays until this one is confirmed.")
+    elif call.get("replaces") and tier == "tentative":
+        call.notices.append("The older fact stays, as a tentative call replaces nothing.")
     return Reply(saved._asdict() | {"similar": list(map(facts.as_json, saved.similar))})
 
 

@@ -1,6 +1,6 @@
 """A change in the making: entities laid over the tip, and the files that they come to."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -66,6 +66,16 @@ class Draft:
                 f"{quote(name)} is a core note, which is read-only to agents.",
                 "Only a person can change it, by hand or from the shell.",
             )
+
+    def change_ids(self, new_ids: Mapping[str, str]) -> None:
+        """Keep the guesses that wait to replace these facts aimed at them."""
+        for guess in self.view.memories.facts(["tentative"]):
+            if guess.replaces in new_ids:
+                self._alter(
+                    guess.entity,
+                    guess.text,
+                    lambda fact: fact._replace(replaces=new_ids.get(fact.replaces, fact.replaces)),
+                )
 
     def note_import(self, digest: str) -> None:
         self._manifest = self.view.present.manifest().with_import(digest)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from gitmem.model import links
 from gitmem.model.entity import Entity, Relation
+from gitmem.model.facts import fact_id
 from gitmem.store.draft import Draft
 
 
@@ -28,3 +29,4 @@ def redirect(draft: Draft, old: Entity, new: Entity) -> None:
             draft.put(replace(links.rewrite(source, new_target), relations=()).with_relations(relations))
             if name != new.name:
                 draft.links_mended.add(name)
+    draft.change_ids({fact_id(old.name, fact.text): fact_id(new.name, fact.text) for fact in old.facts})

@@ -39,6 +39,11 @@ KNOWN = [
     "서울에서 차를 마십니다",
     "علی کتاب‌های قدیمی را می‌خواند",
     "آب سرد است ۴۲",
+    "猫の名前はタマです",
+    "집은 강남에 있다",
+    "Does the user want dark mode? Yes",
+    "パスワードは金庫にある",
+    "سگش سیاه است",
 ]
 
 
@@ -50,6 +55,7 @@ KNOWN = [
         *(("茶", 6), ("他喝什么茶？", 6), ("东京", 7), ("京都", 8), ("会議はどこですか", 8), ("ねこ", 9)),
         *(("서울", 10), ("차", 10), ("서울은 어디입니까", 10)),
         *(("كتاب علي", 11), ("ق", 11), ("آب", 12), ("42", 12)),
+        *(("喜茶", 6), ("猫は", 13), ("집이 어디야?", 14), ("dark mode", 15), ("میخواند", 11), ("اسم سگ چیست؟", 17)),
         *(('"tea" AND NOT (x* NEAR ^y) : -z', 0), ("tea'; DROP TABLE memories; --", 0)),
     ],
 )
@@ -62,7 +68,18 @@ def test_a_query_finds_its_fact_and_none_of_those_saved_beside_it(scope, query, 
 def test_nothing_relevant_gives_nothing(scope):
     import_facts(*({"fact": text} for text in KNOWN))
 
-    for query in ("quantum chromodynamics", "what is it?", "team", "*", '"', "量子力学", "the budget in 2020-03"):
+    for query in (
+        "quantum chromodynamics",
+        "what is it?",
+        "team",
+        "*",
+        '"',
+        "量子力学",
+        "北京",
+        "キーボード",
+        "마늘빵",
+        "the budget in 2020-03",
+    ):
         assert found(scope, query) == []
 
 
@@ -150,3 +167,18 @@ def test_answers_and_times_are_the_same_from_a_rebuilt_cache(store, scope, tmp_p
             shutil.copytree(replacement, store.root / ".git/gitmem/cache")
         with Store(store.root) as reopened:
             assert answers(reopened.scope()) == expected
+
+
+def test_what_only_shares_a_name_with_the_query_comes_last(scope):
+    remember(scope, *(f"Hobby number {n}" for n in range(10)), entity="Alice")
+    remember(scope, "The Volvo is the family car")
+    remember(scope, "Joined in spring", entity="Will")
+
+    assert found(scope, "what car does Alice have?")[0] == "The Volvo is the family car"
+    assert found(scope, "who is Will?") == ["Joined in spring"]
+
+
+def test_a_stale_fact_never_outranks_its_equal_successor(scope):
+    remember(scope, "Standup is at 9am on Monday", "Standup is at ten")
+
+    assert found(scope, "when is standup?")[0] == "Standup is at ten"

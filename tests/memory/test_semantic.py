@@ -39,6 +39,8 @@ def test_the_model_finds_a_paraphrase_and_nothing_unrelated(scope, store, model)
     assert texts(recall(scope, "what does she drink?")) == ["Prefers tea"]
     assert texts(recall(scope, "Does Alice have a dog?"))[0] == "Owns a golden retriever"
     assert texts(recall(scope, "quantum chromodynamics")) == []
+    facts.save(scope, HOW, "会议室在三楼", "confirmed")
+    assert texts(recall(scope, "天气")) == []
 
     before = recall(scope, "what does Alice drink?")
     shutil.rmtree(store.root / ".git/gitmem/cache")

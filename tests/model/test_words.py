@@ -14,6 +14,8 @@ from gitmem.model.words import gist
         ("It's “Ledger”", "It’s Ledger"),
         ("Café", "cafe\u0301"),
         ("お茶が好き。", "お茶が 好き"),
+        ("注意：周二部署", "注意，周二部署"),
+        ("علی می‌خورد", "علي مي خورد"),
         ("Ｖ２です！", "v2です"),
         ("چای دوست دارد؟", "چای دوست دارد"),
     ],
@@ -34,6 +36,8 @@ def test_case_spacing_and_sentence_punctuation_do_not_make_a_new_fact(one, other
         ("a != b", "a = b"),
         ("Is now here", "Is nowhere"),
         ("Can deploy", "Can't deploy"),
+        ("No, tests are required", "No tests are required"),
+        ("不，要用Redis", "不要用Redis"),
         ("?", "!"),
     ],
 )
