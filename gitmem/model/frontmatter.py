@@ -41,14 +41,14 @@ def split(text: str) -> tuple[FrontMatter, str]:
     return FrontMatter(), text
 
 
-def render(entity: Entity, with_name: bool) -> str:
+def render(entity: Entity, with_name: bool, with_type: bool) -> str:
     # Indented lines that belong to no key come first, or they would join one of ours.
     lines = [entry.lines for entry in entity.properties if not entry.key]
     if with_name:
         lines.append(f"name: {_scalar(entity.name)}")
     if entity.placeholder:
         lines.append(_PLACEHOLDER)
-    if not entity.placeholder or entity.type != DEFAULT_TYPE:
+    if with_type or entity.type != DEFAULT_TYPE:
         lines.append(f"type: {_scalar(entity.type)}")
     if entity.formerly:
         lines += ["formerly:", *(f"  - {_scalar(name)}" for name in entity.formerly)]

@@ -26,18 +26,21 @@ def parse(data: bytes, path: str) -> Entity:
 
 
 def render(entity: Entity) -> bytes:
-    """Keeps the stored bytes if they still say the same, else the stored front matter if that does."""
+    """Keeps the stored bytes if they still say the same; else, where it can, their front matter and line ends."""
     if entity.stored and parse(entity.stored, entity.path) == entity:
         return entity.stored
     rest = body.render(body.Body(entity.note, entity.facts, entity.relations))
-    front = frontmatter.render(entity, with_name=entity.name != name_from_path(entity.path))
+    named = entity.name != name_from_path(entity.path)
+    fresh = frontmatter.render(entity, named, with_type=not entity.placeholder) + rest
     if entity.stored:
         text = _decode(entity.stored, entity.path)
-        stored_front = text[: len(text) - len(frontmatter.split(text)[1])]
-        data = (stored_front + rest).encode()
-        if stored_front != front and data.strip() and parse(data, entity.path) == entity:
-            return data
-    return (front + rest).encode()
+        front = text[: len(text) - len(frontmatter.split(text)[1])]
+        ending = "\r\n" if entity.stored.partition(b"\n")[0].endswith(b"\r") else "\n"
+        for opening in (front, frontmatter.render(entity, named, with_type="\ntype:" in front)):
+            styled = (opening + rest).replace("\n", ending)
+            if styled == fresh or (styled.strip() and parse(styled.encode(), entity.path) == entity):
+                return styled.encode()
+    return fresh.encode()
 
 
 def _decode(data: bytes, path: str) -> str:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from gitmem.model import times
+from gitmem.model import times, words
 from gitmem.model.facts import Memory
 
 SITTING_SECONDS = 30 * 60
@@ -19,6 +19,7 @@ _ANSWER = 0.5
 _WINDOW = 0.4
 _SITTING = 0.6
 _ENTITY = 0.8
+_SAID_IN_PASSAGE = 1.0
 _MONTH = 1.3
 _DAY = 0.9
 _TELLS_TIME = 0.1
@@ -109,6 +110,8 @@ def rank(
             nearby = matches[other] | nearby
         start = bisect_left(moments, memory.time - SITTING_SECONDS)
         end = bisect_right(moments, memory.time + SITTING_SECONDS)
+        # Every passage of a note has the words of its name, so those that say them too are told apart.
+        said = len(query.variants.keys() & words.terms(memory.text)) if named and memory.kind == "passage" else 0
         tells_when = times.tells_when(memory.text)
         score = (
             own[key]
@@ -117,12 +120,13 @@ def rank(
             + _WINDOW * sum(nearby.values()) / best
             + _SITTING * max(strengths[start:end], default=0)
             + _ENTITY * named
+            + _SAID_IN_PASSAGE * said / max(len(query.terms), 1)
             + dated
             + tells_when * (_TELLS_TIME + _TELLS_WHEN_ASKED * query.asks_when)
             + _QUESTION * memory.text.rstrip().endswith(_QUESTION_MARKS)
             + _MEANING * meaning
         )
-        evidence = (frozenset(matches[key].items()), named, dated, answers)
+        evidence = (frozenset(matches[key].items()), named, said, dated, answers)
         scored.append(
             _Scored(memory, score, own[key], evidence, meaning, bool(otherwise or matches[key].keys() - names))
         )
@@ -162,6 +166,12 @@ def _newer_first(scored: list[_Scored], places: Iterable[int]) -> None:
         else:
             alike.append([place])
     for group in (group for alike in groups.values() for group in alike):
-        items = sorted((scored[place] for place in group), key=lambda item: item.memory.order, reverse=True)
+        items = sorted((scored[place] for place in group), key=lambda item: _recency(item.memory), reverse=True)
         for place, item in zip(group, items, strict=True):
             scored[place] = item
+
+
+def _recency(memory: Memory) -> tuple[str, int, str]:
+    """Of passages written together, the one nearest the top counts as the newest."""
+    commit, position, key = memory.order.rsplit("-", 2)
+    return commit, -int(position) if memory.kind == "passage" else int(position), key

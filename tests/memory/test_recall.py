@@ -110,6 +110,7 @@ def test_observations_and_note_passages_are_found_through_their_entity(scope):
     git(scope.path, "commit", "-m", "Add a note")
 
     assert found(scope, "where does Alice live?")[0] == "Lives in Lisbon"
+    assert found(scope, "runbook")[0] == "Intro."
     assert found(scope, "rollback") == ["## Rollback\nRevert the tag."]
 
 

@@ -151,3 +151,9 @@ def test_a_placeholder_that_a_person_fills_in_becomes_an_entity():
 def test_a_file_that_is_not_unicode_is_refused():
     with pytest.raises(BadInput, match="not UTF-8"):
         parse("café au lait".encode("latin-1"), PATH)
+
+
+def test_a_rewrite_keeps_a_files_line_ends():
+    entity = parse(FILE.replace("\n", "\r\n").encode(), PATH)
+
+    assert render(replace(entity, type="robot")).decode() == FILE.replace("person", "robot").replace("\n", "\r\n")
