@@ -8,10 +8,12 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeVar
+from pathlib import Path
+from typing import Any, Self, TypeVar
 
 import click
 
+from gitmem.cli import completion
 from gitmem.cli.output import warn
 from gitmem.errors import GitmemError, from_os_error
 from gitmem.memory.graph import RelationRule
@@ -27,7 +29,10 @@ _LONG_WORK = 1000  # items
 dir_option = click.option(
     "--dir", "folder", metavar="DIR", help="The store's folder. Default: GITMEM_DIR, else your data folder."
 )
-scope_option = click.option("--scope", metavar="SCOPE", help="The scope. Default: GITMEM_SCOPE, else main.")
+scope_option = click.option(
+    "--scope", metavar="SCOPE", shell_complete=completion.scopes, help="The scope. Default: GITMEM_SCOPE, else main."
+)
+at_option = click.option("--at", metavar="REV", help="As it was at this commit, checkpoint or time.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 reason_option = click.option("--reason", default="", metavar="TEXT", help="Why, for the commit message.")
 dry_run_option = click.option("--dry-run", is_flag=True, help="Show what would change, and change nothing.")
@@ -40,15 +45,29 @@ class Shell:
     folder: str | None
     explicit_scope: str | None
 
+    @classmethod
+    def of(cls, context: click.Context) -> Self:
+        """Both options may also come before the command's name."""
+        given = {
+            key: value for c in (context.find_root(), context) for key, value in c.params.items() if value is not None
+        }
+        return cls(given.get("folder"), given.get("scope"))
+
+    @property
+    def store_folder(self) -> str | Path:
+        return self.folder or os.environ.get("GITMEM_DIR") or default_folder()
+
+    @property
+    def scope_name(self) -> str:
+        return os.environ.get("GITMEM_SCOPE") or DEFAULT_SCOPE if self.explicit_scope is None else self.explicit_scope
+
     @cached_property
     def store(self) -> Store:
-        store = Store(self.folder or os.environ.get("GITMEM_DIR") or default_folder(), _progress)
-        return click.get_current_context().with_resource(store)
+        return click.get_current_context().with_resource(Store(self.store_folder, _progress))
 
     @property
     def scope_as_it_is(self) -> Scope:
-        name = self.explicit_scope
-        return self.store.scope(os.environ.get("GITMEM_SCOPE") or DEFAULT_SCOPE if name is None else name)
+        return self.store.scope(self.scope_name)
 
     @cached_property
     def scope(self) -> Scope:
@@ -71,7 +90,7 @@ class Shell:
         scope = self.scope_as_it_is
         if scope.tip is None:
             scope = self.existing_scope
-        return scope.read(lambda view: view.history.resolve(revision)).commit
+        return scope.read(lambda view: view.resolve(revision)).commit
 
     @property
     def existing_scope(self) -> Scope:
@@ -103,15 +122,13 @@ def command(
     def decorate(function: Callable[..., None]) -> click.Command:
         @functools.wraps(function)
         def run(folder: str | None, scope: str | None = None, **arguments: Any) -> None:
-            # Both options may also come before the command's name.
-            outer = click.get_current_context().find_root().params
-            shell = Shell(folder or outer.get("folder"), outer.get("scope") if scope is None else scope)
             try:
-                function(shell, **arguments)
+                function(Shell.of(click.get_current_context()), **arguments)
             except GitmemError as error:
                 raise click.ClickException(printable(str(error))) from error
             except BrokenPipeError:
-                raise  # click ends quietly
+                # The reader has seen enough, as with `| head`. Python must not flush into the pipe at exit.
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             except OSError as error:
                 raise click.ClickException(printable(str(from_os_error(error)))) from error
 

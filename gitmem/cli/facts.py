@@ -2,6 +2,7 @@
 
 import click
 
+from gitmem.cli import completion
 from gitmem.cli.base import Shell, command, json_option, reason_option
 from gitmem.cli.output import local_time, print_json, print_table, say, warn
 from gitmem.errors import BadInput, NotFound, Refused
@@ -17,7 +18,9 @@ _tier_option = click.option("--tier", type=click.Choice(TIERS), help="Only facts
 
 @command()
 @click.argument("text")
-@click.option("--entity", metavar="NAME", help="Who or what it is about; created if new.")
+@click.option(
+    "--entity", metavar="NAME", shell_complete=completion.entities, help="Who or what it is about; created if new."
+)
 @click.option("--source", default="", metavar="TEXT", help="Where you learned it.")
 @click.option("--replaces", default="", metavar="ID", help="An older fact to retract.")
 @reason_option

@@ -1,42 +1,64 @@
-"""Commands that read history and take changes back."""
+"""Commands that read history."""
+
+from collections.abc import Iterator
 
 import click
 
-from gitmem.cli.base import Shell, command, dry_run_option, json_option, reason_option
-from gitmem.cli.output import local_time, print_changes, print_json, say
-from gitmem.index.history import Entry
-from gitmem.memory import history, undo
-from gitmem.model.text import count, one_line
-from gitmem.store.scope import Outcome
-
-_MOST_CHANGES_SHOWN = 50
+from gitmem.cli import completion
+from gitmem.cli.base import Shell, command, json_option
+from gitmem.cli.output import change_lines, local_time, page, print_changes, print_json, print_table, say
+from gitmem.memory import blame as blaming
+from gitmem.memory import history, past
+from gitmem.memory.graph import Json
+from gitmem.model import times
+from gitmem.model.entity import Fact, Relation
+from gitmem.model.text import one_line, printable, shorten
+from gitmem.store.scope import Scope
 
 
 @command()
-@click.argument("name", required=False)
-@click.option("-n", "limit", type=click.IntRange(min=0), metavar="N", help="Show only the newest N commits.")
+@click.argument("name", required=False, shell_complete=completion.entities)
+@click.option("-n", "limit", type=click.IntRange(0, 10**9), metavar="N", help="Show only the newest N commits.")
+@click.option("--since", metavar="REV", help="From this time on, or after this commit.")
+@click.option("--until", metavar="REV", help="Up to this time or commit.")
+@click.option("--author", metavar="TEXT", help="By an author with this in their name.")
+@click.option("--client", metavar="NAME", help="Through this client, such as claude-code, cli or editor.")
+@click.option("--run", metavar="ID", help="By this connection or command.")
+@click.option("--op", metavar="OP", help="By this tool or command, such as delete_entities.")
+@click.option("--grep", "text", metavar="TEXT", help="That added or removed this text, even if it is long gone.")
+@click.option("-p", "--patch", is_flag=True, help="Show each change.")
 @json_option
-def log(shell: Shell, name: str | None, limit: int | None, as_json: bool) -> None:
+def log(shell: Shell, name: str | None, limit: int | None, patch: bool, as_json: bool, **filters: str | None) -> None:
     """List commits, newest first.
 
-    With NAME, only those that changed that entity.
+    With NAME, only those that changed that entity, under any of its names.
 
     Examples:
       gitmem log -n 10
-      gitmem log Alice --json
+      gitmem log Alice -p
+      gitmem log --grep "port 8080" --since "2 weeks ago"
     """
-    found = history.log(shell.existing_scope, name, limit)
-    if as_json:
-        print_json([logged.as_json() for logged in found])
-        return
+    scope = shell.existing_scope
+    found = history.log(scope, name, limit, history.Filter(**filters))
+    if not as_json:
+        page(_log_lines(scope, found, name, patch))
+    elif patch:
+        diffs = (history.diff(scope, one.entry.commit, entity=name).as_json() for one in found)
+        print_json([one.as_json() | {"changes": diff["changes"]} for one, diff in zip(found, diffs, strict=True)])
+    else:
+        print_json([one.as_json() for one in found])
+
+
+def _log_lines(scope: Scope, found: list[history.Logged], name: str | None, patch: bool) -> Iterator[str]:
     for entry, _ in found:
         said = entry.message
-        when = local_time(entry.time)
-        who = one_line(entry.author + (f" via {said.client}" if said.client else ""))
-        commit = click.style(entry.commit[:8], fg="yellow")
-        click.echo(f"{commit} {when}  {one_line(said.subject)}  {click.style(f'({who})', dim=True)}")
+        who = click.style(one_line(f"({entry.who}{f', run {said.run}' if said.run else ''})"), dim=True)
+        yield f"{click.style(entry.commit[:8], fg='yellow')} {local_time(entry.time)}  {one_line(said.subject)}  {who}"
         if said.reason:
-            say("    " + said.reason.replace("\n", "\n    "))
+            yield "    " + printable(said.reason).replace("\n", "\n    ")
+        if patch:
+            yield from (f"    {line}" for line in change_lines(history.diff(scope, entry.commit, entity=name).changes))
+            yield ""
 
 
 @command()
@@ -46,12 +68,12 @@ def log(shell: Shell, name: str | None, limit: int | None, as_json: bool) -> Non
 def diff(shell: Shell, first: str | None, second: str | None, as_json: bool) -> None:
     """Show what changed, in memory's terms.
 
-    Two revisions compare those states; one shows that commit's change; none, the last commit's.
-    A revision is a commit's id, a prefix of it, HEAD or HEAD~n.
+    Two revisions compare those states; one shows that commit's change; none, the last commit's. A revision is a
+    commit's id or its prefix, HEAD, HEAD~n, a checkpoint or a time.
 
     Examples:
       gitmem diff
-      gitmem diff HEAD~5 HEAD --json
+      gitmem diff "3 days ago" HEAD --json
     """
     found = history.diff(shell.existing_scope, first, second)
     if as_json:
@@ -63,65 +85,60 @@ def diff(shell: Shell, first: str | None, second: str | None, as_json: bool) -> 
 
 
 @command()
-@click.argument("revision", metavar="REV")
-@dry_run_option
-@reason_option
-def revert(shell: Shell, revision: str, dry_run: bool, reason: str) -> None:
-    """Undo one commit and keep everything done since.
+@click.argument("name", shell_complete=completion.entities)
+@json_option
+def blame(shell: Shell, name: str, as_json: bool) -> None:
+    """Show who wrote each note line, observation and relation of an entity, when and why.
 
-    The undo is a new commit, so reverting it redoes the change.
-
-    Examples:
-      gitmem revert HEAD
-      gitmem revert 3fa9c21e --dry-run
+    Example:
+      gitmem blame Alice
     """
-    revision = shell.pinned(revision)
-    outcome = undo.revert(shell.existing_scope, shell.how(reason, dry_run), revision)
-    what = f"{outcome.value.commit[:8]} ({one_line(outcome.value.message.subject)})"
-    nothing = f"Nothing to undo: no change of {what} is left to take back."
-    _report(shell, outcome, f"Would revert {what}" if dry_run else f"Reverted {what}", nothing)
+    found = blaming.blame(shell.existing_scope, name)
+    if as_json:
+        print_json(list(map(_blamed_as_json, found)))
+        return
+    rows = (
+        [entry.commit[:8], local_time(entry.time), entry.who, shorten(entry.message.reason, 40), _shown(item)]
+        for _, item, entry in found
+    )
+    print_table(["COMMIT", "WHEN", "WHO", "WHY", "WHAT"], rows)
+
+
+def _shown(item: tuple[int, str] | Fact | Relation) -> str:
+    if isinstance(item, Fact):
+        return f"- {item.text}" + ("" if item.trusted else f" ({'retracted' if item.retracted else item.tier})")
+    return f"- {item.type} [[{item.target}]]" if isinstance(item, Relation) else f"{item[0]}| {item[1]}"
+
+
+def _blamed_as_json(blamed: blaming.Blamed) -> Json:
+    kind, item, entry = blamed
+    if isinstance(item, Fact):
+        what: Json = {"text": item.text, "tier": item.tier, "retracted": item.retracted}
+    elif isinstance(item, Relation):
+        what = {"text": f"{item.type} [[{item.target}]]", "relationType": item.type, "to": item.target}
+    else:
+        what = {"text": item[1], "line": item[0]}
+    said = entry.message
+    who = {"author": entry.author, "client": said.client, "run": said.run, "reason": said.reason or None}
+    return {"kind": kind} | what | {"commit": entry.commit, "time": times.iso(entry.time)} | who
 
 
 @command()
 @click.argument("name", required=False)
-@click.option("--from", "revision", metavar="REV", help="The commit to take it from.")
-@click.option("--all", "everything", is_flag=True, help="Restore the whole scope. Needs --from.")
-@dry_run_option
-@reason_option
-def restore(shell: Shell, name: str | None, revision: str | None, everything: bool, dry_run: bool, reason: str) -> None:
-    """Bring back an earlier version of an entity, or of the scope.
+def checkpoint(shell: Shell, name: str | None) -> None:
+    """Name the present state, so that NAME works as a revision. With no NAME, list the checkpoints.
 
-    Without --from, a deleted entity returns as it last was, with the relations that led to it, and any other
-    goes back one version. This is a new commit: history only grows.
+    It is the git tag gitmem/<scope>/NAME.
 
     Examples:
-      gitmem restore Alice
-      gitmem restore --all --from HEAD~20 --dry-run
+      gitmem checkpoint before-cleanup
+      gitmem restore --all --from before-cleanup
     """
-    if everything == (name is not None):
-        raise click.UsageError("Give either NAME or --all.")
-    how, revision = shell.how(reason, dry_run), None if revision is None else shell.pinned(revision)
+    scope = shell.existing_scope
     if name is not None:
-        outcome = undo.restore(shell.existing_scope, how, name, revision)
-    elif revision is not None:
-        outcome = undo.restore_all(shell.existing_scope, how, revision)
+        say(f"Checkpoint {name} is at {past.checkpoint(scope, name)[:8]}")
+    elif found := past.list_checkpoints(scope):
+        rows = ([entry.commit[:8], local_time(entry.time), marked] for marked, entry in found.items())
+        print_table(["COMMIT", "WHEN", "NAME"], rows)
     else:
-        raise click.UsageError("--all needs --from REV.")
-    what, source = "everything" if name is None else one_line(name), outcome.value.commit[:8]
-    done = f"{'Would restore' if dry_run else 'Restored'} {what} from {source}"
-    _report(shell, outcome, done, f"Nothing to restore: {what} is as it was at {source}")
-
-
-def _report(shell: Shell, outcome: Outcome[Entry], done: str, nothing: str) -> None:
-    shell.done(outcome)
-    if outcome.commit:
-        say(f"{done} in commit {outcome.commit[:8]}")
-    else:
-        say(done if outcome.changes else nothing)
-    # A dry run is the only chance to see it all.
-    shown = outcome.changes[:_MOST_CHANGES_SHOWN] if outcome.commit else outcome.changes
-    print_changes(shown)
-    if more := len(outcome.changes) - len(shown):
-        say(f"and {count(more, 'more entity')}: see `gitmem diff`")
-    for report in outcome.reports:
-        say(f"Note on {report}", "yellow")
+        say("There are no checkpoints.")

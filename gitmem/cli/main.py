@@ -7,7 +7,7 @@ import sys
 import click
 
 from gitmem import __version__
-from gitmem.cli import config, facts, history, read, remote, scope, serve, status, transfer
+from gitmem.cli import config, facts, history, read, remote, scope, serve, status, transfer, undo
 from gitmem.cli.base import dir_option, scope_option, with_examples
 
 _HELP = """Memory for AI agents that lives in git: a Markdown file per entity, a commit per change, a branch per scope.
@@ -29,7 +29,7 @@ Examples:
         *(facts.remember, facts.recall, facts.list_, facts.confirm, facts.retract, facts.review),
         scope.scope,
         status.status,
-        *(history.log, history.diff, history.revert, history.restore),
+        *(history.log, history.diff, history.blame, history.checkpoint, undo.revert, undo.undo, undo.restore),
         *(transfer.import_, transfer.export),
         *(remote.remote, remote.push),
         config.config,

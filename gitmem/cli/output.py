@@ -1,7 +1,9 @@
 """Printing. Stored text never reaches the terminal with its control characters live."""
 
+import os
+import sys
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
 import click
@@ -44,31 +46,45 @@ def _width(text: str) -> int:
     return sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in text if not unicodedata.combining(c))
 
 
+def page(lines: Iterable[str]) -> None:
+    """Through the user's pager on a terminal. The lines must be safe to print."""
+    if not sys.stdout.isatty():
+        for line in lines:
+            click.echo(line)
+        return
+    os.environ.setdefault("LESS", "FRX")  # as git does: keep colour, and do not page what fits
+    click.echo_via_pager(f"{line}\n" for line in lines)
+
+
 def print_changes(changes: Iterable[Change]) -> None:
+    for line in change_lines(changes):
+        click.echo(line)
+
+
+def change_lines(changes: Iterable[Change]) -> Iterator[str]:
     for change in changes:
         entity = change.after or change.before
         kind = f" ({one_line(entity.type)})" if entity and entity.type else ""
         status = click.style(change.status, fg=_STATUS_COLOURS[change.status])
-        click.echo(f"{status} {click.style(one_line(change.name), bold=True)}{kind}")
-        for key, (old, new) in change.fields.items():
-            _print_item("~", f"{key}: {old or '(none)'} -> {new or '(none)'}")
-        for sign, lines, facts, relations in (
-            ("-", change.lines_removed, change.facts_removed, change.relations_removed),
-            ("+", change.lines_added, change.facts_added, change.relations_added),
-        ):
-            for line in lines:
-                _print_item(sign, f"note: {line}")
-            for fact in facts:
-                _print_item(sign, fact.text if fact == Fact(fact.text) else f"{fact.text} ({_marks(fact)})")
-            for relation in relations:
-                _print_item(sign, f"{relation.type} [[{relation.target}]]")
-        for was, now in change.facts_changed:
-            _print_item("~", f"{now.text} ({_marks(was)} -> {_marks(now)})")
+        yield f"{status} {click.style(one_line(change.name), bold=True)}{kind}"
+        for sign, text in _items(change):
+            for number, line in enumerate(printable(text).split("\n")):
+                yield click.style(f"  {' ' if number else sign} {line}", fg={"+": "green", "-": "red"}.get(sign))
+
+
+def _items(change: Change) -> Iterator[tuple[str, str]]:
+    for key, (old, new) in change.fields.items():
+        yield "~", f"{key}: {old or '(none)'} -> {new or '(none)'}"
+    for sign, lines, facts, relations in (
+        ("-", change.lines_removed, change.facts_removed, change.relations_removed),
+        ("+", change.lines_added, change.facts_added, change.relations_added),
+    ):
+        yield from ((sign, f"note: {line}") for line in lines)
+        yield from ((sign, f.text if f == Fact(f.text, time=f.time) else f"{f.text} ({_marks(f)})") for f in facts)
+        yield from ((sign, f"{kind} [[{target}]]") for kind, target in relations)
+    for was, now in change.facts_changed:
+        yield "~", f"{now.text} ({_marks(was)} -> {_marks(now)})"
 
 
 def _marks(fact: Fact) -> str:
     return fact.tier + (", retracted" if fact.retracted else "") + (f", from {fact.source}" if fact.source else "")
-
-
-def _print_item(sign: str, text: str) -> None:
-    say(f"  {sign} " + text.replace("\n", "\n    "), {"+": "green", "-": "red"}.get(sign))

@@ -2,21 +2,23 @@
 
 import click
 
-from gitmem.cli.base import Shell, command
+from gitmem.cli import completion
+from gitmem.cli.base import Shell, at_option, command
 from gitmem.cli.output import print_json, say, warn
-from gitmem.memory import graph
+from gitmem.memory import graph, past
 from gitmem.model import markdown
 from gitmem.model.text import encoding_of
 
 
 @command()
-def read(shell: Shell) -> None:
+@at_option
+def read(shell: Shell, at: str | None) -> None:
     """Print every entity and relation as JSON.
 
     Example:
       gitmem read | jq '.entities[].name'
     """
-    print_json(graph.read_graph(shell.existing_scope))
+    print_json(graph.read_graph(past.at(shell.existing_scope, at)))
 
 
 @command()
@@ -26,7 +28,8 @@ def read(shell: Shell) -> None:
     type=click.Choice(["touching", "between"]),
     help="Relations with either end, or both, among the matches. Default: touching, or between with GRAPHMIND_FILE.",
 )
-def search(shell: Shell, text: str, relations: graph.RelationRule | None) -> None:
+@at_option
+def search(shell: Shell, text: str, at: str | None, relations: graph.RelationRule | None) -> None:
     """Print the entities that mention TEXT as JSON.
 
     TEXT is looked for in names, types and observations, ignoring case.
@@ -34,18 +37,20 @@ def search(shell: Shell, text: str, relations: graph.RelationRule | None) -> Non
     Example:
       gitmem search lisbon
     """
-    print_json(graph.search_nodes(shell.existing_scope, text, relations or shell.relation_rule))
+    print_json(graph.search_nodes(past.at(shell.existing_scope, at), text, relations or shell.relation_rule))
 
 
 @command()
-@click.argument("name")
-def show(shell: Shell, name: str) -> None:
+@click.argument("name", shell_complete=completion.entities)
+@at_option
+def show(shell: Shell, name: str, at: str | None) -> None:
     """Print one entity as its Markdown file.
 
-    Example:
+    Examples:
       gitmem show Alice
+      gitmem show Alice --at "3 days ago"
     """
-    entity = graph.get(shell.existing_scope, name)
+    entity = graph.get(past.at(shell.existing_scope, at), name)
     data = markdown.render(entity)
     say(entity.name, "yellow")
     say(data.decode(encoding_of(data)).removesuffix("\n"))

@@ -4,6 +4,7 @@ import os
 
 import click
 
+from gitmem.cli import completion
 from gitmem.cli.base import Shell, command, with_examples
 from gitmem.cli.output import say, warn
 from gitmem.errors import RemoteError
@@ -11,7 +12,12 @@ from gitmem.git.remotes import EVERY_SCOPE, Remote
 from gitmem.memory import remotes
 
 _scopes_option = click.option(
-    "--scope", "scopes", multiple=True, metavar="SCOPE", help="A scope for it to carry; repeat for more."
+    "--scope",
+    "scopes",
+    multiple=True,
+    metavar="SCOPE",
+    shell_complete=completion.scopes,
+    help="A scope for it to carry; repeat for more.",
 )
 
 

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import click
 
-from gitmem.cli.base import Shell, command, reason_option
+from gitmem.cli.base import Shell, at_option, command, reason_option
 from gitmem.cli.output import print_json, say, warn
 from gitmem.formats.graph import in_full, write_lines
-from gitmem.memory import exports, graph, imports
+from gitmem.memory import exports, graph, imports, past
 from gitmem.model.text import count, quote
 
 
@@ -65,7 +65,8 @@ def describe_import(shell: Shell, source: imports.Source, imported: imports.Impo
     help="jsonl is the official memory server's file; json is graphmind's.",
 )
 @click.option("--full", is_flag=True, help="Keep tiers, sources, times, retracted facts and notes too.")
-def export(shell: Shell, style: str, full: bool) -> None:
+@at_option
+def export(shell: Shell, style: str, full: bool, at: str | None) -> None:
     """Print the scope as another server's memory file.
 
     Those formats hold only confirmed observations; what they leave out is counted on standard error. Importing
@@ -75,7 +76,7 @@ def export(shell: Shell, style: str, full: bool) -> None:
       gitmem export > memory.jsonl
       gitmem export --full > backup.jsonl
     """
-    scope = shell.existing_scope
+    scope = past.at(shell.existing_scope, at)
     everything = in_full(exports.everything(scope)) if full else graph.read_graph(scope)
     if not full and (lost := exports.left_out(scope)):
         warn(f"Left out, as this format cannot hold them: {', '.join(lost)}. Use --full to keep everything.")

@@ -1,12 +1,14 @@
 """Branches. Moving one is the commit point of every write."""
 
 import os
+import re
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gitmem.disk import Batch, read_file
+from gitmem.disk import Batch, read_file, sync_file
 from gitmem.errors import StoreError
 from gitmem.git import lockfiles
 
@@ -15,9 +17,15 @@ if TYPE_CHECKING:
 
 SCOPES = "refs/heads/gitmem/"
 
+_MADE_HERE = re.compile(rb"^\w{40} (\w{40}) [^\t\n]*\t(?:commit(?: \(amend\))?|revert):", re.MULTILINE)
+
 
 def branch(scope: str) -> str:
     return SCOPES + scope
+
+
+def checkpoints(scope: str) -> str:
+    return f"refs/tags/gitmem/{scope}/"
 
 
 class Refs:
@@ -46,7 +54,7 @@ class Refs:
         names.update(ref.removeprefix(prefix) for ref in self._packed() if ref.startswith(prefix))
         return sorted(name for name in names if "/" not in name)
 
-    def swap(self, ref: str, old: str | None, new: str) -> bool:
+    def swap(self, ref: str, old: str | None, new: str, made_here: bool = False) -> bool:
         """Durably move `ref` from `old` to `new`. False if it was not at `old`. Needs the store's lock."""
         path = self._git_dir / ref
         lock = path.with_name(f"{path.name}.lock")
@@ -54,6 +62,8 @@ class Refs:
             lockfiles.take(lock, f"{new}\n".encode(), batch)
             try:
                 if self.get(ref) == old:
+                    if made_here:
+                        self._log(ref, old, new, batch)
                     os.replace(lock, path)
                     return True
             except BaseException:
@@ -61,6 +71,19 @@ class Refs:
                 raise
             lock.unlink()
             return False
+
+    def commits_made_here(self, ref: str) -> set[str]:
+        """Those that git's reflog shows as committed in this store, by gitmem or stock git, rather than pulled."""
+        log = read_file(self._git_dir / "logs" / ref) or b""
+        return {found.decode() for found in _MADE_HERE.findall(log)}
+
+    def _log(self, ref: str, old: str | None, new: str, batch: Batch) -> None:
+        path = self._git_dir / "logs" / ref
+        batch.make_folder(path.parent)
+        with open(path, "ab") as log:
+            log.write(f"{old or '0' * 40} {new} gitmem <> {int(time.time())} +0000\tcommit: gitmem\n".encode())
+            log.flush()
+            sync_file(log.fileno())
 
     def _packed(self) -> dict[str, str]:
         if not (self._git_dir / "packed-refs").exists():

@@ -112,6 +112,12 @@ class Repository:
     def tree_of(self, commit: str | None) -> str | None:
         return self.commit(commit).tree if commit else None
 
+    def peeled(self, object_id: str) -> str:
+        """The commit behind a tag that stock git annotated."""
+        while (data := self.objects.read(object_id)).startswith(b"object "):
+            object_id = data[7:47].decode()
+        return object_id
+
     def _commit(self, commit_id: str) -> commits.Commit:
         return commits.decode(commit_id, self.objects.read(commit_id))
 

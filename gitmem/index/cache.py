@@ -22,6 +22,7 @@ _BUSY_SECONDS = 120  # another process may be rebuilding a large cache
 class Cache:
     def __init__(self, repo: Repository, scope: str, progress: Progress) -> None:
         self._repo = repo
+        self._scope = scope
         self._branch = branch(scope)
         self._progress = progress
         self._folder = repo.git_dir / "gitmem" / "cache" / scope
@@ -52,11 +53,11 @@ class Cache:
         begin = "BEGIN IMMEDIATE" if keep else "BEGIN"
         try:
             db.execute(begin)
-            if (view := View(db, self._repo)).tip != tip:
+            if (view := View(db, self._repo, self._scope)).tip != tip:
                 db.rollback()
                 self._follow_branch(db)
                 db.execute(begin)
-                view = View(db, self._repo)
+                view = View(db, self._repo, self._scope)
             result = query(view)
             db.commit()
             return result
@@ -67,7 +68,7 @@ class Cache:
         db.execute("BEGIN IMMEDIATE")
         # Read under SQLite's lock, so that the cache never steps back behind another process.
         tip = self._repo.refs.get(self._branch)
-        if (view := View(db, self._repo)).tip != tip:
+        if (view := View(db, self._repo, self._scope)).tip != tip:
             view.follow(tip, self._progress)
         db.commit()
 

@@ -88,6 +88,10 @@ class Graph:
             return edges
         return [edge for edge in edges if not (self.is_hidden(edge.source) or self.is_hidden(edge.target))]
 
+    def names_from(self, start: str, limit: int) -> list[str]:
+        query = "SELECT name FROM nodes WHERE name >= ? ORDER BY name LIMIT ?"
+        return [name for (name,) in self._db.execute(query, [start, limit])] if is_unicode(start) else []
+
     def size(self) -> int:
         return int(self._db.execute("SELECT count(*) FROM nodes").fetchone()[0])
 

@@ -1,113 +1,146 @@
-"""The scope's commits, and the entities that each one touched. Order comes from parents, never clocks."""
+"""The scope's commits, and the entities and items that each one changed. Order comes from parents, never clocks."""
 
-import re
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from typing import NamedTuple
 
-from gitmem.errors import BadInput, NotFound
 from gitmem.git.commits import Commit
-from gitmem.model import message
-from gitmem.model.text import is_unicode, one_line, quote
+from gitmem.model import items, message
+from gitmem.model.text import is_unicode
 
+# A commit's depth is its distance from the root, so it is greater than any of its parents'.
 SCHEMA = """
 CREATE TABLE claims (name TEXT, path TEXT, PRIMARY KEY (name, path)) WITHOUT ROWID;
 CREATE TABLE commits (
-    number INTEGER PRIMARY KEY, id TEXT UNIQUE, depth INTEGER, time INTEGER, parent TEXT, author TEXT, message TEXT
+    number INTEGER PRIMARY KEY, id TEXT UNIQUE, depth INTEGER, time INTEGER, parent TEXT, author TEXT, message TEXT,
+    op TEXT, client TEXT, run TEXT
 );
 CREATE INDEX commits_in_order ON commits (depth, time, id);
+CREATE INDEX commits_by_run ON commits (run);
 CREATE TABLE touches (name TEXT, number INTEGER, PRIMARY KEY (name, number)) WITHOUT ROWID;
 CREATE INDEX touches_by_commit ON touches (number);
 CREATE TABLE renames (name TEXT, old TEXT, depth INTEGER, PRIMARY KEY (name, old, depth)) WITHOUT ROWID;
+CREATE INDEX renames_by_old ON renames (old);
 CREATE TABLE events (
-    name TEXT, item INTEGER, number INTEGER, position INTEGER, PRIMARY KEY (name, item, number)
+    name TEXT, item INTEGER, number INTEGER, position INTEGER, folded TEXT, PRIMARY KEY (name, item, number)
 ) WITHOUT ROWID;
 """
 
-_REVISION = re.compile(r"(HEAD|[0-9a-f]{4,40})((?:~[0-9]{0,9}|\^)*)", re.IGNORECASE)
 _NEWEST_FIRST = "ORDER BY depth DESC, time DESC, id DESC"
 _MOST = 2**62
-_COLUMNS = "number, id, parent, time, author, message"
+# An entity's name and its earlier names, each with the depth up to which it was this entity's.
+_NAMES = (
+    "WITH RECURSIVE names (name, until) AS (VALUES (:name, :most) UNION"
+    " SELECT old, depth FROM renames JOIN names USING (name) WHERE depth <= until)"
+)
+_CONDITIONS = {
+    "name": f"number IN ({_NAMES} SELECT number FROM names JOIN touches USING (name) JOIN commits USING (number)"
+    " WHERE depth <= until)",
+    "since": "time >= :since",
+    "until": "time <= :until",
+    "below": "depth > :below",
+    "above": "depth <= :above",
+    "client": "client = :client COLLATE NOCASE",
+    "run": "run BETWEEN :run AND :run || 'g'",
+    "op": "op = :op COLLATE NOCASE",
+    "word": "number IN (SELECT number FROM events WHERE instr(folded, :word))",
+    "after": "(depth, time, id) < (SELECT depth, time, id FROM commits WHERE id = :after)",
+}
 
 
 class Entry(NamedTuple):
     number: int
     commit: str
+    depth: int
     parent: str | None  # the first, if there are several
     time: int
     author: str
     message: message.Message
 
+    @property
+    def who(self) -> str:
+        return self.author + (f" via {self.message.client}" if self.message.client else "")
+
 
 class Moment(NamedTuple):
-    """Orders changes that share a second: by their commits' distance from the root, then within the commit."""
+    """Orders changes that share a second: by their commits' depth, then within the commit."""
 
     time: int
     depth: int
     position: int
 
 
+@dataclass(frozen=True)
+class Selection:
+    """Commits that meet every condition that is given."""
+
+    name: str | None = None  # changed this entity, under this name or an earlier one
+    since: float | None = None
+    until: float | None = None
+    below: int | None = None  # deeper than this
+    above: int | None = None  # no deeper than this
+    client: str | None = None
+    run: str | None = None  # or its prefix
+    op: str | None = None
+    word: str | None = None  # changed an item with this in its casefolded text
+    after: str | None = None  # listed after this commit
+
+
 class History:
     def __init__(self, db: sqlite3.Connection, tip: str | None) -> None:
         self._db = db
         self._tip = tip
+        self.horizon = _MOST  # items' last changes are looked for up to this depth
 
     def __contains__(self, commit: str) -> bool:
         return self._depth(commit) is not None
 
     def record(
-        self, commit: Commit, names: Iterable[str], items: Iterable[tuple[str, int]], renames: Iterable[tuple[str, str]]
+        self, commit: Commit, names: Iterable[str], events: Iterable[items.Event], renames: Iterable[tuple[str, str]]
     ) -> None:
-        """Note the entities and items that it changed. Its parents must be recorded already."""
+        """Its parents must be recorded already."""
         depth = 1 + max((self._depth(parent) or 0 for parent in commit.parents), default=0)
-        row = (commit.id, depth, commit.time, next(iter(commit.parents), None), commit.author, commit.message)
-        number = self._db.execute("INSERT INTO commits VALUES (NULL, ?, ?, ?, ?, ?, ?)", row).lastrowid
+        said, parent = message.parse(commit.message), next(iter(commit.parents), None)
+        row = (commit.id, depth, commit.time, parent, commit.author, commit.message, said.op, said.client, said.run)
+        number = self._db.execute(f"INSERT INTO commits VALUES (NULL{', ?' * len(row)})", row).lastrowid
         self._db.executemany("INSERT INTO touches VALUES (?, ?)", ((name, number) for name in names))
-        events = ((name, item, number, position) for position, (name, item) in enumerate(items))
-        self._db.executemany("INSERT INTO events VALUES (?, ?, ?, ?)", events)
         self._db.executemany(
-            "INSERT OR IGNORE INTO renames VALUES (?, ?, ?)", ((new, old, depth) for old, new in renames)
+            "INSERT INTO events VALUES (?, ?, ?, ?, ?)",
+            ((name, item, number, position, text.casefold()) for position, (name, item, text) in enumerate(events)),
         )
+        rows = ((new, old, depth) for old, new in renames)
+        self._db.executemany("INSERT OR IGNORE INTO renames VALUES (?, ?, ?)", rows)
 
-    def log(self, name: str | None = None, limit: int | None = None) -> list[Entry]:
+    def select(self, selection: Selection) -> Iterator[Entry]:
         """Newest first: a commit always comes before its parents."""
-        if name is not None and not is_unicode(name):
-            return []
-        source = "commits" if name is None else "touches JOIN commits USING (number) WHERE name = :name"
-        return self._entries(
-            f"{source} {_NEWEST_FIRST} LIMIT :limit",
-            {"name": name, "limit": _MOST if limit is None else min(limit, _MOST)},
-        )
+        values = {key: value for key, value in vars(selection).items() if value is not None}
+        if not all(is_unicode(value) for value in values.values() if isinstance(value, str)):
+            return iter(())
+        conditions = " AND ".join(_CONDITIONS[key] for key in values) or "1"
+        return self._entries(f"commits WHERE {conditions} {_NEWEST_FIRST}", values | {"most": _MOST})
 
-    def life(self, name: str, limit: int | None = None) -> list[Entry]:
-        """Like `log`, with what happened under each earlier name up to its rename."""
-        names = (
-            "WITH RECURSIVE names (name, until) AS (VALUES (:name, :most) UNION"
-            " SELECT old, depth FROM renames JOIN names USING (name) WHERE depth <= until)"
-        )
-        touching = "SELECT number FROM names JOIN touches USING (name) JOIN commits USING (number) WHERE depth <= until"
-        return self._entries(
-            f"commits WHERE number IN ({names} {touching}) {_NEWEST_FIRST} LIMIT :limit",
-            {"name": name, "most": _MOST, "limit": _MOST if limit is None else min(limit, _MOST)},
-        )
+    def log(self, name: str, limit: int = _MOST) -> list[Entry]:
+        """The commits that changed an entity of exactly this name, newest first."""
+        source = f"touches JOIN commits USING (number) WHERE name = :name {_NEWEST_FIRST} LIMIT :limit"
+        return list(self._entries(source, {"name": name, "limit": limit})) if is_unicode(name) else []
+
+    def names_of(self, name: str) -> dict[str, int]:
+        """This name and the entity's earlier ones, each with the depth up to which it had it."""
+        query = f"{_NAMES} SELECT name, max(until) FROM names GROUP BY name"
+        return dict(self._db.execute(query, {"name": name, "most": _MOST})) if is_unicode(name) else {}
 
     def item_log(self, name: str, item: int, after: Entry) -> list[Entry]:
-        """The commits deeper in history than `after` that changed the item, newest first."""
-        return self._entries(
-            "events JOIN commits USING (number) WHERE name = :name AND item = :item AND depth > :depth"
-            f" {_NEWEST_FIRST}",
-            {"name": name, "item": item, "depth": self._depth(after.commit)},
-        )
-
-    def is_deeper(self, entry: Entry, other: Entry) -> bool:
-        return (self._depth(entry.commit) or 0) > (self._depth(other.commit) or 0)
+        """The commits deeper than `after` that changed the item, newest first."""
+        source = "events JOIN commits USING (number) WHERE name = :name AND item = :item AND depth > :depth"
+        return list(self._entries(f"{source} {_NEWEST_FIRST}", {"name": name, "item": item, "depth": after.depth}))
 
     def last_changes(self, name: str) -> dict[int, Moment]:
         """When each item of the entity last changed."""
         rows = self._db.execute(
-            "SELECT item, time, depth, position FROM events JOIN commits USING (number) WHERE name = ?"
+            "SELECT item, time, depth, position FROM events JOIN commits USING (number) WHERE name = ? AND depth <= ?"
             " ORDER BY depth, time, id",
-            [name],
+            [name, self.horizon],
         )
         return {row[0]: Moment._make(row[1:]) for row in rows}
 
@@ -115,37 +148,30 @@ class History:
         rows = self._db.execute("SELECT name FROM touches WHERE number = ? ORDER BY name", [entry.number])
         return [name for (name,) in rows]
 
-    def resolve(self, revision: str) -> Entry:
-        """An id, its prefix or HEAD, then any `~n` or `^`. Only this scope's commits are known here."""
-        parts = _REVISION.fullmatch(revision.strip())
-        if not parts:
-            raise BadInput(
-                f"{quote(revision)} is not a revision.",
-                "Give a commit's id from `gitmem log` (four characters or more), HEAD or HEAD~n.",
-            )
-        entry = self._by_prefix(self._tip if parts[1].upper() == "HEAD" else parts[1].lower(), revision)
-        steps = sum(int(digits or 1) for digits in re.findall(r"[~^]([0-9]*)", parts[2]))
-        for _ in range(steps):
-            if entry.parent is None:
-                raise NotFound(
-                    f"{quote(revision)} is before the start of this scope's history.",
-                    f"Its first commit is {entry.commit[:8]}",
-                )
-            entry = self._by_prefix(entry.parent, revision)
-        return entry
+    def vanished(self) -> list[str]:
+        """The names that entities have had and none has now."""
+        query = "SELECT name FROM claims EXCEPT SELECT name FROM nodes EXCEPT SELECT name FROM hidden"
+        return [name for (name,) in self._db.execute(query)]
 
-    def _by_prefix(self, prefix: str | None, revision: str) -> Entry:
-        found = self._entries("commits WHERE id BETWEEN :id AND :id || 'g' ORDER BY id LIMIT 10", {"id": prefix})
-        if not found:
-            raise NotFound(f"This scope has no commit {quote(revision)}.", "`gitmem log` lists its commits.")
-        if len(found) > 1:
-            candidates = "".join(f"\n  {e.commit[:12]} {one_line(e.message.subject)}" for e in found)
-            raise BadInput(f"{quote(revision)} could be any of:{candidates}", "Give more of the id.")
-        return found[0]
+    def renames(self, old: str, entry: Entry) -> bool:
+        query = "SELECT 1 FROM renames WHERE old = ? AND depth = ?"
+        return self._db.execute(query, [old, entry.depth]).fetchone() is not None
 
-    def _entries(self, source: str, values: dict[str, object]) -> list[Entry]:
-        rows = self._db.execute(f"SELECT {_COLUMNS} FROM {source}", values)
-        return [Entry._make((*fields, message.parse(text))) for *fields, text in rows]
+    def by_prefix(self, prefix: str) -> list[Entry]:
+        return list(self._entries("commits WHERE id BETWEEN :id AND :id || 'g' ORDER BY id LIMIT 10", {"id": prefix}))
+
+    def as_of(self, seconds: float) -> Entry | None:
+        """The newest commit on the line of first parents that is no later; the root if all are."""
+        line = (
+            "WITH RECURSIVE line AS (SELECT * FROM commits WHERE id = :tip UNION ALL"
+            " SELECT commits.* FROM line JOIN commits ON commits.id = line.parent WHERE line.time > :time)"
+        )
+        source = f"({line} SELECT * FROM line) ORDER BY depth LIMIT 1"
+        return next(self._entries(source, {"tip": self._tip, "time": seconds}), None)
+
+    def _entries(self, source: str, values: dict[str, object]) -> Iterator[Entry]:
+        rows = self._db.execute(f"SELECT number, id, depth, parent, time, author, message FROM {source}", values)
+        return (Entry._make((*fields, message.parse(text))) for *fields, text in rows)
 
     def _depth(self, commit: str) -> int | None:
         row = self._db.execute("SELECT depth FROM commits WHERE id = ?", [commit]).fetchone()

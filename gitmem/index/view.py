@@ -2,26 +2,33 @@
 
 import re
 import sqlite3
+from collections.abc import Callable
 from functools import cached_property
+from typing import TypeVar
 
 from gitmem.git.commits import Commit
+from gitmem.git.refs import checkpoints
 from gitmem.git.repository import Repository
-from gitmem.index import graph, history, memories, notes
+from gitmem.index import graph, history, memories, notes, revisions
 from gitmem.index.snapshot import Snapshot
 from gitmem.model import items
 from gitmem.model.entity import Entities
 from gitmem.model.merge import pair
+from gitmem.model.text import nfc
 from gitmem.progress import Progress, silent
 
+T = TypeVar("T")
+
 # Raise this with any change to the tables, or to what is derived into them.
-VERSION = 5
+VERSION = 6
 SCHEMA = "CREATE TABLE tip (id TEXT);" + history.SCHEMA + graph.SCHEMA + memories.SCHEMA + notes.SCHEMA
 
 
 class View:
     """Valid within one transaction of the cache."""
 
-    def __init__(self, db: sqlite3.Connection, repo: Repository) -> None:
+    def __init__(self, db: sqlite3.Connection, repo: Repository, scope: str) -> None:
+        self._scope = scope
         self._db = db
         self._repo = repo
         self.tip: str | None = next((commit for (commit,) in db.execute("SELECT id FROM tip")), None)
@@ -41,6 +48,32 @@ class View:
         """The entities that differ between two commits, as they were and as they became."""
         return self.snapshot(new).changes_since(self.snapshot(old))
 
+    def parents(self, entry: history.Entry) -> tuple[str, ...]:
+        return self._repo.commit(entry.commit).parents
+
+    def resolve(self, revision: str) -> history.Entry:
+        return revisions.resolve(revision, self.history, self.tip, self.checkpoint)
+
+    def checkpoint(self, name: str) -> str | None:
+        prefix = checkpoints(self._scope)
+        name = nfc(name).removeprefix(prefix.removeprefix("refs/tags/"))
+        marked = self._repo.refs.get(prefix + name) if name in self._repo.refs.names(prefix) else None
+        return marked and self._repo.peeled(marked)
+
+    def rewound(self, entry: history.Entry, query: Callable[["View"], T]) -> T:
+        """Run `query` on the tables as they were, then roll them forward. Needs a transaction that may write.
+
+        The cost follows what has changed since, not the size of the scope.
+        """
+        self._db.execute("SAVEPOINT present")
+        try:
+            self.history.horizon = entry.depth
+            snapshot = self.snapshot(entry.commit)
+            self._update(*snapshot.changes_since(self.present), set(), snapshot, silent)
+            return query(View(self._db, self._repo, self._scope))
+        finally:
+            self._db.execute("ROLLBACK TO present")
+
     def follow(self, tip: str | None, progress: Progress) -> None:
         """Bring the tables to `tip`. The result does not depend on where they were before."""
         self.snapshot(tip).manifest()  # refuses a newer format
@@ -56,7 +89,11 @@ class View:
         snapshot = self.snapshot(tip)
         if changes is None or commits[-1].parents[:1] != (start,):
             changes = snapshot.changes_since(self.snapshot(start), progress)
-        before, after = changes
+        self._update(*changes, touched, snapshot, progress)
+
+    def _update(
+        self, before: Entities, after: Entities, touched: set[str], snapshot: Snapshot, progress: Progress
+    ) -> None:
         self.graph.update(before, progress(after.values(), "Indexing names"))
         self.notes.update(before, progress(after.values(), "Indexing links"))
         # An entity that changed and changed back has new times, and a renamed one takes its old name's.
@@ -64,7 +101,7 @@ class View:
         for name in progress(sorted(touched), "Indexing facts"):
             self.memories.refresh(name, after.get(name) or snapshot.get(name))
         self._db.execute("DELETE FROM tip")
-        self._db.execute("INSERT INTO tip VALUES (?)", [tip])
+        self._db.execute("INSERT INTO tip VALUES (?)", [snapshot.commit])
 
     def _clear(self) -> None:
         for table in re.findall(r"CREATE TABLE (\w+)", SCHEMA):

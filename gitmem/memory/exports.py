@@ -7,7 +7,7 @@ from gitmem.model import times
 from gitmem.model.entity import Entity
 from gitmem.model.facts import LIVE
 from gitmem.model.text import count
-from gitmem.store.scope import Scope
+from gitmem.store.scope import Readable
 
 _BEYOND_THE_FORMAT = {
     "tentative": "tentative fact",
@@ -18,7 +18,7 @@ _BEYOND_THE_FORMAT = {
 }
 
 
-def everything(scope: Scope) -> list[Entity]:
+def everything(scope: Readable) -> list[Entity]:
     """Each fact carries its time, since the history that knows it stays behind."""
 
     def query(view: View) -> list[Entity]:
@@ -31,6 +31,6 @@ def everything(scope: Scope) -> list[Entity]:
     return scope.read(query)
 
 
-def left_out(scope: Scope) -> list[str]:
+def left_out(scope: Readable) -> list[str]:
     census = scope.read(lambda view: view.memories.census())
     return [count(census[key], noun) for key, noun in _BEYOND_THE_FORMAT.items() if census.get(key)]

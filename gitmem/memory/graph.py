@@ -16,7 +16,7 @@ from gitmem.model.facts import is_hidden
 from gitmem.model.text import one_line, quote, quote_all, shorten
 from gitmem.model.words import has_several_words
 from gitmem.store.draft import Draft
-from gitmem.store.scope import Outcome, Scope, Write
+from gitmem.store.scope import Outcome, Readable, Scope, Write
 
 Json = dict[str, Any]
 # Which relations come with a set of entities: those with either end in it, or those with both.
@@ -42,15 +42,16 @@ def missing(view: View, *names: str, otherwise: str = "Create it first, or check
     return NotFound("\n".join(causes), f"Did you mean {quote_all(near)}?" if near else otherwise)
 
 
-def get(scope: Scope, name: str) -> Entity:
-    def query(view: View) -> Entity:
-        entity = view.present.get(name)
-        if entity is None or entity.placeholder:
-            deleted = entity is None and view.history.log(name, 1)
-            raise missing(view, name, otherwise="`gitmem restore` can bring it back." if deleted else "Check the name.")
-        return entity
+def require(view: View, name: str) -> Entity:
+    entity = view.present.get(name)
+    if entity is None or entity.placeholder:
+        deleted = entity is None and view.history.log(name, 1)
+        raise missing(view, name, otherwise="`gitmem restore` can bring it back." if deleted else "Check the name.")
+    return entity
 
-    return scope.read(query)
+
+def get(scope: Readable, name: str) -> Entity:
+    return scope.read(lambda view: require(view, name))
 
 
 def create_entities(scope: Scope, how: Write, entities: Sequence[Node]) -> Outcome[list[Json]]:
@@ -147,7 +148,7 @@ def delete_relations(scope: Scope, how: Write, relations: Sequence[Edge]) -> Out
     return scope.write("delete_relations", how, change)
 
 
-def read_graph(scope: Scope, page: Page = EVERYTHING) -> Json:
+def read_graph(scope: Readable, page: Page = EVERYTHING) -> Json:
     """Each relation is on exactly one page: that of its source."""
 
     def query(view: View) -> Json:
@@ -160,7 +161,7 @@ def read_graph(scope: Scope, page: Page = EVERYTHING) -> Json:
     return scope.read(query)
 
 
-def search_nodes(scope: Scope, text: str, rule: RelationRule = "touching", page: Page = EVERYTHING) -> Json:
+def search_nodes(scope: Readable, text: str, rule: RelationRule = "touching", page: Page = EVERYTHING) -> Json:
     """Entities with `text` in their name, type or an observation, ignoring case.
 
     If several words match nothing together, the best matches for them apart, best first, with a notice.
@@ -186,7 +187,7 @@ def search_nodes(scope: Scope, text: str, rule: RelationRule = "touching", page:
     return scope.read(query)
 
 
-def open_nodes(scope: Scope, names: Sequence[str], rule: RelationRule = "touching") -> Json:
+def open_nodes(scope: Readable, names: Sequence[str], rule: RelationRule = "touching") -> Json:
     def query(view: View) -> Json:
         nodes = view.graph.named(names)
         found = {node.name for node in nodes}

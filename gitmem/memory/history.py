@@ -1,13 +1,18 @@
 """Reading a scope's history."""
 
+import re
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple
 
-from gitmem.index.history import Entry
+from gitmem.index.history import Entry, Selection
 from gitmem.index.view import View
 from gitmem.memory.graph import Json, missing
-from gitmem.model import times
+from gitmem.model import limits, times
 from gitmem.model.changes import Change, compare
-from gitmem.model.entity import Relation
+from gitmem.model.entity import Entity, Fact, Relation
 from gitmem.store.scope import Scope
 
 
@@ -38,31 +43,90 @@ class Diff(NamedTuple):
         return {"from": self.old, "to": self.new, "changes": list(map(change_as_json, self.changes))}
 
 
-def log(scope: Scope, name: str | None = None, limit: int | None = None) -> list[Logged]:
+@dataclass(frozen=True)
+class Filter:
+    since: str | None = None  # a time, or a commit that is itself left out
+    until: str | None = None
+    author: str | None = None
+    client: str | None = None
+    run: str | None = None
+    op: str | None = None
+    text: str | None = None  # added or removed, ignoring case
+    after: str | None = None  # the last commit of the page before
+
+
+def log(scope: Scope, name: str | None = None, limit: int | None = None, only: Filter | None = None) -> list[Logged]:
     """Newest first. With a name, the commits that changed that entity, even if it is gone or was renamed."""
+    wanted = only or Filter()
+    text = (wanted.text or "").casefold()
+    limits.check_query(text)
 
     def query(view: View) -> list[Logged]:
         if name is not None and not view.history.log(name, 1):
             raise missing(view, name, otherwise="No commit of this scope has touched it.")
-        entries = view.history.log(limit=limit) if name is None else view.history.life(name, limit)
-        return [Logged(entry, view.history.touched(entry)) for entry in entries]
+        since, below = _bound(view, wanted.since, 0)
+        until, above = _bound(view, wanted.until, 1)
+        after = view.resolve(wanted.after).commit if wanted.after else None
+        word = max(re.split(r"[\s\[\]]+", text), key=len) or None
+        selection = Selection(name, since, until, below, above, wanted.client, wanted.run, wanted.op, word, after)
+        entries = (
+            entry
+            for entry in view.history.select(selection)
+            if (wanted.author or "").casefold() in entry.author.casefold()
+            and (not text or _adds_or_removes(_changes(view, entry.parent, entry.commit, name), text))
+        )
+        return [Logged(entry, view.history.touched(entry)) for entry in islice(entries, limit)]
 
     return scope.read(query)
 
 
-def diff(scope: Scope, first: str | None = None, second: str | None = None) -> Diff:
+def diff(scope: Scope, first: str | None = None, second: str | None = None, entity: str | None = None) -> Diff:
     """From one revision to another. One revision means that commit's own change; none, the last commit's."""
 
     def query(view: View) -> Diff:
         if view.tip is None and first is None:
             return Diff(None, None, [])
-        entry = view.history.resolve("HEAD" if first is None else first)
+        entry = view.resolve("HEAD" if first is None else first)
         old, new = entry.parent, entry.commit
         if second is not None:
-            old, new = new, view.history.resolve(second).commit
-        return Diff(old, new, compare(*view.changes(old, new)))
+            old, new = new, view.resolve(second).commit
+        if entity is not None and not view.history.log(entity, 1):
+            raise missing(view, entity, otherwise="No commit of this scope has touched it.")
+        return Diff(old, new, _changes(view, old, new, entity))
 
     return scope.read(query)
+
+
+def _changes(view: View, old: str | None, new: str, entity: str | None) -> list[Change]:
+    if entity is None:
+        return compare(*view.changes(old, new))
+    names = view.history.names_of(entity)
+    before, after = ({name: e for name in names if (e := s.get(name))} for s in map(view.snapshot, (old, new)))
+    return compare(before, after)
+
+
+def _bound(view: View, written: str | None, end: int) -> tuple[float | None, int | None]:
+    """As a time, or else as a commit's depth."""
+    if written is None:
+        return None, None
+    span = times.span(written, time.time())
+    return (span[end], None) if span else (None, view.resolve(written).depth)
+
+
+def _adds_or_removes(changes: list[Change], text: str) -> bool:
+    """As with `git log -S`, an edit that leaves the text in place does not count. A retraction does."""
+
+    def occurrences(facts: Iterable[Fact], relations: list[Relation], entity: Entity | None) -> int:
+        texts = [*(fact.text for fact in facts), *(f"{kind} [[{target}]]" for kind, target in relations)]
+        return sum(one.casefold().count(text) for one in (*texts, *((entity.name, entity.note) if entity else ())))
+
+    for change in changes:
+        removed = [*change.facts_removed, *(old for old, _ in change.facts_changed if not old.retracted)]
+        added = [*change.facts_added, *(new for _, new in change.facts_changed if not new.retracted)]
+        before = occurrences(removed, change.relations_removed, change.before)
+        if before != occurrences(added, change.relations_added, change.after):
+            return True
+    return False
 
 
 def change_as_json(change: Change) -> Json:

@@ -14,7 +14,7 @@ from gitmem.model.changes import Change
 from gitmem.model.entity import UNKNOWN_TYPE, Entity, Fact
 from gitmem.model.facts import FACT_TYPE
 from gitmem.model.manifest import Manifest
-from gitmem.model.paths import check_scope_name, name_by_path
+from gitmem.model.paths import check_ref_name, name_by_path
 from gitmem.model.sequences import merge_text
 from gitmem.model.text import count, nfc, quote, quote_all, shorten
 from gitmem.store.draft import Draft
@@ -158,7 +158,7 @@ def _is_due(manifest: Manifest, digest: str, scope: Scope, path: Path) -> bool:
 def _usable_scope_name(name: str, existing: list[str]) -> str:
     """The hash keeps two scopes apart that would otherwise come to one name."""
     try:
-        check_scope_name(nfc(name), existing)
+        check_ref_name(nfc(name), existing)
     except BadInput:
         stem = "-".join(re.findall(r"[^\W_]+", nfc(name)))[:25] or "scope"
         return f"{stem}-{hashlib.sha256(name.encode()).hexdigest()[:6]}"

@@ -19,6 +19,6 @@ def summarise(scope: Scope) -> Summary:
     def query(view: View) -> Summary:
         census = view.memories.census()
         facts = census.get("confirmed", 0) + census.get("working", 0)
-        return Summary(scope.name, view.graph.size(), facts, census.get("tentative", 0), view.history.resolve("HEAD"))
+        return Summary(scope.name, view.graph.size(), facts, census.get("tentative", 0), view.resolve("HEAD"))
 
     return scope.read(query)

@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from gitmem.model.entity import Entity, Relation, real
 from gitmem.model.merge import Side, pair
@@ -44,20 +45,30 @@ def passages(note: str) -> list[str]:
     return list(dict.fromkeys(piece.strip() for paragraph in paragraphs for piece in _PIECE.findall(paragraph)))
 
 
-def items(entity: Entity | None) -> dict[int, object]:
-    """Each item's state, in the file's order."""
+class Event(NamedTuple):
+    name: str
+    item: int
+    text: str
+
+
+def items(entity: Entity | None) -> dict[int, tuple[str, object]]:
+    """Each item's text and state, in the file's order."""
     if entity is None:
         return {}
-    found: dict[int, object] = {EXISTENCE: True} if real(entity) else {}
-    found.update((passage_key(text), True) for text in passages(entity.note))
-    found.update((fact_key(fact.text), fact) for fact in entity.facts)
-    found.update((relation_key(relation), True) for relation in entity.relations)
+    found: dict[int, tuple[str, object]] = {EXISTENCE: ("", True)} if real(entity) else {}
+    found.update((passage_key(text), (text, True)) for text in passages(entity.note))
+    found.update((fact_key(fact.text), (fact.text, fact)) for fact in entity.facts)
+    found.update((relation_key(relation), (" ".join(relation), True)) for relation in entity.relations)
     return found
 
 
-def changed(before: Side, after: Side) -> Iterator[tuple[str, int]]:
-    """The entity and key of each item that was added, altered or removed. A rename alters none."""
+def changed(before: Side, after: Side) -> Iterator[Event]:
+    """Each item that was added, altered or removed. A rename alters only the name."""
     renamed = {new: old for old, new in pair(before, after).items() if old in after[new].formerly and old != new}
     for name in sorted(after.keys() | (before.keys() - renamed.values())):
         old, new = items(before.get(renamed.get(name, name))), items(after.get(name))
-        yield from ((name, item) for item in new | old if old.get(item) != new.get(item))
+        if name in renamed:
+            yield Event(name, key("name"), f"{renamed[name]} {name}")
+        for item, (text, _) in (new | old).items():
+            if old.get(item) != new.get(item):
+                yield Event(name, item, name if item == EXISTENCE else text)

@@ -75,23 +75,23 @@ def beside(path: str, name: str) -> str:
     return _join(path.rpartition("/")[0], f"{safe_name(name)}.md")
 
 
-def check_scope_name(name: str, existing: Iterable[str] = ()) -> None:
-    """A scope is both a branch and a folder, so its name must suit git and every file system."""
+def check_ref_name(name: str, existing: Iterable[str] = (), what: str = "scope") -> None:
+    """A scope is a branch and a folder, and a checkpoint a tag, so their names must suit git and every file system."""
     hint = 'Use letters of any script, digits, "-" and "_", as in "project-a".'
     if not name or not is_unicode(name):
         reason = "it is empty, or not valid text"
     elif found := _UNSAFE.search(name) or _NOT_IN_BRANCH.search(name):
-        reason = f"a git branch or a folder cannot have {quote(found[0])} there"
+        reason = f"git or a file system cannot have {quote(found[0])} there"
     elif len(name.encode()) > NAME_BYTES:
         reason = f"it is longer than {NAME_BYTES} bytes"
     elif name != safe_name(name):
         reason = "some file systems reserve it, or treat a dot at its start or end specially"
     elif twin := next((s for s in existing if s != name and twin_key(s) == twin_key(name)), None):
-        reason = f"some file systems cannot tell it from the scope {quote(twin)}"
+        reason = f"some file systems cannot tell it from the {what} {quote(twin)}"
         hint = f"Use {quote(twin)}, or a name that differs in more than case."
     else:
         return
-    raise BadInput(f"{quote(name)} cannot be a scope's name: {reason}.", hint)
+    raise BadInput(f"{quote(name)} cannot be a {what}'s name: {reason}.", hint)
 
 
 class Placer:

@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from typing import NamedTuple
 
 from gitmem.model.english import MONTHS, TIME_WORDS
@@ -19,6 +19,16 @@ _DATES = [
         re.IGNORECASE | re.ASCII,
     ),
 ]
+_UNITS = {
+    "second": 1,
+    "minute": 60,
+    "hour": 3600,
+    "day": 86400,
+    "week": 7 * 86400,
+    "month": 30 * 86400,
+    "year": 365 * 86400,
+}
+_AGO = re.compile(rf"([0-9]{{1,9}}|an?)[ .]({'|'.join(_UNITS)})s?[ .]ago")
 _WORD = re.compile(r"[a-z]+")
 _CLOCK_OR_DATE = re.compile(r"\d:\d\d|\d ?[ap]m\b|\b(?:19|20)\d\d\b")
 # People report a day's events for about this long afterwards.
@@ -41,6 +51,29 @@ def parse(text: str) -> float | None:
             return float(text) / (1000 if float(text) > 1e11 else 1)
         moment = datetime.fromisoformat(text.upper().removesuffix(" UTC"))
         return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+    return None
+
+
+def span(text: str, now: float) -> tuple[float, float] | None:
+    """The first and last instant of a time that a person typed. A day is a whole day, in the local zone."""
+    text = " ".join(text.lower().split())
+    with suppress(ValueError, OverflowError, OSError):
+        if ago := _AGO.fullmatch(text):
+            then = now - (int(ago[1]) if ago[1].isdecimal() else 1) * _UNITS[ago[2]]
+            return then, then
+        if text == "now":
+            return now, now
+        if text in ("today", "yesterday"):
+            day = date.fromtimestamp(now) - timedelta(days=text == "yesterday")
+        elif re.fullmatch(r"\d{4}-\d\d-\d\d", text):
+            day = date.fromisoformat(text)
+        elif re.match(r"\d{4}-\d\d-\d\d[t ]", text):
+            return (datetime.fromisoformat(text.upper()).timestamp(),) * 2
+        else:
+            return None
+        return datetime.combine(day, datetime.min.time()).timestamp(), datetime.combine(
+            day, datetime.max.time()
+        ).timestamp()
     return None
 
 

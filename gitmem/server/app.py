@@ -18,7 +18,7 @@ from gitmem import __version__
 from gitmem.errors import BadInput, GitmemError, NotFound
 from gitmem.memory import health
 from gitmem.model.text import mend_unicode, quote, shorten
-from gitmem.server import arguments, toolsets
+from gitmem.server import arguments, graph_tools, toolsets
 from gitmem.server.hand_edits import HandEdits
 from gitmem.server.note_reports import PROMPTS
 from gitmem.server.resources import News, Resources, canonical
@@ -135,7 +135,11 @@ class App:
                 raise self._connection.scope_required()
             call.arguments = arguments.check(tool.schema, given)
             self.hand_edits.commit(call.scope)
-            result = _success(tool.run(call), call.notices)
+            reply = tool.run(call)
+            # The graph tools' results are the official server's, which have no place for a commit.
+            if tool.effect != "reads" and tool not in graph_tools.TOOLS:
+                reply = reply.naming(call.commit)
+            result = _success(reply, call.notices)
             with suppress(GitmemError):  # the call itself has succeeded
                 self.hand_edits.watch(call.scope)
                 news = self.resources.news()

@@ -4,7 +4,7 @@ from gitmem.memory import facts, recall
 from gitmem.model.entity import TIERS
 from gitmem.model.text import count, quote
 from gitmem.server.arguments import boolean, choice, integer, record, string
-from gitmem.server.tool import Call, Reply, Tool
+from gitmem.server.tool import CURSOR, REASON, Call, Reply, Tool
 
 MOST_RECALLED = 20
 PAGE = 50
@@ -58,7 +58,6 @@ def update_memory(call: Call) -> Reply:
 
 def tools(own_scope: str) -> list[Tool]:
     scope = {"scope": string(f"This server's scope is {quote(own_scope)}")}
-    reason = {"reason": string("Why; kept in history")}
     return [
         Tool(
             "save_memory",
@@ -77,7 +76,7 @@ def tools(own_scope: str) -> list[Tool]:
                     "entity": string("Who or what it is about; created if new"),
                     "replaces": string("The id of an older fact, retracted once this one is confirmed"),
                 }
-                | reason,
+                | REASON,
             ),
             "adds",
             save_memory,
@@ -104,7 +103,7 @@ def tools(own_scope: str) -> list[Tool]:
                 {
                     "tier": choice(*TIERS),
                     "retracted": boolean("List the retracted ones instead"),
-                    "cursor": string("The last reply's nextCursor"),
+                    **CURSOR,
                 },
             ),
             "reads",
@@ -120,7 +119,7 @@ def tools(own_scope: str) -> list[Tool]:
                     "fact": string("The corrected text, which gets a new id"),
                     "retracted": boolean("true hides it; false brings it back"),
                 }
-                | reason,
+                | REASON,
             ),
             "deletes",
             update_memory,

@@ -1,9 +1,9 @@
 """The nine tools of the official MCP memory server."""
 
 from gitmem.index.graph import Edge, Node
-from gitmem.memory import graph
+from gitmem.memory import graph, past
 from gitmem.server.arguments import Schema, array, boolean, choice, integer, record, string
-from gitmem.server.tool import Call, Reply, Tool, json_text
+from gitmem.server.tool import CURSOR, REASON, SCOPE, Call, Reply, Tool, json_text
 from gitmem.store.scope import Outcome
 
 INSTRUCTIONS = (
@@ -13,11 +13,10 @@ INSTRUCTIONS = (
 
 _MOST_NOT_FOUND = 20
 
-_SCOPE = {"scope": string("Omit for the default scope")}
-_WRITE = _SCOPE | {"reason": string("Why; kept in history")}
+_WRITE = SCOPE | REASON
 _PAGE = {
     "limit": integer("Entities per page", minimum=1),
-    "cursor": string("The last reply's nextCursor"),
+    **CURSOR,
     "namesOnly": boolean("Leave out observations and relations"),
 }
 _RULE = {"relations": choice("touching", "between", description="Relations with either end, or both, in the result")}
@@ -87,7 +86,7 @@ def search_nodes(call: Call) -> Reply:
 
 def open_nodes(call: Call) -> Reply:
     rule = call.get("relations", call.connection.relations)
-    return Reply(graph.open_nodes(call.existing_scope, call["names"], rule))
+    return Reply(graph.open_nodes(past.at(call.existing_scope, call.get("at")), call["names"], rule))
 
 
 _ENTITY = record({"name": string(), "entityType": string("Such as person"), "observations": _texts("One fact each")})
@@ -132,7 +131,7 @@ TOOLS = [
     Tool(
         "read_graph",
         "Read the whole knowledge graph. It can be large: prefer search_nodes, or use namesOnly or limit.",
-        record({}, _SCOPE | _PAGE),
+        record({}, SCOPE | _PAGE),
         "reads",
         read_graph,
     ),
@@ -140,14 +139,14 @@ TOOLS = [
         "search_nodes",
         "Find entities whose name, type or an observation contains the query, ignoring case. Failing that, "
         "the best matches for its words.",
-        record({"query": string()}, _SCOPE | _RULE | _PAGE),
+        record({"query": string()}, SCOPE | _RULE | _PAGE),
         "reads",
         search_nodes,
     ),
     Tool(
         "open_nodes",
         "Read entities by exact name, with their relations.",
-        record({"names": _texts()}, _SCOPE | _RULE),
+        record({"names": _texts()}, SCOPE | _RULE | {"at": string("A commit or time to read as of")}),
         "reads",
         open_nodes,
     ),

@@ -7,7 +7,7 @@ from gitmem.model.notes import CORE_MARK, remark, without_echo
 from gitmem.model.text import count, one_line, quote, quote_all
 from gitmem.server import note_reports
 from gitmem.server.arguments import Schema, boolean, integer, number, record, string
-from gitmem.server.tool import Call, Reply, Tool
+from gitmem.server.tool import REASON, SCOPE, Call, Reply, Tool
 from gitmem.store.scope import Scope
 
 INSTRUCTIONS = (
@@ -112,8 +112,7 @@ def get_optimize_suggestions(call: Call) -> Reply:
     return _text(note_reports.suggestions(health.survey(call.existing_scope), threshold, most))
 
 
-_SCOPE = {"scope": string("Omit for the default scope")}
-_EDIT = _SCOPE | {"version": string("As getMemory gave it"), "reason": string("Why; kept in history")}
+_EDIT = SCOPE | {"version": string("As getMemory gave it")} | REASON
 
 
 def _names(*keys: str) -> dict[str, Schema]:
@@ -132,7 +131,7 @@ TOOLS = [
                 "offset": integer("Where to read on from", minimum=0),
                 "force": boolean("Repeat a read of an unchanged note"),
             }
-            | _SCOPE,
+            | SCOPE,
         ),
         "reads",
         get_memory,
@@ -185,14 +184,14 @@ TOOLS = [
     Tool(
         "getBacklinks",
         "List the notes that link or relate to a note.",
-        record(_names("fragmentName"), _SCOPE),
+        record(_names("fragmentName"), SCOPE),
         "reads",
         get_backlinks,
     ),
     Tool(
         "getMemoryHints",
         "List the most cited notes. A good first call.",
-        record({}, {"fileCount": integer("Default 10", minimum=1)} | _SCOPE),
+        record({}, {"fileCount": integer("Default 10", minimum=1)} | SCOPE),
         "reads",
         get_memory_hints,
     ),
@@ -205,7 +204,7 @@ TOOLS = [
                 "optimizationThreshold": number("Weight per 100 characters; default 0.1", minimum=0),
                 "maxFileCount": integer("Of each kind; default 10", minimum=1),
             }
-            | _SCOPE,
+            | SCOPE,
         ),
         "reads",
         get_optimize_suggestions,

@@ -11,7 +11,7 @@ from gitmem.errors import BadInput
 from gitmem.memory.graph import Json, RelationRule
 from gitmem.model.notes import is_core
 from gitmem.model.text import quote, quote_all
-from gitmem.server.arguments import Schema
+from gitmem.server.arguments import Schema, string
 from gitmem.server.reads import Reads
 from gitmem.store.actor import Actor, new_run
 from gitmem.store.scope import Outcome, Scope, Write
@@ -20,6 +20,11 @@ from gitmem.store.store import DEFAULT_SCOPE, Store
 T = TypeVar("T")
 
 RUN_IDLE_SECONDS = 30 * 60
+
+# Arguments that many tools share.
+SCOPE = {"scope": string("Omit for the default scope")}
+REASON = {"reason": string("Why; kept in history")}
+CURSOR = {"cursor": string("The last reply's nextCursor")}
 
 
 @dataclass
@@ -50,6 +55,7 @@ class Call:
     actor: Actor
     arguments: dict[str, Any]
     notices: list[str] = field(default_factory=list)
+    commit: str | None = None
 
     def __getitem__(self, name: str) -> Any:
         return self.arguments[name]
@@ -73,10 +79,11 @@ class Call:
 
     @property
     def how(self) -> Write:
-        return Write(self.actor, self.get("reason", ""))
+        return Write(self.actor, self.get("reason", ""), self.get("dryRun", False))
 
     def done(self, outcome: Outcome[T]) -> T:
         """Passes on what the agent should know about a write."""
+        self.commit = outcome.commit
         own = self.scope.name == self.connection.scope
         for change in outcome.changes if outcome.commit else ():
             if change.before and (change.status != "changed" or change.lines_added or change.lines_removed):
@@ -102,6 +109,11 @@ class Reply(NamedTuple):
 
     data: Json | None  # None for a reply that is only text
     text: str | None = None  # by default, `data` as JSON
+
+    def naming(self, commit: str | None) -> "Reply":
+        if self.data is not None:
+            return Reply(self.data | {"commit": commit})
+        return Reply(None, f"{self.text}\nCommit {commit}") if commit else self
 
 
 class Tool(NamedTuple):

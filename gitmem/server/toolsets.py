@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from gitmem.model.text import quote
-from gitmem.server import fact_tools, graph_tools, note_tools
+from gitmem.server import fact_tools, graph_tools, history_tools, note_tools
 from gitmem.server.tool import Tool
 
 _OPENING = (
@@ -17,12 +17,22 @@ _CLOSING = (
 
 
 def tools(chosen: Collection[str], scope: str) -> list[Tool]:
-    offered = {"graph": graph_tools.TOOLS, "facts": fact_tools.tools(scope), "notes": note_tools.TOOLS}
+    offered = {
+        "graph": graph_tools.TOOLS,
+        "facts": fact_tools.tools(scope),
+        "history": history_tools.TOOLS,
+        "notes": note_tools.TOOLS,
+    }
     return [tool for name, toolset in offered.items() if name in chosen for tool in toolset]
 
 
 def instructions(chosen: Collection[str], scope: str) -> str:
     """Some clients show only the first 512 characters, so those stand alone."""
-    advice = {"facts": fact_tools.INSTRUCTIONS, "graph": graph_tools.INSTRUCTIONS, "notes": note_tools.INSTRUCTIONS}
+    advice = {
+        "facts": fact_tools.INSTRUCTIONS,
+        "graph": graph_tools.INSTRUCTIONS,
+        "history": history_tools.INSTRUCTIONS,
+        "notes": note_tools.INSTRUCTIONS,
+    }
     parts = [_OPENING, *(text for name, text in advice.items() if name in chosen), _CLOSING]
     return " ".join(parts).format(scope=quote(scope))

@@ -82,7 +82,7 @@ class Draft:
 
     @property
     def is_changed(self) -> bool:
-        return any(self._differences())
+        return any(self.differences())
 
     def merge(self, base: Side, theirs: Side, *, prefer_ours: bool = False) -> None:
         """Bring in what `theirs` changed since `base`."""
@@ -106,7 +106,7 @@ class Draft:
     def plan(self, progress: Progress) -> Plan:
         """Checks the limits, places new files and renders what changed."""
         self._retract_predecessors()
-        before, after = self._differences()
+        before, after = self.differences()
         for name in before.keys() - self.links_mended:
             self.check_may_change(name)
         for name, entity in after.items():
@@ -135,7 +135,7 @@ class Draft:
         if entity := self.get(name):
             self.put(entity.with_facts(change(fact) for fact in entity.facts if fact.text == text))
 
-    def _differences(self) -> tuple[Entities, Entities]:
+    def differences(self) -> tuple[Entities, Entities]:
         before: Entities = {}
         after: Entities = {}
         for name, new in self._entities.items():

@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Generic, NamedTuple, Protocol, TypeVar
 
 from gitmem.errors import GitmemError, NotFound, StoreError, from_os_error
 from gitmem.git import commits
@@ -20,7 +20,7 @@ from gitmem.index.view import View
 from gitmem.model import manifest, message
 from gitmem.model.changes import Change, summarise
 from gitmem.model.merge import Report
-from gitmem.model.paths import check_scope_name
+from gitmem.model.paths import check_ref_name
 from gitmem.model.text import quote, quote_all
 from gitmem.store.actor import Actor
 from gitmem.store.draft import Draft, Plan
@@ -59,6 +59,12 @@ class Outcome(Generic[T]):
     commit: str | None = None  # None if nothing changed, and after a dry run
     created_scope: bool = False
     warnings: list[str] = field(default_factory=list)
+
+
+class Readable(Protocol):
+    """A scope, now or as it was."""
+
+    def read(self, query: Callable[[View], T]) -> T: ...
 
 
 class Adopted(NamedTuple):
@@ -205,7 +211,7 @@ class Scope:
 
     def _create(self, actor: Actor) -> str:
         """A root commit of its own, so that the scope's history shares nothing with another's."""
-        check_scope_name(self.name, self.store.scopes())
+        check_ref_name(self.name, self.store.scopes())
         plan = Plan({manifest.PATH: manifest.render(manifest.Manifest())}, [])
         text = message.Message(f"Create scope {self.name}", op="init", client=actor.client, run=actor.run)
         root = self._write_objects(None, plan, text)
@@ -245,7 +251,7 @@ class Scope:
         """None if stock git moved the branch first."""
         commit = self._write_objects(tip, plan, text)
         self._folder.worktree.hold_index(tip)
-        if self._repo.refs.swap(branch(self.name), tip, commit):
+        if self._repo.refs.swap(branch(self.name), tip, commit, made_here=True):
             return commit
         self._folder.settle_index()
         return None

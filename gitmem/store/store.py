@@ -12,7 +12,7 @@ from gitmem.errors import Refused, from_os_error
 from gitmem.git.commits import Identity
 from gitmem.git.refs import SCOPES
 from gitmem.git.repository import UNFINISHED_PREFIX, Repository
-from gitmem.model.paths import check_scope_name
+from gitmem.model.paths import check_ref_name
 from gitmem.model.text import nfc, quote_all
 from gitmem.progress import Progress, silent
 from gitmem.store.lock import StoreLock
@@ -69,7 +69,7 @@ class Store:
         with self.lock.threads:
             scope = self._scopes.get(name)
             if scope is None:
-                check_scope_name(name, self.scopes())
+                check_ref_name(name, self.scopes())
                 scope = self._scopes[name] = Scope(self, name)
                 scope.recover()
             return scope

@@ -83,7 +83,7 @@ def test_a_dry_run_shows_what_the_real_one_does(scope, story, undo):
 @pytest.mark.parametrize(
     ("arguments", "status", "message"),
     [
-        (["restore"], 2, "NAME or --all"),
+        (["restore", "Bob", "--all"], 2, "NAME or --all"),
         (["restore", "--all"], 2, "--from"),
         (["log", "-n", "x"], 2, "-n"),
         (["revert", "abcdef12"], 1, "no commit"),

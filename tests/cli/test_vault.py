@@ -80,8 +80,8 @@ def test_a_zettelkasten_folder_is_taken_at_first_start_and_its_path_names_keep_w
         return server.result(tool, **arguments)["content"][0]["text"]
 
     assert say("getMemory", fragmentName="仕事/メモ").startswith("仕事のメモ")
-    assert say("setMemory", fragmentName="仕事/メモ", content="新しい") == 'Replaced the text of "メモ".'
-    assert say("setMemory", fragmentName="旅/メモ", content="旅") == 'Created "旅/メモ".'
+    assert say("setMemory", fragmentName="仕事/メモ", content="新しい").startswith('Replaced the text of "メモ".')
+    assert say("setMemory", fragmentName="旅/メモ", content="旅").startswith('Created "旅/メモ".')
     assert "Imported 6 entities" in server.stderr
     assert (vault / "仕事/メモ.md").read_bytes() == FILES["仕事/メモ.md"].encode()
     again = serve(ZETTELKASTEN_STORAGE_DIR=vault)

@@ -6,7 +6,7 @@ from support import HOW, assert_git_agrees, create, delete, git, observations, o
 
 from gitmem.errors import BadInput, NotFound
 from gitmem.index.graph import Edge
-from gitmem.memory import graph, history, undo
+from gitmem.memory import graph, history, restore, undo
 
 
 @pytest.fixture
@@ -116,7 +116,7 @@ def test_restore_brings_back_a_deleted_entity_with_its_relations(scope, friends)
     observe(scope, "Bob", "Last words")
     delete(scope, "Bob")
     delete(scope, "Carol")
-    undo.restore(scope, HOW, "Bob")
+    restore.restore(scope, HOW, "Bob")
 
     assert observations(scope) == {"Alice": ["Likes tea"], "Bob": ["Plays chess", "Last words"]}
     assert relations(scope) == [("Alice", "Bob"), ("Bob", "Alice")]
@@ -128,9 +128,9 @@ def test_restore_takes_the_previous_or_the_named_version_of_one_entity(scope, fr
     observe(scope, "Alice", "two")
     observe(scope, "Bob", "stays")
 
-    undo.restore(scope, HOW, "Alice")
+    restore.restore(scope, HOW, "Alice")
     assert observations(scope)["Alice"] == ["Likes tea", "one"]
-    undo.restore(scope, HOW, "Alice", start)
+    restore.restore(scope, HOW, "Alice", start)
     assert observations(scope) == {"Alice": ["Likes tea"], "Bob": ["Plays chess", "stays"]}
 
 
@@ -139,7 +139,7 @@ def test_restore_all_returns_to_the_exact_tree_and_history_only_grows(scope, fri
     delete(scope, "Alice")
     create(scope, "alice")
     commits = len(history.log(scope))
-    undo.restore_all(scope, HOW, start)
+    restore.restore_all(scope, HOW, start)
 
     assert (tree(scope), len(history.log(scope))) == (before, commits + 1)
     assert_git_agrees(scope.path)
@@ -207,7 +207,7 @@ def test_two_deleted_entities_come_back_related_in_either_order(scope, friends, 
     delete(scope, "Bob")
     delete(scope, "Alice")
     for name in order:
-        undo.restore(scope, HOW, name)
+        restore.restore(scope, HOW, name)
 
     assert relations(scope) == [("Alice", "Bob"), ("Bob", "Alice")]
 

@@ -8,7 +8,7 @@ from strategies import texts
 
 from gitmem.errors import BadInput
 from gitmem.model.entity import Entity
-from gitmem.model.paths import FOLDER_ENTRIES, Placer, check_scope_name, is_entity_path, is_inside
+from gitmem.model.paths import FOLDER_ENTRIES, Placer, check_ref_name, is_entity_path, is_inside
 from gitmem.model.text import fold
 
 AWKWARD = [
@@ -72,4 +72,4 @@ def test_folders_stay_small(kind):
 )
 def test_a_scope_name_that_git_or_a_file_system_cannot_hold_is_refused(name):
     with pytest.raises(BadInput, match="cannot be a scope's name"):
-        check_scope_name(name, ["work"])
+        check_ref_name(name, ["work"])

@@ -96,10 +96,13 @@ def test_a_retracted_facts_name_does_not_show_through_its_relations(server, fact
 
 def test_duplicates_are_not_saved_and_near_matches_are_shown(facts):
     first = facts.save("The API listens on port 8080", "tentative")
+    assert first.pop("commit") == run_json("log", "--json")[0]["commit"]
     del first["notice"]  # of the new scope
 
-    assert facts.save("the api  listens on port 8080.", "tentative") == first | {"status": "duplicate"}
-    assert facts.save("THE API LISTENS ON PORT 8080!") == first | {"status": "duplicate", "tier": "confirmed"}
+    assert facts.save("the api  listens on port 8080.", "tentative") == first | {"status": "duplicate", "commit": None}
+    promoted = facts.save("THE API LISTENS ON PORT 8080!")
+    assert promoted.pop("commit")
+    assert promoted == first | {"status": "duplicate", "tier": "confirmed"}
     assert facts.save("The API listens on port 8080", "tentative")["tier"] == "confirmed"
     for rival in ("The API listens on port 9090", "The API never listens on port 8080", "The UI listens on port 8080"):
         saved = facts.save(rival)

@@ -211,9 +211,10 @@ def test_extract_insert_and_delete(notes):
         ("insertLinkAt", {"targetFragmentName": "a]]b"}, "cannot carry"),
     ]:
         assert expected in notes.server.error(tool, sourceFragmentName="Note", **arguments)
-    assert notes("deleteMemory", fragmentName="Part") == (
-        'Deleted "Part": 2 lines of text, 0 observations and 0 relations. Links to it are now broken in "Note".'
-    )
+    assert notes("deleteMemory", fragmentName="Part").splitlines() == [
+        'Deleted "Part": 2 lines of text, 0 observations and 0 relations. Links to it are now broken in "Note".',
+        f"Commit {run_json('log', '--json')[0]['commit']}",
+    ]
 
 
 def test_hints_suggestions_and_prompts(notes):

@@ -1,0 +1,119 @@
+"""Setting an entity, or a whole scope, back to what it was. This is a new commit, so history only grows."""
+
+from dataclasses import replace
+
+from gitmem.errors import NotFound
+from gitmem.index.history import Entry, Selection
+from gitmem.index.view import View
+from gitmem.memory.graph import missing
+from gitmem.memory.undo import report_missing_targets
+from gitmem.model.entity import Entity, Relation, placeholder, real
+from gitmem.model.text import quote, shorten
+from gitmem.store.draft import Draft
+from gitmem.store.scope import Outcome, Scope, Write
+
+
+def restore(scope: Scope, how: Write, name: str, revision: str | None = None) -> Outcome[Entry]:
+    """Set one entity to an earlier version. A deleted one comes back with the relations that led to it."""
+    entry = scope.read(lambda view: _previous(view, name) if revision is None else view.resolve(revision))
+
+    def change(draft: Draft) -> Entry:
+        version = _version(draft.view, name, entry.commit)
+        if version is None:
+            raise NotFound(
+                f"There was no entity {quote(name)} at {entry.commit[:8]}",
+                "Name no revision for its last version, or find one in the entity's log.",
+            )
+        present = draft.load(name)
+        if present and not present.placeholder:
+            formerly = version.formerly if version.name == name else present.formerly
+            draft.put(replace(version, name=name, path=present.path, formerly=formerly))
+        else:
+            revived = version if version.name == name else replace(version, name=name, path="")
+            draft.put(revived.with_relations(present.relations if present else ()))
+            _restore_incoming(draft, name, entry.commit)
+            _restore_outgoing(draft, name, entry)
+        report_missing_targets(draft)
+        draft.subject = f"Restore {shorten(name)} from {entry.commit[:8]}"
+        return entry
+
+    return scope.write("restore", how, change)
+
+
+def restore_all(scope: Scope, how: Write, revision: str) -> Outcome[Entry]:
+    entry = scope.read(lambda view: view.resolve(revision))
+
+    def change(draft: Draft) -> Entry:
+        now, then = draft.view.changes(draft.view.tip, entry.commit)
+        for name in now:
+            draft.remove(name)
+        for entity in then.values():
+            draft.put(entity)
+        draft.subject = f"Restore everything from {entry.commit[:8]}"
+        return entry
+
+    return scope.write("restore", how, change)
+
+
+def deleted(scope: Scope) -> list[tuple[str, Entry]]:
+    """The entities that can come back, each with the commit that deleted it, newest first."""
+
+    def query(view: View) -> list[tuple[str, Entry]]:
+        found = []
+        for name in view.history.vanished():
+            for entry in view.history.log(name):
+                if real(view.snapshot(entry.parent).get(name)):
+                    found += [] if view.history.renames(name, entry) else [(name, entry)]
+                    break
+        return sorted(found, key=lambda item: (-item[1].depth, item[0]))
+
+    return scope.read(query)
+
+
+def _version(view: View, name: str, commit: str) -> Entity | None:
+    """Under whichever of its names it had then."""
+    snapshot, depth = view.snapshot(commit), view.resolve(commit).depth
+    names = sorted(view.history.names_of(name).items(), key=lambda item: -item[1])
+    return next((entity for old, until in names if depth < until and (entity := real(snapshot.get(old)))), None)
+
+
+def _previous(view: View, name: str) -> Entry:
+    """The last commit at which the entity existed and did not hold what it holds now."""
+
+    def held(entity: Entity | None) -> Entity | None:
+        return entity and replace(entity, name="", path="", formerly=())
+
+    if not view.history.log(name, 1):
+        raise missing(view, name, otherwise="No commit of this scope has touched it.")
+    present = held(real(view.present.get(name)))
+    for entry in view.history.select(Selection(name=name)):
+        if entry.parent and held(_version(view, name, entry.parent)) not in (None, present):
+            return view.resolve(entry.parent)
+    raise NotFound(f"{quote(name)} has no earlier version.", "A revert undoes the commit that created it.")
+
+
+def _restore_incoming(draft: Draft, name: str, commit: str) -> None:
+    for source in draft.view.changes(commit, draft.view.tip)[0].values():
+        lost = [relation for relation in source.relations if relation.target == name]
+        if lost and source.name != name:
+            holder: Entity | None = draft.load(source.name)
+            if holder is None and source.placeholder:
+                holder = placeholder(source.name)
+            if holder:
+                draft.put(holder.with_relations(lost))
+
+
+def _restore_outgoing(draft: Draft, name: str, version: Entry) -> None:
+    """A relation that went only because its target was deleted returns if that target is back."""
+    view, entity = draft.view, draft.get(name)
+    settled: set[Relation] = set()
+    touches = view.history.log(name)
+    for entry in (entry for entry in touches if entry.depth <= version.depth):
+        earlier, later = view.snapshot(entry.parent), view.snapshot(entry.commit)
+        old, new = earlier.get(name), later.get(name)
+        if not (entity and old and new):
+            break
+        for relation in set(old.relations) - set(new.relations) - settled:
+            settled.add(relation)
+            if real(earlier.get(relation.target)) and not later.get(relation.target) and draft.get(relation.target):
+                draft.put(entity := entity.with_relations([relation]))
