@@ -8,7 +8,7 @@ from pathlib import Path
 from gitmem.errors import BadInput
 from gitmem.formats.contents import Contents, Part, Problem
 from gitmem.model import limits, markdown
-from gitmem.model.paths import is_entity_path, name_by_path, safe_path
+from gitmem.model.paths import is_entity_path, safe_path
 from gitmem.model.text import is_unicode, one_line
 from gitmem.progress import Progress
 
@@ -33,7 +33,7 @@ def read(root: Path, progress: Progress) -> Contents:
             continue
         entity = replace(entity, path=safe_path(path))
         if entity.name in part.entities:
-            entity = replace(entity, name=name_by_path(entity.path, part.entities.__contains__))
+            entity = markdown.giving_way(entity, part.entities.__contains__)
         part.entities[entity.name] = entity
     return Contents({None: part} if part.entities else {}, problems, [])
 

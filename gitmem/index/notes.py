@@ -13,9 +13,12 @@ SCHEMA = """
 CREATE TABLE notes (name TEXT PRIMARY KEY, type TEXT, length INTEGER, core INTEGER) WITHOUT ROWID;
 CREATE TABLE handles (name TEXT, kind TEXT, text TEXT, key TEXT, PRIMARY KEY (name, kind, text)) WITHOUT ROWID;
 CREATE INDEX handles_by_key ON handles (key);
-CREATE TABLE links (name TEXT, target TEXT, key TEXT, PRIMARY KEY (name, target, key)) WITHOUT ROWID;
+CREATE TABLE links (name TEXT, target TEXT, key TEXT, relation INTEGER, PRIMARY KEY (name, target, key)) WITHOUT ROWID;
 CREATE INDEX links_by_key ON links (key);
 """
+
+# A relation counts as a link only where its target is no entity's exact name.
+_AS_LINK = "NOT (relation AND (target IN (SELECT name FROM nodes) OR target IN (SELECT name FROM hidden)))"
 
 
 class Note(NamedTuple):
@@ -42,8 +45,9 @@ class Notes:
                 )
             handles = ((*handle, links.key(handle.text)) for handle in links.handles(entity))
             self._db.executemany("INSERT OR IGNORE INTO handles VALUES (?, ?, ?, ?)", handles)
-            rows = ((name, target, key) for target in links.targets(entity) for key in links.keys(target))
-            self._db.executemany("INSERT INTO links VALUES (?, ?, ?)", rows)
+            targets = {to: True for _, to in entity.relations} | dict.fromkeys(links.targets(entity), False)
+            rows = ((name, to, key, relation) for to, relation in targets.items() for key in links.keys(to))
+            self._db.executemany("INSERT INTO links VALUES (?, ?, ?, ?)", rows)
 
     def listed(self, start: str = "", limit: int = -1) -> list[Note]:
         """Every entity by name, but for those that only hold a fact."""
@@ -55,10 +59,10 @@ class Notes:
 
     def all_links(self) -> list[tuple[str, str]]:
         """Each source with each target as it is written."""
-        return self._db.execute("SELECT DISTINCT name, target FROM links ORDER BY name, target").fetchall()
+        return self._db.execute(f"SELECT DISTINCT name, target FROM links WHERE {_AS_LINK} ORDER BY 1, 2").fetchall()
 
     def linking_to(self, name: str) -> list[str]:
-        query = "SELECT links.name, target FROM handles JOIN links USING (key) WHERE handles.name = ?"
+        query = f"SELECT links.name, target FROM handles JOIN links USING (key) WHERE handles.name = ? AND {_AS_LINK}"
         rows = set(self._db.execute(query, [name]))
         meant = {target for target in {row[1] for row in rows} if (r := self.resolve(target)) and r.handle.name == name}
         return sorted({source for source, target in rows if target in meant})

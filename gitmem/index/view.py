@@ -20,7 +20,7 @@ from gitmem.progress import Progress, silent
 T = TypeVar("T")
 
 # Raise this with any change to the tables, or to what is derived into them.
-VERSION = 6
+VERSION = 7
 SCHEMA = "CREATE TABLE tip (id TEXT);" + history.SCHEMA + graph.SCHEMA + memories.SCHEMA + notes.SCHEMA
 
 

@@ -1,7 +1,6 @@
 """Who wrote each part of an entity."""
 
 from collections.abc import Hashable, Iterator
-from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from gitmem.index.history import Entry, Selection
@@ -86,7 +85,7 @@ def _version(view: View, entity: Entity) -> _Version:
             name, mark, heading = written.partition("#")
             return fold(now(name.rpartition("/")[2])) + mark + heading
 
-        return links.rewrite(replace(entity, note=text, facts=(), properties=()), target).note if "[[" in text else text
+        return links.rewrite(text, target)
 
     relations = (Relation(kind, now(target)) for kind, target in entity.relations)
     return _Version(notes.lines(steady(entity.note)), [*(steady(fact.text) for fact in entity.facts), *relations])

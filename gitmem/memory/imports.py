@@ -10,11 +10,12 @@ from gitmem.errors import BadInput, Refused
 from gitmem.formats import graph, sqlite, vault
 from gitmem.formats.contents import Contents, Part
 from gitmem.memory.facts import is_ruled_out, own_name
+from gitmem.model import markdown
 from gitmem.model.changes import Change
 from gitmem.model.entity import UNKNOWN_TYPE, Entity, Fact
 from gitmem.model.facts import FACT_TYPE
 from gitmem.model.manifest import Manifest
-from gitmem.model.paths import check_ref_name, name_by_path
+from gitmem.model.paths import check_ref_name
 from gitmem.model.sequences import merge_text
 from gitmem.model.text import count, nfc, quote, quote_all, shorten
 from gitmem.store.draft import Draft
@@ -170,7 +171,7 @@ def _add(draft: Draft, file: str, part: Part) -> list[str]:
     for entity in part.entities.values():
         present = draft.load(entity.name)
         if present and _are_different_notes(present, entity):
-            entity = replace(entity, name=name_by_path(entity.path, lambda _: False))
+            entity = markdown.giving_way(entity, entity.name.__eq__)
             present = draft.load(entity.name)
         if present is None:
             draft.put(entity)
@@ -178,12 +179,14 @@ def _add(draft: Draft, file: str, part: Part) -> list[str]:
             draft.put(replace(entity, relations=present.relations).with_relations(entity.relations))
         else:
             draft.put(_combined(present, entity))
-            if not entity.placeholder and entity.type not in (present.type, UNKNOWN_TYPE):
+            ours = dict(present.properties)
+            differs = any(ours.get(key, lines) != lines for key, lines in entity.properties)
+            if differs or (not entity.placeholder and entity.type not in (present.type, UNKNOWN_TYPE)):
                 retyped.append(entity.name)
     for fact in part.loose:
         _add_loose(draft, fact)
     draft.subject = f"Import {shorten(file)}"
-    return [f"These keep the type they had here: {quote_all(retyped)}"] if retyped else []
+    return [f"These keep the type and properties that they had here: {quote_all(retyped)}"] if retyped else []
 
 
 def _has_note(present: Entity, incoming: Entity) -> bool:

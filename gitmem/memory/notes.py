@@ -10,7 +10,7 @@ from dataclasses import replace
 from gitmem.errors import BadInput, Refused
 from gitmem.memory.graph import missing, remove_entities
 from gitmem.model import links, notes
-from gitmem.model.entity import Entity
+from gitmem.model.entity import DEFAULT_TYPE, Entity
 from gitmem.model.paths import beside
 from gitmem.model.text import nfc, quote, shorten
 from gitmem.store.draft import Draft
@@ -167,6 +167,7 @@ def _joined(target: Entity, old: Entity) -> Entity:
     parts = [target.note, *displaced, "" if old.note == target.note else old.note]
     return replace(
         target.with_facts(fact for fact in old.facts if fact.text not in texts),
+        type=old.type if target.type == DEFAULT_TYPE else target.type,
         note="\n\n".join(filter(None, parts)),
         properties=target.properties + tuple(entry for entry in old.properties if entry.key not in properties),
     ).with_relations(old.relations)

@@ -1,7 +1,7 @@
 """What follows the front matter: the note, then the Observations and Relations lists."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -32,12 +32,12 @@ class _Section:
     lines: list[tuple[str, bool]]
 
 
-def render(body: Body) -> str:
+def render(body: Body, written: Mapping[Relation, str] | None = None) -> str:
     lists = []
     if body.facts:
         lists.append(_render_list("Observations", map(render_fact, body.facts)))
     if body.relations:
-        lists.append(_render_list("Relations", map(render_relation, body.relations)))
+        lists.append(_render_list("Relations", ((written or {}).get(r) or render_relation(r) for r in body.relations)))
     if not body.note:
         return "\n".join(lists)
     plain = "\n".join([f"{body.note}\n", *lists])

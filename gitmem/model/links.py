@@ -12,6 +12,7 @@ from gitmem.model.text import fold, nfc
 _LINK = re.compile(r"\[\[([^\[\]|\n]*?)(?:\\?\|[^\[\]\n]*)?\]\]")
 _FENCE = re.compile(r"[\s>]*(?:(?:[-*+]|\d+[.)])\s+)?(`{3,}(?=[^`]*$)|~{3,})")
 _LIST_ITEM = re.compile(r"\s*(?:[-*+]|\d+[.)])\s")
+_QUOTED_LINK = re.compile(r"""(['"])(\[\[[^\[\]\n]*\]\])\1""")
 _TICKS = re.compile(r"`+")
 _RELATIVE = re.compile(r"^(\.{0,2}/)+")
 _ATTACHMENT = re.compile(r"\.(?!md$)[a-z][a-z0-9]{1,5}$", re.IGNORECASE)
@@ -49,27 +50,40 @@ def find(text: str) -> Iterator[Link]:
 
 def targets(entity: Entity) -> list[str]:
     """What the entity's note, front matter and observations link to."""
-    texts = [entity.note, *(entry.lines for entry in entity.properties), *entity.observations]
+    texts = [entity.note, entity.type, *(entry.lines for entry in entity.properties), *entity.observations]
     return list(dict.fromkeys(link.target for text in texts for link in find(text)))
 
 
-def rewrite(entity: Entity, new_target: Callable[[str], str | None]) -> Entity:
+def rewrite(text: str, new_target: Callable[[str], str | None]) -> str:
     """Labels, embeds and everything else stay as they are."""
+    parts, done = [], 0
+    for link in find(text):
+        if (target := new_target(link.target)) is not None:
+            parts += [text[done : link.start], target]
+            done = link.end
+    return "".join(parts) + text[done:]
 
-    def rewritten(text: str) -> str:
-        parts, done = [], 0
-        for link in find(text):
-            if (target := new_target(link.target)) is not None:
-                parts += [text[done : link.start], target]
-                done = link.end
-        return "".join(parts) + text[done:]
+
+def rewrite_all(entity: Entity, new_target: Callable[[str], str | None]) -> Entity:
+    """In the note, the front matter and the facts."""
+
+    def in_yaml(lines: str) -> str:
+        rewritten = rewrite(lines, new_target)
+        return lines if rewritten == lines else _QUOTED_LINK.sub(_requoted, rewritten)
 
     return replace(
         entity,
-        note=rewritten(entity.note),
-        properties=tuple(Property(key, rewritten(lines)) for key, lines in entity.properties),
+        type=rewrite(entity.type, new_target),
+        note=rewrite(entity.note, new_target),
+        properties=tuple(Property(key, in_yaml(lines)) for key, lines in entity.properties),
         facts=(),
-    ).with_facts(fact._replace(text=rewritten(fact.text)) for fact in entity.facts)
+    ).with_facts(fact._replace(text=rewrite(fact.text, new_target)) for fact in entity.facts)
+
+
+def _requoted(found: re.Match[str]) -> str:
+    """A name with an apostrophe must not end YAML's single quotes, nor one with a quote its double ones."""
+    mark = found[1] if found[1] not in found[2] else "'" if found[1] == '"' else '"'
+    return f"{mark}{found[2]}{mark}"
 
 
 def can_carry(name: str) -> bool:

@@ -1,10 +1,15 @@
 """An entity as a file. For any Unicode text in any field, `parse(render(e), e.path) == e`."""
 
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+
 from gitmem.errors import BadInput
 from gitmem.model import body, frontmatter
-from gitmem.model.entity import Entity
-from gitmem.model.paths import name_from_path
-from gitmem.model.text import encoding_of, quote
+from gitmem.model.bullets import parse_relation
+from gitmem.model.entity import Entity, Property, Relation
+from gitmem.model.paths import name_by_path, name_from_path
+from gitmem.model.text import encoding_of, quote, to_json
 
 
 def parse(data: bytes, path: str) -> Entity:
@@ -29,7 +34,7 @@ def render(entity: Entity) -> bytes:
     """Keeps the stored bytes if they still say the same; else, where it can, their front matter and line ends."""
     if entity.stored and parse(entity.stored, entity.path) == entity:
         return entity.stored
-    rest = body.render(body.Body(entity.note, entity.facts, entity.relations))
+    rest = body.render(body.Body(entity.note, entity.facts, entity.relations), _labelled(entity))
     named = entity.name != name_from_path(entity.path)
     fresh = frontmatter.render(entity, named, with_type=not entity.placeholder) + rest
     if entity.stored:
@@ -41,6 +46,13 @@ def render(entity: Entity) -> bytes:
             if styled == fresh or (styled.strip() and parse(styled.encode(), entity.path) == entity):
                 return styled.encode()
     return fresh.encode()
+
+
+def _labelled(entity: Entity) -> dict[Relation, str]:
+    """The relations whose links a person gave a label, as they wrote them."""
+    lines = _decode(entity.stored, entity.path).split("\n") if b"|" in entity.stored else []
+    bullets = (line.strip()[2:] for line in lines if "|" in line and line.strip()[:2] in ("- ", "* ", "+ "))
+    return {relation: bullet.strip() for bullet in bullets if (relation := parse_relation(bullet))}
 
 
 def _decode(data: bytes, path: str) -> str:
@@ -55,3 +67,20 @@ def _decode(data: bytes, path: str) -> str:
     if first_end < 0:
         return text.replace("\r", "\n")
     return text.replace("\r\n", "\n") if text[first_end - 1 : first_end] == "\r" else text
+
+
+def giving_way(entity: Entity, taken: Callable[[str], bool]) -> Entity:
+    """Another name for a file whose own is taken. A name that a person wrote in it is kept as a property."""
+    own = name_from_path(entity.path)
+    if entity.name == own:
+        return replace(entity, name=name_by_path(entity.path, taken))
+    written = Property("written name", f"written name: {to_json(entity.name)}")
+    properties = (*(entry for entry in entity.properties if entry.key != written.key), written)
+    return replace(entity, name=name_by_path(entity.path, taken) if taken(own) else own, properties=properties)
+
+
+def patched(entity: Entity, edit: Callable[[str], str]) -> Entity:
+    """Apply an edit to the stored text too, so that if it gives this entity, nothing else is rewritten."""
+    with suppress(UnicodeError):
+        return replace(entity, stored=edit(entity.stored.decode()).encode())
+    return entity

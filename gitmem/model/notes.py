@@ -13,9 +13,12 @@ DAMPING = 0.85
 _DETAILS_START = "<!-- observations and relations: not part of the note -->"
 _DETAILS_END = "<!-- end of observations and relations -->"
 _REMARK = re.compile(r"\n?<!-- gitmem: version [0-9a-f]{8}\b[^\n]*? -->")
+# The block runs to its end, or to where its page was cut, or else as far as its lists go.
 _DETAILS = re.compile(
-    rf"\n?{_DETAILS_START}(?:\n*(?<=\n)(?:## (?:Observations|Relations)|- .*|  .*))*(?:\n{_DETAILS_END})?"
+    rf"\n?{_DETAILS_START}(?:(?s:.*?)\n{_DETAILS_END}|(?s:.*?)(?=\n<!-- gitmem: version )"
+    r"|(?:\n*(?<=\n)(?:## (?:Observations|Relations)|- .*|  .*))*)"
 )
+_NUMBER = re.compile(r"^[0-9]+\|(?: |$)")
 _EXPANSION = re.compile(r"!\[\[(.+)\]\](start|end)")
 
 
@@ -55,15 +58,17 @@ def without_echo(text: str) -> str:
     """Take out all that a reply added to the note. Any other text is kept exactly."""
     kept: list[str] = []
     opened: dict[str, int] = {}
-    for line in _DETAILS.sub("", _REMARK.sub("", text)).split("\n"):
+    for line in _REMARK.sub("", _DETAILS.sub("", text)).split("\n"):
         marker = _EXPANSION.fullmatch(line)
         if marker and marker[2] == "end" and marker[1] in opened:
             del kept[opened[marker[1]] :]
             opened = {name: start for name, start in opened.items() if start < len(kept)}
             continue
-        if marker and marker[2] == "start":
+        if marker and marker[2] == "start" and kept and "[[" in kept[-1]:  # ours always follow a link
             opened[marker[1]] = len(kept)
         kept.append(line)
+    if kept and kept[0].startswith("1| ") and 2 * sum(bool(_NUMBER.match(line)) for line in kept) > len(kept):
+        kept = [_NUMBER.sub("", line) for line in kept]
     return "\n".join(kept)
 
 

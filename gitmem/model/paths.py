@@ -32,8 +32,10 @@ def is_entity_path(path: str) -> bool:
 
 def is_inside(path: str) -> bool:
     """Whether writing this path from a tree stays within the scope's folder and out of `.git`."""
-    parts = re.split(r"[/\\:]", twin_key(path))
-    return not any(part.rstrip(". ") in ("", ".git", "git~1") for part in parts)
+    parts = re.split(r"[/\\]", twin_key(path))
+    # On Windows, a colon starts a stream's name or ends a drive's.
+    is_git = any(part.partition(":")[0].rstrip(". ") in (".git", "git~1") for part in parts)
+    return not is_git and all(part.rstrip(". ") for part in parts) and not re.match("[a-z]:", parts[0])
 
 
 def name_from_path(path: str) -> str:

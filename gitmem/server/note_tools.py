@@ -22,6 +22,8 @@ def page(scope: Scope, document: reading.Document, offset: int = 0) -> tuple[str
     if offset and offset >= total:
         raise BadInput(f"The offset is {offset:,}, but the text has {total:,} characters.", "Start again from 0.")
     end = min(offset + int(scope.store.settings.get("notes.page")), total)
+    if document.note_length < end < total and (line_end := document.text.rfind("\n", offset + 1, end + 1)) > 0:
+        end = line_end  # half a line of the observations could not be told from the note when echoed
     more = f"; cut at {end} of {total} characters; read on with getMemory and offset={end}" if end < total else ""
     return document.text[offset:end] + remark(document.version, more if total else "; the note is empty"), end
 
@@ -53,7 +55,7 @@ def set_memory(call: Call) -> Reply:
     outcome = notes.set_note(call.scope, call.how, call["fragmentName"], text, _check(call, replacing=True))
     name = quote(call.done(outcome))
     if text != call["content"]:
-        call.notices.append("What getMemory had added (version, expansions, observations, relations) was left out.")
+        call.notices.append("What getMemory had added was left out. Use add_observations for observations.")
     if not outcome.changes:
         return _text(f"{name} has that text already.")
     return _text(f"{'Created' if outcome.changes[0].status == 'created' else 'Replaced the text of'} {name}.")

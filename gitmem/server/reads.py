@@ -22,12 +22,12 @@ class Reads:
         self._restricted = restricted
         self._marks: dict[tuple[str, str], _Mark] = {}
 
-    def record(self, scope: str, document: Document, start: int, end: int) -> bool:
+    def record(self, scope: str, document: Document, start: int, end: int, as_resource: bool = False) -> bool:
         """True if this very page was read before, and that is restricted."""
         mark = self._marks.get((scope, document.name))
         if mark is None or mark.version != document.version:
             mark = self._marks[scope, document.name] = _Mark(document.version)
-        pages = mark.pages.setdefault(hash(document.text), {})
+        pages = mark.pages.setdefault(hash((document.text, as_resource)), {})
         repeated = pages.get(start) == end
         pages[start] = end
         reached = 0

@@ -49,6 +49,7 @@ def canonical(uri: str) -> str:
 class Resources:
     def __init__(self, connection: Connection) -> None:
         self._scope = connection.store.scope(connection.scope)
+        self._reads = connection.reads
         self.has_notes = "notes" in connection.toolsets
         self._announced = self._scope.tip
 
@@ -69,7 +70,9 @@ class Resources:
         if uri == GRAPH_URI:
             text, kind = json_text(graph.read_graph(self._scope)), "application/json"
         elif self.has_notes and uri.startswith(_NOTES):
-            text, kind = page(self._scope, reading.read(self._scope, *_parse(uri)))[0], "text/markdown"
+            document = reading.read(self._scope, *_parse(uri))
+            (text, end), kind = page(self._scope, document), "text/markdown"
+            self._reads.record(self._scope.name, document, 0, end, as_resource=True)
         else:
             raise NotFound(f"There is no resource {quote(uri)}.", f"Try {GRAPH_URI}")
         return types.ReadResourceResult(contents=[types.TextResourceContents(uri=uri, mime_type=kind, text=text)])

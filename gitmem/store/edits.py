@@ -7,7 +7,7 @@ from operator import attrgetter
 
 from gitmem.model import markdown
 from gitmem.model.entity import Entities, Entity
-from gitmem.model.paths import name_by_path
+from gitmem.model.paths import name_from_path, path_behind
 from gitmem.store.draft import Draft
 from gitmem.store.folder import Edit
 from gitmem.store.renames import redirect
@@ -40,15 +40,22 @@ def adopt(draft: Draft, edits: Mapping[str, Edit]) -> None:
     for entity in sorted(edited, key=lambda entity: (entity.path, entity.name) not in known_as):
         path = entity.path
         name = known_as.get((path, entity.name), entity.name)
+        was = base[name].path if name in base else path
+        if path_behind(name) == was and name_from_path(was) != name_from_path(path):
+            name = name_from_path(path)  # it was only named by its path, and the person has now named it
+        entity = replace(entity, name=name)
         if is_taken(name, path):
-            name = name_by_path(path, partial(is_taken, path=path))
-        theirs[name] = replace(entity, name=name)
+            entity = markdown.giving_way(entity, partial(is_taken, path=path))
+        theirs[entity.name] = entity
 
     gone = [entity for name, entity in base.items() if name not in theirs]
     renames = list(_renames(gone, [entity for name, entity in theirs.items() if name not in base]))
     for old, new in renames:
         theirs[new.name] = new.renamed_from(old.name)
     draft.merge(base, theirs)
+    # A file with a name of its own in it is the same entity, but links may have called it by its file.
+    kept = ((old, theirs[name]) for name, old in base.items() if name in theirs)
+    renames += [(old, new) for old, new in kept if name_from_path(old.path) != name_from_path(new.path)]
     for old, new in renames:
         if renamed := draft.get(new.name):
             redirect(draft, old, renamed)
@@ -71,5 +78,11 @@ def _renames(gone: list[Entity], new: list[Entity]) -> Iterator[tuple[Entity, En
 
 
 def _likeness(one: Entity, other: Entity) -> float:
-    ours, theirs = ({*e.note.split("\n"), *(fact.text for fact in e.facts), *e.relations} - {""} for e in (one, other))
+    ours, theirs = _substance(one), _substance(other)
     return len(ours & theirs) / max(len(ours), len(theirs), 1)
+
+
+def _substance(entity: Entity) -> set[object]:
+    """Headings are left out: notes made from one template share them."""
+    lines = (line for line in entity.note.split("\n") if line.strip() and not line.startswith("#"))
+    return {*lines, *(fact.text for fact in entity.facts), *entity.relations}

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from gitmem.model import links
+from gitmem.model import links, markdown
 from gitmem.model.entity import Entity, Relation
 from gitmem.model.facts import fact_id
 from gitmem.store.draft import Draft
@@ -22,11 +22,16 @@ def redirect(draft: Draft, old: Entity, new: Entity) -> None:
         by_path = resolved.handle.kind == "path" and "/" in target and links.can_carry(new.path)
         return (new.path[: -len(".md")] if by_path and new.path else new.name) + resolved.heading
 
+    def new_end(target: str) -> str:
+        """A relation that a person wrote may call its target as a link would."""
+        return new.name if target == old.name else new_target(target) or target
+
     sources = {*view.notes.linking_to(old.name), *(edge.source for edge in view.graph.edges_to([old.name])), new.name}
     for name in sorted(sources):
         if source := draft.load(name):
-            relations = (Relation(kind, new.name if to == old.name else to) for kind, to in source.relations)
-            draft.put(replace(links.rewrite(source, new_target), relations=()).with_relations(relations))
+            relations = (Relation(kind, new_end(to)) for kind, to in source.relations)
+            mended = replace(links.rewrite_all(source, new_target), relations=()).with_relations(relations)
+            draft.put(markdown.patched(mended, lambda text: links.rewrite(text, new_target)))
             if name != new.name:
                 draft.links_mended.add(name)
     draft.change_ids({fact_id(old.name, fact.text): fact_id(new.name, fact.text) for fact in old.facts})

@@ -56,7 +56,7 @@ class Scan:
         return self.of(suspects)
 
     def of(self, paths: Collection[str]) -> Findings:
-        paths = sorted(path for path in paths if is_entity_path(path) and is_inside(path))
+        paths = sorted(path for path in paths if is_entity_path(path))
         tracked = {path: blob_id(self._repo.trees.find(self._tree, path)) for path in paths}
         twins = {twin_key(path): path for path, blob in tracked.items() if blob}
         findings = Findings()
@@ -91,6 +91,8 @@ class Scan:
 
     def _look_at(self, path: str, current: str | None, findings: Findings) -> None:
         file = os.path.join(self._folder.path, path)
+        if not is_inside(path):
+            raise Refused(f"{file} has a name that is not safe on every system.", "Rename it.")
         if self._folder.is_obstructed(path):
             raise Refused(
                 f"{file} is, or lies behind, a link or something else that is not a plain file.", "Move it away."

@@ -154,3 +154,43 @@ def test_head_means_the_commit_that_the_user_last_saw(scope, alice):
     run("revert", "HEAD")
 
     assert observations(scope) == {"Alice": ["Likes tea", "Lives in Lisbon", "By hand"], "Bob": ["Met [[Alice]]"]}
+
+
+def test_a_name_that_a_person_wrote_is_never_overwritten(scope, alice):
+    (scope.path / "Alice Smith.md").write_text("---\nname: Alice\n---\nAnother Alice.\n")
+    run("status")
+
+    assert (scope.path / "Alice Smith.md").read_text() == '---\nwritten name: "Alice"\n---\nAnother Alice.\n'
+    assert list(observations(scope)) == ["Alice", "Alice Smith", "Bob"]
+
+
+def test_renaming_a_file_that_was_named_by_its_path_or_by_a_name_line(scope, alice):
+    (scope.path / "old").mkdir()
+    (scope.path / "old/Bob.md").write_text("Another Bob.\n")
+    (scope.path / "Al.md").write_text("---\nname: Albert\n---\nAl.\n")
+    (scope.path / "Index.md").write_text("[[old/Bob]] [[Al]]\n")
+    run("status")
+    (scope.path / "old/Bob.md").rename(scope.path / "old/Robert.md")
+    (scope.path / "Al.md").rename(scope.path / "Bert.md")
+    run("status")
+
+    assert list(observations(scope)) == ["Albert", "Alice", "Bob", "Index", "Robert"]
+    assert (scope.path / "Index.md").read_text() == "[[Robert]] [[Albert]]\n"
+
+
+def test_notes_from_one_template_are_not_taken_for_a_rename(scope, alice):
+    (scope.path / "Mon.md").write_text("# Day\n## Plan\n## Done\nRan.\n")
+    run("status")
+    (scope.path / "Mon.md").unlink()
+    (scope.path / "Tue.md").write_text("# Day\n## Plan\n## Done\nSwam.\n")
+
+    assert [change["status"] for change in run_json("diff", "--json")["changes"]] == ["deleted", "created"]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows cannot hold these names")
+def test_no_file_is_ignored_in_silence(scope, alice):
+    for name in ("std::vector.md", "c:drive.md"):
+        (scope.path / name).write_text("x")
+
+    assert "c:drive.md is left alone" in run("status").stdout
+    assert "std::vector" in observations(scope)

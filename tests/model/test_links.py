@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 from hypothesis import given
 from strategies import any_entities
@@ -65,7 +67,8 @@ def test_links_resolve_by_name_then_file_then_alias_then_case(target, name):
 
 @given(any_entities)
 def test_an_echoed_reply_gives_back_exactly_the_note(entity):
-    expanded = f"{entity.note}\n{notes.expansion('A', notes.expansion('B', 'text'))}"
+    entity = replace(entity, note=f"{entity.note} [[A]]")
+    expanded = entity.note + "\n" + notes.expansion("A", "[[B]]\n" + notes.expansion("B", "text"))
     reply = expanded + notes.details(entity) + notes.remark(notes.version(entity))
 
     assert notes.without_echo(reply) == notes.without_echo(entity.note) == entity.note

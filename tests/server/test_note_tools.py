@@ -266,3 +266,47 @@ def test_notes_are_paged_resources_with_notifications(notes, store):
         ("notifications/resources/updated", "memory:///E1#2"),
         ("notifications/resources/list_changed", None),
     ]
+
+
+def test_an_echo_of_any_page_or_rendering_keeps_only_the_agents_own_text(notes):
+    notes.server.call("create_entities", entities=[entity("Note", "first fact", "second fact")])
+    notes.set("Note", text := "one\ntwo")
+    echoes = [notes.get("Note", withLineNumber=True), notes.get("Note").replace("- first", "* first")]
+    for size in range(len(text), 160, 9):
+        run("config", "set", "notes.page", size)
+        echoes.append(notes.get("Note"))
+    run("config", "set", "notes.page", 2000)
+
+    for echo in echoes:
+        notes.set("Note", f"{echo}\n- my own bullet")
+        assert notes.text("Note").startswith(f"{text}\n- my own bullet\n<!-- observations")
+    example = "```\n![[X]]start\nmy example\n![[X]]end\n```"
+    notes.set("Example", example)
+    assert notes.text("Example") == example
+
+
+def test_one_page_read_as_a_resource_cannot_replace_a_long_note(guarded):
+    guarded.set("Long", "x" * 5000)
+    first = guarded.server.request("resources/read", uri="memory:///Long")["contents"][0]["text"]
+    version = re.search(r"version (\w+)", first)[1]
+
+    assert "Only part" in guarded.server.error("setMemory", fragmentName="Long", content=first, version=version)
+
+
+def test_a_rename_mends_links_wherever_people_write_them_and_nothing_else(notes, store):
+    notes.set("Bob", "x")
+    files = {
+        "Core.md": "<!-- core memory -->\n## Observations\n1. no\n2. no\n\n## After\n[[Bob]]\n",
+        "Typed.md": '---\ntype: "[[Bob]]"\n---\n',
+        "Related.md": "## Relations\n* sees [[bob|my oldest friend]]\n* works [[Bob#Work]]\n",
+    }
+    for name, text in (files | {"Quoted.md": "---\nup: '[[Bob]]'\n---\n"}).items():
+        (store.root / "main" / name).write_text(text)
+    run("status")
+    notes("renameMemory", oldFragmentName="Bob", newFragmentName="Bob's page")
+
+    for name, text in files.items():
+        assert (store.root / "main" / name).read_text() == re.sub(r"\[\[[Bb]ob", "[[Bob's page", text)
+    assert (store.root / "main/Quoted.md").read_text() == '---\nup: "[[Bob\'s page]]"\n---\n'
+    notes("insertLinkAt", sourceFragmentName="Related", targetFragmentName="Core")
+    assert "|my oldest friend]]" in (store.root / "main/Related.md").read_text()
