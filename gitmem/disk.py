@@ -2,7 +2,9 @@
 
 import os
 import secrets
+import signal
 import sys
+import time
 from contextlib import suppress
 from typing import Self
 
@@ -122,6 +124,22 @@ class Batch:
 def write_file(target: StrPath, data: bytes, scratch: StrPath) -> None:
     with Batch(scratch) as batch:
         batch.place(batch.stage(data), target)
+
+
+def wait_for_writers(descriptor: int, seconds: float) -> None:
+    """Wait until no process has this file open for writing. Only Linux can tell, and only of our own files."""
+    if sys.platform == "linux":
+        import fcntl
+
+        give_up = time.monotonic() + seconds
+        with suppress(OSError):
+            fcntl.fcntl(descriptor, fcntl.F_SETSIG, signal.SIGURG)  # a broken lease's usual signal is fatal
+            while time.monotonic() < give_up:
+                with suppress(BlockingIOError):
+                    fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+                    fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_UNLCK)
+                    return
+                time.sleep(0.001)
 
 
 def read_file(path: StrPath) -> bytes | None:

@@ -17,6 +17,7 @@ from gitmem.server.tool import Connection
 # Clients allow a server some seconds to answer. Start-up work that takes longer goes on ahead of the first call.
 _START_UP_SECONDS = 3
 _REPLY_SECONDS = 0.02
+_ENDINGS = (signal.SIGTERM, signal.SIGINT)
 
 
 class _Input(anyio.AsyncFile[str]):
@@ -54,11 +55,13 @@ def serve(connection: Connection, start_up: Callable[[], None]) -> None:
             await app.server.run(incoming, outgoing, app.server.create_initialization_options(options))
             tasks.cancel_scope.cancel()
 
-    for ending in (signal.SIGTERM, signal.SIGINT):
+    for ending in _ENDINGS:
         signal.signal(ending, terminate)
     with app.worker:
         started = app.worker.submit(start_up)
         wait([started], _START_UP_SECONDS)
         anyio.run(run)
+    for ending in _ENDINGS:
+        signal.signal(ending, signal.SIG_IGN)  # the handler must not run in the middle of this last write
     app.hand_edits.close()
     started.result()

@@ -14,7 +14,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from gitmem.disk import Batch, read_file, write_file
+from gitmem.disk import Batch, read_file, wait_for_writers, write_file
 from gitmem.errors import BadInput, Refused
 from gitmem.git.objects import object_id
 from gitmem.git.repository import Repository
@@ -169,6 +169,7 @@ class Folder:
                         batch.place(content, os.path.join(self.path, path))
             # An editor that had the file open has written to the one that was replaced. Its text goes back.
             for path, (handle, seen) in replaced.items():
+                wait_for_writers(handle.fileno(), _SAVING_SECONDS)
                 if (late := handle.read()) not in (seen, b""):
                     write_file(self.path / path, late, self._repo.scratch)
                     behind[path] = bases[path]

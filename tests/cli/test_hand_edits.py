@@ -2,6 +2,9 @@
 
 import os
 import shutil
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support import assert_git_agrees, create, entity, git, observations, observe, relate, relation, run, run_json
@@ -87,6 +90,19 @@ def test_a_file_that_is_being_written_is_not_replaced_under_the_editor(scope, al
     with alice.open("w") as file:
         observe(scope, "Alice", "From the agent")
         file.write(text + "- From the person\n")
+
+    assert run_json("search", "from the")["entities"][0]["observations"][2:] == ["From the agent", "From the person"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can tell that a file is open")
+def test_what_an_editor_writes_to_a_file_that_was_just_replaced_is_kept(scope, alice):
+    with alice.open("a") as file, ThreadPoolExecutor() as agent:
+        writing = agent.submit(observe, scope, "Alice", "From the agent")
+        while os.fstat(file.fileno()).st_nlink and not writing.done():
+            time.sleep(0.001)
+        time.sleep(0.05)
+        file.write("- From the person\n")
+        file.close()
 
     assert run_json("search", "from the")["entities"][0]["observations"][2:] == ["From the agent", "From the person"]
 
