@@ -1,0 +1,48 @@
+"""A store of each released format opens, whole. These archives and their answers are never regenerated."""
+
+import json
+import tarfile
+from pathlib import Path
+
+import pytest
+from support import assert_git_agrees, run, run_json
+
+HERE = Path(__file__).parent
+
+
+def within(expected, actual):
+    """`actual` without the keys that later releases have added."""
+    if isinstance(expected, dict):
+        return {key: within(value, actual[key]) for key, value in expected.items()}
+    if isinstance(expected, list):
+        return [within(one, other) for one, other in zip(expected, actual, strict=True)]
+    return actual
+
+
+@pytest.fixture(params=["format-1"])
+def expected(request, tmp_path):
+    with tarfile.open(HERE / f"{request.param}.tar.gz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    return json.loads((HERE / f"{request.param}.json").read_text(encoding="utf-8"))
+
+
+def test_it_reads_as_it_did(expected):
+    assert run("config", "get", "user.name").stdout == expected["settings"]
+    assert run("remote", "list").stdout == expected["remotes"]
+    for scope in ("main", "work"):
+        actual = {
+            "export": run_json("export", "--full", "--format", "json", "--scope", scope),
+            "facts": run_json("list", "--json", "--scope", scope)["memories"],
+            "log": run_json("log", "--json", "--scope", scope),
+        }
+        assert within(expected[scope], actual) == expected[scope]
+
+
+def test_it_can_be_written_to_and_its_history_used(expected, tmp_path):
+    run("confirm", next(fact["id"] for fact in expected["main"]["facts"] if fact["tier"] == "tentative"))
+    assert "We deploy on Tuesdays" in run("list", "--retracted").stdout
+    assert "Was here" in run("restore", "Gone").stdout
+
+    run("restore", "--all", "--from", "frozen")
+    assert run("diff", "frozen", "HEAD").stdout == "No memory changed.\n"
+    assert_git_agrees(tmp_path / "store/main")
