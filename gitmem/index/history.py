@@ -20,7 +20,8 @@ CREATE INDEX commits_in_order ON commits (depth, time, id);
 CREATE INDEX commits_by_run ON commits (run);
 CREATE TABLE touches (name TEXT, number INTEGER, PRIMARY KEY (name, number)) WITHOUT ROWID;
 CREATE INDEX touches_by_commit ON touches (number);
-CREATE TABLE renames (name TEXT, old TEXT, depth INTEGER, PRIMARY KEY (name, old, depth)) WITHOUT ROWID;
+CREATE TABLE renames (old TEXT, name TEXT, depth INTEGER, parent TEXT, PRIMARY KEY (name, old, depth)) WITHOUT ROWID;
+CREATE INDEX renames_by_depth ON renames (depth);
 CREATE INDEX renames_by_old ON renames (old);
 CREATE TABLE events (
     name TEXT, item INTEGER, number INTEGER, position INTEGER, folded TEXT, PRIMARY KEY (name, item, number)
@@ -61,6 +62,13 @@ class Entry(NamedTuple):
     @property
     def who(self) -> str:
         return self.author + (f" via {self.message.client}" if self.message.client else "")
+
+
+class Rename(NamedTuple):
+    old: str
+    new: str
+    depth: int
+    parent: str  # the commit before it
 
 
 class Moment(NamedTuple):
@@ -109,8 +117,8 @@ class History:
             "INSERT INTO events VALUES (?, ?, ?, ?, ?)",
             ((name, item, number, position, text.casefold()) for position, (name, item, text) in enumerate(events)),
         )
-        rows = ((new, old, depth) for old, new in renames)
-        self._db.executemany("INSERT OR IGNORE INTO renames VALUES (?, ?, ?)", rows)
+        rows = ((old, new, depth, parent) for old, new in renames)
+        self._db.executemany("INSERT OR IGNORE INTO renames VALUES (?, ?, ?, ?)", rows)
 
     def select(self, selection: Selection) -> Iterator[Entry]:
         """Newest first: a commit always comes before its parents."""
@@ -153,9 +161,17 @@ class History:
         query = "SELECT name FROM claims EXCEPT SELECT name FROM nodes EXCEPT SELECT name FROM hidden"
         return [name for (name,) in self._db.execute(query)]
 
-    def renames(self, old: str, entry: Entry) -> bool:
-        query = "SELECT 1 FROM renames WHERE old = ? AND depth = ?"
-        return self._db.execute(query, [old, entry.depth]).fetchone() is not None
+    def renames_at(self, depth: int) -> list[Rename]:
+        return list(map(Rename._make, self._db.execute("SELECT * FROM renames WHERE depth = ? ORDER BY old", [depth])))
+
+    def renames_since(self, name: str, depth: int) -> list[Rename]:
+        """Those that the entity of this name at this depth has been through, oldest first."""
+        trail: list[Rename] = []
+        query = "SELECT * FROM renames WHERE old = ? AND depth > ? ORDER BY depth, name LIMIT 1"
+        while row := self._db.execute(query, [name, depth]).fetchone():
+            trail.append(Rename._make(row))
+            name, depth = trail[-1].new, trail[-1].depth
+        return trail
 
     def by_prefix(self, prefix: str) -> list[Entry]:
         return list(self._entries("commits WHERE id BETWEEN :id AND :id || 'g' ORDER BY id LIMIT 10", {"id": prefix}))

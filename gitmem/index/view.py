@@ -11,7 +11,7 @@ from gitmem.git.refs import checkpoints
 from gitmem.git.repository import Repository
 from gitmem.index import graph, history, memories, notes, revisions
 from gitmem.index.snapshot import Snapshot
-from gitmem.model import items
+from gitmem.model import items, message
 from gitmem.model.entity import Entities
 from gitmem.model.merge import pair
 from gitmem.model.text import nfc
@@ -20,7 +20,7 @@ from gitmem.progress import Progress, silent
 T = TypeVar("T")
 
 # Raise this with any change to the tables, or to what is derived into them.
-VERSION = 7
+VERSION = 8
 SCHEMA = "CREATE TABLE tip (id TEXT);" + history.SCHEMA + graph.SCHEMA + memories.SCHEMA + notes.SCHEMA
 
 
@@ -117,7 +117,9 @@ class View:
         names = set.intersection(*({*before, *after} for before, after in changes))
         others = [set(items.changed(*change)) for change in changes[1:]]
         altered = (item for item in items.changed(*changes[0]) if all(item in other for other in others))
-        self.history.record(commit, names, altered, _renames(*changes[0]))
+        self.history.record(
+            commit, names, altered, _renames(*changes[0], by_stock_git=message.parse(commit.message).op is None)
+        )
         return changes[0]
 
     def _unrecorded(self, tip: str | None) -> list[Commit]:
@@ -136,7 +138,10 @@ class View:
         return order
 
 
-def _renames(before: Entities, after: Entities) -> set[tuple[str, str]]:
+def _renames(before: Entities, after: Entities, by_stock_git: bool) -> set[tuple[str, str]]:
     """Each old name with its new one, which may be that of an entity it was merged into."""
     merged = {(old, name) for name, new in after.items() for old in new.formerly if old in before and old not in after}
+    if by_stock_git:  # which records no former name
+        arrived = {entity.stored: name for name, entity in after.items() if name not in before}
+        merged |= {(old, arrived[e.stored]) for old, e in before.items() if old not in after and e.stored in arrived}
     return merged | {(old, new) for old, new in pair(before, after).items() if old != new}

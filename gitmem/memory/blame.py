@@ -78,7 +78,7 @@ def _has_line(view: View, entry: Entry, names: dict[str, int], line: str) -> boo
 
 def _version(view: View, entity: Entity) -> _Version:
     def now(name: str) -> str:
-        return next(iter(view.graph.renamed_from(name)), name)
+        return next((rename.new for rename in reversed(view.history.renames_since(name, 0))), name)
 
     def steady(text: str) -> str:
         def target(written: str) -> str:

@@ -118,7 +118,8 @@ def _adds_or_removes(changes: list[Change], text: str) -> bool:
 
     def occurrences(facts: Iterable[Fact], relations: list[Relation], entity: Entity | None) -> int:
         texts = [*(fact.text for fact in facts), *(f"{kind} [[{target}]]" for kind, target in relations)]
-        return sum(one.casefold().count(text) for one in (*texts, *((entity.name, entity.note) if entity else ())))
+        texts += [entity.name, entity.note, *(lines for _, lines in entity.properties)] if entity else []
+        return sum(one.casefold().count(text) for one in texts)
 
     for change in changes:
         removed = [*change.facts_removed, *(old for old, _ in change.facts_changed if not old.retracted)]

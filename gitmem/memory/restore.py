@@ -6,7 +6,8 @@ from gitmem.errors import NotFound
 from gitmem.index.history import Entry, Selection
 from gitmem.index.view import View
 from gitmem.memory.graph import missing
-from gitmem.memory.undo import report_missing_targets
+from gitmem.memory.lineage import Lineage
+from gitmem.memory.reversal import report_missing_targets
 from gitmem.model.entity import Entity, Relation, placeholder, real
 from gitmem.model.text import quote, shorten
 from gitmem.store.draft import Draft
@@ -25,13 +26,14 @@ def restore(scope: Scope, how: Write, name: str, revision: str | None = None) ->
                 "Name no revision for its last version, or find one in the entity's log.",
             )
         present = draft.load(name)
+        version = Lineage(draft).updated(version, entry.depth, present)
         if present and not present.placeholder:
             formerly = version.formerly if version.name == name else present.formerly
             draft.put(replace(version, name=name, path=present.path, formerly=formerly))
         else:
             revived = version if version.name == name else replace(version, name=name, path="")
             draft.put(revived.with_relations(present.relations if present else ()))
-            _restore_incoming(draft, name, entry.commit)
+            _restore_incoming(draft, name, entry)
             _restore_outgoing(draft, name, entry)
         report_missing_targets(draft)
         draft.subject = f"Restore {shorten(name)} from {entry.commit[:8]}"
@@ -63,7 +65,11 @@ def deleted(scope: Scope) -> list[tuple[str, Entry]]:
         for name in view.history.vanished():
             for entry in view.history.log(name):
                 if real(view.snapshot(entry.parent).get(name)):
-                    found += [] if view.history.renames(name, entry) else [(name, entry)]
+                    found += (
+                        []
+                        if name in {rename.old for rename in view.history.renames_at(entry.depth)}
+                        else [(name, entry)]
+                    )
                     break
         return sorted(found, key=lambda item: (-item[1].depth, item[0]))
 
@@ -92,11 +98,11 @@ def _previous(view: View, name: str) -> Entry:
     raise NotFound(f"{quote(name)} has no earlier version.", "A revert undoes the commit that created it.")
 
 
-def _restore_incoming(draft: Draft, name: str, commit: str) -> None:
-    for source in draft.view.changes(commit, draft.view.tip)[0].values():
+def _restore_incoming(draft: Draft, name: str, version: Entry) -> None:
+    for source in draft.view.changes(version.commit, draft.view.tip)[0].values():
         lost = [relation for relation in source.relations if relation.target == name]
         if lost and source.name != name:
-            holder: Entity | None = draft.load(source.name)
+            holder: Entity | None = draft.load(Lineage(draft).name(source.name, version.depth))
             if holder is None and source.placeholder:
                 holder = placeholder(source.name)
             if holder:

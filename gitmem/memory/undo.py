@@ -1,15 +1,12 @@
 """Taking commits back while all later work stays. Each undo is a new commit, so it can be undone too."""
 
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Iterator
 
 from gitmem.errors import BadInput, NotFound
 from gitmem.git.refs import branch
 from gitmem.index.history import Entry, Selection
 from gitmem.index.view import View
-from gitmem.model import items
-from gitmem.model.entity import Entities, Entity, real
-from gitmem.model.merge import Report, pair
+from gitmem.memory.reversal import take_back
 from gitmem.model.text import count, quote, quote_all, shorten
 from gitmem.store.draft import Draft
 from gitmem.store.scope import Outcome, Scope, Write
@@ -51,7 +48,7 @@ def undo(scope: Scope, how: Write) -> Reverted:
         made_here = scope.store.repo.refs.commits_made_here(branch(scope.name))
         for entry in _in_force(draft.view, made_here):
             draft.reports.clear()
-            _take_back(draft, [entry])
+            take_back(draft, [entry])
             if draft.is_changed:
                 draft.subject, draft.reverts = f'Undo "{shorten(entry.message.subject, 100)}"', [entry.commit]
                 return [entry]
@@ -59,24 +56,6 @@ def undo(scope: Scope, how: Write) -> Reverted:
         return []
 
     return scope.write("undo", how, change)
-
-
-def report_missing_targets(draft: Draft) -> None:
-    """Relations to a missing entity are kept, so that they are whole again if it is restored."""
-    before, after = draft.differences()
-    gone = [name for name in before if not real(after.get(name))]
-    edges = {(edge.source, edge.target) for edge in draft.view.graph.edges_to(gone)}
-    for name, entity in after.items():
-        edges.update((name, r.target) for r in set(entity.relations).difference(before.get(name, Entity("")).relations))
-    sources: dict[str, list[str]] = {}
-    for source, target in sorted(edges):
-        holder = draft.load(source)
-        dangling = holder and not draft.get(target) and any(r.target == target for r in holder.relations)
-        if dangling and draft.view.history.log(target, 1):
-            sources.setdefault(target, []).append(source)
-    for target, names in sources.items():
-        decision = f"it is deleted, yet {quote_all(names, 5)} relates to it; a restore can bring it back"
-        draft.reports.append(Report(target, decision))
 
 
 def _revert(scope: Scope, how: Write, entries: list[Entry], subject: str, entity: str | None) -> Reverted:
@@ -89,7 +68,7 @@ def _revert(scope: Scope, how: Write, entries: list[Entry], subject: str, entity
                 raise NotFound(
                     f"That did not change {quote(entity)}.", f"It changed {quote_all(changed) or 'nothing'}."
                 )
-        _take_back(draft, chosen, entity)
+        take_back(draft, chosen, entity)
         draft.subject = subject if entity is None else f"{subject} for {shorten(entity)}"
         draft.reverts = [entry.commit for entry in chosen]
         return chosen
@@ -107,67 +86,3 @@ def _in_force(view: View, made_here: Collection[str]) -> Iterator[Entry]:
             yield entry
         else:
             undone.update(entry.message.reverts)
-
-
-def _take_back(draft: Draft, entries: Sequence[Entry], entity: str | None = None) -> None:
-    """One merge for each commit, newest first."""
-    view, together = draft.view, {entry.commit for entry in entries}
-    for entry in entries:
-        before, after = view.changes(entry.parent, entry.commit)
-        if entity is not None:
-            _narrow(before, after, view.history.names_of(entity).keys())
-        _leave_out_what_changed_back(draft, entry, together, before, after)
-        # A relation's target may have been renamed since. The merge follows that if it sees the target.
-        targets = {relation.target for side in (before, after) for e in side.values() for relation in e.relations}
-        then = view.snapshot(entry.commit)
-        for name in targets - before.keys() - after.keys():
-            if view.graph.renamed_from(name) and (target := then.get(name)):
-                before[name] = after[name] = target
-        draft.merge(after, before, prefer_ours=True)
-    report_missing_targets(draft)
-    draft.reports[:] = dict.fromkeys(draft.reports)
-
-
-def _narrow(before: Entities, after: Entities, names: Collection[str]) -> None:
-    """Keep one entity's change, and the relations to it that came or went along with it."""
-    own = {*names, *(other for pair_ in pair(before, after).items() if set(pair_) & set(names) for other in pair_)}
-    came_or_went = {name for name in own if bool(real(before.get(name))) != bool(real(after.get(name)))}
-    for name in (before.keys() | after.keys()) - own:
-        old, new = before.pop(name, None), after.pop(name, None)
-        if old and new and came_or_went:
-            others = tuple(relation for relation in new.relations if relation.target not in came_or_went)
-            lost = (relation for relation in old.relations if relation.target in came_or_went)
-            before[name], after[name] = replace(new, relations=others).with_relations(lost), new
-
-
-def _leave_out_what_changed_back(
-    draft: Draft, entry: Entry, together: Collection[str], before: Entities, after: Entities
-) -> None:
-    """An item that was changed and then changed back looks untouched to the merge, but it is later work."""
-
-    def changed_back(name: str, item: int) -> bool:
-        later = {other.commit: other for other in draft.view.history.item_log(name, item, entry)}
-        while later:
-            newest = later.pop(next(iter(later)))
-            # A revert and what it reverted cancel out.
-            cancelled = [commit for commit in newest.message.reverts if later.pop(commit, None)]
-            if not cancelled and newest.commit not in together:
-                return True
-        return False
-
-    for name in sorted(before.keys() | after.keys()):
-        was, became, now = (items.items(e) for e in (before.get(name), after.get(name), draft.load(name)))
-        kept = {
-            item
-            for item in was | became
-            if was.get(item) != became.get(item) == now.get(item) and changed_back(name, item)
-        }
-        for side in (before, after):
-            if items.EXISTENCE in kept:
-                side.pop(name, None)
-            elif kept and (entity := side.get(name)):
-                facts = tuple(fact for fact in entity.facts if items.fact_key(fact.text) not in kept)
-                relations = tuple(r for r in entity.relations if items.relation_key(r) not in kept)
-                side[name] = replace(entity, facts=facts, relations=relations)
-        if kept:
-            draft.reports.append(Report(name, "later commits changed the same things, which stay as they are"))

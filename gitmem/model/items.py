@@ -1,11 +1,11 @@
-"""The parts of an entity that have a history of their own: its existence, facts, relations and passages."""
+"""The parts of an entity that have a history of their own: existence, properties, passages, facts, relations."""
 
 import hashlib
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from gitmem.model.entity import Entity, Relation, real
+from gitmem.model.entity import Entity, Property, Relation, real
 from gitmem.model.merge import Side, pair
 
 PASSAGE_CHARACTERS = 600
@@ -28,6 +28,10 @@ def fact_key(text: str) -> int:
 
 def relation_key(relation: Relation) -> int:
     return key("relation", *relation)
+
+
+def property_key(entry: Property) -> int:
+    return key("property", entry.lines)
 
 
 def passage_key(text: str) -> int:
@@ -56,6 +60,7 @@ def items(entity: Entity | None) -> dict[int, tuple[str, object]]:
     if entity is None:
         return {}
     found: dict[int, tuple[str, object]] = {EXISTENCE: ("", True)} if real(entity) else {}
+    found.update((property_key(entry), (entry.lines, True)) for entry in entity.properties)
     found.update((passage_key(text), (text, True)) for text in passages(entity.note))
     found.update((fact_key(fact.text), (fact.text, fact)) for fact in entity.facts)
     found.update((relation_key(relation), (" ".join(relation), True)) for relation in entity.relations)

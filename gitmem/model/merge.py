@@ -197,7 +197,7 @@ class _Merger:
         if not (facts or added_text or changed_since or set(kept.relations).difference(base.relations)):
             return None
         self.decisions.append(
-            "later work built on it, so it stays with that work alone"
+            f"later work built on it, so it stays with that work{' and its whole note' if edited else ' alone'}"
             if self.prefer_ours
             else "deleted on one side and added to on the other; it stays with those additions"
         )

@@ -1,5 +1,6 @@
 """What else must change when an entity gets a new name."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from gitmem.model import links, markdown
@@ -8,7 +9,7 @@ from gitmem.model.facts import fact_id
 from gitmem.store.draft import Draft
 
 
-def redirect(draft: Draft, old: Entity, new: Entity) -> None:
+def redirect(draft: Draft, old: Entity, new: Entity, wanted: Callable[[str], bool] = lambda name: True) -> None:
     """Point every link and relation that led to `old` at `new`, which must be in the draft already."""
     view = draft.view
     aliases = {handle.text for handle in links.handles(new) if handle.kind == "alias"}
@@ -27,7 +28,7 @@ def redirect(draft: Draft, old: Entity, new: Entity) -> None:
         return new.name if target == old.name else new_target(target) or target
 
     sources = {*view.notes.linking_to(old.name), *(edge.source for edge in view.graph.edges_to([old.name])), new.name}
-    for name in sorted(sources):
+    for name in sorted(filter(wanted, sources)):
         if source := draft.load(name):
             relations = (Relation(kind, new_end(to)) for kind, to in source.relations)
             mended = replace(links.rewrite_all(source, new_target), relations=()).with_relations(relations)

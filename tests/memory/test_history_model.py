@@ -11,6 +11,7 @@ from support import HOW, create, delete, observe, relate
 from gitmem.memory import graph, past, restore, undo
 from gitmem.store.store import Store
 
+RESTORED = "whatever changed the item last"
 choices = st.integers(0, 1000)
 
 
@@ -97,7 +98,10 @@ class Memory(RuleBasedStateMachine):
 
         def changed_since(item):
             later = [c for c in self.commits[index + 1 :] if (item in c[1]) != (item in c[2])]
-            while later and (reverted := later[-1][3]) in [c[0] for c in later]:
+            while len(later) > 1:
+                reverted = later[-2][0] if later[-1][3] == RESTORED else later[-1][3]
+                if reverted not in [c[0] for c in later]:
+                    break
                 later = [c for c in later[:-1] if c[0] != reverted]
             return bool(later)
 
@@ -120,7 +124,7 @@ class Memory(RuleBasedStateMachine):
     @rule(choice=choices)
     def restore_all(self, choice):
         commit, _, state, _ = self.commits[choice % len(self.commits)]
-        self.expect(restore.restore_all(self.scope, HOW, commit).commit, state)
+        self.expect(restore.restore_all(self.scope, HOW, commit).commit, state, RESTORED)
 
     @precondition(lambda self: self.has("entity"))
     @rule(choice=choices, when=choices)
@@ -129,7 +133,7 @@ class Memory(RuleBasedStateMachine):
         versions = [c for c in self.commits if exists in c[2]]
         commit, _, then, _ = versions[when % len(versions)]
         state = {item for item in self.state if item[1] != exists[1]} | {item for item in then if item[1] == exists[1]}
-        self.expect(restore.restore(self.scope, HOW, exists[1], commit).commit, state)
+        self.expect(restore.restore(self.scope, HOW, exists[1], commit).commit, state, RESTORED)
 
     @rule(choice=choices)
     def look_back(self, choice):
