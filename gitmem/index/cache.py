@@ -86,7 +86,7 @@ class Cache:
                         outdated.unlink(missing_ok=True)
             self._db = sqlite3.connect(
                 self._path if on_disk else ":memory:",
-                _BUSY_SECONDS,
+                timeout=_BUSY_SECONDS,
                 isolation_level=None,
                 check_same_thread=False,
             )
