@@ -66,7 +66,7 @@ def save(
         name = entity or own_name(draft, text)
         holder = draft.get(name) or draft.new(name, UNKNOWN_TYPE if entity else FACT_TYPE)
         draft.put(holder.with_facts([Fact(text, tier, source, replaces=old)]))
-        about = f" of {shorten(entity, 30)}" if entity else ""
+        about = f" about {shorten(entity, 30)}" if entity else ""
         draft.subject = f"{'Guess' if tier == 'tentative' else 'Remember'}{about}: {shorten(text)}"
         gone = old if tier != "tentative" else ""
         return Saved(
