@@ -24,7 +24,7 @@ class Plan(NamedTuple):
 class Draft:
     def __init__(self, view: View, by_agent: bool = False) -> None:
         self._by_agent = by_agent
-        self.links_mended: set[str] = set()  # core notes that a rename may touch
+        self._only_mended: set[str] = set()  # changed in nothing but their links, as a core note may be
         self.paths_freed: set[str] = set()  # files in the tree that are not entities, and are to go
         self.view = view  # the tip, without this draft's changes
         self.paths_read: set[str] = set()
@@ -52,9 +52,20 @@ class Draft:
         return Entity(name, kind, relations=held.relations if held else ())
 
     def put(self, entity: Entity) -> None:
+        self._only_mended.discard(entity.name)
         self._entities[entity.name] = None if entity.placeholder and not entity.relations else entity
 
+    def mend_links(self, entity: Entity) -> None:
+        """Like `put`, for a change that only makes links follow a rename."""
+        untouched = entity.name in self._only_mended or same_file(
+            self.load(entity.name), self.view.present.get(entity.name)
+        )
+        self.put(entity)
+        if untouched:
+            self._only_mended.add(entity.name)
+
     def remove(self, name: str) -> None:
+        self._only_mended.discard(name)
         self._entities[name] = None
 
     def may_change(self, name: str) -> bool:
@@ -107,7 +118,7 @@ class Draft:
         """Checks the limits, places new files and renders what changed."""
         self._retract_predecessors()
         before, after = self.differences()
-        for name in before.keys() - self.links_mended:
+        for name in before.keys() - self._only_mended:
             self.check_may_change(name)
         for name, entity in after.items():
             limits.check_entity(entity, before.get(name))

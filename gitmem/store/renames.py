@@ -32,7 +32,5 @@ def redirect(draft: Draft, old: Entity, new: Entity, wanted: Callable[[str], boo
         if source := draft.load(name):
             relations = (Relation(kind, new_end(to)) for kind, to in source.relations)
             mended = replace(links.rewrite_all(source, new_target), relations=()).with_relations(relations)
-            draft.put(markdown.patched(mended, lambda text: links.rewrite(text, new_target)))
-            if name != new.name:
-                draft.links_mended.add(name)
+            draft.mend_links(markdown.patched(mended, lambda text: links.rewrite(text, new_target)))
     draft.change_ids({fact_id(old.name, fact.text): fact_id(new.name, fact.text) for fact in old.facts})

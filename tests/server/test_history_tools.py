@@ -2,7 +2,9 @@ import json
 import random
 
 import pytest
-from support import assert_git_agrees, create, entity, observations, relation, run, run_json
+from support import HOW, assert_git_agrees, create, entity, observations, relation, run, run_json
+
+from gitmem.memory import notes
 
 
 def add(server, name, text, **rest):
@@ -127,3 +129,21 @@ def test_the_history_tools_cannot_change_a_core_note(serve, scope):
     ]:
         assert "read-only" in server.error(tool, **arguments)
     assert "Reverted" in run("revert", "HEAD").stdout
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_mending_a_core_notes_links_lets_no_other_change_to_it_through(serve, scope, order):
+    for name, text in [("Rules", "Plain [[Old]]"), ("Old", "x")]:
+        notes.set_note(scope, HOW, name, text, lambda entity: None)
+    server = serve("--tools", "all", MEMORY_REPEAT_ACCESS_RESTRICTION="false")
+    steps = [
+        lambda: server.result("renameMemory", oldFragmentName="Old", newFragmentName="New"),
+        lambda: server.call("add_observations", observations=[{"entityName": "Rules", "contents": ["A rule"]}]),
+    ]
+    for step in steps[::order]:
+        step()
+    run_id = run_json("log", "--json")[0]["run"]
+    notes.set_note(scope, HOW, "Rules", "<!-- core memory -->\n\nPlain [[New]]", lambda entity: None)
+
+    assert "read-only" in server.error("revert_change", run=run_id)
+    assert observations(scope)["Rules"] == ["A rule"]
