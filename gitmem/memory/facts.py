@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from gitmem.errors import BadInput, NotFound, Refused
 from gitmem.index.view import View
+from gitmem.memory.graph import bad_cursor
 from gitmem.memory.recall import sharing_words
 from gitmem.model import limits, times, words
 from gitmem.model.entity import UNKNOWN_TYPE, Entity, Fact, Tier
@@ -98,7 +99,8 @@ def update(
             new = new._replace(time="")
             entity = _corrected(draft, entity, old, new) if new.text != old.text else entity.with_facts([new])
             draft.put(entity)
-            draft.change_ids({memory.id: fact_id(entity.name, new.text)})
+            if new.text != old.text:
+                draft.change_ids({memory.id: fact_id(entity.name, new.text)})
             draft.subject = f"{_verb(old, new)}: {shorten(new.text)}"
         return Updated(fact_id(entity.name, new.text), entity.name, new)
 
@@ -110,7 +112,7 @@ def list_facts(
 ) -> Listed:
     """Newest first."""
     if cursor and not _CURSOR.fullmatch(cursor):
-        raise BadInput(f"{quote(cursor)} is not a cursor.", "Pass the last reply's nextCursor, or none to start.")
+        raise bad_cursor(cursor)
     standings: tuple[Standing, ...] = ("retracted",) if retracted else (tier,) if tier else LIVE
     found = scope.read(lambda view: view.memories.facts(standings, tier, cursor, limit and limit + 1))
     return Listed(found[:limit], found[limit - 1].order if limit and len(found) > limit else None)

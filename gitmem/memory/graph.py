@@ -36,10 +36,19 @@ _RANKED_ENTITIES = 10
 _RANKED_NOTICE = "Nothing contains the whole query, so these are ranked matches for its words, best first."
 
 
+def bad_cursor(cursor: str) -> BadInput:
+    return BadInput(f"{quote(cursor)} is not a cursor.", "Pass the last reply's nextCursor, or none to start.")
+
+
 def missing(view: View, *names: str, otherwise: str = "Create it first, or check the name.") -> NotFound:
     causes = [f"Entity with name {one_line(shorten(name, 200))} not found" for name in names[:10]]
     near = list(dict.fromkeys(other for name in names[:10] for other in view.graph.near(name)))
     return NotFound("\n".join(causes), f"Did you mean {quote_all(near)}?" if near else otherwise)
+
+
+def require_history(view: View, name: str) -> None:
+    if not view.history.log(name, 1):
+        raise missing(view, name, otherwise="No commit of this scope has touched it.")
 
 
 def require(view: View, name: str) -> Entity:
@@ -243,9 +252,7 @@ def _start(page: Page) -> str:
     try:
         return base64.b64decode(page.cursor or "", b"-_", validate=True).decode()
     except ValueError:
-        raise BadInput(
-            f"{quote(page.cursor or '')} is not a cursor.", "Pass the last reply's nextCursor, or none to start."
-        ) from None
+        raise bad_cursor(page.cursor or "") from None
 
 
 def _take(nodes: Iterator[Node], page: Page) -> tuple[list[Node], str | None]:

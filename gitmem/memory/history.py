@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from gitmem.index.history import Entry, Selection
 from gitmem.index.view import View
-from gitmem.memory.graph import Json, missing
+from gitmem.memory.graph import Json, require_history
 from gitmem.model import limits, times
 from gitmem.model.changes import Change, compare
 from gitmem.model.entity import Entity, Fact, Relation
@@ -62,8 +62,8 @@ def log(scope: Scope, name: str | None = None, limit: int | None = None, only: F
     limits.check_query(text)
 
     def query(view: View) -> list[Logged]:
-        if name is not None and not view.history.log(name, 1):
-            raise missing(view, name, otherwise="No commit of this scope has touched it.")
+        if name is not None:
+            require_history(view, name)
         since, below = _bound(view, wanted.since, 0)
         until, above = _bound(view, wanted.until, 1)
         after = view.resolve(wanted.after).commit if wanted.after else None
@@ -90,8 +90,8 @@ def diff(scope: Scope, first: str | None = None, second: str | None = None, enti
         old, new = entry.parent, entry.commit
         if second is not None:
             old, new = new, view.resolve(second).commit
-        if entity is not None and not view.history.log(entity, 1):
-            raise missing(view, entity, otherwise="No commit of this scope has touched it.")
+        if entity is not None:
+            require_history(view, entity)
         return Diff(old, new, _changes(view, old, new, entity))
 
     return scope.read(query)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from gitmem.errors import NotFound
 from gitmem.index.history import Entry, Selection
 from gitmem.index.view import View
-from gitmem.memory.graph import missing
+from gitmem.memory.graph import require_history
 from gitmem.memory.lineage import Lineage
 from gitmem.memory.reversal import report_missing_targets
 from gitmem.model.entity import Entity, Relation, placeholder, real
@@ -89,8 +89,7 @@ def _previous(view: View, name: str) -> Entry:
     def held(entity: Entity | None) -> Entity | None:
         return entity and replace(entity, name="", path="", formerly=())
 
-    if not view.history.log(name, 1):
-        raise missing(view, name, otherwise="No commit of this scope has touched it.")
+    require_history(view, name)
     present = held(real(view.present.get(name)))
     for entry in view.history.select(Selection(name=name)):
         if entry.parent and held(_version(view, name, entry.parent)) not in (None, present):

@@ -26,8 +26,13 @@ def twin_key(name: str) -> str:
     return fold(name if name.isascii() else name.translate(_IGNORED))
 
 
+def is_dotted(path: str) -> bool:
+    """A dot-file, or anything in a dot-folder."""
+    return "/." in f"/{path}"
+
+
 def is_entity_path(path: str) -> bool:
-    return path.lower().endswith(".md") and "/." not in f"/{path}" and is_unicode(path)
+    return path.lower().endswith(".md") and not is_dotted(path) and is_unicode(path)
 
 
 def is_inside(path: str) -> bool:

@@ -4,9 +4,9 @@ from typing import Any
 
 from gitmem.errors import BadInput
 from gitmem.memory import history, restore, undo
-from gitmem.memory.graph import Json
+from gitmem.memory.graph import Json, bad_cursor
 from gitmem.model.changes import Change
-from gitmem.model.text import quote, shorten
+from gitmem.model.text import shorten
 from gitmem.server.arguments import boolean, integer, record, string
 from gitmem.server.tool import CURSOR, REASON, SCOPE, Call, Reply, Tool
 from gitmem.store.scope import Outcome
@@ -61,7 +61,7 @@ def diff_memory(call: Call) -> Reply:
         # The cursor holds both commits, so that a write between pages changes nothing.
         *ends, offset = cursor.split(":")
         if len(ends) != 2 or not offset.isdecimal():
-            raise BadInput(f"{quote(cursor)} is not a cursor.", "Pass the last reply's nextCursor, or none to start.")
+            raise bad_cursor(cursor)
         (first, second), start = ends if ends[0] else (ends[1], None), int(offset[:9])
     found = history.diff(call.existing_scope, first, second, call.get("entity"))
     shown = _changes(found.changes[start:])

@@ -11,7 +11,7 @@ from gitmem.disk import read_file
 from gitmem.errors import GitmemError, Refused, from_os_error
 from gitmem.git.repository import Repository
 from gitmem.model import limits, markdown
-from gitmem.model.paths import is_entity_path, is_inside, twin_key
+from gitmem.model.paths import is_dotted, is_entity_path, is_inside, twin_key
 from gitmem.store.folder import EMPTY, Edit, Folder, blob_id, content_id
 
 EVERYTHING = ("",)
@@ -130,7 +130,7 @@ class Scan:
     def _walk(self, prefix: str) -> Iterator[tuple[str, os.stat_result]]:
         folder = os.path.join(self._folder.path, prefix)
         with suppress(OSError):
-            if "/." in f"/{prefix}" or not stat.S_ISDIR(os.lstat(folder.rstrip("/")).st_mode):
+            if is_dotted(prefix) or not stat.S_ISDIR(os.lstat(folder.rstrip("/")).st_mode):
                 return
             for entry in list(os.scandir(folder)):
                 path = prefix + entry.name

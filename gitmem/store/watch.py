@@ -6,6 +6,7 @@ import threading
 import time
 from contextlib import suppress
 
+from gitmem.model.paths import is_dotted
 from gitmem.store.scan import EVERYTHING
 from gitmem.store.scope import Scope
 
@@ -76,7 +77,7 @@ class Watcher:
                     # Nothing was watching until now; and without its link to git, the folder is being removed.
                     if number == 0 or paths & {".", ".git"}:
                         self._note(set(EVERYTHING))
-                    elif visible := {path for path in paths if "/." not in f"/{path}"}:
+                    elif visible := {path for path in paths if not is_dotted(path)}:
                         self._note(visible)
                     if _identity(folder) != identity or paths & {".", ".git"}:
                         break
