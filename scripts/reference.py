@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from gitmem.cli.main import cli
+from gitmem.server import sync_tool
 from gitmem.server.arguments import shape
 from gitmem.server.toolsets import tools
 from gitmem.store.settings import TOOLSETS
@@ -32,7 +33,7 @@ def commands_page() -> Iterator[str]:
 def tools_page() -> Iterator[str]:
     yield f"# Tools\n\n{GENERATED}\n"
     yield "[The server](server.md) describes results, scopes, paging and errors.\n"
-    for tool in tools(TOOLSETS, "main"):
+    for tool in [*tools(TOOLSETS, "main"), sync_tool.TOOL]:
         yield f"## {tool.name}\n\n{tool.description}\n"
         yield "| Argument | Required | Shape | Meaning |\n| --- | --- | --- | --- |"
         for name, schema in tool.schema["properties"].items():

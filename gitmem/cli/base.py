@@ -38,6 +38,12 @@ reason_option = click.option("--reason", default="", metavar="TEXT", help="Why, 
 dry_run_option = click.option("--dry-run", is_flag=True, help="Show what would change, and change nothing.")
 
 
+def scopes_option(meaning: str) -> Callable[[Any], Any]:
+    return click.option(
+        "--scope", "scopes", multiple=True, metavar="SCOPE", shell_complete=completion.scopes, help=meaning
+    )
+
+
 @dataclass
 class Shell:
     """One run of one command."""
@@ -89,15 +95,41 @@ class Shell:
         """HEAD as the user last saw it, before any hand edits are committed on top."""
         scope = self.scope_as_it_is
         if scope.tip is None:
-            scope = self.existing_scope
+            scope = self.scope_with_history
         return scope.read(lambda view: view.resolve(revision)).commit
 
     @property
     def existing_scope(self) -> Scope:
         """In a store that has no scopes yet, the default one reads as empty."""
+        return self._required(even_deleted=False)
+
+    @property
+    def scope_with_history(self) -> Scope:
+        """It may be deleted."""
+        return self._required(even_deleted=True)
+
+    def _required(self, even_deleted: bool) -> Scope:
         if self.store.scopes() or self.explicit_scope not in (None, DEFAULT_SCOPE):
-            self.scope.require()
+            self.scope.require(even_deleted)
         return self.scope
+
+    def named(self, name: str) -> Scope:
+        """Any scope, with its hand edits committed."""
+        self.commit_edits(scope := self.store.scope(name))
+        return scope
+
+    def chosen(self, scopes: Collection[str], everything: bool) -> list[str]:
+        """Those of a repeated --scope, which may also come before the command's name."""
+        given = list(scopes or filter(None, [self.explicit_scope]))
+        if everything and given:
+            raise click.UsageError("Give either --scope or --all.")
+        return given
+
+    @property
+    def tokens(self) -> dict[str, str]:
+        """GITMEM_TOKEN is for any remote, and GITMEM_TOKEN_TEAM for the remote "team"."""
+        names = (name for name in os.environ if f"{name}_".startswith("GITMEM_TOKEN_"))
+        return {name.removeprefix("GITMEM_TOKEN").removeprefix("_"): os.environ[name].strip() for name in names}
 
     @property
     def relation_rule(self) -> RelationRule:

@@ -38,7 +38,7 @@ def log(shell: Shell, name: str | None, limit: int | None, patch: bool, as_json:
       gitmem log Alice -p
       gitmem log --grep "port 8080" --since "2 weeks ago"
     """
-    scope = shell.existing_scope
+    scope = shell.scope_with_history
     found = history.log(scope, name, limit, history.Filter(**filters))
     if not as_json:
         page(_log_lines(scope, found, name, patch))

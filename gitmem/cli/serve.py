@@ -32,7 +32,10 @@ def _toolsets(_: click.Context, __: click.Parameter, value: str | None) -> list[
     callback=_toolsets,
     help="Any of graph, facts, history and notes, or all. Default: GITMEM_TOOLS, else the setting mcp.tools.",
 )
-def mcp(shell: Shell, tools: list[str]) -> None:
+@click.option(
+    "--sync/--no-sync", default=None, help="Sync with the remotes in the background. Default: the setting sync.auto."
+)
+def mcp(shell: Shell, tools: list[str], sync: bool | None) -> None:
     """Serve the memory to an agent over standard input and output.
 
     The store is created on first use. With MEMORY_FILE_PATH, GRAPHMIND_FILE or ZETTELKASTEN_STORAGE_DIR set, the
@@ -65,4 +68,5 @@ def mcp(shell: Shell, tools: list[str]) -> None:
         "no",
         "off",
     )
-    serve(Connection(shell.store, scope.name, shell.relation_rule, tools, Reads(restricted)), import_former_memory)
+    connection = Connection(shell.store, scope.name, shell.relation_rule, tools, Reads(restricted), shell.tokens)
+    serve(connection, import_former_memory, sync)

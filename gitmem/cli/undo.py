@@ -41,10 +41,10 @@ def revert(
     how = shell.how(reason, dry_run)
     if revision is not None and run is None:
         revision = shell.pinned(revision)
-        outcome = undoing.revert(shell.existing_scope, how, revision, entity)
+        outcome = undoing.revert(shell.scope_with_history, how, revision, entity)
         what = _commit(outcome.value[0])
     elif run is not None and revision is None:
-        preview = undoing.revert_run(shell.existing_scope, shell.how(dry_run=True), run, entity)
+        preview = undoing.revert_run(shell.scope_with_history, shell.how(dry_run=True), run, entity)
         what = _run(preview.value)
         if preview.changes and not (yes or dry_run) and sys.stdin.isatty():
             say(f"That is {what}.\nUndoing it changes {count(len(preview.changes), 'entity')}.")
@@ -55,7 +55,7 @@ def revert(
         raise click.UsageError("Give either REV or --run.")
     what += "" if entity is None else f" for {one_line(entity)}"
     done = f"{'Would revert' if dry_run else 'Reverted'} {what}"
-    _report(shell, outcome, done, f"Nothing to undo: {what} is already undone, or changed nothing that is left.")
+    report(shell, outcome, done, f"Nothing to undo: {what} is already undone, or changed nothing that is left.")
 
 
 @command()
@@ -69,9 +69,9 @@ def undo(shell: Shell, dry_run: bool, reason: str) -> None:
     Example:
       gitmem undo
     """
-    outcome = undoing.undo(shell.existing_scope, shell.how(reason, dry_run))
+    outcome = undoing.undo(shell.scope_with_history, shell.how(reason, dry_run))
     done = f"{'Would undo' if dry_run else 'Undid'} {_commit(outcome.value[0])}" if outcome.value else ""
-    _report(shell, outcome, done, "Nothing to undo: every change made on this machine is already undone.")
+    report(shell, outcome, done, "Nothing to undo: every change made on this machine is already undone.")
 
 
 @command()
@@ -105,7 +105,7 @@ def restore(shell: Shell, name: str | None, revision: str | None, everything: bo
         raise click.UsageError("--all needs --from REV.")
     what, source = "everything" if name is None else one_line(name), outcome.value.commit[:8]
     done = f"{'Would restore' if dry_run else 'Restored'} {what} from {source}"
-    _report(shell, outcome, done, f"Nothing to restore: {what} is already as it was at {source}")
+    report(shell, outcome, done, f"Nothing to restore: {what} is already as it was at {source}")
 
 
 def _list_deleted(shell: Shell) -> None:
@@ -134,7 +134,7 @@ def _mention_other_scopes(shell: Shell, run: str) -> None:
                 warn(f"This run also made {commits} in the scope {name}. To undo those, add --scope {name}")
 
 
-def _report(shell: Shell, outcome: Outcome[Any], done: str, nothing: str) -> None:
+def report(shell: Shell, outcome: Outcome[Any], done: str, nothing: str, heading: str = "Kept as it is:") -> None:
     shell.done(outcome)
     if outcome.commit:
         say(f"{done} in commit {outcome.commit[:8]}")
@@ -146,6 +146,6 @@ def _report(shell: Shell, outcome: Outcome[Any], done: str, nothing: str) -> Non
     if more := len(outcome.changes) - len(shown):
         say(f"and {count(more, 'more entity')}: see `gitmem diff`")
     if outcome.reports:
-        say("Kept as it is:", "yellow")
-    for report in outcome.reports:
-        say(f"  {report}")
+        say(heading, "yellow")
+    for decision in outcome.reports:
+        say(f"  {decision}")

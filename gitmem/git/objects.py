@@ -1,22 +1,23 @@
 """Reading objects, and writing them durably."""
 
 import hashlib
-import io
 import os
+import secrets
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gitmem.disk import Batch
+from gitmem.disk import Batch, read_file
 from gitmem.errors import StoreError
+from gitmem.git import packs
 
 if TYPE_CHECKING:
     from dulwich.repo import Repo
 
-_TYPE_NUMBERS = {"commit": 1, "tree": 2, "blob": 3}
-_MOST_LOOSE = 100  # more objects than this go into one pack
+MOST_LOOSE = 100  # more objects than this go into one pack
 _RECENT_OBJECTS = 64
 
 
@@ -52,6 +53,9 @@ class Objects:
     def _read(self, object_id: str) -> bytes:
         if object_id in self._just_written:
             return self._just_written[object_id][1]
+        with suppress(zlib.error):
+            if loose := read_file(os.path.join(self._folder, object_id[:2], object_id[2:])):
+                return zlib.decompress(loose).partition(b"\0")[2]
         from dulwich.errors import ChecksumMismatch, FileFormatException
         from dulwich.objects import ObjectID
 
@@ -74,33 +78,17 @@ class Objects:
         dulwich's own writer syncs no folders, leaves lock files behind when killed, and trusts an empty
         file left by a power cut. Here an object is always replaced whole.
         """
-        if len(objects) > _MOST_LOOSE:
-            self._write_pack(objects)
+        if len(objects) > MOST_LOOSE:
+            self._scratch.mkdir(exist_ok=True)
+            stem = str(self._scratch / secrets.token_hex(8))
+            whole = (packs.Record(name, kind, data, None) for name, (kind, data) in objects.items())
+            packs.install(stem, packs.write(stem, len(objects), whole), self._folder / "pack")
             return
         with Batch(self._scratch) as batch:
             for name, (kind, data) in objects.items():
                 staged = batch.stage(zlib.compress(_header(kind, data) + data, 1))
                 _place(batch, staged, os.path.join(self._folder, name[:2], name[2:]))
         self._just_written = objects
-
-    def _write_pack(self, objects: NewObjects) -> None:
-        from dulwich.pack import pack_object_header, write_pack_index_v2
-
-        object_format = self._repo().object_format
-        pack, index = io.BytesIO(), io.BytesIO()
-        pack.write(b"PACK" + (2).to_bytes(4) + len(objects).to_bytes(4))
-        entries = []
-        for name, (kind, data) in objects.items():
-            record = pack_object_header(_TYPE_NUMBERS[kind], None, len(data), object_format) + zlib.compress(data)
-            entries.append((bytes.fromhex(name), pack.tell(), zlib.crc32(record)))
-            pack.write(record)
-        checksum = hashlib.sha1(pack.getvalue(), usedforsecurity=False).digest()
-        write_pack_index_v2(index, sorted(entries), checksum)
-        stem = self._folder / "pack" / f"pack-{checksum.hex()}"
-        with Batch(self._scratch) as batch:
-            # Readers find a pack through its index, so that comes second.
-            _place(batch, batch.stage(pack.getvalue() + checksum), f"{stem}.pack")
-            _place(batch, batch.stage(index.getvalue()), f"{stem}.idx")
 
 
 def _place(batch: Batch, staged: str, target: str) -> None:

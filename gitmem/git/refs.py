@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from dulwich.repo import Repo
 
 SCOPES = "refs/heads/gitmem/"
+CHECKPOINTS = "refs/tags/gitmem/"
 
 _MADE_HERE = re.compile(rb"^\w{40} (\w{40}) [^\t\n]*\t(?:commit(?: \(amend\))?|revert):", re.MULTILINE)
 
@@ -25,7 +26,7 @@ def branch(scope: str) -> str:
 
 
 def checkpoints(scope: str) -> str:
-    return f"refs/tags/gitmem/{scope}/"
+    return f"{CHECKPOINTS}{scope}/"
 
 
 class Refs:
@@ -72,10 +73,20 @@ class Refs:
             lock.unlink()
             return False
 
-    def commits_made_here(self, ref: str) -> set[str]:
+    def set(self, ref: str, new: str | None) -> None:
+        """For a ref that only gitmem moves. None deletes it. Needs the store's lock."""
+        old = self.get(ref)
+        if new and new != old:
+            self.swap(ref, old, new)
+        elif old and not new:
+            from dulwich.refs import Ref
+
+            self._repo().refs.remove_if_equals(Ref(ref.encode()), None)
+
+    def commits_made_here(self, ref: str) -> frozenset[str]:
         """Those that git's reflog shows as committed in this store, by gitmem or stock git, rather than pulled."""
         log = read_file(self._git_dir / "logs" / ref) or b""
-        return {found.decode() for found in _MADE_HERE.findall(log)}
+        return frozenset(found.decode() for found in _MADE_HERE.findall(log))
 
     def _log(self, ref: str, old: str | None, new: str, batch: Batch) -> None:
         path = self._git_dir / "logs" / ref

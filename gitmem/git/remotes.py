@@ -1,11 +1,15 @@
 """Remotes, kept in git's own configuration. A remote's refspecs say which scopes it carries."""
 
 import io
-from typing import NamedTuple
+from contextlib import suppress
+from typing import TYPE_CHECKING, NamedTuple
 
 from gitmem.disk import write_file
 from gitmem.git.refs import SCOPES, branch
 from gitmem.git.repository import Repository
+
+if TYPE_CHECKING:
+    from dulwich.config import ConfigFile
 
 EVERY_SCOPE = "*"
 
@@ -35,14 +39,31 @@ def load(repo: Repository) -> list[Remote]:
     return sorted(remotes)
 
 
-def add(repo: Repository, remote: Remote) -> None:
-    """Needs the store's lock."""
+def save(repo: Repository, remote: Remote) -> None:
+    """Adds the remote, or changes the scopes that it carries. Needs the store's lock."""
     config = repo.dulwich().get_config()
     section = (b"remote", remote.name.encode())
     config.set(section, b"url", remote.url.encode())
+    for key in (b"fetch", b"push"):
+        with suppress(KeyError):
+            config.remove(section, key)
     for scope in remote.scopes:
         config.add(section, b"fetch", f"+{branch(scope)}:{remote.tracking_ref(scope)}".encode())
         config.add(section, b"push", f"{branch(scope)}:{branch(scope)}".encode())
+    _write(repo, config, remote)
+
+
+def remove(repo: Repository, remote: Remote) -> None:
+    """Needs the store's lock."""
+    config = repo.dulwich().get_config()
+    del config[b"remote", remote.name.encode()]
+    _write(repo, config, remote._replace(scopes=()))
+
+
+def _write(repo: Repository, config: "ConfigFile", remote: Remote) -> None:
     content = io.BytesIO()
     config.write_to_file(content)
     write_file(repo.git_dir / "config", content.getvalue(), repo.scratch)
+    for scope in repo.refs.names(remote.tracking_ref("")):
+        if not remote.carries(scope):
+            repo.refs.set(remote.tracking_ref(scope), None)

@@ -6,8 +6,9 @@ import re
 import secrets
 import shutil
 import socket
-from collections.abc import Iterable
-from contextlib import suppress
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,6 +17,7 @@ from gitmem.disk import Batch, read_file, sync_folder, write_file
 from gitmem.errors import StoreError
 from gitmem.git import commits, lockfiles
 from gitmem.git.objects import Objects
+from gitmem.git.packs import Item
 from gitmem.git.refs import Refs, branch
 from gitmem.git.trees import Trees, encode_path
 
@@ -42,6 +44,7 @@ _CONFIG = """\
 [gitmem]
 \tstore = true
 """
+_SETTLING_SECONDS = 5  # for a new workshop to be locked
 _EXCLUDED = ".obsidian/\n.trash/\n.DS_Store\n"
 
 
@@ -53,7 +56,7 @@ class Repository:
         self.scratch = git_dir / "gitmem" / "tmp"
         self._dulwich: Repo | None = None
         self.objects = Objects(git_dir / "objects", self.scratch, self.dulwich)
-        self.trees = Trees(self.objects)
+        self.trees = Trees(self.objects.read)
         self.refs = Refs(git_dir, self.scratch, self.dulwich)
         self.commit = lru_cache(16)(self._commit)
 
@@ -89,6 +92,36 @@ class Repository:
         if self.scratch.is_dir() and any(self.scratch.iterdir()):
             lockfiles.clear_ours(self.git_dir / "refs")
             shutil.rmtree(self.scratch, ignore_errors=True)
+
+    @contextmanager
+    def workshop(self) -> Iterator[Path]:
+        """A folder for long work outside the store's lock. One whose process has died is removed."""
+        import filelock
+
+        shops = self.git_dir / "gitmem" / "work"
+        shops.mkdir(exist_ok=True)
+        for other in shops.iterdir():
+            with suppress(filelock.Timeout, OSError):
+                if time.time() - other.stat().st_mtime > _SETTLING_SECONDS:
+                    with filelock.FileLock(other / "in-use", timeout=0):
+                        shutil.rmtree(other, ignore_errors=True)
+        folder = shops / secrets.token_hex(8)
+        folder.mkdir()
+        try:
+            with filelock.FileLock(folder / "in-use"):
+                yield folder
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def brought_by(self, commit_ids: Iterable[str]) -> dict[str, Item]:
+        """The commits, and the objects that they add to their parents'. Give the newest first."""
+        items: dict[str, Item] = {}
+        for commit in map(self.commit, commit_ids):
+            items[commit.id] = Item("commit")
+            for path, entry in self.trees.introduced(commit.tree, list(map(self.tree_of, commit.parents))):
+                if entry.kind:
+                    items.setdefault(entry.id, Item(entry.kind, path))
+        return items
 
     def dulwich(self) -> "Repo":
         if self._dulwich is None:

@@ -1,140 +1,121 @@
-"""Pushing branches to a path or a URL."""
+"""Listing, fetching and pushing gitmem's refs. No other ref of a remote is ever looked at."""
 
 import os
-import shutil
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import closing
 from pathlib import Path
-from typing import NamedTuple, cast
+from typing import Any, BinaryIO, cast
 
 from dulwich import client as clients
-from dulwich.config import Config
-from dulwich.errors import GitProtocolError, NotGitRepository
 from dulwich.objects import ObjectID
+from dulwich.pack import REF_DELTA, UnpackedObject
 from dulwich.refs import Ref
 from dulwich.repo import Repo
-from urllib3 import PoolManager
-from urllib3.exceptions import HTTPError
 
 from gitmem.disk import read_file
 from gitmem.errors import RemoteError
+from gitmem.git import packs
+from gitmem.git.connection import Connection
+from gitmem.git.refs import CHECKPOINTS, SCOPES
 from gitmem.git.repository import Repository
-from gitmem.model.text import printable
+from gitmem.model import limits
 
-DIVERGED = "the remote has commits that this store lacks. Push to a repository of this store's own."
+Refs = dict[str, str]
 
-
-class Access(NamedTuple):
-    timeout: float
-    token: str | None = None
+_OURS = (SCOPES, CHECKPOINTS)
 
 
-class Sent(NamedTuple):
-    moved: bool
-    rejection: str | None = None
+class _Offers:
+    """The commits that we tell the remote we have. dulwich's walker would name those of every scope."""
+
+    def __init__(self, commits: Iterable[str]) -> None:
+        self._commits = iter(commits)
+        self.shallow: set[bytes] = set()
+
+    def __next__(self) -> bytes | None:
+        commit = next(self._commits, None)
+        return commit.encode() if commit else None
+
+    def ack(self, _: bytes) -> None:
+        pass
+
+    def nak(self) -> None:
+        pass
+
+
+def fetch(
+    connection: Connection, choose: Callable[[Refs], Iterable[str]], offers: Iterable[str], pack: BinaryIO
+) -> Refs:
+    """Write the objects behind the ids that `choose` picks to `pack`. Returns the remote's refs."""
+
+    def receive(data: bytes) -> int:
+        limits.check_download(pack.tell() + len(data))
+        return pack.write(data)
+
+    def talk(client: clients.GitClient, path: str) -> Refs:
+        seen: Refs = {}
+
+        def wanted(refs: Mapping[Ref, ObjectID], depth: int | None = None) -> list[ObjectID]:
+            seen.update(_ours(refs))
+            return [ObjectID(commit.encode()) for commit in dict.fromkeys(choose(seen))]
+
+        prefixes = [Ref(prefix.encode()) for prefix in _OURS]
+        client.fetch_pack(os.fsencode(path), wanted, cast("Any", _Offers(offers)), receive, ref_prefix=prefixes)
+        return seen
+
+    return connection.run(talk)
 
 
 def push(
-    repo: Repository,
-    url: str,
-    tips: Mapping[str, str],
-    has_commit: Callable[[str, str], bool],
-    access: Access,
-) -> dict[str, Sent]:
-    """Move each remote ref forward to its tip. `has_commit(ref, id)` says if `id` is in that ref's history.
+    connection: Connection, repo: Repository, choose: Callable[[Refs], tuple[Refs, packs.Items]]
+) -> dict[str, str]:
+    """`choose` sees the remote's refs, and gives those to set and the objects to send. Returns each rejection.
 
-    dulwich would force the push and keep quiet about a rejection, so both are checked here.
+    The remote sets a ref only if it still has the value that `choose` saw. Nothing else is checked, not even
+    ancestry, and dulwich keeps quiet about a rejection unless it is asked.
     """
-    results: dict[str, Sent] = {}
-
-    def choose(remote: dict[Ref, ObjectID]) -> dict[Ref, ObjectID]:
-        for ref, tip in tips.items():
-            theirs = remote.get(Ref(ref.encode()), b"").decode()
-            diverged = theirs and not has_commit(ref, theirs)
-            results[ref] = Sent(False, DIVERGED) if diverged else Sent(theirs != tip)
-        return {Ref(ref.encode()): ObjectID(tips[ref].encode()) for ref in tips if results[ref].moved}
-
     said = bytearray()
-    # Its own handle, as the store's is not thread-safe and must stay free while we wait on the network.
-    with _explained(url), closing(Repo(repo.git_dir, bare=True)) as source:
-        client, path = _connect(url, source.get_config_stack(), access, list(tips))
-        with closing(client):
-            reply = client.send_pack(
-                os.fsencode(path),
-                choose,
-                lambda have, want, *, ofs_delta=False, progress=None: source.generate_pack_data(
-                    set(have), set(want), ofs_delta=ofs_delta
-                ),
-                progress=said.extend,
-            )
-    for name, status in (reply.ref_status or {}).items():
-        if status:
-            remark = printable(said.decode(errors="replace").strip())[-500:]
-            results[name.decode()] = Sent(False, printable(status) + (f" ({remark})" if remark else ""))
-    return results
+
+    def talk(client: clients.GitClient, path: str) -> clients.SendPackResult:
+        items: dict[str, packs.Item] = {}
+
+        def update(refs: dict[Ref, ObjectID]) -> dict[Ref, ObjectID]:
+            changes, chosen = choose(_ours(refs))
+            items.update(chosen)
+            if isinstance(client, clients.LocalGitClient):
+                _check_needs_no_git(path, changes)
+            return {Ref(ref.encode()): ObjectID(target.encode()) for ref, target in changes.items()}
+
+        def generate(*_: object, **__: object) -> tuple[int, Iterator[UnpackedObject]]:
+            return len(items), map(_unpacked, packs.records(items, repo.objects.read))
+
+        return client.send_pack(os.fsencode(path), update, generate, progress=said.extend)
+
+    statuses = connection.run(talk, push=True).ref_status or {}
+    remark = f" ({connection.scrubbed(said.decode(errors='replace'))})" if said.strip() else ""
+    return {ref.decode(): connection.scrubbed(status) + remark for ref, status in statuses.items() if status}
 
 
-def _connect(url: str, config: Config, access: Access, refs: list[str]) -> tuple[clients.GitClient, str]:
-    http = url.startswith(("http://", "https://"))
-    user, at, _ = url.partition("://")[2].partition("/")[0].rpartition("@")
-    token = access.token if http else None
-    # The `timeout` argument alone does not reach HTTP.
-    pool = clients.default_urllib3_manager(config, base_url=url, timeout=access.timeout) if http else None
-    client, path = clients.get_transport_and_path(
-        url,
-        config=config,
-        operation="push",
-        username=(user if at else "gitmem") if token else None,
-        password=token,
-        ssh_command=_ssh_command(config, access.timeout),
-        pool_manager=cast("PoolManager | None", pool),
-        timeout=access.timeout,
-    )
-    if isinstance(client, clients.LocalGitClient):
-        with closing(Repo(path)) as target:
-            if shutil.which("git"):
-                return clients.SubprocessGitClient(), path
-            _check_needs_no_git(target, refs)
-    return client, path
+def _ours(refs: Mapping[Ref, ObjectID]) -> Refs:
+    """An annotated tag stands for its commit, where the remote says which that is."""
+    named = {ref.decode(errors="replace"): target.decode() for ref, target in sorted(refs.items())}
+    if any(len(target) != 40 for target in named.values()):
+        raise RemoteError("The remote uses SHA-256 object names.", "Use a repository with git's default, SHA-1.")
+    return {ref.removesuffix("^{}"): target for ref, target in named.items() if ref.startswith(_OURS)}
 
 
-def _check_needs_no_git(target: Repo, refs: list[str]) -> None:
+def _unpacked(record: packs.Record) -> UnpackedObject:
+    number, base = (REF_DELTA, bytes.fromhex(record.base)) if record.base else (packs.TYPE_NUMBERS[record.kind], None)
+    return UnpackedObject(number, sha=bytes.fromhex(record.id), delta_base=base, decomp_chunks=[record.data])
+
+
+def _check_needs_no_git(path: str, refs: Iterable[str]) -> None:
     """dulwich's local push skips the target's hooks, and moves a checked-out branch under its files."""
-    git_dir = Path(target.commondir())
-    heads = [*git_dir.glob("worktrees/*/HEAD"), *([] if target.bare else [git_dir / "HEAD"])]
-    if any((read_file(head) or b"").decode(errors="replace").split()[-1:] == [ref] for head in heads for ref in refs):
-        raise RemoteError(f"{target.path} has that branch checked out.", "Push to a bare repository instead.")
-    if any((git_dir / "hooks" / hook).exists() for hook in ("pre-receive", "update")):
-        raise RemoteError(f"{target.path} has hooks that decide on a push.", "Install git, so that they can run.")
-
-
-def _ssh_command(config: Config, timeout: float) -> str:
-    """ssh must never prompt or wait for ever."""
-    try:
-        configured = config.get(("core",), "sshCommand").decode()
-    except KeyError:
-        configured = "ssh"
-    seconds = max(1, round(timeout))
-    options = f"-o BatchMode=yes -o ConnectTimeout={seconds} -o ServerAliveInterval={seconds} -o ServerAliveCountMax=1"
-    return f"{os.environ.get('GIT_SSH_COMMAND') or configured} {options}"
-
-
-@contextmanager
-def _explained(url: str) -> Iterator[None]:
-    try:
-        yield
-    except clients.HTTPUnauthorized:
-        raise RemoteError(
-            f"{url} did not accept the credentials.",
-            "Set GITMEM_TOKEN to an access token that may push there.",
-        ) from None
-    except NotGitRepository:
-        raise RemoteError(
-            f"There is no git repository at {url}.",
-            "Create it first, on your git host or with `git init --bare`.",
-        ) from None
-    except (GitProtocolError, HTTPError, OSError, ValueError, clients.StrangeHostname) as error:
-        raise RemoteError(
-            f"Could not push to {url}: {printable(str(error))}",
-            "Check the address, the network and your access. Nothing here was changed.",
-        ) from None
+    with closing(Repo(path)) as target:
+        git_dir = Path(target.commondir())
+        heads = [*git_dir.glob("worktrees/*/HEAD"), *([] if target.bare else [git_dir / "HEAD"])]
+    for ref in refs:
+        if any((read_file(head) or b"").decode(errors="replace").split()[-1:] == [ref] for head in heads):
+            raise RemoteError(f"{path} has that branch checked out.", "Push to a bare repository instead.")
+        if any((git_dir / "hooks" / hook).exists() for hook in ("pre-receive", "update")):
+            raise RemoteError(f"{path} has hooks that decide on a push.", "Install git, so that they can run.")

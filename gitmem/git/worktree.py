@@ -1,10 +1,11 @@
 """Git's side of a scope's folder: the files that link it to the repository, and its index."""
 
 import os
+import shutil
 import stat
 from contextlib import suppress
 
-from gitmem.disk import Batch, read_file, write_file
+from gitmem.disk import Batch, read_file, sync_folder, write_file
 from gitmem.errors import Refused
 from gitmem.git import lockfiles
 from gitmem.git.objects import object_id
@@ -61,6 +62,12 @@ class Worktree:
                     batch.place(batch.stage(content), self._admin / name)
             for path, content in self._links.items():
                 batch.place(batch.stage(content), path)
+
+    def unlink(self) -> None:
+        self._link.unlink(missing_ok=True)
+        with suppress(FileNotFoundError):
+            sync_folder(self.folder)
+        shutil.rmtree(self._admin, ignore_errors=True)
 
     def check_idle(self) -> None:
         """Refuse while stock git has the folder in a state that does not show the branch."""

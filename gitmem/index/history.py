@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from gitmem.git.commits import Commit
 from gitmem.model import items, message
+from gitmem.model.merge import Report
 from gitmem.model.text import is_unicode
 
 # A commit's depth is its distance from the root, so it is greater than any of its parents'.
@@ -14,7 +15,7 @@ SCHEMA = """
 CREATE TABLE claims (name TEXT, path TEXT, PRIMARY KEY (name, path)) WITHOUT ROWID;
 CREATE TABLE commits (
     number INTEGER PRIMARY KEY, id TEXT UNIQUE, depth INTEGER, time INTEGER, parent TEXT, author TEXT, message TEXT,
-    op TEXT, client TEXT, run TEXT
+    op TEXT, client TEXT, run TEXT, parents TEXT
 );
 CREATE INDEX commits_in_order ON commits (depth, time, id);
 CREATE INDEX commits_by_run ON commits (run);
@@ -26,6 +27,8 @@ CREATE INDEX renames_by_old ON renames (old);
 CREATE TABLE events (
     name TEXT, item INTEGER, number INTEGER, position INTEGER, folded TEXT, PRIMARY KEY (name, item, number)
 ) WITHOUT ROWID;
+CREATE TABLE decisions (number INTEGER, name TEXT, decision TEXT);
+CREATE INDEX decisions_by_commit ON decisions (number);
 """
 
 _NEWEST_FIRST = "ORDER BY depth DESC, time DESC, id DESC"
@@ -101,7 +104,7 @@ class History:
         self._tip = tip
         self.horizon = _MOST  # items' last changes are looked for up to this depth
 
-    def __contains__(self, commit: str) -> bool:
+    def __contains__(self, commit: object) -> bool:
         return self._depth(commit) is not None
 
     def record(
@@ -111,7 +114,11 @@ class History:
         depth = 1 + max((self._depth(parent) or 0 for parent in commit.parents), default=0)
         said, parent = message.parse(commit.message), next(iter(commit.parents), None)
         row = (commit.id, depth, commit.time, parent, commit.author, commit.message, said.op, said.client, said.run)
-        number = self._db.execute(f"INSERT INTO commits VALUES (NULL{', ?' * len(row)})", row).lastrowid
+        insert = f"INSERT INTO commits VALUES (NULL{', ?' * len(row)}, ?)"
+        number = self._db.execute(insert, (*row, " ".join(commit.parents))).lastrowid
+        if said.op in message.MERGING_OPS:
+            reports = filter(None, map(Report.decode, said.reports))
+            self._db.executemany("INSERT INTO decisions VALUES (?, ?, ?)", ((number, *report) for report in reports))
         self._db.executemany("INSERT INTO touches VALUES (?, ?)", ((name, number) for name in names))
         self._db.executemany(
             "INSERT INTO events VALUES (?, ?, ?, ?, ?)",
@@ -119,6 +126,20 @@ class History:
         )
         rows = ((old, new, depth, parent) for old, new in renames)
         self._db.executemany("INSERT OR IGNORE INTO renames VALUES (?, ?, ?, ?)", rows)
+
+    def links(self, commit: str) -> tuple[int, list[str]] | None:
+        """Its depth and its parents."""
+        row = self._db.execute("SELECT depth, parents FROM commits WHERE id = ?", [commit]).fetchone()
+        return (row[0], row[1].split()) if row else None
+
+    def roots(self) -> set[str]:
+        return {commit for (commit,) in self._db.execute("SELECT id FROM commits WHERE depth = 1")}
+
+    def decisions(self) -> list[tuple[Entry, Report]]:
+        """What merges have had to decide, newest first."""
+        merges = self._entries(f"commits WHERE number IN (SELECT number FROM decisions) {_NEWEST_FIRST}", {})
+        query = "SELECT name, decision FROM decisions WHERE number = ?"
+        return [(entry, Report(*row)) for entry in list(merges) for row in self._db.execute(query, [entry.number])]
 
     def select(self, selection: Selection) -> Iterator[Entry]:
         """Newest first: a commit always comes before its parents."""
@@ -164,6 +185,11 @@ class History:
     def renames_at(self, depth: int) -> list[Rename]:
         return list(map(Rename._make, self._db.execute("SELECT * FROM renames WHERE depth = ? ORDER BY old", [depth])))
 
+    def renamed_with(self, name: str) -> list[str]:
+        """The names that this one has ever been changed to or from."""
+        query = "SELECT old FROM renames WHERE name = ?1 UNION SELECT name FROM renames WHERE old = ?1"
+        return [other for (other,) in self._db.execute(query, [name])]
+
     def renames_since(self, name: str, depth: int) -> list[Rename]:
         """Those that the entity of this name at this depth has been through, oldest first."""
         trail: list[Rename] = []
@@ -189,6 +215,6 @@ class History:
         rows = self._db.execute(f"SELECT number, id, depth, parent, time, author, message FROM {source}", values)
         return (Entry._make((*fields, message.parse(text))) for *fields, text in rows)
 
-    def _depth(self, commit: str) -> int | None:
+    def _depth(self, commit: object) -> int | None:
         row = self._db.execute("SELECT depth FROM commits WHERE id = ?", [commit]).fetchone()
         return int(row[0]) if row else None

@@ -9,7 +9,6 @@ import sqlite3
 from dataclasses import replace
 from functools import lru_cache
 
-from gitmem.errors import BadInput
 from gitmem.git.repository import Repository
 from gitmem.git.trees import Blob
 from gitmem.model import manifest, markdown
@@ -18,15 +17,18 @@ from gitmem.model.paths import is_entity_path, name_by_path, path_behind
 from gitmem.model.text import is_unicode
 from gitmem.progress import Progress, silent
 
-_parse = lru_cache(32)(markdown.parse)
+_parse = lru_cache(32)(markdown.parse_if_text)
 
 
 class Snapshot:
-    def __init__(self, db: sqlite3.Connection, repo: Repository, commit: str | None) -> None:
+    def __init__(
+        self, db: sqlite3.Connection, repo: Repository, commit: str | None, foreign: dict[str, set[str]]
+    ) -> None:
         self.commit = commit
         self.tree = repo.tree_of(commit)
         self._db = db
         self._repo = repo
+        self._foreign = foreign  # claims met in commits that the cache does not list
         self._files: dict[str, Entity | None] = {}
 
     def get(self, name: str) -> Entity | None:
@@ -65,6 +67,9 @@ class Snapshot:
         if record:
             claims = ((entity.name, path) for path in paths if (entity := self._files[path]))
             self._db.executemany("INSERT OR IGNORE INTO claims VALUES (?, ?)", claims)
+        else:
+            for entity in filter(None, (side._files[path] for side in (old, self) for path in paths)):
+                self._foreign.setdefault(entity.name, set()).add(entity.path)
         # A change to one file can give its name to another, or take it away.
         for name in {entity.name for side in (old, self) for path in paths if (entity := side._files[path])}:
             paths.update(self._paths(name))
@@ -80,7 +85,8 @@ class Snapshot:
         return before, after
 
     def _paths(self, name: str) -> list[str]:
-        return [path for (path,) in self._db.execute("SELECT path FROM claims WHERE name = ? ORDER BY path", [name])]
+        listed = {path for (path,) in self._db.execute("SELECT path FROM claims WHERE name = ?", [name])}
+        return sorted(listed.union(self._foreign.get(name, ())))
 
     def _holder(self, name: str) -> Entity | None:
         return next(iter(self.claimants(name)), None)
@@ -92,7 +98,4 @@ class Snapshot:
         return self._files[path]
 
     def _read(self, path: str, blob: Blob | None) -> Entity | None:
-        try:
-            return _parse(self._repo.objects.read(blob.id), path) if blob and blob.is_file else None
-        except BadInput:
-            return None  # not text, so not an entity; like any other file, it is left alone
+        return _parse(self._repo.objects.read(blob.id), path) if blob and blob.is_file else None

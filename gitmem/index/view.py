@@ -6,32 +6,36 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import TypeVar
 
-from gitmem.git.commits import Commit
+from gitmem.git.commits import Commit, in_order
 from gitmem.git.refs import checkpoints
 from gitmem.git.repository import Repository
 from gitmem.index import graph, history, memories, notes, revisions
+from gitmem.index.ancestry import Ancestry
 from gitmem.index.snapshot import Snapshot
 from gitmem.model import items, message
 from gitmem.model.entity import Entities
-from gitmem.model.merge import pair
+from gitmem.model.pairing import pair
 from gitmem.model.text import nfc
 from gitmem.progress import Progress, silent
 
 T = TypeVar("T")
 
 # Raise this with any change to the tables, or to what is derived into them.
-VERSION = 8
-SCHEMA = "CREATE TABLE tip (id TEXT);" + history.SCHEMA + graph.SCHEMA + memories.SCHEMA + notes.SCHEMA
+VERSION = 9
+SCHEMA = "CREATE TABLE tip (id TEXT, deleted INTEGER);" + history.SCHEMA + graph.SCHEMA + memories.SCHEMA + notes.SCHEMA
 
 
 class View:
     """Valid within one transaction of the cache."""
 
     def __init__(self, db: sqlite3.Connection, repo: Repository, scope: str) -> None:
-        self._scope = scope
+        self.scope = scope
         self._db = db
-        self._repo = repo
-        self.tip: str | None = next((commit for (commit,) in db.execute("SELECT id FROM tip")), None)
+        self.repo = repo
+        self._foreign_claims: dict[str, set[str]] = {}
+        row = db.execute("SELECT id, deleted FROM tip").fetchone()
+        self.tip: str | None = row[0] if row else None
+        self.is_deleted = bool(row and row[1])
         self.graph = graph.Graph(db)
         self.history = history.History(db, self.tip)
         self.notes = notes.Notes(db)
@@ -41,24 +45,31 @@ class View:
     def present(self) -> Snapshot:
         return self.snapshot(self.tip)
 
+    @cached_property
+    def ancestry(self) -> Ancestry:
+        return Ancestry(self.history, self.repo)
+
     def snapshot(self, commit: str | None) -> Snapshot:
-        return Snapshot(self._db, self._repo, commit)
+        return Snapshot(self._db, self.repo, commit, self._foreign_claims)
 
     def changes(self, old: str | None, new: str | None) -> tuple[Entities, Entities]:
-        """The entities that differ between two commits, as they were and as they became."""
+        """The entities that differ between two commits, as they were and as they became.
+
+        One of the two may be any commit of the store. From then on, its snapshot can be read too.
+        """
         return self.snapshot(new).changes_since(self.snapshot(old))
 
     def parents(self, entry: history.Entry) -> tuple[str, ...]:
-        return self._repo.commit(entry.commit).parents
+        return self.repo.commit(entry.commit).parents
 
     def resolve(self, revision: str) -> history.Entry:
         return revisions.resolve(revision, self.history, self.tip, self.checkpoint)
 
     def checkpoint(self, name: str) -> str | None:
-        prefix = checkpoints(self._scope)
+        prefix = checkpoints(self.scope)
         name = nfc(name).removeprefix(prefix.removeprefix("refs/tags/"))
-        marked = self._repo.refs.get(prefix + name) if name in self._repo.refs.names(prefix) else None
-        return marked and self._repo.peeled(marked)
+        marked = self.repo.refs.get(prefix + name) if name in self.repo.refs.names(prefix) else None
+        return marked and self.repo.peeled(marked)
 
     def rewound(self, entry: history.Entry, query: Callable[["View"], T]) -> T:
         """Run `query` on the tables as they were, then roll them forward. Needs a transaction that may write.
@@ -70,7 +81,7 @@ class View:
             self.history.horizon = entry.depth
             snapshot = self.snapshot(entry.commit)
             self._update(*snapshot.changes_since(self.present), set(), snapshot, silent)
-            return query(View(self._db, self._repo, self._scope))
+            return query(View(self._db, self.repo, self.scope))
         finally:
             self._db.execute("ROLLBACK TO present")
 
@@ -101,7 +112,7 @@ class View:
         for name in progress(sorted(touched), "Indexing facts"):
             self.memories.refresh(name, after.get(name) or snapshot.get(name))
         self._db.execute("DELETE FROM tip")
-        self._db.execute("INSERT INTO tip VALUES (?)", [snapshot.commit])
+        self._db.execute("INSERT INTO tip VALUES (?, ?)", [snapshot.commit, snapshot.manifest().deleted == self.scope])
 
     def _clear(self) -> None:
         for table in re.findall(r"CREATE TABLE (\w+)", SCHEMA):
@@ -123,19 +134,7 @@ class View:
         return changes[0]
 
     def _unrecorded(self, tip: str | None) -> list[Commit]:
-        """The commits that are new to the cache, each after its parents."""
-        order: list[Commit] = []
-        seen: set[str] = set()
-        stack: list[str | Commit] = [tip] if tip else []
-        while stack:
-            item = stack.pop()
-            if isinstance(item, Commit):
-                order.append(item)
-            elif item not in seen and item not in self.history:
-                seen.add(item)
-                commit = self._repo.commit(item)
-                stack += [commit, *commit.parents]
-        return order
+        return in_order(tip, self.repo.commit, self.history)
 
 
 def _renames(before: Entities, after: Entities, by_stock_git: bool) -> set[tuple[str, str]]:

@@ -42,7 +42,7 @@ def delete_note(scope: Scope, how: Write, name: str, check: Check) -> Outcome[li
     return scope.write("deleteMemory", how, change)
 
 
-def rename(scope: Scope, how: Write, name: str, new_name: str, check: Check) -> Outcome[bool]:
+def rename(scope: Scope, how: Write, name: str, new_name: str, check: Check = lambda entity: None) -> Outcome[bool]:
     """Every link and relation follows. If the new name exists the two merge, and True is returned."""
 
     def change(draft: Draft) -> bool:

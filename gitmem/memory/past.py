@@ -31,15 +31,15 @@ def at(scope: Scope, revision: str | None) -> Readable:
     return scope if revision is None else _Past(scope, scope.read(lambda view: view.resolve(revision)))
 
 
-def checkpoint(scope: Scope, name: str) -> str:
-    """Tag the tip. A checkpoint never moves."""
+def checkpoint(scope: Scope, name: str, revision: str = "HEAD") -> str:
+    """Tag a commit. A checkpoint never moves."""
     name, refs, prefix = nfc(name), scope.store.repo.refs, checkpoints(scope.name)
     if revisions.is_reserved(name) or re.fullmatch("[0-9a-f]{7,}", name):
         raise BadInput(f"{quote(name)} would be read as a time or a commit.", 'Use words, as in "before-cleanup".')
-    scope.require()
+    scope.require(even_deleted=True)
     with scope.store.locked():
         check_ref_name(name, refs.names(prefix), "checkpoint")
-        tip, marked = scope.read(lambda view: view.resolve("HEAD").commit), refs.get(prefix + name)
+        tip, marked = scope.read(lambda view: view.resolve(revision).commit), refs.get(prefix + name)
         if marked != tip and not refs.swap(prefix + name, None, tip):
             raise Refused(f"There is already a checkpoint {quote(name)}.", "Choose another name.")
     return tip

@@ -7,7 +7,8 @@ from gitmem.index.history import Entry, Rename
 from gitmem.memory.lineage import Lineage
 from gitmem.model import items
 from gitmem.model.entity import Entities, Entity, real
-from gitmem.model.merge import Report, pair
+from gitmem.model.merge import Report
+from gitmem.model.pairing import pair
 from gitmem.model.text import quote_all
 from gitmem.store.draft import Draft
 from gitmem.store.renames import redirect
@@ -18,6 +19,9 @@ def take_back(draft: Draft, entries: Sequence[Entry], entity: str | None = None)
     lineage, together = Lineage(draft), {entry.commit for entry in entries}
     for entry in entries:
         _Reversal(draft, lineage, together, entry).apply(entity)
+        was, became = (draft.view.snapshot(commit).manifest().deleted for commit in (entry.parent, entry.commit))
+        if was != became and not entity and not draft.view.history.touched(entry):
+            draft.mark_deleted(was == draft.view.scope)
     report_missing_targets(draft)
     draft.reports[:] = dict.fromkeys(draft.reports)
 

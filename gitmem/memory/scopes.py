@@ -1,10 +1,21 @@
-"""The store's scopes at a glance."""
+"""Scopes as branches: listing, forking, comparing, merging and deleting them."""
 
+from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
-from gitmem.index.history import Entry
+from gitmem.errors import BadInput, Refused
+from gitmem.index.history import Entry, Selection
 from gitmem.index.view import View
-from gitmem.store.scope import Scope
+from gitmem.memory.history import Diff
+from gitmem.model.changes import compare
+from gitmem.model.entity import Entities
+from gitmem.model.facts import is_hidden
+from gitmem.model.text import quote
+from gitmem.store import merging
+from gitmem.store.draft import Draft
+from gitmem.store.scope import Outcome, Scope, Write
+from gitmem.store.store import DEFAULT_SCOPE
 
 
 class Summary(NamedTuple):
@@ -22,3 +33,102 @@ def summarise(scope: Scope) -> Summary:
         return Summary(scope.name, view.graph.size(), facts, census.get("tentative", 0), view.resolve("HEAD"))
 
     return scope.read(query)
+
+
+def fork(source: Scope, new: Scope, how: Write, revision: str | None = None) -> str:
+    """The new scope has the source's history up to the revision, and none of its checkpoints."""
+    source.require()
+    commit = source.read(lambda view: view.resolve(revision or "HEAD").commit)
+    if not new.start_from(commit):
+        hint = "Choose another name" + (", as a deleted scope keeps its own." if new.is_deleted else ".")
+        raise Refused(f"There is already a scope {quote(new.name)}.", hint)
+    set_deleted(new, how, False)  # an earlier fork of this name may have left its mark
+    return commit
+
+
+def diff(first: Scope, second: Scope) -> Diff:
+    """What would have to change in the first scope to give the second."""
+    for scope in (first, second):
+        scope.require(even_deleted=True)
+    tip = second.tip
+    return first.read(lambda view: Diff(view.tip, tip, compare(*view.changes(view.tip, tip))))
+
+
+def shares_history(one: Scope, other: Scope) -> bool:
+    return bool(one.read(lambda view: view.history.roots()) & other.read(lambda view: view.history.roots()))
+
+
+def merge(source: Scope, target: Scope, how: Write, squash: bool = False) -> Outcome[bool]:
+    """Bring in what the source has changed, in one commit. The value says whether its history came too.
+
+    It does only if the two share history already, so what the source once held cannot reach a stranger.
+    """
+    if source.name == target.name:
+        raise BadInput(f"{quote(source.name)} cannot be merged into itself.", "Name the other scope with --into.")
+    source.require()
+    if target.tip or target.name != DEFAULT_SCOPE:
+        target.require()
+    tip = source.read(lambda view: view.resolve("HEAD").commit)
+    if squash or not shares_history(source, target):
+        earlier = (commit for commit in target.read(_copied) if source.read(partial(_has, commit=commit)))
+        base = next(earlier, None)
+        return target.write("merge", how, lambda draft: _copy(draft, tip, base))
+
+    def change(draft: Draft) -> bool:
+        merging.join(draft, tip, replica=False)
+        draft.subject = f"Merge scope {source.name}"
+        return True
+
+    return target.write("merge", how, change)
+
+
+def set_deleted(scope: Scope, how: Write, deleted: bool) -> Outcome[None]:
+    """Only a mark changes, so the deletion travels like any commit and loses nothing."""
+    scope.require(even_deleted=True)
+
+    def change(draft: Draft) -> None:
+        draft.mark_deleted(deleted)
+        draft.subject = f"{'Delete' if deleted else 'Restore'} scope {scope.name}"
+
+    return scope.write("delete_scope" if deleted else "restore_scope", how, change)
+
+
+def _has(view: View, commit: str) -> bool:
+    return commit in view.history
+
+
+def _copied(view: View) -> list[str]:
+    """The other scopes' commits that earlier copies took, newest first, unless those were reverted."""
+    undone: set[str] = set()
+    undoing = [entry for op in ("revert", "undo") for entry in view.history.select(Selection(op=op))]
+    for entry in sorted(undoing, key=lambda entry: -entry.depth):
+        undone.update(entry.message.reverts if entry.commit not in undone else ())
+    merges = view.history.select(Selection(op="merge"))
+    return [entry.message.copied for entry in merges if entry.message.copied and entry.commit not in undone]
+
+
+def _copy(draft: Draft, tip: str, last_copied: str | None) -> bool:
+    """Former names and retracted facts are history too, and go only where the target knows them already."""
+    view = draft.view
+    view.changes(view.tip, tip)  # which makes its snapshot readable
+    if last_copied or view.tip is None:
+        view.changes(view.tip, last_copied)
+        base, theirs = view.changes(last_copied, tip)
+    else:
+        base, theirs = merging.differences(view, tip)
+
+    def without_past(side: Entities) -> Entities:
+        kept = {}
+        for name, entity in side.items():
+            known = {one: here for one in (name, *entity.formerly) if (here := draft.load(one))}
+            texts = {fact.text for here in known.values() for fact in here.facts}
+            facts = tuple(fact for fact in entity.facts if not fact.retracted or fact.text in texts)
+            formerly = tuple(old for old in entity.formerly if old in known or view.graph.renamed_from(old))
+            # A fact's own entity is named by its opening words.
+            if known or facts or not is_hidden(entity):
+                kept[name] = replace(entity, facts=facts, formerly=formerly)
+        return kept
+
+    draft.merge(without_past(base), without_past(theirs))
+    draft.subject, draft.copied = "Copy from another scope", tip
+    return False

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from gitmem.model.entity import Entity, Fact, Relation, real
-from gitmem.model.merge import Side, pair
+from gitmem.model.pairing import Side, pair
 from gitmem.model.sequences import hunks, note_lines
 from gitmem.model.text import count, one_line, shorten
 

@@ -61,6 +61,9 @@ def value_of(lines: str) -> str | list[str] | None:
     written = lines.partition(":")[2]
     if _PLAIN.fullmatch(written.strip()):
         return written.strip()
+    first, *items = written.split("\n  - ")
+    if items and not first and all(map(_PLAIN.fullmatch, items)):
+        return items
     import yaml
 
     try:

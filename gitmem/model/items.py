@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from gitmem.model.entity import Entity, Property, Relation, real
-from gitmem.model.merge import Side, pair
+from gitmem.model.pairing import Side, pair
 
 PASSAGE_CHARACTERS = 600
 EXISTENCE = 0

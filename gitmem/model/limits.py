@@ -11,6 +11,9 @@ ITEMS_PER_CALL = 10_000
 QUERY_CHARACTERS = 2048
 EXPANSION_DEPTH = 10
 FILE_BYTES = 16 * 1024 * 1024  # an entity's file, as a person or an import brings it
+FOLDER_DEPTH = 64
+FILES_PER_COMMIT = 1_000_000  # a few small trees that name each other can stand for billions
+DOWNLOAD_BYTES = 2 * 1024**3
 
 
 def check_name(name: str, what: str = "name") -> None:
@@ -24,6 +27,18 @@ def check_query(query: str) -> None:
 def check_file_size(path: str, size: int) -> None:
     if size > FILE_BYTES:
         raise BadInput(f"The file {quote(path)} has {size:,} bytes; the limit is {FILE_BYTES >> 20} MiB.", "Split it.")
+
+
+def check_tree(path: str, files: int) -> None:
+    if path.count("/") > FOLDER_DEPTH:
+        raise BadInput(f"{quote(path)} lies too deep; the limit is {FOLDER_DEPTH} folders.", "Move it higher up.")
+    if files > FILES_PER_COMMIT:
+        raise BadInput(f"A commit changes too many files; the limit is {FILES_PER_COMMIT:,}.", "Split it.")
+
+
+def check_download(size: int) -> None:
+    if size > DOWNLOAD_BYTES:
+        raise BadInput(f"The remote sends too much; the limit is {DOWNLOAD_BYTES >> 30} GiB.", "Pull fewer scopes.")
 
 
 def check_fact(fact: Fact) -> None:

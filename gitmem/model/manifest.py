@@ -1,6 +1,6 @@
-"""A scope's `.gitmem` file: its format version and the files it has imported.
+"""A scope's `.gitmem` file: its format version, the files it has imported, and whether it is deleted.
 
-It is tracked, so it reaches every replica. Reverts and restores leave it alone.
+It is tracked, so it reaches every replica. Reverts and restores leave the imports alone.
 """
 
 from dataclasses import dataclass, replace
@@ -15,6 +15,7 @@ FORMAT = 1
 class Manifest:
     imported: frozenset[str] = frozenset()  # a hash of each file's memory
     others: tuple[str, ...] = ()  # lines that a later release may add within this format
+    deleted: str = ""  # the scope's own name, so that a fork's mark means nothing in a scope that merges it
 
     def with_import(self, digest: str) -> "Manifest":
         return replace(self, imported=self.imported | {digest})
@@ -22,11 +23,12 @@ class Manifest:
 
 def render(manifest: Manifest) -> bytes:
     imports = (f"imported: {digest}" for digest in sorted(manifest.imported))
-    return "\n".join([f"format: {FORMAT}", *imports, *manifest.others, ""]).encode()
+    deleted = [f"deleted: {manifest.deleted}"] if manifest.deleted else []
+    return "\n".join([f"format: {FORMAT}", *imports, *deleted, *manifest.others, ""]).encode()
 
 
 def parse(data: bytes) -> Manifest:
-    imported, others = set(), []
+    imported, others, deleted = set(), [], ""
     for line in data.decode("utf-8-sig", errors="replace").splitlines():
         key, _, value = line.partition(":")
         if key == "format":
@@ -37,6 +39,8 @@ def parse(data: bytes) -> Manifest:
                 )
         elif key == "imported" and value.split():
             imported.add(value.split()[0])
+        elif key == "deleted":
+            deleted = value.strip()
         elif line.strip():
             others.append(line)
-    return Manifest(frozenset(imported), tuple(others))
+    return Manifest(frozenset(imported), tuple(others), deleted)

@@ -30,6 +30,14 @@ def parse(data: bytes, path: str) -> Entity:
     )
 
 
+def parse_if_text(data: bytes, path: str) -> Entity | None:
+    """A file that is not text is no entity. Like any other file, it is left alone."""
+    try:
+        return parse(data, path)
+    except BadInput:
+        return None
+
+
 def render(entity: Entity) -> bytes:
     """Keeps the stored bytes if they still say the same; else, where it can, their front matter and line ends."""
     if entity.stored and parse(entity.stored, entity.path) == entity:

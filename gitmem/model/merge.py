@@ -5,10 +5,12 @@ With `prefer_ours`, as in a revert, anything that both sides changed stays as ou
 The three sides may leave out any entity that is the same in all of them.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+import json
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeVar
 
+from gitmem.model import pairing
 from gitmem.model.entity import (
     TIERS,
     Entities,
@@ -20,12 +22,11 @@ from gitmem.model.entity import (
     real,
     same_file,
 )
+from gitmem.model.pairing import Side, Versions
 from gitmem.model.sequences import Key, hunks, merge_order, merge_text, note_lines
-from gitmem.model.text import quote
+from gitmem.model.text import is_unicode, quote, to_json
 
 T = TypeVar("T")
-Side = Mapping[str, Entity]
-Versions = tuple[Entity | None, Entity | None, Entity | None]
 
 _UNSET: Any = object()  # the base value of something that both sides added
 
@@ -39,6 +40,18 @@ class Report(NamedTuple):
     def __str__(self) -> str:
         return f"{quote(self.entity)}: {self.decision}"
 
+    def encode(self) -> str:
+        """With the name in full, for a commit message."""
+        return f"{to_json(self.entity)}: {self.decision}"
+
+    @staticmethod
+    def decode(text: str) -> "Report | None":
+        try:
+            name, end = json.JSONDecoder().raw_decode(text) if text.startswith('"') else ("", 0)
+        except ValueError:
+            return None
+        return Report(name, text[end + 2 :]) if end and is_unicode(name) else None
+
 
 class Merged(NamedTuple):
     entities: Entities
@@ -46,7 +59,7 @@ class Merged(NamedTuple):
 
 
 def merge(base: Side, ours: Side, theirs: Side, *, prefer_ours: bool = False) -> Merged:
-    trios = list(_trios(base, ours, theirs))
+    trios = pairing.trios(base, ours, theirs, symmetric=not prefer_ours)
     names = [_Merger(prefer_ours).name(trio) for trio in trios]
     final = set(names)
     # For each side, the names that it still uses for entities that end up with another.
@@ -66,39 +79,21 @@ def merge(base: Side, ours: Side, theirs: Side, *, prefer_ours: bool = False) ->
         if entity:
             entities[name] = entity
         reports += [Report(name, decision) for decision in merger.decisions]
+    if not prefer_ours and any(entity.formerly for side in (base, ours, theirs) for entity in side.values()):
+        _settle_moved_facts(list(pairing.moved_facts(base, ours, theirs, entities)), entities)
     return Merged(entities, sorted(reports))
 
 
-def pair(left: Side, right: Side) -> dict[str, str]:
-    """Which entity on the right each one on the left is: by name, then by former name."""
-    pairs = {name: name for name in left if name in right}
-    lefts, rights = (sorted(name for name in side if name not in pairs) for side in (left, right))
-    free = set(rights)
-    candidates = [(old, name) for name in rights for old in reversed(right[name].formerly)]
-    candidates += [(name, old) for name in lefts for old in reversed(left[name].formerly)]
-    for one, other in sorted(candidates, key=sorted):
-        if one in left and one not in pairs and other in free:
-            pairs[one] = other
-            free.remove(other)
-    return pairs
-
-
-def _trios(base: Side, ours: Side, theirs: Side) -> Iterator[Versions]:
-    in_ours, in_theirs = pair(base, ours), pair(base, theirs)
-    for name in sorted(base):
-        yield (
-            base[name],
-            ours[in_ours[name]] if name in in_ours else None,
-            theirs[in_theirs[name]] if name in in_theirs else None,
-        )
-    our_new = {name: ours[name] for name in ours.keys() - in_ours.values()}
-    their_new = {name: theirs[name] for name in theirs.keys() - in_theirs.values()}
-    new: list[Versions] = [
-        (None, our_new.pop(one), their_new.pop(other)) for one, other in pair(our_new, their_new).items()
-    ]
-    new += [(None, entity, None) for entity in our_new.values()]
-    new += [(None, None, entity) for entity in their_new.values()]
-    yield from sorted(new, key=lambda trio: sorted(version.name for version in trio if version))
+def _settle_moved_facts(moved: list[pairing.Moved], entities: Entities) -> None:
+    """Such a fact stays in one place if both sides still have it, and else in none."""
+    settled: dict[str, dict[str, Fact | None]] = {}
+    for (base, ours, theirs), (first, *others) in moved:
+        for name in others:
+            settled.setdefault(name, {})[base.text] = None
+        settled.setdefault(first, {})[base.text] = _Merger(False).fact(base, ours, theirs) if ours and theirs else None
+    for name, facts in settled.items():
+        kept = filter(None, (facts.get(fact.text, fact) for fact in entities[name].facts))
+        entities[name] = replace(entities[name], facts=tuple(kept))
 
 
 def _retargeted(trio: Versions, outdated: list[dict[str, str]]) -> Versions:
@@ -173,9 +168,10 @@ class _Merger:
             self._report("part of its note", "both versions stay")
         name = self.name((base, ours, theirs))
         formerly = self._set(old.formerly, ours.formerly, theirs.formerly)
-        if base and base.name not in (ours.name, theirs.name) and not self.prefer_ours:
-            # Renamed twice over: the name that lost must still lead here.
-            formerly += tuple(sorted({ours.name, theirs.name} - {name, *formerly}))
+        if not self.prefer_ours:
+            # Every name that either side knew it by must still lead here.
+            known = {ours.name, theirs.name, *ours.formerly, *theirs.formerly}
+            formerly = tuple(old for old in (*formerly, *sorted(known.difference(formerly))) if old != name)
         return Entity(
             name=name,
             type=self._value("its type", old.type, ours.type, theirs.type),
@@ -211,7 +207,7 @@ class _Merger:
         kept: dict[str, Fact] = {}
         for text, fact in (other | mine).items():
             if text in mine and text in other:
-                kept[text] = self._fact(old.get(text), mine[text], other[text])
+                kept[text] = self.fact(old.get(text), mine[text], other[text])
             elif text not in old:
                 kept[text] = fact
             elif self.prefer_ours and fact != old[text]:
@@ -222,7 +218,7 @@ class _Merger:
         order = merge_order(list(old), list(mine), list(other), kept, self.prefer_ours)
         return tuple(kept[text] for text in order)
 
-    def _fact(self, base: Fact | None, ours: Fact, theirs: Fact) -> Fact:
+    def fact(self, base: Fact | None, ours: Fact, theirs: Fact) -> Fact:
         if ours == theirs:
             return ours
         old = base or Fact(ours.text, _UNSET, retracted=_UNSET)
@@ -257,6 +253,8 @@ class _Merger:
             return ours.path if ours.name == name else theirs.path
         if not (ours.path and theirs.path):
             return ours.path or theirs.path
+        if base is _UNSET and ours.type != theirs.type and not self.prefer_ours:
+            return min(ours, theirs, key=lambda side: side.type).path  # it goes with the type, which is reported
         return self._value("its path", base, ours.path, theirs.path)
 
     def _value(self, what: str, base: T, ours: T, theirs: T, rank: Callable[[T], Any] = str) -> T:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from gitmem.model.text import one_line, printable, to_json
 
+MERGING_OPS = ("pull", "merge")  # their reports wait for a person
+
 _MAX_ENTITY_TRAILERS = 20  # trailers only describe; the trees say what changed
 _TRAILER = re.compile(r"Gitmem-(\w+): ?(.*)")
 # Git ends a message at "---" and at a scissors comment, which would leave the reason as its last paragraph.
@@ -23,6 +25,7 @@ class Message:
     run: str | None = None
     reverts: tuple[str, ...] = ()
     reports: tuple[str, ...] = ()
+    copied: str | None = None  # the commit of another scope whose content this one took
 
 
 def render(message: Message) -> str:
@@ -32,6 +35,7 @@ def render(message: Message) -> str:
         ("Client", message.client),
         ("Run", message.run),
         *(("Reverts", commit) for commit in message.reverts),
+        ("Copied", message.copied),
         *(("Report", report) for report in message.reports),
     ]
     paragraphs = [
@@ -59,6 +63,7 @@ def parse(text: str) -> Message:
         run=trailers.get("Run", [None])[0],
         reverts=tuple(trailers.get("Reverts", ())),
         reports=tuple(trailers.get("Report", ())),
+        copied=trailers.get("Copied", [None])[0],
     )
 
 

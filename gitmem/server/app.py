@@ -2,9 +2,10 @@
 
 import asyncio
 import logging
+import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, InvalidStateError, ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, TypeVar
 
@@ -16,9 +17,9 @@ from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, Res
 
 from gitmem import __version__
 from gitmem.errors import BadInput, GitmemError, NotFound
-from gitmem.memory import health
+from gitmem.memory import health, remotes
 from gitmem.model.text import mend_unicode, quote, shorten
-from gitmem.server import arguments, graph_tools, toolsets
+from gitmem.server import arguments, graph_tools, sync_tool, toolsets
 from gitmem.server.hand_edits import HandEdits
 from gitmem.server.note_reports import PROMPTS
 from gitmem.server.resources import News, Resources, canonical
@@ -115,18 +116,41 @@ class App:
                 await self._session.send_resource_list_changed()
 
     async def _list_tools(self, _: Context, __: Paged) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=list(map(_describe, self._tools.values())))
+        has_remote = await asyncio.to_thread(remotes.list_remotes, self._connection.store)
+        tools = [*self._tools.values(), *([sync_tool.TOOL] if has_remote else [])]
+        return types.ListToolsResult(tools=list(map(_describe, tools)))
 
     async def _call_tool(self, context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
-        tool = self._tools.get(params.name)
+        tool = sync_tool.TOOL if params.name == sync_tool.TOOL.name else self._tools.get(params.name)
         if tool is None:
             return _failure(f"There is no tool {quote(params.name)}.\nThe tools are: {', '.join(self._tools)}")
         client = context.session.client_params
         actor = self._connection.actor(shorten(client.client_info.name, 100) if client else "unknown", time.time())
         call = Call(self._connection, actor, {})
+        if tool.effect == "syncs":
+            return await self._call_aside(context, tool, call, params.arguments or {})
         result, news = await self._in_turn(context, lambda: self._run(tool, call, params.arguments or {}))
         await self._announce(news)
         return result
+
+    async def _call_aside(
+        self, context: Context, tool: Tool, call: Call, given: dict[str, Any]
+    ) -> types.CallToolResult:
+        """It starts after the calls before it, but those after it do not wait for the network."""
+        await self._in_turn(context, self.hand_edits.commit_all)
+        done: Future[types.CallToolResult] = Future()
+
+        def run() -> None:
+            try:
+                call.arguments = arguments.check(tool.schema, given)
+                result = _success(tool.run(call), call.notices)
+            except Exception as error:
+                result = _explained(tool, error)
+            with suppress(InvalidStateError):  # the client has cancelled it
+                done.set_result(result)
+
+        threading.Thread(target=run, daemon=True).start()  # a pool's thread would hold up the exit
+        return await asyncio.wrap_future(done)
 
     def _run(self, tool: Tool, call: Call, given: dict[str, Any]) -> tuple[types.CallToolResult, News]:
         news = News([], False)
@@ -143,11 +167,8 @@ class App:
             with suppress(GitmemError):  # the call itself has succeeded
                 self.hand_edits.watch(call.scope)
                 news = self.resources.news()
-        except GitmemError as error:
-            result = _failure(str(error))
         except Exception as error:
-            logger.exception("%s failed", tool.name)
-            result = _failure(f"gitmem failed unexpectedly ({error!r}).\nThe server's log has the details.")
+            result = _explained(tool, error)
         return result, news
 
     async def _list_resources(self, context: Context, params: Paged) -> types.ListResourcesResult:
@@ -194,7 +215,7 @@ def _describe(tool: Tool) -> types.Tool:
         read_only_hint=tool.effect == "reads",
         destructive_hint=tool.effect == "deletes",
         idempotent_hint=tool.effect != "adds",
-        open_world_hint=False,
+        open_world_hint=tool.effect == "syncs",
     )
     return types.Tool(name=tool.name, description=tool.description, input_schema=tool.schema, annotations=hints)
 
@@ -208,6 +229,13 @@ def _success(reply: Reply, notices: list[str]) -> types.CallToolResult:
     if data is not None:
         result.structured_content = data
     return result
+
+
+def _explained(tool: Tool, error: Exception) -> types.CallToolResult:
+    if isinstance(error, GitmemError):
+        return _failure(str(error))
+    logger.error("%s failed", tool.name, exc_info=error)
+    return _failure(f"gitmem failed unexpectedly ({error!r}).\nThe server's log has the details.")
 
 
 def _failure(text: str) -> types.CallToolResult:

@@ -26,6 +26,10 @@ class HandEdits:
         if scope.name in self._watchers:
             self._attempt(self._watchers[scope.name].commit)
 
+    def commit_all(self) -> None:
+        for watcher in self._watchers.values():
+            self._attempt(watcher.commit)
+
     def commit_quiet(self) -> None:
         for watcher in self._watchers.values():
             self._attempt(watcher.commit_if_quiet)

@@ -11,6 +11,7 @@ import anyio
 from mcp.server import NotificationOptions
 from mcp.server.stdio import stdio_server
 
+from gitmem.memory.autosync import AutoSync
 from gitmem.server.app import App
 from gitmem.server.tool import Connection
 
@@ -36,8 +37,9 @@ class _Input(anyio.AsyncFile[str]):
             idle = 0 if self._app.calls_in_flight else idle + 1
 
 
-def serve(connection: Connection, start_up: Callable[[], None]) -> None:
+def serve(connection: Connection, start_up: Callable[[], None], sync: bool | None) -> None:
     app = App(connection)
+    syncing = AutoSync(connection.store, connection.tokens, sync)
 
     def terminate(*_: object) -> None:
         # This waits for a write in progress, and releases git's index. The input thread cannot be stopped.
@@ -45,6 +47,7 @@ def serve(connection: Connection, start_up: Callable[[], None]) -> None:
             connection.store.lock.threads.acquire()
             app.hand_edits.close()
             connection.store.close()
+            syncing.close()
         finally:
             os._exit(0)
 
@@ -64,4 +67,5 @@ def serve(connection: Connection, start_up: Callable[[], None]) -> None:
     for ending in _ENDINGS:
         signal.signal(ending, signal.SIG_IGN)  # the handler must not run in the middle of this last write
     app.hand_edits.close()
+    syncing.close()
     started.result()

@@ -34,6 +34,7 @@ class Connection:
     relations: RelationRule = "touching"
     toolsets: Collection[str] = ()
     reads: Reads = field(default_factory=Reads)
+    tokens: dict[str, str] = field(default_factory=dict, repr=False)  # for remotes
     _run: str = field(default_factory=new_run)
     _last_call: float = field(default_factory=time.time)
 
@@ -45,7 +46,7 @@ class Connection:
         return Actor(client, self._run, is_agent=True)
 
     def scope_required(self) -> BadInput:
-        scopes = quote_all(sorted({self.scope, *self.store.scopes()}), 100)
+        scopes = quote_all(sorted({self.scope, *self.store.live_scopes()}), 100)
         return BadInput("scope is required.", f"This server's scope is {quote(self.scope)}. The scopes are: {scopes}")
 
 
@@ -71,9 +72,9 @@ class Call:
     def existing_scope(self) -> Scope:
         """The server's own scope reads as empty before its first write, as the official server's file does."""
         scope = self.scope
-        if scope.name != self.connection.scope:
+        if scope.name != self.connection.scope or scope.tip:
             scope.require()
-        elif scope.tip is None and (others := self.connection.store.scopes()):
+        elif others := self.connection.store.live_scopes():
             self.notices.append(f"The scope {quote(scope.name)} is still empty. Others: {quote_all(others, 100)}")
         return scope
 
@@ -120,5 +121,5 @@ class Tool(NamedTuple):
     name: str
     description: str
     schema: Schema
-    effect: Literal["reads", "adds", "deletes"]
+    effect: Literal["reads", "adds", "deletes", "syncs"]
     run: Callable[[Call], Reply]

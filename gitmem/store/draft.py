@@ -5,12 +5,14 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from gitmem.errors import Refused
+from gitmem.git.trees import Blob
 from gitmem.index.view import View
 from gitmem.model import limits, manifest, markdown
 from gitmem.model.changes import Change, compare
 from gitmem.model.entity import DEFAULT_TYPE, Entities, Entity, Fact, real, same_file
-from gitmem.model.merge import Report, Side, merge
+from gitmem.model.merge import Report, merge
 from gitmem.model.notes import is_core
+from gitmem.model.pairing import Side
 from gitmem.model.paths import Placer
 from gitmem.model.text import quote
 from gitmem.progress import Progress
@@ -19,6 +21,13 @@ from gitmem.progress import Progress
 class Plan(NamedTuple):
     files: dict[str, bytes | None]  # None removes the file
     changes: list[Change]
+    blobs: Mapping[str, Blob] = {}  # files that git has already
+    merged: str | None = None  # the second parent
+    forward: bool = False  # the branch only moves on to `merged`
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.files or self.merged)
 
 
 class Draft:
@@ -32,6 +41,8 @@ class Draft:
         self.subject: str | None = None
         self.reverts: list[str] = []
         self.reports: list[Report] = []
+        self.copied: str | None = None
+        self.settled: Plan | None = None  # a merge of histories makes its own
         self._entities: dict[str, Entity | None] = {}
         self._manifest: manifest.Manifest | None = None
 
@@ -91,9 +102,13 @@ class Draft:
     def note_import(self, digest: str) -> None:
         self._manifest = self.view.present.manifest().with_import(digest)
 
+    def mark_deleted(self, deleted: bool) -> None:
+        if deleted != self.view.is_deleted:
+            self._manifest = replace(self.view.present.manifest(), deleted=self.view.scope if deleted else "")
+
     @property
     def is_changed(self) -> bool:
-        return any(self.differences())
+        return any(self.differences()) or self._manifest is not None
 
     def merge(self, base: Side, theirs: Side, *, prefer_ours: bool = False) -> None:
         """Bring in what `theirs` changed since `base`."""
@@ -116,6 +131,8 @@ class Draft:
 
     def plan(self, progress: Progress) -> Plan:
         """Checks the limits, places new files and renders what changed."""
+        if self.settled:
+            return self.settled
         self._retract_predecessors()
         before, after = self.differences()
         for name in before.keys() - self._only_mended:
@@ -128,6 +145,8 @@ class Draft:
         files: dict[str, bytes | None] = dict.fromkeys([*stored, *self.paths_freed])
         files |= {entity.path: markdown.render(entity) for entity in progress(after.values(), "Preparing")}
         files = {path: content for path, content in files.items() if content != stored.get(path, b"")}
+        if files and self.view.is_deleted:  # a write brings the scope back
+            self._manifest = replace(self._manifest or self.view.present.manifest(), deleted="")
         if self._manifest and self._manifest != self.view.present.manifest():
             files[manifest.PATH] = manifest.render(self._manifest)
         return Plan(files, compare(before, after))

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from gitmem.disk import Batch, read_file, wait_for_writers, write_file
-from gitmem.errors import BadInput, Refused
+from gitmem.errors import Refused
 from gitmem.git.objects import object_id
 from gitmem.git.repository import Repository
 from gitmem.git.trees import Blob
@@ -43,9 +43,7 @@ class Edit(NamedTuple):
     content: bytes | None
 
     def entity_before(self, path: str) -> Entity | None:
-        with suppress(BadInput):  # stock git may have committed a file that is not text
-            return None if self.base is None else markdown.parse(self.base, path)
-        return None
+        return None if self.base is None else markdown.parse_if_text(self.base, path)
 
 
 def blob_id(blob: Blob | None) -> str | None:
@@ -119,6 +117,16 @@ class Folder:
         missing = {path: blob for path, blob in files if not os.path.lexists(self.path / path)}
         self._write(missing, dict.fromkeys(missing))
         self._save(Bases(bases.commit, {p: base for p, base in bases.behind.items() if p not in missing}))
+
+    def remove(self) -> None:
+        """For a deleted scope. Files that git does not have as they are stay."""
+        if bases := self._bases():
+            self.worktree.unlink()  # first, so that after a crash the missing files are not taken for an edit
+            files = {path: blob.id for path, blob in self._repo.trees.files(self._repo.tree_of(bases.commit))}
+            self._write(dict.fromkeys(files), files | bases.behind)
+            with suppress(OSError):
+                self.path.rmdir()
+            self._record.unlink()
 
     def add_untracked(self, path: str, source: Path) -> bool:
         """Copy a file in, unless something else has its place. False if so."""

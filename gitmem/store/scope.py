@@ -15,6 +15,7 @@ from gitmem.errors import GitmemError, NotFound, StoreError, from_os_error
 from gitmem.git import commits
 from gitmem.git.objects import NewObjects
 from gitmem.git.refs import branch
+from gitmem.git.trees import Blob
 from gitmem.index.cache import Cache
 from gitmem.index.view import View
 from gitmem.model import manifest, message
@@ -89,12 +90,20 @@ class Scope:
         with self._in_use():
             return self._repo.refs.get(branch(self.name))
 
-    def require(self) -> None:
+    @property
+    def is_deleted(self) -> bool:
+        return self.read(lambda view: view.is_deleted)
+
+    def require(self, even_deleted: bool = False) -> None:
         if self.tip is None:
             raise self.missing()
+        if not even_deleted and self.is_deleted:
+            raise NotFound(
+                f"The scope {quote(self.name)} is deleted.", f"`gitmem scope restore {self.name}` brings it back."
+            )
 
     def missing(self) -> NotFound:
-        scopes = self.store.scopes()
+        scopes = self.store.live_scopes()
         return NotFound(
             f"There is no scope {quote(self.name)}.",
             f"The scopes are: {quote_all(scopes, 100)}" if scopes else "There are none yet; a write creates one.",
@@ -128,7 +137,7 @@ class Scope:
     def commit_edits(self, places: Collection[str] = EVERYTHING) -> Adopted:
         """Commit what people have changed in these files and folders. Takes the lock only if there is work."""
         with self._in_use():
-            if (tip := self.tip) is None:
+            if (tip := self.tip) is None or self.is_deleted:
                 return Adopted(None, Findings())
             if self._folder.is_in_step(tip):
                 findings = Scan(self._repo, self._folder).under(places)
@@ -140,6 +149,15 @@ class Scope:
                     return self._commit_edits(Scan(self._repo, self._folder).under(places))
                 finally:
                     self._settle_index_soon()
+
+    def start_from(self, commit: str) -> bool:
+        """Create the scope with a history that the store has. False if it exists."""
+        with self._in_use(), self.store.locked():
+            if self.tip:
+                return False
+            self._start(commit)
+            self._settle_index_soon()
+            return True
 
     def check_idle(self) -> None:
         self._folder.worktree.check_idle()
@@ -173,21 +191,29 @@ class Scope:
             if draft.view.tip != tip:
                 continue
             if tip is None:
-                if not plan.files:
+                if plan.is_empty:
                     return outcome
                 # The plan still holds, as a new scope has no entities.
                 tip, created = self._create(how.actor), True
+            if draft.view.is_deleted:
+                if plan.is_empty:
+                    return outcome
+                self._folder.catch_up(tip)
+                if plan.changes and not plan.merged:
+                    outcome.warnings.append(f"The scope {quote(self.name)} was deleted. This write brought it back.")
             findings = Scan(self._repo, self._folder).of(draft.paths_read | plan.files.keys())
-            for path in findings.unreadable.keys() & plan.files:
+            # A merge must not wait on such a file, which is left as it is.
+            for path in findings.unreadable.keys() & plan.files if not plan.merged else ():
                 raise findings.unreadable[path]
             if findings.edits and attempt < _ATTEMPTS_FOR_EDITS:
                 self._commit_edits(findings)
                 continue
             outcome.created_scope = created
-            if not plan.files:
+            if plan.is_empty:
                 return outcome
             if commit := self._commit(tip, plan, _message(op, how, draft, plan)):
-                outcome.commit, outcome.warnings = commit, self._publish(commit)
+                outcome.commit = commit
+                outcome.warnings += self._publish(commit)
                 return outcome
         raise StoreError(
             f"The scope {quote(self.name)} kept changing while gitmem tried to write to it.",
@@ -196,8 +222,10 @@ class Scope:
 
     def _catch_up(self) -> str | None:
         if tip := self.tip:
-            self.read(lambda view: None)  # a newer format is refused before any file is touched
-            self._folder.catch_up(tip)
+            if self.is_deleted:  # which also refuses a newer format before any file is touched
+                self._folder.remove()
+            else:
+                self._folder.catch_up(tip)
         return tip
 
     def _draft(self, how: Write, change: Callable[[Draft], T]) -> tuple[Draft, Plan, Outcome[T]]:
@@ -211,15 +239,18 @@ class Scope:
 
     def _create(self, actor: Actor) -> str:
         """A root commit of its own, so that the scope's history shares nothing with another's."""
-        check_ref_name(self.name, self.store.scopes())
         plan = Plan({manifest.PATH: manifest.render(manifest.Manifest())}, [])
         text = message.Message(f"Create scope {self.name}", op="init", client=actor.client, run=actor.run)
         root = self._write_objects(None, plan, text)
-        self._folder.start_at(root)
-        if not self._repo.refs.swap(branch(self.name), None, root):
-            raise StoreError(f"The branch gitmem/{self.name} appeared while it was being created.", "Try again.")
-        self._folder.catch_up(root)
+        self._start(root)
         return root
+
+    def _start(self, commit: str) -> None:
+        check_ref_name(self.name, self.store.scopes())
+        self._folder.start_at(commit)
+        if not self._repo.refs.swap(branch(self.name), None, commit):
+            raise StoreError(f"The branch gitmem/{self.name} appeared while it was being created.", "Try again.")
+        self._catch_up()
 
     def _commit_edits(self, findings: Findings) -> Adopted:
         if findings.missing:
@@ -249,18 +280,27 @@ class Scope:
 
     def _commit(self, tip: str, plan: Plan, text: message.Message) -> str | None:
         """None if stock git moved the branch first."""
-        commit = self._write_objects(tip, plan, text)
+        commit = plan.merged if plan.merged and plan.forward else self._write_objects(tip, plan, text)
         self._folder.worktree.hold_index(tip)
-        if self._repo.refs.swap(branch(self.name), tip, commit, made_here=True):
+        if self._repo.refs.swap(branch(self.name), tip, commit, made_here=text.op != "pull"):
             return commit
         self._folder.settle_index()
         return None
 
     def _write_objects(self, parent: str | None, plan: Plan, text: message.Message) -> str:
         new = NewObjects()
-        blobs = {path: None if data is None else new.add("blob", data) for path, data in plan.files.items()}
-        tree = self._repo.trees.update(self._repo.tree_of(parent), blobs, new)
-        data = commits.encode(tree, [parent] if parent else [], self.store.author(), message.render(text))
+        blobs = {path: None if data is None else Blob(new.add("blob", data)) for path, data in plan.files.items()}
+        tree = self._repo.trees.update(self._repo.tree_of(parent), blobs | dict(plan.blobs), new)
+        parents = list(filter(None, (parent, plan.merged)))
+        if text.op == "pull" and all(self._repo.tree_of(one) == tree for one in parents):
+            # Every replica makes this very commit, so those that agree stop merging each other's merges.
+            text, latest = (
+                message.Message("Merge equal histories", op="pull"),
+                max(self._repo.commit(one).time for one in parents),
+            )
+            data = commits.encode(tree, sorted(parents), commits.Identity("gitmem", ""), message.render(text), latest)
+        else:
+            data = commits.encode(tree, parents, self.store.author(), message.render(text))
         commit = new.add("commit", data)
         self._repo.objects.write(new)
         return commit
@@ -270,7 +310,8 @@ class Scope:
         try:
             with self._in_use():
                 self._folder.advance(commit)
-                self.read(lambda view: None)
+                if self.is_deleted:  # which also brings the cache up to date
+                    self._folder.remove()
         except GitmemError as error:
             return [f"The change is committed, but the folder {self.path} is behind: {error.cause}"]
         return []
@@ -310,5 +351,6 @@ def _message(op: str, how: Write, draft: Draft, plan: Plan) -> message.Message:
         client=how.actor.client,
         run=how.actor.run,
         reverts=tuple(draft.reverts),
-        reports=tuple(map(str, draft.reports)),
+        reports=tuple(report.encode() for report in draft.reports),
+        copied=draft.copied,
     )

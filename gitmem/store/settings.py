@@ -1,14 +1,12 @@
 """The store's settings. They belong to this machine and are never committed."""
 
-import json
 import math
 from collections.abc import Callable
-from pathlib import Path
 from typing import NamedTuple
 
-from gitmem.disk import read_file, write_file
-from gitmem.errors import BadInput, StoreError
-from gitmem.model.text import one_line, quote, to_json
+from gitmem.errors import BadInput
+from gitmem.model.text import one_line, quote
+from gitmem.store.state import StateFile
 
 
 class Kind(NamedTuple):
@@ -31,6 +29,8 @@ def _is_duration(value: str) -> bool:
 
 _LINE = Kind("one line of text", lambda value: value == one_line(value))
 _SECONDS = Kind("a number of seconds above 0", _is_duration)
+_ON, _OFF = ("on", "true", "yes", "1"), ("off", "false", "no", "0")
+_SWITCH = Kind("on or off", lambda value: value.lower() in _ON + _OFF)
 
 TOOLSETS = ("graph", "facts", "history", "notes")
 
@@ -55,36 +55,29 @@ SETTINGS = {
     ),
     "lock.timeout": Setting("30", _SECONDS, "Seconds that a write waits for another process's write."),
     "network.timeout": Setting("30", _SECONDS, "Seconds that a remote may stay silent."),
+    "sync.auto": Setting("off", _SWITCH, "Whether servers sync in the background, as with `gitmem mcp --sync`."),
+    "sync.interval": Setting("60", _SECONDS, "Seconds between a server's pulls."),
 }
 
 
 class Settings:
-    """Read afresh each time, so that a running server follows `gitmem config set`."""
-
-    def __init__(self, path: Path, scratch: Path) -> None:
-        self._path = path
-        self._scratch = scratch
+    def __init__(self, file: StateFile) -> None:
+        self._file = file
 
     def get(self, key: str) -> str:
         setting = _known(key)
-        value = str(self._stored().get(key, setting.default))
+        value = str(self._file.read().get(key, setting.default))
         return value if setting.kind.accepts(value) else setting.default
+
+    def is_on(self, key: str) -> bool:
+        return self.get(key).lower() in _ON
 
     def set(self, key: str, value: str) -> None:
         """Needs the store's lock."""
         kind = _known(key).kind
         if not kind.accepts(value):
             raise BadInput(f"{quote(value)} is not a value for {key}.", f"Give {kind.expected}.")
-        write_file(self._path, f"{to_json(self._stored() | {key: value}, 2)}\n".encode(), self._scratch)
-
-    def _stored(self) -> dict[str, object]:
-        try:
-            return dict(json.loads(read_file(self._path) or b"{}"))
-        except (ValueError, TypeError) as error:
-            raise StoreError(
-                f"The settings file {self._path} is damaged: {error}",
-                "Mend it, or delete it to return to the defaults.",
-            ) from error
+        self._file.write(self._file.read() | {key: value})
 
 
 def _known(key: str) -> Setting:

@@ -18,6 +18,7 @@ from gitmem.progress import Progress, silent
 from gitmem.store.lock import StoreLock
 from gitmem.store.scope import Scope
 from gitmem.store.settings import Settings
+from gitmem.store.state import StateFile
 
 DEFAULT_SCOPE = "main"
 
@@ -39,7 +40,7 @@ class Store:
         self.progress = progress
         self.repo = Repository(self.root / ".git")
         state = self.repo.git_dir / "gitmem" / "state"
-        self.settings = Settings(state / "settings.json", self.repo.scratch)
+        self.settings = Settings(StateFile(self.repo, "settings"))
         self.lock = StoreLock(state / "lock", lambda: float(self.settings.get("lock.timeout")))
         self._scopes: dict[str, Scope] = {}
         self._swept = False
@@ -61,8 +62,12 @@ class Store:
             self.repo.close()
 
     def scopes(self) -> list[str]:
+        """Deleted ones too."""
         with self.lock.threads:
             return self.repo.refs.names(SCOPES)
+
+    def live_scopes(self) -> list[str]:
+        return [name for name in self.scopes() if not self.scope(name).is_deleted]
 
     def scope(self, name: str = DEFAULT_SCOPE) -> Scope:
         name = nfc(name)

@@ -1,0 +1,124 @@
+"""A fetched pack, held apart from the store. Only the objects of commits that pass the checks go in."""
+
+import re
+import zlib
+from collections.abc import Container
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import BinaryIO
+
+from dulwich.errors import ApplyDeltaError, ChecksumMismatch, FileFormatException
+from dulwich.object_store import DiskObjectStore
+from dulwich.objects import ObjectID
+from dulwich.pack import UnresolvedDeltas
+
+from gitmem.errors import BadInput, Refused, RemoteError
+from gitmem.git import commits
+from gitmem.git.objects import object_id
+from gitmem.git.packs import Item
+from gitmem.git.repository import Repository
+from gitmem.git.trees import Trees
+from gitmem.model import limits, manifest, markdown
+from gitmem.model.paths import is_entity_path, is_inside
+from gitmem.model.text import quote
+
+_COMMIT = re.compile(rb"tree [0-9a-f]{40}\n(parent [0-9a-f]{40}\n)*author [^\n]*\n")
+_HEADER = re.compile(rb"^(tree|parent) ", re.MULTILINE)
+_MEND = "Mend that in a clone made with stock git, and push it. Nothing here was changed."
+
+
+def _damaged(what: str) -> RemoteError:
+    return RemoteError(f"The remote sent {what}.", "Try again, and run `git fsck` there. Nothing here was changed.")
+
+
+class Incoming:
+    def __init__(self, repo: Repository, folder: Path, pack: BinaryIO) -> None:
+        self._repo = repo
+        (folder / "pack").mkdir()
+        self._store = DiskObjectStore(folder)
+        self._store.add_alternate_path(repo.git_dir / "objects")
+        self.read = lru_cache(64)(self._read)
+        self._trees = Trees(self.read)
+        if pack.tell():
+            pack.seek(0)
+            try:
+                self._store.add_thin_pack(pack.read, None)
+            except (
+                *(ApplyDeltaError, ChecksumMismatch, FileFormatException, UnresolvedDeltas),
+                *(AssertionError, KeyError, ValueError, zlib.error),
+            ) as error:
+                self.close()
+                raise _damaged("a damaged pack") from error
+
+    def close(self) -> None:
+        self._store.close()
+
+    def peeled(self, target: str) -> str:
+        with suppress(RemoteError):
+            while (data := self.read(target)).startswith(b"object "):
+                target = data[7:47].decode(errors="replace")
+        return target
+
+    def commit(self, name: str) -> commits.Commit:
+        data = self._verified("commit", name)
+        head = _COMMIT.match(data)
+        if not head or _HEADER.search(data.partition(b"\n\n")[0], head.end()):
+            raise _damaged(f"the malformed commit {name[:8]}")
+        return commits.decode(name, data)
+
+    def new_commits(self, tip: str, known: Container[str]) -> list[commits.Commit]:
+        """Each after its parents."""
+        return commits.in_order(tip, self.commit, known)
+
+    def checked(self, tip: str, new: list[commits.Commit], ours: str | None) -> dict[str, Item]:
+        """The objects that the new commits bring, newest first.
+
+        What only an attacker writes is refused anywhere in history. What a person may commit by mistake is
+        refused only at the tip, so that a further commit can mend it.
+        """
+        items: dict[str, Item] = {}
+        for commit in reversed(new):
+            items[commit.id] = Item("commit")
+            parents = [self.commit(parent).tree for parent in commit.parents]
+            for number, (path, entry) in enumerate(self._trees.introduced(commit.tree, parents)):
+                limits.check_tree(path, number)
+                if path and not is_inside(path):
+                    raise Refused(
+                        f"The remote's commit {commit.id[:8]} holds the unsafe path {quote(path)}.",
+                        "That branch cannot be trusted until its history is rewritten. Nothing here was changed.",
+                    )
+                if entry.kind and entry.id not in items:
+                    self._verified(entry.kind, entry.id)
+                    if entry.kind == "tree" and not self._trees.is_well_formed(entry.id):
+                        raise _damaged(f"the malformed folder {quote(path)}")
+                    items[entry.id] = Item(entry.kind, path)
+        for path, old, now in self._trees.diff(self._repo.tree_of(ours), self.commit(tip).tree):
+            if now and not now.is_file:
+                raise Refused(f"The remote's {quote(path)} is a symbolic link or a submodule.", _MEND)
+            if now:
+                self._check_file(path, self.read(now.id), old.id if old and old.is_file else None)
+        return items
+
+    def _check_file(self, path: str, data: bytes, ours: str | None) -> None:
+        if path == manifest.PATH:
+            manifest.parse(data)  # refuses a newer format
+        try:
+            limits.check_file_size(path, len(data))
+            if is_entity_path(path) and max(len(data), len(path)) > limits.NAME_CHARACTERS:
+                new, old = (markdown.parse_if_text(one, path) for one in (data, self.read(ours) if ours else b""))
+                if new:
+                    limits.check_entity(new, old if ours else None)
+        except BadInput as error:
+            raise Refused(f"The remote's {quote(path)} is over a limit. {error.cause}", _MEND) from None
+
+    def _read(self, name: str) -> bytes:
+        try:
+            return self._store.get_raw(ObjectID(name.encode()))[1]
+        except (KeyError, ValueError, AssertionError):
+            raise _damaged(f"a history that lacks the object {quote(name[:8])}") from None
+
+    def _verified(self, kind: str, name: str) -> bytes:
+        if object_id(kind, data := self.read(name)) != name:
+            raise _damaged(f"an object, {name[:8]}, that is not the {kind} it should be")
+        return data

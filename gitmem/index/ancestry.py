@@ -1,0 +1,63 @@
+"""How commits descend from each other, from parent links alone. dulwich's answers depend on clocks."""
+
+import heapq
+from collections.abc import Iterable, Iterator
+
+from gitmem.git.commits import in_order
+from gitmem.git.repository import Repository
+from gitmem.index.history import History
+
+_LEFT, _RIGHT, _BOTH, _BELOW_BASE = 1, 2, 3, 4
+
+
+class Ancestry:
+    """The cost follows the distance between the commits. Those outside the scope's history are read from git."""
+
+    def __init__(self, history: History, repo: Repository) -> None:
+        self._history = history
+        self._repo = repo
+        self._links: dict[str, tuple[int, list[str]]] = {}
+
+    def __contains__(self, commit: object) -> bool:
+        return commit in self._links or commit in self._history
+
+    def bases(self, left: Iterable[str], right: Iterable[str]) -> tuple[str, ...]:
+        """The common ancestors that are no ancestor of another, in order of id."""
+        return tuple(sorted(commit for commit, mark in self._paint(left, right) if mark == _BOTH))
+
+    def only_in(self, left: Iterable[str], right: Iterable[str] = ()) -> list[str]:
+        """The commits that `left` has and `right` lacks, each before its parents."""
+        return [commit for commit, mark in self._paint(left, right) if mark == _LEFT]
+
+    def _paint(self, left: Iterable[str], right: Iterable[str]) -> Iterator[tuple[str, int]]:
+        """Deepest first, so a commit's marks are complete when its turn comes."""
+        marks: dict[str, int] = {}
+        queue: list[tuple[int, str]] = []
+        undecided: set[str] = set()
+
+        def reach(commit: str, mark: int) -> None:
+            if commit not in marks:
+                heapq.heappush(queue, (-self._link(commit)[0], commit))
+                undecided.add(commit)
+            marks[commit] = marks.get(commit, 0) | mark
+            if marks[commit] & _BELOW_BASE:
+                undecided.discard(commit)
+
+        for side, mark in ((left, _LEFT), (right, _RIGHT)):
+            for commit in side:
+                reach(commit, mark)
+        while undecided:
+            commit = heapq.heappop(queue)[1]
+            undecided.discard(commit)
+            yield commit, (mark := marks[commit])
+            for parent in self._link(commit)[1]:
+                reach(parent, mark | _BELOW_BASE if mark == _BOTH else mark)
+
+    def _link(self, commit: str) -> tuple[int, list[str]]:
+        if commit not in self._links:
+            if recorded := self._history.links(commit):
+                self._links[commit] = recorded
+            for new in in_order(commit, self._repo.commit, self):
+                depth = 1 + max((self._link(parent)[0] for parent in new.parents), default=0)
+                self._links[new.id] = depth, list(new.parents)
+        return self._links[commit]

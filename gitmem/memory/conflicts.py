@@ -1,0 +1,59 @@
+"""What merges had to decide, until a person has dealt with it."""
+
+import hashlib
+from typing import NamedTuple
+
+from gitmem.index.history import Entry
+from gitmem.index.view import View
+from gitmem.memory.graph import Json
+from gitmem.model import times
+from gitmem.model.merge import Report
+from gitmem.store.scope import Scope
+from gitmem.store.state import StateFile
+
+
+class Conflict(NamedTuple):
+    merge: Entry
+    report: Report
+
+    @property
+    def key(self) -> str:
+        """It holds no text and no commit id, so a purge neither leaves anything in it nor outdates it."""
+        return hashlib.sha256(f"{self.merge.time} {self.report.encode()}".encode()).hexdigest()[:16]
+
+    def as_json(self) -> Json:
+        return self.report._asdict() | {"commit": self.merge.commit, "time": times.iso(self.merge.time)}
+
+
+def waiting(scope: Scope) -> list[Conflict]:
+    """Newest first. Two replicas that made the same decision count once."""
+    return list({conflict.report: conflict for conflict in reversed(_open(scope))}.values())[::-1]
+
+
+def dismiss(scope: Scope, entity: str | None = None) -> int:
+    """On this machine only. Returns how many that were."""
+    chosen = [conflict for conflict in _open(scope) if entity in (None, conflict.report.entity)]
+    if chosen:
+        with scope.store.locked():
+            file = StateFile(scope.store.repo, "dismissed")
+            state = file.read()
+            file.write(state | {scope.name: [*state.get(scope.name, ()), *(conflict.key for conflict in chosen)]})
+    return len({conflict.report for conflict in chosen})
+
+
+def _open(scope: Scope) -> list[Conflict]:
+    dismissed = set(StateFile(scope.store.repo, "dismissed").read().get(scope.name, ()))
+
+    def query(view: View) -> list[Conflict]:
+        found = (Conflict(*decision) for decision in view.history.decisions())
+        return [conflict for conflict in found if conflict.key not in dismissed and not _is_edited(view, conflict)]
+
+    return scope.read(query)
+
+
+def _is_edited(view: View, conflict: Conflict) -> bool:
+    """By someone who could see the merge: neither a later merge nor a concurrent write counts."""
+    merge = conflict.merge
+    later = (entry for entry in view.history.log(conflict.report.entity) if entry.depth > merge.depth)
+    edits = [entry.commit for entry in later if entry.message.op != "pull"]
+    return bool(edits) and not view.ancestry.only_in([merge.commit], edits)

@@ -1,0 +1,139 @@
+"""Merging another commit into the tip. Whichever of the two is the tip, the result is the same tree."""
+
+import posixpath
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from gitmem.errors import BadInput, Refused
+from gitmem.git.objects import object_id
+from gitmem.git.trees import Blob
+from gitmem.index.view import View
+from gitmem.model import limits, manifest, markdown
+from gitmem.model.changes import compare
+from gitmem.model.entity import Entities, same_file
+from gitmem.model.merge import Report, merge
+from gitmem.model.paths import Placer, name_from_path, safe_name
+from gitmem.model.text import quote
+from gitmem.store.bases import Bases
+from gitmem.store.draft import Draft, Plan
+
+
+def join(draft: Draft, theirs: str, replica: bool) -> None:
+    """A `replica` is this same scope elsewhere. It may simply be ahead, and its deletion counts here too."""
+    view = draft.view
+    if view.tip is None or theirs in view.history:
+        return
+    joining = _Joining(view, view.tip, theirs)
+    if replica and joining.bases == (view.tip,):
+        draft.settled = Plan({}, compare(joining.ours, joining.theirs), merged=theirs, forward=True)
+    elif replica or joining.has_changed(theirs):
+        draft.settled = joining.plan(replica)
+        draft.reports += sorted(joining.reports)
+
+
+def differences(view: View, theirs: str) -> tuple[Entities, Entities]:
+    """The base and their version of each entity that differs from the tip's."""
+    assert view.tip, "there is nothing to differ from"
+    joining = _Joining(view, view.tip, theirs)
+    return joining.base(), joining.theirs
+
+
+class _Joining:
+    def __init__(self, view: View, ours: str, theirs: str) -> None:
+        self._view = view
+        self._tips = ours, theirs
+        self._trees = view.repo.tree_of(ours), view.repo.tree_of(theirs)
+        self.bases = view.ancestry.bases([ours], [theirs])
+        self.ours, self.theirs = view.changes(ours, theirs)
+        self.reports: list[Report] = []
+
+    def has_changed(self, tip: str) -> bool:
+        """Whether any file but the manifest differs from every base."""
+        repo = self._view.repo
+        changed = (repo.trees.diff(repo.tree_of(base), repo.tree_of(tip)) for base in self.bases or [None])
+        return all(any(one.path != manifest.PATH for one in differences) for differences in changed)
+
+    def base(self) -> Entities:
+        """The two sides gain the entities that renames tie to those that differ."""
+        bases = Bases(self._view)
+        names = bases.tied_to(self.ours, self.theirs)
+        for side, tip in zip((self.ours, self.theirs), self._tips, strict=True):
+            side |= bases.entities(tip, names - side.keys())
+        return bases.between(self._tips[:1], self._tips[1:], names)
+
+    def plan(self, replica: bool) -> Plan:
+        trees = self._view.repo.trees
+        merged, self.reports = merge(self.base(), self.ours, self.theirs)
+        placer = Placer(partial(trees.shared_listing, *self._trees))
+        for entity in (*self.ours.values(), *self.theirs.values()):
+            placer.release(entity.path)
+        self._place(merged, placer)
+        present = {path: old for path, old, _ in trees.diff(*self._trees)}
+        present |= {entity.path: trees.find(self._trees[0], entity.path) for entity in self.ours.values()}
+        blobs = dict(self._other_files(placer))
+        files: dict[str, bytes | None] = {path: None for path, old in present.items() if old and path not in blobs}
+        written = {entity.path: markdown.render(entity) for entity in merged.values()}
+        written[manifest.PATH] = manifest.render(self._manifest(replica))
+        for path, content in written.items():
+            files[path] = content
+            if trees.find(self._trees[0], path) == Blob(object_id("blob", content)):
+                del files[path]
+        self._check_limits(merged, written)
+        blobs = {path: blob for path, blob in blobs.items() if blob != present.get(path)}
+        return Plan(files, compare(self.ours, merged), blobs, merged=self._tips[1])
+
+    def _place(self, merged: Entities, placer: Placer) -> None:
+        """Of two that were given one path, the one that it names keeps it."""
+        in_order = sorted(merged.values(), key=lambda entity: (name_from_path(entity.path) != entity.name, entity.name))
+        for entity in [entity for entity in in_order if not (entity.path and placer.claim(entity.path))]:
+            path = placer.place(entity)
+            merged[entity.name] = replace(entity, path=path)
+            if entity.path:
+                self.reports.append(
+                    Report(entity.name, f"another file was given its place, so it is now {quote(path)}")
+                )
+
+    def _other_files(self, placer: Placer) -> Iterator[tuple[str, Blob]]:
+        """What stock git has committed beside the entities. If both sides changed a file, both versions stay."""
+        repo = self._view.repo
+        taken = [{manifest.PATH, *(entity.path for entity in side.values())} for side in (self.ours, self.theirs)]
+        for path, *sides in list(repo.trees.diff(*self._trees)):
+            versions = {None if path in entities else blob for blob, entities in zip(sides, taken, strict=True)}
+            olds = {repo.trees.find(repo.tree_of(base), path) for base in self.bases}
+            for blob in sorted(filter(None, versions - olds or versions)):
+                place = path
+                stem, suffix = posixpath.splitext(path)
+                others = iter((f"{stem}~{blob.id[:6]}{suffix}", f"{safe_name(stem)}~{blob.id}{suffix}"))
+                while not placer.claim(place) and (other := next(others, None)):
+                    place = other
+                if place != path:
+                    self.reports.append(Report(path, f"both sides have such a file; one is now {quote(place)}"))
+                yield place, blob
+
+    def _manifest(self, replica: bool) -> manifest.Manifest:
+        view = self._view
+        ours, theirs = (view.snapshot(tip).manifest() for tip in self._tips)
+        others = ours.others if ours.others == theirs.others else tuple(sorted({*ours.others, *theirs.others}))
+        marked = [side.deleted == view.scope for side in (ours, theirs)]
+        deleted = replica and all(marked)
+        if replica and marked[0] != marked[1]:
+            restored = any(view.snapshot(base).manifest().deleted == view.scope for base in self.bases)
+            deleted = not (restored or self.has_changed(self._tips[marked.index(False)]))
+            if not (deleted or restored):
+                self.reports.append(
+                    Report(view.scope, "the scope was deleted on one side and written to on the other; it stays")
+                )
+        return manifest.Manifest(ours.imported | theirs.imported, others, view.scope if deleted else "")
+
+    def _check_limits(self, merged: Entities, written: dict[str, bytes]) -> None:
+        """No replica could take a merge that is over a limit."""
+        for name, entity in merged.items():
+            try:
+                if not same_file(entity, self.ours.get(name)):
+                    limits.check_file_size(entity.path, len(written[entity.path]))
+                    limits.check_entity(entity, self.ours.get(name))
+            except BadInput as error:
+                raise Refused(
+                    f"Merged, {quote(name)} would be too large. {error.cause}", "Trim it here first."
+                ) from None

@@ -1,0 +1,31 @@
+"""Small JSON files that belong to this machine and are never committed."""
+
+import json
+from typing import Any
+
+from gitmem.disk import read_file, write_file
+from gitmem.errors import StoreError
+from gitmem.git.repository import Repository
+from gitmem.model.text import to_json
+
+
+class StateFile:
+    """Read afresh each time, so that a running server follows other processes."""
+
+    def __init__(self, repo: Repository, name: str) -> None:
+        self.path = repo.git_dir / "gitmem" / "state" / f"{name}.json"
+        self._name = name
+        self._scratch = repo.scratch
+
+    def read(self) -> dict[str, Any]:
+        try:
+            return dict(json.loads(read_file(self.path) or b"{}"))
+        except (ValueError, TypeError) as error:
+            raise StoreError(
+                f"The {self._name} file {self.path} is damaged: {error}",
+                "Mend it, or delete it to return to the defaults.",
+            ) from error
+
+    def write(self, content: dict[str, Any]) -> None:
+        """Needs the store's lock."""
+        write_file(self.path, f"{to_json(content, 2)}\n".encode(), self._scratch)
