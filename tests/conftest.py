@@ -2,7 +2,7 @@ import os
 
 import pytest
 from hypothesis import HealthCheck, settings
-from support import Server
+from support import Replica, Server, create, git
 
 from gitmem.store.store import Store
 
@@ -22,7 +22,7 @@ def isolated(tmp_path, monkeypatch):
     """Each test, and each process that it starts, has a home folder and a store of its own."""
     for name in list(os.environ):
         if name.upper().startswith(
-            ("GIT", "XDG_", "HF_HOME", "HF_HUB_CACHE", "MEMORY_", "GRAPHMIND_")
+            ("GIT", "XDG_", "HF_HOME", "HF_HUB_CACHE", "MEMORY_", "GRAPHMIND_", "SSH_")
         ) or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
     home = tmp_path / "home"
@@ -58,3 +58,40 @@ def serve():
     yield start
     for server in started:
         server.close()
+
+
+@pytest.fixture
+def replica(tmp_path):
+    opened = []
+
+    def make(name):
+        opened.append(Replica(tmp_path / name))
+        return opened[-1]
+
+    yield make
+    for one in opened:
+        one.store.close()
+
+
+@pytest.fixture
+def hub(tmp_path):
+    git(tmp_path, "init", "--bare", "remote.git")
+    return tmp_path / "remote.git"
+
+
+@pytest.fixture(params=["with git", "without git"])
+def bare(request, hub, monkeypatch):
+    if request.param == "without git":
+        monkeypatch.setenv("PATH", "")
+    return hub
+
+
+@pytest.fixture
+def pair(replica, hub):
+    """Two replicas in step, which hold Alice."""
+    one, two = replica("one"), replica("two")
+    create(one.main, "Alice", "Likes tea", "Lives in Lisbon")
+    one.run("remote", "add", "origin", hub, "--all")
+    one.run("push")
+    two.run("clone", hub, "--all")
+    return one, two

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 
 import pytest
 from click.testing import CliRunner
@@ -15,6 +16,7 @@ from gitmem.index.graph import Edge, Node
 from gitmem.memory import graph
 from gitmem.store.actor import Actor
 from gitmem.store.scope import Write
+from gitmem.store.store import Store
 
 HOW = Write(Actor("test"))
 GITMEM = [sys.executable, "-m", "gitmem"]
@@ -35,6 +37,21 @@ def assert_git_agrees(folder):
     assert "warning" not in checked.stderr
     assert git(folder, "status", "--porcelain") == ""
     assert list(folder.parent.glob(".git/**/*.lock")) == []
+
+
+def branches(bare):
+    return dict(line.split() for line in git(bare, "branch", "--format=%(refname:short) %(objectname)").splitlines())
+
+
+def all_objects(repository):
+    return git(repository, "cat-file", "--batch-all-objects", "--batch", errors="replace")
+
+
+def eventually(condition, seconds=30):
+    give_up = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < give_up, "it did not happen"
+        time.sleep(0.05)
 
 
 def run(*arguments, status=0, **options):
@@ -83,6 +100,23 @@ def lines(*records):
     """A memory file of the official server."""
     typed = ({"type": "entity" if "name" in record else "relation"} | record for record in records)
     return "\n".join(json.dumps(record, ensure_ascii=False) for record in typed)
+
+
+class Replica:
+    """A store of its own, as on another machine."""
+
+    def __init__(self, folder):
+        self.store = Store(folder)
+        self.main = self.store.scope("main")
+
+    def run(self, *arguments, **options):
+        return run("--dir", self.store.root, *arguments, **options)
+
+    def json(self, *arguments):
+        return json.loads(self.run(*arguments, "--json").stdout)
+
+    def tree(self, scope="main"):
+        return self.store.repo.tree_of(self.store.scope(scope).tip)
 
 
 class Server:

@@ -1,25 +1,7 @@
-import base64
 import socket
-import threading
-from wsgiref.simple_server import WSGIRequestHandler, make_server
 
 import pytest
-from dulwich.repo import Repo
-from dulwich.server import DictBackend
-from dulwich.web import make_wsgi_chain
-from support import assert_git_agrees, create, git, observe, run
-
-
-@pytest.fixture(params=["with git", "without git"])
-def bare(request, tmp_path, monkeypatch):
-    git(tmp_path, "init", "--bare", "remote.git")
-    if request.param == "without git":
-        monkeypatch.setenv("PATH", "")
-    return tmp_path / "remote.git"
-
-
-def branches(bare):
-    return dict(line.split() for line in git(bare, "branch", "--format=%(refname:short) %(objectname)").splitlines())
+from support import assert_git_agrees, branches, create, git, observe, run
 
 
 def test_a_remote_receives_only_the_scopes_it_was_given(store, scope, bare, tmp_path):
@@ -82,32 +64,6 @@ def test_a_checked_out_branch_is_not_moved_under_its_files(scope, bare, tmp_path
 
     assert "checked out" in run("push", status=1).stderr
     assert branches(tmp_path / "clone") == {"gitmem/main": first}
-
-
-def test_http_takes_its_token_from_the_environment(scope, store, tmp_path):
-    class Quiet(WSGIRequestHandler):
-        def log_message(self, *_):
-            pass
-
-    def guarded(request, respond):
-        if request.get("HTTP_AUTHORIZATION") == "Basic " + base64.b64encode(b"me:s3cret").decode():
-            return host(request, respond)
-        respond("401 Unauthorized", [("WWW-Authenticate", "Basic")])
-        return []
-
-    tip = create(scope, "Alice")
-    with Repo.init_bare(tmp_path / "hosted", mkdir=True) as hosted:
-        host = make_wsgi_chain(DictBackend({"/": hosted}))
-        with make_server("127.0.0.1", 0, guarded, handler_class=Quiet) as server:
-            threading.Thread(target=server.serve_forever, daemon=True).start()
-            run("remote", "add", "origin", f"http://me@127.0.0.1:{server.server_port}/")
-            refused = run("push", status=1, env={"GITMEM_TOKEN": "wrong"})
-            run("push", env={"GITMEM_TOKEN": "s3cret"})
-            server.shutdown()
-
-    assert "GITMEM_TOKEN" in refused.stderr
-    assert branches(tmp_path / "hosted") == {"gitmem/main": tip}
-    assert "s3cret" not in (store.root / ".git/config").read_text()
 
 
 def test_a_silent_or_missing_remote_fails_with_the_cause(scope):

@@ -1,0 +1,127 @@
+from support import HOW, all_objects, assert_git_agrees, create, delete, git, observations, observe, run, run_json
+
+from gitmem.memory import facts, graph, notes
+
+
+def test_a_fork_is_compared_and_merged_as_one_commit_that_can_be_undone(store, scope):
+    first = create(scope, "Alice", "Old")
+    create(scope, "Bob")
+    run("scope", "fork", "main", "try")
+    run("scope", "fork", "main", "early", "--at", first[:8])
+    fork = store.scope("try")
+    delete(fork, "Bob")
+    observe(fork, "Alice", "New")
+    tip = create(scope, "Carol")
+
+    assert observations(store.scope("early")) == {"Alice": ["Old"]}
+    differences = run_json("scope", "diff", "main", "try", "--json")["changes"]
+    assert [(one["name"], one["status"]) for one in differences] == [
+        ("Alice", "changed"),
+        ("Bob", "deleted"),
+        ("Carol", "deleted"),
+    ]
+    preview = run("scope", "merge", "try", "--dry-run").stdout
+    assert ("deleted Bob" in preview, "Carol" in preview, scope.tip) == (True, False, tip)
+
+    run("scope", "merge", "try", "--into", "main")
+    assert observations(scope) == {"Alice": ["Old", "New"], "Carol": []}
+    assert "Nothing to merge" in run("scope", "merge", "try").stdout
+    assert_git_agrees(scope.path)
+    assert_git_agrees(fork.path)
+    run("undo")
+    assert observations(scope) == {"Alice": ["Old"], "Bob": [], "Carol": []}
+    assert "already a scope" in run("scope", "fork", "main", "try", status=1).stderr
+    assert "no scope" in run("scope", "merge", "try", "--into", "typo", status=1).stderr
+
+
+def test_scopes_that_share_no_history_share_none_after_a_merge(store, hub):
+    personal, team = store.scope("personal"), store.scope("team")
+    create(personal, "Codename", "Deleted secret", "Shared", "Dropped later", "Dropped by the team")
+    graph.delete_observations(personal, HOW, [("Codename", ["Deleted secret"])])
+    notes.rename(personal, HOW, "Codename", "Project")
+    for holder in ("Project", None):
+        saved = facts.save(personal, HOW, f"Retracted secret of {holder}", "confirmed", entity=holder).value
+        facts.update(personal, HOW, saved.id, retracted=True)
+    create(team, "Project", "Known")
+    run("scope", "merge", "personal", "--into", "team")
+    graph.delete_observations(personal, HOW, [("Project", ["Dropped later"])])
+    graph.delete_observations(team, HOW, [("Project", ["Dropped by the team"])])
+    run("scope", "merge", "personal", "--into", "team")
+    run("remote", "add", "origin", hub, "--scope", "team")
+    run("push")
+
+    assert observations(team) == {"Project": ["Known", "Shared"]}
+    assert [word for word in ("secret", "Codename", "personal") if word in all_objects(hub)] == []
+
+
+def test_a_copy_that_was_undone_can_be_made_again(store, scope):
+    create(store.scope("other"), "Bob")
+    run("scope", "merge", "other")
+    run("undo")
+    run("scope", "merge", "other")
+
+    assert observations(scope) == {"Bob": []}
+
+
+def test_a_forks_history_stays_behind_with_squash_and_its_sources_past_is_pointed_out(store, scope, hub):
+    create(scope, "Alice")
+    run("scope", "fork", "main", "try")
+    draft = create(store.scope("try"), "Draft")
+    run("scope", "merge", "try", "--squash")
+
+    assert "Draft" in observations(scope)
+    assert draft not in git(scope.path, "rev-list", "HEAD")
+    assert "one past" in run("remote", "add", "origin", hub, "--scope", "try").stderr
+
+
+def test_a_deletion_travels_and_can_be_undone(pair):
+    one, two = pair
+    (two.main.path / "photo.png").write_text("Not tracked")
+    one.run("scope", "delete", "main")
+    one.run("sync")
+    two.run("sync")
+
+    assert not one.main.path.exists()
+    assert [path.name for path in two.main.path.iterdir()] == ["photo.png"]
+    assert two.json("scope", "list") == two.json("status") == []
+    assert [found["name"] for found in two.json("scope", "list", "--deleted")] == ["main"]
+    assert "gitmem scope restore main" in two.run("read", status=1).stderr
+    git(two.store.root, "fsck", "--strict")
+
+    two.run("scope", "restore", "main")
+    two.run("sync")
+    one.run("sync")
+    assert observations(one.main) == {"Alice": ["Likes tea", "Lives in Lisbon"]}
+    assert_git_agrees(one.main.path)
+
+    one.run("scope", "delete", "main")
+    one.run("undo")
+    assert (one.main.path / "person/Alice.md").exists()
+
+
+def test_a_write_revives_a_deleted_scope(pair):
+    one, two = pair
+    one.run("scope", "delete", "main")
+    one.run("sync")
+    observe(two.main, "Alice", "Concurrent")
+    two.run("sync")
+    one.run("sync")
+    assert observations(one.main)["Alice"] == ["Likes tea", "Lives in Lisbon", "Concurrent"]
+    assert "it stays" in one.run("conflicts").stdout
+
+    one.run("scope", "delete", "main")
+    assert "brought it back" in one.run("remember", "Later", "--entity", "Alice").stderr
+    assert "Later" in (one.main.path / "person/Alice.md").read_text()
+    assert_git_agrees(one.main.path)
+
+
+def test_a_deleted_fork_that_a_host_merges_does_not_delete_its_target(pair, hub, tmp_path):
+    one, _ = pair
+    one.run("scope", "fork", "main", "try")
+    create(one.store.scope("try"), "Bob")
+    one.run("scope", "delete", "try")
+    one.run("push")
+    git(hub, "update-ref", "refs/heads/gitmem/main", "gitmem/try")
+    one.run("pull")
+
+    assert one.run("read").stdout.count('"name"') == 2

@@ -1,0 +1,136 @@
+import socket
+import subprocess
+from contextlib import closing
+
+import pytest
+from hosts import PASSWORD, Sshd, free_port, http_backend, make_certificate, program
+from support import branches, create, eventually, git, observations, observe
+
+TOKEN = {"GITMEM_TOKEN": PASSWORD}
+
+
+@pytest.fixture
+def sshd(tmp_path):
+    with closing(Sshd(tmp_path)) as started:
+        yield started
+
+
+def round_trip(replica, url, env):
+    one, two = replica("one"), replica("two")
+    create(one.main, "Alice", *(f"Fact {n}" for n in range(50)))
+    one.run("remote", "add", "origin", url)
+    one.run("push", env=env)
+    two.run("clone", url, env=env)
+    observe(one.main, "Alice", "From one")
+    observe(two.main, "Alice", "From two")
+    two.run("checkpoint", "v1")
+    for side in (one, two, one):
+        side.run("sync", env=env)
+
+    assert one.main.tip == two.main.tip
+    assert observations(one.main)["Alice"][-2:] == ["From one", "From two"]
+    assert "v1" in one.run("checkpoint").stdout
+    return one
+
+
+def assert_nowhere(secret, store):
+    assert not [path for path in store.root.rglob("*") if path.is_file() and secret.encode() in path.read_bytes()]
+
+
+def test_https_with_a_token_and_a_private_authority(replica, hub, tmp_path):
+    certificate = make_certificate(tmp_path)
+    with http_backend(hub, certificate) as url:
+        assert "certificate" in replica("wary").run("clone", url, env=TOKEN, status=1).stderr
+        git(tmp_path, "config", "--global", "http.sslCAInfo", certificate)
+        one = round_trip(replica, url, TOKEN)
+
+    assert not (tmp_path / "wary").exists()
+    assert_nowhere(PASSWORD, one.store)
+    git(hub, "fsck", "--strict")
+
+
+def test_http_asks_gits_credential_helpers(replica, hub, tmp_path):
+    with http_backend(hub) as url:
+        (tmp_path / "saved").write_text(url.replace("://", f"://me:{PASSWORD}@") + "\n")
+        git(tmp_path, "config", "--global", "credential.helper", f"store --file {tmp_path / 'saved'}")
+        assert_nowhere(PASSWORD, round_trip(replica, url, {}).store)
+
+
+def test_each_http_failure_has_its_own_message(replica, hub):
+    one = replica("one")
+    create(one.main, "Alice")
+    one.run("config", "set", "network.timeout", "5")
+    with http_backend(hub) as url:
+        one.run("remote", "add", "origin", url)
+        one.run("remote", "add", "read-only", url.replace("://", "://reader@"))
+        one.run("remote", "add", "typo", url + "x")
+        one.run("remote", "add", "offline", f"http://127.0.0.1:{free_port()}/x.git")
+
+        def failure(remote, **env):
+            return one.run("sync", remote, env=env, status=1).stderr
+
+        assert "asks for a password" in failure("origin")
+        assert "does not allow that" in failure("read-only", **TOKEN)
+        assert "no git repository" in failure("typo", **TOKEN)
+        assert "Could not reach" in failure("offline", **TOKEN)
+        wrong = failure("origin", GITMEM_TOKEN="wrong-secret")
+        assert "did not accept the credentials" in wrong
+        assert "wrong-secret" not in wrong
+        assert "last error: " + url + " did not accept" in one.run("status").stdout
+        assert_nowhere("wrong-secret", one.store)
+
+        one.run("sync", "origin", env={"GITMEM_TOKEN": "wrong", "GITMEM_TOKEN_ORIGIN": PASSWORD})
+        assert "did not accept" not in one.run("status").stdout
+
+
+def test_a_protected_branch_gives_the_hosts_words_without_the_password(replica, hub):
+    one = replica("one")
+    create(one.main, "Alice")
+    hook = hub / "hooks/update"
+    hook.write_text(f"#!/bin/sh\nprintf 'protected \\033[2J {PASSWORD}'\nexit 1\n")
+    hook.chmod(0o755)
+    with http_backend(hub) as url:
+        one.run("remote", "add", "origin", url)
+        error = one.run("sync", env=TOKEN, status=1).stderr
+
+    assert "protected" in error
+    assert PASSWORD not in error
+    assert "\x1b" not in error
+    assert "pull request" in error
+    assert branches(hub) == {}
+    assert one.json("status")[0]["remotes"][0]["ahead"] == 2
+
+
+def test_ssh_with_a_key_in_the_agent(replica, hub, sshd, tmp_path):
+    env = sshd.client(key=None) | {"SSH_AUTH_SOCK": str(tmp_path / "a")}
+    with subprocess.Popen([program("ssh-agent"), "-D", "-a", "a"], stdout=subprocess.DEVNULL) as agent:
+        try:
+            eventually((tmp_path / "a").exists)
+            subprocess.run([program("ssh-add"), "-q", tmp_path / "user"], env=env, check=True)
+            round_trip(replica, sshd.url(hub), env)
+        finally:
+            agent.terminate()
+
+
+def test_each_ssh_failure_has_its_own_message(replica, hub, sshd):
+    def failure(url, **client):
+        return replica("one").run("clone", url, env=sshd.client(**client), status=1).stderr
+
+    assert "is not known" in failure(sshd.url(hub), known=None)
+    assert "has changed" in failure(sshd.url(hub), known="stranger")
+    assert "ssh-add" in failure(sshd.url(hub), key="stranger")
+    assert "no git repository" in failure(sshd.url(hub) + "x")
+    assert "Could not reach" in failure(f"ssh://127.0.0.1:{free_port()}/x.git")
+
+
+def test_whatever_hangs_is_given_up_on(replica, hub, sshd):
+    one = replica("one")
+    create(one.main, "Alice")
+    one.run("config", "set", "network.timeout", "0.5")
+    (hub / "hooks/pre-receive").write_text("#!/bin/sh\nsleep 600\n")
+    (hub / "hooks/pre-receive").chmod(0o755)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        one.run("remote", "add", "ssh", f"ssh://127.0.0.1:{silent.getsockname()[1]}/x.git")
+        one.run("remote", "add", "path", hub)
+
+        assert one.run("push", env=sshd.client(), status=1).stderr.count("timed out") == 2
