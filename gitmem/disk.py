@@ -1,17 +1,22 @@
 """File writes that survive a crash: a file is old or new, never partial."""
 
+import errno
 import os
 import secrets
 import signal
 import sys
 import time
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Self
+from typing import BinaryIO, Self
 
 StrPath = str | os.PathLike[str]
 
 # Above this many files, one sync() beats an fsync() for each. Only Linux waits for sync() to finish.
 _BULK = 500
+_MOST_OPEN = 32
+_ATTEMPTS = 5
+_NO_HARD_LINKS = (errno.EPERM, errno.EACCES, errno.EINVAL, errno.ENOSYS, errno.EOPNOTSUPP, errno.ENOTSUP, errno.EMLINK)
 
 
 def sync_file(descriptor: int) -> None:
@@ -28,7 +33,7 @@ def sync_file(descriptor: int) -> None:
 def sync_folder(folder: StrPath) -> None:
     """Make the folder's renames and deletions durable. Windows has no call for this."""
     if sys.platform != "win32":
-        descriptor = os.open(folder, os.O_RDONLY)
+        descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
         try:
             sync_file(descriptor)
         finally:
@@ -47,14 +52,19 @@ class Batch:
         self._bulk = size > _BULK and sys.platform == "linux"
         self._unsynced = False
         self._count = 0
+        self._open: list[BinaryIO] = []
         self._staged: set[str] = set()
         self._folders: set[str] = set()
-        os.makedirs(scratch, exist_ok=True)
+        if not os.path.isdir(scratch):
+            os.makedirs(scratch, exist_ok=True)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, failure: object, *_: object) -> None:
+        for file in self._open:
+            with suppress(OSError):
+                file.close()
         for staged in self._staged:
             with suppress(OSError):
                 os.unlink(staged)
@@ -64,53 +74,69 @@ class Batch:
             os.sync()
             return
         for folder in self._folders:
-            with suppress(FileNotFoundError):
+            with suppress(FileNotFoundError, NotADirectoryError, PermissionError):
                 sync_folder(folder)
 
     def stage(self, data: bytes, mode: int = 0o666) -> str:
         self._count += 1
         staged = f"{self._prefix}-{self._count}"
         self._staged.add(staged)
-        with open(staged, "xb", opener=lambda path, flags: os.open(path, flags, mode)) as file:
-            file.write(data)
-            if self._bulk:
-                self._unsynced = True
-            else:
-                file.flush()
-                sync_file(file.fileno())
+        file = open(staged, "xb", opener=lambda path, flags: os.open(path, flags, mode))  # noqa: SIM115
+        self._open.append(file)
+        file.write(data)
+        file.flush()
+        if self._bulk:
+            self._open.pop().close()
+            self._unsynced = True
+        elif len(self._open) >= _MOST_OPEN:
+            self._sync_contents()
         return staged
 
     def place(self, staged: str, target: StrPath) -> None:
-        if self._unsynced:
-            os.sync()
-            self._unsynced = False
-        folder = os.path.dirname(target)
-        try:
-            os.replace(staged, target)
-        except FileNotFoundError:
-            self.make_folder(folder)
-            os.replace(staged, target)
+        self._into_folder(os.replace, staged, target)
         self._staged.remove(staged)
-        self._folders.add(folder)
 
     def place_new(self, staged: str, target: StrPath) -> None:
         """Like `place`, but raises FileExistsError rather than replace a file."""
-        folder = os.path.dirname(target)
-        self.make_folder(folder)
         try:
-            os.link(staged, target)
-        except FileExistsError:
-            raise
-        except OSError:
-            # A file system without hard links: reserve the name, then fill it.
-            open(target, "xb").close()
+            self._into_folder(os.link, staged, target)
+        except OSError as error:
+            if error.errno not in _NO_HARD_LINKS:
+                raise
+            # Reserve the name, then fill it.
+            self._into_folder(lambda *_: open(target, "xb").close(), staged, target)
             self.place(staged, target)
-        self._folders.add(folder)
 
     def remove(self, target: StrPath) -> None:
         with suppress(FileNotFoundError):
             os.unlink(target)
-        self._folders.add(os.path.dirname(target))
+        self.sync_later(os.path.dirname(target))
+
+    def sync_later(self, folder: StrPath) -> None:
+        self._folders.add(os.fspath(folder))
+
+    def _into_folder(self, move: Callable[[str, StrPath], None], staged: str, target: StrPath) -> None:
+        self._sync_contents()
+        self.sync_later(folder := os.path.dirname(target))
+        # `git gc` removes empty folders, even one that was made a moment ago.
+        for _ in range(_ATTEMPTS):
+            with suppress(FileNotFoundError):
+                return move(staged, target)
+            with suppress(FileNotFoundError):
+                self.make_folder(folder)
+        return move(staged, target)
+
+    def _sync_contents(self) -> None:
+        if self._unsynced:
+            os.sync()
+            self._unsynced = False
+        if sys.platform == "linux" and len(self._open) > 1:
+            # This starts writing them all at once, which halves the wait for them one after another.
+            for file in self._open:
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        while self._open:
+            with self._open.pop() as file:
+                sync_file(file.fileno())
 
     def make_folder(self, folder: StrPath) -> None:
         if not os.path.isdir(folder):

@@ -113,6 +113,12 @@ class Shell:
             self.scope.require(even_deleted)
         return self.scope
 
+    @property
+    def no_scopes(self) -> str:
+        if self.store.scopes():
+            return "Every scope is deleted. `gitmem scope list --deleted` shows them."
+        return "There are no scopes yet; a write creates one."
+
     def named(self, name: str) -> Scope:
         """Any scope, with its hand edits committed."""
         self.commit_edits(scope := self.store.scope(name))

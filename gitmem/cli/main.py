@@ -7,7 +7,7 @@ import sys
 import click
 
 from gitmem import __version__
-from gitmem.cli import config, facts, history, read, remote, scope, serve, status, sync, transfer, undo
+from gitmem.cli import care, config, facts, history, read, remote, scope, serve, status, sync, transfer, undo
 from gitmem.cli.base import dir_option, scope_option, with_examples
 
 _HELP = """Memory for AI agents that lives in git: a Markdown file per entity, a commit per change, a branch per scope.
@@ -32,6 +32,7 @@ Examples:
         *(history.log, history.diff, history.blame, history.checkpoint, undo.revert, undo.undo, undo.restore),
         *(transfer.import_, transfer.export),
         *(remote.remote, sync.clone, sync.pull, sync.push, sync.sync),
+        *(care.doctor, care.gc, care.purge),
         config.config,
     ],
 )

@@ -25,7 +25,7 @@ def list_(shell: Shell, deleted: bool, as_json: bool) -> None:
     elif found:
         print_table(["SCOPE", "ENTITIES", "FACTS", "TENTATIVE", "LAST CHANGE"], map(_row, found))
     else:
-        say("No scope is deleted." if deleted else "There are no scopes yet; a write creates one.")
+        say("No scope is deleted." if deleted else shell.no_scopes)
 
 
 def _row(one: scopes.Summary) -> list[str]:
@@ -81,7 +81,7 @@ def diff(shell: Shell, first: str, second: str, as_json: bool) -> None:
 def merge(shell: Shell, source: str, into: str | None, squash: bool, dry_run: bool, reason: str) -> None:
     """Bring what SOURCE has changed, deletions too, into another scope as one commit.
 
-    If the two share no history, only the present content is copied.
+    Only the present content is copied if the two share no history, or if the target has a remote that SOURCE lacks.
 
     Examples:
       gitmem scope merge experiment --dry-run
@@ -90,7 +90,7 @@ def merge(shell: Shell, source: str, into: str | None, squash: bool, dry_run: bo
     target = shell.named(into or shell.scope_name)
     outcome = scopes.merge(shell.named(source), target, shell.how(reason, dry_run), squash)
     verb = ("Would merge" if dry_run else "Merged") if outcome.value else ("Would copy" if dry_run else "Copied")
-    nothing = f"Nothing to merge: {target.name} has had all that {source} changed."
+    nothing = f"Nothing to merge: {target.name} has had all that {source} changed. To redo a merge, revert its undo."
     report(shell, outcome, f"{verb} {source} into {target.name}", nothing, "The merge decided:")
 
 

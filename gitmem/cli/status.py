@@ -41,7 +41,9 @@ def status(shell: Shell, as_json: bool) -> None:
         for line in _lines(one):
             say(f"  {one_line(line)}")
     if not found:
-        say("There are no scopes yet; a write creates one.")
+        say(shell.no_scopes)
+    for remote, name, error in remotes.failed_arrivals(shell.store) if shell.explicit_scope is None else ():
+        say(one_line(f"{name} could not be pulled from {remote}: {error}"), "red")
 
 
 def _scopes(shell: Shell) -> list[Scope]:

@@ -1,6 +1,7 @@
 """Commands that exchange commits with remotes."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import click
 
@@ -10,7 +11,9 @@ from gitmem.cli.remote import carried
 from gitmem.git.remotes import Remote
 from gitmem.memory import remotes
 from gitmem.memory import sync as syncing
+from gitmem.memory.exchange import Order, Rejected, Synced
 from gitmem.model.text import count
+from gitmem.store.forgetting import Purged
 
 _MOST_REPORTS_SHOWN = 10
 
@@ -30,17 +33,20 @@ def clone(shell: Shell, url: str, scopes: tuple[str, ...], everything: bool, nam
       gitmem clone git@example.com:you/memory.git --all
       gitmem clone https://example.com/team/code.git --name team --scope project-a
     """
-    remote = syncing.clone(shell.store, url, name, shell.chosen(scopes, everything), everything, shell.tokens)
+    remote = syncing.add_found(shell.store, url, name, shell.chosen(scopes, everything), everything, shell.tokens)
     say(f"The remote {remote.name} carries {carried(remote)}. The store is {shell.store.root}")
     if remote.scopes:
-        _exchange(shell, [remote], None, pull=True, push=False)
+        _exchange(shell, [remote], replace(_order(shell), push=False, scope=None))
     else:
         say(f"It has no memory yet. To share a scope: gitmem remote set {remote.name} --add SCOPE")
 
 
 @command()
 @_remote_argument
-def pull(shell: Shell, name: str | None) -> None:
+@click.option(
+    "--purged", is_flag=True, help="Adopt a purged history, replay your own changes on it, and drop the old one."
+)
+def pull(shell: Shell, name: str | None, purged: bool) -> None:
     """Fetch and merge the scopes that each remote carries.
 
     REMOTE and --scope narrow that; GITMEM_SCOPE does not. A merge never stops to ask: `gitmem conflicts` lists
@@ -49,16 +55,17 @@ def pull(shell: Shell, name: str | None) -> None:
     Example:
       gitmem pull
     """
-    _exchange(shell, _chosen(shell, name), shell.explicit_scope, pull=True, push=False)
+    _exchange(shell, _chosen(shell, name), replace(_order(shell), push=False, purged=purged))
 
 
 @command()
 @_remote_argument
-def push(shell: Shell, name: str | None) -> None:
+@click.option("--purged", is_flag=True, help="Overwrite the remote's history with the one that a purge made of it.")
+def push(shell: Shell, name: str | None, purged: bool) -> None:
     """Send each remote the scopes that it carries.
 
-    REMOTE and --scope narrow that; GITMEM_SCOPE does not. A push is never forced. HTTPS takes its password from
-    GITMEM_TOKEN or git's credential helpers, and SSH uses your agent and keys.
+    REMOTE and --scope narrow that; GITMEM_SCOPE does not. Only --purged ever forces a push. HTTPS takes its
+    password from GITMEM_TOKEN or git's credential helpers, and SSH uses your agent and keys.
 
     Examples:
       gitmem push
@@ -66,7 +73,7 @@ def push(shell: Shell, name: str | None) -> None:
     """
     if shell.explicit_scope is not None:
         shell.scope_as_it_is.require(even_deleted=True)
-    _exchange(shell, _chosen(shell, name), shell.explicit_scope, pull=False, push=True)
+    _exchange(shell, _chosen(shell, name), replace(_order(shell), pull=False, purged=purged))
 
 
 @command()
@@ -79,28 +86,32 @@ def sync(shell: Shell, name: str | None) -> None:
     Example:
       gitmem sync
     """
-    _exchange(shell, _chosen(shell, name), shell.explicit_scope, pull=True, push=True)
+    _exchange(shell, _chosen(shell, name), _order(shell))
 
 
 def _chosen(shell: Shell, name: str | None) -> list[Remote]:
     return remotes.choose_remotes(shell.store, name, shell.explicit_scope)
 
 
-def _exchange(shell: Shell, chosen: list[Remote], scope: str | None, pull: bool, push: bool) -> None:
+def _order(shell: Shell) -> Order:
+    return Order(shell.how().actor, scope=shell.explicit_scope, tokens=shell.tokens)
+
+
+def _exchange(shell: Shell, chosen: list[Remote], order: Order) -> None:
     store, failed = shell.store, False
     for name in store.scopes():
-        if scope in (None, name) and any(remote.carries(name) for remote in chosen):
+        if order.scope in (None, name) and any(remote.carries(name) for remote in chosen):
             shell.commit_edits(store.scope(name))
-    for remote, results in syncing.exchange_all(store, chosen, shell.how().actor, pull, push, scope, shell.tokens):
+    for remote, results in syncing.with_remotes(store, chosen, order):
         if not results:
             say(f"{remote.name}: nothing to do, as it carries no scope that exists")
         failed |= _report(results)
     if failed:
-        verb = "synced" if pull and push else "pulled" if pull else "pushed"
+        verb = "synced" if order.pull and order.push else "pulled" if order.pull else "pushed"
         raise click.ClickException(f"Not everything was {verb}. Nothing here is lost.")
 
 
-def _report(results: Iterable[syncing.Synced]) -> bool:
+def _report(results: Iterable[Synced]) -> bool:
     """True if anything failed."""
     failed = False
     for result in results:
@@ -117,7 +128,7 @@ def _report(results: Iterable[syncing.Synced]) -> bool:
         for warning in dict.fromkeys(result.warnings):
             warn(f"{result.remote}: {warning}")
         if result.error:
-            named = result.scope is None or isinstance(result.error, syncing.Rejected)
+            named = result.scope is None or isinstance(result.error, Rejected | Purged)
             warn(f"{result.remote}: {'' if named else f'{result.scope}: '}{result.error}")
             failed = True
     return failed

@@ -30,7 +30,7 @@ def import_(shell: Shell, path: str, strict: bool, reason: str) -> None:
       gitmem import ~/Vault --scope notes
     """
     if path == "-":
-        source = imports.parse(sys.stdin.buffer.read(), "standard input")
+        source = imports.parse(imports.read_bounded(sys.stdin.buffer, "standard input"), "standard input")
     else:
         source = imports.read_path(shell.store, Path(os.path.expanduser(path)))
     imported = imports.import_source(shell.scope, shell.how(reason), source, strict=strict)

@@ -26,15 +26,19 @@ class Part:
     entities: Entities = field(default_factory=dict)
     loose: list[Fact] = field(default_factory=list)  # facts that name no entity
     attachments: dict[str, Path] = field(default_factory=dict)
+    _digest: str | None = None
 
     def digest(self) -> str:
-        """The same for the same memory, however the file was saved."""
+        """The same for the same memory, however the file was saved. It is fixed by the first call."""
+        if self._digest:
+            return self._digest
         digest = hashlib.sha256()
         for name, entity in sorted(self.entities.items()):
             texts = [fact.text for fact in entity.facts]
             digest.update(to_json([name, entity.type, entity.note, texts, sorted(entity.relations)]).encode())
         digest.update(to_json([fact.text for fact in self.loose]).encode())
-        return digest.hexdigest()[:32]
+        self._digest = digest.hexdigest()[:32]
+        return self._digest
 
 
 @dataclass

@@ -159,13 +159,18 @@ def _kind(value: dict[str, Any], listed_as: str | None) -> str | None:
 
 def _texts(observations: object) -> Iterator[str]:
     """The texts in a list, in objects with a text, or in whatever nesting a model once saved."""
-    stack = [("", observations)]
+    stack = [("", observations, 0)]
     while stack:
-        label, value = stack.pop()
+        label, value, depth = stack.pop()
+        limits.check_nesting(depth)
         if isinstance(value, list):
-            stack += [("", item) for item in reversed(value)]
+            stack += [("", item, depth + 1) for item in reversed(value)]
         elif isinstance(value, dict):
             text = next((value[key] for key in ("text", "content") if isinstance(value.get(key), str)), None)
-            stack += [(f"{key}: ", item) for key, item in reversed(value.items())] if text is None else [("", text)]
+            stack += (
+                [(f"{key}: ", item, depth + 1) for key, item in reversed(value.items())]
+                if text is None
+                else [("", text, 0)]
+            )
         elif value is not None:
             yield label + (value if isinstance(value, str) else to_json(value))

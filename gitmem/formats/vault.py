@@ -15,7 +15,7 @@ from gitmem.progress import Progress
 
 def read(root: Path, progress: Progress) -> Contents:
     """Dot-folders such as `.obsidian` are ignored, and links are not followed."""
-    part, problems = Part(), []
+    part, problems, size = Part(), [], 0
     # Of files with one name, the one nearest the top keeps it.
     for path in progress(sorted(_files(root, ""), key=lambda path: (path.count("/"), path)), "Reading notes"):
         source = root / path
@@ -25,12 +25,14 @@ def read(root: Path, progress: Progress) -> Contents:
             if not is_entity_path(path):
                 part.attachments[safe_path(path)] = source
                 continue
+            limits.check_tree(path)
             limits.check_file_size(path, source.stat().st_size)
             entity = markdown.parse(source.read_bytes(), path)
             limits.check_entity(entity)
         except (BadInput, OSError) as error:
             problems.append(Problem(one_line(path), getattr(error, "cause", None) or str(error), "file"))
             continue
+        limits.check_import_size(root.name, size := size + len(entity.stored))
         entity = replace(entity, path=safe_path(path))
         if entity.name in part.entities:
             entity = markdown.giving_way(entity, part.entities.__contains__)
@@ -42,7 +44,11 @@ def _files(root: Path, prefix: str) -> Iterator[str]:
     for entry in list(os.scandir(root / prefix)):
         if entry.name.startswith("."):
             continue
-        if entry.is_dir(follow_symlinks=False) and os.access(entry, os.R_OK | os.X_OK):
+        if (
+            entry.is_dir(follow_symlinks=False)
+            and os.access(entry, os.R_OK | os.X_OK)
+            and prefix.count("/") <= limits.FOLDER_DEPTH
+        ):
             yield from _files(root, f"{prefix}{entry.name}/")
         else:
             yield prefix + entry.name

@@ -2,12 +2,15 @@
 
 import re
 import time
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Iterable
 from typing import NamedTuple
 
 from gitmem.model.text import one_line
 
-_AUTHOR = re.compile(r"(.*?) ?<[^<>]*> (-?[0-9]{1,11})\b.*")
+_AUTHOR = re.compile(r"([^<]*)<[^<>]*> (-?[0-9]{1,11})\b.*")
+_PERSON = re.compile(r"^(author|committer) ([^<>\n]*) <([^<>\n]*)>", re.MULTILINE)
+_REPLACES = "gitmem-replaces"
+_KEPT_HEADERS = (b"author ", b"committer ", b"encoding ", _REPLACES.encode())
 
 
 class Identity(NamedTuple):
@@ -22,6 +25,7 @@ class Commit(NamedTuple):
     author: str
     time: int
     message: str
+    replaces: tuple[str, ...] = ()  # the commits that purges made this one from
 
 
 def encode(tree: str, parents: list[str], author: Identity, message: str, when: int | None = None) -> bytes:
@@ -43,17 +47,33 @@ def decode(commit_id: str, data: bytes) -> Commit:
         id=commit_id,
         tree=fields["tree"],
         parents=tuple(value for key, value in headers if key == "parent"),
-        author=author[1] if author else "unknown",
+        author=author[1].rstrip() if author else "unknown",
         time=int(author[2]) if author else 0,
         message=message,
+        replaces=tuple(value for key, value in headers if key == _REPLACES and len(value) == 40),
     )
 
 
-def in_order(tip: str | None, load: Callable[[str], Commit], known: Container[str] = ()) -> list[Commit]:
-    """The tip and its ancestors up to those that are known, each after its parents. Clocks play no part."""
+def with_texts(data: bytes, name: Callable[[str], str], message: Callable[[str], str]) -> bytes:
+    """The commit with `name` applied to who made it, and `message` to what they said."""
+    head, gap, said = data.decode(errors="surrogateescape").partition("\n\n")
+    head = _PERSON.sub(lambda found: f"{found[1]} {name(found[2])} <{name(found[3])}>", head)
+    return (head + gap + message(said)).encode(errors="surrogateescape")
+
+
+def replacing(old: str, data: bytes, tree: str, parents: list[str]) -> bytes:
+    """The commit in a new place, with a header that names the old one. A signature would no longer hold."""
+    head, _, said = data.partition(b"\n\n")
+    kept = [header for header in re.split(rb"\n(?! )", head.rstrip(b"\n")) if header.startswith(_KEPT_HEADERS)]
+    links = [f"tree {tree}".encode(), *(f"parent {parent}".encode() for parent in parents)]
+    return b"\n".join([*links, *kept, f"{_REPLACES} {old}".encode(), b"", said])
+
+
+def in_order(tips: Iterable[str], load: Callable[[str], Commit], known: Container[str] = ()) -> list[Commit]:
+    """The tips and their ancestors up to those that are known, each after its parents. Clocks play no part."""
     order: list[Commit] = []
     seen: set[str] = set()
-    stack: list[str | Commit] = [tip] if tip else []
+    stack: list[str | Commit] = list(tips)
     while stack:
         item = stack.pop()
         if isinstance(item, Commit):

@@ -88,7 +88,11 @@ class Connection:
         address = apply_instead_of(self._config, self._url, push)
         if not address.startswith(("http://", "https://")):
             return self._over_pipes(address, talk)
-        for login in self._logins(address):
+        try:
+            user = urllib3.util.parse_url(address).auth
+        except ValueError:
+            raise RemoteError(f"{self._url} is not a valid address.", "Remove the remote, and add it again.") from None
+        for login in self._logins(address, user):
             self._login = login
             try:
                 with closing(self._http(address)) as client:
@@ -108,8 +112,7 @@ class Connection:
             text = text.replace(secret, "***")
         return one_line(shorten(" ".join(text.split()), 500))
 
-    def _logins(self, address: str) -> Iterator[_Login | None]:
-        user = urllib3.util.parse_url(address).auth
+    def _logins(self, address: str, user: str | None) -> Iterator[_Login | None]:
         yield _Login(user or "gitmem", self._access.token) if self._access.token else self._login
         if stored := _ask_helpers(address, self._access.timeout):
             yield stored

@@ -2,11 +2,11 @@
 
 import re
 import zlib
-from collections.abc import Container
+from collections.abc import Container, Iterator
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NoReturn
 
 from dulwich.errors import ApplyDeltaError, ChecksumMismatch, FileFormatException
 from dulwich.object_store import DiskObjectStore
@@ -25,11 +25,47 @@ from gitmem.model.text import quote
 
 _COMMIT = re.compile(rb"tree [0-9a-f]{40}\n(parent [0-9a-f]{40}\n)*author [^\n]*\n")
 _HEADER = re.compile(rb"^(tree|parent) ", re.MULTILINE)
+_OFFSET_DELTA, _NAMED_DELTA = 6, 7
+_MANY = 10_000  # entries that one commit brings, at which its tree is measured
 _MEND = "Mend that in a clone made with stock git, and push it. Nothing here was changed."
 
 
 def _damaged(what: str) -> RemoteError:
     return RemoteError(f"The remote sent {what}.", "Try again, and run `git fsck` there. Nothing here was changed.")
+
+
+def _check_sizes(pack: BinaryIO) -> None:
+    """A few bytes can inflate to gigabytes, and dulwich would hold them in memory."""
+
+    def number(data: Iterator[int], value: int = 0, shift: int = 0, more: bool = True) -> int:
+        while more and shift < 64:
+            value, shift, more = value | ((byte := next(data, 0)) & 0x7F) << shift, shift + 7, byte > 0x7F
+        return value
+
+    pack.seek(8)
+    stream = (byte[0] for byte in iter(lambda: pack.read(1), b""))
+    for _ in range(int.from_bytes(pack.read(4))):
+        first = pack.read(1)[0]
+        kind, size = first >> 4 & 7, number(stream, first & 0xF, 4, first > 0x7F)
+        limits.check_object_size(size)
+        if kind == _OFFSET_DELTA:
+            number(stream)
+        elif kind == _NAMED_DELTA:
+            pack.read(20)
+        inflater, start = zlib.decompressobj(), b""
+        while not inflater.eof:
+            chunk = inflater.decompress(pack.read(min(size + 64, 1 << 14)) or _cut_short())
+            start, size = start + chunk[: 20 - len(start)], size - len(chunk)
+            if size < 0:
+                _cut_short()
+        pack.seek(-len(inflater.unused_data), 1)
+        if kind in (_OFFSET_DELTA, _NAMED_DELTA):
+            sizes = iter(start)  # of its base and of its result
+            limits.check_object_size(max(number(sizes), number(sizes)))
+
+
+def _cut_short() -> NoReturn:
+    raise ValueError("an object is not of the size that it states")
 
 
 class Incoming:
@@ -40,13 +76,15 @@ class Incoming:
         self._store.add_alternate_path(repo.git_dir / "objects")
         self.read = lru_cache(64)(self._read)
         self._trees = Trees(self.read)
+        self._sizes: dict[str, int] = {}
         if pack.tell():
-            pack.seek(0)
             try:
+                _check_sizes(pack)
+                pack.seek(0)
                 self._store.add_thin_pack(pack.read, None)
             except (
                 *(ApplyDeltaError, ChecksumMismatch, FileFormatException, UnresolvedDeltas),
-                *(AssertionError, KeyError, ValueError, zlib.error),
+                *(AssertionError, IndexError, KeyError, ValueError, zlib.error),
             ) as error:
                 self.close()
                 raise _damaged("a damaged pack") from error
@@ -69,7 +107,7 @@ class Incoming:
 
     def new_commits(self, tip: str, known: Container[str]) -> list[commits.Commit]:
         """Each after its parents."""
-        return commits.in_order(tip, self.commit, known)
+        return commits.in_order([tip], self.commit, known)
 
     def checked(self, tip: str, new: list[commits.Commit], ours: str | None) -> dict[str, Item]:
         """The objects that the new commits bring, newest first.
@@ -82,7 +120,7 @@ class Incoming:
             items[commit.id] = Item("commit")
             parents = [self.commit(parent).tree for parent in commit.parents]
             for number, (path, entry) in enumerate(self._trees.introduced(commit.tree, parents)):
-                limits.check_tree(path, number)
+                limits.check_tree(path, self._size(commit.tree) if number == _MANY else 0)
                 if path and not is_inside(path):
                     raise Refused(
                         f"The remote's commit {commit.id[:8]} holds the unsafe path {quote(path)}.",
@@ -99,6 +137,14 @@ class Incoming:
             if now:
                 self._check_file(path, self.read(now.id), old.id if old and old.is_file else None)
         return items
+
+    def _size(self, tree: str, path: str = "") -> int:
+        """How many files it stands for, found without a visit to each."""
+        if tree not in self._sizes:
+            limits.check_tree(path)
+            inner = self._trees.subtrees(tree)
+            self._sizes[tree] = len(self._trees.listing(tree, "")) + sum(self._size(one, f"{path}…/") for one in inner)
+        return self._sizes[tree]
 
     def _check_file(self, path: str, data: bytes, ours: str | None) -> None:
         if path == manifest.PATH:

@@ -19,6 +19,11 @@ if TYPE_CHECKING:
 
 MOST_LOOSE = 100  # more objects than this go into one pack
 _RECENT_OBJECTS = 64
+_KINDS = {number: kind for kind, number in packs.TYPE_NUMBERS.items()}
+
+
+class Damaged(StoreError):
+    """An object cannot be read."""
 
 
 def _header(kind: str, data: bytes) -> bytes:
@@ -48,29 +53,50 @@ class Objects:
     def __contains__(self, object_id: str) -> bool:
         from dulwich.objects import ObjectID
 
-        return ObjectID(object_id.encode()) in self._repo().object_store
+        return os.path.exists(self._path(object_id)) or ObjectID(object_id.encode()) in self._repo().object_store
 
-    def _read(self, object_id: str) -> bytes:
-        if object_id in self._just_written:
-            return self._just_written[object_id][1]
+    def kind(self, name: str) -> str:
+        return self._load(name)[0]
+
+    def verified(self, kind: str, name: str) -> bytes:
+        if object_id(kind, data := self.read(name)) != name:
+            raise self._damaged(name)
+        return data
+
+    def _read(self, name: str) -> bytes:
+        return (self._just_written.get(name) or self._load(name))[1]
+
+    def is_sound_if_loose(self, name: str) -> bool:
+        loose = self._loose(name)
+        return object_id(*loose) == name if loose else not os.path.exists(self._path(name))
+
+    def _path(self, name: str) -> str:
+        return f"{self._folder}/{name[:2]}/{name[2:]}"
+
+    def _loose(self, name: str) -> tuple[str, bytes] | None:
         with suppress(zlib.error):
-            if loose := read_file(os.path.join(self._folder, object_id[:2], object_id[2:])):
-                return zlib.decompress(loose).partition(b"\0")[2]
-        from dulwich.errors import ChecksumMismatch, FileFormatException
-        from dulwich.objects import ObjectID
+            if compressed := read_file(self._path(name)):
+                header, _, data = zlib.decompress(compressed).partition(b"\0")
+                return header.partition(b" ")[0].decode(errors="replace"), data
+        return None
 
-        store, name = self._repo().object_store, ObjectID(object_id.encode())
-        try:
-            try:
-                return store.get_raw(name)[1]
-            except KeyError:
-                # A `git gc` may have packed it between the look in the packs and the look for a file.
-                return store.get_raw(name)[1]
-        except (KeyError, FileFormatException, ChecksumMismatch, zlib.error) as error:
-            raise StoreError(
-                f"The git object {object_id} is missing or damaged.",
-                f"Run `git -C {self._folder.parent} fsck`, and fetch the object from a remote or a backup.",
-            ) from error
+    def _load(self, name: str) -> tuple[str, bytes]:
+        if loose := self._loose(name):
+            return loose
+        from dulwich.errors import ApplyDeltaError, ChecksumMismatch, FileFormatException
+        from dulwich.objects import ObjectID
+        from dulwich.pack import PackFileDisappeared
+
+        failures = (KeyError, ValueError, AssertionError, FileNotFoundError, PackFileDisappeared, zlib.error)
+        # A compaction may move it between the look in one place and the look in the next.
+        for _ in range(3):
+            with suppress(*failures, ApplyDeltaError, FileFormatException, ChecksumMismatch):
+                number, data = self._repo().object_store.get_raw(ObjectID(name.encode()))
+                return _KINDS[number], data
+        raise self._damaged(name)
+
+    def _damaged(self, name: str) -> Damaged:
+        return Damaged(f"The git object {name} is missing or damaged.", "`gitmem doctor --fix` looks for a good copy.")
 
     def write(self, objects: NewObjects) -> None:
         """On return the objects are on disk.
@@ -85,10 +111,15 @@ class Objects:
             packs.install(stem, packs.write(stem, len(objects), whole), self._folder / "pack")
             return
         with Batch(self._scratch) as batch:
-            for name, (kind, data) in objects.items():
-                staged = batch.stage(zlib.compress(_header(kind, data) + data, 1))
-                _place(batch, staged, os.path.join(self._folder, name[:2], name[2:]))
+            staged = {name: batch.stage(_compressed(*content)) for name, content in objects.items()}
+            for name, file in staged.items():
+                _place(batch, file, self._path(name))
         self._just_written = objects
+
+
+def _compressed(kind: str, data: bytes) -> bytes:
+    # A tree is mostly hashes, which take long to compress and hardly shrink.
+    return zlib.compress(_header(kind, data) + data, 0 if kind == "tree" else 1)
 
 
 def _place(batch: Batch, staged: str, target: str) -> None:

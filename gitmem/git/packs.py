@@ -8,6 +8,8 @@ import io
 import os
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import closing
+from pathlib import Path
 from typing import BinaryIO, Literal, NamedTuple
 
 from gitmem.disk import StrPath, sync_file, sync_folder
@@ -54,14 +56,19 @@ def records(items: Items, read: Callable[[str], bytes]) -> Iterator[Record]:
 
 def delta(base: bytes, target: bytes) -> bytes:
     """Copies what both begin and end with, which is nearly all after a small write."""
-    most = min(len(base), len(target))
-    head = most - _differing(base[:most], target[:most], "big")
-    most -= head
-    tail = most - _differing(base[len(base) - most :], target[len(target) - most :], "little")
+    head, tail = common_ends(base, target)
     middle = target[head : len(target) - tail]
     inserts = (middle[start : start + _MOST_INSERTED] for start in range(0, len(middle), _MOST_INSERTED))
     parts = [_varint(len(base)), _varint(len(target)), *_copies(0, head)]
     return b"".join([*parts, *(bytes([len(part)]) + part for part in inserts), *_copies(len(base) - tail, tail)])
+
+
+def common_ends(one: bytes, other: bytes) -> tuple[int, int]:
+    """How many bytes both begin with, and how many of the rest both end with."""
+    most = min(len(one), len(other))
+    head = most - _differing(one[:most], other[:most], "big")
+    most -= head
+    return head, most - _differing(one[len(one) - most :], other[len(other) - most :], "little")
 
 
 def _differing(one: bytes, other: bytes, way: Literal["big", "little"]) -> int:
@@ -116,6 +123,31 @@ def _finish(file: BinaryIO, data: bytes) -> None:
     file.write(data)
     file.flush()
     sync_file(file.fileno())
+
+
+def size(index: Path) -> int:
+    """The last of an index's 256 running totals."""
+    with open(index, "rb") as file:
+        start = file.read(8 + 256 * 4)
+    return int.from_bytes(start[-4:] if start.startswith(b"\xfftOc") else start[-12:-8])
+
+
+def is_sound(pack: Path) -> bool:
+    digest, left = hashlib.sha1(usedforsecurity=False), pack.stat().st_size - 20
+    with open(pack, "rb") as file:
+        while left > 0 and (chunk := file.read(min(left, 1 << 20))):
+            digest.update(chunk)
+            left -= len(chunk)
+        return file.read() == digest.digest()
+
+
+def contents(pack: Path) -> list[str]:
+    """In the pack's own order, which is the quickest to read."""
+    from dulwich.object_format import DEFAULT_OBJECT_FORMAT
+    from dulwich.pack import load_pack_index
+
+    with closing(load_pack_index(pack.with_suffix(".idx"), DEFAULT_OBJECT_FORMAT)) as index:
+        return [name.hex() for name, _, _ in sorted(index.iterentries(), key=lambda entry: entry[1])]
 
 
 def install(stem: str, name: str, folder: StrPath) -> None:

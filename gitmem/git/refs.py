@@ -3,12 +3,12 @@
 import os
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gitmem.disk import Batch, read_file, sync_file
+from gitmem.disk import Batch, read_file, sync_file, write_file
 from gitmem.errors import StoreError
 from gitmem.git import lockfiles
 
@@ -21,12 +21,20 @@ CHECKPOINTS = "refs/tags/gitmem/"
 _MADE_HERE = re.compile(rb"^\w{40} (\w{40}) [^\t\n]*\t(?:commit(?: \(amend\))?|revert):", re.MULTILINE)
 
 
+class Unconfirmed(StoreError):
+    """A ref has moved, and syncing that has failed."""
+
+
 def branch(scope: str) -> str:
     return SCOPES + scope
 
 
 def checkpoints(scope: str) -> str:
     return f"{CHECKPOINTS}{scope}/"
+
+
+def _log_line(old: str | None, new: str) -> bytes:
+    return f"{old or '0' * 40} {new} gitmem <> {int(time.time())} +0000\tcommit: gitmem\n".encode()
 
 
 class Refs:
@@ -43,7 +51,7 @@ class Refs:
         if len(value) != 40 or value.strip("0123456789abcdef"):
             raise StoreError(
                 f"The branch file {self._git_dir / ref} is damaged.",
-                "Find the newest commit with `git fsck --lost-found`, and write its id into that file.",
+                "`gitmem doctor --fix` sets it to the newest commit that it can find.",
             )
         return value
 
@@ -55,23 +63,42 @@ class Refs:
         names.update(ref.removeprefix(prefix) for ref in self._packed() if ref.startswith(prefix))
         return sorted(name for name in names if "/" not in name)
 
+    def all(self, skip_damaged: bool = False) -> dict[str, str]:
+        """Stock git's too, but for symbolic ones."""
+        files = (path for path in (self._git_dir / "refs").rglob("*") if path.is_file() and path.suffix != ".lock")
+        direct = (path for path in files if not (read_file(path) or b"").startswith(b"ref:"))
+        loose = {path.relative_to(self._git_dir).as_posix() for path in direct}
+        found = {}
+        for ref in sorted({*loose, *self._packed()}):
+            with suppress(*[StoreError] * skip_damaged):
+                found[ref] = self.get(ref) or ""
+        return {ref: target for ref, target in found.items() if target}
+
     def swap(self, ref: str, old: str | None, new: str, made_here: bool = False) -> bool:
         """Durably move `ref` from `old` to `new`. False if it was not at `old`. Needs the store's lock."""
         path = self._git_dir / ref
         lock = path.with_name(f"{path.name}.lock")
-        with Batch(self._scratch) as batch:
-            lockfiles.take(lock, f"{new}\n".encode(), batch)
-            try:
-                if self.get(ref) == old:
-                    if made_here:
-                        self._log(ref, old, new, batch)
-                    os.replace(lock, path)
-                    return True
-            except BaseException:
-                lock.unlink(missing_ok=True)
+        moved = False
+        try:
+            with Batch(self._scratch) as batch:
+                lockfiles.take(lock, f"{new}\n".encode(), batch)
+                try:
+                    if self.get(ref) == old:
+                        if made_here:
+                            self._log(ref, old, new, batch)
+                        os.replace(lock, path)
+                        moved = True
+                finally:
+                    if not moved:
+                        lock.unlink(missing_ok=True)
+        except OSError as error:
+            if not moved:
                 raise
-            lock.unlink()
-            return False
+            raise Unconfirmed(
+                f"The change is made, but the disk did not confirm it, so a power cut could undo it: {error.strerror}",
+                "Check the disk.",
+            ) from error
+        return moved
 
     def set(self, ref: str, new: str | None) -> None:
         """For a ref that only gitmem moves. None deletes it. Needs the store's lock."""
@@ -88,11 +115,15 @@ class Refs:
         log = read_file(self._git_dir / "logs" / ref) or b""
         return frozenset(found.decode() for found in _MADE_HERE.findall(log))
 
+    def rewrite_log(self, ref: str, commits: Iterable[str]) -> None:
+        """Leave nothing in the reflog but that these commits were made here."""
+        write_file(self._git_dir / "logs" / ref, b"".join(_log_line(None, new) for new in commits), self._scratch)
+
     def _log(self, ref: str, old: str | None, new: str, batch: Batch) -> None:
         path = self._git_dir / "logs" / ref
         batch.make_folder(path.parent)
         with open(path, "ab") as log:
-            log.write(f"{old or '0' * 40} {new} gitmem <> {int(time.time())} +0000\tcommit: gitmem\n".encode())
+            log.write(_log_line(old, new))
             log.flush()
             sync_file(log.fileno())
 

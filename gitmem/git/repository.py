@@ -44,7 +44,6 @@ _CONFIG = """\
 [gitmem]
 \tstore = true
 """
-_SETTLING_SECONDS = 5  # for a new workshop to be locked
 _EXCLUDED = ".obsidian/\n.trash/\n.DS_Store\n"
 
 
@@ -54,6 +53,7 @@ class Repository:
     def __init__(self, git_dir: Path) -> None:
         self.git_dir = git_dir
         self.scratch = git_dir / "gitmem" / "tmp"
+        self._workshops = git_dir / "gitmem" / "work"
         self._dulwich: Repo | None = None
         self.objects = Objects(git_dir / "objects", self.scratch, self.dulwich)
         self.trees = Trees(self.objects.read)
@@ -98,20 +98,24 @@ class Repository:
         """A folder for long work outside the store's lock. One whose process has died is removed."""
         import filelock
 
-        shops = self.git_dir / "gitmem" / "work"
-        shops.mkdir(exist_ok=True)
-        for other in shops.iterdir():
-            with suppress(filelock.Timeout, OSError):
-                if time.time() - other.stat().st_mtime > _SETTLING_SECONDS:
-                    with filelock.FileLock(other / "in-use", timeout=0):
-                        shutil.rmtree(other, ignore_errors=True)
-        folder = shops / secrets.token_hex(8)
-        folder.mkdir()
+        self.clear_workshops()
+        folder = self._workshops / secrets.token_hex(8)
+        folder.mkdir(parents=True)
         try:
             with filelock.FileLock(folder / "in-use"):
                 yield folder
         finally:
             shutil.rmtree(folder, ignore_errors=True)
+
+    def clear_workshops(self, settling_seconds: float = 5) -> None:
+        """A new one is spared, as its owner may be about to lock it."""
+        import filelock
+
+        for folder in self._workshops.glob("*"):
+            with suppress(filelock.Timeout, OSError):
+                if len(os.listdir(folder)) > 1 or time.time() - folder.stat().st_mtime > settling_seconds:
+                    with filelock.FileLock(folder / "in-use", timeout=0):
+                        shutil.rmtree(folder, ignore_errors=True)
 
     def brought_by(self, commit_ids: Iterable[str]) -> dict[str, Item]:
         """The commits, and the objects that they add to their parents'. Give the newest first."""

@@ -2,14 +2,17 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
 from gitmem.git.objects import NewObjects
+from gitmem.git.packs import common_ends
 
 _FOLDER = b"40000"
 PLAIN_FILE = 0o100644
 _ENTRY = re.compile(rb"0?([0-7]+) ([^\0]+)\0(.{20})", re.DOTALL)
+
+_WHOLE_ENTRIES = re.compile(rb"(?:[0-7]+ [^\0]+\0.{20})*+", re.DOTALL)
+_MOST_PARSED = 512
 
 _Entries = dict[bytes, tuple[bytes, bytes]]  # name -> (mode, binary id)
 
@@ -51,16 +54,50 @@ def _subtree(entry: tuple[bytes, bytes] | None) -> str | None:
     return entry[1].hex() if entry and entry[0] == _FOLDER else None
 
 
+def _parse(data: bytes) -> _Entries:
+    return {name: (mode, target) for mode, name, target in _ENTRY.findall(data)}
+
+
+def _boundary(data: bytes, start: int, limit: int) -> int:
+    """Where the last entry ends that lies whole between the two."""
+    whole = _WHOLE_ENTRIES.match(data, start, limit)
+    return whole.end() if whole else start
+
+
+def _encode(name: bytes, entry: tuple[bytes, bytes]) -> bytes:
+    return b"%s %s\0%s" % (entry[0], name, entry[1])
+
+
 class Trees:
     """A tree is given by its id; None is the empty tree."""
 
     def __init__(self, read: Callable[[str], bytes]) -> None:
         self._read = read
-        self._entries = lru_cache(256)(self._parse)
+        self._parsed: dict[str, _Entries] = {}
 
-    def _parse(self, tree: str | None) -> _Entries:
-        found = _ENTRY.findall(self._read(tree)) if tree else []
-        return {name: (mode, target) for mode, name, target in found}
+    def _entries(self, tree: str | None) -> _Entries:
+        if tree is None:
+            return {}
+        return self._remember(tree, self._parsed.pop(tree, {}) or _parse(self._read(tree)))
+
+    def _remember(self, tree: str, entries: _Entries) -> _Entries:
+        if len(self._parsed) >= _MOST_PARSED:
+            del self._parsed[next(iter(self._parsed))]
+        self._parsed[tree] = entries
+        return entries
+
+    def _differing(self, old: str | None, new: str | None) -> tuple[_Entries, _Entries]:
+        """Both trees' entries, less those that they begin and end with alike."""
+        if old is None or new is None:
+            return self._entries(old), self._entries(new)
+        one, other = self._read(old), self._read(new)
+        head, tail = common_ends(one, other)
+        start = _boundary(one, 0, head)
+        ends = [_boundary(data, start, len(data) - tail) for data in (one, other)]
+        while (rests := (len(one) - ends[0], len(other) - ends[1]))[0] != rests[1] or rests[0] > tail:
+            side, data = (0, one) if rests[0] >= rests[1] else (1, other)
+            ends[side] = entry.end() if (entry := _ENTRY.match(data, ends[side])) else len(data)
+        return _parse(one[start : ends[0]]), _parse(other[start : ends[1]])
 
     def _folder(self, tree: str | None, folder: str) -> str | None:
         for name in encode_path(folder).split(b"/") if folder else ():
@@ -79,6 +116,9 @@ class Trees:
     def listing(self, tree: str | None, folder: str) -> dict[str, bool]:
         """Each entry's name, and whether it is a folder."""
         return {_decode(name): mode == _FOLDER for name, (mode, _) in self._entries(self._folder(tree, folder)).items()}
+
+    def subtrees(self, tree: str) -> list[str]:
+        return list(filter(None, map(_subtree, self._entries(tree).values())))
 
     def shared_listing(self, one: str | None, other: str | None, folder: str) -> dict[str, bool]:
         """The listing that would be left if every file that differs between the trees were removed."""
@@ -102,8 +142,9 @@ class Trees:
         if tree in parents:
             return
         yield path, Blob(tree, int(_FOLDER, 8))
-        olds = [self._entries(parent) for parent in parents]
-        for name, entry in sorted(set(self._entries(tree).items()).difference(*(old.items() for old in olds))):
+        first, entries = self._differing(parents[0] if parents else None, tree)
+        olds = [first, *map(self._entries, parents[1:])]
+        for name, entry in sorted(set(entries.items()).difference(*(old.items() for old in olds))):
             inner = f"{path}/{_decode(name)}" if path else _decode(name)
             if subtree := _subtree(entry):
                 yield from self.introduced(subtree, [_subtree(old.get(name)) for old in olds], inner)
@@ -113,7 +154,7 @@ class Trees:
     def diff(self, old: str | None, new: str | None, prefix: str = "") -> Iterator[Difference]:
         if old == new:
             return
-        before, after = self._entries(old), self._entries(new)
+        before, after = self._differing(old, new)
         for name in sorted({name for name, _ in before.items() ^ after.items()}):
             was, now, path = before.get(name), after.get(name), prefix + _decode(name)
             if _blob(was) != _blob(now):
@@ -144,6 +185,22 @@ class Trees:
                 del entries[name]
         if not entries:
             return None
+        touched = {path.partition(b"/")[0] for path in changes}
+        if (
+            tree
+            and len(touched) == 1
+            and (name := min(touched)) in before
+            and before[name][0] == entries.get(name, b" ")[0]
+        ):
+            data = self._read(tree)
+            if data.count(old := _encode(name, before[name])) == 1:
+                return self._added(data.replace(old, _encode(name, entries[name])), entries, new)
         # Git sorts a folder as if its name ended in a slash.
         ordered = sorted(entries.items(), key=lambda item: item[0] + b"/" if item[1][0] == _FOLDER else item[0])
-        return new.add("tree", b"".join([b"%s %s\0%s" % (mode, name, target) for name, (mode, target) in ordered]))
+        return self._added(
+            b"".join([b"%s %s\0%s" % (mode, name, target) for name, (mode, target) in ordered]), entries, new
+        )
+
+    def _added(self, data: bytes, entries: _Entries, new: NewObjects) -> str:
+        self._remember(tree := new.add("tree", data), entries)
+        return tree

@@ -1,9 +1,9 @@
 """How commits descend from each other, from parent links alone. dulwich's answers depend on clocks."""
 
 import heapq
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
-from gitmem.git.commits import in_order
+from gitmem.git.commits import Commit, in_order
 from gitmem.git.repository import Repository
 from gitmem.index.history import History
 
@@ -13,13 +13,15 @@ _LEFT, _RIGHT, _BOTH, _BELOW_BASE = 1, 2, 3, 4
 class Ancestry:
     """The cost follows the distance between the commits. Those outside the scope's history are read from git."""
 
-    def __init__(self, history: History, repo: Repository) -> None:
+    def __init__(self, history: History, repo: Repository, copies: Mapping[str, str] = {}) -> None:
+        """A commit in `copies` counts as a child of the commit whose content it took."""
+        self._copies = copies
         self._history = history
         self._repo = repo
         self._links: dict[str, tuple[int, list[str]]] = {}
 
     def __contains__(self, commit: object) -> bool:
-        return commit in self._links or commit in self._history
+        return commit in self._links or (not self._copies and commit in self._history)
 
     def bases(self, left: Iterable[str], right: Iterable[str]) -> tuple[str, ...]:
         """The common ancestors that are no ancestor of another, in order of id."""
@@ -55,9 +57,13 @@ class Ancestry:
 
     def _link(self, commit: str) -> tuple[int, list[str]]:
         if commit not in self._links:
-            if recorded := self._history.links(commit):
+            if not self._copies and (recorded := self._history.links(commit)):
                 self._links[commit] = recorded
-            for new in in_order(commit, self._repo.commit, self):
+            for new in in_order([commit], self._load, self):
                 depth = 1 + max((self._link(parent)[0] for parent in new.parents), default=0)
                 self._links[new.id] = depth, list(new.parents)
         return self._links[commit]
+
+    def _load(self, name: str) -> Commit:
+        commit = self._repo.commit(name)
+        return commit._replace(parents=(*commit.parents, self._copies[name])) if name in self._copies else commit

@@ -5,10 +5,12 @@ import shutil
 import sqlite3
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
+from json import JSONDecodeError
 from typing import TypeVar
 
 from gitmem.errors import StoreError
+from gitmem.git.objects import Damaged
 from gitmem.git.refs import branch
 from gitmem.git.repository import Repository
 from gitmem.index.view import SCHEMA, VERSION, View
@@ -17,6 +19,7 @@ from gitmem.progress import Progress
 T = TypeVar("T")
 
 _BUSY_SECONDS = 120  # another process may be rebuilding a large cache
+_IN_MEMORY_SECONDS = 60
 
 
 class Cache:
@@ -29,27 +32,48 @@ class Cache:
         self._path = self._folder / f"index-{VERSION}.sqlite"
         self._db: sqlite3.Connection | None = None
         self._inode: int | None = None
-        self._in_memory = False
+        self._in_memory_until = 0.0
 
     def read(self, query: Callable[[View], T], keep: bool = False) -> T:
         """Run `query` on the branch's tip, again if the cache proves damaged. With `keep` it may add to the cache."""
         for _ in range(2):
+            tip = self._repo.refs.get(self._branch)
             try:
-                return self._read(query, keep)
-            except (sqlite3.DatabaseError, OSError) as error:
+                return self._read(query, keep, tip)
+            except (sqlite3.DatabaseError, OSError, JSONDecodeError) as error:
                 self._discard(error)
-        # The disk is full or read-only. Reads still work, from a cache that lasts as long as the process.
-        self._in_memory = True
-        return self._read(query, keep)
+            except Damaged:
+                # A purge has dropped the commit that was being read.
+                if tip == self._repo.refs.get(self._branch):
+                    raise
+        # The disk is full or read-only. Reads still work, from memory, and the disk is tried again later.
+        self._in_memory_until = time.monotonic() + _IN_MEMORY_SECONDS
+        return self._read(query, keep, self._repo.refs.get(self._branch))
 
     def close(self) -> None:
         if self._db is not None:
             self._db.close()
             self._db = None
 
-    def _read(self, query: Callable[[View], T], keep: bool) -> T:
-        tip = self._repo.refs.get(self._branch)
-        db = self._connection(on_disk=tip is not None and not self._in_memory)
+    def agrees_with_git(self) -> bool:
+        """Damage that SQLite cannot see shows only against a cache that is built afresh."""
+
+        def compare(view: View) -> bool:
+            with closing(sqlite3.connect("", isolation_level=None)) as db:
+                _prepare(db)
+                db.execute("BEGIN")
+                (fresh := View(db, self._repo, self._scope)).follow(view.tip, self._progress)
+                return view.fingerprint() == fresh.fingerprint()
+
+        return self.read(compare)
+
+    def remove(self) -> None:
+        """Other processes notice that their file is gone."""
+        self.close()
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _read(self, query: Callable[[View], T], keep: bool, tip: str | None) -> T:
+        db = self._connection(on_disk=tip is not None and time.monotonic() > self._in_memory_until)
         begin = "BEGIN IMMEDIATE" if keep else "BEGIN"
         try:
             db.execute(begin)
@@ -101,7 +125,7 @@ class Cache:
                 f"Another process has held the cache {self._path} for {_BUSY_SECONDS} seconds.",
                 "Try again, or stop that process.",
             ) from error
-        shutil.rmtree(self._folder, ignore_errors=True)
+        self.remove()
 
 
 def _is_busy(error: Exception) -> bool:

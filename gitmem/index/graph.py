@@ -79,6 +79,10 @@ class Graph:
             return self._edges("source >= ?", [start])
         return self._edges("source >= ? AND source < ?", [start, end])
 
+    def dangling(self) -> list[Edge]:
+        known = "(SELECT name FROM nodes UNION ALL SELECT name FROM hidden)"
+        return self._edges(f"source NOT IN {known} OR target NOT IN {known}", [])
+
     def is_hidden(self, name: str) -> bool:
         return self._db.execute("SELECT 1 FROM hidden WHERE name = ?", [name]).fetchone() is not None
 

@@ -27,6 +27,7 @@ CREATE INDEX renames_by_old ON renames (old);
 CREATE TABLE events (
     name TEXT, item INTEGER, number INTEGER, position INTEGER, folded TEXT, PRIMARY KEY (name, item, number)
 ) WITHOUT ROWID;
+CREATE TABLE replaced (old TEXT PRIMARY KEY, new TEXT) WITHOUT ROWID;
 CREATE TABLE decisions (number INTEGER, name TEXT, decision TEXT);
 CREATE INDEX decisions_by_commit ON decisions (number);
 """
@@ -44,7 +45,6 @@ _CONDITIONS = {
     "since": "time >= :since",
     "until": "time <= :until",
     "below": "depth > :below",
-    "above": "depth <= :above",
     "client": "client = :client COLLATE NOCASE",
     "run": "run BETWEEN :run AND :run || 'g'",
     "op": "op = :op COLLATE NOCASE",
@@ -90,7 +90,6 @@ class Selection:
     since: float | None = None
     until: float | None = None
     below: int | None = None  # deeper than this
-    above: int | None = None  # no deeper than this
     client: str | None = None
     run: str | None = None  # or its prefix
     op: str | None = None
@@ -108,14 +107,20 @@ class History:
         return self._depth(commit) is not None
 
     def record(
-        self, commit: Commit, names: Iterable[str], events: Iterable[items.Event], renames: Iterable[tuple[str, str]]
+        self,
+        commit: Commit,
+        names: Iterable[str],
+        events: Iterable[items.Event],
+        renames: Iterable[tuple[str, str, str]],
     ) -> None:
-        """Its parents must be recorded already."""
+        """Its parents must be recorded already. Each rename comes with the parent that has the old name."""
         depth = 1 + max((self._depth(parent) or 0 for parent in commit.parents), default=0)
         said, parent = message.parse(commit.message), next(iter(commit.parents), None)
         row = (commit.id, depth, commit.time, parent, commit.author, commit.message, said.op, said.client, said.run)
         insert = f"INSERT INTO commits VALUES (NULL{', ?' * len(row)}, ?)"
         number = self._db.execute(insert, (*row, " ".join(commit.parents))).lastrowid
+        for old in commit.replaces:
+            self._db.execute("INSERT OR REPLACE INTO replaced VALUES (?, ?)", [old, commit.id])
         if said.op in message.MERGING_OPS:
             reports = filter(None, map(Report.decode, said.reports))
             self._db.executemany("INSERT INTO decisions VALUES (?, ?, ?)", ((number, *report) for report in reports))
@@ -124,13 +129,17 @@ class History:
             "INSERT INTO events VALUES (?, ?, ?, ?, ?)",
             ((name, item, number, position, text.casefold()) for position, (name, item, text) in enumerate(events)),
         )
-        rows = ((old, new, depth, parent) for old, new in renames)
+        rows = ((old, new, depth, parent) for old, new, parent in renames)
         self._db.executemany("INSERT OR IGNORE INTO renames VALUES (?, ?, ?, ?)", rows)
 
     def links(self, commit: str) -> tuple[int, list[str]] | None:
         """Its depth and its parents."""
         row = self._db.execute("SELECT depth, parents FROM commits WHERE id = ?", [commit]).fetchone()
         return (row[0], row[1].split()) if row else None
+
+    def replacement(self, old: str) -> str | None:
+        """The commit that a purge has made of this one."""
+        return next((new for (new,) in self._db.execute("SELECT new FROM replaced WHERE old = ?", [old])), None)
 
     def roots(self) -> set[str]:
         return {commit for (commit,) in self._db.execute("SELECT id FROM commits WHERE depth = 1")}
@@ -176,6 +185,10 @@ class History:
     def touched(self, entry: Entry) -> list[str]:
         rows = self._db.execute("SELECT name FROM touches WHERE number = ? ORDER BY name", [entry.number])
         return [name for (name,) in rows]
+
+    def claimed_twice(self) -> list[str]:
+        """The names that more than one path has had, at any time."""
+        return [name for (name,) in self._db.execute("SELECT name FROM claims GROUP BY name HAVING count(*) > 1")]
 
     def vanished(self) -> list[str]:
         """The names that entities have had and none has now."""

@@ -21,8 +21,14 @@ from gitmem.progress import Progress, silent
 T = TypeVar("T")
 
 # Raise this with any change to the tables, or to what is derived into them.
-VERSION = 9
+VERSION = 10
 SCHEMA = "CREATE TABLE tip (id TEXT, deleted INTEGER);" + history.SCHEMA + graph.SCHEMA + memories.SCHEMA + notes.SCHEMA
+_DERIVED = (
+    *(f"* FROM {table}" for table in ("nodes", "edges", "hidden", "notes", "handles", "links", "tip", "vocabulary")),
+    "id, entity, text, tier, retracted, source, terms FROM memories",
+    "id, depth, message, parents FROM commits",
+    "name, id FROM touches JOIN commits USING (number)",
+)
 
 
 class View:
@@ -102,6 +108,11 @@ class View:
             changes = snapshot.changes_since(self.snapshot(start), progress)
         self._update(*changes, touched, snapshot, progress)
 
+    def fingerprint(self) -> list[object]:
+        """Equal for two caches of one commit, however each was built."""
+        sums = [sum(map(hash, self._db.execute(f"SELECT {columns}"))) for columns in _DERIVED]
+        return [*self._db.execute("PRAGMA quick_check(1)"), *sums]
+
     def _update(
         self, before: Entities, after: Entities, touched: set[str], snapshot: Snapshot, progress: Progress
     ) -> None:
@@ -128,13 +139,14 @@ class View:
         names = set.intersection(*({*before, *after} for before, after in changes))
         others = [set(items.changed(*change)) for change in changes[1:]]
         altered = (item for item in items.changed(*changes[0]) if all(item in other for other in others))
-        self.history.record(
-            commit, names, altered, _renames(*changes[0], by_stock_git=message.parse(commit.message).op is None)
-        )
+        by_stock_git = message.parse(commit.message).op is None
+        since = zip(commit.parents, changes, strict=False)
+        renames = [(old, new, parent) for parent, change in since for old, new in _renames(*change, by_stock_git)]
+        self.history.record(commit, names, altered, renames)
         return changes[0]
 
     def _unrecorded(self, tip: str | None) -> list[Commit]:
-        return in_order(tip, self.repo.commit, self.history)
+        return in_order([tip] if tip else [], self.repo.commit, self.history)
 
 
 def _renames(before: Entities, after: Entities, by_stock_git: bool) -> set[tuple[str, str]]:

@@ -4,12 +4,14 @@ import logging
 import random
 import threading
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 
 from gitmem.errors import GitmemError
 from gitmem.git.refs import SCOPES, branch, checkpoints
 from gitmem.git.remotes import Remote
 from gitmem.memory import remotes, sync
+from gitmem.memory.exchange import Order, Synced
 from gitmem.store.actor import Actor
 from gitmem.store.store import Store
 
@@ -25,7 +27,7 @@ logger = logging.getLogger("gitmem")
 class AutoSync:
     """A thread for each remote, so that one that hangs delays no other. `wanted` None follows the setting."""
 
-    def __init__(self, store: Store, tokens: sync.Tokens, wanted: bool | None) -> None:
+    def __init__(self, store: Store, tokens: Mapping[str, str], wanted: bool | None) -> None:
         self._store = Store(store.root)
         self._tokens = tokens
         self._wanted = wanted
@@ -57,20 +59,23 @@ class AutoSync:
                 return
 
     def _follow(self, remote: Remote) -> None:
-        synced: list[object] | None = None
+        """It backs off only if the whole remote fails. A scope that was refused must not hold the others up."""
+        tried: set[str] = set()
         failures, last_errors = 0, set[str]()
         due = time.monotonic()
         while remote in self._current:
-            parting = self._stop.is_set()
-            state = self._state(remote)
-            if state != synced and not failures:
+            parting, unsent = self._stop.is_set(), self._unsent(remote)
+            if unsent - tried and not failures:
                 due = min(due, time.monotonic() + _GATHERING_SECONDS)
-            if (state != synced or failures) if parting else time.monotonic() >= due:
-                errors = self._sync(remote)
+            if (unsent - tried or failures) if parting else time.monotonic() >= due:
+                results = self._sync(remote)
+                errors = {str(result.error) for result in results if result.error}
                 for error in errors - last_errors:
                     logger.warning("gitmem: %s: %s", remote.name, error)
-                synced, failures, last_errors = state, failures + 1 if errors else 0, errors
-                due = time.monotonic() + self._pause(failures)
+                failures = failures + 1 if any(result.scope is None for result in results) else 0
+                tried, last_errors, due = unsent, errors, time.monotonic() + self._pause(failures)
+                if not parting:
+                    continue
             if parting:
                 return
             self._stop.wait(_TICK_SECONDS)
@@ -80,22 +85,21 @@ class AutoSync:
         seconds: float = min(2 ** min(failures, 20), interval * 10, _LONGEST_BACK_OFF) if failures else interval
         return seconds * random.uniform(0.8, 1)  # replicas must not fall into step
 
-    def _sync(self, remote: Remote) -> set[str]:
+    def _sync(self, remote: Remote) -> list[Synced]:
+        order = Order(Actor("sync"), tokens=self._tokens)
         try:
             # The remote may have lost a scope since this thread last looked, and must then hear no more of it.
             current = [one for one in remotes.list_remotes(self._store) if one.name == remote.name]
-            results = [
-                r for one in current for r in sync.exchange(self._store, one, Actor("sync"), tokens=self._tokens)
-            ]
+            return [result for one in current for result in sync.with_remote(self._store, one, order)]
         except GitmemError as error:
-            return {str(error)}
-        return {str(result.error) for result in results if result.error}
+            return [Synced(remote.name, None, error=error)]
 
-    def _state(self, remote: Remote) -> list[object]:
-        """It differs after any process has written something that the remote should get."""
-        refs = self._store.repo.refs
+    def _unsent(self, remote: Remote) -> set[str]:
+        """The tips that the remote lacks, and the checkpoints, whichever process made them."""
+        refs, found = self._store.repo.refs, set[str]()
         with suppress(GitmemError, OSError), self._store.lock.threads:
-            carried = list(filter(remote.carries, refs.names(SCOPES)))
-            tips = ((refs.get(branch(name)), refs.get(remote.tracking_ref(name))) for name in carried)
-            return [*(ours for ours, theirs in tips if ours != theirs), *map(refs.names, map(checkpoints, carried))]
-        return []
+            for name in filter(remote.carries, refs.names(SCOPES)):
+                found.update(checkpoints(name) + mark for mark in refs.names(checkpoints(name)))
+                if (tip := refs.get(branch(name))) != refs.get(remote.tracking_ref(name)):
+                    found.add(f"{name} {tip}")
+        return found

@@ -10,7 +10,7 @@ from gitmem.errors import BadInput, NotFound
 from gitmem.index.graph import Edge, Node
 from gitmem.index.view import View
 from gitmem.memory import recall
-from gitmem.model import limits
+from gitmem.model import credentials, limits
 from gitmem.model.entity import UNKNOWN_TYPE, Entity, Fact, Relation
 from gitmem.model.facts import is_hidden
 from gitmem.model.text import one_line, quote, quote_all, shorten
@@ -41,7 +41,9 @@ def bad_cursor(cursor: str) -> BadInput:
 
 
 def missing(view: View, *names: str, otherwise: str = "Create it first, or check the name.") -> NotFound:
-    causes = [f"Entity with name {one_line(shorten(name, 200))} not found" for name in names[:10]]
+    causes = [
+        f"Entity with name {one_line(shorten(credentials.masked(name[:700]), 200))} not found" for name in names[:10]
+    ]
     near = list(dict.fromkeys(other for name in names[:10] for other in view.graph.near(name)))
     return NotFound("\n".join(causes), f"Did you mean {quote_all(near)}?" if near else otherwise)
 
@@ -68,7 +70,10 @@ def create_entities(scope: Scope, how: Write, entities: Sequence[Node]) -> Outco
 
     def change(draft: Draft) -> list[Json]:
         created: dict[str, Entity] = {}
+        grouped: dict[str, Node] = {}
         for name, kind, texts in entities:
+            grouped.setdefault(name, Node(name, kind, [])).observations.extend(texts)
+        for name, kind, texts in grouped.values():
             if not name.strip():
                 raise BadInput("An entity's name cannot be empty.", 'Give each entity a "name".')
             held = draft.load(name)
@@ -102,12 +107,17 @@ def create_relations(scope: Scope, how: Write, relations: Sequence[Edge]) -> Out
 def add_observations(scope: Scope, how: Write, additions: Sequence[tuple[str, list[str]]]) -> Outcome[list[Json]]:
     def change(draft: Draft) -> list[Json]:
         results = []
+        known: dict[str, set[str]] = {}
+        new: dict[str, list[str]] = {}
         for name, texts in additions:
-            entity = _require(draft, name)
-            known = set(entity.observations)
-            added = [text for text in dict.fromkeys(texts) if text not in known]
-            draft.put(_stated(entity, added))
+            if name not in known:
+                known[name] = set(_require(draft, name).observations)
+            added = [text for text in dict.fromkeys(texts) if text not in known[name]]
+            known[name].update(added)
+            new.setdefault(name, []).extend(added)
             results.append({"entityName": name, "addedObservations": added})
+        for name, added in new.items():
+            draft.put(_stated(_require(draft, name), added))
         return results
 
     return scope.write("add_observations", how, change)

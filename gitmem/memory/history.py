@@ -64,15 +64,19 @@ def log(scope: Scope, name: str | None = None, limit: int | None = None, only: F
     def query(view: View) -> list[Logged]:
         if name is not None:
             require_history(view, name)
-        since, below = _bound(view, wanted.since, 0)
-        until, above = _bound(view, wanted.until, 1)
+        since, newer = _bound(view, wanted.since, 0)
+        until, too_new = _bound(view, wanted.until, 1)
+        below = None if newer is None else min((view.resolve(commit).depth for commit in newer[-1:]), default=2**62) - 1
+        allowed, excluded = None if newer is None else set(newer), set(too_new or ())
         after = view.resolve(wanted.after).commit if wanted.after else None
         word = max(re.split(r"[\s\[\]]+", text), key=len) or None
-        selection = Selection(name, since, until, below, above, wanted.client, wanted.run, wanted.op, word, after)
+        selection = Selection(name, since, until, below, wanted.client, wanted.run, wanted.op, word, after)
         entries = (
             entry
             for entry in view.history.select(selection)
-            if (wanted.author or "").casefold() in entry.author.casefold()
+            if (allowed is None or entry.commit in allowed)
+            and entry.commit not in excluded
+            and (wanted.author or "").casefold() in entry.author.casefold()
             and (not text or _adds_or_removes(_changes(view, entry.parent, entry.commit, name), text))
         )
         return [Logged(entry, view.history.touched(entry)) for entry in islice(entries, limit)]
@@ -105,12 +109,14 @@ def _changes(view: View, old: str | None, new: str, entity: str | None) -> list[
     return compare(before, after)
 
 
-def _bound(view: View, written: str | None, end: int) -> tuple[float | None, int | None]:
-    """As a time, or else as a commit's depth."""
+def _bound(view: View, written: str | None, end: int) -> tuple[float | None, list[str] | None]:
+    """As a time, or else as the commits that the one named does not have, deepest first."""
     if written is None:
         return None, None
     span = times.span(written, time.time())
-    return (span[end], None) if span else (None, view.resolve(written).depth)
+    return (
+        (span[end], None) if span else (None, view.ancestry.only_in([view.tip or ""], [view.resolve(written).commit]))
+    )
 
 
 def _adds_or_removes(changes: list[Change], text: str) -> bool:

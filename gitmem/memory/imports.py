@@ -1,16 +1,19 @@
 """Bringing another tool's memory into the store. The source is only ever read."""
 
 import hashlib
+import os
 import re
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import BinaryIO
 
-from gitmem import disk
 from gitmem.errors import BadInput, Refused
 from gitmem.formats import graph, sqlite, vault
-from gitmem.formats.contents import Contents, Part
+from gitmem.formats.contents import Contents, Part, Problem
 from gitmem.memory.facts import is_ruled_out, own_name
-from gitmem.model import markdown
+from gitmem.model import credentials, guard, limits, markdown
 from gitmem.model.changes import Change
 from gitmem.model.entity import UNKNOWN_TYPE, Entity, Fact
 from gitmem.model.facts import FACT_TYPE
@@ -39,11 +42,26 @@ def read_path(store: Store, path: Path) -> Source:
     try:
         if path.is_dir():
             return _read_folder(store, path.resolve())
-        data = path.read_bytes()
-        log = disk.read_file(f"{path.resolve()}-wal") if data.startswith(sqlite.MAGIC) else None
+        with open(path, "rb") as file:
+            data = read_bounded(file, path.name)
+        log = None
+        if data.startswith(sqlite.MAGIC) and (wal := Path(f"{path.resolve()}-wal")).exists():
+            with open(wal, "rb") as file:
+                log = read_bounded(file, wal.name)
     except OSError as error:
         raise BadInput(f"Cannot read {path}: {error.strerror}", "Give a memory file or a folder of notes.") from error
     return parse(data, path.name, log)
+
+
+def read_bounded(file: BinaryIO, name: str) -> bytes:
+    """A pipe or a device has no size to ask for."""
+    with suppress(OSError):
+        limits.check_import_size(name, os.fstat(file.fileno()).st_size)
+    data = bytearray()
+    while chunk := file.read(1 << 20):
+        data += chunk
+        limits.check_import_size(name, len(data))
+    return bytes(data)
 
 
 def _read_folder(store: Store, folder: Path) -> Source:
@@ -69,6 +87,7 @@ def parse(data: bytes, name: str, log: bytes | None = None) -> Source:
 
 def import_source(scope: Scope, how: Write, source: Source, *, strict: bool = False) -> Imported:
     """Add what is lacking, in one commit a scope. A fact that names a scope goes there, and the rest to `scope`."""
+    _leave_out_credentials(scope.store, source.contents)
     if strict and source.contents.problems:
         problems = "".join(f"\n  {problem}" for problem in source.contents.problems)
         raise BadInput(f"Nothing was imported from {quote(source.name)}:{problems}", "Mend it, or leave out --strict.")
@@ -102,6 +121,7 @@ def import_once(scope: Scope, how: Write, path: Path) -> tuple[Source, Imported]
         raise Refused(f"{path} was not imported, as it names scopes of its own.", "Use `gitmem import` for it.")
     part = source.contents.parts[None]
     digest = part.digest()
+    _leave_out_credentials(scope.store, source.contents)
     if not scope.read(lambda view: _is_due(view.present.manifest(), digest, scope, path)):
         return None
 
@@ -128,6 +148,25 @@ def tally(changes: list[Change]) -> str:
         count(sum(len(change.facts_added) for change in changes), "observation"),
         count(sum(len(change.relations_added) for change in changes), "relation"),
     )
+
+
+def _leave_out_credentials(store: Store, contents: Contents) -> None:
+    def report(what: str, kinds: Iterable[str]) -> None:
+        contents.problems.append(Problem(what, f"left out {' and '.join(kinds)}, with the item that held it", "entity"))
+
+    for part in contents.parts.values() if store.is_guarded else ():
+        part.digest()  # which is of the file, whatever is left out
+        for name, entity in list(part.entities.items()):
+            rest, kinds = guard.without_credentials(entity)
+            if kinds:
+                report("of a fact" if entity.type == FACT_TYPE else quote(name), kinds)
+                part.entities.update({name: rest} if rest else {})
+            if rest is None:
+                del part.entities[name]
+        for fact in part.loose:
+            if kinds := [credential.kind for credential in credentials.find(f"{fact.text}\0{fact.source}")]:
+                report("of a fact", kinds)
+        part.loose = [fact for fact in part.loose if not any(credentials.find(f"{fact.text}\0{fact.source}"))]
 
 
 def _finish(scope: Scope, source: Source, outcome: Outcome[list[str]]) -> Outcome[list[str]]:

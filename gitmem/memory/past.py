@@ -36,6 +36,7 @@ def checkpoint(scope: Scope, name: str, revision: str = "HEAD") -> str:
     name, refs, prefix = nfc(name), scope.store.repo.refs, checkpoints(scope.name)
     if revisions.is_reserved(name) or re.fullmatch("[0-9a-f]{7,}", name):
         raise BadInput(f"{quote(name)} would be read as a time or a commit.", 'Use words, as in "before-cleanup".')
+    scope.store.check_for_credentials(name, "checkpoint's name")
     scope.require(even_deleted=True)
     with scope.store.locked():
         check_ref_name(name, refs.names(prefix), "checkpoint")

@@ -12,13 +12,18 @@ from gitmem.errors import BadInput, GitmemError, NotFound, Refused
 from gitmem.git import remotes
 from gitmem.git.remotes import EVERY_SCOPE, Remote
 from gitmem.index.view import View
+from gitmem.model import credentials
 from gitmem.model.text import one_line, quote, quote_all
 from gitmem.store.scope import Scope
 from gitmem.store.state import StateFile
 from gitmem.store.store import Store
 
 _NAME = re.compile(r"\w[\w-]*(\.(?!lock$)[\w-]+)*")
-_URL = re.compile(r"([a-z][a-z0-9+]*)://(?:([^/]*)@)?", re.IGNORECASE)
+_URL = re.compile(r"([a-z][a-z0-9+]*)://", re.IGNORECASE)
+# After a user's name, or in its place, as some hosts take a token.
+_WITH_PASSWORD = re.compile(
+    r"://[^/@\[]*:(?![0-9]*/)[^@]*@|https?://(?:gh[pousr]_|github_pat_|glpat-|[0-9a-f]{40})[^/@]*@"
+)
 _SCHEMES = ("https", "http", "ssh", "git+ssh", "git", "file")
 _HOST_AND_PATH = re.compile(r"[^/\\:]{2,}:")  # one letter is a Windows drive
 
@@ -99,7 +104,9 @@ def record(store: Store, remote: Remote, errors: Mapping[str | None, GitmemError
     with suppress(GitmemError, OSError), store.locked():
         file = StateFile(store.repo, "sync")
         state = file.read()
-        for scope in covered:
+        # Those that failed to arrive before have had another try.
+        state[remote.name] = {s: last for s, last in state.get(remote.name, {}).items() if s in store.scopes()}
+        for scope in {*covered, *filter(None, errors)}:
             last = state.setdefault(remote.name, {}).setdefault(scope, {})
             error = errors.get(scope) or errors.get(None)
             last |= {"error": f"{error.cause} {error.hint}"} if error else {"time": time.time(), "error": None}
@@ -121,6 +128,13 @@ def standing(scope: Scope) -> list[Standing]:
     return [scope.read(partial(query, remote=one)) for one in list_remotes(scope.store) if one.carries(scope.name)]
 
 
+def failed_arrivals(store: Store) -> list[tuple[str, str, str]]:
+    """The remote, the name and the error of each scope that a pull could not create."""
+    state, here = StateFile(store.repo, "sync").read(), store.scopes()
+    lasts = ((remote, scope, last) for remote, scopes in state.items() for scope, last in scopes.items())
+    return [(remote, scope, last["error"]) for remote, scope, last in lasts if scope not in here and last.get("error")]
+
+
 def shared_history(store: Store, remote: Remote) -> list[tuple[str, str]]:
     """Each scope that it carries with each that it does not, if one is a fork of the other."""
 
@@ -135,8 +149,8 @@ def shared_history(store: Store, remote: Remote) -> list[tuple[str, str]]:
 
 def checked_url(url: str) -> str:
     """A path becomes absolute, so that it means the same from any folder."""
-    parts = _URL.match(url)
-    if parts and ":" in (parts[2] or ""):
+    parts = _URL.match(url := url.strip())
+    if _WITH_PASSWORD.search(url) or any(credentials.find(url)):
         raise Refused(
             "The address holds a password, which would be stored in plain text.",
             "Leave it out, and put it in GITMEM_TOKEN or git's credential helper.",

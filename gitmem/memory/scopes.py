@@ -8,6 +8,7 @@ from gitmem.errors import BadInput, Refused
 from gitmem.index.history import Entry, Selection
 from gitmem.index.view import View
 from gitmem.memory.history import Diff
+from gitmem.memory.remotes import list_remotes
 from gitmem.model.changes import compare
 from gitmem.model.entity import Entities
 from gitmem.model.facts import is_hidden
@@ -38,6 +39,7 @@ def summarise(scope: Scope) -> Summary:
 def fork(source: Scope, new: Scope, how: Write, revision: str | None = None) -> str:
     """The new scope has the source's history up to the revision, and none of its checkpoints."""
     source.require()
+    new.store.check_for_credentials(new.name, "scope's name")
     commit = source.read(lambda view: view.resolve(revision or "HEAD").commit)
     if not new.start_from(commit):
         hint = "Choose another name" + (", as a deleted scope keeps its own." if new.is_deleted else ".")
@@ -61,7 +63,8 @@ def shares_history(one: Scope, other: Scope) -> bool:
 def merge(source: Scope, target: Scope, how: Write, squash: bool = False) -> Outcome[bool]:
     """Bring in what the source has changed, in one commit. The value says whether its history came too.
 
-    It does only if the two share history already, so what the source once held cannot reach a stranger.
+    It does only if the two share history already, and every remote of the target's carries the source. So what the
+    source once held cannot reach anyone new.
     """
     if source.name == target.name:
         raise BadInput(f"{quote(source.name)} cannot be merged into itself.", "Name the other scope with --into.")
@@ -69,13 +72,15 @@ def merge(source: Scope, target: Scope, how: Write, squash: bool = False) -> Out
     if target.tip or target.name != DEFAULT_SCOPE:
         target.require()
     tip = source.read(lambda view: view.resolve("HEAD").commit)
-    if squash or not shares_history(source, target):
-        earlier = (commit for commit in target.read(_copied) if source.read(partial(_has, commit=commit)))
-        base = next(earlier, None)
-        return target.write("merge", how, lambda draft: _copy(draft, tip, base))
+    copies: dict[str, str] = {}
+    for one, other in ((target, source), (source, target)):
+        copies |= {copy: old for copy, old in one.read(_copies).items() if other.read(partial(_has, commit=old))}
+    exposed = any(one.carries(target.name) and not one.carries(source.name) for one in list_remotes(source.store))
+    if squash or exposed or not shares_history(source, target):
+        return target.write("merge", how, lambda draft: _copy(draft, tip, copies))
 
     def change(draft: Draft) -> bool:
-        merging.join(draft, tip, replica=False)
+        merging.join(draft, tip, replica=False, copies=copies)
         draft.subject = f"Merge scope {source.name}"
         return True
 
@@ -97,25 +102,28 @@ def _has(view: View, commit: str) -> bool:
     return commit in view.history
 
 
-def _copied(view: View) -> list[str]:
-    """The other scopes' commits that earlier copies took, newest first, unless those were reverted."""
+def _copies(view: View) -> dict[str, str]:
+    """Each copy that was not reverted, with the other scope's commit that it took."""
     undone: set[str] = set()
     undoing = [entry for op in ("revert", "undo") for entry in view.history.select(Selection(op=op))]
     for entry in sorted(undoing, key=lambda entry: -entry.depth):
         undone.update(entry.message.reverts if entry.commit not in undone else ())
     merges = view.history.select(Selection(op="merge"))
-    return [entry.message.copied for entry in merges if entry.message.copied and entry.commit not in undone]
+    return {
+        entry.commit: entry.message.copied for entry in merges if entry.message.copied and entry.commit not in undone
+    }
 
 
-def _copy(draft: Draft, tip: str, last_copied: str | None) -> bool:
+def _copy(draft: Draft, tip: str, copies: dict[str, str]) -> bool:
     """Former names and retracted facts are history too, and go only where the target knows them already."""
     view = draft.view
-    view.changes(view.tip, tip)  # which makes its snapshot readable
-    if last_copied or view.tip is None:
-        view.changes(view.tip, last_copied)
-        base, theirs = view.changes(last_copied, tip)
-    else:
-        base, theirs = merging.differences(view, tip)
+    base, theirs = merging.differences(view, tip, copies)
+    held = {fact.text for entity in theirs.values() for fact in entity.facts}
+    for name, entity in list(base.items()):
+        # What an earlier copy left behind has not been removed there.
+        base[name] = replace(entity, facts=tuple(f for f in entity.facts if not f.retracted or f.text in held))
+        if name not in theirs and entity.facts and not base[name].facts and is_hidden(entity):
+            del base[name]
 
     def without_past(side: Entities) -> Entities:
         kept = {}

@@ -3,9 +3,12 @@
 Values are always text: `no` and `007` are never a boolean or a number.
 """
 
+import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 
+from gitmem.model import limits
 from gitmem.model.entity import DEFAULT_TYPE, Entity, Property
 from gitmem.model.text import mend_unicode, to_json
 
@@ -44,14 +47,18 @@ def split(text: str) -> tuple[FrontMatter, str]:
 def render(entity: Entity, with_name: bool, with_type: bool) -> str:
     # Indented lines that belong to no key come first, or they would join one of ours.
     lines = [entry.lines for entry in entity.properties if not entry.key]
-    if with_name:
+    # Where a key was repeated, ours must come first, or the repeat would be read in its place.
+    repeated = {entry.key for entry in entity.properties if _take(FrontMatter(), entry)}
+    if with_name or "name" in repeated:
         lines.append(f"name: {_scalar(entity.name)}")
     if entity.placeholder:
         lines.append(_PLACEHOLDER)
-    if with_type or entity.type != DEFAULT_TYPE:
+    if with_type or entity.type != DEFAULT_TYPE or "type" in repeated:
         lines.append(f"type: {_scalar(entity.type)}")
     if entity.formerly:
         lines += ["formerly:", *(f"  - {_scalar(name)}" for name in entity.formerly)]
+    elif "formerly" in repeated:
+        lines.append("formerly: []")
     lines += [entry.lines for entry in entity.properties if entry.key]
     return "\n".join(["---", *lines, "---\n"])
 
@@ -62,17 +69,31 @@ def value_of(lines: str) -> str | list[str] | None:
     if _PLAIN.fullmatch(written.strip()):
         return written.strip()
     first, *items = written.split("\n  - ")
-    if items and not first and all(map(_PLAIN.fullmatch, items)):
-        return items
+    if items and not first:
+        # As gitmem writes a list, which is read at any length.
+        with suppress(ValueError):
+            return [item if _PLAIN.fullmatch(item) else _quoted(item) for item in items]
     import yaml
 
+    text = f"key: {written}"
     try:
-        value = yaml.load(f"key: {written}", yaml.BaseLoader)["key"]
+        # Each alias may stand for a long text, and the parser is slow on deep nesting.
+        if len(text) > limits.YAML_CHARACTERS or text.count("[") + text.count("{") > limits.IMPORT_NESTING:
+            return None
+        if "*" in text and any(isinstance(event, yaml.AliasEvent) for event in yaml.parse(text, yaml.BaseLoader)):
+            return None
+        value = yaml.load(text, yaml.BaseLoader)["key"]
     except (yaml.YAMLError, RecursionError, ValueError, OverflowError):
         return None if written.lstrip().startswith("{") else written.strip()
     if isinstance(value, list) and all(isinstance(item, str) for item in value):
         return list(map(mend_unicode, value))
     return mend_unicode(value) if isinstance(value, str) else None
+
+
+def _quoted(item: str) -> str:
+    if not item.startswith('"') or to_json(text := json.loads(item)) != item:
+        raise ValueError(item)
+    return mend_unicode(text)
 
 
 def _scalar(text: str) -> str:
@@ -98,7 +119,9 @@ def _read(lines: list[str]) -> FrontMatter:
     seen: set[str] = set()
     others: dict[str, list[str]] = {}
     for entry in _entries(lines):
-        if entry.key not in seen and _take(front, entry):
+        if entry.lines.strip() == _PLACEHOLDER:
+            front.placeholder = True
+        elif entry.key not in seen and _take(front, entry):
             seen.add(entry.key)
         else:
             others.setdefault(entry.key, []).append(entry.lines)
@@ -108,9 +131,6 @@ def _read(lines: list[str]) -> FrontMatter:
 
 def _take(front: FrontMatter, entry: Property) -> bool:
     """Set the field that the entry stands for. False if it stands for none."""
-    if entry.lines.strip() == _PLACEHOLDER:
-        front.placeholder = True
-        return True
     written = entry.lines.partition(":")[2].strip()
     if entry.key not in ("name", "type", "formerly") or not written:
         return False

@@ -10,9 +10,13 @@ NOTE_BYTES = 1024 * 1024
 ITEMS_PER_CALL = 10_000
 QUERY_CHARACTERS = 2048
 EXPANSION_DEPTH = 10
-FILE_BYTES = 16 * 1024 * 1024  # an entity's file, as a person or an import brings it
+FILE_BYTES = 16 * 1024 * 1024  # an entity's file
+REQUEST_BYTES = 16 * 1024 * 1024
+IMPORT_BYTES = 256 * 1024 * 1024
+IMPORT_NESTING = 100  # lists and objects within one record
+YAML_CHARACTERS = 8192  # a longer value of the front matter is kept, and read as plain text
 FOLDER_DEPTH = 64
-FILES_PER_COMMIT = 1_000_000  # a few small trees that name each other can stand for billions
+FILES_PER_SCOPE = 2_000_000  # a few small trees that name each other can stand for billions
 DOWNLOAD_BYTES = 2 * 1024**3
 
 
@@ -29,11 +33,34 @@ def check_file_size(path: str, size: int) -> None:
         raise BadInput(f"The file {quote(path)} has {size:,} bytes; the limit is {FILE_BYTES >> 20} MiB.", "Split it.")
 
 
-def check_tree(path: str, files: int) -> None:
+def check_reason(reason: str) -> None:
+    _check_bytes(reason, OBSERVATION_BYTES, "reason")
+
+
+def check_import_size(name: str, size: int) -> None:
+    if size > IMPORT_BYTES:
+        raise BadInput(f"{quote(name)} is too large to import; the limit is {IMPORT_BYTES >> 20} MiB.", "Split it.")
+
+
+def check_nesting(depth: int) -> None:
+    if depth > IMPORT_NESTING:
+        raise BadInput(f"nested too deeply; the limit is {IMPORT_NESTING} levels")
+
+
+def check_tree(path: str, files: int = 0) -> None:
     if path.count("/") > FOLDER_DEPTH:
         raise BadInput(f"{quote(path)} lies too deep; the limit is {FOLDER_DEPTH} folders.", "Move it higher up.")
-    if files > FILES_PER_COMMIT:
-        raise BadInput(f"A commit changes too many files; the limit is {FILES_PER_COMMIT:,}.", "Split it.")
+    if files > FILES_PER_SCOPE:
+        raise BadInput(f"The scope has too many files; the limit is {FILES_PER_SCOPE:,}.", "Split it.")
+
+
+def check_object_size(size: int) -> None:
+    """For any version in a remote's history. A file at its tip is held to FILE_BYTES."""
+    if size > 4 * FILE_BYTES:
+        raise BadInput(
+            f"The remote's history has a file of {size:,} bytes; the limit is {FILE_BYTES >> 20} MiB.",
+            "Remove it from that history with stock git. Until then, --scope can pull the other scopes.",
+        )
 
 
 def check_download(size: int) -> None:
@@ -60,6 +87,8 @@ def check_entity(entity: Entity, before: Entity | None = None) -> None:
         check_name(entity.type, "entity type")
     if entity.note != before.note:
         _check_bytes(entity.note, NOTE_BYTES, "note")
+    for former in set(entity.formerly).difference(before.formerly):
+        check_name(former, "former name")
     for fact in set(entity.facts).difference(before.facts):
         check_fact(fact)
     for relation in set(entity.relations).difference(before.relations):

@@ -12,10 +12,11 @@ DAMPING = 0.85
 
 _DETAILS_START = "<!-- observations and relations: not part of the note -->"
 _DETAILS_END = "<!-- end of observations and relations -->"
-_REMARK = re.compile(r"\n?<!-- gitmem: version [0-9a-f]{8}\b[^\n]*? -->")
+_REMARK = re.compile(r"\n?<!-- gitmem: version [0-9a-f]{8}\b[^\n]{0,500}? -->")
+_UP_TO = f"(?s:(?!{_DETAILS_START}).)*?"
 # The block runs to its end, or to where its page was cut, or else as far as its lists go.
 _DETAILS = re.compile(
-    rf"\n?{_DETAILS_START}(?:(?s:.*?)\n{_DETAILS_END}|(?s:.*?)(?=\n<!-- gitmem: version )"
+    rf"\n?{_DETAILS_START}(?:{_UP_TO}\n{_DETAILS_END}|{_UP_TO}(?=\n<!-- gitmem: version )"
     r"|(?:\n*(?<=\n)(?:## (?:Observations|Relations)|- .*|  .*))*)"
 )
 _NUMBER = re.compile(r"^[0-9]+\|(?: |$)")
@@ -62,9 +63,11 @@ def without_echo(text: str) -> str:
         marker = _EXPANSION.fullmatch(line)
         if marker and marker[2] == "end" and marker[1] in opened:
             del kept[opened[marker[1]] :]
-            opened = {name: start for name, start in opened.items() if start < len(kept)}
+            while opened and next(reversed(opened.values())) >= len(kept):
+                opened.popitem()
             continue
         if marker and marker[2] == "start" and kept and "[[" in kept[-1]:  # ours always follow a link
+            opened.pop(marker[1], None)
             opened[marker[1]] = len(kept)
         kept.append(line)
     if kept and kept[0].startswith("1| ") and 2 * sum(bool(_NUMBER.match(line)) for line in kept) > len(kept):

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from gitmem.model.entity import Entity, Fact, real
+from gitmem.model.paths import path_behind
 from gitmem.model.sequences import note_lines
 
 Side = Mapping[str, Entity]
@@ -45,6 +46,11 @@ def _pair_past_reused_names(left: Side, right: Side) -> dict[str, str]:
         if name not in left or old not in left[name].formerly
     }
     pairs = pair(left, {name: entity for name, entity in right.items() if name not in reused}) if reused else {}
+    # In a tree made by stock git, a newcomer can take the name of a file that has stayed where it was.
+    outnamed = {
+        entity.path: name for name, entity in right.items() if name not in left and path_behind(name) == entity.path
+    }
+    pairs |= {old: outnamed[entity.path] for old, entity in left.items() if old in right and entity.path in outnamed}
     rest = {name: right[name] for name in right.keys() - pairs.values()}
     return pairs | pair({name: left[name] for name in left.keys() - pairs.keys()}, rest)
 

@@ -6,6 +6,8 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
+from gitmem.model import credentials
+
 # Characters that move a cursor, end a line or reverse the reading order.
 _BEYOND_C0 = "\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ufeff\ufffe\uffff"
 CONTROLS = f"\x00-\x08\x0a-\x1f{_BEYOND_C0}"
@@ -40,11 +42,15 @@ def nfc(text: str) -> str:
     return unicodedata.normalize("NFC", text)
 
 
+def nfd(text: str) -> str:
+    return unicodedata.normalize("NFD", text)
+
+
 def fold(text: str) -> str:
     """A key that is equal for names that some file system cannot tell apart."""
     if text.isascii():
         return text.lower()
-    return unicodedata.normalize("NFD", unicodedata.normalize("NFD", text).upper().casefold())
+    return nfd(nfd(text).upper().casefold())
 
 
 def one_line(text: str) -> str:
@@ -69,8 +75,8 @@ def shorten(text: str, length: int = 60) -> str:
 
 
 def quote(text: str) -> str:
-    """A user's text, made fit to stand inside a message."""
-    return f'"{one_line(shorten(text, 80))}"'
+    """A user's text, made fit to stand inside a message. A credential in it is not repeated."""
+    return f'"{one_line(shorten(credentials.masked(text[:500]), 80))}"'
 
 
 def quote_all(texts: Sequence[str], most: int = 20) -> str:

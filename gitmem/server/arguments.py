@@ -10,6 +10,7 @@ from typing import Any
 
 from gitmem.errors import BadInput
 from gitmem.model import limits
+from gitmem.model.credentials import masked
 from gitmem.model.text import quote, shorten, to_json
 
 Schema = dict[str, Any]
@@ -83,7 +84,13 @@ def _value(schema: Schema, value: Any, field: str) -> Any:
         if value < schema.get("minimum", value):
             raise BadInput(f"{field} must be at least {schema['minimum']}, not {value}.")
         return int(value) if kind == "integer" else value
-    got = "an object" if isinstance(value, dict) else "an array" if isinstance(value, list) else shorten(to_json(value))
+    got = (
+        "an object"
+        if isinstance(value, dict)
+        else "an array"
+        if isinstance(value, list)
+        else shorten(masked(to_json(value)[:500]))
+    )
     raise BadInput(f"{field} must be {_EXPECTED.get(kind, f'an {kind}')}, not {got}.")
 
 

@@ -2,6 +2,7 @@
 
 from gitmem.errors import RemoteError
 from gitmem.memory import remotes, sync
+from gitmem.memory.exchange import Order, Synced
 from gitmem.memory.graph import Json
 from gitmem.server.arguments import record, string
 from gitmem.server.tool import Call, Reply, Tool
@@ -12,14 +13,14 @@ _MOST_SHOWN = 20
 def sync_memory(call: Call) -> Reply:
     store, scope = call.connection.store, call.get("scope") or None
     chosen = remotes.choose_remotes(store, None, scope)
-    exchanged = sync.exchange_all(store, chosen, call.actor, True, True, scope, call.connection.tokens)
+    exchanged = sync.with_remotes(store, chosen, Order(call.actor, scope=scope, tokens=call.connection.tokens))
     results = [result for _, some in exchanged for result in some]
     if results and all(result.error for result in results):
         raise RemoteError("\n".join(f"{result.remote}: {result.error}" for result in results))
     return Reply({"results": list(map(_as_json, results))})
 
 
-def _as_json(result: sync.Synced) -> Json:
+def _as_json(result: Synced) -> Json:
     shown = {
         "remote": result.remote,
         "scope": result.scope,

@@ -4,6 +4,8 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from functools import cache
 
+from gitmem.index.ancestry import Ancestry
+from gitmem.index.snapshot import Snapshot
 from gitmem.index.view import View
 from gitmem.model import message
 from gitmem.model.entity import Entities, Entity, same_file
@@ -15,9 +17,10 @@ Commits = tuple[str, ...]
 class Bases:
     """For one merge. It looks only at entities that differ, and at those that renames tie to them."""
 
-    def __init__(self, view: View) -> None:
+    def __init__(self, view: View, ancestry: Ancestry) -> None:
+        self._ancestry = ancestry
         self._view = view
-        self._snapshot = cache(view.snapshot)
+        self._snapshot = cache(self._readable)
         self._states: dict[tuple[Commits, frozenset[str]], Entities] = {}
 
     def tied_to(self, *sides: Entities) -> frozenset[str]:
@@ -33,7 +36,7 @@ class Bases:
         return {name: entity for name in names if (entity := self._snapshot(commit).get(name))}
 
     def between(self, left: Commits, right: Commits, names: frozenset[str]) -> Entities:
-        commits = self._view.ancestry.bases(left, right)
+        commits = self._ancestry.bases(left, right)
         if (commits, names) not in self._states:
             # Several bases are merged into one. Taking any one of them would bring removed facts back.
             state = self.entities(commits[0], names) if commits else {}
@@ -50,24 +53,29 @@ class Bases:
             base[entity.name] = known.with_facts((*entity.facts, *known.facts)).with_relations(entity.relations)
         return base
 
+    def _readable(self, commit: str) -> Snapshot:
+        snapshot = self._view.snapshot(commit)
+        if commit not in self._view.history:
+            snapshot.changes_since(self._view.present)  # which finds the names that the cache does not list
+        return snapshot
+
     def _imported_by_both(
         self, left: Commits, right: Commits, bases: Commits, names: Collection[str]
     ) -> Iterator[Entity]:
         """Each side had these once, though not from the other. So what one side lacks of them, it has removed."""
         for digest in sorted(self._imported(left) & self._imported(right) - self._imported(bases)):
-            ours = self._just_after(digest, self._view.ancestry.only_in(left, right), names)
-            theirs = self._just_after(digest, self._view.ancestry.only_in(right, left), names)
+            ours = self._just_after(digest, self._ancestry.only_in(left, right), names)
+            theirs = self._just_after(digest, self._ancestry.only_in(right, left), names)
             yield from (_in_common(ours[name], theirs[name]) for name in sorted(ours.keys() & theirs.keys()))
 
     def _imported(self, commits: Iterable[str]) -> set[str]:
-        return {digest for commit in commits for digest in self._snapshot(commit).manifest().imported}
+        return {digest for commit in commits for digest in self._view.snapshot(commit).manifest().imported}
 
     def _just_after(self, digest: str, commits: list[str], names: Collection[str]) -> Entities:
         view = self._view
         for commit in map(view.repo.commit, reversed(commits)):
             is_import = message.parse(commit.message).op == "import"
             if is_import and digest in self._imported([commit.id]) - self._imported(commit.parents):
-                view.changes(view.tip, commit.id)  # which makes its snapshot readable
                 return self.entities(commit.id, names)
         return {}
 

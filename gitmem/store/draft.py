@@ -7,7 +7,7 @@ from typing import NamedTuple
 from gitmem.errors import Refused
 from gitmem.git.trees import Blob
 from gitmem.index.view import View
-from gitmem.model import limits, manifest, markdown
+from gitmem.model import guard, limits, manifest, markdown
 from gitmem.model.changes import Change, compare
 from gitmem.model.entity import DEFAULT_TYPE, Entities, Entity, Fact, real, same_file
 from gitmem.model.merge import Report, merge
@@ -129,7 +129,7 @@ class Draft:
                     found[current] = entity
         return found
 
-    def plan(self, progress: Progress) -> Plan:
+    def plan(self, progress: Progress, guarded: bool) -> Plan:
         """Checks the limits, places new files and renders what changed."""
         if self.settled:
             return self.settled
@@ -139,12 +139,17 @@ class Draft:
             self.check_may_change(name)
         for name, entity in after.items():
             limits.check_entity(entity, before.get(name))
+        if guarded:
+            guard.check_entities(after.values(), before.values())
         self._keep_rivals_apart(before, after)
         self._place(before, after)
         stored = {entity.path: entity.stored for entity in before.values()}
         files: dict[str, bytes | None] = dict.fromkeys([*stored, *self.paths_freed])
         files |= {entity.path: markdown.render(entity) for entity in progress(after.values(), "Preparing")}
         files = {path: content for path, content in files.items() if content != stored.get(path, b"")}
+        for path, content in files.items():
+            if content and len(content) > len(stored.get(path, b"")):  # an oversized one can still be trimmed
+                limits.check_file_size(path, len(content))
         if files and self.view.is_deleted:  # a write brings the scope back
             self._manifest = replace(self._manifest or self.view.present.manifest(), deleted="")
         if self._manifest and self._manifest != self.view.present.manifest():

@@ -66,10 +66,13 @@ def _renames(gone: list[Entity], new: list[Entity]) -> Iterator[tuple[Entity, En
     unpaired = {entity.name: entity for entity in new}
     for same in (attrgetter("path"), attrgetter("stored")):
         by_key = {same(entity): entity for entity in unpaired.values()}
-        for old in list(gone):
+        left = []
+        for old in gone:
             if match := by_key.pop(same(old), None):
-                gone.remove(old)
                 yield old, unpaired.pop(match.name)
+            else:
+                left.append(old)
+        gone = left
     if len(gone) * len(unpaired) <= _MOST_COMPARISONS:
         for old in gone:
             likeness, name = max(((_likeness(old, one), name) for name, one in unpaired.items()), default=(0, ""))

@@ -118,6 +118,12 @@ class Folder:
         self._write(missing, dict.fromkeys(missing))
         self._save(Bases(bases.commit, {p: base for p, base in bases.behind.items() if p not in missing}))
 
+    def refill(self, path: str) -> None:
+        """Write a file again that has been emptied."""
+        blob = self._repo.trees.find(self._repo.tree_of(self.known_bases().commit), path)
+        if blob and not self.is_obstructed(path) and read_file(self.path / path) == b"":
+            write_file(self.path / path, self._repo.objects.read(blob.id), self._repo.scratch)
+
     def remove(self) -> None:
         """For a deleted scope. Files that git does not have as they are stay."""
         if bases := self._bases():
@@ -170,7 +176,10 @@ class Folder:
                 }
                 # Each file is looked at just before it is replaced. Removals come first, to free their names.
                 for path in paths:
-                    if path not in staged and is_replaceable(path):
+                    if path in staged or not is_replaceable(path):
+                        # A process that was killed may have written it and not synced its name.
+                        batch.sync_later(os.path.dirname(os.path.join(self.path, path)))
+                    else:
                         self._remove(path, batch)
                 for path, content in staged.items():
                     if is_replaceable(path):
@@ -187,6 +196,7 @@ class Folder:
         batch.remove(self.path / path)
         with suppress(OSError):
             for folder in (self.path / path).parents[: path.count("/")]:
+                batch.sync_later(folder.parent)
                 folder.rmdir()
 
     def is_obstructed(self, path: str) -> bool:

@@ -8,6 +8,9 @@ from pathlib import Path
 
 from gitmem.disk import read_file
 from gitmem.errors import StoreError
+from gitmem.model.text import one_line
+
+_SIGNATURE = 100  # bytes
 
 
 class Busy(StoreError):
@@ -21,15 +24,15 @@ class StoreLock:
         self._path = path
         self._holder = path.with_name("lock-holder")
         self._timeout = timeout
-        self._held = False
+        self.is_held = False
 
     @contextmanager
-    def held(self, wait: bool = True) -> Iterator[None]:
+    def held(self, wait: bool = True, purpose: str = "") -> Iterator[None]:
         """Excludes other writers. The operating system lets go if the holder dies."""
         import filelock
 
         with self.threads:
-            if self._held:
+            if self.is_held:
                 yield
                 return
             lock = filelock.FileLock(self._path)
@@ -37,20 +40,20 @@ class StoreLock:
             try:
                 lock.acquire(timeout=seconds, poll_interval=0.002)
             except filelock.Timeout:
-                holder = (read_file(self._holder) or b"").decode(errors="replace").strip() or "unknown"
+                holder = one_line((read_file(self._holder) or b"unknown").decode(errors="replace").strip())
                 raise Busy(
                     f"Process {holder} has kept the store locked for {seconds:g} seconds.",
                     "Try again, stop that process, or wait longer with `gitmem config set lock.timeout SECONDS`.",
                 ) from None
-            self._held = True
+            self.is_held = True
             try:
-                self._sign()
+                self._sign(purpose)
                 yield
             finally:
-                self._held = False
+                self.is_held = False
                 lock.release()
 
-    def _sign(self) -> None:
+    def _sign(self, purpose: str) -> None:
         # Overwritten in place: truncating a file makes some file systems flush it.
         with suppress(OSError), open(os.open(self._holder, os.O_WRONLY | os.O_CREAT, 0o666), "wb") as file:
-            file.write(b"%-12d" % os.getpid())
+            file.write(f"{os.getpid()} ({purpose})".removesuffix(" ()").encode()[:_SIGNATURE].ljust(_SIGNATURE))

@@ -1,13 +1,14 @@
 """Merging another commit into the tip. Whichever of the two is the tip, the result is the same tree."""
 
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 
 from gitmem.errors import BadInput, Refused
 from gitmem.git.objects import object_id
 from gitmem.git.trees import Blob
+from gitmem.index.ancestry import Ancestry
 from gitmem.index.view import View
 from gitmem.model import limits, manifest, markdown
 from gitmem.model.changes import compare
@@ -17,14 +18,20 @@ from gitmem.model.paths import Placer, name_from_path, safe_name
 from gitmem.model.text import quote
 from gitmem.store.bases import Bases
 from gitmem.store.draft import Draft, Plan
+from gitmem.store.forgetting import stale_here, stale_there, superseded
 
 
-def join(draft: Draft, theirs: str, replica: bool) -> None:
+def join(draft: Draft, theirs: str, replica: bool, copies: Mapping[str, str] = {}) -> None:
     """A `replica` is this same scope elsewhere. It may simply be ahead, and its deletion counts here too."""
     view = draft.view
     if view.tip is None or theirs in view.history:
         return
-    joining = _Joining(view, view.tip, theirs)
+    ours_outdated, theirs_outdated = superseded(
+        view, map(view.repo.commit, view.ancestry.only_in([theirs], [view.tip]))
+    )
+    if ours_outdated or theirs_outdated:
+        raise stale_here(view.scope) if ours_outdated else stale_there(view.scope)
+    joining = _Joining(view, view.tip, theirs, copies)
     if replica and joining.bases == (view.tip,):
         draft.settled = Plan({}, compare(joining.ours, joining.theirs), merged=theirs, forward=True)
     elif replica or joining.has_changed(theirs):
@@ -32,19 +39,21 @@ def join(draft: Draft, theirs: str, replica: bool) -> None:
         draft.reports += sorted(joining.reports)
 
 
-def differences(view: View, theirs: str) -> tuple[Entities, Entities]:
+def differences(view: View, theirs: str, copies: Mapping[str, str]) -> tuple[Entities, Entities]:
     """The base and their version of each entity that differs from the tip's."""
-    assert view.tip, "there is nothing to differ from"
-    joining = _Joining(view, view.tip, theirs)
+    if view.tip is None:
+        return view.changes(None, theirs)
+    joining = _Joining(view, view.tip, theirs, copies)
     return joining.base(), joining.theirs
 
 
 class _Joining:
-    def __init__(self, view: View, ours: str, theirs: str) -> None:
+    def __init__(self, view: View, ours: str, theirs: str, copies: Mapping[str, str]) -> None:
+        self._ancestry = Ancestry(view.history, view.repo, copies) if copies else view.ancestry
         self._view = view
         self._tips = ours, theirs
         self._trees = view.repo.tree_of(ours), view.repo.tree_of(theirs)
-        self.bases = view.ancestry.bases([ours], [theirs])
+        self.bases = self._ancestry.bases([ours], [theirs])
         self.ours, self.theirs = view.changes(ours, theirs)
         self.reports: list[Report] = []
 
@@ -56,7 +65,7 @@ class _Joining:
 
     def base(self) -> Entities:
         """The two sides gain the entities that renames tie to those that differ."""
-        bases = Bases(self._view)
+        bases = Bases(self._view, self._ancestry)
         names = bases.tied_to(self.ours, self.theirs)
         for side, tip in zip((self.ours, self.theirs), self._tips, strict=True):
             side |= bases.entities(tip, names - side.keys())

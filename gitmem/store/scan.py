@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from gitmem.disk import read_file
 from gitmem.errors import GitmemError, Refused, from_os_error
 from gitmem.git.repository import Repository
-from gitmem.model import limits, markdown
+from gitmem.model import guard, limits, markdown
 from gitmem.model.paths import is_dotted, is_entity_path, is_inside, twin_key
 from gitmem.store.folder import EMPTY, Edit, Folder, blob_id, content_id
 
@@ -36,7 +36,8 @@ class Findings:
 class Scan:
     """Reads only. Without the store's lock, it may take another process's write in progress for an edit."""
 
-    def __init__(self, repo: Repository, folder: Folder) -> None:
+    def __init__(self, repo: Repository, folder: Folder, guarded: bool) -> None:
+        self._guarded = guarded
         self._repo = repo
         self._folder = folder
         self._bases = folder.known_bases()
@@ -91,6 +92,7 @@ class Scan:
 
     def _look_at(self, path: str, current: str | None, findings: Findings) -> None:
         file = os.path.join(self._folder.path, path)
+        limits.check_tree(path)
         if not is_inside(path):
             raise Refused(f"{file} has a name that is not safe on every system.", "Rename it.")
         if self._folder.is_obstructed(path):
@@ -112,7 +114,10 @@ class Scan:
                 base = current  # pruned by stock git
             edit = Edit(self._repo.objects.read(base) if base else None, content)
             if content is not None:
-                limits.check_entity(markdown.parse(content, path), edit.entity_before(path))
+                entity, before = markdown.parse(content, path), edit.entity_before(path)
+                limits.check_entity(entity, before)
+                if self._guarded:
+                    guard.check_entities([entity], filter(None, [before]))
             findings.edits[path] = edit
 
     def _has_fresh_backup(self, file: str) -> bool:
@@ -130,7 +135,11 @@ class Scan:
     def _walk(self, prefix: str) -> Iterator[tuple[str, os.stat_result]]:
         folder = os.path.join(self._folder.path, prefix)
         with suppress(OSError):
-            if is_dotted(prefix) or not stat.S_ISDIR(os.lstat(folder.rstrip("/")).st_mode):
+            if (
+                is_dotted(prefix)
+                or prefix.count("/") > limits.FOLDER_DEPTH + 1
+                or not stat.S_ISDIR(os.lstat(folder.rstrip("/")).st_mode)
+            ):
                 return
             for entry in list(os.scandir(folder)):
                 path = prefix + entry.name

@@ -14,11 +14,11 @@ from typing import TYPE_CHECKING, Generic, NamedTuple, Protocol, TypeVar
 from gitmem.errors import GitmemError, NotFound, StoreError, from_os_error
 from gitmem.git import commits
 from gitmem.git.objects import NewObjects
-from gitmem.git.refs import branch
+from gitmem.git.refs import Unconfirmed, branch
 from gitmem.git.trees import Blob
 from gitmem.index.cache import Cache
 from gitmem.index.view import View
-from gitmem.model import manifest, message
+from gitmem.model import limits, manifest, message
 from gitmem.model.changes import Change, summarise
 from gitmem.model.merge import Report
 from gitmem.model.paths import check_ref_name
@@ -80,9 +80,9 @@ class Scope:
         self.store = store
         self.name = name
         self._repo = store.repo
-        self._cache = Cache(store.repo, name, store.progress)
-        self._folder = Folder(store.repo, name, store.progress)
-        self.path = self._folder.path
+        self.cache = Cache(store.repo, name, store.progress)
+        self.folder = Folder(store.repo, name, store.progress)
+        self.path = self.folder.path
         self._index_timer: threading.Timer | None = None
 
     @property
@@ -115,16 +115,18 @@ class Scope:
         With `keep`, it may add derived data to the cache.
         """
         with self._in_use():
-            return self._cache.read(query, keep)
+            return self.cache.read(query, keep)
 
     def write(self, op: str, how: Write, change: Callable[[Draft], T]) -> Outcome[T]:
         """Apply `change` as one durable commit, or as none if it raises or changes nothing.
 
         `change` may run more than once, so it must do nothing but work on the draft.
         """
+        limits.check_reason(how.reason)
+        self.store.check_for_credentials(how.reason, "reason")
         if how.dry_run:
             return self._draft(how, change)[2]
-        with self._in_use(), self.store.locked():
+        with self._in_use(), self.store.locked(purpose=f"{op} by {how.actor.client}"):
             try:
                 return self._write(op, how, change)
             except NotFound as error:
@@ -139,14 +141,14 @@ class Scope:
         with self._in_use():
             if (tip := self.tip) is None or self.is_deleted:
                 return Adopted(None, Findings())
-            if self._folder.is_in_step(tip):
-                findings = Scan(self._repo, self._folder).under(places)
-                if not findings.edits and not self._folder.known_bases().behind:
+            if self.folder.is_in_step(tip):
+                findings = self.scan().under(places)
+                if not findings.edits and not self.folder.known_bases().behind:
                     return Adopted(None, findings)
             with self.store.locked():
                 try:
                     self._catch_up()
-                    return self._commit_edits(Scan(self._repo, self._folder).under(places))
+                    return self._commit_edits(self.scan().under(places))
                 finally:
                     self._settle_index_soon()
 
@@ -160,28 +162,39 @@ class Scope:
             return True
 
     def check_idle(self) -> None:
-        self._folder.worktree.check_idle()
+        self.folder.worktree.check_idle()
 
     def add_untracked(self, files: Mapping[str, Path]) -> list[str]:
         """Copy files into the folder, unseen by git. Returns the paths that something else already has."""
         with self._in_use(), self.store.locked():
             self._catch_up()
             self._repo.exclude(files)
-            return [path for path in files if not self._folder.add_untracked(path, files[path])]
+            return [path for path in files if not self.folder.add_untracked(path, files[path])]
 
     def recover(self) -> None:
         """Mend the folder after a crash or a move, if that is possible now. The next write insists."""
         with suppress(GitmemError), self._in_use():
-            if (tip := self.tip) and (not self._folder.is_in_step(tip) or self._folder.worktree.index_lags()):
+            tip, unfinished = self.tip, self.store.forgetting.is_unfinished
+            if tip and (unfinished or not self.folder.is_in_step(tip) or self.folder.worktree.index_lags()):
                 with self.store.locked(wait=False):
-                    self._catch_up()
-                    self._folder.settle_index()
+                    self.catch_up()
+
+    def catch_up(self) -> None:
+        with self._in_use(), self.store.locked():
+            self._catch_up()
+            self.folder.settle_index()
+
+    def rebuild_index(self) -> None:
+        with self._in_use(), self.store.locked():
+            self.catch_up()
+            self.folder.worktree.drop_index()
+            self.catch_up()
 
     def close(self) -> None:
         with self.store.lock.threads:
             if self._index_timer:
                 self._settle_index()
-            self._cache.close()
+            self.cache.close()
 
     def _write(self, op: str, how: Write, change: Callable[[Draft], T]) -> Outcome[T]:
         created = False
@@ -198,10 +211,10 @@ class Scope:
             if draft.view.is_deleted:
                 if plan.is_empty:
                     return outcome
-                self._folder.catch_up(tip)
+                self.folder.catch_up(tip)
                 if plan.changes and not plan.merged:
                     outcome.warnings.append(f"The scope {quote(self.name)} was deleted. This write brought it back.")
-            findings = Scan(self._repo, self._folder).of(draft.paths_read | plan.files.keys())
+            findings = self.scan().of(draft.paths_read | plan.files.keys())
             # A merge must not wait on such a file, which is left as it is.
             for path in findings.unreadable.keys() & plan.files if not plan.merged else ():
                 raise findings.unreadable[path]
@@ -211,7 +224,12 @@ class Scope:
             outcome.created_scope = created
             if plan.is_empty:
                 return outcome
-            if commit := self._commit(tip, plan, _message(op, how, draft, plan)):
+            try:
+                commit = self._commit(tip, plan, _message(op, how, draft, plan))
+            except Unconfirmed as failure:
+                commit = self.tip
+                outcome.warnings.append(failure.cause)
+            if commit:
                 outcome.commit = commit
                 outcome.warnings += self._publish(commit)
                 return outcome
@@ -220,25 +238,29 @@ class Scope:
             f"Stop whatever else is writing in {self.path}, then try again.",
         )
 
+    def scan(self) -> Scan:
+        return Scan(self._repo, self.folder, self.store.is_guarded)
+
     def _catch_up(self) -> str | None:
         if tip := self.tip:
             if self.is_deleted:  # which also refuses a newer format before any file is touched
-                self._folder.remove()
+                self.folder.remove()
             else:
-                self._folder.catch_up(tip)
+                self.folder.catch_up(tip)
         return tip
 
     def _draft(self, how: Write, change: Callable[[Draft], T]) -> tuple[Draft, Plan, Outcome[T]]:
         def apply(view: View) -> tuple[Draft, Plan, Outcome[T]]:
             draft = Draft(view, how.actor.is_agent)
             value = change(draft)
-            plan = draft.plan(self.store.progress)
+            plan = draft.plan(self.store.progress, self.store.is_guarded)
             return draft, plan, Outcome(value, plan.changes, draft.reports)
 
         return self.read(apply)
 
     def _create(self, actor: Actor) -> str:
         """A root commit of its own, so that the scope's history shares nothing with another's."""
+        self.store.check_for_credentials(self.name, "scope's name")
         plan = Plan({manifest.PATH: manifest.render(manifest.Manifest())}, [])
         text = message.Message(f"Create scope {self.name}", op="init", client=actor.client, run=actor.run)
         root = self._write_objects(None, plan, text)
@@ -247,17 +269,17 @@ class Scope:
 
     def _start(self, commit: str) -> None:
         check_ref_name(self.name, self.store.scopes())
-        self._folder.start_at(commit)
+        self.folder.start_at(commit)
         if not self._repo.refs.swap(branch(self.name), None, commit):
             raise StoreError(f"The branch gitmem/{self.name} appeared while it was being created.", "Try again.")
         self._catch_up()
 
     def _commit_edits(self, findings: Findings) -> Adopted:
         if findings.missing:
-            scan = Scan(self._repo, self._folder)
+            scan = self.scan()
             findings = scan.thoroughly(findings.missing)
-            if self._folder.worktree.has_vanished() or scan.shows_a_vanished_folder(findings):
-                self._folder.restore_missing()
+            if self.folder.worktree.has_vanished() or scan.shows_a_vanished_folder(findings):
+                self.folder.restore_missing()
                 self._catch_up()
                 return Adopted(None, Findings())
         edits = findings.edits
@@ -275,16 +297,17 @@ class Scope:
                 if edit.content is not None and edit.content != plan.files.get(path):
                     saved.add("blob", edit.content)
             self._repo.objects.write(saved)
-            self._folder.advance(commit, edits)
+            self.folder.advance(commit, edits)
         return Adopted(commit if commit != tip else None, findings)
 
     def _commit(self, tip: str, plan: Plan, text: message.Message) -> str | None:
         """None if stock git moved the branch first."""
         commit = plan.merged if plan.merged and plan.forward else self._write_objects(tip, plan, text)
-        self._folder.worktree.hold_index(tip)
+        self.folder.worktree.hold_index(tip)
         if self._repo.refs.swap(branch(self.name), tip, commit, made_here=text.op != "pull"):
+            self.store.upkeep.after_write()
             return commit
-        self._folder.settle_index()
+        self.folder.settle_index()
         return None
 
     def _write_objects(self, parent: str | None, plan: Plan, text: message.Message) -> str:
@@ -309,15 +332,15 @@ class Scope:
         """The commit stands whatever happens here, so a failure is a warning. The next write catches up."""
         try:
             with self._in_use():
-                self._folder.advance(commit)
+                self.folder.advance(commit)
                 if self.is_deleted:  # which also brings the cache up to date
-                    self._folder.remove()
+                    self.folder.remove()
         except GitmemError as error:
             return [f"The change is committed, but the folder {self.path} is behind: {error.cause}"]
         return []
 
     def _settle_index_soon(self) -> None:
-        if self._folder.worktree.index_size() <= _SMALL_INDEX_BYTES:
+        if self.folder.worktree.index_size() <= _SMALL_INDEX_BYTES:
             self._settle_index()
             return
         if self._index_timer:
@@ -331,7 +354,7 @@ class Scope:
             if self._index_timer:
                 self._index_timer.cancel()
                 self._index_timer = None
-            self._folder.settle_index()
+            self.folder.settle_index()
 
     @contextmanager
     def _in_use(self) -> Iterator[None]:

@@ -2,23 +2,27 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Self
 
 from gitmem.disk import StrPath, sync_folder
 from gitmem.errors import Refused, from_os_error
+from gitmem.git import compaction
 from gitmem.git.commits import Identity
 from gitmem.git.refs import SCOPES
 from gitmem.git.repository import UNFINISHED_PREFIX, Repository
+from gitmem.model import credentials, guard
 from gitmem.model.paths import check_ref_name
 from gitmem.model.text import nfc, quote_all
 from gitmem.progress import Progress, silent
+from gitmem.store.forgetting import Forgetting
 from gitmem.store.lock import StoreLock
 from gitmem.store.scope import Scope
 from gitmem.store.settings import Settings
 from gitmem.store.state import StateFile
+from gitmem.store.upkeep import Upkeep
 
 DEFAULT_SCOPE = "main"
 
@@ -42,6 +46,8 @@ class Store:
         state = self.repo.git_dir / "gitmem" / "state"
         self.settings = Settings(StateFile(self.repo, "settings"))
         self.lock = StoreLock(state / "lock", lambda: float(self.settings.get("lock.timeout")))
+        self.upkeep = Upkeep(self.repo, self.lock)
+        self.forgetting = Forgetting(self)
         self._scopes: dict[str, Scope] = {}
         self._swept = False
         try:
@@ -56,6 +62,7 @@ class Store:
         self.close()
 
     def close(self) -> None:
+        self.upkeep.close()
         with self.lock.threads:
             for scope in self._scopes.values():
                 scope.close()
@@ -87,14 +94,34 @@ class Store:
             self.repo.create()
 
     @contextmanager
-    def locked(self, wait: bool = True) -> Iterator[None]:
+    def locked(self, wait: bool = True, purpose: str = "") -> Iterator[None]:
         """Creates the store if need be."""
         self.create()
-        with self.lock.held(wait):
-            if not self._swept:
-                self.repo.sweep()
-                self._swept = True
-            yield
+        with self.lock.threads:
+            outermost = not self.lock.is_held
+            with self.lock.held(wait, purpose):
+                if not self._swept:
+                    self.repo.sweep()
+                    self._swept = True
+                if outermost:
+                    self.forgetting.finish_if_interrupted()
+                yield
+
+    def check_for_credentials(self, text: str, what: str) -> None:
+        if any(credentials.find(text)) and self.is_guarded:
+            guard.check_text(text, what)
+
+    @property
+    def is_guarded(self) -> bool:
+        return self.settings.is_on("secrets.guard")
+
+    def compact(self) -> None:
+        """Into one pack."""
+        with (
+            self.upkeep.alone(float(self.settings.get("lock.timeout"))),
+            closing(Repository(self.repo.git_dir)) as repo,
+        ):
+            compaction.run(repo, compaction.everything(repo))
 
     def author(self) -> Identity:
         name, email = self.settings.get("user.name"), self.settings.get("user.email")

@@ -1,0 +1,177 @@
+"""Packing objects, since every commit writes whole folders again and dulwich's gc makes no deltas.
+
+Old copies go only after the new pack is durable, and only `keep_only` ever drops an object. So compaction needs no
+lock against writers or readers. Two compactions must not run at once.
+"""
+
+import os
+import shutil
+from collections.abc import Callable, Collection, Container, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from gitmem.disk import sync_folder
+from gitmem.errors import StoreError
+from gitmem.git import packs
+from gitmem.git.commits import Commit, in_order
+from gitmem.git.packs import Item
+from gitmem.git.repository import Repository
+
+MOST_LOOSE = 400  # objects, which is about a hundred writes
+_ALIKE = 4  # this many packs of about one size become one, so each object is rewritten only a few times
+
+# Called between small steps. It may wait, or raise to give up.
+Pause = Callable[[], None]
+
+
+class Job(NamedTuple):
+    loose: list[str]
+    packs: list[Path]
+    size: int  # objects
+
+
+def due(repo: Repository) -> Job | None:
+    """The smallest job that is worth doing."""
+    if len(loose := loose_objects(repo)) >= MOST_LOOSE:
+        return Job(loose, [], len(loose))
+    classes: dict[int, dict[Path, int]] = {}
+    for pack, size in _sizes(repo).items():
+        classes.setdefault((size // MOST_LOOSE).bit_length() + 1 >> 1, {})[pack] = size
+    ripe = [sizes for _, sizes in sorted(classes.items()) if len(sizes) >= _ALIKE]
+    return Job([], list(ripe[0]), sum(ripe[0].values())) if ripe else None
+
+
+def everything(repo: Repository) -> Job:
+    loose, sizes = loose_objects(repo), _sizes(repo)
+    return Job(loose, list(sizes), len(loose) + sum(sizes.values()))
+
+
+def run(repo: Repository, job: Job, pause: Pause = lambda: None) -> None:
+    kinds: dict[str, str] = {}
+    for name in [*job.loose, *(name for pack in job.packs for name in packs.contents(pack))]:
+        pause()
+        kinds[name] = repo.objects.kind(name)
+    commits = {name for name, kind in kinds.items() if kind == "commit"}
+    items: dict[str, Item] = {}
+    for commit in _newest_first(repo, sorted(commits), _Outside(commits), pause):
+        pause()
+        with suppress(StoreError):  # a crash may have left a commit without its tree
+            for name, item in repo.brought_by([commit]).items():
+                if kinds.get(name) == item.kind:
+                    items.setdefault(name, item)
+    items |= {name: Item(kind) for name, kind in kinds.items() if name not in items}
+    made = write(repo, items, pause)
+    _remove(repo, job.loose, [pack for pack in job.packs if pack != made])
+
+
+def reachable(repo: Repository, tips: Iterable[str], known: Container[str] = ()) -> dict[str, Item]:
+    items: dict[str, Item] = {}
+    commits = []
+    for tip in tips:
+        while (kind := repo.objects.kind(tip)) == "tag":
+            items[tip] = Item(kind)
+            tip = repo.objects.read(tip)[7:47].decode()
+        if kind == "commit":
+            commits.append(tip)
+        else:  # some tools keep a ref to a tree or a blob
+            inner = repo.trees.introduced(tip, []) if kind == "tree" else ()
+            items |= {tip: Item(kind)} | {entry.id: Item(entry.kind, path) for path, entry in inner if entry.kind}
+    items |= repo.brought_by(_newest_first(repo, commits, known, lambda: None))
+    return {name: item for name, item in items.items() if name not in known}
+
+
+def write(repo: Repository, items: packs.Items, pause: Pause = lambda: None) -> Path | None:
+    def read(name: str) -> bytes:
+        pause()
+        return repo.objects.verified(items[name].kind, name)
+
+    if not items:
+        return None
+    with repo.workshop() as folder:
+        name = packs.write(str(folder / "new"), len(items), packs.records(items, read))
+        packs.install(str(folder / "new"), name, _folder(repo))
+    return _folder(repo) / f"{name}.pack"
+
+
+def keep_only(repo: Repository, kept: Collection[Path | None]) -> None:
+    """Delete every object outside these packs. Needs the store's lock, and every ref's objects in them."""
+    repo.close()  # Windows will not delete an open pack
+    stems = {pack.stem for pack in kept if pack}
+    for file in sorted(_folder(repo).iterdir(), key=lambda file: file.suffix != ".idx"):
+        if file.stem not in stems and file.is_file():
+            _delete(file)
+    sync_folder(_folder(repo))
+    for entry in (repo.git_dir / "objects").iterdir():
+        if entry.name not in ("pack", "info"):
+            shutil.rmtree(entry, ignore_errors=True)
+    # Stock git's summaries name commits that are gone.
+    shutil.rmtree(repo.git_dir / "objects/info/commit-graphs", ignore_errors=True)
+    for summary in ("objects/info/commit-graph", "objects/info/packs", "info/refs"):
+        _delete(repo.git_dir / summary)
+    sync_folder(repo.git_dir / "objects")
+
+
+def loose_objects(repo: Repository) -> list[str]:
+    found: list[str] = []
+    for folder in os.scandir(repo.git_dir / "objects"):
+        with suppress(FileNotFoundError, NotADirectoryError):
+            files = os.listdir(folder) if len(folder.name) == 2 else ()
+            found += [folder.name + file for file in files if len(file) == 38 and "_" not in file]
+    return found
+
+
+@dataclass
+class _Outside:
+    inside: Container[object]
+
+    def __contains__(self, name: object) -> bool:
+        return name not in self.inside
+
+
+def _newest_first(repo: Repository, tips: Iterable[str], known: Container[str], pause: Pause) -> Iterator[str]:
+    def load(name: str) -> Commit:
+        pause()
+        return repo.commit(name)
+
+    return (commit.id for commit in reversed(in_order(tips, load, known)))
+
+
+def _folder(repo: Repository) -> Path:
+    return repo.git_dir / "objects" / "pack"
+
+
+def _sizes(repo: Repository) -> dict[Path, int]:
+    """Packs that stock git has marked to keep, or as garbage, are left to it."""
+    sizes = {}
+    for index in _folder(repo).glob("*.idx"):
+        marked = any(index.with_suffix(mark).exists() for mark in (".keep", ".mtimes", ".promisor"))
+        with suppress(FileNotFoundError):
+            if not marked and index.with_suffix(".pack").exists():
+                sizes[index.with_suffix(".pack")] = packs.size(index)
+    return sizes
+
+
+def _remove(repo: Repository, loose: list[str], old: list[Path]) -> None:
+    repo.close()
+    for name in loose:
+        with suppress(PermissionError):
+            _delete(repo.git_dir / "objects" / name[:2] / name[2:])
+    if old:
+        for file in _folder(repo).glob("multi-pack-index*"):
+            _delete(file)
+        _delete(repo.git_dir / "objects/info/packs")
+    for pack in old:
+        with suppress(PermissionError):  # on Windows, a reader has it open; a later job takes it again
+            for suffix in (
+                (".pack", ".idx", ".rev", ".bitmap") if os.name == "nt" else (".idx", ".pack", ".rev", ".bitmap")
+            ):
+                _delete(pack.with_suffix(suffix))
+
+
+def _delete(file: Path) -> None:
+    with suppress(FileNotFoundError):
+        if os.name == "nt":
+            file.chmod(0o666)  # stock git makes its objects read-only
+        file.unlink()

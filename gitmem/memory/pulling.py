@@ -1,0 +1,182 @@
+"""Fetching a remote's scopes, checking them, and merging them."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from gitmem.errors import BadInput, GitmemError, Refused
+from gitmem.git import packs, transport
+from gitmem.git.commits import Commit
+from gitmem.git.incoming import Incoming
+from gitmem.git.objects import MOST_LOOSE, NewObjects
+from gitmem.git.refs import checkpoints
+from gitmem.index.history import Selection
+from gitmem.index.view import View
+from gitmem.memory import past, purge
+from gitmem.memory.exchange import Exchange, Refs, Synced, checkpoints_in, scopes_in
+from gitmem.model.paths import twin_key
+from gitmem.model.text import count, quote
+from gitmem.store import forgetting, merging
+from gitmem.store.draft import Draft
+from gitmem.store.scope import Scope, Write
+
+_OFFERED = 16  # of each scope's latest commits, to spare the remote sending what we have
+
+
+class _Arrival(NamedTuple):
+    tip: str
+    commits: list[Commit]  # those that the scope lacks
+    objects: packs.Items
+
+
+def pull(exchange: Exchange) -> Refs:
+    """Returns the remote's refs."""
+    with _fetched(exchange) as fetched:
+        fetched.take()
+        return fetched.refs
+
+
+def look_for_purges(exchange: Exchange) -> None:
+    """Changes nothing here. A scope's error says so if one side has purged what the other has."""
+    with _fetched(exchange) as fetched:
+        fetched.refuse_outdated()
+
+
+@contextmanager
+def _fetched(exchange: Exchange) -> Iterator["_Fetched"]:
+    store = exchange.store
+
+    def wanted(refs: Refs) -> Iterator[str]:
+        for name, tip in scopes_in(refs).items():
+            with suppress(GitmemError):  # the scope's own turn reports it
+                if exchange.covers(name):
+                    known = store.repo.refs.names(checkpoints(name))
+                    marks = (target for mark, target in checkpoints_in(refs, name).items() if mark not in known)
+                    yield from (commit for commit in (tip, *marks) if not _has(store.scope(name), commit))
+
+    offers: list[str | None] = []
+    for name in filter(exchange.remote.carries, store.scopes()):
+        with suppress(GitmemError):
+            offers += [store.repo.refs.get(exchange.remote.tracking_ref(name)), *store.scope(name).read(_latest)]
+    with store.repo.workshop() as folder, open(folder / "fetched", "w+b") as pack:
+        refs = transport.fetch(exchange.connection, wanted, dict.fromkeys(filter(None, offers)), pack)
+        with closing(Incoming(store.repo, folder, pack)) as incoming:
+            yield _Fetched(exchange, refs, incoming, folder)
+
+
+class _Fetched:
+    def __init__(self, exchange: Exchange, refs: Refs, incoming: Incoming, folder: Path) -> None:
+        self.refs = refs
+        self._exchange = exchange
+        self._store = exchange.store
+        self._incoming = incoming
+        self._folder = folder
+        self._tips = {name: tip for name, tip in scopes_in(refs).items() if exchange.covers(name)}
+        self._arrivals: dict[str, _Arrival] = {}
+        # For each scope that a purge has split: our outdated commits and the remote's, with their replacements.
+        self._outdated: dict[str, tuple[Refs, Refs]] = {}
+        for name, tip in self._tips.items():
+            with exchange.result(name):
+                for twin in (one for one in self._store.scopes() if one != name and twin_key(one) == twin_key(name)):
+                    raise Refused(
+                        f"Some file systems cannot tell the remote's scope {quote(name)} from {quote(twin)} here.",
+                        f"Have the remote carry other scopes, or clone it with --scope {name} into another --dir.",
+                    )
+                self._inspect(self._store.scope(name), tip)
+
+    def take(self) -> None:
+        exchange = self._exchange
+        if self._outdated and exchange.order.purged:
+            self._adopt_purge()
+        self.refuse_outdated()
+        for name in sorted({*exchange.scopes(), *self._tips}):
+            if name in self._arrivals or not exchange.has_failed(name):
+                with exchange.result(name) as result:
+                    self._take(self._store.scope(name), result)
+
+    def refuse_outdated(self) -> None:
+        old = {commit for ours, _ in self._outdated.values() for commit in ours}
+        # A fork has the old commits too, and must not bring them back to the remote.
+        forks = [name for name in self._exchange.scopes() if any(_has(self._store.scope(name), one) for one in old)]
+        for name in {*self._outdated, *forks}:
+            self._arrivals.pop(name, None)
+            with self._exchange.result(name):
+                is_here = name in forks or self._outdated[name][0]
+                raise forgetting.stale_here(name) if is_here else forgetting.stale_there(name)
+
+    def _inspect(self, scope: Scope, tip: str) -> None:
+        new = scope.read(lambda view: self._incoming.new_commits(tip, view.history))
+        if not new:
+            return
+        self._arrivals[scope.name] = _Arrival(tip, new, self._incoming.checked(tip, new, scope.tip))
+        # A scope that is new here may be a fork of one that is not.
+        for name in [scope.name] if scope.tip else self._store.scopes():
+            ours, theirs = self._store.scope(name).read(lambda view: forgetting.superseded(view, new))
+            if ours or theirs:
+                self._outdated[scope.name] = ours, theirs
+
+    def _adopt_purge(self) -> None:
+        exchange, names = self._exchange, list(self._outdated)
+        ours, theirs = ({c: new for pair in self._outdated.values() for c, new in pair[n].items()} for n in (0, 1))
+        tips = {exchange.remote.tracking_ref(name): arrival.tip for name, arrival in self._arrivals.items()}
+        objects = {name: item for arrival in self._arrivals.values() for name, item in arrival.objects.items()}
+        replayed = purge.adopt(self._store, lambda: self._admit(objects), ours, theirs, tips)
+        for name, arrival in self._arrivals.items():
+            tip = self._store.repo.refs.get(exchange.remote.tracking_ref(name)) or arrival.tip
+            self._arrivals[name] = arrival._replace(tip=tip, objects={})
+        self._outdated.clear()
+        for name in names:
+            notes = exchange.results[name].warnings
+            notes.append(f"{name} now has only the purged history.")
+            notes += [f"What was purged was also taken out of {count(replayed, 'later commit')}."] * bool(replayed)
+            notes += ["The remote still has the old one. Replace it with `gitmem push --purged`."] * bool(theirs)
+
+    def _take(self, scope: Scope, result: Synced) -> None:
+        if arrival := self._arrivals.get(scope.name):
+            self._admit(arrival.objects)
+            self._exchange.track(scope.name, arrival.tip)
+            self._merge(scope, arrival, result)
+        else:
+            self._exchange.track(scope.name, self._tips.get(scope.name))
+        result.commit = scope.tip
+        known = self._store.repo.refs.names(checkpoints(scope.name))
+        for mark, target in checkpoints_in(self.refs, scope.name).items():
+            if mark not in known and _has(scope, commit := self._incoming.peeled(target)):
+                try:
+                    past.checkpoint(scope, mark, commit)
+                except (BadInput, Refused) as error:
+                    result.warnings.append(f"A checkpoint was left out. {error.cause}")
+
+    def _merge(self, scope: Scope, arrival: _Arrival, result: Synced) -> None:
+        def change(draft: Draft) -> None:
+            merging.join(draft, arrival.tip, replica=True)
+            draft.subject = f"Merge {arrival.tip[:8]} from {self._exchange.remote.name}"
+
+        result.is_new |= scope.start_from(arrival.tip)
+        if scope.read(lambda view: view.snapshot(arrival.tip).manifest().deleted):
+            scope.commit_edits()  # a hand edit is a write, and keeps the scope
+        outcome = scope.write("pull", Write(self._exchange.order.actor), change)
+        result.received += len(arrival.commits)
+        result.changes += outcome.changes
+        result.reports += outcome.reports
+        result.warnings += outcome.warnings
+
+    def _admit(self, items: packs.Items) -> None:
+        repo, read, stem = self._store.repo, self._incoming.read, str(self._folder / "checked")
+        if len(items) > MOST_LOOSE:
+            name = packs.write(stem, len(items), packs.records(items, read))
+            with self._store.locked():
+                packs.install(stem, name, repo.git_dir / "objects" / "pack")
+        elif items:
+            with self._store.locked():
+                repo.objects.write(NewObjects({name: (item.kind, read(name)) for name, item in items.items()}))
+
+
+def _has(scope: Scope, commit: str) -> bool:
+    return scope.read(lambda view: commit in view.history)
+
+
+def _latest(view: View) -> list[str]:
+    return [entry.commit for entry in islice(view.history.select(Selection()), _OFFERED)]

@@ -1,0 +1,164 @@
+"""Real forgetting: removing an entity or a text from all history. Nothing else here cannot be undone."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from gitmem.errors import BadInput, NotFound
+from gitmem.git.commits import in_order
+from gitmem.git.objects import object_id
+from gitmem.git.rewriting import Rewriter
+from gitmem.index.view import View
+from gitmem.memory.scopes import shares_history
+from gitmem.model import erasure, limits
+from gitmem.model.entity import Entity
+from gitmem.model.erasure import Eraser
+from gitmem.model.text import quote, quote_all
+from gitmem.store.scope import Scope
+from gitmem.store.store import Store
+
+
+@dataclass
+class Target:
+    scopes: list[str]
+    texts: list[str] = field(default_factory=list)
+    names: set[str] = field(default_factory=set)
+    reused: set[str] = field(default_factory=set)  # of `names`, those that another entity has had since
+    spared: set[str] = field(default_factory=set)  # that entity's blobs
+
+    def eraser(self) -> Eraser:
+        return Eraser(self.texts, self.names, self.reused)
+
+
+@dataclass
+class Extent:
+    """How much of one scope's history a purge changes."""
+
+    scope: str
+    holding: int  # commits that hold it
+    rewritten: int  # those, and all that came after
+    files: int
+
+
+def of_text(store: Store, text: str, scope: Scope | None = None) -> Target:
+    """In every scope, or in one and those that share its history."""
+    limits.check_unicode(text, "text")
+    if len(text := text.strip()) < erasure.SHORTEST or text.lower() in erasure.MARK:
+        raise BadInput("That text could match anywhere.", f"Give at least {erasure.SHORTEST} telling characters.")
+    return Target(_family(scope) if scope else store.scopes(), [text])
+
+
+def of_entity(scope: Scope, name: str) -> Target:
+    """Under all its names: in this scope, in those that share its history, and in those that it was copied to."""
+    store = scope.store
+    others = [other for other in store.scopes() if store.scope(other).read(lambda view: view.history.log(name, 1))]
+    if scope.name not in others:
+        hint = f"These have one: {quote_all(others)}. Name one with --scope." if others else "Check the name."
+        raise NotFound(f"The scope {quote(scope.name)} has never had an entity {quote(name)}.", hint)
+    if (trail := scope.read(lambda view: _renamed_to(view, name))) is not None:
+        raise BadInput(f"{quote(name)} is now {quote(trail)}.", "Purge that entity, or only the old name with --text.")
+    ours = scope.read(lambda view: _substance(view, name))
+    copies = [one for one in map(store.scope, others) if ours & one.read(lambda view: _substance(view, name))]
+    target = Target(sorted({member for one in (scope, *copies) for member in _family(one)}))
+    for member in target.scopes:
+        store.scope(member).read(lambda view: _add_names(view, name, target))
+    return target
+
+
+def survey(store: Store, target: Target) -> list[Extent]:
+    """The scopes that would change."""
+    found = []
+    for name in target.scopes:
+        rewriter = Rewriter(store.repo, target.eraser(), spared=target.spared)
+        with store.lock.threads:
+            rewriter.rewrite(store.scope(name).tip or "")
+        if rewriter.replaced:
+            found.append(Extent(name, len(rewriter.altered), len(rewriter.replaced), len(rewriter.paths)))
+    return found
+
+
+def purge(store: Store, target: Target) -> None:
+    forgetting = store.forgetting
+    for name in target.scopes:
+        store.scope(name).check_idle()
+    with forgetting.begun():
+        forgetting.replace(forgetting.rewriter(target.eraser(), target.spared), target.scopes)
+
+
+def adopt(
+    store: Store,
+    admit: Callable[[], None],
+    ours: Mapping[str, str],
+    theirs: Mapping[str, str],
+    tips: Mapping[str, str],
+) -> int:
+    """Follow a purge that one side has made. Returns how many of the other side's own commits lost something.
+
+    `ours` and `theirs` map each side's outdated commits to their replacements, and `admit` stores a remote's objects.
+    Each ref in `tips` is set to that commit of the remote's, as it is without what was purged.
+    """
+    forgetting = store.forgetting
+    scopes = [name for name in store.scopes() if store.scope(name).read(lambda v: any(c in v.history for c in ours))]
+    with forgetting.begun():
+        admit()
+        rewriter = forgetting.rewriter(Eraser())
+        rewriter.learn([*theirs.items(), *ours.items()])
+        # The side that has purged keeps every commit, with whatever has been written there since.
+        here = filter(None, (store.scope(name).tip for name in store.scopes() if name not in scopes))
+        settled = [*(here if theirs else tips.values()), *ours.values(), *theirs.values()]
+        rewriter.kept.update(commit.id for commit in in_order(settled, store.repo.commit))
+        forgetting.replace(rewriter, scopes, {ref: rewriter.rewrite(tip) for ref, tip in tips.items()})
+    return len(rewriter.altered)
+
+
+def leftovers(store: Store, target: Target) -> Iterator[Path]:
+    """Files in the scopes' folders that still have it in their name or their text."""
+    eraser = Eraser([*target.texts, *(name for name in target.names - target.reused if len(name) >= erasure.SHORTEST)])
+    for folder, _, files in os.walk(store.root):
+        if Path(folder).relative_to(store.root).parts[:2] in ((".git", "objects"), (".git", "gitmem")):
+            continue
+        for path in (Path(folder, file) for file in files if file != "index"):
+            with suppress(OSError):
+                readable = not path.is_symlink() and path.is_file() and path.stat().st_size <= limits.FILE_BYTES
+                text = (
+                    f"{path.relative_to(store.root)}\0{path.read_bytes().decode(errors='replace') if readable else ''}"
+                )
+                if eraser.text(text) != text:
+                    yield path
+
+
+def _family(scope: Scope) -> list[str]:
+    scope.require(even_deleted=True)
+    return [name for name in scope.store.scopes() if shares_history(scope, scope.store.scope(name))]
+
+
+def _renamed_to(view: View, name: str) -> str | None:
+    last = view.history.log(name, 1)[0]
+    return (
+        None
+        if view.present.get(name)
+        else next((r.new for r in view.history.renames_at(last.depth) if r.old == name), None)
+    )
+
+
+def _versions(view: View, name: str) -> Iterator[tuple[int, Entity]]:
+    for entry in view.history.log(name):
+        if entity := view.snapshot(entry.commit).get(name):
+            yield entry.depth, entity
+
+
+def _substance(view: View, name: str) -> set[str]:
+    return {text for _, e in _versions(view, name) for text in (e.note, *(fact.text for fact in e.facts)) if text}
+
+
+def _add_names(view: View, name: str, target: Target) -> None:
+    # In a fork it may have been renamed since.
+    for latest in [name] if view.present.get(name) else [name, *view.graph.renamed_from(name)]:
+        for old, until in view.history.names_of(latest).items():
+            target.names.add(old)
+            for depth, entity in _versions(view, old):
+                if depth > until:
+                    target.reused.add(old)
+                    target.spared.add(object_id("blob", entity.stored))

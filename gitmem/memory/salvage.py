@@ -1,0 +1,169 @@
+"""Finding damaged objects and branches, and good copies of them."""
+
+import os
+import re
+import time
+from collections.abc import Callable, Container, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+from gitmem.disk import read_file
+from gitmem.errors import GitmemError, StoreError
+from gitmem.git import compaction, packs
+from gitmem.git.commits import in_order
+from gitmem.git.objects import Damaged, NewObjects, object_id
+from gitmem.git.packs import Item
+from gitmem.git.refs import branch
+from gitmem.git.remotes import Remote
+from gitmem.git.repository import Repository
+from gitmem.git.trees import Trees
+from gitmem.memory import remotes
+from gitmem.memory.exchange import connect, scopes_in
+from gitmem.model.text import count, quote
+from gitmem.store.store import Store
+
+Source = Callable[[str, Item], Iterator[bytes | None]]
+
+
+def set_aside(store: Store, path: Path) -> None:
+    folder = store.repo.git_dir / "gitmem" / "damaged"
+    folder.mkdir(exist_ok=True)
+    with suppress(FileNotFoundError):
+        os.replace(path, folder / f"{time.time_ns()}-{path.parent.name}-{path.name}.old")
+
+
+def damaged_objects(store: Store) -> dict[str, Item]:
+    """Those that a ref needs, and that are missing or do not match their ids. What lies behind one is not seen."""
+    damaged: dict[str, Item] = {}
+    sound: set[str] = set()
+    # A handle of its own has nothing in memory.
+    with closing(Repository(store.repo.git_dir)) as repo:
+
+        def is_sound(name: str, item: Item) -> bool:
+            if name not in sound and name not in damaged:
+                try:
+                    repo.objects.verified(item.kind, name)
+                    sound.add(name)
+                except Damaged:
+                    damaged[name] = item
+            return name in sound
+
+        trees = Trees(lambda name: repo.objects.read(name) if is_sound(name, Item("tree")) else b"")
+        waiting, seen = list(_tips(repo)), set[str]()
+        while waiting:
+            if (name := waiting.pop()) not in seen and is_sound(name, Item("commit")):
+                seen.add(name)
+                commit = repo.commit(name)
+                waiting += commit.parents
+                parents = [repo.tree_of(parent) for parent in commit.parents if is_sound(parent, Item("commit"))]
+                for path, entry in trees.introduced(commit.tree, parents):
+                    if entry.kind:
+                        is_sound(entry.id, Item(entry.kind, path))
+    return damaged
+
+
+def broken_files(store: Store, needed: Container[str]) -> Iterator[Path]:
+    """Loose objects that a power cut has left empty or garbled."""
+    with closing(Repository(store.repo.git_dir)) as repo:
+        for name in compaction.loose_objects(repo):
+            if name not in needed and not repo.objects.is_sound_if_loose(name):
+                yield repo.git_dir / "objects" / name[:2] / name[2:]
+
+
+def broken_packs(store: Store) -> list[Path]:
+    with closing(Repository(store.repo.git_dir)) as repo:
+        return [pack for pack in compaction.everything(repo).packs if not packs.is_sound(pack)]
+
+
+def replace_pack(store: Store, pack: Path) -> None:
+    """With one of all that can still be read of it."""
+    items = {}
+    with closing(Repository(store.repo.git_dir)) as repo:
+        for name in packs.contents(pack):
+            with suppress(Damaged):
+                repo.objects.verified(kind := repo.objects.kind(name), name)
+                items[name] = Item(kind)
+        made = compaction.write(repo, items)
+    if made != pack:  # else the new one has taken its place, and holds all that it did
+        for suffix in (".idx", ".pack", ".rev", ".bitmap"):
+            set_aside(store, pack.with_suffix(suffix))
+
+
+def restore_objects(store: Store, tokens: Mapping[str, str] | None) -> None:
+    """From the scopes' folders, and then from the remotes unless `tokens` is None."""
+
+    def in_folders(_: str, item: Item) -> Iterator[bytes | None]:
+        for name in store.scopes() if item.kind == "blob" else ():
+            with suppress(OSError):
+                yield read_file(store.root / name / item.path)
+
+    left = _restore_from(store, in_folders)
+    for remote in remotes.list_remotes(store):
+        if left and tokens is not None:
+            with suppress(GitmemError), _all_of(store, remote, tokens) as source:
+                left = _restore_from(store, source)
+    if left:
+        raise StoreError(
+            f"No good copy was found of {count(len(left), 'object')}, such as {min(left)}.",
+            "Add a remote or a backup of the store that has it with `gitmem remote add`, and run this again.",
+        )
+
+
+def restore_branch(store: Store, scope: str) -> None:
+    """To the newest commit that the reflog, the record of the folder or a remote's branch names."""
+    repo, ref = store.repo, branch(scope)
+    records = [repo.git_dir / "logs" / ref, repo.git_dir / "gitmem" / "state" / "bases" / f"{scope}.json"]
+    records += repo.git_dir.glob(f"refs/remotes/*/gitmem/{scope}")
+    named = [name.decode() for file in records for name in re.findall(rb"\b[0-9a-f]{40}\b", read_file(file) or b"")]
+    best: list[str] = []
+    for name in reversed(named):
+        with suppress(Damaged):
+            if name not in best and repo.objects.kind(name) == "commit":
+                best = max(best, [commit.id for commit in in_order([name], repo.commit)], key=len)
+    if not best:
+        raise StoreError(f"No commit of {quote(scope)} is on record.", "`git fsck --lost-found` may find its last one.")
+    with store.locked():
+        set_aside(store, repo.git_dir / ref)
+        repo.refs.set(ref, best[-1])
+
+
+def _tips(repo: Repository) -> Iterator[str]:
+    for target in repo.refs.all(skip_damaged=True).values():
+        try:
+            if repo.objects.kind(commit := repo.peeled(target)) == "commit":
+                yield commit
+        except Damaged:
+            yield target
+
+
+def _restore_from(store: Store, source: Source) -> dict[str, Item]:
+    """Returns what is still damaged. Each round uncovers what lay behind the last one's objects."""
+    while damaged := damaged_objects(store):
+        found = NewObjects()
+        for name, item in damaged.items():
+            for data in source(name, item):
+                if data is not None and object_id(item.kind, data) == name:
+                    found[name] = item.kind, data
+        if not found:
+            break
+        with store.locked():
+            for name, content in found.items():
+                set_aside(store, store.repo.git_dir / "objects" / name[:2] / name[2:])
+                # One at a time, so that each is a loose file, which is read in preference to a damaged pack.
+                store.repo.objects.write(NewObjects({name: content}))
+    return damaged
+
+
+@contextmanager
+def _all_of(store: Store, remote: Remote, tokens: Mapping[str, str]) -> Iterator[Source]:
+    from gitmem.git import transport
+    from gitmem.git.incoming import Incoming
+
+    def behind(name: str, item: Item) -> Iterator[bytes | None]:
+        with suppress(GitmemError):
+            yield incoming.read(name)
+
+    with store.repo.workshop() as folder, open(folder / "fetched", "w+b") as pack:
+        transport.fetch(connect(store, remote, tokens), lambda refs: scopes_in(refs).values(), [], pack)
+        with closing(Incoming(store.repo, folder, pack)) as incoming:
+            yield behind

@@ -1,0 +1,89 @@
+"""Standard input and output for the SDK. Its own have no limit on a request, and use a thread for every step."""
+
+import asyncio
+import json
+import os
+import re
+import threading
+from collections.abc import AsyncIterator, Callable
+from contextlib import suppress
+from typing import IO, Any, cast
+
+import anyio
+from mcp.types import INVALID_REQUEST
+
+from gitmem.model import limits
+
+_REPLY_SECONDS = 0.02
+_ID = rb'"id"\s*:\s*(-?[0-9]{1,18}|"[\w .:-]{0,200}")'
+# Clients put the id among the first keys, or last.
+_ID_FIRST = re.compile(rb'\s*\{(?:\s*"(?:jsonrpc|method)"\s*:\s*"[^"\\]*"\s*,)*\s*' + _ID)
+_ID_LAST = re.compile(_ID + rb'(?:\s*,\s*"(?:jsonrpc|method)"\s*:\s*"[^"\\]*")*\s*\}\s*$')
+_EDGE_BYTES = 1000
+
+
+class Output(anyio.AsyncFile[str]):
+    """Takes over standard output, so that a stray print goes to standard error."""
+
+    def __init__(self) -> None:
+        self._stream = os.fdopen(os.dup(1), "wb")
+        super().__init__(cast("IO[str]", self._stream))
+        os.dup2(2, 1)
+
+    async def write(self, text: Any) -> int:
+        with suppress(BrokenPipeError):  # the end of input follows
+            self._stream.write(text.encode())
+            self._stream.flush()
+        return len(text)
+
+    async def flush(self) -> None:
+        pass
+
+
+class Input(anyio.AsyncFile[str]):
+    """Holds back the end of input until the calls before it are done, which the SDK would otherwise drop."""
+
+    def __init__(self, output: Output, is_busy: Callable[[], bool]) -> None:
+        self._stream = os.fdopen(os.dup(0), "rb")
+        super().__init__(cast("IO[str]", self._stream))
+        self._output = output
+        self._is_busy = is_busy
+
+    async def __aiter__(self) -> AsyncIterator[str]:
+        loop, lines = asyncio.get_running_loop(), asyncio.Queue[str | bytes | None]()
+
+        def read() -> None:
+            with suppress(RuntimeError):  # the loop has ended
+                try:
+                    while line := self._read_line():
+                        loop.call_soon_threadsafe(lines.put_nowait, line)
+                finally:
+                    loop.call_soon_threadsafe(lines.put_nowait, None)
+
+        threading.Thread(target=read, name="gitmem-input", daemon=True).start()
+        while line := await lines.get():
+            if isinstance(line, str):
+                yield line
+            else:
+                await self._output.write(_refusal(line))
+        idle = 0
+        while idle < 3:
+            await anyio.sleep(_REPLY_SECONDS)
+            idle = 0 if self._is_busy() else idle + 1
+
+    def _read_line(self) -> str | bytes:
+        """Of a line that is over the limit, only its id, as bytes of JSON."""
+        line = self._stream.readline(limits.REQUEST_BYTES + 1)
+        if len(line) <= limits.REQUEST_BYTES or line.endswith(b"\n"):
+            return line.decode(errors="replace")
+        start, end = line[:_EDGE_BYTES], line[-_EDGE_BYTES:]
+        while not end.endswith(b"\n") and (more := self._stream.readline(1 << 20)):
+            end = (end + more)[-_EDGE_BYTES:]
+        found = _ID_FIRST.match(start) or _ID_LAST.search(end)
+        return found[1] if found else b"null"
+
+
+def _refusal(request_id: bytes) -> str:
+    cause = f"The request is too large; the limit is {limits.REQUEST_BYTES >> 20} MiB. Split it over several calls."
+    error = json.dumps({"code": INVALID_REQUEST, "message": cause})
+    return f'{{"jsonrpc":"2.0","id":{request_id.decode()},"error":{error}}}\n'

@@ -1,0 +1,175 @@
+"""Putting a rewritten history in the old one's place, and dropping every copy of what it leaves out.
+
+The ref moves are written to a journal first. Whoever next takes the store's lock finishes a journal that it finds,
+so a purge that is interrupted happens whole or not at all.
+"""
+
+import shutil
+from collections.abc import Container, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from gitmem.disk import sync_folder
+from gitmem.errors import GitmemError, Refused
+from gitmem.git import compaction
+from gitmem.git.commits import Commit
+from gitmem.git.objects import NewObjects
+from gitmem.git.refs import CHECKPOINTS, SCOPES, branch
+from gitmem.index.view import View
+from gitmem.model.erasure import Eraser
+from gitmem.model.paths import safe_name
+from gitmem.model.text import quote
+from gitmem.store.state import StateFile
+
+if TYPE_CHECKING:
+    from gitmem.git.rewriting import Rewriter
+    from gitmem.store.store import Store
+
+_WAIT_SECONDS = 600  # for a compaction to end
+# What stock git leaves beside a branch: commit ids, messages and paths.
+_TRACES = ("logs", "ORIG_HEAD", "FETCH_HEAD", "COMMIT_EDITMSG", "AUTO_MERGE", "REBASE_HEAD", "rr-cache", "lost-found")
+
+
+class Purged(Refused):
+    """Two histories, of which one still holds what the other has purged."""
+
+
+def superseded(view: View, arriving: Iterable[Commit]) -> tuple[dict[str, str], dict[str, str]]:
+    """Our commits that arriving ones replace, and arriving commits that ours replace, each with its replacement."""
+    ours, theirs = {}, {}
+    for commit in arriving:
+        if new := view.history.replacement(commit.id):
+            theirs[commit.id] = new
+            continue
+        for old in commit.replaces:
+            # We may have rewritten that commit too, with another result.
+            if mine := old if old in view.history else view.history.replacement(old):
+                ours[mine] = commit.id
+    return ours, theirs
+
+
+def stale_here(scope: str) -> Purged:
+    return Purged(
+        f"Something was purged from the history of {quote(scope)}, and this store still has it.",
+        "`gitmem pull --purged` adopts the new history, and keeps your own changes.",
+    )
+
+
+def stale_there(scope: str) -> Purged:
+    return Purged(
+        f"The remote's history of {quote(scope)} still has what was purged here.",
+        "`gitmem push --purged` replaces it. If others have pushed since, run `gitmem pull --purged` first.",
+    )
+
+
+class Forgetting:
+    def __init__(self, store: "Store") -> None:
+        self._store = store
+        self._repo = store.repo
+        self._journal = StateFile(store.repo, "purge")
+
+    @property
+    def is_unfinished(self) -> bool:
+        return self._journal.path.exists()
+
+    @contextmanager
+    def begun(self) -> Iterator[None]:
+        with self._store.upkeep.alone(_WAIT_SECONDS):
+            with self._store.locked():
+                if self.is_unfinished:
+                    self._finish((), None)
+            yield
+
+    def rewriter(self, eraser: Eraser, spared: Container[str] = ()) -> "Rewriter":
+        from gitmem.git.rewriting import Rewriter
+
+        def save(objects: NewObjects) -> None:
+            with self._store.locked():
+                self._repo.objects.write(objects)
+
+        return Rewriter(self._repo, eraser, save, spared)
+
+    def replace(self, rewriter: "Rewriter", scopes: list[str], also: Mapping[str, str] = {}) -> None:
+        """Rewrite these scopes, set the refs in `also`, and drop all else. Most of the work precedes the lock."""
+        early = compaction.reachable(self._repo, filter(None, (self._moved(rewriter, scopes) | dict(also)).values()))
+        pack = compaction.write(self._repo, early)
+        with self._store.locked(purpose="purge"):
+            for scope in map(self._store.scope, scopes):
+                scope.check_idle()
+                scope.commit_edits()
+            moved, before = self._moved(rewriter, scopes) | dict(also), self._repo.refs.all()
+            made_here = {name: self._repo.refs.commits_made_here(branch(name)) for name in scopes}
+            self._journal.write(
+                {
+                    "refs": {ref: [before.get(ref), new] for ref, new in moved.items() if new != before.get(ref)},
+                    "made_here": {
+                        name: [rewriter.replaced.get(c, c) for c in made] for name, made in made_here.items()
+                    },
+                }
+            )
+            self._finish(early, pack)
+
+    def finish_if_interrupted(self) -> None:
+        """Needs the store's lock. A compaction may be about to restore old objects, and then this has to wait."""
+        if self.is_unfinished:
+            with suppress(GitmemError), self._store.upkeep.alone(0):
+                self._finish((), None)
+
+    def _moved(self, rewriter: "Rewriter", scopes: list[str]) -> dict[str, str | None]:
+        """Every ref with its value afterwards."""
+        repo = self._repo
+        moved: dict[str, str | None] = {}
+        for ref, target in repo.refs.all().items():
+            moved[ref] = target
+            owner = (
+                ref.removeprefix(CHECKPOINTS).partition("/")[0]
+                if ref.startswith(CHECKPOINTS)
+                else ref.rpartition("/")[2]
+            )
+            is_ours = ref.startswith((SCOPES, CHECKPOINTS, "refs/remotes/")) and "/gitmem/" in ref
+            commit = repo.peeled(target)
+            if (is_ours and owner not in scopes) or repo.objects.kind(commit) != "commit":
+                continue
+            new = rewriter.rewrite(commit)
+            note = repo.objects.read(target).decode(errors="replace") if target != commit else ""
+            if new != commit or rewriter.eraser.message(note, ()) != note:
+                moved[ref] = None if ref.startswith("refs/remotes/") else new
+            folder, _, name = ref.rpartition("/")
+            if ref.startswith("refs/tags/") and (erased := rewriter.eraser.message(name, ())) != name:
+                moved[ref], moved[f"{folder}/{safe_name(erased)}-{new[:8]}"] = None, new
+        return moved
+
+    def _finish(self, packed: Container[str], pack: Path | None) -> None:
+        store, repo, journal = self._store, self._repo, self._journal.read()
+        for ref, (old, new) in journal["refs"].items():
+            if repo.refs.get(ref) == old:
+                repo.refs.set(ref, new)
+        for name, commits in journal["made_here"].items():
+            store.scope(name).cache.remove()
+            store.scope(name).rebuild_index()
+            repo.refs.rewrite_log(branch(name), commits)
+        for folder in (repo.git_dir, *repo.git_dir.glob("worktrees/*")):
+            for trace in (folder / name for name in _TRACES if (folder, name) != (repo.git_dir, "logs")):
+                _remove(trace)
+        for log in [path for path in repo.git_dir.glob("logs/**/*") if path.is_file()]:
+            if not log.is_relative_to(repo.git_dir / "logs" / SCOPES):
+                _remove(log)
+        # No folder may be left at a commit that is about to go.
+        for name in set(store.scopes()) - journal["made_here"].keys():
+            store.scope(name).catch_up()
+        rest = compaction.write(repo, compaction.reachable(repo, repo.refs.all().values(), packed))
+        compaction.keep_only(repo, [pack, rest])
+        _remove(StateFile(repo, "sync").path)  # its errors may quote a path
+        for folder in (repo.scratch, repo.git_dir / "gitmem" / "damaged"):
+            _remove(folder)
+        repo.clear_workshops()
+        self._journal.path.unlink()
+        sync_folder(self._journal.path.parent)
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path, ignore_errors=True)
+    else:
+        path.unlink(missing_ok=True)

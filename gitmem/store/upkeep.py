@@ -1,0 +1,82 @@
+"""Compacting in the background of whatever process writes, so that nobody has to run a command."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+
+from gitmem.errors import GitmemError
+from gitmem.git import compaction
+from gitmem.git.repository import Repository
+from gitmem.store.lock import Busy, StoreLock
+
+_WRITES_BETWEEN_LOOKS = 32
+_STEP_SECONDS = 0.001
+_FINISHED_AT_EXIT = 10_000  # objects: a larger job waits for a process that lives longer
+
+
+class _GivenUp(Exception):
+    pass
+
+
+class Upkeep:
+    def __init__(self, repo: Repository, lock: StoreLock) -> None:
+        self._git_dir = repo.git_dir
+        self._lock = lock
+        self._writes = 0
+        self._thread: threading.Thread | None = None
+        self._closing = False
+
+    def after_write(self) -> None:
+        self._writes += 1
+        if self._writes % _WRITES_BETWEEN_LOOKS == 1 and not (self._thread and self._thread.is_alive()):
+            self._closing = False
+            self._thread = threading.Thread(target=self._work, name="gitmem-compact", daemon=True)
+            self._thread.start()
+
+    def close(self) -> None:
+        self._closing = True
+        if self._thread:
+            self._thread.join()
+        self._writes = 0
+
+    @contextmanager
+    def alone(self, seconds: float) -> Iterator[None]:
+        """Keeps every other compaction and purge out."""
+        import filelock
+
+        lock = filelock.FileLock(self._git_dir / "gitmem" / "state" / "compacting")
+        try:
+            lock.acquire(timeout=seconds)
+        except filelock.Timeout:
+            raise Busy("Another process is compacting or purging the store.", "Try again when it is done.") from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def _work(self) -> None:
+        """A failure leaves the objects as they were. `gitmem gc` and `gitmem doctor` would report its cause."""
+        with suppress(GitmemError, OSError, _GivenUp), closing(Repository(self._git_dir)) as repo:
+            if compaction.due(repo):
+                with self.alone(0):
+                    while job := compaction.due(repo):
+                        compaction.run(repo, job, self._pacer(job))
+                        if compaction.due(repo) == job:
+                            return
+
+    def _pacer(self, job: compaction.Job) -> compaction.Pause:
+        resumed = time.monotonic()
+
+        def pause() -> None:
+            nonlocal resumed
+            if self._closing and job.size > _FINISHED_AT_EXIT:
+                raise _GivenUp
+            if not self._closing and time.monotonic() - resumed > _STEP_SECONDS:
+                # Python runs one thread at a time, so this one stands aside while the store is in use.
+                time.sleep(0)
+                if self._lock.threads.acquire(timeout=0.1):
+                    self._lock.threads.release()
+                resumed = time.monotonic()
+
+        return pause
