@@ -32,3 +32,11 @@ def test_links_lead_somewhere_and_the_readme_lists_every_page(page):
     for link in re.findall(r"\]\(([\w/.-]+\.md)", page.read_text(encoding="utf-8")):
         assert (page.parent / link).exists()
     assert page == PAGES[0] or f"docs/{page.name}" in PAGES[0].read_text(encoding="utf-8")
+
+
+def test_each_guarantee_names_a_test_that_exists():
+    named = re.findall(r"`(test_\w+)`", (ROOT / "docs/safety.md").read_text(encoding="utf-8"))
+    source = "".join(path.read_text(encoding="utf-8") for path in ROOT.glob("tests/**/test_*.py"))
+
+    assert named
+    assert [name for name in named if f"def {name}(" not in source] == []

@@ -1,75 +1,193 @@
+"""Each kind of write, interrupted at every step: by a kill, a power cut and a failing disk."""
+
+import errno
 import itertools
 import os
+import random
 import shutil
-import signal
+import subprocess
+import sys
+import threading
 
+import faults
 import pytest
-from support import HOW, assert_git_agrees, create, git, observations, observe
+import soak
+from support import HOW, all_objects, assert_git_agrees, create, entity, git, lines, observations, observe
 
-from gitmem.memory import graph
+from gitmem.errors import GitmemError
+from gitmem.memory import graph, imports, purge, scopes
 from gitmem.store.store import Store
 
-pytestmark = [
-    pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork"),
-    pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning"),
-]
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the model of the disk reads /proc")
+
+BEFORE = {"A": ["old secret"], "B": []}
+MANY = {f"E{n}": [] for n in range(3)}
 
 
-def killed_at(step, root, work):
-    """Run `work` in a child that is killed just before its nth change to the disk. False if it finished."""
-    child = os.fork()
-    if child == 0:
-        steps = itertools.count()
+def with_fork(store):
+    scopes.fork(store.scope(), store.scope("fork"), HOW)
+    observe(store.scope("fork"), "A", "forked")
+    observe(store.scope(), "B", "b")
 
-        def fatal(call):
-            return lambda *a, **k: os.kill(os.getpid(), signal.SIGKILL) if next(steps) == step else call(*a, **k)
 
-        for name in ("replace", "rename", "link", "unlink", "mkdir", "rmdir"):
-            setattr(os, name, fatal(getattr(os, name)))
-        status = 1
-        try:
-            with Store(root) as store:
-                work(store.scope())
-            status = 0
-        finally:
-            os._exit(status)
-    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-    assert status in (0, -signal.SIGKILL)
-    return status != 0
+def importing(store):
+    source = imports.parse(lines(*map(entity, MANY)).encode(), "memory.jsonl")
+    imports.import_source(store.scope(), HOW, source)
+
+
+# What to set up, what to do, and the memory before and after.
+CASES = {
+    "first write": (None, lambda store: create(store.scope(), "A", "a"), {}, {"A": ["a"]}),
+    "two files": (
+        None,
+        lambda store: graph.add_observations(store.scope(), HOW, [("A", ["a"]), ("B", ["b"])]),
+        BEFORE,
+        {"A": ["old secret", "a"], "B": ["b"]},
+    ),
+    "deletion": (None, lambda store: graph.delete_entities(store.scope(), HOW, ["A", "B"]), BEFORE, {}),
+    "import": (None, importing, BEFORE, BEFORE | MANY),
+    "merge": (
+        with_fork,
+        lambda store: scopes.merge(store.scope("fork"), store.scope(), HOW),
+        BEFORE | {"B": ["b"]},
+        {"A": ["old secret", "forked"], "B": ["b"]},
+    ),
+    "compaction": (
+        lambda store: (store.compact(), observe(store.scope(), "B", "b")),
+        Store.compact,
+        *[BEFORE | {"B": ["b"]}] * 2,
+    ),
+    "purge": (
+        None,
+        lambda store: purge.purge(store, purge.of_text(store, "secret")),
+        BEFORE,
+        BEFORE | {"A": ["old (purged)"]},
+    ),
+}
+
+
+@pytest.fixture
+def prepared(request, tmp_path, monkeypatch):
+    set_up, work, before, after = CASES[request.param]
+    if request.param == "import":
+        monkeypatch.setattr("gitmem.git.objects.MOST_LOOSE", 3)  # so that it is written as a pack
+    (tmp_path / "disk").mkdir()
+    with Store(tmp_path / "disk/store") as store:
+        for name, texts in BEFORE.items() if before else ():
+            create(store.scope(), name, *texts)
+        if set_up:
+            set_up(store)
+    return tmp_path / "disk", work, before, after
+
+
+def recovered(root):
+    """What the next start finds. It must also take a write, and leave nothing for stock git to object to."""
+    with Store(root) as store:
+        scope = store.scope()
+        found = observations(scope)
+        assert scope.commit_edits().commit is None
+        create(scope, "Next")
+    assert_git_agrees(scope.path)
+    if "old (purged)" in str(found):
+        assert "secret" not in all_objects(root)
+    return found
+
+
+@pytest.mark.parametrize("prepared", CASES, indirect=True)
+def test_after_a_kill_or_a_power_cut_a_write_is_whole_or_absent_and_an_acknowledged_one_is_there(prepared, tmp_path):
+    folder, work, before, after = prepared
+    disk, chance, images = faults.Disk(folder), random.Random(0), {}
+    crashes = itertools.cycle([lambda kind: kind == "name", lambda _: chance.random() < 0.5])
+
+    def crash(_, acknowledged=False):
+        # A kill keeps everything, the worst power cut nothing, and others names alone or any part.
+        for survives in (lambda _: True, lambda _: False, next(crashes)):
+            image = disk.image(survives)
+            visible = {path: file and file[1] for path, file in image.items() if "/gitmem/tmp/" not in path}
+            images[repr(visible), acknowledged] = image
+
+    with Store(folder / "store") as store, faults.at_each_step(crash, disk.synced):
+        work(store)
+    for _ in range(6):
+        crash(None, acknowledged=True)
+    disk.close()
+
+    seen = []
+    for (_, acknowledged), image in images.items():
+        shutil.rmtree(tmp_path / "crashed", ignore_errors=True)
+        faults.write_image(image, tmp_path / "crashed")
+        seen.append(recovered(tmp_path / "crashed/store"))
+        assert seen[-1] in ([after] if acknowledged else [before, after])
+    assert before in seen
+    assert len(seen) > 10
 
 
 @pytest.mark.parametrize(
-    ("before", "work", "after"),
+    ("prepared", "code", "once"),
     [
-        ({}, lambda scope: create(scope, "A", "a"), {"A": ["a"]}),
-        (
-            {"A": [], "B": []},
-            lambda scope: graph.add_observations(scope, HOW, [("A", ["a"]), ("B", ["b"])]),
-            {"A": ["a"], "B": ["b"]},
-        ),
-        ({"A": [], "B": []}, lambda scope: graph.delete_entities(scope, HOW, ["A", "B"]), {}),
+        ("two files", errno.ENOSPC, False),
+        ("two files", errno.EROFS, False),
+        ("two files", errno.EIO, True),
+        ("first write", errno.ENOSPC, False),
+        ("import", errno.ENOSPC, False),
     ],
-    ids=["first write", "two files", "deletion"],
+    indirect=["prepared"],
 )
-def test_a_write_killed_at_any_step_is_whole_or_absent(tmp_path, before, work, after):
-    seen = []
+def test_a_failing_disk_gives_a_clear_error_and_changes_nothing(prepared, tmp_path, code, once):
+    folder, work, before, after = prepared
+    errors = []
     for step in itertools.count():
-        root = tmp_path / "killed"
-        shutil.rmtree(root, ignore_errors=True)
-        with Store(root) as store:
-            for name in before:
-                create(store.scope(), name)
-        if not killed_at(step, root, work):
-            break
-        with Store(root) as store:
-            scope = store.scope()
-            seen.append(observations(scope))
-            assert seen[-1] in (before, after)
-            if scope.tip:
-                assert_git_agrees(scope.path)
+        shutil.rmtree(tmp_path / "failing", ignore_errors=True)
+        shutil.copytree(folder, tmp_path / "failing")
+        with Store(tmp_path / "failing/store") as store:
+            scope, expected = store.scope(), after
+            with faults.failing_from(step, code, once) as failed:
+                try:
+                    work(store)
+                except GitmemError as error:
+                    errors.append(error.cause)
+                    expected = before
+            assert observations(scope) == expected
             create(scope, "Next")
-            observe(scope, "Next", "works")
-            assert "Gitmem-Op: edit" not in git(scope.path, "log")
-            assert_git_agrees(scope.path)
+            assert scope.commit_edits().commit is None
+            assert observations(scope) == expected | {"Next": []}
+        assert git(scope.path, "status", "--porcelain") == ""
+        if not failed:
+            break
+    assert errors
+    assert all(os.strerror(code) in error for error in errors)
 
-    assert (seen[0], seen[-1]) == (before, after)
+
+def test_real_kills_lose_no_acknowledged_write(tmp_path):
+    result = soak.run(tmp_path / "soaked", kills=25, writers=3, seed=1)
+
+    assert result.acknowledged > 25
+    assert (result.lost, result.partial, result.edits, result.errors) == (0, 0, 0, [])
+    assert_git_agrees(tmp_path / "soaked/main")
+
+
+def test_stock_git_gc_and_compaction_beside_a_writer_and_a_reader_harm_nothing(store, scope):
+    create(scope, "Alice")
+    done, failures = threading.Event(), []
+
+    def collect():
+        with Store(store.root) as other:
+            while not done.is_set():
+                subprocess.run(["git", "-C", store.root, "gc", "--quiet"], capture_output=True)
+                try:
+                    assert graph.get(other.scope(), "Alice")
+                    other.compact()
+                except Exception as error:
+                    failures.append(error)
+
+    (collector := threading.Thread(target=collect)).start()
+    try:
+        for number in range(120):
+            observe(scope, "Alice", str(number))
+    finally:
+        done.set()
+        collector.join()
+
+    assert failures == []
+    assert observations(scope) == {"Alice": list(map(str, range(120)))}
+    assert_git_agrees(scope.path)

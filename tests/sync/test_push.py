@@ -85,6 +85,8 @@ def test_a_silent_or_missing_remote_fails_with_the_cause(scope):
         (["remote", "add", "a b", "x"], "cannot be a remote's name"),
         (["remote", "add", "origin", "ftp://127.0.0.1/x"], "not a git address"),
         (["remote", "add", "origin", "https://me:s3cret@127.0.0.1/x"], "GITMEM_TOKEN"),
+        (["remote", "add", "origin", " https://me:s3cret/x@127.0.0.1/x"], "GITMEM_TOKEN"),
+        (["clone", "https://ghp_s3cret@127.0.0.1/x"], "GITMEM_TOKEN"),
     ],
 )
 def test_bad_remotes_are_refused(arguments, message):

@@ -1,6 +1,9 @@
+import random
+
+import pytest
 from support import HOW, all_objects, assert_git_agrees, create, delete, git, observations, observe, run, run_json
 
-from gitmem.memory import facts, graph, notes
+from gitmem.memory import facts, graph, notes, scopes
 
 
 def test_a_fork_is_compared_and_merged_as_one_commit_that_can_be_undone(store, scope):
@@ -125,3 +128,40 @@ def test_a_deleted_fork_that_a_host_merges_does_not_delete_its_target(pair, hub,
     one.run("pull")
 
     assert one.run("read").stdout.count('"name"') == 2
+
+
+def test_a_merge_brings_no_history_to_a_remote_that_lacks_the_source(store, scope, hub):
+    create(scope, "Alice")
+    run("scope", "fork", "main", "shared")
+    run("remote", "add", "team", hub, "--scope", "shared")
+    create(scope, "Diary", "A secret")
+    delete(scope, "Diary")
+    observe(scope, "Alice", "Public")
+    run("scope", "merge", "main", "--into", "shared")
+    run("push")
+
+    assert ("Public" in all_objects(hub), "secret" in all_objects(hub)) == (True, False)
+
+
+@pytest.mark.parametrize("forked", [True, False])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_removal_holds_through_any_run_of_merges_and_copies(store, scope, forked, seed):
+    chance = random.Random(seed)
+    create(scope, "Alice")
+    run("scope", "fork", "main", "other") if forked else create(store.scope("other"), "Alice")
+    sides, alive = [scope, store.scope("other")], set()
+    for step in range(30):
+        here, there = chance.sample(sides, 2)
+        if (roll := chance.random()) < 0.4:
+            observe(here, "Alice", f"Fact {step}")
+            alive.add(f"Fact {step}")
+        elif roll < 0.6:
+            doomed = observations(here)["Alice"][-1:]
+            graph.delete_observations(here, HOW, [("Alice", doomed)])
+            alive -= set(doomed)
+        else:
+            scopes.merge(there, here, HOW, squash=chance.random() < 0.5)
+    scopes.merge(*sides, HOW)
+    scopes.merge(*sides[::-1], HOW)
+
+    assert [set(observations(side)["Alice"]) for side in sides] == [alive, alive]

@@ -7,12 +7,13 @@ import pytest
 from support import HOW, assert_git_agrees, create, delete, git, observations, observe, relate
 
 from gitmem.memory import graph, notes, remotes, sync
+from gitmem.memory.exchange import Order
 
 STEPS = 1000
 
 
 def sync_with(side, remote):
-    assert [result.error for result in sync.exchange(side.store, remote, HOW.actor) if result.error] == []
+    assert [result.error for result in sync.with_remote(side.store, remote, Order(HOW.actor)) if result.error] == []
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", 1))))

@@ -358,3 +358,48 @@ def test_a_later_commit_can_mend_a_mistake(pair, hub, tmp_path):
     commit_and_push(stock)
 
     assert "pulled 2 commits" in one.run("pull").stdout
+
+
+def test_a_newcomer_from_stock_git_does_not_take_an_entitys_edits(pair, hub, tmp_path):
+    one, _ = pair
+    stock = stock_clone(hub, tmp_path)
+    (stock / "company").mkdir()
+    (stock / "company/Alice.md").write_text("## Observations\n- Sells shoes\n")
+    commit_and_push(stock)
+    unsay(one.main, "Alice", "Likes tea")
+    observe(one.main, "Alice", "Allergic to nuts")
+    one.run("sync")
+
+    assert observations(one.main) == {"Alice": ["Sells shoes"], "person/Alice": ["Lives in Lisbon", "Allergic to nuts"]}
+
+
+def test_history_commands_see_both_sides_of_a_merge(pair):
+    one, two = pair
+    theirs = [observe(two.main, "Alice", f"Theirs {n}") for n in range(3)]
+    two.run("sync")
+    rename(one.main, "Alice", "Alicia")
+    renamed = one.main.tip
+    one.run("sync")
+
+    for flag, revisions in (("--since", f"{theirs[-1]}..HEAD"), ("--until", theirs[-1])):
+        listed = {entry["commit"] for entry in one.json("log", flag, theirs[-1])}
+        assert listed == set(git(one.main.path, "rev-list", revisions).split())
+        assert (renamed in listed) == (flag == "--since")
+    assert [part["commit"] for part in one.json("blame", "Alicia")][-3:] == theirs
+    one.run("revert", theirs[-1])
+    assert observations(one.main)["Alicia"][-1] == "Theirs 1"
+
+
+def test_a_bad_address_or_a_twin_name_stops_nothing_else_and_shows_in_status(pair):
+    one, two = pair
+    create(one.store.scope("Work"), "Bob")
+    create(two.store.scope("work"), "Bob")
+    one.run("sync")
+    two.run("remote", "add", "bad", "http://127.0.0.1:99999/x.git")
+    observe(two.main, "Alice", "More")
+    two.run("sync", status=1)
+
+    shown = two.run("status").stdout
+    assert "not a valid address" in shown
+    assert "Work could not be pulled from origin" in shown
+    assert two.json("status", "--scope", "main")[0]["remotes"][1]["ahead"] == 0

@@ -1,0 +1,115 @@
+"""Kill -9 writers at random moments, and see that nothing acknowledged is lost.
+
+    python tests/benchmarks/soak.py [KILLS] [WRITERS]
+
+Each writer loops over writes, imports, scope merges and compactions, and reports each one after it returns.
+"""
+
+import json
+import multiprocessing
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import time
+import traceback
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from gitmem.index.graph import Node
+from gitmem.memory import graph, imports, scopes
+from gitmem.store.actor import Actor
+from gitmem.store.lock import Busy
+from gitmem.store.scope import Write
+from gitmem.store.store import Store
+
+HOW = Write(Actor("soak"))
+PAIRS = 20
+
+
+class Result(NamedTuple):
+    acknowledged: int
+    lost: int
+    partial: int  # writes that reached one of their two entities
+    edits: int  # commits that took a crash for a hand edit
+    errors: list[str]
+
+
+def write_for_ever(root, log, seed):
+    """Each write puts one text on two entities, so a partial one shows."""
+    chance = random.Random(seed)
+    report = os.open(log, os.O_WRONLY | os.O_APPEND)
+    try:
+        with Store(root) as store:
+            main, fork = store.scope(), store.scope("fork")
+            for number in range(10**9):
+                text, pair, roll = f"{seed}-{number}", chance.randrange(PAIRS), chance.random()
+                names = [f"Left {pair}", f"Right {pair}"]
+                if roll < 0.1:
+                    records = [{"name": name, "entityType": "t", "observations": [text]} for name in names]
+                    imports.import_source(main, HOW, imports.parse(json.dumps(records).encode(), "soak.json"))
+                else:
+                    graph.add_observations(fork if roll < 0.2 else main, HOW, [(name, [text]) for name in names])
+                if 0.1 <= roll < 0.2:
+                    scopes.merge(fork, main, HOW)
+                os.write(report, f"{text}\n".encode())
+                if roll > 0.97:
+                    with suppress(Busy):
+                        store.compact()
+    except BaseException:
+        os.write(report, b"!" + json.dumps(traceback.format_exc()).encode() + b"\n")
+
+
+def run(root, kills, writers, seed):
+    chance, log = random.Random(seed), Path(f"{root}.log")
+    log.touch()
+    with Store(root) as store:
+        names = [f"{side} {pair}" for pair in range(PAIRS) for side in ("Left", "Right")]
+        graph.create_entities(store.scope(), HOW, [Node(name, "t", []) for name in names])
+        scopes.fork(store.scope(), store.scope("fork"), HOW)
+    context = multiprocessing.get_context("fork")
+
+    def start(number):
+        (process := context.Process(target=write_for_ever, args=(root, log, f"{seed}.{number}"))).start()
+        return process
+
+    running = [start(-number) for number in range(1, writers + 1)]
+    for number in range(kills):
+        time.sleep(chance.uniform(0.01, 0.15))
+        # Most writers are waiting for the lock at any moment, so its holder is the usual victim.
+        holder = (root / ".git/gitmem/state/lock-holder").read_text().split()[:1]
+        holding = [n for n, process in enumerate(running) if [str(process.pid)] == holder]
+        victim = holding[0] if holding and chance.random() < 0.8 else chance.randrange(writers)
+        running[victim].kill()
+        running[victim].join()
+        running[victim] = start(number)
+    for process in running:
+        process.kill()
+        process.join()
+
+    reported = log.read_text().splitlines()
+    acknowledged = {line for line in reported if not line.startswith("!")}
+    with Store(root) as store:
+        for name in store.scopes():
+            store.scope(name).commit_edits()
+        entities = graph.read_graph(store.scope())["entities"]
+    left, right = ({t for e in entities if e["name"].startswith(side) for t in e["observations"]} for side in "LR")
+    messages = subprocess.run(["git", "-C", root, "log", "--all"], capture_output=True, text=True, check=True).stdout
+    errors = [json.loads(line[1:]) for line in reported if line.startswith("!")]
+    return Result(
+        len(acknowledged), len(acknowledged - (left & right)), len(left ^ right), messages.count("Op: edit"), errors
+    )
+
+
+if __name__ == "__main__":
+    kills, writers = map(int, [*sys.argv[1:], 1000, 8][:2] if len(sys.argv) != 2 else [sys.argv[1], 8])
+    with tempfile.TemporaryDirectory() as folder:
+        outcome = run(Path(folder, "store"), kills, writers, seed=0)
+        checked = subprocess.run(["git", "-C", Path(folder, "store"), "fsck", "--strict", "--no-dangling"])
+    print(*outcome.errors[:3], sep="\n")
+    print(
+        f"{kills} kills of {writers} writers: {outcome._replace(errors=len(outcome.errors))}, fsck {checked.returncode}"
+    )
+    sys.exit(any([*outcome[1:], checked.returncode]))

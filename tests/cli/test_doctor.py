@@ -1,0 +1,85 @@
+import os
+import shutil
+import sqlite3
+from contextlib import closing
+
+import pytest
+from support import assert_git_agrees, create, git, observations, observe, run
+
+MEMORY = {"Alice": ["Likes tea", "Lives in Lisbon"]}
+
+
+def loose(store, revision):
+    name = git(store.root, "rev-parse", revision).strip()
+    return store.root / ".git/objects" / name[:2] / name[2:]
+
+
+def change_the_cache(store):
+    with closing(sqlite3.connect(next(store.root.glob(".git/gitmem/cache/main/*.sqlite")))) as db, db:
+        db.execute("UPDATE nodes SET type = 'wrong'")
+
+
+def leave_a_lock(store):
+    (lock := store.root / ".git/refs/heads/gitmem/main.lock").write_text("")
+    os.utime(lock, (0, 0))
+
+
+def damage_the_pack(store):
+    store.compact()
+    pack = next(store.root.glob(".git/objects/pack/*.pack"))
+    data = pack.read_bytes()
+    pack.write_bytes(data[:20] + bytes(20) + data[40:])
+
+
+DAMAGE = {
+    "cannot be read": lambda store: loose(store, "gitmem/main:person/Alice.md").write_bytes(b""),
+    '"a commit"': lambda store: loose(store, "gitmem/main~1").unlink(),
+    '"a tree"': lambda store: loose(store, "gitmem/main^{tree}").write_bytes(b"garbage"),
+    "git object": damage_the_pack,
+    "nothing needs it": lambda store: loose(store, "gitmem/main").with_name("0" * 38).write_bytes(b""),
+    "branch file": lambda store: (store.root / ".git/refs/heads/gitmem/main").write_bytes(bytes(41)),
+    "is gone": lambda store: (store.root / ".git/refs/heads/gitmem/main").unlink(),
+    "process that died": leave_a_lock,
+    "settings file": lambda store: (store.root / ".git/gitmem/state/settings.json").write_text("{"),
+    "does not agree": change_the_cache,
+    "out of step": lambda store: (store.root / ".git/worktrees/main/index").write_text("garbage"),
+    "is empty": lambda store: (store.root / "main/person/Alice.md").write_text(""),
+}
+
+
+@pytest.mark.parametrize("words", DAMAGE)
+def test_damage_is_named_and_mended_with_nothing_lost(pair, words):
+    one, _ = pair
+    tip = one.main.tip
+    DAMAGE[words](one.store)
+    one.store.close()
+
+    assert words in one.run("doctor", status=1).stdout
+    assert "Fixed: " in one.run("doctor", "--fix").stdout
+    assert "Problem" not in one.run("doctor").stdout
+    assert (one.main.tip, observations(one.main)) == (tip, MEMORY)
+    assert_git_agrees(one.main.path)
+
+
+def test_what_cannot_be_mended_is_left_as_it_is(store, scope):
+    create(scope, "Alice", "First")
+    damaged = loose(store, "gitmem/main:person/Alice.md")
+    observe(scope, "Alice", "Second")
+    damaged.write_bytes(b"half")
+
+    assert "No good copy" in run("doctor", "--fix", status=1).stdout
+    assert damaged.read_bytes() == b"half"
+
+
+def test_names_relations_and_remotes_are_reported(store, scope):
+    create(scope, "Alice")
+    shutil.copy(scope.path / "person/Alice.md", scope.path / "Alice.md")
+    (scope.path / "Bob.md").write_text("## Relations\n- knows [[Nobody]]\n")
+    git(scope.path, "add", "--all")
+    git(scope.path, "commit", "-m", "By hand")
+    run("remote", "add", "origin", "nowhere.git")
+    offline = run("doctor", "--offline", "--fix").stdout
+
+    assert 'all have the name "Alice"' in offline
+    assert "Bob knows Nobody" in offline
+    assert "no git repository" in run("doctor", status=1).stdout

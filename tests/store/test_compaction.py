@@ -1,0 +1,60 @@
+from hypothesis import given
+from hypothesis import strategies as st
+from support import all_objects, assert_git_agrees, create, git, observe, run
+
+from gitmem.git import compaction, packs
+from gitmem.git.objects import NewObjects
+from gitmem.git.trees import Blob, Trees
+
+
+def size(store):
+    return sum(path.stat().st_size for path in (store.root / ".git/objects").rglob("*") if path.is_file())
+
+
+def test_writers_compact_by_themselves_and_nothing_is_dropped(store, scope, monkeypatch):
+    monkeypatch.setattr(compaction, "MOST_LOOSE", 40)
+    for number in range(20):
+        create(scope, f"Entity {number}")
+    stray = git(store.root, "hash-object", "-w", "--stdin", input="Nothing refers to this").strip()
+    for number in range(200):
+        observe(scope, f"Entity {number % 20}", f"Observation {number}")
+    store.close()
+
+    assert len(compaction.loose_objects(store.repo)) < 200
+    assert 1 <= len(list(store.root.glob(".git/objects/pack/*.pack"))) <= 6
+    before = all_objects(store.root)
+    run("gc")
+    assert stray in before
+    assert all_objects(store.root) == before
+    assert_git_agrees(scope.path)
+    ours = size(store)
+    git(store.root, "repack", "-adfq")
+    assert ours < 1.5 * size(store)
+
+
+@given(*[st.binary(max_size=40)] * 4, st.sampled_from([1, 200, 70_000]))
+def test_a_delta_gives_its_target(head, old, new, tail, times):
+    from dulwich.pack import apply_delta
+
+    base, target = head * times + old + tail * times, head * times + new * min(times, 200) + tail * times
+    assert b"".join(apply_delta(base, packs.delta(base, target))) == target
+
+
+# Ids and names that look like the start of an entry must not mislead the comparison of trees' bytes.
+IDS = st.sampled_from([(b"100644 a\0" * 3)[n : n + 20].hex() for n in range(5)])
+FILES = st.dictionaries(st.sampled_from(["a", "b", "100644 a", "c/a", "c/b", "c.a", "d/e/f"]), IDS)
+
+
+@given(FILES, FILES)
+def test_trees_are_changed_and_compared_as_their_files_are(before, after):
+    new = NewObjects()
+    trees = Trees(lambda name: new[name][1])
+    one, other = (
+        trees.update(None, {path: Blob(blob) for path, blob in side.items()}, new) for side in (before, after)
+    )
+    changed = {path: now for path, _, now in Trees(lambda name: new[name][1]).diff(one, other)}
+
+    assert changed.keys() == {path for path in before | after if before.get(path) != after.get(path)}
+    for path, blob in changed.items():
+        one = trees.update(one, {path: blob}, new)
+    assert one == other
