@@ -2,19 +2,20 @@
 
 import errno
 import os
-import secrets
 import signal
 import sys
 import time
 from collections.abc import Callable
-from contextlib import suppress
-from typing import BinaryIO, Self
+from contextlib import AbstractContextManager, nullcontext, suppress
+from typing import Self
 
 StrPath = str | os.PathLike[str]
 
 # Above this many files, one sync() beats an fsync() for each. Only Linux waits for sync() to finish.
 _BULK = 500
 _MOST_OPEN = 32
+_SECTOR = 512  # bytes that a disk writes whole or not at all
+_BINARY = getattr(os, "O_BINARY", 0)
 _ATTEMPTS = 5
 _NO_HARD_LINKS = (errno.EPERM, errno.EACCES, errno.EINVAL, errno.ENOSYS, errno.EOPNOTSUPP, errno.ENOTSUP, errno.EMLINK)
 
@@ -48,11 +49,12 @@ class Batch:
     """
 
     def __init__(self, scratch: StrPath, size: int = 1) -> None:
-        self._prefix = os.path.join(scratch, secrets.token_hex(8))
+        self._prefix = os.path.join(scratch, os.urandom(8).hex())
         self._bulk = size > _BULK and sys.platform == "linux"
         self._unsynced = False
         self._count = 0
-        self._open: list[BinaryIO] = []
+        self._open: list[int] = []
+        self._expected: dict[bytes, str] = {}
         self._staged: set[str] = set()
         self._folders: set[str] = set()
         if not os.path.isdir(scratch):
@@ -61,32 +63,45 @@ class Batch:
     def __enter__(self) -> Self:
         return self
 
+    @staticmethod
+    def within(batch: "Batch | None", scratch: StrPath) -> AbstractContextManager["Batch"]:
+        """Files that share a batch share its waits for the disk."""
+        return nullcontext(batch) if batch else Batch(scratch)
+
     def __exit__(self, failure: object, *_: object) -> None:
-        for file in self._open:
-            with suppress(OSError):
-                file.close()
+        while self._open:
+            os.close(self._open.pop())
         for staged in self._staged:
             with suppress(OSError):
                 os.unlink(staged)
-        if failure:
-            return
+        if not failure:
+            self.sync()
+
+    def sync(self) -> None:
+        """Make every name so far durable."""
         if self._bulk:
             os.sync()
-            return
-        for folder in self._folders:
+        folders, self._folders = self._folders, set()
+        for folder in () if self._bulk else folders:
             with suppress(FileNotFoundError, NotADirectoryError, PermissionError):
                 sync_folder(folder)
 
+    def expect(self, data: bytes) -> None:
+        """Stage it ahead of the call that will, so that it is synced along with the rest."""
+        self._expected[data] = self.stage(data)
+
     def stage(self, data: bytes, mode: int = 0o666) -> str:
+        if self._expected and data in self._expected:
+            return self._expected.pop(data)
         self._count += 1
         staged = f"{self._prefix}-{self._count}"
         self._staged.add(staged)
-        file = open(staged, "xb", opener=lambda path, flags: os.open(path, flags, mode))  # noqa: SIM115
-        self._open.append(file)
-        file.write(data)
-        file.flush()
+        self._open.append(descriptor := os.open(staged, os.O_WRONLY | os.O_CREAT | os.O_EXCL | _BINARY, mode))
+        rest = memoryview(data)
+        while rest:
+            rest = rest[os.write(descriptor, rest) :]
         if self._bulk:
-            self._open.pop().close()
+            os.close(self._open.pop())
             self._unsynced = True
         elif len(self._open) >= _MOST_OPEN:
             self._sync_contents()
@@ -132,11 +147,11 @@ class Batch:
             self._unsynced = False
         if sys.platform == "linux" and len(self._open) > 1:
             # This starts writing them all at once, which halves the wait for them one after another.
-            for file in self._open:
-                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+            for descriptor in self._open:
+                os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
         while self._open:
-            with self._open.pop() as file:
-                sync_file(file.fileno())
+            sync_file(self._open[-1])
+            os.close(self._open.pop())
 
     def make_folder(self, folder: StrPath) -> None:
         if not os.path.isdir(folder):
@@ -150,6 +165,16 @@ class Batch:
 def write_file(target: StrPath, data: bytes, scratch: StrPath) -> None:
     with Batch(scratch) as batch:
         batch.place(batch.stage(data), target)
+
+
+def rewrite_file(target: StrPath, data: bytes, scratch: StrPath) -> None:
+    """Like `write_file`. A small file that keeps its size is overwritten in place, which takes a fifth of the time."""
+    with suppress(FileNotFoundError), open(target, "r+b", buffering=0) as file:
+        if os.fstat(file.fileno()).st_size == len(data) <= _SECTOR:
+            file.write(data)
+            (os.fdatasync if sys.platform == "linux" else sync_file)(file.fileno())
+            return
+    write_file(target, data, scratch)
 
 
 def wait_for_writers(descriptor: int, seconds: float) -> None:
@@ -170,7 +195,7 @@ def wait_for_writers(descriptor: int, seconds: float) -> None:
 
 def read_file(path: StrPath) -> bytes | None:
     try:
-        with open(path, "rb") as file:
-            return file.read()
+        with open(path, "rb", buffering=0) as file:
+            return file.readall()
     except (FileNotFoundError, NotADirectoryError):
         return None

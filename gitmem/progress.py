@@ -1,6 +1,8 @@
-"""How long work shows its progress, since the library itself never prints."""
+"""Long work: showing its progress, since the library itself never prints, and keeping it quick."""
 
-from collections.abc import Collection, Iterable
+import gc
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Protocol, TypeVar
 
 T = TypeVar("T")
@@ -12,3 +14,15 @@ class Progress(Protocol):
 
 def silent(items: Collection[T], label: str) -> Iterable[T]:
     return items
+
+
+@contextmanager
+def without_collection() -> Iterator[None]:
+    """For work that makes millions of objects and no cycles, which Python would search for again and again."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()

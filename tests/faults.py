@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-_CHANGES = ("replace", "rename", "link", "unlink", "mkdir", "rmdir", "fsync", "sync")
+_CHANGES = ("replace", "rename", "link", "unlink", "mkdir", "rmdir", "fsync", "fdatasync", "sync", "write")
 
 
 @contextmanager
@@ -40,6 +40,11 @@ def at_each_step(before, after=lambda name, *arguments: None):
     with pytest.MonkeyPatch.context() as patch:
         for name in _CHANGES:
             patch.setattr(os, name, watched(name, getattr(os, name)))
+        patch.setattr(
+            os,
+            "open",
+            watched("open", os.open, lambda path, flags, *_, **__: ".git" in str(path) and flags & os.O_EXCL),
+        )
         for module in (builtins, io):
             patch.setattr(module, "open", watched("open", module.open, writes))
         yield
@@ -72,7 +77,7 @@ class Disk:
     def synced(self, name, descriptor=None, *_):
         if name == "sync":
             self._synced |= {inode: self._now(inode) for inode in self._reachable(self._hold(self._root))}
-        elif name == "fsync":
+        elif name in ("fsync", "fdatasync"):
             inode = self._hold(f"/proc/self/fd/{descriptor}")
             self._synced[inode] = self._now(inode)
 

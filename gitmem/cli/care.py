@@ -8,6 +8,7 @@ from gitmem.cli import completion
 from gitmem.cli.base import Shell, command, dry_run_option
 from gitmem.cli.output import print_table, say, warn
 from gitmem.memory import remotes
+from gitmem.model.credentials import masked
 from gitmem.model.text import count, one_line, quote_all
 
 
@@ -32,7 +33,7 @@ def doctor(shell: Shell, fix: bool, offline: bool) -> None:
         label, colour = (
             ("Fixed", "green") if fixed else ("Note", "yellow") if finding.is_harmless else ("Problem", "red")
         )
-        say(f"{label}: {one_line(finding.problem)}", colour)
+        say(f"{label}: {one_line(masked(finding.problem))}", colour)
         if not fixed:
             say(f"  {one_line(finding.advice or '`gitmem doctor --fix` can mend this.')}")
         open_problems += label == "Problem"
@@ -88,28 +89,28 @@ def purge(shell: Shell, entity: str | None, text: str | None, yes: bool, dry_run
     for name in store.scopes():
         shell.named(name)
     if entity is not None:
-        target = purging.of_entity(shell.scope, entity)
+        order = purging.of_entity(shell.scope, entity)
     else:
         text = (
             (click.prompt("The text", hide_input=True) if sys.stdin.isatty() else sys.stdin.read())
             if text == "-"
             else text
         )
-        target = purging.of_text(store, text or "", None if shell.explicit_scope is None else shell.scope)
-    if found := purging.survey(store, target):
+        order = purging.of_text(store, text or "", None if shell.explicit_scope is None else shell.scope)
+    if found := purging.survey(store, order):
         rows = ([one.scope, *(f"{n:,}" for n in (one.files, one.holding, one.rewritten))] for one in found)
         print_table(["SCOPE", "FILES", "COMMITS WITH IT", "COMMITS TO REWRITE"], rows)
-        if len(target.names) > 1:
-            say(f"It has had the names {quote_all(sorted(target.names))}.")
+        if len(order.target.names) > 1:
+            say(f"It has had the names {quote_all(sorted(order.target.names))}.")
     else:
-        say("No commit holds that.")
-    if dry_run or not store.scopes():
+        say("No commit holds that." + " With --yes, all that lies outside history would be dropped." * (not yes))
+    if dry_run or not store.scopes() or not (found or yes):
         return
-    if found and not yes:
+    if not yes:
         click.confirm("Remove it for good?", abort=True)
-    purging.purge(store, target)
+    purging.purge(store, order)
     say("Purged." if found else "Anything that was left outside history is gone.")
-    for path in purging.leftovers(store, target):
+    for path in purging.leftovers(store, order.target):
         warn(f"It is still in {one_line(str(path))}")
     carriers = [r.name for r in remotes.list_remotes(store) if any(r.carries(one.scope) for one in found)]
     if carriers:

@@ -1,13 +1,15 @@
 """The `gitmem` command."""
 
+import gc
+import importlib
 import io
 import os
 import sys
+from collections.abc import Iterator, MutableMapping
 
 import click
 
 from gitmem import __version__
-from gitmem.cli import care, config, facts, history, read, remote, scope, serve, status, sync, transfer, undo
 from gitmem.cli.base import dir_option, scope_option, with_examples
 
 _HELP = """Memory for AI agents that lives in git: a Markdown file per entity, a commit per change, a branch per scope.
@@ -19,22 +21,54 @@ Examples:
 """
 
 
+# By module. Each is loaded only when one of its commands runs, or for the list of them all.
+_COMMANDS = {
+    "serve": "mcp",
+    "read": "read search show path",
+    "facts": "remember recall list confirm retract review",
+    "scope": "scope",
+    "status": "status conflicts",
+    "history": "log diff blame checkpoint",
+    "undo": "revert undo restore",
+    "transfer": "import export",
+    "remote": "remote",
+    "sync": "clone pull push sync",
+    "care": "doctor gc purge",
+    "config": "config",
+}
+
+
+class _Commands(MutableMapping[str, click.Command]):
+    def __init__(self) -> None:
+        self._known: dict[str, str | click.Command] = {
+            name: module for module, names in _COMMANDS.items() for name in names.split()
+        }
+
+    def __getitem__(self, name: str) -> click.Command:
+        if isinstance(module := self._known[name], click.Command):
+            return module
+        members = vars(importlib.import_module(f"gitmem.cli.{module}"))
+        command: click.Command = members.get(f"{name}_") or members[name]
+        return command
+
+    def __setitem__(self, name: str, command: click.Command) -> None:
+        self._known[name] = command
+
+    def __delitem__(self, name: str) -> None:
+        del self._known[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._known)
+
+    def __len__(self) -> int:
+        return len(self._known)
+
+
 @click.group(
     "gitmem",
     help=with_examples(_HELP),
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    commands=[
-        serve.mcp,
-        *(read.read, read.search, read.show, read.path),
-        *(facts.remember, facts.recall, facts.list_, facts.confirm, facts.retract, facts.review),
-        scope.scope,
-        *(status.status, status.conflicts),
-        *(history.log, history.diff, history.blame, history.checkpoint, undo.revert, undo.undo, undo.restore),
-        *(transfer.import_, transfer.export),
-        *(remote.remote, sync.clone, sync.pull, sync.push, sync.sync),
-        *(care.doctor, care.gc, care.purge),
-        config.config,
-    ],
+    commands=_Commands(),
 )
 @dir_option
 @scope_option
@@ -53,4 +87,5 @@ def main() -> None:
         # A terminal that lacks a script shows escapes for it, rather than ending the command.
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    gc.set_threshold(50_000)  # loading makes many objects and no garbage
     cli(prog_name="gitmem")

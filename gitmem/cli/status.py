@@ -12,6 +12,7 @@ from gitmem.errors import GitmemError
 from gitmem.memory import conflicts as deciding
 from gitmem.memory import remotes, scopes
 from gitmem.model import times
+from gitmem.model.credentials import masked
 from gitmem.model.text import count, one_line
 from gitmem.store.scope import Scope
 
@@ -83,7 +84,7 @@ def _status(shell: Shell, scope: Scope) -> dict[str, Any]:
         }
     except GitmemError as error:
         problems.append(f"{error.cause} {error.hint}")
-    return found | {"problems": list(dict.fromkeys(problems))}
+    return found | {"problems": list(dict.fromkeys(map(masked, problems)))}
 
 
 def _lines(one: dict[str, Any]) -> Iterator[str]:

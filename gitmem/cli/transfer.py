@@ -11,12 +11,14 @@ from gitmem.cli.output import print_json, say, warn
 from gitmem.formats.graph import in_full, write_lines
 from gitmem.memory import exports, graph, imports, past
 from gitmem.model.text import count, quote
+from gitmem.progress import without_collection
 
 
 @command("import")
 @click.argument("path")
 @click.option("--strict", is_flag=True, help="Import nothing if any line cannot be read.")
 @reason_option
+@without_collection()
 def import_(shell: Shell, path: str, strict: bool, reason: str) -> None:
     """Add another tool's memory file, or a folder of notes, to the scope.
 

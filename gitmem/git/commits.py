@@ -2,10 +2,12 @@
 
 import re
 import time
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Container, Iterable, Mapping
 from typing import NamedTuple
 
 from gitmem.model.text import one_line
+
+TEXT, ENTITY = "text", "entity"
 
 _AUTHOR = re.compile(r"([^<]*)<[^<>]*> (-?[0-9]{1,11})\b.*")
 _PERSON = re.compile(r"^(author|committer) ([^<>\n]*) <([^<>\n]*)>", re.MULTILINE)
@@ -25,7 +27,7 @@ class Commit(NamedTuple):
     author: str
     time: int
     message: str
-    replaces: tuple[str, ...] = ()  # the commits that purges made this one from
+    replaces: Mapping[str, str] = {}  # the commits that purges made this one from, each with what kind of thing went
 
 
 def encode(tree: str, parents: list[str], author: Identity, message: str, when: int | None = None) -> bytes:
@@ -50,7 +52,7 @@ def decode(commit_id: str, data: bytes) -> Commit:
         author=author[1].rstrip() if author else "unknown",
         time=int(author[2]) if author else 0,
         message=message,
-        replaces=tuple(value for key, value in headers if key == _REPLACES and len(value) == 40),
+        replaces={value[:40]: value[41:] for key, value in headers if key == _REPLACES},
     )
 
 
@@ -61,12 +63,12 @@ def with_texts(data: bytes, name: Callable[[str], str], message: Callable[[str],
     return (head + gap + message(said)).encode(errors="surrogateescape")
 
 
-def replacing(old: str, data: bytes, tree: str, parents: list[str]) -> bytes:
+def replacing(old: str, kind: str, data: bytes, tree: str, parents: list[str]) -> bytes:
     """The commit in a new place, with a header that names the old one. A signature would no longer hold."""
     head, _, said = data.partition(b"\n\n")
     kept = [header for header in re.split(rb"\n(?! )", head.rstrip(b"\n")) if header.startswith(_KEPT_HEADERS)]
     links = [f"tree {tree}".encode(), *(f"parent {parent}".encode() for parent in parents)]
-    return b"\n".join([*links, *kept, f"{_REPLACES} {old}".encode(), b"", said])
+    return b"\n".join([*links, *kept, f"{_REPLACES} {old} {kind}".encode(), b"", said])
 
 
 def in_order(tips: Iterable[str], load: Callable[[str], Commit], known: Container[str] = ()) -> list[Commit]:

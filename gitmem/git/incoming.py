@@ -16,7 +16,7 @@ from dulwich.pack import UnresolvedDeltas
 from gitmem.errors import BadInput, Refused, RemoteError
 from gitmem.git import commits
 from gitmem.git.objects import object_id
-from gitmem.git.packs import Item
+from gitmem.git.packs import NAMED_DELTA, OFFSET_DELTA, Item
 from gitmem.git.repository import Repository
 from gitmem.git.trees import Trees
 from gitmem.model import limits, manifest, markdown
@@ -25,7 +25,6 @@ from gitmem.model.text import quote
 
 _COMMIT = re.compile(rb"tree [0-9a-f]{40}\n(parent [0-9a-f]{40}\n)*author [^\n]*\n")
 _HEADER = re.compile(rb"^(tree|parent) ", re.MULTILINE)
-_OFFSET_DELTA, _NAMED_DELTA = 6, 7
 _MANY = 10_000  # entries that one commit brings, at which its tree is measured
 _MEND = "Mend that in a clone made with stock git, and push it. Nothing here was changed."
 
@@ -48,9 +47,9 @@ def _check_sizes(pack: BinaryIO) -> None:
         first = pack.read(1)[0]
         kind, size = first >> 4 & 7, number(stream, first & 0xF, 4, first > 0x7F)
         limits.check_object_size(size)
-        if kind == _OFFSET_DELTA:
+        if kind == OFFSET_DELTA:
             number(stream)
-        elif kind == _NAMED_DELTA:
+        elif kind == NAMED_DELTA:
             pack.read(20)
         inflater, start = zlib.decompressobj(), b""
         while not inflater.eof:
@@ -59,7 +58,7 @@ def _check_sizes(pack: BinaryIO) -> None:
             if size < 0:
                 _cut_short()
         pack.seek(-len(inflater.unused_data), 1)
-        if kind in (_OFFSET_DELTA, _NAMED_DELTA):
+        if kind in (OFFSET_DELTA, NAMED_DELTA):
             sizes = iter(start)  # of its base and of its result
             limits.check_object_size(max(number(sizes), number(sizes)))
 
@@ -142,7 +141,7 @@ class Incoming:
         """How many files it stands for, found without a visit to each."""
         if tree not in self._sizes:
             limits.check_tree(path)
-            inner = self._trees.subtrees(tree)
+            inner = filter(None, self._trees.contents(tree)[1].values())
             self._sizes[tree] = len(self._trees.listing(tree, "")) + sum(self._size(one, f"{path}…/") for one in inner)
         return self._sizes[tree]
 

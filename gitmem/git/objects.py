@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import secrets
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,6 +12,7 @@ from typing import TYPE_CHECKING
 from gitmem.disk import Batch, read_file
 from gitmem.errors import StoreError
 from gitmem.git import packs
+from gitmem.git.packed import Packed
 
 if TYPE_CHECKING:
     from dulwich.repo import Repo
@@ -47,13 +47,19 @@ class Objects:
         self._folder = folder
         self._scratch = scratch
         self._repo = repo
+        self._packed = Packed(folder / "pack")
         self._just_written = NewObjects()
         self.read = lru_cache(_RECENT_OBJECTS)(self._read)
 
     def __contains__(self, object_id: str) -> bool:
+        if os.path.exists(self._path(object_id)):
+            return True
         from dulwich.objects import ObjectID
 
-        return os.path.exists(self._path(object_id)) or ObjectID(object_id.encode()) in self._repo().object_store
+        return ObjectID(object_id.encode()) in self._repo().object_store
+
+    def close(self) -> None:
+        self._packed.close()
 
     def kind(self, name: str) -> str:
         return self._load(name)[0]
@@ -83,6 +89,8 @@ class Objects:
     def _load(self, name: str) -> tuple[str, bytes]:
         if loose := self._loose(name):
             return loose
+        if (packed := self._packed.read(name)) and packed[0] in _KINDS:
+            return _KINDS[packed[0]], packed[1]
         from dulwich.errors import ApplyDeltaError, ChecksumMismatch, FileFormatException
         from dulwich.objects import ObjectID
         from dulwich.pack import PackFileDisappeared
@@ -98,19 +106,20 @@ class Objects:
     def _damaged(self, name: str) -> Damaged:
         return Damaged(f"The git object {name} is missing or damaged.", "`gitmem doctor --fix` looks for a good copy.")
 
-    def write(self, objects: NewObjects) -> None:
-        """On return the objects are on disk.
+    def write(self, objects: NewObjects, batch: Batch | None = None) -> None:
+        """The objects are on disk on return, or once `batch` has been synced.
 
         dulwich's own writer syncs no folders, leaves lock files behind when killed, and trusts an empty
         file left by a power cut. Here an object is always replaced whole.
         """
         if len(objects) > MOST_LOOSE:
             self._scratch.mkdir(exist_ok=True)
-            stem = str(self._scratch / secrets.token_hex(8))
+            stem = str(self._scratch / os.urandom(8).hex())
             whole = (packs.Record(name, kind, data, None) for name, (kind, data) in objects.items())
             packs.install(stem, packs.write(stem, len(objects), whole), self._folder / "pack")
+            self._just_written = objects
             return
-        with Batch(self._scratch) as batch:
+        with Batch.within(batch, self._scratch) as batch:
             staged = {name: batch.stage(_compressed(*content)) for name, content in objects.items()}
             for name, file in staged.items():
                 _place(batch, file, self._path(name))

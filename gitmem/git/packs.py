@@ -16,7 +16,8 @@ from gitmem.disk import StrPath, sync_file, sync_folder
 
 TYPE_NUMBERS = {"commit": 1, "tree": 2, "blob": 3, "tag": 4}
 
-_OFFSET_DELTA = 6
+OFFSET_DELTA, NAMED_DELTA = 6, 7
+
 _LONGEST_CHAIN = 50
 _MOST_COPIED = 0xFFFF
 _MOST_INSERTED = 0x7F
@@ -106,8 +107,8 @@ def write(stem: str, count: int, content: Iterable[Record]) -> str:
 
         position = put(b"PACK" + (2).to_bytes(4) + count.to_bytes(4))
         for name, kind, data, base in content:
-            number, distance = (_OFFSET_DELTA, position - offsets[base]) if base else (TYPE_NUMBERS[kind], None)
-            chunk = bytes(pack_object_header(number, distance, len(data), DEFAULT_OBJECT_FORMAT)) + zlib.compress(data)
+            number, distance = (OFFSET_DELTA, position - offsets[base]) if base else (TYPE_NUMBERS[kind], None)
+            chunk = bytes(pack_object_header(number, distance, len(data), DEFAULT_OBJECT_FORMAT)) + _compressed(data)
             offsets[name] = position
             entries.append((bytes.fromhex(name), position, zlib.crc32(chunk)))
             position += put(chunk)
@@ -117,6 +118,12 @@ def write(stem: str, count: int, content: Iterable[Record]) -> str:
     with open(f"{stem}.idx", "xb") as file:
         _finish(file, index.getvalue())
     return f"pack-{digest.hexdigest()}"
+
+
+def _compressed(data: bytes) -> bytes:
+    """Setting up zlib's usual tables takes longer than compressing a small object."""
+    compressor = zlib.compressobj(wbits=12, memLevel=4) if len(data) < 4000 else zlib.compressobj()
+    return compressor.compress(data) + compressor.flush()
 
 
 def _finish(file: BinaryIO, data: bytes) -> None:

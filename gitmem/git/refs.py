@@ -3,8 +3,8 @@
 import os
 import re
 import time
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -31,6 +31,10 @@ def branch(scope: str) -> str:
 
 def checkpoints(scope: str) -> str:
     return f"{CHECKPOINTS}{scope}/"
+
+
+def ref_content(commit: str) -> bytes:
+    return f"{commit}\n".encode()
 
 
 def _log_line(old: str | None, new: str) -> bytes:
@@ -74,18 +78,19 @@ class Refs:
                 found[ref] = self.get(ref) or ""
         return {ref: target for ref, target in found.items() if target}
 
-    def swap(self, ref: str, old: str | None, new: str, made_here: bool = False) -> bool:
+    def swap(self, ref: str, old: str | None, new: str, made_here: bool = False, batch: Batch | None = None) -> bool:
         """Durably move `ref` from `old` to `new`. False if it was not at `old`. Needs the store's lock."""
         path = self._git_dir / ref
         lock = path.with_name(f"{path.name}.lock")
         moved = False
         try:
-            with Batch(self._scratch) as batch:
-                lockfiles.take(lock, f"{new}\n".encode(), batch)
+            with Batch.within(batch, self._scratch) as batch, ExitStack() as afterwards:
+                afterwards.callback(batch.sync)
+                lockfiles.take(lock, ref_content(new), batch)
                 try:
                     if self.get(ref) == old:
                         if made_here:
-                            self._log(ref, old, new, batch)
+                            afterwards.enter_context(self._logging(ref, old, new, batch))
                         os.replace(lock, path)
                         moved = True
                 finally:
@@ -119,12 +124,15 @@ class Refs:
         """Leave nothing in the reflog but that these commits were made here."""
         write_file(self._git_dir / "logs" / ref, b"".join(_log_line(None, new) for new in commits), self._scratch)
 
-    def _log(self, ref: str, old: str | None, new: str, batch: Batch) -> None:
+    @contextmanager
+    def _logging(self, ref: str, old: str | None, new: str, batch: Batch) -> Iterator[None]:
+        """The line is written before the ref moves and synced after, when one wait for the disk serves both."""
         path = self._git_dir / "logs" / ref
         batch.make_folder(path.parent)
         with open(path, "ab") as log:
             log.write(_log_line(old, new))
             log.flush()
+            yield
             sync_file(log.fileno())
 
     def _packed(self) -> dict[str, str]:

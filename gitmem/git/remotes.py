@@ -4,7 +4,7 @@ import io
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
-from gitmem.disk import write_file
+from gitmem.disk import read_file, write_file
 from gitmem.git.refs import SCOPES, branch
 from gitmem.git.repository import Repository
 
@@ -28,6 +28,8 @@ class Remote(NamedTuple):
 
 def load(repo: Repository) -> list[Remote]:
     """A remote added with stock git has no push refspecs, so it carries nothing."""
+    if b"remote" not in (read_file(repo.git_dir / "config") or b"").lower():
+        return []  # without loading dulwich
     config = repo.dulwich().get_config()
     remotes = []
     for section in config.sections():

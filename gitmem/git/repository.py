@@ -1,11 +1,8 @@
 """The store's bare repository."""
 
-import getpass
 import os
 import re
-import secrets
 import shutil
-import socket
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -65,7 +62,7 @@ class Repository:
 
     def create(self) -> None:
         """Appears whole or not at all, and may race with another process."""
-        building = self.git_dir.with_name(UNFINISHED_PREFIX + secrets.token_hex(4))
+        building = self.git_dir.with_name(UNFINISHED_PREFIX + os.urandom(4).hex())
         try:
             with Batch(building) as batch:
                 for folder in ("objects/pack", "objects/info", "refs/heads", "refs/tags", "gitmem/state"):
@@ -99,7 +96,7 @@ class Repository:
         import filelock
 
         self.clear_workshops()
-        folder = self._workshops / secrets.token_hex(8)
+        folder = self._workshops / os.urandom(8).hex()
         folder.mkdir(parents=True)
         try:
             with filelock.FileLock(folder / "in-use"):
@@ -142,6 +139,7 @@ class Repository:
         return self._dulwich
 
     def close(self) -> None:
+        self.objects.close()
         if self._dulwich is not None:
             self._dulwich.close()
             self._dulwich = None
@@ -160,6 +158,9 @@ class Repository:
 
     def user(self) -> commits.Identity:
         """Git's `user.name` and `user.email`, else login@host."""
+        import getpass
+        import socket
+
         login = "unknown"
         with suppress(KeyError, OSError):
             login = getpass.getuser()

@@ -2,17 +2,18 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable
+from copy import deepcopy
 from typing import NamedTuple
 
 from gitmem.git import commits
 from gitmem.git.objects import NewObjects
+from gitmem.git.refs import CHECKPOINTS
 from gitmem.git.repository import Repository
-from gitmem.git.trees import Blob, Trees
+from gitmem.git.trees import Blob, Difference, Trees
 from gitmem.model import erasure, manifest, markdown
 from gitmem.model.entity import Entity
-from gitmem.model.erasure import Eraser
-from gitmem.model.facts import FACT_TYPE
+from gitmem.model.erasure import Eraser, Target
 from gitmem.model.paths import is_entity_path
 
 _MOST_WAITING = 2000  # objects
@@ -29,21 +30,18 @@ class _Version(NamedTuple):
 class Rewriter:
     """`replaced` maps old commits to new ones. Without `save`, it only finds out what would change."""
 
-    def __init__(
-        self,
-        repo: Repository,
-        eraser: Eraser,
-        save: Callable[[NewObjects], None] | None = None,
-        spared: Container[str] = (),
-    ) -> None:
-        self.eraser = eraser
+    def __init__(self, repo: Repository, target: Target, save: Callable[[NewObjects], None] | None = None) -> None:
+        self.target = deepcopy(target)
+        self.eraser = Eraser(target)
         self.replaced: dict[str, str] = {}
         self.kept: set[str] = set()
         self.altered: set[str] = set()  # the commits that themselves held something, not just a new parent
         self.paths: dict[str, str] = {}  # each file that held something, and where it goes
         self._repo = repo
         self._save = save
-        self._spared = spared  # blobs of other entities that have had a purged one's name
+        # A tag's name cannot say that it was purged, so the commit under it is replaced, and says so instead.
+        tags = {ref.rpartition("/")[2]: tag for ref, tag in repo.refs.all().items() if ref.startswith(CHECKPOINTS)}
+        self._tagged = {repo.peeled(tag) for name, tag in tags.items() if self.eraser.message(name) != name}
         self._waiting = NewObjects()
         self._trees = Trees(self._read)
         self._versions: dict[tuple[str, Blob], _Version] = {}
@@ -59,34 +57,6 @@ class Rewriter:
         self._flush()
         return self.replaced.get(tip, tip)
 
-    def learn(self, pairs: Iterable[tuple[str, str]]) -> None:
-        """Take on a purge from elsewhere. What it removed shows in how each new commit differs from the old."""
-        repo, texts, names, renamed, said = self._repo, set[str](), set[str](), {}, set[str]()
-        seen = set()
-        for old, new in ((repo.commit(old), repo.commit(new)) for old, new in pairs):
-            self.replaced[old.id] = new.id
-            said.update(erasure.removed_from(old.message, new.message) or ())
-            fresh = [one for one in repo.trees.diff(old.tree, new.tree) if one not in seen]
-            seen.update(fresh)
-            came = [entity for path, was, now in fresh if not was and (entity := self._entity(path, now))]
-            for path, was, now in fresh:
-                before, after = self._entity(path, was), self._entity(path, now)
-                if before and not now and (after := _successor(before, came)):
-                    came.remove(after)
-                    self.paths[path], renamed[before.name] = after.path, after.name
-                if before and after:
-                    texts.update(erasure.texts_removed(before, after))
-                elif before and path not in self.paths and not before.placeholder:
-                    names.add(before.name)
-                    texts.update(fact.text for fact in before.facts if before.type == FACT_TYPE)
-                elif was and now and was.is_file and now.is_file:
-                    contents = (self._read(blob.id).decode(errors="surrogateescape") for blob in (was, now))
-                    texts.update(erasure.removed_from(*contents) or ())
-        self.eraser = Eraser(
-            {text for text in (texts if texts or names else said) if len(text) >= erasure.SHORTEST}, names
-        )
-        self.eraser.renamed.update((old, new) for old, new in renamed.items() if old != new)
-
     def _rewrite(self, commit: commits.Commit) -> None:
         parents = [self.replaced.get(parent, parent) for parent in commit.parents]
         old_base = self._repo.tree_of(next(iter(commit.parents), None))
@@ -94,7 +64,10 @@ class Rewriter:
         gone: dict[str, Blob | None] = {}
         come: dict[str, Blob | None] = {}
         purged: list[Entity] = []
-        for path, was, now in self._repo.trees.diff(old_base, commit.tree):
+        differences = list(self._repo.trees.diff(old_base, commit.tree))
+        if self.target.names:
+            self._follow_doomed(differences)
+        for path, was, now in differences:
             for blob, changes in ((was, gone), (now, come)):
                 if blob:
                     version = self._version(path, blob, base if was is None else None)
@@ -104,7 +77,7 @@ class Rewriter:
                         self.altered.add(commit.id)
         data = self._repo.objects.read(commit.id)
         erased = commits.with_texts(data, self.eraser.text, lambda message: self.eraser.message(message, purged))
-        if erased != data:
+        if erased != data or commit.id in self._tagged:
             self.altered.add(commit.id)
         if commit.id not in self.altered and parents == list(commit.parents):
             self.kept.add(commit.id)
@@ -113,7 +86,34 @@ class Rewriter:
         else:
             tree = self._trees.update(base, gone | come, self._waiting)
             erased = commits.with_texts(erased, str, self._with_new_ids)
-            self.replaced[commit.id] = self._waiting.add("commit", commits.replacing(commit.id, erased, tree, parents))
+            kind = commits.TEXT if self.target.texts else commits.ENTITY
+            new = commits.replacing(commit.id, kind, erased, tree, parents)
+            self.replaced[commit.id] = self._waiting.add("commit", new)
+
+    def _is_doomed(self, entity: Entity, blob: Blob) -> bool:
+        target = self.target
+        is_the_one = entity.name not in target.reused or (blob.id in target.doomed and blob.id not in target.spared)
+        return entity.name in target.names and is_the_one
+
+    def _follow_doomed(self, differences: list[Difference]) -> None:
+        """In commits that the purge did not see, its entity may be edited, renamed, or merged into another."""
+        olds = ((self._entity(path, was), was) for path, was, _ in differences)
+        doomed = {old.name: old for old, was in olds if old and was and self._is_doomed(old, was)}
+        for path, was, now in differences if doomed else ():
+            if not now or not (new := self._entity(path, now)):
+                continue
+            origins = [
+                old for old in doomed.values() if old.name in (new.name, *new.formerly) or old.stored == new.stored
+            ]
+            host = self._entity(path, was)
+            if host and host.name not in doomed:
+                taken_in = {text for old in origins for text in erasure.substance(old)} - set(erasure.substance(host))
+                self.eraser.absorbed.setdefault(new.name, set()).update(taken_in)
+            elif origins:
+                self.target.doomed.add(now.id)
+                if new.name not in self.target.names:
+                    self.target.names.add(new.name)
+                    self.target.reused.add(new.name)
 
     def _with_new_ids(self, message: str) -> str:
         return re.sub(
@@ -127,7 +127,7 @@ class Rewriter:
         if not blob.kind or path == manifest.PATH:
             return _Version(path, blob)
         data, entity = self._read(blob.id), self._entity(path, blob)
-        if entity and entity.name in self.eraser.names and blob.id not in self._spared:
+        if entity and self._is_doomed(entity, blob):
             version = _Version(self.paths.setdefault(path, path), None, True)
         elif erased := self.eraser.file(path, data, entity):
             place, content = erased
@@ -149,11 +149,7 @@ class Rewriter:
         return path
 
     def _entity(self, path: str, blob: Blob | None) -> Entity | None:
-        return (
-            markdown.parse_if_text(self._read(blob.id), path)
-            if blob and blob.is_file and is_entity_path(path)
-            else None
-        )
+        return entity_in(self._read, path, blob)
 
     def _tree_of(self, commit: str) -> str:
         return commits.decode(commit, self._read(commit)).tree
@@ -167,10 +163,5 @@ class Rewriter:
         self._waiting = NewObjects()
 
 
-def _successor(old: Entity, came: list[Entity]) -> Entity | None:
-    def fits(one: str, other: str) -> bool:
-        return one == other or erasure.removed_from(one, other) is not None
-
-    if old.type == FACT_TYPE and old.facts:
-        return next((new for new in came if new.facts and fits(old.facts[0].text, new.facts[0].text)), None)
-    return next((new for new in came if fits(old.name, new.name)), None)
+def entity_in(read: Callable[[str], bytes], path: str, blob: Blob | None) -> Entity | None:
+    return markdown.parse_if_text(read(blob.id), path) if blob and blob.is_file and is_entity_path(path) else None

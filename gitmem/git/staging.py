@@ -13,7 +13,8 @@ from gitmem.git.trees import Blob, encode_path
 
 _HEADER = struct.Struct(">4sII")
 _ENTRY = struct.Struct(">10I20sH")
-_EXTENDED = 0x4000
+_VOUCHING = struct.Struct(">4I20xI20s")
+_EXTENDED = 0x40  # in the first byte of an entry's flags
 _LOW_32 = 0xFFFFFFFF
 
 
@@ -32,12 +33,11 @@ class Staging:
         if signature != b"DIRC" or staging._version not in (2, 3):
             return None
         position = _HEADER.size
+        entries, find, fixed = staging._entries, data.index, _ENTRY.size
         for _ in range(count):
-            start = position + _ENTRY.size + (2 if data[position + 60] << 8 & _EXTENDED else 0)
-            end = data.index(b"\0", start)
-            following = position + ((end - position + 8) & ~7)
-            staging._entries[data[start:end]] = data[position:following]
-            position = following
+            start = position + fixed + (2 if data[position + 60] & _EXTENDED else 0)
+            end = find(0, start)
+            entries[data[start:end]] = data[position : (position := position + ((end - position + 8) & ~7))]
         while position < len(data) - 20:
             if not data[position : position + 1].isupper():
                 return None
@@ -53,13 +53,18 @@ class Staging:
         entry = self._entries.get(encode_path(path))
         return entry[40:60].hex() if entry else None
 
-    def vouches_for(self, path: str, blob: str, status: os.stat_result) -> bool:
+    def vouches_for(self, path: bytes, blob: bytes, status: os.stat_result) -> bool:
         """Whether the file still has the times and size that it had when it held this blob."""
-        entry = self._entries.get(encode_path(path))
+        entry = self._entries.get(path)
         if entry is None:
             return False
-        fields = _ENTRY.unpack_from(entry)
-        return (fields[:4], fields[9], fields[10].hex()) == (_times(status), status.st_size & _LOW_32, blob)
+        changed, changed_ns, written, written_ns, size, held = _VOUCHING.unpack_from(entry)
+        return bool(
+            changed * 10**9 + changed_ns == status.st_ctime_ns
+            and written * 10**9 + written_ns == status.st_mtime_ns
+            and size == status.st_size
+            and held == blob
+        )
 
     def put(self, path: str, blob: Blob | None, status: os.stat_result | None) -> None:
         """Without `status`, git compares the file's content."""

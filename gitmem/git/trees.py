@@ -42,7 +42,7 @@ def encode_path(path: str) -> bytes:
     return path.encode(errors="surrogateescape")
 
 
-def _decode(name: bytes) -> str:
+def decode_path(name: bytes) -> str:
     return name.decode(errors="surrogateescape")
 
 
@@ -99,31 +99,36 @@ class Trees:
             ends[side] = entry.end() if (entry := _ENTRY.match(data, ends[side])) else len(data)
         return _parse(one[start : ends[0]]), _parse(other[start : ends[1]])
 
-    def _folder(self, tree: str | None, folder: str) -> str | None:
+    def folder(self, tree: str | None, folder: str) -> str | None:
         for name in encode_path(folder).split(b"/") if folder else ():
             tree = _subtree(self._entries(tree).get(name))
         return tree
 
     def find(self, tree: str | None, path: str) -> Blob | None:
         folder, _, name = path.rpartition("/")
-        return _blob(self._entries(self._folder(tree, folder)).get(encode_path(name)))
+        return _blob(self._entries(self.folder(tree, folder)).get(encode_path(name)))
 
     def files(self, tree: str | None, folder: str = "") -> Iterator[tuple[str, Blob]]:
         """Every regular file under the folder."""
-        found = self.diff(None, self._folder(tree, folder), f"{folder}/" if folder else "")
+        found = self.diff(None, self.folder(tree, folder), f"{folder}/" if folder else "")
         return ((path, blob) for path, _, blob in found if blob and blob.is_file)
 
     def listing(self, tree: str | None, folder: str) -> dict[str, bool]:
         """Each entry's name, and whether it is a folder."""
-        return {_decode(name): mode == _FOLDER for name, (mode, _) in self._entries(self._folder(tree, folder)).items()}
+        return {
+            decode_path(name): mode == _FOLDER for name, (mode, _) in self._entries(self.folder(tree, folder)).items()
+        }
 
-    def subtrees(self, tree: str) -> list[str]:
-        return list(filter(None, map(_subtree, self._entries(tree).values())))
+    def contents(self, tree: str | None) -> tuple[dict[bytes, bytes], dict[bytes, str | None]]:
+        """Each regular file's binary id and each folder's tree, by name."""
+        found = _ENTRY.findall(self._read(tree)) if tree else []
+        files = {name: target for mode, name, target in found if mode.startswith(b"10")}
+        return files, {name: target.hex() for mode, name, target in found if mode == _FOLDER}
 
     def shared_listing(self, one: str | None, other: str | None, folder: str) -> dict[str, bool]:
         """The listing that would be left if every file that differs between the trees were removed."""
-        shared = self._shared(self._folder(one, folder), self._folder(other, folder))
-        return {_decode(name): is_folder for name, is_folder in shared}
+        shared = self._shared(self.folder(one, folder), self.folder(other, folder))
+        return {decode_path(name): is_folder for name, is_folder in shared}
 
     def _shared(self, one: str | None, other: str | None) -> Iterator[tuple[bytes, bool]]:
         theirs = self._entries(other)
@@ -145,7 +150,7 @@ class Trees:
         first, entries = self._differing(parents[0] if parents else None, tree)
         olds = [first, *map(self._entries, parents[1:])]
         for name, entry in sorted(set(entries.items()).difference(*(old.items() for old in olds))):
-            inner = f"{path}/{_decode(name)}" if path else _decode(name)
+            inner = f"{path}/{decode_path(name)}" if path else decode_path(name)
             if subtree := _subtree(entry):
                 yield from self.introduced(subtree, [_subtree(old.get(name)) for old in olds], inner)
             else:
@@ -156,7 +161,7 @@ class Trees:
             return
         before, after = self._differing(old, new)
         for name in sorted({name for name, _ in before.items() ^ after.items()}):
-            was, now, path = before.get(name), after.get(name), prefix + _decode(name)
+            was, now, path = before.get(name), after.get(name), prefix + decode_path(name)
             if _blob(was) != _blob(now):
                 yield Difference(path, _blob(was), _blob(now))
             yield from self.diff(_subtree(was), _subtree(now), f"{path}/")

@@ -16,6 +16,7 @@ from gitmem.git.trees import Blob
 from gitmem.model.paths import is_inside
 
 _OUR_LOCK = b"gitmem "
+_SMALL_INDEX_BYTES = 128 * 1024
 _UNFINISHED = {
     "MERGE_HEAD": "merge",
     "rebase-merge": "rebase",
@@ -23,6 +24,10 @@ _UNFINISHED = {
     "CHERRY_PICK_HEAD": "cherry-pick",
     "REVERT_HEAD": "revert",
 }
+
+
+def lock_content(since: str | None) -> bytes:
+    return _OUR_LOCK + (since or "").encode()
 
 
 class Worktree:
@@ -89,6 +94,11 @@ class Worktree:
         except FileNotFoundError:
             return 0
 
+    @property
+    def is_small(self) -> bool:
+        """Up to about 1,500 entities, work that grows with the folder is quick enough to do before a reply."""
+        return self.index_size() <= _SMALL_INDEX_BYTES
+
     def index(self) -> Staging | None:
         data = read_file(self._index) or b""
         if self._parsed is None or self._parsed[0] != data:
@@ -102,14 +112,14 @@ class Worktree:
     def index_lags(self) -> bool:
         return self._lagging_since() is not None
 
-    def hold_index(self, since: str | None) -> None:
+    def hold_index(self, since: str | None, batch: Batch | None = None) -> None:
         """Keep stock git out until `settle_index`: its `commit -a` on a lagging index would undo our commits.
 
         The lock names the last commit that the index agreed with, so any gitmem process can finish the job.
         """
         if not self.index_lags():
-            with Batch(self._repo.scratch) as batch:
-                lockfiles.take(self._lock, _OUR_LOCK + (since or "").encode(), batch)
+            with Batch.within(batch, self._repo.scratch) as batch:
+                lockfiles.take(self._lock, lock_content(since), batch)
 
     def settle_index(self, commit: str) -> None:
         """Bring a lagging index up to `commit`, and release it."""

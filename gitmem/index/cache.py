@@ -14,12 +14,13 @@ from gitmem.git.objects import Damaged
 from gitmem.git.refs import branch
 from gitmem.git.repository import Repository
 from gitmem.index.view import SCHEMA, VERSION, View
-from gitmem.progress import Progress
+from gitmem.progress import Progress, without_collection
 
 T = TypeVar("T")
 
 _BUSY_SECONDS = 120  # another process may be rebuilding a large cache
 _IN_MEMORY_SECONDS = 60
+_USUAL_KIBIBYTES, _BULK_KIBIBYTES = 16 * 1024, 256 * 1024
 
 
 class Cache:
@@ -93,8 +94,12 @@ class Cache:
         # Read under SQLite's lock, so that the cache never steps back behind another process.
         tip = self._repo.refs.get(self._branch)
         if (view := View(db, self._repo, self._scope)).tip != tip:
-            view.follow(tip, self._progress)
+            # Room for a large import. Pages are taken only as they are needed, and given back afterwards.
+            db.execute(f"PRAGMA cache_size = -{_BULK_KIBIBYTES}")
+            with without_collection():
+                view.follow(tip, self._progress)
         db.commit()
+        db.execute(f"PRAGMA cache_size = -{_USUAL_KIBIBYTES}")
 
     def _connection(self, on_disk: bool) -> sqlite3.Connection:
         """A scope that does not exist is read from an empty cache in memory, which leaves no trace."""

@@ -6,6 +6,8 @@ import sqlite3
 from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
+from gitmem.index.rows import Rows, insert
+from gitmem.index.substrings import Substrings
 from gitmem.model.entity import Entity
 from gitmem.model.facts import is_hidden
 from gitmem.model.text import fold, is_unicode
@@ -20,6 +22,8 @@ CREATE TABLE former (name TEXT, old TEXT, PRIMARY KEY (name, old)) WITHOUT ROWID
 CREATE INDEX former_by_old ON former (old);
 """
 
+_NODES = "nodes (rowid, name, folded, type, observations, lowered)"
+_encode = json.JSONEncoder(ensure_ascii=False).encode
 _NEIGHBOURS = 1000  # how far either side of a mistyped name to look for the one that was meant
 
 
@@ -41,21 +45,27 @@ class Edge(NamedTuple):
 class Graph:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
+        self._substrings = Substrings(db)
 
     def update(self, removed: Collection[str], added: Iterable[Entity]) -> None:
+        db = self._db
+        old = [row for name in removed for row in db.execute("SELECT rowid, lowered FROM nodes WHERE name = ?", [name])]
         for table, column in (("nodes", "name"), ("edges", "source"), ("former", "name"), ("hidden", "name")):
-            self._db.executemany(f"DELETE FROM {table} WHERE {column} = ?", ([name] for name in removed))
+            db.executemany(f"DELETE FROM {table} WHERE {column} = ?", zip(removed))
+        row = db.execute("SELECT coalesce(max(rowid), 0) FROM nodes").fetchone()[0]
+        rows: Rows = {"edges": [], "former": [], "hidden": [], _NODES: []}
         for entity in added:
             name = entity.name
-            self._db.executemany("INSERT INTO edges VALUES (?, ?, ?)", ((name, *r) for r in entity.relations))
-            self._db.executemany("INSERT INTO former VALUES (?, ?)", ((name, old) for old in entity.formerly))
+            rows["edges"] += [(name, *relation) for relation in entity.relations]
+            rows["former"] += [(name, former) for former in entity.formerly]
             if is_hidden(entity):
-                self._db.execute("INSERT INTO hidden VALUES (?)", [name])
+                rows["hidden"].append((name,))
             elif not entity.placeholder:
                 texts = entity.observations
-                lowered = "\n".join(text.lower() for text in (name, entity.type, *texts))
-                row = (name, fold(name), entity.type, json.dumps(texts, ensure_ascii=False), lowered)
-                self._db.execute("INSERT INTO nodes VALUES (?, ?, ?, ?, ?)", row)
+                lowered = "\n".join(map(str.lower, (name, entity.type, *texts)))
+                rows[_NODES].append((row := row + 1, name, fold(name), entity.type, _encode(texts), lowered))
+        insert(db, rows)
+        self._substrings.update(old, [(node[0], node[-1]) for node in rows[_NODES]])
 
     def named(self, names: Iterable[str]) -> list[Node]:
         return [node for name in sorted(set(names)) for node in self._nodes("name = ?", [name])]
@@ -63,7 +73,13 @@ class Graph:
     def matching(self, text: str = "", start: str = "") -> Iterator[Node]:
         """In order of name from `start` on, those with `text` in their name, type or an observation."""
         lowered = text.lower()
-        nodes = self._nodes("name >= ? AND instr(lowered, ?) ORDER BY name", [start, lowered])
+        if not text:
+            return self._nodes("name >= ? ORDER BY name", [start])
+        if candidates := self._substrings.candidates(lowered):
+            narrowed = "rowid IN (SELECT rowid FROM node_words(?)) AND +name >= ? AND instr(lowered, ?) ORDER BY +name"
+            nodes = self._nodes(narrowed, [candidates, start, lowered])
+        else:
+            nodes = self._nodes("name >= ? AND instr(lowered, ?) ORDER BY name", [start, lowered])
         # Line breaks separate the fields, so only a query with one can match across two.
         return (node for node in nodes if node.mentions(lowered)) if "\n" in text else nodes
 
@@ -101,6 +117,11 @@ class Graph:
 
     def renamed_from(self, old: str) -> list[str]:
         return [name for (name,) in self._db.execute("SELECT name FROM former WHERE old = ? ORDER BY name", [old])]
+
+    def renamed_from_any(self, names: Collection[str]) -> list[str]:
+        if len(names) > _NEIGHBOURS:
+            return [name for name, old in self._db.execute("SELECT * FROM former") if old in names]
+        return [name for old in names for name in self.renamed_from(old)]
 
     def near(self, name: str) -> list[str]:
         """Up to three names that may have been meant."""

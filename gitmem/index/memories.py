@@ -1,9 +1,12 @@
 """The facts and passages at the scope's tip, with a word index over them."""
 
 import sqlite3
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import lru_cache
+from typing import Any
 
 from gitmem.index.history import History, Moment
+from gitmem.index.rows import insert
 from gitmem.model import items, times, words
 from gitmem.model.entity import Entity, Fact
 from gitmem.model.facts import FACT_TYPE, Memory, Standing, fact_id, is_hidden
@@ -23,16 +26,25 @@ CREATE VIRTUAL TABLE words USING fts5 (
     terms, content = '', detail = none, columnsize = 0, tokenize = "ascii tokenchars '+#'"
 );
 CREATE VIRTUAL TABLE vocabulary USING fts5vocab (words, row);
+CREATE TABLE tally (one INTEGER PRIMARY KEY, memories INTEGER);
 CREATE TABLE vectors (id TEXT PRIMARY KEY, model TEXT, vector BLOB);
 """
 
 _COLUMNS = "id, entity, kind, text, tier, retracted, source, replaces, time, saved, terms, name_terms"
 _LAST = "\U0010ffff"
 _MOST_VARIANTS = 10
+_MOST_WAITING = 20_000  # rows
 
 
 def _order(seconds: float) -> str:
     return f"{seconds:019.6f}"
+
+
+@lru_cache(1024)
+def _placed(stated: str, committed: int) -> tuple[float, str]:
+    seconds = times.parse(stated) if stated else None
+    seconds = times.bounded(committed if seconds is None else seconds)
+    return seconds, _order(seconds)
 
 
 def _among(column: str, values: Collection[str]) -> str:
@@ -44,47 +56,65 @@ class Memories:
     def __init__(self, db: sqlite3.Connection, history: History) -> None:
         self._db = db
         self._history = history
+        self._holders: dict[str, int] = {}
 
-    def refresh(self, name: str, entity: Entity | None) -> None:
-        """Make the entity's rows what they should be, rewriting only those that differ."""
-        rows = self._db.execute(f"SELECT row, {_COLUMNS} FROM memories WHERE entity = ?", [name]).fetchall()
-        present = {Memory._make(columns): row for row, *columns in rows}
-        wanted = list(self._memories(entity, present)) if entity and not entity.placeholder else []
-        ids = {memory.id for memory in wanted}
-        for memory in present.keys() - wanted:
-            row = present[memory]
+    def refresh(self, entities: Iterable[tuple[str, Entity | None]]) -> None:
+        """Make these entities' rows what they should be, rewriting only those that differ."""
+        db, added = self._db, list[tuple[Any, ...]]()
+        row = self._number("SELECT coalesce(max(row), 0) FROM memories")
+        was_empty, growth = row == 0, 0
+        for name, entity in entities:
+            rows = () if was_empty else db.execute(f"SELECT row, {_COLUMNS} FROM memories WHERE entity = ?", [name])
+            present = {Memory._make(columns): number for number, *columns in rows}
+            wanted = self._memories(entity, present) if entity and not entity.placeholder else []
+            if present:
+                self._remove(
+                    {memory: present[memory] for memory in present.keys() - wanted}, {one.id for one in wanted}
+                )
+            growth += len(wanted) - len(present)
+            for memory in wanted:
+                if not present or memory not in present:
+                    gist = items.fact_key(words.gist(memory.text)) if memory.kind == "fact" else None
+                    added.append((row := row + 1, *memory, memory.standing, gist))
+            if len(added) > _MOST_WAITING:
+                self._add(added)
+        self._add(added)
+        db.execute("INSERT OR REPLACE INTO tally VALUES (1, ?)", [self.total() + growth])
+
+    def _add(self, rows: list[tuple[Any, ...]]) -> None:
+        insert(self._db, {"memories": rows})
+        self._db.executemany("INSERT INTO words (rowid, terms) VALUES (?, ?)", [(row[0], row[-4]) for row in rows])
+        rows.clear()
+
+    def _remove(self, rows: Mapping[Memory, int], staying: Collection[str]) -> None:
+        for memory, row in rows.items():
             self._db.execute("DELETE FROM memories WHERE row = ?", [row])
             self._db.execute("INSERT INTO words (words, rowid, terms) VALUES ('delete', ?, ?)", [row, memory.terms])
-            if memory.id not in ids:
+            if memory.id not in staying:
                 self._db.execute("DELETE FROM vectors WHERE id = ?", [memory.id])
-        for memory in wanted:
-            if memory not in present:
-                gist = items.key(words.gist(memory.text)) if memory.kind == "fact" else None
-                values = (*memory, memory.standing, gist)
-                row = self._db.execute(f"INSERT INTO memories VALUES (NULL{', ?' * len(values)})", values).lastrowid
-                self._db.execute("INSERT INTO words (rowid, terms) VALUES (?, ?)", [row, memory.terms])
 
-    def _memories(self, entity: Entity, present: Collection[Memory]) -> Iterator[Memory]:
-        moments: dict[int, Moment] = {}
-        for name in (*entity.formerly, entity.name):
-            moments |= self._history.last_changes(name)
-        name_terms = " ".join(words.name_terms(entity.name)) if entity.type != FACT_TYPE else ""
+    def _memories(self, entity: Entity, present: Collection[Memory]) -> list[Memory]:
+        name, moments = entity.name, dict[int, Moment]()
+        for known_as in (*entity.formerly, name):
+            moments |= self._history.last_changes(known_as)
+        of_the_name = words.name_terms(name) if entity.type != FACT_TYPE else []
+        name_terms = " ".join(of_the_name)
         known = {memory.text: memory.terms for memory in present if memory.name_terms == name_terms}
-        parts = [("fact", items.fact_key(fact.text), fact) for fact in entity.facts]
+        parts: list[tuple[Any, int, Fact]] = [("fact", items.fact_key(fact.text), fact) for fact in entity.facts]
         parts += [("passage", items.passage_key(text), Fact(text)) for text in items.passages(entity.note)]
         if not is_hidden(entity):
-            parts.append(("name", items.EXISTENCE, Fact(f"{entity.name} {entity.type}")))
-        for kind, item, fact in parts:
-            moment = moments.get(item) or Moment(self._history.log(entity.name, 1)[0].time, 0, 0)
-            stated = times.parse(fact.time) if fact.time else None
-            seconds = times.bounded(moment.time if stated is None else stated)
-            key = fact_id(entity.name, fact.text if kind == "fact" else f"\0{kind}\0{fact.text}")
-            terms = known.get(fact.text)
-            if terms is None:
-                terms = " ".join(dict.fromkeys([*words.terms(fact.text), *name_terms.split()]))
-            order = f"{_order(seconds)}-{moment.depth:09}-{moment.position:09}-{key}"
-            marks = (fact.tier, fact.retracted, fact.source, fact.replaces)
-            yield Memory._make((key, entity.name, kind, fact.text, *marks, seconds, order, terms, name_terms))
+            parts.append(("name", items.EXISTENCE, Fact(f"{name} {entity.type}")))
+        found = []
+        for kind, item, (text, tier, source, retracted, stated, replaces) in parts:
+            committed, depth, position = moments.get(item) or (self._history.log(name, 1)[0].time, 0, 0)
+            seconds, start = _placed(stated, committed)
+            key = fact_id(name, text if kind == "fact" else f"\0{kind}\0{text}")
+            terms = known[text] if text in known else " ".join(dict.fromkeys(words.terms(text) + of_the_name))
+            order = f"{start}-{depth:09}-{position:09}-{key}"
+            found.append(
+                Memory(key, name, kind, text, tier, retracted, source, replaces, seconds, order, terms, name_terms)
+            )
+        return found
 
     def by_id(self, prefix: str) -> list[Memory]:
         return self._select(
@@ -93,7 +123,7 @@ class Memories:
 
     def alike(self, text: str) -> list[Memory]:
         """The facts that are this text apart from case, spacing and sentence punctuation."""
-        return self._select("WHERE gist = ? ORDER BY saved", items.key(words.gist(text)))
+        return self._select("WHERE gist = ? ORDER BY saved", items.fact_key(words.gist(text)))
 
     def facts(
         self,
@@ -118,13 +148,15 @@ class Memories:
         return counts | {"sourced": self._number(sourced), "notes": self._number(notes)}
 
     def total(self) -> int:
-        return self._number("SELECT count(*) FROM memories")
+        return self._number("SELECT coalesce(sum(memories), 0) FROM tally")
 
     def any_tentative(self) -> bool:
         return bool(self.facts(["tentative"], limit=1))
 
     def holders(self, term: str) -> int:
-        return self._number("SELECT coalesce(sum(doc), 0) FROM vocabulary WHERE term = ?", term)
+        if term not in self._holders:
+            self._holders[term] = self._number("SELECT coalesce(sum(doc), 0) FROM vocabulary WHERE term = ?", term)
+        return self._holders[term]
 
     def completions(self, prefix: str) -> dict[str, int]:
         """Longer terms that begin like this, and how many memories hold each."""

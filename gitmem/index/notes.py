@@ -4,6 +4,7 @@ import sqlite3
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
+from gitmem.index.rows import Rows, insert
 from gitmem.model import links
 from gitmem.model.entity import Entity
 from gitmem.model.facts import FACT_TYPE, is_hidden
@@ -35,19 +36,17 @@ class Notes:
     def update(self, removed: Collection[str], added: Iterable[Entity]) -> None:
         for table in ("notes", "handles", "links"):
             self._db.executemany(f"DELETE FROM {table} WHERE name = ?", ([name] for name in removed))
+        rows: Rows = {"notes": [], "handles": [], "links": []}
         for entity in added:
             if entity.placeholder or is_hidden(entity):
                 continue
             name = entity.name
             if entity.note or entity.type != FACT_TYPE:
-                self._db.execute(
-                    "INSERT INTO notes VALUES (?, ?, ?, ?)", (name, entity.type, len(entity.note), is_core(entity))
-                )
-            handles = ((*handle, links.key(handle.text)) for handle in links.handles(entity))
-            self._db.executemany("INSERT OR IGNORE INTO handles VALUES (?, ?, ?, ?)", handles)
+                rows["notes"].append((name, entity.type, len(entity.note), is_core(entity)))
+            rows["handles"] += [(*handle, links.key(handle.text)) for handle in links.handles(entity)]
             targets = {to: True for _, to in entity.relations} | dict.fromkeys(links.targets(entity), False)
-            rows = ((name, to, key, relation) for to, relation in targets.items() for key in links.keys(to))
-            self._db.executemany("INSERT INTO links VALUES (?, ?, ?, ?)", rows)
+            rows["links"] += [(name, to, key, relation) for to, relation in targets.items() for key in links.keys(to)]
+        insert(self._db, rows)
 
     def listed(self, start: str = "", limit: int = -1) -> list[Note]:
         """Every entity by name, but for those that only hold a fact."""

@@ -9,7 +9,7 @@ from typing import TypeVar
 from gitmem.git.commits import Commit, in_order
 from gitmem.git.refs import checkpoints
 from gitmem.git.repository import Repository
-from gitmem.index import graph, history, memories, notes, revisions
+from gitmem.index import graph, history, memories, notes, revisions, substrings
 from gitmem.index.ancestry import Ancestry
 from gitmem.index.snapshot import Snapshot
 from gitmem.model import items, message
@@ -21,8 +21,15 @@ from gitmem.progress import Progress, silent
 T = TypeVar("T")
 
 # Raise this with any change to the tables, or to what is derived into them.
-VERSION = 10
-SCHEMA = "CREATE TABLE tip (id TEXT, deleted INTEGER);" + history.SCHEMA + graph.SCHEMA + memories.SCHEMA + notes.SCHEMA
+VERSION = 11
+SCHEMA = (
+    "CREATE TABLE tip (id TEXT, deleted INTEGER);"
+    + history.SCHEMA
+    + graph.SCHEMA
+    + memories.SCHEMA
+    + notes.SCHEMA
+    + substrings.SCHEMA
+)
 _DERIVED = (
     *(f"* FROM {table}" for table in ("nodes", "edges", "hidden", "notes", "handles", "links", "tip", "vocabulary")),
     "id, entity, text, tier, retracted, source, terms FROM memories",
@@ -119,16 +126,17 @@ class View:
         self.graph.update(before, progress(after.values(), "Indexing names"))
         self.notes.update(before, progress(after.values(), "Indexing links"))
         # An entity that changed and changed back has new times, and a renamed one takes its old name's.
-        touched.update(before, after, *map(self.graph.renamed_from, list(touched)))
-        for name in progress(sorted(touched), "Indexing facts"):
-            self.memories.refresh(name, after.get(name) or snapshot.get(name))
+        touched.update(before, after, self.graph.renamed_from_any(touched))
+        names = progress(sorted(touched), "Indexing facts")
+        self.memories.refresh((name, after.get(name) or snapshot.get(name)) for name in names)
         self._db.execute("DELETE FROM tip")
         self._db.execute("INSERT INTO tip VALUES (?, ?)", [snapshot.commit, snapshot.manifest().deleted == self.scope])
 
     def _clear(self) -> None:
         for table in re.findall(r"CREATE TABLE (\w+)", SCHEMA):
             self._db.execute(f"DELETE FROM {table}")
-        self._db.execute("INSERT INTO words (words) VALUES ('delete-all')")
+        for table in ("words", "node_words"):
+            self._db.execute(f"INSERT INTO {table} ({table}) VALUES ('delete-all')")
 
     def _record(self, commit: Commit, progress: Progress) -> tuple[Entities, Entities]:
         """Returns the changes since the first parent. A merge touches what differs from all its parents."""

@@ -1,11 +1,13 @@
 """Checking a store, and mending what can be mended. Whatever is replaced is first set aside, never deleted."""
 
 import os
+import re
 import time
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import NamedTuple
 
+from gitmem.disk import read_file, write_file
 from gitmem.errors import GitmemError, from_os_error
 from gitmem.git import lockfiles
 from gitmem.git.refs import branch
@@ -16,7 +18,7 @@ from gitmem.model.text import count, quote, quote_all
 from gitmem.store.scan import EVERYTHING
 from gitmem.store.scope import Scope
 from gitmem.store.state import StateFile
-from gitmem.store.store import Store
+from gitmem.store.store import DEFAULT_SCOPE, Store
 
 AREAS = ("state", "refs", "objects", "cache", "worktrees", "names", "relations", "secrets", "remotes")
 
@@ -94,6 +96,8 @@ def _take_the_lock(store: Store) -> None:
 
 def _refs(store: Store) -> Iterator[Finding]:
     repo = store.repo
+    if not re.match(rb"ref: refs/|[0-9a-f]{40}", read_file(head := repo.git_dir / "HEAD") or b""):
+        yield Finding("refs", f"{head} is damaged, so stock git cannot open the store.", fix=partial(_mend_head, store))
     for lock in (path for path in repo.git_dir.glob("refs/**/*.lock") if _age(path) > lockfiles.STALE_SECONDS):
         yield Finding("refs", f"{lock} was left by a process that died.", fix=partial(salvage.set_aside, store, lock))
     folders = (path.name for path in repo.git_dir.glob("worktrees/*") if (store.root / path.name / ".gitmem").exists())
@@ -104,6 +108,12 @@ def _refs(store: Store) -> Iterator[Finding]:
             problem = error.cause
         if problem:
             yield Finding("refs", problem, fix=partial(salvage.restore_branch, store, name))
+
+
+def _mend_head(store: Store) -> None:
+    with store.locked():
+        salvage.set_aside(store, head := store.repo.git_dir / "HEAD")
+        write_file(head, f"ref: {branch(DEFAULT_SCOPE)}\n".encode(), store.repo.scratch)
 
 
 def _age(path: os.PathLike[str]) -> float:

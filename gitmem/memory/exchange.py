@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from gitmem.errors import BadInput, GitmemError, RemoteError
 from gitmem.git.refs import SCOPES, checkpoints
 from gitmem.git.remotes import Remote
+from gitmem.memory.scopes import shares_history
 from gitmem.model.changes import Change
 from gitmem.model.merge import Report
 from gitmem.model.paths import check_ref_name
@@ -64,6 +65,12 @@ class Exchange:
 
     def covers(self, scope: str) -> bool:
         return self.remote.carries(scope) and (self.order.scope is None or nfc(self.order.scope) == scope)
+
+    def bears_on(self, scope: str) -> bool:
+        """A purge of a scope's history concerns its forks too."""
+        if self.covers(scope) or not self.remote.carries(scope) or scope not in self.store.scopes():
+            return self.covers(scope)
+        return any(shares_history(self.store.scope(scope), self.store.scope(name)) for name in self.scopes())
 
     def scopes(self) -> list[str]:
         """Those that exist here."""

@@ -51,10 +51,10 @@ def _fetched(exchange: Exchange) -> Iterator["_Fetched"]:
     def wanted(refs: Refs) -> Iterator[str]:
         for name, tip in scopes_in(refs).items():
             with suppress(GitmemError):  # the scope's own turn reports it
-                if exchange.covers(name):
+                if exchange.bears_on(name):
                     known = store.repo.refs.names(checkpoints(name))
                     marks = (target for mark, target in checkpoints_in(refs, name).items() if mark not in known)
-                    yield from (commit for commit in (tip, *marks) if not _has(store.scope(name), commit))
+                    yield from (commit for commit in (tip, *marks) if not store.scope(name).has(commit))
 
     offers: list[str | None] = []
     for name in filter(exchange.remote.carries, store.scopes()):
@@ -73,12 +73,12 @@ class _Fetched:
         self._store = exchange.store
         self._incoming = incoming
         self._folder = folder
-        self._tips = {name: tip for name, tip in scopes_in(refs).items() if exchange.covers(name)}
+        self._tips = {name: tip for name, tip in scopes_in(refs).items() if exchange.bears_on(name)}
         self._arrivals: dict[str, _Arrival] = {}
         # For each scope that a purge has split: our outdated commits and the remote's, with their replacements.
         self._outdated: dict[str, tuple[Refs, Refs]] = {}
         for name, tip in self._tips.items():
-            with exchange.result(name):
+            with exchange.result(name) if exchange.covers(name) else suppress(GitmemError):
                 for twin in (one for one in self._store.scopes() if one != name and twin_key(one) == twin_key(name)):
                     raise Refused(
                         f"Some file systems cannot tell the remote's scope {quote(name)} from {quote(twin)} here.",
@@ -92,14 +92,14 @@ class _Fetched:
             self._adopt_purge()
         self.refuse_outdated()
         for name in sorted({*exchange.scopes(), *self._tips}):
-            if name in self._arrivals or not exchange.has_failed(name):
+            if exchange.covers(name) and (name in self._arrivals or not exchange.has_failed(name)):
                 with exchange.result(name) as result:
                     self._take(self._store.scope(name), result)
 
     def refuse_outdated(self) -> None:
         old = {commit for ours, _ in self._outdated.values() for commit in ours}
         # A fork has the old commits too, and must not bring them back to the remote.
-        forks = [name for name in self._exchange.scopes() if any(_has(self._store.scope(name), one) for one in old)]
+        forks = [name for name in self._exchange.scopes() if any(self._store.scope(name).has(one) for one in old)]
         for name in {*self._outdated, *forks}:
             self._arrivals.pop(name, None)
             with self._exchange.result(name):
@@ -122,16 +122,25 @@ class _Fetched:
         ours, theirs = ({c: new for pair in self._outdated.values() for c, new in pair[n].items()} for n in (0, 1))
         tips = {exchange.remote.tracking_ref(name): arrival.tip for name, arrival in self._arrivals.items()}
         objects = {name: item for arrival in self._arrivals.values() for name, item in arrival.objects.items()}
-        replayed = purge.adopt(self._store, lambda: self._admit(objects), ours, theirs, tips)
+        undone = any(
+            self._store.repo.commit(mine).replaces.keys() & self._incoming.commit(new).replaces
+            for mine, new in ours.items()
+            if mine not in self._incoming.commit(new).replaces
+        )
+        target, replayed = purge.adopt(self._store, lambda: self._admit(objects), ours, theirs, tips)
         for name, arrival in self._arrivals.items():
             tip = self._store.repo.refs.get(exchange.remote.tracking_ref(name)) or arrival.tip
             self._arrivals[name] = arrival._replace(tip=tip, objects={})
         self._outdated.clear()
         for name in names:
-            notes = exchange.results[name].warnings
+            notes = exchange.results.setdefault(name, Synced(exchange.remote.name, name)).warnings
             notes.append(f"{name} now has only the purged history.")
             notes += [f"What was purged was also taken out of {count(replayed, 'later commit')}."] * bool(replayed)
             notes += ["The remote still has the old one. Replace it with `gitmem push --purged`."] * bool(theirs)
+            notes += ["That history lacks a purge that was made here. Run yours again."] * undone
+        exchange.results[names[0]].warnings += (
+            f"It is still in {path}" for path in purge.leftovers(self._store, target)
+        )
 
     def _take(self, scope: Scope, result: Synced) -> None:
         if arrival := self._arrivals.get(scope.name):
@@ -143,7 +152,7 @@ class _Fetched:
         result.commit = scope.tip
         known = self._store.repo.refs.names(checkpoints(scope.name))
         for mark, target in checkpoints_in(self.refs, scope.name).items():
-            if mark not in known and _has(scope, commit := self._incoming.peeled(target)):
+            if mark not in known and scope.has(commit := self._incoming.peeled(target)):
                 try:
                     past.checkpoint(scope, mark, commit)
                 except (BadInput, Refused) as error:
@@ -172,10 +181,6 @@ class _Fetched:
         elif items:
             with self._store.locked():
                 repo.objects.write(NewObjects({name: (item.kind, read(name)) for name, item in items.items()}))
-
-
-def _has(scope: Scope, commit: str) -> bool:
-    return scope.read(lambda view: commit in view.history)
 
 
 def _latest(view: View) -> list[str]:

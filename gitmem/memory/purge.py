@@ -3,33 +3,28 @@
 import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from gitmem.errors import BadInput, NotFound
 from gitmem.git.commits import in_order
+from gitmem.git.hindsight import Hindsight
 from gitmem.git.objects import object_id
 from gitmem.git.rewriting import Rewriter
 from gitmem.index.view import View
-from gitmem.memory.scopes import shares_history
+from gitmem.memory.scopes import copied, shares_history
 from gitmem.model import erasure, limits
 from gitmem.model.entity import Entity
-from gitmem.model.erasure import Eraser
+from gitmem.model.erasure import Eraser, Target
 from gitmem.model.text import quote, quote_all
 from gitmem.store.scope import Scope
 from gitmem.store.store import Store
 
 
-@dataclass
-class Target:
+class Order(NamedTuple):
     scopes: list[str]
-    texts: list[str] = field(default_factory=list)
-    names: set[str] = field(default_factory=set)
-    reused: set[str] = field(default_factory=set)  # of `names`, those that another entity has had since
-    spared: set[str] = field(default_factory=set)  # that entity's blobs
-
-    def eraser(self) -> Eraser:
-        return Eraser(self.texts, self.names, self.reused)
+    target: Target
 
 
 @dataclass
@@ -42,15 +37,15 @@ class Extent:
     files: int
 
 
-def of_text(store: Store, text: str, scope: Scope | None = None) -> Target:
+def of_text(store: Store, text: str, scope: Scope | None = None) -> Order:
     """In every scope, or in one and those that share its history."""
     limits.check_unicode(text, "text")
     if len(text := text.strip()) < erasure.SHORTEST or text.lower() in erasure.MARK:
         raise BadInput("That text could match anywhere.", f"Give at least {erasure.SHORTEST} telling characters.")
-    return Target(_family(scope) if scope else store.scopes(), [text])
+    return Order(_family(scope) if scope else store.scopes(), Target([text]))
 
 
-def of_entity(scope: Scope, name: str) -> Target:
+def of_entity(scope: Scope, name: str) -> Order:
     """Under all its names: in this scope, in those that share its history, and in those that it was copied to."""
     store = scope.store
     others = [other for other in store.scopes() if store.scope(other).read(lambda view: view.history.log(name, 1))]
@@ -61,17 +56,17 @@ def of_entity(scope: Scope, name: str) -> Target:
         raise BadInput(f"{quote(name)} is now {quote(trail)}.", "Purge that entity, or only the old name with --text.")
     ours = scope.read(lambda view: _substance(view, name))
     copies = [one for one in map(store.scope, others) if ours & one.read(lambda view: _substance(view, name))]
-    target = Target(sorted({member for one in (scope, *copies) for member in _family(one)}))
-    for member in target.scopes:
-        store.scope(member).read(lambda view: _add_names(view, name, target))
-    return target
+    order = Order(sorted({member for one in (scope, *copies) for member in _family(one)}), Target())
+    for member in order.scopes:
+        store.scope(member).read(lambda view: _add_names(view, name, order.target))
+    return order
 
 
-def survey(store: Store, target: Target) -> list[Extent]:
+def survey(store: Store, order: Order) -> list[Extent]:
     """The scopes that would change."""
     found = []
-    for name in target.scopes:
-        rewriter = Rewriter(store.repo, target.eraser(), spared=target.spared)
+    for name in order.scopes:
+        rewriter = Rewriter(store.repo, order.target)
         with store.lock.threads:
             rewriter.rewrite(store.scope(name).tip or "")
         if rewriter.replaced:
@@ -79,53 +74,56 @@ def survey(store: Store, target: Target) -> list[Extent]:
     return found
 
 
-def purge(store: Store, target: Target) -> None:
+def purge(store: Store, order: Order) -> None:
     forgetting = store.forgetting
-    for name in target.scopes:
+    for name in order.scopes:
         store.scope(name).check_idle()
     with forgetting.begun():
-        forgetting.replace(forgetting.rewriter(target.eraser(), target.spared), target.scopes)
+        forgetting.replace(forgetting.rewriter(order.target), order.scopes)
 
 
 def adopt(
-    store: Store,
-    admit: Callable[[], None],
-    ours: Mapping[str, str],
-    theirs: Mapping[str, str],
-    tips: Mapping[str, str],
-) -> int:
-    """Follow a purge that one side has made. Returns how many of the other side's own commits lost something.
+    store: Store, admit: Callable[[], None], ours: Mapping[str, str], theirs: Mapping[str, str], tips: Mapping[str, str]
+) -> tuple[Target, int]:
+    """Follow a purge that one side has made. Returns what went, and how many further commits lost something.
 
     `ours` and `theirs` map each side's outdated commits to their replacements, and `admit` stores a remote's objects.
     Each ref in `tips` is set to that commit of the remote's, as it is without what was purged.
     """
-    forgetting = store.forgetting
-    scopes = [name for name in store.scopes() if store.scope(name).read(lambda v: any(c in v.history for c in ours))]
-    with forgetting.begun():
+    outdated = [one for one in map(store.scope, store.scopes()) if any(one.has(commit) for commit in ours)]
+    copies = (
+        name
+        for name in store.scopes()
+        if any(one.has(c) for c in copied(store.scope(name)).values() for one in outdated)
+    )
+    scopes = sorted({*(one.name for one in outdated), *copies})
+    with store.forgetting.begun():
         admit()
-        rewriter = forgetting.rewriter(Eraser())
-        rewriter.learn([*theirs.items(), *ours.items()])
+        learned = Hindsight(store.repo, [*theirs.items(), *ours.items()])
+        rewriter = store.forgetting.rewriter(learned.target)
+        rewriter.replaced.update({**theirs, **ours})
+        rewriter.paths.update(learned.paths)
+        rewriter.eraser.renamed.update(learned.renamed)
         # The side that has purged keeps every commit, with whatever has been written there since.
         here = filter(None, (store.scope(name).tip for name in store.scopes() if name not in scopes))
         settled = [*(here if theirs else tips.values()), *ours.values(), *theirs.values()]
         rewriter.kept.update(commit.id for commit in in_order(settled, store.repo.commit))
-        forgetting.replace(rewriter, scopes, {ref: rewriter.rewrite(tip) for ref, tip in tips.items()})
-    return len(rewriter.altered)
+        store.forgetting.replace(rewriter, scopes, {ref: rewriter.rewrite(tip) for ref, tip in tips.items()})
+    return learned.target, len(rewriter.altered)
 
 
 def leftovers(store: Store, target: Target) -> Iterator[Path]:
     """Files in the scopes' folders that still have it in their name or their text."""
-    eraser = Eraser([*target.texts, *(name for name in target.names - target.reused if len(name) >= erasure.SHORTEST)])
+    names = (name for name in target.names - target.reused if len(name) >= erasure.SHORTEST)
+    eraser = Eraser(Target([*target.texts, *names]))
     for folder, _, files in os.walk(store.root):
         if Path(folder).relative_to(store.root).parts[:2] in ((".git", "objects"), (".git", "gitmem")):
             continue
         for path in (Path(folder, file) for file in files if file != "index"):
             with suppress(OSError):
                 readable = not path.is_symlink() and path.is_file() and path.stat().st_size <= limits.FILE_BYTES
-                text = (
-                    f"{path.relative_to(store.root)}\0{path.read_bytes().decode(errors='replace') if readable else ''}"
-                )
-                if eraser.text(text) != text:
+                found = path.relative_to(store.root).as_posix(), path.read_bytes() if readable else b""
+                if eraser.file(*found, None) != found:
                     yield path
 
 
@@ -161,4 +159,4 @@ def _add_names(view: View, name: str, target: Target) -> None:
             for depth, entity in _versions(view, old):
                 if depth > until:
                     target.reused.add(old)
-                    target.spared.add(object_id("blob", entity.stored))
+                (target.spared if depth > until else target.doomed).add(object_id("blob", entity.stored))

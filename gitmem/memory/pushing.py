@@ -7,7 +7,7 @@ from gitmem.git import packs, transport
 from gitmem.git.refs import branch, checkpoints
 from gitmem.index.view import View
 from gitmem.memory.exchange import Exchange, Refs, Rejected, checkpoints_in, scopes_in
-from gitmem.model.text import quote
+from gitmem.model.text import quote, quote_all
 from gitmem.store import forgetting
 
 _NO_REF = "0" * 40
@@ -28,6 +28,10 @@ def push(exchange: Exchange, seen: Refs | None) -> list[str]:
         for name in ready:
             with exchange.result(name):
                 offers[name] = store.scope(name).read(partial(_offer, exchange, refs))
+        others = [name for name in scopes_in(refs) if name not in ready and not exchange.has_failed(name)]
+        if exchange.order.purged and others:
+            note = f"The remote also has {quote_all(others)}. Any fork among them keeps the old history alive."
+            exchange.results[ready[0]].warnings.append(note)
         commits = dict.fromkeys(commit for offer in offers.values() for commit in offer.commits)
         return {ref: new for offer in offers.values() for ref, new in offer.refs.items()}, store.repo.brought_by(
             commits

@@ -1,7 +1,6 @@
 """Scopes as branches: listing, forking, comparing, merging and deleting them."""
 
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 from gitmem.errors import BadInput, Refused
@@ -74,7 +73,7 @@ def merge(source: Scope, target: Scope, how: Write, squash: bool = False) -> Out
     tip = source.read(lambda view: view.resolve("HEAD").commit)
     copies: dict[str, str] = {}
     for one, other in ((target, source), (source, target)):
-        copies |= {copy: old for copy, old in one.read(_copies).items() if other.read(partial(_has, commit=old))}
+        copies |= {copy: old for copy, old in copied(one).items() if other.has(old)}
     exposed = any(one.carries(target.name) and not one.carries(source.name) for one in list_remotes(source.store))
     if squash or exposed or not shares_history(source, target):
         return target.write("merge", how, lambda draft: _copy(draft, tip, copies))
@@ -98,12 +97,12 @@ def set_deleted(scope: Scope, how: Write, deleted: bool) -> Outcome[None]:
     return scope.write("delete_scope" if deleted else "restore_scope", how, change)
 
 
-def _has(view: View, commit: str) -> bool:
-    return commit in view.history
+def copied(scope: Scope) -> dict[str, str]:
+    """Each copy that was not reverted, with the other scope's commit that it took."""
+    return scope.read(_copies)
 
 
 def _copies(view: View) -> dict[str, str]:
-    """Each copy that was not reverted, with the other scope's commit that it took."""
     undone: set[str] = set()
     undoing = [entry for op in ("revert", "undo") for entry in view.history.select(Selection(op=op))]
     for entry in sorted(undoing, key=lambda entry: -entry.depth):

@@ -73,10 +73,10 @@ def _run(exchange: Exchange) -> None:
     from gitmem.memory import pulling, pushing
 
     seen = pulling.pull(exchange) if exchange.order.pull else None
+    if seen is None and not exchange.order.purged:
+        pulling.look_for_purges(exchange)  # or a fork could bring the remote what was purged there
     for attempt in range(1, _ATTEMPTS + 1) if exchange.order.push else ():
         rejected = pushing.push(exchange, seen)
-        if rejected and seen is None:
-            pulling.look_for_purges(exchange)
         if not rejected or seen is None or attempt == _ATTEMPTS:
             return
         time.sleep(random.uniform(0, 0.05 * attempt))

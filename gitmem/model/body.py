@@ -15,6 +15,9 @@ END_OF_NOTE = "<!-- end of note -->"
 _HEADING = re.compile(r"#{1,6}(?:\s|$)")
 _LIST_HEADING = re.compile(r"##[ \t]+(observations|relations):?\s*", re.IGNORECASE | re.ASCII)
 _BULLET = re.compile(r"( {0,3})(?:[-*+]|[0-9]{1,9}[.)])(?:\s|$)")
+# Most files are just this, and are read five times as fast for it.
+_BULLETS = r"((?:\n- \S.*+(?<=\S))++)\n"
+_ONLY_LISTS = re.compile(rf"(?:## Observations{_BULLETS})?(?:(?(1)\n)## Relations{_BULLETS})?")
 _FENCE = re.compile(r"`{3,}(?=[^`]*$)|~{3,}")
 
 
@@ -51,6 +54,11 @@ def _render_list(heading: str, bullets: Iterable[str]) -> str:
 
 def parse(text: str) -> Body:
     """Whatever is not a bullet of one of the two lists is note, wherever it stands."""
+    if plain := _ONLY_LISTS.fullmatch(text):
+        said = list(map(parse_fact, (plain[1] or "").split("\n- ")[1:]))
+        related = list(map(parse_relation, (plain[2] or "").split("\n- ")[1:]))
+        if all(related) and len({fact.text for fact in said}) == len(said):
+            return Body("", tuple(said), tuple(dict.fromkeys(filter(None, related))))
     lines = text.removesuffix("\n").split("\n")
     passages: list[list[str]] = [[]]
     if END_OF_NOTE in text and (ends := [n for n, line in enumerate(lines) if line.rstrip() == END_OF_NOTE]):

@@ -23,7 +23,8 @@ _LINK = re.compile(r"\[\[([^\[\]|]*)(?:\|[^\[\]]*)?\]\]")
 
 
 def _escape(pattern: re.Pattern[str], text: str) -> str:
-    return pattern.sub(lambda found: f"&#{ord(found[0])};", text)
+    is_plain = pattern is _IN_FACT and text.isprintable() and "&" not in text and text == text.strip()
+    return text if is_plain else pattern.sub(lambda found: f"&#{ord(found[0])};", text)
 
 
 def _unescape(text: str) -> str:

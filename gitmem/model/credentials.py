@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-_GAP = r"(?:\s|\\[rn])"  # a key that is pasted from JSON has its line breaks spelled out
+_GAP = r"(?:[\s>]|\\[rn])"  # a key may be quoted, or pasted from JSON with its line breaks spelled out
+_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))"
 # Each kind, a text that it must contain, and a pattern whose group is the secret.
 _FORMATS = [
     (
@@ -37,10 +38,10 @@ _FORMATS = [
     ("a PyPI token", "pypi-AgE", r"(pypi-AgE[\w-]{50,})"),
     ("a gitmem token", "gitmem_", r"(gitmem_[0-9a-f]{48})\b"),
 ]
-_URL = r"://([^\s/:@]{0,200}):([^\s/@]{1,200})@[\w\[]"
+_URL = r"://([\w.%+~-]{0,200}):(?![0-9]+[,;&)])([\w!$%&*+,;=.~^:-]{1,200})@(?!sha256:)[\w\[]"
 _BLANK_TOKEN = r"(?i)example|placeholder|redacted|your[_-]|x{8}|0{12}"
 _BLANK_PASSWORD = (
-    r"(?i)[<\[{($%*.…].*|x+|.*(?:example|placeholder|redacted|changeme|change_me).*"
+    r"(?i)[x*.]+|%s|%\w+%|(?-i:\$?[A-Z]+(?:_[A-Z]+)+|\$[A-Z]+)|\$\w*(?:pass|pwd|token|secret)\w*|.*(?:example|placeholder|redacted|changeme|change_me).*"
     r"|(?:(?:my|your|the|db|some|app|user|api|access)[_-]?)*(?:pass(?:word|wd)?|pwd?|secret|token|key)(?:[_-]?here)?|bar"
 )
 
@@ -53,11 +54,11 @@ class Credential(NamedTuple):
 def find(text: str) -> Iterator[Credential]:
     for kind, sign, pattern in _FORMATS:
         if sign in text:
-            for found in re.finditer(rf"(?<![A-Za-z0-9]){pattern}", text, re.ASCII):
+            for found in re.finditer(_START + pattern, text, re.ASCII):
                 if not re.search(_BLANK_TOKEN, found[1][:100]):
                     yield Credential(kind, found[1])
     if "://" in text:
-        for user, password in re.findall(_URL, text):
+        for user, password in re.findall(_URL, text, re.ASCII):
             # postgres:postgres is the default of a database on one's own machine.
             if password != user and not re.fullmatch(_BLANK_PASSWORD, password):
                 yield Credential("a password in a URL", password)

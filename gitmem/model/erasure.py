@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 
 from gitmem.model import markdown
 from gitmem.model.entity import Entity, Property, Relation
@@ -17,24 +18,37 @@ _NEVER = "(?!)"
 _TRAILER_KEY = re.compile(r"(^Gitmem-(?:Entity|Report|Client): |^Gitmem-(?:Op|Run|Reverts|Copied): .*)", re.MULTILINE)
 
 
+@dataclass
+class Target:
+    """`texts` become MARK wherever they stand, ignoring case. The entities called `names` go altogether."""
+
+    texts: list[str] = field(default_factory=list)
+    names: set[str] = field(default_factory=set)
+    # Of `names`, those that another entity has had too. For them, these blobs tell the two apart.
+    reused: set[str] = field(default_factory=set)
+    doomed: set[str] = field(default_factory=set)
+    spared: set[str] = field(default_factory=set)
+
+
 class Eraser:
-    """`texts` become MARK wherever they stand, ignoring case. The entities called `names` go altogether.
+    """It remembers the names that it has changed, so it must be shown each version after those that came before."""
 
-    It remembers the names that it has changed, so it must be shown each version after those that came before.
-    """
-
-    def __init__(self, texts: Collection[str] = (), names: Collection[str] = (), reused: Collection[str] = ()) -> None:
-        self.texts = sorted(texts, key=len, reverse=True)
-        self.names = set(names)
+    def __init__(self, target: Target) -> None:
+        self.texts = sorted(target.texts, key=len, reverse=True)
         self.renamed: dict[str, str] = {}
-        # A name that another entity has had since means that entity in links and messages.
-        self._unique = self.names.difference(reused)
+        self.absorbed: dict[
+            str, set[str]
+        ] = {}  # for each entity that a purged one was merged into, its facts and lines
         self._text = re.compile("|".join(map(_pattern, self.texts)) or _NEVER, re.IGNORECASE)
         self._in_path = re.compile("|".join(_pattern(text, "-") for text in self.texts) or _NEVER, re.IGNORECASE)
-        names_in_links = "|".join(map(re.escape, self._unique)) or _NEVER
-        self._link = re.compile(
-            rf"\[\[ *(?:[^\[\]|\n]*/)?(?:{names_in_links})(?:\.md)? *(?:[#|\\][^\[\]\n]*)?\]\]", re.I
-        )
+        # A name that another entity has had means that one in links and messages.
+        self._unique: set[str] = set()
+        self.add_names(target.names - target.reused)
+
+    def add_names(self, names: Iterable[str]) -> None:
+        self._unique.update(names)
+        either = "|".join(map(re.escape, self._unique)) or _NEVER
+        self._link = re.compile(rf"\[\[ *(?:[^\[\]|\n]*/)?(?:{either})(?:\.md)? *(?:[#|\\][^\[\]\n]*)?\]\]", re.I)
 
     def text(self, text: str) -> str:
         text = self._text.sub(MARK, text)
@@ -47,6 +61,10 @@ class Eraser:
         """`entity` is what the file reads as, if it is one."""
         new_path = "/".join(self._in_path.sub(MARK, part) for part in path.split("/"))
         if entity is None:
+            for encoding in encodings_to_try(data):
+                with suppress(UnicodeError):
+                    if (erased_text := self.text(text := data.decode(encoding))) != text:
+                        data = erased_text.encode(encoding)
             return new_path, self.text(data.decode(errors="surrogateescape")).encode(errors="surrogateescape")
         erased = self.entity(entity)
         if erased is None:
@@ -59,6 +77,11 @@ class Eraser:
         return new_path, content
 
     def entity(self, entity: Entity) -> Entity | None:
+        if taken_in := self.absorbed.get(entity.name):
+            note = "\n".join(
+                line for line in entity.note.split("\n") if not line.strip() or line.strip() not in taken_in
+            )
+            entity = replace(entity, note=note, facts=tuple(fact for fact in entity.facts if fact.text not in taken_in))
         facts = [f._replace(text=self.text(f.text), source=self.text(f.source)) for f in entity.facts]
         for old, new in zip(entity.facts, facts, strict=True):
             # A fact's own entity is named by its opening words, which may end in the middle of the text.
@@ -83,25 +106,31 @@ class Eraser:
         emptied = not erased.relations and ((entity.placeholder and entity.relations) or (only_held_facts and not kept))
         return None if emptied else erased
 
-    def message(self, message: str, removed: Iterable[Entity]) -> str:
+    def message(self, message: str, removed: Collection[Entity] = ()) -> str:
         """`removed` are the purged entities that the commit touched, whose facts its subject may quote."""
-        quoted = {text for entity in removed for text in _substance(entity) if len(text) >= SHORTEST}
+        quoted = {text for entity in removed for text in substance(entity) if len(text) >= SHORTEST}
         words = dict.fromkeys({*self._unique, *quoted}, MARK) | self.renamed
+        # Another entity's name may contain a purged one's.
+        others = re.findall(r"(?m)^Gitmem-Entity: (.*)", message)
+        words = {name: name for name in others if any(word in name for word in self._unique)} | words
         parts = _TRAILER_KEY.split(message)
-        parts[::2] = (self._in_message(part, words) for part in parts[::2])
+        parts[::2] = (self._in_message(part, words, "[A-Za-z0-9]" if removed else r"\w") for part in parts[::2])
         return "".join(parts)
 
-    def _in_message(self, text: str, words: dict[str, str]) -> str:
+    def _in_message(self, text: str, words: dict[str, str], letter: str) -> str:
         text = self.text(text)
-        for word in sorted(words, key=len, reverse=True):
-            for written in {word, one_line(word), to_json(word)[1:-1]}:
-                if written.casefold() in text.casefold():
-                    edges = (r"(?<![A-Za-z0-9])", re.escape(written), r"(?![A-Za-z0-9])")
-                    text = re.sub("".join(edges), words[word].replace("\\", r"\\"), text, flags=re.IGNORECASE)
+        spelled = {one: new for word, new in words.items() for one in (word, one_line(word), to_json(word)[1:-1])}
+        if found := sorted((one for one in spelled if one and one.lower() in text.lower()), key=len, reverse=True):
+            pattern = f"(?<!{letter})(?:{'|'.join(f'({re.escape(one)})' for one in found)})(?!{letter})"
+            text = re.sub(pattern, lambda match: spelled[found[(match.lastindex or 1) - 1]], text, flags=re.IGNORECASE)
         # Subjects and reports cut long texts short.
         pieces = text.split("…")
         for number, piece in enumerate(pieces[:-1]):
-            lengths = (n for whole in (*self.texts, *words) for n in _openings(one_line(whole), piece))
+            lengths = (
+                n
+                for whole in (*self.texts, *(w for w in words if words[w] != w))
+                for n in _openings(one_line(whole), piece)
+            )
             if length := max(lengths, default=0):
                 pieces[number] = piece[:-length] + MARK
         return "…".join(pieces)
@@ -113,6 +142,11 @@ class Eraser:
             self.renamed[name] = next(
                 one for n in range(len(taken) + 1) if (one := f"{fresh} {n + 1}" if n else fresh) not in taken
             )
+
+
+def encodings_to_try(data: bytes) -> list[str]:
+    """For a file that is no entity, beside UTF-8."""
+    return [*([encoding_of(data)] if encoding_of(data) != "utf-8-sig" else []), "latin-1"]
 
 
 def _pattern(text: str, stand_in: str = "") -> str:
@@ -137,7 +171,7 @@ def _openings(whole: str, text: str) -> Iterator[int]:
     return (n for n in range(SHORTEST, min(len(whole), len(text)) + 1) if text.endswith(whole[:n]))
 
 
-def _substance(entity: Entity) -> list[str]:
+def substance(entity: Entity) -> list[str]:
     return [*(fact.text for fact in entity.facts), *map(str.strip, entity.note.split("\n"))]
 
 
@@ -154,32 +188,3 @@ def removed_from(old: str, new: str) -> list[str] | None:
         removed.append(old[position:found])
         position = found + len(part)
     return [text for text in removed if text != MARK]
-
-
-def texts_removed(old: Entity, new: Entity) -> Iterator[str]:
-    """What a purge took out of one version. Where that cannot be told, all of each part that it changed."""
-
-    def parts(entity: Entity) -> set[str]:
-        texts = {
-            entity.type,
-            entity.note,
-            *(lines for _, lines in entity.properties),
-            *(r.type for r in entity.relations),
-        }
-        return texts | {text for fact in entity.facts for text in (fact.text, fact.source)}
-
-    def names(entity: Entity) -> set[str]:
-        return {
-            *([entity.name] if entity.type != FACT_TYPE else []),
-            *entity.formerly,
-            *(r.target for r in entity.relations),
-        }
-
-    for side, whole in ((parts, True), (names, False)):
-        came = sorted(side(new) - side(old))
-        for text in sorted(side(old) - side(new)):
-            found = next(filter(None, (removed_from(text, one) for one in came)), None)
-            if found and min(map(len, found)) >= SHORTEST:
-                yield from found
-            elif whole and text not in (relation.type for relation in old.relations):
-                yield text

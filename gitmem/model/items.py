@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from gitmem.model.entity import Entity, Property, Relation, real
@@ -18,12 +19,15 @@ _PIECE = re.compile(rf"{_RUN}(?:\Z|\n|[.!?]\s|。)|{_RUN}\s|{_RUN}", re.DOTALL)
 
 def key(*parts: str) -> int:
     """A 64-bit hash, as SQLite stores it."""
-    joined = "".join(f"{len(part)}:{part}" for part in parts)
-    return int.from_bytes(hashlib.blake2b(joined.encode(), digest_size=8).digest(), signed=True)
+    return _hashed("".join([f"{len(part)}:{part}" for part in parts]))
+
+
+def _hashed(text: str) -> int:
+    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest(), signed=True)
 
 
 def fact_key(text: str) -> int:
-    return key("fact", text)
+    return _hashed(f"4:fact{len(text)}:{text}")
 
 
 def relation_key(relation: Relation) -> int:
@@ -40,6 +44,8 @@ def passage_key(text: str) -> int:
 
 def passages(note: str) -> list[str]:
     """The note's paragraphs, with a heading joined to what it heads and long ones cut between sentences."""
+    if not note:
+        return []
     paragraphs: list[str] = []
     for paragraph in filter(None, map(str.strip, re.split(r"\n\s*\n", note))):
         if paragraphs and paragraphs[-1].startswith("#") and "\n" not in paragraphs[-1]:
@@ -71,9 +77,14 @@ def changed(before: Side, after: Side) -> Iterator[Event]:
     """Each item that was added, altered or removed. A rename alters only the name."""
     renamed = {new: old for old, new in pair(before, after).items() if old in after[new].formerly and old != new}
     for name in sorted(after.keys() | (before.keys() - renamed.values())):
-        old, new = items(before.get(renamed.get(name, name))), items(after.get(name))
+        was, now = before.get(renamed.get(name, name)), after.get(name)
+        if was and now:
+            # Hashing the facts that stay would make a write cost what the entity holds.
+            same = set(was.facts).intersection(now.facts)
+            was, now = (replace(one, facts=tuple(f for f in one.facts if f not in same)) for one in (was, now))
+        old, new = items(was), items(now)
         if name in renamed:
             yield Event(name, key("name"), f"{renamed[name]} {name}")
         for item, (text, _) in (new | old).items():
-            if old.get(item) != new.get(item):
+            if not old or old.get(item) != new.get(item):
                 yield Event(name, item, name if item == EXISTENCE else text)

@@ -51,7 +51,7 @@ def find(text: str) -> Iterator[Link]:
 def targets(entity: Entity) -> list[str]:
     """What the entity's note, front matter and observations link to."""
     texts = [entity.note, entity.type, *(entry.lines for entry in entity.properties), *entity.observations]
-    return list(dict.fromkeys(link.target for text in texts for link in find(text)))
+    return list(dict.fromkeys(link.target for text in texts if "[[" in text for link in find(text)))
 
 
 def rewrite(text: str, new_target: Callable[[str], str | None]) -> str:
@@ -112,7 +112,7 @@ def key(text: str) -> str:
 
 
 def keys(target: str) -> set[str]:
-    return {key(written) for written, _ in _readings(target)}
+    return {key(written) for written, _ in _readings(target)} if "#" in target else {key(target)}
 
 
 def resolve(target: str, handles_by_key: Callable[[str], Iterable[Handle]]) -> Resolved | None:

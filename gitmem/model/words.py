@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cache, lru_cache
 
 from gitmem.model.english import BASE_FORMS, STOP_WORDS
@@ -12,15 +12,18 @@ _HAN = "\u3005\u3400-\u4dbf\u4e00-\u9fff\U00020000-\U000323af"
 # Written without spaces, or with endings joined on: Han, kana, Hangul, Thai, Lao, Burmese, Khmer.
 _UNSPACED = f"{_HAN}\u3041-\u309f\u30a1-\u30fa\u30fc-\u30ff\uac00-\ud7a3\u0e01-\u0eff\u1000-\u109f\u1780-\u17d3"
 _LETTER = rf"(?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])"  # Indic vowel signs are not \w
-_TOKEN = re.compile(rf"([{_UNSPACED}]+)|{_LETTER}+(?:(?:\+\+|#)(?!\w))?|[\u2600-\u27bf\U0001f300-\U0001faff]")
-_HAN_WORD = re.compile(f"(?:(?![的了是在和吗呢我你他她什么哪谁有何不会叫很吧])[{_HAN}])+")
-_KATAKANA = re.compile("[\u30a1-\u30ff]+")
-_ONE_SYLLABLE_WORD = re.compile("[\uac00-\ud7a3](?:[이가은는을를에의도로와과]|에서|으로|에는)")  # and its particle
+_ASCII_TOKEN = re.compile(r"[A-Za-z0-9]+(?:(?:\+\+|#)(?!\w))?")
+# Patterns for other scripts take milliseconds to compile, so that waits until they are needed.
+_compiled = cache(re.compile)
+_TOKEN = rf"([{_UNSPACED}]+)|{_LETTER}+(?:(?:\+\+|#)(?!\w))?|[\u2600-\u27bf\U0001f300-\U0001faff]"
+_HAN_WORD = f"(?:(?![的了是在和吗呢我你他她什么哪谁有何不会叫很吧])[{_HAN}])+"
+_KATAKANA = "[\u30a1-\u30ff]+"
+_ONE_SYLLABLE_WORD = "[\uac00-\ud7a3](?:[이가은는을를에의도로와과]|에서|으로|에는)"  # and its particle
 _MAYBE_A_NAME = re.compile(r"(?<=[a-z] )[A-Z][a-z]+\b|^[A-Z][a-z]+\W*$")
 _HALF_SPACE = "\u200c"
 _CONTRACTION = re.compile(r"\b(?:can|won|\w{2,6}n)['’]t\b|(?<=\w)['’](?:s|d|m|re|ve|ll)\b", re.IGNORECASE)
 # Accents, Hebrew and Arabic vowel marks, tatweel and the soft hyphen.
-_MARKS = re.compile("[\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0670\u0640\u00ad]")
+_MARKS = "[\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0670\u0640\u00ad]"
 # An Arabic keyboard's letters and both sets of digits, as Persian has them.
 _PERSIAN = str.maketrans("يىكٱةۀە٠١٢٣٤٥٦٧٨٩۰۱۲۳۴۵۶۷۸۹", "ییکاههه01234567890123456789")
 
@@ -34,13 +37,15 @@ _FUNCTION_WORDS = STOP_WORDS | frozenset(
 )
 
 _SENTENCE_PUNCTUATION = re.compile(r"[.,!?;:…]+(?=[\s\"')]|$)|(?<!\d),|,(?!\d)|[。、，：；！？،؛؟¡¿\"“”«»「」]")
-_SPACE_IN_UNSPACED = re.compile(rf"(?<=[{_UNSPACED}]) | (?=[{_UNSPACED}])")
-_FULL_WIDTH = re.compile("(?:(?![，：；！？])[\uff01-\uffef])+")
+_SPACE_IN_UNSPACED = rf"(?<=[{_UNSPACED}]) | (?=[{_UNSPACED}])"
+_FULL_WIDTH = "(?:(?![，：；！？])[\uff01-\uffef])+"
 _NO_AS_AN_ANSWER = re.compile(r"(\bno|不)[,，]")  # "No, tests are required" is the opposite of "No tests..."
 
 
 def terms(text: str) -> list[str]:
     """What is indexed. Unspaced scripts give each character and each pair, so the shortest query finds them."""
+    if text.isascii():
+        return list(dict.fromkeys(filter(None, map(_term, _ASCII_TOKEN.findall(_without_contractions(text))))))
     found: list[str] = []
     # Persian's half-space is typed as a space, or not at all.
     for token, unspaced in _tokens(f"{text} {text.replace(_HALF_SPACE, '')}" if _HALF_SPACE in text else text):
@@ -68,10 +73,10 @@ def _unspaced_terms(run: str) -> Iterator[tuple[str, float]]:
         yield run, 1.0
     for pair in _pairs(run):
         if len(run) == 2 or pair not in _FUNCTION_WORDS:
-            yield pair, 0.5 if len(run) > 2 and _KATAKANA.fullmatch(pair) else 1.0
-    for word in _HAN_WORD.findall(run):
+            yield pair, 0.5 if len(run) > 2 and _compiled(_KATAKANA).fullmatch(pair) else 1.0
+    for word in _compiled(_HAN_WORD).findall(run):
         yield from ((character, 1.0 if len(word) == 1 else 0.5) for character in word)
-    if _ONE_SYLLABLE_WORD.fullmatch(run):
+    if _compiled(_ONE_SYLLABLE_WORD).fullmatch(run):
         yield run[0], 1.0
 
 
@@ -81,32 +86,41 @@ def has_several_words(text: str) -> bool:
 
 def gist(text: str) -> str:
     """Equal for texts that differ only in case, spacing or sentence punctuation. 3.5 is not 35, nor C++ C."""
+    if text.isascii() and text.rstrip(".").replace(" ", "").isalnum():
+        return " ".join(text.rstrip(".").lower().split())
     if not text.isascii():
-        text = nfc(_FULL_WIDTH.sub(lambda wide: unicodedata.normalize("NFKC", wide[0]), text)).replace("’", "'")
+        text = nfc(_compiled(_FULL_WIDTH).sub(lambda wide: unicodedata.normalize("NFKC", wide[0]), text)).replace(
+            "’", "'"
+        )
         text = text.translate(_PERSIAN).replace(_HALF_SPACE, " ")
     words = " ".join(_SENTENCE_PUNCTUATION.sub(" ", _NO_AS_AN_ANSWER.sub(r"\1~ ", text.casefold())).split())
-    return (words if words.isascii() else _SPACE_IN_UNSPACED.sub("", words)) or text
+    return (words if words.isascii() else _compiled(_SPACE_IN_UNSPACED).sub("", words)) or text
 
 
 def _tokens(text: str) -> Iterator[tuple[str, bool]]:
     if not text.isascii():
-        text = nfc(_MARKS.sub("", unicodedata.normalize("NFKD", text))).translate(_PERSIAN)
-    if "'" in text or "’" in text:
-        text = _CONTRACTION.sub(" ", text)
-    for found in _TOKEN.finditer(text):
+        text = nfc(_compiled(_MARKS).sub("", unicodedata.normalize("NFKD", text))).translate(_PERSIAN)
+    elif text:
+        yield from ((term, False) for term in map(_term, _ASCII_TOKEN.findall(_without_contractions(text))) if term)
+        return
+    for found in _compiled(_TOKEN).finditer(_without_contractions(text)):
         if found[1]:
             yield found[1], True
         elif term := _term(found[0]):
             yield term, False
 
 
-@lru_cache(50_000)
+def _without_contractions(text: str) -> str:
+    return _CONTRACTION.sub(" ", text) if "'" in text or "’" in text else text
+
+
+@lru_cache(100_000)
 def _term(word: str) -> str:
     folded = word.casefold()
     if folded in _FUNCTION_WORDS:
         return folded if len(word) > 1 and word.isupper() else ""  # IT, US and WHO are names
     if len(folded) <= 40 and folded.isascii() and folded.isalpha():
-        return _stemmer()(BASE_FORMS.get(folded, folded))
+        return _stem(BASE_FORMS.get(folded, folded))
     return folded[:100]
 
 
@@ -114,9 +128,8 @@ def _pairs(run: str) -> list[str]:
     return [run[n : n + 2] for n in range(len(run) - 1)]
 
 
-@cache
-def _stemmer() -> Callable[[str], str]:
-    from snowballstemmer.english_stemmer import EnglishStemmer
+def _stem(word: str) -> str:
+    import Stemmer
 
     # A stemmer holds the word that it is working on, so threads must not share one.
-    return lambda word: str(EnglishStemmer().stemWord(word))
+    return str(Stemmer.Stemmer("english", 0).stemWord(word))

@@ -1,5 +1,6 @@
 """Serving one client over standard input and output."""
 
+import gc
 import os
 import signal
 from collections.abc import Callable
@@ -42,6 +43,7 @@ def serve(connection: Connection, start_up: Callable[[], None], sync: bool | Non
             await app.server.run(incoming, outgoing, app.server.create_initialization_options(options))
             tasks.cancel_scope.cancel()
 
+    gc.freeze()  # what has been loaded stays, so no collection need look at it again
     for ending in _ENDINGS:
         signal.signal(ending, terminate)
     with app.worker:

@@ -1,11 +1,11 @@
 """Who is writing."""
 
-import secrets
+import os
 from dataclasses import dataclass, field
 
 
 def new_run() -> str:
-    return secrets.token_hex(4)
+    return os.urandom(4).hex()
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,7 +14,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from gitmem.disk import Batch, read_file, wait_for_writers, write_file
+from gitmem.disk import Batch, read_file, rewrite_file, wait_for_writers, write_file
 from gitmem.errors import Refused
 from gitmem.git.objects import object_id
 from gitmem.git.repository import Repository
@@ -231,4 +231,4 @@ class Folder:
         return bases
 
     def _save(self, bases: Bases) -> None:
-        write_file(self._record, json.dumps(bases._asdict()).encode(), self._repo.scratch)
+        rewrite_file(self._record, json.dumps(bases._asdict()).encode(), self._repo.scratch)

@@ -17,7 +17,7 @@ from gitmem.git.commits import Commit
 from gitmem.git.objects import NewObjects
 from gitmem.git.refs import CHECKPOINTS, SCOPES, branch
 from gitmem.index.view import View
-from gitmem.model.erasure import Eraser
+from gitmem.model.erasure import Target
 from gitmem.model.paths import safe_name
 from gitmem.model.text import quote
 from gitmem.store.state import StateFile
@@ -38,7 +38,7 @@ class Purged(Refused):
 def superseded(view: View, arriving: Iterable[Commit]) -> tuple[dict[str, str], dict[str, str]]:
     """Our commits that arriving ones replace, and arriving commits that ours replace, each with its replacement."""
     ours, theirs = {}, {}
-    for commit in arriving:
+    for commit in (one for one in arriving if one.id not in view.history):
         if new := view.history.replacement(commit.id):
             theirs[commit.id] = new
             continue
@@ -75,20 +75,22 @@ class Forgetting:
 
     @contextmanager
     def begun(self) -> Iterator[None]:
+        if self._repo.refs.get("refs/stash"):
+            raise Refused("A purge would lose what `git stash` holds in this store.", "Apply or drop that first.")
         with self._store.upkeep.alone(_WAIT_SECONDS):
             with self._store.locked():
                 if self.is_unfinished:
                     self._finish((), None)
             yield
 
-    def rewriter(self, eraser: Eraser, spared: Container[str] = ()) -> "Rewriter":
+    def rewriter(self, target: Target) -> "Rewriter":
         from gitmem.git.rewriting import Rewriter
 
         def save(objects: NewObjects) -> None:
             with self._store.locked():
                 self._repo.objects.write(objects)
 
-        return Rewriter(self._repo, eraser, save, spared)
+        return Rewriter(self._repo, target, save)
 
     def replace(self, rewriter: "Rewriter", scopes: list[str], also: Mapping[str, str] = {}) -> None:
         """Rewrite these scopes, set the refs in `also`, and drop all else. Most of the work precedes the lock."""
@@ -133,10 +135,10 @@ class Forgetting:
                 continue
             new = rewriter.rewrite(commit)
             note = repo.objects.read(target).decode(errors="replace") if target != commit else ""
-            if new != commit or rewriter.eraser.message(note, ()) != note:
+            if new != commit or rewriter.eraser.message(note) != note:
                 moved[ref] = None if ref.startswith("refs/remotes/") else new
             folder, _, name = ref.rpartition("/")
-            if ref.startswith("refs/tags/") and (erased := rewriter.eraser.message(name, ())) != name:
+            if ref.startswith("refs/tags/") and (erased := rewriter.eraser.message(name)) != name:
                 moved[ref], moved[f"{folder}/{safe_name(erased)}-{new[:8]}"] = None, new
         return moved
 

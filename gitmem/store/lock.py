@@ -2,15 +2,21 @@
 
 import os
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from gitmem.disk import read_file
 from gitmem.errors import StoreError
 from gitmem.model.text import one_line
 
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
 _SIGNATURE = 100  # bytes
+_STEP_SECONDS = 0.001
 
 
 class Busy(StoreError):
@@ -24,6 +30,7 @@ class StoreLock:
         self._path = path
         self._holder = path.with_name("lock-holder")
         self._timeout = timeout
+        self._file_lock: BaseFileLock | None = None
         self.is_held = False
 
     @contextmanager
@@ -35,7 +42,7 @@ class StoreLock:
             if self.is_held:
                 yield
                 return
-            lock = filelock.FileLock(self._path)
+            lock = self._file_lock = self._file_lock or filelock.FileLock(self._path, thread_local=False)
             seconds = self._timeout() if wait else 0
             try:
                 lock.acquire(timeout=seconds, poll_interval=0.002)
@@ -52,6 +59,20 @@ class StoreLock:
             finally:
                 self.is_held = False
                 lock.release()
+
+    def pacer(self) -> Callable[[], None]:
+        """For background work to call often. Python runs one thread at a time, so it stands aside for the calls."""
+        resumed = time.monotonic()
+
+        def pause() -> None:
+            nonlocal resumed
+            if time.monotonic() - resumed > _STEP_SECONDS:
+                time.sleep(0)
+                if self.threads.acquire(timeout=0.1):
+                    self.threads.release()
+                resumed = time.monotonic()
+
+        return pause
 
     def _sign(self, purpose: str) -> None:
         # Overwritten in place: truncating a file makes some file systems flush it.

@@ -3,13 +3,15 @@
 import os
 import stat
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 
 from gitmem.disk import read_file
 from gitmem.errors import GitmemError, Refused, from_os_error
 from gitmem.git.repository import Repository
+from gitmem.git.trees import decode_path, encode_path
 from gitmem.model import guard, limits, markdown
 from gitmem.model.paths import is_dotted, is_entity_path, is_inside, twin_key
 from gitmem.store.folder import EMPTY, Edit, Folder, blob_id, content_id
@@ -44,17 +46,44 @@ class Scan:
         self._tree = repo.tree_of(self._bases.commit)
 
     def under(self, places: Collection[str]) -> Findings:
-        """Each place is a file or a folder. In a folder, files that git's index vouches for are not read."""
-        suspects = set(places)
+        """Each place is a file or a folder."""
+        return self.of(self.suspects(places))
+
+    def suspects(self, places: Collection[str], pause: Callable[[], None] = lambda: None) -> set[str]:
+        """The files that may have been edited: all but those that git's index vouches for. None is read."""
+        found = set(places)
+        index = cache(self._folder.worktree.index)
+
+        def compare(folder: str, tree: str | None) -> None:
+            pause()
+            prefix = f"{folder}/" if folder else ""
+            files, folders = self._repo.trees.contents(tree)
+            staging = index() if files else None
+            start = encode_path(prefix)
+            for entry in self._entries(folder):
+                if entry.is_dir(follow_symlinks=False):
+                    folders.setdefault(entry.name, None)
+                    continue
+                blob = files.pop(entry.name, None)
+                try:
+                    if (
+                        blob
+                        and staging
+                        and staging.vouches_for(start + entry.name, blob, entry.stat(follow_symlinks=False))
+                    ):
+                        continue
+                except FileNotFoundError:
+                    pass
+                found.add(prefix + decode_path(entry.name))
+            found.update(prefix + decode_path(name) for name in files)
+            for name, inner in folders.items():
+                if not name.startswith(b".") and prefix.count("/") <= limits.FOLDER_DEPTH:
+                    compare(prefix + decode_path(name), inner)
+
         for place in places:
-            tracked = dict(self._repo.trees.files(self._tree, place))
-            found = dict(self._walk(f"{place}/" if place else ""))
-            staging = self._folder.worktree.index() if tracked else None
-            suspects |= tracked.keys() - found.keys()
-            for path, status in found.items():
-                if not (staging and path in tracked and staging.vouches_for(path, tracked[path].id, status)):
-                    suspects.add(path)
-        return self.of(suspects)
+            if not is_dotted(place):
+                compare(place, self._repo.trees.folder(self._tree, place))
+        return set(filter(is_entity_path, found))
 
     def of(self, paths: Collection[str]) -> Findings:
         paths = sorted(path for path in paths if is_entity_path(path))
@@ -132,19 +161,10 @@ class Scan:
             return twin is not None and (self._folder.path / path).samefile(self._folder.path / twin)
         return False
 
-    def _walk(self, prefix: str) -> Iterator[tuple[str, os.stat_result]]:
-        folder = os.path.join(self._folder.path, prefix)
+    def _entries(self, folder: str) -> list[os.DirEntry[bytes]]:
+        """A link to a folder has none."""
+        path = os.fsencode(os.path.join(self._folder.path, folder).rstrip("/" + os.sep))
         with suppress(OSError):
-            if (
-                is_dotted(prefix)
-                or prefix.count("/") > limits.FOLDER_DEPTH + 1
-                or not stat.S_ISDIR(os.lstat(folder.rstrip("/")).st_mode)
-            ):
-                return
-            for entry in list(os.scandir(folder)):
-                path = prefix + entry.name
-                if entry.is_dir(follow_symlinks=False):
-                    yield from self._walk(f"{path}/")
-                elif is_entity_path(path):
-                    with suppress(FileNotFoundError):
-                        yield path, entry.stat(follow_symlinks=False)
+            if stat.S_ISDIR(os.lstat(path).st_mode):
+                return list(os.scandir(path))
+        return []

@@ -11,11 +11,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Generic, NamedTuple, Protocol, TypeVar
 
+from gitmem.disk import Batch
 from gitmem.errors import GitmemError, NotFound, StoreError, from_os_error
 from gitmem.git import commits
 from gitmem.git.objects import NewObjects
-from gitmem.git.refs import Unconfirmed, branch
+from gitmem.git.refs import Unconfirmed, branch, ref_content
 from gitmem.git.trees import Blob
+from gitmem.git.worktree import lock_content
 from gitmem.index.cache import Cache
 from gitmem.index.view import View
 from gitmem.model import limits, manifest, message
@@ -37,9 +39,7 @@ T = TypeVar("T")
 _ATTEMPTS = 20
 # If a file is saved again and again, the write goes ahead and leaves it alone; its edit is merged later.
 _ATTEMPTS_FOR_EDITS = 5
-# Git's index is rewritten whole. Up to this size (about 1,500 entities) that is done before the reply;
-# beyond it, once writes have paused.
-_SMALL_INDEX_BYTES = 128 * 1024
+# Git's index is rewritten whole: a small one before the reply, a large one once writes have paused.
 _INDEX_DELAY_SECONDS = 0.2
 
 
@@ -93,6 +93,9 @@ class Scope:
     @property
     def is_deleted(self) -> bool:
         return self.read(lambda view: view.is_deleted)
+
+    def has(self, commit: str) -> bool:
+        return self.read(lambda view: commit in view.history)
 
     def require(self, even_deleted: bool = False) -> None:
         if self.tip is None:
@@ -263,7 +266,8 @@ class Scope:
         self.store.check_for_credentials(self.name, "scope's name")
         plan = Plan({manifest.PATH: manifest.render(manifest.Manifest())}, [])
         text = message.Message(f"Create scope {self.name}", op="init", client=actor.client, run=actor.run)
-        root = self._write_objects(None, plan, text)
+        root, objects = self._objects(None, plan, text)
+        self._repo.objects.write(objects)
         self._start(root)
         return root
 
@@ -302,15 +306,24 @@ class Scope:
 
     def _commit(self, tip: str, plan: Plan, text: message.Message) -> str | None:
         """None if stock git moved the branch first."""
-        commit = plan.merged if plan.merged and plan.forward else self._write_objects(tip, plan, text)
-        self.folder.worktree.hold_index(tip)
-        if self._repo.refs.swap(branch(self.name), tip, commit, made_here=text.op != "pull"):
+        commit, objects = (
+            (plan.merged, NewObjects()) if plan.merged and plan.forward else self._objects(tip, plan, text)
+        )
+        with Batch(self._repo.scratch) as batch:
+            batch.expect(ref_content(commit))
+            if not self.folder.worktree.index_lags():
+                batch.expect(lock_content(tip))
+            self._repo.objects.write(objects, batch)
+            self.folder.worktree.hold_index(tip, batch)
+            batch.sync()
+            moved = self._repo.refs.swap(branch(self.name), tip, commit, text.op != "pull", batch)
+        if moved:
             self.store.upkeep.after_write()
             return commit
         self.folder.settle_index()
         return None
 
-    def _write_objects(self, parent: str | None, plan: Plan, text: message.Message) -> str:
+    def _objects(self, parent: str | None, plan: Plan, text: message.Message) -> tuple[str, NewObjects]:
         new = NewObjects()
         blobs = {path: None if data is None else Blob(new.add("blob", data)) for path, data in plan.files.items()}
         tree = self._repo.trees.update(self._repo.tree_of(parent), blobs | dict(plan.blobs), new)
@@ -324,9 +337,7 @@ class Scope:
             data = commits.encode(tree, sorted(parents), commits.Identity("gitmem", ""), message.render(text), latest)
         else:
             data = commits.encode(tree, parents, self.store.author(), message.render(text))
-        commit = new.add("commit", data)
-        self._repo.objects.write(new)
-        return commit
+        return new.add("commit", data), new
 
     def _publish(self, commit: str) -> list[str]:
         """The commit stands whatever happens here, so a failure is a warning. The next write catches up."""
@@ -340,7 +351,7 @@ class Scope:
         return []
 
     def _settle_index_soon(self) -> None:
-        if self.folder.worktree.index_size() <= _SMALL_INDEX_BYTES:
+        if self.folder.worktree.is_small:
             self._settle_index()
             return
         if self._index_timer:

@@ -1,7 +1,6 @@
 """Compacting in the background of whatever process writes, so that nobody has to run a command."""
 
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 
@@ -11,7 +10,6 @@ from gitmem.git.repository import Repository
 from gitmem.store.lock import Busy, StoreLock
 
 _WRITES_BETWEEN_LOOKS = 32
-_STEP_SECONDS = 0.001
 _FINISHED_AT_EXIT = 10_000  # objects: a larger job waits for a process that lives longer
 
 
@@ -66,17 +64,12 @@ class Upkeep:
                             return
 
     def _pacer(self, job: compaction.Job) -> compaction.Pause:
-        resumed = time.monotonic()
+        stand_aside = self._lock.pacer()
 
         def pause() -> None:
-            nonlocal resumed
-            if self._closing and job.size > _FINISHED_AT_EXIT:
+            if not self._closing:
+                stand_aside()
+            elif job.size > _FINISHED_AT_EXIT:
                 raise _GivenUp
-            if not self._closing and time.monotonic() - resumed > _STEP_SECONDS:
-                # Python runs one thread at a time, so this one stands aside while the store is in use.
-                time.sleep(0)
-                if self._lock.threads.acquire(timeout=0.1):
-                    self._lock.threads.release()
-                resumed = time.monotonic()
 
         return pause

@@ -4,13 +4,18 @@ import logging
 import os
 import threading
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 
+from gitmem.errors import GitmemError
+from gitmem.git.repository import Repository
 from gitmem.model.paths import is_dotted
-from gitmem.store.scan import EVERYTHING
+from gitmem.progress import silent
+from gitmem.store.folder import Folder
+from gitmem.store.scan import EVERYTHING, Scan
 from gitmem.store.scope import Scope
 
 _TICK_MILLISECONDS = 200
+_HEAD_START_SECONDS = 0.5  # for the first call: setting up a large watch holds up every thread
 
 
 class Watcher:
@@ -19,7 +24,9 @@ class Watcher:
     def __init__(self, scope: Scope) -> None:
         self._scope = scope
         self._guard = threading.Lock()
-        self._places: set[str] = set(EVERYTHING)
+        # A large folder is scanned in the background, and its edits are committed once that has found them.
+        self._is_small = scope.folder.worktree.is_small
+        self._places: set[str] = set(EVERYTHING if self._is_small else ())
         self._last_event = time.monotonic()
         self._stop = threading.Event()
         self._thread = threading.Thread(target=self._watch, name="gitmem-watch", daemon=True)
@@ -52,7 +59,17 @@ class Watcher:
             self._places |= places
             self._last_event = time.monotonic()
 
+    def _suspects(self) -> set[str]:
+        """On a handle of its own, as the store's belongs to the calls."""
+        store = self._scope.store
+        with suppress(GitmemError, OSError, AssertionError), closing(Repository(store.repo.git_dir)) as repo:
+            scan = Scan(repo, Folder(repo, self._scope.name, silent), guarded=False)
+            return scan.suspects(EVERYTHING, store.lock.pacer())
+        return set(EVERYTHING)
+
     def _watch(self) -> None:
+        if not self._is_small:
+            self._stop.wait(_HEAD_START_SECONDS)
         import watchfiles
 
         logging.getLogger("watchfiles").setLevel(logging.ERROR)
@@ -75,8 +92,10 @@ class Watcher:
                 for number, batch in enumerate(batches):
                     paths = {os.path.relpath(path, folder).replace(os.sep, "/") for _, path in batch}
                     # Nothing was watching until now; and without its link to git, the folder is being removed.
-                    if number == 0 or paths & {".", ".git"}:
+                    if paths & {".", ".git"}:
                         self._note(set(EVERYTHING))
+                    elif number == 0:
+                        self._note(set(EVERYTHING) if self._is_small else self._suspects())
                     elif visible := {path for path in paths if not is_dotted(path)}:
                         self._note(visible)
                     if _identity(folder) != identity or paths & {".", ".git"}:

@@ -39,6 +39,7 @@ DAMAGE = {
     "nothing needs it": lambda store: loose(store, "gitmem/main").with_name("0" * 38).write_bytes(b""),
     "branch file": lambda store: (store.root / ".git/refs/heads/gitmem/main").write_bytes(bytes(41)),
     "is gone": lambda store: (store.root / ".git/refs/heads/gitmem/main").unlink(),
+    "stock git cannot open": lambda store: (store.root / ".git/HEAD").write_text(""),
     "process that died": leave_a_lock,
     "settings file": lambda store: (store.root / ".git/gitmem/state/settings.json").write_text("{"),
     "does not agree": change_the_cache,

@@ -182,5 +182,75 @@ def test_the_new_history_names_the_commits_that_it_replaces(scope):
     old = create(scope, "Alice", SECRET)
     run("purge", "--text", SECRET, "--yes")
 
-    assert f"\ngitmem-replaces {old}\n" in git(scope.path, "cat-file", "commit", "HEAD")
+    assert f"\ngitmem-replaces {old} text\n" in git(scope.path, "cat-file", "commit", "HEAD")
     assert "could match anywhere" in run("purge", "--text", "a", "--yes", status=1).stderr
+
+
+def adopt(pair, *what):
+    one, two = pair
+    one.run("purge", *what, "--yes")
+    one.run("push", "--purged")
+    two.run("pull", "--purged")
+    for side in (two, one):
+        side.run("sync")
+
+
+def test_a_clone_purges_the_entity_wherever_it_took_it_and_nothing_that_only_resembles_it(pair):
+    one, two = pair
+    create(one.main, "Codename", "Diagnosed in March")
+    notes.rename(one.main, HOW, "Codename", "Bob")
+    create(one.main, "Codename", "Another thing")
+    create(one.main, "Bob Smith")
+    for side in pair:
+        side.run("sync")
+    observe(two.main, "Codename", "Unpushed, about Bob")
+    notes.rename(two.main, HOW, "Bob", "Client")
+    observe(two.main, "Client", "Diagnosed again")
+    notes.rename(two.main, HOW, "Client", "Alice")
+    adopt(pair, "--entity", "Bob")
+
+    for side in pair:
+        assert_forgotten(side.store, "Diagnosed")
+    assert observations(one.main) == {
+        "Alice": ["Likes tea", "Lives in Lisbon"],
+        "Bob Smith": [],
+        "Codename": ["Another thing", "Unpushed, about Bob"],
+    }
+    assert "Create Bob Smith" in one.run("log").stdout
+
+
+def test_no_fork_copy_checkpoint_or_attachment_brings_a_text_back(pair, hub):
+    one, two = pair
+    one.run("checkpoint", "before-zebrapox")
+    observe(one.main, "Alice", "Has zebrapox")
+    (one.main.path / "old.txt").write_bytes("Müller has zebrapox".encode("utf-16"))
+    git(one.main.path, "add", "old.txt")
+    git(one.main.path, "commit", "-m", "Attach")
+    for side in pair:
+        side.run("sync")
+    create(two.store.scope("copy"), "Bob")
+    two.run("scope", "merge", "main", "--into", "copy")
+    two.run("scope", "fork", "main", "fork")
+    one.run("purge", "--text", "zebrapox", "--yes")
+    one.run("push", "--purged")
+    assert "pull --purged" in two.run("push", "--scope", "fork", status=1).stderr
+    assert list(branches(hub)) == ["gitmem/main"]
+    two.run("pull", "--purged")
+    for side in (two, one):
+        side.run("sync")
+
+    for side in pair:
+        assert_forgotten(side.store, "zebrapox")
+    assert (two.main.path / "old.txt").read_text("utf-16") == "Müller has (purged)"
+    assert "zebrapox" not in git(hub, "tag")
+
+
+def test_a_purge_loses_no_stash_and_does_nothing_unasked(store, scope):
+    create(scope, "Alice", SECRET)
+    stray = git(store.root, "hash-object", "-w", "--stdin", input="Unreachable").strip()
+    run("purge", "--text", "a typing error")
+    (scope.path / "person/Alice.md").write_text("Stashed")
+    git(scope.path, "stash")
+
+    assert "git stash" in run("purge", "--text", SECRET, "--yes", status=1).stderr
+    assert stray in all_objects(store.root)

@@ -1,0 +1,129 @@
+"""Reading packs without dulwich, which takes longer to import than a command takes to run, and five times as long
+for each object. Whatever is not found here is asked of dulwich."""
+
+import mmap
+import os
+import zlib
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from gitmem.git.packs import NAMED_DELTA, OFFSET_DELTA
+
+_INDEX_START = b"\xfftOc\0\0\0\2"
+_NAMES = 8 + 256 * 4  # where an index's sorted ids begin
+_RECENT_BASES = 64
+_LONGEST_CHAIN = 10_000
+
+
+class Packed:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._packs: dict[str, _Pack] = {}
+
+    def read(self, name: str) -> tuple[int, bytes] | None:
+        """The object's type number and content."""
+        wanted = bytes.fromhex(name)
+        for looked_again in (False, True):
+            if looked_again:
+                self._refresh()
+            for pack in self._packs.values():
+                with suppress(IndexError, ValueError, zlib.error):  # another pack may have a sound copy
+                    if offset := pack.offset(wanted):
+                        return pack.at(offset)
+        return None
+
+    def close(self) -> None:
+        while self._packs:
+            self._packs.popitem()[1].close()
+
+    def _refresh(self) -> None:
+        stems = {file.removesuffix(".idx") for file in os.listdir(self._folder) if file.endswith(".idx")}
+        for gone in self._packs.keys() - stems:
+            self._packs.pop(gone).close()
+        for stem in stems - self._packs.keys():
+            with suppress(FileNotFoundError, ValueError):
+                self._packs[stem] = _Pack(f"{self._folder}/{stem}")
+
+
+class _Pack:
+    def __init__(self, stem: str) -> None:
+        self._index, self._data = _mapped(f"{stem}.idx"), _mapped(f"{stem}.pack")
+        if self._index[:8] != _INDEX_START:
+            raise ValueError("not an index of version 2")
+        self._count = self._number(_NAMES - 4)
+        self._recent: dict[int, tuple[int, bytes]] = {}
+
+    def close(self) -> None:
+        self._index.close()
+        self._data.close()
+
+    def offset(self, name: bytes) -> int | None:
+        first, last = self._number(4 + 4 * name[0]) if name[0] else 0, self._number(8 + 4 * name[0])
+        found = self._index.find(name, _NAMES + 20 * first, _NAMES + 20 * last) - _NAMES
+        if found < 0 or found % 20:
+            return None
+        offset = self._number(_NAMES + 24 * self._count + found // 5)
+        return self._number(_NAMES + 28 * self._count + 8 * (offset ^ 1 << 31), 8) if offset >> 31 else offset
+
+    def at(self, offset: int) -> tuple[int, bytes]:
+        deltas: list[tuple[int, bytes]] = []
+        while offset not in self._recent:
+            kind, base, data = self._record(offset)
+            if base is None:
+                break
+            deltas.append((offset, data))
+            offset = base
+            if len(deltas) > _LONGEST_CHAIN:
+                raise ValueError("a delta is its own base")
+        else:
+            kind, data = self._recent[offset]
+        for offset, change in reversed(deltas):
+            data = b"".join(_applied(data, change))
+            if len(self._recent) >= _RECENT_BASES:
+                del self._recent[next(iter(self._recent))]
+            if len(data) < 1 << 20:
+                self._recent[offset] = kind, data
+        return kind, data
+
+    def _record(self, offset: int) -> tuple[int, int | None, bytes]:
+        """Its type number, its base's offset if it is a delta, and its bytes."""
+        pack, at, base = self._data, offset + 1, None
+        kind, size, shift = pack[offset] >> 4 & 7, pack[offset] & 0xF, 4
+        while pack[at - 1] & 0x80:
+            size, shift, at = size | (pack[at] & 0x7F) << shift, shift + 7, at + 1
+        if kind == OFFSET_DELTA:
+            distance, at = pack[at] & 0x7F, at + 1
+            while pack[at - 1] & 0x80:
+                distance, at = (distance + 1) << 7 | pack[at] & 0x7F, at + 1
+            base = offset - distance
+        elif kind == NAMED_DELTA:
+            base, at = self.offset(pack[at : at + 20]) or len(pack), at + 20
+        # zlib adds little to what it cannot compress, and stops at the end of its stream.
+        return kind, base, zlib.decompress(pack[at : at + size + size // 4 + 128], bufsize=size or 1)
+
+    def _number(self, at: int, length: int = 4) -> int:
+        return int.from_bytes(self._index[at : at + length])
+
+
+def _mapped(path: str) -> mmap.mmap:
+    with open(path, "rb") as file:
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+
+
+def _applied(base: bytes, delta: bytes) -> Iterator[bytes]:
+    at = 0
+    for _ in range(2):  # the sizes of the base and of the result
+        while delta[(at := at + 1) - 1] & 0x80:
+            pass
+    while at < len(delta):
+        order, at = delta[at], at + 1
+        if order < 0x80:
+            yield delta[at : (at := at + order)]
+            continue
+        fields = 0
+        for bit in range(7):
+            if order >> bit & 1:
+                fields, at = fields | delta[at] << 8 * bit, at + 1
+        start = fields & 0xFFFFFFFF
+        yield base[start : start + (fields >> 32 or 0x10000)]
