@@ -4,7 +4,7 @@ BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 OFFICIAL := @modelcontextprotocol/server-memory@2026.8.31
 MODEL := Xenova/all-MiniLM-L6-v2
 
-.PHONY: demo test docs install-check
+.PHONY: demo test bench docs install-check
 
 demo: $(VENV)/installed
 	$(BIN)/python scripts/demo.py
@@ -14,7 +14,13 @@ test: $(VENV)/installed-dev official $(VENV)/model/onnx/model_quantized.onnx
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python -m compileall -q gitmem
 	$(BIN)/pytest -n auto --maxprocesses 4
+
+# Takes about a quarter of an hour, and needs Linux, git and Node.
+bench: $(VENV)/installed official
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check matplotlib
+	$(BIN)/python tests/benchmarks/bench.py --plot docs/latency.png
 
 # Rewrites the generated reference pages.
 docs: $(VENV)/installed

@@ -16,7 +16,7 @@ from gitmem.git.trees import Blob
 from gitmem.model.paths import is_inside
 
 _OUR_LOCK = b"gitmem "
-_SMALL_INDEX_BYTES = 128 * 1024
+_SMALL_INDEX_BYTES = 64 * 1024
 _UNFINISHED = {
     "MERGE_HEAD": "merge",
     "rebase-merge": "rebase",
@@ -96,7 +96,7 @@ class Worktree:
 
     @property
     def is_small(self) -> bool:
-        """Up to about 1,500 entities, work that grows with the folder is quick enough to do before a reply."""
+        """Up to about 700 entities, work that grows with the folder is quick enough to do before a reply."""
         return self.index_size() <= _SMALL_INDEX_BYTES
 
     def index(self) -> Staging | None:

@@ -150,6 +150,8 @@ def _prepare(db: sqlite3.Connection) -> None:
             time.sleep(0.01)
     # A power cut may then lose the latest updates, which git still has, but cannot corrupt the file.
     db.execute("PRAGMA synchronous = NORMAL")
+    db.execute("PRAGMA wal_autocheckpoint = 4000")  # pages: a checkpoint syncs, and should be rare
+    db.execute("PRAGMA journal_size_limit = 20000000")
     if not _has_tables(db):
         db.execute("BEGIN IMMEDIATE")
         if not _has_tables(db):

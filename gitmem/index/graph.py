@@ -6,9 +6,9 @@ import sqlite3
 from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
-from gitmem.index.rows import Rows, insert
+from gitmem.index.rows import Rows, add, exchange
 from gitmem.index.substrings import Substrings
-from gitmem.model.entity import Entity
+from gitmem.model.entity import Entities, Entity
 from gitmem.model.facts import is_hidden
 from gitmem.model.text import fold, is_unicode
 
@@ -22,8 +22,13 @@ CREATE TABLE former (name TEXT, old TEXT, PRIMARY KEY (name, old)) WITHOUT ROWID
 CREATE INDEX former_by_old ON former (old);
 """
 
-_NODES = "nodes (rowid, name, folded, type, observations, lowered)"
+_OLD_NODE = "SELECT name, rowid, lowered FROM nodes WHERE name = ?"
+_PUT_NODE = (
+    "INSERT INTO nodes (rowid, name, folded, type, observations, lowered) VALUES (?1, ?2, ?3, ?4, ?5, ?6)"
+    " ON CONFLICT (name) DO UPDATE SET type = ?4, observations = ?5, lowered = ?6"
+)
 _encode = json.JSONEncoder(ensure_ascii=False).encode
+_decode = json.JSONDecoder().raw_decode
 _NEIGHBOURS = 1000  # how far either side of a mistyped name to look for the one that was meant
 
 
@@ -42,30 +47,38 @@ class Edge(NamedTuple):
     target: str
 
 
+def _links(entity: Entity) -> Rows:
+    return {
+        "edges (source, type, target)": [(entity.name, *relation) for relation in entity.relations],
+        "former (name, old)": [(entity.name, old) for old in entity.formerly],
+        "hidden (name)": [(entity.name,)] * is_hidden(entity),
+    }
+
+
 class Graph:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
         self._substrings = Substrings(db)
 
-    def update(self, removed: Collection[str], added: Iterable[Entity]) -> None:
-        db = self._db
-        old = [row for name in removed for row in db.execute("SELECT rowid, lowered FROM nodes WHERE name = ?", [name])]
-        for table, column in (("nodes", "name"), ("edges", "source"), ("former", "name"), ("hidden", "name")):
-            db.executemany(f"DELETE FROM {table} WHERE {column} = ?", zip(removed))
-        row = db.execute("SELECT coalesce(max(rowid), 0) FROM nodes").fetchone()[0]
-        rows: Rows = {"edges": [], "former": [], "hidden": [], _NODES: []}
-        for entity in added:
-            name = entity.name
-            rows["edges"] += [(name, *relation) for relation in entity.relations]
-            rows["former"] += [(name, former) for former in entity.formerly]
-            if is_hidden(entity):
-                rows["hidden"].append((name,))
-            elif not entity.placeholder:
+    def update(self, before: Entities, after: Iterable[Entity]) -> None:
+        db, nodes, links = self._db, dict[str, tuple[str, str, str]](), Rows()
+        for entity in after:
+            add(links, _links(entity))
+            if not (entity.placeholder or is_hidden(entity)):
                 texts = entity.observations
-                lowered = "\n".join(map(str.lower, (name, entity.type, *texts)))
-                rows[_NODES].append((row := row + 1, name, fold(name), entity.type, _encode(texts), lowered))
-        insert(db, rows)
-        self._substrings.update(old, [(node[0], node[-1]) for node in rows[_NODES]])
+                lowered = "\n".join(map(str.lower, (entity.name, entity.type, *texts)))
+                nodes[entity.name] = entity.type, _encode(texts), lowered
+        exchange(db, map(_links, before.values()), links)
+        old = {row[0]: row[1:] for name in before for row in db.execute(_OLD_NODE, [name])}
+        db.executemany("DELETE FROM nodes WHERE name = ?", zip(old.keys() - nodes.keys()))
+        last = db.execute("SELECT coalesce(max(rowid), 0) FROM nodes").fetchone()[0]
+        rows = [
+            (old[name][0] if name in old else last + n, name, fold(name), *nodes[name])
+            for n, name in enumerate(nodes, 1)
+        ]
+        db.executemany(_PUT_NODE, rows)
+        removed, added = set(old.values()), {(row[0], row[-1]) for row in rows}
+        self._substrings.update(sorted(removed - added), sorted(added - removed))
 
     def named(self, names: Iterable[str]) -> list[Node]:
         return [node for name in sorted(set(names)) for node in self._nodes("name = ?", [name])]
@@ -140,7 +153,7 @@ class Graph:
 
     def _nodes(self, condition: str, values: list[str]) -> Iterator[Node]:
         rows = self._db.execute(f"SELECT name, type, observations FROM nodes WHERE {condition}", values)
-        return (Node(name, kind, json.loads(texts)) for name, kind, texts in rows)
+        return (Node(name, kind, _decode(texts)[0]) for name, kind, texts in rows)
 
     def _edges(self, condition: str, values: list[str]) -> list[Edge]:
         return list(map(Edge._make, self._db.execute(f"SELECT * FROM edges WHERE {condition}", values)))

@@ -1,12 +1,12 @@
 """The links between notes at the scope's tip. They are resolved when asked, so no write re-resolves them."""
 
 import sqlite3
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from gitmem.index.rows import Rows, insert
+from gitmem.index.rows import Rows, add, exchange
 from gitmem.model import links
-from gitmem.model.entity import Entity
+from gitmem.model.entity import Entities, Entity
 from gitmem.model.facts import FACT_TYPE, is_hidden
 from gitmem.model.notes import is_core
 
@@ -29,24 +29,29 @@ class Note(NamedTuple):
     core: bool
 
 
+def _rows(entity: Entity) -> Rows:
+    if entity.placeholder or is_hidden(entity):
+        return {}
+    name, is_listed = entity.name, bool(entity.note) or entity.type != FACT_TYPE
+    targets = {to: True for _, to in entity.relations} | dict.fromkeys(links.targets(entity), False)
+    return {
+        "notes (name, type, length, core)": [(name, entity.type, len(entity.note), is_core(entity))] * is_listed,
+        "handles (name, kind, text, key)": [(*handle, links.key(handle.text)) for handle in links.handles(entity)],
+        "links (name, target, key, relation)": [
+            (name, to, key, relation) for to, relation in targets.items() for key in links.keys(to)
+        ],
+    }
+
+
 class Notes:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
 
-    def update(self, removed: Collection[str], added: Iterable[Entity]) -> None:
-        for table in ("notes", "handles", "links"):
-            self._db.executemany(f"DELETE FROM {table} WHERE name = ?", ([name] for name in removed))
-        rows: Rows = {"notes": [], "handles": [], "links": []}
-        for entity in added:
-            if entity.placeholder or is_hidden(entity):
-                continue
-            name = entity.name
-            if entity.note or entity.type != FACT_TYPE:
-                rows["notes"].append((name, entity.type, len(entity.note), is_core(entity)))
-            rows["handles"] += [(*handle, links.key(handle.text)) for handle in links.handles(entity)]
-            targets = {to: True for _, to in entity.relations} | dict.fromkeys(links.targets(entity), False)
-            rows["links"] += [(name, to, key, relation) for to, relation in targets.items() for key in links.keys(to)]
-        insert(self._db, rows)
+    def update(self, before: Entities, after: Iterable[Entity]) -> None:
+        rows = Rows()
+        for entity in after:
+            add(rows, _rows(entity))
+        exchange(self._db, map(_rows, before.values()), rows)
 
     def listed(self, start: str = "", limit: int = -1) -> list[Note]:
         """Every entity by name, but for those that only hold a fact."""

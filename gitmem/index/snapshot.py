@@ -7,7 +7,6 @@ name, which finds an entity at any commit without a walk of the tree.
 
 import sqlite3
 from dataclasses import replace
-from functools import lru_cache
 
 from gitmem.git.repository import Repository
 from gitmem.git.trees import Blob
@@ -16,8 +15,6 @@ from gitmem.model.entity import Entities, Entity, same_file
 from gitmem.model.paths import is_entity_path, name_by_path, path_behind
 from gitmem.model.text import is_unicode
 from gitmem.progress import Progress, silent
-
-_parse = lru_cache(32)(markdown.parse_if_text)
 
 
 class Snapshot:
@@ -98,4 +95,4 @@ class Snapshot:
         return self._files[path]
 
     def _read(self, path: str, blob: Blob | None) -> Entity | None:
-        return _parse(self._repo.objects.read(blob.id), path) if blob and blob.is_file else None
+        return markdown.parse_if_text(self._repo.objects.read(blob.id), path) if blob and blob.is_file else None

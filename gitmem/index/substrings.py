@@ -43,21 +43,22 @@ class Substrings:
 
     def candidates(self, lowered: str) -> str | None:
         """A query of `node_words` that every entity with this text matches. None if it would narrow nothing."""
-        terms, cut_at_the_start = [], None
-        for word in _WORD.finditer(lowered):
-            is_cut_short = word.end() == len(lowered)
-            if word.start() == 0:
-                cut_at_the_start = word[0] if len(word[0].encode()) >= _SHORTEST_PART else None
-            elif not is_cut_short or len(word[0].encode()) >= _SHORTEST_PART:
-                terms.append(f'"{word[0]}"{"*" * is_cut_short}')
-        # The longest are likely to be the rarest.
-        query = " AND ".join(sorted(dict.fromkeys(terms), key=len, reverse=True)[:4])
-        if cut_at_the_start and not (query and self._rows(query, _FEW) < _FEW):
-            spellings = self._spellings(cut_at_the_start, ends=cut_at_the_start != lowered)
-            if len(spellings) <= _FEW:
-                either = " OR ".join(f'"{word}"' for word in spellings or [cut_at_the_start])
-                return " AND ".join(filter(None, [query, f"({either})"]))
-        return query or None
+        words = list(_WORD.finditer(lowered))
+        whole = [word[0] for word in words if word.start() > 0 and word.end() < len(lowered)]
+        # The longest are likely to be the rarest. Words that are cut off cost more, so they come in only if needed.
+        terms = [f'"{word}"' for word in sorted(dict.fromkeys(whole), key=len, reverse=True)[:4]]
+        for word in dict.fromkeys(words[-1:] + words[:1]):
+            is_cut = word.start() == 0 or word.end() == len(lowered)
+            if not is_cut or len(word[0].encode()) < _SHORTEST_PART or (terms and self._is_narrow(terms)):
+                continue
+            if word.start() > 0:
+                terms.append(f'"{word[0]}"*')
+            elif len(spellings := self._spellings(word[0], ends=word[0] != lowered)) <= _FEW:
+                terms.append("({})".format(" OR ".join(f'"{one}"' for one in spellings or [word[0]])))
+        return " AND ".join(terms) or None
+
+    def _is_narrow(self, terms: list[str]) -> bool:
+        return self._rows(" AND ".join(terms), 5 * _FEW) < 5 * _FEW
 
     def _spellings(self, part: str, ends: bool) -> set[str]:
         found: set[str] = set()

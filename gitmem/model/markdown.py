@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 
 from gitmem.errors import BadInput
 from gitmem.model import body, frontmatter
@@ -30,6 +31,7 @@ def parse(data: bytes, path: str) -> Entity:
     )
 
 
+@lru_cache(32)  # a write reads its file several times
 def parse_if_text(data: bytes, path: str) -> Entity | None:
     """A file that is not text is no entity. Like any other file, it is left alone."""
     try:
@@ -40,7 +42,7 @@ def parse_if_text(data: bytes, path: str) -> Entity | None:
 
 def render(entity: Entity) -> bytes:
     """Keeps the stored bytes if they still say the same; else, where it can, their front matter and line ends."""
-    if entity.stored and parse(entity.stored, entity.path) == entity:
+    if entity.stored and parse_if_text(entity.stored, entity.path) == entity:
         return entity.stored
     rest = body.render(body.Body(entity.note, entity.facts, entity.relations), _labelled(entity))
     named = entity.name != name_from_path(entity.path)

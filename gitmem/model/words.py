@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator
-from functools import cache, lru_cache
+from functools import cache
 
 from gitmem.model.english import BASE_FORMS, STOP_WORDS
 from gitmem.model.text import nfc
@@ -20,6 +20,7 @@ _HAN_WORD = f"(?:(?![的了是在和吗呢我你他她什么哪谁有何不会�
 _KATAKANA = "[\u30a1-\u30ff]+"
 _ONE_SYLLABLE_WORD = "[\uac00-\ud7a3](?:[이가은는을를에의도로와과]|에서|으로|에는)"  # and its particle
 _MAYBE_A_NAME = re.compile(r"(?<=[a-z] )[A-Z][a-z]+\b|^[A-Z][a-z]+\W*$")
+_MOST_REMEMBERED = 200_000
 _HALF_SPACE = "\u200c"
 _CONTRACTION = re.compile(r"\b(?:can|won|\w{2,6}n)['’]t\b|(?<=\w)['’](?:s|d|m|re|ve|ll)\b", re.IGNORECASE)
 # Accents, Hebrew and Arabic vowel marks, tatweel and the soft hyphen.
@@ -45,7 +46,9 @@ _NO_AS_AN_ANSWER = re.compile(r"(\bno|不)[,，]")  # "No, tests are required" i
 def terms(text: str) -> list[str]:
     """What is indexed. Unspaced scripts give each character and each pair, so the shortest query finds them."""
     if text.isascii():
-        return list(dict.fromkeys(filter(None, map(_term, _ASCII_TOKEN.findall(_without_contractions(text))))))
+        return list(
+            dict.fromkeys(filter(None, map(_TERMS.__getitem__, _ASCII_TOKEN.findall(_without_contractions(text)))))
+        )
     found: list[str] = []
     # Persian's half-space is typed as a space, or not at all.
     for token, unspaced in _tokens(f"{text} {text.replace(_HALF_SPACE, '')}" if _HALF_SPACE in text else text):
@@ -101,12 +104,14 @@ def _tokens(text: str) -> Iterator[tuple[str, bool]]:
     if not text.isascii():
         text = nfc(_compiled(_MARKS).sub("", unicodedata.normalize("NFKD", text))).translate(_PERSIAN)
     elif text:
-        yield from ((term, False) for term in map(_term, _ASCII_TOKEN.findall(_without_contractions(text))) if term)
+        yield from (
+            (term, False) for term in map(_TERMS.__getitem__, _ASCII_TOKEN.findall(_without_contractions(text))) if term
+        )
         return
     for found in _compiled(_TOKEN).finditer(_without_contractions(text)):
         if found[1]:
             yield found[1], True
-        elif term := _term(found[0]):
+        elif term := _TERMS[found[0]]:
             yield term, False
 
 
@@ -114,7 +119,19 @@ def _without_contractions(text: str) -> str:
     return _CONTRACTION.sub(" ", text) if "'" in text or "’" in text else text
 
 
-@lru_cache(100_000)
+class _Terms(dict[str, str]):
+    """Each word's term, remembered. An LRU cache takes several times as long to ask."""
+
+    def __missing__(self, word: str) -> str:
+        if len(self) > _MOST_REMEMBERED:
+            self.clear()
+        self[word] = term = _term(word)
+        return term
+
+
+_TERMS = _Terms()
+
+
 def _term(word: str) -> str:
     folded = word.casefold()
     if folded in _FUNCTION_WORDS:

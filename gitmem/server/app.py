@@ -18,6 +18,7 @@ from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, Res
 from gitmem import __version__
 from gitmem.errors import BadInput, GitmemError, NotFound
 from gitmem.memory import health, remotes
+from gitmem.memory.graph import Json
 from gitmem.model.text import mend_unicode, quote, shorten
 from gitmem.server import arguments, graph_tools, sync_tool, toolsets
 from gitmem.server.hand_edits import HandEdits
@@ -30,6 +31,7 @@ Context = ServerRequestContext[Any, Any]
 Paged = types.PaginatedRequestParams | None
 
 _TICK_SECONDS = 0.5
+_LARGE = 20_000  # characters of a result
 
 logger = logging.getLogger("gitmem")
 
@@ -44,6 +46,7 @@ class App:
         # One thread, so that calls apply in the order they arrived while the loop stays free for pings.
         self.worker = ThreadPoolExecutor(1, "gitmem")
         self.calls_in_flight = 0
+        self.stand_in: Callable[[Json], Json] | None = None  # where the transport can fill in a large result itself
         # Clients of the handshake revisions subscribe through their session; later ones listen on the bus.
         self._session: ServerSession | None = None
         self._subscribed: set[str] = set()
@@ -131,6 +134,8 @@ class App:
             return await self._call_aside(context, tool, call, params.arguments or {})
         result, news = await self._in_turn(context, lambda: self._run(tool, call, params.arguments or {}))
         await self._announce(news)
+        if self.stand_in and result.structured_content and len(getattr(result.content[0], "text", "")) > _LARGE:
+            result.structured_content = self.stand_in(result.structured_content)
         return result
 
     async def _call_aside(

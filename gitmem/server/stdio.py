@@ -37,6 +37,7 @@ def serve(connection: Connection, start_up: Callable[[], None], sync: bool | Non
     async def run() -> None:
         options = NotificationOptions(resources_changed=app.resources.has_notes)
         output = Output()
+        app.stand_in = output.stand_in
         streams = stdio_server(Input(output, lambda: bool(app.calls_in_flight)), output)
         async with streams as (incoming, outgoing), anyio.create_task_group() as tasks:
             tasks.start_soon(app.keep_up)

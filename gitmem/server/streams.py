@@ -5,11 +5,13 @@ import json
 import os
 import re
 import threading
+import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from typing import IO, Any, cast
 
 import anyio
+import pydantic_core
 from mcp.types import INVALID_REQUEST
 
 from gitmem.model import limits
@@ -20,6 +22,8 @@ _ID = rb'"id"\s*:\s*(-?[0-9]{1,18}|"[\w .:-]{0,200}")'
 _ID_FIRST = re.compile(rb'\s*\{(?:\s*"(?:jsonrpc|method)"\s*:\s*"[^"\\]*"\s*,)*\s*' + _ID)
 _ID_LAST = re.compile(_ID + rb'(?:\s*,\s*"(?:jsonrpc|method)"\s*:\s*"[^"\\]*")*\s*\}\s*$')
 _EDGE_BYTES = 1000
+_STAND_IN = re.compile(r'\{"stand-in":"(\w{32})"\}')
+_KEPT_SECONDS = 3600
 
 
 class Output(anyio.AsyncFile[str]):
@@ -29,10 +33,23 @@ class Output(anyio.AsyncFile[str]):
         self._stream = os.fdopen(os.dup(1), "wb")
         super().__init__(cast("IO[str]", self._stream))
         os.dup2(2, 1)
+        self._stand_ins: dict[str, tuple[float, bytes]] = {}
+
+    def stand_in(self, data: dict[str, Any]) -> dict[str, Any]:
+        """What to give the SDK in place of a large result, which it would copy and check three times over."""
+        now, key = time.monotonic(), os.urandom(16).hex()
+        # One whose call was cancelled is never written.
+        self._stand_ins = {old: kept for old, kept in self._stand_ins.items() if now - kept[0] < _KEPT_SECONDS}
+        self._stand_ins[key] = now, pydantic_core.to_json(data)
+        return {"stand-in": key}
 
     async def write(self, text: Any) -> int:
         with suppress(BrokenPipeError):  # the end of input follows
-            self._stream.write(text.encode())
+            found = _STAND_IN.search(text) if self._stand_ins else None
+            if found and (kept := self._stand_ins.pop(found[1], None)):
+                self._stream.writelines([text[: found.start()].encode(), kept[1], text[found.end() :].encode()])
+            else:
+                self._stream.write(text.encode())
             self._stream.flush()
         return len(text)
 

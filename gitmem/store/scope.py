@@ -5,6 +5,7 @@ lock -> catch up with the tip -> commit hand edits to the files in question -> a
 """
 
 import threading
+import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -83,7 +84,8 @@ class Scope:
         self.cache = Cache(store.repo, name, store.progress)
         self.folder = Folder(store.repo, name, store.progress)
         self.path = self.folder.path
-        self._index_timer: threading.Timer | None = None
+        self._index_timer: threading.Thread | None = None
+        self._index_due = 0.0
 
     @property
     def tip(self) -> str | None:
@@ -354,17 +356,22 @@ class Scope:
         if self.folder.worktree.is_small:
             self._settle_index()
             return
-        if self._index_timer:
-            self._index_timer.cancel()
-        self._index_timer = threading.Timer(_INDEX_DELAY_SECONDS, self._settle_index)
-        self._index_timer.start()
+        self._index_due = time.monotonic() + _INDEX_DELAY_SECONDS
+        if self._index_timer is None:
+            self._index_timer = threading.Thread(target=self._settle_index_when_due, name="gitmem-index")
+            self._index_timer.start()
+
+    def _settle_index_when_due(self) -> None:
+        while (left := self._index_due - time.monotonic()) > 0:
+            time.sleep(min(left, 0.02))
+        with self.store.lock.threads:
+            if self._index_timer is threading.current_thread():
+                self._settle_index()
 
     def _settle_index(self) -> None:
         """On failure git's index stays locked, and the next write or start finishes the job."""
+        self._index_timer, self._index_due = None, 0
         with suppress(GitmemError), self._in_use(), self.store.lock.held():
-            if self._index_timer:
-                self._index_timer.cancel()
-                self._index_timer = None
             self.folder.settle_index()
 
     @contextmanager

@@ -1,9 +1,13 @@
+from contextlib import closing
+
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support import all_objects, assert_git_agrees, create, git, observe, run
 
 from gitmem.git import compaction, packs
-from gitmem.git.objects import NewObjects
+from gitmem.git.objects import NewObjects, object_id
+from gitmem.git.packed import Packed
 from gitmem.git.trees import Blob, Trees
 
 
@@ -58,3 +62,18 @@ def test_trees_are_changed_and_compared_as_their_files_are(before, after):
     for path, blob in changed.items():
         one = trees.update(one, {path: blob}, new)
     assert one == other
+
+
+@pytest.mark.parametrize("offsets", ["true", "false"])
+def test_stock_gits_packs_read_as_git_reads_them(store, scope, offsets):
+    create(scope, "Alice", *(f"Observation {n} " * 30 for n in range(300)))
+    for number in range(20):
+        observe(scope, "Alice", f"More {number}")
+    git(store.root, "-c", f"repack.useDeltaBaseOffset={offsets}", "repack", "-adfq")
+    listed = git(store.root, "cat-file", "--batch-all-objects", "--batch-check").splitlines()
+
+    with closing(Packed(store.root / ".git/objects/pack")) as packed:
+        for name, kind, _ in map(str.split, listed):
+            number, data = packed.read(name)
+            assert (number, object_id(kind, data)) == (packs.TYPE_NUMBERS[kind], name)
+        assert packed.read("0" * 40) is None

@@ -1,0 +1,264 @@
+"""gitmem against the official memory server, over stdio, with one client and one set of data. Linux only.
+
+    make bench                                             # all of it, which takes about a quarter of an hour
+    python tests/benchmarks/bench.py tools --sizes 1000    # one part
+
+It prints its tables as Markdown, and --plot draws latency against size.
+"""
+
+import argparse
+import compileall
+import json
+import os
+import shutil
+import sqlite3
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from workload import Client, Text, Timing, name_of, write_graph
+
+ROOT = Path(__file__).resolve().parents[2]
+OFFICIAL = ["node", ROOT / ".venv/official/node_modules/@modelcontextprotocol/server-memory/dist/index.js"]
+GITMEM = [Path(sys.executable).with_name("gitmem")]
+WRITES = ("add_observations", "create_entities", "create_relations")
+TOOLS = (*WRITES, "open_nodes", "search_nodes", "read_graph")
+
+
+def calls(tool, size, observations):
+    text = Text(tool)
+    for number in range(10**9):
+        one, other = (name_of(text.chance.randrange(size)) for _ in range(2))
+        yield {
+            "add_observations": {"observations": [{"entityName": one, "contents": [text.sentence()]}]},
+            "create_entities": {"entities": [text.entity(f"New {number}")]},
+            "create_relations": {"relations": [{"from": one, "to": other, "relationType": f"met {number}"}]},
+            "open_nodes": {"names": [one]},
+            # By turns a name, and the middle of an observation, cut within its words.
+            "search_nodes": {"query": text.chance.choice(observations)[10:34] if number % 2 else one},
+            "read_graph": {},
+        }[tool]
+
+
+def timed(client, tool, arguments, most=200, seconds=8):
+    """After two calls to warm up, as many as fit in the time, and at least five."""
+    times, give_up = [], time.monotonic() + seconds
+    while len(times) < 7 or (len(times) < most + 2 and time.monotonic() < give_up):
+        client.call(tool, next(arguments))
+        times.append(client.seconds)
+    return Timing.of(times[2:])
+
+
+def seconds_of(*command):
+    start = time.perf_counter()
+    subprocess.run(list(map(str, command)), check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    return time.perf_counter() - start
+
+
+def medians(measures, rounds):
+    """Taken in turn, so that a change in the machine's load falls on all alike. In milliseconds."""
+    times = [[measure() for measure in measures.values()] for _ in range(rounds)]
+    return {
+        name: 1000 * statistics.median(column) for name, column in zip(measures, zip(*times, strict=True), strict=True)
+    }
+
+
+def table(*rows):
+    def cell(value):
+        return (
+            f"{value:,.{0 if value >= 100 else 1 if value >= 10 else 2}f}"
+            if isinstance(value, float)
+            else f"{value:,}"
+            if isinstance(value, int)
+            else value
+        )
+
+    lines = [" | ".join(map(cell, row)) for row in (rows[0], ["---"] * len(rows[0]), *rows[1:])]
+    print("".join(f"| {line} |\n" for line in lines), flush=True)
+
+
+class Data:
+    """One graph, as the official server's file and as a store."""
+
+    def __init__(self, folder, size):
+        self.size, self.file, self.store = size, folder / f"{size}.jsonl", folder / f"{size}-{time.monotonic_ns()}"
+        self.observations = write_graph(self.file, size)
+        self.import_seconds = self.run("import", self.file)
+
+    def run(self, *arguments):
+        return seconds_of(*GITMEM, "--dir", self.store, *arguments)
+
+    def gitmem(self):
+        return Client([*GITMEM, "mcp", "--dir", self.store])
+
+    def official(self):
+        return Client(OFFICIAL, MEMORY_FILE_PATH=str(self.file))
+
+    def calls(self, tool):
+        return calls(tool, self.size, self.observations)
+
+
+def first_result(start):
+    with start() as client:
+        client.call("open_nodes", {"names": [name_of(0)]})
+        return time.perf_counter() - client.started
+
+
+def tools(sets, plot):
+    found, memory = {}, {}
+    for data in sets:
+        for server in ("gitmem", "official"):
+            with getattr(data, server)() as client:
+                for tool in TOOLS:
+                    memory[data.size, server] = client.peak_megabytes()  # the last is from before `read_graph`
+                    found[tool, data.size, server] = timed(client, tool, data.calls(tool))
+    rows = []
+    for tool in TOOLS:
+        for data in sets:
+            ours, theirs = (found[tool, data.size, server] for server in ("gitmem", "official"))
+            rows.append([f"`{tool}`", data.size, *ours, *theirs, theirs.median / ours.median])
+    table(["Tool", "Entities", "gitmem, median ms", "p95", "Official, median ms", "p95", "Times faster"], *rows)
+    table(
+        ["Entities", "gitmem, peak MB", "Official, peak MB"],
+        *([d.size, memory[d.size, "gitmem"], memory[d.size, "official"]] for d in sets),
+    )
+    if plot:
+        draw(found, [data.size for data in sets], plot)
+
+
+def start(sets, _):
+    rows = []
+    for data in sets:
+        measures = {
+            "gitmem": lambda data=data: first_result(data.gitmem),
+            "official": lambda data=data: first_result(data.official),
+            "floor": lambda: seconds_of(sys.executable, "-c", "import mcp"),
+        }
+        ms = medians(measures, 7)
+        rows.append([data.size, *ms.values(), ms["gitmem"] / ms["floor"]])
+    table(["Entities", "Start to first result, ms", "Official", "`import mcp`", "Ratio to that"], *rows)
+    with sets[0].gitmem() as client:
+        listed = json.dumps(client.request("tools/list"), separators=(",", ":"), ensure_ascii=False)
+    print(f"The default `tools/list` has {len(listed.encode()):,} bytes.\n")
+
+
+def shell(sets, _):
+    data = min(sets, key=lambda data: abs(data.size - 10_000))
+    commands = [("log", "-n", "10"), ("show", name_of(7)), ("recall", data.observations[7])]
+    measures = {f"`gitmem {command[0]}`": lambda command=command: data.run(*command) for command in commands}
+    ms = medians(measures | {"`import click`": lambda: seconds_of(sys.executable, "-c", "import click")}, 21)
+    table(
+        [f"At {data.size:,} entities", "Median ms", "Ratio"],
+        *([name, t, t / ms["`import click`"]] for name, t in ms.items()),
+    )
+
+
+def bulk(sets, _):
+    rows = []
+    for data in sets:
+        shutil.rmtree(data.store / ".git/gitmem/cache")
+        rows.append([data.size, data.import_seconds, data.run("show", name_of(0))])
+    table(["Entities", "Import, s", "Rebuilding the cache, s"], *rows)
+
+
+def recall(sets, _):
+    """Each query has three of one observation's six words, among function words."""
+    data, text = sets[-1], Text("recall")
+    plain = sqlite3.connect(data.file.with_suffix(".sqlite"))
+    plain.execute("CREATE VIRTUAL TABLE facts USING fts5 (text, tokenize = porter)")
+    with plain:
+        plain.executemany("INSERT INTO facts VALUES (?)", ([one] for one in data.observations))
+    ours, theirs, found = [], [], [0, 0]
+    with data.gitmem() as client:
+        for wanted in text.chance.sample(data.observations, 100):
+            words = text.chance.sample([word for word in wanted.lower().split() if len(word) > 4], 3)
+            query = "what is the {} of {} in {}".format(*words)
+            found[0] += wanted in str(client.call("recall_memory", {"query": query, "scope": "main", "limit": 10}))
+            ours.append(client.seconds)
+            began = time.perf_counter()
+            best = plain.execute(
+                "SELECT text FROM facts(?) ORDER BY rank LIMIT 10", [" OR ".join(query.split())]
+            ).fetchall()
+            theirs.append(time.perf_counter() - began)
+            found[1] += (wanted,) in best
+    rows = [
+        ["`recall_memory`", *Timing.of(ours), found[0]],
+        ["Plain FTS5 BM25, in process", *Timing.of(theirs), found[1]],
+    ]
+    table([f"At {len(data.observations):,} facts", "Median ms", "p95", "Found in the top ten, of 100"], *rows)
+
+
+def history(sets, _):
+    """One server makes all the commits, and no command is run on its store."""
+    folder, rows = sets[0].file.parent, []
+    data, young = Data(folder, 1000), Data(folder, 1000)
+    arguments = data.calls("add_observations")
+    with data.gitmem() as client:
+        times = [client.call("add_observations", next(arguments)) and client.seconds for _ in range(10_000)]
+    shutil.copytree(data.store / ".git", copy := folder / "collected.git")
+    seconds_of("git", "-C", copy, "gc", "--prune=now")
+    objects = data.store / ".git/objects"
+    packed, loose, gits = (
+        sum(f.stat().st_size for f in files) / 1e6
+        for files in (objects.glob("pack/*"), objects.glob("??/*"), copy.glob("objects/pack/*"))
+    )
+    table(
+        ["After 10,000 commits, MB", "Packed", "Loose tail", "`git gc`", "Packed to that"],
+        ["Objects", packed, loose, gits, packed / gits],
+    )
+    with data.gitmem() as client:
+        times += [client.call("add_observations", next(arguments)) and client.seconds for _ in range(10_000)]
+    table(["Writes", "Median ms", "p95", "Slowest"], [len(times), *Timing.of(times), 1000 * max(times)])
+    stores = {
+        "A new store of 1,000 entities": young,
+        "After 20,000 commits": data,
+        f"{sets[-1].size:,} entities": sets[-1],
+    }
+    for name, one in stores.items():
+        with one.gitmem() as client:
+            time.sleep(5)  # for the scan for hand edits that follows a start
+            fresh = (
+                {
+                    "observations": [
+                        item | {"contents": [f"Later, {item['contents'][0]}"]} for item in call["observations"]
+                    ]
+                }
+                for call in one.calls("add_observations")
+            )
+            rows.append([name, *timed(client, "add_observations", fresh, 500)])
+    table(["`add_observations`", "Median ms", "p95", "Ratio"], *([*row, row[1] / rows[0][1]] for row in rows))
+
+
+def draw(found, sizes, path):
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(11, 3.2), layout="constrained")
+    shown = ("add_observations", "open_nodes", "search_nodes", "read_graph")
+    for tool, axes in zip(shown, figure.subplots(1, len(shown), sharey=True), strict=True):
+        for server, colour in (("gitmem", "#1a7f5a"), ("official", "#8a8a8a")):
+            axes.loglog(sizes, [found[tool, size, server].median for size in sizes], "o-", color=colour, label=server)
+        axes.set(title=tool, xlabel="entities")
+        axes.grid(alpha=0.3)
+    figure.axes[0].set(ylabel="median latency, ms")
+    figure.axes[0].legend()
+    figure.savefig(path, dpi=90)
+
+
+PARTS = {part.__name__: part for part in (tools, start, shell, recall, history, bulk)}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("parts", nargs="*", default=list(PARTS), help=", ".join(PARTS))
+    parser.add_argument("--sizes", type=int, nargs="+", default=[100, 1000, 10_000, 100_000])
+    parser.add_argument("--plot", type=Path)
+    options = parser.parse_args()
+    # Beside the checkout, as the system's folder for temporary files may be in memory, where a sync costs nothing.
+    with tempfile.TemporaryDirectory(dir=ROOT / ".venv") as scratch:
+        os.environ["HOME"] = scratch
+        compileall.compile_dir(ROOT / "gitmem", quiet=1)  # as an install does
+        prepared = [Data(Path(scratch), size) for size in options.sizes]
+        for chosen in options.parts:
+            PARTS[chosen](prepared, options.plot)

@@ -1,0 +1,106 @@
+"""The benchmark's data, and the one client that drives both servers."""
+
+import itertools
+import json
+import os
+import random
+import statistics
+import subprocess
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+_SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprtvz" for vowel in "aiou"]
+_FUNCTION_WORDS = "the a of to in and is for with on was at".split()
+_VOCABULARY = 50_000
+
+
+class Text:
+    """Sentences whose words follow Zipf's law, as a language's do. A third are English function words."""
+
+    def __init__(self, seed):
+        self.chance = random.Random(seed)
+        words = random.Random(0).sample(list(itertools.product(_SYLLABLES, repeat=3)), _VOCABULARY)
+        self._words = ["".join(word) + "k" for word in words]
+        self._weights = list(itertools.accumulate(1 / (rank + 10) for rank in range(_VOCABULARY)))
+
+    def sentence(self):
+        words = self.chance.choices(self._words, cum_weights=self._weights, k=6)
+        words += self.chance.choices(_FUNCTION_WORDS, k=3)
+        self.chance.shuffle(words)
+        return " ".join(words).capitalize()
+
+    def entity(self, name):
+        return {"name": name, "entityType": "person", "observations": [self.sentence() for _ in range(5)]}
+
+
+def name_of(number):
+    return f"Person {number:06}"
+
+
+def write_graph(path, size):
+    """As the official server keeps it. Returns every observation."""
+    text, observations = Text(size), []
+    with open(path, "w", encoding="utf-8") as file:
+        for number in range(size):
+            entity = text.entity(name_of(number))
+            observations += entity["observations"]
+            print(json.dumps({"type": "entity"} | entity), file=file)
+        for number in range(size):
+            ends = {"from": name_of(number), "to": name_of(text.chance.randrange(size))}
+            print(json.dumps({"type": "relation"} | ends | {"relationType": "knows"}), file=file)
+    return observations
+
+
+class Timing(NamedTuple):
+    """In milliseconds."""
+
+    median: float
+    p95: float
+
+    @classmethod
+    def of(cls, seconds):
+        ordered = sorted(seconds)
+        return cls(1000 * statistics.median(ordered), 1000 * ordered[min(int(0.95 * len(ordered)), len(ordered) - 1)])
+
+
+class Client:
+    """Times a call from writing the request until the whole reply has been read, before it is parsed."""
+
+    def __init__(self, command, **environment):
+        self.started = time.perf_counter()
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+        self._process = subprocess.Popen(list(map(str, command)), env=os.environ | environment, **pipes)
+        self._ids = itertools.count()
+        self.request(
+            "initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo={"name": "bench", "version": "1"}
+        )
+        self._send({"method": "notifications/initialized"})
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self._process.communicate()
+
+    def request(self, method, **params):
+        start = time.perf_counter()
+        self._send({"id": next(self._ids), "method": method, "params": params})
+        while True:
+            line = self._process.stdout.readline()
+            self.seconds = time.perf_counter() - start
+            if "id" in (reply := json.loads(line)):
+                return reply["result"]
+
+    def call(self, tool, arguments):
+        result = self.request("tools/call", name=tool, arguments=arguments)
+        assert not result.get("isError"), result
+        return result["structuredContent"]
+
+    def peak_megabytes(self):
+        status = Path(f"/proc/{self._process.pid}/status").read_text()
+        return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+
+    def _send(self, message):
+        self._process.stdin.write(json.dumps({"jsonrpc": "2.0"} | message).encode() + b"\n")
+        self._process.stdin.flush()
