@@ -2,9 +2,10 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 OFFICIAL := @modelcontextprotocol/server-memory@2026.8.31
+CLIENTS := $(addprefix @modelcontextprotocol/,sdk@1.32.3 client@2.6.0 inspector@2.12.0 conformance@0.1.13)
 MODEL := Xenova/all-MiniLM-L6-v2
 
-.PHONY: demo test bench docs install-check
+.PHONY: demo test bench interop docs install-check
 
 demo: $(VENV)/installed
 	$(BIN)/python scripts/demo.py
@@ -15,12 +16,17 @@ test: $(VENV)/installed-dev official $(VENV)/model/onnx/model_quantized.onnx
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/python -m compileall -q gitmem
-	$(BIN)/pytest -n auto --maxprocesses 4
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup
 
 # Takes about a quarter of an hour, and needs Linux, git and Node.
 bench: $(VENV)/installed official
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check matplotlib
 	$(BIN)/python tests/benchmarks/bench.py --plot docs/latency.png
+
+# Adds the TypeScript SDK, the Inspector and the conformance suite, which `make test` uses from then on.
+interop: $(VENV)/installed-dev
+	npm install --prefix $(VENV)/clients --ignore-scripts --no-package-lock --no-audit --no-fund --silent $(CLIENTS)
+	$(BIN)/pytest tests/server/test_other_clients.py
 
 # Rewrites the generated reference pages.
 docs: $(VENV)/installed

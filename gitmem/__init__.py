@@ -1,3 +1,34 @@
-"""Memory for AI agents that lives in git."""
+"""Memory for AI agents that lives in git. The names below are the Python interface; every module is internal."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from gitmem.api import Change, Commit, Entity, Fact, Relation, Scope, Store, Synced
+    from gitmem.errors import BadInput, GitmemError, NotFound, Refused, RemoteError, StoreError
 
 __version__ = "0.1.0"
+__all__ = [
+    "BadInput",
+    "Change",
+    "Commit",
+    "Entity",
+    "Fact",
+    "GitmemError",
+    "NotFound",
+    "Refused",
+    "Relation",
+    "RemoteError",
+    "Scope",
+    "Store",
+    "StoreError",
+    "Synced",
+]
+
+
+def __getattr__(name: str) -> object:
+    """They load when first used, so that commands and hooks start quickly."""
+    if name not in __all__:
+        raise AttributeError(f"module 'gitmem' has no attribute {name!r}")
+    from gitmem import api, errors
+
+    return getattr(errors, name, None) or getattr(api, name)

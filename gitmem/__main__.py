@@ -1,3 +1,27 @@
-from gitmem.cli.main import main
+"""Where the `gitmem` command starts."""
 
-main()
+import gc
+import os
+import sys
+
+
+def main() -> None:
+    if sys.getfilesystemencoding() != "utf-8":
+        # File names must be the UTF-8 that git holds, whatever the locale, and Python fixes that at start-up.
+        os.execv(sys.executable, [sys.executable, "-P", "-X", "utf8", "-m", "gitmem", *sys.argv[1:]])
+    gc.set_threshold(50_000)  # loading makes many objects and no garbage
+    follows = zip(sys.argv, sys.argv[1:], strict=False)
+    command = next((word for last, word in follows if word[:1] != "-" and last not in ("--dir", "--scope")), "")
+    # Hooks run at every prompt, so they do without click, which would also exit with 2 on wrong usage.
+    if command == "hook" and not {"-h", "--help"} & {*sys.argv}:
+        from gitmem.cli import hook
+
+        hook.run(sys.argv[1:])
+    else:
+        from gitmem.cli import main as commands
+
+        commands.main()
+
+
+if __name__ == "__main__":
+    main()

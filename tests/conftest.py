@@ -2,7 +2,7 @@ import os
 
 import pytest
 from hypothesis import HealthCheck, settings
-from support import Replica, Server, create, git
+from support import Listener, Replica, Server, create, git
 
 from gitmem.store.store import Store
 
@@ -22,13 +22,13 @@ def isolated(tmp_path, monkeypatch):
     """Each test, and each process that it starts, has a home folder and a store of its own."""
     for name in list(os.environ):
         if name.upper().startswith(
-            ("GIT", "XDG_", "HF_HOME", "HF_HUB_CACHE", "MEMORY_", "GRAPHMIND_", "SSH_")
+            ("GIT", "XDG_", "HF_HOME", "HF_HUB_CACHE", "MEMORY_", "GRAPHMIND_", "SSH_", "CLAUDE_", "CURSOR_", "CODEX_")
         ) or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
     home = tmp_path / "home"
     home.mkdir()
     (home / ".gitconfig").write_text("[user]\nname = Tester\nemail = tester@example.com\n")
-    for name in ("HOME", "USERPROFILE", "LOCALAPPDATA"):
+    for name in ("HOME", "USERPROFILE", "LOCALAPPDATA", "APPDATA"):
         monkeypatch.setenv(name, str(home))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("GITMEM_DIR", str(tmp_path / "store"))
@@ -58,6 +58,20 @@ def serve():
     yield start
     for server in started:
         server.close()
+
+
+@pytest.fixture
+def listen():
+    started = []
+
+    def start(*arguments):
+        started.append(Listener(*arguments))
+        return started[-1]
+
+    yield start
+    for listener in started:
+        assert listener.close() == 0
+        assert "Traceback" not in listener.stderr
 
 
 @pytest.fixture

@@ -1,15 +1,20 @@
 """Ways to drive gitmem and stock git from a test."""
 
+import http.client
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
 import tempfile
 import time
+from contextlib import closing
+from urllib.parse import urlsplit
 
 import pytest
 from click.testing import CliRunner
+from forked import Forked
 
 from gitmem.cli.main import cli
 from gitmem.index.graph import Edge, Node
@@ -119,18 +124,61 @@ class Replica:
         return self.store.repo.tree_of(self.store.scope(scope).tip)
 
 
+class Listener:
+    """A command that serves HTTP on a free port of loopback, and prints its address."""
+
+    def __init__(self, *arguments):
+        self._errors = tempfile.NamedTemporaryFile()  # noqa: SIM115
+        words = [*map(str, arguments), "--port", "0"]
+        if sys.platform == "linux":
+            self.process = Forked(words, dict(os.environ), self._errors.name)
+        else:
+            self.process = subprocess.Popen(
+                [*GITMEM, *words], stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._errors
+            )
+        eventually(lambda: "\n" in self.stderr)
+        printed = self.process.stdout.readline().decode() if arguments[0] == "ui" else self.stderr
+        self.url = re.search(r"http://\S+", printed)[0]
+
+    @property
+    def stderr(self):
+        self._errors.seek(0)
+        return self._errors.read().decode()
+
+    def ask(self, path, body=None, **headers):
+        """Returns the status, the headers and the text."""
+        with closing(http.client.HTTPConnection(urlsplit(self.url).netloc)) as connection:
+            named = {name.replace("_", "-"): value for name, value in headers.items()}
+            connection.request("GET" if body is None else "POST", path, body and json.dumps(body), named)
+            response = connection.getresponse()
+            return response.status, response.headers, response.read().decode()
+
+    def close(self):
+        self.process.terminate()
+        try:
+            return self.process.wait(30)
+        finally:
+            self.process.kill()
+            self.process.stdin.close()
+            self.process.stdout.close()
+
+
 class Server:
     """A server process, spoken to in raw JSON-RPC so that tests control pipelining and see the wire."""
 
-    def __init__(self, *arguments, command=(*GITMEM, "mcp"), **environment):
-        self._errors = tempfile.TemporaryFile()  # noqa: SIM115
-        self.process = subprocess.Popen(
-            [*command, *map(str, arguments)],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=self._errors,
-            env=os.environ | {name: str(value) for name, value in environment.items()},
-        )
+    def __init__(self, *arguments, command=None, **environment):
+        self._errors = tempfile.NamedTemporaryFile()  # noqa: SIM115
+        environment = os.environ | {name: str(value) for name, value in environment.items()}
+        if command is None and sys.platform == "linux":
+            self.process = Forked(["mcp", *map(str, arguments)], environment, self._errors.name)
+        else:
+            self.process = subprocess.Popen(
+                [*(command or (*GITMEM, "mcp")), *map(str, arguments)],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=self._errors,
+                env=environment,
+            )
         self._last_id = 0
         self._replies = {}
         self.notifications = []

@@ -13,14 +13,14 @@ from typing import Any, Self, TypeVar
 
 import click
 
-from gitmem.cli import completion
+from gitmem.cli import choices, completion
 from gitmem.cli.output import warn
 from gitmem.errors import GitmemError, from_os_error
 from gitmem.memory.graph import RelationRule
 from gitmem.model.text import count, printable, quote
 from gitmem.store.actor import Actor
 from gitmem.store.scope import Adopted, Outcome, Scope, Write
-from gitmem.store.store import DEFAULT_SCOPE, Store, default_folder
+from gitmem.store.store import DEFAULT_SCOPE, Store
 
 T = TypeVar("T")
 
@@ -30,7 +30,10 @@ dir_option = click.option(
     "--dir", "folder", metavar="DIR", help="The store's folder. Default: GITMEM_DIR, else your data folder."
 )
 scope_option = click.option(
-    "--scope", metavar="SCOPE", shell_complete=completion.scopes, help="The scope. Default: GITMEM_SCOPE, else main."
+    "--scope",
+    metavar="SCOPE",
+    shell_complete=completion.scopes,
+    help="The scope. Default: GITMEM_SCOPE, else .gitmem.toml's, else main.",
 )
 at_option = click.option("--at", metavar="REV", help="As it was at this commit, checkpoint or time.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -61,11 +64,11 @@ class Shell:
 
     @property
     def store_folder(self) -> str | Path:
-        return self.folder or os.environ.get("GITMEM_DIR") or default_folder()
+        return choices.store_folder(self.folder)
 
     @property
     def scope_name(self) -> str:
-        return os.environ.get("GITMEM_SCOPE") or DEFAULT_SCOPE if self.explicit_scope is None else self.explicit_scope
+        return choices.scope_name(self.explicit_scope)
 
     @cached_property
     def store(self) -> Store:

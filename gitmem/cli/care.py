@@ -1,15 +1,18 @@
 """Commands that look after the store itself."""
 
 import sys
+from pathlib import Path
 
 import click
 
 from gitmem.cli import completion
 from gitmem.cli.base import Shell, command, dry_run_option
 from gitmem.cli.output import print_table, say, warn
+from gitmem.git.repository import Repository
 from gitmem.memory import remotes
 from gitmem.model.credentials import masked
 from gitmem.model.text import count, one_line, quote_all
+from gitmem.store.store import Store
 
 
 @command()
@@ -117,3 +120,33 @@ def purge(shell: Shell, entity: str | None, text: str | None, yes: bool, dry_run
         say(f"{', '.join(carriers)} may still have it: run `gitmem push --purged`, then `pull --purged` elsewhere.")
     if found and text:
         say("If it was a secret, rotate it: backups and other people's copies are out of reach.")
+
+
+@command()
+@click.argument(
+    "path", metavar="[FOLDER]", required=False, type=click.Path(exists=True, file_okay=False, path_type=Path)
+)
+@click.option("--staged", is_flag=True, help="Check what stock git is about to commit, rather than the files.")
+def check(shell: Shell, path: Path | None, staged: bool) -> None:
+    """Refuse unreadable files, unsafe paths and secrets. It changes nothing, and suits a git hook or CI.
+
+    It checks FOLDER, else the scope's folder or clone that you are in, else the current scope's folder.
+
+    Example:
+      gitmem check
+    """
+    from gitmem.memory import checking
+
+    folder = path or (shell.explicit_scope is None and checking.top_of(Path.cwd())) or (staged and Path.cwd())
+    if not folder:
+        shell.scope_as_it_is.require()
+        folder = shell.scope_as_it_is.path
+    # A scope's own folder follows its own store's setting.
+    in_a_store = Repository(folder.resolve().parent / ".git").is_store()
+    guarded = Store(folder.resolve().parent).is_guarded if in_a_store else True
+    files, problems = (checking.of_staged if staged else checking.of_folder)(folder, guarded)
+    for problem in problems:
+        warn(one_line(masked(f"{problem.path}: {problem.cause}")))
+    if problems:
+        raise click.ClickException(f"Found {count(len(problems), 'problem')} in {count(files, 'file')}.")
+    say(f"Checked {count(files, 'file')}: nothing is wrong.")

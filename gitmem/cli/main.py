@@ -1,6 +1,5 @@
 """The `gitmem` command."""
 
-import gc
 import importlib
 import io
 import os
@@ -33,7 +32,10 @@ _COMMANDS = {
     "transfer": "import export",
     "remote": "remote",
     "sync": "clone pull push sync",
-    "care": "doctor gc purge",
+    "care": "doctor gc purge check",
+    "install": "install uninstall hook",
+    "token": "token",
+    "ui": "ui",
     "config": "config",
 }
 
@@ -80,12 +82,8 @@ def cli(context: click.Context, /, **_: str | None) -> None:
 
 
 def main() -> None:
-    if sys.getfilesystemencoding() != "utf-8":
-        # File names must be the UTF-8 that git holds, whatever the locale, and Python fixes that at start-up.
-        os.execv(sys.executable, [sys.executable, "-P", "-X", "utf8", "-m", "gitmem", *sys.argv[1:]])
     for stream in (sys.stdout, sys.stderr):
         # A terminal that lacks a script shows escapes for it, rather than ending the command.
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    gc.set_threshold(50_000)  # loading makes many objects and no garbage
     cli(prog_name="gitmem")

@@ -9,8 +9,7 @@ from datetime import datetime
 import click
 
 from gitmem.model import times
-from gitmem.model.changes import Change
-from gitmem.model.entity import Fact
+from gitmem.model.changes import Change, lines_of
 from gitmem.model.text import one_line, printable, to_json
 
 _STATUS_COLOURS = {"created": "green", "deleted": "red", "renamed": "yellow", "changed": "yellow"}
@@ -67,24 +66,6 @@ def change_lines(changes: Iterable[Change]) -> Iterator[str]:
         kind = f" ({one_line(entity.type)})" if entity and entity.type else ""
         status = click.style(change.status, fg=_STATUS_COLOURS[change.status])
         yield f"{status} {click.style(one_line(change.name), bold=True)}{kind}"
-        for sign, text in _items(change):
+        for sign, text in lines_of(change):
             for number, line in enumerate(printable(text).split("\n")):
                 yield click.style(f"  {' ' if number else sign} {line}", fg={"+": "green", "-": "red"}.get(sign))
-
-
-def _items(change: Change) -> Iterator[tuple[str, str]]:
-    for key, (old, new) in change.fields.items():
-        yield "~", f"{key}: {old or '(none)'} -> {new or '(none)'}"
-    for sign, lines, facts, relations in (
-        ("-", change.lines_removed, change.facts_removed, change.relations_removed),
-        ("+", change.lines_added, change.facts_added, change.relations_added),
-    ):
-        yield from ((sign, f"note: {line}") for line in lines)
-        yield from ((sign, f.text if f == Fact(f.text, time=f.time) else f"{f.text} ({_marks(f)})") for f in facts)
-        yield from ((sign, f"{kind} [[{target}]]") for kind, target in relations)
-    for was, now in change.facts_changed:
-        yield "~", f"{now.text} ({_marks(was)} -> {_marks(now)})"
-
-
-def _marks(fact: Fact) -> str:
-    return fact.tier + (", retracted" if fact.retracted else "") + (f", from {fact.source}" if fact.source else "")

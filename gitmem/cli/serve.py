@@ -11,6 +11,7 @@ from gitmem.cli.transfer import describe_import
 from gitmem.errors import GitmemError
 from gitmem.memory import imports
 from gitmem.model.text import quote
+from gitmem.store.actor import Grant
 from gitmem.store.settings import TOOLSETS, toolsets
 
 # Where the servers that gitmem replaces keep their memory.
@@ -35,24 +36,47 @@ def _toolsets(_: click.Context, __: click.Parameter, value: str | None) -> list[
 @click.option(
     "--sync/--no-sync", default=None, help="Sync with the remotes in the background. Default: the setting sync.auto."
 )
-def mcp(shell: Shell, tools: list[str], sync: bool | None) -> None:
-    """Serve the memory to an agent over standard input and output.
+@click.option("--read-only", is_flag=True, help="Offer only the tools that change nothing.")
+@click.option(
+    "--allow-scope", multiple=True, metavar="SCOPE", help="Reveal and serve only this scope; repeat for more."
+)
+@click.option("--http", is_flag=True, help="Serve streamable HTTP at /mcp, rather than standard input and output.")
+@click.option("--host", metavar="HOST", help="The address for --http. Default: 127.0.0.1. Any other needs a token.")
+@click.option("--port", type=click.IntRange(0, 65535), metavar="PORT", help="Default: 8000. 0 picks a free one.")
+@click.option("--allow-host", multiple=True, metavar="NAME", help="A name that clients call it by, as through a proxy.")
+def mcp(
+    shell: Shell,
+    tools: list[str],
+    sync: bool | None,
+    read_only: bool,
+    allow_scope: tuple[str, ...],
+    http: bool,
+    host: str | None,
+    port: int | None,
+    allow_host: tuple[str, ...],
+) -> None:
+    """Serve the memory to an agent over standard input and output, or to a team over HTTP.
 
     The store is created on first use. With MEMORY_FILE_PATH, GRAPHMIND_FILE or ZETTELKASTEN_STORAGE_DIR set, the
     first start imports what it names, once, and never writes to it.
 
-    Example:
+    Examples:
       gitmem mcp --scope project-a
+      gitmem mcp --http --host 0.0.0.0 --allow-host memory.example.com --sync
     """
-    from gitmem.server.reads import Reads
-    from gitmem.server.stdio import serve
-    from gitmem.server.tool import Connection
-
-    scope = shell.scope_as_it_is
+    if not http and (host or port is not None or allow_host):
+        raise click.UsageError("--host, --port and --allow-host need --http.")
+    grant = Grant(tuple(shell.store.scope(name).name for name in allow_scope) or None, read_only)
+    scope = shell.store.scope(grant.default(shell.scope_as_it_is.name))
+    if shell.explicit_scope and scope is not shell.scope_as_it_is:
+        raise click.UsageError("--scope must be among those of --allow-scope.")
     shell.store.create()
 
+    from gitmem.server.reads import Reads
+    from gitmem.server.tool import Connection
+
     def import_former_memory() -> None:
-        for variable in filter(os.environ.get, _FORMER_SERVERS):
+        for variable in () if read_only else filter(os.environ.get, _FORMER_SERVERS):
             path = Path(os.path.expanduser(os.environ[variable]))
             try:
                 if imported := imports.import_once(scope, shell.how(f"First start with {variable} set."), path):
@@ -62,11 +86,16 @@ def mcp(shell: Shell, tools: list[str], sync: bool | None) -> None:
 
     if not tools:
         tools = toolsets(shell.store.settings.get("mcp.tools") + ",notes" * bool(os.environ.get(_NOTES_FOLDER)))
-    restricted = os.environ.get("MEMORY_REPEAT_ACCESS_RESTRICTION", "").strip().lower() not in (
-        "false",
-        "0",
-        "no",
-        "off",
-    )
-    connection = Connection(shell.store, scope.name, shell.relation_rule, tools, Reads(restricted), shell.tokens)
-    serve(connection, import_former_memory, sync)
+    restriction = os.environ.get("MEMORY_REPEAT_ACCESS_RESTRICTION", "").strip().lower()
+    reads = Reads(restricted=restriction not in ("false", "0", "no", "off"))
+    connection = Connection(shell.store, scope.name, shell.relation_rule, tools, reads, shell.tokens, grant)
+    if http:
+        from gitmem.server.http import serve as serve_http
+
+        import_former_memory()
+        address = host or "127.0.0.1", 8000 if port is None else port
+        serve_http(connection, address, allow_host, sync, lambda url: warn(f"gitmem: serving {url}"))
+    else:
+        from gitmem.server.stdio import serve
+
+        serve(connection, import_former_memory, sync)

@@ -20,7 +20,7 @@ from gitmem.git.packs import Item
 from gitmem.git.repository import Repository
 
 MOST_LOOSE = 400  # objects, which is about a hundred writes
-_ALIKE = 4  # this many packs of about one size become one, so each object is rewritten only a few times
+_ALIKE = 8  # this many packs of about one size become one, so each object is rewritten only a few times
 
 # Called between small steps. It may wait, or raise to give up.
 Pause = Callable[[], None]
@@ -38,7 +38,7 @@ def due(repo: Repository) -> Job | None:
         return Job(loose, [], len(loose))
     classes: dict[int, dict[Path, int]] = {}
     for pack, size in _sizes(repo).items():
-        classes.setdefault((size // MOST_LOOSE).bit_length() + 1 >> 1, {})[pack] = size
+        classes.setdefault((size // MOST_LOOSE).bit_length() // 3, {})[pack] = size
     ripe = [sizes for _, sizes in sorted(classes.items()) if len(sizes) >= _ALIKE]
     return Job([], list(ripe[0]), sum(ripe[0].values())) if ripe else None
 

@@ -3,8 +3,8 @@
 import hashlib
 import os
 import zlib
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -49,6 +49,7 @@ class Objects:
         self._repo = repo
         self._packed = Packed(folder / "pack")
         self._just_written = NewObjects()
+        self._held = NewObjects()
         self.read = lru_cache(_RECENT_OBJECTS)(self._read)
 
     def __contains__(self, object_id: str) -> bool:
@@ -61,6 +62,18 @@ class Objects:
     def close(self) -> None:
         self._packed.close()
 
+    @contextmanager
+    def holding(self) -> Iterator[None]:
+        """Within the block, objects given to `hold` can be read though they are not on disk."""
+        before = set(self._held)
+        try:
+            yield
+        finally:
+            self._held = NewObjects({name: self._held[name] for name in before})
+
+    def hold(self, objects: NewObjects) -> None:
+        self._held.update(objects)
+
     def kind(self, name: str) -> str:
         return self._load(name)[0]
 
@@ -70,7 +83,7 @@ class Objects:
         return data
 
     def _read(self, name: str) -> bytes:
-        return (self._just_written.get(name) or self._load(name))[1]
+        return (self._held.get(name) or self._just_written.get(name) or self._load(name))[1]
 
     def is_sound_if_loose(self, name: str) -> bool:
         loose = self._loose(name)

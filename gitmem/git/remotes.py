@@ -1,6 +1,7 @@
 """Remotes, kept in git's own configuration. A remote's refspecs say which scopes it carries."""
 
 import io
+import re
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -39,6 +40,14 @@ def load(repo: Repository) -> list[Remote]:
             scopes = tuple(source.removeprefix(SCOPES) for source in sources if source.startswith(SCOPES))
             remotes.append(Remote(section[1].decode(errors="replace"), dict(values).get(b"url", ""), scopes))
     return sorted(remotes)
+
+
+def carriers(repo: Repository, scope: str) -> list[str]:
+    """The names of the remotes that carry a scope, found without dulwich, which a hook has no time to load."""
+    sections = re.split(r"(?m)^\[", (read_file(repo.git_dir / "config") or b"").decode(errors="replace"))
+    either = "|".join(re.escape(branch(name)) for name in (scope, EVERY_SCOPE))
+    found = (re.match(rf'(?s)remote "([^"]*)".*\n\s*push\s*=\s*"?(?:{either}):', section) for section in sections)
+    return [remote[1] for remote in found if remote]
 
 
 def save(repo: Repository, remote: Remote) -> None:

@@ -26,7 +26,7 @@ class Staging:
     @classmethod
     def parse(cls, data: bytes) -> Self | None:
         """None for an index that is damaged, split or compressed. Optional extensions are dropped."""
-        if len(data) < _HEADER.size + 20 or data[-20:] not in (_checksum(data[:-20]), bytes(20)):
+        if len(data) < _HEADER.size + 20 or data[-20:] not in (_checksum(memoryview(data)[:-20]), bytes(20)):
             return None
         staging = cls()
         signature, staging._version, count = _HEADER.unpack_from(data)
@@ -45,9 +45,12 @@ class Staging:
         return staging
 
     def encode(self) -> bytes:
-        entries = b"".join(map(self._entries.__getitem__, sorted(self._entries)))
-        content = _HEADER.pack(b"DIRC", self._version, len(self._entries)) + entries
-        return content + _checksum(content)
+        parts = [_HEADER.pack(b"DIRC", self._version, len(self._entries))]
+        parts += map(self._entries.__getitem__, sorted(self._entries))
+        digest = hashlib.sha1(usedforsecurity=False)
+        for start in range(0, len(parts), 1000):  # a large index is held only once
+            digest.update(b"".join(parts[start : start + 1000]))
+        return b"".join([*parts, digest.digest()])
 
     def blob(self, path: str) -> str | None:
         entry = self._entries.get(encode_path(path))
@@ -84,5 +87,5 @@ def _times(status: os.stat_result) -> tuple[int, ...]:
     return (*divmod(status.st_ctime_ns, 10**9), *divmod(status.st_mtime_ns, 10**9))
 
 
-def _checksum(content: bytes) -> bytes:
+def _checksum(content: memoryview) -> bytes:
     return hashlib.sha1(content, usedforsecurity=False).digest()

@@ -16,6 +16,7 @@ from gitmem.git.trees import Blob
 from gitmem.model.paths import is_inside
 
 _OUR_LOCK = b"gitmem "
+_CHECKSUM_BYTES = 20
 _SMALL_INDEX_BYTES = 64 * 1024
 _UNFINISHED = {
     "MERGE_HEAD": "merge",
@@ -100,10 +101,17 @@ class Worktree:
         return self.index_size() <= _SMALL_INDEX_BYTES
 
     def index(self) -> Staging | None:
-        data = read_file(self._index) or b""
-        if self._parsed is None or self._parsed[0] != data:
-            staging = Staging.parse(data)
-            self._parsed = (data, staging) if staging else None
+        """An index ends in its checksum, or in zeros, which tells whether it must be read again."""
+        try:
+            with open(self._index, "rb") as file:
+                file.seek(max(os.fstat(file.fileno()).st_size - _CHECKSUM_BYTES, 0))
+                checksum = file.read()
+                if self._parsed is None or self._parsed[0] != checksum or not any(checksum):
+                    file.seek(0)
+                    self._parsed = None
+                    self._parsed = (checksum, staging) if (staging := Staging.parse(file.read())) else None
+        except FileNotFoundError:
+            self._parsed = None
         return self._parsed[1] if self._parsed else None
 
     def drop_index(self) -> None:
@@ -134,7 +142,7 @@ class Worktree:
                 staging.put(path, blob, self._status_if_holding(path, blob) if blob else None)
         data = staging.encode()
         write_file(self._index, data, self._repo.scratch)
-        self._parsed = data, staging
+        self._parsed = data[-_CHECKSUM_BYTES:], staging
         self._lock.unlink()
 
     def _lagging_since(self) -> str | None:

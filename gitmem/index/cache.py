@@ -4,8 +4,8 @@ import os
 import shutil
 import sqlite3
 import time
-from collections.abc import Callable
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 from json import JSONDecodeError
 from typing import TypeVar
 
@@ -34,9 +34,12 @@ class Cache:
         self._db: sqlite3.Connection | None = None
         self._inode: int | None = None
         self._in_memory_until = 0.0
+        self.is_rehearsing = False
 
     def read(self, query: Callable[[View], T], keep: bool = False) -> T:
         """Run `query` on the branch's tip, again if the cache proves damaged. With `keep` it may add to the cache."""
+        if self._db and self.is_rehearsing:
+            return query(View(self._db, self._repo, self._scope))
         for _ in range(2):
             tip = self._repo.refs.get(self._branch)
             try:
@@ -50,6 +53,27 @@ class Cache:
         # The disk is full or read-only. Reads still work, from memory, and the disk is tried again later.
         self._in_memory_until = time.monotonic() + _IN_MEMORY_SECONDS
         return self._read(query, keep, self._repo.refs.get(self._branch))
+
+    @contextmanager
+    def rehearsal(self) -> Iterator[None]:
+        """Reads in the block stay with the cache's own commit, and may move it. Afterwards it is as before.
+
+        What one within another has done stays part of the outer one, unless it raises.
+        """
+        self.read(lambda view: None)
+        db, was_rehearsing = self._db, self.is_rehearsing
+        assert db, "a read has opened it"
+        db.execute("SAVEPOINT rehearsal" if was_rehearsing else "BEGIN IMMEDIATE")
+        self.is_rehearsing = True
+        try:
+            yield
+        except BaseException:
+            if was_rehearsing:
+                db.execute("ROLLBACK TO rehearsal")
+            raise
+        finally:
+            self.is_rehearsing = was_rehearsing
+            db.execute("RELEASE rehearsal") if was_rehearsing else db.rollback()
 
     def close(self) -> None:
         if self._db is not None:

@@ -102,6 +102,10 @@ class Graph:
     def edges_to(self, names: Iterable[str]) -> list[Edge]:
         return [edge for name in names for edge in self._edges("target = ?", [name])]
 
+    def edges_around(self, name: str, limit: int) -> tuple[list[Edge], list[Edge]]:
+        """Some that lead from it, and some that lead to it."""
+        return self._edges(f"source = ? LIMIT {limit:d}", [name]), self._edges(f"target = ? LIMIT {limit:d}", [name])
+
     def edges_in_range(self, start: str, end: str | None) -> list[Edge]:
         """Those whose source is from `start` up to, and not including, `end`."""
         if end is None:

@@ -141,6 +141,14 @@ class History:
         """The commit that a purge has made of this one."""
         return next((new for (new,) in self._db.execute("SELECT new FROM replaced WHERE old = ?", [old])), None)
 
+    def clients(self) -> list[str]:
+        return [
+            name for (name,) in self._db.execute("SELECT DISTINCT client FROM commits WHERE client != '' LIMIT 100")
+        ]
+
+    def count_touched(self, entry: Entry) -> int:
+        return int(self._db.execute("SELECT count(*) FROM touches WHERE number = ?", [entry.number]).fetchone()[0])
+
     def roots(self) -> set[str]:
         return {commit for (commit,) in self._db.execute("SELECT id FROM commits WHERE depth = 1")}
 
@@ -182,8 +190,10 @@ class History:
         )
         return {row[0]: Moment._make(row[1:]) for row in rows}
 
-    def touched(self, entry: Entry) -> list[str]:
-        rows = self._db.execute("SELECT name FROM touches WHERE number = ? ORDER BY name", [entry.number])
+    def touched(self, entry: Entry, limit: int = -1) -> list[str]:
+        rows = self._db.execute(
+            "SELECT name FROM touches WHERE number = ? ORDER BY name LIMIT ?", [entry.number, limit]
+        )
         return [name for (name,) in rows]
 
     def claimed_twice(self) -> list[str]:

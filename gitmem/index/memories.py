@@ -150,6 +150,9 @@ class Memories:
     def total(self) -> int:
         return self._number("SELECT coalesce(sum(memories), 0) FROM tally")
 
+    def tentative(self) -> int:
+        return self._number("SELECT count(*) FROM memories WHERE standing = 'tentative' AND standing != 'confirmed'")
+
     def any_tentative(self) -> bool:
         return bool(self.facts(["tentative"], limit=1))
 

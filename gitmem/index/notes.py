@@ -58,12 +58,23 @@ class Notes:
         rows = self._db.execute("SELECT * FROM notes WHERE name >= ? ORDER BY name LIMIT ?", [start, limit])
         return list(map(Note._make, rows))
 
+    def core(self, limit: int) -> list[str]:
+        return [
+            name for (name,) in self._db.execute("SELECT name FROM notes WHERE core ORDER BY name LIMIT ?", [limit])
+        ]
+
     def resolve(self, target: str) -> links.Resolved | None:
         return links.resolve(target, self._handles)
 
     def all_links(self) -> list[tuple[str, str]]:
         """Each source with each target as it is written."""
         return self._db.execute(f"SELECT DISTINCT name, target FROM links WHERE {_AS_LINK} ORDER BY 1, 2").fetchall()
+
+    def linked_from(self, name: str, limit: int) -> list[str]:
+        rows = self._db.execute(
+            "SELECT DISTINCT target FROM links WHERE name = ? AND NOT relation LIMIT ?", [name, limit]
+        )
+        return sorted({found.handle.name for (target,) in rows.fetchall() if (found := self.resolve(target))})
 
     def linking_to(self, name: str) -> list[str]:
         query = f"SELECT links.name, target FROM handles JOIN links USING (key) WHERE handles.name = ? AND {_AS_LINK}"

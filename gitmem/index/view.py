@@ -97,6 +97,7 @@ class View:
             return query(View(self._db, self.repo, self.scope))
         finally:
             self._db.execute("ROLLBACK TO present")
+            self._db.execute("RELEASE present")
 
     def follow(self, tip: str | None, progress: Progress) -> None:
         """Bring the tables to `tip`. The result does not depend on where they were before."""

@@ -58,7 +58,7 @@ def save(
     limits.check_fact(Fact(text, source=source))
 
     def change(draft: Draft) -> Saved:
-        old = _find_fact(draft.view, replaces).id if replaces else ""
+        old = find_fact(draft.view, replaces).id if replaces else ""
         twins = [
             twin for twin in draft.view.memories.alike(text) if entity in (None, twin.entity) or is_ruled_out(twin)
         ]
@@ -89,7 +89,7 @@ def update(
     corrected = None if text is None else _checked(text)
 
     def change(draft: Draft) -> Updated:
-        entity, old = _load(draft, memory := _find_fact(draft.view, key))
+        entity, old = _load(draft, memory := find_fact(draft.view, key))
         new = old._replace(
             text=corrected or old.text,
             tier=tier or old.tier,
@@ -140,7 +140,7 @@ def _checked(text: str) -> str:
     return text.strip()
 
 
-def _find_fact(view: View, key: str) -> Memory:
+def find_fact(view: View, key: str) -> Memory:
     key = key.strip().lower()
     found = view.memories.by_id(key) if re.fullmatch("[0-9a-f]{4,}", key) else []
     if not found:

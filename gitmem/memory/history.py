@@ -55,7 +55,9 @@ class Filter:
     after: str | None = None  # the last commit of the page before
 
 
-def log(scope: Scope, name: str | None = None, limit: int | None = None, only: Filter | None = None) -> list[Logged]:
+def log(
+    scope: Scope, name: str | None = None, limit: int | None = None, only: Filter | None = None, most_names: int = -1
+) -> list[Logged]:
     """Newest first. With a name, the commits that changed that entity, even if it is gone or was renamed."""
     wanted = only or Filter()
     text = (wanted.text or "").casefold()
@@ -79,7 +81,7 @@ def log(scope: Scope, name: str | None = None, limit: int | None = None, only: F
             and (wanted.author or "").casefold() in entry.author.casefold()
             and (not text or _adds_or_removes(_changes(view, entry.parent, entry.commit, name), text))
         )
-        return [Logged(entry, view.history.touched(entry)) for entry in islice(entries, limit)]
+        return [Logged(entry, view.history.touched(entry, most_names)) for entry in islice(entries, limit)]
 
     return scope.read(query)
 
@@ -97,6 +99,26 @@ def diff(scope: Scope, first: str | None = None, second: str | None = None, enti
         if entity is not None:
             require_history(view, entity)
         return Diff(old, new, _changes(view, old, new, entity))
+
+    return scope.read(query)
+
+
+def some_changes(scope: Scope, revision: str, start: int, most: int) -> tuple[list[Change], int]:
+    """One page of a commit's change, at the cost of that page, and how many entities the commit touched."""
+
+    def query(view: View) -> tuple[list[Change], int]:
+        entry = view.resolve(revision)
+        if len(view.parents(entry)) > 1:  # what it brought in is touched by the commits that it merged
+            brought = compare(*view.changes(entry.parent, entry.commit))
+            return brought[start : start + most], len(brought)
+        names = set(view.history.touched(entry, start + most)[start:])
+        names.update(
+            name for rename in view.history.renames_at(entry.depth) if names & {*rename[:2]} for name in rename[:2]
+        )
+        before, after = (
+            {n: e for n in names if (e := s.get(n))} for s in map(view.snapshot, (entry.parent, entry.commit))
+        )
+        return compare(before, after), view.history.count_touched(entry)
 
     return scope.read(query)
 

@@ -20,7 +20,11 @@ from gitmem.store.scope import Outcome, Scope, Write
 Check = Callable[[Entity], None]
 
 
-def set_note(scope: Scope, how: Write, name: str, text: str, check: Check) -> Outcome[str]:
+def _unchecked(entity: Entity) -> None:
+    pass
+
+
+def set_note(scope: Scope, how: Write, name: str, text: str, check: Check = _unchecked) -> Outcome[str]:
     """Returns the name of the note, as do the others unless they say otherwise."""
 
     def change(draft: Draft) -> str:
@@ -31,7 +35,7 @@ def set_note(scope: Scope, how: Write, name: str, text: str, check: Check) -> Ou
     return scope.write("setMemory", how, change)
 
 
-def delete_note(scope: Scope, how: Write, name: str, check: Check) -> Outcome[list[str]]:
+def delete_note(scope: Scope, how: Write, name: str, check: Check = _unchecked) -> Outcome[list[str]]:
     """Deletes the whole entity and the relations to it. Returns the notes whose links now lead nowhere."""
 
     def change(draft: Draft) -> list[str]:
@@ -42,7 +46,7 @@ def delete_note(scope: Scope, how: Write, name: str, check: Check) -> Outcome[li
     return scope.write("deleteMemory", how, change)
 
 
-def rename(scope: Scope, how: Write, name: str, new_name: str, check: Check = lambda entity: None) -> Outcome[bool]:
+def rename(scope: Scope, how: Write, name: str, new_name: str, check: Check = _unchecked) -> Outcome[bool]:
     """Every link and relation follows. If the new name exists the two merge, and True is returned."""
 
     def change(draft: Draft) -> bool:
@@ -71,7 +75,9 @@ def rename(scope: Scope, how: Write, name: str, new_name: str, check: Check = la
     return scope.write("renameMemory", how, change)
 
 
-def extract(scope: Scope, how: Write, name: str, new_name: str, first: int, last: int, check: Check) -> Outcome[bool]:
+def extract(
+    scope: Scope, how: Write, name: str, new_name: str, first: int, last: int, check: Check = _unchecked
+) -> Outcome[bool]:
     """Move lines `first` to `last`, counted from 1, to a new note. True if the source is core, so they were copied."""
     _check_linkable(new_name)
 
@@ -99,7 +105,7 @@ def extract(scope: Scope, how: Write, name: str, new_name: str, first: int, last
 
 
 def insert_link(
-    scope: Scope, how: Write, name: str, target: str, position: int, anchor: str, check: Check
+    scope: Scope, how: Write, name: str, target: str, position: int, anchor: str, check: Check = _unchecked
 ) -> Outcome[tuple[int, bool]]:
     """At the end for 0, else before that line, counted from the end if negative.
 

@@ -66,9 +66,24 @@ def recall(
     return scope.read(query)
 
 
+def best(view: View, text: str) -> list[Memory]:
+    """Entities' names count too."""
+    return _search(view, _query(view, text), text, TRUSTED, _CANDIDATES, kinds=(*_TEXTS, "name"))
+
+
 def best_entities(view: View, text: str, limit: int) -> list[str]:
-    found = _search(view, _query(view, text), text, TRUSTED, _CANDIDATES, kinds=(*_TEXTS, "name"))
-    return list(dict.fromkeys(memory.entity for memory in found))[:limit]
+    return list(dict.fromkeys(memory.entity for memory in best(view, text)))[:limit]
+
+
+def bearing_on(view: View, text: str, limit: int) -> list[Memory]:
+    """The confirmed facts worth showing unasked. One word in common with a long text is most often chance."""
+    query = _query(view, text)
+    needed = 1 if len(query.terms) <= 3 else 2 if len(query.terms) <= 20 else 3
+    found = _search(view, query, text, TRUSTED, _WITH_CONTEXT, kinds=["fact"])
+    close = (
+        one for one in found if one.kind == "fact" and (len(query.matches(one)) >= needed or query.names(one) == 1)
+    )
+    return list(close)[:limit]
 
 
 def sharing_words(view: View, text: str) -> list[Memory]:

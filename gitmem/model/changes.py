@@ -1,5 +1,6 @@
 """The difference between two states of memory, in memory's own terms."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -107,3 +108,22 @@ def _names(changes: list[Change]) -> str:
 
 def _label(name: str) -> str:
     return one_line(shorten(name, 40))
+
+
+def lines_of(change: Change) -> Iterator[tuple[str, str]]:
+    """The change as a person reads it: each line with "+", "-" or "~"."""
+    for key, (old, new) in change.fields.items():
+        yield "~", f"{key}: {old or '(none)'} -> {new or '(none)'}"
+    for sign, lines, facts, relations in (
+        ("-", change.lines_removed, change.facts_removed, change.relations_removed),
+        ("+", change.lines_added, change.facts_added, change.relations_added),
+    ):
+        yield from ((sign, f"note: {line}") for line in lines)
+        yield from ((sign, f.text if f == Fact(f.text, time=f.time) else f"{f.text} ({_marks(f)})") for f in facts)
+        yield from ((sign, f"{kind} [[{target}]]") for kind, target in relations)
+    for was, now in change.facts_changed:
+        yield "~", f"{now.text} ({_marks(was)} -> {_marks(now)})"
+
+
+def _marks(fact: Fact) -> str:
+    return fact.tier + (", retracted" if fact.retracted else "") + (f", from {fact.source}" if fact.source else "")

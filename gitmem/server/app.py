@@ -1,4 +1,4 @@
-"""The protocol's handlers, for one connection."""
+"""The protocol's handlers, for the clients that have one grant."""
 
 import asyncio
 import logging
@@ -7,56 +7,84 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future, InvalidStateError, ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+import anyio
 import mcp.types as types
 from mcp import MCPError
-from mcp.server import Server, ServerRequestContext
+from mcp.server import NotificationOptions, Server, ServerRequestContext
+from mcp.server.models import InitializationOptions
 from mcp.server.session import ServerSession
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ResourcesListChanged, ResourceUpdated
 
 from gitmem import __version__
 from gitmem.errors import BadInput, GitmemError, NotFound
-from gitmem.memory import health, remotes
+from gitmem.memory import health
 from gitmem.memory.graph import Json
+from gitmem.model.credentials import masked
 from gitmem.model.text import mend_unicode, quote, shorten
 from gitmem.server import arguments, graph_tools, sync_tool, toolsets
 from gitmem.server.hand_edits import HandEdits
 from gitmem.server.note_reports import PROMPTS
 from gitmem.server.resources import News, Resources, canonical
 from gitmem.server.tool import Call, Connection, Reply, Tool, json_text
+from gitmem.store.store import seen_by
 
 T = TypeVar("T")
 Context = ServerRequestContext[Any, Any]
 Paged = types.PaginatedRequestParams | None
 
 _TICK_SECONDS = 0.5
+_MOST_CLIENTS = 10_000
 _LARGE = 20_000  # characters of a result
 
 logger = logging.getLogger("gitmem")
 
 
-class App:
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
-        self._scope = connection.store.scope(connection.scope)
-        self._tools = {tool.name: tool for tool in toolsets.tools(connection.toolsets, connection.scope)}
-        self.resources = Resources(connection)
-        self.hand_edits = HandEdits()
+class Shared:
+    """What all of a process's servers have in common."""
+
+    def __init__(self) -> None:
         # One thread, so that calls apply in the order they arrived while the loop stays free for pings.
         self.worker = ThreadPoolExecutor(1, "gitmem")
+        self.hand_edits = HandEdits()
+
+
+@dataclass
+class _Client:
+    connection: Connection
+    # Clients of the handshake revisions subscribe through their session; later ones listen on the bus.
+    session: ServerSession | None = None
+    subscribed: set[str] = field(default_factory=set)
+
+
+class _Server(Server[Any]):
+    def create_initialization_options(self, *_: Any, **__: Any) -> InitializationOptions:
+        """Over HTTP the SDK asks for these itself, and would not mention that the list of notes changes."""
+        has_notes = self.get_request_handler("prompts/list") is not None
+        return super().create_initialization_options(NotificationOptions(resources_changed=has_notes))
+
+
+class App:
+    def __init__(self, connection: Connection, shared: Shared) -> None:
+        self._connection = connection
+        self._scope = connection.store.scope(connection.scope)
+        offered = toolsets.tools(connection.toolsets, connection.scope)
+        self._tools = {tool.name: tool for tool in offered if tool.effect == "reads" or not connection.grant.read_only}
+        self.resources = Resources(connection)
+        self.hand_edits = shared.hand_edits
+        self.worker = shared.worker
         self.calls_in_flight = 0
         self.stand_in: Callable[[Json], Json] | None = None  # where the transport can fill in a large result itself
-        # Clients of the handshake revisions subscribe through their session; later ones listen on the bus.
-        self._session: ServerSession | None = None
-        self._subscribed: set[str] = set()
+        self._clients: dict[str, _Client] = {}
         self._listened: set[str] = set()
         self._bus = InMemorySubscriptionBus()
         self._listener = ListenHandler(self._bus)
-        self.server: Server[Any] = Server(
+        self.server: Server[Any] = _Server(
             "gitmem",
             version=__version__,
-            instructions=toolsets.instructions(connection.toolsets, connection.scope),
+            instructions=toolsets.instructions(connection.toolsets, connection.scope, connection.grant.read_only),
             on_list_tools=self._list_tools,
             on_call_tool=self._call_tool,
             on_list_resources=self._list_resources,
@@ -82,12 +110,27 @@ class App:
                 await self._announce(await asyncio.wrap_future(self.worker.submit(tick)))
             await asyncio.sleep(_TICK_SECONDS)
 
+    def _client(self, context: Context) -> _Client:
+        """Over HTTP, each session is a client. The current revision has none, so there it goes by its name."""
+        session = context.request.headers.get("mcp-session-id") if context.request else "stdio"
+        key = session or f"named {_name(context)}"
+        client = self._clients.pop(key, None) or _Client(self._connection.another(has_session=bool(session)))
+        if len(self._clients) >= _MOST_CLIENTS:
+            del self._clients[next(iter(self._clients))]  # the one that has been idle longest
+        self._clients[key], client.session = client, context.session if session else None
+        return client
+
     async def _in_turn(self, context: Context, work: Callable[[], T]) -> T:
         """Must be a handler's first await: that is what fixes its place in the queue."""
-        self._session = context.session
+
+        def confined() -> T:
+            with seen_by(self._connection.grant):
+                return work()
+
+        self._client(context)
         self.calls_in_flight += 1
         try:
-            return await asyncio.wrap_future(self.worker.submit(work))
+            return await asyncio.wrap_future(self.worker.submit(confined))
         finally:
             self.calls_in_flight -= 1
 
@@ -111,25 +154,28 @@ class App:
                 await self._bus.publish(ResourceUpdated(uri))
         if news.list_changed:
             await self._bus.publish(ResourcesListChanged())
-        if self._session:
-            for uri in sorted(self._subscribed):
-                if canonical(uri) in changed:
-                    await self._session.send_resource_updated(uri)
-            if news.list_changed:
-                await self._session.send_resource_list_changed()
+        for client in list(self._clients.values()) if changed else ():
+            # A client that has gone, or does not read, must not hold up the others.
+            with anyio.move_on_after(_TICK_SECONDS), suppress(anyio.ClosedResourceError, anyio.BrokenResourceError):
+                for uri in sorted(client.subscribed):
+                    if client.session and canonical(uri) in changed:
+                        await client.session.send_resource_updated(uri)
+                if client.session and news.list_changed:
+                    await client.session.send_resource_list_changed()
 
     async def _list_tools(self, _: Context, __: Paged) -> types.ListToolsResult:
-        has_remote = await asyncio.to_thread(remotes.list_remotes, self._connection.store)
+        has_remote = await asyncio.to_thread(sync_tool.is_offered, self._connection)
         tools = [*self._tools.values(), *([sync_tool.TOOL] if has_remote else [])]
         return types.ListToolsResult(tools=list(map(_describe, tools)))
 
     async def _call_tool(self, context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
-        tool = sync_tool.TOOL if params.name == sync_tool.TOOL.name else self._tools.get(params.name)
+        connection = self._client(context).connection
+        syncs = params.name == sync_tool.TOOL.name and not connection.grant.read_only
+        tool = sync_tool.TOOL if syncs else self._tools.get(params.name)
         if tool is None:
-            return _failure(f"There is no tool {quote(params.name)}.\nThe tools are: {', '.join(self._tools)}")
-        client = context.session.client_params
-        actor = self._connection.actor(shorten(client.client_info.name, 100) if client else "unknown", time.time())
-        call = Call(self._connection, actor, {})
+            here = " on this read-only connection" * connection.grant.read_only
+            return _failure(f"There is no tool {quote(params.name)}{here}.\nThe tools are: {', '.join(self._tools)}")
+        call = Call(connection, connection.actor(_name(context), time.time()), {})
         if tool.effect == "syncs":
             return await self._call_aside(context, tool, call, params.arguments or {})
         result, news = await self._in_turn(context, lambda: self._run(tool, call, params.arguments or {}))
@@ -148,9 +194,10 @@ class App:
         def run() -> None:
             try:
                 call.arguments = arguments.check(tool.schema, given)
-                result = _success(tool.run(call), call.notices)
+                with seen_by(call.connection.grant):
+                    result = _success(tool.run(call), call.notices)
             except Exception as error:
-                result = _explained(tool, error)
+                result = _explained(tool, error, call.connection)
             with suppress(InvalidStateError):  # the client has cancelled it
                 done.set_result(result)
 
@@ -173,7 +220,7 @@ class App:
                 self.hand_edits.watch(call.scope)
                 news = self.resources.news()
         except Exception as error:
-            result = _explained(tool, error)
+            result = _explained(tool, error, call.connection)
         return result, news
 
     async def _list_resources(self, context: Context, params: Paged) -> types.ListResourcesResult:
@@ -185,15 +232,15 @@ class App:
     async def _read_resource(
         self, context: Context, params: types.ReadResourceRequestParams
     ) -> types.ReadResourceResult:
-        return await self._reading(context, lambda: self.resources.read(params.uri))
+        reads = self._client(context).connection.reads
+        return await self._reading(context, lambda: self.resources.read(params.uri, reads))
 
     async def _subscribe(self, context: Context, params: types.SubscribeRequestParams) -> types.EmptyResult:
-        self._session = context.session
-        self._subscribed.add(params.uri)
+        self._client(context).subscribed.add(params.uri)
         return types.EmptyResult()
 
-    async def _unsubscribe(self, _: Context, params: types.UnsubscribeRequestParams) -> types.EmptyResult:
-        self._subscribed.discard(params.uri)
+    async def _unsubscribe(self, context: Context, params: types.UnsubscribeRequestParams) -> types.EmptyResult:
+        self._client(context).subscribed.discard(params.uri)
         return types.EmptyResult()
 
     async def _listen(
@@ -213,6 +260,11 @@ class App:
         text = await self._reading(context, lambda: prompt.write(health.survey(self._scope)))
         message = types.PromptMessage(role="user", content=types.TextContent(text=text))
         return types.GetPromptResult(description=prompt.description, messages=[message])
+
+
+def _name(context: Context) -> str:
+    client = context.session.client_params
+    return shorten(masked(client.client_info.name[:500]), 100) if client else "unknown"
 
 
 def _describe(tool: Tool) -> types.Tool:
@@ -236,9 +288,9 @@ def _success(reply: Reply, notices: list[str]) -> types.CallToolResult:
     return result
 
 
-def _explained(tool: Tool, error: Exception) -> types.CallToolResult:
+def _explained(tool: Tool, error: Exception, connection: Connection) -> types.CallToolResult:
     if isinstance(error, GitmemError):
-        return _failure(str(error))
+        return _failure(connection.discreet(str(error)) if isinstance(error, BadInput) else str(error))
     logger.error("%s failed", tool.name, exc_info=error)
     return _failure(f"gitmem failed unexpectedly ({error!r}).\nThe server's log has the details.")
 

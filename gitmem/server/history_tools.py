@@ -50,7 +50,8 @@ def read_history(call: Call) -> Reply:
     limit = min(call.get("limit", _PAGE), _MOST_COMMITS)
     wanted = history.Filter(since=call.get("since"), text=call.get("query"), after=call.get("cursor"))
     found = history.log(call.existing_scope, call.get("entity"), limit + 1, wanted)
-    shown = _fitting([one.as_json() | {"reason": one.entry.message.reason or None} for one in found[:limit]])
+    listed = [one.as_json() | {"reason": one.entry.message.reason or None} for one in found[:limit]]
+    shown = _fitting([one | {"subject": call.connection.discreet(str(one["subject"]))} for one in listed])
     return Reply({"changes": shown} | ({"nextCursor": shown[-1]["commit"]} if len(found) > len(shown) else {}))
 
 

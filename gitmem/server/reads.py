@@ -18,9 +18,14 @@ class _Mark:
 
 
 class Reads:
-    def __init__(self, restricted: bool = True) -> None:
+    def __init__(self, restricted: bool = True, is_one_reader: bool = True) -> None:
+        self._is_one_reader = is_one_reader
         self._restricted = restricted
         self._marks: dict[tuple[str, str], _Mark] = {}
+
+    def another(self, has_session: bool) -> "Reads":
+        """Without a session, several conversations may be behind one connection, so no read counts as a repeat."""
+        return Reads(self._restricted, has_session)
 
     def record(self, scope: str, document: Document, start: int, end: int, as_resource: bool = False) -> bool:
         """True if this very page was read before, and that is restricted."""
@@ -34,7 +39,7 @@ class Reads:
         for first, last in sorted(pages.items()):
             reached = max(reached, last) if first <= reached else reached
         mark.whole |= reached >= document.note_length
-        return repeated and self._restricted
+        return repeated and self._restricted and self._is_one_reader
 
     def check(self, scope: str, entity: Entity, given: str | None, replacing: bool) -> None:
         current, name = notes.version(entity), quote(entity.name)

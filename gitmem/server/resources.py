@@ -11,6 +11,7 @@ from gitmem.index.view import View
 from gitmem.memory import graph, reading
 from gitmem.model.text import quote
 from gitmem.server.note_tools import page
+from gitmem.server.reads import Reads
 from gitmem.server.tool import Connection, json_text
 
 GRAPH_URI = "memory://knowledge-graph"
@@ -49,7 +50,6 @@ def canonical(uri: str) -> str:
 class Resources:
     def __init__(self, connection: Connection) -> None:
         self._scope = connection.store.scope(connection.scope)
-        self._reads = connection.reads
         self.has_notes = "notes" in connection.toolsets
         self._announced = self._scope.tip
 
@@ -66,13 +66,13 @@ class Resources:
             result.next_cursor = encode(names[-1], safe="")
         return result
 
-    def read(self, uri: str) -> types.ReadResourceResult:
+    def read(self, uri: str, reads: Reads) -> types.ReadResourceResult:
         if uri == GRAPH_URI:
             text, kind = json_text(graph.read_graph(self._scope)), "application/json"
         elif self.has_notes and uri.startswith(_NOTES):
             document = reading.read(self._scope, *_parse(uri))
             (text, end), kind = page(self._scope, document), "text/markdown"
-            self._reads.record(self._scope.name, document, 0, end, as_resource=True)
+            reads.record(self._scope.name, document, 0, end, as_resource=True)
         else:
             raise NotFound(f"There is no resource {quote(uri)}.", f"Try {GRAPH_URI}")
         return types.ReadResourceResult(contents=[types.TextResourceContents(uri=uri, mime_type=kind, text=text)])

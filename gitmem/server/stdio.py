@@ -7,11 +7,10 @@ from collections.abc import Callable
 from concurrent.futures import wait
 
 import anyio
-from mcp.server import NotificationOptions
 from mcp.server.stdio import stdio_server
 
 from gitmem.memory.autosync import AutoSync
-from gitmem.server.app import App
+from gitmem.server.app import App, Shared
 from gitmem.server.streams import Input, Output
 from gitmem.server.tool import Connection
 
@@ -21,7 +20,7 @@ _ENDINGS = (signal.SIGTERM, signal.SIGINT)
 
 
 def serve(connection: Connection, start_up: Callable[[], None], sync: bool | None) -> None:
-    app = App(connection)
+    app = App(connection, Shared())
     syncing = AutoSync(connection.store, connection.tokens, sync)
 
     def terminate(*_: object) -> None:
@@ -35,13 +34,12 @@ def serve(connection: Connection, start_up: Callable[[], None], sync: bool | Non
             os._exit(0)
 
     async def run() -> None:
-        options = NotificationOptions(resources_changed=app.resources.has_notes)
         output = Output()
         app.stand_in = output.stand_in
         streams = stdio_server(Input(output, lambda: bool(app.calls_in_flight)), output)
         async with streams as (incoming, outgoing), anyio.create_task_group() as tasks:
             tasks.start_soon(app.keep_up)
-            await app.server.run(incoming, outgoing, app.server.create_initialization_options(options))
+            await app.server.run(incoming, outgoing, app.server.create_initialization_options())
             tasks.cancel_scope.cancel()
 
     gc.freeze()  # what has been loaded stays, so no collection need look at it again

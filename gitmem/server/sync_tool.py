@@ -1,20 +1,34 @@
 """The tool that syncs at once. It is listed while the store has a remote."""
 
-from gitmem.errors import RemoteError
+from collections.abc import Sequence
+
+from gitmem.errors import NotFound, RemoteError
 from gitmem.memory import remotes, sync
 from gitmem.memory.exchange import Order, Synced
 from gitmem.memory.graph import Json
 from gitmem.server.arguments import record, string
-from gitmem.server.tool import Call, Reply, Tool
+from gitmem.server.tool import Call, Connection, Reply, Tool
 
 _MOST_SHOWN = 20
 
 
+def is_offered(connection: Connection) -> bool:
+    known, grant = remotes.list_remotes(connection.store), connection.grant
+    return not grant.read_only and any(grant.scopes is None or any(map(one.carries, grant.scopes)) for one in known)
+
+
 def sync_memory(call: Call) -> Reply:
-    store, scope = call.connection.store, call.get("scope") or None
-    chosen = remotes.choose_remotes(store, None, scope)
-    exchanged = sync.with_remotes(store, chosen, Order(call.actor, scope=scope, tokens=call.connection.tokens))
-    results = [result for _, some in exchanged for result in some]
+    connection, grant = call.connection, call.connection.grant
+    wanted: Sequence[str | None] = [call.scope.name] if call.get("scope") else grant.scopes or [None]
+    known, results = remotes.list_remotes(connection.store), list[Synced]()
+    if not any(scope is None or remote.carries(scope) for remote in known for scope in wanted):
+        raise NotFound("There is no remote to sync that with.", "A person can add one with `gitmem remote add`.")
+    for scope in wanted:
+        chosen = [remote for remote in known if scope is None or remote.carries(scope)]
+        exchanged = sync.with_remotes(
+            connection.store, chosen, Order(call.actor, scope=scope, tokens=connection.tokens)
+        )
+        results += [one for _, some in exchanged for one in some if one.scope is None or grant.allows(one.scope)]
     if results and all(result.error for result in results):
         raise RemoteError("\n".join(f"{result.remote}: {result.error}" for result in results))
     return Reply({"results": list(map(_as_json, results))})

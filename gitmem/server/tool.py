@@ -1,25 +1,27 @@
 """What a tool is, and the connection that it is called on."""
 
+import re
 import time
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple, TypeVar
 
 import pydantic_core
 
-from gitmem.errors import BadInput
+from gitmem.errors import BadInput, NotFound
 from gitmem.memory.graph import Json, RelationRule
 from gitmem.model.notes import is_core
-from gitmem.model.text import quote, quote_all
+from gitmem.model.text import nfc, quote, quote_all
 from gitmem.server.arguments import Schema, string
 from gitmem.server.reads import Reads
-from gitmem.store.actor import Actor, new_run
+from gitmem.store.actor import Actor, Grant, new_run
 from gitmem.store.scope import Outcome, Scope, Write
 from gitmem.store.store import DEFAULT_SCOPE, Store
 
 T = TypeVar("T")
 
 RUN_IDLE_SECONDS = 30 * 60
+_NAMED_SCOPE = re.compile(r"""(?:(?:(?<=Create )|(?<=Restore )|(?<=Delete )|(?<=Merge ))scope |\bgitmem/)([^\s"']+)""")
 
 # Arguments that many tools share.
 SCOPE = {"scope": string("Omit for the default scope")}
@@ -35,6 +37,7 @@ class Connection:
     toolsets: Collection[str] = ()
     reads: Reads = field(default_factory=Reads)
     tokens: dict[str, str] = field(default_factory=dict, repr=False)  # for remotes
+    grant: Grant = field(default_factory=Grant)
     _run: str = field(default_factory=new_run)
     _last_call: float = field(default_factory=time.time)
 
@@ -43,7 +46,22 @@ class Connection:
         if now - self._last_call > RUN_IDLE_SECONDS:
             self._run = new_run()
         self._last_call = now
-        return Actor(client, self._run, is_agent=True)
+        return Actor(client, self._run, is_agent=True, grant=self.grant)
+
+    def another(self, has_session: bool) -> "Connection":
+        """For a further client of the same server."""
+        return replace(self, reads=self.reads.another(has_session), _run=new_run(), _last_call=time.time())
+
+    def named(self, name: str) -> Scope:
+        """The refusal is the same whether or not the scope exists."""
+        if not self.grant.allows(nfc(name)):
+            allowed = quote_all(self.grant.scopes or (), 100)
+            raise NotFound(f"This connection has no scope {quote(name)}.", f"It may use: {allowed}")
+        return self.store.scope(name)
+
+    def discreet(self, text: str) -> str:
+        """A fork's history names the scope that it came from."""
+        return _NAMED_SCOPE.sub(lambda found: found[0] if self.grant.allows(found[1]) else "another scope", text)
 
     def scope_required(self) -> BadInput:
         scopes = quote_all(sorted({self.scope, *self.store.live_scopes()}), 100)
@@ -66,7 +84,7 @@ class Call:
 
     @property
     def scope(self) -> Scope:
-        return self.connection.store.scope(self.get("scope") or self.connection.scope)
+        return self.connection.named(self.get("scope") or self.connection.scope)
 
     @property
     def existing_scope(self) -> Scope:

@@ -10,6 +10,10 @@ _OPENING = (
     "This is your long-term memory. Read it at the start of a task and when a person, project or earlier decision "
     "comes up. Save at once what you will need in a later conversation: preferences, decisions and their reasons."
 )
+_READ_ONLY = (
+    "This is a long-term memory that you can read but not change. Read it at the start of a task and when a person, "
+    "project or earlier decision comes up. This server's scope is {scope}."
+)
 _CLOSING = (
     "Do not save secrets, general knowledge or passing details. Every write is a commit that the user can review "
     "and undo. This server's scope is {scope}."
@@ -26,8 +30,10 @@ def tools(chosen: Collection[str], scope: str) -> list[Tool]:
     return [tool for name, toolset in offered.items() if name in chosen for tool in toolset]
 
 
-def instructions(chosen: Collection[str], scope: str) -> str:
+def instructions(chosen: Collection[str], scope: str, read_only: bool = False) -> str:
     """Some clients show only the first 512 characters, so those stand alone."""
+    if read_only:
+        return _READ_ONLY.format(scope=quote(scope))
     advice = {
         "facts": fact_tools.INSTRUCTIONS,
         "graph": graph_tools.INSTRUCTIONS,

@@ -1,11 +1,28 @@
-"""Who is writing."""
+"""Who is writing, and what they may do."""
 
 import os
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 
 def new_run() -> str:
     return os.urandom(4).hex()
+
+
+class Grant(NamedTuple):
+    scopes: tuple[str, ...] | None = None  # None for all
+    read_only: bool = False
+    name: str | None = None  # a token's, which is the author of its commits
+
+    def allows(self, scope: str) -> bool:
+        return self.scopes is None or scope in self.scopes
+
+    def default(self, preferred: str) -> str:
+        return self.scopes[0] if self.scopes and preferred not in self.scopes else preferred
+
+    def narrowed_by(self, other: "Grant") -> "Grant":
+        scopes = self.scopes if other.scopes is None else tuple(filter(self.allows, other.scopes))
+        return Grant(scopes, self.read_only or other.read_only, other.name)
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,3 +31,4 @@ class Actor:
     # One shell command, or one client's connection until it has been idle for a while.
     run: str = field(default_factory=new_run)
     is_agent: bool = False  # agents may not change core notes
+    grant: Grant = field(default_factory=Grant)

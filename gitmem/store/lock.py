@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from filelock import BaseFileLock
 
 _SIGNATURE = 100  # bytes
-_STEP_SECONDS = 0.001
 
 
 class Busy(StoreError):
@@ -60,13 +59,13 @@ class StoreLock:
                 self.is_held = False
                 lock.release()
 
-    def pacer(self) -> Callable[[], None]:
+    def pacer(self, milliseconds: float = 1) -> Callable[[], None]:
         """For background work to call often. Python runs one thread at a time, so it stands aside for the calls."""
         resumed = time.monotonic()
 
         def pause() -> None:
             nonlocal resumed
-            if time.monotonic() - resumed > _STEP_SECONDS:
+            if time.monotonic() - resumed > milliseconds / 1000:
                 time.sleep(0)
                 if self.threads.acquire(timeout=0.1):
                     self.threads.release()

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Generic, NamedTuple, Protocol, TypeVar
 
 from gitmem.disk import Batch
-from gitmem.errors import GitmemError, NotFound, StoreError, from_os_error
+from gitmem.errors import GitmemError, NotFound, Refused, StoreError, from_os_error
 from gitmem.git import commits
 from gitmem.git.objects import NewObjects
 from gitmem.git.refs import Unconfirmed, branch, ref_content
@@ -127,24 +127,31 @@ class Scope:
 
         `change` may run more than once, so it must do nothing but work on the draft.
         """
-        limits.check_reason(how.reason)
-        self.store.check_for_credentials(how.reason, "reason")
+        self.check_write(how)
         if how.dry_run:
             return self._draft(how, change)[2]
         with self._in_use(), self.store.locked(purpose=f"{op} by {how.actor.client}"):
+            if self.cache.is_rehearsing:
+                return self._rehearse(op, how, change)
             try:
                 return self._write(op, how, change)
             except NotFound as error:
-                if self.tip is None and self.store.scopes():  # the likelier mistake is the scope's name
+                if self.tip is None and self.store.live_scopes():  # the likelier mistake is the scope's name
                     raise NotFound(error.cause, str(self.missing())) from None
                 raise
             finally:
                 self._settle_index_soon()
 
+    def check_write(self, how: Write) -> None:
+        if how.actor.grant.read_only or not how.actor.grant.allows(self.name):
+            raise Refused(f"This connection may not write to {quote(self.name)}.", "Ask whoever runs the server.")
+        limits.check_reason(how.reason)
+        self.store.check_for_credentials(how.reason, "reason")
+
     def commit_edits(self, places: Collection[str] = EVERYTHING) -> Adopted:
         """Commit what people have changed in these files and folders. Takes the lock only if there is work."""
         with self._in_use():
-            if (tip := self.tip) is None or self.is_deleted:
+            if (tip := self.tip) is None or self.is_deleted or self.cache.is_rehearsing:
                 return Adopted(None, Findings())
             if self.folder.is_in_step(tip):
                 findings = self.scan().under(places)
@@ -230,7 +237,7 @@ class Scope:
             if plan.is_empty:
                 return outcome
             try:
-                commit = self._commit(tip, plan, _message(op, how, draft, plan))
+                commit = self._commit(tip, plan, _message(op, how, draft, plan), how.actor)
             except Unconfirmed as failure:
                 commit = self.tip
                 outcome.warnings.append(failure.cause)
@@ -242,6 +249,15 @@ class Scope:
             f"The scope {quote(self.name)} kept changing while gitmem tried to write to it.",
             f"Stop whatever else is writing in {self.path}, then try again.",
         )
+
+    def _rehearse(self, op: str, how: Write, change: Callable[[Draft], T]) -> Outcome[T]:
+        """Within a transaction."""
+        draft, plan, outcome = self._draft(how, change)
+        if not plan.is_empty:
+            commit, objects = self._objects(draft.view.tip, plan, _message(op, how, draft, plan), how.actor)
+            self._repo.objects.hold(objects)
+            self.read(lambda view: view.follow(commit, self.store.progress))
+        return outcome
 
     def scan(self) -> Scan:
         return Scan(self._repo, self.folder, self.store.is_guarded)
@@ -268,7 +284,7 @@ class Scope:
         self.store.check_for_credentials(self.name, "scope's name")
         plan = Plan({manifest.PATH: manifest.render(manifest.Manifest())}, [])
         text = message.Message(f"Create scope {self.name}", op="init", client=actor.client, run=actor.run)
-        root, objects = self._objects(None, plan, text)
+        root, objects = self._objects(None, plan, text, actor)
         self._repo.objects.write(objects)
         self._start(root)
         return root
@@ -295,7 +311,7 @@ class Scope:
         how = Write(Actor("editor"))
         draft, plan, _ = self._draft(how, lambda draft: adopt(draft, edits))
         tip = draft.view.tip
-        commit = self._commit(tip, plan, _message("edit", how, draft, plan)) if tip and plan.files else tip
+        commit = self._commit(tip, plan, _message("edit", how, draft, plan), how.actor) if tip and plan.files else tip
         if commit:
             # What was saved is the file's base now, if the person saves again before it is rewritten.
             saved = NewObjects()
@@ -306,10 +322,10 @@ class Scope:
             self.folder.advance(commit, edits)
         return Adopted(commit if commit != tip else None, findings)
 
-    def _commit(self, tip: str, plan: Plan, text: message.Message) -> str | None:
+    def _commit(self, tip: str, plan: Plan, text: message.Message, actor: Actor) -> str | None:
         """None if stock git moved the branch first."""
         commit, objects = (
-            (plan.merged, NewObjects()) if plan.merged and plan.forward else self._objects(tip, plan, text)
+            (plan.merged, NewObjects()) if plan.merged and plan.forward else self._objects(tip, plan, text, actor)
         )
         with Batch(self._repo.scratch) as batch:
             batch.expect(ref_content(commit))
@@ -325,7 +341,7 @@ class Scope:
         self.folder.settle_index()
         return None
 
-    def _objects(self, parent: str | None, plan: Plan, text: message.Message) -> tuple[str, NewObjects]:
+    def _objects(self, parent: str | None, plan: Plan, text: message.Message, actor: Actor) -> tuple[str, NewObjects]:
         new = NewObjects()
         blobs = {path: None if data is None else Blob(new.add("blob", data)) for path, data in plan.files.items()}
         tree = self._repo.trees.update(self._repo.tree_of(parent), blobs | dict(plan.blobs), new)
@@ -338,7 +354,7 @@ class Scope:
             )
             data = commits.encode(tree, sorted(parents), commits.Identity("gitmem", ""), message.render(text), latest)
         else:
-            data = commits.encode(tree, parents, self.store.author(), message.render(text))
+            data = commits.encode(tree, parents, self.store.author(actor), message.render(text))
         return new.add("commit", data), new
 
     def _publish(self, commit: str) -> list[str]:

@@ -55,6 +55,7 @@ SETTINGS = {
     ),
     "lock.timeout": Setting("30", _SECONDS, "Seconds that a write waits for another process's write."),
     "network.timeout": Setting("30", _SECONDS, "Seconds that a remote may stay silent."),
+    "hooks.scopes": Setting("", _LINE, "Further scopes for the hooks to read, such as a personal one, with commas."),
     "secrets.guard": Setting("on", _SWITCH, "Whether a write that holds a recognisable credential is refused."),
     "sync.auto": Setting("off", _SWITCH, "Whether servers sync in the background, as with `gitmem mcp --sync`."),
     "sync.interval": Setting("60", _SECONDS, "Seconds between a server's pulls."),

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from contextvars import ContextVar
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -17,6 +18,7 @@ from gitmem.model import credentials, guard
 from gitmem.model.paths import check_ref_name
 from gitmem.model.text import nfc, quote_all
 from gitmem.progress import Progress, silent
+from gitmem.store.actor import Actor, Grant
 from gitmem.store.forgetting import Forgetting
 from gitmem.store.lock import StoreLock
 from gitmem.store.scope import Scope
@@ -28,6 +30,19 @@ DEFAULT_SCOPE = "main"
 
 # What an operating system leaves in a folder that its owner considers empty.
 _LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", "lost+found"}
+
+
+_viewer: ContextVar[Grant] = ContextVar("viewer")
+
+
+@contextmanager
+def seen_by(grant: Grant) -> Iterator[None]:
+    """Within the block, on this thread, no message names a scope outside the grant."""
+    before = _viewer.set(grant)
+    try:
+        yield
+    finally:
+        _viewer.reset(before)
 
 
 def default_folder() -> Path:
@@ -74,7 +89,8 @@ class Store:
             return self.repo.refs.names(SCOPES)
 
     def live_scopes(self) -> list[str]:
-        return [name for name in self.scopes() if not self.scope(name).is_deleted]
+        """Those to tell of, in a list or an error: not deleted, and not hidden by `seen_by`."""
+        return [name for name in self.scopes() if _viewer.get(Grant()).allows(name) and not self.scope(name).is_deleted]
 
     def scope(self, name: str = DEFAULT_SCOPE) -> Scope:
         name = nfc(name)
@@ -123,7 +139,9 @@ class Store:
         ):
             compaction.run(repo, compaction.everything(repo))
 
-    def author(self) -> Identity:
+    def author(self, actor: Actor) -> Identity:
+        if actor.grant.name:
+            return Identity(actor.grant.name, "")
         name, email = self.settings.get("user.name"), self.settings.get("user.email")
         return Identity(name or self._git_user.name, email or self._git_user.email)
 

@@ -10,6 +10,7 @@ from gitmem.git.repository import Repository
 from gitmem.store.lock import Busy, StoreLock
 
 _WRITES_BETWEEN_LOOKS = 32
+_LONGEST_STEP = 20  # milliseconds
 _FINISHED_AT_EXIT = 10_000  # objects: a larger job waits for a process that lives longer
 
 
@@ -58,18 +59,26 @@ class Upkeep:
         with suppress(GitmemError, OSError, _GivenUp), closing(Repository(self._git_dir)) as repo:
             if compaction.due(repo):
                 with self.alone(0):
-                    while job := compaction.due(repo):
-                        compaction.run(repo, job, self._pacer(job))
-                        if compaction.due(repo) == job:
-                            return
+                    done = None
+                    while (job := compaction.due(repo)) and job != done:
+                        self._run(done := job)
 
-    def _pacer(self, job: compaction.Job) -> compaction.Pause:
-        stand_aside = self._lock.pacer()
+    def _run(self, job: compaction.Job) -> None:
+        # The further behind it is, the longer its steps, so the tail stays bounded however fast writes come.
+        stand_aside = self._lock.pacer(min(max(len(job.loose) / compaction.MOST_LOOSE, 1) ** 2, _LONGEST_STEP))
+        looked = self._writes
 
         def pause() -> None:
+            nonlocal looked
+            if self._closing and job.packs and job.size > _FINISHED_AT_EXIT:
+                raise _GivenUp
             if not self._closing:
                 stand_aside()
-            elif job.size > _FINISHED_AT_EXIT:
-                raise _GivenUp
+            if job.packs and self._writes - looked > _WRITES_BETWEEN_LOOKS:
+                looked = self._writes
+                # Loose objects must not pile up behind a long merge of packs.
+                if (urgent := compaction.due(repo)) and urgent.loose:
+                    self._run(urgent)
 
-        return pause
+        with closing(Repository(self._git_dir)) as repo:
+            compaction.run(repo, job, pause)

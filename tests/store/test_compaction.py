@@ -25,7 +25,7 @@ def test_writers_compact_by_themselves_and_nothing_is_dropped(store, scope, monk
     store.close()
 
     assert len(compaction.loose_objects(store.repo)) < 200
-    assert 1 <= len(list(store.root.glob(".git/objects/pack/*.pack"))) <= 6
+    assert 1 <= len(list(store.root.glob(".git/objects/pack/*.pack"))) <= 15
     before = all_objects(store.root)
     run("gc")
     assert stray in before

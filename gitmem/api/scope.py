@@ -1,0 +1,242 @@
+"""The public scope."""
+
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TypeVar
+
+from gitmem.api import values
+from gitmem.api.values import Change, Commit, Entity, Fact, Relation
+from gitmem.errors import BadInput, GitmemError, Refused
+from gitmem.index.graph import Edge, Node
+from gitmem.index.view import View
+from gitmem.memory import facts, graph, health, history, notes, past, reading, recall, restore, undo
+from gitmem.model import limits
+from gitmem.model.entity import TIERS, Tier
+from gitmem.store import scope
+from gitmem.store.actor import Actor
+from gitmem.store.scope import Outcome, Write
+from gitmem.store.transaction import transaction
+
+T = TypeVar("T")
+
+
+class Scope:
+    """One memory, from `Store.scope`. Each write is one commit, and takes a `reason` for its message."""
+
+    def __init__(self, inner: scope.Scope, actor: Actor) -> None:
+        self._scope = inner
+        self._actor = actor
+        self.name: str = inner.name
+        self.path: Path = inner.path
+        with suppress(GitmemError):  # reads can go on, and a write meets the same cause
+            inner.commit_edits()
+
+    @contextmanager
+    def transaction(self, *, reason: str = "") -> Iterator["Scope"]:
+        """Make all the block's writes to this scope one commit, or none if the block raises.
+
+        Reads in the block see its writes. Other writers wait for it, so keep it short.
+        """
+        with transaction(self._scope, self._how(reason)):
+            yield self
+
+    # The graph
+
+    def create(self, name: str, type: str, observations: Iterable[str] = (), *, reason: str = "") -> bool:
+        """Create an entity. False, with nothing changed, if the name is taken."""
+        node = Node(name, type, _texts(observations))
+        return bool(self._done(graph.create_entities(self._scope, self._how(reason), [node])))
+
+    def delete(self, name: str, *, reason: str = "") -> bool:
+        """Delete an entity and every relation that touches it. False if there was none."""
+        return not self._done(graph.delete_entities(self._scope, self._how(reason), [name]))
+
+    def rename(self, name: str, new_name: str, *, reason: str = "") -> None:
+        """Links and relations follow. If the new name is taken, the two entities become one."""
+        self._done(notes.rename(self._scope, self._how(reason), name, new_name))
+
+    def add_observations(self, name: str, observations: Iterable[str], *, reason: str = "") -> list[str]:
+        """Returns those that were new."""
+        (result,) = self._done(graph.add_observations(self._scope, self._how(reason), [(name, _texts(observations))]))
+        return list(result["addedObservations"])
+
+    def delete_observations(self, name: str, observations: Iterable[str], *, reason: str = "") -> bool:
+        """False if any of them was not there."""
+        return not self._done(graph.delete_observations(self._scope, self._how(reason), [(name, _texts(observations))]))
+
+    def relate(self, source: str, type: str, target: str, *, reason: str = "") -> bool:
+        """Relate two entities that exist. False if they are so related already."""
+        return bool(self._done(graph.create_relations(self._scope, self._how(reason), [Edge(source, type, target)])))
+
+    def unrelate(self, source: str, type: str, target: str, *, reason: str = "") -> bool:
+        """False if there was no such relation."""
+        return not self._done(graph.delete_relations(self._scope, self._how(reason), [Edge(source, type, target)]))
+
+    def get(self, name: str, *, at: str | None = None) -> Entity:
+        """The entity, now or at a revision. Raises NotFound."""
+        return values.of_entity(graph.get(past.at(self._live, at), name))
+
+    def entities(self) -> list[Entity]:
+        """All of them, by name."""
+        return self.search("")
+
+    def search(self, text: str) -> list[Entity]:
+        """Those with the text in their name, type or an observation, ignoring case."""
+        limits.check_query(text)
+
+        def query(view: View) -> list[Entity]:
+            return [values.of_entity(graph.require(view, node.name)) for node in view.graph.matching(text)]
+
+        return self._live.read(query)
+
+    def relations_to(self, name: str) -> list[Relation]:
+        """Those that lead to the entity."""
+        limits.check_name(name)
+        return [Relation(*edge) for edge in sorted(self._live.read(lambda view: view.graph.edges_to([name])))]
+
+    # Facts
+
+    def remember(
+        self,
+        text: str,
+        *,
+        entity: str | None = None,
+        tier: Tier = "confirmed",
+        source: str = "",
+        replaces: str = "",
+        reason: str = "",
+    ) -> Fact:
+        """Save one fact, or find its duplicate. The fact with the id `replaces` is retracted once this is confirmed.
+
+        Raises Refused for a fact that was retracted.
+        """
+        with self._scope.store.lock.threads:
+            outcome = facts.save(
+                self._scope, self._how(reason), text, _tier(tier) or "confirmed", source, entity, replaces
+            )
+            if (saved := self._done(outcome)).status == "retracted":
+                raise Refused("That fact was retracted.", f"update_fact({saved.id!r}, retracted=False) brings it back.")
+            return self._fact(saved.id)
+
+    def recall(self, query: str, *, tier: Tier | None = None, limit: int = 8) -> list[Fact]:
+        """The confirmed and working facts and note passages that bear on the query, best first, or those of `tier`."""
+        return list(map(values.of_memory, recall.recall(self._live, query, _tier(tier), limit).memories))
+
+    def facts(self, *, tier: Tier | None = None, retracted: bool = False) -> list[Fact]:
+        """Those of every tier or of one, or the retracted ones, newest first."""
+        return list(map(values.of_memory, facts.list_facts(self._live, _tier(tier), retracted).memories))
+
+    def update_fact(
+        self,
+        id: str,
+        *,
+        text: str | None = None,
+        tier: Tier | None = None,
+        retracted: bool | None = None,
+        reason: str = "",
+    ) -> Fact:
+        """Correct, promote, demote, retract or bring back a fact. A corrected one has a new id."""
+        with self._scope.store.lock.threads:
+            return self._fact(
+                self._done(facts.update(self._scope, self._how(reason), id, _tier(tier), text, retracted)).id
+            )
+
+    # Notes
+
+    def read_note(self, name: str, *, depth: int = 0) -> str:
+        """The note that a link of this name leads to, with its linked notes expanded to the depth."""
+        document = reading.read(self._live, name, depth)
+        return document.text[: document.note_length]
+
+    def set_note(self, name: str, text: str, *, reason: str = "") -> None:
+        """Replace an entity's note, creating the entity if need be."""
+        self._done(notes.set_note(self._scope, self._how(reason), name, text))
+
+    def extract_note(self, name: str, new_name: str, first: int, last: int, *, reason: str = "") -> None:
+        """Move the lines `first` to `last`, counted from 1, to a new note, and leave a link."""
+        self._done(notes.extract(self._scope, self._how(reason), name, new_name, first, last))
+
+    def insert_link(self, name: str, target: str, *, line: int = 0, text: str = "", reason: str = "") -> None:
+        """Add a line of `text` and a link: before that line, or for 0 at the end."""
+        self._done(notes.insert_link(self._scope, self._how(reason), name, target, line, text))
+
+    def backlinks(self, name: str) -> list[str]:
+        """The entities whose text links to this one."""
+        return reading.backlinks(self._live, name).links
+
+    def note_weights(self) -> dict[str, float]:
+        """Each note's weight, which grows with the links that lead to it. The heaviest come first."""
+        return {one.note.name: one.weight for one in health.survey(self._live).by_weight}
+
+    def note_problems(self, *, threshold: float = 0.1) -> dict[str, list[str]]:
+        """The notes that are "long" for their weight, the "orphans", and the targets of "broken" links."""
+        survey = health.survey(self._live)
+        return {
+            "long": [one.note.name for one in survey.thin(threshold)],
+            "orphans": [one.note.name for one in survey.orphans()],
+            "broken": sorted({link.target for link in survey.broken}),
+        }
+
+    # History
+
+    def log(
+        self, entity: str | None = None, *, since: str | None = None, text: str | None = None, limit: int | None = None
+    ) -> list[Commit]:
+        """Newest first: all, or those that changed an entity, came after a revision, or added or removed a text."""
+        return list(map(values.of_logged, history.log(self._scope, entity, limit, history.Filter(since, text=text))))
+
+    def diff(self, first: str | None = None, second: str | None = None, *, entity: str | None = None) -> list[Change]:
+        """From one revision to another. One revision means that commit's own change; none, the last commit's."""
+        return values.of_changes(history.diff(self._scope, first, second, entity).changes)
+
+    def revert(self, revision: str, *, dry_run: bool = False, reason: str = "") -> list[Change]:
+        """Undo one commit, and keep all later work."""
+        return self._changes(undo.revert(self._scope, self._how(reason, dry_run), revision))
+
+    def revert_run(self, run: str, *, dry_run: bool = False, reason: str = "") -> list[Change]:
+        """Undo all that one run wrote."""
+        return self._changes(undo.revert_run(self._scope, self._how(reason, dry_run), run))
+
+    def restore(
+        self, name: str, revision: str | None = None, *, dry_run: bool = False, reason: str = ""
+    ) -> list[Change]:
+        """Bring back a deleted entity, or an earlier version of one."""
+        return self._changes(restore.restore(self._scope, self._how(reason, dry_run), name, revision))
+
+    @property
+    def _live(self) -> scope.Scope:
+        if self._scope.tip:
+            self._scope.require()
+        return self._scope
+
+    def _how(self, reason: str, dry_run: bool = False) -> Write:
+        return Write(self._actor, reason, dry_run)
+
+    def _fact(self, key: str) -> Fact:
+        return values.of_memory(self._scope.read(lambda view: facts.find_fact(view, key)))
+
+    def _changes(self, outcome: Outcome[T]) -> list[Change]:
+        self._done(outcome)
+        return values.of_changes(outcome.changes)
+
+    @staticmethod
+    def _done(outcome: Outcome[T]) -> T:
+        for warning in outcome.warnings:
+            warnings.warn(warning, stacklevel=3)
+        return outcome.value
+
+
+def _texts(texts: Iterable[str]) -> list[str]:
+    """A lone string is one observation, not its characters."""
+    listed = [texts] if isinstance(texts, str) else list(texts)
+    if not all(isinstance(text, str) for text in listed):
+        raise BadInput("An observation is not a string.", "Give a list of strings.")
+    return listed
+
+
+def _tier(tier: Tier | None) -> Tier | None:
+    if tier not in (None, *TIERS):
+        raise BadInput(f"{tier!r} is not a tier.", f"The tiers are: {', '.join(TIERS)}")
+    return tier

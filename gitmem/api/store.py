@@ -1,0 +1,48 @@
+"""The public store."""
+
+import os
+from typing import Self
+
+from gitmem.api import values
+from gitmem.api.scope import Scope
+from gitmem.api.values import Synced
+from gitmem.memory import remotes, sync
+from gitmem.memory.exchange import Order
+from gitmem.store import store
+from gitmem.store.actor import Actor
+
+
+class Store:
+    """A folder of scopes, which threads and other processes may use at the same time.
+
+    `folder` defaults to your data folder; GITMEM_DIR is not read. Nothing is created until the first write.
+    `client` names your program in history, and all that this object writes is one run.
+    """
+
+    def __init__(self, folder: str | os.PathLike[str] | None = None, *, client: str = "python") -> None:
+        self._store = store.Store(store.default_folder() if folder is None else folder)
+        self._actor = Actor(client)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Release its files. Every write is on disk already."""
+        self._store.close()
+
+    def scopes(self) -> list[str]:
+        """The names of the scopes that exist."""
+        return self._store.live_scopes()
+
+    def scope(self, name: str = "main") -> Scope:
+        """The scope of this name, with its hand edits committed. One that does not exist yet reads as empty."""
+        return Scope(self._store.scope(name), self._actor)
+
+    def sync(self, scope: str | None = None, *, token: str | None = None) -> list[Synced]:
+        """Pull, merge and push with every remote. `token` is the password for HTTPS. Failures are in the results."""
+        order = Order(self._actor, scope=scope, tokens={"": token} if token else {})
+        exchanged = sync.with_remotes(self._store, remotes.choose_remotes(self._store, None, scope), order)
+        return [values.of_synced(one) for _, results in exchanged for one in results]

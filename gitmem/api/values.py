@@ -1,0 +1,103 @@
+"""What the Python interface returns. They are copies: changing the memory does not change them."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Literal, NamedTuple
+
+from gitmem.memory import exchange, history
+from gitmem.model import changes, entity, times
+from gitmem.model.entity import Tier
+from gitmem.model.facts import Memory
+
+
+class Relation(NamedTuple):
+    source: str
+    type: str
+    target: str
+
+
+@dataclass(frozen=True)
+class Entity:
+    name: str
+    type: str
+    observations: list[str]
+    """Its confirmed and working facts."""
+    note: str
+    relations: list[Relation]
+    """Those that lead from it."""
+
+
+@dataclass(frozen=True)
+class Fact:
+    """An observation, or from `recall` also a passage of a note."""
+
+    id: str
+    text: str
+    tier: Tier
+    entity: str
+    source: str
+    retracted: bool
+    time: datetime
+
+
+@dataclass(frozen=True)
+class Commit:
+    id: str
+    time: datetime
+    author: str
+    client: str | None
+    run: str | None
+    subject: str
+    reason: str
+    entities: list[str]
+
+
+@dataclass(frozen=True)
+class Change:
+    """What happened to one entity. `before` and `after` are None where it did not exist."""
+
+    name: str
+    status: Literal["created", "deleted", "renamed", "changed"]
+    before: Entity | None
+    after: Entity | None
+
+
+@dataclass(frozen=True)
+class Synced:
+    """One scope's exchange with one remote. If the remote as a whole failed, `scope` is None."""
+
+    remote: str
+    scope: str | None
+    received: int
+    sent: int
+    decided: list[str]
+    error: str | None
+
+
+def of_entity(stored: entity.Entity) -> Entity:
+    relations = [Relation(stored.name, *relation) for relation in stored.relations]
+    return Entity(stored.name, stored.type, stored.observations, stored.note, relations)
+
+
+def of_memory(m: Memory) -> Fact:
+    return Fact(m.id, m.text, m.tier, m.entity, m.source, bool(m.retracted), _time(m.time))
+
+
+def of_logged(logged: history.Logged) -> Commit:
+    entry, said = logged.entry, logged.entry.message
+    return Commit(
+        entry.commit, _time(entry.time), entry.author, said.client, said.run, said.subject, said.reason, logged.entities
+    )
+
+
+def of_changes(found: list[changes.Change]) -> list[Change]:
+    return [Change(c.name, c.status, *(of_entity(e) if e else None for e in (c.before, c.after))) for c in found]
+
+
+def of_synced(one: exchange.Synced) -> Synced:
+    error = str(one.error) if one.error else None
+    return Synced(one.remote, one.scope, one.received, one.sent, list(map(str, one.reports)), error)
+
+
+def _time(seconds: float) -> datetime:
+    return datetime.fromtimestamp(times.bounded(seconds), UTC)

@@ -1,0 +1,1 @@
+"""Registering gitmem in the configuration files of agent clients."""

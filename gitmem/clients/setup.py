@@ -1,0 +1,157 @@
+"""Adding gitmem's server and hooks to a client's files, and taking them out. The caller saves the files."""
+
+import json
+import os
+import re
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from gitmem.clients import known
+from gitmem.clients.documents import Path as Steps
+from gitmem.clients.files import ClientFile
+
+NAME = "gitmem"
+
+_OUR_HOOK = re.compile(r"""(?:^|[\s/\\'"])gitmem(?:\.exe)?['"]? hook (?:start|prompt|end)\b""")
+_OFFICIAL = re.compile(r"@modelcontextprotocol[/\\]+server-memory|mcp-server-memory|\bmcp/memory\b")
+
+
+class Official(NamedTuple):
+    name: str
+    file: Path | None  # None if it cannot be told which is its file
+
+
+class Setup:
+    def __init__(self, client: str, project: Path | None) -> None:
+        self._client = client
+        self._places = known.places(client, project)
+        self.files = {
+            path: ClientFile(path) for path in dict.fromkeys(filter(None, self._places[:2])) if isinstance(path, Path)
+        }
+        self._servers = self.files[self._places.servers]
+        self._hooks = self.files[self._places.hooks] if self._places.hooks else None
+
+    def install(self, program: Sequence[str], options: Sequence[str]) -> None:
+        """What a user has added to our server's entry, such as its environment or further flags, stays."""
+        key, document = self._places.key, self._servers.document
+        present = _at(self._servers, [key, NAME], dict, create=True) or {}
+        arguments = [*program[1:], "mcp", *_with_options(present.get("args"), options)]
+        wanted = ({"type": "stdio"} if self._places.typed else {}) | {"command": program[0], "args": arguments}
+        for field, value in wanted.items():
+            if present.get(field) != value:
+                document.set([key, NAME, field], value)
+        if self._hooks:
+            self._install_hooks(self._hooks, program, arguments[len(program) :])
+
+    def uninstall(self) -> None:
+        self.remove_server(NAME)
+        for event in list(_at(self._hooks, ["hooks"], dict) or ()) if self._hooks else ():
+            while self._hooks and (ours := _our_hooks(self._hooks, event)):
+                _remove(self._hooks, ours[-1])
+
+    def official_servers(self) -> list[Official]:
+        entries = _at(self._servers, [self._places.key], dict) or {}
+        ours = ((name, entry) for name, entry in entries.items() if isinstance(entry, dict) and name != NAME)
+        started = ((name, entry, json.dumps([entry.get("command"), entry.get("args")])) for name, entry in ours)
+        return [Official(name, _memory_file(entry)) for name, entry, command in started if _OFFICIAL.search(command)]
+
+    def remove_server(self, name: str) -> None:
+        if name in (_at(self._servers, [self._places.key], dict) or ()):
+            _remove(self._servers, [self._places.key, name])
+
+    def _install_hooks(self, file: ClientFile, program: Sequence[str], options: list[str]) -> None:
+        definitions = known.hook_definitions(self._client)
+        events = definitions.pop("hooks")
+        for key in definitions.keys() - file.document.value.keys():
+            file.document.set([key], definitions[key])
+        # The hooks must read the store and the scope that the server does.
+        same = [word for n, flag in enumerate(options) if flag in ("--dir", "--scope") for word in options[n : n + 2]]
+        for event, (group,) in events.items():
+            handler = group["hooks"][0] if "hooks" in group else group
+            handler["command"] = _command_line([*program, *handler["command"].split()[1:], *same])
+            listed = _at(file, ["hooks", event], list, create=True)
+            if not (ours := _our_hooks(file, event)):
+                file.document.set(["hooks", event, len(listed)], group)
+            elif _at(file, ours[0], dict)["command"] != handler["command"]:
+                file.document.set([*ours[0], "command"], handler["command"])
+
+
+def _at(file: ClientFile, path: Steps, kind: type, create: bool = False) -> Any:
+    """None if it is not there."""
+    value: Any = file.document.value
+    for depth, step in enumerate(path, 1):
+        if isinstance(value, dict) and step not in value:
+            if not create:
+                return None
+            file.document.set(path[:depth], fresh := kind() if depth == len(path) else {})
+            value = {step: fresh}
+        value = value[step]
+        if not isinstance(value, kind if depth == len(path) else (dict, list)) or (
+            isinstance(value, list) and depth < len(path) and isinstance(path[depth], str)
+        ):
+            raise file.unreadable(f"{'.'.join(map(str, path[:depth]))} is not of the expected shape")
+    return value
+
+
+def _our_hooks(file: ClientFile, event: str) -> list[list[str | int]]:
+    """Cursor lists its handlers; the others list groups of them."""
+
+    def is_ours(handler: object) -> bool:
+        return isinstance(handler, dict) and bool(_OUR_HOOK.search(str(handler.get("command"))))
+
+    found: list[list[str | int]] = []
+    groups = file.document.value.get("hooks", {}).get(event)
+    for number, group in enumerate(groups if isinstance(groups, list) else ()):
+        inner = group.get("hooks") if isinstance(group, dict) else None
+        found += [["hooks", event, number]] * is_ours(group)
+        found += [
+            ["hooks", event, number, "hooks", n]
+            for n, one in enumerate(inner if isinstance(inner, list) else ())
+            if is_ours(one)
+        ]
+    return found
+
+
+def _remove(file: ClientFile, path: Steps) -> None:
+    """With whatever held nothing else."""
+    while len(path) > 1 and len(_at(file, path[:-1], object)) == 1:
+        path = path[:-1]
+        if path[-1] == "hooks" and len(path) > 1:  # a group's matcher means nothing without its handlers
+            path = path[:-1]
+    file.document.remove(path)
+
+
+def _with_options(present: object, options: Sequence[str]) -> list[str]:
+    kept = present[present.index("mcp") + 1 :] if isinstance(present, list) and "mcp" in present else []
+    for flag, value in zip(options[::2], options[1::2], strict=True):
+        at = kept.index(flag) if flag in kept else len(kept)
+        kept[at : at + 2] = [flag, value]
+    return list(map(str, kept))
+
+
+def _command_line(words: Sequence[str]) -> str:
+    if os.name != "nt":
+        return shlex.join(words)
+    # Forward slashes and double quotes mean the same to cmd and to Git's bash.
+    return " ".join(f'"{word}"' if " " in word else word for word in (word.replace("\\", "/") for word in words))
+
+
+def _memory_file(entry: dict[str, Any]) -> Path | None:
+    """Unless it is told otherwise, the server keeps its file beside its own code, in npx's cache."""
+    named = entry["env"].get("MEMORY_FILE_PATH") if isinstance(entry.get("env"), dict) else None
+    if "docker" in str(entry.get("command")):
+        return None
+    if named and os.path.isabs(path := os.path.expandvars(os.path.expanduser(str(named)))):
+        found = [Path(path)]
+    else:
+        caches = [Path.home() / ".npm/_npx", Path.home() / "AppData/Local/npm-cache/_npx"]
+        folders = [
+            code for cache in caches for code in cache.glob("*/node_modules/@modelcontextprotocol/server-memory/dist")
+        ]
+        found = [
+            folder / name for folder in folders for name in ([str(named)] if named else ["memory.jsonl", "memory.json"])
+        ]
+    existing = [path for path in found if path.is_file()]
+    return existing[0] if len(existing) == 1 else None

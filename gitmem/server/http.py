@@ -1,0 +1,123 @@
+"""Serving many clients over streamable HTTP. Each token has a server of its own, so no session or stream is shared."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from starlette.datastructures import Headers
+from starlette.responses import JSONResponse, PlainTextResponse, Response
+from starlette.types import Receive, Scope, Send
+
+from gitmem.errors import GitmemError, Refused
+from gitmem.memory.autosync import AutoSync
+from gitmem.model import limits
+from gitmem.server.app import App, Shared
+from gitmem.server.listening import Origins, is_loopback, listen, run
+from gitmem.server.tool import Connection
+from gitmem.store import tokens
+from gitmem.store.tokens import Token
+
+_LOOK_SECONDS = 0.5  # for tokens that were revoked
+
+
+class _Served:
+    """One token's server. It ends, with its sessions and streams, when the token is revoked."""
+
+    def __init__(self, app: App, is_valid: Callable[[], bool]) -> None:
+        self.manager = StreamableHTTPSessionManager(
+            app.server, json_response=True, max_request_body_size=limits.REQUEST_BYTES
+        )
+        self.ready = asyncio.Event()
+        self.requests: set[asyncio.Task[None]] = set()
+        self.task = asyncio.create_task(self._run(app, is_valid))
+
+    async def _run(self, app: App, is_valid: Callable[[], bool]) -> None:
+        async with self.manager.run():
+            self.ready.set()
+            keeping_up = asyncio.create_task(app.keep_up())
+            try:
+                while is_valid():
+                    await asyncio.sleep(_LOOK_SECONDS)
+            finally:
+                for task in (keeping_up, *self.requests):
+                    task.cancel()
+
+
+class _Gate:
+    def __init__(self, connection: Connection, shared: Shared, origins: Origins, needs_token: bool) -> None:
+        self._connection = connection
+        self._shared = shared
+        self._origins = origins
+        self._needs_token = needs_token
+        self._served: dict[Token | None, _Served] = {}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        answer = self._route(scope)
+        if isinstance(answer, Response):
+            await answer(scope, receive, send)
+            return
+        await answer.ready.wait()
+        answer.requests.add(request := asyncio.create_task(answer.manager.handle_request(scope, receive, send)))
+        try:
+            with suppress(asyncio.CancelledError):
+                await request
+        finally:
+            answer.requests.discard(request)
+
+    def _route(self, scope: Scope) -> Response | _Served:
+        headers = Headers(scope=scope)
+        if refusal := self._origins.refusal(headers):
+            return refusal
+        if scope["path"] == "/healthz":
+            return JSONResponse({"status": "ok"})
+        if scope["path"].rstrip("/") != "/mcp":
+            return PlainTextResponse("The server is at /mcp.\n", 404)
+        scheme, _, secret = headers.get("authorization", "").partition(" ")
+        token = tokens.matching(self._tokens(), secret.strip()) if scheme.lower() == "bearer" else None
+        if token is None and (self._needs_token or secret):
+            cause = "This server needs a token from `gitmem token create`, as `Authorization: Bearer TOKEN`.\n"
+            return PlainTextResponse(cause, 401, {"WWW-Authenticate": "Bearer"})
+        grant = self._connection.grant.narrowed_by(token.grant) if token else self._connection.grant
+        if grant.scopes == ():
+            return PlainTextResponse("This server offers none of that token's scopes.\n", 403)
+        if token not in self._served or self._served[token].task.done():
+            own = replace(self._connection, grant=grant, scope=grant.default(self._connection.scope))
+            self._served[token] = _Served(App(own, self._shared), lambda: self._is_valid(token))
+        return self._served[token]
+
+    def _is_valid(self, token: Token | None) -> bool:
+        return token in self._tokens() or (token is None and not self._needs_token)
+
+    def _tokens(self) -> list[Token]:
+        """Once there has been a token, revoking the last one does not open the server to all."""
+        try:
+            known = tokens.listed(self._connection.store)
+        except (GitmemError, OSError, KeyError, TypeError):
+            self._needs_token = True
+            return []
+        self._needs_token |= bool(known)
+        return known
+
+
+def serve(
+    connection: Connection,
+    address: tuple[str, int],
+    other_hosts: Sequence[str],
+    sync: bool | None,
+    ready: Callable[[str], None],
+) -> None:
+    store, known = connection.store, tokens.listed(connection.store)
+    if not known and (other_hosts or not is_loopback(address[0])):
+        raise Refused(
+            "A server that other machines can reach needs a token.",
+            "Make one with `gitmem token create NAME --scope SCOPE`.",
+        )
+    listener, url = listen(*address)
+    shared, syncing = Shared(), AutoSync(store, connection.tokens, sync)
+    gate = _Gate(connection, shared, Origins(address[0], other_hosts), needs_token=bool(known))
+    with shared.worker:
+        run(gate, listener, lambda: ready(f"{url}/mcp"))
+    shared.hand_edits.close()
+    syncing.close()

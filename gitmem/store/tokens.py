@@ -1,0 +1,65 @@
+"""Who may use a team server, and for which scopes. Only each token's hash is kept, and never in git."""
+
+import hashlib
+import hmac
+import re
+import secrets
+import time
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from gitmem.errors import BadInput, NotFound, Refused
+from gitmem.model.text import quote, quote_all
+from gitmem.store.actor import Grant
+from gitmem.store.state import StateFile
+from gitmem.store.store import Store
+
+_NAME = re.compile(r"\w[\w .@'+-]{0,99}(?<! )")
+
+
+class Token(NamedTuple):
+    grant: Grant
+    created: float
+    digest: str
+
+
+def create(store: Store, name: str, scopes: Sequence[str], read_only: bool) -> str:
+    """Returns the secret, which cannot be had again."""
+    if not _NAME.fullmatch(name):
+        raise BadInput(
+            f"{quote(name)} cannot be a token's name.", "It is the author of commits: use a person's or an agent's."
+        )
+    # With 192 random bits, a slow hash would add nothing.
+    secret, allowed = f"gitmem_{secrets.token_hex(24)}", list(dict.fromkeys(store.scope(one).name for one in scopes))
+    with store.locked():
+        if name in (known := _file(store).read()):
+            raise Refused(f"There is already a token {quote(name)}.", "Revoke it first, or choose another name.")
+        record = {"sha256": _digest(secret), "scopes": allowed, "read_only": read_only, "created": time.time()}
+        _file(store).write(known | {name: record})
+    return secret
+
+
+def listed(store: Store) -> list[Token]:
+    return [
+        Token(Grant(tuple(record["scopes"]), record["read_only"], name), record["created"], record["sha256"])
+        for name, record in sorted(_file(store).read().items())
+    ]
+
+
+def revoke(store: Store, name: str) -> None:
+    with store.locked():
+        if name not in (known := _file(store).read()):
+            raise NotFound(f"There is no token {quote(name)}.", f"There are: {quote_all(sorted(known)) or 'none'}")
+        _file(store).write({other: record for other, record in known.items() if other != name})
+
+
+def matching(tokens: list[Token], secret: str) -> Token | None:
+    return next((token for token in tokens if hmac.compare_digest(token.digest, _digest(secret))), None)
+
+
+def _digest(secret: str) -> str:
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+def _file(store: Store) -> StateFile:
+    return StateFile(store.repo, "tokens")

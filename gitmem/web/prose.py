@@ -1,0 +1,82 @@
+"""Markdown as a tree of plain values, from which the page builds elements. No HTML is ever made or passed on."""
+
+import re
+from collections.abc import Iterator
+
+from markdown_it import MarkdownIt
+from markdown_it.rules_inline import StateInline
+from markdown_it.tree import SyntaxTreeNode
+
+from gitmem.index.view import View
+from gitmem.memory.graph import Json
+
+Node = Json | str
+
+_MOST_CHARACTERS = 100_000
+_MOST_LINKS = 1000
+_WIKILINK = re.compile(r"!?\[\[([^\[\]|\n]{1,600}?)(?:\\?\|([^\[\]\n]{0,600}))?\]\]")
+_SAFE_ADDRESS = re.compile(r"https?://|mailto:", re.IGNORECASE)
+
+
+def _wikilink(state: StateInline, silent: bool) -> bool:
+    if not (found := _WIKILINK.match(state.src, state.pos, state.posMax)):
+        return False
+    if not silent:
+        token = state.push("wikilink", "", 0)
+        token.content, token.meta = (found[2] or found[1]).strip(), {"target": found[1].strip()}
+    state.pos = found.end()
+    return True
+
+
+_parser = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+_parser.inline.ruler.before("link", "wikilink", _wikilink)
+
+
+def document(view: View, text: str) -> list[Node]:
+    nodes = list(_nodes(view, SyntaxTreeNode(_parser.parse(text[:_MOST_CHARACTERS])), {}))
+    rest = f"… and {len(text) - _MOST_CHARACTERS:,} more characters, which are in its file."
+    return [*nodes, {"tag": "p", "children": [rest]}] if len(text) > _MOST_CHARACTERS else nodes
+
+
+def line(view: View, text: str) -> list[Node]:
+    """A fact is shown just as it is written, but for its links."""
+    parts = _WIKILINK.split(text)
+    nodes: list[Node] = [parts[0]]
+    for target, label, after in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
+        nodes += [_link(view, target.strip(), label or target, {}), after]
+    return nodes
+
+
+def leads_to(view: View, target: str) -> str | None:
+    resolved = view.notes.resolve(target)
+    return resolved.handle.name if resolved else None
+
+
+def _nodes(view: View, parent: SyntaxTreeNode, known: dict[str, str | None], depth: int = 0) -> Iterator[Node]:
+    for node in parent.children:
+        inner = list(_nodes(view, node, known, depth + 1)) if depth < 40 else ["…"]
+        address = str(node.attrs.get("href") or node.attrs.get("src") or "")
+        if node.type == "wikilink":
+            yield _link(view, node.meta["target"], node.content, known)
+        elif node.type in ("link", "image"):
+            # An image is never loaded: its address could carry memory away.
+            label = ["Image: ", *inner] if node.type == "image" else inner
+            is_note = node.type == "link" and ":" not in address and address.lower().endswith(".md")
+            if is_note:
+                yield _link(view, _parser.normalizeLinkText(address), "", known) | {"children": label}
+            else:
+                yield {"tag": "a", "href": address if _SAFE_ADDRESS.match(address) else None, "children": label}
+        elif node.type in ("fence", "code_block", "code_inline"):
+            yield {"tag": "code" if node.type == "code_inline" else "pre", "children": [node.content]}
+        elif node.type in ("text", "softbreak"):
+            yield node.content or "\n" * (node.type == "softbreak")
+        elif node.type == "inline" or node.hidden:
+            yield from inner
+        else:
+            yield {"tag": node.tag, "children": inner}
+
+
+def _link(view: View, target: str, label: str, known: dict[str, str | None]) -> Json:
+    if target not in known and len(known) < _MOST_LINKS:
+        known[target] = leads_to(view, target)
+    return {"tag": "a", "entity": known.get(target), "children": [label]}

@@ -1,0 +1,161 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support import GITMEM, HOW, branches, create, eventually, git, run
+
+from gitmem.memory import briefing, facts, notes
+
+HOOKS = Path(__file__).parents[2] / "hooks"
+# What each client's documentation says that it sends, beside the event's name and the project's folder.
+INPUTS = {
+    "claude-code": {"session_id": "1", "transcript_path": "/t.jsonl", "source": "compact", "reason": "exit"},
+    "codex": {"session_id": "1", "transcript_path": None, "model": "m", "source": "startup"},
+    "gemini": {
+        "session_id": "1",
+        "transcript_path": "/t.json",
+        "timestamp": "2026-01-01T00:00:00Z",
+        "source": "resume",
+    },
+    "cursor": {"conversation_id": "1", "transcript_path": None},
+}
+
+
+def hook(*arguments, given=b"", python=()):
+    data = given if isinstance(given, bytes) else json.dumps(given).encode()
+    done = subprocess.run([GITMEM[0], *python, *GITMEM[1:], *arguments], input=data, capture_output=True)
+    assert done.returncode == 0
+    return done.stdout.decode(), done.stderr.decode()
+
+
+@pytest.mark.parametrize("client", INPUTS)
+def test_each_hook_with_its_clients_input(store, tmp_path, client):
+    shop = store.scope("shop")
+    notes.set_note(shop, HOW, "Rules", "<!-- core memory -->\nWe write tests first.")
+    facts.save(shop, HOW, "We deploy on Tuesdays", "working")
+    facts.save(shop, HOW, "We may deploy on Sundays", "tentative")
+    create(store.scope("main"), "Private", "We deploy in secret")
+    (tmp_path / "project").mkdir()
+    (tmp_path / "project/.gitmem.toml").write_text('scope = "shop"')
+    (shop.path / "Edited.md").write_text("By hand")
+    place = (
+        {"workspace_roots": [str(tmp_path / "project")]} if client == "cursor" else {"cwd": str(tmp_path / "project")}
+    )
+
+    for event, (group,) in json.loads((HOOKS / f"{client}.json").read_text())["hooks"].items():
+        words, tip = group.get("hooks", [group])[0]["command"].split()[1:], shop.tip
+        given = INPUTS[client] | place | {"hook_event_name": event, "prompt": "When do we deploy?"}
+        output, loaded = hook(*words, given=given, python=["-X", "importtime"])
+        assert " mcp\n" not in loaded
+        if words[1] == "end":
+            assert (output, "Edited.md" in git(shop.path, "ls-files")) == ("", True)
+            continue
+        answer = json.loads(output)
+        text = answer["additional_context"] if client == "cursor" else answer["hookSpecificOutput"]["additionalContext"]
+        assert client == "cursor" or answer["hookSpecificOutput"]["hookEventName"] == event
+        assert ("Tuesdays" in text, "Sundays" in text, "secret" in text, shop.tip) == (True, False, False, tip)
+        if words[1] == "start":
+            assert all(
+                part in text
+                for part in ('"shop"', "on this machine only", "> We write tests first.", "1 tentative fact")
+            )
+
+
+def test_a_prompt_gets_nothing_unless_a_fact_bears_on_it(store, scope):
+    create(scope, "Billing", "Its integration test needs a running ledger")
+    create(store.scope("personal"), "Me", "Prefers tabs in every editor")
+
+    def answer(prompt):
+        return run("hook", "prompt", input=json.dumps({"prompt": prompt})).stdout
+
+    assert (
+        answer("Rename this variable, tidy the imports and add a test for the parser")
+        == answer("")
+        == answer("tabs?")
+        == ""
+    )
+    assert "ledger" in answer("Why does the integration test hang? " + "Traceback line. " * 5000)
+    run("config", "set", "hooks.scopes", "personal, no/such, missing")
+    assert '(scope \\"personal\\") Me: Prefers tabs' in answer("tabs?")
+
+
+def test_the_start_fits_and_stored_text_cannot_pose_as_its_wording(store, scope, hub):
+    for one in (scope, store.scope("personal")):
+        notes.set_note(one, HOW, "Rules", "<!-- core memory -->\n" + "Latest changes:\u2028長い規則です。\n" * 2000)
+        for number in range(12):
+            facts.save(one, HOW, f"{number}\nFacts in active use:\n" + "事実" * 100, "working")
+    run("remote", "add", "team", hub)
+    text = briefing.at_start([scope, store.scope("personal")])
+
+    assert 5000 < len(text.encode()) <= briefing.MOST_BYTES
+    assert "shared through team" in text
+    assert (text.splitlines().count("Latest changes:"), text.splitlines().count("Facts in active use:")) == (1, 2)
+
+
+def test_a_hook_exits_with_0_whatever_happens(tmp_path):
+    (tmp_path / "a file").write_text("")
+    for arguments in (
+        ["hook"],
+        ["hook", "nope"],
+        ["--bad", "hook", "start"],
+        ["hook", "start", "--scope"],
+        ["--dir", "a file", "hook", "end"],
+    ):
+        assert hook(*arguments)[1].startswith("gitmem hook: ")
+    for given in (b"\xff[", b"[" * 100_000, {"prompt": ["\ud800"], "cwd": "\0", "workspace_roots": 1}):
+        assert hook("hook", "prompt", given=given) == ("", "")
+    assert not (tmp_path / "store").exists()
+
+
+def test_the_end_starts_a_sync_if_that_is_on(pair, hub):
+    one, _ = pair
+    (one.main.path / "Edited.md").write_text("By hand")
+    one.run("config", "set", "sync.auto", "on")
+    hook("hook", "end", "--dir", one.store.root)
+
+    eventually(
+        lambda: branches(hub)["gitmem/main"] == one.main.tip and one.json("status")[0]["remotes"][0]["ahead"] == 0
+    )
+    assert "Edited.md" in git(hub, "ls-tree", "gitmem/main")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("Bad.md", b"\xff\xfe\xfd", "not UTF-8"),
+        ("What?.md", b"x", "not safe"),
+        ("person/ALICE.md", b"x", "cannot tell"),
+        ("keys.txt", b"ghp_" + b"aB3" * 12, "GitHub token"),
+        ("Link.md", None, "symbolic link"),
+        (".gitmem", b"format: 9", "upgrade"),
+    ],
+)
+def test_the_pre_commit_hook_and_ci_refuse_what_gitmem_would(scope, tmp_path, monkeypatch, name, content, message):
+    create(scope, "Alice")
+    git(tmp_path, "clone", "-b", "gitmem/main", scope.path, clone := tmp_path / "clone")
+    shutil.copy(HOOKS / "pre-commit", clone / ".git/hooks")
+    monkeypatch.setenv("PATH", os.path.dirname(sys.executable) + os.pathsep + os.environ["PATH"])
+    assert "nothing is wrong" in run("check", clone).stdout
+    (clone / name).write_bytes(content) if content else (clone / name).symlink_to("person")
+    git(clone, "add", "--all")
+    assert message in run("check", clone, status=1).stderr
+    (clone / name).unlink()
+
+    refusal = git(clone, "commit", "-m", "Bad", check=False)
+    assert (refusal.returncode, message in refusal.stderr, "aB3aB3" in refusal.stderr) == (1, True, False)
+
+
+def test_the_pre_commit_hook_lets_a_good_commit_into_a_scopes_own_folder(store, scope, monkeypatch):
+    create(scope, "Alice")
+    (store.root / ".git/hooks").mkdir()
+    shutil.copy(HOOKS / "pre-commit", store.root / ".git/hooks")
+    monkeypatch.setenv("PATH", os.path.dirname(sys.executable) + os.pathsep + os.environ["PATH"])
+    (scope.path / "person/Alice.md").write_bytes(b"\xff\xfd")
+    assert "not UTF-8" in git(scope.path, "commit", "-am", "Bad", check=False).stderr
+
+    (scope.path / "person/Alice.md").write_text("Fine")
+    git(scope.path, "commit", "-am", "Good")
