@@ -13,7 +13,8 @@ def main() -> None:
     follows = zip(sys.argv, sys.argv[1:], strict=False)
     command = next((word for last, word in follows if word[:1] != "-" and last not in ("--dir", "--scope")), "")
     # Hooks run at every prompt, so they do without click, which would also exit with 2 on wrong usage.
-    if command == "hook" and not {"-h", "--help"} & {*sys.argv}:
+    is_hook = "hook" in sys.argv and command in ("hook", "start", "prompt", "end")  # as after `--dir $UNSET`
+    if is_hook and not {"-h", "--help"} & {*sys.argv}:
         from gitmem.cli import hook
 
         hook.run(sys.argv[1:])

@@ -1,7 +1,9 @@
+import contextvars
 import inspect
 import subprocess
 import sys
 import threading
+from datetime import timedelta
 
 import pytest
 from support import assert_git_agrees, git
@@ -131,3 +133,33 @@ def test_all_that_is_public_is_documented_and_loads_only_when_used():
         "import gitmem; from sys import modules as m; assert 'sqlite3' not in m; gitmem.Store; assert 'mcp' not in m"
     )
     subprocess.run([sys.executable, "-c", check], check=True)
+
+
+def test_a_transaction_sees_the_hand_edits_made_before_it(memory):
+    memory.create("Edited", "t", ["one"])
+    (file := memory.path / "t/Edited.md").write_text(file.read_text().replace("one", "one by hand"))
+    with memory.transaction():
+        assert memory.get("Edited").observations == ["one by hand"]
+        memory.delete("Edited")
+    assert not file.exists()
+
+
+def test_what_cannot_join_a_transaction_or_wait_for_it_is_refused(tmp_path):
+    with gitmem.Store(tmp_path / "api") as store:
+        scope, another_task = store.scope(), contextvars.copy_context()
+        with scope.transaction():
+            scope.create("Mine", "t")
+            for call in (store.sync, lambda: another_task.run(scope.create, "Theirs", "t")):
+                with pytest.raises(gitmem.Refused, match="transaction"):
+                    call()
+        assert [one.name for one in scope.entities()] == ["Mine"]
+
+
+def test_times_serve_as_revisions_and_a_negative_limit_is_bad_input(memory):
+    memory.create("Timed", "t")
+    time = memory.log()[0].time
+    assert memory.get("Timed", at=time).name == "Timed"
+    assert memory.log(since=time + timedelta(days=1)) == []
+    for call in (lambda: memory.log(limit=-1), lambda: memory.recall("x", limit=-1)):
+        with pytest.raises(gitmem.BadInput):
+            call()

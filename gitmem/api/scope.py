@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from datetime import datetime
 from pathlib import Path
 from typing import TypeVar
 
@@ -17,7 +18,7 @@ from gitmem.model.entity import TIERS, Tier
 from gitmem.store import scope
 from gitmem.store.actor import Actor
 from gitmem.store.scope import Outcome, Write
-from gitmem.store.transaction import transaction
+from gitmem.store.transaction import check_not_anothers, transaction
 
 T = TypeVar("T")
 
@@ -39,8 +40,10 @@ class Scope:
 
         Reads in the block see its writes. Other writers wait for it, so keep it short.
         """
-        with transaction(self._scope, self._how(reason)):
+        with transaction(self._scope, self._how(reason)) as notices:
             yield self
+        for notice in notices:
+            warnings.warn(notice, stacklevel=3)
 
     # The graph
 
@@ -74,9 +77,9 @@ class Scope:
         """False if there was no such relation."""
         return not self._done(graph.delete_relations(self._scope, self._how(reason), [Edge(source, type, target)]))
 
-    def get(self, name: str, *, at: str | None = None) -> Entity:
+    def get(self, name: str, *, at: str | datetime | None = None) -> Entity:
         """The entity, now or at a revision. Raises NotFound."""
-        return values.of_entity(graph.get(past.at(self._live, at), name))
+        return values.of_entity(graph.get(past.at(self._live, _revision(at)), name))
 
     def entities(self) -> list[Entity]:
         """All of them, by name."""
@@ -122,7 +125,7 @@ class Scope:
 
     def recall(self, query: str, *, tier: Tier | None = None, limit: int = 8) -> list[Fact]:
         """The confirmed and working facts and note passages that bear on the query, best first, or those of `tier`."""
-        return list(map(values.of_memory, recall.recall(self._live, query, _tier(tier), limit).memories))
+        return list(map(values.of_memory, recall.recall(self._live, query, _tier(tier), _count(limit)).memories))
 
     def facts(self, *, tier: Tier | None = None, retracted: bool = False) -> list[Fact]:
         """Those of every tier or of one, or the retracted ones, newest first."""
@@ -182,10 +185,20 @@ class Scope:
     # History
 
     def log(
-        self, entity: str | None = None, *, since: str | None = None, text: str | None = None, limit: int | None = None
+        self,
+        entity: str | None = None,
+        *,
+        since: str | datetime | None = None,
+        text: str | None = None,
+        limit: int | None = None,
     ) -> list[Commit]:
         """Newest first: all, or those that changed an entity, came after a revision, or added or removed a text."""
-        return list(map(values.of_logged, history.log(self._scope, entity, limit, history.Filter(since, text=text))))
+        return list(
+            map(
+                values.of_logged,
+                history.log(self._scope, entity, limit and _count(limit), history.Filter(_revision(since), text=text)),
+            )
+        )
 
     def diff(self, first: str | None = None, second: str | None = None, *, entity: str | None = None) -> list[Change]:
         """From one revision to another. One revision means that commit's own change; none, the last commit's."""
@@ -212,6 +225,7 @@ class Scope:
         return self._scope
 
     def _how(self, reason: str, dry_run: bool = False) -> Write:
+        check_not_anothers(self._scope)
         return Write(self._actor, reason, dry_run)
 
     def _fact(self, key: str) -> Fact:
@@ -240,3 +254,13 @@ def _tier(tier: Tier | None) -> Tier | None:
     if tier not in (None, *TIERS):
         raise BadInput(f"{tier!r} is not a tier.", f"The tiers are: {', '.join(TIERS)}")
     return tier
+
+
+def _revision(given: str | datetime | None) -> str | None:
+    return given.astimezone().isoformat(timespec="seconds") if isinstance(given, datetime) else given
+
+
+def _count(limit: int) -> int:
+    if limit < 0:
+        raise BadInput(f"The limit is {limit}.", "Give 0 or more.")
+    return limit

@@ -6,6 +6,7 @@ from typing import Self
 from gitmem.api import values
 from gitmem.api.scope import Scope
 from gitmem.api.values import Synced
+from gitmem.errors import Refused
 from gitmem.memory import remotes, sync
 from gitmem.memory.exchange import Order
 from gitmem.store import store
@@ -43,6 +44,9 @@ class Store:
 
     def sync(self, scope: str | None = None, *, token: str | None = None) -> list[Synced]:
         """Pull, merge and push with every remote. `token` is the password for HTTPS. Failures are in the results."""
+        with self._store.lock.threads:
+            if self._store.lock.is_held:
+                raise Refused("A sync cannot be part of a transaction.", "Sync after the block.")
         order = Order(self._actor, scope=scope, tokens={"": token} if token else {})
         exchanged = sync.with_remotes(self._store, remotes.choose_remotes(self._store, None, scope), order)
         return [values.of_synced(one) for _, results in exchanged for one in results]

@@ -21,6 +21,7 @@ from gitmem.memory import imports
 from gitmem.model.credentials import masked
 from gitmem.model.paths import safe_name
 from gitmem.model.text import quote
+from gitmem.store.store import Store
 
 _client_argument = click.argument("client", metavar="CLIENT", type=click.Choice(CLIENTS))
 _project_option = click.option("--project", is_flag=True, help="In this folder's project, rather than for the user.")
@@ -47,11 +48,11 @@ def install(shell: Shell, client: str, project: bool, replace: bool, keep: bool,
     files = list(setup.files.values())
     if project:
         files.append(_project_file(shell))
-        setup.install(["gitmem"], [])
+        chosen = {"--scope": shell.scope_as_it_is.name} | setup.install(["gitmem"], {})
     else:
-        options = ["--dir", str(shell.store.root)] * bool(shell.folder or os.environ.get("GITMEM_DIR"))
-        setup.install(_program(), options + (["--scope", shell.scope_as_it_is.name] if shell.explicit_scope else []))
-        shell.explicit_scope = shell.explicit_scope or "main"  # which is what the client's server will use
+        options = {"--dir": str(shell.store.root)} if shell.folder or os.environ.get("GITMEM_DIR") else {}
+        options |= {"--scope": shell.scope_as_it_is.name} if shell.explicit_scope else {}
+        chosen = {"--scope": "main"} | setup.install(_program(), options)
     for name, file in setup.official_servers():
         say(f"The official memory server is registered here as {quote(name)}.")
         if file is None:
@@ -60,8 +61,9 @@ def install(shell: Shell, client: str, project: bool, replace: bool, keep: bool,
             say(f"Would offer to import {file} and take its place.")
         elif not keep and (replace or _agrees(f"Import {file} and take its place?")):
             if file.stat().st_size:
-                source = imports.read_path(shell.store, file)
-                say(describe_import(shell, source, imports.import_source(shell.scope, shell.how(), source)))
+                with Store(chosen.get("--dir") or shell.store.root) as store:  # where the client's server will look
+                    source, scope = imports.read_path(store, file), store.scope(chosen["--scope"])
+                    say(describe_import(shell, source, imports.import_source(scope, shell.how(), source)))
             setup.remove_server(name)
     if _save(files, dry_run, f"gitmem is installed in {client} already."):
         say(f"Restart {client}" + (", and trust the hooks with /hooks." if client == "codex" else "."))
@@ -80,7 +82,8 @@ def uninstall(shell: Shell, client: str, project: bool, dry_run: bool) -> None:
       gitmem uninstall claude-code
     """
     setup = Setup(client, Path.cwd() if project else None)
-    setup.uninstall()
+    for staying in setup.uninstall():
+        warn(f"This hook does more than call gitmem, so it stays: {masked(staying)}")
     _save(setup.files.values(), dry_run, f"gitmem is not installed in {client}.")
 
 

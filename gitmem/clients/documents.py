@@ -2,9 +2,16 @@
 
 import json
 import re
+import tomllib
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from copy import deepcopy
 from dataclasses import dataclass, field
+from functools import reduce
+from operator import getitem
 from typing import Any, Protocol
+
+from gitmem.errors import Refused
 
 Path = Sequence[str | int]
 
@@ -25,34 +32,71 @@ class Document(Protocol):
 
     def remove(self, path: Path) -> None: ...
 
+    def would_lose_comments(self, path: Path) -> bool:
+        """If that were removed."""
+
 
 class Toml:
+    """tomlkit may put a table above keys that then become its own, or remove the comments that follow one.
+
+    So tables come and go as lines where they can, and every new text must parse to exactly what was meant.
+    """
+
     def __init__(self, text: str) -> None:
-        import tomlkit
-
-        self._document = tomlkit.parse(text)
-
-    @property
-    def text(self) -> str:
-        return self._document.as_string()
-
-    @property
-    def value(self) -> dict[str, Any]:
-        return self._document.unwrap()
+        self.text = text
+        self.value = tomllib.loads(text)
 
     def set(self, path: Path, value: Any) -> None:
         import tomlkit
 
-        self._parent(path)[path[-1]] = tomlkit.table(is_super_table=True) if value == {} else value
+        meant, document = deepcopy(self.value), tomlkit.parse(self.text)
+        _parent(meant, path)[path[-1]] = deepcopy(value)
+        texts = []
+        if value == {}:  # a table at the top is implied by the first one inside it
+            gap = "\n" * (2 - self.text.endswith("\n")) if self.text else ""
+            texts.append(f"{self.text}{gap}[{'.'.join(map(str, path))}]\n" if len(path) > 1 else self.text)
+        with suppress(KeyError, ValueError):
+            _parent(document, path)[path[-1]] = tomlkit.inline_table() if value == {} else value
+            texts.append(document.as_string())
+        self._become(meant, texts, path)
 
     def remove(self, path: Path) -> None:
-        del self._parent(path)[path[-1]]
+        import tomlkit
 
-    def _parent(self, path: Path) -> Any:
-        node: Any = self._document
-        for step in path[:-1]:
-            node = node[step]
-        return node
+        meant, document = deepcopy(self.value), tomlkit.parse(self.text)
+        del _parent(meant, path)[path[-1]], _parent(document, path)[path[-1]]
+        name = r"\s*\.\s*".join(f"[\"']?{re.escape(str(step))}[\"']?" for step in path)
+        table = re.compile(rf"^\n?[ \t]*\[\s*{name}\s*[.\]].*\n?((?:(?![ \t]*\[).*\n?)*)", re.MULTILINE)
+        from_its_last_key = re.compile(r"(?:^[ \t]*(?:#.*)?\n?)*\Z", re.MULTILINE)
+        by_lines = [  # the first that look like its tables may be within a string
+            self.text[:start]
+            + table.sub(lambda found: next(from_its_last_key.finditer(found[1]))[0], self.text[start:])
+            for start in map(re.Match.start, table.finditer(self.text))
+        ]
+        self._become(meant, [*by_lines, document.as_string()], path)
+
+    def would_lose_comments(self, path: Path) -> bool:
+        return False
+
+    def _become(self, meant: dict[str, Any], texts: list[str], path: Path) -> None:
+        implied = {key: value for key, value in meant.items() if value == {}}
+        for text in texts:
+            with suppress(ValueError):
+                if repr(_sorted(implied | tomllib.loads(text))) == repr(_sorted(meant)):  # as nan differs from itself
+                    self.text, self.value = text, meant
+                    return
+        raise Refused(
+            f"The file's layout does not let {'.'.join(map(str, path))} be changed alone.",
+            "Make that change by hand. No file was changed.",
+        )
+
+
+def _parent(root: Any, path: Path) -> Any:
+    return reduce(getitem, path[:-1], root)
+
+
+def _sorted(value: Any) -> Any:
+    return {key: _sorted(value[key]) for key in sorted(value)} if isinstance(value, dict) else value
 
 
 @dataclass
@@ -117,6 +161,12 @@ class Json:
             self._replace(parent.start + 1, parent.end - 1, "")
         else:
             self._replace(start, end, "")
+
+    def would_lose_comments(self, path: Path) -> bool:
+        node = self._at(path)
+        return any(
+            "/" in token[0].removesuffix(token[1]) for token in _TOKEN.finditer(self._text, node.start, node.end)
+        )
 
     def _at(self, path: Path) -> _Node:
         node = self._root

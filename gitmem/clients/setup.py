@@ -5,15 +5,18 @@ import os
 import re
 import shlex
 from collections.abc import Sequence
-from pathlib import Path
+from itertools import pairwise
+from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple
 
 from gitmem.clients import known
 from gitmem.clients.documents import Path as Steps
 from gitmem.clients.files import ClientFile
+from gitmem.errors import Refused
 
 NAME = "gitmem"
 
+_CHOICES = {"--dir": "GITMEM_DIR", "--scope": "GITMEM_SCOPE"}
 _OUR_HOOK = re.compile(r"""(?:^|[\s/\\'"])gitmem(?:\.exe)?['"]? hook (?:start|prompt|end)\b""")
 _OFFICIAL = re.compile(r"@modelcontextprotocol[/\\]+server-memory|mcp-server-memory|\bmcp/memory\b")
 
@@ -33,23 +36,41 @@ class Setup:
         self._servers = self.files[self._places.servers]
         self._hooks = self.files[self._places.hooks] if self._places.hooks else None
 
-    def install(self, program: Sequence[str], options: Sequence[str]) -> None:
-        """What a user has added to our server's entry, such as its environment or further flags, stays."""
+    def install(self, program: Sequence[str], options: dict[str, str]) -> dict[str, str]:
+        """What a user has added to our server's entry, such as its environment or further flags, stays.
+
+        Returns the --dir and --scope that the server will use, where the entry decides them.
+        """
         key, document = self._places.key, self._servers.document
         present = _at(self._servers, [key, NAME], dict, create=True) or {}
-        arguments = [*program[1:], "mcp", *_with_options(present.get("args"), options)]
-        wanted = ({"type": "stdio"} if self._places.typed else {}) | {"command": program[0], "args": arguments}
-        for field, value in wanted.items():
+        if (own := _own_flags(present)) is None:
+            raise Refused(
+                f"{self._servers.path} has a server named {NAME} that does not run `gitmem mcp` on this machine.",
+                "Rename or remove that entry, then try again. No file was changed.",
+            )
+        flags = _with_options(own, options)
+        wanted = {"type": "stdio"} if self._places.typed else {}
+        for field, value in (wanted | {"command": program[0], "args": [*program[1:], "mcp", *flags]}).items():
             if present.get(field) != value:
                 document.set([key, NAME, field], value)
+        variables = present["env"] if isinstance(present.get("env"), dict) else {}
+        chosen = {flag: str(variables[name]) for flag, name in _CHOICES.items() if variables.get(name)}
+        chosen |= {flag: value for flag, value in pairwise(flags) if flag in _CHOICES}
         if self._hooks:
-            self._install_hooks(self._hooks, program, arguments[len(program) :])
+            self._install_hooks(self._hooks, program, [word for pair in chosen.items() for word in pair])
+        return chosen
 
-    def uninstall(self) -> None:
+    def uninstall(self) -> list[str]:
+        """Returns the hooks that stay, as they do more than call gitmem."""
         self.remove_server(NAME)
+        staying = []
         for event in list(_at(self._hooks, ["hooks"], dict) or ()) if self._hooks else ():
-            while self._hooks and (ours := _our_hooks(self._hooks, event)):
-                _remove(self._hooks, ours[-1])
+            for path in reversed(_our_hooks(self._hooks, event)) if self._hooks else ():
+                if self._hooks and not _is_script(command := _at(self._hooks, path, dict)["command"]):
+                    _remove(self._hooks, path)
+                else:
+                    staying.append(command)
+        return staying
 
     def official_servers(self) -> list[Official]:
         entries = _at(self._servers, [self._places.key], dict) or {}
@@ -61,20 +82,19 @@ class Setup:
         if name in (_at(self._servers, [self._places.key], dict) or ()):
             _remove(self._servers, [self._places.key, name])
 
-    def _install_hooks(self, file: ClientFile, program: Sequence[str], options: list[str]) -> None:
+    def _install_hooks(self, file: ClientFile, program: Sequence[str], same: list[str]) -> None:
+        """`same` makes them read the store and the scope that the server does."""
         definitions = known.hook_definitions(self._client)
         events = definitions.pop("hooks")
         for key in definitions.keys() - file.document.value.keys():
             file.document.set([key], definitions[key])
-        # The hooks must read the store and the scope that the server does.
-        same = [word for n, flag in enumerate(options) if flag in ("--dir", "--scope") for word in options[n : n + 2]]
         for event, (group,) in events.items():
             handler = group["hooks"][0] if "hooks" in group else group
             handler["command"] = _command_line([*program, *handler["command"].split()[1:], *same])
             listed = _at(file, ["hooks", event], list, create=True)
             if not (ours := _our_hooks(file, event)):
                 file.document.set(["hooks", event, len(listed)], group)
-            elif _at(file, ours[0], dict)["command"] != handler["command"]:
+            elif (command := _at(file, ours[0], dict)["command"]) != handler["command"] and not _is_script(command):
                 file.document.set([*ours[0], "command"], handler["command"])
 
 
@@ -116,19 +136,36 @@ def _our_hooks(file: ClientFile, event: str) -> list[list[str | int]]:
 
 def _remove(file: ClientFile, path: Steps) -> None:
     """With whatever held nothing else."""
-    while len(path) > 1 and len(_at(file, path[:-1], object)) == 1:
+    while len(path) > 1 and len(_at(file, path[:-1], object)) == 1 and not file.document.would_lose_comments(path[:-1]):
         path = path[:-1]
         if path[-1] == "hooks" and len(path) > 1:  # a group's matcher means nothing without its handlers
             path = path[:-1]
     file.document.remove(path)
 
 
-def _with_options(present: object, options: Sequence[str]) -> list[str]:
-    kept = present[present.index("mcp") + 1 :] if isinstance(present, list) and "mcp" in present else []
-    for flag, value in zip(options[::2], options[1::2], strict=True):
-        at = kept.index(flag) if flag in kept else len(kept)
-        kept[at : at + 2] = [flag, value]
-    return list(map(str, kept))
+def _is_script(command: object) -> bool:
+    return bool(re.search(r"[;&|<>`$\n]|^\w+=", re.sub(r"'[^']*'", "", str(command))))
+
+
+def _own_flags(entry: dict[str, Any]) -> list[str] | None:
+    """None for an entry that is a team server, a container or another program."""
+    words = list(map(str, entry["args"])) if isinstance(entry.get("args"), list) else []
+    if any("url" in field.lower() for field in entry):
+        return None
+    if words[:2] == ["-m", NAME]:
+        del words[:2]
+    elif PureWindowsPath(str(entry.get("command", NAME))).stem != NAME:
+        return None
+    words = [part for word in words for part in (word.split("=", 1) if word.split("=")[0] in _CHOICES else [word])]
+    commands = [n for n, word in enumerate(words) if word == "mcp" and not (n and words[n - 1] in _CHOICES)]
+    return [word for n, word in enumerate(words) if n not in commands[:1]]
+
+
+def _with_options(flags: list[str], options: dict[str, str]) -> list[str]:
+    for flag, value in options.items():
+        at = flags.index(flag) if flag in flags else len(flags)
+        flags[at : at + 2] = [flag, value]
+    return flags
 
 
 def _command_line(words: Sequence[str]) -> str:

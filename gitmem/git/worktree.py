@@ -48,24 +48,24 @@ class Worktree:
             self._admin / "gitdir": os.fsencode(self._link.as_posix()) + b"\n",
             self._link: f"gitdir: ../.git/worktrees/{scope}\n".encode(),
         }
+        # "locked" stops git from pruning the worktree after the store has moved.
+        own = {"commondir": b"../..\n", "locked": b"gitmem\n", "HEAD": self._head}
+        self._own = {self._admin / name: content for name, content in own.items()}
         self._parsed: tuple[bytes, Staging] | None = None
 
     def is_linked(self) -> bool:
-        return all(read_file(path) == content for path, content in self._links.items())
+        """A power cut may have kept any of the files, and lost the others."""
+        has_links = all(read_file(path) == content for path, content in self._links.items())
+        return has_links and all(map(os.path.exists, self._own))
 
     def has_vanished(self) -> bool:
         return not os.path.lexists(self._link)
 
     def link(self) -> None:
         with Batch(self._repo.scratch) as batch:
-            if not (self._admin / "HEAD").exists():
-                # "locked" stops git from pruning the worktree after the store has moved.
-                for name, content in (
-                    ("commondir", b"../..\n"),
-                    ("locked", b"gitmem\n"),
-                    ("HEAD", self._head),
-                ):
-                    batch.place(batch.stage(content), self._admin / name)
+            for path, content in self._own.items():
+                if not path.exists():
+                    batch.place(batch.stage(content), path)
             for path, content in self._links.items():
                 batch.place(batch.stage(content), path)
 

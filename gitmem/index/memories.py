@@ -173,13 +173,19 @@ class Memories:
         if not weights:
             return []
         hits = " UNION ALL ".join(["SELECT rowid AS row, ? AS weight FROM words WHERE words MATCH ?"] * len(weights))
-        return self._select(
-            f"JOIN (SELECT row, sum(weight) AS score FROM ({hits}) GROUP BY row) USING (row)"
-            f" WHERE {_among('+standing', standings)} AND {_among('kind', kinds)}"
-            " ORDER BY score DESC, saved DESC LIMIT ?",
-            *(value for term, weight in weights for value in (weight, f'"{term}"')),
-            limit,
+        scored = f"SELECT sum(weight), row FROM ({hits}) GROUP BY row"
+        values = [value for term, weight in weights for value in (weight, f'"{term}"')]
+        by_score = f"WITH scored (score, row) AS ({scored}) SELECT group_concat(row) FROM scored GROUP BY score"
+        wanted = (
+            f"row IN (SELECT value FROM json_each(?)) AND {_among('+standing', standings)} AND {_among('kind', kinds)}"
         )
+        found: list[Memory] = []
+        # Reading a row costs more than scoring it, so the many that score least are seldom read.
+        for (rows,) in self._db.execute(f"{by_score} ORDER BY score DESC", values).fetchall():
+            found += self._select(f"WHERE {wanted} ORDER BY saved DESC LIMIT ?", f"[{rows}]", limit - len(found))
+            if len(found) >= limit:
+                break
+        return found
 
     def around(self, memory: Memory, standings: Collection[Standing], count: int, seconds: float) -> list[Memory]:
         """The memory among up to `count` saved on each side of it within `seconds`, in order."""

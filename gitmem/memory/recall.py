@@ -1,5 +1,6 @@
 """Finding the few memories that bear on a query."""
 
+import re
 import time
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
@@ -27,6 +28,12 @@ _MOST_HOLDERS = 20_000
 _PARTIAL = 0.8  # the weight of a term that only begins like the query's, or the other way round
 _SHORTEST_PARTIAL = 5
 _TEXTS = ("fact", "passage")
+# How people ask an agent for something, whatever it is about.
+_ASKING = re.compile(
+    r"\b(?:please|thanks?|ok|okay|yes|sure|good|great|help|continue|proceed|go|ahead|try|again|make|let|look|see|show"
+    r"|tell|explain|know|think|want|need|get|do|done|fix|works?|figure|find|keep|now)\b",
+    re.IGNORECASE,
+)
 
 
 @dataclass
@@ -77,6 +84,7 @@ def best_entities(view: View, text: str, limit: int) -> list[str]:
 
 def bearing_on(view: View, text: str, limit: int) -> list[Memory]:
     """The confirmed facts worth showing unasked. One word in common with a long text is most often chance."""
+    text = _ASKING.sub(" ", text)
     query = _query(view, text)
     needed = 1 if len(query.terms) <= 3 else 2 if len(query.terms) <= 20 else 3
     found = _search(view, query, text, TRUSTED, _WITH_CONTEXT, kinds=["fact"])

@@ -114,6 +114,11 @@ def serve(
             "A server that other machines can reach needs a token.",
             "Make one with `gitmem token create NAME --scope SCOPE`.",
         )
+    if not known and (record := tokens.record(store)):
+        raise Refused(
+            "Every token has been revoked, and a server without one would open every scope to all.",
+            f"Make one with `gitmem token create NAME --scope SCOPE`, or delete {record} if that is what you want.",
+        )
     listener, url = listen(*address)
     shared, syncing = Shared(), AutoSync(store, connection.tokens, sync)
     gate = _Gate(connection, shared, Origins(address[0], other_hosts), needs_token=bool(known))

@@ -6,6 +6,7 @@ import re
 import secrets
 import time
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from gitmem.errors import BadInput, NotFound, Refused
@@ -34,23 +35,28 @@ def create(store: Store, name: str, scopes: Sequence[str], read_only: bool) -> s
     with store.locked():
         if name in (known := _file(store).read()):
             raise Refused(f"There is already a token {quote(name)}.", "Revoke it first, or choose another name.")
-        record = {"sha256": _digest(secret), "scopes": allowed, "read_only": read_only, "created": time.time()}
-        _file(store).write(known | {name: record})
+        entry = {"sha256": _digest(secret), "scopes": allowed, "read_only": read_only, "created": time.time()}
+        _file(store).write(known | {name: entry})
     return secret
 
 
 def listed(store: Store) -> list[Token]:
     return [
-        Token(Grant(tuple(record["scopes"]), record["read_only"], name), record["created"], record["sha256"])
-        for name, record in sorted(_file(store).read().items())
+        Token(Grant(tuple(entry["scopes"]), entry["read_only"], name), entry["created"], entry["sha256"])
+        for name, entry in sorted(_file(store).read().items())
     ]
+
+
+def record(store: Store) -> Path | None:
+    """The file of tokens, if the store has ever had one."""
+    return path if (path := _file(store).path).exists() else None
 
 
 def revoke(store: Store, name: str) -> None:
     with store.locked():
         if name not in (known := _file(store).read()):
             raise NotFound(f"There is no token {quote(name)}.", f"There are: {quote_all(sorted(known)) or 'none'}")
-        _file(store).write({other: record for other, record in known.items() if other != name})
+        _file(store).write({other: entry for other, entry in known.items() if other != name})
 
 
 def matching(tokens: list[Token], secret: str) -> Token | None:

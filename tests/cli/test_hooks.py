@@ -78,6 +78,9 @@ def test_a_prompt_gets_nothing_unless_a_fact_bears_on_it(store, scope):
         == answer("tabs?")
         == ""
     )
+    create(scope, "Habits", "Run the checks with make", "Will not continue to work past five", "We deploy on Tuesdays")
+    assert {answer(prompt) for prompt in ("make it blue", "Continue", "will this work?")} == {""}
+    assert "Tuesdays" in answer("Can you please help me work out when we deploy the service?")
     assert "ledger" in answer("Why does the integration test hang? " + "Traceback line. " * 5000)
     run("config", "set", "hooks.scopes", "personal, no/such, missing")
     assert '(scope \\"personal\\") Me: Prefers tabs' in answer("tabs?")
@@ -101,6 +104,7 @@ def test_a_hook_exits_with_0_whatever_happens(tmp_path):
     for arguments in (
         ["hook"],
         ["hook", "nope"],
+        ["--dir", "hook", "start"],
         ["--bad", "hook", "start"],
         ["hook", "start", "--scope"],
         ["--dir", "a file", "hook", "end"],

@@ -177,3 +177,78 @@ def test_a_json_text_keeps_its_meaning_and_comments_through_any_change(gaps, las
     del expected[key := list(expected)[doomed % len(expected)]]
     document.remove([key])
     assert document.value == expected
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        'model = "x"',
+        'mcp_servers.a.command = "a"\nmodel = "x"\n',
+        'mcp_servers = { a = { command = "a" } }\nmodel = "x"\n',
+        '[mcp_servers]\na = { command = "a" }\n\n# About w\n[profiles.w]\nmodel = "x"\n',
+        '[mcp_servers.a]\ncommand = "a"\n\n[profiles.w]\nratio = 0.5\n\n[mcp_servers.b]\ncommand = "b"\n',
+        'notes = """\n[mcp_servers.gitmem]\n"""\n',
+    ],
+)
+def test_no_layout_of_a_toml_file_lets_its_other_settings_or_comments_change(text):
+    file, later = places("codex", None).servers, '\n# Added later\n[profiles.z]\nmodel = "z"\n'
+    file.parent.mkdir(parents=True)
+    file.write_text(text)
+    run("install", "codex")
+    installed = read(file)
+    assert set(installed["mcp_servers"].pop("gitmem")) == {"command", "args"}
+    assert installed == {"mcp_servers": {}} | tomllib.loads(text)
+
+    file.write_text(file.read_text() + later)
+    run("uninstall", "codex")
+    assert read(file) == tomllib.loads(f"{text}\n{later}")
+    assert all(line in file.read_text() for line in (text + later).splitlines() if "#" in line)
+
+
+def test_a_list_of_servers_that_holds_only_a_comment_stays(tmp_path):
+    file = places("claude-code", None).servers
+    file.write_text(text := '{\n  "mcpServers": {\n    // "old": {"command": "x"}\n  }\n}\n')
+    for command in ("install", "uninstall"):
+        run(command, "claude-code")
+    assert file.read_text() == text
+
+
+@pytest.mark.parametrize("way", ["after", "before", "joined", "variables"])
+def test_the_hooks_and_the_import_go_where_the_present_entry_points(tmp_path, monkeypatch, way):
+    monkeypatch.delenv("GITMEM_DIR")
+    folder, file, old = str(tmp_path / "elsewhere"), places("claude-code", None).servers, tmp_path / "old.jsonl"
+    old.write_text(json.dumps({"type": "entity"} | entity("Alice")))
+    ours = {
+        "after": {"args": ["mcp", "--dir", folder, "--scope", "work"]},
+        "before": {"args": ["--dir", folder, "--scope", "work", "mcp"]},
+        "joined": {"args": ["mcp", f"--dir={folder}", "--scope=work"]},
+        "variables": {"args": ["mcp"], "env": {"GITMEM_DIR": folder, "GITMEM_SCOPE": "work"}},
+    }[way]
+    official = {"command": "mcp-server-memory", "env": {"MEMORY_FILE_PATH": str(old)}}
+    file.write_text(json.dumps({"mcpServers": {"gitmem": {"command": "gitmem"} | ours, "memory": official}}))
+    run("install", "claude-code", "--yes")
+
+    assert folder in str(read(file)["mcpServers"]["gitmem"])
+    assert f"hook start --dir {folder} --scope work" in places("claude-code", None).hooks.read_text()
+    assert "Alice" in run("show", "Alice", "--dir", folder, "--scope", "work").stdout
+
+
+@pytest.mark.parametrize(
+    "entry", [{"url": "https://example.com/mcp"}, {"command": "docker", "args": ["run", "gitmem"]}]
+)
+def test_an_entry_of_our_name_that_runs_something_else_is_not_replaced(entry):
+    file = places("cursor", None).servers
+    file.parent.mkdir(parents=True)
+    file.write_text(text := json.dumps({"mcpServers": {"gitmem": entry}}))
+    assert "Rename or remove" in run("install", "cursor", status=1).stderr
+    assert file.read_text() == text
+
+
+def test_a_hook_that_is_part_of_a_script_stays():
+    file, script = places("cursor", None).hooks, ". ~/.env && gitmem hook start; ./other.sh"
+    file.parent.mkdir(parents=True)
+    file.write_text(json.dumps({"hooks": {"sessionStart": [{"command": script}]}}))
+    run("install", "cursor")
+    assert "stays" in run("uninstall", "cursor").stderr
+    assert read(file)["hooks"] == {"sessionStart": [{"command": script}]}

@@ -161,6 +161,7 @@ def test_who_gets_in(store, listen):
     for name in ("one", "other"):
         run("token", "revoke", name)
     assert status(**one) == status() == 401
+    assert "revoked" in run("mcp", "--http", "--port", "0", status=1).stderr
 
 
 @pytest.mark.filterwarnings("ignore:resources/subscribe is removed")

@@ -191,3 +191,13 @@ def test_stock_git_gc_and_compaction_beside_a_writer_and_a_reader_harm_nothing(s
     assert failures == []
     assert observations(scope) == {"Alice": list(map(str, range(120)))}
     assert_git_agrees(scope.path)
+
+
+@pytest.mark.parametrize("lost", ["HEAD", "commondir", "gitdir", "index", "locked"])
+def test_any_file_of_gits_link_to_the_folder_is_made_again(tmp_path, lost):
+    with Store(tmp_path / "store") as store:
+        create(store.scope(), "Alice", "Kept")
+    (file := tmp_path / "store/.git/worktrees/main" / lost).unlink()
+
+    assert recovered(tmp_path / "store") == {"Alice": ["Kept"]}
+    assert file.exists()
