@@ -179,10 +179,11 @@ class Memories:
         wanted = (
             f"row IN (SELECT value FROM json_each(?)) AND {_among('+standing', standings)} AND {_among('kind', kinds)}"
         )
+        newest = f"SELECT row FROM memories WHERE {wanted} ORDER BY saved DESC LIMIT ?"
         found: list[Memory] = []
         # Reading a row costs more than scoring it, so the many that score least are seldom read.
         for (rows,) in self._db.execute(f"{by_score} ORDER BY score DESC", values).fetchall():
-            found += self._select(f"WHERE {wanted} ORDER BY saved DESC LIMIT ?", f"[{rows}]", limit - len(found))
+            found += self._select(f"WHERE row IN ({newest}) ORDER BY saved DESC", f"[{rows}]", limit - len(found))
             if len(found) >= limit:
                 break
         return found

@@ -52,9 +52,9 @@ def timed(client, tool, arguments, most=200, seconds=8):
     return Timing.of(times[2:])
 
 
-def seconds_of(*command):
+def seconds_of(*command, given=b""):
     start = time.perf_counter()
-    subprocess.run(list(map(str, command)), check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    subprocess.run(list(map(str, command)), input=given, check=True, capture_output=True)
     return time.perf_counter() - start
 
 
@@ -88,8 +88,8 @@ class Data:
         self.observations = write_graph(self.file, size)
         self.import_seconds = self.run("import", self.file)
 
-    def run(self, *arguments):
-        return seconds_of(*GITMEM, "--dir", self.store, *arguments)
+    def run(self, *arguments, given=b""):
+        return seconds_of(*GITMEM, "--dir", self.store, *arguments, given=given)
 
     def gitmem(self):
         return Client([*GITMEM, "mcp", "--dir", self.store])
@@ -149,6 +149,9 @@ def shell(sets, _):
     data = min(sets, key=lambda data: abs(data.size - 10_000))
     commands = [("log", "-n", "10"), ("show", name_of(7)), ("recall", data.observations[7])]
     measures = {f"`gitmem {command[0]}`": lambda command=command: data.run(*command) for command in commands}
+    prompt = json.dumps({"prompt": f"Please tell me about this: {data.observations[7]}"}).encode()
+    for event in ("start", "prompt", "end"):
+        measures[f"`gitmem hook {event}`"] = lambda event=event: data.run("hook", event, given=prompt)
     ms = medians(measures | {"`import click`": lambda: seconds_of(sys.executable, "-c", "import click")}, 21)
     table(
         [f"At {data.size:,} entities", "Median ms", "Ratio"],

@@ -26,7 +26,8 @@ export async function graph({ name }) {
 
   function onshown() {
     const layout = { name: "cose", animate: false, nodeDimensionsIncludeLabels: true, idealEdgeLength: 70, componentSpacing: 50, padding: 24 };
-    drawing = cytoscape({ container: canvas, elements, layout, style: styles(edges.length), minZoom: 0.2, maxZoom: 1.5 });
+    drawing = cytoscape({ container: canvas, elements, layout, style: styles(edges.length), minZoom: 0.2, maxZoom: 1.2 });
+    widen(drawing);
     drawing.on("tap", "node", ({ target }) => (location.hash = href(target.hasClass("centre") ? "entity" : "graph", { name: target.data("name") })));
     drawing.on("mouseover", "node", ({ target }) => target.connectedEdges().addClass("near"));
     drawing.on("mouseout", "node", ({ target }) => target.connectedEdges().removeClass("near"));
@@ -34,6 +35,16 @@ export async function graph({ name }) {
 
   const hooks = { onshown, onleave: () => drawing?.destroy(), ontheme: () => drawing.style(styles(edges.length)), onnews: () => {} };
   return h(".full", hooks, top, h("p.legend", [...shades].map(([type, shade]) => typeChip(type, shade))), canvas);
+}
+
+// The layout knows nothing of the canvas's shape, and labels need more room across than down.
+function widen(drawing) {
+  const box = () => drawing.nodes().boundingBox({ includeLabels: false });
+  const shape = drawing.width() / drawing.height();
+  if (box().h > box().w === shape > 1) drawing.nodes().positions((node) => ({ x: node.position("y"), y: node.position("x") }));
+  const stretch = Math.max(0.6, Math.min(2.5, (0.85 * shape * box().h) / box().w));
+  drawing.nodes().positions((node) => ({ x: node.position("x") * Math.max(stretch, 1), y: node.position("y") / Math.min(stretch, 1) }));
+  drawing.fit(24);
 }
 
 // A type has the hue that it has on other pages, unless that is too near another's here.
@@ -55,7 +66,7 @@ function styles(edgeCount) {
   const labelled = { label: "data(label)", "font-size": 10, color: colour("--muted"), "text-rotation": "autorotate", ...text };
   const line = (shade) => ({ "line-color": shade, "target-arrow-color": shade });
   return [
-    { selector: "node", style: { label: "data(name)", "background-color": "data(colour)", width: 22, height: 22, color: colour("--text"), "font-size": 13, "text-valign": "bottom", "text-margin-y": 4, "text-wrap": "ellipsis", "text-max-width": 150, ...text } },
+    { selector: "node", style: { label: "data(name)", "background-color": "data(colour)", width: 22, height: 22, color: colour("--text"), "font-size": 13, "text-valign": "bottom", "text-margin-y": 4, "text-wrap": "ellipsis", "text-max-width": 200, ...text } },
     { selector: ".centre", style: { width: 38, height: 38, "font-weight": "bold", "border-width": 3, "border-color": colour("--text") } },
     { selector: ".missing", style: { "background-opacity": 0.3, events: "no" } },
     { selector: "edge", style: { width: 1.2, "curve-style": "bezier", "target-arrow-shape": "triangle", "arrow-scale": 0.8, ...line(colour("--strong-line")), ...(edgeCount <= 25 ? labelled : {}) } },
