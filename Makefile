@@ -18,10 +18,11 @@ test: $(VENV)/installed-dev official $(VENV)/model/onnx/model_quantized.onnx
 	$(BIN)/python -m compileall -q gitmem
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup
 
-# Takes about a quarter of an hour, and needs Linux, git and Node.
+# Takes about twenty minutes, and needs Linux, git and Node.
 bench: $(VENV)/installed official
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check matplotlib
 	$(BIN)/python tests/benchmarks/bench.py --plot docs/latency.png
+	$(BIN)/python tests/benchmarks/team.py
 
 # Adds the TypeScript SDK, the Inspector and the conformance suite, which `make test` uses from then on.
 interop: $(VENV)/installed-dev

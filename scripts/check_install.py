@@ -25,12 +25,23 @@ async def call_a_tool(command: Path, scratch: Path) -> None:
         sys.exit(f"Unexpected reply: {result}")
 
 
+def check_shipped_files(command: Path, scratch: Path) -> None:
+    """The hooks' definitions and the page's files are not Python, so a wheel could lack them."""
+    subprocess.run([command, "install", "cursor", "--project"], check=True, cwd=scratch, capture_output=True)
+    if "gitmem hook start" not in (scratch / ".cursor/hooks.json").read_text(encoding="utf-8"):
+        sys.exit("The hooks were not installed.")
+    wanted = {file.name for file in CHECKOUT.glob("gitmem/web/static/**/*")}
+    if missing := wanted - {file.name for file in scratch.glob("venv/**/site-packages/gitmem/web/static/**/*")}:
+        sys.exit(f"The install lacks {sorted(missing)}")
+
+
 def check(requirement: str, scratch: Path) -> None:
     venv.create(scratch / "venv")
     programs = scratch / "venv" / ("Scripts" if os.name == "nt" else "bin")
     pip = [sys.executable, "-m", "pip", "--python", str(scratch / "venv")]
     subprocess.run([*pip, "install", *QUIET, "--no-compile", requirement], check=True, cwd=scratch)
     asyncio.run(call_a_tool(programs / "gitmem", scratch))
+    check_shipped_files(programs / "gitmem", scratch)
     print(f"Installed and served a call: {requirement}")
 
 

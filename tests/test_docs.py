@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 import reference
 
+from gitmem import Scope
 from gitmem.model import markdown
 
 ROOT = Path(__file__).parent.parent
@@ -29,8 +30,11 @@ def test_the_format_pages_examples_are_real_stored_bytes():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere_and_the_readme_lists_every_page(page):
-    for link in re.findall(r"\]\(([\w/.-]+\.md)", page.read_text(encoding="utf-8")):
-        assert (page.parent / link).exists()
+    for link, anchor in re.findall(r"\]\(([\w/.-]*)#?([\w-]*)\)", page.read_text(encoding="utf-8")):
+        assert (target := page.parent / link if link else page).exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
     assert page == PAGES[0] or f"docs/{page.name}" in PAGES[0].read_text(encoding="utf-8")
 
 
@@ -40,3 +44,13 @@ def test_each_guarantee_names_a_test_that_exists():
 
     assert named
     assert [name for name in named if f"def {name}(" not in source] == []
+
+
+def test_the_python_pages_examples_run(tmp_path, monkeypatch):
+    page = (ROOT / "docs/python.md").read_text(encoding="utf-8")
+    monkeypatch.chdir(tmp_path)
+
+    exec("".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {})
+
+    assert (tmp_path / "memory/project-a/service/Billing.md").exists()
+    assert [name for name in vars(Scope) if not name.startswith("_") and f"`{name}`" not in page] == []
