@@ -30,9 +30,8 @@ class Setup:
     def __init__(self, client: str, project: Path | None) -> None:
         self._client = client
         self._places = known.places(client, project)
-        self.files = {
-            path: ClientFile(path) for path in dict.fromkeys(filter(None, self._places[:2])) if isinstance(path, Path)
-        }
+        paths = dict.fromkeys([self._places.servers, self._places.hooks])  # Gemini has both in one file
+        self.files = {path: ClientFile(path) for path in paths if path}
         self._servers = self.files[self._places.servers]
         self._hooks = self.files[self._places.hooks] if self._places.hooks else None
 
@@ -63,13 +62,15 @@ class Setup:
     def uninstall(self) -> list[str]:
         """Returns the hooks that stay, as they do more than call gitmem."""
         self.remove_server(NAME)
+        if (file := self._hooks) is None:
+            return []
         staying = []
-        for event in list(_at(self._hooks, ["hooks"], dict) or ()) if self._hooks else ():
-            for path in reversed(_our_hooks(self._hooks, event)) if self._hooks else ():
-                if self._hooks and not _is_script(command := _at(self._hooks, path, dict)["command"]):
-                    _remove(self._hooks, path)
-                else:
+        for event in list(_at(file, ["hooks"], dict) or ()):
+            for path in reversed(_our_hooks(file, event)):
+                if _is_script(command := _at(file, path, dict)["command"]):
                     staying.append(command)
+                else:
+                    _remove(file, path)
         return staying
 
     def official_servers(self) -> list[Official]:
