@@ -96,6 +96,7 @@ class App:
             on_list_prompts=self._list_prompts if self.resources.has_notes else None,
             on_get_prompt=self._get_prompt if self.resources.has_notes else None,
         )
+        self.server.middleware.clear()  # the SDK's tracing, which slows every call and has nowhere to report to
 
     async def keep_up(self) -> None:
         """Between calls, commit hand edits that have settled and announce what others have changed."""

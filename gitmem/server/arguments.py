@@ -112,7 +112,7 @@ def _record(schema: Schema, given: dict[str, Any], field: str) -> dict[str, Any]
         if value is not None:
             checked[key] = _value(inner, value, prefix + key)
         # Unknown keys are ignored, as the official server does, but a mistyped "scope" must not be.
-        elif typos := difflib.get_close_matches(key.lower(), unknown, cutoff=0.85):
+        elif unknown and (typos := difflib.get_close_matches(key.lower(), unknown, cutoff=0.85)):
             raise BadInput(f"{prefix}{quote(unknown[typos[0]])} is not a field; did you mean {quote(key)}?")
         elif key in schema.get("required", ()):
             raise BadInput(f"{prefix}{key} is missing.")

@@ -6,16 +6,13 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from gitmem.disk import read_file
 from gitmem.errors import StoreError
 from gitmem.model.text import one_line
 
-if TYPE_CHECKING:
-    from filelock import BaseFileLock
-
-_SIGNATURE = 100  # bytes
+_SIGNATURE = 100  # bytes that name the holder
+_SIGNED_AT = 1  # on Windows, nobody else can read the first byte while it is locked
+_POLL_SECONDS = 0.002
 
 
 class Busy(StoreError):
@@ -27,9 +24,7 @@ class StoreLock:
         # Guards this process's repository handle and caches, for readers too.
         self.threads = threading.RLock()
         self._path = path
-        self._holder = path.with_name("lock-holder")
         self._timeout = timeout
-        self._file_lock: BaseFileLock | None = None
         self.is_held = False
 
     @contextmanager
@@ -41,23 +36,19 @@ class StoreLock:
             if self.is_held:
                 yield
                 return
-            lock = self._file_lock = self._file_lock or filelock.FileLock(self._path, thread_local=False)
-            seconds = self._timeout() if wait else 0
+            descriptor = self._open()
             try:
-                lock.acquire(timeout=seconds, poll_interval=0.002)
-            except filelock.Timeout:
-                holder = one_line((read_file(self._holder) or b"unknown").decode(errors="replace").strip())
-                raise Busy(
-                    f"Process {holder} has kept the store locked for {seconds:g} seconds.",
-                    "Try again, stop that process, or wait longer with `gitmem config set lock.timeout SECONDS`.",
-                ) from None
-            self.is_held = True
-            try:
-                self._sign(purpose)
+                # A `FileLock` takes ten times as long as this.
+                if not filelock.lock_descriptor(descriptor, blocking=False):
+                    self._wait(descriptor, self._timeout() if wait else 0)
+                self.is_held = True
+                _sign(descriptor, purpose)
                 yield
             finally:
-                self.is_held = False
-                lock.release()
+                if self.is_held:
+                    self.is_held = False
+                    filelock.unlock_descriptor(descriptor)
+                os.close(descriptor)
 
     def pacer(self, milliseconds: float = 1) -> Callable[[], None]:
         """For background work to call often. Python runs one thread at a time, so it stands aside for the calls."""
@@ -73,7 +64,29 @@ class StoreLock:
 
         return pause
 
-    def _sign(self, purpose: str) -> None:
-        # Overwritten in place: truncating a file makes some file systems flush it.
-        with suppress(OSError), open(os.open(self._holder, os.O_WRONLY | os.O_CREAT, 0o666), "wb") as file:
-            file.write(f"{os.getpid()} ({purpose})".removesuffix(" ()").encode()[:_SIGNATURE].ljust(_SIGNATURE))
+    def _open(self) -> int:
+        with suppress(FileNotFoundError):
+            return os.open(self._path, os.O_RDWR)
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        return os.open(self._path, os.O_RDWR | os.O_CREAT, 0o666)
+
+    def _wait(self, descriptor: int, seconds: float) -> None:
+        import filelock
+
+        give_up = time.monotonic() + seconds
+        while not filelock.lock_descriptor(descriptor, blocking=False):
+            if time.monotonic() >= give_up:
+                os.lseek(descriptor, _SIGNED_AT, os.SEEK_SET)
+                holder = one_line(os.read(descriptor, _SIGNATURE).decode(errors="replace").strip()) or "unknown"
+                raise Busy(
+                    f"Process {holder} has kept the store locked for {seconds:g} seconds.",
+                    "Try again, stop that process, or wait longer with `gitmem config set lock.timeout SECONDS`.",
+                )
+            time.sleep(_POLL_SECONDS)
+
+
+def _sign(descriptor: int, purpose: str) -> None:
+    # Overwritten in place: truncating a file makes some file systems flush it.
+    with suppress(OSError):
+        os.lseek(descriptor, _SIGNED_AT, os.SEEK_SET)
+        os.write(descriptor, f"{os.getpid()} ({purpose})".removesuffix(" ()").encode()[:_SIGNATURE].ljust(_SIGNATURE))

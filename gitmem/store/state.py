@@ -19,7 +19,7 @@ class StateFile:
 
     def read(self) -> dict[str, Any]:
         try:
-            return dict(json.loads(read_file(self.path) or b"{}"))
+            return dict(json.loads(data)) if (data := read_file(self.path)) else {}
         except (ValueError, TypeError) as error:
             raise StoreError(
                 f"The {self._name} file {self.path} is damaged: {error}",

@@ -79,7 +79,7 @@ def run(root, kills, writers, seed):
     for number in range(kills):
         time.sleep(chance.uniform(0.01, 0.15))
         # Most writers are waiting for the lock at any moment, so its holder is the usual victim.
-        holder = (root / ".git/gitmem/state/lock-holder").read_text().split()[:1]
+        holder = (root / ".git/gitmem/state/lock").read_text()[1:].split()[:1]
         holding = [n for n, process in enumerate(running) if [str(process.pid)] == holder]
         victim = holding[0] if holding and chance.random() < 0.8 else chance.randrange(writers)
         running[victim].kill()
