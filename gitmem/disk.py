@@ -14,6 +14,7 @@ StrPath = str | os.PathLike[str]
 # Above this many files, one sync() beats an fsync() for each. Only Linux waits for sync() to finish.
 _BULK = 500
 _MOST_OPEN = 32
+_SMALL_FILE = 32 * 1024
 _SECTOR = 512  # bytes that a disk writes whole or not at all
 _BINARY = getattr(os, "O_BINARY", 0)
 _ATTEMPTS = 5
@@ -69,29 +70,33 @@ class Batch:
         return nullcontext(batch) if batch else Batch(scratch)
 
     def __exit__(self, failure: object, *_: object) -> None:
+        """Leaves it empty, so a block within another's settles all that both have done."""
         while self._open:
             os.close(self._open.pop())
-        for staged in self._staged:
+        self._expected.clear()
+        while self._staged:
             with suppress(OSError):
-                os.unlink(staged)
-        if not failure:
-            self.sync()
+                os.unlink(self._staged.pop())
+        if failure:
+            self._folders.clear()
+        self.sync()
 
     def sync(self) -> None:
         """Make every name so far durable."""
-        if self._bulk:
-            os.sync()
         folders, self._folders = self._folders, set()
+        if self._bulk and folders:
+            os.sync()
         for folder in () if self._bulk else folders:
             with suppress(FileNotFoundError, NotADirectoryError, PermissionError):
                 sync_folder(folder)
 
     def expect(self, data: bytes) -> None:
         """Stage it ahead of the call that will, so that it is synced along with the rest."""
-        self._expected[data] = self.stage(data)
+        if data not in self._expected:
+            self._expected[data] = self.stage(data)
 
     def stage(self, data: bytes, mode: int = 0o666) -> str:
-        if self._expected and data in self._expected:
+        if self._expected and mode == 0o666 and data in self._expected:
             return self._expected.pop(data)
         self._count += 1
         staged = f"{self._prefix}-{self._count}"
@@ -121,6 +126,12 @@ class Batch:
             # Reserve the name, then fill it.
             self._into_folder(lambda *_: open(target, "xb").close(), staged, target)
             self.place(staged, target)
+
+    def link_meanwhile(self, staged: str, target: str) -> None:
+        """Give it a second name until the block ends, if the file system can."""
+        with suppress(OSError):
+            os.link(staged, target)
+            self._staged.add(target)
 
     def remove(self, target: StrPath) -> None:
         with suppress(FileNotFoundError):
@@ -194,8 +205,19 @@ def wait_for_writers(descriptor: int, seconds: float) -> None:
 
 
 def read_file(path: StrPath) -> bytes | None:
+    """A write reads some twenty small files, and Python's `open` makes twice as many system calls for each."""
     try:
-        with open(path, "rb", buffering=0) as file:
-            return file.readall()
+        descriptor = os.open(path, os.O_RDONLY | _BINARY)
     except (FileNotFoundError, NotADirectoryError):
         return None
+    try:
+        data = os.read(descriptor, _SMALL_FILE)
+        if more := os.read(descriptor, _SMALL_FILE):
+            with open(descriptor, "rb", buffering=0, closefd=False) as file:
+                return b"".join([data, more, file.readall()])
+        return data
+    except OSError as error:
+        error.filename = os.fspath(path)
+        raise
+    finally:
+        os.close(descriptor)

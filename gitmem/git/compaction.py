@@ -19,7 +19,9 @@ from gitmem.git.commits import Commit, in_order
 from gitmem.git.packs import Item
 from gitmem.git.repository import Repository
 
-MOST_LOOSE = 400  # objects, which is about a hundred writes
+MOST_IN_TAIL = 48  # writes: each leaves a small pack, or from stock git, a few loose objects
+_LOOSE_PER_WRITE = 4
+_SMALL = 100  # objects
 _ALIKE = 8  # this many packs of about one size become one, so each object is rewritten only a few times
 
 # Called between small steps. It may wait, or raise to give up.
@@ -30,15 +32,17 @@ class Job(NamedTuple):
     loose: list[str]
     packs: list[Path]
     size: int  # objects
+    tail: int = 0  # the writes that it packs for the first time
 
 
 def due(repo: Repository) -> Job | None:
     """The smallest job that is worth doing."""
-    if len(loose := loose_objects(repo)) >= MOST_LOOSE:
-        return Job(loose, [], len(loose))
     classes: dict[int, dict[Path, int]] = {}
     for pack, size in _sizes(repo).items():
-        classes.setdefault((size // MOST_LOOSE).bit_length() // 3, {})[pack] = size
+        classes.setdefault(((size // _SMALL).bit_length() + 2) // 3, {})[pack] = size
+    small, loose = classes.pop(0, {}), loose_objects(repo)
+    if (tail := len(small) + len(loose) // _LOOSE_PER_WRITE) >= MOST_IN_TAIL:
+        return Job(loose, list(small), len(loose) + sum(small.values()), tail)
     ripe = [sizes for _, sizes in sorted(classes.items()) if len(sizes) >= _ALIKE]
     return Job([], list(ripe[0]), sum(ripe[0].values())) if ripe else None
 
@@ -144,13 +148,21 @@ def _folder(repo: Repository) -> Path:
 
 def _sizes(repo: Repository) -> dict[Path, int]:
     """Packs that stock git has marked to keep, or as garbage, are left to it."""
-    sizes = {}
-    for index in _folder(repo).glob("*.idx"):
-        marked = any(index.with_suffix(mark).exists() for mark in (".keep", ".mtimes", ".promisor"))
+    sizes, folder = {}, _folder(repo)
+    files = set(os.listdir(folder))
+    for stem in (file.removesuffix(".idx") for file in files if file.endswith(".idx")):
+        pack = folder / f"{stem}.pack"
         with suppress(FileNotFoundError):
-            if not marked and index.with_suffix(".pack").exists():
-                sizes[index.with_suffix(".pack")] = packs.size(index)
+            is_kept = f"{stem}.keep" in files and not _is_our_mark(pack.with_suffix(".keep"))
+            if pack.name in files and not (is_kept or files & {f"{stem}.mtimes", f"{stem}.promisor"}):
+                sizes[pack] = packs.size(folder / f"{stem}.idx")
     return sizes
+
+
+def _is_our_mark(keep: Path) -> bool:
+    """A write's mark is a second name of its pack. It is only meant for stock git, and a crash can leave it behind."""
+    with open(keep, "rb") as file:
+        return file.read(4) == b"PACK"
 
 
 def _remove(repo: Repository, loose: list[str], old: list[Path]) -> None:
@@ -162,12 +174,12 @@ def _remove(repo: Repository, loose: list[str], old: list[Path]) -> None:
         for file in _folder(repo).glob("multi-pack-index*"):
             _delete(file)
         _delete(repo.git_dir / "objects/info/packs")
+    files = set(os.listdir(_folder(repo)))
     for pack in old:
         with suppress(PermissionError):  # on Windows, a reader has it open; a later job takes it again
-            for suffix in (
-                (".pack", ".idx", ".rev", ".bitmap") if os.name == "nt" else (".idx", ".pack", ".rev", ".bitmap")
-            ):
-                _delete(pack.with_suffix(suffix))
+            for suffix in (*((".pack", ".idx") if os.name == "nt" else (".idx", ".pack")), ".keep", ".rev", ".bitmap"):
+                if pack.stem + suffix in files:
+                    _delete(pack.with_suffix(suffix))
 
 
 def _delete(file: Path) -> None:

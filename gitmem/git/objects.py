@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import struct
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -17,7 +18,7 @@ from gitmem.git.packed import Packed
 if TYPE_CHECKING:
     from dulwich.repo import Repo
 
-MOST_LOOSE = 100  # more objects than this go into one pack
+_REMEMBERED_BYTES = 2 << 20  # of objects just written, which the next writes and the cache will read
 _RECENT_OBJECTS = 64
 _KINDS = {number: kind for kind, number in packs.TYPE_NUMBERS.items()}
 
@@ -49,15 +50,18 @@ class Objects:
         self._repo = repo
         self._packed = Packed(folder / "pack")
         self._just_written = NewObjects()
+        self._just_written_bytes = 0
         self._held = NewObjects()
         self.read = lru_cache(_RECENT_OBJECTS)(self._read)
 
     def __contains__(self, object_id: str) -> bool:
-        if os.path.exists(self._path(object_id)):
+        if self._packed.has(object_id) or os.path.exists(self._path(object_id)):
             return True
         from dulwich.objects import ObjectID
 
-        return ObjectID(object_id.encode()) in self._repo().object_store
+        with suppress(struct.error):  # an empty index
+            return ObjectID(object_id.encode()) in self._repo().object_store
+        return False
 
     def close(self) -> None:
         self._packed.close()
@@ -108,10 +112,10 @@ class Objects:
         from dulwich.objects import ObjectID
         from dulwich.pack import PackFileDisappeared
 
-        failures = (KeyError, ValueError, AssertionError, FileNotFoundError, PackFileDisappeared, zlib.error)
+        failures = (KeyError, ValueError, AssertionError, FileNotFoundError, struct.error, zlib.error)
         # A compaction may move it between the look in one place and the look in the next.
         for _ in range(3):
-            with suppress(*failures, ApplyDeltaError, FileFormatException, ChecksumMismatch):
+            with suppress(*failures, PackFileDisappeared, ApplyDeltaError, FileFormatException, ChecksumMismatch):
                 number, data = self._repo().object_store.get_raw(ObjectID(name.encode()))
                 return _KINDS[number], data
         raise self._damaged(name)
@@ -120,28 +124,32 @@ class Objects:
         return Damaged(f"The git object {name} is missing or damaged.", "`gitmem doctor --fix` looks for a good copy.")
 
     def write(self, objects: NewObjects, batch: Batch | None = None) -> None:
-        """The objects are on disk on return, or once `batch` has been synced.
+        """As one pack, which is on disk on return, or once `batch` has been synced. Needs the store's lock.
 
-        dulwich's own writer syncs no folders, leaves lock files behind when killed, and trusts an empty
-        file left by a power cut. Here an object is always replaced whole.
+        That takes three syncs, where loose objects take two each. dulwich's writers sync no folders, and leave lock
+        files behind when killed.
         """
-        if len(objects) > MOST_LOOSE:
-            self._scratch.mkdir(exist_ok=True)
-            stem = str(self._scratch / os.urandom(8).hex())
-            whole = (packs.Record(name, kind, data, None) for name, (kind, data) in objects.items())
-            packs.install(stem, packs.write(stem, len(objects), whole), self._folder / "pack")
-            self._just_written = objects
+        if not objects:
             return
+        pieces: list[bytes] = []
+        whole = (packs.Record(name, kind, data, None) for name, (kind, data) in objects.items())
+        name, index = packs.encode(len(objects), whole, pieces.append, plain_trees=True)
+        stem = f"{self._folder}/pack/{name}"
         with Batch.within(batch, self._scratch) as batch:
-            staged = {name: batch.stage(_compressed(*content)) for name, content in objects.items()}
-            for name, file in staged.items():
-                _place(batch, file, self._path(name))
-        self._just_written = objects
+            staged = batch.stage(b"".join(pieces)), batch.stage(index)
+            # Until a ref leads to these objects, `git repack -ad` would drop them.
+            batch.link_meanwhile(staged[0], f"{stem}.keep")
+            _place(batch, staged[0], f"{stem}.pack")
+            _place(batch, staged[1], f"{stem}.idx")
+        if self._just_written_bytes > _REMEMBERED_BYTES:
+            self._just_written, self._just_written_bytes = NewObjects(), 0
+        self._just_written.update(objects)
+        self._just_written_bytes += sum(len(data) for _, data in objects.values())
 
-
-def _compressed(kind: str, data: bytes) -> bytes:
-    # A tree is mostly hashes, which take long to compress and hardly shrink.
-    return zlib.compress(_header(kind, data) + data, 0 if kind == "tree" else 1)
+    def write_loose(self, kind: str, data: bytes) -> None:
+        """A loose object is read in preference to any pack's copy. Needs the store's lock."""
+        with Batch(self._scratch) as batch:
+            _place(batch, batch.stage(zlib.compress(_header(kind, data) + data)), self._path(object_id(kind, data)))
 
 
 def _place(batch: Batch, staged: str, target: str) -> None:

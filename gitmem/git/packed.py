@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from gitmem.git.packs import NAMED_DELTA, OFFSET_DELTA
+from gitmem.git.packs import INDEX_START, NAMED_DELTA, OFFSET_DELTA
 
-_INDEX_START = b"\xfftOc\0\0\0\2"
 _NAMES = 8 + 256 * 4  # where an index's sorted ids begin
 _RECENT_BASES = 64
 _LONGEST_CHAIN = 10_000
+_READ_WHOLE = 64 * 1024  # bytes: there are many small packs, and a mapped file takes up a descriptor
 
 
 class Packed:
@@ -28,10 +28,16 @@ class Packed:
             if looked_again:
                 self._refresh()
             for pack in self._packs.values():
-                with suppress(IndexError, ValueError, zlib.error):  # another pack may have a sound copy
-                    if offset := pack.offset(wanted):
+                if offset := pack.offset(wanted):
+                    with suppress(IndexError, ValueError, zlib.error):  # another pack may have a sound copy
                         return pack.at(offset)
         return None
+
+    def has(self, name: str) -> bool:
+        """On disk, now."""
+        self._refresh()
+        wanted = bytes.fromhex(name)
+        return any(pack.offset(wanted) for pack in self._packs.values())
 
     def close(self) -> None:
         while self._packs:
@@ -44,27 +50,29 @@ class Packed:
         for stem in stems - self._packs.keys():
             with suppress(FileNotFoundError, ValueError):
                 self._packs[stem] = _Pack(f"{self._folder}/{stem}")
+        self._packs = dict(sorted(self._packs.items(), key=lambda item: -item[1].count))  # the likeliest first
 
 
 class _Pack:
     def __init__(self, stem: str) -> None:
-        self._index, self._data = _mapped(f"{stem}.idx"), _mapped(f"{stem}.pack")
-        if self._index[:8] != _INDEX_START:
+        self._index, self._data = _content(f"{stem}.idx"), _content(f"{stem}.pack")
+        if self._index[:8] != INDEX_START:
             raise ValueError("not an index of version 2")
-        self._count = self._number(_NAMES - 4)
+        self.count = self._number(_NAMES - 4)
         self._recent: dict[int, tuple[int, bytes]] = {}
 
     def close(self) -> None:
-        self._index.close()
-        self._data.close()
+        for content in (self._index, self._data):
+            if isinstance(content, mmap.mmap):
+                content.close()
 
     def offset(self, name: bytes) -> int | None:
         first, last = self._number(4 + 4 * name[0]) if name[0] else 0, self._number(8 + 4 * name[0])
         found = self._index.find(name, _NAMES + 20 * first, _NAMES + 20 * last) - _NAMES
         if found < 0 or found % 20:
             return None
-        offset = self._number(_NAMES + 24 * self._count + found // 5)
-        return self._number(_NAMES + 28 * self._count + 8 * (offset ^ 1 << 31), 8) if offset >> 31 else offset
+        offset = self._number(_NAMES + 24 * self.count + found // 5)
+        return self._number(_NAMES + 28 * self.count + 8 * (offset ^ 1 << 31), 8) if offset >> 31 else offset
 
     def at(self, offset: int) -> tuple[int, bytes]:
         deltas: list[tuple[int, bytes]] = []
@@ -106,8 +114,10 @@ class _Pack:
         return int.from_bytes(self._index[at : at + length])
 
 
-def _mapped(path: str) -> mmap.mmap:
-    with open(path, "rb") as file:
+def _content(path: str) -> bytes | mmap.mmap:
+    with open(path, "rb", buffering=0) as file:
+        if os.fstat(file.fileno()).st_size <= _READ_WHOLE:
+            return file.readall()
         return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 
 

@@ -4,20 +4,25 @@ dulwich's own packer either makes no deltas or takes minutes to find them.
 """
 
 import hashlib
-import io
 import os
+import struct
 import zlib
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
+from itertools import accumulate
 from pathlib import Path
-from typing import BinaryIO, Literal, NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from gitmem.disk import StrPath, sync_file, sync_folder
+from gitmem.errors import StoreError
 
 TYPE_NUMBERS = {"commit": 1, "tree": 2, "blob": 3, "tag": 4}
 
 OFFSET_DELTA, NAMED_DELTA = 6, 7
+INDEX_START = b"\xfftOc\0\0\0\2"
 
+_FAR = 1 << 31  # an index keeps offsets from here on in a table of their own
 _LONGEST_CHAIN = 50
 _MOST_COPIED = 0xFFFF
 _MOST_INSERTED = 0x7F
@@ -66,15 +71,9 @@ def delta(base: bytes, target: bytes) -> bytes:
 
 def common_ends(one: bytes, other: bytes) -> tuple[int, int]:
     """How many bytes both begin with, and how many of the rest both end with."""
-    most = min(len(one), len(other))
-    head = most - _differing(one[:most], other[:most], "big")
-    most -= head
-    return head, most - _differing(one[len(one) - most :], other[len(other) - most :], "little")
-
-
-def _differing(one: bytes, other: bytes, way: Literal["big", "little"]) -> int:
-    """How many bytes are left from the first difference on, counting from the most significant end."""
-    return ((int.from_bytes(one, way) ^ int.from_bytes(other, way)).bit_length() + 7) // 8
+    most, view = min(len(one), len(other)), memoryview(other)
+    head = bisect_left(range(1, most + 1), True, key=lambda n: not one.startswith(view[:n]))
+    return head, bisect_left(range(1, most - head + 1), True, key=lambda n: not one.endswith(view[-n:]))
 
 
 def _copies(start: int, length: int) -> Iterator[bytes]:
@@ -93,31 +92,59 @@ def _varint(number: int) -> bytes:
 
 def write(stem: str, count: int, content: Iterable[Record]) -> str:
     """Durably write `<stem>.pack` and `<stem>.idx`. Returns the name that `install` gives them."""
-    from dulwich.object_format import DEFAULT_OBJECT_FORMAT
-    from dulwich.pack import pack_object_header, write_pack_index_v2
+    with open(f"{stem}.pack", "xb") as pack:
+        name, index = encode(count, content, pack.write)
+        _finish(pack, b"")
+    with open(f"{stem}.idx", "xb") as file:
+        _finish(file, index)
+    return name
 
-    digest = hashlib.sha1(usedforsecurity=False)
+
+def encode(
+    count: int, content: Iterable[Record], out: Callable[[bytes], object], plain_trees: bool = False
+) -> tuple[str, bytes]:
+    """Give the pack to `out`, piece by piece. Returns its name and its index.
+
+    A tree is mostly hashes, which take long to compress and hardly shrink.
+    """
+    out(start := b"PACK" + (2).to_bytes(4) + count.to_bytes(4))
+    digest, position = hashlib.sha1(start, usedforsecurity=False), len(start)
     offsets: dict[str, int] = {}
     entries = []
-    with open(f"{stem}.pack", "xb") as pack:
+    for name, kind, data, base in content:
+        # The type shares its byte with the size's lowest four bits.
+        size, number = len(data), OFFSET_DELTA if base else TYPE_NUMBERS[kind]
+        chunk = _varint(size >> 4 << 7 | number << 4 | size & 0xF)
+        chunk += _distance(position - offsets[base]) if base else b""
+        chunk += zlib.compress(data, 0) if plain_trees and kind == "tree" else _compressed(data)
+        out(chunk)
+        digest.update(chunk)
+        entries.append((bytes.fromhex(name), zlib.crc32(chunk), position))
+        offsets[name], position = position, position + len(chunk)
+    out(digest.digest())
+    return f"pack-{digest.hexdigest()}", _index(sorted(entries), digest.digest())
 
-        def put(chunk: bytes) -> int:
-            digest.update(chunk)
-            return pack.write(chunk)
 
-        position = put(b"PACK" + (2).to_bytes(4) + count.to_bytes(4))
-        for name, kind, data, base in content:
-            number, distance = (OFFSET_DELTA, position - offsets[base]) if base else (TYPE_NUMBERS[kind], None)
-            chunk = bytes(pack_object_header(number, distance, len(data), DEFAULT_OBJECT_FORMAT)) + _compressed(data)
-            offsets[name] = position
-            entries.append((bytes.fromhex(name), position, zlib.crc32(chunk)))
-            position += put(chunk)
-        _finish(pack, digest.digest())
-    index = io.BytesIO()
-    write_pack_index_v2(index, sorted(entries), digest.digest())
-    with open(f"{stem}.idx", "xb") as file:
-        _finish(file, index.getvalue())
-    return f"pack-{digest.hexdigest()}"
+def _distance(number: int) -> bytes:
+    encoded = bytearray([number & 0x7F])
+    while number := number >> 7:
+        number -= 1
+        encoded.append(number & 0x7F | 0x80)
+    return bytes(reversed(encoded))
+
+
+def _index(entries: list[tuple[bytes, int, int]], checksum: bytes) -> bytes:
+    """Of version 2, from each object's id, CRC and offset, in order."""
+    counts, near, far = [0] * 256, [], list[int]()
+    for name, _, offset in entries:
+        counts[name[0]] += 1
+        near.append(offset if offset < _FAR else 1 << 31 | len(far))
+        if offset >= _FAR:
+            far.append(offset)
+    parts = [INDEX_START, struct.pack(">256I", *accumulate(counts)), *(entry[0] for entry in entries)]
+    parts.append(struct.pack(f">{2 * len(entries)}I{len(far)}Q", *(entry[1] for entry in entries), *near, *far))
+    index = b"".join([*parts, checksum])
+    return index + hashlib.sha1(index, usedforsecurity=False).digest()
 
 
 def _compressed(data: bytes) -> bytes:
@@ -139,9 +166,10 @@ def size(index: Path) -> int:
     return int.from_bytes(start[-4:] if start.startswith(b"\xfftOc") else start[-12:-8])
 
 
-def is_sound(pack: Path) -> bool:
-    digest, left = hashlib.sha1(usedforsecurity=False), pack.stat().st_size - 20
-    with open(pack, "rb") as file:
+def is_sound(path: Path) -> bool:
+    """A pack and an index both end in their checksum."""
+    digest, left = hashlib.sha1(usedforsecurity=False), path.stat().st_size - 20
+    with open(path, "rb") as file:
         while left > 0 and (chunk := file.read(min(left, 1 << 20))):
             digest.update(chunk)
             left -= len(chunk)
@@ -153,8 +181,20 @@ def contents(pack: Path) -> list[str]:
     from dulwich.object_format import DEFAULT_OBJECT_FORMAT
     from dulwich.pack import load_pack_index
 
-    with closing(load_pack_index(pack.with_suffix(".idx"), DEFAULT_OBJECT_FORMAT)) as index:
+    if not is_sound(path := pack.with_suffix(".idx")):
+        raise StoreError(f"{path} is damaged.", "`gitmem doctor --fix` makes it again.")
+    with closing(load_pack_index(path, DEFAULT_OBJECT_FORMAT)) as index:
         return [name.hex() for name, _, _ in sorted(index.iterentries(), key=lambda entry: entry[1])]
+
+
+def index_of(pack: Path) -> bytes:
+    """Worked out from a sound pack alone."""
+    from dulwich.object_format import DEFAULT_OBJECT_FORMAT
+    from dulwich.pack import PackData
+
+    with closing(PackData(pack, DEFAULT_OBJECT_FORMAT)) as data:
+        entries = [(bytes(name), crc or 0, offset) for name, offset, crc in data.sorted_entries()]
+        return _index(entries, data.get_stored_checksum())
 
 
 def install(stem: str, name: str, folder: StrPath) -> None:

@@ -4,7 +4,7 @@ import os
 import shutil
 import sqlite3
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from json import JSONDecodeError
 from typing import TypeVar
@@ -13,6 +13,7 @@ from gitmem.errors import StoreError
 from gitmem.git.objects import Damaged
 from gitmem.git.refs import branch
 from gitmem.git.repository import Repository
+from gitmem.index.backlog import Backlog, TablesBehind, ViewAhead
 from gitmem.index.view import SCHEMA, VERSION, View
 from gitmem.progress import Progress, without_collection
 
@@ -34,16 +35,20 @@ class Cache:
         self._db: sqlite3.Connection | None = None
         self._inode: int | None = None
         self._in_memory_until = 0.0
+        self._backlog: Backlog | None = None
         self.is_rehearsing = False
 
-    def read(self, query: Callable[[View], T], keep: bool = False) -> T:
-        """Run `query` on the branch's tip, again if the cache proves damaged. With `keep` it may add to the cache."""
+    def read(self, query: Callable[[View], T], keep: bool = False, ahead: bool = False) -> T:
+        """Run `query` on the branch's tip, again if the cache proves damaged. With `keep` it may add to the cache.
+
+        With `ahead`, the tables catch up with the backlog only if `query` turns out to need them.
+        """
         if self._db and self.is_rehearsing:
             return query(View(self._db, self._repo, self._scope))
         for _ in range(2):
             tip = self._repo.refs.get(self._branch)
             try:
-                return self._read(query, keep, tip)
+                return self._read(query, keep, ahead, tip)
             except (sqlite3.DatabaseError, OSError, JSONDecodeError) as error:
                 self._discard(error)
             except Damaged:
@@ -52,7 +57,18 @@ class Cache:
                     raise
         # The disk is full or read-only. Reads still work, from memory, and the disk is tried again later.
         self._in_memory_until = time.monotonic() + _IN_MEMORY_SECONDS
-        return self._read(query, keep, self._repo.refs.get(self._branch))
+        return self._read(query, keep, ahead, self._repo.refs.get(self._branch))
+
+    def put_off(self, parent: str, commit: str, files: Mapping[str, bytes | None] | None) -> None:
+        """Add a commit of ours to the backlog, if its changed `files` are known and fit. Reads are right either way."""
+        if not (self._backlog and self._backlog.tip == parent):
+            self._backlog = Backlog(parent)
+        if files is None or not self._backlog.add(commit, files):
+            self._backlog = None
+
+    @property
+    def has_backlog(self) -> bool:
+        return self._backlog is not None
 
     @contextmanager
     def rehearsal(self) -> Iterator[None]:
@@ -97,12 +113,17 @@ class Cache:
         self.close()
         shutil.rmtree(self._folder, ignore_errors=True)
 
-    def _read(self, query: Callable[[View], T], keep: bool, tip: str | None) -> T:
+    def _read(self, query: Callable[[View], T], keep: bool, ahead: bool, tip: str | None) -> T:
         db = self._connection(on_disk=tip is not None and time.monotonic() > self._in_memory_until)
         begin = "BEGIN IMMEDIATE" if keep else "BEGIN"
         try:
             db.execute(begin)
-            if (view := View(db, self._repo, self._scope)).tip != tip:
+            view, backlog = View(db, self._repo, self._scope), self._backlog
+            if ahead and backlog and (backlog.start, backlog.tip) == (view.tip, tip):
+                with suppress(TablesBehind):
+                    return query(ViewAhead(db, self._repo, self._scope, backlog))
+            self._backlog = None
+            if view.tip != tip:
                 db.rollback()
                 self._follow_branch(db)
                 db.execute(begin)

@@ -17,6 +17,11 @@ from gitmem.model.text import is_unicode
 from gitmem.progress import Progress, silent
 
 
+def manifest_in(repo: Repository, tree: str | None) -> manifest.Manifest:
+    blob = repo.trees.find(tree, manifest.PATH)
+    return manifest.parse(repo.objects.read(blob.id) if blob and blob.is_file else b"")
+
+
 class Snapshot:
     def __init__(
         self, db: sqlite3.Connection, repo: Repository, commit: str | None, foreign: dict[str, set[str]]
@@ -50,8 +55,7 @@ class Snapshot:
         return self._repo.trees.listing(self.tree, folder)
 
     def manifest(self) -> manifest.Manifest:
-        blob = self._repo.trees.find(self.tree, manifest.PATH)
-        return manifest.parse(self._repo.objects.read(blob.id) if blob and blob.is_file else b"")
+        return manifest_in(self._repo, self.tree)
 
     def changes_since(
         self, old: "Snapshot", progress: Progress = silent, record: bool = False

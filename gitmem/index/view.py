@@ -11,6 +11,10 @@ from gitmem.git.refs import checkpoints
 from gitmem.git.repository import Repository
 from gitmem.index import graph, history, memories, notes, revisions, substrings
 from gitmem.index.ancestry import Ancestry
+from gitmem.index.graph import Graph
+from gitmem.index.history import Entry, History
+from gitmem.index.memories import Memories
+from gitmem.index.notes import Notes
 from gitmem.index.snapshot import Snapshot
 from gitmem.model import items, message
 from gitmem.model.entity import Entities
@@ -49,10 +53,22 @@ class View:
         row = db.execute("SELECT id, deleted FROM tip").fetchone()
         self.tip: str | None = row[0] if row else None
         self.is_deleted = bool(row and row[1])
-        self.graph = graph.Graph(db)
-        self.history = history.History(db, self.tip)
-        self.notes = notes.Notes(db)
-        self.memories = memories.Memories(db, self.history)
+
+    @cached_property
+    def graph(self) -> Graph:
+        return Graph(self._tables())
+
+    @cached_property
+    def history(self) -> History:
+        return History(self._tables(), self.tip)
+
+    @cached_property
+    def notes(self) -> Notes:
+        return Notes(self._tables())
+
+    @cached_property
+    def memories(self) -> Memories:
+        return Memories(self._tables(), self.history)
 
     @cached_property
     def present(self) -> Snapshot:
@@ -72,10 +88,10 @@ class View:
         """
         return self.snapshot(new).changes_since(self.snapshot(old))
 
-    def parents(self, entry: history.Entry) -> tuple[str, ...]:
+    def parents(self, entry: Entry) -> tuple[str, ...]:
         return self.repo.commit(entry.commit).parents
 
-    def resolve(self, revision: str) -> history.Entry:
+    def resolve(self, revision: str) -> Entry:
         return revisions.resolve(revision, self.history, self.tip, self.checkpoint)
 
     def checkpoint(self, name: str) -> str | None:
@@ -84,7 +100,7 @@ class View:
         marked = self.repo.refs.get(prefix + name) if name in self.repo.refs.names(prefix) else None
         return marked and self.repo.peeled(marked)
 
-    def rewound(self, entry: history.Entry, query: Callable[["View"], T]) -> T:
+    def rewound(self, entry: Entry, query: Callable[["View"], T]) -> T:
         """Run `query` on the tables as they were, then roll them forward. Needs a transaction that may write.
 
         The cost follows what has changed since, not the size of the scope.
@@ -120,6 +136,9 @@ class View:
         """Equal for two caches of one commit, however each was built."""
         sums = [sum(map(hash, self._db.execute(f"SELECT {columns}"))) for columns in _DERIVED]
         return [*self._db.execute("PRAGMA quick_check(1)"), *sums]
+
+    def _tables(self) -> sqlite3.Connection:
+        return self._db
 
     def _update(
         self, before: Entities, after: Entities, touched: set[str], snapshot: Snapshot, progress: Progress

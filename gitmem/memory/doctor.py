@@ -124,6 +124,8 @@ def _age(path: os.PathLike[str]) -> float:
 
 
 def _objects(store: Store, tokens: Mapping[str, str] | None) -> Iterator[Finding]:
+    for pack in salvage.badly_indexed(store):
+        yield Finding("objects", f"{pack} has no sound index.", fix=partial(salvage.index_again, store, pack))
     if damaged := salvage.damaged_objects(store):
         places = quote_all(sorted({item.path or f"a {item.kind}" for item in damaged.values()}), _MOST_LISTED)
         problem = f"History needs {count(len(damaged), 'git object')} that cannot be read: {places}"

@@ -10,7 +10,6 @@ from gitmem.errors import BadInput, GitmemError, Refused
 from gitmem.git import packs, transport
 from gitmem.git.commits import Commit
 from gitmem.git.incoming import Incoming
-from gitmem.git.objects import MOST_LOOSE, NewObjects
 from gitmem.git.refs import checkpoints
 from gitmem.index.history import Selection
 from gitmem.index.view import View
@@ -173,14 +172,11 @@ class _Fetched:
         result.warnings += outcome.warnings
 
     def _admit(self, items: packs.Items) -> None:
-        repo, read, stem = self._store.repo, self._incoming.read, str(self._folder / "checked")
-        if len(items) > MOST_LOOSE:
-            name = packs.write(stem, len(items), packs.records(items, read))
+        if items:
+            stem = str(self._folder / "checked")
+            name = packs.write(stem, len(items), packs.records(items, self._incoming.read))
             with self._store.locked():
-                packs.install(stem, name, repo.git_dir / "objects" / "pack")
-        elif items:
-            with self._store.locked():
-                repo.objects.write(NewObjects({name: (item.kind, read(name)) for name, item in items.items()}))
+                packs.install(stem, name, self._store.repo.git_dir / "objects" / "pack")
 
 
 def _latest(view: View) -> list[str]:

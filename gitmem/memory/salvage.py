@@ -7,7 +7,7 @@ from collections.abc import Callable, Container, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from gitmem.disk import read_file
+from gitmem.disk import read_file, write_file
 from gitmem.errors import GitmemError, StoreError
 from gitmem.git import compaction, packs
 from gitmem.git.commits import in_order
@@ -70,6 +70,26 @@ def broken_files(store: Store, needed: Container[str]) -> Iterator[Path]:
                 yield repo.git_dir / "objects" / name[:2] / name[2:]
 
 
+def badly_indexed(store: Store) -> Iterator[Path]:
+    """Sound packs whose index is damaged, or gone while history lacks objects: a killed write leaves one too."""
+    for pack in sorted(store.repo.git_dir.glob("objects/pack/pack-*.pack")):
+        with suppress(FileNotFoundError):
+            is_bad = not _is_indexed(pack) and packs.is_sound(pack)
+            if is_bad and (pack.with_suffix(".idx").exists() or damaged_objects(store)):
+                yield pack
+
+
+def _is_indexed(pack: Path) -> bool:
+    return (index := pack.with_suffix(".idx")).exists() and packs.is_sound(index)
+
+
+def index_again(store: Store, pack: Path) -> None:
+    with store.locked():
+        store.repo.close()
+        set_aside(store, index := pack.with_suffix(".idx"))
+        write_file(index, packs.index_of(pack), store.repo.scratch)
+
+
 def broken_packs(store: Store) -> list[Path]:
     with closing(Repository(store.repo.git_dir)) as repo:
         return [pack for pack in compaction.everything(repo).packs if not packs.is_sound(pack)]
@@ -79,7 +99,7 @@ def replace_pack(store: Store, pack: Path) -> None:
     """With one of all that can still be read of it."""
     items = {}
     with closing(Repository(store.repo.git_dir)) as repo:
-        for name in packs.contents(pack):
+        for name in packs.contents(pack) if _is_indexed(pack) else ():
             with suppress(Damaged):
                 repo.objects.verified(kind := repo.objects.kind(name), name)
                 items[name] = Item(kind)
@@ -149,8 +169,7 @@ def _restore_from(store: Store, source: Source) -> dict[str, Item]:
         with store.locked():
             for name, content in found.items():
                 set_aside(store, store.repo.git_dir / "objects" / name[:2] / name[2:])
-                # One at a time, so that each is a loose file, which is read in preference to a damaged pack.
-                store.repo.objects.write(NewObjects({name: content}))
+                store.repo.objects.write_loose(*content)
     return damaged
 
 

@@ -4,6 +4,7 @@ It is tracked, so it reaches every replica. Reverts and restores leave the impor
 """
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from gitmem.errors import StoreError
 
@@ -27,6 +28,7 @@ def render(manifest: Manifest) -> bytes:
     return "\n".join([f"format: {FORMAT}", *imports, *deleted, *manifest.others, ""]).encode()
 
 
+@lru_cache(8)
 def parse(data: bytes) -> Manifest:
     imported, others, deleted = set(), [], ""
     for line in data.decode("utf-8-sig", errors="replace").splitlines():

@@ -96,14 +96,14 @@ class Folder:
         if bases.commit != tip or bases.behind:
             self.advance(tip)
 
-    def advance(self, tip: str, adopted: Mapping[str, Edit] | None = None) -> None:
+    def advance(self, tip: str, adopted: Mapping[str, Edit] | None = None, batch: Batch | None = None) -> None:
         """Write the files that differ at `tip`, except those that hold an edit not yet `adopted`."""
         bases = self.known_bases()
         tree = self._repo.tree_of(tip)
         changed = list(self._repo.trees.diff(self._repo.tree_of(bases.commit), tree))
         held = bases.behind | {path: content_id(edit.content) for path, edit in (adopted or {}).items()}
         wanted = {path: new for path, _, new in changed} | {p: self._repo.trees.find(tree, p) for p in held}
-        behind = self._write(wanted, {path: blob_id(old) for path, old, _ in changed} | held)
+        behind = self._write(wanted, {path: blob_id(old) for path, old, _ in changed} | held, batch)
         if bases != (tip, behind):
             self._save(Bases(tip, behind))
 
@@ -143,7 +143,9 @@ class Folder:
             batch.place(batch.stage(source.read_bytes()), target)
         return True
 
-    def _write(self, wanted: Mapping[str, Blob | None], bases: Mapping[str, str | None]) -> dict[str, str | None]:
+    def _write(
+        self, wanted: Mapping[str, Blob | None], bases: Mapping[str, str | None], batch: Batch | None = None
+    ) -> dict[str, str | None]:
         """Returns the bases of the files that were left alone."""
         behind: dict[str, str | None] = {}
         paths = [path for path in wanted if is_inside(path)]
@@ -160,7 +162,7 @@ class Folder:
                     return False
                 if content_id(content) == bases[path] or (content == b"" and not being_saved):
                     if content and len(replaced) < _MOST_KEPT_OPEN:
-                        replaced[path] = handles.enter_context(open(file, "rb")), content  # noqa: SIM115
+                        replaced[path] = handles.enter_context(open(file, "rb", buffering=0)), content  # noqa: SIM115
                     return True
             except (PermissionError, FileNotFoundError):
                 pass
@@ -168,7 +170,7 @@ class Folder:
             return False
 
         with ExitStack() as handles:
-            with Batch(self._repo.scratch, len(paths)) as batch:
+            with batch or Batch(self._repo.scratch, len(paths)) as batch:
                 staged = {
                     path: batch.stage(self._repo.objects.read(blob.id), 0o777 if blob.mode & 0o100 else 0o666)
                     for path in self._progress(paths, "Writing files")

@@ -1,11 +1,11 @@
 """One scope, and the one write path.
 
 lock -> catch up with the tip -> commit hand edits to the files in question -> apply the change
--> write and sync objects -> swap the ref (the commit point) -> write the files -> update the cache
+-> write and sync objects -> swap the ref (the commit point) -> write the files
+
+The cache, and a large index of git's, follow once writes pause.
 """
 
-import threading
-import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -14,22 +14,23 @@ from typing import TYPE_CHECKING, Generic, NamedTuple, Protocol, TypeVar
 
 from gitmem.disk import Batch
 from gitmem.errors import GitmemError, NotFound, Refused, StoreError, from_os_error
-from gitmem.git import commits
 from gitmem.git.objects import NewObjects
 from gitmem.git.refs import Unconfirmed, branch, ref_content
-from gitmem.git.trees import Blob
 from gitmem.git.worktree import lock_content
 from gitmem.index.cache import Cache
+from gitmem.index.snapshot import manifest_in
 from gitmem.index.view import View
 from gitmem.model import limits, manifest, message
-from gitmem.model.changes import Change, summarise
+from gitmem.model.changes import Change
 from gitmem.model.merge import Report
 from gitmem.model.paths import check_ref_name
 from gitmem.model.text import quote, quote_all
 from gitmem.store.actor import Actor
+from gitmem.store.committing import build, describe
 from gitmem.store.draft import Draft, Plan
 from gitmem.store.edits import adopt
 from gitmem.store.folder import Folder
+from gitmem.store.lull import Lull
 from gitmem.store.scan import EVERYTHING, Findings, Scan
 
 if TYPE_CHECKING:
@@ -40,8 +41,7 @@ T = TypeVar("T")
 _ATTEMPTS = 20
 # If a file is saved again and again, the write goes ahead and leaves it alone; its edit is merged later.
 _ATTEMPTS_FOR_EDITS = 5
-# Git's index is rewritten whole: a small one before the reply, a large one once writes have paused.
-_INDEX_DELAY_SECONDS = 0.2
+_FEW_FILES = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,8 +84,7 @@ class Scope:
         self.cache = Cache(store.repo, name, store.progress)
         self.folder = Folder(store.repo, name, store.progress)
         self.path = self.folder.path
-        self._index_timer: threading.Thread | None = None
-        self._index_due = 0.0
+        self._lull = Lull(store.lock, self._settle)
 
     @property
     def tip(self) -> str | None:
@@ -94,7 +93,8 @@ class Scope:
 
     @property
     def is_deleted(self) -> bool:
-        return self.read(lambda view: view.is_deleted)
+        with self._in_use():
+            return self.cache.read(lambda view: view.is_deleted, ahead=True)
 
     def has(self, commit: str) -> bool:
         return self.read(lambda view: commit in view.history)
@@ -134,13 +134,16 @@ class Scope:
             if self.cache.is_rehearsing:
                 return self._rehearse(op, how, change)
             try:
-                return self._write(op, how, change)
+                outcome = self._write(op, how, change)
             except NotFound as error:
                 if self.tip is None and self.store.live_scopes():  # the likelier mistake is the scope's name
                     raise NotFound(error.cause, str(self.missing())) from None
                 raise
             finally:
-                self._settle_index_soon()
+                self._settle_soon()
+        if outcome.commit and not self.cache.has_backlog:
+            self._update_cache()  # too large to put off, but other writers need not wait for it
+        return outcome
 
     def check_write(self, how: Write) -> None:
         if how.actor.grant.read_only or not how.actor.grant.allows(self.name):
@@ -162,7 +165,7 @@ class Scope:
                     self._catch_up()
                     return self._commit_edits(self.scan().under(places))
                 finally:
-                    self._settle_index_soon()
+                    self._settle_soon()
 
     def start_from(self, commit: str) -> bool:
         """Create the scope with a history that the store has. False if it exists."""
@@ -170,7 +173,7 @@ class Scope:
             if self.tip:
                 return False
             self._start(commit)
-            self._settle_index_soon()
+            self._settle_soon()
             return True
 
     def check_idle(self) -> None:
@@ -204,8 +207,7 @@ class Scope:
 
     def close(self) -> None:
         with self.store.lock.threads:
-            if self._index_timer:
-                self._settle_index()
+            self._lull.finish()
             self.cache.close()
 
     def _write(self, op: str, how: Write, change: Callable[[Draft], T]) -> Outcome[T]:
@@ -236,25 +238,34 @@ class Scope:
             outcome.created_scope = created
             if plan.is_empty:
                 return outcome
-            try:
-                commit = self._commit(tip, plan, _message(op, how, draft, plan), how.actor)
-            except Unconfirmed as failure:
-                commit = self.tip
-                outcome.warnings.append(failure.cause)
-            if commit:
-                outcome.commit = commit
-                outcome.warnings += self._publish(commit)
+            if self._land(tip, plan, describe(op, how.actor, how.reason, draft, plan), how.actor, outcome):
                 return outcome
         raise StoreError(
             f"The scope {quote(self.name)} kept changing while gitmem tried to write to it.",
             f"Stop whatever else is writing in {self.path}, then try again.",
         )
 
+    def _land(self, tip: str, plan: Plan, text: message.Message, actor: Actor, outcome: Outcome[T]) -> bool:
+        with Batch(self._repo.scratch) as batch:
+            # A few files wait for the disk together with the objects, though they are placed only afterwards.
+            if together := not plan.merged and len(plan.files) <= _FEW_FILES:
+                for content in filter(None, plan.files.values()):
+                    batch.expect(content)
+            try:
+                outcome.commit = self._commit(tip, plan, text, actor, batch)
+            except Unconfirmed as failure:
+                outcome.commit = self.tip
+                outcome.warnings.append(failure.cause)
+            if outcome.commit:
+                outcome.warnings += self._publish(outcome.commit, batch if together else None)
+        return outcome.commit is not None
+
     def _rehearse(self, op: str, how: Write, change: Callable[[Draft], T]) -> Outcome[T]:
         """Within a transaction."""
         draft, plan, outcome = self._draft(how, change)
         if not plan.is_empty:
-            commit, objects = self._objects(draft.view.tip, plan, _message(op, how, draft, plan), how.actor)
+            text = describe(op, how.actor, how.reason, draft, plan)
+            commit, objects = build(self.store, draft.view.tip, plan, text, how.actor)
             self._repo.objects.hold(objects)
             self.read(lambda view: view.follow(commit, self.store.progress))
         return outcome
@@ -264,7 +275,7 @@ class Scope:
 
     def _catch_up(self) -> str | None:
         if tip := self.tip:
-            if self.is_deleted:  # which also refuses a newer format before any file is touched
+            if self._is_deleted_at(tip):
                 self.folder.remove()
             else:
                 self.folder.catch_up(tip)
@@ -277,16 +288,19 @@ class Scope:
             plan = draft.plan(self.store.progress, self.store.is_guarded)
             return draft, plan, Outcome(value, plan.changes, draft.reports)
 
-        return self.read(apply)
+        with self._in_use():
+            return self.cache.read(apply, ahead=True)
 
     def _create(self, actor: Actor) -> str:
         """A root commit of its own, so that the scope's history shares nothing with another's."""
         self.store.check_for_credentials(self.name, "scope's name")
         plan = Plan({manifest.PATH: manifest.render(manifest.Manifest())}, [])
         text = message.Message(f"Create scope {self.name}", op="init", client=actor.client, run=actor.run)
-        root, objects = self._objects(None, plan, text, actor)
-        self._repo.objects.write(objects)
-        self._start(root)
+        root, objects = build(self.store, None, plan, text, actor)
+        with Batch(self._repo.scratch) as batch:
+            self._repo.objects.write(objects, batch)
+            batch.sync()
+            self._start(root)
         return root
 
     def _start(self, commit: str) -> None:
@@ -310,8 +324,10 @@ class Scope:
         # The edit is the person's, so undoing the agent's run must not undo it.
         how = Write(Actor("editor"))
         draft, plan, _ = self._draft(how, lambda draft: adopt(draft, edits))
-        tip = draft.view.tip
-        commit = self._commit(tip, plan, _message("edit", how, draft, plan), how.actor) if tip and plan.files else tip
+        commit = tip = draft.view.tip
+        if tip and plan.files:
+            with Batch(self._repo.scratch) as batch:
+                commit = self._commit(tip, plan, describe("edit", how.actor, "", draft, plan), how.actor, batch)
         if commit:
             # What was saved is the file's base now, if the person saves again before it is rewritten.
             saved = NewObjects()
@@ -322,73 +338,59 @@ class Scope:
             self.folder.advance(commit, edits)
         return Adopted(commit if commit != tip else None, findings)
 
-    def _commit(self, tip: str, plan: Plan, text: message.Message, actor: Actor) -> str | None:
+    def _commit(self, tip: str, plan: Plan, text: message.Message, actor: Actor, batch: Batch) -> str | None:
         """None if stock git moved the branch first."""
-        commit, objects = (
-            (plan.merged, NewObjects()) if plan.merged and plan.forward else self._objects(tip, plan, text, actor)
-        )
-        with Batch(self._repo.scratch) as batch:
-            batch.expect(ref_content(commit))
-            if not self.folder.worktree.index_lags():
-                batch.expect(lock_content(tip))
-            self._repo.objects.write(objects, batch)
+        commit, objects = build(self.store, tip, plan, text, actor)
+        batch.expect(ref_content(commit))
+        if not (is_held := self.folder.worktree.index_lags()):
+            batch.expect(lock_content(tip))
+        self._repo.objects.write(objects, batch)
+        if not is_held:
             self.folder.worktree.hold_index(tip, batch)
-            batch.sync()
-            moved = self._repo.refs.swap(branch(self.name), tip, commit, text.op != "pull", batch)
-        if moved:
-            self.store.upkeep.after_write()
-            return commit
-        self.folder.settle_index()
-        return None
+        batch.sync()
+        if not self._repo.refs.swap(branch(self.name), tip, commit, text.op != "pull", batch):
+            self.folder.settle_index()
+            return None
+        self.cache.put_off(tip, commit, None if plan.merged or plan.blobs else plan.files)
+        self.store.upkeep.after_write()
+        return commit
 
-    def _objects(self, parent: str | None, plan: Plan, text: message.Message, actor: Actor) -> tuple[str, NewObjects]:
-        new = NewObjects()
-        blobs = {path: None if data is None else Blob(new.add("blob", data)) for path, data in plan.files.items()}
-        tree = self._repo.trees.update(self._repo.tree_of(parent), blobs | dict(plan.blobs), new)
-        parents = list(filter(None, (parent, plan.merged)))
-        if text.op == "pull" and all(self._repo.tree_of(one) == tree for one in parents):
-            # Every replica makes this very commit, so those that agree stop merging each other's merges.
-            text, latest = (
-                message.Message("Merge equal histories", op="pull"),
-                max(self._repo.commit(one).time for one in parents),
-            )
-            data = commits.encode(tree, sorted(parents), commits.Identity("gitmem", ""), message.render(text), latest)
-        else:
-            data = commits.encode(tree, parents, self.store.author(actor), message.render(text))
-        return new.add("commit", data), new
-
-    def _publish(self, commit: str) -> list[str]:
+    def _publish(self, commit: str, batch: Batch | None) -> list[str]:
         """The commit stands whatever happens here, so a failure is a warning. The next write catches up."""
         try:
             with self._in_use():
-                self.folder.advance(commit)
-                if self.is_deleted:  # which also brings the cache up to date
+                self.folder.advance(commit, batch=batch)
+                if self._is_deleted_at(commit):
                     self.folder.remove()
         except GitmemError as error:
             return [f"The change is committed, but the folder {self.path} is behind: {error.cause}"]
         return []
 
-    def _settle_index_soon(self) -> None:
+    def _is_deleted_at(self, commit: str) -> bool:
+        """Refuses a newer format."""
+        return manifest_in(self._repo, self._repo.tree_of(commit)).deleted == self.name
+
+    def _settle_soon(self) -> None:
+        """Git's index is rewritten whole, so only a small one is done before the reply."""
         if self.folder.worktree.is_small:
             self._settle_index()
-            return
-        self._index_due = time.monotonic() + _INDEX_DELAY_SECONDS
-        if self._index_timer is None:
-            self._index_timer = threading.Thread(target=self._settle_index_when_due, name="gitmem-index")
-            self._index_timer.start()
+        self._lull.put_off()
 
-    def _settle_index_when_due(self) -> None:
-        while (left := self._index_due - time.monotonic()) > 0:
-            time.sleep(min(left, 0.02))
-        with self.store.lock.threads:
-            if self._index_timer is threading.current_thread():
-                self._settle_index()
+    def _settle(self) -> None:
+        self._settle_index()
+        if self.cache.has_backlog:
+            self._update_cache()
+
+    def _update_cache(self) -> None:
+        with suppress(GitmemError):  # the next read reports it
+            self.read(lambda view: None)
 
     def _settle_index(self) -> None:
         """On failure git's index stays locked, and the next write or start finishes the job."""
-        self._index_timer, self._index_due = None, 0
-        with suppress(GitmemError), self._in_use(), self.store.lock.held():
-            self.folder.settle_index()
+        with suppress(GitmemError), self._in_use():
+            if self.folder.worktree.index_lags():
+                with self.store.lock.held():
+                    self.folder.settle_index()
 
     @contextmanager
     def _in_use(self) -> Iterator[None]:
@@ -397,17 +399,3 @@ class Scope:
                 yield
             except OSError as error:
                 raise from_os_error(error) from error
-
-
-def _message(op: str, how: Write, draft: Draft, plan: Plan) -> message.Message:
-    return message.Message(
-        subject=draft.subject or summarise(plan.changes),
-        reason=how.reason,
-        op=op,
-        entities=tuple(change.name for change in plan.changes),
-        client=how.actor.client,
-        run=how.actor.run,
-        reverts=tuple(draft.reverts),
-        reports=tuple(report.encode() for report in draft.reports),
-        copied=draft.copied,
-    )

@@ -9,7 +9,7 @@ from gitmem.git import compaction
 from gitmem.git.repository import Repository
 from gitmem.store.lock import Busy, StoreLock
 
-_WRITES_BETWEEN_LOOKS = 32
+_WRITES_BETWEEN_LOOKS = 16
 _LONGEST_STEP = 20  # milliseconds
 _FINISHED_AT_EXIT = 10_000  # objects: a larger job waits for a process that lives longer
 
@@ -65,19 +65,19 @@ class Upkeep:
 
     def _run(self, job: compaction.Job) -> None:
         # The further behind it is, the longer its steps, so the tail stays bounded however fast writes come.
-        stand_aside = self._lock.pacer(min(max(len(job.loose) / compaction.MOST_LOOSE, 1) ** 2, _LONGEST_STEP))
+        stand_aside = self._lock.pacer(min(max(job.tail / compaction.MOST_IN_TAIL, 1) ** 2, _LONGEST_STEP))
         looked = self._writes
 
         def pause() -> None:
             nonlocal looked
-            if self._closing and job.packs and job.size > _FINISHED_AT_EXIT:
+            if self._closing and not job.tail and job.size > _FINISHED_AT_EXIT:
                 raise _GivenUp
             if not self._closing:
                 stand_aside()
-            if job.packs and self._writes - looked > _WRITES_BETWEEN_LOOKS:
+            if not job.tail and self._writes - looked > _WRITES_BETWEEN_LOOKS:
                 looked = self._writes
-                # Loose objects must not pile up behind a long merge of packs.
-                if (urgent := compaction.due(repo)) and urgent.loose:
+                # The tail must not pile up behind a long merge of large packs.
+                if (urgent := compaction.due(repo)) and urgent.tail:
                     self._run(urgent)
 
         with closing(Repository(self._git_dir)) as repo:

@@ -10,8 +10,29 @@ MEMORY = {"Alice": ["Likes tea", "Lives in Lisbon"]}
 
 
 def loose(store, revision):
+    """Stock git writes each object to a file of its own, so this unpacks them all."""
+    store.close()
+    for pack in store.root.glob(".git/objects/pack/*.pack"):
+        pack.with_suffix(".idx").unlink()
+        with open(pack.rename(store.root / ".git/unpacking"), "rb") as file:
+            git(store.root, "unpack-objects", "-q", stdin=file)
     name = git(store.root, "rev-parse", revision).strip()
-    return store.root / ".git/objects" / name[:2] / name[2:]
+    (file := store.root / ".git/objects" / name[:2] / name[2:]).chmod(0o644)
+    return file
+
+
+def pack_of_the_tip(store):
+    store.close()
+    tip = bytes.fromhex(git(store.root, "rev-parse", "gitmem/main").strip())
+    return next(index for index in store.root.glob(".git/objects/pack/*.idx") if tip in index.read_bytes())
+
+
+HARM = {
+    "gone": lambda file: file.unlink(),
+    "empty": lambda file: file.write_bytes(b""),
+    "cut short": lambda file: file.write_bytes(file.read_bytes()[:-150]),
+    "zeros": lambda file: file.write_bytes(bytes(file.stat().st_size)),
+}
 
 
 def change_the_cache(store):
@@ -62,10 +83,25 @@ def test_damage_is_named_and_mended_with_nothing_lost(pair, words):
     assert_git_agrees(one.main.path)
 
 
+@pytest.mark.parametrize("harm", HARM)
+@pytest.mark.parametrize("suffix", [".idx", ".pack"])
+def test_the_pack_of_a_write_is_mended_and_its_index_needs_no_other_copy(pair, suffix, harm):
+    one, _ = pair
+    tip, offline = one.main.tip, ["--offline"] * (suffix == ".idx")
+    HARM[harm](pack_of_the_tip(one.store).with_suffix(suffix))
+
+    assert "Problem" in one.run("doctor", status=1).stdout
+    assert "Fixed: " in one.run("doctor", "--fix", *offline).stdout
+    assert "Problem" not in one.run("doctor").stdout
+    one.run("gc")
+    assert (one.main.tip, observations(one.main)) == (tip, MEMORY)
+    assert_git_agrees(one.main.path)
+
+
 def test_what_cannot_be_mended_is_left_as_it_is(store, scope):
     create(scope, "Alice", "First")
-    damaged = loose(store, "gitmem/main:person/Alice.md")
     observe(scope, "Alice", "Second")
+    damaged = loose(store, "gitmem/main~:person/Alice.md")
     damaged.write_bytes(b"half")
 
     assert "No good copy" in run("doctor", "--fix", status=1).stdout

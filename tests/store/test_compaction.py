@@ -1,9 +1,12 @@
+import random
+import shutil
 from contextlib import closing
 
+import faults
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import all_objects, assert_git_agrees, create, git, observe, run
+from support import all_objects, assert_git_agrees, create, git, observations, observe, run
 
 from gitmem.git import compaction, packs
 from gitmem.git.objects import NewObjects, object_id
@@ -16,7 +19,7 @@ def size(store):
 
 
 def test_writers_compact_by_themselves_and_nothing_is_dropped(store, scope, monkeypatch):
-    monkeypatch.setattr(compaction, "MOST_LOOSE", 40)
+    monkeypatch.setattr(compaction, "MOST_IN_TAIL", 10)
     for number in range(20):
         create(scope, f"Entity {number}")
     stray = git(store.root, "hash-object", "-w", "--stdin", input="Nothing refers to this").strip()
@@ -24,8 +27,8 @@ def test_writers_compact_by_themselves_and_nothing_is_dropped(store, scope, monk
         observe(scope, f"Entity {number % 20}", f"Observation {number}")
     store.close()
 
-    assert len(compaction.loose_objects(store.repo)) < 200
-    assert 1 <= len(list(store.root.glob(".git/objects/pack/*.pack"))) <= 15
+    assert compaction.loose_objects(store.repo) == []
+    assert 1 <= len(list(store.root.glob(".git/objects/pack/*.pack"))) <= 40
     before = all_objects(store.root)
     run("gc")
     assert stray in before
@@ -34,6 +37,39 @@ def test_writers_compact_by_themselves_and_nothing_is_dropped(store, scope, monk
     ours = size(store)
     git(store.root, "repack", "-adfq")
     assert ours < 1.5 * size(store)
+
+
+def test_a_repack_by_stock_git_at_any_step_of_a_write_drops_nothing(store, scope):
+    with faults.at_each_step(lambda _: git(store.root, "repack", "-adq", check=False)):
+        create(scope, "Alice", "Kept")
+    store.close()
+
+    assert observations(scope) == {"Alice": ["Kept"]}
+    assert_git_agrees(scope.path)
+
+
+def test_a_pack_is_left_alone_only_if_stock_git_marked_it_to_keep(store, scope):
+    create(scope, "Alice")
+    ours, theirs = store.root.glob(".git/objects/pack/*.pack")
+    shutil.copy(ours, ours.with_suffix(".keep"))  # as a write that was killed leaves it
+    theirs.with_suffix(".keep").write_text("")
+    observe(scope, "Alice", "More")
+    store.compact()
+
+    assert list(store.root.glob(".git/objects/pack/*.keep")) == [theirs.with_suffix(".keep")]
+    assert (ours.exists(), theirs.exists()) == (False, True)
+
+
+@pytest.mark.parametrize("far", [1 << 31, 300])
+def test_an_index_is_the_one_that_stock_git_makes(tmp_path, monkeypatch, far):
+    monkeypatch.setattr(packs, "_FAR", far)
+    new = NewObjects()
+    items = {new.add("blob", random.Random(0).randbytes(n * 50)): packs.Item("blob") for n in range(300)}
+    packs.write(str(tmp_path / "ours"), len(items), packs.records(items, lambda name: new[name][1]))
+    git(tmp_path, "index-pack", f"--index-version=2,{far - 1}", "-o", "theirs.idx", "ours.pack")
+
+    theirs = (tmp_path / "theirs.idx").read_bytes()
+    assert (tmp_path / "ours.idx").read_bytes() == packs.index_of(tmp_path / "ours.pack") == theirs
 
 
 @given(*[st.binary(max_size=40)] * 4, st.sampled_from([1, 200, 70_000]))

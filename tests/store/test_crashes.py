@@ -21,7 +21,7 @@ from gitmem.store.store import Store
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the model of the disk reads /proc")
 
 BEFORE = {"A": ["old secret"], "B": []}
-MANY = {f"E{n}": [] for n in range(3)}
+MANY = {f"E{n}": [] for n in range(9)}  # too many to share their wait for the disk with the objects
 
 
 def with_fork(store):
@@ -67,10 +67,8 @@ CASES = {
 
 
 @pytest.fixture
-def prepared(request, tmp_path, monkeypatch):
+def prepared(request, tmp_path):
     set_up, work, before, after = CASES[request.param]
-    if request.param == "import":
-        monkeypatch.setattr("gitmem.git.objects.MOST_LOOSE", 3)  # so that it is written as a pack
     (tmp_path / "disk").mkdir()
     with Store(tmp_path / "disk/store") as store:
         for name, texts in BEFORE.items() if before else ():

@@ -148,7 +148,7 @@ def test_a_lock_file_that_git_left_behind_is_cleared(scope, store, lock, age, mo
     assert_git_agrees(scope.path)
 
 
-def test_an_object_that_a_power_cut_left_empty_is_replaced(scope, store):
+def test_an_object_that_a_power_cut_left_empty_does_not_stand_in_for_a_new_one(scope, store):
     create(scope, "Alice")
     blob = git(scope.path, "hash-object", "--stdin", input="---\ntype: robot\n---\n").strip()
     path = store.root / ".git/objects" / blob[:2] / blob[2:]
@@ -156,7 +156,10 @@ def test_an_object_that_a_power_cut_left_empty_is_replaced(scope, store):
     path.touch()
 
     create(scope, "Bob", kind="robot")
+    store.close()
 
+    assert git(scope.path, "cat-file", "blob", blob) == "---\ntype: robot\n---\n"
+    store.compact()
     assert_git_agrees(scope.path)
 
 
