@@ -1,6 +1,7 @@
 """What an imported file held, in the model's terms."""
 
 import hashlib
+from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -73,8 +74,8 @@ class Gatherer:
 
     def add_fact(self, fact: Fact, entity: str | None, scope: str | None = None) -> None:
         """Of two records of one text, a live one stays, then a trusted one, then the later."""
-        if entity is not None:
-            self._entities.setdefault((scope, entity), Entity(entity, UNKNOWN_TYPE))
+        if entity is not None and (scope, entity) not in self._entities:
+            self._entities[scope, entity] = Entity(entity, UNKNOWN_TYPE)
         facts = self._facts.setdefault((scope, entity), {})
         known = facts.get(fact.text)
         if known is None or _standing(fact) >= _standing(known):
@@ -84,19 +85,20 @@ class Gatherer:
         self._relations.setdefault(source, {})[relation] = None
 
     def finish(self) -> Contents:
-        parts: dict[str | None, Part] = {}
+        parts = defaultdict[str | None, Part](Part)
         for (scope, name), entity in self._entities.items():
             facts = tuple(self._facts.get((scope, name), {}).values())
-            parts.setdefault(scope, Part()).entities[name] = replace(entity, facts=facts)
+            related = tuple(self._relations.get(name, entity.relations) if scope is None else entity.relations)
+            parts[scope].entities[name] = replace(entity, facts=facts, relations=related)
         for (scope, holder), loose in self._facts.items():
             if holder is None:
-                parts.setdefault(scope, Part()).loose = list(loose.values())
+                parts[scope].loose = list(loose.values())
         for source, relations in self._relations.items():
-            entities = parts.setdefault(None, Part()).entities
-            entities[source] = replace(entities.get(source) or placeholder(source), relations=tuple(relations))
+            if source not in parts[None].entities:
+                parts[None].entities[source] = replace(placeholder(source), relations=tuple(relations))
         if self.ignored_fields:
             self._remarks.append(f"These fields have no place in gitmem: {quote_all(sorted(self.ignored_fields))}")
-        return Contents(parts, sorted(self._problems.values()), self._remarks)
+        return Contents(dict(parts), sorted(self._problems.values()), self._remarks)
 
 
 def _standing(fact: Fact) -> tuple[bool, bool, float]:

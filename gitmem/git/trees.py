@@ -162,9 +162,11 @@ class Trees:
         before, after = self._differing(old, new)
         for name in sorted({name for name, _ in before.items() ^ after.items()}):
             was, now, path = before.get(name), after.get(name), prefix + decode_path(name)
-            if _blob(was) != _blob(now):
-                yield Difference(path, _blob(was), _blob(now))
-            yield from self.diff(_subtree(was), _subtree(now), f"{path}/")
+            old_blob, new_blob = _blob(was), _blob(now)
+            if old_blob != new_blob:
+                yield Difference(path, old_blob, new_blob)
+            if (was and not old_blob) or (now and not new_blob):
+                yield from self.diff(_subtree(was), _subtree(now), f"{path}/")
 
     def update(self, tree: str | None, blobs: Mapping[str, Blob | None], new: NewObjects) -> str:
         """The tree with each path set to a blob, or removed by None. Adds the trees it makes to `new`."""

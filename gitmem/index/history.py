@@ -74,12 +74,8 @@ class Rename(NamedTuple):
     parent: str  # the commit before it
 
 
-class Moment(NamedTuple):
-    """Orders changes that share a second: by their commits' depth, then within the commit."""
-
-    time: int
-    depth: int
-    position: int
+# A commit's time, and what orders changes that share a second: its depth, then the position within it.
+Moment = tuple[int, int, int]
 
 
 @dataclass(frozen=True)
@@ -188,7 +184,7 @@ class History:
             " ORDER BY depth, time, id",
             [name, self.horizon],
         )
-        return {row[0]: Moment._make(row[1:]) for row in rows}
+        return {row[0]: row[1:] for row in rows}
 
     def touched(self, entry: Entry, limit: int = -1) -> list[str]:
         rows = self._db.execute(

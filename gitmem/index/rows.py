@@ -1,7 +1,8 @@
 """Inserting many rows at once, which costs a fraction of one call each."""
 
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 Rows = dict[str, list[tuple[Any, ...]]]  # by table
@@ -11,6 +12,18 @@ def insert(db: sqlite3.Connection, rows: Rows) -> None:
     for table, values in rows.items():
         if values:
             db.executemany(f"INSERT OR IGNORE INTO {table} VALUES ({_blanks(values)})", values)
+
+
+@contextmanager
+def indexing_afterwards(db: sqlite3.Connection, table: str) -> Iterator[None]:
+    """Sorting all rows once takes half the time of placing each. On failure, the transaction must be rolled back."""
+    query = "SELECT name, sql FROM sqlite_master WHERE type = 'index' AND tbl_name = ? AND sql IS NOT NULL"
+    indexes = dict(db.execute(query, [table]))
+    for name in indexes:
+        db.execute(f"DROP INDEX {name}")
+    yield
+    for statement in indexes.values():
+        db.execute(statement)
 
 
 def add(rows: Rows, more: Rows) -> None:

@@ -20,17 +20,21 @@ _ROW_CHARACTERS = 2000
 _MOST_LOOKED_UP = 1000  # words: with more, a repeat in the list costs less than looking for it
 
 
+def _words(rows: Sequence[tuple[int, str]]) -> set[str]:
+    """Most words recur, and splitting at spaces is much quicker than the pattern."""
+    chunks: set[str] = set()
+    for _, text in rows:
+        chunks.update(text.split(" "))
+    return set(_WORD.findall(" ".join(chunks)))
+
+
 class Substrings:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
 
     def update(self, removed: Sequence[tuple[int, str]], added: Sequence[tuple[int, str]]) -> None:
         """Each entity's row number and text. The spellings only grow; a stale one just matches nothing."""
-        words: set[str] = set()
-        for _, text in added:
-            words.update(_WORD.findall(text))
-        for _, text in removed:
-            words.difference_update(_WORD.findall(text))
+        words = _words(added) - _words(removed)
         new = [word for word in words if len(words) > _MOST_LOOKED_UP or not self._rows(f'"{word}"', 1)]
         self._db.executemany("INSERT INTO node_words (node_words, rowid, lowered) VALUES ('delete', ?, ?)", removed)
         self._db.executemany("INSERT INTO node_words (rowid, lowered) VALUES (?, ?)", added)

@@ -3,6 +3,7 @@
 import re
 import sqlite3
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import cached_property
 from typing import TypeVar
 
@@ -15,6 +16,7 @@ from gitmem.index.graph import Graph
 from gitmem.index.history import Entry, History
 from gitmem.index.memories import Memories
 from gitmem.index.notes import Notes
+from gitmem.index.rows import indexing_afterwards
 from gitmem.index.snapshot import Snapshot
 from gitmem.model import items, message
 from gitmem.model.entity import Entities
@@ -34,6 +36,7 @@ SCHEMA = (
     + notes.SCHEMA
     + substrings.SCHEMA
 )
+_BULK = 1000  # entities
 _DERIVED = (
     *(f"* FROM {table}" for table in ("nodes", "edges", "hidden", "notes", "handles", "links", "tip", "vocabulary")),
     "id, entity, text, tier, retracted, source, terms FROM memories",
@@ -122,15 +125,21 @@ class View:
         if start and not any(start in commit.parents for commit in commits):
             self._clear()  # the branch was reset or rewritten
             start, commits = None, self._unrecorded(tip)
-        changes = None
-        touched: set[str] = set()
+        # Along first parents the commits' changes add up, which saves reading their files again.
+        reached, before, after, touched = start, Entities(), Entities(), set[str]()
         for commit in progress(commits, "Reading history"):
-            changes = self._record(commit, progress if len(commits) <= 2 else silent)
-            touched.update(*changes)
+            was, now = self._record(commit, progress if len(commits) <= 2 else silent)
+            touched.update(was, now)
+            if next(iter(commit.parents), None) == reached:
+                reached = commit.id
+                before.update({name: entity for name, entity in was.items() if after.pop(name, None) is None})
+                after.update(now)
         snapshot = self.snapshot(tip)
-        if changes is None or commits[-1].parents[:1] != (start,):
-            changes = snapshot.changes_since(self.snapshot(start), progress)
-        self._update(*changes, touched, snapshot, progress)
+        if reached != tip:
+            before, after = snapshot.changes_since(self.snapshot(start), progress)
+        is_bulk = len(after) > _BULK and not before and self.memories.total() == 0
+        with indexing_afterwards(self._db, "memories") if is_bulk else nullcontext():
+            self._update(before, after, touched, snapshot, progress)
 
     def fingerprint(self) -> list[object]:
         """Equal for two caches of one commit, however each was built."""
@@ -143,8 +152,9 @@ class View:
     def _update(
         self, before: Entities, after: Entities, touched: set[str], snapshot: Snapshot, progress: Progress
     ) -> None:
-        self.graph.update(before, progress(after.values(), "Indexing names"))
-        self.notes.update(before, progress(after.values(), "Indexing links"))
+        by_name = [after[name] for name in sorted(after)]  # as most tables are ordered
+        self.graph.update(before, progress(by_name, "Indexing names"))
+        self.notes.update(before, progress(by_name, "Indexing links"))
         # An entity that changed and changed back has new times, and a renamed one takes its old name's.
         touched.update(before, after, self.graph.renamed_from_any(touched))
         names = progress(sorted(touched), "Indexing facts")

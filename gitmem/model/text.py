@@ -14,6 +14,7 @@ CONTROLS = f"\x00-\x08\x0a-\x1f{_BEYOND_C0}"
 _CONTROL = re.compile(f"[{CONTROLS}\ud800-\udfff]")
 _RAW_IN_JSON = re.compile(f"[{_BEYOND_C0}\ud800-\udfff]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_compact = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 # UTF-32 comes first because its little-endian mark begins with UTF-16's.
 _MARKS = (
@@ -65,8 +66,7 @@ def printable(text: str) -> str:
 
 def to_json(value: object, indent: int | None = None) -> str:
     """JSON in the text's own script, with nothing in it that a terminal would act on."""
-    separators = (",", ":") if indent is None else None
-    encoded = json.dumps(value, ensure_ascii=False, indent=indent, separators=separators)
+    encoded = _compact(value) if indent is None else json.dumps(value, ensure_ascii=False, indent=indent)
     return _RAW_IN_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", encoded)
 
 

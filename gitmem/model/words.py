@@ -46,9 +46,7 @@ _NO_AS_AN_ANSWER = re.compile(r"(\bno|不)[,，]")  # "No, tests are required" i
 def terms(text: str) -> list[str]:
     """What is indexed. Unspaced scripts give each character and each pair, so the shortest query finds them."""
     if text.isascii():
-        return list(
-            dict.fromkeys(filter(None, map(_TERMS.__getitem__, _ASCII_TOKEN.findall(_without_contractions(text)))))
-        )
+        return list(dict.fromkeys(_ascii_terms(text)))
     found: list[str] = []
     # Persian's half-space is typed as a space, or not at all.
     for token, unspaced in _tokens(f"{text} {text.replace(_HALF_SPACE, '')}" if _HALF_SPACE in text else text):
@@ -104,15 +102,19 @@ def _tokens(text: str) -> Iterator[tuple[str, bool]]:
     if not text.isascii():
         text = nfc(_compiled(_MARKS).sub("", unicodedata.normalize("NFKD", text))).translate(_PERSIAN)
     elif text:
-        yield from (
-            (term, False) for term in map(_TERMS.__getitem__, _ASCII_TOKEN.findall(_without_contractions(text))) if term
-        )
+        yield from ((term, False) for term in _ascii_terms(text))
         return
     for found in _compiled(_TOKEN).finditer(_without_contractions(text)):
         if found[1]:
             yield found[1], True
         elif term := _TERMS[found[0]]:
             yield term, False
+
+
+def _ascii_terms(text: str) -> Iterator[str]:
+    is_plain = text.rstrip(".").replace(" ", "").isalnum()
+    words = text.rstrip(".").split() if is_plain else _ASCII_TOKEN.findall(_without_contractions(text))
+    return filter(None, map(_TERMS.__getitem__, words))
 
 
 def _without_contractions(text: str) -> str:

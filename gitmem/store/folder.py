@@ -207,9 +207,9 @@ class Folder:
         place = str(self.path)
         try:
             for folder in folders:
-                if not stat.S_ISDIR(os.lstat(place := os.path.join(place, folder)).st_mode):
+                if not stat.S_ISDIR(os.lstat(place := f"{place}/{folder}").st_mode):
                     return True
-            return not stat.S_ISREG(os.lstat(os.path.join(place, file)).st_mode)
+            return not stat.S_ISREG(os.lstat(f"{place}/{file}").st_mode)
         except FileNotFoundError:
             return False
 
