@@ -33,6 +33,7 @@ CREATE TABLE vectors (id TEXT PRIMARY KEY, model TEXT, vector BLOB);
 _COLUMNS = "id, entity, kind, text, tier, retracted, source, replaces, time, saved, terms, name_terms"
 _LAST = "\U0010ffff"
 _MOST_VARIANTS = 10
+_STEPS_PER_READ = 20  # along an index, in the time of reading one row
 _MOST_WAITING = 20_000  # rows
 
 
@@ -176,17 +177,22 @@ class Memories:
         scored = f"SELECT sum(weight), row FROM ({hits}) GROUP BY row"
         values = [value for term, weight in weights for value in (weight, f'"{term}"')]
         by_score = f"WITH scored (score, row) AS ({scored}) SELECT group_concat(row) FROM scored GROUP BY score"
-        wanted = (
-            f"row IN (SELECT value FROM json_each(?)) AND {_among('+standing', standings)} AND {_among('kind', kinds)}"
-        )
-        newest = f"SELECT row FROM memories WHERE {wanted} ORDER BY saved DESC LIMIT ?"
+        wanted = f"{_among('+standing', standings)} AND {_among('kind', kinds)}"
         found: list[Memory] = []
         # Reading a row costs more than scoring it, so the many that score least are seldom read.
         for (rows,) in self._db.execute(f"{by_score} ORDER BY score DESC", values).fetchall():
-            found += self._select(f"WHERE row IN ({newest}) ORDER BY saved DESC", f"[{rows}]", limit - len(found))
+            found += self._newest(rows, wanted, limit - len(found))
             if len(found) >= limit:
                 break
         return found
+
+    def _newest(self, rows: str, condition: str, limit: int) -> list[Memory]:
+        """Of many rows, enough are met on a short walk back through the index, which is quicker than reading all."""
+        count = rows.count(",") + 1
+        walks = count > limit and limit * self.total() // count < count * _STEPS_PER_READ
+        source = "memories INDEXED BY memories_in_order WHERE +row" if walks else "memories WHERE row"
+        newest = f"SELECT row FROM {source} IN (SELECT value FROM json_each(?)) AND {condition} ORDER BY saved DESC"
+        return self._select(f"WHERE row IN ({newest} LIMIT ?) ORDER BY saved DESC", f"[{rows}]", limit)
 
     def around(self, memory: Memory, standings: Collection[Standing], count: int, seconds: float) -> list[Memory]:
         """The memory among up to `count` saved on each side of it within `seconds`, in order."""

@@ -1,14 +1,17 @@
 """The short cuts that keep a large store quick must give the plain way's answers."""
 
 import random
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 from support import HOW, create, delete, entity, eventually, git, observations, observe
 
 from gitmem.index.graph import Node
 from gitmem.memory import graph
+from gitmem.model.facts import TRUSTED
 
 WORDS = [
     "tea",
@@ -46,6 +49,29 @@ def test_a_search_finds_just_the_entities_that_hold_the_text(scope):
         query = source[start : start + chance.randint(1, 14)]
         found = scope.read(lambda view, query=query: [node.name for node in view.graph.matching(query)])
         assert found == [n for n, texts in held.items() if any(query.lower() in t.lower() for t in (n, "t", *texts))]
+
+
+def test_of_many_equal_matches_the_newest_trusted_ones_are_recalled(scope):
+    graph.create_entities(scope, HOW, [Node(f"Old {n}", "t", [f"Drinks tea {n}"]) for n in range(1100)])
+    for number in range(5):
+        create(scope, f"New {number}", "Drinks tea too", "Has a bicycle")
+    (scope.path / "Guess.md").write_text("## Observations\n- Drinks tea <!-- tier: tentative -->\n")
+    scope.commit_edits()
+
+    found = scope.read(lambda view: view.memories.best([("tea", 1)], TRUSTED, ["fact"], 100))
+    every = scope.read(lambda view: view.memories.facts(TRUSTED))
+    assert found == [memory for memory in every if "tea" in memory.text][:100]
+    assert scope.cache.agrees_with_git()
+
+
+def test_a_cache_that_was_filled_at_once_has_all_its_indexes(replica):
+    def schema(one, entities):
+        graph.create_entities(one.main, HOW, [Node(f"Name {n}", "t", []) for n in range(entities)])
+        one.store.close()
+        with closing(sqlite3.connect(next(one.store.root.glob(".git/gitmem/cache/main/*.sqlite")))) as db:
+            return set(db.execute("SELECT name, sql FROM sqlite_master"))
+
+    assert schema(replica("large"), 1100) == schema(replica("small"), 1)
 
 
 def test_a_large_folder_is_scanned_after_the_start_and_a_large_reply_is_whole(store, scope, serve):
