@@ -154,8 +154,9 @@ def _sizes(repo: Repository) -> dict[Path, int]:
         pack = folder / f"{stem}.pack"
         with suppress(FileNotFoundError):
             is_kept = f"{stem}.keep" in files and not _is_our_mark(pack.with_suffix(".keep"))
-            if pack.name in files and not (is_kept or files & {f"{stem}.mtimes", f"{stem}.promisor"}):
-                sizes[pack] = packs.size(folder / f"{stem}.idx")
+            is_ours = pack.name in files and not (is_kept or files & {f"{stem}.mtimes", f"{stem}.promisor"})
+            if is_ours and (size := packs.size(folder / f"{stem}.idx")) is not None:
+                sizes[pack] = size
     return sizes
 
 

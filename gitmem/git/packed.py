@@ -3,23 +3,26 @@ for each object. Whatever is not found here is asked of dulwich."""
 
 import mmap
 import os
+import struct
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
+from io import BytesIO
 from pathlib import Path
+from typing import BinaryIO
 
-from gitmem.git.packs import INDEX_START, NAMED_DELTA, OFFSET_DELTA
+from gitmem.git.packs import INDEX_NAMES, INDEX_START, NAMED_DELTA, OFFSET_DELTA
 
-_NAMES = 8 + 256 * 4  # where an index's sorted ids begin
 _RECENT_BASES = 64
 _LONGEST_CHAIN = 10_000
-_READ_WHOLE = 64 * 1024  # bytes: there are many small packs, and a mapped file takes up a descriptor
+_READ_WHOLE = 64 * 1024  # bytes: there are many small packs, and an open file takes up a descriptor
+_USUAL_RECORD = 1024  # bytes
 
 
 class Packed:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._packs: dict[str, _Pack] = {}
+        self._packs: dict[str, _Pack] = {}  # the likeliest last
 
     def read(self, name: str) -> tuple[int, bytes] | None:
         """The object's type number and content."""
@@ -27,10 +30,12 @@ class Packed:
         for looked_again in (False, True):
             if looked_again:
                 self._refresh()
-            for pack in self._packs.values():
+            for stem, pack in reversed(self._packs.items()):
                 if offset := pack.offset(wanted):
                     with suppress(IndexError, ValueError, zlib.error):  # another pack may have a sound copy
-                        return pack.at(offset)
+                        found = pack.at(offset)
+                        self._packs[stem] = self._packs.pop(stem)  # the next object is likely to be here too
+                        return found
         return None
 
     def has(self, name: str) -> bool:
@@ -50,29 +55,34 @@ class Packed:
         for stem in stems - self._packs.keys():
             with suppress(FileNotFoundError, ValueError):
                 self._packs[stem] = _Pack(f"{self._folder}/{stem}")
-        self._packs = dict(sorted(self._packs.items(), key=lambda item: -item[1].count))  # the likeliest first
+        self._packs = dict(sorted(self._packs.items(), key=lambda item: item[1].count))
 
 
 class _Pack:
     def __init__(self, stem: str) -> None:
-        self._index, self._data = _content(f"{stem}.idx"), _content(f"{stem}.pack")
-        if self._index[:8] != INDEX_START:
+        self._index = _content(f"{stem}.idx")
+        if self._index[:8] != INDEX_START or len(self._index) < INDEX_NAMES:
             raise ValueError("not an index of version 2")
-        self.count = self._number(_NAMES - 4)
+        self._data = _opened(f"{stem}.pack")
+        self._size = self._data.seek(0, os.SEEK_END)
+        self._totals = (0, *struct.unpack_from(">256I", self._index, 8))  # of the ids up to each first byte
+        self.count = self._totals[-1]
         self._recent: dict[int, tuple[int, bytes]] = {}
 
     def close(self) -> None:
-        for content in (self._index, self._data):
-            if isinstance(content, mmap.mmap):
-                content.close()
+        self._data.close()
+        if isinstance(self._index, mmap.mmap):
+            self._index.close()
 
     def offset(self, name: bytes) -> int | None:
-        first, last = self._number(4 + 4 * name[0]) if name[0] else 0, self._number(8 + 4 * name[0])
-        found = self._index.find(name, _NAMES + 20 * first, _NAMES + 20 * last) - _NAMES
+        first, last = self._totals[name[0]], self._totals[name[0] + 1]
+        if first == last:
+            return None
+        found = self._index.find(name, INDEX_NAMES + 20 * first, INDEX_NAMES + 20 * last) - INDEX_NAMES
         if found < 0 or found % 20:
             return None
-        offset = self._number(_NAMES + 24 * self.count + found // 5)
-        return self._number(_NAMES + 28 * self.count + 8 * (offset ^ 1 << 31), 8) if offset >> 31 else offset
+        offset = self._number(INDEX_NAMES + 24 * self.count + found // 5)
+        return self._number(INDEX_NAMES + 28 * self.count + 8 * (offset ^ 1 << 31), 8) if offset >> 31 else offset
 
     def at(self, offset: int) -> tuple[int, bytes]:
         deltas: list[tuple[int, bytes]] = []
@@ -96,8 +106,11 @@ class _Pack:
 
     def _record(self, offset: int) -> tuple[int, int | None, bytes]:
         """Its type number, its base's offset if it is a delta, and its bytes."""
-        pack, at, base = self._data, offset + 1, None
-        kind, size, shift = pack[offset] >> 4 & 7, pack[offset] & 0xF, 4
+        if not (0 < offset < self._size):
+            raise ValueError("a record lies outside its pack")
+        self._data.seek(offset)
+        pack, at, base = self._data.read(_USUAL_RECORD), 1, None
+        kind, size, shift = pack[0] >> 4 & 7, pack[0] & 0xF, 4
         while pack[at - 1] & 0x80:
             size, shift, at = size | (pack[at] & 0x7F) << shift, shift + 7, at + 1
         if kind == OFFSET_DELTA:
@@ -106,9 +119,11 @@ class _Pack:
                 distance, at = (distance + 1) << 7 | pack[at] & 0x7F, at + 1
             base = offset - distance
         elif kind == NAMED_DELTA:
-            base, at = self.offset(pack[at : at + 20]) or len(pack), at + 20
+            base, at = self.offset(pack[at : at + 20]) or -1, at + 20
         # zlib adds little to what it cannot compress, and stops at the end of its stream.
-        return kind, base, zlib.decompress(pack[at : at + size + size // 4 + 128], bufsize=size or 1)
+        if (rest := at + size + size // 4 + 128 - len(pack)) > 0:
+            pack += self._data.read(min(rest, self._size))
+        return kind, base, zlib.decompress(pack[at:], bufsize=size or 1)
 
     def _number(self, at: int, length: int = 4) -> int:
         return int.from_bytes(self._index[at : at + length])
@@ -119,6 +134,11 @@ def _content(path: str) -> bytes | mmap.mmap:
         if os.fstat(file.fileno()).st_size <= _READ_WHOLE:
             return file.readall()
         return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+
+
+def _opened(path: str) -> BinaryIO:
+    """Not mapped, as each read would then add many pages to the process's memory."""
+    return open(path, "rb", buffering=0) if os.path.getsize(path) > _READ_WHOLE else BytesIO(Path(path).read_bytes())
 
 
 def _applied(base: bytes, delta: bytes) -> Iterator[bytes]:

@@ -21,6 +21,7 @@ TYPE_NUMBERS = {"commit": 1, "tree": 2, "blob": 3, "tag": 4}
 
 OFFSET_DELTA, NAMED_DELTA = 6, 7
 INDEX_START = b"\xfftOc\0\0\0\2"
+INDEX_NAMES = 8 + 256 * 4  # where its sorted ids begin
 
 _FAR = 1 << 31  # an index keeps offsets from here on in a table of their own
 _LONGEST_CHAIN = 50
@@ -159,11 +160,11 @@ def _finish(file: BinaryIO, data: bytes) -> None:
     sync_file(file.fileno())
 
 
-def size(index: Path) -> int:
-    """The last of an index's 256 running totals."""
+def size(index: Path) -> int | None:
+    """The last of an index's 256 running totals. None unless it is of version 2, as git makes them."""
     with open(index, "rb") as file:
-        start = file.read(8 + 256 * 4)
-    return int.from_bytes(start[-4:] if start.startswith(b"\xfftOc") else start[-12:-8])
+        start = file.read(INDEX_NAMES)
+    return int.from_bytes(start[-4:]) if start.startswith(INDEX_START) else None
 
 
 def is_sound(path: Path) -> bool:
@@ -178,13 +179,13 @@ def is_sound(path: Path) -> bool:
 
 def contents(pack: Path) -> list[str]:
     """In the pack's own order, which is the quickest to read."""
-    from dulwich.object_format import DEFAULT_OBJECT_FORMAT
-    from dulwich.pack import load_pack_index
-
     if not is_sound(path := pack.with_suffix(".idx")):
         raise StoreError(f"{path} is damaged.", "`gitmem doctor --fix` makes it again.")
-    with closing(load_pack_index(path, DEFAULT_OBJECT_FORMAT)) as index:
-        return [name.hex() for name, _, _ in sorted(index.iterentries(), key=lambda entry: entry[1])]
+    index = path.read_bytes()
+    count = int.from_bytes(index[INDEX_NAMES - 4 : INDEX_NAMES])
+    names = (index[at : at + 20].hex() for at in range(INDEX_NAMES, INDEX_NAMES + 20 * count, 20))
+    offsets = struct.unpack_from(f">{count}I", index, INDEX_NAMES + 24 * count)
+    return [name for _, name in sorted(zip(offsets, names, strict=True))]
 
 
 def index_of(pack: Path) -> bytes:

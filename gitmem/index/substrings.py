@@ -11,13 +11,13 @@ from collections.abc import Sequence
 SCHEMA = """
 CREATE VIRTUAL TABLE node_words USING fts5 (lowered, content = '', detail = none, columnsize = 0, tokenize = ascii);
 CREATE TABLE spellings (words TEXT);
+CREATE TABLE spelled (word TEXT PRIMARY KEY) WITHOUT ROWID;
 """
 
 _WORD = re.compile("[0-9a-z\x80-\U0010ffff]+")  # as the ascii tokenizer cuts lower-case text
 _SHORTEST_PART = 3
 _FEW = 100  # entities, or spellings
 _ROW_CHARACTERS = 2000
-_MOST_LOOKED_UP = 1000  # words: with more, a repeat in the list costs less than looking for it
 
 
 def _words(rows: Sequence[tuple[int, str]]) -> set[str]:
@@ -34,8 +34,8 @@ class Substrings:
 
     def update(self, removed: Sequence[tuple[int, str]], added: Sequence[tuple[int, str]]) -> None:
         """Each entity's row number and text. The spellings only grow; a stale one just matches nothing."""
-        words = _words(added) - _words(removed)
-        new = [word for word in words if len(words) > _MOST_LOOKED_UP or not self._rows(f'"{word}"', 1)]
+        put = "INSERT OR IGNORE INTO spelled VALUES (?)"
+        new = [word for word in sorted(_words(added) - _words(removed)) if self._db.execute(put, [word]).rowcount]
         self._db.executemany("INSERT INTO node_words (node_words, rowid, lowered) VALUES ('delete', ?, ?)", removed)
         self._db.executemany("INSERT INTO node_words (rowid, lowered) VALUES (?, ?)", added)
         if new:
@@ -62,7 +62,8 @@ class Substrings:
         return " AND ".join(terms) or None
 
     def _is_narrow(self, terms: list[str]) -> bool:
-        return self._rows(" AND ".join(terms), 5 * _FEW) < 5 * _FEW
+        rows = self._db.execute("SELECT rowid FROM node_words(?) LIMIT ?", [" AND ".join(terms), 5 * _FEW])
+        return len(rows.fetchall()) < 5 * _FEW
 
     def _spellings(self, part: str, ends: bool) -> set[str]:
         found: set[str] = set()
@@ -73,6 +74,3 @@ class Substrings:
             if len(found) > _FEW:
                 break
         return found
-
-    def _rows(self, query: str, most: int) -> int:
-        return len(self._db.execute("SELECT rowid FROM node_words(?) LIMIT ?", [query, most]).fetchall())

@@ -27,7 +27,7 @@ from gitmem.progress import Progress, silent
 T = TypeVar("T")
 
 # Raise this with any change to the tables, or to what is derived into them.
-VERSION = 11
+VERSION = 12
 SCHEMA = (
     "CREATE TABLE tip (id TEXT, deleted INTEGER);"
     + history.SCHEMA
