@@ -17,6 +17,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import ExitStack
 from pathlib import Path
 
 from workload import Client, Text, Timing, name_of, write_graph
@@ -25,11 +26,12 @@ ROOT = Path(__file__).resolve().parents[2]
 OFFICIAL = ["node", ROOT / ".venv/official/node_modules/@modelcontextprotocol/server-memory/dist/index.js"]
 GITMEM = [Path(sys.executable).with_name("gitmem")]
 WRITES = ("add_observations", "create_entities", "create_relations")
-TOOLS = (*WRITES, "open_nodes", "search_nodes", "read_graph")
+# A read that follows a write at once waits for the cache, so the two are also timed together.
+TOOLS = (*WRITES, "open_nodes", "search_nodes", "add_observations open_nodes", "read_graph")
 
 
-def calls(tool, size, observations):
-    text = Text(tool)
+def calls(tool, size, observations, seed=""):
+    text = Text(tool + seed)
     for number in range(10**9):
         one, other = (name_of(text.chance.randrange(size)) for _ in range(2))
         yield {
@@ -43,13 +45,25 @@ def calls(tool, size, observations):
         }[tool]
 
 
-def timed(client, tool, arguments, most=200, seconds=8):
-    """After two calls to warm up, as many as fit in the time, and at least five."""
-    times, give_up = [], time.monotonic() + seconds
-    while len(times) < 7 or (len(times) < most + 2 and time.monotonic() < give_up):
-        client.call(tool, next(arguments))
-        times.append(client.seconds)
-    return Timing.of(times[2:])
+def seconds_in(client, tool, arguments):
+    client.call(tool, arguments)
+    return client.seconds
+
+
+def timings(measures, rounds=4, most=50, seconds=2):
+    """In turns, so that a change in the machine's load falls on all alike. Each is warmed up with two calls.
+
+    A turn has as many calls in a row as fit in the time, and at least two.
+    """
+    times = {name: [] for name in measures}
+    for measure in [*measures.values()] * 2:
+        measure()
+    for name in [*measures] * rounds:
+        turn, give_up = [], time.monotonic() + seconds
+        while len(turn) < 2 or (len(turn) < most and time.monotonic() < give_up):
+            turn.append(measures[name]())
+        times[name] += turn
+    return {name: Timing.of(times[name]) for name in measures}
 
 
 def seconds_of(*command, given=b""):
@@ -97,8 +111,10 @@ class Data:
     def official(self):
         return Client(OFFICIAL, MEMORY_FILE_PATH=str(self.file))
 
-    def calls(self, tool):
-        return calls(tool, self.size, self.observations)
+    def measure(self, client, tools, seed=""):
+        """Each call of it times these tools once. Another seed gives other texts, so that no write is a repeat."""
+        made = {tool: calls(tool, self.size, self.observations, tools + seed) for tool in tools.split()}
+        return lambda: sum(seconds_in(client, tool, next(arguments)) for tool, arguments in made.items())
 
 
 def first_result(start):
@@ -108,23 +124,23 @@ def first_result(start):
 
 
 def tools(sets, plot):
-    found, memory = {}, {}
+    found, memory = {}, []
     for data in sets:
-        for server in ("gitmem", "official"):
-            with getattr(data, server)() as client:
-                for tool in TOOLS:
-                    memory[data.size, server] = client.peak_megabytes()  # the last is from before `read_graph`
-                    found[tool, data.size, server] = timed(client, tool, data.calls(tool))
+        with data.gitmem() as ours, data.official() as theirs:
+            for tool in TOOLS:
+                if tool == "read_graph":
+                    memory.append([data.size, ours.peak_megabytes(), theirs.peak_megabytes()])
+                measures = {"gitmem": data.measure(ours, tool), "official": data.measure(theirs, tool)}
+                found[tool, data.size] = timings(measures)
     rows = []
     for tool in TOOLS:
         for data in sets:
-            ours, theirs = (found[tool, data.size, server] for server in ("gitmem", "official"))
-            rows.append([f"`{tool}`", data.size, *ours, *theirs, theirs.median / ours.median])
-    table(["Tool", "Entities", "gitmem, median ms", "p95", "Official, median ms", "p95", "Times faster"], *rows)
-    table(
-        ["Entities", "gitmem, peak MB", "Official, peak MB"],
-        *([d.size, memory[d.size, "gitmem"], memory[d.size, "official"]] for d in sets),
-    )
+            ours, theirs = found[tool, data.size].values()
+            name = " + ".join(f"`{part}`" for part in tool.split())
+            rows.append([name, data.size, *ours, *theirs, theirs.median / ours.median])
+    columns = ["gitmem, median ms", "Mean", "p95", "Official, median ms", "Mean", "p95"]
+    table(["Tool", "Entities", *columns, "Times faster"], *rows)
+    table(["Entities", "gitmem, peak MB", "Official, peak MB"], *memory)
     if plot:
         draw(found, [data.size for data in sets], plot)
 
@@ -191,48 +207,40 @@ def recall(sets, _):
         ["`recall_memory`", *Timing.of(ours), found[0]],
         ["Plain FTS5 BM25, in process", *Timing.of(theirs), found[1]],
     ]
-    table([f"At {len(data.observations):,} facts", "Median ms", "p95", "Found in the top ten, of 100"], *rows)
+    table([f"At {len(data.observations):,} facts", "Median ms", "Mean", "p95", "Found in the top ten, of 100"], *rows)
 
 
 def history(sets, _):
     """One server makes all the commits, and no command is run on its store."""
-    folder, rows = sets[0].file.parent, []
-    data, young = Data(folder, 1000), Data(folder, 1000)
-    arguments = data.calls("add_observations")
+    data, young = (Data(sets[0].file.parent, 1000) for _ in range(2))
     with data.gitmem() as client:
-        times = [client.call("add_observations", next(arguments)) and client.seconds for _ in range(10_000)]
-    shutil.copytree(data.store / ".git", copy := folder / "collected.git")
+        write = data.measure(client, "add_observations")
+        times = [write() for _ in range(10_000)]
+    shutil.copytree(data.store / ".git", copy := data.file.with_name("collected.git"))
     seconds_of("git", "-C", copy, "gc", "--prune=now")
-    objects = data.store / ".git/objects"
-    packed, loose, gits = (
-        sum(f.stat().st_size for f in files) / 1e6
-        for files in (objects.glob("pack/*"), objects.glob("??/*"), copy.glob("objects/pack/*"))
+    ours, gits = (
+        sum(file.stat().st_size for file in (folder / "objects").rglob("*") if file.is_file()) / 1e6
+        for folder in (data.store / ".git", copy)
     )
-    table(
-        ["After 10,000 commits, MB", "Packed", "Loose tail", "`git gc`", "Packed to that"],
-        ["Objects", packed, loose, gits, packed / gits],
-    )
+    packs = len(list(data.store.glob(".git/objects/pack/*.pack")))
+    table(["After 10,000 commits", "MB", "Packs", "`git gc`, MB", "Ratio"], ["Objects", ours, packs, gits, ours / gits])
     with data.gitmem() as client:
-        times += [client.call("add_observations", next(arguments)) and client.seconds for _ in range(10_000)]
-    table(["Writes", "Median ms", "p95", "Slowest"], [len(times), *Timing.of(times), 1000 * max(times)])
+        write = data.measure(client, "add_observations", "second")
+        times += [write() for _ in range(10_000)]
+    table(["Writes", "Median ms", "Mean", "p95", "Slowest"], [len(times), *Timing.of(times), 1000 * max(times)])
     stores = {
         "A new store of 1,000 entities": young,
         "After 20,000 commits": data,
         f"{sets[-1].size:,} entities": sets[-1],
     }
-    for name, one in stores.items():
-        with one.gitmem() as client:
-            time.sleep(5)  # for the scan for hand edits that follows a start
-            fresh = (
-                {
-                    "observations": [
-                        item | {"contents": [f"Later, {item['contents'][0]}"]} for item in call["observations"]
-                    ]
-                }
-                for call in one.calls("add_observations")
-            )
-            rows.append([name, *timed(client, "add_observations", fresh, 500)])
-    table(["`add_observations`", "Median ms", "p95", "Ratio"], *([*row, row[1] / rows[0][1]] for row in rows))
+    with ExitStack() as servers:
+        measures = {
+            name: one.measure(servers.enter_context(one.gitmem()), "add_observations", "third")
+            for name, one in stores.items()
+        }
+        time.sleep(5)  # for the scan for hand edits that follows a start
+        rows = [[name, *timing] for name, timing in timings(measures, rounds=10).items()]
+    table(["`add_observations`", "Median ms", "Mean", "p95", "Ratio"], *([*row, row[1] / rows[0][1]] for row in rows))
 
 
 def draw(found, sizes, path):
@@ -242,7 +250,7 @@ def draw(found, sizes, path):
     shown = ("add_observations", "open_nodes", "search_nodes", "read_graph")
     for tool, axes in zip(shown, figure.subplots(1, len(shown), sharey=True), strict=True):
         for server, colour in (("gitmem", "#1a7f5a"), ("official", "#8a8a8a")):
-            axes.loglog(sizes, [found[tool, size, server].median for size in sizes], "o-", color=colour, label=server)
+            axes.loglog(sizes, [found[tool, size][server].median for size in sizes], "o-", color=colour, label=server)
         axes.set(title=tool, xlabel="entities")
         axes.grid(alpha=0.3)
     figure.axes[0].set(ylabel="median latency, ms")

@@ -52,7 +52,7 @@ async def main(folder, clients=32, seconds=60):
     with Store(folder) as public:
         lost = times.keys() - {text for entity in public.scope().entities() for text in entity.observations}
     failures, checked = sum(failed for _, failed in results), subprocess.run(["git", "-C", folder, "fsck", "--strict"])
-    median, p95 = Timing.of(times.values())
+    median, _, p95 = Timing.of(times.values())
     print(f"{clients} clients for {seconds} s: {len(times):,} writes, {len(lost)} lost, {failures} failed")
     print(f"median {median:.0f} ms, p95 {p95:.0f} ms, fsck {checked.returncode}")
     return bool(lost or failures or checked.returncode)

@@ -56,12 +56,14 @@ class Timing(NamedTuple):
     """In milliseconds."""
 
     median: float
+    mean: float
     p95: float
 
     @classmethod
     def of(cls, seconds):
         ordered = sorted(seconds)
-        return cls(1000 * statistics.median(ordered), 1000 * ordered[min(int(0.95 * len(ordered)), len(ordered) - 1)])
+        p95 = ordered[min(int(0.95 * len(ordered)), len(ordered) - 1)]
+        return cls(1000 * statistics.median(ordered), 1000 * statistics.mean(ordered), 1000 * p95)
 
 
 class Client:
