@@ -49,7 +49,7 @@ class Cache:
             tip = self._repo.refs.get(self._branch)
             try:
                 return self._read(query, keep, ahead, tip)
-            except (sqlite3.DatabaseError, OSError, JSONDecodeError) as error:
+            except (sqlite3.DatabaseError, JSONDecodeError) as error:
                 self._discard(error)
             except Damaged:
                 # A purge has dropped the commit that was being read.
@@ -114,7 +114,10 @@ class Cache:
         shutil.rmtree(self._folder, ignore_errors=True)
 
     def _read(self, query: Callable[[View], T], keep: bool, ahead: bool, tip: str | None) -> T:
-        db = self._connection(on_disk=tip is not None and time.monotonic() > self._in_memory_until)
+        try:
+            db = self._connection(on_disk=tip is not None and time.monotonic() > self._in_memory_until)
+        except OSError as error:  # one that `query` meets is no fault of the cache's
+            raise sqlite3.OperationalError(error.strerror) from error
         begin = "BEGIN IMMEDIATE" if keep else "BEGIN"
         try:
             db.execute(begin)

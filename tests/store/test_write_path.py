@@ -11,6 +11,7 @@ from support import HOW, assert_git_agrees, create, delete, git, observations, o
 from gitmem.errors import BadInput, NotFound, Refused, StoreError
 from gitmem.git import lockfiles
 from gitmem.index.graph import Node
+from gitmem.index.view import VERSION
 from gitmem.memory import graph, history
 from gitmem.store.actor import Actor
 from gitmem.store.scope import Write
@@ -239,6 +240,18 @@ def test_answers_do_not_depend_on_the_cache(scope, store, damage):
         cache.write_bytes(whole[:8192].ljust(len(whole), b"\xff") if damage == "torn" else damage)
 
     assert answers() == expected
+
+
+def test_a_failure_to_read_git_does_not_cost_the_cache(scope, store):
+    create(scope, "Alice")
+    store.close()
+    blob = git(scope.path, "rev-parse", "HEAD:person/Alice.md").strip()
+    (store.root / ".git/objects" / blob[:2] / blob[2:]).mkdir(parents=True)
+    (marker := store.root / ".git/gitmem/cache/main").joinpath(f"index-{VERSION}.sqlite-mark").touch()
+
+    with Store(store.root) as other, pytest.raises(StoreError, match=blob[2:]):
+        graph.get(other.scope(), "Alice")
+    assert list(marker.glob("*-mark"))
 
 
 def test_deleting_the_cache_under_a_running_process_is_harmless(scope, store):
