@@ -149,7 +149,8 @@ class Shell:
 
     def done(self, outcome: Outcome[T], scope: Scope | None = None) -> T:
         if outcome.created_scope:
-            warn(f"Created the scope {quote((scope or self.scope).name)} in {self.store.root}")
+            scope = scope or self.scope
+            warn(f"Created the scope {quote(scope.name)} in {scope.store.root}")
         for warning in outcome.warnings:
             warn(warning)
         return outcome.value

@@ -163,6 +163,7 @@ def _own_flags(entry: dict[str, Any]) -> list[str] | None:
 
 
 def _with_options(flags: list[str], options: dict[str, str]) -> list[str]:
+    flags = flags.copy()
     for flag, value in options.items():
         at = flags.index(flag) if flag in flags else len(flags)
         flags[at : at + 2] = [flag, value]

@@ -227,7 +227,7 @@ def test_the_hooks_and_the_import_go_where_the_present_entry_points(tmp_path, mo
     }[way]
     official = {"command": "mcp-server-memory", "env": {"MEMORY_FILE_PATH": str(old)}}
     file.write_text(json.dumps({"mcpServers": {"gitmem": {"command": "gitmem"} | ours, "memory": official}}))
-    run("install", "claude-code", "--yes")
+    assert f'"work" in {folder}' in run("install", "claude-code", "--yes").stderr
 
     assert folder in str(read(file)["mcpServers"]["gitmem"])
     assert f"hook start --dir {folder} --scope work" in places("claude-code", None).hooks.read_text()
