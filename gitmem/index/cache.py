@@ -21,6 +21,7 @@ T = TypeVar("T")
 
 _BUSY_SECONDS = 120  # another process may be rebuilding a large cache
 _IN_MEMORY_SECONDS = 60
+_UNUSED_SECONDS = 24 * 3600
 _USUAL_KIBIBYTES, _BULK_KIBIBYTES = 16 * 1024, 256 * 1024
 
 
@@ -158,9 +159,7 @@ class Cache:
             self.close()
             if on_disk:
                 self._folder.mkdir(parents=True, exist_ok=True)
-                for outdated in self._folder.iterdir():
-                    if not outdated.name.startswith(self._path.name):
-                        outdated.unlink(missing_ok=True)
+                self._remove_other_versions()
             self._db = sqlite3.connect(
                 self._path if on_disk else ":memory:",
                 timeout=_BUSY_SECONDS,
@@ -170,6 +169,14 @@ class Cache:
             _prepare(self._db)
             self._inode = os.stat(self._path).st_ino if on_disk else None
         return self._db
+
+    def _remove_other_versions(self) -> None:
+        """Not while a server from before an upgrade may be using one, or each would keep deleting the other's."""
+        others = [file for file in self._folder.iterdir() if not file.name.startswith(self._path.name)]
+        with suppress(FileNotFoundError, PermissionError):
+            if all(time.time() - file.stat().st_mtime > _UNUSED_SECONDS for file in others):
+                for file in others:
+                    file.unlink()
 
     def _discard(self, error: Exception) -> None:
         self.close()

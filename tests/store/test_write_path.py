@@ -254,6 +254,19 @@ def test_a_failure_to_read_git_does_not_cost_the_cache(scope, store):
     assert list(marker.glob("*-mark"))
 
 
+@pytest.mark.parametrize("in_use", [True, False])
+def test_another_versions_cache_goes_once_it_is_unused(scope, store, in_use):
+    create(scope, "Alice")
+    store.close()
+    files = [store.root / f".git/gitmem/cache/main/index-1.sqlite{suffix}" for suffix in ("", "-wal")]
+    for file in files:
+        file.touch()
+        os.utime(file, None if in_use and file is files[1] else (0, 0))
+
+    assert observations(scope) == {"Alice": []}
+    assert [file.exists() for file in files] == [in_use] * 2
+
+
 def test_deleting_the_cache_under_a_running_process_is_harmless(scope, store):
     create(scope, "Alice")
     shutil.rmtree(store.root / ".git/gitmem")
