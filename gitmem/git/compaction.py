@@ -6,13 +6,14 @@ lock against writers or readers. Two compactions must not run at once.
 
 import os
 import shutil
-from collections.abc import Callable, Collection, Container, Iterable, Iterator
+import time
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Sized
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from gitmem.disk import sync_folder
+from gitmem.disk import Batch, sync_folder, write_file
 from gitmem.errors import StoreError
 from gitmem.git import packs
 from gitmem.git.commits import Commit, in_order
@@ -22,6 +23,7 @@ from gitmem.git.repository import Repository
 MOST_IN_TAIL = 48  # writes: each leaves a small pack, or from stock git, a few loose objects
 _LOOSE_PER_WRITE = 4
 _SMALL = 100  # objects
+_ABANDONED_SECONDS = 600
 _ALIKE = 8  # this many packs of about one size become one, so each object is rewritten only a few times
 
 # Called between small steps. It may wait, or raise to give up.
@@ -36,15 +38,41 @@ class Job(NamedTuple):
 
 
 def due(repo: Repository) -> Job | None:
-    """The smallest job that is worth doing."""
+    """The smallest job that is worth doing. What is damaged is left for `doctor`, and must not hold up the rest."""
+    if job := tail_due(repo):
+        return job
     classes: dict[int, dict[Path, int]] = {}
     for pack, size in _sizes(repo).items():
-        classes.setdefault(((size // _SMALL).bit_length() + 2) // 3, {})[pack] = size
-    small, loose = classes.pop(0, {}), loose_objects(repo)
-    if (tail := len(small) + len(loose) // _LOOSE_PER_WRITE) >= MOST_IN_TAIL:
-        return Job(loose, list(small), len(loose) + sum(small.values()), tail)
-    ripe = [sizes for _, sizes in sorted(classes.items()) if len(sizes) >= _ALIKE]
-    return Job([], list(ripe[0]), sum(ripe[0].values())) if ripe else None
+        if size >= _SMALL:
+            classes.setdefault(((size // _SMALL).bit_length() + 2) // 3, {})[pack] = size
+    for _, sizes in sorted(classes.items()):
+        if len(sizes) >= _ALIKE and len(ripe := _sound(sizes)) >= _ALIKE:
+            return Job([], list(ripe), sum(ripe.values()))
+    return None
+
+
+def tail_due(repo: Repository) -> Job | None:
+    small, loose = {pack: size for pack, size in _sizes(repo).items() if size < _SMALL}, loose_objects(repo)
+    if _writes(small, loose) >= MOST_IN_TAIL:
+        small, loose = _sound(small), list(filter(repo.objects.is_sound_if_loose, loose))
+    tail = _writes(small, loose)
+    return Job(loose, list(small), len(loose) + sum(small.values()), tail) if tail >= MOST_IN_TAIL else None
+
+
+def tidy(repo: Repository) -> None:
+    """Clear up after writes that were killed. A pack without an index gets one, in case it is the only copy."""
+    files = set(os.listdir(folder := _folder(repo)))
+    for file in files:
+        stem, _, suffix = file.rpartition(".")
+        lacks = {"idx": f"{stem}.pack", "pack": f"{stem}.idx"}.get(suffix)
+        if stem.startswith("pack-") and (suffix == "keep" or (lacks and lacks not in files)):
+            with suppress(FileNotFoundError, PermissionError):
+                if time.time() - (path := folder / file).stat().st_mtime < _ABANDONED_SECONDS:
+                    continue
+                if suffix == "pack" and packs.is_sound(path):
+                    write_file(path.with_suffix(".idx"), packs.index_of(path), repo.scratch)
+                elif suffix == "idx" or (suffix == "keep" and packs.is_our_mark(path)):
+                    _delete(path)
 
 
 def everything(repo: Repository) -> Job:
@@ -86,7 +114,9 @@ def reachable(repo: Repository, tips: Iterable[str], known: Container[str] = ())
     return {name: item for name, item in items.items() if name not in known}
 
 
-def write(repo: Repository, items: packs.Items, pause: Pause = lambda: None) -> Path | None:
+def write(
+    repo: Repository, items: packs.Items, pause: Pause = lambda: None, marked_until: Batch | None = None
+) -> Path | None:
     def read(name: str) -> bytes:
         pause()
         return repo.objects.verified(items[name].kind, name)
@@ -95,7 +125,7 @@ def write(repo: Repository, items: packs.Items, pause: Pause = lambda: None) -> 
         return None
     with repo.workshop() as folder:
         name = packs.write(str(folder / "new"), len(items), packs.records(items, read))
-        packs.install(str(folder / "new"), name, _folder(repo))
+        packs.install(str(folder / "new"), name, _folder(repo), marked_until)
     return _folder(repo) / f"{name}.pack"
 
 
@@ -103,6 +133,8 @@ def keep_only(repo: Repository, kept: Collection[Path | None]) -> None:
     """Delete every object outside these packs. Needs the store's lock, and every ref's objects in them."""
     repo.close()  # Windows will not delete an open pack
     stems = {pack.stem for pack in kept if pack}
+    if not all(pack.exists() for pack in kept if pack):
+        raise StoreError("Stock git has repacked the store in the middle of a purge.", "Run `gitmem doctor --fix`.")
     for file in sorted(_folder(repo).iterdir(), key=lambda file: file.suffix != ".idx"):
         if file.stem not in stems and file.is_file():
             _delete(file)
@@ -147,23 +179,25 @@ def _folder(repo: Repository) -> Path:
 
 
 def _sizes(repo: Repository) -> dict[Path, int]:
-    """Packs that stock git has marked to keep, or as garbage, are left to it."""
+    """Packs that are marked to keep, or as stock git's garbage, are left alone."""
     sizes, folder = {}, _folder(repo)
     files = set(os.listdir(folder))
     for stem in (file.removesuffix(".idx") for file in files if file.endswith(".idx")):
-        pack = folder / f"{stem}.pack"
+        is_marked = any(f"{stem}.{mark}" in files for mark in ("keep", "mtimes", "promisor"))
         with suppress(FileNotFoundError):
-            is_kept = f"{stem}.keep" in files and not _is_our_mark(pack.with_suffix(".keep"))
-            is_ours = pack.name in files and not (is_kept or files & {f"{stem}.mtimes", f"{stem}.promisor"})
-            if is_ours and (size := packs.size(folder / f"{stem}.idx")) is not None:
-                sizes[pack] = size
+            if f"{stem}.pack" in files and not is_marked and (size := packs.size(folder / f"{stem}.idx")) is not None:
+                sizes[folder / f"{stem}.pack"] = size
     return sizes
 
 
-def _is_our_mark(keep: Path) -> bool:
-    """A write's mark is a second name of its pack. It is only meant for stock git, and a crash can leave it behind."""
-    with open(keep, "rb") as file:
-        return file.read(4) == b"PACK"
+def _writes(small: Sized, loose: Sized) -> int:
+    return len(small) + len(loose) // _LOOSE_PER_WRITE
+
+
+def _sound(sizes: dict[Path, int]) -> dict[Path, int]:
+    return {
+        pack: size for pack, size in sizes.items() if packs.is_sound(pack) and packs.is_sound(pack.with_suffix(".idx"))
+    }
 
 
 def _remove(repo: Repository, loose: list[str], old: list[Path]) -> None:
@@ -178,7 +212,7 @@ def _remove(repo: Repository, loose: list[str], old: list[Path]) -> None:
     files = set(os.listdir(_folder(repo)))
     for pack in old:
         with suppress(PermissionError):  # on Windows, a reader has it open; a later job takes it again
-            for suffix in (*((".pack", ".idx") if os.name == "nt" else (".idx", ".pack")), ".keep", ".rev", ".bitmap"):
+            for suffix in (*((".pack", ".idx") if os.name == "nt" else (".idx", ".pack")), ".rev", ".bitmap"):
                 if pack.stem + suffix in files:
                     _delete(pack.with_suffix(suffix))
 

@@ -10,13 +10,13 @@ from typing import BinaryIO, NoReturn
 
 from dulwich.errors import ApplyDeltaError, ChecksumMismatch, FileFormatException
 from dulwich.object_store import DiskObjectStore
-from dulwich.objects import ObjectID
+from dulwich.objects import ObjectID, RawObjectID
 from dulwich.pack import UnresolvedDeltas
 
 from gitmem.errors import BadInput, Refused, RemoteError
 from gitmem.git import commits
-from gitmem.git.objects import object_id
-from gitmem.git.packs import NAMED_DELTA, OFFSET_DELTA, Item
+from gitmem.git.objects import Damaged, Objects, object_id
+from gitmem.git.packs import NAMED_DELTA, OFFSET_DELTA, TYPE_NUMBERS, Item
 from gitmem.git.repository import Repository
 from gitmem.git.trees import Trees
 from gitmem.model import limits, manifest, markdown
@@ -67,12 +67,32 @@ def _cut_short() -> NoReturn:
     raise ValueError("an object is not of the size that it states")
 
 
+class _Quarantine(DiskObjectStore):
+    """Falls back on the store's objects. As an alternate, dulwich would keep all their packs open."""
+
+    def __init__(self, folder: Path, repo: Repository) -> None:
+        super().__init__(folder)
+        self._ours = Objects(repo.git_dir / "objects", repo.scratch)  # a handle of its own, as it needs no lock
+
+    def get_raw(self, name: RawObjectID | ObjectID) -> tuple[int, bytes]:
+        with suppress(KeyError):
+            return super().get_raw(name)
+        spelled = name.hex() if len(name) == 20 else name.decode()
+        try:
+            return TYPE_NUMBERS[self._ours.kind(spelled)], self._ours.read(spelled)
+        except Damaged:
+            raise KeyError(name) from None
+
+    def close(self) -> None:
+        super().close()
+        self._ours.close()
+
+
 class Incoming:
     def __init__(self, repo: Repository, folder: Path, pack: BinaryIO) -> None:
         self._repo = repo
         (folder / "pack").mkdir()
-        self._store = DiskObjectStore(folder)
-        self._store.add_alternate_path(repo.git_dir / "objects")
+        self._store = _Quarantine(folder, repo)
         self.read = lru_cache(64)(self._read)
         self._trees = Trees(self.read)
         self._sizes: dict[str, int] = {}

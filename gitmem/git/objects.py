@@ -4,19 +4,15 @@ import hashlib
 import os
 import struct
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from gitmem.disk import Batch, read_file
 from gitmem.errors import StoreError
 from gitmem.git import packs
 from gitmem.git.packed import Packed
-
-if TYPE_CHECKING:
-    from dulwich.repo import Repo
 
 _REMEMBERED_BYTES = 2 << 20  # of objects just written, which the next writes and the cache will read
 _RECENT_OBJECTS = 64
@@ -44,24 +40,17 @@ class NewObjects(dict[str, tuple[str, bytes]]):
 
 
 class Objects:
-    def __init__(self, folder: Path, scratch: Path, repo: Callable[[], "Repo"]) -> None:
+    def __init__(self, folder: Path, scratch: Path) -> None:
         self._folder = folder
         self._scratch = scratch
-        self._repo = repo
         self._packed = Packed(folder / "pack")
         self._just_written = NewObjects()
         self._just_written_bytes = 0
         self._held = NewObjects()
         self.read = lru_cache(_RECENT_OBJECTS)(self._read)
 
-    def __contains__(self, object_id: str) -> bool:
-        if self._packed.has(object_id) or os.path.exists(self._path(object_id)):
-            return True
-        from dulwich.objects import ObjectID
-
-        with suppress(struct.error):  # an empty index
-            return ObjectID(object_id.encode()) in self._repo().object_store
-        return False
+    def __contains__(self, name: str) -> bool:
+        return os.path.exists(self._path(name)) or self._packed.has(name) or self._unusual(name) is not None
 
     def close(self) -> None:
         self._packed.close()
@@ -104,21 +93,32 @@ class Objects:
         return None
 
     def _load(self, name: str) -> tuple[str, bytes]:
-        if loose := self._loose(name):
-            return loose
-        if (packed := self._packed.read(name)) and packed[0] in _KINDS:
-            return _KINDS[packed[0]], packed[1]
+        # A compaction may move it between the look in one place and the look in the next.
+        for _ in range(3):
+            if loose := self._loose(name):
+                return loose
+            if (packed := self._packed.read(name) or self._unusual(name)) and packed[0] in _KINDS:
+                return _KINDS[packed[0]], packed[1]
+        raise self._damaged(name)
+
+    def _unusual(self, name: str) -> tuple[int, bytes] | None:
+        """From where only stock git puts objects: another repository, or a pack with another kind of index."""
+        if self._packed.is_complete and not (self._folder / "info/alternates").exists():
+            return None
         from dulwich.errors import ApplyDeltaError, ChecksumMismatch, FileFormatException
+        from dulwich.object_store import DiskObjectStore
         from dulwich.objects import ObjectID
         from dulwich.pack import PackFileDisappeared
 
-        failures = (KeyError, ValueError, AssertionError, FileNotFoundError, struct.error, zlib.error)
-        # A compaction may move it between the look in one place and the look in the next.
-        for _ in range(3):
-            with suppress(*failures, PackFileDisappeared, ApplyDeltaError, FileFormatException, ChecksumMismatch):
-                number, data = self._repo().object_store.get_raw(ObjectID(name.encode()))
-                return _KINDS[number], data
-        raise self._damaged(name)
+        with (
+            suppress(PackFileDisappeared, ApplyDeltaError, FileFormatException, ChecksumMismatch),
+            suppress(
+                LookupError, ValueError, OverflowError, AssertionError, FileNotFoundError, struct.error, zlib.error
+            ),
+            closing(DiskObjectStore(self._folder)) as store,
+        ):
+            return store.get_raw(ObjectID(name.encode()))
+        return None
 
     def _damaged(self, name: str) -> Damaged:
         return Damaged(f"The git object {name} is missing or damaged.", "`gitmem doctor --fix` looks for a good copy.")
@@ -126,8 +126,8 @@ class Objects:
     def write(self, objects: NewObjects, batch: Batch | None = None) -> None:
         """As one pack, which is on disk on return, or once `batch` has been synced. Needs the store's lock.
 
-        That takes three syncs, where loose objects take two each. dulwich's writers sync no folders, and leave lock
-        files behind when killed.
+        It is marked until `batch` ends. A pack takes three syncs, where loose objects take two each.
+        dulwich's writers sync no folders, and leave lock files behind when killed.
         """
         if not objects:
             return
@@ -137,8 +137,7 @@ class Objects:
         stem = f"{self._folder}/pack/{name}"
         with Batch.within(batch, self._scratch) as batch:
             staged = batch.stage(b"".join(pieces)), batch.stage(index)
-            # Until a ref leads to these objects, `git repack -ad` would drop them.
-            batch.link_meanwhile(staged[0], f"{stem}.keep")
+            packs.mark(staged[0], stem, batch)
             _place(batch, staged[0], f"{stem}.pack")
             _place(batch, staged[1], f"{stem}.idx")
         if self._just_written_bytes > _REMEMBERED_BYTES:

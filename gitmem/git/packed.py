@@ -1,5 +1,5 @@
 """Reading packs without dulwich, which takes longer to import than a command takes to run, and five times as long
-for each object. Whatever is not found here is asked of dulwich."""
+for each object. There may be hundreds, so none is kept open."""
 
 import mmap
 import os
@@ -7,7 +7,6 @@ import struct
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
-from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO
 
@@ -15,7 +14,7 @@ from gitmem.git.packs import INDEX_NAMES, INDEX_START, NAMED_DELTA, OFFSET_DELTA
 
 _RECENT_BASES = 64
 _LONGEST_CHAIN = 10_000
-_READ_WHOLE = 64 * 1024  # bytes: there are many small packs, and an open file takes up a descriptor
+_READ_WHOLE = 64 * 1024  # bytes of an index: a mapped file takes up a descriptor
 _USUAL_RECORD = 1024  # bytes
 
 
@@ -23,6 +22,7 @@ class Packed:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._packs: dict[str, _Pack] = {}  # the likeliest last
+        self.is_complete = True  # at the last look, there was no index of another version
 
     def read(self, name: str) -> tuple[int, bytes] | None:
         """The object's type number and content."""
@@ -32,29 +32,39 @@ class Packed:
                 self._refresh()
             for stem, pack in reversed(self._packs.items()):
                 if offset := pack.offset(wanted):
-                    with suppress(IndexError, ValueError, zlib.error):  # another pack may have a sound copy
+                    # Another pack may have a sound copy, or have taken this one's place.
+                    with suppress(IndexError, ValueError, zlib.error, FileNotFoundError):
                         found = pack.at(offset)
                         self._packs[stem] = self._packs.pop(stem)  # the next object is likely to be here too
                         return found
         return None
 
     def has(self, name: str) -> bool:
-        """On disk, now."""
-        self._refresh()
+        """On disk, now. A long listing can miss both a pack and its successor, so a miss is checked."""
         wanted = bytes.fromhex(name)
-        return any(pack.offset(wanted) for pack in self._packs.values())
+        for _ in range(2):
+            self._refresh()
+            if any(pack.offset(wanted) for pack in self._packs.values()):
+                return True
+        return False
 
     def close(self) -> None:
         while self._packs:
             self._packs.popitem()[1].close()
 
     def _refresh(self) -> None:
-        stems = {file.removesuffix(".idx") for file in os.listdir(self._folder) if file.endswith(".idx")}
-        for gone in self._packs.keys() - stems:
-            self._packs.pop(gone).close()
-        for stem in stems - self._packs.keys():
-            with suppress(FileNotFoundError, ValueError):
-                self._packs[stem] = _Pack(f"{self._folder}/{stem}")
+        """A pack that goes between the listing and its opening has a successor, which may not be listed."""
+        while True:
+            files = set(os.listdir(self._folder))
+            stems = {file[:-4] for file in files if file.endswith(".idx") and f"{file[:-4]}.pack" in files}
+            for gone in self._packs.keys() - stems:
+                self._packs.pop(gone).close()
+            for stem in stems - self._packs.keys():
+                with suppress(FileNotFoundError, ValueError):
+                    self._packs[stem] = _Pack(f"{self._folder}/{stem}")
+            self.is_complete = len(self._packs) == len(stems)
+            if self.is_complete or files <= set(os.listdir(self._folder)):
+                break
         self._packs = dict(sorted(self._packs.items(), key=lambda item: item[1].count))
 
 
@@ -63,14 +73,13 @@ class _Pack:
         self._index = _content(f"{stem}.idx")
         if self._index[:8] != INDEX_START or len(self._index) < INDEX_NAMES:
             raise ValueError("not an index of version 2")
-        self._data = _opened(f"{stem}.pack")
-        self._size = self._data.seek(0, os.SEEK_END)
+        self._path = f"{stem}.pack"
+        self._size = os.path.getsize(self._path)
         self._totals = (0, *struct.unpack_from(">256I", self._index, 8))  # of the ids up to each first byte
         self.count = self._totals[-1]
         self._recent: dict[int, tuple[int, bytes]] = {}
 
     def close(self) -> None:
-        self._data.close()
         if isinstance(self._index, mmap.mmap):
             self._index.close()
 
@@ -85,9 +94,14 @@ class _Pack:
         return self._number(INDEX_NAMES + 28 * self.count + 8 * (offset ^ 1 << 31), 8) if offset >> 31 else offset
 
     def at(self, offset: int) -> tuple[int, bytes]:
+        # Not mapped, as each read would then add many pages to the process's memory.
+        with open(self._path, "rb", buffering=0) as file:
+            return self._resolved(file, offset)
+
+    def _resolved(self, file: BinaryIO, offset: int) -> tuple[int, bytes]:
         deltas: list[tuple[int, bytes]] = []
         while offset not in self._recent:
-            kind, base, data = self._record(offset)
+            kind, base, data = self._record(file, offset)
             if base is None:
                 break
             deltas.append((offset, data))
@@ -104,12 +118,12 @@ class _Pack:
                 self._recent[offset] = kind, data
         return kind, data
 
-    def _record(self, offset: int) -> tuple[int, int | None, bytes]:
+    def _record(self, file: BinaryIO, offset: int) -> tuple[int, int | None, bytes]:
         """Its type number, its base's offset if it is a delta, and its bytes."""
         if not (0 < offset < self._size):
             raise ValueError("a record lies outside its pack")
-        self._data.seek(offset)
-        pack, at, base = self._data.read(_USUAL_RECORD), 1, None
+        file.seek(offset)
+        pack, at, base = file.read(_USUAL_RECORD), 1, None
         kind, size, shift = pack[0] >> 4 & 7, pack[0] & 0xF, 4
         while pack[at - 1] & 0x80:
             size, shift, at = size | (pack[at] & 0x7F) << shift, shift + 7, at + 1
@@ -122,8 +136,8 @@ class _Pack:
             base, at = self.offset(pack[at : at + 20]) or -1, at + 20
         # zlib adds little to what it cannot compress, and stops at the end of its stream.
         if (rest := at + size + size // 4 + 128 - len(pack)) > 0:
-            pack += self._data.read(min(rest, self._size))
-        return kind, base, zlib.decompress(pack[at:], bufsize=size or 1)
+            pack += file.read(min(rest, self._size))
+        return kind, base, zlib.decompress(pack[at:], bufsize=min(size, 1 << 20) or 1)
 
     def _number(self, at: int, length: int = 4) -> int:
         return int.from_bytes(self._index[at : at + length])
@@ -134,11 +148,6 @@ def _content(path: str) -> bytes | mmap.mmap:
         if os.fstat(file.fileno()).st_size <= _READ_WHOLE:
             return file.readall()
         return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-
-
-def _opened(path: str) -> BinaryIO:
-    """Not mapped, as each read would then add many pages to the process's memory."""
-    return open(path, "rb", buffering=0) if os.path.getsize(path) > _READ_WHOLE else BytesIO(Path(path).read_bytes())
 
 
 def _applied(base: bytes, delta: bytes) -> Iterator[bytes]:

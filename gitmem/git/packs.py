@@ -14,7 +14,7 @@ from itertools import accumulate
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from gitmem.disk import StrPath, sync_file, sync_folder
+from gitmem.disk import Batch, StrPath, sync_file, sync_folder
 from gitmem.errors import StoreError
 
 TYPE_NUMBERS = {"commit": 1, "tree": 2, "blob": 3, "tag": 4}
@@ -198,8 +198,23 @@ def index_of(pack: Path) -> bytes:
         return _index(entries, data.get_stored_checksum())
 
 
-def install(stem: str, name: str, folder: StrPath) -> None:
+def mark(staged: str, stem: str, until: Batch) -> None:
+    """Keep `git repack -ad`, which drops whatever no ref leads to, away from the pack that is about to be `stem`.
+
+    The mark is a second name of the pack, which is quicker to make than a file.
+    """
+    until.link_meanwhile(staged, f"{stem}.keep")
+
+
+def is_our_mark(keep: Path) -> bool:
+    with open(keep, "rb") as file:
+        return file.read(4) == b"PACK"
+
+
+def install(stem: str, name: str, folder: StrPath, marked_until: Batch | None = None) -> None:
     os.makedirs(folder, exist_ok=True)
+    if marked_until:
+        mark(f"{stem}.pack", os.path.join(folder, name), marked_until)
     # Readers find a pack through its index, so that comes second.
     for suffix in (".pack", ".idx"):
         target = os.path.join(folder, name + suffix)

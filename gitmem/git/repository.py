@@ -52,7 +52,7 @@ class Repository:
         self.scratch = git_dir / "gitmem" / "tmp"
         self._workshops = git_dir / "gitmem" / "work"
         self._dulwich: Repo | None = None
-        self.objects = Objects(git_dir / "objects", self.scratch, self.dulwich)
+        self.objects = Objects(git_dir / "objects", self.scratch)
         self.trees = Trees(self.objects.read)
         self.refs = Refs(git_dir, self.scratch, self.dulwich)
         self.commit = lru_cache(16)(self._commit)

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from gitmem.disk import Batch
 from gitmem.errors import BadInput, GitmemError, Refused
 from gitmem.git import packs, transport
 from gitmem.git.commits import Commit
@@ -126,7 +128,7 @@ class _Fetched:
             for mine, new in ours.items()
             if mine not in self._incoming.commit(new).replaces
         )
-        target, replayed = purge.adopt(self._store, lambda: self._admit(objects), ours, theirs, tips)
+        target, replayed = purge.adopt(self._store, partial(self._admit, objects), ours, theirs, tips)
         for name, arrival in self._arrivals.items():
             tip = self._store.repo.refs.get(exchange.remote.tracking_ref(name)) or arrival.tip
             self._arrivals[name] = arrival._replace(tip=tip, objects={})
@@ -143,8 +145,9 @@ class _Fetched:
 
     def _take(self, scope: Scope, result: Synced) -> None:
         if arrival := self._arrivals.get(scope.name):
-            self._admit(arrival.objects)
-            self._exchange.track(scope.name, arrival.tip)
+            with Batch(self._store.repo.scratch) as batch:
+                self._admit(arrival.objects, batch)
+                self._exchange.track(scope.name, arrival.tip)
             self._merge(scope, arrival, result)
         else:
             self._exchange.track(scope.name, self._tips.get(scope.name))
@@ -171,12 +174,12 @@ class _Fetched:
         result.reports += outcome.reports
         result.warnings += outcome.warnings
 
-    def _admit(self, items: packs.Items) -> None:
+    def _admit(self, items: packs.Items, marked_until: Batch) -> None:
         if items:
             stem = str(self._folder / "checked")
             name = packs.write(stem, len(items), packs.records(items, self._incoming.read))
             with self._store.locked():
-                packs.install(stem, name, self._store.repo.git_dir / "objects" / "pack")
+                packs.install(stem, name, self._store.repo.git_dir / "objects" / "pack", marked_until)
 
 
 def _latest(view: View) -> list[str]:

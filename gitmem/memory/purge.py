@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from gitmem.disk import Batch
 from gitmem.errors import BadInput, NotFound
 from gitmem.git.commits import in_order
 from gitmem.git.hindsight import Hindsight
@@ -78,12 +79,16 @@ def purge(store: Store, order: Order) -> None:
     forgetting = store.forgetting
     for name in order.scopes:
         store.scope(name).check_idle()
-    with forgetting.begun():
-        forgetting.replace(forgetting.rewriter(order.target), order.scopes)
+    with forgetting.begun() as batch:
+        forgetting.replace(forgetting.rewriter(order.target, batch), order.scopes, batch)
 
 
 def adopt(
-    store: Store, admit: Callable[[], None], ours: Mapping[str, str], theirs: Mapping[str, str], tips: Mapping[str, str]
+    store: Store,
+    admit: Callable[[Batch], None],
+    ours: Mapping[str, str],
+    theirs: Mapping[str, str],
+    tips: Mapping[str, str],
 ) -> tuple[Target, int]:
     """Follow a purge that one side has made. Returns what went, and how many further commits lost something.
 
@@ -97,10 +102,10 @@ def adopt(
         if any(one.has(c) for c in copied(store.scope(name)).values() for one in outdated)
     )
     scopes = sorted({*(one.name for one in outdated), *copies})
-    with store.forgetting.begun():
-        admit()
+    with store.forgetting.begun() as batch:
+        admit(batch)
         learned = Hindsight(store.repo, [*theirs.items(), *ours.items()])
-        rewriter = store.forgetting.rewriter(learned.target)
+        rewriter = store.forgetting.rewriter(learned.target, batch)
         rewriter.replaced.update({**theirs, **ours})
         rewriter.paths.update(learned.paths)
         rewriter.eraser.renamed.update(learned.renamed)
@@ -108,7 +113,7 @@ def adopt(
         here = filter(None, (store.scope(name).tip for name in store.scopes() if name not in scopes))
         settled = [*(here if theirs else tips.values()), *ours.values(), *theirs.values()]
         rewriter.kept.update(commit.id for commit in in_order(settled, store.repo.commit))
-        store.forgetting.replace(rewriter, scopes, {ref: rewriter.rewrite(tip) for ref, tip in tips.items()})
+        store.forgetting.replace(rewriter, scopes, batch, {ref: rewriter.rewrite(tip) for ref, tip in tips.items()})
     return learned.target, len(rewriter.altered)
 
 

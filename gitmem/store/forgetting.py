@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gitmem.disk import sync_folder
+from gitmem.disk import Batch, sync_folder
 from gitmem.errors import GitmemError, Refused
 from gitmem.git import compaction
 from gitmem.git.commits import Commit
@@ -74,28 +74,30 @@ class Forgetting:
         return self._journal.path.exists()
 
     @contextmanager
-    def begun(self) -> Iterator[None]:
+    def begun(self) -> Iterator[Batch]:
+        """No ref leads to the new history until the end, so each pack of it must be marked until the batch ends."""
         if self._repo.refs.get("refs/stash"):
             raise Refused("A purge would lose what `git stash` holds in this store.", "Apply or drop that first.")
-        with self._store.upkeep.alone(_WAIT_SECONDS):
+        with self._store.upkeep.alone(_WAIT_SECONDS), Batch(self._repo.scratch) as batch:
             with self._store.locked():
                 if self.is_unfinished:
                     self._finish((), None)
-            yield
+            yield batch
 
-    def rewriter(self, target: Target) -> "Rewriter":
+    def rewriter(self, target: Target, batch: Batch) -> "Rewriter":
         from gitmem.git.rewriting import Rewriter
 
         def save(objects: NewObjects) -> None:
             with self._store.locked():
-                self._repo.objects.write(objects)
+                self._repo.objects.write(objects, batch)
+                batch.sync()
 
         return Rewriter(self._repo, target, save)
 
-    def replace(self, rewriter: "Rewriter", scopes: list[str], also: Mapping[str, str] = {}) -> None:
+    def replace(self, rewriter: "Rewriter", scopes: list[str], batch: Batch, also: Mapping[str, str] = {}) -> None:
         """Rewrite these scopes, set the refs in `also`, and drop all else. Most of the work precedes the lock."""
         early = compaction.reachable(self._repo, filter(None, (self._moved(rewriter, scopes) | dict(also)).values()))
-        pack = compaction.write(self._repo, early)
+        pack = compaction.write(self._repo, early, marked_until=batch)
         with self._store.locked(purpose="purge"):
             for scope in map(self._store.scope, scopes):
                 scope.check_idle()
@@ -146,6 +148,8 @@ class Forgetting:
         store, repo, journal = self._store, self._repo, self._journal.read()
         for ref, (old, new) in journal["refs"].items():
             if repo.refs.get(ref) == old:
+                if old and ref.removeprefix(SCOPES) in journal["made_here"]:
+                    repo.refs.rewrite_log(ref, [old])  # so that stock git keeps it until the folder has left it
                 repo.refs.set(ref, new)
         for name, commits in journal["made_here"].items():
             store.scope(name).cache.remove()
@@ -160,8 +164,9 @@ class Forgetting:
         # No folder may be left at a commit that is about to go.
         for name in set(store.scopes()) - journal["made_here"].keys():
             store.scope(name).catch_up()
-        rest = compaction.write(repo, compaction.reachable(repo, repo.refs.all().values(), packed))
-        compaction.keep_only(repo, [pack, rest])
+        with Batch(repo.scratch) as batch:
+            rest = compaction.reachable(repo, repo.refs.all().values(), packed)
+            compaction.keep_only(repo, [pack, compaction.write(repo, rest, marked_until=batch)])
         _remove(StateFile(repo, "sync").path)  # its errors may quote a path
         for folder in (repo.scratch, repo.git_dir / "gitmem" / "damaged"):
             _remove(folder)

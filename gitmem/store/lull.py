@@ -34,7 +34,14 @@ class Lull:
 
     def _wait(self, done: threading.Event) -> None:
         while not done.wait(self._due - time.monotonic()):
-            if time.monotonic() >= self._due:
-                with self._lock.threads:
+            if time.monotonic() < self._due:
+                continue
+            if self._lock.threads.acquire(timeout=_SECONDS):
+                try:
                     if time.monotonic() >= self._due and not done.is_set():
                         self.finish()
+                finally:
+                    self._lock.threads.release()
+            elif not threading.main_thread().is_alive():
+                self._done = None  # the program ends in the middle of a transaction, and the next start does the work
+                return

@@ -137,6 +137,7 @@ class Store:
             self.upkeep.alone(float(self.settings.get("lock.timeout"))),
             closing(Repository(self.repo.git_dir)) as repo,
         ):
+            compaction.tidy(repo)
             compaction.run(repo, compaction.everything(repo))
 
     def author(self, actor: Actor) -> Identity:

@@ -1,5 +1,6 @@
 """Compacting in the background of whatever process writes, so that nobody has to run a command."""
 
+import atexit
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -32,9 +33,12 @@ class Upkeep:
             self._closing = False
             self._thread = threading.Thread(target=self._work, name="gitmem-compact", daemon=True)
             self._thread.start()
+            atexit.unregister(self.close)
+            atexit.register(self.close)  # or short programs that never close their store would never finish a job
 
     def close(self) -> None:
         self._closing = True
+        atexit.unregister(self.close)
         if self._thread:
             self._thread.join()
         self._writes = 0
@@ -59,6 +63,7 @@ class Upkeep:
         with suppress(GitmemError, OSError, _GivenUp), closing(Repository(self._git_dir)) as repo:
             if compaction.due(repo):
                 with self.alone(0):
+                    compaction.tidy(repo)
                     done = None
                     while (job := compaction.due(repo)) and job != done:
                         self._run(done := job)
@@ -77,7 +82,7 @@ class Upkeep:
             if not job.tail and self._writes - looked > _WRITES_BETWEEN_LOOKS:
                 looked = self._writes
                 # The tail must not pile up behind a long merge of large packs.
-                if (urgent := compaction.due(repo)) and urgent.tail:
+                if urgent := compaction.tail_due(repo):
                     self._run(urgent)
 
         with closing(Repository(self._git_dir)) as repo:

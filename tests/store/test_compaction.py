@@ -1,17 +1,18 @@
+import os
 import random
 import shutil
-from contextlib import closing
+import subprocess
+import sys
+from contextlib import closing, contextmanager
+from textwrap import dedent
 
 import faults
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from support import all_objects, assert_git_agrees, create, git, observations, observe, run
+from support import HOW, all_objects, assert_git_agrees, create, git, observations, observe, run
 
-from gitmem.git import compaction, packs
-from gitmem.git.objects import NewObjects, object_id
-from gitmem.git.packed import Packed
-from gitmem.git.trees import Blob, Trees
+from gitmem.git import compaction
+from gitmem.git.repository import Repository
+from gitmem.memory import notes
 
 
 def size(store):
@@ -39,77 +40,142 @@ def test_writers_compact_by_themselves_and_nothing_is_dropped(store, scope, monk
     assert ours < 1.5 * size(store)
 
 
-def test_a_repack_by_stock_git_at_any_step_of_a_write_drops_nothing(store, scope):
-    with faults.at_each_step(lambda _: git(store.root, "repack", "-adq", check=False)):
-        create(scope, "Alice", "Kept")
+def packs_of(store):
+    return sorted(store.root.glob(".git/objects/pack/*.pack"))
+
+
+@contextmanager
+def repacking(store, compacting=False):
+    def repack(_):
+        if compacting:
+            with closing(Repository(store.repo.git_dir)) as repo:
+                compaction.run(repo, compaction.everything(repo))
+        git(store.root, "repack", "-adq", check=False)
+
+    with faults.at_each_step(repack):
+        yield
     store.close()
+
+
+def test_a_repack_by_stock_git_at_any_step_of_a_write_drops_nothing(store, scope):
+    store.create()
+    with repacking(store, compacting=True):
+        create(scope, "Alice", "Kept")
 
     assert observations(scope) == {"Alice": ["Kept"]}
     assert_git_agrees(scope.path)
 
 
-def test_a_pack_is_left_alone_only_if_stock_git_marked_it_to_keep(store, scope):
-    create(scope, "Alice")
-    ours, theirs = store.root.glob(".git/objects/pack/*.pack")
-    shutil.copy(ours, ours.with_suffix(".keep"))  # as a write that was killed leaves it
+def test_a_repack_at_any_step_of_a_pull_or_a_purge_drops_nothing(pair):
+    one, two = pair
+    observe(one.main, "Alice", "Has a secret")
+    one.run("push")
+    with repacking(two.store):
+        two.run("pull")
+    with repacking(one.store):
+        one.run("purge", "--text", "secret", "--yes")
+    one.run("push", "--purged")
+    with repacking(two.store):
+        two.run("pull", "--purged")
+
+    for side in pair:
+        assert observations(side.main) == {"Alice": ["Likes tea", "Lives in Lisbon", "Has a (purged)"]}
+        assert_git_agrees(side.main.path)
+
+
+def test_what_killed_writes_leave_is_cleared_up_in_time_and_stock_gits_marks_stay(store, scope):
+    for name in "ABC":
+        create(scope, name)
+    ours, theirs, unindexed, _ = packs_of(store)
+    shutil.copy(ours, ours.with_suffix(".keep"))
+    shutil.copy(ours, ours.with_name("pack-never-placed.keep"))
+    unindexed.with_suffix(".idx").rename(ours.with_name("pack-never-placed.idx"))
     theirs.with_suffix(".keep").write_text("")
-    observe(scope, "Alice", "More")
+    for file in ours.parent.iterdir():
+        os.utime(file, (0, 0))
     store.compact()
 
-    assert list(store.root.glob(".git/objects/pack/*.keep")) == [theirs.with_suffix(".keep")]
-    assert (ours.exists(), theirs.exists()) == (False, True)
+    assert sorted(file.suffix for file in ours.parent.iterdir()) == [".idx", ".idx", ".keep", ".pack", ".pack"]
+    assert theirs.with_suffix(".keep").exists()
+    assert_git_agrees(scope.path)
 
 
-@pytest.mark.parametrize("far", [1 << 31, 300])
-def test_an_index_is_the_one_that_stock_git_makes(tmp_path, monkeypatch, far):
-    monkeypatch.setattr(packs, "_FAR", far)
-    new = NewObjects()
-    items = {new.add("blob", random.Random(0).randbytes(n * 50)): packs.Item("blob") for n in range(300)}
-    packs.write(str(tmp_path / "ours"), len(items), packs.records(items, lambda name: new[name][1]))
-    git(tmp_path, "index-pack", f"--index-version=2,{far - 1}", "-o", "theirs.idx", "ours.pack")
-
-    theirs = (tmp_path / "theirs.idx").read_bytes()
-    assert (tmp_path / "ours.idx").read_bytes() == packs.index_of(tmp_path / "ours.pack") == theirs
-
-
-@given(*[st.binary(max_size=40)] * 4, st.sampled_from([1, 200, 70_000]))
-def test_a_delta_gives_its_target(head, old, new, tail, times):
-    from dulwich.pack import apply_delta
-
-    base, target = head * times + old + tail * times, head * times + new * min(times, 200) + tail * times
-    assert b"".join(apply_delta(base, packs.delta(base, target))) == target
-
-
-# Ids and names that look like the start of an entry must not mislead the comparison of trees' bytes.
-IDS = st.sampled_from([(b"100644 a\0" * 3)[n : n + 20].hex() for n in range(5)])
-FILES = st.dictionaries(st.sampled_from(["a", "b", "100644 a", "c/a", "c/b", "c.a", "d/e/f"]), IDS)
-
-
-@given(FILES, FILES)
-def test_trees_are_changed_and_compared_as_their_files_are(before, after):
-    new = NewObjects()
-    trees = Trees(lambda name: new[name][1])
-    one, other = (
-        trees.update(None, {path: Blob(blob) for path, blob in side.items()}, new) for side in (before, after)
+@pytest.mark.parametrize("suffix", [".idx", ".pack", "loose"])
+def test_one_damaged_file_does_not_stop_compaction(store, scope, monkeypatch, suffix):
+    monkeypatch.setattr(compaction, "MOST_IN_TAIL", 10)
+    create(scope, "Alice")
+    damaged = (
+        store.root / ".git/objects/00" / ("0" * 38) if suffix == "loose" else packs_of(store)[0].with_suffix(suffix)
     )
-    changed = {path: now for path, _, now in Trees(lambda name: new[name][1]).diff(one, other)}
+    damaged.parent.mkdir(exist_ok=True)
+    with open(damaged, "ab") as file:
+        file.write(b"more")
+    for number in range(30):
+        observe(scope, "Alice", str(number))
+    store.close()
+    create(scope, "Bob")
+    store.close()
 
-    assert changed.keys() == {path for path in before | after if before.get(path) != after.get(path)}
-    for path, blob in changed.items():
-        one = trees.update(one, {path: blob}, new)
-    assert one == other
+    assert len(packs_of(store)) < 13
+    assert damaged.exists()
 
 
-@pytest.mark.parametrize("offsets", ["true", "false"])
-def test_stock_gits_packs_read_as_git_reads_them(store, scope, offsets):
-    create(scope, "Alice", *(f"Observation {n} " * 30 for n in range(300)))
-    for number in range(20):
-        observe(scope, "Alice", f"More {number}")
-    git(store.root, "-c", f"repack.useDeltaBaseOffset={offsets}", "repack", "-adfq")
-    listed = git(store.root, "cat-file", "--batch-all-objects", "--batch-check").splitlines()
+def python(store, program):
+    start = f"from gitmem import Store; store = Store({str(store.root)!r}); scope = store.scope()\n"
+    done = subprocess.run([sys.executable, "-c", start + dedent(program)], capture_output=True, text=True, timeout=60)
+    assert (done.returncode, done.stderr) == (0, "")
 
-    with closing(Packed(store.root / ".git/objects/pack")) as packed:
-        for name, kind, _ in map(str.split, listed):
-            number, data = packed.read(name)
-            assert (number, object_id(kind, data)) == (packs.TYPE_NUMBERS[kind], name)
-        assert packed.read("0" * 40) is None
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on open files")
+def test_many_large_packs_need_few_open_files(pair, monkeypatch):
+    one, two = pair
+    monkeypatch.setattr(compaction, "MOST_IN_TAIL", 1000)
+    for number in range(45):
+        notes.set_note(two.main, HOW, f"Note {number}", random.Random(number).randbytes(70_000).hex())
+    two.store.close()
+    observe(one.main, "Alice", "More")
+    one.run("push")
+    python(
+        two.store,
+        """
+        import resource
+        resource.setrlimit(resource.RLIMIT_NOFILE, (40, 40))
+        store.sync()
+        scope.create("Bob", "person")
+        """,
+    )
+    one.run("pull")
+
+    assert len(observations(one.main)) == 46
+    assert "Bob" in observations(two.main)
+
+
+def test_a_program_that_never_closes_its_store_still_compacts(store, scope, monkeypatch):
+    monkeypatch.setattr(compaction, "MOST_IN_TAIL", 1000)
+    for number in range(50):
+        create(scope, f"Entity {number}")
+    store.close()
+    python(
+        store,
+        """
+        import time
+        from gitmem.git import compaction
+        run, compaction.run = compaction.run, lambda *job: (time.sleep(0.6), run(*job))  # as in a large store
+        scope.create("Last", "person")
+        """,
+    )
+
+    assert len(packs_of(store)) <= 2
+
+
+def test_a_program_that_ends_within_a_transaction_exits(store, scope):
+    python(
+        store,
+        """
+        scope.create("Kept", "person")
+        left_open = scope.transaction()
+        left_open.__enter__().create("Dropped", "person")
+        """,
+    )
+
+    assert list(observations(scope)) == ["Kept"]
