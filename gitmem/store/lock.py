@@ -13,6 +13,7 @@ from gitmem.model.text import one_line
 _SIGNATURE = 100  # bytes that name the holder
 _SIGNED_AT = 1  # on Windows, nobody else can read the first byte while it is locked
 _POLL_SECONDS = 0.002
+_STEP_SECONDS = 0.001
 
 
 class Busy(StoreError):
@@ -50,13 +51,13 @@ class StoreLock:
                     filelock.unlock_descriptor(descriptor)
                 os.close(descriptor)
 
-    def pacer(self, milliseconds: float = 1) -> Callable[[], None]:
+    def pacer(self) -> Callable[[], None]:
         """For background work to call often. Python runs one thread at a time, so it stands aside for the calls."""
         resumed = time.monotonic()
 
         def pause() -> None:
             nonlocal resumed
-            if time.monotonic() - resumed > milliseconds / 1000:
+            if time.monotonic() - resumed > _STEP_SECONDS:
                 time.sleep(0)
                 if self.threads.acquire(timeout=0.1):
                     self.threads.release()

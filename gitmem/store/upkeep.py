@@ -11,7 +11,6 @@ from gitmem.git.repository import Repository
 from gitmem.store.lock import Busy, StoreLock
 
 _WRITES_BETWEEN_LOOKS = 16
-_LONGEST_STEP = 20  # milliseconds
 _FINISHED_AT_EXIT = 10_000  # objects: a larger job waits for a process that lives longer
 
 
@@ -69,15 +68,15 @@ class Upkeep:
                         self._run(done := job)
 
     def _run(self, job: compaction.Job) -> None:
-        # The further behind it is, the longer its steps, so the tail stays bounded however fast writes come.
-        stand_aside = self._lock.pacer(min(max(job.tail / compaction.MOST_IN_TAIL, 1) ** 2, _LONGEST_STEP))
-        looked = self._writes
+        stand_aside, looked = self._lock.pacer(), self._writes
+        started = looked - max(job.tail - compaction.MOST_IN_TAIL, 0)
 
         def pause() -> None:
             nonlocal looked
             if self._closing and not job.tail and job.size > _FINISHED_AT_EXIT:
                 raise _GivenUp
-            if not self._closing:
+            # Once the next tail is due it no longer stands aside, so the tail is bounded however fast writes come.
+            if not (self._closing or (job.tail and self._writes - started > compaction.MOST_IN_TAIL)):
                 stand_aside()
             if not job.tail and self._writes - looked > _WRITES_BETWEEN_LOOKS:
                 looked = self._writes
