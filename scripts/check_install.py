@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import venv
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from mcp import Client, StdioServerParameters
@@ -48,8 +49,9 @@ def check(requirement: str, scratch: Path) -> None:
 def main() -> None:
     with tempfile.TemporaryDirectory() as one, tempfile.TemporaryDirectory() as other:
         subprocess.run([sys.executable, "-m", "pip", "wheel", *QUIET, "--no-deps", "-w", one, CHECKOUT], check=True)
-        check(str(next(Path(one).glob("*.whl"))), Path(one))
-        check(f"git+{CHECKOUT.as_uri()}", Path(other))
+        requirements = [str(next(Path(one).glob("*.whl"))), f"git+{CHECKOUT.as_uri()}"]
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(check, requirements, [Path(one), Path(other)]))
 
 
 if __name__ == "__main__":
