@@ -5,6 +5,7 @@ import shlex
 import shutil
 import socket
 import ssl
+import struct
 import subprocess
 import zlib
 from collections.abc import Callable, Iterator
@@ -14,7 +15,7 @@ from typing import NamedTuple, TypeVar, cast
 import urllib3
 from dulwich import client as clients
 from dulwich.config import Config, ConfigDict, StackedConfig, apply_instead_of
-from dulwich.errors import GitProtocolError, NotGitRepository
+from dulwich.errors import ApplyDeltaError, ChecksumMismatch, FileFormatException, GitProtocolError, NotGitRepository
 from dulwich.repo import Repo
 
 from gitmem.errors import RemoteError
@@ -31,8 +32,9 @@ _FAILURES = (
     clients.StrangeHostname,
     urllib3.exceptions.HTTPError,
     OSError,
-    # What dulwich makes of an answer that is not git's.
-    *(ValueError, AssertionError, NotImplementedError, IndexError, zlib.error),
+    # What dulwich makes of an answer that is not git's, or of a damaged repository on this machine.
+    *(ValueError, AssertionError, NotImplementedError, LookupError, OverflowError, zlib.error, struct.error),
+    *(ApplyDeltaError, ChecksumMismatch, FileFormatException, BufferError),
 )
 
 _SAFE = "The memory here is safe."

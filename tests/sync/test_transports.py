@@ -1,10 +1,11 @@
+import os
 import socket
 import subprocess
 from contextlib import closing
 
 import pytest
 from hosts import PASSWORD, Sshd, free_port, http_backend, make_certificate, program
-from support import branches, create, eventually, git, observations, observe
+from support import GITMEM, branches, create, eventually, git, observations, observe
 
 TOKEN = {"GITMEM_TOKEN": PASSWORD}
 
@@ -134,3 +135,15 @@ def test_whatever_hangs_is_given_up_on(replica, hub, sshd):
         one.run("remote", "add", "path", hub)
 
         assert one.run("push", env=sshd.client(), status=1).stderr.count("timed out") == 2
+
+
+@pytest.mark.parametrize("suffix", [".idx", ".pack"])
+@pytest.mark.parametrize("kept", [0, 0.5, 0.95])
+def test_a_damaged_remote_on_this_machine_gives_an_error_without_git(pair, hub, suffix, kept):
+    git(hub, "repack", "-adq")
+    (file,) = hub.glob(f"objects/pack/*{suffix}")
+    file.chmod(0o644)
+    file.write_bytes(file.read_bytes()[: int(file.stat().st_size * kept)])
+    done = subprocess.run([*GITMEM, "clone", hub], env=os.environ | {"PATH": ""}, capture_output=True, text=True)
+
+    assert (done.returncode, f"Error: The exchange with {hub}" in done.stderr) == (1, True), done.stderr
