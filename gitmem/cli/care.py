@@ -1,6 +1,7 @@
 """Commands that look after the store itself."""
 
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -58,8 +59,11 @@ def gc(shell: Shell) -> None:
     store = shell.store
 
     def size() -> str:
-        files = (path for path in (store.repo.git_dir / "objects").rglob("*") if path.is_file())
-        return f"{sum(path.stat().st_size for path in files) / 1e6:,.2f} MB"
+        total = 0
+        for path in (store.repo.git_dir / "objects").rglob("*"):
+            with suppress(FileNotFoundError):  # writers come and go
+                total += path.stat().st_size if path.is_file() else 0
+        return f"{total / 1e6:,.2f} MB"
 
     if not store.repo.is_store():
         say("There is nothing to pack.")

@@ -70,7 +70,8 @@ def tidy(repo: Repository) -> None:
                 if time.time() - (path := folder / file).stat().st_mtime < _ABANDONED_SECONDS:
                     continue
                 if suffix == "pack" and packs.is_sound(path):
-                    write_file(path.with_suffix(".idx"), packs.index_of(path), repo.scratch)
+                    with repo.workshop() as scratch:
+                        write_file(path.with_suffix(".idx"), packs.index_of(path), scratch)
                 elif suffix == "idx" or (suffix == "keep" and packs.is_our_mark(path)):
                     _delete(path)
 

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from gitmem.store.lock import StoreLock
 
 _SECONDS = 0.2
+_NAME = "gitmem-lull"
 
 
 class Lull:
@@ -23,7 +24,7 @@ class Lull:
         self._due = time.monotonic() + _SECONDS
         if self._done is None:
             self._done = threading.Event()
-            threading.Thread(target=self._wait, args=[self._done], name="gitmem-lull", daemon=False).start()
+            threading.Thread(target=self._wait, args=[self._done], name=_NAME, daemon=False).start()
 
     def finish(self) -> None:
         """Do the work now, if there is any."""
@@ -42,6 +43,6 @@ class Lull:
                         self.finish()
                 finally:
                     self._lock.threads.release()
-            elif not threading.main_thread().is_alive():
+            elif all(one.daemon or one.name == _NAME or not one.is_alive() for one in threading.enumerate()):
                 self._done = None  # the program ends in the middle of a transaction, and the next start does the work
                 return

@@ -2,6 +2,7 @@
 
 import atexit
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 
@@ -11,6 +12,7 @@ from gitmem.git.repository import Repository
 from gitmem.store.lock import Busy, StoreLock
 
 _WRITES_BETWEEN_LOOKS = 16
+_TURN_SECONDS = 0.1  # between jobs: long enough for a `gc` or a purge that waits to get in
 _FINISHED_AT_EXIT = 10_000  # objects: a larger job waits for a process that lives longer
 
 
@@ -60,12 +62,14 @@ class Upkeep:
     def _work(self) -> None:
         """A failure leaves the objects as they were. `gitmem gc` and `gitmem doctor` would report its cause."""
         with suppress(GitmemError, OSError, _GivenUp), closing(Repository(self._git_dir)) as repo:
-            if compaction.due(repo):
+            done = None
+            while compaction.due(repo) not in (None, done):
+                if done and not self._closing:
+                    time.sleep(_TURN_SECONDS)
                 with self.alone(0):
                     compaction.tidy(repo)
-                    done = None
-                    while (job := compaction.due(repo)) and job != done:
-                        self._run(done := job)
+                    if done := compaction.due(repo):
+                        self._run(done)
 
     def _run(self, job: compaction.Job) -> None:
         stand_aside, looked = self._lock.pacer(), self._writes

@@ -62,9 +62,16 @@ class Watcher:
     def _suspects(self) -> set[str]:
         """On a handle of its own, as the store's belongs to the calls."""
         store = self._scope.store
+        stand_aside = store.lock.pacer()
+
+        def pause() -> None:
+            if self._stop.is_set():
+                raise InterruptedError  # whoever waits for this thread may hold the lock that it stands aside for
+            stand_aside()
+
         with suppress(GitmemError, OSError, AssertionError), closing(Repository(store.repo.git_dir)) as repo:
             scan = Scan(repo, Folder(repo, self._scope.name, silent), guarded=False)
-            return scan.suspects(EVERYTHING, store.lock.pacer())
+            return scan.suspects(EVERYTHING, pause)
         return set(EVERYTHING)
 
     def _watch(self) -> None:

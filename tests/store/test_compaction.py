@@ -3,16 +3,20 @@ import random
 import shutil
 import subprocess
 import sys
+import threading
+import time
 from contextlib import closing, contextmanager
+from itertools import count, takewhile
 from textwrap import dedent
 
 import faults
 import pytest
-from support import HOW, all_objects, assert_git_agrees, create, git, observations, observe, run
+from support import GITMEM, HOW, all_objects, assert_git_agrees, create, eventually, git, observations, observe, run
 
 from gitmem.git import compaction
 from gitmem.git.repository import Repository
-from gitmem.memory import notes
+from gitmem.index.graph import Node
+from gitmem.memory import graph, notes
 
 
 def size(store):
@@ -179,3 +183,44 @@ def test_a_program_that_ends_within_a_transaction_exits(store, scope):
     )
 
     assert list(observations(scope)) == ["Kept"]
+
+
+def test_a_thread_that_outlives_the_main_one_leaves_no_lock(store, scope):
+    graph.create_entities(scope, HOW, [Node(f"Entity {n}", "t", []) for n in range(900)])
+    store.close()
+    python(
+        store,
+        """
+        import contextlib, threading, time
+        def work():
+            scope.create("Kept", "person")
+            with contextlib.suppress(ZeroDivisionError), scope.transaction():
+                time.sleep(0.8) or 1 / 0
+        threading.Thread(target=work).start()
+        """,
+    )
+
+    assert_git_agrees(scope.path)
+
+
+def test_gc_gets_its_turn_beside_writes_that_never_pause(store, scope, monkeypatch):
+    monkeypatch.setattr(compaction, "MOST_IN_TAIL", 2)
+    usual = compaction.run
+    monkeypatch.setattr(compaction, "run", lambda *job: (usual(*job), time.sleep(0.3)))  # so the next is always due
+    create(scope, "Alice")
+    run("config", "set", "lock.timeout", "10")
+    done = threading.Event()
+
+    def write():
+        for number in takewhile(lambda _: not done.is_set(), count()):
+            create(scope, f"Entity {number}")
+
+    (writer := threading.Thread(target=write)).start()
+    try:
+        eventually(lambda: len(observations(scope)) > 40)
+        subprocess.run([*GITMEM, "gc"], check=True, capture_output=True)
+    finally:
+        done.set()
+        writer.join()
+    store.close()
+    assert_git_agrees(scope.path)
