@@ -17,6 +17,7 @@ _MOST_OPEN = 32
 _SMALL_FILE = 32 * 1024
 _SECTOR = 512  # bytes that a disk writes whole or not at all
 _BINARY = getattr(os, "O_BINARY", 0)
+_NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | _BINARY
 _ATTEMPTS = 5
 _NO_HARD_LINKS = (errno.EPERM, errno.EACCES, errno.EINVAL, errno.ENOSYS, errno.EOPNOTSUPP, errno.ENOTSUP, errno.EMLINK)
 
@@ -58,8 +59,6 @@ class Batch:
         self._expected: dict[bytes, str] = {}
         self._staged: set[str] = set()
         self._folders: set[str] = set()
-        if not os.path.isdir(scratch):
-            os.makedirs(scratch, exist_ok=True)
 
     def __enter__(self) -> Self:
         return self
@@ -101,7 +100,12 @@ class Batch:
         self._count += 1
         staged = f"{self._prefix}-{self._count}"
         self._staged.add(staged)
-        self._open.append(descriptor := os.open(staged, os.O_WRONLY | os.O_CREAT | os.O_EXCL | _BINARY, mode))
+        try:
+            descriptor = os.open(staged, _NEW_FILE, mode)
+        except FileNotFoundError:
+            os.makedirs(os.path.dirname(staged), exist_ok=True)
+            descriptor = os.open(staged, _NEW_FILE, mode)
+        self._open.append(descriptor)
         rest = memoryview(data)
         while rest:
             rest = rest[os.write(descriptor, rest) :]

@@ -1,8 +1,7 @@
 """Fetching a remote's scopes, checking them, and merging them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
-from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -47,7 +46,7 @@ def look_for_purges(exchange: Exchange) -> None:
 
 @contextmanager
 def _fetched(exchange: Exchange) -> Iterator["_Fetched"]:
-    store = exchange.store
+    store, purged = exchange.store, exchange.store.forgetting.latest
 
     def wanted(refs: Refs) -> Iterator[str]:
         for name, tip in scopes_in(refs).items():
@@ -64,16 +63,17 @@ def _fetched(exchange: Exchange) -> Iterator["_Fetched"]:
     with store.repo.workshop() as folder, open(folder / "fetched", "w+b") as pack:
         refs = transport.fetch(exchange.connection, wanted, dict.fromkeys(filter(None, offers)), pack)
         with closing(Incoming(store.repo, folder, pack)) as incoming:
-            yield _Fetched(exchange, refs, incoming, folder)
+            yield _Fetched(exchange, refs, incoming, folder, purged)
 
 
 class _Fetched:
-    def __init__(self, exchange: Exchange, refs: Refs, incoming: Incoming, folder: Path) -> None:
+    def __init__(self, exchange: Exchange, refs: Refs, incoming: Incoming, folder: Path, purged: object) -> None:
         self.refs = refs
         self._exchange = exchange
         self._store = exchange.store
         self._incoming = incoming
         self._folder = folder
+        self._purged = purged  # the latest purge before the fetch
         self._tips = {name: tip for name, tip in scopes_in(refs).items() if exchange.bears_on(name)}
         self._arrivals: dict[str, _Arrival] = {}
         # For each scope that a purge has split: our outdated commits and the remote's, with their replacements.
@@ -128,7 +128,8 @@ class _Fetched:
             for mine, new in ours.items()
             if mine not in self._incoming.commit(new).replaces
         )
-        target, replayed = purge.adopt(self._store, partial(self._admit, objects), ours, theirs, tips)
+        target, replayed = purge.adopt(self._store, self._packed(objects), ours, theirs, tips)
+        self._purged = self._store.forgetting.latest
         for name, arrival in self._arrivals.items():
             tip = self._store.repo.refs.get(exchange.remote.tracking_ref(name)) or arrival.tip
             self._arrivals[name] = arrival._replace(tip=tip, objects={})
@@ -145,9 +146,11 @@ class _Fetched:
 
     def _take(self, scope: Scope, result: Synced) -> None:
         if arrival := self._arrivals.get(scope.name):
-            with Batch(self._store.repo.scratch) as batch:
-                self._admit(arrival.objects, batch)
+            admit = self._packed(arrival.objects)
+            with self._store.locked(), Batch(self._store.repo.scratch) as batch:
+                admit(batch)
                 self._exchange.track(scope.name, arrival.tip)
+                result.is_new |= scope.start_from(arrival.tip)
             self._merge(scope, arrival, result)
         else:
             self._exchange.track(scope.name, self._tips.get(scope.name))
@@ -162,10 +165,10 @@ class _Fetched:
 
     def _merge(self, scope: Scope, arrival: _Arrival, result: Synced) -> None:
         def change(draft: Draft) -> None:
+            self._check_no_purge_since()
             merging.join(draft, arrival.tip, replica=True)
             draft.subject = f"Merge {arrival.tip[:8]} from {self._exchange.remote.name}"
 
-        result.is_new |= scope.start_from(arrival.tip)
         if scope.read(lambda view: view.snapshot(arrival.tip).manifest().deleted):
             scope.commit_edits()  # a hand edit is a write, and keeps the scope
         outcome = scope.write("pull", Write(self._exchange.order.actor), change)
@@ -174,12 +177,23 @@ class _Fetched:
         result.reports += outcome.reports
         result.warnings += outcome.warnings
 
-    def _admit(self, items: packs.Items, marked_until: Batch) -> None:
-        if items:
-            stem = str(self._folder / "checked")
-            name = packs.write(stem, len(items), packs.records(items, self._incoming.read))
+    def _packed(self, items: packs.Items) -> Callable[[Batch], None]:
+        """Packs them, which needs no lock. The function puts the pack in the store, marked until the batch ends."""
+        stem = str(self._folder / "checked")
+        name = packs.write(stem, len(items), packs.records(items, self._incoming.read)) if items else None
+
+        def admit(marked_until: Batch) -> None:
             with self._store.locked():
-                packs.install(stem, name, self._store.repo.git_dir / "objects" / "pack", marked_until)
+                self._check_no_purge_since()
+                if name:
+                    packs.install(stem, name, self._store.repo.git_dir / "objects" / "pack", marked_until)
+
+        return admit
+
+    def _check_no_purge_since(self) -> None:
+        """What arrived was judged against the history as it was, and may hold what has been purged."""
+        if self._store.forgetting.latest != self._purged:
+            raise Refused("Something was purged here in the middle of the pull.", "Pull again.")
 
 
 def _latest(view: View) -> list[str]:

@@ -4,6 +4,7 @@ The ref moves are written to a journal first. Whoever next takes the store's loc
 so a purge that is interrupted happens whole or not at all.
 """
 
+import os
 import shutil
 from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -68,6 +69,12 @@ class Forgetting:
         self._store = store
         self._repo = store.repo
         self._journal = StateFile(store.repo, "purge")
+        self._latest = StateFile(store.repo, "latest-purge")
+
+    @property
+    def latest(self) -> object:
+        """Changes whenever a purge moves the refs."""
+        return self._latest.read().get("id")
 
     @property
     def is_unfinished(self) -> bool:
@@ -115,10 +122,12 @@ class Forgetting:
             self._finish(early, pack)
 
     def finish_if_interrupted(self) -> None:
-        """Needs the store's lock. A compaction may be about to restore old objects, and then this has to wait."""
+        """Needs the store's lock. A compaction may be about to restore old objects, and then dropping them waits."""
         if self.is_unfinished:
-            with suppress(GitmemError), self._store.upkeep.alone(0):
-                self._finish((), None)
+            with suppress(GitmemError):
+                self._move_refs()
+                with self._store.upkeep.alone(0):
+                    self._drop_the_rest((), None)
 
     def _moved(self, rewriter: "Rewriter", scopes: list[str]) -> dict[str, str | None]:
         """Every ref with its value afterwards."""
@@ -145,16 +154,29 @@ class Forgetting:
         return moved
 
     def _finish(self, packed: Container[str], pack: Path | None) -> None:
+        self._move_refs()
+        self._drop_the_rest(packed, pack)
+
+    def _move_refs(self) -> None:
         store, repo, journal = self._store, self._repo, self._journal.read()
+        if not any(journal.values()):
+            return
         for ref, (old, new) in journal["refs"].items():
-            if repo.refs.get(ref) == old:
+            if (now := repo.refs.get(ref)) == old:
                 if old and ref.removeprefix(SCOPES) in journal["made_here"]:
                     repo.refs.rewrite_log(ref, [old])  # so that stock git keeps it until the folder has left it
                 repo.refs.set(ref, new)
+            elif now != new:  # stock git has moved it since the interruption, so it stays as it is
+                journal["made_here"].pop(ref.removeprefix(SCOPES), None)
+        self._latest.write({"id": os.urandom(8).hex()})
         for name, commits in journal["made_here"].items():
             store.scope(name).cache.remove()
             store.scope(name).rebuild_index()
             repo.refs.rewrite_log(branch(name), commits)
+        self._journal.write({"refs": {}, "made_here": {}})  # all that is left is to drop the rest
+
+    def _drop_the_rest(self, packed: Container[str], pack: Path | None) -> None:
+        store, repo = self._store, self._repo
         for folder in (repo.git_dir, *repo.git_dir.glob("worktrees/*")):
             for trace in (folder / name for name in _TRACES if (folder, name) != (repo.git_dir, "logs")):
                 _remove(trace)
@@ -162,7 +184,7 @@ class Forgetting:
             if not log.is_relative_to(repo.git_dir / "logs" / SCOPES):
                 _remove(log)
         # No folder may be left at a commit that is about to go.
-        for name in set(store.scopes()) - journal["made_here"].keys():
+        for name in store.scopes():
             store.scope(name).catch_up()
         with Batch(repo.scratch) as batch:
             rest = compaction.reachable(repo, repo.refs.all().values(), packed)

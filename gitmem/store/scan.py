@@ -140,7 +140,8 @@ class Scan:
             findings.mid_save.append(path)
         else:
             if base and base != current and base not in self._repo.objects:
-                base = current  # pruned by stock git
+                # It was purged or pruned. Against the tip, all that has arrived since would count as removed.
+                base = current if content is None else None
             edit = Edit(self._repo.objects.read(base) if base else None, content)
             if content is not None:
                 entity, before = markdown.parse(content, path), edit.entity_before(path)

@@ -14,7 +14,8 @@ from support import (
     run,
 )
 
-from gitmem.memory import facts, notes
+from gitmem.memory import facts, notes, pulling, purge
+from gitmem.store.forgetting import Forgetting
 
 SECRET = "Zebra/Quartz 7731 marmalade"
 
@@ -254,3 +255,88 @@ def test_a_purge_loses_no_stash_and_does_nothing_unasked(store, scope):
 
     assert "git stash" in run("purge", "--text", SECRET, "--yes", status=1).stderr
     assert stray in all_objects(store.root)
+
+
+class Killed(BaseException):
+    pass
+
+
+def interrupt_a_purge(store, monkeypatch):
+    def die(*_):
+        raise Killed
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Forgetting, "_finish", die)
+        with pytest.raises(Killed):
+            purge.purge(store, purge.of_text(store, SECRET))
+
+
+def test_a_write_beside_a_compaction_does_not_undo_an_interrupted_purge(store, scope, monkeypatch):
+    create(scope, "Alice", SECRET)
+    interrupt_a_purge(store, monkeypatch)
+    with store.upkeep.alone(5):
+        observe(scope, "Alice", "Meanwhile")
+    observe(scope, "Alice", "Afterwards")
+
+    assert observations(scope) == {"Alice": ["Meanwhile", "Afterwards"]}
+    assert_forgotten(store, SECRET)
+
+
+def test_a_commit_by_stock_git_after_an_interrupted_purge_stays_and_can_be_undone(store, scope, monkeypatch):
+    create(scope, "Alice", SECRET)
+    observe(scope, "Alice", "Second")
+    interrupt_a_purge(store, monkeypatch)
+    (scope.path / "Bob.md").write_text("By hand\n")
+    git(scope.path, "add", "Bob.md")
+    git(scope.path, "commit", "-m", "By hand")
+    run("undo")
+    run("undo")
+
+    assert observations(scope) == {"Alice": [SECRET]}
+
+
+def test_a_purge_follows_a_killed_write(store, scope):
+    create(scope, "Alice", SECRET)
+    store.close()
+    (store.repo.scratch / "left-over").write_text(SECRET)
+    run("purge", "--text", SECRET, "--yes")
+
+    assert_forgotten(store, SECRET)
+
+
+@pytest.mark.parametrize("step", ["take", "_merge"])
+def test_a_pull_that_a_purge_overtakes_brings_nothing_back(pair, monkeypatch, step):
+    one, two = pair
+    observe(one.main, "Alice", SECRET)
+    one.run("push")
+    two.run("pull")
+    observe(two.main, "Alice", "From elsewhere")
+    two.run("push")
+    usual = getattr(pulling._Fetched, step)
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            pulling._Fetched, step, lambda *given: (one.run("purge", "--text", SECRET, "--yes"), usual(*given))
+        )
+        one.run("pull", status=1)
+
+    assert_forgotten(one.store, SECRET)
+    one.run("pull", "--purged")
+    assert observations(one.main)["Alice"] == ["Likes tea", "Lives in Lisbon", "From elsewhere"]
+
+
+def test_an_edit_that_was_held_back_through_a_purge_removes_nothing_that_came_meanwhile(pair):
+    one, two = pair
+    observe(one.main, "Alice", SECRET)
+    one.run("push")
+    two.run("pull")
+    observe(two.main, "Alice", "From elsewhere")
+    two.run("push")
+    before = (file := one.main.path / "person/Alice.md").read_text()
+    file.write_bytes(before.encode() + "- Café\n".encode("latin-1"))
+    one.run("pull")
+    one.run("purge", "--text", SECRET, "--yes")
+    file.write_text(before.replace(SECRET, "Café"), encoding="utf-8")
+    one.main.commit_edits()
+
+    assert {"From elsewhere", "Café"} <= set(observations(one.main)["Alice"])
+    assert_forgotten(one.store, SECRET)
