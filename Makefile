@@ -18,7 +18,7 @@ test: $(VENV)/installed-dev official $(VENV)/model/onnx/model_quantized.onnx
 	$(BIN)/python -m compileall -q gitmem
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup
 
-# Takes about twenty minutes, and needs Linux, git and Node.
+# Takes about 25 minutes, and needs Linux, git and Node.
 bench: $(VENV)/installed official
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check matplotlib
 	$(BIN)/python tests/benchmarks/bench.py --plot docs/latency.png

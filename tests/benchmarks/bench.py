@@ -1,6 +1,6 @@
 """gitmem against the official memory server, over stdio, with one client and one set of data. Linux only.
 
-    make bench                                             # all of it, which takes about twenty minutes
+    make bench                                             # all of it, which takes about 25 minutes
     python tests/benchmarks/bench.py tools --sizes 1000    # one part
 
 It prints its tables as Markdown, and --plot draws latency against size.
