@@ -39,10 +39,11 @@ class Job(NamedTuple):
 
 def due(repo: Repository) -> Job | None:
     """The smallest job that is worth doing. What is damaged is left for `doctor`, and must not hold up the rest."""
-    if job := tail_due(repo):
+    every = _sizes(repo)
+    if job := _tail_job(repo, every):
         return job
     classes: dict[int, dict[Path, int]] = {}
-    for pack, size in _sizes(repo).items():
+    for pack, size in every.items():
         if size >= _SMALL:
             classes.setdefault(((size // _SMALL).bit_length() + 2) // 3, {})[pack] = size
     for _, sizes in sorted(classes.items()):
@@ -52,7 +53,11 @@ def due(repo: Repository) -> Job | None:
 
 
 def tail_due(repo: Repository) -> Job | None:
-    small, loose = {pack: size for pack, size in _sizes(repo).items() if size < _SMALL}, loose_objects(repo)
+    return _tail_job(repo, _sizes(repo))
+
+
+def _tail_job(repo: Repository, sizes: dict[Path, int]) -> Job | None:
+    small, loose = {pack: size for pack, size in sizes.items() if size < _SMALL}, loose_objects(repo)
     if _writes(small, loose) >= MOST_IN_TAIL:
         small, loose = _sound(small), list(filter(repo.objects.is_sound_if_loose, loose))
     tail = _writes(small, loose)
@@ -210,12 +215,10 @@ def _remove(repo: Repository, loose: list[str], old: list[Path]) -> None:
         for file in _folder(repo).glob("multi-pack-index*"):
             _delete(file)
         _delete(repo.git_dir / "objects/info/packs")
-    files = set(os.listdir(_folder(repo)))
     for pack in old:
         with suppress(PermissionError):  # on Windows, a reader has it open; a later job takes it again
             for suffix in (*((".pack", ".idx") if os.name == "nt" else (".idx", ".pack")), ".rev", ".bitmap"):
-                if pack.stem + suffix in files:
-                    _delete(pack.with_suffix(suffix))
+                _delete(pack.with_suffix(suffix))
 
 
 def _delete(file: Path) -> None:

@@ -5,9 +5,7 @@ import shlex
 import shutil
 import socket
 import ssl
-import struct
 import subprocess
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from typing import NamedTuple, TypeVar, cast
@@ -15,11 +13,12 @@ from typing import NamedTuple, TypeVar, cast
 import urllib3
 from dulwich import client as clients
 from dulwich.config import Config, ConfigDict, StackedConfig, apply_instead_of
-from dulwich.errors import ApplyDeltaError, ChecksumMismatch, FileFormatException, GitProtocolError, NotGitRepository
+from dulwich.errors import GitProtocolError, NotGitRepository
 from dulwich.repo import Repo
 
 from gitmem.errors import RemoteError
 from gitmem.git import pipes
+from gitmem.git.damage import SIGNS_OF_DAMAGE
 from gitmem.model.text import one_line, shorten
 
 T = TypeVar("T")
@@ -33,8 +32,7 @@ _FAILURES = (
     urllib3.exceptions.HTTPError,
     OSError,
     # What dulwich makes of an answer that is not git's, or of a damaged repository on this machine.
-    *(ValueError, AssertionError, NotImplementedError, LookupError, OverflowError, zlib.error, struct.error),
-    *(ApplyDeltaError, ChecksumMismatch, FileFormatException, BufferError),
+    *(*SIGNS_OF_DAMAGE, NotImplementedError, BufferError),
 )
 
 _SAFE = "The memory here is safe."

@@ -79,9 +79,10 @@ class _Quarantine(DiskObjectStore):
             return super().get_raw(name)
         spelled = name.hex() if len(name) == 20 else name.decode()
         try:
-            return TYPE_NUMBERS[self._ours.kind(spelled)], self._ours.read(spelled)
+            kind, data = self._ours.load(spelled)
         except Damaged:
             raise KeyError(name) from None
+        return TYPE_NUMBERS[kind], data
 
     def close(self) -> None:
         super().close()

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import struct
 import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -68,7 +67,7 @@ class Objects:
         self._held.update(objects)
 
     def kind(self, name: str) -> str:
-        return self._load(name)[0]
+        return self.load(name)[0]
 
     def verified(self, kind: str, name: str) -> bytes:
         if object_id(kind, data := self.read(name)) != name:
@@ -76,7 +75,7 @@ class Objects:
         return data
 
     def _read(self, name: str) -> bytes:
-        return (self._held.get(name) or self._just_written.get(name) or self._load(name))[1]
+        return (self._held.get(name) or self._just_written.get(name) or self.load(name))[1]
 
     def is_sound_if_loose(self, name: str) -> bool:
         loose = self._loose(name)
@@ -92,7 +91,8 @@ class Objects:
                 return header.partition(b" ")[0].decode(errors="replace"), data
         return None
 
-    def _load(self, name: str) -> tuple[str, bytes]:
+    def load(self, name: str) -> tuple[str, bytes]:
+        """Its kind and its content, from the disk."""
         # A compaction may move it between the look in one place and the look in the next.
         for _ in range(3):
             if loose := self._loose(name):
@@ -105,16 +105,14 @@ class Objects:
         """From where only stock git puts objects: another repository, or a pack with another kind of index."""
         if self._packed.is_complete and not (self._folder / "info/alternates").exists():
             return None
-        from dulwich.errors import ApplyDeltaError, ChecksumMismatch, FileFormatException
         from dulwich.object_store import DiskObjectStore
         from dulwich.objects import ObjectID
         from dulwich.pack import PackFileDisappeared
 
+        from gitmem.git.damage import SIGNS_OF_DAMAGE
+
         with (
-            suppress(PackFileDisappeared, ApplyDeltaError, FileFormatException, ChecksumMismatch),
-            suppress(
-                LookupError, ValueError, OverflowError, AssertionError, FileNotFoundError, struct.error, zlib.error
-            ),
+            suppress(*SIGNS_OF_DAMAGE, PackFileDisappeared, FileNotFoundError),
             closing(DiskObjectStore(self._folder)) as store,
         ):
             return store.get_raw(ObjectID(name.encode()))

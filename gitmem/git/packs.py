@@ -95,9 +95,10 @@ def write(stem: str, count: int, content: Iterable[Record]) -> str:
     """Durably write `<stem>.pack` and `<stem>.idx`. Returns the name that `install` gives them."""
     with open(f"{stem}.pack", "xb") as pack:
         name, index = encode(count, content, pack.write)
-        _finish(pack, b"")
+        _finish(pack)
     with open(f"{stem}.idx", "xb") as file:
-        _finish(file, index)
+        file.write(index)
+        _finish(file)
     return name
 
 
@@ -154,8 +155,7 @@ def _compressed(data: bytes) -> bytes:
     return compressor.compress(data) + compressor.flush()
 
 
-def _finish(file: BinaryIO, data: bytes) -> None:
-    file.write(data)
+def _finish(file: BinaryIO) -> None:
     file.flush()
     sync_file(file.fileno())
 

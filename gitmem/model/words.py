@@ -87,8 +87,8 @@ def has_several_words(text: str) -> bool:
 
 def gist(text: str) -> str:
     """Equal for texts that differ only in case, spacing or sentence punctuation. 3.5 is not 35, nor C++ C."""
-    if text.isascii() and text.rstrip(".").replace(" ", "").isalnum():
-        return " ".join(text.rstrip(".").lower().split())
+    if plain := _plain_words(text):
+        return " ".join(plain).lower()
     if not text.isascii():
         text = nfc(_compiled(_FULL_WIDTH).sub(lambda wide: unicodedata.normalize("NFKC", wide[0]), text)).replace(
             "’", "'"
@@ -111,9 +111,14 @@ def _tokens(text: str) -> Iterator[tuple[str, bool]]:
             yield term, False
 
 
+def _plain_words(text: str) -> list[str] | None:
+    """Most texts are only ASCII letters, digits and spaces before a full stop, and need no pattern."""
+    bare = text.rstrip(".")
+    return bare.split() if bare.isascii() and bare.replace(" ", "").isalnum() else None
+
+
 def _ascii_terms(text: str) -> Iterator[str]:
-    is_plain = text.rstrip(".").replace(" ", "").isalnum()
-    words = text.rstrip(".").split() if is_plain else _ASCII_TOKEN.findall(_without_contractions(text))
+    words = _plain_words(text) or _ASCII_TOKEN.findall(_without_contractions(text))
     return filter(None, map(_TERMS.__getitem__, words))
 
 

@@ -93,8 +93,7 @@ class Scope:
 
     @property
     def is_deleted(self) -> bool:
-        with self._in_use():
-            return self.cache.read(lambda view: view.is_deleted, ahead=True)
+        return self.read(lambda view: view.is_deleted, ahead=True)
 
     def has(self, commit: str) -> bool:
         return self.read(lambda view: commit in view.history)
@@ -114,13 +113,13 @@ class Scope:
             f"The scopes are: {quote_all(scopes, 100)}" if scopes else "There are none yet; a write creates one.",
         )
 
-    def read(self, query: Callable[[View], T], keep: bool = False) -> T:
+    def read(self, query: Callable[[View], T], keep: bool = False, ahead: bool = False) -> T:
         """`query` sees one commit throughout, and no older one than the tip when it was called.
 
-        With `keep`, it may add derived data to the cache.
+        With `keep`, it may add derived data to the cache. With `ahead`, the cache catches up only if it must.
         """
         with self._in_use():
-            return self.cache.read(query, keep)
+            return self.cache.read(query, keep, ahead)
 
     def write(self, op: str, how: Write, change: Callable[[Draft], T]) -> Outcome[T]:
         """Apply `change` as one durable commit, or as none if it raises or changes nothing.
@@ -288,8 +287,7 @@ class Scope:
             plan = draft.plan(self.store.progress, self.store.is_guarded)
             return draft, plan, Outcome(value, plan.changes, draft.reports)
 
-        with self._in_use():
-            return self.cache.read(apply, ahead=True)
+        return self.read(apply, ahead=True)
 
     def _create(self, actor: Actor) -> str:
         """A root commit of its own, so that the scope's history shares nothing with another's."""

@@ -304,14 +304,19 @@ def test_a_purge_follows_a_killed_write(store, scope):
     assert_forgotten(store, SECRET)
 
 
-@pytest.mark.parametrize("step", ["take", "_merge"])
-def test_a_pull_that_a_purge_overtakes_brings_nothing_back(pair, monkeypatch, step):
+def with_a_secret_and_news_to_pull(pair):
     one, two = pair
     observe(one.main, "Alice", SECRET)
     one.run("push")
     two.run("pull")
     observe(two.main, "Alice", "From elsewhere")
     two.run("push")
+    return one
+
+
+@pytest.mark.parametrize("step", ["take", "_merge"])
+def test_a_pull_that_a_purge_overtakes_brings_nothing_back(pair, monkeypatch, step):
+    one = with_a_secret_and_news_to_pull(pair)
     usual = getattr(pulling._Fetched, step)
     with monkeypatch.context() as patch:
         patch.setattr(
@@ -325,12 +330,7 @@ def test_a_pull_that_a_purge_overtakes_brings_nothing_back(pair, monkeypatch, st
 
 
 def test_an_edit_that_was_held_back_through_a_purge_removes_nothing_that_came_meanwhile(pair):
-    one, two = pair
-    observe(one.main, "Alice", SECRET)
-    one.run("push")
-    two.run("pull")
-    observe(two.main, "Alice", "From elsewhere")
-    two.run("push")
+    one = with_a_secret_and_news_to_pull(pair)
     before = (file := one.main.path / "person/Alice.md").read_text()
     file.write_bytes(before.encode() + "- Café\n".encode("latin-1"))
     one.run("pull")
