@@ -28,6 +28,7 @@ class Commit(NamedTuple):
     time: int
     message: str
     replaces: Mapping[str, str] = {}  # the commits that purges made this one from, each with what kind of thing went
+    is_recommitted: bool = False  # by another person or at another time than it was written, as in a rebase
 
 
 def encode(tree: str, parents: list[str], author: Identity, message: str, when: int | None = None) -> bytes:
@@ -53,6 +54,7 @@ def decode(commit_id: str, data: bytes) -> Commit:
         time=int(author[2]) if author else 0,
         message=message,
         replaces={value[:40]: value[41:] for key, value in headers if key == _REPLACES},
+        is_recommitted=fields.get("author") != fields.get("committer"),
     )
 
 

@@ -19,6 +19,8 @@ class Ancestry:
         self._history = history
         self._repo = repo
         self._links: dict[str, tuple[int, list[str]]] = {}
+        # For each commit: the ancestors that are known so far, and those whose parents have yet to be looked at.
+        self._ancestors: dict[str, tuple[set[str], list[tuple[int, str]]]] = {}
 
     def __contains__(self, commit: object) -> bool:
         return commit in self._links or (not self._copies and commit in self._history)
@@ -30,6 +32,18 @@ class Ancestry:
     def only_in(self, left: Iterable[str], right: Iterable[str] = ()) -> list[str]:
         """The commits that `left` has and `right` lacks, each before its parents."""
         return [commit for commit, mark in self._paint(left, right) if mark == _LEFT]
+
+    def parents(self, commit: str) -> list[str]:
+        return self._link(commit)[1]
+
+    def descends(self, commit: str, ancestor: str) -> bool:
+        """Whether `commit` is `ancestor` or comes from it. Further questions about one commit go on with its walk."""
+        seen, queue = self._ancestors.setdefault(commit, ({commit}, [(-self._link(commit)[0], commit)]))
+        while ancestor not in seen and queue and -queue[0][0] > self._link(ancestor)[0]:
+            for parent in set(self.parents(heapq.heappop(queue)[1])) - seen:
+                seen.add(parent)
+                heapq.heappush(queue, (-self._link(parent)[0], parent))
+        return ancestor in seen
 
     def _paint(self, left: Iterable[str], right: Iterable[str]) -> Iterator[tuple[str, int]]:
         """Deepest first, so a commit's marks are complete when its turn comes."""

@@ -21,8 +21,10 @@ CREATE INDEX commits_in_order ON commits (depth, time, id);
 CREATE INDEX commits_by_run ON commits (run);
 CREATE TABLE touches (name TEXT, number INTEGER, PRIMARY KEY (name, number)) WITHOUT ROWID;
 CREATE INDEX touches_by_commit ON touches (number);
-CREATE TABLE renames (old TEXT, name TEXT, depth INTEGER, parent TEXT, PRIMARY KEY (name, old, depth)) WITHOUT ROWID;
-CREATE INDEX renames_by_depth ON renames (depth);
+CREATE TABLE renames (
+    old TEXT, name TEXT, depth INTEGER, parent TEXT, id TEXT, PRIMARY KEY (name, old, id, parent)
+) WITHOUT ROWID;
+CREATE INDEX renames_by_commit ON renames (id);
 CREATE INDEX renames_by_old ON renames (old);
 CREATE TABLE events (
     name TEXT, item INTEGER, number INTEGER, position INTEGER, folded TEXT, PRIMARY KEY (name, item, number)
@@ -72,6 +74,7 @@ class Rename(NamedTuple):
     new: str
     depth: int
     parent: str  # the commit before it
+    commit: str
 
 
 # A commit's time, and what orders changes that share a second: its depth, then the position within it.
@@ -125,8 +128,8 @@ class History:
             "INSERT INTO events VALUES (?, ?, ?, ?, ?)",
             ((name, item, number, position, text.casefold()) for position, (name, item, text) in enumerate(events)),
         )
-        rows = ((old, new, depth, parent) for old, new, parent in renames)
-        self._db.executemany("INSERT OR IGNORE INTO renames VALUES (?, ?, ?, ?)", rows)
+        rows = ((old, new, depth, parent, commit.id) for old, new, parent in renames)
+        self._db.executemany("INSERT OR IGNORE INTO renames VALUES (?, ?, ?, ?, ?)", rows)
 
     def links(self, commit: str) -> tuple[int, list[str]] | None:
         """Its depth and its parents."""
@@ -192,6 +195,10 @@ class History:
         )
         return [name for (name,) in rows]
 
+    def touched_by(self, commit: str) -> list[str]:
+        query = "SELECT name FROM touches JOIN commits USING (number) WHERE id = ?"
+        return [name for (name,) in self._db.execute(query, [commit])]
+
     def claimed_twice(self) -> list[str]:
         """The names that more than one path has had, at any time."""
         return [name for (name,) in self._db.execute("SELECT name FROM claims GROUP BY name HAVING count(*) > 1")]
@@ -201,22 +208,20 @@ class History:
         query = "SELECT name FROM claims EXCEPT SELECT name FROM nodes EXCEPT SELECT name FROM hidden"
         return [name for (name,) in self._db.execute(query)]
 
-    def renames_at(self, depth: int) -> list[Rename]:
-        return list(map(Rename._make, self._db.execute("SELECT * FROM renames WHERE depth = ? ORDER BY old", [depth])))
+    def renames_in(self, entry: Entry) -> list[Rename]:
+        """What the commit renamed, as seen from its parent."""
+        query = "SELECT * FROM renames WHERE id = ? AND parent = ? ORDER BY old"
+        return list(map(Rename._make, self._db.execute(query, [entry.commit, entry.parent])))
 
     def renamed_with(self, name: str) -> list[str]:
         """The names that this one has ever been changed to or from."""
-        query = "SELECT old FROM renames WHERE name = ?1 UNION SELECT name FROM renames WHERE old = ?1"
-        return [other for (other,) in self._db.execute(query, [name])]
+        query = "SELECT old FROM renames WHERE name = :name UNION SELECT name FROM renames WHERE old = :name"
+        return [other for (other,) in self._db.execute(query, {"name": name})]
 
-    def renames_since(self, name: str, depth: int) -> list[Rename]:
-        """Those that the entity of this name at this depth has been through, oldest first."""
-        trail: list[Rename] = []
-        query = "SELECT * FROM renames WHERE old = ? AND depth > ? ORDER BY depth, name LIMIT 1"
-        while row := self._db.execute(query, [name, depth]).fetchone():
-            trail.append(Rename._make(row))
-            name, depth = trail[-1].new, trail[-1].depth
-        return trail
+    def renames_of(self, old: str, depth: int) -> list[Rename]:
+        """Each rename of any entity of this name that is deeper than `depth`, oldest first."""
+        query = "SELECT * FROM renames WHERE old = ? AND depth > ? ORDER BY depth, name, id"
+        return list(map(Rename._make, self._db.execute(query, [old, depth])))
 
     def by_prefix(self, prefix: str) -> list[Entry]:
         return list(self._entries("commits WHERE id BETWEEN :id AND :id || 'g' ORDER BY id LIMIT 10", {"id": prefix}))

@@ -13,21 +13,21 @@ from gitmem.git.repository import Repository
 from gitmem.index import graph, history, memories, notes, revisions, substrings
 from gitmem.index.ancestry import Ancestry
 from gitmem.index.graph import Graph
-from gitmem.index.history import Entry, History
+from gitmem.index.history import Entry, History, Rename
 from gitmem.index.memories import Memories
 from gitmem.index.notes import Notes
 from gitmem.index.rows import indexing_afterwards
 from gitmem.index.snapshot import Snapshot
 from gitmem.model import items, message
 from gitmem.model.entity import Entities
-from gitmem.model.pairing import pair
+from gitmem.model.pairing import successors
 from gitmem.model.text import nfc
 from gitmem.progress import Progress, silent
 
 T = TypeVar("T")
 
 # Raise this with any change to the tables, or to what is derived into them.
-VERSION = 12
+VERSION = 13
 SCHEMA = (
     "CREATE TABLE tip (id TEXT, deleted INTEGER);"
     + history.SCHEMA
@@ -93,6 +93,24 @@ class View:
 
     def parents(self, entry: Entry) -> tuple[str, ...]:
         return self.repo.commit(entry.commit).parents
+
+    def renames_since(self, name: str, entry: Entry) -> list[Rename]:
+        """The renames that this commit's entity of this name has been through since, oldest first.
+
+        One on a branch that had not seen the commit may be of another entity. It counts where the two are merged.
+        """
+        trail: list[Rename] = []
+        commit, depth = entry.commit, entry.depth
+        while True:
+            later = (one for one in self.history.renames_of(name, depth) if self.ancestry.descends(one.parent, commit))
+            if (rename := next(later, None)) is None:
+                return trail
+            trail.append(rename)
+            name, commit, depth = rename.new, rename.commit, rename.depth
+
+    def name_now(self, name: str, entry: Entry) -> str:
+        """What this commit's entity of this name is called at the tip, or was when it was deleted."""
+        return next((rename.new for rename in reversed(self.renames_since(name, entry))), name)
 
     def resolve(self, revision: str) -> Entry:
         return revisions.resolve(revision, self.history, self.tip, self.checkpoint)
@@ -179,18 +197,14 @@ class View:
         altered = (item for item in items.changed(*changes[0]) if all(item in other for other in others))
         by_stock_git = message.parse(commit.message).op is None
         since = zip(commit.parents, changes, strict=False)
-        renames = [(old, new, parent) for parent, change in since for old, new in _renames(*change, by_stock_git)]
+        renames = [
+            (old, new, parent)
+            for parent, change in since
+            for old, new in successors(*change, by_hand=by_stock_git).items()
+            if old != new
+        ]
         self.history.record(commit, names, altered, renames)
         return changes[0]
 
     def _unrecorded(self, tip: str | None) -> list[Commit]:
         return in_order([tip] if tip else [], self.repo.commit, self.history)
-
-
-def _renames(before: Entities, after: Entities, by_stock_git: bool) -> set[tuple[str, str]]:
-    """Each old name with its new one, which may be that of an entity it was merged into."""
-    merged = {(old, name) for name, new in after.items() for old in new.formerly if old in before and old not in after}
-    if by_stock_git:  # which records no former name
-        arrived = {entity.stored: name for name, entity in after.items() if name not in before}
-        merged |= {(old, arrived[e.stored]) for old, e in before.items() if old not in after and e.stored in arrived}
-    return merged | {(old, new) for old, new in pair(before, after).items() if old != new}

@@ -34,7 +34,7 @@ def blame(scope: Scope, name: str) -> list[Blamed]:
 
     def query(view: View) -> list[Blamed]:
         entity = graph.require(view, name)
-        present, names = _version(view, entity), view.history.names_of(name)
+        present, names = _version(view, entity, view.resolve("HEAD")), view.history.names_of(name)
         lines: dict[int, Entry] = {}
         items: dict[Hashable, Entry] = {}
         wanted, entries = set(present.items), list(view.history.select(Selection(name=name)))
@@ -66,19 +66,19 @@ def blame(scope: Scope, name: str) -> list[Blamed]:
 
 
 def _versions(view: View, commit: str, names: dict[str, int], entry: Entry) -> Iterator[_Version]:
-    snapshot = view.snapshot(commit)
+    snapshot, then = view.snapshot(commit), entry if commit == entry.commit else view.resolve(commit)
     for name, until in names.items():
         if entry.depth <= until and (entity := snapshot.get(name)):
-            yield _version(view, entity)
+            yield _version(view, entity, then)
 
 
 def _has_line(view: View, entry: Entry, names: dict[str, int], line: str) -> bool:
     return any(line in version.lines for version in _versions(view, entry.commit, names, entry))
 
 
-def _version(view: View, entity: Entity) -> _Version:
+def _version(view: View, entity: Entity, entry: Entry) -> _Version:
     def now(name: str) -> str:
-        return next((rename.new for rename in reversed(view.history.renames_since(name, 0))), name)
+        return view.name_now(name, entry)
 
     def steady(text: str) -> str:
         def target(written: str) -> str:

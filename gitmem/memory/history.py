@@ -112,9 +112,7 @@ def some_changes(scope: Scope, revision: str, start: int, most: int) -> tuple[li
             brought = compare(*view.changes(entry.parent, entry.commit))
             return brought[start : start + most], len(brought)
         names = set(view.history.touched(entry, start + most)[start:])
-        names.update(
-            name for rename in view.history.renames_at(entry.depth) if names & {*rename[:2]} for name in rename[:2]
-        )
+        names.update(name for rename in view.history.renames_in(entry) if names & {*rename[:2]} for name in rename[:2])
         before, after = (
             {n: e for n in names if (e := s.get(n))} for s in map(view.snapshot, (entry.parent, entry.commit))
         )

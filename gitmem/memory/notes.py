@@ -10,7 +10,7 @@ from dataclasses import replace
 from gitmem.errors import BadInput, Refused
 from gitmem.memory.graph import missing, remove_entities
 from gitmem.model import links, notes
-from gitmem.model.entity import DEFAULT_TYPE, Entity
+from gitmem.model.entity import Entity, joined
 from gitmem.model.paths import beside
 from gitmem.model.text import nfc, quote, shorten
 from gitmem.store.draft import Draft
@@ -62,12 +62,12 @@ def rename(scope: Scope, how: Write, name: str, new_name: str, check: Check = _u
             )
         else:
             draft.check_may_change(target.name)  # its text is only added to, so it need not have been read
-            new = _joined(target, old)
+            new = joined(target, old)
         if draft.view.notes.linking_to(old.name):
             _check_linkable(new.name)
         draft.remove(old.name)
         draft.put(new := new.renamed_from(*old.formerly, old.name))
-        redirect(draft, old, new)
+        redirect(draft, [(old, new)])
         if target:
             draft.subject = f"Merge {shorten(old.name, 40)} into {shorten(new.name, 40)}"
         return target is not None
@@ -164,16 +164,3 @@ def _new(draft: Draft, name: str) -> Entity:
 def _check_linkable(name: str) -> None:
     if not name or not links.can_carry(name):
         raise BadInput(f"A link cannot carry the name {quote(name)}.", "Leave out [, ], |, ` and spaces at its ends.")
-
-
-def _joined(target: Entity, old: Entity) -> Entity:
-    """A property that both have stays as the target has it, and the other's value goes into the note."""
-    properties, texts = dict(target.properties), {fact.text for fact in target.facts}
-    displaced = [lines for key, lines in old.properties if properties.get(key, lines) != lines]
-    parts = [target.note, *displaced, "" if old.note == target.note else old.note]
-    return replace(
-        target.with_facts(fact for fact in old.facts if fact.text not in texts),
-        type=old.type if target.type == DEFAULT_TYPE else target.type,
-        note="\n\n".join(filter(None, parts)),
-        properties=target.properties + tuple(entry for entry in old.properties if entry.key not in properties),
-    ).with_relations(old.relations)

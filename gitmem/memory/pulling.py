@@ -147,11 +147,12 @@ class _Fetched:
     def _take(self, scope: Scope, result: Synced) -> None:
         if arrival := self._arrivals.get(scope.name):
             admit = self._packed(arrival.objects)
+            last_seen = self._store.repo.refs.get(self._exchange.remote.tracking_ref(scope.name))
             with self._store.locked(), Batch(self._store.repo.scratch) as batch:
                 admit(batch)
                 self._exchange.track(scope.name, arrival.tip)
                 result.is_new |= scope.start_from(arrival.tip)
-            self._merge(scope, arrival, result)
+            self._merge(scope, arrival, last_seen, result)
         else:
             self._exchange.track(scope.name, self._tips.get(scope.name))
         result.commit = scope.tip
@@ -163,10 +164,11 @@ class _Fetched:
                 except (BadInput, Refused) as error:
                     result.warnings.append(f"A checkpoint was left out. {error.cause}")
 
-    def _merge(self, scope: Scope, arrival: _Arrival, result: Synced) -> None:
+    def _merge(self, scope: Scope, arrival: _Arrival, last_seen: str | None, result: Synced) -> None:
         def change(draft: Draft) -> None:
             self._check_no_purge_since()
-            merging.join(draft, arrival.tip, replica=True)
+            known = last_seen if last_seen in draft.view.history else None
+            merging.join(draft, arrival.tip, replica=True, last_seen=known)
             draft.subject = f"Merge {arrival.tip[:8]} from {self._exchange.remote.name}"
 
         if scope.read(lambda view: view.snapshot(arrival.tip).manifest().deleted):

@@ -13,6 +13,7 @@ from gitmem.git.commits import in_order
 from gitmem.git.hindsight import Hindsight
 from gitmem.git.objects import object_id
 from gitmem.git.rewriting import Rewriter
+from gitmem.index.history import Entry
 from gitmem.index.view import View
 from gitmem.memory.scopes import copied, shares_history
 from gitmem.model import erasure, limits
@@ -140,16 +141,14 @@ def _family(scope: Scope) -> list[str]:
 def _renamed_to(view: View, name: str) -> str | None:
     last = view.history.log(name, 1)[0]
     return (
-        None
-        if view.present.get(name)
-        else next((r.new for r in view.history.renames_at(last.depth) if r.old == name), None)
+        None if view.present.get(name) else next((r.new for r in view.history.renames_in(last) if r.old == name), None)
     )
 
 
-def _versions(view: View, name: str) -> Iterator[tuple[int, Entity]]:
+def _versions(view: View, name: str) -> Iterator[tuple[Entry, Entity]]:
     for entry in view.history.log(name):
         if entity := view.snapshot(entry.commit).get(name):
-            yield entry.depth, entity
+            yield entry, entity
 
 
 def _substance(view: View, name: str) -> set[str]:
@@ -159,9 +158,11 @@ def _substance(view: View, name: str) -> set[str]:
 def _add_names(view: View, name: str, target: Target) -> None:
     # In a fork it may have been renamed since.
     for latest in [name] if view.present.get(name) else [name, *view.graph.renamed_from(name)]:
-        for old, until in view.history.names_of(latest).items():
-            target.names.add(old)
-            for depth, entity in _versions(view, old):
-                if depth > until:
-                    target.reused.add(old)
-                (target.spared if depth > until else target.doomed).add(object_id("blob", entity.stored))
+        for old in view.history.names_of(latest):
+            versions = [(entity, view.name_now(old, entry) == latest) for entry, entity in _versions(view, old)]
+            if old == name or any(is_the_one for _, is_the_one in versions):
+                target.names.add(old)
+                for entity, is_the_one in versions:
+                    if not is_the_one:
+                        target.reused.add(old)
+                    (target.doomed if is_the_one else target.spared).add(object_id("blob", entity.stored))

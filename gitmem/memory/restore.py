@@ -26,7 +26,7 @@ def restore(scope: Scope, how: Write, name: str, revision: str | None = None) ->
                 "Name no revision for its last version, or find one in the entity's log.",
             )
         present = draft.load(name)
-        version = Lineage(draft).updated(version, entry.depth, present)
+        version = Lineage(draft).updated(version, entry, present)
         if present and not present.placeholder:
             formerly = version.formerly if version.name == name else present.formerly
             draft.put(replace(version, name=name, path=present.path, formerly=formerly))
@@ -66,9 +66,7 @@ def deleted(scope: Scope) -> list[tuple[str, Entry]]:
             for entry in view.history.log(name):
                 if real(view.snapshot(entry.parent).get(name)):
                     found += (
-                        []
-                        if name in {rename.old for rename in view.history.renames_at(entry.depth)}
-                        else [(name, entry)]
+                        [] if name in {rename.old for rename in view.history.renames_in(entry)} else [(name, entry)]
                     )
                     break
         return sorted(found, key=lambda item: (-item[1].depth, item[0]))
@@ -101,7 +99,7 @@ def _restore_incoming(draft: Draft, name: str, version: Entry) -> None:
     for source in draft.view.changes(version.commit, draft.view.tip)[0].values():
         lost = [relation for relation in source.relations if relation.target == name]
         if lost and source.name != name:
-            holder: Entity | None = draft.load(Lineage(draft).name(source.name, version.depth))
+            holder: Entity | None = draft.load(Lineage(draft).name(source.name, version))
             if holder is None and source.placeholder:
                 holder = placeholder(source.name)
             if holder:

@@ -54,8 +54,8 @@ class _Reversal:
         self._before, self._after = draft.view.changes(entry.parent, entry.commit)
 
     def apply(self, only: str | None) -> None:
-        before, after, depth = self._before, self._after, self._entry.depth
-        renames = [r for r in self._view.history.renames_at(depth) if r.old in before and r.new in after]
+        before, after, entry = self._before, self._after, self._entry
+        renames = self._view.history.renames_in(entry)
         if only is not None:
             _narrow(before, after, self._view.history.names_of(only).keys())
         for rename in renames:
@@ -63,12 +63,12 @@ class _Reversal:
                 after[rename.new] = after[rename.new].renamed_from(rename.old)  # made with `git mv`
         earlier = {new: old for old, new in pair(before, after).items()}
         for name in sorted(before.keys() | after.keys()):
-            trail = self._lineage.since(name, depth) if name in after else []
+            trail = self._lineage.since(name, entry) if name in after else []
             self._leave_out_what_changed_back(name, trail)
             if trail and name in after:
                 self._merge_renamed(before.pop(earlier.get(name, name), None), after.pop(name), trail)
         base, theirs = (
-            {name: self._lineage.updated(entity, depth, self._draft.load(name)) for name, entity in side.items()}
+            {name: self._lineage.updated(entity, entry, self._draft.load(name)) for name, entity in side.items()}
             for side in (after, before)
         )
         self._draft.merge(base, theirs, prefer_ours=True)
@@ -91,7 +91,7 @@ class _Reversal:
         def side(entity: Entity | None) -> Entities:
             if entity is None:
                 return {}
-            updated = self._lineage.updated(_without(entity, own), self._entry.depth, present)
+            updated = self._lineage.updated(_without(entity, own), self._entry, present)
             return {name: replace(updated, name=name, path="", formerly=())}
 
         self._draft.merge(side(new), side(old), prefer_ours=True)
@@ -136,7 +136,9 @@ class _Reversal:
         """Links that were made to the new name afterwards follow the entity back."""
         history, left = self._view.history, self._view.present.get(rename.new)
         if left and not self._draft.get(rename.new):
-            redirect(self._draft, left, back, lambda name: any(e.depth > rename.depth for e in history.log(name, 1)))
+            redirect(
+                self._draft, [(left, back)], lambda name: any(e.depth > rename.depth for e in history.log(name, 1))
+            )
 
 
 def _without(entity: Entity, keys: Collection[int]) -> Entity:

@@ -115,14 +115,6 @@ def _copies(view: View) -> dict[str, str]:
 
 def _copy(draft: Draft, tip: str, copies: dict[str, str]) -> bool:
     """Former names and retracted facts are history too, and go only where the target knows them already."""
-    view = draft.view
-    base, theirs = merging.differences(view, tip, copies)
-    held = {fact.text for entity in theirs.values() for fact in entity.facts}
-    for name, entity in list(base.items()):
-        # What an earlier copy left behind has not been removed there.
-        base[name] = replace(entity, facts=tuple(f for f in entity.facts if not f.retracted or f.text in held))
-        if name not in theirs and entity.facts and not base[name].facts and is_hidden(entity):
-            del base[name]
 
     def without_past(side: Entities) -> Entities:
         kept = {}
@@ -130,12 +122,22 @@ def _copy(draft: Draft, tip: str, copies: dict[str, str]) -> bool:
             known = {one: here for one in (name, *entity.formerly) if (here := draft.load(one))}
             texts = {fact.text for here in known.values() for fact in here.facts}
             facts = tuple(fact for fact in entity.facts if not fact.retracted or fact.text in texts)
-            formerly = tuple(old for old in entity.formerly if old in known or view.graph.renamed_from(old))
+            formerly = tuple(old for old in entity.formerly if old in known or draft.view.graph.renamed_from(old))
             # A fact's own entity is named by its opening words.
             if known or facts or not is_hidden(entity):
                 kept[name] = replace(entity, facts=facts, formerly=formerly)
         return kept
 
-    draft.merge(without_past(base), without_past(theirs))
+    def reduced(base: Entities, theirs: Entities) -> tuple[Entities, Entities]:
+        held = {fact.text for entity in theirs.values() for fact in entity.facts}
+        copied = {}
+        for name, entity in base.items():
+            # What an earlier copy left behind has not been removed there.
+            facts = tuple(fact for fact in entity.facts if not fact.retracted or fact.text in held)
+            if name in theirs or facts or not is_hidden(entity):
+                copied[name] = replace(entity, facts=facts)
+        return without_past(copied), without_past(theirs)
+
+    merging.copy_in(draft, tip, copies, reduced)
     draft.subject, draft.copied = "Copy from another scope", tip
     return False

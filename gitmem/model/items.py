@@ -76,8 +76,10 @@ def items(entity: Entity | None) -> dict[int, tuple[str, object]]:
 def changed(before: Side, after: Side) -> Iterator[Event]:
     """Each item that was added, altered or removed. A rename alters only the name."""
     renamed = {new: old for old, new in pair(before, after).items() if old in after[new].formerly and old != new}
-    for name in sorted(after.keys() | (before.keys() - renamed.values())):
-        was, now = before.get(renamed.get(name, name)), after.get(name)
+    moved_on = set(renamed.values())
+    for name in sorted(after.keys() | (before.keys() - moved_on)):
+        is_newcomer = name in moved_on and name not in renamed
+        was, now = None if is_newcomer else before.get(renamed.get(name, name)), after.get(name)
         if was and now:
             # Hashing the facts that stay would make a write cost what the entity holds.
             same = set(was.facts).intersection(now.facts)

@@ -10,19 +10,19 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeVar
 
-from gitmem.model import pairing
 from gitmem.model.entity import (
     TIERS,
     Entities,
     Entity,
     Fact,
     Property,
-    Relation,
     placeholder,
     real,
     same_file,
 )
-from gitmem.model.pairing import Side, Versions
+from gitmem.model.matching import Match, Moved, Versions, match, moved_facts
+from gitmem.model.pairing import Side
+from gitmem.model.redirection import Redirection, resolver
 from gitmem.model.sequences import Key, hunks, merge_order, merge_text, note_lines
 from gitmem.model.text import is_unicode, quote, to_json
 
@@ -59,32 +59,73 @@ class Merged(NamedTuple):
 
 
 def merge(base: Side, ours: Side, theirs: Side, *, prefer_ours: bool = False) -> Merged:
-    trios = pairing.trios(base, ours, theirs, symmetric=not prefer_ours)
-    names = [_Merger(prefer_ours).name(trio) for trio in trios]
-    final = set(names)
-    # For each side, the names that it still uses for entities that end up with another.
-    outdated = [
-        {v.name: name for trio, name in zip(trios, names, strict=True) if (v := trio[n]) and v.name not in final}
-        for n in range(3)
-    ]
+    """Merge three sides whose history is not known, lining their entities up by names and contents."""
+    return merge_matches(match(base, ours, theirs, one_to_one=prefer_ours), prefer_ours)
+
+
+def merge_matches(matches: list[Match], prefer_ours: bool = False) -> Merged:
+    """Merge entities that have been lined up."""
+    follower = Follower(matches, prefer_ours)
     entities: Entities = {}
     reports: list[Report] = []
-    for trio, name in zip(trios, names, strict=True):
-        merger = _Merger(prefer_ours)
-        entity = merger.entity(_retargeted(trio, outdated) if any(outdated) else trio)
+    for found in matches:
+        name, merger = merged_name(found, prefer_ours), _Merger(prefer_ours)
+        entity = merger.entity(follower.versions(found))
         if entity and (rival := entities.get(name)):
             merger.decisions.append("two entities came to have this name; they are now one")
             first, second = sorted((rival, entity), key=repr)
             entity = merger.entity((None, first, second))
         if entity:
             entities[name] = entity
-        reports += [Report(name, decision) for decision in merger.decisions]
+        reports += [Report(name, decision) for decision in (*merger.decisions, found.doubt) if decision]
+    base, ours, theirs = ({one.name: one for found in matches for one in found.members[n]} for n in range(3))
     if not prefer_ours and any(entity.formerly for side in (base, ours, theirs) for entity in side.values()):
-        _settle_moved_facts(list(pairing.moved_facts(base, ours, theirs, entities)), entities)
+        _settle_moved_facts(list(moved_facts(base, ours, theirs, entities)), entities)
     return Merged(entities, sorted(reports))
 
 
-def _settle_moved_facts(moved: list[pairing.Moved], entities: Entities) -> None:
+def merged_name(found: Match, prefer_ours: bool = False) -> str:
+    return _Merger(prefer_ours).name(found.versions)
+
+
+class Follower:
+    """Makes each side's links and relations follow the renames that it had not seen."""
+
+    def __init__(self, matches: list[Match], prefer_ours: bool = False) -> None:
+        # For the base, ours and theirs: each entity, and the version of it whose name the result takes.
+        self._moves: list[dict[str, tuple[Entity, Entity]]] = [{}, {}, {}]
+        for found in matches:
+            name = merged_name(found, prefer_ours)
+            final = min((one for one in found.versions if one and one.name == name), key=lambda one: one.path)
+            for moves, members in zip(self._moves, found.members, strict=True):
+                moves.update((member.name, (member, final)) for member in members)
+        self._redirections: dict[tuple[int, bool], Redirection | None] = {}
+
+    def versions(self, found: Match) -> Versions:
+        base, ours, theirs = found.versions
+        if ours == theirs:
+            return base, ours, theirs
+        if base == ours:
+            return base, ours, self._followed(theirs, 2, False)
+        if base == theirs:
+            return base, self._followed(ours, 1, False), theirs
+        return self._followed(base, 0, False), self._followed(ours, 1, True), self._followed(theirs, 2, True)
+
+    def redirection(self, side: int, with_base: bool) -> Redirection | None:
+        """None if the side has missed no rename. `with_base` adds the base's meaning of names that the side lacks."""
+        if (side, with_base) not in self._redirections:
+            known = (self._moves[0] if with_base else {}) | self._moves[side]
+            moves = [(old, new) for old, new in known.values() if old.name != new.name]
+            found = Redirection(moves, resolver(old for old, _ in known.values())) if moves else None
+            self._redirections[side, with_base] = found
+        return self._redirections[side, with_base]
+
+    def _followed(self, entity: Entity | None, side: int, with_base: bool) -> Entity | None:
+        redirection = self.redirection(side, with_base)
+        return redirection.entity(entity) if entity and redirection else entity
+
+
+def _settle_moved_facts(moved: list[Moved], entities: Entities) -> None:
     """Such a fact stays in one place if both sides still have it, and else in none."""
     settled: dict[str, dict[str, Fact | None]] = {}
     for (base, ours, theirs), (first, *others) in moved:
@@ -94,27 +135,6 @@ def _settle_moved_facts(moved: list[pairing.Moved], entities: Entities) -> None:
     for name, facts in settled.items():
         kept = filter(None, (facts.get(fact.text, fact) for fact in entities[name].facts))
         entities[name] = replace(entities[name], facts=tuple(kept))
-
-
-def _retargeted(trio: Versions, outdated: list[dict[str, str]]) -> Versions:
-    """Make relations follow a rename that their side had not seen."""
-    base, ours, theirs = trio
-    if ours == theirs:
-        return trio
-    if base in (ours, theirs):
-        changed = _follow(theirs, outdated[2]) if base == ours else _follow(ours, outdated[1])
-        return (base, ours, changed) if base == ours else (base, changed, theirs)
-    return _follow(base, *outdated), _follow(ours, *outdated), _follow(theirs, *outdated)
-
-
-def _follow(entity: Entity | None, *renames: dict[str, str]) -> Entity | None:
-    if entity is None:
-        return None
-    moved = (
-        Relation(kind, min((names[target] for names in renames if target in names), default=target))
-        for kind, target in entity.relations
-    )
-    return replace(entity, relations=tuple(dict.fromkeys(moved)))
 
 
 @dataclass
@@ -130,7 +150,8 @@ class _Merger:
         base, ours, theirs = trio
         if not (ours and theirs):
             return next(version.name for version in (ours, theirs, base) if version)
-        if base is None and (ours.name in theirs.formerly) != (theirs.name in ours.formerly):
+        both_changed = base is None or base.name not in (ours.name, theirs.name)
+        if both_changed and (ours.name in theirs.formerly) != (theirs.name in ours.formerly):
             return theirs.name if ours.name in theirs.formerly else ours.name
         return self._value("its name", base.name if base else _UNSET, ours.name, theirs.name)
 

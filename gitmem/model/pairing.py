@@ -1,146 +1,153 @@
-"""Which entity on one side is which on another. Entities have no ids, so this goes by names and former names."""
+"""Which entity after a change is which before it. Entities have no ids, so this goes by names and by content."""
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import replace
-from typing import NamedTuple
+import re
+from collections.abc import Iterator, Mapping
+from operator import attrgetter
 
-from gitmem.model.entity import Entity, Fact, real
+from gitmem.model.entity import Entity
 from gitmem.model.paths import path_behind
-from gitmem.model.sequences import note_lines
 
 Side = Mapping[str, Entity]
-Versions = tuple[Entity | None, Entity | None, Entity | None]  # base, ours, theirs
+Successors = dict[str, str]  # by each name before; entities that were merged into one have the same successor
+
+_ALIKE = 0.5  # the share of lines that a file must keep to count as renamed rather than replaced
+_MOST_COMPARISONS = 10_000
+_LINK = re.compile(r"\[\[[^\[\]\n]*\]\]")
+# What the names of two versions say of their being one entity, from the weakest sign to the strongest.
+_NO_SIGN, _RENAMED_BACK, _SAME_NAME, _SAME_NAMES, _RENAMED, _SAME_FILE = range(6)
 
 
-def trios(base: Side, ours: Side, theirs: Side, symmetric: bool) -> list[Versions]:
-    if not symmetric:
-        return list(_trios(base, ours, theirs, pair))
-    return list(_trios(*_with_absorptions(base, ours, theirs), _pair_past_reused_names))
+def successors(before: Side, after: Side, by_hand: bool = False) -> Successors:
+    """Find what each entity is called afterwards. One that was deleted is left out.
 
-
-def pair(left: Side, right: Side) -> dict[str, str]:
-    """Which entity on the right each one on the left is: by name, then by former name."""
-    pairs = {name: name for name in left if name in right}
-    lefts, rights = (sorted(name for name in side if name not in pairs) for side in (left, right))
-    free = set(rights)
-    candidates = [(old, name) for name in rights for old in reversed(right[name].formerly)]
-    candidates += [(name, old) for name in lefts for old in reversed(left[name].formerly)]
-    for one, other in sorted(candidates, key=sorted):
-        if one in left and one not in pairs and other in free:
-            pairs[one] = other
-            free.remove(other)
-    return pairs
-
-
-def _pair_past_reused_names(left: Side, right: Side) -> dict[str, str]:
-    """Like `pair`, but an entity that was renamed is not taken for a newcomer that has its old name."""
-
-    def likeness(old: str, new: str) -> int:
-        return len(_substance(left[old]) & _substance(right[new]))
-
-    reused = {
-        old
-        for name, entity in right.items()
-        for old in entity.formerly
-        if old in left and old in right and likeness(old, name) > likeness(old, old)
-        if name not in left or old not in left[name].formerly
-    }
-    pairs = pair(left, {name: entity for name, entity in right.items() if name not in reused}) if reused else {}
-    # In a tree made by stock git, a newcomer can take the name of a file that has stayed where it was.
-    outnamed = {
-        entity.path: name for name, entity in right.items() if name not in left and path_behind(name) == entity.path
-    }
-    pairs |= {old: outnamed[entity.path] for old, entity in left.items() if old in right and entity.path in outnamed}
-    rest = {name: right[name] for name in right.keys() - pairs.values()}
-    return pairs | pair({name: left[name] for name in left.keys() - pairs.keys()}, rest)
-
-
-def _substance(entity: Entity) -> set[object]:
-    return {*(fact.text for fact in entity.facts), *entity.relations, *filter(str.strip, note_lines(entity.note))}
-
-
-def _with_absorptions(*sides: Side) -> tuple[Side, Side, Side]:
-    """Where one side merged an entity into another, move its items there on every side that has both.
-
-    What the other side did to those items then applies in their new place.
+    With `by_hand`, files may have been renamed by something that writes no former name into them.
     """
-    base, ours, theirs = (dict(side) for side in sides)
-    absorbed = {
-        (old, name)
-        for side in (ours, theirs)
-        for name, host in side.items()
-        for old in host.formerly
-        if old in base and old not in side and name in base and old not in base[name].formerly
-        if _substance(base[old]) & _substance(host) or not _substance(base[old])
-    }
-    for old, name in sorted(absorbed):
-        guests, hosts = ([real(side.get(one)) for side in sides] for one in (old, name))
-        # Where either name has passed to a third entity, nothing is moved.
-        if not all(hosts) or len({guest.formerly for guest in guests if guest}) > 1:
-            continue
-        for side in (base, ours, theirs):
-            if (guest := real(side.get(old))) and (host := real(side.get(name))):
-                own = {fact.text for fact in host.facts}
-                host = host.with_facts(fact for fact in guest.facts if fact.text not in own)
-                side[name] = host.with_relations(guest.relations).renamed_from(*guest.formerly, old)
-                side[old] = replace(guest, facts=(), relations=())
-    return base, ours, theirs
+    heirs: dict[str, list[Entity]] = {}
+    for entity in after.values():
+        for name in entity.formerly:
+            heirs.setdefault(name, []).append(entity)
+    by_path = {entity.path: entity for entity in after.values() if _is_named_by_path(entity)}
+    found: Successors = {}
+    for name, old in before.items():
+        candidates = [*(after[one] for one in (name, *old.formerly) if one in after), *heirs.get(name, ())]
+        if old.path in by_path:
+            candidates.append(by_path[old.path])
+        if new := _best(old, candidates, before):
+            found[name] = new.name
+    if by_hand:
+        explained = {name for old, new in found.items() if old != new for name in (old, new)}
+        moves = moved_files(*({name: side[name] for name in side.keys() - explained} for side in (before, after)))
+        taken = set(moves.values())
+        found = {old: new for old, new in found.items() if new not in taken} | moves
+    return found
 
 
-def _trios(base: Side, ours: Side, theirs: Side, trace: Callable[[Side, Side], dict[str, str]]) -> Iterator[Versions]:
-    in_ours, in_theirs = trace(base, ours), trace(base, theirs)
-    for name in sorted(base):
-        yield (
-            base[name],
-            ours[in_ours[name]] if name in in_ours else None,
-            theirs[in_theirs[name]] if name in in_theirs else None,
-        )
-    our_new = {name: ours[name] for name in ours.keys() - in_ours.values()}
-    their_new = {name: theirs[name] for name in theirs.keys() - in_theirs.values()}
-    new: list[Versions] = [
-        (None, our_new.pop(one), their_new.pop(other)) for one, other in pair(our_new, their_new).items()
-    ]
-    new += [(None, entity, None) for entity in our_new.values()]
-    new += [(None, None, entity) for entity in their_new.values()]
-    yield from sorted(new, key=lambda trio: sorted(version.name for version in trio if version))
+def pair(before: Side, after: Side) -> Successors:
+    """Like `successors`, but one to one: of entities that were merged into one, only the host is paired."""
+    return {host: new for new, (host, *_) in predecessors(successors(before, after), after).items()}
 
 
-class Moved(NamedTuple):
-    """One fact of the base, what each side has made of it, and the merged entities that now hold its text."""
+def predecessors(found: Successors, after: Side) -> dict[str, list[str]]:
+    """For each entity afterwards, list those that it came from, with the host first."""
+    grouped: dict[str, list[str]] = {}
+    for old, new in found.items():
+        grouped.setdefault(new, []).append(old)
+    for new, olds in grouped.items():
+        if len(olds) > 1:
+            olds.sort(key=lambda old: (old != new, old not in after[new].formerly, old))
+    return grouped
 
-    versions: tuple[Fact, Fact | None, Fact | None]
-    holders: list[str]
 
+def moved_files(before: Side, after: Side) -> Successors:
+    """Find the files that were renamed by hand, in chains and swaps too.
 
-def moved_facts(base: Side, ours: Side, theirs: Side, merged: Side) -> Iterator[Moved]:
-    """Names that were used again can mislead the pairing, and a fact then seems removed here and added there.
-
-    Where former names tie the places together, it is still one fact.
+    A file that went and one that came are one entity if they have the same path, bytes, or most of their lines.
     """
-    held = [_holders(side) for side in (base, ours, theirs, merged)]
-    for text in sorted(held[0].keys() & held[3].keys()):
-        if all(side.get(text, {}).keys() == held[0][text].keys() for side in held[1:]):
-            continue
-        by_name: list[dict[str, set[str]]] = [{}, {}, {}, {}]
-        for index, side, holders in zip(by_name, (base, ours, theirs, merged), held, strict=True):
-            for name in holders.get(text, ()):
-                for known_as in _names(side[name]):
-                    index.setdefault(known_as, set()).add(name)
-        for origin, fact in held[0][text].items():
-            names = _names(base[origin])
-            old, mine, other, now = ({one for name in names for one in index.get(name, ())} for index in by_name)
-            if now and max(len(old), len(mine), len(other)) == 1:
-                versions = (held[1][text][min(mine)] if mine else None), (held[2][text][min(other)] if other else None)
-                yield Moved((fact, *versions), sorted(now))
+    replaced = {name for name in before.keys() & after.keys() if _is_replaced(before[name], after[name])}
+    gone, came = (
+        [entity for name, entity in sorted(side.items()) if name not in other or name in replaced]
+        for side, other in ((before, after), (after, before))
+    )
+    moves = dict(_matches(gone, came))
+    taken = set(moves.values())
+    # Text that was cut from a file that stays, and pasted into another, is no rename.
+    return {
+        old: new
+        for old, new in moves.items()
+        if old not in replaced or old in taken or before[old].stored == after[new].stored
+    }
 
 
-def _holders(side: Side) -> dict[str, dict[str, Fact]]:
-    holders: dict[str, dict[str, Fact]] = {}
-    for name, entity in side.items():
-        for fact in entity.facts:
-            holders.setdefault(fact.text, {})[name] = fact
-    return holders
+def substance(entity: Entity) -> set[object]:
+    """What tells an entity from others: its facts, relations and lines.
+
+    Headings are left out, as notes from one template share them, and so are links' targets, which renames change.
+    """
+    lines = (line for line in entity.note.split("\n") if line.strip() and not line.startswith("#"))
+    texts = (*lines, *(fact.text for fact in entity.facts))
+    return {*(_LINK.sub("[[]]", text) if "[[" in text else text for text in texts), *entity.relations}
 
 
-def _names(entity: Entity) -> set[str]:
+def all_names(entity: Entity) -> set[str]:
     return {entity.name, *entity.formerly}
+
+
+def _best(old: Entity, candidates: list[Entity], before: Side) -> Entity | None:
+    """Choose by shared content first, since names that have been used again can mislead."""
+    if len(candidates) == 1 and (candidates[0].name, candidates[0].formerly) == (old.name, old.formerly):
+        return candidates[0]
+    own, ranked = substance(old), {}
+    for new in candidates:
+        sign, shared = _sign(old, new, before), own & substance(new)
+        if sign == _NO_SIGN and new.name != old.name and new.name in before:
+            shared -= substance(before[new.name])
+        # An empty entity that something was merged into is empty again once that is undone.
+        fits = bool(shared) or (sign == _SAME_NAME and not substance(new))
+        if sign or fits or (new.name == old.name and not own):
+            ranked[sign == _SAME_FILE, fits, sign, len(shared), new.name] = new
+    return ranked[max(ranked)] if ranked else None
+
+
+def _sign(old: Entity, new: Entity, before: Side) -> int:
+    if new.name == old.name:
+        if new.formerly == old.formerly:
+            return _SAME_NAMES
+        is_anothers = any(name in before and name not in old.formerly for name in new.formerly)
+        return _NO_SIGN if is_anothers else _SAME_NAME
+    if old.path == new.path and _is_named_by_path(new):
+        return _SAME_FILE  # in a tree made by stock git, a newcomer has taken its name
+    if old.name in new.formerly:
+        earlier = (before[name] for name in all_names(new) if name in before and name != old.name)
+        had_it_already = any(old.name in one.formerly and all_names(one) <= all_names(new) for one in earlier)
+        return _NO_SIGN if had_it_already else _RENAMED
+    return _NO_SIGN if new.name in before else _RENAMED_BACK
+
+
+def _is_named_by_path(entity: Entity) -> bool:
+    return "/" in entity.name and path_behind(entity.name) == entity.path
+
+
+def _is_replaced(old: Entity, new: Entity) -> bool:
+    return old.stored != new.stored and not substance(old) & substance(new)
+
+
+def _matches(gone: list[Entity], came: list[Entity]) -> Iterator[tuple[str, str]]:
+    unpaired = {entity.name: entity for entity in came}
+    for same in (attrgetter("path"), attrgetter("stored")):
+        by_key = {same(entity): entity for entity in unpaired.values()}
+        left = []
+        for old in gone:
+            if (match := by_key.pop(same(old), None)) and match.name != old.name:
+                yield old.name, unpaired.pop(match.name).name
+            else:
+                left.append(old)
+        gone = left
+    if len(gone) * len(unpaired) <= _MOST_COMPARISONS:
+        contents = {name: substance(entity) for name, entity in unpaired.items()}
+        for old in gone:
+            own = substance(old)
+            shares = ((len(own & other) / max(len(own), len(other), 1), name) for name, other in contents.items())
+            share, name = max(shares, default=(0, ""))
+            if share >= _ALIKE:
+                del contents[name]
+                yield old.name, name

@@ -1,57 +1,121 @@
-"""The base of a merge: what two histories last agreed on, as entities."""
+"""Merging two histories: finding their base, and tracing its entities to each side."""
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from functools import cache
+from typing import NamedTuple
 
 from gitmem.index.ancestry import Ancestry
 from gitmem.index.snapshot import Snapshot
 from gitmem.index.view import View
 from gitmem.model import message
 from gitmem.model.entity import Entities, Entity, same_file
-from gitmem.model.merge import merge
+from gitmem.model.matching import Match, match
+from gitmem.model.merge import Merged, merge_matches, merged_name
+from gitmem.model.pairing import Successors, all_names
+from gitmem.store.echoes import Echoes
+from gitmem.store.tracing import Tracer
 
 Commits = tuple[str, ...]
 
 
+class State(NamedTuple):
+    """Some entities of one commit, or of several commits merged."""
+
+    commits: Commits
+    entities: Entities
+    origins: dict[str, dict[str, str]]  # for each commit that they come from, each name there with its name here
+
+
 class Bases:
-    """For one merge. It looks only at entities that differ, and at those that renames tie to them."""
+    """Serves one merge. It looks only at entities that differ, and at those that renames tie to them."""
 
     def __init__(self, view: View, ancestry: Ancestry) -> None:
         self._ancestry = ancestry
         self._view = view
+        self._tracer = Tracer(view, ancestry)
         self._snapshot = cache(self._readable)
-        self._states: dict[tuple[Commits, frozenset[str]], Entities] = {}
+        self._states: dict[tuple[Commits, frozenset[str]], State] = {}
 
-    def tied_to(self, *sides: Entities) -> frozenset[str]:
-        """These entities' names, and every name that a rename in this history connects with one of them."""
-        names: set[str] = set()
-        new = {name for side in sides for entity in side.values() for name in (entity.name, *entity.formerly)}
-        while new:
-            names |= new
-            new = {other for name in new for other in self._view.history.renamed_with(name)} - names
-        return frozenset(names)
+    def sides(
+        self, ours: str, theirs: str, differing: Iterable[Entity], is_related: bool
+    ) -> tuple[State, State, State]:
+        """The base, ours and theirs. Unless they are related, the history of theirs is never read."""
+        if is_related:
+            self._tracer.read(reversed(self._ancestry.only_in([theirs], [ours])))
+        names = self._tied_to(differing)
+        return self._between((ours,), (theirs,), names), self._at(ours, names), self._at(theirs, names)
 
-    def entities(self, commit: str, names: Collection[str]) -> Entities:
-        return {name: entity for name in names if (entity := self._snapshot(commit).get(name))}
+    def merge(
+        self, base: State, ours: State, theirs: State, is_related: bool = True, overwritten: str | None = None
+    ) -> tuple[Merged, list[Match]]:
+        """`overwritten` is an earlier tip of theirs that a forced push has replaced."""
+        names = self._tied_to(entity for state in (base, ours, theirs) for entity in state.entities.values())
+        traced = self._traced(base, ours, names), self._traced(base, theirs, names)
+        matches, reports = match(base.entities, ours.entities, theirs.entities, traced), []
+        if is_related:
+            echoes = Echoes(self._view, self._tracer)
+            our_deeds = echoes.deeds(self._ancestry.only_in(ours.commits, theirs.commits), names)
+            their_deeds = echoes.deeds(self._ancestry.only_in(theirs.commits, ours.commits), names, overwritten)
+            settled = [echoes.settle(found, our_deeds, their_deeds) for found in matches]
+            matches = [found for found, _ in settled if any(found.members)]
+            reports = [report for _, found in settled for report in found]
+        merged = merge_matches(matches)
+        return Merged(merged.entities, sorted(merged.reports + reports)), matches
 
-    def between(self, left: Commits, right: Commits, names: frozenset[str]) -> Entities:
+    def _tied_to(self, entities: Iterable[Entity]) -> frozenset[str]:
+        return self._tracer.tied_to(name for entity in entities for name in all_names(entity))
+
+    def _at(self, commit: str, names: Collection[str]) -> State:
+        entities = {name: entity for name in names if (entity := self._snapshot(commit).get(name))}
+        return State((commit,), entities, {commit: {name: name for name in entities}})
+
+    def _traced(self, base: State, side: State, names: Collection[str]) -> Successors:
+        found: Successors = {}
+        for start, in_base in base.origins.items():
+            for end, in_side in side.origins.items():
+                for old, new in self._tracer.follow(start, end, names).items():
+                    if in_base.get(old) in base.entities and in_side.get(new) in side.entities:
+                        found.setdefault(in_base[old], in_side[new])
+        return found
+
+    def _between(self, left: Commits, right: Commits, names: frozenset[str]) -> State:
         commits = self._ancestry.bases(left, right)
         if (commits, names) not in self._states:
             # Several bases are merged into one. Taking any one of them would bring removed facts back.
-            state = self.entities(commits[0], names) if commits else {}
-            for number, commit in enumerate(commits[1:], 1):
-                other = self.entities(commit, names)
-                if tied := self.tied_to(_differing(state, other), _differing(other, state)) & names:
-                    ours, theirs = ({name: side[name] for name in tied & side.keys()} for side in (state, other))
-                    merged = merge(self.between(commits[:number], (commit,), tied), ours, theirs).entities
-                    state = {name: state[name] for name in state.keys() - tied} | merged
+            state = self._at(commits[0], names) if commits else State((), {}, {})
+            for commit in commits[1:]:
+                state = self._combined(state, self._at(commit, names), names)
             self._states[commits, names] = state
-        base = dict(self._states[commits, names])
-        for entity in self._imported_by_both(left, right, commits, names):
-            known = base.get(entity.name, entity)
-            base[entity.name] = known.with_facts((*entity.facts, *known.facts)).with_relations(entity.relations)
-        return base
+        state = self._states[commits, names]
+        entities, origins = dict(state.entities), dict(state.origins)
+        for imports, shared in self._imported_by_both(left, right, commits, names):
+            origins |= {commit: {entity.name: entity.name for entity in shared} for commit in imports}
+            for entity in shared:
+                known = entities.get(entity.name, entity)
+                entities[entity.name] = known.with_facts((*entity.facts, *known.facts)).with_relations(entity.relations)
+        return State(commits, entities, origins)
+
+    def _combined(self, one: State, other: State, names: frozenset[str]) -> State:
+        differing = [*_differing(one.entities, other.entities), *_differing(other.entities, one.entities)]
+        tied = self._tied_to(differing) & names
+        entities = {name: one.entities[name] for name in one.entities.keys() - tied}
+        new_names: list[dict[str, str]] = [{}, {}]
+        if tied:
+            ours, theirs = (
+                s._replace(entities={n: s.entities[n] for n in tied & s.entities.keys()}) for s in (one, other)
+            )
+            merged, matches = self.merge(self._between(one.commits, other.commits, tied), ours, theirs)
+            entities |= merged.entities
+            for found in matches:
+                for side, members in zip(new_names, found.members[1:], strict=True):
+                    side.update((member.name, merged_name(found)) for member in members)
+        origins = {
+            commit: {there: side.get(here, here) for there, here in known.items()}
+            for state, side in zip((one, other), new_names, strict=True)
+            for commit, known in state.origins.items()
+        }
+        return State(one.commits + other.commits, entities, origins)
 
     def _readable(self, commit: str) -> Snapshot:
         snapshot = self._view.snapshot(commit)
@@ -61,27 +125,31 @@ class Bases:
 
     def _imported_by_both(
         self, left: Commits, right: Commits, bases: Commits, names: Collection[str]
-    ) -> Iterator[Entity]:
-        """Each side had these once, though not from the other. So what one side lacks of them, it has removed."""
+    ) -> Iterator[tuple[Commits, list[Entity]]]:
+        """Find each two commits that imported one file, and the entities that they then had in common.
+
+        Each side had these once, though not from the other. So what one side lacks of them, it has removed.
+        """
         for digest in sorted(self._imported(left) & self._imported(right) - self._imported(bases)):
-            ours = self._just_after(digest, self._ancestry.only_in(left, right), names)
-            theirs = self._just_after(digest, self._ancestry.only_in(right, left), names)
-            yield from (_in_common(ours[name], theirs[name]) for name in sorted(ours.keys() & theirs.keys()))
+            one = self._importer(digest, self._ancestry.only_in(left, right))
+            other = self._importer(digest, self._ancestry.only_in(right, left))
+            if one and other:
+                ours, theirs = self._at(one, names).entities, self._at(other, names).entities
+                yield (one, other), [_in_common(ours[n], theirs[n]) for n in sorted(ours.keys() & theirs.keys())]
 
     def _imported(self, commits: Iterable[str]) -> set[str]:
         return {digest for commit in commits for digest in self._view.snapshot(commit).manifest().imported}
 
-    def _just_after(self, digest: str, commits: list[str], names: Collection[str]) -> Entities:
-        view = self._view
-        for commit in map(view.repo.commit, reversed(commits)):
+    def _importer(self, digest: str, commits: list[str]) -> str | None:
+        for commit in map(self._view.repo.commit, reversed(commits)):
             is_import = message.parse(commit.message).op == "import"
             if is_import and digest in self._imported([commit.id]) - self._imported(commit.parents):
-                return self.entities(commit.id, names)
-        return {}
+                return commit.id
+        return None
 
 
-def _differing(side: Entities, other: Entities) -> Entities:
-    return {name: entity for name, entity in side.items() if not same_file(entity, other.get(name))}
+def _differing(side: Entities, other: Entities) -> list[Entity]:
+    return [entity for name, entity in side.items() if not same_file(entity, other.get(name))]
 
 
 def _in_common(one: Entity, other: Entity) -> Entity:

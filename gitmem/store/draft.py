@@ -10,7 +10,7 @@ from gitmem.index.view import View
 from gitmem.model import guard, limits, manifest, markdown
 from gitmem.model.changes import Change, compare
 from gitmem.model.entity import DEFAULT_TYPE, Entities, Entity, Fact, real, same_file
-from gitmem.model.merge import Report, merge
+from gitmem.model.merge import Merged, Report, merge
 from gitmem.model.notes import is_core
 from gitmem.model.pairing import Side
 from gitmem.model.paths import Placer
@@ -113,7 +113,10 @@ class Draft:
     def merge(self, base: Side, theirs: Side, *, prefer_ours: bool = False) -> None:
         """Bring in what `theirs` changed since `base`."""
         ours = self._present(base) | {name: entity for name in theirs if (entity := self.load(name))}
-        merged = merge(base, ours, theirs, prefer_ours=prefer_ours)
+        self.apply(ours, merge(base, ours, theirs, prefer_ours=prefer_ours))
+
+    def apply(self, ours: Iterable[str], merged: Merged) -> None:
+        """Replace these entities with the result of a merge."""
         for name in ours:
             self.remove(name)
         for entity in merged.entities.values():

@@ -1,19 +1,16 @@
 """Hand edits, as one more merge onto the tip."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
-from operator import attrgetter
 
 from gitmem.model import markdown
 from gitmem.model.entity import Entities, Entity
+from gitmem.model.pairing import moved_files
 from gitmem.model.paths import name_from_path, path_behind
 from gitmem.store.draft import Draft
 from gitmem.store.folder import Edit
 from gitmem.store.renames import redirect
-
-_ALIKE = 0.5  # the share of lines that a file must keep to count as renamed rather than replaced
-_MOST_COMPARISONS = 10_000
 
 
 def adopt(draft: Draft, edits: Mapping[str, Edit]) -> None:
@@ -48,44 +45,23 @@ def adopt(draft: Draft, edits: Mapping[str, Edit]) -> None:
             entity = markdown.giving_way(entity, partial(is_taken, path=path))
         theirs[entity.name] = entity
 
-    gone = [entity for name, entity in base.items() if name not in theirs]
-    renames = list(_renames(gone, [entity for name, entity in theirs.items() if name not in base]))
-    for old, new in renames:
-        theirs[new.name] = new.renamed_from(old.name)
+    moves = moved_files(base, theirs)
+    for old, new in moves.items():
+        theirs[new] = theirs[new].renamed_from(old)
     draft.merge(base, theirs)
+
     # A file with a name of its own in it is the same entity, but links may have called it by its file.
-    kept = ((old, theirs[name]) for name, old in base.items() if name in theirs)
-    renames += [(old, new) for old, new in kept if name_from_path(old.path) != name_from_path(new.path)]
-    for old, new in renames:
-        if renamed := draft.get(new.name):
-            redirect(draft, old, renamed)
+    kept = (name for name in base.keys() & theirs.keys() if name not in moves and name not in moves.values())
+    moves |= {name: name for name in kept if name_from_path(base[name].path) != name_from_path(theirs[name].path)}
+    _redirect_links(draft, [(base[old], now) for old, new in moves.items() if (now := draft.get(new))], base, theirs)
 
 
-def _renames(gone: list[Entity], new: list[Entity]) -> Iterator[tuple[Entity, Entity]]:
-    """A file that went and one that came are one entity if they have the same path, bytes, or most of their lines."""
-    unpaired = {entity.name: entity for entity in new}
-    for same in (attrgetter("path"), attrgetter("stored")):
-        by_key = {same(entity): entity for entity in unpaired.values()}
-        left = []
-        for old in gone:
-            if match := by_key.pop(same(old), None):
-                yield old, unpaired.pop(match.name)
-            else:
-                left.append(old)
-        gone = left
-    if len(gone) * len(unpaired) <= _MOST_COMPARISONS:
-        for old in gone:
-            likeness, name = max(((_likeness(old, one), name) for name, one in unpaired.items()), default=(0, ""))
-            if likeness >= _ALIKE:
-                yield old, unpaired.pop(name)
-
-
-def _likeness(one: Entity, other: Entity) -> float:
-    ours, theirs = _substance(one), _substance(other)
-    return len(ours & theirs) / max(len(ours), len(theirs), 1)
-
-
-def _substance(entity: Entity) -> set[object]:
-    """Headings are left out: notes made from one template share them."""
-    lines = (line for line in entity.note.split("\n") if line.strip() and not line.startswith("#"))
-    return {*lines, *(fact.text for fact in entity.facts), *entity.relations}
+def _redirect_links(draft: Draft, moves: list[tuple[Entity, Entity]], base: Entities, edited: Entities) -> None:
+    """In a file whose text was edited, a name that was used again may already mean its new holder."""
+    old_texts = {entity.stored for entity in base.values()}
+    rewritten = {name for name, entity in edited.items() if entity.stored not in old_texts}
+    vacated = [(old, new) for old, new in moves if old.name == new.name or old.name not in edited]
+    if moves:
+        redirect(draft, moves, lambda name: name not in rewritten)
+    if vacated:
+        redirect(draft, vacated, rewritten.__contains__)

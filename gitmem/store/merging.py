@@ -1,7 +1,7 @@
 """Merging another commit into the tip. Whichever of the two is the tip, the result is the same tree."""
 
 import posixpath
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -13,16 +13,24 @@ from gitmem.index.view import View
 from gitmem.model import limits, manifest, markdown
 from gitmem.model.changes import compare
 from gitmem.model.entity import Entities, same_file
-from gitmem.model.merge import Report, merge
+from gitmem.model.merge import Merged, Report
 from gitmem.model.paths import Placer, name_from_path, safe_name
 from gitmem.model.text import quote
 from gitmem.store.bases import Bases
 from gitmem.store.draft import Draft, Plan
 from gitmem.store.forgetting import stale_here, stale_there, superseded
 
+Sides = tuple[Entities, Entities]
 
-def join(draft: Draft, theirs: str, replica: bool, copies: Mapping[str, str] = {}) -> None:
-    """A `replica` is this same scope elsewhere. It may simply be ahead, and its deletion counts here too."""
+
+def join(
+    draft: Draft, theirs: str, replica: bool, copies: Mapping[str, str] = {}, last_seen: str | None = None
+) -> None:
+    """Merge the commit `theirs`, with its history.
+
+    A `replica` is this same scope elsewhere. It may simply be ahead, and its deletion counts here too.
+    `last_seen` is the tip that it had before.
+    """
     view = draft.view
     if view.tip is None or theirs in view.history:
         return
@@ -35,16 +43,21 @@ def join(draft: Draft, theirs: str, replica: bool, copies: Mapping[str, str] = {
     if replica and joining.bases == (view.tip,):
         draft.settled = Plan({}, compare(joining.ours, joining.theirs), merged=theirs, forward=True)
     elif replica or joining.has_changed(theirs):
-        draft.settled = joining.plan(replica)
+        draft.settled = joining.plan(replica, last_seen)
         draft.reports += sorted(joining.reports)
 
 
-def differences(view: View, theirs: str, copies: Mapping[str, str]) -> tuple[Entities, Entities]:
-    """The base and their version of each entity that differs from the tip's."""
+def copy_in(
+    draft: Draft, theirs: str, copies: Mapping[str, str], reduced: Callable[[Entities, Entities], Sides]
+) -> None:
+    """Merge the commit `theirs`, without its history. `reduced` says what counts of the base's entities and theirs."""
+    view = draft.view
     if view.tip is None:
-        return view.changes(None, theirs)
-    joining = _Joining(view, view.tip, theirs, copies)
-    return joining.base(), joining.theirs
+        draft.merge(*reduced(*view.changes(None, theirs)))
+    else:
+        joining = _Joining(view, view.tip, theirs, copies)
+        merged = joining.merged(reduced=reduced)
+        draft.apply(joining.ours, merged)
 
 
 class _Joining:
@@ -63,17 +76,23 @@ class _Joining:
         changed = (repo.trees.diff(repo.tree_of(base), repo.tree_of(tip)) for base in self.bases or [None])
         return all(any(one.path != manifest.PATH for one in differences) for differences in changed)
 
-    def base(self) -> Entities:
-        """The two sides gain the entities that renames tie to those that differ."""
-        bases = Bases(self._view, self._ancestry)
-        names = bases.tied_to(self.ours, self.theirs)
-        for side, tip in zip((self.ours, self.theirs), self._tips, strict=True):
-            side |= bases.entities(tip, names - side.keys())
-        return bases.between(self._tips[:1], self._tips[1:], names)
+    def merged(
+        self,
+        replica: bool = False,
+        last_seen: str | None = None,
+        reduced: Callable[[Entities, Entities], Sides] = lambda base, theirs: (base, theirs),
+    ) -> Merged:
+        """Merge the entities. The two sides gain those that renames tie to the ones that differ."""
+        bases, is_related = Bases(self._view, self._ancestry), replica or bool(self.bases)
+        base, ours, theirs = bases.sides(*self._tips, [*self.ours.values(), *self.theirs.values()], is_related)
+        self.ours, self.theirs = ours.entities, theirs.entities
+        old, new = reduced(base.entities, theirs.entities)
+        overwritten = last_seen if last_seen and self._ancestry.only_in([last_seen], self._tips[1:]) else None
+        return bases.merge(base._replace(entities=old), ours, theirs._replace(entities=new), is_related, overwritten)[0]
 
-    def plan(self, replica: bool) -> Plan:
+    def plan(self, replica: bool, last_seen: str | None) -> Plan:
         trees = self._view.repo.trees
-        merged, self.reports = merge(self.base(), self.ours, self.theirs)
+        merged, self.reports = self.merged(replica, last_seen)
         placer = Placer(partial(trees.shared_listing, *self._trees))
         for entity in (*self.ours.values(), *self.theirs.values()):
             placer.release(entity.path)

@@ -1,36 +1,24 @@
-"""What else must change when an entity gets a new name."""
+"""What else must change when entities get new names."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 
-from gitmem.model import links, markdown
-from gitmem.model.entity import Entity, Relation
-from gitmem.model.facts import fact_id
+from gitmem.model.entity import Entity
+from gitmem.model.redirection import Redirection
 from gitmem.store.draft import Draft
 
 
-def redirect(draft: Draft, old: Entity, new: Entity, wanted: Callable[[str], bool] = lambda name: True) -> None:
-    """Point every link and relation that led to `old` at `new`, which must be in the draft already."""
-    view = draft.view
-    aliases = {handle.text for handle in links.handles(new) if handle.kind == "alias"}
+def redirect(
+    draft: Draft, moves: Sequence[tuple[Entity, Entity]], wanted: Callable[[str], bool] = lambda name: True
+) -> None:
+    """Point every link and relation that led to an old entity at its new one, which must be in the draft already.
 
-    def new_target(target: str) -> str | None:
-        resolved = view.notes.resolve(target)
-        if not resolved or resolved.handle.name != old.name or not links.can_carry(new.name):
-            return None
-        if resolved.handle.kind == "alias" and resolved.handle.text in aliases:
-            return None
-        by_path = resolved.handle.kind == "path" and "/" in target and links.can_carry(new.path)
-        return (new.path[: -len(".md")] if by_path and new.path else new.name) + resolved.heading
-
-    def new_end(target: str) -> str:
-        """A relation that a person wrote may call its target as a link would."""
-        return new.name if target == old.name else new_target(target) or target
-
-    sources = {*view.notes.linking_to(old.name), *(edge.source for edge in view.graph.edges_to([old.name])), new.name}
-    for name in sorted(filter(wanted, sources)):
-        if source := draft.load(name):
-            relations = (Relation(kind, new_end(to)) for kind, to in source.relations)
-            mended = replace(links.rewrite_all(source, new_target), relations=()).with_relations(relations)
-            draft.mend_links(markdown.patched(mended, lambda text: links.rewrite(text, new_target)))
-    draft.change_ids({fact_id(old.name, fact.text): fact_id(new.name, fact.text) for fact in old.facts})
+    Only the entities that are `wanted`, by their names in the draft, are changed.
+    """
+    view, redirection = draft.view, Redirection(moves, draft.view.notes.resolve)
+    new_names = {old.name: new.name for old, new in moves}
+    linking = {source for name in new_names for source in view.notes.linking_to(name)}
+    relating = {edge.source for edge in view.graph.edges_to(new_names)}
+    for name in sorted({new_names.get(source, source) for source in (*linking, *relating, *new_names)}):
+        if wanted(name) and (source := draft.load(name)):
+            draft.mend_links(redirection.entity(source))
+    draft.change_ids(redirection.fact_ids)
