@@ -12,10 +12,13 @@ from operator import getitem
 from typing import Any, Protocol
 
 from gitmem.errors import Refused
+from gitmem.model.patterns import possessive
 
 Path = Sequence[str | int]
 
-_TOKEN = re.compile(r'(?:\s|//[^\n]*|/\*.*?\*/)*+("(?:[^"\\\n]|\\.)*+"|[\w.+-]+|.|\Z)', re.DOTALL)
+_BETWEEN_TOKENS = possessive(r"\s+|//[^\n]*|/\*.*?\*/")
+_IN_STRING = possessive(r'[^"\\\n]+|\\.')
+_TOKEN = re.compile(rf'{_BETWEEN_TOKENS}("{_IN_STRING}"|[\w.+-]+|.|\Z)', re.DOTALL)
 
 
 class Document(Protocol):

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from gitmem.formats.contents import Problem
+from gitmem.model.patterns import possessive
 from gitmem.model.text import encoding_of, is_unicode, quote
 
 LISTS = {"entities": "entity", "relations": "relation"}
@@ -18,7 +19,8 @@ _DECODER = json.JSONDecoder(strict=False, parse_int=str, parse_float=str, parse_
 _GAP = re.compile(r"[\s,\ufeff\x00\x1a\x1e]*")
 _COLON = re.compile(r"\s*:\s*")
 _TRAILING_COMMA = re.compile(r",(?=\s*[\]}])")  # what deleting the last item by hand leaves
-_STRING_OR_TRAILING_COMMA = re.compile(rf'("(?:[^"\\\n]|\\.)*+"?)|{_TRAILING_COMMA.pattern}')
+_IN_STRING = possessive(r'[^"\\\n]+|\\.')
+_STRING_OR_TRAILING_COMMA = re.compile(rf'("{_IN_STRING}"?)|{_TRAILING_COMMA.pattern}')
 _RECORD_START = re.compile(r'\{\s*"')
 _OPENS_BLOCK = re.compile(r'\{[ \t]*\n\s*"')
 _OPENS_DOCUMENT = re.compile(r'\[|\{\s*"(?:entities|relations)"\s*:\s*\[')

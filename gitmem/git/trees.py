@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 from gitmem.git.objects import NewObjects
 from gitmem.git.packs import common_ends
+from gitmem.model.patterns import possessive
 
 _FOLDER = b"40000"
 PLAIN_FILE = 0o100644
 _ENTRY = re.compile(rb"0?([0-7]+) ([^\0]+)\0(.{20})", re.DOTALL)
 
-_WHOLE_ENTRIES = re.compile(rb"(?:[0-7]+ [^\0]+\0.{20})*+", re.DOTALL)
+_WHOLE_ENTRIES = re.compile(possessive(r"[0-7]+ [^\0]+\0.{20}").encode(), re.DOTALL)
 _MOST_PARSED = 512
 
 _Entries = dict[bytes, tuple[bytes, bytes]]  # name -> (mode, binary id)

@@ -4,15 +4,19 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from gitmem.model.patterns import possessive
+
 _GAP = r"(?:[\s>]|\\[rn])"  # a key may be quoted, or pasted from JSON with its line breaks spelled out
+_GAPS = possessive(_GAP)
+_MORE_LINES = possessive(_GAP + _GAPS + "[A-Za-z0-9+/=]{16,}+")
 _START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))"
 # Each kind, a text that it must contain, and a pattern whose group is the secret.
 _FORMATS = [
     (
         "a private key",
         "PRIVATE KEY",
-        rf"-----BEGIN [A-Z0-9 ]{{0,20}}PRIVATE KEY(?: BLOCK)?-----(?:{_GAP}+[\w-]+: [^\n\\]{{1,80}}){{0,4}}{_GAP}*+"
-        rf"((?:[A-Za-z0-9+/=]{_GAP}{{0,8}}+)??[A-Za-z0-9+/=]{{30,}}+(?:{_GAP}++[A-Za-z0-9+/=]{{16,}}+)*+)",
+        rf"-----BEGIN [A-Z0-9 ]{{0,20}}PRIVATE KEY(?: BLOCK)?-----(?:{_GAP}{_GAPS}[\w-]+: [^\n\\]{{1,80}}){{0,4}}"
+        rf"{_GAPS}((?:[A-Za-z0-9+/=](?>{_GAP}{{0,8}}))??[A-Za-z0-9+/=]{{30,}}+{_MORE_LINES})",
     ),
     ("an AWS access key", "IA", r"((?:AKIA|ASIA)[A-Z0-9]{16})\b"),
     ("an AWS secret key", "ccess", r"(?i:(?:aws)?_?secret_?access_?key)\W{1,8}([A-Za-z0-9+/]{40})(?![\w+/])"),

@@ -19,7 +19,7 @@ _UNSAFE = re.compile(rf'[{CONTROLS}\t<>:"/\\|?*]')
 _RESERVED = re.compile(r"(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[0-9¹²³]|git(mod|att|ign)?~[0-9]) *(?=\.|$)", re.I)
 # macOS's older file system ignores these when it compares names, and so does git's check for ".git".
 _IGNORED = dict.fromkeys([*range(0x200C, 0x2010), *range(0x202A, 0x202F), *range(0x206A, 0x2070), 0xFEFF])
-_PLAIN_PATH = re.compile(r"(?:\w[\w .-]*+/)*+\w[\w .-]*+", re.ASCII)
+_PLAIN_PATH = re.compile(r"(?!.*/(?!\w))\w[\w ./-]*+", re.ASCII)  # each part starts with a word character
 _NOT_IN_BRANCH = re.compile(r"[\s~^\[]|\.\.|@\{|\.lock$|^-|^@$", re.I)
 
 
