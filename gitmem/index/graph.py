@@ -24,8 +24,9 @@ CREATE INDEX former_by_old ON former (old);
 
 _OLD_NODE = "SELECT name, rowid, lowered FROM nodes WHERE name = ?"
 _PUT_NODE = (
-    "INSERT INTO nodes (rowid, name, folded, type, observations, lowered) VALUES (?1, ?2, ?3, ?4, ?5, ?6)"
-    " ON CONFLICT (name) DO UPDATE SET type = ?4, observations = ?5, lowered = ?6"
+    "INSERT INTO nodes (rowid, name, folded, type, observations, lowered) VALUES (?, ?, ?, ?, ?, ?)"
+    " ON CONFLICT (name) DO UPDATE"
+    " SET type = excluded.type, observations = excluded.observations, lowered = excluded.lowered"
 )
 _encode = json.JSONEncoder(ensure_ascii=False).encode
 _decode = json.JSONDecoder().raw_decode
