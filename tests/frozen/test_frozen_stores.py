@@ -22,7 +22,8 @@ def within(expected, actual):
 @pytest.fixture(params=["format-1"])
 def expected(request, tmp_path):
     with tarfile.open(HERE / f"{request.param}.tar.gz") as archive:
-        archive.extractall(tmp_path, filter="data")
+        archive.extraction_filter = getattr(tarfile, "data_filter", None)  # Python has it from 3.11.4
+        archive.extractall(tmp_path)
     return json.loads((HERE / f"{request.param}.json").read_text(encoding="utf-8"))
 
 

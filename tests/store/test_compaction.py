@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 import time
+import traceback
 from contextlib import closing, contextmanager
 from itertools import count, takewhile
 from textwrap import dedent
@@ -51,6 +52,8 @@ def packs_of(store):
 @contextmanager
 def repacking(store, compacting=False):
     def repack(_):
+        if any(frame.f_globals.get("__name__", "").startswith("filelock") for frame, _ in traceback.walk_stack(None)):
+            return  # on Python 3.14, it forbids starting a process while it opens its file
         if compacting:
             with closing(Repository(store.repo.git_dir)) as repo:
                 compaction.run(repo, compaction.everything(repo))
