@@ -1,11 +1,16 @@
 PYTHON ?= python3
+OLDEST ?= /usr/bin/python3
+NEWEST := 3.14
 VENV := .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 OFFICIAL := @modelcontextprotocol/server-memory@2026.8.31
 CLIENTS := $(addprefix @modelcontextprotocol/,sdk@1.32.3 client@2.6.0 inspector@2.12.0 conformance@0.1.13)
 MODEL := Xenova/all-MiniLM-L6-v2
+PYTEST := pytest -n auto --maxprocesses 4 --dist loadgroup
+# Gives "yes" if the command is a Python of 3.11 or later that can make an environment.
+runs = $(shell $(1) -c "import ensurepip, tomllib; print('yes')" 2>/dev/null)
 
-.PHONY: demo test bench interop docs install-check
+.PHONY: demo test test-pythons test-oldest test-newest bench interop docs install-check
 
 demo: $(VENV)/installed
 	$(BIN)/python scripts/demo.py
@@ -16,7 +21,28 @@ test: $(VENV)/installed-dev official $(VENV)/model/onnx/model_quantized.onnx
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/python -m compileall -q gitmem
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup
+	$(BIN)/$(PYTEST)
+
+# Runs the tests, or those named in TESTS, on the oldest Python that users have (Debian 12's 3.11.2) and the newest.
+# They use the official server and the model if `make test` has fetched those.
+test-pythons:
+	@$(MAKE) --no-print-directory --keep-going test-oldest test-newest
+
+ifeq ($(call runs,$(OLDEST)),yes)
+test-oldest: $(VENV)/oldest/installed
+	$(VENV)/oldest/bin/$(PYTEST) $(TESTS)
+else
+test-oldest:
+	@echo "Skipped the oldest Python: $(OLDEST) is missing, is older than 3.11 or needs the package python3-venv."
+endif
+
+ifneq ($(call runs,python$(NEWEST))$(shell command -v micromamba)$(wildcard $(VENV)/newest/installed),)
+test-newest: $(VENV)/newest/installed
+	$(VENV)/newest/bin/$(PYTEST) $(TESTS)
+else
+test-newest:
+	@echo "Skipped Python $(NEWEST): neither python$(NEWEST) with its venv module nor micromamba is on the PATH."
+endif
 
 # Takes about 25 minutes, and needs Linux, git and Node.
 bench: $(VENV)/installed official
@@ -47,6 +73,22 @@ $(VENV)/installed: pyproject.toml | $(VENV)/pyvenv.cfg
 $(VENV)/installed-dev: pyproject.toml | $(VENV)/pyvenv.cfg
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[dev,semantic]"
 	touch $@ $(VENV)/installed
+
+$(VENV)/oldest/pyvenv.cfg:
+	$(OLDEST) -m venv $(@D)
+
+$(VENV)/newest/pyvenv.cfg:
+ifeq ($(call runs,python$(NEWEST)),yes)
+	python$(NEWEST) -m venv $(@D)
+else
+	micromamba create --yes --quiet --root-prefix "$(CURDIR)/$(VENV)/conda" --name newest \
+	  --override-channels --channel conda-forge python=$(NEWEST)
+	$(VENV)/conda/envs/newest/bin/python -m venv $(@D)
+endif
+
+$(VENV)/oldest/installed $(VENV)/newest/installed: %/installed: pyproject.toml | %/pyvenv.cfg
+	$*/bin/python -m pip install --quiet --disable-pip-version-check --no-compile --editable ".[dev,semantic]"
+	touch $@
 
 # The embedding model for the tests of semantic recall, which are skipped if it cannot be had.
 $(VENV)/model/onnx/model_quantized.onnx: | $(VENV)/installed-dev
