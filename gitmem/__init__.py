@@ -6,7 +6,7 @@ if TYPE_CHECKING:
     from gitmem.api import Change, Commit, Entity, Fact, Relation, Scope, Store, Synced
     from gitmem.errors import BadInput, GitmemError, NotFound, Refused, RemoteError, StoreError
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "BadInput",
     "Change",
