@@ -141,6 +141,7 @@ def keep_only(repo: Repository, kept: Collection[Path | None]) -> None:
     stems = {pack.stem for pack in kept if pack}
     if not all(pack.exists() for pack in kept if pack):
         raise StoreError("Stock git has repacked the store in the middle of a purge.", "Run `gitmem doctor --fix`.")
+    _drop_multi_pack_index(repo)
     for file in sorted(_folder(repo).iterdir(), key=lambda file: file.suffix != ".idx"):
         if file.stem not in stems and file.is_file():
             _delete(file)
@@ -212,13 +213,23 @@ def _remove(repo: Repository, loose: list[str], old: list[Path]) -> None:
         with suppress(PermissionError):
             _delete(repo.git_dir / "objects" / name[:2] / name[2:])
     if old:
-        for file in _folder(repo).glob("multi-pack-index*"):
-            _delete(file)
+        _drop_multi_pack_index(repo)
         _delete(repo.git_dir / "objects/info/packs")
     for pack in old:
         with suppress(PermissionError):  # on Windows, a reader has it open; a later job takes it again
             for suffix in (*((".pack", ".idx") if os.name == "nt" else (".idx", ".pack")), ".rev", ".bitmap"):
                 _delete(pack.with_suffix(suffix))
+
+
+def _drop_multi_pack_index(repo: Repository) -> None:
+    """Stock git's index of all packs names those that are about to go. An incremental one is a folder."""
+    for path in _folder(repo).glob("multi-pack-index*"):
+        if path.is_dir():
+            for file in sorted(path.iterdir(), key=lambda file: not file.name.endswith("-chain")):
+                _delete(file)
+            path.rmdir()
+        else:
+            _delete(path)
 
 
 def _delete(file: Path) -> None:

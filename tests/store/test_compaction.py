@@ -227,3 +227,22 @@ def test_gc_gets_its_turn_beside_writes_that_never_pause(store, scope, monkeypat
         writer.join()
     store.close()
     assert_git_agrees(scope.path)
+
+
+@pytest.mark.parametrize("command", [["gc"], ["purge", "--text", "Is secret", "--yes"]], ids=["gc", "purge"])
+@pytest.mark.parametrize("is_incremental", [False, True])
+def test_stock_gits_index_of_all_packs_goes_with_the_packs(store, scope, command, is_incremental):
+    create(scope, "Alice", "Is secret")
+    observe(scope, "Alice", "Likes tea")
+    git(store.root, "multi-pack-index", "write")
+    folder = store.repo.git_dir / "objects/pack"
+    if is_incremental:  # laid out as git 2.47 does it, which may not be the one installed
+        checksum = (folder / "multi-pack-index").read_bytes()[-20:].hex()
+        (folder / "multi-pack-index.d").mkdir()
+        (folder / "multi-pack-index").rename(folder / f"multi-pack-index.d/multi-pack-index-{checksum}.midx")
+        (folder / "multi-pack-index.d/multi-pack-index-chain").write_text(f"{checksum}\n")
+
+    run(*command)
+
+    assert list(folder.glob("multi-pack-index*")) == []
+    assert_git_agrees(scope.path)
