@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from gitmem.errors import BadInput, GitmemError
 from gitmem.git import checkout
-from gitmem.model import credentials, guard, limits, manifest, markdown
-from gitmem.model.paths import is_dotted, is_entity_path, is_inside, safe_path, twin_key
+from gitmem.model import credentials, guard, limits, manifest, markdown, markers
+from gitmem.model.paths import is_conflict_copy, is_dotted, is_entity_path, is_inside, safe_path, twin_key
 from gitmem.model.text import is_unicode, nfc
 
 
@@ -59,6 +59,8 @@ def of_folder(folder: Path, guarded: bool) -> tuple[int, list[Problem]]:
 def _causes(path: str, content: bytes | None, guarded: bool) -> Iterator[str]:
     if not is_unicode(path) or not is_inside(path) or (not is_dotted(path) and safe_path(path) != nfc(path)):
         yield "Its name is not safe on Linux, macOS and Windows alike."
+    if is_conflict_copy(path):
+        yield "It is a file sync program's conflict copy. Move what it adds into the original, and delete it."
     if content is None:
         yield "It is a symbolic link or a submodule."
         return
@@ -72,6 +74,8 @@ def _causes(path: str, content: bytes | None, guarded: bool) -> Iterator[str]:
         elif is_entity_path(path):
             found += guard.in_entity(entity := markdown.parse(content, path))
             limits.check_entity(entity)
+            if line := markdown.conflict_line(entity):
+                yield f"It has git's conflict markers at line {line}. {markers.ADVICE}"
     except GitmemError as error:
         yield f"{error.cause} {error.hint}"
     yield from (f"It holds {kind}." for kind in dict.fromkeys(one.kind for one in found if guarded))

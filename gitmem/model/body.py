@@ -5,8 +5,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from gitmem.model import markers
 from gitmem.model.bullets import parse_fact, parse_relation, render_fact, render_relation
 from gitmem.model.entity import Fact, Relation
+from gitmem.model.sequences import merge_text
 
 # Everything above the last such line is note. It is written only for a note that would otherwise be
 # misread, so a note is never escaped.
@@ -18,7 +20,6 @@ _BULLET = re.compile(r"( {0,3})(?:[-*+]|[0-9]{1,9}[.)])(?:\s|$)")
 # Most files are just this, and are read five times as fast for it.
 _BULLETS = r"((?>(?:\n- \S.*+(?<=\S)){1,1000})+)\n"  # by the thousand, to save memory as `possessive` does
 _ONLY_LISTS = re.compile(rf"(?:## Observations{_BULLETS})?(?:(?(1)\n)## Relations{_BULLETS})?")
-_FENCE = re.compile(r"`{3,}(?=[^`]*$)|~{3,}")
 
 
 class Body(NamedTuple):
@@ -44,7 +45,8 @@ def render(body: Body, written: Mapping[Relation, str] | None = None) -> str:
     if not body.note:
         return "\n".join(lists)
     plain = "\n".join([f"{body.note}\n", *lists])
-    return plain if parse(plain) == body else "\n".join([f"{body.note}\n{END_OF_NOTE}\n", *lists])
+    is_misread = parse(plain) != body or markers.split(plain)
+    return "\n".join([f"{body.note}\n{END_OF_NOTE}\n", *lists]) if is_misread else plain
 
 
 def _render_list(heading: str, bullets: Iterable[str]) -> str:
@@ -78,8 +80,7 @@ def parse(text: str) -> Body:
             if bullet == "":
                 continue  # an editor's leftover
             if bullet and section.kind == "observations":
-                fact = parse_fact(bullet)
-                facts.setdefault(fact.text, fact)
+                _add(facts, parse_fact(bullet))
             elif bullet and (relation := parse_relation(bullet)):
                 relations[relation] = None
             else:
@@ -91,18 +92,33 @@ def parse(text: str) -> Body:
     return Body(note, tuple(facts.values()), tuple(relations))
 
 
+def both(ours: Body, theirs: Body) -> Body:
+    """Join the two sides of a conflict that stock git has left. All of either stays, and a retraction holds."""
+    facts: dict[str, Fact] = {}
+    for fact in (*ours.facts, *theirs.facts):
+        _add(facts, fact)
+    note = merge_text("", ours.note, theirs.note, prefer_ours=False)[0]
+    return Body(note, tuple(facts.values()), tuple(dict.fromkeys(ours.relations + theirs.relations)))
+
+
+def _add(facts: dict[str, Fact], fact: Fact) -> None:
+    """Of a fact that is listed twice, the first counts, unless the second is retracted."""
+    if fact.text not in facts or (fact.retracted and not facts[fact.text].retracted):
+        facts[fact.text] = fact
+
+
 def _sections(lines: list[str]) -> list[_Section]:
     sections = [_Section("", [])]
     fence = ""
     for line in lines:
         fenced = bool(fence)
         if fence:
-            if line.lstrip(" ").startswith(fence) and not line.strip().strip(fence[0]):
+            if markers.closes(fence, line):
                 fence = ""
         elif line[:1] == "#" and _HEADING.match(line):
             heading = _LIST_HEADING.fullmatch(line)
             sections.append(_Section(heading[1].lower() if heading else "", []))
-        elif line[:1] in "`~" and (opening := _FENCE.match(line)):
+        elif line[:1] in "`~" and (opening := markers.FENCE.match(line)):
             fence, fenced = opening[0], True
         sections[-1].lines.append((line, fenced))
     return sections

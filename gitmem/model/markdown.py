@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import lru_cache
 
 from gitmem.errors import BadInput
-from gitmem.model import body, frontmatter
+from gitmem.model import body, frontmatter, markers
 from gitmem.model.bullets import parse_relation
 from gitmem.model.entity import Entity, Property, Relation
 from gitmem.model.paths import name_by_path, name_from_path
@@ -15,8 +15,7 @@ from gitmem.model.text import encoding_of, quote, to_json
 
 def parse(data: bytes, path: str) -> Entity:
     """Read any Markdown file. Only one that is not Unicode text is refused."""
-    front, rest = frontmatter.split(_decode(data, path))
-    note, facts, relations = body.parse(rest)
+    front, (note, facts, relations) = _read(_decode(data, path))
     return Entity(
         name=name_from_path(path) if front.name is None else front.name,
         type=front.type,
@@ -29,6 +28,25 @@ def parse(data: bytes, path: str) -> Entity:
         path=path,
         stored=data,
     )
+
+
+def conflict_line(entity: Entity) -> int | None:
+    """The line at which the entity's file has conflict markers of stock git's, if it has any."""
+    sides = markers.split(_decode(entity.stored, entity.path))
+    return sides.first_line if sides else None
+
+
+def _read(text: str) -> tuple[frontmatter.FrontMatter, body.Body]:
+    """Conflict markers around facts or relations are left out. Those within the note are part of its text."""
+    front, rest = frontmatter.split(text)
+    plain = body.parse(rest)
+    sides = markers.split(text)
+    if sides is None or body.END_OF_NOTE in text.split("\n")[sides.last_line :]:
+        return front, plain
+    our_front, our_rest = frontmatter.split(sides.ours)
+    ours, theirs = body.parse(our_rest), body.parse(frontmatter.split(sides.theirs)[1])
+    has_same_lists = all((side.facts, side.relations) == (plain.facts, plain.relations) for side in (ours, theirs))
+    return (front, plain) if has_same_lists else (our_front, body.both(ours, theirs))
 
 
 @lru_cache(32)  # a write reads its file several times
