@@ -3,6 +3,7 @@
 import errno
 import os
 import signal
+import stat
 import sys
 import time
 from collections.abc import Callable
@@ -116,7 +117,11 @@ class Batch:
             self._sync_contents()
         return staged
 
-    def place(self, staged: str, target: StrPath) -> None:
+    def place(self, staged: str, target: StrPath, mode: int | None = None) -> None:
+        """Give staged content its name. It gets the permissions of any file that it replaces, or else `mode`."""
+        if (mode := permissions(target) or mode) and os.name != "nt":
+            with suppress(PermissionError):  # some file systems have one mode for all files
+                os.chmod(staged, mode)
         self._into_folder(os.replace, staged, target)
         self._staged.remove(staged)
 
@@ -175,6 +180,15 @@ class Batch:
             with suppress(FileExistsError):
                 os.mkdir(folder)
             self._folders.add(parent)
+
+
+def permissions(path: StrPath) -> int | None:
+    """Those of a regular file. None if there is none."""
+    try:
+        mode = os.lstat(path).st_mode
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    return stat.S_IMODE(mode) if stat.S_ISREG(mode) else None
 
 
 def write_file(target: StrPath, data: bytes, scratch: StrPath) -> None:

@@ -2,7 +2,7 @@ import os
 
 import pytest
 from hypothesis import HealthCheck, settings
-from support import Listener, Replica, Server, create, git
+from support import Listener, Replica, Server, create, git, isolate
 
 from gitmem.store.store import Store
 
@@ -17,27 +17,10 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
-def pytest_collection_modifyitems(items):
-    """The longest test starts first, so that the other workers are not left waiting for it."""
-    items.sort(key=lambda item: item.path.name != "test_simulation.py")
-
-
 @pytest.fixture(autouse=True)
-def isolated(tmp_path, monkeypatch):
-    """Each test, and each process that it starts, has a home folder and a store of its own."""
-    for name in list(os.environ):
-        if name.upper().startswith(
-            ("GIT", "XDG_", "HF_HOME", "HF_HUB_CACHE", "MEMORY_", "GRAPHMIND_", "SSH_", "CLAUDE_", "CURSOR_", "CODEX_")
-        ) or name.lower().endswith("_proxy"):
-            monkeypatch.delenv(name)
-    home = tmp_path / "home"
-    home.mkdir()
-    (home / ".gitconfig").write_text("[user]\nname = Tester\nemail = tester@example.com\n")
-    for name in ("HOME", "USERPROFILE", "LOCALAPPDATA", "APPDATA"):
-        monkeypatch.setenv(name, str(home))
-    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
-    monkeypatch.setenv("GITMEM_DIR", str(tmp_path / "store"))
-    monkeypatch.chdir(tmp_path)
+def isolated(tmp_path):
+    with isolate(tmp_path):
+        yield
 
 
 @pytest.fixture

@@ -9,7 +9,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import closing
+from contextlib import closing, contextmanager
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
@@ -28,12 +29,63 @@ GITMEM = [sys.executable, "-m", "gitmem"]
 GIT = shutil.which("git")
 
 
+@contextmanager
+def isolate(folder):
+    """Give the block, and each process that it starts, a home folder and a store of its own."""
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        for name in list(os.environ):
+            if name.upper().startswith(
+                (
+                    "GIT",
+                    "XDG_",
+                    "HF_HOME",
+                    "HF_HUB_CACHE",
+                    "MEMORY_",
+                    "GRAPHMIND_",
+                    "SSH_",
+                    "CLAUDE_",
+                    "CURSOR_",
+                    "CODEX_",
+                )
+            ) or name.lower().endswith("_proxy"):
+                monkeypatch.delenv(name)
+        home = folder / "home"
+        home.mkdir()
+        (home / ".gitconfig").write_text("[user]\nname = Tester\nemail = tester@example.com\n")
+        for name in ("HOME", "USERPROFILE", "LOCALAPPDATA", "APPDATA"):
+            monkeypatch.setenv(name, str(home))
+        monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+        monkeypatch.setenv("GITMEM_DIR", str(folder / "store"))
+        monkeypatch.chdir(folder)
+        yield
+
+
 def git(folder, *arguments, check=True, **options):
     if GIT is None:
         pytest.skip("git is not installed")
     done = subprocess.run([GIT, "-C", folder, *arguments], capture_output=True, encoding="utf-8", **options)
     assert done.returncode == 0 or not check, done.stderr
     return done.stdout if check else done
+
+
+@contextmanager
+def paused_git(folder, *arguments, hook="post-index-change"):
+    """Run stock git, holding it in one of its hooks until the block ends.
+
+    With this hook, git has rewritten the files and the index, and has yet to move HEAD or the branch.
+    """
+    with tempfile.TemporaryDirectory() as hooks:
+        reached, released = Path(hooks, "reached"), Path(hooks, "released")
+        script = f"#!/bin/sh\n: > '{reached}'\nuntil [ -e '{released}' ]; do sleep 0.01; done\n"
+        Path(hooks, hook).write_text(script)
+        Path(hooks, hook).chmod(0o755)
+        command = [GIT, "-C", folder, "-c", f"core.hooksPath={hooks}", *arguments]
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+            try:
+                eventually(reached.exists)
+                yield process
+            finally:
+                released.touch()
 
 
 def assert_git_agrees(folder):

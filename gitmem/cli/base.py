@@ -19,7 +19,8 @@ from gitmem.errors import GitmemError, from_os_error
 from gitmem.memory.graph import RelationRule
 from gitmem.model.text import count, printable, quote
 from gitmem.store.actor import Actor
-from gitmem.store.scope import Adopted, Outcome, Scope, Write
+from gitmem.store.reconciling import Adopted
+from gitmem.store.scope import Outcome, Scope, Write
 from gitmem.store.store import DEFAULT_SCOPE, Store
 
 T = TypeVar("T")

@@ -7,13 +7,14 @@ import click
 
 from gitmem.cli import completion
 from gitmem.cli.base import Shell, command, json_option
-from gitmem.cli.output import local_time, print_json, print_table, say
+from gitmem.cli.output import local_time, print_json, print_table, say, warn
 from gitmem.errors import GitmemError
 from gitmem.memory import conflicts as deciding
-from gitmem.memory import remotes, scopes
+from gitmem.memory import remotes, scopes, strays
 from gitmem.model import times
 from gitmem.model.credentials import masked
 from gitmem.model.text import count, one_line
+from gitmem.store import notices
 from gitmem.store.scope import Scope
 
 _MOST_CONFLICTS_SHOWN = 5
@@ -34,6 +35,12 @@ def status(shell: Shell, as_json: bool) -> None:
     found = [
         one for one in found if not one["deleted"] or shell.explicit_scope or any(r["ahead"] for r in one["remotes"])
     ]
+    for ref in shell.store.repo.refs.strays():
+        warn(
+            one_line(
+                f"{strays.describe(shell.store, ref)} `gitmem doctor --fix` takes in its commits, and moves it away."
+            )
+        )
     if as_json:
         print_json(found)
         return
@@ -63,6 +70,7 @@ def _status(shell: Shell, scope: Scope) -> dict[str, Any]:
         "remotes": [],
         "tentative": 0,
         "merges": [],
+        "notices": [],
     }
     try:
         scope.check_idle()
@@ -81,6 +89,7 @@ def _status(shell: Shell, scope: Scope) -> dict[str, Any]:
             ],
             "tentative": scopes.summarise(scope).tentative,
             "merges": [conflict.as_json() for conflict in deciding.waiting(scope)],
+            "notices": list(map(masked, notices.recent(scope.store.repo, scope.name))),
         }
     except GitmemError as error:
         problems.append(f"{error.cause} {error.hint}")
@@ -97,6 +106,7 @@ def _lines(one: dict[str, Any]) -> Iterator[str]:
     if not one["remotes"]:
         yield "On this machine only."
     yield from one["problems"] or ["Everything is committed."]
+    yield from one["notices"]
     if one["tentative"]:
         yield f"{count(one['tentative'], 'tentative fact')} to look at with `gitmem review`."
     if one["merges"]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from gitmem.errors import BadInput
 from gitmem.formats.contents import Contents, Part, Problem
 from gitmem.model import limits, markdown
-from gitmem.model.paths import is_entity_path, safe_path
+from gitmem.model.paths import is_conflict_copy, is_entity_path, safe_path
 from gitmem.model.text import is_unicode, one_line
 from gitmem.progress import Progress
 
@@ -25,6 +25,8 @@ def read(root: Path, progress: Progress) -> Contents:
             if not is_entity_path(path):
                 part.attachments[safe_path(path)] = source
                 continue
+            if is_conflict_copy(path):
+                raise BadInput("It is a file sync program's conflict copy. Rename it if it is to be imported.")
             limits.check_tree(path)
             limits.check_file_size(path, source.stat().st_size)
             entity = markdown.parse(source.read_bytes(), path)

@@ -32,6 +32,14 @@ def take(lock: Path, content: bytes, batch: Batch) -> None:
                     time.sleep(0.02)
 
 
+def is_stale(lock: Path) -> bool:
+    """Whether the lock has been there for too long to be that of a quick command. False once it is gone."""
+    try:
+        return abs(time.time() - lock.stat().st_mtime) > STALE_SECONDS
+    except FileNotFoundError:
+        return False
+
+
 def clear_ours(folder: Path) -> None:
     """Remove the locks of a gitmem process that died. Needs the store's lock."""
     for lock in folder.rglob("*.lock"):

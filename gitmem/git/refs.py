@@ -1,24 +1,22 @@
 """Branches. Moving one is the commit point of every write."""
 
 import os
-import re
-import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gitmem.disk import Batch, read_file, sync_file, write_file
+from gitmem.disk import Batch, read_file
 from gitmem.errors import StoreError
 from gitmem.git import lockfiles
+from gitmem.git.reflog import Reflog
+from gitmem.model.paths import is_ref_name
 
 if TYPE_CHECKING:
     from dulwich.repo import Repo
 
 SCOPES = "refs/heads/gitmem/"
 CHECKPOINTS = "refs/tags/gitmem/"
-
-_MADE_HERE = re.compile(rb"^\w{40} (\w{40}) [^\t\n]*\t(?:commit(?: \(amend\))?|revert):", re.MULTILINE)
 
 
 class Unconfirmed(StoreError):
@@ -37,15 +35,12 @@ def ref_content(commit: str) -> bytes:
     return f"{commit}\n".encode()
 
 
-def _log_line(old: str | None, new: str) -> bytes:
-    return f"{old or '0' * 40} {new} gitmem <> {int(time.time())} +0000\tcommit: gitmem\n".encode()
-
-
 class Refs:
     def __init__(self, git_dir: Path, scratch: Path, repo: Callable[[], "Repo"]) -> None:
         self._git_dir = git_dir
         self._scratch = scratch
         self._repo = repo
+        self.log = Reflog(git_dir, scratch)
 
     def get(self, ref: str) -> str | None:
         data = read_file(os.path.join(self._git_dir, ref))
@@ -60,7 +55,18 @@ class Refs:
         return value
 
     def names(self, prefix: str) -> list[str]:
-        """The refs directly under `prefix`, without it."""
+        """The refs directly under `prefix`, without it, leaving out strays."""
+        return list(filter(is_ref_name, self._listed(prefix)))
+
+    def strays(self) -> list[str]:
+        """The refs among gitmem's that gitmem cannot have made, such as a cloud folder's copy of a branch's file."""
+        folders = [SCOPES, *(checkpoints(scope) for scope in self.names(SCOPES))]
+        folders += [
+            f"refs/remotes/{remote.parent.name}/gitmem/" for remote in self._git_dir.glob("refs/remotes/*/gitmem")
+        ]
+        return [folder + name for folder in folders for name in self._listed(folder) if not is_ref_name(name)]
+
+    def _listed(self, prefix: str) -> list[str]:
         names: set[str] = set()
         with suppress(FileNotFoundError), os.scandir(self._git_dir / prefix) as entries:
             names = {entry.name for entry in entries if entry.is_file() and not entry.name.endswith(".lock")}
@@ -78,8 +84,11 @@ class Refs:
                 found[ref] = self.get(ref) or ""
         return {ref: target for ref, target in found.items() if target}
 
-    def swap(self, ref: str, old: str | None, new: str, made_here: bool = False, batch: Batch | None = None) -> bool:
-        """Durably move `ref` from `old` to `new`. False if it was not at `old`. Needs the store's lock."""
+    def swap(self, ref: str, old: str | None, new: str, action: str = "", batch: Batch | None = None) -> bool:
+        """Durably move `ref` from `old` to `new`. False if it was not at `old`. Needs the store's lock.
+
+        With an `action`, the move goes into the reflog.
+        """
         path = self._git_dir / ref
         lock = path.with_name(f"{path.name}.lock")
         moved = False
@@ -89,8 +98,8 @@ class Refs:
                 lockfiles.take(lock, ref_content(new), batch)
                 try:
                     if self.get(ref) == old:
-                        if made_here:
-                            afterwards.enter_context(self._logging(ref, old, new, batch))
+                        if action:
+                            afterwards.enter_context(self.log.adding(ref, old, new, action, batch))
                         os.replace(lock, path)
                         moved = True
                 finally:
@@ -114,26 +123,6 @@ class Refs:
             from dulwich.refs import Ref
 
             self._repo().refs.remove_if_equals(Ref(ref.encode()), None)
-
-    def commits_made_here(self, ref: str) -> frozenset[str]:
-        """Those that git's reflog shows as committed in this store, by gitmem or stock git, rather than pulled."""
-        log = read_file(self._git_dir / "logs" / ref) or b""
-        return frozenset(found.decode() for found in _MADE_HERE.findall(log))
-
-    def rewrite_log(self, ref: str, commits: Iterable[str]) -> None:
-        """Leave nothing in the reflog but that these commits were made here."""
-        write_file(self._git_dir / "logs" / ref, b"".join(_log_line(None, new) for new in commits), self._scratch)
-
-    @contextmanager
-    def _logging(self, ref: str, old: str | None, new: str, batch: Batch) -> Iterator[None]:
-        """The line is written before the ref moves and synced after, when one wait for the disk serves both."""
-        path = self._git_dir / "logs" / ref
-        batch.make_folder(path.parent)
-        with open(path, "ab") as log:
-            log.write(_log_line(old, new))
-            log.flush()
-            yield
-            sync_file(log.fileno())
 
     def _packed(self) -> dict[str, str]:
         if not (self._git_dir / "packed-refs").exists():

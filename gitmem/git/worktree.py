@@ -3,7 +3,9 @@
 import os
 import shutil
 import stat
+import time
 from contextlib import suppress
+from pathlib import Path
 
 from gitmem.disk import Batch, read_file, sync_folder, write_file
 from gitmem.errors import Refused
@@ -42,6 +44,7 @@ class Worktree:
         self._head = f"ref: {branch(scope)}\n".encode()
         self._index = self._admin / "index"
         self._lock = self._admin / "index.lock"
+        self._head_lock = self._admin / "HEAD.lock"
         self._link = self.folder / ".git"
         # Relative, so that a copied store never points at its original. Git needs the way back absolute.
         self._links = {
@@ -67,7 +70,8 @@ class Worktree:
                 if not path.exists():
                     batch.place(batch.stage(content), path)
             for path, content in self._links.items():
-                batch.place(batch.stage(content), path)
+                if read_file(path) != content:
+                    batch.place(batch.stage(content), path)
 
     def unlink(self) -> None:
         self._link.unlink(missing_ok=True)
@@ -88,6 +92,25 @@ class Worktree:
                 f"The folder {self.folder} is not on its branch.",
                 f"Run `git switch gitmem/{self._scope}` there.",
             )
+
+    def identity(self) -> list[int]:
+        """Times that no program can carry over to a copy of the folder, or of git's side of it."""
+        return [getattr(_status(path), "st_ctime_ns", 0) for path in (self._link, self._admin / "commondir")]
+
+    def version(self) -> object:
+        """A value that changes whenever stock git has rewritten the index or moved HEAD."""
+        statuses = (_status(path) for path in (self._index, self._admin / "HEAD"))
+        return [status and (status.st_ino, status.st_ctime_ns, status.st_size) for status in statuses]
+
+    def index_age(self) -> float:
+        """In seconds."""
+        return time.time() - getattr(_status(self._index), "st_mtime", 0)
+
+    def foreign_lock(self) -> Path | None:
+        """The lock of a stock git that is at work in the folder, or that died there."""
+        if os.path.exists(self._lock) and not self.index_lags():
+            return self._lock
+        return self._head_lock if os.path.exists(self._head_lock) else None
 
     def index_size(self) -> int:
         try:
@@ -114,6 +137,22 @@ class Worktree:
             self._parsed = None
         return self._parsed[1] if self._parsed else None
 
+    def vouches_for(self, path: str) -> bool:
+        """Whether this is the very file that the index has seen, with no change since."""
+        index, status = self.index(), _status(self.folder / path)
+        staged = index.get(path) if index else None
+        return bool(staged and status and staged.changed_ns == status.st_ctime_ns)
+
+    def leaves_out(self, path: str) -> bool:
+        """Whether a sparse checkout keeps this file out of the folder."""
+        index = self.index()
+        staged = index.get(path) if index else None
+        return bool(staged and staged.is_skipped)
+
+    def has_conflict_in(self, path: str) -> bool:
+        index = self.index()
+        return bool(index and index.is_unmerged(path))
+
     def drop_index(self) -> None:
         self._index.unlink(missing_ok=True)
 
@@ -129,17 +168,24 @@ class Worktree:
             with Batch.within(batch, self._repo.scratch) as batch:
                 lockfiles.take(self._lock, lock_content(since), batch)
 
+    def distrust_index(self) -> None:
+        """Have `settle_index` look at every file again. The index must be held."""
+        write_file(self._lock, lock_content(None), self._repo.scratch)
+
     def settle_index(self, commit: str) -> None:
         """Bring a lagging index up to `commit`, and release it."""
         since = self._lagging_since()
         if since is None:
             return
-        staging = self.index() if since and (since == commit or since in self._repo.objects) else None
-        old = self._repo.tree_of(since) if staging else None
-        staging, self._parsed = staging or Staging(), None
+        is_partial = bool(since and (since == commit or since in self._repo.objects) and self.index())
+        staging, self._parsed = self.index() or Staging(), None
+        for path in () if is_partial else staging.paths():
+            if not self._repo.trees.find(self._repo.tree_of(commit), path) and not os.path.lexists(self.folder / path):
+                staging.put(path, None, None)
+        old = self._repo.tree_of(since) if is_partial else None
         for path, _, blob in self._repo.trees.diff(old, self._repo.tree_of(commit)):
             if is_inside(path):
-                staging.put(path, blob, self._status_if_holding(path, blob) if blob else None)
+                staging.put(path, blob, self._status_if_holding(path, blob) if blob else None, was_there=is_partial)
         data = staging.encode()
         write_file(self._index, data, self._repo.scratch)
         self._parsed = data[-_CHECKSUM_BYTES:], staging
@@ -154,4 +200,11 @@ class Worktree:
             status = os.lstat(file := os.path.join(self.folder, path))
             if stat.S_ISREG(status.st_mode) and object_id("blob", read_file(file) or b"") == blob.id:
                 return status
+        return None
+
+
+def _status(path: Path) -> os.stat_result | None:
+    try:
+        return os.lstat(path)
+    except (FileNotFoundError, NotADirectoryError):
         return None

@@ -226,6 +226,9 @@ class History:
     def by_prefix(self, prefix: str) -> list[Entry]:
         return list(self._entries("commits WHERE id BETWEEN :id AND :id || 'g' ORDER BY id LIMIT 10", {"id": prefix}))
 
+    def made_at(self, seconds: int, run: str | None) -> list[Entry]:
+        return list(self._entries("commits WHERE run IS :run AND time = :time", {"run": run, "time": seconds}))
+
     def as_of(self, seconds: float) -> Entry | None:
         """The newest commit on the line of first parents that is no later; the root if all are."""
         line = (

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from gitmem.errors import BadInput, NotFound
 from gitmem.index.history import Entry, History
+from gitmem.index.local import LocalHistory
 from gitmem.model import times
 from gitmem.model.text import is_unicode, one_line, quote
 
@@ -19,7 +20,9 @@ def is_reserved(name: str) -> bool:
     return name.upper() == "HEAD" or times.span(name, time.time()) is not None
 
 
-def resolve(revision: str, history: History, tip: str | None, checkpoint: Callable[[str], str | None]) -> Entry:
+def resolve(
+    revision: str, history: History, local: LocalHistory, tip: str | None, checkpoint: Callable[[str], str | None]
+) -> Entry:
     parts = _STEPS.fullmatch(revision.strip()) if is_unicode(revision) else None
     if not parts:
         raise BadInput(f"{quote(revision)} is not a revision.", _HINT)
@@ -31,14 +34,14 @@ def resolve(revision: str, history: History, tip: str | None, checkpoint: Callab
     elif _PREFIX.fullmatch(start):
         entry = _by_prefix(history, start.lower(), start)
     elif span := times.span(start, time.time()):
-        entry = _as_of(history, span[1], start)
+        entry = _as_of(local, span[1], start)
     else:
         raise BadInput(f"{quote(revision)} is not a revision of this scope.", _HINT)
     for _ in range(sum(int(digits or 1) for digits in re.findall(r"[~^]([0-9]*)", parts[2]))):
-        if entry.parent is None:
+        if (parent := local.seen_from_here(entry).parent) is None:
             raise _too_early(entry, revision)
-        entry = _by_prefix(history, entry.parent, revision)
-    return entry
+        entry = _by_prefix(history, parent, revision)
+    return local.seen_from_here(entry)
 
 
 def _by_prefix(history: History, prefix: str, revision: str) -> Entry:
@@ -51,11 +54,11 @@ def _by_prefix(history: History, prefix: str, revision: str) -> Entry:
     return found[0]
 
 
-def _as_of(history: History, seconds: float, revision: str) -> Entry:
-    entry = history.as_of(seconds)
+def _as_of(local: LocalHistory, seconds: float, revision: str) -> Entry:
+    entry = local.as_of(seconds)
     if entry is None:
         raise NotFound("This scope has no commits yet.", "A write makes the first.")
-    if entry.time > seconds:
+    if entry.time > seconds and entry.parent is None:
         raise _too_early(entry, revision)
     return entry
 

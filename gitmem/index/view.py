@@ -14,11 +14,13 @@ from gitmem.index import graph, history, memories, notes, revisions, substrings
 from gitmem.index.ancestry import Ancestry
 from gitmem.index.graph import Graph
 from gitmem.index.history import Entry, History, Rename
+from gitmem.index.local import LocalHistory
 from gitmem.index.memories import Memories
 from gitmem.index.notes import Notes
 from gitmem.index.rows import indexing_afterwards
 from gitmem.index.snapshot import Snapshot
 from gitmem.model import items, message
+from gitmem.model.changes import compare
 from gitmem.model.entity import Entities
 from gitmem.model.pairing import successors
 from gitmem.model.text import nfc
@@ -81,6 +83,12 @@ class View:
     def ancestry(self) -> Ancestry:
         return Ancestry(self.history, self.repo)
 
+    @cached_property
+    def local(self) -> LocalHistory:
+        return LocalHistory(
+            self.repo, self.scope, self.history, self.ancestry, lambda old, new: compare(*self.changes(old, new))
+        )
+
     def snapshot(self, commit: str | None) -> Snapshot:
         return Snapshot(self._db, self.repo, commit, self._foreign_claims)
 
@@ -113,7 +121,7 @@ class View:
         return next((rename.new for rename in reversed(self.renames_since(name, entry))), name)
 
     def resolve(self, revision: str) -> Entry:
-        return revisions.resolve(revision, self.history, self.tip, self.checkpoint)
+        return revisions.resolve(revision, self.history, self.local, self.tip, self.checkpoint)
 
     def checkpoint(self, name: str) -> str | None:
         prefix = checkpoints(self.scope)

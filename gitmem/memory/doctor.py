@@ -1,8 +1,6 @@
 """Checking a store, and mending what can be mended. Whatever is replaced is first set aside, never deleted."""
 
-import os
 import re
-import time
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import NamedTuple
@@ -11,16 +9,18 @@ from gitmem.disk import read_file, write_file
 from gitmem.errors import GitmemError, from_os_error
 from gitmem.git import lockfiles
 from gitmem.git.refs import branch
+from gitmem.git.worktree import Worktree
 from gitmem.index.view import View
-from gitmem.memory import exports, remotes, salvage, sync
-from gitmem.model import guard
+from gitmem.memory import exports, remotes, salvage, strays, sync
+from gitmem.model import guard, markdown, markers
+from gitmem.model.paths import is_conflict_copy, is_ref_name
 from gitmem.model.text import count, quote, quote_all
 from gitmem.store.scan import EVERYTHING
 from gitmem.store.scope import Scope
 from gitmem.store.state import StateFile
 from gitmem.store.store import DEFAULT_SCOPE, Store
 
-AREAS = ("state", "refs", "objects", "cache", "worktrees", "names", "relations", "secrets", "remotes")
+AREAS = ("state", "refs", "objects", "cache", "worktrees", "contents", "names", "relations", "secrets", "remotes")
 
 _MOST_LISTED = 10
 _BLOCKED = "Mend what is listed above first."
@@ -45,6 +45,7 @@ def check(store: Store, fix: bool, tokens: Mapping[str, str], offline: bool = Fa
         ("state", lambda: _state(store)),
         ("refs", lambda: _refs(store)),
         ("objects", lambda: _objects(store, None if offline else tokens)),
+        ("refs", lambda: _strays(store)),
     ]
     for area, run in checks:
         yield from _run(area, run, fix)
@@ -98,10 +99,11 @@ def _refs(store: Store) -> Iterator[Finding]:
     repo = store.repo
     if not re.match(rb"ref: refs/|[0-9a-f]{40}", read_file(head := repo.git_dir / "HEAD") or b""):
         yield Finding("refs", f"{head} is damaged, so stock git cannot open the store.", fix=partial(_mend_head, store))
-    for lock in (path for path in repo.git_dir.glob("refs/**/*.lock") if _age(path) > lockfiles.STALE_SECONDS):
+    locks = [*repo.git_dir.glob("refs/**/*.lock"), *(Worktree(repo, name).foreign_lock() for name in store.scopes())]
+    for lock in filter(lockfiles.is_stale, filter(None, locks)):
         yield Finding("refs", f"{lock} was left by a process that died.", fix=partial(salvage.set_aside, store, lock))
     folders = (path.name for path in repo.git_dir.glob("worktrees/*") if (store.root / path.name / ".gitmem").exists())
-    for name in sorted({*store.scopes(), *folders}):
+    for name in sorted({*store.scopes(), *filter(is_ref_name, folders)}):
         try:
             problem = None if repo.refs.get(branch(name)) else f"The branch of the scope {quote(name)} is gone."
         except GitmemError as error:
@@ -116,11 +118,9 @@ def _mend_head(store: Store) -> None:
         write_file(head, f"ref: {branch(DEFAULT_SCOPE)}\n".encode(), store.repo.scratch)
 
 
-def _age(path: os.PathLike[str]) -> float:
-    try:
-        return time.time() - os.stat(path).st_mtime
-    except FileNotFoundError:
-        return 0
+def _strays(store: Store) -> Iterator[Finding]:
+    for ref in store.repo.refs.strays():
+        yield Finding("refs", strays.describe(store, ref), fix=partial(strays.mend, store, ref))
 
 
 def _objects(store: Store, tokens: Mapping[str, str] | None) -> Iterator[Finding]:
@@ -194,8 +194,16 @@ def _contents(scope: Scope) -> Iterator[Finding]:
         return found
 
     yield from scope.read(query)
-    for entity in exports.everything(scope) if scope.store.is_guarded else ():
-        for kind in dict.fromkeys(credential.kind for credential in guard.in_entity(entity)):
+    is_guarded = scope.store.is_guarded
+    for entity in exports.everything(scope):
+        if line := markdown.conflict_line(entity):
+            problem = f"{scope.path / entity.path} was committed with git's conflict markers, at line {line}."
+            yield Finding("contents", problem, markers.ADVICE)
+        if is_conflict_copy(entity.path):
+            problem = f"{scope.path / entity.path} is committed, and named like a file sync program's conflict copy."
+            yield Finding("names", problem, "Move what it adds into the original, and delete it.", is_harmless=True)
+        found = guard.in_entity(entity) if is_guarded else ()
+        for kind in dict.fromkeys(credential.kind for credential in found):
             problem = f"In {quote(scope.name)}, {quote(entity.name)} holds {kind}."
             yield Finding("secrets", problem, "Rotate it, then remove it with `gitmem purge --text`.")
 

@@ -5,13 +5,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from gitmem.errors import BadInput, GitmemError, RemoteError
+from gitmem.errors import GitmemError, RemoteError
 from gitmem.git.refs import SCOPES, checkpoints
 from gitmem.git.remotes import Remote
 from gitmem.memory.scopes import shares_history
 from gitmem.model.changes import Change
 from gitmem.model.merge import Report
-from gitmem.model.paths import check_ref_name
+from gitmem.model.paths import is_ref_name
 from gitmem.model.text import nfc
 from gitmem.store.actor import Actor
 from gitmem.store.store import Store
@@ -114,12 +114,5 @@ def checkpoints_in(refs: Refs, scope: str) -> Refs:
 
 def _named(refs: Refs, prefix: str) -> Refs:
     """A ref whose name gitmem would not allow is someone else's."""
-    named = {}
-    for ref, target in refs.items():
-        if ref.startswith(prefix) and (name := ref.removeprefix(prefix)) == nfc(name):
-            try:
-                check_ref_name(name)
-            except BadInput:
-                continue
-            named[name] = target
-    return named
+    named = {ref.removeprefix(prefix): target for ref, target in refs.items() if ref.startswith(prefix)}
+    return {name: target for name, target in named.items() if name == nfc(name) and is_ref_name(name)}

@@ -26,6 +26,7 @@ def restore(scope: Scope, how: Write, name: str, revision: str | None = None) ->
                 "Name no revision for its last version, or find one in the entity's log.",
             )
         present = draft.load(name)
+        original = version.name
         version = Lineage(draft).updated(version, entry, present)
         if present and not present.placeholder:
             formerly = version.formerly if version.name == name else present.formerly
@@ -33,8 +34,10 @@ def restore(scope: Scope, how: Write, name: str, revision: str | None = None) ->
         else:
             revived = version if version.name == name else replace(version, name=name, path="")
             draft.put(revived.with_relations(present.relations if present else ()))
-            _restore_incoming(draft, name, entry)
+            _restore_incoming(draft, name, original, entry, draft.view.tip)
             _restore_outgoing(draft, name, entry)
+        if deletion := _deletion(draft.view, original, entry):
+            _restore_incoming(draft, name, *deletion)
         report_missing_targets(draft)
         draft.subject = f"Restore {shorten(name)} from {entry.commit[:8]}"
         return entry
@@ -76,9 +79,11 @@ def deleted(scope: Scope) -> list[tuple[str, Entry]]:
 
 def _version(view: View, name: str, commit: str) -> Entity | None:
     """Under whichever of its names it had then."""
-    snapshot, depth = view.snapshot(commit), view.resolve(commit).depth
+    snapshot, entry = view.snapshot(commit), view.resolve(commit)
     names = sorted(view.history.names_of(name).items(), key=lambda item: -item[1])
-    return next((entity for old, until in names if depth < until and (entity := real(snapshot.get(old)))), None)
+    versions = [entity for old, until in names if entry.depth < until and (entity := real(snapshot.get(old)))]
+    # An entity that has had this name is taken only if none of that time has it now.
+    return min(versions, key=lambda entity: view.name_now(entity.name, entry) != name, default=None)
 
 
 def _previous(view: View, name: str) -> Entry:
@@ -95,10 +100,24 @@ def _previous(view: View, name: str) -> Entry:
     raise NotFound(f"{quote(name)} has no earlier version.", "A revert undoes the commit that created it.")
 
 
-def _restore_incoming(draft: Draft, name: str, version: Entry) -> None:
-    for source in draft.view.changes(version.commit, draft.view.tip)[0].values():
-        lost = [relation for relation in source.relations if relation.target == name]
-        if lost and source.name != name:
+def _deletion(view: View, name: str, version: Entry) -> tuple[str, Entry, str] | None:
+    """Find where this version's entity was first deleted: its name then, the commit before, and the commit."""
+    names = {name, *(rename.new for rename in view.renames_since(name, version))}
+    later = ((one, entry) for one in names for entry in view.history.log(one) if entry.depth > version.depth)
+    for one, entry in sorted(later, key=lambda item: (item[1].depth, item[0])):
+        if entry.parent and real(view.snapshot(entry.parent).get(one)) and not view.snapshot(entry.commit).get(one):
+            before = view.resolve(entry.parent)
+            is_renamed = any(rename.old == one for rename in view.history.renames_in(entry))
+            if not is_renamed and view.name_now(one, before) == view.name_now(name, version):
+                return one, before, entry.commit
+    return None
+
+
+def _restore_incoming(draft: Draft, name: str, known_as: str, version: Entry, until: str | None) -> None:
+    """Bring back the relations that led to the entity at `version`, from the sources that changed by `until`."""
+    for source in draft.view.changes(version.commit, until)[0].values():
+        lost = [Relation(kind, name) for kind, target in source.relations if target == known_as]
+        if lost and source.name != known_as:
             holder: Entity | None = draft.load(Lineage(draft).name(source.name, version))
             if holder is None and source.placeholder:
                 holder = placeholder(source.name)

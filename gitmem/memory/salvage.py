@@ -13,7 +13,8 @@ from gitmem.git import compaction, packs
 from gitmem.git.commits import in_order
 from gitmem.git.objects import Damaged, NewObjects, object_id
 from gitmem.git.packs import Item
-from gitmem.git.refs import branch
+from gitmem.git.reflog import NO_COMMIT
+from gitmem.git.refs import SCOPES, branch
 from gitmem.git.remotes import Remote
 from gitmem.git.repository import Repository
 from gitmem.git.trees import Trees
@@ -122,11 +123,30 @@ def restore_objects(store: Store, tokens: Mapping[str, str] | None) -> None:
         if left and tokens is not None:
             with suppress(GitmemError), _all_of(store, remote, tokens) as source:
                 left = _restore_from(store, source)
+    if left and _step_back(store, left):
+        left = damaged_objects(store)
     if left:
         raise StoreError(
             f"No good copy was found of {count(len(left), 'object')}, such as {min(left)}.",
             "Add a remote or a backup of the store that has it with `gitmem remote add`, and run this again.",
         )
+
+
+def _step_back(store: Store, missing: Container[str]) -> bool:
+    """Set back each branch whose newest commits never arrived, as when a backup took the refs after the objects.
+
+    What the folder has of them is then taken in. False if no branch is like that.
+    """
+    repo = store.repo
+    lost = [ref for ref, target in repo.refs.all(skip_damaged=True).items() if target in missing]
+    lost = [ref for ref in lost if (repo.refs.get(ref) or "") not in repo.objects]
+    for ref in lost:
+        if ref.startswith(SCOPES):
+            restore_branch(store, ref.removeprefix(SCOPES))
+        elif ref.startswith("refs/remotes/"):
+            with store.locked():
+                set_aside(store, repo.git_dir / ref)
+    return bool(lost)
 
 
 def restore_branch(store: Store, scope: str) -> None:
@@ -145,6 +165,10 @@ def restore_branch(store: Store, scope: str) -> None:
     with store.locked():
         set_aside(store, repo.git_dir / ref)
         repo.refs.set(ref, best[-1])
+        # Stock git complains of a reflog that names a missing commit.
+        moves = repo.refs.log.moves(ref)
+        whole = {NO_COMMIT, *best}
+        repo.refs.log.replace(ref, [m for m in moves if all(c in whole or c in repo.objects for c in (m.old, m.new))])
 
 
 def _tips(repo: Repository) -> Iterator[str]:

@@ -1,9 +1,9 @@
 """Taking commits back while all later work stays. Each undo is a new commit, so it can be undone too."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
+from itertools import takewhile
 
-from gitmem.errors import BadInput, NotFound
-from gitmem.git.refs import branch
+from gitmem.errors import BadInput, NotFound, Refused
 from gitmem.index.history import Entry, Selection
 from gitmem.index.view import View
 from gitmem.memory.reversal import take_back
@@ -45,8 +45,7 @@ def undo(scope: Scope, how: Write) -> Reverted:
     """Revert the latest change made on this machine that is still in force. Repeated, it walks further back."""
 
     def change(draft: Draft) -> list[Entry]:
-        made_here = scope.store.repo.refs.commits_made_here(branch(scope.name))
-        for entry in _in_force(draft.view, made_here):
+        for entry in _in_force(draft.view):
             draft.reports.clear()
             take_back(draft, [entry])
             if draft.is_changed:
@@ -76,13 +75,24 @@ def _revert(scope: Scope, how: Write, entries: list[Entry], subject: str, entity
     return scope.write("revert", how, change)
 
 
-def _in_force(view: View, made_here: Collection[str]) -> Iterator[Entry]:
+def _in_force(view: View) -> Iterator[Entry]:
     """This machine's commits that nothing has reverted, newest first, leaving out earlier undos."""
-    undone: set[str] = set()
+    own = view.local.own_commits()
+    new_ids = {one.made_as: one.now for one in own}
+    traceable = list(takewhile(lambda one: not one.is_untraceable, own))
+    made_here, too_old = {one.now for one in own}, {one.now for one in own} - {one.now for one in traceable}
+    undone: set[str | None] = set()
     for entry in view.history.select(Selection()):
         if entry.commit in undone:
             continue
-        if entry.commit in made_here and entry.message.op != "undo":
-            yield entry
+        if entry.commit not in made_here or entry.message.op == "undo":
+            undone.update(new_ids.get(commit, commit) for commit in entry.message.reverts)
+        elif entry.commit in too_old:
+            break
         else:
-            undone.update(entry.message.reverts)
+            yield entry
+    if len(traceable) < len(own):
+        raise Refused(
+            f"A rebase has rewritten the change to undo, {own[len(traceable)].made_as[:8]}, beyond recognition.",
+            "Find it with `gitmem log`, and take it back with `gitmem revert`.",
+        )

@@ -34,6 +34,15 @@ class Change:
         return "deleted" if self.before else "created" if self.after else "changed"
 
     @property
+    def takes_away(self) -> bool:
+        retracts = any(new.retracted and not old.retracted for old, new in self.facts_changed)
+        return (
+            self.status == "deleted"
+            or retracts
+            or any((self.facts_removed, self.relations_removed, self.lines_removed))
+        )
+
+    @property
     def fields(self) -> dict[str, tuple[str, str]]:
         """The old and new value of each other thing that changed."""
         if not (self.before and self.after):

@@ -21,6 +21,12 @@ _RESERVED = re.compile(r"(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[0-9¹²³]|
 _IGNORED = dict.fromkeys([*range(0x200C, 0x2010), *range(0x202A, 0x202F), *range(0x206A, 0x2070), 0xFEFF])
 _PLAIN_PATH = re.compile(r"(?!.*/(?!\w))\w[\w ./-]*+", re.ASCII)  # each part starts with a word character
 _NOT_IN_BRANCH = re.compile(r"[\s~^\[]|\.\.|@\{|\.lock$|^-|^@$", re.I)
+# What Syncthing, Dropbox, Nextcloud, ownCloud, Seafile and Obsidian Sync add to the name of a rival version.
+_CONFLICT_COPY = re.compile(
+    r"\.sync-conflict-[0-9]{8}-[0-9]{6}|\([^()/]*conflicted copy [^()/]*\)|_conflict-[0-9]{8}-[0-9]{6}"
+    r"|\(SFConflict [^()/]*\)|\(case conflict(?: [0-9]+)?\)",
+    re.IGNORECASE,
+)
 
 
 def twin_key(name: str) -> str:
@@ -34,6 +40,11 @@ def is_dotted(path: str) -> bool:
 
 def is_entity_path(path: str) -> bool:
     return path.lower().endswith(".md") and not is_dotted(path) and is_unicode(path)
+
+
+def is_conflict_copy(path: str) -> bool:
+    """Whether a file sync program has named this file, or a folder above it, as the loser of a conflict."""
+    return bool(_CONFLICT_COPY.search(path))
 
 
 def is_inside(path: str) -> bool:
@@ -96,12 +107,22 @@ def check_ref_name(name: str, existing: Iterable[str] = (), what: str = "scope")
         reason = f"it is longer than {NAME_BYTES} bytes"
     elif name != safe_name(name):
         reason = "some file systems reserve it, or treat a dot at its start or end specially"
+    elif is_conflict_copy(name):
+        reason = "file sync programs give such names to their copies"
     elif twin := next((s for s in existing if s != name and twin_key(s) == twin_key(name)), None):
         reason = f"some file systems cannot tell it from the {what} {quote(twin)}"
         hint = f"Use {quote(twin)}, or a name that differs in more than case."
     else:
         return
     raise BadInput(f"{quote(name)} cannot be a {what}'s name: {reason}.", hint)
+
+
+def is_ref_name(name: str) -> bool:
+    try:
+        check_ref_name(nfc(name))
+    except BadInput:
+        return False
+    return True
 
 
 class Placer:

@@ -17,6 +17,8 @@ from gitmem.store.echoes import Echoes
 from gitmem.store.tracing import Tracer
 
 Commits = tuple[str, ...]
+# For ours and for theirs, an earlier tip that a squash or a forced push has taken out of its history.
+Overwritten = tuple[str | None, str | None]
 
 
 class State(NamedTuple):
@@ -47,16 +49,16 @@ class Bases:
         return self._between((ours,), (theirs,), names), self._at(ours, names), self._at(theirs, names)
 
     def merge(
-        self, base: State, ours: State, theirs: State, is_related: bool = True, overwritten: str | None = None
+        self, base: State, ours: State, theirs: State, is_related: bool = True, overwritten: Overwritten = (None, None)
     ) -> tuple[Merged, list[Match]]:
-        """`overwritten` is an earlier tip of theirs that a forced push has replaced."""
+        """Merge three states. Unless the sides are related, neither can hold an echo of the other."""
         names = self._tied_to(entity for state in (base, ours, theirs) for entity in state.entities.values())
         traced = self._traced(base, ours, names), self._traced(base, theirs, names)
         matches, reports = match(base.entities, ours.entities, theirs.entities, traced), []
         if is_related:
             echoes = Echoes(self._view, self._tracer)
-            our_deeds = echoes.deeds(self._ancestry.only_in(ours.commits, theirs.commits), names)
-            their_deeds = echoes.deeds(self._ancestry.only_in(theirs.commits, ours.commits), names, overwritten)
+            our_deeds = echoes.deeds(self._ancestry.only_in(ours.commits, theirs.commits), names, overwritten[0])
+            their_deeds = echoes.deeds(self._ancestry.only_in(theirs.commits, ours.commits), names, overwritten[1])
             settled = [echoes.settle(found, our_deeds, their_deeds) for found in matches]
             matches = [found for found, _ in settled if any(found.members)]
             reports = [report for _, found in settled for report in found]

@@ -41,7 +41,7 @@ class Echoes:
         self._any_name = cache(lambda name: min(tracer.tied_to([name])))
 
     def deeds(self, commits: list[str], names: Collection[str], overwritten: str | None = None) -> Deeds:
-        """Read a side's own commits, tip first. `overwritten` is an earlier tip that a forced push has replaced."""
+        """Read a side's own commits, tip first. `overwritten` is an earlier tip that it no longer descends from."""
         deeds = Deeds()
         for commit in (self._view.repo.commit(one) for one in commits if self._tracer.bears_on(one, names)):
             if len(commit.parents) < 2:

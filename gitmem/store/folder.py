@@ -14,16 +14,19 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from gitmem.disk import Batch, read_file, rewrite_file, wait_for_writers, write_file
+from gitmem.disk import Batch, permissions, read_file, rewrite_file, wait_for_writers, write_file
 from gitmem.errors import Refused
 from gitmem.git.objects import object_id
+from gitmem.git.reflog import Move
+from gitmem.git.refs import branch
 from gitmem.git.repository import Repository
 from gitmem.git.trees import Blob
 from gitmem.git.worktree import Worktree
-from gitmem.model import markdown
+from gitmem.model import manifest, markdown
 from gitmem.model.entity import Entity
-from gitmem.model.paths import is_inside
+from gitmem.model.paths import is_entity_path, is_inside
 from gitmem.progress import Progress
+from gitmem.store.fingerprint import Fingerprint
 
 _SAVING_SECONDS = 2  # a file emptied more recently than this is being written by an editor
 _MOST_KEPT_OPEN = 0 if os.name == "nt" else 32  # Windows will not replace an open file
@@ -66,35 +69,76 @@ class Folder:
         self._repo = repo
         self._progress = progress
         self._record = repo.git_dir / "gitmem" / "state" / "bases" / f"{scope}.json"
+        self._branch = branch(scope)
+        self.fingerprint = Fingerprint(self.worktree, self._record, repo.scratch)
+
+    @property
+    def has_bases(self) -> bool:
+        return self._bases() is not None
+
+    def is_at(self, tip: str | None) -> bool:
+        """Whether gitmem has last written the folder for this commit."""
+        bases = self._bases()
+        return bool(bases and bases.commit == tip)
 
     def is_in_step(self, tip: str) -> bool:
-        bases, git = self._bases(), self.worktree
-        return bool(bases and bases.commit == tip and git.is_linked() and git.index_size())
+        git = self.worktree
+        return self.is_at(tip) and git.is_linked() and bool(git.index_size()) and self.fingerprint.is_intact
 
     def start_at(self, root: str) -> None:
         """Anything that is in a new scope's folder already counts as a hand edit."""
         self._save(Bases(root, {}))
+        self.fingerprint.expect_new_folder()
         self.worktree.drop_index()
 
-    def catch_up(self, tip: str) -> None:
-        """Finish what a crash, a move of the store or stock git has left undone."""
+    def check_usable(self) -> None:
         self.worktree.check_idle()
         if self.path.is_symlink():
             raise Refused(f"{self.path} is a symbolic link.", "Put the folder itself back, or delete the link.")
+
+    def moves_since_last_write(self, tip: str) -> list[Move]:
+        """How the branch has moved since gitmem last wrote the folder, as far as the reflog tells."""
+        bases = self._bases()
+        moves = self._repo.refs.log.moves(self._branch) if bases and bases.commit != tip else []
+        starts = (n for n in reversed(range(len(moves))) if bases and moves[n].old == bases.commit != moves[n].new)
+        return moves[next(starts, len(moves)) :]
+
+    def catch_up(self, tip: str, fork_point: str | None = None) -> bool:
+        """Finish what a crash, a move of the store or stock git has left undone. True if git's links were mended.
+
+        After a reset, `fork_point` is the base of each file that git has left as it was.
+        """
         bases = self._bases()
         if bases is None or (bases.commit != tip and bases.commit not in self._repo.objects):
             self._save(bases := Bases(tip, {}))
-        if not self.worktree.is_linked():
+            self.fingerprint.doubt(unless_new=True)
+        if was_unlinked := not self.worktree.is_linked():
             if self.worktree.has_vanished():
                 self.restore_missing()
             self.worktree.link()
+        self.fingerprint.take_first()
         if not self.worktree.index_size():
             self.worktree.hold_index(None)
         if bases.commit != tip:
-            self._accept_stock_git(bases, tip)
+            self._accept_stock_git(self.known_bases(), tip, fork_point)
             self.worktree.hold_index(bases.commit)
         if bases.commit != tip or bases.behind:
             self.advance(tip)
+        return was_unlinked
+
+    def rebase(self, tip: str, bases: Mapping[str, str | None]) -> None:
+        """Give these files other bases, and write those that then prove only to be old. The folder must be at `tip`.
+
+        The files that are no entities are brought up to date too, unless they hold what git has never had.
+        """
+        others: dict[str, str | None] = {}
+        for path, blob in self._repo.trees.files(self._repo.tree_of(tip)):
+            if not is_entity_path(path) and is_inside(path) and not self.is_obstructed(path):
+                found = content_id(read_file(self.path / path))
+                if found != blob.id and (found is None or path == manifest.PATH or found in self._repo.objects):
+                    others[path] = found
+        self._save(Bases(tip, self.known_bases().behind | others | dict(bases)))
+        self.advance(tip)
 
     def advance(self, tip: str, adopted: Mapping[str, Edit] | None = None, batch: Batch | None = None) -> None:
         """Write the files that differ at `tip`, except those that hold an edit not yet `adopted`."""
@@ -132,6 +176,7 @@ class Folder:
             self._write(dict.fromkeys(files), files | bases.behind)
             with suppress(OSError):
                 self.path.rmdir()
+            self.fingerprint.expect_new_folder()
             self._record.unlink()
 
     def add_untracked(self, path: str, source: Path) -> bool:
@@ -160,7 +205,8 @@ class Folder:
                 being_saved = content == b"" and time.time() - os.stat(file).st_mtime < _SAVING_SECONDS
                 if content_id(content) == blob_id(wanted[path]):
                     return False
-                if content_id(content) == bases[path] or (content == b"" and not being_saved):
+                is_left_out = content is None and bases[path] is not None and self.worktree.leaves_out(path)
+                if content_id(content) == bases[path] or (content == b"" and not being_saved) or is_left_out:
                     if content and len(replaced) < _MOST_KEPT_OPEN:
                         replaced[path] = handles.enter_context(open(file, "rb", buffering=0)), content  # noqa: SIM115
                     return True
@@ -176,16 +222,20 @@ class Folder:
                     for path in self._progress(paths, "Writing files")
                     if (blob := wanted[path]) and blob.is_file
                 }
+                modes: list[int] = []
                 # Each file is looked at just before it is replaced. Removals come first, to free their names.
                 for path in paths:
                     if path in staged or not is_replaceable(path):
                         # A process that was killed may have written it and not synced its name.
                         batch.sync_later(os.path.dirname(os.path.join(self.path, path)))
                     else:
+                        modes += filter(None, [permissions(self.path / path)])
                         self._remove(path, batch)
+                # A new file may be one of those under another name, so it is no more open to others than they were.
+                mode = min(modes, key=lambda mode: (mode & 0o077).bit_count(), default=None)
                 for path, content in staged.items():
                     if is_replaceable(path):
-                        batch.place(content, os.path.join(self.path, path))
+                        batch.place(content, os.path.join(self.path, path), mode)
             # An editor that had the file open has written to the one that was replaced. Its text goes back.
             for path, (handle, seen) in replaced.items():
                 wait_for_writers(handle.fileno(), _SAVING_SECONDS)
@@ -213,12 +263,19 @@ class Folder:
         except FileNotFoundError:
             return False
 
-    def _accept_stock_git(self, bases: Bases, tip: str) -> None:
-        """Where git's index already shows the new tip, git was run in this folder and set the file itself."""
-        staging = None if self.worktree.index_lags() else self.worktree.index()
-        if staging:
-            changed = self._repo.trees.diff(self._repo.tree_of(bases.commit), self._repo.tree_of(tip))
-            moved = {path: blob_id(new) for path, _, new in changed if staging.blob(path) == blob_id(new)}
+    def _accept_stock_git(self, bases: Bases, tip: str, fork_point: str | None) -> None:
+        """Where git's index has seen a file hold the tip's version, git was run in this folder and wrote it itself."""
+        trees, index = self._repo.trees, None if self.worktree.index_lags() else self.worktree.index()
+        moved: dict[str, str | None] = {}
+        for path, _, new in trees.diff(self._repo.tree_of(bases.commit), self._repo.tree_of(tip)):
+            staged = index.get(path) if index else None
+            if staged and staged.changed_ns and staged.blob == blob_id(new):
+                moved[path] = staged.blob
+            elif fork_point and path not in bases.behind:
+                moved[path] = blob_id(trees.find(self._repo.tree_of(fork_point), path))
+            elif index and not staged and not new:
+                moved[path] = None
+        if moved:
             self._save(Bases(bases.commit, bases.behind | moved))
 
     def _bases(self) -> Bases | None:
@@ -233,4 +290,5 @@ class Folder:
         return bases
 
     def _save(self, bases: Bases) -> None:
-        rewrite_file(self._record, json.dumps(bases._asdict()).encode(), self._repo.scratch)
+        with self.fingerprint.kept():
+            rewrite_file(self._record, json.dumps(bases._asdict()).encode(), self._repo.scratch)

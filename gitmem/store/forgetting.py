@@ -6,20 +6,22 @@ so a purge that is interrupted happens whole or not at all.
 
 import os
 import shutil
+import time
 from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from gitmem.disk import Batch, sync_folder
 from gitmem.errors import GitmemError, Refused
 from gitmem.git import compaction
 from gitmem.git.commits import Commit
 from gitmem.git.objects import NewObjects
+from gitmem.git.reflog import COMMITTED, FETCHED, NO_COMMIT, Move
 from gitmem.git.refs import CHECKPOINTS, SCOPES, branch
 from gitmem.index.view import View
 from gitmem.model.erasure import Target
-from gitmem.model.paths import safe_name
+from gitmem.model.paths import is_ref_name, safe_name
 from gitmem.model.text import quote
 from gitmem.store.state import StateFile
 
@@ -110,15 +112,9 @@ class Forgetting:
                 scope.check_idle()
                 scope.commit_edits()
             moved, before = self._moved(rewriter, scopes) | dict(also), self._repo.refs.all()
-            made_here = {name: self._repo.refs.commits_made_here(branch(name)) for name in scopes}
-            self._journal.write(
-                {
-                    "refs": {ref: [before.get(ref), new] for ref, new in moved.items() if new != before.get(ref)},
-                    "made_here": {
-                        name: [rewriter.replaced.get(c, c) for c in made] for name, made in made_here.items()
-                    },
-                }
-            )
+            refs = {ref: [before.get(ref), new] for ref, new in moved.items() if new != before.get(ref)}
+            logs = {name: self._rewritten_log(name, rewriter) for name in scopes}
+            self._journal.write({"refs": refs, "made_here": logs})
             self._finish(early, pack)
 
     def finish_if_interrupted(self) -> None:
@@ -128,6 +124,17 @@ class Forgetting:
                 self._move_refs()
                 with self._store.upkeep.alone(0):
                     self._drop_the_rest((), None)
+
+    def _rewritten_log(self, scope: str, rewriter: "Rewriter") -> list[Move]:
+        """The scope's reflog with the new ids, and none of stock git's words, which may quote what is purged."""
+        own = self._store.scope(scope).read(lambda view: {one.made_as: one.now for one in view.local.own_commits()})
+        moves = []
+        for move in self._repo.refs.log.moves(branch(scope)):
+            commit = own.get(move.new) or move.new
+            if commit in rewriter:
+                action = COMMITTED if move.is_commit else FETCHED
+                moves.append(Move(NO_COMMIT, rewriter.replaced.get(commit, commit), move.time, action))
+        return moves
 
     def _moved(self, rewriter: "Rewriter", scopes: list[str]) -> dict[str, str | None]:
         """Every ref with its value afterwards."""
@@ -141,6 +148,7 @@ class Forgetting:
                 else ref.rpartition("/")[2]
             )
             is_ours = ref.startswith((SCOPES, CHECKPOINTS, "refs/remotes/")) and "/gitmem/" in ref
+            is_ours = is_ours and is_ref_name(owner)  # a stray copy of a branch would keep the old history alive
             commit = repo.peeled(target)
             if (is_ours and owner not in scopes) or repo.objects.kind(commit) != "commit":
                 continue
@@ -164,15 +172,16 @@ class Forgetting:
         for ref, (old, new) in journal["refs"].items():
             if (now := repo.refs.get(ref)) == old:
                 if old and ref.removeprefix(SCOPES) in journal["made_here"]:
-                    repo.refs.rewrite_log(ref, [old])  # so that stock git keeps it until the folder has left it
+                    # So that stock git keeps it until the folder has left it.
+                    repo.refs.log.replace(ref, [_as_move(old)])
                 repo.refs.set(ref, new)
             elif now != new:  # stock git has moved it since the interruption, so it stays as it is
                 journal["made_here"].pop(ref.removeprefix(SCOPES), None)
         self._latest.write({"id": os.urandom(8).hex()})
-        for name, commits in journal["made_here"].items():
+        for name, moves in journal["made_here"].items():
             store.scope(name).cache.remove()
             store.scope(name).rebuild_index()
-            repo.refs.rewrite_log(branch(name), commits)
+            repo.refs.log.replace(branch(name), map(_as_move, moves))
         self._journal.write({"refs": {}, "made_here": {}})  # all that is left is to drop the rest
 
     def _drop_the_rest(self, packed: Container[str], pack: Path | None) -> None:
@@ -189,12 +198,18 @@ class Forgetting:
         with Batch(repo.scratch) as batch:
             rest = compaction.reachable(repo, repo.refs.all().values(), packed)
             compaction.keep_only(repo, [pack, compaction.write(repo, rest, marked_until=batch)])
-        _remove(StateFile(repo, "sync").path)  # its errors may quote a path
+        for state in ("sync", "notices"):  # they may quote a path
+            _remove(StateFile(repo, state).path)
         for folder in (repo.scratch, repo.git_dir / "gitmem" / "damaged"):
             _remove(folder)
         repo.clear_workshops()
         self._journal.path.unlink()
         sync_folder(self._journal.path.parent)
+
+
+def _as_move(recorded: str | list[Any]) -> Move:
+    """A journal of version 0.1 has only the id of each commit."""
+    return Move(NO_COMMIT, recorded, int(time.time()), COMMITTED) if isinstance(recorded, str) else Move(*recorded)
 
 
 def _remove(path: Path) -> None:

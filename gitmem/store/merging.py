@@ -7,6 +7,7 @@ from functools import partial
 
 from gitmem.errors import BadInput, Refused
 from gitmem.git.objects import object_id
+from gitmem.git.refs import branch
 from gitmem.git.trees import Blob
 from gitmem.index.ancestry import Ancestry
 from gitmem.index.view import View
@@ -16,7 +17,7 @@ from gitmem.model.entity import Entities, same_file
 from gitmem.model.merge import Merged, Report
 from gitmem.model.paths import Placer, name_from_path, safe_name
 from gitmem.model.text import quote
-from gitmem.store.bases import Bases
+from gitmem.store.bases import Bases, Overwritten
 from gitmem.store.draft import Draft, Plan
 from gitmem.store.forgetting import stale_here, stale_there, superseded
 
@@ -87,8 +88,15 @@ class _Joining:
         base, ours, theirs = bases.sides(*self._tips, [*self.ours.values(), *self.theirs.values()], is_related)
         self.ours, self.theirs = ours.entities, theirs.entities
         old, new = reduced(base.entities, theirs.entities)
-        overwritten = last_seen if last_seen and self._ancestry.only_in([last_seen], self._tips[1:]) else None
+        overwritten = self._overwritten(last_seen) if replica else (None, None)
         return bases.merge(base._replace(entities=old), ours, theirs._replace(entities=new), is_related, overwritten)[0]
+
+    def _overwritten(self, last_seen: str | None) -> Overwritten:
+        ours, theirs = self._tips
+        arriving = set(self._ancestry.only_in([theirs], [ours]))
+        moves = self._view.repo.refs.log.moves(branch(self._view.scope))
+        had_here = next((move.new for move in reversed(moves) if move.new in arriving), None)
+        return had_here, last_seen if last_seen and not self._ancestry.descends(theirs, last_seen) else None
 
     def plan(self, replica: bool, last_seen: str | None) -> Plan:
         trees = self._view.repo.trees

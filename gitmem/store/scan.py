@@ -12,8 +12,9 @@ from gitmem.disk import read_file
 from gitmem.errors import GitmemError, Refused, from_os_error
 from gitmem.git.repository import Repository
 from gitmem.git.trees import decode_path, encode_path
-from gitmem.model import guard, limits, markdown
-from gitmem.model.paths import is_dotted, is_entity_path, is_inside, twin_key
+from gitmem.model import guard, limits, markdown, markers
+from gitmem.model.paths import is_conflict_copy, is_dotted, is_entity_path, is_inside, twin_key
+from gitmem.model.text import quote
 from gitmem.store.folder import EMPTY, Edit, Folder, blob_id, content_id
 
 EVERYTHING = ("",)
@@ -132,8 +133,14 @@ class Scan:
             limits.check_file_size(path, os.stat(file).st_size)
         base, content = self._bases.behind.get(path, current), read_file(file)
         found = content_id(content)
-        if found in (base, current):
+        if found in (base, current) or (content is None and self._folder.worktree.leaves_out(path)):
             return
+        if self._folder.worktree.has_conflict_in(path):
+            raise Refused(f"Stock git has a conflict in {quote(path)}.", "Settle it, and `git add` the file.")
+        if base is None and is_conflict_copy(path):
+            raise Refused(
+                "It is a file sync program's conflict copy.", "Move what it adds into the original, and delete it."
+            )
         if found == EMPTY:
             findings.emptied += [path] if current else []
         elif content is None and self._has_fresh_backup(file):
@@ -146,6 +153,8 @@ class Scan:
             if content is not None:
                 entity, before = markdown.parse(content, path), edit.entity_before(path)
                 limits.check_entity(entity, before)
+                if (line := markdown.conflict_line(entity)) and not (before and markdown.conflict_line(before)):
+                    raise Refused(f"{quote(path)} has git's conflict markers at line {line}.", markers.ADVICE)
                 if self._guarded:
                     guard.check_entities([entity], filter(None, [before]))
             findings.edits[path] = edit

@@ -10,15 +10,13 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Generic, NamedTuple, Protocol, TypeVar
+from typing import TYPE_CHECKING, Generic, Protocol, TypeVar
 
 from gitmem.disk import Batch
 from gitmem.errors import GitmemError, NotFound, Refused, StoreError, from_os_error
-from gitmem.git.objects import NewObjects
-from gitmem.git.refs import Unconfirmed, branch, ref_content
-from gitmem.git.worktree import lock_content
+from gitmem.git.reflog import FETCHED
+from gitmem.git.refs import Unconfirmed, branch
 from gitmem.index.cache import Cache
-from gitmem.index.snapshot import manifest_in
 from gitmem.index.view import View
 from gitmem.model import limits, manifest, message
 from gitmem.model.changes import Change
@@ -26,11 +24,11 @@ from gitmem.model.merge import Report
 from gitmem.model.paths import check_ref_name
 from gitmem.model.text import quote, quote_all
 from gitmem.store.actor import Actor
-from gitmem.store.committing import build, describe
+from gitmem.store.committing import Committer, build, describe
 from gitmem.store.draft import Draft, Plan
-from gitmem.store.edits import adopt
 from gitmem.store.folder import Folder
 from gitmem.store.lull import Lull
+from gitmem.store.reconciling import ATTEMPTS, Adopted, Reconciler
 from gitmem.store.scan import EVERYTHING, Findings, Scan
 
 if TYPE_CHECKING:
@@ -38,7 +36,6 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_ATTEMPTS = 20
 # If a file is saved again and again, the write goes ahead and leaves it alone; its edit is merged later.
 _ATTEMPTS_FOR_EDITS = 5
 _FEW_FILES = 8
@@ -69,11 +66,6 @@ class Readable(Protocol):
     def read(self, query: Callable[[View], T]) -> T: ...
 
 
-class Adopted(NamedTuple):
-    commit: str | None
-    findings: Findings
-
-
 class Scope:
     """Reads as empty until its first write creates it."""
 
@@ -84,12 +76,14 @@ class Scope:
         self.cache = Cache(store.repo, name, store.progress)
         self.folder = Folder(store.repo, name, store.progress)
         self.path = self.folder.path
+        self._committer = Committer(store, name, self.cache, self.folder)
+        self._reconciler = Reconciler(self._committer, lambda: store.is_guarded)
         self._lull = Lull(store.lock, self._settle)
 
     @property
     def tip(self) -> str | None:
         with self._in_use():
-            return self._repo.refs.get(branch(self.name))
+            return self._committer.tip
 
     @property
     def is_deleted(self) -> bool:
@@ -161,10 +155,17 @@ class Scope:
                     return Adopted(None, findings)
             with self.store.locked():
                 try:
-                    self._catch_up()
-                    return self._commit_edits(self.scan().under(places))
+                    return self._reconciler.commit_edits(places)
                 finally:
                     self._settle_soon()
+
+    def take_in(self, commit: str) -> None:
+        """Merge in a commit of this scope's that has fallen off its branch."""
+        with self._in_use(), self.store.locked():
+            tip, version = self._reconciler.catch_up()
+            if not (tip and self._reconciler.take_in(commit, tip, version)):
+                raise self._kept_changing()
+            self.catch_up()
 
     def start_from(self, commit: str) -> bool:
         """Create the scope with a history that the store has. False if it exists."""
@@ -181,7 +182,7 @@ class Scope:
     def add_untracked(self, files: Mapping[str, Path]) -> list[str]:
         """Copy files into the folder, unseen by git. Returns the paths that something else already has."""
         with self._in_use(), self.store.locked():
-            self._catch_up()
+            self._reconciler.catch_up()
             self._repo.exclude(files)
             return [path for path in files if not self.folder.add_untracked(path, files[path])]
 
@@ -195,7 +196,7 @@ class Scope:
 
     def catch_up(self) -> None:
         with self._in_use(), self.store.locked():
-            self._catch_up()
+            self._reconciler.catch_up()
             self.folder.settle_index()
 
     def rebuild_index(self) -> None:
@@ -211,8 +212,8 @@ class Scope:
 
     def _write(self, op: str, how: Write, change: Callable[[Draft], T]) -> Outcome[T]:
         created = False
-        for attempt in range(_ATTEMPTS):
-            tip = self._catch_up()
+        for attempt in range(ATTEMPTS):
+            tip, version = self._reconciler.catch_up()
             draft, plan, outcome = self._draft(how, change)
             if draft.view.tip != tip:
                 continue
@@ -221,37 +222,45 @@ class Scope:
                     return outcome
                 # The plan still holds, as a new scope has no entities.
                 tip, created = self._create(how.actor), True
+                version = self.folder.worktree.version()
             if draft.view.is_deleted:
                 if plan.is_empty:
                     return outcome
+                self.folder.check_usable()
                 self.folder.catch_up(tip)
+                version = self.folder.worktree.version()
                 if plan.changes and not plan.merged:
                     outcome.warnings.append(f"The scope {quote(self.name)} was deleted. This write brought it back.")
             findings = self.scan().of(draft.paths_read | plan.files.keys())
             # A merge must not wait on such a file, which is left as it is.
             for path in findings.unreadable.keys() & plan.files if not plan.merged else ():
                 raise findings.unreadable[path]
-            if findings.edits and attempt < _ATTEMPTS_FOR_EDITS:
-                self._commit_edits(findings)
+            if findings.edits and (attempt < _ATTEMPTS_FOR_EDITS or self._reconciler.staged(findings.edits)):
+                self._reconciler.commit_findings(findings, tip, version)
                 continue
             outcome.created_scope = created
             if plan.is_empty:
                 return outcome
-            if self._land(tip, plan, describe(op, how.actor, how.reason, draft, plan), how.actor, outcome):
+            if self._land(tip, version, plan, describe(op, how.actor, how.reason, draft, plan), how.actor, outcome):
                 return outcome
-        raise StoreError(
+        raise self._kept_changing()
+
+    def _kept_changing(self) -> StoreError:
+        return StoreError(
             f"The scope {quote(self.name)} kept changing while gitmem tried to write to it.",
             f"Stop whatever else is writing in {self.path}, then try again.",
         )
 
-    def _land(self, tip: str, plan: Plan, text: message.Message, actor: Actor, outcome: Outcome[T]) -> bool:
+    def _land(
+        self, tip: str, version: object, plan: Plan, text: message.Message, actor: Actor, outcome: Outcome[T]
+    ) -> bool:
         with Batch(self._repo.scratch) as batch:
             # A few files wait for the disk together with the objects, though they are placed only afterwards.
             if together := not plan.merged and len(plan.files) <= _FEW_FILES:
                 for content in filter(None, plan.files.values()):
                     batch.expect(content)
             try:
-                outcome.commit = self._commit(tip, plan, text, actor, batch)
+                outcome.commit = self._committer.commit(tip, version, plan, text, actor, batch)
             except Unconfirmed as failure:
                 outcome.commit = self.tip
                 outcome.warnings.append(failure.cause)
@@ -270,24 +279,12 @@ class Scope:
         return outcome
 
     def scan(self) -> Scan:
-        return Scan(self._repo, self.folder, self.store.is_guarded)
-
-    def _catch_up(self) -> str | None:
-        if tip := self.tip:
-            if self._is_deleted_at(tip):
-                self.folder.remove()
-            else:
-                self.folder.catch_up(tip)
-        return tip
+        return self._reconciler.scan()
 
     def _draft(self, how: Write, change: Callable[[Draft], T]) -> tuple[Draft, Plan, Outcome[T]]:
-        def apply(view: View) -> tuple[Draft, Plan, Outcome[T]]:
-            draft = Draft(view, how.actor.is_agent)
-            value = change(draft)
-            plan = draft.plan(self.store.progress, self.store.is_guarded)
-            return draft, plan, Outcome(value, plan.changes, draft.reports)
-
-        return self.read(apply, ahead=True)
+        with self._in_use():
+            draft, plan, value = self._committer.draft(how.actor, change)
+        return draft, plan, Outcome(value, plan.changes, draft.reports)
 
     def _create(self, actor: Actor) -> str:
         """A root commit of its own, so that the scope's history shares nothing with another's."""
@@ -304,69 +301,20 @@ class Scope:
     def _start(self, commit: str) -> None:
         check_ref_name(self.name, self.store.scopes())
         self.folder.start_at(commit)
-        if not self._repo.refs.swap(branch(self.name), None, commit):
+        if not self._repo.refs.swap(branch(self.name), None, commit, FETCHED):
             raise StoreError(f"The branch gitmem/{self.name} appeared while it was being created.", "Try again.")
-        self._catch_up()
-
-    def _commit_edits(self, findings: Findings) -> Adopted:
-        if findings.missing:
-            scan = self.scan()
-            findings = scan.thoroughly(findings.missing)
-            if self.folder.worktree.has_vanished() or scan.shows_a_vanished_folder(findings):
-                self.folder.restore_missing()
-                self._catch_up()
-                return Adopted(None, Findings())
-        edits = findings.edits
-        if not edits:
-            return Adopted(None, findings)
-        # The edit is the person's, so undoing the agent's run must not undo it.
-        how = Write(Actor("editor"))
-        draft, plan, _ = self._draft(how, lambda draft: adopt(draft, edits))
-        commit = tip = draft.view.tip
-        if tip and plan.files:
-            with Batch(self._repo.scratch) as batch:
-                commit = self._commit(tip, plan, describe("edit", how.actor, "", draft, plan), how.actor, batch)
-        if commit:
-            # What was saved is the file's base now, if the person saves again before it is rewritten.
-            saved = NewObjects()
-            for path, edit in edits.items():
-                if edit.content is not None and edit.content != plan.files.get(path):
-                    saved.add("blob", edit.content)
-            self._repo.objects.write(saved)
-            self.folder.advance(commit, edits)
-        return Adopted(commit if commit != tip else None, findings)
-
-    def _commit(self, tip: str, plan: Plan, text: message.Message, actor: Actor, batch: Batch) -> str | None:
-        """None if stock git moved the branch first."""
-        commit, objects = build(self.store, tip, plan, text, actor)
-        batch.expect(ref_content(commit))
-        if not (is_held := self.folder.worktree.index_lags()):
-            batch.expect(lock_content(tip))
-        self._repo.objects.write(objects, batch)
-        if not is_held:
-            self.folder.worktree.hold_index(tip, batch)
-        batch.sync()
-        if not self._repo.refs.swap(branch(self.name), tip, commit, text.op != "pull", batch):
-            self.folder.settle_index()
-            return None
-        self.cache.put_off(tip, commit, None if plan.merged or plan.blobs else plan.files)
-        self.store.upkeep.after_write()
-        return commit
+        self._reconciler.catch_up()
 
     def _publish(self, commit: str, batch: Batch | None) -> list[str]:
         """The commit stands whatever happens here, so a failure is a warning. The next write catches up."""
         try:
             with self._in_use():
                 self.folder.advance(commit, batch=batch)
-                if self._is_deleted_at(commit):
+                if self._committer.is_deleted_at(commit):
                     self.folder.remove()
         except GitmemError as error:
             return [f"The change is committed, but the folder {self.path} is behind: {error.cause}"]
         return []
-
-    def _is_deleted_at(self, commit: str) -> bool:
-        """Refuses a newer format."""
-        return manifest_in(self._repo, self._repo.tree_of(commit)).deleted == self.name
 
     def _settle_soon(self) -> None:
         """Git's index is rewritten whole, so only a small one is done before the reply."""

@@ -40,7 +40,8 @@ class Watcher:
     def commit(self) -> None:
         with self._guard:
             places, self._places = self._places, set()
-        if places:
+        # Stock git can move the branch and touch no file.
+        if places or not self._scope.folder.is_at(self._scope.tip):
             again = places
             try:
                 again = set(self._scope.commit_edits(EVERYTHING if "" in places else places).findings.mid_save)

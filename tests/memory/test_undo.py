@@ -217,3 +217,19 @@ def test_a_relation_that_comes_back_to_a_deleted_entity_is_reported(scope, frien
     delete(scope, "Bob")
 
     assert [report.entity for report in undo.revert(scope, HOW, removal).reports] == ["Bob"]
+
+
+@pytest.mark.parametrize("name_was_used_again", [False, True])
+def test_restore_brings_back_the_relations_that_the_deletion_took(scope, name_was_used_again):
+    version = create(scope, "Cache", "Is Redis")
+    create(scope, "Billing")
+    relate(scope, "Billing", "Cache")
+    last = create(scope, "Shop")
+    delete(scope, "Cache")
+    if name_was_used_again:
+        create(scope, "Cache", "Is a folder")
+
+    for revision in (last, version):
+        outcome = restore.restore(scope, HOW, "Cache", revision)
+        assert (observations(scope)["Cache"], relations(scope)) == (["Is Redis"], [("Billing", "Cache")])
+        undo.revert(scope, HOW, outcome.commit)

@@ -2,12 +2,13 @@
 
 import os
 import shutil
+import stat
 
 import pytest
-from support import assert_git_agrees, create, delete, git, observations, observe
+from support import HOW, assert_git_agrees, create, delete, git, observations, observe
 
 from gitmem.errors import BadInput, Refused
-from gitmem.memory import history
+from gitmem.memory import history, notes
 from gitmem.store.store import Store
 
 
@@ -176,3 +177,14 @@ def test_writes_are_refused_while_stock_git_is_busy_in_the_folder(scope, alice):
     git(scope.path, "commit", "--no-edit")
     assert observe(scope, "Side", "x")
     assert_git_agrees(scope.path)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no such modes")
+@pytest.mark.parametrize("mode", [0o600, 0o640, 0o664])
+def test_a_file_keeps_its_mode_through_writes_and_renames(scope, alice, mode):
+    alice.chmod(mode)
+    observe(scope, "Alice", "Has a cat")
+    assert stat.S_IMODE(alice.stat().st_mode) == mode
+
+    notes.rename(scope, HOW, "Alice", "Alicia")
+    assert stat.S_IMODE(alice.with_stem("Alicia").stat().st_mode) == mode

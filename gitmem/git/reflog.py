@@ -1,0 +1,84 @@
+"""Git's record of how a branch has moved on this machine. Stock git and gitmem both add to it."""
+
+import os
+import re
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from gitmem.disk import Batch, read_file, sync_file, write_file
+
+COMMITTED, FETCHED = "commit: gitmem", "pull: gitmem"
+NO_COMMIT = "0" * 40
+_LINE = re.compile(r"^(\w{40}) (\w{40}) [^\t\n]*> (-?[0-9]+) [^\t\n]*\t?(.*)", re.MULTILINE)
+
+
+class Move(NamedTuple):
+    old: str
+    new: str
+    time: int
+    action: str  # in git's words, such as "reset: moving to HEAD~1"
+
+    @property
+    def is_commit(self) -> bool:
+        """Whether the new commit was made here, rather than pulled."""
+        return self.is_amendment or self.action.startswith(("commit:", "revert:"))
+
+    @property
+    def is_amendment(self) -> bool:
+        return self.action.startswith("commit (amend):")
+
+    @property
+    def is_rebase(self) -> bool:
+        return bool(re.match(r"(rebase|pull)\b.*(\(finish\)|finished):", self.action))
+
+    @property
+    def is_reset(self) -> bool:
+        return self.action.startswith("reset:")
+
+    @property
+    def is_accident(self) -> bool:
+        """Whether git set the branch back without meaning to.
+
+        `git stash` and `git reset --hard` read the branch, rewrite the files, and then set the branch to what they
+        read. That drops any commit that was made in between.
+        """
+        return self.action == "reset: moving to HEAD" and self.old != self.new
+
+
+class Reflog:
+    def __init__(self, git_dir: Path, scratch: Path) -> None:
+        self._folder = git_dir / "logs"
+        self._scratch = scratch
+        self._parsed: tuple[object, list[Move]] = None, []
+
+    def moves(self, ref: str) -> list[Move]:
+        """Oldest first. Git drops those of more than 90 days ago when it collects garbage."""
+        try:
+            status = os.stat(path := self._folder / ref)
+        except FileNotFoundError:
+            return []
+        if self._parsed[0] != (version := (ref, status.st_ino, status.st_size, status.st_mtime_ns)):
+            lines = _LINE.findall((read_file(path) or b"").decode(errors="replace"))
+            self._parsed = version, [Move(old, new, int(when), action) for old, new, when, action in lines]
+        return self._parsed[1]
+
+    def replace(self, ref: str, moves: Iterable[Move]) -> None:
+        write_file(self._folder / ref, b"".join(map(_line, moves)), self._scratch)
+
+    @contextmanager
+    def adding(self, ref: str, old: str | None, new: str, action: str, batch: Batch) -> Iterator[None]:
+        """Write the line before the block moves the ref, and sync it after, when one wait for the disk serves both."""
+        path = self._folder / ref
+        batch.make_folder(path.parent)
+        with open(path, "ab") as log:
+            log.write(_line(Move(old or NO_COMMIT, new, int(time.time()), action)))
+            log.flush()
+            yield
+            sync_file(log.fileno())
+
+
+def _line(move: Move) -> bytes:
+    return f"{move.old} {move.new} gitmem <> {move.time} +0000\t{move.action}\n".encode()
