@@ -6,6 +6,7 @@ Parent links alone cannot tell that. After a sync, the line of first parents may
 from bisect import bisect_left
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 from gitmem.git.objects import Damaged
@@ -95,10 +96,16 @@ class LocalHistory:
         return self._ancestry.descends(tip, entry.commit)
 
     def _rebased(self, commit: str) -> str | None:
-        """A rebase keeps a commit's author, time and message."""
+        """Find the copy that a rebase made of a commit. It has the same author, time, message and change."""
         with suppress(Damaged):  # it has been pruned
             old = self._repo.commit(commit)
             said = message.parse(old.message)
-            twins = self._history.made_at(old.time, said.run)
-            return next((one.commit for one in twins if (one.author, one.message) == (old.author, said)), None)
+            for twin in self._history.made_at(old.time, said.run):
+                if (twin.author, twin.message) == (old.author, said) and self._gist(twin.commit) == self._gist(commit):
+                    return twin.commit
         return None
+
+    def _gist(self, commit: str) -> list[Change]:
+        """What a commit changes, without the state that it starts from."""
+        changes = self._changes(self._repo.commit(commit).parents[0], commit)
+        return [replace(change, before=None, after=None) for change in changes]
