@@ -16,6 +16,8 @@ CREATE TABLE handles (name TEXT, kind TEXT, text TEXT, key TEXT, PRIMARY KEY (na
 CREATE INDEX handles_by_key ON handles (key);
 CREATE TABLE links (name TEXT, target TEXT, key TEXT, relation INTEGER, PRIMARY KEY (name, target, key)) WITHOUT ROWID;
 CREATE INDEX links_by_key ON links (key);
+CREATE TABLE untrusted_links (name TEXT, target TEXT, key TEXT, PRIMARY KEY (name, target, key)) WITHOUT ROWID;
+CREATE INDEX untrusted_links_by_key ON untrusted_links (key);
 """
 
 # A relation counts as a link only where its target is no entity's exact name.
@@ -30,11 +32,15 @@ class Note(NamedTuple):
 
 
 def _rows(entity: Entity) -> Rows:
+    untrusted = {link.target for fact in entity.facts if not fact.trusted for link in links.find(fact.text)}
+    rows: Rows = {
+        "untrusted_links (name, target, key)": [(entity.name, to, key) for to in untrusted for key in links.keys(to)]
+    }
     if entity.placeholder or is_hidden(entity):
-        return {}
+        return rows
     name, is_listed = entity.name, bool(entity.note) or entity.type != FACT_TYPE
     targets = {to: True for _, to in entity.relations} | dict.fromkeys(links.targets(entity), False)
-    return {
+    return rows | {
         "notes (name, type, length, core)": [(name, entity.type, len(entity.note), is_core(entity))] * is_listed,
         "handles (name, kind, text, key)": [(*handle, links.key(handle.text)) for handle in links.handles(entity)],
         "links (name, target, key, relation)": [
@@ -77,8 +83,15 @@ class Notes:
         return sorted({found.handle.name for (target,) in rows.fetchall() if (found := self.resolve(target))})
 
     def linking_to(self, name: str) -> list[str]:
-        query = f"SELECT links.name, target FROM handles JOIN links USING (key) WHERE handles.name = ? AND {_AS_LINK}"
-        rows = set(self._db.execute(query, [name]))
+        return self._sources(name, "links", _AS_LINK)
+
+    def linking_in_untrusted_facts(self, name: str) -> list[str]:
+        """List the entities whose guesses or retracted facts link here. Those are no backlinks, but follow a rename."""
+        return self._sources(name, "untrusted_links")
+
+    def _sources(self, name: str, table: str, condition: str = "1") -> list[str]:
+        query = f"SELECT {table}.name, target FROM handles JOIN {table} USING (key) WHERE handles.name = ?"
+        rows = set(self._db.execute(f"{query} AND {condition}", [name]))
         meant = {target for target in {row[1] for row in rows} if (r := self.resolve(target)) and r.handle.name == name}
         return sorted({source for source, target in rows if target in meant})
 

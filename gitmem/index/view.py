@@ -203,12 +203,12 @@ class View:
         names = set.intersection(*({*before, *after} for before, after in changes))
         others = [set(items.changed(*change)) for change in changes[1:]]
         altered = (item for item in items.changed(*changes[0]) if all(item in other for other in others))
-        by_stock_git = message.parse(commit.message).op is None
+        by_hand = message.parse(commit.message).may_hide_renames
         since = zip(commit.parents, changes, strict=False)
         renames = [
             (old, new, parent)
             for parent, change in since
-            for old, new in successors(*change, by_hand=by_stock_git).items()
+            for old, new in successors(*change, by_hand).items()
             if old != new
         ]
         self.history.record(commit, names, altered, renames)

@@ -9,6 +9,7 @@ from gitmem.model import items
 from gitmem.model.entity import Entities, Entity, real
 from gitmem.model.merge import Report
 from gitmem.model.pairing import pair
+from gitmem.model.redirection import Redirection, resolver
 from gitmem.model.text import quote_all
 from gitmem.store.draft import Draft
 from gitmem.store.renames import redirect
@@ -59,23 +60,34 @@ class _Reversal:
         if only is not None:
             _narrow(before, after, self._view.history.names_of(only).keys())
         for rename in renames:
-            if rename.new in after and rename.new not in before and rename.new not in pair(before, after).values():
+            if rename.old in before and rename.new in after and pair(before, after).get(rename.old) != rename.new:
                 after[rename.new] = after[rename.new].renamed_from(rename.old)  # made with `git mv`
         earlier = {new: old for old, new in pair(before, after).items()}
-        for name in sorted(before.keys() | after.keys()):
-            trail = self._lineage.since(name, entry) if name in after else []
-            self._leave_out_what_changed_back(name, trail)
+        self._keep_links_of_lasting_renames(earlier)
+        for name in sorted(before.keys() - earlier.values()):
+            self._leave_out_what_changed_back(name, None, [])
+        for name in sorted(after):
+            trail, old = self._lineage.since(name, entry), earlier.get(name)
+            self._leave_out_what_changed_back(old, name, trail)
             if trail and name in after:
-                self._merge_renamed(before.pop(earlier.get(name, name), None), after.pop(name), trail)
+                self._merge_renamed(None if old is None else before.pop(old, None), after.pop(name), trail)
         base, theirs = (
             {name: self._lineage.updated(entity, entry, self._draft.load(name)) for name, entity in side.items()}
             for side in (after, before)
         )
-        self._draft.merge(base, theirs, prefer_ours=True)
+        self._draft.revert(base, theirs, earlier)
         for rename in renames:
             if rename.old in before and (back := self._draft.get(rename.old)):
                 self._lineage.undone.add(rename)
                 self._redirect_later_links(rename, back)
+
+    def _keep_links_of_lasting_renames(self, earlier: dict[str, str]) -> None:
+        """An entity that was renamed again keeps its name, so the links that followed it must not go back."""
+        before, after = self._before, self._after
+        renamed = [(before[old], after[new]) for new, old in earlier.items() if old != new]
+        if lasting := [(old, new) for old, new in renamed if self._lineage.since(new.name, self._entry)]:
+            redirection = Redirection(lasting, resolver(before.values()))
+            before |= {name: redirection.entity(entity) for name, entity in before.items()}
 
     def _merge_renamed(self, old: Entity | None, new: Entity, trail: list[Rename]) -> None:
         """The entity has another name now, and may have been merged into one whose own items must stay."""
@@ -94,11 +106,13 @@ class _Reversal:
             updated = self._lineage.updated(_without(entity, own), self._entry, present)
             return {name: replace(updated, name=name, path="", formerly=())}
 
-        self._draft.merge(side(new), side(old), prefer_ours=True)
+        self._draft.revert(side(new), side(old), {name: name})
 
-    def _leave_out_what_changed_back(self, name: str, trail: list[Rename]) -> None:
+    def _leave_out_what_changed_back(self, old_name: str | None, new_name: str | None, trail: list[Rename]) -> None:
         """An item that was changed and then changed back looks untouched to the merge, but it is later work."""
-        old, new = self._before.get(name), self._after.get(name)
+        sides = [(side, one) for side, one in ((self._before, old_name), (self._after, new_name)) if one is not None]
+        name = sides[-1][1]
+        old, new = None if old_name is None else self._before[old_name], None if new_name is None else self._after[name]
         was, became, now = map(items.items, (old, new, self._draft.load(trail[-1].new if trail else name)))
         kept = {
             item
@@ -109,11 +123,10 @@ class _Reversal:
             return
         self._draft.reports.append(Report(name, "later commits changed the same things, which stay as they are"))
         notes = {items.passage_key(text) for entity in (old, new) if entity for text in items.passages(entity.note)}
-        for side in (self._before, self._after):
-            if items.EXISTENCE in kept:
-                side.pop(name, None)
-            elif entity := side.get(name):
-                side[name] = replace(_without(entity, kept), note="" if kept & notes else entity.note)
+        for side, one in sides:
+            entity = side.pop(one)
+            if items.EXISTENCE not in kept:
+                side[one] = replace(_without(entity, kept), note="" if kept & notes else entity.note)
 
     def _changed_since(self, item: int, name: str, trail: list[Rename]) -> bool:
         moves = {rename.depth for rename in trail}

@@ -120,7 +120,8 @@ def _copy(draft: Draft, tip: str, copies: dict[str, str]) -> bool:
         kept = {}
         for name, entity in side.items():
             known = {one: here for one in (name, *entity.formerly) if (here := draft.load(one))}
-            texts = {fact.text for here in known.values() for fact in here.facts}
+            heirs = (draft.load(new) for one in (name, *entity.formerly) for new in draft.view.graph.renamed_from(one))
+            texts = {fact.text for here in (*known.values(), *heirs) if here for fact in here.facts}
             facts = tuple(fact for fact in entity.facts if not fact.retracted or fact.text in texts)
             formerly = tuple(old for old in entity.formerly if old in known or draft.view.graph.renamed_from(old))
             # A fact's own entity is named by its opening words.

@@ -1,14 +1,15 @@
 """Lining up the three sides of a merge, so that each entity's versions meet whatever they are called."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from gitmem.model.entity import Entity, Fact, joined, real
-from gitmem.model.pairing import Side, Successors, all_names, pair, predecessors, substance, successors
+from gitmem.model.pairing import Side, Successors, all_names, predecessors, substance, successors
 from gitmem.model.text import quote
 
 Versions = tuple[Entity | None, Entity | None, Entity | None]  # base, ours, theirs
 Traced = tuple[Successors, Successors]  # from the base to ours, and to theirs
+Ties = Callable[[set[str]], Iterable[str]]  # adds the names that renames in history connect with these
 
 
 class Match(NamedTuple):
@@ -16,6 +17,8 @@ class Match(NamedTuple):
 
     members: tuple[list[Entity], list[Entity], list[Entity]]
     doubt: str = ""  # why they may not belong together
+    # For ours and for theirs, the facts of the base whose links renames have rewritten, with their texts now.
+    reworded: tuple[Mapping[str, str], Mapping[str, str]] = ({}, {})
 
     @property
     def versions(self) -> Versions:
@@ -24,10 +27,9 @@ class Match(NamedTuple):
         return base, ours, theirs
 
 
-def match(base: Side, ours: Side, theirs: Side, traced: Traced | None = None, one_to_one: bool = False) -> list[Match]:
+def match(base: Side, ours: Side, theirs: Side, traced: Traced | None = None, tied_to: Ties = set) -> list[Match]:
     """Line the sides up by what history has `traced`, or else by their names and contents."""
-    find = pair if one_to_one else successors
-    in_ours, in_theirs = traced or (find(base, ours), find(base, theirs))
+    in_ours, in_theirs = traced or (successors(base, ours), successors(base, theirs))
     hosts, split = _hosts(predecessors(in_ours, ours), predecessors(in_theirs, theirs))
     groups: dict[str, list[str]] = {}
     for name in sorted(base, key=lambda name: (name in hosts, name)):
@@ -45,7 +47,7 @@ def match(base: Side, ours: Side, theirs: Side, traced: Traced | None = None, on
             for rest, found in ((our_rest, in_ours), (their_rest, in_theirs))
         )
         matches.append(Match(([base[name] for name in names], mine, other), doubts.get(host, "")))
-    return matches + sorted(_new_matches(our_rest, their_rest), key=_names)
+    return matches + sorted(_new_matches(our_rest, their_rest, tied_to), key=_names)
 
 
 def _hosts(*sides: dict[str, list[str]]) -> tuple[dict[str, str], dict[str, set[str]]]:
@@ -84,7 +86,7 @@ def _as_one(members: list[Entity]) -> Entity | None:
     return host
 
 
-def _new_matches(ours: dict[str, Entity], theirs: dict[str, Entity]) -> Iterator[Match]:
+def _new_matches(ours: dict[str, Entity], theirs: dict[str, Entity], tied_to: Ties) -> Iterator[Match]:
     """Pair the entities that both sides created, if they have or once had the same name."""
     known_as: dict[str, list[Entity]] = {}
     for entity in theirs.values():
@@ -92,14 +94,24 @@ def _new_matches(ours: dict[str, Entity], theirs: dict[str, Entity]) -> Iterator
             known_as.setdefault(name, []).append(entity)
     ranked = []
     for one in ours.values():
-        for other in {other.name: other for name in all_names(one) for other in known_as.get(name, ())}.values():
+        names = tied_to(all_names(one)) if known_as else ()
+        for other in {other.name: other for name in names for other in known_as.get(name, ())}.values():
             same_name, share_content = one.name == other.name, bool(substance(one) & substance(other))
             if same_name or share_content or one.name in other.formerly or other.name in one.formerly:
                 ranked.append(((not share_content, not same_name, sorted((one.name, other.name))), one, other))
+    by_ours: dict[str, Match] = {}
+    by_theirs: dict[str, Match] = {}
     for (apart, renamed, _), one, other in sorted(ranked, key=lambda item: item[0]):
         if one.name in ours and other.name in theirs:
             doubt = "both sides created it, and one has renamed it since; they are taken to be one"
-            yield Match(([], [ours.pop(one.name)], [theirs.pop(other.name)]), doubt if apart and renamed else "")
+            found = Match(([], [ours.pop(one.name)], [theirs.pop(other.name)]), doubt if apart and renamed else "")
+            by_ours[one.name] = by_theirs[other.name] = found
+        # Else one side may have merged into it an entity that the other still has apart.
+        elif not apart and other.name in theirs and other.name in one.formerly and one.name in by_ours:
+            by_ours[one.name].members[2].append(theirs.pop(other.name))
+        elif not apart and one.name in ours and one.name in other.formerly and other.name in by_theirs:
+            by_theirs[other.name].members[1].append(ours.pop(one.name))
+    yield from by_ours.values()
     yield from (Match(([], [entity], [])) for entity in ours.values())
     yield from (Match(([], [], [entity])) for entity in theirs.values())
 
@@ -115,22 +127,25 @@ class Moved(NamedTuple):
     holders: list[str]
 
 
-def moved_facts(base: Side, ours: Side, theirs: Side, merged: Side) -> Iterator[Moved]:
+def moved_facts(matches: list[Match], merged: Side) -> Iterator[Moved]:
     """Find the facts that seem removed in one entity and added in another, where former names tie the two together.
 
     That happens when the sides merge one entity into different ones, or when reused names mislead the pairing.
     """
-    held = [_holders(side) for side in (base, ours, theirs, merged)]
+    sides = [*({one.name: one for found in matches for one in found.members[n]} for n in range(3)), merged]
+    match_of = {one.name: found for found in matches for one in found.members[0]}
+    held = [_holders(side) for side in sides]
     for text in sorted(held[0].keys() & held[3].keys()):
         if all(side.get(text, {}).keys() == held[0][text].keys() for side in held[1:]):
             continue
         by_name: list[dict[str, set[str]]] = [{}, {}, {}, {}]
-        for index, side, holders in zip(by_name, (base, ours, theirs, merged), held, strict=True):
+        for index, side, holders in zip(by_name, sides, held, strict=True):
             for name in holders.get(text, ()):
                 for known_as in all_names(side[name]):
                     index.setdefault(known_as, set()).add(name)
         for origin, fact in held[0][text].items():
-            names = all_names(base[origin])
+            # A file that was renamed with stock git has no former name in it.
+            names = all_names(sides[0][origin]) | {one.name for side in match_of[origin].members[1:] for one in side}
             old, mine, other, now = ({one for name in names for one in index.get(name, ())} for index in by_name)
             if now and max(len(old), len(mine), len(other)) == 1:
                 versions = (held[1][text][min(mine)] if mine else None), (held[2][text][min(other)] if other else None)

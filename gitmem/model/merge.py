@@ -20,7 +20,7 @@ from gitmem.model.entity import (
     real,
     same_file,
 )
-from gitmem.model.matching import Match, Moved, Versions, match, moved_facts
+from gitmem.model.matching import Match, Moved, Traced, Versions, match, moved_facts
 from gitmem.model.pairing import Side
 from gitmem.model.redirection import Redirection, resolver
 from gitmem.model.sequences import Key, hunks, merge_order, merge_text, note_lines
@@ -58,9 +58,9 @@ class Merged(NamedTuple):
     reports: list[Report]
 
 
-def merge(base: Side, ours: Side, theirs: Side, *, prefer_ours: bool = False) -> Merged:
-    """Merge three sides whose history is not known, lining their entities up by names and contents."""
-    return merge_matches(match(base, ours, theirs, one_to_one=prefer_ours), prefer_ours)
+def merge(base: Side, ours: Side, theirs: Side, *, prefer_ours: bool = False, traced: Traced | None = None) -> Merged:
+    """Merge three sides. Unless history has `traced` their entities, those are lined up by names and contents."""
+    return merge_matches(match(base, ours, theirs, traced), prefer_ours)
 
 
 def merge_matches(matches: list[Match], prefer_ours: bool = False) -> Merged:
@@ -78,9 +78,8 @@ def merge_matches(matches: list[Match], prefer_ours: bool = False) -> Merged:
         if entity:
             entities[name] = entity
         reports += [Report(name, decision) for decision in (*merger.decisions, found.doubt) if decision]
-    base, ours, theirs = ({one.name: one for found in matches for one in found.members[n]} for n in range(3))
-    if not prefer_ours and any(entity.formerly for side in (base, ours, theirs) for entity in side.values()):
-        _settle_moved_facts(list(moved_facts(base, ours, theirs, entities)), entities)
+    if not prefer_ours and any(one.formerly for found in matches for members in found.members for one in members):
+        _settle_moved_facts(list(moved_facts([follower.match(found) for found in matches], entities)), entities)
     return Merged(entities, sorted(reports))
 
 
@@ -109,7 +108,24 @@ class Follower:
             return base, ours, self._followed(theirs, 2, False)
         if base == theirs:
             return base, self._followed(ours, 1, False), theirs
-        return self._followed(base, 0, False), self._followed(ours, 1, True), self._followed(theirs, 2, True)
+        return self.match(found).versions
+
+    def match(self, found: Match) -> Match:
+        """Redirect every side. A fact of the base stays one fact, wherever its links have come to lead on each side."""
+        texts = [
+            {fact.text: self._text(fact.text, side) for member in members for fact in member.facts}
+            for side, members in enumerate(found.members)
+        ]
+        kept: dict[str, str] = {}
+        for text, in_base in texts[0].items():
+            own = zip(texts[1:], (reworded.get(text, text) for reworded in found.reworded), strict=True)
+            left = {side[there] for side, there in own if there in side and in_base not in side.values()}
+            kept |= dict.fromkeys({in_base, *left}, min(left)) if left else {}
+        base, ours, theirs = (
+            [_reworded(self._followed(member, side, side > 0) or member, kept) for member in members]
+            for side, members in enumerate(found.members)
+        )
+        return found._replace(members=(base, ours, theirs))
 
     def redirection(self, side: int, with_base: bool) -> Redirection | None:
         """None if the side has missed no rename. `with_base` adds the base's meaning of names that the side lacks."""
@@ -120,9 +136,18 @@ class Follower:
             self._redirections[side, with_base] = found
         return self._redirections[side, with_base]
 
+    def _text(self, text: str, side: int) -> str:
+        redirection = self.redirection(side, side > 0)
+        return redirection.text(text) if redirection else text
+
     def _followed(self, entity: Entity | None, side: int, with_base: bool) -> Entity | None:
         redirection = self.redirection(side, with_base)
         return redirection.entity(entity) if entity and redirection else entity
+
+
+def _reworded(entity: Entity, texts: dict[str, str]) -> Entity:
+    facts = (fact._replace(text=texts.get(fact.text, fact.text)) for fact in entity.facts)
+    return replace(entity, facts=()).with_facts(facts) if texts else entity
 
 
 def _settle_moved_facts(moved: list[Moved], entities: Entities) -> None:

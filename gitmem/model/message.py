@@ -27,6 +27,15 @@ class Message:
     reports: tuple[str, ...] = ()
     copied: str | None = None  # the commit of another scope whose content this one took
 
+    @property
+    def takes_back(self) -> bool:
+        return self.op in ("revert", "undo", "restore")
+
+    @property
+    def may_hide_renames(self) -> bool:
+        """Whether the commit may rename a file without writing its former name into it."""
+        return self.op is None or self.takes_back
+
 
 def render(message: Message) -> str:
     trailers = [

@@ -35,8 +35,13 @@ def successors(before: Side, after: Side, by_hand: bool = False) -> Successors:
         if new := _best(old, candidates, before):
             found[name] = new.name
     if by_hand:
-        explained = {name for old, new in found.items() if old != new for name in (old, new)}
-        moves = moved_files(*({name: side[name] for name in side.keys() - explained} for side in (before, after)))
+        pairs = ((before[old], after[new]) for old, new in found.items())
+        fitting = {old.name: new.name for old, new in pairs if not (substance(old) and _is_replaced(old, new))}
+        renamed = {new for old, new in fitting.items() if old != new}
+        moves = moved_files(
+            {name: entity for name, entity in before.items() if fitting.get(name) not in renamed},
+            {name: entity for name, entity in after.items() if name not in renamed},
+        )
         taken = set(moves.values())
         found = {old: new for old, new in found.items() if new not in taken} | moves
     return found
@@ -103,7 +108,8 @@ def _best(old: Entity, candidates: list[Entity], before: Side) -> Entity | None:
             shared -= substance(before[new.name])
         # An empty entity that something was merged into is empty again once that is undone.
         fits = bool(shared) or (sign == _SAME_NAME and not substance(new))
-        if sign or fits or (new.name == old.name and not own):
+        # Relations are no evidence against it, since a merge into it rewrites those that led to the other.
+        if sign or fits or (new.name == old.name and own <= set(old.relations)):
             ranked[sign == _SAME_FILE, fits, sign, len(shared), new.name] = new
     return ranked[max(ranked)] if ranked else None
 

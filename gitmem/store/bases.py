@@ -54,7 +54,8 @@ class Bases:
         """Merge three states. Unless the sides are related, neither can hold an echo of the other."""
         names = self._tied_to(entity for state in (base, ours, theirs) for entity in state.entities.values())
         traced = self._traced(base, ours, names), self._traced(base, theirs, names)
-        matches, reports = match(base.entities, ours.entities, theirs.entities, traced), []
+        matches = match(base.entities, ours.entities, theirs.entities, traced, tied_to=self._tracer.tied_to)
+        reports = []
         if is_related:
             echoes = Echoes(self._view, self._tracer)
             our_deeds = echoes.deeds(self._ancestry.only_in(ours.commits, theirs.commits), names, overwritten[0])

@@ -12,7 +12,7 @@ from gitmem.model.changes import Change, compare
 from gitmem.model.entity import DEFAULT_TYPE, Entities, Entity, Fact, real, same_file
 from gitmem.model.merge import Merged, Report, merge
 from gitmem.model.notes import is_core
-from gitmem.model.pairing import Side
+from gitmem.model.pairing import Side, Successors
 from gitmem.model.paths import Placer
 from gitmem.model.text import quote
 from gitmem.progress import Progress
@@ -110,10 +110,23 @@ class Draft:
     def is_changed(self) -> bool:
         return any(self.differences()) or self._manifest is not None
 
-    def merge(self, base: Side, theirs: Side, *, prefer_ours: bool = False) -> None:
+    def merge(self, base: Side, theirs: Side) -> None:
         """Bring in what `theirs` changed since `base`."""
-        ours = self._present(base) | {name: entity for name in theirs if (entity := self.load(name))}
-        self.apply(ours, merge(base, ours, theirs, prefer_ours=prefer_ours))
+        ours = self._present(base) | self._loaded(theirs)
+        self.apply(ours, merge(base, ours, theirs))
+
+    def revert(self, after: Side, before: Side, earlier: Successors) -> None:
+        """Take back a change, keeping all that was done since. `earlier` gives each entity's name before it.
+
+        The entities of `after` must go by the names that they have now.
+        """
+        ours = self._loaded([*after, *before])
+        earlier = {name: old for name, old in earlier.items() if name in after and old in before}
+        traced = {name: name for name in after if name in ours}, earlier
+        self.apply(ours, merge(after, ours, before, prefer_ours=True, traced=traced))
+
+    def _loaded(self, names: Iterable[str]) -> Entities:
+        return {name: entity for name in names if (entity := self.load(name))}
 
     def apply(self, ours: Iterable[str], merged: Merged) -> None:
         """Replace these entities with the result of a merge."""

@@ -19,6 +19,7 @@ from gitmem.model.paths import Placer, name_from_path, safe_name
 from gitmem.model.text import quote
 from gitmem.store.bases import Bases, Overwritten
 from gitmem.store.draft import Draft, Plan
+from gitmem.store.echoes import is_replayed
 from gitmem.store.forgetting import stale_here, stale_there, superseded
 
 Sides = tuple[Entities, Entities]
@@ -93,9 +94,12 @@ class _Joining:
 
     def _overwritten(self, last_seen: str | None) -> Overwritten:
         ours, theirs = self._tips
-        arriving = set(self._ancestry.only_in([theirs], [ours]))
-        moves = self._view.repo.refs.log.moves(branch(self._view.scope))
-        had_here = next((move.new for move in reversed(moves) if move.new in arriving), None)
+        repo, had_here = self._view.repo, None
+        # The reflog grows with history, so it is read only if our side may have been rewritten.
+        if any(is_replayed(repo.commit(one)) for one in self._ancestry.only_in([ours], [theirs])):
+            arriving = set(self._ancestry.only_in([theirs], [ours]))
+            moves = repo.refs.log.moves(branch(self._view.scope))
+            had_here = next((move.new for move in reversed(moves) if move.new in arriving), None)
         return had_here, last_seen if last_seen and not self._ancestry.descends(theirs, last_seen) else None
 
     def plan(self, replica: bool, last_seen: str | None) -> Plan:

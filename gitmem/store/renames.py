@@ -16,7 +16,8 @@ def redirect(
     """
     view, redirection = draft.view, Redirection(moves, draft.view.notes.resolve)
     new_names = {old.name: new.name for old, new in moves}
-    linking = {source for name in new_names for source in view.notes.linking_to(name)}
+    finders = view.notes.linking_to, view.notes.linking_in_untrusted_facts
+    linking = {source for name in new_names for find in finders for source in find(name)}
     relating = {edge.source for edge in view.graph.edges_to(new_names)}
     for name in sorted({new_names.get(source, source) for source in (*linking, *relating, *new_names)}):
         if wanted(name) and (source := draft.load(name)):

@@ -7,7 +7,6 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from gitmem.git.commits import Commit
 from gitmem.index.ancestry import Ancestry
 from gitmem.index.view import View
 from gitmem.model import message
@@ -17,6 +16,7 @@ from gitmem.model.pairing import Successors, all_names, predecessors, substance,
 # A part of an entity: its kind, and its text or relation.
 Part = tuple[str, str | Relation]
 EXISTENCE: Part = ("entity", "")
+PartsByNames = list[tuple[set[str], set[Part]]]  # some parts of each entity, with all the names that it has had
 
 
 def parts_of(entity: Entity | None) -> set[Part]:
@@ -36,9 +36,9 @@ class Step:
     moves: dict[str, str | None] = field(default_factory=dict)  # the names that changed; None for a deletion
     ended: Entities = field(default_factory=dict)  # deleted, or merged into another
     created: Entities = field(default_factory=dict)
-    # With all the names of the entity in question.
-    added: list[tuple[set[str], set[Part]]] = field(default_factory=list)
-    removed: list[tuple[set[str], set[Part]]] = field(default_factory=list)
+    unsure: set[str] = field(default_factory=set)  # changed, with nothing that it held to show what became of it
+    added: PartsByNames = field(default_factory=list)
+    removed: PartsByNames = field(default_factory=list)
 
 
 class _Trail(NamedTuple):
@@ -46,6 +46,12 @@ class _Trail(NamedTuple):
 
     name: str | None  # None if it is deleted
     ended_as: Entity | None = None  # kept in case the deletion, or the merge into another, is undone
+
+
+_Trails = dict[str, _Trail]  # by each entity's name at the start
+# How one parent of a merge accounts for an entity, from the most telling to the least.
+_SURE, _JOINED, _REVIVED, _ENDED, _UNSURE = range(5)
+_Way = tuple[int, _Trail]
 
 
 class Tracer:
@@ -56,6 +62,7 @@ class Tracer:
         self._ancestry = ancestry
         self._steps: dict[tuple[str | None, str], Step] = {}
         self._renamed: dict[str, set[str]] = {}
+        self._followed: dict[tuple[str, str, frozenset[str]], Successors] = {}
 
     def read(self, commits: Iterable[str]) -> None:
         """Learn the renames in those of these commits that the cache lacks. Give each after its parents."""
@@ -76,15 +83,19 @@ class Tracer:
 
     def follow(self, start: str, end: str, names: Collection[str]) -> Successors:
         """Find what these entities of `start` are called at `end`. Empty if `end` does not descend from it."""
-        trails: dict[str, dict[str, _Trail]] = {start: {}}  # only for the entities that something has happened to
+        if (key := (start, end, frozenset(names))) not in self._followed:
+            self._followed[key] = self._follow(*key)
+        return self._followed[key]
+
+    def _follow(self, start: str, end: str, names: Collection[str]) -> Successors:
+        trails: dict[str, _Trails] = {start: {}}  # only for the entities that something has happened to
         for commit in reversed(self._ancestry.only_in([end], [start])):
             parents = self._ancestry.parents(commit)
-            known = [parent for parent in parents if parent in trails]
-            # An entity that comes in from an unknown side of a merge may well be one that was deleted on this side.
-            may_revive = len(known) < len(parents)
-            results = [self._advanced(trails[parent], parent, commit, names, may_revive) for parent in known]
-            if results:
-                trails[commit] = _joined(results)
+            known = {parent: trails[parent] for parent in parents if parent in trails}
+            if len(parents) == len(known) == 1:
+                trails[commit] = self._advanced(known[parents[0]], parents[0], commit, names, may_revive=False)
+            elif known:
+                trails[commit] = self._merged(known, commit, names)
         if end not in trails:
             return {}
         return {name: now for name in names if (now := trails[end].get(name, _Trail(name)).name) is not None}
@@ -98,7 +109,7 @@ class Tracer:
 
     def step(self, parent: str | None, commit: str) -> Step:
         if (parent, commit) not in self._steps:
-            by_hand = message.parse(self._view.repo.commit(commit).message).op is None
+            by_hand = message.parse(self._view.repo.commit(commit).message).may_hide_renames
             step = self._steps[parent, commit] = _step(*self._view.changes(parent, commit), by_hand)
             for old, new in step.moves.items():
                 if new is not None:
@@ -106,9 +117,44 @@ class Tracer:
                     self._renamed.setdefault(new, set()).add(old)
         return self._steps[parent, commit]
 
-    def _advanced(
-        self, trails: dict[str, _Trail], parent: str, commit: str, names: Collection[str], may_revive: bool
-    ) -> dict[str, _Trail]:
+    def _merged(self, known: dict[str, _Trails], commit: str, names: Collection[str]) -> _Trails:
+        """Carry trails through a merge. Where its change from one parent is no proof, the other parent decides."""
+        unknown = [parent for parent in self._ancestry.parents(commit) if parent not in known]
+        # An entity that comes in from an unknown side may well be one that was deleted on this side.
+        after = {parent: self._advanced(known[parent], parent, commit, names, bool(unknown)) for parent in known}
+        joined = {}
+        unsure = {name for parent in known for name in self.step(parent, commit).unsure if name in names}
+        for origin in unsure.union(*after.values()):
+            ways = [
+                self._way(known[one].get(origin, _Trail(origin)), after[one].get(origin, _Trail(origin)), one, commit)
+                for one in known
+            ]
+            if unknown and all(rank == _UNSURE for rank, _ in ways):
+                parent = next(iter(known))
+                ways += self._ways_from(unknown[0], parent, known[parent].get(origin, _Trail(origin)), commit, names)
+            joined[origin] = min(ways, key=lambda way: way[0])[1]
+        return joined
+
+    def _way(self, before: _Trail, after: _Trail, parent: str, commit: str) -> _Way:
+        if before.name is None:
+            return (_ENDED if after.name is None else _REVIVED), after
+        if before.name in self.step(parent, commit).unsure:
+            return _UNSURE, after
+        return (_SURE if after.ended_as is None else _JOINED), after
+
+    def _ways_from(self, other: str, parent: str, trail: _Trail, commit: str, names: Collection[str]) -> list[_Way]:
+        """Find the entity in a merge's other parent, by way of the commit where the two parents parted."""
+        for base in self._ancestry.bases([parent], [other]):
+            for origin, name in self.follow(base, parent, names).items():
+                if name == trail.name and self._view.snapshot(base).get(origin):
+                    there = self.follow(base, other, names).get(origin)
+                    if there is None:
+                        return [(_ENDED, _Trail(None, self._view.snapshot(parent).get(name)))]
+                    now = _Trail(self.step(other, commit).moves.get(there, there), trail.ended_as)
+                    return [self._way(_Trail(there), now, other, commit)]
+        return []
+
+    def _advanced(self, trails: _Trails, parent: str, commit: str, names: Collection[str], may_revive: bool) -> _Trails:
         step = self.step(parent, commit) if self.bears_on(commit, names) else Step()
         if not (step.moves or step.created):
             return trails
@@ -116,28 +162,14 @@ class Tracer:
         for origin, (name, ended_as) in later.items():
             if name is not None and name in step.moves:
                 later[origin] = _Trail(step.moves[name], ended_as or step.ended.get(name))
-        may_revive = may_revive or _takes_back(self._view.repo.commit(commit))
+        may_revive = may_revive or message.parse(self._view.repo.commit(commit).message).takes_back
         for origin, (_, ended_as) in trails.items():
             if ended_as and (name := successors({ended_as.name: ended_as}, step.created).get(ended_as.name)):
-                contents = substance(ended_as)
-                if may_revive or not contents or contents & substance(step.created[name]):
+                created = step.created[name]
+                is_like = may_revive and (created.name, created.type) == (ended_as.name, ended_as.type)
+                if is_like or created == ended_as or substance(ended_as) & substance(created):
                     later[origin] = _Trail(name)
         return later
-
-
-def _takes_back(commit: Commit) -> bool:
-    return message.parse(commit.message).op in ("revert", "undo", "restore")
-
-
-def _joined(results: list[dict[str, _Trail]]) -> dict[str, _Trail]:
-    """At a merge, an entity is where the first parent that still has it leads."""
-    if len(results) == 1:
-        return results[0]
-    joined = {}
-    for origin in {origin for trails in results for origin in trails}:
-        choices = [trails.get(origin, _Trail(origin)) for trails in results]
-        joined[origin] = min(choices, key=lambda trail: (trail.name is None, trail.ended_as is not None))
-    return joined
 
 
 def _step(before: Entities, after: Entities, by_hand: bool) -> Step:
@@ -147,6 +179,8 @@ def _step(before: Entities, after: Entities, by_hand: bool) -> Step:
         new = found.get(name)
         if new != name:
             step.moves[name] = new
+        if new is None or not substance(old) & substance(after[new]):
+            step.unsure.add(name)
         if new is None or origins[new][0] != name:
             step.ended[name] = old
         if removed := parts_of(old) - parts_of(after[new] if new is not None else None):

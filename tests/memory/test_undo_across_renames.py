@@ -121,3 +121,37 @@ def test_grep_finds_front_matter(scope):
     commit = scope.commit_edits().commit
 
     assert [found.entry.commit for found in history.log(scope, only=history.Filter(text="8080"))] == [commit]
+
+
+def test_reverting_a_rename_keeps_the_entity_although_its_old_name_has_come_and_gone(scope):
+    create(scope, "Plan", "Is the first")
+    renamed = notes.rename(scope, HOW, "Plan", "Old plan").commit
+    create(scope, "Plan", "Is the second")
+    delete(scope, "Plan")
+
+    undo.revert(scope, HOW, renamed)
+
+    assert observations(scope) == {"A": ["good"], "T": ["shared"], "Plan": ["Is the first"]}
+
+
+def test_a_revert_gives_nothing_to_an_entity_that_once_had_a_deleted_ones_name(scope):
+    create(scope, "Lead", "Was first")
+    notes.rename(scope, HOW, "Lead", "Former lead")
+    create(scope, "Lead", "Is second")
+    removal = graph.delete_observations(scope, HOW, [("Lead", ["Is second"])]).commit
+    delete(scope, "Lead")
+
+    undo.revert(scope, HOW, removal)
+
+    assert observations(scope) == {"A": ["good"], "T": ["shared"], "Former lead": ["Was first"]}
+
+
+def test_links_stay_with_an_entity_that_keeps_its_name_when_an_earlier_rename_is_reverted(scope):
+    create(scope, "Wiki")
+    create(scope, "Alice", "Reads [[Wiki]]")
+    renamed = notes.rename(scope, HOW, "Wiki", "Handbook").commit
+    notes.rename(scope, HOW, "Handbook", "Manual")
+
+    undo.revert(scope, HOW, renamed)
+
+    assert observations(scope)["Alice"] == ["Reads [[Manual]]"]
