@@ -1,6 +1,8 @@
 PYTHON ?= python3
 OLDEST ?= /usr/bin/python3
 NEWEST := 3.14
+SEEDS ?= 0 499
+LIVE_SECONDS ?= 300
 VENV := .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 OFFICIAL := @modelcontextprotocol/server-memory@2026.8.31
@@ -10,7 +12,7 @@ PYTEST := pytest -n auto --maxprocesses 4 --dist loadgroup
 # Gives "yes" if the command is a Python of 3.11 or later that can make an environment.
 runs = $(shell $(1) -c "import ensurepip, tomllib; print('yes')" 2>/dev/null)
 
-.PHONY: demo test test-pythons test-oldest test-newest bench interop docs install-check
+.PHONY: demo test test-pythons test-oldest test-newest soak bench interop docs install-check
 
 demo: $(VENV)/installed
 	$(BIN)/python scripts/demo.py
@@ -43,6 +45,12 @@ else
 test-newest:
 	@echo "Skipped Python $(NEWEST): neither python$(NEWEST) with its venv module nor micromamba is on the PATH."
 endif
+
+# Simulates many histories, then runs live servers beside stock git and kills them. It needs git, and Linux for the last.
+soak: $(VENV)/installed-dev
+	PYTHONPATH=tests $(BIN)/python -m simulation.histories $(SEEDS)
+	PYTHONPATH=tests $(BIN)/python -m simulation.live $(LIVE_SECONDS)
+	$(BIN)/python tests/benchmarks/soak.py
 
 # Takes about 25 minutes, and needs Linux, git and Node.
 bench: $(VENV)/installed official

@@ -1,0 +1,239 @@
+"""What agents and commands do. Each takes the world, a machine, one of its scopes and a source of chance."""
+
+from simulation.ledger import RETRACTED, key
+from simulation.world import how
+
+from gitmem.errors import NotFound, Refused
+from gitmem.index.graph import Edge, Node
+from gitmem.index.history import Selection
+from gitmem.memory import facts, graph, notes, restore, scopes, undo
+from gitmem.model.facts import fact_id
+from gitmem.store.transaction import transaction
+
+# Few names, so that machines often choose the same one, or one that was in use before.
+NAMES = "ABCDEFGH"
+
+
+def some(chance, choices, number=1):
+    if len(choices) < number:
+        raise NothingToDo
+    chosen = chance.sample(sorted(choices), number)
+    return chosen[0] if number == 1 else chosen
+
+
+class NothingToDo(Exception):
+    """The step needs something that the scope lacks, and is skipped."""
+
+
+def free_name(chance, seen):
+    return some(chance, set(NAMES) - {*seen.entities})
+
+
+def new_text(world, chance, seen, owner, kind="fact"):
+    """A text that nothing else has, and that may link to another entity."""
+    text = world.fresh(kind)
+    world.ledger.owners[text] = owner
+    if seen.entities and chance.random() < 0.25:
+        target = some(chance, seen.entities)
+        world.ledger.targets[text] = seen.identities[target]
+        return f"{text} see [[{target}]]"
+    return text
+
+
+def some_fact(chance, seen, wanted=lambda fact: True):
+    return some(chance, [(name, fact) for name, one in seen.entities.items() for fact in one.facts if wanted(fact)])
+
+
+def items_of(seen, name):
+    return {item for item, places in seen.places.items() if any(place.name == name for place in places)}
+
+
+def create(world, machine, scope, chance):
+    seen, identity = world.see(scope), world.fresh("kind")
+    name, texts = free_name(chance, seen), [new_text(world, chance, seen, identity) for _ in range(chance.randrange(3))]
+    world.tell(scope, f"create {name} as {identity} with {texts}")
+    with world.changing(scope, added=list(map(key, texts))):
+        graph.create_entities(scope, how(), [Node(name, identity, texts)])
+
+
+def add_fact(world, machine, scope, chance):
+    seen = world.see(scope)
+    name, tier = some(chance, seen.entities), chance.choice(["confirmed", "tentative", "working"])
+    text = new_text(world, chance, seen, seen.identities[name])
+    world.tell(scope, f"add {text} to {name}, {tier}")
+    with world.changing(scope, added=[key(text)]):
+        facts.save(scope, how(), text, tier, entity=name)
+
+
+def replace_fact(world, machine, scope, chance):
+    """A guess waits to replace the old fact until someone confirms it."""
+    seen = world.see(scope)
+    (name, old), tier = some_fact(chance, seen, lambda fact: fact.trusted), chance.choice(["confirmed", "tentative"])
+    text = new_text(world, chance, seen, seen.identities[name])
+    world.tell(scope, f"replace {old.text} of {name} with {text}, {tier}")
+    with world.changing(scope, added=[key(text), *([RETRACTED + key(old.text)] if tier == "confirmed" else [])]):
+        facts.save(scope, how(), text, tier, entity=name, replaces=fact_id(name, old.text))
+
+
+def confirm(world, machine, scope, chance):
+    seen = world.see(scope)
+    name, guess = some_fact(chance, seen, lambda fact: fact.tier == "tentative" and not fact.retracted)
+    old = [f for one in seen.entities.values() for f in one.facts if fact_id(one.name, f.text) == guess.replaces]
+    world.tell(scope, f"confirm {guess.text} of {name}")
+    with world.changing(scope, added=[RETRACTED + key(fact.text) for fact in old if not fact.retracted]):
+        facts.update(scope, how(), fact_id(name, guess.text), "confirmed")
+
+
+def retract(world, machine, scope, chance):
+    name, fact = some_fact(chance, world.see(scope), lambda fact: not fact.retracted)
+    world.tell(scope, f"retract {fact.text} of {name}")
+    with world.changing(scope, added=[RETRACTED + key(fact.text)]):
+        facts.update(scope, how(), fact_id(name, fact.text), retracted=True)
+
+
+def remove_fact(world, machine, scope, chance):
+    name, fact = some_fact(chance, world.see(scope))
+    world.tell(scope, f"remove {fact.text} from {name}")
+    with world.changing(scope, removed=[key(fact.text), *([RETRACTED + key(fact.text)] if fact.retracted else [])]):
+        graph.delete_observations(scope, how(), [(name, [fact.text])])
+
+
+def relate(world, machine, scope, chance):
+    seen, kind = world.see(scope), world.fresh("relation")
+    source, target = some(chance, seen.entities, 2)
+    world.ledger.owners[kind], world.ledger.targets[kind] = seen.identities[source], seen.identities[target]
+    world.tell(scope, f"relate {source} to {target} by {kind}")
+    with world.changing(scope, added=[kind]):
+        graph.create_relations(scope, how(), [Edge(source, kind, target)])
+
+
+def edit_note(world, machine, scope, chance):
+    seen = world.see(scope)
+    name = some(chance, seen.entities)
+    lines, added, removed = seen.entities[name].note.splitlines(), [], []
+    if any(lines) and chance.random() < 0.3:
+        removed.append(some(chance, list(filter(None, lines))))
+        lines.remove(removed[0])
+    else:
+        added.append(new_text(world, chance, seen, seen.identities[name], "line"))
+        lines.insert(chance.randint(0, len(lines)), added[0])
+    world.tell(scope, f"set the note of {name} to {lines}")
+    with world.changing(scope, list(map(key, added)), list(map(key, removed))):
+        notes.set_note(scope, how(), name, "\n".join(lines))
+
+
+def delete(world, machine, scope, chance):
+    seen = world.see(scope)
+    name = some(chance, seen.entities)
+    incoming = {kind for one in seen.entities.values() for kind, target in one.relations if target == name}
+    world.tell(scope, f"delete {name}")
+    world.ledger.deleted.add(seen.identities[name])
+    with world.changing(scope, removed=items_of(seen, name) | incoming):
+        graph.delete_entities(scope, how(), [name])
+
+
+def rename(world, machine, scope, chance):
+    """Plainly, in a chain or in a swap, and in several commits or in one."""
+    seen, kind = world.see(scope), chance.choice(["plain", "plain", "chain", "swap"])
+    free = free_name(chance, seen)
+    one, other = some(chance, seen.entities, 2) if kind != "plain" else (some(chance, seen.entities), None)
+    steps = {"plain": [(one, free)], "chain": [(one, free), (other, one)]}.get(
+        kind, [(one, free), (other, one), (free, other)]
+    )
+    at_once = len(steps) > 1 and chance.random() < 0.3
+    world.tell(scope, f"rename {steps}" + " in one commit" * at_once)
+    if at_once:
+        with world.changing(scope), transaction(scope, how()):
+            for old, new in steps:
+                notes.rename(scope, how(), old, new)
+    for old, new in [] if at_once else steps:
+        with world.changing(scope):
+            notes.rename(scope, how(), old, new)
+
+
+def merge_entities(world, machine, scope, chance):
+    seen = world.see(scope)
+    guest, host = some(chance, seen.entities, 2)
+    world.ledger.join(seen.identities[guest], seen.identities[host])
+    world.tell(scope, f"merge {guest} into {host}")
+    with world.changing(scope):
+        notes.rename(scope, how(), guest, host)
+
+
+def revert(world, machine, scope, chance):
+    entries = scope.read(lambda view: list(view.history.select(Selection())))
+    entry = some(chance, [entry for entry in entries if entry.commit in world.effects][:8])
+    world.tell(scope, f"revert {entry.message.subject!r}")
+    _take_back(world, scope, lambda: undo.revert(scope, how(), entry.commit))
+
+
+def undo_last(world, machine, scope, chance):
+    world.tell(scope, "undo")
+    try:
+        outcome = _take_back(world, scope, lambda: undo.undo(scope, how()))
+    except Refused:
+        return
+    assert {entry.message.run for entry in outcome.value} <= machine.made_here | {None}, "it undid another's commit"
+
+
+def _take_back(world, scope, revert):
+    """It may change only what the commit changed, and must remove each fact that nothing has touched since."""
+    before, known = world.see(scope), world.known[scope.tip]
+    outcome = revert()
+    after, added, removed = world.accept(scope, known, before)
+    for entry in outcome.value:
+        if entry.commit in world.effects:
+            came, went = world.effects[entry.commit]
+            plain = {item for item in added | removed if not item.startswith(RETRACTED)} - world.ledger.unchecked
+            assert removed & plain <= came, f"the revert removed {removed - came}"
+            assert added & plain <= went or outcome.reports, f"the revert brought back {added - went}"
+            untouched = {item for item in came if item.startswith("fact") and _events(world, item) == 1}
+            left = untouched & world.see(scope).items - world.ledger.unchecked
+            assert not left or outcome.reports, f"the revert left {left}"
+    world.ledger.deleted |= set(before.identities.values()) - set(world.see(scope).identities.values())
+    world.check(scope, after, outcome.reports)
+    if outcome.commit:
+        world.effects[outcome.commit] = added, removed
+    return outcome
+
+
+def _events(world, item):
+    return sum(event.item == item for event in world.ledger.events)
+
+
+def restore_entity(world, machine, scope, chance):
+    """A deleted entity comes back, or one that is there goes back a version."""
+    before, known = world.see(scope), world.known[scope.tip]
+    name = some(chance, [name for name, _ in restore.deleted(scope)] or before.entities)
+    world.tell(scope, f"restore {name}")
+    try:
+        outcome = restore.restore(scope, how(), name)
+    except NotFound:
+        return
+    after, _, removed = world.accept(scope, known, before)
+    assert removed <= items_of(before, name), f"the restore removed {removed}"
+    if name in before.identities:  # it may go back to an earlier holder of the name
+        world.ledger.join(before.identities[name], world.see(scope).identities[name])
+    world.check(scope, after, outcome.reports)
+
+
+def fork(world, machine, scope, chance):
+    main, new = machine.store.scope("main"), machine.store.scope("fork")
+    if new.tip:
+        raise NothingToDo
+    world.tell(main, "fork")
+    scopes.fork(main, new, how())
+    world.check(new, world.known[main.tip])
+
+
+def merge_scopes(world, machine, scope, chance):
+    source, squash = machine.store.scope("fork" if scope.name == "main" else "main"), chance.random() < 0.25
+    if not source.tip:
+        raise NothingToDo
+    world.tell(scope, f"merge {source.name}" + ", squashed" * squash)
+    before, ours, theirs = world.see(scope), world.known[scope.tip], world.known[source.tip]
+    outcome = scopes.merge(source, scope, how(), squash)
+    if outcome.commit and outcome.value:
+        world.check(scope, ours | theirs, outcome.reports)
+    elif outcome.commit:
+        world.check_copy(scope, before, ours, theirs, world.see(source), outcome.reports)
