@@ -75,11 +75,15 @@ def moved_files(before: Side, after: Side) -> Successors:
     )
     moves = dict(_matches(gone, came))
     taken = set(moves.values())
+
+    def is_whole(old: Entity, new: Entity) -> bool:
+        return old.stored == new.stored and bool(substance(old))  # empty entities of one type all have the same bytes
+
     # Text that was cut from a file that stays, and pasted into another, is no rename.
     return {
         old: new
         for old, new in moves.items()
-        if old not in replaced or old in taken or before[old].stored == after[new].stored
+        if old not in replaced or old in taken or is_whole(before[old], after[new])
     }
 
 

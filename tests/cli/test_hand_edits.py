@@ -210,3 +210,19 @@ def test_no_file_is_ignored_in_silence(scope, alice):
 
     assert "c:drive.md is left alone" in run("status").stdout
     assert "std::vector" in observations(scope)
+
+
+@pytest.mark.parametrize("with_git", [False, True])
+def test_filling_one_empty_entity_and_adding_another_is_no_rename(scope, with_git):
+    for name in ("Alice", "Carol"):
+        create(scope, name)
+    relate(scope, "Alice", "Carol")
+    carol = scope.path / "person/Carol.md"
+    (scope.path / "person/Dan.md").write_bytes(carol.read_bytes())
+    carol.write_text(carol.read_text() + "\nPlays chess.\n")
+    if with_git:
+        git(scope.path, "add", "-A")
+        git(scope.path, "commit", "-m", "Fill one, add one")
+
+    assert len(run_json("log", "Dan", "--json")) == 1
+    assert run_json("read")["relations"] == [{"from": "Alice", "to": "Carol", "relationType": "knows"}]

@@ -53,5 +53,5 @@ def test_a_copy_of_a_note_is_named_and_not_recalled(scope, suffix):
     copy.write_text((scope.path / "person/Alice.md").read_text() + "- Likes green tea\n")
 
     assert copy.name in run("status").stdout
-    assert [found["content"] for found in run_json("recall", "tea", "--json")["memories"]] == ["Likes tea"]
+    assert [found["fact"] for found in run_json("recall", "tea", "--json")["memories"]] == ["Likes tea"]
     assert (scope.tip, copy.exists()) == (tip, True)
