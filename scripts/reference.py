@@ -6,9 +6,9 @@ from pathlib import Path
 import click
 
 from gitmem.cli.main import cli
-from gitmem.server import sync_tool
-from gitmem.server.arguments import shape
-from gitmem.server.toolsets import tools
+from gitmem.server.tools import sync
+from gitmem.server.tools.arguments import shape
+from gitmem.server.tools.toolsets import tools
 from gitmem.store.settings import TOOLSETS
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
@@ -33,7 +33,7 @@ def commands_page() -> Iterator[str]:
 def tools_page() -> Iterator[str]:
     yield f"# Tools\n\n{GENERATED}\n"
     yield "[The server](server.md) describes results, scopes, paging and errors.\n"
-    for tool in [*tools(TOOLSETS, "main"), sync_tool.TOOL]:
+    for tool in [*tools(TOOLSETS, "main"), sync.TOOL]:
         yield f"## {tool.name}\n\n{tool.description}\n"
         yield "| Argument | Required | Shape | Meaning |\n| --- | --- | --- | --- |"
         for name, schema in tool.schema["properties"].items():

@@ -18,13 +18,13 @@ from click.testing import CliRunner
 from forked import Forked
 
 from gitmem.cli.main import cli
-from gitmem.index.graph import Edge, Node
 from gitmem.memory import graph
+from gitmem.model.graph import Edge, Node
 from gitmem.store.actor import Actor
-from gitmem.store.scope import Write
+from gitmem.store.scope import WriteOptions
 from gitmem.store.store import Store
 
-HOW = Write(Actor("test"))
+OPTIONS = WriteOptions(Actor("test"))
 GITMEM = [sys.executable, "-m", "gitmem"]
 GIT = shutil.which("git")
 
@@ -122,19 +122,19 @@ def run_json(*arguments):
 
 
 def create(scope, name, *texts, kind="person"):
-    return graph.create_entities(scope, HOW, [Node(name, kind, list(texts))]).commit
+    return graph.create_entities(scope, OPTIONS, [Node(name, kind, list(texts))]).commit
 
 
 def observe(scope, name, *texts):
-    return graph.add_observations(scope, HOW, [(name, list(texts))]).commit
+    return graph.add_observations(scope, OPTIONS, [(name, list(texts))]).commit
 
 
 def relate(scope, source, target, kind="knows"):
-    return graph.create_relations(scope, HOW, [Edge(source, kind, target)]).commit
+    return graph.create_relations(scope, OPTIONS, [Edge(source, kind, target)]).commit
 
 
 def delete(scope, *names):
-    return graph.delete_entities(scope, HOW, names).commit
+    return graph.delete_entities(scope, OPTIONS, names).commit
 
 
 def observations(scope):

@@ -6,7 +6,7 @@ import pytest
 import reference
 
 from gitmem import Scope
-from gitmem.model import markdown
+from gitmem.model.markdown import entity_file
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -23,9 +23,9 @@ def test_the_format_pages_examples_are_real_stored_bytes():
 
     assert len(examples) == 2
     for path, text in examples:
-        entity = markdown.parse(text.encode(), path)
+        entity = entity_file.parse(text.encode(), path)
         assert entity.facts
-        assert markdown.render(replace(entity, stored=b"")).decode() == text
+        assert entity_file.render(replace(entity, stored=b"")).decode() == text
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

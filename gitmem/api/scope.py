@@ -9,15 +9,23 @@ from typing import TypeVar
 
 from gitmem.api import values
 from gitmem.api.values import Change, Commit, Entity, Fact, Relation
+from gitmem.cache.view import View
 from gitmem.errors import BadInput, GitmemError, Refused
-from gitmem.index.graph import Edge, Node
-from gitmem.index.view import View
-from gitmem.memory import facts, graph, health, history, notes, past, reading, recall, restore, undo
+from gitmem.memory import facts, graph
+from gitmem.memory.history.as_of import as_of
+from gitmem.memory.history.log import LogFilter, diff_revisions, list_commits
+from gitmem.memory.history.restore import restore_one
+from gitmem.memory.history.revert import revert_commit, revert_run
+from gitmem.memory.notes.edit import extract_note, insert_link, rename_entity, set_note
+from gitmem.memory.notes.read import find_backlinks, read_note
+from gitmem.memory.notes.weights import survey_notes
+from gitmem.memory.recall.search import recall_entries
 from gitmem.model import limits
 from gitmem.model.entity import TIERS, Tier
+from gitmem.model.graph import Edge, Node
 from gitmem.store import scope
 from gitmem.store.actor import Actor
-from gitmem.store.scope import Outcome, Write
+from gitmem.store.scope import Outcome, WriteOptions
 from gitmem.store.transaction import check_not_anothers, transaction
 
 T = TypeVar("T")
@@ -40,7 +48,7 @@ class Scope:
 
         Reads in the block see its writes. Other writers wait for it, so keep it short.
         """
-        with transaction(self._scope, self._how(reason)) as notices:
+        with transaction(self._scope, self._options(reason)) as notices:
             yield self
         for notice in notices:
             warnings.warn(notice, stacklevel=3)
@@ -50,36 +58,42 @@ class Scope:
     def create(self, name: str, type: str, observations: Iterable[str] = (), *, reason: str = "") -> bool:
         """Create an entity. False, with nothing changed, if the name is taken."""
         node = Node(name, type, _texts(observations))
-        return bool(self._done(graph.create_entities(self._scope, self._how(reason), [node])))
+        return bool(self._done(graph.create_entities(self._scope, self._options(reason), [node])))
 
     def delete(self, name: str, *, reason: str = "") -> bool:
         """Delete an entity and every relation that touches it. False if there was none."""
-        return not self._done(graph.delete_entities(self._scope, self._how(reason), [name]))
+        return not self._done(graph.delete_entities(self._scope, self._options(reason), [name]))
 
     def rename(self, name: str, new_name: str, *, reason: str = "") -> None:
         """Links and relations follow. If the new name is taken, the two entities become one."""
-        self._done(notes.rename(self._scope, self._how(reason), name, new_name))
+        self._done(rename_entity(self._scope, self._options(reason), name, new_name))
 
     def add_observations(self, name: str, observations: Iterable[str], *, reason: str = "") -> list[str]:
         """Returns those that were new."""
-        (result,) = self._done(graph.add_observations(self._scope, self._how(reason), [(name, _texts(observations))]))
+        (result,) = self._done(
+            graph.add_observations(self._scope, self._options(reason), [(name, _texts(observations))])
+        )
         return list(result["addedObservations"])
 
     def delete_observations(self, name: str, observations: Iterable[str], *, reason: str = "") -> bool:
         """False if any of them was not there."""
-        return not self._done(graph.delete_observations(self._scope, self._how(reason), [(name, _texts(observations))]))
+        return not self._done(
+            graph.delete_observations(self._scope, self._options(reason), [(name, _texts(observations))])
+        )
 
     def relate(self, source: str, type: str, target: str, *, reason: str = "") -> bool:
         """Relate two entities that exist. False if they are so related already."""
-        return bool(self._done(graph.create_relations(self._scope, self._how(reason), [Edge(source, type, target)])))
+        return bool(
+            self._done(graph.create_relations(self._scope, self._options(reason), [Edge(source, type, target)]))
+        )
 
     def unrelate(self, source: str, type: str, target: str, *, reason: str = "") -> bool:
         """False if there was no such relation."""
-        return not self._done(graph.delete_relations(self._scope, self._how(reason), [Edge(source, type, target)]))
+        return not self._done(graph.delete_relations(self._scope, self._options(reason), [Edge(source, type, target)]))
 
     def get(self, name: str, *, at: str | datetime | None = None) -> Entity:
         """The entity, now or at a revision. Raises NotFound."""
-        return values.of_entity(graph.get(past.at(self._live, _revision(at)), name))
+        return values.of_entity(graph.get(as_of(self._live, _revision(at)), name))
 
     def entities(self) -> list[Entity]:
         """All of them, by name."""
@@ -117,7 +131,7 @@ class Scope:
         """
         with self._scope.store.lock.threads:
             outcome = facts.save(
-                self._scope, self._how(reason), text, _tier(tier) or "confirmed", source, entity, replaces
+                self._scope, self._options(reason), text, _tier(tier) or "confirmed", source, entity, replaces
             )
             if (saved := self._done(outcome)).status == "retracted":
                 raise Refused("That fact was retracted.", f"update_fact({saved.id!r}, retracted=False) brings it back.")
@@ -125,11 +139,11 @@ class Scope:
 
     def recall(self, query: str, *, tier: Tier | None = None, limit: int = 8) -> list[Fact]:
         """The confirmed and working facts and note passages that bear on the query, best first, or those of `tier`."""
-        return list(map(values.of_memory, recall.recall(self._live, query, _tier(tier), _count(limit)).memories))
+        return list(map(values.of_entry, recall_entries(self._live, query, _tier(tier), _count(limit)).entries))
 
     def facts(self, *, tier: Tier | None = None, retracted: bool = False) -> list[Fact]:
         """Those of every tier or of one, or the retracted ones, newest first."""
-        return list(map(values.of_memory, facts.list_facts(self._live, _tier(tier), retracted).memories))
+        return list(map(values.of_entry, facts.list_facts(self._live, _tier(tier), retracted).entries))
 
     def update_fact(
         self,
@@ -143,39 +157,39 @@ class Scope:
         """Correct, promote, demote, retract or bring back a fact. A corrected one has a new id."""
         with self._scope.store.lock.threads:
             return self._fact(
-                self._done(facts.update(self._scope, self._how(reason), id, _tier(tier), text, retracted)).id
+                self._done(facts.update(self._scope, self._options(reason), id, _tier(tier), text, retracted)).id
             )
 
     # Notes
 
     def read_note(self, name: str, *, depth: int = 0) -> str:
         """The note that a link of this name leads to, with its linked notes expanded to the depth."""
-        document = reading.read(self._live, name, depth)
+        document = read_note(self._live, name, depth)
         return document.text[: document.note_length]
 
     def set_note(self, name: str, text: str, *, reason: str = "") -> None:
         """Replace an entity's note, creating the entity if need be."""
-        self._done(notes.set_note(self._scope, self._how(reason), name, text))
+        self._done(set_note(self._scope, self._options(reason), name, text))
 
     def extract_note(self, name: str, new_name: str, first: int, last: int, *, reason: str = "") -> None:
         """Move the lines `first` to `last`, counted from 1, to a new note, and leave a link."""
-        self._done(notes.extract(self._scope, self._how(reason), name, new_name, first, last))
+        self._done(extract_note(self._scope, self._options(reason), name, new_name, first, last))
 
     def insert_link(self, name: str, target: str, *, line: int = 0, text: str = "", reason: str = "") -> None:
         """Add a line of `text` and a link: before that line, or for 0 at the end."""
-        self._done(notes.insert_link(self._scope, self._how(reason), name, target, line, text))
+        self._done(insert_link(self._scope, self._options(reason), name, target, line, text))
 
     def backlinks(self, name: str) -> list[str]:
         """The entities whose text links to this one."""
-        return reading.backlinks(self._live, name).links
+        return find_backlinks(self._live, name).links
 
     def note_weights(self) -> dict[str, float]:
         """Each note's weight, which grows with the links that lead to it. The heaviest come first."""
-        return {one.note.name: one.weight for one in health.survey(self._live).by_weight}
+        return {one.note.name: one.weight for one in survey_notes(self._live).by_weight}
 
     def note_problems(self, *, threshold: float = 0.1) -> dict[str, list[str]]:
         """The notes that are "long" for their weight, the "orphans", and the targets of "broken" links."""
-        survey = health.survey(self._live)
+        survey = survey_notes(self._live)
         return {
             "long": [one.note.name for one in survey.thin(threshold)],
             "orphans": [one.note.name for one in survey.orphans()],
@@ -196,27 +210,27 @@ class Scope:
         return list(
             map(
                 values.of_logged,
-                history.log(self._scope, entity, limit and _count(limit), history.Filter(_revision(since), text=text)),
+                list_commits(self._scope, entity, limit and _count(limit), LogFilter(_revision(since), text=text)),
             )
         )
 
     def diff(self, first: str | None = None, second: str | None = None, *, entity: str | None = None) -> list[Change]:
         """From one revision to another. One revision means that commit's own change; none, the last commit's."""
-        return values.of_changes(history.diff(self._scope, first, second, entity).changes)
+        return values.of_changes(diff_revisions(self._scope, first, second, entity).changes)
 
     def revert(self, revision: str, *, dry_run: bool = False, reason: str = "") -> list[Change]:
         """Undo one commit, and keep all later work."""
-        return self._changes(undo.revert(self._scope, self._how(reason, dry_run), revision))
+        return self._changes(revert_commit(self._scope, self._options(reason, dry_run), revision))
 
     def revert_run(self, run: str, *, dry_run: bool = False, reason: str = "") -> list[Change]:
         """Undo all that one run wrote."""
-        return self._changes(undo.revert_run(self._scope, self._how(reason, dry_run), run))
+        return self._changes(revert_run(self._scope, self._options(reason, dry_run), run))
 
     def restore(
         self, name: str, revision: str | None = None, *, dry_run: bool = False, reason: str = ""
     ) -> list[Change]:
         """Bring back a deleted entity, or an earlier version of one."""
-        return self._changes(restore.restore(self._scope, self._how(reason, dry_run), name, revision))
+        return self._changes(restore_one(self._scope, self._options(reason, dry_run), name, revision))
 
     @property
     def _live(self) -> scope.Scope:
@@ -224,12 +238,12 @@ class Scope:
             self._scope.require()
         return self._scope
 
-    def _how(self, reason: str, dry_run: bool = False) -> Write:
+    def _options(self, reason: str, dry_run: bool = False) -> WriteOptions:
         check_not_anothers(self._scope)
-        return Write(self._actor, reason, dry_run)
+        return WriteOptions(self._actor, reason, dry_run)
 
     def _fact(self, key: str) -> Fact:
-        return values.of_memory(self._scope.read(lambda view: facts.find_fact(view, key)))
+        return values.of_entry(self._scope.read(lambda view: facts.find_fact(view, key)))
 
     def _changes(self, outcome: Outcome[T]) -> list[Change]:
         self._done(outcome)

@@ -7,8 +7,9 @@ from gitmem.api import values
 from gitmem.api.scope import Scope
 from gitmem.api.values import Synced
 from gitmem.errors import Refused
-from gitmem.memory import remotes, sync
-from gitmem.memory.exchange import Order
+from gitmem.memory.sync import remotes
+from gitmem.memory.sync.exchange import SyncOptions
+from gitmem.memory.sync.run import sync_remotes
 from gitmem.store import store
 from gitmem.store.actor import Actor
 
@@ -47,6 +48,6 @@ class Store:
         with self._store.lock.threads:
             if self._store.lock.is_held:
                 raise Refused("A sync cannot be part of a transaction.", "Sync after the block.")
-        order = Order(self._actor, scope=scope, tokens={"": token} if token else {})
-        exchanged = sync.with_remotes(self._store, remotes.choose_remotes(self._store, None, scope), order)
+        options = SyncOptions(self._actor, scope=scope, tokens={"": token} if token else {})
+        exchanged = sync_remotes(self._store, remotes.choose_remotes(self._store, None, scope), options)
         return [values.of_synced(one) for _, results in exchanged for one in results]

@@ -4,10 +4,12 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Literal, NamedTuple
 
-from gitmem.memory import exchange, history
-from gitmem.model import changes, entity, times
+from gitmem.memory.history.log import Logged
+from gitmem.memory.sync import exchange
+from gitmem.model import entity, times
 from gitmem.model.entity import Tier
-from gitmem.model.facts import Memory
+from gitmem.model.facts import SearchEntry
+from gitmem.model.history import changes
 
 
 class Relation(NamedTuple):
@@ -79,11 +81,11 @@ def of_entity(stored: entity.Entity) -> Entity:
     return Entity(stored.name, stored.type, stored.observations, stored.note, relations)
 
 
-def of_memory(m: Memory) -> Fact:
+def of_entry(m: SearchEntry) -> Fact:
     return Fact(m.id, m.text, m.tier, m.entity, m.source, bool(m.retracted), _time(m.time))
 
 
-def of_logged(logged: history.Logged) -> Commit:
+def of_logged(logged: Logged) -> Commit:
     entry, said = logged.entry, logged.entry.message
     return Commit(
         entry.commit, _time(entry.time), entry.author, said.client, said.run, said.subject, said.reason, logged.entities
@@ -96,7 +98,7 @@ def of_changes(found: list[changes.Change]) -> list[Change]:
 
 def of_synced(one: exchange.Synced) -> Synced:
     error = str(one.error) if one.error else None
-    return Synced(one.remote, one.scope, one.received, one.sent, list(map(str, one.reports)), error)
+    return Synced(one.remote, one.scope, one.received, one.sent, list(map(str, one.decisions)), error)
 
 
 def _time(seconds: float) -> datetime:

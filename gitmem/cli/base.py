@@ -13,14 +13,14 @@ from typing import Any, Self, TypeVar
 
 import click
 
-from gitmem.cli import choices, completion
+from gitmem.cli import completion, locate
 from gitmem.cli.output import warn
 from gitmem.errors import GitmemError, from_os_error
 from gitmem.memory.graph import RelationRule
 from gitmem.model.text import count, printable, quote
 from gitmem.store.actor import Actor
-from gitmem.store.reconciling import Adopted
-from gitmem.store.scope import Outcome, Scope, Write
+from gitmem.store.hand_edits.reconcile import Adopted
+from gitmem.store.scope import Outcome, Scope, WriteOptions
 from gitmem.store.store import DEFAULT_SCOPE, Store
 
 T = TypeVar("T")
@@ -65,11 +65,11 @@ class Shell:
 
     @property
     def store_folder(self) -> str | Path:
-        return choices.store_folder(self.folder)
+        return locate.store_folder(self.folder)
 
     @property
     def scope_name(self) -> str:
-        return choices.scope_name(self.explicit_scope)
+        return locate.scope_name(self.explicit_scope)
 
     @cached_property
     def store(self) -> Store:
@@ -145,8 +145,8 @@ class Shell:
     def relation_rule(self) -> RelationRule:
         return "between" if os.environ.get("GRAPHMIND_FILE") else "touching"
 
-    def how(self, reason: str = "", dry_run: bool = False) -> Write:
-        return Write(Actor("cli"), reason, dry_run)
+    def options(self, reason: str = "", dry_run: bool = False) -> WriteOptions:
+        return WriteOptions(Actor("cli"), reason, dry_run)
 
     def done(self, outcome: Outcome[T], scope: Scope | None = None) -> T:
         if outcome.created_scope:

@@ -5,8 +5,8 @@ from contextlib import suppress
 
 import click
 
+from gitmem.cache.view import View
 from gitmem.errors import GitmemError
-from gitmem.index.view import View
 from gitmem.model.text import one_line
 from gitmem.store.store import Store
 

@@ -50,7 +50,7 @@ def _input() -> dict[str, Any]:
 
 
 def _answer(event: str, options: dict[str, str], given: dict[str, Any]) -> str:
-    from gitmem.cli import choices
+    from gitmem.cli import locate
     from gitmem.errors import BadInput
     from gitmem.model.text import mend_unicode, to_json
     from gitmem.store.store import Store
@@ -59,8 +59,8 @@ def _answer(event: str, options: dict[str, str], given: dict[str, Any]) -> str:
     places = [
         place for place in (*(roots if isinstance(roots, list) else ()), given.get("cwd")) if isinstance(place, str)
     ]
-    with Store(choices.store_folder(options.get("--dir"))) as store:
-        scopes = [store.scope(choices.scope_name(options.get("--scope"), places or ["."]))]
+    with Store(locate.store_folder(options.get("--dir"))) as store:
+        scopes = [store.scope(locate.scope_name(options.get("--scope"), places or ["."]))]
         for name in store.settings.get("hooks.scopes").replace(",", " ").split():
             with suppress(BadInput):
                 scopes += [store.scope(name)] if store.scope(name) not in scopes else []
@@ -71,7 +71,7 @@ def _answer(event: str, options: dict[str, str], given: dict[str, Any]) -> str:
             finally:
                 _start_sync(store)
             return ""
-        from gitmem.memory import briefing
+        from gitmem.memory.recall import briefing
 
         prompt = mend_unicode(str(given.get("prompt") or ""))
         text = briefing.at_start(scopes) if event == "start" else briefing.for_prompt(scopes, prompt)

@@ -22,17 +22,18 @@ Examples:
 
 # By module. Each is loaded only when one of its commands runs, or for the list of them all.
 _COMMANDS = {
-    "serve": "mcp",
+    "mcp": "mcp",
     "read": "read search show path",
     "facts": "remember recall list confirm retract review",
     "scope": "scope",
     "status": "status conflicts",
     "history": "log diff blame checkpoint",
-    "undo": "revert undo restore",
+    "revert": "revert undo restore",
     "transfer": "import export",
     "remote": "remote",
     "sync": "clone pull push sync",
-    "care": "doctor gc purge check",
+    "repair": "doctor gc check",
+    "purge": "purge",
     "install": "install uninstall hook",
     "token": "token",
     "ui": "ui",
@@ -49,7 +50,7 @@ class _Commands(MutableMapping[str, click.Command]):
     def __getitem__(self, name: str) -> click.Command:
         if isinstance(module := self._known[name], click.Command):
             return module
-        members = vars(importlib.import_module(f"gitmem.cli.{module}"))
+        members = vars(importlib.import_module(f"gitmem.cli.commands.{module}"))
         command: click.Command = members.get(f"{name}_") or members[name]
         return command
 

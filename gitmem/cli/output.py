@@ -9,7 +9,7 @@ from datetime import datetime
 import click
 
 from gitmem.model import times
-from gitmem.model.changes import Change, lines_of
+from gitmem.model.history.changes import Change, lines_of
 from gitmem.model.text import one_line, printable, to_json
 
 _STATUS_COLOURS = {"created": "green", "deleted": "red", "renamed": "yellow", "changed": "yellow"}

@@ -39,7 +39,7 @@ class Document(Protocol):
         """If that were removed."""
 
 
-class Toml:
+class TomlDocument:
     """tomlkit may put a table above keys that then become its own, or remove the comments that follow one.
 
     So tables come and go as lines where they can, and every new text must parse to exactly what was meant.
@@ -112,7 +112,7 @@ class _Node:
     members: dict[str | int, "_Node"] = field(default_factory=dict)
 
 
-class Json:
+class JsonDocument:
     """With comments and trailing commas, as editors' settings have. No library for Python keeps those."""
 
     def __init__(self, text: str) -> None:

@@ -12,8 +12,9 @@ from gitmem.formats import records
 from gitmem.formats.contents import Contents, Gatherer, Problem
 from gitmem.formats.fields import Fields
 from gitmem.formats.records import Record
-from gitmem.model import limits, markdown
+from gitmem.model import limits
 from gitmem.model.entity import UNKNOWN_TYPE, Entity, Fact, Property, Relation
+from gitmem.model.markdown import entity_file
 from gitmem.model.paths import is_entity_path, is_inside
 from gitmem.model.text import to_json
 
@@ -139,7 +140,7 @@ def _with_full_fields(entity: Entity, record: Fields, gatherer: Gatherer) -> Ent
     )
     limits.check_entity(entity)
     # Properties are raw lines, which could pose as other fields.
-    if markdown.parse(markdown.render(entity), entity.path) != entity:
+    if entity_file.parse(entity_file.render(entity), entity.path) != entity:
         raise wrong
     return entity
 

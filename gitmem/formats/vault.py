@@ -7,7 +7,8 @@ from pathlib import Path
 
 from gitmem.errors import BadInput
 from gitmem.formats.contents import Contents, Part, Problem
-from gitmem.model import limits, markdown
+from gitmem.model import limits
+from gitmem.model.markdown import entity_file
 from gitmem.model.paths import is_conflict_copy, is_entity_path, safe_path
 from gitmem.model.text import is_unicode, one_line
 from gitmem.progress import Progress
@@ -29,7 +30,7 @@ def read(root: Path, progress: Progress) -> Contents:
                 raise BadInput("It is a file sync program's conflict copy. Rename it if it is to be imported.")
             limits.check_tree(path)
             limits.check_file_size(path, source.stat().st_size)
-            entity = markdown.parse(source.read_bytes(), path)
+            entity = entity_file.parse(source.read_bytes(), path)
             limits.check_entity(entity)
         except (BadInput, OSError) as error:
             problems.append(Problem(one_line(path), getattr(error, "cause", None) or str(error), "file"))
@@ -37,7 +38,7 @@ def read(root: Path, progress: Progress) -> Contents:
         limits.check_import_size(root.name, size := size + len(entity.stored))
         entity = replace(entity, path=safe_path(path))
         if entity.name in part.entities:
-            entity = markdown.giving_way(entity, part.entities.__contains__)
+            entity = entity_file.giving_way(entity, part.entities.__contains__)
         part.entities[entity.name] = entity
     return Contents({None: part} if part.entities else {}, problems, [])
 

@@ -10,12 +10,12 @@ from pathlib import Path
 
 from gitmem.disk import Batch, read_file
 from gitmem.errors import StoreError
-from gitmem.git import packs
-from gitmem.git.packed import Packed
+from gitmem.git.pack.read import PackReader
+from gitmem.git.pack.write import TYPE_NUMBERS, PackRecord, encode_pack, mark_pack
 
 _REMEMBERED_BYTES = 2 << 20  # of objects just written, which the next writes and the cache will read
 _RECENT_OBJECTS = 64
-_KINDS = {number: kind for kind, number in packs.TYPE_NUMBERS.items()}
+_KINDS = {number: kind for kind, number in TYPE_NUMBERS.items()}
 
 
 class Damaged(StoreError):
@@ -42,7 +42,7 @@ class Objects:
     def __init__(self, folder: Path, scratch: Path) -> None:
         self._folder = folder
         self._scratch = scratch
-        self._packed = Packed(folder / "pack")
+        self._packed = PackReader(folder / "pack")
         self._just_written = NewObjects()
         self._just_written_bytes = 0
         self._held = NewObjects()
@@ -130,12 +130,12 @@ class Objects:
         if not objects:
             return
         pieces: list[bytes] = []
-        whole = (packs.Record(name, kind, data, None) for name, (kind, data) in objects.items())
-        name, index = packs.encode(len(objects), whole, pieces.append, plain_trees=True)
+        whole = (PackRecord(name, kind, data, None) for name, (kind, data) in objects.items())
+        name, index = encode_pack(len(objects), whole, pieces.append, plain_trees=True)
         stem = f"{self._folder}/pack/{name}"
         with Batch.within(batch, self._scratch) as batch:
             staged = batch.stage(b"".join(pieces)), batch.stage(index)
-            packs.mark(staged[0], stem, batch)
+            mark_pack(staged[0], stem, batch)
             _place(batch, staged[0], f"{stem}.pack")
             _place(batch, staged[1], f"{stem}.idx")
         if self._just_written_bytes > _REMEMBERED_BYTES:

@@ -14,7 +14,7 @@ from gitmem.disk import Batch, read_file, sync_folder, write_file
 from gitmem.errors import StoreError
 from gitmem.git import commits, lockfiles
 from gitmem.git.objects import Objects
-from gitmem.git.packs import Item
+from gitmem.git.pack.write import PackItem
 from gitmem.git.refs import Refs, branch
 from gitmem.git.trees import Trees, encode_path
 
@@ -114,14 +114,14 @@ class Repository:
                     with filelock.FileLock(folder / "in-use", timeout=0):
                         shutil.rmtree(folder, ignore_errors=True)
 
-    def brought_by(self, commit_ids: Iterable[str]) -> dict[str, Item]:
+    def brought_by(self, commit_ids: Iterable[str]) -> dict[str, PackItem]:
         """The commits, and the objects that they add to their parents'. Give the newest first."""
-        items: dict[str, Item] = {}
+        items: dict[str, PackItem] = {}
         for commit in map(self.commit, commit_ids):
-            items[commit.id] = Item("commit")
+            items[commit.id] = PackItem("commit")
             for path, entry in self.trees.introduced(commit.tree, list(map(self.tree_of, commit.parents))):
                 if entry.kind:
-                    items.setdefault(entry.id, Item(entry.kind, path))
+                    items.setdefault(entry.id, PackItem(entry.kind, path))
         return items
 
     def dulwich(self) -> "Repo":

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from gitmem.git.objects import NewObjects
-from gitmem.git.packs import common_ends
+from gitmem.git.pack.write import common_ends
 from gitmem.model.patterns import possessive
 
 _FOLDER = b"40000"

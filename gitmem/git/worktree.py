@@ -10,10 +10,10 @@ from pathlib import Path
 from gitmem.disk import Batch, read_file, sync_folder, write_file
 from gitmem.errors import Refused
 from gitmem.git import lockfiles
+from gitmem.git.index_file import IndexFile
 from gitmem.git.objects import object_id
 from gitmem.git.refs import branch
 from gitmem.git.repository import Repository
-from gitmem.git.staging import Staging
 from gitmem.git.trees import Blob
 from gitmem.model.paths import is_inside
 
@@ -54,7 +54,7 @@ class Worktree:
         # "locked" stops git from pruning the worktree after the store has moved.
         own = {"commondir": b"../..\n", "locked": b"gitmem\n", "HEAD": self._head}
         self._own = {self._admin / name: content for name, content in own.items()}
-        self._parsed: tuple[bytes, Staging] | None = None
+        self._parsed: tuple[bytes, IndexFile] | None = None
 
     def is_linked(self) -> bool:
         """A power cut may have kept any of the files, and lost the others."""
@@ -123,7 +123,7 @@ class Worktree:
         """Up to about 700 entities, work that grows with the folder is quick enough to do before a reply."""
         return self.index_size() <= _SMALL_INDEX_BYTES
 
-    def index(self) -> Staging | None:
+    def index(self) -> IndexFile | None:
         """An index ends in its checksum, or in zeros, which tells whether it must be read again."""
         try:
             with open(self._index, "rb") as file:
@@ -132,7 +132,7 @@ class Worktree:
                 if self._parsed is None or self._parsed[0] != checksum or not any(checksum):
                     file.seek(0)
                     self._parsed = None
-                    self._parsed = (checksum, staging) if (staging := Staging.parse(file.read())) else None
+                    self._parsed = (checksum, staging) if (staging := IndexFile.parse(file.read())) else None
         except FileNotFoundError:
             self._parsed = None
         return self._parsed[1] if self._parsed else None
@@ -178,7 +178,7 @@ class Worktree:
         if since is None:
             return
         is_partial = bool(since and (since == commit or since in self._repo.objects) and self.index())
-        staging, self._parsed = self.index() or Staging(), None
+        staging, self._parsed = self.index() or IndexFile(), None
         for path in () if is_partial else staging.paths():
             if not self._repo.trees.find(self._repo.tree_of(commit), path) and not os.path.lexists(self.folder / path):
                 staging.put(path, None, None)

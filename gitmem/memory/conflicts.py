@@ -3,18 +3,18 @@
 import hashlib
 from typing import NamedTuple
 
-from gitmem.index.history import Entry
-from gitmem.index.view import View
+from gitmem.cache.view import View
 from gitmem.memory.graph import Json
 from gitmem.model import times
-from gitmem.model.merge import Report
+from gitmem.model.history.log_entry import LogEntry
+from gitmem.model.merge.entities import MergeDecision
 from gitmem.store.scope import Scope
 from gitmem.store.state import StateFile
 
 
-class Conflict(NamedTuple):
-    merge: Entry
-    report: Report
+class OpenDecision(NamedTuple):
+    merge: LogEntry
+    report: MergeDecision
 
     @property
     def key(self) -> str:
@@ -25,7 +25,7 @@ class Conflict(NamedTuple):
         return self.report._asdict() | {"commit": self.merge.commit, "time": times.iso(self.merge.time)}
 
 
-def waiting(scope: Scope) -> list[Conflict]:
+def waiting(scope: Scope) -> list[OpenDecision]:
     """Newest first. Two replicas that made the same decision count once."""
     return list({conflict.report: conflict for conflict in reversed(_open(scope))}.values())[::-1]
 
@@ -41,17 +41,17 @@ def dismiss(scope: Scope, entity: str | None = None) -> int:
     return len({conflict.report for conflict in chosen})
 
 
-def _open(scope: Scope) -> list[Conflict]:
+def _open(scope: Scope) -> list[OpenDecision]:
     dismissed = set(StateFile(scope.store.repo, "dismissed").read().get(scope.name, ()))
 
-    def query(view: View) -> list[Conflict]:
-        found = (Conflict(*decision) for decision in view.history.decisions())
+    def query(view: View) -> list[OpenDecision]:
+        found = (OpenDecision(*decision) for decision in view.history.decisions())
         return [conflict for conflict in found if conflict.key not in dismissed and not _is_edited(view, conflict)]
 
     return scope.read(query)
 
 
-def _is_edited(view: View, conflict: Conflict) -> bool:
+def _is_edited(view: View, conflict: OpenDecision) -> bool:
     """By someone who could see the merge: neither a later merge nor a concurrent write counts."""
     merge = conflict.merge
     later = (entry for entry in view.history.log(conflict.report.entity) if entry.depth > merge.depth)

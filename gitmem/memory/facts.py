@@ -4,16 +4,17 @@ import re
 from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
+from gitmem.cache.view import View
 from gitmem.errors import BadInput, NotFound, Refused
-from gitmem.index.view import View
 from gitmem.memory.graph import bad_cursor
-from gitmem.memory.recall import sharing_words
-from gitmem.model import limits, times, words
+from gitmem.memory.recall.search import sharing_words
+from gitmem.model import limits, times
 from gitmem.model.entity import UNKNOWN_TYPE, Entity, Fact, Tier
-from gitmem.model.facts import FACT_TYPE, LIVE, Memory, Standing, fact_id, name_for
+from gitmem.model.facts import FACT_TYPE, LIVE, FactState, SearchEntry, fact_id, name_for
+from gitmem.model.search import words
 from gitmem.model.text import one_line, quote, shorten
-from gitmem.store.draft import Draft
-from gitmem.store.scope import Outcome, Scope, Write
+from gitmem.store.scope import Outcome, Scope, WriteOptions
+from gitmem.store.write.draft import Draft
 
 _MOST_SIMILAR = 5
 _SIMILAR = 0.5  # the share of their words that two near matches have in common
@@ -24,7 +25,7 @@ class Saved(NamedTuple):
     id: str
     status: Literal["saved", "duplicate", "retracted"]
     tier: Tier
-    similar: list[Memory]
+    similar: list[SearchEntry]
 
 
 class Updated(NamedTuple):
@@ -34,11 +35,11 @@ class Updated(NamedTuple):
 
 
 class Listed(NamedTuple):
-    memories: list[Memory]
+    entries: list[SearchEntry]
     next_cursor: str | None
 
 
-def as_json(memory: Memory) -> dict[str, Any]:
+def as_json(memory: SearchEntry) -> dict[str, Any]:
     shown = {
         "id": memory.id,
         "fact": memory.text,
@@ -51,7 +52,13 @@ def as_json(memory: Memory) -> dict[str, Any]:
 
 
 def save(
-    scope: Scope, how: Write, text: str, tier: Tier, source: str = "", entity: str | None = None, replaces: str = ""
+    scope: Scope,
+    options: WriteOptions,
+    text: str,
+    tier: Tier,
+    source: str = "",
+    entity: str | None = None,
+    replaces: str = "",
 ) -> Outcome[Saved]:
     """`replaces` is retracted once this fact is confirmed, now or later, so a guess never removes a known fact."""
     text = _checked(text)
@@ -59,9 +66,7 @@ def save(
 
     def change(draft: Draft) -> Saved:
         old = find_fact(draft.view, replaces).id if replaces else ""
-        twins = [
-            twin for twin in draft.view.memories.alike(text) if entity in (None, twin.entity) or is_ruled_out(twin)
-        ]
+        twins = [twin for twin in draft.view.search.alike(text) if entity in (None, twin.entity) or is_ruled_out(twin)]
         if twins:
             return _save_again(draft, max(twins, key=_preference), tier, source, old)
         name = entity or own_name(draft, text)
@@ -77,11 +82,16 @@ def save(
             [m for m in _similar(draft.view, text, name) if m.id != gone][:_MOST_SIMILAR],
         )
 
-    return scope.write("save_memory", how, change)
+    return scope.write("save_memory", options, change)
 
 
 def update(
-    scope: Scope, how: Write, key: str, tier: Tier | None = None, text: str | None = None, retracted: bool | None = None
+    scope: Scope,
+    options: WriteOptions,
+    key: str,
+    tier: Tier | None = None,
+    text: str | None = None,
+    retracted: bool | None = None,
 ) -> Outcome[Updated]:
     """A correction changes the fact's id. Its old text stays in history."""
     if (tier, text, retracted) == (None, None, None):
@@ -104,7 +114,7 @@ def update(
             draft.subject = f"{_verb(old, new)}: {shorten(new.text)}"
         return Updated(fact_id(entity.name, new.text), entity.name, new)
 
-    return scope.write("update_memory", how, change)
+    return scope.write("update_memory", options, change)
 
 
 def list_facts(
@@ -113,18 +123,18 @@ def list_facts(
     """Newest first."""
     if cursor and not _CURSOR.fullmatch(cursor):
         raise bad_cursor(cursor)
-    standings: tuple[Standing, ...] = ("retracted",) if retracted else (tier,) if tier else LIVE
-    found = scope.read(lambda view: view.memories.facts(standings, tier, cursor, limit and limit + 1))
+    standings: tuple[FactState, ...] = ("retracted",) if retracted else (tier,) if tier else LIVE
+    found = scope.read(lambda view: view.search.facts(standings, tier, cursor, limit and limit + 1))
     return Listed(found[:limit], found[limit - 1].order if limit and len(found) > limit else None)
 
 
-def predecessors(scope: Scope, memory: Memory) -> list[Memory]:
+def predecessors(scope: Scope, memory: SearchEntry) -> list[SearchEntry]:
     """What confirming this fact would retract."""
-    found = scope.read(lambda view: view.memories.by_id(memory.replaces)) if memory.replaces else []
+    found = scope.read(lambda view: view.search.by_id(memory.replaces)) if memory.replaces else []
     return [old for old in found if not old.retracted]
 
 
-def is_ruled_out(twin: Memory) -> bool:
+def is_ruled_out(twin: SearchEntry) -> bool:
     """A retracted fact that stands on its own is wrong whatever entity it is filed under."""
     return twin.retracted and not twin.name_terms
 
@@ -140,9 +150,9 @@ def _checked(text: str) -> str:
     return text.strip()
 
 
-def find_fact(view: View, key: str) -> Memory:
+def find_fact(view: View, key: str) -> SearchEntry:
     key = key.strip().lower()
-    found = view.memories.by_id(key) if re.fullmatch("[0-9a-f]{4,}", key) else []
+    found = view.search.by_id(key) if re.fullmatch("[0-9a-f]{4,}", key) else []
     if not found:
         raise NotFound(f"This scope has no fact with the id {quote(key)}.", "Recall or list the facts for their ids.")
     if len(found) > 1:
@@ -153,17 +163,17 @@ def find_fact(view: View, key: str) -> Memory:
     return found[0]
 
 
-def _load(draft: Draft, memory: Memory) -> tuple[Entity, Fact]:
+def _load(draft: Draft, memory: SearchEntry) -> tuple[Entity, Fact]:
     entity = draft.get(memory.entity)
     assert entity, "the cache and the draft show the same commit"
     return entity, next(fact for fact in entity.facts if fact.text == memory.text)
 
 
-def _preference(twin: Memory) -> tuple[bool, bool, bool]:
+def _preference(twin: SearchEntry) -> tuple[bool, bool, bool]:
     return not twin.retracted, twin.tier != "tentative", not twin.name_terms
 
 
-def _save_again(draft: Draft, twin: Memory, tier: Tier, source: str, replaces: str) -> Saved:
+def _save_again(draft: Draft, twin: SearchEntry, tier: Tier, source: str, replaces: str) -> Saved:
     entity, fact = _load(draft, twin)
     if fact.retracted:
         return Saved(twin.id, "retracted", fact.tier, [])
@@ -177,7 +187,7 @@ def _save_again(draft: Draft, twin: Memory, tier: Tier, source: str, replaces: s
     return Saved(twin.id, "duplicate", fact.tier, [])
 
 
-def _similar(view: View, text: str, entity: str) -> list[Memory]:
+def _similar(view: View, text: str, entity: str) -> list[SearchEntry]:
     """Negations are not terms, so "is not" stays close to "is"."""
     ours = set(words.terms(text))
     scored = []
@@ -196,7 +206,7 @@ def _opening(text: str) -> list[str]:
 
 
 def _corrected(draft: Draft, entity: Entity, old: Fact, new: Fact) -> Entity:
-    for twin in draft.view.memories.alike(new.text):
+    for twin in draft.view.search.alike(new.text):
         if (twin.entity, twin.text) != (entity.name, old.text) and (twin.entity == entity.name or is_ruled_out(twin)):
             raise Refused(f"That fact is there already, {twin.standing}, as {twin.id}", "Retract this one instead.")
     entity = replace(entity, facts=tuple(new if fact == old else fact for fact in entity.facts))

@@ -6,17 +6,18 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any, Literal
 
+from gitmem.cache.view import View
 from gitmem.errors import BadInput, NotFound
-from gitmem.index.graph import Edge, Node
-from gitmem.index.view import View
-from gitmem.memory import recall
-from gitmem.model import credentials, limits
+from gitmem.memory.recall.search import best_entities
+from gitmem.model import limits
 from gitmem.model.entity import UNKNOWN_TYPE, Entity, Fact, Relation
 from gitmem.model.facts import is_hidden
+from gitmem.model.graph import Edge, Node
+from gitmem.model.search.words import has_several_words
+from gitmem.model.secrets import credentials
 from gitmem.model.text import one_line, quote, quote_all, shorten
-from gitmem.model.words import has_several_words
-from gitmem.store.draft import Draft
-from gitmem.store.scope import Outcome, Readable, Scope, Write
+from gitmem.store.scope import Outcome, Readable, Scope, WriteOptions
+from gitmem.store.write.draft import Draft
 
 Json = dict[str, Any]
 # Which relations come with a set of entities: those with either end in it, or those with both.
@@ -24,13 +25,13 @@ RelationRule = Literal["touching", "between"]
 
 
 @dataclass(frozen=True, slots=True)
-class Page:
+class Paging:
     limit: int | None = None
     cursor: str | None = None
     names_only: bool = False
 
 
-EVERYTHING = Page()
+EVERYTHING = Paging()
 
 _RANKED_ENTITIES = 10
 _RANKED_NOTICE = "Nothing contains the whole query, so these are ranked matches for its words, best first."
@@ -65,7 +66,7 @@ def get(scope: Readable, name: str) -> Entity:
     return scope.read(lambda view: require(view, name))
 
 
-def create_entities(scope: Scope, how: Write, entities: Sequence[Node]) -> Outcome[list[Json]]:
+def create_entities(scope: Scope, options: WriteOptions, entities: Sequence[Node]) -> Outcome[list[Json]]:
     """A name that exists is skipped. One that is given twice gets the observations of both."""
 
     def change(draft: Draft) -> list[Json]:
@@ -86,10 +87,10 @@ def create_entities(scope: Scope, how: Write, entities: Sequence[Node]) -> Outco
                 draft.put(created[name])
         return [_node(Node(entity.name, entity.type, entity.observations)) for entity in created.values()]
 
-    return scope.write("create_entities", how, change)
+    return scope.write("create_entities", options, change)
 
 
-def create_relations(scope: Scope, how: Write, relations: Sequence[Edge]) -> Outcome[list[Json]]:
+def create_relations(scope: Scope, options: WriteOptions, relations: Sequence[Edge]) -> Outcome[list[Json]]:
     def change(draft: Draft) -> list[Json]:
         ends = dict.fromkeys(name for edge in relations for name in (edge.source, edge.target))
         if absent := [name for name in ends if (end := draft.get(name)) is None or is_hidden(end)]:
@@ -101,10 +102,12 @@ def create_relations(scope: Scope, how: Write, relations: Sequence[Edge]) -> Out
             draft.put(entity.with_relations(wanted))
         return [_edge(edge) for edge in dict.fromkeys(relations) if edge in created]
 
-    return scope.write("create_relations", how, change)
+    return scope.write("create_relations", options, change)
 
 
-def add_observations(scope: Scope, how: Write, additions: Sequence[tuple[str, list[str]]]) -> Outcome[list[Json]]:
+def add_observations(
+    scope: Scope, options: WriteOptions, additions: Sequence[tuple[str, list[str]]]
+) -> Outcome[list[Json]]:
     def change(draft: Draft) -> list[Json]:
         results = []
         known: dict[str, set[str]] = {}
@@ -120,10 +123,10 @@ def add_observations(scope: Scope, how: Write, additions: Sequence[tuple[str, li
             draft.put(_stated(_require(draft, name), added))
         return results
 
-    return scope.write("add_observations", how, change)
+    return scope.write("add_observations", options, change)
 
 
-def delete_entities(scope: Scope, how: Write, names: Sequence[str]) -> Outcome[list[str]]:
+def delete_entities(scope: Scope, options: WriteOptions, names: Sequence[str]) -> Outcome[list[str]]:
     """Also deletes every relation that touches them. Like the other deletes, returns what was not found."""
 
     def change(draft: Draft) -> list[str]:
@@ -131,7 +134,7 @@ def delete_entities(scope: Scope, how: Write, names: Sequence[str]) -> Outcome[l
         remove_entities(draft, names)
         return not_found
 
-    return scope.write("delete_entities", how, change)
+    return scope.write("delete_entities", options, change)
 
 
 def remove_entities(draft: Draft, names: Sequence[str]) -> None:
@@ -142,7 +145,9 @@ def remove_entities(draft: Draft, names: Sequence[str]) -> None:
             draft.remove(name)
 
 
-def delete_observations(scope: Scope, how: Write, deletions: Sequence[tuple[str, list[str]]]) -> Outcome[list[str]]:
+def delete_observations(
+    scope: Scope, options: WriteOptions, deletions: Sequence[tuple[str, list[str]]]
+) -> Outcome[list[str]]:
     def change(draft: Draft) -> list[str]:
         unwanted: dict[str, dict[str, None]] = {}
         for name, texts in deletions:
@@ -157,17 +162,17 @@ def delete_observations(scope: Scope, how: Write, deletions: Sequence[tuple[str,
                 not_found.append(f"the entity {quote(name)}")
         return not_found
 
-    return scope.write("delete_observations", how, change)
+    return scope.write("delete_observations", options, change)
 
 
-def delete_relations(scope: Scope, how: Write, relations: Sequence[Edge]) -> Outcome[list[str]]:
+def delete_relations(scope: Scope, options: WriteOptions, relations: Sequence[Edge]) -> Outcome[list[str]]:
     def change(draft: Draft) -> list[str]:
         return [" ".join(map(quote, edge)) for edge in _remove_relations(draft, relations)]
 
-    return scope.write("delete_relations", how, change)
+    return scope.write("delete_relations", options, change)
 
 
-def read_graph(scope: Readable, page: Page = EVERYTHING) -> Json:
+def read_graph(scope: Readable, page: Paging = EVERYTHING) -> Json:
     """Each relation is on exactly one page: that of its source."""
 
     def query(view: View) -> Json:
@@ -180,7 +185,7 @@ def read_graph(scope: Readable, page: Page = EVERYTHING) -> Json:
     return scope.read(query)
 
 
-def search_nodes(scope: Readable, text: str, rule: RelationRule = "touching", page: Page = EVERYTHING) -> Json:
+def search_nodes(scope: Readable, text: str, rule: RelationRule = "touching", page: Paging = EVERYTHING) -> Json:
     """Entities with `text` in their name, type or an observation, ignoring case.
 
     If several words match nothing together, the best matches for them apart, best first, with a notice.
@@ -191,7 +196,7 @@ def search_nodes(scope: Readable, text: str, rule: RelationRule = "touching", pa
         nodes, end = _take(view.graph.matching(text, _start(page)), page)
         ranked = not nodes and not page.cursor and has_several_words(text)
         if ranked:
-            best = recall.best_entities(view, text, min(page.limit or _RANKED_ENTITIES, _RANKED_ENTITIES))
+            best = best_entities(view, text, min(page.limit or _RANKED_ENTITIES, _RANKED_ENTITIES))
             nodes = [node for name in best for node in view.graph.named([name])]
         names = set() if page.names_only else {node.name for node in nodes}
         edges = _touching(view, names)
@@ -257,7 +262,7 @@ def _touching(view: View, names: set[str]) -> list[Edge]:
     return view.graph.shown(list({*view.graph.edges_from(names), *view.graph.edges_to(names)}))
 
 
-def _start(page: Page) -> str:
+def _start(page: Paging) -> str:
     """A cursor is the next name, so writes between pages make a reader skip or repeat nothing."""
     try:
         return base64.b64decode(page.cursor or "", b"-_", validate=True).decode()
@@ -265,13 +270,13 @@ def _start(page: Page) -> str:
         raise bad_cursor(page.cursor or "") from None
 
 
-def _take(nodes: Iterator[Node], page: Page) -> tuple[list[Node], str | None]:
+def _take(nodes: Iterator[Node], page: Paging) -> tuple[list[Node], str | None]:
     taken = list(islice(nodes, page.limit))
     following = next(nodes, None)
     return taken, following.name if following else None
 
 
-def _reply(nodes: list[Node], edges: list[Edge], page: Page, following: str | None = None) -> Json:
+def _reply(nodes: list[Node], edges: list[Edge], page: Paging, following: str | None = None) -> Json:
     reply: Json = {
         "entities": [{"name": n.name, "entityType": n.type} if page.names_only else _node(n) for n in nodes],
         "relations": [_edge(edge) for edge in sorted(edges)],

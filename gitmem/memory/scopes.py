@@ -3,19 +3,20 @@
 from dataclasses import replace
 from typing import NamedTuple
 
+from gitmem.cache.tables.history import Selection
+from gitmem.cache.view import View
 from gitmem.errors import BadInput, Refused
-from gitmem.index.history import Entry, Selection
-from gitmem.index.view import View
-from gitmem.memory.history import Diff
-from gitmem.memory.remotes import list_remotes
-from gitmem.model.changes import compare
+from gitmem.memory.history.log import Diff
+from gitmem.memory.sync.remotes import list_remotes
 from gitmem.model.entity import Entities
 from gitmem.model.facts import is_hidden
+from gitmem.model.history.changes import compare
+from gitmem.model.history.log_entry import LogEntry
 from gitmem.model.text import quote
-from gitmem.store import merging
-from gitmem.store.draft import Draft
-from gitmem.store.scope import Outcome, Scope, Write
+from gitmem.store.merge.commits import copy_commit, merge_commit
+from gitmem.store.scope import Outcome, Scope, WriteOptions
 from gitmem.store.store import DEFAULT_SCOPE
+from gitmem.store.write.draft import Draft
 
 
 class Summary(NamedTuple):
@@ -23,19 +24,19 @@ class Summary(NamedTuple):
     entities: int
     facts: int  # confirmed or working
     tentative: int
-    last_change: Entry
+    last_change: LogEntry
 
 
 def summarise(scope: Scope) -> Summary:
     def query(view: View) -> Summary:
-        census = view.memories.census()
+        census = view.search.census()
         facts = census.get("confirmed", 0) + census.get("working", 0)
         return Summary(scope.name, view.graph.size(), facts, census.get("tentative", 0), view.resolve("HEAD"))
 
     return scope.read(query)
 
 
-def fork(source: Scope, new: Scope, how: Write, revision: str | None = None) -> str:
+def fork(source: Scope, new: Scope, options: WriteOptions, revision: str | None = None) -> str:
     """The new scope has the source's history up to the revision, and none of its checkpoints."""
     source.require()
     new.store.check_for_credentials(new.name, "scope's name")
@@ -43,7 +44,7 @@ def fork(source: Scope, new: Scope, how: Write, revision: str | None = None) -> 
     if not new.start_from(commit):
         hint = "Choose another name" + (", as a deleted scope keeps its own." if new.is_deleted else ".")
         raise Refused(f"There is already a scope {quote(new.name)}.", hint)
-    set_deleted(new, how, False)  # an earlier fork of this name may have left its mark
+    set_deleted(new, options, False)  # an earlier fork of this name may have left its mark
     return commit
 
 
@@ -59,7 +60,7 @@ def shares_history(one: Scope, other: Scope) -> bool:
     return bool(one.read(lambda view: view.history.roots()) & other.read(lambda view: view.history.roots()))
 
 
-def merge(source: Scope, target: Scope, how: Write, squash: bool = False) -> Outcome[bool]:
+def merge(source: Scope, target: Scope, options: WriteOptions, squash: bool = False) -> Outcome[bool]:
     """Bring in what the source has changed, in one commit. The value says whether its history came too.
 
     It does only if the two share history already, and every remote of the target's carries the source. So what the
@@ -76,17 +77,17 @@ def merge(source: Scope, target: Scope, how: Write, squash: bool = False) -> Out
         copies |= {copy: old for copy, old in copied(one).items() if other.has(old)}
     exposed = any(one.carries(target.name) and not one.carries(source.name) for one in list_remotes(source.store))
     if squash or exposed or not shares_history(source, target):
-        return target.write("merge", how, lambda draft: _copy(draft, tip, copies))
+        return target.write("merge", options, lambda draft: _copy(draft, tip, copies))
 
     def change(draft: Draft) -> bool:
-        merging.join(draft, tip, replica=False, copies=copies)
+        merge_commit(draft, tip, replica=False, copies=copies)
         draft.subject = f"Merge scope {source.name}"
         return True
 
-    return target.write("merge", how, change)
+    return target.write("merge", options, change)
 
 
-def set_deleted(scope: Scope, how: Write, deleted: bool) -> Outcome[None]:
+def set_deleted(scope: Scope, options: WriteOptions, deleted: bool) -> Outcome[None]:
     """Only a mark changes, so the deletion travels like any commit and loses nothing."""
     scope.require(even_deleted=True)
 
@@ -94,7 +95,7 @@ def set_deleted(scope: Scope, how: Write, deleted: bool) -> Outcome[None]:
         draft.mark_deleted(deleted)
         draft.subject = f"{'Delete' if deleted else 'Restore'} scope {scope.name}"
 
-    return scope.write("delete_scope" if deleted else "restore_scope", how, change)
+    return scope.write("delete_scope" if deleted else "restore_scope", options, change)
 
 
 def copied(scope: Scope) -> dict[str, str]:
@@ -139,6 +140,6 @@ def _copy(draft: Draft, tip: str, copies: dict[str, str]) -> bool:
                 copied[name] = replace(entity, facts=facts)
         return without_past(copied), without_past(theirs)
 
-    merging.copy_in(draft, tip, copies, reduced)
+    copy_commit(draft, tip, copies, reduced)
     draft.subject, draft.copied = "Copy from another scope", tip
     return False

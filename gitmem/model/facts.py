@@ -13,9 +13,9 @@ FACT_TYPE = "fact"
 ID_LENGTH = 12
 _NAME_CHARACTERS = 60
 
-Standing = Tier | Literal["retracted"]
-TRUSTED: tuple[Standing, ...] = ("confirmed", "working")
-LIVE: tuple[Standing, ...] = ("tentative", *TRUSTED)
+FactState = Tier | Literal["retracted"]
+TRUSTED: tuple[FactState, ...] = ("confirmed", "working")
+LIVE: tuple[FactState, ...] = ("tentative", *TRUSTED)
 
 
 def fact_id(entity: str, text: str) -> str:
@@ -41,7 +41,7 @@ def name_for(text: str, taken: Callable[[str], bool]) -> str:
     return attempt
 
 
-class Memory(NamedTuple):
+class SearchEntry(NamedTuple):
     """What recall can find: a fact, a passage of a note, or (for search only) an entity's name and type."""
 
     id: str
@@ -58,5 +58,5 @@ class Memory(NamedTuple):
     name_terms: str  # empty where the entity's name was made from the fact
 
     @property
-    def standing(self) -> Standing:
+    def standing(self) -> FactState:
         return "retracted" if self.retracted else self.tier

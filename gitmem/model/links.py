@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
-from gitmem.model import frontmatter
 from gitmem.model.entity import Entity, Property
+from gitmem.model.markdown import frontmatter
 from gitmem.model.text import fold, nfc
 
 _LINK = re.compile(r"\[\[([^\[\]|\n]*?)(?:\\?\|[^\[\]\n]*)?\]\]")

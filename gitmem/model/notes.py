@@ -4,8 +4,8 @@ import hashlib
 import re
 from collections.abc import Mapping
 
-from gitmem.model import body
 from gitmem.model.entity import Entity
+from gitmem.model.markdown import body
 
 CORE_MARK = "<!-- core memory -->"
 DAMPING = 0.85

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
-from gitmem.model import links, markdown
+from gitmem.model import links
 from gitmem.model.entity import Entity, Relation
 from gitmem.model.facts import fact_id
+from gitmem.model.markdown import entity_file
 
 Resolver = Callable[[str], links.Resolved | None]
 
@@ -39,7 +40,7 @@ class Redirection:
         mended = links.rewrite_all(entity, self._link_target)
         facts = (fact._replace(replaces=self.fact_ids.get(fact.replaces, fact.replaces)) for fact in mended.facts)
         mended = replace(mended, facts=tuple(facts), relations=()).with_relations(map(self.relation, entity.relations))
-        return entity if mended == entity else markdown.patched(mended, self.text)
+        return entity if mended == entity else entity_file.patched(mended, self.text)
 
     def _link_target(self, target: str) -> str | None:
         resolved = self._resolve(target)

@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from typing import NamedTuple
 
-from gitmem.model.english import MONTHS, TIME_WORDS
+from gitmem.model.search.english import MONTHS, TIME_WORDS
 
 _LATEST = datetime(3000, 1, 1, tzinfo=UTC).timestamp()
 _MONTH = rf"(?P<name>{'|'.join(MONTHS)}|(?:{'|'.join(month[:3] for month in MONTHS)}|sept)(?=\.? \d))"

@@ -20,15 +20,15 @@ from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, Res
 
 from gitmem import __version__
 from gitmem.errors import BadInput, GitmemError, NotFound
-from gitmem.memory import health
 from gitmem.memory.graph import Json
-from gitmem.model.credentials import masked
+from gitmem.memory.notes.weights import survey_notes
+from gitmem.model.secrets.credentials import masked
 from gitmem.model.text import mend_unicode, quote, shorten
-from gitmem.server import arguments, graph_tools, sync_tool, toolsets
-from gitmem.server.hand_edits import HandEdits
-from gitmem.server.note_reports import PROMPTS
 from gitmem.server.resources import News, Resources, canonical
-from gitmem.server.tool import Call, Connection, Reply, Tool, json_text
+from gitmem.server.tools import arguments, graph, sync, toolsets
+from gitmem.server.tools.note_reports import PROMPTS
+from gitmem.server.tools.tool import Call, ClientConnection, Reply, Tool, json_text
+from gitmem.store.hand_edits.watchers import Watchers
 from gitmem.store.store import seen_by
 
 T = TypeVar("T")
@@ -48,12 +48,12 @@ class Shared:
     def __init__(self) -> None:
         # One thread, so that calls apply in the order they arrived while the loop stays free for pings.
         self.worker = ThreadPoolExecutor(1, "gitmem")
-        self.hand_edits = HandEdits()
+        self.hand_edits = Watchers()
 
 
 @dataclass
 class _Client:
-    connection: Connection
+    connection: ClientConnection
     # Clients of the handshake revisions subscribe through their session; later ones listen on the bus.
     session: ServerSession | None = None
     subscribed: set[str] = field(default_factory=set)
@@ -67,7 +67,7 @@ class _Server(Server[Any]):
 
 
 class App:
-    def __init__(self, connection: Connection, shared: Shared) -> None:
+    def __init__(self, connection: ClientConnection, shared: Shared) -> None:
         self._connection = connection
         self._scope = connection.store.scope(connection.scope)
         offered = toolsets.tools(connection.toolsets, connection.scope)
@@ -165,14 +165,14 @@ class App:
                     await client.session.send_resource_list_changed()
 
     async def _list_tools(self, _: Context, __: Paged) -> types.ListToolsResult:
-        has_remote = await asyncio.to_thread(sync_tool.is_offered, self._connection)
-        tools = [*self._tools.values(), *([sync_tool.TOOL] if has_remote else [])]
+        has_remote = await asyncio.to_thread(sync.is_offered, self._connection)
+        tools = [*self._tools.values(), *([sync.TOOL] if has_remote else [])]
         return types.ListToolsResult(tools=list(map(_describe, tools)))
 
     async def _call_tool(self, context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
         connection = self._client(context).connection
-        syncs = params.name == sync_tool.TOOL.name and not connection.grant.read_only
-        tool = sync_tool.TOOL if syncs else self._tools.get(params.name)
+        syncs = params.name == sync.TOOL.name and not connection.grant.read_only
+        tool = sync.TOOL if syncs else self._tools.get(params.name)
         if tool is None:
             here = " on this read-only connection" * connection.grant.read_only
             return _failure(f"There is no tool {quote(params.name)}{here}.\nThe tools are: {', '.join(self._tools)}")
@@ -214,7 +214,7 @@ class App:
             self.hand_edits.commit(call.scope)
             reply = tool.run(call)
             # The graph tools' results are the official server's, which have no place for a commit.
-            if tool.effect != "reads" and tool not in graph_tools.TOOLS:
+            if tool.effect != "reads" and tool not in graph.TOOLS:
                 reply = reply.naming(call.commit)
             result = _success(reply, call.notices)
             with suppress(GitmemError):  # the call itself has succeeded
@@ -258,7 +258,7 @@ class App:
         prompt = PROMPTS.get(params.name)
         if prompt is None:
             raise MCPError(types.INVALID_PARAMS, f"There is no prompt {quote(params.name)}. Try {', '.join(PROMPTS)}")
-        text = await self._reading(context, lambda: prompt.write(health.survey(self._scope)))
+        text = await self._reading(context, lambda: prompt.write(survey_notes(self._scope)))
         message = types.PromptMessage(role="user", content=types.TextContent(text=text))
         return types.GetPromptResult(description=prompt.description, messages=[message])
 
@@ -289,7 +289,7 @@ def _success(reply: Reply, notices: list[str]) -> types.CallToolResult:
     return result
 
 
-def _explained(tool: Tool, error: Exception, connection: Connection) -> types.CallToolResult:
+def _explained(tool: Tool, error: Exception, connection: ClientConnection) -> types.CallToolResult:
     if isinstance(error, GitmemError):
         return _failure(connection.discreet(str(error)) if isinstance(error, BadInput) else str(error))
     logger.error("%s failed", tool.name, exc_info=error)

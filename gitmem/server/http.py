@@ -11,11 +11,11 @@ from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.types import Receive, Scope, Send
 
 from gitmem.errors import GitmemError, Refused
-from gitmem.memory.autosync import AutoSync
+from gitmem.memory.sync.background import AutoSync
 from gitmem.model import limits
 from gitmem.server.app import App, Shared
 from gitmem.server.listening import Origins, is_loopback, listen, run
-from gitmem.server.tool import Connection
+from gitmem.server.tools.tool import ClientConnection
 from gitmem.store import tokens
 from gitmem.store.tokens import Token
 
@@ -46,7 +46,7 @@ class _Served:
 
 
 class _Gate:
-    def __init__(self, connection: Connection, shared: Shared, origins: Origins, needs_token: bool) -> None:
+    def __init__(self, connection: ClientConnection, shared: Shared, origins: Origins, needs_token: bool) -> None:
         self._connection = connection
         self._shared = shared
         self._origins = origins
@@ -102,7 +102,7 @@ class _Gate:
 
 
 def serve(
-    connection: Connection,
+    connection: ClientConnection,
     address: tuple[str, int],
     other_hosts: Sequence[str],
     sync: bool | None,

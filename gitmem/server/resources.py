@@ -6,13 +6,14 @@ from urllib.parse import unquote
 
 import mcp.types as types
 
+from gitmem.cache.view import View
 from gitmem.errors import NotFound
-from gitmem.index.view import View
-from gitmem.memory import graph, reading
+from gitmem.memory import graph
+from gitmem.memory.notes.read import list_notes, read_note
 from gitmem.model.text import quote
-from gitmem.server.note_tools import page
-from gitmem.server.reads import Reads
-from gitmem.server.tool import Connection, json_text
+from gitmem.server.tools.notes import page
+from gitmem.server.tools.reads import Reads
+from gitmem.server.tools.tool import ClientConnection, json_text
 
 GRAPH_URI = "memory://knowledge-graph"
 _NOTES = "memory:///"
@@ -48,7 +49,7 @@ def canonical(uri: str) -> str:
 
 
 class Resources:
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: ClientConnection) -> None:
         self._scope = connection.store.scope(connection.scope)
         self.has_notes = "notes" in connection.toolsets
         self._announced = self._scope.tip
@@ -58,7 +59,7 @@ class Resources:
 
     def listing(self, cursor: str | None) -> types.ListResourcesResult:
         names = [
-            note.name for note in reading.listed(self._scope, unquote(cursor or ""), _PAGE + 1 if self.has_notes else 0)
+            note.name for note in list_notes(self._scope, unquote(cursor or ""), _PAGE + 1 if self.has_notes else 0)
         ]
         notes = [types.Resource(uri=note_uri(name), name=name, mime_type="text/markdown") for name in names[:_PAGE]]
         result = types.ListResourcesResult(resources=notes if cursor else [_GRAPH, *notes])
@@ -70,7 +71,7 @@ class Resources:
         if uri == GRAPH_URI:
             text, kind = json_text(graph.read_graph(self._scope)), "application/json"
         elif self.has_notes and uri.startswith(_NOTES):
-            document = reading.read(self._scope, *_parse(uri))
+            document = read_note(self._scope, *_parse(uri))
             (text, end), kind = page(self._scope, document), "text/markdown"
             reads.record(self._scope.name, document, 0, end, as_resource=True)
         else:

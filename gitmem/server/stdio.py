@@ -9,17 +9,17 @@ from concurrent.futures import wait
 import anyio
 from mcp.server.stdio import stdio_server
 
-from gitmem.memory.autosync import AutoSync
+from gitmem.memory.sync.background import AutoSync
 from gitmem.server.app import App, Shared
 from gitmem.server.streams import Input, Output
-from gitmem.server.tool import Connection
+from gitmem.server.tools.tool import ClientConnection
 
 # Clients allow a server some seconds to answer. Start-up work that takes longer goes on ahead of the first call.
 _START_UP_SECONDS = 3
 _ENDINGS = (signal.SIGTERM, signal.SIGINT)
 
 
-def serve(connection: Connection, start_up: Callable[[], None], sync: bool | None) -> None:
+def serve(connection: ClientConnection, start_up: Callable[[], None], sync: bool | None) -> None:
     app = App(connection, Shared())
     syncing = AutoSync(connection.store, connection.tokens, sync)
 

@@ -12,24 +12,25 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Generic, Protocol, TypeVar
 
+from gitmem.cache.database import Cache
+from gitmem.cache.view import View
 from gitmem.disk import Batch
 from gitmem.errors import GitmemError, NotFound, Refused, StoreError, from_os_error
 from gitmem.git.reflog import FETCHED
 from gitmem.git.refs import Unconfirmed, branch
-from gitmem.index.cache import Cache
-from gitmem.index.view import View
-from gitmem.model import limits, manifest, message
-from gitmem.model.changes import Change
-from gitmem.model.merge import Report
+from gitmem.model import limits, manifest
+from gitmem.model.history import message
+from gitmem.model.history.changes import Change
+from gitmem.model.merge.entities import MergeDecision
 from gitmem.model.paths import check_ref_name
 from gitmem.model.text import quote, quote_all
 from gitmem.store.actor import Actor
-from gitmem.store.committing import Committer, build, describe
-from gitmem.store.draft import Draft, Plan
-from gitmem.store.folder import Folder
-from gitmem.store.lull import Lull
-from gitmem.store.reconciling import ATTEMPTS, Adopted, Reconciler
-from gitmem.store.scan import EVERYTHING, Findings, Scan
+from gitmem.store.folder.files import Folder
+from gitmem.store.hand_edits.reconcile import ATTEMPTS, Adopted, Reconciler
+from gitmem.store.hand_edits.scan import EVERYTHING, Findings, Scan
+from gitmem.store.idle_task import IdleTask
+from gitmem.store.write.commit import Committer, build, describe
+from gitmem.store.write.draft import Draft, Plan
 
 if TYPE_CHECKING:
     from gitmem.store.store import Store
@@ -42,7 +43,7 @@ _FEW_FILES = 8
 
 
 @dataclass(frozen=True, slots=True)
-class Write:
+class WriteOptions:
     """What a write says about itself."""
 
     actor: Actor
@@ -54,7 +55,7 @@ class Write:
 class Outcome(Generic[T]):
     value: T
     changes: list[Change]
-    reports: list[Report]
+    decisions: list[MergeDecision]
     commit: str | None = None  # None if nothing changed, and after a dry run
     created_scope: bool = False
     warnings: list[str] = field(default_factory=list)
@@ -78,7 +79,7 @@ class Scope:
         self.path = self.folder.path
         self._committer = Committer(store, name, self.cache, self.folder)
         self._reconciler = Reconciler(self._committer, lambda: store.is_guarded)
-        self._lull = Lull(store.lock, self._settle)
+        self._idle_task = IdleTask(store.lock, self._settle)
 
     @property
     def tip(self) -> str | None:
@@ -115,19 +116,19 @@ class Scope:
         with self._in_use():
             return self.cache.read(query, keep, ahead)
 
-    def write(self, op: str, how: Write, change: Callable[[Draft], T]) -> Outcome[T]:
+    def write(self, op: str, options: WriteOptions, change: Callable[[Draft], T]) -> Outcome[T]:
         """Apply `change` as one durable commit, or as none if it raises or changes nothing.
 
         `change` may run more than once, so it must do nothing but work on the draft.
         """
-        self.check_write(how)
-        if how.dry_run:
-            return self._draft(how, change)[2]
-        with self._in_use(), self.store.locked(purpose=f"{op} by {how.actor.client}"):
-            if self.cache.is_rehearsing:
-                return self._rehearse(op, how, change)
+        self.check_write(options)
+        if options.dry_run:
+            return self._draft(options, change)[2]
+        with self._in_use(), self.store.locked(purpose=f"{op} by {options.actor.client}"):
+            if self.cache.in_transaction:
+                return self._write_in_transaction(op, options, change)
             try:
-                outcome = self._write(op, how, change)
+                outcome = self._write(op, options, change)
             except NotFound as error:
                 if self.tip is None and self.store.live_scopes():  # the likelier mistake is the scope's name
                     raise NotFound(error.cause, str(self.missing())) from None
@@ -138,16 +139,16 @@ class Scope:
             self._update_cache()  # too large to put off, but other writers need not wait for it
         return outcome
 
-    def check_write(self, how: Write) -> None:
-        if how.actor.grant.read_only or not how.actor.grant.allows(self.name):
+    def check_write(self, options: WriteOptions) -> None:
+        if options.actor.grant.read_only or not options.actor.grant.allows(self.name):
             raise Refused(f"This connection may not write to {quote(self.name)}.", "Ask whoever runs the server.")
-        limits.check_reason(how.reason)
-        self.store.check_for_credentials(how.reason, "reason")
+        limits.check_reason(options.reason)
+        self.store.check_for_credentials(options.reason, "reason")
 
     def commit_edits(self, places: Collection[str] = EVERYTHING) -> Adopted:
         """Commit what people have changed in these files and folders. Takes the lock only if there is work."""
         with self._in_use():
-            if (tip := self.tip) is None or self.is_deleted or self.cache.is_rehearsing:
+            if (tip := self.tip) is None or self.is_deleted or self.cache.in_transaction:
                 return Adopted(None, Findings())
             if self.folder.is_in_step(tip):
                 findings = self.scan().under(places)
@@ -189,7 +190,7 @@ class Scope:
     def recover(self) -> None:
         """Mend the folder after a crash or a move, if that is possible now. The next write insists."""
         with suppress(GitmemError), self._in_use():
-            tip, unfinished = self.tip, self.store.forgetting.is_unfinished
+            tip, unfinished = self.tip, self.store.purge_journal.is_unfinished
             if tip and (unfinished or not self.folder.is_in_step(tip) or self.folder.worktree.index_lags()):
                 with self.store.locked(wait=False):
                     self.catch_up()
@@ -207,21 +208,21 @@ class Scope:
 
     def close(self) -> None:
         with self.store.lock.threads:
-            self._lull.finish()
+            self._idle_task.finish()
             self.cache.close()
 
-    def _write(self, op: str, how: Write, change: Callable[[Draft], T]) -> Outcome[T]:
+    def _write(self, op: str, options: WriteOptions, change: Callable[[Draft], T]) -> Outcome[T]:
         created = False
         for attempt in range(ATTEMPTS):
             tip, version = self._reconciler.catch_up()
-            draft, plan, outcome = self._draft(how, change)
+            draft, plan, outcome = self._draft(options, change)
             if draft.view.tip != tip:
                 continue
             if tip is None:
                 if plan.is_empty:
                     return outcome
                 # The plan still holds, as a new scope has no entities.
-                tip, created = self._create(how.actor), True
+                tip, created = self._create(options.actor), True
                 version = self.folder.worktree.version()
             if draft.view.is_deleted:
                 if plan.is_empty:
@@ -241,7 +242,9 @@ class Scope:
             outcome.created_scope = created
             if plan.is_empty:
                 return outcome
-            if self._land(tip, version, plan, describe(op, how.actor, how.reason, draft, plan), how.actor, outcome):
+            if self._land(
+                tip, version, plan, describe(op, options.actor, options.reason, draft, plan), options.actor, outcome
+            ):
                 return outcome
         raise self._kept_changing()
 
@@ -268,12 +271,12 @@ class Scope:
                 outcome.warnings += self._publish(outcome.commit, batch if together else None)
         return outcome.commit is not None
 
-    def _rehearse(self, op: str, how: Write, change: Callable[[Draft], T]) -> Outcome[T]:
+    def _write_in_transaction(self, op: str, options: WriteOptions, change: Callable[[Draft], T]) -> Outcome[T]:
         """Within a transaction."""
-        draft, plan, outcome = self._draft(how, change)
+        draft, plan, outcome = self._draft(options, change)
         if not plan.is_empty:
-            text = describe(op, how.actor, how.reason, draft, plan)
-            commit, objects = build(self.store, draft.view.tip, plan, text, how.actor)
+            text = describe(op, options.actor, options.reason, draft, plan)
+            commit, objects = build(self.store, draft.view.tip, plan, text, options.actor)
             self._repo.objects.hold(objects)
             self.read(lambda view: view.follow(commit, self.store.progress))
         return outcome
@@ -281,10 +284,10 @@ class Scope:
     def scan(self) -> Scan:
         return self._reconciler.scan()
 
-    def _draft(self, how: Write, change: Callable[[Draft], T]) -> tuple[Draft, Plan, Outcome[T]]:
+    def _draft(self, options: WriteOptions, change: Callable[[Draft], T]) -> tuple[Draft, Plan, Outcome[T]]:
         with self._in_use():
-            draft, plan, value = self._committer.draft(how.actor, change)
-        return draft, plan, Outcome(value, plan.changes, draft.reports)
+            draft, plan, value = self._committer.draft(options.actor, change)
+        return draft, plan, Outcome(value, plan.changes, draft.decisions)
 
     def _create(self, actor: Actor) -> str:
         """A root commit of its own, so that the scope's history shares nothing with another's."""
@@ -320,7 +323,7 @@ class Scope:
         """Git's index is rewritten whole, so only a small one is done before the reply."""
         if self.folder.worktree.is_small:
             self._settle_index()
-        self._lull.put_off()
+        self._idle_task.put_off()
 
     def _settle(self) -> None:
         self._settle_index()

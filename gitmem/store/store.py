@@ -10,21 +10,21 @@ from typing import Self
 
 from gitmem.disk import StrPath, sync_folder
 from gitmem.errors import Refused, from_os_error
-from gitmem.git import compaction
 from gitmem.git.commits import Identity
+from gitmem.git.pack import compaction
 from gitmem.git.refs import SCOPES
 from gitmem.git.repository import UNFINISHED_PREFIX, Repository
-from gitmem.model import credentials, guard
 from gitmem.model.paths import check_ref_name
+from gitmem.model.secrets import credentials, guard
 from gitmem.model.text import nfc, quote_all
 from gitmem.progress import Progress, silent
 from gitmem.store.actor import Actor, Grant
-from gitmem.store.forgetting import Forgetting
 from gitmem.store.lock import StoreLock
+from gitmem.store.maintenance import Maintenance
+from gitmem.store.purge_journal import PurgeJournal
 from gitmem.store.scope import Scope
 from gitmem.store.settings import Settings
 from gitmem.store.state import StateFile
-from gitmem.store.upkeep import Upkeep
 
 DEFAULT_SCOPE = "main"
 
@@ -61,8 +61,8 @@ class Store:
         state = self.repo.git_dir / "gitmem" / "state"
         self.settings = Settings(StateFile(self.repo, "settings"))
         self.lock = StoreLock(state / "lock", lambda: float(self.settings.get("lock.timeout")))
-        self.upkeep = Upkeep(self.repo, self.lock)
-        self.forgetting = Forgetting(self)
+        self.maintenance = Maintenance(self.repo, self.lock)
+        self.purge_journal = PurgeJournal(self)
         self._scopes: dict[str, Scope] = {}
         self._swept = False
         try:
@@ -77,7 +77,7 @@ class Store:
         self.close()
 
     def close(self) -> None:
-        self.upkeep.close()
+        self.maintenance.close()
         with self.lock.threads:
             for scope in self._scopes.values():
                 scope.close()
@@ -120,7 +120,7 @@ class Store:
                     self.repo.sweep()
                     self._swept = True
                 if outermost:
-                    self.forgetting.finish_if_interrupted()
+                    self.purge_journal.finish_if_interrupted()
                 yield
 
     def check_for_credentials(self, text: str, what: str) -> None:
@@ -134,7 +134,7 @@ class Store:
     def compact(self) -> None:
         """Into one pack."""
         with (
-            self.upkeep.alone(float(self.settings.get("lock.timeout"))),
+            self.maintenance.alone(float(self.settings.get("lock.timeout"))),
             closing(Repository(self.repo.git_dir)) as repo,
         ):
             compaction.tidy(repo)

@@ -9,39 +9,39 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 
 from gitmem.errors import Refused, from_os_error
-from gitmem.store.scope import Scope, Write
+from gitmem.store.scope import Scope, WriteOptions
 
 _OPEN: ContextVar[tuple[Scope, ...]] = ContextVar("transactions", default=())
 
 
 @contextmanager
-def transaction(scope: Scope, how: Write) -> Iterator[list[str]]:
+def transaction(scope: Scope, options: WriteOptions) -> Iterator[list[str]]:
     """One within another is part of it, and is taken back alone if it raises. The list gets the commit's warnings."""
     store, warnings = scope.store, list[str]()
-    scope.check_write(how)
+    scope.check_write(options)
     try:
         store.create()
     except OSError as error:
         raise from_os_error(error) from error
-    with store.locked(purpose=f"a transaction by {how.actor.client}"):
-        if scope.cache.is_rehearsing:
-            with scope.cache.rehearsal():
+    with store.locked(purpose=f"a transaction by {options.actor.client}"):
+        if scope.cache.in_transaction:
+            with scope.cache.transaction():
                 yield warnings
             return
         scope.commit_edits()  # all of them, as there is no telling which files the block will need
         start, outer = scope.tip, _OPEN.set((*_OPEN.get(), scope))
         try:
-            with store.repo.objects.holding(), scope.cache.rehearsal():
+            with store.repo.objects.holding(), scope.cache.transaction():
                 yield warnings
                 before, after = scope.read(lambda view: view.changes(start, view.tip))
         finally:
             _OPEN.reset(outer)
-        outcome = scope.write("transaction", how, lambda draft: draft.merge(before, after))
-        warnings += [*outcome.warnings, *map(str, outcome.reports)]
+        outcome = scope.write("transaction", options, lambda draft: draft.merge(before, after))
+        warnings += [*outcome.warnings, *map(str, outcome.decisions)]
 
 
 def check_not_anothers(scope: Scope) -> None:
     """Other threads wait for a transaction. Other tasks of its thread cannot, and must not be taken back with it."""
     with scope.store.lock.threads:
-        if scope.cache.is_rehearsing and scope not in _OPEN.get():
+        if scope.cache.in_transaction and scope not in _OPEN.get():
             raise Refused("Another task has a transaction open on this scope.", "Do not await within a transaction.")

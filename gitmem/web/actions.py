@@ -3,13 +3,16 @@
 from collections.abc import Callable
 
 from gitmem.errors import BadInput
-from gitmem.memory import conflicts, facts, remotes, scopes, undo
-from gitmem.memory import restore as restoring
-from gitmem.memory import sync as syncing
-from gitmem.memory.exchange import Order
+from gitmem.memory import conflicts, facts, scopes
 from gitmem.memory.graph import Json
+from gitmem.memory.history.restore import restore_one
+from gitmem.memory.history.revert import revert_commit, revert_run
+from gitmem.memory.sync import remotes
+from gitmem.memory.sync.exchange import SyncOptions
+from gitmem.memory.sync.run import sync_remotes
 from gitmem.model.entity import Tier
-from gitmem.web.asking import Ask, of_outcome
+from gitmem.web.request import PageRequest
+from gitmem.web.serialize import of_outcome
 
 _VERDICTS: dict[str, tuple[Tier | None, bool]] = {
     "confirm": ("confirmed", False),
@@ -18,44 +21,44 @@ _VERDICTS: dict[str, tuple[Tier | None, bool]] = {
 }
 
 
-def revert(ask: Ask) -> Json:
-    if run := ask.get("run"):
-        outcome = undo.revert_run(ask.scope, ask.how, run)
+def revert(request: PageRequest) -> Json:
+    if run := request.get("run"):
+        outcome = revert_run(request.scope, request.options, run)
     else:
-        outcome = undo.revert(ask.scope, ask.how, ask["commit"])
+        outcome = revert_commit(request.scope, request.options, request["commit"])
     return of_outcome(outcome) | {"commits": len(outcome.value)}
 
 
-def restore(ask: Ask) -> Json:
-    return of_outcome(restoring.restore(ask.scope, ask.how, ask["name"], ask.get("at")))
+def restore(request: PageRequest) -> Json:
+    return of_outcome(restore_one(request.scope, request.options, request["name"], request.get("at")))
 
 
-def judge(ask: Ask) -> Json:
-    if ask["verdict"] not in _VERDICTS:
+def judge(request: PageRequest) -> Json:
+    if request["verdict"] not in _VERDICTS:
         raise BadInput("That is not a verdict.", f"Give one of: {', '.join(_VERDICTS)}")
-    tier, retracted = _VERDICTS[ask["verdict"]]
-    return of_outcome(facts.update(ask.scope, ask.how, ask["id"], tier, retracted=retracted))
+    tier, retracted = _VERDICTS[request["verdict"]]
+    return of_outcome(facts.update(request.scope, request.options, request["id"], tier, retracted=retracted))
 
 
-def dismiss(ask: Ask) -> Json:
-    return {"dismissed": conflicts.dismiss(ask.scope, ask["name"])}
+def dismiss(request: PageRequest) -> Json:
+    return {"dismissed": conflicts.dismiss(request.scope, request["name"])}
 
 
-def merge(ask: Ask) -> Json:
+def merge(request: PageRequest) -> Json:
     """A merge names the commit that its preview showed, so nothing is taken in unseen."""
-    source = ask.scope.store.scope(ask["source"])
+    source = request.scope.store.scope(request["source"])
     with source.store.lock.threads:
         source.commit_edits()
-        if (tip := source.tip) != (ask.get("tip") or tip):
+        if (tip := source.tip) != (request.get("tip") or tip):
             raise BadInput(f"{source.name} has changed since its preview.", "Look at it again.")
-        return of_outcome(scopes.merge(source, ask.scope, ask.how)) | {"tip": tip}
+        return of_outcome(scopes.merge(source, request.scope, request.options)) | {"tip": tip}
 
 
-def sync(ask: Ask) -> Json:
-    store, name = ask.scope.store, ask.scope.name
-    order = Order(ask.actor, scope=name, tokens=ask.remote_tokens)
+def sync(request: PageRequest) -> Json:
+    store, name = request.scope.store, request.scope.name
+    options = SyncOptions(request.actor, scope=name, tokens=request.remote_tokens)
     results = [
-        one for _, some in syncing.with_remotes(store, remotes.choose_remotes(store, None, name), order) for one in some
+        one for _, some in sync_remotes(store, remotes.choose_remotes(store, None, name), options) for one in some
     ]
     errors = [f"{one.remote}: {one.error}" for one in results if one.error]
     return {
@@ -65,6 +68,6 @@ def sync(ask: Ask) -> Json:
     }
 
 
-ACTIONS: dict[str, Callable[[Ask], object]] = {
+ACTIONS: dict[str, Callable[[PageRequest], object]] = {
     action.__name__: action for action in (revert, restore, judge, dismiss, merge, sync)
 }

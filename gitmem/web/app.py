@@ -15,12 +15,12 @@ from starlette.types import Scope as Connection
 
 from gitmem.errors import BadInput, GitmemError, NotFound, from_os_error
 from gitmem.model.text import to_json
-from gitmem.server.hand_edits import HandEdits
 from gitmem.server.listening import Origins, listen, run
 from gitmem.store.actor import Actor
+from gitmem.store.hand_edits.watchers import Watchers
 from gitmem.store.scope import Scope
 from gitmem.web import actions, views
-from gitmem.web.asking import Ask
+from gitmem.web.request import PageRequest
 
 _HOST = "127.0.0.1"
 _MOST_BODY = 1024 * 1024
@@ -37,10 +37,10 @@ _HEADERS = {
 }
 
 
-class Page:
+class PageApp:
     def __init__(self, scope: Scope, remote_tokens: Mapping[str, str]) -> None:
         self.token = secrets.token_urlsafe(24)
-        self.hand_edits = HandEdits()
+        self.hand_edits = Watchers()
         self._scope = scope
         self._remote_tokens = remote_tokens
         self._actor = Actor("ui")
@@ -78,8 +78,8 @@ class Page:
             result, status = {"cause": error.cause, "hint": error.hint}, 404 if isinstance(error, NotFound) else 400
         return Response(to_json(result), status, media_type="application/json")
 
-    def _handle(self, handler: Callable[[Ask], object], arguments: dict[str, object]) -> object:
-        ask = Ask(self._scope, self._actor, self._remote_tokens, arguments)
+    def _handle(self, handler: Callable[[PageRequest], object], arguments: dict[str, object]) -> object:
+        ask = PageRequest(self._scope, self._actor, self._remote_tokens, arguments)
         with self._watching:
             if handler is views.pulse:  # which the page asks for every second, so it must not commit each autosave
                 self.hand_edits.watch(ask.scope)
@@ -105,6 +105,6 @@ async def _body(request: Request) -> dict[str, object]:
 
 
 def serve(scope: Scope, port: int, remote_tokens: Mapping[str, str], ready: Callable[[str], None]) -> None:
-    page, (listener, url) = Page(scope, remote_tokens), listen(_HOST, port)
+    page, (listener, url) = PageApp(scope, remote_tokens), listen(_HOST, port)
     run(page, listener, lambda: ready(f"{url}/?token={page.token}"))
     page.hand_edits.close()

@@ -7,7 +7,7 @@ from markdown_it import MarkdownIt
 from markdown_it.rules_inline import StateInline
 from markdown_it.tree import SyntaxTreeNode
 
-from gitmem.index.view import View
+from gitmem.cache.view import View
 from gitmem.memory.graph import Json
 
 Node = Json | str

@@ -4,19 +4,24 @@ from collections.abc import Callable
 from contextlib import suppress
 from itertools import islice
 
+from gitmem.cache.tables.history import Selection
+from gitmem.cache.view import View
 from gitmem.errors import GitmemError, NotFound
 from gitmem.git.refs import branch
-from gitmem.index.history import Selection
-from gitmem.index.view import View
-from gitmem.memory import blame, conflicts, facts, graph, history, recall, remotes, scopes
+from gitmem.memory import conflicts, facts, graph, scopes
 from gitmem.memory.graph import Json
+from gitmem.memory.history.blame import blame_entity
+from gitmem.memory.history.log import LogFilter, diff_revisions, list_commits, some_changes
+from gitmem.memory.recall.search import best_entries
+from gitmem.memory.sync import remotes
 from gitmem.model import limits, times
 from gitmem.model.entity import Entity, Fact, real
 from gitmem.model.facts import fact_id, is_hidden
 from gitmem.model.text import shorten
 from gitmem.store.state import StateFile
 from gitmem.web import prose
-from gitmem.web.asking import MOST_CHARACTERS, PAGE, Ask, of_changes, of_entry
+from gitmem.web.request import PageRequest
+from gitmem.web.serialize import MOST_CHARACTERS, PAGE, of_changes, of_entry
 
 _INLINE = 3  # entities of each commit in the timeline
 _FACTS = 100
@@ -24,19 +29,19 @@ _NEIGHBOURS = 100
 _MOST_NODES = 70
 
 
-def pulse(ask: Ask) -> Json:
+def pulse(request: PageRequest) -> Json:
     """It differs whenever anything that the page shows may have."""
-    store = ask.scope.store
+    store = request.scope.store
     with store.lock.threads:
         tips = {name: store.repo.refs.get(branch(name)) for name in store.scopes()}
     return {"tips": tips, "sync": StateFile(store.repo, "sync").read()}
 
 
-def overview(ask: Ask) -> Json:
-    scope, store = ask.scope, ask.scope.store
-    entities, tentative, clients = scope.read(lambda v: (v.graph.size(), v.memories.tentative(), v.history.clients()))
+def overview(request: PageRequest) -> Json:
+    scope, store = request.scope, request.scope.store
+    entities, tentative, clients = scope.read(lambda v: (v.graph.size(), v.search.tentative(), v.history.clients()))
     standing = [
-        one._asdict() | {"last_sync": one.last_sync and times.iso(one.last_sync)} for one in remotes.standing(scope)
+        one._asdict() | {"last_sync": one.last_sync and times.iso(one.last_sync)} for one in remotes.sync_status(scope)
     ]
     return {
         "scope": scope.name,
@@ -51,15 +56,17 @@ def overview(ask: Ask) -> Json:
     }
 
 
-def timeline(ask: Ask) -> Json:
-    only = history.Filter(ask.get("since"), ask.get("until"), client=ask.get("client"), after=ask.get("after"))
-    name = ask.get("entity")
-    found = history.log(ask.scope, name, PAGE + 1, only, most_names=0)
+def timeline(request: PageRequest) -> Json:
+    only = LogFilter(
+        request.get("since"), request.get("until"), client=request.get("client"), after=request.get("after")
+    )
+    name = request.get("entity")
+    found = list_commits(request.scope, name, PAGE + 1, only, most_names=0)
 
     def changes(commit: str) -> Json:
         if name:
-            return of_changes(history.diff(ask.scope, commit, entity=name).changes)
-        return of_changes(*history.some_changes(ask.scope, commit, 0, _INLINE)) | {"next": _INLINE}
+            return of_changes(diff_revisions(request.scope, commit, entity=name).changes)
+        return of_changes(*some_changes(request.scope, commit, 0, _INLINE)) | {"next": _INLINE}
 
     return {
         "commits": [of_entry(entry) | changes(entry.commit) for entry, _ in found[:PAGE]],
@@ -67,20 +74,20 @@ def timeline(ask: Ask) -> Json:
     }
 
 
-def commit(ask: Ask) -> Json:
-    start = ask.number("start")
-    return of_changes(*history.some_changes(ask.scope, ask["commit"], start, PAGE - 2)) | {"next": start + PAGE - 2}
+def commit(request: PageRequest) -> Json:
+    start = request.number("start")
+    return of_changes(*some_changes(request.scope, request["commit"], start, PAGE - 2)) | {"next": start + PAGE - 2}
 
 
-def entity(ask: Ask) -> Json:
+def entity(request: PageRequest) -> Json:
     """As it is, as it was `at` a commit, or as it last was if it has been deleted."""
-    name, start = ask["name"], ask.number("start")
+    name, start = request["name"], request.number("start")
 
     def query(view: View) -> tuple[Json, bool]:
         graph.require_history(view, name)
-        log = list(islice(view.history.select(Selection(name=name)), ask.number("versions") + PAGE + 1))
+        log = list(islice(view.history.select(Selection(name=name)), request.number("versions") + PAGE + 1))
         present = real(view.present.get(name))
-        at = view.resolve(ask["at"]).commit if ask.get("at") else None if present else log[0].parent
+        at = view.resolve(request["at"]).commit if request.get("at") else None if present else log[0].parent
         snapshot = view.snapshot(at)
         shown = (
             next(filter(None, (real(snapshot.get(old)) for old in view.history.names_of(name))), None)
@@ -91,16 +98,18 @@ def entity(ask: Ask) -> Json:
             raise NotFound(f"{name} did not exist then.", "Choose another version.")
         renamed = [] if present else view.graph.renamed_from(name)
         versions = {
-            "versions": list(map(of_entry, log[ask.number("versions") :][:PAGE])),
-            "older": len(log) > ask.number("versions") + PAGE,
+            "versions": list(map(of_entry, log[request.number("versions") :][:PAGE])),
+            "older": len(log) > request.number("versions") + PAGE,
         }
         state = {"at": at, "deleted": present is None and not renamed, "renamed": renamed[:1]}
         return _of_entity(view, shown, start) | _leading_to(view, name) | versions | state, at is None
 
-    found, is_present = ask.scope.read(query)
+    found, is_present = request.scope.read(query)
     if is_present:
         with suppress(NotFound):  # it has been deleted a moment ago
-            who = {part.item.text: part.entry for part in blame.blame(ask.scope, name) if isinstance(part.item, Fact)}
+            who = {
+                part.item.text: part.entry for part in blame_entity(request.scope, name) if isinstance(part.item, Fact)
+            }
             ids = {fact_id(name, text): entry for text, entry in who.items()}
             for fact in found["facts"]:
                 fact["blame"] = of_entry(ids[fact["id"]]) if fact["id"] in ids else None
@@ -134,9 +143,9 @@ def _leading_to(view: View, name: str) -> Json:
     return {"backlinks": found[:_NEIGHBOURS], "moreBacklinks": len(found) > _NEIGHBOURS}
 
 
-def review(ask: Ask) -> Json:
-    scope, store = ask.scope, ask.scope.store
-    guesses = facts.list_facts(scope, "tentative", cursor=ask.get("cursor"), limit=PAGE)
+def review(request: PageRequest) -> Json:
+    scope, store = request.scope, request.scope.store
+    guesses = facts.list_facts(scope, "tentative", cursor=request.get("cursor"), limit=PAGE)
     forks = []
     for name in store.scopes():
         with suppress(GitmemError):
@@ -148,9 +157,9 @@ def review(ask: Ask) -> Json:
         "facts": [
             facts.as_json(one)
             | {"own": not one.name_terms, "retracts": [old.text for old in facts.predecessors(scope, one)]}
-            for one in guesses.memories
+            for one in guesses.entries
         ],
-        "factCount": scope.read(lambda view: view.memories.tentative()),
+        "factCount": scope.read(lambda view: view.search.tentative()),
         "cursor": guesses.next_cursor,
         "merges": [conflict.as_json() for conflict in merges[:PAGE]],
         "mergeCount": len(merges),
@@ -158,26 +167,26 @@ def review(ask: Ask) -> Json:
     }
 
 
-def search(ask: Ask) -> Json:
+def search(request: PageRequest) -> Json:
     """With no query, every entity by name."""
-    text = (ask.get("q") or "").strip()
+    text = (request.get("q") or "").strip()
     limits.check_query(text)
 
     def query(view: View) -> Json:
         if not text:
-            names = view.graph.names_from(ask.get("from") or "", PAGE + 1)
+            names = view.graph.names_from(request.get("from") or "", PAGE + 1)
             return {
                 "entities": [_card(view, name, []) for name in names[:PAGE]],
                 "next": next(iter(names[PAGE:]), None),
             }
         matches: dict[str, list[str]] = {node.name: [] for node in view.graph.named([text])}
-        for memory in recall.best(view, text):
+        for memory in best_entries(view, text):
             matches.setdefault(memory.entity, []).extend([memory.text] * (memory.kind != "name"))
         for node in islice(view.graph.matching(text), PAGE) if len(matches) < PAGE else ():
             matches.setdefault(node.name, [one for one in node.observations if text.lower() in one.lower()])
         return {"entities": [_card(view, *match) for match in islice(matches.items(), PAGE)], "next": None}
 
-    return ask.scope.read(query)
+    return request.scope.read(query)
 
 
 def _card(view: View, name: str, texts: list[str]) -> Json:
@@ -186,7 +195,7 @@ def _card(view: View, name: str, texts: list[str]) -> Json:
     return {"name": name, "type": found.type, "texts": [shorten(text, 240) for text in texts[:3] if text != name]}
 
 
-def neighbourhood(ask: Ask) -> Json:
+def neighbourhood(request: PageRequest) -> Json:
     """Up to two steps from an entity, or with no name from those that changed last."""
 
     def query(view: View) -> Json:
@@ -195,8 +204,8 @@ def neighbourhood(ask: Ask) -> Json:
         )
         shown = (name for name in latest if (one := real(view.present.get(name))) and not is_hidden(one))
         first = (
-            [graph.require(view, ask["name"]).name]
-            if ask.get("name")
+            [graph.require(view, request["name"]).name]
+            if request.get("name")
             else list(dict.fromkeys(islice(shown, _MOST_NODES // 2)))
         )
         steps, queue, edges, is_cut = dict.fromkeys(first, 0), list(first), set[tuple[str, str, str]](), False
@@ -217,9 +226,9 @@ def neighbourhood(ask: Ask) -> Json:
         nodes = [{"name": name, "type": types.get(name)} for name in steps]
         return {"nodes": nodes, "edges": sorted(edges)[: 6 * _MOST_NODES], "cut": is_cut}
 
-    return ask.scope.read(query)
+    return request.scope.read(query)
 
 
-VIEWS: dict[str, Callable[[Ask], object]] = {
+VIEWS: dict[str, Callable[[PageRequest], object]] = {
     view.__name__: view for view in (pulse, overview, timeline, commit, entity, review, search, neighbourhood)
 }

@@ -16,27 +16,30 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
-from support import GITMEM, HOW, observe
+from support import GITMEM, OPTIONS, observe
 
-from gitmem.index.graph import Node
-from gitmem.memory import blame, graph, history, undo
+from gitmem.memory import graph
+from gitmem.memory.history.blame import blame_entity
+from gitmem.memory.history.log import list_commits
+from gitmem.memory.history.revert import revert_commit
+from gitmem.model.graph import Node
 from gitmem.store.store import Store
 
 ROUNDS = 15
 
 
 def build(scope, commits):
-    graph.create_entities(scope, HOW, [Node(name, "person", ["One"]) for name in ["Alice", *map(str, range(99))]])
+    graph.create_entities(scope, OPTIONS, [Node(name, "person", ["One"]) for name in ["Alice", *map(str, range(99))]])
     oldest = observe(scope, "Alice", "The oldest change")
     for n in range(1, commits):
         name, text = str(n // 2 % 99), f"Fact {n // 2}"
         if n % (commits // 10) == 0:
             observe(scope, "Alice", text)
         elif n % 2:
-            graph.delete_observations(scope, HOW, [(name, [text])])
+            graph.delete_observations(scope, OPTIONS, [(name, [text])])
         else:
             observe(scope, name, text)
-    while len(history.log(scope, limit=commits)) < commits:
+    while len(list_commits(scope, limit=commits)) < commits:
         observe(scope, "0", f"Filler {time.time()}")
     return oldest
 
@@ -52,16 +55,16 @@ def measure(scope, oldest):
         "log NAME, command": lambda: command("log", "Alice"),
         "blame, command": lambda: command("blame", "Alice"),
         "revert, command": lambda: command("revert", oldest),
-        "log NAME, in process": lambda: history.log(scope, "Alice"),
-        "blame, in process": lambda: blame.blame(scope, "Alice"),
-        "revert, in process": lambda: undo.revert(scope, HOW, oldest),
+        "log NAME, in process": lambda: list_commits(scope, "Alice"),
+        "blame, in process": lambda: blame_entity(scope, "Alice"),
+        "revert, in process": lambda: revert_commit(scope, OPTIONS, oldest),
     }.items():
         start = time.perf_counter()
         work()
         times[name] = 1000 * (time.perf_counter() - start)
         if name.startswith("revert"):
             assert "The oldest change" not in graph.get(scope, "Alice").observations
-            undo.revert(scope, HOW, "HEAD")
+            revert_commit(scope, OPTIONS, "HEAD")
     return times
 
 

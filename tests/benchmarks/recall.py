@@ -23,7 +23,7 @@ sys.path.insert(0, str(Path(__file__).parent.parent))
 
 from support import GITMEM, Server
 
-from gitmem.model.english import STOP_WORDS
+from gitmem.model.search.english import STOP_WORDS
 
 RETURNED = 10
 

@@ -18,14 +18,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from gitmem.index.graph import Node
-from gitmem.memory import graph, imports, scopes
+from gitmem.memory import graph, scopes
+from gitmem.memory.transfer import imports
+from gitmem.model.graph import Node
 from gitmem.store.actor import Actor
 from gitmem.store.lock import Busy
-from gitmem.store.scope import Write
+from gitmem.store.scope import WriteOptions
 from gitmem.store.store import Store
 
-HOW = Write(Actor("soak"))
+OPTIONS = WriteOptions(Actor("soak"))
 PAIRS = 20
 
 
@@ -49,11 +50,11 @@ def write_for_ever(root, log, seed):
                 names = [f"Left {pair}", f"Right {pair}"]
                 if roll < 0.1:
                     records = [{"name": name, "entityType": "t", "observations": [text]} for name in names]
-                    imports.import_source(main, HOW, imports.parse(json.dumps(records).encode(), "soak.json"))
+                    imports.import_source(main, OPTIONS, imports.parse(json.dumps(records).encode(), "soak.json"))
                 else:
-                    graph.add_observations(fork if roll < 0.2 else main, HOW, [(name, [text]) for name in names])
+                    graph.add_observations(fork if roll < 0.2 else main, OPTIONS, [(name, [text]) for name in names])
                 if 0.1 <= roll < 0.2:
-                    scopes.merge(fork, main, HOW)
+                    scopes.merge(fork, main, OPTIONS)
                 os.write(report, f"{text}\n".encode())
                 if roll > 0.97:
                     with suppress(Busy):
@@ -67,8 +68,8 @@ def run(root, kills, writers, seed):
     log.touch()
     with Store(root) as store:
         names = [f"{side} {pair}" for pair in range(PAIRS) for side in ("Left", "Right")]
-        graph.create_entities(store.scope(), HOW, [Node(name, "t", []) for name in names])
-        scopes.fork(store.scope(), store.scope("fork"), HOW)
+        graph.create_entities(store.scope(), OPTIONS, [Node(name, "t", []) for name in names])
+        scopes.fork(store.scope(), store.scope("fork"), OPTIONS)
     context = multiprocessing.get_context("fork")
 
     def start(number):

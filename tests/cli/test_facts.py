@@ -3,7 +3,7 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from support import HOW, assert_git_agrees, create, entity, git, lines, relate, relation, run, run_json
+from support import OPTIONS, assert_git_agrees, create, entity, git, lines, relate, relation, run, run_json
 
 from gitmem.memory import facts
 
@@ -29,9 +29,9 @@ def test_remember_recall_retract_and_confirm(scope):
 
 
 def test_review_walks_through_the_guesses(scope):
-    old = facts.save(scope, HOW, "Old news", "confirmed").value.id
+    old = facts.save(scope, OPTIONS, "Old news", "confirmed").value.id
     for text in ("one", "two", "three", "four", "five", "six"):
-        facts.save(scope, HOW, f"Guess {text}", "tentative", replaces=old if text == "one" else "")
+        facts.save(scope, OPTIONS, f"Guess {text}", "tentative", replaces=old if text == "one" else "")
 
     output = run("review", input="c\nw\nhuh\nr\ne\nFact four\n\nq\n").stdout
 
@@ -49,7 +49,7 @@ def test_review_walks_through_the_guesses(scope):
 
 def test_scope_list(store):
     create(store.scope("main"), "Alice", "one", "two")
-    facts.save(store.scope("仕事"), HOW, "A guess", "tentative")
+    facts.save(store.scope("仕事"), OPTIONS, "A guess", "tentative")
 
     _, first, second = (line.split() for line in run("scope", "list").stdout.splitlines())
     assert (first[:4], first[-2:], second[:4]) == (
@@ -115,9 +115,11 @@ def test_a_database_of_another_kind_is_refused(tmp_path):
 @pytest.mark.parametrize("style", ["jsonl", "json"])
 def test_a_full_export_loses_nothing_and_a_plain_one_says_what_it_loses(store, scope, style):
     create(scope, "Alice", "Likes tea")
-    old = facts.save(scope, HOW, "Old", "confirmed", "a call").value.id
-    facts.save(scope, HOW, "New", "tentative", entity="Alice", replaces=old)
-    facts.update(scope, HOW, facts.save(scope, HOW, "Gone", "confirmed").value.id, "working", "Went", retracted=True)
+    old = facts.save(scope, OPTIONS, "Old", "confirmed", "a call").value.id
+    facts.save(scope, OPTIONS, "New", "tentative", entity="Alice", replaces=old)
+    facts.update(
+        scope, OPTIONS, facts.save(scope, OPTIONS, "Gone", "confirmed").value.id, "working", "Went", retracted=True
+    )
     relate(scope, "Alice", "Old")
     run("import", "-", input=lines(relation("Ghost", "Alice")))
     (scope.path / "Plan.md").write_text("---\ntags: [a, b]\n---\nA note.\n\n## Observations\nin prose\n")

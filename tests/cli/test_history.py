@@ -5,14 +5,15 @@ from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 
 import pytest
-from support import GITMEM, HOW, create, delete, entity, git, observations, observe, relate, run, run_json
+from support import GITMEM, OPTIONS, create, delete, entity, git, observations, observe, relate, run, run_json
 
-from gitmem.index.graph import Node
-from gitmem.memory import facts, graph, notes
+from gitmem.memory import facts, graph
+from gitmem.memory.notes.edit import rename_entity, set_note
+from gitmem.model.graph import Node
 from gitmem.store.actor import Actor
-from gitmem.store.scope import Write
+from gitmem.store.scope import WriteOptions
 
-BAD = Write(Actor("misled", "badbad01"), "It said so")
+BAD = WriteOptions(Actor("misled", "badbad01"), "It said so")
 
 
 def by_git(scope, files, when="2025-01-01T12:00:00Z", author="Teammate", folder=None):
@@ -79,8 +80,8 @@ def test_every_read_takes_at_and_leaves_the_present_as_it_is(scope, dated):
 
 def test_log_filters(scope, dated):
     added = graph.add_observations(scope, BAD, [("Alice", ["Uses PORT 8080"])]).commit
-    notes.set_note(scope, HOW, "Alice", "See port 8080.", unchecked)
-    notes.set_note(scope, HOW, "Alice", "See port 8080, please.", unchecked)
+    set_note(scope, OPTIONS, "Alice", "See port 8080.", unchecked)
+    set_note(scope, OPTIONS, "Alice", "See port 8080, please.", unchecked)
     removed = delete(scope, "Alice")
 
     assert commits("--since", "2025-03-01", "--until", "yesterday") == dated[:0:-1]
@@ -112,14 +113,14 @@ def test_an_ambiguous_prefix_lists_its_candidates(scope):
 
 
 def test_blame_sees_through_renames_and_merges_of_entities(scope):
-    first = notes.set_note(scope, HOW, "Old", "Intro\n\nSee [[Bob]]", unchecked).commit
+    first = set_note(scope, OPTIONS, "Old", "Intro\n\nSee [[Bob]]", unchecked).commit
     bob = create(scope, "Bob", "Plays chess")
     fact = graph.add_observations(scope, BAD, [("Old", ["A claim"])]).commit
     related = relate(scope, "Old", "Bob")
-    middle = notes.set_note(scope, HOW, "Old", "Intro\nMiddle\n\nSee [[Bob]]", unchecked).commit
+    middle = set_note(scope, OPTIONS, "Old", "Intro\nMiddle\n\nSee [[Bob]]", unchecked).commit
     other = create(scope, "Other", "From elsewhere")
     for old, new in [("Old", "New"), ("Bob", "Robert"), ("Other", "New")]:
-        notes.rename(scope, HOW, old, new, unchecked)
+        rename_entity(scope, OPTIONS, old, new, unchecked)
 
     assert blamed("New") == {
         "Intro": first,
@@ -177,7 +178,7 @@ def test_undo_walks_back_over_this_machines_changes_only(scope, tmp_path):
     by_git(scope, {"Theirs.md": "x"}, author="Tester", folder=tmp_path / "clone")
     git(scope.path, "pull", tmp_path / "clone", "gitmem/main")
     by_git(scope, {"Mine.md": "x"})
-    facts.save(scope, HOW, "three", "confirmed", entity="Alice")
+    facts.save(scope, OPTIONS, "three", "confirmed", entity="Alice")
 
     steps = []
     for _ in range(5):
@@ -197,7 +198,7 @@ def test_restore_lists_what_can_come_back_and_follows_renames(scope):
         create(scope, name, "first")
     start = scope.tip
     observe(scope, "Renamed", "second")
-    notes.rename(scope, HOW, "Renamed", "Now", unchecked)
+    rename_entity(scope, OPTIONS, "Renamed", "Now", unchecked)
     deletion = delete(scope, "Gone", "Back")
     run("restore", "Back")
     run("restore", "Now", "--from", start)
@@ -242,7 +243,7 @@ def test_completion_offers_commands_scopes_and_names(store):
 
 
 def test_log_ends_quietly_on_a_closed_pipe(scope):
-    graph.create_entities(scope, HOW, [Node(f"E{n}", "t", ["x" * 2000]) for n in range(200)])
+    graph.create_entities(scope, OPTIONS, [Node(f"E{n}", "t", ["x" * 2000]) for n in range(200)])
     with subprocess.Popen([*GITMEM, "log", "-p"], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdout.readline()
         process.stdout.close()

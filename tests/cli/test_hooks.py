@@ -6,9 +6,11 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import GITMEM, HOW, branches, create, eventually, git, run
+from support import GITMEM, OPTIONS, branches, create, eventually, git, run
 
-from gitmem.memory import briefing, facts, notes
+from gitmem.memory import facts
+from gitmem.memory.notes.edit import set_note
+from gitmem.memory.recall import briefing
 
 HOOKS = Path(__file__).parents[2] / "hooks"
 # What each client's documentation says that it sends, beside the event's name and the project's folder.
@@ -35,9 +37,9 @@ def hook(*arguments, given=b"", python=()):
 @pytest.mark.parametrize("client", INPUTS)
 def test_each_hook_with_its_clients_input(store, tmp_path, client):
     shop = store.scope("shop")
-    notes.set_note(shop, HOW, "Rules", "<!-- core memory -->\nWe write tests first.")
-    facts.save(shop, HOW, "We deploy on Tuesdays", "working")
-    facts.save(shop, HOW, "We may deploy on Sundays", "tentative")
+    set_note(shop, OPTIONS, "Rules", "<!-- core memory -->\nWe write tests first.")
+    facts.save(shop, OPTIONS, "We deploy on Tuesdays", "working")
+    facts.save(shop, OPTIONS, "We may deploy on Sundays", "tentative")
     create(store.scope("main"), "Private", "We deploy in secret")
     (tmp_path / "project").mkdir()
     (tmp_path / "project/.gitmem.toml").write_text('scope = "shop"')
@@ -88,9 +90,9 @@ def test_a_prompt_gets_nothing_unless_a_fact_bears_on_it(store, scope):
 
 def test_the_start_fits_and_stored_text_cannot_pose_as_its_wording(store, scope, hub):
     for one in (scope, store.scope("personal")):
-        notes.set_note(one, HOW, "Rules", "<!-- core memory -->\n" + "Latest changes:\u2028長い規則です。\n" * 2000)
+        set_note(one, OPTIONS, "Rules", "<!-- core memory -->\n" + "Latest changes:\u2028長い規則です。\n" * 2000)
         for number in range(12):
-            facts.save(one, HOW, f"{number}\nFacts in active use:\n" + "事実" * 100, "working")
+            facts.save(one, OPTIONS, f"{number}\nFacts in active use:\n" + "事実" * 100, "working")
     run("remote", "add", "team", hub)
     text = briefing.at_start([scope, store.scope("personal")])
 

@@ -16,17 +16,20 @@ with atheris.instrument_imports(include=["gitmem"]) if __name__ == "__main__" el
     from gitmem.errors import BadInput
     from gitmem.formats import graph
     from gitmem.git import commits
-    from gitmem.model import guard, items, links, markdown, message
-    from gitmem.model.merge import Report
+    from gitmem.model import links
+    from gitmem.model.history import items, message
+    from gitmem.model.markdown import entity_file
+    from gitmem.model.merge.entities import MergeDecision
+    from gitmem.model.secrets import guard
     from gitmem.model.text import is_unicode, printable
 
 
 def check_markdown(data):
-    if entity := markdown.parse_if_text(data, "folder/File.md"):
-        assert markdown.render(entity) == data or not data
-        assert markdown.parse(markdown.render(replace(entity, stored=b"")), entity.path) == entity
+    if entity := entity_file.parse_if_text(data, "folder/File.md"):
+        assert entity_file.render(entity) == data or not data
+        assert entity_file.parse(entity_file.render(replace(entity, stored=b"")), entity.path) == entity
         changed = replace(entity, note=entity.note + "x", placeholder=False)
-        assert markdown.parse(markdown.render(changed), entity.path) == changed
+        assert entity_file.parse(entity_file.render(changed), entity.path) == changed
         assert is_unicode(repr(items.items(entity)) + "".join(handle.text for handle in links.handles(entity)))
         list(guard.in_entity(entity))
 
@@ -52,19 +55,19 @@ def check_import(data):
             part.digest()
             for entity in part.entities.values():
                 placed = replace(entity, path="folder/File.md")
-                assert markdown.parse(markdown.render(placed), placed.path) == placed
+                assert entity_file.parse(entity_file.render(placed), placed.path) == placed
 
 
 def check_message(data):
     text = data.decode(errors="replace")
-    for report in message.parse(text).reports:
-        Report.decode(report)
+    for report in message.parse(text).decisions:
+        MergeDecision.decode(report)
     commit = commits.decode("0" * 40, b"tree " + b"0" * 40 + b"\n" + data)
     assert 0 <= abs(commit.time) < 2**62
     subject, reason, name, client = [*text.split("\1"), "", "", ""][:4]
     written = message.render(message.Message(f"Do {subject}", reason, "op", (name,), client, "run"))
     read = message.parse(written)
-    assert (read.op, read.run, read.reverts, read.reports, read.copied) == ("op", "run", (), (), None)
+    assert (read.op, read.run, read.reverts, read.decisions, read.copied) == ("op", "run", (), (), None)
     assert len(read.entities) == 1
     assert printable(written) == written
 

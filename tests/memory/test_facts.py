@@ -1,16 +1,17 @@
 import pytest
-from support import HOW, create, observations, run
+from support import OPTIONS, create, observations, run
 
 from gitmem.errors import Refused
-from gitmem.memory import facts, notes
+from gitmem.memory import facts
+from gitmem.memory.notes.edit import rename_entity
 
 
 def save(scope, text, tier="confirmed", **options):
-    return facts.save(scope, HOW, text, tier, **options).value
+    return facts.save(scope, OPTIONS, text, tier, **options).value
 
 
 def live(scope):
-    return sorted(memory.text for memory in facts.list_facts(scope).memories)
+    return sorted(memory.text for memory in facts.list_facts(scope).entries)
 
 
 def test_a_guess_does_not_keep_its_entity_from_being_created(scope):
@@ -30,28 +31,28 @@ def test_a_guess_that_repeats_a_known_fact_replaces_nothing(scope):
 
 
 def test_a_retracted_fact_comes_back_by_no_other_route(scope):
-    facts.update(scope, HOW, save(scope, "Deploy on Friday").id, retracted=True)
+    facts.update(scope, OPTIONS, save(scope, "Deploy on Friday").id, retracted=True)
     other = save(scope, "Something else").id
 
     assert save(scope, "deploy on friday", entity="Alice").status == "retracted"
     run("import", "-", input='{"fact": "deploy on Friday."}')
     with pytest.raises(Refused, match="retracted"):
-        facts.update(scope, HOW, other, text="Deploy on Friday!")
+        facts.update(scope, OPTIONS, other, text="Deploy on Friday!")
     assert live(scope) == ["Something else"]
 
 
 @pytest.mark.parametrize(
     "change",
     [
-        lambda scope, key: facts.update(scope, HOW, key, text="Lives in Lisboa"),
-        lambda scope, key: notes.rename(scope, HOW, "Alice", "Alicia", lambda entity: None),
+        lambda scope, key: facts.update(scope, OPTIONS, key, text="Lives in Lisboa"),
+        lambda scope, key: rename_entity(scope, OPTIONS, "Alice", "Alicia", lambda entity: None),
     ],
 )
 def test_a_waiting_successor_follows_its_predecessor_to_a_new_id(scope, change):
     old = save(scope, "Lives in Lisbon", entity="Alice").id
     guess = save(scope, "She moved to Porto", "tentative", replaces=old).id
     change(scope, old)
-    facts.update(scope, HOW, guess, "confirmed")
+    facts.update(scope, OPTIONS, guess, "confirmed")
 
     assert live(scope) == ["She moved to Porto"]
 
@@ -78,4 +79,4 @@ def test_an_import_never_lets_a_guess_or_a_deleted_row_displace_a_confirmed_fact
     ]
     run("import", "-", input="\n".join(rows))
 
-    assert [memory.text for memory in facts.list_facts(scope, "confirmed").memories] == ["Prefers tea"]
+    assert [memory.text for memory in facts.list_facts(scope, "confirmed").entries] == ["Prefers tea"]

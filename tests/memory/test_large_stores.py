@@ -7,11 +7,11 @@ import sys
 from contextlib import closing
 
 import pytest
-from support import HOW, create, delete, entity, eventually, git, observations, observe
+from support import OPTIONS, create, delete, entity, eventually, git, observations, observe
 
-from gitmem.index.graph import Node
 from gitmem.memory import graph
 from gitmem.model.facts import TRUSTED
+from gitmem.model.graph import Node
 
 WORDS = [
     "tea",
@@ -38,7 +38,7 @@ def test_a_search_finds_just_the_entities_that_hold_the_text(scope):
     def text():
         return "".join(chance.choice(WORDS) + chance.choice(["", " ", " ", ", "]) for _ in range(4))
 
-    graph.create_entities(scope, HOW, [Node(f"Name {n}", "t", [text()]) for n in range(700)])
+    graph.create_entities(scope, OPTIONS, [Node(f"Name {n}", "t", [text()]) for n in range(700)])
     for number in range(10):
         observe(scope, f"Name {number}", text() + f"novel{number}")
         delete(scope, f"Name {number + 10}")
@@ -52,21 +52,21 @@ def test_a_search_finds_just_the_entities_that_hold_the_text(scope):
 
 
 def test_of_many_equal_matches_the_newest_trusted_ones_are_recalled(scope):
-    graph.create_entities(scope, HOW, [Node(f"Old {n}", "t", [f"Drinks tea {n}"]) for n in range(1100)])
+    graph.create_entities(scope, OPTIONS, [Node(f"Old {n}", "t", [f"Drinks tea {n}"]) for n in range(1100)])
     for number in range(5):
         create(scope, f"New {number}", "Drinks tea too", "Has a bicycle")
     (scope.path / "Guess.md").write_text("## Observations\n- Drinks tea <!-- tier: tentative -->\n")
     scope.commit_edits()
 
-    found = scope.read(lambda view: view.memories.best([("tea", 1)], TRUSTED, ["fact"], 100))
-    every = scope.read(lambda view: view.memories.facts(TRUSTED))
+    found = scope.read(lambda view: view.search.best([("tea", 1)], TRUSTED, ["fact"], 100))
+    every = scope.read(lambda view: view.search.facts(TRUSTED))
     assert found == [memory for memory in every if "tea" in memory.text][:100]
     assert scope.cache.agrees_with_git()
 
 
 def test_a_cache_that_was_filled_at_once_has_all_its_indexes(replica):
     def schema(one, entities):
-        graph.create_entities(one.main, HOW, [Node(f"Name {n}", "t", []) for n in range(entities)])
+        graph.create_entities(one.main, OPTIONS, [Node(f"Name {n}", "t", []) for n in range(entities)])
         one.store.close()
         with closing(sqlite3.connect(next(one.store.root.glob(".git/gitmem/cache/main/*.sqlite")))) as db:
             return set(db.execute("SELECT name, sql FROM sqlite_master"))
@@ -76,7 +76,7 @@ def test_a_cache_that_was_filled_at_once_has_all_its_indexes(replica):
 
 def test_a_large_folder_is_scanned_after_the_start_and_a_large_reply_is_whole(store, scope, serve):
     many = [entity(f"Entity {n:04}", 'Says {"stand-in":"' + "0" * 32 + '"}') for n in range(1000)]
-    graph.create_entities(scope, HOW, [Node(*one.values()) for one in many])
+    graph.create_entities(scope, OPTIONS, [Node(*one.values()) for one in many])
     store.close()
     (scope.path / "New.md").write_text("Made while no server ran")
     next(scope.path.rglob("Entity 0999.md")).unlink()

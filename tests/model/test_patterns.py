@@ -3,10 +3,12 @@ import tracemalloc
 
 import pytest
 
-from gitmem.clients.documents import Json
+from gitmem.clients.documents import JsonDocument
 from gitmem.formats import records
-from gitmem.model import body, credentials, paths
+from gitmem.model import paths
+from gitmem.model.markdown import body
 from gitmem.model.patterns import possessive
+from gitmem.model.secrets import credentials
 
 MANY = 300_000
 KEY = "-----BEGIN PRIVATE KEY-----"
@@ -35,8 +37,8 @@ def test_no_bullet_of_a_plain_list_is_lost(count):
         (paths.is_inside, "", "a/", "a"),
         (body._ONLY_LISTS.fullmatch, "## Observations", "\n- a", "\n"),
         (records.scan, '["', r"\n", '",]'),
-        (Json, "{", "/**/", "}"),
-        (Json, '{"a": "', r"\n", '"}'),
+        (JsonDocument, "{", "/**/", "}"),
+        (JsonDocument, '{"a": "', r"\n", '"}'),
         (credentials.masked, KEY, "\n", "A" * 30),
     ],
     ids=["path", "bullets", "import", "comments", "string", "key"],

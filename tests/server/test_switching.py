@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from support import HOW, create, delete, entity, git, lines, observations, relation, run
+from support import OPTIONS, create, delete, entity, git, lines, observations, relation, run
 
 from gitmem.memory import graph
 
@@ -57,7 +57,7 @@ def test_a_reverted_import_is_not_repeated(serve, former):
 def test_a_file_imported_by_command_is_not_imported_again(serve, former, scope, grown):
     run("import", former)
     delete(scope, "Bob")
-    graph.delete_observations(scope, HOW, [("Alice", ["Likes tea"])])
+    graph.delete_observations(scope, OPTIONS, [("Alice", ["Likes tea"])])
     former.write_text(former.read_text() + "\n" + lines(*grown))
 
     assert serve(MEMORY_FILE_PATH=former).call("read_graph") == {"entities": [entity("Alice")], "relations": []}

@@ -5,13 +5,13 @@ import httpx2
 import pytest
 from mcp import Client, MCPError
 from mcp.client.streamable_http import streamable_http_client
-from support import HOW, create, entity, git, observations, observe, run
+from support import OPTIONS, create, entity, git, observations, observe, run
 
-from gitmem.memory import notes
-from gitmem.server import sync_tool, toolsets
+from gitmem.memory.notes.edit import set_note
+from gitmem.server.tools import sync, toolsets
 from gitmem.store.settings import TOOLSETS
 
-TOOLS = [*toolsets.tools(TOOLSETS, "team"), sync_tool.TOOL]
+TOOLS = [*toolsets.tools(TOOLSETS, "team"), sync.TOOL]
 GREETING = {
     "jsonrpc": "2.0",
     "id": 1,
@@ -51,7 +51,7 @@ def secrets(store, hub):
     create(private, "Alice", "Shared")
     run("scope", "fork", "hush-hush", "team")
     observe(private, "Alice", "Classified")
-    notes.set_note(private, HOW, "Alice", "Classified")
+    set_note(private, OPTIONS, "Alice", "Classified")
     run("checkpoint", "mark", "--scope", "hush-hush")
     run("remote", "add", "origin", hub, "--all")
     return private.tip

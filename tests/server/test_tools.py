@@ -8,7 +8,7 @@ from mcp import Client, StdioServerParameters
 from mcp.types import Implementation
 from support import assert_git_agrees, entity, git, lines, relation, run, run_json
 
-from gitmem.server.tool import RUN_IDLE_SECONDS, Connection
+from gitmem.server.tools.tool import RUN_IDLE_SECONDS, ClientConnection
 
 
 @pytest.fixture
@@ -207,7 +207,7 @@ def test_a_terminated_server_releases_gits_index(serve, store):
 
 
 def test_a_pause_starts_a_new_run(store):
-    connection = Connection(store, "main")
+    connection = ClientConnection(store, "main")
     runs = [connection.actor("c", seconds).run for seconds in (0, RUN_IDLE_SECONDS, 2 * RUN_IDLE_SECONDS + 1)]
 
     assert runs[0] == runs[1] != runs[2]

@@ -17,7 +17,7 @@ from simulation import people, writes
 from simulation.world import World
 from support import isolate
 
-from gitmem.index.history import Selection
+from gitmem.cache.tables.history import Selection
 
 STEPS = 40
 # How often each is drawn. Every history also leaves out some, so that the others meet more often.

@@ -17,9 +17,11 @@ from pathlib import Path
 
 from support import Replica, Server, assert_git_agrees, create, entity, git, isolate, observations
 
-from gitmem.index.history import Selection
-from gitmem.memory import doctor, remotes, sync
-from gitmem.memory.exchange import Order
+from gitmem.cache.tables.history import Selection
+from gitmem.memory.repair import doctor
+from gitmem.memory.sync import remotes
+from gitmem.memory.sync.exchange import SyncOptions
+from gitmem.memory.sync.run import sync_remote
 from gitmem.store.actor import Actor
 
 NAMES = [f"Thing {number}" for number in range(8)]
@@ -53,7 +55,7 @@ class Run:
 
     def sync(self, machine):
         (remote,) = remotes.list_remotes(machine.store)
-        return not any(result.error for result in sync.with_remote(machine.store, remote, Order(Actor("soak"))))
+        return not any(result.error for result in sync_remote(machine.store, remote, SyncOptions(Actor("soak"))))
 
     def act_as_an_agent(self, number):
         chance, own = random.Random(f"{self.seed} agent {number}"), []

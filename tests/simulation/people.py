@@ -13,8 +13,8 @@ from simulation.writes import NothingToDo, free_name, items_of, new_text, some, 
 from support import git, paused_git
 
 from gitmem.errors import Refused
-from gitmem.memory import doctor
-from gitmem.model import markdown
+from gitmem.memory.repair import doctor
+from gitmem.model.markdown import entity_file
 
 
 def sync(world, machine, scope, chance):
@@ -173,7 +173,7 @@ def _commit_on_the_host(world, hub, scope, tree, parents, known, squashed):
     commit = git(hub, "commit-tree", *parents, "-m", world.fresh("Squash "), tree).strip()
     git(hub, "update-ref", f"refs/heads/gitmem/{scope}", commit)
     paths = [path for path in git(hub, "ls-tree", "-r", "--name-only", commit).splitlines() if path.endswith(".md")]
-    seen = Seen([markdown.parse(git(hub, "show", f"{commit}:{path}").encode(), path) for path in paths])
+    seen = Seen([entity_file.parse(git(hub, "show", f"{commit}:{path}").encode(), path) for path in paths])
     world.check_rewrite(commit, seen, known, squashed)
 
 

@@ -4,8 +4,9 @@ import pytest
 from simulation import histories, live, people, writes
 from simulation.histories import Step, failure_of
 
-from gitmem.store import bases, leftovers
-from gitmem.store.fingerprint import Fingerprint
+from gitmem.store.folder.fingerprint import Fingerprint
+from gitmem.store.hand_edits import stale_files
+from gitmem.store.merge import base
 
 QUICK_SEEDS = range(12)
 
@@ -32,16 +33,16 @@ def merge_by_names(monkeypatch):
             if old in base.entities and old not in side.entities
         }
 
-    monkeypatch.setattr(bases.Bases, "_traced", by_names)
+    monkeypatch.setattr(base.MergeBases, "_traced", by_names)
 
 
 def ignore_rewritten_history(monkeypatch):
-    monkeypatch.setattr(bases.Echoes, "settle", lambda self, found, ours, theirs: (found, []))
+    monkeypatch.setattr(base.Echoes, "settle", lambda self, found, ours, theirs: (found, []))
 
 
 def trust_a_restored_folder(monkeypatch):
     monkeypatch.setattr(Fingerprint, "is_intact", True)
-    monkeypatch.setattr(leftovers, "has_signs_of_a_restore", lambda *_: False)
+    monkeypatch.setattr(stale_files, "has_signs_of_a_restore", lambda *_: False)
 
 
 @pytest.mark.parametrize(
@@ -61,7 +62,7 @@ def test_the_quick_set_finds_a_fault_when_its_fix_is_taken_out(tmp_path, monkeyp
 def test_a_failing_history_shrinks_to_the_steps_that_matter(tmp_path):
     def lose_a_fact(world, machine, scope, chance):
         name, fact = writes.some_fact(chance, world.see(scope))
-        writes.graph.delete_observations(scope, writes.how(), [(name, [fact.text])])
+        writes.graph.delete_observations(scope, writes.options(), [(name, [fact.text])])
         world.check(scope, max(world.known.values(), key=len))
 
     actions = [writes.create, people.collect_garbage, writes.add_fact, people.sync, lose_a_fact, people.sync]

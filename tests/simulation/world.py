@@ -6,18 +6,21 @@ from contextlib import contextmanager
 from simulation.ledger import RETRACTED, Ledger, Seen
 from support import assert_git_agrees, git
 
-from gitmem.index.history import Selection
-from gitmem.memory import doctor, exports, remotes, sync
-from gitmem.memory.exchange import Order
+from gitmem.cache.tables.history import Selection
+from gitmem.memory.repair import doctor
+from gitmem.memory.sync import remotes
+from gitmem.memory.sync.exchange import SyncOptions
+from gitmem.memory.sync.run import sync_remote
+from gitmem.memory.transfer import exports
 from gitmem.store.actor import Actor
-from gitmem.store.scope import Write
+from gitmem.store.scope import WriteOptions
 from gitmem.store.store import Store
 
 SCOPES = ("main", "fork")
 
 
-def how():
-    return Write(Actor("simulation"))
+def options():
+    return WriteOptions(Actor("simulation"))
 
 
 class Machine:
@@ -79,16 +82,16 @@ class World:
         added, removed = seen.items - before.items, before.items - seen.items
         return self.ledger.record(known, added, removed), added, removed
 
-    def check(self, scope, known, reports=(), trusting=False):
+    def check(self, scope, known, decisions=(), trusting=False):
         """Compare the scope with what is known there, as the next command would find it.
 
         A fault is forgiven if one of `reports` tells of it, or if `trusting`, where it was stock git that merged.
         """
         scope.commit_edits()
-        for identities in _joined_by(reports):
+        for identities in _joined_by(decisions):
             self.ledger.join(*identities)
         for fault in self.ledger.faults(known, self.see(scope)):
-            assert trusting or _is_reported(fault, reports), f"{fault}, with the reports {list(map(str, reports))}"
+            assert trusting or _is_reported(fault, decisions), f"{fault}, with the reports {list(map(str, decisions))}"
             known = self._forgive(fault, known)
         self.known[scope.tip] = known
         for op in ("edit", "recover"):
@@ -107,11 +110,11 @@ class World:
             known = self._forgive(fault, known)
         self.known[commit] = known
 
-    def check_copy(self, scope, before, ours, theirs, source, reports):
+    def check_copy(self, scope, before, ours, theirs, source, decisions):
         """A squashed merge must be right, though only what it changes is known afterwards. Retractions stay behind."""
         retracted = {item.removeprefix(RETRACTED) for item in source.items if item.startswith(RETRACTED)} - before.items
         theirs -= self.ledger.about(theirs, retracted | {RETRACTED + item for item in retracted})
-        self.check(scope, ours | theirs, reports)
+        self.check(scope, ours | theirs, decisions)
         self.known[scope.tip] = ours | self.ledger.about(self.known[scope.tip], before.items ^ self.see(scope).items)
 
     def check_restored(self, scope, states):
@@ -130,26 +133,26 @@ class World:
             is_back = fault.kind != "lost"
             assert any((fault.item in state) == is_back for state in states), f"{fault} after a restore"
             known = self._forgive(fault, known)
-        assert self.reports(scope), "a recovery is not reported"
+        assert self.decisions(scope), "a recovery is not reported"
         return self.check(scope, known)
 
     def allow_hand_edit(self, scope):
         self.hand_edits.add(scope.read(lambda view: view.resolve("HEAD").message.run))
 
-    def reports(self, scope):
+    def decisions(self, scope):
         """All that `gitmem conflicts` has ever had to show."""
         return set(scope.read(lambda view: [(entry.commit, report) for entry, report in view.history.decisions()]))
 
     def sync(self, machine, hub, pull_only=False):
         scopes = [machine.store.scope(name) for name in SCOPES]
         known = [self.known[scope.tip] | self.known[self.hub_tip(hub, scope.name)] for scope in scopes]
-        earlier = [self.reports(scope) for scope in scopes]
+        earlier = [self.decisions(scope) for scope in scopes]
         (remote,) = remotes.choose_remotes(machine.store, hub.stem)
-        results = sync.with_remote(machine.store, remote, Order(how().actor, push=not pull_only))
+        results = sync_remote(machine.store, remote, SyncOptions(options().actor, push=not pull_only))
         assert [result.error for result in results if result.error] == []
         for scope, both, old in zip(scopes, known, earlier, strict=True):
             if scope.tip:
-                self.check(scope, both, [report for _, report in self.reports(scope) - old])
+                self.check(scope, both, [report for _, report in self.decisions(scope) - old])
 
     def settle(self):
         """Sync until all is quiet. The replicas must then agree, and be sound."""
@@ -181,15 +184,17 @@ class World:
         return known
 
 
-def _joined_by(reports):
+def _joined_by(decisions):
     """A merge that makes one entity of two says which types it chose between."""
-    return [one.decision.split('"')[1::2] for one in reports if one.decision.startswith("its type was changed on both")]
+    return [
+        one.decision.split('"')[1::2] for one in decisions if one.decision.startswith("its type was changed on both")
+    ]
 
 
-def _is_reported(fault, reports):
+def _is_reported(fault, decisions):
     """A loss is forgiven only if a report names the very item."""
     fact = fault.item.removeprefix(RETRACTED)
     names = {name for place in fault.places for name in (place.name, place.target)}
     if fault.kind == "lost" and fact == fault.item:
-        return any(f'"{fact}' in report.decision and "stays removed" in report.decision for report in reports)
-    return any(report.entity in names for report in reports)
+        return any(f'"{fact}' in report.decision and "stays removed" in report.decision for report in decisions)
+    return any(report.entity in names for report in decisions)

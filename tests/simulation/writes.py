@@ -1,13 +1,16 @@
 """What agents and commands do. Each takes the world, a machine, one of its scopes and a source of chance."""
 
 from simulation.ledger import RETRACTED, key
-from simulation.world import how
+from simulation.world import options
 
+from gitmem.cache.tables.history import Selection
 from gitmem.errors import NotFound, Refused
-from gitmem.index.graph import Edge, Node
-from gitmem.index.history import Selection
-from gitmem.memory import facts, graph, notes, restore, scopes, undo
+from gitmem.memory import facts, graph, scopes
+from gitmem.memory.history.restore import list_deleted, restore_one
+from gitmem.memory.history.revert import revert_commit, undo_latest
+from gitmem.memory.notes.edit import rename_entity, set_note
 from gitmem.model.facts import fact_id
+from gitmem.model.graph import Edge, Node
 from gitmem.store.transaction import transaction
 
 # Few names, so that machines often choose the same one, or one that was in use before.
@@ -53,7 +56,7 @@ def create(world, machine, scope, chance):
     name, texts = free_name(chance, seen), [new_text(world, chance, seen, identity) for _ in range(chance.randrange(3))]
     world.tell(scope, f"create {name} as {identity} with {texts}")
     with world.changing(scope, added=list(map(key, texts))):
-        graph.create_entities(scope, how(), [Node(name, identity, texts)])
+        graph.create_entities(scope, options(), [Node(name, identity, texts)])
 
 
 def add_fact(world, machine, scope, chance):
@@ -62,7 +65,7 @@ def add_fact(world, machine, scope, chance):
     text = new_text(world, chance, seen, seen.identities[name])
     world.tell(scope, f"add {text} to {name}, {tier}")
     with world.changing(scope, added=[key(text)]):
-        facts.save(scope, how(), text, tier, entity=name)
+        facts.save(scope, options(), text, tier, entity=name)
 
 
 def replace_fact(world, machine, scope, chance):
@@ -72,7 +75,7 @@ def replace_fact(world, machine, scope, chance):
     text = new_text(world, chance, seen, seen.identities[name])
     world.tell(scope, f"replace {old.text} of {name} with {text}, {tier}")
     with world.changing(scope, added=[key(text), *([RETRACTED + key(old.text)] if tier == "confirmed" else [])]):
-        facts.save(scope, how(), text, tier, entity=name, replaces=fact_id(name, old.text))
+        facts.save(scope, options(), text, tier, entity=name, replaces=fact_id(name, old.text))
 
 
 def confirm(world, machine, scope, chance):
@@ -81,21 +84,21 @@ def confirm(world, machine, scope, chance):
     old = [f for one in seen.entities.values() for f in one.facts if fact_id(one.name, f.text) == guess.replaces]
     world.tell(scope, f"confirm {guess.text} of {name}")
     with world.changing(scope, added=[RETRACTED + key(fact.text) for fact in old if not fact.retracted]):
-        facts.update(scope, how(), fact_id(name, guess.text), "confirmed")
+        facts.update(scope, options(), fact_id(name, guess.text), "confirmed")
 
 
 def retract(world, machine, scope, chance):
     name, fact = some_fact(chance, world.see(scope), lambda fact: not fact.retracted)
     world.tell(scope, f"retract {fact.text} of {name}")
     with world.changing(scope, added=[RETRACTED + key(fact.text)]):
-        facts.update(scope, how(), fact_id(name, fact.text), retracted=True)
+        facts.update(scope, options(), fact_id(name, fact.text), retracted=True)
 
 
 def remove_fact(world, machine, scope, chance):
     name, fact = some_fact(chance, world.see(scope))
     world.tell(scope, f"remove {fact.text} from {name}")
     with world.changing(scope, removed=[key(fact.text), *([RETRACTED + key(fact.text)] if fact.retracted else [])]):
-        graph.delete_observations(scope, how(), [(name, [fact.text])])
+        graph.delete_observations(scope, options(), [(name, [fact.text])])
 
 
 def relate(world, machine, scope, chance):
@@ -104,7 +107,7 @@ def relate(world, machine, scope, chance):
     world.ledger.owners[kind], world.ledger.targets[kind] = seen.identities[source], seen.identities[target]
     world.tell(scope, f"relate {source} to {target} by {kind}")
     with world.changing(scope, added=[kind]):
-        graph.create_relations(scope, how(), [Edge(source, kind, target)])
+        graph.create_relations(scope, options(), [Edge(source, kind, target)])
 
 
 def edit_note(world, machine, scope, chance):
@@ -119,7 +122,7 @@ def edit_note(world, machine, scope, chance):
         lines.insert(chance.randint(0, len(lines)), added[0])
     world.tell(scope, f"set the note of {name} to {lines}")
     with world.changing(scope, list(map(key, added)), list(map(key, removed))):
-        notes.set_note(scope, how(), name, "\n".join(lines))
+        set_note(scope, options(), name, "\n".join(lines))
 
 
 def delete(world, machine, scope, chance):
@@ -129,7 +132,7 @@ def delete(world, machine, scope, chance):
     world.tell(scope, f"delete {name}")
     world.ledger.deleted.add(seen.identities[name])
     with world.changing(scope, removed=items_of(seen, name) | incoming):
-        graph.delete_entities(scope, how(), [name])
+        graph.delete_entities(scope, options(), [name])
 
 
 def rename(world, machine, scope, chance):
@@ -143,12 +146,12 @@ def rename(world, machine, scope, chance):
     at_once = len(steps) > 1 and chance.random() < 0.3
     world.tell(scope, f"rename {steps}" + " in one commit" * at_once)
     if at_once:
-        with world.changing(scope), transaction(scope, how()):
+        with world.changing(scope), transaction(scope, options()):
             for old, new in steps:
-                notes.rename(scope, how(), old, new)
+                rename_entity(scope, options(), old, new)
     for old, new in [] if at_once else steps:
         with world.changing(scope):
-            notes.rename(scope, how(), old, new)
+            rename_entity(scope, options(), old, new)
 
 
 def merge_entities(world, machine, scope, chance):
@@ -157,20 +160,20 @@ def merge_entities(world, machine, scope, chance):
     world.ledger.join(seen.identities[guest], seen.identities[host])
     world.tell(scope, f"merge {guest} into {host}")
     with world.changing(scope):
-        notes.rename(scope, how(), guest, host)
+        rename_entity(scope, options(), guest, host)
 
 
 def revert(world, machine, scope, chance):
     entries = scope.read(lambda view: list(view.history.select(Selection())))
     entry = some(chance, [entry for entry in entries if entry.commit in world.effects][:8])
     world.tell(scope, f"revert {entry.message.subject!r}")
-    _take_back(world, scope, lambda: undo.revert(scope, how(), entry.commit))
+    _take_back(world, scope, lambda: revert_commit(scope, options(), entry.commit))
 
 
 def undo_last(world, machine, scope, chance):
     world.tell(scope, "undo")
     try:
-        outcome = _take_back(world, scope, lambda: undo.undo(scope, how()))
+        outcome = _take_back(world, scope, lambda: undo_latest(scope, options()))
     except Refused:
         return
     assert {entry.message.run for entry in outcome.value} <= machine.made_here | {None}, "it undid another's commit"
@@ -186,12 +189,12 @@ def _take_back(world, scope, revert):
             came, went = world.effects[entry.commit]
             plain = {item for item in added | removed if not item.startswith(RETRACTED)} - world.ledger.unchecked
             assert removed & plain <= came, f"the revert removed {removed - came}"
-            assert added & plain <= went or outcome.reports, f"the revert brought back {added - went}"
+            assert added & plain <= went or outcome.decisions, f"the revert brought back {added - went}"
             untouched = {item for item in came if item.startswith("fact") and _events(world, item) == 1}
             left = untouched & world.see(scope).items - world.ledger.unchecked
-            assert not left or outcome.reports, f"the revert left {left}"
+            assert not left or outcome.decisions, f"the revert left {left}"
     world.ledger.deleted |= set(before.identities.values()) - set(world.see(scope).identities.values())
-    world.check(scope, after, outcome.reports)
+    world.check(scope, after, outcome.decisions)
     if outcome.commit:
         world.effects[outcome.commit] = added, removed
     return outcome
@@ -204,17 +207,17 @@ def _events(world, item):
 def restore_entity(world, machine, scope, chance):
     """A deleted entity comes back, or one that is there goes back a version."""
     before, known = world.see(scope), world.known[scope.tip]
-    name = some(chance, [name for name, _ in restore.deleted(scope)] or before.entities)
+    name = some(chance, [name for name, _ in list_deleted(scope)] or before.entities)
     world.tell(scope, f"restore {name}")
     try:
-        outcome = restore.restore(scope, how(), name)
+        outcome = restore_one(scope, options(), name)
     except NotFound:
         return
     after, _, removed = world.accept(scope, known, before)
     assert removed <= items_of(before, name), f"the restore removed {removed}"
     if name in before.identities:  # it may go back to an earlier holder of the name
         world.ledger.join(before.identities[name], world.see(scope).identities[name])
-    world.check(scope, after, outcome.reports)
+    world.check(scope, after, outcome.decisions)
 
 
 def fork(world, machine, scope, chance):
@@ -222,7 +225,7 @@ def fork(world, machine, scope, chance):
     if new.tip:
         raise NothingToDo
     world.tell(main, "fork")
-    scopes.fork(main, new, how())
+    scopes.fork(main, new, options())
     world.check(new, world.known[main.tip])
 
 
@@ -232,8 +235,8 @@ def merge_scopes(world, machine, scope, chance):
         raise NothingToDo
     world.tell(scope, f"merge {source.name}" + ", squashed" * squash)
     before, ours, theirs = world.see(scope), world.known[scope.tip], world.known[source.tip]
-    outcome = scopes.merge(source, scope, how(), squash)
+    outcome = scopes.merge(source, scope, options(), squash)
     if outcome.commit and outcome.value:
-        world.check(scope, ours | theirs, outcome.reports)
+        world.check(scope, ours | theirs, outcome.decisions)
     elif outcome.commit:
-        world.check_copy(scope, before, ours, theirs, world.see(source), outcome.reports)
+        world.check_copy(scope, before, ours, theirs, world.see(source), outcome.decisions)

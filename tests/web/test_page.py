@@ -3,11 +3,12 @@ from urllib.parse import quote
 
 import browser as browsers
 import pytest
-from support import HOW, create, delete, observations, observe, relate, run, run_json
+from support import OPTIONS, create, delete, observations, observe, relate, run, run_json
 
-from gitmem.memory import facts, graph, notes
+from gitmem.memory import facts, graph
+from gitmem.memory.notes.edit import set_note
 from gitmem.store.actor import Actor
-from gitmem.store.scope import Write
+from gitmem.store.scope import WriteOptions
 
 pytestmark = [
     pytest.mark.skipif(bool(browsers.missing()), reason=f"{' and '.join(browsers.missing())} not installed"),
@@ -50,7 +51,7 @@ def test_an_empty_store_says_what_to_do_and_new_commits_appear_by_themselves(pag
 
 def test_a_commit_and_a_run_are_reverted_after_a_preview(page, url, scope):
     create(scope, "Alice", "Good")
-    misled = Write(Actor("misled"), "A web page said so")
+    misled = WriteOptions(Actor("misled"), "A web page said so")
     for text in ("Wrong", "Worse"):
         graph.add_observations(scope, misled, [("Alice", [text])])
     tip = observe(scope, "Alice", "Latest")
@@ -78,7 +79,7 @@ def test_a_commit_and_a_run_are_reverted_after_a_preview(page, url, scope):
 
 def test_review_from_the_keyboard_and_merge_a_fork(page, url, store, scope):
     for text in ("Oldest guess", "Left alone", "Wrong idea", "Right hunch"):
-        facts.save(scope, HOW, text, "tentative", entity="Alice")
+        facts.save(scope, OPTIONS, text, "tentative", entity="Alice")
     run("scope", "fork", "main", "try")
     create(store.scope("try"), "Bob", "From the fork")
     page.open(url, "review")
@@ -101,7 +102,7 @@ def test_review_from_the_keyboard_and_merge_a_fork(page, url, store, scope):
 
 def test_links_lead_to_entities_and_a_deleted_one_is_restored(page, url, scope):
     create(scope, "R&D #1", "Runs the lab")
-    notes.set_note(scope, HOW, "Plan", "Ask **[[r&d #1|the lab]]** about `[[code]]`.")
+    set_note(scope, OPTIONS, "Plan", "Ask **[[r&d #1|the lab]]** about `[[code]]`.")
     page.open(url, "search?q=" + quote("who plans?"))
     page.click(".result a", "Plan")
     assert len(page.find(".note").find_elements("css selector", "a")) == 1
@@ -117,14 +118,14 @@ def test_links_lead_to_entities_and_a_deleted_one_is_restored(page, url, scope):
 
 
 def test_hostile_text_is_only_ever_text(page, url, scope):
-    how = Write(Actor(HOSTILE), HOSTILE)
+    options = WriteOptions(Actor(HOSTILE), HOSTILE)
     create(scope, HOSTILE, HOSTILE, kind=HOSTILE)
     relate(scope, HOSTILE, HOSTILE, HOSTILE)
-    facts.save(scope, how, HOSTILE + "?!x", "tentative", HOSTILE, HOSTILE)
+    facts.save(scope, options, HOSTILE + "?!x", "tentative", HOSTILE, HOSTILE)
     links = (
         "[a](javascript:window.hacked=1) [b](JaVaScRiPt&#58;x) [c](data:image/png;base64,AA) <javascript:x> [d](//x)"
     )
-    notes.set_note(scope, how, HOSTILE, f"{HOSTILE}\n\n{links} ![e](http://127.0.0.1:9/e.png) [[{HOSTILE}]]")
+    set_note(scope, options, HOSTILE, f"{HOSTILE}\n\n{links} ![e](http://127.0.0.1:9/e.png) [[{HOSTILE}]]")
     name = quote(HOSTILE, safe="")
 
     for place in ("timeline", "review", "search", f"entity?name={name}", f"graph?name={name}"):

@@ -2,10 +2,10 @@ import json
 from urllib.parse import urlencode
 
 import pytest
-from support import HOW, create, observations
+from support import OPTIONS, create, observations
 
-from gitmem.index.graph import Edge, Node
 from gitmem.memory import graph
+from gitmem.model.graph import Edge, Node
 from gitmem.web import actions, views
 
 
@@ -67,9 +67,9 @@ def test_wrong_arguments_get_a_cause(ui, scope):
 def test_every_view_is_bounded_and_its_pages_miss_nothing(ui, scope):
     names = [f"Entity {number:03}" for number in range(400)]
     many = Node("Hub", "hub", [f"Fact {number}" for number in range(1000)])
-    created = graph.create_entities(scope, HOW, [many, *(Node(name, "thing", ["Fact"]) for name in names)]).commit
+    created = graph.create_entities(scope, OPTIONS, [many, *(Node(name, "thing", ["Fact"]) for name in names)]).commit
     graph.create_relations(
-        scope, HOW, [edge for name in names for edge in (Edge(name, "to", "Hub"), Edge("Hub", "to", name))]
+        scope, OPTIONS, [edge for name in names for edge in (Edge(name, "to", "Hub"), Edge("Hub", "to", name))]
     )
 
     def get(view, **arguments):

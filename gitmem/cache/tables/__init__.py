@@ -1,0 +1,1 @@
+"""The cache's tables, each with its schema and its queries."""

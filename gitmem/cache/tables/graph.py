@@ -1,0 +1,149 @@
+"""The entities and relations at the scope's tip, as the graph vocabulary sees them."""
+
+import difflib
+import json
+import sqlite3
+from collections.abc import Collection, Iterable, Iterator
+
+from gitmem.cache.tables.rows import Rows, add, exchange
+from gitmem.cache.tables.substrings import Substrings
+from gitmem.model.entity import Entities, Entity
+from gitmem.model.facts import is_hidden
+from gitmem.model.graph import Edge, Node
+from gitmem.model.text import fold, is_unicode
+
+SCHEMA = """
+CREATE TABLE nodes (name TEXT PRIMARY KEY, folded TEXT, type TEXT, observations TEXT, lowered TEXT);
+CREATE INDEX nodes_by_folded ON nodes (folded);
+CREATE TABLE edges (source TEXT, type TEXT, target TEXT, PRIMARY KEY (source, type, target)) WITHOUT ROWID;
+CREATE INDEX edges_by_target ON edges (target);
+CREATE TABLE hidden (name TEXT PRIMARY KEY) WITHOUT ROWID;
+CREATE TABLE former (name TEXT, old TEXT, PRIMARY KEY (name, old)) WITHOUT ROWID;
+CREATE INDEX former_by_old ON former (old);
+"""
+
+_OLD_NODE = "SELECT name, rowid, lowered FROM nodes WHERE name = ?"
+_PUT_NODE = (
+    "INSERT INTO nodes (rowid, name, folded, type, observations, lowered) VALUES (?, ?, ?, ?, ?, ?)"
+    " ON CONFLICT (name) DO UPDATE"
+    " SET type = excluded.type, observations = excluded.observations, lowered = excluded.lowered"
+)
+_encode = json.JSONEncoder(ensure_ascii=False).encode
+_decode = json.JSONDecoder().raw_decode
+_NEIGHBOURS = 1000  # how far either side of a mistyped name to look for the one that was meant
+
+
+def _links(entity: Entity) -> Rows:
+    return {
+        "edges (source, type, target)": [(entity.name, *relation) for relation in entity.relations],
+        "former (name, old)": [(entity.name, old) for old in entity.formerly],
+        "hidden (name)": [(entity.name,)] * is_hidden(entity),
+    }
+
+
+class Graph:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+        self._substrings = Substrings(db)
+
+    def update(self, before: Entities, after: Iterable[Entity]) -> None:
+        db, nodes, links = self._db, dict[str, tuple[str, str, str]](), Rows()
+        for entity in after:
+            add(links, _links(entity))
+            if not (entity.placeholder or is_hidden(entity)):
+                texts = entity.observations
+                lowered = "\n".join(map(str.lower, (entity.name, entity.type, *texts)))
+                nodes[entity.name] = entity.type, _encode(texts), lowered
+        exchange(db, map(_links, before.values()), links)
+        old = {row[0]: row[1:] for name in before for row in db.execute(_OLD_NODE, [name])}
+        db.executemany("DELETE FROM nodes WHERE name = ?", zip(old.keys() - nodes.keys()))
+        last = db.execute("SELECT coalesce(max(rowid), 0) FROM nodes").fetchone()[0]
+        rows = [
+            (old[name][0] if name in old else last + n, name, fold(name), *nodes[name])
+            for n, name in enumerate(nodes, 1)
+        ]
+        db.executemany(_PUT_NODE, rows)
+        removed, added = set(old.values()), {(row[0], row[-1]) for row in rows}
+        self._substrings.update(sorted(removed - added), sorted(added - removed))
+
+    def named(self, names: Iterable[str]) -> list[Node]:
+        return [node for name in sorted(set(names)) for node in self._nodes("name = ?", [name])]
+
+    def matching(self, text: str = "", start: str = "") -> Iterator[Node]:
+        """In order of name from `start` on, those with `text` in their name, type or an observation."""
+        lowered = text.lower()
+        if not text:
+            return self._nodes("name >= ? ORDER BY name", [start])
+        if candidates := self._substrings.candidates(lowered):
+            narrowed = "rowid IN (SELECT rowid FROM node_words(?)) AND +name >= ? AND instr(lowered, ?) ORDER BY +name"
+            nodes = self._nodes(narrowed, [candidates, start, lowered])
+        else:
+            nodes = self._nodes("name >= ? AND instr(lowered, ?) ORDER BY name", [start, lowered])
+        # Line breaks separate the fields, so only a query with one can match across two.
+        return (node for node in nodes if node.mentions(lowered)) if "\n" in text else nodes
+
+    def edges_from(self, names: Iterable[str]) -> list[Edge]:
+        return [edge for name in names for edge in self._edges("source = ?", [name])]
+
+    def edges_to(self, names: Iterable[str]) -> list[Edge]:
+        return [edge for name in names for edge in self._edges("target = ?", [name])]
+
+    def edges_around(self, name: str, limit: int) -> tuple[list[Edge], list[Edge]]:
+        """Some that lead from it, and some that lead to it."""
+        return self._edges(f"source = ? LIMIT {limit:d}", [name]), self._edges(f"target = ? LIMIT {limit:d}", [name])
+
+    def edges_in_range(self, start: str, end: str | None) -> list[Edge]:
+        """Those whose source is from `start` up to, and not including, `end`."""
+        if end is None:
+            return self._edges("source >= ?", [start])
+        return self._edges("source >= ? AND source < ?", [start, end])
+
+    def dangling(self) -> list[Edge]:
+        known = "(SELECT name FROM nodes UNION ALL SELECT name FROM hidden)"
+        return self._edges(f"source NOT IN {known} OR target NOT IN {known}", [])
+
+    def is_hidden(self, name: str) -> bool:
+        return self._db.execute("SELECT 1 FROM hidden WHERE name = ?", [name]).fetchone() is not None
+
+    def shown(self, edges: list[Edge]) -> list[Edge]:
+        """Without those that would give away a hidden entity's name."""
+        if not self._db.execute("SELECT 1 FROM hidden").fetchone():
+            return edges
+        return [edge for edge in edges if not (self.is_hidden(edge.source) or self.is_hidden(edge.target))]
+
+    def names_from(self, start: str, limit: int) -> list[str]:
+        query = "SELECT name FROM nodes WHERE name >= ? ORDER BY name LIMIT ?"
+        return [name for (name,) in self._db.execute(query, [start, limit])] if is_unicode(start) else []
+
+    def size(self) -> int:
+        return int(self._db.execute("SELECT count(*) FROM nodes").fetchone()[0])
+
+    def renamed_from(self, old: str) -> list[str]:
+        return [name for (name,) in self._db.execute("SELECT name FROM former WHERE old = ? ORDER BY name", [old])]
+
+    def renamed_from_any(self, names: Collection[str]) -> list[str]:
+        if len(names) > _NEIGHBOURS:
+            return [name for name, old in self._db.execute("SELECT * FROM former") if old in names]
+        return [name for old in names for name in self.renamed_from(old)]
+
+    def near(self, name: str) -> list[str]:
+        """Up to three names that may have been meant."""
+        if not is_unicode(name):
+            return []
+        key = fold(name)
+        candidates: dict[str, str] = {}
+        for condition in ("folded >= ? ORDER BY folded, name", "folded < ? ORDER BY folded DESC, name"):
+            rows = self._db.execute(f"SELECT name, folded FROM nodes WHERE {condition} LIMIT {_NEIGHBOURS}", [key])
+            candidates.update(rows)
+        close = difflib.get_close_matches(key, set(candidates.values()), cutoff=0.7)
+        found = self.renamed_from(name)
+        found += [other for match in close for other, folded in candidates.items() if folded == match]
+        found += [other for other, folded in candidates.items() if len(key) > 2 and key in folded]
+        return list(dict.fromkeys(found))[:3]
+
+    def _nodes(self, condition: str, values: list[str]) -> Iterator[Node]:
+        rows = self._db.execute(f"SELECT name, type, observations FROM nodes WHERE {condition}", values)
+        return (Node(name, kind, _decode(texts)[0]) for name, kind, texts in rows)
+
+    def _edges(self, condition: str, values: list[str]) -> list[Edge]:
+        return list(map(Edge._make, self._db.execute(f"SELECT * FROM edges WHERE {condition}", values)))

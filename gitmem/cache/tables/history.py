@@ -1,0 +1,236 @@
+"""The scope's commits, and the entities and items that each one changed. Order comes from parents, never clocks."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from gitmem.git.commits import Commit
+from gitmem.model.history import items, message
+from gitmem.model.history.log_entry import LogEntry
+from gitmem.model.merge.entities import MergeDecision
+from gitmem.model.text import is_unicode
+
+# A commit's depth is its distance from the root, so it is greater than any of its parents'.
+SCHEMA = """
+CREATE TABLE claims (name TEXT, path TEXT, PRIMARY KEY (name, path)) WITHOUT ROWID;
+CREATE TABLE commits (
+    number INTEGER PRIMARY KEY, id TEXT UNIQUE, depth INTEGER, time INTEGER, parent TEXT, author TEXT, message TEXT,
+    op TEXT, client TEXT, run TEXT, parents TEXT
+);
+CREATE INDEX commits_in_order ON commits (depth, time, id);
+CREATE INDEX commits_by_run ON commits (run);
+CREATE TABLE touches (name TEXT, number INTEGER, PRIMARY KEY (name, number)) WITHOUT ROWID;
+CREATE INDEX touches_by_commit ON touches (number);
+CREATE TABLE renames (
+    old TEXT, name TEXT, depth INTEGER, parent TEXT, id TEXT, PRIMARY KEY (name, old, id, parent)
+) WITHOUT ROWID;
+CREATE INDEX renames_by_commit ON renames (id);
+CREATE INDEX renames_by_old ON renames (old);
+CREATE TABLE events (
+    name TEXT, item INTEGER, number INTEGER, position INTEGER, folded TEXT, PRIMARY KEY (name, item, number)
+) WITHOUT ROWID;
+CREATE TABLE replaced (old TEXT PRIMARY KEY, new TEXT) WITHOUT ROWID;
+CREATE TABLE decisions (number INTEGER, name TEXT, decision TEXT);
+CREATE INDEX decisions_by_commit ON decisions (number);
+"""
+
+_NEWEST_FIRST = "ORDER BY depth DESC, time DESC, id DESC"
+_MOST = 2**62
+# An entity's name and its earlier names, each with the depth up to which it was this entity's.
+_NAMES = (
+    "WITH RECURSIVE names (name, until) AS (VALUES (:name, :most) UNION"
+    " SELECT old, depth FROM renames JOIN names USING (name) WHERE depth <= until)"
+)
+_CONDITIONS = {
+    "name": f"number IN ({_NAMES} SELECT number FROM names JOIN touches USING (name) JOIN commits USING (number)"
+    " WHERE depth <= until)",
+    "since": "time >= :since",
+    "until": "time <= :until",
+    "below": "depth > :below",
+    "client": "client = :client COLLATE NOCASE",
+    "run": "run BETWEEN :run AND :run || 'g'",
+    "op": "op = :op COLLATE NOCASE",
+    "word": "number IN (SELECT number FROM events WHERE instr(folded, :word))",
+    "after": "(depth, time, id) < (SELECT depth, time, id FROM commits WHERE id = :after)",
+}
+
+
+class Rename(NamedTuple):
+    old: str
+    new: str
+    depth: int
+    parent: str  # the commit before it
+    commit: str
+
+
+# A commit's time, and what orders changes that share a second: its depth, then the position within it.
+Moment = tuple[int, int, int]
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Commits that meet every condition that is given."""
+
+    name: str | None = None  # changed this entity, under this name or an earlier one
+    since: float | None = None
+    until: float | None = None
+    below: int | None = None  # deeper than this
+    client: str | None = None
+    run: str | None = None  # or its prefix
+    op: str | None = None
+    word: str | None = None  # changed an item with this in its casefolded text
+    after: str | None = None  # listed after this commit
+
+
+class History:
+    def __init__(self, db: sqlite3.Connection, tip: str | None) -> None:
+        self._db = db
+        self._tip = tip
+        self.horizon = _MOST  # items' last changes are looked for up to this depth
+
+    def __contains__(self, commit: object) -> bool:
+        return self._depth(commit) is not None
+
+    def record(
+        self,
+        commit: Commit,
+        names: Iterable[str],
+        events: Iterable[items.Event],
+        renames: Iterable[tuple[str, str, str]],
+    ) -> None:
+        """Its parents must be recorded already. Each rename comes with the parent that has the old name."""
+        depth = 1 + max((self._depth(parent) or 0 for parent in commit.parents), default=0)
+        said, parent = message.parse(commit.message), next(iter(commit.parents), None)
+        row = (commit.id, depth, commit.time, parent, commit.author, commit.message, said.op, said.client, said.run)
+        insert = f"INSERT INTO commits VALUES (NULL{', ?' * len(row)}, ?)"
+        number = self._db.execute(insert, (*row, " ".join(commit.parents))).lastrowid
+        for old in commit.replaces:
+            self._db.execute("INSERT OR REPLACE INTO replaced VALUES (?, ?)", [old, commit.id])
+        if said.op in message.MERGING_OPS:
+            decisions = filter(None, map(MergeDecision.decode, said.decisions))
+            self._db.executemany("INSERT INTO decisions VALUES (?, ?, ?)", ((number, *report) for report in decisions))
+        self._db.executemany("INSERT INTO touches VALUES (?, ?)", ((name, number) for name in names))
+        self._db.executemany(
+            "INSERT INTO events VALUES (?, ?, ?, ?, ?)",
+            ((name, item, number, position, text.casefold()) for position, (name, item, text) in enumerate(events)),
+        )
+        rows = ((old, new, depth, parent, commit.id) for old, new, parent in renames)
+        self._db.executemany("INSERT OR IGNORE INTO renames VALUES (?, ?, ?, ?, ?)", rows)
+
+    def links(self, commit: str) -> tuple[int, list[str]] | None:
+        """Its depth and its parents."""
+        row = self._db.execute("SELECT depth, parents FROM commits WHERE id = ?", [commit]).fetchone()
+        return (row[0], row[1].split()) if row else None
+
+    def replacement(self, old: str) -> str | None:
+        """The commit that a purge has made of this one."""
+        return next((new for (new,) in self._db.execute("SELECT new FROM replaced WHERE old = ?", [old])), None)
+
+    def clients(self) -> list[str]:
+        return [
+            name for (name,) in self._db.execute("SELECT DISTINCT client FROM commits WHERE client != '' LIMIT 100")
+        ]
+
+    def count_touched(self, entry: LogEntry) -> int:
+        return int(self._db.execute("SELECT count(*) FROM touches WHERE number = ?", [entry.number]).fetchone()[0])
+
+    def roots(self) -> set[str]:
+        return {commit for (commit,) in self._db.execute("SELECT id FROM commits WHERE depth = 1")}
+
+    def decisions(self) -> list[tuple[LogEntry, MergeDecision]]:
+        """What merges have had to decide, newest first."""
+        merges = self._entries(f"commits WHERE number IN (SELECT number FROM decisions) {_NEWEST_FIRST}", {})
+        query = "SELECT name, decision FROM decisions WHERE number = ?"
+        return [
+            (entry, MergeDecision(*row)) for entry in list(merges) for row in self._db.execute(query, [entry.number])
+        ]
+
+    def select(self, selection: Selection) -> Iterator[LogEntry]:
+        """Newest first: a commit always comes before its parents."""
+        values = {key: value for key, value in vars(selection).items() if value is not None}
+        if not all(is_unicode(value) for value in values.values() if isinstance(value, str)):
+            return iter(())
+        conditions = " AND ".join(_CONDITIONS[key] for key in values) or "1"
+        return self._entries(f"commits WHERE {conditions} {_NEWEST_FIRST}", values | {"most": _MOST})
+
+    def log(self, name: str, limit: int = _MOST) -> list[LogEntry]:
+        """The commits that changed an entity of exactly this name, newest first."""
+        source = f"touches JOIN commits USING (number) WHERE name = :name {_NEWEST_FIRST} LIMIT :limit"
+        return list(self._entries(source, {"name": name, "limit": limit})) if is_unicode(name) else []
+
+    def names_of(self, name: str) -> dict[str, int]:
+        """This name and the entity's earlier ones, each with the depth up to which it had it."""
+        query = f"{_NAMES} SELECT name, max(until) FROM names GROUP BY name"
+        return dict(self._db.execute(query, {"name": name, "most": _MOST})) if is_unicode(name) else {}
+
+    def item_log(self, name: str, item: int, after: LogEntry) -> list[LogEntry]:
+        """The commits deeper than `after` that changed the item, newest first."""
+        source = "events JOIN commits USING (number) WHERE name = :name AND item = :item AND depth > :depth"
+        return list(self._entries(f"{source} {_NEWEST_FIRST}", {"name": name, "item": item, "depth": after.depth}))
+
+    def last_changes(self, name: str) -> dict[int, Moment]:
+        """When each item of the entity last changed."""
+        rows = self._db.execute(
+            "SELECT item, time, depth, position FROM events JOIN commits USING (number) WHERE name = ? AND depth <= ?"
+            " ORDER BY depth, time, id",
+            [name, self.horizon],
+        )
+        return {row[0]: row[1:] for row in rows}
+
+    def touched(self, entry: LogEntry, limit: int = -1) -> list[str]:
+        rows = self._db.execute(
+            "SELECT name FROM touches WHERE number = ? ORDER BY name LIMIT ?", [entry.number, limit]
+        )
+        return [name for (name,) in rows]
+
+    def touched_by(self, commit: str) -> list[str]:
+        query = "SELECT name FROM touches JOIN commits USING (number) WHERE id = ?"
+        return [name for (name,) in self._db.execute(query, [commit])]
+
+    def claimed_twice(self) -> list[str]:
+        """The names that more than one path has had, at any time."""
+        return [name for (name,) in self._db.execute("SELECT name FROM claims GROUP BY name HAVING count(*) > 1")]
+
+    def vanished(self) -> list[str]:
+        """The names that entities have had and none has now."""
+        query = "SELECT name FROM claims EXCEPT SELECT name FROM nodes EXCEPT SELECT name FROM hidden"
+        return [name for (name,) in self._db.execute(query)]
+
+    def renames_in(self, entry: LogEntry) -> list[Rename]:
+        """What the commit renamed, as seen from its parent."""
+        query = "SELECT * FROM renames WHERE id = ? AND parent = ? ORDER BY old"
+        return list(map(Rename._make, self._db.execute(query, [entry.commit, entry.parent])))
+
+    def renamed_with(self, name: str) -> list[str]:
+        """The names that this one has ever been changed to or from."""
+        query = "SELECT old FROM renames WHERE name = :name UNION SELECT name FROM renames WHERE old = :name"
+        return [other for (other,) in self._db.execute(query, {"name": name})]
+
+    def renames_of(self, old: str, depth: int) -> list[Rename]:
+        """Each rename of any entity of this name that is deeper than `depth`, oldest first."""
+        query = "SELECT * FROM renames WHERE old = ? AND depth > ? ORDER BY depth, name, id"
+        return list(map(Rename._make, self._db.execute(query, [old, depth])))
+
+    def by_prefix(self, prefix: str) -> list[LogEntry]:
+        return list(self._entries("commits WHERE id BETWEEN :id AND :id || 'g' ORDER BY id LIMIT 10", {"id": prefix}))
+
+    def made_at(self, seconds: int, run: str | None) -> list[LogEntry]:
+        return list(self._entries("commits WHERE run IS :run AND time = :time", {"run": run, "time": seconds}))
+
+    def as_of(self, seconds: float) -> LogEntry | None:
+        """The newest commit on the line of first parents that is no later; the root if all are."""
+        line = (
+            "WITH RECURSIVE line AS (SELECT * FROM commits WHERE id = :tip UNION ALL"
+            " SELECT commits.* FROM line JOIN commits ON commits.id = line.parent WHERE line.time > :time)"
+        )
+        source = f"({line} SELECT * FROM line) ORDER BY depth LIMIT 1"
+        return next(self._entries(source, {"tip": self._tip, "time": seconds}), None)
+
+    def _entries(self, source: str, values: dict[str, object]) -> Iterator[LogEntry]:
+        rows = self._db.execute(f"SELECT number, id, depth, parent, time, author, message FROM {source}", values)
+        return (LogEntry._make((*fields, message.parse(text))) for *fields, text in rows)
+
+    def _depth(self, commit: object) -> int | None:
+        row = self._db.execute("SELECT depth FROM commits WHERE id = ?", [commit]).fetchone()
+        return int(row[0]) if row else None

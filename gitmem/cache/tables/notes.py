@@ -1,0 +1,99 @@
+"""The links between notes at the scope's tip. They are resolved when asked, so no write re-resolves them."""
+
+import sqlite3
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from gitmem.cache.tables.rows import Rows, add, exchange
+from gitmem.model import links
+from gitmem.model.entity import Entities, Entity
+from gitmem.model.facts import FACT_TYPE, is_hidden
+from gitmem.model.notes import is_core
+
+SCHEMA = """
+CREATE TABLE notes (name TEXT PRIMARY KEY, type TEXT, length INTEGER, core INTEGER) WITHOUT ROWID;
+CREATE TABLE handles (name TEXT, kind TEXT, text TEXT, key TEXT, PRIMARY KEY (name, kind, text)) WITHOUT ROWID;
+CREATE INDEX handles_by_key ON handles (key);
+CREATE TABLE links (name TEXT, target TEXT, key TEXT, relation INTEGER, PRIMARY KEY (name, target, key)) WITHOUT ROWID;
+CREATE INDEX links_by_key ON links (key);
+CREATE TABLE untrusted_links (name TEXT, target TEXT, key TEXT, PRIMARY KEY (name, target, key)) WITHOUT ROWID;
+CREATE INDEX untrusted_links_by_key ON untrusted_links (key);
+"""
+
+# A relation counts as a link only where its target is no entity's exact name.
+_AS_LINK = "NOT (relation AND (target IN (SELECT name FROM nodes) OR target IN (SELECT name FROM hidden)))"
+
+
+class Note(NamedTuple):
+    name: str
+    type: str
+    length: int
+    core: bool
+
+
+def _rows(entity: Entity) -> Rows:
+    untrusted = {link.target for fact in entity.facts if not fact.trusted for link in links.find(fact.text)}
+    rows: Rows = {
+        "untrusted_links (name, target, key)": [(entity.name, to, key) for to in untrusted for key in links.keys(to)]
+    }
+    if entity.placeholder or is_hidden(entity):
+        return rows
+    name, is_listed = entity.name, bool(entity.note) or entity.type != FACT_TYPE
+    targets = {to: True for _, to in entity.relations} | dict.fromkeys(links.targets(entity), False)
+    return rows | {
+        "notes (name, type, length, core)": [(name, entity.type, len(entity.note), is_core(entity))] * is_listed,
+        "handles (name, kind, text, key)": [(*handle, links.key(handle.text)) for handle in links.handles(entity)],
+        "links (name, target, key, relation)": [
+            (name, to, key, relation) for to, relation in targets.items() for key in links.keys(to)
+        ],
+    }
+
+
+class Notes:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+
+    def update(self, before: Entities, after: Iterable[Entity]) -> None:
+        rows = Rows()
+        for entity in after:
+            add(rows, _rows(entity))
+        exchange(self._db, map(_rows, before.values()), rows)
+
+    def listed(self, start: str = "", limit: int = -1) -> list[Note]:
+        """Every entity by name, but for those that only hold a fact."""
+        rows = self._db.execute("SELECT * FROM notes WHERE name >= ? ORDER BY name LIMIT ?", [start, limit])
+        return list(map(Note._make, rows))
+
+    def core(self, limit: int) -> list[str]:
+        return [
+            name for (name,) in self._db.execute("SELECT name FROM notes WHERE core ORDER BY name LIMIT ?", [limit])
+        ]
+
+    def resolve(self, target: str) -> links.Resolved | None:
+        return links.resolve(target, self._handles)
+
+    def all_links(self) -> list[tuple[str, str]]:
+        """Each source with each target as it is written."""
+        return self._db.execute(f"SELECT DISTINCT name, target FROM links WHERE {_AS_LINK} ORDER BY 1, 2").fetchall()
+
+    def linked_from(self, name: str, limit: int) -> list[str]:
+        rows = self._db.execute(
+            "SELECT DISTINCT target FROM links WHERE name = ? AND NOT relation LIMIT ?", [name, limit]
+        )
+        return sorted({found.handle.name for (target,) in rows.fetchall() if (found := self.resolve(target))})
+
+    def linking_to(self, name: str) -> list[str]:
+        return self._sources(name, "links", _AS_LINK)
+
+    def linking_in_untrusted_facts(self, name: str) -> list[str]:
+        """List the entities whose guesses or retracted facts link here. Those are no backlinks, but follow a rename."""
+        return self._sources(name, "untrusted_links")
+
+    def _sources(self, name: str, table: str, condition: str = "1") -> list[str]:
+        query = f"SELECT {table}.name, target FROM handles JOIN {table} USING (key) WHERE handles.name = ?"
+        rows = set(self._db.execute(f"{query} AND {condition}", [name]))
+        meant = {target for target in {row[1] for row in rows} if (r := self.resolve(target)) and r.handle.name == name}
+        return sorted({source for source, target in rows if target in meant})
+
+    def _handles(self, key: str) -> Iterable[links.Handle]:
+        return map(links.Handle._make, self._db.execute("SELECT name, kind, text FROM handles WHERE key = ?", [key]))

@@ -1,0 +1,235 @@
+"""The facts and passages at the scope's tip, with a word index over them."""
+
+import sqlite3
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+from gitmem.cache.tables.history import History, Moment
+from gitmem.cache.tables.rows import insert
+from gitmem.model import times
+from gitmem.model.entity import Entity, Fact
+from gitmem.model.facts import FACT_TYPE, FactState, SearchEntry, fact_id, is_hidden
+from gitmem.model.history import items
+from gitmem.model.search import words
+
+# Terms are made in Python, so FTS5 only splits at spaces and no query text is ever FTS syntax.
+SCHEMA = """
+CREATE TABLE memories (
+    row INTEGER PRIMARY KEY, id TEXT, entity TEXT, kind TEXT, text TEXT, tier TEXT, retracted INTEGER, source TEXT,
+    replaces TEXT, time REAL, saved TEXT, terms TEXT, name_terms TEXT, standing TEXT, gist INTEGER
+);
+CREATE INDEX memories_by_id ON memories (id);
+CREATE INDEX memories_by_entity ON memories (entity);
+CREATE INDEX memories_in_order ON memories (saved);
+CREATE INDEX memories_by_gist ON memories (gist) WHERE gist IS NOT NULL;
+CREATE INDEX memories_untrusted ON memories (standing, saved) WHERE standing != 'confirmed';
+CREATE VIRTUAL TABLE words USING fts5 (
+    terms, content = '', detail = none, columnsize = 0, tokenize = "ascii tokenchars '+#'"
+);
+CREATE VIRTUAL TABLE vocabulary USING fts5vocab (words, row);
+CREATE TABLE tally (one INTEGER PRIMARY KEY, memories INTEGER);
+CREATE TABLE vectors (id TEXT PRIMARY KEY, model TEXT, vector BLOB);
+"""
+
+_COLUMNS = "id, entity, kind, text, tier, retracted, source, replaces, time, saved, terms, name_terms"
+_LAST = "\U0010ffff"
+_MOST_VARIANTS = 10
+_STEPS_PER_READ = 20  # along an index, in the time of reading one row
+_MOST_WAITING = 20_000  # rows
+
+
+def _order(seconds: float) -> str:
+    return f"{seconds:019.6f}"
+
+
+@lru_cache(1024)
+def _placed(stated: str, committed: int) -> tuple[float, str]:
+    seconds = times.parse(stated) if stated else None
+    seconds = times.bounded(committed if seconds is None else seconds)
+    return seconds, _order(seconds)
+
+
+def _among(column: str, values: Collection[str]) -> str:
+    """Only for our own constants."""
+    return f"{column} IN ({', '.join(map(repr, values))})"
+
+
+class SearchTable:
+    def __init__(self, db: sqlite3.Connection, history: History) -> None:
+        self._db = db
+        self._history = history
+        self._holders: dict[str, int] = {}
+
+    def refresh(self, entities: Iterable[tuple[str, Entity | None]]) -> None:
+        """Make these entities' rows what they should be, rewriting only those that differ."""
+        db, added = self._db, list[tuple[Any, ...]]()
+        row = self._number("SELECT coalesce(max(row), 0) FROM memories")
+        was_empty, growth = row == 0, 0
+        for name, entity in entities:
+            rows = () if was_empty else db.execute(f"SELECT row, {_COLUMNS} FROM memories WHERE entity = ?", [name])
+            present = {SearchEntry._make(columns): number for number, *columns in rows}
+            wanted = self._memories(entity, present) if entity and not entity.placeholder else []
+            if present:
+                self._remove(
+                    {memory: present[memory] for memory in present.keys() - wanted}, {one.id for one in wanted}
+                )
+            growth += len(wanted) - len(present)
+            for memory in wanted:
+                if not present or memory not in present:
+                    gist = items.fact_key(words.gist(memory.text)) if memory.kind == "fact" else None
+                    added.append((row := row + 1, *memory, memory.standing, gist))
+            if len(added) > _MOST_WAITING:
+                self._add(added)
+        self._add(added)
+        db.execute("INSERT OR REPLACE INTO tally VALUES (1, ?)", [self.total() + growth])
+
+    def _add(self, rows: list[tuple[Any, ...]]) -> None:
+        insert(self._db, {"memories": rows})
+        self._db.executemany("INSERT INTO words (rowid, terms) VALUES (?, ?)", [(row[0], row[-4]) for row in rows])
+        rows.clear()
+
+    def _remove(self, rows: Mapping[SearchEntry, int], staying: Collection[str]) -> None:
+        for memory, row in rows.items():
+            self._db.execute("DELETE FROM memories WHERE row = ?", [row])
+            self._db.execute("INSERT INTO words (words, rowid, terms) VALUES ('delete', ?, ?)", [row, memory.terms])
+            if memory.id not in staying:
+                self._db.execute("DELETE FROM vectors WHERE id = ?", [memory.id])
+
+    def _memories(self, entity: Entity, present: Collection[SearchEntry]) -> list[SearchEntry]:
+        name, moments = entity.name, dict[int, Moment]()
+        for known_as in (*entity.formerly, name):
+            moments |= self._history.last_changes(known_as)
+        of_the_name = words.name_terms(name) if entity.type != FACT_TYPE else []
+        name_terms = " ".join(of_the_name)
+        known = {memory.text: memory.terms for memory in present if memory.name_terms == name_terms}
+        parts: list[tuple[Any, int, Fact]] = [("fact", items.fact_key(fact.text), fact) for fact in entity.facts]
+        parts += [("passage", items.passage_key(text), Fact(text)) for text in items.passages(entity.note)]
+        if not is_hidden(entity):
+            parts.append(("name", items.EXISTENCE, Fact(f"{name} {entity.type}")))
+        found = []
+        for kind, item, (text, tier, source, retracted, stated, replaces) in parts:
+            committed, depth, position = moments.get(item) or (self._history.log(name, 1)[0].time, 0, 0)
+            seconds, start = _placed(stated, committed)
+            key = fact_id(name, text if kind == "fact" else f"\0{kind}\0{text}")
+            terms = known[text] if text in known else " ".join(dict.fromkeys(words.terms(text) + of_the_name))
+            order = f"{start}-{depth:09}-{position:09}-{key}"
+            found.append(
+                SearchEntry(key, name, kind, text, tier, retracted, source, replaces, seconds, order, terms, name_terms)
+            )
+        return found
+
+    def by_id(self, prefix: str) -> list[SearchEntry]:
+        return self._select(
+            "WHERE id BETWEEN ? AND ? AND kind != 'name' ORDER BY id, saved LIMIT 10", prefix, f"{prefix}g"
+        )
+
+    def alike(self, text: str) -> list[SearchEntry]:
+        """The facts that are this text apart from case, spacing and sentence punctuation."""
+        return self._select("WHERE gist = ? ORDER BY saved", items.fact_key(words.gist(text)))
+
+    def facts(
+        self,
+        standings: Collection[FactState],
+        tier: str | None = None,
+        before: str | None = None,
+        limit: int | None = None,
+    ) -> list[SearchEntry]:
+        """Newest first."""
+        # Spelled out, this lets SQLite use the small index of the other tiers.
+        rare = "" if "confirmed" in standings else "AND standing != 'confirmed'"
+        condition = (
+            f"kind = 'fact' AND {_among('standing', standings)} {rare} AND tier = coalesce(?, tier) AND saved < ?"
+        )
+        return self._select(f"WHERE {condition} ORDER BY saved DESC LIMIT ?", tier, before or _LAST, limit or -1)
+
+    def census(self) -> dict[str, int]:
+        """How many facts there are of each standing and with a source, and how many entities have a note."""
+        counts = dict(self._db.execute("SELECT standing, count(*) FROM memories WHERE kind = 'fact' GROUP BY 1"))
+        sourced = "SELECT count(*) FROM memories WHERE source != ''"
+        notes = "SELECT count(DISTINCT entity) FROM memories WHERE kind = 'passage'"
+        return counts | {"sourced": self._number(sourced), "notes": self._number(notes)}
+
+    def total(self) -> int:
+        return self._number("SELECT coalesce(sum(memories), 0) FROM tally")
+
+    def tentative(self) -> int:
+        return self._number("SELECT count(*) FROM memories WHERE standing = 'tentative' AND standing != 'confirmed'")
+
+    def any_tentative(self) -> bool:
+        return bool(self.facts(["tentative"], limit=1))
+
+    def holders(self, term: str) -> int:
+        if term not in self._holders:
+            self._holders[term] = self._number("SELECT coalesce(sum(doc), 0) FROM vocabulary WHERE term = ?", term)
+        return self._holders[term]
+
+    def completions(self, prefix: str) -> dict[str, int]:
+        """Longer terms that begin like this, and how many memories hold each."""
+        query = f"SELECT term, doc FROM vocabulary WHERE term > ? AND term < ? LIMIT {_MOST_VARIANTS}"
+        return dict(self._db.execute(query, [prefix, prefix + _LAST]))
+
+    def best(
+        self, weights: Sequence[tuple[str, int]], standings: Collection[FactState], kinds: Collection[str], limit: int
+    ) -> list[SearchEntry]:
+        """The memories whose terms weigh most, the newest among equals."""
+        if not weights:
+            return []
+        hits = " UNION ALL ".join(["SELECT rowid AS row, ? AS weight FROM words WHERE words MATCH ?"] * len(weights))
+        scored = f"SELECT sum(weight), row FROM ({hits}) GROUP BY row"
+        values = [value for term, weight in weights for value in (weight, f'"{term}"')]
+        by_score = f"WITH scored (score, row) AS ({scored}) SELECT group_concat(row) FROM scored GROUP BY score"
+        wanted = f"{_among('+standing', standings)} AND {_among('kind', kinds)}"
+        found: list[SearchEntry] = []
+        # Reading a row costs more than scoring it, so the many that score least are seldom read.
+        for (rows,) in self._db.execute(f"{by_score} ORDER BY score DESC", values).fetchall():
+            found += self._newest(rows, wanted, limit - len(found))
+            if len(found) >= limit:
+                break
+        return found
+
+    def _newest(self, rows: str, condition: str, limit: int) -> list[SearchEntry]:
+        """Of many rows, enough are met on a short walk back through the index, which is quicker than reading all."""
+        count = rows.count(",") + 1
+        walks = count > limit and limit * self.total() // count < count * _STEPS_PER_READ
+        source = "memories INDEXED BY memories_in_order WHERE +row" if walks else "memories WHERE row"
+        newest = f"SELECT row FROM {source} IN (SELECT value FROM json_each(?)) AND {condition} ORDER BY saved DESC"
+        return self._select(f"WHERE row IN ({newest} LIMIT ?) ORDER BY saved DESC", f"[{rows}]", limit)
+
+    def around(
+        self, memory: SearchEntry, standings: Collection[FactState], count: int, seconds: float
+    ) -> list[SearchEntry]:
+        """The memory among up to `count` saved on each side of it within `seconds`, in order."""
+        wanted = f"{_among('+standing', standings)} AND kind != 'name' AND saved > ? AND saved < ?"
+        start, end = _order(max(memory.time - seconds, 0)), _order(memory.time + seconds)
+        earlier = self._select(f"WHERE {wanted} ORDER BY saved DESC LIMIT ?", start, memory.order, count)
+        later = self._select(f"WHERE {wanted} ORDER BY saved LIMIT ?", memory.order, end, count)
+        return [*reversed(earlier), memory, *later]
+
+    def between(self, start: float, end: float, standings: Collection[FactState], limit: int) -> list[SearchEntry]:
+        wanted = f"{_among('+standing', standings)} AND kind != 'name' AND saved >= ? AND saved < ?"
+        return self._select(f"WHERE {wanted} ORDER BY saved DESC LIMIT ?", _order(max(start, 0)), _order(end), limit)
+
+    def span(self) -> tuple[float, float]:
+        first, last = (self._select(f"ORDER BY saved {way} LIMIT 1") for way in ("ASC", "DESC"))
+        return (first[0].time, last[0].time) if first else (0, 0)
+
+    def unembedded(self, model: str) -> list[SearchEntry]:
+        embedded = "SELECT 1 FROM vectors WHERE vectors.id = memories.id AND model = ?"
+        return self._select(f"WHERE kind != 'name' AND NOT retracted AND NOT EXISTS ({embedded})", model)
+
+    def vectors(self, model: str, standings: Collection[FactState]) -> list[tuple[str, bytes]]:
+        source = f"vectors JOIN memories USING (id) WHERE model = ? AND {_among('+standing', standings)}"
+        return self._db.execute(f"SELECT id, vector FROM {source} ORDER BY id", [model]).fetchall()
+
+    def add_vectors(self, model: str, vectors: Mapping[str, bytes]) -> None:
+        self._db.executemany(
+            "INSERT OR REPLACE INTO vectors SELECT id, ?, ? FROM memories WHERE id = ?",
+            ((model, vector, key) for key, vector in vectors.items()),
+        )
+
+    def _select(self, rest: str, *values: object) -> list[SearchEntry]:
+        return list(map(SearchEntry._make, self._db.execute(f"SELECT {_COLUMNS} FROM memories {rest}", values)))
+
+    def _number(self, query: str, *values: object) -> int:
+        return int(self._db.execute(query, values).fetchone()[0])

@@ -1,0 +1,220 @@
+"""A scope as it stands at one commit, and how the cache follows the branch to the next."""
+
+import re
+import sqlite3
+from collections.abc import Callable
+from contextlib import nullcontext
+from functools import cached_property
+from typing import TypeVar
+
+from gitmem.cache import revisions
+from gitmem.cache.ancestry import Ancestry
+from gitmem.cache.local_history import LocalHistory
+from gitmem.cache.snapshot import Snapshot
+from gitmem.cache.tables import graph, history, notes, search, substrings
+from gitmem.cache.tables.graph import Graph
+from gitmem.cache.tables.history import History, Rename
+from gitmem.cache.tables.notes import Notes
+from gitmem.cache.tables.rows import indexing_afterwards
+from gitmem.cache.tables.search import SearchTable
+from gitmem.git.commits import Commit, in_order
+from gitmem.git.refs import checkpoints
+from gitmem.git.repository import Repository
+from gitmem.model.entity import Entities
+from gitmem.model.history import items, message
+from gitmem.model.history.changes import compare
+from gitmem.model.history.log_entry import LogEntry
+from gitmem.model.merge.pairing import successors
+from gitmem.model.text import nfc
+from gitmem.progress import Progress, silent
+
+T = TypeVar("T")
+
+# Raise this with any change to the tables, or to what is derived into them.
+VERSION = 13
+SCHEMA = (
+    "CREATE TABLE tip (id TEXT, deleted INTEGER);"
+    + history.SCHEMA
+    + graph.SCHEMA
+    + search.SCHEMA
+    + notes.SCHEMA
+    + substrings.SCHEMA
+)
+_BULK = 1000  # entities
+_DERIVED = (
+    *(f"* FROM {table}" for table in ("nodes", "edges", "hidden", "notes", "handles", "links", "tip", "vocabulary")),
+    "id, entity, text, tier, retracted, source, terms FROM memories",
+    "id, depth, message, parents FROM commits",
+    "name, id FROM touches JOIN commits USING (number)",
+)
+
+
+class View:
+    """Valid within one transaction of the cache."""
+
+    def __init__(self, db: sqlite3.Connection, repo: Repository, scope: str) -> None:
+        self.scope = scope
+        self._db = db
+        self.repo = repo
+        self._foreign_claims: dict[str, set[str]] = {}
+        row = db.execute("SELECT id, deleted FROM tip").fetchone()
+        self.tip: str | None = row[0] if row else None
+        self.is_deleted = bool(row and row[1])
+
+    @cached_property
+    def graph(self) -> Graph:
+        return Graph(self._tables())
+
+    @cached_property
+    def history(self) -> History:
+        return History(self._tables(), self.tip)
+
+    @cached_property
+    def notes(self) -> Notes:
+        return Notes(self._tables())
+
+    @cached_property
+    def search(self) -> SearchTable:
+        return SearchTable(self._tables(), self.history)
+
+    @cached_property
+    def present(self) -> Snapshot:
+        return self.snapshot(self.tip)
+
+    @cached_property
+    def ancestry(self) -> Ancestry:
+        return Ancestry(self.history, self.repo)
+
+    @cached_property
+    def local(self) -> LocalHistory:
+        return LocalHistory(
+            self.repo, self.scope, self.history, self.ancestry, lambda old, new: compare(*self.changes(old, new))
+        )
+
+    def snapshot(self, commit: str | None) -> Snapshot:
+        return Snapshot(self._db, self.repo, commit, self._foreign_claims)
+
+    def changes(self, old: str | None, new: str | None) -> tuple[Entities, Entities]:
+        """The entities that differ between two commits, as they were and as they became.
+
+        One of the two may be any commit of the store. From then on, its snapshot can be read too.
+        """
+        return self.snapshot(new).changes_since(self.snapshot(old))
+
+    def parents(self, entry: LogEntry) -> tuple[str, ...]:
+        return self.repo.commit(entry.commit).parents
+
+    def renames_since(self, name: str, entry: LogEntry) -> list[Rename]:
+        """The renames that this commit's entity of this name has been through since, oldest first.
+
+        One on a branch that had not seen the commit may be of another entity. It counts where the two are merged.
+        """
+        trail: list[Rename] = []
+        commit, depth = entry.commit, entry.depth
+        while True:
+            later = (one for one in self.history.renames_of(name, depth) if self.ancestry.descends(one.parent, commit))
+            if (rename := next(later, None)) is None:
+                return trail
+            trail.append(rename)
+            name, commit, depth = rename.new, rename.commit, rename.depth
+
+    def name_now(self, name: str, entry: LogEntry) -> str:
+        """What this commit's entity of this name is called at the tip, or was when it was deleted."""
+        return next((rename.new for rename in reversed(self.renames_since(name, entry))), name)
+
+    def resolve(self, revision: str) -> LogEntry:
+        return revisions.resolve(revision, self.history, self.local, self.tip, self.checkpoint)
+
+    def checkpoint(self, name: str) -> str | None:
+        prefix = checkpoints(self.scope)
+        name = nfc(name).removeprefix(prefix.removeprefix("refs/tags/"))
+        marked = self.repo.refs.get(prefix + name) if name in self.repo.refs.names(prefix) else None
+        return marked and self.repo.peeled(marked)
+
+    def rewound(self, entry: LogEntry, query: Callable[["View"], T]) -> T:
+        """Run `query` on the tables as they were, then roll them forward. Needs a transaction that may write.
+
+        The cost follows what has changed since, not the size of the scope.
+        """
+        self._db.execute("SAVEPOINT present")
+        try:
+            self.history.horizon = entry.depth
+            snapshot = self.snapshot(entry.commit)
+            self._update(*snapshot.changes_since(self.present), set(), snapshot, silent)
+            return query(View(self._db, self.repo, self.scope))
+        finally:
+            self._db.execute("ROLLBACK TO present")
+            self._db.execute("RELEASE present")
+
+    def follow(self, tip: str | None, progress: Progress) -> None:
+        """Bring the tables to `tip`. The result does not depend on where they were before."""
+        self.snapshot(tip).manifest()  # refuses a newer format
+        start, commits = self.tip, self._unrecorded(tip)
+        if start and not any(start in commit.parents for commit in commits):
+            self._clear()  # the branch was reset or rewritten
+            start, commits = None, self._unrecorded(tip)
+        # Along first parents the commits' changes add up, which saves reading their files again.
+        reached, before, after, touched = start, Entities(), Entities(), set[str]()
+        for commit in progress(commits, "Reading history"):
+            was, now = self._record(commit, progress if len(commits) <= 2 else silent)
+            touched.update(was, now)
+            if next(iter(commit.parents), None) == reached:
+                reached = commit.id
+                before.update({name: entity for name, entity in was.items() if after.pop(name, None) is None})
+                after.update(now)
+        snapshot = self.snapshot(tip)
+        if reached != tip:
+            before, after = snapshot.changes_since(self.snapshot(start), progress)
+        is_bulk = len(after) > _BULK and not before and self.search.total() == 0
+        with indexing_afterwards(self._db, "memories") if is_bulk else nullcontext():
+            self._update(before, after, touched, snapshot, progress)
+
+    def fingerprint(self) -> list[object]:
+        """Equal for two caches of one commit, however each was built."""
+        sums = [sum(map(hash, self._db.execute(f"SELECT {columns}"))) for columns in _DERIVED]
+        return [*self._db.execute("PRAGMA quick_check(1)"), *sums]
+
+    def _tables(self) -> sqlite3.Connection:
+        return self._db
+
+    def _update(
+        self, before: Entities, after: Entities, touched: set[str], snapshot: Snapshot, progress: Progress
+    ) -> None:
+        by_name = [after[name] for name in sorted(after)]  # as most tables are ordered
+        self.graph.update(before, progress(by_name, "Indexing names"))
+        self.notes.update(before, progress(by_name, "Indexing links"))
+        # An entity that changed and changed back has new times, and a renamed one takes its old name's.
+        touched.update(before, after, self.graph.renamed_from_any(touched))
+        names = progress(sorted(touched), "Indexing facts")
+        self.search.refresh((name, after.get(name) or snapshot.get(name)) for name in names)
+        self._db.execute("DELETE FROM tip")
+        self._db.execute("INSERT INTO tip VALUES (?, ?)", [snapshot.commit, snapshot.manifest().deleted == self.scope])
+
+    def _clear(self) -> None:
+        for table in re.findall(r"CREATE TABLE (\w+)", SCHEMA):
+            self._db.execute(f"DELETE FROM {table}")
+        for table in ("words", "node_words"):
+            self._db.execute(f"INSERT INTO {table} ({table}) VALUES ('delete-all')")
+
+    def _record(self, commit: Commit, progress: Progress) -> tuple[Entities, Entities]:
+        """Returns the changes since the first parent. A merge touches what differs from all its parents."""
+        snapshot = self.snapshot(commit.id)
+        changes = [
+            snapshot.changes_since(self.snapshot(parent), progress, record=True) for parent in commit.parents or (None,)
+        ]
+        names = set.intersection(*({*before, *after} for before, after in changes))
+        others = [set(items.changed(*change)) for change in changes[1:]]
+        altered = (item for item in items.changed(*changes[0]) if all(item in other for other in others))
+        by_hand = message.parse(commit.message).may_hide_renames
+        since = zip(commit.parents, changes, strict=False)
+        renames = [
+            (old, new, parent)
+            for parent, change in since
+            for old, new in successors(*change, by_hand).items()
+            if old != new
+        ]
+        self.history.record(commit, names, altered, renames)
+        return changes[0]
+
+    def _unrecorded(self, tip: str | None) -> list[Commit]:
+        return in_order([tip] if tip else [], self.repo.commit, self.history)

@@ -1,0 +1,179 @@
+"""Commands for single facts."""
+
+import click
+
+from gitmem.cli import completion
+from gitmem.cli.base import Shell, command, json_option, reason_option
+from gitmem.cli.output import local_time, print_json, print_table, say, warn
+from gitmem.errors import BadInput, NotFound, Refused
+from gitmem.memory import facts
+from gitmem.memory.recall.search import DEFAULT_LIMIT, recall_entries
+from gitmem.model.entity import TIERS, Tier
+from gitmem.model.facts import SearchEntry
+from gitmem.model.text import count, one_line, shorten
+from gitmem.store.scope import Outcome, WriteOptions
+
+_tier_option = click.option("--tier", type=click.Choice(TIERS), help="Only facts of this tier.")
+
+
+@command()
+@click.argument("text")
+@click.option(
+    "--entity", metavar="NAME", shell_complete=completion.entities, help="Who or what it is about; created if new."
+)
+@click.option("--source", default="", metavar="TEXT", help="Where you learned it.")
+@click.option("--replaces", default="", metavar="ID", help="An older fact to retract.")
+@reason_option
+def remember(shell: Shell, text: str, entity: str | None, source: str, replaces: str, reason: str) -> None:
+    """Save one confirmed fact.
+
+    Examples:
+      gitmem remember "We deploy on Tuesdays"
+      gitmem remember "Prefers tea" --entity Alice
+    """
+    outcome = facts.save(shell.scope, shell.options(reason), text, "confirmed", source, entity or None, replaces)
+    saved = shell.done(outcome)
+    if saved.status == "retracted":
+        raise Refused(
+            "That fact was retracted, so it is not saved again.", f"To bring it back: gitmem confirm {saved.id}"
+        )
+    say(f"{'Saved' if saved.status == 'saved' else 'Already known, and confirmed,'} as {saved.id}")
+    if saved.similar:
+        say("If one of these is now stale, `gitmem retract` it:")
+        _print_memories(saved.similar)
+
+
+@command()
+@click.argument("query", nargs=-1, required=True)
+@_tier_option
+@click.option("-n", "--limit", type=click.IntRange(1, 1000), default=DEFAULT_LIMIT, metavar="N", help="At most N.")
+@json_option
+def recall(shell: Shell, query: tuple[str, ...], tier: Tier | None, limit: int, as_json: bool) -> None:
+    """Find the facts and note passages that bear on QUERY, best first.
+
+    Example:
+      gitmem recall "when do we deploy?"
+    """
+    found = recall_entries(shell.existing_scope, " ".join(query), tier, limit)
+    _show(found.entries, as_json, "Nothing relevant.")
+    for warning in found.warnings:
+        warn(warning)
+    if found.tentative:
+        warn(f"{count(found.tentative, 'tentative fact')} also matched; see with --tier tentative.")
+
+
+@command("list")
+@_tier_option
+@click.option("--retracted", is_flag=True, help="List the retracted facts instead.")
+@json_option
+def list_(shell: Shell, tier: Tier | None, retracted: bool, as_json: bool) -> None:
+    """List the facts of every tier, newest first.
+
+    Example:
+      gitmem list --tier tentative
+    """
+    _show(facts.list_facts(shell.existing_scope, tier, retracted).entries, as_json, "No facts.")
+
+
+@command()
+@click.argument("key", metavar="ID")
+@click.option("--working", is_flag=True, help="Mark it as in active use too.")
+@reason_option
+def confirm(shell: Shell, key: str, working: bool, reason: str) -> None:
+    """Confirm a fact, or bring back a retracted one.
+
+    ID may be cut to its first four characters or more.
+
+    Example:
+      gitmem confirm 3fa9c21e07b4 --working
+    """
+    tier: Tier = "working" if working else "confirmed"
+    _report(shell, facts.update(shell.existing_scope, shell.options(reason), key, tier, retracted=False))
+
+
+@command()
+@click.argument("key", metavar="ID")
+@reason_option
+def retract(shell: Shell, key: str, reason: str) -> None:
+    """Hide a fact, and keep agents from saving it again.
+
+    Example:
+      gitmem retract 3fa9c21e07b4 --reason "We moved to Thursdays"
+    """
+    _report(shell, facts.update(shell.existing_scope, shell.options(reason), key, retracted=True))
+
+
+@command()
+def review(shell: Shell) -> None:
+    """Go through the tentative facts, oldest first, and confirm, correct or retract each.
+
+    Each answer is committed at once, so you can stop at any point.
+
+    Example:
+      gitmem review
+    """
+    waiting = facts.list_facts(shell.existing_scope, "tentative").entries[::-1]
+    options = shell.options()
+    for number, memory in enumerate(waiting, 1):
+        about = f"{one_line(memory.entity)}: " if memory.name_terms else ""
+        say(f"\n[{number}/{len(waiting)}] {about}{memory.text}", "yellow")
+        say(f"  saved {local_time(memory.time)}" + (f" from {one_line(memory.source)}" if memory.source else ""))
+        for old in facts.predecessors(shell.scope, memory):
+            say(f"  confirming it retracts: {old.text}")
+        try:
+            if not _decide(shell, options, memory):
+                break
+        except (BadInput, NotFound, Refused) as error:
+            warn(str(error))  # an agent may have changed it in the meantime
+    left = len(facts.list_facts(shell.scope, "tentative").entries)
+    say(f"\n{count(left, 'fact')} left to review." if waiting else "Nothing to review.")
+
+
+def _decide(shell: Shell, options: WriteOptions, memory: SearchEntry) -> bool:
+    """False to stop."""
+    prompt = "[c]onfirm, [w]orking, [e]dit, [r]etract, [s]kip or [q]uit"
+    try:
+        answer = click.prompt(prompt, "s", type=click.Choice("cwersq", case_sensitive=False), show_choices=False)
+        text = click.prompt("The correct fact") if answer == "e" else None
+    except click.Abort:
+        return False
+    if answer == "r":
+        _report(shell, facts.update(shell.scope, options, memory.id, retracted=True))
+    elif answer in "cwe":
+        _report(shell, facts.update(shell.scope, options, memory.id, "working" if answer == "w" else "confirmed", text))
+    return answer != "q"
+
+
+def _report(shell: Shell, outcome: Outcome[facts.Updated]) -> None:
+    key, _, fact = shell.done(outcome)
+    state = "retracted" if fact.retracted else fact.tier
+    say(f"{key} {'is now' if outcome.commit else 'was already'} {state}: {fact.text}")
+    for change in outcome.changes:
+        for was, now in change.facts_changed:
+            if now.retracted and not was.retracted and now != fact:
+                say(f"It replaces: {now.text}")
+
+
+def _show(memories: list[SearchEntry], as_json: bool, nothing: str) -> None:
+    if as_json:
+        print_json({"memories": list(map(facts.as_json, memories))})
+    elif memories:
+        _print_memories(memories)
+    else:
+        say(nothing)
+
+
+def _print_memories(memories: list[SearchEntry]) -> None:
+    print_table(
+        ["ID", "TIER", "UPDATED", "ENTITY", "FACT"],
+        (
+            [
+                m.id,
+                m.standing,
+                local_time(m.time)[:10],
+                shorten(m.entity, 24) if m.name_terms else "-",
+                " ".join(m.text.split()),
+            ]
+            for m in memories
+        ),
+    )

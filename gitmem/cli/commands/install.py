@@ -1,0 +1,151 @@
+"""Commands that set gitmem up in an agent client."""
+
+import os
+import re
+import shutil
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+import click
+
+from gitmem.cli import hook as hooking
+from gitmem.cli import locate
+from gitmem.cli.base import Shell, command, dry_run_option
+from gitmem.cli.commands.transfer import describe_import
+from gitmem.cli.output import say, warn
+from gitmem.clients.files import ClientFile
+from gitmem.clients.known import CLIENTS
+from gitmem.clients.setup import Setup
+from gitmem.memory.transfer import imports
+from gitmem.model.paths import safe_name
+from gitmem.model.secrets.credentials import masked
+from gitmem.model.text import quote
+from gitmem.store.store import Store
+
+_client_argument = click.argument("client", metavar="CLIENT", type=click.Choice(CLIENTS))
+_project_option = click.option("--project", is_flag=True, help="In this folder's project, rather than for the user.")
+
+
+@command()
+@_client_argument
+@_project_option
+@click.option("--yes", "replace", is_flag=True, help="Import the official memory server's file, and take its place.")
+@click.option("--keep", is_flag=True, help="Leave the official memory server as it is, without asking.")
+@dry_run_option
+def install(shell: Shell, client: str, project: bool, replace: bool, keep: bool, dry_run: bool) -> None:
+    """Register the server, and the hooks where there are any, with a client.
+
+    CLIENT is claude-code, claude-desktop, cursor, vscode, codex or gemini. The rest of each file stays as it is,
+    and a backup is made. With --project the files can be committed: they name plain `gitmem`, and .gitmem.toml
+    records the scope, by default the folder's name.
+
+    Examples:
+      gitmem install claude-code
+      gitmem install cursor --project --scope billing --dry-run
+    """
+    setup = Setup(client, Path.cwd() if project else None)
+    files = list(setup.files.values())
+    if project:
+        files.append(_project_file(shell))
+        chosen = {"--scope": shell.scope_as_it_is.name} | setup.install(["gitmem"], {})
+    else:
+        options = {"--dir": str(shell.store.root)} if shell.folder or os.environ.get("GITMEM_DIR") else {}
+        options |= {"--scope": shell.scope_as_it_is.name} if shell.explicit_scope else {}
+        chosen = {"--scope": "main"} | setup.install(_program(), options)
+    for name, file in setup.official_servers():
+        say(f"The official memory server is registered here as {quote(name)}.")
+        if file is None:
+            say("Its file was not found, so it stays. Use `gitmem import FILE`, then remove that entry.")
+        elif dry_run:
+            say(f"Would offer to import {file} and take its place.")
+        elif not keep and (replace or _agrees(f"Import {file} and take its place?")):
+            if file.stat().st_size:
+                with Store(chosen.get("--dir") or shell.store.root) as store:  # where the client's server will look
+                    source, scope = imports.read_path(store, file), store.scope(chosen["--scope"])
+                    say(describe_import(shell, source, imports.import_source(scope, shell.options(), source)))
+            setup.remove_server(name)
+    if _save(files, dry_run, f"gitmem is installed in {client} already."):
+        say(f"Restart {client}" + (", and trust the hooks with /hooks." if client == "codex" else "."))
+        if project and not shutil.which("gitmem"):
+            warn("`gitmem` is not on the PATH here, and the project's files rely on that.")
+
+
+@command()
+@_client_argument
+@_project_option
+@dry_run_option
+def uninstall(shell: Shell, client: str, project: bool, dry_run: bool) -> None:
+    """Take the server and the hooks out of a client's files. The memory and .gitmem.toml stay.
+
+    Example:
+      gitmem uninstall claude-code
+    """
+    setup = Setup(client, Path.cwd() if project else None)
+    for staying in setup.uninstall():
+        warn(f"This hook does more than call gitmem, so it stays: {masked(staying)}")
+    _save(setup.files.values(), dry_run, f"gitmem is not installed in {client}.")
+
+
+@command()
+@click.argument("event", metavar="start|prompt|end")
+def hook(shell: Shell, event: str) -> None:
+    """What a client's hooks call, with their JSON on standard input. It always exits with 0.
+
+    start gives the scope, its core notes, working facts and latest changes. prompt gives the confirmed facts that
+    bear on the prompt. end commits hand edits and, with the setting sync.auto, starts a sync.
+
+    Example:
+      echo '{"prompt": "when do we deploy?"}' | gitmem hook prompt
+    """
+    given = {"--dir": shell.folder, "--scope": shell.explicit_scope}
+    hooking.run(["hook", event, *(f"{flag}={value}" for flag, value in given.items() if value)])
+
+
+def _program() -> list[str]:
+    """By its full path, as desktop apps have no shell's PATH. A link stays, since an upgrade may move its target."""
+    beside_python = shutil.which("gitmem", path=os.path.dirname(sys.executable))
+    on_path = shutil.which("gitmem")
+    if (
+        on_path
+        and (not beside_python or os.path.samefile(on_path, beside_python))
+        and Path(sys.argv[0]).stem == "gitmem"
+    ):
+        return [os.path.abspath(on_path)]
+    return [beside_python] if beside_python else [sys.executable, "-m", "gitmem"]
+
+
+def _project_file(shell: Shell) -> ClientFile:
+    file = ClientFile(Path.cwd() / locate.PROJECT_FILE)
+    from_folder = safe_name("-".join(re.findall(r"[^\W_]+", Path.cwd().name.lower())) or "project", 60)
+    shell.explicit_scope = (
+        shell.explicit_scope or locate.project_scope(".") or os.environ.get("GITMEM_SCOPE") or from_folder
+    )
+    if file.document.value.get("scope") != shell.scope_as_it_is.name:
+        file.document.set(["scope"], shell.scope_as_it_is.name)
+    return file
+
+
+def _agrees(question: str) -> bool:
+    try:
+        return click.confirm(question)
+    except click.Abort:
+        if sys.stdin.isatty():
+            raise
+        say("\nNobody answered, so it stays. --yes would agree.")
+        return False
+
+
+def _save(files: Iterable[ClientFile], dry_run: bool, nothing: str) -> bool:
+    changed = [file for file in files if file.is_changed]
+    for file in changed:
+        if dry_run:
+            say(f"Would change {file.path}", "yellow")
+            for line in (line for line in file.diff() if not line.startswith("@@")):
+                say(f"  {masked(line)}", "green" if line.startswith("+") else "red")
+        else:
+            backup = file.save()
+            say(f"Changed {file.path}, with a backup in {backup.name}" if backup else f"Created {file.path}")
+    if not changed:
+        say(nothing)
+    return bool(changed) and not dry_run

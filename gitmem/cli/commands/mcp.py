@@ -1,0 +1,101 @@
+"""The command that starts the MCP server."""
+
+import os
+from pathlib import Path
+
+import click
+
+from gitmem.cli.base import Shell, command
+from gitmem.cli.commands.transfer import describe_import
+from gitmem.cli.output import warn
+from gitmem.errors import GitmemError
+from gitmem.memory.transfer import imports
+from gitmem.model.text import quote
+from gitmem.store.actor import Grant
+from gitmem.store.settings import TOOLSETS, toolsets
+
+# Where the servers that gitmem replaces keep their memory.
+_NOTES_FOLDER = "ZETTELKASTEN_STORAGE_DIR"
+_FORMER_SERVERS = ("MEMORY_FILE_PATH", "GRAPHMIND_FILE", _NOTES_FOLDER)
+
+
+def _toolsets(_: click.Context, __: click.Parameter, value: str | None) -> list[str]:
+    if value is not None and not toolsets(value):
+        raise click.BadParameter(f"{quote(value)} is not a list of {', '.join(TOOLSETS)} or all.")
+    return toolsets(value or "")
+
+
+@command()
+@click.option(
+    "--tools",
+    metavar="SETS",
+    envvar="GITMEM_TOOLS",
+    callback=_toolsets,
+    help="Any of graph, facts, history and notes, or all. Default: GITMEM_TOOLS, else the setting mcp.tools.",
+)
+@click.option(
+    "--sync/--no-sync", default=None, help="Sync with the remotes in the background. Default: the setting sync.auto."
+)
+@click.option("--read-only", is_flag=True, help="Offer only the tools that change nothing.")
+@click.option(
+    "--allow-scope", multiple=True, metavar="SCOPE", help="Reveal and serve only this scope; repeat for more."
+)
+@click.option("--http", is_flag=True, help="Serve streamable HTTP at /mcp, rather than standard input and output.")
+@click.option("--host", metavar="HOST", help="The address for --http. Default: 127.0.0.1. Any other needs a token.")
+@click.option("--port", type=click.IntRange(0, 65535), metavar="PORT", help="Default: 8000. 0 picks a free one.")
+@click.option("--allow-host", multiple=True, metavar="NAME", help="A name that clients call it by, as through a proxy.")
+def mcp(
+    shell: Shell,
+    tools: list[str],
+    sync: bool | None,
+    read_only: bool,
+    allow_scope: tuple[str, ...],
+    http: bool,
+    host: str | None,
+    port: int | None,
+    allow_host: tuple[str, ...],
+) -> None:
+    """Serve the memory to an agent over standard input and output, or to a team over HTTP.
+
+    The store is created on first use. With MEMORY_FILE_PATH, GRAPHMIND_FILE or ZETTELKASTEN_STORAGE_DIR set, the
+    first start imports what it names, once, and never writes to it.
+
+    Examples:
+      gitmem mcp --scope project-a
+      gitmem mcp --http --host 0.0.0.0 --allow-host memory.example.com --sync
+    """
+    if not http and (host or port is not None or allow_host):
+        raise click.UsageError("--host, --port and --allow-host need --http.")
+    grant = Grant(tuple(shell.store.scope(name).name for name in allow_scope) or None, read_only)
+    scope = shell.store.scope(grant.default(shell.scope_as_it_is.name))
+    if shell.explicit_scope and scope is not shell.scope_as_it_is:
+        raise click.UsageError("--scope must be among those of --allow-scope.")
+    shell.store.create()
+
+    from gitmem.server.tools.reads import Reads
+    from gitmem.server.tools.tool import ClientConnection
+
+    def import_former_memory() -> None:
+        for variable in () if read_only else filter(os.environ.get, _FORMER_SERVERS):
+            path = Path(os.path.expanduser(os.environ[variable]))
+            try:
+                if imported := imports.import_once(scope, shell.options(f"First start with {variable} set."), path):
+                    warn(f"gitmem: {describe_import(shell, *imported)}\ngitmem: {path} is left as it is.")
+            except GitmemError as error:
+                warn(f"gitmem: {variable}: {error}")
+
+    if not tools:
+        tools = toolsets(shell.store.settings.get("mcp.tools") + ",notes" * bool(os.environ.get(_NOTES_FOLDER)))
+    restriction = os.environ.get("MEMORY_REPEAT_ACCESS_RESTRICTION", "").strip().lower()
+    reads = Reads(restricted=restriction not in ("false", "0", "no", "off"))
+    connection = ClientConnection(shell.store, scope.name, shell.relation_rule, tools, reads, shell.tokens, grant)
+    if http:
+        from gitmem.server.http import serve as serve_http
+
+        import_former_memory()
+        address = host or "127.0.0.1", 8000 if port is None else port
+        serve_http(connection, address, allow_host, sync, lambda url: warn(f"gitmem: serving {url}"))
+    else:
+        from gitmem.server.stdio import serve
+
+        serve(connection, import_former_memory, sync)

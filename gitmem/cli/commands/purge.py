@@ -1,0 +1,70 @@
+"""The command that removes something from all of history."""
+
+import sys
+
+import click
+
+from gitmem.cli import completion
+from gitmem.cli.base import Shell, command, dry_run_option
+from gitmem.cli.output import print_table, say, warn
+from gitmem.memory.sync import remotes
+from gitmem.model.text import one_line, quote_all
+
+
+@command()
+@click.option("--entity", metavar="NAME", shell_complete=completion.entities, help="Every version of this entity.")
+@click.option("--text", metavar="TEXT", help='This text, ignoring case. "-" reads it from standard input.')
+@click.option("--yes", is_flag=True, help="Do not ask first.")
+@dry_run_option
+def purge(shell: Shell, entity: str | None, text: str | None, yes: bool, dry_run: bool) -> None:
+    """Remove an entity or a text from all of history. This cannot be undone.
+
+    A text goes from every scope, unless --scope names one. An entity goes from the current scope and from those
+    that it was forked or copied to. Afterwards, run `gitmem push --purged`, and rotate any secret.
+
+    Examples:
+      gitmem purge --entity "Old client" --dry-run
+      gitmem purge --text - --yes < leaked.txt
+    """
+    from gitmem.memory.purge.run import (
+        purge_extents,
+        purge_history,
+        remaining_copies,
+        request_for_entity,
+        request_for_text,
+    )
+
+    store = shell.store
+    if (entity is None) == (text is None):
+        raise click.UsageError("Give either --entity or --text.")
+    for name in store.scopes():
+        shell.named(name)
+    if entity is not None:
+        request = request_for_entity(shell.scope, entity)
+    else:
+        text = (
+            (click.prompt("The text", hide_input=True) if sys.stdin.isatty() else sys.stdin.read())
+            if text == "-"
+            else text
+        )
+        request = request_for_text(store, text or "", None if shell.explicit_scope is None else shell.scope)
+    if found := purge_extents(store, request):
+        rows = ([one.scope, *(f"{n:,}" for n in (one.files, one.holding, one.rewritten))] for one in found)
+        print_table(["SCOPE", "FILES", "COMMITS WITH IT", "COMMITS TO REWRITE"], rows)
+        if len(request.target.names) > 1:
+            say(f"It has had the names {quote_all(sorted(request.target.names))}.")
+    else:
+        say("No commit holds that." + " With --yes, all that lies outside history would be dropped." * (not yes))
+    if dry_run or not store.scopes() or not (found or yes):
+        return
+    if not yes:
+        click.confirm("Remove it for good?", abort=True)
+    purge_history(store, request)
+    say("Purged." if found else "Anything that was left outside history is gone.")
+    for path in remaining_copies(store, request.target):
+        warn(f"It is still in {one_line(str(path))}")
+    carriers = [r.name for r in remotes.list_remotes(store) if any(r.carries(one.scope) for one in found)]
+    if carriers:
+        say(f"{', '.join(carriers)} may still have it: run `gitmem push --purged`, then `pull --purged` elsewhere.")
+    if found and text:
+        say("If it was a secret, rotate it: backups and other people's copies are out of reach.")

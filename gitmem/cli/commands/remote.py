@@ -1,0 +1,100 @@
+"""Commands that say which remotes there are, and what each carries."""
+
+import click
+
+from gitmem.cli import completion
+from gitmem.cli.base import Shell, command, scopes_option, with_examples
+from gitmem.cli.output import say, warn
+from gitmem.memory.sync import remotes
+from gitmem.model.remote import EVERY_SCOPE, Remote
+
+_all_option = click.option("--all", "everything", is_flag=True, help="Carry every scope, later ones too.")
+
+
+@command(scope=scopes_option("A scope for it to carry; repeat for more."))
+@click.argument("name")
+@click.argument("url")
+@_all_option
+def add(shell: Shell, name: str, url: str, scopes: tuple[str, ...], everything: bool) -> None:
+    """Add a git remote: a path, an HTTPS URL or an SSH address.
+
+    It carries only the scopes it is given, by default the current one. No other scope is ever sent to it.
+
+    Examples:
+      gitmem remote add backup /mnt/backup/memory.git --all
+      gitmem remote add team git@example.com:team/memory.git --scope project-a
+    """
+    chosen = shell.chosen(scopes, everything)
+    added = remotes.add_remote(shell.store, name, url, None if everything else chosen or [shell.scope.name])
+    advice = "" if everything or scopes else " That is the current scope; --scope or --all would choose others."
+    say(f"Added the remote {name}, which carries {carried(added)}.{advice}")
+    _caution(shell, added)
+
+
+@command("set", scope=scopes_option("Carry exactly these scopes; repeat for more."))
+@click.argument("name")
+@_all_option
+@click.option("--add", multiple=True, metavar="SCOPE", shell_complete=completion.scopes, help="Carry this one too.")
+@click.option(
+    "--drop", multiple=True, metavar="SCOPE", shell_complete=completion.scopes, help="Stop carrying this one."
+)
+def set_(
+    shell: Shell, name: str, scopes: tuple[str, ...], everything: bool, add: tuple[str, ...], drop: tuple[str, ...]
+) -> None:
+    """Change which scopes a remote carries.
+
+    What it has received already stays there.
+
+    Examples:
+      gitmem remote set team --add project-b --drop project-a
+      gitmem remote set backup --all
+    """
+    chosen = shell.chosen(scopes, everything)
+    if not (chosen or everything or add or drop):
+        raise click.UsageError("Give --scope, --all, --add or --drop.")
+    present = remotes.choose_remotes(shell.store, name)[0].scopes
+    changed = remotes.set_scopes(shell.store, name, None if everything else chosen or present, add, drop)
+    say(f"The remote {name} now carries {carried(changed)}.")
+    _caution(shell, changed)
+
+
+@command()
+@click.argument("name")
+def remove(shell: Shell, name: str) -> None:
+    """Forget a remote. The memory here and there stays as it is.
+
+    Example:
+      gitmem remote remove backup
+    """
+    remotes.remove_remote(shell.store, name)
+    say(f"Removed the remote {name}.")
+
+
+@command("list")
+def list_(shell: Shell) -> None:
+    """List the remotes and the scopes that each carries.
+
+    Example:
+      gitmem remote list
+    """
+    for one in remotes.list_remotes(shell.store):
+        if shell.explicit_scope is None or one.carries(shell.scope.name):
+            say(f"{one.name}\t{one.url}\t{carried(one)}")
+
+
+remote = click.Group(
+    "remote",
+    [add, set_, remove, list_],
+    help=with_examples("Look after git remotes.\n\nExample:\n  gitmem remote add origin ~/memory.git"),
+)
+
+
+def carried(one: Remote) -> str:
+    return "all scopes" if EVERY_SCOPE in one.scopes else f"only {', '.join(one.scopes)}" if one.scopes else "nothing"
+
+
+def _caution(shell: Shell, one: Remote) -> None:
+    for scope in sorted(set(one.scopes) - {EVERY_SCOPE, *shell.store.scopes()}):
+        warn(f"There is no scope {scope} yet.")
+    for scope, other in remotes.shared_history(shell.store, one):
+        warn(f"{scope} and {other} have one past, up to their fork. Pushing {scope} sends that past.")

@@ -1,0 +1,151 @@
+"""Commands that take changes back."""
+
+import sys
+from contextlib import suppress
+from typing import Any
+
+import click
+
+from gitmem.cli import completion
+from gitmem.cli.base import Shell, command, dry_run_option, reason_option
+from gitmem.cli.output import local_time, print_changes, print_table, say, warn
+from gitmem.errors import BadInput, NotFound
+from gitmem.memory.history.restore import list_deleted, restore_all, restore_one
+from gitmem.memory.history.revert import revert_commit, revert_run, run_commits, undo_latest
+from gitmem.model.history.log_entry import LogEntry
+from gitmem.model.text import count, one_line
+from gitmem.store.scope import Outcome
+
+_MOST_CHANGES_SHOWN = 50
+
+
+@command()
+@click.argument("revision", metavar="[REV]", required=False)
+@click.option("--run", metavar="ID", help="Undo all that this connection or command wrote.")
+@click.option("--entity", metavar="NAME", shell_complete=completion.entities, help="Only the change to this entity.")
+@click.option("--yes", is_flag=True, help="Do not ask before undoing a run.")
+@dry_run_option
+@reason_option
+def revert(
+    shell: Shell, revision: str | None, run: str | None, entity: str | None, yes: bool, dry_run: bool, reason: str
+) -> None:
+    """Undo a commit or a whole run, and keep everything else done since.
+
+    The undo is one new commit, so reverting it redoes the change.
+
+    Examples:
+      gitmem revert HEAD
+      gitmem revert 3fa9c21e --entity Alice
+      gitmem revert --run 7f3a9c21 --dry-run
+    """
+    options = shell.options(reason, dry_run)
+    if revision is not None and run is None:
+        revision = shell.pinned(revision)
+        outcome = revert_commit(shell.scope_with_history, options, revision, entity)
+        what = _commit(outcome.value[0])
+    elif run is not None and revision is None:
+        preview = revert_run(shell.scope_with_history, shell.options(dry_run=True), run, entity)
+        what = _run(preview.value)
+        if preview.changes and not (yes or dry_run) and sys.stdin.isatty():
+            say(f"That is {what}.\nUndoing it changes {count(len(preview.changes), 'entity')}.")
+            click.confirm("Undo it?", abort=True)
+        outcome = preview if dry_run else revert_run(shell.scope, options, run, entity)
+        _mention_other_scopes(shell, outcome.value[0].message.run or run)
+    else:
+        raise click.UsageError("Give either REV or --run.")
+    what += "" if entity is None else f" for {one_line(entity)}"
+    done = f"{'Would revert' if dry_run else 'Reverted'} {what}"
+    report(shell, outcome, done, f"Nothing to undo: {what} is already undone, or changed nothing that is left.")
+
+
+@command()
+@dry_run_option
+@reason_option
+def undo(shell: Shell, dry_run: bool, reason: str) -> None:
+    """Undo the latest change made on this machine. Repeat it to go further back.
+
+    A teammate's commit is never undone. To redo, `gitmem revert HEAD`.
+
+    Example:
+      gitmem undo
+    """
+    outcome = undo_latest(shell.scope_with_history, shell.options(reason, dry_run))
+    done = f"{'Would undo' if dry_run else 'Undid'} {_commit(outcome.value[0])}" if outcome.value else ""
+    report(shell, outcome, done, "Nothing to undo: every change made on this machine is already undone.")
+
+
+@command()
+@click.argument("name", required=False, shell_complete=completion.entities)
+@click.option("--from", "revision", metavar="REV", help="The revision to take it from.")
+@click.option("--all", "everything", is_flag=True, help="Restore the whole scope. Needs --from.")
+@dry_run_option
+@reason_option
+def restore(shell: Shell, name: str | None, revision: str | None, everything: bool, dry_run: bool, reason: str) -> None:
+    """Bring back an earlier version of an entity, or of the scope.
+
+    Without --from, a deleted entity returns as it last was, with the relations that led to it, and any other
+    goes back one version. With no NAME, it lists the deleted entities that can come back.
+
+    Examples:
+      gitmem restore
+      gitmem restore Alice
+      gitmem restore --all --from yesterday --dry-run
+    """
+    if name is None and revision is None and not everything:
+        _list_deleted(shell)
+        return
+    if everything == (name is not None):
+        raise click.UsageError("Give either NAME or --all.")
+    options, revision = shell.options(reason, dry_run), None if revision is None else shell.pinned(revision)
+    if name is not None:
+        outcome = restore_one(shell.existing_scope, options, name, revision)
+    elif revision is not None:
+        outcome = restore_all(shell.existing_scope, options, revision)
+    else:
+        raise click.UsageError("--all needs --from REV.")
+    what, source = "everything" if name is None else one_line(name), outcome.value.commit[:8]
+    done = f"{'Would restore' if dry_run else 'Restored'} {what} from {source}"
+    report(shell, outcome, done, f"Nothing to restore: {what} is already as it was at {source}")
+
+
+def _list_deleted(shell: Shell) -> None:
+    found = list_deleted(shell.existing_scope)
+    if found:
+        rows = ([entry.commit[:8], local_time(entry.time), entry.who, name] for name, entry in found)
+        print_table(["COMMIT", "DELETED", "BY", "NAME"], rows)
+    else:
+        say("No entity has been deleted.")
+
+
+def _commit(entry: LogEntry) -> str:
+    return f"{entry.commit[:8]} ({one_line(entry.message.subject)})"
+
+
+def _run(entries: list[LogEntry]) -> str:
+    span = f"from {local_time(entries[-1].time)} to {local_time(entries[0].time)}"
+    return one_line(f"run {entries[0].message.run} of {entries[0].who}: {count(len(entries), 'commit')} {span}")
+
+
+def _mention_other_scopes(shell: Shell, run: str) -> None:
+    for name in shell.store.scopes():
+        if name != shell.scope.name:
+            with suppress(NotFound, BadInput):
+                commits = count(len(run_commits(shell.store.scope(name), run)), "commit")
+                warn(f"This run also made {commits} in the scope {name}. To undo those, add --scope {name}")
+
+
+def report(shell: Shell, outcome: Outcome[Any], done: str, nothing: str, heading: str = "Kept as it is:") -> None:
+    shell.done(outcome)
+    if outcome.commit:
+        say(f"{done} in commit {outcome.commit[:8]}")
+    else:
+        say(done if outcome.changes else nothing)
+    # A dry run is the only chance to see it all.
+    shown = outcome.changes[:_MOST_CHANGES_SHOWN] if outcome.commit else outcome.changes
+    print_changes(shown)
+    if more := len(outcome.changes) - len(shown):
+        say(f"and {count(more, 'more entity')}: see `gitmem diff`")
+    if outcome.decisions:
+        say(heading, "yellow")
+    for decision in outcome.decisions:
+        say(f"  {decision}")

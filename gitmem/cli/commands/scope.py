@@ -1,0 +1,136 @@
+"""Commands for scopes."""
+
+import click
+
+from gitmem.cli import completion
+from gitmem.cli.base import Shell, command, dry_run_option, json_option, reason_option, with_examples
+from gitmem.cli.commands.revert import report
+from gitmem.cli.output import local_time, print_changes, print_json, print_table, say
+from gitmem.memory import scopes
+from gitmem.memory.sync import remotes
+from gitmem.model import times
+
+
+@command("list")
+@click.option("--deleted", is_flag=True, help="List the deleted scopes instead.")
+@json_option
+def list_(shell: Shell, deleted: bool, as_json: bool) -> None:
+    """List the scopes, each with its size and last change.
+
+    Example:
+      gitmem scope list
+    """
+    found = [scopes.summarise(one) for one in map(shell.named, shell.store.scopes()) if one.is_deleted == deleted]
+    if as_json:
+        print_json([one._asdict() | {"last_change": times.iso(one.last_change.time)} for one in found])
+    elif found:
+        print_table(["SCOPE", "ENTITIES", "FACTS", "TENTATIVE", "LAST CHANGE"], map(_row, found))
+    else:
+        say("No scope is deleted." if deleted else shell.no_scopes)
+
+
+def _row(one: scopes.Summary) -> list[str]:
+    sizes = (f"{size:,}" for size in (one.entities, one.facts, one.tentative))
+    return [one.name, *sizes, f"{local_time(one.last_change.time)}  {one.last_change.message.subject}"]
+
+
+@command()
+@click.argument("source", shell_complete=completion.scopes)
+@click.argument("new")
+@click.option("--at", metavar="REV", help="Start from this commit, checkpoint or time.")
+def fork(shell: Shell, source: str, new: str, at: str | None) -> None:
+    """Make a scope NEW that starts with the memory and history of SOURCE.
+
+    Example:
+      gitmem scope fork main experiment
+    """
+    made = shell.store.scope(new)
+    commit = scopes.fork(shell.named(source), made, shell.options(), at)
+    say(f"Forked {source} at {commit[:8]} as {made.name} in {made.path}")
+    for remote in remotes.list_remotes(shell.store):
+        if remote.carries(source) and not remote.carries(made.name):
+            say(f"To share it too: gitmem remote set {remote.name} --add {made.name}")
+
+
+@command()
+@click.argument("first", metavar="A", shell_complete=completion.scopes)
+@click.argument("second", metavar="B", shell_complete=completion.scopes)
+@json_option
+def diff(shell: Shell, first: str, second: str, as_json: bool) -> None:
+    """Show how scope B differs from scope A.
+
+    For only what B has changed since it was forked, use `gitmem scope merge B --into A --dry-run`.
+
+    Example:
+      gitmem scope diff main experiment
+    """
+    found = scopes.diff(shell.named(first), shell.named(second))
+    if as_json:
+        print_json(found.as_json())
+    elif found.changes:
+        print_changes(found.changes)
+    else:
+        say("They hold the same memory.")
+
+
+@command()
+@click.argument("source", shell_complete=completion.scopes)
+@click.option("--into", metavar="SCOPE", shell_complete=completion.scopes, help="Default: the current scope.")
+@click.option("--squash", is_flag=True, help="Take a fork's changes without its history.")
+@dry_run_option
+@reason_option
+def merge(shell: Shell, source: str, into: str | None, squash: bool, dry_run: bool, reason: str) -> None:
+    """Bring what SOURCE has changed, deletions too, into another scope as one commit.
+
+    Only the present content is copied if the two share no history, or if the target has a remote that SOURCE lacks.
+
+    Examples:
+      gitmem scope merge experiment --dry-run
+      gitmem scope merge personal --into team
+    """
+    target = shell.named(into or shell.scope_name)
+    outcome = scopes.merge(shell.named(source), target, shell.options(reason, dry_run), squash)
+    verb = ("Would merge" if dry_run else "Merged") if outcome.value else ("Would copy" if dry_run else "Copied")
+    nothing = f"Nothing to merge: {target.name} has had all that {source} changed. To redo a merge, revert its undo."
+    report(shell, outcome, f"{verb} {source} into {target.name}", nothing, "The merge decided:")
+
+
+@command()
+@click.argument("name", shell_complete=completion.scopes)
+@reason_option
+def delete(shell: Shell, name: str, reason: str) -> None:
+    """Mark a scope as deleted, and remove its folder.
+
+    This is a commit: it reaches other machines, and erases nothing. Any write to the scope brings it back.
+
+    Example:
+      gitmem scope delete experiment
+    """
+    outcome = scopes.set_deleted(shell.named(name), shell.options(reason), True)
+    shell.done(outcome)
+    say(
+        f"Deleted {name}. To undo that: gitmem scope restore {name}"
+        if outcome.commit
+        else f"{name} is deleted already."
+    )
+
+
+@command()
+@click.argument("name", shell_complete=completion.scopes)
+@reason_option
+def restore(shell: Shell, name: str, reason: str) -> None:
+    """Bring back a deleted scope.
+
+    Example:
+      gitmem scope restore experiment
+    """
+    outcome = scopes.set_deleted(shell.named(name), shell.options(reason), False)
+    shell.done(outcome)
+    say(f"Restored {name} in {shell.named(name).path}" if outcome.commit else f"{name} is not deleted.")
+
+
+scope = click.Group(
+    "scope",
+    [list_, fork, diff, merge, delete, restore],
+    help=with_examples("Look after scopes.\n\nExample:\n  gitmem scope list"),
+)

@@ -1,0 +1,145 @@
+"""The commands that say what needs a person's attention."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+from gitmem.cli import completion
+from gitmem.cli.base import Shell, command, json_option
+from gitmem.cli.output import local_time, print_json, print_table, say, warn
+from gitmem.errors import GitmemError
+from gitmem.memory import conflicts as deciding
+from gitmem.memory import scopes
+from gitmem.memory.repair import stray_refs
+from gitmem.memory.sync import remotes
+from gitmem.model import times
+from gitmem.model.secrets.credentials import masked
+from gitmem.model.text import count, one_line
+from gitmem.store.hand_edits import notices
+from gitmem.store.scope import Scope
+
+_MOST_CONFLICTS_SHOWN = 5
+
+
+@command()
+@json_option
+def status(shell: Shell, as_json: bool) -> None:
+    """Show each scope's folder and remotes, and anything that needs you.
+
+    Hand edits are committed first. It uses no network, so "behind" is as of the last pull. --scope narrows it.
+
+    Example:
+      gitmem status
+    """
+    found = [_status(shell, scope) for scope in _scopes(shell)]
+    # A deleted scope matters only until its deletion has been pushed.
+    found = [
+        one for one in found if not one["deleted"] or shell.explicit_scope or any(r["ahead"] for r in one["remotes"])
+    ]
+    for ref in shell.store.repo.refs.strays():
+        warn(
+            one_line(
+                f"{stray_refs.describe(shell.store, ref)} "
+                "`gitmem doctor --fix` takes in its commits, and moves it away."
+            )
+        )
+    if as_json:
+        print_json(found)
+        return
+    for one in found:
+        say(f"{one['scope']}  {'deleted' if one['deleted'] else one['path']}", "yellow")
+        for line in _lines(one):
+            say(f"  {one_line(line)}")
+    if not found:
+        say(shell.no_scopes)
+    for remote, name, error in remotes.failed_arrivals(shell.store) if shell.explicit_scope is None else ():
+        say(one_line(f"{name} could not be pulled from {remote}: {error}"), "red")
+
+
+def _scopes(shell: Shell) -> list[Scope]:
+    if shell.explicit_scope is None:
+        return list(map(shell.store.scope, shell.store.scopes()))
+    shell.scope_as_it_is.require(even_deleted=True)
+    return [shell.scope_as_it_is]
+
+
+def _status(shell: Shell, scope: Scope) -> dict[str, Any]:
+    problems: list[str] = []
+    found = {
+        "scope": scope.name,
+        "path": str(scope.path),
+        "deleted": False,
+        "remotes": [],
+        "tentative": 0,
+        "merges": [],
+        "notices": [],
+    }
+    try:
+        scope.check_idle()
+        shell.tell_of_edits(scope, adopted := scope.commit_edits())
+        unreadable, emptied = adopted.findings.unreadable, adopted.findings.emptied
+        problems += [f"{path} is left alone: {error.cause} {error.hint}" for path, error in unreadable.items()]
+        problems += [f"{path} is empty, which is not committed. Delete it, or `git restore` it." for path in emptied]
+    except GitmemError as error:
+        problems.append(f"{error.cause} {error.hint}")
+    try:
+        found |= {
+            "deleted": scope.is_deleted,
+            "remotes": [
+                one._asdict() | {"last_sync": one.last_sync and times.iso(one.last_sync)}
+                for one in remotes.sync_status(scope)
+            ],
+            "tentative": scopes.summarise(scope).tentative,
+            "merges": [conflict.as_json() for conflict in deciding.waiting(scope)],
+            "notices": list(map(masked, notices.recent(scope.store.repo, scope.name))),
+        }
+    except GitmemError as error:
+        problems.append(f"{error.cause} {error.hint}")
+    return found | {"problems": list(dict.fromkeys(map(masked, problems)))}
+
+
+def _lines(one: dict[str, Any]) -> Iterator[str]:
+    for remote in one["remotes"]:
+        when = times.parse(remote["last_sync"] or "")
+        synced = f"last sync {local_time(when)}" if when else "never synced"
+        yield f"{remote['remote']}: {remote['ahead']:,} ahead, {remote['behind']:,} behind, {synced}"
+        if remote["last_error"]:
+            yield f"  last error: {remote['last_error']}"
+    if not one["remotes"]:
+        yield "On this machine only."
+    yield from one["problems"] or ["Everything is committed."]
+    yield from one["notices"]
+    if one["tentative"]:
+        yield f"{count(one['tentative'], 'tentative fact')} to look at with `gitmem review`."
+    if one["merges"]:
+        yield f"{count(len(one['merges']), 'merge decision')} to look at with `gitmem conflicts`:"
+        yield from (f"  {merge['entity']}: {merge['decision']}" for merge in one["merges"][:_MOST_CONFLICTS_SHOWN])
+
+
+@command()
+@click.argument("name", required=False, shell_complete=completion.entities)
+@click.option("--dismiss", is_flag=True, help="Accept them as they were decided, on this machine.")
+@json_option
+def conflicts(shell: Shell, name: str | None, dismiss: bool, as_json: bool) -> None:
+    """List what merges had to decide, in every scope unless --scope names one.
+
+    Nothing waits on these: both sides' work is in the entity or in its history. One goes away when its entity is
+    edited, or when it is dismissed. With NAME, only that entity's.
+
+    Examples:
+      gitmem conflicts
+      gitmem conflicts Alice --dismiss
+    """
+    live = [shell.named(scope.name) for scope in _scopes(shell) if not scope.is_deleted]
+    found = [(scope, one) for scope in live for one in deciding.waiting(scope) if name in (None, one.report.entity)]
+    if dismiss:
+        dismissed = sum(deciding.dismiss(scope, name) for scope in dict.fromkeys(scope for scope, _ in found))
+        say(f"Dismissed {count(dismissed, 'decision')}.")
+    elif as_json:
+        print_json([{"scope": scope.name} | one.as_json() for scope, one in found])
+    elif found:
+        rows = ([scope.name, merge.commit[:8], local_time(merge.time), str(report)] for scope, (merge, report) in found)
+        print_table(["SCOPE", "MERGE", "WHEN", "DECISION"], rows)
+    else:
+        say("No merge needs a look.")

@@ -1,0 +1,134 @@
+"""Commands that exchange commits with remotes."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import click
+
+from gitmem.cli.base import Shell, command, scopes_option
+from gitmem.cli.commands.remote import carried
+from gitmem.cli.output import say, warn
+from gitmem.memory.sync import remotes
+from gitmem.memory.sync.exchange import Rejected, Synced, SyncOptions
+from gitmem.memory.sync.run import add_remote_to_clone, sync_remotes
+from gitmem.model.remote import Remote
+from gitmem.model.text import count
+from gitmem.store.merge.purge_check import Purged
+
+_MOST_REPORTS_SHOWN = 10
+
+_remote_argument = click.argument("name", metavar="[REMOTE]", required=False)
+
+
+@command(scope=scopes_option("Take only this scope; repeat for more."))
+@click.argument("url")
+@click.option("--all", "everything", is_flag=True, help="Carry every scope in both directions, later ones too.")
+@click.option("--name", metavar="NAME", help="The remote's name. Default: origin.")
+def clone(shell: Shell, url: str, scopes: tuple[str, ...], everything: bool, name: str | None) -> None:
+    """Bring a remote's scopes into the store, which is created if need be.
+
+    The remote then carries the scopes that were found. In an existing store, those of the same name are merged.
+
+    Examples:
+      gitmem clone git@example.com:you/memory.git --all
+      gitmem clone https://example.com/team/code.git --name team --scope project-a
+    """
+    remote = add_remote_to_clone(shell.store, url, name, shell.chosen(scopes, everything), everything, shell.tokens)
+    say(f"The remote {remote.name} carries {carried(remote)}. The store is {shell.store.root}")
+    if remote.scopes:
+        _exchange(shell, [remote], replace(_order(shell), push=False, scope=None))
+    else:
+        say(f"It has no memory yet. To share a scope: gitmem remote set {remote.name} --add SCOPE")
+
+
+@command()
+@_remote_argument
+@click.option(
+    "--purged", is_flag=True, help="Adopt a purged history, replay your own changes on it, and drop the old one."
+)
+def pull(shell: Shell, name: str | None, purged: bool) -> None:
+    """Fetch and merge the scopes that each remote carries.
+
+    REMOTE and --scope narrow that; GITMEM_SCOPE does not. A merge never stops to ask: `gitmem conflicts` lists
+    what it had to decide.
+
+    Example:
+      gitmem pull
+    """
+    _exchange(shell, _chosen(shell, name), replace(_order(shell), push=False, purged=purged))
+
+
+@command()
+@_remote_argument
+@click.option("--purged", is_flag=True, help="Overwrite the remote's history with the one that a purge made of it.")
+def push(shell: Shell, name: str | None, purged: bool) -> None:
+    """Send each remote the scopes that it carries.
+
+    REMOTE and --scope narrow that; GITMEM_SCOPE does not. Only --purged ever forces a push. HTTPS takes its
+    password from GITMEM_TOKEN or git's credential helpers, and SSH uses your agent and keys.
+
+    Examples:
+      gitmem push
+      gitmem push team --scope project-a
+    """
+    if shell.explicit_scope is not None:
+        shell.scope_as_it_is.require(even_deleted=True)
+    _exchange(shell, _chosen(shell, name), replace(_order(shell), pull=False, purged=purged))
+
+
+@command()
+@_remote_argument
+def sync(shell: Shell, name: str | None) -> None:
+    """Pull, merge and push, again if another machine pushed first.
+
+    REMOTE and --scope narrow that; GITMEM_SCOPE does not.
+
+    Example:
+      gitmem sync
+    """
+    _exchange(shell, _chosen(shell, name), _order(shell))
+
+
+def _chosen(shell: Shell, name: str | None) -> list[Remote]:
+    return remotes.choose_remotes(shell.store, name, shell.explicit_scope)
+
+
+def _order(shell: Shell) -> SyncOptions:
+    return SyncOptions(shell.options().actor, scope=shell.explicit_scope, tokens=shell.tokens)
+
+
+def _exchange(shell: Shell, chosen: list[Remote], options: SyncOptions) -> None:
+    store, failed = shell.store, False
+    for name in store.scopes():
+        if options.scope in (None, name) and any(remote.carries(name) for remote in chosen):
+            shell.commit_edits(store.scope(name))
+    for remote, results in sync_remotes(store, chosen, options):
+        if not results:
+            say(f"{remote.name}: nothing to do, as it carries no scope that exists")
+        failed |= _report(results)
+    if failed:
+        verb = "synced" if options.pull and options.push else "pulled" if options.pull else "pushed"
+        raise click.ClickException(f"Not everything was {verb}. Nothing here is lost.")
+
+
+def _report(results: Iterable[Synced]) -> bool:
+    """True if anything failed."""
+    failed = False
+    for result in results:
+        done = [f"{'is new here, with' if result.is_new else 'pulled'} {count(result.received, 'commit')}"] * bool(
+            result.received
+        )
+        done += [f"pushed {count(result.sent, 'commit')}"] * bool(result.sent)
+        if result.commit and (done or not result.error):
+            say(f"{result.remote}: {result.scope} {' and '.join(done) or 'is up to date'} at {result.commit[:8]}")
+        for decision in result.decisions[:_MOST_REPORTS_SHOWN]:
+            say(f"  {decision}", "yellow")
+        if result.decisions:
+            say(f"  To look at: gitmem conflicts --scope {result.scope}")
+        for warning in dict.fromkeys(result.warnings):
+            warn(f"{result.remote}: {warning}")
+        if result.error:
+            named = result.scope is None or isinstance(result.error, Rejected | Purged)
+            warn(f"{result.remote}: {'' if named else f'{result.scope}: '}{result.error}")
+            failed = True
+    return failed

@@ -1,0 +1,130 @@
+"""Git's index file, kept in step so that stock git sees a clean folder.
+
+Entries stay as bytes and only the changed ones are rebuilt, about a hundred times faster than a full
+parse and rewrite.
+"""
+
+import hashlib
+import os
+import struct
+from typing import NamedTuple, Self
+
+from gitmem.git.trees import Blob, decode_path, encode_path
+
+_HEADER = struct.Struct(">4sII")
+_ENTRY = struct.Struct(">10I20sH")
+_VOUCHING = struct.Struct(">4I20xI20s")
+_EXTENDED = 0x40  # in the first byte of an entry's flags
+_STAGE = 0x30  # in the same byte; not 0 for the versions of a file with a conflict
+_SKIP_WORKTREE = 0x40  # in the first byte of its extended flags
+_LOW_32 = 0xFFFFFFFF
+
+
+class Staged(NamedTuple):
+    """What the index says of one file."""
+
+    blob: str
+    changed_ns: int  # the file's ctime when it was last seen to hold the blob; 0 if it was never seen at all
+    is_skipped: bool  # a sparse checkout leaves it out of the folder
+
+
+class IndexFile:
+    def __init__(self) -> None:
+        self._entries: dict[bytes, bytes] = {}
+        self._unmerged: set[bytes] = set()  # their entries hold every version, one after another
+        self._further_versions = 0
+        self._version = 2
+
+    @classmethod
+    def parse(cls, data: bytes) -> Self | None:
+        """None for an index that is damaged, split or compressed. Optional extensions are dropped."""
+        if len(data) < _HEADER.size + 20 or data[-20:] not in (_checksum(memoryview(data)[:-20]), bytes(20)):
+            return None
+        staging = cls()
+        signature, staging._version, count = _HEADER.unpack_from(data)
+        if signature != b"DIRC" or staging._version not in (2, 3):
+            return None
+        position = _HEADER.size
+        entries, find, fixed = staging._entries, data.index, _ENTRY.size
+        for _ in range(count):
+            flags = data[position + 60]
+            start = position + fixed + (2 if flags & _EXTENDED else 0)
+            name = data[start : (end := find(0, start))]
+            entry = data[position : (position := position + ((end - position + 8) & ~7))]
+            if flags & _STAGE:
+                staging._unmerged.add(name)
+                staging._further_versions += name in entries
+                entry = entries.get(name, b"") + entry
+            entries[name] = entry
+        while position < len(data) - 20:
+            if not data[position : position + 1].isupper():
+                return None
+            position += 8 + int.from_bytes(data[position + 4 : position + 8])
+        return staging
+
+    def encode(self) -> bytes:
+        parts = [_HEADER.pack(b"DIRC", self._version, len(self._entries) + self._further_versions)]
+        parts += map(self._entries.__getitem__, sorted(self._entries))
+        digest = hashlib.sha1(usedforsecurity=False)
+        for start in range(0, len(parts), 1000):  # a large index is held only once
+            digest.update(b"".join(parts[start : start + 1000]))
+        return b"".join([*parts, digest.digest()])
+
+    def get(self, path: str) -> Staged | None:
+        entry = self._entries.get(encode_path(path))
+        if entry is None:
+            return None
+        changed, changed_ns, *_, blob = _VOUCHING.unpack_from(entry)
+        return Staged(
+            blob.hex(), changed * 10**9 + changed_ns, bool(entry[60] & _EXTENDED and entry[62] & _SKIP_WORKTREE)
+        )
+
+    def blob(self, path: str) -> str | None:
+        staged = self.get(path)
+        return staged.blob if staged else None
+
+    def paths(self) -> list[str]:
+        return list(map(decode_path, self._entries))
+
+    def is_unmerged(self, path: str) -> bool:
+        """Whether git has a conflict in the file that a person has yet to settle."""
+        return encode_path(path) in self._unmerged
+
+    def vouches_for(self, path: bytes, blob: bytes, status: os.stat_result) -> bool:
+        """Whether the file still has the times and size that it had when it held this blob."""
+        entry = self._entries.get(path)
+        if entry is None:
+            return False
+        changed, changed_ns, written, written_ns, size, held = _VOUCHING.unpack_from(entry)
+        return bool(
+            changed * 10**9 + changed_ns == status.st_ctime_ns
+            and written * 10**9 + written_ns == status.st_mtime_ns
+            and size == status.st_size
+            and held == blob
+        )
+
+    def put(self, path: str, blob: Blob | None, status: os.stat_result | None, was_there: bool = False) -> None:
+        """Without `status`, git compares the file's content. A conflict, and a sparse checkout's mark, stay."""
+        name, old = encode_path(path), self.get(path)
+        if name in self._unmerged:
+            return
+        if blob is None:
+            self._entries.pop(name, None)
+            return
+        numbers = [0, int(was_there), 0, 0, 0, 0, blob.mode, 0, 0, 0]
+        if status:
+            where, owner = (status.st_dev, status.st_ino), (status.st_uid, status.st_gid)
+            numbers = [n & _LOW_32 for n in (*_times(status), *where, blob.mode, *owner, status.st_size)]
+        flags, extended = min(len(name), 0xFFF), b""
+        if old and old.is_skipped and not status:
+            flags, extended = flags | _EXTENDED << 8, bytes([_SKIP_WORKTREE, 0])
+        entry = _ENTRY.pack(*numbers, bytes.fromhex(blob.id), flags) + extended + name
+        self._entries[name] = entry + bytes(8 - len(entry) % 8)
+
+
+def _times(status: os.stat_result) -> tuple[int, ...]:
+    return (*divmod(status.st_ctime_ns, 10**9), *divmod(status.st_mtime_ns, 10**9))
+
+
+def _checksum(content: memoryview) -> bytes:
+    return hashlib.sha1(content, usedforsecurity=False).digest()

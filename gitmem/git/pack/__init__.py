@@ -1,0 +1,1 @@
+"""Reading, writing and compacting git's pack files."""

@@ -1,0 +1,1 @@
+"""Talking to git remotes."""

@@ -1,0 +1,67 @@
+"""Remotes, kept in git's own configuration. A remote's refspecs say which scopes it carries."""
+
+import io
+import re
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from gitmem.disk import read_file, write_file
+from gitmem.git.refs import SCOPES, branch
+from gitmem.git.repository import Repository
+from gitmem.model.remote import EVERY_SCOPE, Remote
+
+if TYPE_CHECKING:
+    from dulwich.config import ConfigFile
+
+
+def load_remotes(repo: Repository) -> list[Remote]:
+    """A remote added with stock git has no push refspecs, so it carries nothing."""
+    if b"remote" not in (read_file(repo.git_dir / "config") or b"").lower():
+        return []  # without loading dulwich
+    config = repo.dulwich().get_config()
+    remotes = []
+    for section in config.sections():
+        if section[0] == b"remote" and len(section) == 2:
+            values = [(key.lower(), value.decode(errors="replace")) for key, value in config.items(section)]
+            sources = [value.partition(":")[0] for key, value in values if key == b"push"]
+            scopes = tuple(source.removeprefix(SCOPES) for source in sources if source.startswith(SCOPES))
+            remotes.append(Remote(section[1].decode(errors="replace"), dict(values).get(b"url", ""), scopes))
+    return sorted(remotes)
+
+
+def carriers(repo: Repository, scope: str) -> list[str]:
+    """The names of the remotes that carry a scope, found without dulwich, which a hook has no time to load."""
+    sections = re.split(r"(?m)^\[", (read_file(repo.git_dir / "config") or b"").decode(errors="replace"))
+    either = "|".join(re.escape(branch(name)) for name in (scope, EVERY_SCOPE))
+    found = (re.match(rf'(?s)remote "([^"]*)".*\n\s*push\s*=\s*"?(?:{either}):', section) for section in sections)
+    return [remote[1] for remote in found if remote]
+
+
+def save_remote(repo: Repository, remote: Remote) -> None:
+    """Adds the remote, or changes the scopes that it carries. Needs the store's lock."""
+    config = repo.dulwich().get_config()
+    section = (b"remote", remote.name.encode())
+    config.set(section, b"url", remote.url.encode())
+    for key in (b"fetch", b"push"):
+        with suppress(KeyError):
+            config.remove(section, key)
+    for scope in remote.scopes:
+        config.add(section, b"fetch", f"+{branch(scope)}:{remote.tracking_ref(scope)}".encode())
+        config.add(section, b"push", f"{branch(scope)}:{branch(scope)}".encode())
+    _write(repo, config, remote)
+
+
+def forget_remote(repo: Repository, remote: Remote) -> None:
+    """Needs the store's lock."""
+    config = repo.dulwich().get_config()
+    del config[b"remote", remote.name.encode()]
+    _write(repo, config, remote._replace(scopes=()))
+
+
+def _write(repo: Repository, config: "ConfigFile", remote: Remote) -> None:
+    content = io.BytesIO()
+    config.write_to_file(content)
+    write_file(repo.git_dir / "config", content.getvalue(), repo.scratch)
+    for scope in repo.refs.names(remote.tracking_ref("")):
+        if not remote.carries(scope):
+            repo.refs.set(remote.tracking_ref(scope), None)

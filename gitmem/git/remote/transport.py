@@ -1,0 +1,121 @@
+"""Listing, fetching and pushing gitmem's refs. No other ref of a remote is ever looked at."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import closing
+from pathlib import Path
+from typing import Any, BinaryIO, cast
+
+from dulwich import client as clients
+from dulwich.objects import ObjectID
+from dulwich.pack import REF_DELTA, UnpackedObject
+from dulwich.refs import Ref
+from dulwich.repo import Repo
+
+from gitmem.disk import read_file
+from gitmem.errors import RemoteError
+from gitmem.git.pack.write import TYPE_NUMBERS, PackItem, PackItems, PackRecord, pack_records
+from gitmem.git.refs import CHECKPOINTS, SCOPES
+from gitmem.git.remote.connection import RemoteConnection
+from gitmem.git.repository import Repository
+from gitmem.model import limits
+
+Refs = dict[str, str]
+
+_OURS = (SCOPES, CHECKPOINTS)
+
+
+class _Offers:
+    """The commits that we tell the remote we have. dulwich's walker would name those of every scope."""
+
+    def __init__(self, commits: Iterable[str]) -> None:
+        self._commits = iter(commits)
+        self.shallow: set[bytes] = set()
+
+    def __next__(self) -> bytes | None:
+        commit = next(self._commits, None)
+        return commit.encode() if commit else None
+
+    def ack(self, _: bytes) -> None:
+        pass
+
+    def nak(self) -> None:
+        pass
+
+
+def fetch(
+    connection: RemoteConnection, choose: Callable[[Refs], Iterable[str]], offers: Iterable[str], pack: BinaryIO
+) -> Refs:
+    """Write the objects behind the ids that `choose` picks to `pack`. Returns the remote's refs."""
+
+    def receive(data: bytes) -> int:
+        limits.check_download(pack.tell() + len(data))
+        return pack.write(data)
+
+    def talk(client: clients.GitClient, path: str) -> Refs:
+        seen: Refs = {}
+
+        def wanted(refs: Mapping[Ref, ObjectID], depth: int | None = None) -> list[ObjectID]:
+            seen.update(_ours(refs))
+            return [ObjectID(commit.encode()) for commit in dict.fromkeys(choose(seen))]
+
+        prefixes = [Ref(prefix.encode()) for prefix in _OURS]
+        client.fetch_pack(os.fsencode(path), wanted, cast("Any", _Offers(offers)), receive, ref_prefix=prefixes)
+        return seen
+
+    return connection.run(talk)
+
+
+def push(
+    connection: RemoteConnection, repo: Repository, choose: Callable[[Refs], tuple[Refs, PackItems]]
+) -> dict[str, str]:
+    """`choose` sees the remote's refs, and gives those to set and the objects to send. Returns each rejection.
+
+    The remote sets a ref only if it still has the value that `choose` saw. Nothing else is checked, not even
+    ancestry, and dulwich keeps quiet about a rejection unless it is asked.
+    """
+    said = bytearray()
+
+    def talk(client: clients.GitClient, path: str) -> clients.SendPackResult:
+        items: dict[str, PackItem] = {}
+
+        def update(refs: dict[Ref, ObjectID]) -> dict[Ref, ObjectID]:
+            changes, chosen = choose(_ours(refs))
+            items.update(chosen)
+            if isinstance(client, clients.LocalGitClient):
+                _check_needs_no_git(path, changes)
+            return {Ref(ref.encode()): ObjectID(target.encode()) for ref, target in changes.items()}
+
+        def generate(*_: object, **__: object) -> tuple[int, Iterator[UnpackedObject]]:
+            return len(items), map(_unpacked, pack_records(items, repo.objects.read))
+
+        return client.send_pack(os.fsencode(path), update, generate, progress=said.extend)
+
+    statuses = connection.run(talk, push=True).ref_status or {}
+    remark = f" ({connection.scrubbed(said.decode(errors='replace'))})" if said.strip() else ""
+    return {ref.decode(): connection.scrubbed(status) + remark for ref, status in statuses.items() if status}
+
+
+def _ours(refs: Mapping[Ref, ObjectID]) -> Refs:
+    """An annotated tag stands for its commit, where the remote says which that is."""
+    named = {ref.decode(errors="replace"): target.decode() for ref, target in sorted(refs.items())}
+    if any(len(target) != 40 for target in named.values()):
+        raise RemoteError("The remote uses SHA-256 object names.", "Use a repository with git's default, SHA-1.")
+    return {ref.removesuffix("^{}"): target for ref, target in named.items() if ref.startswith(_OURS)}
+
+
+def _unpacked(record: PackRecord) -> UnpackedObject:
+    number, base = (REF_DELTA, bytes.fromhex(record.base)) if record.base else (TYPE_NUMBERS[record.kind], None)
+    return UnpackedObject(number, sha=bytes.fromhex(record.id), delta_base=base, decomp_chunks=[record.data])
+
+
+def _check_needs_no_git(path: str, refs: Iterable[str]) -> None:
+    """dulwich's local push skips the target's hooks, and moves a checked-out branch under its files."""
+    with closing(Repo(path)) as target:
+        git_dir = Path(target.commondir())
+        heads = [*git_dir.glob("worktrees/*/HEAD"), *([] if target.bare else [git_dir / "HEAD"])]
+    for ref in refs:
+        if any((read_file(head) or b"").decode(errors="replace").split()[-1:] == [ref] for head in heads):
+            raise RemoteError(f"{path} has that branch checked out.", "Push to a bare repository instead.")
+        if any((git_dir / "hooks" / hook).exists() for hook in ("pre-receive", "update")):
+            raise RemoteError(f"{path} has hooks that decide on a push.", "Install git, so that they can run.")

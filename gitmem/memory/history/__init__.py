@@ -1,0 +1,1 @@
+"""History: reading the log, and taking changes back."""

@@ -1,0 +1,54 @@
+"""A scope as it was, and names for states worth coming back to."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from gitmem.cache import revisions
+from gitmem.cache.view import View
+from gitmem.errors import BadInput, Refused
+from gitmem.git.refs import checkpoints
+from gitmem.model.history.log_entry import LogEntry
+from gitmem.model.paths import check_ref_name
+from gitmem.model.text import nfc, quote
+from gitmem.store.scope import Readable, Scope
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class _Past:
+    scope: Scope
+    entry: LogEntry
+
+    def read(self, query: Callable[[View], T]) -> T:
+        return self.scope.read(lambda view: view.rewound(self.entry, query), keep=True)
+
+
+def as_of(scope: Scope, revision: str | None) -> Readable:
+    """Anything that only reads a scope can read this instead."""
+    return scope if revision is None else _Past(scope, scope.read(lambda view: view.resolve(revision)))
+
+
+def create_checkpoint(scope: Scope, name: str, revision: str = "HEAD") -> str:
+    """Tag a commit. A checkpoint never moves."""
+    name, refs, prefix = nfc(name), scope.store.repo.refs, checkpoints(scope.name)
+    if revisions.is_reserved(name) or re.fullmatch("[0-9a-f]{7,}", name):
+        raise BadInput(f"{quote(name)} would be read as a time or a commit.", 'Use words, as in "before-cleanup".')
+    scope.store.check_for_credentials(name, "checkpoint's name")
+    scope.require(even_deleted=True)
+    with scope.store.locked():
+        check_ref_name(name, refs.names(prefix), "checkpoint")
+        tip, marked = scope.read(lambda view: view.resolve(revision).commit), refs.get(prefix + name)
+        if marked != tip and not refs.swap(prefix + name, None, tip):
+            raise Refused(f"There is already a checkpoint {quote(name)}.", "Choose another name.")
+    return tip
+
+
+def list_checkpoints(scope: Scope) -> dict[str, LogEntry]:
+    def query(view: View) -> dict[str, LogEntry]:
+        marked = {name: view.checkpoint(name) for name in scope.store.repo.refs.names(checkpoints(scope.name))}
+        return {name: view.resolve(commit) for name, commit in marked.items() if commit and commit in view.history}
+
+    return scope.read(query)

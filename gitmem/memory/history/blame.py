@@ -1,0 +1,102 @@
+"""Who wrote each part of an entity."""
+
+from collections.abc import Hashable, Iterator
+from typing import Literal, NamedTuple
+
+from gitmem.cache.tables.history import Selection
+from gitmem.cache.view import View
+from gitmem.memory import graph
+from gitmem.model import links, notes
+from gitmem.model.entity import Entity, Fact, Relation
+from gitmem.model.history.log_entry import LogEntry
+from gitmem.model.merge.sequences import hunks
+from gitmem.model.text import fold
+from gitmem.store.scope import Scope
+
+
+class Blamed(NamedTuple):
+    kind: Literal["note", "observation", "relation"]
+    item: tuple[int, str] | Fact | Relation  # a note's line comes with its number
+    entry: LogEntry
+
+
+class _Version(NamedTuple):
+    """An entity with every link and relation under its target's present name, so that a rename changes nothing."""
+
+    lines: list[str]
+    items: list[Hashable]
+
+
+def blame_entity(scope: Scope, name: str) -> list[Blamed]:
+    """Each part belongs to the newest commit that has it and whose parents all lack it, under any of its names.
+
+    The cost follows this entity's history, not the scope's.
+    """
+
+    def query(view: View) -> list[Blamed]:
+        entity = graph.require(view, name)
+        present, names = _version(view, entity, view.resolve("HEAD")), view.history.names_of(name)
+        lines: dict[int, LogEntry] = {}
+        items: dict[Hashable, LogEntry] = {}
+        wanted, entries = set(present.items), list(view.history.select(Selection(name=name)))
+        for entry in entries:
+            if len(lines) == len(present.lines) and len(items) == len(wanted):
+                break
+            parents = [old for parent in view.parents(entry) for old in _versions(view, parent, names, entry)]
+            for version in _versions(view, entry.commit, names, entry):
+                for item in wanted.intersection(version.items).difference(*(old.items for old in parents)):
+                    items.setdefault(item, entry)
+                inherited = {new for old in parents for new in _same_lines(old.lines, version.lines).values()}
+                for then, now in _same_lines(version.lines, present.lines).items():
+                    if then not in inherited:
+                        lines.setdefault(now, entry)
+        # A line that only moved cannot be traced by position, and goes to the oldest commit that has its text.
+        for number in set(range(len(present.lines))) - lines.keys():
+            having = (e for e in reversed(entries) if _has_line(view, e, names, present.lines[number]))
+            lines[number] = next(having, entries[0])
+        listed: list[Fact | Relation] = [*entity.facts, *entity.relations]
+        return [
+            *(Blamed("note", (n + 1, text), lines[n]) for n, text in enumerate(notes.lines(entity.note))),
+            *(
+                Blamed("observation" if isinstance(item, Fact) else "relation", item, items.get(key, entries[0]))
+                for item, key in zip(listed, present.items, strict=True)
+            ),
+        ]
+
+    return scope.read(query)
+
+
+def _versions(view: View, commit: str, names: dict[str, int], entry: LogEntry) -> Iterator[_Version]:
+    snapshot, then = view.snapshot(commit), entry if commit == entry.commit else view.resolve(commit)
+    for name, until in names.items():
+        if entry.depth <= until and (entity := snapshot.get(name)):
+            yield _version(view, entity, then)
+
+
+def _has_line(view: View, entry: LogEntry, names: dict[str, int], line: str) -> bool:
+    return any(line in version.lines for version in _versions(view, entry.commit, names, entry))
+
+
+def _version(view: View, entity: Entity, entry: LogEntry) -> _Version:
+    def now(name: str) -> str:
+        return view.name_now(name, entry)
+
+    def steady(text: str) -> str:
+        def target(written: str) -> str:
+            name, mark, heading = written.partition("#")
+            return fold(now(name.rpartition("/")[2])) + mark + heading
+
+        return links.rewrite(text, target)
+
+    relations = (Relation(kind, now(target)) for kind, target in entity.relations)
+    return _Version(notes.lines(steady(entity.note)), [*(steady(fact.text) for fact in entity.facts), *relations])
+
+
+def _same_lines(old: list[str], new: list[str]) -> dict[int, int]:
+    """Where each line that stayed is now."""
+    same: dict[int, int] = {}
+    start = shift = 0
+    for hunk in hunks(old, new):
+        same.update((n, n + shift) for n in range(start, hunk.start))
+        start, shift = hunk.end, shift + len(hunk.lines) - (hunk.end - hunk.start)
+    return same | {n: n + shift for n in range(start, len(old))}

@@ -1,0 +1,179 @@
+"""Reading a scope's history."""
+
+import re
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
+
+from gitmem.cache.tables.history import Selection
+from gitmem.cache.view import View
+from gitmem.memory.graph import Json, require_history
+from gitmem.model import limits, times
+from gitmem.model.entity import Entity, Fact, Relation
+from gitmem.model.history.changes import Change, compare
+from gitmem.model.history.log_entry import LogEntry
+from gitmem.store.scope import Scope
+
+
+class Logged(NamedTuple):
+    entry: LogEntry
+    entities: list[str]
+
+    def as_json(self) -> Json:
+        said = self.entry.message
+        return {
+            "commit": self.entry.commit,
+            "time": times.iso(self.entry.time),
+            "author": self.entry.author,
+            "subject": said.subject,
+            "op": said.op,
+            "client": said.client,
+            "run": said.run,
+            "entities": self.entities,
+        }
+
+
+class Diff(NamedTuple):
+    old: str | None
+    new: str | None
+    changes: list[Change]
+
+    def as_json(self) -> Json:
+        return {"from": self.old, "to": self.new, "changes": list(map(change_as_json, self.changes))}
+
+
+@dataclass(frozen=True)
+class LogFilter:
+    since: str | None = None  # a time, or a commit that is itself left out
+    until: str | None = None
+    author: str | None = None
+    client: str | None = None
+    run: str | None = None
+    op: str | None = None
+    text: str | None = None  # added or removed, ignoring case
+    after: str | None = None  # the last commit of the page before
+
+
+def list_commits(
+    scope: Scope, name: str | None = None, limit: int | None = None, only: LogFilter | None = None, most_names: int = -1
+) -> list[Logged]:
+    """Newest first. With a name, the commits that changed that entity, even if it is gone or was renamed."""
+    wanted = only or LogFilter()
+    text = (wanted.text or "").casefold()
+    limits.check_query(text)
+
+    def query(view: View) -> list[Logged]:
+        if name is not None:
+            require_history(view, name)
+        since, newer = _bound(view, wanted.since, 0)
+        until, too_new = _bound(view, wanted.until, 1)
+        below = None if newer is None else min((view.resolve(commit).depth for commit in newer[-1:]), default=2**62) - 1
+        allowed, excluded = None if newer is None else set(newer), set(too_new or ())
+        after = view.resolve(wanted.after).commit if wanted.after else None
+        word = max(re.split(r"[\s\[\]]+", text), key=len) or None
+        selection = Selection(name, since, until, below, wanted.client, wanted.run, wanted.op, word, after)
+        entries = (
+            entry
+            for entry in view.history.select(selection)
+            if (allowed is None or entry.commit in allowed)
+            and entry.commit not in excluded
+            and (wanted.author or "").casefold() in entry.author.casefold()
+            and (not text or _adds_or_removes(_changes(view, entry.parent, entry.commit, name), text))
+        )
+        return [Logged(entry, view.history.touched(entry, most_names)) for entry in islice(entries, limit)]
+
+    return scope.read(query)
+
+
+def diff_revisions(
+    scope: Scope, first: str | None = None, second: str | None = None, entity: str | None = None
+) -> Diff:
+    """From one revision to another. One revision means that commit's own change; none, the last commit's."""
+
+    def query(view: View) -> Diff:
+        if view.tip is None and first is None:
+            return Diff(None, None, [])
+        entry = view.resolve("HEAD" if first is None else first)
+        old, new = entry.parent, entry.commit
+        if second is not None:
+            old, new = new, view.resolve(second).commit
+        if entity is not None:
+            require_history(view, entity)
+        return Diff(old, new, _changes(view, old, new, entity))
+
+    return scope.read(query)
+
+
+def some_changes(scope: Scope, revision: str, start: int, most: int) -> tuple[list[Change], int]:
+    """One page of a commit's change, at the cost of that page, and how many entities the commit touched."""
+
+    def query(view: View) -> tuple[list[Change], int]:
+        entry = view.resolve(revision)
+        if len(view.parents(entry)) > 1:  # what it brought in is touched by the commits that it merged
+            brought = compare(*view.changes(entry.parent, entry.commit))
+            return brought[start : start + most], len(brought)
+        names = set(view.history.touched(entry, start + most)[start:])
+        names.update(name for rename in view.history.renames_in(entry) if names & {*rename[:2]} for name in rename[:2])
+        before, after = (
+            {n: e for n in names if (e := s.get(n))} for s in map(view.snapshot, (entry.parent, entry.commit))
+        )
+        return compare(before, after), view.history.count_touched(entry)
+
+    return scope.read(query)
+
+
+def _changes(view: View, old: str | None, new: str, entity: str | None) -> list[Change]:
+    if entity is None:
+        return compare(*view.changes(old, new))
+    names = view.history.names_of(entity)
+    before, after = ({name: e for name in names if (e := s.get(name))} for s in map(view.snapshot, (old, new)))
+    return compare(before, after)
+
+
+def _bound(view: View, written: str | None, end: int) -> tuple[float | None, list[str] | None]:
+    """As a time, or else as the commits that the one named does not have, deepest first."""
+    if written is None:
+        return None, None
+    span = times.span(written, time.time())
+    return (
+        (span[end], None) if span else (None, view.ancestry.only_in([view.tip or ""], [view.resolve(written).commit]))
+    )
+
+
+def _adds_or_removes(changes: list[Change], text: str) -> bool:
+    """As with `git log -S`, an edit that leaves the text in place does not count. A retraction does."""
+
+    def occurrences(facts: Iterable[Fact], relations: list[Relation], entity: Entity | None) -> int:
+        texts = [*(fact.text for fact in facts), *(f"{kind} [[{target}]]" for kind, target in relations)]
+        texts += [entity.name, entity.note, *(lines for _, lines in entity.properties)] if entity else []
+        return sum(one.casefold().count(text) for one in texts)
+
+    for change in changes:
+        removed = [*change.facts_removed, *(old for old, _ in change.facts_changed if not old.retracted)]
+        added = [*change.facts_added, *(new for _, new in change.facts_changed if not new.retracted)]
+        before = occurrences(removed, change.relations_removed, change.before)
+        if before != occurrences(added, change.relations_added, change.after):
+            return True
+    return False
+
+
+def change_as_json(change: Change) -> Json:
+    def relations(items: list[Relation]) -> list[Json]:
+        return [{"from": change.name, "to": target, "relationType": kind} for kind, target in items]
+
+    entity = change.after or change.before
+    return {
+        "name": change.name,
+        "status": change.status,
+        "entityType": entity.type if entity else None,
+        "observations": {
+            "added": [fact.text for fact in change.facts_added],
+            "removed": [fact.text for fact in change.facts_removed],
+            "changed": [{"from": old._asdict(), "to": new._asdict()} for old, new in change.facts_changed],
+        },
+        "relations": {"added": relations(change.relations_added), "removed": relations(change.relations_removed)},
+        "note": {"added": change.lines_added, "removed": change.lines_removed},
+        "fields": {key: {"from": old, "to": new} for key, (old, new) in change.fields.items()},
+    }

@@ -1,0 +1,142 @@
+"""Setting an entity, or a whole scope, back to what it was. This is a new commit, so history only grows."""
+
+from dataclasses import replace
+
+from gitmem.cache.tables.history import Selection
+from gitmem.cache.view import View
+from gitmem.errors import NotFound
+from gitmem.memory.graph import require_history
+from gitmem.memory.history.lineage import Lineage
+from gitmem.memory.history.reversal import report_missing_targets
+from gitmem.model.entity import Entity, Relation, placeholder, real
+from gitmem.model.history.log_entry import LogEntry
+from gitmem.model.text import quote, shorten
+from gitmem.store.scope import Outcome, Scope, WriteOptions
+from gitmem.store.write.draft import Draft
+
+
+def restore_one(scope: Scope, options: WriteOptions, name: str, revision: str | None = None) -> Outcome[LogEntry]:
+    """Set one entity to an earlier version. A deleted one comes back with the relations that led to it."""
+    entry = scope.read(lambda view: _previous(view, name) if revision is None else view.resolve(revision))
+
+    def change(draft: Draft) -> LogEntry:
+        version = _version(draft.view, name, entry.commit)
+        if version is None:
+            raise NotFound(
+                f"There was no entity {quote(name)} at {entry.commit[:8]}",
+                "Name no revision for its last version, or find one in the entity's log.",
+            )
+        present = draft.load(name)
+        original = version.name
+        version = Lineage(draft).updated(version, entry, present)
+        if present and not present.placeholder:
+            formerly = version.formerly if version.name == name else present.formerly
+            draft.put(replace(version, name=name, path=present.path, formerly=formerly))
+        else:
+            revived = version if version.name == name else replace(version, name=name, path="")
+            draft.put(revived.with_relations(present.relations if present else ()))
+            _restore_incoming(draft, name, original, entry, draft.view.tip)
+            _restore_outgoing(draft, name, entry)
+        if deletion := _deletion(draft.view, original, entry):
+            _restore_incoming(draft, name, *deletion)
+        report_missing_targets(draft)
+        draft.subject = f"Restore {shorten(name)} from {entry.commit[:8]}"
+        return entry
+
+    return scope.write("restore", options, change)
+
+
+def restore_all(scope: Scope, options: WriteOptions, revision: str) -> Outcome[LogEntry]:
+    entry = scope.read(lambda view: view.resolve(revision))
+
+    def change(draft: Draft) -> LogEntry:
+        now, then = draft.view.changes(draft.view.tip, entry.commit)
+        for name in now:
+            draft.remove(name)
+        for entity in then.values():
+            draft.put(entity)
+        draft.subject = f"Restore everything from {entry.commit[:8]}"
+        return entry
+
+    return scope.write("restore", options, change)
+
+
+def list_deleted(scope: Scope) -> list[tuple[str, LogEntry]]:
+    """The entities that can come back, each with the commit that deleted it, newest first."""
+
+    def query(view: View) -> list[tuple[str, LogEntry]]:
+        found = []
+        for name in view.history.vanished():
+            for entry in view.history.log(name):
+                if real(view.snapshot(entry.parent).get(name)):
+                    found += (
+                        [] if name in {rename.old for rename in view.history.renames_in(entry)} else [(name, entry)]
+                    )
+                    break
+        return sorted(found, key=lambda item: (-item[1].depth, item[0]))
+
+    return scope.read(query)
+
+
+def _version(view: View, name: str, commit: str) -> Entity | None:
+    """Under whichever of its names it had then."""
+    snapshot, entry = view.snapshot(commit), view.resolve(commit)
+    names = sorted(view.history.names_of(name).items(), key=lambda item: -item[1])
+    versions = [entity for old, until in names if entry.depth < until and (entity := real(snapshot.get(old)))]
+    # An entity that has had this name is taken only if none of that time has it now.
+    return min(versions, key=lambda entity: view.name_now(entity.name, entry) != name, default=None)
+
+
+def _previous(view: View, name: str) -> LogEntry:
+    """The last commit at which the entity existed and did not hold what it holds now."""
+
+    def held(entity: Entity | None) -> Entity | None:
+        return entity and replace(entity, name="", path="", formerly=())
+
+    require_history(view, name)
+    present = held(real(view.present.get(name)))
+    for entry in view.history.select(Selection(name=name)):
+        if entry.parent and held(_version(view, name, entry.parent)) not in (None, present):
+            return view.resolve(entry.parent)
+    raise NotFound(f"{quote(name)} has no earlier version.", "A revert undoes the commit that created it.")
+
+
+def _deletion(view: View, name: str, version: LogEntry) -> tuple[str, LogEntry, str] | None:
+    """Find where this version's entity was first deleted: its name then, the commit before, and the commit."""
+    names = {name, *(rename.new for rename in view.renames_since(name, version))}
+    later = ((one, entry) for one in names for entry in view.history.log(one) if entry.depth > version.depth)
+    for one, entry in sorted(later, key=lambda item: (item[1].depth, item[0])):
+        if entry.parent and real(view.snapshot(entry.parent).get(one)) and not view.snapshot(entry.commit).get(one):
+            before = view.resolve(entry.parent)
+            is_renamed = any(rename.old == one for rename in view.history.renames_in(entry))
+            if not is_renamed and view.name_now(one, before) == view.name_now(name, version):
+                return one, before, entry.commit
+    return None
+
+
+def _restore_incoming(draft: Draft, name: str, known_as: str, version: LogEntry, until: str | None) -> None:
+    """Bring back the relations that led to the entity at `version`, from the sources that changed by `until`."""
+    for source in draft.view.changes(version.commit, until)[0].values():
+        lost = [Relation(kind, name) for kind, target in source.relations if target == known_as]
+        if lost and source.name != known_as:
+            holder: Entity | None = draft.load(Lineage(draft).name(source.name, version))
+            if holder is None and source.placeholder:
+                holder = placeholder(source.name)
+            if holder:
+                draft.put(holder.with_relations(lost))
+
+
+def _restore_outgoing(draft: Draft, name: str, version: LogEntry) -> None:
+    """A relation that went only because its target was deleted returns if that target is back."""
+    view, entity = draft.view, draft.get(name)
+    settled: set[Relation] = set()
+    touches = view.history.log(name)
+    for entry in (entry for entry in touches if entry.depth <= version.depth):
+        earlier, later = view.snapshot(entry.parent), view.snapshot(entry.commit)
+        old, new = earlier.get(name), later.get(name)
+        if not (entity and old and new):
+            break
+        for relation in set(old.relations) - set(new.relations) - settled:
+            settled.add(relation)
+            if real(earlier.get(relation.target)) and not later.get(relation.target) and draft.get(relation.target):
+                draft.put(entity := entity.with_relations([relation]))

@@ -1,0 +1,99 @@
+"""Taking commits back while all later work stays. Each undo is a new commit, so it can be undone too."""
+
+from collections.abc import Iterator
+from itertools import takewhile
+
+from gitmem.cache.tables.history import Selection
+from gitmem.cache.view import View
+from gitmem.errors import BadInput, NotFound, Refused
+from gitmem.memory.history.reversal import take_back
+from gitmem.model.history.log_entry import LogEntry
+from gitmem.model.text import count, quote, quote_all, shorten
+from gitmem.store.scope import Outcome, Scope, WriteOptions
+from gitmem.store.write.draft import Draft
+
+Reverted = Outcome[list[LogEntry]]
+
+
+def revert_commit(scope: Scope, options: WriteOptions, revision: str, entity: str | None = None) -> Reverted:
+    """Undo one commit, or its change to one entity. A merge is undone against its first parent."""
+    # Resolved once: committing a hand edit on the way would move HEAD.
+    entry = scope.read(lambda view: view.resolve(revision))
+    return _revert(scope, options, [entry], f'Revert "{shorten(entry.message.subject, 100)}"', entity)
+
+
+def revert_run(scope: Scope, options: WriteOptions, run: str, entity: str | None = None) -> Reverted:
+    """Undo all that one connection or command wrote to the scope, in one commit."""
+    entries = run_commits(scope, run)
+    subject = f"Revert run {entries[0].message.run} ({count(len(entries), 'commit')})"
+    return _revert(scope, options, entries, subject, entity)
+
+
+def run_commits(scope: Scope, run: str) -> list[LogEntry]:
+    """Newest first. `run` may be a prefix of four characters or more."""
+    selection = Selection(run=run.strip().lower())
+    found = scope.read(lambda view: list(view.history.select(selection))) if len(run.strip()) >= 4 else []
+    entries = [entry for entry in found if entry.message.op != "init"]
+    runs = sorted({entry.message.run or "" for entry in entries})
+    if not runs:
+        raise NotFound(f"This scope has no run {quote(run)}.", "The log gives each commit's run.")
+    if len(runs) > 1:
+        raise BadInput(f"{quote(run)} could be any of the runs {quote_all(runs)}.", "Give more of its id.")
+    return entries
+
+
+def undo_latest(scope: Scope, options: WriteOptions) -> Reverted:
+    """Revert the latest change made on this machine that is still in force. Repeated, it walks further back."""
+
+    def change(draft: Draft) -> list[LogEntry]:
+        for entry in _in_force(draft.view):
+            draft.decisions.clear()
+            take_back(draft, [entry])
+            if draft.is_changed:
+                draft.subject, draft.reverts = f'Undo "{shorten(entry.message.subject, 100)}"', [entry.commit]
+                return [entry]
+        draft.decisions.clear()
+        return []
+
+    return scope.write("undo", options, change)
+
+
+def _revert(scope: Scope, options: WriteOptions, entries: list[LogEntry], subject: str, entity: str | None) -> Reverted:
+    def change(draft: Draft) -> list[LogEntry]:
+        chosen = entries
+        if entity is not None:
+            touching = {entry.commit for entry in draft.view.history.select(Selection(name=entity))}
+            if not (chosen := [entry for entry in entries if entry.commit in touching]):
+                changed = sorted({name for entry in entries for name in draft.view.history.touched(entry)})
+                raise NotFound(
+                    f"That did not change {quote(entity)}.", f"It changed {quote_all(changed) or 'nothing'}."
+                )
+        take_back(draft, chosen, entity)
+        draft.subject = subject if entity is None else f"{subject} for {shorten(entity)}"
+        draft.reverts = [entry.commit for entry in chosen]
+        return chosen
+
+    return scope.write("revert", options, change)
+
+
+def _in_force(view: View) -> Iterator[LogEntry]:
+    """This machine's commits that nothing has reverted, newest first, leaving out earlier undos."""
+    own = view.local.own_commits()
+    new_ids = {one.made_as: one.now for one in own}
+    traceable = list(takewhile(lambda one: not one.is_untraceable, own))
+    made_here, too_old = {one.now for one in own}, {one.now for one in own} - {one.now for one in traceable}
+    undone: set[str | None] = set()
+    for entry in view.history.select(Selection()):
+        if entry.commit in undone:
+            continue
+        if entry.commit not in made_here or entry.message.op == "undo":
+            undone.update(new_ids.get(commit, commit) for commit in entry.message.reverts)
+        elif entry.commit in too_old:
+            break
+        else:
+            yield entry
+    if len(traceable) < len(own):
+        raise Refused(
+            f"A rebase has rewritten the change to undo, {own[len(traceable)].made_as[:8]}, beyond recognition.",
+            "Find it with `gitmem log`, and take it back with `gitmem revert`.",
+        )

@@ -1,0 +1,1 @@
+"""Notes: reading, editing and weighing them."""

@@ -1,0 +1,168 @@
+"""Changing notes.
+
+Each function calls `check` on an existing note before it changes it, within the write, so that a caller can
+refuse to edit a version that it has not seen.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from gitmem.errors import BadInput, Refused
+from gitmem.memory.graph import missing, remove_entities
+from gitmem.model import links, notes
+from gitmem.model.entity import Entity, joined
+from gitmem.model.paths import beside
+from gitmem.model.text import nfc, quote, shorten
+from gitmem.store.scope import Outcome, Scope, WriteOptions
+from gitmem.store.write.draft import Draft
+from gitmem.store.write.renames import redirect
+
+Check = Callable[[Entity], None]
+
+
+def _unchecked(entity: Entity) -> None:
+    pass
+
+
+def set_note(scope: Scope, options: WriteOptions, name: str, text: str, check: Check = _unchecked) -> Outcome[str]:
+    """Returns the name of the note, as do the others unless they say otherwise."""
+
+    def change(draft: Draft) -> str:
+        entity = _edit(draft, name, check) if _find(draft, name) else _new(draft, name)
+        draft.put(replace(entity, note=text))
+        return entity.name
+
+    return scope.write("setMemory", options, change)
+
+
+def delete_note(scope: Scope, options: WriteOptions, name: str, check: Check = _unchecked) -> Outcome[list[str]]:
+    """Deletes the whole entity and the relations to it. Returns the notes whose links now lead nowhere."""
+
+    def change(draft: Draft) -> list[str]:
+        entity = _edit(draft, name, check)
+        remove_entities(draft, [entity.name])
+        return [source for source in draft.view.notes.linking_to(entity.name) if source != entity.name]
+
+    return scope.write("deleteMemory", options, change)
+
+
+def rename_entity(
+    scope: Scope, options: WriteOptions, name: str, new_name: str, check: Check = _unchecked
+) -> Outcome[bool]:
+    """Every link and relation follows. If the new name exists the two merge, and True is returned."""
+
+    def change(draft: Draft) -> bool:
+        old = _edit(draft, name, check)
+        target = _find(draft, new_name)
+        if new_name == old.name:
+            return False
+        if target is None or target.name == old.name:
+            held = _new(draft, new_name)
+            new, target = (
+                replace(old, name=new_name, path=beside(old.path, new_name)).with_relations(held.relations),
+                None,
+            )
+        else:
+            draft.check_may_change(target.name)  # its text is only added to, so it need not have been read
+            new = joined(target, old)
+        if draft.view.notes.linking_to(old.name):
+            _check_linkable(new.name)
+        draft.remove(old.name)
+        draft.put(new := new.renamed_from(*old.formerly, old.name))
+        redirect(draft, [(old, new)])
+        if target:
+            draft.subject = f"Merge {shorten(old.name, 40)} into {shorten(new.name, 40)}"
+        return target is not None
+
+    return scope.write("renameMemory", options, change)
+
+
+def extract_note(
+    scope: Scope, options: WriteOptions, name: str, new_name: str, first: int, last: int, check: Check = _unchecked
+) -> Outcome[bool]:
+    """Move lines `first` to `last`, counted from 1, to a new note. True if the source is core, so they were copied."""
+    _check_linkable(new_name)
+
+    def change(draft: Draft) -> bool:
+        source = _require(draft, name)
+        copied = not draft.may_change(source.name)
+        if not copied:
+            check(source)
+        lines = notes.lines(source.note)
+        if not 1 <= first <= last <= len(lines):
+            raise BadInput(
+                f"{quote(source.name)} has {len(lines)} lines, so there are no lines {first} to {last}.",
+                "Read it with line numbers.",
+            )
+        if taken := _find(draft, new_name):
+            raise Refused(f"{quote(taken.name)} exists already.", "Extract to a new name; a rename can merge them.")
+        draft.put(replace(_new(draft, new_name), note="\n".join(lines[first - 1 : last])))
+        if not copied:
+            lines[first - 1 : last] = [f"[[{new_name}]]"]
+            draft.put(replace(source, note=notes.with_lines(source.note, lines)))
+        draft.subject = f"Extract {shorten(new_name, 40)} from {shorten(source.name, 40)}"
+        return copied
+
+    return scope.write("extractMemory", options, change)
+
+
+def insert_link(
+    scope: Scope, options: WriteOptions, name: str, target: str, position: int, anchor: str, check: Check = _unchecked
+) -> Outcome[tuple[int, bool]]:
+    """At the end for 0, else before that line, counted from the end if negative.
+
+    Returns the new line's number, and whether the target exists.
+    """
+    _check_linkable(target)
+    if "\n" in anchor:
+        raise BadInput("The anchor text must be one line.", "Leave out the line break.")
+
+    def change(draft: Draft) -> tuple[int, bool]:
+        source = _edit(draft, name, check)
+        lines = notes.lines(source.note)
+        index = position - 1 if position > 0 else len(lines) + position
+        if not 0 <= index <= len(lines):
+            raise BadInput(
+                f"{quote(source.name)} has {len(lines)} lines, so there is no position {position}.",
+                "Use 0 for the end.",
+            )
+        lines.insert(index, f"{anchor.rstrip()} [[{target}]]" if anchor.strip() else f"[[{target}]]")
+        draft.put(replace(source, note=notes.with_lines(source.note, lines)))
+        draft.subject = f"Link {shorten(source.name, 40)} to {shorten(target, 40)}"
+        return index + 1, draft.view.notes.resolve(target) is not None
+
+    return scope.write("insertLinkAt", options, change)
+
+
+def _find(draft: Draft, name: str) -> Entity | None:
+    """By name or full path only: a change must not land on a note that merely sounds alike."""
+    if entity := draft.get(name) or draft.get(nfc(name)):
+        return entity
+    resolved = draft.view.notes.resolve(name)
+    exact = resolved and resolved.handle.kind != "alias" and nfc(resolved.handle.text) == nfc(name)
+    return draft.get(resolved.handle.name) if resolved and exact else None
+
+
+def _require(draft: Draft, name: str) -> Entity:
+    entity = _find(draft, name)
+    if entity is None:
+        raise missing(draft.view, name, otherwise="Check the name.")
+    return entity
+
+
+def _edit(draft: Draft, name: str, check: Check) -> Entity:
+    entity = _require(draft, name)
+    draft.check_may_change(entity.name)
+    check(entity)
+    return entity
+
+
+def _new(draft: Draft, name: str) -> Entity:
+    if not name.strip():
+        raise BadInput("A note's name cannot be empty.", "Name it after the one idea that it holds.")
+    return draft.new(name)
+
+
+def _check_linkable(name: str) -> None:
+    if not name or not links.can_carry(name):
+        raise BadInput(f"A link cannot carry the name {quote(name)}.", "Leave out [, ], |, ` and spaces at its ends.")

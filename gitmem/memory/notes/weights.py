@@ -1,0 +1,72 @@
+"""Which notes matter most, and which need attention."""
+
+from typing import NamedTuple
+
+from gitmem.cache.tables.notes import Note
+from gitmem.cache.view import View
+from gitmem.model import links, notes
+from gitmem.model.entity import DEFAULT_TYPE
+from gitmem.store.scope import Scope
+
+HINTS = "hints"  # a note of this name is the agent's own index, and comes first
+
+
+class Weighed(NamedTuple):
+    note: Note
+    weight: float
+    cited: bool
+
+    @property
+    def divergence(self) -> float:
+        """Weight per 100 characters."""
+        return 100 * self.weight / self.note.length if self.note.length else float("inf")
+
+
+class Broken(NamedTuple):
+    source: str
+    target: str
+
+
+class Survey(NamedTuple):
+    by_weight: list[Weighed]
+    links: int
+    broken: list[Broken]  # outside core notes
+
+    def hints(self, most: int) -> list[Weighed]:
+        return sorted(self.by_weight, key=lambda one: one.note.name != HINTS)[:most]
+
+    def thin(self, threshold: float) -> list[Weighed]:
+        found = (one for one in self.by_weight if one.divergence < threshold and not one.note.core)
+        return sorted(found, key=lambda one: one.divergence)
+
+    def orphans(self) -> list[Weighed]:
+        return [
+            one
+            for one in self.by_weight
+            if not (one.cited or one.note.core or one.note.name == HINTS)
+            and (one.note.length or one.note.type == DEFAULT_TYPE)
+        ]
+
+
+def survey_notes(scope: Scope) -> Survey:
+    """Reads every link and relation, as a weight depends on them all."""
+
+    def query(view: View) -> Survey:
+        listed = {note.name: note for note in view.notes.listed()}
+        cites: dict[str, set[str]] = {name: set() for name in listed}
+        pairs = [(edge.source, edge.target) for edge in view.graph.edges_in_range("", None)]
+        broken = []
+        for source, target in view.notes.all_links():
+            if resolved := view.notes.resolve(target):
+                pairs.append((source, resolved.handle.name))
+            elif links.names_a_note(target) and source in listed and not listed[source].core:
+                broken.append(Broken(source, target.partition("#")[0].strip()))
+        for source, target in pairs:
+            if source != target and source in listed and target in listed:
+                cites[source].add(target)
+        weights, cited = notes.weights(cites), set().union(*cites.values())
+        weighed = [Weighed(note, round(weights[name], 4), name in cited) for name, note in listed.items()]
+        weighed.sort(key=lambda one: -one.weight)
+        return Survey(weighed, sum(map(len, cites.values())), list(dict.fromkeys(broken)))
+
+    return scope.read(query)

@@ -1,0 +1,194 @@
+"""Taking a text, or all trace of an entity, out of entities, paths and commit messages."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+from gitmem.model.entity import Entity, Property, Relation
+from gitmem.model.facts import FACT_TYPE, name_for
+from gitmem.model.markdown import entity_file
+from gitmem.model.paths import beside, name_from_path, safe_name
+from gitmem.model.text import encoding_of, nfc, nfd, one_line, to_json
+
+PURGED_MARK = "(purged)"
+SHORTEST_TEXT = 4  # characters: anything shorter would match all over
+
+_NEVER = "(?!)"
+_TRAILER_KEY = re.compile(r"(^Gitmem-(?:Entity|Report|Client): |^Gitmem-(?:Op|Run|Reverts|Copied): .*)", re.MULTILINE)
+
+
+@dataclass
+class Target:
+    """`texts` become MARK wherever they stand, ignoring case. The entities called `names` go altogether."""
+
+    texts: list[str] = field(default_factory=list)
+    names: set[str] = field(default_factory=set)
+    # Of `names`, those that another entity has had too. For them, these blobs tell the two apart.
+    reused: set[str] = field(default_factory=set)
+    doomed: set[str] = field(default_factory=set)
+    spared: set[str] = field(default_factory=set)
+
+
+class Eraser:
+    """It remembers the names that it has changed, so it must be shown each version after those that came before."""
+
+    def __init__(self, target: Target) -> None:
+        self.texts = sorted(target.texts, key=len, reverse=True)
+        self.renamed: dict[str, str] = {}
+        self.absorbed: dict[
+            str, set[str]
+        ] = {}  # for each entity that a purged one was merged into, its facts and lines
+        self._text = re.compile("|".join(map(_pattern, self.texts)) or _NEVER, re.IGNORECASE)
+        self._in_path = re.compile("|".join(_pattern(text, "-") for text in self.texts) or _NEVER, re.IGNORECASE)
+        # A name that another entity has had means that one in links and messages.
+        self._unique: set[str] = set()
+        self.add_names(target.names - target.reused)
+
+    def add_names(self, names: Iterable[str]) -> None:
+        self._unique.update(names)
+        either = "|".join(map(re.escape, self._unique)) or _NEVER
+        self._link = re.compile(rf"\[\[ *(?:[^\[\]|\n]*/)?(?:{either})(?:\.md)? *(?:[#|\\][^\[\]\n]*)?\]\]", re.I)
+
+    def text(self, text: str) -> str:
+        text = self._text.sub(PURGED_MARK, text)
+        return self._link.sub(PURGED_MARK, text) if "[[" in text else text
+
+    def name(self, name: str) -> str:
+        return self.renamed.get(name) or self._in_path.sub(PURGED_MARK, name)
+
+    def file(self, path: str, data: bytes, entity: Entity | None) -> tuple[str, bytes] | None:
+        """`entity` is what the file reads as, if it is one."""
+        new_path = "/".join(self._in_path.sub(PURGED_MARK, part) for part in path.split("/"))
+        if entity is None:
+            for encoding in encodings_to_try(data):
+                with suppress(UnicodeError):
+                    if (erased_text := self.text(text := data.decode(encoding))) != text:
+                        data = erased_text.encode(encoding)
+            return new_path, self.text(data.decode(errors="surrogateescape")).encode(errors="surrogateescape")
+        erased = self.entity(entity)
+        if erased is None:
+            return None
+        if erased.name != entity.name and name_from_path(path).startswith(safe_name(entity.name)):
+            new_path = beside(new_path, erased.name)
+        content = entity_file.render(replace(erased, path=new_path))
+        if self._text.search(content.decode(encoding_of(content))):  # in a link's label, say
+            content = entity_file.render(replace(erased, path=new_path, stored=b""))
+        return new_path, content
+
+    def entity(self, entity: Entity) -> Entity | None:
+        if taken_in := self.absorbed.get(entity.name):
+            note = "\n".join(
+                line for line in entity.note.split("\n") if not line.strip() or line.strip() not in taken_in
+            )
+            entity = replace(entity, note=note, facts=tuple(fact for fact in entity.facts if fact.text not in taken_in))
+        facts = [f._replace(text=self.text(f.text), source=self.text(f.source)) for f in entity.facts]
+        for old, new in zip(entity.facts, facts, strict=True):
+            # A fact's own entity is named by its opening words, which may end in the middle of the text.
+            if new.text != old.text and entity.type == FACT_TYPE and entity.name not in self.renamed:
+                self._rename(entity.name, old.text, new.text)
+        kept = [
+            new
+            for old, new in zip(entity.facts, facts, strict=True)
+            if new.text != PURGED_MARK or old.text == PURGED_MARK
+        ]
+        relations = [r for r in entity.relations if r.target not in self._unique]
+        erased = replace(
+            entity,
+            name=self.name(entity.name),
+            type=self.text(entity.type),
+            note=self.text(entity.note),
+            facts=(),
+            relations=(),
+            formerly=tuple(dict.fromkeys(self.name(old) for old in entity.formerly if old not in self._unique)),
+            properties=tuple(Property(self.text(key), self.text(lines)) for key, lines in entity.properties),
+        )
+        erased = erased.with_facts(kept).with_relations(
+            Relation(self.text(r.type), self.name(r.target)) for r in relations
+        )
+        only_held_facts = entity.type == FACT_TYPE and entity.facts and not entity.note
+        emptied = not erased.relations and ((entity.placeholder and entity.relations) or (only_held_facts and not kept))
+        return None if emptied else erased
+
+    def message(self, message: str, removed: Collection[Entity] = ()) -> str:
+        """`removed` are the purged entities that the commit touched, whose facts its subject may quote."""
+        quoted = {text for entity in removed for text in substance(entity) if len(text) >= SHORTEST_TEXT}
+        words = dict.fromkeys({*self._unique, *quoted}, PURGED_MARK) | self.renamed
+        # Another entity's name may contain a purged one's.
+        others = re.findall(r"(?m)^Gitmem-Entity: (.*)", message)
+        words = {name: name for name in others if any(word in name for word in self._unique)} | words
+        parts = _TRAILER_KEY.split(message)
+        parts[::2] = (self._in_message(part, words, "[A-Za-z0-9]" if removed else r"\w") for part in parts[::2])
+        return "".join(parts)
+
+    def _in_message(self, text: str, words: dict[str, str], letter: str) -> str:
+        text = self.text(text)
+        spelled = {one: new for word, new in words.items() for one in (word, one_line(word), to_json(word)[1:-1])}
+        if found := sorted((one for one in spelled if one and one.lower() in text.lower()), key=len, reverse=True):
+            pattern = f"(?<!{letter})(?:{'|'.join(f'({re.escape(one)})' for one in found)})(?!{letter})"
+            text = re.sub(pattern, lambda match: spelled[found[(match.lastindex or 1) - 1]], text, flags=re.IGNORECASE)
+        # Subjects and reports cut long texts short.
+        pieces = text.split("…")
+        for number, piece in enumerate(pieces[:-1]):
+            lengths = (
+                n
+                for whole in (*self.texts, *(w for w in words if words[w] != w))
+                for n in _openings(one_line(whole), piece)
+            )
+            if length := max(lengths, default=0):
+                pieces[number] = piece[:-length] + PURGED_MARK
+        return "…".join(pieces)
+
+    def _rename(self, name: str, old_text: str, new_text: str) -> None:
+        made, fresh = name_for(old_text, lambda _: False), name_for(new_text, lambda _: False)
+        if name.startswith(made) and fresh != made:
+            taken = set(self.renamed.values())
+            self.renamed[name] = next(
+                one for n in range(len(taken) + 1) if (one := f"{fresh} {n + 1}" if n else fresh) not in taken
+            )
+
+
+def encodings_to_try(data: bytes) -> list[str]:
+    """For a file that is no entity, beside UTF-8."""
+    return [*([encoding_of(data)] if encoding_of(data) != "utf-8-sig" else []), "latin-1"]
+
+
+def _pattern(text: str, stand_in: str = "") -> str:
+    """Also as a subject, a front matter value or a file's name spells it."""
+
+    def spellings(character: str) -> str:
+        if character.isspace():
+            return r"(?:\s|\\[nrt]" + (f"|{stand_in})" if stand_in else ")")
+        forms = {character, one_line(character), to_json(character)[1:-1]}
+        forms |= {stand_in} if stand_in and safe_name(f"a{character}a") != f"a{character}a" else set()
+        return re.escape(character) if len(forms) == 1 else f"(?:{'|'.join(map(re.escape, sorted(forms)))})"
+
+    def spelled(form: str) -> str:
+        return "".join(spellings(one) + "+" * one.isspace() for one in re.sub(r"\s+", " ", form))
+
+    return "|".join(spelled(form) for form in dict.fromkeys((text, nfc(text), nfd(text))))
+
+
+def _openings(whole: str, text: str) -> Iterator[int]:
+    """Each length at which `text` ends with the opening of `whole`."""
+    whole, text = whole.lower(), text[-200:].lower()
+    return (n for n in range(SHORTEST_TEXT, min(len(whole), len(text)) + 1) if text.endswith(whole[:n]))
+
+
+def substance(entity: Entity) -> list[str]:
+    return [*(fact.text for fact in entity.facts), *map(str.strip, entity.note.split("\n"))]
+
+
+def removed_from(old: str, new: str) -> list[str] | None:
+    """What stands in `old` where `new` has MARK. None if `new` did not come of `old` like that."""
+    first, *others = new.split(PURGED_MARK)
+    if not others or not old.startswith(first) or not old.endswith(others[-1]):
+        return None
+    removed, position = [], len(first)
+    for number, part in enumerate(others, 1):
+        found = len(old) - len(part) if number == len(others) else old.find(part, position + 1)
+        if found <= position:
+            return None
+        removed.append(old[position:found])
+        position = found + len(part)
+    return [text for text in removed if text != PURGED_MARK]

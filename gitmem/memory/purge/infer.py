@@ -1,0 +1,101 @@
+"""Working out what a purge on another machine removed, from how each new commit differs from the one it replaces."""
+
+from collections.abc import Iterable
+
+from gitmem.git import commits
+from gitmem.git.repository import Repository
+from gitmem.git.trees import Difference
+from gitmem.memory.purge.erase import PURGED_MARK, SHORTEST_TEXT, Eraser, Target, removed_from
+from gitmem.memory.purge.rewrite import entity_in
+from gitmem.model.entity import Entity
+from gitmem.model.facts import FACT_TYPE
+
+
+class InferredPurge:
+    def __init__(self, repo: Repository, pairs: Iterable[tuple[str, str]]) -> None:
+        self.target = Target()
+        self.paths: dict[str, str] = {}  # those that it changed
+        self.renamed: dict[str, str] = {}
+        self._repo = repo
+        self._texts: set[str] = set()
+        self._gone: dict[str, set[str]] = {}  # each entity that went, with its blobs
+        seen: set[Difference] = set()
+        said: set[str] = set()
+        both = [(repo.commit(old), repo.commit(new)) for old, new in pairs]
+        for old, new in both:
+            said.update(removed_from(old.message, new.message) or ())
+            fresh = [one for one in repo.trees.diff(old.tree, new.tree) if one not in seen]
+            seen.update(fresh)
+            self._compare(fresh)
+        kinds = {kind for old, new in both for commit, kind in new.replaces.items() if commit not in old.replaces}
+        if commits.TEXT in kinds:
+            self.target.texts = [text for text in self._texts or said if len(text) >= SHORTEST_TEXT]
+        if commits.ENTITY in kinds:
+            self.target.names = set(self._gone)
+            self.target.doomed = {blob for blobs in self._gone.values() for blob in blobs}
+            self._find_namesakes([new for _, new in both])
+
+    def _compare(self, differences: list[Difference]) -> None:
+        repo = self._repo
+        came = [
+            entity for path, was, now in differences if not was and (entity := entity_in(repo.objects.read, path, now))
+        ]
+        for path, was, now in differences:
+            before, after = (entity_in(repo.objects.read, path, blob) for blob in (was, now))
+            if before and not now and (after := _successor(before, came)):
+                came.remove(after)
+                self.paths[path] = after.path
+                self.renamed.update({before.name: after.name} if before.name != after.name else {})
+            if before and after:
+                self._learn_texts(before, after)
+            elif before and was and path not in self.paths and not before.placeholder:
+                self._gone.setdefault(before.name, set()).add(was.id)
+                self._texts.update(
+                    fact.text for fact in before.facts if before.type == FACT_TYPE and len(before.facts) == 1
+                )
+            elif was and now and was.is_file and now.is_file:
+                old, new = (repo.objects.read(blob.id).decode(errors="surrogateescape") for blob in (was, now))
+                self._texts.update(removed_from(old, new) or ())
+
+    def _learn_texts(self, old: Entity, new: Entity) -> None:
+        """Where it cannot be told what went from a part, all of that part counts."""
+        for side, whole in ((_parts, True), (_names, False)):
+            came = {text for text in side(new) - side(old) if PURGED_MARK in text}
+            eraser = Eraser(Target(list(self._texts)))
+            for text in sorted(side(old) - side(new)):
+                if eraser.text(text) in came:
+                    continue
+                found = next(filter(None, (removed_from(text, one) for one in sorted(came))), None)
+                if found and min(map(len, found)) >= SHORTEST_TEXT:
+                    self._texts.update(found)
+                    eraser = Eraser(Target(list(self._texts))) if len(self._texts) < 100 else eraser
+                elif whole and all(text != relation.type for relation in old.relations):
+                    self._texts.add(text)
+
+    def _find_namesakes(self, kept: list[commits.Commit]) -> None:
+        repo = self._repo
+        for commit in kept:
+            for path, _, blob in repo.trees.diff(repo.tree_of(next(iter(commit.parents), None)), commit.tree):
+                entity = entity_in(repo.objects.read, path, blob)
+                if blob and entity and entity.name in self._gone and not entity.placeholder:
+                    self.target.reused.add(entity.name)
+                    self.target.spared.add(blob.id)
+
+
+def _parts(entity: Entity) -> set[str]:
+    texts = {entity.type, entity.note, *(lines for _, lines in entity.properties), *(r.type for r in entity.relations)}
+    return texts | {text for fact in entity.facts for text in (fact.text, fact.source)}
+
+
+def _names(entity: Entity) -> set[str]:
+    own = [entity.name] if entity.type != FACT_TYPE else []
+    return {*own, *entity.formerly, *(relation.target for relation in entity.relations)}
+
+
+def _successor(old: Entity, came: list[Entity]) -> Entity | None:
+    def fits(one: str, other: str) -> bool:
+        return one == other or removed_from(one, other) is not None
+
+    if old.type == FACT_TYPE and old.facts:
+        return next((new for new in came if new.facts and fits(old.facts[0].text, new.facts[0].text)), None)
+    return next((new for new in came if fits(old.name, new.name)), None)

@@ -1,0 +1,168 @@
+"""Making new commits from old ones with something left out. Each keeps its author, times and place in history."""
+
+import posixpath
+import re
+from collections.abc import Callable
+from copy import deepcopy
+from typing import NamedTuple
+
+from gitmem.git import commits
+from gitmem.git.objects import NewObjects
+from gitmem.git.refs import CHECKPOINTS
+from gitmem.git.repository import Repository
+from gitmem.git.trees import Blob, Difference, Trees
+from gitmem.memory.purge.erase import Eraser, Target, substance
+from gitmem.model import manifest
+from gitmem.model.entity import Entity
+from gitmem.model.markdown import entity_file
+from gitmem.model.paths import is_entity_path
+
+_MOST_WAITING = 2000  # objects
+
+
+class _Version(NamedTuple):
+    """What becomes of one version of one file."""
+
+    path: str
+    blob: Blob | None
+    is_purged_entity: bool = False
+
+
+class Rewriter:
+    """`replaced` maps old commits to new ones. Without `save`, it only finds out what would change."""
+
+    def __init__(self, repo: Repository, target: Target, save: Callable[[NewObjects], None] | None = None) -> None:
+        self.target = deepcopy(target)
+        self.eraser = Eraser(target)
+        self.replaced: dict[str, str] = {}
+        self.kept: set[str] = set()
+        self.altered: set[str] = set()  # the commits that themselves held something, not just a new parent
+        self.paths: dict[str, str] = {}  # each file that held something, and where it goes
+        self._repo = repo
+        self._save = save
+        # A tag's name cannot say that it was purged, so the commit under it is replaced, and says so instead.
+        tags = {ref.rpartition("/")[2]: tag for ref, tag in repo.refs.all().items() if ref.startswith(CHECKPOINTS)}
+        self._tagged = {repo.peeled(tag) for name, tag in tags.items() if self.eraser.message(name) != name}
+        self._waiting = NewObjects()
+        self._trees = Trees(self._read)
+        self._versions: dict[tuple[str, Blob], _Version] = {}
+
+    def __contains__(self, commit: object) -> bool:
+        return commit in self.replaced or commit in self.kept
+
+    def rewrite(self, tip: str) -> str:
+        for commit in commits.in_order([tip], self._repo.commit, self):
+            self._rewrite(commit)
+            if len(self._waiting) > _MOST_WAITING:
+                self._flush()
+        self._flush()
+        return self.replaced.get(tip, tip)
+
+    def _rewrite(self, commit: commits.Commit) -> None:
+        parents = [self.replaced.get(parent, parent) for parent in commit.parents]
+        old_base = self._repo.tree_of(next(iter(commit.parents), None))
+        base = self._tree_of(parents[0]) if parents and self._save else old_base
+        gone: dict[str, Blob | None] = {}
+        come: dict[str, Blob | None] = {}
+        purged: list[Entity] = []
+        differences = list(self._repo.trees.diff(old_base, commit.tree))
+        if self.target.names:
+            self._follow_doomed(differences)
+        for path, was, now in differences:
+            for blob, changes in ((was, gone), (now, come)):
+                if blob:
+                    version = self._version(path, blob, base if was is None else None)
+                    changes[version.path] = version.blob if changes is come else None
+                    purged += filter(None, [self._entity(path, blob)] if version.is_purged_entity else [])
+                    if version[:2] != (path, blob):
+                        self.altered.add(commit.id)
+        data = self._repo.objects.read(commit.id)
+        erased = commits.with_texts(data, self.eraser.text, lambda message: self.eraser.message(message, purged))
+        if erased != data or commit.id in self._tagged:
+            self.altered.add(commit.id)
+        if commit.id not in self.altered and parents == list(commit.parents):
+            self.kept.add(commit.id)
+        elif self._save is None:
+            self.replaced[commit.id] = ""
+        else:
+            tree = self._trees.update(base, gone | come, self._waiting)
+            erased = commits.with_texts(erased, str, self._with_new_ids)
+            kind = commits.TEXT if self.target.texts else commits.ENTITY
+            new = commits.replacing(commit.id, kind, erased, tree, parents)
+            self.replaced[commit.id] = self._waiting.add("commit", new)
+
+    def _is_doomed(self, entity: Entity, blob: Blob) -> bool:
+        target = self.target
+        is_the_one = entity.name not in target.reused or (blob.id in target.doomed and blob.id not in target.spared)
+        return entity.name in target.names and is_the_one
+
+    def _follow_doomed(self, differences: list[Difference]) -> None:
+        """In commits that the purge did not see, its entity may be edited, renamed, or merged into another."""
+        olds = ((self._entity(path, was), was) for path, was, _ in differences)
+        doomed = {old.name: old for old, was in olds if old and was and self._is_doomed(old, was)}
+        for path, was, now in differences if doomed else ():
+            if not now or not (new := self._entity(path, now)):
+                continue
+            origins = [
+                old for old in doomed.values() if old.name in (new.name, *new.formerly) or old.stored == new.stored
+            ]
+            host = self._entity(path, was)
+            if host and host.name not in doomed:
+                taken_in = {text for old in origins for text in substance(old)} - set(substance(host))
+                self.eraser.absorbed.setdefault(new.name, set()).update(taken_in)
+            elif origins:
+                self.target.doomed.add(now.id)
+                if new.name not in self.target.names:
+                    self.target.names.add(new.name)
+                    self.target.reused.add(new.name)
+
+    def _with_new_ids(self, message: str) -> str:
+        return re.sub(
+            r"(?m)(?<=^Gitmem-Reverts: )\w{40}$", lambda found: self.replaced.get(found[0], found[0]), message
+        )
+
+    def _version(self, path: str, blob: Blob, tree: str | None) -> _Version:
+        """A file that gets a new path must not land on one that `tree` has."""
+        if (path, blob) in self._versions:
+            return self._versions[path, blob]
+        if not blob.kind or path == manifest.PATH:
+            return _Version(path, blob)
+        data, entity = self._read(blob.id), self._entity(path, blob)
+        if entity and self._is_doomed(entity, blob):
+            version = _Version(self.paths.setdefault(path, path), None, True)
+        elif erased := self.eraser.file(path, data, entity):
+            place, content = erased
+            if (place, content) == (path, data) and self.paths.get(path, path) == path:
+                return _Version(path, blob)
+            if place != path and self.paths.get(path, path) == path:
+                self.paths[path] = self._free(place, tree)
+            version = _Version(self.paths.setdefault(path, path), Blob(self._waiting.add("blob", content), blob.mode))
+        else:
+            version = _Version(self.paths.setdefault(path, path), None)
+        self._versions[path, blob] = version
+        return version
+
+    def _free(self, wanted: str, tree: str | None) -> str:
+        (stem, suffix), taken = posixpath.splitext(wanted), set(self.paths.values())
+        path, number = wanted, 1
+        while path in taken or self._trees.find(tree, path):
+            path = f"{stem} {(number := number + 1)}{suffix}"
+        return path
+
+    def _entity(self, path: str, blob: Blob | None) -> Entity | None:
+        return entity_in(self._read, path, blob)
+
+    def _tree_of(self, commit: str) -> str:
+        return commits.decode(commit, self._read(commit)).tree
+
+    def _read(self, name: str) -> bytes:
+        return self._waiting[name][1] if name in self._waiting else self._repo.objects.read(name)
+
+    def _flush(self) -> None:
+        if self._save and self._waiting:
+            self._save(self._waiting)
+        self._waiting = NewObjects()
+
+
+def entity_in(read: Callable[[str], bytes], path: str, blob: Blob | None) -> Entity | None:
+    return entity_file.parse_if_text(read(blob.id), path) if blob and blob.is_file and is_entity_path(path) else None

@@ -1,0 +1,168 @@
+"""Real forgetting: removing an entity or a text from all history. Nothing else here cannot be undone."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from gitmem.cache.view import View
+from gitmem.disk import Batch
+from gitmem.errors import BadInput, NotFound
+from gitmem.git.commits import in_order
+from gitmem.git.objects import object_id
+from gitmem.memory.purge.erase import PURGED_MARK, SHORTEST_TEXT, Eraser, Target
+from gitmem.memory.purge.infer import InferredPurge
+from gitmem.memory.purge.replace import purging, replace_history, saving_rewriter
+from gitmem.memory.purge.rewrite import Rewriter
+from gitmem.memory.scopes import copied, shares_history
+from gitmem.model import limits
+from gitmem.model.entity import Entity
+from gitmem.model.history.log_entry import LogEntry
+from gitmem.model.text import quote, quote_all
+from gitmem.store.scope import Scope
+from gitmem.store.store import Store
+
+
+class PurgeRequest(NamedTuple):
+    scopes: list[str]
+    target: Target
+
+
+@dataclass
+class Extent:
+    """How much of one scope's history a purge changes."""
+
+    scope: str
+    holding: int  # commits that hold it
+    rewritten: int  # those, and all that came after
+    files: int
+
+
+def request_for_text(store: Store, text: str, scope: Scope | None = None) -> PurgeRequest:
+    """In every scope, or in one and those that share its history."""
+    limits.check_unicode(text, "text")
+    if len(text := text.strip()) < SHORTEST_TEXT or text.lower() in PURGED_MARK:
+        raise BadInput("That text could match anywhere.", f"Give at least {SHORTEST_TEXT} telling characters.")
+    return PurgeRequest(_family(scope) if scope else store.scopes(), Target([text]))
+
+
+def request_for_entity(scope: Scope, name: str) -> PurgeRequest:
+    """Under all its names: in this scope, in those that share its history, and in those that it was copied to."""
+    store = scope.store
+    others = [other for other in store.scopes() if store.scope(other).read(lambda view: view.history.log(name, 1))]
+    if scope.name not in others:
+        hint = f"These have one: {quote_all(others)}. Name one with --scope." if others else "Check the name."
+        raise NotFound(f"The scope {quote(scope.name)} has never had an entity {quote(name)}.", hint)
+    if (trail := scope.read(lambda view: _renamed_to(view, name))) is not None:
+        raise BadInput(f"{quote(name)} is now {quote(trail)}.", "Purge that entity, or only the old name with --text.")
+    ours = scope.read(lambda view: _substance(view, name))
+    copies = [one for one in map(store.scope, others) if ours & one.read(lambda view: _substance(view, name))]
+    request = PurgeRequest(sorted({member for one in (scope, *copies) for member in _family(one)}), Target())
+    for member in request.scopes:
+        store.scope(member).read(lambda view: _add_names(view, name, request.target))
+    return request
+
+
+def purge_extents(store: Store, request: PurgeRequest) -> list[Extent]:
+    """The scopes that would change."""
+    found = []
+    for name in request.scopes:
+        rewriter = Rewriter(store.repo, request.target)
+        with store.lock.threads:
+            rewriter.rewrite(store.scope(name).tip or "")
+        if rewriter.replaced:
+            found.append(Extent(name, len(rewriter.altered), len(rewriter.replaced), len(rewriter.paths)))
+    return found
+
+
+def purge_history(store: Store, request: PurgeRequest) -> None:
+    for name in request.scopes:
+        store.scope(name).check_idle()
+    with purging(store) as batch:
+        replace_history(store, saving_rewriter(store, request.target, batch), request.scopes, batch)
+
+
+def adopt_purge(
+    store: Store,
+    admit: Callable[[Batch], None],
+    ours: Mapping[str, str],
+    theirs: Mapping[str, str],
+    tips: Mapping[str, str],
+) -> tuple[Target, int]:
+    """Follow a purge that one side has made. Returns what went, and how many further commits lost something.
+
+    `ours` and `theirs` map each side's outdated commits to their replacements, and `admit` stores a remote's objects.
+    Each ref in `tips` is set to that commit of the remote's, as it is without what was purged.
+    """
+    outdated = [one for one in map(store.scope, store.scopes()) if any(one.has(commit) for commit in ours)]
+    copies = (
+        name
+        for name in store.scopes()
+        if any(one.has(c) for c in copied(store.scope(name)).values() for one in outdated)
+    )
+    scopes = sorted({*(one.name for one in outdated), *copies})
+    with purging(store) as batch:
+        admit(batch)
+        learned = InferredPurge(store.repo, [*theirs.items(), *ours.items()])
+        rewriter = saving_rewriter(store, learned.target, batch)
+        rewriter.replaced.update({**theirs, **ours})
+        rewriter.paths.update(learned.paths)
+        rewriter.eraser.renamed.update(learned.renamed)
+        # The side that has purged keeps every commit, with whatever has been written there since.
+        here = filter(None, (store.scope(name).tip for name in store.scopes() if name not in scopes))
+        settled = [*(here if theirs else tips.values()), *ours.values(), *theirs.values()]
+        rewriter.kept.update(commit.id for commit in in_order(settled, store.repo.commit))
+        replace_history(store, rewriter, scopes, batch, {ref: rewriter.rewrite(tip) for ref, tip in tips.items()})
+    return learned.target, len(rewriter.altered)
+
+
+def remaining_copies(store: Store, target: Target) -> Iterator[Path]:
+    """Files in the scopes' folders that still have it in their name or their text."""
+    names = (name for name in target.names - target.reused if len(name) >= SHORTEST_TEXT)
+    eraser = Eraser(Target([*target.texts, *names]))
+    for folder, _, files in os.walk(store.root):
+        if Path(folder).relative_to(store.root).parts[:2] in ((".git", "objects"), (".git", "gitmem")):
+            continue
+        for path in (Path(folder, file) for file in files if file != "index"):
+            with suppress(OSError):
+                readable = not path.is_symlink() and path.is_file() and path.stat().st_size <= limits.FILE_BYTES
+                found = path.relative_to(store.root).as_posix(), path.read_bytes() if readable else b""
+                if eraser.file(*found, None) != found:
+                    yield path
+
+
+def _family(scope: Scope) -> list[str]:
+    scope.require(even_deleted=True)
+    return [name for name in scope.store.scopes() if shares_history(scope, scope.store.scope(name))]
+
+
+def _renamed_to(view: View, name: str) -> str | None:
+    last = view.history.log(name, 1)[0]
+    return (
+        None if view.present.get(name) else next((r.new for r in view.history.renames_in(last) if r.old == name), None)
+    )
+
+
+def _versions(view: View, name: str) -> Iterator[tuple[LogEntry, Entity]]:
+    for entry in view.history.log(name):
+        if entity := view.snapshot(entry.commit).get(name):
+            yield entry, entity
+
+
+def _substance(view: View, name: str) -> set[str]:
+    return {text for _, e in _versions(view, name) for text in (e.note, *(fact.text for fact in e.facts)) if text}
+
+
+def _add_names(view: View, name: str, target: Target) -> None:
+    # In a fork it may have been renamed since.
+    for latest in [name] if view.present.get(name) else [name, *view.graph.renamed_from(name)]:
+        for old in view.history.names_of(latest):
+            versions = [(entity, view.name_now(old, entry) == latest) for entry, entity in _versions(view, old)]
+            if old == name or any(is_the_one for _, is_the_one in versions):
+                target.names.add(old)
+                for entity, is_the_one in versions:
+                    if not is_the_one:
+                        target.reused.add(old)
+                    (target.doomed if is_the_one else target.spared).add(object_id("blob", entity.stored))

@@ -1,0 +1,1 @@
+"""Recall: finding the few facts that bear on a question, a prompt or a new session."""

@@ -1,0 +1,131 @@
+"""Closeness in meaning, from a local ONNX embedding model. Needs the `semantic` extra.
+
+Memories are embedded when a recall first needs them, never during a write, and the vectors live in the cache.
+"""
+
+import os
+import re
+import time
+from collections.abc import Collection
+from contextlib import suppress
+from functools import cache, partial
+from typing import TYPE_CHECKING
+
+from gitmem.cache.view import View
+from gitmem.errors import GitmemError
+from gitmem.model.facts import FactState, SearchEntry
+from gitmem.model.text import count, quote, shorten
+from gitmem.store.scope import Scope
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+_MODEL_FILES = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
+_MOST_TOKENS = 256
+_ONE_LANGUAGE_TOKENS = 60_000
+_SAVE_EVERY = 200
+
+
+class Unavailable(GitmemError):
+    """Recall goes on without the model."""
+
+
+class Meaning:
+    def __init__(self, name: str) -> None:
+        import onnxruntime
+        import tokenizers
+
+        self.name = name
+        self._tokenizer = tokenizers.Tokenizer.from_file(_find(name, ["tokenizer.json"])).compile()
+        self._truncation = tokenizers.Truncation(_MOST_TOKENS)
+        onnxruntime.disable_telemetry_events()
+        self._session = onnxruntime.InferenceSession(_find(name, _MODEL_FILES), providers=["CPUExecutionProvider"])
+        self.embed("")  # a model of another kind fails now, not in the middle of a recall
+
+    def embed(self, text: str) -> "NDArray[np.float32]":
+        """One text at a time: in a quantised model, a batch's other texts would change the result."""
+        import numpy as np
+
+        ids = np.array([self._tokenizer.encode(text, padding=None, truncation=self._truncation).ids], np.int64)
+        inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        output = self._session.run(None, {wanted.name: inputs[wanted.name] for wanted in self._session.get_inputs()})
+        vector = np.atleast_2d(output[0][0]).mean(axis=0)
+        return np.asarray(vector / (np.linalg.norm(vector) or 1), np.float32)
+
+    def knows(self, text: str) -> bool:
+        """To a model of one language, any two texts in another script look alike."""
+        multilingual = self._tokenizer.get_vocab_size() > _ONE_LANGUAGE_TOKENS
+        return multilingual or 2 * len(re.findall("[a-zA-Z]", text)) > sum(map(str.isalpha, text))
+
+    def closeness(self, view: View, text: str, named: set[str], standings: Collection[FactState]) -> dict[str, float]:
+        """Each memory's cosine with the query. Names are left out of it, or they would outweigh what it asks."""
+        import numpy as np
+
+        rest = text
+        for name in sorted(named):
+            rest = re.sub(rf"\b{re.escape(name)}\b", "", rest, flags=re.IGNORECASE)
+        query = self.embed(rest if re.search(r"\w", rest) else text)
+        rows = view.search.vectors(self.name, standings)
+        matrix = np.frombuffer(b"".join(vector for _, vector in rows), np.float32).reshape(len(rows), len(query))
+        return dict(zip((key for key, _ in rows), (matrix @ query).round(4).tolist(), strict=True))
+
+
+def prepare(scope: Scope, model: str, deadline: float | None) -> Meaning:
+    """Load the model and embed what is new. Work done before the deadline is kept for the next call."""
+    meaning = _load(model)
+    if isinstance(meaning, Unavailable):
+        raise Unavailable(meaning.cause, meaning.hint)
+    waiting: list[SearchEntry] = scope.read(lambda view: view.search.unembedded(model))
+    done: dict[str, bytes] = {}
+    for number, memory in enumerate(scope.store.progress(waiting, "Embedding"), 1):
+        done[memory.id] = meaning.embed(memory.text).tobytes()
+        late = deadline is not None and time.monotonic() > deadline and number < len(waiting)
+        if late or len(done) == _SAVE_EVERY or number == len(waiting):
+            scope.read(partial(_save, model, done), keep=True)
+            done = {}
+        if late:
+            raise Unavailable(
+                f"The model has yet to read {count(len(waiting) - number, 'memory')}.",
+                "Each recall reads more, and `gitmem recall` in a shell reads them all.",
+            )
+    return meaning
+
+
+def _save(model: str, vectors: dict[str, bytes], view: View) -> None:
+    view.search.add_vectors(model, vectors)
+
+
+@cache
+def _load(name: str) -> Meaning | Unavailable:
+    """A failure is remembered too, so that a server does not wait on the network at every recall."""
+    try:
+        return Meaning(name)
+    except ImportError as error:
+        return Unavailable(
+            f"The setting recall.model needs {error.name}.", 'Install gitmem from its clone as ".[semantic]".'
+        )
+    except Exception as error:  # the hub, the tokenizer and the runtime share no error type
+        detail = shorten(" ".join(str(error).split()), 200)
+        return Unavailable(
+            f"The model {quote(name)} cannot be loaded ({detail}).", "Check `gitmem config get recall.model`."
+        )
+
+
+def _find(name: str, files: Collection[str]) -> str:
+    """The first of the files that the model has. The hub is asked only if none is on this machine."""
+    if os.path.isabs(folder := os.path.expanduser(name)):
+        for file in files:
+            if os.path.isfile(path := os.path.join(folder, file)):
+                return path
+    else:
+        from huggingface_hub import hf_hub_download, try_to_load_from_cache
+        from huggingface_hub.errors import RemoteEntryNotFoundError
+
+        for file in files:
+            if isinstance(cached := try_to_load_from_cache(name, file), str):
+                return cached
+        for file in files:
+            with suppress(RemoteEntryNotFoundError):
+                return hf_hub_download(name, file)
+    raise FileNotFoundError(f"it has no {list(files)[-1]}")

@@ -1,0 +1,1 @@
+"""Repair: checking a store or a folder, and mending what is damaged."""

@@ -1,0 +1,212 @@
+"""Finding damaged objects and branches, and good copies of them."""
+
+import os
+import re
+import time
+from collections.abc import Callable, Container, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+from gitmem.disk import read_file, write_file
+from gitmem.errors import GitmemError, StoreError
+from gitmem.git.commits import in_order
+from gitmem.git.objects import Damaged, NewObjects, object_id
+from gitmem.git.pack import compaction
+from gitmem.git.pack.write import PackItem, index_of, is_sound_pack, pack_contents
+from gitmem.git.reflog import NO_COMMIT
+from gitmem.git.refs import SCOPES, branch
+from gitmem.git.repository import Repository
+from gitmem.git.trees import Trees
+from gitmem.memory.sync import remotes
+from gitmem.memory.sync.exchange import connect, scopes_in
+from gitmem.model.remote import Remote
+from gitmem.model.text import count, quote
+from gitmem.store.store import Store
+
+Source = Callable[[str, PackItem], Iterator[bytes | None]]
+
+
+def set_aside(store: Store, path: Path) -> None:
+    folder = store.repo.git_dir / "gitmem" / "damaged"
+    folder.mkdir(exist_ok=True)
+    with suppress(FileNotFoundError):
+        os.replace(path, folder / f"{time.time_ns()}-{path.parent.name}-{path.name}.old")
+
+
+def damaged_objects(store: Store) -> dict[str, PackItem]:
+    """Those that a ref needs, and that are missing or do not match their ids. What lies behind one is not seen."""
+    damaged: dict[str, PackItem] = {}
+    sound: set[str] = set()
+    # A handle of its own has nothing in memory.
+    with closing(Repository(store.repo.git_dir)) as repo:
+
+        def is_sound(name: str, item: PackItem) -> bool:
+            if name not in sound and name not in damaged:
+                try:
+                    repo.objects.verified(item.kind, name)
+                    sound.add(name)
+                except Damaged:
+                    damaged[name] = item
+            return name in sound
+
+        trees = Trees(lambda name: repo.objects.read(name) if is_sound(name, PackItem("tree")) else b"")
+        waiting, seen = list(_tips(repo)), set[str]()
+        while waiting:
+            if (name := waiting.pop()) not in seen and is_sound(name, PackItem("commit")):
+                seen.add(name)
+                commit = repo.commit(name)
+                waiting += commit.parents
+                parents = [repo.tree_of(parent) for parent in commit.parents if is_sound(parent, PackItem("commit"))]
+                for path, entry in trees.introduced(commit.tree, parents):
+                    if entry.kind:
+                        is_sound(entry.id, PackItem(entry.kind, path))
+    return damaged
+
+
+def broken_files(store: Store, needed: Container[str]) -> Iterator[Path]:
+    """Loose objects that a power cut has left empty or garbled."""
+    with closing(Repository(store.repo.git_dir)) as repo:
+        for name in compaction.loose_objects(repo):
+            if name not in needed and not repo.objects.is_sound_if_loose(name):
+                yield repo.git_dir / "objects" / name[:2] / name[2:]
+
+
+def badly_indexed(store: Store) -> Iterator[Path]:
+    """Sound packs whose index is damaged, or gone while history lacks objects: a killed write leaves one too."""
+    for pack in sorted(store.repo.git_dir.glob("objects/pack/pack-*.pack")):
+        with suppress(FileNotFoundError):
+            is_bad = not _is_indexed(pack) and is_sound_pack(pack)
+            if is_bad and (pack.with_suffix(".idx").exists() or damaged_objects(store)):
+                yield pack
+
+
+def _is_indexed(pack: Path) -> bool:
+    return (index := pack.with_suffix(".idx")).exists() and is_sound_pack(index)
+
+
+def index_again(store: Store, pack: Path) -> None:
+    with store.locked():
+        store.repo.close()
+        set_aside(store, index := pack.with_suffix(".idx"))
+        write_file(index, index_of(pack), store.repo.scratch)
+
+
+def broken_packs(store: Store) -> list[Path]:
+    with closing(Repository(store.repo.git_dir)) as repo:
+        return [pack for pack in compaction.everything(repo).packs if not is_sound_pack(pack)]
+
+
+def replace_pack(store: Store, pack: Path) -> None:
+    """With one of all that can still be read of it."""
+    items = {}
+    with closing(Repository(store.repo.git_dir)) as repo:
+        for name in pack_contents(pack) if _is_indexed(pack) else ():
+            with suppress(Damaged):
+                repo.objects.verified(kind := repo.objects.kind(name), name)
+                items[name] = PackItem(kind)
+        made = compaction.write(repo, items)
+    if made != pack:  # else the new one has taken its place, and holds all that it did
+        for suffix in (".idx", ".pack", ".rev", ".bitmap"):
+            set_aside(store, pack.with_suffix(suffix))
+
+
+def restore_objects(store: Store, tokens: Mapping[str, str] | None) -> None:
+    """From the scopes' folders, and then from the remotes unless `tokens` is None."""
+
+    def in_folders(_: str, item: PackItem) -> Iterator[bytes | None]:
+        for name in store.scopes() if item.kind == "blob" else ():
+            with suppress(OSError):
+                yield read_file(store.root / name / item.path)
+
+    left = _restore_from(store, in_folders)
+    for remote in remotes.list_remotes(store):
+        if left and tokens is not None:
+            with suppress(GitmemError), _all_of(store, remote, tokens) as source:
+                left = _restore_from(store, source)
+    if left and _step_back(store, left):
+        left = damaged_objects(store)
+    if left:
+        raise StoreError(
+            f"No good copy was found of {count(len(left), 'object')}, such as {min(left)}.",
+            "Add a remote or a backup of the store that has it with `gitmem remote add`, and run this again.",
+        )
+
+
+def _step_back(store: Store, missing: Container[str]) -> bool:
+    """Set back each branch whose newest commits never arrived, as when a backup took the refs after the objects.
+
+    What the folder has of them is then taken in. False if no branch is like that.
+    """
+    repo = store.repo
+    lost = [ref for ref, target in repo.refs.all(skip_damaged=True).items() if target in missing]
+    lost = [ref for ref in lost if (repo.refs.get(ref) or "") not in repo.objects]
+    for ref in lost:
+        if ref.startswith(SCOPES):
+            restore_branch(store, ref.removeprefix(SCOPES))
+        elif ref.startswith("refs/remotes/"):
+            with store.locked():
+                set_aside(store, repo.git_dir / ref)
+    return bool(lost)
+
+
+def restore_branch(store: Store, scope: str) -> None:
+    """To the newest commit that the reflog, the record of the folder or a remote's branch names."""
+    repo, ref = store.repo, branch(scope)
+    records = [repo.git_dir / "logs" / ref, repo.git_dir / "gitmem" / "state" / "bases" / f"{scope}.json"]
+    records += repo.git_dir.glob(f"refs/remotes/*/gitmem/{scope}")
+    named = [name.decode() for file in records for name in re.findall(rb"\b[0-9a-f]{40}\b", read_file(file) or b"")]
+    best: list[str] = []
+    for name in reversed(named):
+        with suppress(Damaged):
+            if name not in best and repo.objects.kind(name) == "commit":
+                best = max(best, [commit.id for commit in in_order([name], repo.commit)], key=len)
+    if not best:
+        raise StoreError(f"No commit of {quote(scope)} is on record.", "`git fsck --lost-found` may find its last one.")
+    with store.locked():
+        set_aside(store, repo.git_dir / ref)
+        repo.refs.set(ref, best[-1])
+        # Stock git complains of a reflog that names a missing commit.
+        moves = repo.refs.log.moves(ref)
+        whole = {NO_COMMIT, *best}
+        repo.refs.log.replace(ref, [m for m in moves if all(c in whole or c in repo.objects for c in (m.old, m.new))])
+
+
+def _tips(repo: Repository) -> Iterator[str]:
+    for target in repo.refs.all(skip_damaged=True).values():
+        try:
+            if repo.objects.kind(commit := repo.peeled(target)) == "commit":
+                yield commit
+        except Damaged:
+            yield target
+
+
+def _restore_from(store: Store, source: Source) -> dict[str, PackItem]:
+    """Returns what is still damaged. Each round uncovers what lay behind the last one's objects."""
+    while damaged := damaged_objects(store):
+        found = NewObjects()
+        for name, item in damaged.items():
+            for data in source(name, item):
+                if data is not None and object_id(item.kind, data) == name:
+                    found[name] = item.kind, data
+        if not found:
+            break
+        with store.locked():
+            for name, content in found.items():
+                set_aside(store, store.repo.git_dir / "objects" / name[:2] / name[2:])
+                store.repo.objects.write_loose(*content)
+    return damaged
+
+
+@contextmanager
+def _all_of(store: Store, remote: Remote, tokens: Mapping[str, str]) -> Iterator[Source]:
+    from gitmem.git.remote import transport
+    from gitmem.git.remote.quarantine import Quarantine
+
+    def behind(name: str, item: PackItem) -> Iterator[bytes | None]:
+        with suppress(GitmemError):
+            yield incoming.read(name)
+
+    with store.repo.workshop() as folder, open(folder / "fetched", "w+b") as pack:
+        transport.fetch(connect(store, remote, tokens), lambda refs: scopes_in(refs).values(), [], pack)
+        with closing(Quarantine(store.repo, folder, pack)) as incoming:
+            yield behind

@@ -1,0 +1,106 @@
+"""Syncing in the background of a server: at start, now and then, shortly after writes, and at exit."""
+
+import logging
+import random
+import threading
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+
+from gitmem.errors import GitmemError
+from gitmem.git.refs import SCOPES, branch, checkpoints
+from gitmem.memory.sync import remotes
+from gitmem.memory.sync.exchange import Synced, SyncOptions
+from gitmem.memory.sync.run import sync_remote
+from gitmem.model.remote import Remote
+from gitmem.store.actor import Actor
+from gitmem.store.store import Store
+
+_TICK_SECONDS = 0.25
+_LOOK_SECONDS = 2  # how often to look for remotes and for the setting
+_GATHERING_SECONDS = 1  # writes tend to come in bursts
+_LONGEST_BACK_OFF = 600
+_PARTING_SECONDS = 3  # clients kill a server that takes much longer to end
+
+logger = logging.getLogger("gitmem")
+
+
+class AutoSync:
+    """A thread for each remote, so that one that hangs delays no other. `wanted` None follows the setting."""
+
+    def __init__(self, store: Store, tokens: Mapping[str, str], wanted: bool | None) -> None:
+        self._store = Store(store.root)
+        self._tokens = tokens
+        self._wanted = wanted
+        self._stop = threading.Event()
+        self._threads: dict[Remote, threading.Thread] = {}
+        self._current: list[Remote] = []
+        self._overseer = threading.Thread(target=self._oversee, name="gitmem-sync", daemon=True)
+        self._overseer.start()
+
+    def close(self) -> None:
+        """What cannot be pushed in time stays committed here, and goes with the next sync."""
+        give_up = time.monotonic() + _PARTING_SECONDS
+        self._stop.set()
+        self._overseer.join()
+        for thread in self._threads.values():
+            thread.join(max(give_up - time.monotonic(), 0))
+        self._store.close()
+
+    def _oversee(self) -> None:
+        while True:
+            with suppress(GitmemError, OSError):
+                is_on = self._store.settings.is_on("sync.auto") if self._wanted is None else self._wanted
+                self._current = remotes.list_remotes(self._store) if is_on else []
+            for remote in self._current:
+                if remote not in self._threads or not self._threads[remote].is_alive():
+                    self._threads[remote] = threading.Thread(target=self._follow, args=[remote], daemon=True)
+                    self._threads[remote].start()
+            if self._stop.wait(_LOOK_SECONDS):
+                return
+
+    def _follow(self, remote: Remote) -> None:
+        """It backs off only if the whole remote fails. A scope that was refused must not hold the others up."""
+        tried: set[str] = set()
+        failures, last_errors = 0, set[str]()
+        due = time.monotonic()
+        while remote in self._current:
+            parting, unsent = self._stop.is_set(), self._unsent(remote)
+            if unsent - tried and not failures:
+                due = min(due, time.monotonic() + _GATHERING_SECONDS)
+            if (unsent - tried or failures) if parting else time.monotonic() >= due:
+                results = self._sync(remote)
+                errors = {str(result.error) for result in results if result.error}
+                for error in errors - last_errors:
+                    logger.warning("gitmem: %s: %s", remote.name, error)
+                failures = failures + 1 if any(result.scope is None for result in results) else 0
+                tried, last_errors, due = unsent, errors, time.monotonic() + self._pause(failures)
+                if not parting:
+                    continue
+            if parting:
+                return
+            self._stop.wait(_TICK_SECONDS)
+
+    def _pause(self, failures: int) -> float:
+        interval = float(self._store.settings.get("sync.interval"))
+        seconds: float = min(2 ** min(failures, 20), interval * 10, _LONGEST_BACK_OFF) if failures else interval
+        return seconds * random.uniform(0.8, 1)  # replicas must not fall into step
+
+    def _sync(self, remote: Remote) -> list[Synced]:
+        options = SyncOptions(Actor("sync"), tokens=self._tokens)
+        try:
+            # The remote may have lost a scope since this thread last looked, and must then hear no more of it.
+            current = [one for one in remotes.list_remotes(self._store) if one.name == remote.name]
+            return [result for one in current for result in sync_remote(self._store, one, options)]
+        except GitmemError as error:
+            return [Synced(remote.name, None, error=error)]
+
+    def _unsent(self, remote: Remote) -> set[str]:
+        """The tips that the remote lacks, and the checkpoints, whichever process made them."""
+        refs, found = self._store.repo.refs, set[str]()
+        with suppress(GitmemError, OSError), self._store.lock.threads:
+            for name in filter(remote.carries, refs.names(SCOPES)):
+                found.update(checkpoints(name) + mark for mark in refs.names(checkpoints(name)))
+                if (tip := refs.get(branch(name))) != refs.get(remote.tracking_ref(name)):
+                    found.add(f"{name} {tip}")
+        return found

@@ -1,0 +1,205 @@
+"""Fetching a remote's scopes, checking them, and merging them."""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from gitmem.cache.tables.history import Selection
+from gitmem.cache.view import View
+from gitmem.disk import Batch
+from gitmem.errors import BadInput, GitmemError, Refused
+from gitmem.git.commits import Commit
+from gitmem.git.pack.write import PackItems, install_pack, pack_records, write_pack
+from gitmem.git.refs import checkpoints
+from gitmem.git.remote import transport
+from gitmem.git.remote.quarantine import Quarantine
+from gitmem.memory.history.as_of import create_checkpoint
+from gitmem.memory.purge.run import adopt_purge, remaining_copies
+from gitmem.memory.sync.exchange import Exchange, Refs, Synced, checkpoints_in, scopes_in
+from gitmem.model.paths import twin_key
+from gitmem.model.text import count, quote
+from gitmem.store.merge.commits import merge_commit
+from gitmem.store.merge.purge_check import stale_here, stale_there, superseded
+from gitmem.store.scope import Scope, WriteOptions
+from gitmem.store.write.draft import Draft
+
+_OFFERED = 16  # of each scope's latest commits, to spare the remote sending what we have
+
+
+class _Arrival(NamedTuple):
+    tip: str
+    commits: list[Commit]  # those that the scope lacks
+    objects: PackItems
+
+
+def pull(exchange: Exchange) -> Refs:
+    """Returns the remote's refs."""
+    with _fetched(exchange) as fetched:
+        fetched.take()
+        return fetched.refs
+
+
+def look_for_purges(exchange: Exchange) -> None:
+    """Changes nothing here. A scope's error says so if one side has purged what the other has."""
+    with _fetched(exchange) as fetched:
+        fetched.refuse_outdated()
+
+
+@contextmanager
+def _fetched(exchange: Exchange) -> Iterator["_Fetched"]:
+    store, purged = exchange.store, exchange.store.purge_journal.latest
+
+    def wanted(refs: Refs) -> Iterator[str]:
+        for name, tip in scopes_in(refs).items():
+            with suppress(GitmemError):  # the scope's own turn reports it
+                if exchange.bears_on(name):
+                    known = store.repo.refs.names(checkpoints(name))
+                    marks = (target for mark, target in checkpoints_in(refs, name).items() if mark not in known)
+                    yield from (commit for commit in (tip, *marks) if not store.scope(name).has(commit))
+
+    offers: list[str | None] = []
+    for name in filter(exchange.remote.carries, store.scopes()):
+        with suppress(GitmemError):
+            offers += [store.repo.refs.get(exchange.remote.tracking_ref(name)), *store.scope(name).read(_latest)]
+    with store.repo.workshop() as folder, open(folder / "fetched", "w+b") as pack:
+        refs = transport.fetch(exchange.connection, wanted, dict.fromkeys(filter(None, offers)), pack)
+        with closing(Quarantine(store.repo, folder, pack)) as incoming:
+            yield _Fetched(exchange, refs, incoming, folder, purged)
+
+
+class _Fetched:
+    def __init__(self, exchange: Exchange, refs: Refs, incoming: Quarantine, folder: Path, purged: object) -> None:
+        self.refs = refs
+        self._exchange = exchange
+        self._store = exchange.store
+        self._incoming = incoming
+        self._folder = folder
+        self._purged = purged  # the latest purge before the fetch
+        self._tips = {name: tip for name, tip in scopes_in(refs).items() if exchange.bears_on(name)}
+        self._arrivals: dict[str, _Arrival] = {}
+        # For each scope that a purge has split: our outdated commits and the remote's, with their replacements.
+        self._outdated: dict[str, tuple[Refs, Refs]] = {}
+        for name, tip in self._tips.items():
+            with exchange.result(name) if exchange.covers(name) else suppress(GitmemError):
+                for twin in (one for one in self._store.scopes() if one != name and twin_key(one) == twin_key(name)):
+                    raise Refused(
+                        f"Some file systems cannot tell the remote's scope {quote(name)} from {quote(twin)} here.",
+                        f"Have the remote carry other scopes, or clone it with --scope {name} into another --dir.",
+                    )
+                self._inspect(self._store.scope(name), tip)
+
+    def take(self) -> None:
+        exchange = self._exchange
+        if self._outdated and exchange.options.purged:
+            self._adopt_purge()
+        self.refuse_outdated()
+        for name in sorted({*exchange.scopes(), *self._tips}):
+            if exchange.covers(name) and (name in self._arrivals or not exchange.has_failed(name)):
+                with exchange.result(name) as result:
+                    self._take(self._store.scope(name), result)
+
+    def refuse_outdated(self) -> None:
+        old = {commit for ours, _ in self._outdated.values() for commit in ours}
+        # A fork has the old commits too, and must not bring them back to the remote.
+        forks = [name for name in self._exchange.scopes() if any(self._store.scope(name).has(one) for one in old)]
+        for name in {*self._outdated, *forks}:
+            self._arrivals.pop(name, None)
+            with self._exchange.result(name):
+                is_here = name in forks or self._outdated[name][0]
+                raise stale_here(name) if is_here else stale_there(name)
+
+    def _inspect(self, scope: Scope, tip: str) -> None:
+        new = scope.read(lambda view: self._incoming.new_commits(tip, view.history))
+        if not new:
+            return
+        self._arrivals[scope.name] = _Arrival(tip, new, self._incoming.checked(tip, new, scope.tip))
+        # A scope that is new here may be a fork of one that is not.
+        for name in [scope.name] if scope.tip else self._store.scopes():
+            ours, theirs = self._store.scope(name).read(lambda view: superseded(view, new))
+            if ours or theirs:
+                self._outdated[scope.name] = ours, theirs
+
+    def _adopt_purge(self) -> None:
+        exchange, names = self._exchange, list(self._outdated)
+        ours, theirs = ({c: new for pair in self._outdated.values() for c, new in pair[n].items()} for n in (0, 1))
+        tips = {exchange.remote.tracking_ref(name): arrival.tip for name, arrival in self._arrivals.items()}
+        objects = {name: item for arrival in self._arrivals.values() for name, item in arrival.objects.items()}
+        undone = any(
+            self._store.repo.commit(mine).replaces.keys() & self._incoming.commit(new).replaces
+            for mine, new in ours.items()
+            if mine not in self._incoming.commit(new).replaces
+        )
+        target, replayed = adopt_purge(self._store, self._packed(objects), ours, theirs, tips)
+        self._purged = self._store.purge_journal.latest
+        for name, arrival in self._arrivals.items():
+            tip = self._store.repo.refs.get(exchange.remote.tracking_ref(name)) or arrival.tip
+            self._arrivals[name] = arrival._replace(tip=tip, objects={})
+        self._outdated.clear()
+        for name in names:
+            notes = exchange.results.setdefault(name, Synced(exchange.remote.name, name)).warnings
+            notes.append(f"{name} now has only the purged history.")
+            notes += [f"What was purged was also taken out of {count(replayed, 'later commit')}."] * bool(replayed)
+            notes += ["The remote still has the old one. Replace it with `gitmem push --purged`."] * bool(theirs)
+            notes += ["That history lacks a purge that was made here. Run yours again."] * undone
+        exchange.results[names[0]].warnings += (
+            f"It is still in {path}" for path in remaining_copies(self._store, target)
+        )
+
+    def _take(self, scope: Scope, result: Synced) -> None:
+        if arrival := self._arrivals.get(scope.name):
+            admit = self._packed(arrival.objects)
+            last_seen = self._store.repo.refs.get(self._exchange.remote.tracking_ref(scope.name))
+            with self._store.locked(), Batch(self._store.repo.scratch) as batch:
+                admit(batch)
+                self._exchange.track(scope.name, arrival.tip)
+                result.is_new |= scope.start_from(arrival.tip)
+            self._merge(scope, arrival, last_seen, result)
+        else:
+            self._exchange.track(scope.name, self._tips.get(scope.name))
+        result.commit = scope.tip
+        known = self._store.repo.refs.names(checkpoints(scope.name))
+        for mark, target in checkpoints_in(self.refs, scope.name).items():
+            if mark not in known and scope.has(commit := self._incoming.peeled(target)):
+                try:
+                    create_checkpoint(scope, mark, commit)
+                except (BadInput, Refused) as error:
+                    result.warnings.append(f"A checkpoint was left out. {error.cause}")
+
+    def _merge(self, scope: Scope, arrival: _Arrival, last_seen: str | None, result: Synced) -> None:
+        def change(draft: Draft) -> None:
+            self._check_no_purge_since()
+            known = last_seen if last_seen in draft.view.history else None
+            merge_commit(draft, arrival.tip, replica=True, last_seen=known)
+            draft.subject = f"Merge {arrival.tip[:8]} from {self._exchange.remote.name}"
+
+        if scope.read(lambda view: view.snapshot(arrival.tip).manifest().deleted):
+            scope.commit_edits()  # a hand edit is a write, and keeps the scope
+        outcome = scope.write("pull", WriteOptions(self._exchange.options.actor), change)
+        result.received += len(arrival.commits)
+        result.changes += outcome.changes
+        result.decisions += outcome.decisions
+        result.warnings += outcome.warnings
+
+    def _packed(self, items: PackItems) -> Callable[[Batch], None]:
+        """Packs them, which needs no lock. The function puts the pack in the store, marked until the batch ends."""
+        stem = str(self._folder / "checked")
+        name = write_pack(stem, len(items), pack_records(items, self._incoming.read)) if items else None
+
+        def admit(marked_until: Batch) -> None:
+            with self._store.locked():
+                self._check_no_purge_since()
+                if name:
+                    install_pack(stem, name, self._store.repo.git_dir / "objects" / "pack", marked_until)
+
+        return admit
+
+    def _check_no_purge_since(self) -> None:
+        """What arrived was judged against the history as it was, and may hold what has been purged."""
+        if self._store.purge_journal.latest != self._purged:
+            raise Refused("Something was purged here in the middle of the pull.", "Pull again.")
+
+
+def _latest(view: View) -> list[str]:
+    return [entry.commit for entry in islice(view.history.select(Selection()), _OFFERED)]

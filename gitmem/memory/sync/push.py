@@ -1,0 +1,93 @@
+"""Sending a remote the scopes that it carries, and nothing else."""
+
+from functools import partial
+from typing import NamedTuple
+
+from gitmem.cache.view import View
+from gitmem.git.pack.write import PackItems
+from gitmem.git.refs import branch, checkpoints
+from gitmem.git.remote import transport
+from gitmem.memory.sync.exchange import Exchange, Refs, Rejected, checkpoints_in, scopes_in
+from gitmem.model.text import quote, quote_all
+from gitmem.store.merge.purge_check import stale_there
+
+_NO_REF = "0" * 40
+
+
+class _Offer(NamedTuple):
+    refs: Refs
+    commits: list[str]
+
+
+def push(exchange: Exchange, seen: Refs | None) -> list[str]:
+    """Returns the scopes that were rejected. `seen` is what a pull has just found there."""
+    store = exchange.store
+    ready = [name for name in exchange.scopes() if not exchange.has_failed(name)]
+    offers: dict[str, _Offer] = {}
+
+    def choose(refs: Refs) -> tuple[Refs, PackItems]:
+        for name in ready:
+            with exchange.result(name):
+                offers[name] = store.scope(name).read(partial(_offer, exchange, refs))
+        others = [name for name in scopes_in(refs) if name not in ready and not exchange.has_failed(name)]
+        if exchange.options.purged and others:
+            note = f"The remote also has {quote_all(others)}. Any fork among them keeps the old history alive."
+            exchange.results[ready[0]].warnings.append(note)
+        commits = dict.fromkeys(commit for offer in offers.values() for commit in offer.commits)
+        return {ref: new for offer in offers.values() for ref, new in offer.refs.items()}, store.repo.brought_by(
+            commits
+        )
+
+    if not ready or (seen is not None and all(_is_up_to_date(exchange, name, seen) for name in ready)):
+        return []
+    rejections = transport.push(exchange.connection, store.repo, choose)
+    for name, offer in offers.items():
+        with exchange.result(name) as result:
+            if reason := rejections.get(branch(name)):
+                raise Rejected(
+                    f"{name} was rejected: {reason}",
+                    "The host must allow a forced push to that branch, for this once."
+                    if exchange.options.purged
+                    else "If its branch is protected, `gitmem scope fork` it, push the fork and open a pull request.",
+                )
+            result.sent += len(offer.commits) or branch(name) in offer.refs
+            result.warnings += [f"{ref} was rejected: {rejections[ref]}" for ref in offer.refs if ref in rejections]
+            exchange.track(name, result.commit)
+    return [name for name in ready if isinstance(exchange.results[name].error, Rejected)]
+
+
+def _is_up_to_date(exchange: Exchange, name: str, theirs: Refs) -> bool:
+    refs, prefix = exchange.store.repo.refs, checkpoints(name)
+    return all(refs.get(ref) == theirs.get(ref) for ref in (branch(name), *(prefix + n for n in refs.names(prefix))))
+
+
+def _offer(exchange: Exchange, refs: Refs, view: View) -> _Offer:
+    name, result, purged = view.scope, exchange.results[view.scope], exchange.options.purged
+    result.commit, theirs = view.tip, refs.get(branch(name))
+    assert view.tip, "only scopes that exist are pushed"
+    if theirs and theirs not in view.history:
+        # This is the lease: only a commit that our history has replaced is ever overwritten.
+        if not view.history.replacement(theirs):
+            raise Rejected(
+                f"{name} was rejected: the remote has commits that this store lacks.",
+                "`gitmem pull --purged` takes them in first."
+                if purged
+                else "`gitmem sync` merges them, and then pushes.",
+            )
+        if not purged:
+            raise stale_there(name)
+    changes = {branch(name): view.tip} if theirs != view.tip else {}
+    marks = checkpoints_in(refs, name)
+    if purged and theirs and theirs not in view.history:
+        # Each would keep the old history alive.
+        changes |= {checkpoints(name) + mark: _NO_REF for mark, target in marks.items() if target not in view.history}
+    for mark in view.repo.refs.names(checkpoints(name)):
+        ref, commit = checkpoints(name) + mark, view.checkpoint(mark)
+        if commit and commit in view.history and (mark not in marks or ref in changes):
+            changes[ref] = commit
+        elif mark in marks and marks[mark] != commit and marks[mark] in view.history:
+            result.warnings.append(f"The remote's checkpoint {quote(mark)} is another commit. Each keeps its own.")
+    # The remote has what a fork shares with its source.
+    fetched = {view.repo.refs.get(exchange.remote.tracking_ref(other)) for other in exchange.store.scopes()}
+    held = [tip for tip in scopes_in(refs).values() if tip in fetched or tip in view.history]
+    return _Offer(changes, view.ancestry.only_in([view.tip], [theirs] if theirs and theirs in view.history else held))

@@ -1,0 +1,160 @@
+"""Remotes, the scopes that each carries, and how far each is from this store."""
+
+import os
+import re
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import NamedTuple
+
+from gitmem.cache.view import View
+from gitmem.errors import BadInput, GitmemError, NotFound, Refused
+from gitmem.git.remote.config import forget_remote, load_remotes, save_remote
+from gitmem.model.remote import EVERY_SCOPE, Remote
+from gitmem.model.secrets import credentials
+from gitmem.model.text import one_line, quote, quote_all
+from gitmem.store.scope import Scope
+from gitmem.store.state import StateFile
+from gitmem.store.store import Store
+
+_NAME = re.compile(r"\w[\w-]*(\.(?!lock$)[\w-]+)*")
+_URL = re.compile(r"([a-z][a-z0-9+]*)://", re.IGNORECASE)
+# After a user's name, or in its place, as some hosts take a token.
+_WITH_PASSWORD = re.compile(
+    r"://[^/@\[]*:(?![0-9]*/)[^@]*@|https?://(?:gh[pousr]_|github_pat_|glpat-|[0-9a-f]{40})[^/@]*@"
+)
+_SCHEMES = ("https", "http", "ssh", "git+ssh", "git", "file")
+_HOST_AND_PATH = re.compile(r"[^/\\:]{2,}:")  # one letter is a Windows drive
+
+
+class SyncStatus(NamedTuple):
+    remote: str
+    ahead: int  # commits
+    behind: int
+    last_sync: float | None
+    last_error: str | None
+
+
+def list_remotes(store: Store) -> list[Remote]:
+    with store.lock.threads:
+        return load_remotes(store.repo) if store.repo.is_store() else []
+
+
+def add_remote(store: Store, name: str, url: str, scopes: Sequence[str] | None) -> Remote:
+    """With `scopes` None, the remote carries every scope, later ones too."""
+    if not _NAME.fullmatch(name):
+        raise BadInput(f"{quote(name)} cannot be a remote's name.", 'Use letters, digits and "-", as in "origin".')
+    carried = [EVERY_SCOPE] if scopes is None else [store.scope(scope).name for scope in scopes]
+    remote = Remote(name, checked_url(url), tuple(dict.fromkeys(carried)))
+    with store.locked():
+        if any(other.name.lower() == name.lower() for other in list_remotes(store)):
+            raise Refused(f"There is already a remote {quote(name)}.", "Choose another name.")
+        save_remote(store.repo, remote)
+    return remote
+
+
+def set_scopes(
+    store: Store, name: str, scopes: Sequence[str] | None, add: Sequence[str] = (), drop: Sequence[str] = ()
+) -> Remote:
+    """Have the remote carry `scopes`, or with None every scope, with these added and dropped."""
+    (remote,) = choose_remotes(store, name)
+    carried = (
+        [EVERY_SCOPE] if scopes is None or EVERY_SCOPE in scopes else [store.scope(s).name for s in (*scopes, *add)]
+    )
+    if drop:
+        unwanted = [store.scope(scope).name for scope in drop]
+        carried = [scope for scope in (store.scopes() if EVERY_SCOPE in carried else carried) if scope not in unwanted]
+    remote = remote._replace(scopes=tuple(dict.fromkeys(carried)))
+    with store.locked():
+        save_remote(store.repo, remote)
+    return remote
+
+
+def remove_remote(store: Store, name: str) -> None:
+    """The memory here, and what the remote has, stay as they are."""
+    (remote,) = choose_remotes(store, name)
+    with store.locked():
+        forget_remote(store.repo, remote)
+        file = StateFile(store.repo, "sync")
+        file.write({other: last for other, last in file.read().items() if other != name})
+
+
+def choose_remotes(store: Store, name: str | None = None, scope: str | None = None) -> list[Remote]:
+    """The named remote, or else all, as far as they carry `scope`."""
+    known = list_remotes(store)
+    if not known:
+        raise NotFound("This store has no remote.", "Add one with `gitmem remote add NAME URL`, or `gitmem clone URL`.")
+    chosen = [remote for remote in known if name in (None, remote.name)]
+    if not chosen:
+        raise NotFound(f"There is no remote {quote(name or '')}.", f"There are: {quote_all([r.name for r in known])}")
+    if scope is not None:
+        chosen = [remote for remote in chosen if remote.carries(store.scope(scope).name)]
+        if not chosen:
+            which = "No remote carries" if name is None else f"The remote {quote(name)} does not carry"
+            raise Refused(
+                f"{which} the scope {quote(scope)}.",
+                "`gitmem remote set NAME --add SCOPE` changes what a remote carries.",
+            )
+    return chosen
+
+
+def record(store: Store, remote: Remote, errors: Mapping[str | None, GitmemError | None], covered: list[str]) -> None:
+    """Note how an exchange went, for `standing`. The error under None is the whole remote's."""
+    with suppress(GitmemError, OSError), store.locked():
+        file = StateFile(store.repo, "sync")
+        state = file.read()
+        # Those that failed to arrive before have had another try.
+        state[remote.name] = {s: last for s, last in state.get(remote.name, {}).items() if s in store.scopes()}
+        for scope in {*covered, *filter(None, errors)}:
+            last = state.setdefault(remote.name, {}).setdefault(scope, {})
+            error = errors.get(scope) or errors.get(None)
+            last |= {"error": f"{error.cause} {error.hint}"} if error else {"time": time.time(), "error": None}
+        file.write(state)
+
+
+def sync_status(scope: Scope) -> list[SyncStatus]:
+    """With each remote that carries the scope, as of the last exchange. It uses no network."""
+    state = StateFile(scope.store.repo, "sync").read()
+
+    def query(view: View, remote: Remote) -> SyncStatus:
+        ours, theirs = (
+            list(filter(None, [tip])) for tip in (view.tip, view.repo.refs.get(remote.tracking_ref(scope.name)))
+        )
+        ahead, behind = view.ancestry.only_in(ours, theirs), view.ancestry.only_in(theirs, ours)
+        last = state.get(remote.name, {}).get(scope.name, {})
+        return SyncStatus(remote.name, len(ahead), len(behind), last.get("time"), last.get("error"))
+
+    return [scope.read(partial(query, remote=one)) for one in list_remotes(scope.store) if one.carries(scope.name)]
+
+
+def failed_arrivals(store: Store) -> list[tuple[str, str, str]]:
+    """The remote, the name and the error of each scope that a pull could not create."""
+    state, here = StateFile(store.repo, "sync").read(), store.scopes()
+    lasts = ((remote, scope, last) for remote, scopes in state.items() for scope, last in scopes.items())
+    return [(remote, scope, last["error"]) for remote, scope, last in lasts if scope not in here and last.get("error")]
+
+
+def shared_history(store: Store, remote: Remote) -> list[tuple[str, str]]:
+    """Each scope that it carries with each that it does not, if one is a fork of the other."""
+
+    def roots(name: str) -> set[str]:
+        return store.scope(name).read(lambda view: view.history.roots())
+
+    carried = list(filter(remote.carries, store.scopes()))
+    others = [name for name in store.scopes() if name not in carried]
+    covered = set().union(*(roots(name) for name in carried if store.repo.refs.get(remote.tracking_ref(name))))
+    return [(name, other) for name in carried for other in others if roots(name) & roots(other) - covered]
+
+
+def checked_url(url: str) -> str:
+    """A path becomes absolute, so that it means the same from any folder."""
+    parts = _URL.match(url := url.strip())
+    if _WITH_PASSWORD.search(url) or any(credentials.find(url)):
+        raise Refused(
+            "The address holds a password, which would be stored in plain text.",
+            "Leave it out, and put it in GITMEM_TOKEN or git's credential helper.",
+        )
+    if not url.strip() or url != one_line(url) or url.startswith("-") or (parts and parts[1] not in _SCHEMES):
+        raise BadInput(f"{quote(url)} is not a git address.", "Give a path, an https:// URL or an SSH address.")
+    return url if parts or _HOST_AND_PATH.match(url) else os.path.abspath(os.path.expanduser(url))

@@ -1,0 +1,89 @@
+"""Cloning, pulling, pushing and syncing. The network's libraries load only when one of these runs."""
+
+import random
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from io import BytesIO
+
+from gitmem.errors import GitmemError, NotFound, from_os_error
+from gitmem.git.refs import branch
+from gitmem.memory.sync import remotes
+from gitmem.memory.sync.exchange import Exchange, Rejected, Synced, SyncOptions, connect, scopes_in
+from gitmem.model.remote import Remote
+from gitmem.model.text import nfc, quote_all
+from gitmem.store.store import Store
+
+_ATTEMPTS = 12
+
+
+def sync_remote(store: Store, remote: Remote, options: SyncOptions) -> list[Synced]:
+    """Failures are in the results.
+
+    It works on a handle of its own, and locks the store only to merge, so a slow remote holds nobody up.
+    """
+    with Store(store.root, store.progress) as own:
+        exchange = Exchange(own, remote, options)
+        try:
+            _run(exchange)
+        except GitmemError as error:
+            exchange.results[None] = Synced(remote.name, None, error=error)
+        except OSError as error:
+            exchange.results[None] = Synced(remote.name, None, error=from_os_error(error))
+        results = sorted(exchange.results.values(), key=lambda one: one.scope or "")
+        remotes.record(own, remote, {one.scope: one.error for one in results}, exchange.scopes())
+        return results
+
+
+def sync_remotes(store: Store, chosen: Sequence[Remote], options: SyncOptions) -> list[tuple[Remote, list[Synced]]]:
+    """What a later remote brings is pushed to the earlier ones too."""
+    results = [(remote, sync_remote(store, remote, options)) for remote in chosen]
+    for number, (remote, first) in enumerate(results if options.push else ()):
+        brought = {one.scope for _, later in results[number + 1 :] for one in later if one.received}
+        if any(name and remote.carries(name) for name in brought) and all(one.scope for one in first):
+            failed = {one.scope for one in first if one.error}
+            again = (one for one in sync_remote(store, remote, options) if one.scope not in failed)
+            first += [one for one in again if one.sent or one.received or one.error]
+    return results
+
+
+def scopes_at(store: Store, remote: Remote, tokens: Mapping[str, str]) -> list[str]:
+    from gitmem.git.remote import transport
+
+    return list(scopes_in(transport.fetch(connect(store, remote, tokens), lambda _: [], [], BytesIO())))
+
+
+def add_remote_to_clone(
+    store: Store, url: str, name: str | None, scopes: Iterable[str], everything: bool, tokens: Mapping[str, str]
+) -> Remote:
+    """The first half of a clone: add the remote with the scopes that it has. Nothing is created unless it answers."""
+    url, known = remotes.checked_url(url), remotes.list_remotes(store)
+    same = next((remote for remote in known if remote.url == url and name in (None, remote.name)), None)
+    names = ("origin", *(f"origin-{number}" for number in range(2, len(known) + 2)))
+    name = same.name if same else name or next(one for one in names if all(r.name.lower() != one for r in known))
+    found = scopes_at(store, Remote(name, url, ()), tokens)
+    chosen = list(map(nfc, scopes)) or found
+    if lacking := sorted(set(chosen) - set(found)):
+        raise NotFound(f"{url} has no scope {quote_all(lacking)}.", f"It has: {quote_all(found, 100) or 'none'}")
+    if same:
+        return remotes.set_scopes(store, name, None if everything else same.scopes, add=chosen)
+    return remotes.add_remote(store, name, url, None if everything else chosen)
+
+
+def _run(exchange: Exchange) -> None:
+    from gitmem.memory.sync.pull import look_for_purges, pull
+    from gitmem.memory.sync.push import push
+
+    seen = pull(exchange) if exchange.options.pull else None
+    if seen is None and not exchange.options.purged:
+        look_for_purges(exchange)  # or a fork could bring the remote what was purged there
+    for attempt in range(1, _ATTEMPTS + 1) if exchange.options.push else ():
+        rejected = push(exchange, seen)
+        if not rejected or seen is None or attempt == _ATTEMPTS:
+            return
+        time.sleep(random.uniform(0, 0.05 * attempt))
+        before, seen = seen, pull(exchange)
+        for name in rejected:
+            # It was a race only if the branch has moved. The winner may need a moment to finish.
+            lost_a_race = before.get(branch(name)) != seen.get(branch(name)) or attempt == 1
+            if lost_a_race and isinstance(exchange.results[name].error, Rejected):
+                exchange.results[name].error = None

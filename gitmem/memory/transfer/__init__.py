@@ -1,0 +1,1 @@
+"""Transfer: importing other tools' memory, and exporting a scope."""

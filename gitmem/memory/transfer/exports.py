@@ -1,0 +1,36 @@
+"""A scope in full, and what the official format would leave out of it."""
+
+from dataclasses import replace
+
+from gitmem.cache.view import View
+from gitmem.model import times
+from gitmem.model.entity import Entity
+from gitmem.model.facts import LIVE
+from gitmem.model.text import count
+from gitmem.store.scope import Readable
+
+_BEYOND_THE_FORMAT = {
+    "tentative": "tentative fact",
+    "retracted": "retracted fact",
+    "notes": "note",
+    "working": "working mark",
+    "sourced": "source",
+}
+
+
+def everything(scope: Readable) -> list[Entity]:
+    """Each fact carries its time, since the history that knows it stays behind."""
+
+    def query(view: View) -> list[Entity]:
+        saved = {(m.entity, m.text): times.iso(m.time) for m in view.search.facts([*LIVE, "retracted"])}
+        return [
+            replace(entity, facts=tuple(fact._replace(time=saved[name, fact.text]) for fact in entity.facts))
+            for name, entity in sorted(view.changes(None, view.tip)[1].items())
+        ]
+
+    return scope.read(query)
+
+
+def left_out(scope: Readable) -> list[str]:
+    census = scope.read(lambda view: view.search.census())
+    return [count(census[key], noun) for key, noun in _BEYOND_THE_FORMAT.items() if census.get(key)]

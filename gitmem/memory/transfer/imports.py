@@ -1,0 +1,257 @@
+"""Bringing another tool's memory into the store. The source is only ever read."""
+
+import hashlib
+import os
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import BinaryIO
+
+from gitmem.errors import BadInput, Refused
+from gitmem.formats import graph, sqlite, vault
+from gitmem.formats.contents import Contents, Part, Problem
+from gitmem.memory.facts import is_ruled_out, own_name
+from gitmem.model import limits
+from gitmem.model.entity import UNKNOWN_TYPE, Entity, Fact
+from gitmem.model.facts import FACT_TYPE
+from gitmem.model.history.changes import Change
+from gitmem.model.manifest import Manifest
+from gitmem.model.markdown import entity_file
+from gitmem.model.merge.sequences import merge_text
+from gitmem.model.paths import check_ref_name
+from gitmem.model.secrets import credentials, guard
+from gitmem.model.text import count, nfc, quote, quote_all, shorten
+from gitmem.store.scope import Outcome, Scope, WriteOptions
+from gitmem.store.settings import toolsets
+from gitmem.store.store import Store
+from gitmem.store.write.draft import Draft
+
+# For each scope that was written to, the outcome, with remarks on what was not taken over.
+Imported = list[tuple[Scope, Outcome[list[str]]]]
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    name: str
+    contents: Contents
+    is_folder: bool = False
+
+
+def read_path(store: Store, path: Path) -> Source:
+    """A memory file, or a folder of notes."""
+    try:
+        if path.is_dir():
+            return _read_folder(store, path.resolve())
+        with open(path, "rb") as file:
+            data = read_bounded(file, path.name)
+        log = None
+        if data.startswith(sqlite.MAGIC) and (wal := Path(f"{path.resolve()}-wal")).exists():
+            with open(wal, "rb") as file:
+                log = read_bounded(file, wal.name)
+    except OSError as error:
+        raise BadInput(f"Cannot read {path}: {error.strerror}", "Give a memory file or a folder of notes.") from error
+    return parse(data, path.name, log)
+
+
+def read_bounded(file: BinaryIO, name: str) -> bytes:
+    """A pipe or a device has no size to ask for."""
+    with suppress(OSError):
+        limits.check_import_size(name, os.fstat(file.fileno()).st_size)
+    data = bytearray()
+    while chunk := file.read(1 << 20):
+        data += chunk
+        limits.check_import_size(name, len(data))
+    return bytes(data)
+
+
+def _read_folder(store: Store, folder: Path) -> Source:
+    if store.root.is_relative_to(folder) and not any(p.startswith(".") for p in store.root.relative_to(folder).parts):
+        raise Refused(f"{folder} holds the store itself.", "Import a folder outside it, or move the store.")
+    contents = vault.read(folder, store.progress)
+    if not contents.parts:
+        first = f" ({contents.problems[0]})" if contents.problems else ""
+        raise BadInput(f"{folder} holds no Markdown file that can be read{first}.", "Give a folder of .md notes.")
+    return Source(folder.name, contents, is_folder=True)
+
+
+def parse(data: bytes, name: str, log: bytes | None = None) -> Source:
+    contents = sqlite.read(data, log) if data.startswith(sqlite.MAGIC) else graph.read(data)
+    if not contents.parts:
+        first = f" ({contents.problems[0]})" if contents.problems else ""
+        raise BadInput(
+            f"{quote(name)} holds no entity, relation or fact that can be read{first}.",
+            'Expected JSON Lines of those, one {"entities": [...], "relations": [...]} object, or a SQLite fact store.',
+        )
+    return Source(name, contents)
+
+
+def import_source(scope: Scope, options: WriteOptions, source: Source, *, strict: bool = False) -> Imported:
+    """Add what is lacking, in one commit a scope. A fact that names a scope goes there, and the rest to `scope`."""
+    _leave_out_credentials(scope.store, source.contents)
+    if strict and source.contents.problems:
+        problems = "".join(f"\n  {problem}" for problem in source.contents.problems)
+        raise BadInput(f"Nothing was imported from {quote(source.name)}:{problems}", "Mend it, or leave out --strict.")
+    targets: dict[str, list[Part]] = {}
+    remarks: dict[str, list[str]] = {}
+    for named, part in source.contents.parts.items():
+        name = scope.name if named is None else _usable_scope_name(named, [*scope.store.scopes(), *targets])
+        targets.setdefault(name, []).append(part)
+        if named is not None and name != nfc(named):
+            remarks[name] = [f"{quote(named)} cannot be a scope's name here, so its facts are in {quote(name)}."]
+
+    def write(target: Scope) -> Outcome[list[str]]:
+        def change(draft: Draft) -> list[str]:
+            said = [remark for part in targets[target.name] for remark in _add(draft, source.name, part)]
+            if draft.is_changed:
+                draft.note_import(targets[target.name][0].digest())
+            return remarks.get(target.name, []) + said
+
+        return _finish(target, source, target.write("import", options, change))
+
+    return [(target, write(target)) for target in map(scope.store.scope, targets)]
+
+
+def import_once(scope: Scope, options: WriteOptions, path: Path) -> tuple[Source, Imported] | None:
+    """Take over another server's file at first start. None if the scope has taken it before.
+
+    The record of that is in the scope's history, so what was deleted since stays deleted on every machine.
+    """
+    source = read_path(scope.store, path)
+    if list(source.contents.parts) != [None]:
+        raise Refused(f"{path} was not imported, as it names scopes of its own.", "Use `gitmem import` for it.")
+    part = source.contents.parts[None]
+    digest = part.digest()
+    _leave_out_credentials(scope.store, source.contents)
+    if not scope.read(lambda view: _is_due(view.present.manifest(), digest, scope, path)):
+        return None
+
+    def change(draft: Draft) -> list[str]:
+        if not _is_due(draft.view.present.manifest(), digest, scope, path):
+            return []
+        draft.note_import(digest)
+        deleted = {name for name in part.entities if draft.load(name) is None and draft.view.history.log(name, 1)}
+        entities = {
+            name: replace(entity, relations=tuple(r for r in entity.relations if r.target not in deleted))
+            for name, entity in part.entities.items()
+            if name not in deleted
+        }
+        remarks = [f"Left out, as they were deleted here: {quote_all(sorted(deleted))}"] if deleted else []
+        return remarks + _add(draft, source.name, replace(part, entities=entities))
+
+    outcome = scope.write("import", options, change)
+    return (source, [(scope, _finish(scope, source, outcome))]) if outcome.commit else None
+
+
+def tally(changes: list[Change]) -> str:
+    return "{}, {} and {}".format(
+        count(sum(change.status == "created" for change in changes), "entity"),
+        count(sum(len(change.facts_added) for change in changes), "observation"),
+        count(sum(len(change.relations_added) for change in changes), "relation"),
+    )
+
+
+def _leave_out_credentials(store: Store, contents: Contents) -> None:
+    def report(what: str, kinds: Iterable[str]) -> None:
+        contents.problems.append(Problem(what, f"left out {' and '.join(kinds)}, with the item that held it", "entity"))
+
+    for part in contents.parts.values() if store.is_guarded else ():
+        part.digest()  # which is of the file, whatever is left out
+        for name, entity in list(part.entities.items()):
+            rest, kinds = guard.without_credentials(entity)
+            if kinds:
+                report("of a fact" if entity.type == FACT_TYPE else quote(name), kinds)
+                part.entities.update({name: rest} if rest else {})
+            if rest is None:
+                del part.entities[name]
+        for fact in part.loose:
+            if kinds := [credential.kind for credential in credentials.find(f"{fact.text}\0{fact.source}")]:
+                report("of a fact", kinds)
+        part.loose = [fact for fact in part.loose if not any(credentials.find(f"{fact.text}\0{fact.source}"))]
+
+
+def _finish(scope: Scope, source: Source, outcome: Outcome[list[str]]) -> Outcome[list[str]]:
+    """A folder's attachments are copied, and its users will want the notes toolset."""
+    if source.is_folder:
+        store, attachments = scope.store, source.contents.parts[None].attachments
+        clashes = scope.add_untracked(attachments)
+        if clashes:
+            outcome.value.append(f"Not copied, as a different file has the place: {quote_all(clashes)}")
+        if copied := len(attachments) - len(clashes):
+            outcome.value.append(f"{count(copied, 'attachment')} copied but not tracked: no history, and never pushed.")
+        with store.locked():
+            if "notes" not in (chosen := toolsets(store.settings.get("mcp.tools"))):
+                store.settings.set("mcp.tools", ",".join([*chosen, "notes"]))
+                outcome.value.append("The notes toolset is now on for this store.")
+    return outcome
+
+
+def _is_due(manifest: Manifest, digest: str, scope: Scope, path: Path) -> bool:
+    if manifest.imported and digest not in manifest.imported:
+        raise Refused(
+            f"{path} was not imported: the scope {quote(scope.name)} has already taken a different file, "
+            "or this one before it changed.",
+            "Give it a scope of its own with --scope, or merge it in with `gitmem import`.",
+        )
+    return not manifest.imported
+
+
+def _usable_scope_name(name: str, existing: list[str]) -> str:
+    """The hash keeps two scopes apart that would otherwise come to one name."""
+    try:
+        check_ref_name(nfc(name), existing)
+    except BadInput:
+        stem = "-".join(re.findall(r"[^\W_]+", nfc(name)))[:25] or "scope"
+        return f"{stem}-{hashlib.sha256(name.encode()).hexdigest()[:6]}"
+    return nfc(name)
+
+
+def _add(draft: Draft, file: str, part: Part) -> list[str]:
+    retyped = []
+    for entity in part.entities.values():
+        present = draft.load(entity.name)
+        if present and _are_different_notes(present, entity):
+            entity = entity_file.giving_way(entity, entity.name.__eq__)
+            present = draft.load(entity.name)
+        if present is None:
+            draft.put(entity)
+        elif present.placeholder and not entity.placeholder:
+            draft.put(replace(entity, relations=present.relations).with_relations(entity.relations))
+        else:
+            draft.put(_combined(present, entity))
+            ours = dict(present.properties)
+            differs = any(ours.get(key, lines) != lines for key, lines in entity.properties)
+            if differs or (not entity.placeholder and entity.type not in (present.type, UNKNOWN_TYPE)):
+                retyped.append(entity.name)
+    for fact in part.loose:
+        _add_loose(draft, fact)
+    draft.subject = f"Import {shorten(file)}"
+    return [f"These keep the type and properties that they had here: {quote_all(retyped)}"] if retyped else []
+
+
+def _has_note(present: Entity, incoming: Entity) -> bool:
+    return not incoming.note or set(incoming.note.split("\n")) <= set(present.note.split("\n"))
+
+
+def _are_different_notes(present: Entity, incoming: Entity) -> bool:
+    """Two files that only share a name, such as each folder's index."""
+    return bool(present.note) and incoming.path not in ("", present.path) and not _has_note(present, incoming)
+
+
+def _combined(present: Entity, incoming: Entity) -> Entity:
+    """What is here already stays as it is, so an import never revives a retracted fact."""
+    texts, keys = {fact.text for fact in present.facts}, dict(present.properties)
+    return replace(
+        present.with_facts(fact for fact in incoming.facts if fact.text not in texts),
+        note=present.note
+        if _has_note(present, incoming)
+        else merge_text("", present.note, incoming.note, prefer_ours=False)[0],
+        properties=present.properties + tuple(entry for entry in incoming.properties if entry.key not in keys),
+    ).with_relations(incoming.relations)
+
+
+def _add_loose(draft: Draft, fact: Fact) -> None:
+    twins = draft.view.search.alike(fact.text)
+    if not any(is_ruled_out(twin) or (twin.text == fact.text and not twin.name_terms) for twin in twins):
+        draft.put(Entity(own_name(draft, fact.text), FACT_TYPE, facts=(fact,)))

@@ -1,0 +1,1 @@
+"""Describing commits: their messages, and what they changed."""

@@ -1,0 +1,92 @@
+"""The parts of an entity that have a history of their own: existence, properties, passages, facts, relations."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from gitmem.model.entity import Entity, Property, Relation, real
+from gitmem.model.merge.pairing import Side, pair
+
+PASSAGE_CHARACTERS = 600
+EXISTENCE = 0
+
+_RUN = rf"\S.{{0,{PASSAGE_CHARACTERS - 2}}}"
+# As much as fits, ending at a line or sentence if it can, else at a word, else anywhere.
+_PIECE = re.compile(rf"{_RUN}(?:\Z|\n|[.!?]\s|。)|{_RUN}\s|{_RUN}", re.DOTALL)
+
+
+def key(*parts: str) -> int:
+    """A 64-bit hash, as SQLite stores it."""
+    return _hashed("".join([f"{len(part)}:{part}" for part in parts]))
+
+
+def _hashed(text: str) -> int:
+    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest(), signed=True)
+
+
+def fact_key(text: str) -> int:
+    return _hashed(f"4:fact{len(text)}:{text}")
+
+
+def relation_key(relation: Relation) -> int:
+    return key("relation", *relation)
+
+
+def property_key(entry: Property) -> int:
+    return key("property", entry.lines)
+
+
+def passage_key(text: str) -> int:
+    return key("passage", text)
+
+
+def passages(note: str) -> list[str]:
+    """The note's paragraphs, with a heading joined to what it heads and long ones cut between sentences."""
+    if not note:
+        return []
+    paragraphs: list[str] = []
+    for paragraph in filter(None, map(str.strip, re.split(r"\n\s*\n", note))):
+        if paragraphs and paragraphs[-1].startswith("#") and "\n" not in paragraphs[-1]:
+            paragraphs[-1] += f"\n{paragraph}"
+        else:
+            paragraphs.append(paragraph)
+    return list(dict.fromkeys(piece.strip() for paragraph in paragraphs for piece in _PIECE.findall(paragraph)))
+
+
+class Event(NamedTuple):
+    name: str
+    item: int
+    text: str
+
+
+def items(entity: Entity | None) -> dict[int, tuple[str, object]]:
+    """Each item's text and state, in the file's order."""
+    if entity is None:
+        return {}
+    found: dict[int, tuple[str, object]] = {EXISTENCE: ("", True)} if real(entity) else {}
+    found.update((property_key(entry), (entry.lines, True)) for entry in entity.properties)
+    found.update((passage_key(text), (text, True)) for text in passages(entity.note))
+    found.update((fact_key(fact.text), (fact.text, fact)) for fact in entity.facts)
+    found.update((relation_key(relation), (" ".join(relation), True)) for relation in entity.relations)
+    return found
+
+
+def changed(before: Side, after: Side) -> Iterator[Event]:
+    """Each item that was added, altered or removed. A rename alters only the name."""
+    renamed = {new: old for old, new in pair(before, after).items() if old in after[new].formerly and old != new}
+    moved_on = set(renamed.values())
+    for name in sorted(after.keys() | (before.keys() - moved_on)):
+        is_newcomer = name in moved_on and name not in renamed
+        was, now = None if is_newcomer else before.get(renamed.get(name, name)), after.get(name)
+        if was and now:
+            # Hashing the facts that stay would make a write cost what the entity holds.
+            same = set(was.facts).intersection(now.facts)
+            was, now = (replace(one, facts=tuple(f for f in one.facts if f not in same)) for one in (was, now))
+        old, new = items(was), items(now)
+        if name in renamed:
+            yield Event(name, key("name"), f"{renamed[name]} {name}")
+        for item, (text, _) in (new | old).items():
+            if not old or old.get(item) != new.get(item):
+                yield Event(name, item, name if item == EXISTENCE else text)

@@ -1,0 +1,80 @@
+"""A commit's message: a subject, the caller's reason, and trailers that no user text can forge."""
+
+import re
+from dataclasses import dataclass
+
+from gitmem.model.text import one_line, printable, to_json
+
+MERGING_OPS = ("pull", "merge", "recover")  # their reports wait for a person
+
+_MAX_ENTITY_TRAILERS = 20  # trailers only describe; the trees say what changed
+_TRAILER = re.compile(r"Gitmem-(\w+): ?(.*)")
+# Git ends a message at "---" and at a scissors comment, which would leave the reason as its last paragraph.
+_DANGEROUS = r" *(?:---|#|gitmem-)"
+_TO_INDENT = re.compile(rf"^(?={_DANGEROUS})", re.MULTILINE | re.IGNORECASE)
+_INDENTED = re.compile(rf"^ (?={_DANGEROUS})", re.MULTILINE | re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    subject: str
+    reason: str = ""
+    op: str | None = None
+    entities: tuple[str, ...] = ()
+    client: str | None = None
+    run: str | None = None
+    reverts: tuple[str, ...] = ()
+    decisions: tuple[str, ...] = ()
+    copied: str | None = None  # the commit of another scope whose content this one took
+
+    @property
+    def takes_back(self) -> bool:
+        return self.op in ("revert", "undo", "restore")
+
+    @property
+    def may_hide_renames(self) -> bool:
+        """Whether the commit may rename a file without writing its former name into it."""
+        return self.op is None or self.takes_back
+
+
+def render(message: Message) -> str:
+    trailers = [
+        ("Op", message.op),
+        *(("Entity", name) for name in message.entities[:_MAX_ENTITY_TRAILERS]),
+        ("Client", message.client),
+        ("Run", message.run),
+        *(("Reverts", commit) for commit in message.reverts),
+        ("Copied", message.copied),
+        *(("Report", report) for report in message.decisions),
+    ]
+    paragraphs = [
+        one_line(message.subject),
+        _TO_INDENT.sub(" ", printable(message.reason.strip())),
+        "\n".join(f"Gitmem-{key}: {_value(value)}" for key, value in trailers if value is not None),
+    ]
+    return "\n\n".join(filter(None, paragraphs)) + "\n"
+
+
+def parse(text: str) -> Message:
+    """Read any commit's message, one made with stock git too."""
+    subject, _, rest = text.strip().partition("\n")
+    reason, _, last = rest.rpartition("\n\n")
+    trailers: dict[str, list[str]] = {}
+    for line in last.split("\n"):
+        if found := _TRAILER.fullmatch(line):
+            trailers.setdefault(found[1], []).append(found[2])
+    return Message(
+        subject=subject,
+        reason=_INDENTED.sub("", reason if trailers else rest).strip(),
+        op=trailers.get("Op", [None])[0],
+        entities=tuple(trailers.get("Entity", ())),
+        client=trailers.get("Client", [None])[0],
+        run=trailers.get("Run", [None])[0],
+        reverts=tuple(trailers.get("Reverts", ())),
+        decisions=tuple(trailers.get("Report", ())),
+        copied=trailers.get("Copied", [None])[0],
+    )
+
+
+def _value(text: str) -> str:
+    return text if text and text == one_line(text).strip() else to_json(text)

@@ -1,0 +1,1 @@
+"""Reading and writing the Markdown file of an entity."""

@@ -1,0 +1,159 @@
+"""What follows the front matter: the note, then the Observations and Relations lists."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from gitmem.model.entity import Fact, Relation
+from gitmem.model.markdown import conflict_markers
+from gitmem.model.markdown.bullets import parse_fact, parse_relation, render_fact, render_relation
+from gitmem.model.merge.sequences import merge_text
+
+# Everything above the last such line is note. It is written only for a note that would otherwise be
+# misread, so a note is never escaped.
+END_OF_NOTE = "<!-- end of note -->"
+
+_HEADING = re.compile(r"#{1,6}(?:\s|$)")
+_LIST_HEADING = re.compile(r"##[ \t]+(observations|relations):?\s*", re.IGNORECASE | re.ASCII)
+_BULLET = re.compile(r"( {0,3})(?:[-*+]|[0-9]{1,9}[.)])(?:\s|$)")
+# Most files are just this, and are read five times as fast for it.
+_BULLETS = r"((?>(?:\n- \S.*+(?<=\S)){1,1000})+)\n"  # by the thousand, to save memory as `possessive` does
+_ONLY_LISTS = re.compile(rf"(?:## Observations{_BULLETS})?(?:(?(1)\n)## Relations{_BULLETS})?")
+
+
+class Body(NamedTuple):
+    note: str
+    facts: tuple[Fact, ...]
+    relations: tuple[Relation, ...]
+
+
+@dataclass(slots=True)
+class _Section:
+    """A heading and the lines up to the next one, each with whether it is in a code fence."""
+
+    kind: str  # "observations", "relations", or "" for any other
+    lines: list[tuple[str, bool]]
+
+
+def render(body: Body, written: Mapping[Relation, str] | None = None) -> str:
+    lists = []
+    if body.facts:
+        lists.append(_render_list("Observations", map(render_fact, body.facts)))
+    if body.relations:
+        lists.append(_render_list("Relations", ((written or {}).get(r) or render_relation(r) for r in body.relations)))
+    if not body.note:
+        return "\n".join(lists)
+    plain = "\n".join([f"{body.note}\n", *lists])
+    is_misread = parse(plain) != body or conflict_markers.split(plain)
+    return "\n".join([f"{body.note}\n{END_OF_NOTE}\n", *lists]) if is_misread else plain
+
+
+def _render_list(heading: str, bullets: Iterable[str]) -> str:
+    indented = (re.sub(r"\n(?!\n)", "\n  ", bullet) if "\n" in bullet else bullet for bullet in bullets)
+    return f"## {heading}\n" + "".join(f"- {bullet}\n" for bullet in indented)
+
+
+def parse(text: str) -> Body:
+    """Whatever is not a bullet of one of the two lists is note, wherever it stands."""
+    if plain := _ONLY_LISTS.fullmatch(text):
+        said = list(map(parse_fact, (plain[1] or "").split("\n- ")[1:]))
+        related = list(map(parse_relation, (plain[2] or "").split("\n- ")[1:]))
+        if all(related) and len({fact.text for fact in said}) == len(said):
+            return Body("", tuple(said), tuple(dict.fromkeys(filter(None, related))))
+    lines = text.removesuffix("\n").split("\n")
+    passages: list[list[str]] = [[]]
+    if END_OF_NOTE in text and (ends := [n for n, line in enumerate(lines) if line.rstrip() == END_OF_NOTE]):
+        passages.insert(0, lines[: ends[-1]])
+        lines = lines[ends[-1] + 1 :]
+    facts: dict[str, Fact] = {}
+    relations: dict[Relation, None] = {}
+    sections = _sections(lines)
+    for section, following in zip(sections, [*sections[1:], None], strict=True):
+        if not _is_list(section, following):
+            passages[-1] += [line for line, _ in section.lines]
+            continue
+        if passages[-1] and not passages[-1][-1].strip():
+            passages[-1].pop()  # the blank line above the heading
+        strays: list[str] = []
+        for bullet, written in _bullets(section):
+            if bullet == "":
+                continue  # an editor's leftover
+            if bullet and section.kind == "observations":
+                _add(facts, parse_fact(bullet))
+            elif bullet and (relation := parse_relation(bullet)):
+                relations[relation] = None
+            else:
+                strays += written
+        if prose := "\n".join(strays).strip():
+            passages.append([prose])
+        passages.append([])
+    note = "\n\n".join("\n".join(passage) for passage in passages if passage)
+    return Body(note, tuple(facts.values()), tuple(relations))
+
+
+def both(ours: Body, theirs: Body) -> Body:
+    """Join the two sides of a conflict that stock git has left. All of either stays, and a retraction holds."""
+    facts: dict[str, Fact] = {}
+    for fact in (*ours.facts, *theirs.facts):
+        _add(facts, fact)
+    note = merge_text("", ours.note, theirs.note, prefer_ours=False)[0]
+    return Body(note, tuple(facts.values()), tuple(dict.fromkeys(ours.relations + theirs.relations)))
+
+
+def _add(facts: dict[str, Fact], fact: Fact) -> None:
+    """Of a fact that is listed twice, the first counts, unless the second is retracted."""
+    if fact.text not in facts or (fact.retracted and not facts[fact.text].retracted):
+        facts[fact.text] = fact
+
+
+def _sections(lines: list[str]) -> list[_Section]:
+    sections = [_Section("", [])]
+    fence = ""
+    for line in lines:
+        fenced = bool(fence)
+        if fence:
+            if conflict_markers.closes(fence, line):
+                fence = ""
+        elif line[:1] == "#" and _HEADING.match(line):
+            heading = _LIST_HEADING.fullmatch(line)
+            sections.append(_Section(heading[1].lower() if heading else "", []))
+        elif line[:1] in "`~" and (opening := conflict_markers.FENCE.match(line)):
+            fence, fenced = opening[0], True
+        sections[-1].lines.append((line, fenced))
+    return sections
+
+
+def _is_list(section: _Section, following: _Section | None) -> bool:
+    """A section that opens with prose stays in the note, whatever its heading."""
+    if not section.kind:
+        return False
+    first = next((line for line, _ in section.lines[1:] if line.strip()), None)
+    if first is None:
+        # Emptied by hand, unless it is a blank part of a longer document.
+        return following is None or bool(following.kind)
+    if not _BULLET.match(first):
+        return False
+    return section.kind == "observations" or any(bullet and parse_relation(bullet) for bullet, _ in _bullets(section))
+
+
+def _bullets(section: _Section) -> Iterator[tuple[str | None, list[str]]]:
+    """Each bullet's text with the lines it was written in; None for a line outside any bullet."""
+    parts: list[str] = []
+    written: list[str] = []
+    indent = ""
+    for line, fenced in section.lines[1:]:
+        trimmed = line.rstrip()
+        if parts and not fenced and (not trimmed or line.startswith((indent, "\t"))):
+            parts.append(trimmed[1:] if line.startswith("\t") else trimmed[len(indent) :])
+            written.append(line)
+            continue
+        if parts:
+            yield "\n".join(parts).strip(), written
+        if not fenced and (marker := _BULLET.match(line)):
+            parts, written, indent = [trimmed[marker.end() :]], [line], marker[1] + "  "
+        else:
+            parts = []
+            yield None, [line]
+    if parts:
+        yield "\n".join(parts).strip(), written

@@ -1,0 +1,114 @@
+"""An entity as a file. For any Unicode text in any field, `parse(render(e), e.path) == e`."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from functools import lru_cache
+
+from gitmem.errors import BadInput
+from gitmem.model.entity import Entity, Property, Relation
+from gitmem.model.markdown import body, conflict_markers, frontmatter
+from gitmem.model.markdown.bullets import parse_relation
+from gitmem.model.paths import name_by_path, name_from_path
+from gitmem.model.text import encoding_of, quote, to_json
+
+
+def parse(data: bytes, path: str) -> Entity:
+    """Read any Markdown file. Only one that is not Unicode text is refused."""
+    front, (note, facts, relations) = _read(_decode(data, path))
+    return Entity(
+        name=name_from_path(path) if front.name is None else front.name,
+        type=front.type,
+        note=note,
+        facts=facts,
+        relations=relations,
+        formerly=front.formerly,
+        properties=front.properties,
+        placeholder=front.placeholder and not note and not facts,
+        path=path,
+        stored=data,
+    )
+
+
+def conflict_line(entity: Entity) -> int | None:
+    """The line at which the entity's file has conflict markers of stock git's, if it has any."""
+    sides = conflict_markers.split(_decode(entity.stored, entity.path))
+    return sides.first_line if sides else None
+
+
+def _read(text: str) -> tuple[frontmatter.FrontMatter, body.Body]:
+    """Conflict markers around facts or relations are left out. Those within the note are part of its text."""
+    front, rest = frontmatter.split(text)
+    plain = body.parse(rest)
+    sides = conflict_markers.split(text)
+    if sides is None or body.END_OF_NOTE in text.split("\n")[sides.last_line :]:
+        return front, plain
+    our_front, our_rest = frontmatter.split(sides.ours)
+    ours, theirs = body.parse(our_rest), body.parse(frontmatter.split(sides.theirs)[1])
+    has_same_lists = all((side.facts, side.relations) == (plain.facts, plain.relations) for side in (ours, theirs))
+    return (front, plain) if has_same_lists else (our_front, body.both(ours, theirs))
+
+
+@lru_cache(32)  # a write reads its file several times
+def parse_if_text(data: bytes, path: str) -> Entity | None:
+    """A file that is not text is no entity. Like any other file, it is left alone."""
+    try:
+        return parse(data, path)
+    except BadInput:
+        return None
+
+
+def render(entity: Entity) -> bytes:
+    """Keeps the stored bytes if they still say the same; else, where it can, their front matter and line ends."""
+    if entity.stored and parse_if_text(entity.stored, entity.path) == entity:
+        return entity.stored
+    rest = body.render(body.Body(entity.note, entity.facts, entity.relations), _labelled(entity))
+    named = entity.name != name_from_path(entity.path)
+    fresh = frontmatter.render(entity, named, with_type=not entity.placeholder) + rest
+    if entity.stored:
+        text = _decode(entity.stored, entity.path)
+        front = text[: len(text) - len(frontmatter.split(text)[1])]
+        ending = "\r\n" if entity.stored.partition(b"\n")[0].endswith(b"\r") else "\n"
+        for opening in (front, frontmatter.render(entity, named, with_type="\ntype:" in front)):
+            styled = (opening + rest).replace("\n", ending)
+            if styled == fresh or (styled.strip() and parse(styled.encode(), entity.path) == entity):
+                return styled.encode()
+    return fresh.encode()
+
+
+def _labelled(entity: Entity) -> dict[Relation, str]:
+    """The relations whose links a person gave a label, as they wrote them."""
+    lines = _decode(entity.stored, entity.path).split("\n") if b"|" in entity.stored else []
+    bullets = (line.strip()[2:] for line in lines if "|" in line and line.strip()[:2] in ("- ", "* ", "+ "))
+    return {relation: bullet.strip() for bullet in bullets if (relation := parse_relation(bullet))}
+
+
+def _decode(data: bytes, path: str) -> str:
+    try:
+        text = data.decode(encoding_of(data))
+    except UnicodeDecodeError as error:
+        raise BadInput(
+            f"The file {quote(path)} is not UTF-8 text (at byte {error.start:,}).", "Save it as UTF-8."
+        ) from None
+    # The first line tells the file's line ends. Ours is always LF, so a CR in a note stays a CR.
+    first_end = text.find("\n")
+    if first_end < 0:
+        return text.replace("\r", "\n")
+    return text.replace("\r\n", "\n") if text[first_end - 1 : first_end] == "\r" else text
+
+
+def giving_way(entity: Entity, taken: Callable[[str], bool]) -> Entity:
+    """Another name for a file whose own is taken. A name that a person wrote in it is kept as a property."""
+    own = name_from_path(entity.path)
+    if entity.name == own:
+        return replace(entity, name=name_by_path(entity.path, taken))
+    written = Property("written name", f"written name: {to_json(entity.name)}")
+    properties = (*(entry for entry in entity.properties if entry.key != written.key), written)
+    return replace(entity, name=name_by_path(entity.path, taken) if taken(own) else own, properties=properties)
+
+
+def patched(entity: Entity, edit: Callable[[str], str]) -> Entity:
+    """Apply an edit to the stored text too, so that if it gives this entity, nothing else is rewritten."""
+    with suppress(UnicodeError):
+        return replace(entity, stored=edit(entity.stored.decode()).encode())
+    return entity

@@ -1,0 +1,52 @@
+"""Keeping credentials out of history, where they would stay and be pushed. No message here repeats one."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from gitmem.errors import Refused
+from gitmem.model.entity import Entity
+from gitmem.model.facts import FACT_TYPE
+from gitmem.model.secrets import credentials
+from gitmem.model.secrets.credentials import Credential
+from gitmem.model.text import quote
+
+_HINT = (
+    "Git never forgets, so nothing was saved. Note where the secret is kept instead. "
+    "A person can switch this guard off with the setting secrets.guard."
+)
+
+
+def check_text(text: str, what: str) -> None:
+    for credential in credentials.find(text):
+        raise Refused(f"The {what} holds {credential.kind}.", _HINT)
+
+
+def check_entities(after: Iterable[Entity], before: Iterable[Entity]) -> None:
+    """One that was there before is no reason to refuse, or its entity could never be mended or renamed."""
+    found = [(entity, credential) for entity in after for credential in in_entity(entity)]
+    known = {credential for entity in before for credential in in_entity(entity)} if found else set()
+    for entity, credential in found:
+        if credential not in known:
+            # A fact's own entity is named by its opening words, which may end in the middle of the secret.
+            about = "The fact" if entity.type == FACT_TYPE else f"The entity {quote(entity.name)}"
+            raise Refused(f"{about} would hold {credential.kind}.", _HINT)
+
+
+def in_entity(entity: Entity) -> Iterator[Credential]:
+    texts = [entity.name, entity.type, entity.note, entity.path, *entity.formerly]
+    texts += [text for fact in entity.facts for text in (fact.text, fact.source)]
+    texts += [text for pair in (*entity.relations, *entity.properties) for text in pair]
+    # The file may have more, such as a link's label.
+    labels = entity.stored.decode(errors="replace") if b"|" in entity.stored else ""
+    return credentials.find("\0".join([*texts, labels]))
+
+
+def without_credentials(entity: Entity) -> tuple[Entity | None, list[str]]:
+    """For an import: the entity less each fact and relation that holds one, or None if that is not enough."""
+    kinds = [credential.kind for credential in in_entity(entity)]
+    if not kinds:
+        return entity, []
+    facts = tuple(fact for fact in entity.facts if not any(credentials.find(f"{fact.text}\0{fact.source}")))
+    relations = tuple(one for one in entity.relations if not any(credentials.find("\0".join(one))))
+    rest = replace(entity, facts=facts, relations=relations, stored=b"")
+    return None if any(in_entity(rest)) or entity.type == FACT_TYPE else rest, list(dict.fromkeys(kinds))

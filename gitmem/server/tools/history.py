@@ -1,0 +1,147 @@
+"""Asking history questions, and taking changes back. Every reply is bounded."""
+
+from typing import Any
+
+from gitmem.errors import BadInput
+from gitmem.memory.graph import Json, bad_cursor
+from gitmem.memory.history.log import LogFilter, change_as_json, diff_revisions, list_commits
+from gitmem.memory.history.restore import restore_one
+from gitmem.memory.history.revert import revert_commit, revert_run
+from gitmem.model.history.changes import Change
+from gitmem.model.text import shorten
+from gitmem.server.tools.arguments import boolean, integer, record, string
+from gitmem.server.tools.tool import CURSOR, REASON, SCOPE, Call, Reply, Tool
+from gitmem.store.scope import Outcome
+
+INSTRUCTIONS = "read_history shows who changed what and why; revert_change undoes a wrong commit, or a whole run."
+
+_PAGE = 20
+_MOST_COMMITS = 100
+_MOST_ITEMS = 20
+_MOST_CHARACTERS = 300
+_PAGE_CHARACTERS = 20_000
+
+
+def _bounded(value: Any) -> Any:
+    """Long texts are cut, and a long list ends with how much more it has."""
+    if isinstance(value, dict):
+        return {key: _bounded(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        more = [f"… and {len(value) - _MOST_ITEMS:,} more"] if len(value) > _MOST_ITEMS else []
+        return [*map(_bounded, value[:_MOST_ITEMS]), *more]
+    return shorten(value, _MOST_CHARACTERS) if isinstance(value, str) else value
+
+
+def _fitting(items: list[Json]) -> list[Json]:
+    """As many as fit in one reply, and at least one."""
+    shown: list[Json] = []
+    size = 0
+    for item in map(_bounded, items):
+        size += len(str(item))
+        if shown and size > _PAGE_CHARACTERS:
+            break
+        shown.append(item)
+    return shown
+
+
+def _changes(changes: list[Change]) -> list[Json]:
+    return _fitting(list(map(change_as_json, changes[:_PAGE])))
+
+
+def read_history(call: Call) -> Reply:
+    limit = min(call.get("limit", _PAGE), _MOST_COMMITS)
+    wanted = LogFilter(since=call.get("since"), text=call.get("query"), after=call.get("cursor"))
+    found = list_commits(call.existing_scope, call.get("entity"), limit + 1, wanted)
+    listed = [one.as_json() | {"reason": one.entry.message.reason or None} for one in found[:limit]]
+    shown = _fitting([one | {"subject": call.connection.discreet(str(one["subject"]))} for one in listed])
+    return Reply({"changes": shown} | ({"nextCursor": shown[-1]["commit"]} if len(found) > len(shown) else {}))
+
+
+def diff_memory(call: Call) -> Reply:
+    first, second = (call["from"], call.get("to", "HEAD")) if call.get("from") else (call.get("to"), None)
+    start = 0
+    if cursor := call.get("cursor"):
+        # The cursor holds both commits, so that a write between pages changes nothing.
+        *ends, offset = cursor.split(":")
+        if len(ends) != 2 or not offset.isdecimal():
+            raise bad_cursor(cursor)
+        (first, second), start = ends if ends[0] else (ends[1], None), int(offset[:9])
+    found = diff_revisions(call.existing_scope, first, second, call.get("entity"))
+    shown = _changes(found.changes[start:])
+    end = start + len(shown)
+    more = {"nextCursor": f"{found.old or ''}:{found.new}:{end}"} if end < len(found.changes) else {}
+    return Reply({"from": found.old, "to": found.new, "changes": shown} | more)
+
+
+def _taken_back(call: Call, outcome: Outcome[Any], nothing: str) -> Reply:
+    call.done(outcome)
+    shown = _changes(outcome.changes)
+    if not outcome.changes:
+        call.notices.append(nothing)
+    elif call.get("dryRun"):
+        call.notices.append("A dry run: nothing was changed.")
+    if len(shown) < len(outcome.changes):
+        call.notices.append(f"{len(outcome.changes) - len(shown):,} more entities are not shown.")
+    return Reply({"changes": shown, "kept": _bounded(list(map(str, outcome.decisions)))})
+
+
+def revert_change(call: Call) -> Reply:
+    if bool(call.get("commit")) == bool(call.get("run")):
+        raise BadInput("Give either commit or run.", "read_history lists both.")
+    scope = call.existing_scope
+    outcome = (
+        revert_run(scope, call.options, call["run"])
+        if call.get("run")
+        else revert_commit(scope, call.options, call["commit"])
+    )
+    return _taken_back(call, outcome, "That is already undone, so nothing was committed.")
+
+
+def restore_entity(call: Call) -> Reply:
+    outcome = restore_one(call.existing_scope, call.options, call["name"], call.get("from"))
+    return _taken_back(call, outcome, "It is already as it was then, so nothing was committed.")
+
+
+_REVISION = 'A commit, a checkpoint or a time such as "3 days ago"'
+_UNDO = {"dryRun": boolean("Only show what would change")} | SCOPE | REASON
+
+TOOLS = [
+    Tool(
+        "read_history",
+        "List commits, newest first: who changed what, when and why.",
+        record(
+            {},
+            {
+                "entity": string(),
+                "since": string(_REVISION),
+                "query": string("Only commits that added or removed this text"),
+                "limit": integer(minimum=1),
+            }
+            | CURSOR
+            | SCOPE,
+        ),
+        "reads",
+        read_history,
+    ),
+    Tool(
+        "diff_memory",
+        "Show what changed between two revisions. With only from, up to now; with only to, in that commit.",
+        record({}, {"from": string(_REVISION), "to": string(), "entity": string()} | CURSOR | SCOPE),
+        "reads",
+        diff_memory,
+    ),
+    Tool(
+        "revert_change",
+        "Undo one commit, or all that one run wrote, and keep all later work.",
+        record({}, {"commit": string(), "run": string()} | _UNDO),
+        "deletes",
+        revert_change,
+    ),
+    Tool(
+        "restore_entity",
+        "Bring back a deleted entity, or an earlier version of one.",
+        record({"name": string()}, {"from": string("A revision; by default its last other version")} | _UNDO),
+        "deletes",
+        restore_entity,
+    ),
+]

@@ -1,0 +1,1 @@
+"""A scope's folder of Markdown files."""

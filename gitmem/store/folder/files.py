@@ -1,0 +1,295 @@
+"""A scope's folder: a view of the branch that people may edit.
+
+Each file has a *base*, the blob last written there. A file that matches its base or the tip is not an
+edit, and the base advances only once the file is durable, so a crash is never mistaken for a person.
+"""
+
+import filecmp
+import json
+import os
+import stat
+import time
+from collections.abc import Mapping
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+from gitmem.disk import Batch, permissions, read_file, rewrite_file, wait_for_writers, write_file
+from gitmem.errors import Refused
+from gitmem.git.objects import object_id
+from gitmem.git.reflog import Move
+from gitmem.git.refs import branch
+from gitmem.git.repository import Repository
+from gitmem.git.trees import Blob
+from gitmem.git.worktree import Worktree
+from gitmem.model import manifest
+from gitmem.model.entity import Entity
+from gitmem.model.markdown import entity_file
+from gitmem.model.paths import is_entity_path, is_inside
+from gitmem.progress import Progress
+from gitmem.store.folder.fingerprint import Fingerprint
+
+_SAVING_SECONDS = 2  # a file emptied more recently than this is being written by an editor
+_MOST_KEPT_OPEN = 0 if os.name == "nt" else 32  # Windows will not replace an open file
+
+
+class FileBaselines(NamedTuple):
+    """Every file's base is its blob in `commit`, apart from those that an edit has held `behind`."""
+
+    commit: str
+    behind: dict[str, str | None]
+
+
+class Edit(NamedTuple):
+    """A file as gitmem last wrote it and as it is now. None where there was, or is, no file."""
+
+    base: bytes | None
+    content: bytes | None
+
+    def entity_before(self, path: str) -> Entity | None:
+        return None if self.base is None else entity_file.parse_if_text(self.base, path)
+
+
+def blob_id(blob: Blob | None) -> str | None:
+    return blob.id if blob and blob.is_file else None
+
+
+def content_id(content: bytes | None) -> str | None:
+    return None if content is None else object_id("blob", content)
+
+
+EMPTY = content_id(b"")
+
+
+class Folder:
+    """Whatever changes the folder needs the store's lock."""
+
+    def __init__(self, repo: Repository, scope: str, progress: Progress) -> None:
+        self.worktree = Worktree(repo, scope)
+        self.path = self.worktree.folder
+        self._repo = repo
+        self._progress = progress
+        self._record = repo.git_dir / "gitmem" / "state" / "bases" / f"{scope}.json"
+        self._branch = branch(scope)
+        self.fingerprint = Fingerprint(self.worktree, self._record, repo.scratch)
+
+    @property
+    def has_bases(self) -> bool:
+        return self._bases() is not None
+
+    def is_at(self, tip: str | None) -> bool:
+        """Whether gitmem has last written the folder for this commit."""
+        bases = self._bases()
+        return bool(bases and bases.commit == tip)
+
+    def is_in_step(self, tip: str) -> bool:
+        git = self.worktree
+        return self.is_at(tip) and git.is_linked() and bool(git.index_size()) and self.fingerprint.is_intact
+
+    def start_at(self, root: str) -> None:
+        """Anything that is in a new scope's folder already counts as a hand edit."""
+        self._save(FileBaselines(root, {}))
+        self.fingerprint.expect_new_folder()
+        self.worktree.drop_index()
+
+    def check_usable(self) -> None:
+        self.worktree.check_idle()
+        if self.path.is_symlink():
+            raise Refused(f"{self.path} is a symbolic link.", "Put the folder itself back, or delete the link.")
+
+    def moves_since_last_write(self, tip: str) -> list[Move]:
+        """How the branch has moved since gitmem last wrote the folder, as far as the reflog tells."""
+        bases = self._bases()
+        moves = self._repo.refs.log.moves(self._branch) if bases and bases.commit != tip else []
+        starts = (n for n in reversed(range(len(moves))) if bases and moves[n].old == bases.commit != moves[n].new)
+        return moves[next(starts, len(moves)) :]
+
+    def catch_up(self, tip: str, fork_point: str | None = None) -> bool:
+        """Finish what a crash, a move of the store or stock git has left undone. True if git's links were mended.
+
+        After a reset, `fork_point` is the base of each file that git has left as it was.
+        """
+        bases = self._bases()
+        if bases is None or (bases.commit != tip and bases.commit not in self._repo.objects):
+            self._save(bases := FileBaselines(tip, {}))
+            self.fingerprint.doubt(unless_new=True)
+        if was_unlinked := not self.worktree.is_linked():
+            if self.worktree.has_vanished():
+                self.restore_missing()
+            self.worktree.link()
+        self.fingerprint.take_first()
+        if not self.worktree.index_size():
+            self.worktree.hold_index(None)
+        if bases.commit != tip:
+            self._accept_stock_git(self.known_bases(), tip, fork_point)
+            self.worktree.hold_index(bases.commit)
+        if bases.commit != tip or bases.behind:
+            self.advance(tip)
+        return was_unlinked
+
+    def rebase(self, tip: str, bases: Mapping[str, str | None]) -> None:
+        """Give these files other bases, and write those that then prove only to be old. The folder must be at `tip`.
+
+        The files that are no entities are brought up to date too, unless they hold what git has never had.
+        """
+        others: dict[str, str | None] = {}
+        for path, blob in self._repo.trees.files(self._repo.tree_of(tip)):
+            if not is_entity_path(path) and is_inside(path) and not self.is_obstructed(path):
+                found = content_id(read_file(self.path / path))
+                if found != blob.id and (found is None or path == manifest.PATH or found in self._repo.objects):
+                    others[path] = found
+        self._save(FileBaselines(tip, self.known_bases().behind | others | dict(bases)))
+        self.advance(tip)
+
+    def advance(self, tip: str, adopted: Mapping[str, Edit] | None = None, batch: Batch | None = None) -> None:
+        """Write the files that differ at `tip`, except those that hold an edit not yet `adopted`."""
+        bases = self.known_bases()
+        tree = self._repo.tree_of(tip)
+        changed = list(self._repo.trees.diff(self._repo.tree_of(bases.commit), tree))
+        held = bases.behind | {path: content_id(edit.content) for path, edit in (adopted or {}).items()}
+        wanted = {path: new for path, _, new in changed} | {p: self._repo.trees.find(tree, p) for p in held}
+        behind = self._write(wanted, {path: blob_id(old) for path, old, _ in changed} | held, batch)
+        if bases != (tip, behind):
+            self._save(FileBaselines(tip, behind))
+
+    def settle_index(self) -> None:
+        if self.worktree.index_lags() and (bases := self._bases()):
+            self.worktree.settle_index(bases.commit)
+
+    def restore_missing(self) -> None:
+        bases = self.known_bases()
+        files = self._repo.trees.files(self._repo.tree_of(bases.commit))
+        missing = {path: blob for path, blob in files if not os.path.lexists(self.path / path)}
+        self._write(missing, dict.fromkeys(missing))
+        self._save(FileBaselines(bases.commit, {p: base for p, base in bases.behind.items() if p not in missing}))
+
+    def refill(self, path: str) -> None:
+        """Write a file again that has been emptied."""
+        blob = self._repo.trees.find(self._repo.tree_of(self.known_bases().commit), path)
+        if blob and not self.is_obstructed(path) and read_file(self.path / path) == b"":
+            write_file(self.path / path, self._repo.objects.read(blob.id), self._repo.scratch)
+
+    def remove(self) -> None:
+        """For a deleted scope. Files that git does not have as they are stay."""
+        if bases := self._bases():
+            self.worktree.unlink()  # first, so that after a crash the missing files are not taken for an edit
+            files = {path: blob.id for path, blob in self._repo.trees.files(self._repo.tree_of(bases.commit))}
+            self._write(dict.fromkeys(files), files | bases.behind)
+            with suppress(OSError):
+                self.path.rmdir()
+            self.fingerprint.expect_new_folder()
+            self._record.unlink()
+
+    def add_untracked(self, path: str, source: Path) -> bool:
+        """Copy a file in, unless something else has its place. False if so."""
+        target = self.path / path
+        if self.is_obstructed(path) or target.exists():
+            return not self.is_obstructed(path) and filecmp.cmp(source, target, shallow=False)
+        with Batch(self._repo.scratch) as batch:
+            batch.place(batch.stage(source.read_bytes()), target)
+        return True
+
+    def _write(
+        self, wanted: Mapping[str, Blob | None], bases: Mapping[str, str | None], batch: Batch | None = None
+    ) -> dict[str, str | None]:
+        """Returns the bases of the files that were left alone."""
+        behind: dict[str, str | None] = {}
+        paths = [path for path in wanted if is_inside(path)]
+        replaced: dict[str, tuple[BinaryIO, bytes]] = {}
+
+        def is_replaceable(path: str) -> bool:
+            file, content = os.path.join(self.path, path), None
+            try:
+                if self.is_obstructed(path):
+                    raise PermissionError(file)
+                content = read_file(file)
+                being_saved = content == b"" and time.time() - os.stat(file).st_mtime < _SAVING_SECONDS
+                if content_id(content) == blob_id(wanted[path]):
+                    return False
+                is_left_out = content is None and bases[path] is not None and self.worktree.leaves_out(path)
+                if content_id(content) == bases[path] or (content == b"" and not being_saved) or is_left_out:
+                    if content and len(replaced) < _MOST_KEPT_OPEN:
+                        replaced[path] = handles.enter_context(open(file, "rb", buffering=0)), content  # noqa: SIM115
+                    return True
+            except (PermissionError, FileNotFoundError):
+                pass
+            behind[path] = bases[path]
+            return False
+
+        with ExitStack() as handles:
+            with batch or Batch(self._repo.scratch, len(paths)) as batch:
+                staged = {
+                    path: batch.stage(self._repo.objects.read(blob.id), 0o777 if blob.mode & 0o100 else 0o666)
+                    for path in self._progress(paths, "Writing files")
+                    if (blob := wanted[path]) and blob.is_file
+                }
+                modes: list[int] = []
+                # Each file is looked at just before it is replaced. Removals come first, to free their names.
+                for path in paths:
+                    if path in staged or not is_replaceable(path):
+                        # A process that was killed may have written it and not synced its name.
+                        batch.sync_later(os.path.dirname(os.path.join(self.path, path)))
+                    else:
+                        modes += filter(None, [permissions(self.path / path)])
+                        self._remove(path, batch)
+                # A new file may be one of those under another name, so it is no more open to others than they were.
+                mode = min(modes, key=lambda mode: (mode & 0o077).bit_count(), default=None)
+                for path, content in staged.items():
+                    if is_replaceable(path):
+                        batch.place(content, os.path.join(self.path, path), mode)
+            # An editor that had the file open has written to the one that was replaced. Its text goes back.
+            for path, (handle, seen) in replaced.items():
+                wait_for_writers(handle.fileno(), _SAVING_SECONDS)
+                if (late := handle.read()) not in (seen, b""):
+                    write_file(self.path / path, late, self._repo.scratch)
+                    behind[path] = bases[path]
+        return behind
+
+    def _remove(self, path: str, batch: Batch) -> None:
+        batch.remove(self.path / path)
+        with suppress(OSError):
+            for folder in (self.path / path).parents[: path.count("/")]:
+                batch.sync_later(folder.parent)
+                folder.rmdir()
+
+    def is_obstructed(self, path: str) -> bool:
+        """Links are never followed, so nothing outside the folder is read or written."""
+        *folders, file = path.split("/")
+        place = str(self.path)
+        try:
+            for folder in folders:
+                if not stat.S_ISDIR(os.lstat(place := f"{place}/{folder}").st_mode):
+                    return True
+            return not stat.S_ISREG(os.lstat(f"{place}/{file}").st_mode)
+        except FileNotFoundError:
+            return False
+
+    def _accept_stock_git(self, bases: FileBaselines, tip: str, fork_point: str | None) -> None:
+        """Where git's index has seen a file hold the tip's version, git was run in this folder and wrote it itself."""
+        trees, index = self._repo.trees, None if self.worktree.index_lags() else self.worktree.index()
+        moved: dict[str, str | None] = {}
+        for path, _, new in trees.diff(self._repo.tree_of(bases.commit), self._repo.tree_of(tip)):
+            staged = index.get(path) if index else None
+            if staged and staged.changed_ns and staged.blob == blob_id(new):
+                moved[path] = staged.blob
+            elif fork_point and path not in bases.behind:
+                moved[path] = blob_id(trees.find(self._repo.tree_of(fork_point), path))
+            elif index and not staged and not new:
+                moved[path] = None
+        if moved:
+            self._save(FileBaselines(bases.commit, bases.behind | moved))
+
+    def _bases(self) -> FileBaselines | None:
+        try:
+            return FileBaselines(**json.loads(read_file(self._record) or b""))
+        except (ValueError, TypeError):
+            return None
+
+    def known_bases(self) -> FileBaselines:
+        bases = self._bases()
+        assert bases, "catch_up records the bases"
+        return bases
+
+    def _save(self, bases: FileBaselines) -> None:
+        with self.fingerprint.kept():
+            rewrite_file(self._record, json.dumps(bases._asdict()).encode(), self._repo.scratch)

@@ -1,0 +1,67 @@
+"""Hand edits, as one more merge onto the tip."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+
+from gitmem.model.entity import Entities, Entity
+from gitmem.model.markdown import entity_file
+from gitmem.model.merge.pairing import moved_files
+from gitmem.model.paths import name_from_path, path_behind
+from gitmem.store.folder.files import Edit
+from gitmem.store.write.draft import Draft
+from gitmem.store.write.renames import redirect
+
+
+def adopt(draft: Draft, edits: Mapping[str, Edit]) -> None:
+    present = draft.view.present
+    base: Entities = {}
+    known_as: dict[tuple[str, str], str] = {}
+    for path, edit in edits.items():
+        if entity := edit.entity_before(path):
+            known = present.at(path)
+            outnamed = known and any(rival.path == path for rival in present.claimants(entity.name))
+            name = known_as[path, entity.name] = known.name if known and outnamed else entity.name
+            base[name] = replace(entity, name=name)
+        elif edit.base is not None:
+            draft.paths_freed.add(path)
+
+    theirs: Entities = {}
+    edited = [entity_file.parse(edit.content, path) for path, edit in sorted(edits.items()) if edit.content]
+
+    def is_taken(name: str, path: str) -> bool:
+        holder = None if name in base else draft.get(name)
+        return name in theirs or (holder is not None and holder.path != path)
+
+    # Files that keep their names come first, so that it is the newcomer who gives way.
+    for entity in sorted(edited, key=lambda entity: (entity.path, entity.name) not in known_as):
+        path = entity.path
+        name = known_as.get((path, entity.name), entity.name)
+        was = base[name].path if name in base else path
+        if path_behind(name) == was and name_from_path(was) != name_from_path(path):
+            name = name_from_path(path)  # it was only named by its path, and the person has now named it
+        entity = replace(entity, name=name)
+        if is_taken(name, path):
+            entity = entity_file.giving_way(entity, partial(is_taken, path=path))
+        theirs[entity.name] = entity
+
+    moves = moved_files(base, theirs)
+    for old, new in moves.items():
+        theirs[new] = theirs[new].renamed_from(old)
+    draft.merge(base, theirs)
+
+    # A file with a name of its own in it is the same entity, but links may have called it by its file.
+    kept = (name for name in base.keys() & theirs.keys() if name not in moves and name not in moves.values())
+    moves |= {name: name for name in kept if name_from_path(base[name].path) != name_from_path(theirs[name].path)}
+    _redirect_links(draft, [(base[old], now) for old, new in moves.items() if (now := draft.get(new))], base, theirs)
+
+
+def _redirect_links(draft: Draft, moves: list[tuple[Entity, Entity]], base: Entities, edited: Entities) -> None:
+    """In a file whose text was edited, a name that was used again may already mean its new holder."""
+    old_texts = {entity.stored for entity in base.values()}
+    rewritten = {name for name, entity in edited.items() if entity.stored not in old_texts}
+    vacated = [(old, new) for old, new in moves if old.name == new.name or old.name not in edited]
+    if moves:
+        redirect(draft, moves, lambda name: name not in rewritten)
+    if vacated:
+        redirect(draft, vacated, rewritten.__contains__)

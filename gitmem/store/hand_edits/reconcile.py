@@ -1,0 +1,265 @@
+"""Bringing a scope's folder and its branch together again, after something other than gitmem has changed either.
+
+A removal needs evidence that someone meant it. So what differs in the folder is committed as a hand edit only while
+stock git is at rest, and only if the folder is no copy. Everything here needs the store's lock.
+"""
+
+import time
+from collections.abc import Callable, Collection, Mapping
+from typing import NamedTuple, TypeVar
+
+from gitmem.cache.view import View
+from gitmem.disk import Batch
+from gitmem.errors import Refused
+from gitmem.git import lockfiles
+from gitmem.git.objects import NewObjects
+from gitmem.git.reflog import Move
+from gitmem.git.trees import Blob
+from gitmem.model import manifest
+from gitmem.model.merge.entities import MergeDecision
+from gitmem.model.text import count, quote_all
+from gitmem.store.actor import Actor
+from gitmem.store.folder.files import Edit, content_id
+from gitmem.store.hand_edits import notices, stale_files
+from gitmem.store.hand_edits.adopt import adopt
+from gitmem.store.hand_edits.scan import EVERYTHING, Findings, Scan
+from gitmem.store.merge.commits import merge_commit
+from gitmem.store.write.commit import Committer, describe
+from gitmem.store.write.draft import Draft
+
+T = TypeVar("T")
+ATTEMPTS = 20
+# Git moves HEAD just after it has rewritten the files and the index. Until then, a checkout looks like an edit.
+_HEAD_FOLLOWS_SECONDS = 1.0
+_POLL_SECONDS = 0.02
+_RECOVERED = "a copied or restored folder had changes to it that history lacked; they were taken in"
+
+
+class Adopted(NamedTuple):
+    commit: str | None
+    findings: Findings
+
+
+class Reconciler:
+    def __init__(self, committer: Committer, is_guarded: Callable[[], bool]) -> None:
+        self._committer = committer
+        self._is_guarded = is_guarded
+        self._repo = committer.repo
+        self._folder = committer.folder
+        self._git = committer.folder.worktree
+
+    def scan(self) -> Scan:
+        return Scan(self._repo, self._folder, self._is_guarded())
+
+    def catch_up(self) -> tuple[str | None, object]:
+        """Bring the folder up to the branch, leaving hand edits as they are.
+
+        Returns the tip, and the version of git's side of the folder, which a commit that relies on the folder must
+        find unchanged.
+        """
+        for _ in range(ATTEMPTS):
+            self._wait_for_git()
+            version, tip = self._git.version(), self._committer.tip
+            if tip is None:
+                return None, version
+            if self._committer.is_deleted_at(tip):
+                self._folder.remove()
+                return tip, self._git.version()
+            self._folder.check_usable()
+            moves = self._folder.moves_since_last_write(tip)
+            if self._undo_accident(tip, moves, version):
+                continue
+            if self._folder.catch_up(tip, self._fork_point(tip, moves)):
+                version = self._git.version()
+            if self._folder.fingerprint.is_intact:
+                return tip, version
+            self._recover(tip, version)
+        raise self._restless()
+
+    def commit_edits(self, places: Collection[str]) -> Adopted:
+        for _ in range(ATTEMPTS):
+            tip, version = self.catch_up()
+            if tip is None or self._committer.is_deleted_at(tip):
+                return Adopted(None, Findings())
+            if adopted := self.commit_findings(self.scan().under(places), tip, version):
+                return adopted
+        raise self._restless()
+
+    def commit_findings(self, findings: Findings, tip: str, version: object) -> Adopted | None:
+        """Commit these edits. None if the folder has to be looked at again."""
+        if findings.missing or self.staged(findings.edits):
+            scan = self.scan()
+            findings = scan.thoroughly(findings.missing)
+            if self._git.has_vanished() or scan.shows_a_vanished_folder(findings):
+                self._folder.restore_missing()
+                return None
+        edits = findings.edits
+        if not edits:
+            return Adopted(None, findings)
+        if not self._stays_at_rest(tip, version, edits):
+            return None
+        if self._read(
+            lambda view: stale_files.has_signs_of_a_restore(view, self._folder.path, self._git.index(), edits)
+        ):
+            self._folder.fingerprint.doubt()
+            return None
+        self._refuse_another_commits_files(tip, edits)
+        commit = self._commit(edits, "edit", tip, version)
+        return Adopted(commit if commit != tip else None, findings) if commit else None
+
+    def staged(self, edits: Mapping[str, Edit]) -> list[str]:
+        """The edits that git's index has too, so that git may have made them."""
+        index = self._git.index() if edits and not self._git.index_lags() else None
+        return [path for path, edit in edits.items() if index and index.blob(path) == content_id(edit.content)]
+
+    def take_in(self, commit: str, tip: str, version: object) -> bool:
+        """Merge in a commit of this scope's that has fallen off its branch. False if the branch has moved."""
+
+        def change(draft: Draft) -> None:
+            merge_commit(draft, commit, replica=True)
+            draft.subject = f"Bring back {commit[:8]}"
+
+        return self._land(change, "recover", tip, version) is not None
+
+    def _wait_for_git(self) -> None:
+        """Wait for stock git's lock to go. One that stays is taken over, unless git was rewriting the files."""
+        give_up = time.monotonic() + 2 * lockfiles.STALE_SECONDS
+        while (lock := self._git.foreign_lock()) and not lockfiles.is_stale(lock):
+            if time.monotonic() > give_up:
+                raise self._restless()
+            time.sleep(_POLL_SECONDS)
+        if lock and self._folder.has_bases and (not self._folder.fingerprint.is_intact or self._is_half_rewritten()):
+            self._folder.fingerprint.doubt()
+            raise Refused(
+                f"Stock git is rewriting the files in {self._folder.path}, or died while it did.",
+                f"If no git is running there, `gitmem doctor --fix` removes {lock.name} and mends the folder.",
+            )
+
+    def _is_half_rewritten(self) -> bool:
+        edits = self.scan().under(EVERYTHING).edits
+        return self._read(
+            lambda view: any(
+                edit.content is None or stale_files.is_earlier_version(view, path, edit.content)
+                for path, edit in edits.items()
+            )
+        )
+
+    def _stays_at_rest(self, tip: str, version: object, edits: Mapping[str, Edit]) -> bool:
+        """Whether git has done nothing since `version`, and is not about to move HEAD."""
+
+        def is_unchanged() -> bool:
+            return not self._is_git_running() and (self._committer.tip, self._git.version()) == (tip, version)
+
+        wait = _HEAD_FOLLOWS_SECONDS - max(self._git.index_age(), 0) if self.staged(edits) else 0
+        give_up = time.monotonic() + wait
+        while is_unchanged():
+            if time.monotonic() >= give_up:
+                return True
+            time.sleep(_POLL_SECONDS)
+        return False
+
+    def _is_git_running(self) -> bool:
+        lock = self._git.foreign_lock()
+        return bool(lock and not lockfiles.is_stale(lock))
+
+    def _refuse_another_commits_files(self, tip: str, edits: Mapping[str, Edit]) -> None:
+        """However slow a checkout is, its deletions are not committed."""
+        index = self._git.index()
+        if not index or len(self.staged(edits)) < len(edits) or sum(e.content is None for e in edits.values()) < 2:
+            return
+        blobs = {path: Blob(blob) if (blob := index.blob(path)) else None for path in (*edits, manifest.PATH)}
+        if self._repo.trees.update(self._repo.tree_of(tip), blobs, NewObjects()) in self._repo.objects:
+            raise Refused(
+                f"Stock git has put the files of another commit in {self._folder.path}, without committing them.",
+                "`git commit` there keeps that change, and `git reset --hard` drops it.",
+            )
+
+    def _undo_accident(self, tip: str, moves: list[Move], version: object) -> bool:
+        """Bring back the commits that stock git dropped by accident. False if there are none."""
+        dropped: list[str] = []
+        for move in moves:
+            if move.is_accident:
+                dropped.append(move.old)
+            elif move.is_reset and move.old != move.new:
+                dropped.clear()
+        commit = next((one for one in dropped if self._is_off_the_branch(one)), None)
+        if commit:
+            self._folder.fingerprint.doubt()
+            if self.take_in(commit, tip, version):
+                self._notice("A `git stash` or `git reset` dropped what was written while it ran. That is back.")
+        return commit is not None
+
+    def _is_off_the_branch(self, commit: str) -> bool:
+        return commit in self._repo.objects and self._read(lambda view: commit not in view.history)
+
+    def _fork_point(self, tip: str, moves: list[Move]) -> str | None:
+        """After a reset, the last commit that the folder's files and the branch have in common."""
+        if not any(move.is_reset and move.old != move.new for move in moves) or moves[0].old not in self._repo.objects:
+            return None
+        return next(iter(self._read(lambda view: view.ancestry.bases([moves[0].old], [tip]))), None)
+
+    def _recover(self, tip: str, version: object) -> None:
+        """Bring the old files of a folder in doubt up to date, and commit what history has never had."""
+        edits = self.scan().under(EVERYTHING).edits
+        if not self._stays_at_rest(tip, version, edits):
+            return
+        self._git.hold_index(tip)
+        if self._git.version() != version:
+            self._folder.settle_index()
+            return
+        self._git.distrust_index()
+        bases = self._read(lambda view: stale_files.likeliest_bases(view, edits))
+        if old := sorted(path for path, edit in edits.items() if bases[path] != content_id(edit.base)):
+            self._notice(
+                f"{count(len(old), 'file')} lagged behind history, as after a restore, and caught up: "
+                f"{quote_all(old, 5)}. If you had removed something there, remove it again."
+            )
+        self._folder.rebase(tip, bases)
+        edits = self.scan().of(edits).edits
+        if not edits or self._commit(edits, "recover", tip, version):
+            self._folder.settle_index()
+            self._folder.fingerprint.renew()
+
+    def _commit(self, edits: Mapping[str, Edit], op: str, tip: str, version: object) -> str | None:
+        """Returns the new tip, or None if git has changed the branch or the folder first."""
+
+        def change(draft: Draft) -> None:
+            adopt(draft, edits)
+            if op == "recover":
+                draft.subject = "Take in changes from a copied or restored folder"
+                draft.decisions += [
+                    MergeDecision(name, _RECOVERED) for name in sorted(set().union(*draft.differences()))
+                ]
+
+        if commit := self._land(change, op, tip, version):
+            # What was saved is the file's base now, if the person saves again before it is rewritten.
+            saved, tree = NewObjects(), self._repo.tree_of(commit)
+            for path, edit in edits.items():
+                committed = self._repo.trees.find(tree, path)
+                if edit.content is not None and not (committed and committed.id == content_id(edit.content)):
+                    saved.add("blob", edit.content)
+            self._repo.objects.write(saved)
+            self._folder.advance(commit, edits)
+        return commit
+
+    def _land(self, change: Callable[[Draft], None], op: str, tip: str, version: object) -> str | None:
+        actor = Actor("editor")  # the edit is the person's, so undoing the agent's run must not undo it
+        draft, plan, _ = self._committer.draft(actor, change)
+        if draft.view.tip != tip:
+            return None
+        if plan.is_empty:
+            return tip
+        with Batch(self._repo.scratch) as batch:
+            return self._committer.commit(tip, version, plan, describe(op, actor, "", draft, plan), actor, batch)
+
+    def _read(self, query: Callable[[View], T]) -> T:
+        return self._committer.cache.read(query, ahead=True)
+
+    def _notice(self, text: str) -> None:
+        notices.add(self._repo, self._committer.scope, text)
+
+    def _restless(self) -> Refused:
+        return Refused(
+            f"The folder {self._folder.path} kept changing while gitmem looked at it.",
+            "Stop whatever else is writing there, then try again.",
+        )

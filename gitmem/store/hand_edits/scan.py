@@ -1,0 +1,182 @@
+"""Finding what people have changed in a scope's folder."""
+
+import os
+import stat
+import time
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cache
+
+from gitmem.disk import read_file
+from gitmem.errors import GitmemError, Refused, from_os_error
+from gitmem.git.repository import Repository
+from gitmem.git.trees import decode_path, encode_path
+from gitmem.model import limits
+from gitmem.model.markdown import conflict_markers, entity_file
+from gitmem.model.paths import is_conflict_copy, is_dotted, is_entity_path, is_inside, twin_key
+from gitmem.model.secrets import guard
+from gitmem.model.text import quote
+from gitmem.store.folder.files import EMPTY, Edit, Folder, blob_id, content_id
+
+EVERYTHING = ("",)
+
+# An editor that saves by renaming leaves no file for a moment, and sometimes a backup beside the gap.
+_GAP_SECONDS = 0.3
+_BACKUP_SECONDS = 10
+
+
+@dataclass
+class Findings:
+    edits: dict[str, Edit] = field(default_factory=dict)
+    unreadable: dict[str, GitmemError] = field(default_factory=dict)
+    emptied: list[str] = field(default_factory=list)  # never committed unasked: it is what crashes leave
+    mid_save: list[str] = field(default_factory=list)
+
+    @property
+    def missing(self) -> list[str]:
+        return [path for path, edit in self.edits.items() if edit.content is None]
+
+
+class Scan:
+    """Reads only. Without the store's lock, it may take another process's write in progress for an edit."""
+
+    def __init__(self, repo: Repository, folder: Folder, guarded: bool) -> None:
+        self._guarded = guarded
+        self._repo = repo
+        self._folder = folder
+        self._bases = folder.known_bases()
+        self._tree = repo.tree_of(self._bases.commit)
+
+    def under(self, places: Collection[str]) -> Findings:
+        """Each place is a file or a folder."""
+        return self.of(self.suspects(places))
+
+    def suspects(self, places: Collection[str], pause: Callable[[], None] = lambda: None) -> set[str]:
+        """The files that may have been edited: all but those that git's index vouches for. None is read."""
+        found = set(places)
+        index = cache(self._folder.worktree.index)
+
+        def compare(folder: str, tree: str | None) -> None:
+            pause()
+            prefix = f"{folder}/" if folder else ""
+            files, folders = self._repo.trees.contents(tree)
+            staging = index() if files else None
+            start = encode_path(prefix)
+            for entry in self._entries(folder):
+                if entry.is_dir(follow_symlinks=False):
+                    folders.setdefault(entry.name, None)
+                    continue
+                blob = files.pop(entry.name, None)
+                try:
+                    if (
+                        blob
+                        and staging
+                        and staging.vouches_for(start + entry.name, blob, entry.stat(follow_symlinks=False))
+                    ):
+                        continue
+                except FileNotFoundError:
+                    pass
+                found.add(prefix + decode_path(entry.name))
+            found.update(prefix + decode_path(name) for name in files)
+            for name, inner in folders.items():
+                if not name.startswith(b".") and prefix.count("/") <= limits.FOLDER_DEPTH:
+                    compare(prefix + decode_path(name), inner)
+
+        for place in places:
+            if not is_dotted(place):
+                compare(place, self._repo.trees.folder(self._tree, place))
+        return set(filter(is_entity_path, found))
+
+    def of(self, paths: Collection[str]) -> Findings:
+        paths = sorted(path for path in paths if is_entity_path(path))
+        tracked = {path: blob_id(self._repo.trees.find(self._tree, path)) for path in paths}
+        twins = {twin_key(path): path for path, blob in tracked.items() if blob}
+        findings = Findings()
+        for path, current in tracked.items():
+            try:
+                # Where case is ignored, a new path finds the file of the twin that it is about to replace.
+                if current or not self._is_same_file(path, twins.get(twin_key(path))):
+                    self._look_at(path, current, findings)
+            except GitmemError as error:
+                findings.unreadable[path] = error
+            except OSError as error:
+                findings.unreadable[path] = from_os_error(error)
+        return findings
+
+    def thoroughly(self, missing: Collection[str]) -> Findings:
+        """Scan everything, as a missing file may only have moved, once an editor has had time to finish."""
+        changed = [0.0]
+        for folder in {os.path.dirname(path) for path in missing}:
+            with suppress(OSError):
+                changed.append((self._folder.path / folder).stat().st_mtime)
+        time.sleep(min(max(max(changed) + _GAP_SECONDS - time.time(), 0), _GAP_SECONDS))
+        return self.under(EVERYTHING)
+
+    def shows_a_vanished_folder(self, findings: Findings) -> bool:
+        """Every entity's file is gone, along with its folder, and nothing has come in their place."""
+        missing = findings.missing
+        if len(missing) < max(2, len(findings.edits)):
+            return False
+        tracked = sum(is_entity_path(path) for path, _ in self._repo.trees.files(self._tree))
+        folders = {os.path.dirname(path) for path in missing} - {""}
+        return len(missing) == tracked and not any((self._folder.path / folder).exists() for folder in folders)
+
+    def _look_at(self, path: str, current: str | None, findings: Findings) -> None:
+        file = os.path.join(self._folder.path, path)
+        limits.check_tree(path)
+        if not is_inside(path):
+            raise Refused(f"{file} has a name that is not safe on every system.", "Rename it.")
+        if self._folder.is_obstructed(path):
+            raise Refused(
+                f"{file} is, or lies behind, a link or something else that is not a plain file.", "Move it away."
+            )
+        with suppress(FileNotFoundError):
+            limits.check_file_size(path, os.stat(file).st_size)
+        base, content = self._bases.behind.get(path, current), read_file(file)
+        found = content_id(content)
+        if found in (base, current) or (content is None and self._folder.worktree.leaves_out(path)):
+            return
+        if self._folder.worktree.has_conflict_in(path):
+            raise Refused(f"Stock git has a conflict in {quote(path)}.", "Settle it, and `git add` the file.")
+        if base is None and is_conflict_copy(path):
+            raise Refused(
+                "It is a file sync program's conflict copy.", "Move what it adds into the original, and delete it."
+            )
+        if found == EMPTY:
+            findings.emptied += [path] if current else []
+        elif content is None and self._has_fresh_backup(file):
+            findings.mid_save.append(path)
+        else:
+            if base and base != current and base not in self._repo.objects:
+                # It was purged or pruned. Against the tip, all that has arrived since would count as removed.
+                base = current if content is None else None
+            edit = Edit(self._repo.objects.read(base) if base else None, content)
+            if content is not None:
+                entity, before = entity_file.parse(content, path), edit.entity_before(path)
+                limits.check_entity(entity, before)
+                if (line := entity_file.conflict_line(entity)) and not (before and entity_file.conflict_line(before)):
+                    raise Refused(f"{quote(path)} has git's conflict markers at line {line}.", conflict_markers.ADVICE)
+                if self._guarded:
+                    guard.check_entities([entity], filter(None, [before]))
+            findings.edits[path] = edit
+
+    def _has_fresh_backup(self, file: str) -> bool:
+        for suffix in ("~", ".bak", ".tmp", ".old", "___jb_old___"):
+            with suppress(OSError):
+                if time.time() - os.lstat(file + suffix).st_ctime < _BACKUP_SECONDS:
+                    return True
+        return False
+
+    def _is_same_file(self, path: str, twin: str | None) -> bool:
+        with suppress(OSError):
+            return twin is not None and (self._folder.path / path).samefile(self._folder.path / twin)
+        return False
+
+    def _entries(self, folder: str) -> list[os.DirEntry[bytes]]:
+        """A link to a folder has none."""
+        path = os.fsencode(os.path.join(self._folder.path, folder).rstrip("/" + os.sep))
+        with suppress(OSError):
+            if stat.S_ISDIR(os.lstat(path).st_mode):
+                return list(os.scandir(path))
+        return []

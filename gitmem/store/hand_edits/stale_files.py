@@ -1,0 +1,93 @@
+"""Recognising the files that a backup, a sync program or stock git has left behind their branch."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from gitmem.cache.view import View
+from gitmem.git.index_file import IndexFile
+from gitmem.model.entity import Entity
+from gitmem.model.markdown import entity_file
+from gitmem.model.merge.pairing import successors
+from gitmem.store.folder.files import Edit, blob_id, content_id
+
+
+def has_signs_of_a_restore(view: View, folder: Path, index: IndexFile | None, edits: Mapping[str, Edit]) -> bool:
+    """Whether any of these files was put back as it once was, with its old time, rather than edited.
+
+    A person's save gives the file a new time, and a deletion gives its folder one.
+    """
+    for path, edit in edits.items():
+        staged = index.get(path) if index else None
+        parent = next(os.stat(one) for one in (folder / path).parents if one.exists())
+        if edit.content is None:
+            if index is None or (staged and not 0 < staged.changed_ns <= parent.st_mtime_ns):
+                return True
+        elif edit.base is None:
+            # Only a program that sets a folder's time back makes the two differ.
+            if parent.st_mtime_ns < parent.st_ctime_ns and is_earlier_version(view, path, edit.content):
+                return True
+        elif staged and _saved_ns(folder / path) < staged.changed_ns and is_earlier_version(view, path, edit.content):
+            return True
+    return False
+
+
+def is_earlier_version(view: View, path: str, content: bytes) -> bool:
+    blob = content_id(content)
+    return bool(blob and blob in view.repo.objects) and blob in _versions(view, entity_file.parse(content, path))
+
+
+def likeliest_bases(view: View, edits: Mapping[str, Edit]) -> dict[str, str | None]:
+    """For a folder in doubt, find the version that each differing file is, or is closest to. None for no file.
+
+    Against these bases, a file that is only old is no edit, and an edit removes nothing that its file never had.
+    A missing file counts as never written, unless another file shows that it was renamed.
+    """
+    bases: dict[str, str | None] = dict.fromkeys(edits)
+    missing, arrived = {}, {}
+    for path, edit in edits.items():
+        if edit.content is None:
+            if entity := edit.entity_before(path):
+                missing[entity.name] = entity
+            continue
+        entity = entity_file.parse(edit.content, path)
+        bases[path], closest = _closest_version(view, entity)
+        if closest is None or set(entity.formerly) - set(closest.formerly):
+            arrived[entity.name] = entity
+    for old, new in successors(missing, arrived, by_hand=True).items():
+        if new not in missing[old].formerly:
+            bases[missing[old].path] = content_id(missing[old].stored)
+    return bases
+
+
+def _closest_version(view: View, entity: Entity) -> tuple[str | None, Entity | None]:
+    """Of two that are equally close, the newer."""
+    own, blobs = _contents(entity), _versions(view, entity)
+    if (same := content_id(entity.stored)) in blobs:
+        return same, entity
+    versions = {
+        blob: entity_file.parse_if_text(view.repo.objects.read(blob), entity.path) if blob else None for blob in blobs
+    }
+    return min(versions.items(), key=lambda item: len(own ^ _contents(item[1])))
+
+
+def _versions(view: View, entity: Entity) -> list[str | None]:
+    """The blob that the entity's path has now, if any, and then each that it has had, newest first."""
+    repo, present = view.repo, view.present.at(entity.path)
+    names = {entity.name, entity.path.removesuffix(".md"), *([present.name] if present else [])}
+    entries = sorted((entry for name in names for entry in view.history.log(name)), key=lambda entry: -entry.depth)
+    earlier = (blob_id(repo.trees.find(repo.tree_of(entry.commit), entity.path)) for entry in entries)
+    return list(dict.fromkeys([blob_id(repo.trees.find(view.present.tree, entity.path)), *filter(None, earlier)]))
+
+
+def _contents(entity: Entity | None) -> set[object]:
+    if entity is None:
+        return set()
+    return {*entity.note.splitlines(), *entity.facts, *entity.relations, *entity.properties, *entity.formerly}
+
+
+def _saved_ns(file: Path) -> int:
+    try:
+        return file.stat().st_mtime_ns
+    except FileNotFoundError:
+        return 0

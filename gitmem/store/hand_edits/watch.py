@@ -1,0 +1,123 @@
+"""Noticing hand edits while a server runs, so that no tool call has to scan the folder."""
+
+import logging
+import os
+import threading
+import time
+from contextlib import closing, suppress
+
+from gitmem.errors import GitmemError
+from gitmem.git.repository import Repository
+from gitmem.model.paths import is_dotted
+from gitmem.progress import silent
+from gitmem.store.folder.files import Folder
+from gitmem.store.hand_edits.scan import EVERYTHING, Scan
+from gitmem.store.scope import Scope
+
+_TICK_MILLISECONDS = 200
+_HEAD_START_SECONDS = 0.5  # for the first call: setting up a large watch holds up every thread
+
+
+class Watcher:
+    """Only collects paths. Its owner decides when to commit them, so autosave does not flood history."""
+
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+        self._guard = threading.Lock()
+        # A large folder is scanned in the background, and its edits are committed once that has found them.
+        self._is_small = scope.folder.worktree.is_small
+        self._places: set[str] = set(EVERYTHING if self._is_small else ())
+        self._last_event = time.monotonic()
+        self._stop = threading.Event()
+        self._thread = threading.Thread(target=self._watch, name="gitmem-watch", daemon=True)
+        self._thread.start()
+
+    def commit_if_quiet(self) -> None:
+        quiet = time.monotonic() - self._last_event
+        if self._places and quiet >= float(self._scope.store.settings.get("edits.quiet")):
+            self.commit()
+
+    def commit(self) -> None:
+        with self._guard:
+            places, self._places = self._places, set()
+        # Stock git can move the branch and touch no file.
+        if places or not self._scope.folder.is_at(self._scope.tip):
+            again = places
+            try:
+                again = set(self._scope.commit_edits(EVERYTHING if "" in places else places).findings.mid_save)
+            finally:
+                if again:
+                    self._note(again)
+
+    def close(self) -> None:
+        """Commits everything, as the last events may not have arrived."""
+        self._stop.set()
+        self._thread.join()
+        self._scope.commit_edits()
+
+    def _note(self, places: set[str]) -> None:
+        with self._guard:
+            self._places |= places
+            self._last_event = time.monotonic()
+
+    def _suspects(self) -> set[str]:
+        """On a handle of its own, as the store's belongs to the calls."""
+        store = self._scope.store
+        stand_aside = store.lock.pacer()
+
+        def pause() -> None:
+            if self._stop.is_set():
+                raise InterruptedError  # whoever waits for this thread may hold the lock that it stands aside for
+            stand_aside()
+
+        with suppress(GitmemError, OSError, AssertionError), closing(Repository(store.repo.git_dir)) as repo:
+            scan = Scan(repo, Folder(repo, self._scope.name, silent), guarded=False)
+            return scan.suspects(EVERYTHING, pause)
+        return set(EVERYTHING)
+
+    def _watch(self) -> None:
+        if not self._is_small:
+            self._stop.wait(_HEAD_START_SECONDS)
+        import watchfiles
+
+        logging.getLogger("watchfiles").setLevel(logging.ERROR)
+        folder, polling = self._scope.path, False
+        while not self._stop.is_set():
+            identity = _identity(folder)
+            try:
+                batches = watchfiles.watch(
+                    folder,
+                    watch_filter=None,
+                    debounce=_TICK_MILLISECONDS,
+                    step=20,
+                    rust_timeout=_TICK_MILLISECONDS,
+                    yield_on_timeout=True,
+                    stop_event=self._stop,
+                    ignore_permission_denied=True,
+                    force_polling=polling or None,
+                    poll_delay_ms=1000,
+                )
+                for number, batch in enumerate(batches):
+                    paths = {os.path.relpath(path, folder).replace(os.sep, "/") for _, path in batch}
+                    # Nothing was watching until now; and without its link to git, the folder is being removed.
+                    if paths & {".", ".git"}:
+                        self._note(set(EVERYTHING))
+                    elif number == 0:
+                        self._note(set(EVERYTHING) if self._is_small else self._suspects())
+                    elif visible := {path for path in paths if not is_dotted(path)}:
+                        self._note(visible)
+                    if _identity(folder) != identity or paths & {".", ".git"}:
+                        break
+            except (OSError, RuntimeError):
+                # The folder is gone, or the system has run out of watches.
+                polling = identity is not None and identity == _identity(folder)
+            if not self._places:
+                self._note(set(EVERYTHING))
+            if _identity(folder) is None or polling:
+                self._stop.wait(_TICK_MILLISECONDS / 1000)
+
+
+def _identity(folder: os.PathLike[str]) -> int | None:
+    with suppress(OSError):
+        return os.stat(folder).st_ino
+    return None

@@ -1,0 +1,182 @@
+"""Merging another commit into the tip. Whichever of the two is the tip, the result is the same tree."""
+
+import posixpath
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+
+from gitmem.cache.ancestry import Ancestry
+from gitmem.cache.view import View
+from gitmem.errors import BadInput, Refused
+from gitmem.git.objects import object_id
+from gitmem.git.refs import branch
+from gitmem.git.trees import Blob
+from gitmem.model import limits, manifest
+from gitmem.model.entity import Entities, same_file
+from gitmem.model.history.changes import compare
+from gitmem.model.markdown import entity_file
+from gitmem.model.merge.entities import Merged, MergeDecision
+from gitmem.model.paths import Placer, name_from_path, safe_name
+from gitmem.model.text import quote
+from gitmem.store.merge.base import MergeBases, Overwritten
+from gitmem.store.merge.echoes import is_replayed
+from gitmem.store.merge.purge_check import stale_here, stale_there, superseded
+from gitmem.store.write.draft import Draft, Plan
+
+Sides = tuple[Entities, Entities]
+
+
+def merge_commit(
+    draft: Draft, theirs: str, replica: bool, copies: Mapping[str, str] = {}, last_seen: str | None = None
+) -> None:
+    """Merge the commit `theirs`, with its history.
+
+    A `replica` is this same scope elsewhere. It may simply be ahead, and its deletion counts here too.
+    `last_seen` is the tip that it had before.
+    """
+    view = draft.view
+    if view.tip is None or theirs in view.history:
+        return
+    ours_outdated, theirs_outdated = superseded(
+        view, map(view.repo.commit, view.ancestry.only_in([theirs], [view.tip]))
+    )
+    if ours_outdated or theirs_outdated:
+        raise stale_here(view.scope) if ours_outdated else stale_there(view.scope)
+    joining = _Joining(view, view.tip, theirs, copies)
+    if replica and joining.bases == (view.tip,):
+        draft.settled = Plan({}, compare(joining.ours, joining.theirs), merged=theirs, forward=True)
+    elif replica or joining.has_changed(theirs):
+        draft.settled = joining.plan(replica, last_seen)
+        draft.decisions += sorted(joining.decisions)
+
+
+def copy_commit(
+    draft: Draft, theirs: str, copies: Mapping[str, str], reduced: Callable[[Entities, Entities], Sides]
+) -> None:
+    """Merge the commit `theirs`, without its history. `reduced` says what counts of the base's entities and theirs."""
+    view = draft.view
+    if view.tip is None:
+        draft.merge(*reduced(*view.changes(None, theirs)))
+    else:
+        joining = _Joining(view, view.tip, theirs, copies)
+        merged = joining.merged(reduced=reduced)
+        draft.apply(joining.ours, merged)
+
+
+class _Joining:
+    def __init__(self, view: View, ours: str, theirs: str, copies: Mapping[str, str]) -> None:
+        self._ancestry = Ancestry(view.history, view.repo, copies) if copies else view.ancestry
+        self._view = view
+        self._tips = ours, theirs
+        self._trees = view.repo.tree_of(ours), view.repo.tree_of(theirs)
+        self.bases = self._ancestry.bases([ours], [theirs])
+        self.ours, self.theirs = view.changes(ours, theirs)
+        self.decisions: list[MergeDecision] = []
+
+    def has_changed(self, tip: str) -> bool:
+        """Whether any file but the manifest differs from every base."""
+        repo = self._view.repo
+        changed = (repo.trees.diff(repo.tree_of(base), repo.tree_of(tip)) for base in self.bases or [None])
+        return all(any(one.path != manifest.PATH for one in differences) for differences in changed)
+
+    def merged(
+        self,
+        replica: bool = False,
+        last_seen: str | None = None,
+        reduced: Callable[[Entities, Entities], Sides] = lambda base, theirs: (base, theirs),
+    ) -> Merged:
+        """Merge the entities. The two sides gain those that renames tie to the ones that differ."""
+        bases, is_related = MergeBases(self._view, self._ancestry), replica or bool(self.bases)
+        base, ours, theirs = bases.sides(*self._tips, [*self.ours.values(), *self.theirs.values()], is_related)
+        self.ours, self.theirs = ours.entities, theirs.entities
+        old, new = reduced(base.entities, theirs.entities)
+        overwritten = self._overwritten(last_seen) if replica else (None, None)
+        return bases.merge(base._replace(entities=old), ours, theirs._replace(entities=new), is_related, overwritten)[0]
+
+    def _overwritten(self, last_seen: str | None) -> Overwritten:
+        ours, theirs = self._tips
+        repo, had_here = self._view.repo, None
+        # The reflog grows with history, so it is read only if our side may have been rewritten.
+        if any(is_replayed(repo.commit(one)) for one in self._ancestry.only_in([ours], [theirs])):
+            arriving = set(self._ancestry.only_in([theirs], [ours]))
+            moves = repo.refs.log.moves(branch(self._view.scope))
+            had_here = next((move.new for move in reversed(moves) if move.new in arriving), None)
+        return had_here, last_seen if last_seen and not self._ancestry.descends(theirs, last_seen) else None
+
+    def plan(self, replica: bool, last_seen: str | None) -> Plan:
+        trees = self._view.repo.trees
+        merged, self.decisions = self.merged(replica, last_seen)
+        placer = Placer(partial(trees.shared_listing, *self._trees))
+        for entity in (*self.ours.values(), *self.theirs.values()):
+            placer.release(entity.path)
+        self._place(merged, placer)
+        present = {path: old for path, old, _ in trees.diff(*self._trees)}
+        present |= {entity.path: trees.find(self._trees[0], entity.path) for entity in self.ours.values()}
+        blobs = dict(self._other_files(placer))
+        files: dict[str, bytes | None] = {path: None for path, old in present.items() if old and path not in blobs}
+        written = {entity.path: entity_file.render(entity) for entity in merged.values()}
+        written[manifest.PATH] = manifest.render(self._manifest(replica))
+        for path, content in written.items():
+            files[path] = content
+            if trees.find(self._trees[0], path) == Blob(object_id("blob", content)):
+                del files[path]
+        self._check_limits(merged, written)
+        blobs = {path: blob for path, blob in blobs.items() if blob != present.get(path)}
+        return Plan(files, compare(self.ours, merged), blobs, merged=self._tips[1])
+
+    def _place(self, merged: Entities, placer: Placer) -> None:
+        """Of two that were given one path, the one that it names keeps it."""
+        in_order = sorted(merged.values(), key=lambda entity: (name_from_path(entity.path) != entity.name, entity.name))
+        for entity in [entity for entity in in_order if not (entity.path and placer.claim(entity.path))]:
+            path = placer.place(entity)
+            merged[entity.name] = replace(entity, path=path)
+            if entity.path:
+                self.decisions.append(
+                    MergeDecision(entity.name, f"another file was given its place, so it is now {quote(path)}")
+                )
+
+    def _other_files(self, placer: Placer) -> Iterator[tuple[str, Blob]]:
+        """What stock git has committed beside the entities. If both sides changed a file, both versions stay."""
+        repo = self._view.repo
+        taken = [{manifest.PATH, *(entity.path for entity in side.values())} for side in (self.ours, self.theirs)]
+        for path, *sides in list(repo.trees.diff(*self._trees)):
+            versions = {None if path in entities else blob for blob, entities in zip(sides, taken, strict=True)}
+            olds = {repo.trees.find(repo.tree_of(base), path) for base in self.bases}
+            for blob in sorted(filter(None, versions - olds or versions)):
+                place = path
+                stem, suffix = posixpath.splitext(path)
+                others = iter((f"{stem}~{blob.id[:6]}{suffix}", f"{safe_name(stem)}~{blob.id}{suffix}"))
+                while not placer.claim(place) and (other := next(others, None)):
+                    place = other
+                if place != path:
+                    self.decisions.append(
+                        MergeDecision(path, f"both sides have such a file; one is now {quote(place)}")
+                    )
+                yield place, blob
+
+    def _manifest(self, replica: bool) -> manifest.Manifest:
+        view = self._view
+        ours, theirs = (view.snapshot(tip).manifest() for tip in self._tips)
+        others = ours.others if ours.others == theirs.others else tuple(sorted({*ours.others, *theirs.others}))
+        marked = [side.deleted == view.scope for side in (ours, theirs)]
+        deleted = replica and all(marked)
+        if replica and marked[0] != marked[1]:
+            restored = any(view.snapshot(base).manifest().deleted == view.scope for base in self.bases)
+            deleted = not (restored or self.has_changed(self._tips[marked.index(False)]))
+            if not (deleted or restored):
+                self.decisions.append(
+                    MergeDecision(view.scope, "the scope was deleted on one side and written to on the other; it stays")
+                )
+        return manifest.Manifest(ours.imported | theirs.imported, others, view.scope if deleted else "")
+
+    def _check_limits(self, merged: Entities, written: dict[str, bytes]) -> None:
+        """No replica could take a merge that is over a limit."""
+        for name, entity in merged.items():
+            try:
+                if not same_file(entity, self.ours.get(name)):
+                    limits.check_file_size(entity.path, len(written[entity.path]))
+                    limits.check_entity(entity, self.ours.get(name))
+            except BadInput as error:
+                raise Refused(
+                    f"Merged, {quote(name)} would be too large. {error.cause}", "Trim it here first."
+                ) from None

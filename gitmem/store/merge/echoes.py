@@ -1,0 +1,213 @@
+"""Telling an addition from the echo of one that has been removed since.
+
+A squash, a rebase or a flattened history gives both sides of a merge the same addition with no commit in common.
+If one side then removes it, the other seems to have just added it. So a merge looks at what each side did on its way
+from the base. Where one addition is a copy of the other, the removal holds. Else the addition stays. Both are reported.
+In the same way, the echo of a removal does not undo a restore.
+"""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field, replace
+from functools import cache
+
+from gitmem.cache.view import View
+from gitmem.git.commits import Commit
+from gitmem.model import links
+from gitmem.model.entity import Entity, Relation
+from gitmem.model.history import message
+from gitmem.model.merge.entities import MergeDecision, merged_name
+from gitmem.model.merge.matching import Match
+from gitmem.model.merge.pairing import all_names
+from gitmem.model.text import quote_all
+from gitmem.store.merge.tracing import EXISTENCE, Part, Step, Tracer, parts_of
+
+
+@dataclass
+class Deeds:
+    """What one side has added and removed since the base, by the name of each entity."""
+
+    added: dict[str, list[tuple[set[Part], Commit]]] = field(default_factory=dict)
+    removed: dict[str, set[Part]] = field(default_factory=dict)
+    restored: dict[str, set[Part]] = field(default_factory=dict)  # added by a revert, an undo or a restore
+    removed_in_replay: dict[str, set[Part]] = field(default_factory=dict)
+    stated: dict[str, set[Part]] = field(default_factory=dict)  # the keys of links added, and not merely rewritten
+    rewritten_away: dict[str, set[Part]] = field(default_factory=dict)  # gone with no commit that removes it
+    rewritten_in: dict[str, set[Part]] = field(default_factory=dict)  # not there before the history was rewritten
+
+
+def is_replayed(commit: Commit) -> bool:
+    """Whether the commit may repeat changes that were first made in another."""
+    said = message.parse(commit.message)
+    return commit.is_recommitted or bool(said.copied) or said.op in (None, "recover")
+
+
+class Echoes:
+    def __init__(self, view: View, tracer: Tracer) -> None:
+        self._view = view
+        self._tracer = tracer
+        self._any_name = cache(lambda name: min(tracer.tied_to([name])))
+
+    def deeds(self, commits: list[str], names: Collection[str], overwritten: str | None = None) -> Deeds:
+        """Read a side's own commits, tip first. `overwritten` is an earlier tip that it no longer descends from."""
+        deeds = Deeds()
+        earlier: dict[str, set[str]] = {}  # a rename with stock git leaves no former name in the file
+        for commit in (self._view.repo.commit(one) for one in reversed(commits) if self._tracer.bears_on(one, names)):
+            if len(commit.parents) < 2:
+                step = self._tracer.step(next(iter(commit.parents), None), commit.id)
+                removed = [(known.union(*(earlier.get(n, ()) for n in known)), parts) for known, parts in step.removed]
+                self._record(deeds, commit, replace(step, removed=removed))
+                earlier |= {new: {old, *earlier.get(old, ())} for old, new in step.moves.items() if new is not None}
+        if overwritten and any(is_replayed(self._view.repo.commit(one)) for one in commits):
+            step = self._tracer.step(overwritten, commits[0])
+            _collect(deeds.rewritten_away, step.removed)
+            _collect(deeds.rewritten_in, step.added)
+        return deeds
+
+    def _record(self, deeds: Deeds, commit: Commit, step: Step) -> None:
+        said = message.parse(commit.message)
+        _collect(deeds.removed, step.removed)
+        _collect(deeds.removed_in_replay, step.removed if is_replayed(commit) else ())
+        _collect(deeds.restored, step.added if said.takes_back else ())
+        mended = step.removed if step.moves or said.takes_back or said.copied else ()
+        old_links = {self._key(part) for _, parts in mended for part in parts if "[[" in part[1]}
+        for names, parts in step.added:
+            _collect(deeds.stated, [(names, {self._key(part) for part in parts if "[[" in part[1]} - old_links)])
+            for name in names:
+                deeds.added.setdefault(name, []).append((parts, commit))
+
+    def settle(self, found: Match, ours: Deeds, theirs: Deeds) -> tuple[Match, list[MergeDecision]]:
+        """Take the echoes out of an entity's versions, and report those and all that may be one."""
+        names = {name for members in found.members for member in members for name in all_names(member)}
+        base, mine, other = found.members
+        decisions: list[str] = []
+        settled = (
+            self._without_echoed_additions(mine, [*base, *other], ours, theirs, names, decisions),
+            self._without_echoed_additions(other, [*base, *mine], theirs, ours, names, decisions),
+        )
+        again = self._echoed_removals(base, mine, other, ours, theirs, names)
+        again |= self._echoed_removals(base, other, mine, theirs, ours, names)
+        if again:
+            decisions.append(f"{_listed(again)} was brought back, and removed in rewritten history; it stays")
+        reworded = self._reworded(base, mine, ours, names), self._reworded(base, other, theirs, names)
+        relinked = _relinked(base, mine, other, ours, names) | _relinked(base, other, mine, theirs, names)
+        if unsure := relinked - {("fact", text) for side in reworded for text in side.values()}:
+            decisions.append(_cannot_tell(unsure))
+        made = [MergeDecision(merged_name(found), decision) for decision in decisions]
+        return found._replace(members=(_all_without(base, again), *settled), reworded=reworded), made
+
+    def _without_echoed_additions(
+        self,
+        side: list[Entity],
+        rest: list[Entity],
+        adder: Deeds,
+        remover: Deeds,
+        names: set[str],
+        decisions: list[str],
+    ) -> list[Entity]:
+        removed, rewritten = self._keys(remover.removed, names), self._keys(remover.rewritten_away, names)
+        if not (removed or rewritten):
+            return side
+        own, gone = _parts(side), (removed | rewritten) - set(map(self._key, _parts(rest)))
+        back = {part for part in own if self._key(part) in gone}
+        copies = self._copied(names, adder, remover) - self._keys(adder.removed, names) if back else set()
+        echoes = copies & removed - self._keys(adder.rewritten_in, names)
+        side = _all_without(side, {part for part in back if self._key(part) in echoes})
+        if dropped := own - _parts(side):
+            decisions.append(f"{_listed(dropped)} came again in rewritten history after a removal; it stays removed")
+        # Two notes may well have a line in common, and two machines may well create an entity of one name.
+        if unsure := {p for p in back - dropped if p[0] in ("fact", "relation") or self._key(p) in copies | rewritten}:
+            decisions.append(_cannot_tell(unsure))
+        return side
+
+    def _echoed_removals(
+        self, base: list[Entity], side: list[Entity], other: list[Entity], own: Deeds, others: Deeds, names: set[str]
+    ) -> set[Part]:
+        """Find the parts of the base that a side has brought back, and whose removal the other may only repeat."""
+        keys = self._keys(own.restored, names) & self._keys(others.removed_in_replay, names)
+        keys = keys and keys.intersection(map(self._key, _parts(side))).difference(map(self._key, _parts(other)))
+        return {part for part in _parts(base) if self._key(part) in keys} if keys else set()
+
+    def _reworded(self, base: list[Entity], side: list[Entity], deeds: Deeds, names: set[str]) -> dict[str, str]:
+        """Find the facts that a side seems to have exchanged for others, when renames only rewrote their links."""
+        old, new = ({fact.text for one in some for fact in one.facts if "[[" in fact.text} for some in (base, side))
+        by_key: dict[Part, tuple[list[str], list[str]]] = {}
+        for text in old ^ new:
+            by_key.setdefault(self._key(("fact", text)), ([], []))[text in new].append(text)
+        stated = self._keys(deeds.stated, names)
+        return {was[0]: now[0] for key, (was, now) in by_key.items() if len(was) == len(now) == 1 and key not in stated}
+
+    def _copied(self, names: set[str], one: Deeds, other: Deeds) -> set[Part]:
+        """The parts that both sides added, where one of the two commits may be a copy of the other."""
+        first, second = (self._adding_commits(deeds, names) for deeds in (one, other))
+        return {
+            key
+            for key in first.keys() & second.keys()
+            if any(map(is_replayed, (*first[key], *second[key])))
+            or {(c.time, c.message) for c in first[key]} & {(c.time, c.message) for c in second[key]}
+        }
+
+    def _adding_commits(self, deeds: Deeds, names: set[str]) -> dict[Part, list[Commit]]:
+        found: dict[Part, list[Commit]] = {}
+        for parts, commit in (addition for name in names for addition in deeds.added.get(name, ())):
+            for part in parts:
+                found.setdefault(self._key(part), []).append(commit)
+        return found
+
+    def _keys(self, by_name: dict[str, set[Part]], names: set[str]) -> set[Part]:
+        return {self._key(part) for name in names for part in by_name.get(name, ())}
+
+    def _key(self, part: Part) -> Part:
+        """The part in a form that a rename of what it links to does not change."""
+        kind, content = part
+        if isinstance(content, Relation):
+            return kind, Relation(content.type, self._any_name(content.target))
+        return kind, links.rewrite(content, self._any_name)
+
+
+def _collect(by_name: dict[str, set[Part]], found: Iterable[tuple[set[str], set[Part]]]) -> None:
+    for names, parts in found:
+        for name in names:
+            by_name.setdefault(name, set()).update(parts)
+
+
+def _relinked(base: list[Entity], side: list[Entity], other: list[Entity], deeds: Deeds, names: set[str]) -> set[Part]:
+    """Find the facts that a replayed commit added, and that differ only in their links from one that is removed."""
+
+    def linking(entities: list[Entity]) -> dict[str, str]:
+        texts = (fact.text for entity in entities for fact in entity.facts if "[[" in fact.text)
+        return {text: links.rewrite(text, lambda _: "") for text in texts}
+
+    old = linking(base)
+    removed = set(old.values()) - set(linking(other).values())
+    new = {("fact", text) for text, bare in linking(side).items() if bare in removed and text not in old}
+    additions = (addition for name in names for addition in deeds.added.get(name, ())) if new else ()
+    return {part for parts, commit in additions if is_replayed(commit) for part in parts & new}
+
+
+def _cannot_tell(parts: set[Part]) -> str:
+    return f"cannot tell whether {_listed(parts)} was removed or added last; it stays"
+
+
+def _parts(entities: list[Entity]) -> set[Part]:
+    return {part for entity in entities for part in parts_of(entity)}
+
+
+def _all_without(entities: list[Entity], echoes: set[Part]) -> list[Entity]:
+    return list(filter(None, (_without(entity, echoes) for entity in entities))) if echoes else entities
+
+
+def _without(entity: Entity, echoes: set[Part]) -> Entity | None:
+    """A note's lines go only with the whole entity, as a line such as a code fence means nothing by itself."""
+    if EXISTENCE in echoes and parts_of(entity) <= echoes:
+        return None
+    return replace(
+        entity,
+        facts=tuple(fact for fact in entity.facts if ("fact", fact.text) not in echoes),
+        relations=tuple(relation for relation in entity.relations if ("relation", relation) not in echoes),
+    )
+
+
+def _listed(parts: set[Part]) -> str:
+    if EXISTENCE in parts:
+        return "the entity"
+    return quote_all(sorted(text if isinstance(text, str) else " ".join(text) for _, text in parts), 3)

@@ -1,0 +1,112 @@
+"""The last step of a purge: moving the refs, and dropping every copy of what the new history leaves out.
+
+The ref moves are written to a journal first. Whoever next takes the store's lock finishes a journal that it finds,
+so a purge that is interrupted happens whole or not at all.
+"""
+
+import os
+import shutil
+import time
+from collections.abc import Container, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from gitmem.disk import Batch, sync_folder
+from gitmem.errors import GitmemError
+from gitmem.git.pack import compaction
+from gitmem.git.reflog import COMMITTED, NO_COMMIT, Move
+from gitmem.git.refs import SCOPES, branch
+from gitmem.store.state import StateFile
+
+if TYPE_CHECKING:
+    from gitmem.store.store import Store
+
+# What stock git leaves beside a branch: commit ids, messages and paths.
+_TRACES = ("logs", "ORIG_HEAD", "FETCH_HEAD", "COMMIT_EDITMSG", "AUTO_MERGE", "REBASE_HEAD", "rr-cache", "lost-found")
+
+
+class PurgeJournal:
+    def __init__(self, store: "Store") -> None:
+        self._store = store
+        self._repo = store.repo
+        self._journal = StateFile(store.repo, "purge")
+        self._latest = StateFile(store.repo, "latest-purge")
+
+    @property
+    def latest(self) -> object:
+        """Changes whenever a purge moves the refs."""
+        return self._latest.read().get("id")
+
+    @property
+    def is_unfinished(self) -> bool:
+        return self._journal.path.exists()
+
+    def begin(self, refs: Mapping[str, list[str | None]], logs: Mapping[str, list[Move]]) -> None:
+        """Record each ref's old and new value, and each scope's new reflog. From here on the purge will happen."""
+        self._journal.write({"refs": refs, "made_here": logs})
+
+    def finish_if_interrupted(self) -> None:
+        """Needs the store's lock. A compaction may be about to restore old objects, and then dropping them waits."""
+        if self.is_unfinished:
+            with suppress(GitmemError):
+                self._move_refs()
+                with self._store.maintenance.alone(0):
+                    self._drop_the_rest((), None)
+
+    def finish(self, packed: Container[str], pack: Path | None) -> None:
+        self._move_refs()
+        self._drop_the_rest(packed, pack)
+
+    def _move_refs(self) -> None:
+        store, repo, journal = self._store, self._repo, self._journal.read()
+        if not any(journal.values()):
+            return
+        for ref, (old, new) in journal["refs"].items():
+            if (now := repo.refs.get(ref)) == old:
+                if old and ref.removeprefix(SCOPES) in journal["made_here"]:
+                    # So that stock git keeps it until the folder has left it.
+                    repo.refs.log.replace(ref, [_as_move(old)])
+                repo.refs.set(ref, new)
+            elif now != new:  # stock git has moved it since the interruption, so it stays as it is
+                journal["made_here"].pop(ref.removeprefix(SCOPES), None)
+        self._latest.write({"id": os.urandom(8).hex()})
+        for name, moves in journal["made_here"].items():
+            store.scope(name).cache.remove()
+            store.scope(name).rebuild_index()
+            repo.refs.log.replace(branch(name), map(_as_move, moves))
+        self._journal.write({"refs": {}, "made_here": {}})  # all that is left is to drop the rest
+
+    def _drop_the_rest(self, packed: Container[str], pack: Path | None) -> None:
+        store, repo = self._store, self._repo
+        for folder in (repo.git_dir, *repo.git_dir.glob("worktrees/*")):
+            for trace in (folder / name for name in _TRACES if (folder, name) != (repo.git_dir, "logs")):
+                _remove(trace)
+        for log in [path for path in repo.git_dir.glob("logs/**/*") if path.is_file()]:
+            if not log.is_relative_to(repo.git_dir / "logs" / SCOPES):
+                _remove(log)
+        # No folder may be left at a commit that is about to go.
+        for name in store.scopes():
+            store.scope(name).catch_up()
+        with Batch(repo.scratch) as batch:
+            rest = compaction.reachable(repo, repo.refs.all().values(), packed)
+            compaction.keep_only(repo, [pack, compaction.write(repo, rest, marked_until=batch)])
+        for state in ("sync", "notices"):  # they may quote a path
+            _remove(StateFile(repo, state).path)
+        for folder in (repo.scratch, repo.git_dir / "gitmem" / "damaged"):
+            _remove(folder)
+        repo.clear_workshops()
+        self._journal.path.unlink()
+        sync_folder(self._journal.path.parent)
+
+
+def _as_move(recorded: str | list[Any]) -> Move:
+    """A journal of version 0.1 has only the id of each commit."""
+    return Move(NO_COMMIT, recorded, int(time.time()), COMMITTED) if isinstance(recorded, str) else Move(*recorded)
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path, ignore_errors=True)
+    else:
+        path.unlink(missing_ok=True)

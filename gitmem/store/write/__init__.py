@@ -1,0 +1,1 @@
+"""The steps of the write path, from a draft to a commit."""

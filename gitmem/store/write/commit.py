@@ -1,0 +1,110 @@
+"""From a change to a commit on a scope's branch: the steps that every kind of write shares."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, TypeVar
+
+from gitmem.cache.database import Cache
+from gitmem.cache.snapshot import manifest_in
+from gitmem.cache.view import View
+from gitmem.disk import Batch
+from gitmem.git import commits
+from gitmem.git.objects import NewObjects
+from gitmem.git.reflog import COMMITTED, FETCHED
+from gitmem.git.refs import branch, ref_content
+from gitmem.git.trees import Blob
+from gitmem.git.worktree import lock_content
+from gitmem.model.history import message
+from gitmem.model.history.changes import summarise
+from gitmem.store.actor import Actor
+from gitmem.store.folder.files import Folder
+from gitmem.store.write.draft import Draft, Plan
+
+if TYPE_CHECKING:
+    from gitmem.store.store import Store
+
+T = TypeVar("T")
+
+
+class Committer:
+    def __init__(self, store: "Store", scope: str, cache: Cache, folder: Folder) -> None:
+        self._store = store
+        self.scope = scope
+        self.repo = store.repo
+        self.cache = cache
+        self.folder = folder
+
+    @property
+    def tip(self) -> str | None:
+        return self.repo.refs.get(branch(self.scope))
+
+    def is_deleted_at(self, commit: str) -> bool:
+        """Refuses a newer format."""
+        return manifest_in(self.repo, self.repo.tree_of(commit)).deleted == self.scope
+
+    def draft(self, actor: Actor, change: Callable[[Draft], T]) -> tuple[Draft, Plan, T]:
+        """Apply the change to a draft of the tip. Nothing is written."""
+
+        def apply(view: View) -> tuple[Draft, Plan, T]:
+            draft = Draft(view, actor.is_agent)
+            value = change(draft)
+            return draft, draft.plan(self._store.progress, self._store.is_guarded), value
+
+        return self.cache.read(apply, ahead=True)
+
+    def commit(
+        self, tip: str, version: object, plan: Plan, text: message.Message, actor: Actor, batch: Batch
+    ) -> str | None:
+        """Write the objects and move the branch. Needs the store's lock.
+
+        Returns None if stock git has moved the branch from `tip`, or changed its side of the folder from `version`.
+        """
+        worktree = self.folder.worktree
+        commit, objects = build(self._store, tip, plan, text, actor)
+        batch.expect(ref_content(commit))
+        if not (is_held := worktree.index_lags()):
+            batch.expect(lock_content(tip))
+        self.repo.objects.write(objects, batch)
+        if not is_held:
+            worktree.hold_index(tip, batch)
+        batch.sync()
+        action = FETCHED if text.op == "pull" or plan.forward else COMMITTED
+        if worktree.version() != version or not self.repo.refs.swap(branch(self.scope), tip, commit, action, batch):
+            self.folder.settle_index()
+            return None
+        self.cache.put_off(tip, commit, None if plan.merged or plan.blobs else plan.files)
+        self._store.maintenance.after_write()
+        return commit
+
+
+def describe(op: str, actor: Actor, reason: str, draft: Draft, plan: Plan) -> message.Message:
+    return message.Message(
+        subject=draft.subject or summarise(plan.changes),
+        reason=reason,
+        op=op,
+        entities=tuple(change.name for change in plan.changes),
+        client=actor.client,
+        run=actor.run,
+        reverts=tuple(draft.reverts),
+        decisions=tuple(decision.encode() for decision in draft.decisions),
+        copied=draft.copied,
+    )
+
+
+def build(
+    store: "Store", parent: str | None, plan: Plan, text: message.Message, actor: Actor
+) -> tuple[str, NewObjects]:
+    """The commit that the branch is to move to, and the objects that git lacks for it."""
+    repo, new = store.repo, NewObjects()
+    if plan.merged and plan.forward:
+        return plan.merged, new
+    blobs = {path: None if data is None else Blob(new.add("blob", data)) for path, data in plan.files.items()}
+    tree = repo.trees.update(repo.tree_of(parent), blobs | dict(plan.blobs), new)
+    parents = list(filter(None, (parent, plan.merged)))
+    if text.op == "pull" and all(repo.tree_of(one) == tree for one in parents):
+        # Every replica makes this very commit, so those that agree stop merging each other's merges.
+        said = message.render(message.Message("Merge equal histories", op="pull"))
+        latest = max(repo.commit(one).time for one in parents)
+        data = commits.encode(tree, sorted(parents), commits.Identity("gitmem", ""), said, latest)
+    else:
+        data = commits.encode(tree, parents, store.author(actor), message.render(text))
+    return new.add("commit", data), new

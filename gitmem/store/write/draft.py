@@ -1,0 +1,215 @@
+"""A change in the making: entities laid over the tip, and the files that they come to."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+from gitmem.cache.view import View
+from gitmem.errors import Refused
+from gitmem.git.trees import Blob
+from gitmem.model import limits, manifest
+from gitmem.model.entity import DEFAULT_TYPE, Entities, Entity, Fact, real, same_file
+from gitmem.model.history.changes import Change, compare
+from gitmem.model.markdown import entity_file
+from gitmem.model.merge.entities import Merged, MergeDecision, merge
+from gitmem.model.merge.pairing import Side, Successors
+from gitmem.model.notes import is_core
+from gitmem.model.paths import Placer
+from gitmem.model.secrets import guard
+from gitmem.model.text import quote
+from gitmem.progress import Progress
+
+
+class Plan(NamedTuple):
+    files: dict[str, bytes | None]  # None removes the file
+    changes: list[Change]
+    blobs: Mapping[str, Blob] = {}  # files that git has already
+    merged: str | None = None  # the second parent
+    forward: bool = False  # the branch only moves on to `merged`
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.files or self.merged)
+
+
+class Draft:
+    def __init__(self, view: View, by_agent: bool = False) -> None:
+        self._by_agent = by_agent
+        self._only_mended: set[str] = set()  # changed in nothing but their links, as a core note may be
+        self.paths_freed: set[str] = set()  # files in the tree that are not entities, and are to go
+        self.view = view  # the tip, without this draft's changes
+        self.paths_read: set[str] = set()
+        # For the commit message. Without a subject, one is made from the changes.
+        self.subject: str | None = None
+        self.reverts: list[str] = []
+        self.decisions: list[MergeDecision] = []
+        self.copied: str | None = None
+        self.settled: Plan | None = None  # a merge of histories makes its own
+        self._entities: dict[str, Entity | None] = {}
+        self._manifest: manifest.Manifest | None = None
+
+    def get(self, name: str) -> Entity | None:
+        return real(self.load(name))
+
+    def load(self, name: str) -> Entity | None:
+        """Like `get`, but finds a placeholder too."""
+        if name in self._entities:
+            return self._entities[name]
+        if entity := self.view.present.get(name):
+            self.paths_read.add(entity.path)
+        return entity
+
+    def new(self, name: str, kind: str = DEFAULT_TYPE) -> Entity:
+        """A blank entity, with any relations that a placeholder has held for it."""
+        held = self.load(name)
+        return Entity(name, kind, relations=held.relations if held else ())
+
+    def put(self, entity: Entity) -> None:
+        self._only_mended.discard(entity.name)
+        self._entities[entity.name] = None if entity.placeholder and not entity.relations else entity
+
+    def mend_links(self, entity: Entity) -> None:
+        """Like `put`, for a change that only makes links follow a rename."""
+        untouched = entity.name in self._only_mended or same_file(
+            self.load(entity.name), self.view.present.get(entity.name)
+        )
+        self.put(entity)
+        if untouched:
+            self._only_mended.add(entity.name)
+
+    def remove(self, name: str) -> None:
+        self._only_mended.discard(name)
+        self._entities[name] = None
+
+    def may_change(self, name: str) -> bool:
+        return not (self._by_agent and is_core(self.view.present.get(name)))
+
+    def check_may_change(self, name: str) -> None:
+        if not self.may_change(name):
+            raise Refused(
+                f"{quote(name)} is a core note, which is read-only to agents.",
+                "Only a person can change it, by hand or from the shell.",
+            )
+
+    def change_ids(self, new_ids: Mapping[str, str]) -> None:
+        """Keep the guesses that wait to replace these facts aimed at them."""
+        for guess in self.view.search.facts(["tentative"]):
+            if guess.replaces in new_ids:
+                self._alter(
+                    guess.entity,
+                    guess.text,
+                    lambda fact: fact._replace(replaces=new_ids.get(fact.replaces, fact.replaces)),
+                )
+
+    def note_import(self, digest: str) -> None:
+        self._manifest = self.view.present.manifest().with_import(digest)
+
+    def mark_deleted(self, deleted: bool) -> None:
+        if deleted != self.view.is_deleted:
+            self._manifest = replace(self.view.present.manifest(), deleted=self.view.scope if deleted else "")
+
+    @property
+    def is_changed(self) -> bool:
+        return any(self.differences()) or self._manifest is not None
+
+    def merge(self, base: Side, theirs: Side) -> None:
+        """Bring in what `theirs` changed since `base`."""
+        ours = self._present(base) | self._loaded(theirs)
+        self.apply(ours, merge(base, ours, theirs))
+
+    def revert(self, after: Side, before: Side, earlier: Successors) -> None:
+        """Take back a change, keeping all that was done since. `earlier` gives each entity's name before it.
+
+        The entities of `after` must go by the names that they have now.
+        """
+        ours = self._loaded([*after, *before])
+        earlier = {name: old for name, old in earlier.items() if name in after and old in before}
+        traced = {name: name for name in after if name in ours}, earlier
+        self.apply(ours, merge(after, ours, before, prefer_ours=True, traced=traced))
+
+    def _loaded(self, names: Iterable[str]) -> Entities:
+        return {name: entity for name in names if (entity := self.load(name))}
+
+    def apply(self, ours: Iterable[str], merged: Merged) -> None:
+        """Replace these entities with the result of a merge."""
+        for name in ours:
+            self.remove(name)
+        for entity in merged.entities.values():
+            self.put(entity)
+        self.decisions += merged.decisions
+
+    def _present(self, names: Iterable[str]) -> Entities:
+        """These entities as they are now, under whatever names they now have."""
+        found: Entities = {}
+        for name in names:
+            for current in [name] if self.load(name) else self.view.graph.renamed_from(name):
+                if entity := self.load(current):
+                    found[current] = entity
+        return found
+
+    def plan(self, progress: Progress, guarded: bool) -> Plan:
+        """Checks the limits, places new files and renders what changed."""
+        if self.settled:
+            return self.settled
+        self._retract_predecessors()
+        before, after = self.differences()
+        for name in before.keys() - self._only_mended:
+            self.check_may_change(name)
+        for name, entity in after.items():
+            limits.check_entity(entity, before.get(name))
+        if guarded:
+            guard.check_entities(after.values(), before.values())
+        self._keep_rivals_apart(before, after)
+        self._place(before, after)
+        stored = {entity.path: entity.stored for entity in before.values()}
+        files: dict[str, bytes | None] = dict.fromkeys([*stored, *self.paths_freed])
+        files |= {entity.path: entity_file.render(entity) for entity in progress(after.values(), "Preparing")}
+        files = {path: content for path, content in files.items() if content != stored.get(path, b"")}
+        for path, content in files.items():
+            if content and len(content) > len(stored.get(path, b"")):  # an oversized one can still be trimmed
+                limits.check_file_size(path, len(content))
+        if files and self.view.is_deleted:  # a write brings the scope back
+            self._manifest = replace(self._manifest or self.view.present.manifest(), deleted="")
+        if self._manifest and self._manifest != self.view.present.manifest():
+            files[manifest.PATH] = manifest.render(self._manifest)
+        return Plan(files, compare(before, after))
+
+    def _retract_predecessors(self) -> None:
+        """However a successor comes to be confirmed, the fact that it replaces goes in the same commit."""
+        entities = filter(None, self._entities.values())
+        due = [(entity.name, fact) for entity in entities for fact in entity.facts if fact.replaces and fact.trusted]
+        for name, successor in due:
+            self._alter(name, successor.text, lambda fact: fact._replace(replaces=""))
+            for old in self.view.search.by_id(successor.replaces):
+                if old.id == successor.replaces and (old.entity, old.text) != (name, successor.text):
+                    self._alter(old.entity, old.text, lambda fact: fact._replace(retracted=True, time=""))
+
+    def _alter(self, name: str, text: str, change: Callable[[Fact], Fact]) -> None:
+        if entity := self.get(name):
+            self.put(entity.with_facts(change(fact) for fact in entity.facts if fact.text == text))
+
+    def differences(self) -> tuple[Entities, Entities]:
+        before: Entities = {}
+        after: Entities = {}
+        for name, new in self._entities.items():
+            if not same_file(old := self.view.present.get(name), new):
+                before.update({name: old} if old else {})
+                after.update({name: new} if new else {})
+        return before, after
+
+    def _keep_rivals_apart(self, before: Entities, after: Entities) -> None:
+        """Write down the name of a file that is named by its path, before it can inherit the name it claims."""
+        for name in [name for name, old in before.items() if name not in after or after[name].path != old.path]:
+            for claimant in self.view.present.claimants(name)[1:]:
+                if (rival := self.view.present.at(claimant.path)) and rival.name not in before:
+                    before[rival.name] = after[rival.name] = rival
+
+    def _place(self, before: Entities, after: Entities) -> None:
+        """A file stays where it is. One that asks for a path gets it if it is free."""
+        placer = Placer(self.view.present.listing)
+        staying = {name for name, old in before.items() if name in after and after[name].path == old.path}
+        for path in self.paths_freed.union(before[name].path for name in before.keys() - staying):
+            placer.release(path)
+        moving = [after[name] for name in sorted(after.keys() - staying)]
+        for entity in [entity for entity in moving if not (entity.path and placer.claim(entity.path))]:
+            after[entity.name] = replace(entity, path=placer.place(entity))

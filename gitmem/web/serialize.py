@@ -1,0 +1,39 @@
+"""The JSON that several answers share. Every list in an answer is bounded."""
+
+from collections.abc import Sequence
+from itertools import islice
+from typing import Any
+
+from gitmem.memory.graph import Json
+from gitmem.model import times
+from gitmem.model.history.changes import Change, lines_of
+from gitmem.model.history.log_entry import LogEntry
+from gitmem.model.text import shorten
+from gitmem.store.scope import Outcome
+
+PAGE = 30
+MOST_CHARACTERS = 2000
+
+_MOST_LINES = 60
+
+
+def of_entry(entry: LogEntry) -> Json:
+    said = entry.message
+    who = {"author": entry.author, "client": said.client, "run": said.run}
+    what = {"subject": shorten(said.subject, 300), "reason": shorten(said.reason, MOST_CHARACTERS), "op": said.op}
+    return {"commit": entry.commit, "time": times.iso(entry.time)} | who | what
+
+
+def of_changes(changes: Sequence[Change], total: int | None = None) -> Json:
+    def shown(change: Change) -> Json:
+        entity, lines = change.after or change.before, list(islice(lines_of(change), 10_000))
+        cut = [[sign, shorten(text, MOST_CHARACTERS)] for sign, text in lines[:_MOST_LINES]]
+        kind = entity.type if entity else ""
+        return {"name": change.name, "status": change.status, "type": kind, "lines": cut, "more": len(lines) - len(cut)}
+
+    return {"changes": list(map(shown, changes[:PAGE])), "total": len(changes) if total is None else total}
+
+
+def of_outcome(outcome: Outcome[Any]) -> Json:
+    notes = [*map(str, outcome.decisions[:PAGE]), *outcome.warnings]
+    return of_changes(outcome.changes) | {"commit": outcome.commit, "notes": notes}

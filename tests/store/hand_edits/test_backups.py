@@ -1,0 +1,120 @@
+"""A backup copies a live store piece by piece. However the pieces fit, restoring it removes nothing."""
+
+import shutil
+
+import pytest
+from support import assert_git_agrees, create, delete, git, observations, observe
+
+from gitmem.memory.history.log import list_commits
+
+ALL = {"Alice": ["Likes tea", "Lives in Lisbon", "Has a cat"], "Carol": ["Is new"]}
+
+
+def copy(source, target, keeps_times=True):
+    shutil.copytree(source, target, copy_function=shutil.copy2 if keeps_times else shutil.copy, dirs_exist_ok=True)
+
+
+def write(scope):
+    observe(scope, "Alice", "Has a cat")
+    create(scope, "Carol", "Is new")
+
+
+def ops(scope):
+    return {logged.entry.message.op for logged in list_commits(scope)}
+
+
+@pytest.mark.parametrize("keeps_times", [True, False])
+@pytest.mark.parametrize("first_command", ["sync", "status"])
+def test_a_folder_that_was_copied_before_the_repository_catches_up(pair, replica, tmp_path, keeps_times, first_command):
+    one, two = pair
+    copy(one.main.path, tmp_path / "backup/main", keeps_times)
+    write(one.main)
+    copy(one.store.repo.git_dir, tmp_path / "backup/.git", keeps_times)
+    one.run("sync")
+    tip, restored = one.main.tip, replica("backup")
+
+    restored.run(first_command)
+    restored.run("sync")
+    two.run("sync")
+
+    assert (observations(two.main), two.main.tip) == (ALL, tip)
+    assert (restored.main.path / "person/Carol.md").exists()
+    assert "lagged behind history" in restored.run("status").stdout
+    assert_git_agrees(restored.main.path)
+
+
+def test_a_folder_that_was_copied_after_the_repository_gives_what_it_adds(pair, replica, tmp_path):
+    one, _ = pair
+    create(one.main, "Bob")
+    copy(one.store.repo.git_dir, tmp_path / "backup/.git")
+    write(one.main)
+    delete(one.main, "Bob")
+    copy(one.main.path, tmp_path / "backup/main")
+    restored = replica("backup")
+
+    restored.run("status")
+
+    assert observations(restored.main) == ALL | {"Bob": []}
+    assert ("recover" in ops(restored.main), "edit" in ops(restored.main)) == (True, False)
+    assert {one["entity"] for one in restored.json("conflicts")} == {"Alice", "Carol"}
+    assert_git_agrees(restored.main.path)
+
+
+@pytest.mark.parametrize("removes_the_rest", [True, False])
+def test_a_folder_that_is_restored_over_the_live_one_catches_up(pair, tmp_path, removes_the_rest):
+    one, _ = pair
+    copy(one.main.path, tmp_path / "backup")
+    write(one.main)
+    one.run("status")
+    tip = one.main.tip
+    if removes_the_rest:
+        shutil.rmtree(one.main.path)
+    copy(tmp_path / "backup", one.main.path)
+
+    one.run("status")
+
+    assert (observations(one.main), one.main.tip) == (ALL, tip)
+    assert_git_agrees(one.main.path)
+
+
+def test_a_branch_that_was_copied_after_its_objects_steps_back_to_what_is_whole(pair, replica, tmp_path):
+    one, _ = pair
+    one.run("remote", "remove", "origin")
+    copy(one.store.repo.git_dir / "objects", tmp_path / "objects")
+    write(one.main)
+    copy(one.store.root, tmp_path / "backup")
+    shutil.rmtree(tmp_path / "backup/.git/objects")
+    copy(tmp_path / "objects", tmp_path / "backup/.git/objects")
+    restored = replica("backup")
+
+    restored.run("doctor", "--fix")
+
+    assert observations(restored.main) == ALL
+    assert_git_agrees(restored.main.path)
+
+
+def test_a_hand_edit_in_a_restored_store_counts_once_it_has_been_opened(pair, replica, tmp_path):
+    one, _ = pair
+    write(one.main)
+    copy(one.store.root, tmp_path / "backup")
+    restored = replica("backup")
+    assert restored.json("status")[0]["notices"] == []
+
+    (restored.main.path / "person/Carol.md").unlink()
+    restored.run("status")
+
+    assert list(observations(restored.main)) == ["Alice"]
+
+
+def test_a_bundle_is_a_backup_that_clones_back(pair, replica, tmp_path):
+    one, _ = pair
+    write(one.main)
+    one.run("checkpoint", "before")
+    git(one.store.root, "bundle", "create", tmp_path / "memory.bundle", "--all")
+    git(tmp_path, "clone", "--mirror", "memory.bundle", "memory.git")
+    restored = replica("restored")
+
+    restored.run("clone", tmp_path / "memory.git", "--all")
+
+    assert (restored.main.tip, observations(restored.main)) == (one.main.tip, ALL)
+    assert "Has a cat" in restored.run("show", "Alice", "--at", "before").stdout

@@ -1,0 +1,189 @@
+"""Stock git at work in the folder is never taken for a person's edit, and drops nothing in silence."""
+
+import os
+import threading
+from contextlib import suppress
+
+import pytest
+from support import (
+    OPTIONS,
+    assert_git_agrees,
+    create,
+    eventually,
+    git,
+    observations,
+    observe,
+    paused_git,
+    run,
+    run_json,
+)
+
+from gitmem.errors import GitmemError, Refused
+from gitmem.memory import graph
+from gitmem.memory.history.log import list_commits
+from gitmem.model.graph import Node
+
+
+@pytest.fixture
+def crowd(scope):
+    """Alice, and then forty more entities in one commit."""
+    create(scope, "Alice", "Likes tea")
+    graph.create_entities(scope, OPTIONS, [Node(f"Thing {number}", "thing", ["Is new"]) for number in range(40)])
+    scope.folder.settle_index()
+
+
+def subjects(scope):
+    return [logged.entry.message.subject for logged in list_commits(scope)]
+
+
+def test_checkouts_beside_a_reading_server_commit_nothing(scope, crowd, serve):
+    server, tip, done = serve(), scope.tip, threading.Event()
+
+    def read():
+        while not done.is_set():
+            server.result("open_nodes", names=["Alice"])
+
+    (reader := threading.Thread(target=read)).start()
+    try:
+        for place in ["HEAD~1", "gitmem/main"] * 6:
+            eventually(lambda place=place: not git(scope.path, "checkout", place, check=False).returncode)
+    finally:
+        done.set()
+        reader.join()
+
+    assert len(server.call("read_graph")["entities"]) == 41
+    assert scope.tip == tip
+
+
+@pytest.mark.parametrize("command", ["checkout HEAD~1", "switch --create side HEAD~1", "reset --hard HEAD~1"])
+def test_a_git_that_stalls_before_it_moves_head_has_nothing_committed(scope, crowd, command, monkeypatch):
+    monkeypatch.setattr("gitmem.store.hand_edits.reconcile._HEAD_FOLLOWS_SECONDS", 0.05)
+    tip = scope.tip
+    with paused_git(scope.path, *command.split()):
+        assert not (scope.path / "thing").exists()
+        with pytest.raises(Refused, match="files of another commit"):
+            scope.commit_edits()
+        assert scope.tip == tip
+
+
+def test_files_that_go_while_git_holds_its_lock_are_not_deleted(store, scope, crowd):
+    tip, lock = scope.tip, store.repo.git_dir / "worktrees/main/index.lock"
+    lock.touch()
+    os.utime(lock, (0, 0))  # git died in the middle of a checkout
+    (scope.path / "thing/Thing 3.md").unlink()
+
+    assert "doctor --fix" in run_json("status", "--json")[0]["problems"][0]
+    run("doctor", "--fix")
+    assert (scope.tip, (scope.path / "thing/Thing 3.md").exists()) == (tip, True)
+    assert_git_agrees(scope.path)
+
+
+@pytest.mark.parametrize("options", [["person"], ["--no-cone", "/person/", "/.gitmem"], ["--sparse-index", "person"]])
+def test_a_sparse_checkout_deletes_nothing(scope, crowd, options):
+    tip = scope.tip
+    git(scope.path, "sparse-checkout", "set", *options)
+    assert not (scope.path / "thing").exists()
+
+    run("status")
+    assert scope.tip == tip
+    observe(scope, "Thing 1", "Is out of sight")
+    create(scope, "Bob")
+    run("status")
+    git(scope.path, "sparse-checkout", "disable")
+    run("status")
+
+    assert (len(observations(scope)), observations(scope)["Thing 1"]) == (42, ["Is new", "Is out of sight"])
+    assert len(subjects(scope)) == 5
+    assert_git_agrees(scope.path)
+
+
+def test_a_conflicted_stash_pop_is_held_until_it_is_resolved(scope):
+    create(scope, "Alice", "Likes tea")
+    file = scope.path / "person/Alice.md"
+    file.write_text(file.read_text() + "- By hand\n")
+    git(scope.path, "stash")
+    observe(scope, "Alice", "From the agent")
+    scope.folder.settle_index()
+    assert git(scope.path, "stash", "pop", check=False).returncode == 1
+
+    create(scope, "Bob")
+    assert "person/Alice.md is left alone" in run("status").stdout
+    assert observations(scope)["Alice"] == ["Likes tea", "From the agent"]
+    assert git(scope.path, "status", "--porcelain") == "UU person/Alice.md\n"
+
+    file.write_text("".join(line for line in file.read_text().splitlines(True) if line[0] not in "<=>"))
+    git(scope.path, "add", "person/Alice.md")
+    run("status")
+    assert observations(scope)["Alice"] == ["Likes tea", "From the agent", "By hand"]
+    assert_git_agrees(scope.path)
+
+
+@pytest.mark.parametrize("writes_again", [False, True])
+def test_a_write_that_gits_reset_drops_by_accident_comes_back(scope, writes_again):
+    create(scope, "Alice", "Likes tea")
+    before = scope.tip
+    with paused_git(scope.path, "reset", "--hard"):
+        observe(scope, "Alice", "Acknowledged")
+    assert scope.tip == before
+
+    if writes_again:
+        create(scope, "Bob")
+    assert "dropped what was written" in run("status").stdout
+    assert observations(scope)["Alice"] == ["Likes tea", "Acknowledged"]
+    assert_git_agrees(scope.path)
+
+
+def test_stashes_in_a_loop_beside_a_writer_lose_nothing(scope):
+    create(scope, "Alice")
+    (scope.path / "scratch.txt").write_text("Not an entity")
+    git(scope.path, "add", "scratch.txt")
+    done, acknowledged = threading.Event(), []
+
+    def stash():
+        while not done.is_set():
+            git(scope.path, "stash", check=False)
+            git(scope.path, "stash", "pop", check=False)
+
+    (stasher := threading.Thread(target=stash)).start()
+    try:
+        for number in range(60):
+            with suppress(GitmemError):  # a write that is refused is not acknowledged
+                create(scope, f"Thing {number}", "Is here")
+                acknowledged.append(f"Thing {number}")
+    finally:
+        done.set()
+        stasher.join()
+
+    run("status")
+    assert acknowledged
+    assert set(acknowledged) - set(observations(scope)) == set()
+
+
+def test_a_reset_that_a_person_meant_is_followed(scope):
+    first = create(scope, "Alice", "Likes tea")
+    observe(scope, "Alice", "A mistake")
+    scope.folder.settle_index()
+    git(scope.path, "reset", "--hard", "HEAD~1")
+
+    assert run_json("status", "--json")[0]["notices"] == []
+    assert (scope.tip, observations(scope)) == (first, {"Alice": ["Likes tea"]})
+
+
+@pytest.mark.parametrize("mode", ["--soft", "--mixed"])
+def test_a_reset_that_keeps_the_files_keeps_their_facts(scope, mode):
+    create(scope, "Alice", "Likes tea")
+    observe(scope, "Alice", "Has a cat")
+    last = create(scope, "Bob", "Is tall")
+    scope.folder.settle_index()
+    expected = observations(scope)
+
+    git(scope.path, "reset", mode, "HEAD~2")
+    run("status")
+    assert observations(scope) == expected
+
+    git(scope.path, "reset", "--hard", f"{last}~2")
+    run("status")
+    git(scope.path, "reset", mode, last)  # forward, so the files are behind
+    run("status")
+    assert (scope.tip, observations(scope)) == (last, expected)
+    assert_git_agrees(scope.path)

@@ -1,0 +1,203 @@
+"""Each kind of write, interrupted at every step: by a kill, a power cut and a failing disk."""
+
+import errno
+import itertools
+import os
+import random
+import shutil
+import subprocess
+import sys
+import threading
+
+import faults
+import pytest
+import soak
+from support import OPTIONS, all_objects, assert_git_agrees, create, entity, git, lines, observations, observe
+
+from gitmem.errors import GitmemError
+from gitmem.memory import graph, scopes
+from gitmem.memory.purge.run import purge_history, request_for_text
+from gitmem.memory.transfer import imports
+from gitmem.store.store import Store
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the model of the disk reads /proc")
+
+BEFORE = {"A": ["old secret"], "B": []}
+MANY = {f"E{n}": [] for n in range(9)}  # too many to share their wait for the disk with the objects
+
+
+def with_fork(store):
+    scopes.fork(store.scope(), store.scope("fork"), OPTIONS)
+    observe(store.scope("fork"), "A", "forked")
+    observe(store.scope(), "B", "b")
+
+
+def importing(store):
+    source = imports.parse(lines(*map(entity, MANY)).encode(), "memory.jsonl")
+    imports.import_source(store.scope(), OPTIONS, source)
+
+
+# What to set up, what to do, and the memory before and after.
+CASES = {
+    "first write": (None, lambda store: create(store.scope(), "A", "a"), {}, {"A": ["a"]}),
+    "two files": (
+        None,
+        lambda store: graph.add_observations(store.scope(), OPTIONS, [("A", ["a"]), ("B", ["b"])]),
+        BEFORE,
+        {"A": ["old secret", "a"], "B": ["b"]},
+    ),
+    "deletion": (None, lambda store: graph.delete_entities(store.scope(), OPTIONS, ["A", "B"]), BEFORE, {}),
+    "import": (None, importing, BEFORE, BEFORE | MANY),
+    "merge": (
+        with_fork,
+        lambda store: scopes.merge(store.scope("fork"), store.scope(), OPTIONS),
+        BEFORE | {"B": ["b"]},
+        {"A": ["old secret", "forked"], "B": ["b"]},
+    ),
+    "compaction": (
+        lambda store: (store.compact(), observe(store.scope(), "B", "b")),
+        Store.compact,
+        *[BEFORE | {"B": ["b"]}] * 2,
+    ),
+    "purge": (
+        None,
+        lambda store: purge_history(store, request_for_text(store, "secret")),
+        BEFORE,
+        BEFORE | {"A": ["old (purged)"]},
+    ),
+}
+
+
+@pytest.fixture
+def prepared(request, tmp_path):
+    set_up, work, before, after = CASES[request.param]
+    (tmp_path / "disk").mkdir()
+    with Store(tmp_path / "disk/store") as store:
+        for name, texts in BEFORE.items() if before else ():
+            create(store.scope(), name, *texts)
+        if set_up:
+            set_up(store)
+    return tmp_path / "disk", work, before, after
+
+
+def recovered(root):
+    """What the next start finds. It must also take a write, and leave nothing for stock git to object to."""
+    with Store(root) as store:
+        scope = store.scope()
+        found = observations(scope)
+        assert scope.commit_edits().commit is None
+        create(scope, "Next")
+    assert_git_agrees(scope.path)
+    if "old (purged)" in str(found):
+        assert "secret" not in all_objects(root)
+    return found
+
+
+@pytest.mark.parametrize("prepared", CASES, indirect=True)
+def test_after_a_kill_or_a_power_cut_a_write_is_whole_or_absent_and_an_acknowledged_one_is_there(prepared, tmp_path):
+    folder, work, before, after = prepared
+    disk, chance, images = faults.Disk(folder), random.Random(0), {}
+    crashes = itertools.cycle([lambda kind: kind == "name", lambda _: chance.random() < 0.5])
+
+    def crash(_, acknowledged=False):
+        # A kill keeps everything, the worst power cut nothing, and others names alone or any part.
+        for survives in (lambda _: True, lambda _: False, next(crashes)):
+            image = disk.image(survives)
+            visible = {path: file and file[1] for path, file in image.items() if "/gitmem/tmp/" not in path}
+            images[repr(visible), acknowledged] = image
+
+    with Store(folder / "store") as store, faults.at_each_step(crash, disk.synced):
+        work(store)
+    for _ in range(6):
+        crash(None, acknowledged=True)
+    disk.close()
+
+    seen = []
+    for (_, acknowledged), image in images.items():
+        shutil.rmtree(tmp_path / "crashed", ignore_errors=True)
+        faults.write_image(image, tmp_path / "crashed")
+        seen.append(recovered(tmp_path / "crashed/store"))
+        assert seen[-1] in ([after] if acknowledged else [before, after])
+    assert before in seen
+    assert len(seen) > 10
+
+
+@pytest.mark.parametrize(
+    ("prepared", "code", "once"),
+    [
+        ("two files", errno.ENOSPC, False),
+        ("two files", errno.EROFS, False),
+        ("two files", errno.EIO, True),
+        ("first write", errno.ENOSPC, False),
+        ("import", errno.ENOSPC, False),
+    ],
+    indirect=["prepared"],
+)
+def test_a_failing_disk_gives_a_clear_error_and_changes_nothing(prepared, tmp_path, code, once):
+    folder, work, before, after = prepared
+    errors = []
+    for step in itertools.count():
+        shutil.rmtree(tmp_path / "failing", ignore_errors=True)
+        shutil.copytree(folder, tmp_path / "failing")
+        with Store(tmp_path / "failing/store") as store:
+            scope, expected = store.scope(), after
+            with faults.failing_from(step, code, once) as failed:
+                try:
+                    work(store)
+                except GitmemError as error:
+                    errors.append(error.cause)
+                    expected = before
+            assert observations(scope) == expected
+            create(scope, "Next")
+            assert scope.commit_edits().commit is None
+            assert observations(scope) == expected | {"Next": []}
+        assert git(scope.path, "status", "--porcelain") == ""
+        if not failed:
+            break
+    assert errors
+    assert all(os.strerror(code) in error for error in errors)
+
+
+def test_real_kills_lose_no_acknowledged_write(tmp_path):
+    result = soak.run(tmp_path / "soaked", kills=25, writers=3, seed=1)
+
+    assert result.acknowledged > 25
+    assert (result.lost, result.partial, result.edits, result.errors) == (0, 0, 0, [])
+    assert_git_agrees(tmp_path / "soaked/main")
+
+
+def test_stock_git_gc_and_compaction_beside_a_writer_and_a_reader_harm_nothing(store, scope):
+    create(scope, "Alice")
+    done, failures = threading.Event(), []
+
+    def collect():
+        with Store(store.root) as other:
+            while not done.is_set():
+                subprocess.run(["git", "-C", store.root, "gc", "--quiet"], capture_output=True)
+                try:
+                    assert graph.get(other.scope(), "Alice")
+                    other.compact()
+                except Exception as error:
+                    failures.append(error)
+
+    (collector := threading.Thread(target=collect)).start()
+    try:
+        for number in range(120):
+            observe(scope, "Alice", str(number))
+    finally:
+        done.set()
+        collector.join()
+
+    assert failures == []
+    assert observations(scope) == {"Alice": list(map(str, range(120)))}
+    assert_git_agrees(scope.path)
+
+
+@pytest.mark.parametrize("lost", ["HEAD", "commondir", "gitdir", "index", "locked"])
+def test_any_file_of_gits_link_to_the_folder_is_made_again(tmp_path, lost):
+    with Store(tmp_path / "store") as store:
+        create(store.scope(), "Alice", "Kept")
+    (file := tmp_path / "store/.git/worktrees/main" / lost).unlink()
+
+    assert recovered(tmp_path / "store") == {"Alice": ["Kept"]}
+    assert file.exists()

@@ -1,0 +1,131 @@
+"""The credentials here are made up on the spot, so that no scanner finds one in this file."""
+
+import random
+import string
+
+import pytest
+from support import OPTIONS, all_objects, create, entity, lines, observations, observe, run
+
+from gitmem.errors import Refused
+from gitmem.memory import facts, graph
+from gitmem.memory.notes.edit import rename_entity
+from gitmem.model.secrets import credentials
+
+
+def noise(length, letters=string.ascii_letters + string.digits):
+    return "".join(random.Random(length).choices(letters, k=length))
+
+
+TOKEN = "ghp_" + noise(36)
+KEY = "-----BEGIN {0}PRIVATE KEY-----{1}" + noise(64) + "{1}" + noise(20) + "=={1}-----END {0}PRIVATE KEY-----"
+
+
+@pytest.mark.parametrize(
+    ("kind", "text"),
+    [
+        ("private key", KEY.format("OPENSSH ", "\n")),
+        ("private key", KEY.format("", "\\n")),
+        ("private key", KEY.format("RSA ", " ")),
+        ("private key", KEY.format("RSA ", "\n").replace("\n", "\nProc-Type: 4,ENCRYPTED\n\n", 1)),
+        ("AWS", "AKIA" + noise(16, string.ascii_uppercase)),
+        ("AWS", "aws_secret_access_key = " + noise(40)),
+        ("AWS", "AWS_SECRET_ACCESS_KEY=" + noise(40)),
+        ("Google", "AIza" + noise(35)),
+        ("Azure", "AccountKey=" + noise(86) + "=="),
+        ("GitHub", TOKEN),
+        ("GitHub", f"github_pat_{noise(22)}_{noise(59)}"),
+        ("GitHub", "line\\n" + TOKEN),
+        ("GitHub", "token%3D" + TOKEN),
+        ("private key", KEY.format("", "\n> ")),
+        ("password in a URL", f"amqp://app:%40{noise(9)}@db.internal"),
+        ("GitLab", "glpat-" + noise(20)),
+        ("Anthropic", "sk-ant-api03-" + noise(93)),
+        ("OpenAI", "sk-proj-" + noise(100)),
+        ("OpenAI", "sk-" + noise(48)),
+        ("Hugging Face", "hf_" + noise(34)),
+        ("Slack", f"xoxb-{noise(12, string.digits)}-{noise(24)}"),
+        ("Stripe", "sk_live_" + noise(24)),
+        ("password in a URL", f"postgres://app:{noise(9)}@db.internal/x"),
+        ("password in a URL", f"redis://:{noise(9)}@db.internal"),
+    ],
+    ids=lambda value: value[:12],
+)
+def test_each_kind_is_refused_by_name_and_not_repeated(scope, kind, text):
+    with pytest.raises(Refused, match=kind) as refusal:
+        facts.save(scope, OPTIONS, f"{text}, they said", "confirmed")
+
+    assert text[-12:] not in str(refusal.value)
+    assert text[:30] not in str(refusal.value)
+    assert scope.tip is None
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "GitHub tokens start with ghp_ and OpenAI's with sk-",
+        "A key file opens with -----BEGIN RSA PRIVATE KEY----- and ends with -----END RSA PRIVATE KEY-----",
+        "Fixed in " + noise(40, "0123456789abcdef"),
+        "123e4567-e89b-12d3-a456-426614174000",
+        '{"url":"https://acme.com","owner":"bob@acme.com"} [https://acme.com](mailto:bob@acme.com)',
+        "http://localhost:3000?email=bob@corp.com docker://alpine:3.19@sha256:0a 网站https://acme.cn，邮箱:bob@acme.cn",
+        "https://user:YOUR_GITHUB_TOKEN@github.com/x https://user:$TOKEN@github.com/x",
+        "AKIAIOSFODNN7EXAMPLE",
+        "ghp_" + "x" * 36,
+        "sk-ant-api03-your-key-goes-here-and-it-is-quite-long",
+        "The task-" + noise(40),
+        "sk-learn-is-a-library-for-machine-learning-in-python",
+        "postgres://user:password@localhost/db, postgres://postgres:postgres@db and mysql://u:${DB_PASS}@h",
+        "https://me:<token>@example.com, https://me:****@example.com and ssh://git@example.com:22/a@b",
+    ],
+)
+def test_ordinary_text_passes(text):
+    assert list(credentials.find(text)) == []
+
+
+def test_no_argument_of_a_tool_gets_one_in_or_back_out(scope, serve):
+    create(scope, "Alice")
+    server = serve("--tools", "all")
+    calls = [
+        ("create_entities", {"entities": [entity(TOKEN)]}),
+        ("create_entities", {"entities": [entity("Bob", kind=TOKEN)]}),
+        ("create_entities", {"entities": [entity("Bob")], "reason": TOKEN}),
+        ("create_entities", {"entities": [entity("Bob")], "scope": TOKEN}),
+        ("create_entities", {"entities": TOKEN}),
+        ("add_observations", {"observations": [{"entityName": TOKEN, "contents": ["x"]}]}),
+        ("add_observations", {"observations": [{"entityName": "Alice", "contents": [TOKEN + " " * 70_000]}]}),
+        ("create_relations", {"relations": [{"from": "Alice", "to": "Alice", "relationType": TOKEN}]}),
+        ("save_memory", {"fact": "x", "source": TOKEN, "scope": "main", "tier": "confirmed"}),
+    ]
+
+    assert [tool for tool, arguments in calls if TOKEN[:20] in server.error(tool, **arguments)] == []
+    assert TOKEN not in all_objects(scope.path)
+
+
+def test_an_import_skips_and_reports_the_item(scope, tmp_path):
+    (tmp_path / "m.jsonl").write_text(lines(entity("Alice", "Fine", TOKEN), entity(TOKEN)) + f'\n{{"fact": "{TOKEN}"}}')
+    (tmp_path / "vault").mkdir()
+    (tmp_path / "vault/Good.md").write_text("Fine")
+    (tmp_path / "vault/Keys.md").write_text(TOKEN)
+    run("import", "m.jsonl", "--strict", status=1)
+    output = run("import", "m.jsonl").output + run("import", "vault").output
+
+    assert (output.count("a GitHub token"), TOKEN[:20] in output) == (4, False)
+    assert observations(scope) == {"Alice": ["Fine"], "Good": []}
+
+
+def test_a_hand_edit_waits_until_a_person_switches_the_guard_off(scope):
+    create(scope, "Alice")
+    (scope.path / "Keys.md").write_text(f"## Relations\n- uses [[Alice|{TOKEN}]]\n")
+    shown = run("status").stdout
+    assert ("Keys.md is left alone" in shown, "GitHub token" in shown, TOKEN in shown) == (True, True, False)
+    assert TOKEN not in all_objects(scope.path)
+
+    run("config", "set", "secrets.guard", "off")
+    observe(scope, "Alice", TOKEN)
+    assert "Keys" in run("read").stdout
+
+    run("config", "set", "secrets.guard", "on")
+    assert "holds a GitHub token" in run("doctor", status=1).stdout
+    rename_entity(scope, OPTIONS, "Alice", "Alicia")
+    graph.delete_observations(scope, OPTIONS, [("Alicia", [TOKEN])])
+    assert observations(scope)["Alicia"] == []
