@@ -21,8 +21,8 @@ from gitmem.cli.main import cli
 from gitmem.memory import graph
 from gitmem.model.graph import Edge, Node
 from gitmem.store.actor import Actor
-from gitmem.store.scope import WriteOptions
 from gitmem.store.store import Store
+from gitmem.store.write.options import WriteOptions
 
 OPTIONS = WriteOptions(Actor("test"))
 GITMEM = [sys.executable, "-m", "gitmem"]

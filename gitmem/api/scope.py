@@ -25,8 +25,8 @@ from gitmem.model.entity import TIERS, Tier
 from gitmem.model.graph import Edge, Node
 from gitmem.store import scope
 from gitmem.store.actor import Actor
-from gitmem.store.scope import Outcome, WriteOptions
 from gitmem.store.transaction import check_not_anothers, transaction
+from gitmem.store.write.options import Outcome, WriteOptions
 
 T = TypeVar("T")
 

@@ -7,7 +7,7 @@ from gitmem.api import values
 from gitmem.api.scope import Scope
 from gitmem.api.values import Synced
 from gitmem.errors import Refused
-from gitmem.memory.sync import remotes
+from gitmem.memory import remotes
 from gitmem.memory.sync.exchange import SyncOptions
 from gitmem.memory.sync.run import sync_remotes
 from gitmem.store import store

@@ -31,7 +31,7 @@ class Cache:
         self._scope = scope
         self._branch = branch(scope)
         self._progress = progress
-        self._folder = repo.git_dir / "gitmem" / "cache" / scope
+        self._folder = repo.cache_folder / scope
         self._path = self._folder / f"index-{VERSION}.sqlite"
         self._db: sqlite3.Connection | None = None
         self._inode: int | None = None

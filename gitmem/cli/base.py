@@ -20,8 +20,9 @@ from gitmem.memory.graph import RelationRule
 from gitmem.model.text import count, printable, quote
 from gitmem.store.actor import Actor
 from gitmem.store.hand_edits.reconcile import Adopted
-from gitmem.store.scope import Outcome, Scope, WriteOptions
+from gitmem.store.scope import Scope
 from gitmem.store.store import DEFAULT_SCOPE, Store
+from gitmem.store.write.options import Outcome, WriteOptions
 
 T = TypeVar("T")
 

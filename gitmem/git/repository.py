@@ -49,8 +49,12 @@ class Repository:
 
     def __init__(self, git_dir: Path) -> None:
         self.git_dir = git_dir
-        self.scratch = git_dir / "gitmem" / "tmp"
-        self._workshops = git_dir / "gitmem" / "work"
+        self.own_folder = git_dir / "gitmem"  # all that is this machine's alone, and no part of git
+        self.cache_folder = self.own_folder / "cache"
+        self.state_folder = self.own_folder / "state"
+        self.damaged_folder = self.own_folder / "damaged"
+        self.scratch = self.own_folder / "tmp"
+        self._workshops = self.own_folder / "work"
         self._dulwich: Repo | None = None
         self.objects = Objects(git_dir / "objects", self.scratch)
         self.trees = Trees(self.objects.read)

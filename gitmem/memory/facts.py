@@ -13,8 +13,9 @@ from gitmem.model.entity import UNKNOWN_TYPE, Entity, Fact, Tier
 from gitmem.model.facts import FACT_TYPE, LIVE, FactState, SearchEntry, fact_id, name_for
 from gitmem.model.search import words
 from gitmem.model.text import one_line, quote, shorten
-from gitmem.store.scope import Outcome, Scope, WriteOptions
+from gitmem.store.scope import Scope
 from gitmem.store.write.draft import Draft
+from gitmem.store.write.options import Outcome, WriteOptions
 
 _MOST_SIMILAR = 5
 _SIMILAR = 0.5  # the share of their words that two near matches have in common

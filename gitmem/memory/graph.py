@@ -16,8 +16,9 @@ from gitmem.model.graph import Edge, Node
 from gitmem.model.search.words import has_several_words
 from gitmem.model.secrets import credentials
 from gitmem.model.text import one_line, quote, quote_all, shorten
-from gitmem.store.scope import Outcome, Readable, Scope, WriteOptions
+from gitmem.store.scope import Readable, Scope
 from gitmem.store.write.draft import Draft
+from gitmem.store.write.options import Outcome, WriteOptions
 
 Json = dict[str, Any]
 # Which relations come with a set of entities: those with either end in it, or those with both.

@@ -7,16 +7,17 @@ from gitmem.cache.tables.history import Selection
 from gitmem.cache.view import View
 from gitmem.errors import BadInput, Refused
 from gitmem.memory.history.log import Diff
-from gitmem.memory.sync.remotes import list_remotes
+from gitmem.memory.remotes import list_remotes
 from gitmem.model.entity import Entities
 from gitmem.model.facts import is_hidden
 from gitmem.model.history.changes import compare
 from gitmem.model.history.log_entry import LogEntry
 from gitmem.model.text import quote
 from gitmem.store.merge.commits import copy_commit, merge_commit
-from gitmem.store.scope import Outcome, Scope, WriteOptions
+from gitmem.store.scope import Scope
 from gitmem.store.store import DEFAULT_SCOPE
 from gitmem.store.write.draft import Draft
+from gitmem.store.write.options import Outcome, WriteOptions
 
 
 class Summary(NamedTuple):

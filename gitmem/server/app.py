@@ -29,7 +29,6 @@ from gitmem.server.tools import arguments, graph, sync, toolsets
 from gitmem.server.tools.note_reports import PROMPTS
 from gitmem.server.tools.tool import Call, ClientConnection, Reply, Tool, json_text
 from gitmem.store.hand_edits.watchers import Watchers
-from gitmem.store.store import seen_by
 
 T = TypeVar("T")
 Context = ServerRequestContext[Any, Any]
@@ -124,14 +123,10 @@ class App:
     async def _in_turn(self, context: Context, work: Callable[[], T]) -> T:
         """Must be a handler's first await: that is what fixes its place in the queue."""
 
-        def confined() -> T:
-            with seen_by(self._connection.grant):
-                return work()
-
         self._client(context)
         self.calls_in_flight += 1
         try:
-            return await asyncio.wrap_future(self.worker.submit(confined))
+            return await asyncio.wrap_future(self.worker.submit(work))
         finally:
             self.calls_in_flight -= 1
 
@@ -195,8 +190,7 @@ class App:
         def run() -> None:
             try:
                 call.arguments = arguments.check(tool.schema, given)
-                with seen_by(call.connection.grant):
-                    result = _success(tool.run(call), call.notices)
+                result = _success(tool.run(call), call.notices)
             except Exception as error:
                 result = _explained(tool, error, call.connection)
             with suppress(InvalidStateError):  # the client has cancelled it

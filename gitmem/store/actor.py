@@ -25,10 +25,13 @@ class Grant(NamedTuple):
         return Grant(scopes, self.read_only or other.read_only, other.name)
 
 
+FULL_GRANT = Grant()
+
+
 @dataclass(frozen=True, slots=True)
 class Actor:
     client: str
     # One shell command, or one client's connection until it has been idle for a while.
     run: str = field(default_factory=new_run)
     is_agent: bool = False  # agents may not change core notes
-    grant: Grant = field(default_factory=Grant)
+    grant: Grant = FULL_GRANT

@@ -1,4 +1,4 @@
-"""One lock for the whole store, since its scopes share objects."""
+"""The two locks of a store: one for the threads of a process, and one for the writers of all processes."""
 
 import os
 import threading
@@ -21,16 +21,22 @@ class Busy(StoreError):
 
 
 class StoreLock:
+    """One lock for the whole store, since its scopes share objects."""
+
     def __init__(self, path: Path, timeout: Callable[[], float]) -> None:
-        # Guards this process's repository handle and caches, for readers too.
-        self.threads = threading.RLock()
+        self.threads = threading.RLock()  # guards this process's repository handle and caches, for readers too
+        self._waiting = threading.Condition(self.threads)
         self._path = path
         self._timeout = timeout
         self.is_held = False
 
     @contextmanager
-    def held(self, wait: bool = True, purpose: str = "") -> Iterator[None]:
-        """Excludes other writers. The operating system lets go if the holder dies."""
+    def held(self, seconds: float | None = None, purpose: str = "") -> Iterator[None]:
+        """Exclude all other writers, waiting up to `seconds` for them, by default the setting lock.timeout.
+
+        The thread lock is let go during the wait, so this process can still read. If the holder dies, the operating
+        system releases its lock.
+        """
         import filelock
 
         with self.threads:
@@ -41,7 +47,7 @@ class StoreLock:
             try:
                 # A `FileLock` takes ten times as long as this.
                 if not filelock.lock_descriptor(descriptor, blocking=False):
-                    self._wait(descriptor, self._timeout() if wait else 0)
+                    self._wait(descriptor, self._timeout() if seconds is None else seconds)
                 self.is_held = True
                 _sign(descriptor, purpose)
                 yield
@@ -52,7 +58,7 @@ class StoreLock:
                 os.close(descriptor)
 
     def pacer(self) -> Callable[[], None]:
-        """For background work to call often. Python runs one thread at a time, so it stands aside for the calls."""
+        """Return a function for background work to call often, which lets the threads that serve calls go first."""
         resumed = time.monotonic()
 
         def pause() -> None:
@@ -66,9 +72,8 @@ class StoreLock:
         return pause
 
     def _open(self) -> int:
-        with suppress(FileNotFoundError):
-            return os.open(self._path, os.O_RDWR)
-        self._path.parent.mkdir(parents=True, exist_ok=True)
+        if not self._path.exists():
+            self._path.parent.mkdir(parents=True, exist_ok=True)
         return os.open(self._path, os.O_RDWR | os.O_CREAT, 0o666)
 
     def _wait(self, descriptor: int, seconds: float) -> None:
@@ -83,11 +88,11 @@ class StoreLock:
                     f"Process {holder} has kept the store locked for {seconds:g} seconds.",
                     "Try again, stop that process, or wait longer with `gitmem config set lock.timeout SECONDS`.",
                 )
-            time.sleep(_POLL_SECONDS)
+            self._waiting.wait(_POLL_SECONDS)
 
 
 def _sign(descriptor: int, purpose: str) -> None:
-    # Overwritten in place: truncating a file makes some file systems flush it.
-    with suppress(OSError):
+    """Name the holder in the lock file. It is overwritten in place, as truncating makes some file systems flush."""
+    with suppress(OSError):  # the name only serves another process's error message
         os.lseek(descriptor, _SIGNED_AT, os.SEEK_SET)
         os.write(descriptor, f"{os.getpid()} ({purpose})".removesuffix(" ()").encode()[:_SIGNATURE].ljust(_SIGNATURE))

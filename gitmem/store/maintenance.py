@@ -1,9 +1,9 @@
-"""Compacting in the background of whatever process writes, so that nobody has to run a command."""
+"""A store's background work: what can wait until writes pause, and compaction. Failures are logged."""
 
 import atexit
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 
 from gitmem.errors import GitmemError
@@ -11,45 +11,112 @@ from gitmem.git.pack import compaction
 from gitmem.git.repository import Repository
 from gitmem.store.lock import Busy, StoreLock
 
+_IDLE_SECONDS = 0.2
+_IDLE_THREAD = "gitmem-idle"
 _WRITES_BETWEEN_LOOKS = 16
 _TURN_SECONDS = 0.1  # between jobs: long enough for a `gc` or a purge that waits to get in
 _FINISHED_AT_EXIT = 10_000  # objects: a larger job waits for a process that lives longer
 
 
 class _GivenUp(Exception):
-    pass
+    """The store is closing, and the compaction is too large to finish first."""
+
+
+class _IdleTasks:
+    """Runs each task once, 0.2 s after the last `schedule`. Pending tasks also run before the program exits."""
+
+    def __init__(self, lock: StoreLock) -> None:
+        self._lock = lock
+        self._tasks: dict[Callable[[], None], None] = {}
+        self._due = 0.0
+        self._done: threading.Event | None = None
+
+    def schedule(self, task: Callable[[], None]) -> None:
+        with self._lock.threads:
+            self._tasks[task], self._due = None, time.monotonic() + _IDLE_SECONDS
+            if self._done is None:
+                self._done = threading.Event()
+                threading.Thread(target=self._wait, args=[self._done], name=_IDLE_THREAD, daemon=False).start()
+
+    def run_now(self) -> None:
+        with self._lock.threads:
+            if self._done:
+                self._done.set()
+            self._done = None
+            for task in list(self._tasks):
+                task()
+                self._tasks.pop(task, None)  # only now, so that `close` also finishes a task that waits for a writer
+
+    def _wait(self, done: threading.Event) -> None:
+        while not done.wait(self._due - time.monotonic()):
+            if time.monotonic() < self._due:
+                continue
+            if self._lock.threads.acquire(timeout=_IDLE_SECONDS):
+                try:
+                    if time.monotonic() >= self._due and not done.is_set():
+                        self.run_now()
+                finally:
+                    self._lock.threads.release()
+            elif all(one.daemon or one.name == _IDLE_THREAD or not one.is_alive() for one in threading.enumerate()):
+                self._done = None  # the program ends in the middle of a transaction, and the next start does the work
+                return
 
 
 class Maintenance:
+    """Owns the threads that look after a store, in whichever process writes, so that nobody has to run a command."""
+
     def __init__(self, repo: Repository, lock: StoreLock) -> None:
-        self._git_dir = repo.git_dir
+        self.idle = _IdleTasks(lock)
+        self._repo = repo
         self._lock = lock
         self._writes = 0
         self._thread: threading.Thread | None = None
         self._closing = False
+        self._last_failures: dict[str, str] = {}
+
+    @contextmanager
+    def logging_failure(self, consequence: str) -> Iterator[None]:
+        """Log a failure of the block instead of raising it. The same failure is not logged twice in a row."""
+        try:
+            yield
+        except Exception as error:
+            import logging
+
+            if self._last_failures.get(consequence) != str(error):
+                is_bug = not isinstance(error, GitmemError | OSError)
+                logging.getLogger("gitmem").warning("gitmem: %s. %s", consequence, error, exc_info=is_bug)
+            self._last_failures[consequence] = str(error)
 
     def after_write(self) -> None:
+        """Start a compaction now and then."""
         self._writes += 1
         if self._writes % _WRITES_BETWEEN_LOOKS == 1 and not (self._thread and self._thread.is_alive()):
             self._closing = False
-            self._thread = threading.Thread(target=self._work, name="gitmem-compact", daemon=True)
+            self._thread = threading.Thread(target=self._compact, name="gitmem-compact", daemon=True)
             self._thread.start()
-            atexit.unregister(self.close)
-            atexit.register(self.close)  # or short programs that never close their store would never finish a job
+            atexit.unregister(self._end_compaction)
+            atexit.register(
+                self._end_compaction
+            )  # or short programs that never close their store would never finish a job
 
     def close(self) -> None:
+        """Finish the pending work."""
+        self._end_compaction()
+        self.idle.run_now()
+
+    def _end_compaction(self) -> None:
         self._closing = True
-        atexit.unregister(self.close)
+        atexit.unregister(self._end_compaction)
         if self._thread:
             self._thread.join()
         self._writes = 0
 
     @contextmanager
     def alone(self, seconds: float) -> Iterator[None]:
-        """Keeps every other compaction and purge out."""
+        """Keep every other compaction and purge out."""
         import filelock
 
-        lock = filelock.FileLock(self._git_dir / "gitmem" / "state" / "compacting")
+        lock = filelock.FileLock(self._repo.state_folder / "compacting")
         try:
             lock.acquire(timeout=seconds)
         except filelock.Timeout:
@@ -59,9 +126,12 @@ class Maintenance:
         finally:
             lock.release()
 
-    def _work(self) -> None:
-        """A failure leaves the objects as they were. `gitmem gc` and `gitmem doctor` would report its cause."""
-        with suppress(GitmemError, OSError, _GivenUp), closing(Repository(self._git_dir)) as repo:
+    def _compact(self) -> None:
+        with (
+            self.logging_failure("the store was not compacted; `gitmem doctor` may mend that"),
+            suppress(Busy, _GivenUp),  # another process is doing it, or will
+            closing(Repository(self._repo.git_dir)) as repo,
+        ):
             done = None
             while compaction.due(repo) not in (None, done):
                 if done and not self._closing:
@@ -88,5 +158,5 @@ class Maintenance:
                 if urgent := compaction.tail_due(repo):
                     self._run(urgent)
 
-        with closing(Repository(self._git_dir)) as repo:
+        with closing(Repository(self._repo.git_dir)) as repo:
             compaction.run(repo, job, pause)

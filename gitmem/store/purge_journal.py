@@ -7,28 +7,28 @@ so a purge that is interrupted happens whole or not at all.
 import os
 import shutil
 import time
-from collections.abc import Container, Mapping
+from collections.abc import Callable, Container, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from gitmem.disk import Batch, sync_folder
 from gitmem.errors import GitmemError
 from gitmem.git.pack import compaction
 from gitmem.git.reflog import COMMITTED, NO_COMMIT, Move
 from gitmem.git.refs import SCOPES, branch
+from gitmem.store.core import StoreCore
+from gitmem.store.scope import Scope
 from gitmem.store.state import StateFile
-
-if TYPE_CHECKING:
-    from gitmem.store.store import Store
 
 # What stock git leaves beside a branch: commit ids, messages and paths.
 _TRACES = ("logs", "ORIG_HEAD", "FETCH_HEAD", "COMMIT_EDITMSG", "AUTO_MERGE", "REBASE_HEAD", "rr-cache", "lost-found")
 
 
 class PurgeJournal:
-    def __init__(self, store: "Store") -> None:
+    def __init__(self, store: StoreCore, open_scope: Callable[[str], Scope]) -> None:
         self._store = store
+        self._open_scope = open_scope
         self._repo = store.repo
         self._journal = StateFile(store.repo, "purge")
         self._latest = StateFile(store.repo, "latest-purge")
@@ -59,7 +59,7 @@ class PurgeJournal:
         self._drop_the_rest(packed, pack)
 
     def _move_refs(self) -> None:
-        store, repo, journal = self._store, self._repo, self._journal.read()
+        repo, journal = self._repo, self._journal.read()
         if not any(journal.values()):
             return
         for ref, (old, new) in journal["refs"].items():
@@ -72,8 +72,8 @@ class PurgeJournal:
                 journal["made_here"].pop(ref.removeprefix(SCOPES), None)
         self._latest.write({"id": os.urandom(8).hex()})
         for name, moves in journal["made_here"].items():
-            store.scope(name).cache.remove()
-            store.scope(name).rebuild_index()
+            self._open_scope(name).cache.remove()
+            self._open_scope(name).rebuild_index()
             repo.refs.log.replace(branch(name), map(_as_move, moves))
         self._journal.write({"refs": {}, "made_here": {}})  # all that is left is to drop the rest
 
@@ -87,13 +87,13 @@ class PurgeJournal:
                 _remove(log)
         # No folder may be left at a commit that is about to go.
         for name in store.scopes():
-            store.scope(name).catch_up()
+            self._open_scope(name).catch_up()
         with Batch(repo.scratch) as batch:
             rest = compaction.reachable(repo, repo.refs.all().values(), packed)
             compaction.keep_only(repo, [pack, compaction.write(repo, rest, marked_until=batch)])
         for state in ("sync", "notices"):  # they may quote a path
             _remove(StateFile(repo, state).path)
-        for folder in (repo.scratch, repo.git_dir / "gitmem" / "damaged"):
+        for folder in (repo.scratch, repo.damaged_folder):
             _remove(folder)
         repo.clear_workshops()
         self._journal.path.unlink()

@@ -13,7 +13,7 @@ class StateFile:
     """Read afresh each time, so that a running server follows other processes."""
 
     def __init__(self, repo: Repository, name: str) -> None:
-        self.path = repo.git_dir / "gitmem" / "state" / f"{name}.json"
+        self.path = repo.state_folder / f"{name}.json"
         self._name = name
         self._scratch = repo.scratch
 

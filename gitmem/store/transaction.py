@@ -8,8 +8,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-from gitmem.errors import Refused, from_os_error
-from gitmem.store.scope import Scope, WriteOptions
+from gitmem.errors import Refused
+from gitmem.store.scope import Scope
+from gitmem.store.write.options import WriteOptions
 
 _OPEN: ContextVar[tuple[Scope, ...]] = ContextVar("transactions", default=())
 
@@ -19,10 +20,6 @@ def transaction(scope: Scope, options: WriteOptions) -> Iterator[list[str]]:
     """One within another is part of it, and is taken back alone if it raises. The list gets the commit's warnings."""
     store, warnings = scope.store, list[str]()
     scope.check_write(options)
-    try:
-        store.create()
-    except OSError as error:
-        raise from_os_error(error) from error
     with store.locked(purpose=f"a transaction by {options.actor.client}"):
         if scope.cache.in_transaction:
             with scope.cache.transaction():

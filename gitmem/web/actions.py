@@ -3,11 +3,10 @@
 from collections.abc import Callable
 
 from gitmem.errors import BadInput
-from gitmem.memory import conflicts, facts, scopes
+from gitmem.memory import conflicts, facts, remotes, scopes
 from gitmem.memory.graph import Json
 from gitmem.memory.history.restore import restore_one
 from gitmem.memory.history.revert import revert_commit, revert_run
-from gitmem.memory.sync import remotes
 from gitmem.memory.sync.exchange import SyncOptions
 from gitmem.memory.sync.run import sync_remotes
 from gitmem.model.entity import Tier
@@ -46,7 +45,7 @@ def dismiss(request: PageRequest) -> Json:
 
 def merge(request: PageRequest) -> Json:
     """A merge names the commit that its preview showed, so nothing is taken in unseen."""
-    source = request.scope.store.scope(request["source"])
+    source = request.store.scope(request["source"])
     with source.store.lock.threads:
         source.commit_edits()
         if (tip := source.tip) != (request.get("tip") or tip):
@@ -55,7 +54,7 @@ def merge(request: PageRequest) -> Json:
 
 
 def sync(request: PageRequest) -> Json:
-    store, name = request.scope.store, request.scope.name
+    store, name = request.store, request.scope.name
     options = SyncOptions(request.actor, scope=name, tokens=request.remote_tokens)
     results = [
         one for _, some in sync_remotes(store, remotes.choose_remotes(store, None, name), options) for one in some

@@ -18,7 +18,7 @@ from gitmem.model.text import to_json
 from gitmem.server.listening import Origins, listen, run
 from gitmem.store.actor import Actor
 from gitmem.store.hand_edits.watchers import Watchers
-from gitmem.store.scope import Scope
+from gitmem.store.store import Store
 from gitmem.web import actions, views
 from gitmem.web.request import PageRequest
 
@@ -38,9 +38,10 @@ _HEADERS = {
 
 
 class PageApp:
-    def __init__(self, scope: Scope, remote_tokens: Mapping[str, str]) -> None:
+    def __init__(self, store: Store, scope: str, remote_tokens: Mapping[str, str]) -> None:
         self.token = secrets.token_urlsafe(24)
         self.hand_edits = Watchers()
+        self._store = store
         self._scope = scope
         self._remote_tokens = remote_tokens
         self._actor = Actor("ui")
@@ -79,7 +80,7 @@ class PageApp:
         return Response(to_json(result), status, media_type="application/json")
 
     def _handle(self, handler: Callable[[PageRequest], object], arguments: dict[str, object]) -> object:
-        ask = PageRequest(self._scope, self._actor, self._remote_tokens, arguments)
+        ask = PageRequest(self._store, self._scope, self._actor, self._remote_tokens, arguments)
         with self._watching:
             if handler is views.pulse:  # which the page asks for every second, so it must not commit each autosave
                 self.hand_edits.watch(ask.scope)
@@ -104,7 +105,7 @@ async def _body(request: Request) -> dict[str, object]:
         raise BadInput("The request is not a JSON object.", "Reload the page.") from None
 
 
-def serve(scope: Scope, port: int, remote_tokens: Mapping[str, str], ready: Callable[[str], None]) -> None:
-    page, (listener, url) = PageApp(scope, remote_tokens), listen(_HOST, port)
+def serve(store: Store, scope: str, port: int, remote_tokens: Mapping[str, str], ready: Callable[[str], None]) -> None:
+    page, (listener, url) = PageApp(store, scope, remote_tokens), listen(_HOST, port)
     run(page, listener, lambda: ready(f"{url}/?token={page.token}"))
     page.hand_edits.close()

@@ -6,19 +6,22 @@ from dataclasses import dataclass
 from gitmem.errors import BadInput
 from gitmem.model import limits
 from gitmem.store.actor import Actor
-from gitmem.store.scope import Scope, WriteOptions
+from gitmem.store.scope import Scope
+from gitmem.store.store import Store
+from gitmem.store.write.options import WriteOptions
 
 
 @dataclass
 class PageRequest:
-    default: Scope
+    store: Store
+    default: str
     actor: Actor
     remote_tokens: Mapping[str, str]
     arguments: dict[str, object]
 
     @property
     def scope(self) -> Scope:
-        return self.default.store.scope(self.get("scope") or self.default.name)
+        return self.store.scope(self.get("scope") or self.default)
 
     @property
     def options(self) -> WriteOptions:

@@ -9,7 +9,7 @@ from gitmem.model import times
 from gitmem.model.history.changes import Change, lines_of
 from gitmem.model.history.log_entry import LogEntry
 from gitmem.model.text import shorten
-from gitmem.store.scope import Outcome
+from gitmem.store.write.options import Outcome
 
 PAGE = 30
 MOST_CHARACTERS = 2000

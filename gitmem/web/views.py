@@ -8,12 +8,11 @@ from gitmem.cache.tables.history import Selection
 from gitmem.cache.view import View
 from gitmem.errors import GitmemError, NotFound
 from gitmem.git.refs import branch
-from gitmem.memory import conflicts, facts, graph, scopes
+from gitmem.memory import conflicts, facts, graph, remotes, scopes
 from gitmem.memory.graph import Json
 from gitmem.memory.history.blame import blame_entity
 from gitmem.memory.history.log import LogFilter, diff_revisions, list_commits, some_changes
 from gitmem.memory.recall.search import best_entries
-from gitmem.memory.sync import remotes
 from gitmem.model import limits, times
 from gitmem.model.entity import Entity, Fact, real
 from gitmem.model.facts import fact_id, is_hidden
@@ -31,14 +30,14 @@ _MOST_NODES = 70
 
 def pulse(request: PageRequest) -> Json:
     """It differs whenever anything that the page shows may have."""
-    store = request.scope.store
+    store = request.store
     with store.lock.threads:
         tips = {name: store.repo.refs.get(branch(name)) for name in store.scopes()}
     return {"tips": tips, "sync": StateFile(store.repo, "sync").read()}
 
 
 def overview(request: PageRequest) -> Json:
-    scope, store = request.scope, request.scope.store
+    scope, store = request.scope, request.store
     entities, tentative, clients = scope.read(lambda v: (v.graph.size(), v.search.tentative(), v.history.clients()))
     standing = [
         one._asdict() | {"last_sync": one.last_sync and times.iso(one.last_sync)} for one in remotes.sync_status(scope)
@@ -144,7 +143,7 @@ def _leading_to(view: View, name: str) -> Json:
 
 
 def review(request: PageRequest) -> Json:
-    scope, store = request.scope, request.scope.store
+    scope, store = request.scope, request.store
     guesses = facts.list_facts(scope, "tentative", cursor=request.get("cursor"), limit=PAGE)
     forks = []
     for name in store.scopes():

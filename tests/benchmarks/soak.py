@@ -23,8 +23,8 @@ from gitmem.memory.transfer import imports
 from gitmem.model.graph import Node
 from gitmem.store.actor import Actor
 from gitmem.store.lock import Busy
-from gitmem.store.scope import WriteOptions
 from gitmem.store.store import Store
+from gitmem.store.write.options import WriteOptions
 
 OPTIONS = WriteOptions(Actor("soak"))
 PAIRS = 20
@@ -50,7 +50,9 @@ def write_for_ever(root, log, seed):
                 names = [f"Left {pair}", f"Right {pair}"]
                 if roll < 0.1:
                     records = [{"name": name, "entityType": "t", "observations": [text]} for name in names]
-                    imports.import_source(main, OPTIONS, imports.parse(json.dumps(records).encode(), "soak.json"))
+                    imports.import_source(
+                        store, main, OPTIONS, imports.parse(json.dumps(records).encode(), "soak.json")
+                    )
                 else:
                     graph.add_observations(fork if roll < 0.2 else main, OPTIONS, [(name, [text]) for name in names])
                 if 0.1 <= roll < 0.2:

@@ -11,7 +11,7 @@ from gitmem.memory import facts, graph
 from gitmem.memory.notes.edit import rename_entity, set_note
 from gitmem.model.graph import Node
 from gitmem.store.actor import Actor
-from gitmem.store.scope import WriteOptions
+from gitmem.store.write.options import WriteOptions
 
 BAD = WriteOptions(Actor("misled", "badbad01"), "It said so")
 

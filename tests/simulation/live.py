@@ -18,8 +18,8 @@ from pathlib import Path
 from support import Replica, Server, assert_git_agrees, create, entity, git, isolate, observations
 
 from gitmem.cache.tables.history import Selection
+from gitmem.memory import remotes
 from gitmem.memory.repair import doctor
-from gitmem.memory.sync import remotes
 from gitmem.memory.sync.exchange import SyncOptions
 from gitmem.memory.sync.run import sync_remote
 from gitmem.store.actor import Actor

@@ -7,14 +7,14 @@ from simulation.ledger import RETRACTED, Ledger, Seen
 from support import assert_git_agrees, git
 
 from gitmem.cache.tables.history import Selection
+from gitmem.memory import remotes
 from gitmem.memory.repair import doctor
-from gitmem.memory.sync import remotes
 from gitmem.memory.sync.exchange import SyncOptions
 from gitmem.memory.sync.run import sync_remote
 from gitmem.memory.transfer import exports
 from gitmem.store.actor import Actor
-from gitmem.store.scope import WriteOptions
 from gitmem.store.store import Store
+from gitmem.store.write.options import WriteOptions
 
 SCOPES = ("main", "fork")
 

@@ -8,7 +8,7 @@ from support import OPTIONS, create, delete, observations, observe, relate, run,
 from gitmem.memory import facts, graph
 from gitmem.memory.notes.edit import set_note
 from gitmem.store.actor import Actor
-from gitmem.store.scope import WriteOptions
+from gitmem.store.write.options import WriteOptions
 
 pytestmark = [
     pytest.mark.skipif(bool(browsers.missing()), reason=f"{' and '.join(browsers.missing())} not installed"),

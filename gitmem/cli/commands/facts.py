@@ -11,7 +11,7 @@ from gitmem.memory.recall.search import DEFAULT_LIMIT, recall_entries
 from gitmem.model.entity import TIERS, Tier
 from gitmem.model.facts import SearchEntry
 from gitmem.model.text import count, one_line, shorten
-from gitmem.store.scope import Outcome, WriteOptions
+from gitmem.store.write.options import Outcome, WriteOptions
 
 _tier_option = click.option("--tier", type=click.Choice(TIERS), help="Only facts of this tier.")
 

@@ -63,7 +63,11 @@ def install(shell: Shell, client: str, project: bool, replace: bool, keep: bool,
             if file.stat().st_size:
                 with Store(chosen.get("--dir") or shell.store.root) as store:  # where the client's server will look
                     source, scope = imports.read_path(store, file), store.scope(chosen["--scope"])
-                    say(describe_import(shell, source, imports.import_source(scope, shell.options(), source)))
+                    say(
+                        describe_import(
+                            shell, source, imports.import_source(shell.store, scope, shell.options(), source)
+                        )
+                    )
             setup.remove_server(name)
     if _save(files, dry_run, f"gitmem is installed in {client} already."):
         say(f"Restart {client}" + (", and trust the hooks with /hooks." if client == "codex" else "."))

@@ -79,7 +79,9 @@ def mcp(
         for variable in () if read_only else filter(os.environ.get, _FORMER_SERVERS):
             path = Path(os.path.expanduser(os.environ[variable]))
             try:
-                if imported := imports.import_once(scope, shell.options(f"First start with {variable} set."), path):
+                if imported := imports.import_once(
+                    shell.store, scope, shell.options(f"First start with {variable} set."), path
+                ):
                     warn(f"gitmem: {describe_import(shell, *imported)}\ngitmem: {path} is left as it is.")
             except GitmemError as error:
                 warn(f"gitmem: {variable}: {error}")

@@ -7,7 +7,7 @@ import click
 from gitmem.cli import completion
 from gitmem.cli.base import Shell, command, dry_run_option
 from gitmem.cli.output import print_table, say, warn
-from gitmem.memory.sync import remotes
+from gitmem.memory import remotes
 from gitmem.model.text import one_line, quote_all
 
 
@@ -40,7 +40,7 @@ def purge(shell: Shell, entity: str | None, text: str | None, yes: bool, dry_run
     for name in store.scopes():
         shell.named(name)
     if entity is not None:
-        request = request_for_entity(shell.scope, entity)
+        request = request_for_entity(store, shell.scope, entity)
     else:
         text = (
             (click.prompt("The text", hide_input=True) if sys.stdin.isatty() else sys.stdin.read())

@@ -5,7 +5,7 @@ import click
 from gitmem.cli import completion
 from gitmem.cli.base import Shell, command, scopes_option, with_examples
 from gitmem.cli.output import say, warn
-from gitmem.memory.sync import remotes
+from gitmem.memory import remotes
 from gitmem.model.remote import EVERY_SCOPE, Remote
 
 _all_option = click.option("--all", "everything", is_flag=True, help="Carry every scope, later ones too.")

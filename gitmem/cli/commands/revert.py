@@ -14,7 +14,7 @@ from gitmem.memory.history.restore import list_deleted, restore_all, restore_one
 from gitmem.memory.history.revert import revert_commit, revert_run, run_commits, undo_latest
 from gitmem.model.history.log_entry import LogEntry
 from gitmem.model.text import count, one_line
-from gitmem.store.scope import Outcome
+from gitmem.store.write.options import Outcome
 
 _MOST_CHANGES_SHOWN = 50
 

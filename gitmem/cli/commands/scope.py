@@ -6,8 +6,7 @@ from gitmem.cli import completion
 from gitmem.cli.base import Shell, command, dry_run_option, json_option, reason_option, with_examples
 from gitmem.cli.commands.revert import report
 from gitmem.cli.output import local_time, print_changes, print_json, print_table, say
-from gitmem.memory import scopes
-from gitmem.memory.sync import remotes
+from gitmem.memory import remotes, scopes
 from gitmem.model import times
 
 

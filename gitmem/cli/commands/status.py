@@ -10,9 +10,8 @@ from gitmem.cli.base import Shell, command, json_option
 from gitmem.cli.output import local_time, print_json, print_table, say, warn
 from gitmem.errors import GitmemError
 from gitmem.memory import conflicts as deciding
-from gitmem.memory import scopes
+from gitmem.memory import remotes, scopes
 from gitmem.memory.repair import stray_refs
-from gitmem.memory.sync import remotes
 from gitmem.model import times
 from gitmem.model.secrets.credentials import masked
 from gitmem.model.text import count, one_line

@@ -8,7 +8,7 @@ import click
 from gitmem.cli.base import Shell, command, scopes_option
 from gitmem.cli.commands.remote import carried
 from gitmem.cli.output import say, warn
-from gitmem.memory.sync import remotes
+from gitmem.memory import remotes
 from gitmem.memory.sync.exchange import Rejected, Synced, SyncOptions
 from gitmem.memory.sync.run import add_remote_to_clone, sync_remotes
 from gitmem.model.remote import Remote

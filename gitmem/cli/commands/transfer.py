@@ -37,7 +37,7 @@ def import_(shell: Shell, path: str, strict: bool, reason: str) -> None:
         source = imports.parse(imports.read_bounded(sys.stdin.buffer, "standard input"), "standard input")
     else:
         source = imports.read_path(shell.store, Path(os.path.expanduser(path)))
-    imported = imports.import_source(shell.scope, shell.options(reason), source, strict=strict)
+    imported = imports.import_source(shell.store, shell.scope, shell.options(reason), source, strict=strict)
     say(describe_import(shell, source, imported))
 
 

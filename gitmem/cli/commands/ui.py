@@ -30,4 +30,4 @@ def ui(shell: Shell, port: int, no_open: bool) -> None:
         if not no_open:
             threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()  # some browsers block
 
-    serve(shell.scope_as_it_is, port, shell.tokens, ready)
+    serve(shell.store, shell.scope_as_it_is.name, port, shell.tokens, ready)

@@ -11,8 +11,9 @@ from gitmem.memory.history.reversal import report_missing_targets
 from gitmem.model.entity import Entity, Relation, placeholder, real
 from gitmem.model.history.log_entry import LogEntry
 from gitmem.model.text import quote, shorten
-from gitmem.store.scope import Outcome, Scope, WriteOptions
+from gitmem.store.scope import Scope
 from gitmem.store.write.draft import Draft
+from gitmem.store.write.options import Outcome, WriteOptions
 
 
 def restore_one(scope: Scope, options: WriteOptions, name: str, revision: str | None = None) -> Outcome[LogEntry]:

@@ -9,8 +9,9 @@ from gitmem.errors import BadInput, NotFound, Refused
 from gitmem.memory.history.reversal import take_back
 from gitmem.model.history.log_entry import LogEntry
 from gitmem.model.text import count, quote, quote_all, shorten
-from gitmem.store.scope import Outcome, Scope, WriteOptions
+from gitmem.store.scope import Scope
 from gitmem.store.write.draft import Draft
+from gitmem.store.write.options import Outcome, WriteOptions
 
 Reverted = Outcome[list[LogEntry]]
 

@@ -13,8 +13,9 @@ from gitmem.model import links, notes
 from gitmem.model.entity import Entity, joined
 from gitmem.model.paths import beside
 from gitmem.model.text import nfc, quote, shorten
-from gitmem.store.scope import Outcome, Scope, WriteOptions
+from gitmem.store.scope import Scope
 from gitmem.store.write.draft import Draft
+from gitmem.store.write.options import Outcome, WriteOptions
 from gitmem.store.write.renames import redirect
 
 Check = Callable[[Entity], None]

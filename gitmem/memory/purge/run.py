@@ -45,12 +45,11 @@ def request_for_text(store: Store, text: str, scope: Scope | None = None) -> Pur
     limits.check_unicode(text, "text")
     if len(text := text.strip()) < SHORTEST_TEXT or text.lower() in PURGED_MARK:
         raise BadInput("That text could match anywhere.", f"Give at least {SHORTEST_TEXT} telling characters.")
-    return PurgeRequest(_family(scope) if scope else store.scopes(), Target([text]))
+    return PurgeRequest(_family(store, scope) if scope else store.scopes(), Target([text]))
 
 
-def request_for_entity(scope: Scope, name: str) -> PurgeRequest:
+def request_for_entity(store: Store, scope: Scope, name: str) -> PurgeRequest:
     """Under all its names: in this scope, in those that share its history, and in those that it was copied to."""
-    store = scope.store
     others = [other for other in store.scopes() if store.scope(other).read(lambda view: view.history.log(name, 1))]
     if scope.name not in others:
         hint = f"These have one: {quote_all(others)}. Name one with --scope." if others else "Check the name."
@@ -59,7 +58,7 @@ def request_for_entity(scope: Scope, name: str) -> PurgeRequest:
         raise BadInput(f"{quote(name)} is now {quote(trail)}.", "Purge that entity, or only the old name with --text.")
     ours = scope.read(lambda view: _substance(view, name))
     copies = [one for one in map(store.scope, others) if ours & one.read(lambda view: _substance(view, name))]
-    request = PurgeRequest(sorted({member for one in (scope, *copies) for member in _family(one)}), Target())
+    request = PurgeRequest(sorted({member for one in (scope, *copies) for member in _family(store, one)}), Target())
     for member in request.scopes:
         store.scope(member).read(lambda view: _add_names(view, name, request.target))
     return request
@@ -70,7 +69,7 @@ def purge_extents(store: Store, request: PurgeRequest) -> list[Extent]:
     found = []
     for name in request.scopes:
         rewriter = Rewriter(store.repo, request.target)
-        with store.lock.threads:
+        with store.in_use():
             rewriter.rewrite(store.scope(name).tip or "")
         if rewriter.replaced:
             found.append(Extent(name, len(rewriter.altered), len(rewriter.replaced), len(rewriter.paths)))
@@ -123,7 +122,7 @@ def remaining_copies(store: Store, target: Target) -> Iterator[Path]:
     names = (name for name in target.names - target.reused if len(name) >= SHORTEST_TEXT)
     eraser = Eraser(Target([*target.texts, *names]))
     for folder, _, files in os.walk(store.root):
-        if Path(folder).relative_to(store.root).parts[:2] in ((".git", "objects"), (".git", "gitmem")):
+        if any(map(Path(folder).is_relative_to, (store.repo.git_dir / "objects", store.repo.own_folder))):
             continue
         for path in (Path(folder, file) for file in files if file != "index"):
             with suppress(OSError):
@@ -133,9 +132,9 @@ def remaining_copies(store: Store, target: Target) -> Iterator[Path]:
                     yield path
 
 
-def _family(scope: Scope) -> list[str]:
+def _family(store: Store, scope: Scope) -> list[str]:
     scope.require(even_deleted=True)
-    return [name for name in scope.store.scopes() if shares_history(scope, scope.store.scope(name))]
+    return [name for name in store.scopes() if shares_history(scope, store.scope(name))]
 
 
 def _renamed_to(view: View, name: str) -> str | None:

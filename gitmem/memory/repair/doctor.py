@@ -11,8 +11,8 @@ from gitmem.errors import GitmemError, from_os_error
 from gitmem.git import lockfiles
 from gitmem.git.refs import branch
 from gitmem.git.worktree import Worktree
+from gitmem.memory import remotes
 from gitmem.memory.repair import salvage, stray_refs
-from gitmem.memory.sync import remotes
 from gitmem.memory.sync.run import scopes_at
 from gitmem.memory.transfer import exports
 from gitmem.model.markdown import conflict_markers, entity_file
@@ -85,7 +85,7 @@ def _explained(error: GitmemError | OSError) -> GitmemError:
 
 
 def _state(store: Store) -> Iterator[Finding]:
-    for path in sorted((store.repo.git_dir / "gitmem" / "state").glob("*.json")):
+    for path in sorted((store.repo.state_folder).glob("*.json")):
         try:
             StateFile(store.repo, path.stem).read()
         except GitmemError as error:

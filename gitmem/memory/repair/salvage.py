@@ -17,7 +17,7 @@ from gitmem.git.reflog import NO_COMMIT
 from gitmem.git.refs import SCOPES, branch
 from gitmem.git.repository import Repository
 from gitmem.git.trees import Trees
-from gitmem.memory.sync import remotes
+from gitmem.memory import remotes
 from gitmem.memory.sync.exchange import connect, scopes_in
 from gitmem.model.remote import Remote
 from gitmem.model.text import count, quote
@@ -27,7 +27,7 @@ Source = Callable[[str, PackItem], Iterator[bytes | None]]
 
 
 def set_aside(store: Store, path: Path) -> None:
-    folder = store.repo.git_dir / "gitmem" / "damaged"
+    folder = store.repo.damaged_folder
     folder.mkdir(exist_ok=True)
     with suppress(FileNotFoundError):
         os.replace(path, folder / f"{time.time_ns()}-{path.parent.name}-{path.name}.old")
@@ -152,7 +152,7 @@ def _step_back(store: Store, missing: Container[str]) -> bool:
 def restore_branch(store: Store, scope: str) -> None:
     """To the newest commit that the reflog, the record of the folder or a remote's branch names."""
     repo, ref = store.repo, branch(scope)
-    records = [repo.git_dir / "logs" / ref, repo.git_dir / "gitmem" / "state" / "bases" / f"{scope}.json"]
+    records = [repo.git_dir / "logs" / ref, repo.state_folder / "bases" / f"{scope}.json"]
     records += repo.git_dir.glob(f"refs/remotes/*/gitmem/{scope}")
     named = [name.decode() for file in records for name in re.findall(rb"\b[0-9a-f]{40}\b", read_file(file) or b"")]
     best: list[str] = []

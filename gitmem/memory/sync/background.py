@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from gitmem.errors import GitmemError
 from gitmem.git.refs import SCOPES, branch, checkpoints
-from gitmem.memory.sync import remotes
+from gitmem.memory import remotes
 from gitmem.memory.sync.exchange import Synced, SyncOptions
 from gitmem.memory.sync.run import sync_remote
 from gitmem.model.remote import Remote
@@ -98,7 +98,7 @@ class AutoSync:
     def _unsent(self, remote: Remote) -> set[str]:
         """The tips that the remote lacks, and the checkpoints, whichever process made them."""
         refs, found = self._store.repo.refs, set[str]()
-        with suppress(GitmemError, OSError), self._store.lock.threads:
+        with suppress(GitmemError, OSError), self._store.in_use():
             for name in filter(remote.carries, refs.names(SCOPES)):
                 found.update(checkpoints(name) + mark for mark in refs.names(checkpoints(name)))
                 if (tip := refs.get(branch(name))) != refs.get(remote.tracking_ref(name)):

@@ -22,8 +22,9 @@ from gitmem.model.paths import twin_key
 from gitmem.model.text import count, quote
 from gitmem.store.merge.commits import merge_commit
 from gitmem.store.merge.purge_check import stale_here, stale_there, superseded
-from gitmem.store.scope import Scope, WriteOptions
+from gitmem.store.scope import Scope
 from gitmem.store.write.draft import Draft
+from gitmem.store.write.options import WriteOptions
 
 _OFFERED = 16  # of each scope's latest commits, to spare the remote sending what we have
 

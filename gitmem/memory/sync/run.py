@@ -7,7 +7,7 @@ from io import BytesIO
 
 from gitmem.errors import GitmemError, NotFound, from_os_error
 from gitmem.git.refs import branch
-from gitmem.memory.sync import remotes
+from gitmem.memory import remotes
 from gitmem.memory.sync.exchange import Exchange, Rejected, Synced, SyncOptions, connect, scopes_in
 from gitmem.model.remote import Remote
 from gitmem.model.text import nfc, quote_all

@@ -23,10 +23,11 @@ from gitmem.model.merge.sequences import merge_text
 from gitmem.model.paths import check_ref_name
 from gitmem.model.secrets import credentials, guard
 from gitmem.model.text import count, nfc, quote, quote_all, shorten
-from gitmem.store.scope import Outcome, Scope, WriteOptions
+from gitmem.store.scope import Scope
 from gitmem.store.settings import toolsets
 from gitmem.store.store import Store
 from gitmem.store.write.draft import Draft
+from gitmem.store.write.options import Outcome, WriteOptions
 
 # For each scope that was written to, the outcome, with remarks on what was not taken over.
 Imported = list[tuple[Scope, Outcome[list[str]]]]
@@ -87,16 +88,18 @@ def parse(data: bytes, name: str, log: bytes | None = None) -> Source:
     return Source(name, contents)
 
 
-def import_source(scope: Scope, options: WriteOptions, source: Source, *, strict: bool = False) -> Imported:
+def import_source(
+    store: Store, scope: Scope, options: WriteOptions, source: Source, *, strict: bool = False
+) -> Imported:
     """Add what is lacking, in one commit a scope. A fact that names a scope goes there, and the rest to `scope`."""
-    _leave_out_credentials(scope.store, source.contents)
+    _leave_out_credentials(store, source.contents)
     if strict and source.contents.problems:
         problems = "".join(f"\n  {problem}" for problem in source.contents.problems)
         raise BadInput(f"Nothing was imported from {quote(source.name)}:{problems}", "Mend it, or leave out --strict.")
     targets: dict[str, list[Part]] = {}
     remarks: dict[str, list[str]] = {}
     for named, part in source.contents.parts.items():
-        name = scope.name if named is None else _usable_scope_name(named, [*scope.store.scopes(), *targets])
+        name = scope.name if named is None else _usable_scope_name(named, [*store.scopes(), *targets])
         targets.setdefault(name, []).append(part)
         if named is not None and name != nfc(named):
             remarks[name] = [f"{quote(named)} cannot be a scope's name here, so its facts are in {quote(name)}."]
@@ -110,20 +113,20 @@ def import_source(scope: Scope, options: WriteOptions, source: Source, *, strict
 
         return _finish(target, source, target.write("import", options, change))
 
-    return [(target, write(target)) for target in map(scope.store.scope, targets)]
+    return [(target, write(target)) for target in map(store.scope, targets)]
 
 
-def import_once(scope: Scope, options: WriteOptions, path: Path) -> tuple[Source, Imported] | None:
+def import_once(store: Store, scope: Scope, options: WriteOptions, path: Path) -> tuple[Source, Imported] | None:
     """Take over another server's file at first start. None if the scope has taken it before.
 
     The record of that is in the scope's history, so what was deleted since stays deleted on every machine.
     """
-    source = read_path(scope.store, path)
+    source = read_path(store, path)
     if list(source.contents.parts) != [None]:
         raise Refused(f"{path} was not imported, as it names scopes of its own.", "Use `gitmem import` for it.")
     part = source.contents.parts[None]
     digest = part.digest()
-    _leave_out_credentials(scope.store, source.contents)
+    _leave_out_credentials(store, source.contents)
     if not scope.read(lambda view: _is_due(view.present.manifest(), digest, scope, path)):
         return None
 

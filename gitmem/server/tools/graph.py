@@ -5,7 +5,7 @@ from gitmem.memory.history.as_of import as_of
 from gitmem.model.graph import Edge, Node
 from gitmem.server.tools.arguments import Schema, array, boolean, choice, integer, record, string
 from gitmem.server.tools.tool import CURSOR, REASON, SCOPE, Call, Reply, Tool, json_text
-from gitmem.store.scope import Outcome
+from gitmem.store.write.options import Outcome
 
 INSTRUCTIONS = (
     "Use search_nodes or open_nodes to see an entity with its relations. Keep to one fact per observation, add to "

@@ -11,7 +11,7 @@ from gitmem.model.history.changes import Change
 from gitmem.model.text import shorten
 from gitmem.server.tools.arguments import boolean, integer, record, string
 from gitmem.server.tools.tool import CURSOR, REASON, SCOPE, Call, Reply, Tool
-from gitmem.store.scope import Outcome
+from gitmem.store.write.options import Outcome
 
 INSTRUCTIONS = "read_history shows who changed what and why; revert_change undoes a wrong commit, or a whole run."
 

@@ -15,8 +15,9 @@ from gitmem.model.text import nfc, quote, quote_all
 from gitmem.server.tools.arguments import Schema, string
 from gitmem.server.tools.reads import Reads
 from gitmem.store.actor import Actor, Grant, new_run
-from gitmem.store.scope import Outcome, Scope, WriteOptions
+from gitmem.store.scope import Scope
 from gitmem.store.store import DEFAULT_SCOPE, Store
+from gitmem.store.write.options import Outcome, WriteOptions
 
 T = TypeVar("T")
 
@@ -64,7 +65,7 @@ class ClientConnection:
         return _NAMED_SCOPE.sub(lambda found: found[0] if self.grant.allows(found[1]) else "another scope", text)
 
     def scope_required(self) -> BadInput:
-        scopes = quote_all(sorted({self.scope, *self.store.live_scopes()}), 100)
+        scopes = quote_all(sorted({self.scope, *self.store.live_scopes(self.grant)}), 100)
         return BadInput("scope is required.", f"This server's scope is {quote(self.scope)}. The scopes are: {scopes}")
 
 
@@ -91,8 +92,8 @@ class Call:
         """The server's own scope reads as empty before its first write, as the official server's file does."""
         scope = self.scope
         if scope.name != self.connection.scope or scope.tip:
-            scope.require()
-        elif others := self.connection.store.live_scopes():
+            scope.require(grant=self.connection.grant)
+        elif others := self.connection.store.live_scopes(self.connection.grant):
             self.notices.append(f"The scope {quote(scope.name)} is still empty. Others: {quote_all(others, 100)}")
         return scope
 
@@ -113,7 +114,7 @@ class Call:
         if outcome.created_scope and (self.get("scope") or self.scope.name != DEFAULT_SCOPE):
             self.notices.append(f"Created the scope {quote(self.scope.name)}.")
         elif not own and self.scope.tip is None:
-            self.notices.append(str(self.scope.missing()))
+            self.notices.append(str(self.scope.missing(self.connection.grant)))
         self.notices += outcome.warnings
         return outcome.value
 

@@ -69,7 +69,7 @@ class Folder:
         self.path = self.worktree.folder
         self._repo = repo
         self._progress = progress
-        self._record = repo.git_dir / "gitmem" / "state" / "bases" / f"{scope}.json"
+        self._record = repo.state_folder / "bases" / f"{scope}.json"
         self._branch = branch(scope)
         self.fingerprint = Fingerprint(self.worktree, self._record, repo.scratch)
 

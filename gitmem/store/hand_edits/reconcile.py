@@ -41,15 +41,14 @@ class Adopted(NamedTuple):
 
 
 class Reconciler:
-    def __init__(self, committer: Committer, is_guarded: Callable[[], bool]) -> None:
+    def __init__(self, committer: Committer) -> None:
         self._committer = committer
-        self._is_guarded = is_guarded
         self._repo = committer.repo
         self._folder = committer.folder
         self._git = committer.folder.worktree
 
     def scan(self) -> Scan:
-        return Scan(self._repo, self._folder, self._is_guarded())
+        return Scan(self._repo, self._folder, self._committer.store.is_guarded)
 
     def catch_up(self) -> tuple[str | None, object]:
         """Bring the folder up to the branch, leaving hand edits as they are.

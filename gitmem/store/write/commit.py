@@ -1,7 +1,7 @@
 """From a change to a commit on a scope's branch: the steps that every kind of write shares."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from gitmem.cache.database import Cache
 from gitmem.cache.snapshot import manifest_in
@@ -16,29 +16,29 @@ from gitmem.git.worktree import lock_content
 from gitmem.model.history import message
 from gitmem.model.history.changes import summarise
 from gitmem.store.actor import Actor
+from gitmem.store.core import StoreCore
 from gitmem.store.folder.files import Folder
 from gitmem.store.write.draft import Draft, Plan
-
-if TYPE_CHECKING:
-    from gitmem.store.store import Store
 
 T = TypeVar("T")
 
 
 class Committer:
-    def __init__(self, store: "Store", scope: str, cache: Cache, folder: Folder) -> None:
-        self._store = store
+    """Holds one scope's branch, cache and folder, and commits to them."""
+
+    def __init__(self, store: StoreCore, scope: str) -> None:
+        self.store = store
         self.scope = scope
         self.repo = store.repo
-        self.cache = cache
-        self.folder = folder
+        self.cache = Cache(store.repo, scope, store.progress)
+        self.folder = Folder(store.repo, scope, store.progress)
 
     @property
     def tip(self) -> str | None:
         return self.repo.refs.get(branch(self.scope))
 
     def is_deleted_at(self, commit: str) -> bool:
-        """Refuses a newer format."""
+        """Say whether the scope is marked as deleted in this commit. A newer format is refused."""
         return manifest_in(self.repo, self.repo.tree_of(commit)).deleted == self.scope
 
     def draft(self, actor: Actor, change: Callable[[Draft], T]) -> tuple[Draft, Plan, T]:
@@ -47,7 +47,7 @@ class Committer:
         def apply(view: View) -> tuple[Draft, Plan, T]:
             draft = Draft(view, actor.is_agent)
             value = change(draft)
-            return draft, draft.plan(self._store.progress, self._store.is_guarded), value
+            return draft, draft.plan(self.store.progress, self.store.is_guarded), value
 
         return self.cache.read(apply, ahead=True)
 
@@ -59,7 +59,7 @@ class Committer:
         Returns None if stock git has moved the branch from `tip`, or changed its side of the folder from `version`.
         """
         worktree = self.folder.worktree
-        commit, objects = build(self._store, tip, plan, text, actor)
+        commit, objects = build(self.store, tip, plan, text, actor)
         batch.expect(ref_content(commit))
         if not (is_held := worktree.index_lags()):
             batch.expect(lock_content(tip))
@@ -72,8 +72,30 @@ class Committer:
             self.folder.settle_index()
             return None
         self.cache.put_off(tip, commit, None if plan.merged or plan.blobs else plan.files)
-        self._store.maintenance.after_write()
+        self.store.maintenance.after_write()
         return commit
+
+    def settle_soon(self) -> None:
+        """Have git's index and the cache follow once writes pause. A small index follows at once."""
+        if self.folder.worktree.is_small:
+            self._settle_index()
+        self.store.maintenance.idle.schedule(self._settle)
+
+    def update_cache(self) -> None:
+        with self.store.maintenance.logging_failure("the cache is behind"), self.store.in_use():
+            self.cache.read(lambda view: None)
+
+    def _settle(self) -> None:
+        if self.cache.has_backlog:
+            self.update_cache()
+        self._settle_index()
+
+    def _settle_index(self) -> None:
+        """Rewrite git's index. If that fails it stays locked, and the next write or start finishes the job."""
+        with self.store.maintenance.logging_failure("git's index is behind"), self.store.in_use():
+            if self.folder.worktree.index_lags():
+                with self.store.lock.held():
+                    self.folder.settle_index()
 
 
 def describe(op: str, actor: Actor, reason: str, draft: Draft, plan: Plan) -> message.Message:
@@ -91,7 +113,7 @@ def describe(op: str, actor: Actor, reason: str, draft: Draft, plan: Plan) -> me
 
 
 def build(
-    store: "Store", parent: str | None, plan: Plan, text: message.Message, actor: Actor
+    store: StoreCore, parent: str | None, plan: Plan, text: message.Message, actor: Actor
 ) -> tuple[str, NewObjects]:
     """The commit that the branch is to move to, and the objects that git lacks for it."""
     repo, new = store.repo, NewObjects()

@@ -12,7 +12,7 @@ from gitmem.memory.notes.edit import rename_entity, set_note
 from gitmem.memory.notes.read import read_note
 from gitmem.model.graph import Node
 from gitmem.store.actor import Actor
-from gitmem.store.scope import WriteOptions
+from gitmem.store.write.options import WriteOptions
 
 BAD = WriteOptions(Actor("misled", "badbad01"))
 

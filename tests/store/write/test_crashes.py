@@ -34,7 +34,7 @@ def with_fork(store):
 
 def importing(store):
     source = imports.parse(lines(*map(entity, MANY)).encode(), "memory.jsonl")
-    imports.import_source(store.scope(), OPTIONS, source)
+    imports.import_source(store, store.scope(), OPTIONS, source)
 
 
 # What to set up, what to do, and the memory before and after.

@@ -15,8 +15,8 @@ from gitmem.memory import graph
 from gitmem.memory.history.log import list_commits
 from gitmem.model.graph import Node
 from gitmem.store.actor import Actor
-from gitmem.store.scope import WriteOptions
 from gitmem.store.store import Store
+from gitmem.store.write.options import WriteOptions
 
 
 def create_many(scope, number):

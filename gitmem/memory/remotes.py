@@ -14,6 +14,7 @@ from gitmem.git.remote.config import forget_remote, load_remotes, save_remote
 from gitmem.model.remote import EVERY_SCOPE, Remote
 from gitmem.model.secrets import credentials
 from gitmem.model.text import one_line, quote, quote_all
+from gitmem.store.core import StoreCore
 from gitmem.store.scope import Scope
 from gitmem.store.state import StateFile
 from gitmem.store.store import Store
@@ -36,8 +37,8 @@ class SyncStatus(NamedTuple):
     last_error: str | None
 
 
-def list_remotes(store: Store) -> list[Remote]:
-    with store.lock.threads:
+def list_remotes(store: StoreCore) -> list[Remote]:
+    with store.in_use():
         return load_remotes(store.repo) if store.repo.is_store() else []
 
 

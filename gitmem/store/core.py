@@ -1,0 +1,128 @@
+"""What all the scopes of a store share."""
+
+import os
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from functools import cached_property
+from pathlib import Path
+
+from gitmem.cache.snapshot import manifest_in
+from gitmem.disk import StrPath, sync_folder
+from gitmem.errors import Refused, from_os_error
+from gitmem.git.commits import Identity
+from gitmem.git.pack import compaction
+from gitmem.git.refs import SCOPES, branch
+from gitmem.git.repository import UNFINISHED_PREFIX, Repository
+from gitmem.model.secrets import credentials, guard
+from gitmem.model.text import quote_all
+from gitmem.progress import Progress, silent
+from gitmem.store.actor import FULL_GRANT, Actor, Grant
+from gitmem.store.lock import StoreLock
+from gitmem.store.maintenance import Maintenance
+from gitmem.store.settings import Settings
+from gitmem.store.state import StateFile
+
+# What an operating system leaves in a folder that its owner considers empty.
+_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", "lost+found"}
+
+
+class StoreCore:
+    """A store's repository, locks, settings and background work. `Store` adds the scopes themselves."""
+
+    def __init__(self, root: StrPath, progress: Progress = silent) -> None:
+        self.root = Path(os.path.realpath(os.path.expanduser(root)))
+        self.progress = progress
+        self.repo = Repository(self.root / ".git")
+        self.settings = Settings(StateFile(self.repo, "settings"))
+        self.lock = StoreLock(self.repo.state_folder / "lock", lambda: float(self.settings.get("lock.timeout")))
+        self.maintenance = Maintenance(self.repo, self.lock)
+        self._swept = False
+        with self.in_use():
+            self._refuse_foreign_folder()
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        """Keep this process's other threads away from the repository and the caches, and explain an OSError."""
+        with self.lock.threads:
+            try:
+                yield
+            except OSError as error:
+                raise from_os_error(error) from error
+
+    @contextmanager
+    def locked(self, seconds: float | None = None, purpose: str = "") -> Iterator[None]:
+        """Exclude all other writers, waiting up to `seconds` for them. It creates the store if need be."""
+        with self.lock.threads:
+            self.create()
+            is_outermost = not self.lock.is_held
+            with self.lock.held(seconds, purpose):
+                if is_outermost:
+                    self._finish_interrupted_work()
+                yield
+
+    def scopes(self) -> list[str]:
+        """List the names of the scopes, deleted ones too."""
+        with self.in_use():
+            return self.repo.refs.names(SCOPES)
+
+    def live_scopes(self, grant: Grant = FULL_GRANT) -> list[str]:
+        """List the scopes that a list or an error may name: those that the grant allows, unless they are deleted."""
+        with self.in_use():
+            tips = {name: self.repo.refs.get(branch(name)) for name in self.scopes() if grant.allows(name)}
+            return [
+                name for name, tip in tips.items() if manifest_in(self.repo, self.repo.tree_of(tip)).deleted != name
+            ]
+
+    def create(self) -> None:
+        """Create the store's folder and repository, unless they exist."""
+        if not self.repo.git_dir.exists():
+            with self.in_use():
+                self._refuse_foreign_folder()
+                self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+                sync_folder(self.root.parent)
+                self.repo.create()
+
+    def check_for_credentials(self, text: str, what: str) -> None:
+        if any(credentials.find(text)) and self.is_guarded:
+            guard.check_text(text, what)
+
+    @property
+    def is_guarded(self) -> bool:
+        return self.settings.is_on("secrets.guard")
+
+    def compact(self) -> None:
+        """Pack all of history into one pack."""
+        with (
+            self.maintenance.alone(float(self.settings.get("lock.timeout"))),
+            closing(Repository(self.repo.git_dir)) as repo,
+        ):
+            compaction.tidy(repo)
+            compaction.run(repo, compaction.everything(repo))
+
+    def author(self, actor: Actor) -> Identity:
+        if actor.grant.name:
+            return Identity(actor.grant.name, "")
+        name, email = self.settings.get("user.name"), self.settings.get("user.email")
+        return Identity(name or self._git_user.name, email or self._git_user.email)
+
+    def _finish_interrupted_work(self) -> None:
+        if not self._swept:
+            self.repo.sweep()
+            self._swept = True
+
+    @cached_property
+    def _git_user(self) -> Identity:
+        return self.repo.user()
+
+    def _refuse_foreign_folder(self) -> None:
+        hint = "Choose a new or empty folder with --dir or GITMEM_DIR."
+        if self.root.is_file():
+            raise Refused(f"{self.root} is a file, not a folder.", f"{hint} `gitmem import` reads a memory file.")
+        # Listed first: another process may be creating the store at this moment.
+        names = os.listdir(self.root) if self.root.exists() else []
+        if self.repo.is_store():
+            return
+        if ".git" in names:
+            raise Refused(f"{self.root} holds a git repository that is not a gitmem store.", hint)
+        if others := sorted(name for name in names if name not in _LITTER and not name.startswith(UNFINISHED_PREFIX)):
+            raise Refused(f"{self.root} is not a gitmem store and holds other files: {quote_all(others, 3)}", hint)
