@@ -4,10 +4,10 @@ import hashlib
 from typing import NamedTuple
 
 from gitmem.cache.view import View
-from gitmem.memory.graph import Json
 from gitmem.model import times
 from gitmem.model.history.log_entry import LogEntry
 from gitmem.model.merge.entities import MergeDecision
+from gitmem.model.text import Json
 from gitmem.store.scope import Scope
 from gitmem.store.state import StateFile
 

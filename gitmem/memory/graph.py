@@ -4,23 +4,21 @@ import base64
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import Any, Literal
+from typing import Literal
 
 from gitmem.cache.view import View
 from gitmem.errors import BadInput, NotFound
 from gitmem.memory.recall.search import best_entities
-from gitmem.model import limits
+from gitmem.model import credentials, limits
 from gitmem.model.entity import UNKNOWN_TYPE, Entity, Fact, Relation
 from gitmem.model.facts import is_hidden
 from gitmem.model.graph import Edge, Node
 from gitmem.model.search.words import has_several_words
-from gitmem.model.secrets import credentials
-from gitmem.model.text import one_line, quote, quote_all, shorten
+from gitmem.model.text import Json, one_line, quote, quote_all, shorten
 from gitmem.store.scope import Readable, Scope
 from gitmem.store.write.draft import Draft
 from gitmem.store.write.options import Outcome, WriteOptions
 
-Json = dict[str, Any]
 # Which relations come with a set of entities: those with either end in it, or those with both.
 RelationRule = Literal["touching", "between"]
 

@@ -11,8 +11,8 @@ from typing import NamedTuple
 from gitmem.cache.view import View
 from gitmem.errors import BadInput, GitmemError, NotFound, Refused
 from gitmem.git.remote.config import forget_remote, load_remotes, save_remote
+from gitmem.model import credentials
 from gitmem.model.remote import EVERY_SCOPE, Remote
-from gitmem.model.secrets import credentials
 from gitmem.model.text import one_line, quote, quote_all
 from gitmem.store.core import StoreCore
 from gitmem.store.scope import Scope

@@ -5,8 +5,11 @@ import json
 import re
 import unicodedata
 from collections.abc import Sequence
+from typing import Any
 
-from gitmem.model.secrets import credentials
+from gitmem.model import credentials
+
+Json = dict[str, Any]
 
 # Characters that move a cursor, end a line or reverse the reading order.
 _BEYOND_C0 = "\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ufeff\ufffe\uffff"

@@ -20,10 +20,9 @@ from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, Res
 
 from gitmem import __version__
 from gitmem.errors import BadInput, GitmemError, NotFound
-from gitmem.memory.graph import Json
 from gitmem.memory.notes.weights import survey_notes
-from gitmem.model.secrets.credentials import masked
-from gitmem.model.text import mend_unicode, quote, shorten
+from gitmem.model.credentials import masked
+from gitmem.model.text import Json, mend_unicode, quote, shorten
 from gitmem.server.resources import News, Resources, canonical
 from gitmem.server.tools import arguments, graph, sync, toolsets
 from gitmem.server.tools.note_reports import PROMPTS

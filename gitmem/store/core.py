@@ -9,11 +9,11 @@ from pathlib import Path
 from gitmem.cache.snapshot import manifest_in
 from gitmem.disk import StrPath, sync_folder
 from gitmem.errors import Refused, from_os_error
+from gitmem.git import compaction
 from gitmem.git.commits import Identity
-from gitmem.git.pack import compaction
 from gitmem.git.refs import SCOPES, branch
 from gitmem.git.repository import UNFINISHED_PREFIX, Repository
-from gitmem.model.secrets import credentials, guard
+from gitmem.model import credentials, guard
 from gitmem.model.text import quote_all
 from gitmem.progress import Progress, silent
 from gitmem.store.actor import FULL_GRANT, Actor, Grant

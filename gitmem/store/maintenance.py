@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 
 from gitmem.errors import GitmemError
-from gitmem.git.pack import compaction
+from gitmem.git import compaction
 from gitmem.git.repository import Repository
 from gitmem.store.lock import Busy, StoreLock
 

@@ -14,7 +14,7 @@ from typing import Any
 
 from gitmem.disk import Batch, sync_folder
 from gitmem.errors import GitmemError
-from gitmem.git.pack import compaction
+from gitmem.git import compaction
 from gitmem.git.reflog import COMMITTED, NO_COMMIT, Move
 from gitmem.git.refs import SCOPES, branch
 from gitmem.store.core import StoreCore

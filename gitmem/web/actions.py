@@ -4,12 +4,12 @@ from collections.abc import Callable
 
 from gitmem.errors import BadInput
 from gitmem.memory import conflicts, facts, remotes, scopes
-from gitmem.memory.graph import Json
 from gitmem.memory.history.restore import restore_one
 from gitmem.memory.history.revert import revert_commit, revert_run
 from gitmem.memory.sync.exchange import SyncOptions
 from gitmem.memory.sync.run import sync_remotes
 from gitmem.model.entity import Tier
+from gitmem.model.text import Json
 from gitmem.web.request import PageRequest
 from gitmem.web.serialize import of_outcome
 

@@ -8,7 +8,7 @@ from markdown_it.rules_inline import StateInline
 from markdown_it.tree import SyntaxTreeNode
 
 from gitmem.cache.view import View
-from gitmem.memory.graph import Json
+from gitmem.model.text import Json
 
 Node = Json | str
 

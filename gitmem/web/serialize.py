@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import Any
 
-from gitmem.memory.graph import Json
 from gitmem.model import times
 from gitmem.model.history.changes import Change, lines_of
 from gitmem.model.history.log_entry import LogEntry
-from gitmem.model.text import shorten
+from gitmem.model.text import Json, shorten
 from gitmem.store.write.options import Outcome
 
 PAGE = 30

@@ -9,14 +9,13 @@ from gitmem.cache.view import View
 from gitmem.errors import GitmemError, NotFound
 from gitmem.git.refs import branch
 from gitmem.memory import conflicts, facts, graph, remotes, scopes
-from gitmem.memory.graph import Json
 from gitmem.memory.history.blame import blame_entity
 from gitmem.memory.history.log import LogFilter, diff_revisions, list_commits, some_changes
 from gitmem.memory.recall.search import best_entries
 from gitmem.model import limits, times
 from gitmem.model.entity import Entity, Fact, real
 from gitmem.model.facts import fact_id, is_hidden
-from gitmem.model.text import shorten
+from gitmem.model.text import Json, shorten
 from gitmem.store.state import StateFile
 from gitmem.web import prose
 from gitmem.web.request import PageRequest

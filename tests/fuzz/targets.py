@@ -16,11 +16,10 @@ with atheris.instrument_imports(include=["gitmem"]) if __name__ == "__main__" el
     from gitmem.errors import BadInput
     from gitmem.formats import graph
     from gitmem.git import commits
-    from gitmem.model import links
+    from gitmem.model import guard
     from gitmem.model.history import items, message
-    from gitmem.model.markdown import entity_file
+    from gitmem.model.markdown import entity_file, links
     from gitmem.model.merge.entities import MergeDecision
-    from gitmem.model.secrets import guard
     from gitmem.model.text import is_unicode, printable
 
 

@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given
 from strategies import any_entities
 
-from gitmem.model import links, notes
+from gitmem.model import notes
 from gitmem.model.entity import Entity, Property
+from gitmem.model.markdown import links
 
 
 def targets(text):

@@ -5,10 +5,9 @@ import pytest
 
 from gitmem.clients.documents import JsonDocument
 from gitmem.formats import records
-from gitmem.model import paths
+from gitmem.model import credentials, paths
 from gitmem.model.markdown import body
 from gitmem.model.patterns import possessive
-from gitmem.model.secrets import credentials
 
 MANY = 300_000
 KEY = "-----BEGIN PRIVATE KEY-----"

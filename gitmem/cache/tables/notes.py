@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from gitmem.cache.tables.rows import Rows, add, exchange
-from gitmem.model import links
 from gitmem.model.entity import Entities, Entity
 from gitmem.model.facts import FACT_TYPE, is_hidden
+from gitmem.model.markdown import links
 from gitmem.model.notes import is_core
 
 SCHEMA = """

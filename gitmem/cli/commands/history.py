@@ -7,13 +7,12 @@ import click
 from gitmem.cli import completion
 from gitmem.cli.base import Shell, command, json_option
 from gitmem.cli.output import change_lines, local_time, page, print_changes, print_json, print_table, say
-from gitmem.memory.graph import Json
 from gitmem.memory.history.as_of import create_checkpoint, list_checkpoints
 from gitmem.memory.history.blame import Blamed, blame_entity
 from gitmem.memory.history.log import LogFilter, Logged, diff_revisions, list_commits
 from gitmem.model import times
 from gitmem.model.entity import Fact, Relation
-from gitmem.model.text import one_line, printable, shorten
+from gitmem.model.text import Json, one_line, printable, shorten
 from gitmem.store.scope import Scope
 
 

@@ -18,8 +18,8 @@ from gitmem.clients.files import ClientFile
 from gitmem.clients.known import CLIENTS
 from gitmem.clients.setup import Setup
 from gitmem.memory.transfer import imports
+from gitmem.model.credentials import masked
 from gitmem.model.paths import safe_name
-from gitmem.model.secrets.credentials import masked
 from gitmem.model.text import quote
 from gitmem.store.store import Store
 

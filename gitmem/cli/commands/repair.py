@@ -8,7 +8,7 @@ import click
 from gitmem.cli.base import Shell, command
 from gitmem.cli.output import say, warn
 from gitmem.git.repository import Repository
-from gitmem.model.secrets.credentials import masked
+from gitmem.model.credentials import masked
 from gitmem.model.text import count, one_line
 from gitmem.store.store import Store
 

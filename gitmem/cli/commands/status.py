@@ -13,7 +13,7 @@ from gitmem.memory import conflicts as deciding
 from gitmem.memory import remotes, scopes
 from gitmem.memory.repair import stray_refs
 from gitmem.model import times
-from gitmem.model.secrets.credentials import masked
+from gitmem.model.credentials import masked
 from gitmem.model.text import count, one_line
 from gitmem.store.hand_edits import notices
 from gitmem.store.scope import Scope

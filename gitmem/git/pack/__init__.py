@@ -1,1 +1,1 @@
-"""Reading, writing and compacting git's pack files."""
+"""Reading and writing git's pack files."""

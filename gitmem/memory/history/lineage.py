@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from gitmem.cache.tables.history import Rename
-from gitmem.model import links
 from gitmem.model.entity import Entity, Relation
 from gitmem.model.history.log_entry import LogEntry
+from gitmem.model.markdown import links
 from gitmem.store.write.draft import Draft
 
 

@@ -9,11 +9,12 @@ from typing import NamedTuple
 
 from gitmem.cache.tables.history import Selection
 from gitmem.cache.view import View
-from gitmem.memory.graph import Json, require_history
+from gitmem.memory.graph import require_history
 from gitmem.model import limits, times
 from gitmem.model.entity import Entity, Fact, Relation
 from gitmem.model.history.changes import Change, compare
 from gitmem.model.history.log_entry import LogEntry
+from gitmem.model.text import Json
 from gitmem.store.scope import Scope
 
 

@@ -10,7 +10,7 @@ from gitmem.model.history import items
 from gitmem.model.history.log_entry import LogEntry
 from gitmem.model.merge.entities import MergeDecision
 from gitmem.model.merge.pairing import pair
-from gitmem.model.redirection import Redirection, resolver
+from gitmem.model.merge.redirection import Redirection, resolver
 from gitmem.model.text import quote_all
 from gitmem.store.write.draft import Draft
 from gitmem.store.write.renames import redirect

@@ -9,8 +9,9 @@ from dataclasses import replace
 
 from gitmem.errors import BadInput, Refused
 from gitmem.memory.graph import missing, remove_entities
-from gitmem.model import links, notes
+from gitmem.model import notes
 from gitmem.model.entity import Entity, joined
+from gitmem.model.markdown import links
 from gitmem.model.paths import beside
 from gitmem.model.text import nfc, quote, shorten
 from gitmem.store.scope import Scope

@@ -8,8 +8,9 @@ from gitmem.cache.tables.notes import Note
 from gitmem.cache.view import View
 from gitmem.errors import BadInput
 from gitmem.memory.graph import missing
-from gitmem.model import limits, links, notes
+from gitmem.model import limits, notes
 from gitmem.model.entity import Entity
+from gitmem.model.markdown import links
 from gitmem.store.scope import Scope
 
 

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 from gitmem.cache.tables.notes import Note
 from gitmem.cache.view import View
-from gitmem.model import links, notes
+from gitmem.model import notes
 from gitmem.model.entity import DEFAULT_TYPE
+from gitmem.model.markdown import links
 from gitmem.store.scope import Scope
 
 HINTS = "hints"  # a note of this name is the agent's own index, and comes first

@@ -5,8 +5,8 @@ from contextlib import contextmanager
 
 from gitmem.disk import Batch
 from gitmem.errors import Refused
+from gitmem.git import compaction
 from gitmem.git.objects import NewObjects
-from gitmem.git.pack import compaction
 from gitmem.git.reflog import COMMITTED, FETCHED, NO_COMMIT, Move
 from gitmem.git.refs import CHECKPOINTS, SCOPES, branch
 from gitmem.memory.purge.erase import Target

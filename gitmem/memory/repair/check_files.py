@@ -8,10 +8,9 @@ from typing import NamedTuple
 
 from gitmem.errors import BadInput, GitmemError
 from gitmem.git import checkout
-from gitmem.model import limits, manifest
+from gitmem.model import credentials, guard, limits, manifest
 from gitmem.model.markdown import conflict_markers, entity_file
 from gitmem.model.paths import is_conflict_copy, is_dotted, is_entity_path, is_inside, safe_path, twin_key
-from gitmem.model.secrets import credentials, guard
 from gitmem.model.text import is_unicode, nfc
 
 

@@ -15,9 +15,9 @@ from gitmem.memory import remotes
 from gitmem.memory.repair import salvage, stray_refs
 from gitmem.memory.sync.run import scopes_at
 from gitmem.memory.transfer import exports
+from gitmem.model import guard
 from gitmem.model.markdown import conflict_markers, entity_file
 from gitmem.model.paths import is_conflict_copy, is_ref_name
-from gitmem.model.secrets import guard
 from gitmem.model.text import count, quote, quote_all
 from gitmem.store.hand_edits.scan import EVERYTHING
 from gitmem.store.scope import Scope

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from gitmem.disk import read_file, write_file
 from gitmem.errors import GitmemError, StoreError
+from gitmem.git import compaction
 from gitmem.git.commits import in_order
 from gitmem.git.objects import Damaged, NewObjects, object_id
-from gitmem.git.pack import compaction
 from gitmem.git.pack.write import PackItem, index_of, is_sound_pack, pack_contents
 from gitmem.git.reflog import NO_COMMIT
 from gitmem.git.refs import SCOPES, branch

@@ -13,7 +13,7 @@ from gitmem.errors import BadInput, Refused
 from gitmem.formats import graph, sqlite, vault
 from gitmem.formats.contents import Contents, Part, Problem
 from gitmem.memory.facts import is_ruled_out, own_name
-from gitmem.model import limits
+from gitmem.model import credentials, guard, limits
 from gitmem.model.entity import UNKNOWN_TYPE, Entity, Fact
 from gitmem.model.facts import FACT_TYPE
 from gitmem.model.history.changes import Change
@@ -21,7 +21,6 @@ from gitmem.model.manifest import Manifest
 from gitmem.model.markdown import entity_file
 from gitmem.model.merge.sequences import merge_text
 from gitmem.model.paths import check_ref_name
-from gitmem.model.secrets import credentials, guard
 from gitmem.model.text import count, nfc, quote, quote_all, shorten
 from gitmem.store.scope import Scope
 from gitmem.store.settings import toolsets

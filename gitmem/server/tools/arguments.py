@@ -10,7 +10,7 @@ from typing import Any
 
 from gitmem.errors import BadInput
 from gitmem.model import limits
-from gitmem.model.secrets.credentials import masked
+from gitmem.model.credentials import masked
 from gitmem.model.text import quote, shorten, to_json
 
 Schema = dict[str, Any]

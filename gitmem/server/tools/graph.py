@@ -3,6 +3,7 @@
 from gitmem.memory import graph
 from gitmem.memory.history.as_of import as_of
 from gitmem.model.graph import Edge, Node
+from gitmem.model.text import Json
 from gitmem.server.tools.arguments import Schema, array, boolean, choice, integer, record, string
 from gitmem.server.tools.tool import CURSOR, REASON, SCOPE, Call, Reply, Tool, json_text
 from gitmem.store.write.options import Outcome
@@ -36,7 +37,7 @@ def _page(call: Call) -> graph.Paging:
     return graph.Paging(call.get("limit"), call.get("cursor"), call.get("namesOnly", False))
 
 
-def _listed(call: Call, key: str, outcome: Outcome[list[graph.Json]]) -> Reply:
+def _listed(call: Call, key: str, outcome: Outcome[list[Json]]) -> Reply:
     items = call.done(outcome)
     return Reply({key: items}, json_text(items))
 

@@ -3,12 +3,12 @@
 from typing import Any
 
 from gitmem.errors import BadInput
-from gitmem.memory.graph import Json, bad_cursor
+from gitmem.memory.graph import bad_cursor
 from gitmem.memory.history.log import LogFilter, change_as_json, diff_revisions, list_commits
 from gitmem.memory.history.restore import restore_one
 from gitmem.memory.history.revert import revert_commit, revert_run
 from gitmem.model.history.changes import Change
-from gitmem.model.text import shorten
+from gitmem.model.text import Json, shorten
 from gitmem.server.tools.arguments import boolean, integer, record, string
 from gitmem.server.tools.tool import CURSOR, REASON, SCOPE, Call, Reply, Tool
 from gitmem.store.write.options import Outcome

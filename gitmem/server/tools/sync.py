@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from gitmem.errors import NotFound, RemoteError
 from gitmem.memory import remotes
-from gitmem.memory.graph import Json
 from gitmem.memory.sync.exchange import Synced, SyncOptions
 from gitmem.memory.sync.run import sync_remotes
+from gitmem.model.text import Json
 from gitmem.server.tools.arguments import record, string
 from gitmem.server.tools.tool import Call, ClientConnection, Reply, Tool
 

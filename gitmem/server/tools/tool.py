@@ -9,9 +9,9 @@ from typing import Any, Literal, NamedTuple, TypeVar
 import pydantic_core
 
 from gitmem.errors import BadInput, NotFound
-from gitmem.memory.graph import Json, RelationRule
+from gitmem.memory.graph import RelationRule
 from gitmem.model.notes import is_core
-from gitmem.model.text import nfc, quote, quote_all
+from gitmem.model.text import Json, nfc, quote, quote_all
 from gitmem.server.tools.arguments import Schema, string
 from gitmem.server.tools.reads import Reads
 from gitmem.store.actor import Actor, Grant, new_run

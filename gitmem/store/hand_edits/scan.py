@@ -12,10 +12,9 @@ from gitmem.disk import read_file
 from gitmem.errors import GitmemError, Refused, from_os_error
 from gitmem.git.repository import Repository
 from gitmem.git.trees import decode_path, encode_path
-from gitmem.model import limits
+from gitmem.model import guard, limits
 from gitmem.model.markdown import conflict_markers, entity_file
 from gitmem.model.paths import is_conflict_copy, is_dotted, is_entity_path, is_inside, twin_key
-from gitmem.model.secrets import guard
 from gitmem.model.text import quote
 from gitmem.store.folder.files import EMPTY, Edit, Folder, blob_id, content_id
 

@@ -12,9 +12,9 @@ from functools import cache
 
 from gitmem.cache.view import View
 from gitmem.git.commits import Commit
-from gitmem.model import links
 from gitmem.model.entity import Entity, Relation
 from gitmem.model.history import message
+from gitmem.model.markdown import links
 from gitmem.model.merge.entities import MergeDecision, merged_name
 from gitmem.model.merge.matching import Match
 from gitmem.model.merge.pairing import all_names

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from gitmem.cache.view import View
 from gitmem.errors import Refused
 from gitmem.git.trees import Blob
-from gitmem.model import limits, manifest
+from gitmem.model import guard, limits, manifest
 from gitmem.model.entity import DEFAULT_TYPE, Entities, Entity, Fact, real, same_file
 from gitmem.model.history.changes import Change, compare
 from gitmem.model.markdown import entity_file
@@ -15,7 +15,6 @@ from gitmem.model.merge.entities import Merged, MergeDecision, merge
 from gitmem.model.merge.pairing import Side, Successors
 from gitmem.model.notes import is_core
 from gitmem.model.paths import Placer
-from gitmem.model.secrets import guard
 from gitmem.model.text import quote
 from gitmem.progress import Progress
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from gitmem.model.entity import Entity
-from gitmem.model.redirection import Redirection
+from gitmem.model.merge.redirection import Redirection
 from gitmem.store.write.draft import Draft
 
 

@@ -9,7 +9,7 @@ from support import OPTIONS, all_objects, create, entity, lines, observations, o
 from gitmem.errors import Refused
 from gitmem.memory import facts, graph
 from gitmem.memory.notes.edit import rename_entity
-from gitmem.model.secrets import credentials
+from gitmem.model import credentials
 
 
 def noise(length, letters=string.ascii_letters + string.digits):

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from gitmem.errors import Refused
+from gitmem.model import credentials
+from gitmem.model.credentials import Credential
 from gitmem.model.entity import Entity
 from gitmem.model.facts import FACT_TYPE
-from gitmem.model.secrets import credentials
-from gitmem.model.secrets.credentials import Credential
 from gitmem.model.text import quote
 
 _HINT = (

@@ -14,7 +14,7 @@ import faults
 import pytest
 from support import GITMEM, OPTIONS, all_objects, assert_git_agrees, create, eventually, git, observations, observe, run
 
-from gitmem.git.pack import compaction
+from gitmem.git import compaction
 from gitmem.git.repository import Repository
 from gitmem.memory import graph
 from gitmem.memory.notes.edit import set_note

@@ -3,10 +3,9 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
-from gitmem.model import links
 from gitmem.model.entity import Entity, Relation
 from gitmem.model.facts import fact_id
-from gitmem.model.markdown import entity_file
+from gitmem.model.markdown import entity_file, links
 
 Resolver = Callable[[str], links.Resolved | None]
 

@@ -1,1 +1,0 @@
-"""Recognising credentials, and keeping them out of memory."""
