@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from gitmem.model.entity import Entity, Property, Relation
 from gitmem.model.facts import FACT_TYPE, name_for
 from gitmem.model.markdown import entity_file
+from gitmem.model.merge.entities import MergeDecision
 from gitmem.model.paths import beside, name_from_path, safe_name
 from gitmem.model.text import encoding_of, nfc, nfd, one_line, to_json
 
@@ -15,6 +16,7 @@ PURGED_MARK = "(purged)"
 SHORTEST_TEXT = 4  # characters: anything shorter would match all over
 
 _NEVER = "(?!)"
+_DECISION = re.compile(r"(?<=^Gitmem-Report: ).*", re.MULTILINE)
 _TRAILER_KEY = re.compile(r"(^Gitmem-(?:Entity|Report|Client): |^Gitmem-(?:Op|Run|Reverts|Copied): .*)", re.MULTILINE)
 
 
@@ -36,9 +38,9 @@ class Eraser:
     def __init__(self, target: Target) -> None:
         self.texts = sorted(target.texts, key=len, reverse=True)
         self.renamed: dict[str, str] = {}
-        self.absorbed: dict[
-            str, set[str]
-        ] = {}  # for each entity that a purged one was merged into, its facts and lines
+        # For each entity that a purged one was merged into, the purged one's facts and lines.
+        self.absorbed: dict[str, set[str]] = {}
+        self._names = target.names
         self._text = re.compile("|".join(map(_pattern, self.texts)) or _NEVER, re.IGNORECASE)
         self._in_path = re.compile("|".join(_pattern(text, "-") for text in self.texts) or _NEVER, re.IGNORECASE)
         # A name that another entity has had means that one in links and messages.
@@ -117,9 +119,16 @@ class Eraser:
         # Another entity's name may contain a purged one's.
         others = re.findall(r"(?m)^Gitmem-Entity: (.*)", message)
         words = {name: name for name in others if any(word in name for word in self._unique)} | words
-        parts = _TRAILER_KEY.split(message)
+        parts = _TRAILER_KEY.split(_DECISION.sub(self._in_decision, message))
         parts[::2] = (self._in_message(part, words, "[A-Za-z0-9]" if removed else r"\w") for part in parts[::2])
         return "".join(parts)
+
+    def _in_decision(self, found: re.Match[str]) -> str:
+        """Erase all that a merge's decision about a purged entity quotes, since the merge may not touch its file."""
+        made = MergeDecision.decode(found[0])
+        if made is None or made.entity not in {*self._names, *self._unique}:
+            return found[0]
+        return MergeDecision(made.entity, re.sub('".*"', f'"{PURGED_MARK}"', made.decision)).encode()
 
     def _in_message(self, text: str, words: dict[str, str], letter: str) -> str:
         text = self.text(text)

@@ -33,7 +33,7 @@ class Rewriter:
 
     def __init__(self, repo: Repository, target: Target, save: Callable[[NewObjects], None] | None = None) -> None:
         self.target = deepcopy(target)
-        self.eraser = Eraser(target)
+        self.eraser = Eraser(self.target)
         self.replaced: dict[str, str] = {}
         self.kept: set[str] = set()
         self.altered: set[str] = set()  # the commits that themselves held something, not just a new parent

@@ -341,3 +341,21 @@ def test_an_edit_that_was_held_back_through_a_purge_removes_nothing_that_came_me
 
     assert {"From elsewhere", "Café"} <= set(observations(one.main)["Alice"])
     assert_forgotten(one.store, SECRET)
+
+
+@pytest.mark.parametrize("text", ["Zebulon is ill", 'Zebulon said "no" and went on' + " at length" * 12])
+def test_an_entity_goes_from_what_merges_decided_about_it(pair, hub, text):
+    one, two = pair
+    observe(one.main, "Alice", text)
+    one.run("undo")
+    two.run("remember", text, "--entity", "Alice")
+    for machine in (one, two, two, one):
+        machine.run("sync")
+    assert "Zebulon" in one.run("conflicts").stdout
+
+    two.run("purge", "--entity", "Alice", "--yes")
+    two.run("push", "--purged")
+    one.run("pull", "--purged")
+
+    for machine in (one, two):
+        assert_forgotten(machine.store, "Zebulon")
