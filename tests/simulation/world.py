@@ -1,6 +1,7 @@
 """Real stores and real remotes, each checked against the ledger after everything that happens to it."""
 
 import itertools
+import re
 from contextlib import contextmanager
 
 from simulation.ledger import RETRACTED, Ledger, Seen
@@ -192,9 +193,10 @@ def _joined_by(decisions):
 
 
 def _is_reported(fault, decisions):
-    """A loss is forgiven only if a report names the very item."""
+    """A loss is forgiven only if a decision names the very item, and a revival only by one about contents."""
     fact = fault.item.removeprefix(RETRACTED)
     names = {name for place in fault.places for name in (place.name, place.target)}
     if fault.kind == "lost" and fact == fault.item:
-        return any(f'"{fact}' in report.decision and "stays removed" in report.decision for report in decisions)
-    return any(report.entity in names for report in decisions)
+        return any(re.search(rf'"{re.escape(fact)}\b.*stays removed', one.decision) for one in decisions)
+    own = [one.decision for one in decisions if one.entity in names]
+    return any(fault.kind != "back" or not re.match("its (name|path) was changed", text) for text in own)

@@ -8,7 +8,7 @@ In the same way, the echo of a removal does not undo a restore.
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, cached_property
 
 from gitmem.cache.view import View
 from gitmem.git.commits import Commit
@@ -33,6 +33,12 @@ class Deeds:
     stated: dict[str, set[Part]] = field(default_factory=dict)  # the keys of links added, and not merely rewritten
     rewritten_away: dict[str, set[Part]] = field(default_factory=dict)  # gone with no commit that removes it
     rewritten_in: dict[str, set[Part]] = field(default_factory=dict)  # not there before the history was rewritten
+    commits: list[Commit] = field(default_factory=list)
+    was_rewritten: bool = False
+
+    @cached_property
+    def trees(self) -> set[str]:
+        return {commit.tree for commit in self.commits}
 
 
 def is_replayed(commit: Commit) -> bool:
@@ -49,15 +55,16 @@ class Echoes:
 
     def deeds(self, commits: list[str], names: Collection[str], overwritten: str | None = None) -> Deeds:
         """Read a side's own commits, tip first. `overwritten` is an earlier tip that it no longer descends from."""
-        deeds = Deeds()
+        deeds = Deeds(commits=list(map(self._view.repo.commit, commits)))
         earlier: dict[str, set[str]] = {}  # a rename with stock git leaves no former name in the file
-        for commit in (self._view.repo.commit(one) for one in reversed(commits) if self._tracer.bears_on(one, names)):
-            if len(commit.parents) < 2:
+        for commit in reversed(deeds.commits):
+            if len(commit.parents) < 2 and self._tracer.bears_on(commit.id, names):
                 step = self._tracer.step(next(iter(commit.parents), None), commit.id)
                 removed = [(known.union(*(earlier.get(n, ()) for n in known)), parts) for known, parts in step.removed]
                 self._record(deeds, commit, replace(step, removed=removed))
                 earlier |= {new: {old, *earlier.get(old, ())} for old, new in step.moves.items() if new is not None}
-        if overwritten and any(is_replayed(self._view.repo.commit(one)) for one in commits):
+        if overwritten and any(map(is_replayed, deeds.commits)):
+            deeds.was_rewritten = True
             step = self._tracer.step(overwritten, commits[0])
             _collect(deeds.rewritten_away, step.removed)
             _collect(deeds.rewritten_in, step.added)
@@ -142,8 +149,7 @@ class Echoes:
         return {
             key
             for key in first.keys() & second.keys()
-            if any(map(is_replayed, (*first[key], *second[key])))
-            or {(c.time, c.message) for c in first[key]} & {(c.time, c.message) for c in second[key]}
+            if any(_is_copy(a, one, b, other) or _is_copy(b, other, a, one) for a in first[key] for b in second[key])
         }
 
     def _adding_commits(self, deeds: Deeds, names: set[str]) -> dict[Part, list[Commit]]:
@@ -162,6 +168,19 @@ class Echoes:
         if isinstance(content, Relation):
             return kind, Relation(content.type, self._any_name(content.target))
         return kind, links.rewrite(content, self._any_name)
+
+
+def _is_copy(commit: Commit, side: Deeds, original: Commit, other: Deeds) -> bool:
+    """Say whether there is evidence that a commit repeats one of the other side's, with which it shares an addition.
+
+    A plain commit of stock git's may be a squash or a person's own work. It is a copy only if it came later, and
+    either a forced push brought it or the other side has been through the same tree.
+    """
+    said = message.parse(commit.message)
+    is_same = (commit.time, commit.message) == (original.time, original.message)
+    if is_same or commit.is_recommitted or said.copied or said.op == "recover":
+        return True
+    return said.op is None and commit.time >= original.time and (side.was_rewritten or commit.tree in other.trees)
 
 
 def _collect(by_name: dict[str, set[Part]], found: Iterable[tuple[set[str], set[Part]]]) -> None:

@@ -114,3 +114,22 @@ def test_a_squashed_merge_carries_a_retraction_to_a_renamed_entity(scope, store)
     scopes.merge(scope, fork, OPTIONS, squash=True)
 
     assert [fact.retracted for fact in fork.read(lambda view: view.present.get("Alicia").facts)] == [True]
+
+
+@pytest.mark.parametrize("with_git", ["the remover", "the other"])
+def test_a_plain_git_commit_is_not_taken_for_a_squash(pair, with_git):
+    one, two = pair
+    create(two.main, "Bob")
+    for machine, uses_git in ((one, with_git == "the remover"), (two, with_git == "the other")):
+        if uses_git:
+            with open(machine.main.path / "person/Alice.md", "a") as file:
+                file.write("- Has a cat\n")
+            git(machine.main.path, "commit", "-am", "Add the cat")
+        else:
+            observe(machine.main, "Alice", "Has a cat")
+    remove(one.main, "Has a cat")
+    for machine in (one, two):
+        machine.run("sync")
+
+    assert "Has a cat" in observations(two.main)["Alice"]
+    assert "cannot tell" in two.run("conflicts").stdout
