@@ -71,11 +71,15 @@ class Folder:
         self._progress = progress
         self._record = repo.state_folder / "bases" / f"{scope}.json"
         self._branch = branch(scope)
-        self.fingerprint = Fingerprint(self.worktree, self._record, repo.scratch)
+        self.fingerprint = Fingerprint(repo, scope, self._record)
 
     @property
     def has_bases(self) -> bool:
         return self._bases() is not None
+
+    @property
+    def is_sparse(self) -> bool:
+        return (self._repo.git_dir / "worktrees" / self.path.name / "info" / "sparse-checkout").exists()
 
     def is_at(self, tip: str | None) -> bool:
         """Whether gitmem has last written the folder for this commit."""
@@ -117,7 +121,7 @@ class Folder:
             if self.worktree.has_vanished():
                 self.restore_missing()
             self.worktree.link()
-        self.fingerprint.take_first()
+        self.fingerprint.take_first(lambda: self._index_shows(bases.commit))
         if not self.worktree.index_size():
             self.worktree.hold_index(None)
         if bases.commit != tip:
@@ -263,6 +267,12 @@ class Folder:
             return not stat.S_ISREG(os.lstat(f"{place}/{file}").st_mode)
         except FileNotFoundError:
             return False
+
+    def _index_shows(self, commit: str) -> bool:
+        """Say whether git's index has seen this very folder hold all of the commit's files."""
+        index, files = self.worktree.index(), self._repo.trees.files(self._repo.tree_of(commit))
+        is_seen = index and self.worktree.vouches_for(manifest.PATH)
+        return bool(index and is_seen and all(index.blob(path) == blob.id for path, blob in files))
 
     def _accept_stock_git(self, bases: FileBaselines, tip: str, fork_point: str | None) -> None:
         """Where git's index has seen a file hold the tip's version, git was run in this folder and wrote it itself."""

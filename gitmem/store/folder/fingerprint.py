@@ -5,29 +5,33 @@ evidence that anyone removed it. Copying gives files new inode change times, and
 """
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from gitmem.disk import read_file, write_file
-from gitmem.git.worktree import Worktree
-from gitmem.model import manifest
+from gitmem.git.repository import Repository
 
 _NEW, _IN_DOUBT = b"new", b"in doubt"
 
 
 class Fingerprint:
-    """Whatever changes it needs the store's lock."""
+    """Records a folder's inodes and their times. Whatever changes the record needs the store's lock."""
 
-    def __init__(self, worktree: Worktree, bases: Path, scratch: Path) -> None:
-        self._worktree = worktree
-        self._bases = bases
-        self._path = bases.parent.parent / "folders" / bases.stem
-        self._scratch = scratch
+    def __init__(self, repo: Repository, scope: str, baselines: Path) -> None:
+        self._marks = repo.git_dir.parent / scope / ".git", repo.git_dir / "worktrees" / scope / "commondir"
+        self._baselines = baselines
+        self._path = repo.state_folder / "folders" / scope
+        self._scratch = repo.scratch
 
     @property
     def is_intact(self) -> bool:
-        return read_file(self._path) == self._current()
+        return self._recorded()[0] == self._current()[0]
+
+    def touched_at(self) -> int | None:
+        """Return when something gave the same files new change times, as chmod does. Returns None for a copy."""
+        is_same = self._recorded()[1:] == self._current()[1:]
+        return max(_status(path)[0] for path in self._marks) if is_same else None
 
     def expect_new_folder(self) -> None:
         self._write(_NEW)
@@ -39,28 +43,39 @@ class Fingerprint:
             self._write(_IN_DOUBT)
 
     def renew(self) -> None:
-        self._write(self._current())
+        self._write(b"\n".join(self._current()))
 
-    def take_first(self) -> None:
-        """Record a folder that gitmem has just made, or one of version 0.1 that git's index still vouches for."""
+    def take_first(self, is_whole: Callable[[], bool]) -> None:
+        """Record a folder that gitmem has just made, or one of version 0.1 if `is_whole` vouches for it."""
         recorded = read_file(self._path)
-        if recorded == _NEW or (recorded is None and self._worktree.vouches_for(manifest.PATH)):
+        if recorded == _NEW or (recorded is None and is_whole()):
             self.renew()
 
     @contextmanager
     def kept(self) -> Iterator[None]:
-        """Keep it intact while the block replaces the record of the files' bases."""
-        before = self._current()
+        """Keep the fingerprint intact while the block replaces the record of the baselines."""
+        before = self._current()[0]
         yield
-        if before != self._current() and read_file(self._path) == before:
+        if before != self._current()[0] and self._recorded()[0] == before:
             self.renew()
 
-    def _current(self) -> bytes:
-        # A restore over the store itself replaces only the files that differ. After any write, this record does.
-        inode = 0
-        with suppress(FileNotFoundError):
-            inode = os.stat(self._bases).st_ino
-        return " ".join(map(str, (*self._worktree.identity(), inode))).encode()
+    def _recorded(self) -> list[bytes]:
+        return (read_file(self._path) or b"").split(b"\n")
+
+    def _current(self) -> list[bytes]:
+        """Return the change times, which no program can carry over to a copy, and then which files these are."""
+        changed, which = zip(*map(_status, self._marks), strict=True)
+        # A restore over the store itself replaces only the files that differ. After any write, the baselines do.
+        inode = _status(self._baselines)[1][0]
+        return [repr((part, inode)).encode() for part in (changed, which)]
 
     def _write(self, content: bytes) -> None:
         write_file(self._path, content, self._scratch)
+
+
+def _status(path: Path) -> tuple[int, tuple[int, int]]:
+    try:
+        status = os.lstat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return 0, (0, 0)
+    return status.st_ctime_ns, (status.st_ino, status.st_mtime_ns)

@@ -97,9 +97,7 @@ class Reconciler:
             return Adopted(None, findings)
         if not self._stays_at_rest(tip, version, edits):
             return None
-        if self._read(
-            lambda view: stale_files.has_signs_of_a_restore(view, self._folder.path, self._git.index(), edits)
-        ):
+        if self._read(lambda view: stale_files.has_signs_of_a_restore(view, self._folder, edits)):
             self._folder.fingerprint.doubt()
             return None
         self._refuse_another_commits_files(tip, edits)
@@ -162,12 +160,14 @@ class Reconciler:
         return bool(lock and not lockfiles.is_stale(lock))
 
     def _refuse_another_commits_files(self, tip: str, edits: Mapping[str, Edit]) -> None:
-        """However slow a checkout is, its deletions are not committed."""
-        index = self._git.index()
-        if not index or len(self.staged(edits)) < len(edits) or sum(e.content is None for e in edits.values()) < 2:
+        """Refuse to commit the deletions of a checkout, however slow it is and whatever has been written since."""
+        index, staged = self._git.index(), {path: edits[path] for path in self.staged(edits)}
+        if not index or sum(edit.content is None for edit in staged.values()) < 2:
             return
-        blobs = {path: Blob(blob) if (blob := index.blob(path)) else None for path in (*edits, manifest.PATH)}
-        if self._repo.trees.update(self._repo.tree_of(tip), blobs, NewObjects()) in self._repo.objects:
+        blobs = {path: Blob(blob) if (blob := index.blob(path)) else None for path in (*staged, manifest.PATH)}
+        bases = {tip, self._read(lambda view: stale_files.last_commit_to(view, staged)) or tip}
+        trees = (self._repo.trees.update(self._repo.tree_of(base), blobs, NewObjects()) for base in bases)
+        if any(tree in self._repo.objects for tree in trees):
             raise Refused(
                 f"Stock git has put the files of another commit in {self._folder.path}, without committing them.",
                 "`git commit` there keeps that change, and `git reset --hard` drops it.",
@@ -202,6 +202,10 @@ class Reconciler:
         edits = self.scan().under(EVERYTHING).edits
         if not self._stays_at_rest(tip, version, edits):
             return
+        touched = self._folder.fingerprint.touched_at()
+        if touched and all(stale_files.edited_at(self._folder.path / path) >= touched for path in edits):
+            self._folder.fingerprint.renew()
+            return
         self._git.hold_index(tip)
         if self._git.version() != version:
             self._folder.settle_index()
@@ -211,7 +215,7 @@ class Reconciler:
         if old := sorted(path for path, edit in edits.items() if bases[path] != content_id(edit.base)):
             self._notice(
                 f"{count(len(old), 'file')} lagged behind history, as after a restore, and caught up: "
-                f"{quote_all(old, 5)}. If you had removed something there, remove it again."
+                f"{quote_all(old, 5)}. If you meant that, remove it again, or use `gitmem restore`."
             )
         self._folder.rebase(tip, bases)
         edits = self.scan().of(edits).edits

@@ -2,34 +2,49 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from gitmem.cache.view import View
-from gitmem.git.index_file import IndexFile
 from gitmem.model.entity import Entity
 from gitmem.model.markdown import entity_file
 from gitmem.model.merge.pairing import successors
-from gitmem.store.folder.files import Edit, blob_id, content_id
+from gitmem.store.folder.files import Edit, Folder, blob_id, content_id
 
 
-def has_signs_of_a_restore(view: View, folder: Path, index: IndexFile | None, edits: Mapping[str, Edit]) -> bool:
-    """Whether any of these files was put back as it once was, with its old time, rather than edited.
+def has_signs_of_a_restore(view: View, folder: Folder, edits: Mapping[str, Edit]) -> bool:
+    """Say whether any of these files was put back as it once was, with its old time, rather than edited.
 
-    A person's save gives the file a new time, and a deletion gives its folder one.
+    A person's save gives the file a new time, and a deletion gives its folder one. A file that comes back after its
+    deletion is no sign, as taking it in removes nothing.
     """
+    index = folder.worktree.index()
+    if index is None:  # only a sparse checkout's index could explain a missing file
+        return folder.is_sparse and any(edit.content is None for edit in edits.values())
     for path, edit in edits.items():
-        staged = index.get(path) if index else None
-        parent = next(os.stat(one) for one in (folder / path).parents if one.exists())
-        if edit.content is None:
-            if index is None or (staged and not 0 < staged.changed_ns <= parent.st_mtime_ns):
-                return True
-        elif edit.base is None:
-            # Only a program that sets a folder's time back makes the two differ.
-            if parent.st_mtime_ns < parent.st_ctime_ns and is_earlier_version(view, path, edit.content):
-                return True
-        elif staged and _saved_ns(folder / path) < staged.changed_ns and is_earlier_version(view, path, edit.content):
+        staged, edited = index.get(path), edited_at(folder.path / path)
+        if staged and edit.content is None and not 0 < staged.changed_ns <= edited:
+            return True
+        if staged and edit.content and edited < staged.changed_ns and is_earlier_version(view, path, edit.content):
             return True
     return False
+
+
+def edited_at(file: Path) -> int:
+    """Return when the file was last saved or, if it is gone, when its folder last changed, in nanoseconds."""
+    for path in (file, *file.parents):
+        with suppress(FileNotFoundError):
+            return os.stat(path).st_mtime_ns
+    return 0
+
+
+def last_commit_to(view: View, edits: Mapping[str, Edit]) -> str | None:
+    """Find the newest commit that changed any of these files."""
+    entities = (
+        edit.entity_before(path) or entity_file.parse(edit.content or b"", path) for path, edit in edits.items()
+    )
+    entries = [entry for entity in entities for entry in view.history.log(entity.name, 1)]
+    return max(entries, key=lambda entry: entry.depth).commit if entries else None
 
 
 def is_earlier_version(view: View, path: str, content: bytes) -> bool:
@@ -84,10 +99,3 @@ def _contents(entity: Entity | None) -> set[object]:
     if entity is None:
         return set()
     return {*entity.note.splitlines(), *entity.facts, *entity.relations, *entity.properties, *entity.formerly}
-
-
-def _saved_ns(file: Path) -> int:
-    try:
-        return file.stat().st_mtime_ns
-    except FileNotFoundError:
-        return 0

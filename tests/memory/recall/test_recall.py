@@ -161,7 +161,7 @@ def test_answers_and_times_are_the_same_from_a_rebuilt_cache(store, scope, tmp_p
         return recalled, facts.list_facts(one), facts.list_facts(one, retracted=True), graph.read_graph(one)
 
     expected = answers(scope)
-    assert len({memory.time for memory in expected[1].search}) > 1
+    assert len({memory.time for memory in expected[1].entries}) > 1
     store.close()
     for replacement in (None, lagging):
         shutil.rmtree(store.root / ".git/gitmem/cache")

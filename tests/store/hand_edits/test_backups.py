@@ -1,9 +1,10 @@
 """A backup copies a live store piece by piece. However the pieces fit, restoring it removes nothing."""
 
+import os
 import shutil
 
 import pytest
-from support import assert_git_agrees, create, delete, git, observations, observe
+from support import assert_git_agrees, create, delete, git, observations, observe, run, run_json
 
 from gitmem.memory.history.log import list_commits
 
@@ -118,3 +119,52 @@ def test_a_bundle_is_a_backup_that_clones_back(pair, replica, tmp_path):
 
     assert (restored.main.tip, observations(restored.main)) == (one.main.tip, ALL)
     assert "Has a cat" in restored.run("show", "Alice", "--at", "before").stdout
+
+
+@pytest.mark.parametrize(
+    "touch", ["chmod", "hard links", "update-index --index-version 4", "update-index --split-index"]
+)
+def test_a_store_that_was_only_touched_keeps_its_hand_edits(scope, store, tmp_path, touch):
+    create(scope, "Alice", "Likes tea", "Lives in Lisbon")
+    write(scope)
+    if touch == "chmod":
+        for path in store.root.rglob("*"):
+            path.chmod(path.stat().st_mode & 0o700)
+    elif touch == "hard links":
+        shutil.copytree(store.root, tmp_path / "snapshot", copy_function=os.link)
+    else:
+        git(scope.path, *touch.split())
+    alice = scope.path / "person/Alice.md"
+    alice.write_text(alice.read_text().replace("- Has a cat\n", ""))
+    (scope.path / "person/Carol.md").unlink()
+
+    assert run_json("status", "--json")[0]["notices"] == []
+    assert observations(scope) == {"Alice": ["Likes tea", "Lives in Lisbon"]}
+
+
+@pytest.mark.parametrize("put_back", [shutil.move, copy])
+def test_a_folder_that_is_put_back_from_the_bin_brings_its_entities_back(scope, tmp_path, put_back):
+    create(scope, "Alice")
+    create(scope, "Plan", "Is big", kind="project")
+    shutil.move(scope.path / "project", tmp_path / "bin")
+    run("status")
+    assert list(observations(scope)) == ["Alice"]
+
+    put_back(tmp_path / "bin", scope.path / "project")
+    run("status")
+
+    assert observations(scope) == {"Alice": [], "Plan": ["Is big"]}
+
+
+def test_a_folder_that_the_first_release_left_behind_catches_up(scope, store):
+    """On Python 3.11.2 it committed files without writing them to the folder or to git's index."""
+    create(scope, "Alice", "Likes tea", "Lives in Lisbon")
+    write(scope)
+    tip = scope.tip
+    git(scope.path, "rm", "person/Carol.md")
+    shutil.rmtree(store.repo.state_folder / "folders")
+
+    run("status")
+
+    assert (observations(scope), scope.tip) == (ALL, tip)
+    assert_git_agrees(scope.path)

@@ -187,3 +187,16 @@ def test_a_reset_that_keeps_the_files_keeps_their_facts(scope, mode):
     run("status")
     assert (scope.tip, observations(scope)) == (last, expected)
     assert_git_agrees(scope.path)
+
+
+@pytest.mark.parametrize("command", ["restore --source HEAD~1 --staged --worktree .", "read-tree -u -m HEAD~1"])
+@pytest.mark.parametrize("meanwhile", ["a write", "a hand edit"])
+def test_another_commits_files_stay_uncommitted_whatever_else_changes(scope, crowd, command, meanwhile):
+    git(scope.path, *command.split())
+    if meanwhile == "a write":
+        run("remember", "Has a cat", "--entity", "Alice")
+    else:
+        (scope.path / "Note.md").write_text("Hello\n")
+
+    assert "files of another commit" in run("status").stdout
+    assert len(observations(scope)) == 41
