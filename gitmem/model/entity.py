@@ -90,17 +90,3 @@ def real(entity: Entity | None) -> Entity | None:
 def same_file(one: Entity | None, other: Entity | None) -> bool:
     """Equal in formatting as well as in meaning."""
     return one == other and (one is None or other is None or one.stored == other.stored)
-
-
-def joined(host: Entity, guest: Entity) -> Entity:
-    """Merge one entity into another. A property that both have stays the host's, and the guest's goes into the note."""
-    properties, texts = dict(host.properties), {fact.text for fact in host.facts}
-    displaced = [lines for key, lines in guest.properties if properties.get(key, lines) != lines]
-    parts = [host.note, *displaced, "" if guest.note == host.note else guest.note]
-    both = replace(
-        host.with_facts(fact for fact in guest.facts if fact.text not in texts),
-        type=guest.type if host.type == DEFAULT_TYPE else host.type,
-        note="\n\n".join(filter(None, parts)),
-        properties=host.properties + tuple(entry for entry in guest.properties if entry.key not in properties),
-    )
-    return both.with_relations(guest.relations).renamed_from(*guest.formerly, guest.name)

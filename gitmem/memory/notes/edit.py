@@ -10,8 +10,9 @@ from dataclasses import replace
 from gitmem.errors import BadInput, Refused
 from gitmem.memory.graph import missing, remove_entities
 from gitmem.model import notes
-from gitmem.model.entity import Entity, joined
+from gitmem.model.entity import Entity
 from gitmem.model.markdown import links
+from gitmem.model.merge.combining import absorb
 from gitmem.model.paths import beside
 from gitmem.model.text import nfc, quote, shorten
 from gitmem.store.scope import Scope
@@ -66,7 +67,7 @@ def rename_entity(
             )
         else:
             draft.check_may_change(target.name)  # its text is only added to, so it need not have been read
-            new = joined(target, old)
+            new = absorb(target, old)
         if draft.view.notes.linking_to(old.name):
             _check_linkable(new.name)
         draft.remove(old.name)

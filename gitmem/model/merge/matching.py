@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from gitmem.model.entity import Entity, Fact, joined, real
+from gitmem.model.entity import Entity, Fact, real
+from gitmem.model.merge.combining import absorb
 from gitmem.model.merge.pairing import Side, Successors, all_names, predecessors, substance, successors
 from gitmem.model.text import quote
 
@@ -82,7 +83,7 @@ def _as_one(members: list[Entity]) -> Entity | None:
         return next(iter(members), None)
     host, *guests = sorted(members, key=lambda entity: not real(entity))
     for guest in guests:
-        host = joined(host, guest)
+        host = absorb(host, guest)
     return host
 
 
