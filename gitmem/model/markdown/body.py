@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from gitmem.model.entity import Fact, Relation
-from gitmem.model.markdown import conflict_markers
+from gitmem.model.markdown import conflict_markers, fences
 from gitmem.model.markdown.bullets import parse_fact, parse_relation, render_fact, render_relation
 from gitmem.model.merge.sequences import merge_text
 
@@ -111,16 +111,13 @@ def _sections(lines: list[str]) -> list[_Section]:
     sections = [_Section("", [])]
     fence = ""
     for line in lines:
-        fenced = bool(fence)
-        if fence:
-            if conflict_markers.closes(fence, line):
-                fence = ""
+        was_fenced = bool(fence)
+        if fence or line.startswith(("`", "~")):  # an indented fence belongs to a bullet
+            fence = fences.open_after(line, fence)
         elif line[:1] == "#" and _HEADING.match(line):
             heading = _LIST_HEADING.fullmatch(line)
             sections.append(_Section(heading[1].lower() if heading else "", []))
-        elif line[:1] in "`~" and (opening := conflict_markers.FENCE.match(line)):
-            fence, fenced = opening[0], True
-        sections[-1].lines.append((line, fenced))
+        sections[-1].lines.append((line, was_fenced or bool(fence)))
     return sections
 
 

@@ -7,6 +7,7 @@ import re
 from typing import cast
 
 from gitmem.model.entity import TIERS, Fact, Relation, Tier
+from gitmem.model.markdown.links import WIKILINK
 from gitmem.model.text import CONTROLS
 
 _REFERENCE = re.compile(r"&#([0-9]{1,7});")
@@ -19,7 +20,6 @@ _IN_RELATION = re.compile(rf"{_ALWAYS}|[{CONTROLS}\[\]|]")
 _KEYS = "tier|source|time|replaces|retracted|empty"
 _NEXT_KEY = re.compile(rf";\s*(?=(?:{_KEYS})\b)", re.IGNORECASE)
 _KEY_IN_SOURCE = re.compile(rf"(;\s*)(?=(?:{_KEYS})\b)(.)", re.IGNORECASE)
-_LINK = re.compile(r"\[\[([^\[\]|]*)(?:\|[^\[\]]*)?\]\]")
 
 
 def _escape(pattern: re.Pattern[str], text: str) -> str:
@@ -93,5 +93,7 @@ def render_relation(relation: Relation) -> str:
 def parse_relation(bullet: str) -> Relation | None:
     """None unless the bullet is one line that ends in its only link."""
     start = bullet.find("[[")
-    link = _LINK.fullmatch(bullet, start) if start >= 0 and "\n" not in bullet else None
-    return Relation(_unescape(bullet[:start].strip()), _unescape(link[1].strip())) if link else None
+    if start < 0 or "\n" in bullet or not WIKILINK.fullmatch(bullet, start):
+        return None
+    target = bullet[start + 2 : -2].partition("|")[0]  # a bullet is in no table, so a backslash is part of the name
+    return Relation(_unescape(bullet[:start].strip()), _unescape(target.strip()))

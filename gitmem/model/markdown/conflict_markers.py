@@ -3,9 +3,10 @@
 import re
 from typing import NamedTuple
 
+from gitmem.model.markdown import fences
+
 ADVICE = "Keep what is right and delete the markers, or put them in a code block."
 _MARKER = re.compile(r"(<{7,}|\|{7,}|>{7,})(?: .*)?|(={7,})\s*")
-FENCE = re.compile(r"`{3,}(?=[^`]*$)|~{3,}")
 # For each part of a conflict, the part that each marker opens. After ">" the text is common again.
 _NEXT = {"": "<", "<": "|=", "|": "=", "=": ">"}
 
@@ -40,15 +41,9 @@ def split(text: str) -> Sides | None:
                 ends += [start + 1, number + 1]
         elif part:
             found.append(part)
-        elif fence:
-            fence = "" if closes(fence, line) else fence
-        elif opening := FENCE.match(line.lstrip(" ")):
-            fence = opening[0]
+        else:
+            fence = fences.open_after(line, fence)
     if not ends:
         return None
     ours, theirs = ("\n".join(line for line, its in zip(lines, parts, strict=True) if its in ("", s)) for s in "<=")
     return Sides(ours, theirs, ends[0], ends[-1])
-
-
-def closes(fence: str, line: str) -> bool:
-    return line.lstrip(" ").startswith(fence) and not line.strip().strip(fence[0])

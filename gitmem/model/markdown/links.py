@@ -6,13 +6,13 @@ from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from gitmem.model.entity import Entity, Property
-from gitmem.model.markdown import frontmatter
+from gitmem.model.markdown import fences, frontmatter
 from gitmem.model.text import fold, nfc
 
-_LINK = re.compile(r"\[\[([^\[\]|\n]*?)(?:\\?\|[^\[\]\n]*)?\]\]")
-_FENCE = re.compile(r"[\s>]*(?:(?:[-*+]|\d+[.)])\s+)?(`{3,}(?=[^`]*$)|~{3,})")
+# The target may be blank, and the label None. In a table, the bar between them has a backslash before it.
+WIKILINK = re.compile(r"\[\[(?P<target>[^\[\]|\n]*?)(?:\\?\|(?P<label>[^\[\]\n]*))?\]\]")
 _LIST_ITEM = re.compile(r"\s*(?:[-*+]|\d+[.)])\s")
-_QUOTED_LINK = re.compile(r"""(['"])(\[\[[^\[\]\n]*\]\])\1""")
+_QUOTED_LINK = re.compile(rf"""(['"])({WIKILINK.pattern})\1""")
 _TICKS = re.compile(r"`+")
 _RELATIVE = re.compile(r"^(\.{0,2}/)+")
 _ATTACHMENT = re.compile(r"\.(?!md$)[a-z][a-z0-9]{1,5}$", re.IGNORECASE)
@@ -43,9 +43,9 @@ def find(text: str) -> Iterator[Link]:
     """The links outside code, in time proportional to the text."""
     if "[[" in text:
         for start, end in _prose(text):
-            for found in _LINK.finditer(text, start, end):
-                if found[1].strip():
-                    yield Link(found[1].strip(), *found.span(1))
+            for found in WIKILINK.finditer(text, start, end):
+                if target := found["target"].strip():
+                    yield Link(target, *found.span("target"))
 
 
 def targets(entity: Entity) -> list[str]:
@@ -150,17 +150,15 @@ def _prose(text: str) -> Iterator[tuple[int, int]]:
     fence, in_list, indented, after_blank = "", False, False, True
     paragraph = position = 0
     for line in text.split("\n"):
-        blank, opening = not line.strip(), _FENCE.match(line)
+        blank = not line.strip()
         if not blank:
             deep = line.startswith(("    ", "\t"))
             indented = deep and not in_list and (indented or after_blank)
             in_list = not indented and (bool(_LIST_ITEM.match(line)) or (in_list and line[0] in " \t"))
-        code = bool(fence or opening) or indented
-        if fence:
-            closes = opening and opening[1].startswith(fence) and not line[opening.end() :].strip()
-            fence = "" if closes else fence
-        elif opening and not indented:
-            fence = opening[1]
+        was_fenced = bool(fence)
+        if fence or not indented:
+            fence = fences.open_after(line, fence, nested=True)
+        code = was_fenced or bool(fence) or indented
         if code or blank or _LIST_ITEM.match(line):
             yield from _outside_spans(text, paragraph, position)
             paragraph = position + len(line) + 1 if code else position

@@ -1,10 +1,10 @@
 """Which entity after a change is which before it. Entities have no ids, so this goes by names and by content."""
 
-import re
 from collections.abc import Iterator, Mapping
 from operator import attrgetter
 
 from gitmem.model.entity import Entity
+from gitmem.model.markdown.links import WIKILINK
 from gitmem.model.paths import path_behind
 
 Side = Mapping[str, Entity]
@@ -12,7 +12,6 @@ Successors = dict[str, str]  # by each name before; entities that were merged in
 
 _ALIKE = 0.5  # the share of lines that a file must keep to count as renamed rather than replaced
 _MOST_COMPARISONS = 10_000
-_LINK = re.compile(r"\[\[[^\[\]\n]*\]\]")
 # What the names of two versions say of their being one entity, from the weakest sign to the strongest.
 _NO_SIGN, _RENAMED_BACK, _SAME_NAME, _SAME_NAMES, _RENAMED, _SAME_FILE = range(6)
 
@@ -94,7 +93,7 @@ def substance(entity: Entity) -> set[object]:
     """
     lines = (line for line in entity.note.split("\n") if line.strip() and not line.startswith("#"))
     texts = (*lines, *(fact.text for fact in entity.facts))
-    return {*(_LINK.sub("[[]]", text) if "[[" in text else text for text in texts), *entity.relations}
+    return {*(WIKILINK.sub("[[]]", text) if "[[" in text else text for text in texts), *entity.relations}
 
 
 def all_names(entity: Entity) -> set[str]:
