@@ -5,10 +5,14 @@ from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from typing import NamedTuple
 
-from gitmem.model.search.english import MONTHS, TIME_WORDS
-
+_MONTHS = "january february march april may june july august september october november december".split()
+_TIME_WORDS = {
+    *"yesterday today tonight tomorrow ago last next recently day days week weeks weekend month months".split(),
+    *"year years monday tuesday wednesday thursday friday saturday sunday".split(),
+    *(month for month in _MONTHS if month != "may"),
+}
 _LATEST = datetime(3000, 1, 1, tzinfo=UTC).timestamp()
-_MONTH = rf"(?P<name>{'|'.join(MONTHS)}|(?:{'|'.join(month[:3] for month in MONTHS)}|sept)(?=\.? \d))"
+_MONTH = rf"(?P<name>{'|'.join(_MONTHS)}|(?:{'|'.join(month[:3] for month in _MONTHS)}|sept)(?=\.? \d))"
 _DAY = r"\d\d?(?!\d)"
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
 _DATES = [
@@ -98,7 +102,7 @@ def named_dates(query: str) -> tuple[list[NamedDate], str]:
     def take(found: re.Match[str]) -> str:
         parts = found.groupdict()
         name, day = parts.get("name"), parts["day"] or parts.get("later_day")
-        month = [m[:3] for m in MONTHS].index(name[:3].casefold()) + 1 if name else int(parts["month"])
+        month = [m[:3] for m in _MONTHS].index(name[:3].casefold()) + 1 if name else int(parts["month"])
         is_verb = name in ("may", "march", "May") and not (
             day or parts["year"] or query[: found.start()].endswith("in ")
         )
@@ -118,4 +122,4 @@ def asks_when(query: str) -> bool:
 
 def tells_when(text: str) -> bool:
     lowered = text.lower()
-    return not TIME_WORDS.isdisjoint(_WORD.findall(lowered)) or bool(_CLOCK_OR_DATE.search(lowered))
+    return not _TIME_WORDS.isdisjoint(_WORD.findall(lowered)) or bool(_CLOCK_OR_DATE.search(lowered))

@@ -7,10 +7,10 @@ from gitmem.cache.tables.history import Selection
 from gitmem.cache.view import View
 from gitmem.memory import graph
 from gitmem.model import notes
+from gitmem.model.diff import hunks
 from gitmem.model.entity import Entity, Fact, Relation
 from gitmem.model.history.log_entry import LogEntry
 from gitmem.model.markdown import links
-from gitmem.model.merge.sequences import hunks
 from gitmem.model.text import fold
 from gitmem.store.scope import Scope
 

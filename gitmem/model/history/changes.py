@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from gitmem.model.diff import hunks, note_lines
 from gitmem.model.entity import Entity, Fact, Relation, real
 from gitmem.model.merge.pairing import Side, pair
-from gitmem.model.merge.sequences import hunks, note_lines
 from gitmem.model.text import count, one_line, shorten
 
 Status = Literal["created", "deleted", "renamed", "changed"]

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from gitmem.model.diff import both_versions, note_lines
 from gitmem.model.entity import Fact, Relation
 from gitmem.model.markdown import conflict_markers, fences
 from gitmem.model.markdown.bullets import parse_fact, parse_relation, render_fact, render_relation
-from gitmem.model.merge.sequences import merge_text
 
 # Everything above the last such line is note. It is written only for a note that would otherwise be
 # misread, so a note is never escaped.
@@ -97,7 +97,7 @@ def both(ours: Body, theirs: Body) -> Body:
     facts: dict[str, Fact] = {}
     for fact in (*ours.facts, *theirs.facts):
         _add(facts, fact)
-    note = merge_text("", ours.note, theirs.note, prefer_ours=False)[0]
+    note = "\n".join(both_versions(note_lines(ours.note), note_lines(theirs.note)))
     return Body(note, tuple(facts.values()), tuple(dict.fromkeys(ours.relations + theirs.relations)))
 
 

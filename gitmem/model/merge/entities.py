@@ -10,11 +10,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeVar
 
+from gitmem.model.diff import hunks, note_lines
 from gitmem.model.entity import TIERS, Entities, Entity, Fact, Property, placeholder, real, same_file
 from gitmem.model.merge.matching import Match, Moved, Traced, Versions, match, moved_facts
 from gitmem.model.merge.pairing import Side
 from gitmem.model.merge.redirection import Redirection, resolver
-from gitmem.model.merge.sequences import Key, hunks, merge_order, merge_text, note_lines
+from gitmem.model.merge.sequences import Key, merge_order, merge_text
 from gitmem.model.text import is_unicode, quote, to_json
 
 T = TypeVar("T")

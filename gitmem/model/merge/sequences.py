@@ -1,14 +1,11 @@
 """Three-way merges of ordered sets and of lines."""
 
-from bisect import bisect_left
-from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
-from difflib import SequenceMatcher
-from typing import NamedTuple, TypeVar
+from collections.abc import Collection, Sequence
+from typing import TypeVar
+
+from gitmem.model.diff import Hunk, both_versions, hunks, note_lines
 
 Key = TypeVar("Key", bound=str | tuple[str, str])
-
-_MOST_COMPARED = 300  # lines
 
 
 def merge_order(
@@ -48,59 +45,6 @@ def merge_order(
     return list(dict.fromkeys(order))
 
 
-class Hunk(NamedTuple):
-    """`lines` replace the old lines from `start` up to `end`."""
-
-    start: int
-    end: int
-    lines: list[str]
-
-
-def note_lines(note: str) -> list[str]:
-    return note.split("\n") if note else []
-
-
-def hunks(old: list[str], new: list[str]) -> Iterator[Hunk]:
-    """difflib is quadratic or worse, so a long text is first cut at the lines that each side has once."""
-    head, tail = _common_ends(old, new)
-    ends = len(old) - tail, len(new) - tail
-    is_long = sum(ends) - 2 * head > _MOST_COMPARED
-    starts = head, head
-    for anchor in (*(_anchors(old, new, head, ends) if is_long else ()), ends):
-        yield from _compared(old[starts[0] : anchor[0]], new[starts[1] : anchor[1]], starts[0])
-        starts = anchor[0] + 1, anchor[1] + 1
-
-
-def _compared(old: list[str], new: list[str], offset: int) -> Iterator[Hunk]:
-    head, tail = _common_ends(old, new)
-    old, new, offset = old[head : len(old) - tail], new[head : len(new) - tail], offset + head
-    if old and new and len(old) + len(new) <= _MOST_COMPARED:
-        for tag, start, end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes():
-            if tag != "equal":
-                yield Hunk(offset + start, offset + end, new[new_start:new_end])
-    elif old or new:
-        yield Hunk(offset, offset + len(old), new)
-
-
-def _anchors(old: list[str], new: list[str], start: int, ends: tuple[int, int]) -> list[tuple[int, int]]:
-    """The longest run of such lines that both sides have in the same order, with their numbers on each."""
-    counts = Counter(old[start : ends[0]]), Counter(new[start : ends[1]])
-    places = {line: n for n, line in enumerate(new[start : ends[1]], start) if counts[0][line] == counts[1][line] == 1}
-    lasts: list[int] = []  # for each length, the lowest place at which a run of that length ends
-    before: dict[int, tuple[int, int | None]] = {}
-    for number, line in enumerate(old[start : ends[0]], start):
-        if line in places:
-            length = bisect_left(lasts, places[line])
-            lasts[length : length + 1] = [places[line]]
-            before[places[line]] = number, lasts[length - 1] if length else None
-    run: list[tuple[int, int]] = []
-    place = lasts[-1] if lasts else None
-    while place is not None:
-        run.append((before[place][0], place))
-        place = before[place][1]
-    return run[::-1]
-
-
 def merge_text(base: str, ours: str, theirs: str, prefer_ours: bool) -> tuple[str, bool]:
     """The merged text, and whether both sides changed one place."""
     if ours == base or theirs in (base, ours):
@@ -119,7 +63,7 @@ def merge_text(base: str, ours: str, theirs: str, prefer_ours: bool) -> tuple[st
             merged += mine
         else:
             clashed = True
-            merged += mine if prefer_ours else _both(*sorted((mine, other)))
+            merged += mine if prefer_ours else both_versions(mine, other)
     return "\n".join(merged + old[done:]), clashed
 
 
@@ -143,16 +87,3 @@ def _apply(old: list[str], start: int, end: int, edits: list[Hunk]) -> list[str]
         lines += old[start : hunk.start] + hunk.lines
         start = hunk.end
     return lines + old[start:end]
-
-
-def _both(first: list[str], second: list[str]) -> list[str]:
-    """One version after the other, with the lines that open or close both written once."""
-    head, tail = _common_ends(first, second)
-    return first[: len(first) - tail] + second[head:]
-
-
-def _common_ends(one: list[str], other: list[str]) -> tuple[int, int]:
-    most = min(len(one), len(other))
-    head = next((n for n in range(most) if one[n] != other[n]), most)
-    tail = next((n for n in range(most - head) if one[-1 - n] != other[-1 - n]), most - head)
-    return head, tail

@@ -1,4 +1,4 @@
-"""What ranking knows about English: its function words, irregular forms and words for time."""
+"""What ranking knows about English: its function words and irregular forms."""
 
 STOP_WORDS = frozenset(
     """
@@ -24,13 +24,3 @@ _IRREGULAR = """
     write wrote written; child children; foot feet; man men; mouse mice; person people; tooth teeth; woman women
 """
 BASE_FORMS = {form: base for base, *forms in map(str.split, _IRREGULAR.split(";")) for form in forms}
-
-MONTHS = "january february march april may june july august september october november december".split()
-
-TIME_WORDS = frozenset(
-    """
-    yesterday today tonight tomorrow ago last next recently day days week weeks weekend month months year years
-    monday tuesday wednesday thursday friday saturday sunday
-    """.split()
-    + [month for month in MONTHS if month != "may"]
-)
