@@ -70,13 +70,16 @@ def list_deleted(scope: Scope) -> list[tuple[str, LogEntry]]:
         for name in view.history.vanished():
             for entry in view.history.log(name):
                 if real(view.snapshot(entry.parent).get(name)):
-                    found += (
-                        [] if name in {rename.old for rename in view.history.renames_in(entry)} else [(name, entry)]
-                    )
+                    if not _is_renamed(view, name, entry):
+                        found.append((name, entry))
                     break
         return sorted(found, key=lambda item: (-item[1].depth, item[0]))
 
     return scope.read(query)
+
+
+def _is_renamed(view: View, name: str, entry: LogEntry) -> bool:
+    return any(rename.old == name for rename in view.history.renames_in(entry))
 
 
 def _version(view: View, name: str, commit: str) -> Entity | None:
@@ -109,8 +112,7 @@ def _deletion(view: View, name: str, version: LogEntry) -> tuple[str, LogEntry, 
     for one, entry in sorted(later, key=lambda item: (item[1].depth, item[0])):
         if entry.parent and real(view.snapshot(entry.parent).get(one)) and not view.snapshot(entry.commit).get(one):
             before = view.resolve(entry.parent)
-            is_renamed = any(rename.old == one for rename in view.history.renames_in(entry))
-            if not is_renamed and view.name_now(one, before) == view.name_now(name, version):
+            if not _is_renamed(view, one, entry) and view.name_now(one, before) == view.name_now(name, version):
                 return one, before, entry.commit
     return None
 

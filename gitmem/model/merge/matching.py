@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from gitmem.model.entity import Entity, Fact, real
 from gitmem.model.merge.combining import absorb
-from gitmem.model.merge.pairing import Side, Successors, all_names, predecessors, substance, successors
+from gitmem.model.merge.pairing import Side, Successors, all_names, predecessors, share_substance, successors
 from gitmem.model.text import quote
 
 Versions = tuple[Entity | None, Entity | None, Entity | None]  # base, ours, theirs
@@ -97,7 +97,7 @@ def _new_matches(ours: dict[str, Entity], theirs: dict[str, Entity], tied_to: Ti
     for one in ours.values():
         names = tied_to(all_names(one)) if known_as else ()
         for other in {other.name: other for name in names for other in known_as.get(name, ())}.values():
-            same_name, share_content = one.name == other.name, bool(substance(one) & substance(other))
+            same_name, share_content = one.name == other.name, share_substance(one, other)
             if same_name or share_content or one.name in other.formerly or other.name in one.formerly:
                 ranked.append(((not share_content, not same_name, sorted((one.name, other.name))), one, other))
     by_ours: dict[str, Match] = {}

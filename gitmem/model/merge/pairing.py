@@ -86,6 +86,16 @@ def moved_files(before: Side, after: Side) -> Successors:
     }
 
 
+def revived_as(ended: Entity, created: Side, by_name: bool) -> str | None:
+    """Return the name of the new entity that brings back an ended one. With `by_name`, its name and type are proof."""
+    name = successors({ended.name: ended}, created).get(ended.name)
+    if not name:
+        return None
+    new = created[name]
+    is_namesake = by_name and (new.name, new.type) == (ended.name, ended.type)
+    return name if is_namesake or new == ended or share_substance(ended, new) else None
+
+
 def substance(entity: Entity) -> set[object]:
     """What tells an entity from others: its facts, relations and lines.
 
@@ -94,6 +104,10 @@ def substance(entity: Entity) -> set[object]:
     lines = (line for line in entity.note.split("\n") if line.strip() and not line.startswith("#"))
     texts = (*lines, *(fact.text for fact in entity.facts))
     return {*(WIKILINK.sub("[[]]", text) if "[[" in text else text for text in texts), *entity.relations}
+
+
+def share_substance(one: Entity, other: Entity) -> bool:
+    return not substance(one).isdisjoint(substance(other))
 
 
 def all_names(entity: Entity) -> set[str]:
@@ -137,7 +151,7 @@ def _is_named_by_path(entity: Entity) -> bool:
 
 
 def _is_replaced(old: Entity, new: Entity) -> bool:
-    return old.stored != new.stored and not substance(old) & substance(new)
+    return old.stored != new.stored and not share_substance(old, new)
 
 
 def _matches(gone: list[Entity], came: list[Entity]) -> Iterator[tuple[str, str]]:

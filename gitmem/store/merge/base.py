@@ -10,6 +10,7 @@ from gitmem.cache.snapshot import Snapshot
 from gitmem.cache.view import View
 from gitmem.model.entity import Entities, Entity, same_file
 from gitmem.model.history import message
+from gitmem.model.merge.combining import combine
 from gitmem.model.merge.entities import Merged, merge_matches, merged_name
 from gitmem.model.merge.matching import Match, match
 from gitmem.model.merge.pairing import Successors, all_names
@@ -96,7 +97,7 @@ class MergeBases:
             origins |= {commit: {entity.name: entity.name for entity in shared} for commit in imports}
             for entity in shared:
                 known = entities.get(entity.name, entity)
-                entities[entity.name] = known.with_facts((*entity.facts, *known.facts)).with_relations(entity.relations)
+                entities[entity.name] = combine(known, replace(entity, note="", properties=()))
         return State(commits, entities, origins)
 
     def _combined(self, one: State, other: State, names: frozenset[str]) -> State:

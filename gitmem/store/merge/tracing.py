@@ -11,7 +11,7 @@ from gitmem.cache.ancestry import Ancestry
 from gitmem.cache.view import View
 from gitmem.model.entity import Entities, Entity, Relation
 from gitmem.model.history import message
-from gitmem.model.merge.pairing import Successors, all_names, predecessors, substance, successors
+from gitmem.model.merge.pairing import Successors, all_names, predecessors, revived_as, share_substance, successors
 
 # A part of an entity: its kind, and its text or relation.
 Part = tuple[str, str | Relation]
@@ -164,11 +164,8 @@ class Tracer:
                 later[origin] = _Trail(step.moves[name], ended_as or step.ended.get(name))
         may_revive = may_revive or message.parse(self._view.repo.commit(commit).message).takes_back
         for origin, (_, ended_as) in trails.items():
-            if ended_as and (name := successors({ended_as.name: ended_as}, step.created).get(ended_as.name)):
-                created = step.created[name]
-                is_like = may_revive and (created.name, created.type) == (ended_as.name, ended_as.type)
-                if is_like or created == ended_as or substance(ended_as) & substance(created):
-                    later[origin] = _Trail(name)
+            if ended_as and (name := revived_as(ended_as, step.created, by_name=may_revive)):
+                later[origin] = _Trail(name)
         return later
 
 
@@ -179,7 +176,7 @@ def _step(before: Entities, after: Entities, by_hand: bool) -> Step:
         new = found.get(name)
         if new != name:
             step.moves[name] = new
-        if new is None or not substance(old) & substance(after[new]):
+        if new is None or not share_substance(old, after[new]):
             step.unsure.add(name)
         if new is None or origins[new][0] != name:
             step.ended[name] = old
