@@ -60,12 +60,12 @@ def parse_fact(bullet: str) -> Fact:
         text, _, comment = bullet[:-3].rpartition("<!--")
         if marks := _parse_marks(comment):
             return Fact(
-                _unescape(text.rstrip()),
-                cast(Tier, marks.get("tier", "confirmed").lower()),
-                marks.get("source", ""),
-                "retracted" in marks,
-                marks.get("time", ""),
-                marks.get("replaces", ""),
+                text=_unescape(text.rstrip()),
+                tier=cast(Tier, marks.get("tier", "confirmed").lower()),
+                source=marks.get("source", ""),
+                retracted="retracted" in marks,
+                time=marks.get("time", ""),
+                replaces=marks.get("replaces", ""),
             )
     return Fact(_unescape(bullet))
 

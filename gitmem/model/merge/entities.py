@@ -21,6 +21,9 @@ from gitmem.model.text import is_unicode, quote, to_json
 T = TypeVar("T")
 
 _UNSET: Any = object()  # the base value of something that both sides added
+# Every field of a fact is merged. These differ from the rest in what a decision calls them, or in which value wins.
+_FIELD_WORDS = {"retracted": "retraction", "replaces": "predecessor"}
+_FIELD_RANKS: dict[str, Callable[[Any], Any]] = {"tier": TIERS.index, "retracted": lambda retracted: not retracted}
 
 
 class MergeDecision(NamedTuple):
@@ -259,16 +262,12 @@ class _Merger:
     def fact(self, base: Fact | None, ours: Fact, theirs: Fact) -> Fact:
         if ours == theirs:
             return ours
-        old = base or Fact(ours.text, _UNSET, retracted=_UNSET)
-        of = f"of {quote(ours.text)}"
-        return Fact(
-            ours.text,
-            self._value(f"the tier {of}", old.tier, ours.tier, theirs.tier, TIERS.index),
-            self._value(f"the source {of}", old.source, ours.source, theirs.source),
-            self._value(f"the retraction {of}", old.retracted, ours.retracted, theirs.retracted, lambda r: not r),
-            self._value(f"the time {of}", old.time, ours.time, theirs.time),
-            self._value(f"the predecessor {of}", old.replaces, ours.replaces, theirs.replaces),
-        )
+        old = base or Fact(text=ours.text, tier=_UNSET, retracted=_UNSET)
+        merged: dict[str, Any] = {}
+        for field, was, mine, other in zip(Fact._fields, old, ours, theirs, strict=True):
+            what = f"the {_FIELD_WORDS.get(field, field)} of {quote(ours.text)}"
+            merged[field] = self._value(what, was, mine, other, _FIELD_RANKS.get(field, str))
+        return Fact(**merged)
 
     def _set(self, *sides: tuple[Key, ...]) -> tuple[Key, ...]:
         base, ours, theirs = sides
