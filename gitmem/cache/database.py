@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from gitmem.cache.backlog import Backlog, TablesBehind, ViewAhead
 from gitmem.cache.view import SCHEMA, VERSION, View
-from gitmem.errors import StoreError
+from gitmem.errors import GitmemError, StoreError
 from gitmem.git.objects import Damaged
 from gitmem.git.refs import branch
 from gitmem.git.repository import Repository
@@ -51,6 +51,10 @@ class Cache:
             try:
                 return self._read(query, keep, ahead, tip)
             except (sqlite3.DatabaseError, JSONDecodeError) as error:
+                if _may_be_a_mistake(error):
+                    # A statement that is at fault fails on a new cache too, and raises here.
+                    with suppress(GitmemError), self._built_afresh(tip) as fresh:
+                        query(fresh)
                 self._discard(error)
             except Damaged:
                 # A purge has dropped the commit that was being read.
@@ -101,10 +105,7 @@ class Cache:
         """Damage that SQLite cannot see shows only against a cache that is built afresh."""
 
         def compare(view: View) -> bool:
-            with closing(sqlite3.connect("", isolation_level=None)) as db:
-                _prepare(db)
-                db.execute("BEGIN")
-                (fresh := View(db, self._repo, self._scope)).follow(view.tip, self._progress)
+            with self._built_afresh(view.tip) as fresh:
                 return view.fingerprint() == fresh.fingerprint()
 
         return self.read(compare)
@@ -113,6 +114,14 @@ class Cache:
         """Other processes notice that their file is gone."""
         self.close()
         shutil.rmtree(self._folder, ignore_errors=True)
+
+    @contextmanager
+    def _built_afresh(self, tip: str | None) -> Iterator[View]:
+        with closing(sqlite3.connect("", isolation_level=None)) as db:
+            _prepare(db)
+            db.execute("BEGIN")
+            View(db, self._repo, self._scope).follow(tip, self._progress)
+            yield View(db, self._repo, self._scope)
 
     def _read(self, query: Callable[[View], T], keep: bool, ahead: bool, tip: str | None) -> T:
         try:
@@ -180,7 +189,7 @@ class Cache:
 
     def _discard(self, error: Exception) -> None:
         self.close()
-        if _is_busy(error):
+        if _code(error) == sqlite3.SQLITE_BUSY:
             raise StoreError(
                 f"Another process has held the cache {self._path} for {_BUSY_SECONDS} seconds.",
                 "Try again, or stop that process.",
@@ -188,8 +197,13 @@ class Cache:
         self.remove()
 
 
-def _is_busy(error: Exception) -> bool:
-    return getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY
+def _code(error: Exception) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
+def _may_be_a_mistake(error: Exception) -> bool:
+    """Say whether a wrong statement can cause this error. A missing table or a stray row can cause the same ones."""
+    return isinstance(error, sqlite3.ProgrammingError | sqlite3.IntegrityError) or _code(error) == sqlite3.SQLITE_ERROR
 
 
 def _prepare(db: sqlite3.Connection) -> None:
@@ -200,7 +214,7 @@ def _prepare(db: sqlite3.Connection) -> None:
             break
         except sqlite3.OperationalError as error:
             # When two processes switch a new file at once, SQLite fails one without waiting.
-            if not _is_busy(error) or time.monotonic() > give_up:
+            if _code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > give_up:
                 raise
             time.sleep(0.01)
     # A power cut may then lose the latest updates, which git still has, but cannot corrupt the file.

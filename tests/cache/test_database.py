@@ -1,0 +1,65 @@
+"""The cache is rebuilt when it is damaged, and only then."""
+
+import sqlite3
+from contextlib import closing
+
+import pytest
+from support import create, observations, observe, relate, relations
+
+from gitmem.memory.recall.search import recall_entries
+
+
+@pytest.fixture
+def cache_file(store, scope):
+    create(scope, "Alice", "Likes tea")
+    create(scope, "Bob")
+    relate(scope, "Alice", "Bob")
+    store.close()
+    (file,) = store.root.glob(".git/gitmem/cache/main/*.sqlite")
+    return file
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "SELEC 1",
+        "SELECT * FROM no_such_table",
+        "SELECT no_such_column FROM nodes",
+        "SELECT ?",
+        "SELECT * FROM words('\"')",
+        "INSERT INTO nodes (name) VALUES ('Alice')",
+        "INSERT INTO tally VALUES ('one', 1)",
+    ],
+)
+def test_a_mistake_in_a_statement_is_raised_and_the_cache_is_kept(scope, cache_file, statement):
+    (mark := cache_file.with_name(f"{cache_file.name}-mark")).touch()
+
+    with pytest.raises(sqlite3.DatabaseError):
+        scope.read(lambda view: view._db.execute(statement).fetchall())
+
+    assert mark.exists()
+    assert observations(scope) == {"Alice": ["Likes tea"], "Bob": []}
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "DROP TABLE tip",
+        "DROP TABLE edges",
+        "DROP TABLE words",
+        "ALTER TABLE nodes RENAME COLUMN observations TO other",
+        "UPDATE words_config SET v = 99 WHERE k = 'version'",
+        "UPDATE nodes SET observations = 'not JSON'",
+        "INSERT INTO touches SELECT 'Bob', max(number) + 1 FROM commits",
+    ],
+)
+def test_a_cache_with_missing_or_wrong_tables_is_rebuilt(scope, cache_file, damage):
+    with closing(sqlite3.connect(cache_file, isolation_level=None)) as db:
+        db.execute(damage)
+
+    observe(scope, "Bob", "Likes coffee")
+
+    assert observations(scope) == {"Alice": ["Likes tea"], "Bob": ["Likes coffee"]}
+    assert relations(scope) == [("Alice", "Bob")]
+    assert recall_entries(scope, "tea").entries[0].text == "Likes tea"
+    assert scope.cache.agrees_with_git()
