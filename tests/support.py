@@ -88,6 +88,19 @@ def paused_git(folder, *arguments, hook="post-index-change"):
                 released.touch()
 
 
+@contextmanager
+def transaction_elsewhere(root):
+    """Have another process keep a transaction open on the main scope, with the entity "Pending" in it."""
+    code = (
+        "import sys, gitmem\n"
+        "with gitmem.Store(sys.argv[1]) as store, store.scope().transaction() as scope:\n"
+        "    scope.create('Pending', 'person', ['Drinks water']); print(flush=True); sys.stdin.read()"
+    )
+    with subprocess.Popen([sys.executable, "-c", code, root], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        assert process.stdout.readline()
+        yield process
+
+
 def assert_git_agrees(folder):
     checked = git(folder, "fsck", "--strict", "--no-dangling", check=False)
     assert (checked.returncode, checked.stdout) == (0, ""), checked.stderr

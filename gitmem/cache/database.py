@@ -5,7 +5,7 @@ import shutil
 import sqlite3
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from json import JSONDecodeError
 from typing import TypeVar
 
@@ -33,6 +33,7 @@ class Cache:
         self._progress = progress
         self._folder = repo.cache_folder / scope
         self._path = self._folder / f"index-{VERSION}.sqlite"
+        self._transaction_marker = self._folder / f"{self._path.name}-transaction"  # tells others not to wait
         self._db: sqlite3.Connection | None = None
         self._inode: int | None = None
         self._in_memory_until = 0.0
@@ -42,7 +43,8 @@ class Cache:
     def read(self, query: Callable[[View], T], keep: bool = False, ahead: bool = False) -> T:
         """Run `query` on the branch's tip, again if the cache proves damaged. With `keep` it may add to the cache.
 
-        With `ahead`, the tables catch up with the backlog only if `query` turns out to need them.
+        With `ahead`, the tables catch up with the backlog only if `query` turns out to need them. A read that must
+        write while another process has a `transaction` open works on a copy, so what it adds is then lost.
         """
         if self._db and self.in_transaction:
             return query(View(self._db, self._repo, self._scope))
@@ -77,24 +79,39 @@ class Cache:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """Reads in the block stay with the cache's own commit, and may move it. Afterwards it is as before.
+        """Let the block move the cache to commits of its own, then roll that back. The caller holds the store's lock.
 
-        What one within another has done stays part of the outer one, unless it raises.
+        A nested block's changes stay part of the outer block, unless it raises.
         """
+        if self._db and self.in_transaction:
+            self._db.execute("SAVEPOINT nested")
+            try:
+                yield
+            except BaseException:
+                self._db.execute("ROLLBACK TO nested")
+                raise
+            finally:
+                self._db.execute("RELEASE nested")
+            return
+        self._mark_transaction(False)  # a killed process may have left its marker
         self.read(lambda view: None)
-        db, was_in_transaction = self._db, self.in_transaction
+        db = self._db
         assert db, "a read has opened it"
-        db.execute("SAVEPOINT rehearsal" if was_in_transaction else "BEGIN IMMEDIATE")
-        self.in_transaction = True
+        db.execute("BEGIN IMMEDIATE")
         try:
+            self._mark_transaction(True)
             yield
-        except BaseException:
-            if was_in_transaction:
-                db.execute("ROLLBACK TO rehearsal")
-            raise
         finally:
-            self.in_transaction = was_in_transaction
-            db.execute("RELEASE rehearsal") if was_in_transaction else db.rollback()
+            self._mark_transaction(False)
+            db.rollback()
+
+    def _mark_transaction(self, is_open: bool) -> None:
+        self.in_transaction = is_open
+        with suppress(OSError):  # a cache in memory has no folder, and holds up no other process
+            if is_open:
+                self._transaction_marker.touch()
+            else:
+                self._transaction_marker.unlink()
 
     def close(self) -> None:
         if self._db is not None:
@@ -117,7 +134,7 @@ class Cache:
 
     @contextmanager
     def _built_afresh(self, tip: str | None) -> Iterator[View]:
-        with closing(sqlite3.connect("", isolation_level=None)) as db:
+        with _temporary_database() as db:
             _prepare(db)
             db.execute("BEGIN")
             View(db, self._repo, self._scope).follow(tip, self._progress)
@@ -128,27 +145,30 @@ class Cache:
             db = self._connection(on_disk=tip is not None and time.monotonic() > self._in_memory_until)
         except OSError as error:  # one that `query` meets is no fault of the cache's
             raise sqlite3.OperationalError(error.strerror) from error
-        begin = "BEGIN IMMEDIATE" if keep else "BEGIN"
-        try:
-            db.execute(begin)
+        with ExitStack() as cleanup:
+            cleanup.callback(db.rollback)
+            db.execute("BEGIN")
             view, backlog = View(db, self._repo, self._scope), self._backlog
             if ahead and backlog and (backlog.start, backlog.tip) == (view.tip, tip):
                 with suppress(TablesBehind):
                     return query(ViewAhead(db, self._repo, self._scope, backlog))
             self._backlog = None
-            if view.tip != tip:
+            if keep or view.tip != tip:
                 db.rollback()
+                if not _execute_when_free(db, "BEGIN IMMEDIATE", unless=self._transaction_marker.exists):
+                    db.backup(copy := cleanup.enter_context(_temporary_database()))
+                    db = copy
+                    db.execute("BEGIN")
                 self._follow_branch(db)
-                db.execute(begin)
+                if not keep:  # let go of SQLite's write lock before the query
+                    db.commit()
+                    db.execute("BEGIN")
                 view = View(db, self._repo, self._scope)
             result = query(view)
             db.commit()
             return result
-        finally:
-            db.rollback()
 
     def _follow_branch(self, db: sqlite3.Connection) -> None:
-        db.execute("BEGIN IMMEDIATE")
         # Read under SQLite's lock, so that the cache never steps back behind another process.
         tip = self._repo.refs.get(self._branch)
         if (view := View(db, self._repo, self._scope)).tip != tip:
@@ -156,7 +176,6 @@ class Cache:
             db.execute(f"PRAGMA cache_size = -{_BULK_KIBIBYTES}")
             with without_collection():
                 view.follow(tip, self._progress)
-        db.commit()
         db.execute(f"PRAGMA cache_size = -{_USUAL_KIBIBYTES}")
 
     def _connection(self, on_disk: bool) -> sqlite3.Connection:
@@ -206,17 +225,32 @@ def _may_be_a_mistake(error: Exception) -> bool:
     return isinstance(error, sqlite3.ProgrammingError | sqlite3.IntegrityError) or _code(error) == sqlite3.SQLITE_ERROR
 
 
-def _prepare(db: sqlite3.Connection) -> None:
+def _temporary_database() -> AbstractContextManager[sqlite3.Connection]:
+    return closing(sqlite3.connect("", isolation_level=None))
+
+
+def _execute_when_free(db: sqlite3.Connection, statement: str, unless: Callable[[], bool] = lambda: False) -> bool:
+    """Retry a statement while another process holds the database. Return False once `unless` says to stop waiting."""
     give_up = time.monotonic() + _BUSY_SECONDS
-    while True:
-        try:
-            db.execute("PRAGMA journal_mode = WAL")
-            break
-        except sqlite3.OperationalError as error:
-            # When two processes switch a new file at once, SQLite fails one without waiting.
-            if _code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > give_up:
-                raise
-            time.sleep(0.01)
+    db.execute("PRAGMA busy_timeout = 10")
+    try:
+        while True:
+            try:
+                db.execute(statement)
+                return True
+            except sqlite3.OperationalError as error:
+                if _code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > give_up:
+                    raise
+            if unless():
+                return False
+            time.sleep(0.001)
+    finally:
+        db.execute(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000}")
+
+
+def _prepare(db: sqlite3.Connection) -> None:
+    # When two processes switch a new file at once, SQLite fails one without waiting.
+    _execute_when_free(db, "PRAGMA journal_mode = WAL")
     # A power cut may then lose the latest updates, which git still has, but cannot corrupt the file.
     db.execute("PRAGMA synchronous = NORMAL")
     db.execute("PRAGMA wal_autocheckpoint = 4000")  # pages: a checkpoint syncs, and should be rare

@@ -1,11 +1,12 @@
-"""The cache is rebuilt when it is damaged, and only then."""
+"""The cache is rebuilt when it is damaged, and only then. No read waits for another process's transaction."""
 
 import sqlite3
 from contextlib import closing
 
 import pytest
-from support import create, observations, observe, relate, relations
+from support import create, git, observations, observe, relate, relations, run, transaction_elsewhere
 
+import gitmem
 from gitmem.memory.recall.search import recall_entries
 
 
@@ -63,3 +64,40 @@ def test_a_cache_with_missing_or_wrong_tables_is_rebuilt(scope, cache_file, dama
     assert relations(scope) == [("Alice", "Bob")]
     assert recall_entries(scope, "tea").entries[0].text == "Likes tea"
     assert scope.cache.agrees_with_git()
+
+
+def test_the_past_is_read_while_another_process_has_a_transaction_open(store, scope):
+    create(scope, "Alice", "Likes tea")
+    observe(scope, "Alice", "Likes coffee")
+    store.close()
+
+    with transaction_elsewhere(store.root) as other, gitmem.Store(store.root) as reader:
+        assert reader.scope().get("Alice", at="HEAD~1").observations == ["Likes tea"]
+        shown = run("show", "Alice", "--at", "HEAD~1").stdout
+        assert ("tea" in shown, "coffee" in shown) == (True, False)
+        assert observations(scope) == {"Alice": ["Likes tea", "Likes coffee"]}
+
+    assert other.returncode == 0
+    assert list(observations(scope)) == ["Alice", "Pending"]
+    assert scope.cache.agrees_with_git()
+
+
+def test_a_commit_by_stock_git_is_read_while_another_process_has_a_transaction_open(store, scope):
+    create(scope, "Alice", "Likes tea")
+    store.close()
+
+    with transaction_elsewhere(store.root):
+        (file := scope.path / "person/Alice.md").write_text(file.read_text().replace("tea", "milk"))
+        git(scope.path, "commit", "-am", "Milk")
+        assert observations(scope) == {"Alice": ["Likes milk"]}
+
+
+def test_a_process_that_is_killed_in_a_transaction_leaves_a_cache_that_follows_the_branch(store, scope, cache_file):
+    with transaction_elsewhere(store.root) as other:
+        other.kill()
+
+    commit = create(scope, "Carol")
+
+    assert list(observations(scope)) == ["Alice", "Bob", "Carol"]
+    with closing(sqlite3.connect(cache_file)) as db:
+        assert db.execute("SELECT id FROM tip").fetchone() == (commit,)

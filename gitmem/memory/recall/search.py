@@ -54,16 +54,19 @@ def recall_entries(
     if not text.strip():
         raise BadInput("The query is empty.", "Say what you are looking for, or list the memories instead.")
     limits.check_query(text)
-    meaning, warnings = None, []
+    meaning, new_vectors, warnings = None, dict[str, bytes](), []
     if model := scope.store.settings.get("recall.model"):
         from gitmem.memory.recall import semantic
 
         try:
-            meaning = semantic.prepare(scope, model, None if patience is None else time.monotonic() + patience)
+            deadline = None if patience is None else time.monotonic() + patience
+            meaning, new_vectors = semantic.prepare(scope, model, deadline)
         except GitmemError as error:
             warnings.append(f"Matching words only. {error.cause} {error.hint}")
 
     def query(view: View) -> Recalled:
+        if new_vectors:
+            view.search.add_vectors(model, new_vectors)
         wanted = _query(view, text)
         found = _search(view, wanted, text, [tier] if tier else TRUSTED, limit, meaning)
         if tier or not view.search.any_tentative():
@@ -71,7 +74,7 @@ def recall_entries(
         with_guesses = _search(view, wanted, text, LIVE, max(limit, _WITH_CONTEXT), meaning)
         return Recalled(found, sum(memory.tier == "tentative" for memory in with_guesses), warnings)
 
-    return scope.read(query)
+    return scope.read(query, keep=bool(new_vectors))
 
 
 def best_entries(view: View, text: str) -> list[SearchEntry]:

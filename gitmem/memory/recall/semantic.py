@@ -8,12 +8,12 @@ import re
 import time
 from collections.abc import Collection
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache
 from typing import TYPE_CHECKING
 
 from gitmem.cache.view import View
 from gitmem.errors import GitmemError
-from gitmem.model.facts import FactState, SearchEntry
+from gitmem.model.facts import FactState
 from gitmem.model.text import count, quote, shorten
 from gitmem.store.scope import Scope
 
@@ -71,29 +71,29 @@ class Meaning:
         return dict(zip((key for key, _ in rows), (matrix @ query).round(4).tolist(), strict=True))
 
 
-def prepare(scope: Scope, model: str, deadline: float | None) -> Meaning:
-    """Load the model and embed what is new. Work done before the deadline is kept for the next call."""
+def prepare(scope: Scope, model: str, deadline: float | None) -> tuple[Meaning, dict[str, bytes]]:
+    """Load the model, and embed the entries that lack a vector. Return the model and the new vectors.
+
+    The vectors are saved in the cache along the way, unless another process has a transaction open.
+    """
     meaning = _load(model)
     if isinstance(meaning, Unavailable):
         raise Unavailable(meaning.cause, meaning.hint)
-    waiting: list[SearchEntry] = scope.read(lambda view: view.search.unembedded(model))
-    done: dict[str, bytes] = {}
-    for number, memory in enumerate(scope.store.progress(waiting, "Embedding"), 1):
-        done[memory.id] = meaning.embed(memory.text).tobytes()
+    waiting = scope.read(lambda view: view.search.unembedded(model))
+    vectors: dict[str, bytes] = {}
+    unsaved: dict[str, bytes] = {}
+    for number, entry in enumerate(scope.store.progress(waiting, "Embedding"), 1):
+        vectors[entry.id] = unsaved[entry.id] = meaning.embed(entry.text).tobytes()
         late = deadline is not None and time.monotonic() > deadline and number < len(waiting)
-        if late or len(done) == _SAVE_EVERY or number == len(waiting):
-            scope.read(partial(_save, model, done), keep=True)
-            done = {}
+        if late or len(unsaved) == _SAVE_EVERY:
+            scope.read(lambda view: view.search.add_vectors(model, unsaved), keep=True)
+            unsaved.clear()
         if late:
             raise Unavailable(
                 f"The model has yet to read {count(len(waiting) - number, 'memory')}.",
                 "Each recall reads more, and `gitmem recall` in a shell reads them all.",
             )
-    return meaning
-
-
-def _save(model: str, vectors: dict[str, bytes], view: View) -> None:
-    view.search.add_vectors(model, vectors)
+    return meaning, vectors
 
 
 @cache

@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support import OPTIONS, run
+from support import OPTIONS, run, transaction_elsewhere
 
 from gitmem.memory import facts
 from gitmem.memory.recall.search import recall_entries
@@ -65,6 +65,12 @@ def test_a_write_embeds_nothing_and_a_hurried_recall_keeps_what_it_did(scope, mo
     hurried = recall_entries(scope, "tea", patience=0)
     assert (texts(hurried), waiting()) == (["Prefers tea"], 3)
     assert "yet to read 3 memories" in hurried.warnings[0]
+
+
+def test_new_facts_are_found_by_meaning_while_another_process_has_a_transaction_open(scope, store, model):
+    store.close()
+    with transaction_elsewhere(store.root):
+        assert texts(recall_entries(scope, "what does she drink?")) == ["Prefers tea"]
 
 
 def test_a_missing_model_falls_back_with_a_warning(known, tmp_path):
