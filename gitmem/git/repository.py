@@ -53,6 +53,7 @@ class Repository:
         self.cache_folder = self.own_folder / "cache"
         self.state_folder = self.own_folder / "state"
         self.damaged_folder = self.own_folder / "damaged"
+        self.remotes_file = self.own_folder / "remotes.json"
         self.scratch = self.own_folder / "tmp"
         self._workshops = self.own_folder / "work"
         self._dulwich: Repo | None = None

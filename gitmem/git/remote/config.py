@@ -1,14 +1,15 @@
 """Remotes, kept in git's own configuration. A remote's refspecs say which scopes it carries."""
 
 import io
-import re
+import json
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from gitmem.disk import read_file, write_file
+from gitmem.git.objects import object_id
 from gitmem.git.refs import SCOPES, branch
 from gitmem.git.repository import Repository
-from gitmem.model.remote import EVERY_SCOPE, Remote
+from gitmem.model.remote import Remote
 
 if TYPE_CHECKING:
     from dulwich.config import ConfigFile
@@ -21,7 +22,7 @@ def load_remotes(repo: Repository) -> list[Remote]:
     config = repo.dulwich().get_config()
     remotes = []
     for section in config.sections():
-        if section[0] == b"remote" and len(section) == 2:
+        if section[0].lower() == b"remote" and len(section) == 2:
             values = [(key.lower(), value.decode(errors="replace")) for key, value in config.items(section)]
             sources = [value.partition(":")[0] for key, value in values if key == b"push"]
             scopes = tuple(source.removeprefix(SCOPES) for source in sources if source.startswith(SCOPES))
@@ -30,11 +31,21 @@ def load_remotes(repo: Repository) -> list[Remote]:
 
 
 def carriers(repo: Repository, scope: str) -> list[str]:
-    """The names of the remotes that carry a scope, found without dulwich, which a hook has no time to load."""
-    sections = re.split(r"(?m)^\[", (read_file(repo.git_dir / "config") or b"").decode(errors="replace"))
-    either = "|".join(re.escape(branch(name)) for name in (scope, EVERY_SCOPE))
-    found = (re.match(rf'(?s)remote "([^"]*)".*\n\s*push\s*=\s*"?(?:{either}):', section) for section in sections)
-    return [remote[1] for remote in found if remote]
+    """List the names of the remotes that carry a scope."""
+    return [name for name, scopes in _scopes_by_remote(repo).items() if Remote(name, "", scopes).carries(scope)]
+
+
+def _scopes_by_remote(repo: Repository) -> dict[str, tuple[str, ...]]:
+    """Return what each remote carries. It is saved until the configuration changes, so hooks need not load dulwich."""
+    version = object_id("blob", read_file(repo.git_dir / "config") or b"")
+    with suppress(ValueError, LookupError):  # nothing is saved for this version
+        saved = json.loads(read_file(repo.remotes_file) or b"")[version]
+        return {name: tuple(scopes) for name, scopes in saved.items()}
+    found = {remote.name: remote.scopes for remote in load_remotes(repo)}
+    if found:
+        with suppress(OSError):  # the next call works it out again
+            repo.remotes_file.write_text(json.dumps({version: found}), encoding="utf-8")
+    return found
 
 
 def save_remote(repo: Repository, remote: Remote) -> None:
@@ -62,6 +73,7 @@ def _write(repo: Repository, config: "ConfigFile", remote: Remote) -> None:
     content = io.BytesIO()
     config.write_to_file(content)
     write_file(repo.git_dir / "config", content.getvalue(), repo.scratch)
+    _scopes_by_remote(repo)  # ahead of the next hook
     for scope in repo.refs.names(remote.tracking_ref("")):
         if not remote.carries(scope):
             repo.refs.set(remote.tracking_ref(scope), None)
