@@ -12,7 +12,7 @@ from typing import Self
 
 StrPath = str | os.PathLike[str]
 
-# Above this many files, one sync() beats an fsync() for each. Only Linux waits for sync() to finish.
+# Above this many files, one syncfs() beats an fsync() for each. Only Linux has it.
 _BULK = 500
 _MOST_OPEN = 32
 _SMALL_FILE = 32 * 1024
@@ -32,6 +32,14 @@ def sync_file(descriptor: int) -> None:
             fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
             return
     os.fsync(descriptor)
+
+
+def sync_file_system(descriptor: int) -> None:
+    """Make all that was written to this file's file system durable, without waiting for any other. Linux only."""
+    import ctypes
+
+    if ctypes.CDLL(None, use_errno=True).syncfs(descriptor):
+        raise OSError(code := ctypes.get_errno(), os.strerror(code))
 
 
 def sync_folder(folder: StrPath) -> None:
@@ -54,7 +62,6 @@ class Batch:
     def __init__(self, scratch: StrPath, size: int = 1) -> None:
         self._prefix = os.path.join(scratch, os.urandom(8).hex())
         self._bulk = size > _BULK and sys.platform == "linux"
-        self._unsynced = False
         self._count = 0
         self._open: list[int] = []
         self._expected: dict[bytes, str] = {}
@@ -84,9 +91,7 @@ class Batch:
     def sync(self) -> None:
         """Make every name so far durable."""
         folders, self._folders = self._folders, set()
-        if self._bulk and folders:
-            os.sync()
-        for folder in () if self._bulk else folders:
+        for folder in folders:
             with suppress(FileNotFoundError, NotADirectoryError, PermissionError):
                 sync_folder(folder)
 
@@ -110,9 +115,8 @@ class Batch:
         rest = memoryview(data)
         while rest:
             rest = rest[os.write(descriptor, rest) :]
-        if self._bulk:
+        if self._bulk and len(self._open) > 1:  # the first stays open, for syncfs()
             os.close(self._open.pop())
-            self._unsynced = True
         elif len(self._open) >= _MOST_OPEN:
             self._sync_contents()
         return staged
@@ -162,9 +166,8 @@ class Batch:
         return move(staged, target)
 
     def _sync_contents(self) -> None:
-        if self._unsynced:
-            os.sync()
-            self._unsynced = False
+        if self._bulk and self._open:
+            sync_file_system(self._open[0])
         if sys.platform == "linux" and len(self._open) > 1:
             # This starts writing them all at once, which halves the wait for them one after another.
             for descriptor in self._open:

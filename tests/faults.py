@@ -11,7 +11,9 @@ from pathlib import Path
 
 import pytest
 
-_CHANGES = ("replace", "rename", "link", "unlink", "mkdir", "rmdir", "fsync", "fdatasync", "sync", "write")
+from gitmem import disk
+
+_CHANGES = ("replace", "rename", "link", "unlink", "mkdir", "rmdir", "fsync", "fdatasync", "write")
 
 
 @contextmanager
@@ -40,6 +42,7 @@ def at_each_step(before, after=lambda name, *arguments: None):
     with pytest.MonkeyPatch.context() as patch:
         for name in _CHANGES:
             patch.setattr(os, name, watched(name, getattr(os, name)))
+        patch.setattr(disk, "sync_file_system", watched("sync", disk.sync_file_system))
         patch.setattr(
             os,
             "open",

@@ -122,6 +122,19 @@ def test_after_a_kill_or_a_power_cut_a_write_is_whole_or_absent_and_an_acknowled
     assert len(seen) > 10
 
 
+def test_the_files_of_a_large_import_survive_a_power_cut_after_one_sync_of_their_file_system(tmp_path):
+    (tmp_path / "disk").mkdir()
+    disk, steps = faults.Disk(tmp_path / "disk"), []
+    source = imports.parse(lines(*(entity(f"E{n}") for n in range(520))).encode(), "memory.jsonl")
+    with Store(tmp_path / "disk/store") as store, faults.at_each_step(steps.append, disk.synced):
+        imports.import_source(store, store.scope(), OPTIONS, source)
+    image = disk.image(lambda _: False)
+    disk.close()
+
+    assert steps.count("sync") == 1
+    assert sum(bool(file and file[1]) for path, file in image.items() if path.endswith(".md")) == 520
+
+
 @pytest.mark.parametrize(
     ("prepared", "code", "once"),
     [
