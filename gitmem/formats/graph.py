@@ -10,6 +10,7 @@ from typing import Any
 from gitmem.errors import BadInput
 from gitmem.formats import records
 from gitmem.formats.contents import Contents, Gatherer, Problem
+from gitmem.formats.decoding import decode
 from gitmem.formats.fields import Fields
 from gitmem.formats.records import Record
 from gitmem.model import limits
@@ -25,8 +26,8 @@ _FIELDS = {
 _FORK_MARKER = "_aim"
 
 
-def read(data: bytes) -> Contents:
-    text, guessed = records.decode(data)
+def read(data: bytes, encoding: str | None = None) -> Contents:
+    text, warning = decode(data, encoding)
     gatherer = Gatherer()
     for item in records.scan(text):
         try:
@@ -37,8 +38,8 @@ def read(data: bytes) -> Contents:
         except BadInput as error:
             gatherer.report(Problem(item.line, error.cause))
     contents = gatherer.finish()
-    if guessed:
-        contents.problems.append(Problem(1, f"the file is not UTF-8, so it was read as {guessed}"))
+    if warning:
+        contents.problems.append(Problem(1, warning))
     return contents
 
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from gitmem.formats.contents import Problem
 from gitmem.model.patterns import possessive
-from gitmem.model.text import encoding_of, is_unicode, quote
+from gitmem.model.text import quote
 
 LISTS = {"entities": "entity", "relations": "relation"}
 
@@ -44,19 +44,8 @@ class _Text(str):
         return 0
 
 
-def decode(data: bytes) -> tuple[str, str | None]:
-    """The text with LF line ends, and the encoding if it had to be guessed. Bad bytes become surrogates."""
-    encoding, guess = encoding_of(data), None
-    if encoding == "utf-8-sig" and data[:2].count(0) == 1:
-        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
-    text = data.decode(encoding, errors="surrogateescape" if encoding == "utf-8-sig" else "replace")
-    # With not one valid UTF-8 sequence, it is a Windows editor's "ANSI" rather than damaged UTF-8.
-    if not is_unicode(text) and not re.search("[^\x00-\x7f\udc80-\udcff]", text):
-        text, guess = data.decode("cp1252", errors="surrogateescape").removeprefix("ï»¿"), "Windows-1252"
-    return text.replace("\r\n", "\n").replace("\r", "\n"), guess
-
-
 def scan(text: str) -> Iterator[Record | Problem]:
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
     if _TRAILING_COMMA.search(text):
         text = _STRING_OR_TRAILING_COMMA.sub(r"\1", text)
     return _Scanner(text).scan()

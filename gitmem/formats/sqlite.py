@@ -7,12 +7,13 @@ from pathlib import Path
 
 from gitmem.errors import BadInput
 from gitmem.formats.contents import Contents, Gatherer
+from gitmem.formats.decoding import decode
 from gitmem.formats.fields import Fields
 
 MAGIC = b"SQLite format 3\0"
 
 
-def read(data: bytes, log: bytes | None = None) -> Contents:
+def read(data: bytes, log: bytes | None, encoding: str | None) -> Contents:
     """`log` is the `-wal` file, which has the latest rows. SQLite writes even to read it, so it gets copies."""
     gatherer = Gatherer()
     with tempfile.TemporaryDirectory() as folder:
@@ -25,7 +26,8 @@ def read(data: bytes, log: bytes | None = None) -> Contents:
                 rows = db.execute("SELECT * FROM memory")
                 columns = [column[0].lower() for column in rows.description]
                 for number, row in enumerate(rows, 1):
-                    fields = Fields(dict(zip(columns, map(_text, row), strict=True)), gatherer, number, "row")
+                    values = {column: _text(value, encoding) for column, value in zip(columns, row, strict=True)}
+                    fields = Fields(values, gatherer, number, "row")
                     try:
                         fields.add_as_fact()
                     except BadInput as error:
@@ -38,7 +40,7 @@ def read(data: bytes, log: bytes | None = None) -> Contents:
     return gatherer.finish()
 
 
-def _text(value: object) -> str | None:
+def _text(value: object, encoding: str | None) -> str | None:
     if isinstance(value, bytes):
-        return value.decode(errors="surrogateescape")
+        return decode(value, encoding)[0] if encoding else value.decode(errors="surrogateescape")
     return None if value is None else str(value)

@@ -7,14 +7,15 @@ from pathlib import Path
 
 from gitmem.errors import BadInput
 from gitmem.formats.contents import Contents, Part, Problem
+from gitmem.formats.decoding import decode
 from gitmem.model import limits
 from gitmem.model.markdown import entity_file
 from gitmem.model.paths import is_conflict_copy, is_entity_path, safe_path
-from gitmem.model.text import is_unicode, one_line
+from gitmem.model.text import encoding_of, is_unicode, one_line
 from gitmem.progress import Progress
 
 
-def read(root: Path, progress: Progress) -> Contents:
+def read(root: Path, progress: Progress, encoding: str | None) -> Contents:
     """Dot-folders such as `.obsidian` are ignored, and links are not followed."""
     part, problems, size = Part(), [], 0
     # Of files with one name, the one nearest the top keeps it.
@@ -30,11 +31,17 @@ def read(root: Path, progress: Progress) -> Contents:
                 raise BadInput("It is a file sync program's conflict copy. Rename it if it is to be imported.")
             limits.check_tree(path)
             limits.check_file_size(path, source.stat().st_size)
-            entity = entity_file.parse(source.read_bytes(), path)
+            text, warning = decode(data := source.read_bytes(), encoding)
+            # A note keeps its bytes if the store reads the same text from them. In damaged UTF-8 it does not parse.
+            if is_unicode(text) and text.removeprefix("\ufeff") != data.decode(encoding_of(data), "replace"):
+                data = text.encode()
+            entity = entity_file.parse(data, path)
             limits.check_entity(entity)
         except (BadInput, OSError) as error:
             problems.append(Problem(one_line(path), getattr(error, "cause", None) or str(error), "file"))
             continue
+        if warning:
+            problems.append(Problem(one_line(path), warning, "file"))
         limits.check_import_size(root.name, size := size + len(entity.stored))
         entity = replace(entity, path=safe_path(path))
         if entity.name in part.entities:

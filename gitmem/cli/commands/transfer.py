@@ -8,6 +8,7 @@ import click
 
 from gitmem.cli.base import Shell, at_option, command, reason_option
 from gitmem.cli.output import print_json, say, warn
+from gitmem.formats.decoding import check_encoding
 from gitmem.formats.graph import in_full, write_lines
 from gitmem.memory import graph
 from gitmem.memory.history.as_of import as_of
@@ -19,9 +20,12 @@ from gitmem.progress import without_collection
 @command("import")
 @click.argument("path")
 @click.option("--strict", is_flag=True, help="Import nothing if any line cannot be read.")
+@click.option(
+    "--encoding", metavar="NAME", help="Read the text in this encoding, such as cp1251. By default it is detected."
+)
 @reason_option
 @without_collection()
-def import_(shell: Shell, path: str, strict: bool, reason: str) -> None:
+def import_(shell: Shell, path: str, strict: bool, encoding: str | None, reason: str) -> None:
     """Add another tool's memory file, or a folder of notes, to the scope.
 
     Reads the files of the official memory server, its forks and graphmind, JSON Lines of facts and SQLite fact
@@ -33,10 +37,14 @@ def import_(shell: Shell, path: str, strict: bool, reason: str) -> None:
       gitmem import ~/memory.jsonl
       gitmem import ~/Vault --scope notes
     """
+    if encoding is not None:
+        check_encoding(encoding)
     if path == "-":
-        source = imports.parse(imports.read_bounded(sys.stdin.buffer, "standard input"), "standard input")
+        source = imports.parse(
+            imports.read_bounded(sys.stdin.buffer, "standard input"), "standard input", None, encoding
+        )
     else:
-        source = imports.read_path(shell.store, Path(os.path.expanduser(path)))
+        source = imports.read_path(shell.store, Path(os.path.expanduser(path)), encoding)
     imported = imports.import_source(shell.store, shell.scope, shell.options(reason), source, strict=strict)
     say(describe_import(shell, source, imported))
 

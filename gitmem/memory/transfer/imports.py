@@ -39,11 +39,11 @@ class Source:
     is_folder: bool = False
 
 
-def read_path(store: Store, path: Path) -> Source:
+def read_path(store: Store, path: Path, encoding: str | None = None) -> Source:
     """A memory file, or a folder of notes."""
     try:
         if path.is_dir():
-            return _read_folder(store, path.resolve())
+            return _read_folder(store, path.resolve(), encoding)
         with open(path, "rb") as file:
             data = read_bounded(file, path.name)
         log = None
@@ -52,7 +52,7 @@ def read_path(store: Store, path: Path) -> Source:
                 log = read_bounded(file, wal.name)
     except OSError as error:
         raise BadInput(f"Cannot read {path}: {error.strerror}", "Give a memory file or a folder of notes.") from error
-    return parse(data, path.name, log)
+    return parse(data, path.name, log, encoding)
 
 
 def read_bounded(file: BinaryIO, name: str) -> bytes:
@@ -66,18 +66,18 @@ def read_bounded(file: BinaryIO, name: str) -> bytes:
     return bytes(data)
 
 
-def _read_folder(store: Store, folder: Path) -> Source:
+def _read_folder(store: Store, folder: Path, encoding: str | None) -> Source:
     if store.root.is_relative_to(folder) and not any(p.startswith(".") for p in store.root.relative_to(folder).parts):
         raise Refused(f"{folder} holds the store itself.", "Import a folder outside it, or move the store.")
-    contents = vault.read(folder, store.progress)
+    contents = vault.read(folder, store.progress, encoding)
     if not contents.parts:
         first = f" ({contents.problems[0]})" if contents.problems else ""
         raise BadInput(f"{folder} holds no Markdown file that can be read{first}.", "Give a folder of .md notes.")
     return Source(folder.name, contents, is_folder=True)
 
 
-def parse(data: bytes, name: str, log: bytes | None = None) -> Source:
-    contents = sqlite.read(data, log) if data.startswith(sqlite.MAGIC) else graph.read(data)
+def parse(data: bytes, name: str, log: bytes | None = None, encoding: str | None = None) -> Source:
+    contents = sqlite.read(data, log, encoding) if data.startswith(sqlite.MAGIC) else graph.read(data, encoding)
     if not contents.parts:
         first = f" ({contents.problems[0]})" if contents.problems else ""
         raise BadInput(
