@@ -70,7 +70,7 @@ def install(shell: Shell, client: str, project: bool, replace: bool, keep: bool,
                     )
             setup.remove_server(name)
     if _save(files, dry_run, f"gitmem is installed in {client} already."):
-        say(f"Restart {client}" + (", and trust the hooks with /hooks." if client == "codex" else "."))
+        say(f"Restart {client}{CLIENTS[client].after_restart}.")
         if project and not shutil.which("gitmem"):
             warn("`gitmem` is not on the PATH here, and the project's files rely on that.")
 
