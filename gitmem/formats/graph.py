@@ -10,9 +10,9 @@ from typing import Any
 from gitmem.errors import BadInput
 from gitmem.formats import records
 from gitmem.formats.contents import Contents, Gatherer, Problem
-from gitmem.formats.decoding import decode
 from gitmem.formats.fields import Fields
 from gitmem.formats.records import Record
+from gitmem.formats.source import decode
 from gitmem.model import limits
 from gitmem.model.entity import UNKNOWN_TYPE, Entity, Fact, Property, Relation
 from gitmem.model.markdown import entity_file

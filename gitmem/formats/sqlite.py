@@ -7,26 +7,27 @@ from pathlib import Path
 
 from gitmem.errors import BadInput
 from gitmem.formats.contents import Contents, Gatherer
-from gitmem.formats.decoding import decode
 from gitmem.formats.fields import Fields
+from gitmem.formats.source import Input, decode, read_bounded
 
 MAGIC = b"SQLite format 3\0"
 
 
-def read(data: bytes, log: bytes | None, encoding: str | None) -> Contents:
-    """`log` is the `-wal` file, which has the latest rows. SQLite writes even to read it, so it gets copies."""
+def read(given: Input) -> Contents:
+    """Read copies of the database and of its `-wal` file with the latest rows, since SQLite writes even to read."""
     gatherer = Gatherer()
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "copy").write_bytes(data)
-        if log:
-            Path(folder, "copy-wal").write_bytes(log)
+        Path(folder, "copy").write_bytes(given.data)
+        if given.path and (log := Path(f"{given.path}-wal")).exists():
+            with open(log, "rb") as file:
+                Path(folder, "copy-wal").write_bytes(read_bounded(file, log.name))
         try:
             with closing(sqlite3.connect(Path(folder, "copy"))) as db:
                 db.text_factory = bytes
                 rows = db.execute("SELECT * FROM memory")
                 columns = [column[0].lower() for column in rows.description]
                 for number, row in enumerate(rows, 1):
-                    values = {column: _text(value, encoding) for column, value in zip(columns, row, strict=True)}
+                    values = {key: _text(value, given.encoding) for key, value in zip(columns, row, strict=True)}
                     fields = Fields(values, gatherer, number, "row")
                     try:
                         fields.add_as_fact()

@@ -7,19 +7,19 @@ from pathlib import Path
 
 from gitmem.errors import BadInput
 from gitmem.formats.contents import Contents, Part, Problem
-from gitmem.formats.decoding import decode
+from gitmem.formats.source import Input, decode
 from gitmem.model import limits
 from gitmem.model.markdown import entity_file
 from gitmem.model.paths import is_conflict_copy, is_entity_path, safe_path
 from gitmem.model.text import encoding_of, is_unicode, one_line
-from gitmem.progress import Progress
 
 
-def read(root: Path, progress: Progress, encoding: str | None) -> Contents:
+def read(given: Input) -> Contents:
     """Dot-folders such as `.obsidian` are ignored, and links are not followed."""
-    part, problems, size = Part(), [], 0
+    assert given.path
+    root, part, problems, size = given.path, Part(), [], 0
     # Of files with one name, the one nearest the top keeps it.
-    for path in progress(sorted(_files(root, ""), key=lambda path: (path.count("/"), path)), "Reading notes"):
+    for path in given.progress(sorted(_files(root, ""), key=lambda path: (path.count("/"), path)), "Reading notes"):
         source = root / path
         try:
             if source.is_symlink() or not source.is_file() or not is_unicode(path):
@@ -31,7 +31,7 @@ def read(root: Path, progress: Progress, encoding: str | None) -> Contents:
                 raise BadInput("It is a file sync program's conflict copy. Rename it if it is to be imported.")
             limits.check_tree(path)
             limits.check_file_size(path, source.stat().st_size)
-            text, warning = decode(data := source.read_bytes(), encoding)
+            text, warning = decode(data := source.read_bytes(), given.encoding)
             # A note keeps its bytes if the store reads the same text from them. In damaged UTF-8 it does not parse.
             if is_unicode(text) and text.removeprefix("\ufeff") != data.decode(encoding_of(data), "replace"):
                 data = text.encode()

@@ -8,8 +8,8 @@ import click
 
 from gitmem.cli.base import Shell, at_option, command, reason_option
 from gitmem.cli.output import print_json, say, warn
-from gitmem.formats.decoding import check_encoding
 from gitmem.formats.graph import in_full, write_lines
+from gitmem.formats.source import check_encoding, read_bounded
 from gitmem.memory import graph
 from gitmem.memory.history.as_of import as_of
 from gitmem.memory.transfer import exports, imports
@@ -40,9 +40,7 @@ def import_(shell: Shell, path: str, strict: bool, encoding: str | None, reason:
     if encoding is not None:
         check_encoding(encoding)
     if path == "-":
-        source = imports.parse(
-            imports.read_bounded(sys.stdin.buffer, "standard input"), "standard input", None, encoding
-        )
+        source = imports.parse(read_bounded(sys.stdin.buffer, "standard input"), "standard input", encoding)
     else:
         source = imports.read_path(shell.store, Path(os.path.expanduser(path)), encoding)
     imported = imports.import_source(shell.store, shell.scope, shell.options(reason), source, strict=strict)

@@ -1,19 +1,17 @@
 """Bringing another tool's memory into the store. The source is only ever read."""
 
 import hashlib
-import os
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import BinaryIO
 
 from gitmem.errors import BadInput, Refused
-from gitmem.formats import graph, sqlite, vault
+from gitmem.formats import known
 from gitmem.formats.contents import Contents, Part, Problem
+from gitmem.formats.source import Input, read_bounded
 from gitmem.memory.facts import is_ruled_out, own_name
-from gitmem.model import credentials, guard, limits
+from gitmem.model import credentials, guard
 from gitmem.model.entity import UNKNOWN_TYPE, Entity, Fact
 from gitmem.model.facts import FACT_TYPE
 from gitmem.model.history.changes import Change
@@ -40,51 +38,24 @@ class Source:
 
 
 def read_path(store: Store, path: Path, encoding: str | None = None) -> Source:
-    """A memory file, or a folder of notes."""
+    """Read a memory file, or a folder of notes."""
     try:
-        if path.is_dir():
-            return _read_folder(store, path.resolve(), encoding)
-        with open(path, "rb") as file:
-            data = read_bounded(file, path.name)
-        log = None
-        if data.startswith(sqlite.MAGIC) and (wal := Path(f"{path.resolve()}-wal")).exists():
-            with open(wal, "rb") as file:
-                log = read_bounded(file, wal.name)
+        if not path.is_dir():
+            with open(path, "rb") as file:
+                data = read_bounded(file, path.name)
+            return Source(path.name, known.read(Input(path.name, data, encoding, path.resolve())))
+        folder, root = path.resolve(), store.root
+        if root.is_relative_to(folder) and not any(part.startswith(".") for part in root.relative_to(folder).parts):
+            raise Refused(f"{folder} holds the store itself.", "Import a folder outside it, or move the store.")
+        return Source(
+            folder.name, known.read(Input(folder.name, b"", encoding, folder, store.progress)), is_folder=True
+        )
     except OSError as error:
         raise BadInput(f"Cannot read {path}: {error.strerror}", "Give a memory file or a folder of notes.") from error
-    return parse(data, path.name, log, encoding)
 
 
-def read_bounded(file: BinaryIO, name: str) -> bytes:
-    """A pipe or a device has no size to ask for."""
-    with suppress(OSError):
-        limits.check_import_size(name, os.fstat(file.fileno()).st_size)
-    data = bytearray()
-    while chunk := file.read(1 << 20):
-        data += chunk
-        limits.check_import_size(name, len(data))
-    return bytes(data)
-
-
-def _read_folder(store: Store, folder: Path, encoding: str | None) -> Source:
-    if store.root.is_relative_to(folder) and not any(p.startswith(".") for p in store.root.relative_to(folder).parts):
-        raise Refused(f"{folder} holds the store itself.", "Import a folder outside it, or move the store.")
-    contents = vault.read(folder, store.progress, encoding)
-    if not contents.parts:
-        first = f" ({contents.problems[0]})" if contents.problems else ""
-        raise BadInput(f"{folder} holds no Markdown file that can be read{first}.", "Give a folder of .md notes.")
-    return Source(folder.name, contents, is_folder=True)
-
-
-def parse(data: bytes, name: str, log: bytes | None = None, encoding: str | None = None) -> Source:
-    contents = sqlite.read(data, log, encoding) if data.startswith(sqlite.MAGIC) else graph.read(data, encoding)
-    if not contents.parts:
-        first = f" ({contents.problems[0]})" if contents.problems else ""
-        raise BadInput(
-            f"{quote(name)} holds no entity, relation or fact that can be read{first}.",
-            'Expected JSON Lines of those, one {"entities": [...], "relations": [...]} object, or a SQLite fact store.',
-        )
-    return Source(name, contents)
+def parse(data: bytes, name: str, encoding: str | None = None) -> Source:
+    return Source(name, known.read(Input(name, data, encoding)))
 
 
 def import_source(

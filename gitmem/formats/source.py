@@ -1,14 +1,43 @@
-"""Turning another tool's bytes into text."""
+"""What is given to an import: reading its bytes, and turning them into text."""
 
 import codecs
+import os
 import re
+from contextlib import suppress
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
 
 from gitmem.errors import BadInput
+from gitmem.model import limits
 from gitmem.model.text import encoding_of, quote
+from gitmem.progress import Progress, silent
 
 _LONG_ASCII = re.compile(rb"([ -~\s]{16})[ -~\s]+([ -~\s]{16})")
 # In a short file, chardet takes Windows-1252 for one of these: Spanish "mañana" becomes "mańana".
 _LIKE_WINDOWS_1252 = ("cp1250", "cp1254", "cp1257", "cp1258")
+
+
+class Input(NamedTuple):
+    name: str
+    data: bytes  # empty for a folder
+    encoding: str | None = None  # as the user named it
+    path: Path | None = None  # None for standard input
+    progress: Progress = silent
+
+    @property
+    def is_folder(self) -> bool:
+        return self.path is not None and self.path.is_dir()
+
+
+def read_bounded(file: BinaryIO, name: str) -> bytes:
+    """Read to the end, within the limit on an import's size."""
+    with suppress(OSError):  # a stream may have no size to ask for, and the loop checks it anyway
+        limits.check_import_size(name, os.fstat(file.fileno()).st_size)
+    data = bytearray()
+    while chunk := file.read(1 << 20):
+        data += chunk
+        limits.check_import_size(name, len(data))
+    return bytes(data)
 
 
 def check_encoding(name: str) -> None:
