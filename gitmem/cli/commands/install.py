@@ -63,11 +63,8 @@ def install(shell: Shell, client: str, project: bool, replace: bool, keep: bool,
             if file.stat().st_size:
                 with Store(chosen.get("--dir") or shell.store.root) as store:  # where the client's server will look
                     source, scope = imports.read_path(store, file), store.scope(chosen["--scope"])
-                    say(
-                        describe_import(
-                            shell, source, imports.import_source(shell.store, scope, shell.options(), source)
-                        )
-                    )
+                    imported = imports.import_source(store, scope, shell.options(), source)
+                    say(describe_import(shell, source, imported))
             setup.remove_server(name)
     if _save(files, dry_run, f"gitmem is installed in {client} already."):
         say(f"Restart {client}{CLIENTS[client].after_restart}.")
