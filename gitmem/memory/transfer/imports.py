@@ -17,7 +17,7 @@ from gitmem.model.facts import FACT_TYPE
 from gitmem.model.history.changes import Change
 from gitmem.model.manifest import Manifest
 from gitmem.model.markdown import entity_file
-from gitmem.model.merge.sequences import merge_text
+from gitmem.model.merge.combining import combine, has_note
 from gitmem.model.paths import check_ref_name
 from gitmem.model.text import count, nfc, quote, quote_all, shorten
 from gitmem.store.scope import Scope
@@ -192,7 +192,7 @@ def _add(draft: Draft, file: str, part: Part) -> list[str]:
         elif present.placeholder and not entity.placeholder:
             draft.put(replace(entity, relations=present.relations).with_relations(entity.relations))
         else:
-            draft.put(_combined(present, entity))
+            draft.put(combine(present, entity))
             ours = dict(present.properties)
             differs = any(ours.get(key, lines) != lines for key, lines in entity.properties)
             if differs or (not entity.placeholder and entity.type not in (present.type, UNKNOWN_TYPE)):
@@ -203,25 +203,9 @@ def _add(draft: Draft, file: str, part: Part) -> list[str]:
     return [f"These keep the type and properties that they had here: {quote_all(retyped)}"] if retyped else []
 
 
-def _has_note(present: Entity, incoming: Entity) -> bool:
-    return not incoming.note or set(incoming.note.split("\n")) <= set(present.note.split("\n"))
-
-
 def _are_different_notes(present: Entity, incoming: Entity) -> bool:
     """Two files that only share a name, such as each folder's index."""
-    return bool(present.note) and incoming.path not in ("", present.path) and not _has_note(present, incoming)
-
-
-def _combined(present: Entity, incoming: Entity) -> Entity:
-    """What is here already stays as it is, so an import never revives a retracted fact."""
-    texts, keys = {fact.text for fact in present.facts}, dict(present.properties)
-    return replace(
-        present.with_facts(fact for fact in incoming.facts if fact.text not in texts),
-        note=present.note
-        if _has_note(present, incoming)
-        else merge_text("", present.note, incoming.note, prefer_ours=False)[0],
-        properties=present.properties + tuple(entry for entry in incoming.properties if entry.key not in keys),
-    ).with_relations(incoming.relations)
+    return bool(present.note) and incoming.path not in ("", present.path) and not has_note(present, incoming)
 
 
 def _add_loose(draft: Draft, fact: Fact) -> None:
