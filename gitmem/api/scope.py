@@ -2,29 +2,26 @@
 
 import warnings
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import TypeVar
 
 from gitmem.api import values
 from gitmem.api.values import Change, Commit, Entity, Fact, Relation
-from gitmem.cache.view import View
-from gitmem.errors import BadInput, GitmemError, Refused
+from gitmem.caller.caller import Caller
+from gitmem.errors import BadInput, Refused
 from gitmem.memory import facts, graph
 from gitmem.memory.history.as_of import as_of
 from gitmem.memory.history.log import LogFilter, diff_revisions, list_commits
-from gitmem.memory.history.restore import restore_one
-from gitmem.memory.history.revert import revert_commit, revert_run
+from gitmem.memory.history.revert import revert_run
 from gitmem.memory.notes.edit import extract_note, insert_link, rename_entity, set_note
 from gitmem.memory.notes.read import find_backlinks, read_note
 from gitmem.memory.notes.weights import survey_notes
 from gitmem.memory.recall.search import recall_entries
-from gitmem.model import limits
 from gitmem.model.entity import TIERS, Tier
 from gitmem.model.graph import Edge, Node
 from gitmem.store import scope
-from gitmem.store.actor import Actor
 from gitmem.store.transaction import check_not_anothers, transaction
 from gitmem.store.write.options import Outcome, WriteOptions
 
@@ -34,13 +31,11 @@ T = TypeVar("T")
 class Scope:
     """One memory, from `Store.scope`. Each write is one commit, and takes a `reason` for its message."""
 
-    def __init__(self, inner: scope.Scope, actor: Actor) -> None:
+    def __init__(self, caller: Caller, inner: scope.Scope) -> None:
+        self._caller = caller
         self._scope = inner
-        self._actor = actor
         self.name: str = inner.name
         self.path: Path = inner.path
-        with suppress(GitmemError):  # reads can go on, and a write meets the same cause
-            inner.commit_edits()
 
     @contextmanager
     def transaction(self, *, reason: str = "") -> Iterator["Scope"]:
@@ -101,17 +96,11 @@ class Scope:
 
     def search(self, text: str) -> list[Entity]:
         """Those with the text in their name, type or an observation, ignoring case."""
-        limits.check_query(text)
-
-        def query(view: View) -> list[Entity]:
-            return [values.of_entity(graph.require(view, node.name)) for node in view.graph.matching(text)]
-
-        return self._live.read(query)
+        return list(map(values.of_entity, graph.entities_mentioning(self._live, text)))
 
     def relations_to(self, name: str) -> list[Relation]:
         """Those that lead to the entity."""
-        limits.check_name(name)
-        return [Relation(*edge) for edge in sorted(self._live.read(lambda view: view.graph.edges_to([name])))]
+        return [Relation(*edge) for edge in graph.relations_to(self._live, name)]
 
     # Facts
 
@@ -129,7 +118,7 @@ class Scope:
 
         Raises Refused for a fact that was retracted.
         """
-        with self._scope.store.lock.threads:
+        with self._scope.store.in_use():
             outcome = facts.save(
                 self._scope, self._options(reason), text, _tier(tier) or "confirmed", source, entity, replaces
             )
@@ -155,7 +144,7 @@ class Scope:
         reason: str = "",
     ) -> Fact:
         """Correct, promote, demote, retract or bring back a fact. A corrected one has a new id."""
-        with self._scope.store.lock.threads:
+        with self._scope.store.in_use():
             return self._fact(
                 self._done(facts.update(self._scope, self._options(reason), id, _tier(tier), text, retracted)).id
             )
@@ -207,20 +196,17 @@ class Scope:
         limit: int | None = None,
     ) -> list[Commit]:
         """Newest first: all, or those that changed an entity, came after a revision, or added or removed a text."""
-        return list(
-            map(
-                values.of_logged,
-                list_commits(self._scope, entity, limit and _count(limit), LogFilter(_revision(since), text=text)),
-            )
-        )
+        only = LogFilter(_revision(since), text=text)
+        found = list_commits(self._caller.seen(self._scope), entity, limit and _count(limit), only)
+        return list(map(values.of_logged, found))
 
     def diff(self, first: str | None = None, second: str | None = None, *, entity: str | None = None) -> list[Change]:
         """From one revision to another. One revision means that commit's own change; none, the last commit's."""
-        return values.of_changes(diff_revisions(self._scope, first, second, entity).changes)
+        return values.of_changes(diff_revisions(self._caller.seen(self._scope), first, second, entity).changes)
 
     def revert(self, revision: str, *, dry_run: bool = False, reason: str = "") -> list[Change]:
         """Undo one commit, and keep all later work."""
-        return self._changes(revert_commit(self._scope, self._options(reason, dry_run), revision))
+        return self._changes(self._caller.revert(self._scope, self._options(reason, dry_run), revision))
 
     def revert_run(self, run: str, *, dry_run: bool = False, reason: str = "") -> list[Change]:
         """Undo all that one run wrote."""
@@ -230,20 +216,18 @@ class Scope:
         self, name: str, revision: str | None = None, *, dry_run: bool = False, reason: str = ""
     ) -> list[Change]:
         """Bring back a deleted entity, or an earlier version of one."""
-        return self._changes(restore_one(self._scope, self._options(reason, dry_run), name, revision))
+        return self._changes(self._caller.restore(self._scope, self._options(reason, dry_run), name, revision))
 
     @property
     def _live(self) -> scope.Scope:
-        if self._scope.tip:
-            self._scope.require()
-        return self._scope
+        return self._caller.require(self.name)
 
     def _options(self, reason: str, dry_run: bool = False) -> WriteOptions:
         check_not_anothers(self._scope)
-        return WriteOptions(self._actor, reason, dry_run)
+        return self._caller.options(reason, dry_run)
 
     def _fact(self, key: str) -> Fact:
-        return values.of_entry(self._scope.read(lambda view: facts.find_fact(view, key)))
+        return values.of_entry(facts.get(self._scope, key))
 
     def _changes(self, outcome: Outcome[T]) -> list[Change]:
         self._done(outcome)

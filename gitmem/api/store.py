@@ -1,15 +1,13 @@
 """The public store."""
 
 import os
+from dataclasses import replace
 from typing import Self
 
 from gitmem.api import values
 from gitmem.api.scope import Scope
 from gitmem.api.values import Synced
-from gitmem.errors import Refused
-from gitmem.memory import remotes
-from gitmem.memory.sync.exchange import SyncOptions
-from gitmem.memory.sync.run import sync_remotes
+from gitmem.caller.caller import Caller
 from gitmem.store import store
 from gitmem.store.actor import Actor
 
@@ -23,7 +21,7 @@ class Store:
 
     def __init__(self, folder: str | os.PathLike[str] | None = None, *, client: str = "python") -> None:
         self._store = store.Store(store.default_folder() if folder is None else folder)
-        self._actor = Actor(client)
+        self._caller = Caller(self._store, "python", Actor(client))
 
     def __enter__(self) -> Self:
         return self
@@ -37,17 +35,16 @@ class Store:
 
     def scopes(self) -> list[str]:
         """The names of the scopes that exist."""
-        return self._store.live_scopes()
+        return self._caller.scopes()
 
     def scope(self, name: str = "main") -> Scope:
         """The scope of this name, with its hand edits committed. One that does not exist yet reads as empty."""
-        return Scope(self._store.scope(name), self._actor)
+        return Scope(self._caller, self._caller.for_reading(name, even_deleted=True))
 
     def sync(self, scope: str | None = None, *, token: str | None = None) -> list[Synced]:
-        """Pull, merge and push with every remote. `token` is the password for HTTPS. Failures are in the results."""
-        with self._store.lock.threads:
-            if self._store.lock.is_held:
-                raise Refused("A sync cannot be part of a transaction.", "Sync after the block.")
-        options = SyncOptions(self._actor, scope=scope, tokens={"": token} if token else {})
-        exchanged = sync_remotes(self._store, remotes.choose_remotes(self._store, None, scope), options)
+        """Commit hand edits, then pull, merge and push with every remote. Failures are in the results.
+
+        `token` is the password for HTTPS.
+        """
+        exchanged = replace(self._caller, tokens={"": token} if token else {}).sync(scope)
         return [values.of_synced(one) for _, results in exchanged for one in results]

@@ -5,14 +5,13 @@ import inspect
 import os
 import sys
 from collections.abc import Callable, Collection, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import click
 
+from gitmem.caller.caller import Caller
 from gitmem.cli import completion, locate
 from gitmem.cli.output import warn
 from gitmem.errors import GitmemError, from_os_error
@@ -21,7 +20,7 @@ from gitmem.model.text import count, printable, quote
 from gitmem.store.actor import Actor
 from gitmem.store.hand_edits.reconcile import Adopted
 from gitmem.store.scope import Scope
-from gitmem.store.store import DEFAULT_SCOPE, Store
+from gitmem.store.store import Store
 from gitmem.store.write.options import Outcome, WriteOptions
 
 T = TypeVar("T")
@@ -59,63 +58,33 @@ class Shell:
     @classmethod
     def of(cls, context: click.Context) -> Self:
         """Both options may also come before the command's name."""
-        given = {
-            key: value for c in (context.find_root(), context) for key, value in c.params.items() if value is not None
-        }
-        return cls(given.get("folder"), given.get("scope"))
-
-    @property
-    def store_folder(self) -> str | Path:
-        return locate.store_folder(self.folder)
-
-    @property
-    def scope_name(self) -> str:
-        return locate.scope_name(self.explicit_scope)
+        return cls(*locate.given(context.find_root().params, context.params))
 
     @cached_property
     def store(self) -> Store:
-        return click.get_current_context().with_resource(Store(self.store_folder, _progress))
+        return click.get_current_context().with_resource(Store(locate.store_folder(self.folder), _progress))
+
+    @cached_property
+    def caller(self) -> Caller:
+        return Caller(self.store, "shell", Actor("cli"), lambda: locate.scope_name(None), self.tokens, None, _tell_of)
 
     @property
     def scope_as_it_is(self) -> Scope:
-        return self.store.scope(self.scope_name)
+        return self.caller.open(self.explicit_scope)
 
     @cached_property
     def scope(self) -> Scope:
-        """With its hand edits committed."""
-        self.commit_edits(self.scope_as_it_is)
-        return self.scope_as_it_is
-
-    def commit_edits(self, scope: Scope) -> None:
-        # A read can go on without this, a write meets the same cause, and `status` reports it.
-        with suppress(GitmemError):
-            self.tell_of_edits(scope, scope.commit_edits())
-
-    def tell_of_edits(self, scope: Scope, adopted: Adopted) -> None:
-        if adopted.commit:
-            files = count(len(adopted.findings.edits), "file")
-            warn(f"Committed hand edits to {files} of {scope.name} as {adopted.commit[:8]}")
-
-    def pinned(self, revision: str) -> str:
-        """HEAD as the user last saw it, before any hand edits are committed on top."""
-        scope = self.scope_as_it_is
-        if scope.tip is None:
-            scope = self.scope_with_history
-        return scope.read(lambda view: view.resolve(revision)).commit
+        """The scope to write to, which need not exist."""
+        return self.caller.for_writing(self.explicit_scope)
 
     @property
     def existing_scope(self) -> Scope:
-        """In a store that has no scopes yet, the default one reads as empty."""
-        return self._required(even_deleted=False)
+        """The scope to read."""
+        return self.caller.for_reading(self.explicit_scope)
 
-    @property
-    def scope_with_history(self) -> Scope:
-        """It may be deleted."""
-        return self._required(even_deleted=True)
-
-    def _required(self, even_deleted: bool) -> Scope:
-        if self.store.scopes() or self.explicit_scope not in (None, DEFAULT_SCOPE):
-            self.scope.require(even_deleted)
+    def scope_to_change(self, even_deleted: bool = False) -> Scope:
+        """Return the scope for a write that needs it to exist."""
+        self.caller.require(self.explicit_scope, even_deleted)
         return self.scope
 
     @property
@@ -123,11 +92,6 @@ class Shell:
         if self.store.scopes():
             return "Every scope is deleted. `gitmem scope list --deleted` shows them."
         return "There are no scopes yet; a write creates one."
-
-    def named(self, name: str) -> Scope:
-        """Any scope, with its hand edits committed."""
-        self.commit_edits(scope := self.store.scope(name))
-        return scope
 
     def chosen(self, scopes: Collection[str], everything: bool) -> list[str]:
         """Those of a repeated --scope, which may also come before the command's name."""
@@ -147,7 +111,7 @@ class Shell:
         return "between" if os.environ.get("GRAPHMIND_FILE") else "touching"
 
     def options(self, reason: str = "", dry_run: bool = False) -> WriteOptions:
-        return WriteOptions(Actor("cli"), reason, dry_run)
+        return self.caller.options(reason, dry_run)
 
     def done(self, outcome: Outcome[T], scope: Scope | None = None) -> T:
         if outcome.created_scope:
@@ -186,6 +150,11 @@ def command(
 def with_examples(text: str | None) -> str:
     """Keep click from rewrapping the examples that end a help text."""
     return inspect.cleandoc(text or "").replace("\n\nExample", "\n\n\b\nExample")
+
+
+def _tell_of(scope: Scope, adopted: Adopted) -> None:
+    files = count(len(adopted.findings.edits), "file")
+    warn(f"Committed hand edits to {files} of {scope.name} as {(adopted.commit or '')[:8]}")
 
 
 def _progress(items: Collection[T], label: str) -> Iterator[T]:

@@ -1,8 +1,9 @@
 """Which store and scope are meant. The server, the hooks and the shell all ask here."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 from gitmem.errors import BadInput
 from gitmem.model.text import encoding_of
@@ -12,6 +13,12 @@ PROJECT_FILE = ".gitmem.toml"
 
 # Clients that start a program outside the project say here where that is.
 _PROJECT_VARIABLES = ("CLAUDE_PROJECT_DIR", "CURSOR_PROJECT_DIR")
+
+
+def given(*parameters: Mapping[str, Any]) -> tuple[str | None, str | None]:
+    """Return the last --dir and the last --scope among the parameters of the program and of its command."""
+    values = {key: value for some in parameters for key, value in some.items() if value is not None}
+    return values.get("folder"), values.get("scope")
 
 
 def store_folder(flag: str | None) -> str | Path:

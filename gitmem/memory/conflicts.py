@@ -30,7 +30,7 @@ def waiting(scope: Scope) -> list[OpenDecision]:
     return list({conflict.report: conflict for conflict in reversed(_open(scope))}.values())[::-1]
 
 
-def dismiss(scope: Scope, entity: str | None = None) -> int:
+def dismiss_decisions(scope: Scope, entity: str | None = None) -> int:
     """On this machine only. Returns how many that were."""
     chosen = [conflict for conflict in _open(scope) if entity in (None, conflict.report.entity)]
     if chosen:

@@ -129,6 +129,10 @@ def list_facts(
     return Listed(found[:limit], found[limit - 1].order if limit and len(found) > limit else None)
 
 
+def get(scope: Scope, key: str) -> SearchEntry:
+    return scope.read(lambda view: find_fact(view, key))
+
+
 def predecessors(scope: Scope, memory: SearchEntry) -> list[SearchEntry]:
     """What confirming this fact would retract."""
     found = scope.read(lambda view: view.search.by_id(memory.replaces)) if memory.replaces else []

@@ -65,6 +65,16 @@ def get(scope: Readable, name: str) -> Entity:
     return scope.read(lambda view: require(view, name))
 
 
+def entities_mentioning(scope: Readable, text: str) -> list[Entity]:
+    limits.check_query(text)
+    return scope.read(lambda view: [require(view, node.name) for node in view.graph.matching(text)])
+
+
+def relations_to(scope: Readable, name: str) -> list[Edge]:
+    limits.check_name(name)
+    return sorted(scope.read(lambda view: view.graph.edges_to([name])))
+
+
 def create_entities(scope: Scope, options: WriteOptions, entities: Sequence[Node]) -> Outcome[list[Json]]:
     """A name that exists is skipped. One that is given twice gets the observations of both."""
 

@@ -11,9 +11,9 @@ from typing import NamedTuple
 from gitmem.cache.view import View
 from gitmem.errors import BadInput, GitmemError, NotFound, Refused
 from gitmem.git.remote.config import forget_remote, load_remotes, save_remote
-from gitmem.model import credentials
+from gitmem.model import credentials, times
 from gitmem.model.remote import EVERY_SCOPE, Remote
-from gitmem.model.text import one_line, quote, quote_all
+from gitmem.model.text import Json, one_line, quote, quote_all
 from gitmem.store.core import StoreCore
 from gitmem.store.scope import Scope
 from gitmem.store.state import StateFile
@@ -35,6 +35,9 @@ class SyncStatus(NamedTuple):
     behind: int
     last_sync: float | None
     last_error: str | None
+
+    def as_json(self) -> Json:
+        return self._asdict() | {"last_sync": self.last_sync and times.iso(self.last_sync)}
 
 
 def list_remotes(store: StoreCore) -> list[Remote]:
@@ -114,9 +117,14 @@ def record(store: Store, remote: Remote, errors: Mapping[str | None, GitmemError
         file.write(state)
 
 
+def last_syncs(store: StoreCore) -> Json:
+    """Return the time and the error of the last exchange, by remote and scope."""
+    return StateFile(store.repo, "sync").read()
+
+
 def sync_status(scope: Scope) -> list[SyncStatus]:
     """With each remote that carries the scope, as of the last exchange. It uses no network."""
-    state = StateFile(scope.store.repo, "sync").read()
+    state = last_syncs(scope.store)
 
     def query(view: View, remote: Remote) -> SyncStatus:
         ours, theirs = (
@@ -131,7 +139,7 @@ def sync_status(scope: Scope) -> list[SyncStatus]:
 
 def failed_arrivals(store: Store) -> list[tuple[str, str, str]]:
     """The remote, the name and the error of each scope that a pull could not create."""
-    state, here = StateFile(store.repo, "sync").read(), store.scopes()
+    state, here = last_syncs(store), store.scopes()
     lasts = ((remote, scope, last) for remote, scopes in state.items() for scope, last in scopes.items())
     return [(remote, scope, last["error"]) for remote, scope, last in lasts if scope not in here and last.get("error")]
 

@@ -5,9 +5,10 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future, InvalidStateError, ThreadPoolExecutor
+from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, TypeVar
 
 import anyio
@@ -27,7 +28,7 @@ from gitmem.server.resources import News, Resources, canonical
 from gitmem.server.tools import arguments, graph, sync, toolsets
 from gitmem.server.tools.note_reports import PROMPTS
 from gitmem.server.tools.tool import Call, ClientConnection, Reply, Tool, json_text
-from gitmem.store.hand_edits.watchers import Watchers
+from gitmem.server.workers import Workers
 
 T = TypeVar("T")
 Context = ServerRequestContext[Any, Any]
@@ -40,21 +41,13 @@ _LARGE = 20_000  # characters of a result
 logger = logging.getLogger("gitmem")
 
 
-class Shared:
-    """What all of a process's servers have in common."""
-
-    def __init__(self) -> None:
-        # One thread, so that calls apply in the order they arrived while the loop stays free for pings.
-        self.worker = ThreadPoolExecutor(1, "gitmem")
-        self.hand_edits = Watchers()
-
-
 @dataclass
 class _Client:
     connection: ClientConnection
     # Clients of the handshake revisions subscribe through their session; later ones listen on the bus.
     session: ServerSession | None = None
     subscribed: set[str] = field(default_factory=set)
+    calls: list[Future[Any]] = field(default_factory=list)
 
 
 class _Server(Server[Any]):
@@ -65,14 +58,14 @@ class _Server(Server[Any]):
 
 
 class App:
-    def __init__(self, connection: ClientConnection, shared: Shared) -> None:
+    def __init__(self, connection: ClientConnection, workers: Workers) -> None:
         self._connection = connection
-        self._scope = connection.store.scope(connection.scope)
-        offered = toolsets.tools(connection.toolsets, connection.scope)
+        self._workers = workers
+        self._scope = connection.caller.open()
+        offered = toolsets.tools(connection.toolsets, self._scope.name)
         self._tools = {tool.name: tool for tool in offered if tool.effect == "reads" or not connection.grant.read_only}
+        self._withheld = {tool.name for tool in (*offered, sync.TOOL)} - self._tools.keys()
         self.resources = Resources(connection)
-        self.hand_edits = shared.hand_edits
-        self.worker = shared.worker
         self.calls_in_flight = 0
         self.stand_in: Callable[[Json], Json] | None = None  # where the transport can fill in a large result itself
         self._clients: dict[str, _Client] = {}
@@ -82,7 +75,7 @@ class App:
         self.server: Server[Any] = _Server(
             "gitmem",
             version=__version__,
-            instructions=toolsets.instructions(connection.toolsets, connection.scope, connection.grant.read_only),
+            instructions=toolsets.instructions(connection.toolsets, self._scope.name, connection.grant.read_only),
             on_list_tools=self._list_tools,
             on_call_tool=self._call_tool,
             on_list_resources=self._list_resources,
@@ -100,32 +93,31 @@ class App:
         """Between calls, commit hand edits that have settled and announce what others have changed."""
 
         def tick() -> News:
-            self.hand_edits.watch(self._scope)
-            self.hand_edits.commit_quiet()
+            self._connection.caller.watch(commit_quiet=True)
             return self.resources.news()
 
         while True:
             with suppress(GitmemError):  # the next call reports it
-                await self._announce(await asyncio.wrap_future(self.worker.submit(tick)))
+                await self._announce(await asyncio.wrap_future(self._workers.writer.submit(tick)))
             await asyncio.sleep(_TICK_SECONDS)
 
     def _client(self, context: Context) -> _Client:
         """Over HTTP, each session is a client. The current revision has none, so there it goes by its name."""
         session = context.request.headers.get("mcp-session-id") if context.request else "stdio"
         key = session or f"named {_name(context)}"
-        client = self._clients.pop(key, None) or _Client(self._connection.another(has_session=bool(session)))
+        client = self._clients.pop(key, None) or _Client(
+            self._connection.another(self._connection.grant, bool(session))
+        )
         if len(self._clients) >= _MOST_CLIENTS:
             del self._clients[next(iter(self._clients))]  # the one that has been idle longest
         self._clients[key], client.session = client, context.session if session else None
         return client
 
-    async def _in_turn(self, context: Context, work: Callable[[], T]) -> T:
-        """Must be a handler's first await: that is what fixes its place in the queue."""
-
-        self._client(context)
+    async def _in_turn(self, context: Context, work: Callable[[], T], only_reads: bool) -> T:
+        """Run `work` after the client's earlier calls. This must be a handler's first await, which fixes its place."""
         self.calls_in_flight += 1
         try:
-            return await asyncio.wrap_future(self.worker.submit(work))
+            return await asyncio.wrap_future(self._workers.submit(self._client(context).calls, work, only_reads))
         finally:
             self.calls_in_flight -= 1
 
@@ -133,11 +125,11 @@ class App:
         """For resources and prompts, whose failures are protocol errors."""
 
         def read() -> T:
-            self.hand_edits.commit(self._scope)
+            self._connection.caller.for_reading(even_deleted=True)
             return work()
 
         try:
-            return await self._in_turn(context, read)
+            return await self._in_turn(context, read, only_reads=True)
         except GitmemError as error:
             code = types.INVALID_PARAMS if isinstance(error, BadInput | NotFound) else types.INTERNAL_ERROR
             raise MCPError(code, mend_unicode(str(error))) from error
@@ -168,12 +160,16 @@ class App:
         syncs = params.name == sync.TOOL.name and not connection.grant.read_only
         tool = sync.TOOL if syncs else self._tools.get(params.name)
         if tool is None:
-            here = " on this read-only connection" * connection.grant.read_only
-            return _failure(f"There is no tool {quote(params.name)}{here}.\nThe tools are: {', '.join(self._tools)}")
+            here = " on this read-only connection" if params.name in self._withheld else ""
+            text = f"There is no tool {quote(params.name)}{here}.\nThe tools are: {', '.join(self._tools)}"
+            if here:
+                return _failure(text)
+            raise MCPError(types.INVALID_PARAMS, text)
         call = Call(connection, connection.actor(_name(context), time.time()), {})
         if tool.effect == "syncs":
             return await self._call_aside(context, tool, call, params.arguments or {})
-        result, news = await self._in_turn(context, lambda: self._run(tool, call, params.arguments or {}))
+        run = partial(self._run, tool, call, params.arguments or {})
+        result, news = await self._in_turn(context, run, tool.effect == "reads")
         await self._announce(news)
         if self.stand_in and result.structured_content and len(getattr(result.content[0], "text", "")) > _LARGE:
             result.structured_content = self.stand_in(result.structured_content)
@@ -183,7 +179,7 @@ class App:
         self, context: Context, tool: Tool, call: Call, given: dict[str, Any]
     ) -> types.CallToolResult:
         """It starts after the calls before it, but those after it do not wait for the network."""
-        await self._in_turn(context, self.hand_edits.commit_all)
+        await self._in_turn(context, lambda: None, only_reads=True)
         done: Future[types.CallToolResult] = Future()
 
         def run() -> None:
@@ -204,14 +200,13 @@ class App:
             if "scope" in tool.schema.get("required", ()) and not given.get("scope"):
                 raise self._connection.scope_required()
             call.arguments = arguments.check(tool.schema, given)
-            self.hand_edits.commit(call.scope)
             reply = tool.run(call)
             # The graph tools' results are the official server's, which have no place for a commit.
             if tool.effect != "reads" and tool not in graph.TOOLS:
                 reply = reply.naming(call.commit)
             result = _success(reply, call.notices)
             with suppress(GitmemError):  # the call itself has succeeded
-                self.hand_edits.watch(call.scope)
+                call.caller.watch(call.get("scope") or None)
                 news = self.resources.news()
         except Exception as error:
             result = _explained(tool, error, call.connection)
@@ -284,9 +279,13 @@ def _success(reply: Reply, notices: list[str]) -> types.CallToolResult:
 
 def _explained(tool: Tool, error: Exception, connection: ClientConnection) -> types.CallToolResult:
     if isinstance(error, GitmemError):
-        return _failure(connection.discreet(str(error)) if isinstance(error, BadInput) else str(error))
+        return _failure(_without_subjects(error) if connection.grant.scopes else str(error))
     logger.error("%s failed", tool.name, exc_info=error)
     return _failure(f"gitmem failed unexpectedly ({error!r}).\nThe server's log has the details.")
+
+
+def _without_subjects(error: GitmemError) -> str:
+    return str(error)
 
 
 def _failure(text: str) -> types.CallToolResult:

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import replace
 
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.datastructures import Headers
@@ -11,11 +10,11 @@ from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.types import Receive, Scope, Send
 
 from gitmem.errors import GitmemError, Refused
-from gitmem.memory.sync.background import AutoSync
 from gitmem.model import limits
-from gitmem.server.app import App, Shared
+from gitmem.server.app import App
 from gitmem.server.listening import Origins, is_loopback, listen, run
 from gitmem.server.tools.tool import ClientConnection
+from gitmem.server.workers import Workers
 from gitmem.store import tokens
 from gitmem.store.tokens import Token
 
@@ -46,9 +45,9 @@ class _Served:
 
 
 class _Gate:
-    def __init__(self, connection: ClientConnection, shared: Shared, origins: Origins, needs_token: bool) -> None:
+    def __init__(self, connection: ClientConnection, workers: Workers, origins: Origins, needs_token: bool) -> None:
         self._connection = connection
-        self._shared = shared
+        self._workers = workers
         self._origins = origins
         self._needs_token = needs_token
         self._served: dict[Token | None, _Served] = {}
@@ -83,8 +82,8 @@ class _Gate:
         if grant.scopes == ():
             return PlainTextResponse("This server offers none of that token's scopes.\n", 403)
         if token not in self._served or self._served[token].task.done():
-            own = replace(self._connection, grant=grant, scope=grant.default(self._connection.scope))
-            self._served[token] = _Served(App(own, self._shared), lambda: self._is_valid(token))
+            app = App(self._connection.another(grant), self._workers)
+            self._served[token] = _Served(app, lambda: self._is_valid(token))
         return self._served[token]
 
     def _is_valid(self, token: Token | None) -> bool:
@@ -93,7 +92,7 @@ class _Gate:
     def _tokens(self) -> list[Token]:
         """Once there has been a token, revoking the last one does not open the server to all."""
         try:
-            known = tokens.listed(self._connection.store)
+            known = tokens.listed(self._connection.caller.store)
         except (GitmemError, OSError, KeyError, TypeError):
             self._needs_token = True
             return []
@@ -108,7 +107,7 @@ def serve(
     sync: bool | None,
     ready: Callable[[str], None],
 ) -> None:
-    store, known = connection.store, tokens.listed(connection.store)
+    store, known = connection.caller.store, tokens.listed(connection.caller.store)
     if not known and (other_hosts or not is_loopback(address[0])):
         raise Refused(
             "A server that other machines can reach needs a token.",
@@ -120,9 +119,8 @@ def serve(
             f"Make one with `gitmem token create NAME --scope SCOPE`, or delete {record} if that is what you want.",
         )
     listener, url = listen(*address)
-    shared, syncing = Shared(), AutoSync(store, connection.tokens, sync)
-    gate = _Gate(connection, shared, Origins(address[0], other_hosts), needs_token=bool(known))
-    with shared.worker:
-        run(gate, listener, lambda: ready(f"{url}/mcp"))
-    shared.hand_edits.close()
-    syncing.close()
+    workers = Workers(connection.caller, sync)
+    gate = _Gate(connection, workers, Origins(address[0], other_hosts), needs_token=bool(known))
+    run(gate, listener, lambda: ready(f"{url}/mcp"))
+    workers.finish_calls()
+    workers.end_background_work()

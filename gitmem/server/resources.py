@@ -6,9 +6,9 @@ from urllib.parse import unquote
 
 import mcp.types as types
 
-from gitmem.cache.view import View
 from gitmem.errors import NotFound
 from gitmem.memory import graph
+from gitmem.memory.browse import names_changed_since
 from gitmem.memory.notes.read import list_notes, read_note
 from gitmem.model.text import quote
 from gitmem.server.tools.notes import page
@@ -50,7 +50,7 @@ def canonical(uri: str) -> str:
 
 class Resources:
     def __init__(self, connection: ClientConnection) -> None:
-        self._scope = connection.store.scope(connection.scope)
+        self._scope = connection.caller.open()
         self.has_notes = "notes" in connection.toolsets
         self._announced = self._scope.tip
 
@@ -85,12 +85,8 @@ class Resources:
             return News([], False)
         if not self.has_notes:
             return News([GRAPH_URI], False)
-
-        def query(view: View) -> News:
-            before, after = view.changes(old if old and old in view.history else None, view.tip)
-            return News([GRAPH_URI, *map(note_uri, sorted(before | after))], before.keys() != after.keys())
-
-        return self._scope.read(query)
+        before, after = names_changed_since(self._scope, old)
+        return News([GRAPH_URI, *map(note_uri, sorted(before | after))], before != after)
 
 
 def _parse(uri: str) -> tuple[str, int]:

@@ -9,10 +9,10 @@ from concurrent.futures import wait
 import anyio
 from mcp.server.stdio import stdio_server
 
-from gitmem.memory.sync.background import AutoSync
-from gitmem.server.app import App, Shared
+from gitmem.server.app import App
 from gitmem.server.streams import Input, Output
 from gitmem.server.tools.tool import ClientConnection
+from gitmem.server.workers import Workers
 
 # Clients allow a server some seconds to answer. Start-up work that takes longer goes on ahead of the first call.
 _START_UP_SECONDS = 3
@@ -20,16 +20,15 @@ _ENDINGS = (signal.SIGTERM, signal.SIGINT)
 
 
 def serve(connection: ClientConnection, start_up: Callable[[], None], sync: bool | None) -> None:
-    app = App(connection, Shared())
-    syncing = AutoSync(connection.store, connection.tokens, sync)
+    store, workers = connection.caller.store, Workers(connection.caller, sync)
+    app = App(connection, workers)
 
     def terminate(*_: object) -> None:
         # This waits for a write in progress, and releases git's index. The input thread cannot be stopped.
         try:
-            connection.store.lock.threads.acquire()
-            app.hand_edits.close()
-            connection.store.close()
-            syncing.close()
+            with store.in_use():
+                workers.end_background_work()
+                os._exit(0)
         finally:
             os._exit(0)
 
@@ -45,12 +44,11 @@ def serve(connection: ClientConnection, start_up: Callable[[], None], sync: bool
     gc.freeze()  # what has been loaded stays, so no collection need look at it again
     for ending in _ENDINGS:
         signal.signal(ending, terminate)
-    with app.worker:
-        started = app.worker.submit(start_up)
-        wait([started], _START_UP_SECONDS)
-        anyio.run(run)
+    workers.started = workers.writer.submit(start_up)
+    wait([workers.started], _START_UP_SECONDS)
+    anyio.run(run)
+    workers.finish_calls()
     for ending in _ENDINGS:
         signal.signal(ending, signal.SIG_IGN)  # the handler must not run in the middle of this last write
-    app.hand_edits.close()
-    syncing.close()
-    started.result()
+    workers.end_background_work()
+    workers.started.result()

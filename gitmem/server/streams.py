@@ -12,7 +12,7 @@ from typing import IO, Any, cast
 
 import anyio
 import pydantic_core
-from mcp.types import INVALID_REQUEST
+from mcp.types import INVALID_REQUEST, PARSE_ERROR
 
 from gitmem.model import limits
 
@@ -24,6 +24,7 @@ _ID_LAST = re.compile(_ID + rb'(?:\s*,\s*"(?:jsonrpc|method)"\s*:\s*"[^"\\]*")*\
 _EDGE_BYTES = 1000
 _STAND_IN = re.compile(r'\{"stand-in":"(\w{32})"\}')
 _KEPT_SECONDS = 3600
+_TOO_LARGE = f"The request is too large; the limit is {limits.REQUEST_BYTES >> 20} MiB. Split it over several calls."
 
 
 class Output(anyio.AsyncFile[str]):
@@ -79,10 +80,12 @@ class Input(anyio.AsyncFile[str]):
 
         threading.Thread(target=read, name="gitmem-input", daemon=True).start()
         while line := await lines.get():
-            if isinstance(line, str):
-                yield line
+            if isinstance(line, bytes):
+                await self._output.write(_error_reply(line.decode(), INVALID_REQUEST, _TOO_LARGE))
+            elif _is_unanswerable(line):
+                await self._output.write(_error_reply("null", PARSE_ERROR, "Parse error"))
             else:
-                await self._output.write(_refusal(line))
+                yield line
         idle = 0
         while idle < 3:
             await anyio.sleep(_REPLY_SECONDS)
@@ -100,7 +103,15 @@ class Input(anyio.AsyncFile[str]):
         return found[1] if found else b"null"
 
 
-def _refusal(request_id: bytes) -> str:
-    cause = f"The request is too large; the limit is {limits.REQUEST_BYTES >> 20} MiB. Split it over several calls."
-    error = json.dumps({"code": INVALID_REQUEST, "message": cause})
-    return f'{{"jsonrpc":"2.0","id":{request_id.decode()},"error":{error}}}\n'
+def _is_unanswerable(line: str) -> bool:
+    """Say whether a line is not JSON and has no id. The SDK answers a broken line only if it can find its id."""
+    if line.strip() and '"id"' not in line:
+        try:
+            pydantic_core.from_json(line)
+        except ValueError:
+            return True
+    return False
+
+
+def _error_reply(request_id: str, code: int, message: str) -> str:
+    return f'{{"jsonrpc":"2.0","id":{request_id},"error":{json.dumps({"code": code, "message": message})}}}\n'

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -65,10 +65,14 @@ class StoreCore:
         with self.in_use():
             return self.repo.refs.names(SCOPES)
 
+    def tips(self) -> dict[str, str | None]:
+        with self.in_use():
+            return {name: self.repo.refs.get(branch(name)) for name in self.scopes()}
+
     def live_scopes(self, grant: Grant = FULL_GRANT) -> list[str]:
         """List the scopes that a list or an error may name: those that the grant allows, unless they are deleted."""
         with self.in_use():
-            tips = {name: self.repo.refs.get(branch(name)) for name in self.scopes() if grant.allows(name)}
+            tips = {name: tip for name, tip in self.tips().items() if grant.allows(name)}
             return [
                 name for name, tip in tips.items() if manifest_in(self.repo, self.repo.tree_of(tip)).deleted != name
             ]
@@ -98,6 +102,13 @@ class StoreCore:
         ):
             compaction.tidy(repo)
             compaction.run(repo, compaction.everything(repo))
+
+    def history_bytes(self) -> int:
+        total = 0
+        for path in (self.repo.git_dir / "objects").rglob("*"):
+            with suppress(FileNotFoundError):  # writers come and go
+                total += path.stat().st_size if path.is_file() else 0
+        return total
 
     def author(self, actor: Actor) -> Identity:
         if actor.grant.name:

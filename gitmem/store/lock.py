@@ -10,6 +10,8 @@ from pathlib import Path
 from gitmem.errors import StoreError
 from gitmem.model.text import one_line
 
+READER_SECONDS = 0.1  # how long a read waits to commit hand edits first: enough for a few ordinary writes
+
 _SIGNATURE = 100  # bytes that name the holder
 _SIGNED_AT = 1  # on Windows, nobody else can read the first byte while it is locked
 _POLL_SECONDS = 0.002

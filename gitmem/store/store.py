@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Self
 
 from gitmem.disk import StrPath
+from gitmem.git.repository import Repository
 from gitmem.model.paths import check_ref_name
 from gitmem.model.text import nfc
 from gitmem.progress import Progress, silent
@@ -18,6 +19,10 @@ def default_folder() -> Path:
     import platformdirs
 
     return platformdirs.user_data_path("gitmem", appauthor=False)
+
+
+def is_store(folder: Path) -> bool:
+    return Repository(folder / ".git").is_store()
 
 
 class Store(StoreCore):

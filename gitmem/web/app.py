@@ -3,7 +3,6 @@
 import hmac
 import json
 import secrets
-import threading
 from collections.abc import Callable, Mapping
 from importlib import resources
 
@@ -13,11 +12,12 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.types import Receive, Send
 from starlette.types import Scope as Connection
 
+from gitmem.caller.caller import Caller
+from gitmem.caller.hand_edit_watch import Watchers
 from gitmem.errors import BadInput, GitmemError, NotFound, from_os_error
 from gitmem.model.text import to_json
 from gitmem.server.listening import Origins, listen, run
 from gitmem.store.actor import Actor
-from gitmem.store.hand_edits.watchers import Watchers
 from gitmem.store.store import Store
 from gitmem.web import actions, views
 from gitmem.web.request import PageRequest
@@ -38,15 +38,10 @@ _HEADERS = {
 
 
 class PageApp:
-    def __init__(self, store: Store, scope: str, remote_tokens: Mapping[str, str]) -> None:
+    def __init__(self, caller: Caller) -> None:
         self.token = secrets.token_urlsafe(24)
-        self.hand_edits = Watchers()
-        self._store = store
-        self._scope = scope
-        self._remote_tokens = remote_tokens
-        self._actor = Actor("ui")
+        self._caller = caller
         self._origins = Origins(_HOST)
-        self._watching = threading.Lock()
         static = resources.files("gitmem.web") / "static"
         files = {f"/{file.name}": file for folder in (static, static / "vendor") for file in folder.iterdir()}
         self._files = {path: file for path, file in files.items() if path.rpartition(".")[2] in _TYPES}
@@ -73,21 +68,12 @@ class PageApp:
             return Response(status_code=405, headers={"Allow": allowed[0]}) if allowed else Response(status_code=404)
         try:
             arguments: dict[str, object] = {**request.query_params} if request.method == "GET" else await _body(request)
-            result, status = await run_in_threadpool(self._handle, handler, arguments), 200
+            asked = PageRequest(self._caller, arguments, is_action=request.method == "POST")
+            result, status = await run_in_threadpool(handler, asked), 200
         except (GitmemError, OSError) as failure:
             error = from_os_error(failure) if isinstance(failure, OSError) else failure
             result, status = {"cause": error.cause, "hint": error.hint}, 404 if isinstance(error, NotFound) else 400
         return Response(to_json(result), status, media_type="application/json")
-
-    def _handle(self, handler: Callable[[PageRequest], object], arguments: dict[str, object]) -> object:
-        ask = PageRequest(self._store, self._scope, self._actor, self._remote_tokens, arguments)
-        with self._watching:
-            if handler is views.pulse:  # which the page asks for every second, so it must not commit each autosave
-                self.hand_edits.watch(ask.scope)
-                self.hand_edits.commit_quiet()
-            else:
-                self.hand_edits.commit(ask.scope)
-        return handler(ask)
 
     def _file(self, path: str) -> Response:
         return Response(self._files[path].read_bytes(), media_type=_TYPES[path.rpartition(".")[2]])
@@ -106,6 +92,8 @@ async def _body(request: Request) -> dict[str, object]:
 
 
 def serve(store: Store, scope: str, port: int, remote_tokens: Mapping[str, str], ready: Callable[[str], None]) -> None:
-    page, (listener, url) = PageApp(store, scope, remote_tokens), listen(_HOST, port)
+    watchers = Watchers(store)
+    page = PageApp(Caller(store, "page", Actor("ui"), lambda: scope, remote_tokens, watchers))
+    listener, url = listen(_HOST, port)
     run(page, listener, lambda: ready(f"{url}/?token={page.token}"))
-    page.hand_edits.close()
+    watchers.close()

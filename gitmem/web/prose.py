@@ -1,16 +1,16 @@
 """Markdown as a tree of plain values, from which the page builds elements. No HTML is ever made or passed on."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_inline import StateInline
 from markdown_it.tree import SyntaxTreeNode
 
-from gitmem.cache.view import View
 from gitmem.model.text import Json
 
 Node = Json | str
+LinkTarget = Callable[[str], str | None]
 
 _MOST_CHARACTERS = 100_000
 _MOST_LINKS = 1000
@@ -32,38 +32,35 @@ _parser = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethro
 _parser.inline.ruler.before("link", "wikilink", _wikilink)
 
 
-def document(view: View, text: str) -> list[Node]:
-    nodes = list(_nodes(view, SyntaxTreeNode(_parser.parse(text[:_MOST_CHARACTERS])), {}))
+def document(leads_to: LinkTarget, text: str) -> list[Node]:
+    nodes = list(_nodes(leads_to, SyntaxTreeNode(_parser.parse(text[:_MOST_CHARACTERS])), {}))
     rest = f"… and {len(text) - _MOST_CHARACTERS:,} more characters, which are in its file."
     return [*nodes, {"tag": "p", "children": [rest]}] if len(text) > _MOST_CHARACTERS else nodes
 
 
-def line(view: View, text: str) -> list[Node]:
+def line(leads_to: LinkTarget, text: str) -> list[Node]:
     """A fact is shown just as it is written, but for its links."""
     parts = _WIKILINK.split(text)
     nodes: list[Node] = [parts[0]]
     for target, label, after in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
-        nodes += [_link(view, target.strip(), label or target, {}), after]
+        nodes += [_link(leads_to, target.strip(), label or target, {}), after]
     return nodes
 
 
-def leads_to(view: View, target: str) -> str | None:
-    resolved = view.notes.resolve(target)
-    return resolved.handle.name if resolved else None
-
-
-def _nodes(view: View, parent: SyntaxTreeNode, known: dict[str, str | None], depth: int = 0) -> Iterator[Node]:
+def _nodes(
+    leads_to: LinkTarget, parent: SyntaxTreeNode, known: dict[str, str | None], depth: int = 0
+) -> Iterator[Node]:
     for node in parent.children:
-        inner = list(_nodes(view, node, known, depth + 1)) if depth < 40 else ["…"]
+        inner = list(_nodes(leads_to, node, known, depth + 1)) if depth < 40 else ["…"]
         address = str(node.attrs.get("href") or node.attrs.get("src") or "")
         if node.type == "wikilink":
-            yield _link(view, node.meta["target"], node.content, known)
+            yield _link(leads_to, node.meta["target"], node.content, known)
         elif node.type in ("link", "image"):
             # An image is never loaded: its address could carry memory away.
             label = ["Image: ", *inner] if node.type == "image" else inner
             is_note = node.type == "link" and ":" not in address and address.lower().endswith(".md")
             if is_note:
-                yield _link(view, _parser.normalizeLinkText(address), "", known) | {"children": label}
+                yield _link(leads_to, _parser.normalizeLinkText(address), "", known) | {"children": label}
             else:
                 yield {"tag": "a", "href": address if _SAFE_ADDRESS.match(address) else None, "children": label}
         elif node.type in ("fence", "code_block", "code_inline"):
@@ -76,7 +73,7 @@ def _nodes(view: View, parent: SyntaxTreeNode, known: dict[str, str | None], dep
             yield {"tag": node.tag, "children": inner}
 
 
-def _link(view: View, target: str, label: str, known: dict[str, str | None]) -> Json:
+def _link(leads_to: LinkTarget, target: str, label: str, known: dict[str, str | None]) -> Json:
     if target not in known and len(known) < _MOST_LINKS:
-        known[target] = leads_to(view, target)
+        known[target] = leads_to(target)
     return {"tag": "a", "entity": known.get(target), "children": [label]}

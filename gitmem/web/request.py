@@ -1,31 +1,29 @@
 """One request of the page, with its arguments."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
+from gitmem.caller.caller import Caller
 from gitmem.errors import BadInput
 from gitmem.model import limits
-from gitmem.store.actor import Actor
 from gitmem.store.scope import Scope
-from gitmem.store.store import Store
 from gitmem.store.write.options import WriteOptions
 
 
 @dataclass
 class PageRequest:
-    store: Store
-    default: str
-    actor: Actor
-    remote_tokens: Mapping[str, str]
+    caller: Caller
     arguments: dict[str, object]
+    is_action: bool
 
-    @property
+    @cached_property
     def scope(self) -> Scope:
-        return self.store.scope(self.get("scope") or self.default)
+        name = self.get("scope")
+        return self.caller.for_writing(name) if self.is_action else self.caller.for_reading(name, even_deleted=True)
 
     @property
     def options(self) -> WriteOptions:
-        return WriteOptions(self.actor, dry_run=self.arguments.get("preview") is True)
+        return self.caller.options(dry_run=self.arguments.get("preview") is True)
 
     def get(self, key: str) -> str | None:
         value = self.arguments.get(key)

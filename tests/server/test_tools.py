@@ -8,7 +8,9 @@ from mcp import Client, StdioServerParameters
 from mcp.types import Implementation
 from support import assert_git_agrees, entity, git, lines, relation, run, run_json
 
+from gitmem.caller.caller import Caller
 from gitmem.server.tools.tool import RUN_IDLE_SECONDS, ClientConnection
+from gitmem.store.actor import Actor
 
 
 @pytest.fixture
@@ -85,7 +87,6 @@ BAD_CALLS = [
     ("open_nodes", {"names": "[" * 100_000}, "names must be an array"),
     ("open_nodes", {"names": [], "relations": "all"}, '"touching" or "between"'),
     ("search_nodes", {"query": "q" * 3000}, "the limit is 2,048"),
-    ("forget_everything", {}, "The tools are: create_entities"),
 ]
 
 
@@ -94,7 +95,11 @@ def test_bad_input_is_named_changes_nothing_and_never_ends_the_server(server):
 
     for tool, arguments, expected in BAD_CALLS:
         assert expected in server.error(tool, **arguments)
-    server.send_line(b"not json \xff")
+    unknown = server.result("forget_everything")["error"]
+    assert (unknown["code"], "The tools are: create_entities" in unknown["message"]) == (-32602, True)
+    for line in (b"not json \xff", b'{"jsonrpc": "2.0", "method": '):
+        server.send_line(line)
+        assert server.reply(None)["error"]["code"] == -32700
     assert "error" in server.request("resources/read", uri="memory://other")
 
     assert len(server.request("tools/call", name="read_graph")["structuredContent"]["entities"]) == 3
@@ -207,7 +212,7 @@ def test_a_terminated_server_releases_gits_index(serve, store):
 
 
 def test_a_pause_starts_a_new_run(store):
-    connection = ClientConnection(store, "main")
+    connection = ClientConnection(Caller(store, "server", Actor("c")))
     runs = [connection.actor("c", seconds).run for seconds in (0, RUN_IDLE_SECONDS, 2 * RUN_IDLE_SECONDS + 1)]
 
     assert runs[0] == runs[1] != runs[2]

@@ -88,7 +88,7 @@ def confirm(shell: Shell, key: str, working: bool, reason: str) -> None:
       gitmem confirm 3fa9c21e07b4 --working
     """
     tier: Tier = "working" if working else "confirmed"
-    _report(shell, facts.update(shell.existing_scope, shell.options(reason), key, tier, retracted=False))
+    _report(shell, facts.update(shell.scope_to_change(), shell.options(reason), key, tier, retracted=False))
 
 
 @command()
@@ -100,7 +100,7 @@ def retract(shell: Shell, key: str, reason: str) -> None:
     Example:
       gitmem retract 3fa9c21e07b4 --reason "We moved to Thursdays"
     """
-    _report(shell, facts.update(shell.existing_scope, shell.options(reason), key, retracted=True))
+    _report(shell, facts.update(shell.scope_to_change(), shell.options(reason), key, retracted=True))
 
 
 @command()

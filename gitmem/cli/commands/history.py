@@ -38,7 +38,7 @@ def log(shell: Shell, name: str | None, limit: int | None, patch: bool, as_json:
       gitmem log Alice -p
       gitmem log --grep "port 8080" --since "2 weeks ago"
     """
-    scope = shell.scope_with_history
+    scope = shell.caller.for_history(shell.explicit_scope, even_deleted=True)
     found = list_commits(scope, name, limit, LogFilter(**filters))
     if not as_json:
         page(_log_lines(scope, found, name, patch))
@@ -136,7 +136,7 @@ def checkpoint(shell: Shell, name: str | None) -> None:
       gitmem checkpoint before-cleanup
       gitmem restore --all --from before-cleanup
     """
-    scope = shell.existing_scope
+    scope = shell.existing_scope if name is None else shell.scope_to_change()
     if name is not None:
         say(f"Checkpoint {name} is at {create_checkpoint(scope, name)[:8]}")
     elif found := list_checkpoints(scope):

@@ -5,13 +5,15 @@ from pathlib import Path
 
 import click
 
+from gitmem.caller.caller import Caller
+from gitmem.caller.hand_edit_watch import Watchers
 from gitmem.cli.base import Shell, command
 from gitmem.cli.commands.transfer import describe_import
 from gitmem.cli.output import warn
 from gitmem.errors import GitmemError
 from gitmem.memory.transfer import imports
 from gitmem.model.text import quote
-from gitmem.store.actor import Grant
+from gitmem.store.actor import Actor, Grant
 from gitmem.store.settings import TOOLSETS, toolsets
 
 # Where the servers that gitmem replaces keep their memory.
@@ -90,7 +92,9 @@ def mcp(
         tools = toolsets(shell.store.settings.get("mcp.tools") + ",notes" * bool(os.environ.get(_NOTES_FOLDER)))
     restriction = os.environ.get("MEMORY_REPEAT_ACCESS_RESTRICTION", "").strip().lower()
     reads = Reads(restricted=restriction not in ("false", "0", "no", "off"))
-    connection = ClientConnection(shell.store, scope.name, shell.relation_rule, tools, reads, shell.tokens, grant)
+    agent = Actor("unknown", is_agent=True, grant=grant)
+    caller = Caller(shell.store, "server", agent, lambda: scope.name, shell.tokens, Watchers(shell.store))
+    connection = ClientConnection(caller, shell.relation_rule, tools, reads)
     if http:
         from gitmem.server.http import serve as serve_http
 

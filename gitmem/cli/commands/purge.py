@@ -38,7 +38,7 @@ def purge(shell: Shell, entity: str | None, text: str | None, yes: bool, dry_run
     if (entity is None) == (text is None):
         raise click.UsageError("Give either --entity or --text.")
     for name in store.scopes():
-        shell.named(name)
+        shell.caller.for_writing(name)
     if entity is not None:
         request = request_for_entity(store, shell.scope, entity)
     else:

@@ -1,16 +1,14 @@
 """Commands that look after the store itself."""
 
-from contextlib import suppress
 from pathlib import Path
 
 import click
 
 from gitmem.cli.base import Shell, command
 from gitmem.cli.output import say, warn
-from gitmem.git.repository import Repository
 from gitmem.model.credentials import masked
 from gitmem.model.text import count, one_line
-from gitmem.store.store import Store
+from gitmem.store.store import Store, is_store
 
 
 @command()
@@ -26,7 +24,7 @@ def doctor(shell: Shell, fix: bool, offline: bool) -> None:
     """
     from gitmem.memory.repair import doctor as checking
 
-    if not shell.store.repo.is_store():
+    if not is_store(shell.store.root):
         say(f"There is no store in {shell.store.root} yet; a write creates one.")
         return
     open_problems, troubled = 0, set()
@@ -54,20 +52,12 @@ def gc(shell: Shell) -> None:
       gitmem gc
     """
     store = shell.store
-
-    def size() -> str:
-        total = 0
-        for path in (store.repo.git_dir / "objects").rglob("*"):
-            with suppress(FileNotFoundError):  # writers come and go
-                total += path.stat().st_size if path.is_file() else 0
-        return f"{total / 1e6:,.2f} MB"
-
-    if not store.repo.is_store():
+    if not is_store(store.root):
         say("There is nothing to pack.")
         return
-    before = size()
+    before = store.history_bytes()
     store.compact()
-    say(f"History took {before}, and now takes {size()}.")
+    say(f"History took {before / 1e6:,.2f} MB, and now takes {store.history_bytes() / 1e6:,.2f} MB.")
 
 
 @command()
@@ -91,8 +81,8 @@ def check(shell: Shell, path: Path | None, staged: bool) -> None:
         shell.scope_as_it_is.require()
         folder = shell.scope_as_it_is.path
     # A scope's own folder follows its own store's setting.
-    in_a_store = Repository(folder.resolve().parent / ".git").is_store()
-    guarded = Store(folder.resolve().parent).is_guarded if in_a_store else True
+    parent = folder.resolve().parent
+    guarded = not is_store(parent) or Store(parent).is_guarded
     files, problems = (check_files.of_staged if staged else check_files.of_folder)(folder, guarded)
     for problem in problems:
         warn(one_line(masked(f"{problem.path}: {problem.cause}")))

@@ -10,8 +10,8 @@ from gitmem.cli import completion
 from gitmem.cli.base import Shell, command, dry_run_option, reason_option
 from gitmem.cli.output import local_time, print_changes, print_table, say, warn
 from gitmem.errors import BadInput, NotFound
-from gitmem.memory.history.restore import list_deleted, restore_all, restore_one
-from gitmem.memory.history.revert import revert_commit, revert_run, run_commits, undo_latest
+from gitmem.memory.history.restore import list_deleted
+from gitmem.memory.history.revert import revert_run, run_commits, undo_latest
 from gitmem.model.history.log_entry import LogEntry
 from gitmem.model.text import count, one_line
 from gitmem.store.write.options import Outcome
@@ -40,11 +40,10 @@ def revert(
     """
     options = shell.options(reason, dry_run)
     if revision is not None and run is None:
-        revision = shell.pinned(revision)
-        outcome = revert_commit(shell.scope_with_history, options, revision, entity)
+        outcome = shell.caller.revert(shell.scope_to_change(even_deleted=True), options, revision, entity)
         what = _commit(outcome.value[0])
     elif run is not None and revision is None:
-        preview = revert_run(shell.scope_with_history, shell.options(dry_run=True), run, entity)
+        preview = revert_run(shell.scope_to_change(even_deleted=True), shell.options(dry_run=True), run, entity)
         what = _run(preview.value)
         if preview.changes and not (yes or dry_run) and sys.stdin.isatty():
             say(f"That is {what}.\nUndoing it changes {count(len(preview.changes), 'entity')}.")
@@ -69,7 +68,7 @@ def undo(shell: Shell, dry_run: bool, reason: str) -> None:
     Example:
       gitmem undo
     """
-    outcome = undo_latest(shell.scope_with_history, shell.options(reason, dry_run))
+    outcome = undo_latest(shell.scope_to_change(even_deleted=True), shell.options(reason, dry_run))
     done = f"{'Would undo' if dry_run else 'Undid'} {_commit(outcome.value[0])}" if outcome.value else ""
     report(shell, outcome, done, "Nothing to undo: every change made on this machine is already undone.")
 
@@ -96,13 +95,9 @@ def restore(shell: Shell, name: str | None, revision: str | None, everything: bo
         return
     if everything == (name is not None):
         raise click.UsageError("Give either NAME or --all.")
-    options, revision = shell.options(reason, dry_run), None if revision is None else shell.pinned(revision)
-    if name is not None:
-        outcome = restore_one(shell.existing_scope, options, name, revision)
-    elif revision is not None:
-        outcome = restore_all(shell.existing_scope, options, revision)
-    else:
+    if everything and revision is None:
         raise click.UsageError("--all needs --from REV.")
+    outcome = shell.caller.restore(shell.scope_to_change(), shell.options(reason, dry_run), name, revision)
     what, source = "everything" if name is None else one_line(name), outcome.value.commit[:8]
     done = f"{'Would restore' if dry_run else 'Restored'} {what} from {source}"
     report(shell, outcome, done, f"Nothing to restore: {what} is already as it was at {source}")

@@ -19,7 +19,8 @@ def list_(shell: Shell, deleted: bool, as_json: bool) -> None:
     Example:
       gitmem scope list
     """
-    found = [scopes.summarise(one) for one in map(shell.named, shell.store.scopes()) if one.is_deleted == deleted]
+    opened = [shell.caller.for_reading(name, even_deleted=True) for name in shell.store.scopes()]
+    found = [scopes.summarise(one) for one in opened if one.is_deleted == deleted]
     if as_json:
         print_json([one._asdict() | {"last_change": times.iso(one.last_change.time)} for one in found])
     elif found:
@@ -44,7 +45,7 @@ def fork(shell: Shell, source: str, new: str, at: str | None) -> None:
       gitmem scope fork main experiment
     """
     made = shell.store.scope(new)
-    commit = scopes.fork(shell.named(source), made, shell.options(), at)
+    commit = scopes.fork(shell.caller.for_writing(source), made, shell.options(), at)
     say(f"Forked {source} at {commit[:8]} as {made.name} in {made.path}")
     for remote in remotes.list_remotes(shell.store):
         if remote.carries(source) and not remote.carries(made.name):
@@ -63,7 +64,7 @@ def diff(shell: Shell, first: str, second: str, as_json: bool) -> None:
     Example:
       gitmem scope diff main experiment
     """
-    found = scopes.diff(shell.named(first), shell.named(second))
+    found = scopes.diff(*(shell.caller.for_reading(name, even_deleted=True) for name in (first, second)))
     if as_json:
         print_json(found.as_json())
     elif found.changes:
@@ -87,8 +88,8 @@ def merge(shell: Shell, source: str, into: str | None, squash: bool, dry_run: bo
       gitmem scope merge experiment --dry-run
       gitmem scope merge personal --into team
     """
-    target = shell.named(into or shell.scope_name)
-    outcome = scopes.merge(shell.named(source), target, shell.options(reason, dry_run), squash)
+    target = shell.caller.for_writing(into or shell.explicit_scope)
+    outcome = scopes.merge(shell.caller.for_writing(source), target, shell.options(reason, dry_run), squash)
     verb = ("Would merge" if dry_run else "Merged") if outcome.value else ("Would copy" if dry_run else "Copied")
     nothing = f"Nothing to merge: {target.name} has had all that {source} changed. To redo a merge, revert its undo."
     report(shell, outcome, f"{verb} {source} into {target.name}", nothing, "The merge decided:")
@@ -105,7 +106,7 @@ def delete(shell: Shell, name: str, reason: str) -> None:
     Example:
       gitmem scope delete experiment
     """
-    outcome = scopes.set_deleted(shell.named(name), shell.options(reason), True)
+    outcome = scopes.set_deleted(shell.caller.for_writing(name), shell.options(reason), True)
     shell.done(outcome)
     say(
         f"Deleted {name}. To undo that: gitmem scope restore {name}"
@@ -123,9 +124,9 @@ def restore(shell: Shell, name: str, reason: str) -> None:
     Example:
       gitmem scope restore experiment
     """
-    outcome = scopes.set_deleted(shell.named(name), shell.options(reason), False)
+    outcome = scopes.set_deleted(shell.caller.for_writing(name), shell.options(reason), False)
     shell.done(outcome)
-    say(f"Restored {name} in {shell.named(name).path}" if outcome.commit else f"{name} is not deleted.")
+    say(f"Restored {name} in {shell.caller.for_writing(name).path}" if outcome.commit else f"{name} is not deleted.")
 
 
 scope = click.Group(

@@ -8,14 +8,11 @@ import click
 from gitmem.cli import completion
 from gitmem.cli.base import Shell, command, json_option
 from gitmem.cli.output import local_time, print_json, print_table, say, warn
-from gitmem.errors import GitmemError
-from gitmem.memory import conflicts as deciding
-from gitmem.memory import remotes, scopes
-from gitmem.memory.repair import stray_refs
+from gitmem.memory import remotes
+from gitmem.memory.conflicts import dismiss_decisions, waiting
+from gitmem.memory.status import scope_status, stray_warnings
 from gitmem.model import times
-from gitmem.model.credentials import masked
 from gitmem.model.text import count, one_line
-from gitmem.store.hand_edits import notices
 from gitmem.store.scope import Scope
 
 _MOST_CONFLICTS_SHOWN = 5
@@ -31,18 +28,13 @@ def status(shell: Shell, as_json: bool) -> None:
     Example:
       gitmem status
     """
-    found = [_status(shell, scope) for scope in _scopes(shell)]
+    found = [scope_status(scope, shell.caller.commit_edits) for scope in _scopes(shell)]
     # A deleted scope matters only until its deletion has been pushed.
     found = [
         one for one in found if not one["deleted"] or shell.explicit_scope or any(r["ahead"] for r in one["remotes"])
     ]
-    for ref in shell.store.repo.refs.strays():
-        warn(
-            one_line(
-                f"{stray_refs.describe(shell.store, ref)} "
-                "`gitmem doctor --fix` takes in its commits, and moves it away."
-            )
-        )
+    for warning in stray_warnings(shell.store):
+        warn(one_line(warning))
     if as_json:
         print_json(found)
         return
@@ -61,41 +53,6 @@ def _scopes(shell: Shell) -> list[Scope]:
         return list(map(shell.store.scope, shell.store.scopes()))
     shell.scope_as_it_is.require(even_deleted=True)
     return [shell.scope_as_it_is]
-
-
-def _status(shell: Shell, scope: Scope) -> dict[str, Any]:
-    problems: list[str] = []
-    found = {
-        "scope": scope.name,
-        "path": str(scope.path),
-        "deleted": False,
-        "remotes": [],
-        "tentative": 0,
-        "merges": [],
-        "notices": [],
-    }
-    try:
-        scope.check_idle()
-        shell.tell_of_edits(scope, adopted := scope.commit_edits())
-        unreadable, emptied = adopted.findings.unreadable, adopted.findings.emptied
-        problems += [f"{path} is left alone: {error.cause} {error.hint}" for path, error in unreadable.items()]
-        problems += [f"{path} is empty, which is not committed. Delete it, or `git restore` it." for path in emptied]
-    except GitmemError as error:
-        problems.append(f"{error.cause} {error.hint}")
-    try:
-        found |= {
-            "deleted": scope.is_deleted,
-            "remotes": [
-                one._asdict() | {"last_sync": one.last_sync and times.iso(one.last_sync)}
-                for one in remotes.sync_status(scope)
-            ],
-            "tentative": scopes.summarise(scope).tentative,
-            "merges": [conflict.as_json() for conflict in deciding.waiting(scope)],
-            "notices": list(map(masked, notices.recent(scope.store.repo, scope.name))),
-        }
-    except GitmemError as error:
-        problems.append(f"{error.cause} {error.hint}")
-    return found | {"problems": list(dict.fromkeys(map(masked, problems)))}
 
 
 def _lines(one: dict[str, Any]) -> Iterator[str]:
@@ -130,10 +87,10 @@ def conflicts(shell: Shell, name: str | None, dismiss: bool, as_json: bool) -> N
       gitmem conflicts
       gitmem conflicts Alice --dismiss
     """
-    live = [shell.named(scope.name) for scope in _scopes(shell) if not scope.is_deleted]
-    found = [(scope, one) for scope in live for one in deciding.waiting(scope) if name in (None, one.report.entity)]
+    live = [shell.caller.for_reading(scope.name) for scope in _scopes(shell) if not scope.is_deleted]
+    found = [(scope, one) for scope in live for one in waiting(scope) if name in (None, one.report.entity)]
     if dismiss:
-        dismissed = sum(deciding.dismiss(scope, name) for scope in dict.fromkeys(scope for scope, _ in found))
+        dismissed = sum(dismiss_decisions(scope, name) for scope in dict.fromkeys(scope for scope, _ in found))
         say(f"Dismissed {count(dismissed, 'decision')}.")
     elif as_json:
         print_json([{"scope": scope.name} | one.as_json() for scope, one in found])

@@ -1,21 +1,17 @@
 """Commands that exchange commits with remotes."""
 
-from collections.abc import Iterable
-from dataclasses import replace
-
 import click
 
+from gitmem.caller.caller import Exchanged
 from gitmem.cli.base import Shell, command, scopes_option
 from gitmem.cli.commands.remote import carried
 from gitmem.cli.output import say, warn
-from gitmem.memory import remotes
-from gitmem.memory.sync.exchange import Rejected, Synced, SyncOptions
-from gitmem.memory.sync.run import add_remote_to_clone, sync_remotes
-from gitmem.model.remote import Remote
+from gitmem.memory.sync.exchange import Rejected, Synced
+from gitmem.memory.sync.run import add_remote_to_clone
 from gitmem.model.text import count
 from gitmem.store.merge.purge_check import Purged
 
-_MOST_REPORTS_SHOWN = 10
+_MOST_DECISIONS_SHOWN = 10
 
 _remote_argument = click.argument("name", metavar="[REMOTE]", required=False)
 
@@ -36,7 +32,7 @@ def clone(shell: Shell, url: str, scopes: tuple[str, ...], everything: bool, nam
     remote = add_remote_to_clone(shell.store, url, name, shell.chosen(scopes, everything), everything, shell.tokens)
     say(f"The remote {remote.name} carries {carried(remote)}. The store is {shell.store.root}")
     if remote.scopes:
-        _exchange(shell, [remote], replace(_order(shell), push=False, scope=None))
+        _report_all(shell.caller.sync(None, remote.name, push=False), "pulled")
     else:
         say(f"It has no memory yet. To share a scope: gitmem remote set {remote.name} --add SCOPE")
 
@@ -55,7 +51,7 @@ def pull(shell: Shell, name: str | None, purged: bool) -> None:
     Example:
       gitmem pull
     """
-    _exchange(shell, _chosen(shell, name), replace(_order(shell), push=False, purged=purged))
+    _report_all(shell.caller.sync(shell.explicit_scope, name, push=False, purged=purged), "pulled")
 
 
 @command()
@@ -73,7 +69,7 @@ def push(shell: Shell, name: str | None, purged: bool) -> None:
     """
     if shell.explicit_scope is not None:
         shell.scope_as_it_is.require(even_deleted=True)
-    _exchange(shell, _chosen(shell, name), replace(_order(shell), pull=False, purged=purged))
+    _report_all(shell.caller.sync(shell.explicit_scope, name, pull=False, purged=purged), "pushed")
 
 
 @command()
@@ -86,49 +82,33 @@ def sync(shell: Shell, name: str | None) -> None:
     Example:
       gitmem sync
     """
-    _exchange(shell, _chosen(shell, name), _order(shell))
+    _report_all(shell.caller.sync(shell.explicit_scope, name), "synced")
 
 
-def _chosen(shell: Shell, name: str | None) -> list[Remote]:
-    return remotes.choose_remotes(shell.store, name, shell.explicit_scope)
-
-
-def _order(shell: Shell) -> SyncOptions:
-    return SyncOptions(shell.options().actor, scope=shell.explicit_scope, tokens=shell.tokens)
-
-
-def _exchange(shell: Shell, chosen: list[Remote], options: SyncOptions) -> None:
-    store, failed = shell.store, False
-    for name in store.scopes():
-        if options.scope in (None, name) and any(remote.carries(name) for remote in chosen):
-            shell.commit_edits(store.scope(name))
-    for remote, results in sync_remotes(store, chosen, options):
+def _report_all(exchanged: Exchanged, verb: str) -> None:
+    for remote, results in exchanged:
         if not results:
             say(f"{remote.name}: nothing to do, as it carries no scope that exists")
-        failed |= _report(results)
-    if failed:
-        verb = "synced" if options.pull and options.push else "pulled" if options.pull else "pushed"
+        for result in results:
+            _report(result)
+    if any(result.error for _, results in exchanged for result in results):
         raise click.ClickException(f"Not everything was {verb}. Nothing here is lost.")
 
 
-def _report(results: Iterable[Synced]) -> bool:
-    """True if anything failed."""
-    failed = False
-    for result in results:
-        done = [f"{'is new here, with' if result.is_new else 'pulled'} {count(result.received, 'commit')}"] * bool(
-            result.received
-        )
-        done += [f"pushed {count(result.sent, 'commit')}"] * bool(result.sent)
-        if result.commit and (done or not result.error):
-            say(f"{result.remote}: {result.scope} {' and '.join(done) or 'is up to date'} at {result.commit[:8]}")
-        for decision in result.decisions[:_MOST_REPORTS_SHOWN]:
-            say(f"  {decision}", "yellow")
-        if result.decisions:
-            say(f"  To look at: gitmem conflicts --scope {result.scope}")
-        for warning in dict.fromkeys(result.warnings):
-            warn(f"{result.remote}: {warning}")
-        if result.error:
-            named = result.scope is None or isinstance(result.error, Rejected | Purged)
-            warn(f"{result.remote}: {'' if named else f'{result.scope}: '}{result.error}")
-            failed = True
-    return failed
+def _report(result: Synced) -> None:
+    done = []
+    if result.received:
+        done.append(f"{'is new here, with' if result.is_new else 'pulled'} {count(result.received, 'commit')}")
+    if result.sent:
+        done.append(f"pushed {count(result.sent, 'commit')}")
+    if result.commit and (done or not result.error):
+        say(f"{result.remote}: {result.scope} {' and '.join(done) or 'is up to date'} at {result.commit[:8]}")
+    for decision in result.decisions[:_MOST_DECISIONS_SHOWN]:
+        say(f"  {decision}", "yellow")
+    if result.decisions:
+        say(f"  To look at: gitmem conflicts --scope {result.scope}")
+    for warning in dict.fromkeys(result.warnings):
+        warn(f"{result.remote}: {warning}")
+    if result.error:
+        names_scope = result.scope is None or isinstance(result.error, Rejected | Purged)
+        warn(f"{result.remote}: {'' if names_scope else f'{result.scope}: '}{result.error}")

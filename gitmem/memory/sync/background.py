@@ -5,7 +5,6 @@ import random
 import threading
 import time
 from collections.abc import Mapping
-from contextlib import suppress
 
 from gitmem.errors import GitmemError
 from gitmem.git.refs import SCOPES, branch, checkpoints
@@ -49,7 +48,7 @@ class AutoSync:
 
     def _oversee(self) -> None:
         while True:
-            with suppress(GitmemError, OSError):
+            with self._store.maintenance.logging_failure("the remotes cannot be listed"):
                 is_on = self._store.settings.is_on("sync.auto") if self._wanted is None else self._wanted
                 self._current = remotes.list_remotes(self._store) if is_on else []
             for remote in self._current:
@@ -98,7 +97,7 @@ class AutoSync:
     def _unsent(self, remote: Remote) -> set[str]:
         """The tips that the remote lacks, and the checkpoints, whichever process made them."""
         refs, found = self._store.repo.refs, set[str]()
-        with suppress(GitmemError, OSError), self._store.in_use():
+        with self._store.maintenance.logging_failure("the branches cannot be read"), self._store.in_use():
             for name in filter(remote.carries, refs.names(SCOPES)):
                 found.update(checkpoints(name) + mark for mark in refs.names(checkpoints(name)))
                 if (tip := refs.get(branch(name))) != refs.get(remote.tracking_ref(name)):

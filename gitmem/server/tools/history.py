@@ -2,11 +2,11 @@
 
 from typing import Any
 
+from gitmem.caller.subjects import subject_for
 from gitmem.errors import BadInput
 from gitmem.memory.graph import bad_cursor
 from gitmem.memory.history.log import LogFilter, change_as_json, diff_revisions, list_commits
-from gitmem.memory.history.restore import restore_one
-from gitmem.memory.history.revert import revert_commit, revert_run
+from gitmem.memory.history.revert import revert_run
 from gitmem.model.history.changes import Change
 from gitmem.model.text import Json, shorten
 from gitmem.server.tools.arguments import boolean, integer, record, string
@@ -51,9 +51,14 @@ def _changes(changes: list[Change]) -> list[Json]:
 def read_history(call: Call) -> Reply:
     limit = min(call.get("limit", _PAGE), _MOST_COMMITS)
     wanted = LogFilter(since=call.get("since"), text=call.get("query"), after=call.get("cursor"))
-    found = list_commits(call.existing_scope, call.get("entity"), limit + 1, wanted)
-    listed = [one.as_json() | {"reason": one.entry.message.reason or None} for one in found[:limit]]
-    shown = _fitting([one | {"subject": call.connection.discreet(str(one["subject"]))} for one in listed])
+    scope = call.caller.seen(call.existing_scope)
+    found = list_commits(scope, call.get("entity"), limit + 1, wanted)
+    listed = [
+        one.as_json()
+        | {"subject": subject_for(call.actor.grant, scope, one.entry), "reason": one.entry.message.reason or None}
+        for one in found[:limit]
+    ]
+    shown = _fitting(listed)
     return Reply({"changes": shown} | ({"nextCursor": shown[-1]["commit"]} if len(found) > len(shown) else {}))
 
 
@@ -66,7 +71,7 @@ def diff_memory(call: Call) -> Reply:
         if len(ends) != 2 or not offset.isdecimal():
             raise bad_cursor(cursor)
         (first, second), start = ends if ends[0] else (ends[1], None), int(offset[:9])
-    found = diff_revisions(call.existing_scope, first, second, call.get("entity"))
+    found = diff_revisions(call.caller.seen(call.existing_scope), first, second, call.get("entity"))
     shown = _changes(found.changes[start:])
     end = start + len(shown)
     more = {"nextCursor": f"{found.old or ''}:{found.new}:{end}"} if end < len(found.changes) else {}
@@ -88,17 +93,15 @@ def _taken_back(call: Call, outcome: Outcome[Any], nothing: str) -> Reply:
 def revert_change(call: Call) -> Reply:
     if bool(call.get("commit")) == bool(call.get("run")):
         raise BadInput("Give either commit or run.", "read_history lists both.")
-    scope = call.existing_scope
-    outcome = (
-        revert_run(scope, call.options, call["run"])
-        if call.get("run")
-        else revert_commit(scope, call.options, call["commit"])
-    )
+    if call.get("run"):
+        outcome = revert_run(call.existing_scope, call.options, call["run"])
+    else:
+        outcome = call.caller.revert(call.existing_scope, call.options, call["commit"])
     return _taken_back(call, outcome, "That is already undone, so nothing was committed.")
 
 
 def restore_entity(call: Call) -> Reply:
-    outcome = restore_one(call.existing_scope, call.options, call["name"], call.get("from"))
+    outcome = call.caller.restore(call.existing_scope, call.options, call["name"], call.get("from"))
     return _taken_back(call, outcome, "It is already as it was then, so nothing was committed.")
 
 

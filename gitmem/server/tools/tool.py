@@ -1,28 +1,28 @@
 """What a tool is, and the connection that it is called on."""
 
-import re
 import time
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Literal, NamedTuple, TypeVar
 
 import pydantic_core
 
-from gitmem.errors import BadInput, NotFound
+from gitmem.caller.caller import Caller
+from gitmem.errors import BadInput
 from gitmem.memory.graph import RelationRule
 from gitmem.model.notes import is_core
-from gitmem.model.text import Json, nfc, quote, quote_all
+from gitmem.model.text import Json, quote, quote_all
 from gitmem.server.tools.arguments import Schema, string
 from gitmem.server.tools.reads import Reads
 from gitmem.store.actor import Actor, Grant, new_run
 from gitmem.store.scope import Scope
-from gitmem.store.store import DEFAULT_SCOPE, Store
+from gitmem.store.store import DEFAULT_SCOPE
 from gitmem.store.write.options import Outcome, WriteOptions
 
 T = TypeVar("T")
 
 RUN_IDLE_SECONDS = 30 * 60
-_NAMED_SCOPE = re.compile(r"""(?:(?:(?<=Create )|(?<=Restore )|(?<=Delete )|(?<=Merge ))scope |\bgitmem/)([^\s"']+)""")
 
 # Arguments that many tools share.
 SCOPE = {"scope": string("Omit for the default scope")}
@@ -32,45 +32,40 @@ CURSOR = {"cursor": string("The last reply's nextCursor")}
 
 @dataclass
 class ClientConnection:
-    store: Store
-    scope: str
+    """What the server keeps for one client."""
+
+    caller: Caller
     relations: RelationRule = "touching"
     toolsets: Collection[str] = ()
     reads: Reads = field(default_factory=Reads)
-    tokens: dict[str, str] = field(default_factory=dict, repr=False)  # for remotes
-    grant: Grant = field(default_factory=Grant)
-    _run: str = field(default_factory=new_run)
     _last_call: float = field(default_factory=time.time)
 
+    @property
+    def grant(self) -> Grant:
+        return self.caller.actor.grant
+
     def actor(self, client: str, now: float) -> Actor:
-        """Desktop clients stay connected for days, so a pause starts a new run."""
-        if now - self._last_call > RUN_IDLE_SECONDS:
-            self._run = new_run()
-        self._last_call = now
-        return Actor(client, self._run, is_agent=True, grant=self.grant)
+        """Name who makes this call. Desktop clients stay connected for days, so a pause starts a new run."""
+        run = new_run() if now - self._last_call > RUN_IDLE_SECONDS else self.caller.actor.run
+        self._last_call, self.caller.actor = now, replace(self.caller.actor, client=client, run=run)
+        return self.caller.actor
 
-    def another(self, has_session: bool) -> "ClientConnection":
-        """For a further client of the same server."""
-        return replace(self, reads=self.reads.another(has_session), _run=new_run(), _last_call=time.time())
-
-    def named(self, name: str) -> Scope:
-        """The refusal is the same whether or not the scope exists."""
-        if not self.grant.allows(nfc(name)):
-            allowed = quote_all(self.grant.scopes or (), 100)
-            raise NotFound(f"This connection has no scope {quote(name)}.", f"It may use: {allowed}")
-        return self.store.scope(name)
-
-    def discreet(self, text: str) -> str:
-        """A fork's history names the scope that it came from."""
-        return _NAMED_SCOPE.sub(lambda found: found[0] if self.grant.allows(found[1]) else "another scope", text)
+    def another(self, grant: Grant, has_session: bool = True) -> "ClientConnection":
+        """Make the connection of a further client of the same server."""
+        actor, scope = Actor("unknown", is_agent=True, grant=grant), grant.default(self.caller.default_scope())
+        caller = replace(self.caller, actor=actor, default_scope=lambda: scope)
+        return ClientConnection(caller, self.relations, self.toolsets, self.reads.another(has_session))
 
     def scope_required(self) -> BadInput:
-        scopes = quote_all(sorted({self.scope, *self.store.live_scopes(self.grant)}), 100)
-        return BadInput("scope is required.", f"This server's scope is {quote(self.scope)}. The scopes are: {scopes}")
+        own = self.caller.default_scope()
+        scopes = quote_all(sorted({own, *self.caller.scopes()}), 100)
+        return BadInput("scope is required.", f"This server's scope is {quote(own)}. The scopes are: {scopes}")
 
 
 @dataclass
 class Call:
+    """One call of a tool, with its arguments and what the reply must mention."""
+
     connection: ClientConnection
     actor: Actor
     arguments: dict[str, Any]
@@ -84,16 +79,19 @@ class Call:
         return self.arguments.get(name, default)
 
     @property
+    def caller(self) -> Caller:
+        return self.connection.caller
+
+    @cached_property
     def scope(self) -> Scope:
-        return self.connection.named(self.get("scope") or self.connection.scope)
+        """The scope to write to, which need not exist."""
+        return self.caller.for_writing(self.get("scope") or None)
 
     @property
     def existing_scope(self) -> Scope:
-        """The server's own scope reads as empty before its first write, as the official server's file does."""
-        scope = self.scope
-        if scope.name != self.connection.scope or scope.tip:
-            scope.require(grant=self.connection.grant)
-        elif others := self.connection.store.live_scopes(self.connection.grant):
+        """The scope to read."""
+        scope = self.caller.for_reading(self.get("scope") or None)
+        if scope.tip is None and (others := self.caller.scopes()):
             self.notices.append(f"The scope {quote(scope.name)} is still empty. Others: {quote_all(others, 100)}")
         return scope
 
@@ -102,10 +100,11 @@ class Call:
         return WriteOptions(self.actor, self.get("reason", ""), self.get("dryRun", False))
 
     def done(self, outcome: Outcome[T]) -> T:
-        """Passes on what the agent should know about a write."""
+        """Note what the agent should know about a write, and return its value."""
         self.commit = outcome.commit
-        own = self.scope.name == self.connection.scope
-        for change in outcome.changes if outcome.commit else ():
+        changes = outcome.changes if outcome.commit else []
+        own = self.scope.name == self.caller.default_scope()
+        for change in changes:
             if change.before and (change.status != "changed" or change.lines_added or change.lines_removed):
                 self.connection.reads.clear(self.scope.name, change.before.name)
             if is_core(change.after) and not is_core(change.before):

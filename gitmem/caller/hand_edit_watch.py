@@ -1,10 +1,14 @@
-"""Noticing hand edits while a server runs, so that no tool call has to scan the folder."""
+"""Noticing hand edits while a server runs, so that no tool call has to scan the folder.
+
+They are committed before a call to their scope, after a quiet spell, and at exit.
+"""
 
 import logging
 import os
 import threading
 import time
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 
 from gitmem.errors import GitmemError
 from gitmem.git.repository import Repository
@@ -12,14 +16,55 @@ from gitmem.model.paths import is_dotted
 from gitmem.progress import silent
 from gitmem.store.folder.files import Folder
 from gitmem.store.hand_edits.scan import EVERYTHING, Scan
+from gitmem.store.lock import READER_SECONDS, Busy
 from gitmem.store.scope import Scope
+from gitmem.store.store import Store
 
+_WAITING = "hand edits are waiting"
 _TICK_MILLISECONDS = 200
 _HEAD_START_SECONDS = 0.5  # for the first call: setting up a large watch holds up every thread
 
 
-class Watcher:
-    """Only collects paths. Its owner decides when to commit them, so autosave does not flood history."""
+class Watchers:
+    """Watches the folder of each scope that a server has used. A failure is logged, and never fails a call."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._watchers: dict[str, _Watcher] = {}
+
+    def watch(self, scope: Scope) -> None:
+        with self._store.in_use():
+            if scope.name not in self._watchers and scope.tip:
+                self._watchers[scope.name] = _Watcher(scope)
+
+    def commit(self, scope: Scope, seconds: float | None) -> None:
+        """Commit the edits that have been noticed, waiting up to `seconds` for other writers."""
+        self.watch(scope)
+        if watcher := self._watchers.get(scope.name):
+            with self._attempt():
+                watcher.commit(seconds)
+
+    def commit_quiet(self) -> None:
+        """Commit the edits in each folder where nothing has been saved for a while."""
+        for watcher in list(self._watchers.values()):
+            with self._attempt():
+                if watcher.is_quiet:
+                    watcher.commit(READER_SECONDS)
+
+    def close(self) -> None:
+        while self._watchers:
+            with self._store.maintenance.logging_failure(_WAITING):
+                self._watchers.popitem()[1].close()
+
+    @contextmanager
+    def _attempt(self) -> Iterator[None]:
+        # While another process is writing, the edits simply wait for the next attempt.
+        with self._store.maintenance.logging_failure(_WAITING), suppress(Busy), self._store.in_use():
+            yield
+
+
+class _Watcher:
+    """Collects the paths that change in one folder. Its owner decides when to commit, so autosave floods nothing."""
 
     def __init__(self, scope: Scope) -> None:
         self._scope = scope
@@ -32,25 +77,26 @@ class Watcher:
         self._thread = threading.Thread(target=self._watch, name="gitmem-watch", daemon=True)
         self._thread.start()
 
-    def commit_if_quiet(self) -> None:
-        quiet = time.monotonic() - self._last_event
-        if self._places and quiet >= float(self._scope.store.settings.get("edits.quiet")):
-            self.commit()
+    @property
+    def is_quiet(self) -> bool:
+        seconds = time.monotonic() - self._last_event
+        return bool(self._places) and seconds >= float(self._scope.store.settings.get("edits.quiet"))
 
-    def commit(self) -> None:
+    def commit(self, seconds: float | None) -> None:
         with self._guard:
             places, self._places = self._places, set()
         # Stock git can move the branch and touch no file.
         if places or not self._scope.folder.is_at(self._scope.tip):
             again = places
             try:
-                again = set(self._scope.commit_edits(EVERYTHING if "" in places else places).findings.mid_save)
+                adopted = self._scope.commit_edits(EVERYTHING if "" in places else places, seconds)
+                again = set(adopted.findings.mid_save)
             finally:
                 if again:
                     self._note(again)
 
     def close(self) -> None:
-        """Commits everything, as the last events may not have arrived."""
+        """Stop watching, and commit everything, as the last events may not have arrived."""
         self._stop.set()
         self._thread.join()
         self._scope.commit_edits()
@@ -61,7 +107,7 @@ class Watcher:
             self._last_event = time.monotonic()
 
     def _suspects(self) -> set[str]:
-        """On a handle of its own, as the store's belongs to the calls."""
+        """Scan the whole folder, on a repository handle of its own since the store's belongs to the calls."""
         store = self._scope.store
         stand_aside = store.lock.pacer()
 
@@ -70,6 +116,7 @@ class Watcher:
                 raise InterruptedError  # whoever waits for this thread may hold the lock that it stands aside for
             stand_aside()
 
+        # After any failure, the next commit scans everything itself.
         with suppress(GitmemError, OSError, AssertionError), closing(Repository(store.repo.git_dir)) as repo:
             scan = Scan(repo, Folder(repo, self._scope.name, silent), guarded=False)
             return scan.suspects(EVERYTHING, pause)
@@ -118,6 +165,7 @@ class Watcher:
 
 
 def _identity(folder: os.PathLike[str]) -> int | None:
-    with suppress(OSError):
+    try:
         return os.stat(folder).st_ino
-    return None
+    except OSError:
+        return None

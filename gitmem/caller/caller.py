@@ -1,0 +1,195 @@
+"""One person, agent or program using a store. The shell, the server, the page and the Python interface all use it."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Literal
+
+from gitmem.cache.view import View
+from gitmem.caller.hand_edit_watch import Watchers
+from gitmem.errors import BadInput, GitmemError, NotFound, Refused
+from gitmem.memory import remotes, scopes
+from gitmem.memory.history.restore import restore_all, restore_one
+from gitmem.memory.history.revert import Reverted, revert_commit
+from gitmem.memory.sync.exchange import Synced, SyncOptions
+from gitmem.memory.sync.run import sync_remotes
+from gitmem.model.history.log_entry import LogEntry
+from gitmem.model.remote import Remote
+from gitmem.model.text import nfc, quote, quote_all
+from gitmem.store.actor import Actor
+from gitmem.store.hand_edits.reconcile import Adopted
+from gitmem.store.lock import READER_SECONDS
+from gitmem.store.scope import Scope
+from gitmem.store.store import DEFAULT_SCOPE, Store
+from gitmem.store.write.options import Outcome, WriteOptions
+
+Exchanged = list[tuple[Remote, list[Synced]]]
+
+_HEAD = re.compile(r"\s*HEAD(?=[~^]|\s*$)", re.IGNORECASE)
+
+
+@dataclass
+class Caller:
+    """Opens scopes for one front end's user, and applies the same rules to each. A name of None means the default.
+
+    Only what `require` does with a scope that does not exist depends on the front end.
+    """
+
+    store: Store
+    front_end: Literal["shell", "server", "page", "python"]
+    actor: Actor
+    default_scope: Callable[[], str] = lambda: DEFAULT_SCOPE
+    tokens: Mapping[str, str] = field(default_factory=dict, repr=False)  # for remotes
+    watchers: Watchers | None = None  # without them, finding hand edits takes a scan of the folder
+    on_edits: Callable[[Scope, Adopted], None] = lambda scope, adopted: None
+    _last_seen: dict[str, str | None] = field(default_factory=dict, init=False)  # each scope's tip
+
+    def options(self, reason: str = "", dry_run: bool = False) -> WriteOptions:
+        return WriteOptions(self.actor, reason, dry_run)
+
+    def scopes(self) -> list[str]:
+        """List the scopes that this caller may know of, apart from deleted ones."""
+        return self.store.live_scopes(self.actor.grant)
+
+    def open(self, name: str | None = None) -> Scope:
+        """Open a scope as it is. One outside the grant is refused in the same words whether or not it exists."""
+        name, grant = self.default_scope() if name is None else name, self.actor.grant
+        if not grant.allows(nfc(name)):
+            allowed = quote_all(grant.scopes or (), 100)
+            raise NotFound(f"This connection has no scope {quote(name)}.", f"It may use: {allowed}")
+        scope = self.store.scope(name)
+        if scope.name not in self._last_seen:
+            self._last_seen[scope.name] = scope.tip
+        return scope
+
+    def for_writing(self, name: str | None = None) -> Scope:
+        """Open a scope, which need not exist, and commit its hand edits."""
+        self._try_to_commit_edits(scope := self.open(name), None)
+        return scope
+
+    def for_reading(self, name: str | None = None, even_deleted: bool = False) -> Scope:
+        """Open a scope that must exist. Its hand edits are committed, unless that means waiting for another writer."""
+        self._try_to_commit_edits(self.open(name), READER_SECONDS)
+        return self.require(name, even_deleted)
+
+    def for_history(self, name: str | None = None, even_deleted: bool = False) -> Scope:
+        """Open a scope to show its latest commits. From then on, the caller's HEAD includes any hand edits there."""
+        return self.seen(self.for_reading(name, even_deleted))
+
+    def seen(self, scope: Scope) -> Scope:
+        self._last_seen[scope.name] = scope.tip
+        return scope
+
+    def require(self, name: str | None = None, even_deleted: bool = False) -> Scope:
+        """Open a scope as it is, and raise NotFound unless it exists or reads as empty in this front end."""
+        scope = self.open(name)
+        if scope.tip or not self._reads_as_empty(name):
+            scope.require(even_deleted, self.actor.grant)
+        return scope
+
+    def commit_edits(self, scope: Scope, seconds: float | None = None) -> Adopted:
+        """Scan the scope's folder and commit its hand edits, waiting up to `seconds` for other writers."""
+        if (adopted := scope.commit_edits(seconds=seconds)).commit:
+            self.on_edits(scope, adopted)
+        return adopted
+
+    def watch(self, name: str | None = None, commit_quiet: bool = False) -> None:
+        """Watch a scope's folder. With `commit_quiet`, commit the edits wherever nothing was saved for a while."""
+        if self.watchers:
+            self.watchers.watch(self.open(name))
+            if commit_quiet:
+                self.watchers.commit_quiet()
+
+    def revert(self, scope: Scope, options: WriteOptions, revision: str, entity: str | None = None) -> Reverted:
+        return revert_commit(scope, options, self._pinned(scope, revision), entity)
+
+    def restore(self, scope: Scope, options: WriteOptions, name: str | None, revision: str | None) -> Outcome[LogEntry]:
+        """Bring back an earlier version of an entity or, with no name, of the whole scope."""
+        if name is None:
+            return restore_all(scope, options, self._pinned(scope, revision or ""))
+        return restore_one(scope, options, name, None if revision is None else self._pinned(scope, revision))
+
+    def merge(
+        self, source: str, target: str | None, options: WriteOptions, tip: str | None
+    ) -> tuple[Outcome[bool], str | None]:
+        """Merge one scope into another, and return the source's tip too. Given that `tip`, nothing newer is taken."""
+        with self.store.in_use():
+            into, taken = self.for_writing(target), self.open(source)
+            self.commit_edits(taken)
+            if tip and tip != taken.tip:
+                raise BadInput(f"{taken.name} has changed since its preview.", "Look at it again.")
+            return scopes.merge(taken, into, options), taken.tip
+
+    def syncable(self, scope: str | None = None) -> list[str | None]:
+        """List this scope, or those of the grant, as far as a remote carries them. None stands for all scopes."""
+        known = remotes.list_remotes(self.store)
+        wanted: Sequence[str | None] = (self.actor.grant.scopes or [None]) if scope is None else [self.open(scope).name]
+        return [name for name in wanted if any(name is None or remote.carries(name) for remote in known)]
+
+    def sync(
+        self,
+        scope: str | None = None,
+        remote: str | None = None,
+        pull: bool = True,
+        push: bool = True,
+        purged: bool = False,
+    ) -> Exchanged:
+        """Commit hand edits, and exchange a scope or all with a remote or all. Failures are in the results."""
+        with self.store.in_use():
+            if self.store.lock.is_held:
+                raise Refused("A sync cannot be part of a transaction.", "Sync after the block.")
+        wanted = self.syncable(scope) if self.actor.is_agent else [scope]
+        if not wanted:
+            raise NotFound("There is no remote to sync that with.", "A person can add one with `gitmem remote add`.")
+        exchanged = []
+        for name in wanted:
+            options = SyncOptions(self.actor, pull, push, name, purged, self.tokens)
+            exchanged += self._exchange(remotes.choose_remotes(self.store, remote, name), options)
+        return exchanged
+
+    def _exchange(self, chosen: Sequence[Remote], options: SyncOptions) -> Exchanged:
+        names = [name for name in self.store.scopes() if options.scope is None or nfc(options.scope) == name]
+        carried = [self.open(name) for name in names if any(remote.carries(name) for remote in chosen)]
+        for scope in carried:
+            with suppress(GitmemError):  # what is committed can still be synced, and `status` reports the rest
+                self.commit_edits(scope)
+        allows, exchanged = self.actor.grant.allows, sync_remotes(self.store, chosen, options)
+        return [
+            (remote, [one for one in results if not one.scope or allows(one.scope)]) for remote, results in exchanged
+        ]
+
+    def _try_to_commit_edits(self, scope: Scope, seconds: float | None) -> None:
+        with suppress(GitmemError):  # a read can go on without them, a write meets the same cause, `status` reports it
+            if self.watchers:
+                self.watchers.commit(scope, seconds)
+            else:
+                self.commit_edits(scope, seconds)
+
+    def _reads_as_empty(self, name: str | None) -> bool:
+        if self.front_end == "shell":  # only in a new store, since a mistyped --scope must not look like no memory
+            return name in (None, DEFAULT_SCOPE) and not self.store.scopes()
+        if self.front_end == "server":  # its own scope, as the official server's file does before the first write
+            return name is None or nfc(name) == self.default_scope()
+        return True
+
+    def _pinned(self, scope: Scope, revision: str) -> str:
+        """Make HEAD mean the commit before any hand edits that this caller has not been shown."""
+        if found := _HEAD.match(revision):
+            head = scope.read(lambda view: _before_hand_edits(view, self._last_seen.get(scope.name)))
+            if head and head != scope.tip:
+                return head + revision[found.end() :]
+        return revision
+
+
+def _before_hand_edits(view: View, last_seen: str | None) -> str | None:
+    """Step back from the tip over this machine's hand edits, but not past the commit that was last seen."""
+    made_here = cache(lambda: {one.now for one in view.local.own_commits()})
+    commit = view.tip
+    while commit and commit != last_seen:
+        entry = view.resolve(commit)
+        if entry.message.op not in ("edit", "recover") or commit not in made_here():
+            break
+        commit = entry.parent
+    return commit

@@ -1,0 +1,127 @@
+"""Looking around a scope: one entity with its versions, lists of entities, and an entity's neighbours."""
+
+from itertools import islice
+from typing import NamedTuple
+
+from gitmem.cache.tables.history import Selection
+from gitmem.cache.view import View
+from gitmem.errors import NotFound
+from gitmem.memory import graph
+from gitmem.memory.recall.search import best_entries
+from gitmem.model import limits
+from gitmem.model.entity import Entity, real
+from gitmem.model.facts import is_hidden
+from gitmem.model.graph import Edge
+from gitmem.model.history.log_entry import LogEntry
+from gitmem.store.scope import Scope
+
+_LATEST_COMMITS = 200
+
+
+class EntityVersion(NamedTuple):
+    entity: Entity
+    at: str | None  # the commit that it is taken from; None for the present
+    log: list[LogEntry]
+    is_deleted: bool
+    renamed_to: list[str]
+    leading_here: list[tuple[str, str]]  # each link's or relation's type, and its source
+
+
+class Neighbourhood(NamedTuple):
+    types: dict[str, str | None]  # by name
+    edges: list[Edge]  # a link has no type
+    is_cut: bool
+
+
+def counts(scope: Scope) -> tuple[int, int, list[str]]:
+    """Return how many entities and tentative facts the scope has, and which clients have written to it."""
+    return scope.read(lambda view: (view.graph.size(), view.search.tentative(), sorted(view.history.clients())))
+
+
+def names_from(scope: Scope, start: str, most: int, with_deleted: bool = False) -> list[str]:
+    return scope.read(
+        lambda view: view.graph.names_from(start, most) + (view.history.vanished() if with_deleted else [])
+    )
+
+
+def names_changed_since(scope: Scope, commit: str | None) -> tuple[set[str], set[str]]:
+    """Return the names of the entities that differ from those of a commit: as they were, and as they are."""
+    before, after = scope.read(
+        lambda view: view.changes(commit if commit and commit in view.history else None, view.tip)
+    )
+    return set(before), set(after)
+
+
+def link_target(scope: Scope, written: str) -> str | None:
+    resolved = scope.read(lambda view: view.notes.resolve(written))
+    return resolved.handle.name if resolved else None
+
+
+def entity_version(scope: Scope, name: str, revision: str | None, most_commits: int, most_links: int) -> EntityVersion:
+    """Find an entity as it is, as it was at a revision, or as it last was if it has been deleted."""
+
+    def query(view: View) -> EntityVersion:
+        graph.require_history(view, name)
+        log = list(islice(view.history.select(Selection(name=name)), most_commits))
+        shown = present = real(view.present.get(name))
+        if at := view.resolve(revision).commit if revision else None if present else log[0].parent:
+            snapshot = view.snapshot(at)
+            shown = next(filter(None, (real(snapshot.get(old)) for old in view.history.names_of(name))), None)
+        if shown is None:
+            raise NotFound(f"{name} did not exist then.", "Choose another version.")
+        renamed = [] if present else view.graph.renamed_from(name)
+        leading = [("links here", source) for source in view.notes.linking_to(name)[:most_links] if source != name]
+        leading += [(edge.type, edge.source) for edge in view.graph.edges_around(name, most_links)[1]]
+        return EntityVersion(shown, at, log, present is None and not renamed, renamed, leading)
+
+    return scope.read(query)
+
+
+def find_entities(scope: Scope, text: str, start: str, most: int) -> list[tuple[Entity, list[str]]]:
+    """Find the entities that match a text, each with its matching parts. With no text, list them from `start` on."""
+    limits.check_query(text)
+
+    def query(view: View) -> list[tuple[Entity, list[str]]]:
+        names = [node.name for node in view.graph.named([text])] if text else view.graph.names_from(start, most)
+        matches: dict[str, list[str]] = {name: [] for name in names}
+        if text:
+            for entry in best_entries(view, text):
+                matches.setdefault(entry.entity, []).extend([] if entry.kind == "name" else [entry.text])
+        if text and len(matches) < most:
+            for node in islice(view.graph.matching(text), most):
+                matches.setdefault(node.name, [one for one in node.observations if text.lower() in one.lower()])
+        return [(view.present.get(name) or Entity(name), texts) for name, texts in islice(matches.items(), most)]
+
+    return scope.read(query)
+
+
+def neighbourhood(scope: Scope, name: str | None, most: int) -> Neighbourhood:
+    """Find up to `most` entities within two steps of one entity or, with no name, of those that changed last."""
+
+    def query(view: View) -> Neighbourhood:
+        queue = [graph.require(view, name).name] if name else _changed_last(view, most // 2)
+        steps, edges, is_cut = dict.fromkeys(queue, 0), set[Edge](), False
+        for one in queue:
+            found = [edge for some in view.graph.edges_around(one, most) for edge in view.graph.shown(some)]
+            found += [Edge(one, "", target) for target in view.notes.linked_from(one, most)]
+            if steps[one] == 0:
+                found += [Edge(source, "", one) for source in view.notes.linking_to(one)[:most]]
+            for edge in found:
+                if (other := edge.target if edge.source == one else edge.source) not in steps and steps[one] < 2:
+                    is_cut |= len(steps) >= most
+                    if len(steps) < most:
+                        steps[other] = steps[one] + 1
+                        queue.append(other)
+                if other in steps:
+                    edges.add(edge)
+        types = {node.name: node.type for node in view.graph.named(steps)}
+        return Neighbourhood({one: types.get(one) for one in steps}, sorted(edges), is_cut)
+
+    return scope.read(query)
+
+
+def _changed_last(view: View, most: int) -> list[str]:
+    entries = islice(view.history.select(Selection()), _LATEST_COMMITS)
+    latest = (name for entry in entries for name in view.history.touched(entry, _LATEST_COMMITS))
+    shown = (name for name in latest if (one := real(view.present.get(name))) and not is_hidden(one))
+    return list(dict.fromkeys(islice(shown, most)))

@@ -1,0 +1,48 @@
+"""What needs a person's attention in a store."""
+
+from collections.abc import Callable
+
+from gitmem.errors import GitmemError
+from gitmem.memory import conflicts, remotes, scopes
+from gitmem.memory.repair import stray_refs
+from gitmem.model.credentials import masked
+from gitmem.model.text import Json
+from gitmem.store.hand_edits import notices
+from gitmem.store.hand_edits.reconcile import Adopted
+from gitmem.store.lock import READER_SECONDS, Busy
+from gitmem.store.scope import Scope
+from gitmem.store.store import Store
+
+
+def scope_status(scope: Scope, commit_edits: Callable[[Scope, float], Adopted]) -> Json:
+    """Commit the scope's hand edits, and describe its folder, its remotes and what is waiting in it."""
+    problems: list[str] = []
+    found: Json = {"scope": scope.name, "path": str(scope.path), "deleted": False, "remotes": [], "tentative": 0}
+    found |= {"merges": [], "notices": []}
+    try:
+        scope.check_idle()
+        findings = commit_edits(scope, READER_SECONDS).findings
+        for path, failure in findings.unreadable.items():
+            problems.append(f"{path} is left alone: {failure.cause} {failure.hint}")
+        for path in findings.emptied:
+            problems.append(f"{path} is empty, which is not committed. Delete it, or `git restore` it.")
+    except Busy:
+        problems.append("Another process is writing, so hand edits wait for the next command.")
+    except GitmemError as error:
+        problems.append(f"{error.cause} {error.hint}")
+    try:
+        found |= {
+            "deleted": scope.is_deleted,
+            "remotes": [one.as_json() for one in remotes.sync_status(scope)],
+            "tentative": scopes.summarise(scope).tentative,
+            "merges": [one.as_json() for one in conflicts.waiting(scope)],
+            "notices": list(map(masked, notices.recent(scope.store.repo, scope.name))),
+        }
+    except GitmemError as error:
+        problems.append(f"{error.cause} {error.hint}")
+    return found | {"problems": list(dict.fromkeys(map(masked, problems)))}
+
+
+def stray_warnings(store: Store) -> list[str]:
+    advice = "`gitmem doctor --fix` takes in its commits, and moves it away."
+    return [f"{stray_refs.describe(store, ref)} {advice}" for ref in store.repo.refs.strays()]

@@ -1,0 +1,45 @@
+"""The threads on which a server's calls run, so that its event loop stays free for pings."""
+
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from typing import Any, TypeVar
+
+from gitmem.caller.caller import Caller
+from gitmem.memory.sync.background import AutoSync
+
+T = TypeVar("T")
+
+
+class Workers:
+    """What all of a process's clients share: a thread for writes, one for reads, and the background work."""
+
+    def __init__(self, caller: Caller, sync: bool | None) -> None:
+        self.writer = ThreadPoolExecutor(1, "gitmem-writer")
+        self._reader = ThreadPoolExecutor(1, "gitmem-reader")
+        self._caller = caller
+        self._syncing = AutoSync(caller.store, caller.tokens, sync)
+        self.started = self.writer.submit(lambda: None)  # work that even the first read must wait for
+
+    def submit(self, calls: list[Future[Any]], work: Callable[[], T], only_reads: bool) -> Future[T]:
+        """Run `work` after one client's earlier `calls`, and add it to them. A read waits for no other's write."""
+        calls[:] = [call for call in calls if not call.done()]
+        # The writer keeps its own order, so of the earlier calls only the first can still be with the reader.
+        first, is_free = calls[:1], not calls and self.started.done()
+
+        def in_order() -> T:
+            wait(first)
+            return work()
+
+        calls.append((self._reader if only_reads and is_free else self.writer).submit(in_order))
+        return calls[-1]
+
+    def finish_calls(self) -> None:
+        self._reader.shutdown()
+        self.writer.shutdown()
+
+    def end_background_work(self) -> None:
+        """Commit the last hand edits, release git's index, and push what can be pushed in time."""
+        if self._caller.watchers:
+            self._caller.watchers.close()
+        self._caller.store.close()
+        self._syncing.close()
