@@ -1,4 +1,7 @@
-"""Changing single entries of a JSON or TOML text. Everything else, comments and layout included, stays as it is."""
+"""Changing single entries of a JSON or TOML text. Everything else, comments and layout included, stays as it is.
+
+Both kinds of document have `text` and `value`, and raise ValueError for a text that cannot be read.
+"""
 
 import json
 import re
@@ -9,7 +12,7 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import reduce
 from operator import getitem
-from typing import Any, Protocol
+from typing import Any
 
 from gitmem.errors import Refused
 from gitmem.model.patterns import possessive
@@ -19,24 +22,6 @@ Path = Sequence[str | int]
 _BETWEEN_TOKENS = possessive(r"\s+|//[^\n]*|/\*.*?\*/")
 _IN_STRING = possessive(r'[^"\\\n]+|\\.')
 _TOKEN = re.compile(rf'{_BETWEEN_TOKENS}("{_IN_STRING}"|[\w.+-]+|.|\Z)', re.DOTALL)
-
-
-class Document(Protocol):
-    """Raises ValueError for a text that cannot be read."""
-
-    @property
-    def text(self) -> str: ...
-
-    @property
-    def value(self) -> dict[str, Any]: ...
-
-    def set(self, path: Path, value: Any) -> None:
-        """The parent must exist. An index at an array's end appends."""
-
-    def remove(self, path: Path) -> None: ...
-
-    def would_lose_comments(self, path: Path) -> bool:
-        """If that were removed."""
 
 
 class TomlDocument:
@@ -116,35 +101,27 @@ class JsonDocument:
     """With comments and trailing commas, as editors' settings have. No library for Python keeps those."""
 
     def __init__(self, text: str) -> None:
-        self._text = ""
+        self.text = ""
         self._replace(0, 0, text if text.strip() else "{}\n")
-        if not isinstance(self._root.value, dict):
+        if not isinstance(self.value, dict):
             raise ValueError("it is not a JSON object")
-
-    @property
-    def text(self) -> str:
-        return self._text
-
-    @property
-    def value(self) -> dict[str, Any]:
-        return dict(self._root.value)
 
     def set(self, path: Path, value: Any) -> None:
         parent, key = self._at(path[:-1]), path[-1]
         members = sorted(parent.members.values(), key=lambda member: member.start)
         outer = self._indent(parent.start)
-        on_own_lines = members and "\n" in self._text[parent.start : members[0].member_start]
-        unit = next(iter(re.findall(r'\n([ \t]+)"', self._text)), "  ")
+        on_own_lines = members and "\n" in self.text[parent.start : members[0].member_start]
+        unit = next(iter(re.findall(r'\n([ \t]+)"', self.text)), "  ")
         indent = self._indent(members[0].member_start) if on_own_lines else outer + unit
         written = json.dumps(value, indent=unit, ensure_ascii=False).replace("\n", f"\n{indent}")
         if old := parent.members.get(key):
             self._replace(old.start, old.end, written)
             return
         entry = f"\n{indent}" + (f"{json.dumps(key)}: " if isinstance(key, str) else "") + written
-        end = len(self._text[: parent.end - 1].rstrip())  # after any comment on the last member
-        closing = "" if members or "\n" in self._text[end : parent.end] else f"\n{outer}"
+        end = len(self.text[: parent.end - 1].rstrip())  # after any comment on the last member
+        closing = "" if members or "\n" in self.text[end : parent.end] else f"\n{outer}"
         if members and members[-1].comma is None:
-            self._replace(members[-1].end, end, f",{self._text[members[-1].end : end]}{entry}")
+            self._replace(members[-1].end, end, f",{self.text[members[-1].end : end]}{entry}")
         else:
             self._replace(end, end, entry + "," * bool(members) + closing)
 
@@ -152,44 +129,40 @@ class JsonDocument:
         parent = self._at(path[:-1])
         node = parent.members[path[-1]]
         before = [member for member in parent.members.values() if member.start < node.start]
-        start, end = len(self._text[: node.member_start].rstrip()), node.end if node.comma is None else node.comma + 1
+        start, end = len(self.text[: node.member_start].rstrip()), node.end if node.comma is None else node.comma + 1
         # A comment above it ends only with its line.
-        if "//" in self._text[self._text.rfind("\n", 0, start) + 1 : start] and not re.match(
-            r"[ \t]*\n", self._text[end:]
+        if "//" in self.text[self.text.rfind("\n", 0, start) + 1 : start] and not re.match(
+            r"[ \t]*\n", self.text[end:]
         ):
             start = node.member_start
         if node.comma is None and before and (comma := max(before, key=lambda member: member.start).comma):
-            self._replace(comma, end, self._text[comma + 1 : start])
-        elif not self._text[parent.start + 1 : start].strip() and not self._text[end : parent.end - 1].strip():
+            self._replace(comma, end, self.text[comma + 1 : start])
+        elif not self.text[parent.start + 1 : start].strip() and not self.text[end : parent.end - 1].strip():
             self._replace(parent.start + 1, parent.end - 1, "")
         else:
             self._replace(start, end, "")
 
     def would_lose_comments(self, path: Path) -> bool:
         node = self._at(path)
-        return any(
-            "/" in token[0].removesuffix(token[1]) for token in _TOKEN.finditer(self._text, node.start, node.end)
-        )
+        return any("/" in token[0].removesuffix(token[1]) for token in _TOKEN.finditer(self.text, node.start, node.end))
 
     def _at(self, path: Path) -> _Node:
-        node = self._root
-        for step in path:
-            node = node.members[step]
-        return node
+        return reduce(lambda node, step: node.members[step], path, self._root)
 
     def _indent(self, position: int) -> str:
-        line = self._text[self._text.rfind("\n", 0, position) + 1 : position]
+        line = self.text[self.text.rfind("\n", 0, position) + 1 : position]
         return line[: len(line) - len(line.lstrip())]
 
     def _replace(self, start: int, end: int, text: str) -> None:
-        self._text = self._text[:start] + text + self._text[end:]
-        tokens = _TOKEN.finditer(self._text)
+        self.text = self.text[:start] + text + self.text[end:]
+        tokens = _TOKEN.finditer(self.text)
         try:
             self._root = self._parse(next(tokens), tokens)
         except RecursionError:
             raise ValueError("it is nested too deeply") from None
         if (extra := next(tokens))[1]:
             raise self._unexpected(extra)
+        self.value: dict[str, Any] = self._root.value
 
     def _parse(self, token: re.Match[str], tokens: Iterator[re.Match[str]]) -> _Node:
         if token[1] not in ("{", "["):
@@ -218,5 +191,5 @@ class JsonDocument:
         return node
 
     def _unexpected(self, token: re.Match[str]) -> ValueError:
-        line = self._text.count("\n", 0, token.start(1)) + 1
+        line = self.text.count("\n", 0, token.start(1)) + 1
         return ValueError(f"line {line} is not valid JSON" if token[1] else "it ends too soon")

@@ -6,7 +6,7 @@ import itertools
 import os
 from pathlib import Path
 
-from gitmem.clients.documents import Document, JsonDocument, TomlDocument
+from gitmem.clients.documents import JsonDocument, TomlDocument
 from gitmem.disk import Batch, read_file
 from gitmem.errors import BadInput, Refused
 from gitmem.model.text import encoding_of
@@ -22,9 +22,8 @@ class ClientFile:
         try:
             text = data.decode(self._encoding)
             self._ending = "\r\n" if text.count("\r\n") == text.count("\n") > 0 else "\n"
-            self.document: Document = (TomlDocument if path.suffix == ".toml" else JsonDocument)(
-                text.replace(self._ending, "\n")
-            )
+            kind = TomlDocument if path.suffix == ".toml" else JsonDocument
+            self.document = kind(text.replace(self._ending, "\n"))
         except ValueError as error:
             raise self.unreadable(str(error)) from None
         self._before = self.document.text

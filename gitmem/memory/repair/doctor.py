@@ -45,39 +45,37 @@ class Checked(NamedTuple):
 
 def check(store: Store, fix: bool, tokens: Mapping[str, str], offline: bool = False) -> Iterator[Checked]:
     """From the ground up, since each check needs what those before it have mended."""
-    checks: list[tuple[str, Callable[[], Iterator[Finding]]]] = [
-        ("state", lambda: _state(store)),
-        ("refs", lambda: _refs(store)),
-        ("objects", lambda: _objects(store, None if offline else tokens)),
-        ("refs", lambda: _strays(store)),
-    ]
-    for area, run in checks:
-        yield from _run(area, run, fix)
+    online = None if offline else tokens
+    yield from _run("state", _state(store), fix)
+    yield from _run("refs", _refs(store), fix)
+    yield from _run("objects", _objects(store, online), fix)
+    yield from _run("refs", _strays(store), fix)
     for name in store.scopes():
         for area, look in (("cache", _cache), ("worktrees", _folder), ("names", _contents)):
-            found = list(_run(area, partial(look, store.scope(name)), fix))
+            found = list(_run(area, look(store.scope(name)), fix))
             yield from found
             if any(one.finding.advice == _BLOCKED for one in found):
                 break
-    yield from _run("remotes", lambda: _remotes(store, None if offline else tokens), fix)
+    yield from _run("remotes", _remotes(store, online), fix)
 
 
-def _run(area: str, look: Callable[[], Iterator[Finding]], fix: bool) -> Iterator[Checked]:
+def _run(area: str, findings: Iterator[Finding], fix: bool) -> Iterator[Checked]:
+    """Run one check, which is a generator, so each finding is fixed before the check looks further."""
     try:
-        for finding in look():
-            yield _fixed(finding) if fix and finding.fix else Checked(finding, False)
+        for finding in findings:
+            yield _fixed(finding) if fix else Checked(finding, False)
     except (GitmemError, OSError) as error:
         yield Checked(Finding(area, f"This could not be checked. {_explained(error).cause}", _BLOCKED), False)
 
 
 def _fixed(finding: Finding) -> Checked:
-    assert finding.fix
     try:
-        finding.fix()
+        if finding.fix:
+            finding.fix()
     except (GitmemError, OSError) as error:
         failure = _explained(error)
         return Checked(finding._replace(advice=f"{failure.cause} {failure.hint}", fix=None), False)
-    return Checked(finding, True)
+    return Checked(finding, finding.fix is not None)
 
 
 def _explained(error: GitmemError | OSError) -> GitmemError:
