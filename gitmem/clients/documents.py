@@ -25,9 +25,10 @@ _TOKEN = re.compile(rf'{_BETWEEN_TOKENS}("{_IN_STRING}"|[\w.+-]+|.|\Z)', re.DOTA
 
 
 class TomlDocument:
-    """tomlkit may put a table above keys that then become its own, or remove the comments that follow one.
+    """Edits TOML, and accepts a new text only if it parses to exactly what was meant.
 
-    So tables come and go as lines where they can, and every new text must parse to exactly what was meant.
+    tomlkit may put a table above keys that then become the table's, or remove the comments that follow a table.
+    So tables are added and removed as plain lines where that works.
     """
 
     def __init__(self, text: str) -> None:
@@ -35,18 +36,19 @@ class TomlDocument:
         self.value = tomllib.loads(text)
 
     def set(self, path: Path, value: Any) -> None:
+        """Set the value at the path, whose parent must exist."""
         import tomlkit
 
         meant, document = deepcopy(self.value), tomlkit.parse(self.text)
         _parent(meant, path)[path[-1]] = deepcopy(value)
         texts = []
         if value == {}:  # a table at the top is implied by the first one inside it
-            gap = "\n" * (2 - self.text.endswith("\n")) if self.text else ""
-            texts.append(f"{self.text}{gap}[{'.'.join(map(str, path))}]\n" if len(path) > 1 else self.text)
-        with suppress(KeyError, ValueError):
+            above = self.text.removesuffix("\n") + "\n\n" if self.text else ""
+            texts.append(f"{above}[{'.'.join(map(str, path))}]\n" if len(path) > 1 else self.text)
+        with suppress(KeyError, ValueError):  # tomlkit cannot make the change, but the plain lines may
             _parent(document, path)[path[-1]] = tomlkit.inline_table() if value == {} else value
             texts.append(document.as_string())
-        self._become(meant, texts, path)
+        self._take_first_right(meant, texts, path)
 
     def remove(self, path: Path) -> None:
         import tomlkit
@@ -61,15 +63,15 @@ class TomlDocument:
             + table.sub(lambda found: next(from_its_last_key.finditer(found[1]))[0], self.text[start:])
             for start in map(re.Match.start, table.finditer(self.text))
         ]
-        self._become(meant, [*by_lines, document.as_string()], path)
+        self._take_first_right(meant, [*by_lines, document.as_string()], path)
 
     def would_lose_comments(self, path: Path) -> bool:
         return False
 
-    def _become(self, meant: dict[str, Any], texts: list[str], path: Path) -> None:
+    def _take_first_right(self, meant: dict[str, Any], texts: list[str], path: Path) -> None:
         implied = {key: value for key, value in meant.items() if value == {}}
         for text in texts:
-            with suppress(ValueError):
+            with suppress(ValueError):  # this text is not TOML, so try the next
                 if repr(_sorted(implied | tomllib.loads(text))) == repr(_sorted(meant)):  # as nan differs from itself
                     self.text, self.value = text, meant
                     return
@@ -98,7 +100,7 @@ class _Node:
 
 
 class JsonDocument:
-    """With comments and trailing commas, as editors' settings have. No library for Python keeps those."""
+    """Edits JSON with comments and trailing commas, as editors' settings have. No library for Python keeps those."""
 
     def __init__(self, text: str) -> None:
         self.text = ""
@@ -107,6 +109,7 @@ class JsonDocument:
             raise ValueError("it is not a JSON object")
 
     def set(self, path: Path, value: Any) -> None:
+        """Set the value at the path, whose parent must exist. An index at an array's end appends."""
         parent, key = self._at(path[:-1]), path[-1]
         members = sorted(parent.members.values(), key=lambda member: member.start)
         outer = self._indent(parent.start)
@@ -119,11 +122,11 @@ class JsonDocument:
             return
         entry = f"\n{indent}" + (f"{json.dumps(key)}: " if isinstance(key, str) else "") + written
         end = len(self.text[: parent.end - 1].rstrip())  # after any comment on the last member
-        closing = "" if members or "\n" in self.text[end : parent.end] else f"\n{outer}"
+        closing = "" if "\n" in self.text[end : parent.end] else f"\n{outer}"
         if members and members[-1].comma is None:
             self._replace(members[-1].end, end, f",{self.text[members[-1].end : end]}{entry}")
         else:
-            self._replace(end, end, entry + "," * bool(members) + closing)
+            self._replace(end, end, entry + ("," if members else closing))
 
     def remove(self, path: Path) -> None:
         parent = self._at(path[:-1])
@@ -131,9 +134,8 @@ class JsonDocument:
         before = [member for member in parent.members.values() if member.start < node.start]
         start, end = len(self.text[: node.member_start].rstrip()), node.end if node.comma is None else node.comma + 1
         # A comment above it ends only with its line.
-        if "//" in self.text[self.text.rfind("\n", 0, start) + 1 : start] and not re.match(
-            r"[ \t]*\n", self.text[end:]
-        ):
+        follows_comment = "//" in self.text[self.text.rfind("\n", 0, start) + 1 : start]
+        if follows_comment and not re.match(r"[ \t]*\n", self.text[end:]):
             start = node.member_start
         if node.comma is None and before and (comma := max(before, key=lambda member: member.start).comma):
             self._replace(comma, end, self.text[comma + 1 : start])
@@ -143,6 +145,7 @@ class JsonDocument:
             self._replace(start, end, "")
 
     def would_lose_comments(self, path: Path) -> bool:
+        """Say whether removing the value at the path would remove a comment too."""
         node = self._at(path)
         return any("/" in token[0].removesuffix(token[1]) for token in _TOKEN.finditer(self.text, node.start, node.end))
 

@@ -1,4 +1,4 @@
-"""A client's file: read as it was saved, changed in memory, and replaced whole after a backup."""
+"""A client's file is read as it was saved, changed in memory, and replaced whole after a backup."""
 
 import codecs
 import difflib
@@ -36,12 +36,13 @@ class ClientFile:
         return BadInput(f"{self.path} cannot be read: {cause}", "Mend it, then try again. No file was changed.")
 
     def diff(self) -> list[str]:
-        """Without context, which may be another server's password."""
+        """Return the changed lines without their context, which may hold another server's password."""
         before = self._before.splitlines() if self._data else []
-        return list(difflib.unified_diff(before, self.document.text.splitlines(), n=0, lineterm=""))[2:]
+        lines = list(difflib.unified_diff(before, self.document.text.splitlines(), n=0, lineterm=""))[2:]
+        return [line for line in lines if not line.startswith("@@")]
 
     def save(self) -> Path | None:
-        """Returns the backup, if there was a file. An earlier backup is never overwritten."""
+        """Write the file, and return its backup if it existed. An earlier backup is never overwritten."""
         if read_file(self._target) != self._data:
             raise Refused(f"{self.path} changed a moment ago.", "Quit the client, then try again.")
         backup, mode = None, 0o666 if self._data is None else self._target.stat().st_mode & 0o777

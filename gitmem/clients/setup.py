@@ -21,9 +21,9 @@ _OUR_HOOK = re.compile(r"""(?:^|[\s/\\'"])gitmem(?:\.exe)?['"]? hook (?:start|pr
 _OFFICIAL = re.compile(r"@modelcontextprotocol[/\\]+server-memory|mcp-server-memory|\bmcp/memory\b")
 
 
-class Official(NamedTuple):
+class OfficialServer(NamedTuple):
     name: str
-    file: Path | None  # None if it cannot be told which is its file
+    file: Path | None  # None if the server's memory file cannot be told
 
 
 class Setup:
@@ -36,9 +36,9 @@ class Setup:
         self._hooks = self.files[self._places.hooks] if self._places.hooks else None
 
     def install(self, program: Sequence[str], options: dict[str, str]) -> dict[str, str]:
-        """What a user has added to our server's entry, such as its environment or further flags, stays.
+        """Add the server and the hooks. Return the --dir and --scope that the server's entry decides, if any.
 
-        Returns the --dir and --scope that the server will use, where the entry decides them.
+        What a user has added to the entry, such as its environment or further flags, stays.
         """
         key, document = self._places.key, self._servers.document
         present = _at(self._servers, [key, NAME], dict, create=True) or {}
@@ -60,7 +60,7 @@ class Setup:
         return chosen
 
     def uninstall(self) -> list[str]:
-        """Returns the hooks that stay, as they do more than call gitmem."""
+        """Remove the server and the hooks. Return the hooks that stay, as they do more than call gitmem."""
         self.remove_server(NAME)
         if (file := self._hooks) is None:
             return []
@@ -73,25 +73,28 @@ class Setup:
                     _remove(file, path)
         return staying
 
-    def official_servers(self) -> list[Official]:
+    def official_servers(self) -> list[OfficialServer]:
         entries = _at(self._servers, [self._places.key], dict) or {}
-        ours = ((name, entry) for name, entry in entries.items() if isinstance(entry, dict) and name != NAME)
-        started = ((name, entry, json.dumps([entry.get("command"), entry.get("args")])) for name, entry in ours)
-        return [Official(name, _memory_file(entry)) for name, entry, command in started if _OFFICIAL.search(command)]
+        return [
+            OfficialServer(name, _memory_file(entry))
+            for name, entry in entries.items()
+            if isinstance(entry, dict) and name != NAME
+            if _OFFICIAL.search(json.dumps([entry.get("command"), entry.get("args")]))
+        ]
 
     def remove_server(self, name: str) -> None:
         if name in (_at(self._servers, [self._places.key], dict) or ()):
             _remove(self._servers, [self._places.key, name])
 
-    def _install_hooks(self, file: ClientFile, program: Sequence[str], same: list[str]) -> None:
-        """`same` makes them read the store and the scope that the server does."""
+    def _install_hooks(self, file: ClientFile, program: Sequence[str], flags: list[str]) -> None:
+        """Add or update each hook. The flags make the hooks read the same store and scope as the server."""
         definitions = known.hook_definitions(self._client)
         events = definitions.pop("hooks")
         for key in definitions.keys() - file.document.value.keys():
             file.document.set([key], definitions[key])
         for event, (group,) in events.items():
             handler = group["hooks"][0] if "hooks" in group else group
-            handler["command"] = _command_line([*program, *handler["command"].split()[1:], *same])
+            handler["command"] = _command_line([*program, *handler["command"].split()[1:], *flags])
             listed = _at(file, ["hooks", event], list, create=True)
             if not (ours := _our_hooks(file, event)):
                 file.document.set(["hooks", event, len(listed)], group)
@@ -100,7 +103,7 @@ class Setup:
 
 
 def _at(file: ClientFile, path: Steps, kind: type, create: bool = False) -> Any:
-    """None if it is not there."""
+    """Return the value at the path, which must be of that kind. A missing one is None, unless `create` adds it."""
     value: Any = file.document.value
     for depth, step in enumerate(path, 1):
         if isinstance(value, dict) and step not in value:
@@ -109,34 +112,35 @@ def _at(file: ClientFile, path: Steps, kind: type, create: bool = False) -> Any:
             file.document.set(path[:depth], fresh := kind() if depth == len(path) else {})
             value = {step: fresh}
         value = value[step]
-        if not isinstance(value, kind if depth == len(path) else (dict, list)) or (
-            isinstance(value, list) and depth < len(path) and isinstance(path[depth], str)
-        ):
+        if depth == len(path):
+            fits = isinstance(value, kind)
+        else:
+            fits = isinstance(value, dict if isinstance(path[depth], str) else (dict, list))
+        if not fits:
             raise file.unreadable(f"{'.'.join(map(str, path[:depth]))} is not of the expected shape")
     return value
 
 
 def _our_hooks(file: ClientFile, event: str) -> list[list[str | int]]:
-    """Cursor lists its handlers; the others list groups of them."""
+    """Return the paths of the event's handlers that call gitmem. A client lists either handlers or groups of them."""
 
     def is_ours(handler: object) -> bool:
         return isinstance(handler, dict) and bool(_OUR_HOOK.search(str(handler.get("command"))))
 
+    def items(value: object) -> list[Any]:
+        return value if isinstance(value, list) else []
+
     found: list[list[str | int]] = []
-    groups = file.document.value.get("hooks", {}).get(event)
-    for number, group in enumerate(groups if isinstance(groups, list) else ()):
-        inner = group.get("hooks") if isinstance(group, dict) else None
-        found += [["hooks", event, number]] * is_ours(group)
-        found += [
-            ["hooks", event, number, "hooks", n]
-            for n, one in enumerate(inner if isinstance(inner, list) else ())
-            if is_ours(one)
-        ]
+    for number, group in enumerate(items(file.document.value.get("hooks", {}).get(event))):
+        if is_ours(group):
+            found.append(["hooks", event, number])
+        handlers = items(group.get("hooks")) if isinstance(group, dict) else []
+        found += [["hooks", event, number, "hooks", n] for n, handler in enumerate(handlers) if is_ours(handler)]
     return found
 
 
 def _remove(file: ClientFile, path: Steps) -> None:
-    """With whatever held nothing else."""
+    """Remove the value at the path, and each parent that held nothing else."""
     while len(path) > 1 and len(_at(file, path[:-1], object)) == 1 and not file.document.would_lose_comments(path[:-1]):
         path = path[:-1]
         if path[-1] == "hooks" and len(path) > 1:  # a group's matcher means nothing without its handlers
@@ -149,7 +153,7 @@ def _is_script(command: object) -> bool:
 
 
 def _own_flags(entry: dict[str, Any]) -> list[str] | None:
-    """None for an entry that is a team server, a container or another program."""
+    """Return the flags that the entry gives `gitmem mcp`, or None for a team server, container or other program."""
     words = list(map(str, entry["args"])) if isinstance(entry.get("args"), list) else []
     if any("url" in field.lower() for field in entry):
         return None
@@ -178,7 +182,7 @@ def _command_line(words: Sequence[str]) -> str:
 
 
 def _memory_file(entry: dict[str, Any]) -> Path | None:
-    """Unless it is told otherwise, the server keeps its file beside its own code, in npx's cache."""
+    """Find the official server's file. Unless told otherwise, the server keeps it beside its code, in npx's cache."""
     named = entry["env"].get("MEMORY_FILE_PATH") if isinstance(entry.get("env"), dict) else None
     if "docker" in str(entry.get("command")):
         return None
@@ -186,11 +190,8 @@ def _memory_file(entry: dict[str, Any]) -> Path | None:
         found = [Path(path)]
     else:
         caches = [Path.home() / ".npm/_npx", Path.home() / "AppData/Local/npm-cache/_npx"]
-        folders = [
-            code for cache in caches for code in cache.glob("*/node_modules/@modelcontextprotocol/server-memory/dist")
-        ]
-        found = [
-            folder / name for folder in folders for name in ([str(named)] if named else ["memory.jsonl", "memory.json"])
-        ]
+        code = "*/node_modules/@modelcontextprotocol/server-memory/dist"
+        names = [str(named)] if named else ["memory.jsonl", "memory.json"]
+        found = [folder / name for cache in caches for folder in cache.glob(code) for name in names]
     existing = [path for path in found if path.is_file()]
     return existing[0] if len(existing) == 1 else None

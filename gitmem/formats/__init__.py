@@ -1,1 +1,1 @@
-"""Other tools' files, to and from the model."""
+"""Reading other tools' files into the model, and writing them from it."""

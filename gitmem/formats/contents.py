@@ -22,7 +22,7 @@ class Problem(NamedTuple):
 
 @dataclass
 class Part:
-    """What is bound for one scope."""
+    """A part is what an import adds to one scope."""
 
     entities: Entities = field(default_factory=dict)
     loose: list[Fact] = field(default_factory=list)  # facts that name no entity
@@ -30,7 +30,7 @@ class Part:
     _digest: str | None = None
 
     def digest(self) -> str:
-        """The same for the same memory, however the file was saved. It is fixed by the first call."""
+        """Return a hash that is the same however the file was saved. Later changes to the part do not alter it."""
         if self._digest:
             return self._digest
         digest = hashlib.sha256()
@@ -44,11 +44,9 @@ class Part:
 
 @dataclass
 class Contents:
-    """`problems` are what was left out or altered; `remarks` cost no fact or relation."""
-
     parts: dict[str | None, Part]  # by the scope that the file names, if it does
-    problems: list[Problem]
-    remarks: list[str]
+    problems: list[Problem]  # what was left out or altered
+    remarks: list[str]  # what cost no fact or relation
 
 
 class Gatherer:
@@ -63,6 +61,7 @@ class Gatherer:
         self._remarks: list[str] = []
 
     def report(self, problem: Problem) -> None:
+        """Record the problem, unless its line has one already."""
         self._problems.setdefault(problem.line, problem)
 
     def add_entity(self, entity: Entity, line: int) -> None:
@@ -73,12 +72,12 @@ class Gatherer:
             self._remarks.append(f"Line {line} gives {quote(entity.name)} a second type; it keeps {quote(first.type)}.")
 
     def add_fact(self, fact: Fact, entity: str | None, scope: str | None = None) -> None:
-        """Of two records of one text, a live one stays, then a trusted one, then the later."""
+        """Add a fact. Of two with one text, keep the live one, else the trusted one, else the later."""
         if entity is not None and (scope, entity) not in self._entities:
             self._entities[scope, entity] = Entity(entity, UNKNOWN_TYPE)
         facts = self._facts.setdefault((scope, entity), {})
         known = facts.get(fact.text)
-        if known is None or _standing(fact) >= _standing(known):
+        if known is None or _precedence(fact) >= _precedence(known):
             facts[fact.text] = fact
 
     def add_relation(self, source: str, relation: Relation) -> None:
@@ -101,5 +100,5 @@ class Gatherer:
         return Contents(dict(parts), sorted(self._problems.values()), self._remarks)
 
 
-def _standing(fact: Fact) -> tuple[bool, bool, float]:
+def _precedence(fact: Fact) -> tuple[bool, bool, float]:
     return not fact.retracted, fact.trusted, (times.parse(fact.time) or 0) if fact.time else 0

@@ -13,7 +13,7 @@ _UNSET = ("", "0", "0.0", "false", "f", "no", "none", "null")
 
 
 class Fields:
-    """Raises BadInput if the record is of no use, and reports what it can mend."""
+    """Reads one record's fields. A flaw that can be mended is reported, and any other raises BadInput."""
 
     def __init__(self, values: dict[str, Any], gatherer: Gatherer, line: int, unit: str = "line") -> None:
         self.values = values
@@ -51,7 +51,8 @@ class Fields:
             self.report(f"{quote(written)} is not an ISO time, so the fact has the time of the import")
         retracted = any(str(self.values.get(key)).strip().lower() not in _UNSET for key in ("deleted", "retracted"))
         time = "" if seconds is None else times.iso(seconds)
-        fact = Fact(self.text("fact"), tier, self.optional("source"), retracted, time, self.optional("replaces"))
+        text, source, replaces = self.text("fact"), self.optional("source"), self.optional("replaces")
+        fact = Fact(text=text, tier=tier, source=source, retracted=retracted, time=time, replaces=replaces)
         limits.check_fact(fact)
         return fact
 

@@ -1,6 +1,6 @@
-"""JSON memory files: those of the official server, its forks and graphmind, lists of facts, and our full export.
+"""Reading and writing JSON memory files: the official server's, its forks', graphmind's, and lists of facts.
 
-The full export is the official server's file with more fields, so that server loads it too.
+gitmem's full export is the official server's file with more fields, so that server loads it too.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
@@ -44,16 +44,17 @@ def read(data: bytes, encoding: str | None = None) -> Contents:
 
 
 def in_full(entities: Iterable[Entity]) -> dict[str, list[dict[str, Any]]]:
+    """Return the official server's graph, with all that it cannot hold in each entity's "gitmem" field."""
     graph: dict[str, list[dict[str, Any]]] = {"entities": [], "relations": []}
     for entity in entities:
         graph["relations"] += [{"from": entity.name, "to": to, "relationType": kind} for kind, to in entity.relations]
         if not entity.placeholder:
             facts = [
                 {"fact": f.text, "tier": f.tier, "updated_at": f.time}
-                | _given(source=f.source, retracted=f.retracted, replaces=f.replaces)
+                | _non_empty(source=f.source, retracted=f.retracted, replaces=f.replaces)
                 for f in entity.facts
             ]
-            rest = _given(
+            rest = _non_empty(
                 path=entity.path,
                 note=entity.note,
                 facts=facts,
@@ -66,13 +67,13 @@ def in_full(entities: Iterable[Entity]) -> dict[str, list[dict[str, Any]]]:
 
 
 def write_lines(graph: Mapping[str, Any]) -> Iterator[str]:
-    """JSON Lines, as the official server keeps them."""
+    """Yield the graph as JSON Lines, as the official server keeps it."""
     for key, kind in records.LISTS.items():
         for record in graph[key]:
             yield to_json({"type": kind} | record) + "\n"
 
 
-def _given(**values: object) -> dict[str, object]:
+def _non_empty(**values: object) -> dict[str, object]:
     return {key: value for key, value in values.items() if value}
 
 
@@ -84,7 +85,7 @@ def _add(record: Record, gatherer: Gatherer) -> None:
     fields = Fields(value, gatherer, record.line)
     if kind == "fact":
         fields.add_as_fact()
-    if kind not in _FIELDS:
+    if kind in ("fact", _FORK_MARKER):
         return
     # In some forks, "type" is the entity's or the relation's own type.
     own_type = value.get("type") if str(value.get("type")).lower() != kind else None
@@ -160,7 +161,7 @@ def _kind(value: dict[str, Any], listed_as: str | None) -> str | None:
 
 
 def _texts(observations: object) -> Iterator[str]:
-    """The texts in a list, in objects with a text, or in whatever nesting a model once saved."""
+    """Yield the texts in a list, in objects with a text, or in whatever nesting a model once saved."""
     stack = [("", observations, 0)]
     while stack:
         label, value, depth = stack.pop()
@@ -169,10 +170,9 @@ def _texts(observations: object) -> Iterator[str]:
             stack += [("", item, depth + 1) for item in reversed(value)]
         elif isinstance(value, dict):
             text = next((value[key] for key in ("text", "content") if isinstance(value.get(key), str)), None)
-            stack += (
-                [(f"{key}: ", item, depth + 1) for key, item in reversed(value.items())]
-                if text is None
-                else [("", text, 0)]
-            )
+            if text is None:
+                stack += [(f"{key}: ", item, depth + 1) for key, item in reversed(value.items())]
+            else:
+                yield text
         elif value is not None:
             yield label + (value if isinstance(value, str) else to_json(value))

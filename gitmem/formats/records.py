@@ -31,7 +31,7 @@ _SKELETON = re.compile(r'[\]}]|"(?:entities|relations)"\s*:\s*\[')
 class Record(NamedTuple):
     line: int
     value: Any
-    kind: str | None = None  # if the list that it stood in tells
+    kind: str | None = None  # "entity" or "relation", if the record stood in a list of those
 
 
 class _Text(str):
@@ -83,7 +83,7 @@ class _Scanner:
                 position = end
 
     def _resume(self, start: int, failed_at: int) -> int:
-        """The next record's start, or the next line if that is sooner and this is a file of lines."""
+        """Return where to go on after an error: at the next record, or in a file of lines at the next line."""
         found = _RECORD_START.search(self._text, start + 1)
         record = found.start() if found else len(self._text)
         line = self._text.find("\n", start, record)
@@ -105,7 +105,7 @@ class _Scanner:
                     yield Record(self._line(at), member)
 
     def _members(self, position: int) -> Iterator[tuple[str | None, Any, int]]:
-        """The key, value and position of each member of the valid array or object that starts here."""
+        """Yield the key, value and position of each member of the valid array or object at the position."""
         text, key = self._text, None
         keyed = text[position] == "{"
         position += 1
@@ -122,7 +122,7 @@ class _Scanner:
         return found.end() if found else position
 
     def _line(self, position: int) -> int:
-        """Positions must not decrease."""
+        """Return the position's line number. Counting goes on from the last call, so positions must not decrease."""
         start, line = self._counted
         self._counted = position, line + str.count(self._text, "\n", start, position)
         return self._counted[1]

@@ -1,4 +1,4 @@
-"""A fact store's SQLite file, with the table `memory(id, fact, scope, tier, source, updated_at, deleted)`."""
+"""Reading a fact store's SQLite file, with the table `memory(id, fact, scope, tier, source, updated_at, deleted)`."""
 
 import sqlite3
 import tempfile

@@ -1,4 +1,4 @@
-"""A folder of Markdown: an Obsidian vault, or a Zettelkasten server's storage."""
+"""Reading a folder of Markdown: an Obsidian vault, or a Zettelkasten server's storage."""
 
 import os
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ from gitmem.model.text import encoding_of, is_unicode, one_line
 
 
 def read(given: Input) -> Contents:
-    """Dot-folders such as `.obsidian` are ignored, and links are not followed."""
+    """Read each note, and list the attachments. Ignore dot-folders such as `.obsidian`, and follow no link."""
     assert given.path
     root, part, problems, size = given.path, Part(), [], 0
     # Of files with one name, the one nearest the top keeps it.
@@ -32,7 +32,7 @@ def read(given: Input) -> Contents:
             limits.check_tree(path)
             limits.check_file_size(path, source.stat().st_size)
             text, warning = decode(data := source.read_bytes(), given.encoding)
-            # A note keeps its bytes if the store reads the same text from them. In damaged UTF-8 it does not parse.
+            # A note keeps its bytes if the store reads the same text from them. A damaged one then fails to parse.
             if is_unicode(text) and text.removeprefix("\ufeff") != data.decode(encoding_of(data), "replace"):
                 data = text.encode()
             entity = entity_file.parse(data, path)
@@ -54,11 +54,8 @@ def _files(root: Path, prefix: str) -> Iterator[str]:
     for entry in list(os.scandir(root / prefix)):
         if entry.name.startswith("."):
             continue
-        if (
-            entry.is_dir(follow_symlinks=False)
-            and os.access(entry, os.R_OK | os.X_OK)
-            and prefix.count("/") <= limits.FOLDER_DEPTH
-        ):
+        can_enter = entry.is_dir(follow_symlinks=False) and os.access(entry, os.R_OK | os.X_OK)
+        if can_enter and prefix.count("/") <= limits.FOLDER_DEPTH:
             yield from _files(root, f"{prefix}{entry.name}/")
         else:
             yield prefix + entry.name

@@ -29,16 +29,17 @@ _MARKS = (
 
 
 def encoding_of(data: bytes) -> str:
-    """The encoding that a byte-order mark announces, else UTF-8."""
+    """Return the encoding that a byte-order mark announces, else UTF-8."""
     return next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8-sig")
 
 
 def is_unicode(text: str) -> bool:
-    """False for text with half of a surrogate pair, which no file or client can take."""
+    """Say whether the text is free of lone surrogates, which no file or client can take."""
     return text.isascii() or not _SURROGATE.search(text)
 
 
 def mend_unicode(text: str) -> str:
+    """Replace each lone surrogate with U+FFFD."""
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
@@ -51,7 +52,7 @@ def nfd(text: str) -> str:
 
 
 def fold(text: str) -> str:
-    """A key that is equal for names that some file system cannot tell apart."""
+    """Return a key that is equal for names that some file system cannot tell apart."""
     if text.isascii():
         return text.lower()
     return nfd(nfd(text).upper().casefold())
@@ -68,7 +69,7 @@ def printable(text: str) -> str:
 
 
 def to_json(value: object, indent: int | None = None) -> str:
-    """JSON in the text's own script, with nothing in it that a terminal would act on."""
+    """Return JSON in the text's own script, with nothing in it that a terminal would act on."""
     encoded = _compact(value) if indent is None else json.dumps(value, ensure_ascii=False, indent=indent)
     return _RAW_IN_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", encoded)
 
@@ -78,7 +79,7 @@ def shorten(text: str, length: int = 60) -> str:
 
 
 def quote(text: str) -> str:
-    """A user's text, made fit to stand inside a message. A credential in it is not repeated."""
+    """Quote a user's text for a message: on one short line, and with any credential masked."""
     return f'"{one_line(shorten(credentials.masked(text[:500]), 80))}"'
 
 

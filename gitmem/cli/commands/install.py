@@ -104,15 +104,12 @@ def hook(shell: Shell, event: str) -> None:
 
 
 def _program() -> list[str]:
-    """By its full path, as desktop apps have no shell's PATH. A link stays, since an upgrade may move its target."""
+    """Return the command that starts gitmem, by its full path, as desktop apps have no shell's PATH."""
     beside_python = shutil.which("gitmem", path=os.path.dirname(sys.executable))
     on_path = shutil.which("gitmem")
-    if (
-        on_path
-        and (not beside_python or os.path.samefile(on_path, beside_python))
-        and Path(sys.argv[0]).stem == "gitmem"
-    ):
-        return [os.path.abspath(on_path)]
+    is_this_one = on_path and (not beside_python or os.path.samefile(on_path, beside_python))
+    if on_path and is_this_one and Path(sys.argv[0]).stem == "gitmem":
+        return [os.path.abspath(on_path)]  # a link is not resolved, since an upgrade may move its target
     return [beside_python] if beside_python else [sys.executable, "-m", "gitmem"]
 
 
@@ -137,16 +134,17 @@ def _agrees(question: str) -> bool:
         return False
 
 
-def _save(files: Iterable[ClientFile], dry_run: bool, nothing: str) -> bool:
+def _save(files: Iterable[ClientFile], dry_run: bool, if_unchanged: str) -> bool:
+    """Save the changed files, or in a dry run show the changes. Say whether any file was written."""
     changed = [file for file in files if file.is_changed]
     for file in changed:
         if dry_run:
             say(f"Would change {file.path}", "yellow")
-            for line in (line for line in file.diff() if not line.startswith("@@")):
+            for line in file.diff():
                 say(f"  {masked(line)}", "green" if line.startswith("+") else "red")
         else:
             backup = file.save()
             say(f"Changed {file.path}, with a backup in {backup.name}" if backup else f"Created {file.path}")
     if not changed:
-        say(nothing)
+        say(if_unchanged)
     return bool(changed) and not dry_run

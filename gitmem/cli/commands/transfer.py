@@ -48,7 +48,7 @@ def import_(shell: Shell, path: str, strict: bool, encoding: str | None, reason:
 
 
 def describe_import(shell: Shell, source: imports.Source, imported: imports.Imported) -> str:
-    """Warns of what was left out, and returns the summary."""
+    """Warn of what was left out, and return the summary."""
     problems = source.contents.problems
     for remark in [*(f"{source.name}: {problem}" for problem in problems), *source.contents.remarks]:
         warn(remark)

@@ -20,25 +20,22 @@ class FileProblem(NamedTuple):
 
 
 def top_of(folder: Path) -> Path | None:
-    """The scope's folder or clone that this one is in."""
+    """Return the scope's folder or the clone that the folder is in, if any."""
     return next((one for one in (folder, *folder.parents) if (one / manifest.PATH).is_file()), None)
 
 
 def of_staged(folder: Path, guarded: bool) -> tuple[int, list[FileProblem]]:
-    """Returns how many files it looked at, too."""
+    """Check the changed files in git's index. Return their number, and the problems."""
     entries = list(checkout.staged(folder))
     new = {path: content for path, content, is_new in entries if is_new}
-    twins = (problem for problem in _twins(path for path, _, _ in entries) if problem.path in new)
-    return len(new), [
-        *(FileProblem(p, cause) for p, content in new.items() for cause in _causes(p, content, guarded)),
-        *twins,
-    ]
+    problems = [FileProblem(path, cause) for path, content in new.items() for cause in _causes(path, content, guarded)]
+    return len(new), problems + [twin for twin in _twins(path for path, _, _ in entries) if twin.path in new]
 
 
 def of_folder(folder: Path, guarded: bool) -> tuple[int, list[FileProblem]]:
-    """Its Markdown files, and whatever else git tracks there."""
+    """Check the folder's Markdown files and whatever else git tracks there. Return their number, and the problems."""
     paths = {manifest.PATH}
-    with suppress(BadInput):
+    with suppress(BadInput):  # the folder need not be a git checkout
         paths.update(path for path, _, _ in checkout.staged(folder))
     for inner, folders, files in os.walk(folder):
         folders[:] = [name for name in folders if not name.startswith(".")]
@@ -79,12 +76,13 @@ def _causes(path: str, content: bytes | None, guarded: bool) -> Iterator[str]:
                 yield f"It has git's conflict markers at line {line}. {conflict_markers.ADVICE}"
     except GitmemError as error:
         yield f"{error.cause} {error.hint}"
-    yield from (f"It holds {kind}." for kind in dict.fromkeys(one.kind for one in found if guarded))
+    if guarded:
+        yield from (f"It holds {kind}." for kind in dict.fromkeys(credential.kind for credential in found))
 
 
-def _twins(paths: Iterable[str]) -> Iterator[FileProblem]:
+def _twins(paths: Iterable[str]) -> list[FileProblem]:
     alike: dict[str, list[str]] = {}
     for path in paths:
         alike.setdefault(twin_key(path), []).append(path)
-    for twins in (twins for twins in alike.values() if len(twins) > 1):
-        yield from (FileProblem(path, "Some file systems cannot tell its name from another file's.") for path in twins)
+    cause = "Some file systems cannot tell its name from another file's."
+    return [FileProblem(path, cause) for twins in alike.values() if len(twins) > 1 for path in twins]

@@ -44,7 +44,7 @@ class Checked(NamedTuple):
 
 
 def check(store: Store, fix: bool, tokens: Mapping[str, str], offline: bool = False) -> Iterator[Checked]:
-    """From the ground up, since each check needs what those before it have mended."""
+    """Check the store, and with `fix` mend it. The order matters: each check needs what those before it mended."""
     online = None if offline else tokens
     yield from _run("state", _state(store), fix)
     yield from _run("refs", _refs(store), fix)
@@ -83,17 +83,17 @@ def _explained(error: GitmemError | OSError) -> GitmemError:
 
 
 def _state(store: Store) -> Iterator[Finding]:
-    for path in sorted((store.repo.state_folder).glob("*.json")):
+    for path in sorted(store.repo.state_folder.glob("*.json")):
         try:
             StateFile(store.repo, path.stem).read()
         except GitmemError as error:
             yield Finding("state", error.cause, fix=partial(salvage.set_aside, store, path))
     if store.purge_journal.is_unfinished:
-        yield Finding("state", "A purge was interrupted.", fix=lambda: _take_the_lock(store))
+        yield Finding("state", "A purge was interrupted.", fix=partial(_finish_purge, store))
 
 
-def _take_the_lock(store: Store) -> None:
-    with store.locked():
+def _finish_purge(store: Store) -> None:
+    with store.locked():  # taking the lock finishes interrupted work
         pass
 
 
@@ -134,7 +134,7 @@ def _objects(store: Store, tokens: Mapping[str, str] | None) -> Iterator[Finding
         yield Finding("objects", problem, fix=lambda: salvage.restore_objects(store, tokens))
     for pack in salvage.broken_packs(store):
         # While history still needs something in it, it is the best copy that there is.
-        fix = None if salvage.damaged_objects(store) else partial(salvage.replace_pack, store, pack)
+        fix = None if salvage.damaged_objects(store) else partial(salvage.rebuild_damaged_pack, store, pack)
         yield Finding("objects", f"{pack} is damaged.", "" if fix else _BLOCKED, fix)
     for path in salvage.broken_files(store, damaged):
         problem = f"{path} is damaged, and nothing needs it."
@@ -166,9 +166,8 @@ def _folder(scope: Scope) -> Iterator[Finding]:
         yield Finding("worktrees", f"{scope.path / path} is empty.", fix=partial(_refill, scope, path))
     if found.edits:
         problem = f"{count(len(found.edits), 'file')} of {quote(scope.name)} changed or went, by hand."
-        yield Finding(
-            "worktrees", problem, "The next command commits that. `git restore` would undo it.", is_harmless=True
-        )
+        advice = "The next command commits that. `git restore` would undo it."
+        yield Finding("worktrees", problem, advice, is_harmless=True)
 
 
 def _refill(scope: Scope, path: str) -> None:
@@ -177,20 +176,20 @@ def _refill(scope: Scope, path: str) -> None:
 
 
 def _contents(scope: Scope) -> Iterator[Finding]:
+    where = quote(scope.name)
+
     def query(view: View) -> list[Finding]:
         found = []
         for name in view.history.claimed_twice():
             if len(paths := [entity.path for entity in view.present.claimants(name)]) > 1:
-                problem = (
-                    f"In {quote(scope.name)}, {quote_all(paths)} all have the name {quote(name)}. The first keeps it."
-                )
+                problem = f"In {where}, {quote_all(paths)} all have the name {quote(name)}. The first keeps it."
                 found.append(Finding("names", problem, "Rename the others, or join them.", is_harmless=True))
         if dangling := [
             " ".join(edge)
             for edge in view.graph.dangling()
             if not view.notes.resolve(edge.target) or not view.graph.named([edge.source])
         ]:
-            problem = f"In {quote(scope.name)}, one end is missing in {count(len(dangling), 'relation')}: "
+            problem = f"In {where}, one end is missing in {count(len(dangling), 'relation')}: "
             advice = "Create or `gitmem restore` the entity, or delete the relation."
             found.append(Finding("relations", problem + quote_all(dangling, _MOST_LISTED), advice, is_harmless=True))
         return found
@@ -204,10 +203,10 @@ def _contents(scope: Scope) -> Iterator[Finding]:
         if is_conflict_copy(entity.path):
             problem = f"{scope.path / entity.path} is committed, and named like a file sync program's conflict copy."
             yield Finding("names", problem, "Move what it adds into the original, and delete it.", is_harmless=True)
-        found = guard.in_entity(entity) if is_guarded else ()
-        for kind in dict.fromkeys(credential.kind for credential in found):
-            problem = f"In {quote(scope.name)}, {quote(entity.name)} holds {kind}."
-            yield Finding("secrets", problem, "Rotate it, then remove it with `gitmem purge --text`.")
+        if is_guarded:
+            for kind in dict.fromkeys(credential.kind for credential in guard.in_entity(entity)):
+                problem = f"In {where}, {quote(entity.name)} holds {kind}."
+                yield Finding("secrets", problem, "Rotate it, then remove it with `gitmem purge --text`.")
 
 
 def _remotes(store: Store, tokens: Mapping[str, str] | None) -> Iterator[Finding]:
@@ -222,7 +221,7 @@ def _remotes(store: Store, tokens: Mapping[str, str] | None) -> Iterator[Finding
             yield Finding("remotes", f"{remote.name}: {error.cause}", error.hint)
             continue
         for name in filter(remote.carries, store.scopes()):
-            for one in remotes.sync_status(store.scope(name)):
-                if one.remote == remote.name and one.last_error:
+            for status in remotes.sync_status(store.scope(name)):
+                if status.remote == remote.name and status.last_error:
                     problem = f"The last sync of {quote(name)} with {remote.name} failed."
-                    yield Finding("remotes", problem, one.last_error, is_harmless=True)
+                    yield Finding("remotes", problem, status.last_error, is_harmless=True)

@@ -23,10 +23,12 @@ from gitmem.model.remote import Remote
 from gitmem.model.text import count, quote
 from gitmem.store.store import Store
 
-Source = Callable[[str, PackItem], Iterator[bytes | None]]
+# Yields what may be good copies of the object with that id.
+Copies = Callable[[str, PackItem], Iterator[bytes | None]]
 
 
 def set_aside(store: Store, path: Path) -> None:
+    """Move the file, if it exists, to .git/gitmem/damaged."""
     folder = store.repo.damaged_folder
     folder.mkdir(exist_ok=True)
     with suppress(FileNotFoundError):
@@ -34,10 +36,10 @@ def set_aside(store: Store, path: Path) -> None:
 
 
 def damaged_objects(store: Store) -> dict[str, PackItem]:
-    """Those that a ref needs, and that are missing or do not match their ids. What lies behind one is not seen."""
+    """Return the objects that a ref needs and that are missing or corrupt. What only those lead to is not checked."""
     damaged: dict[str, PackItem] = {}
     sound: set[str] = set()
-    # A handle of its own has nothing in memory.
+    # A fresh handle has nothing in memory, so every object is read from the disk.
     with closing(Repository(store.repo.git_dir)) as repo:
 
         def is_sound(name: str, item: PackItem) -> bool:
@@ -64,7 +66,7 @@ def damaged_objects(store: Store) -> dict[str, PackItem]:
 
 
 def broken_files(store: Store, needed: Container[str]) -> Iterator[Path]:
-    """Loose objects that a power cut has left empty or garbled."""
+    """Yield the loose objects that a power cut has left empty or garbled, apart from the needed ones."""
     with closing(Repository(store.repo.git_dir)) as repo:
         for name in compaction.loose_objects(repo):
             if name not in needed and not repo.objects.is_sound_if_loose(name):
@@ -72,9 +74,9 @@ def broken_files(store: Store, needed: Container[str]) -> Iterator[Path]:
 
 
 def badly_indexed(store: Store) -> Iterator[Path]:
-    """Sound packs whose index is damaged, or gone while history lacks objects: a killed write leaves one too."""
+    """Yield sound packs with a damaged index, or with none if history lacks objects: a killed write leaves none too."""
     for pack in sorted(store.repo.git_dir.glob("objects/pack/pack-*.pack")):
-        with suppress(FileNotFoundError):
+        with suppress(FileNotFoundError):  # a compaction has just removed the pack
             is_bad = not _is_indexed(pack) and is_sound_pack(pack)
             if is_bad and (pack.with_suffix(".idx").exists() or damaged_objects(store)):
                 yield pack
@@ -96,12 +98,13 @@ def broken_packs(store: Store) -> list[Path]:
         return [pack for pack in compaction.everything(repo).packs if not is_sound_pack(pack)]
 
 
-def replace_pack(store: Store, pack: Path) -> None:
-    """With one of all that can still be read of it."""
+def rebuild_damaged_pack(store: Store, pack: Path) -> None:
+    """Copy the readable objects into a new pack, then move the damaged one to .git/gitmem/damaged."""
     items = {}
     with closing(Repository(store.repo.git_dir)) as repo:
-        for name in pack_contents(pack) if _is_indexed(pack) else ():
-            with suppress(Damaged):
+        names = pack_contents(pack) if _is_indexed(pack) else []
+        for name in names:
+            with suppress(Damaged):  # an unreadable object stays behind
                 repo.objects.verified(kind := repo.objects.kind(name), name)
                 items[name] = PackItem(kind)
         made = compaction.write(repo, items)
@@ -111,18 +114,19 @@ def replace_pack(store: Store, pack: Path) -> None:
 
 
 def restore_objects(store: Store, tokens: Mapping[str, str] | None) -> None:
-    """From the scopes' folders, and then from the remotes unless `tokens` is None."""
+    """Restore damaged objects from the scopes' folders, and then from the remotes unless `tokens` is None."""
 
     def in_folders(_: str, item: PackItem) -> Iterator[bytes | None]:
-        for name in store.scopes() if item.kind == "blob" else ():
-            with suppress(OSError):
-                yield read_file(store.root / name / item.path)
+        if item.kind == "blob":
+            for name in store.scopes():
+                with suppress(OSError):  # another folder or a remote may have a copy
+                    yield read_file(store.root / name / item.path)
 
     left = _restore_from(store, in_folders)
     for remote in remotes.list_remotes(store):
         if left and tokens is not None:
-            with suppress(GitmemError), _all_of(store, remote, tokens) as source:
-                left = _restore_from(store, source)
+            with suppress(GitmemError), _fetched(store, remote, tokens) as copies:  # the next remote may answer
+                left = _restore_from(store, copies)
     if left and _step_back(store, left):
         left = damaged_objects(store)
     if left:
@@ -135,7 +139,7 @@ def restore_objects(store: Store, tokens: Mapping[str, str] | None) -> None:
 def _step_back(store: Store, missing: Container[str]) -> bool:
     """Set back each branch whose newest commits never arrived, as when a backup took the refs after the objects.
 
-    What the folder has of them is then taken in. False if no branch is like that.
+    What the folder has of those commits is then taken in. Return whether there was such a branch.
     """
     repo = store.repo
     lost = [ref for ref, target in repo.refs.all(skip_damaged=True).items() if target in missing]
@@ -150,14 +154,14 @@ def _step_back(store: Store, missing: Container[str]) -> bool:
 
 
 def restore_branch(store: Store, scope: str) -> None:
-    """To the newest commit that the reflog, the record of the folder or a remote's branch names."""
+    """Set the scope's branch to the newest commit that the reflog, the baselines or a remote's branch names."""
     repo, ref = store.repo, branch(scope)
     records = [repo.git_dir / "logs" / ref, repo.state_folder / "bases" / f"{scope}.json"]
     records += repo.git_dir.glob(f"refs/remotes/*/gitmem/{scope}")
     named = [name.decode() for file in records for name in re.findall(rb"\b[0-9a-f]{40}\b", read_file(file) or b"")]
     best: list[str] = []
     for name in reversed(named):
-        with suppress(Damaged):
+        with suppress(Damaged):  # a commit with missing history is no candidate
             if name not in best and repo.objects.kind(name) == "commit":
                 best = max(best, [commit.id for commit in in_order([name], repo.commit)], key=len)
     if not best:
@@ -180,12 +184,12 @@ def _tips(repo: Repository) -> Iterator[str]:
             yield target
 
 
-def _restore_from(store: Store, source: Source) -> dict[str, PackItem]:
-    """Returns what is still damaged. Each round uncovers what lay behind the last one's objects."""
+def _restore_from(store: Store, copies: Copies) -> dict[str, PackItem]:
+    """Restore objects in rounds, as a restored one may lead to more damage. Return what is still damaged."""
     while damaged := damaged_objects(store):
         found = NewObjects()
         for name, item in damaged.items():
-            for data in source(name, item):
+            for data in copies(name, item):
                 if data is not None and object_id(item.kind, data) == name:
                     found[name] = item.kind, data
         if not found:
@@ -198,15 +202,15 @@ def _restore_from(store: Store, source: Source) -> dict[str, PackItem]:
 
 
 @contextmanager
-def _all_of(store: Store, remote: Remote, tokens: Mapping[str, str]) -> Iterator[Source]:
+def _fetched(store: Store, remote: Remote, tokens: Mapping[str, str]) -> Iterator[Copies]:
     from gitmem.git.remote import transport
     from gitmem.git.remote.quarantine import Quarantine
 
-    def behind(name: str, item: PackItem) -> Iterator[bytes | None]:
-        with suppress(GitmemError):
+    def in_remote(name: str, item: PackItem) -> Iterator[bytes | None]:
+        with suppress(GitmemError):  # the remote lacks the object
             yield incoming.read(name)
 
     with store.repo.workshop() as folder, open(folder / "fetched", "w+b") as pack:
         transport.fetch(connect(store, remote, tokens), lambda refs: scopes_in(refs).values(), [], pack)
         with closing(Quarantine(store.repo, folder, pack)) as incoming:
-            yield behind
+            yield in_remote

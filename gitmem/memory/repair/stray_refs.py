@@ -1,4 +1,4 @@
-"""Files among the store's refs that are none of gitmem's, such as a cloud folder's conflict copy of a branch."""
+"""Mending files among the store's refs that are not gitmem's, such as a cloud folder's conflict copy of a branch."""
 
 from contextlib import suppress
 

@@ -1,4 +1,4 @@
-"""A scope in full, and what the official format would leave out of it."""
+"""Exporting a scope in full, and counting what the official format would leave out."""
 
 from dataclasses import replace
 
@@ -19,10 +19,11 @@ _BEYOND_THE_FORMAT = {
 
 
 def everything(scope: Readable) -> list[Entity]:
-    """Each fact carries its time, since the history that knows it stays behind."""
+    """Return every entity. Each fact carries its time, since an export has no history to tell it."""
 
     def query(view: View) -> list[Entity]:
-        saved = {(m.entity, m.text): times.iso(m.time) for m in view.search.facts([*LIVE, "retracted"])}
+        entries = view.search.facts([*LIVE, "retracted"])
+        saved = {(entry.entity, entry.text): times.iso(entry.time) for entry in entries}
         return [
             replace(entity, facts=tuple(fact._replace(time=saved[name, fact.text]) for fact in entity.facts))
             for name, entity in sorted(view.changes(None, view.tip)[1].items())

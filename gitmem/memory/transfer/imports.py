@@ -61,7 +61,7 @@ def parse(data: bytes, name: str, encoding: str | None = None) -> Source:
 def import_source(
     store: Store, scope: Scope, options: WriteOptions, source: Source, *, strict: bool = False
 ) -> Imported:
-    """Add what is lacking, in one commit a scope. A fact that names a scope goes there, and the rest to `scope`."""
+    """Add what the store lacks, in one commit a scope. A fact that names a scope goes there, the rest to `scope`."""
     _leave_out_credentials(store, source.contents)
     if strict and source.contents.problems:
         problems = "".join(f"\n  {problem}" for problem in source.contents.problems)
@@ -87,7 +87,7 @@ def import_source(
 
 
 def import_once(store: Store, scope: Scope, options: WriteOptions, path: Path) -> tuple[Source, Imported] | None:
-    """Take over another server's file at first start. None if the scope has taken it before.
+    """Take over another server's file at first start. Return None if the scope has taken the file before.
 
     The record of that is in the scope's history, so what was deleted since stays deleted on every machine.
     """
@@ -126,26 +126,32 @@ def tally(changes: list[Change]) -> str:
 
 
 def _leave_out_credentials(store: Store, contents: Contents) -> None:
+    if not store.is_guarded:
+        return
+
     def report(what: str, kinds: Iterable[str]) -> None:
         contents.problems.append(Problem(what, f"left out {' and '.join(kinds)}, with the item that held it", "entity"))
 
-    for part in contents.parts.values() if store.is_guarded else ():
-        part.digest()  # which is of the file, whatever is left out
+    for part in contents.parts.values():
+        part.digest()  # fix it now, so that it stands for the whole file
         for name, entity in list(part.entities.items()):
             rest, kinds = guard.without_credentials(entity)
             if kinds:
                 report("of a fact" if entity.type == FACT_TYPE else quote(name), kinds)
-                part.entities.update({name: rest} if rest else {})
             if rest is None:
                 del part.entities[name]
-        for fact in part.loose:
+            else:
+                part.entities[name] = rest
+        loose, part.loose = part.loose, []
+        for fact in loose:
             if kinds := [credential.kind for credential in credentials.find(f"{fact.text}\0{fact.source}")]:
                 report("of a fact", kinds)
-        part.loose = [fact for fact in part.loose if not any(credentials.find(f"{fact.text}\0{fact.source}"))]
+            else:
+                part.loose.append(fact)
 
 
 def _finish(scope: Scope, source: Source, outcome: Outcome[list[str]]) -> Outcome[list[str]]:
-    """A folder's attachments are copied, and its users will want the notes toolset."""
+    """After a folder's import, copy its attachments and switch the notes toolset on."""
     if source.is_folder:
         store, attachments = scope.store, source.contents.parts[None].attachments
         clashes = scope.add_untracked(attachments)
@@ -161,6 +167,7 @@ def _finish(scope: Scope, source: Source, outcome: Outcome[list[str]]) -> Outcom
 
 
 def _is_due(manifest: Manifest, digest: str, scope: Scope, path: Path) -> bool:
+    """Say whether the scope has imported nothing yet. Refuse if it has imported only other files."""
     if manifest.imported and digest not in manifest.imported:
         raise Refused(
             f"{path} was not imported: the scope {quote(scope.name)} has already taken a different file, "
@@ -171,7 +178,7 @@ def _is_due(manifest: Manifest, digest: str, scope: Scope, path: Path) -> bool:
 
 
 def _usable_scope_name(name: str, existing: list[str]) -> str:
-    """The hash keeps two scopes apart that would otherwise come to one name."""
+    """Return the name, or a safe form of it with a hash that keeps two similar names apart."""
     try:
         check_ref_name(nfc(name), existing)
     except BadInput:
@@ -181,6 +188,7 @@ def _usable_scope_name(name: str, existing: list[str]) -> str:
 
 
 def _add(draft: Draft, file: str, part: Part) -> list[str]:
+    """Add the part to the draft, and return remarks on what was not taken over."""
     retyped = []
     for entity in part.entities.values():
         present = draft.load(entity.name)
@@ -204,7 +212,7 @@ def _add(draft: Draft, file: str, part: Part) -> list[str]:
 
 
 def _are_different_notes(present: Entity, incoming: Entity) -> bool:
-    """Two files that only share a name, such as each folder's index."""
+    """Say whether two notes share only their name, as each folder's index does."""
     return bool(present.note) and incoming.path not in ("", present.path) and not has_note(present, incoming)
 
 
