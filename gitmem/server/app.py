@@ -25,7 +25,7 @@ from gitmem.memory.notes.weights import survey_notes
 from gitmem.model.credentials import masked
 from gitmem.model.text import Json, mend_unicode, quote, shorten
 from gitmem.server.resources import News, Resources, canonical
-from gitmem.server.tools import arguments, graph, sync, toolsets
+from gitmem.server.tools import arguments, toolsets
 from gitmem.server.tools.note_reports import PROMPTS
 from gitmem.server.tools.tool import Call, ClientConnection, Reply, Tool, json_text
 from gitmem.server.workers import Workers
@@ -62,9 +62,9 @@ class App:
         self._connection = connection
         self._workers = workers
         self._scope = connection.caller.open()
-        offered = toolsets.tools(connection.toolsets, self._scope.name)
+        offered = toolsets.tools(connection.toolsets, self._scope.name) + toolsets.IN_EVERY_TOOLSET
         self._tools = {tool.name: tool for tool in offered if tool.effect == "reads" or not connection.grant.read_only}
-        self._withheld = {tool.name for tool in (*offered, sync.TOOL)} - self._tools.keys()
+        self._withheld = {tool.name for tool in offered} - self._tools.keys()
         self.resources = Resources(connection)
         self.calls_in_flight = 0
         self.stand_in: Callable[[Json], Json] | None = None  # where the transport can fill in a large result itself
@@ -121,6 +121,18 @@ class App:
         finally:
             self.calls_in_flight -= 1
 
+    async def _aside(self, context: Context, work: Callable[[], T]) -> T:
+        """Run `work`, which must not raise, after the client's earlier calls. Later calls do not wait for it."""
+        await self._in_turn(context, lambda: None, only_reads=True)
+        done: Future[T] = Future()
+
+        def run() -> None:
+            with suppress(InvalidStateError):  # the client has cancelled the call
+                done.set_result(work())
+
+        threading.Thread(target=run, daemon=True).start()  # a pool's thread would hold up the exit
+        return await asyncio.wrap_future(done)
+
     async def _reading(self, context: Context, work: Callable[[], T]) -> T:
         """For resources and prompts, whose failures are protocol errors."""
 
@@ -151,63 +163,42 @@ class App:
                     await client.session.send_resource_list_changed()
 
     async def _list_tools(self, _: Context, __: Paged) -> types.ListToolsResult:
-        has_remote = await asyncio.to_thread(sync.is_offered, self._connection)
-        tools = [*self._tools.values(), *([sync.TOOL] if has_remote else [])]
-        return types.ListToolsResult(tools=list(map(_describe, tools)))
+        def listed() -> list[Tool]:
+            return [tool for tool in self._tools.values() if not tool.is_listed or tool.is_listed(self._connection)]
+
+        return types.ListToolsResult(tools=list(map(_describe, await asyncio.to_thread(listed))))
 
     async def _call_tool(self, context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
         connection = self._client(context).connection
-        syncs = params.name == sync.TOOL.name and not connection.grant.read_only
-        tool = sync.TOOL if syncs else self._tools.get(params.name)
-        if tool is None:
+        if (tool := self._tools.get(params.name)) is None:
+            names = ", ".join(tool.name for tool in self._tools.values() if not tool.is_listed)
             here = " on this read-only connection" if params.name in self._withheld else ""
-            text = f"There is no tool {quote(params.name)}{here}.\nThe tools are: {', '.join(self._tools)}"
+            text = f"There is no tool {quote(params.name)}{here}.\nThe tools are: {names}"
             if here:
                 return _failure(text)
             raise MCPError(types.INVALID_PARAMS, text)
         call = Call(connection, connection.actor(_name(context), time.time()), {})
-        if tool.effect == "syncs":
-            return await self._call_aside(context, tool, call, params.arguments or {})
         run = partial(self._run, tool, call, params.arguments or {})
+        if tool.effect == "syncs":
+            return (await self._aside(context, run))[0]
         result, news = await self._in_turn(context, run, tool.effect == "reads")
         await self._announce(news)
         if self.stand_in and result.structured_content and len(getattr(result.content[0], "text", "")) > _LARGE:
             result.structured_content = self.stand_in(result.structured_content)
         return result
 
-    async def _call_aside(
-        self, context: Context, tool: Tool, call: Call, given: dict[str, Any]
-    ) -> types.CallToolResult:
-        """It starts after the calls before it, but those after it do not wait for the network."""
-        await self._in_turn(context, lambda: None, only_reads=True)
-        done: Future[types.CallToolResult] = Future()
-
-        def run() -> None:
-            try:
-                call.arguments = arguments.check(tool.schema, given)
-                result = _success(tool.run(call), call.notices)
-            except Exception as error:
-                result = _explained(tool, error, call.connection)
-            with suppress(InvalidStateError):  # the client has cancelled it
-                done.set_result(result)
-
-        threading.Thread(target=run, daemon=True).start()  # a pool's thread would hold up the exit
-        return await asyncio.wrap_future(done)
-
     def _run(self, tool: Tool, call: Call, given: dict[str, Any]) -> tuple[types.CallToolResult, News]:
         news = News([], False)
         try:
-            if "scope" in tool.schema.get("required", ()) and not given.get("scope"):
+            if tool.requires_scope and not given.get("scope"):
                 raise self._connection.scope_required()
             call.arguments = arguments.check(tool.schema, given)
             reply = tool.run(call)
-            # The graph tools' results are the official server's, which have no place for a commit.
-            if tool.effect != "reads" and tool not in graph.TOOLS:
-                reply = reply.naming(call.commit)
-            result = _success(reply, call.notices)
-            with suppress(GitmemError):  # the call itself has succeeded
-                call.caller.watch(call.get("scope") or None)
-                news = self.resources.news()
+            result = _success(reply.naming(call.commit) if tool.names_commit else reply, call.notices)
+            if tool.effect != "syncs":  # which runs aside, so the next tick announces what it changed
+                with suppress(GitmemError):  # the call itself has succeeded
+                    call.caller.watch(call.get("scope") or None)
+                    news = self.resources.news()
         except Exception as error:
             result = _explained(tool, error, call.connection)
         return result, news

@@ -3,20 +3,37 @@
 from gitmem.memory import facts
 from gitmem.memory.recall.search import DEFAULT_LIMIT, recall_entries
 from gitmem.model.entity import TIERS
-from gitmem.model.text import count, quote
+from gitmem.model.text import count
 from gitmem.server.tools.arguments import boolean, choice, integer, record, string
-from gitmem.server.tools.tool import CURSOR, REASON, Call, Reply, Tool
+from gitmem.server.tools.tool import CURSOR, REASON, SCOPE, Call, Reply, Toolset
 
 MOST_RECALLED = 20
 PAGE = 50
 _EMBEDDING_SECONDS = 15  # clients give up on a call after about a minute
+_TIER = {"tier": choice(*TIERS)}
+_SAVED_TIERS = "confirmed for what the user stated; tentative (default) for what you inferred"
 
-INSTRUCTIONS = (
+TOOLSET = Toolset(
     "Call recall_memory with a question before you rely on the past, and save_memory for each new fact: confirmed "
     "if the user stated it, tentative if you inferred it. Both need a scope: use {scope} unless the user names another."
 )
 
 
+@TOOLSET.adds(
+    "Save one fact that you will need again: a premise, a decision or a preference. No general knowledge, "
+    "and one fact a call, worded to stand alone. A duplicate or a retracted fact is not saved again. If the "
+    "reply's similar lists one that is now stale, retract it with update_memory.",
+    record(
+        {"fact": string()} | SCOPE,
+        {
+            "tier": choice("tentative", "confirmed", description=_SAVED_TIERS),
+            "source": string("Where you learned it"),
+            "entity": string("Who or what it is about; created if new"),
+            "replaces": string("The id of an older fact, retracted once this one is confirmed"),
+            **REASON,
+        },
+    ),
+)
 def save_memory(call: Call) -> Reply:
     tier, entity = call.get("tier", "tentative"), call.get("entity", "").strip() and call["entity"]
     saved = call.done(
@@ -39,6 +56,13 @@ def save_memory(call: Call) -> Reply:
     return Reply(saved._asdict() | {"similar": list(map(facts.as_json, saved.similar))})
 
 
+@TOOLSET.reads(
+    "Find the few facts and note passages that bear on a question, best first. Only confirmed and working "
+    "ones, unless tier names another.",
+    record(
+        {"query": string()} | SCOPE, _TIER | {"limit": integer(f"Default {DEFAULT_LIMIT}, at most {MOST_RECALLED}", 1)}
+    ),
+)
 def recall_memory(call: Call) -> Reply:
     limit = min(call.get("limit", DEFAULT_LIMIT), MOST_RECALLED)
     found = recall_entries(call.existing_scope, call["query"], call.get("tier"), limit, _EMBEDDING_SECONDS)
@@ -48,6 +72,10 @@ def recall_memory(call: Call) -> Reply:
     return Reply({"memories": list(map(facts.as_json, found.entries))})
 
 
+@TOOLSET.reads(
+    "List the facts of every tier, newest first, a page at a time.",
+    record(SCOPE, _TIER | {"retracted": boolean("List the retracted ones instead")} | CURSOR),
+)
 def list_memories(call: Call) -> Reply:
     page = facts.list_facts(
         call.existing_scope, call.get("tier"), call.get("retracted", False), call.get("cursor"), PAGE
@@ -56,79 +84,20 @@ def list_memories(call: Call) -> Reply:
     return Reply({"memories": list(map(facts.as_json, page.entries))} | more)
 
 
+@TOOLSET.deletes(
+    "Promote, demote, correct, retract or bring back a fact. working means confirmed and in active use.",
+    record(
+        {"id": string()} | SCOPE,
+        {
+            **_TIER,
+            "fact": string("The corrected text, which gets a new id"),
+            "retracted": boolean("true hides it; false brings it back"),
+            **REASON,
+        },
+    ),
+)
 def update_memory(call: Call) -> Reply:
     key, entity, fact = call.done(
         facts.update(call.scope, call.options, call["id"], call.get("tier"), call.get("fact"), call.get("retracted"))
     )
     return Reply({"id": key, "fact": fact.text, "tier": fact.tier, "entity": entity, "retracted": fact.retracted})
-
-
-def tools(own_scope: str) -> list[Tool]:
-    scope = {"scope": string(f"This server's scope is {quote(own_scope)}")}
-    return [
-        Tool(
-            "save_memory",
-            "Save one fact that you will need again: a premise, a decision or a preference. No general knowledge, "
-            "and one fact a call, worded to stand alone. A duplicate or a retracted fact is not saved again. If the "
-            "reply's similar lists one that is now stale, retract it with update_memory.",
-            record(
-                {"fact": string()} | scope,
-                {
-                    "tier": choice(
-                        "tentative",
-                        "confirmed",
-                        description="confirmed for what the user stated; tentative (default) for what you inferred",
-                    ),
-                    "source": string("Where you learned it"),
-                    "entity": string("Who or what it is about; created if new"),
-                    "replaces": string("The id of an older fact, retracted once this one is confirmed"),
-                }
-                | REASON,
-            ),
-            "adds",
-            save_memory,
-        ),
-        Tool(
-            "recall_memory",
-            "Find the few facts and note passages that bear on a question, best first. Only confirmed and working "
-            "ones, unless tier names another.",
-            record(
-                {"query": string()} | scope,
-                {
-                    "tier": choice(*TIERS),
-                    "limit": integer(f"Default {DEFAULT_LIMIT}, at most {MOST_RECALLED}", 1),
-                },
-            ),
-            "reads",
-            recall_memory,
-        ),
-        Tool(
-            "list_memories",
-            "List the facts of every tier, newest first, a page at a time.",
-            record(
-                scope,
-                {
-                    "tier": choice(*TIERS),
-                    "retracted": boolean("List the retracted ones instead"),
-                    **CURSOR,
-                },
-            ),
-            "reads",
-            list_memories,
-        ),
-        Tool(
-            "update_memory",
-            "Promote, demote, correct, retract or bring back a fact. working means confirmed and in active use.",
-            record(
-                {"id": string()} | scope,
-                {
-                    "tier": choice(*TIERS),
-                    "fact": string("The corrected text, which gets a new id"),
-                    "retracted": boolean("true hides it; false brings it back"),
-                }
-                | REASON,
-            ),
-            "deletes",
-            update_memory,
-        ),
-    ]

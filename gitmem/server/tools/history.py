@@ -10,16 +10,20 @@ from gitmem.memory.history.revert import revert_run
 from gitmem.model.history.changes import Change
 from gitmem.model.text import Json, shorten
 from gitmem.server.tools.arguments import boolean, integer, record, string
-from gitmem.server.tools.tool import CURSOR, REASON, SCOPE, Call, Reply, Tool
+from gitmem.server.tools.tool import CURSOR, REASON, SCOPE, Call, Reply, Toolset
 from gitmem.store.write.options import Outcome
 
-INSTRUCTIONS = "read_history shows who changed what and why; revert_change undoes a wrong commit, or a whole run."
+TOOLSET = Toolset("read_history shows who changed what and why; revert_change undoes a wrong commit, or a whole run.")
 
 _PAGE = 20
 _MOST_COMMITS = 100
 _MOST_ITEMS = 20
 _MOST_CHARACTERS = 300
 _PAGE_CHARACTERS = 20_000
+
+_REVISION = string('A commit, a checkpoint or a time such as "3 days ago"')
+_FILTERS = {"entity": string(), "since": _REVISION, "query": string("Only commits that added or removed this text")}
+_UNDO = {"dryRun": boolean("Only show what would change")} | SCOPE | REASON
 
 
 def _bounded(value: Any) -> Any:
@@ -48,6 +52,10 @@ def _changes(changes: list[Change]) -> list[Json]:
     return _fitting(list(map(change_as_json, changes[:_PAGE])))
 
 
+@TOOLSET.reads(
+    "List commits, newest first: who changed what, when and why.",
+    record({}, _FILTERS | {"limit": integer(minimum=1)} | CURSOR | SCOPE),
+)
 def read_history(call: Call) -> Reply:
     limit = min(call.get("limit", _PAGE), _MOST_COMMITS)
     wanted = LogFilter(since=call.get("since"), text=call.get("query"), after=call.get("cursor"))
@@ -62,6 +70,10 @@ def read_history(call: Call) -> Reply:
     return Reply({"changes": shown} | ({"nextCursor": shown[-1]["commit"]} if len(found) > len(shown) else {}))
 
 
+@TOOLSET.reads(
+    "Show what changed between two revisions. With only from, up to now; with only to, in that commit.",
+    record({}, {"from": _REVISION, "to": string(), "entity": string()} | CURSOR | SCOPE),
+)
 def diff_memory(call: Call) -> Reply:
     first, second = (call["from"], call.get("to", "HEAD")) if call.get("from") else (call.get("to"), None)
     start = 0
@@ -90,6 +102,10 @@ def _taken_back(call: Call, outcome: Outcome[Any], nothing: str) -> Reply:
     return Reply({"changes": shown, "kept": _bounded(list(map(str, outcome.decisions)))})
 
 
+@TOOLSET.deletes(
+    "Undo one commit, or all that one run wrote, and keep all later work.",
+    record({}, {"commit": string(), "run": string()} | _UNDO),
+)
 def revert_change(call: Call) -> Reply:
     if bool(call.get("commit")) == bool(call.get("run")):
         raise BadInput("Give either commit or run.", "read_history lists both.")
@@ -100,51 +116,10 @@ def revert_change(call: Call) -> Reply:
     return _taken_back(call, outcome, "That is already undone, so nothing was committed.")
 
 
+@TOOLSET.deletes(
+    "Bring back a deleted entity, or an earlier version of one.",
+    record({"name": string()}, {"from": string("A revision; by default its last other version")} | _UNDO),
+)
 def restore_entity(call: Call) -> Reply:
     outcome = call.caller.restore(call.existing_scope, call.options, call["name"], call.get("from"))
     return _taken_back(call, outcome, "It is already as it was then, so nothing was committed.")
-
-
-_REVISION = 'A commit, a checkpoint or a time such as "3 days ago"'
-_UNDO = {"dryRun": boolean("Only show what would change")} | SCOPE | REASON
-
-TOOLS = [
-    Tool(
-        "read_history",
-        "List commits, newest first: who changed what, when and why.",
-        record(
-            {},
-            {
-                "entity": string(),
-                "since": string(_REVISION),
-                "query": string("Only commits that added or removed this text"),
-                "limit": integer(minimum=1),
-            }
-            | CURSOR
-            | SCOPE,
-        ),
-        "reads",
-        read_history,
-    ),
-    Tool(
-        "diff_memory",
-        "Show what changed between two revisions. With only from, up to now; with only to, in that commit.",
-        record({}, {"from": string(_REVISION), "to": string(), "entity": string()} | CURSOR | SCOPE),
-        "reads",
-        diff_memory,
-    ),
-    Tool(
-        "revert_change",
-        "Undo one commit, or all that one run wrote, and keep all later work.",
-        record({}, {"commit": string(), "run": string()} | _UNDO),
-        "deletes",
-        revert_change,
-    ),
-    Tool(
-        "restore_entity",
-        "Bring back a deleted entity, or an earlier version of one.",
-        record({"name": string()}, {"from": string("A revision; by default its last other version")} | _UNDO),
-        "deletes",
-        restore_entity,
-    ),
-]

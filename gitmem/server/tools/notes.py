@@ -9,13 +9,19 @@ from gitmem.model.notes import CORE_MARK, remark, without_echo
 from gitmem.model.text import count, one_line, quote, quote_all
 from gitmem.server.tools import note_reports
 from gitmem.server.tools.arguments import Schema, boolean, integer, number, record, string
-from gitmem.server.tools.tool import REASON, SCOPE, Call, Reply, Tool
+from gitmem.server.tools.tool import REASON, SCOPE, Call, Reply, Toolset
 from gitmem.store.scope import Scope
 
-INSTRUCTIONS = (
+TOOLSET = Toolset(
     "Longer knowledge goes in notes, one idea each, joined by [[links]]. getMemoryHints shows where to start. "
     "Read a note with getMemory before you edit it."
 )
+
+_EDIT = SCOPE | {"version": string("As getMemory gave it")} | REASON
+
+
+def _names(*keys: str) -> dict[str, Schema]:
+    return {key: string() for key in keys}
 
 
 def page(scope: Scope, document: Document, offset: int = 0) -> tuple[str, int]:
@@ -41,6 +47,20 @@ def _text(text: str) -> Reply:
     return Reply(None, text)
 
 
+@TOOLSET.reads(
+    "Read a note. Its entity's observations and relations follow it. A long reply is cut, and gives the offset.",
+    record(
+        _names("fragmentName"),
+        {
+            "expandDepth": integer("Levels of linked notes to include; default 0", minimum=0),
+            "withLineNumber": boolean("Number the note's own lines"),
+            "offset": integer("Where to read on from", minimum=0),
+            "force": boolean("Repeat a read of an unchanged note"),
+            **SCOPE,
+        },
+    ),
+    "getMemory",
+)
 def get_memory(call: Call) -> Reply:
     scope, offset = call.existing_scope, call.get("offset", 0)
     document = read_note(scope, call["fragmentName"], call.get("expandDepth", 0), call.get("withLineNumber", False))
@@ -52,6 +72,12 @@ def get_memory(call: Call) -> Reply:
     return _text(text)
 
 
+@TOOLSET.deletes(
+    f"Create a note, or replace its text after reading it. Link with [[Name]]. One that starts with {CORE_MARK} "
+    "can then be changed only by a person.",
+    record(_names("fragmentName", "content"), _EDIT),
+    "setMemory",
+)
 def set_memory(call: Call) -> Reply:
     text = without_echo(call["content"])
     outcome = set_note(call.scope, call.options, call["fragmentName"], text, _check(call, replacing=True))
@@ -63,6 +89,11 @@ def set_memory(call: Call) -> Reply:
     return _text(f"{'Created' if outcome.changes[0].status == 'created' else 'Replaced the text of'} {name}.")
 
 
+@TOOLSET.deletes(
+    "Delete a note's whole entity, with its observations and relations.",
+    record(_names("fragmentName"), _EDIT),
+    "deleteMemory",
+)
 def delete_memory(call: Call) -> Reply:
     outcome = delete_note(call.scope, call.options, call["fragmentName"], _check(call))
     linking = call.done(outcome)
@@ -73,6 +104,11 @@ def delete_memory(call: Call) -> Reply:
     return _text(f"Deleted {quote(gone.name)}: {went} and {count(relations, 'relation')}.{broken}")
 
 
+@TOOLSET.deletes(
+    "Rename a note, and update every link and relation. If the new name exists, the two merge.",
+    record(_names("oldFragmentName", "newFragmentName"), _EDIT),
+    "renameMemory",
+)
 def rename_memory(call: Call) -> Reply:
     old, new = call["oldFragmentName"], call["newFragmentName"]
     outcome = rename_entity(call.scope, call.options, old, new, _check(call))
@@ -84,6 +120,15 @@ def rename_memory(call: Call) -> Reply:
     return _text(f"{done}, and updated the links and relations of {others}.")
 
 
+@TOOLSET.adds(
+    "Move some lines into a new note, and leave a link in their place.",
+    record(
+        _names("sourceFragmentName", "newFragmentName")
+        | {"startLine": integer("From 1", minimum=1), "endLine": integer("Inclusive", minimum=1)},
+        _EDIT,
+    ),
+    "extractMemory",
+)
 def extract_memory(call: Call) -> Reply:
     source, new, first, last = (call[k] for k in ("sourceFragmentName", "newFragmentName", "startLine", "endLine"))
     copied = call.done(extract_note(call.scope, call.options, source, new, first, last, _check(call)))
@@ -91,6 +136,16 @@ def extract_memory(call: Call) -> Reply:
     return _text(f"Copied {lines}; a core note is not changed." if copied else f"Moved {lines}, and left a link.")
 
 
+@TOOLSET.adds(
+    "Add the line `anchorText [[target]]` to a note.",
+    record(
+        _names("sourceFragmentName", "targetFragmentName"),
+        {"linePosition": integer("Before this line; from the end if negative; at the end if 0 or omitted")}
+        | _names("anchorText")
+        | _EDIT,
+    ),
+    "insertLinkAt",
+)
 def insert_link_at(call: Call) -> Reply:
     source, target = call["sourceFragmentName"], call["targetFragmentName"]
     position, anchor = call.get("linePosition", 0), call.get("anchorText", "")
@@ -99,6 +154,7 @@ def insert_link_at(call: Call) -> Reply:
     return _text(f"Line {line} of {quote(source)} now links to {quote(target)}.{warning}")
 
 
+@TOOLSET.reads("List the notes that link or relate to a note.", record(_names("fragmentName"), SCOPE), "getBacklinks")
 def get_backlinks(call: Call) -> Reply:
     found = find_backlinks(call.existing_scope, call["fragmentName"])
     lines = [f"[[{source}]]" for source in found.links] + [f"[[{source}]] ({kind})" for source, kind in found.relations]
@@ -107,110 +163,27 @@ def get_backlinks(call: Call) -> Reply:
     return _text(note_reports.section(f"Leading to {quote(found.name)}", list(map(one_line, lines)), 200))
 
 
+@TOOLSET.reads(
+    "List the most cited notes. A good first call.",
+    record({}, {"fileCount": integer("Default 10", minimum=1)} | SCOPE),
+    "getMemoryHints",
+)
 def get_memory_hints(call: Call) -> Reply:
     return _text(note_reports.hints(survey_notes(call.existing_scope), call.get("fileCount", 10)))
 
 
+@TOOLSET.reads(
+    "Find notes that are long for their weight, notes that nothing links to, and broken links.",
+    record(
+        {},
+        {
+            "optimizationThreshold": number("Weight per 100 characters; default 0.1", minimum=0),
+            "maxFileCount": integer("Of each kind; default 10", minimum=1),
+            **SCOPE,
+        },
+    ),
+    "getOptimizeSuggestions",
+)
 def get_optimize_suggestions(call: Call) -> Reply:
     threshold, most = call.get("optimizationThreshold", note_reports.THRESHOLD), call.get("maxFileCount", 10)
     return _text(note_reports.suggestions(survey_notes(call.existing_scope), threshold, most))
-
-
-_EDIT = SCOPE | {"version": string("As getMemory gave it")} | REASON
-
-
-def _names(*keys: str) -> dict[str, Schema]:
-    return {key: string() for key in keys}
-
-
-TOOLS = [
-    Tool(
-        "getMemory",
-        "Read a note. Its entity's observations and relations follow it. A long reply is cut, and gives the offset.",
-        record(
-            _names("fragmentName"),
-            {
-                "expandDepth": integer("Levels of linked notes to include; default 0", minimum=0),
-                "withLineNumber": boolean("Number the note's own lines"),
-                "offset": integer("Where to read on from", minimum=0),
-                "force": boolean("Repeat a read of an unchanged note"),
-            }
-            | SCOPE,
-        ),
-        "reads",
-        get_memory,
-    ),
-    Tool(
-        "setMemory",
-        f"Create a note, or replace its text after reading it. Link with [[Name]]. One that starts with {CORE_MARK} "
-        "can then be changed only by a person.",
-        record(_names("fragmentName", "content"), _EDIT),
-        "deletes",
-        set_memory,
-    ),
-    Tool(
-        "deleteMemory",
-        "Delete a note's whole entity, with its observations and relations.",
-        record(_names("fragmentName"), _EDIT),
-        "deletes",
-        delete_memory,
-    ),
-    Tool(
-        "renameMemory",
-        "Rename a note, and update every link and relation. If the new name exists, the two merge.",
-        record(_names("oldFragmentName", "newFragmentName"), _EDIT),
-        "deletes",
-        rename_memory,
-    ),
-    Tool(
-        "extractMemory",
-        "Move some lines into a new note, and leave a link in their place.",
-        record(
-            _names("sourceFragmentName", "newFragmentName")
-            | {"startLine": integer("From 1", minimum=1), "endLine": integer("Inclusive", minimum=1)},
-            _EDIT,
-        ),
-        "adds",
-        extract_memory,
-    ),
-    Tool(
-        "insertLinkAt",
-        "Add the line `anchorText [[target]]` to a note.",
-        record(
-            _names("sourceFragmentName", "targetFragmentName"),
-            {"linePosition": integer("Before this line; from the end if negative; at the end if 0 or omitted")}
-            | _names("anchorText")
-            | _EDIT,
-        ),
-        "adds",
-        insert_link_at,
-    ),
-    Tool(
-        "getBacklinks",
-        "List the notes that link or relate to a note.",
-        record(_names("fragmentName"), SCOPE),
-        "reads",
-        get_backlinks,
-    ),
-    Tool(
-        "getMemoryHints",
-        "List the most cited notes. A good first call.",
-        record({}, {"fileCount": integer("Default 10", minimum=1)} | SCOPE),
-        "reads",
-        get_memory_hints,
-    ),
-    Tool(
-        "getOptimizeSuggestions",
-        "Find notes that are long for their weight, notes that nothing links to, and broken links.",
-        record(
-            {},
-            {
-                "optimizationThreshold": number("Weight per 100 characters; default 0.1", minimum=0),
-                "maxFileCount": integer("Of each kind; default 10", minimum=1),
-            }
-            | SCOPE,
-        ),
-        "reads",
-        get_optimize_suggestions,
-    ),
-]

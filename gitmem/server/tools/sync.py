@@ -4,13 +4,9 @@ from gitmem.errors import RemoteError
 from gitmem.memory.sync.exchange import Synced
 from gitmem.model.text import Json
 from gitmem.server.tools.arguments import record, string
-from gitmem.server.tools.tool import Call, ClientConnection, Reply, Tool
+from gitmem.server.tools.tool import Call, Reply, Tool
 
 _MOST_SHOWN = 20
-
-
-def is_offered(connection: ClientConnection) -> bool:
-    return not connection.grant.read_only and bool(connection.caller.syncable())
 
 
 def sync_memory(call: Call) -> Reply:
@@ -38,4 +34,5 @@ TOOL = Tool(
     record({}, {"scope": string("Omit for every shared scope")}),
     "syncs",
     sync_memory,
+    is_listed=lambda connection: bool(connection.caller.syncable()),
 )

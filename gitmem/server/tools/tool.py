@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Literal, NamedTuple, TypeVar
 
 import pydantic_core
@@ -135,9 +135,39 @@ class Reply(NamedTuple):
         return Reply(None, f"{self.text}\nCommit {commit}") if commit else self
 
 
+Effect = Literal["reads", "adds", "deletes", "syncs"]
+Run = Callable[[Call], Reply]
+
+
 class Tool(NamedTuple):
     name: str
     description: str
     schema: Schema
-    effect: Literal["reads", "adds", "deletes", "syncs"]
-    run: Callable[[Call], Reply]
+    effect: Effect
+    run: Run
+    names_commit: bool = False  # in its reply
+    is_listed: Callable[[ClientConnection], bool] | None = None  # None for always; an unlisted tool can still be called
+
+    @property
+    def requires_scope(self) -> bool:
+        return "scope" in self.schema.get("required", ())
+
+
+class Toolset:
+    """Each function that `reads`, `adds` or `deletes` decorates becomes a tool, by default of the function's name."""
+
+    def __init__(self, advice: str, names_commits: bool = True) -> None:
+        self.advice = advice  # its part of the server's instructions
+        self.tools: list[Tool] = []
+        self.reads = partial(self._tool, "reads", False)
+        self.adds = partial(self._tool, "adds", names_commits)
+        self.deletes = partial(self._tool, "deletes", names_commits)
+
+    def _tool(
+        self, effect: Effect, names_commit: bool, description: str, schema: Schema, name: str = ""
+    ) -> Callable[[Run], Run]:
+        def add(run: Run) -> Run:
+            self.tools.append(Tool(name or run.__name__, description, schema, effect, run, names_commit))
+            return run
+
+        return add

@@ -3,8 +3,13 @@
 from collections.abc import Collection
 
 from gitmem.model.text import quote
-from gitmem.server.tools import facts, graph, history, notes
+from gitmem.server.tools import facts, graph, history, notes, sync
+from gitmem.server.tools.arguments import string
 from gitmem.server.tools.tool import Tool
+
+# `TOOLSETS` in store/settings.py has the same names.
+_TOOLSETS = {"graph": graph.TOOLSET, "facts": facts.TOOLSET, "history": history.TOOLSET, "notes": notes.TOOLSET}
+IN_EVERY_TOOLSET = [sync.TOOL]
 
 _OPENING = (
     "This is your long-term memory. Read it at the start of a task and when a person, project or earlier decision "
@@ -21,24 +26,20 @@ _CLOSING = (
 
 
 def tools(chosen: Collection[str], scope: str) -> list[Tool]:
-    offered = {
-        "graph": graph.TOOLS,
-        "facts": facts.tools(scope),
-        "history": history.TOOLS,
-        "notes": notes.TOOLS,
-    }
-    return [tool for name, toolset in offered.items() if name in chosen for tool in toolset]
+    return [_naming_scope(tool, scope) for name in _TOOLSETS if name in chosen for tool in _TOOLSETS[name].tools]
+
+
+def _naming_scope(tool: Tool, scope: str) -> Tool:
+    """Where a tool requires a scope, describe that argument by naming the server's own."""
+    if not tool.requires_scope:
+        return tool
+    properties = tool.schema["properties"] | {"scope": string(f"This server's scope is {quote(scope)}")}
+    return tool._replace(schema=tool.schema | {"properties": properties})
 
 
 def instructions(chosen: Collection[str], scope: str, read_only: bool = False) -> str:
     """Some clients show only the first 512 characters, so those stand alone."""
     if read_only:
         return _READ_ONLY.format(scope=quote(scope))
-    advice = {
-        "facts": facts.INSTRUCTIONS,
-        "graph": graph.INSTRUCTIONS,
-        "history": history.INSTRUCTIONS,
-        "notes": notes.INSTRUCTIONS,
-    }
-    parts = [_OPENING, *(text for name, text in advice.items() if name in chosen), _CLOSING]
+    parts = [_OPENING, *(_TOOLSETS[name].advice for name in sorted(chosen)), _CLOSING]
     return " ".join(parts).format(scope=quote(scope))
