@@ -7,6 +7,7 @@ from markdown_it import MarkdownIt
 from markdown_it.rules_inline import StateInline
 from markdown_it.tree import SyntaxTreeNode
 
+from gitmem.model.markdown.links import WIKILINK
 from gitmem.model.text import Json
 
 Node = Json | str
@@ -14,16 +15,22 @@ LinkTarget = Callable[[str], str | None]
 
 _MOST_CHARACTERS = 100_000
 _MOST_LINKS = 1000
-_WIKILINK = re.compile(r"!?\[\[([^\[\]|\n]{1,600}?)(?:\\?\|([^\[\]\n]{0,600}))?\]\]")
+_MOST_LINK_CHARACTERS = 600  # in a target, and in a label
+_LINK = re.compile("!?" + WIKILINK.pattern)  # an embed is shown as a link
 _SAFE_ADDRESS = re.compile(r"https?://|mailto:", re.IGNORECASE)
 
 
+def _is_shown_as_link(found: re.Match[str]) -> bool:
+    return bool(found["target"]) and max(len(found["target"]), len(found["label"] or "")) <= _MOST_LINK_CHARACTERS
+
+
 def _wikilink(state: StateInline, silent: bool) -> bool:
-    if not (found := _WIKILINK.match(state.src, state.pos, state.posMax)):
+    found = _LINK.match(state.src, state.pos, state.posMax)
+    if not found or not _is_shown_as_link(found):
         return False
     if not silent:
         token = state.push("wikilink", "", 0)
-        token.content, token.meta = (found[2] or found[1]).strip(), {"target": found[1].strip()}
+        token.content, token.meta = (found["label"] or found["target"]).strip(), {"target": found["target"].strip()}
     state.pos = found.end()
     return True
 
@@ -40,11 +47,13 @@ def document(leads_to: LinkTarget, text: str) -> list[Node]:
 
 def line(leads_to: LinkTarget, text: str) -> list[Node]:
     """A fact is shown just as it is written, but for its links."""
-    parts = _WIKILINK.split(text)
-    nodes: list[Node] = [parts[0]]
-    for target, label, after in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
-        nodes += [_link(leads_to, target.strip(), label or target, {}), after]
-    return nodes
+    nodes: list[Node] = []
+    done = 0
+    for found in filter(_is_shown_as_link, _LINK.finditer(text)):
+        link = _link(leads_to, found["target"].strip(), found["label"] or found["target"], {})
+        nodes += [text[done : found.start()], link]
+        done = found.end()
+    return [*nodes, text[done:]]
 
 
 def _nodes(
