@@ -1,13 +1,12 @@
 """What every command shares: choosing the store and the scope, and reporting failures."""
 
-import functools
 import inspect
 import os
 import sys
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, Self, TypeVar
+from functools import cached_property, partial, wraps
+from typing import Any, TypeVar
 
 import click
 
@@ -27,25 +26,21 @@ T = TypeVar("T")
 
 _LONG_WORK = 1000  # items
 
+# These are click.argument and click.option, with shell completion filled in.
+entity_argument = partial(click.argument, "name", shell_complete=completion.entities)
+entity_option = partial(click.option, "--entity", metavar="NAME", shell_complete=completion.entities)
+scope_argument = partial(click.argument, shell_complete=completion.scopes)
+scope_name_option = partial(click.option, metavar="SCOPE", shell_complete=completion.scopes)
+scopes_option = partial(scope_name_option, "--scope", "scopes", multiple=True)
+
 dir_option = click.option(
     "--dir", "folder", metavar="DIR", help="The store's folder. Default: GITMEM_DIR, else your data folder."
 )
-scope_option = click.option(
-    "--scope",
-    metavar="SCOPE",
-    shell_complete=completion.scopes,
-    help="The scope. Default: GITMEM_SCOPE, else .gitmem.toml's, else main.",
-)
+scope_option = scope_name_option("--scope", help="The scope. Default: GITMEM_SCOPE, else .gitmem.toml's, else main.")
 at_option = click.option("--at", metavar="REV", help="As it was at this commit, checkpoint or time.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 reason_option = click.option("--reason", default="", metavar="TEXT", help="Why, for the commit message.")
 dry_run_option = click.option("--dry-run", is_flag=True, help="Show what would change, and change nothing.")
-
-
-def scopes_option(meaning: str) -> Callable[[Any], Any]:
-    return click.option(
-        "--scope", "scopes", multiple=True, metavar="SCOPE", shell_complete=completion.scopes, help=meaning
-    )
 
 
 @dataclass
@@ -54,11 +49,6 @@ class Shell:
 
     folder: str | None
     explicit_scope: str | None
-
-    @classmethod
-    def of(cls, context: click.Context) -> Self:
-        """Both options may also come before the command's name."""
-        return cls(*locate.given(context.find_root().params, context.params))
 
     @cached_property
     def store(self) -> Store:
@@ -110,6 +100,10 @@ class Shell:
     def relation_rule(self) -> RelationRule:
         return "between" if os.environ.get("GRAPHMIND_FILE") else "touching"
 
+    def warn_of_missing(self, scopes: Collection[str]) -> None:
+        for name in sorted(set(scopes) - set(self.store.scopes())):
+            warn(f"There is no scope {name} yet.")
+
     def options(self, reason: str = "", dry_run: bool = False) -> WriteOptions:
         return self.caller.options(reason, dry_run)
 
@@ -128,10 +122,11 @@ def command(
     """Make a command with --dir and --scope from a function whose first parameter is the Shell."""
 
     def decorate(function: Callable[..., None]) -> click.Command:
-        @functools.wraps(function)
+        @wraps(function)
         def run(folder: str | None, scope: str | None = None, **arguments: Any) -> None:
+            context = click.get_current_context()
             try:
-                function(Shell.of(click.get_current_context()), **arguments)
+                function(Shell(*locate.given(context.find_root().params, context.params)), **arguments)
             except GitmemError as error:
                 raise click.ClickException(printable(str(error))) from error
             except BrokenPipeError:
@@ -145,6 +140,10 @@ def command(
         return made
 
     return decorate
+
+
+def group(name: str, commands: list[click.Command], help: str) -> click.Group:
+    return click.Group(name, commands, help=with_examples(help))
 
 
 def with_examples(text: str | None) -> str:

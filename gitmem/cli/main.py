@@ -4,7 +4,8 @@ import importlib
 import io
 import os
 import sys
-from collections.abc import Iterator, MutableMapping
+from collections import UserDict
+from typing import Any
 
 import click
 
@@ -41,37 +42,22 @@ _COMMANDS = {
 }
 
 
-class _Commands(MutableMapping[str, click.Command]):
-    def __init__(self) -> None:
-        self._known: dict[str, str | click.Command] = {
-            name: module for module, names in _COMMANDS.items() for name in names.split()
-        }
+class _LazyCommands(UserDict[str, Any]):
+    """Map each name to its command, which is loaded on demand.
 
-    def __getitem__(self, name: str) -> click.Command:
-        if isinstance(module := self._known[name], click.Command):
-            return module
-        members = vars(importlib.import_module(f"gitmem.cli.commands.{module}"))
-        command: click.Command = members.get(f"{name}_") or members[name]
-        return command
+    A mapping, since click's `get_command` hook would leave "Did you mean" and `Group.commands` without the names.
+    """
 
-    def __setitem__(self, name: str, command: click.Command) -> None:
-        self._known[name] = command
-
-    def __delitem__(self, name: str) -> None:
-        del self._known[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._known)
-
-    def __len__(self) -> int:
-        return len(self._known)
+    def __getitem__(self, name: str) -> Any:
+        members = vars(importlib.import_module(f"gitmem.cli.commands.{self.data[name]}"))
+        return members.get(f"{name}_") or members[name]
 
 
 @click.group(
     "gitmem",
     help=with_examples(_HELP),
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    commands=_Commands(),
+    commands=_LazyCommands({name: module for module, names in _COMMANDS.items() for name in names.split()}),
 )
 @dir_option
 @scope_option

@@ -28,9 +28,12 @@ def print_json(value: object) -> None:
     click.echo(to_json(value, 2).encode())
 
 
-def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    """The last column may be of any length, and in any script."""
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]], nothing: str = "") -> None:
+    """Print aligned rows, or `nothing` if there are none. The last column may be of any length, and in any script."""
     table = [[one_line(cell) for cell in row] for row in (headings, *rows)]
+    if nothing and len(table) == 1:
+        say(nothing)
+        return
     widths = [max(map(_width, column)) for column in zip(*table, strict=True)]
     for number, (*cells, last) in enumerate(table):
         padded = (cell + " " * (width - _width(cell)) for cell, width in zip(cells, widths, strict=False))

@@ -2,7 +2,7 @@
 
 import click
 
-from gitmem.cli.base import Shell, command, with_examples
+from gitmem.cli.base import Shell, command, group
 from gitmem.cli.output import say
 from gitmem.store.settings import SETTINGS
 
@@ -42,12 +42,10 @@ def list_(shell: Shell) -> None:
         say(f"{key}={shell.store.settings.get(key)}")
 
 
-config = click.Group(
-    "config",
-    [get, set_, list_],
-    help=with_examples(
-        "Read and change the store's settings.\n\nThey stay on this machine and apply to all scopes.\n\n"
-        + "".join(f"{key}: {setting.meaning}\n\n" for key, setting in SETTINGS.items())
-        + "Example:\n  gitmem config list"
-    ),
-)
+_HELP = [
+    "Read and change the store's settings.",
+    "They stay on this machine and apply to all scopes.",
+    *(f"{key}: {setting.meaning}" for key, setting in SETTINGS.items()),
+    "Example:\n  gitmem config list",
+]
+config = group("config", [get, set_, list_], "\n\n".join(_HELP))

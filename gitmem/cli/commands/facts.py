@@ -2,8 +2,7 @@
 
 import click
 
-from gitmem.cli import completion
-from gitmem.cli.base import Shell, command, json_option, reason_option
+from gitmem.cli.base import Shell, command, entity_option, json_option, reason_option
 from gitmem.cli.output import local_time, print_json, print_table, say, warn
 from gitmem.errors import BadInput, NotFound, Refused
 from gitmem.memory import facts
@@ -18,9 +17,7 @@ _tier_option = click.option("--tier", type=click.Choice(TIERS), help="Only facts
 
 @command()
 @click.argument("text")
-@click.option(
-    "--entity", metavar="NAME", shell_complete=completion.entities, help="Who or what it is about; created if new."
-)
+@entity_option(help="Who or what it is about; created if new.")
 @click.option("--source", default="", metavar="TEXT", help="Where you learned it.")
 @click.option("--replaces", default="", metavar="ID", help="An older fact to retract.")
 @reason_option
@@ -157,23 +154,14 @@ def _report(shell: Shell, outcome: Outcome[facts.Updated]) -> None:
 def _show(memories: list[SearchEntry], as_json: bool, nothing: str) -> None:
     if as_json:
         print_json({"memories": list(map(facts.as_json, memories))})
-    elif memories:
-        _print_memories(memories)
     else:
-        say(nothing)
+        _print_memories(memories, nothing)
 
 
-def _print_memories(memories: list[SearchEntry]) -> None:
-    print_table(
-        ["ID", "TIER", "UPDATED", "ENTITY", "FACT"],
-        (
-            [
-                m.id,
-                m.standing,
-                local_time(m.time)[:10],
-                shorten(m.entity, 24) if m.name_terms else "-",
-                " ".join(m.text.split()),
-            ]
-            for m in memories
-        ),
-    )
+def _print_memories(memories: list[SearchEntry], nothing: str = "") -> None:
+    print_table(["ID", "TIER", "UPDATED", "ENTITY", "FACT"], map(_row, memories), nothing)
+
+
+def _row(memory: SearchEntry) -> list[str]:
+    entity = shorten(memory.entity, 24) if memory.name_terms else "-"
+    return [memory.id, memory.standing, local_time(memory.time)[:10], entity, " ".join(memory.text.split())]

@@ -4,12 +4,11 @@ from collections.abc import Iterator
 
 import click
 
-from gitmem.cli import completion
-from gitmem.cli.base import Shell, command, json_option
+from gitmem.cli.base import Shell, command, entity_argument, json_option
 from gitmem.cli.output import change_lines, local_time, page, print_changes, print_json, print_table, say
 from gitmem.memory.history.as_of import create_checkpoint, list_checkpoints
 from gitmem.memory.history.blame import Blamed, blame_entity
-from gitmem.memory.history.log import LogFilter, Logged, diff_revisions, list_commits
+from gitmem.memory.history.log import Diff, LogFilter, Logged, diff_revisions, list_commits
 from gitmem.model import times
 from gitmem.model.entity import Fact, Relation
 from gitmem.model.text import Json, one_line, printable, shorten
@@ -17,7 +16,7 @@ from gitmem.store.scope import Scope
 
 
 @command()
-@click.argument("name", required=False, shell_complete=completion.entities)
+@entity_argument(required=False)
 @click.option("-n", "limit", type=click.IntRange(0, 10**9), metavar="N", help="Show only the newest N commits.")
 @click.option("--since", metavar="REV", help="From this time on, or after this commit.")
 @click.option("--until", metavar="REV", help="Up to this time or commit.")
@@ -77,17 +76,20 @@ def diff(shell: Shell, first: str | None, second: str | None, as_json: bool) -> 
       gitmem diff
       gitmem diff "3 days ago" HEAD --json
     """
-    found = diff_revisions(shell.existing_scope, first, second)
+    print_diff(diff_revisions(shell.existing_scope, first, second), as_json, "No memory changed.")
+
+
+def print_diff(found: Diff, as_json: bool, nothing: str) -> None:
     if as_json:
         print_json(found.as_json())
     elif found.changes:
         print_changes(found.changes)
     else:
-        say("No memory changed.")
+        say(nothing)
 
 
 @command()
-@click.argument("name", shell_complete=completion.entities)
+@entity_argument()
 @json_option
 def blame(shell: Shell, name: str, as_json: bool) -> None:
     """Show who wrote each note line, observation and relation of an entity, when and why.
@@ -136,11 +138,9 @@ def checkpoint(shell: Shell, name: str | None) -> None:
       gitmem checkpoint before-cleanup
       gitmem restore --all --from before-cleanup
     """
-    scope = shell.existing_scope if name is None else shell.scope_to_change()
-    if name is not None:
-        say(f"Checkpoint {name} is at {create_checkpoint(scope, name)[:8]}")
-    elif found := list_checkpoints(scope):
+    if name is None:
+        found = list_checkpoints(shell.existing_scope)
         rows = ([entry.commit[:8], local_time(entry.time), marked] for marked, entry in found.items())
-        print_table(["COMMIT", "WHEN", "NAME"], rows)
+        print_table(["COMMIT", "WHEN", "NAME"], rows, "There are no checkpoints.")
     else:
-        say("There are no checkpoints.")
+        say(f"Checkpoint {name} is at {create_checkpoint(shell.scope_to_change(), name)[:8]}")

@@ -4,15 +4,14 @@ import sys
 
 import click
 
-from gitmem.cli import completion
-from gitmem.cli.base import Shell, command, dry_run_option
+from gitmem.cli.base import Shell, command, dry_run_option, entity_option
 from gitmem.cli.output import print_table, say, warn
 from gitmem.memory import remotes
 from gitmem.model.text import one_line, quote_all
 
 
 @command()
-@click.option("--entity", metavar="NAME", shell_complete=completion.entities, help="Every version of this entity.")
+@entity_option(help="Every version of this entity.")
 @click.option("--text", metavar="TEXT", help='This text, ignoring case. "-" reads it from standard input.')
 @click.option("--yes", is_flag=True, help="Do not ask first.")
 @dry_run_option
@@ -26,13 +25,7 @@ def purge(shell: Shell, entity: str | None, text: str | None, yes: bool, dry_run
       gitmem purge --entity "Old client" --dry-run
       gitmem purge --text - --yes < leaked.txt
     """
-    from gitmem.memory.purge.run import (
-        purge_extents,
-        purge_history,
-        remaining_copies,
-        request_for_entity,
-        request_for_text,
-    )
+    from gitmem.memory.purge import run as purging
 
     store = shell.store
     if (entity is None) == (text is None):
@@ -40,15 +33,15 @@ def purge(shell: Shell, entity: str | None, text: str | None, yes: bool, dry_run
     for name in store.scopes():
         shell.caller.for_writing(name)
     if entity is not None:
-        request = request_for_entity(store, shell.scope, entity)
+        request = purging.request_for_entity(store, shell.scope, entity)
     else:
         text = (
             (click.prompt("The text", hide_input=True) if sys.stdin.isatty() else sys.stdin.read())
             if text == "-"
             else text
         )
-        request = request_for_text(store, text or "", None if shell.explicit_scope is None else shell.scope)
-    if found := purge_extents(store, request):
+        request = purging.request_for_text(store, text or "", None if shell.explicit_scope is None else shell.scope)
+    if found := purging.purge_extents(store, request):
         rows = ([one.scope, *(f"{n:,}" for n in (one.files, one.holding, one.rewritten))] for one in found)
         print_table(["SCOPE", "FILES", "COMMITS WITH IT", "COMMITS TO REWRITE"], rows)
         if len(request.target.names) > 1:
@@ -59,9 +52,9 @@ def purge(shell: Shell, entity: str | None, text: str | None, yes: bool, dry_run
         return
     if not yes:
         click.confirm("Remove it for good?", abort=True)
-    purge_history(store, request)
+    purging.purge_history(store, request)
     say("Purged." if found else "Anything that was left outside history is gone.")
-    for path in remaining_copies(store, request.target):
+    for path in purging.remaining_copies(store, request.target):
         warn(f"It is still in {one_line(str(path))}")
     carriers = [r.name for r in remotes.list_remotes(store) if any(r.carries(one.scope) for one in found)]
     if carriers:

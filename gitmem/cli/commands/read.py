@@ -2,8 +2,7 @@
 
 import click
 
-from gitmem.cli import completion
-from gitmem.cli.base import Shell, at_option, command
+from gitmem.cli.base import Shell, at_option, command, entity_argument
 from gitmem.cli.output import print_json, say, warn
 from gitmem.memory import graph
 from gitmem.memory.history.as_of import as_of
@@ -42,7 +41,7 @@ def search(shell: Shell, text: str, at: str | None, relations: graph.RelationRul
 
 
 @command()
-@click.argument("name", shell_complete=completion.entities)
+@entity_argument()
 @at_option
 def show(shell: Shell, name: str, at: str | None) -> None:
     """Print one entity as its Markdown file.

@@ -2,8 +2,7 @@
 
 import click
 
-from gitmem.cli import completion
-from gitmem.cli.base import Shell, command, scopes_option, with_examples
+from gitmem.cli.base import Shell, command, group, scope_name_option, scopes_option
 from gitmem.cli.output import say, warn
 from gitmem.memory import remotes
 from gitmem.model.remote import EVERY_SCOPE, Remote
@@ -11,7 +10,7 @@ from gitmem.model.remote import EVERY_SCOPE, Remote
 _all_option = click.option("--all", "everything", is_flag=True, help="Carry every scope, later ones too.")
 
 
-@command(scope=scopes_option("A scope for it to carry; repeat for more."))
+@command(scope=scopes_option(help="A scope for it to carry; repeat for more."))
 @click.argument("name")
 @click.argument("url")
 @_all_option
@@ -31,13 +30,11 @@ def add(shell: Shell, name: str, url: str, scopes: tuple[str, ...], everything: 
     _caution(shell, added)
 
 
-@command("set", scope=scopes_option("Carry exactly these scopes; repeat for more."))
+@command("set", scope=scopes_option(help="Carry exactly these scopes; repeat for more."))
 @click.argument("name")
 @_all_option
-@click.option("--add", multiple=True, metavar="SCOPE", shell_complete=completion.scopes, help="Carry this one too.")
-@click.option(
-    "--drop", multiple=True, metavar="SCOPE", shell_complete=completion.scopes, help="Stop carrying this one."
-)
+@scope_name_option("--add", multiple=True, help="Carry this one too.")
+@scope_name_option("--drop", multiple=True, help="Stop carrying this one.")
 def set_(
     shell: Shell, name: str, scopes: tuple[str, ...], everything: bool, add: tuple[str, ...], drop: tuple[str, ...]
 ) -> None:
@@ -82,10 +79,8 @@ def list_(shell: Shell) -> None:
             say(f"{one.name}\t{one.url}\t{carried(one)}")
 
 
-remote = click.Group(
-    "remote",
-    [add, set_, remove, list_],
-    help=with_examples("Look after git remotes.\n\nExample:\n  gitmem remote add origin ~/memory.git"),
+remote = group(
+    "remote", [add, set_, remove, list_], "Look after git remotes.\n\nExample:\n  gitmem remote add origin ~/memory.git"
 )
 
 
@@ -94,7 +89,6 @@ def carried(one: Remote) -> str:
 
 
 def _caution(shell: Shell, one: Remote) -> None:
-    for scope in sorted(set(one.scopes) - {EVERY_SCOPE, *shell.store.scopes()}):
-        warn(f"There is no scope {scope} yet.")
+    shell.warn_of_missing(set(one.scopes) - {EVERY_SCOPE})
     for scope, other in remotes.shared_history(shell.store, one):
         warn(f"{scope} and {other} have one past, up to their fork. Pushing {scope} sends that past.")

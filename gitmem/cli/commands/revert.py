@@ -6,8 +6,7 @@ from typing import Any
 
 import click
 
-from gitmem.cli import completion
-from gitmem.cli.base import Shell, command, dry_run_option, reason_option
+from gitmem.cli.base import Shell, command, dry_run_option, entity_argument, entity_option, reason_option
 from gitmem.cli.output import local_time, print_changes, print_table, say, warn
 from gitmem.errors import BadInput, NotFound
 from gitmem.memory.history.restore import list_deleted
@@ -22,7 +21,7 @@ _MOST_CHANGES_SHOWN = 50
 @command()
 @click.argument("revision", metavar="[REV]", required=False)
 @click.option("--run", metavar="ID", help="Undo all that this connection or command wrote.")
-@click.option("--entity", metavar="NAME", shell_complete=completion.entities, help="Only the change to this entity.")
+@entity_option(help="Only the change to this entity.")
 @click.option("--yes", is_flag=True, help="Do not ask before undoing a run.")
 @dry_run_option
 @reason_option
@@ -74,7 +73,7 @@ def undo(shell: Shell, dry_run: bool, reason: str) -> None:
 
 
 @command()
-@click.argument("name", required=False, shell_complete=completion.entities)
+@entity_argument(required=False)
 @click.option("--from", "revision", metavar="REV", help="The revision to take it from.")
 @click.option("--all", "everything", is_flag=True, help="Restore the whole scope. Needs --from.")
 @dry_run_option
@@ -91,7 +90,9 @@ def restore(shell: Shell, name: str | None, revision: str | None, everything: bo
       gitmem restore --all --from yesterday --dry-run
     """
     if name is None and revision is None and not everything:
-        _list_deleted(shell)
+        found = list_deleted(shell.existing_scope)
+        rows = ([entry.commit[:8], local_time(entry.time), entry.who, deleted] for deleted, entry in found)
+        print_table(["COMMIT", "DELETED", "BY", "NAME"], rows, "No entity has been deleted.")
         return
     if everything == (name is not None):
         raise click.UsageError("Give either NAME or --all.")
@@ -101,15 +102,6 @@ def restore(shell: Shell, name: str | None, revision: str | None, everything: bo
     what, source = "everything" if name is None else one_line(name), outcome.value.commit[:8]
     done = f"{'Would restore' if dry_run else 'Restored'} {what} from {source}"
     report(shell, outcome, done, f"Nothing to restore: {what} is already as it was at {source}")
-
-
-def _list_deleted(shell: Shell) -> None:
-    found = list_deleted(shell.existing_scope)
-    if found:
-        rows = ([entry.commit[:8], local_time(entry.time), entry.who, name] for name, entry in found)
-        print_table(["COMMIT", "DELETED", "BY", "NAME"], rows)
-    else:
-        say("No entity has been deleted.")
 
 
 def _commit(entry: LogEntry) -> str:

@@ -3,9 +3,10 @@
 import click
 
 from gitmem.cli import completion
-from gitmem.cli.base import Shell, command, dry_run_option, json_option, reason_option, with_examples
+from gitmem.cli.base import Shell, command, dry_run_option, group, json_option, reason_option, scope_argument
+from gitmem.cli.commands.history import print_diff
 from gitmem.cli.commands.revert import report
-from gitmem.cli.output import local_time, print_changes, print_json, print_table, say
+from gitmem.cli.output import local_time, print_json, print_table, say
 from gitmem.memory import remotes, scopes
 from gitmem.model import times
 
@@ -23,10 +24,9 @@ def list_(shell: Shell, deleted: bool, as_json: bool) -> None:
     found = [scopes.summarise(one) for one in opened if one.is_deleted == deleted]
     if as_json:
         print_json([one._asdict() | {"last_change": times.iso(one.last_change.time)} for one in found])
-    elif found:
-        print_table(["SCOPE", "ENTITIES", "FACTS", "TENTATIVE", "LAST CHANGE"], map(_row, found))
     else:
-        say("No scope is deleted." if deleted else shell.no_scopes)
+        nothing = "No scope is deleted." if deleted else shell.no_scopes
+        print_table(["SCOPE", "ENTITIES", "FACTS", "TENTATIVE", "LAST CHANGE"], map(_row, found), nothing)
 
 
 def _row(one: scopes.Summary) -> list[str]:
@@ -35,7 +35,7 @@ def _row(one: scopes.Summary) -> list[str]:
 
 
 @command()
-@click.argument("source", shell_complete=completion.scopes)
+@scope_argument("source")
 @click.argument("new")
 @click.option("--at", metavar="REV", help="Start from this commit, checkpoint or time.")
 def fork(shell: Shell, source: str, new: str, at: str | None) -> None:
@@ -53,8 +53,8 @@ def fork(shell: Shell, source: str, new: str, at: str | None) -> None:
 
 
 @command()
-@click.argument("first", metavar="A", shell_complete=completion.scopes)
-@click.argument("second", metavar="B", shell_complete=completion.scopes)
+@scope_argument("first", metavar="A")
+@scope_argument("second", metavar="B")
 @json_option
 def diff(shell: Shell, first: str, second: str, as_json: bool) -> None:
     """Show how scope B differs from scope A.
@@ -65,16 +65,11 @@ def diff(shell: Shell, first: str, second: str, as_json: bool) -> None:
       gitmem scope diff main experiment
     """
     found = scopes.diff(*(shell.caller.for_reading(name, even_deleted=True) for name in (first, second)))
-    if as_json:
-        print_json(found.as_json())
-    elif found.changes:
-        print_changes(found.changes)
-    else:
-        say("They hold the same memory.")
+    print_diff(found, as_json, "They hold the same memory.")
 
 
 @command()
-@click.argument("source", shell_complete=completion.scopes)
+@scope_argument("source")
 @click.option("--into", metavar="SCOPE", shell_complete=completion.scopes, help="Default: the current scope.")
 @click.option("--squash", is_flag=True, help="Take a fork's changes without its history.")
 @dry_run_option
@@ -96,7 +91,7 @@ def merge(shell: Shell, source: str, into: str | None, squash: bool, dry_run: bo
 
 
 @command()
-@click.argument("name", shell_complete=completion.scopes)
+@scope_argument("name")
 @reason_option
 def delete(shell: Shell, name: str, reason: str) -> None:
     """Mark a scope as deleted, and remove its folder.
@@ -116,7 +111,7 @@ def delete(shell: Shell, name: str, reason: str) -> None:
 
 
 @command()
-@click.argument("name", shell_complete=completion.scopes)
+@scope_argument("name")
 @reason_option
 def restore(shell: Shell, name: str, reason: str) -> None:
     """Bring back a deleted scope.
@@ -129,8 +124,6 @@ def restore(shell: Shell, name: str, reason: str) -> None:
     say(f"Restored {name} in {shell.caller.for_writing(name).path}" if outcome.commit else f"{name} is not deleted.")
 
 
-scope = click.Group(
-    "scope",
-    [list_, fork, diff, merge, delete, restore],
-    help=with_examples("Look after scopes.\n\nExample:\n  gitmem scope list"),
+scope = group(
+    "scope", [list_, fork, diff, merge, delete, restore], "Look after scopes.\n\nExample:\n  gitmem scope list"
 )

@@ -5,8 +5,7 @@ from typing import Any
 
 import click
 
-from gitmem.cli import completion
-from gitmem.cli.base import Shell, command, json_option
+from gitmem.cli.base import Shell, command, entity_argument, json_option
 from gitmem.cli.output import local_time, print_json, print_table, say, warn
 from gitmem.memory import remotes
 from gitmem.memory.conflicts import dismiss_decisions, waiting
@@ -74,7 +73,7 @@ def _lines(one: dict[str, Any]) -> Iterator[str]:
 
 
 @command()
-@click.argument("name", required=False, shell_complete=completion.entities)
+@entity_argument(required=False)
 @click.option("--dismiss", is_flag=True, help="Accept them as they were decided, on this machine.")
 @json_option
 def conflicts(shell: Shell, name: str | None, dismiss: bool, as_json: bool) -> None:
@@ -94,8 +93,6 @@ def conflicts(shell: Shell, name: str | None, dismiss: bool, as_json: bool) -> N
         say(f"Dismissed {count(dismissed, 'decision')}.")
     elif as_json:
         print_json([{"scope": scope.name} | one.as_json() for scope, one in found])
-    elif found:
-        rows = ([scope.name, merge.commit[:8], local_time(merge.time), str(report)] for scope, (merge, report) in found)
-        print_table(["SCOPE", "MERGE", "WHEN", "DECISION"], rows)
     else:
-        say("No merge needs a look.")
+        rows = ([scope.name, merge.commit[:8], local_time(merge.time), str(report)] for scope, (merge, report) in found)
+        print_table(["SCOPE", "MERGE", "WHEN", "DECISION"], rows, "No merge needs a look.")

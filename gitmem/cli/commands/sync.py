@@ -16,7 +16,7 @@ _MOST_DECISIONS_SHOWN = 10
 _remote_argument = click.argument("name", metavar="[REMOTE]", required=False)
 
 
-@command(scope=scopes_option("Take only this scope; repeat for more."))
+@command(scope=scopes_option(help="Take only this scope; repeat for more."))
 @click.argument("url")
 @click.option("--all", "everything", is_flag=True, help="Carry every scope in both directions, later ones too.")
 @click.option("--name", metavar="NAME", help="The remote's name. Default: origin.")

@@ -2,13 +2,13 @@
 
 import click
 
-from gitmem.cli.base import Shell, command, json_option, scopes_option, with_examples
-from gitmem.cli.output import local_time, print_json, print_table, say, warn
+from gitmem.cli.base import Shell, command, group, json_option, scopes_option
+from gitmem.cli.output import local_time, print_json, print_table, say
 from gitmem.model import times
 from gitmem.store import tokens
 
 
-@command(scope=scopes_option("A scope that it may use; repeat for more. The first is its default."))
+@command(scope=scopes_option(help="A scope that it may use; repeat for more. The first is its default."))
 @click.argument("name")
 @click.argument("more", metavar="", nargs=-1)
 @click.option("--read-only", is_flag=True, help="It may change nothing.")
@@ -23,8 +23,7 @@ def create(shell: Shell, name: str, more: tuple[str, ...], scopes: tuple[str, ..
     if not (chosen := shell.chosen(scopes, False)):
         raise click.UsageError("Give at least one --scope.")
     say(tokens.create(shell.store, name, [*chosen, *more], read_only))
-    for scope in sorted({*chosen, *more} - {*shell.store.scopes()}):
-        warn(f"There is no scope {scope} yet.")
+    shell.warn_of_missing([*chosen, *more])
 
 
 @command("list")
@@ -38,19 +37,13 @@ def list_(shell: Shell, as_json: bool) -> None:
     found = tokens.listed(shell.store)
     if as_json:
         print_json([token.grant._asdict() | {"created": times.iso(token.created)} for token in found])
-    elif found:
-        rows = (
-            [
-                grant.name or "",
-                "read-only" if grant.read_only else "read-write",
-                local_time(created),
-                ", ".join(grant.scopes or ()),
-            ]
-            for grant, created, _ in found
-        )
-        print_table(["NAME", "ACCESS", "CREATED", "SCOPES"], rows)
     else:
-        say("There are no tokens.")
+        print_table(["NAME", "ACCESS", "CREATED", "SCOPES"], map(_row, found), "There are no tokens.")
+
+
+def _row(token: tokens.Token) -> list[str]:
+    access = "read-only" if token.grant.read_only else "read-write"
+    return [token.grant.name or "", access, local_time(token.created), ", ".join(token.grant.scopes or ())]
 
 
 @command()
@@ -65,8 +58,8 @@ def revoke(shell: Shell, name: str) -> None:
     say(f"Revoked the token {name}.")
 
 
-token = click.Group(
+token = group(
     "token",
     [create, list_, revoke],
-    help=with_examples("Look after a team server's tokens.\n\nExample:\n  gitmem token create alice --scope team"),
+    "Look after a team server's tokens.\n\nExample:\n  gitmem token create alice --scope team",
 )
