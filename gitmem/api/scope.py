@@ -1,11 +1,11 @@
 """The public scope."""
 
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
-from typing import TypeVar
+from typing import Concatenate, ParamSpec, TypeVar
 
 from gitmem.api import values
 from gitmem.api.values import Change, Commit, Entity, Fact, Relation
@@ -26,6 +26,8 @@ from gitmem.store.transaction import check_not_anothers, transaction
 from gitmem.store.write.options import Outcome, WriteOptions
 
 T = TypeVar("T")
+P = ParamSpec("P")
+_Write = Callable[Concatenate[scope.Scope, WriteOptions, P], Outcome[T]]
 
 
 class Scope:
@@ -53,38 +55,32 @@ class Scope:
     def create(self, name: str, type: str, observations: Iterable[str] = (), *, reason: str = "") -> bool:
         """Create an entity. False, with nothing changed, if the name is taken."""
         node = Node(name, type, _texts(observations))
-        return bool(self._done(graph.create_entities(self._scope, self._options(reason), [node])))
+        return bool(self._write(graph.create_entities, reason, [node]))
 
     def delete(self, name: str, *, reason: str = "") -> bool:
         """Delete an entity and every relation that touches it. False if there was none."""
-        return not self._done(graph.delete_entities(self._scope, self._options(reason), [name]))
+        return not self._write(graph.delete_entities, reason, [name])
 
     def rename(self, name: str, new_name: str, *, reason: str = "") -> None:
         """Links and relations follow. If the new name is taken, the two entities become one."""
-        self._done(rename_entity(self._scope, self._options(reason), name, new_name))
+        self._write(rename_entity, reason, name, new_name)
 
     def add_observations(self, name: str, observations: Iterable[str], *, reason: str = "") -> list[str]:
         """Returns those that were new."""
-        (result,) = self._done(
-            graph.add_observations(self._scope, self._options(reason), [(name, _texts(observations))])
-        )
+        (result,) = self._write(graph.add_observations, reason, [(name, _texts(observations))])
         return list(result["addedObservations"])
 
     def delete_observations(self, name: str, observations: Iterable[str], *, reason: str = "") -> bool:
         """False if any of them was not there."""
-        return not self._done(
-            graph.delete_observations(self._scope, self._options(reason), [(name, _texts(observations))])
-        )
+        return not self._write(graph.delete_observations, reason, [(name, _texts(observations))])
 
     def relate(self, source: str, type: str, target: str, *, reason: str = "") -> bool:
         """Relate two entities that exist. False if they are so related already."""
-        return bool(
-            self._done(graph.create_relations(self._scope, self._options(reason), [Edge(source, type, target)]))
-        )
+        return bool(self._write(graph.create_relations, reason, [Edge(source, type, target)]))
 
     def unrelate(self, source: str, type: str, target: str, *, reason: str = "") -> bool:
         """False if there was no such relation."""
-        return not self._done(graph.delete_relations(self._scope, self._options(reason), [Edge(source, type, target)]))
+        return not self._write(graph.delete_relations, reason, [Edge(source, type, target)])
 
     def get(self, name: str, *, at: str | datetime | None = None) -> Entity:
         """The entity, now or at a revision. Raises NotFound."""
@@ -119,10 +115,8 @@ class Scope:
         Raises Refused for a fact that was retracted.
         """
         with self._scope.store.in_use():
-            outcome = facts.save(
-                self._scope, self._options(reason), text, _tier(tier) or "confirmed", source, entity, replaces
-            )
-            if (saved := self._done(outcome)).status == "retracted":
+            saved = self._write(facts.save, reason, text, _tier(tier) or "confirmed", source, entity, replaces)
+            if saved.status == "retracted":
                 raise Refused("That fact was retracted.", f"update_fact({saved.id!r}, retracted=False) brings it back.")
             return self._fact(saved.id)
 
@@ -145,9 +139,7 @@ class Scope:
     ) -> Fact:
         """Correct, promote, demote, retract or bring back a fact. A corrected one has a new id."""
         with self._scope.store.in_use():
-            return self._fact(
-                self._done(facts.update(self._scope, self._options(reason), id, _tier(tier), text, retracted)).id
-            )
+            return self._fact(self._write(facts.update, reason, id, _tier(tier), text, retracted).id)
 
     # Notes
 
@@ -158,15 +150,15 @@ class Scope:
 
     def set_note(self, name: str, text: str, *, reason: str = "") -> None:
         """Replace an entity's note, creating the entity if need be."""
-        self._done(set_note(self._scope, self._options(reason), name, text))
+        self._write(set_note, reason, name, text)
 
     def extract_note(self, name: str, new_name: str, first: int, last: int, *, reason: str = "") -> None:
         """Move the lines `first` to `last`, counted from 1, to a new note, and leave a link."""
-        self._done(extract_note(self._scope, self._options(reason), name, new_name, first, last))
+        self._write(extract_note, reason, name, new_name, first, last)
 
     def insert_link(self, name: str, target: str, *, line: int = 0, text: str = "", reason: str = "") -> None:
         """Add a line of `text` and a link: before that line, or for 0 at the end."""
-        self._done(insert_link(self._scope, self._options(reason), name, target, line, text))
+        self._write(insert_link, reason, name, target, line, text)
 
     def backlinks(self, name: str) -> list[str]:
         """The entities whose text links to this one."""
@@ -206,17 +198,17 @@ class Scope:
 
     def revert(self, revision: str, *, dry_run: bool = False, reason: str = "") -> list[Change]:
         """Undo one commit, and keep all later work."""
-        return self._changes(self._caller.revert(self._scope, self._options(reason, dry_run), revision))
+        return _changes(self._caller.revert(self._scope, self._options(reason, dry_run), revision))
 
     def revert_run(self, run: str, *, dry_run: bool = False, reason: str = "") -> list[Change]:
         """Undo all that one run wrote."""
-        return self._changes(revert_run(self._scope, self._options(reason, dry_run), run))
+        return _changes(revert_run(self._scope, self._options(reason, dry_run), run))
 
     def restore(
         self, name: str, revision: str | None = None, *, dry_run: bool = False, reason: str = ""
     ) -> list[Change]:
         """Bring back a deleted entity, or an earlier version of one."""
-        return self._changes(self._caller.restore(self._scope, self._options(reason, dry_run), name, revision))
+        return _changes(self._caller.restore(self._scope, self._options(reason, dry_run), name, revision))
 
     @property
     def _live(self) -> scope.Scope:
@@ -226,18 +218,21 @@ class Scope:
         check_not_anothers(self._scope)
         return self._caller.options(reason, dry_run)
 
+    def _write(self, operation: _Write[P, T], reason: str, *arguments: P.args, **keywords: P.kwargs) -> T:
+        return _warned(operation(self._scope, self._options(reason), *arguments, **keywords)).value
+
     def _fact(self, key: str) -> Fact:
         return values.of_entry(facts.get(self._scope, key))
 
-    def _changes(self, outcome: Outcome[T]) -> list[Change]:
-        self._done(outcome)
-        return values.of_changes(outcome.changes)
 
-    @staticmethod
-    def _done(outcome: Outcome[T]) -> T:
-        for warning in outcome.warnings:
-            warnings.warn(warning, stacklevel=3)
-        return outcome.value
+def _changes(outcome: Outcome[T]) -> list[Change]:
+    return values.of_changes(_warned(outcome).changes)
+
+
+def _warned(outcome: Outcome[T]) -> Outcome[T]:
+    for warning in outcome.warnings:
+        warnings.warn(warning, stacklevel=4)  # the line that called the public method
+    return outcome
 
 
 def _texts(texts: Iterable[str]) -> list[str]:

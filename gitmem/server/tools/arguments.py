@@ -5,6 +5,7 @@ The schemas use one plain `type` each: some clients reject `$ref`, `$defs`, `any
 
 import difflib
 import json
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -20,37 +21,32 @@ _ALIASES = {"contents": "observations"}
 _EXPECTED = {"string": "a string", "integer": "a whole number", "number": "a number", "boolean": "true or false"}
 
 
-def _described(schema: Schema, description: str) -> Schema:
-    return schema | {"description": description} if description else schema
+def _schema(kind: str, **keywords: Any) -> Schema:
+    return {"type": kind} | {key: value for key, value in keywords.items() if value not in (None, "")}
 
 
-def string(description: str = "") -> Schema:
-    return _described({"type": "string"}, description)
-
-
-def choice(*values: str, description: str = "") -> Schema:
-    return _described({"type": "string", "enum": list(values)}, description)
+def string(description: str = "", choices: Sequence[str] = ()) -> Schema:
+    return _schema("string", enum=list(choices) or None, description=description)
 
 
 def integer(description: str = "", minimum: int | None = None) -> Schema:
-    return _described({"type": "integer"} | ({} if minimum is None else {"minimum": minimum}), description)
+    return _schema("integer", minimum=minimum, description=description)
 
 
 def number(description: str, minimum: int) -> Schema:
-    return {"type": "number", "minimum": minimum, "description": description}
+    return _schema("number", minimum=minimum, description=description)
 
 
 def boolean(description: str = "") -> Schema:
-    return _described({"type": "boolean"}, description)
+    return _schema("boolean", description=description)
 
 
 def array(items: Schema, description: str = "") -> Schema:
-    return _described({"type": "array", "items": items}, description)
+    return _schema("array", items=items, description=description)
 
 
 def record(required: dict[str, Schema], optional: dict[str, Schema] | None = None) -> Schema:
-    schema: Schema = {"type": "object", "properties": required | (optional or {})}
-    return schema | {"required": list(required)} if required else schema
+    return _schema("object", properties=required | (optional or {}), required=list(required) or None)
 
 
 def check(schema: Schema, arguments: dict[str, Any] | None) -> dict[str, Any]:

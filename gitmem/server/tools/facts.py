@@ -4,13 +4,13 @@ from gitmem.memory import facts
 from gitmem.memory.recall.search import DEFAULT_LIMIT, recall_entries
 from gitmem.model.entity import TIERS
 from gitmem.model.text import count
-from gitmem.server.tools.arguments import boolean, choice, integer, record, string
+from gitmem.server.tools.arguments import boolean, integer, record, string
 from gitmem.server.tools.tool import CURSOR, REASON, SCOPE, Call, Reply, Toolset
 
 MOST_RECALLED = 20
 PAGE = 50
 _EMBEDDING_SECONDS = 15  # clients give up on a call after about a minute
-_TIER = {"tier": choice(*TIERS)}
+_TIER = {"tier": string(choices=TIERS)}
 _SAVED_TIERS = "confirmed for what the user stated; tentative (default) for what you inferred"
 
 TOOLSET = Toolset(
@@ -26,7 +26,7 @@ TOOLSET = Toolset(
     record(
         {"fact": string()} | SCOPE,
         {
-            "tier": choice("tentative", "confirmed", description=_SAVED_TIERS),
+            "tier": string(_SAVED_TIERS, ["tentative", "confirmed"]),
             "source": string("Where you learned it"),
             "entity": string("Who or what it is about; created if new"),
             "replaces": string("The id of an older fact, retracted once this one is confirmed"),

@@ -4,7 +4,7 @@ from gitmem.memory import graph
 from gitmem.memory.history.as_of import as_of
 from gitmem.model.graph import Edge, Node
 from gitmem.model.text import Json
-from gitmem.server.tools.arguments import array, boolean, choice, integer, record, string
+from gitmem.server.tools.arguments import array, boolean, integer, record, string
 from gitmem.server.tools.tool import CURSOR, REASON, SCOPE, Call, Reply, Toolset, json_text
 from gitmem.store.write.options import Outcome
 
@@ -22,7 +22,7 @@ _PAGE = {
     **CURSOR,
     "namesOnly": boolean("Leave out observations and relations"),
 }
-_RULE = {"relations": choice("touching", "between", description="Relations with either end, or both, in the result")}
+_RULE = {"relations": string("Relations with either end, or both, in the result", ["touching", "between"])}
 _RELATIONS = {"relations": array(record({"from": string(), "to": string(), "relationType": string()}))}
 _TEXTS = array(string())
 _ENTITY = {"name": string(), "entityType": string("Such as person"), "observations": array(string(), "One fact each")}
