@@ -107,8 +107,6 @@ def _check_characters(text: str, limit: int, what: str, hint: str) -> None:
 
 
 def _check_bytes(text: str, limit: int, what: str) -> None:
-    if len(text) <= limit and text.isascii():
-        return
     check_unicode(text, what)
     if (size := len(text.encode())) > limit:
         raise BadInput(

@@ -19,7 +19,6 @@ _UNSAFE = re.compile(rf'[{CONTROLS}\t<>:"/\\|?*]')
 _RESERVED = re.compile(r"(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[0-9¹²³]|git(mod|att|ign)?~[0-9]) *(?=\.|$)", re.I)
 # macOS's older file system ignores these when it compares names, and so does git's check for ".git".
 _IGNORED = dict.fromkeys([*range(0x200C, 0x2010), *range(0x202A, 0x202F), *range(0x206A, 0x2070), 0xFEFF])
-_PLAIN_PATH = re.compile(r"(?!.*/(?!\w))\w[\w ./-]*+", re.ASCII)  # each part starts with a word character
 _NOT_IN_BRANCH = re.compile(r"[\s~^\[]|\.\.|@\{|\.lock$|^-|^@$", re.I)
 # What Syncthing, Dropbox, Nextcloud, ownCloud, Seafile and Obsidian Sync add to the name of a rival version.
 _CONFLICT_COPY = re.compile(
@@ -49,8 +48,6 @@ def is_conflict_copy(path: str) -> bool:
 
 def is_inside(path: str) -> bool:
     """Whether writing this path from a tree stays within the scope's folder and out of `.git`."""
-    if _PLAIN_PATH.fullmatch(path):
-        return True
     parts = re.split(r"[/\\]", twin_key(path))
     # On Windows, a colon starts a stream's name or ends a drive's.
     is_git = any(part.partition(":")[0].rstrip(". ") in (".git", "git~1") for part in parts)

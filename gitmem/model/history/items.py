@@ -19,15 +19,12 @@ _PIECE = re.compile(rf"{_RUN}(?:\Z|\n|[.!?]\s|。)|{_RUN}\s|{_RUN}", re.DOTALL)
 
 def key(*parts: str) -> int:
     """A 64-bit hash, as SQLite stores it."""
-    return _hashed("".join([f"{len(part)}:{part}" for part in parts]))
-
-
-def _hashed(text: str) -> int:
+    text = "".join(f"{len(part)}:{part}" for part in parts)
     return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest(), signed=True)
 
 
 def fact_key(text: str) -> int:
-    return _hashed(f"4:fact{len(text)}:{text}")
+    return key("fact", text)
 
 
 def relation_key(relation: Relation) -> int:

@@ -17,7 +17,7 @@ END_OF_NOTE = "<!-- end of note -->"
 _HEADING = re.compile(r"#{1,6}(?:\s|$)")
 _LIST_HEADING = re.compile(r"##[ \t]+(observations|relations):?\s*", re.IGNORECASE | re.ASCII)
 _BULLET = re.compile(r"( {0,3})(?:[-*+]|[0-9]{1,9}[.)])(?:\s|$)")
-# Most files are just this, and are read five times as fast for it.
+# Most files are just this, and the pattern reads their facts in under half the time: 1.3 against 3 µs each.
 _BULLETS = r"((?>(?:\n- \S.*+(?<=\S)){1,1000})+)\n"  # by the thousand, to save memory as `possessive` does
 _ONLY_LISTS = re.compile(rf"(?:## Observations{_BULLETS})?(?:(?(1)\n)## Relations{_BULLETS})?")
 

@@ -17,7 +17,6 @@ _CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t\r]*(?:\n|\Z)", re.MULTILINE)
 _KEY = re.compile(r"""(type|name)(?=:)|("[^"\n]*"|'[^'\n]*'|[^\s#"'-][^:\n]*)(?=:(?:\s|\Z))""")
 _UNCLOSED = re.compile(r"(?:[\w-]+:.*(?:\n|\Z))+")
 _PLAIN = re.compile(r"[^\W\d_](?:[\w ./()+'-]*[\w.)+])?")
-_ONLY_TYPE = re.compile(r"---\ntype: ([a-zA-Z]\w*)\n---\n")
 _RETYPED_BY_OTHERS = {"y", "n", "yes", "no", "on", "off", "true", "false", "null"}
 _PLACEHOLDER = "gitmem: placeholder"
 
@@ -33,8 +32,6 @@ class FrontMatter:
 
 def split(text: str) -> tuple[FrontMatter, str]:
     """The front matter, and the text after it."""
-    if usual := _ONLY_TYPE.match(text):
-        return FrontMatter(type=usual[1]), text[usual.end() :]
     if opening := _OPENING.match(text):
         start = opening.end()
         if closing := _CLOSING.search(text, start):

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 
 from gitmem.model.search.english import BASE_FORMS, STOP_WORDS
 from gitmem.model.text import nfc
@@ -20,7 +20,6 @@ _HAN_WORD = f"(?:(?![的了是在和吗呢我你他她什么哪谁有何不会�
 _KATAKANA = "[\u30a1-\u30ff]+"
 _ONE_SYLLABLE_WORD = "[\uac00-\ud7a3](?:[이가은는을를에의도로와과]|에서|으로|에는)"  # and its particle
 _MAYBE_A_NAME = re.compile(r"(?<=[a-z] )[A-Z][a-z]+\b|^[A-Z][a-z]+\W*$")
-_MOST_REMEMBERED = 200_000
 _HALF_SPACE = "\u200c"
 _CONTRACTION = re.compile(r"\b(?:can|won|\w{2,6}n)['’]t\b|(?<=\w)['’](?:s|d|m|re|ve|ll)\b", re.IGNORECASE)
 # Accents, Hebrew and Arabic vowel marks, tatweel and the soft hyphen.
@@ -87,8 +86,6 @@ def has_several_words(text: str) -> bool:
 
 def gist(text: str) -> str:
     """Equal for texts that differ only in case, spacing or sentence punctuation. 3.5 is not 35, nor C++ C."""
-    if plain := _plain_words(text):
-        return " ".join(plain).lower()
     if not text.isascii():
         text = nfc(_compiled(_FULL_WIDTH).sub(lambda wide: unicodedata.normalize("NFKC", wide[0]), text)).replace(
             "’", "'"
@@ -107,38 +104,19 @@ def _tokens(text: str) -> Iterator[tuple[str, bool]]:
     for found in _compiled(_TOKEN).finditer(_without_contractions(text)):
         if found[1]:
             yield found[1], True
-        elif term := _TERMS[found[0]]:
+        elif term := _term(found[0]):
             yield term, False
 
 
-def _plain_words(text: str) -> list[str] | None:
-    """Most texts are only ASCII letters, digits and spaces before a full stop, and need no pattern."""
-    bare = text.rstrip(".")
-    return bare.split() if bare.isascii() and bare.replace(" ", "").isalnum() else None
-
-
 def _ascii_terms(text: str) -> Iterator[str]:
-    words = _plain_words(text) or _ASCII_TOKEN.findall(_without_contractions(text))
-    return filter(None, map(_TERMS.__getitem__, words))
+    return filter(None, map(_term, _ASCII_TOKEN.findall(_without_contractions(text))))
 
 
 def _without_contractions(text: str) -> str:
     return _CONTRACTION.sub(" ", text) if "'" in text or "’" in text else text
 
 
-class _Terms(dict[str, str]):
-    """Each word's term, remembered. An LRU cache takes several times as long to ask."""
-
-    def __missing__(self, word: str) -> str:
-        if len(self) > _MOST_REMEMBERED:
-            self.clear()
-        self[word] = term = _term(word)
-        return term
-
-
-_TERMS = _Terms()
-
-
+@lru_cache(200_000)
 def _term(word: str) -> str:
     folded = word.casefold()
     if folded in _FUNCTION_WORDS:
