@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
@@ -117,10 +117,7 @@ def some_changes(scope: Scope, revision: str, start: int, most: int) -> tuple[li
             return brought[start : start + most], len(brought)
         names = set(view.history.touched(entry, start + most)[start:])
         names.update(name for rename in view.history.renames_in(entry) if names & {*rename[:2]} for name in rename[:2])
-        before, after = (
-            {n: e for n in names if (e := s.get(n))} for s in map(view.snapshot, (entry.parent, entry.commit))
-        )
-        return compare(before, after), view.history.count_touched(entry)
+        return _compare_named(view, entry.parent, entry.commit, names), view.history.count_touched(entry)
 
     return scope.read(query)
 
@@ -128,7 +125,10 @@ def some_changes(scope: Scope, revision: str, start: int, most: int) -> tuple[li
 def _changes(view: View, old: str | None, new: str, entity: str | None) -> list[Change]:
     if entity is None:
         return compare(*view.changes(old, new))
-    names = view.history.names_of(entity)
+    return _compare_named(view, old, new, view.history.names_of(entity))
+
+
+def _compare_named(view: View, old: str | None, new: str, names: Collection[str]) -> list[Change]:
     before, after = ({name: e for name in names if (e := s.get(name))} for s in map(view.snapshot, (old, new)))
     return compare(before, after)
 

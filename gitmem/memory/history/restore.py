@@ -68,11 +68,9 @@ def list_deleted(scope: Scope) -> list[tuple[str, LogEntry]]:
     def query(view: View) -> list[tuple[str, LogEntry]]:
         found = []
         for name in view.history.vanished():
-            for entry in view.history.log(name):
-                if real(view.snapshot(entry.parent).get(name)):
-                    if not _is_renamed(view, name, entry):
-                        found.append((name, entry))
-                    break
+            last = next((e for e in view.history.log(name) if real(view.snapshot(e.parent).get(name))), None)
+            if last and not _is_renamed(view, name, last):
+                found.append((name, last))
         return sorted(found, key=lambda item: (-item[1].depth, item[0]))
 
     return scope.read(query)
@@ -133,8 +131,7 @@ def _restore_outgoing(draft: Draft, name: str, version: LogEntry) -> None:
     """A relation that went only because its target was deleted returns if that target is back."""
     view, entity = draft.view, draft.get(name)
     settled: set[Relation] = set()
-    touches = view.history.log(name)
-    for entry in (entry for entry in touches if entry.depth <= version.depth):
+    for entry in (entry for entry in view.history.log(name) if entry.depth <= version.depth):
         earlier, later = view.snapshot(entry.parent), view.snapshot(entry.commit)
         old, new = earlier.get(name), later.get(name)
         if not (entity and old and new):

@@ -36,11 +36,8 @@ class Change:
     @property
     def takes_away(self) -> bool:
         retracts = any(new.retracted and not old.retracted for old, new in self.facts_changed)
-        return (
-            self.status == "deleted"
-            or retracts
-            or any((self.facts_removed, self.relations_removed, self.lines_removed))
-        )
+        removes = any((self.facts_removed, self.relations_removed, self.lines_removed))
+        return self.status == "deleted" or retracts or removes
 
     @property
     def fields(self) -> dict[str, tuple[str, str]]:
@@ -58,11 +55,10 @@ class Change:
 
 def compare(before: Side, after: Side) -> list[Change]:
     pairs = pair(before, after)
-    versions: list[tuple[Entity | None, Entity | None]] = [
-        (old, after[pairs[name]] if name in pairs else None) for name, old in before.items()
-    ]
-    versions += [(None, after[name]) for name in after.keys() - pairs.values()]
-    return sorted((_change(old, new) for old, new in versions if old != new), key=lambda change: change.name)
+    versions = [(old, after[pairs[name]] if name in pairs else None) for name, old in before.items()]
+    changes = [_change(old, new) for old, new in versions if old != new]
+    changes += [_change(None, after[name]) for name in after.keys() - pairs.values()]
+    return sorted(changes, key=lambda change: change.name)
 
 
 def _change(before: Entity | None, after: Entity | None) -> Change:

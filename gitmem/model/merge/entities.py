@@ -7,7 +7,8 @@ The three sides may leave out any entity that is the same in all of them.
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
 from gitmem.model.diff import hunks, note_lines
@@ -93,7 +94,7 @@ class Follower:
             final = min((one for one in found.versions if one and one.name == name), key=lambda one: one.path)
             for moves, members in zip(self._moves, found.members, strict=True):
                 moves.update((member.name, (member, final)) for member in members)
-        self._redirections: dict[tuple[int, bool], Redirection | None] = {}
+        self.redirection = cache(self._redirection)
 
     def versions(self, found: Match) -> Versions:
         base, ours, theirs = found.versions
@@ -122,14 +123,11 @@ class Follower:
         )
         return found._replace(members=(base, ours, theirs))
 
-    def redirection(self, side: int, with_base: bool) -> Redirection | None:
+    def _redirection(self, side: int, with_base: bool) -> Redirection | None:
         """None if the side has missed no rename. `with_base` adds the base's meaning of names that the side lacks."""
-        if (side, with_base) not in self._redirections:
-            known = (self._moves[0] if with_base else {}) | self._moves[side]
-            moves = [(old, new) for old, new in known.values() if old.name != new.name]
-            found = Redirection(moves, resolver(old for old, _ in known.values())) if moves else None
-            self._redirections[side, with_base] = found
-        return self._redirections[side, with_base]
+        known = (self._moves[0] if with_base else {}) | self._moves[side]
+        moves = [(old, new) for old, new in known.values() if old.name != new.name]
+        return Redirection(moves, resolver(old for old, _ in known.values())) if moves else None
 
     def _text(self, text: str, side: int) -> str:
         redirection = self.redirection(side, side > 0)
@@ -157,13 +155,11 @@ def _settle_moved_facts(moved: list[Moved], entities: Entities) -> None:
         entities[name] = replace(entities[name], facts=tuple(kept))
 
 
-@dataclass
 class _Merger:
     """Merges the versions of one entity and notes what it decided."""
 
-    prefer_ours: bool
-
-    def __post_init__(self) -> None:
+    def __init__(self, prefer_ours: bool) -> None:
+        self.prefer_ours = prefer_ours
         self.decisions: list[str] = []
 
     def name(self, trio: Versions) -> str:
@@ -187,13 +183,11 @@ class _Merger:
             return ours
         relations = self._set(*(version.relations if version else () for version in trio))
         old, mine, other = map(real, trio)
-        merged: Entity | None
+        merged = mine or other
         if mine and other:
             merged = self._edited_on_both(old, mine, other)
-        elif (kept := mine or other) and old:
-            merged = self._deleted_on_one(old, kept)
-        else:
-            merged = mine or other
+        elif merged and old:
+            merged = self._deleted_on_one(old, merged)
         if merged is None:
             if not relations:
                 return None
@@ -269,8 +263,7 @@ class _Merger:
             merged[field] = self._value(what, was, mine, other, _FIELD_RANKS.get(field, str))
         return Fact(**merged)
 
-    def _set(self, *sides: tuple[Key, ...]) -> tuple[Key, ...]:
-        base, ours, theirs = sides
+    def _set(self, base: tuple[Key, ...], ours: tuple[Key, ...], theirs: tuple[Key, ...]) -> tuple[Key, ...]:
         keep = set(ours).intersection(theirs) | set(ours + theirs).difference(base)
         return tuple(merge_order(base, ours, theirs, keep, self.prefer_ours))
 

@@ -70,14 +70,13 @@ def merge_text(base: str, ours: str, theirs: str, prefer_ours: bool) -> tuple[st
 def _overlapping(edits: list[tuple[Hunk, int]]) -> list[tuple[int, int, list[tuple[Hunk, int]]]]:
     """Edits to neighbouring lines are apart; two insertions at one point are not."""
     groups: list[tuple[int, int, list[tuple[Hunk, int]]]] = []
-    for edit in edits:
-        hunk = edit[0]
+    for hunk, side in edits:
         if groups and (hunk.start < groups[-1][1] or (hunk.start, hunk.end) == groups[-1][:2]):
             start, end, group = groups.pop()
-            group.append(edit)
+            group.append((hunk, side))
             groups.append((start, max(end, hunk.end), group))
         else:
-            groups.append((hunk.start, hunk.end, [edit]))
+            groups.append((hunk.start, hunk.end, [(hunk, side)]))
     return groups
 
 

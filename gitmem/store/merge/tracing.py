@@ -5,6 +5,7 @@ Two distant states cannot show what became of an entity whose name was used agai
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
+from functools import cache
 from typing import NamedTuple
 
 from gitmem.cache.ancestry import Ancestry
@@ -60,7 +61,7 @@ class Tracer:
     def __init__(self, view: View, ancestry: Ancestry) -> None:
         self._view = view
         self._ancestry = ancestry
-        self._steps: dict[tuple[str | None, str], Step] = {}
+        self.step = cache(self._read_step)
         self._renamed: dict[str, set[str]] = {}
         self._followed: dict[tuple[str, str, frozenset[str]], Successors] = {}
 
@@ -107,15 +108,14 @@ class Tracer:
             return True
         return any(name in names for name in history.touched_by(commit))
 
-    def step(self, parent: str | None, commit: str) -> Step:
-        if (parent, commit) not in self._steps:
-            by_hand = message.parse(self._view.repo.commit(commit).message).may_hide_renames
-            step = self._steps[parent, commit] = _step(*self._view.changes(parent, commit), by_hand)
-            for old, new in step.moves.items():
-                if new is not None:
-                    self._renamed.setdefault(old, set()).add(new)
-                    self._renamed.setdefault(new, set()).add(old)
-        return self._steps[parent, commit]
+    def _read_step(self, parent: str | None, commit: str) -> Step:
+        by_hand = message.parse(self._view.repo.commit(commit).message).may_hide_renames
+        step = _step(*self._view.changes(parent, commit), by_hand)
+        for old, new in step.moves.items():
+            if new is not None:
+                self._renamed.setdefault(old, set()).add(new)
+                self._renamed.setdefault(new, set()).add(old)
+        return step
 
     def _merged(self, known: dict[str, _Trails], commit: str, names: Collection[str]) -> _Trails:
         """Carry trails through a merge. Where its change from one parent is no proof, the other parent decides."""
