@@ -25,9 +25,9 @@ def hunks(old: list[str], new: list[str]) -> Iterator[Hunk]:
     """difflib is quadratic or worse, so a long text is first cut at the lines that each side has once."""
     head, tail = _common_ends(old, new)
     ends = len(old) - tail, len(new) - tail
-    is_long = sum(ends) - 2 * head > _MOST_COMPARED
+    anchors = _anchors(old, new, head, ends) if sum(ends) - 2 * head > _MOST_COMPARED else []
     starts = head, head
-    for anchor in (*(_anchors(old, new, head, ends) if is_long else ()), ends):
+    for anchor in (*anchors, ends):
         yield from _compared(old[starts[0] : anchor[0]], new[starts[1] : anchor[1]], starts[0])
         starts = anchor[0] + 1, anchor[1] + 1
 

@@ -53,7 +53,7 @@ class SearchEntry(NamedTuple):
     source: str
     replaces: str
     time: float
-    order: str  # sorts memories as they were saved, the same however the cache was built
+    order: str  # sorts entries as they were saved, the same however the cache was built
     terms: str
     name_terms: str  # empty where the entity's name was made from the fact
 

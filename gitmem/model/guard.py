@@ -17,7 +17,7 @@ _HINT = (
 
 
 def check_text(text: str, what: str) -> None:
-    for credential in credentials.find(text):
+    if credential := next(credentials.find(text), None):
         raise Refused(f"The {what} holds {credential.kind}.", _HINT)
 
 

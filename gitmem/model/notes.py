@@ -37,7 +37,7 @@ def lines(note: str) -> list[str]:
 
 
 def with_lines(note: str, new: list[str]) -> str:
-    return "\n".join(new) + "\n" * note.endswith("\n")
+    return "\n".join(new) + ("\n" if note.endswith("\n") else "")
 
 
 def expansion(name: str, text: str) -> str:

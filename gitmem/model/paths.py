@@ -83,9 +83,7 @@ def safe_path(path: str) -> str:
     """Another folder's path, with each part made fit for every file system."""
     *folders, file = path.split("/")
     stem, dot, suffix = file.rpartition(".") if "." in file else (file, "", "")
-    return "/".join(
-        [*(safe_name(part, 240) for part in folders), safe_name(stem, 240) + dot + _UNSAFE.sub("-", suffix)]
-    )
+    return "/".join(safe_name(part, 240) for part in (*folders, stem)) + dot + _UNSAFE.sub("-", suffix)
 
 
 def beside(path: str, name: str) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from typing import NamedTuple
 
 _MONTHS = "january february march april may june july august september october november december".split()
@@ -50,7 +50,7 @@ def iso(seconds: float) -> str:
 
 def parse(text: str) -> float | None:
     """An ISO time, in UTC unless it says otherwise, or seconds or milliseconds since 1970."""
-    with suppress(ValueError, OverflowError):
+    with suppress(ValueError, OverflowError):  # the text is no time, or is out of range
         if re.fullmatch(r"\d{9,13}(\.\d+)?", text := text.strip()):
             return float(text) / (1000 if float(text) > 1e11 else 1)
         moment = datetime.fromisoformat(text.upper().removesuffix(" UTC"))
@@ -61,23 +61,21 @@ def parse(text: str) -> float | None:
 def span(text: str, now: float) -> tuple[float, float] | None:
     """The first and last instant of a time that a person typed. A day is a whole day, in the local zone."""
     text = " ".join(text.lower().split())
-    with suppress(ValueError, OverflowError, OSError):
+    with suppress(ValueError, OverflowError, OSError):  # the text is no date, or is out of this platform's range
         if ago := _AGO.fullmatch(text):
             then = now - (int(ago[1]) if ago[1].isdecimal() else 1) * _UNITS[ago[2]]
             return then, then
         if text == "now":
             return now, now
         if text in ("today", "yesterday"):
-            day = date.fromtimestamp(now) - timedelta(days=text == "yesterday")
+            day = date.fromtimestamp(now) - timedelta(days=1 if text == "yesterday" else 0)
         elif re.fullmatch(r"\d{4}-\d\d-\d\d", text):
             day = date.fromisoformat(text)
         elif re.match(r"\d{4}-\d\d-\d\d[t ]", text):
             return (datetime.fromisoformat(text.upper()).timestamp(),) * 2
         else:
             return None
-        return datetime.combine(day, datetime.min.time()).timestamp(), datetime.combine(
-            day, datetime.max.time()
-        ).timestamp()
+        return datetime.combine(day, time.min).timestamp(), datetime.combine(day, time.max).timestamp()
     return None
 
 
@@ -103,9 +101,8 @@ def named_dates(query: str) -> tuple[list[NamedDate], str]:
         parts = found.groupdict()
         name, day = parts.get("name"), parts["day"] or parts.get("later_day")
         month = [m[:3] for m in _MONTHS].index(name[:3].casefold()) + 1 if name else int(parts["month"])
-        is_verb = name in ("may", "march", "May") and not (
-            day or parts["year"] or query[: found.start()].endswith("in ")
-        )
+        is_dated = day or parts["year"] or query[: found.start()].endswith("in ")
+        is_verb = name in ("may", "march", "May") and not is_dated
         if is_verb or not 1 <= month <= 12:
             return found[0]
         dates.append(NamedDate(int(parts["year"]) if parts["year"] else None, month, int(day) if day else None))

@@ -137,10 +137,9 @@ def _bound(view: View, written: str | None, end: int) -> tuple[float | None, lis
     """As a time, or else as the commits that the one named does not have, deepest first."""
     if written is None:
         return None, None
-    span = times.span(written, time.time())
-    return (
-        (span[end], None) if span else (None, view.ancestry.only_in([view.tip or ""], [view.resolve(written).commit]))
-    )
+    if span := times.span(written, time.time()):
+        return span[end], None
+    return None, view.ancestry.only_in([view.tip or ""], [view.resolve(written).commit])
 
 
 def _adds_or_removes(changes: list[Change], text: str) -> bool:
@@ -148,7 +147,8 @@ def _adds_or_removes(changes: list[Change], text: str) -> bool:
 
     def occurrences(facts: Iterable[Fact], relations: list[Relation], entity: Entity | None) -> int:
         texts = [*(fact.text for fact in facts), *(f"{kind} [[{target}]]" for kind, target in relations)]
-        texts += [entity.name, entity.note, *(lines for _, lines in entity.properties)] if entity else []
+        if entity:
+            texts += [entity.name, entity.note, *(lines for _, lines in entity.properties)]
         return sum(one.casefold().count(text) for one in texts)
 
     for change in changes:

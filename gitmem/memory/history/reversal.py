@@ -122,9 +122,8 @@ class _Reversal:
         }
         if not kept:
             return
-        self._draft.decisions.append(
-            MergeDecision(name, "later commits changed the same things, which stay as they are")
-        )
+        decision = "later commits changed the same things, which stay as they are"
+        self._draft.decisions.append(MergeDecision(name, decision))
         notes = {items.passage_key(text) for entity in (old, new) if entity for text in items.passages(entity.note)}
         for side, one in sides:
             entity = side.pop(one)
@@ -138,11 +137,10 @@ class _Reversal:
         while later:
             newest = later.pop()
             # A revert cancels out with what it reverted, and a restore with the change that it went back on.
-            left = (
-                later[:-1]
-                if newest.message.op == "restore"
-                else [e for e in later if e.commit not in newest.message.reverts]
-            )
+            if newest.message.op == "restore":
+                left = later[:-1]
+            else:
+                left = [entry for entry in later if entry.commit not in newest.message.reverts]
             if left == later and newest.commit not in self._together:
                 return True
             later = left

@@ -66,9 +66,8 @@ def _revert(scope: Scope, options: WriteOptions, entries: list[LogEntry], subjec
             touching = {entry.commit for entry in draft.view.history.select(Selection(name=entity))}
             if not (chosen := [entry for entry in entries if entry.commit in touching]):
                 changed = sorted({name for entry in entries for name in draft.view.history.touched(entry)})
-                raise NotFound(
-                    f"That did not change {quote(entity)}.", f"It changed {quote_all(changed) or 'nothing'}."
-                )
+                hint = f"It changed {quote_all(changed) or 'nothing'}."
+                raise NotFound(f"That did not change {quote(entity)}.", hint)
         take_back(draft, chosen, entity)
         draft.subject = subject if entity is None else f"{subject} for {shorten(entity)}"
         draft.reverts = [entry.commit for entry in chosen]

@@ -59,22 +59,20 @@ def rename_entity(
         target = _find(draft, new_name)
         if new_name == old.name:
             return False
-        if target is None or target.name == old.name:
-            held = _new(draft, new_name)
-            new, target = (
-                replace(old, name=new_name, path=beside(old.path, new_name)).with_relations(held.relations),
-                None,
-            )
-        else:
+        if target and target.name == old.name:
+            target = None  # the new name is another way to write the old one
+        if target:
             draft.check_may_change(target.name)  # its text is only added to, so it need not have been read
             new = absorb(target, old)
+            draft.subject = f"Merge {shorten(old.name, 40)} into {shorten(new.name, 40)}"
+        else:
+            waiting = _new(draft, new_name).relations  # a placeholder of that name may hold some
+            new = replace(old, name=new_name, path=beside(old.path, new_name)).with_relations(waiting)
         if draft.view.notes.linking_to(old.name):
             _check_linkable(new.name)
         draft.remove(old.name)
         draft.put(new := new.renamed_from(*old.formerly, old.name))
         redirect(draft, [(old, new)])
-        if target:
-            draft.subject = f"Merge {shorten(old.name, 40)} into {shorten(new.name, 40)}"
         return target is not None
 
     return scope.write("renameMemory", options, change)

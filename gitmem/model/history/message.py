@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from gitmem.model.text import one_line, printable, to_json
 
-MERGING_OPS = ("pull", "merge", "recover")  # their reports wait for a person
+MERGING_OPS = ("pull", "merge", "recover")  # their decisions wait for a person
 
 _MAX_ENTITY_TRAILERS = 20  # trailers only describe; the trees say what changed
 _TRAILER = re.compile(r"Gitmem-(\w+): ?(.*)")
@@ -45,7 +45,7 @@ def render(message: Message) -> str:
         ("Run", message.run),
         *(("Reverts", commit) for commit in message.reverts),
         ("Copied", message.copied),
-        *(("Report", report) for report in message.decisions),
+        *(("Report", decision) for decision in message.decisions),
     ]
     paragraphs = [
         one_line(message.subject),

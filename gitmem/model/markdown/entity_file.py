@@ -109,6 +109,6 @@ def giving_way(entity: Entity, taken: Callable[[str], bool]) -> Entity:
 
 def patched(entity: Entity, edit: Callable[[str], str]) -> Entity:
     """Apply an edit to the stored text too, so that if it gives this entity, nothing else is rewritten."""
-    with suppress(UnicodeError):
+    with suppress(UnicodeError):  # a file that is not UTF-8 is rendered afresh instead
         return replace(entity, stored=edit(entity.stored.decode()).encode())
     return entity

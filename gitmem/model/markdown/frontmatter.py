@@ -71,7 +71,7 @@ def value_of(lines: str) -> str | list[str] | None:
     first, *items = written.split("\n  - ")
     if items and not first:
         # As gitmem writes a list, which is read at any length.
-        with suppress(ValueError):
+        with suppress(ValueError):  # an item in any other form is left to the YAML parser
             return [item if _PLAIN.fullmatch(item) else _quoted(item) for item in items]
     import yaml
 

@@ -116,7 +116,8 @@ class Follower:
         for text, in_base in texts[0].items():
             own = zip(texts[1:], (reworded.get(text, text) for reworded in found.reworded), strict=True)
             left = {side[there] for side, there in own if there in side and in_base not in side.values()}
-            kept |= dict.fromkeys({in_base, *left}, min(left)) if left else {}
+            if left:
+                kept |= dict.fromkeys({in_base, *left}, min(left))
         base, ours, theirs = (
             [_reworded(self._followed(member, side, side > 0) or member, kept) for member in members]
             for side, members in enumerate(found.members)
@@ -200,7 +201,7 @@ class _Merger:
         old = base or Entity(_UNSET, _UNSET, path=_UNSET)
         note, clashed = merge_text(old.note, ours.note, theirs.note, self.prefer_ours)
         if clashed:
-            self._report("part of its note", "both versions stay")
+            self._record("part of its note", "both versions stay")
         name = self.name((base, ours, theirs))
         formerly = self._set(old.formerly, ours.formerly, theirs.formerly)
         if not self.prefer_ours:
@@ -219,7 +220,7 @@ class _Merger:
 
     def _deleted_on_one(self, base: Entity, kept: Entity) -> Entity | None:
         """Deletion wins over everything but additions, which stay under the entity's name and type."""
-        facts = self._facts(base.facts, kept.facts, (), report=False)
+        facts = self._facts(base.facts, kept.facts, (), record=False)
         edited = kept.note != base.note
         added_text = edited and any(
             "".join(hunk.lines).strip() for hunk in hunks(note_lines(base.note), note_lines(kept.note))
@@ -236,7 +237,7 @@ class _Merger:
         return replace(kept, facts=facts, note=kept.note if edited else "", properties=properties)
 
     def _facts(
-        self, base: tuple[Fact, ...], ours: tuple[Fact, ...], theirs: tuple[Fact, ...], report: bool = True
+        self, base: tuple[Fact, ...], ours: tuple[Fact, ...], theirs: tuple[Fact, ...], record: bool = True
     ) -> tuple[Fact, ...]:
         old, mine, other = ({fact.text: fact for fact in side} for side in (base, ours, theirs))
         kept: dict[str, Fact] = {}
@@ -248,8 +249,8 @@ class _Merger:
             elif self.prefer_ours and fact != old[text]:
                 if text in mine:
                     kept[text] = fact
-                if report:
-                    self._report(f"the observation {quote(text)}", "")
+                if record:
+                    self._record(f"the observation {quote(text)}", "")
         order = merge_order(list(old), list(mine), list(other), kept, self.prefer_ours)
         return tuple(kept[text] for text in order)
 
@@ -294,10 +295,10 @@ class _Merger:
         if theirs in (base, ours):
             return ours
         winner, loser = sorted((ours, theirs), key=rank)
-        self._report(what, f"kept {quote(str(winner))}, not {quote(str(loser))}")
+        self._record(what, f"kept {quote(str(winner))}, not {quote(str(loser))}")
         return ours if self.prefer_ours else winner
 
-    def _report(self, what: str, outcome: str) -> None:
+    def _record(self, what: str, outcome: str) -> None:
         if self.prefer_ours:
             self.decisions.append(f"{what} was changed since, and stays as it is")
         else:

@@ -95,7 +95,9 @@ def _new_matches(ours: dict[str, Entity], theirs: dict[str, Entity], tied_to: Ti
             known_as.setdefault(name, []).append(entity)
     ranked = []
     for one in ours.values():
-        names = tied_to(all_names(one)) if known_as else ()
+        if not known_as:
+            break  # theirs created nothing, so history need not be asked
+        names = tied_to(all_names(one))
         for other in {other.name: other for name in names for other in known_as.get(name, ())}.values():
             same_name, share_content = one.name == other.name, share_substance(one, other)
             if same_name or share_content or one.name in other.formerly or other.name in one.formerly:

@@ -1,4 +1,4 @@
-"""Scoring memories against a query. docs/recall.md explains each signal."""
+"""Scoring entries against a query. docs/recall.md explains each signal."""
 
 import math
 from bisect import bisect_left, bisect_right
@@ -29,7 +29,7 @@ _QUESTION = -0.2
 _MEANING = 2.5  # times the cosine
 
 _QUESTION_MARKS = ("?", "？", "؟")
-CLOSE_IN_MEANING = 0.25  # the cosine from which a memory is relevant with no word in common
+CLOSE_IN_MEANING = 0.25  # the cosine from which an entry is relevant with no word in common
 _EQUAL_IN_MEANING = 0.05
 
 
@@ -47,34 +47,35 @@ class Query:
     dates: list[times.NamedDate]
     only_dates: bool
     asks_when: bool
-    meaning: Mapping[str, float] = field(default_factory=dict)  # cosine by memory id
+    meaning: Mapping[str, float] = field(default_factory=dict)  # cosine by entry id
 
-    def matches(self, memory: SearchEntry) -> dict[str, int]:
-        """The weight of each of the query's terms that the memory has."""
+    def matches(self, entry: SearchEntry) -> dict[str, int]:
+        """The weight of each of the query's terms that the entry has."""
         found: dict[str, int] = {}
-        for term in self.variants.keys() & memory.terms.split():
+        for term in self.variants.keys() & entry.terms.split():
             wanted, weight = self.variants[term]
             found[wanted] = max(weight, found.get(wanted, 0))
         return found
 
-    def names(self, memory: SearchEntry) -> float:
+    def names(self, entry: SearchEntry) -> float:
         """How much of the entity's name is in the query."""
-        parts = memory.name_terms.split()
+        parts = entry.name_terms.split()
         return (len(self.terms.keys() & parts) / len(parts)) ** 2 if parts else 0.0
 
-    def dated(self, memory: SearchEntry) -> float:
+    def dated(self, entry: SearchEntry) -> float:
         best = 0.0
         for date in self.dates:
-            month, day = date.spans(datetime.fromtimestamp(memory.time, UTC).year)
-            best = max(best, _MONTH * (month[0] <= memory.time < month[1]) + _DAY * (day[0] <= memory.time < day[1]))
+            month, day = date.spans(datetime.fromtimestamp(entry.time, UTC).year)
+            in_month, on_day = (start <= entry.time < end for start, end in (month, day))
+            best = max(best, (_MONTH if in_month else 0) + (_DAY if on_day else 0))
         return best
 
 
 class _Scored(NamedTuple):
-    memory: SearchEntry
+    entry: SearchEntry
     score: float
     own: float
-    evidence: Hashable  # equal for memories that match equally
+    evidence: Hashable  # equal for entries that match equally
     meaning: float
     on_topic: bool  # it has more in common with the query than a name
 
@@ -87,33 +88,33 @@ def rarity(holders: int, total: int) -> int:
 def rank(
     query: Query, candidates: Iterable[SearchEntry], neighbours: Mapping[str, Mapping[int, SearchEntry]], limit: int
 ) -> list[SearchEntry]:
-    """The relevant candidates, best first. Context can lift a memory, but alone it makes none relevant."""
-    pool = {memory.id: memory for memory in candidates}
-    matches = {key: query.matches(memory) for key, memory in pool.items()}
+    """The relevant candidates, best first. Context can lift an entry, but alone it makes none relevant."""
+    pool = {entry.id: entry for entry in candidates}
+    matches = {key: query.matches(entry) for key, entry in pool.items()}
     best = max((sum(found.values()) for found in matches.values()), default=0) or 1
     own = {key: sum(found.values()) / best for key, found in matches.items()}
     lent = {key: _lent(own[key], query.meaning.get(key)) for key in pool}
-    by_time = sorted((memory.time, lent[key]) for key, memory in pool.items() if lent[key])
+    by_time = sorted((entry.time, lent[key]) for key, entry in pool.items() if lent[key])
     moments, strengths = [moment for moment, _ in by_time], [strength for _, strength in by_time]
 
-    names = {term for memory in pool.values() if query.names(memory) == 1 for term in memory.name_terms.split()}
+    names = {term for entry in pool.values() if query.names(entry) == 1 for term in entry.name_terms.split()}
+    for_time = _TELLS_TIME + (_TELLS_WHEN_ASKED if query.asks_when else 0)
 
     scored = []
-    for key, memory in pool.items():
+    for key, entry in pool.items():
         around = {place: other.id for place, other in neighbours.get(key, {}).items() if other.id in pool}
-        named, dated, meaning = query.names(memory), query.dated(memory), query.meaning.get(key, 0.0)
-        answers = own[around[-1]] if -1 in around and _asks(pool[around[-1]], memory) else 0.0
+        named, dated, meaning = query.names(entry), query.dated(entry), query.meaning.get(key, 0.0)
+        answers = own[around[-1]] if -1 in around and _asks(pool[around[-1]], entry) else 0.0
         otherwise = answers or (dated and query.only_dates) or meaning >= CLOSE_IN_MEANING
         if not otherwise and sum(query.terms[term] for term in matches[key]) < 1:
             continue
         nearby = dict(matches[key])
         for other in around.values():
             nearby = matches[other] | nearby
-        start = bisect_left(moments, memory.time - SITTING_SECONDS)
-        end = bisect_right(moments, memory.time + SITTING_SECONDS)
+        start = bisect_left(moments, entry.time - SITTING_SECONDS)
+        end = bisect_right(moments, entry.time + SITTING_SECONDS)
         # Every passage of a note has the words of its name, so those that say them too are told apart.
-        said = len(query.variants.keys() & words.terms(memory.text)) if named and memory.kind == "passage" else 0
-        tells_when = times.tells_when(memory.text)
+        said = len(query.variants.keys() & words.terms(entry.text)) if named and entry.kind == "passage" else 0
         score = (
             own[key]
             + sum(weight * lent[around[place]] for place, weight in _NEIGHBOUR.items() if place in around)
@@ -123,16 +124,16 @@ def rank(
             + _ENTITY * named
             + _SAID_IN_PASSAGE * said / max(len(query.terms), 1)
             + dated
-            + tells_when * (_TELLS_TIME + _TELLS_WHEN_ASKED * query.asks_when)
-            + _QUESTION * memory.text.rstrip().endswith(_QUESTION_MARKS)
+            + (for_time if times.tells_when(entry.text) else 0)
+            + (_QUESTION if entry.text.rstrip().endswith(_QUESTION_MARKS) else 0)
             + _MEANING * meaning
         )
         evidence = (frozenset(matches[key].items()), named, said, dated, answers)
         scored.append(
-            _Scored(memory, score, own[key], evidence, meaning, bool(otherwise or matches[key].keys() - names))
+            _Scored(entry, score, own[key], evidence, meaning, bool(otherwise or matches[key].keys() - names))
         )
 
-    scored.sort(key=lambda item: (round(item.score, 9), item.memory.order), reverse=True)
+    scored.sort(key=lambda item: (round(item.score, 9), item.entry.order), reverse=True)
     # The best matches are put in order before the cut, so that the newest of them is never left out.
     _newer_first(scored, [n for n, item in enumerate(scored) if item.own == 1])
     chosen = scored[:limit]
@@ -140,11 +141,11 @@ def rank(
         chosen = [*[item for item in scored if item.on_topic][:1], *chosen][:limit]
     chosen.sort(key=lambda item: not item.on_topic)
     _newer_first(chosen, range(len(chosen)))
-    return [item.memory for item in chosen]
+    return [item.entry for item in chosen]
 
 
 def _lent(own: float, meaning: float | None) -> float:
-    """What a memory lends its context. With a model, that is partly its closeness in meaning."""
+    """What an entry lends its context. With a model, that is partly its closeness in meaning."""
     return own if meaning is None else 0.6 * own + 1.5 * max(0, meaning - 0.2)
 
 
@@ -156,7 +157,7 @@ def _asks(earlier: SearchEntry, later: SearchEntry) -> bool:
 
 
 def _newer_first(scored: list[_Scored], places: Iterable[int]) -> None:
-    """Memories that match equally swap places until the newer come first."""
+    """Entries that match equally swap places until the newer come first."""
     groups: dict[Hashable, list[list[int]]] = {}
     for place in places:
         alike = groups.setdefault(scored[place].evidence, [])
@@ -167,12 +168,12 @@ def _newer_first(scored: list[_Scored], places: Iterable[int]) -> None:
         else:
             alike.append([place])
     for group in (group for alike in groups.values() for group in alike):
-        items = sorted((scored[place] for place in group), key=lambda item: _recency(item.memory), reverse=True)
+        items = sorted((scored[place] for place in group), key=lambda item: _recency(item.entry), reverse=True)
         for place, item in zip(group, items, strict=True):
             scored[place] = item
 
 
-def _recency(memory: SearchEntry) -> tuple[str, int, str]:
+def _recency(entry: SearchEntry) -> tuple[str, int, str]:
     """Of passages written together, the one nearest the top counts as the newest."""
-    commit, position, key = memory.order.rsplit("-", 2)
-    return commit, -int(position) if memory.kind == "passage" else int(position), key
+    commit, position, key = entry.order.rsplit("-", 2)
+    return commit, -int(position) if entry.kind == "passage" else int(position), key

@@ -62,8 +62,11 @@ def query_terms(text: str) -> dict[str, float]:
     """What is looked for, each with its weight. A memory must match a weight of 1 to be relevant."""
     found: dict[str, float] = {}
     for token, unspaced in _tokens(_MAYBE_A_NAME.sub(lambda word: word[0].upper(), text)):
-        for term, weight in _unspaced_terms(token) if unspaced else [(token, 1.0)]:
-            found[term] = max(weight, found.get(term, 0))
+        if unspaced:
+            for term, weight in _unspaced_terms(token):
+                found[term] = max(weight, found.get(term, 0))
+        else:
+            found[token] = 1.0
     return found
 
 
@@ -87,20 +90,17 @@ def has_several_words(text: str) -> bool:
 def gist(text: str) -> str:
     """Equal for texts that differ only in case, spacing or sentence punctuation. 3.5 is not 35, nor C++ C."""
     if not text.isascii():
-        text = nfc(_compiled(_FULL_WIDTH).sub(lambda wide: unicodedata.normalize("NFKC", wide[0]), text)).replace(
-            "’", "'"
-        )
-        text = text.translate(_PERSIAN).replace(_HALF_SPACE, " ")
+        text = nfc(_compiled(_FULL_WIDTH).sub(lambda wide: unicodedata.normalize("NFKC", wide[0]), text))
+        text = text.translate(_PERSIAN).replace(_HALF_SPACE, " ").replace("’", "'")
     words = " ".join(_SENTENCE_PUNCTUATION.sub(" ", _NO_AS_AN_ANSWER.sub(r"\1~ ", text.casefold())).split())
     return (words if words.isascii() else _compiled(_SPACE_IN_UNSPACED).sub("", words)) or text
 
 
 def _tokens(text: str) -> Iterator[tuple[str, bool]]:
-    if not text.isascii():
-        text = nfc(_compiled(_MARKS).sub("", unicodedata.normalize("NFKD", text))).translate(_PERSIAN)
-    elif text:
+    if text.isascii():
         yield from ((term, False) for term in _ascii_terms(text))
         return
+    text = nfc(_compiled(_MARKS).sub("", unicodedata.normalize("NFKD", text))).translate(_PERSIAN)
     for found in _compiled(_TOKEN).finditer(_without_contractions(text)):
         if found[1]:
             yield found[1], True
