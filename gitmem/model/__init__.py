@@ -1,1 +1,1 @@
-"""Entities, their Markdown and their merge. Pure: no I/O."""
+"""Entities, their Markdown and their merge. Nothing here does any I/O."""

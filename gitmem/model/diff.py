@@ -10,7 +10,7 @@ _MOST_COMPARED = 300  # lines
 
 
 class Hunk(NamedTuple):
-    """`lines` replace the old lines from `start` up to `end`."""
+    """One edit, in which `lines` replace the old lines from `start` up to `end`."""
 
     start: int
     end: int
@@ -22,7 +22,7 @@ def note_lines(note: str) -> list[str]:
 
 
 def hunks(old: list[str], new: list[str]) -> Iterator[Hunk]:
-    """difflib is quadratic or worse, so a long text is first cut at the lines that each side has once."""
+    """Yield the edits from old to new. difflib is quadratic or worse, so a long text is first cut at `_anchors`."""
     head, tail = _common_ends(old, new)
     ends = len(old) - tail, len(new) - tail
     anchors = _anchors(old, new, head, ends) if sum(ends) - 2 * head > _MOST_COMPARED else []
@@ -44,7 +44,7 @@ def _compared(old: list[str], new: list[str], offset: int) -> Iterator[Hunk]:
 
 
 def _anchors(old: list[str], new: list[str], start: int, ends: tuple[int, int]) -> list[tuple[int, int]]:
-    """The longest run of such lines that both sides have in the same order, with their numbers on each."""
+    """Return the line numbers, on each side, of the longest run of lines that both have once and in the same order."""
     counts = Counter(old[start : ends[0]]), Counter(new[start : ends[1]])
     places = {line: n for n, line in enumerate(new[start : ends[1]], start) if counts[0][line] == counts[1][line] == 1}
     lasts: list[int] = []  # for each length, the lowest place at which a run of that length ends

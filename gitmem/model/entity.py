@@ -1,4 +1,4 @@
-"""What memory is made of."""
+"""What memory is made of: entities, facts, relations and properties."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -12,7 +12,7 @@ UNKNOWN_TYPE = "unknown"  # for an entity that was brought in with none
 
 
 class Fact(NamedTuple):
-    """An observation. Within an entity, its exact text is its identity."""
+    """One statement of an entity. Within that entity, its exact text is its identity."""
 
     text: str
     tier: Tier = "confirmed"
@@ -26,7 +26,7 @@ class Fact(NamedTuple):
         return self.tier != "tentative" and not self.retracted
 
     def confirmed(self) -> "Fact":
-        """Stated afresh as true."""
+        """Return the fact as stated afresh to be true. A fact that is trusted already stays as it is."""
         return self if self.trusted else self._replace(tier="confirmed", retracted=False, time="")
 
 
@@ -60,11 +60,11 @@ class Entity:
 
     @property
     def observations(self) -> list[str]:
-        """The facts as the graph vocabulary sees them."""
+        """Return the texts of the trusted facts, which are all that the graph tools see."""
         return [fact.text for fact in self.facts if fact.trusted]
 
     def with_facts(self, facts: Iterable[Fact]) -> "Entity":
-        """Add facts at the end. One whose text is already there replaces it in place."""
+        """Return the entity with facts added at the end. A fact whose text is there replaces the old one in place."""
         by_text = {fact.text: fact for fact in (*self.facts, *facts)}
         return replace(self, facts=tuple(by_text.values()))
 
@@ -84,9 +84,10 @@ def placeholder(name: str) -> Entity:
 
 
 def real(entity: Entity | None) -> Entity | None:
+    """Return the entity, or None if it is only a placeholder."""
     return None if entity is None or entity.placeholder else entity
 
 
 def same_file(one: Entity | None, other: Entity | None) -> bool:
-    """Equal in formatting as well as in meaning."""
+    """Say whether two entities are equal in formatting as well as in meaning."""
     return one == other and (one is None or other is None or one.stored == other.stored)

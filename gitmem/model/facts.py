@@ -1,4 +1,4 @@
-"""Facts as the facts vocabulary sees them."""
+"""Facts as the fact tools see them: their ids, their states, and the entries that recall searches."""
 
 import hashlib
 import re
@@ -19,17 +19,17 @@ LIVE: tuple[FactState, ...] = ("tentative", *TRUSTED)
 
 
 def fact_id(entity: str, text: str) -> str:
-    """The same on every replica."""
+    """Return a fact's id, which is the same on every replica."""
     return hashlib.sha256(f"{len(entity)}:{entity}{text}".encode()).hexdigest()[:ID_LENGTH]
 
 
 def is_hidden(entity: Entity) -> bool:
-    """Its name alone would show the graph tools a guess or a retracted fact."""
+    """Say whether the entity's name alone would show the graph tools a tentative or retracted fact."""
     return entity.type == FACT_TYPE and bool(entity.facts) and not entity.observations and not entity.note
 
 
 def name_for(text: str, taken: Callable[[str], bool]) -> str:
-    """The fact's opening words, as a name that a file and a link can carry."""
+    """Return the fact's opening words, as a free name that a file and a link can carry."""
     words = " ".join(re.sub(r'[\x00-\x1f\[\]#^|*?"<>\\]|:(?=\s)', " ", text).split())
     if len(words) > _NAME_CHARACTERS:
         cut = words[: _NAME_CHARACTERS + 1]

@@ -22,7 +22,7 @@ def check_text(text: str, what: str) -> None:
 
 
 def check_entities(after: Iterable[Entity], before: Iterable[Entity]) -> None:
-    """One that was there before is no reason to refuse, or its entity could never be mended or renamed."""
+    """Refuse a new credential. One that was there before passes, or its entity could never be mended or renamed."""
     found = [(entity, credential) for entity in after for credential in in_entity(entity)]
     known = {credential for entity in before for credential in in_entity(entity)} if found else set()
     for entity, credential in found:
@@ -42,7 +42,7 @@ def in_entity(entity: Entity) -> Iterator[Credential]:
 
 
 def without_credentials(entity: Entity) -> tuple[Entity | None, list[str]]:
-    """For an import: the entity less each fact and relation that holds one, or None if that is not enough."""
+    """Drop each fact and relation with a credential. Return the rest, or None if it is unsafe, and the kinds found."""
     kinds = [credential.kind for credential in in_entity(entity)]
     if not kinds:
         return entity, []

@@ -55,7 +55,7 @@ def check_tree(path: str, files: int = 0) -> None:
 
 
 def check_object_size(size: int) -> None:
-    """For any version in a remote's history. A file at its tip is held to FILE_BYTES."""
+    """Check any version of a file in a remote's history. A file at the remote's tip is held to FILE_BYTES."""
     if size > 4 * FILE_BYTES:
         raise BadInput(
             f"The remote's history has a file of {size:,} bytes; the limit is {FILE_BYTES >> 20} MiB.",

@@ -28,7 +28,7 @@ def is_core(entity: Entity | None) -> bool:
 
 
 def version(entity: Entity) -> str:
-    """Of the note alone, so that a new observation does not void a read."""
+    """Return a hash of the note alone, so that a new fact does not void a read."""
     return hashlib.sha256(entity.note.encode()).hexdigest()[:8]
 
 
@@ -37,15 +37,17 @@ def lines(note: str) -> list[str]:
 
 
 def with_lines(note: str, new: list[str]) -> str:
+    """Join new lines into a note that ends in a line break only if the old note did."""
     return "\n".join(new) + ("\n" if note.endswith("\n") else "")
 
 
 def expansion(name: str, text: str) -> str:
+    """Return a linked note's text between the markers that show where it starts and ends."""
     return "\n".join(filter(None, [f"![[{name}]]start", text, f"![[{name}]]end"]))
 
 
 def details(entity: Entity) -> str:
-    """What follows the note in a reply."""
+    """Return the lists of observations and relations that follow the note in a reply."""
     facts = tuple(fact._replace(source="", time="") for fact in entity.facts if fact.trusted)
     lists = body.render(body.Body("", facts, entity.relations))
     return f"\n{_DETAILS_START}\n{lists}{_DETAILS_END}" if lists else ""
@@ -76,7 +78,7 @@ def without_echo(text: str) -> str:
 
 
 def weights(cites: Mapping[str, set[str]]) -> dict[str, float]:
-    """weight = 1 + DAMPING * the sum, over those that cite it, of their weight / how many they cite."""
+    """Weigh each note: 1, plus DAMPING times an equal share of the weight of each note that cites it."""
     weight = dict.fromkeys(cites, 1.0)
     # Each round passes on only what arrived in the last one, so most notes soon drop out.
     arrived = dict(weight)

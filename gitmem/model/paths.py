@@ -29,11 +29,12 @@ _CONFLICT_COPY = re.compile(
 
 
 def twin_key(name: str) -> str:
+    """Return a key that is equal for names that some file system cannot tell apart."""
     return fold(name if name.isascii() else name.translate(_IGNORED))
 
 
 def is_dotted(path: str) -> bool:
-    """A dot-file, or anything in a dot-folder."""
+    """Say whether the path is a dot-file, or anything in a dot-folder."""
     return "/." in f"/{path}"
 
 
@@ -42,12 +43,12 @@ def is_entity_path(path: str) -> bool:
 
 
 def is_conflict_copy(path: str) -> bool:
-    """Whether a file sync program has named this file, or a folder above it, as the loser of a conflict."""
+    """Say whether a file sync program has named this file, or a folder above it, as the loser of a conflict."""
     return bool(_CONFLICT_COPY.search(path))
 
 
 def is_inside(path: str) -> bool:
-    """Whether writing this path from a tree stays within the scope's folder and out of `.git`."""
+    """Say whether writing this path from a tree stays within the scope's folder and out of `.git`."""
     parts = re.split(r"[/\\]", twin_key(path))
     # On Windows, a colon starts a stream's name or ends a drive's.
     is_git = any(part.partition(":")[0].rstrip(". ") in (".git", "git~1") for part in parts)
@@ -59,7 +60,7 @@ def name_from_path(path: str) -> str:
 
 
 def name_by_path(path: str, taken: Callable[[str], bool]) -> str:
-    """The name for a file whose own name belongs to another file."""
+    """Return a name, made from its path, for a file whose own name belongs to another file."""
     name = path[: -len(".md")]
     while taken(name) or "/" not in name:
         name = f"./{name}"
@@ -67,7 +68,7 @@ def name_by_path(path: str, taken: Callable[[str], bool]) -> str:
 
 
 def path_behind(name: str) -> str:
-    """The path that `name_by_path` would give this name."""
+    """Return the path from which `name_by_path` would make this name."""
     return re.sub(r"^(\./)+", "", name) + ".md"
 
 
@@ -80,19 +81,19 @@ def safe_name(text: str, max_bytes: int = NAME_BYTES) -> str:
 
 
 def safe_path(path: str) -> str:
-    """Another folder's path, with each part made fit for every file system."""
+    """Return a path from outside the store with each part made fit for every file system."""
     *folders, file = path.split("/")
     stem, dot, suffix = file.rpartition(".") if "." in file else (file, "", "")
     return "/".join(safe_name(part, 240) for part in (*folders, stem)) + dot + _UNSAFE.sub("-", suffix)
 
 
 def beside(path: str, name: str) -> str:
-    """The path for an entity of this name in the same folder."""
+    """Return the path for an entity of this name in the same folder as `path`."""
     return _join(path.rpartition("/")[0], f"{safe_name(name)}.md")
 
 
 def check_ref_name(name: str, existing: Iterable[str] = (), what: str = "scope") -> None:
-    """A scope is a branch and a folder, and a checkpoint a tag, so their names must suit git and every file system."""
+    """Refuse a scope's or checkpoint's name unless it suits git, as a branch or tag, and every file system."""
     hint = 'Use letters of any script, digits, "-" and "_", as in "project-a".'
     if not name or not is_unicode(name):
         reason = "it is empty, or not valid text"
@@ -132,7 +133,7 @@ class Placer:
         self._entries(folder).pop(twin_key(file), None)
 
     def claim(self, path: str) -> bool:
-        """Take exactly this path, unless it or a twin of any part of it is in use."""
+        """Take exactly this path, unless it or a twin of any part of it is in use. Say whether it was taken."""
         *folders, file = path.split("/")
         parent = ""
         for folder in folders:
@@ -145,7 +146,7 @@ class Placer:
         return True
 
     def place(self, entity: Entity) -> str:
-        """`<type>/<Name>.md`, or a hashed subfolder once that folder is full."""
+        """Claim and return `<type>/<Name>.md`, or a path in a hashed subfolder once that folder is full."""
         digest = hashlib.sha256(entity.name.encode()).digest()
         wanted = PLACEHOLDER_FOLDER if entity.placeholder else safe_name(entity.type or "untyped", FOLDER_BYTES)
         root = self._entries("")
@@ -162,7 +163,7 @@ class Placer:
         return path
 
     def _subfolder(self, parent: str, wanted: str) -> str:
-        """An existing folder's spelling wins over a twin of it."""
+        """Return the path of a subfolder. An existing folder's spelling wins over a twin of it."""
         while True:
             name, is_folder = self._entries(parent).setdefault(twin_key(wanted), (wanted, True))
             if is_folder:

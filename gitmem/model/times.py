@@ -40,7 +40,7 @@ _REPORTED_WITHIN = timedelta(days=7)
 
 
 def bounded(seconds: float) -> float:
-    """Within what every platform can show."""
+    """Return the nearest time that every platform can show."""
     return float(min(max(seconds, 0), _LATEST))
 
 
@@ -49,7 +49,7 @@ def iso(seconds: float) -> str:
 
 
 def parse(text: str) -> float | None:
-    """An ISO time, in UTC unless it says otherwise, or seconds or milliseconds since 1970."""
+    """Read an ISO time, in UTC unless it says otherwise, or seconds or milliseconds since 1970."""
     with suppress(ValueError, OverflowError):  # the text is no time, or is out of range
         if re.fullmatch(r"\d{9,13}(\.\d+)?", text := text.strip()):
             return float(text) / (1000 if float(text) > 1e11 else 1)
@@ -59,7 +59,7 @@ def parse(text: str) -> float | None:
 
 
 def span(text: str, now: float) -> tuple[float, float] | None:
-    """The first and last instant of a time that a person typed. A day is a whole day, in the local zone."""
+    """Return the first and last instant of a time that a person typed. A day is a whole day, in the local zone."""
     text = " ".join(text.lower().split())
     with suppress(ValueError, OverflowError, OSError):  # the text is no date, or is out of this platform's range
         if ago := _AGO.fullmatch(text):
@@ -85,7 +85,7 @@ class NamedDate(NamedTuple):
     day: int | None
 
     def spans(self, year: int) -> tuple[tuple[float, float], tuple[float, float]]:
-        """When a memory of that month, and one of that day, would have been saved."""
+        """Return the spans in which a fact about this month, and one about this day, would have been saved."""
         start = datetime(self.year or year, self.month, 1, tzinfo=UTC)
         end = (start + timedelta(days=32)).replace(day=1)
         day = start + timedelta(days=(self.day or 1) - 1)
@@ -94,7 +94,7 @@ class NamedDate(NamedTuple):
 
 
 def named_dates(query: str) -> tuple[list[NamedDate], str]:
-    """The months and days that the query names, and the rest of it."""
+    """Return the months and days that the query names, and the rest of the query."""
     dates = []
 
     def take(found: re.Match[str]) -> str:

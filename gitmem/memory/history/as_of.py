@@ -27,12 +27,12 @@ class _Past:
 
 
 def as_of(scope: Scope, revision: str | None) -> Readable:
-    """Anything that only reads a scope can read this instead."""
+    """Return the scope as it was at a revision, for anything that only reads a scope."""
     return scope if revision is None else _Past(scope, scope.read(lambda view: view.resolve(revision)))
 
 
 def create_checkpoint(scope: Scope, name: str, revision: str = "HEAD") -> str:
-    """Tag a commit. A checkpoint never moves."""
+    """Tag a commit and return its id. A checkpoint never moves."""
     name, refs, prefix = nfc(name), scope.store.repo.refs, checkpoints(scope.name)
     if revisions.is_reserved(name) or re.fullmatch("[0-9a-f]{7,}", name):
         raise BadInput(f"{quote(name)} would be read as a time or a commit.", 'Use words, as in "before-cleanup".')

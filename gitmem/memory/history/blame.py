@@ -29,7 +29,7 @@ class _Version(NamedTuple):
 
 
 def blame_entity(scope: Scope, name: str) -> list[Blamed]:
-    """Each part belongs to the newest commit that has it and whose parents all lack it, under any of its names.
+    """Credit each part to the newest commit that has it while no parent does, under any of the entity's names.
 
     The cost follows this entity's history, not the scope's.
     """
@@ -94,7 +94,7 @@ def _version(view: View, entity: Entity, entry: LogEntry) -> _Version:
 
 
 def _same_lines(old: list[str], new: list[str]) -> dict[int, int]:
-    """Where each line that stayed is now."""
+    """Map the old number of each line that stayed to its new number."""
     same: dict[int, int] = {}
     start = shift = 0
     for hunk in hunks(old, new):

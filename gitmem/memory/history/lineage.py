@@ -15,7 +15,7 @@ class Lineage:
         self.undone: set[Rename] = set()  # renames that the draft has taken back
 
     def since(self, name: str, entry: LogEntry) -> list[Rename]:
-        """The renames that an entity has been through after this commit, oldest first."""
+        """Return the renames that an entity has been through after this commit, oldest first."""
         trail = self._draft.view.renames_since(name, entry)
         return trail[: next((n for n, rename in enumerate(trail) if rename in self.undone), len(trail))]
 
@@ -23,7 +23,7 @@ class Lineage:
         return next((rename.new for rename in reversed(self.since(name, entry))), name)
 
     def updated(self, entity: Entity, entry: LogEntry, present: Entity | None) -> Entity:
-        """With links and relations leading where renames have moved them, unless `present` still has the old form."""
+        """Point the entity's links and relations at today's names, except where `present` still has the old form."""
         present = present or Entity("")
         as_they_were = {*present.note.split("\n"), *(fact.text for fact in present.facts), *present.relations}
 

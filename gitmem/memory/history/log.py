@@ -60,7 +60,7 @@ class LogFilter:
 def list_commits(
     scope: Scope, name: str | None = None, limit: int | None = None, only: LogFilter | None = None, most_names: int = -1
 ) -> list[Logged]:
-    """Newest first. With a name, the commits that changed that entity, even if it is gone or was renamed."""
+    """List commits, newest first. With a name, list those that changed that entity, even if it is gone or renamed."""
     wanted = only or LogFilter()
     text = (wanted.text or "").casefold()
     limits.check_query(text)
@@ -91,7 +91,7 @@ def list_commits(
 def diff_revisions(
     scope: Scope, first: str | None = None, second: str | None = None, entity: str | None = None
 ) -> Diff:
-    """From one revision to another. One revision means that commit's own change; none, the last commit's."""
+    """Compare two revisions. One revision means that commit's own change, and none means the last commit's."""
 
     def query(view: View) -> Diff:
         if view.tip is None and first is None:
@@ -108,7 +108,7 @@ def diff_revisions(
 
 
 def some_changes(scope: Scope, revision: str, start: int, most: int) -> tuple[list[Change], int]:
-    """One page of a commit's change, at the cost of that page, and how many entities the commit touched."""
+    """Return one page of a commit's change, at the cost of that page, and how many entities the commit touched."""
 
     def query(view: View) -> tuple[list[Change], int]:
         entry = view.resolve(revision)
@@ -134,7 +134,7 @@ def _compare_named(view: View, old: str | None, new: str, names: Collection[str]
 
 
 def _bound(view: View, written: str | None, end: int) -> tuple[float | None, list[str] | None]:
-    """As a time, or else as the commits that the one named does not have, deepest first."""
+    """Read a bound of the log as a time, or else as the commits that the named commit lacks, deepest first."""
     if written is None:
         return None, None
     if span := times.span(written, time.time()):
@@ -143,7 +143,7 @@ def _bound(view: View, written: str | None, end: int) -> tuple[float | None, lis
 
 
 def _adds_or_removes(changes: list[Change], text: str) -> bool:
-    """As with `git log -S`, an edit that leaves the text in place does not count. A retraction does."""
+    """Say whether the changes add, remove or retract the text. As in `git log -S`, an edit around it does not count."""
 
     def occurrences(facts: Iterable[Fact], relations: list[Relation], entity: Entity | None) -> int:
         texts = [*(fact.text for fact in facts), *(f"{kind} [[{target}]]" for kind, target in relations)]

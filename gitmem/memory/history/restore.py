@@ -63,7 +63,7 @@ def restore_all(scope: Scope, options: WriteOptions, revision: str) -> Outcome[L
 
 
 def list_deleted(scope: Scope) -> list[tuple[str, LogEntry]]:
-    """The entities that can come back, each with the commit that deleted it, newest first."""
+    """List the entities that can come back, each with the commit that deleted it, newest first."""
 
     def query(view: View) -> list[tuple[str, LogEntry]]:
         found = []
@@ -81,7 +81,7 @@ def _is_renamed(view: View, name: str, entry: LogEntry) -> bool:
 
 
 def _version(view: View, name: str, commit: str) -> Entity | None:
-    """Under whichever of its names it had then."""
+    """Return the entity as it was at a commit, under whichever of its names it had then."""
     snapshot, entry = view.snapshot(commit), view.resolve(commit)
     names = sorted(view.history.names_of(name).items(), key=lambda item: -item[1])
     versions = [entity for old, until in names if entry.depth < until and (entity := real(snapshot.get(old)))]
@@ -90,7 +90,7 @@ def _version(view: View, name: str, commit: str) -> Entity | None:
 
 
 def _previous(view: View, name: str) -> LogEntry:
-    """The last commit at which the entity existed and did not hold what it holds now."""
+    """Return the last commit at which the entity existed and did not hold what it holds now."""
 
     def held(entity: Entity | None) -> Entity | None:
         return entity and replace(entity, name="", path="", formerly=())
@@ -128,7 +128,7 @@ def _restore_incoming(draft: Draft, name: str, known_as: str, version: LogEntry,
 
 
 def _restore_outgoing(draft: Draft, name: str, version: LogEntry) -> None:
-    """A relation that went only because its target was deleted returns if that target is back."""
+    """Bring back each relation that went only because its target was deleted, if that target is back."""
     view, entity = draft.view, draft.get(name)
     settled: set[Relation] = set()
     for entry in (entry for entry in view.history.log(name) if entry.depth <= version.depth):

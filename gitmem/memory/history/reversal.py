@@ -17,7 +17,7 @@ from gitmem.store.write.renames import redirect
 
 
 def take_back(draft: Draft, entries: Sequence[LogEntry], entity: str | None = None) -> None:
-    """`entries` come newest first. With `entity`, only their changes to it are taken back."""
+    """Take back these commits, which come newest first. With `entity`, take back only their changes to that entity."""
     lineage, together = Lineage(draft), {entry.commit for entry in entries}
     for entry in entries:
         _Reversal(draft, lineage, together, entry).apply(entity)
@@ -29,7 +29,7 @@ def take_back(draft: Draft, entries: Sequence[LogEntry], entity: str | None = No
 
 
 def report_missing_targets(draft: Draft) -> None:
-    """Relations to a missing entity are kept, so that they are whole again if it is restored."""
+    """Record a decision for each deleted entity with relations to it. They stay, to be whole if it is restored."""
     before, after = draft.differences()
     gone = [name for name in before if not real(after.get(name))]
     edges = {(edge.source, edge.target) for edge in draft.view.graph.edges_to(gone)}
@@ -83,7 +83,7 @@ class _Reversal:
                 self._redirect_later_links(rename, back)
 
     def _keep_links_of_lasting_renames(self, earlier: dict[str, str]) -> None:
-        """An entity that was renamed again keeps its name, so the links that followed it must not go back."""
+        """Keep the links that followed an entity which was renamed again since, as that entity keeps its name."""
         before, after = self._before, self._after
         renamed = [(before[old], after[new]) for new, old in earlier.items() if old != new]
         if lasting := [(old, new) for old, new in renamed if self._lineage.since(new.name, self._entry)]:
@@ -91,7 +91,7 @@ class _Reversal:
             before |= {name: redirection.entity(entity) for name, entity in before.items()}
 
     def _merge_renamed(self, old: Entity | None, new: Entity, trail: list[Rename]) -> None:
-        """The entity has another name now, and may have been merged into one whose own items must stay."""
+        """Revert an entity that has another name now. If it was merged into another, that one's own items stay."""
         name = trail[-1].new
         hosts = [host for rename in trail if (host := real(self._view.snapshot(rename.parent).get(rename.new)))]
         own = {item for host in hosts for item in items.items(host)}
@@ -110,7 +110,7 @@ class _Reversal:
         self._draft.revert(side(new), side(old), {name: name})
 
     def _leave_out_what_changed_back(self, old_name: str | None, new_name: str | None, trail: list[Rename]) -> None:
-        """An item that was changed and then changed back looks untouched to the merge, but it is later work."""
+        """Leave out each item that was changed and changed back: it looks untouched to the merge, but is later work."""
         sides = [(side, one) for side, one in ((self._before, old_name), (self._after, new_name)) if one is not None]
         name = sides[-1][1]
         old, new = None if old_name is None else self._before[old_name], None if new_name is None else self._after[name]
@@ -147,7 +147,7 @@ class _Reversal:
         return False
 
     def _redirect_later_links(self, rename: Rename, back: Entity) -> None:
-        """Links that were made to the new name afterwards follow the entity back."""
+        """Make the links that were written to the new name after a rename follow the entity back."""
         history, left = self._view.history, self._view.present.get(rename.new)
         if left and not self._draft.get(rename.new):
             redirect(

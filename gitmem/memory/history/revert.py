@@ -31,7 +31,7 @@ def revert_run(scope: Scope, options: WriteOptions, run: str, entity: str | None
 
 
 def run_commits(scope: Scope, run: str) -> list[LogEntry]:
-    """Newest first. `run` may be a prefix of four characters or more."""
+    """Return the commits of a run, newest first. `run` may be a prefix of four characters or more."""
     selection = Selection(run=run.strip().lower())
     found = scope.read(lambda view: list(view.history.select(selection))) if len(run.strip()) >= 4 else []
     entries = [entry for entry in found if entry.message.op != "init"]
@@ -77,7 +77,7 @@ def _revert(scope: Scope, options: WriteOptions, entries: list[LogEntry], subjec
 
 
 def _in_force(view: View) -> Iterator[LogEntry]:
-    """This machine's commits that nothing has reverted, newest first, leaving out earlier undos."""
+    """Yield this machine's commits that nothing has reverted, newest first, leaving out earlier undos."""
     own = view.local.own_commits()
     new_ids = {one.made_as: one.now for one in own}
     traceable = list(takewhile(lambda one: not one.is_untraceable, own))

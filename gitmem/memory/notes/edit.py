@@ -28,7 +28,7 @@ def _unchecked(entity: Entity) -> None:
 
 
 def set_note(scope: Scope, options: WriteOptions, name: str, text: str, check: Check = _unchecked) -> Outcome[str]:
-    """Returns the name of the note, as do the others unless they say otherwise."""
+    """Create or replace a note, and return the name of its entity."""
 
     def change(draft: Draft) -> str:
         entity = _edit(draft, name, check) if _find(draft, name) else _new(draft, name)
@@ -39,7 +39,7 @@ def set_note(scope: Scope, options: WriteOptions, name: str, text: str, check: C
 
 
 def delete_note(scope: Scope, options: WriteOptions, name: str, check: Check = _unchecked) -> Outcome[list[str]]:
-    """Deletes the whole entity and the relations to it. Returns the notes whose links now lead nowhere."""
+    """Delete the whole entity and the relations to it. Return the notes whose links now lead nowhere."""
 
     def change(draft: Draft) -> list[str]:
         entity = _edit(draft, name, check)
@@ -52,7 +52,7 @@ def delete_note(scope: Scope, options: WriteOptions, name: str, check: Check = _
 def rename_entity(
     scope: Scope, options: WriteOptions, name: str, new_name: str, check: Check = _unchecked
 ) -> Outcome[bool]:
-    """Every link and relation follows. If the new name exists the two merge, and True is returned."""
+    """Rename an entity, with every link and relation to it. If the new name exists, merge the two and return True."""
 
     def change(draft: Draft) -> bool:
         old = _edit(draft, name, check)
@@ -81,7 +81,7 @@ def rename_entity(
 def extract_note(
     scope: Scope, options: WriteOptions, name: str, new_name: str, first: int, last: int, check: Check = _unchecked
 ) -> Outcome[bool]:
-    """Move lines `first` to `last`, counted from 1, to a new note. True if the source is core, so they were copied."""
+    """Move lines `first` to `last`, counted from 1, to a new note. From a core note, copy them and return True."""
     _check_linkable(new_name)
 
     def change(draft: Draft) -> bool:
@@ -110,9 +110,9 @@ def extract_note(
 def insert_link(
     scope: Scope, options: WriteOptions, name: str, target: str, position: int, anchor: str, check: Check = _unchecked
 ) -> Outcome[tuple[int, bool]]:
-    """At the end for 0, else before that line, counted from the end if negative.
+    """Insert a link before line `position`, counted from the end if negative, or at the end for 0.
 
-    Returns the new line's number, and whether the target exists.
+    Return the new line's number, and whether the target exists.
     """
     _check_linkable(target)
     if "\n" in anchor:
@@ -136,7 +136,7 @@ def insert_link(
 
 
 def _find(draft: Draft, name: str) -> Entity | None:
-    """By name or full path only: a change must not land on a note that merely sounds alike."""
+    """Find an entity by name or full path only, as a change must not land on a note that merely sounds alike."""
     if entity := draft.get(name) or draft.get(nfc(name)):
         return entity
     resolved = draft.view.notes.resolve(name)

@@ -28,7 +28,7 @@ class Backlinks(NamedTuple):
 
 
 def read_note(scope: Scope, name: str, depth: int = 0, numbered: bool = False) -> Document:
-    """Each linked note's text follows the line that links to it, to `depth`, and only once."""
+    """Read a note. Each linked note's text follows the line that links to it, down to `depth`, and only once."""
     if depth > limits.EXPANSION_DEPTH:
         raise BadInput(f"The depth is {depth}; the limit is {limits.EXPANSION_DEPTH}.", "Expand fewer levels.")
 
@@ -73,7 +73,7 @@ _Expansions = dict[tuple[str, int], list[Entity]]  # by the linking note and its
 
 
 def _expansions(view: View, root: Entity, depth: int) -> _Expansions:
-    """Breadth first, so that a note is shown at its shallowest place, where most of its own links still fit."""
+    """Find the notes to expand, breadth first, so that each is shown where most of its own links still fit."""
     found: _Expansions = {}
     seen, queue = {root.name}, deque([(root, 0)])
     while queue and queue[0][1] < depth:

@@ -19,7 +19,7 @@ class Weighed(NamedTuple):
 
     @property
     def divergence(self) -> float:
-        """Weight per 100 characters."""
+        """Return the note's weight per 100 characters."""
         return 100 * self.weight / self.note.length if self.note.length else float("inf")
 
 
@@ -50,7 +50,7 @@ class Survey(NamedTuple):
 
 
 def survey_notes(scope: Scope) -> Survey:
-    """Reads every link and relation, as a weight depends on them all."""
+    """Weigh every note and find broken links. This reads every link and relation, as a weight depends on them all."""
 
     def query(view: View) -> Survey:
         listed = {note.name: note for note in view.notes.listed()}

@@ -41,7 +41,7 @@ class Change:
 
     @property
     def fields(self) -> dict[str, tuple[str, str]]:
-        """The old and new value of each other thing that changed."""
+        """Return the old and new value of the name, type, path and each property, where they changed."""
         if not (self.before and self.after):
             return {}
         old, new = (
@@ -82,7 +82,7 @@ def _change(before: Entity | None, after: Entity | None) -> Change:
 
 
 def summarise(changes: list[Change]) -> str:
-    """A commit's subject, such as "Add 2 observations to Alice"."""
+    """Return a commit's subject, such as "Add 2 observations to Alice"."""
     statuses = {change.status for change in changes} - {"changed"}
     if len(statuses) == 1:
         (status,) = statuses
@@ -116,7 +116,7 @@ def _label(name: str) -> str:
 
 
 def lines_of(change: Change) -> Iterator[tuple[str, str]]:
-    """The change as a person reads it: each line with "+", "-" or "~"."""
+    """Yield the change as a person reads it, each line with its sign: "+", "-" or "~"."""
     for key, (old, new) in change.fields.items():
         yield "~", f"{key}: {old or '(none)'} -> {new or '(none)'}"
     for sign, lines, facts, relations in (

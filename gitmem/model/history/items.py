@@ -18,7 +18,7 @@ _PIECE = re.compile(rf"{_RUN}(?:\Z|\n|[.!?]\s|。)|{_RUN}\s|{_RUN}", re.DOTALL)
 
 
 def key(*parts: str) -> int:
-    """A 64-bit hash, as SQLite stores it."""
+    """Return a 64-bit hash of the parts, signed as SQLite stores it."""
     text = "".join(f"{len(part)}:{part}" for part in parts)
     return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest(), signed=True)
 
@@ -40,7 +40,7 @@ def passage_key(text: str) -> int:
 
 
 def passages(note: str) -> list[str]:
-    """The note's paragraphs, with a heading joined to what it heads and long ones cut between sentences."""
+    """Split a note into paragraphs, with a heading joined to what it heads and long ones cut between sentences."""
     if not note:
         return []
     paragraphs: list[str] = []
@@ -59,7 +59,7 @@ class Event(NamedTuple):
 
 
 def items(entity: Entity | None) -> dict[int, tuple[str, object]]:
-    """Each item's text and state, in the file's order."""
+    """Return each item's text and state by its key, in the file's order."""
     if entity is None:
         return {}
     found: dict[int, tuple[str, object]] = {EXISTENCE: ("", True)} if real(entity) else {}
@@ -71,7 +71,7 @@ def items(entity: Entity | None) -> dict[int, tuple[str, object]]:
 
 
 def changed(before: Side, after: Side) -> Iterator[Event]:
-    """Each item that was added, altered or removed. A rename alters only the name."""
+    """Yield an event for each item that was added, altered or removed. A rename alters only the name."""
     renamed = {new: old for old, new in pair(before, after).items() if old in after[new].formerly and old != new}
     moved_on = set(renamed.values())
     for name in sorted(after.keys() | (before.keys() - moved_on)):

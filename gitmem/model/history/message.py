@@ -33,7 +33,7 @@ class Message:
 
     @property
     def may_hide_renames(self) -> bool:
-        """Whether the commit may rename a file without writing its former name into it."""
+        """Say whether the commit may rename a file without writing its former name into it."""
         return self.op is None or self.takes_back
 
 
@@ -56,7 +56,7 @@ def render(message: Message) -> str:
 
 
 def parse(text: str) -> Message:
-    """Read any commit's message, one made with stock git too."""
+    """Read the message of any commit, including one made with stock git."""
     subject, _, rest = text.strip().partition("\n")
     reason, _, last = rest.rpartition("\n\n")
     trailers: dict[str, list[str]] = {}

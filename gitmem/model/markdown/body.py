@@ -55,7 +55,7 @@ def _render_list(heading: str, bullets: Iterable[str]) -> str:
 
 
 def parse(text: str) -> Body:
-    """Whatever is not a bullet of one of the two lists is note, wherever it stands."""
+    """Read a body. Whatever is not a bullet of one of the two lists is part of the note, wherever it stands."""
     if plain := _ONLY_LISTS.fullmatch(text):
         said = list(map(parse_fact, (plain[1] or "").split("\n- ")[1:]))
         related = list(map(parse_relation, (plain[2] or "").split("\n- ")[1:]))
@@ -93,7 +93,7 @@ def parse(text: str) -> Body:
 
 
 def both(ours: Body, theirs: Body) -> Body:
-    """Join the two sides of a conflict that stock git has left. All of either stays, and a retraction holds."""
+    """Join the two sides of a conflict that stock git has left. Everything from both stays, and a retraction holds."""
     facts: dict[str, Fact] = {}
     for fact in (*ours.facts, *theirs.facts):
         _add(facts, fact)
@@ -102,7 +102,7 @@ def both(ours: Body, theirs: Body) -> Body:
 
 
 def _add(facts: dict[str, Fact], fact: Fact) -> None:
-    """Of a fact that is listed twice, the first counts, unless the second is retracted."""
+    """Add a fact. Of a fact that is listed twice, the first counts, unless the second is retracted."""
     if fact.text not in facts or (fact.retracted and not facts[fact.text].retracted):
         facts[fact.text] = fact
 
@@ -122,7 +122,7 @@ def _sections(lines: list[str]) -> list[_Section]:
 
 
 def _is_list(section: _Section, following: _Section | None) -> bool:
-    """A section that opens with prose stays in the note, whatever its heading."""
+    """Say whether the section is one of the two lists. One that opens with prose is not, whatever its heading."""
     if not section.kind:
         return False
     first = next((line for line, _ in section.lines[1:] if line.strip()), None)
@@ -135,7 +135,7 @@ def _is_list(section: _Section, following: _Section | None) -> bool:
 
 
 def _bullets(section: _Section) -> Iterator[tuple[str | None, list[str]]]:
-    """Each bullet's text with the lines it was written in; None for a line outside any bullet."""
+    """Yield each bullet's text with the lines it was written in. The text is None for a line outside any bullet."""
     parts: list[str] = []
     written: list[str] = []
     indent = ""

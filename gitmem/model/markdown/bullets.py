@@ -56,7 +56,7 @@ def render_fact(fact: Fact) -> str:
 
 
 def parse_fact(bullet: str) -> Fact:
-    """A closing comment holds the fact's marks. A comment that says anything else is part of the text."""
+    """Read a fact, with the marks in its closing comment. A comment that says anything else is part of the text."""
     if bullet.endswith("-->") and "<!--" in bullet:
         text, _, comment = bullet[:-3].rpartition("<!--")
         if marks := _parse_marks(comment):
@@ -92,7 +92,7 @@ def render_relation(relation: Relation) -> str:
 
 
 def parse_relation(bullet: str) -> Relation | None:
-    """None unless the bullet is one line that ends in its only link."""
+    """Read a relation, or return None unless the bullet is one line that ends in its only link."""
     start = bullet.find("[[")
     if start < 0 or "\n" in bullet or not WIKILINK.fullmatch(bullet, start):
         return None

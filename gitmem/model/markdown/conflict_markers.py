@@ -21,7 +21,7 @@ class Sides(NamedTuple):
 
 
 def split(text: str) -> Sides | None:
-    """Take the two versions apart. None unless the text has a whole conflict outside code blocks."""
+    """Take the two versions apart, or return None unless the text has a whole conflict outside code blocks."""
     if "<<<<<<<" not in text:
         return None
     lines = text.split("\n")

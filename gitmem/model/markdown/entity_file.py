@@ -31,13 +31,13 @@ def parse(data: bytes, path: str) -> Entity:
 
 
 def conflict_line(entity: Entity) -> int | None:
-    """The line at which the entity's file has conflict markers of stock git's, if it has any."""
+    """Return the line at which stock git's conflict markers start in the entity's file, if it has any."""
     sides = conflict_markers.split(_decode(entity.stored, entity.path))
     return sides.first_line if sides else None
 
 
 def _read(text: str) -> tuple[frontmatter.FrontMatter, body.Body]:
-    """Conflict markers around facts or relations are left out. Those within the note are part of its text."""
+    """Parse a file's text. Conflict markers around facts or relations are dropped; those within the note stay."""
     front, rest = frontmatter.split(text)
     plain = body.parse(rest)
     sides = conflict_markers.split(text)
@@ -51,7 +51,7 @@ def _read(text: str) -> tuple[frontmatter.FrontMatter, body.Body]:
 
 @lru_cache(32)  # a write reads its file several times
 def parse_if_text(data: bytes, path: str) -> Entity | None:
-    """A file that is not text is no entity. Like any other file, it is left alone."""
+    """Parse a file, or return None if it is not text. Such a file is no entity, and is left alone."""
     try:
         return parse(data, path)
     except BadInput:
@@ -59,7 +59,7 @@ def parse_if_text(data: bytes, path: str) -> Entity | None:
 
 
 def render(entity: Entity) -> bytes:
-    """Keeps the stored bytes if they still say the same; else, where it can, their front matter and line ends."""
+    """Return the entity's file, keeping what still fits: all its stored bytes, or their front matter and line ends."""
     if entity.stored and parse_if_text(entity.stored, entity.path) == entity:
         return entity.stored
     rest = body.render(body.Body(entity.note, entity.facts, entity.relations), _labelled(entity))
@@ -77,7 +77,7 @@ def render(entity: Entity) -> bytes:
 
 
 def _labelled(entity: Entity) -> dict[Relation, str]:
-    """The relations whose links a person gave a label, as they wrote them."""
+    """Return the relations whose links a person gave a label, each with its bullet as it was written."""
     lines = _decode(entity.stored, entity.path).split("\n") if b"|" in entity.stored else []
     bullets = (line.strip()[2:] for line in lines if "|" in line and line.strip()[:2] in ("- ", "* ", "+ "))
     return {relation: bullet.strip() for bullet in bullets if (relation := parse_relation(bullet))}
@@ -98,7 +98,7 @@ def _decode(data: bytes, path: str) -> str:
 
 
 def giving_way(entity: Entity, taken: Callable[[str], bool]) -> Entity:
-    """Another name for a file whose own is taken. A name that a person wrote in it is kept as a property."""
+    """Rename an entity whose name is taken. A name that a person wrote in its file is kept as a property."""
     own = name_from_path(entity.path)
     if entity.name == own:
         return replace(entity, name=name_by_path(entity.path, taken))
@@ -108,7 +108,7 @@ def giving_way(entity: Entity, taken: Callable[[str], bool]) -> Entity:
 
 
 def patched(entity: Entity, edit: Callable[[str], str]) -> Entity:
-    """Apply an edit to the stored text too, so that if it gives this entity, nothing else is rewritten."""
+    """Apply an edit to the stored text too, so that nothing else is rewritten if the result parses as this entity."""
     with suppress(UnicodeError):  # a file that is not UTF-8 is rendered afresh instead
         return replace(entity, stored=edit(entity.stored.decode()).encode())
     return entity

@@ -31,7 +31,7 @@ class FrontMatter:
 
 
 def split(text: str) -> tuple[FrontMatter, str]:
-    """The front matter, and the text after it."""
+    """Return the front matter, and the text after it."""
     if opening := _OPENING.match(text):
         start = opening.end()
         if closing := _CLOSING.search(text, start):
@@ -64,7 +64,7 @@ def render(entity: Entity, with_name: bool, with_type: bool) -> str:
 
 
 def value_of(lines: str) -> str | list[str] | None:
-    """An entry's value as a text or a list of texts; None if it is neither."""
+    """Return an entry's value as a text or a list of texts, or None if it is neither."""
     written = lines.partition(":")[2]
     if _PLAIN.fullmatch(written.strip()):
         return written.strip()
@@ -130,7 +130,7 @@ def _read(lines: list[str]) -> FrontMatter:
 
 
 def _take(front: FrontMatter, entry: Property) -> bool:
-    """Set the field that the entry stands for. False if it stands for none."""
+    """Set the field that the entry stands for, and say whether there is such a field."""
     written = entry.lines.partition(":")[2].strip()
     if entry.key not in ("name", "type", "formerly") or not written:
         return False

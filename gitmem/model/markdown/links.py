@@ -19,7 +19,7 @@ _ATTACHMENT = re.compile(r"\.(?!md$)[a-z][a-z0-9]{1,5}$", re.IGNORECASE)
 
 
 class Link(NamedTuple):
-    """`target` is what stands before any label, and is at `start` up to `end` in the text."""
+    """A link in a text. `target` is what stands before any label, and runs from `start` up to `end`."""
 
     target: str
     start: int
@@ -40,7 +40,7 @@ class Resolved(NamedTuple):
 
 
 def find(text: str) -> Iterator[Link]:
-    """The links outside code, in time proportional to the text."""
+    """Yield the links outside code, in time proportional to the text."""
     if "[[" in text:
         for start, end in _prose(text):
             for found in WIKILINK.finditer(text, start, end):
@@ -49,13 +49,13 @@ def find(text: str) -> Iterator[Link]:
 
 
 def targets(entity: Entity) -> list[str]:
-    """What the entity's note, front matter and observations link to."""
+    """Return the targets of the links in the entity's note, front matter and observations."""
     texts = [entity.note, entity.type, *(entry.lines for entry in entity.properties), *entity.observations]
     return list(dict.fromkeys(link.target for text in texts if "[[" in text for link in find(text)))
 
 
 def rewrite(text: str, new_target: Callable[[str], str | None]) -> str:
-    """Labels, embeds and everything else stay as they are."""
+    """Give each link its new target, unless that is None. Labels, embeds and everything else stay as they are."""
     parts, done = [], 0
     for link in find(text):
         if (target := new_target(link.target)) is not None:
@@ -65,7 +65,7 @@ def rewrite(text: str, new_target: Callable[[str], str | None]) -> str:
 
 
 def rewrite_all(entity: Entity, new_target: Callable[[str], str | None]) -> Entity:
-    """In the note, the front matter and the facts."""
+    """Rewrite the links in the entity's note, front matter and facts."""
 
     def in_yaml(lines: str) -> str:
         rewritten = rewrite(lines, new_target)
@@ -81,17 +81,18 @@ def rewrite_all(entity: Entity, new_target: Callable[[str], str | None]) -> Enti
 
 
 def _requoted(found: re.Match[str]) -> str:
-    """A name with an apostrophe must not end YAML's single quotes, nor one with a quote its double ones."""
+    """Swap the YAML quotes around a link if its name holds the same quote, which would end them."""
     mark = found[1] if found[1] not in found[2] else "'" if found[1] == '"' else '"'
     return f"{mark}{found[2]}{mark}"
 
 
 def can_carry(name: str) -> bool:
+    """Say whether the name can be written as a link's target."""
     return name == name.strip() and not re.search(r"[\[\]|\n`]", name)
 
 
 def names_a_note(target: str) -> bool:
-    """False for a heading of the same note, an attachment, or a template's blank."""
+    """Say whether the target means a note, and not a heading of the same note, an attachment or a template's blank."""
     name = target.partition("#")[0].strip()
     return bool(name) and not _ATTACHMENT.search(name) and "{{" not in name and "<%" not in name
 
@@ -107,7 +108,7 @@ def handles(entity: Entity) -> list[Handle]:
 
 
 def key(text: str) -> str:
-    """Shared by a handle and every target that could mean it."""
+    """Return the key that a handle shares with every target that could mean it."""
     return fold(text.rpartition("/")[2].strip()).removesuffix(".md")
 
 
@@ -116,7 +117,7 @@ def keys(target: str) -> set[str]:
 
 
 def resolve(target: str, handles_by_key: Callable[[str], Iterable[Handle]]) -> Resolved | None:
-    """By name, then file, then alias, then any of those ignoring case, then by the name without its folder."""
+    """Find a link's entity by name, then file, then alias, then those ignoring case, then the name less its folder."""
     for written, heading in _readings(target):
         ranked = [(_rank(written, handle), handle) for handle in handles_by_key(key(written))]
         if matches := [(rank, handle.text.count("/"), handle) for rank, handle in ranked if rank is not None]:
@@ -125,7 +126,7 @@ def resolve(target: str, handles_by_key: Callable[[str], Iterable[Handle]]) -> R
 
 
 def _readings(target: str) -> Iterator[tuple[str, str]]:
-    """A "#" may start a heading, or be part of a name such as C#."""
+    """Yield each way to split a target into name and heading, as a "#" may be part of a name such as C#."""
     yield target, ""
     for at in [found.start() for found in re.finditer("#", target)][:3][::-1]:
         if target[:at].strip():
@@ -146,7 +147,7 @@ def _rank(written: str, handle: Handle) -> int | None:
 
 
 def _prose(text: str) -> Iterator[tuple[int, int]]:
-    """The stretches outside fenced blocks, indented blocks and code spans."""
+    """Yield the stretches of text outside fenced blocks, indented blocks and code spans."""
     fence, in_list, indented, after_blank = "", False, False, True
     paragraph = position = 0
     for line in text.split("\n"):
@@ -168,7 +169,7 @@ def _prose(text: str) -> Iterator[tuple[int, int]]:
 
 
 def _outside_spans(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
-    """A span runs from some backticks to the next run of just as many."""
+    """Yield the stretches outside code spans. A span runs from some backticks to the next run of just as many."""
     runs = list(_TICKS.finditer(text, start, end))
     closers: dict[int, re.Match[str] | None] = {}
     latest: dict[int, re.Match[str]] = {}

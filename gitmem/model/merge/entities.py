@@ -1,4 +1,4 @@
-"""The one merge. It is pure, leaves no conflict markers and never stops to ask.
+"""The three-way merge that everything uses. It is pure, leaves no conflict markers and never stops to ask.
 
 By default it is symmetric: swapping `ours` and `theirs` gives the same result, so replicas converge.
 With `prefer_ours`, as in a revert, anything that both sides changed stays as ours has it.
@@ -37,7 +37,7 @@ class MergeDecision(NamedTuple):
         return f"{quote(self.entity)}: {self.decision}"
 
     def encode(self) -> str:
-        """With the name in full, for a commit message."""
+        """Return the decision with the entity's name in full, for a commit message."""
         return f"{to_json(self.entity)}: {self.decision}"
 
     @staticmethod
@@ -125,7 +125,7 @@ class Follower:
         return found._replace(members=(base, ours, theirs))
 
     def _redirection(self, side: int, with_base: bool) -> Redirection | None:
-        """None if the side has missed no rename. `with_base` adds the base's meaning of names that the side lacks."""
+        """Return the renames that a side missed, if any. `with_base` gives names that it lacks the base's meaning."""
         known = (self._moves[0] if with_base else {}) | self._moves[side]
         moves = [(old, new) for old, new in known.values() if old.name != new.name]
         return Redirection(moves, resolver(old for old, _ in known.values())) if moves else None
@@ -145,7 +145,7 @@ def _reworded(entity: Entity, texts: dict[str, str]) -> Entity:
 
 
 def _settle_moved_facts(moved: list[Moved], entities: Entities) -> None:
-    """Such a fact stays in one place if both sides still have it, and else in none."""
+    """Keep each moved fact in one entity if both sides still have it, and else in none."""
     settled: dict[str, dict[str, Fact | None]] = {}
     for (base, ours, theirs), (first, *others) in moved:
         for name in others:
@@ -219,7 +219,7 @@ class _Merger:
         )
 
     def _deleted_on_one(self, base: Entity, kept: Entity) -> Entity | None:
-        """Deletion wins over everything but additions, which stay under the entity's name and type."""
+        """Merge an entity that one side deleted. Only the other side's additions stay, under its name and type."""
         facts = self._facts(base.facts, kept.facts, (), record=False)
         edited = kept.note != base.note
         added_text = edited and any(
@@ -289,7 +289,7 @@ class _Merger:
         return self._value("its path", base, ours.path, theirs.path)
 
     def _value(self, what: str, base: T, ours: T, theirs: T, rank: Callable[[T], Any] = str) -> T:
-        """The side that changed it. If both did, the one that ranks lowest."""
+        """Return the value of the side that changed it. If both did, the one that ranks lowest wins."""
         if ours == base:
             return theirs
         if theirs in (base, ours):
@@ -306,6 +306,6 @@ class _Merger:
 
 
 def _formatting(merged: Entity, trio: Versions) -> bytes:
-    """The file to model the result on: a side that says the same, else one that was reformatted."""
+    """Return the file to model the result on: a side's that says the same, else one that was reformatted."""
     base, *sides = trio
     return min((side != merged, bool(base and side.stored == base.stored), side.stored) for side in sides if side)[2]

@@ -23,7 +23,7 @@ class Match(NamedTuple):
 
     @property
     def versions(self) -> Versions:
-        """Join the entities that one side has merged on the other sides too, so that edits to either apply."""
+        """Return one version a side. Entities that any side merged are joined on all, so that edits to either apply."""
         base, ours, theirs = (_as_one(members) for members in self.members)
         return base, ours, theirs
 

@@ -1,4 +1,4 @@
-"""Which entity after a change is which before it. Entities have no ids, so this goes by names and by content."""
+"""Detecting renames: which entity after a change is which before it. With no ids, this goes by names and content."""
 
 from collections.abc import Iterator, Mapping
 from operator import attrgetter
@@ -47,7 +47,7 @@ def successors(before: Side, after: Side, by_hand: bool = False) -> Successors:
 
 
 def pair(before: Side, after: Side) -> Successors:
-    """Like `successors`, but one to one: of entities that were merged into one, only the host is paired."""
+    """Find successors one to one: of entities that were merged into one, only the host is paired."""
     return {host: new for new, (host, *_) in predecessors(successors(before, after), after).items()}
 
 
@@ -97,7 +97,7 @@ def revived_as(ended: Entity, created: Side, by_name: bool) -> str | None:
 
 
 def substance(entity: Entity) -> set[object]:
-    """What tells an entity from others: its facts, relations and lines.
+    """Return what tells an entity from others: its facts, relations and lines.
 
     Headings are left out, as notes from one template share them, and so are links' targets, which renames change.
     """
@@ -115,7 +115,7 @@ def all_names(entity: Entity) -> set[str]:
 
 
 def _best(old: Entity, candidates: list[Entity], before: Side) -> Entity | None:
-    """Choose by shared content first, since names that have been used again can mislead."""
+    """Choose an entity's successor, by shared content first, since names that have been used again can mislead."""
     if len(candidates) == 1 and (candidates[0].name, candidates[0].formerly) == (old.name, old.formerly):
         return candidates[0]
     own, ranked = substance(old), {}

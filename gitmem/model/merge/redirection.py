@@ -30,7 +30,7 @@ class Redirection:
         return links.rewrite(text, self._link_target)
 
     def relation(self, relation: Relation) -> Relation:
-        """A relation that a person wrote may call its target as a link would."""
+        """Redirect a relation. One that a person wrote may name its target as a link would."""
         kind, target = relation
         return Relation(kind, self._new[target].name if target in self._new else self._link_target(target) or target)
 
@@ -53,7 +53,7 @@ class Redirection:
 
 
 def resolver(entities: Iterable[Entity]) -> Resolver:
-    """Resolve links among these entities alone."""
+    """Return a function that resolves links among these entities alone."""
     by_key: dict[str, list[links.Handle]] = {}
     for entity in entities:
         for handle in links.handles(entity):

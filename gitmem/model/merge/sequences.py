@@ -46,7 +46,7 @@ def merge_order(
 
 
 def merge_text(base: str, ours: str, theirs: str, prefer_ours: bool) -> tuple[str, bool]:
-    """The merged text, and whether both sides changed one place."""
+    """Return the merged text, and whether both sides changed one place."""
     if ours == base or theirs in (base, ours):
         return theirs if ours == base else ours, False
     old = note_lines(base)
@@ -68,7 +68,7 @@ def merge_text(base: str, ours: str, theirs: str, prefer_ours: bool) -> tuple[st
 
 
 def _overlapping(edits: list[tuple[Hunk, int]]) -> list[tuple[int, int, list[tuple[Hunk, int]]]]:
-    """Edits to neighbouring lines are apart; two insertions at one point are not."""
+    """Group the edits that overlap. Edits to neighbouring lines do not; two insertions at one point do."""
     groups: list[tuple[int, int, list[tuple[Hunk, int]]]] = []
     for hunk, side in edits:
         if groups and (hunk.start < groups[-1][1] or (hunk.start, hunk.end) == groups[-1][:2]):

@@ -1,4 +1,4 @@
-"""Scoring entries against a query. docs/recall.md explains each signal."""
+"""Scoring search entries against a query. docs/recall.md explains each signal."""
 
 import math
 from bisect import bisect_left, bisect_right
@@ -50,7 +50,7 @@ class Query:
     meaning: Mapping[str, float] = field(default_factory=dict)  # cosine by entry id
 
     def matches(self, entry: SearchEntry) -> dict[str, int]:
-        """The weight of each of the query's terms that the entry has."""
+        """Return the weight of each of the query's terms that the entry has."""
         found: dict[str, int] = {}
         for term in self.variants.keys() & entry.terms.split():
             wanted, weight = self.variants[term]
@@ -58,7 +58,7 @@ class Query:
         return found
 
     def names(self, entry: SearchEntry) -> float:
-        """How much of the entity's name is in the query."""
+        """Score how much of the name of the entry's entity is in the query, from 0 to 1."""
         parts = entry.name_terms.split()
         return (len(self.terms.keys() & parts) / len(parts)) ** 2 if parts else 0.0
 
@@ -81,14 +81,14 @@ class _Scored(NamedTuple):
 
 
 def rarity(holders: int, total: int) -> int:
-    """BM25's inverse document frequency, as an integer so that sums do not depend on their order."""
+    """Return BM25's inverse document frequency, as an integer so that sums do not depend on their order."""
     return max(1, round(1000 * math.log(1 + (total - holders + 0.5) / (holders + 0.5))))
 
 
 def rank(
     query: Query, candidates: Iterable[SearchEntry], neighbours: Mapping[str, Mapping[int, SearchEntry]], limit: int
 ) -> list[SearchEntry]:
-    """The relevant candidates, best first. Context can lift an entry, but alone it makes none relevant."""
+    """Return the relevant candidates, best first. Context can lift an entry, but cannot make it relevant."""
     pool = {entry.id: entry for entry in candidates}
     matches = {key: query.matches(entry) for key, entry in pool.items()}
     best = max((sum(found.values()) for found in matches.values()), default=0) or 1
@@ -145,19 +145,19 @@ def rank(
 
 
 def _lent(own: float, meaning: float | None) -> float:
-    """What an entry lends its context. With a model, that is partly its closeness in meaning."""
+    """Return the score that an entry lends its context. With a model, that is partly its closeness in meaning."""
     return own if meaning is None else 0.6 * own + 1.5 * max(0, meaning - 0.2)
 
 
 def _asks(earlier: SearchEntry, later: SearchEntry) -> bool:
-    """A question in mid-text counts only when someone else speaks next."""
+    """Say whether the earlier entry asks a question. One in mid-text counts only when someone else speaks next."""
     if earlier.name_terms and later.name_terms and earlier.entity != later.entity:
         return any(mark in earlier.text for mark in _QUESTION_MARKS)
     return earlier.text.rstrip().endswith(_QUESTION_MARKS)
 
 
 def _newer_first(scored: list[_Scored], places: Iterable[int]) -> None:
-    """Entries that match equally swap places until the newer come first."""
+    """Swap the entries at these places that match equally, until the newer come first."""
     groups: dict[Hashable, list[list[int]]] = {}
     for place in places:
         alike = groups.setdefault(scored[place].evidence, [])
@@ -174,6 +174,6 @@ def _newer_first(scored: list[_Scored], places: Iterable[int]) -> None:
 
 
 def _recency(entry: SearchEntry) -> tuple[str, int, str]:
-    """Of passages written together, the one nearest the top counts as the newest."""
+    """Return a key that sorts the newest entry last. Of passages written together, the topmost is the newest."""
     commit, position, key = entry.order.rsplit("-", 2)
     return commit, -int(position) if entry.kind == "passage" else int(position), key

@@ -43,7 +43,7 @@ _NO_AS_AN_ANSWER = re.compile(r"(\bno|不)[,，]")  # "No, tests are required" i
 
 
 def terms(text: str) -> list[str]:
-    """What is indexed. Unspaced scripts give each character and each pair, so the shortest query finds them."""
+    """Return the terms to index. Unspaced scripts give each character and pair, so the shortest query finds them."""
     if text.isascii():
         return list(dict.fromkeys(_ascii_terms(text)))
     found: list[str] = []
@@ -54,12 +54,12 @@ def terms(text: str) -> list[str]:
 
 
 def name_terms(name: str) -> list[str]:
-    """A name such as Will counts, though it is a function word."""
+    """Return the terms of a name. A name such as Will counts, though it is a function word."""
     return terms(name) or terms(name.upper())
 
 
 def query_terms(text: str) -> dict[str, float]:
-    """What is looked for, each with its weight. A memory must match a weight of 1 to be relevant."""
+    """Return the terms to look for, each with its weight. An entry must match a weight of 1 to be relevant."""
     found: dict[str, float] = {}
     for token, unspaced in _tokens(_MAYBE_A_NAME.sub(lambda word: word[0].upper(), text)):
         if unspaced:
@@ -71,7 +71,7 @@ def query_terms(text: str) -> dict[str, float]:
 
 
 def _unspaced_terms(run: str) -> Iterator[tuple[str, float]]:
-    """With no dictionary to find the words, pairs stand for them. Parts of longer words count half."""
+    """Yield weighted terms. With no dictionary, pairs stand for words, and parts of longer words count half."""
     if len(run) == 1:
         yield run, 1.0
     for pair in _pairs(run):
@@ -88,7 +88,7 @@ def has_several_words(text: str) -> bool:
 
 
 def gist(text: str) -> str:
-    """Equal for texts that differ only in case, spacing or sentence punctuation. 3.5 is not 35, nor C++ C."""
+    """Return the text without case, spacing or sentence punctuation. 3.5 stays apart from 35, and C++ from C."""
     if not text.isascii():
         text = nfc(_compiled(_FULL_WIDTH).sub(lambda wide: unicodedata.normalize("NFKC", wide[0]), text))
         text = text.translate(_PERSIAN).replace(_HALF_SPACE, " ").replace("’", "'")

@@ -31,7 +31,7 @@ class State(NamedTuple):
 
 
 class MergeBases:
-    """Serves one merge. It looks only at entities that differ, and at those that renames tie to them."""
+    """Finds the bases for one merge, looking only at entities that differ and those that renames tie to them."""
 
     def __init__(self, view: View, ancestry: Ancestry) -> None:
         self._ancestry = ancestry
@@ -43,7 +43,7 @@ class MergeBases:
     def sides(
         self, ours: str, theirs: str, differing: Iterable[Entity], is_related: bool
     ) -> tuple[State, State, State]:
-        """The base, ours and theirs. Unless they are related, the history of theirs is never read."""
+        """Return the base, ours and theirs. Unless the sides are related, the history of theirs is never read."""
         if is_related:
             self._tracer.read(reversed(self._ancestry.only_in([theirs], [ours])))
         names = self._tied_to(differing)

@@ -56,7 +56,7 @@ _Way = tuple[int, _Trail]
 
 
 class Tracer:
-    """Serves one merge, and reads each commit only once."""
+    """Follows entities through the commits of one merge, and reads each commit only once."""
 
     def __init__(self, view: View, ancestry: Ancestry) -> None:
         self._view = view
@@ -66,14 +66,14 @@ class Tracer:
         self._followed: dict[tuple[str, str, frozenset[str]], Successors] = {}
 
     def read(self, commits: Iterable[str]) -> None:
-        """Learn the renames in those of these commits that the cache lacks. Give each after its parents."""
+        """Learn the renames in those of these commits that the cache lacks. Parents must come before their children."""
         for commit in commits:
             if commit not in self._view.history:
                 for parent in self._view.repo.commit(commit).parents or (None,):
                     self.step(parent, commit)
 
     def tied_to(self, names: Iterable[str]) -> frozenset[str]:
-        """These names, and every name that a rename connects with one of them."""
+        """Return these names, and every name that a rename connects with one of them."""
         tied: set[str] = set()
         new = set(names)
         while new:
@@ -83,7 +83,7 @@ class Tracer:
         return frozenset(tied)
 
     def follow(self, start: str, end: str, names: Collection[str]) -> Successors:
-        """Find what these entities of `start` are called at `end`. Empty if `end` does not descend from it."""
+        """Find what these entities of `start` are called at `end`. None is found unless `end` descends from `start`."""
         if (key := (start, end, frozenset(names))) not in self._followed:
             self._followed[key] = self._follow(*key)
         return self._followed[key]
@@ -102,7 +102,7 @@ class Tracer:
         return {name: now for name in names if (now := trails[end].get(name, _Trail(name)).name) is not None}
 
     def bears_on(self, commit: str, names: Collection[str]) -> bool:
-        """False only where the cache shows that the commit changed none of these entities."""
+        """Say whether the commit may have changed any of these entities. Only the cache can show that it did not."""
         history = self._view.history
         if commit not in history or len(self._ancestry.parents(commit)) > 1:
             return True
