@@ -34,10 +34,8 @@ def dismiss_decisions(scope: Scope, entity: str | None = None) -> int:
     """On this machine only. Returns how many that were."""
     chosen = [conflict for conflict in _open(scope) if entity in (None, conflict.report.entity)]
     if chosen:
-        with scope.store.locked():
-            file = StateFile(scope.store.repo, "dismissed")
-            state = file.read()
-            file.write(state | {scope.name: [*state.get(scope.name, ()), *(conflict.key for conflict in chosen)]})
+        with scope.store.edit_state("dismissed") as state:
+            state.setdefault(scope.name, []).extend(conflict.key for conflict in chosen)
     return len({conflict.report for conflict in chosen})
 
 

@@ -80,8 +80,8 @@ def remove_remote(store: Store, name: str) -> None:
     (remote,) = choose_remotes(store, name)
     with store.locked():
         forget_remote(store.repo, remote)
-        file = StateFile(store.repo, "sync")
-        file.write({other: last for other, last in file.read().items() if other != name})
+        with store.edit_state("sync") as state:
+            state.pop(name, None)
 
 
 def choose_remotes(store: Store, name: str | None = None, scope: str | None = None) -> list[Remote]:
@@ -105,16 +105,13 @@ def choose_remotes(store: Store, name: str | None = None, scope: str | None = No
 
 def record(store: Store, remote: Remote, errors: Mapping[str | None, GitmemError | None], covered: list[str]) -> None:
     """Note how an exchange went, for `standing`. The error under None is the whole remote's."""
-    with suppress(GitmemError, OSError), store.locked():
-        file = StateFile(store.repo, "sync")
-        state = file.read()
+    with suppress(GitmemError, OSError), store.edit_state("sync") as state:
         # Those that failed to arrive before have had another try.
         state[remote.name] = {s: last for s, last in state.get(remote.name, {}).items() if s in store.scopes()}
         for scope in {*covered, *filter(None, errors)}:
-            last = state.setdefault(remote.name, {}).setdefault(scope, {})
+            last = state[remote.name].setdefault(scope, {})
             error = errors.get(scope) or errors.get(None)
             last |= {"error": f"{error.cause} {error.hint}"} if error else {"time": time.time(), "error": None}
-        file.write(state)
 
 
 def last_syncs(store: StoreCore) -> Json:

@@ -14,7 +14,7 @@ from gitmem.git.commits import Identity
 from gitmem.git.refs import SCOPES, branch
 from gitmem.git.repository import UNFINISHED_PREFIX, Repository
 from gitmem.model import credentials, guard
-from gitmem.model.text import quote_all
+from gitmem.model.text import Json, quote_all
 from gitmem.progress import Progress, silent
 from gitmem.store.actor import FULL_GRANT, Actor, Grant
 from gitmem.store.lock import StoreLock
@@ -59,6 +59,12 @@ class StoreCore:
                 if is_outermost:
                     self._finish_interrupted_work()
                 yield
+
+    @contextmanager
+    def edit_state(self, name: str) -> Iterator[Json]:
+        """Take the store's lock, and yield a state file's content for the block to change."""
+        with self.locked(), StateFile(self.repo, name).edit() as content:
+            yield content
 
     def scopes(self) -> list[str]:
         """List the names of the scopes, deleted ones too."""

@@ -75,11 +75,12 @@ class Settings:
         return self.get(key).lower() in _ON
 
     def set(self, key: str, value: str) -> None:
-        """Needs the store's lock."""
+        """Check a value and save it. The caller holds the store's lock."""
         kind = _known(key).kind
         if not kind.accepts(value):
             raise BadInput(f"{quote(value)} is not a value for {key}.", f"Give {kind.expected}.")
-        self._file.write(self._file.read() | {key: value})
+        with self._file.edit() as values:
+            values[key] = value
 
 
 def _known(key: str) -> Setting:

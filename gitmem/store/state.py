@@ -1,12 +1,13 @@
 """Small JSON files that belong to this machine and are never committed."""
 
 import json
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from gitmem.disk import read_file, write_file
 from gitmem.errors import StoreError
 from gitmem.git.repository import Repository
-from gitmem.model.text import to_json
+from gitmem.model.text import Json, to_json
 
 
 class StateFile:
@@ -17,7 +18,7 @@ class StateFile:
         self._name = name
         self._scratch = repo.scratch
 
-    def read(self) -> dict[str, Any]:
+    def read(self) -> Json:
         try:
             return dict(json.loads(data)) if (data := read_file(self.path)) else {}
         except (ValueError, TypeError) as error:
@@ -26,6 +27,11 @@ class StateFile:
                 "Mend it, or delete it to return to the defaults.",
             ) from error
 
-    def write(self, content: dict[str, Any]) -> None:
-        """Needs the store's lock."""
+    def write(self, content: Json) -> None:
         write_file(self.path, f"{to_json(content, 2)}\n".encode(), self._scratch)
+
+    @contextmanager
+    def edit(self) -> Iterator[Json]:
+        """Yield the content, and save it unless the block raises. The caller holds the store's lock."""
+        yield (content := self.read())
+        self.write(content)

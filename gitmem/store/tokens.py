@@ -15,6 +15,7 @@ from gitmem.store.actor import Grant
 from gitmem.store.state import StateFile
 from gitmem.store.store import Store
 
+_STATE = "tokens"
 _NAME = re.compile(r"\w[\w .@'+-]{0,99}(?<! )")
 
 
@@ -32,31 +33,30 @@ def create(store: Store, name: str, scopes: Sequence[str], read_only: bool) -> s
         )
     # With 192 random bits, a slow hash would add nothing.
     secret, allowed = f"gitmem_{secrets.token_hex(24)}", list(dict.fromkeys(store.scope(one).name for one in scopes))
-    with store.locked():
-        if name in (known := _file(store).read()):
+    with store.edit_state(_STATE) as known:
+        if name in known:
             raise Refused(f"There is already a token {quote(name)}.", "Revoke it first, or choose another name.")
-        entry = {"sha256": _digest(secret), "scopes": allowed, "read_only": read_only, "created": time.time()}
-        _file(store).write(known | {name: entry})
+        known[name] = {"sha256": _digest(secret), "scopes": allowed, "read_only": read_only, "created": time.time()}
     return secret
 
 
 def listed(store: Store) -> list[Token]:
     return [
         Token(Grant(tuple(entry["scopes"]), entry["read_only"], name), entry["created"], entry["sha256"])
-        for name, entry in sorted(_file(store).read().items())
+        for name, entry in sorted(StateFile(store.repo, _STATE).read().items())
     ]
 
 
 def record(store: Store) -> Path | None:
     """The file of tokens, if the store has ever had one."""
-    return path if (path := _file(store).path).exists() else None
+    return path if (path := StateFile(store.repo, _STATE).path).exists() else None
 
 
 def revoke(store: Store, name: str) -> None:
-    with store.locked():
-        if name not in (known := _file(store).read()):
+    with store.edit_state(_STATE) as known:
+        if name not in known:
             raise NotFound(f"There is no token {quote(name)}.", f"There are: {quote_all(sorted(known)) or 'none'}")
-        _file(store).write({other: entry for other, entry in known.items() if other != name})
+        del known[name]
 
 
 def matching(tokens: list[Token], secret: str) -> Token | None:
@@ -65,7 +65,3 @@ def matching(tokens: list[Token], secret: str) -> Token | None:
 
 def _digest(secret: str) -> str:
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
-
-
-def _file(store: Store) -> StateFile:
-    return StateFile(store.repo, "tokens")

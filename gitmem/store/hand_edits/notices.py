@@ -3,6 +3,7 @@
 import time
 
 from gitmem.git.repository import Repository
+from gitmem.store.core import StoreCore
 from gitmem.store.state import StateFile
 
 _KEPT_SECONDS = 24 * 3600
@@ -13,11 +14,10 @@ def recent(repo: Repository, scope: str) -> list[str]:
     return [text for _, text in _recent(repo, scope)]
 
 
-def add(repo: Repository, scope: str, text: str) -> None:
-    """Needs the store's lock."""
-    file = StateFile(repo, "notices")
-    others = [notice for notice in _recent(repo, scope) if notice[1] != text]
-    file.write(file.read() | {scope: [*others, (time.time(), text)][-_MOST_KEPT:]})
+def add(store: StoreCore, scope: str, text: str) -> None:
+    with store.edit_state("notices") as state:
+        others = [notice for notice in _recent(store.repo, scope) if notice[1] != text]
+        state[scope] = [*others, (time.time(), text)][-_MOST_KEPT:]
 
 
 def _recent(repo: Repository, scope: str) -> list[tuple[float, str]]:

@@ -259,7 +259,7 @@ class Reconciler:
         return self._committer.cache.read(query, ahead=True)
 
     def _notice(self, text: str) -> None:
-        notices.add(self._repo, self._committer.scope, text)
+        notices.add(self._committer.store, self._committer.scope, text)
 
     def _restless(self) -> Refused:
         return Refused(
