@@ -23,7 +23,7 @@ class Busy(StoreError):
 
 
 class StoreLock:
-    """One lock for the whole store, since its scopes share objects."""
+    """Guards every change to a branch, a folder or a state file. A store has one, since its scopes share objects."""
 
     def __init__(self, path: Path, timeout: Callable[[], float]) -> None:
         self.threads = threading.RLock()  # guards this process's repository handle and caches, for readers too

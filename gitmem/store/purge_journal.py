@@ -47,7 +47,7 @@ class PurgeJournal:
         self._journal.write({"refs": refs, "made_here": logs})
 
     def finish_if_interrupted(self) -> None:
-        """Needs the store's lock. A compaction may be about to restore old objects, and then dropping them waits."""
+        """Finish any interrupted purge. The drop waits while a compaction, which may restore old objects, runs."""
         if self.is_unfinished:
             with suppress(GitmemError):
                 self._move_refs()

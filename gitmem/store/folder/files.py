@@ -62,8 +62,6 @@ EMPTY = content_id(b"")
 
 
 class Folder:
-    """Whatever changes the folder needs the store's lock."""
-
     def __init__(self, repo: Repository, scope: str, progress: Progress) -> None:
         self.worktree = Worktree(repo, scope)
         self.path = self.worktree.folder

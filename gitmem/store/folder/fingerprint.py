@@ -16,7 +16,7 @@ _NEW, _IN_DOUBT = b"new", b"in doubt"
 
 
 class Fingerprint:
-    """Records a folder's inodes and their times. Whatever changes the record needs the store's lock."""
+    """Records a folder's inodes and their times."""
 
     def __init__(self, repo: Repository, scope: str, baselines: Path) -> None:
         self._marks = repo.git_dir.parent / scope / ".git", repo.git_dir / "worktrees" / scope / "commondir"

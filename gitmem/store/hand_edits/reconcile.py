@@ -1,7 +1,7 @@
 """Bringing a scope's folder and its branch together again, after something other than gitmem has changed either.
 
 A removal needs evidence that someone meant it. So what differs in the folder is committed as a hand edit only while
-stock git is at rest, and only if the folder is no copy. Everything here needs the store's lock.
+stock git is at rest, and only if the folder is no copy.
 """
 
 import time
@@ -56,6 +56,7 @@ class Reconciler:
         Returns the tip, and the version of git's side of the folder, which a commit that relies on the folder must
         find unchanged.
         """
+        assert self._committer.store.lock.is_held, "every change to the branch or the folder starts here"
         for _ in range(ATTEMPTS):
             self._wait_for_git()
             version, tip = self._git.version(), self._committer.tip

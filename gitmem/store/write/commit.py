@@ -54,7 +54,7 @@ class Committer:
     def commit(
         self, tip: str, version: object, plan: Plan, text: message.Message, actor: Actor, batch: Batch
     ) -> str | None:
-        """Write the objects and move the branch. Needs the store's lock.
+        """Write the objects and move the branch.
 
         Returns None if stock git has moved the branch from `tip`, or changed its side of the folder from `version`.
         """
