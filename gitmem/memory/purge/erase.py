@@ -1,7 +1,7 @@
 """Taking a text, or all trace of an entity, out of entities, paths and commit messages."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
@@ -44,17 +44,15 @@ class Eraser:
         self._text = re.compile("|".join(map(_pattern, self.texts)) or _NEVER, re.IGNORECASE)
         self._in_path = re.compile("|".join(_pattern(text, "-") for text in self.texts) or _NEVER, re.IGNORECASE)
         # A name that another entity has had means that one in links and messages.
-        self._unique: set[str] = set()
-        self.add_names(target.names - target.reused)
-
-    def add_names(self, names: Iterable[str]) -> None:
-        self._unique.update(names)
+        self._unique = target.names - target.reused
+        # This finds more than `links.find` does: links in code too, and to names with a bracket or a bar.
         either = "|".join(map(re.escape, self._unique)) or _NEVER
-        self._link = re.compile(rf"\[\[ *(?:[^\[\]|\n]*/)?(?:{either})(?:\.md)? *(?:[#|\\][^\[\]\n]*)?\]\]", re.I)
+        link = rf"\[\[ *(?:[^\[\]|\n]*/)?(?:{either})(?:\.md)? *(?:[#|\\][^\[\]\n]*)?\]\]"
+        self._purged_link = re.compile(link, re.IGNORECASE)
 
     def text(self, text: str) -> str:
         text = self._text.sub(PURGED_MARK, text)
-        return self._link.sub(PURGED_MARK, text) if "[[" in text else text
+        return self._purged_link.sub(PURGED_MARK, text) if "[[" in text else text
 
     def name(self, name: str) -> str:
         return self.renamed.get(name) or self._in_path.sub(PURGED_MARK, name)
@@ -114,7 +112,7 @@ class Eraser:
 
     def message(self, message: str, removed: Collection[Entity] = ()) -> str:
         """`removed` are the purged entities that the commit touched, whose facts its subject may quote."""
-        quoted = {text for entity in removed for text in substance(entity) if len(text) >= SHORTEST_TEXT}
+        quoted = {text for entity in removed for text in quotable_texts(entity) if len(text) >= SHORTEST_TEXT}
         words = dict.fromkeys({*self._unique, *quoted}, PURGED_MARK) | self.renamed
         # Another entity's name may contain a purged one's.
         others = re.findall(r"(?m)^Gitmem-Entity: (.*)", message)
@@ -184,7 +182,8 @@ def _openings(whole: str, text: str) -> Iterator[int]:
     return (n for n in range(SHORTEST_TEXT, min(len(whole), len(text)) + 1) if text.endswith(whole[:n]))
 
 
-def substance(entity: Entity) -> list[str]:
+def quotable_texts(entity: Entity) -> list[str]:
+    """List the facts and the lines of the note word for word, headings and links too, as a subject may quote them."""
     return [*(fact.text for fact in entity.facts), *map(str.strip, entity.note.split("\n"))]
 
 

@@ -42,7 +42,7 @@ class InferredPurge:
         ]
         for path, was, now in differences:
             before, after = (entity_in(repo.objects.read, path, blob) for blob in (was, now))
-            if before and not now and (after := _successor(before, came)):
+            if before and not now and (after := _erased_form(before, came)):
                 came.remove(after)
                 self.paths[path] = after.path
                 self.renamed.update({before.name: after.name} if before.name != after.name else {})
@@ -59,7 +59,7 @@ class InferredPurge:
 
     def _learn_texts(self, old: Entity, new: Entity) -> None:
         """Where it cannot be told what went from a part, all of that part counts."""
-        for side, whole in ((_parts, True), (_names, False)):
+        for side, whole in ((_erasable_texts, True), (_names, False)):
             came = {text for text in side(new) - side(old) if PURGED_MARK in text}
             eraser = Eraser(Target(list(self._texts)))
             for text in sorted(side(old) - side(new)):
@@ -82,7 +82,7 @@ class InferredPurge:
                     self.target.spared.add(blob.id)
 
 
-def _parts(entity: Entity) -> set[str]:
+def _erasable_texts(entity: Entity) -> set[str]:
     texts = {entity.type, entity.note, *(lines for _, lines in entity.properties), *(r.type for r in entity.relations)}
     return texts | {text for fact in entity.facts for text in (fact.text, fact.source)}
 
@@ -92,7 +92,7 @@ def _names(entity: Entity) -> set[str]:
     return {*own, *entity.formerly, *(relation.target for relation in entity.relations)}
 
 
-def _successor(old: Entity, came: list[Entity]) -> Entity | None:
+def _erased_form(old: Entity, came: list[Entity]) -> Entity | None:
     def fits(one: str, other: str) -> bool:
         return one == other or removed_from(one, other) is not None
 

@@ -11,10 +11,11 @@ from gitmem.git.objects import NewObjects
 from gitmem.git.refs import CHECKPOINTS
 from gitmem.git.repository import Repository
 from gitmem.git.trees import Blob, Difference, Trees
-from gitmem.memory.purge.erase import Eraser, Target, substance
+from gitmem.memory.purge.erase import Eraser, Target, quotable_texts
 from gitmem.model import manifest
 from gitmem.model.entity import Entity
 from gitmem.model.markdown import entity_file
+from gitmem.model.merge.pairing import all_names
 from gitmem.model.paths import is_entity_path
 
 _MOST_WAITING = 2000  # objects
@@ -103,12 +104,10 @@ class Rewriter:
         for path, was, now in differences if doomed else ():
             if not now or not (new := self._entity(path, now)):
                 continue
-            origins = [
-                old for old in doomed.values() if old.name in (new.name, *new.formerly) or old.stored == new.stored
-            ]
+            origins = [old for old in doomed.values() if old.name in all_names(new) or old.stored == new.stored]
             host = self._entity(path, was)
             if host and host.name not in doomed:
-                taken_in = {text for old in origins for text in substance(old)} - set(substance(host))
+                taken_in = {text for old in origins for text in quotable_texts(old)} - set(quotable_texts(host))
                 self.eraser.absorbed.setdefault(new.name, set()).update(taken_in)
             elif origins:
                 self.target.doomed.add(now.id)

@@ -56,8 +56,8 @@ def request_for_entity(store: Store, scope: Scope, name: str) -> PurgeRequest:
         raise NotFound(f"The scope {quote(scope.name)} has never had an entity {quote(name)}.", hint)
     if (trail := scope.read(lambda view: _renamed_to(view, name))) is not None:
         raise BadInput(f"{quote(name)} is now {quote(trail)}.", "Purge that entity, or only the old name with --text.")
-    ours = scope.read(lambda view: _substance(view, name))
-    copies = [one for one in map(store.scope, others) if ours & one.read(lambda view: _substance(view, name))]
+    ours = scope.read(lambda view: _texts_ever_held(view, name))
+    copies = [one for one in map(store.scope, others) if ours & one.read(lambda view: _texts_ever_held(view, name))]
     request = PurgeRequest(sorted({member for one in (scope, *copies) for member in _family(store, one)}), Target())
     for member in request.scopes:
         store.scope(member).read(lambda view: _add_names(view, name, request.target))
@@ -150,7 +150,7 @@ def _versions(view: View, name: str) -> Iterator[tuple[LogEntry, Entity]]:
             yield entry, entity
 
 
-def _substance(view: View, name: str) -> set[str]:
+def _texts_ever_held(view: View, name: str) -> set[str]:
     return {text for _, e in _versions(view, name) for text in (e.note, *(fact.text for fact in e.facts)) if text}
 
 

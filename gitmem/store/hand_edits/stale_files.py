@@ -77,13 +77,13 @@ def likeliest_bases(view: View, edits: Mapping[str, Edit]) -> dict[str, str | No
 
 def _closest_version(view: View, entity: Entity) -> tuple[str | None, Entity | None]:
     """Of two that are equally close, the newer."""
-    own, blobs = _contents(entity), _versions(view, entity)
+    own, blobs = _editable_parts(entity), _versions(view, entity)
     if (same := content_id(entity.stored)) in blobs:
         return same, entity
     versions = {
         blob: entity_file.parse_if_text(view.repo.objects.read(blob), entity.path) if blob else None for blob in blobs
     }
-    return min(versions.items(), key=lambda item: len(own ^ _contents(item[1])))
+    return min(versions.items(), key=lambda item: len(own ^ _editable_parts(item[1])))
 
 
 def _versions(view: View, entity: Entity) -> list[str | None]:
@@ -95,7 +95,7 @@ def _versions(view: View, entity: Entity) -> list[str | None]:
     return list(dict.fromkeys([blob_id(repo.trees.find(view.present.tree, entity.path)), *filter(None, earlier)]))
 
 
-def _contents(entity: Entity | None) -> set[object]:
+def _editable_parts(entity: Entity | None) -> set[object]:
     if entity is None:
         return set()
     return {*entity.note.splitlines(), *entity.facts, *entity.relations, *entity.properties, *entity.formerly}
