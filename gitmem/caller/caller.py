@@ -1,7 +1,7 @@
 """One person, agent or program using a store. The shell, the server, the page and the Python interface all use it."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
@@ -143,22 +143,20 @@ class Caller:
         wanted = self.syncable(scope) if self.actor.is_agent else [scope]
         if not wanted:
             raise NotFound("There is no remote to sync that with.", "A person can add one with `gitmem remote add`.")
-        exchanged = []
+        exchanged: Exchanged = []
         for name in wanted:
             options = SyncOptions(self.actor, pull, push, name, purged, self.tokens)
             exchanged += self._exchange(remotes.choose_remotes(self.store, remote, name), options)
         return exchanged
 
-    def _exchange(self, chosen: Sequence[Remote], options: SyncOptions) -> Exchanged:
+    def _exchange(self, chosen: Sequence[Remote], options: SyncOptions) -> Iterator[tuple[Remote, list[Synced]]]:
         names = [name for name in self.store.scopes() if options.scope is None or nfc(options.scope) == name]
         carried = [self.open(name) for name in names if any(remote.carries(name) for remote in chosen)]
         for scope in carried:
             with suppress(GitmemError):  # what is committed can still be synced, and `status` reports the rest
                 self.commit_edits(scope)
-        allows, exchanged = self.actor.grant.allows, sync_remotes(self.store, chosen, options)
-        return [
-            (remote, [one for one in results if not one.scope or allows(one.scope)]) for remote, results in exchanged
-        ]
+        for remote, results in sync_remotes(self.store, chosen, options):
+            yield remote, [one for one in results if not one.scope or self.actor.grant.allows(one.scope)]
 
     def _try_to_commit_edits(self, scope: Scope, seconds: float | None) -> None:
         with suppress(GitmemError):  # a read can go on without them, a write meets the same cause, `status` reports it

@@ -46,9 +46,7 @@ def names_from(scope: Scope, start: str, most: int, with_deleted: bool = False) 
 
 def names_changed_since(scope: Scope, commit: str | None) -> tuple[set[str], set[str]]:
     """Return the names of the entities that differ from those of a commit: as they were, and as they are."""
-    before, after = scope.read(
-        lambda view: view.changes(commit if commit and commit in view.history else None, view.tip)
-    )
+    before, after = scope.read(lambda view: view.changes(commit if commit in view.history else None, view.tip))
     return set(before), set(after)
 
 

@@ -76,12 +76,8 @@ def save(
         about = f" about {shorten(entity, 30)}" if entity else ""
         draft.subject = f"{'Guess' if tier == 'tentative' else 'Remember'}{about}: {shorten(text)}"
         gone = old if tier != "tentative" else ""
-        return Saved(
-            fact_id(name, text),
-            "saved",
-            tier,
-            [m for m in _similar(draft.view, text, name) if m.id != gone][:_MOST_SIMILAR],
-        )
+        similar = [entry for entry in _similar(draft.view, text, name) if entry.id != gone]
+        return Saved(fact_id(name, text), "saved", tier, similar[:_MOST_SIMILAR])
 
     return scope.write("save_memory", options, change)
 

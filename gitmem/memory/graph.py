@@ -41,11 +41,10 @@ def bad_cursor(cursor: str) -> BadInput:
 
 
 def missing(view: View, *names: str, otherwise: str = "Create it first, or check the name.") -> NotFound:
-    causes = [
-        f"Entity with name {one_line(shorten(credentials.masked(name[:700]), 200))} not found" for name in names[:10]
-    ]
+    shown = (one_line(shorten(credentials.masked(name[:700]), 200)) for name in names[:10])
+    cause = "\n".join(f"Entity with name {name} not found" for name in shown)
     near = list(dict.fromkeys(other for name in names[:10] for other in view.graph.near(name)))
-    return NotFound("\n".join(causes), f"Did you mean {quote_all(near)}?" if near else otherwise)
+    return NotFound(cause, f"Did you mean {quote_all(near)}?" if near else otherwise)
 
 
 def require_history(view: View, name: str) -> None:
@@ -79,7 +78,7 @@ def create_entities(scope: Scope, options: WriteOptions, entities: Sequence[Node
     """A name that exists is skipped. One that is given twice gets the observations of both."""
 
     def change(draft: Draft) -> list[Json]:
-        created: dict[str, Entity] = {}
+        created: list[Json] = []
         grouped: dict[str, Node] = {}
         for name, kind, texts in entities:
             grouped.setdefault(name, Node(name, kind, [])).observations.extend(texts)
@@ -88,13 +87,14 @@ def create_entities(scope: Scope, options: WriteOptions, entities: Sequence[Node
                 raise BadInput("An entity's name cannot be empty.", 'Give each entity a "name".')
             held = draft.load(name)
             if held and (is_hidden(held) or _is_only_guessed(held)):
-                created.setdefault(name, replace(held, type=kind))
+                entity = _stated(replace(held, type=kind), texts)
             elif held is None or held.placeholder:
-                created[name] = draft.new(name, kind)
-            if name in created:
-                created[name] = _stated(created[name], texts)
-                draft.put(created[name])
-        return [_node(Node(entity.name, entity.type, entity.observations)) for entity in created.values()]
+                entity = _stated(draft.new(name, kind), texts)
+            else:
+                continue
+            draft.put(entity)
+            created.append(_node(Node(entity.name, entity.type, entity.observations)))
+        return created
 
     return scope.write("create_entities", options, change)
 
@@ -187,9 +187,8 @@ def read_graph(scope: Readable, page: Paging = EVERYTHING) -> Json:
     def query(view: View) -> Json:
         start = _start(page)
         nodes, end = _take(view.graph.matching(start=start), page)
-        return _reply(
-            nodes, [] if page.names_only else view.graph.shown(view.graph.edges_in_range(start, end)), page, end
-        )
+        edges = [] if page.names_only else view.graph.shown(view.graph.edges_in_range(start, end))
+        return _reply(nodes, edges, page, end)
 
     return scope.read(query)
 
@@ -231,8 +230,7 @@ def open_nodes(scope: Readable, names: Sequence[str], rule: RelationRule = "touc
 
 
 def _require(draft: Draft, name: str) -> Entity:
-    entity = draft.get(name)
-    if entity is None:
+    if (entity := draft.get(name)) is None:
         raise missing(draft.view, name)
     return entity
 

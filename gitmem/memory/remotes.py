@@ -63,9 +63,8 @@ def set_scopes(
 ) -> Remote:
     """Have the remote carry `scopes`, or with None every scope, with these added and dropped."""
     (remote,) = choose_remotes(store, name)
-    carried = (
-        [EVERY_SCOPE] if scopes is None or EVERY_SCOPE in scopes else [store.scope(s).name for s in (*scopes, *add)]
-    )
+    is_all = scopes is None or EVERY_SCOPE in scopes
+    carried = [EVERY_SCOPE] if is_all else [store.scope(scope).name for scope in (*(scopes or ()), *add)]
     if drop:
         unwanted = [store.scope(scope).name for scope in drop]
         carried = [scope for scope in (store.scopes() if EVERY_SCOPE in carried else carried) if scope not in unwanted]
@@ -124,9 +123,8 @@ def sync_status(scope: Scope) -> list[SyncStatus]:
     state = last_syncs(scope.store)
 
     def query(view: View, remote: Remote) -> SyncStatus:
-        ours, theirs = (
-            list(filter(None, [tip])) for tip in (view.tip, view.repo.refs.get(remote.tracking_ref(scope.name)))
-        )
+        tracked = view.repo.refs.get(remote.tracking_ref(scope.name))
+        ours, theirs = [view.tip] if view.tip else [], [tracked] if tracked else []
         ahead, behind = view.ancestry.only_in(ours, theirs), view.ancestry.only_in(theirs, ours)
         last = state.get(remote.name, {}).get(scope.name, {})
         return SyncStatus(remote.name, len(ahead), len(behind), last.get("time"), last.get("error"))

@@ -111,9 +111,7 @@ def _copies(view: View) -> dict[str, str]:
     for entry in sorted(undoing, key=lambda entry: -entry.depth):
         undone.update(entry.message.reverts if entry.commit not in undone else ())
     merges = view.history.select(Selection(op="merge"))
-    return {
-        entry.commit: entry.message.copied for entry in merges if entry.message.copied and entry.commit not in undone
-    }
+    return {one.commit: one.message.copied for one in merges if one.message.copied and one.commit not in undone}
 
 
 def _copy(draft: Draft, tip: str, copies: dict[str, str]) -> bool:

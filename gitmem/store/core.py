@@ -34,7 +34,7 @@ class StoreCore:
         self.progress = progress
         self.repo = Repository(self.root / ".git")
         self.settings = Settings(StateFile(self.repo, "settings"))
-        self.lock = StoreLock(self.repo.state_folder / "lock", lambda: float(self.settings.get("lock.timeout")))
+        self.lock = StoreLock(self.repo.state_folder / "lock", self._lock_timeout)
         self.maintenance = Maintenance(self.repo, self.lock)
         self._swept = False
         with self.in_use():
@@ -78,10 +78,8 @@ class StoreCore:
     def live_scopes(self, grant: Grant = FULL_GRANT) -> list[str]:
         """List the scopes that a list or an error may name: those that the grant allows, unless they are deleted."""
         with self.in_use():
-            tips = {name: tip for name, tip in self.tips().items() if grant.allows(name)}
-            return [
-                name for name, tip in tips.items() if manifest_in(self.repo, self.repo.tree_of(tip)).deleted != name
-            ]
+            trees = {name: self.repo.tree_of(tip) for name, tip in self.tips().items() if grant.allows(name)}
+            return [name for name, tree in trees.items() if manifest_in(self.repo, tree).deleted != name]
 
     def create(self) -> None:
         """Create the store's folder and repository, unless they exist."""
@@ -102,10 +100,7 @@ class StoreCore:
 
     def compact(self) -> None:
         """Pack all of history into one pack."""
-        with (
-            self.maintenance.alone(float(self.settings.get("lock.timeout"))),
-            closing(Repository(self.repo.git_dir)) as repo,
-        ):
+        with self.maintenance.alone(self._lock_timeout()), closing(Repository(self.repo.git_dir)) as repo:
             compaction.tidy(repo)
             compaction.run(repo, compaction.everything(repo))
 
@@ -121,6 +116,9 @@ class StoreCore:
             return Identity(actor.grant.name, "")
         name, email = self.settings.get("user.name"), self.settings.get("user.email")
         return Identity(name or self._git_user.name, email or self._git_user.email)
+
+    def _lock_timeout(self) -> float:
+        return float(self.settings.get("lock.timeout"))
 
     def _finish_interrupted_work(self) -> None:
         if not self._swept:

@@ -95,9 +95,7 @@ class Maintenance:
             self._thread = threading.Thread(target=self._compact, name="gitmem-compact", daemon=True)
             self._thread.start()
             atexit.unregister(self._end_compaction)
-            atexit.register(
-                self._end_compaction
-            )  # or short programs that never close their store would never finish a job
+            atexit.register(self._end_compaction)  # else short programs that never close a store would finish no job
 
     def close(self) -> None:
         """Finish the pending work."""
@@ -116,15 +114,12 @@ class Maintenance:
         """Keep every other compaction and purge out."""
         import filelock
 
-        lock = filelock.FileLock(self._repo.state_folder / "compacting")
         try:
-            lock.acquire(timeout=seconds)
+            held = filelock.FileLock(self._repo.state_folder / "compacting").acquire(timeout=seconds)
         except filelock.Timeout:
             raise Busy("Another process is compacting or purging the store.", "Try again when it is done.") from None
-        try:
+        with held:
             yield
-        finally:
-            lock.release()
 
     def _compact(self) -> None:
         with (

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import chain, count
 
 from gitmem.model.entity import Entity, Property, Relation
 from gitmem.model.facts import FACT_TYPE, name_for
@@ -61,7 +62,7 @@ class Eraser:
         """`entity` is what the file reads as, if it is one."""
         new_path = "/".join(self._in_path.sub(PURGED_MARK, part) for part in path.split("/"))
         if entity is None:
-            for encoding in encodings_to_try(data):
+            for encoding in [one for one in (encoding_of(data), "latin-1") if one != "utf-8-sig"]:  # UTF-8 comes last
                 with suppress(UnicodeError):
                     if (erased_text := self.text(text := data.decode(encoding))) != text:
                         data = erased_text.encode(encoding)
@@ -78,20 +79,17 @@ class Eraser:
 
     def entity(self, entity: Entity) -> Entity | None:
         if taken_in := self.absorbed.get(entity.name):
-            note = "\n".join(
-                line for line in entity.note.split("\n") if not line.strip() or line.strip() not in taken_in
-            )
-            entity = replace(entity, note=note, facts=tuple(fact for fact in entity.facts if fact.text not in taken_in))
-        facts = [f._replace(text=self.text(f.text), source=self.text(f.source)) for f in entity.facts]
-        for old, new in zip(entity.facts, facts, strict=True):
+            lines = (line for line in entity.note.split("\n") if not line.strip() or line.strip() not in taken_in)
+            facts = tuple(fact for fact in entity.facts if fact.text not in taken_in)
+            entity = replace(entity, note="\n".join(lines), facts=facts)
+        kept = []
+        for old in entity.facts:
+            new = old._replace(text=self.text(old.text), source=self.text(old.source))
             # A fact's own entity is named by its opening words, which may end in the middle of the text.
             if new.text != old.text and entity.type == FACT_TYPE and entity.name not in self.renamed:
                 self._rename(entity.name, old.text, new.text)
-        kept = [
-            new
-            for old, new in zip(entity.facts, facts, strict=True)
-            if new.text != PURGED_MARK or old.text == PURGED_MARK
-        ]
+            if new.text != PURGED_MARK or old.text == PURGED_MARK:
+                kept.append(new)
         relations = [r for r in entity.relations if r.target not in self._unique]
         erased = replace(
             entity,
@@ -99,13 +97,10 @@ class Eraser:
             type=self.text(entity.type),
             note=self.text(entity.note),
             facts=(),
-            relations=(),
+            relations=tuple(dict.fromkeys(Relation(self.text(r.type), self.name(r.target)) for r in relations)),
             formerly=tuple(dict.fromkeys(self.name(old) for old in entity.formerly if old not in self._unique)),
             properties=tuple(Property(self.text(key), self.text(lines)) for key, lines in entity.properties),
-        )
-        erased = erased.with_facts(kept).with_relations(
-            Relation(self.text(r.type), self.name(r.target)) for r in relations
-        )
+        ).with_facts(kept)
         only_held_facts = entity.type == FACT_TYPE and entity.facts and not entity.note
         emptied = not erased.relations and ((entity.placeholder and entity.relations) or (only_held_facts and not kept))
         return None if emptied else erased
@@ -136,13 +131,9 @@ class Eraser:
             text = re.sub(pattern, lambda match: spelled[found[(match.lastindex or 1) - 1]], text, flags=re.IGNORECASE)
         # Subjects and reports cut long texts short.
         pieces = text.split("…")
+        wholes = [*self.texts, *(word for word, new in words.items() if new != word)]
         for number, piece in enumerate(pieces[:-1]):
-            lengths = (
-                n
-                for whole in (*self.texts, *(w for w in words if words[w] != w))
-                for n in _openings(one_line(whole), piece)
-            )
-            if length := max(lengths, default=0):
+            if length := max((n for whole in wholes for n in _openings(one_line(whole), piece)), default=0):
                 pieces[number] = piece[:-length] + PURGED_MARK
         return "…".join(pieces)
 
@@ -150,14 +141,8 @@ class Eraser:
         made, fresh = name_for(old_text, lambda _: False), name_for(new_text, lambda _: False)
         if name.startswith(made) and fresh != made:
             taken = set(self.renamed.values())
-            self.renamed[name] = next(
-                one for n in range(len(taken) + 1) if (one := f"{fresh} {n + 1}" if n else fresh) not in taken
-            )
-
-
-def encodings_to_try(data: bytes) -> list[str]:
-    """For a file that is no entity, beside UTF-8."""
-    return [*([encoding_of(data)] if encoding_of(data) != "utf-8-sig" else []), "latin-1"]
+            candidates = chain([fresh], (f"{fresh} {number}" for number in count(2)))
+            self.renamed[name] = next(one for one in candidates if one not in taken)
 
 
 def _pattern(text: str, stand_in: str = "") -> str:

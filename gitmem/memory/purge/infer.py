@@ -36,12 +36,10 @@ class InferredPurge:
             self._find_namesakes([new for _, new in both])
 
     def _compare(self, differences: list[Difference]) -> None:
-        repo = self._repo
-        came = [
-            entity for path, was, now in differences if not was and (entity := entity_in(repo.objects.read, path, now))
-        ]
+        read = self._repo.objects.read
+        came = [entity for path, was, now in differences if not was and (entity := entity_in(read, path, now))]
         for path, was, now in differences:
-            before, after = (entity_in(repo.objects.read, path, blob) for blob in (was, now))
+            before, after = (entity_in(read, path, blob) for blob in (was, now))
             if before and not now and (after := _erased_form(before, came)):
                 came.remove(after)
                 self.paths[path] = after.path
@@ -50,11 +48,10 @@ class InferredPurge:
                 self._learn_texts(before, after)
             elif before and was and path not in self.paths and not before.placeholder:
                 self._gone.setdefault(before.name, set()).add(was.id)
-                self._texts.update(
-                    fact.text for fact in before.facts if before.type == FACT_TYPE and len(before.facts) == 1
-                )
+                if before.type == FACT_TYPE and len(before.facts) == 1:
+                    self._texts.add(before.facts[0].text)
             elif was and now and was.is_file and now.is_file:
-                old, new = (repo.objects.read(blob.id).decode(errors="surrogateescape") for blob in (was, now))
+                old, new = (read(blob.id).decode(errors="surrogateescape") for blob in (was, now))
                 self._texts.update(removed_from(old, new) or ())
 
     def _learn_texts(self, old: Entity, new: Entity) -> None:

@@ -73,9 +73,8 @@ def _moved(store: Store, rewriter: Rewriter, scopes: list[str]) -> dict[str, str
     moved: dict[str, str | None] = {}
     for ref, target in repo.refs.all().items():
         moved[ref] = target
-        owner = (
-            ref.removeprefix(CHECKPOINTS).partition("/")[0] if ref.startswith(CHECKPOINTS) else ref.rpartition("/")[2]
-        )
+        folder, _, name = ref.rpartition("/")
+        owner = ref.removeprefix(CHECKPOINTS).partition("/")[0] if ref.startswith(CHECKPOINTS) else name
         is_ours = ref.startswith((SCOPES, CHECKPOINTS, "refs/remotes/")) and "/gitmem/" in ref
         is_ours = is_ours and is_ref_name(owner)  # a stray copy of a branch would keep the old history alive
         commit = repo.peeled(target)
@@ -85,7 +84,6 @@ def _moved(store: Store, rewriter: Rewriter, scopes: list[str]) -> dict[str, str
         note = repo.objects.read(target).decode(errors="replace") if target != commit else ""
         if new != commit or rewriter.eraser.message(note) != note:
             moved[ref] = None if ref.startswith("refs/remotes/") else new
-        folder, _, name = ref.rpartition("/")
         if ref.startswith("refs/tags/") and (erased := rewriter.eraser.message(name)) != name:
             moved[ref], moved[f"{folder}/{safe_name(erased)}-{new[:8]}"] = None, new
     return moved

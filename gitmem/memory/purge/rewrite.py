@@ -19,6 +19,7 @@ from gitmem.model.merge.pairing import all_names
 from gitmem.model.paths import is_entity_path
 
 _MOST_WAITING = 2000  # objects
+_REVERTED = re.compile(r"(?m)(?<=^Gitmem-Reverts: )\w{40}$")
 
 
 class _Version(NamedTuple):
@@ -116,9 +117,7 @@ class Rewriter:
                     self.target.reused.add(new.name)
 
     def _with_new_ids(self, message: str) -> str:
-        return re.sub(
-            r"(?m)(?<=^Gitmem-Reverts: )\w{40}$", lambda found: self.replaced.get(found[0], found[0]), message
-        )
+        return _REVERTED.sub(lambda found: self.replaced.get(found[0], found[0]), message)
 
     def _version(self, path: str, blob: Blob, tree: str | None) -> _Version:
         """A file that gets a new path must not land on one that `tree` has."""

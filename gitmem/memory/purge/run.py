@@ -54,8 +54,10 @@ def request_for_entity(store: Store, scope: Scope, name: str) -> PurgeRequest:
     if scope.name not in others:
         hint = f"These have one: {quote_all(others)}. Name one with --scope." if others else "Check the name."
         raise NotFound(f"The scope {quote(scope.name)} has never had an entity {quote(name)}.", hint)
-    if (trail := scope.read(lambda view: _renamed_to(view, name))) is not None:
-        raise BadInput(f"{quote(name)} is now {quote(trail)}.", "Purge that entity, or only the old name with --text.")
+    if (new_name := scope.read(lambda view: _renamed_to(view, name))) is not None:
+        raise BadInput(
+            f"{quote(name)} is now {quote(new_name)}.", "Purge that entity, or only the old name with --text."
+        )
     ours = scope.read(lambda view: _texts_ever_held(view, name))
     copies = [one for one in map(store.scope, others) if ours & one.read(lambda view: _texts_ever_held(view, name))]
     request = PurgeRequest(sorted({member for one in (scope, *copies) for member in _family(store, one)}), Target())
@@ -95,13 +97,10 @@ def adopt_purge(
     `ours` and `theirs` map each side's outdated commits to their replacements, and `admit` stores a remote's objects.
     Each ref in `tips` is set to that commit of the remote's, as it is without what was purged.
     """
-    outdated = [one for one in map(store.scope, store.scopes()) if any(one.has(commit) for commit in ours)]
-    copies = (
-        name
-        for name in store.scopes()
-        if any(one.has(c) for c in copied(store.scope(name)).values() for one in outdated)
-    )
-    scopes = sorted({*(one.name for one in outdated), *copies})
+    everything = list(map(store.scope, store.scopes()))
+    outdated = [one for one in everything if any(map(one.has, ours))]
+    copies = [one for one in everything if any(old.has(commit) for commit in copied(one).values() for old in outdated)]
+    scopes = sorted({one.name for one in (*outdated, *copies)})
     with purging(store) as batch:
         admit(batch)
         learned = InferredPurge(store.repo, [*theirs.items(), *ours.items()])
@@ -138,10 +137,9 @@ def _family(store: Store, scope: Scope) -> list[str]:
 
 
 def _renamed_to(view: View, name: str) -> str | None:
-    last = view.history.log(name, 1)[0]
-    return (
-        None if view.present.get(name) else next((r.new for r in view.history.renames_in(last) if r.old == name), None)
-    )
+    if view.present.get(name):
+        return None
+    return next((one.new for one in view.history.renames_in(view.history.log(name, 1)[0]) if one.old == name), None)
 
 
 def _versions(view: View, name: str) -> Iterator[tuple[LogEntry, Entity]]:

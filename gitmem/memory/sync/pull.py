@@ -144,9 +144,8 @@ class _Fetched:
             notes += [f"What was purged was also taken out of {count(replayed, 'later commit')}."] * bool(replayed)
             notes += ["The remote still has the old one. Replace it with `gitmem push --purged`."] * bool(theirs)
             notes += ["That history lacks a purge that was made here. Run yours again."] * undone
-        exchange.results[names[0]].warnings += (
-            f"It is still in {path}" for path in remaining_copies(self._store, target)
-        )
+        remaining = remaining_copies(self._store, target)
+        exchange.results[names[0]].warnings += [f"It is still in {path}" for path in remaining]
 
     def _take(self, scope: Scope, result: Synced) -> None:
         if arrival := self._arrivals.get(scope.name):

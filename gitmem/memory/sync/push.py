@@ -5,13 +5,12 @@ from typing import NamedTuple
 
 from gitmem.cache.view import View
 from gitmem.git.pack.write import PackItems
+from gitmem.git.reflog import NO_COMMIT
 from gitmem.git.refs import branch, checkpoints
 from gitmem.git.remote import transport
 from gitmem.memory.sync.exchange import Exchange, Refs, Rejected, checkpoints_in, scopes_in
 from gitmem.model.text import quote, quote_all
 from gitmem.store.merge.purge_check import stale_there
-
-_NO_REF = "0" * 40
 
 
 class _Offer(NamedTuple):
@@ -34,9 +33,8 @@ def push(exchange: Exchange, seen: Refs | None) -> list[str]:
             note = f"The remote also has {quote_all(others)}. Any fork among them keeps the old history alive."
             exchange.results[ready[0]].warnings.append(note)
         commits = dict.fromkeys(commit for offer in offers.values() for commit in offer.commits)
-        return {ref: new for offer in offers.values() for ref, new in offer.refs.items()}, store.repo.brought_by(
-            commits
-        )
+        changes = {ref: new for offer in offers.values() for ref, new in offer.refs.items()}
+        return changes, store.repo.brought_by(commits)
 
     if not ready or (seen is not None and all(_is_up_to_date(exchange, name, seen) for name in ready)):
         return []
@@ -80,7 +78,7 @@ def _offer(exchange: Exchange, refs: Refs, view: View) -> _Offer:
     marks = checkpoints_in(refs, name)
     if purged and theirs and theirs not in view.history:
         # Each would keep the old history alive.
-        changes |= {checkpoints(name) + mark: _NO_REF for mark, target in marks.items() if target not in view.history}
+        changes |= {checkpoints(name) + mark: NO_COMMIT for mark in marks if marks[mark] not in view.history}
     for mark in view.repo.refs.names(checkpoints(name)):
         ref, commit = checkpoints(name) + mark, view.checkpoint(mark)
         if commit and commit in view.history and (mark not in marks or ref in changes):

@@ -9,7 +9,7 @@ import json
 import os
 import stat
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -72,16 +72,12 @@ class Folder:
         self.fingerprint = Fingerprint(repo, scope, self._record)
 
     @property
-    def has_bases(self) -> bool:
-        return self._bases() is not None
-
-    @property
     def is_sparse(self) -> bool:
         return (self._repo.git_dir / "worktrees" / self.path.name / "info" / "sparse-checkout").exists()
 
     def is_at(self, tip: str | None) -> bool:
         """Whether gitmem has last written the folder for this commit."""
-        bases = self._bases()
+        bases = self.baselines()
         return bool(bases and bases.commit == tip)
 
     def is_in_step(self, tip: str) -> bool:
@@ -101,7 +97,7 @@ class Folder:
 
     def moves_since_last_write(self, tip: str) -> list[Move]:
         """How the branch has moved since gitmem last wrote the folder, as far as the reflog tells."""
-        bases = self._bases()
+        bases = self.baselines()
         moves = self._repo.refs.log.moves(self._branch) if bases and bases.commit != tip else []
         starts = (n for n in reversed(range(len(moves))) if bases and moves[n].old == bases.commit != moves[n].new)
         return moves[next(starts, len(moves)) :]
@@ -111,7 +107,7 @@ class Folder:
 
         After a reset, `fork_point` is the base of each file that git has left as it was.
         """
-        bases = self._bases()
+        bases = self.baselines()
         if bases is None or (bases.commit != tip and bases.commit not in self._repo.objects):
             self._save(bases := FileBaselines(tip, {}))
             self.fingerprint.doubt(unless_new=True)
@@ -135,7 +131,7 @@ class Folder:
         The files that are no entities are brought up to date too, unless they hold what git has never had.
         """
         others: dict[str, str | None] = {}
-        for path, blob in self._repo.trees.files(self._repo.tree_of(tip)):
+        for path, blob in self._files_at(tip):
             if not is_entity_path(path) and is_inside(path) and not self.is_obstructed(path):
                 found = content_id(read_file(self.path / path))
                 if found != blob.id and (found is None or path == manifest.PATH or found in self._repo.objects):
@@ -155,13 +151,12 @@ class Folder:
             self._save(FileBaselines(tip, behind))
 
     def settle_index(self) -> None:
-        if self.worktree.index_lags() and (bases := self._bases()):
+        if self.worktree.index_lags() and (bases := self.baselines()):
             self.worktree.settle_index(bases.commit)
 
     def restore_missing(self) -> None:
         bases = self.known_bases()
-        files = self._repo.trees.files(self._repo.tree_of(bases.commit))
-        missing = {path: blob for path, blob in files if not os.path.lexists(self.path / path)}
+        missing = {path: blob for path, blob in self._files_at(bases.commit) if not os.path.lexists(self.path / path)}
         self._write(missing, dict.fromkeys(missing))
         self._save(FileBaselines(bases.commit, {p: base for p, base in bases.behind.items() if p not in missing}))
 
@@ -173,9 +168,9 @@ class Folder:
 
     def remove(self) -> None:
         """For a deleted scope. Files that git does not have as they are stay."""
-        if bases := self._bases():
+        if bases := self.baselines():
             self.worktree.unlink()  # first, so that after a crash the missing files are not taken for an edit
-            files = {path: blob.id for path, blob in self._repo.trees.files(self._repo.tree_of(bases.commit))}
+            files = {path: blob.id for path, blob in self._files_at(bases.commit)}
             self._write(dict.fromkeys(files), files | bases.behind)
             with suppress(OSError):
                 self.path.rmdir()
@@ -185,10 +180,11 @@ class Folder:
     def add_untracked(self, path: str, source: Path) -> bool:
         """Copy a file in, unless something else has its place. False if so."""
         target = self.path / path
-        if self.is_obstructed(path) or target.exists():
-            return not self.is_obstructed(path) and filecmp.cmp(source, target, shallow=False)
-        with Batch(self._repo.scratch) as batch:
-            batch.place(batch.stage(source.read_bytes()), target)
+        if self.is_obstructed(path):
+            return False
+        if target.exists():
+            return filecmp.cmp(source, target, shallow=False)
+        write_file(target, source.read_bytes(), self._repo.scratch)
         return True
 
     def _write(
@@ -266,9 +262,12 @@ class Folder:
         except FileNotFoundError:
             return False
 
+    def _files_at(self, commit: str) -> Iterator[tuple[str, Blob]]:
+        return self._repo.trees.files(self._repo.tree_of(commit))
+
     def _index_shows(self, commit: str) -> bool:
         """Say whether git's index has seen this very folder hold all of the commit's files."""
-        index, files = self.worktree.index(), self._repo.trees.files(self._repo.tree_of(commit))
+        index, files = self.worktree.index(), self._files_at(commit)
         is_seen = index and self.worktree.vouches_for(manifest.PATH)
         return bool(index and is_seen and all(index.blob(path) == blob.id for path, blob in files))
 
@@ -287,14 +286,14 @@ class Folder:
         if moved:
             self._save(FileBaselines(bases.commit, bases.behind | moved))
 
-    def _bases(self) -> FileBaselines | None:
+    def baselines(self) -> FileBaselines | None:
         try:
             return FileBaselines(**json.loads(read_file(self._record) or b""))
         except (ValueError, TypeError):
             return None
 
     def known_bases(self) -> FileBaselines:
-        bases = self._bases()
+        bases = self.baselines()
         assert bases, "catch_up records the bases"
         return bases
 

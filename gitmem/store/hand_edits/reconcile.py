@@ -126,7 +126,7 @@ class Reconciler:
             if time.monotonic() > give_up:
                 raise self._restless()
             time.sleep(_POLL_SECONDS)
-        if lock and self._folder.has_bases and (not self._folder.fingerprint.is_intact or self._is_half_rewritten()):
+        if lock and self._folder.baselines() and (not self._folder.fingerprint.is_intact or self._is_half_rewritten()):
             self._folder.fingerprint.doubt()
             raise Refused(
                 f"Stock git is rewriting the files in {self._folder.path}, or died while it did.",
@@ -135,18 +135,15 @@ class Reconciler:
 
     def _is_half_rewritten(self) -> bool:
         edits = self.scan().under(EVERYTHING).edits
-        return self._read(
-            lambda view: any(
-                edit.content is None or stale_files.is_earlier_version(view, path, edit.content)
-                for path, edit in edits.items()
-            )
-        )
+        return self._read(lambda view: stale_files.has_missing_or_old_file(view, edits))
 
     def _stays_at_rest(self, tip: str, version: object, edits: Mapping[str, Edit]) -> bool:
         """Whether git has done nothing since `version`, and is not about to move HEAD."""
 
         def is_unchanged() -> bool:
-            return not self._is_git_running() and (self._committer.tip, self._git.version()) == (tip, version)
+            lock = self._git.foreign_lock()
+            is_git_running = lock and not lockfiles.is_stale(lock)
+            return not is_git_running and (self._committer.tip, self._git.version()) == (tip, version)
 
         wait = _HEAD_FOLLOWS_SECONDS - max(self._git.index_age(), 0) if self.staged(edits) else 0
         give_up = time.monotonic() + wait
@@ -155,10 +152,6 @@ class Reconciler:
                 return True
             time.sleep(_POLL_SECONDS)
         return False
-
-    def _is_git_running(self) -> bool:
-        lock = self._git.foreign_lock()
-        return bool(lock and not lockfiles.is_stale(lock))
 
     def _refuse_another_commits_files(self, tip: str, edits: Mapping[str, Edit]) -> None:
         """Refuse to commit the deletions of a checkout, however slow it is and whatever has been written since."""
@@ -182,7 +175,7 @@ class Reconciler:
                 dropped.append(move.old)
             elif move.is_reset and move.old != move.new:
                 dropped.clear()
-        commit = next((one for one in dropped if self._is_off_the_branch(one)), None)
+        commit = next(filter(self._is_off_the_branch, dropped), None)
         if commit:
             self._folder.fingerprint.doubt()
             if self.take_in(commit, tip, version):
@@ -231,9 +224,8 @@ class Reconciler:
             adopt(draft, edits)
             if op == "recover":
                 draft.subject = "Take in changes from a copied or restored folder"
-                draft.decisions += [
-                    MergeDecision(name, _RECOVERED) for name in sorted(set().union(*draft.differences()))
-                ]
+                before, after = draft.differences()
+                draft.decisions += [MergeDecision(name, _RECOVERED) for name in sorted({*before, *after})]
 
         if commit := self._land(change, op, tip, version):
             # What was saved is the file's base now, if the person saves again before it is rewritten.

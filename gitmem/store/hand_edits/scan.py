@@ -54,25 +54,21 @@ class Scan:
     def suspects(self, places: Collection[str], pause: Callable[[], None] = lambda: None) -> set[str]:
         """The files that may have been edited: all but those that git's index vouches for. None is read."""
         found = set(places)
-        index = cache(self._folder.worktree.index)
+        load_index = cache(self._folder.worktree.index)
 
         def compare(folder: str, tree: str | None) -> None:
             pause()
             prefix = f"{folder}/" if folder else ""
             files, folders = self._repo.trees.contents(tree)
-            staging = index() if files else None
+            index = load_index() if files else None
             start = encode_path(prefix)
             for entry in self._entries(folder):
                 if entry.is_dir(follow_symlinks=False):
                     folders.setdefault(entry.name, None)
                     continue
-                blob = files.pop(entry.name, None)
+                blob, encoded = files.pop(entry.name, None), start + entry.name
                 try:
-                    if (
-                        blob
-                        and staging
-                        and staging.vouches_for(start + entry.name, blob, entry.stat(follow_symlinks=False))
-                    ):
+                    if blob and index and index.vouches_for(encoded, blob, entry.stat(follow_symlinks=False)):
                         continue
                 except FileNotFoundError:
                     pass

@@ -25,7 +25,7 @@ def has_signs_of_a_restore(view: View, folder: Folder, edits: Mapping[str, Edit]
         staged, edited = index.get(path), edited_at(folder.path / path)
         if staged and edit.content is None and not 0 < staged.changed_ns <= edited:
             return True
-        if staged and edit.content and edited < staged.changed_ns and is_earlier_version(view, path, edit.content):
+        if staged and edit.content and edited < staged.changed_ns and _is_earlier_version(view, path, edit.content):
             return True
     return False
 
@@ -40,14 +40,16 @@ def edited_at(file: Path) -> int:
 
 def last_commit_to(view: View, edits: Mapping[str, Edit]) -> str | None:
     """Find the newest commit that changed any of these files."""
-    entities = (
-        edit.entity_before(path) or entity_file.parse(edit.content or b"", path) for path, edit in edits.items()
-    )
+    entities = (one.entity_before(path) or entity_file.parse(one.content or b"", path) for path, one in edits.items())
     entries = [entry for entity in entities for entry in view.history.log(entity.name, 1)]
     return max(entries, key=lambda entry: entry.depth).commit if entries else None
 
 
-def is_earlier_version(view: View, path: str, content: bytes) -> bool:
+def has_missing_or_old_file(view: View, edits: Mapping[str, Edit]) -> bool:
+    return any(edit.content is None or _is_earlier_version(view, path, edit.content) for path, edit in edits.items())
+
+
+def _is_earlier_version(view: View, path: str, content: bytes) -> bool:
     blob = content_id(content)
     return bool(blob and blob in view.repo.objects) and blob in _versions(view, entity_file.parse(content, path))
 
@@ -80,9 +82,8 @@ def _closest_version(view: View, entity: Entity) -> tuple[str | None, Entity | N
     own, blobs = _editable_parts(entity), _versions(view, entity)
     if (same := content_id(entity.stored)) in blobs:
         return same, entity
-    versions = {
-        blob: entity_file.parse_if_text(view.repo.objects.read(blob), entity.path) if blob else None for blob in blobs
-    }
+    read = view.repo.objects.read
+    versions = {blob: entity_file.parse_if_text(read(blob), entity.path) if blob else None for blob in blobs}
     return min(versions.items(), key=lambda item: len(own ^ _editable_parts(item[1])))
 
 

@@ -37,9 +37,8 @@ def merge_commit(
     view = draft.view
     if view.tip is None or theirs in view.history:
         return
-    ours_outdated, theirs_outdated = superseded(
-        view, map(view.repo.commit, view.ancestry.only_in([theirs], [view.tip]))
-    )
+    arriving = map(view.repo.commit, view.ancestry.only_in([theirs], [view.tip]))
+    ours_outdated, theirs_outdated = superseded(view, arriving)
     if ours_outdated or theirs_outdated:
         raise stale_here(view.scope) if ours_outdated else stale_there(view.scope)
     joining = _Joining(view, view.tip, theirs, copies)
@@ -131,9 +130,7 @@ class _Joining:
             path = placer.place(entity)
             merged[entity.name] = replace(entity, path=path)
             if entity.path:
-                self.decisions.append(
-                    MergeDecision(entity.name, f"another file was given its place, so it is now {quote(path)}")
-                )
+                self._decide(entity.name, f"another file was given its place, so it is now {quote(path)}")
 
     def _other_files(self, placer: Placer) -> Iterator[tuple[str, Blob]]:
         """What stock git has committed beside the entities. If both sides changed a file, both versions stay."""
@@ -149,9 +146,7 @@ class _Joining:
                 while not placer.claim(place) and (other := next(others, None)):
                     place = other
                 if place != path:
-                    self.decisions.append(
-                        MergeDecision(path, f"both sides have such a file; one is now {quote(place)}")
-                    )
+                    self._decide(path, f"both sides have such a file; one is now {quote(place)}")
                 yield place, blob
 
     def _manifest(self, replica: bool) -> manifest.Manifest:
@@ -164,10 +159,11 @@ class _Joining:
             restored = any(view.snapshot(base).manifest().deleted == view.scope for base in self.bases)
             deleted = not (restored or self.has_changed(self._tips[marked.index(False)]))
             if not (deleted or restored):
-                self.decisions.append(
-                    MergeDecision(view.scope, "the scope was deleted on one side and written to on the other; it stays")
-                )
+                self._decide(view.scope, "the scope was deleted on one side and written to on the other; it stays")
         return manifest.Manifest(ours.imported | theirs.imported, others, view.scope if deleted else "")
+
+    def _decide(self, subject: str, decision: str) -> None:
+        self.decisions.append(MergeDecision(subject, decision))
 
     def _check_limits(self, merged: Entities, written: dict[str, bytes]) -> None:
         """No replica could take a merge that is over a limit."""
@@ -177,6 +173,5 @@ class _Joining:
                     limits.check_file_size(entity.path, len(written[entity.path]))
                     limits.check_entity(entity, self.ours.get(name))
             except BadInput as error:
-                raise Refused(
-                    f"Merged, {quote(name)} would be too large. {error.cause}", "Trim it here first."
-                ) from None
+                cause = f"Merged, {quote(name)} would be too large. {error.cause}"
+                raise Refused(cause, "Trim it here first.") from None

@@ -86,11 +86,9 @@ class Echoes:
         """Take the echoes out of an entity's versions, and report those and all that may be one."""
         names = {name for members in found.members for member in members for name in all_names(member)}
         base, mine, other = found.members
-        decisions: list[str] = []
-        settled = (
-            self._without_echoed_additions(mine, [*base, *other], ours, theirs, names, decisions),
-            self._without_echoed_additions(other, [*base, *mine], theirs, ours, names, decisions),
-        )
+        my_rest, decisions = self._without_echoed_additions(mine, [*base, *other], ours, theirs, names)
+        other_rest, more = self._without_echoed_additions(other, [*base, *mine], theirs, ours, names)
+        decisions += more
         again = self._echoed_removals(base, mine, other, ours, theirs, names)
         again |= self._echoed_removals(base, other, mine, theirs, ours, names)
         if again:
@@ -100,20 +98,15 @@ class Echoes:
         if unsure := relinked - {("fact", text) for side in reworded for text in side.values()}:
             decisions.append(_cannot_tell(unsure))
         made = [MergeDecision(merged_name(found), decision) for decision in decisions]
-        return found._replace(members=(_all_without(base, again), *settled), reworded=reworded), made
+        return found._replace(members=(_all_without(base, again), my_rest, other_rest), reworded=reworded), made
 
     def _without_echoed_additions(
-        self,
-        side: list[Entity],
-        rest: list[Entity],
-        adder: Deeds,
-        remover: Deeds,
-        names: set[str],
-        decisions: list[str],
-    ) -> list[Entity]:
+        self, side: list[Entity], rest: list[Entity], adder: Deeds, remover: Deeds, names: set[str]
+    ) -> tuple[list[Entity], list[str]]:
+        decisions: list[str] = []
         removed, rewritten = self._keys(remover.removed, names), self._keys(remover.rewritten_away, names)
         if not (removed or rewritten):
-            return side
+            return side, decisions
         own, gone = _parts(side), (removed | rewritten) - set(map(self._key, _parts(rest)))
         back = {part for part in own if self._key(part) in gone}
         copies = self._copied(names, adder, remover) - self._keys(adder.removed, names) if back else set()
@@ -124,7 +117,7 @@ class Echoes:
         # Two notes may well have a line in common, and two machines may well create an entity of one name.
         if unsure := {p for p in back - dropped if p[0] in ("fact", "relation") or self._key(p) in copies | rewritten}:
             decisions.append(_cannot_tell(unsure))
-        return side
+        return side, decisions
 
     def _echoed_removals(
         self, base: list[Entity], side: list[Entity], other: list[Entity], own: Deeds, others: Deeds, names: set[str]

@@ -69,11 +69,10 @@ class Draft:
 
     def mend_links(self, entity: Entity) -> None:
         """Like `put`, for a change that only makes links follow a rename."""
-        untouched = entity.name in self._only_mended or same_file(
-            self.load(entity.name), self.view.present.get(entity.name)
-        )
+        is_untouched = same_file(self.load(entity.name), self.view.present.get(entity.name))
+        was_only_mended = entity.name in self._only_mended
         self.put(entity)
-        if untouched:
+        if is_untouched or was_only_mended:
             self._only_mended.add(entity.name)
 
     def remove(self, name: str) -> None:
@@ -92,13 +91,13 @@ class Draft:
 
     def change_ids(self, new_ids: Mapping[str, str]) -> None:
         """Keep the guesses that wait to replace these facts aimed at them."""
-        for guess in self.view.search.facts(["tentative"]):
-            if guess.replaces in new_ids:
-                self._alter(
-                    guess.entity,
-                    guess.text,
-                    lambda fact: fact._replace(replaces=new_ids.get(fact.replaces, fact.replaces)),
-                )
+
+        def follow(fact: Fact) -> Fact:
+            return fact._replace(replaces=new_ids.get(fact.replaces, fact.replaces))
+
+        for tentative in self.view.search.facts(["tentative"]):
+            if tentative.replaces in new_ids:
+                self._alter(tentative.entity, tentative.text, follow)
 
     def note_import(self, digest: str) -> None:
         self._manifest = self.view.present.manifest().with_import(digest)
@@ -113,7 +112,8 @@ class Draft:
 
     def merge(self, base: Side, theirs: Side) -> None:
         """Bring in what `theirs` changed since `base`."""
-        ours = self._present(base) | self._loaded(theirs)
+        current = (new for old in base for new in ([old] if self.load(old) else self.view.graph.renamed_from(old)))
+        ours = self._loaded([*current, *theirs])
         self.apply(ours, merge(base, ours, theirs))
 
     def revert(self, after: Side, before: Side, earlier: Successors) -> None:
@@ -136,15 +136,6 @@ class Draft:
         for entity in merged.entities.values():
             self.put(entity)
         self.decisions += merged.decisions
-
-    def _present(self, names: Iterable[str]) -> Entities:
-        """These entities as they are now, under whatever names they now have."""
-        found: Entities = {}
-        for name in names:
-            for current in [name] if self.load(name) else self.view.graph.renamed_from(name):
-                if entity := self.load(current):
-                    found[current] = entity
-        return found
 
     def plan(self, progress: Progress, guarded: bool) -> Plan:
         """Checks the limits, places new files and renders what changed."""
