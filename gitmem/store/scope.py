@@ -117,7 +117,7 @@ class Scope:
                 return Adopted(None, Findings())
             if self.folder.is_in_step(tip):
                 findings = self.scan().under(places)
-                if not findings.edits and not self.folder.known_bases().behind:
+                if not findings.edits and not self.folder.known_baselines().behind:
                     return Adopted(None, findings)
             with self.store.locked(seconds):
                 try:

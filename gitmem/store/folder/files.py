@@ -1,7 +1,7 @@
 """A scope's folder: a view of the branch that people may edit.
 
-Each file has a *base*, the blob last written there. A file that matches its base or the tip is not an
-edit, and the base advances only once the file is durable, so a crash is never mistaken for a person.
+Each file has a *baseline*, the blob last written there. A file that matches its baseline or the tip is not an edit, and
+the baseline advances only once the file is durable, so a crash is never mistaken for a person.
 """
 
 import filecmp
@@ -34,7 +34,7 @@ _MOST_KEPT_OPEN = 0 if os.name == "nt" else 32  # Windows will not replace an op
 
 
 class FileBaselines(NamedTuple):
-    """Every file's base is its blob in `commit`, apart from those that an edit has held `behind`."""
+    """Every file's baseline is its blob in `commit`, apart from those that an edit has held `behind`."""
 
     commit: str
     behind: dict[str, str | None]
@@ -43,11 +43,11 @@ class FileBaselines(NamedTuple):
 class Edit(NamedTuple):
     """A file as gitmem last wrote it and as it is now. None where there was, or is, no file."""
 
-    base: bytes | None
+    baseline: bytes | None
     content: bytes | None
 
     def entity_before(self, path: str) -> Entity | None:
-        return None if self.base is None else entity_file.parse_if_text(self.base, path)
+        return None if self.baseline is None else entity_file.parse_if_text(self.baseline, path)
 
 
 def blob_id(blob: Blob | None) -> str | None:
@@ -77,8 +77,8 @@ class Folder:
 
     def is_at(self, tip: str | None) -> bool:
         """Whether gitmem has last written the folder for this commit."""
-        bases = self.baselines()
-        return bool(bases and bases.commit == tip)
+        baselines = self.baselines()
+        return bool(baselines and baselines.commit == tip)
 
     def is_in_step(self, tip: str) -> bool:
         git = self.worktree
@@ -97,36 +97,38 @@ class Folder:
 
     def moves_since_last_write(self, tip: str) -> list[Move]:
         """How the branch has moved since gitmem last wrote the folder, as far as the reflog tells."""
-        bases = self.baselines()
-        moves = self._repo.refs.log.moves(self._branch) if bases and bases.commit != tip else []
-        starts = (n for n in reversed(range(len(moves))) if bases and moves[n].old == bases.commit != moves[n].new)
+        baselines = self.baselines()
+        if baselines is None or baselines.commit == tip:
+            return []
+        moves = self._repo.refs.log.moves(self._branch)
+        starts = (n for n in reversed(range(len(moves))) if moves[n].old == baselines.commit != moves[n].new)
         return moves[next(starts, len(moves)) :]
 
     def catch_up(self, tip: str, fork_point: str | None = None) -> bool:
         """Finish what a crash, a move of the store or stock git has left undone. True if git's links were mended.
 
-        After a reset, `fork_point` is the base of each file that git has left as it was.
+        After a reset, `fork_point` is the baseline of each file that git has left as it was.
         """
-        bases = self.baselines()
-        if bases is None or (bases.commit != tip and bases.commit not in self._repo.objects):
-            self._save(bases := FileBaselines(tip, {}))
+        baselines = self.baselines()
+        if baselines is None or (baselines.commit != tip and baselines.commit not in self._repo.objects):
+            self._save(baselines := FileBaselines(tip, {}))
             self.fingerprint.doubt(unless_new=True)
         if was_unlinked := not self.worktree.is_linked():
             if self.worktree.has_vanished():
                 self.restore_missing()
             self.worktree.link()
-        self.fingerprint.take_first(lambda: self._index_shows(bases.commit))
+        self.fingerprint.take_first(lambda: self._index_shows(baselines.commit))
         if not self.worktree.index_size():
             self.worktree.hold_index(None)
-        if bases.commit != tip:
-            self._accept_stock_git(self.known_bases(), tip, fork_point)
-            self.worktree.hold_index(bases.commit)
-        if bases.commit != tip or bases.behind:
+        if baselines.commit != tip:
+            self._accept_stock_git(self.known_baselines(), tip, fork_point)
+            self.worktree.hold_index(baselines.commit)
+        if baselines.commit != tip or baselines.behind:
             self.advance(tip)
         return was_unlinked
 
-    def rebase(self, tip: str, bases: Mapping[str, str | None]) -> None:
-        """Give these files other bases, and write those that then prove only to be old. The folder must be at `tip`.
+    def reset_baselines(self, tip: str, baselines: Mapping[str, str | None]) -> None:
+        """Give these files other baselines, and write those that then prove only to be old. The folder must be at `tip`.
 
         The files that are no entities are brought up to date too, unless they hold what git has never had.
         """
@@ -136,42 +138,45 @@ class Folder:
                 found = content_id(read_file(self.path / path))
                 if found != blob.id and (found is None or path == manifest.PATH or found in self._repo.objects):
                     others[path] = found
-        self._save(FileBaselines(tip, self.known_bases().behind | others | dict(bases)))
+        self._save(FileBaselines(tip, self.known_baselines().behind | others | dict(baselines)))
         self.advance(tip)
 
     def advance(self, tip: str, adopted: Mapping[str, Edit] | None = None, batch: Batch | None = None) -> None:
         """Write the files that differ at `tip`, except those that hold an edit not yet `adopted`."""
-        bases = self.known_bases()
+        baselines = self.known_baselines()
         tree = self._repo.tree_of(tip)
-        changed = list(self._repo.trees.diff(self._repo.tree_of(bases.commit), tree))
-        held = bases.behind | {path: content_id(edit.content) for path, edit in (adopted or {}).items()}
+        changed = list(self._repo.trees.diff(self._repo.tree_of(baselines.commit), tree))
+        held = baselines.behind | {path: content_id(edit.content) for path, edit in (adopted or {}).items()}
         wanted = {path: new for path, _, new in changed} | {p: self._repo.trees.find(tree, p) for p in held}
         behind = self._write(wanted, {path: blob_id(old) for path, old, _ in changed} | held, batch)
-        if bases != (tip, behind):
+        if baselines != (tip, behind):
             self._save(FileBaselines(tip, behind))
 
     def settle_index(self) -> None:
-        if self.worktree.index_lags() and (bases := self.baselines()):
-            self.worktree.settle_index(bases.commit)
+        if self.worktree.index_lags() and (baselines := self.baselines()):
+            self.worktree.settle_index(baselines.commit)
 
     def restore_missing(self) -> None:
-        bases = self.known_bases()
-        missing = {path: blob for path, blob in self._files_at(bases.commit) if not os.path.lexists(self.path / path)}
+        baselines = self.known_baselines()
+        missing = {
+            path: blob for path, blob in self._files_at(baselines.commit) if not os.path.lexists(self.path / path)
+        }
         self._write(missing, dict.fromkeys(missing))
-        self._save(FileBaselines(bases.commit, {p: base for p, base in bases.behind.items() if p not in missing}))
+        behind = {path: blob for path, blob in baselines.behind.items() if path not in missing}
+        self._save(FileBaselines(baselines.commit, behind))
 
     def refill(self, path: str) -> None:
         """Write a file again that has been emptied."""
-        blob = self._repo.trees.find(self._repo.tree_of(self.known_bases().commit), path)
+        blob = self._repo.trees.find(self._repo.tree_of(self.known_baselines().commit), path)
         if blob and not self.is_obstructed(path) and read_file(self.path / path) == b"":
             write_file(self.path / path, self._repo.objects.read(blob.id), self._repo.scratch)
 
     def remove(self) -> None:
         """For a deleted scope. Files that git does not have as they are stay."""
-        if bases := self.baselines():
+        if baselines := self.baselines():
             self.worktree.unlink()  # first, so that after a crash the missing files are not taken for an edit
-            files = {path: blob.id for path, blob in self._files_at(bases.commit)}
-            self._write(dict.fromkeys(files), files | bases.behind)
+            files = {path: blob.id for path, blob in self._files_at(baselines.commit)}
+            self._write(dict.fromkeys(files), files | baselines.behind)
             with suppress(OSError):
                 self.path.rmdir()
             self.fingerprint.expect_new_folder()
@@ -188,9 +193,9 @@ class Folder:
         return True
 
     def _write(
-        self, wanted: Mapping[str, Blob | None], bases: Mapping[str, str | None], batch: Batch | None = None
+        self, wanted: Mapping[str, Blob | None], baselines: Mapping[str, str | None], batch: Batch | None = None
     ) -> dict[str, str | None]:
-        """Returns the bases of the files that were left alone."""
+        """Returns the baselines of the files that were left alone."""
         behind: dict[str, str | None] = {}
         paths = [path for path in wanted if is_inside(path)]
         replaced: dict[str, tuple[BinaryIO, bytes]] = {}
@@ -204,14 +209,14 @@ class Folder:
                 being_saved = content == b"" and time.time() - os.stat(file).st_mtime < _SAVING_SECONDS
                 if content_id(content) == blob_id(wanted[path]):
                     return False
-                is_left_out = content is None and bases[path] is not None and self.worktree.leaves_out(path)
-                if content_id(content) == bases[path] or (content == b"" and not being_saved) or is_left_out:
+                is_left_out = content is None and baselines[path] is not None and self.worktree.leaves_out(path)
+                if content_id(content) == baselines[path] or (content == b"" and not being_saved) or is_left_out:
                     if content and len(replaced) < _MOST_KEPT_OPEN:
                         replaced[path] = handles.enter_context(open(file, "rb", buffering=0)), content  # noqa: SIM115
                     return True
             except (PermissionError, FileNotFoundError):
                 pass
-            behind[path] = bases[path]
+            behind[path] = baselines[path]
             return False
 
         with ExitStack() as handles:
@@ -240,7 +245,7 @@ class Folder:
                 wait_for_writers(handle.fileno(), _SAVING_SECONDS)
                 if (late := handle.read()) not in (seen, b""):
                     write_file(self.path / path, late, self._repo.scratch)
-                    behind[path] = bases[path]
+                    behind[path] = baselines[path]
         return behind
 
     def _remove(self, path: str, batch: Batch) -> None:
@@ -271,20 +276,20 @@ class Folder:
         is_seen = index and self.worktree.vouches_for(manifest.PATH)
         return bool(index and is_seen and all(index.blob(path) == blob.id for path, blob in files))
 
-    def _accept_stock_git(self, bases: FileBaselines, tip: str, fork_point: str | None) -> None:
+    def _accept_stock_git(self, baselines: FileBaselines, tip: str, fork_point: str | None) -> None:
         """Where git's index has seen a file hold the tip's version, git was run in this folder and wrote it itself."""
         trees, index = self._repo.trees, None if self.worktree.index_lags() else self.worktree.index()
         moved: dict[str, str | None] = {}
-        for path, _, new in trees.diff(self._repo.tree_of(bases.commit), self._repo.tree_of(tip)):
+        for path, _, new in trees.diff(self._repo.tree_of(baselines.commit), self._repo.tree_of(tip)):
             staged = index.get(path) if index else None
             if staged and staged.changed_ns and staged.blob == blob_id(new):
                 moved[path] = staged.blob
-            elif fork_point and path not in bases.behind:
+            elif fork_point and path not in baselines.behind:
                 moved[path] = blob_id(trees.find(self._repo.tree_of(fork_point), path))
             elif index and not staged and not new:
                 moved[path] = None
         if moved:
-            self._save(FileBaselines(bases.commit, bases.behind | moved))
+            self._save(FileBaselines(baselines.commit, baselines.behind | moved))
 
     def baselines(self) -> FileBaselines | None:
         try:
@@ -292,11 +297,11 @@ class Folder:
         except (ValueError, TypeError):
             return None
 
-    def known_bases(self) -> FileBaselines:
-        bases = self.baselines()
-        assert bases, "catch_up records the bases"
-        return bases
+    def known_baselines(self) -> FileBaselines:
+        baselines = self.baselines()
+        assert baselines, "catch_up records the bases"
+        return baselines
 
-    def _save(self, bases: FileBaselines) -> None:
+    def _save(self, baselines: FileBaselines) -> None:
         with self.fingerprint.kept():
-            rewrite_file(self._record, json.dumps(bases._asdict()).encode(), self._repo.scratch)
+            rewrite_file(self._record, json.dumps(baselines._asdict()).encode(), self._repo.scratch)

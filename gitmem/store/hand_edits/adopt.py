@@ -23,7 +23,7 @@ def adopt(draft: Draft, edits: Mapping[str, Edit]) -> None:
             outnamed = known and any(rival.path == path for rival in present.claimants(entity.name))
             name = known_as[path, entity.name] = known.name if known and outnamed else entity.name
             base[name] = replace(entity, name=name)
-        elif edit.base is not None:
+        elif edit.baseline is not None:
             draft.paths_freed.add(path)
 
     theirs: Entities = {}

@@ -159,8 +159,8 @@ class Reconciler:
         if not index or sum(edit.content is None for edit in staged.values()) < 2:
             return
         blobs = {path: Blob(blob) if (blob := index.blob(path)) else None for path in (*staged, manifest.PATH)}
-        bases = {tip, self._read(lambda view: stale_files.last_commit_to(view, staged)) or tip}
-        trees = (self._repo.trees.update(self._repo.tree_of(base), blobs, NewObjects()) for base in bases)
+        commits = {tip, self._read(lambda view: stale_files.last_commit_to(view, staged)) or tip}
+        trees = (self._repo.trees.update(self._repo.tree_of(one), blobs, NewObjects()) for one in commits)
         if any(tree in self._repo.objects for tree in trees):
             raise Refused(
                 f"Stock git has put the files of another commit in {self._folder.path}, without committing them.",
@@ -205,13 +205,13 @@ class Reconciler:
             self._folder.settle_index()
             return
         self._git.distrust_index()
-        bases = self._read(lambda view: stale_files.likeliest_bases(view, edits))
-        if old := sorted(path for path, edit in edits.items() if bases[path] != content_id(edit.base)):
+        baselines = self._read(lambda view: stale_files.likeliest_baselines(view, edits))
+        if old := sorted(path for path, edit in edits.items() if baselines[path] != content_id(edit.baseline)):
             self._notice(
                 f"{count(len(old), 'file')} lagged behind history, as after a restore, and caught up: "
                 f"{quote_all(old, 5)}. If you meant that, remove it again, or use `gitmem restore`."
             )
-        self._folder.rebase(tip, bases)
+        self._folder.reset_baselines(tip, baselines)
         edits = self.scan().of(edits).edits
         if not edits or self._commit(edits, "recover", tip, version):
             self._folder.settle_index()
@@ -228,7 +228,7 @@ class Reconciler:
                 draft.decisions += [MergeDecision(name, _RECOVERED) for name in sorted({*before, *after})]
 
         if commit := self._land(change, op, tip, version):
-            # What was saved is the file's base now, if the person saves again before it is rewritten.
+            # What was saved is the file's baseline now, if the person saves again before it is rewritten.
             saved, tree = NewObjects(), self._repo.tree_of(commit)
             for path, edit in edits.items():
                 committed = self._repo.trees.find(tree, path)

@@ -44,8 +44,8 @@ class Scan:
         self._guarded = guarded
         self._repo = repo
         self._folder = folder
-        self._bases = folder.known_bases()
-        self._tree = repo.tree_of(self._bases.commit)
+        self._baselines = folder.known_baselines()
+        self._tree = repo.tree_of(self._baselines.commit)
 
     def under(self, places: Collection[str]) -> Findings:
         """Each place is a file or a folder."""
@@ -128,13 +128,13 @@ class Scan:
             )
         with suppress(FileNotFoundError):
             limits.check_file_size(path, os.stat(file).st_size)
-        base, content = self._bases.behind.get(path, current), read_file(file)
+        baseline, content = self._baselines.behind.get(path, current), read_file(file)
         found = content_id(content)
-        if found in (base, current) or (content is None and self._folder.worktree.leaves_out(path)):
+        if found in (baseline, current) or (content is None and self._folder.worktree.leaves_out(path)):
             return
         if self._folder.worktree.has_conflict_in(path):
             raise Refused(f"Stock git has a conflict in {quote(path)}.", "Settle it, and `git add` the file.")
-        if base is None and is_conflict_copy(path):
+        if baseline is None and is_conflict_copy(path):
             raise Refused(
                 "It is a file sync program's conflict copy.", "Move what it adds into the original, and delete it."
             )
@@ -143,10 +143,10 @@ class Scan:
         elif content is None and self._has_fresh_backup(file):
             findings.mid_save.append(path)
         else:
-            if base and base != current and base not in self._repo.objects:
+            if baseline and baseline != current and baseline not in self._repo.objects:
                 # It was purged or pruned. Against the tip, all that has arrived since would count as removed.
-                base = current if content is None else None
-            edit = Edit(self._repo.objects.read(base) if base else None, content)
+                baseline = current if content is None else None
+            edit = Edit(self._repo.objects.read(baseline) if baseline else None, content)
             if content is not None:
                 entity, before = entity_file.parse(content, path), edit.entity_before(path)
                 limits.check_entity(entity, before)

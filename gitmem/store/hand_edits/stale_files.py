@@ -54,13 +54,13 @@ def _is_earlier_version(view: View, path: str, content: bytes) -> bool:
     return bool(blob and blob in view.repo.objects) and blob in _versions(view, entity_file.parse(content, path))
 
 
-def likeliest_bases(view: View, edits: Mapping[str, Edit]) -> dict[str, str | None]:
+def likeliest_baselines(view: View, edits: Mapping[str, Edit]) -> dict[str, str | None]:
     """For a folder in doubt, find the version that each differing file is, or is closest to. None for no file.
 
-    Against these bases, a file that is only old is no edit, and an edit removes nothing that its file never had.
+    Against these baselines, a file that is only old is no edit, and an edit removes nothing that its file never had.
     A missing file counts as never written, unless another file shows that it was renamed.
     """
-    bases: dict[str, str | None] = dict.fromkeys(edits)
+    baselines: dict[str, str | None] = dict.fromkeys(edits)
     missing, arrived = {}, {}
     for path, edit in edits.items():
         if edit.content is None:
@@ -68,13 +68,13 @@ def likeliest_bases(view: View, edits: Mapping[str, Edit]) -> dict[str, str | No
                 missing[entity.name] = entity
             continue
         entity = entity_file.parse(edit.content, path)
-        bases[path], closest = _closest_version(view, entity)
+        baselines[path], closest = _closest_version(view, entity)
         if closest is None or set(entity.formerly) - set(closest.formerly):
             arrived[entity.name] = entity
     for old, new in successors(missing, arrived, by_hand=True).items():
         if new not in missing[old].formerly:
-            bases[missing[old].path] = content_id(missing[old].stored)
-    return bases
+            baselines[missing[old].path] = content_id(missing[old].stored)
+    return baselines
 
 
 def _closest_version(view: View, entity: Entity) -> tuple[str | None, Entity | None]:
