@@ -79,6 +79,7 @@ class Caller:
         return self.seen(self.for_reading(name, even_deleted))
 
     def seen(self, scope: Scope) -> Scope:
+        """Note that the caller is being shown the scope's tip, which is its HEAD from now on."""
         self._last_seen[scope.name] = scope.tip
         return scope
 

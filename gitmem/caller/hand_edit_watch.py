@@ -1,6 +1,6 @@
 """Noticing hand edits while a server runs, so that no tool call has to scan the folder.
 
-They are committed before a call to their scope, after a quiet spell, and at exit.
+The edits are committed before a call to their scope, after a quiet spell, and at exit.
 """
 
 import logging
@@ -58,7 +58,7 @@ class Watchers:
 
     @contextmanager
     def _attempt(self) -> Iterator[None]:
-        # While another process is writing, the edits simply wait for the next attempt.
+        """Run the block with the store in use. While another process is writing, the edits wait for the next try."""
         with self._store.maintenance.logging_failure(_WAITING), suppress(Busy), self._store.in_use():
             yield
 
@@ -130,7 +130,7 @@ class _Watcher:
         logging.getLogger("watchfiles").setLevel(logging.ERROR)
         folder, polling = self._scope.path, False
         while not self._stop.is_set():
-            identity = _identity(folder)
+            inode = _inode(folder)
             try:
                 batches = watchfiles.watch(
                     folder,
@@ -147,24 +147,24 @@ class _Watcher:
                 for number, batch in enumerate(batches):
                     paths = {os.path.relpath(path, folder).replace(os.sep, "/") for _, path in batch}
                     # Nothing was watching until now; and without its link to git, the folder is being removed.
-                    if paths & {".", ".git"}:
+                    if is_going := bool(paths & {".", ".git"}):
                         self._note(set(EVERYTHING))
                     elif number == 0:
                         self._note(set(EVERYTHING) if self._is_small else self._suspects())
                     elif visible := {path for path in paths if not is_dotted(path)}:
                         self._note(visible)
-                    if _identity(folder) != identity or paths & {".", ".git"}:
+                    if _inode(folder) != inode or is_going:
                         break
             except (OSError, RuntimeError):
                 # The folder is gone, or the system has run out of watches.
-                polling = identity is not None and identity == _identity(folder)
+                polling = inode is not None and inode == _inode(folder)
             if not self._places:
                 self._note(set(EVERYTHING))
-            if _identity(folder) is None or polling:
+            if _inode(folder) is None or polling:
                 self._stop.wait(_TICK_MILLISECONDS / 1000)
 
 
-def _identity(folder: os.PathLike[str]) -> int | None:
+def _inode(folder: os.PathLike[str]) -> int | None:
     try:
         return os.stat(folder).st_ino
     except OSError:

@@ -62,7 +62,8 @@ def entity_version(scope: Scope, name: str, revision: str | None, most_commits: 
         graph.require_history(view, name)
         log = list(islice(view.history.select(Selection(name=name)), most_commits))
         shown = present = real(view.present.get(name))
-        if at := view.resolve(revision).commit if revision else None if present else log[0].parent:
+        latest = None if present else log[0].parent
+        if at := view.resolve(revision).commit if revision else latest:
             snapshot = view.snapshot(at)
             shown = next(filter(None, (real(snapshot.get(old)) for old in view.history.names_of(name))), None)
         if shown is None:
@@ -84,7 +85,9 @@ def find_entities(scope: Scope, text: str, start: str, most: int) -> list[tuple[
         matches: dict[str, list[str]] = {name: [] for name in names}
         if text:
             for entry in best_entries(view, text):
-                matches.setdefault(entry.entity, []).extend([] if entry.kind == "name" else [entry.text])
+                texts = matches.setdefault(entry.entity, [])
+                if entry.kind != "name":
+                    texts.append(entry.text)
         if text and len(matches) < most:
             for node in islice(view.graph.matching(text), most):
                 matches.setdefault(node.name, [one for one in node.observations if text.lower() in one.lower()])

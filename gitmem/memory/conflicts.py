@@ -18,7 +18,7 @@ class OpenDecision(NamedTuple):
 
     @property
     def key(self) -> str:
-        """It holds no text and no commit id, so a purge neither leaves anything in it nor outdates it."""
+        """Return a hash with no text or commit id in it, so a purge neither leaves a trace in it nor outdates it."""
         return hashlib.sha256(f"{self.merge.time} {self.report.encode()}".encode()).hexdigest()[:16]
 
     def as_json(self) -> Json:
@@ -26,32 +26,32 @@ class OpenDecision(NamedTuple):
 
 
 def waiting(scope: Scope) -> list[OpenDecision]:
-    """Newest first. Two replicas that made the same decision count once."""
-    return list({conflict.report: conflict for conflict in reversed(_open(scope))}.values())[::-1]
+    """List the open decisions, newest first. A decision that two replicas both made counts once."""
+    return list({decision.report: decision for decision in reversed(_open(scope))}.values())[::-1]
 
 
 def dismiss_decisions(scope: Scope, entity: str | None = None) -> int:
-    """On this machine only. Returns how many that were."""
-    chosen = [conflict for conflict in _open(scope) if entity in (None, conflict.report.entity)]
+    """Dismiss the open decisions, or one entity's, on this machine only. Return how many there were."""
+    chosen = [decision for decision in _open(scope) if entity in (None, decision.report.entity)]
     if chosen:
         with scope.store.edit_state("dismissed") as state:
-            state.setdefault(scope.name, []).extend(conflict.key for conflict in chosen)
-    return len({conflict.report for conflict in chosen})
+            state.setdefault(scope.name, []).extend(decision.key for decision in chosen)
+    return len({decision.report for decision in chosen})
 
 
 def _open(scope: Scope) -> list[OpenDecision]:
     dismissed = set(StateFile(scope.store.repo, "dismissed").read().get(scope.name, ()))
 
     def query(view: View) -> list[OpenDecision]:
-        found = (OpenDecision(*decision) for decision in view.history.decisions())
-        return [conflict for conflict in found if conflict.key not in dismissed and not _is_edited(view, conflict)]
+        found = (OpenDecision(*pair) for pair in view.history.decisions())
+        return [decision for decision in found if decision.key not in dismissed and not _is_edited(view, decision)]
 
     return scope.read(query)
 
 
-def _is_edited(view: View, conflict: OpenDecision) -> bool:
-    """By someone who could see the merge: neither a later merge nor a concurrent write counts."""
-    merge = conflict.merge
-    later = (entry for entry in view.history.log(conflict.report.entity) if entry.depth > merge.depth)
+def _is_edited(view: View, decision: OpenDecision) -> bool:
+    """Say whether someone who could see the merge has changed its entity. Later merges do not count."""
+    merge = decision.merge
+    later = (entry for entry in view.history.log(decision.report.entity) if entry.depth > merge.depth)
     edits = [entry.commit for entry in later if entry.message.op != "pull"]
     return bool(edits) and not view.ancestry.only_in([merge.commit], edits)

@@ -40,16 +40,16 @@ class Listed(NamedTuple):
     next_cursor: str | None
 
 
-def as_json(memory: SearchEntry) -> dict[str, Any]:
+def as_json(entry: SearchEntry) -> dict[str, Any]:
     shown = {
-        "id": memory.id,
-        "fact": memory.text,
-        "tier": memory.tier,
-        "entity": memory.entity,
-        "source": memory.source or None,
-        "updated_at": times.iso(memory.time),
+        "id": entry.id,
+        "fact": entry.text,
+        "tier": entry.tier,
+        "entity": entry.entity,
+        "source": entry.source or None,
+        "updated_at": times.iso(entry.time),
     }
-    return shown | {"replaces": memory.replaces} if memory.replaces else shown
+    return shown | {"replaces": entry.replaces} if entry.replaces else shown
 
 
 def save(
@@ -61,7 +61,7 @@ def save(
     entity: str | None = None,
     replaces: str = "",
 ) -> Outcome[Saved]:
-    """`replaces` is retracted once this fact is confirmed, now or later, so a guess never removes a known fact."""
+    """Save a fact. `replaces` is retracted only once this fact is confirmed, so a tentative one removes nothing."""
     text = _checked(text)
     limits.check_fact(Fact(text, source=source))
 
@@ -90,13 +90,13 @@ def update(
     text: str | None = None,
     retracted: bool | None = None,
 ) -> Outcome[Updated]:
-    """A correction changes the fact's id. Its old text stays in history."""
+    """Change a fact's tier, text or retraction. A correction changes the fact's id; the old text stays in history."""
     if (tier, text, retracted) == (None, None, None):
         raise BadInput("There is nothing to change.", "Give a tier, a corrected fact or retracted.")
     corrected = None if text is None else _checked(text)
 
     def change(draft: Draft) -> Updated:
-        entity, old = _load(draft, memory := find_fact(draft.view, key))
+        entity, old = _load(draft, entry := find_fact(draft.view, key))
         new = old._replace(
             text=corrected or old.text,
             tier=tier or old.tier,
@@ -107,7 +107,7 @@ def update(
             entity = _corrected(draft, entity, old, new) if new.text != old.text else entity.with_facts([new])
             draft.put(entity)
             if new.text != old.text:
-                draft.change_ids({memory.id: fact_id(entity.name, new.text)})
+                draft.change_ids({entry.id: fact_id(entity.name, new.text)})
             draft.subject = f"{_verb(old, new)}: {shorten(new.text)}"
         return Updated(fact_id(entity.name, new.text), entity.name, new)
 
@@ -117,11 +117,11 @@ def update(
 def list_facts(
     scope: Scope, tier: Tier | None = None, retracted: bool = False, cursor: str | None = None, limit: int | None = None
 ) -> Listed:
-    """Newest first."""
+    """List one page of facts, newest first."""
     if cursor and not _CURSOR.fullmatch(cursor):
         raise bad_cursor(cursor)
-    standings: tuple[FactState, ...] = ("retracted",) if retracted else (tier,) if tier else LIVE
-    found = scope.read(lambda view: view.search.facts(standings, tier, cursor, limit and limit + 1))
+    states: tuple[FactState, ...] = ("retracted",) if retracted else (tier,) if tier else LIVE
+    found = scope.read(lambda view: view.search.facts(states, tier, cursor, limit and limit + 1))
     return Listed(found[:limit], found[limit - 1].order if limit and len(found) > limit else None)
 
 
@@ -129,19 +129,19 @@ def get(scope: Scope, key: str) -> SearchEntry:
     return scope.read(lambda view: find_fact(view, key))
 
 
-def predecessors(scope: Scope, memory: SearchEntry) -> list[SearchEntry]:
-    """What confirming this fact would retract."""
-    found = scope.read(lambda view: view.search.by_id(memory.replaces)) if memory.replaces else []
+def predecessors(scope: Scope, entry: SearchEntry) -> list[SearchEntry]:
+    """List the facts that confirming this one would retract."""
+    found = scope.read(lambda view: view.search.by_id(entry.replaces)) if entry.replaces else []
     return [old for old in found if not old.retracted]
 
 
 def is_ruled_out(twin: SearchEntry) -> bool:
-    """A retracted fact that stands on its own is wrong whatever entity it is filed under."""
+    """Say whether this is a retracted fact that stands on its own, which is wrong under any entity."""
     return twin.retracted and not twin.name_terms
 
 
 def own_name(draft: Draft, text: str) -> str:
-    """A name for a fact's own entity that nothing has or refers to."""
+    """Return a name for a fact's own entity that nothing has or refers to."""
     return name_for(text, lambda name: bool(draft.load(name) or draft.view.graph.edges_to([name])))
 
 
@@ -157,17 +157,17 @@ def find_fact(view: View, key: str) -> SearchEntry:
     if not found:
         raise NotFound(f"This scope has no fact with the id {quote(key)}.", "Recall or list the facts for their ids.")
     if len(found) > 1:
-        candidates = "".join(f"\n  {memory.id} {one_line(shorten(memory.text))}" for memory in found)
+        candidates = "".join(f"\n  {entry.id} {one_line(shorten(entry.text))}" for entry in found)
         raise BadInput(f"{quote(key)} could be any of:{candidates}", "Give more of the id.")
     if found[0].kind != "fact":
         raise Refused(f"{key} is a passage of the note {quote(found[0].entity)}, not a fact.", "Edit that note.")
     return found[0]
 
 
-def _load(draft: Draft, memory: SearchEntry) -> tuple[Entity, Fact]:
-    entity = draft.get(memory.entity)
+def _load(draft: Draft, entry: SearchEntry) -> tuple[Entity, Fact]:
+    entity = draft.get(entry.entity)
     assert entity, "the cache and the draft show the same commit"
-    return entity, next(fact for fact in entity.facts if fact.text == memory.text)
+    return entity, next(fact for fact in entity.facts if fact.text == entry.text)
 
 
 def _preference(twin: SearchEntry) -> tuple[bool, bool, bool]:
@@ -181,7 +181,7 @@ def _save_again(draft: Draft, twin: SearchEntry, tier: Tier, source: str, replac
     if tier != "tentative" and not fact.trusted:
         fact = fact.confirmed()._replace(source=source or fact.source)
         draft.subject = f"Confirm: {shorten(fact.text)}"
-    # A guess must not set off a replacement by repeating a known fact.
+    # A tentative fact must not set off a replacement by repeating a known fact.
     if replaces not in ("", twin.id) and not (tier == "tentative" and fact.trusted):
         fact = fact._replace(replaces=replaces)
     draft.put(entity.with_facts([fact]))
@@ -189,21 +189,21 @@ def _save_again(draft: Draft, twin: SearchEntry, tier: Tier, source: str, replac
 
 
 def _similar(view: View, text: str, entity: str) -> list[SearchEntry]:
-    """Negations are not terms, so "is not" stays close to "is"."""
+    """List the facts that share most words with this one. Negations do not count, so "is not" is close to "is"."""
     ours = set(words.terms(text))
     scored = []
-    for memory in sharing_words(view, text):
-        theirs = set(words.terms(memory.text))
+    for entry in sharing_words(view, text):
+        theirs = set(words.terms(entry.text))
         shared = 2 * len(ours & theirs) / (len(ours) + len(theirs) or 1)
-        if shared >= (_SIMILAR / 2 if _opening(text) == _opening(memory.text) else _SIMILAR):
-            scored.append((memory.entity == entity, shared, memory.order, memory))
-    return [memory for *_, memory in sorted(scored, reverse=True)]
+        if shared >= (_SIMILAR / 2 if _opening(text) == _opening(entry.text) else _SIMILAR):
+            scored.append((entry.entity == entity, shared, entry.order, entry))
+    return [entry for *_, entry in sorted(scored, reverse=True)]
 
 
 def _opening(text: str) -> list[str]:
-    """Two facts that open alike, as with "Deadline is", are often two values of one thing."""
+    """Return a fact's first two words. Facts that open alike, as "Deadline is", are often two values of one thing."""
     parts = words.gist(text).split()
-    return parts[:2] if len(parts) > 1 else list(parts[0][:2]) if parts else []
+    return list(parts[0][:2]) if len(parts) == 1 else parts[:2]  # a script without spaces has characters for words
 
 
 def _corrected(draft: Draft, entity: Entity, old: Fact, new: Fact) -> Entity:

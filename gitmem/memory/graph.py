@@ -75,7 +75,7 @@ def relations_to(scope: Readable, name: str) -> list[Edge]:
 
 
 def create_entities(scope: Scope, options: WriteOptions, entities: Sequence[Node]) -> Outcome[list[Json]]:
-    """A name that exists is skipped. One that is given twice gets the observations of both."""
+    """Create entities. A name that exists is skipped, and one that is given twice gets the observations of both."""
 
     def change(draft: Draft) -> list[Json]:
         created: list[Json] = []
@@ -86,7 +86,7 @@ def create_entities(scope: Scope, options: WriteOptions, entities: Sequence[Node
             if not name.strip():
                 raise BadInput("An entity's name cannot be empty.", 'Give each entity a "name".')
             held = draft.load(name)
-            if held and (is_hidden(held) or _is_only_guessed(held)):
+            if held and (is_hidden(held) or _is_only_tentative(held)):
                 entity = _stated(replace(held, type=kind), texts)
             elif held is None or held.placeholder:
                 entity = _stated(draft.new(name, kind), texts)
@@ -136,7 +136,7 @@ def add_observations(
 
 
 def delete_entities(scope: Scope, options: WriteOptions, names: Sequence[str]) -> Outcome[list[str]]:
-    """Also deletes every relation that touches them. Like the other deletes, returns what was not found."""
+    """Delete entities and every relation that touches them. Like the other deletes, return what was not found."""
 
     def change(draft: Draft) -> list[str]:
         not_found = [quote(name) for name in dict.fromkeys(names) if draft.get(name) is None]
@@ -147,7 +147,7 @@ def delete_entities(scope: Scope, options: WriteOptions, names: Sequence[str]) -
 
 
 def remove_entities(draft: Draft, names: Sequence[str]) -> None:
-    """A core note keeps its relation to them."""
+    """Remove entities from a draft, with the relations that lead to them. A core note keeps its relations."""
     _remove_relations(draft, [edge for edge in draft.view.graph.edges_to(names) if draft.may_change(edge.source)])
     for name in names:
         if draft.load(name):
@@ -182,7 +182,7 @@ def delete_relations(scope: Scope, options: WriteOptions, relations: Sequence[Ed
 
 
 def read_graph(scope: Readable, page: Paging = EVERYTHING) -> Json:
-    """Each relation is on exactly one page: that of its source."""
+    """Return one page of the graph. Each relation is on exactly one page: that of its source."""
 
     def query(view: View) -> Json:
         start = _start(page)
@@ -194,9 +194,9 @@ def read_graph(scope: Readable, page: Paging = EVERYTHING) -> Json:
 
 
 def search_nodes(scope: Readable, text: str, rule: RelationRule = "touching", page: Paging = EVERYTHING) -> Json:
-    """Entities with `text` in their name, type or an observation, ignoring case.
+    """Find the entities with `text` in their name, type or an observation, ignoring case.
 
-    If several words match nothing together, the best matches for them apart, best first, with a notice.
+    If several words match nothing together, return the best matches for the single words, best first, with a notice.
     """
     limits.check_query(text)
 
@@ -235,13 +235,13 @@ def _require(draft: Draft, name: str) -> Entity:
     return entity
 
 
-def _is_only_guessed(entity: Entity) -> bool:
-    """It was made just to hold a tentative fact, which must not keep it from being created properly."""
+def _is_only_tentative(entity: Entity) -> bool:
+    """Say whether the entity exists only to hold a tentative fact, which must not keep it from being created."""
     return entity.type == UNKNOWN_TYPE and bool(entity.facts) and not entity.observations
 
 
 def _stated(entity: Entity, texts: Iterable[str]) -> Entity:
-    """Stating the text of a tentative or retracted fact confirms it."""
+    """Return the entity with these observations. Stating the text of a tentative or retracted fact confirms it."""
     known = {fact.text: fact for fact in entity.facts}
     return entity.with_facts(known.get(text, Fact(text)).confirmed() for text in texts)
 
@@ -254,7 +254,7 @@ def _by_source(edges: Iterable[Edge]) -> dict[str, dict[Relation, None]]:
 
 
 def _remove_relations(draft: Draft, edges: Iterable[Edge]) -> list[Edge]:
-    """Returns those that were not there."""
+    """Remove these relations, and return those that were not there."""
     not_found = []
     for source, unwanted in _by_source(edges).items():
         entity = draft.load(source)
@@ -270,7 +270,7 @@ def _touching(view: View, names: set[str]) -> list[Edge]:
 
 
 def _start(page: Paging) -> str:
-    """A cursor is the next name, so writes between pages make a reader skip or repeat nothing."""
+    """Return the name that a page starts at. The cursor is that name, so writes between pages shift nothing."""
     try:
         return base64.b64decode(page.cursor or "", b"-_", validate=True).decode()
     except ValueError:
@@ -278,6 +278,7 @@ def _start(page: Paging) -> str:
 
 
 def _take(nodes: Iterator[Node], page: Paging) -> tuple[list[Node], str | None]:
+    """Return one page of nodes, and the name that the next page starts at."""
     taken = list(islice(nodes, page.limit))
     following = next(nodes, None)
     return taken, following.name if following else None

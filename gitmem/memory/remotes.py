@@ -46,7 +46,7 @@ def list_remotes(store: StoreCore) -> list[Remote]:
 
 
 def add_remote(store: Store, name: str, url: str, scopes: Sequence[str] | None) -> Remote:
-    """With `scopes` None, the remote carries every scope, later ones too."""
+    """Add a remote that carries these scopes or, with None, every scope, later ones too."""
     if not _NAME.fullmatch(name):
         raise BadInput(f"{quote(name)} cannot be a remote's name.", 'Use letters, digits and "-", as in "origin".')
     carried = [EVERY_SCOPE] if scopes is None else [store.scope(scope).name for scope in scopes]
@@ -63,8 +63,9 @@ def set_scopes(
 ) -> Remote:
     """Have the remote carry `scopes`, or with None every scope, with these added and dropped."""
     (remote,) = choose_remotes(store, name)
-    is_all = scopes is None or EVERY_SCOPE in scopes
-    carried = [EVERY_SCOPE] if is_all else [store.scope(scope).name for scope in (*(scopes or ()), *add)]
+    carried = [EVERY_SCOPE]
+    if scopes is not None and EVERY_SCOPE not in scopes:
+        carried = [store.scope(scope).name for scope in (*scopes, *add)]
     if drop:
         unwanted = [store.scope(scope).name for scope in drop]
         carried = [scope for scope in (store.scopes() if EVERY_SCOPE in carried else carried) if scope not in unwanted]
@@ -75,7 +76,7 @@ def set_scopes(
 
 
 def remove_remote(store: Store, name: str) -> None:
-    """The memory here, and what the remote has, stay as they are."""
+    """Forget a remote. The memory here, and what the remote has, stay as they are."""
     (remote,) = choose_remotes(store, name)
     with store.locked():
         forget_remote(store.repo, remote)
@@ -84,7 +85,7 @@ def remove_remote(store: Store, name: str) -> None:
 
 
 def choose_remotes(store: Store, name: str | None = None, scope: str | None = None) -> list[Remote]:
-    """The named remote, or else all, as far as they carry `scope`."""
+    """Return the named remote, or else all remotes, as far as they carry `scope`."""
     known = list_remotes(store)
     if not known:
         raise NotFound("This store has no remote.", "Add one with `gitmem remote add NAME URL`, or `gitmem clone URL`.")
@@ -103,9 +104,9 @@ def choose_remotes(store: Store, name: str | None = None, scope: str | None = No
 
 
 def record(store: Store, remote: Remote, errors: Mapping[str | None, GitmemError | None], covered: list[str]) -> None:
-    """Note how an exchange went, for `standing`. The error under None is the whole remote's."""
-    with suppress(GitmemError, OSError), store.edit_state("sync") as state:
-        # Those that failed to arrive before have had another try.
+    """Note how an exchange went, for `sync_status`. The error under None is the whole remote's."""
+    with suppress(GitmemError, OSError), store.edit_state("sync") as state:  # the sync stands without its record
+        # The scopes that failed to arrive before have had another try.
         state[remote.name] = {s: last for s, last in state.get(remote.name, {}).items() if s in store.scopes()}
         for scope in {*covered, *filter(None, errors)}:
             last = state[remote.name].setdefault(scope, {})
@@ -119,7 +120,7 @@ def last_syncs(store: StoreCore) -> Json:
 
 
 def sync_status(scope: Scope) -> list[SyncStatus]:
-    """With each remote that carries the scope, as of the last exchange. It uses no network."""
+    """Compare the scope with each remote that carries it, as of the last exchange. No network is used."""
     state = last_syncs(scope.store)
 
     def query(view: View, remote: Remote) -> SyncStatus:
@@ -133,14 +134,14 @@ def sync_status(scope: Scope) -> list[SyncStatus]:
 
 
 def failed_arrivals(store: Store) -> list[tuple[str, str, str]]:
-    """The remote, the name and the error of each scope that a pull could not create."""
+    """List the remote, the name and the error of each scope that a pull could not create."""
     state, here = last_syncs(store), store.scopes()
     lasts = ((remote, scope, last) for remote, scopes in state.items() for scope, last in scopes.items())
     return [(remote, scope, last["error"]) for remote, scope, last in lasts if scope not in here and last.get("error")]
 
 
 def shared_history(store: Store, remote: Remote) -> list[tuple[str, str]]:
-    """Each scope that it carries with each that it does not, if one is a fork of the other."""
+    """Pair each scope that the remote carries with each that it does not, where one is a fork of the other."""
 
     def roots(name: str) -> set[str]:
         return store.scope(name).read(lambda view: view.history.roots())
@@ -152,13 +153,13 @@ def shared_history(store: Store, remote: Remote) -> list[tuple[str, str]]:
 
 
 def checked_url(url: str) -> str:
-    """A path becomes absolute, so that it means the same from any folder."""
+    """Check a remote's address and return it. A path becomes absolute, so that it means the same from any folder."""
     parts = _URL.match(url := url.strip())
     if _WITH_PASSWORD.search(url) or any(credentials.find(url)):
         raise Refused(
             "The address holds a password, which would be stored in plain text.",
             "Leave it out, and put it in GITMEM_TOKEN or git's credential helper.",
         )
-    if not url.strip() or url != one_line(url) or url.startswith("-") or (parts and parts[1] not in _SCHEMES):
+    if not url or url != one_line(url) or url.startswith("-") or (parts and parts[1] not in _SCHEMES):
         raise BadInput(f"{quote(url)} is not a git address.", "Give a path, an https:// URL or an SSH address.")
     return url if parts or _HOST_AND_PATH.match(url) else os.path.abspath(os.path.expanduser(url))

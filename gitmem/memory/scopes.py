@@ -39,7 +39,7 @@ def summarise(scope: Scope) -> Summary:
 
 
 def fork(source: Scope, new: Scope, options: WriteOptions, revision: str | None = None) -> str:
-    """The new scope has the source's history up to the revision, and none of its checkpoints."""
+    """Start a scope with the source's history up to the revision, but none of its checkpoints. Return that commit."""
     source.require()
     new.store.check_for_credentials(new.name, "scope's name")
     commit = source.read(lambda view: view.resolve(revision or "HEAD").commit)
@@ -51,7 +51,7 @@ def fork(source: Scope, new: Scope, options: WriteOptions, revision: str | None 
 
 
 def diff(first: Scope, second: Scope) -> Diff:
-    """What would have to change in the first scope to give the second."""
+    """Return what would have to change in the first scope to give the second."""
     for scope in (first, second):
         scope.require(even_deleted=True)
     tip = second.tip
@@ -63,10 +63,10 @@ def shares_history(one: Scope, other: Scope) -> bool:
 
 
 def merge(source: Scope, target: Scope, options: WriteOptions, squash: bool = False) -> Outcome[bool]:
-    """Bring in what the source has changed, in one commit. The value says whether its history came too.
+    """Bring in what the source has changed, in one commit. The value says whether the source's history came too.
 
-    It does only if the two share history already, and every remote of the target's carries the source. So what the
-    source once held cannot reach anyone new.
+    The history comes only if the two scopes share some already, and every remote of the target's carries the source. So
+    what the source once held cannot reach anyone new.
     """
     if source.name == target.name:
         raise BadInput(f"{quote(source.name)} cannot be merged into itself.", "Name the other scope with --into.")
@@ -90,7 +90,7 @@ def merge(source: Scope, target: Scope, options: WriteOptions, squash: bool = Fa
 
 
 def set_deleted(scope: Scope, options: WriteOptions, deleted: bool) -> Outcome[None]:
-    """Only a mark changes, so the deletion travels like any commit and loses nothing."""
+    """Delete or restore a scope. Only a mark changes, so the deletion travels like any commit and loses nothing."""
     scope.require(even_deleted=True)
 
     def change(draft: Draft) -> None:
@@ -101,7 +101,7 @@ def set_deleted(scope: Scope, options: WriteOptions, deleted: bool) -> Outcome[N
 
 
 def copied(scope: Scope) -> dict[str, str]:
-    """Each copy that was not reverted, with the other scope's commit that it took."""
+    """Map each commit that copied from another scope, unless it was reverted, to the commit that it took."""
     return scope.read(_copies)
 
 
@@ -109,13 +109,14 @@ def _copies(view: View) -> dict[str, str]:
     undone: set[str] = set()
     undoing = [entry for op in ("revert", "undo") for entry in view.history.select(Selection(op=op))]
     for entry in sorted(undoing, key=lambda entry: -entry.depth):
-        undone.update(entry.message.reverts if entry.commit not in undone else ())
+        if entry.commit not in undone:
+            undone.update(entry.message.reverts)
     merges = view.history.select(Selection(op="merge"))
     return {one.commit: one.message.copied for one in merges if one.message.copied and one.commit not in undone}
 
 
 def _copy(draft: Draft, tip: str, copies: dict[str, str]) -> bool:
-    """Former names and retracted facts are history too, and go only where the target knows them already."""
+    """Copy the entities at `tip`. Former names and retracted facts are history, and go only where already known."""
 
     def without_past(side: Entities) -> Entities:
         kept = {}
@@ -132,13 +133,13 @@ def _copy(draft: Draft, tip: str, copies: dict[str, str]) -> bool:
 
     def reduced(base: Entities, theirs: Entities) -> tuple[Entities, Entities]:
         held = {fact.text for entity in theirs.values() for fact in entity.facts}
-        copied = {}
+        kept = {}
         for name, entity in base.items():
             # What an earlier copy left behind has not been removed there.
             facts = tuple(fact for fact in entity.facts if not fact.retracted or fact.text in held)
             if name in theirs or facts or not is_hidden(entity):
-                copied[name] = replace(entity, facts=facts)
-        return without_past(copied), without_past(theirs)
+                kept[name] = replace(entity, facts=facts)
+        return without_past(kept), without_past(theirs)
 
     copy_commit(draft, tip, copies, reduced)
     draft.subject, draft.copied = "Copy from another scope", tip

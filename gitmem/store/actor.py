@@ -18,9 +18,11 @@ class Grant(NamedTuple):
         return self.scopes is None or scope in self.scopes
 
     def default(self, preferred: str) -> str:
+        """Return the preferred scope if the grant allows it, else the grant's first scope."""
         return self.scopes[0] if self.scopes and preferred not in self.scopes else preferred
 
     def narrowed_by(self, other: "Grant") -> "Grant":
+        """Return a grant that allows only what both allow, under the other grant's name."""
         scopes = self.scopes if other.scopes is None else tuple(filter(self.allows, other.scopes))
         return Grant(scopes, self.read_only or other.read_only, other.name)
 

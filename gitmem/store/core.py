@@ -27,7 +27,7 @@ _LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", "lost+found"}
 
 
 class StoreCore:
-    """A store's repository, locks, settings and background work. `Store` adds the scopes themselves."""
+    """Holds a store's repository, locks, settings and background work. `Store` adds the scopes themselves."""
 
     def __init__(self, root: StrPath, progress: Progress = silent) -> None:
         self.root = Path(os.path.realpath(os.path.expanduser(root)))
@@ -51,7 +51,7 @@ class StoreCore:
 
     @contextmanager
     def locked(self, seconds: float | None = None, purpose: str = "") -> Iterator[None]:
-        """Exclude all other writers, waiting up to `seconds` for them. It creates the store if need be."""
+        """Exclude all other writers, waiting up to `seconds` for them. The store is created if need be."""
         with self.lock.threads:
             self.create()
             is_outermost = not self.lock.is_held
@@ -105,6 +105,7 @@ class StoreCore:
             compaction.run(repo, compaction.everything(repo))
 
     def history_bytes(self) -> int:
+        """Return the size of git's objects on disk."""
         total = 0
         for path in (self.repo.git_dir / "objects").rglob("*"):
             with suppress(FileNotFoundError):  # writers come and go

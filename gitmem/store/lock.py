@@ -19,7 +19,7 @@ _STEP_SECONDS = 0.001
 
 
 class Busy(StoreError):
-    """Another process is writing."""
+    """Says that another process is writing."""
 
 
 class StoreLock:

@@ -19,7 +19,7 @@ _FINISHED_AT_EXIT = 10_000  # objects: a larger job waits for a process that liv
 
 
 class _GivenUp(Exception):
-    """The store is closing, and the compaction is too large to finish first."""
+    """Ends a compaction that is too large to finish before the store closes."""
 
 
 class _IdleTasks:

@@ -35,7 +35,7 @@ class PurgeJournal:
 
     @property
     def latest(self) -> object:
-        """Changes whenever a purge moves the refs."""
+        """Return a value that changes whenever a purge moves the refs."""
         return self._latest.read().get("id")
 
     @property
@@ -49,12 +49,13 @@ class PurgeJournal:
     def finish_if_interrupted(self) -> None:
         """Finish any interrupted purge. The drop waits while a compaction, which may restore old objects, runs."""
         if self.is_unfinished:
-            with suppress(GitmemError):
+            with suppress(GitmemError):  # the journal stays, so the next holder of the lock tries again
                 self._move_refs()
                 with self._store.maintenance.alone(0):
                     self._drop_the_rest((), None)
 
     def finish(self, packed: Container[str], pack: Path | None) -> None:
+        """Move the refs, and drop every object that they do not reach. `pack` already holds the objects in `packed`."""
         self._move_refs()
         self._drop_the_rest(packed, pack)
 
@@ -65,10 +66,10 @@ class PurgeJournal:
         for ref, (old, new) in journal["refs"].items():
             if (now := repo.refs.get(ref)) == old:
                 if old and ref.removeprefix(SCOPES) in journal["made_here"]:
-                    # So that stock git keeps it until the folder has left it.
+                    # The reflog makes stock git keep the old tip until the folder has left it.
                     repo.refs.log.replace(ref, [_as_move(old)])
                 repo.refs.set(ref, new)
-            elif now != new:  # stock git has moved it since the interruption, so it stays as it is
+            elif now != new:  # stock git has moved the ref since the interruption, so the ref stays as it is
                 journal["made_here"].pop(ref.removeprefix(SCOPES), None)
         self._latest.write({"id": os.urandom(8).hex()})
         for name, moves in journal["made_here"].items():
@@ -101,7 +102,7 @@ class PurgeJournal:
 
 
 def _as_move(recorded: str | list[Any]) -> Move:
-    """A journal of version 0.1 has only the id of each commit."""
+    """Read one reflog entry from the journal. A journal of version 0.1 has only the id of each commit."""
     return Move(NO_COMMIT, recorded, int(time.time()), COMMITTED) if isinstance(recorded, str) else Move(*recorded)
 
 

@@ -22,13 +22,13 @@ T = TypeVar("T")
 
 
 class Readable(Protocol):
-    """A scope, now or as it was."""
+    """Reads a scope, as it is now or as it was."""
 
     def read(self, query: Callable[[View], T]) -> T: ...
 
 
 class Scope:
-    """One memory. It reads as empty until its first write creates it."""
+    """Reads and writes one memory. A scope reads as empty until its first write creates it."""
 
     def __init__(self, store: StoreCore, name: str) -> None:
         self.store = store
@@ -72,7 +72,7 @@ class Scope:
     def read(self, query: Callable[[View], T], keep: bool = False, ahead: bool = False) -> T:
         """Run `query` on one commit, which is no older than the tip was when this was called.
 
-        With `keep`, it may add derived data to the cache. With `ahead`, the cache catches up only if it must.
+        With `keep`, the query may add derived data to the cache. With `ahead`, the cache catches up only if it must.
         """
         with self.store.in_use():
             return self.cache.read(query, keep, ahead)
@@ -108,10 +108,7 @@ class Scope:
         self.store.check_for_credentials(options.reason, "reason")
 
     def commit_edits(self, places: Collection[str] = EVERYTHING, seconds: float | None = None) -> Adopted:
-        """Commit what people have changed in these files and folders.
-
-        Only if there is work does it take the store's lock, for which it waits up to `seconds`.
-        """
+        """Commit the hand edits in these places. Only if there is work is the lock taken, within `seconds`."""
         with self.store.in_use():
             if (tip := self.tip) is None or self.is_deleted or self.cache.in_transaction:
                 return Adopted(None, Findings())
@@ -137,7 +134,7 @@ class Scope:
             self.catch_up()
 
     def start_from(self, commit: str) -> bool:
-        """Create the scope with a history that the store has. Returns False if it exists."""
+        """Create the scope with a history that the store has. Return False if the scope exists already."""
         with self.store.in_use(), self.store.locked():
             if self.tip:
                 return False
@@ -146,10 +143,11 @@ class Scope:
             return True
 
     def check_idle(self) -> None:
+        """Refuse while stock git has the folder in a state that does not show the branch."""
         self.folder.worktree.check_idle()
 
     def add_untracked(self, files: Mapping[str, Path]) -> list[str]:
-        """Copy files into the folder, unseen by git. Returns the paths that something else already has."""
+        """Copy files into the folder, unseen by git. Return the paths that something else already has."""
         with self.store.in_use(), self.store.locked():
             self._reconciler.catch_up()
             self.store.repo.exclude(files)

@@ -36,7 +36,7 @@ TOOLSETS = ("graph", "facts", "history", "notes")
 
 
 def toolsets(value: str) -> list[str]:
-    """Those that a list such as "graph,notes" or "all" names. None at all if it names anything else."""
+    """Return the toolsets that a list such as "graph,notes" or "all" names, or none if it names anything else."""
     chosen = set(value.lower().replace(",", " ").split())
     return [name for name in TOOLSETS if chosen <= {*TOOLSETS, "all"} and chosen & {name, "all"}]
 

@@ -11,7 +11,7 @@ from gitmem.model.text import Json, to_json
 
 
 class StateFile:
-    """Read afresh each time, so that a running server follows other processes."""
+    """Holds one JSON object. The file is read afresh each time, so that a running server follows other processes."""
 
     def __init__(self, repo: Repository, name: str) -> None:
         self.path = repo.state_folder / f"{name}.json"

@@ -26,7 +26,7 @@ def is_store(folder: Path) -> bool:
 
 
 class Store(StoreCore):
-    """An open store, which threads and processes may share. Nothing is created until the first write."""
+    """Opens the scopes of a store, which threads and processes may share. Nothing is created until the first write."""
 
     def __init__(self, root: StrPath, progress: Progress = silent) -> None:
         super().__init__(root, progress)

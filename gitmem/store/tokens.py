@@ -26,7 +26,7 @@ class Token(NamedTuple):
 
 
 def create(store: Store, name: str, scopes: Sequence[str], read_only: bool) -> str:
-    """Returns the secret, which cannot be had again."""
+    """Create a token and return its secret, which cannot be had again."""
     if not _NAME.fullmatch(name):
         raise BadInput(
             f"{quote(name)} cannot be a token's name.", "It is the author of commits: use a person's or an agent's."
@@ -48,7 +48,7 @@ def listed(store: Store) -> list[Token]:
 
 
 def record(store: Store) -> Path | None:
-    """The file of tokens, if the store has ever had one."""
+    """Return the path of the file of tokens, if the store has ever had a token."""
     return path if (path := StateFile(store.repo, _STATE).path).exists() else None
 
 

@@ -1,7 +1,7 @@
 """Several writes as one commit.
 
-Each write in the block becomes a commit that exists only in memory and in an open transaction of the cache, so the
-next one sees it as it would any other. What they come to together then takes the one write path.
+Each write in the block becomes a commit that exists only in memory and in an open transaction of the cache, so the next
+write sees it like any other commit. The sum of those commits then takes the one write path.
 """
 
 from collections.abc import Iterator
@@ -17,7 +17,10 @@ _OPEN: ContextVar[tuple[Scope, ...]] = ContextVar("transactions", default=())
 
 @contextmanager
 def transaction(scope: Scope, options: WriteOptions) -> Iterator[list[str]]:
-    """One within another is part of it, and is taken back alone if it raises. The list gets the commit's warnings."""
+    """Make the block's writes one commit, and yield a list that gets the commit's warnings.
+
+    A transaction within another is part of the outer one, and is taken back alone if it raises.
+    """
     store, warnings = scope.store, list[str]()
     scope.check_write(options)
     with store.locked(purpose=f"a transaction by {options.actor.client}"):
@@ -38,7 +41,7 @@ def transaction(scope: Scope, options: WriteOptions) -> Iterator[list[str]]:
 
 
 def check_not_anothers(scope: Scope) -> None:
-    """Other threads wait for a transaction. Other tasks of its thread cannot, and must not be taken back with it."""
+    """Refuse if another task of this thread has a transaction open, as a task cannot wait for it like a thread."""
     with scope.store.lock.threads:
-        if scope.cache.in_transaction and scope not in _OPEN.get():
+        if scope.cache.in_transaction and scope not in _OPEN.get():  # its rollback would take this task's write too
             raise Refused("Another task has a transaction open on this scope.", "Do not await within a transaction.")

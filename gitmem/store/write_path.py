@@ -119,7 +119,7 @@ class WritePath:
     def _commit(
         self, tip: str, version: object, plan: Plan, text: message.Message, actor: Actor, outcome: Outcome[T]
     ) -> bool:
-        """Take steps 4 and 5, and record the commit in `outcome`. Returns False if stock git got there first."""
+        """Take steps 4 and 5, and record the commit in `outcome`. Return False if stock git got there first."""
         with Batch(self._store.repo.scratch) as batch:
             # A few files wait for the disk together with the objects, though they are placed only afterwards.
             if together := not plan.merged and len(plan.files) <= _FEW_FILES:

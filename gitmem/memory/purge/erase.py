@@ -23,7 +23,7 @@ _TRAILER_KEY = re.compile(r"(^Gitmem-(?:Entity|Report|Client): |^Gitmem-(?:Op|Ru
 
 @dataclass
 class Target:
-    """`texts` become MARK wherever they stand, ignoring case. The entities called `names` go altogether."""
+    """Says what to purge. `texts` become PURGED_MARK everywhere, ignoring case. The entities called `names` go."""
 
     texts: list[str] = field(default_factory=list)
     names: set[str] = field(default_factory=set)
@@ -34,7 +34,7 @@ class Target:
 
 
 class Eraser:
-    """It remembers the names that it has changed, so it must be shown each version after those that came before."""
+    """Erases a target. It remembers the names that it has changed, so it must be shown the versions oldest first."""
 
     def __init__(self, target: Target) -> None:
         self.texts = sorted(target.texts, key=len, reverse=True)
@@ -59,11 +59,11 @@ class Eraser:
         return self.renamed.get(name) or self._in_path.sub(PURGED_MARK, name)
 
     def file(self, path: str, data: bytes, entity: Entity | None) -> tuple[str, bytes] | None:
-        """`entity` is what the file reads as, if it is one."""
+        """Return the file's new path and content, or None if it goes. `entity` is what it reads as, if it is one."""
         new_path = "/".join(self._in_path.sub(PURGED_MARK, part) for part in path.split("/"))
         if entity is None:
             for encoding in [one for one in (encoding_of(data), "latin-1") if one != "utf-8-sig"]:  # UTF-8 comes last
-                with suppress(UnicodeError):
+                with suppress(UnicodeError):  # the file is not in that encoding
                     if (erased_text := self.text(text := data.decode(encoding))) != text:
                         data = erased_text.encode(encoding)
             return new_path, self.text(data.decode(errors="surrogateescape")).encode(errors="surrogateescape")
@@ -78,6 +78,7 @@ class Eraser:
         return new_path, content
 
     def entity(self, entity: Entity) -> Entity | None:
+        """Return the entity without what is purged, or None if that leaves nothing of it."""
         if taken_in := self.absorbed.get(entity.name):
             lines = (line for line in entity.note.split("\n") if not line.strip() or line.strip() not in taken_in)
             facts = tuple(fact for fact in entity.facts if fact.text not in taken_in)
@@ -106,7 +107,7 @@ class Eraser:
         return None if emptied else erased
 
     def message(self, message: str, removed: Collection[Entity] = ()) -> str:
-        """`removed` are the purged entities that the commit touched, whose facts its subject may quote."""
+        """Erase a commit's message. `removed` are the purged entities that it touched, whose facts it may quote."""
         quoted = {text for entity in removed for text in quotable_texts(entity) if len(text) >= SHORTEST_TEXT}
         words = dict.fromkeys({*self._unique, *quoted}, PURGED_MARK) | self.renamed
         # Another entity's name may contain a purged one's.
@@ -118,10 +119,10 @@ class Eraser:
 
     def _in_decision(self, found: re.Match[str]) -> str:
         """Erase all that a merge's decision about a purged entity quotes, since the merge may not touch its file."""
-        made = MergeDecision.decode(found[0])
-        if made is None or made.entity not in {*self._names, *self._unique}:
+        decision = MergeDecision.decode(found[0])
+        if decision is None or decision.entity not in {*self._names, *self._unique}:
             return found[0]
-        return MergeDecision(made.entity, re.sub('".*"', f'"{PURGED_MARK}"', made.decision)).encode()
+        return MergeDecision(decision.entity, re.sub('".*"', f'"{PURGED_MARK}"', decision.decision)).encode()
 
     def _in_message(self, text: str, words: dict[str, str], letter: str) -> str:
         text = self.text(text)
@@ -129,7 +130,7 @@ class Eraser:
         if found := sorted((one for one in spelled if one and one.lower() in text.lower()), key=len, reverse=True):
             pattern = f"(?<!{letter})(?:{'|'.join(f'({re.escape(one)})' for one in found)})(?!{letter})"
             text = re.sub(pattern, lambda match: spelled[found[(match.lastindex or 1) - 1]], text, flags=re.IGNORECASE)
-        # Subjects and reports cut long texts short.
+        # Subjects and decisions cut long texts short.
         pieces = text.split("…")
         wholes = [*self.texts, *(word for word, new in words.items() if new != word)]
         for number, piece in enumerate(pieces[:-1]):
@@ -146,23 +147,22 @@ class Eraser:
 
 
 def _pattern(text: str, stand_in: str = "") -> str:
-    """Also as a subject, a front matter value or a file's name spells it."""
+    """Return a pattern for the text, also as a subject, a front matter value or a file's name spells it."""
 
     def spellings(character: str) -> str:
         if character.isspace():
-            return r"(?:\s|\\[nrt]" + (f"|{stand_in})" if stand_in else ")")
+            return rf"(?:\s|\\[nrt]|{stand_in})+" if stand_in else r"(?:\s|\\[nrt])+"
         forms = {character, one_line(character), to_json(character)[1:-1]}
-        forms |= {stand_in} if stand_in and safe_name(f"a{character}a") != f"a{character}a" else set()
+        if stand_in and safe_name(f"a{character}a") != f"a{character}a":
+            forms.add(stand_in)
         return re.escape(character) if len(forms) == 1 else f"(?:{'|'.join(map(re.escape, sorted(forms)))})"
 
-    def spelled(form: str) -> str:
-        return "".join(spellings(one) + "+" * one.isspace() for one in re.sub(r"\s+", " ", form))
-
-    return "|".join(spelled(form) for form in dict.fromkeys((text, nfc(text), nfd(text))))
+    forms = dict.fromkeys((text, nfc(text), nfd(text)))
+    return "|".join("".join(map(spellings, re.sub(r"\s+", " ", form))) for form in forms)
 
 
 def _openings(whole: str, text: str) -> Iterator[int]:
-    """Each length at which `text` ends with the opening of `whole`."""
+    """Yield each length at which `text` ends with the opening of `whole`."""
     whole, text = whole.lower(), text[-200:].lower()
     return (n for n in range(SHORTEST_TEXT, min(len(whole), len(text)) + 1) if text.endswith(whole[:n]))
 
@@ -173,7 +173,7 @@ def quotable_texts(entity: Entity) -> list[str]:
 
 
 def removed_from(old: str, new: str) -> list[str] | None:
-    """What stands in `old` where `new` has MARK. None if `new` did not come of `old` like that."""
+    """List what stands in `old` where `new` has PURGED_MARK. Return None if `new` did not come of `old` like that."""
     first, *others = new.split(PURGED_MARK)
     if not others or not old.startswith(first) or not old.endswith(others[-1]):
         return None

@@ -14,7 +14,7 @@ from gitmem.model.facts import FACT_TYPE
 class InferredPurge:
     def __init__(self, repo: Repository, pairs: Iterable[tuple[str, str]]) -> None:
         self.target = Target()
-        self.paths: dict[str, str] = {}  # those that it changed
+        self.paths: dict[str, str] = {}  # those that the purge changed
         self.renamed: dict[str, str] = {}
         self._repo = repo
         self._texts: set[str] = set()
@@ -43,7 +43,8 @@ class InferredPurge:
             if before and not now and (after := _erased_form(before, came)):
                 came.remove(after)
                 self.paths[path] = after.path
-                self.renamed.update({before.name: after.name} if before.name != after.name else {})
+                if before.name != after.name:
+                    self.renamed[before.name] = after.name
             if before and after:
                 self._learn_texts(before, after)
             elif before and was and path not in self.paths and not before.placeholder:
@@ -55,7 +56,7 @@ class InferredPurge:
                 self._texts.update(removed_from(old, new) or ())
 
     def _learn_texts(self, old: Entity, new: Entity) -> None:
-        """Where it cannot be told what went from a part, all of that part counts."""
+        """Learn which texts went from an entity. Where that cannot be told for a part, all of the part counts."""
         for side, whole in ((_erasable_texts, True), (_names, False)):
             came = {text for text in side(new) - side(old) if PURGED_MARK in text}
             eraser = Eraser(Target(list(self._texts)))
@@ -90,6 +91,8 @@ def _names(entity: Entity) -> set[str]:
 
 
 def _erased_form(old: Entity, came: list[Entity]) -> Entity | None:
+    """Find the new entity that is the old one with a text erased from its name or its first fact."""
+
     def fits(one: str, other: str) -> bool:
         return one == other or removed_from(one, other) is not None
 

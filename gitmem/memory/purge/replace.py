@@ -19,7 +19,7 @@ _WAIT_SECONDS = 600  # for a compaction to end
 
 @contextmanager
 def purging(store: Store) -> Iterator[Batch]:
-    """No ref leads to the new history until the end, so each pack of it must be marked until the batch ends."""
+    """Keep compactions out, and yield the batch that marks the new packs, to which no ref leads until the end."""
     if store.repo.refs.get("refs/stash"):
         raise Refused("A purge would lose what `git stash` holds in this store.", "Apply or drop that first.")
     with store.maintenance.alone(_WAIT_SECONDS), Batch(store.repo.scratch) as batch:
@@ -42,13 +42,14 @@ def replace_history(
     store: Store, rewriter: Rewriter, scopes: list[str], batch: Batch, also: Mapping[str, str] = {}
 ) -> None:
     """Rewrite these scopes, set the refs in `also`, and drop all else. Most of the work precedes the lock."""
-    early = compaction.reachable(store.repo, filter(None, (_moved(store, rewriter, scopes) | dict(also)).values()))
+    tips = _new_refs(store, rewriter, scopes) | dict(also)
+    early = compaction.reachable(store.repo, filter(None, tips.values()))
     pack = compaction.write(store.repo, early, marked_until=batch)
     with store.locked(purpose="purge"):
         for scope in map(store.scope, scopes):
             scope.check_idle()
             scope.commit_edits()
-        moved, before = _moved(store, rewriter, scopes) | dict(also), store.repo.refs.all()
+        moved, before = _new_refs(store, rewriter, scopes) | dict(also), store.repo.refs.all()
         refs = {ref: [before.get(ref), new] for ref, new in moved.items() if new != before.get(ref)}
         logs = {name: _rewritten_log(store, name, rewriter) for name in scopes}
         store.purge_journal.begin(refs, logs)
@@ -56,7 +57,7 @@ def replace_history(
 
 
 def _rewritten_log(store: Store, scope: str, rewriter: Rewriter) -> list[Move]:
-    """The scope's reflog with the new ids, and none of stock git's words, which may quote what is purged."""
+    """Return the scope's reflog with the new ids, and none of stock git's words, which may quote what is purged."""
     own = store.scope(scope).read(lambda view: {one.made_as: one.now for one in view.local.own_commits()})
     moves = []
     for move in store.repo.refs.log.moves(branch(scope)):
@@ -67,8 +68,8 @@ def _rewritten_log(store: Store, scope: str, rewriter: Rewriter) -> list[Move]:
     return moves
 
 
-def _moved(store: Store, rewriter: Rewriter, scopes: list[str]) -> dict[str, str | None]:
-    """Every ref with its value afterwards."""
+def _new_refs(store: Store, rewriter: Rewriter, scopes: list[str]) -> dict[str, str | None]:
+    """Rewrite these scopes, and return every ref with its value afterwards."""
     repo = store.repo
     moved: dict[str, str | None] = {}
     for ref, target in repo.refs.all().items():

@@ -23,7 +23,7 @@ _REVERTED = re.compile(r"(?m)(?<=^Gitmem-Reverts: )\w{40}$")
 
 
 class _Version(NamedTuple):
-    """What becomes of one version of one file."""
+    """Says what becomes of one version of one file."""
 
     path: str
     blob: Blob | None
@@ -31,7 +31,7 @@ class _Version(NamedTuple):
 
 
 class Rewriter:
-    """`replaced` maps old commits to new ones. Without `save`, it only finds out what would change."""
+    """Rewrites commits, and maps old to new in `replaced`. Without `save`, it only finds out what would change."""
 
     def __init__(self, repo: Repository, target: Target, save: Callable[[NewObjects], None] | None = None) -> None:
         self.target = deepcopy(target)
@@ -75,7 +75,8 @@ class Rewriter:
                 if blob:
                     version = self._version(path, blob, base if was is None else None)
                     changes[version.path] = version.blob if changes is come else None
-                    purged += filter(None, [self._entity(path, blob)] if version.is_purged_entity else [])
+                    if version.is_purged_entity and (entity := self._entity(path, blob)):
+                        purged.append(entity)
                     if version[:2] != (path, blob):
                         self.altered.add(commit.id)
         data = self._repo.objects.read(commit.id)
@@ -99,10 +100,12 @@ class Rewriter:
         return entity.name in target.names and is_the_one
 
     def _follow_doomed(self, differences: list[Difference]) -> None:
-        """In commits that the purge did not see, its entity may be edited, renamed, or merged into another."""
+        """Follow a purged entity through commits that the purge did not see, which may edit, rename or merge it."""
         olds = ((self._entity(path, was), was) for path, was, _ in differences)
         doomed = {old.name: old for old, was in olds if old and was and self._is_doomed(old, was)}
-        for path, was, now in differences if doomed else ():
+        if not doomed:
+            return
+        for path, was, now in differences:
             if not now or not (new := self._entity(path, now)):
                 continue
             origins = [old for old in doomed.values() if old.name in all_names(new) or old.stored == new.stored]
@@ -120,7 +123,7 @@ class Rewriter:
         return _REVERTED.sub(lambda found: self.replaced.get(found[0], found[0]), message)
 
     def _version(self, path: str, blob: Blob, tree: str | None) -> _Version:
-        """A file that gets a new path must not land on one that `tree` has."""
+        """Work out what becomes of one version of a file. A new path is never one that `tree` has."""
         if (path, blob) in self._versions:
             return self._versions[path, blob]
         if not blob.kind or path == manifest.PATH:

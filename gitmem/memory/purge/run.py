@@ -1,4 +1,4 @@
-"""Real forgetting: removing an entity or a text from all history. Nothing else here cannot be undone."""
+"""Removing an entity or a text from all history. A purge is the only change that cannot be undone."""
 
 import os
 from collections.abc import Callable, Iterator, Mapping
@@ -32,7 +32,7 @@ class PurgeRequest(NamedTuple):
 
 @dataclass
 class Extent:
-    """How much of one scope's history a purge changes."""
+    """Says how much of one scope's history a purge changes."""
 
     scope: str
     holding: int  # commits that hold it
@@ -41,7 +41,7 @@ class Extent:
 
 
 def request_for_text(store: Store, text: str, scope: Scope | None = None) -> PurgeRequest:
-    """In every scope, or in one and those that share its history."""
+    """Describe the purge of a text from every scope, or from one and those that share its history."""
     limits.check_unicode(text, "text")
     if len(text := text.strip()) < SHORTEST_TEXT or text.lower() in PURGED_MARK:
         raise BadInput("That text could match anywhere.", f"Give at least {SHORTEST_TEXT} telling characters.")
@@ -49,7 +49,7 @@ def request_for_text(store: Store, text: str, scope: Scope | None = None) -> Pur
 
 
 def request_for_entity(store: Store, scope: Scope, name: str) -> PurgeRequest:
-    """Under all its names: in this scope, in those that share its history, and in those that it was copied to."""
+    """Describe the purge of an entity, under all its names, from a scope, its forks and the scopes that copied it."""
     others = [other for other in store.scopes() if store.scope(other).read(lambda view: view.history.log(name, 1))]
     if scope.name not in others:
         hint = f"These have one: {quote_all(others)}. Name one with --scope." if others else "Check the name."
@@ -67,7 +67,7 @@ def request_for_entity(store: Store, scope: Scope, name: str) -> PurgeRequest:
 
 
 def purge_extents(store: Store, request: PurgeRequest) -> list[Extent]:
-    """The scopes that would change."""
+    """Work out, for each scope that the purge would change, how much would change."""
     found = []
     for name in request.scopes:
         rewriter = Rewriter(store.repo, request.target)
@@ -92,7 +92,7 @@ def adopt_purge(
     theirs: Mapping[str, str],
     tips: Mapping[str, str],
 ) -> tuple[Target, int]:
-    """Follow a purge that one side has made. Returns what went, and how many further commits lost something.
+    """Follow a purge that one side has made. Return what went, and how many further commits lost something.
 
     `ours` and `theirs` map each side's outdated commits to their replacements, and `admit` stores a remote's objects.
     Each ref in `tips` is set to that commit of the remote's, as it is without what was purged.
@@ -117,14 +117,14 @@ def adopt_purge(
 
 
 def remaining_copies(store: Store, target: Target) -> Iterator[Path]:
-    """Files in the scopes' folders that still have it in their name or their text."""
+    """Find the files in the scopes' folders that still have the target in their name or their text."""
     names = (name for name in target.names - target.reused if len(name) >= SHORTEST_TEXT)
     eraser = Eraser(Target([*target.texts, *names]))
     for folder, _, files in os.walk(store.root):
         if any(map(Path(folder).is_relative_to, (store.repo.git_dir / "objects", store.repo.own_folder))):
             continue
         for path in (Path(folder, file) for file in files if file != "index"):
-            with suppress(OSError):
+            with suppress(OSError):  # the purge is done, and a file that cannot be read must not hide the others
                 readable = not path.is_symlink() and path.is_file() and path.stat().st_size <= limits.FILE_BYTES
                 found = path.relative_to(store.root).as_posix(), path.read_bytes() if readable else b""
                 if eraser.file(*found, None) != found:
@@ -132,6 +132,7 @@ def remaining_copies(store: Store, target: Target) -> Iterator[Path]:
 
 
 def _family(store: Store, scope: Scope) -> list[str]:
+    """List the scopes that share this scope's history, itself included."""
     scope.require(even_deleted=True)
     return [name for name in store.scopes() if shares_history(scope, store.scope(name))]
 

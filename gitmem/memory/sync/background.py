@@ -25,7 +25,7 @@ logger = logging.getLogger("gitmem")
 
 
 class AutoSync:
-    """A thread for each remote, so that one that hangs delays no other. `wanted` None follows the setting."""
+    """Syncs each remote in its own thread, so one that hangs delays no other. `wanted` None follows the setting."""
 
     def __init__(self, store: Store, tokens: Mapping[str, str], wanted: bool | None) -> None:
         self._store = Store(store.root)
@@ -38,7 +38,7 @@ class AutoSync:
         self._overseer.start()
 
     def close(self) -> None:
-        """What cannot be pushed in time stays committed here, and goes with the next sync."""
+        """Stop syncing. What cannot be pushed in time stays committed here, and goes with the next sync."""
         give_up = time.monotonic() + _PARTING_SECONDS
         self._stop.set()
         self._overseer.join()
@@ -59,26 +59,26 @@ class AutoSync:
                 return
 
     def _follow(self, remote: Remote) -> None:
-        """It backs off only if the whole remote fails. A scope that was refused must not hold the others up."""
+        """Keep syncing one remote. Back off only if the whole remote fails, so a refused scope holds up no other."""
         tried: set[str] = set()
         failures, last_errors = 0, set[str]()
         due = time.monotonic()
         while remote in self._current:
-            parting, unsent = self._stop.is_set(), self._unsent(remote)
+            is_closing, unsent = self._stop.is_set(), self._unsent(remote)
             if unsent - tried and not failures:
                 due = min(due, time.monotonic() + _GATHERING_SECONDS)
-            if (unsent - tried or failures) if parting else time.monotonic() >= due:
+            is_due = bool(unsent - tried or failures) if is_closing else time.monotonic() >= due
+            if is_due:
                 results = self._sync(remote)
                 errors = {str(result.error) for result in results if result.error}
                 for error in errors - last_errors:
                     logger.warning("gitmem: %s: %s", remote.name, error)
                 failures = failures + 1 if any(result.scope is None for result in results) else 0
                 tried, last_errors, due = unsent, errors, time.monotonic() + self._pause(failures)
-                if not parting:
-                    continue
-            if parting:
+            if is_closing:
                 return
-            self._stop.wait(_TICK_SECONDS)
+            if not is_due:
+                self._stop.wait(_TICK_SECONDS)
 
     def _pause(self, failures: int) -> float:
         interval = float(self._store.settings.get("sync.interval"))
@@ -95,7 +95,7 @@ class AutoSync:
             return [Synced(remote.name, None, error=error)]
 
     def _unsent(self, remote: Remote) -> set[str]:
-        """The tips that the remote lacks, and the checkpoints, whichever process made them."""
+        """Return the tips that the remote lacks, and all checkpoints, whichever process made them."""
         refs, found = self._store.repo.refs, set[str]()
         with self._store.maintenance.logging_failure("the branches cannot be read"), self._store.in_use():
             for name in filter(remote.carries, refs.names(SCOPES)):

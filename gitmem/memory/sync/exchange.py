@@ -24,8 +24,6 @@ Refs = dict[str, str]
 
 @dataclass(frozen=True)
 class SyncOptions:
-    """What to do."""
-
     actor: Actor
     pull: bool = True
     push: bool = True
@@ -37,7 +35,7 @@ class SyncOptions:
 
 @dataclass
 class Synced:
-    """What happened to one scope with one remote. If the remote as a whole failed, `scope` is None."""
+    """Says what happened to one scope with one remote. If the remote as a whole failed, `scope` is None."""
 
     remote: str
     scope: str | None
@@ -52,7 +50,7 @@ class Synced:
 
 
 class Rejected(RemoteError):
-    """The remote did not take a push."""
+    """Says that the remote did not take a push."""
 
 
 class Exchange:
@@ -67,13 +65,13 @@ class Exchange:
         return self.remote.carries(scope) and (self.options.scope is None or nfc(self.options.scope) == scope)
 
     def bears_on(self, scope: str) -> bool:
-        """A purge of a scope's history concerns its forks too."""
+        """Say whether the exchange covers this scope or a fork of it, since a purge of one concerns the other."""
         if self.covers(scope) or not self.remote.carries(scope) or scope not in self.store.scopes():
             return self.covers(scope)
         return any(shares_history(self.store.scope(scope), self.store.scope(name)) for name in self.scopes())
 
     def scopes(self) -> list[str]:
-        """Those that exist here."""
+        """List the covered scopes that exist here."""
         return list(filter(self.covers, self.store.scopes()))
 
     def has_failed(self, scope: str) -> bool:
@@ -81,7 +79,7 @@ class Exchange:
 
     @contextmanager
     def result(self, scope: str) -> Iterator[Synced]:
-        """A failure in the block becomes the scope's result, and stops no other scope."""
+        """Yield the scope's result. A failure in the block is recorded there, and stops no other scope."""
         result = self.results.setdefault(scope, Synced(self.remote.name, scope))
         try:
             yield result
@@ -89,6 +87,7 @@ class Exchange:
             result.error = error
 
     def track(self, scope: str, tip: str | None) -> None:
+        """Record the remote's tip of a scope in its tracking ref."""
         refs, ref = self.store.repo.refs, self.remote.tracking_ref(scope)
         if refs.get(ref) != tip:
             with self.store.locked():
@@ -113,6 +112,6 @@ def checkpoints_in(refs: Refs, scope: str) -> Refs:
 
 
 def _named(refs: Refs, prefix: str) -> Refs:
-    """A ref whose name gitmem would not allow is someone else's."""
+    """Return the refs under a prefix by their short names. A name that gitmem would not allow is someone else's."""
     named = {ref.removeprefix(prefix): target for ref, target in refs.items() if ref.startswith(prefix)}
     return {name: target for name, target in named.items() if name == nfc(name) and is_ref_name(name)}

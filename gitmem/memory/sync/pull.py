@@ -36,14 +36,14 @@ class _Arrival(NamedTuple):
 
 
 def pull(exchange: Exchange) -> Refs:
-    """Returns the remote's refs."""
+    """Fetch and merge the scopes that the exchange covers, and return the remote's refs."""
     with _fetched(exchange) as fetched:
         fetched.take()
         return fetched.refs
 
 
 def look_for_purges(exchange: Exchange) -> None:
-    """Changes nothing here. A scope's error says so if one side has purged what the other has."""
+    """Fetch without changing anything here, and fail each scope where one side has purged what the other has."""
     with _fetched(exchange) as fetched:
         fetched.refuse_outdated()
 
@@ -62,7 +62,7 @@ def _fetched(exchange: Exchange) -> Iterator["_Fetched"]:
 
     offers: list[str | None] = []
     for name in filter(exchange.remote.carries, store.scopes()):
-        with suppress(GitmemError):
+        with suppress(GitmemError):  # offers only make the download smaller
             offers += [store.repo.refs.get(exchange.remote.tracking_ref(name)), *store.scope(name).read(_latest)]
     with store.repo.workshop() as folder, open(folder / "fetched", "w+b") as pack:
         refs = transport.fetch(exchange.connection, wanted, dict.fromkeys(filter(None, offers)), pack)
@@ -83,8 +83,10 @@ class _Fetched:
         # For each scope that a purge has split: our outdated commits and the remote's, with their replacements.
         self._outdated: dict[str, tuple[Refs, Refs]] = {}
         for name, tip in self._tips.items():
+            # A scope that the exchange does not cover is fetched only to look for purges, and has no result to fail.
             with exchange.result(name) if exchange.covers(name) else suppress(GitmemError):
-                for twin in (one for one in self._store.scopes() if one != name and twin_key(one) == twin_key(name)):
+                twins = (one for one in self._store.scopes() if one != name and twin_key(one) == twin_key(name))
+                if twin := next(twins, None):
                     raise Refused(
                         f"Some file systems cannot tell the remote's scope {quote(name)} from {quote(twin)} here.",
                         f"Have the remote carry other scopes, or clone it with --scope {name} into another --dir.",
@@ -124,7 +126,8 @@ class _Fetched:
 
     def _adopt_purge(self) -> None:
         exchange, names = self._exchange, list(self._outdated)
-        ours, theirs = ({c: new for pair in self._outdated.values() for c, new in pair[n].items()} for n in (0, 1))
+        ours = {old: new for replaced, _ in self._outdated.values() for old, new in replaced.items()}
+        theirs = {old: new for _, replaced in self._outdated.values() for old, new in replaced.items()}
         tips = {exchange.remote.tracking_ref(name): arrival.tip for name, arrival in self._arrivals.items()}
         objects = {name: item for arrival in self._arrivals.values() for name, item in arrival.objects.items()}
         undone = any(
@@ -139,11 +142,14 @@ class _Fetched:
             self._arrivals[name] = arrival._replace(tip=tip, objects={})
         self._outdated.clear()
         for name in names:
-            notes = exchange.results.setdefault(name, Synced(exchange.remote.name, name)).warnings
-            notes.append(f"{name} now has only the purged history.")
-            notes += [f"What was purged was also taken out of {count(replayed, 'later commit')}."] * bool(replayed)
-            notes += ["The remote still has the old one. Replace it with `gitmem push --purged`."] * bool(theirs)
-            notes += ["That history lacks a purge that was made here. Run yours again."] * undone
+            warnings = exchange.results.setdefault(name, Synced(exchange.remote.name, name)).warnings
+            warnings.append(f"{name} now has only the purged history.")
+            if replayed:
+                warnings.append(f"What was purged was also taken out of {count(replayed, 'later commit')}.")
+            if theirs:
+                warnings.append("The remote still has the old one. Replace it with `gitmem push --purged`.")
+            if undone:
+                warnings.append("That history lacks a purge that was made here. Run yours again.")
         remaining = remaining_copies(self._store, target)
         exchange.results[names[0]].warnings += [f"It is still in {path}" for path in remaining]
 
@@ -183,7 +189,7 @@ class _Fetched:
         result.warnings += outcome.warnings
 
     def _packed(self, items: PackItems) -> Callable[[Batch], None]:
-        """Packs them, which needs no lock. The function puts the pack in the store, marked until the batch ends."""
+        """Pack the objects, without the lock. Return a function that installs the pack, marked until a batch ends."""
         stem = str(self._folder / "checked")
         name = write_pack(stem, len(items), pack_records(items, self._incoming.read)) if items else None
 
@@ -196,7 +202,7 @@ class _Fetched:
         return admit
 
     def _check_no_purge_since(self) -> None:
-        """What arrived was judged against the history as it was, and may hold what has been purged."""
+        """Refuse after a purge here, as what arrived was judged against the old history and may hold what is purged."""
         if self._store.purge_journal.latest != self._purged:
             raise Refused("Something was purged here in the middle of the pull.", "Pull again.")
 

@@ -19,7 +19,7 @@ class _Offer(NamedTuple):
 
 
 def push(exchange: Exchange, seen: Refs | None) -> list[str]:
-    """Returns the scopes that were rejected. `seen` is what a pull has just found there."""
+    """Push the covered scopes, and return those that were rejected. `seen` is what a pull has just found there."""
     store = exchange.store
     ready = [name for name in exchange.scopes() if not exchange.has_failed(name)]
     offers: dict[str, _Offer] = {}
@@ -48,7 +48,7 @@ def push(exchange: Exchange, seen: Refs | None) -> list[str]:
                     if exchange.options.purged
                     else "If its branch is protected, `gitmem scope fork` it, push the fork and open a pull request.",
                 )
-            result.sent += len(offer.commits) or branch(name) in offer.refs
+            result.sent += len(offer.commits) or int(branch(name) in offer.refs)  # a moved branch counts as one
             result.warnings += [f"{ref} was rejected: {rejections[ref]}" for ref in offer.refs if ref in rejections]
             exchange.track(name, result.commit)
     return [name for name in ready if isinstance(exchange.results[name].error, Rejected)]
@@ -60,6 +60,7 @@ def _is_up_to_date(exchange: Exchange, name: str, theirs: Refs) -> bool:
 
 
 def _offer(exchange: Exchange, refs: Refs, view: View) -> _Offer:
+    """Work out which refs and commits of one scope to send, or refuse to overwrite the remote's history."""
     name, result, purged = view.scope, exchange.results[view.scope], exchange.options.purged
     result.commit, theirs = view.tip, refs.get(branch(name))
     assert view.tip, "only scopes that exist are pushed"

@@ -17,9 +17,9 @@ _ATTEMPTS = 12
 
 
 def sync_remote(store: Store, remote: Remote, options: SyncOptions) -> list[Synced]:
-    """Failures are in the results.
+    """Sync with one remote, and return the results, failures too.
 
-    It works on a handle of its own, and locks the store only to merge, so a slow remote holds nobody up.
+    The sync has a store handle of its own, and takes the lock only to merge, so a slow remote holds nobody up.
     """
     with Store(store.root, store.progress) as own:
         exchange = Exchange(own, remote, options)
@@ -35,9 +35,11 @@ def sync_remote(store: Store, remote: Remote, options: SyncOptions) -> list[Sync
 
 
 def sync_remotes(store: Store, chosen: Sequence[Remote], options: SyncOptions) -> list[tuple[Remote, list[Synced]]]:
-    """What a later remote brings is pushed to the earlier ones too."""
+    """Sync with each remote in turn. What a later remote brings is pushed to the earlier ones too."""
     results = [(remote, sync_remote(store, remote, options)) for remote in chosen]
-    for number, (remote, first) in enumerate(results if options.push else ()):
+    if not options.push:
+        return results
+    for number, (remote, first) in enumerate(results):
         brought = {one.scope for _, later in results[number + 1 :] for one in later if one.received}
         if any(name and remote.carries(name) for name in brought) and all(one.scope for one in first):
             failed = {one.scope for one in first if one.error}
@@ -55,7 +57,7 @@ def scopes_at(store: Store, remote: Remote, tokens: Mapping[str, str]) -> list[s
 def add_remote_to_clone(
     store: Store, url: str, name: str | None, scopes: Iterable[str], everything: bool, tokens: Mapping[str, str]
 ) -> Remote:
-    """The first half of a clone: add the remote with the scopes that it has. Nothing is created unless it answers."""
+    """Add a remote with the scopes that it has, as the first half of a clone. Nothing is created unless it answers."""
     url, known = remotes.checked_url(url), remotes.list_remotes(store)
     same = next((remote for remote in known if remote.url == url and name in (None, remote.name)), None)
     names = ("origin", *(f"origin-{number}" for number in range(2, len(known) + 2)))
@@ -70,13 +72,16 @@ def add_remote_to_clone(
 
 
 def _run(exchange: Exchange) -> None:
+    """Pull, then push, and do both again while another replica's push gets there first."""
     from gitmem.memory.sync.pull import look_for_purges, pull
     from gitmem.memory.sync.push import push
 
     seen = pull(exchange) if exchange.options.pull else None
     if seen is None and not exchange.options.purged:
         look_for_purges(exchange)  # or a fork could bring the remote what was purged there
-    for attempt in range(1, _ATTEMPTS + 1) if exchange.options.push else ():
+    if not exchange.options.push:
+        return
+    for attempt in range(1, _ATTEMPTS + 1):
         rejected = push(exchange, seen)
         if not rejected or seen is None or attempt == _ATTEMPTS:
             return

@@ -34,14 +34,14 @@ _MOST_KEPT_OPEN = 0 if os.name == "nt" else 32  # Windows will not replace an op
 
 
 class FileBaselines(NamedTuple):
-    """Every file's baseline is its blob in `commit`, apart from those that an edit has held `behind`."""
+    """Gives each file's baseline: its blob in `commit`, unless an edit has held the file `behind`."""
 
     commit: str
     behind: dict[str, str | None]
 
 
 class Edit(NamedTuple):
-    """A file as gitmem last wrote it and as it is now. None where there was, or is, no file."""
+    """Holds a file as gitmem last wrote it and as it is now. Either is None where there was, or is, no file."""
 
     baseline: bytes | None
     content: bytes | None
@@ -76,16 +76,17 @@ class Folder:
         return (self._repo.git_dir / "worktrees" / self.path.name / "info" / "sparse-checkout").exists()
 
     def is_at(self, tip: str | None) -> bool:
-        """Whether gitmem has last written the folder for this commit."""
+        """Say whether gitmem last wrote the folder for this commit."""
         baselines = self.baselines()
         return bool(baselines and baselines.commit == tip)
 
     def is_in_step(self, tip: str) -> bool:
+        """Say whether the folder is at `tip`, is linked to git, has an index and is no copy."""
         git = self.worktree
         return self.is_at(tip) and git.is_linked() and bool(git.index_size()) and self.fingerprint.is_intact
 
     def start_at(self, root: str) -> None:
-        """Anything that is in a new scope's folder already counts as a hand edit."""
+        """Record a new scope's first baselines. Anything that is in its folder already counts as a hand edit."""
         self._save(FileBaselines(root, {}))
         self.fingerprint.expect_new_folder()
         self.worktree.drop_index()
@@ -96,7 +97,7 @@ class Folder:
             raise Refused(f"{self.path} is a symbolic link.", "Put the folder itself back, or delete the link.")
 
     def moves_since_last_write(self, tip: str) -> list[Move]:
-        """How the branch has moved since gitmem last wrote the folder, as far as the reflog tells."""
+        """List the branch's moves since gitmem last wrote the folder, as far as the reflog tells."""
         baselines = self.baselines()
         if baselines is None or baselines.commit == tip:
             return []
@@ -105,9 +106,9 @@ class Folder:
         return moves[next(starts, len(moves)) :]
 
     def catch_up(self, tip: str, fork_point: str | None = None) -> bool:
-        """Finish what a crash, a move of the store or stock git has left undone. True if git's links were mended.
+        """Finish what a crash, a move of the store or stock git has left undone. Say whether git's links were mended.
 
-        After a reset, `fork_point` is the baseline of each file that git has left as it was.
+        After a reset, `fork_point` holds the baseline of each file that git has left as it was.
         """
         baselines = self.baselines()
         if baselines is None or (baselines.commit != tip and baselines.commit not in self._repo.objects):
@@ -128,9 +129,9 @@ class Folder:
         return was_unlinked
 
     def reset_baselines(self, tip: str, baselines: Mapping[str, str | None]) -> None:
-        """Give these files other baselines, and write those that then prove only to be old. The folder must be at `tip`.
+        """Give these files other baselines, and rewrite those that then prove only to be old.
 
-        The files that are no entities are brought up to date too, unless they hold what git has never had.
+        The folder must be at `tip`. Files that are no entities are updated too, unless they hold what git never had.
         """
         others: dict[str, str | None] = {}
         for path, blob in self._files_at(tip):
@@ -172,18 +173,18 @@ class Folder:
             write_file(self.path / path, self._repo.objects.read(blob.id), self._repo.scratch)
 
     def remove(self) -> None:
-        """For a deleted scope. Files that git does not have as they are stay."""
+        """Remove a deleted scope's folder. A file stays unless git has it exactly as it is."""
         if baselines := self.baselines():
             self.worktree.unlink()  # first, so that after a crash the missing files are not taken for an edit
             files = {path: blob.id for path, blob in self._files_at(baselines.commit)}
             self._write(dict.fromkeys(files), files | baselines.behind)
-            with suppress(OSError):
+            with suppress(OSError):  # the folder stays if anything is left in it
                 self.path.rmdir()
             self.fingerprint.expect_new_folder()
             self._record.unlink()
 
     def add_untracked(self, path: str, source: Path) -> bool:
-        """Copy a file in, unless something else has its place. False if so."""
+        """Copy a file into the folder. Return False if something different has its place."""
         target = self.path / path
         if self.is_obstructed(path):
             return False
@@ -195,7 +196,7 @@ class Folder:
     def _write(
         self, wanted: Mapping[str, Blob | None], baselines: Mapping[str, str | None], batch: Batch | None = None
     ) -> dict[str, str | None]:
-        """Returns the baselines of the files that were left alone."""
+        """Write or remove each file that still holds its baseline. Return the baselines of the files left alone."""
         behind: dict[str, str | None] = {}
         paths = [path for path in wanted if is_inside(path)]
         replaced: dict[str, tuple[BinaryIO, bytes]] = {}
@@ -204,7 +205,7 @@ class Folder:
             file, content = os.path.join(self.path, path), None
             try:
                 if self.is_obstructed(path):
-                    raise PermissionError(file)
+                    raise PermissionError(file)  # so nothing outside the folder is read or written
                 content = read_file(file)
                 being_saved = content == b"" and time.time() - os.stat(file).st_mtime < _SAVING_SECONDS
                 if content_id(content) == blob_id(wanted[path]):
@@ -214,7 +215,7 @@ class Folder:
                     if content and len(replaced) < _MOST_KEPT_OPEN:
                         replaced[path] = handles.enter_context(open(file, "rb", buffering=0)), content  # noqa: SIM115
                     return True
-            except (PermissionError, FileNotFoundError):
+            except (PermissionError, FileNotFoundError):  # the file is left alone, like one that holds an edit
                 pass
             behind[path] = baselines[path]
             return False
@@ -250,13 +251,13 @@ class Folder:
 
     def _remove(self, path: str, batch: Batch) -> None:
         batch.remove(self.path / path)
-        with suppress(OSError):
+        with suppress(OSError):  # the first folder that is not empty stays, and so do those above it
             for folder in (self.path / path).parents[: path.count("/")]:
                 batch.sync_later(folder.parent)
                 folder.rmdir()
 
     def is_obstructed(self, path: str) -> bool:
-        """Links are never followed, so nothing outside the folder is read or written."""
+        """Say whether the path is, or lies behind, something other than a plain file. Links are never followed."""
         *folders, file = path.split("/")
         place = str(self.path)
         try:
@@ -277,7 +278,7 @@ class Folder:
         return bool(index and is_seen and all(index.blob(path) == blob.id for path, blob in files))
 
     def _accept_stock_git(self, baselines: FileBaselines, tip: str, fork_point: str | None) -> None:
-        """Where git's index has seen a file hold the tip's version, git was run in this folder and wrote it itself."""
+        """Move the baselines of the files that stock git wrote itself: those that its index saw hold the tip's blob."""
         trees, index = self._repo.trees, None if self.worktree.index_lags() else self.worktree.index()
         moved: dict[str, str | None] = {}
         for path, _, new in trees.diff(self._repo.tree_of(baselines.commit), self._repo.tree_of(tip)):
@@ -292,6 +293,7 @@ class Folder:
             self._save(FileBaselines(baselines.commit, baselines.behind | moved))
 
     def baselines(self) -> FileBaselines | None:
+        """Return the recorded baselines, or None if the record is missing or damaged."""
         try:
             return FileBaselines(**json.loads(read_file(self._record) or b""))
         except (ValueError, TypeError):

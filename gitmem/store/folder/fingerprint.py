@@ -29,7 +29,7 @@ class Fingerprint:
         return self._recorded()[0] == self._current()[0]
 
     def touched_at(self) -> int | None:
-        """Return when something gave the same files new change times, as chmod does. Returns None for a copy."""
+        """Return when something gave the same files new change times, as chmod does. Return None for a copy."""
         is_same = self._recorded()[1:] == self._current()[1:]
         return max(_status(path)[0] for path in self._marks) if is_same else None
 

@@ -14,6 +14,7 @@ from gitmem.store.write.renames import redirect
 
 
 def adopt(draft: Draft, edits: Mapping[str, Edit]) -> None:
+    """Merge the edits into the draft, with their baselines as the base, and make links follow renamed files."""
     present = draft.view.present
     base: Entities = {}
     known_as: dict[tuple[str, str], str] = {}
@@ -57,7 +58,7 @@ def adopt(draft: Draft, edits: Mapping[str, Edit]) -> None:
 
 
 def _redirect_links(draft: Draft, moves: list[tuple[Entity, Entity]], base: Entities, edited: Entities) -> None:
-    """In a file whose text was edited, a name that was used again may already mean its new holder."""
+    """Make links follow the moves. In an edited text, a name that was used again may already mean its new holder."""
     old_texts = {entity.stored for entity in base.values()}
     rewritten = {name for name, entity in edited.items() if entity.stored not in old_texts}
     vacated = [(old, new) for old, new in moves if old.name == new.name or old.name not in edited]

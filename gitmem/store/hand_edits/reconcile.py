@@ -53,8 +53,7 @@ class Reconciler:
     def catch_up(self) -> tuple[str | None, object]:
         """Bring the folder up to the branch, leaving hand edits as they are.
 
-        Returns the tip, and the version of git's side of the folder, which a commit that relies on the folder must
-        find unchanged.
+        Return the tip, and the version of git's side of the folder, which a commit must then find unchanged.
         """
         assert self._committer.store.lock.is_held, "every change to the branch or the folder starts here"
         for _ in range(ATTEMPTS):
@@ -74,7 +73,7 @@ class Reconciler:
             if self._folder.fingerprint.is_intact:
                 return tip, version
             self._recover(tip, version)
-        raise self._restless()
+        raise self._kept_changing()
 
     def commit_edits(self, places: Collection[str]) -> Adopted:
         for _ in range(ATTEMPTS):
@@ -83,10 +82,10 @@ class Reconciler:
                 return Adopted(None, Findings())
             if adopted := self.commit_findings(self.scan().under(places), tip, version):
                 return adopted
-        raise self._restless()
+        raise self._kept_changing()
 
     def commit_findings(self, findings: Findings, tip: str, version: object) -> Adopted | None:
-        """Commit these edits. None if the folder has to be looked at again."""
+        """Commit these edits. Return None if the folder has to be looked at again."""
         if findings.missing or self.staged(findings.edits):
             scan = self.scan()
             findings = scan.thoroughly(findings.missing)
@@ -102,29 +101,29 @@ class Reconciler:
             self._folder.fingerprint.doubt()
             return None
         self._refuse_another_commits_files(tip, edits)
-        commit = self._commit(edits, "edit", tip, version)
+        commit = self._commit_and_advance(edits, "edit", tip, version)
         return Adopted(commit if commit != tip else None, findings) if commit else None
 
     def staged(self, edits: Mapping[str, Edit]) -> list[str]:
-        """The edits that git's index has too, so that git may have made them."""
+        """List the edits that git's index has too, which stock git may therefore have made."""
         index = self._git.index() if edits and not self._git.index_lags() else None
         return [path for path, edit in edits.items() if index and index.blob(path) == content_id(edit.content)]
 
     def take_in(self, commit: str, tip: str, version: object) -> bool:
-        """Merge in a commit of this scope's that has fallen off its branch. False if the branch has moved."""
+        """Merge in a commit of this scope's that has fallen off its branch. Return False if the branch has moved."""
 
         def change(draft: Draft) -> None:
             merge_commit(draft, commit, replica=True)
             draft.subject = f"Bring back {commit[:8]}"
 
-        return self._land(change, "recover", tip, version) is not None
+        return self._commit(change, "recover", tip, version) is not None
 
     def _wait_for_git(self) -> None:
         """Wait for stock git's lock to go. One that stays is taken over, unless git was rewriting the files."""
         give_up = time.monotonic() + 2 * lockfiles.STALE_SECONDS
         while (lock := self._git.foreign_lock()) and not lockfiles.is_stale(lock):
             if time.monotonic() > give_up:
-                raise self._restless()
+                raise self._kept_changing()
             time.sleep(_POLL_SECONDS)
         if lock and self._folder.baselines() and (not self._folder.fingerprint.is_intact or self._is_half_rewritten()):
             self._folder.fingerprint.doubt()
@@ -138,7 +137,7 @@ class Reconciler:
         return self._read(lambda view: stale_files.has_missing_or_old_file(view, edits))
 
     def _stays_at_rest(self, tip: str, version: object, edits: Mapping[str, Edit]) -> bool:
-        """Whether git has done nothing since `version`, and is not about to move HEAD."""
+        """Say whether stock git has done nothing since `version`, and is not about to move HEAD."""
 
         def is_unchanged() -> bool:
             lock = self._git.foreign_lock()
@@ -168,7 +167,7 @@ class Reconciler:
             )
 
     def _undo_accident(self, tip: str, moves: list[Move], version: object) -> bool:
-        """Bring back the commits that stock git dropped by accident. False if there are none."""
+        """Bring back a commit that stock git dropped by accident. Return False if there is none."""
         dropped: list[str] = []
         for move in moves:
             if move.is_accident:
@@ -186,7 +185,7 @@ class Reconciler:
         return commit in self._repo.objects and self._read(lambda view: commit not in view.history)
 
     def _fork_point(self, tip: str, moves: list[Move]) -> str | None:
-        """After a reset, the last commit that the folder's files and the branch have in common."""
+        """After a reset, return the last commit that the folder's files and the branch have in common."""
         if not any(move.is_reset and move.old != move.new for move in moves) or moves[0].old not in self._repo.objects:
             return None
         return next(iter(self._read(lambda view: view.ancestry.bases([moves[0].old], [tip]))), None)
@@ -213,12 +212,12 @@ class Reconciler:
             )
         self._folder.reset_baselines(tip, baselines)
         edits = self.scan().of(edits).edits
-        if not edits or self._commit(edits, "recover", tip, version):
+        if not edits or self._commit_and_advance(edits, "recover", tip, version):
             self._folder.settle_index()
             self._folder.fingerprint.renew()
 
-    def _commit(self, edits: Mapping[str, Edit], op: str, tip: str, version: object) -> str | None:
-        """Returns the new tip, or None if git has changed the branch or the folder first."""
+    def _commit_and_advance(self, edits: Mapping[str, Edit], op: str, tip: str, version: object) -> str | None:
+        """Commit the edits and update the folder. Return the new tip, or None if stock git got there first."""
 
         def change(draft: Draft) -> None:
             adopt(draft, edits)
@@ -227,7 +226,7 @@ class Reconciler:
                 before, after = draft.differences()
                 draft.decisions += [MergeDecision(name, _RECOVERED) for name in sorted({*before, *after})]
 
-        if commit := self._land(change, op, tip, version):
+        if commit := self._commit(change, op, tip, version):
             # What was saved is the file's baseline now, if the person saves again before it is rewritten.
             saved, tree = NewObjects(), self._repo.tree_of(commit)
             for path, edit in edits.items():
@@ -238,7 +237,7 @@ class Reconciler:
             self._folder.advance(commit, edits)
         return commit
 
-    def _land(self, change: Callable[[Draft], None], op: str, tip: str, version: object) -> str | None:
+    def _commit(self, change: Callable[[Draft], None], op: str, tip: str, version: object) -> str | None:
         actor = Actor("editor")  # the edit is the person's, so undoing the agent's run must not undo it
         draft, plan, _ = self._committer.draft(actor, change)
         if draft.view.tip != tip:
@@ -254,7 +253,7 @@ class Reconciler:
     def _notice(self, text: str) -> None:
         notices.add(self._committer.store, self._committer.scope, text)
 
-    def _restless(self) -> Refused:
+    def _kept_changing(self) -> Refused:
         return Refused(
             f"The folder {self._folder.path} kept changing while gitmem looked at it.",
             "Stop whatever else is writing there, then try again.",

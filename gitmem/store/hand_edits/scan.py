@@ -38,7 +38,7 @@ class Findings:
 
 
 class Scan:
-    """Reads only. Without the store's lock, it may take another process's write in progress for an edit."""
+    """Compares a folder with its baselines. Without the store's lock, another's write may look like an edit."""
 
     def __init__(self, repo: Repository, folder: Folder, guarded: bool) -> None:
         self._guarded = guarded
@@ -48,11 +48,11 @@ class Scan:
         self._tree = repo.tree_of(self._baselines.commit)
 
     def under(self, places: Collection[str]) -> Findings:
-        """Each place is a file or a folder."""
+        """Find the edits in these files and folders."""
         return self.of(self.suspects(places))
 
     def suspects(self, places: Collection[str], pause: Callable[[], None] = lambda: None) -> set[str]:
-        """The files that may have been edited: all but those that git's index vouches for. None is read."""
+        """Find the files that may have been edited: all but those that git's index vouches for. No file is read."""
         found = set(places)
         load_index = cache(self._folder.worktree.index)
 
@@ -70,7 +70,7 @@ class Scan:
                 try:
                     if blob and index and index.vouches_for(encoded, blob, entry.stat(follow_symlinks=False)):
                         continue
-                except FileNotFoundError:
+                except FileNotFoundError:  # the file has just gone, which makes it a suspect
                     pass
                 found.add(prefix + decode_path(entry.name))
             found.update(prefix + decode_path(name) for name in files)
@@ -84,6 +84,7 @@ class Scan:
         return set(filter(is_entity_path, found))
 
     def of(self, paths: Collection[str]) -> Findings:
+        """Read exactly these files, and find the edits among them."""
         paths = sorted(path for path in paths if is_entity_path(path))
         tracked = {path: blob_id(self._repo.trees.find(self._tree, path)) for path in paths}
         twins = {twin_key(path): path for path, blob in tracked.items() if blob}
@@ -103,13 +104,13 @@ class Scan:
         """Scan everything, as a missing file may only have moved, once an editor has had time to finish."""
         changed = [0.0]
         for folder in {os.path.dirname(path) for path in missing}:
-            with suppress(OSError):
+            with suppress(OSError):  # no editor is saving in a folder that is gone
                 changed.append((self._folder.path / folder).stat().st_mtime)
         time.sleep(min(max(max(changed) + _GAP_SECONDS - time.time(), 0), _GAP_SECONDS))
         return self.under(EVERYTHING)
 
     def shows_a_vanished_folder(self, findings: Findings) -> bool:
-        """Every entity's file is gone, along with its folder, and nothing has come in their place."""
+        """Say whether every entity's file is gone, along with its folder, and nothing has come in their place."""
         missing = findings.missing
         if len(missing) < max(2, len(findings.edits)):
             return False
@@ -126,7 +127,7 @@ class Scan:
             raise Refused(
                 f"{file} is, or lies behind, a link or something else that is not a plain file.", "Move it away."
             )
-        with suppress(FileNotFoundError):
+        with suppress(FileNotFoundError):  # a deletion is an edit too
             limits.check_file_size(path, os.stat(file).st_size)
         baseline, content = self._baselines.behind.get(path, current), read_file(file)
         found = content_id(content)
@@ -139,7 +140,8 @@ class Scan:
                 "It is a file sync program's conflict copy.", "Move what it adds into the original, and delete it."
             )
         if found == EMPTY:
-            findings.emptied += [path] if current else []
+            if current:
+                findings.emptied.append(path)
         elif content is None and self._has_fresh_backup(file):
             findings.mid_save.append(path)
         else:
@@ -158,20 +160,20 @@ class Scan:
 
     def _has_fresh_backup(self, file: str) -> bool:
         for suffix in ("~", ".bak", ".tmp", ".old", "___jb_old___"):
-            with suppress(OSError):
+            with suppress(OSError):  # there is no backup of that name
                 if time.time() - os.lstat(file + suffix).st_ctime < _BACKUP_SECONDS:
                     return True
         return False
 
     def _is_same_file(self, path: str, twin: str | None) -> bool:
-        with suppress(OSError):
+        with suppress(OSError):  # one of the two is missing
             return twin is not None and (self._folder.path / path).samefile(self._folder.path / twin)
         return False
 
     def _entries(self, folder: str) -> list[os.DirEntry[bytes]]:
-        """A link to a folder has none."""
+        """List a folder's entries. A link to a folder has none."""
         path = os.fsencode(os.path.join(self._folder.path, folder).rstrip("/" + os.sep))
-        with suppress(OSError):
+        with suppress(OSError):  # the folder is gone or unreadable, so each of its tracked files is a suspect
             if stat.S_ISDIR(os.lstat(path).st_mode):
                 return list(os.scandir(path))
         return []

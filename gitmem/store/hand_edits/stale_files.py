@@ -33,7 +33,7 @@ def has_signs_of_a_restore(view: View, folder: Folder, edits: Mapping[str, Edit]
 def edited_at(file: Path) -> int:
     """Return when the file was last saved or, if it is gone, when its folder last changed, in nanoseconds."""
     for path in (file, *file.parents):
-        with suppress(FileNotFoundError):
+        with suppress(FileNotFoundError):  # the folder above is tried next
             return os.stat(path).st_mtime_ns
     return 0
 
@@ -55,10 +55,10 @@ def _is_earlier_version(view: View, path: str, content: bytes) -> bool:
 
 
 def likeliest_baselines(view: View, edits: Mapping[str, Edit]) -> dict[str, str | None]:
-    """For a folder in doubt, find the version that each differing file is, or is closest to. None for no file.
+    """For a folder in doubt, find the version that each differing file is, or is closest to. None means no file.
 
-    Against these baselines, a file that is only old is no edit, and an edit removes nothing that its file never had.
-    A missing file counts as never written, unless another file shows that it was renamed.
+    Against these baselines, a file that is only old is no edit, and an edit removes nothing that its file never had. A
+    missing file counts as never written, unless another file shows that it was renamed.
     """
     baselines: dict[str, str | None] = dict.fromkeys(edits)
     missing, arrived = {}, {}
@@ -78,7 +78,7 @@ def likeliest_baselines(view: View, edits: Mapping[str, Edit]) -> dict[str, str 
 
 
 def _closest_version(view: View, entity: Entity) -> tuple[str | None, Entity | None]:
-    """Of two that are equally close, the newer."""
+    """Return the blob and the entity of the version most like this one. Of two equally close, the newer wins."""
     own, blobs = _editable_parts(entity), _versions(view, entity)
     if (same := content_id(entity.stored)) in blobs:
         return same, entity
@@ -88,7 +88,7 @@ def _closest_version(view: View, entity: Entity) -> tuple[str | None, Entity | N
 
 
 def _versions(view: View, entity: Entity) -> list[str | None]:
-    """The blob that the entity's path has now, if any, and then each that it has had, newest first."""
+    """List the blob that the entity's path has now, if any, and then each that it has had, newest first."""
     repo, present = view.repo, view.present.at(entity.path)
     names = {entity.name, entity.path.removesuffix(".md"), *([present.name] if present else [])}
     entries = sorted((entry for name in names for entry in view.history.log(name)), key=lambda entry: -entry.depth)

@@ -31,8 +31,7 @@ def merge_commit(
 ) -> None:
     """Merge the commit `theirs`, with its history.
 
-    A `replica` is this same scope elsewhere. It may simply be ahead, and its deletion counts here too.
-    `last_seen` is the tip that it had before.
+    A `replica` is this scope elsewhere: it may simply be ahead, its deletion counts, and `last_seen` is its old tip.
     """
     view = draft.view
     if view.tip is None or theirs in view.history:
@@ -41,12 +40,12 @@ def merge_commit(
     ours_outdated, theirs_outdated = superseded(view, arriving)
     if ours_outdated or theirs_outdated:
         raise stale_here(view.scope) if ours_outdated else stale_there(view.scope)
-    joining = _Joining(view, view.tip, theirs, copies)
-    if replica and joining.bases == (view.tip,):
-        draft.settled = Plan({}, compare(joining.ours, joining.theirs), merged=theirs, forward=True)
-    elif replica or joining.has_changed(theirs):
-        draft.settled = joining.plan(replica, last_seen)
-        draft.decisions += sorted(joining.decisions)
+    merge = _CommitMerge(view, view.tip, theirs, copies)
+    if replica and merge.bases == (view.tip,):
+        draft.settled = Plan({}, compare(merge.ours, merge.theirs), merged=theirs, forward=True)
+    elif replica or merge.has_changed(theirs):
+        draft.settled = merge.plan(replica, last_seen)
+        draft.decisions += sorted(merge.decisions)
 
 
 def copy_commit(
@@ -57,12 +56,12 @@ def copy_commit(
     if view.tip is None:
         draft.merge(*reduced(*view.changes(None, theirs)))
     else:
-        joining = _Joining(view, view.tip, theirs, copies)
-        merged = joining.merged(reduced=reduced)
-        draft.apply(joining.ours, merged)
+        merge = _CommitMerge(view, view.tip, theirs, copies)
+        merged = merge.merged(reduced=reduced)
+        draft.apply(merge.ours, merged)
 
 
-class _Joining:
+class _CommitMerge:
     def __init__(self, view: View, ours: str, theirs: str, copies: Mapping[str, str]) -> None:
         self._ancestry = Ancestry(view.history, view.repo, copies) if copies else view.ancestry
         self._view = view
@@ -73,7 +72,7 @@ class _Joining:
         self.decisions: list[MergeDecision] = []
 
     def has_changed(self, tip: str) -> bool:
-        """Whether any file but the manifest differs from every base."""
+        """Say whether any file but the manifest differs from every base."""
         repo = self._view.repo
         changed = (repo.trees.diff(repo.tree_of(base), repo.tree_of(tip)) for base in self.bases or [None])
         return all(any(one.path != manifest.PATH for one in differences) for differences in changed)
@@ -93,6 +92,7 @@ class _Joining:
         return bases.merge(base._replace(entities=old), ours, theirs._replace(entities=new), is_related, overwritten)[0]
 
     def _overwritten(self, last_seen: str | None) -> Overwritten:
+        """Find, for each side, an earlier tip that a rewrite of its history has overwritten."""
         ours, theirs = self._tips
         repo, had_here = self._view.repo, None
         # The reflog grows with history, so it is read only if our side may have been rewritten.
@@ -124,7 +124,7 @@ class _Joining:
         return Plan(files, compare(self.ours, merged), blobs, merged=self._tips[1])
 
     def _place(self, merged: Entities, placer: Placer) -> None:
-        """Of two that were given one path, the one that it names keeps it."""
+        """Give each entity a path. Of two that were given one path, the one that the path names keeps it."""
         in_order = sorted(merged.values(), key=lambda entity: (name_from_path(entity.path) != entity.name, entity.name))
         for entity in [entity for entity in in_order if not (entity.path and placer.claim(entity.path))]:
             path = placer.place(entity)
@@ -133,7 +133,7 @@ class _Joining:
                 self._decide(entity.name, f"another file was given its place, so it is now {quote(path)}")
 
     def _other_files(self, placer: Placer) -> Iterator[tuple[str, Blob]]:
-        """What stock git has committed beside the entities. If both sides changed a file, both versions stay."""
+        """Place the files that stock git committed beside the entities. Where both sides changed one, both stay."""
         repo = self._view.repo
         taken = [{manifest.PATH, *(entity.path for entity in side.values())} for side in (self.ours, self.theirs)]
         for path, *sides in list(repo.trees.diff(*self._trees)):
@@ -166,7 +166,7 @@ class _Joining:
         self.decisions.append(MergeDecision(subject, decision))
 
     def _check_limits(self, merged: Entities, written: dict[str, bytes]) -> None:
-        """No replica could take a merge that is over a limit."""
+        """Refuse a merge that is over a limit, since no replica could take it."""
         for name, entity in merged.items():
             try:
                 if not same_file(entity, self.ours.get(name)):

@@ -24,7 +24,7 @@ from gitmem.store.merge.tracing import EXISTENCE, Part, Step, Tracer, parts_of
 
 @dataclass
 class Deeds:
-    """What one side has added and removed since the base, by the name of each entity."""
+    """Records what one side has added and removed since the base, by the name of each entity."""
 
     added: dict[str, list[tuple[set[Part], Commit]]] = field(default_factory=dict)
     removed: dict[str, set[Part]] = field(default_factory=dict)
@@ -42,7 +42,7 @@ class Deeds:
 
 
 def is_replayed(commit: Commit) -> bool:
-    """Whether the commit may repeat changes that were first made in another."""
+    """Say whether the commit may repeat changes that were first made in another."""
     said = message.parse(commit.message)
     return commit.is_recommitted or bool(said.copied) or said.op in (None, "recover")
 
@@ -73,8 +73,10 @@ class Echoes:
     def _record(self, deeds: Deeds, commit: Commit, step: Step) -> None:
         said = message.parse(commit.message)
         _collect(deeds.removed, step.removed)
-        _collect(deeds.removed_in_replay, step.removed if is_replayed(commit) else ())
-        _collect(deeds.restored, step.added if said.takes_back else ())
+        if is_replayed(commit):
+            _collect(deeds.removed_in_replay, step.removed)
+        if said.takes_back:
+            _collect(deeds.restored, step.added)
         mended = step.removed if step.moves or said.takes_back or said.copied else ()
         old_links = {self._key(part) for _, parts in mended for part in parts if "[[" in part[1]}
         for names, parts in step.added:
@@ -124,8 +126,10 @@ class Echoes:
     ) -> set[Part]:
         """Find the parts of the base that a side has brought back, and whose removal the other may only repeat."""
         keys = self._keys(own.restored, names) & self._keys(others.removed_in_replay, names)
-        keys = keys and keys.intersection(map(self._key, _parts(side))).difference(map(self._key, _parts(other)))
-        return {part for part in _parts(base) if self._key(part) in keys} if keys else set()
+        if not keys:
+            return set()
+        keys = keys.intersection(map(self._key, _parts(side))).difference(map(self._key, _parts(other)))
+        return {part for part in _parts(base) if self._key(part) in keys}
 
     def _reworded(self, base: list[Entity], side: list[Entity], deeds: Deeds, names: set[str]) -> dict[str, str]:
         """Find the facts that a side seems to have exchanged for others, when renames only rewrote their links."""
@@ -137,7 +141,7 @@ class Echoes:
         return {was[0]: now[0] for key, (was, now) in by_key.items() if len(was) == len(now) == 1 and key not in stated}
 
     def _copied(self, names: set[str], one: Deeds, other: Deeds) -> set[Part]:
-        """The parts that both sides added, where one of the two commits may be a copy of the other."""
+        """Find the parts that both sides added, where one of the two commits may be a copy of the other."""
         first, second = (self._adding_commits(deeds, names) for deeds in (one, other))
         return {
             key
@@ -156,7 +160,7 @@ class Echoes:
         return {self._key(part) for name in names for part in by_name.get(name, ())}
 
     def _key(self, part: Part) -> Part:
-        """The part in a form that a rename of what it links to does not change."""
+        """Return the part in a form that stays the same when something that it links to is renamed."""
         kind, content = part
         if isinstance(content, Relation):
             return kind, Relation(content.type, self._any_name(content.target))
@@ -192,8 +196,8 @@ def _relinked(base: list[Entity], side: list[Entity], other: list[Entity], deeds
     old = linking(base)
     removed = set(old.values()) - set(linking(other).values())
     new = {("fact", text) for text, bare in linking(side).items() if bare in removed and text not in old}
-    additions = (addition for name in names for addition in deeds.added.get(name, ())) if new else ()
-    return {part for parts, commit in additions if is_replayed(commit) for part in parts & new}
+    additions = (addition for name in names for addition in deeds.added.get(name, ()))
+    return {part for parts, commit in additions for part in parts & new if is_replayed(commit)}
 
 
 def _cannot_tell(parts: set[Part]) -> str:
@@ -209,7 +213,7 @@ def _all_without(entities: list[Entity], echoes: set[Part]) -> list[Entity]:
 
 
 def _without(entity: Entity, echoes: set[Part]) -> Entity | None:
-    """A note's lines go only with the whole entity, as a line such as a code fence means nothing by itself."""
+    """Return the entity without the echoes. Note lines go only with all of it, as a lone code fence means nothing."""
     if EXISTENCE in echoes and parts_of(entity) <= echoes:
         return None
     return replace(

@@ -9,11 +9,11 @@ from gitmem.model.text import quote
 
 
 class Purged(Refused):
-    """Two histories, of which one still holds what the other has purged."""
+    """Says that one of two histories still holds what the other has purged."""
 
 
 def superseded(view: View, arriving: Iterable[Commit]) -> tuple[dict[str, str], dict[str, str]]:
-    """Our commits that arriving ones replace, and arriving commits that ours replace, each with its replacement."""
+    """Return our commits that arriving ones replace, and arriving ones that ours replace, with their replacements."""
     ours, theirs = {}, {}
     for commit in (one for one in arriving if one.id not in view.history):
         if new := view.history.replacement(commit.id):

@@ -54,17 +54,17 @@ class Committer:
     def commit(
         self, tip: str, version: object, plan: Plan, text: message.Message, actor: Actor, batch: Batch
     ) -> str | None:
-        """Write the objects and move the branch.
+        """Write the objects, move the branch, and return the new tip.
 
-        Returns None if stock git has moved the branch from `tip`, or changed its side of the folder from `version`.
+        Return None if stock git has moved the branch from `tip`, or changed its side of the folder from `version`.
         """
         worktree = self.folder.worktree
         commit, objects = build(self.store, tip, plan, text, actor)
         batch.expect(ref_content(commit))
-        if not (is_held := worktree.index_lags()):
+        if not (is_index_held := worktree.index_lags()):
             batch.expect(lock_content(tip))
         self.repo.objects.write(objects, batch)
-        if not is_held:
+        if not is_index_held:
             worktree.hold_index(tip, batch)
         batch.sync()
         action = FETCHED if text.op == "pull" or plan.forward else COMMITTED
@@ -115,7 +115,7 @@ def describe(op: str, actor: Actor, reason: str, draft: Draft, plan: Plan) -> me
 def build(
     store: StoreCore, parent: str | None, plan: Plan, text: message.Message, actor: Actor
 ) -> tuple[str, NewObjects]:
-    """The commit that the branch is to move to, and the objects that git lacks for it."""
+    """Return the commit that the branch is to move to, and the objects that git lacks for it."""
     repo, new = store.repo, NewObjects()
     if plan.merged and plan.forward:
         return plan.merged, new
@@ -124,9 +124,9 @@ def build(
     parents = list(filter(None, (parent, plan.merged)))
     if text.op == "pull" and all(repo.tree_of(one) == tree for one in parents):
         # Every replica makes this very commit, so those that agree stop merging each other's merges.
-        said = message.render(message.Message("Merge equal histories", op="pull"))
+        rendered = message.render(message.Message("Merge equal histories", op="pull"))
         latest = max(repo.commit(one).time for one in parents)
-        data = commits.encode(tree, sorted(parents), commits.Identity("gitmem", ""), said, latest)
+        data = commits.encode(tree, sorted(parents), commits.Identity("gitmem", ""), rendered, latest)
     else:
         data = commits.encode(tree, parents, store.author(actor), message.render(text))
     return new.add("commit", data), new

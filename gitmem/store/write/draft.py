@@ -43,7 +43,7 @@ class Draft:
         self.reverts: list[str] = []
         self.decisions: list[MergeDecision] = []
         self.copied: str | None = None
-        self.settled: Plan | None = None  # a merge of histories makes its own
+        self.settled: Plan | None = None  # a merge of histories makes its own plan
         self._entities: dict[str, Entity | None] = {}
         self._manifest: manifest.Manifest | None = None
 
@@ -51,7 +51,7 @@ class Draft:
         return real(self.load(name))
 
     def load(self, name: str) -> Entity | None:
-        """Like `get`, but finds a placeholder too."""
+        """Return the entity as the draft has it. Unlike `get`, this finds a placeholder too."""
         if name in self._entities:
             return self._entities[name]
         if entity := self.view.present.get(name):
@@ -59,7 +59,7 @@ class Draft:
         return entity
 
     def new(self, name: str, kind: str = DEFAULT_TYPE) -> Entity:
-        """A blank entity, with any relations that a placeholder has held for it."""
+        """Return a blank entity, with any relations that a placeholder has held for it."""
         held = self.load(name)
         return Entity(name, kind, relations=held.relations if held else ())
 
@@ -68,7 +68,7 @@ class Draft:
         self._entities[entity.name] = None if entity.placeholder and not entity.relations else entity
 
     def mend_links(self, entity: Entity) -> None:
-        """Like `put`, for a change that only makes links follow a rename."""
+        """Put an entity whose only change is that its links follow a rename. Even a core note may change that way."""
         is_untouched = same_file(self.load(entity.name), self.view.present.get(entity.name))
         was_only_mended = entity.name in self._only_mended
         self.put(entity)
@@ -90,7 +90,7 @@ class Draft:
             )
 
     def change_ids(self, new_ids: Mapping[str, str]) -> None:
-        """Keep the guesses that wait to replace these facts aimed at them."""
+        """Give facts new ids in the tentative facts that wait to replace them."""
 
         def follow(fact: Fact) -> Fact:
             return fact._replace(replaces=new_ids.get(fact.replaces, fact.replaces))
@@ -138,7 +138,7 @@ class Draft:
         self.decisions += merged.decisions
 
     def plan(self, progress: Progress, guarded: bool) -> Plan:
-        """Checks the limits, places new files and renders what changed."""
+        """Check the limits, place new files and render what changed."""
         if self.settled:
             return self.settled
         self._retract_predecessors()
@@ -165,7 +165,7 @@ class Draft:
         return Plan(files, compare(before, after))
 
     def _retract_predecessors(self) -> None:
-        """However a successor comes to be confirmed, the fact that it replaces goes in the same commit."""
+        """Retract each fact whose successor is confirmed in this draft, however that came about."""
         entities = filter(None, self._entities.values())
         due = [(entity.name, fact) for entity in entities for fact in entity.facts if fact.replaces and fact.trusted]
         for name, successor in due:
@@ -179,12 +179,15 @@ class Draft:
             self.put(entity.with_facts(change(fact) for fact in entity.facts if fact.text == text))
 
     def differences(self) -> tuple[Entities, Entities]:
+        """Return the entities that the draft changes, as they are at the tip and as they will be."""
         before: Entities = {}
         after: Entities = {}
         for name, new in self._entities.items():
             if not same_file(old := self.view.present.get(name), new):
-                before.update({name: old} if old else {})
-                after.update({name: new} if new else {})
+                if old:
+                    before[name] = old
+                if new:
+                    after[name] = new
         return before, after
 
     def _keep_rivals_apart(self, before: Entities, after: Entities) -> None:
@@ -195,7 +198,7 @@ class Draft:
                     before[rival.name] = after[rival.name] = rival
 
     def _place(self, before: Entities, after: Entities) -> None:
-        """A file stays where it is. One that asks for a path gets it if it is free."""
+        """Give each new or moved entity the path that it asks for, if that is free. Other files stay where they are."""
         placer = Placer(self.view.present.listing)
         staying = {name for name, old in before.items() if name in after and after[name].path == old.path}
         for path in self.paths_freed.union(before[name].path for name in before.keys() - staying):

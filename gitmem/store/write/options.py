@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True, slots=True)
 class WriteOptions:
-    """Who writes, why, and whether it is only a preview."""
+    """Says who writes, why, and whether the write is only a preview."""
 
     actor: Actor
     reason: str = ""
@@ -21,7 +21,7 @@ class WriteOptions:
 
 @dataclass(slots=True)
 class Outcome(Generic[T]):
-    """What a write returned and changed."""
+    """Holds what a write returned and changed."""
 
     value: T
     changes: list[Change]
