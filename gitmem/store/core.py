@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from functools import cached_property
+from functools import cache
 from pathlib import Path
 
 from gitmem.cache.snapshot import manifest_in
@@ -36,6 +36,7 @@ class StoreCore:
         self.settings = Settings(StateFile(self.repo, "settings"))
         self.lock = StoreLock(self.repo.state_folder / "lock", self._lock_timeout)
         self.maintenance = Maintenance(self.repo, self.lock)
+        self._git_user = cache(self.repo.user)
         self._swept = False
         with self.in_use():
             self._refuse_foreign_folder()
@@ -105,7 +106,6 @@ class StoreCore:
             compaction.run(repo, compaction.everything(repo))
 
     def history_bytes(self) -> int:
-        """Return the size of git's objects on disk."""
         total = 0
         for path in (self.repo.git_dir / "objects").rglob("*"):
             with suppress(FileNotFoundError):  # writers come and go
@@ -116,7 +116,7 @@ class StoreCore:
         if actor.grant.name:
             return Identity(actor.grant.name, "")
         name, email = self.settings.get("user.name"), self.settings.get("user.email")
-        return Identity(name or self._git_user.name, email or self._git_user.email)
+        return Identity(name or self._git_user().name, email or self._git_user().email)
 
     def _lock_timeout(self) -> float:
         return float(self.settings.get("lock.timeout"))
@@ -125,10 +125,6 @@ class StoreCore:
         if not self._swept:
             self.repo.sweep()
             self._swept = True
-
-    @cached_property
-    def _git_user(self) -> Identity:
-        return self.repo.user()
 
     def _refuse_foreign_folder(self) -> None:
         hint = "Choose a new or empty folder with --dir or GITMEM_DIR."

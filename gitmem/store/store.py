@@ -1,7 +1,7 @@
 """A store: one bare repository, and a folder for each scope."""
 
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Self
 
 from gitmem.disk import StrPath
 from gitmem.git.repository import Repository
@@ -25,16 +25,13 @@ def is_store(folder: Path) -> bool:
     return Repository(folder / ".git").is_store()
 
 
-class Store(StoreCore):
+class Store(StoreCore, AbstractContextManager["Store"]):
     """Opens the scopes of a store, which threads and processes may share. Nothing is created until the first write."""
 
     def __init__(self, root: StrPath, progress: Progress = silent) -> None:
         super().__init__(root, progress)
         self.purge_journal = PurgeJournal(self, self.scope)
         self._scopes: dict[str, Scope] = {}
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

@@ -23,7 +23,7 @@ from gitmem.store.merge.echoes import is_replayed
 from gitmem.store.merge.purge_check import stale_here, stale_there, superseded
 from gitmem.store.write.draft import Draft, Plan
 
-Sides = tuple[Entities, Entities]
+Reduction = Callable[[Entities, Entities], tuple[Entities, Entities]]
 
 
 def merge_commit(
@@ -48,9 +48,7 @@ def merge_commit(
         draft.decisions += sorted(merge.decisions)
 
 
-def copy_commit(
-    draft: Draft, theirs: str, copies: Mapping[str, str], reduced: Callable[[Entities, Entities], Sides]
-) -> None:
+def copy_commit(draft: Draft, theirs: str, copies: Mapping[str, str], reduced: Reduction) -> None:
     """Merge the commit `theirs`, without its history. `reduced` says what counts of the base's entities and theirs."""
     view = draft.view
     if view.tip is None:
@@ -78,10 +76,7 @@ class _CommitMerge:
         return all(any(one.path != manifest.PATH for one in differences) for differences in changed)
 
     def merged(
-        self,
-        replica: bool = False,
-        last_seen: str | None = None,
-        reduced: Callable[[Entities, Entities], Sides] = lambda base, theirs: (base, theirs),
+        self, replica: bool = False, last_seen: str | None = None, reduced: Reduction = lambda *sides: sides
     ) -> Merged:
         """Merge the entities. The two sides gain those that renames tie to the ones that differ."""
         bases, is_related = MergeBases(self._view, self._ancestry), replica or bool(self.bases)
