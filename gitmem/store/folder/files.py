@@ -301,7 +301,7 @@ class Folder:
 
     def known_baselines(self) -> FileBaselines:
         baselines = self.baselines()
-        assert baselines, "catch_up records the bases"
+        assert baselines, "catch_up records the baselines"
         return baselines
 
     def _save(self, baselines: FileBaselines) -> None:
