@@ -26,7 +26,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> object:
-    """They load when first used, so that commands and hooks start quickly."""
+    """Load a public name when it is first used, so that commands and hooks start quickly."""
     if name not in __all__:
         raise AttributeError(f"module 'gitmem' has no attribute {name!r}")
     from gitmem import api, errors

@@ -10,8 +10,8 @@ def main() -> None:
         # File names must be the UTF-8 that git holds, whatever the locale, and Python fixes that at start-up.
         os.execv(sys.executable, [sys.executable, "-P", "-X", "utf8", "-m", "gitmem", *sys.argv[1:]])
     gc.set_threshold(50_000)  # loading makes many objects and no garbage
-    follows = zip(sys.argv, sys.argv[1:], strict=False)
-    command = next((word for last, word in follows if word[:1] != "-" and last not in ("--dir", "--scope")), "")
+    pairs = zip(sys.argv, sys.argv[1:], strict=False)
+    command = next((word for before, word in pairs if word[:1] != "-" and before not in ("--dir", "--scope")), "")
     # Hooks run at every prompt, so they do without click, which would also exit with 2 on wrong usage.
     is_hook = "hook" in sys.argv and command in ("hook", "start", "prompt", "end")  # as after `--dir $UNSET`
     if is_hook and not {"-h", "--help"} & {*sys.argv}:

@@ -1,4 +1,4 @@
-"""The public scope."""
+"""Reading and changing one scope from Python."""
 
 import warnings
 from collections.abc import Callable, Iterable, Iterator
@@ -31,7 +31,7 @@ _Write = Callable[Concatenate[scope.Scope, WriteOptions, P], Outcome[T]]
 
 
 class Scope:
-    """One memory, from `Store.scope`. Each write is one commit, and takes a `reason` for its message."""
+    """A Scope is one memory, from `Store.scope`. Each write is one commit, and takes a `reason` for its message."""
 
     def __init__(self, caller: Caller, inner: scope.Scope) -> None:
         self._caller = caller
@@ -53,50 +53,50 @@ class Scope:
     # The graph
 
     def create(self, name: str, type: str, observations: Iterable[str] = (), *, reason: str = "") -> bool:
-        """Create an entity. False, with nothing changed, if the name is taken."""
+        """Create an entity. Return False, with nothing changed, if the name is taken."""
         node = Node(name, type, _texts(observations))
         return bool(self._write(graph.create_entities, reason, [node]))
 
     def delete(self, name: str, *, reason: str = "") -> bool:
-        """Delete an entity and every relation that touches it. False if there was none."""
+        """Delete an entity and every relation that touches it. Return False if there was no such entity."""
         return not self._write(graph.delete_entities, reason, [name])
 
     def rename(self, name: str, new_name: str, *, reason: str = "") -> None:
-        """Links and relations follow. If the new name is taken, the two entities become one."""
+        """Rename an entity. Links and relations follow. If the new name is taken, the two entities become one."""
         self._write(rename_entity, reason, name, new_name)
 
     def add_observations(self, name: str, observations: Iterable[str], *, reason: str = "") -> list[str]:
-        """Returns those that were new."""
+        """Add observations to an entity, and return those that were new."""
         (result,) = self._write(graph.add_observations, reason, [(name, _texts(observations))])
         return list(result["addedObservations"])
 
     def delete_observations(self, name: str, observations: Iterable[str], *, reason: str = "") -> bool:
-        """False if any of them was not there."""
+        """Delete observations from an entity. Return False if any of them was not there."""
         return not self._write(graph.delete_observations, reason, [(name, _texts(observations))])
 
     def relate(self, source: str, type: str, target: str, *, reason: str = "") -> bool:
-        """Relate two entities that exist. False if they are so related already."""
+        """Relate two entities that exist. Return False if they are so related already."""
         return bool(self._write(graph.create_relations, reason, [Edge(source, type, target)]))
 
     def unrelate(self, source: str, type: str, target: str, *, reason: str = "") -> bool:
-        """False if there was no such relation."""
+        """Delete a relation. Return False if there was no such relation."""
         return not self._write(graph.delete_relations, reason, [Edge(source, type, target)])
 
     def get(self, name: str, *, at: str | datetime | None = None) -> Entity:
-        """The entity, now or at a revision. Raises NotFound."""
-        return values.of_entity(graph.get(as_of(self._live, _revision(at)), name))
+        """Return the entity, now or at a revision. Raise NotFound if there is none."""
+        return values.of_entity(graph.get(as_of(self._existing, _revision(at)), name))
 
     def entities(self) -> list[Entity]:
-        """All of them, by name."""
+        """Return all the entities, in order of name."""
         return self.search("")
 
     def search(self, text: str) -> list[Entity]:
-        """Those with the text in their name, type or an observation, ignoring case."""
-        return list(map(values.of_entity, graph.entities_mentioning(self._live, text)))
+        """Return the entities with the text in their name, type or an observation, ignoring case."""
+        return list(map(values.of_entity, graph.entities_mentioning(self._existing, text)))
 
     def relations_to(self, name: str) -> list[Relation]:
-        """Those that lead to the entity."""
-        return [Relation(*edge) for edge in graph.relations_to(self._live, name)]
+        """Return the relations that lead to the entity."""
+        return [Relation(*edge) for edge in graph.relations_to(self._existing, name)]
 
     # Facts
 
@@ -112,7 +112,7 @@ class Scope:
     ) -> Fact:
         """Save one fact, or find its duplicate. The fact with the id `replaces` is retracted once this is confirmed.
 
-        Raises Refused for a fact that was retracted.
+        Raise Refused for a fact that was retracted.
         """
         with self._scope.store.in_use():
             saved = self._write(facts.save, reason, text, _tier(tier) or "confirmed", source, entity, replaces)
@@ -121,12 +121,12 @@ class Scope:
             return self._fact(saved.id)
 
     def recall(self, query: str, *, tier: Tier | None = None, limit: int = 8) -> list[Fact]:
-        """The confirmed and working facts and note passages that bear on the query, best first, or those of `tier`."""
-        return list(map(values.of_entry, recall_entries(self._live, query, _tier(tier), _count(limit)).entries))
+        """Return the facts and note passages that bear on the query, best first: confirmed and working, or `tier`'s."""
+        return list(map(values.of_entry, recall_entries(self._existing, query, _tier(tier), _count(limit)).entries))
 
     def facts(self, *, tier: Tier | None = None, retracted: bool = False) -> list[Fact]:
-        """Those of every tier or of one, or the retracted ones, newest first."""
-        return list(map(values.of_entry, facts.list_facts(self._live, _tier(tier), retracted).entries))
+        """Return the facts of every tier or of one, or the retracted facts, newest first."""
+        return list(map(values.of_entry, facts.list_facts(self._existing, _tier(tier), retracted).entries))
 
     def update_fact(
         self,
@@ -144,8 +144,8 @@ class Scope:
     # Notes
 
     def read_note(self, name: str, *, depth: int = 0) -> str:
-        """The note that a link of this name leads to, with its linked notes expanded to the depth."""
-        document = read_note(self._live, name, depth)
+        """Return the note that a link of this name leads to, with its linked notes expanded to the depth."""
+        document = read_note(self._existing, name, depth)
         return document.text[: document.note_length]
 
     def set_note(self, name: str, text: str, *, reason: str = "") -> None:
@@ -161,16 +161,16 @@ class Scope:
         self._write(insert_link, reason, name, target, line, text)
 
     def backlinks(self, name: str) -> list[str]:
-        """The entities whose text links to this one."""
-        return find_backlinks(self._live, name).links
+        """Return the names of the entities whose text links to this one."""
+        return find_backlinks(self._existing, name).links
 
     def note_weights(self) -> dict[str, float]:
-        """Each note's weight, which grows with the links that lead to it. The heaviest come first."""
-        return {one.note.name: one.weight for one in survey_notes(self._live).by_weight}
+        """Return each note's weight, which grows with the links that lead to it. The heaviest come first."""
+        return {one.note.name: one.weight for one in survey_notes(self._existing).by_weight}
 
     def note_problems(self, *, threshold: float = 0.1) -> dict[str, list[str]]:
-        """The notes that are "long" for their weight, the "orphans", and the targets of "broken" links."""
-        survey = survey_notes(self._live)
+        """Return the notes that are "long" for their weight, the "orphans", and the targets of "broken" links."""
+        survey = survey_notes(self._existing)
         return {
             "long": [one.note.name for one in survey.thin(threshold)],
             "orphans": [one.note.name for one in survey.orphans()],
@@ -187,13 +187,13 @@ class Scope:
         text: str | None = None,
         limit: int | None = None,
     ) -> list[Commit]:
-        """Newest first: all, or those that changed an entity, came after a revision, or added or removed a text."""
+        """List commits, newest first: all, or those that changed `entity`, follow `since`, or add or remove `text`."""
         only = LogFilter(_revision(since), text=text)
         found = list_commits(self._caller.seen(self._scope), entity, limit and _count(limit), only)
         return list(map(values.of_logged, found))
 
     def diff(self, first: str | None = None, second: str | None = None, *, entity: str | None = None) -> list[Change]:
-        """From one revision to another. One revision means that commit's own change; none, the last commit's."""
+        """Return the changes between two revisions. One revision means that commit's own; none, the last commit's."""
         return values.of_changes(diff_revisions(self._caller.seen(self._scope), first, second, entity).changes)
 
     def revert(self, revision: str, *, dry_run: bool = False, reason: str = "") -> list[Change]:
@@ -211,7 +211,7 @@ class Scope:
         return _changes(self._caller.restore(self._scope, self._options(reason, dry_run), name, revision))
 
     @property
-    def _live(self) -> scope.Scope:
+    def _existing(self) -> scope.Scope:
         return self._caller.require(self.name)
 
     def _options(self, reason: str, dry_run: bool = False) -> WriteOptions:
@@ -236,7 +236,7 @@ def _warned(outcome: Outcome[T]) -> Outcome[T]:
 
 
 def _texts(texts: Iterable[str]) -> list[str]:
-    """A lone string is one observation, not its characters."""
+    """List the observations. A lone string is one observation, not its characters."""
     listed = [texts] if isinstance(texts, str) else list(texts)
     if not all(isinstance(text, str) for text in listed):
         raise BadInput("An observation is not a string.", "Give a list of strings.")

@@ -1,4 +1,4 @@
-"""The public store."""
+"""Opening a store from Python, and syncing it."""
 
 import os
 from dataclasses import replace
@@ -13,7 +13,7 @@ from gitmem.store.actor import Actor
 
 
 class Store:
-    """A folder of scopes, which threads and other processes may use at the same time.
+    """A Store is a folder of scopes, which threads and other processes may use at the same time.
 
     `folder` defaults to your data folder; GITMEM_DIR is not read. Nothing is created until the first write.
     `client` names your program in history, and all that this object writes is one run.
@@ -30,15 +30,15 @@ class Store:
         self.close()
 
     def close(self) -> None:
-        """Release its files. Every write is on disk already."""
+        """Release the store's files. Every write is on disk already."""
         self._store.close()
 
     def scopes(self) -> list[str]:
-        """The names of the scopes that exist."""
+        """Return the names of the scopes that exist."""
         return self._caller.scopes()
 
     def scope(self, name: str = "main") -> Scope:
-        """The scope of this name, with its hand edits committed. One that does not exist yet reads as empty."""
+        """Return the scope of this name, with its hand edits committed. One that does not exist yet reads as empty."""
         return Scope(self._caller, self._caller.for_reading(name, even_deleted=True))
 
     def sync(self, scope: str | None = None, *, token: str | None = None) -> list[Synced]:

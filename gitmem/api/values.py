@@ -1,4 +1,4 @@
-"""What the Python interface returns. They are copies: changing the memory does not change them."""
+"""The values that the Python interface returns. They are copies: changing the memory does not change them."""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -23,15 +23,15 @@ class Entity:
     name: str
     type: str
     observations: list[str]
-    """Its confirmed and working facts."""
+    """These are the entity's confirmed and working facts."""
     note: str
     relations: list[Relation]
-    """Those that lead from it."""
+    """These are the relations that lead from the entity."""
 
 
 @dataclass(frozen=True)
 class Fact:
-    """An observation, or from `recall` also a passage of a note."""
+    """A Fact is one statement of an entity or, from `recall`, also a passage of a note."""
 
     id: str
     text: str
@@ -56,7 +56,7 @@ class Commit:
 
 @dataclass(frozen=True)
 class Change:
-    """What happened to one entity. `before` and `after` are None where it did not exist."""
+    """A Change says what happened to one entity. `before` and `after` are None where it did not exist."""
 
     name: str
     status: Literal["created", "deleted", "renamed", "changed"]
@@ -66,7 +66,7 @@ class Change:
 
 @dataclass(frozen=True)
 class Synced:
-    """One scope's exchange with one remote. If the remote as a whole failed, `scope` is None."""
+    """A Synced reports one scope's exchange with one remote. If the remote as a whole failed, `scope` is None."""
 
     remote: str
     scope: str | None
@@ -81,15 +81,14 @@ def of_entity(stored: entity.Entity) -> Entity:
     return Entity(stored.name, stored.type, stored.observations, stored.note, relations)
 
 
-def of_entry(m: SearchEntry) -> Fact:
-    return Fact(m.id, m.text, m.tier, m.entity, m.source, bool(m.retracted), _time(m.time))
+def of_entry(entry: SearchEntry) -> Fact:
+    return Fact(entry.id, entry.text, entry.tier, entry.entity, entry.source, bool(entry.retracted), _time(entry.time))
 
 
 def of_logged(logged: Logged) -> Commit:
-    entry, said = logged.entry, logged.entry.message
-    return Commit(
-        entry.commit, _time(entry.time), entry.author, said.client, said.run, said.subject, said.reason, logged.entities
-    )
+    entry, message = logged.entry, logged.entry.message
+    who = entry.author, message.client, message.run
+    return Commit(entry.commit, _time(entry.time), *who, message.subject, message.reason, logged.entities)
 
 
 def of_changes(found: list[changes.Change]) -> list[Change]:

@@ -1,1 +1,1 @@
-"""The shell commands. The only importer of click."""
+"""The shell commands. No other package imports click."""

@@ -45,7 +45,7 @@ dry_run_option = click.option("--dry-run", is_flag=True, help="Show what would c
 
 @dataclass
 class Shell:
-    """One run of one command."""
+    """A Shell holds what one run of a command needs. Every scope but `scope_as_it_is` has its hand edits committed."""
 
     folder: str | None
     explicit_scope: str | None
@@ -56,7 +56,8 @@ class Shell:
 
     @cached_property
     def caller(self) -> Caller:
-        return Caller(self.store, "shell", Actor("cli"), lambda: locate.scope_name(None), self.tokens, None, _tell_of)
+        default_scope = partial(locate.scope_name, None)
+        return Caller(self.store, "shell", Actor("cli"), default_scope, self.tokens, on_edits=_tell_of_edits)
 
     @property
     def scope_as_it_is(self) -> Scope:
@@ -64,12 +65,12 @@ class Shell:
 
     @cached_property
     def scope(self) -> Scope:
-        """The scope to write to, which need not exist."""
+        """Return the scope to write to, which need not exist."""
         return self.caller.for_writing(self.explicit_scope)
 
     @property
     def existing_scope(self) -> Scope:
-        """The scope to read."""
+        """Return the scope to read, which must exist."""
         return self.caller.for_reading(self.explicit_scope)
 
     def scope_to_change(self, even_deleted: bool = False) -> Scope:
@@ -78,13 +79,13 @@ class Shell:
         return self.scope
 
     @property
-    def no_scopes(self) -> str:
+    def no_scopes_message(self) -> str:
         if self.store.scopes():
             return "Every scope is deleted. `gitmem scope list --deleted` shows them."
         return "There are no scopes yet; a write creates one."
 
-    def chosen(self, scopes: Collection[str], everything: bool) -> list[str]:
-        """Those of a repeated --scope, which may also come before the command's name."""
+    def chosen_scopes(self, scopes: Collection[str], everything: bool) -> list[str]:
+        """Return the scopes of a repeated --scope, which may also come before the command's name."""
         given = list(scopes or filter(None, [self.explicit_scope]))
         if everything and given:
             raise click.UsageError("Give either --scope or --all.")
@@ -92,7 +93,7 @@ class Shell:
 
     @property
     def tokens(self) -> dict[str, str]:
-        """GITMEM_TOKEN is for any remote, and GITMEM_TOKEN_TEAM for the remote "team"."""
+        """Return the remotes' passwords: GITMEM_TOKEN is for any remote, and GITMEM_TOKEN_TEAM for "team"."""
         names = (name for name in os.environ if f"{name}_".startswith("GITMEM_TOKEN_"))
         return {name.removeprefix("GITMEM_TOKEN").removeprefix("_"): os.environ[name].strip() for name in names}
 
@@ -108,6 +109,7 @@ class Shell:
         return self.caller.options(reason, dry_run)
 
     def done(self, outcome: Outcome[T], scope: Scope | None = None) -> T:
+        """Print what the user should know about a write, and return its value."""
         if outcome.created_scope:
             scope = scope or self.scope
             warn(f"Created the scope {quote(scope.name)} in {scope.store.root}")
@@ -117,7 +119,7 @@ class Shell:
 
 
 def command(
-    name: str | None = None, scope: Callable[[Any], Any] = scope_option
+    name: str | None = None, scope: Callable[[click.Command], click.Command] = scope_option
 ) -> Callable[[Callable[..., None]], click.Command]:
     """Make a command with --dir and --scope from a function whose first parameter is the Shell."""
 
@@ -135,9 +137,7 @@ def command(
             except OSError as error:
                 raise click.ClickException(printable(str(from_os_error(error)))) from error
 
-        made = click.command(name, help=with_examples(function.__doc__))(run)
-        dir_option(scope(made))
-        return made
+        return dir_option(scope(click.command(name, help=with_examples(function.__doc__))(run)))
 
     return decorate
 
@@ -151,7 +151,7 @@ def with_examples(text: str | None) -> str:
     return inspect.cleandoc(text or "").replace("\n\nExample", "\n\n\b\nExample")
 
 
-def _tell_of(scope: Scope, adopted: Adopted) -> None:
+def _tell_of_edits(scope: Scope, adopted: Adopted) -> None:
     files = count(len(adopted.findings.edits), "file")
     warn(f"Committed hand edits to {files} of {scope.name} as {(adopted.commit or '')[:8]}")
 

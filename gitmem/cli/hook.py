@@ -14,13 +14,13 @@ _MOST_INPUT = 16 * 1024 * 1024
 
 
 def run(words: list[str]) -> None:
-    """`words` are the command's arguments."""
+    """Answer the hook that the command's arguments name. A failure only goes to standard error."""
     try:
-        if output := _answer(*_parse(words), _input()):
+        if output := _answer(*_parse(words), _read_input()):
             sys.stdout.buffer.write(f"{output}\n".encode())
             sys.stdout.flush()
     except BaseException as error:
-        with suppress(Exception):
+        with suppress(Exception):  # standard error may be closed too, and the exit status must stay 0
             from gitmem.model.text import printable
 
             sys.stderr.write(printable(f"gitmem hook: {error or type(error).__name__}\n"))
@@ -41,8 +41,8 @@ def _parse(words: list[str]) -> tuple[str, dict[str, str]]:
     return others[1], options
 
 
-def _input() -> dict[str, Any]:
-    with suppress(ValueError, RecursionError):
+def _read_input() -> dict[str, Any]:
+    with suppress(ValueError, RecursionError):  # input that is not JSON counts as none
         if sys.stdin and not sys.stdin.isatty():
             given = json.loads(sys.stdin.buffer.read(_MOST_INPUT).decode("utf-8-sig", "replace"))
             return given if isinstance(given, dict) else {}
@@ -56,14 +56,14 @@ def _answer(event: str, options: dict[str, str], given: dict[str, Any]) -> str:
     from gitmem.store.store import Store
 
     roots = given.get("workspace_roots")
-    places = [
-        place for place in (*(roots if isinstance(roots, list) else ()), given.get("cwd")) if isinstance(place, str)
-    ]
+    candidates = [*roots, given.get("cwd")] if isinstance(roots, list) else [given.get("cwd")]
+    places = [place for place in candidates if isinstance(place, str)]
     with Store(locate.store_folder(options.get("--dir"))) as store:
         scopes = [store.scope(locate.scope_name(options.get("--scope"), places or ["."]))]
         for name in store.settings.get("hooks.scopes").replace(",", " ").split():
-            with suppress(BadInput):
-                scopes += [store.scope(name)] if store.scope(name) not in scopes else []
+            with suppress(BadInput):  # one bad name in the setting must not cost the other scopes
+                if (other := store.scope(name)) not in scopes:
+                    scopes.append(other)
         if event == "end":
             try:
                 for scope in scopes:

@@ -1,4 +1,4 @@
-"""Which store and scope are meant. The server, the hooks and the shell all ask here."""
+"""Finding the store and the scope that are meant. The server, the hooks and the shell all ask here."""
 
 import os
 from collections.abc import Iterable, Mapping
@@ -26,7 +26,7 @@ def store_folder(flag: str | None) -> str | Path:
 
 
 def scope_name(flag: str | None, places: Iterable[str] = (".",)) -> str:
-    """The flag, then the environment, then the project's file, then main."""
+    """Return the scope that the flag names, else the environment, else the project's file, else main."""
     if flag is not None:
         return flag
     found = map(project_scope, [*places, *filter(None, map(os.environ.get, _PROJECT_VARIABLES))])
@@ -34,7 +34,7 @@ def scope_name(flag: str | None, places: Iterable[str] = (".",)) -> str:
 
 
 def project_scope(place: str) -> str | None:
-    """From the nearest project file. It may come from anyone's repository, so only its scope is ever read."""
+    """Read the scope from the nearest project file. Nothing else is read, as it may come from anyone's repository."""
     try:
         start = Path(place).resolve()
     except (OSError, ValueError):

@@ -21,7 +21,7 @@ Examples:
 """
 
 
-# By module. Each is loaded only when one of its commands runs, or for the list of them all.
+# The commands of each module in commands/. A module is loaded only to run one of them, or to list them all.
 _COMMANDS = {
     "mcp": "mcp",
     "read": "read search show path",

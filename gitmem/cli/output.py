@@ -45,11 +45,11 @@ def local_time(seconds: float) -> str:
 
 
 def _width(text: str) -> int:
-    return sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in text if not unicodedata.combining(c))
+    return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text if not unicodedata.combining(c))
 
 
 def page(lines: Iterable[str]) -> None:
-    """Through the user's pager on a terminal. The lines must be safe to print."""
+    """Print lines, through the user's pager on a terminal. The lines must be safe to print."""
     if not sys.stdout.isatty():
         for line in lines:
             click.echo(line)

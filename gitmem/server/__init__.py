@@ -1,1 +1,1 @@
-"""The MCP server. The only importer of mcp, which takes a second to load."""
+"""The MCP server. No other package imports mcp, which takes a second to load."""

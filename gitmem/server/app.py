@@ -1,4 +1,4 @@
-"""The protocol's handlers, for the clients that have one grant."""
+"""Answering MCP requests. One App serves all the clients that have the same grant."""
 
 import asyncio
 import logging
@@ -37,6 +37,7 @@ Paged = types.PaginatedRequestParams | None
 _TICK_SECONDS = 0.5
 _MOST_CLIENTS = 10_000
 _LARGE = 20_000  # characters of a result
+_GONE = (anyio.ClosedResourceError, anyio.BrokenResourceError)
 
 logger = logging.getLogger("gitmem")
 
@@ -52,7 +53,7 @@ class _Client:
 
 class _Server(Server[Any]):
     def create_initialization_options(self, *_: Any, **__: Any) -> InitializationOptions:
-        """Over HTTP the SDK asks for these itself, and would not mention that the list of notes changes."""
+        """Declare that the list of notes changes. Over HTTP the SDK calls this itself, and would leave that out."""
         has_notes = self.get_request_handler("prompts/list") is not None
         return super().create_initialization_options(NotificationOptions(resources_changed=has_notes))
 
@@ -102,12 +103,10 @@ class App:
             await asyncio.sleep(_TICK_SECONDS)
 
     def _client(self, context: Context) -> _Client:
-        """Over HTTP, each session is a client. The current revision has none, so there it goes by its name."""
+        """Return the request's client: its session or, as the current HTTP revision has none, its name."""
         session = context.request.headers.get("mcp-session-id") if context.request else "stdio"
-        key = session or f"named {_name(context)}"
-        client = self._clients.pop(key, None) or _Client(
-            self._connection.another(self._connection.grant, bool(session))
-        )
+        key = session or f"named {_client_name(context)}"
+        client = self._clients.pop(key, None) or _Client(self._connection.another(has_session=bool(session)))
         if len(self._clients) >= _MOST_CLIENTS:
             del self._clients[next(iter(self._clients))]  # the one that has been idle longest
         self._clients[key], client.session = client, context.session if session else None
@@ -134,7 +133,7 @@ class App:
         return await asyncio.wrap_future(done)
 
     async def _reading(self, context: Context, work: Callable[[], T]) -> T:
-        """For resources and prompts, whose failures are protocol errors."""
+        """Run the `work` of a resource or a prompt in its turn. Its failures are protocol errors."""
 
         def read() -> T:
             self._connection.caller.for_reading(even_deleted=True)
@@ -153,9 +152,10 @@ class App:
                 await self._bus.publish(ResourceUpdated(uri))
         if news.list_changed:
             await self._bus.publish(ResourcesListChanged())
-        for client in list(self._clients.values()) if changed else ():
-            # A client that has gone, or does not read, must not hold up the others.
-            with anyio.move_on_after(_TICK_SECONDS), suppress(anyio.ClosedResourceError, anyio.BrokenResourceError):
+        if not changed:
+            return
+        for client in list(self._clients.values()):
+            with anyio.move_on_after(_TICK_SECONDS), suppress(*_GONE):  # one client must not hold up the others
                 for uri in sorted(client.subscribed):
                     if client.session and canonical(uri) in changed:
                         await client.session.send_resource_updated(uri)
@@ -177,7 +177,7 @@ class App:
             if here:
                 return _failure(text)
             raise MCPError(types.INVALID_PARAMS, text)
-        call = Call(connection, connection.actor(_name(context), time.time()), {})
+        call = Call(connection, connection.actor(_client_name(context), time.time()), {})
         run = partial(self._run, tool, call, params.arguments or {})
         if tool.effect == "syncs":
             return (await self._aside(context, run))[0]
@@ -194,7 +194,7 @@ class App:
                 raise self._connection.scope_required()
             call.arguments = arguments.check(tool.schema, given)
             reply = tool.run(call)
-            result = _success(reply.naming(call.commit) if tool.names_commit else reply, call.notices)
+            result = _success(reply.with_commit(call.commit) if tool.names_commit else reply, call.notices)
             if tool.effect != "syncs":  # which runs aside, so the next tick announces what it changed
                 with suppress(GitmemError):  # the call itself has succeeded
                     call.caller.watch(call.get("scope") or None)
@@ -242,7 +242,7 @@ class App:
         return types.GetPromptResult(description=prompt.description, messages=[message])
 
 
-def _name(context: Context) -> str:
+def _client_name(context: Context) -> str:
     client = context.session.client_params
     return shorten(masked(client.client_info.name[:500]), 100) if client else "unknown"
 
@@ -258,10 +258,12 @@ def _describe(tool: Tool) -> types.Tool:
 
 
 def _success(reply: Reply, notices: list[str]) -> types.CallToolResult:
-    """A notice leaves the first text block as a program written for the official server expects it."""
+    """Build a result. Notices stay out of a reply's own text, which programs for the official server parse."""
     notice = mend_unicode(" ".join(filter(None, [(reply.data or {}).get("notice"), *notices])))
     data = reply.data | {"notice": notice} if reply.data and notice else reply.data
-    texts = [json_text(data)] if reply.text is None else [reply.text, *([notice] if notice else [])]
+    texts = [json_text(data)] if reply.text is None else [reply.text]
+    if notice and reply.text is not None:
+        texts.append(notice)
     result = types.CallToolResult(content=[types.TextContent(text=text) for text in texts])
     if data is not None:
         result.structured_content = data

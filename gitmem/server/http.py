@@ -18,11 +18,11 @@ from gitmem.server.workers import Workers
 from gitmem.store import tokens
 from gitmem.store.tokens import Token
 
-_LOOK_SECONDS = 0.5  # for tokens that were revoked
+_LOOK_SECONDS = 0.5  # between looks for revoked tokens
 
 
-class _Served:
-    """One token's server. It ends, with its sessions and streams, when the token is revoked."""
+class _TokenServer:
+    """Serve one token's clients. The server ends, with its sessions and streams, when the token is revoked."""
 
     def __init__(self, app: App, is_valid: Callable[[], bool]) -> None:
         self.manager = StreamableHTTPSessionManager(
@@ -50,7 +50,7 @@ class _Gate:
         self._workers = workers
         self._origins = origins
         self._needs_token = needs_token
-        self._served: dict[Token | None, _Served] = {}
+        self._servers: dict[Token | None, _TokenServer] = {}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         answer = self._route(scope)
@@ -60,12 +60,12 @@ class _Gate:
         await answer.ready.wait()
         answer.requests.add(request := asyncio.create_task(answer.manager.handle_request(scope, receive, send)))
         try:
-            with suppress(asyncio.CancelledError):
+            with suppress(asyncio.CancelledError):  # its token was revoked, or the server is stopping
                 await request
         finally:
             answer.requests.discard(request)
 
-    def _route(self, scope: Scope) -> Response | _Served:
+    def _route(self, scope: Scope) -> Response | _TokenServer:
         headers = Headers(scope=scope)
         if refusal := self._origins.refusal(headers):
             return refusal
@@ -81,16 +81,16 @@ class _Gate:
         grant = self._connection.grant.narrowed_by(token.grant) if token else self._connection.grant
         if grant.scopes == ():
             return PlainTextResponse("This server offers none of that token's scopes.\n", 403)
-        if token not in self._served or self._served[token].task.done():
+        if token not in self._servers or self._servers[token].task.done():
             app = App(self._connection.another(grant), self._workers)
-            self._served[token] = _Served(app, lambda: self._is_valid(token))
-        return self._served[token]
+            self._servers[token] = _TokenServer(app, lambda: self._is_valid(token))
+        return self._servers[token]
 
     def _is_valid(self, token: Token | None) -> bool:
         return token in self._tokens() or (token is None and not self._needs_token)
 
     def _tokens(self) -> list[Token]:
-        """Once there has been a token, revoking the last one does not open the server to all."""
+        """List the tokens. Once there has been one, revoking the last does not open the server to all."""
         try:
             known = tokens.listed(self._connection.caller.store)
         except (GitmemError, OSError, KeyError, TypeError):

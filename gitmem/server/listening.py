@@ -24,36 +24,37 @@ def is_loopback(host: str) -> bool:
 class Origins:
     def __init__(self, host: str, also: Iterable[str] = ()) -> None:
         self._is_local = is_loopback(host)
-        self._trusted = {_name(name) for name in also}
-        self._names = {host.lower(), *self._trusted, *([] if self._is_local else [socket.gethostname().lower()])}
+        self._trusted = {_host_name(name) for name in also}
+        self._names = {host.lower(), *self._trusted}
+        if not self._is_local:
+            self._names.add(socket.gethostname().lower())
 
     def refusal(self, headers: Headers) -> Response | None:
         hosts, origins = headers.getlist("host"), headers.getlist("origin")
-        name = _name(hosts[0]) if len(hosts) == 1 else ""
+        name = _host_name(hosts[0]) if len(hosts) == 1 else ""
         # No page can make a browser send a bare address to a host that does not have it.
         if not (name and (is_loopback(name) or name in self._names or (_address(name) and not self._is_local))):
             return PlainTextResponse("This server does not answer to that Host.\n", 421)
         for origin in origins:
             place = origin.partition("://")[2]
-            if place.lower() != hosts[0].lower() and not (place and _name(place) in self._trusted):
+            if place.lower() != hosts[0].lower() and not (place and _host_name(place) in self._trusted):
                 return PlainTextResponse("This server does not answer pages of that Origin.\n", 403)
         return None
 
 
 def listen(host: str, port: int) -> tuple[socket.socket, str]:
-    """The socket, and the URL that it has."""
+    """Open a listening socket, and return it with its URL."""
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except (OSError, TypeError) as error:
-        raise BadInput(
-            f"Cannot listen on {host}, port {port}: {error}", "Choose another with --port; 0 picks a free one."
-        ) from None
+        hint = "Choose another with --port; 0 picks a free one."
+        raise BadInput(f"Cannot listen on {host}, port {port}: {error}", hint) from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener, f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
 
 
 def run(app: ASGIApp, listener: socket.socket, ready: Callable[[], None]) -> None:
-    """Until the process is interrupted or terminated. Then it returns, as the caller has work left."""
+    """Serve until the process is interrupted or terminated. Then return, as the caller has work left."""
     server = uvicorn.Server(
         uvicorn.Config(app, log_level="warning", lifespan="off", ws="none", timeout_graceful_shutdown=_PARTING_SECONDS)
     )
@@ -64,7 +65,7 @@ def run(app: ASGIApp, listener: socket.socket, ready: Callable[[], None]) -> Non
         server.run([listener])
 
 
-def _name(place: str) -> str:
+def _host_name(place: str) -> str:
     try:
         return "" if "@" in place else urlsplit(f"//{place}").hostname or ""
     except ValueError:

@@ -44,7 +44,7 @@ def note_uri(name: str) -> str:
 
 
 def canonical(uri: str) -> str:
-    """One spelling for a resource, whatever its depth and encoding."""
+    """Return the one spelling of a resource's URI, whatever its depth and encoding."""
     return note_uri(_parse(uri)[0]) if uri.startswith(_NOTES) else uri
 
 
@@ -58,9 +58,8 @@ class Resources:
         return types.ListResourceTemplatesResult(resource_templates=[_TEMPLATE] if self.has_notes else [])
 
     def listing(self, cursor: str | None) -> types.ListResourcesResult:
-        names = [
-            note.name for note in list_notes(self._scope, unquote(cursor or ""), _PAGE + 1 if self.has_notes else 0)
-        ]
+        most = _PAGE + 1 if self.has_notes else 0
+        names = [note.name for note in list_notes(self._scope, unquote(cursor or ""), most)]
         notes = [types.Resource(uri=note_uri(name), name=name, mime_type="text/markdown") for name in names[:_PAGE]]
         result = types.ListResourcesResult(resources=notes if cursor else [_GRAPH, *notes])
         if len(names) > _PAGE:
@@ -79,7 +78,7 @@ class Resources:
         return types.ReadResourceResult(contents=[types.TextResourceContents(uri=uri, mime_type=kind, text=text)])
 
     def news(self) -> News:
-        """What has changed since the last time this was asked, whoever changed it."""
+        """Return what has changed since the last call, whoever changed it."""
         old, self._announced = self._announced, self._scope.tip
         if old == self._announced:
             return News([], False)

@@ -1,4 +1,4 @@
-"""Standard input and output for the SDK. Its own have no limit on a request, and use a thread for every step."""
+"""Standard input and output for the SDK, whose own streams do not limit a request and use a thread for every step."""
 
 import asyncio
 import json
@@ -28,7 +28,7 @@ _TOO_LARGE = f"The request is too large; the limit is {limits.REQUEST_BYTES >> 2
 
 
 class Output(anyio.AsyncFile[str]):
-    """Takes over standard output, so that a stray print goes to standard error."""
+    """Write the replies. This takes over standard output, so that a stray print goes to standard error."""
 
     def __init__(self) -> None:
         self._stream = os.fdopen(os.dup(1), "wb")
@@ -37,7 +37,7 @@ class Output(anyio.AsyncFile[str]):
         self._stand_ins: dict[str, tuple[float, bytes]] = {}
 
     def stand_in(self, data: dict[str, Any]) -> dict[str, Any]:
-        """What to give the SDK in place of a large result, which it would copy and check three times over."""
+        """Return a marker that `write` swaps for a large result, which the SDK would copy and check three times."""
         now, key = time.monotonic(), os.urandom(16).hex()
         # One whose call was cancelled is never written.
         self._stand_ins = {old: kept for old, kept in self._stand_ins.items() if now - kept[0] < _KEPT_SECONDS}
@@ -59,7 +59,7 @@ class Output(anyio.AsyncFile[str]):
 
 
 class Input(anyio.AsyncFile[str]):
-    """Holds back the end of input until the calls before it are done, which the SDK would otherwise drop."""
+    """Read the requests. The end of input waits for the calls before it, which the SDK would otherwise drop."""
 
     def __init__(self, output: Output, is_busy: Callable[[], bool]) -> None:
         self._stream = os.fdopen(os.dup(0), "rb")
@@ -92,7 +92,7 @@ class Input(anyio.AsyncFile[str]):
             idle = 0 if self._is_busy() else idle + 1
 
     def _read_line(self) -> str | bytes:
-        """Of a line that is over the limit, only its id, as bytes of JSON."""
+        """Read one line as text. Of a line that is over the limit, return only its id, as bytes of JSON."""
         line = self._stream.readline(limits.REQUEST_BYTES + 1)
         if len(line) <= limits.REQUEST_BYTES or line.endswith(b"\n"):
             return line.decode(errors="replace")

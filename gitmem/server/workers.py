@@ -11,7 +11,7 @@ T = TypeVar("T")
 
 
 class Workers:
-    """What all of a process's clients share: a thread for writes, one for reads, and the background work."""
+    """All of a process's clients share these: a thread for writes, one for reads, and the background work."""
 
     def __init__(self, caller: Caller, sync: bool | None) -> None:
         self.writer = ThreadPoolExecutor(1, "gitmem-writer")

@@ -1,4 +1,4 @@
-"""What the page changes. With `preview`, those that take it show their result and change nothing."""
+"""Answering the page's POST requests. With `preview`, an action that would commit only shows its result."""
 
 from collections.abc import Callable
 
@@ -49,11 +49,8 @@ def merge(request: PageRequest) -> Json:
 def sync(request: PageRequest) -> Json:
     results = [one for _, some in request.caller.sync(request.scope.name) for one in some]
     errors = [f"{one.remote}: {one.error}" for one in results if one.error]
-    return {
-        "received": sum(one.received for one in results),
-        "sent": sum(one.sent for one in results),
-        "errors": errors,
-    }
+    received, sent = sum(one.received for one in results), sum(one.sent for one in results)
+    return {"received": received, "sent": sent, "errors": errors}
 
 
 ACTIONS: dict[str, Callable[[PageRequest], object]] = {

@@ -1,4 +1,4 @@
-"""Who may ask, and where each request goes. Reading is by GET, and every change by POST."""
+"""Checking the page's token, and routing its requests. Reading is by GET, and every change by POST."""
 
 import hmac
 import json

@@ -46,7 +46,7 @@ def document(leads_to: LinkTarget, text: str) -> list[Node]:
 
 
 def line(leads_to: LinkTarget, text: str) -> list[Node]:
-    """A fact is shown just as it is written, but for its links."""
+    """Return a fact's text just as it is written, but with its wikilinks as links."""
     nodes: list[Node] = []
     done = 0
     for found in filter(_is_shown_as_link, _LINK.finditer(text)):
@@ -67,15 +67,14 @@ def _nodes(
         elif node.type in ("link", "image"):
             # An image is never loaded: its address could carry memory away.
             label = ["Image: ", *inner] if node.type == "image" else inner
-            is_note = node.type == "link" and ":" not in address and address.lower().endswith(".md")
-            if is_note:
+            if node.type == "link" and ":" not in address and address.lower().endswith(".md"):  # another note
                 yield _link(leads_to, _parser.normalizeLinkText(address), "", known) | {"children": label}
             else:
                 yield {"tag": "a", "href": address if _SAFE_ADDRESS.match(address) else None, "children": label}
         elif node.type in ("fence", "code_block", "code_inline"):
             yield {"tag": "code" if node.type == "code_inline" else "pre", "children": [node.content]}
         elif node.type in ("text", "softbreak"):
-            yield node.content or "\n" * (node.type == "softbreak")
+            yield node.content if node.type == "text" else "\n"
         elif node.type == "inline" or node.hidden:
             yield from inner
         else:

@@ -17,10 +17,10 @@ _MOST_LINES = 60
 
 
 def of_entry(entry: LogEntry) -> Json:
-    said = entry.message
-    who = {"author": entry.author, "client": said.client, "run": said.run}
-    what = {"subject": shorten(said.subject, 300), "reason": shorten(said.reason, MOST_CHARACTERS), "op": said.op}
-    return {"commit": entry.commit, "time": times.iso(entry.time)} | who | what
+    message = entry.message
+    who = {"author": entry.author, "client": message.client, "run": message.run}
+    what = {"subject": shorten(message.subject, 300), "reason": shorten(message.reason, MOST_CHARACTERS)}
+    return {"commit": entry.commit, "time": times.iso(entry.time)} | who | what | {"op": message.op}
 
 
 def of_changes(changes: Sequence[Change], total: int | None = None) -> Json:

@@ -1,4 +1,4 @@
-"""What the page reads."""
+"""Answering the page's GET requests, each with the function of its name."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -79,12 +79,8 @@ def entity(request: PageRequest) -> Json:
     def fact(one: Fact) -> Json:
         state = "retracted" if one.retracted else one.tier
         text = prose.line(leads_to, shorten(one.text, MOST_CHARACTERS))
-        answer: Json = {
-            "id": fact_id(shown.name, one.text),
-            "text": text,
-            "tier": state,
-            "source": shorten(one.source, 200),
-        }
+        key, source = fact_id(shown.name, one.text), shorten(one.source, 200)
+        answer: Json = {"id": key, "text": text, "tier": state, "source": source}
         if blamed is not None:
             answer["blame"] = of_entry(blamed[one.text]) if one.text in blamed else None
         return answer
@@ -113,24 +109,24 @@ def entity(request: PageRequest) -> Json:
 
 def review(request: PageRequest) -> Json:
     scope, store = request.scope, request.caller.store
-    guesses = facts.list_facts(scope, "tentative", cursor=request.get("cursor"), limit=PAGE)
+    tentative = facts.list_facts(scope, "tentative", cursor=request.get("cursor"), limit=PAGE)
     forks = []
     for name in store.scopes():
         with suppress(GitmemError):  # a scope that cannot be read is no fork to offer
             other = store.scope(name)
             if other.tip and not other.is_deleted and not scope.has(other.tip) and scopes.shares_history(scope, other):
                 forks.append(name)
-    merges = conflicts.waiting(scope)
+    decisions = conflicts.waiting(scope)
     return {
         "facts": [
             facts.as_json(one)
             | {"own": not one.name_terms, "retracts": [old.text for old in facts.predecessors(scope, one)]}
-            for one in guesses.entries
+            for one in tentative.entries
         ],
         "factCount": browse.counts(scope)[1],
-        "cursor": guesses.next_cursor,
-        "merges": [conflict.as_json() for conflict in merges[:PAGE]],
-        "mergeCount": len(merges),
+        "cursor": tentative.next_cursor,
+        "merges": [decision.as_json() for decision in decisions[:PAGE]],
+        "mergeCount": len(decisions),
         "forks": forks[:PAGE],
     }
 
@@ -144,11 +140,8 @@ def search(request: PageRequest) -> Json:
 
 def _card(found: Entity, matches: list[str]) -> Json:
     texts = (matches or found.observations or [found.note])[:3]
-    return {
-        "name": found.name,
-        "type": found.type,
-        "texts": [shorten(t, 240) for t in texts if t not in ("", found.name)],
-    }
+    excerpts = [shorten(text, 240) for text in texts if text not in ("", found.name)]
+    return {"name": found.name, "type": found.type, "texts": excerpts}
 
 
 def neighbourhood(request: PageRequest) -> Json:

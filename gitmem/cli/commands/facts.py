@@ -37,7 +37,7 @@ def remember(shell: Shell, text: str, entity: str | None, source: str, replaces:
     say(f"{'Saved' if saved.status == 'saved' else 'Already known, and confirmed,'} as {saved.id}")
     if saved.similar:
         say("If one of these is now stale, `gitmem retract` it:")
-        _print_memories(saved.similar)
+        _print_entries(saved.similar)
 
 
 @command()
@@ -111,14 +111,14 @@ def review(shell: Shell) -> None:
     """
     waiting = facts.list_facts(shell.existing_scope, "tentative").entries[::-1]
     options = shell.options()
-    for number, memory in enumerate(waiting, 1):
-        about = f"{one_line(memory.entity)}: " if memory.name_terms else ""
-        say(f"\n[{number}/{len(waiting)}] {about}{memory.text}", "yellow")
-        say(f"  saved {local_time(memory.time)}" + (f" from {one_line(memory.source)}" if memory.source else ""))
-        for old in facts.predecessors(shell.scope, memory):
+    for number, entry in enumerate(waiting, 1):
+        about = f"{one_line(entry.entity)}: " if entry.name_terms else ""
+        say(f"\n[{number}/{len(waiting)}] {about}{entry.text}", "yellow")
+        say(f"  saved {local_time(entry.time)}" + (f" from {one_line(entry.source)}" if entry.source else ""))
+        for old in facts.predecessors(shell.scope, entry):
             say(f"  confirming it retracts: {old.text}")
         try:
-            if not _decide(shell, options, memory):
+            if not _decide(shell, options, entry):
                 break
         except (BadInput, NotFound, Refused) as error:
             warn(str(error))  # an agent may have changed it in the meantime
@@ -126,8 +126,8 @@ def review(shell: Shell) -> None:
     say(f"\n{count(left, 'fact')} left to review." if waiting else "Nothing to review.")
 
 
-def _decide(shell: Shell, options: WriteOptions, memory: SearchEntry) -> bool:
-    """False to stop."""
+def _decide(shell: Shell, options: WriteOptions, entry: SearchEntry) -> bool:
+    """Ask what to do with a tentative fact, and do it. Return False if the user wants to stop."""
     prompt = "[c]onfirm, [w]orking, [e]dit, [r]etract, [s]kip or [q]uit"
     try:
         answer = click.prompt(prompt, "s", type=click.Choice("cwersq", case_sensitive=False), show_choices=False)
@@ -135,9 +135,9 @@ def _decide(shell: Shell, options: WriteOptions, memory: SearchEntry) -> bool:
     except click.Abort:
         return False
     if answer == "r":
-        _report(shell, facts.update(shell.scope, options, memory.id, retracted=True))
+        _report(shell, facts.update(shell.scope, options, entry.id, retracted=True))
     elif answer in "cwe":
-        _report(shell, facts.update(shell.scope, options, memory.id, "working" if answer == "w" else "confirmed", text))
+        _report(shell, facts.update(shell.scope, options, entry.id, "working" if answer == "w" else "confirmed", text))
     return answer != "q"
 
 
@@ -151,17 +151,17 @@ def _report(shell: Shell, outcome: Outcome[facts.Updated]) -> None:
                 say(f"It replaces: {now.text}")
 
 
-def _show(memories: list[SearchEntry], as_json: bool, nothing: str) -> None:
+def _show(entries: list[SearchEntry], as_json: bool, nothing: str) -> None:
     if as_json:
-        print_json({"memories": list(map(facts.as_json, memories))})
+        print_json({"memories": list(map(facts.as_json, entries))})
     else:
-        _print_memories(memories, nothing)
+        _print_entries(entries, nothing)
 
 
-def _print_memories(memories: list[SearchEntry], nothing: str = "") -> None:
-    print_table(["ID", "TIER", "UPDATED", "ENTITY", "FACT"], map(_row, memories), nothing)
+def _print_entries(entries: list[SearchEntry], nothing: str = "") -> None:
+    print_table(["ID", "TIER", "UPDATED", "ENTITY", "FACT"], map(_row, entries), nothing)
 
 
-def _row(memory: SearchEntry) -> list[str]:
-    entity = shorten(memory.entity, 24) if memory.name_terms else "-"
-    return [memory.id, memory.standing, local_time(memory.time)[:10], entity, " ".join(memory.text.split())]
+def _row(entry: SearchEntry) -> list[str]:
+    entity = shorten(entry.entity, 24) if entry.name_terms else "-"
+    return [entry.id, entry.standing, local_time(entry.time)[:10], entity, " ".join(entry.text.split())]

@@ -50,15 +50,15 @@ def log(shell: Shell, name: str | None, limit: int | None, patch: bool, as_json:
 
 def _log_lines(scope: Scope, found: list[Logged], name: str | None, patch: bool) -> Iterator[str]:
     for entry, _ in found:
-        said = entry.message
-        who = click.style(one_line(f"({entry.who}{f', run {said.run}' if said.run else ''})"), dim=True)
-        yield f"{click.style(entry.commit[:8], fg='yellow')} {local_time(entry.time)}  {one_line(said.subject)}  {who}"
-        if said.reason:
-            yield "    " + printable(said.reason).replace("\n", "\n    ")
+        message = entry.message
+        commit, run = click.style(entry.commit[:8], fg="yellow"), f", run {message.run}" if message.run else ""
+        who = click.style(one_line(f"({entry.who}{run})"), dim=True)
+        yield f"{commit} {local_time(entry.time)}  {one_line(message.subject)}  {who}"
+        if message.reason:
+            yield "    " + printable(message.reason).replace("\n", "\n    ")
         if patch:
-            yield from (
-                f"    {line}" for line in change_lines(diff_revisions(scope, entry.commit, entity=name).changes)
-            )
+            changes = diff_revisions(scope, entry.commit, entity=name).changes
+            yield from (f"    {line}" for line in change_lines(changes))
             yield ""
 
 
@@ -102,13 +102,13 @@ def blame(shell: Shell, name: str, as_json: bool) -> None:
         print_json(list(map(_blamed_as_json, found)))
         return
     rows = (
-        [entry.commit[:8], local_time(entry.time), entry.who, shorten(entry.message.reason, 40), _shown(item)]
+        [entry.commit[:8], local_time(entry.time), entry.who, shorten(entry.message.reason, 40), _blamed_as_text(item)]
         for _, item, entry in found
     )
     print_table(["COMMIT", "WHEN", "WHO", "WHY", "WHAT"], rows)
 
 
-def _shown(item: tuple[int, str] | Fact | Relation) -> str:
+def _blamed_as_text(item: tuple[int, str] | Fact | Relation) -> str:
     if isinstance(item, Fact):
         return f"- {item.text}" + ("" if item.trusted else f" ({'retracted' if item.retracted else item.tier})")
     return f"- {item.type} [[{item.target}]]" if isinstance(item, Relation) else f"{item[0]}| {item[1]}"
@@ -122,8 +122,8 @@ def _blamed_as_json(blamed: Blamed) -> Json:
         what = {"text": f"{item.type} [[{item.target}]]", "relationType": item.type, "to": item.target}
     else:
         what = {"text": item[1], "line": item[0]}
-    said = entry.message
-    who = {"author": entry.author, "client": said.client, "run": said.run, "reason": said.reason or None}
+    message = entry.message
+    who = {"author": entry.author, "client": message.client, "run": message.run, "reason": message.reason or None}
     return {"kind": kind} | what | {"commit": entry.commit, "time": times.iso(entry.time)} | who
 
 

@@ -78,18 +78,20 @@ def mcp(
     from gitmem.server.tools.tool import ClientConnection
 
     def import_former_memory() -> None:
-        for variable in () if read_only else filter(os.environ.get, _FORMER_SERVERS):
+        if read_only:
+            return
+        for variable in filter(os.environ.get, _FORMER_SERVERS):
             path = Path(os.path.expanduser(os.environ[variable]))
+            options = shell.options(f"First start with {variable} set.")
             try:
-                if imported := imports.import_once(
-                    shell.store, scope, shell.options(f"First start with {variable} set."), path
-                ):
+                if imported := imports.import_once(shell.store, scope, options, path):
                     warn(f"gitmem: {describe_import(shell, *imported)}\ngitmem: {path} is left as it is.")
             except GitmemError as error:
                 warn(f"gitmem: {variable}: {error}")
 
     if not tools:
-        tools = toolsets(shell.store.settings.get("mcp.tools") + ",notes" * bool(os.environ.get(_NOTES_FOLDER)))
+        setting = shell.store.settings.get("mcp.tools")
+        tools = toolsets(f"{setting},notes" if os.environ.get(_NOTES_FOLDER) else setting)
     restriction = os.environ.get("MEMORY_REPEAT_ACCESS_RESTRICTION", "").strip().lower()
     reads = Reads(restricted=restriction not in ("false", "0", "no", "off"))
     agent = Actor("unknown", is_agent=True, grant=grant)

@@ -31,15 +31,12 @@ def purge(shell: Shell, entity: str | None, text: str | None, yes: bool, dry_run
     if (entity is None) == (text is None):
         raise click.UsageError("Give either --entity or --text.")
     for name in store.scopes():
-        shell.caller.for_writing(name)
+        shell.caller.for_writing(name)  # commits hand edits, so that they are purged too
     if entity is not None:
         request = purging.request_for_entity(store, shell.scope, entity)
     else:
-        text = (
-            (click.prompt("The text", hide_input=True) if sys.stdin.isatty() else sys.stdin.read())
-            if text == "-"
-            else text
-        )
+        if text == "-":
+            text = click.prompt("The text", hide_input=True) if sys.stdin.isatty() else sys.stdin.read()
         request = purging.request_for_text(store, text or "", None if shell.explicit_scope is None else shell.scope)
     if found := purging.purge_extents(store, request):
         rows = ([one.scope, *(f"{n:,}" for n in (one.files, one.holding, one.rewritten))] for one in found)
@@ -47,7 +44,8 @@ def purge(shell: Shell, entity: str | None, text: str | None, yes: bool, dry_run
         if len(request.target.names) > 1:
             say(f"It has had the names {quote_all(sorted(request.target.names))}.")
     else:
-        say("No commit holds that." + " With --yes, all that lies outside history would be dropped." * (not yes))
+        advice = "" if yes else " With --yes, all that lies outside history would be dropped."
+        say(f"No commit holds that.{advice}")
     if dry_run or not store.scopes() or not (found or yes):
         return
     if not yes:

@@ -23,10 +23,10 @@ def add(shell: Shell, name: str, url: str, scopes: tuple[str, ...], everything: 
       gitmem remote add backup /mnt/backup/memory.git --all
       gitmem remote add team git@example.com:team/memory.git --scope project-a
     """
-    chosen = shell.chosen(scopes, everything)
+    chosen = shell.chosen_scopes(scopes, everything)
     added = remotes.add_remote(shell.store, name, url, None if everything else chosen or [shell.scope.name])
     advice = "" if everything or scopes else " That is the current scope; --scope or --all would choose others."
-    say(f"Added the remote {name}, which carries {carried(added)}.{advice}")
+    say(f"Added the remote {name}, which carries {describe_scopes(added)}.{advice}")
     _caution(shell, added)
 
 
@@ -46,12 +46,12 @@ def set_(
       gitmem remote set team --add project-b --drop project-a
       gitmem remote set backup --all
     """
-    chosen = shell.chosen(scopes, everything)
+    chosen = shell.chosen_scopes(scopes, everything)
     if not (chosen or everything or add or drop):
         raise click.UsageError("Give --scope, --all, --add or --drop.")
     present = remotes.choose_remotes(shell.store, name)[0].scopes
     changed = remotes.set_scopes(shell.store, name, None if everything else chosen or present, add, drop)
-    say(f"The remote {name} now carries {carried(changed)}.")
+    say(f"The remote {name} now carries {describe_scopes(changed)}.")
     _caution(shell, changed)
 
 
@@ -76,7 +76,7 @@ def list_(shell: Shell) -> None:
     """
     for one in remotes.list_remotes(shell.store):
         if shell.explicit_scope is None or one.carries(shell.scope.name):
-            say(f"{one.name}\t{one.url}\t{carried(one)}")
+            say(f"{one.name}\t{one.url}\t{describe_scopes(one)}")
 
 
 remote = group(
@@ -84,8 +84,10 @@ remote = group(
 )
 
 
-def carried(one: Remote) -> str:
-    return "all scopes" if EVERY_SCOPE in one.scopes else f"only {', '.join(one.scopes)}" if one.scopes else "nothing"
+def describe_scopes(one: Remote) -> str:
+    if EVERY_SCOPE in one.scopes:
+        return "all scopes"
+    return f"only {', '.join(one.scopes)}" if one.scopes else "nothing"
 
 
 def _caution(shell: Shell, one: Remote) -> None:

@@ -29,13 +29,16 @@ def doctor(shell: Shell, fix: bool, offline: bool) -> None:
         return
     open_problems, troubled = 0, set()
     for finding, fixed in checking.check(shell.store, fix, shell.tokens, offline):
-        label, colour = (
-            ("Fixed", "green") if fixed else ("Note", "yellow") if finding.is_harmless else ("Problem", "red")
-        )
-        say(f"{label}: {one_line(masked(finding.problem))}", colour)
+        problem = one_line(masked(finding.problem))
+        if fixed:
+            say(f"Fixed: {problem}", "green")
+        elif finding.is_harmless:
+            say(f"Note: {problem}", "yellow")
+        else:
+            say(f"Problem: {problem}", "red")
+            open_problems += 1
         if not fixed:
             say(f"  {one_line(finding.advice or '`gitmem doctor --fix` can mend this.')}")
-        open_problems += label == "Problem"
         troubled.add(finding.area)
     if open_problems:
         raise click.ClickException(f"Found {count(open_problems, 'problem')}.")
@@ -73,7 +76,6 @@ def check(shell: Shell, path: Path | None, staged: bool) -> None:
     Example:
       gitmem check
     """
-
     from gitmem.memory.repair import check_files
 
     folder = path or (shell.explicit_scope is None and check_files.top_of(Path.cwd())) or (staged and Path.cwd())

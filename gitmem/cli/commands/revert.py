@@ -40,10 +40,10 @@ def revert(
     options = shell.options(reason, dry_run)
     if revision is not None and run is None:
         outcome = shell.caller.revert(shell.scope_to_change(even_deleted=True), options, revision, entity)
-        what = _commit(outcome.value[0])
+        what = _describe_commit(outcome.value[0])
     elif run is not None and revision is None:
         preview = revert_run(shell.scope_to_change(even_deleted=True), shell.options(dry_run=True), run, entity)
-        what = _run(preview.value)
+        what = _describe_run(preview.value)
         if preview.changes and not (yes or dry_run) and sys.stdin.isatty():
             say(f"That is {what}.\nUndoing it changes {count(len(preview.changes), 'entity')}.")
             click.confirm("Undo it?", abort=True)
@@ -51,7 +51,8 @@ def revert(
         _mention_other_scopes(shell, outcome.value[0].message.run or run)
     else:
         raise click.UsageError("Give either REV or --run.")
-    what += "" if entity is None else f" for {one_line(entity)}"
+    if entity is not None:
+        what += f" for {one_line(entity)}"
     done = f"{'Would revert' if dry_run else 'Reverted'} {what}"
     report(shell, outcome, done, f"Nothing to undo: {what} is already undone, or changed nothing that is left.")
 
@@ -68,7 +69,7 @@ def undo(shell: Shell, dry_run: bool, reason: str) -> None:
       gitmem undo
     """
     outcome = undo_latest(shell.scope_to_change(even_deleted=True), shell.options(reason, dry_run))
-    done = f"{'Would undo' if dry_run else 'Undid'} {_commit(outcome.value[0])}" if outcome.value else ""
+    done = f"{'Would undo' if dry_run else 'Undid'} {_describe_commit(outcome.value[0])}" if outcome.value else ""
     report(shell, outcome, done, "Nothing to undo: every change made on this machine is already undone.")
 
 
@@ -104,11 +105,11 @@ def restore(shell: Shell, name: str | None, revision: str | None, everything: bo
     report(shell, outcome, done, f"Nothing to restore: {what} is already as it was at {source}")
 
 
-def _commit(entry: LogEntry) -> str:
+def _describe_commit(entry: LogEntry) -> str:
     return f"{entry.commit[:8]} ({one_line(entry.message.subject)})"
 
 
-def _run(entries: list[LogEntry]) -> str:
+def _describe_run(entries: list[LogEntry]) -> str:
     span = f"from {local_time(entries[-1].time)} to {local_time(entries[0].time)}"
     return one_line(f"run {entries[0].message.run} of {entries[0].who}: {count(len(entries), 'commit')} {span}")
 
@@ -116,7 +117,7 @@ def _run(entries: list[LogEntry]) -> str:
 def _mention_other_scopes(shell: Shell, run: str) -> None:
     for name in shell.store.scopes():
         if name != shell.scope.name:
-            with suppress(NotFound, BadInput):
+            with suppress(NotFound, BadInput):  # the run wrote nothing there, or its id is ambiguous there
                 commits = count(len(run_commits(shell.store.scope(name), run)), "commit")
                 warn(f"This run also made {commits} in the scope {name}. To undo those, add --scope {name}")
 

@@ -25,7 +25,7 @@ def list_(shell: Shell, deleted: bool, as_json: bool) -> None:
     if as_json:
         print_json([one._asdict() | {"last_change": times.iso(one.last_change.time)} for one in found])
     else:
-        nothing = "No scope is deleted." if deleted else shell.no_scopes
+        nothing = "No scope is deleted." if deleted else shell.no_scopes_message
         print_table(["SCOPE", "ENTITIES", "FACTS", "TENTATIVE", "LAST CHANGE"], map(_row, found), nothing)
 
 
@@ -103,11 +103,10 @@ def delete(shell: Shell, name: str, reason: str) -> None:
     """
     outcome = scopes.set_deleted(shell.caller.for_writing(name), shell.options(reason), True)
     shell.done(outcome)
-    say(
-        f"Deleted {name}. To undo that: gitmem scope restore {name}"
-        if outcome.commit
-        else f"{name} is deleted already."
-    )
+    if outcome.commit:
+        say(f"Deleted {name}. To undo that: gitmem scope restore {name}")
+    else:
+        say(f"{name} is deleted already.")
 
 
 @command()

@@ -28,10 +28,8 @@ def status(shell: Shell, as_json: bool) -> None:
       gitmem status
     """
     found = [scope_status(scope, shell.caller.commit_edits) for scope in _scopes(shell)]
-    # A deleted scope matters only until its deletion has been pushed.
-    found = [
-        one for one in found if not one["deleted"] or shell.explicit_scope or any(r["ahead"] for r in one["remotes"])
-    ]
+    if not shell.explicit_scope:  # a deleted scope matters only until its deletion has been pushed
+        found = [one for one in found if not one["deleted"] or any(remote["ahead"] for remote in one["remotes"])]
     for warning in stray_warnings(shell.store):
         warn(one_line(warning))
     if as_json:
@@ -42,9 +40,10 @@ def status(shell: Shell, as_json: bool) -> None:
         for line in _lines(one):
             say(f"  {one_line(line)}")
     if not found:
-        say(shell.no_scopes)
-    for remote, name, error in remotes.failed_arrivals(shell.store) if shell.explicit_scope is None else ():
-        say(one_line(f"{name} could not be pulled from {remote}: {error}"), "red")
+        say(shell.no_scopes_message)
+    if shell.explicit_scope is None:
+        for remote, name, error in remotes.failed_arrivals(shell.store):
+            say(one_line(f"{name} could not be pulled from {remote}: {error}"), "red")
 
 
 def _scopes(shell: Shell) -> list[Scope]:
@@ -94,5 +93,5 @@ def conflicts(shell: Shell, name: str | None, dismiss: bool, as_json: bool) -> N
     elif as_json:
         print_json([{"scope": scope.name} | one.as_json() for scope, one in found])
     else:
-        rows = ([scope.name, merge.commit[:8], local_time(merge.time), str(report)] for scope, (merge, report) in found)
+        rows = ([scope.name, one.merge.commit[:8], local_time(one.merge.time), str(one.report)] for scope, one in found)
         print_table(["SCOPE", "MERGE", "WHEN", "DECISION"], rows, "No merge needs a look.")

@@ -4,7 +4,7 @@ import click
 
 from gitmem.caller.caller import Exchanged
 from gitmem.cli.base import Shell, command, scopes_option
-from gitmem.cli.commands.remote import carried
+from gitmem.cli.commands.remote import describe_scopes
 from gitmem.cli.output import say, warn
 from gitmem.memory.sync.exchange import Rejected, Synced
 from gitmem.memory.sync.run import add_remote_to_clone
@@ -29,8 +29,9 @@ def clone(shell: Shell, url: str, scopes: tuple[str, ...], everything: bool, nam
       gitmem clone git@example.com:you/memory.git --all
       gitmem clone https://example.com/team/code.git --name team --scope project-a
     """
-    remote = add_remote_to_clone(shell.store, url, name, shell.chosen(scopes, everything), everything, shell.tokens)
-    say(f"The remote {remote.name} carries {carried(remote)}. The store is {shell.store.root}")
+    chosen = shell.chosen_scopes(scopes, everything)
+    remote = add_remote_to_clone(shell.store, url, name, chosen, everything, shell.tokens)
+    say(f"The remote {remote.name} carries {describe_scopes(remote)}. The store is {shell.store.root}")
     if remote.scopes:
         _report_all(shell.caller.sync(None, remote.name, push=False), "pulled")
     else:

@@ -20,7 +20,7 @@ def create(shell: Shell, name: str, more: tuple[str, ...], scopes: tuple[str, ..
     Example:
       gitmem token create alice --scope team --scope billing
     """
-    if not (chosen := shell.chosen(scopes, False)):
+    if not (chosen := shell.chosen_scopes(scopes, False)):
         raise click.UsageError("Give at least one --scope.")
     say(tokens.create(shell.store, name, [*chosen, *more], read_only))
     shell.warn_of_missing([*chosen, *more])

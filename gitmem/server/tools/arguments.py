@@ -50,24 +50,23 @@ def record(required: dict[str, Schema], optional: dict[str, Schema] | None = Non
 
 
 def check(schema: Schema, arguments: dict[str, Any] | None) -> dict[str, Any]:
-    """The arguments in the schema's shape. Raises BadInput, naming the field, if they cannot be."""
+    """Return the arguments in the schema's shape, or raise BadInput naming the field that does not fit."""
     try:
-        checked: dict[str, Any] = _value(schema, arguments or {}, "")
+        checked: dict[str, Any] = _check_value(schema, arguments or {}, "")
     except BadInput as error:
         raise BadInput(error.cause, error.hint or f"Expected: {shape(schema)}") from None
     return checked
 
 
-def _value(schema: Schema, value: Any, field: str) -> Any:
+def _check_value(schema: Schema, value: Any, field: str) -> Any:
     kind = schema["type"]
     if isinstance(value, str) and kind != "string":
-        # Some clients send every argument as a string of JSON.
-        with suppress(ValueError, RecursionError):
-            value = json.loads(value)
+        with suppress(ValueError, RecursionError):  # what is not JSON is refused below
+            value = json.loads(value)  # some clients send every argument as a string of JSON
     if kind == "object" and isinstance(value, dict):
-        return _record(schema, value, field)
+        return _check_record(schema, value, field)
     if kind == "array" and isinstance(value, list):
-        return _array(schema, value, field)
+        return _check_array(schema, value, field)
     if kind == "string" and isinstance(value, str):
         limits.check_unicode(value, f"value of {field}")
         if value not in schema.get("enum", [value]):
@@ -80,33 +79,28 @@ def _value(schema: Schema, value: Any, field: str) -> Any:
         if value < schema.get("minimum", value):
             raise BadInput(f"{field} must be at least {schema['minimum']}, not {value}.")
         return int(value) if kind == "integer" else value
-    got = (
-        "an object"
-        if isinstance(value, dict)
-        else "an array"
-        if isinstance(value, list)
-        else shorten(masked(to_json(value)[:500]))
-    )
+    if isinstance(value, dict | list):
+        got = "an object" if isinstance(value, dict) else "an array"
+    else:
+        got = shorten(masked(to_json(value)[:500]))
     raise BadInput(f"{field} must be {_EXPECTED.get(kind, f'an {kind}')}, not {got}.")
 
 
-def _array(schema: Schema, items: list[Any], field: str) -> list[Any]:
+def _check_array(schema: Schema, items: list[Any], field: str) -> list[Any]:
     if len(items) > limits.ITEMS_PER_CALL:
-        raise BadInput(
-            f"{field} has {len(items):,} items; the limit is {limits.ITEMS_PER_CALL:,}.",
-            "Split them over several calls.",
-        )
-    return [_value(schema["items"], item, f"{field}[{n}]") for n, item in enumerate(items)]
+        cause = f"{field} has {len(items):,} items; the limit is {limits.ITEMS_PER_CALL:,}."
+        raise BadInput(cause, "Split them over several calls.")
+    return [_check_value(schema["items"], item, f"{field}[{n}]") for n, item in enumerate(items)]
 
 
-def _record(schema: Schema, given: dict[str, Any], field: str) -> dict[str, Any]:
+def _check_record(schema: Schema, given: dict[str, Any], field: str) -> dict[str, Any]:
     prefix = f"{field}." if field else ""
     unknown = {key.lower(): key for key in given if key not in schema["properties"]}
     checked = {}
     for key, inner in schema["properties"].items():
         value = given.get(key) if given.get(key) is not None else given.get(_ALIASES.get(key, key))
         if value is not None:
-            checked[key] = _value(inner, value, prefix + key)
+            checked[key] = _check_value(inner, value, prefix + key)
         # Unknown keys are ignored, as the official server does, but a mistyped "scope" must not be.
         elif unknown and (typos := difflib.get_close_matches(key.lower(), unknown, cutoff=0.85)):
             raise BadInput(f"{prefix}{quote(unknown[typos[0]])} is not a field; did you mean {quote(key)}?")

@@ -1,4 +1,4 @@
-"""Single facts, with a scope and a confidence tier."""
+"""The tools for single facts, which take a scope and a confidence tier."""
 
 from gitmem.memory import facts
 from gitmem.memory.recall.search import DEFAULT_LIMIT, recall_entries
@@ -35,23 +35,14 @@ TOOLSET = Toolset(
     ),
 )
 def save_memory(call: Call) -> Reply:
-    tier, entity = call.get("tier", "tentative"), call.get("entity", "").strip() and call["entity"]
-    saved = call.done(
-        facts.save(
-            call.scope,
-            call.options,
-            call["fact"],
-            tier,
-            call.get("source", ""),
-            entity or None,
-            call.get("replaces", ""),
-        )
-    )
+    tier, source, replaces = call.get("tier", "tentative"), call.get("source", ""), call.get("replaces", "")
+    entity = call["entity"] if call.get("entity", "").strip() else None
+    saved = call.done(facts.save(call.scope, call.options, call["fact"], tier, source, entity, replaces))
     if saved.status == "retracted":
         call.notices.append("Not saved: it was retracted. If it is true after all, bring it back with update_memory.")
-    elif call.get("replaces") and saved.tier == "tentative":
+    elif replaces and saved.tier == "tentative":
         call.notices.append("The older fact stays until this one is confirmed.")
-    elif call.get("replaces") and tier == "tentative":
+    elif replaces and tier == "tentative":
         call.notices.append("The older fact stays, as a tentative call replaces nothing.")
     return Reply(saved._asdict() | {"similar": list(map(facts.as_json, saved.similar))})
 
@@ -77,9 +68,8 @@ def recall_memory(call: Call) -> Reply:
     record(SCOPE, _TIER | {"retracted": boolean("List the retracted ones instead")} | CURSOR),
 )
 def list_memories(call: Call) -> Reply:
-    page = facts.list_facts(
-        call.existing_scope, call.get("tier"), call.get("retracted", False), call.get("cursor"), PAGE
-    )
+    retracted = call.get("retracted", False)
+    page = facts.list_facts(call.existing_scope, call.get("tier"), retracted, call.get("cursor"), PAGE)
     more = {"nextCursor": page.next_cursor} if page.next_cursor else {}
     return Reply({"memories": list(map(facts.as_json, page.entries))} | more)
 

@@ -1,4 +1,4 @@
-"""Asking history questions, and taking changes back. Every reply is bounded."""
+"""The tools that read history and take changes back. Every reply is bounded."""
 
 from typing import Any
 
@@ -27,7 +27,7 @@ _UNDO = {"dryRun": boolean("Only show what would change")} | SCOPE | REASON
 
 
 def _bounded(value: Any) -> Any:
-    """Long texts are cut, and a long list ends with how much more it has."""
+    """Cut the long texts and lists in a JSON value. A list that is cut ends with how much more it has."""
     if isinstance(value, dict):
         return {key: _bounded(inner) for key, inner in value.items()}
     if isinstance(value, list):
@@ -37,7 +37,7 @@ def _bounded(value: Any) -> Any:
 
 
 def _fitting(items: list[Json]) -> list[Json]:
-    """As many as fit in one reply, and at least one."""
+    """Return as many items as fit in one reply, and at least one."""
     shown: list[Json] = []
     size = 0
     for item in map(_bounded, items):
@@ -82,7 +82,8 @@ def diff_memory(call: Call) -> Reply:
         *ends, offset = cursor.split(":")
         if len(ends) != 2 or not offset.isdecimal():
             raise bad_cursor(cursor)
-        (first, second), start = ends if ends[0] else (ends[1], None), int(offset[:9])
+        first, second = ends if ends[0] else (ends[1], None)
+        start = int(offset[:9])
     found = diff_revisions(call.caller.seen(call.existing_scope), first, second, call.get("entity"))
     shown = _changes(found.changes[start:])
     end = start + len(shown)

@@ -1,6 +1,7 @@
 """A survey of the notes, in words for an agent: hints, suggestions and the two prompts."""
 
 from collections.abc import Callable
+from itertools import islice
 from typing import NamedTuple
 
 from gitmem.memory.notes.weights import Survey, Weighed
@@ -47,12 +48,10 @@ def suggestions(survey: Survey, threshold: float, most: int) -> str:
 
 
 def topic_inspiration(survey: Survey) -> str:
-    lines, sections = list(map(_weighed, survey.by_weight[: sum(size for _, size in _TOPICS)])), []
-    for heading, size in _TOPICS:
-        sections.append(section(heading, lines[:size], size))
-        del lines[:size]
     if not survey.by_weight:
         return f"{_NO_NOTES} Ask me what is on my mind, and keep what is worth keeping."
+    lines = map(_weighed, survey.by_weight)
+    sections = [section(heading, list(islice(lines, size)), size) for heading, size in _TOPICS]
     ask = "Suggest something to talk about from my most cited notes. Read one with getMemory before you bring it up."
     return "\n\n".join(filter(None, [ask, *sections]))
 

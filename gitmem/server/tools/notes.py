@@ -1,10 +1,9 @@
-"""Linked notes, under the names that users of the Zettelkasten memory server know."""
+"""The tools for linked notes, under the names that users of the Zettelkasten memory server know."""
 
 from gitmem.errors import BadInput
 from gitmem.memory.notes.edit import Check, delete_note, extract_note, insert_link, rename_entity, set_note
 from gitmem.memory.notes.read import Document, find_backlinks, read_note
 from gitmem.memory.notes.weights import survey_notes
-from gitmem.model.entity import Entity
 from gitmem.model.notes import CORE_MARK, remark, without_echo
 from gitmem.model.text import count, one_line, quote, quote_all
 from gitmem.server.tools import note_reports
@@ -25,7 +24,7 @@ def _names(*keys: str) -> dict[str, Schema]:
 
 
 def page(scope: Scope, document: Document, offset: int = 0) -> tuple[str, int]:
-    """The text of one reply, and where it ends in the document."""
+    """Return the text of one reply, and where it ends in the document."""
     total = len(document.text)
     if offset and offset >= total:
         raise BadInput(f"The offset is {offset:,}, but the text has {total:,} characters.", "Start again from 0.")
@@ -36,11 +35,9 @@ def page(scope: Scope, document: Document, offset: int = 0) -> tuple[str, int]:
     return document.text[offset:end] + remark(document.version, more if total else "; the note is empty"), end
 
 
-def _check(call: Call, replacing: bool = False) -> Check:
-    def check(entity: Entity) -> None:
-        call.connection.reads.check(call.scope.name, entity, call.get("version"), replacing)
-
-    return check
+def _was_read(call: Call, replacing: bool = False) -> Check:
+    """Make the check that refuses to edit a note that this connection has not read as it now is."""
+    return lambda entity: call.connection.reads.check(call.scope.name, entity, call.get("version"), replacing)
 
 
 def _text(text: str) -> Reply:
@@ -80,7 +77,7 @@ def get_memory(call: Call) -> Reply:
 )
 def set_memory(call: Call) -> Reply:
     text = without_echo(call["content"])
-    outcome = set_note(call.scope, call.options, call["fragmentName"], text, _check(call, replacing=True))
+    outcome = set_note(call.scope, call.options, call["fragmentName"], text, _was_read(call, replacing=True))
     name = quote(call.done(outcome))
     if text != call["content"]:
         call.notices.append("What getMemory had added was left out. Use add_observations for observations.")
@@ -95,7 +92,7 @@ def set_memory(call: Call) -> Reply:
     "deleteMemory",
 )
 def delete_memory(call: Call) -> Reply:
-    outcome = delete_note(call.scope, call.options, call["fragmentName"], _check(call))
+    outcome = delete_note(call.scope, call.options, call["fragmentName"], _was_read(call))
     linking = call.done(outcome)
     gone = next(change for change in outcome.changes if change.status == "deleted")
     relations = sum(len(change.relations_removed) for change in outcome.changes)
@@ -111,11 +108,11 @@ def delete_memory(call: Call) -> Reply:
 )
 def rename_memory(call: Call) -> Reply:
     old, new = call["oldFragmentName"], call["newFragmentName"]
-    outcome = rename_entity(call.scope, call.options, old, new, _check(call))
+    outcome = rename_entity(call.scope, call.options, old, new, _was_read(call))
     merged = call.done(outcome)
     if not outcome.changes:
         return _text(f"{quote(old)} has that name already.")
-    others = count(len(outcome.changes) - 1 - merged, "other note")
+    others = count(len(outcome.changes) - (2 if merged else 1), "other note")
     done = f"Merged {quote(old)} into {quote(new)}" if merged else f"Renamed {quote(old)} to {quote(new)}"
     return _text(f"{done}, and updated the links and relations of {others}.")
 
@@ -131,7 +128,7 @@ def rename_memory(call: Call) -> Reply:
 )
 def extract_memory(call: Call) -> Reply:
     source, new, first, last = (call[k] for k in ("sourceFragmentName", "newFragmentName", "startLine", "endLine"))
-    copied = call.done(extract_note(call.scope, call.options, source, new, first, last, _check(call)))
+    copied = call.done(extract_note(call.scope, call.options, source, new, first, last, _was_read(call)))
     lines = f"lines {first} to {last} of {quote(source)} into {quote(new)}"
     return _text(f"Copied {lines}; a core note is not changed." if copied else f"Moved {lines}, and left a link.")
 
@@ -149,7 +146,7 @@ def extract_memory(call: Call) -> Reply:
 def insert_link_at(call: Call) -> Reply:
     source, target = call["sourceFragmentName"], call["targetFragmentName"]
     position, anchor = call.get("linePosition", 0), call.get("anchorText", "")
-    line, exists = call.done(insert_link(call.scope, call.options, source, target, position, anchor, _check(call)))
+    line, exists = call.done(insert_link(call.scope, call.options, source, target, position, anchor, _was_read(call)))
     warning = "" if exists else f" There is no note {quote(target)} yet."
     return _text(f"Line {line} of {quote(source)} now links to {quote(target)}.{warning}")
 

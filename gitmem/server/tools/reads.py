@@ -24,11 +24,11 @@ class Reads:
         self._marks: dict[tuple[str, str], _Mark] = {}
 
     def another(self, has_session: bool) -> "Reads":
-        """Without a session, several conversations may be behind one connection, so no read counts as a repeat."""
+        """Start another connection's record. With no session it may be several conversations', so no read repeats."""
         return Reads(self._restricted, has_session)
 
     def record(self, scope: str, document: Document, start: int, end: int, as_resource: bool = False) -> bool:
-        """True if this very page was read before, and that is restricted."""
+        """Note that a page was read. Say whether that repeats an earlier read, where repeats are restricted."""
         mark = self._marks.get((scope, document.name))
         if mark is None or mark.version != document.version:
             mark = self._marks[scope, document.name] = _Mark(document.version)
@@ -37,11 +37,13 @@ class Reads:
         pages[start] = end
         reached = 0
         for first, last in sorted(pages.items()):
-            reached = max(reached, last) if first <= reached else reached
+            if first <= reached:
+                reached = max(reached, last)
         mark.whole |= reached >= document.note_length
         return repeated and self._restricted and self._is_one_reader
 
     def check(self, scope: str, entity: Entity, given: str | None, replacing: bool) -> None:
+        """Refuse an edit unless the note's present version was read, or is the `given` one."""
         current, name = notes.version(entity), quote(entity.name)
         mark = self._marks.get((scope, entity.name))
         if given and given.strip() != current:
@@ -50,9 +52,8 @@ class Reads:
             return
         if mark and mark.version == current:
             if replacing and not mark.whole:
-                raise Refused(
-                    f"Only part of {name} has been read.", "Read all its pages with getMemory's offset first."
-                )
+                hint = "Read all its pages with getMemory's offset first."
+                raise Refused(f"Only part of {name} has been read.", hint)
         elif not given:
             cause = f"{name} has changed since it was read." if mark else f"{name} must be read before it is edited."
             raise Refused(cause, "Read it with getMemory, then edit it.")

@@ -11,6 +11,7 @@ import pydantic_core
 from gitmem.caller.caller import Caller
 from gitmem.errors import BadInput
 from gitmem.memory.graph import RelationRule
+from gitmem.model.history.changes import Change
 from gitmem.model.notes import is_core
 from gitmem.model.text import Json, quote, quote_all
 from gitmem.server.tools.arguments import Schema, string
@@ -32,7 +33,7 @@ CURSOR = {"cursor": string("The last reply's nextCursor")}
 
 @dataclass
 class ClientConnection:
-    """What the server keeps for one client."""
+    """The server keeps one of these for each client."""
 
     caller: Caller
     relations: RelationRule = "touching"
@@ -50,8 +51,9 @@ class ClientConnection:
         self._last_call, self.caller.actor = now, replace(self.caller.actor, client=client, run=run)
         return self.caller.actor
 
-    def another(self, grant: Grant, has_session: bool = True) -> "ClientConnection":
-        """Make the connection of a further client of the same server."""
+    def another(self, grant: Grant | None = None, has_session: bool = True) -> "ClientConnection":
+        """Make the connection of a further client of the same server, by default with the same grant."""
+        grant = grant or self.grant
         actor, scope = Actor("unknown", is_agent=True, grant=grant), grant.default(self.caller.default_scope())
         caller = replace(self.caller, actor=actor, default_scope=lambda: scope)
         return ClientConnection(caller, self.relations, self.toolsets, self.reads.another(has_session))
@@ -64,7 +66,7 @@ class ClientConnection:
 
 @dataclass
 class Call:
-    """One call of a tool, with its arguments and what the reply must mention."""
+    """A Call holds the arguments of one call of a tool, and collects what the reply must mention."""
 
     connection: ClientConnection
     actor: Actor
@@ -84,12 +86,12 @@ class Call:
 
     @cached_property
     def scope(self) -> Scope:
-        """The scope to write to, which need not exist."""
+        """Return the scope to write to, which need not exist."""
         return self.caller.for_writing(self.get("scope") or None)
 
     @property
     def existing_scope(self) -> Scope:
-        """The scope to read."""
+        """Return the scope to read, and add a notice if it is empty while others exist."""
         scope = self.caller.for_reading(self.get("scope") or None)
         if scope.tip is None and (others := self.caller.scopes()):
             self.notices.append(f"The scope {quote(scope.name)} is still empty. Others: {quote_all(others, 100)}")
@@ -102,34 +104,37 @@ class Call:
     def done(self, outcome: Outcome[T]) -> T:
         """Note what the agent should know about a write, and return its value."""
         self.commit = outcome.commit
-        changes = outcome.changes if outcome.commit else []
-        own = self.scope.name == self.caller.default_scope()
-        for change in changes:
-            if change.before and (change.status != "changed" or change.lines_added or change.lines_removed):
-                self.connection.reads.clear(self.scope.name, change.before.name)
-            if is_core(change.after) and not is_core(change.before):
-                self.notices.append(f"{quote(change.name)} is a core note: from now on only a person can change it.")
+        if outcome.commit:
+            for change in outcome.changes:
+                self._note_change(change)
         # The official server's first reply has no notice, so neither has ours where no scope was chosen.
         if outcome.created_scope and (self.get("scope") or self.scope.name != DEFAULT_SCOPE):
             self.notices.append(f"Created the scope {quote(self.scope.name)}.")
-        elif not own and self.scope.tip is None:
+        elif self.scope.name != self.caller.default_scope() and self.scope.tip is None:
             self.notices.append(str(self.scope.missing(self.connection.grant)))
         self.notices += outcome.warnings
         return outcome.value
 
+    def _note_change(self, change: Change) -> None:
+        """Forget that a changed note was read, and mention a note that has become core."""
+        if change.before and (change.status != "changed" or change.lines_added or change.lines_removed):
+            self.connection.reads.clear(self.scope.name, change.before.name)
+        if is_core(change.after) and not is_core(change.before):
+            self.notices.append(f"{quote(change.name)} is a core note: from now on only a person can change it.")
+
 
 def json_text(value: object) -> str:
-    """Laid out as the official server does. The standard library's indenting encoder is ten times slower."""
+    """Lay JSON out as the official server does. The standard library's indenting encoder is ten times slower."""
     return pydantic_core.to_json(value, indent=2).decode()
 
 
 class Reply(NamedTuple):
-    """Some clients show the model only `data` and some only `text`, so each is complete in itself."""
+    """A reply's `data` and `text` are each complete, since some clients show the model only one of them."""
 
     data: Json | None  # None for a reply that is only text
     text: str | None = None  # by default, `data` as JSON
 
-    def naming(self, commit: str | None) -> "Reply":
+    def with_commit(self, commit: str | None) -> "Reply":
         if self.data is not None:
             return Reply(self.data | {"commit": commit})
         return Reply(None, f"{self.text}\nCommit {commit}") if commit else self

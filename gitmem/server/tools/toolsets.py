@@ -38,7 +38,7 @@ def _naming_scope(tool: Tool, scope: str) -> Tool:
 
 
 def instructions(chosen: Collection[str], scope: str, read_only: bool = False) -> str:
-    """Some clients show only the first 512 characters, so those stand alone."""
+    """Return the server's instructions. Some clients show only the first 512 characters, so those stand alone."""
     if read_only:
         return _READ_ONLY.format(scope=quote(scope))
     parts = [_OPENING, *(_TOOLSETS[name].advice for name in sorted(chosen)), _CLOSING]
