@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import click
 
 from gitmem.cli.base import Shell, command, entity_argument, json_option
-from gitmem.cli.output import change_lines, local_time, page, print_changes, print_json, print_table, say
+from gitmem.cli.output import change_lines, local_time, page, print_diff, print_json, print_table, say
 from gitmem.memory.history.as_of import create_checkpoint, list_checkpoints
 from gitmem.memory.history.blame import Blamed, blame_entity
-from gitmem.memory.history.log import Diff, LogFilter, Logged, diff_revisions, list_commits
+from gitmem.memory.history.log import LogFilter, Logged, diff_revisions, list_commits
 from gitmem.model import times
 from gitmem.model.entity import Fact, Relation
 from gitmem.model.text import Json, one_line, printable, shorten
@@ -77,15 +77,6 @@ def diff(shell: Shell, first: str | None, second: str | None, as_json: bool) -> 
       gitmem diff "3 days ago" HEAD --json
     """
     print_diff(diff_revisions(shell.existing_scope, first, second), as_json, "No memory changed.")
-
-
-def print_diff(found: Diff, as_json: bool, nothing: str) -> None:
-    if as_json:
-        print_json(found.as_json())
-    elif found.changes:
-        print_changes(found.changes)
-    else:
-        say(nothing)
 
 
 @command()

@@ -4,9 +4,8 @@ import click
 
 from gitmem.cli import completion
 from gitmem.cli.base import Shell, command, dry_run_option, group, json_option, reason_option, scope_argument
-from gitmem.cli.commands.history import print_diff
 from gitmem.cli.commands.revert import report
-from gitmem.cli.output import local_time, print_json, print_table, say
+from gitmem.cli.output import local_time, print_diff, print_json, print_table, say
 from gitmem.memory import remotes, scopes
 from gitmem.model import times
 
