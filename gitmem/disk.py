@@ -27,8 +27,8 @@ def sync_file(descriptor: int) -> None:
     if sys.platform == "darwin":
         import fcntl
 
-        # fsync() on macOS stops at the drive's cache. Some file systems offer nothing stronger.
-        with suppress(OSError):
+        # fsync() on macOS stops at the drive's cache.
+        with suppress(OSError):  # some file systems offer nothing stronger
             fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
             return
     os.fsync(descriptor)
@@ -73,16 +73,16 @@ class Batch:
 
     @staticmethod
     def within(batch: "Batch | None", scratch: StrPath) -> AbstractContextManager["Batch"]:
-        """Files that share a batch share its waits for the disk."""
+        """Use the given batch, or else a new one. Files that share a batch share its waits for the disk."""
         return nullcontext(batch) if batch else Batch(scratch)
 
     def __exit__(self, failure: object, *_: object) -> None:
-        """Leaves it empty, so a block within another's settles all that both have done."""
+        """Sync the batch and leave it empty, so that a nested block settles all that both blocks have done."""
         while self._open:
             os.close(self._open.pop())
         self._expected.clear()
         while self._staged:
-            with suppress(OSError):
+            with suppress(OSError):  # `Repository.sweep` removes what is left
                 os.unlink(self._staged.pop())
         if failure:
             self._folders.clear()
@@ -92,11 +92,11 @@ class Batch:
         """Make every name so far durable."""
         folders, self._folders = self._folders, set()
         for folder in folders:
-            with suppress(FileNotFoundError, NotADirectoryError, PermissionError):
+            with suppress(FileNotFoundError, NotADirectoryError, PermissionError):  # it is gone, or is unreadable
                 sync_folder(folder)
 
     def expect(self, data: bytes) -> None:
-        """Stage it ahead of the call that will, so that it is synced along with the rest."""
+        """Stage content ahead of the `stage` call for it, so that it is synced along with the rest."""
         if data not in self._expected:
             self._expected[data] = self.stage(data)
 
@@ -122,7 +122,7 @@ class Batch:
         return staged
 
     def place(self, staged: str, target: StrPath, mode: int | None = None) -> None:
-        """Give staged content its name. It gets the permissions of any file that it replaces, or else `mode`."""
+        """Give staged content its name, and the permissions of any file that it replaces, or else `mode`."""
         if (mode := permissions(target) or mode) and os.name != "nt":
             with suppress(PermissionError):  # some file systems have one mode for all files
                 os.chmod(staged, mode)
@@ -130,7 +130,7 @@ class Batch:
         self._staged.remove(staged)
 
     def place_new(self, staged: str, target: StrPath) -> None:
-        """Like `place`, but raises FileExistsError rather than replace a file."""
+        """Give staged content a name that no file has, or raise FileExistsError."""
         try:
             self._into_folder(os.link, staged, target)
         except OSError as error:
@@ -141,8 +141,8 @@ class Batch:
             self.place(staged, target)
 
     def link_meanwhile(self, staged: str, target: str) -> None:
-        """Give it a second name until the block ends, if the file system can."""
-        with suppress(OSError):
+        """Give staged content a second name until the block ends, if the file system can."""
+        with suppress(OSError):  # no hard links, or the name is taken
             os.link(staged, target)
             self._staged.add(target)
 
@@ -157,11 +157,10 @@ class Batch:
     def _into_folder(self, move: Callable[[str, StrPath], None], staged: str, target: StrPath) -> None:
         self._sync_contents()
         self.sync_later(folder := os.path.dirname(target))
-        # `git gc` removes empty folders, even one that was made a moment ago.
         for _ in range(_ATTEMPTS):
-            with suppress(FileNotFoundError):
+            with suppress(FileNotFoundError):  # the folder is missing
                 return move(staged, target)
-            with suppress(FileNotFoundError):
+            with suppress(FileNotFoundError):  # `git gc` removes empty folders, even one made a moment ago
                 self.make_folder(folder)
         return move(staged, target)
 
@@ -180,13 +179,13 @@ class Batch:
         if not os.path.isdir(folder):
             parent = os.path.dirname(folder)
             self.make_folder(parent)
-            with suppress(FileExistsError):
+            with suppress(FileExistsError):  # another process has just made it
                 os.mkdir(folder)
             self._folders.add(parent)
 
 
 def permissions(path: StrPath) -> int | None:
-    """Those of a regular file. None if there is none."""
+    """Return the permissions of a regular file, or None if there is no such file."""
     try:
         mode = os.lstat(path).st_mode
     except (FileNotFoundError, NotADirectoryError):
@@ -215,10 +214,10 @@ def wait_for_writers(descriptor: int, seconds: float) -> None:
         import fcntl
 
         give_up = time.monotonic() + seconds
-        with suppress(OSError):
+        with suppress(OSError):  # another user's file, or a file system without leases
             fcntl.fcntl(descriptor, fcntl.F_SETSIG, signal.SIGURG)  # a broken lease's usual signal is fatal
             while time.monotonic() < give_up:
-                with suppress(BlockingIOError):
+                with suppress(BlockingIOError):  # a writer has it open
                     fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_RDLCK)
                     fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_UNLCK)
                     return

@@ -18,7 +18,7 @@ def silent(items: Collection[T], label: str) -> Iterable[T]:
 
 @contextmanager
 def without_collection() -> Iterator[None]:
-    """For work that makes millions of objects and no cycles, which Python would search for again and again."""
+    """Pause the garbage collector, for work that makes millions of objects and no cycles."""
     was_on = gc.isenabled()
     gc.disable()
     try:

@@ -11,10 +11,10 @@ _LEFT, _RIGHT, _BOTH, _BELOW_BASE = 1, 2, 3, 4
 
 
 class Ancestry:
-    """The cost follows the distance between the commits. Those outside the scope's history are read from git."""
+    """Answers questions of descent, at a cost that follows the distance between the commits."""
 
     def __init__(self, history: History, repo: Repository, copies: Mapping[str, str] = {}) -> None:
-        """A commit in `copies` counts as a child of the commit whose content it took."""
+        """Read commits outside `history` from git. One in `copies` counts as a child of the commit that it copies."""
         self._copies = copies
         self._history = history
         self._repo = repo
@@ -26,18 +26,18 @@ class Ancestry:
         return commit in self._links or (not self._copies and commit in self._history)
 
     def bases(self, left: Iterable[str], right: Iterable[str]) -> tuple[str, ...]:
-        """The common ancestors that are no ancestor of another, in order of id."""
+        """Return the common ancestors that are no ancestor of another, in order of id."""
         return tuple(sorted(commit for commit, mark in self._paint(left, right) if mark == _BOTH))
 
     def only_in(self, left: Iterable[str], right: Iterable[str] = ()) -> list[str]:
-        """The commits that `left` has and `right` lacks, each before its parents."""
+        """List the commits that `left` has and `right` lacks, each before its parents."""
         return [commit for commit, mark in self._paint(left, right) if mark == _LEFT]
 
     def parents(self, commit: str) -> list[str]:
         return self._link(commit)[1]
 
     def descends(self, commit: str, ancestor: str) -> bool:
-        """Whether `commit` is `ancestor` or comes from it. Further questions about one commit go on with its walk."""
+        """Say whether `commit` is `ancestor` or comes from it. Later calls for one commit resume its walk."""
         seen, queue = self._ancestors.setdefault(commit, ({commit}, [(-self._link(commit)[0], commit)]))
         while ancestor not in seen and queue and -queue[0][0] > self._link(ancestor)[0]:
             for parent in set(self.parents(heapq.heappop(queue)[1])) - seen:
@@ -46,7 +46,7 @@ class Ancestry:
         return ancestor in seen
 
     def _paint(self, left: Iterable[str], right: Iterable[str]) -> Iterator[tuple[str, int]]:
-        """Deepest first, so a commit's marks are complete when its turn comes."""
+        """Yield each commit with the sides that reach it, deepest first, so that its marks are complete by then."""
         marks: dict[str, int] = {}
         queue: list[tuple[int, str]] = []
         undecided: set[str] = set()

@@ -15,7 +15,7 @@ MOST_FILES = 32  # this bounds the wait of whichever call needs the tables next
 
 
 class TablesBehind(Exception):
-    """The query has to run again once they have caught up."""
+    """The query needs the tables, and has to run again once they have caught up."""
 
 
 class Backlog:
@@ -25,7 +25,7 @@ class Backlog:
         self._files = 0
 
     def add(self, commit: str, files: Mapping[str, bytes | None]) -> bool:
-        """For a child of `tip` that changed just these files. False if it cannot wait."""
+        """Add a child of `tip` that changed just these files. Return False if the tables must take it in now."""
         self._files += len(files)
         if self._files > MOST_FILES or not all(map(is_entity_path, files)):
             return False
@@ -37,7 +37,7 @@ class Backlog:
 
 
 class ViewAhead(View):
-    """The backlog's tip, over tables that are at its start. Snapshots work; all else raises `TablesBehind`."""
+    """Shows the backlog's tip over tables that are at its start. All but snapshots raises `TablesBehind`."""
 
     def __init__(self, db: sqlite3.Connection, repo: Repository, scope: str, backlog: Backlog) -> None:
         super().__init__(db, repo, scope)

@@ -54,7 +54,7 @@ class Cache:
                 return self._read(query, keep, ahead, tip)
             except (sqlite3.DatabaseError, JSONDecodeError) as error:
                 if _may_be_a_mistake(error):
-                    # A statement that is at fault fails on a new cache too, and raises here.
+                    # A faulty statement fails on a new cache too. The query's other errors come again on the retry.
                     with suppress(GitmemError), self._built_afresh(tip) as fresh:
                         query(fresh)
                 self._discard(error)
@@ -67,7 +67,7 @@ class Cache:
         return self._read(query, keep, ahead, self._repo.refs.get(self._branch))
 
     def put_off(self, parent: str, commit: str, files: Mapping[str, bytes | None] | None) -> None:
-        """Add a commit of ours to the backlog, if its changed `files` are known and fit. Reads are right either way."""
+        """Add a commit to the backlog, if its changed `files` are known and fit. Reads are right either way."""
         if not (self._backlog and self._backlog.tip == parent):
             self._backlog = Backlog(parent)
         if files is None or not self._backlog.add(commit, files):
@@ -119,7 +119,7 @@ class Cache:
             self._db = None
 
     def agrees_with_git(self) -> bool:
-        """Damage that SQLite cannot see shows only against a cache that is built afresh."""
+        """Say whether the cache equals one that is built afresh. That finds damage which SQLite cannot see."""
 
         def compare(view: View) -> bool:
             with self._built_afresh(view.tip) as fresh:
@@ -128,7 +128,7 @@ class Cache:
         return self.read(compare)
 
     def remove(self) -> None:
-        """Other processes notice that their file is gone."""
+        """Delete the cache. Other processes notice that their file is gone."""
         self.close()
         shutil.rmtree(self._folder, ignore_errors=True)
 
@@ -150,7 +150,7 @@ class Cache:
             db.execute("BEGIN")
             view, backlog = View(db, self._repo, self._scope), self._backlog
             if ahead and backlog and (backlog.start, backlog.tip) == (view.tip, tip):
-                with suppress(TablesBehind):
+                with suppress(TablesBehind):  # the query runs again below
                     return query(ViewAhead(db, self._repo, self._scope, backlog))
             self._backlog = None
             if keep or view.tip != tip:
@@ -179,10 +179,11 @@ class Cache:
         db.execute(f"PRAGMA cache_size = -{_USUAL_KIBIBYTES}")
 
     def _connection(self, on_disk: bool) -> sqlite3.Connection:
-        """A scope that does not exist is read from an empty cache in memory, which leaves no trace."""
+        """Open the cache if need be. One in memory leaves no trace, which suits a scope that does not exist."""
         inode = None
-        with suppress(FileNotFoundError):
-            inode = os.stat(self._path).st_ino if on_disk else None
+        if on_disk:
+            with suppress(FileNotFoundError):  # it is created below
+                inode = os.stat(self._path).st_ino
         if self._db is None or inode != self._inode or (on_disk and inode is None):
             self.close()
             if on_disk:
@@ -199,9 +200,9 @@ class Cache:
         return self._db
 
     def _remove_other_versions(self) -> None:
-        """Not while a server from before an upgrade may be using one, or each would keep deleting the other's."""
+        """Delete other versions' caches after a day unused, so that two servers do not delete each other's."""
         others = [file for file in self._folder.iterdir() if not file.name.startswith(self._path.name)]
-        with suppress(FileNotFoundError, PermissionError):
+        with suppress(FileNotFoundError, PermissionError):  # another process is removing them, or has one open
             if all(time.time() - file.stat().st_mtime > _UNUSED_SECONDS for file in others):
                 for file in others:
                     file.unlink()

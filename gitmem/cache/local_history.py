@@ -48,9 +48,9 @@ class LocalHistory:
         return self._repo.refs.log.moves(self._branch)
 
     def as_of(self, seconds: float) -> LogEntry | None:
-        """The newest commit on the line of first parents that is no later; the root if all are.
+        """Return the newest commit on the line of first parents that is no later than `seconds`, or else the root.
 
-        If that lacks anything that this machine had at the time, it is the commit that this machine had instead.
+        If that commit lacks anything that this machine had at the time, return the one that this machine had.
         """
         shared = self._history.as_of(seconds)
         had = next((move.new for move in reversed(self._moves) if move.time <= seconds), None)
@@ -71,7 +71,7 @@ class LocalHistory:
         return entry
 
     def own_commits(self) -> list[OwnCommit]:
-        """Newest first."""
+        """List the commits that were made on this machine, newest first."""
         found, was_rebased = [], False
         for move in reversed(self._moves):
             if move.is_commit:
@@ -82,7 +82,7 @@ class LocalHistory:
         return found
 
     def _tip_before(self, entry: LogEntry) -> str | None:
-        """The last commit that this machine's branch was at before it had this one."""
+        """Return the last commit that this machine's branch was at before it had `entry`."""
 
         def depth(move: Move) -> int:
             return (self._history.links(move.new) or (0, []))[0]
@@ -107,6 +107,6 @@ class LocalHistory:
         return None
 
     def _gist(self, commit: str) -> list[Change]:
-        """What a commit changes, without the state that it starts from."""
+        """Return what a commit changes, without the state that it starts from."""
         changes = self._changes(self._repo.commit(commit).parents[0], commit)
         return [replace(change, before=None, after=None) for change in changes]

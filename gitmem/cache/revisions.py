@@ -17,7 +17,7 @@ _HINT = 'Give a commit\'s id from the log, HEAD, HEAD~n, a checkpoint, or a time
 
 
 def is_reserved(name: str) -> bool:
-    """Whether a checkpoint of this name would be taken for something else."""
+    """Say whether a checkpoint of this name would be taken for HEAD or a time."""
     return name.upper() == "HEAD" or times.span(name, time.time()) is not None
 
 

@@ -35,7 +35,7 @@ class Snapshot:
         self._files: dict[str, Entity | None] = {}
 
     def get(self, name: str) -> Entity | None:
-        """The entity or placeholder of this name."""
+        """Return the entity or placeholder of this name."""
         if not is_unicode(name):
             return None
         if holder := self._holder(name):
@@ -61,7 +61,7 @@ class Snapshot:
     def changes_since(
         self, old: "Snapshot", progress: Progress = silent, record: bool = False
     ) -> tuple[Entities, Entities]:
-        """The entities that differ, as they were and as they are. `record` notes a new commit's claims."""
+        """Return the entities that differ, as they were and as they are. `record` saves a new commit's claims."""
         changed = [d for d in self._repo.trees.diff(old.tree, self.tree) if is_entity_path(d.path)]
         for path, was, now in progress(changed, "Reading"):
             old._files[path], self._files[path] = self._read(path, was), self._read(path, now)
@@ -82,8 +82,10 @@ class Snapshot:
         for path in sorted(paths):
             earlier, later = old.at(path), self.at(path)
             if not same_file(earlier, later):
-                before.update({earlier.name: earlier} if earlier else {})
-                after.update({later.name: later} if later else {})
+                if earlier:
+                    before[earlier.name] = earlier
+                if later:
+                    after[later.name] = later
         return before, after
 
     def _paths(self, name: str) -> list[str]:

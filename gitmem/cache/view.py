@@ -50,7 +50,7 @@ _DERIVED = (
 
 
 class View:
-    """Valid within one transaction of the cache."""
+    """Gives access to a scope at one commit. It is valid only within one transaction of the cache."""
 
     def __init__(self, db: sqlite3.Connection, repo: Repository, scope: str) -> None:
         self.scope = scope
@@ -95,7 +95,7 @@ class View:
         return Snapshot(self._db, self.repo, commit, self._foreign_claims)
 
     def changes(self, old: str | None, new: str | None) -> tuple[Entities, Entities]:
-        """The entities that differ between two commits, as they were and as they became.
+        """Return the entities that differ between two commits, as they were and as they became.
 
         One of the two may be any commit of the store. From then on, its snapshot can be read too.
         """
@@ -105,9 +105,9 @@ class View:
         return self.repo.commit(entry.commit).parents
 
     def renames_since(self, name: str, entry: LogEntry) -> list[Rename]:
-        """The renames that this commit's entity of this name has been through since, oldest first.
+        """List the renames that the entity called `name` in `entry` has been through since, oldest first.
 
-        One on a branch that had not seen the commit may be of another entity. It counts where the two are merged.
+        A rename on a branch that had not seen `entry` may be of another entity. It counts where the two are merged.
         """
         trail: list[Rename] = []
         commit, depth = entry.commit, entry.depth
@@ -119,7 +119,7 @@ class View:
             name, commit, depth = rename.new, rename.commit, rename.depth
 
     def name_now(self, name: str, entry: LogEntry) -> str:
-        """What this commit's entity of this name is called at the tip, or was when it was deleted."""
+        """Return what the entity called `name` in `entry` is called at the tip, or was when it was deleted."""
         return next((rename.new for rename in reversed(self.renames_since(name, entry))), name)
 
     def resolve(self, revision: str) -> LogEntry:
@@ -132,7 +132,7 @@ class View:
         return marked and self.repo.peeled(marked)
 
     def rewound(self, entry: LogEntry, query: Callable[["View"], T]) -> T:
-        """Run `query` on the tables as they were, then roll them forward. Needs a transaction that may write.
+        """Run `query` on the tables as they were at `entry`, then restore them. The read must have `keep` set.
 
         The cost follows what has changed since, not the size of the scope.
         """
@@ -170,7 +170,7 @@ class View:
             self._update(before, after, touched, snapshot, progress)
 
     def fingerprint(self) -> list[object]:
-        """Equal for two caches of one commit, however each was built."""
+        """Return a value that is equal for two caches of one commit, however each was built."""
         sums = [sum(map(hash, self._db.execute(f"SELECT {columns}"))) for columns in _DERIVED]
         return [*self._db.execute("PRAGMA quick_check(1)"), *sums]
 
@@ -197,7 +197,10 @@ class View:
             self._db.execute(f"INSERT INTO {table} ({table}) VALUES ('delete-all')")
 
     def _record(self, commit: Commit, progress: Progress) -> tuple[Entities, Entities]:
-        """Returns the changes since the first parent. A merge touches what differs from all its parents."""
+        """Add a commit to the history, and return its changes since its first parent.
+
+        A merge touches only what differs from all its parents.
+        """
         snapshot = self.snapshot(commit.id)
         changes = [
             snapshot.changes_since(self.snapshot(parent), progress, record=True) for parent in commit.parents or (None,)

@@ -16,7 +16,7 @@ from gitmem.git.trees import Blob, Trees, decode_path
 
 
 def staged(folder: Path) -> Iterator[tuple[str, bytes | None, bool]]:
-    """Each path in git's index, its content if it is a regular file, and whether it differs from the last commit."""
+    """Yield each path in git's index, its content if it is a regular file, and whether it differs from HEAD."""
     try:
         repo = Repo(folder, bare=False)
     except NotGitRepository:

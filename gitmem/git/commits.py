@@ -32,7 +32,7 @@ class Commit(NamedTuple):
 
 
 def encode(tree: str, parents: list[str], author: Identity, message: str, when: int | None = None) -> bytes:
-    """With `when`, the bytes do not depend on the machine."""
+    """Return the bytes of a new commit. With `when`, they do not depend on the machine."""
     name, email = (one_line(re.sub("[<>]", "", part)).strip() for part in author)
     now = time.time() if when is None else when
     offset = time.strftime("%z", time.localtime(now)) if when is None else "+0000"
@@ -59,14 +59,14 @@ def decode(commit_id: str, data: bytes) -> Commit:
 
 
 def with_texts(data: bytes, name: Callable[[str], str], message: Callable[[str], str]) -> bytes:
-    """The commit with `name` applied to who made it, and `message` to what they said."""
+    """Return the commit with `name` applied to its author and committer, and `message` to its message."""
     head, gap, said = data.decode(errors="surrogateescape").partition("\n\n")
     head = _PERSON.sub(lambda found: f"{found[1]} {name(found[2])} <{name(found[3])}>", head)
     return (head + gap + message(said)).encode(errors="surrogateescape")
 
 
 def replacing(old: str, kind: str, data: bytes, tree: str, parents: list[str]) -> bytes:
-    """The commit in a new place, with a header that names the old one. A signature would no longer hold."""
+    """Return the commit with a new tree and parents, a header that names the `old` commit, and no signature."""
     head, _, said = data.partition(b"\n\n")
     kept = [header for header in re.split(rb"\n(?! )", head.rstrip(b"\n")) if header.startswith(_KEPT_HEADERS)]
     links = [f"tree {tree}".encode(), *(f"parent {parent}".encode() for parent in parents)]
@@ -74,7 +74,7 @@ def replacing(old: str, kind: str, data: bytes, tree: str, parents: list[str]) -
 
 
 def in_order(tips: Iterable[str], load: Callable[[str], Commit], known: Container[str] = ()) -> list[Commit]:
-    """The tips and their ancestors up to those that are known, each after its parents. Clocks play no part."""
+    """List the tips and their ancestors up to those that are known, each after its parents. Clocks play no part."""
     order: list[Commit] = []
     seen: set[str] = set()
     stack: list[str | Commit] = list(tips)

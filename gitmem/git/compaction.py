@@ -48,7 +48,7 @@ class Job(NamedTuple):
 
 
 def due(repo: Repository) -> Job | None:
-    """The smallest job that is worth doing. What is damaged is left for `doctor`, and must not hold up the rest."""
+    """Return the smallest job that is worth doing. Damaged objects are left for `doctor`, and hold up no job."""
     every = _sizes(repo)
     if job := _tail_job(repo, every):
         return job
@@ -81,7 +81,7 @@ def tidy(repo: Repository) -> None:
         stem, _, suffix = file.rpartition(".")
         lacks = {"idx": f"{stem}.pack", "pack": f"{stem}.idx"}.get(suffix)
         if stem.startswith("pack-") and (suffix == "keep" or (lacks and lacks not in files)):
-            with suppress(FileNotFoundError, PermissionError):
+            with suppress(FileNotFoundError, PermissionError):  # another process has removed it, or has it open
                 if time.time() - (path := folder / file).stat().st_mtime < _ABANDONED_SECONDS:
                     continue
                 if suffix == "pack" and is_sound_pack(path):
@@ -124,10 +124,9 @@ def reachable(repo: Repository, tips: Iterable[str], known: Container[str] = ())
         if kind == "commit":
             commits.append(tip)
         else:  # some tools keep a ref to a tree or a blob
-            inner = repo.trees.introduced(tip, []) if kind == "tree" else ()
-            items |= {tip: PackItem(kind)} | {
-                entry.id: PackItem(entry.kind, path) for path, entry in inner if entry.kind
-            }
+            items[tip] = PackItem(kind)
+        if kind == "tree":
+            items |= {one.id: PackItem(one.kind, path) for path, one in repo.trees.introduced(tip, []) if one.kind}
     items |= repo.brought_by(_newest_first(repo, commits, known, lambda: None))
     return {name: item for name, item in items.items() if name not in known}
 
@@ -148,7 +147,7 @@ def write(
 
 
 def keep_only(repo: Repository, kept: Collection[Path | None]) -> None:
-    """Delete every object outside these packs. Needs the store's lock, and every ref's objects in them."""
+    """Delete every object outside these packs, which must hold all that refs reach. Hold the store's lock."""
     repo.close()  # Windows will not delete an open pack
     stems = {pack.stem for pack in kept if pack}
     if not all(pack.exists() for pack in kept if pack):
@@ -171,9 +170,9 @@ def keep_only(repo: Repository, kept: Collection[Path | None]) -> None:
 def loose_objects(repo: Repository) -> list[str]:
     found: list[str] = []
     for folder in os.scandir(repo.git_dir / "objects"):
-        with suppress(FileNotFoundError, NotADirectoryError):
-            files = os.listdir(folder) if len(folder.name) == 2 else ()
-            found += [folder.name + file for file in files if len(file) == 38 and "_" not in file]
+        if len(folder.name) == 2:
+            with suppress(FileNotFoundError, NotADirectoryError):  # `git gc` has removed it, or it is a stray file
+                found += [folder.name + file for file in os.listdir(folder) if len(file) == 38 and "_" not in file]
     return found
 
 
@@ -198,12 +197,12 @@ def _folder(repo: Repository) -> Path:
 
 
 def _sizes(repo: Repository) -> dict[Path, int]:
-    """Packs that are marked to keep, or as stock git's garbage, are left alone."""
+    """Count each pack's objects, leaving out packs that are marked to keep or as stock git's garbage."""
     sizes, folder = {}, _folder(repo)
     files = set(os.listdir(folder))
     for stem in (file.removesuffix(".idx") for file in files if file.endswith(".idx")):
         is_marked = any(f"{stem}.{mark}" in files for mark in ("keep", "mtimes", "promisor"))
-        with suppress(FileNotFoundError):
+        with suppress(FileNotFoundError):  # stock git has just repacked it
             if f"{stem}.pack" in files and not is_marked and (size := pack_size(folder / f"{stem}.idx")) is not None:
                 sizes[folder / f"{stem}.pack"] = size
     return sizes
@@ -222,7 +221,7 @@ def _sound(sizes: dict[Path, int]) -> dict[Path, int]:
 def _remove(repo: Repository, loose: list[str], old: list[Path]) -> None:
     repo.close()
     for name in loose:
-        with suppress(PermissionError):
+        with suppress(PermissionError):  # as for packs, below
             _delete(repo.git_dir / "objects" / name[:2] / name[2:])
     if old:
         _drop_multi_pack_index(repo)
@@ -234,7 +233,7 @@ def _remove(repo: Repository, loose: list[str], old: list[Path]) -> None:
 
 
 def _drop_multi_pack_index(repo: Repository) -> None:
-    """Stock git's index of all packs names those that are about to go. An incremental one is a folder."""
+    """Delete stock git's index of all packs, as it names some that are about to go. An incremental one is a folder."""
     for path in _folder(repo).glob("multi-pack-index*"):
         if path.is_dir():
             for file in sorted(path.iterdir(), key=lambda file: not file.name.endswith("-chain")):

@@ -37,30 +37,30 @@ class IndexFile:
 
     @classmethod
     def parse(cls, data: bytes) -> Self | None:
-        """None for an index that is damaged, split or compressed. Optional extensions are dropped."""
+        """Parse an index, dropping optional extensions. Return None if it is damaged, split or compressed."""
         if len(data) < _HEADER.size + 20 or data[-20:] not in (_checksum(memoryview(data)[:-20]), bytes(20)):
             return None
-        staging = cls()
-        signature, staging._version, count = _HEADER.unpack_from(data)
-        if signature != b"DIRC" or staging._version not in (2, 3):
+        index = cls()
+        signature, index._version, count = _HEADER.unpack_from(data)
+        if signature != b"DIRC" or index._version not in (2, 3):
             return None
         position = _HEADER.size
-        entries, find, fixed = staging._entries, data.index, _ENTRY.size
+        entries, find, fixed = index._entries, data.index, _ENTRY.size
         for _ in range(count):
             flags = data[position + 60]
             start = position + fixed + (2 if flags & _EXTENDED else 0)
             name = data[start : (end := find(0, start))]
             entry = data[position : (position := position + ((end - position + 8) & ~7))]
             if flags & _STAGE:
-                staging._unmerged.add(name)
-                staging._further_versions += name in entries
+                index._unmerged.add(name)
+                index._further_versions += name in entries
                 entry = entries.get(name, b"") + entry
             entries[name] = entry
         while position < len(data) - 20:
             if not data[position : position + 1].isupper():
                 return None
             position += 8 + int.from_bytes(data[position + 4 : position + 8])
-        return staging
+        return index
 
     def encode(self) -> bytes:
         parts = [_HEADER.pack(b"DIRC", self._version, len(self._entries) + self._further_versions)]
@@ -87,11 +87,11 @@ class IndexFile:
         return list(map(decode_path, self._entries))
 
     def is_unmerged(self, path: str) -> bool:
-        """Whether git has a conflict in the file that a person has yet to settle."""
+        """Say whether git has a conflict in the file that a person has yet to settle."""
         return encode_path(path) in self._unmerged
 
     def vouches_for(self, path: bytes, blob: bytes, status: os.stat_result) -> bool:
-        """Whether the file still has the times and size that it had when it held this blob."""
+        """Say whether the file still has the times and size that it had when it held this blob."""
         entry = self._entries.get(path)
         if entry is None:
             return False
@@ -104,7 +104,7 @@ class IndexFile:
         )
 
     def put(self, path: str, blob: Blob | None, status: os.stat_result | None, was_there: bool = False) -> None:
-        """Without `status`, git compares the file's content. A conflict, and a sparse checkout's mark, stay."""
+        """Set or remove a path's entry, keeping any conflict or sparse mark. With no `status`, git reads the file."""
         name, old = encode_path(path), self.get(path)
         if name in self._unmerged:
             return

@@ -24,7 +24,7 @@ def take(lock: Path, content: bytes, batch: Batch) -> None:
             batch.place_new(staged, lock)
             return
         except FileExistsError:
-            with suppress(FileNotFoundError):
+            with suppress(FileNotFoundError):  # its holder has just let go
                 status = lock.stat()
                 if _is_ours(status) or time.time() - status.st_mtime > STALE_SECONDS or time.monotonic() > give_up:
                     lock.unlink()
@@ -33,7 +33,7 @@ def take(lock: Path, content: bytes, batch: Batch) -> None:
 
 
 def is_stale(lock: Path) -> bool:
-    """Whether the lock has been there for too long to be that of a quick command. False once it is gone."""
+    """Say whether the lock still exists, and is too old to be that of a quick command."""
     try:
         return abs(time.time() - lock.stat().st_mtime) > STALE_SECONDS
     except FileNotFoundError:
@@ -41,13 +41,13 @@ def is_stale(lock: Path) -> bool:
 
 
 def clear_ours(folder: Path) -> None:
-    """Remove the locks of a gitmem process that died. Needs the store's lock."""
+    """Remove the locks of a gitmem process that died. The caller holds the store's lock."""
     for lock in folder.rglob("*.lock"):
-        with suppress(FileNotFoundError):
+        with suppress(FileNotFoundError):  # stock git has just let go of its own
             if _is_ours(lock.stat()):
                 lock.unlink()
 
 
 def _is_ours(status: os.stat_result) -> bool:
-    """Ours is a second link to a staged file. Git never links its locks."""
+    """Say whether gitmem made the lock, as a second link to a staged file. Git never links its locks."""
     return status.st_nlink > 1

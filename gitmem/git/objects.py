@@ -56,7 +56,7 @@ class Objects:
 
     @contextmanager
     def holding(self) -> Iterator[None]:
-        """Within the block, objects given to `hold` can be read though they are not on disk."""
+        """Let objects given to `hold` be read until the block ends, though they are not on disk."""
         before = set(self._held)
         try:
             yield
@@ -85,14 +85,14 @@ class Objects:
         return f"{self._folder}/{name[:2]}/{name[2:]}"
 
     def _loose(self, name: str) -> tuple[str, bytes] | None:
-        with suppress(zlib.error):
+        with suppress(zlib.error):  # a pack may have a sound copy
             if compressed := read_file(self._path(name)):
                 header, _, data = zlib.decompress(compressed).partition(b"\0")
                 return header.partition(b" ")[0].decode(errors="replace"), data
         return None
 
     def load(self, name: str) -> tuple[str, bytes]:
-        """Its kind and its content, from the disk."""
+        """Read an object's kind and content from the disk."""
         # A compaction may move it between the look in one place and the look in the next.
         for _ in range(3):
             if loose := self._loose(name):
@@ -102,7 +102,7 @@ class Objects:
         raise self._damaged(name)
 
     def _unusual(self, name: str) -> tuple[int, bytes] | None:
-        """From where only stock git puts objects: another repository, or a pack with another kind of index."""
+        """Read an object from where only stock git puts one: another repository, or a pack with another index."""
         if self._packed.is_complete and not (self._folder / "info/alternates").exists():
             return None
         from dulwich.object_store import DiskObjectStore
@@ -112,7 +112,7 @@ class Objects:
         from gitmem.git.damage import SIGNS_OF_DAMAGE
 
         with (
-            suppress(*SIGNS_OF_DAMAGE, PackFileDisappeared, FileNotFoundError),
+            suppress(*SIGNS_OF_DAMAGE, PackFileDisappeared, FileNotFoundError),  # the object counts as missing
             closing(DiskObjectStore(self._folder)) as store,
         ):
             return store.get_raw(ObjectID(name.encode()))
@@ -122,9 +122,9 @@ class Objects:
         return Damaged(f"The git object {name} is missing or damaged.", "`gitmem doctor --fix` looks for a good copy.")
 
     def write(self, objects: NewObjects, batch: Batch | None = None) -> None:
-        """As one pack, which is on disk on return, or once `batch` has been synced. Needs the store's lock.
+        """Write the objects as one pack, which is durable on return or once `batch` is synced. Hold the store's lock.
 
-        It is marked until `batch` ends. A pack takes three syncs, where loose objects take two each.
+        The pack is marked until `batch` ends. A pack takes three syncs, where loose objects take two each.
         dulwich's writers sync no folders, and leave lock files behind when killed.
         """
         if not objects:
@@ -144,7 +144,7 @@ class Objects:
         self._just_written_bytes += sum(len(data) for _, data in objects.values())
 
     def write_loose(self, kind: str, data: bytes) -> None:
-        """A loose object is read in preference to any pack's copy. Needs the store's lock."""
+        """Write a loose object, which is read in preference to any pack's copy. The caller holds the store's lock."""
         with Batch(self._scratch) as batch:
             _place(batch, batch.stage(zlib.compress(_header(kind, data) + data)), self._path(object_id(kind, data)))
 

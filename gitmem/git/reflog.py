@@ -23,7 +23,7 @@ class Move(NamedTuple):
 
     @property
     def is_commit(self) -> bool:
-        """Whether the new commit was made here, rather than pulled."""
+        """Say whether the new commit was made here, rather than pulled."""
         return self.is_amendment or self.action.startswith(("commit:", "revert:"))
 
     @property
@@ -40,7 +40,7 @@ class Move(NamedTuple):
 
     @property
     def is_accident(self) -> bool:
-        """Whether git set the branch back without meaning to.
+        """Say whether git set the branch back without meaning to.
 
         `git stash` and `git reset --hard` read the branch, rewrite the files, and then set the branch to what they
         read. That drops any commit that was made in between.
@@ -55,7 +55,7 @@ class Reflog:
         self._parsed: tuple[object, list[Move]] = None, []
 
     def moves(self, ref: str) -> list[Move]:
-        """Oldest first. Git drops those of more than 90 days ago when it collects garbage."""
+        """List a ref's moves, oldest first. Git drops those of more than 90 days ago when it collects garbage."""
         try:
             status = os.stat(path := self._folder / ref)
         except FileNotFoundError:

@@ -55,11 +55,11 @@ class Refs:
         return value
 
     def names(self, prefix: str) -> list[str]:
-        """The refs directly under `prefix`, without it, leaving out strays."""
+        """List the refs directly under `prefix`, without the prefix, leaving out strays."""
         return list(filter(is_ref_name, self._listed(prefix)))
 
     def strays(self) -> list[str]:
-        """The refs among gitmem's that gitmem cannot have made, such as a cloud folder's copy of a branch's file."""
+        """List the refs among gitmem's that gitmem cannot have made, such as a cloud folder's copy of a branch."""
         folders = [SCOPES, *(checkpoints(scope) for scope in self.names(SCOPES))]
         folders += [
             f"refs/remotes/{remote.parent.name}/gitmem/" for remote in self._git_dir.glob("refs/remotes/*/gitmem")
@@ -68,24 +68,28 @@ class Refs:
 
     def _listed(self, prefix: str) -> list[str]:
         names: set[str] = set()
-        with suppress(FileNotFoundError), os.scandir(self._git_dir / prefix) as entries:
+        with suppress(FileNotFoundError), os.scandir(self._git_dir / prefix) as entries:  # there are no loose refs
             names = {entry.name for entry in entries if entry.is_file() and not entry.name.endswith(".lock")}
         names.update(ref.removeprefix(prefix) for ref in self._packed() if ref.startswith(prefix))
         return sorted(name for name in names if "/" not in name)
 
     def all(self, skip_damaged: bool = False) -> dict[str, str]:
-        """Stock git's too, but for symbolic ones."""
+        """Return every ref's target, for stock git's refs too, but not for symbolic ones."""
         files = (path for path in (self._git_dir / "refs").rglob("*") if path.is_file() and path.suffix != ".lock")
         direct = (path for path in files if not (read_file(path) or b"").startswith(b"ref:"))
         loose = {path.relative_to(self._git_dir).as_posix() for path in direct}
         found = {}
         for ref in sorted({*loose, *self._packed()}):
-            with suppress(*[StoreError] * skip_damaged):
-                found[ref] = self.get(ref) or ""
-        return {ref: target for ref, target in found.items() if target}
+            try:
+                if target := self.get(ref):
+                    found[ref] = target
+            except StoreError:
+                if not skip_damaged:
+                    raise
+        return found
 
     def swap(self, ref: str, old: str | None, new: str, action: str = "", batch: Batch | None = None) -> bool:
-        """Durably move `ref` from `old` to `new`. False if it was not at `old`. Needs the store's lock.
+        """Durably move `ref` from `old` to `new`, and say whether it was at `old`. The caller holds the store's lock.
 
         With an `action`, the move goes into the reflog.
         """
@@ -115,7 +119,7 @@ class Refs:
         return moved
 
     def set(self, ref: str, new: str | None) -> None:
-        """For a ref that only gitmem moves. None deletes it. Needs the store's lock."""
+        """Move a ref that only gitmem moves, or delete it if `new` is None. The caller holds the store's lock."""
         old = self.get(ref)
         if new and new != old:
             self.swap(ref, old, new)

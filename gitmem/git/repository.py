@@ -45,7 +45,7 @@ _EXCLUDED = ".obsidian/\n.trash/\n.DS_Store\n"
 
 
 class Repository:
-    """Not thread-safe. dulwich is loaded only once something needs it, so cached reads start quickly."""
+    """Gives access to objects, trees and refs. It is not thread-safe, and loads dulwich only when that is needed."""
 
     def __init__(self, git_dir: Path) -> None:
         self.git_dir = git_dir
@@ -66,7 +66,7 @@ class Repository:
         return b"[gitmem]" in (read_file(self.git_dir / "config") or b"")
 
     def create(self) -> None:
-        """Appears whole or not at all, and may race with another process."""
+        """Create the repository, whole or not at all. Another process may be doing the same."""
         building = self.git_dir.with_name(UNFINISHED_PREFIX + os.urandom(4).hex())
         try:
             with Batch(building) as batch:
@@ -83,21 +83,21 @@ class Repository:
         sync_folder(self.git_dir.parent)
 
     def exclude(self, paths: Iterable[str]) -> None:
-        """Have stock git overlook these files, in every scope. Needs the store's lock."""
+        """Have stock git overlook these files, in every scope. The caller holds the store's lock."""
         file = self.git_dir / "info" / "exclude"
         patterns = ("/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", path) for path in paths)
         lines = [*(read_file(file) or b"").splitlines(), *map(encode_path, patterns)]
         write_file(file, b"".join(line + b"\n" for line in dict.fromkeys(lines)), self.scratch)
 
     def sweep(self) -> None:
-        """Needs the store's lock. Only its holder stages files, so any found now were left by a crash."""
+        """Remove the staged files that a crash left. The caller holds the store's lock, so nobody else is staging."""
         if self.scratch.is_dir() and any(self.scratch.iterdir()):
             lockfiles.clear_ours(self.git_dir / "refs")
             shutil.rmtree(self.scratch, ignore_errors=True)
 
     @contextmanager
     def workshop(self) -> Iterator[Path]:
-        """A folder for long work outside the store's lock. One whose process has died is removed."""
+        """Provide a folder for long work outside the store's lock, and remove it afterwards."""
         import filelock
 
         self.clear_workshops()
@@ -110,17 +110,17 @@ class Repository:
             shutil.rmtree(folder, ignore_errors=True)
 
     def clear_workshops(self, settling_seconds: float = 5) -> None:
-        """A new one is spared, as its owner may be about to lock it."""
+        """Remove the workshops of dead processes. A new one is spared, as its owner may be about to lock it."""
         import filelock
 
         for folder in self._workshops.glob("*"):
-            with suppress(filelock.Timeout, OSError):
+            with suppress(filelock.Timeout, OSError):  # it is in use, or has just been removed
                 if len(os.listdir(folder)) > 1 or time.time() - folder.stat().st_mtime > settling_seconds:
                     with filelock.FileLock(folder / "in-use", timeout=0):
                         shutil.rmtree(folder, ignore_errors=True)
 
     def brought_by(self, commit_ids: Iterable[str]) -> dict[str, PackItem]:
-        """The commits, and the objects that they add to their parents'. Give the newest first."""
+        """Return the commits, and the objects that they add to their parents'. Give the newest commit first."""
         items: dict[str, PackItem] = {}
         for commit in map(self.commit, commit_ids):
             items[commit.id] = PackItem("commit")
@@ -153,7 +153,7 @@ class Repository:
         return self.commit(commit).tree if commit else None
 
     def peeled(self, object_id: str) -> str:
-        """The commit behind a tag that stock git annotated."""
+        """Return the commit behind a tag that stock git annotated."""
         while (data := self.objects.read(object_id)).startswith(b"object "):
             object_id = data[7:47].decode()
         return object_id
@@ -162,18 +162,17 @@ class Repository:
         return commits.decode(commit_id, self.objects.read(commit_id))
 
     def user(self) -> commits.Identity:
-        """Git's `user.name` and `user.email`, else login@host."""
+        """Return git's `user.name` and `user.email`, with login@host for any that is not set."""
         import getpass
         import socket
 
         login = "unknown"
-        with suppress(KeyError, OSError):
+        with suppress(KeyError, OSError):  # a container's user may have no name
             login = getpass.getuser()
         found = dict.fromkeys(("name", "email"), f"{login}@{socket.gethostname()}")
-        # A git configuration that cannot be read must not stop a write.
-        with suppress(OSError, ValueError):
+        with suppress(OSError, ValueError):  # a configuration that cannot be read must not stop a write
             config = self.dulwich().get_config_stack()
             for key in found:
-                with suppress(KeyError):
+                with suppress(KeyError):  # it is not set
                     found[key] = config.get(("user",), key).decode(errors="replace") or found[key]
         return commits.Identity(**found)

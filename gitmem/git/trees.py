@@ -24,12 +24,12 @@ class Blob(NamedTuple):
 
     @property
     def is_file(self) -> bool:
-        """Not a symbolic link or a submodule."""
+        """Say whether this is a regular file, rather than a symbolic link or a submodule."""
         return self.mode >> 12 == 0o10
 
     @property
     def kind(self) -> str | None:
-        """That of its object. A submodule has none here."""
+        """Return the kind of the entry's object, or None for a submodule, whose object is elsewhere."""
         return {0o04: "tree", 0o16: None}.get(self.mode >> 12, "blob")
 
 
@@ -60,7 +60,7 @@ def _parse(data: bytes) -> _Entries:
 
 
 def _boundary(data: bytes, start: int, limit: int) -> int:
-    """Where the last entry ends that lies whole between the two."""
+    """Return where the last entry ends that lies whole between `start` and `limit`."""
     whole = _WHOLE_ENTRIES.match(data, start, limit)
     return whole.end() if whole else start
 
@@ -70,7 +70,7 @@ def _encode(name: bytes, entry: tuple[bytes, bytes]) -> bytes:
 
 
 class Trees:
-    """A tree is given by its id; None is the empty tree."""
+    """Reads and makes trees. A tree is given by its id, and None is the empty tree."""
 
     def __init__(self, read: Callable[[str], bytes]) -> None:
         self._read = read
@@ -88,7 +88,7 @@ class Trees:
         return entries
 
     def _differing(self, old: str | None, new: str | None) -> tuple[_Entries, _Entries]:
-        """Both trees' entries, less those that they begin and end with alike."""
+        """Return both trees' entries, less those that they begin and end with alike."""
         if old is None or new is None:
             return self._entries(old), self._entries(new)
         one, other = self._read(old), self._read(new)
@@ -101,7 +101,9 @@ class Trees:
         return _parse(one[start : ends[0]]), _parse(other[start : ends[1]])
 
     def folder(self, tree: str | None, folder: str) -> str | None:
-        for name in encode_path(folder).split(b"/") if folder else ():
+        if not folder:
+            return tree
+        for name in encode_path(folder).split(b"/"):
             tree = _subtree(self._entries(tree).get(name))
         return tree
 
@@ -110,41 +112,43 @@ class Trees:
         return _blob(self._entries(self.folder(tree, folder)).get(encode_path(name)))
 
     def files(self, tree: str | None, folder: str = "") -> Iterator[tuple[str, Blob]]:
-        """Every regular file under the folder."""
+        """Yield every regular file under the folder."""
         found = self.diff(None, self.folder(tree, folder), f"{folder}/" if folder else "")
         return ((path, blob) for path, _, blob in found if blob and blob.is_file)
 
     def listing(self, tree: str | None, folder: str) -> dict[str, bool]:
-        """Each entry's name, and whether it is a folder."""
+        """Map each name in the folder to whether it is a folder itself."""
         return {
             decode_path(name): mode == _FOLDER for name, (mode, _) in self._entries(self.folder(tree, folder)).items()
         }
 
     def contents(self, tree: str | None) -> tuple[dict[bytes, bytes], dict[bytes, str | None]]:
-        """Each regular file's binary id and each folder's tree, by name."""
+        """Return each regular file's binary id and each folder's tree, by name."""
         found = _ENTRY.findall(self._read(tree)) if tree else []
         files = {name: target for mode, name, target in found if mode.startswith(b"10")}
         return files, {name: target.hex() for mode, name, target in found if mode == _FOLDER}
 
     def shared_listing(self, one: str | None, other: str | None, folder: str) -> dict[str, bool]:
-        """The listing that would be left if every file that differs between the trees were removed."""
+        """Return the listing that would be left if every file that differs between the trees were removed."""
         shared = self._shared(self.folder(one, folder), self.folder(other, folder))
         return {decode_path(name): is_folder for name, is_folder in shared}
 
     def _shared(self, one: str | None, other: str | None) -> Iterator[tuple[bytes, bool]]:
+        if other is None:
+            return
         theirs = self._entries(other)
-        for name, entry in self._entries(one).items() if other else ():
+        for name, entry in self._entries(one).items():
             if entry == theirs.get(name) or any(self._shared(_subtree(entry), _subtree(theirs.get(name)))):
                 yield name, entry[0] == _FOLDER
 
     def is_well_formed(self, tree: str) -> bool:
-        """No name is repeated or has a slash, and no byte belongs to no entry."""
+        """Say whether no name is repeated or has a slash, and every byte belongs to an entry."""
         data, entries = self._read(tree), self._entries(tree)
         rest, count = _ENTRY.subn(b"", data)
         return not rest and count == len(entries) and b"/" not in b"".join(entries)
 
     def introduced(self, tree: str, parents: Sequence[str | None], path: str = "") -> Iterator[tuple[str, Blob]]:
-        """The tree and all under it, folders too, but for what one of the parents has at the same path."""
+        """Yield the tree and all under it, folders too, but for what one of the parents has at the same path."""
         if tree in parents:
             return
         yield path, Blob(tree, int(_FOLDER, 8))
@@ -170,7 +174,7 @@ class Trees:
                 yield from self.diff(_subtree(was), _subtree(now), f"{path}/")
 
     def update(self, tree: str | None, blobs: Mapping[str, Blob | None], new: NewObjects) -> str:
-        """The tree with each path set to a blob, or removed by None. Adds the trees it makes to `new`."""
+        """Return the tree with each path set to a blob, or removed by None. The trees that this makes go in `new`."""
         changes = {encode_path(path): blob for path, blob in blobs.items()}
         return self._update(tree, changes, new) or new.add("tree", b"")
 

@@ -34,7 +34,7 @@ def lock_content(since: str | None) -> bytes:
 
 
 class Worktree:
-    """Its files are written by hand: dulwich's `add_worktree` leaks one branch's files into another's."""
+    """Writes a worktree's files itself, as dulwich's `add_worktree` leaks one branch's files into another's."""
 
     def __init__(self, repo: Repository, scope: str) -> None:
         self.folder = repo.git_dir.parent / scope
@@ -57,7 +57,7 @@ class Worktree:
         self._parsed: tuple[bytes, IndexFile] | None = None
 
     def is_linked(self) -> bool:
-        """A power cut may have kept any of the files, and lost the others."""
+        """Say whether all the linking files are in place. A power cut may have kept some and lost others."""
         has_links = all(read_file(path) == content for path, content in self._links.items())
         return has_links and all(map(os.path.exists, self._own))
 
@@ -75,17 +75,18 @@ class Worktree:
 
     def unlink(self) -> None:
         self._link.unlink(missing_ok=True)
-        with suppress(FileNotFoundError):
+        with suppress(FileNotFoundError):  # the folder is gone too
             sync_folder(self.folder)
         shutil.rmtree(self._admin, ignore_errors=True)
 
     def check_idle(self) -> None:
         """Refuse while stock git has the folder in a state that does not show the branch."""
-        with suppress(FileNotFoundError):
-            for marker in _UNFINISHED.keys() & os.listdir(self._admin):
+        with suppress(FileNotFoundError):  # the folder is not linked yet
+            if markers := _UNFINISHED.keys() & os.listdir(self._admin):
+                command = _UNFINISHED[max(markers)]  # a rebase, if it has stopped at a merge
                 raise Refused(
-                    f"Stock git is in the middle of a {_UNFINISHED[marker]} in {self.folder}.",
-                    f"Finish it there, or run `git {_UNFINISHED[marker]} --abort`.",
+                    f"Stock git is in the middle of a {command} in {self.folder}.",
+                    f"Finish it there, or run `git {command} --abort`.",
                 )
         if (read_file(self._admin / "HEAD") or self._head).strip() != self._head.strip():
             raise Refused(
@@ -94,20 +95,20 @@ class Worktree:
             )
 
     def identity(self) -> list[int]:
-        """Times that no program can carry over to a copy of the folder, or of git's side of it."""
+        """Return times that no program can carry over to a copy of the folder, or of git's side of it."""
         return [getattr(_status(path), "st_ctime_ns", 0) for path in (self._link, self._admin / "commondir")]
 
     def version(self) -> object:
-        """A value that changes whenever stock git has rewritten the index or moved HEAD."""
+        """Return a value that changes whenever stock git has rewritten the index or moved HEAD."""
         statuses = (_status(path) for path in (self._index, self._admin / "HEAD"))
         return [status and (status.st_ino, status.st_ctime_ns, status.st_size) for status in statuses]
 
     def index_age(self) -> float:
-        """In seconds."""
+        """Return the seconds since the index was written."""
         return time.time() - getattr(_status(self._index), "st_mtime", 0)
 
     def foreign_lock(self) -> Path | None:
-        """The lock of a stock git that is at work in the folder, or that died there."""
+        """Return the lock of a stock git that is at work in the folder, or that died there."""
         if os.path.exists(self._lock) and not self.index_lags():
             return self._lock
         return self._head_lock if os.path.exists(self._head_lock) else None
@@ -120,11 +121,11 @@ class Worktree:
 
     @property
     def is_small(self) -> bool:
-        """Up to about 700 entities, work that grows with the folder is quick enough to do before a reply."""
+        """Say whether work that grows with the folder is quick enough to do before a reply (about 700 entities)."""
         return self.index_size() <= _SMALL_INDEX_BYTES
 
     def index(self) -> IndexFile | None:
-        """An index ends in its checksum, or in zeros, which tells whether it must be read again."""
+        """Return the parsed index. It is parsed again only if the checksum that it ends in has changed, or is zeros."""
         try:
             with open(self._index, "rb") as file:
                 file.seek(max(os.fstat(file.fileno()).st_size - _CHECKSUM_BYTES, 0))
@@ -132,19 +133,19 @@ class Worktree:
                 if self._parsed is None or self._parsed[0] != checksum or not any(checksum):
                     file.seek(0)
                     self._parsed = None
-                    self._parsed = (checksum, staging) if (staging := IndexFile.parse(file.read())) else None
+                    self._parsed = (checksum, index) if (index := IndexFile.parse(file.read())) else None
         except FileNotFoundError:
             self._parsed = None
         return self._parsed[1] if self._parsed else None
 
     def vouches_for(self, path: str) -> bool:
-        """Whether this is the very file that the index has seen, with no change since."""
+        """Say whether this is the very file that the index has seen, with no change since."""
         index, status = self.index(), _status(self.folder / path)
         staged = index.get(path) if index else None
         return bool(staged and status and staged.changed_ns == status.st_ctime_ns)
 
     def leaves_out(self, path: str) -> bool:
-        """Whether a sparse checkout keeps this file out of the folder."""
+        """Say whether a sparse checkout keeps this file out of the folder."""
         index = self.index()
         staged = index.get(path) if index else None
         return bool(staged and staged.is_skipped)
@@ -169,7 +170,7 @@ class Worktree:
                 lockfiles.take(self._lock, lock_content(since), batch)
 
     def distrust_index(self) -> None:
-        """Have `settle_index` look at every file again. The index must be held."""
+        """Have `settle_index` look at every file again. Call `hold_index` first."""
         write_file(self._lock, lock_content(None), self._repo.scratch)
 
     def settle_index(self, commit: str) -> None:
@@ -178,17 +179,19 @@ class Worktree:
         if since is None:
             return
         is_partial = bool(since and (since == commit or since in self._repo.objects) and self.index())
-        staging, self._parsed = self.index() or IndexFile(), None
-        for path in () if is_partial else staging.paths():
-            if not self._repo.trees.find(self._repo.tree_of(commit), path) and not os.path.lexists(self.folder / path):
-                staging.put(path, None, None)
+        index, self._parsed = self.index() or IndexFile(), None
+        tree = self._repo.tree_of(commit)
+        if not is_partial:
+            for path in index.paths():
+                if not self._repo.trees.find(tree, path) and not os.path.lexists(self.folder / path):
+                    index.put(path, None, None)
         old = self._repo.tree_of(since) if is_partial else None
-        for path, _, blob in self._repo.trees.diff(old, self._repo.tree_of(commit)):
+        for path, _, blob in self._repo.trees.diff(old, tree):
             if is_inside(path):
-                staging.put(path, blob, self._status_if_holding(path, blob) if blob else None, was_there=is_partial)
-        data = staging.encode()
+                index.put(path, blob, self._status_if_holding(path, blob) if blob else None, was_there=is_partial)
+        data = index.encode()
         write_file(self._index, data, self._repo.scratch)
-        self._parsed = data[-_CHECKSUM_BYTES:], staging
+        self._parsed = data[-_CHECKSUM_BYTES:], index
         self._lock.unlink()
 
     def _lagging_since(self) -> str | None:
@@ -196,7 +199,7 @@ class Worktree:
         return content.removeprefix(_OUR_LOCK).decode() if content.startswith(_OUR_LOCK) else None
 
     def _status_if_holding(self, path: str, blob: Blob) -> os.stat_result | None:
-        with suppress(OSError):
+        with suppress(OSError):  # git then compares the content itself
             status = os.lstat(file := os.path.join(self.folder, path))
             if stat.S_ISREG(status.st_mode) and object_id("blob", read_file(file) or b"") == blob.id:
                 return status

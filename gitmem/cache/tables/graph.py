@@ -37,7 +37,7 @@ def _links(entity: Entity) -> Rows:
     return {
         "edges (source, type, target)": [(entity.name, *relation) for relation in entity.relations],
         "former (name, old)": [(entity.name, old) for old in entity.formerly],
-        "hidden (name)": [(entity.name,)] * is_hidden(entity),
+        "hidden (name)": [(entity.name,)] if is_hidden(entity) else [],
     }
 
 
@@ -70,7 +70,7 @@ class Graph:
         return [node for name in sorted(set(names)) for node in self._nodes("name = ?", [name])]
 
     def matching(self, text: str = "", start: str = "") -> Iterator[Node]:
-        """In order of name from `start` on, those with `text` in their name, type or an observation."""
+        """Yield the nodes with `text` in their name, type or an observation, in order of name from `start` on."""
         lowered = text.lower()
         if not text:
             return self._nodes("name >= ? ORDER BY name", [start])
@@ -89,11 +89,11 @@ class Graph:
         return [edge for name in names for edge in self._edges("target = ?", [name])]
 
     def edges_around(self, name: str, limit: int) -> tuple[list[Edge], list[Edge]]:
-        """Some that lead from it, and some that lead to it."""
+        """Return up to `limit` edges that lead from the entity, and as many that lead to it."""
         return self._edges(f"source = ? LIMIT {limit:d}", [name]), self._edges(f"target = ? LIMIT {limit:d}", [name])
 
     def edges_in_range(self, start: str, end: str | None) -> list[Edge]:
-        """Those whose source is from `start` up to, and not including, `end`."""
+        """List the edges whose source is from `start` up to, and not including, `end`."""
         if end is None:
             return self._edges("source >= ?", [start])
         return self._edges("source >= ? AND source < ?", [start, end])
@@ -106,7 +106,7 @@ class Graph:
         return self._db.execute("SELECT 1 FROM hidden WHERE name = ?", [name]).fetchone() is not None
 
     def shown(self, edges: list[Edge]) -> list[Edge]:
-        """Without those that would give away a hidden entity's name."""
+        """Leave out the edges that would give away a hidden entity's name."""
         if not self._db.execute("SELECT 1 FROM hidden").fetchone():
             return edges
         return [edge for edge in edges if not (self.is_hidden(edge.source) or self.is_hidden(edge.target))]
@@ -127,7 +127,7 @@ class Graph:
         return [name for old in names for name in self.renamed_from(old)]
 
     def near(self, name: str) -> list[str]:
-        """Up to three names that may have been meant."""
+        """Suggest up to three names that may have been meant."""
         if not is_unicode(name):
             return []
         key = fold(name)

@@ -70,7 +70,7 @@ Moment = tuple[int, int, int]
 
 @dataclass(frozen=True)
 class Selection:
-    """Commits that meet every condition that is given."""
+    """Selects the commits that meet every condition that is given."""
 
     name: str | None = None  # changed this entity, under this name or an earlier one
     since: float | None = None
@@ -99,7 +99,7 @@ class History:
         events: Iterable[items.Event],
         renames: Iterable[tuple[str, str, str]],
     ) -> None:
-        """Its parents must be recorded already. Each rename comes with the parent that has the old name."""
+        """Add a commit whose parents are recorded already. Each rename comes with the parent that has the old name."""
         depth = 1 + max((self._depth(parent) or 0 for parent in commit.parents), default=0)
         said, parent = message.parse(commit.message), next(iter(commit.parents), None)
         row = (commit.id, depth, commit.time, parent, commit.author, commit.message, said.op, said.client, said.run)
@@ -109,7 +109,7 @@ class History:
             self._db.execute("INSERT OR REPLACE INTO replaced VALUES (?, ?)", [old, commit.id])
         if said.op in message.MERGING_OPS:
             decisions = filter(None, map(MergeDecision.decode, said.decisions))
-            self._db.executemany("INSERT INTO decisions VALUES (?, ?, ?)", ((number, *report) for report in decisions))
+            self._db.executemany("INSERT INTO decisions VALUES (?, ?, ?)", ((number, *one) for one in decisions))
         self._db.executemany("INSERT INTO touches VALUES (?, ?)", ((name, number) for name in names))
         self._db.executemany(
             "INSERT INTO events VALUES (?, ?, ?, ?, ?)",
@@ -119,12 +119,12 @@ class History:
         self._db.executemany("INSERT OR IGNORE INTO renames VALUES (?, ?, ?, ?, ?)", rows)
 
     def links(self, commit: str) -> tuple[int, list[str]] | None:
-        """Its depth and its parents."""
+        """Return a commit's depth and its parents."""
         row = self._db.execute("SELECT depth, parents FROM commits WHERE id = ?", [commit]).fetchone()
         return (row[0], row[1].split()) if row else None
 
     def replacement(self, old: str) -> str | None:
-        """The commit that a purge has made of this one."""
+        """Return the commit that a purge has made of `old`."""
         return next((new for (new,) in self._db.execute("SELECT new FROM replaced WHERE old = ?", [old])), None)
 
     def clients(self) -> list[str]:
@@ -139,7 +139,7 @@ class History:
         return {commit for (commit,) in self._db.execute("SELECT id FROM commits WHERE depth = 1")}
 
     def decisions(self) -> list[tuple[LogEntry, MergeDecision]]:
-        """What merges have had to decide, newest first."""
+        """List what merges have had to decide, newest first."""
         merges = self._entries(f"commits WHERE number IN (SELECT number FROM decisions) {_NEWEST_FIRST}", {})
         query = "SELECT name, decision FROM decisions WHERE number = ?"
         return [
@@ -147,7 +147,7 @@ class History:
         ]
 
     def select(self, selection: Selection) -> Iterator[LogEntry]:
-        """Newest first: a commit always comes before its parents."""
+        """Yield the selected commits, newest first. A commit always comes before its parents."""
         values = {key: value for key, value in vars(selection).items() if value is not None}
         if not all(is_unicode(value) for value in values.values() if isinstance(value, str)):
             return iter(())
@@ -155,22 +155,22 @@ class History:
         return self._entries(f"commits WHERE {conditions} {_NEWEST_FIRST}", values | {"most": _MOST})
 
     def log(self, name: str, limit: int = _MOST) -> list[LogEntry]:
-        """The commits that changed an entity of exactly this name, newest first."""
+        """List the commits that changed an entity of exactly this name, newest first."""
         source = f"touches JOIN commits USING (number) WHERE name = :name {_NEWEST_FIRST} LIMIT :limit"
         return list(self._entries(source, {"name": name, "limit": limit})) if is_unicode(name) else []
 
     def names_of(self, name: str) -> dict[str, int]:
-        """This name and the entity's earlier ones, each with the depth up to which it had it."""
+        """Map an entity's name and its earlier ones to the depth up to which the entity had each."""
         query = f"{_NAMES} SELECT name, max(until) FROM names GROUP BY name"
         return dict(self._db.execute(query, {"name": name, "most": _MOST})) if is_unicode(name) else {}
 
     def item_log(self, name: str, item: int, after: LogEntry) -> list[LogEntry]:
-        """The commits deeper than `after` that changed the item, newest first."""
+        """List the commits deeper than `after` that changed the item, newest first."""
         source = "events JOIN commits USING (number) WHERE name = :name AND item = :item AND depth > :depth"
         return list(self._entries(f"{source} {_NEWEST_FIRST}", {"name": name, "item": item, "depth": after.depth}))
 
     def last_changes(self, name: str) -> dict[int, Moment]:
-        """When each item of the entity last changed."""
+        """Return when each item of the entity last changed."""
         rows = self._db.execute(
             "SELECT item, time, depth, position FROM events JOIN commits USING (number) WHERE name = ? AND depth <= ?"
             " ORDER BY depth, time, id",
@@ -189,26 +189,26 @@ class History:
         return [name for (name,) in self._db.execute(query, [commit])]
 
     def claimed_twice(self) -> list[str]:
-        """The names that more than one path has had, at any time."""
+        """List the names that more than one path has had, at any time."""
         return [name for (name,) in self._db.execute("SELECT name FROM claims GROUP BY name HAVING count(*) > 1")]
 
     def vanished(self) -> list[str]:
-        """The names that entities have had and none has now."""
+        """List the names that entities have had and none has now."""
         query = "SELECT name FROM claims EXCEPT SELECT name FROM nodes EXCEPT SELECT name FROM hidden"
         return [name for (name,) in self._db.execute(query)]
 
     def renames_in(self, entry: LogEntry) -> list[Rename]:
-        """What the commit renamed, as seen from its parent."""
+        """List what the commit renamed, as seen from its parent."""
         query = "SELECT * FROM renames WHERE id = ? AND parent = ? ORDER BY old"
         return list(map(Rename._make, self._db.execute(query, [entry.commit, entry.parent])))
 
     def renamed_with(self, name: str) -> list[str]:
-        """The names that this one has ever been changed to or from."""
+        """List the names that `name` has ever been changed to or from."""
         query = "SELECT old FROM renames WHERE name = :name UNION SELECT name FROM renames WHERE old = :name"
         return [other for (other,) in self._db.execute(query, {"name": name})]
 
     def renames_of(self, old: str, depth: int) -> list[Rename]:
-        """Each rename of any entity of this name that is deeper than `depth`, oldest first."""
+        """List each rename of any entity called `old` that is deeper than `depth`, oldest first."""
         query = "SELECT * FROM renames WHERE old = ? AND depth > ? ORDER BY depth, name, id"
         return list(map(Rename._make, self._db.execute(query, [old, depth])))
 
@@ -219,7 +219,7 @@ class History:
         return list(self._entries("commits WHERE run IS :run AND time = :time", {"run": run, "time": seconds}))
 
     def as_of(self, seconds: float) -> LogEntry | None:
-        """The newest commit on the line of first parents that is no later; the root if all are."""
+        """Return the newest commit on the line of first parents that is no later than `seconds`, or else the root."""
         line = (
             "WITH RECURSIVE line AS (SELECT * FROM commits WHERE id = :tip UNION ALL"
             " SELECT commits.* FROM line JOIN commits ON commits.id = line.parent WHERE line.time > :time)"

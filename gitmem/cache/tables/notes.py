@@ -38,10 +38,10 @@ def _rows(entity: Entity) -> Rows:
     }
     if entity.placeholder or is_hidden(entity):
         return rows
-    name, is_listed = entity.name, bool(entity.note) or entity.type != FACT_TYPE
+    name, note = entity.name, Note(entity.name, entity.type, len(entity.note), is_core(entity))
     targets = {to: True for _, to in entity.relations} | dict.fromkeys(links.targets(entity), False)
     return rows | {
-        "notes (name, type, length, core)": [(name, entity.type, len(entity.note), is_core(entity))] * is_listed,
+        "notes (name, type, length, core)": [note] if entity.note or entity.type != FACT_TYPE else [],
         "handles (name, kind, text, key)": [(*handle, links.key(handle.text)) for handle in links.handles(entity)],
         "links (name, target, key, relation)": [
             (name, to, key, relation) for to, relation in targets.items() for key in links.keys(to)
@@ -60,7 +60,7 @@ class Notes:
         exchange(self._db, map(_rows, before.values()), rows)
 
     def listed(self, start: str = "", limit: int = -1) -> list[Note]:
-        """Every entity by name, but for those that only hold a fact."""
+        """List the entities in order of name, but for those that only hold a fact."""
         rows = self._db.execute("SELECT * FROM notes WHERE name >= ? ORDER BY name LIMIT ?", [start, limit])
         return list(map(Note._make, rows))
 
@@ -73,7 +73,7 @@ class Notes:
         return links.resolve(target, self._handles)
 
     def all_links(self) -> list[tuple[str, str]]:
-        """Each source with each target as it is written."""
+        """List each link's source with its target as it is written."""
         return self._db.execute(f"SELECT DISTINCT name, target FROM links WHERE {_AS_LINK} ORDER BY 1, 2").fetchall()
 
     def linked_from(self, name: str, limit: int) -> list[str]:
@@ -86,7 +86,7 @@ class Notes:
         return self._sources(name, "links", _AS_LINK)
 
     def linking_in_untrusted_facts(self, name: str) -> list[str]:
-        """List the entities whose guesses or retracted facts link here. Those are no backlinks, but follow a rename."""
+        """List the entities whose tentative or retracted facts link here. Renames follow these; backlinks do not."""
         return self._sources(name, "untrusted_links")
 
     def _sources(self, name: str, table: str, condition: str = "1") -> list[str]:

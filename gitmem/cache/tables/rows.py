@@ -16,7 +16,7 @@ def insert(db: sqlite3.Connection, rows: Rows) -> None:
 
 @contextmanager
 def indexing_afterwards(db: sqlite3.Connection, table: str) -> Iterator[None]:
-    """Sorting all rows once takes half the time of placing each. On failure, the transaction must be rolled back."""
+    """Drop the table's indexes for the block, then build them again. If it fails, the caller must roll back."""
     query = "SELECT name, sql FROM sqlite_master WHERE type = 'index' AND tbl_name = ? AND sql IS NOT NULL"
     indexes = dict(db.execute(query, [table]))
     for name in indexes:
@@ -32,7 +32,7 @@ def add(rows: Rows, more: Rows) -> None:
 
 
 def exchange(db: sqlite3.Connection, old: Iterable[Rows], new: Rows) -> None:
-    """Only the rows that differ are touched, as each costs a page. Here a table's name has its columns after it."""
+    """Replace the old rows with the new, touching only those that differ. Each key is "table (columns)"."""
     gone = Rows()
     for rows in old:
         add(gone, rows)

@@ -51,7 +51,7 @@ def _placed(stated: str, committed: int) -> tuple[float, str]:
 
 
 def _among(column: str, values: Collection[str]) -> str:
-    """Only for our own constants."""
+    """Build an IN condition. The values are not escaped, so they must be constants."""
     return f"{column} IN ({', '.join(map(repr, values))})"
 
 
@@ -69,16 +69,14 @@ class SearchTable:
         for name, entity in entities:
             rows = () if was_empty else db.execute(f"SELECT row, {_COLUMNS} FROM memories WHERE entity = ?", [name])
             present = {SearchEntry._make(columns): number for number, *columns in rows}
-            wanted = self._memories(entity, present) if entity and not entity.placeholder else []
+            wanted = self._entries(entity, present) if entity and not entity.placeholder else []
             if present:
-                self._remove(
-                    {memory: present[memory] for memory in present.keys() - wanted}, {one.id for one in wanted}
-                )
+                self._remove({entry: present[entry] for entry in present.keys() - wanted}, {one.id for one in wanted})
             growth += len(wanted) - len(present)
-            for memory in wanted:
-                if not present or memory not in present:
-                    gist = items.fact_key(words.gist(memory.text)) if memory.kind == "fact" else None
-                    added.append((row := row + 1, *memory, memory.standing, gist))
+            for entry in wanted:
+                if not present or entry not in present:
+                    gist = items.fact_key(words.gist(entry.text)) if entry.kind == "fact" else None
+                    added.append((row := row + 1, *entry, entry.standing, gist))
             if len(added) > _MOST_WAITING:
                 self._add(added)
         self._add(added)
@@ -90,19 +88,19 @@ class SearchTable:
         rows.clear()
 
     def _remove(self, rows: Mapping[SearchEntry, int], staying: Collection[str]) -> None:
-        for memory, row in rows.items():
+        for entry, row in rows.items():
             self._db.execute("DELETE FROM memories WHERE row = ?", [row])
-            self._db.execute("INSERT INTO words (words, rowid, terms) VALUES ('delete', ?, ?)", [row, memory.terms])
-            if memory.id not in staying:
-                self._db.execute("DELETE FROM vectors WHERE id = ?", [memory.id])
+            self._db.execute("INSERT INTO words (words, rowid, terms) VALUES ('delete', ?, ?)", [row, entry.terms])
+            if entry.id not in staying:
+                self._db.execute("DELETE FROM vectors WHERE id = ?", [entry.id])
 
-    def _memories(self, entity: Entity, present: Collection[SearchEntry]) -> list[SearchEntry]:
+    def _entries(self, entity: Entity, present: Collection[SearchEntry]) -> list[SearchEntry]:
         name, moments = entity.name, dict[int, Moment]()
         for known_as in (*entity.formerly, name):
             moments |= self._history.last_changes(known_as)
         of_the_name = words.name_terms(name) if entity.type != FACT_TYPE else []
         name_terms = " ".join(of_the_name)
-        known = {memory.text: memory.terms for memory in present if memory.name_terms == name_terms}
+        known = {entry.text: entry.terms for entry in present if entry.name_terms == name_terms}
         parts: list[tuple[Any, int, Fact]] = [("fact", items.fact_key(fact.text), fact) for fact in entity.facts]
         parts += [("passage", items.passage_key(text), Fact(text)) for text in items.passages(entity.note)]
         if not is_hidden(entity):
@@ -125,26 +123,24 @@ class SearchTable:
         )
 
     def alike(self, text: str) -> list[SearchEntry]:
-        """The facts that are this text apart from case, spacing and sentence punctuation."""
+        """List the facts that are this text apart from case, spacing and sentence punctuation."""
         return self._select("WHERE gist = ? ORDER BY saved", items.fact_key(words.gist(text)))
 
     def facts(
         self,
-        standings: Collection[FactState],
+        states: Collection[FactState],
         tier: str | None = None,
         before: str | None = None,
         limit: int | None = None,
     ) -> list[SearchEntry]:
-        """Newest first."""
+        """List the facts in these states, newest first."""
         # Spelled out, this lets SQLite use the small index of the other tiers.
-        rare = "" if "confirmed" in standings else "AND standing != 'confirmed'"
-        condition = (
-            f"kind = 'fact' AND {_among('standing', standings)} {rare} AND tier = coalesce(?, tier) AND saved < ?"
-        )
+        rare = "" if "confirmed" in states else "AND standing != 'confirmed'"
+        condition = f"kind = 'fact' AND {_among('standing', states)} {rare} AND tier = coalesce(?, tier) AND saved < ?"
         return self._select(f"WHERE {condition} ORDER BY saved DESC LIMIT ?", tier, before or _LAST, limit or -1)
 
     def census(self) -> dict[str, int]:
-        """How many facts there are of each standing and with a source, and how many entities have a note."""
+        """Count the facts in each state, the facts with a source, and the entities with a note."""
         counts = dict(self._db.execute("SELECT standing, count(*) FROM memories WHERE kind = 'fact' GROUP BY 1"))
         sourced = "SELECT count(*) FROM memories WHERE source != ''"
         notes = "SELECT count(DISTINCT entity) FROM memories WHERE kind = 'passage'"
@@ -165,21 +161,21 @@ class SearchTable:
         return self._holders[term]
 
     def completions(self, prefix: str) -> dict[str, int]:
-        """Longer terms that begin like this, and how many memories hold each."""
+        """Return the longer terms that begin with `prefix`, and how many entries hold each."""
         query = f"SELECT term, doc FROM vocabulary WHERE term > ? AND term < ? LIMIT {_MOST_VARIANTS}"
         return dict(self._db.execute(query, [prefix, prefix + _LAST]))
 
     def best(
-        self, weights: Sequence[tuple[str, int]], standings: Collection[FactState], kinds: Collection[str], limit: int
+        self, weights: Sequence[tuple[str, int]], states: Collection[FactState], kinds: Collection[str], limit: int
     ) -> list[SearchEntry]:
-        """The memories whose terms weigh most, the newest among equals."""
+        """List the entries whose terms weigh most, the newest first among equals."""
         if not weights:
             return []
         hits = " UNION ALL ".join(["SELECT rowid AS row, ? AS weight FROM words WHERE words MATCH ?"] * len(weights))
         scored = f"SELECT sum(weight), row FROM ({hits}) GROUP BY row"
         values = [value for term, weight in weights for value in (weight, f'"{term}"')]
         by_score = f"WITH scored (score, row) AS ({scored}) SELECT group_concat(row) FROM scored GROUP BY score"
-        wanted = f"{_among('+standing', standings)} AND {_among('kind', kinds)}"
+        wanted = f"{_among('+standing', states)} AND {_among('kind', kinds)}"
         found: list[SearchEntry] = []
         # Reading a row costs more than scoring it, so the many that score least are seldom read.
         for (rows,) in self._db.execute(f"{by_score} ORDER BY score DESC", values).fetchall():
@@ -189,7 +185,7 @@ class SearchTable:
         return found
 
     def _newest(self, rows: str, condition: str, limit: int) -> list[SearchEntry]:
-        """Of many rows, enough are met on a short walk back through the index, which is quicker than reading all."""
+        """List the newest of these rows that meet the condition."""
         count = rows.count(",") + 1
         walks = count > limit and limit * self.total() // count < count * _STEPS_PER_READ
         source = "memories INDEXED BY memories_in_order WHERE +row" if walks else "memories WHERE row"
@@ -197,17 +193,17 @@ class SearchTable:
         return self._select(f"WHERE row IN ({newest} LIMIT ?) ORDER BY saved DESC", f"[{rows}]", limit)
 
     def around(
-        self, memory: SearchEntry, standings: Collection[FactState], count: int, seconds: float
+        self, entry: SearchEntry, states: Collection[FactState], count: int, seconds: float
     ) -> list[SearchEntry]:
-        """The memory among up to `count` saved on each side of it within `seconds`, in order."""
-        wanted = f"{_among('+standing', standings)} AND kind != 'name' AND saved > ? AND saved < ?"
-        start, end = _order(max(memory.time - seconds, 0)), _order(memory.time + seconds)
-        earlier = self._select(f"WHERE {wanted} ORDER BY saved DESC LIMIT ?", start, memory.order, count)
-        later = self._select(f"WHERE {wanted} ORDER BY saved LIMIT ?", memory.order, end, count)
-        return [*reversed(earlier), memory, *later]
+        """List the entry, in order, among up to `count` that were saved on each side of it within `seconds`."""
+        wanted = f"{_among('+standing', states)} AND kind != 'name' AND saved > ? AND saved < ?"
+        start, end = _order(max(entry.time - seconds, 0)), _order(entry.time + seconds)
+        earlier = self._select(f"WHERE {wanted} ORDER BY saved DESC LIMIT ?", start, entry.order, count)
+        later = self._select(f"WHERE {wanted} ORDER BY saved LIMIT ?", entry.order, end, count)
+        return [*reversed(earlier), entry, *later]
 
-    def between(self, start: float, end: float, standings: Collection[FactState], limit: int) -> list[SearchEntry]:
-        wanted = f"{_among('+standing', standings)} AND kind != 'name' AND saved >= ? AND saved < ?"
+    def between(self, start: float, end: float, states: Collection[FactState], limit: int) -> list[SearchEntry]:
+        wanted = f"{_among('+standing', states)} AND kind != 'name' AND saved >= ? AND saved < ?"
         return self._select(f"WHERE {wanted} ORDER BY saved DESC LIMIT ?", _order(max(start, 0)), _order(end), limit)
 
     def span(self) -> tuple[float, float]:
@@ -218,8 +214,8 @@ class SearchTable:
         embedded = "SELECT 1 FROM vectors WHERE vectors.id = memories.id AND model = ?"
         return self._select(f"WHERE kind != 'name' AND NOT retracted AND NOT EXISTS ({embedded})", model)
 
-    def vectors(self, model: str, standings: Collection[FactState]) -> list[tuple[str, bytes]]:
-        source = f"vectors JOIN memories USING (id) WHERE model = ? AND {_among('+standing', standings)}"
+    def vectors(self, model: str, states: Collection[FactState]) -> list[tuple[str, bytes]]:
+        source = f"vectors JOIN memories USING (id) WHERE model = ? AND {_among('+standing', states)}"
         return self._db.execute(f"SELECT id, vector FROM {source} ORDER BY id", [model]).fetchall()
 
     def add_vectors(self, model: str, vectors: Mapping[str, bytes]) -> None:

@@ -33,7 +33,7 @@ class Substrings:
         self._db = db
 
     def update(self, removed: Sequence[tuple[int, str]], added: Sequence[tuple[int, str]]) -> None:
-        """Each entity's row number and text. The spellings only grow; a stale one just matches nothing."""
+        """Index texts, each given with its row number. The spellings only grow; a stale one just matches nothing."""
         put = "INSERT OR IGNORE INTO spelled VALUES (?)"
         new = [word for word in sorted(_words(added) - _words(removed)) if self._db.execute(put, [word]).rowcount]
         self._db.executemany("INSERT INTO node_words (node_words, rowid, lowered) VALUES ('delete', ?, ?)", removed)
@@ -46,7 +46,7 @@ class Substrings:
             self._db.executemany("INSERT INTO spellings VALUES (?)", zip(rows))
 
     def candidates(self, lowered: str) -> str | None:
-        """A query of `node_words` that every entity with this text matches. None if it would narrow nothing."""
+        """Build a query of `node_words` that every entity with this text matches, or None if it narrows nothing."""
         words = list(_WORD.finditer(lowered))
         whole = [word[0] for word in words if word.start() > 0 and word.end() < len(lowered)]
         # The longest are likely to be the rarest. Words that are cut off cost more, so they come in only if needed.

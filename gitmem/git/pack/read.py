@@ -25,22 +25,21 @@ class PackReader:
         self.is_complete = True  # at the last look, there was no index of another version
 
     def read(self, name: str) -> tuple[int, bytes] | None:
-        """The object's type number and content."""
+        """Return the object's type number and content."""
         wanted = bytes.fromhex(name)
         for looked_again in (False, True):
             if looked_again:
                 self._refresh()
             for stem, pack in reversed(self._packs.items()):
                 if offset := pack.offset(wanted):
-                    # Another pack may have a sound copy, or have taken this one's place.
-                    with suppress(IndexError, ValueError, zlib.error, FileNotFoundError):
+                    with suppress(IndexError, ValueError, zlib.error, FileNotFoundError):  # try another pack's copy
                         found = pack.at(offset)
                         self._packs[stem] = self._packs.pop(stem)  # the next object is likely to be here too
                         return found
         return None
 
     def has(self, name: str) -> bool:
-        """On disk, now. A long listing can miss both a pack and its successor, so a miss is checked."""
+        """Say whether a pack on disk has the object. A listing can miss a pack and its successor, so it looks twice."""
         wanted = bytes.fromhex(name)
         for _ in range(2):
             self._refresh()
@@ -53,14 +52,14 @@ class PackReader:
             self._packs.popitem()[1].close()
 
     def _refresh(self) -> None:
-        """A pack that goes between the listing and its opening has a successor, which may not be listed."""
+        """List the packs again, and once more if one goes before it is opened, as its successor may not be listed."""
         while True:
             files = set(os.listdir(self._folder))
             stems = {file[:-4] for file in files if file.endswith(".idx") and f"{file[:-4]}.pack" in files}
             for gone in self._packs.keys() - stems:
                 self._packs.pop(gone).close()
             for stem in stems - self._packs.keys():
-                with suppress(FileNotFoundError, ValueError):
+                with suppress(FileNotFoundError, ValueError):  # `is_complete` records that
                     self._packs[stem] = _Pack(f"{self._folder}/{stem}")
             self.is_complete = len(self._packs) == len(stems)
             if self.is_complete or files <= set(os.listdir(self._folder)):
@@ -119,7 +118,7 @@ class _Pack:
         return kind, data
 
     def _record(self, file: BinaryIO, offset: int) -> tuple[int, int | None, bytes]:
-        """Its type number, its base's offset if it is a delta, and its bytes."""
+        """Return a record's type number, its base's offset if it is a delta, and its bytes."""
         if not (0 < offset < self._size):
             raise ValueError("a record lies outside its pack")
         file.seek(offset)

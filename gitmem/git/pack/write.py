@@ -46,7 +46,7 @@ class PackRecord(NamedTuple):
 
 
 def pack_records(items: PackItems, read: Callable[[str], bytes]) -> Iterator[PackRecord]:
-    """One path after another, so that only two objects are in memory at a time."""
+    """Yield the records of one path after another, so that only two objects are in memory at a time."""
     last: tuple[PackItem, str, bytes] | None = None
     chain = 0
     for name, item in sorted(items.items(), key=lambda entry: entry[1]):
@@ -62,7 +62,7 @@ def pack_records(items: PackItems, read: Callable[[str], bytes]) -> Iterator[Pac
 
 
 def delta(base: bytes, target: bytes) -> bytes:
-    """Copies what both begin and end with, which is nearly all after a small write."""
+    """Encode `target` as a delta that copies what both begin and end with, which is nearly all after a small write."""
     head, tail = common_ends(base, target)
     middle = target[head : len(target) - tail]
     inserts = (middle[start : start + _MOST_INSERTED] for start in range(0, len(middle), _MOST_INSERTED))
@@ -71,7 +71,7 @@ def delta(base: bytes, target: bytes) -> bytes:
 
 
 def common_ends(one: bytes, other: bytes) -> tuple[int, int]:
-    """How many bytes both begin with, and how many of the rest both end with."""
+    """Count the bytes that both begin with, and how many of the rest both end with."""
     most, view = min(len(one), len(other)), memoryview(other)
     head = bisect_left(range(1, most + 1), True, key=lambda n: not one.startswith(view[:n]))
     return head, bisect_left(range(1, most - head + 1), True, key=lambda n: not one.endswith(view[-n:]))
@@ -92,7 +92,7 @@ def _varint(number: int) -> bytes:
 
 
 def write_pack(stem: str, count: int, content: Iterable[PackRecord]) -> str:
-    """Durably write `<stem>.pack` and `<stem>.idx`. Returns the name that `install` gives them."""
+    """Durably write `<stem>.pack` and `<stem>.idx`, and return the name for `install_pack`."""
     with open(f"{stem}.pack", "xb") as pack:
         name, index = encode_pack(count, content, pack.write)
         _finish(pack)
@@ -136,7 +136,7 @@ def _distance(number: int) -> bytes:
 
 
 def _index(entries: list[tuple[bytes, int, int]], checksum: bytes) -> bytes:
-    """Of version 2, from each object's id, CRC and offset, in order."""
+    """Encode an index of version 2 from each object's id, CRC and offset, in order of id."""
     counts, near, far = [0] * 256, [], list[int]()
     for name, _, offset in entries:
         counts[name[0]] += 1
@@ -161,14 +161,14 @@ def _finish(file: BinaryIO) -> None:
 
 
 def pack_size(index: Path) -> int | None:
-    """The last of an index's 256 running totals. None unless it is of version 2, as git makes them."""
+    """Count a pack's objects from its index. Return None unless that is of version 2, as git makes them."""
     with open(index, "rb") as file:
         start = file.read(INDEX_NAMES)
     return int.from_bytes(start[-4:]) if start.startswith(INDEX_START) else None
 
 
 def is_sound_pack(path: Path) -> bool:
-    """A pack and an index both end in their checksum."""
+    """Say whether a pack or an index matches the checksum that it ends in."""
     digest, left = hashlib.sha1(usedforsecurity=False), path.stat().st_size - 20
     with open(path, "rb") as file:
         while left > 0 and (chunk := file.read(min(left, 1 << 20))):
@@ -178,7 +178,7 @@ def is_sound_pack(path: Path) -> bool:
 
 
 def pack_contents(pack: Path) -> list[str]:
-    """In the pack's own order, which is the quickest to read."""
+    """List a pack's ids in the pack's own order, which is the quickest to read."""
     if not is_sound_pack(path := pack.with_suffix(".idx")):
         raise StoreError(f"{path} is damaged.", "`gitmem doctor --fix` makes it again.")
     index = path.read_bytes()
@@ -189,7 +189,7 @@ def pack_contents(pack: Path) -> list[str]:
 
 
 def index_of(pack: Path) -> bytes:
-    """Worked out from a sound pack alone."""
+    """Work out the index of a sound pack from the pack alone."""
     from dulwich.object_format import DEFAULT_OBJECT_FORMAT
     from dulwich.pack import PackData
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def load_remotes(repo: Repository) -> list[Remote]:
-    """A remote added with stock git has no push refspecs, so it carries nothing."""
+    """List the remotes. One that was added with stock git has no push refspecs, so it carries nothing."""
     if b"remote" not in (read_file(repo.git_dir / "config") or b"").lower():
         return []  # without loading dulwich
     config = repo.dulwich().get_config()
@@ -49,12 +49,12 @@ def _scopes_by_remote(repo: Repository) -> dict[str, tuple[str, ...]]:
 
 
 def save_remote(repo: Repository, remote: Remote) -> None:
-    """Adds the remote, or changes the scopes that it carries. Needs the store's lock."""
+    """Add the remote, or change the scopes that it carries. The caller holds the store's lock."""
     config = repo.dulwich().get_config()
     section = (b"remote", remote.name.encode())
     config.set(section, b"url", remote.url.encode())
     for key in (b"fetch", b"push"):
-        with suppress(KeyError):
+        with suppress(KeyError):  # the remote has none yet
             config.remove(section, key)
     for scope in remote.scopes:
         config.add(section, b"fetch", f"+{branch(scope)}:{remote.tracking_ref(scope)}".encode())
@@ -63,7 +63,7 @@ def save_remote(repo: Repository, remote: Remote) -> None:
 
 
 def forget_remote(repo: Repository, remote: Remote) -> None:
-    """Needs the store's lock."""
+    """Remove the remote and its tracking refs. The caller holds the store's lock."""
     config = repo.dulwich().get_config()
     del config[b"remote", remote.name.encode()]
     _write(repo, config, remote._replace(scopes=()))

@@ -84,7 +84,7 @@ class RemoteConnection:
         self._login: _Login | None = None
 
     def run(self, talk: Callable[[clients.GitClient, str], T], push: bool = False) -> T:
-        """`talk` gets a client and the path there. It runs again if other credentials are worth a try."""
+        """Call `talk` with a client and the remote's path, and again if other credentials are worth a try."""
         address = apply_instead_of(self._config, self._url, push)
         if not address.startswith(("http://", "https://")):
             return self._over_pipes(address, talk)
@@ -107,7 +107,7 @@ class RemoteConnection:
         )
 
     def scrubbed(self, text: str) -> str:
-        """A server's words, fit to show: it may echo a password."""
+        """Make a server's words fit to show. They may echo a password."""
         for secret in filter(None, (self._access.token, self._login and self._login.password)):
             text = text.replace(secret, "***")
         return one_line(shorten(" ".join(text.split()), 500))
@@ -161,7 +161,7 @@ class RemoteConnection:
 
     def _ssh(self, client: clients.SSHGitClient) -> list[str]:
         configured = "ssh"
-        with suppress(KeyError):
+        with suppress(KeyError):  # it is not set
             configured = self._config.get(("core",), "sshCommand").decode()
         words = shlex.split(os.environ.get("GIT_SSH_COMMAND") or configured, posix=os.name != "nt")
         if not shutil.which(words[0] if words else ""):
@@ -197,7 +197,7 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
 
 
 def _ask_helpers(address: str, timeout: float) -> _Login | None:
-    """What git's credential helpers have stored for the address. dulwich does not ask them."""
+    """Return the login that git's credential helpers have stored for the address. dulwich does not ask them."""
     if not (git := shutil.which("git")):
         return None
     with subprocess.Popen(

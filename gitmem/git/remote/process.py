@@ -17,7 +17,7 @@ _CHUNK = 64 * 1024
 
 
 class RemoteProcess(SSHVendor):
-    """Unlike dulwich's, it has no terminal to prompt on, and is killed once it has been silent for too long."""
+    """Runs the program with no terminal to prompt on, and kills it once it has been silent for too long."""
 
     def __init__(self, command: Callable[[str], Sequence[str]], timeout: float) -> None:
         self._command = command
@@ -58,7 +58,7 @@ class RemoteProcess(SSHVendor):
         if self._process and not self._ended.is_set():
             with self._waiting() as streams:
                 for stream in streams:
-                    with suppress(OSError):
+                    with suppress(OSError):  # the program has closed its end
                         stream.close()
                 self._process.wait()
             self._ended.set()
@@ -88,8 +88,8 @@ class RemoteProcess(SSHVendor):
 
 
 def kill(process: subprocess.Popen[Any]) -> None:
-    """With its children, which hold its pipes open."""
-    with suppress(OSError):
+    """Kill a process with its children, which hold its pipes open."""
+    with suppress(OSError):  # it has ended already
         if sys.platform == "win32":
             process.kill()
         else:
@@ -97,7 +97,7 @@ def kill(process: subprocess.Popen[Any]) -> None:
 
 
 def without_prompts() -> dict[str, str]:
-    """The environment for git and ssh. A git hook that runs gitmem has set some that would misdirect them."""
+    """Return an environment in which git and ssh never prompt, nor follow the variables that a git hook sets."""
     unwanted = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PROTOCOL", "SSH_ASKPASS")
     silent = {"GIT_TERMINAL_PROMPT": "0", "GIT_ASKPASS": "", "GCM_INTERACTIVE": "never", "SSH_ASKPASS_REQUIRE": "never"}
     return {name: value for name, value in os.environ.items() if name not in unwanted} | silent

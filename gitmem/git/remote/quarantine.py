@@ -35,7 +35,7 @@ def _damaged(what: str) -> RemoteError:
 
 
 def _check_sizes(pack: BinaryIO) -> None:
-    """A few bytes can inflate to gigabytes, and dulwich would hold them in memory."""
+    """Refuse an object that is too large. A few bytes can inflate to gigabytes, which dulwich would hold in memory."""
 
     def number(data: Iterator[int], value: int = 0, shift: int = 0, more: bool = True) -> int:
         while more and shift < 64:
@@ -69,14 +69,14 @@ def _cut_short() -> NoReturn:
 
 
 class _Quarantine(DiskObjectStore):
-    """Falls back on the store's objects. As an alternate, dulwich would keep all their packs open."""
+    """Holds fetched objects, and falls back on the store's. dulwich's alternates would keep every pack open."""
 
     def __init__(self, folder: Path, repo: Repository) -> None:
         super().__init__(folder)
         self._ours = Objects(repo.git_dir / "objects", repo.scratch)  # a handle of its own, as it needs no lock
 
     def get_raw(self, name: RawObjectID | ObjectID) -> tuple[int, bytes]:
-        with suppress(KeyError):
+        with suppress(KeyError):  # the pack does not have it
             return super().get_raw(name)
         spelled = name.hex() if len(name) == 20 else name.decode()
         try:
@@ -114,7 +114,7 @@ class Quarantine:
         self._store.close()
 
     def peeled(self, target: str) -> str:
-        with suppress(RemoteError):
+        with suppress(RemoteError):  # a tag of something that was not fetched leads to no commit of ours
             while (data := self.read(target)).startswith(b"object "):
                 target = data[7:47].decode(errors="replace")
         return target
@@ -127,11 +127,11 @@ class Quarantine:
         return commits.decode(name, data)
 
     def new_commits(self, tip: str, known: Container[str]) -> list[commits.Commit]:
-        """Each after its parents."""
+        """List the commits up to `tip` that are not known, each after its parents."""
         return commits.in_order([tip], self.commit, known)
 
     def checked(self, tip: str, new: list[commits.Commit], ours: str | None) -> dict[str, PackItem]:
-        """The objects that the new commits bring, newest first.
+        """Check the new commits, and return the objects that they bring, newest first.
 
         What only an attacker writes is refused anywhere in history. What a person may commit by mistake is
         refused only at the tip, so that a further commit can mend it.
@@ -160,7 +160,7 @@ class Quarantine:
         return items
 
     def _size(self, tree: str, path: str = "") -> int:
-        """How many files it stands for, found without a visit to each."""
+        """Count the files that a tree stands for, without a visit to each."""
         if tree not in self._sizes:
             limits.check_tree(path)
             inner = filter(None, self._trees.contents(tree)[1].values())

@@ -26,7 +26,7 @@ _OURS = (SCOPES, CHECKPOINTS)
 
 
 class _Offers:
-    """The commits that we tell the remote we have. dulwich's walker would name those of every scope."""
+    """Names the commits that we tell the remote we have. dulwich's walker would name those of every scope."""
 
     def __init__(self, commits: Iterable[str]) -> None:
         self._commits = iter(commits)
@@ -46,7 +46,7 @@ class _Offers:
 def fetch(
     connection: RemoteConnection, choose: Callable[[Refs], Iterable[str]], offers: Iterable[str], pack: BinaryIO
 ) -> Refs:
-    """Write the objects behind the ids that `choose` picks to `pack`. Returns the remote's refs."""
+    """Write the objects behind the ids that `choose` picks to `pack`, and return the remote's refs."""
 
     def receive(data: bytes) -> int:
         limits.check_download(pack.tell() + len(data))
@@ -69,7 +69,7 @@ def fetch(
 def push(
     connection: RemoteConnection, repo: Repository, choose: Callable[[Refs], tuple[Refs, PackItems]]
 ) -> dict[str, str]:
-    """`choose` sees the remote's refs, and gives those to set and the objects to send. Returns each rejection.
+    """Push the refs and objects that `choose` picks on seeing the remote's refs, and return each rejection.
 
     The remote sets a ref only if it still has the value that `choose` saw. Nothing else is checked, not even
     ancestry, and dulwich keeps quiet about a rejection unless it is asked.
@@ -97,7 +97,7 @@ def push(
 
 
 def _ours(refs: Mapping[Ref, ObjectID]) -> Refs:
-    """An annotated tag stands for its commit, where the remote says which that is."""
+    """Pick out gitmem's refs. An annotated tag stands for its commit, where the remote says which that is."""
     named = {ref.decode(errors="replace"): target.decode() for ref, target in sorted(refs.items())}
     if any(len(target) != 40 for target in named.values()):
         raise RemoteError("The remote uses SHA-256 object names.", "Use a repository with git's default, SHA-1.")
@@ -110,7 +110,7 @@ def _unpacked(record: PackRecord) -> UnpackedObject:
 
 
 def _check_needs_no_git(path: str, refs: Iterable[str]) -> None:
-    """dulwich's local push skips the target's hooks, and moves a checked-out branch under its files."""
+    """Refuse a local push that needs git: dulwich skips hooks, and moves a checked-out branch under its files."""
     with closing(Repo(path)) as target:
         git_dir = Path(target.commondir())
         heads = [*git_dir.glob("worktrees/*/HEAD"), *([] if target.bare else [git_dir / "HEAD"])]

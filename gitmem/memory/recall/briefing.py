@@ -25,7 +25,7 @@ _LINE_CHARACTERS = 500
 
 
 def at_start(scopes: Sequence[Scope]) -> str:
-    """The first scope is the one to use, and gets most of the room."""
+    """Write the briefing for a new session. The first scope is the one to use, and gets most of the room."""
     room = MOST_BYTES - len(_FRAME)
     others = [_overview(scope, room // 3 // (len(scopes) - 1), False) for scope in scopes[1:] if scope.tip]
     others = list(_fitting(others, room // 2, ""))
@@ -33,15 +33,15 @@ def at_start(scopes: Sequence[Scope]) -> str:
 
 
 def for_prompt(scopes: Sequence[Scope], prompt: str) -> str:
-    """Empty if no confirmed fact bears on it."""
+    """Write out the confirmed facts that bear on a prompt. The text is empty if there are none."""
     half = limits.QUERY_CHARACTERS // 2
     # The question tends to come before or after whatever was pasted.
     text = prompt if len(prompt) <= 2 * half else f"{prompt[: half - 1]}\n{prompt[-half:]}"
     lines = [
-        _fact(memory, f"(scope {quote(scope.name)}) " if len(scopes) > 1 else "")
+        _fact(entry, f"(scope {quote(scope.name)}) " if len(scopes) > 1 else "")
         for scope in scopes
         if not scope.is_deleted
-        for memory in scope.read(lambda view: bearing_on(view, text, _BEARING))
+        for entry in scope.read(lambda view: bearing_on(view, text, _BEARING))
     ]
     return _section(f"{_FRAME}\nRecorded facts that may bear on this prompt:", lines, MOST_BYTES)
 
@@ -58,17 +58,17 @@ def _overview(scope: Scope, room: int, is_own: bool) -> str:
     merges = len(conflicts.waiting(scope))
 
     def query(view: View) -> str:
-        guesses = view.search.tentative()
+        tentative = view.search.tentative()
         waiting = (
-            f"Awaiting the user's review: {count(guesses, 'tentative fact')} and {count(merges, 'merge decision')}."
+            f"Awaiting the user's review: {count(tentative, 'tentative fact')} and {count(merges, 'merge decision')}."
         )
-        parts = [heading, waiting] if guesses or merges else [heading]
+        parts = [heading, waiting] if tentative or merges else [heading]
         left = room - sum(map(_size, parts)) - 6
-        changes = _section("Latest changes:", list(islice(_changes(view), _CHANGES * is_own)), left // 5)
+        changes = _section("Latest changes:", islice(_changes(view), _CHANGES), left // 5) if is_own else ""
         working = list(map(_fact, view.search.facts(["working"], limit=_MOST_LISTED)))
         left -= _size(changes)
         kept_for_facts = _size(_section("Facts in active use:", working, left // 2))
-        core = _section("Core notes, which only the user can change:", list(_core(view)), left - kept_for_facts)
+        core = _section("Core notes, which only the user can change:", _core(view), left - kept_for_facts)
         return "\n".join(
             filter(None, [*parts, core, _section("Facts in active use:", working, left - _size(core)), changes])
         )
@@ -85,20 +85,20 @@ def _core(view: View) -> Iterator[str]:
 
 
 def _changes(view: View) -> Iterator[str]:
-    """By the entities that they touched: a subject may quote a guess, or a fact that has been retracted since."""
+    """Describe commits by the entities that they touched, as a subject may quote a tentative or retracted fact."""
     for entry in islice(view.history.select(Selection()), _MOST_LISTED):
         touched = view.history.touched(entry, _MOST_LISTED)
         if names := [quote(node.name) for node in view.graph.named(touched[:3])]:
-            more = " and others" * (len(touched) > 3)
+            more = " and others" if len(touched) > 3 else ""
             yield f"- {times.iso(entry.time)[:10]}, {one_line(shorten(entry.who))}: {', '.join(names)}{more}"
 
 
-def _fact(memory: SearchEntry, label: str = "") -> str:
-    about = f"{shorten(memory.entity)}: " if memory.name_terms else ""
-    return f"- {label}{one_line(about + shorten(memory.text, _LINE_CHARACTERS))} [{times.iso(memory.time)[:10]}]"
+def _fact(entry: SearchEntry, label: str = "") -> str:
+    about = f"{shorten(entry.entity)}: " if entry.name_terms else ""
+    return f"- {label}{one_line(about + shorten(entry.text, _LINE_CHARACTERS))} [{times.iso(entry.time)[:10]}]"
 
 
-def _section(title: str, lines: list[str], room: int) -> str:
+def _section(title: str, lines: Iterable[str], room: int) -> str:
     shown = list(_fitting(lines, room - _size(title), "(More is recorded than fits here.)"))
     return "\n".join([title, *shown]) if shown else ""
 
@@ -107,7 +107,8 @@ def _fitting(lines: Iterable[str], room: int, otherwise: str) -> Iterator[str]:
     for line in lines:
         room -= _size(line) + 1
         if room < _size(otherwise) + 1:
-            yield from [otherwise] if otherwise and room + _size(line) > _size(otherwise) else []
+            if otherwise and room + _size(line) > _size(otherwise):
+                yield otherwise
             return
         yield line
 

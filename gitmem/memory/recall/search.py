@@ -1,4 +1,4 @@
-"""Finding the few memories that bear on a query."""
+"""Finding the few facts and passages that bear on a query."""
 
 import re
 import time
@@ -40,16 +40,16 @@ _ASKING = re.compile(
 @dataclass
 class Recalled:
     entries: list[SearchEntry]
-    tentative: int = 0  # how many guesses would have matched too
+    tentative: int = 0  # how many tentative facts would have matched too
     warnings: list[str] = field(default_factory=list)
 
 
 def recall_entries(
     scope: Scope, text: str, tier: Tier | None = None, limit: int = DEFAULT_LIMIT, patience: float | None = None
 ) -> Recalled:
-    """Confirmed and working facts and passages of notes, unless `tier` names one tier.
+    """Search the confirmed and working facts and the passages of notes, or else the one `tier` that is given.
 
-    With a model switched on, new memories are embedded first, for at most `patience` seconds.
+    With a model switched on, new entries are embedded first, for at most `patience` seconds.
     """
     if not text.strip():
         raise BadInput("The query is empty.", "Say what you are looking for, or list the memories instead.")
@@ -71,23 +71,23 @@ def recall_entries(
         found = _search(view, wanted, text, [tier] if tier else TRUSTED, limit, meaning)
         if tier or not view.search.any_tentative():
             return Recalled(found, warnings=warnings)
-        with_guesses = _search(view, wanted, text, LIVE, max(limit, _WITH_CONTEXT), meaning)
-        return Recalled(found, sum(memory.tier == "tentative" for memory in with_guesses), warnings)
+        with_tentative = _search(view, wanted, text, LIVE, max(limit, _WITH_CONTEXT), meaning)
+        return Recalled(found, sum(entry.tier == "tentative" for entry in with_tentative), warnings)
 
     return scope.read(query, keep=bool(new_vectors))
 
 
 def best_entries(view: View, text: str) -> list[SearchEntry]:
-    """Entities' names count too."""
+    """Search the trusted facts, the passages and the entities' names."""
     return _search(view, _query(view, text), text, TRUSTED, _CANDIDATES, kinds=(*_TEXTS, "name"))
 
 
 def best_entities(view: View, text: str, limit: int) -> list[str]:
-    return list(dict.fromkeys(memory.entity for memory in best_entries(view, text)))[:limit]
+    return list(dict.fromkeys(entry.entity for entry in best_entries(view, text)))[:limit]
 
 
 def bearing_on(view: View, text: str, limit: int) -> list[SearchEntry]:
-    """The confirmed facts worth showing unasked. One word in common with a long text is most often chance."""
+    """Find the confirmed facts worth showing unasked. One word in common with a long text is most often chance."""
     text = _ASKING.sub(" ", text)
     query = _query(view, text)
     needed = 1 if len(query.terms) <= 3 else 2 if len(query.terms) <= 20 else 3
@@ -99,7 +99,7 @@ def bearing_on(view: View, text: str, limit: int) -> list[SearchEntry]:
 
 
 def sharing_words(view: View, text: str) -> list[SearchEntry]:
-    """The live facts that have most in common with the text."""
+    """Find the live facts that have most in common with the text."""
     return view.search.best(_rarest(view, _query(view, text)), LIVE, ["fact"], _CANDIDATES)
 
 
@@ -120,7 +120,7 @@ def _query(view: View, text: str) -> Query:
 
 
 def _partial_matches(view: View, term: str, shortest_beyond_ascii: int) -> Iterator[tuple[str, int]]:
-    """So that "postgres" finds "PostgreSQL", and languages with no stemmer find their other forms."""
+    """Yield longer and shorter terms: "postgres" finds "PostgreSQL", and a word with no stemmer its other forms."""
     shortest = _SHORTEST_PARTIAL if term.isascii() else shortest_beyond_ascii
     if not term.isalpha() or len(term) < shortest:
         return
@@ -145,32 +145,32 @@ def _search(
     view: View,
     query: Query,
     text: str,
-    standings: Collection[FactState],
+    states: Collection[FactState],
     limit: int,
     meaning: "Meaning | None" = None,
     kinds: Collection[str] = _TEXTS,
 ) -> list[SearchEntry]:
-    candidates = view.search.best(_rarest(view, query), standings, kinds, max(limit, _CANDIDATES))
-    candidates.sort(key=lambda memory: sum(query.matches(memory).values()), reverse=True)
+    candidates = view.search.best(_rarest(view, query), states, kinds, max(limit, _CANDIDATES))
+    candidates.sort(key=lambda entry: sum(query.matches(entry).values()), reverse=True)
     neighbours: dict[str, dict[int, SearchEntry]] = {}
-    for hit in [memory for memory in candidates if memory.kind != "name"][:_WITH_CONTEXT]:
-        run = view.search.around(hit, standings, ranking.WINDOW, ranking.SITTING_SECONDS)
+    for hit in [entry for entry in candidates if entry.kind != "name"][:_WITH_CONTEXT]:
+        run = view.search.around(hit, states, ranking.WINDOW, ranking.SITTING_SECONDS)
         candidates += run
-        for here, memory in enumerate(run):
+        for here, entry in enumerate(run):
             near = {n - here: other for n, other in enumerate(run) if 0 < abs(n - here) <= ranking.WINDOW}
-            neighbours.setdefault(memory.id, {}).update(near)
+            neighbours.setdefault(entry.id, {}).update(near)
     for start, end in _dated_spans(view, query):
-        candidates += view.search.between(start, end, standings, _CANDIDATES)
+        candidates += view.search.between(start, end, states, _CANDIDATES)
     if meaning and meaning.knows(text):
-        named = {memory.entity for memory in candidates if query.names(memory) == 1}
-        query = replace(query, meaning=meaning.closeness(view, text, named, standings))
+        named = {entry.entity for entry in candidates if query.names(entry) == 1}
+        query = replace(query, meaning=meaning.closeness(view, text, named, states))
         for key in sorted(query.meaning, key=query.meaning.__getitem__, reverse=True)[:_WITH_CONTEXT]:
             candidates += view.search.by_id(key)
     return ranking.rank(query, candidates, neighbours, limit)
 
 
 def _dated_spans(view: View, query: Query) -> set[tuple[float, float]]:
-    """A date with no year may mean any of the scope's last ten."""
+    """Return the spans of time that the query names. A date with no year may mean any of the scope's last ten."""
     if not query.dates:
         return set()
     first, last = (datetime.fromtimestamp(seconds, UTC).year for seconds in view.search.span())

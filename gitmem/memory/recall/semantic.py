@@ -1,6 +1,6 @@
 """Closeness in meaning, from a local ONNX embedding model. Needs the `semantic` extra.
 
-Memories are embedded when a recall first needs them, never during a write, and the vectors live in the cache.
+Entries are embedded when a recall first needs them, never during a write, and the vectors live in the cache.
 """
 
 import os
@@ -44,7 +44,7 @@ class Meaning:
         self.embed("")  # a model of another kind fails now, not in the middle of a recall
 
     def embed(self, text: str) -> "NDArray[np.float32]":
-        """One text at a time: in a quantised model, a batch's other texts would change the result."""
+        """Return one text's vector. Texts are never batched: in a quantised model they would affect each other."""
         import numpy as np
 
         ids = np.array([self._tokenizer.encode(text, padding=None, truncation=self._truncation).ids], np.int64)
@@ -54,19 +54,19 @@ class Meaning:
         return np.asarray(vector / (np.linalg.norm(vector) or 1), np.float32)
 
     def knows(self, text: str) -> bool:
-        """To a model of one language, any two texts in another script look alike."""
+        """Say whether the model reads the text's script. To a model of one language, other scripts all look alike."""
         multilingual = self._tokenizer.get_vocab_size() > _ONE_LANGUAGE_TOKENS
         return multilingual or 2 * len(re.findall("[a-zA-Z]", text)) > sum(map(str.isalpha, text))
 
-    def closeness(self, view: View, text: str, named: set[str], standings: Collection[FactState]) -> dict[str, float]:
-        """Each memory's cosine with the query. Names are left out of it, or they would outweigh what it asks."""
+    def closeness(self, view: View, text: str, named: set[str], states: Collection[FactState]) -> dict[str, float]:
+        """Return each entry's cosine with the query, less the `named` entities, which would outweigh what it asks."""
         import numpy as np
 
         rest = text
         for name in sorted(named):
             rest = re.sub(rf"\b{re.escape(name)}\b", "", rest, flags=re.IGNORECASE)
         query = self.embed(rest if re.search(r"\w", rest) else text)
-        rows = view.search.vectors(self.name, standings)
+        rows = view.search.vectors(self.name, states)
         matrix = np.frombuffer(b"".join(vector for _, vector in rows), np.float32).reshape(len(rows), len(query))
         return dict(zip((key for key, _ in rows), (matrix @ query).round(4).tolist(), strict=True))
 
@@ -98,7 +98,7 @@ def prepare(scope: Scope, model: str, deadline: float | None) -> tuple[Meaning, 
 
 @cache
 def _load(name: str) -> Meaning | Unavailable:
-    """A failure is remembered too, so that a server does not wait on the network at every recall."""
+    """Load a model once. A failure is remembered too, so that a server does not wait on the network at every recall."""
     try:
         return Meaning(name)
     except ImportError as error:
@@ -113,7 +113,7 @@ def _load(name: str) -> Meaning | Unavailable:
 
 
 def _find(name: str, files: Collection[str]) -> str:
-    """The first of the files that the model has. The hub is asked only if none is on this machine."""
+    """Return the path of the first of `files` that the model has. The hub is asked only if none is on this machine."""
     if os.path.isabs(folder := os.path.expanduser(name)):
         for file in files:
             if os.path.isfile(path := os.path.join(folder, file)):
@@ -126,6 +126,6 @@ def _find(name: str, files: Collection[str]) -> str:
             if isinstance(cached := try_to_load_from_cache(name, file), str):
                 return cached
         for file in files:
-            with suppress(RemoteEntryNotFoundError):
+            with suppress(RemoteEntryNotFoundError):  # the model may have the next file
                 return hf_hub_download(name, file)
     raise FileNotFoundError(f"it has no {list(files)[-1]}")
