@@ -102,23 +102,18 @@ def write_pack(stem: str, count: int, content: Iterable[PackRecord]) -> str:
     return name
 
 
-def encode_pack(
-    count: int, content: Iterable[PackRecord], out: Callable[[bytes], object], plain_trees: bool = False
-) -> tuple[str, bytes]:
-    """Give the pack to `out`, piece by piece. Returns its name and its index.
-
-    A tree is mostly hashes, which take long to compress and hardly shrink.
-    """
+def encode_pack(count: int, content: Iterable[PackRecord], out: Callable[[bytes], object]) -> tuple[str, bytes]:
+    """Give the pack to `out`, piece by piece, and return its name and its index."""
     out(start := b"PACK" + (2).to_bytes(4) + count.to_bytes(4))
     digest, position = hashlib.sha1(start, usedforsecurity=False), len(start)
     offsets: dict[str, int] = {}
     entries = []
     for name, kind, data, base in content:
         # The type shares its byte with the size's lowest four bits.
-        pack_size, number = len(data), OFFSET_DELTA if base else TYPE_NUMBERS[kind]
-        chunk = _varint(pack_size >> 4 << 7 | number << 4 | pack_size & 0xF)
+        size, number = len(data), OFFSET_DELTA if base else TYPE_NUMBERS[kind]
+        chunk = _varint(size >> 4 << 7 | number << 4 | size & 0xF)
         chunk += _distance(position - offsets[base]) if base else b""
-        chunk += zlib.compress(data, 0) if plain_trees and kind == "tree" else _compressed(data)
+        chunk += zlib.compress(data)
         out(chunk)
         digest.update(chunk)
         entries.append((bytes.fromhex(name), zlib.crc32(chunk), position))
@@ -147,12 +142,6 @@ def _index(entries: list[tuple[bytes, int, int]], checksum: bytes) -> bytes:
     parts.append(struct.pack(f">{2 * len(entries)}I{len(far)}Q", *(entry[1] for entry in entries), *near, *far))
     index = b"".join([*parts, checksum])
     return index + hashlib.sha1(index, usedforsecurity=False).digest()
-
-
-def _compressed(data: bytes) -> bytes:
-    """Setting up zlib's usual tables takes longer than compressing a small object."""
-    compressor = zlib.compressobj(wbits=12, memLevel=4) if len(data) < 4000 else zlib.compressobj()
-    return compressor.compress(data) + compressor.flush()
 
 
 def _finish(file: BinaryIO) -> None:
