@@ -183,13 +183,18 @@ class Batch:
             self._folders.add(parent)
 
 
-def permissions(path: StrPath) -> int | None:
-    """Return the permissions of a regular file, or None if there is no such file."""
+def status_of(path: StrPath) -> os.stat_result | None:
+    """Return a path's status without following a link, or None if nothing is there."""
     try:
-        mode = os.lstat(path).st_mode
+        return os.lstat(path)
     except (FileNotFoundError, NotADirectoryError):
         return None
-    return stat.S_IMODE(mode) if stat.S_ISREG(mode) else None
+
+
+def permissions(path: StrPath) -> int | None:
+    """Return the permissions of a regular file, or None if there is no such file."""
+    status = status_of(path)
+    return stat.S_IMODE(status.st_mode) if status and stat.S_ISREG(status.st_mode) else None
 
 
 def write_file(target: StrPath, data: bytes, scratch: StrPath) -> None:

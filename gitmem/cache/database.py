@@ -11,6 +11,7 @@ from typing import TypeVar
 
 from gitmem.cache.backlog import Backlog, TablesBehind, ViewAhead
 from gitmem.cache.view import SCHEMA, VERSION, View
+from gitmem.disk import status_of
 from gitmem.errors import GitmemError, StoreError
 from gitmem.git.objects import Damaged
 from gitmem.git.refs import branch
@@ -180,21 +181,15 @@ class Cache:
 
     def _connection(self, on_disk: bool) -> sqlite3.Connection:
         """Open the cache if need be. One in memory leaves no trace, which suits a scope that does not exist."""
-        inode = None
-        if on_disk:
-            with suppress(FileNotFoundError):  # it is created below
-                inode = os.stat(self._path).st_ino
+        status = status_of(self._path) if on_disk else None
+        inode = status.st_ino if status else None
         if self._db is None or inode != self._inode or (on_disk and inode is None):
             self.close()
             if on_disk:
                 self._folder.mkdir(parents=True, exist_ok=True)
                 self._remove_other_versions()
-            self._db = sqlite3.connect(
-                self._path if on_disk else ":memory:",
-                timeout=_BUSY_SECONDS,
-                isolation_level=None,
-                check_same_thread=False,
-            )
+            path = self._path if on_disk else ":memory:"
+            self._db = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
             _prepare(self._db)
             self._inode = os.stat(self._path).st_ino if on_disk else None
         return self._db
@@ -246,7 +241,7 @@ def _execute_when_free(db: sqlite3.Connection, statement: str, unless: Callable[
                 return False
             time.sleep(0.001)
     finally:
-        db.execute(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000}")
+        db.execute(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000}")  # for all other statements
 
 
 def _prepare(db: sqlite3.Connection) -> None:

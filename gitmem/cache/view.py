@@ -32,14 +32,8 @@ T = TypeVar("T")
 
 # Raise this with any change to the tables, or to what is derived into them.
 VERSION = 13
-SCHEMA = (
-    "CREATE TABLE tip (id TEXT, deleted INTEGER);"
-    + history.SCHEMA
-    + graph.SCHEMA
-    + search.SCHEMA
-    + notes.SCHEMA
-    + substrings.SCHEMA
-)
+SCHEMA = "CREATE TABLE tip (id TEXT, deleted INTEGER);"
+SCHEMA += history.SCHEMA + graph.SCHEMA + search.SCHEMA + notes.SCHEMA + substrings.SCHEMA
 _BULK = 1000  # entities
 _DERIVED = (
     *(f"* FROM {table}" for table in ("nodes", "edges", "hidden", "notes", "handles", "links", "tip", "vocabulary")),
@@ -184,7 +178,7 @@ class View:
         self.graph.update(before, progress(by_name, "Indexing names"))
         self.notes.update(before, progress(by_name, "Indexing links"))
         # An entity that changed and changed back has new times, and a renamed one takes its old name's.
-        touched.update(before, after, self.graph.renamed_from_any(touched))
+        touched.update(before, after, [new for old in touched for new in self.graph.renamed_from(old)])
         names = progress(sorted(touched), "Indexing facts")
         self.search.refresh((name, after.get(name) or snapshot.get(name)) for name in names)
         self._db.execute("DELETE FROM tip")
@@ -209,13 +203,9 @@ class View:
         others = [set(items.changed(*change)) for change in changes[1:]]
         altered = (item for item in items.changed(*changes[0]) if all(item in other for other in others))
         by_hand = message.parse(commit.message).may_hide_renames
-        since = zip(commit.parents, changes, strict=False)
-        renames = [
-            (old, new, parent)
-            for parent, change in since
-            for old, new in successors(*change, by_hand).items()
-            if old != new
-        ]
+        renames = []
+        for parent, change in zip(commit.parents, changes, strict=False):
+            renames += [(old, new, parent) for old, new in successors(*change, by_hand).items() if old != new]
         self.history.record(commit, names, altered, renames)
         return changes[0]
 

@@ -50,7 +50,7 @@ class Job(NamedTuple):
 def due(repo: Repository) -> Job | None:
     """Return the smallest job that is worth doing. Damaged objects are left for `doctor`, and hold up no job."""
     every = _sizes(repo)
-    if job := _tail_job(repo, every):
+    if job := tail_due(repo, every):
         return job
     classes: dict[int, dict[Path, int]] = {}
     for pack, size in every.items():
@@ -62,11 +62,9 @@ def due(repo: Repository) -> Job | None:
     return None
 
 
-def tail_due(repo: Repository) -> Job | None:
-    return _tail_job(repo, _sizes(repo))
-
-
-def _tail_job(repo: Repository, sizes: dict[Path, int]) -> Job | None:
+def tail_due(repo: Repository, sizes: dict[Path, int] | None = None) -> Job | None:
+    """Return the job that packs the latest writes, if enough have piled up."""
+    sizes = sizes or _sizes(repo)
     small, loose = {pack: size for pack, size in sizes.items() if size < _SMALL}, loose_objects(repo)
     if _writes(small, loose) >= MOST_IN_TAIL:
         small, loose = _sound(small), list(filter(repo.objects.is_sound_if_loose, loose))

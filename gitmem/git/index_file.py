@@ -37,7 +37,8 @@ class IndexFile:
     @classmethod
     def parse(cls, data: bytes) -> Self | None:
         """Parse an index, dropping optional extensions. Return None if it is damaged, split or compressed."""
-        if len(data) < _HEADER.size + 20 or data[-20:] not in (_checksum(memoryview(data)[:-20]), bytes(20)):
+        checksum = hashlib.sha1(memoryview(data)[:-20], usedforsecurity=False).digest()
+        if len(data) < _HEADER.size + 20 or data[-20:] not in (checksum, bytes(20)):
             return None
         index = cls()
         signature, index._version, count = _HEADER.unpack_from(data)
@@ -74,9 +75,8 @@ class IndexFile:
         if entry is None:
             return None
         changed, changed_ns, *_, blob = _VOUCHING.unpack_from(entry)
-        return Staged(
-            blob.hex(), changed * 10**9 + changed_ns, bool(entry[60] & _EXTENDED and entry[62] & _SKIP_WORKTREE)
-        )
+        is_skipped = bool(entry[60] & _EXTENDED and entry[62] & _SKIP_WORKTREE)
+        return Staged(blob.hex(), changed * 10**9 + changed_ns, is_skipped)
 
     def blob(self, path: str) -> str | None:
         staged = self.get(path)
@@ -112,18 +112,11 @@ class IndexFile:
             return
         numbers = [0, int(was_there), 0, 0, 0, 0, blob.mode, 0, 0, 0]
         if status:
+            times = (*divmod(status.st_ctime_ns, 10**9), *divmod(status.st_mtime_ns, 10**9))
             where, owner = (status.st_dev, status.st_ino), (status.st_uid, status.st_gid)
-            numbers = [n & _LOW_32 for n in (*_times(status), *where, blob.mode, *owner, status.st_size)]
+            numbers = [n & _LOW_32 for n in (*times, *where, blob.mode, *owner, status.st_size)]
         flags, extended = min(len(name), 0xFFF), b""
         if old and old.is_skipped and not status:
             flags, extended = flags | _EXTENDED << 8, bytes([_SKIP_WORKTREE, 0])
         entry = _ENTRY.pack(*numbers, bytes.fromhex(blob.id), flags) + extended + name
         self._entries[name] = entry + bytes(8 - len(entry) % 8)
-
-
-def _times(status: os.stat_result) -> tuple[int, ...]:
-    return (*divmod(status.st_ctime_ns, 10**9), *divmod(status.st_mtime_ns, 10**9))
-
-
-def _checksum(content: memoryview) -> bytes:
-    return hashlib.sha1(content, usedforsecurity=False).digest()

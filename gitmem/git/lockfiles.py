@@ -5,7 +5,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from gitmem.disk import Batch
+from gitmem.disk import Batch, status_of
 
 # Stock git holds a lock for moments. If it was in fact still at work (waiting on an editor, say), its
 # update fails once we have moved the branch, so taking its lock loses no commit.
@@ -34,10 +34,8 @@ def take(lock: Path, content: bytes, batch: Batch) -> None:
 
 def is_stale(lock: Path) -> bool:
     """Say whether the lock still exists, and is too old to be that of a quick command."""
-    try:
-        return abs(time.time() - lock.stat().st_mtime) > STALE_SECONDS
-    except FileNotFoundError:
-        return False
+    status = status_of(lock)
+    return status is not None and abs(time.time() - status.st_mtime) > STALE_SECONDS
 
 
 def clear_ours(folder: Path) -> None:

@@ -11,7 +11,7 @@ from pathlib import Path
 from gitmem.disk import Batch, read_file
 from gitmem.errors import StoreError
 from gitmem.git.pack.read import PackReader
-from gitmem.git.pack.write import TYPE_NUMBERS, PackRecord, encode_pack, mark_pack
+from gitmem.git.pack.write import TYPE_NUMBERS, PackRecord, encode_pack, mark_pack, unless_present
 
 _REMEMBERED_BYTES = 2 << 20  # of objects just written and soon read: keeping them takes a write from 6.5 to 5.8 ms
 _RECENT_OBJECTS = 64
@@ -136,8 +136,9 @@ class Objects:
         with Batch.within(batch, self._scratch) as batch:
             staged = batch.stage(b"".join(pieces)), batch.stage(index)
             mark_pack(staged[0], stem, batch)
-            _place(batch, staged[0], f"{stem}.pack")
-            _place(batch, staged[1], f"{stem}.idx")
+            for content, target in zip(staged, (f"{stem}.pack", f"{stem}.idx"), strict=True):
+                with unless_present(target):
+                    batch.place(content, target)
         if self._just_written_bytes > _REMEMBERED_BYTES:
             self._just_written, self._just_written_bytes = NewObjects(), 0
         self._just_written.update(objects)
@@ -145,14 +146,5 @@ class Objects:
 
     def write_loose(self, kind: str, data: bytes) -> None:
         """Write a loose object, which is read in preference to any pack's copy. The caller holds the store's lock."""
-        with Batch(self._scratch) as batch:
-            _place(batch, batch.stage(zlib.compress(_header(kind, data) + data)), self._path(object_id(kind, data)))
-
-
-def _place(batch: Batch, staged: str, target: str) -> None:
-    try:
-        batch.place(staged, target)
-    except PermissionError:
-        # Windows will not replace a file that is read-only or open. It has the same content.
-        if not os.path.exists(target):
-            raise
+        with Batch(self._scratch) as batch, unless_present(target := self._path(object_id(kind, data))):
+            batch.place(batch.stage(zlib.compress(_header(kind, data) + data)), target)

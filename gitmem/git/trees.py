@@ -115,9 +115,8 @@ class Trees:
 
     def listing(self, tree: str | None, folder: str) -> dict[str, bool]:
         """Map each name in the folder to whether it is a folder itself."""
-        return {
-            decode_path(name): mode == _FOLDER for name, (mode, _) in self._entries(self.folder(tree, folder)).items()
-        }
+        entries = self._entries(self.folder(tree, folder))
+        return {decode_path(name): mode == _FOLDER for name, (mode, _) in entries.items()}
 
     def contents(self, tree: str | None) -> tuple[dict[bytes, bytes], dict[bytes, str | None]]:
         """Return each regular file's binary id and each folder's tree, by name."""

@@ -7,7 +7,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from gitmem.disk import Batch, read_file, sync_folder, write_file
+from gitmem.disk import Batch, read_file, status_of, sync_folder, write_file
 from gitmem.errors import Refused
 from gitmem.git import lockfiles
 from gitmem.git.index_file import IndexFile
@@ -96,16 +96,16 @@ class Worktree:
 
     def identity(self) -> list[int]:
         """Return times that no program can carry over to a copy of the folder, or of git's side of it."""
-        return [getattr(_status(path), "st_ctime_ns", 0) for path in (self._link, self._admin / "commondir")]
+        return [getattr(status_of(path), "st_ctime_ns", 0) for path in (self._link, self._admin / "commondir")]
 
     def version(self) -> object:
         """Return a value that changes whenever stock git has rewritten the index or moved HEAD."""
-        statuses = (_status(path) for path in (self._index, self._admin / "HEAD"))
+        statuses = (status_of(path) for path in (self._index, self._admin / "HEAD"))
         return [status and (status.st_ino, status.st_ctime_ns, status.st_size) for status in statuses]
 
     def index_age(self) -> float:
         """Return the seconds since the index was written."""
-        return time.time() - getattr(_status(self._index), "st_mtime", 0)
+        return time.time() - getattr(status_of(self._index), "st_mtime", 0)
 
     def foreign_lock(self) -> Path | None:
         """Return the lock of a stock git that is at work in the folder, or that died there."""
@@ -114,10 +114,7 @@ class Worktree:
         return self._head_lock if os.path.exists(self._head_lock) else None
 
     def index_size(self) -> int:
-        try:
-            return self._index.stat().st_size
-        except FileNotFoundError:
-            return 0
+        return getattr(status_of(self._index), "st_size", 0)
 
     @property
     def is_small(self) -> bool:
@@ -140,7 +137,7 @@ class Worktree:
 
     def vouches_for(self, path: str) -> bool:
         """Say whether this is the very file that the index has seen, with no change since."""
-        index, status = self.index(), _status(self.folder / path)
+        index, status = self.index(), status_of(self.folder / path)
         staged = index.get(path) if index else None
         return bool(staged and status and staged.changed_ns == status.st_ctime_ns)
 
@@ -203,11 +200,4 @@ class Worktree:
             status = os.lstat(file := os.path.join(self.folder, path))
             if stat.S_ISREG(status.st_mode) and object_id("blob", read_file(file) or b"") == blob.id:
                 return status
-        return None
-
-
-def _status(path: Path) -> os.stat_result | None:
-    try:
-        return os.lstat(path)
-    except (FileNotFoundError, NotADirectoryError):
         return None

@@ -3,9 +3,9 @@
 import difflib
 import json
 import sqlite3
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
-from gitmem.cache.tables.rows import Rows, add, exchange
+from gitmem.cache.tables.rows import Rows, column, exchange
 from gitmem.cache.tables.substrings import Substrings
 from gitmem.model.entity import Entities, Entity
 from gitmem.model.facts import is_hidden
@@ -47,9 +47,9 @@ class Graph:
         self._substrings = Substrings(db)
 
     def update(self, before: Entities, after: Iterable[Entity]) -> None:
-        db, nodes, links = self._db, dict[str, tuple[str, str, str]](), Rows()
+        db, nodes, links = self._db, dict[str, tuple[str, str, str]](), list[Rows]()
         for entity in after:
-            add(links, _links(entity))
+            links.append(_links(entity))
             if not (entity.placeholder or is_hidden(entity)):
                 texts = entity.observations
                 lowered = "\n".join(map(str.lower, (entity.name, entity.type, *texts)))
@@ -113,18 +113,13 @@ class Graph:
 
     def names_from(self, start: str, limit: int) -> list[str]:
         query = "SELECT name FROM nodes WHERE name >= ? ORDER BY name LIMIT ?"
-        return [name for (name,) in self._db.execute(query, [start, limit])] if is_unicode(start) else []
+        return column(self._db, query, start, limit) if is_unicode(start) else []
 
     def size(self) -> int:
         return int(self._db.execute("SELECT count(*) FROM nodes").fetchone()[0])
 
     def renamed_from(self, old: str) -> list[str]:
-        return [name for (name,) in self._db.execute("SELECT name FROM former WHERE old = ? ORDER BY name", [old])]
-
-    def renamed_from_any(self, names: Collection[str]) -> list[str]:
-        if len(names) > _NEIGHBOURS:
-            return [name for name, old in self._db.execute("SELECT * FROM former") if old in names]
-        return [name for old in names for name in self.renamed_from(old)]
+        return column(self._db, "SELECT name FROM former WHERE old = ? ORDER BY name", old)
 
     def near(self, name: str) -> list[str]:
         """Suggest up to three names that may have been meant."""

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from gitmem.cache.tables.rows import column
 from gitmem.git.commits import Commit
 from gitmem.model.history import items, message
 from gitmem.model.history.log_entry import LogEntry
@@ -90,7 +91,7 @@ class History:
         self.horizon = _MOST  # items' last changes are looked for up to this depth
 
     def __contains__(self, commit: object) -> bool:
-        return self._depth(commit) is not None
+        return self.depth(commit) > 0
 
     def record(
         self,
@@ -100,7 +101,7 @@ class History:
         renames: Iterable[tuple[str, str, str]],
     ) -> None:
         """Add a commit whose parents are recorded already. Each rename comes with the parent that has the old name."""
-        depth = 1 + max((self._depth(parent) or 0 for parent in commit.parents), default=0)
+        depth = 1 + max(map(self.depth, commit.parents), default=0)
         said, parent = message.parse(commit.message), next(iter(commit.parents), None)
         row = (commit.id, depth, commit.time, parent, commit.author, commit.message, said.op, said.client, said.run)
         insert = f"INSERT INTO commits VALUES (NULL{', ?' * len(row)}, ?)"
@@ -125,26 +126,22 @@ class History:
 
     def replacement(self, old: str) -> str | None:
         """Return the commit that a purge has made of `old`."""
-        return next((new for (new,) in self._db.execute("SELECT new FROM replaced WHERE old = ?", [old])), None)
+        return next(iter(column(self._db, "SELECT new FROM replaced WHERE old = ?", old)), None)
 
     def clients(self) -> list[str]:
-        return [
-            name for (name,) in self._db.execute("SELECT DISTINCT client FROM commits WHERE client != '' LIMIT 100")
-        ]
+        return column(self._db, "SELECT DISTINCT client FROM commits WHERE client != '' LIMIT 100")
 
     def count_touched(self, entry: LogEntry) -> int:
         return int(self._db.execute("SELECT count(*) FROM touches WHERE number = ?", [entry.number]).fetchone()[0])
 
     def roots(self) -> set[str]:
-        return {commit for (commit,) in self._db.execute("SELECT id FROM commits WHERE depth = 1")}
+        return set(column(self._db, "SELECT id FROM commits WHERE depth = 1"))
 
     def decisions(self) -> list[tuple[LogEntry, MergeDecision]]:
         """List what merges have had to decide, newest first."""
-        merges = self._entries(f"commits WHERE number IN (SELECT number FROM decisions) {_NEWEST_FIRST}", {})
+        merges = list(self._entries(f"commits WHERE number IN (SELECT number FROM decisions) {_NEWEST_FIRST}", {}))
         query = "SELECT name, decision FROM decisions WHERE number = ?"
-        return [
-            (entry, MergeDecision(*row)) for entry in list(merges) for row in self._db.execute(query, [entry.number])
-        ]
+        return [(entry, MergeDecision(*row)) for entry in merges for row in self._db.execute(query, [entry.number])]
 
     def select(self, selection: Selection) -> Iterator[LogEntry]:
         """Yield the selected commits, newest first. A commit always comes before its parents."""
@@ -179,23 +176,18 @@ class History:
         return {row[0]: row[1:] for row in rows}
 
     def touched(self, entry: LogEntry, limit: int = -1) -> list[str]:
-        rows = self._db.execute(
-            "SELECT name FROM touches WHERE number = ? ORDER BY name LIMIT ?", [entry.number, limit]
-        )
-        return [name for (name,) in rows]
+        return column(self._db, "SELECT name FROM touches WHERE number = ? ORDER BY name LIMIT ?", entry.number, limit)
 
     def touched_by(self, commit: str) -> list[str]:
-        query = "SELECT name FROM touches JOIN commits USING (number) WHERE id = ?"
-        return [name for (name,) in self._db.execute(query, [commit])]
+        return column(self._db, "SELECT name FROM touches JOIN commits USING (number) WHERE id = ?", commit)
 
     def claimed_twice(self) -> list[str]:
         """List the names that more than one path has had, at any time."""
-        return [name for (name,) in self._db.execute("SELECT name FROM claims GROUP BY name HAVING count(*) > 1")]
+        return column(self._db, "SELECT name FROM claims GROUP BY name HAVING count(*) > 1")
 
     def vanished(self) -> list[str]:
         """List the names that entities have had and none has now."""
-        query = "SELECT name FROM claims EXCEPT SELECT name FROM nodes EXCEPT SELECT name FROM hidden"
-        return [name for (name,) in self._db.execute(query)]
+        return column(self._db, "SELECT name FROM claims EXCEPT SELECT name FROM nodes EXCEPT SELECT name FROM hidden")
 
     def renames_in(self, entry: LogEntry) -> list[Rename]:
         """List what the commit renamed, as seen from its parent."""
@@ -204,8 +196,8 @@ class History:
 
     def renamed_with(self, name: str) -> list[str]:
         """List the names that `name` has ever been changed to or from."""
-        query = "SELECT old FROM renames WHERE name = :name UNION SELECT name FROM renames WHERE old = :name"
-        return [other for (other,) in self._db.execute(query, {"name": name})]
+        query = "SELECT old FROM renames WHERE name = ? UNION SELECT name FROM renames WHERE old = ?"
+        return column(self._db, query, name, name)
 
     def renames_of(self, old: str, depth: int) -> list[Rename]:
         """List each rename of any entity called `old` that is deeper than `depth`, oldest first."""
@@ -231,6 +223,7 @@ class History:
         rows = self._db.execute(f"SELECT number, id, depth, parent, time, author, message FROM {source}", values)
         return (LogEntry._make((*fields, message.parse(text))) for *fields, text in rows)
 
-    def _depth(self, commit: object) -> int | None:
+    def depth(self, commit: object) -> int:
+        """Return a commit's depth, or 0 if it is not in this history."""
         row = self._db.execute("SELECT depth FROM commits WHERE id = ?", [commit]).fetchone()
-        return int(row[0]) if row else None
+        return int(row[0]) if row else 0

@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from gitmem.cache.tables.rows import Rows, add, exchange
+from gitmem.cache.tables.rows import Rows, column, exchange
 from gitmem.model.entity import Entities, Entity
 from gitmem.model.facts import FACT_TYPE, is_hidden
 from gitmem.model.markdown import links
@@ -54,10 +54,7 @@ class Notes:
         self._db = db
 
     def update(self, before: Entities, after: Iterable[Entity]) -> None:
-        rows = Rows()
-        for entity in after:
-            add(rows, _rows(entity))
-        exchange(self._db, map(_rows, before.values()), rows)
+        exchange(self._db, map(_rows, before.values()), map(_rows, after))
 
     def listed(self, start: str = "", limit: int = -1) -> list[Note]:
         """List the entities in order of name, but for those that only hold a fact."""
@@ -65,9 +62,7 @@ class Notes:
         return list(map(Note._make, rows))
 
     def core(self, limit: int) -> list[str]:
-        return [
-            name for (name,) in self._db.execute("SELECT name FROM notes WHERE core ORDER BY name LIMIT ?", [limit])
-        ]
+        return column(self._db, "SELECT name FROM notes WHERE core ORDER BY name LIMIT ?", limit)
 
     def resolve(self, target: str) -> links.Resolved | None:
         return links.resolve(target, self._handles)
@@ -77,10 +72,8 @@ class Notes:
         return self._db.execute(f"SELECT DISTINCT name, target FROM links WHERE {_AS_LINK} ORDER BY 1, 2").fetchall()
 
     def linked_from(self, name: str, limit: int) -> list[str]:
-        rows = self._db.execute(
-            "SELECT DISTINCT target FROM links WHERE name = ? AND NOT relation LIMIT ?", [name, limit]
-        )
-        return sorted({found.handle.name for (target,) in rows.fetchall() if (found := self.resolve(target))})
+        query = "SELECT DISTINCT target FROM links WHERE name = ? AND NOT relation LIMIT ?"
+        return sorted({found.handle.name for to in column(self._db, query, name, limit) if (found := self.resolve(to))})
 
     def linking_to(self, name: str) -> list[str]:
         return self._sources(name, "links", _AS_LINK)

@@ -1,4 +1,4 @@
-"""Inserting many rows at once, which costs a fraction of one call each."""
+"""What the tables share: reading one column, and changing many rows at once."""
 
 import sqlite3
 from collections.abc import Iterable, Iterator
@@ -6,6 +6,10 @@ from contextlib import contextmanager
 from typing import Any
 
 Rows = dict[str, list[tuple[Any, ...]]]  # by table
+
+
+def column(db: sqlite3.Connection, query: str, *values: object) -> list[str]:
+    return [value for (value,) in db.execute(query, values)]
 
 
 def insert(db: sqlite3.Connection, rows: Rows) -> None:
@@ -26,23 +30,24 @@ def indexing_afterwards(db: sqlite3.Connection, table: str) -> Iterator[None]:
         db.execute(statement)
 
 
-def add(rows: Rows, more: Rows) -> None:
-    for table, values in more.items():
-        rows.setdefault(table, []).extend(values)
+def _joined(parts: Iterable[Rows]) -> Rows:
+    rows = Rows()
+    for part in parts:
+        for table, values in part.items():
+            rows.setdefault(table, []).extend(values)
+    return rows
 
 
-def exchange(db: sqlite3.Connection, old: Iterable[Rows], new: Rows) -> None:
+def exchange(db: sqlite3.Connection, old: Iterable[Rows], new: Iterable[Rows]) -> None:
     """Replace the old rows with the new, touching only those that differ. Each key is "table (columns)"."""
-    gone = Rows()
-    for rows in old:
-        add(gone, rows)
-    for table, values in gone.items():
-        if unwanted := set(values).difference(new.get(table, ())):
+    wanted = _joined(new)
+    for table, values in _joined(old).items():
+        if unwanted := set(values).difference(wanted.get(table, ())):
             name, _, columns = table.partition(" ")
             db.executemany(f"DELETE FROM {name} WHERE {columns} = ({_blanks(values)})", unwanted)
         had = set(values)
-        new[table] = [row for row in new.get(table, ()) if row not in had]
-    insert(db, new)
+        wanted[table] = [row for row in wanted.get(table, ()) if row not in had]
+    insert(db, wanted)
 
 
 def _blanks(rows: list[tuple[Any, ...]]) -> str:

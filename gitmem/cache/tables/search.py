@@ -118,9 +118,8 @@ class SearchTable:
         return found
 
     def by_id(self, prefix: str) -> list[SearchEntry]:
-        return self._select(
-            "WHERE id BETWEEN ? AND ? AND kind != 'name' ORDER BY id, saved LIMIT 10", prefix, f"{prefix}g"
-        )
+        wanted = "id BETWEEN ? AND ? AND kind != 'name'"
+        return self._select(f"WHERE {wanted} ORDER BY id, saved LIMIT 10", prefix, f"{prefix}g")
 
     def alike(self, text: str) -> list[SearchEntry]:
         """List the facts that are this text apart from case, spacing and sentence punctuation."""
@@ -151,9 +150,6 @@ class SearchTable:
 
     def tentative(self) -> int:
         return self._number("SELECT count(*) FROM memories WHERE standing = 'tentative' AND standing != 'confirmed'")
-
-    def any_tentative(self) -> bool:
-        return bool(self.facts(["tentative"], limit=1))
 
     def holders(self, term: str) -> int:
         if term not in self._holders:

@@ -9,10 +9,10 @@ import struct
 import zlib
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import closing
+from contextlib import closing, contextmanager
 from itertools import accumulate
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import NamedTuple
 
 from gitmem.disk import Batch, StrPath, sync_file, sync_folder
 from gitmem.errors import StoreError
@@ -93,12 +93,12 @@ def _varint(number: int) -> bytes:
 
 def write_pack(stem: str, count: int, content: Iterable[PackRecord]) -> str:
     """Durably write `<stem>.pack` and `<stem>.idx`, and return the name for `install_pack`."""
-    with open(f"{stem}.pack", "xb") as pack:
+    with open(f"{stem}.pack", "xb") as pack, open(f"{stem}.idx", "xb") as index_file:
         name, index = encode_pack(count, content, pack.write)
-        _finish(pack)
-    with open(f"{stem}.idx", "xb") as file:
-        file.write(index)
-        _finish(file)
+        index_file.write(index)
+        for file in (pack, index_file):
+            file.flush()
+            sync_file(file.fileno())
     return name
 
 
@@ -142,11 +142,6 @@ def _index(entries: list[tuple[bytes, int, int]], checksum: bytes) -> bytes:
     parts.append(struct.pack(f">{2 * len(entries)}I{len(far)}Q", *(entry[1] for entry in entries), *near, *far))
     index = b"".join([*parts, checksum])
     return index + hashlib.sha1(index, usedforsecurity=False).digest()
-
-
-def _finish(file: BinaryIO) -> None:
-    file.flush()
-    sync_file(file.fileno())
 
 
 def pack_size(index: Path) -> int | None:
@@ -200,17 +195,22 @@ def is_our_mark(keep: Path) -> bool:
         return file.read(4) == b"PACK"
 
 
+@contextmanager
+def unless_present(target: str) -> Iterator[None]:
+    """Ignore Windows' refusal to replace a read-only or open file. An object's or a pack's name fixes its content."""
+    try:
+        yield
+    except PermissionError:
+        if not os.path.exists(target):
+            raise
+
+
 def install_pack(stem: str, name: str, folder: StrPath, marked_until: Batch | None = None) -> None:
     os.makedirs(folder, exist_ok=True)
     if marked_until:
         mark_pack(f"{stem}.pack", os.path.join(folder, name), marked_until)
     # Readers find a pack through its index, so that comes second.
     for suffix in (".pack", ".idx"):
-        target = os.path.join(folder, name + suffix)
-        try:
+        with unless_present(target := os.path.join(folder, name + suffix)):
             os.replace(stem + suffix, target)
-        except PermissionError:
-            # Windows will not replace a file that is read-only or open. It has the same content.
-            if not os.path.exists(target):
-                raise
         sync_folder(folder)

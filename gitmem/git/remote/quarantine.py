@@ -6,15 +6,15 @@ from collections.abc import Container, Iterator
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import BinaryIO, NoReturn
+from typing import BinaryIO
 
-from dulwich.errors import ApplyDeltaError, ChecksumMismatch, FileFormatException
 from dulwich.object_store import DiskObjectStore
 from dulwich.objects import ObjectID, RawObjectID
 from dulwich.pack import UnresolvedDeltas
 
 from gitmem.errors import BadInput, Refused, RemoteError
 from gitmem.git import commits
+from gitmem.git.damage import SIGNS_OF_DAMAGE
 from gitmem.git.objects import Damaged, Objects, object_id
 from gitmem.git.pack.write import NAMED_DELTA, OFFSET_DELTA, TYPE_NUMBERS, PackItem
 from gitmem.git.repository import Repository
@@ -54,18 +54,15 @@ def _check_sizes(pack: BinaryIO) -> None:
             pack.read(20)
         inflater, start = zlib.decompressobj(), b""
         while not inflater.eof:
-            chunk = inflater.decompress(pack.read(min(size + 64, 1 << 14)) or _cut_short())
+            compressed = pack.read(min(size + 64, 1 << 14))
+            chunk = inflater.decompress(compressed)
             start, size = start + chunk[: 20 - len(start)], size - len(chunk)
-            if size < 0:
-                _cut_short()
+            if size < 0 or not compressed:
+                raise ValueError("an object is not of the size that it states")
         pack.seek(-len(inflater.unused_data), 1)
         if kind in (OFFSET_DELTA, NAMED_DELTA):
             sizes = iter(start)  # of its base and of its result
             limits.check_object_size(max(number(sizes), number(sizes)))
-
-
-def _cut_short() -> NoReturn:
-    raise ValueError("an object is not of the size that it states")
 
 
 class _Quarantine(DiskObjectStore):
@@ -103,10 +100,7 @@ class Quarantine:
                 _check_sizes(pack)
                 pack.seek(0)
                 self._store.add_thin_pack(pack.read, None)
-            except (
-                *(ApplyDeltaError, ChecksumMismatch, FileFormatException, UnresolvedDeltas),
-                *(AssertionError, IndexError, KeyError, ValueError, zlib.error),
-            ) as error:
+            except (*SIGNS_OF_DAMAGE, UnresolvedDeltas) as error:
                 self.close()
                 raise _damaged("a damaged pack") from error
 

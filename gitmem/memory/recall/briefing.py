@@ -49,29 +49,26 @@ def for_prompt(scopes: Sequence[Scope], prompt: str) -> str:
 def _overview(scope: Scope, room: int, is_own: bool) -> str:
     remotes = carriers(scope.store.repo, scope.name)
     sharing = f"shared through {', '.join(remotes)}, so others may read it" if remotes else "on this machine only"
-    role = (
-        f"The scope for this session is {quote(scope.name)}" if is_own else f"Also from the scope {quote(scope.name)}"
-    )
-    heading = f"{role}. It is {sharing}."
+    role = "The scope for this session is" if is_own else "Also from the scope"
+    heading = f"{role} {quote(scope.name)}. It is {sharing}."
     if scope.tip is None or scope.is_deleted:
         return f"{heading} It is {'deleted' if scope.tip else 'still empty'}."
     merges = len(conflicts.waiting(scope))
 
     def query(view: View) -> str:
         tentative = view.search.tentative()
-        waiting = (
-            f"Awaiting the user's review: {count(tentative, 'tentative fact')} and {count(merges, 'merge decision')}."
-        )
-        parts = [heading, waiting] if tentative or merges else [heading]
+        parts = [heading]
+        if tentative or merges:
+            waiting = f"{count(tentative, 'tentative fact')} and {count(merges, 'merge decision')}"
+            parts.append(f"Awaiting the user's review: {waiting}.")
         left = room - sum(map(_size, parts)) - 6
         changes = _section("Latest changes:", islice(_changes(view), _CHANGES), left // 5) if is_own else ""
         working = list(map(_fact, view.search.facts(["working"], limit=_MOST_LISTED)))
         left -= _size(changes)
         kept_for_facts = _size(_section("Facts in active use:", working, left // 2))
         core = _section("Core notes, which only the user can change:", _core(view), left - kept_for_facts)
-        return "\n".join(
-            filter(None, [*parts, core, _section("Facts in active use:", working, left - _size(core)), changes])
-        )
+        facts = _section("Facts in active use:", working, left - _size(core))
+        return "\n".join(filter(None, [*parts, core, facts, changes]))
 
     return scope.read(query)
 

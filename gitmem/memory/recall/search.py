@@ -69,7 +69,7 @@ def recall_entries(
             view.search.add_vectors(model, new_vectors)
         wanted = _query(view, text)
         found = _search(view, wanted, text, [tier] if tier else TRUSTED, limit, meaning)
-        if tier or not view.search.any_tentative():
+        if tier or not view.search.tentative():
             return Recalled(found, warnings=warnings)
         with_tentative = _search(view, wanted, text, LIVE, max(limit, _WITH_CONTEXT), meaning)
         return Recalled(found, sum(entry.tier == "tentative" for entry in with_tentative), warnings)
@@ -92,10 +92,8 @@ def bearing_on(view: View, text: str, limit: int) -> list[SearchEntry]:
     query = _query(view, text)
     needed = 1 if len(query.terms) <= 3 else 2 if len(query.terms) <= 20 else 3
     found = _search(view, query, text, TRUSTED, _WITH_CONTEXT, kinds=["fact"])
-    close = (
-        one for one in found if one.kind == "fact" and (len(query.matches(one)) >= needed or query.names(one) == 1)
-    )
-    return list(close)[:limit]
+    facts = (entry for entry in found if entry.kind == "fact")
+    return [fact for fact in facts if len(query.matches(fact)) >= needed or query.names(fact) == 1][:limit]
 
 
 def sharing_words(view: View, text: str) -> list[SearchEntry]:
