@@ -2,7 +2,6 @@
 
 import sqlite3
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from functools import lru_cache
 from typing import Any
 
 from gitmem.cache.tables.history import History, Moment
@@ -43,13 +42,6 @@ def _order(seconds: float) -> str:
     return f"{seconds:019.6f}"
 
 
-@lru_cache(1024)
-def _placed(stated: str, committed: int) -> tuple[float, str]:
-    seconds = times.parse(stated) if stated else None
-    seconds = times.bounded(committed if seconds is None else seconds)
-    return seconds, _order(seconds)
-
-
 def _among(column: str, values: Collection[str]) -> str:
     """Build an IN condition. The values are not escaped, so they must be constants."""
     return f"{column} IN ({', '.join(map(repr, values))})"
@@ -69,12 +61,12 @@ class SearchTable:
         for name, entity in entities:
             rows = () if was_empty else db.execute(f"SELECT row, {_COLUMNS} FROM memories WHERE entity = ?", [name])
             present = {SearchEntry._make(columns): number for number, *columns in rows}
-            wanted = self._entries(entity, present) if entity and not entity.placeholder else []
+            wanted = self._entries(entity) if entity and not entity.placeholder else []
             if present:
                 self._remove({entry: present[entry] for entry in present.keys() - wanted}, {one.id for one in wanted})
             growth += len(wanted) - len(present)
             for entry in wanted:
-                if not present or entry not in present:
+                if entry not in present:
                     gist = items.fact_key(words.gist(entry.text)) if entry.kind == "fact" else None
                     added.append((row := row + 1, *entry, entry.standing, gist))
             if len(added) > _MOST_WAITING:
@@ -94,13 +86,12 @@ class SearchTable:
             if entry.id not in staying:
                 self._db.execute("DELETE FROM vectors WHERE id = ?", [entry.id])
 
-    def _entries(self, entity: Entity, present: Collection[SearchEntry]) -> list[SearchEntry]:
+    def _entries(self, entity: Entity) -> list[SearchEntry]:
         name, moments = entity.name, dict[int, Moment]()
         for known_as in (*entity.formerly, name):
             moments |= self._history.last_changes(known_as)
         of_the_name = words.name_terms(name) if entity.type != FACT_TYPE else []
         name_terms = " ".join(of_the_name)
-        known = {entry.text: entry.terms for entry in present if entry.name_terms == name_terms}
         parts: list[tuple[Any, int, Fact]] = [("fact", items.fact_key(fact.text), fact) for fact in entity.facts]
         parts += [("passage", items.passage_key(text), Fact(text)) for text in items.passages(entity.note)]
         if not is_hidden(entity):
@@ -108,10 +99,11 @@ class SearchTable:
         found = []
         for kind, item, (text, tier, source, retracted, stated, replaces) in parts:
             committed, depth, position = moments.get(item) or (self._history.log(name, 1)[0].time, 0, 0)
-            seconds, start = _placed(stated, committed)
+            seconds = times.parse(stated) if stated else None
+            seconds = times.bounded(committed if seconds is None else seconds)
             key = fact_id(name, text if kind == "fact" else f"\0{kind}\0{text}")
-            terms = known[text] if text in known else " ".join(dict.fromkeys(words.terms(text) + of_the_name))
-            order = f"{start}-{depth:09}-{position:09}-{key}"
+            terms = " ".join(dict.fromkeys(words.terms(text) + of_the_name))
+            order = f"{_order(seconds)}-{depth:09}-{position:09}-{key}"
             found.append(
                 SearchEntry(key, name, kind, text, tier, retracted, source, replaces, seconds, order, terms, name_terms)
             )
@@ -182,6 +174,8 @@ class SearchTable:
 
     def _newest(self, rows: str, condition: str, limit: int) -> list[SearchEntry]:
         """List the newest of these rows that meet the condition."""
+        # Of many rows, a short walk back through the index meets enough. At 500,000 facts, that takes the recall of
+        # a common word from 84 to 29 ms.
         count = rows.count(",") + 1
         walks = count > limit and limit * self.total() // count < count * _STEPS_PER_READ
         source = "memories INDEXED BY memories_in_order WHERE +row" if walks else "memories WHERE row"

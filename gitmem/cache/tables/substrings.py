@@ -21,11 +21,7 @@ _ROW_CHARACTERS = 2000
 
 
 def _words(rows: Sequence[tuple[int, str]]) -> set[str]:
-    """Most words recur, and splitting at spaces is much quicker than the pattern."""
-    chunks: set[str] = set()
-    for _, text in rows:
-        chunks.update(text.split(" "))
-    return set(_WORD.findall(" ".join(chunks)))
+    return {word for _, text in rows for word in _WORD.findall(text)}
 
 
 class Substrings:
