@@ -131,7 +131,7 @@ class Objects:
             return
         pieces: list[bytes] = []
         whole = (PackRecord(name, kind, data, None) for name, (kind, data) in objects.items())
-        name, index = encode_pack(len(objects), whole, pieces.append)
+        name, index = encode_pack(len(objects), whole, pieces.append, plain_trees=True)
         stem = f"{self._folder}/pack/{name}"
         with Batch.within(batch, self._scratch) as batch:
             staged = batch.stage(b"".join(pieces)), batch.stage(index)

@@ -102,7 +102,9 @@ def write_pack(stem: str, count: int, content: Iterable[PackRecord]) -> str:
     return name
 
 
-def encode_pack(count: int, content: Iterable[PackRecord], out: Callable[[bytes], object]) -> tuple[str, bytes]:
+def encode_pack(
+    count: int, content: Iterable[PackRecord], out: Callable[[bytes], object], plain_trees: bool = False
+) -> tuple[str, bytes]:
     """Give the pack to `out`, piece by piece, and return its name and its index."""
     out(start := b"PACK" + (2).to_bytes(4) + count.to_bytes(4))
     digest, position = hashlib.sha1(start, usedforsecurity=False), len(start)
@@ -113,7 +115,8 @@ def encode_pack(count: int, content: Iterable[PackRecord], out: Callable[[bytes]
         size, number = len(data), OFFSET_DELTA if base else TYPE_NUMBERS[kind]
         chunk = _varint(size >> 4 << 7 | number << 4 | size & 0xF)
         chunk += _distance(position - offsets[base]) if base else b""
-        chunk += zlib.compress(data)
+        # A tree is mostly hashes, which hardly shrink. `Trees._spliced` has the time that this saves.
+        chunk += zlib.compress(data, 0 if plain_trees and kind == "tree" else zlib.Z_DEFAULT_COMPRESSION)
         out(chunk)
         digest.update(chunk)
         entries.append((bytes.fromhex(name), zlib.crc32(chunk), position))
