@@ -14,6 +14,10 @@ class BadInput(GitmemError):
     """An argument or a file is not what was expected."""
 
 
+class AmbiguousRevision(BadInput):
+    """Several commits' ids start alike. After its first line, `cause` has each one's id and subject."""
+
+
 class NotFound(GitmemError):
     """There is no such entity, scope, revision or remote."""
 

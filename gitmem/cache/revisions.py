@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from gitmem.cache.local_history import LocalHistory
 from gitmem.cache.tables.history import History
-from gitmem.errors import BadInput, NotFound
+from gitmem.errors import AmbiguousRevision, BadInput, NotFound
 from gitmem.model import times
 from gitmem.model.history.log_entry import LogEntry
 from gitmem.model.text import is_unicode, one_line, quote
@@ -51,7 +51,7 @@ def _by_prefix(history: History, prefix: str, revision: str) -> LogEntry:
         raise NotFound(f"This scope has no commit {quote(revision)}.", "Its log lists its commits.")
     if len(found) > 1:
         candidates = "".join(f"\n  {entry.commit[:12]} {one_line(entry.message.subject)}" for entry in found)
-        raise BadInput(f"{quote(revision)} could be any of:{candidates}", "Give more of the id.")
+        raise AmbiguousRevision(f"{quote(revision)} could be any of:{candidates}", "Give more of the id.")
     return found[0]
 
 

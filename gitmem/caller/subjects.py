@@ -3,6 +3,7 @@
 import re
 
 from gitmem.cache.view import View
+from gitmem.errors import AmbiguousRevision, GitmemError
 from gitmem.model.history.log_entry import LogEntry
 from gitmem.store.actor import Grant
 from gitmem.store.scope import Scope
@@ -16,6 +17,13 @@ def subject_for(grant: Grant, scope: Scope, entry: LogEntry) -> str:
     subject = entry.message.subject
     hidden = _NAMED_SCOPE.sub(lambda found: found[0] if grant.allows(found[1]) else "another scope", subject)
     return hidden if hidden != subject and scope.read(lambda view: _is_about_scopes(view, entry)) else subject
+
+
+def error_for(grant: Grant, error: GitmemError) -> str:
+    """Return an error's text. For a limited grant, the candidates of an ambiguous revision lose their subjects."""
+    if grant.scopes is not None and isinstance(error, AmbiguousRevision):
+        return re.sub(r"(?m)^(  \w+) .*", r"\1", str(error))
+    return str(error)
 
 
 def _is_about_scopes(view: View, entry: LogEntry) -> bool:

@@ -94,10 +94,6 @@ class Worktree:
                 f"Run `git switch gitmem/{self._scope}` there.",
             )
 
-    def identity(self) -> list[int]:
-        """Return times that no program can carry over to a copy of the folder, or of git's side of it."""
-        return [getattr(status_of(path), "st_ctime_ns", 0) for path in (self._link, self._admin / "commondir")]
-
     def version(self) -> object:
         """Return a value that changes whenever stock git has rewritten the index or moved HEAD."""
         statuses = (status_of(path) for path in (self._index, self._admin / "HEAD"))

@@ -14,29 +14,29 @@ from gitmem.store.state import StateFile
 
 class OpenDecision(NamedTuple):
     merge: LogEntry
-    report: MergeDecision
+    decision: MergeDecision
 
     @property
     def key(self) -> str:
         """Return a hash with no text or commit id in it, so a purge neither leaves a trace in it nor outdates it."""
-        return hashlib.sha256(f"{self.merge.time} {self.report.encode()}".encode()).hexdigest()[:16]
+        return hashlib.sha256(f"{self.merge.time} {self.decision.encode()}".encode()).hexdigest()[:16]
 
     def as_json(self) -> Json:
-        return self.report._asdict() | {"commit": self.merge.commit, "time": times.iso(self.merge.time)}
+        return self.decision._asdict() | {"commit": self.merge.commit, "time": times.iso(self.merge.time)}
 
 
 def waiting(scope: Scope) -> list[OpenDecision]:
     """List the open decisions, newest first. A decision that two replicas both made counts once."""
-    return list({decision.report: decision for decision in reversed(_open(scope))}.values())[::-1]
+    return list({one.decision: one for one in reversed(_open(scope))}.values())[::-1]
 
 
 def dismiss_decisions(scope: Scope, entity: str | None = None) -> int:
     """Dismiss the open decisions, or one entity's, on this machine only. Return how many there were."""
-    chosen = [decision for decision in _open(scope) if entity in (None, decision.report.entity)]
+    chosen = [one for one in _open(scope) if entity in (None, one.decision.entity)]
     if chosen:
         with scope.store.edit_state("dismissed") as state:
-            state.setdefault(scope.name, []).extend(decision.key for decision in chosen)
-    return len({decision.report for decision in chosen})
+            state.setdefault(scope.name, []).extend(one.key for one in chosen)
+    return len({one.one for one in chosen})
 
 
 def _open(scope: Scope) -> list[OpenDecision]:
@@ -44,14 +44,14 @@ def _open(scope: Scope) -> list[OpenDecision]:
 
     def query(view: View) -> list[OpenDecision]:
         found = (OpenDecision(*pair) for pair in view.history.decisions())
-        return [decision for decision in found if decision.key not in dismissed and not _is_edited(view, decision)]
+        return [one for one in found if one.key not in dismissed and not _is_edited(view, one)]
 
     return scope.read(query)
 
 
-def _is_edited(view: View, decision: OpenDecision) -> bool:
+def _is_edited(view: View, one: OpenDecision) -> bool:
     """Say whether someone who could see the merge has changed its entity. Later merges do not count."""
-    merge = decision.merge
-    later = (entry for entry in view.history.log(decision.report.entity) if entry.depth > merge.depth)
+    merge = one.merge
+    later = (entry for entry in view.history.log(one.decision.entity) if entry.depth > merge.depth)
     edits = [entry.commit for entry in later if entry.message.op != "pull"]
     return bool(edits) and not view.ancestry.only_in([merge.commit], edits)

@@ -20,6 +20,7 @@ from mcp.server.session import ServerSession
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ResourcesListChanged, ResourceUpdated
 
 from gitmem import __version__
+from gitmem.caller.subjects import error_for
 from gitmem.errors import BadInput, GitmemError, NotFound
 from gitmem.memory.notes.weights import survey_notes
 from gitmem.model.credentials import masked
@@ -272,13 +273,9 @@ def _success(reply: Reply, notices: list[str]) -> types.CallToolResult:
 
 def _explained(tool: Tool, error: Exception, connection: ClientConnection) -> types.CallToolResult:
     if isinstance(error, GitmemError):
-        return _failure(_without_subjects(error) if connection.grant.scopes else str(error))
+        return _failure(error_for(connection.grant, error))
     logger.error("%s failed", tool.name, exc_info=error)
     return _failure(f"gitmem failed unexpectedly ({error!r}).\nThe server's log has the details.")
-
-
-def _without_subjects(error: GitmemError) -> str:
-    return str(error)
 
 
 def _failure(text: str) -> types.CallToolResult:

@@ -3,12 +3,14 @@
 import asyncio
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from itertools import count
 
 import pytest
 from mcp import Client
-from support import create, entity, eventually, run
+from support import create, entity, eventually, git, run
 
 import gitmem
+from gitmem.git.objects import object_id
 from gitmem.git.worktree import Worktree
 
 
@@ -101,3 +103,17 @@ def test_background_work_logs_its_failure_once(scope, store, caplog, monkeypatch
 
     eventually(lambda: "git's index is behind" in caplog.text)
     assert len(caplog.records) == 1
+
+
+def test_a_limited_grant_sees_no_subjects_in_an_ambiguous_revision(store, serve):
+    create(store.scope("secret"), "Alice")
+    run("scope", "fork", "secret", "main")
+    root, tree = git(store.root / "main", "rev-parse", "HEAD~1", "HEAD^{tree}").split()
+    head = f"tree {tree}\nparent {store.scope().tip}\nauthor A <a> 1 +0000\ncommitter A <a> 1 +0000\n\n"
+    twin = next(text for n in count() if object_id("commit", (text := f"{head}{n}\n").encode())[:4] == root[:4])
+    made = git(store.root, "hash-object", "-w", "-t", "commit", "--stdin", input=twin).strip()
+    git(store.root / "main", "reset", "--hard", made)
+
+    assert "Create scope secret" in serve().error("diff_memory", to=root[:4])
+    limited = serve("--allow-scope", "main").error("diff_memory", to=root[:4])
+    assert (root[:12] in limited, "secret" in limited) == (True, False)

@@ -166,3 +166,9 @@ def test_a_removal_holds_through_any_run_of_merges_and_copies(store, scope, fork
     scopes.merge(*sides[::-1], OPTIONS)
 
     assert [set(observations(side)["Alice"]) for side in sides] == [alive, alive]
+
+
+def test_a_merge_that_creates_its_target_names_that_scope(store):
+    create(store.scope("draft"), "Alice")
+
+    assert 'Created the scope "main"' in run("scope", "merge", "draft", "--into", "main", "--scope", "draft").stderr

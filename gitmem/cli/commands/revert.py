@@ -13,6 +13,7 @@ from gitmem.memory.history.restore import list_deleted
 from gitmem.memory.history.revert import revert_run, run_commits, undo_latest
 from gitmem.model.history.log_entry import LogEntry
 from gitmem.model.text import count, one_line
+from gitmem.store.scope import Scope
 from gitmem.store.write.options import Outcome
 
 _MOST_CHANGES_SHOWN = 50
@@ -122,8 +123,8 @@ def _mention_other_scopes(shell: Shell, run: str) -> None:
                 warn(f"This run also made {commits} in the scope {name}. To undo those, add --scope {name}")
 
 
-def report(shell: Shell, outcome: Outcome[Any], done: str, nothing: str, heading: str = "Kept as it is:") -> None:
-    shell.done(outcome)
+def report(shell: Shell, outcome: Outcome[Any], done: str, nothing: str, merged_into: Scope | None = None) -> None:
+    shell.done(outcome, merged_into)
     if outcome.commit:
         say(f"{done} in commit {outcome.commit[:8]}")
     else:
@@ -134,6 +135,6 @@ def report(shell: Shell, outcome: Outcome[Any], done: str, nothing: str, heading
     if more := len(outcome.changes) - len(shown):
         say(f"and {count(more, 'more entity')}: see `gitmem diff`")
     if outcome.decisions:
-        say(heading, "yellow")
+        say("The merge decided:" if merged_into else "Kept as it is:", "yellow")
     for decision in outcome.decisions:
         say(f"  {decision}")

@@ -86,7 +86,7 @@ def merge(shell: Shell, source: str, into: str | None, squash: bool, dry_run: bo
     outcome = scopes.merge(shell.caller.for_writing(source), target, shell.options(reason, dry_run), squash)
     verb = ("Would merge" if dry_run else "Merged") if outcome.value else ("Would copy" if dry_run else "Copied")
     nothing = f"Nothing to merge: {target.name} has had all that {source} changed. To redo a merge, revert its undo."
-    report(shell, outcome, f"{verb} {source} into {target.name}", nothing, "The merge decided:")
+    report(shell, outcome, f"{verb} {source} into {target.name}", nothing, target)
 
 
 @command()

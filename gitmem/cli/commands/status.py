@@ -86,12 +86,14 @@ def conflicts(shell: Shell, name: str | None, dismiss: bool, as_json: bool) -> N
       gitmem conflicts Alice --dismiss
     """
     live = [shell.caller.for_reading(scope.name) for scope in _scopes(shell) if not scope.is_deleted]
-    found = [(scope, one) for scope in live for one in waiting(scope) if name in (None, one.report.entity)]
+    found = [(scope, one) for scope in live for one in waiting(scope) if name in (None, one.decision.entity)]
     if dismiss:
         dismissed = sum(dismiss_decisions(scope, name) for scope in dict.fromkeys(scope for scope, _ in found))
         say(f"Dismissed {count(dismissed, 'decision')}.")
     elif as_json:
         print_json([{"scope": scope.name} | one.as_json() for scope, one in found])
     else:
-        rows = ([scope.name, one.merge.commit[:8], local_time(one.merge.time), str(one.report)] for scope, one in found)
+        rows = (
+            [scope.name, one.merge.commit[:8], local_time(one.merge.time), str(one.decision)] for scope, one in found
+        )
         print_table(["SCOPE", "MERGE", "WHEN", "DECISION"], rows, "No merge needs a look.")
