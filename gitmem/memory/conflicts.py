@@ -36,7 +36,7 @@ def dismiss_decisions(scope: Scope, entity: str | None = None) -> int:
     if chosen:
         with scope.store.edit_state("dismissed") as state:
             state.setdefault(scope.name, []).extend(one.key for one in chosen)
-    return len({one.one for one in chosen})
+    return len({one.decision for one in chosen})
 
 
 def _open(scope: Scope) -> list[OpenDecision]:
