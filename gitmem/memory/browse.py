@@ -3,7 +3,6 @@
 from itertools import islice
 from typing import NamedTuple
 
-from gitmem.cache.tables.history import Selection
 from gitmem.cache.view import View
 from gitmem.errors import NotFound
 from gitmem.memory import graph
@@ -60,7 +59,7 @@ def entity_version(scope: Scope, name: str, revision: str | None, most_commits: 
 
     def query(view: View) -> EntityVersion:
         graph.require_history(view, name)
-        log = list(islice(view.history.select(Selection(name=name)), most_commits))
+        log = list(islice(view.history.select(name=name), most_commits))
         shown = present = real(view.present.get(name))
         latest = None if present else log[0].parent
         if at := view.resolve(revision).commit if revision else latest:
@@ -122,7 +121,7 @@ def neighbourhood(scope: Scope, name: str | None, most: int) -> Neighbourhood:
 
 
 def _changed_last(view: View, most: int) -> list[str]:
-    entries = islice(view.history.select(Selection()), _LATEST_COMMITS)
+    entries = islice(view.history.select(), _LATEST_COMMITS)
     latest = (name for entry in entries for name in view.history.touched(entry, _LATEST_COMMITS))
     shown = (name for name in latest if (one := real(view.present.get(name))) and not is_hidden(one))
     return list(dict.fromkeys(islice(shown, most)))

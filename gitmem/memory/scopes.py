@@ -3,7 +3,6 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from gitmem.cache.tables.history import Selection
 from gitmem.cache.view import View
 from gitmem.errors import BadInput, Refused
 from gitmem.memory.history.log import Diff
@@ -107,11 +106,11 @@ def copied(scope: Scope) -> dict[str, str]:
 
 def _copies(view: View) -> dict[str, str]:
     undone: set[str] = set()
-    undoing = [entry for op in ("revert", "undo") for entry in view.history.select(Selection(op=op))]
+    undoing = [entry for op in ("revert", "undo") for entry in view.history.select(op=op)]
     for entry in sorted(undoing, key=lambda entry: -entry.depth):
         if entry.commit not in undone:
             undone.update(entry.message.reverts)
-    merges = view.history.select(Selection(op="merge"))
+    merges = view.history.select(op="merge")
     return {one.commit: one.message.copied for one in merges if one.message.copied and one.commit not in undone}
 
 

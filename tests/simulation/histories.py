@@ -17,8 +17,6 @@ from simulation import people, writes
 from simulation.world import World
 from support import isolate
 
-from gitmem.cache.tables.history import Selection
-
 STEPS = 40
 # How often each is drawn. Every history also leaves out some, so that the others meet more often.
 ACTIONS = {
@@ -95,9 +93,7 @@ def _take(world, step):
         with suppress(writes.NothingToDo):
             step.action(world, machine, scope, chance)
         for name in machine.store.scopes():
-            runs = machine.store.scope(name).read(
-                lambda view: {e.message.run for e in view.history.select(Selection())}
-            )
+            runs = machine.store.scope(name).read(lambda view: {e.message.run for e in view.history.select()})
             machine.made_here |= runs - everyones
 
 

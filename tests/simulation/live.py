@@ -17,7 +17,6 @@ from pathlib import Path
 
 from support import Replica, Server, assert_git_agrees, create, entity, git, isolate, observations
 
-from gitmem.cache.tables.history import Selection
 from gitmem.memory import remotes
 from gitmem.memory.repair import doctor
 from gitmem.memory.sync.exchange import SyncOptions
@@ -138,7 +137,7 @@ class Run:
         held = {text: name for name, texts in observations(self.one.main).items() for text in texts}
         found = [f"{text} is not on {name}" for text, name in self.present.items() if held.get(text) != name]
         found += [f"{text} is back" for text in self.removed & held.keys()]
-        edits = self.one.main.read(lambda view: list(view.history.select(Selection(op="edit"))))
+        edits = self.one.main.read(lambda view: list(view.history.select(op="edit")))
         found += [f"{entry.commit[:8]} ({entry.message.subject}) is called a hand edit" for entry in edits]
         found += [one.finding.problem for one in doctor.check(self.one.store, False, {}) if not one.finding.is_harmless]
         return found

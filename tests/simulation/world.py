@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from simulation.ledger import RETRACTED, Ledger, Seen
 from support import assert_git_agrees, git
 
-from gitmem.cache.tables.history import Selection
 from gitmem.memory import remotes
 from gitmem.memory.repair import doctor
 from gitmem.memory.sync.exchange import SyncOptions
@@ -96,7 +95,7 @@ class World:
             known = self._forgive(fault, known)
         self.known[scope.tip] = known
         for op in ("edit", "recover"):
-            runs = scope.read(lambda view, op=op: {e.message.run for e in view.history.select(Selection(op=op))})
+            runs = scope.read(lambda view, op=op: {e.message.run for e in view.history.select(op=op)})
             assert runs <= self.hand_edits, f"a commit is called {op}, and nobody touched the folder"
 
     def check_rewrite(self, commit, seen, known, squashed):

@@ -3,7 +3,6 @@
 from simulation.ledger import RETRACTED, key
 from simulation.world import options
 
-from gitmem.cache.tables.history import Selection
 from gitmem.errors import NotFound, Refused
 from gitmem.memory import facts, graph, scopes
 from gitmem.memory.history.restore import list_deleted, restore_one
@@ -164,7 +163,7 @@ def merge_entities(world, machine, scope, chance):
 
 
 def revert(world, machine, scope, chance):
-    entries = scope.read(lambda view: list(view.history.select(Selection())))
+    entries = scope.read(lambda view: list(view.history.select()))
     entry = some(chance, [entry for entry in entries if entry.commit in world.effects][:8])
     world.tell(scope, f"revert {entry.message.subject!r}")
     _take_back(world, scope, lambda: revert_commit(scope, options(), entry.commit))

@@ -2,7 +2,6 @@
 
 import sqlite3
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from gitmem.cache.tables.rows import column
@@ -43,17 +42,19 @@ _NAMES = (
     "WITH RECURSIVE names (name, until) AS (VALUES (:name, :most) UNION"
     " SELECT old, depth FROM renames JOIN names USING (name) WHERE depth <= until)"
 )
+# What commits can be selected by.
 _CONDITIONS = {
+    # It changed this entity, under this name or an earlier one.
     "name": f"number IN ({_NAMES} SELECT number FROM names JOIN touches USING (name) JOIN commits USING (number)"
     " WHERE depth <= until)",
     "since": "time >= :since",
     "until": "time <= :until",
     "below": "depth > :below",
     "client": "client = :client COLLATE NOCASE",
-    "run": "run BETWEEN :run AND :run || 'g'",
+    "run": "run BETWEEN :run AND :run || 'g'",  # or its prefix
     "op": "op = :op COLLATE NOCASE",
-    "word": "number IN (SELECT number FROM events WHERE instr(folded, :word))",
-    "after": "(depth, time, id) < (SELECT depth, time, id FROM commits WHERE id = :after)",
+    "word": "number IN (SELECT number FROM events WHERE instr(folded, :word))",  # in an item that it changed
+    "after": "(depth, time, id) < (SELECT depth, time, id FROM commits WHERE id = :after)",  # in the listing
 }
 
 
@@ -67,21 +68,6 @@ class Rename(NamedTuple):
 
 # A commit's time, and what orders changes that share a second: its depth, then the position within it.
 Moment = tuple[int, int, int]
-
-
-@dataclass(frozen=True)
-class Selection:
-    """Selects the commits that meet every condition that is given."""
-
-    name: str | None = None  # changed this entity, under this name or an earlier one
-    since: float | None = None
-    until: float | None = None
-    below: int | None = None  # deeper than this
-    client: str | None = None
-    run: str | None = None  # or its prefix
-    op: str | None = None
-    word: str | None = None  # changed an item with this in its casefolded text
-    after: str | None = None  # listed after this commit
 
 
 class History:
@@ -143,9 +129,9 @@ class History:
         query = "SELECT name, decision FROM decisions WHERE number = ?"
         return [(entry, MergeDecision(*row)) for entry in merges for row in self._db.execute(query, [entry.number])]
 
-    def select(self, selection: Selection) -> Iterator[LogEntry]:
-        """Yield the selected commits, newest first. A commit always comes before its parents."""
-        values = {key: value for key, value in vars(selection).items() if value is not None}
+    def select(self, **wanted: str | float | None) -> Iterator[LogEntry]:
+        """Yield the commits that meet the given `_CONDITIONS`, newest first, each before its parents."""
+        values = {key: value for key, value in wanted.items() if value is not None}
         if not all(is_unicode(value) for value in values.values() if isinstance(value, str)):
             return iter(())
         conditions = " AND ".join(_CONDITIONS[key] for key in values) or "1"

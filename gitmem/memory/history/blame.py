@@ -3,7 +3,6 @@
 from collections.abc import Hashable, Iterator
 from typing import Literal, NamedTuple
 
-from gitmem.cache.tables.history import Selection
 from gitmem.cache.view import View
 from gitmem.memory import graph
 from gitmem.model import notes
@@ -39,7 +38,7 @@ def blame_entity(scope: Scope, name: str) -> list[Blamed]:
         present, names = _version(view, entity, view.resolve("HEAD")), view.history.names_of(name)
         lines: dict[int, LogEntry] = {}
         items: dict[Hashable, LogEntry] = {}
-        wanted, entries = set(present.items), list(view.history.select(Selection(name=name)))
+        wanted, entries = set(present.items), list(view.history.select(name=name))
         for entry in entries:
             if len(lines) == len(present.lines) and len(items) == len(wanted):
                 break

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
-from gitmem.cache.tables.history import Selection
 from gitmem.cache.view import View
 from gitmem.memory.graph import require_history
 from gitmem.model import limits, times
@@ -74,10 +73,13 @@ def list_commits(
         allowed, excluded = None if newer is None else set(newer), set(too_new or ())
         after = view.resolve(wanted.after).commit if wanted.after else None
         word = max(re.split(r"[\s\[\]]+", text), key=len) or None
-        selection = Selection(name, since, until, below, wanted.client, wanted.run, wanted.op, word, after)
+        bounds = {"since": since, "until": until, "below": below, "after": after}
+        selected = view.history.select(
+            name=name, client=wanted.client, run=wanted.run, op=wanted.op, word=word, **bounds
+        )
         entries = (
             entry
-            for entry in view.history.select(selection)
+            for entry in selected
             if (allowed is None or entry.commit in allowed)
             and entry.commit not in excluded
             and (wanted.author or "").casefold() in entry.author.casefold()

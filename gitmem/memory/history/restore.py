@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from gitmem.cache.tables.history import Selection
 from gitmem.cache.view import View
 from gitmem.errors import NotFound
 from gitmem.memory.graph import require_history
@@ -97,7 +96,7 @@ def _previous(view: View, name: str) -> LogEntry:
 
     require_history(view, name)
     present = held(real(view.present.get(name)))
-    for entry in view.history.select(Selection(name=name)):
+    for entry in view.history.select(name=name):
         if entry.parent and held(_version(view, name, entry.parent)) not in (None, present):
             return view.resolve(entry.parent)
     raise NotFound(f"{quote(name)} has no earlier version.", "A revert undoes the commit that created it.")

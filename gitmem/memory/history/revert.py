@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from itertools import takewhile
 
-from gitmem.cache.tables.history import Selection
 from gitmem.cache.view import View
 from gitmem.errors import BadInput, NotFound, Refused
 from gitmem.memory.history.reversal import take_back
@@ -32,8 +31,8 @@ def revert_run(scope: Scope, options: WriteOptions, run: str, entity: str | None
 
 def run_commits(scope: Scope, run: str) -> list[LogEntry]:
     """Return the commits of a run, newest first. `run` may be a prefix of four characters or more."""
-    selection = Selection(run=run.strip().lower())
-    found = scope.read(lambda view: list(view.history.select(selection))) if len(run.strip()) >= 4 else []
+    prefix = run.strip().lower()
+    found = scope.read(lambda view: list(view.history.select(run=prefix))) if len(prefix) >= 4 else []
     entries = [entry for entry in found if entry.message.op != "init"]
     runs = sorted({entry.message.run or "" for entry in entries})
     if not runs:
@@ -63,7 +62,7 @@ def _revert(scope: Scope, options: WriteOptions, entries: list[LogEntry], subjec
     def change(draft: Draft) -> list[LogEntry]:
         chosen = entries
         if entity is not None:
-            touching = {entry.commit for entry in draft.view.history.select(Selection(name=entity))}
+            touching = {entry.commit for entry in draft.view.history.select(name=entity)}
             if not (chosen := [entry for entry in entries if entry.commit in touching]):
                 changed = sorted({name for entry in entries for name in draft.view.history.touched(entry)})
                 hint = f"It changed {quote_all(changed) or 'nothing'}."
@@ -83,7 +82,7 @@ def _in_force(view: View) -> Iterator[LogEntry]:
     traceable = list(takewhile(lambda one: not one.is_untraceable, own))
     made_here, too_old = {one.now for one in own}, {one.now for one in own} - {one.now for one in traceable}
     undone: set[str | None] = set()
-    for entry in view.history.select(Selection()):
+    for entry in view.history.select():
         if entry.commit in undone:
             continue
         if entry.commit not in made_here or entry.message.op == "undo":

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
-from gitmem.cache.tables.history import Selection
 from gitmem.cache.view import View
 from gitmem.git.remote.config import carriers
 from gitmem.memory import conflicts
@@ -83,7 +82,7 @@ def _core(view: View) -> Iterator[str]:
 
 def _changes(view: View) -> Iterator[str]:
     """Describe commits by the entities that they touched, as a subject may quote a tentative or retracted fact."""
-    for entry in islice(view.history.select(Selection()), _MOST_LISTED):
+    for entry in islice(view.history.select(), _MOST_LISTED):
         touched = view.history.touched(entry, _MOST_LISTED)
         if names := [quote(node.name) for node in view.graph.named(touched[:3])]:
             more = " and others" if len(touched) > 3 else ""

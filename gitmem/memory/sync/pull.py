@@ -6,7 +6,6 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from gitmem.cache.tables.history import Selection
 from gitmem.cache.view import View
 from gitmem.disk import Batch
 from gitmem.errors import BadInput, GitmemError, Refused
@@ -208,4 +207,4 @@ class _Fetched:
 
 
 def _latest(view: View) -> list[str]:
-    return [entry.commit for entry in islice(view.history.select(Selection()), _OFFERED)]
+    return [entry.commit for entry in islice(view.history.select(), _OFFERED)]
