@@ -1,11 +1,11 @@
 """Reading and changing one scope from Python."""
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import ParamSpec, TypeVar
 
 from gitmem.api import values
 from gitmem.api.values import Change, Commit, Entity, Fact, Relation
@@ -27,7 +27,6 @@ from gitmem.store.write.options import Outcome, WriteOptions
 
 T = TypeVar("T")
 P = ParamSpec("P")
-_Write = Callable[Concatenate[scope.Scope, WriteOptions, P], Outcome[T]]
 
 
 class Scope:
@@ -218,7 +217,7 @@ class Scope:
         check_not_anothers(self._scope)
         return self._caller.options(reason, dry_run)
 
-    def _write(self, operation: _Write[P, T], reason: str, *arguments: P.args, **keywords: P.kwargs) -> T:
+    def _write(self, operation: scope.Write[P, T], reason: str, *arguments: P.args, **keywords: P.kwargs) -> T:
         return _warned(operation(self._scope, self._options(reason), *arguments, **keywords)).value
 
     def _fact(self, key: str) -> Fact:

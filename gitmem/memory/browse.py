@@ -12,7 +12,7 @@ from gitmem.model.entity import Entity, real
 from gitmem.model.facts import is_hidden
 from gitmem.model.graph import Edge
 from gitmem.model.history.log_entry import LogEntry
-from gitmem.store.scope import Scope
+from gitmem.store.scope import Scope, reads
 
 _LATEST_COMMITS = 200
 
@@ -54,70 +54,61 @@ def link_target(scope: Scope, written: str) -> str | None:
     return resolved.handle.name if resolved else None
 
 
-def entity_version(scope: Scope, name: str, revision: str | None, most_commits: int, most_links: int) -> EntityVersion:
+@reads
+def entity_version(view: View, name: str, revision: str | None, most_commits: int, most_links: int) -> EntityVersion:
     """Find an entity as it is, as it was at a revision, or as it last was if it has been deleted."""
-
-    def query(view: View) -> EntityVersion:
-        graph.require_history(view, name)
-        log = list(islice(view.history.select(name=name), most_commits))
-        shown = present = real(view.present.get(name))
-        latest = None if present else log[0].parent
-        if at := view.resolve(revision).commit if revision else latest:
-            snapshot = view.snapshot(at)
-            shown = next(filter(None, (real(snapshot.get(old)) for old in view.history.names_of(name))), None)
-        if shown is None:
-            raise NotFound(f"{name} did not exist then.", "Choose another version.")
-        renamed = [] if present else view.graph.renamed_from(name)
-        leading = [("links here", source) for source in view.notes.linking_to(name)[:most_links] if source != name]
-        leading += [(edge.type, edge.source) for edge in view.graph.edges_around(name, most_links)[1]]
-        return EntityVersion(shown, at, log, present is None and not renamed, renamed, leading)
-
-    return scope.read(query)
+    graph.require_history(view, name)
+    log = list(islice(view.history.select(name=name), most_commits))
+    shown = present = real(view.present.get(name))
+    latest = None if present else log[0].parent
+    if at := view.resolve(revision).commit if revision else latest:
+        snapshot = view.snapshot(at)
+        shown = next(filter(None, (real(snapshot.get(old)) for old in view.history.names_of(name))), None)
+    if shown is None:
+        raise NotFound(f"{name} did not exist then.", "Choose another version.")
+    renamed = [] if present else view.graph.renamed_from(name)
+    leading = [("links here", source) for source in view.notes.linking_to(name)[:most_links] if source != name]
+    leading += [(edge.type, edge.source) for edge in view.graph.edges_around(name, most_links)[1]]
+    return EntityVersion(shown, at, log, present is None and not renamed, renamed, leading)
 
 
-def find_entities(scope: Scope, text: str, start: str, most: int) -> list[tuple[Entity, list[str]]]:
+@reads
+def find_entities(view: View, text: str, start: str, most: int) -> list[tuple[Entity, list[str]]]:
     """Find the entities that match a text, each with its matching parts. With no text, list them from `start` on."""
     limits.check_query(text)
-
-    def query(view: View) -> list[tuple[Entity, list[str]]]:
-        names = [node.name for node in view.graph.named([text])] if text else view.graph.names_from(start, most)
-        matches: dict[str, list[str]] = {name: [] for name in names}
-        if text:
-            for entry in best_entries(view, text):
-                texts = matches.setdefault(entry.entity, [])
-                if entry.kind != "name":
-                    texts.append(entry.text)
-        if text and len(matches) < most:
-            for node in islice(view.graph.matching(text), most):
-                matches.setdefault(node.name, [one for one in node.observations if text.lower() in one.lower()])
-        return [(view.present.get(name) or Entity(name), texts) for name, texts in islice(matches.items(), most)]
-
-    return scope.read(query)
+    names = [node.name for node in view.graph.named([text])] if text else view.graph.names_from(start, most)
+    matches: dict[str, list[str]] = {name: [] for name in names}
+    if text:
+        for entry in best_entries(view, text):
+            texts = matches.setdefault(entry.entity, [])
+            if entry.kind != "name":
+                texts.append(entry.text)
+    if text and len(matches) < most:
+        for node in islice(view.graph.matching(text), most):
+            matches.setdefault(node.name, [one for one in node.observations if text.lower() in one.lower()])
+    return [(view.present.get(name) or Entity(name), texts) for name, texts in islice(matches.items(), most)]
 
 
-def neighbourhood(scope: Scope, name: str | None, most: int) -> Neighbourhood:
+@reads
+def neighbourhood(view: View, name: str | None, most: int) -> Neighbourhood:
     """Find up to `most` entities within two steps of one entity or, with no name, of those that changed last."""
-
-    def query(view: View) -> Neighbourhood:
-        queue = [graph.require(view, name).name] if name else _changed_last(view, most // 2)
-        steps, edges, is_cut = dict.fromkeys(queue, 0), set[Edge](), False
-        for one in queue:
-            found = [edge for some in view.graph.edges_around(one, most) for edge in view.graph.shown(some)]
-            found += [Edge(one, "", target) for target in view.notes.linked_from(one, most)]
-            if steps[one] == 0:
-                found += [Edge(source, "", one) for source in view.notes.linking_to(one)[:most]]
-            for edge in found:
-                if (other := edge.target if edge.source == one else edge.source) not in steps and steps[one] < 2:
-                    is_cut |= len(steps) >= most
-                    if len(steps) < most:
-                        steps[other] = steps[one] + 1
-                        queue.append(other)
-                if other in steps:
-                    edges.add(edge)
-        types = {node.name: node.type for node in view.graph.named(steps)}
-        return Neighbourhood({one: types.get(one) for one in steps}, sorted(edges), is_cut)
-
-    return scope.read(query)
+    queue = [graph.require(view, name).name] if name else _changed_last(view, most // 2)
+    steps, edges, is_cut = dict.fromkeys(queue, 0), set[Edge](), False
+    for one in queue:
+        found = [edge for some in view.graph.edges_around(one, most) for edge in view.graph.shown(some)]
+        found += [Edge(one, "", target) for target in view.notes.linked_from(one, most)]
+        if steps[one] == 0:
+            found += [Edge(source, "", one) for source in view.notes.linking_to(one)[:most]]
+        for edge in found:
+            if (other := edge.target if edge.source == one else edge.source) not in steps and steps[one] < 2:
+                is_cut |= len(steps) >= most
+                if len(steps) < most:
+                    steps[other] = steps[one] + 1
+                    queue.append(other)
+            if other in steps:
+                edges.add(edge)
+    types = {node.name: node.type for node in view.graph.named(steps)}
+    return Neighbourhood({one: types.get(one) for one in steps}, sorted(edges), is_cut)
 
 
 def _changed_last(view: View, most: int) -> list[str]:

@@ -8,7 +8,7 @@ from gitmem.model import times
 from gitmem.model.history.log_entry import LogEntry
 from gitmem.model.merge.entities import MergeDecision
 from gitmem.model.text import Json
-from gitmem.store.scope import Scope
+from gitmem.store.scope import Scope, reads
 from gitmem.store.state import StateFile
 
 
@@ -39,14 +39,11 @@ def dismiss_decisions(scope: Scope, entity: str | None = None) -> int:
     return len({one.decision for one in chosen})
 
 
-def _open(scope: Scope) -> list[OpenDecision]:
-    dismissed = set(StateFile(scope.store.repo, "dismissed").read().get(scope.name, ()))
-
-    def query(view: View) -> list[OpenDecision]:
-        found = (OpenDecision(*pair) for pair in view.history.decisions())
-        return [one for one in found if one.key not in dismissed and not _is_edited(view, one)]
-
-    return scope.read(query)
+@reads
+def _open(view: View) -> list[OpenDecision]:
+    dismissed = set(StateFile(view.repo, "dismissed").read().get(view.scope, ()))
+    found = (OpenDecision(*pair) for pair in view.history.decisions())
+    return [one for one in found if one.key not in dismissed and not _is_edited(view, one)]
 
 
 def _is_edited(view: View, one: OpenDecision) -> bool:

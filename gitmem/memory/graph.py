@@ -15,9 +15,8 @@ from gitmem.model.facts import is_hidden
 from gitmem.model.graph import Edge, Node
 from gitmem.model.search.words import has_several_words
 from gitmem.model.text import Json, one_line, quote, quote_all, shorten
-from gitmem.store.scope import Readable, Scope
+from gitmem.store.scope import Readable, reads, writes
 from gitmem.store.write.draft import Draft
-from gitmem.store.write.options import Outcome, WriteOptions
 
 # Which relations come with a set of entities: those with either end in it, or those with both.
 RelationRule = Literal["touching", "between"]
@@ -74,76 +73,64 @@ def relations_to(scope: Readable, name: str) -> list[Edge]:
     return sorted(scope.read(lambda view: view.graph.edges_to([name])))
 
 
-def create_entities(scope: Scope, options: WriteOptions, entities: Sequence[Node]) -> Outcome[list[Json]]:
+@writes("create_entities")
+def create_entities(draft: Draft, entities: Sequence[Node]) -> list[Json]:
     """Create entities. A name that exists is skipped, and one that is given twice gets the observations of both."""
-
-    def change(draft: Draft) -> list[Json]:
-        created: list[Json] = []
-        grouped: dict[str, Node] = {}
-        for name, kind, texts in entities:
-            grouped.setdefault(name, Node(name, kind, [])).observations.extend(texts)
-        for name, kind, texts in grouped.values():
-            if not name.strip():
-                raise BadInput("An entity's name cannot be empty.", 'Give each entity a "name".')
-            held = draft.load(name)
-            if held and (is_hidden(held) or _is_only_tentative(held)):
-                entity = _stated(replace(held, type=kind), texts)
-            elif held is None or held.placeholder:
-                entity = _stated(draft.new(name, kind), texts)
-            else:
-                continue
-            draft.put(entity)
-            created.append(_node(Node(entity.name, entity.type, entity.observations)))
-        return created
-
-    return scope.write("create_entities", options, change)
+    created: list[Json] = []
+    grouped: dict[str, Node] = {}
+    for name, kind, texts in entities:
+        grouped.setdefault(name, Node(name, kind, [])).observations.extend(texts)
+    for name, kind, texts in grouped.values():
+        if not name.strip():
+            raise BadInput("An entity's name cannot be empty.", 'Give each entity a "name".')
+        held = draft.load(name)
+        if held and (is_hidden(held) or _is_only_tentative(held)):
+            entity = _stated(replace(held, type=kind), texts)
+        elif held is None or held.placeholder:
+            entity = _stated(draft.new(name, kind), texts)
+        else:
+            continue
+        draft.put(entity)
+        created.append(_node(Node(entity.name, entity.type, entity.observations)))
+    return created
 
 
-def create_relations(scope: Scope, options: WriteOptions, relations: Sequence[Edge]) -> Outcome[list[Json]]:
-    def change(draft: Draft) -> list[Json]:
-        ends = dict.fromkeys(name for edge in relations for name in (edge.source, edge.target))
-        if absent := [name for name in ends if (end := draft.get(name)) is None or is_hidden(end)]:
-            raise missing(draft.view, *absent)
-        created: set[Edge] = set()
-        for source, wanted in _by_source(relations).items():
-            entity = _require(draft, source)
-            created.update(Edge(source, *new) for new in set(wanted).difference(entity.relations))
-            draft.put(entity.with_relations(wanted))
-        return [_edge(edge) for edge in dict.fromkeys(relations) if edge in created]
-
-    return scope.write("create_relations", options, change)
+@writes("create_relations")
+def create_relations(draft: Draft, relations: Sequence[Edge]) -> list[Json]:
+    ends = dict.fromkeys(name for edge in relations for name in (edge.source, edge.target))
+    if absent := [name for name in ends if (end := draft.get(name)) is None or is_hidden(end)]:
+        raise missing(draft.view, *absent)
+    created: set[Edge] = set()
+    for source, wanted in _by_source(relations).items():
+        entity = _require(draft, source)
+        created.update(Edge(source, *new) for new in set(wanted).difference(entity.relations))
+        draft.put(entity.with_relations(wanted))
+    return [_edge(edge) for edge in dict.fromkeys(relations) if edge in created]
 
 
-def add_observations(
-    scope: Scope, options: WriteOptions, additions: Sequence[tuple[str, list[str]]]
-) -> Outcome[list[Json]]:
-    def change(draft: Draft) -> list[Json]:
-        results = []
-        known: dict[str, set[str]] = {}
-        new: dict[str, list[str]] = {}
-        for name, texts in additions:
-            if name not in known:
-                known[name] = set(_require(draft, name).observations)
-            added = [text for text in dict.fromkeys(texts) if text not in known[name]]
-            known[name].update(added)
-            new.setdefault(name, []).extend(added)
-            results.append({"entityName": name, "addedObservations": added})
-        for name, added in new.items():
-            draft.put(_stated(_require(draft, name), added))
-        return results
-
-    return scope.write("add_observations", options, change)
+@writes("add_observations")
+def add_observations(draft: Draft, additions: Sequence[tuple[str, list[str]]]) -> list[Json]:
+    results = []
+    known: dict[str, set[str]] = {}
+    new: dict[str, list[str]] = {}
+    for name, texts in additions:
+        if name not in known:
+            known[name] = set(_require(draft, name).observations)
+        added = [text for text in dict.fromkeys(texts) if text not in known[name]]
+        known[name].update(added)
+        new.setdefault(name, []).extend(added)
+        results.append({"entityName": name, "addedObservations": added})
+    for name, added in new.items():
+        draft.put(_stated(_require(draft, name), added))
+    return results
 
 
-def delete_entities(scope: Scope, options: WriteOptions, names: Sequence[str]) -> Outcome[list[str]]:
+@writes("delete_entities")
+def delete_entities(draft: Draft, names: Sequence[str]) -> list[str]:
     """Delete entities and every relation that touches them. Like the other deletes, return what was not found."""
-
-    def change(draft: Draft) -> list[str]:
-        not_found = [quote(name) for name in dict.fromkeys(names) if draft.get(name) is None]
-        remove_entities(draft, names)
-        return not_found
-
-    return scope.write("delete_entities", options, change)
+    not_found = [quote(name) for name in dict.fromkeys(names) if draft.get(name) is None]
+    remove_entities(draft, names)
+    return not_found
 
 
 def remove_entities(draft: Draft, names: Sequence[str]) -> None:
@@ -154,79 +141,65 @@ def remove_entities(draft: Draft, names: Sequence[str]) -> None:
             draft.remove(name)
 
 
-def delete_observations(
-    scope: Scope, options: WriteOptions, deletions: Sequence[tuple[str, list[str]]]
-) -> Outcome[list[str]]:
-    def change(draft: Draft) -> list[str]:
-        unwanted: dict[str, dict[str, None]] = {}
-        for name, texts in deletions:
-            unwanted.setdefault(name, {}).update(dict.fromkeys(texts))
-        not_found = []
-        for name, doomed in unwanted.items():
-            if entity := draft.get(name):
-                known = {fact.text for fact in entity.facts}
-                not_found += [f"{quote(text)} of {quote(name)}" for text in doomed if text not in known]
-                draft.put(replace(entity, facts=tuple(fact for fact in entity.facts if fact.text not in doomed)))
-            else:
-                not_found.append(f"the entity {quote(name)}")
-        return not_found
-
-    return scope.write("delete_observations", options, change)
+@writes("delete_observations")
+def delete_observations(draft: Draft, deletions: Sequence[tuple[str, list[str]]]) -> list[str]:
+    unwanted: dict[str, dict[str, None]] = {}
+    for name, texts in deletions:
+        unwanted.setdefault(name, {}).update(dict.fromkeys(texts))
+    not_found = []
+    for name, doomed in unwanted.items():
+        if entity := draft.get(name):
+            known = {fact.text for fact in entity.facts}
+            not_found += [f"{quote(text)} of {quote(name)}" for text in doomed if text not in known]
+            draft.put(replace(entity, facts=tuple(fact for fact in entity.facts if fact.text not in doomed)))
+        else:
+            not_found.append(f"the entity {quote(name)}")
+    return not_found
 
 
-def delete_relations(scope: Scope, options: WriteOptions, relations: Sequence[Edge]) -> Outcome[list[str]]:
-    def change(draft: Draft) -> list[str]:
-        return [" ".join(map(quote, edge)) for edge in _remove_relations(draft, relations)]
-
-    return scope.write("delete_relations", options, change)
+@writes("delete_relations")
+def delete_relations(draft: Draft, relations: Sequence[Edge]) -> list[str]:
+    return [" ".join(map(quote, edge)) for edge in _remove_relations(draft, relations)]
 
 
-def read_graph(scope: Readable, page: Paging = EVERYTHING) -> Json:
+@reads
+def read_graph(view: View, page: Paging = EVERYTHING) -> Json:
     """Return one page of the graph. Each relation is on exactly one page: that of its source."""
-
-    def query(view: View) -> Json:
-        start = _start(page)
-        nodes, end = _take(view.graph.matching(start=start), page)
-        edges = [] if page.names_only else view.graph.shown(view.graph.edges_in_range(start, end))
-        return _reply(nodes, edges, page, end)
-
-    return scope.read(query)
+    start = _start(page)
+    nodes, end = _take(view.graph.matching(start=start), page)
+    edges = [] if page.names_only else view.graph.shown(view.graph.edges_in_range(start, end))
+    return _reply(nodes, edges, page, end)
 
 
-def search_nodes(scope: Readable, text: str, rule: RelationRule = "touching", page: Paging = EVERYTHING) -> Json:
+@reads
+def search_nodes(view: View, text: str, rule: RelationRule = "touching", page: Paging = EVERYTHING) -> Json:
     """Find the entities with `text` in their name, type or an observation, ignoring case.
 
     If several words match nothing together, return the best matches for the single words, best first, with a notice.
     """
     limits.check_query(text)
-
-    def query(view: View) -> Json:
-        nodes, end = _take(view.graph.matching(text, _start(page)), page)
-        ranked = not nodes and not page.cursor and has_several_words(text)
-        if ranked:
-            best = best_entities(view, text, min(page.limit or _RANKED_ENTITIES, _RANKED_ENTITIES))
-            nodes = [node for name in best for node in view.graph.named([name])]
-        names = set() if page.names_only else {node.name for node in nodes}
-        edges = _touching(view, names)
-        if rule == "between":
-            # The other end may be a match on another page.
-            edges = [edge for edge in edges if edge.source in names]
-            others = view.graph.named({edge.target for edge in edges} - names)
-            names |= {node.name for node in others if node.mentions(text.lower())}
-            edges = [edge for edge in edges if edge.target in names]
-        return _reply(nodes, edges, page, end) | ({"notice": _RANKED_NOTICE} if ranked and nodes else {})
-
-    return scope.read(query)
+    nodes, end = _take(view.graph.matching(text, _start(page)), page)
+    ranked = not nodes and not page.cursor and has_several_words(text)
+    if ranked:
+        best = best_entities(view, text, min(page.limit or _RANKED_ENTITIES, _RANKED_ENTITIES))
+        nodes = [node for name in best for node in view.graph.named([name])]
+    names = set() if page.names_only else {node.name for node in nodes}
+    edges = _touching(view, names)
+    if rule == "between":
+        # The other end may be a match on another page.
+        edges = [edge for edge in edges if edge.source in names]
+        others = view.graph.named({edge.target for edge in edges} - names)
+        names |= {node.name for node in others if node.mentions(text.lower())}
+        edges = [edge for edge in edges if edge.target in names]
+    return _reply(nodes, edges, page, end) | ({"notice": _RANKED_NOTICE} if ranked and nodes else {})
 
 
-def open_nodes(scope: Readable, names: Sequence[str], rule: RelationRule = "touching") -> Json:
-    def query(view: View) -> Json:
-        nodes = view.graph.named(names)
-        found = {node.name for node in nodes}
-        edges = _touching(view, found)
-        return _reply(nodes, [e for e in edges if rule == "touching" or {e.source, e.target} <= found], EVERYTHING)
-
-    return scope.read(query)
+@reads
+def open_nodes(view: View, names: Sequence[str], rule: RelationRule = "touching") -> Json:
+    nodes = view.graph.named(names)
+    found = {node.name for node in nodes}
+    edges = _touching(view, found)
+    return _reply(nodes, [e for e in edges if rule == "touching" or {e.source, e.target} <= found], EVERYTHING)
 
 
 def _require(draft: Draft, name: str) -> Entity:

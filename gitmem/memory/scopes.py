@@ -14,7 +14,7 @@ from gitmem.model.history.log_entry import LogEntry
 from gitmem.model.merge.pairing import all_names
 from gitmem.model.text import quote
 from gitmem.store.merge.commits import copy_commit, merge_commit
-from gitmem.store.scope import Scope
+from gitmem.store.scope import Scope, reads
 from gitmem.store.store import DEFAULT_SCOPE
 from gitmem.store.write.draft import Draft
 from gitmem.store.write.options import Outcome, WriteOptions
@@ -28,13 +28,11 @@ class Summary(NamedTuple):
     last_change: LogEntry
 
 
-def summarise(scope: Scope) -> Summary:
-    def query(view: View) -> Summary:
-        census = view.search.census()
-        facts = census.get("confirmed", 0) + census.get("working", 0)
-        return Summary(scope.name, view.graph.size(), facts, census.get("tentative", 0), view.resolve("HEAD"))
-
-    return scope.read(query)
+@reads
+def summarise(view: View) -> Summary:
+    census = view.search.census()
+    facts = census.get("confirmed", 0) + census.get("working", 0)
+    return Summary(view.scope, view.graph.size(), facts, census.get("tentative", 0), view.resolve("HEAD"))
 
 
 def fork(source: Scope, new: Scope, options: WriteOptions, revision: str | None = None) -> str:
@@ -99,12 +97,9 @@ def set_deleted(scope: Scope, options: WriteOptions, deleted: bool) -> Outcome[N
     return scope.write("delete_scope" if deleted else "restore_scope", options, change)
 
 
-def copied(scope: Scope) -> dict[str, str]:
+@reads
+def copied(view: View) -> dict[str, str]:
     """Map each commit that copied from another scope, unless it was reverted, to the commit that it took."""
-    return scope.read(_copies)
-
-
-def _copies(view: View) -> dict[str, str]:
     undone: set[str] = set()
     undoing = [entry for op in ("revert", "undo") for entry in view.history.select(op=op)]
     for entry in sorted(undoing, key=lambda entry: -entry.depth):

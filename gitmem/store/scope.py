@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
+from functools import wraps
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import Concatenate, ParamSpec, Protocol, TypeVar
 
 from gitmem.cache.view import View
 from gitmem.errors import GitmemError, NotFound, Refused
@@ -19,6 +20,7 @@ from gitmem.store.write.options import Outcome, WriteOptions
 from gitmem.store.write_path import WritePath
 
 T = TypeVar("T")
+P = ParamSpec("P")
 
 
 class Readable(Protocol):
@@ -172,3 +174,29 @@ class Scope:
             self.catch_up()
             self.folder.worktree.drop_index()
             self.catch_up()
+
+
+Write = Callable[Concatenate[Scope, WriteOptions, P], Outcome[T]]
+
+
+def reads(query: Callable[Concatenate[View, P], T]) -> Callable[Concatenate[Readable, P], T]:
+    """Make a function of a view into one that is given a scope instead, and runs as one `Scope.read`."""
+
+    @wraps(query)
+    def read(scope: Readable, /, *arguments: P.args, **keywords: P.kwargs) -> T:
+        return scope.read(lambda view: query(view, *arguments, **keywords))
+
+    return read
+
+
+def writes(op: str) -> Callable[[Callable[Concatenate[Draft, P], T]], Write[P, T]]:
+    """Make a function of a draft into one that is given a scope and options instead, and runs as one `Scope.write`."""
+
+    def decorate(change: Callable[Concatenate[Draft, P], T]) -> Write[P, T]:
+        @wraps(change)
+        def write(scope: Scope, options: WriteOptions, /, *arguments: P.args, **keywords: P.kwargs) -> Outcome[T]:
+            return scope.write(op, options, lambda draft: change(draft, *arguments, **keywords))
+
+        return write
+
+    return decorate

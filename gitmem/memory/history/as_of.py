@@ -12,7 +12,7 @@ from gitmem.git.refs import checkpoints
 from gitmem.model.history.log_entry import LogEntry
 from gitmem.model.paths import check_ref_name
 from gitmem.model.text import nfc, quote
-from gitmem.store.scope import Readable, Scope
+from gitmem.store.scope import Readable, Scope, reads
 
 T = TypeVar("T")
 
@@ -46,9 +46,7 @@ def create_checkpoint(scope: Scope, name: str, revision: str = "HEAD") -> str:
     return tip
 
 
-def list_checkpoints(scope: Scope) -> dict[str, LogEntry]:
-    def query(view: View) -> dict[str, LogEntry]:
-        marked = {name: view.checkpoint(name) for name in scope.store.repo.refs.names(checkpoints(scope.name))}
-        return {name: view.resolve(commit) for name, commit in marked.items() if commit and commit in view.history}
-
-    return scope.read(query)
+@reads
+def list_checkpoints(view: View) -> dict[str, LogEntry]:
+    marked = {name: view.checkpoint(name) for name in view.repo.refs.names(checkpoints(view.scope))}
+    return {name: view.resolve(commit) for name, commit in marked.items() if commit and commit in view.history}

@@ -11,7 +11,7 @@ from gitmem.model.entity import Entity, Fact, Relation
 from gitmem.model.history.log_entry import LogEntry
 from gitmem.model.markdown import links
 from gitmem.model.text import fold
-from gitmem.store.scope import Scope
+from gitmem.store.scope import reads
 
 
 class Blamed(NamedTuple):
@@ -27,43 +27,40 @@ class _Version(NamedTuple):
     items: list[Hashable]
 
 
-def blame_entity(scope: Scope, name: str) -> list[Blamed]:
+@reads
+def blame_entity(view: View, name: str) -> list[Blamed]:
     """Credit each part to the newest commit that has it while no parent does, under any of the entity's names.
 
     The cost follows this entity's history, not the scope's.
     """
-
-    def query(view: View) -> list[Blamed]:
-        entity = graph.require(view, name)
-        present, names = _version(view, entity, view.resolve("HEAD")), view.history.names_of(name)
-        lines: dict[int, LogEntry] = {}
-        items: dict[Hashable, LogEntry] = {}
-        wanted, entries = set(present.items), list(view.history.select(name=name))
-        for entry in entries:
-            if len(lines) == len(present.lines) and len(items) == len(wanted):
-                break
-            parents = [old for parent in view.parents(entry) for old in _versions(view, parent, names, entry)]
-            for version in _versions(view, entry.commit, names, entry):
-                for item in wanted.intersection(version.items).difference(*(old.items for old in parents)):
-                    items.setdefault(item, entry)
-                inherited = {new for old in parents for new in _same_lines(old.lines, version.lines).values()}
-                for then, now in _same_lines(version.lines, present.lines).items():
-                    if then not in inherited:
-                        lines.setdefault(now, entry)
-        # A line that only moved cannot be traced by position, and goes to the oldest commit that has its text.
-        for number in set(range(len(present.lines))) - lines.keys():
-            having = (e for e in reversed(entries) if _has_line(view, e, names, present.lines[number]))
-            lines[number] = next(having, entries[0])
-        listed: list[Fact | Relation] = [*entity.facts, *entity.relations]
-        return [
-            *(Blamed("note", (n + 1, text), lines[n]) for n, text in enumerate(notes.lines(entity.note))),
-            *(
-                Blamed("observation" if isinstance(item, Fact) else "relation", item, items.get(key, entries[0]))
-                for item, key in zip(listed, present.items, strict=True)
-            ),
-        ]
-
-    return scope.read(query)
+    entity = graph.require(view, name)
+    present, names = _version(view, entity, view.resolve("HEAD")), view.history.names_of(name)
+    lines: dict[int, LogEntry] = {}
+    items: dict[Hashable, LogEntry] = {}
+    wanted, entries = set(present.items), list(view.history.select(name=name))
+    for entry in entries:
+        if len(lines) == len(present.lines) and len(items) == len(wanted):
+            break
+        parents = [old for parent in view.parents(entry) for old in _versions(view, parent, names, entry)]
+        for version in _versions(view, entry.commit, names, entry):
+            for item in wanted.intersection(version.items).difference(*(old.items for old in parents)):
+                items.setdefault(item, entry)
+            inherited = {new for old in parents for new in _same_lines(old.lines, version.lines).values()}
+            for then, now in _same_lines(version.lines, present.lines).items():
+                if then not in inherited:
+                    lines.setdefault(now, entry)
+    # A line that only moved cannot be traced by position, and goes to the oldest commit that has its text.
+    for number in set(range(len(present.lines))) - lines.keys():
+        having = (e for e in reversed(entries) if _has_line(view, e, names, present.lines[number]))
+        lines[number] = next(having, entries[0])
+    listed: list[Fact | Relation] = [*entity.facts, *entity.relations]
+    return [
+        *(Blamed("note", (n + 1, text), lines[n]) for n, text in enumerate(notes.lines(entity.note))),
+        *(
+            Blamed("observation" if isinstance(item, Fact) else "relation", item, items.get(key, entries[0]))
+            for item, key in zip(listed, present.items, strict=True)
+        ),
+    ]
 
 
 def _versions(view: View, commit: str, names: dict[str, int], entry: LogEntry) -> Iterator[_Version]:

@@ -14,7 +14,7 @@ from gitmem.model.entity import Entity, Fact, Relation
 from gitmem.model.history.changes import Change, compare
 from gitmem.model.history.log_entry import LogEntry
 from gitmem.model.text import Json
-from gitmem.store.scope import Scope
+from gitmem.store.scope import reads
 
 
 class Logged(NamedTuple):
@@ -56,72 +56,59 @@ class LogFilter:
     after: str | None = None  # the last commit of the page before
 
 
+@reads
 def list_commits(
-    scope: Scope, name: str | None = None, limit: int | None = None, only: LogFilter | None = None, most_names: int = -1
+    view: View, name: str | None = None, limit: int | None = None, only: LogFilter | None = None, most_names: int = -1
 ) -> list[Logged]:
     """List commits, newest first. With a name, list those that changed that entity, even if it is gone or renamed."""
     wanted = only or LogFilter()
     text = (wanted.text or "").casefold()
     limits.check_query(text)
-
-    def query(view: View) -> list[Logged]:
-        if name is not None:
-            require_history(view, name)
-        since, newer = _bound(view, wanted.since, 0)
-        until, too_new = _bound(view, wanted.until, 1)
-        below = None if newer is None else min((view.resolve(commit).depth for commit in newer[-1:]), default=2**62) - 1
-        allowed, excluded = None if newer is None else set(newer), set(too_new or ())
-        after = view.resolve(wanted.after).commit if wanted.after else None
-        word = max(re.split(r"[\s\[\]]+", text), key=len) or None
-        bounds = {"since": since, "until": until, "below": below, "after": after}
-        selected = view.history.select(
-            name=name, client=wanted.client, run=wanted.run, op=wanted.op, word=word, **bounds
-        )
-        entries = (
-            entry
-            for entry in selected
-            if (allowed is None or entry.commit in allowed)
-            and entry.commit not in excluded
-            and (wanted.author or "").casefold() in entry.author.casefold()
-            and (not text or _adds_or_removes(_changes(view, entry.parent, entry.commit, name), text))
-        )
-        return [Logged(entry, view.history.touched(entry, most_names)) for entry in islice(entries, limit)]
-
-    return scope.read(query)
+    if name is not None:
+        require_history(view, name)
+    since, newer = _bound(view, wanted.since, 0)
+    until, too_new = _bound(view, wanted.until, 1)
+    below = None if newer is None else min((view.resolve(commit).depth for commit in newer[-1:]), default=2**62) - 1
+    allowed, excluded = None if newer is None else set(newer), set(too_new or ())
+    after = view.resolve(wanted.after).commit if wanted.after else None
+    word = max(re.split(r"[\s\[\]]+", text), key=len) or None
+    bounds = {"since": since, "until": until, "below": below, "after": after}
+    selected = view.history.select(name=name, client=wanted.client, run=wanted.run, op=wanted.op, word=word, **bounds)
+    entries = (
+        entry
+        for entry in selected
+        if (allowed is None or entry.commit in allowed)
+        and entry.commit not in excluded
+        and (wanted.author or "").casefold() in entry.author.casefold()
+        and (not text or _adds_or_removes(_changes(view, entry.parent, entry.commit, name), text))
+    )
+    return [Logged(entry, view.history.touched(entry, most_names)) for entry in islice(entries, limit)]
 
 
-def diff_revisions(
-    scope: Scope, first: str | None = None, second: str | None = None, entity: str | None = None
-) -> Diff:
+@reads
+def diff_revisions(view: View, first: str | None = None, second: str | None = None, entity: str | None = None) -> Diff:
     """Compare two revisions. One revision means that commit's own change, and none means the last commit's."""
-
-    def query(view: View) -> Diff:
-        if view.tip is None and first is None:
-            return Diff(None, None, [])
-        entry = view.resolve("HEAD" if first is None else first)
-        old, new = entry.parent, entry.commit
-        if second is not None:
-            old, new = new, view.resolve(second).commit
-        if entity is not None:
-            require_history(view, entity)
-        return Diff(old, new, _changes(view, old, new, entity))
-
-    return scope.read(query)
+    if view.tip is None and first is None:
+        return Diff(None, None, [])
+    entry = view.resolve("HEAD" if first is None else first)
+    old, new = entry.parent, entry.commit
+    if second is not None:
+        old, new = new, view.resolve(second).commit
+    if entity is not None:
+        require_history(view, entity)
+    return Diff(old, new, _changes(view, old, new, entity))
 
 
-def some_changes(scope: Scope, revision: str, start: int, most: int) -> tuple[list[Change], int]:
+@reads
+def some_changes(view: View, revision: str, start: int, most: int) -> tuple[list[Change], int]:
     """Return one page of a commit's change, at the cost of that page, and how many entities the commit touched."""
-
-    def query(view: View) -> tuple[list[Change], int]:
-        entry = view.resolve(revision)
-        if len(view.parents(entry)) > 1:  # what it brought in is touched by the commits that it merged
-            brought = compare(*view.changes(entry.parent, entry.commit))
-            return brought[start : start + most], len(brought)
-        names = set(view.history.touched(entry, start + most)[start:])
-        names.update(name for rename in view.history.renames_in(entry) if names & {*rename[:2]} for name in rename[:2])
-        return _compare_named(view, entry.parent, entry.commit, names), view.history.count_touched(entry)
-
-    return scope.read(query)
+    entry = view.resolve(revision)
+    if len(view.parents(entry)) > 1:  # what it brought in is touched by the commits that it merged
+        brought = compare(*view.changes(entry.parent, entry.commit))
+        return brought[start : start + most], len(brought)
+    names = set(view.history.touched(entry, start + most)[start:])
+    names.update(name for rename in view.history.renames_in(entry) if names & {*rename[:2]} for name in rename[:2])
+    return _compare_named(view, entry.parent, entry.commit, names), view.history.count_touched(entry)
 
 
 def _changes(view: View, old: str | None, new: str, entity: str | None) -> list[Change]:

@@ -10,7 +10,7 @@ from gitmem.memory.history.reversal import report_missing_targets
 from gitmem.model.entity import Entity, Relation, placeholder, real
 from gitmem.model.history.log_entry import LogEntry
 from gitmem.model.text import quote, shorten
-from gitmem.store.scope import Scope
+from gitmem.store.scope import Scope, reads
 from gitmem.store.write.draft import Draft
 from gitmem.store.write.options import Outcome, WriteOptions
 
@@ -61,18 +61,15 @@ def restore_all(scope: Scope, options: WriteOptions, revision: str) -> Outcome[L
     return scope.write("restore", options, change)
 
 
-def list_deleted(scope: Scope) -> list[tuple[str, LogEntry]]:
+@reads
+def list_deleted(view: View) -> list[tuple[str, LogEntry]]:
     """List the entities that can come back, each with the commit that deleted it, newest first."""
-
-    def query(view: View) -> list[tuple[str, LogEntry]]:
-        found = []
-        for name in view.history.vanished():
-            last = next((e for e in view.history.log(name) if real(view.snapshot(e.parent).get(name))), None)
-            if last and not _is_renamed(view, name, last):
-                found.append((name, last))
-        return sorted(found, key=lambda item: (-item[1].depth, item[0]))
-
-    return scope.read(query)
+    found = []
+    for name in view.history.vanished():
+        last = next((e for e in view.history.log(name) if real(view.snapshot(e.parent).get(name))), None)
+        if last and not _is_renamed(view, name, last):
+            found.append((name, last))
+    return sorted(found, key=lambda item: (-item[1].depth, item[0]))
 
 
 def _is_renamed(view: View, name: str, entry: LogEntry) -> bool:

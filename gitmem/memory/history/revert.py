@@ -8,7 +8,7 @@ from gitmem.errors import BadInput, NotFound, Refused
 from gitmem.memory.history.reversal import take_back
 from gitmem.model.history.log_entry import LogEntry
 from gitmem.model.text import count, quote, quote_all, shorten
-from gitmem.store.scope import Scope
+from gitmem.store.scope import Scope, writes
 from gitmem.store.write.draft import Draft
 from gitmem.store.write.options import Outcome, WriteOptions
 
@@ -42,20 +42,17 @@ def run_commits(scope: Scope, run: str) -> list[LogEntry]:
     return entries
 
 
-def undo_latest(scope: Scope, options: WriteOptions) -> Reverted:
+@writes("undo")
+def undo_latest(draft: Draft) -> list[LogEntry]:
     """Revert the latest change made on this machine that is still in force. Repeated, it walks further back."""
-
-    def change(draft: Draft) -> list[LogEntry]:
-        for entry in _in_force(draft.view):
-            draft.decisions.clear()
-            take_back(draft, [entry])
-            if draft.is_changed:
-                draft.subject, draft.reverts = f'Undo "{shorten(entry.message.subject, 100)}"', [entry.commit]
-                return [entry]
+    for entry in _in_force(draft.view):
         draft.decisions.clear()
-        return []
-
-    return scope.write("undo", options, change)
+        take_back(draft, [entry])
+        if draft.is_changed:
+            draft.subject, draft.reverts = f'Undo "{shorten(entry.message.subject, 100)}"', [entry.commit]
+            return [entry]
+    draft.decisions.clear()
+    return []
 
 
 def _revert(scope: Scope, options: WriteOptions, entries: list[LogEntry], subject: str, entity: str | None) -> Reverted:

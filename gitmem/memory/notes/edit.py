@@ -15,7 +15,7 @@ from gitmem.model.markdown import links
 from gitmem.model.merge.combining import absorb
 from gitmem.model.paths import beside
 from gitmem.model.text import nfc, quote, shorten
-from gitmem.store.scope import Scope
+from gitmem.store.scope import Scope, writes
 from gitmem.store.write.draft import Draft
 from gitmem.store.write.options import Outcome, WriteOptions
 from gitmem.store.write.renames import redirect
@@ -27,55 +27,44 @@ def _unchecked(entity: Entity) -> None:
     pass
 
 
-def set_note(scope: Scope, options: WriteOptions, name: str, text: str, check: Check = _unchecked) -> Outcome[str]:
+@writes("setMemory")
+def set_note(draft: Draft, name: str, text: str, check: Check = _unchecked) -> str:
     """Create or replace a note, and return the name of its entity."""
-
-    def change(draft: Draft) -> str:
-        entity = _edit(draft, name, check) if _find(draft, name) else _new(draft, name)
-        draft.put(replace(entity, note=text))
-        return entity.name
-
-    return scope.write("setMemory", options, change)
+    entity = _edit(draft, name, check) if _find(draft, name) else _new(draft, name)
+    draft.put(replace(entity, note=text))
+    return entity.name
 
 
-def delete_note(scope: Scope, options: WriteOptions, name: str, check: Check = _unchecked) -> Outcome[list[str]]:
+@writes("deleteMemory")
+def delete_note(draft: Draft, name: str, check: Check = _unchecked) -> list[str]:
     """Delete the whole entity and the relations to it. Return the notes whose links now lead nowhere."""
-
-    def change(draft: Draft) -> list[str]:
-        entity = _edit(draft, name, check)
-        remove_entities(draft, [entity.name])
-        return [source for source in draft.view.notes.linking_to(entity.name) if source != entity.name]
-
-    return scope.write("deleteMemory", options, change)
+    entity = _edit(draft, name, check)
+    remove_entities(draft, [entity.name])
+    return [source for source in draft.view.notes.linking_to(entity.name) if source != entity.name]
 
 
-def rename_entity(
-    scope: Scope, options: WriteOptions, name: str, new_name: str, check: Check = _unchecked
-) -> Outcome[bool]:
+@writes("renameMemory")
+def rename_entity(draft: Draft, name: str, new_name: str, check: Check = _unchecked) -> bool:
     """Rename an entity, with every link and relation to it. If the new name exists, merge the two and return True."""
-
-    def change(draft: Draft) -> bool:
-        old = _edit(draft, name, check)
-        target = _find(draft, new_name)
-        if new_name == old.name:
-            return False
-        if target and target.name == old.name:
-            target = None  # the new name is another way to write the old one
-        if target:
-            draft.check_may_change(target.name)  # its text is only added to, so it need not have been read
-            new = absorb(target, old)
-            draft.subject = f"Merge {shorten(old.name, 40)} into {shorten(new.name, 40)}"
-        else:
-            waiting = _new(draft, new_name).relations  # a placeholder of that name may hold some
-            new = replace(old, name=new_name, path=beside(old.path, new_name)).with_relations(waiting)
-        if draft.view.notes.linking_to(old.name):
-            _check_linkable(new.name)
-        draft.remove(old.name)
-        draft.put(new := new.renamed_from(*old.formerly, old.name))
-        redirect(draft, [(old, new)])
-        return target is not None
-
-    return scope.write("renameMemory", options, change)
+    old = _edit(draft, name, check)
+    target = _find(draft, new_name)
+    if new_name == old.name:
+        return False
+    if target and target.name == old.name:
+        target = None  # the new name is another way to write the old one
+    if target:
+        draft.check_may_change(target.name)  # its text is only added to, so it need not have been read
+        new = absorb(target, old)
+        draft.subject = f"Merge {shorten(old.name, 40)} into {shorten(new.name, 40)}"
+    else:
+        waiting = _new(draft, new_name).relations  # a placeholder of that name may hold some
+        new = replace(old, name=new_name, path=beside(old.path, new_name)).with_relations(waiting)
+    if draft.view.notes.linking_to(old.name):
+        _check_linkable(new.name)
+    draft.remove(old.name)
+    draft.put(new := new.renamed_from(*old.formerly, old.name))
+    redirect(draft, [(old, new)])
+    return target is not None
 
 
 def extract_note(

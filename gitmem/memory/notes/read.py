@@ -11,7 +11,7 @@ from gitmem.memory.graph import missing
 from gitmem.model import limits, notes
 from gitmem.model.entity import Entity
 from gitmem.model.markdown import links
-from gitmem.store.scope import Scope
+from gitmem.store.scope import Scope, reads
 
 
 class Document(NamedTuple):
@@ -27,29 +27,24 @@ class Backlinks(NamedTuple):
     relations: list[tuple[str, str]]  # each source and type
 
 
-def read_note(scope: Scope, name: str, depth: int = 0, numbered: bool = False) -> Document:
+@reads
+def read_note(view: View, name: str, depth: int = 0, numbered: bool = False) -> Document:
     """Read a note. Each linked note's text follows the line that links to it, down to `depth`, and only once."""
     if depth > limits.EXPANSION_DEPTH:
         raise BadInput(f"The depth is {depth}; the limit is {limits.EXPANSION_DEPTH}.", "Expand fewer levels.")
-
-    def query(view: View) -> Document:
-        entity = _find(view, name)
-        text = _render(entity, _expansions(view, entity, depth), numbered)
-        shown = tuple(r for r in entity.relations if not view.graph.is_hidden(r.target))
-        details = notes.details(replace(entity, relations=shown))
-        return Document(entity.name, notes.version(entity), text + details, len(text))
-
-    return scope.read(query)
+    entity = _find(view, name)
+    text = _render(entity, _expansions(view, entity, depth), numbered)
+    shown = tuple(r for r in entity.relations if not view.graph.is_hidden(r.target))
+    details = notes.details(replace(entity, relations=shown))
+    return Document(entity.name, notes.version(entity), text + details, len(text))
 
 
-def find_backlinks(scope: Scope, name: str) -> Backlinks:
-    def query(view: View) -> Backlinks:
-        target = _find(view, name).name
-        edges = sorted(view.graph.shown(view.graph.edges_to([target])))
-        sources = [source for source in view.notes.linking_to(target) if source != target]
-        return Backlinks(target, sources, [(edge.source, edge.type) for edge in edges])
-
-    return scope.read(query)
+@reads
+def find_backlinks(view: View, name: str) -> Backlinks:
+    target = _find(view, name).name
+    edges = sorted(view.graph.shown(view.graph.edges_to([target])))
+    sources = [source for source in view.notes.linking_to(target) if source != target]
+    return Backlinks(target, sources, [(edge.source, edge.type) for edge in edges])
 
 
 def list_notes(scope: Scope, start: str, limit: int) -> list[Note]:

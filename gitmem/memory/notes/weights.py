@@ -7,7 +7,7 @@ from gitmem.cache.view import View
 from gitmem.model import notes
 from gitmem.model.entity import DEFAULT_TYPE
 from gitmem.model.markdown import links
-from gitmem.store.scope import Scope
+from gitmem.store.scope import reads
 
 HINTS = "hints"  # a note of this name is the agent's own index, and comes first
 
@@ -49,25 +49,22 @@ class Survey(NamedTuple):
         ]
 
 
-def survey_notes(scope: Scope) -> Survey:
+@reads
+def survey_notes(view: View) -> Survey:
     """Weigh every note and find broken links. This reads every link and relation, as a weight depends on them all."""
-
-    def query(view: View) -> Survey:
-        listed = {note.name: note for note in view.notes.listed()}
-        cites: dict[str, set[str]] = {name: set() for name in listed}
-        pairs = [(edge.source, edge.target) for edge in view.graph.edges_in_range("", None)]
-        broken = []
-        for source, target in view.notes.all_links():
-            if resolved := view.notes.resolve(target):
-                pairs.append((source, resolved.handle.name))
-            elif links.names_a_note(target) and source in listed and not listed[source].core:
-                broken.append(Broken(source, target.partition("#")[0].strip()))
-        for source, target in pairs:
-            if source != target and source in listed and target in listed:
-                cites[source].add(target)
-        weights, cited = notes.weights(cites), set().union(*cites.values())
-        weighed = [Weighed(note, round(weights[name], 4), name in cited) for name, note in listed.items()]
-        weighed.sort(key=lambda one: -one.weight)
-        return Survey(weighed, sum(map(len, cites.values())), list(dict.fromkeys(broken)))
-
-    return scope.read(query)
+    listed = {note.name: note for note in view.notes.listed()}
+    cites: dict[str, set[str]] = {name: set() for name in listed}
+    pairs = [(edge.source, edge.target) for edge in view.graph.edges_in_range("", None)]
+    broken = []
+    for source, target in view.notes.all_links():
+        if resolved := view.notes.resolve(target):
+            pairs.append((source, resolved.handle.name))
+        elif links.names_a_note(target) and source in listed and not listed[source].core:
+            broken.append(Broken(source, target.partition("#")[0].strip()))
+    for source, target in pairs:
+        if source != target and source in listed and target in listed:
+            cites[source].add(target)
+    weights, cited = notes.weights(cites), set().union(*cites.values())
+    weighed = [Weighed(note, round(weights[name], 4), name in cited) for name, note in listed.items()]
+    weighed.sort(key=lambda one: -one.weight)
+    return Survey(weighed, sum(map(len, cites.values())), list(dict.fromkeys(broken)))

@@ -20,7 +20,7 @@ from gitmem.model.markdown import conflict_markers, entity_file
 from gitmem.model.paths import is_conflict_copy, is_ref_name
 from gitmem.model.text import count, quote, quote_all
 from gitmem.store.hand_edits.scan import EVERYTHING
-from gitmem.store.scope import Scope
+from gitmem.store.scope import Scope, reads
 from gitmem.store.state import StateFile
 from gitmem.store.store import DEFAULT_SCOPE, Store
 
@@ -175,26 +175,26 @@ def _refill(scope: Scope, path: str) -> None:
         scope.folder.refill(path)
 
 
+@reads
+def _names_and_relations(view: View) -> list[Finding]:
+    where, found = quote(view.scope), []
+    for name in view.history.claimed_twice():
+        if len(paths := [entity.path for entity in view.present.claimants(name)]) > 1:
+            problem = f"In {where}, {quote_all(paths)} all have the name {quote(name)}. The first keeps it."
+            found.append(Finding("names", problem, "Rename the others, or join them.", is_harmless=True))
+    if dangling := [
+        " ".join(edge)
+        for edge in view.graph.dangling()
+        if not view.notes.resolve(edge.target) or not view.graph.named([edge.source])
+    ]:
+        problem = f"In {where}, one end is missing in {count(len(dangling), 'relation')}: "
+        advice = "Create or `gitmem restore` the entity, or delete the relation."
+        found.append(Finding("relations", problem + quote_all(dangling, _MOST_LISTED), advice, is_harmless=True))
+    return found
+
+
 def _contents(scope: Scope) -> Iterator[Finding]:
-    where = quote(scope.name)
-
-    def query(view: View) -> list[Finding]:
-        found = []
-        for name in view.history.claimed_twice():
-            if len(paths := [entity.path for entity in view.present.claimants(name)]) > 1:
-                problem = f"In {where}, {quote_all(paths)} all have the name {quote(name)}. The first keeps it."
-                found.append(Finding("names", problem, "Rename the others, or join them.", is_harmless=True))
-        if dangling := [
-            " ".join(edge)
-            for edge in view.graph.dangling()
-            if not view.notes.resolve(edge.target) or not view.graph.named([edge.source])
-        ]:
-            problem = f"In {where}, one end is missing in {count(len(dangling), 'relation')}: "
-            advice = "Create or `gitmem restore` the entity, or delete the relation."
-            found.append(Finding("relations", problem + quote_all(dangling, _MOST_LISTED), advice, is_harmless=True))
-        return found
-
-    yield from scope.read(query)
+    yield from _names_and_relations(scope)
     is_guarded = scope.store.is_guarded
     for entity in exports.everything(scope):
         if line := entity_file.conflict_line(entity):
@@ -205,7 +205,7 @@ def _contents(scope: Scope) -> Iterator[Finding]:
             yield Finding("names", problem, "Move what it adds into the original, and delete it.", is_harmless=True)
         if is_guarded:
             for kind in dict.fromkeys(credential.kind for credential in guard.in_entity(entity)):
-                problem = f"In {where}, {quote(entity.name)} holds {kind}."
+                problem = f"In {quote(scope.name)}, {quote(entity.name)} holds {kind}."
                 yield Finding("secrets", problem, "Rotate it, then remove it with `gitmem purge --text`.")
 
 

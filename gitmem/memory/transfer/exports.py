@@ -7,7 +7,7 @@ from gitmem.model import times
 from gitmem.model.entity import Entity
 from gitmem.model.facts import LIVE
 from gitmem.model.text import count
-from gitmem.store.scope import Readable
+from gitmem.store.scope import Readable, reads
 
 _BEYOND_THE_FORMAT = {
     "tentative": "tentative fact",
@@ -18,18 +18,15 @@ _BEYOND_THE_FORMAT = {
 }
 
 
-def everything(scope: Readable) -> list[Entity]:
+@reads
+def everything(view: View) -> list[Entity]:
     """Return every entity. Each fact carries its time, since an export has no history to tell it."""
-
-    def query(view: View) -> list[Entity]:
-        entries = view.search.facts([*LIVE, "retracted"])
-        saved = {(entry.entity, entry.text): times.iso(entry.time) for entry in entries}
-        return [
-            replace(entity, facts=tuple(fact._replace(time=saved[name, fact.text]) for fact in entity.facts))
-            for name, entity in sorted(view.changes(None, view.tip)[1].items())
-        ]
-
-    return scope.read(query)
+    entries = view.search.facts([*LIVE, "retracted"])
+    saved = {(entry.entity, entry.text): times.iso(entry.time) for entry in entries}
+    return [
+        replace(entity, facts=tuple(fact._replace(time=saved[name, fact.text]) for fact in entity.facts))
+        for name, entity in sorted(view.changes(None, view.tip)[1].items())
+    ]
 
 
 def left_out(scope: Readable) -> list[str]:
