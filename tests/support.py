@@ -19,7 +19,7 @@ from forked import Forked
 
 from gitmem.cli.main import cli
 from gitmem.memory import graph
-from gitmem.model.graph import Edge, Node
+from gitmem.model.entity import Edge, Node
 from gitmem.store.actor import Actor
 from gitmem.store.store import Store
 from gitmem.store.write.options import WriteOptions

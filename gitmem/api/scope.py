@@ -19,8 +19,7 @@ from gitmem.memory.notes.edit import extract_note, insert_link, rename_entity, s
 from gitmem.memory.notes.read import find_backlinks, read_note
 from gitmem.memory.notes.weights import survey_notes
 from gitmem.memory.recall.search import recall_entries
-from gitmem.model.entity import TIERS, Tier
-from gitmem.model.graph import Edge, Node
+from gitmem.model.entity import TIERS, Edge, Node, Tier
 from gitmem.store import scope
 from gitmem.store.transaction import check_not_anothers, transaction
 from gitmem.store.write.options import Outcome, WriteOptions

@@ -9,8 +9,7 @@ from typing import Any
 
 from gitmem.errors import BadInput
 from gitmem.formats import records
-from gitmem.formats.contents import Contents, Gatherer, Problem
-from gitmem.formats.fields import Fields
+from gitmem.formats.contents import Contents, Fields, Gatherer, Problem
 from gitmem.formats.records import Record
 from gitmem.formats.source import decode
 from gitmem.model import limits

@@ -6,8 +6,7 @@ from contextlib import closing
 from pathlib import Path
 
 from gitmem.errors import BadInput
-from gitmem.formats.contents import Contents, Gatherer
-from gitmem.formats.fields import Fields
+from gitmem.formats.contents import Contents, Fields, Gatherer
 from gitmem.formats.source import Input, decode, read_bounded
 
 MAGIC = b"SQLite format 3\0"

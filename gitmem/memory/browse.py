@@ -8,9 +8,8 @@ from gitmem.errors import NotFound
 from gitmem.memory import graph
 from gitmem.memory.recall.search import best_entries
 from gitmem.model import limits
-from gitmem.model.entity import Entity, real
+from gitmem.model.entity import Edge, Entity, real
 from gitmem.model.facts import is_hidden
-from gitmem.model.graph import Edge
 from gitmem.model.history.log_entry import LogEntry
 from gitmem.store.scope import Scope, reads
 

@@ -10,9 +10,8 @@ from gitmem.cache.view import View
 from gitmem.errors import BadInput, NotFound
 from gitmem.memory.recall.search import best_entities
 from gitmem.model import credentials, limits
-from gitmem.model.entity import UNKNOWN_TYPE, Entity, Fact, Relation
+from gitmem.model.entity import UNKNOWN_TYPE, Edge, Entity, Fact, Node, Relation
 from gitmem.model.facts import is_hidden
-from gitmem.model.graph import Edge, Node
 from gitmem.model.search.words import has_several_words
 from gitmem.model.text import Json, one_line, quote, quote_all, shorten
 from gitmem.store.scope import Readable, reads, writes

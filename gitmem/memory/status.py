@@ -4,11 +4,10 @@ from collections.abc import Callable
 
 from gitmem.errors import GitmemError
 from gitmem.memory import conflicts, remotes, scopes
-from gitmem.memory.repair import stray_refs
+from gitmem.memory.repair.salvage import describe_stray
 from gitmem.model.credentials import masked
 from gitmem.model.text import Json
-from gitmem.store.hand_edits import notices
-from gitmem.store.hand_edits.reconcile import Adopted
+from gitmem.store.hand_edits.reconcile import Adopted, recent_notices
 from gitmem.store.lock import READER_SECONDS, Busy
 from gitmem.store.scope import Scope
 from gitmem.store.store import Store
@@ -36,7 +35,7 @@ def scope_status(scope: Scope, commit_edits: Callable[[Scope, float], Adopted]) 
             "remotes": [one.as_json() for one in remotes.sync_status(scope)],
             "tentative": scopes.summarise(scope).tentative,
             "merges": [one.as_json() for one in conflicts.waiting(scope)],
-            "notices": list(map(masked, notices.recent(scope.store.repo, scope.name))),
+            "notices": [masked(text) for _, text in recent_notices(scope.store.repo, scope.name)],
         }
     except GitmemError as error:
         problems.append(f"{error.cause} {error.hint}")
@@ -45,4 +44,4 @@ def scope_status(scope: Scope, commit_edits: Callable[[Scope, float], Adopted]) 
 
 def stray_warnings(store: Store) -> list[str]:
     advice = "`gitmem doctor --fix` takes in its commits, and moves it away."
-    return [f"{stray_refs.describe(store, ref)} {advice}" for ref in store.repo.refs.strays()]
+    return [f"{describe_stray(store, ref)} {advice}" for ref in store.repo.refs.strays()]

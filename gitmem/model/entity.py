@@ -91,3 +91,20 @@ def real(entity: Entity | None) -> Entity | None:
 def same_file(one: Entity | None, other: Entity | None) -> bool:
     """Say whether two entities are equal in formatting as well as in meaning."""
     return one == other and (one is None or other is None or one.stored == other.stored)
+
+
+class Node(NamedTuple):
+    """An entity as the graph tools see it."""
+
+    name: str
+    type: str
+    observations: list[str]
+
+    def mentions(self, lowered: str) -> bool:
+        return any(lowered in text.lower() for text in (self.name, self.type, *self.observations))
+
+
+class Edge(NamedTuple):
+    source: str
+    type: str
+    target: str

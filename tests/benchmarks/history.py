@@ -22,7 +22,7 @@ from gitmem.memory import graph
 from gitmem.memory.history.blame import blame_entity
 from gitmem.memory.history.log import list_commits
 from gitmem.memory.history.revert import revert_commit
-from gitmem.model.graph import Node
+from gitmem.model.entity import Node
 from gitmem.store.store import Store
 
 ROUNDS = 15

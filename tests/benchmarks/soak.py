@@ -20,7 +20,7 @@ from typing import NamedTuple
 
 from gitmem.memory import graph, scopes
 from gitmem.memory.transfer import imports
-from gitmem.model.graph import Node
+from gitmem.model.entity import Node
 from gitmem.store.actor import Actor
 from gitmem.store.lock import Busy
 from gitmem.store.store import Store

@@ -9,7 +9,7 @@ from support import GITMEM, OPTIONS, create, delete, entity, git, observations, 
 
 from gitmem.memory import facts, graph
 from gitmem.memory.notes.edit import rename_entity, set_note
-from gitmem.model.graph import Node
+from gitmem.model.entity import Node
 from gitmem.store.actor import Actor
 from gitmem.store.write.options import WriteOptions
 

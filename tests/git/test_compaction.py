@@ -18,7 +18,7 @@ from gitmem.git import compaction
 from gitmem.git.repository import Repository
 from gitmem.memory import graph
 from gitmem.memory.notes.edit import set_note
-from gitmem.model.graph import Node
+from gitmem.model.entity import Node
 
 
 def size(store):

@@ -10,8 +10,8 @@ import pytest
 from support import OPTIONS, create, delete, entity, eventually, git, observations, observe
 
 from gitmem.memory import graph
+from gitmem.model.entity import Node
 from gitmem.model.facts import TRUSTED
-from gitmem.model.graph import Node
 
 WORDS = [
     "tea",

@@ -8,8 +8,8 @@ from gitmem.memory import facts, graph, scopes
 from gitmem.memory.history.restore import list_deleted, restore_one
 from gitmem.memory.history.revert import revert_commit, undo_latest
 from gitmem.memory.notes.edit import rename_entity, set_note
+from gitmem.model.entity import Edge, Node
 from gitmem.model.facts import fact_id
-from gitmem.model.graph import Edge, Node
 from gitmem.store.transaction import transaction
 
 # Few names, so that machines often choose the same one, or one that was in use before.

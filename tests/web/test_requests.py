@@ -5,7 +5,7 @@ import pytest
 from support import OPTIONS, create, observations
 
 from gitmem.memory import graph
-from gitmem.model.graph import Edge, Node
+from gitmem.model.entity import Edge, Node
 from gitmem.web import actions, views
 
 

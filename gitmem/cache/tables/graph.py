@@ -7,9 +7,8 @@ from collections.abc import Iterable, Iterator
 
 from gitmem.cache.tables.rows import Rows, column, exchange
 from gitmem.cache.tables.substrings import Substrings
-from gitmem.model.entity import Entities, Entity
+from gitmem.model.entity import Edge, Entities, Entity, Node
 from gitmem.model.facts import is_hidden
-from gitmem.model.graph import Edge, Node
 from gitmem.model.text import fold, is_unicode
 
 SCHEMA = """

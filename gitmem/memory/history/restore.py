@@ -5,8 +5,7 @@ from dataclasses import replace
 from gitmem.cache.view import View
 from gitmem.errors import NotFound
 from gitmem.memory.graph import require_history
-from gitmem.memory.history.lineage import Lineage
-from gitmem.memory.history.reversal import report_missing_targets
+from gitmem.memory.history.reversal import Lineage, report_missing_targets
 from gitmem.model.entity import Entity, Relation, placeholder, real
 from gitmem.model.history.log_entry import LogEntry
 from gitmem.model.text import quote, shorten

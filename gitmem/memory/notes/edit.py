@@ -18,7 +18,6 @@ from gitmem.model.text import nfc, quote, shorten
 from gitmem.store.scope import Scope, writes
 from gitmem.store.write.draft import Draft
 from gitmem.store.write.options import Outcome, WriteOptions
-from gitmem.store.write.renames import redirect
 
 Check = Callable[[Entity], None]
 
@@ -63,7 +62,7 @@ def rename_entity(draft: Draft, name: str, new_name: str, check: Check = _unchec
         _check_linkable(new.name)
     draft.remove(old.name)
     draft.put(new := new.renamed_from(*old.formerly, old.name))
-    redirect(draft, [(old, new)])
+    draft.redirect([(old, new)])
     return target is not None
 
 

@@ -2,27 +2,32 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from gitmem.cache.view import View
 from gitmem.disk import Batch
-from gitmem.errors import BadInput, NotFound
+from gitmem.errors import BadInput, NotFound, Refused
+from gitmem.git import compaction
 from gitmem.git.commits import in_order
-from gitmem.git.objects import object_id
+from gitmem.git.objects import NewObjects, object_id
+from gitmem.git.reflog import COMMITTED, FETCHED, NO_COMMIT, Move
+from gitmem.git.refs import CHECKPOINTS, SCOPES, branch
 from gitmem.memory.purge.erase import PURGED_MARK, SHORTEST_TEXT, Eraser, Target
 from gitmem.memory.purge.infer import InferredPurge
-from gitmem.memory.purge.replace import purging, replace_history, saving_rewriter
 from gitmem.memory.purge.rewrite import Rewriter
 from gitmem.memory.scopes import copied, shares_history
 from gitmem.model import limits
 from gitmem.model.entity import Entity
 from gitmem.model.history.log_entry import LogEntry
+from gitmem.model.paths import is_ref_name, safe_name
 from gitmem.model.text import quote, quote_all
 from gitmem.store.scope import Scope
 from gitmem.store.store import Store
+
+_WAIT_SECONDS = 600  # for a compaction to end
 
 
 class PurgeRequest(NamedTuple):
@@ -81,8 +86,8 @@ def purge_extents(store: Store, request: PurgeRequest) -> list[Extent]:
 def purge_history(store: Store, request: PurgeRequest) -> None:
     for name in request.scopes:
         store.scope(name).check_idle()
-    with purging(store) as batch:
-        replace_history(store, saving_rewriter(store, request.target, batch), request.scopes, batch)
+    with _purging(store) as batch:
+        _replace_history(store, _saving_rewriter(store, request.target, batch), request.scopes, batch)
 
 
 def adopt_purge(
@@ -101,10 +106,10 @@ def adopt_purge(
     outdated = [one for one in everything if any(map(one.has, ours))]
     copies = [one for one in everything if any(old.has(commit) for commit in copied(one).values() for old in outdated)]
     scopes = sorted({one.name for one in (*outdated, *copies)})
-    with purging(store) as batch:
+    with _purging(store) as batch:
         admit(batch)
         learned = InferredPurge(store.repo, [*theirs.items(), *ours.items()])
-        rewriter = saving_rewriter(store, learned.target, batch)
+        rewriter = _saving_rewriter(store, learned.target, batch)
         rewriter.replaced.update({**theirs, **ours})
         rewriter.paths.update(learned.paths)
         rewriter.eraser.renamed.update(learned.renamed)
@@ -112,7 +117,7 @@ def adopt_purge(
         here = filter(None, (store.scope(name).tip for name in store.scopes() if name not in scopes))
         settled = [*(here if theirs else tips.values()), *ours.values(), *theirs.values()]
         rewriter.kept.update(commit.id for commit in in_order(settled, store.repo.commit))
-        replace_history(store, rewriter, scopes, batch, {ref: rewriter.rewrite(tip) for ref, tip in tips.items()})
+        _replace_history(store, rewriter, scopes, batch, {ref: rewriter.rewrite(tip) for ref, tip in tips.items()})
     return learned.target, len(rewriter.altered)
 
 
@@ -129,6 +134,79 @@ def remaining_copies(store: Store, target: Target) -> Iterator[Path]:
                 found = path.relative_to(store.root).as_posix(), path.read_bytes() if readable else b""
                 if eraser.file(*found, None) != found:
                     yield path
+
+
+@contextmanager
+def _purging(store: Store) -> Iterator[Batch]:
+    """Keep compactions out, and yield the batch that marks the new packs, to which no ref leads until the end."""
+    if store.repo.refs.get("refs/stash"):
+        raise Refused("A purge would lose what `git stash` holds in this store.", "Apply or drop that first.")
+    with store.maintenance.alone(_WAIT_SECONDS), Batch(store.repo.scratch) as batch:
+        with store.locked():
+            if store.purge_journal.is_unfinished:
+                store.purge_journal.finish((), None)
+        yield batch
+
+
+def _saving_rewriter(store: Store, target: Target, batch: Batch) -> Rewriter:
+    def save(objects: NewObjects) -> None:
+        with store.locked():
+            store.repo.objects.write(objects, batch)
+            batch.sync()
+
+    return Rewriter(store.repo, target, save)
+
+
+def _replace_history(
+    store: Store, rewriter: Rewriter, scopes: list[str], batch: Batch, also: Mapping[str, str] = {}
+) -> None:
+    """Rewrite these scopes, set the refs in `also`, and drop all else. Most of the work precedes the lock."""
+    tips = _new_refs(store, rewriter, scopes) | dict(also)
+    early = compaction.reachable(store.repo, filter(None, tips.values()))
+    pack = compaction.write(store.repo, early, marked_until=batch)
+    with store.locked(purpose="purge"):
+        for scope in map(store.scope, scopes):
+            scope.check_idle()
+            scope.commit_edits()
+        moved, before = _new_refs(store, rewriter, scopes) | dict(also), store.repo.refs.all()
+        refs = {ref: [before.get(ref), new] for ref, new in moved.items() if new != before.get(ref)}
+        logs = {name: _rewritten_log(store, name, rewriter) for name in scopes}
+        store.purge_journal.begin(refs, logs)
+        store.purge_journal.finish(early, pack)
+
+
+def _rewritten_log(store: Store, scope: str, rewriter: Rewriter) -> list[Move]:
+    """Return the scope's reflog with the new ids, and none of stock git's words, which may quote what is purged."""
+    own = store.scope(scope).read(lambda view: {one.made_as: one.now for one in view.local.own_commits()})
+    moves = []
+    for move in store.repo.refs.log.moves(branch(scope)):
+        commit = own.get(move.new) or move.new
+        if commit in rewriter:
+            action = COMMITTED if move.is_commit else FETCHED
+            moves.append(Move(NO_COMMIT, rewriter.replaced.get(commit, commit), move.time, action))
+    return moves
+
+
+def _new_refs(store: Store, rewriter: Rewriter, scopes: list[str]) -> dict[str, str | None]:
+    """Rewrite these scopes, and return every ref with its value afterwards."""
+    repo = store.repo
+    moved: dict[str, str | None] = {}
+    for ref, target in repo.refs.all().items():
+        moved[ref] = target
+        folder, _, name = ref.rpartition("/")
+        owner = ref.removeprefix(CHECKPOINTS).partition("/")[0] if ref.startswith(CHECKPOINTS) else name
+        is_ours = ref.startswith((SCOPES, CHECKPOINTS, "refs/remotes/")) and "/gitmem/" in ref
+        is_ours = is_ours and is_ref_name(owner)  # a stray copy of a branch would keep the old history alive
+        commit = repo.peeled(target)
+        if (is_ours and owner not in scopes) or repo.objects.kind(commit) != "commit":
+            continue
+        new = rewriter.rewrite(commit)
+        note = repo.objects.read(target).decode(errors="replace") if target != commit else ""
+        if new != commit or rewriter.eraser.message(note) != note:
+            moved[ref] = None if ref.startswith("refs/remotes/") else new
+        if ref.startswith("refs/tags/") and (erased := rewriter.eraser.message(name)) != name:
+            moved[ref], moved[f"{folder}/{safe_name(erased)}-{new[:8]}"] = None, new
+    return moved
 
 
 def _family(store: Store, scope: Scope) -> list[str]:

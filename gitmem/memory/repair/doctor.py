@@ -12,7 +12,7 @@ from gitmem.git import lockfiles
 from gitmem.git.refs import branch
 from gitmem.git.worktree import Worktree
 from gitmem.memory import remotes
-from gitmem.memory.repair import salvage, stray_refs
+from gitmem.memory.repair import salvage
 from gitmem.memory.sync.run import scopes_at
 from gitmem.memory.transfer import exports
 from gitmem.model import guard
@@ -122,7 +122,7 @@ def _mend_head(store: Store) -> None:
 
 def _strays(store: Store) -> Iterator[Finding]:
     for ref in store.repo.refs.strays():
-        yield Finding("refs", stray_refs.describe(store, ref), fix=partial(stray_refs.mend, store, ref))
+        yield Finding("refs", salvage.describe_stray(store, ref), fix=partial(salvage.mend_stray, store, ref))
 
 
 def _objects(store: Store, tokens: Mapping[str, str] | None) -> Iterator[Finding]:

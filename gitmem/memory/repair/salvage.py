@@ -1,4 +1,4 @@
-"""Finding damaged objects and branches, and good copies of them."""
+"""Finding damaged objects and branches, and stray refs, and saving what can be saved of them."""
 
 import os
 import re
@@ -173,6 +173,25 @@ def restore_branch(store: Store, scope: str) -> None:
         moves = repo.refs.log.moves(ref)
         whole = {NO_COMMIT, *best}
         repo.refs.log.replace(ref, [m for m in moves if all(c in whole or c in repo.objects for c in (m.old, m.new))])
+
+
+def describe_stray(store: Store, ref: str) -> str:
+    return f"{store.repo.git_dir / ref} is ignored: it has a name like that of a file sync program's conflict copy."
+
+
+def mend_stray(store: Store, ref: str) -> None:
+    """Merge the copy of a branch into its scope, since it may hold another machine's writes, and set it aside."""
+    commit = None
+    with suppress(StoreError):  # it is not a ref at all
+        commit = store.repo.refs.get(ref)
+    owners = [name for name in store.scopes() if ref.startswith(SCOPES + name)]
+    if owners and commit and commit in store.repo.objects:
+        scope = store.scope(max(owners, key=len))
+        if scope.read(lambda view: view.ancestry.bases([view.tip or commit], [commit])):
+            scope.take_in(commit)
+    with store.locked():
+        set_aside(store, store.repo.git_dir / ref)
+        store.repo.refs.set(ref, None)  # stock git may have packed it
 
 
 def _tips(repo: Repository) -> Iterator[str]:

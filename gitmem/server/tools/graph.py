@@ -2,7 +2,7 @@
 
 from gitmem.memory import graph
 from gitmem.memory.history.as_of import as_of
-from gitmem.model.graph import Edge, Node
+from gitmem.model.entity import Edge, Node
 from gitmem.model.text import Json
 from gitmem.server.tools.arguments import array, boolean, integer, record, string
 from gitmem.server.tools.tool import CURSOR, REASON, SCOPE, Call, Reply, Toolset, json_text

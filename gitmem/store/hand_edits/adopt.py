@@ -10,7 +10,6 @@ from gitmem.model.merge.pairing import moved_files
 from gitmem.model.paths import name_from_path, path_behind
 from gitmem.store.folder.files import Edit
 from gitmem.store.write.draft import Draft
-from gitmem.store.write.renames import redirect
 
 
 def adopt(draft: Draft, edits: Mapping[str, Edit]) -> None:
@@ -63,6 +62,6 @@ def _redirect_links(draft: Draft, moves: list[tuple[Entity, Entity]], base: Enti
     rewritten = {name for name, entity in edited.items() if entity.stored not in old_texts}
     vacated = [(old, new) for old, new in moves if old.name == new.name or old.name not in edited]
     if moves:
-        redirect(draft, moves, lambda name: name not in rewritten)
+        draft.redirect(moves, lambda name: name not in rewritten)
     if vacated:
-        redirect(draft, vacated, rewritten.__contains__)
+        draft.redirect(vacated, rewritten.__contains__)

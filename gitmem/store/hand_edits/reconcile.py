@@ -14,16 +14,18 @@ from gitmem.errors import Refused
 from gitmem.git import lockfiles
 from gitmem.git.objects import NewObjects
 from gitmem.git.reflog import Move
+from gitmem.git.repository import Repository
 from gitmem.git.trees import Blob
 from gitmem.model import manifest
 from gitmem.model.merge.entities import MergeDecision
 from gitmem.model.text import count, quote_all
 from gitmem.store.actor import Actor
 from gitmem.store.folder.files import Edit, content_id
-from gitmem.store.hand_edits import notices, stale_files
+from gitmem.store.hand_edits import stale_files
 from gitmem.store.hand_edits.adopt import adopt
 from gitmem.store.hand_edits.scan import EVERYTHING, Findings, Scan
 from gitmem.store.merge.commits import merge_commit
+from gitmem.store.state import StateFile
 from gitmem.store.write.commit import Committer, describe
 from gitmem.store.write.draft import Draft
 
@@ -32,12 +34,20 @@ ATTEMPTS = 20
 # Git moves HEAD just after it has rewritten the files and the index. Until then, a checkout looks like an edit.
 _HEAD_FOLLOWS_SECONDS = 1.0
 _POLL_SECONDS = 0.02
+_NOTICE_SECONDS = 24 * 3600
+_MOST_NOTICES = 5
 _RECOVERED = "a copied or restored folder had changes to it that history lacked; they were taken in"
 
 
 class Adopted(NamedTuple):
     commit: str | None
     findings: Findings
+
+
+def recent_notices(repo: Repository, scope: str) -> list[tuple[float, str]]:
+    """List what gitmem has put right by itself in the last day, and when, so that `status` can tell of it."""
+    kept = StateFile(repo, "notices").read().get(scope, ())
+    return [(when, text) for when, text in kept if time.time() - when < _NOTICE_SECONDS]
 
 
 class Reconciler:
@@ -251,7 +261,9 @@ class Reconciler:
         return self._committer.cache.read(query, ahead=True)
 
     def _notice(self, text: str) -> None:
-        notices.add(self._committer.store, self._committer.scope, text)
+        with self._committer.store.edit_state("notices") as state:
+            others = [notice for notice in recent_notices(self._repo, self._committer.scope) if notice[1] != text]
+            state[self._committer.scope] = [*others, (time.time(), text)][-_MOST_NOTICES:]
 
     def _kept_changing(self) -> Refused:
         return Refused(

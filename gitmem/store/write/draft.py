@@ -1,6 +1,6 @@
 """A change in the making: entities laid over the tip, and the files that they come to."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from gitmem.model.history.changes import Change, compare
 from gitmem.model.markdown import entity_file
 from gitmem.model.merge.entities import Merged, MergeDecision, merge
 from gitmem.model.merge.pairing import Side, Successors
+from gitmem.model.merge.redirection import Redirection
 from gitmem.model.notes import is_core
 from gitmem.model.paths import Placer
 from gitmem.model.text import quote
@@ -67,7 +68,24 @@ class Draft:
         self._only_mended.discard(entity.name)
         self._entities[entity.name] = None if entity.placeholder and not entity.relations else entity
 
-    def mend_links(self, entity: Entity) -> None:
+    def redirect(
+        self, moves: Sequence[tuple[Entity, Entity]], wanted: Callable[[str], bool] = lambda name: True
+    ) -> None:
+        """Point every link and relation that led to an old entity at its new one, which must be in the draft already.
+
+        Only the entities that are `wanted`, by their names in the draft, are changed.
+        """
+        view, redirection = self.view, Redirection(moves, self.view.notes.resolve)
+        new_names = {old.name: new.name for old, new in moves}
+        finders = view.notes.linking_to, view.notes.linking_in_untrusted_facts
+        linking = {source for name in new_names for find in finders for source in find(name)}
+        relating = {edge.source for edge in view.graph.edges_to(new_names)}
+        for name in sorted({new_names.get(source, source) for source in (*linking, *relating, *new_names)}):
+            if wanted(name) and (source := self.load(name)):
+                self._mend_links(redirection.entity(source))
+        self.change_ids(redirection.fact_ids)
+
+    def _mend_links(self, entity: Entity) -> None:
         """Put an entity whose only change is that its links follow a rename. Even a core note may change that way."""
         is_untouched = same_file(self.load(entity.name), self.view.present.get(entity.name))
         was_only_mended = entity.name in self._only_mended

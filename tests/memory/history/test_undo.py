@@ -9,7 +9,7 @@ from gitmem.memory import graph
 from gitmem.memory.history.log import diff_revisions, list_commits
 from gitmem.memory.history.restore import restore_all, restore_one
 from gitmem.memory.history.revert import revert_commit
-from gitmem.model.graph import Edge
+from gitmem.model.entity import Edge
 
 
 @pytest.fixture

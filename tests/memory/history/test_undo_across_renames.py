@@ -10,7 +10,7 @@ from gitmem.memory.history.restore import restore_one
 from gitmem.memory.history.revert import revert_commit, revert_run
 from gitmem.memory.notes.edit import rename_entity, set_note
 from gitmem.memory.notes.read import read_note
-from gitmem.model.graph import Node
+from gitmem.model.entity import Node
 from gitmem.store.actor import Actor
 from gitmem.store.write.options import WriteOptions
 

@@ -21,7 +21,7 @@ from support import (
 from gitmem.errors import GitmemError, Refused
 from gitmem.memory import graph
 from gitmem.memory.history.log import list_commits
-from gitmem.model.graph import Node
+from gitmem.model.entity import Node
 
 
 @pytest.fixture

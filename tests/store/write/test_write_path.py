@@ -13,7 +13,7 @@ from gitmem.errors import BadInput, NotFound, Refused, StoreError
 from gitmem.git import lockfiles
 from gitmem.memory import graph
 from gitmem.memory.history.log import list_commits
-from gitmem.model.graph import Node
+from gitmem.model.entity import Node
 from gitmem.store.actor import Actor
 from gitmem.store.store import Store
 from gitmem.store.write.options import WriteOptions
