@@ -34,9 +34,10 @@ class RemoteError(GitmemError):
     """A remote could not be reached, or said no."""
 
 
-def from_os_error(error: OSError) -> StoreError:
+def explained(error: GitmemError | OSError) -> GitmemError:
+    """Return the error with a cause and a hint, which an OSError lacks."""
+    if isinstance(error, GitmemError):
+        return error
     where = f" ({error.filename})" if error.filename else ""
-    return StoreError(
-        f"{error.strerror or error}{where}",
-        "Check the folder's permissions and free space, then try again.",
-    )
+    hint = "Check the folder's permissions and free space, then try again."
+    return StoreError(f"{error.strerror or error}{where}", hint)

@@ -11,7 +11,7 @@ from dataclasses import replace
 from gitmem.git.repository import Repository
 from gitmem.git.trees import Blob
 from gitmem.model import manifest
-from gitmem.model.entity import Entities, Entity, same_file
+from gitmem.model.entity import Entities, Entity, differing
 from gitmem.model.markdown import entity_file
 from gitmem.model.paths import is_entity_path, name_by_path, path_behind
 from gitmem.model.text import is_unicode
@@ -77,16 +77,7 @@ class Snapshot:
             paths.update(self._paths(name))
             if "/" in name:
                 paths.add(path_behind(name))
-        before: Entities = {}
-        after: Entities = {}
-        for path in sorted(paths):
-            earlier, later = old.at(path), self.at(path)
-            if not same_file(earlier, later):
-                if earlier:
-                    before[earlier.name] = earlier
-                if later:
-                    after[later.name] = later
-        return before, after
+        return differing((old.at(path), self.at(path)) for path in sorted(paths))
 
     def _paths(self, name: str) -> list[str]:
         listed = {path for (path,) in self._db.execute("SELECT path FROM claims WHERE name = ?", [name])}

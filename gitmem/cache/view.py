@@ -95,9 +95,6 @@ class View:
         """
         return self.snapshot(new).changes_since(self.snapshot(old))
 
-    def parents(self, entry: LogEntry) -> tuple[str, ...]:
-        return self.repo.commit(entry.commit).parents
-
     def renames_since(self, name: str, entry: LogEntry) -> list[Rename]:
         """List the renames that the entity called `name` in `entry` has been through since, oldest first.
 

@@ -13,7 +13,7 @@ import click
 from gitmem.caller.caller import Caller
 from gitmem.cli import completion, locate
 from gitmem.cli.output import warn
-from gitmem.errors import GitmemError, from_os_error
+from gitmem.errors import GitmemError, explained
 from gitmem.memory.graph import RelationRule
 from gitmem.model.text import count, printable, quote
 from gitmem.store.actor import Actor
@@ -129,13 +129,11 @@ def command(
             context = click.get_current_context()
             try:
                 function(Shell(*locate.given(context.find_root().params, context.params)), **arguments)
-            except GitmemError as error:
-                raise click.ClickException(printable(str(error))) from error
             except BrokenPipeError:
                 # The reader has seen enough, as with `| head`. Python must not flush into the pipe at exit.
                 os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            except OSError as error:
-                raise click.ClickException(printable(str(from_os_error(error)))) from error
+            except (GitmemError, OSError) as error:
+                raise click.ClickException(printable(str(explained(error)))) from error
 
         return dir_option(scope(click.command(name, help=with_examples(function.__doc__))(run)))
 

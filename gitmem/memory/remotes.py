@@ -5,7 +5,7 @@ import re
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 from gitmem.cache.view import View
@@ -142,10 +142,7 @@ def failed_arrivals(store: Store) -> list[tuple[str, str, str]]:
 
 def shared_history(store: Store, remote: Remote) -> list[tuple[str, str]]:
     """Pair each scope that the remote carries with each that it does not, where one is a fork of the other."""
-
-    def roots(name: str) -> set[str]:
-        return store.scope(name).read(lambda view: view.history.roots())
-
+    roots = cache(lambda name: store.scope(name).roots())
     carried = list(filter(remote.carries, store.scopes()))
     others = [name for name in store.scopes() if name not in carried]
     covered = set().union(*(roots(name) for name in carried if store.repo.refs.get(remote.tracking_ref(name))))

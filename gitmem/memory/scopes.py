@@ -55,10 +55,6 @@ def diff(first: Scope, second: Scope) -> Diff:
     return first.read(lambda view: Diff(view.tip, tip, compare(*view.changes(view.tip, tip))))
 
 
-def shares_history(one: Scope, other: Scope) -> bool:
-    return bool(one.read(lambda view: view.history.roots()) & other.read(lambda view: view.history.roots()))
-
-
 def merge(source: Scope, target: Scope, options: WriteOptions, squash: bool = False) -> Outcome[bool]:
     """Bring in what the source has changed, in one commit. The value says whether the source's history came too.
 
@@ -75,7 +71,7 @@ def merge(source: Scope, target: Scope, options: WriteOptions, squash: bool = Fa
     for one, other in ((target, source), (source, target)):
         copies |= {copy: old for copy, old in copied(one).items() if other.has(old)}
     exposed = any(one.carries(target.name) and not one.carries(source.name) for one in list_remotes(source.store))
-    if squash or exposed or not shares_history(source, target):
+    if squash or exposed or not source.roots() & target.roots():
         return target.write("merge", options, lambda draft: _copy(draft, tip, copies))
 
     def change(draft: Draft) -> bool:

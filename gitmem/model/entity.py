@@ -93,6 +93,12 @@ def same_file(one: Entity | None, other: Entity | None) -> bool:
     return one == other and (one is None or other is None or one.stored == other.stored)
 
 
+def differing(pairs: Iterable[tuple[Entity | None, Entity | None]]) -> tuple[Entities, Entities]:
+    """Return the old and the new entities of the pairs that are not the same file."""
+    changed = [(old, new) for old, new in pairs if not same_file(old, new)]
+    return {old.name: old for old, _ in changed if old}, {new.name: new for _, new in changed if new}
+
+
 class Node(NamedTuple):
     """An entity as the graph tools see it."""
 

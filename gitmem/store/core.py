@@ -8,7 +8,7 @@ from pathlib import Path
 
 from gitmem.cache.snapshot import manifest_in
 from gitmem.disk import StrPath, sync_folder
-from gitmem.errors import Refused, from_os_error
+from gitmem.errors import Refused, explained
 from gitmem.git import compaction
 from gitmem.git.commits import Identity
 from gitmem.git.refs import SCOPES, branch
@@ -48,7 +48,7 @@ class StoreCore:
             try:
                 yield
             except OSError as error:
-                raise from_os_error(error) from error
+                raise explained(error) from error
 
     @contextmanager
     def locked(self, seconds: float | None = None, purpose: str = "") -> Iterator[None]:
@@ -63,9 +63,11 @@ class StoreCore:
 
     @contextmanager
     def edit_state(self, name: str) -> Iterator[Json]:
-        """Take the store's lock, and yield a state file's content for the block to change."""
-        with self.locked(), StateFile(self.repo, name).edit() as content:
-            yield content
+        """Take the store's lock, and yield a state file's content for the block to change. It is then saved."""
+        with self.locked():
+            file = StateFile(self.repo, name)
+            yield (content := file.read())
+            file.write(content)
 
     def scopes(self) -> list[str]:
         """List the names of the scopes, deleted ones too."""

@@ -54,6 +54,10 @@ class Scope:
     def has(self, commit: str) -> bool:
         return self.read(lambda view: commit in view.history)
 
+    def roots(self) -> set[str]:
+        """Return the commits that its history starts from. Two scopes share history if they share one of these."""
+        return self.read(lambda view: view.history.roots())
+
     def require(self, even_deleted: bool = False, grant: Grant = FULL_GRANT) -> None:
         """Raise NotFound unless the scope exists."""
         if self.tip is None:

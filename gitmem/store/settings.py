@@ -79,8 +79,7 @@ class Settings:
         kind = _known(key).kind
         if not kind.accepts(value):
             raise BadInput(f"{quote(value)} is not a value for {key}.", f"Give {kind.expected}.")
-        with self._file.edit() as values:
-            values[key] = value
+        self._file.write(self._file.read() | {key: value})
 
 
 def _known(key: str) -> Setting:

@@ -1,8 +1,6 @@
 """Small JSON files that belong to this machine and are never committed."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from gitmem.disk import read_file, write_file
 from gitmem.errors import StoreError
@@ -29,9 +27,3 @@ class StateFile:
 
     def write(self, content: Json) -> None:
         write_file(self.path, f"{to_json(content, 2)}\n".encode(), self._scratch)
-
-    @contextmanager
-    def edit(self) -> Iterator[Json]:
-        """Yield the content, and save it unless the block raises. The caller holds the store's lock."""
-        yield (content := self.read())
-        self.write(content)

@@ -14,7 +14,7 @@ from starlette.types import Scope as Connection
 
 from gitmem.caller.caller import Caller
 from gitmem.caller.hand_edit_watch import Watchers
-from gitmem.errors import BadInput, GitmemError, NotFound, from_os_error
+from gitmem.errors import BadInput, GitmemError, NotFound, explained
 from gitmem.model.text import to_json
 from gitmem.server.listening import Origins, listen, run
 from gitmem.store.actor import Actor
@@ -71,7 +71,7 @@ class PageApp:
             asked = PageRequest(self._caller, arguments, is_action=request.method == "POST")
             result, status = await run_in_threadpool(handler, asked), 200
         except (GitmemError, OSError) as failure:
-            error = from_os_error(failure) if isinstance(failure, OSError) else failure
+            error = explained(failure)
             result, status = {"cause": error.cause, "hint": error.hint}, 404 if isinstance(error, NotFound) else 400
         return Response(to_json(result), status, media_type="application/json")
 

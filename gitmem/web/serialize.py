@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import Any
 
-from gitmem.model import times
 from gitmem.model.history.changes import Change, lines_of
 from gitmem.model.history.log_entry import LogEntry
 from gitmem.model.text import Json, shorten
@@ -17,10 +16,8 @@ _MOST_LINES = 60
 
 
 def of_entry(entry: LogEntry) -> Json:
-    message = entry.message
-    who = {"author": entry.author, "client": message.client, "run": message.run}
-    what = {"subject": shorten(message.subject, 300), "reason": shorten(message.reason, MOST_CHARACTERS)}
-    return {"commit": entry.commit, "time": times.iso(entry.time)} | who | what | {"op": message.op}
+    said = entry.message
+    return entry.as_json() | {"subject": shorten(said.subject, 300), "reason": shorten(said.reason, MOST_CHARACTERS)}
 
 
 def of_changes(changes: Sequence[Change], total: int | None = None) -> Json:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import cache, partial
 
 from gitmem.errors import GitmemError, NotFound
-from gitmem.memory import browse, conflicts, facts, remotes, scopes
+from gitmem.memory import browse, conflicts, facts, remotes
 from gitmem.memory.history.blame import blame_entity
 from gitmem.memory.history.log import LogFilter, diff_revisions, list_commits, some_changes
 from gitmem.model.entity import Entity, Fact
@@ -114,7 +114,7 @@ def review(request: PageRequest) -> Json:
     for name in store.scopes():
         with suppress(GitmemError):  # a scope that cannot be read is no fork to offer
             other = store.scope(name)
-            if other.tip and not other.is_deleted and not scope.has(other.tip) and scopes.shares_history(scope, other):
+            if other.tip and not other.is_deleted and not scope.has(other.tip) and scope.roots() & other.roots():
                 forks.append(name)
     decisions = conflicts.waiting(scope)
     return {

@@ -41,7 +41,9 @@ def blame_entity(view: View, name: str) -> list[Blamed]:
     for entry in entries:
         if len(lines) == len(present.lines) and len(items) == len(wanted):
             break
-        parents = [old for parent in view.parents(entry) for old in _versions(view, parent, names, entry)]
+        parents = [
+            old for parent in view.ancestry.parents(entry.commit) for old in _versions(view, parent, names, entry)
+        ]
         for version in _versions(view, entry.commit, names, entry):
             for item in wanted.intersection(version.items).difference(*(old.items for old in parents)):
                 items.setdefault(item, entry)

@@ -22,17 +22,7 @@ class Logged(NamedTuple):
     entities: list[str]
 
     def as_json(self) -> Json:
-        said = self.entry.message
-        return {
-            "commit": self.entry.commit,
-            "time": times.iso(self.entry.time),
-            "author": self.entry.author,
-            "subject": said.subject,
-            "op": said.op,
-            "client": said.client,
-            "run": said.run,
-            "entities": self.entities,
-        }
+        return self.entry.as_json() | {"entities": self.entities}
 
 
 class Diff(NamedTuple):
@@ -103,7 +93,7 @@ def diff_revisions(view: View, first: str | None = None, second: str | None = No
 def some_changes(view: View, revision: str, start: int, most: int) -> tuple[list[Change], int]:
     """Return one page of a commit's change, at the cost of that page, and how many entities the commit touched."""
     entry = view.resolve(revision)
-    if len(view.parents(entry)) > 1:  # what it brought in is touched by the commits that it merged
+    if len(view.ancestry.parents(entry.commit)) > 1:  # what it brought in is touched by the commits that it merged
         brought = compare(*view.changes(entry.parent, entry.commit))
         return brought[start : start + most], len(brought)
     names = set(view.history.touched(entry, start + most)[start:])

@@ -18,7 +18,7 @@ from gitmem.git.refs import CHECKPOINTS, SCOPES, branch
 from gitmem.memory.purge.erase import PURGED_MARK, SHORTEST_TEXT, Eraser, Target
 from gitmem.memory.purge.infer import InferredPurge
 from gitmem.memory.purge.rewrite import Rewriter
-from gitmem.memory.scopes import copied, shares_history
+from gitmem.memory.scopes import copied
 from gitmem.model import limits
 from gitmem.model.entity import Entity
 from gitmem.model.history.log_entry import LogEntry
@@ -212,7 +212,7 @@ def _new_refs(store: Store, rewriter: Rewriter, scopes: list[str]) -> dict[str, 
 def _family(store: Store, scope: Scope) -> list[str]:
     """List the scopes that share this scope's history, itself included."""
     scope.require(even_deleted=True)
-    return [name for name in store.scopes() if shares_history(scope, store.scope(name))]
+    return [name for name in store.scopes() if scope.roots() & store.scope(name).roots()]
 
 
 def _renamed_to(view: View, name: str) -> str | None:

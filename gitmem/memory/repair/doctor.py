@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from gitmem.cache.view import View
 from gitmem.disk import read_file, write_file
-from gitmem.errors import GitmemError, from_os_error
+from gitmem.errors import GitmemError, explained
 from gitmem.git import lockfiles
 from gitmem.git.refs import branch
 from gitmem.git.worktree import Worktree
@@ -65,7 +65,7 @@ def _run(area: str, findings: Iterator[Finding], fix: bool) -> Iterator[Checked]
         for finding in findings:
             yield _fixed(finding) if fix else Checked(finding, False)
     except (GitmemError, OSError) as error:
-        yield Checked(Finding(area, f"This could not be checked. {_explained(error).cause}", _BLOCKED), False)
+        yield Checked(Finding(area, f"This could not be checked. {explained(error).cause}", _BLOCKED), False)
 
 
 def _fixed(finding: Finding) -> Checked:
@@ -73,13 +73,9 @@ def _fixed(finding: Finding) -> Checked:
         if finding.fix:
             finding.fix()
     except (GitmemError, OSError) as error:
-        failure = _explained(error)
+        failure = explained(error)
         return Checked(finding._replace(advice=f"{failure.cause} {failure.hint}", fix=None), False)
     return Checked(finding, finding.fix is not None)
-
-
-def _explained(error: GitmemError | OSError) -> GitmemError:
-    return from_os_error(error) if isinstance(error, OSError) else error
 
 
 def _state(store: Store) -> Iterator[Finding]:

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 from gitmem.errors import GitmemError, RemoteError
 from gitmem.git.refs import SCOPES, checkpoints
-from gitmem.memory.scopes import shares_history
 from gitmem.model.history.changes import Change
 from gitmem.model.merge.entities import MergeDecision
 from gitmem.model.paths import is_ref_name
@@ -68,7 +67,7 @@ class Exchange:
         """Say whether the exchange covers this scope or a fork of it, since a purge of one concerns the other."""
         if self.covers(scope) or not self.remote.carries(scope) or scope not in self.store.scopes():
             return self.covers(scope)
-        return any(shares_history(self.store.scope(scope), self.store.scope(name)) for name in self.scopes())
+        return any(self.store.scope(scope).roots() & self.store.scope(name).roots() for name in self.scopes())
 
     def scopes(self) -> list[str]:
         """List the covered scopes that exist here."""

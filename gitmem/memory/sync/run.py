@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable, Mapping, Sequence
 from io import BytesIO
 
-from gitmem.errors import GitmemError, NotFound, from_os_error
+from gitmem.errors import GitmemError, NotFound, explained
 from gitmem.git.refs import branch
 from gitmem.memory import remotes
 from gitmem.memory.sync.exchange import Exchange, Rejected, Synced, SyncOptions, connect, scopes_in
@@ -25,10 +25,8 @@ def sync_remote(store: Store, remote: Remote, options: SyncOptions) -> list[Sync
         exchange = Exchange(own, remote, options)
         try:
             _run(exchange)
-        except GitmemError as error:
-            exchange.results[None] = Synced(remote.name, None, error=error)
-        except OSError as error:
-            exchange.results[None] = Synced(remote.name, None, error=from_os_error(error))
+        except (GitmemError, OSError) as error:
+            exchange.results[None] = Synced(remote.name, None, error=explained(error))
         results = sorted(exchange.results.values(), key=lambda one: one.scope or "")
         remotes.record(own, remote, {one.scope: one.error for one in results}, exchange.scopes())
         return results

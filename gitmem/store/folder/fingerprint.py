@@ -4,12 +4,11 @@ A backup takes the folder and the repository at different moments. In a copy, wh
 evidence that anyone removed it. Copying gives files new inode change times, and those are what is recorded here.
 """
 
-import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from gitmem.disk import read_file, write_file
+from gitmem.disk import read_file, status_of, write_file
 from gitmem.git.repository import Repository
 
 _NEW, _IN_DOUBT = b"new", b"in doubt"
@@ -74,8 +73,5 @@ class Fingerprint:
 
 
 def _status(path: Path) -> tuple[int, tuple[int, int]]:
-    try:
-        status = os.lstat(path)
-    except (FileNotFoundError, NotADirectoryError):
-        return 0, (0, 0)
-    return status.st_ctime_ns, (status.st_ino, status.st_mtime_ns)
+    status = status_of(path)
+    return (status.st_ctime_ns, (status.st_ino, status.st_mtime_ns)) if status else (0, (0, 0))

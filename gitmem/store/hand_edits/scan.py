@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from gitmem.disk import read_file
-from gitmem.errors import GitmemError, Refused, from_os_error
+from gitmem.errors import GitmemError, Refused, explained
 from gitmem.git.repository import Repository
 from gitmem.git.trees import decode_path, encode_path
 from gitmem.model import guard, limits
@@ -94,10 +94,8 @@ class Scan:
                 # Where case is ignored, a new path finds the file of the twin that it is about to replace.
                 if current or not self._is_same_file(path, twins.get(twin_key(path))):
                     self._look_at(path, current, findings)
-            except GitmemError as error:
-                findings.unreadable[path] = error
-            except OSError as error:
-                findings.unreadable[path] = from_os_error(error)
+            except (GitmemError, OSError) as error:
+                findings.unreadable[path] = explained(error)
         return findings
 
     def thoroughly(self, missing: Collection[str]) -> Findings:

@@ -8,7 +8,7 @@ from gitmem.cache.view import View
 from gitmem.errors import Refused
 from gitmem.git.trees import Blob
 from gitmem.model import guard, limits, manifest
-from gitmem.model.entity import DEFAULT_TYPE, Entities, Entity, Fact, real, same_file
+from gitmem.model.entity import DEFAULT_TYPE, Entities, Entity, Fact, differing, real, same_file
 from gitmem.model.history.changes import Change, compare
 from gitmem.model.markdown import entity_file
 from gitmem.model.merge.entities import Merged, MergeDecision, merge
@@ -198,15 +198,7 @@ class Draft:
 
     def differences(self) -> tuple[Entities, Entities]:
         """Return the entities that the draft changes, as they are at the tip and as they will be."""
-        before: Entities = {}
-        after: Entities = {}
-        for name, new in self._entities.items():
-            if not same_file(old := self.view.present.get(name), new):
-                if old:
-                    before[name] = old
-                if new:
-                    after[name] = new
-        return before, after
+        return differing((self.view.present.get(name), new) for name, new in self._entities.items())
 
     def _keep_rivals_apart(self, before: Entities, after: Entities) -> None:
         """Write down the name of a file that is named by its path, before it can inherit the name it claims."""
