@@ -172,7 +172,7 @@ class Scope:
         return {
             "long": [one.note.name for one in survey.thin(threshold)],
             "orphans": [one.note.name for one in survey.orphans()],
-            "broken": sorted({link.target for link in survey.broken}),
+            "broken": sorted({target for _, target in survey.broken}),
         }
 
     # History

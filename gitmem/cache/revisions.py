@@ -21,13 +21,11 @@ def is_reserved(name: str) -> bool:
     return name.upper() == "HEAD" or times.span(name, time.time()) is not None
 
 
-def resolve(
-    revision: str, history: History, local: LocalHistory, tip: str | None, checkpoint: Callable[[str], str | None]
-) -> LogEntry:
+def resolve(revision: str, local: LocalHistory, tip: str | None, checkpoint: Callable[[str], str | None]) -> LogEntry:
     parts = _STEPS.fullmatch(revision.strip()) if is_unicode(revision) else None
     if not parts:
         raise BadInput(f"{quote(revision)} is not a revision.", _HINT)
-    start = parts[1]
+    start, history = parts[1], local.history
     if start.upper() == "HEAD":
         entry = _by_prefix(history, tip or "", start)
     elif marked := checkpoint(start):

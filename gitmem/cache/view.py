@@ -114,7 +114,7 @@ class View:
         return next((rename.new for rename in reversed(self.renames_since(name, entry))), name)
 
     def resolve(self, revision: str) -> LogEntry:
-        return revisions.resolve(revision, self.history, self.local, self.tip, self.checkpoint)
+        return revisions.resolve(revision, self.local, self.tip, self.checkpoint)
 
     def checkpoint(self, name: str) -> str | None:
         prefix = checkpoints(self.scope)

@@ -74,10 +74,6 @@ class Caller:
         self._try_to_commit_edits(self.open(name), READER_SECONDS)
         return self.require(name, even_deleted)
 
-    def for_history(self, name: str | None = None, even_deleted: bool = False) -> Scope:
-        """Open a scope to show its latest commits. From then on, the caller's HEAD includes any hand edits there."""
-        return self.seen(self.for_reading(name, even_deleted))
-
     def seen(self, scope: Scope) -> Scope:
         """Note that the caller is being shown the scope's tip, which is its HEAD from now on."""
         self._last_seen[scope.name] = scope.tip

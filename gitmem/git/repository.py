@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from dulwich.repo import Repo
 
 UNFINISHED_PREFIX = ".git-new-"
+_SETTLING_SECONDS = 5
 
 # Stock git reads this too: it must keep files' bytes, write an index that we can splice, and not pack
 # in the middle of someone's commit.
@@ -109,13 +110,13 @@ class Repository:
         finally:
             shutil.rmtree(folder, ignore_errors=True)
 
-    def clear_workshops(self, settling_seconds: float = 5) -> None:
+    def clear_workshops(self) -> None:
         """Remove the workshops of dead processes. A new one is spared, as its owner may be about to lock it."""
         import filelock
 
         for folder in self._workshops.glob("*"):
             with suppress(filelock.Timeout, OSError):  # it is in use, or has just been removed
-                if len(os.listdir(folder)) > 1 or time.time() - folder.stat().st_mtime > settling_seconds:
+                if len(os.listdir(folder)) > 1 or time.time() - folder.stat().st_mtime > _SETTLING_SECONDS:
                     with filelock.FileLock(folder / "in-use", timeout=0):
                         shutil.rmtree(folder, ignore_errors=True)
 

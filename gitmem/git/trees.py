@@ -114,10 +114,9 @@ class Trees:
         folder, _, name = path.rpartition("/")
         return _blob(self._entries(self.folder(tree, folder)).get(encode_path(name)))
 
-    def files(self, tree: str | None, folder: str = "") -> Iterator[tuple[str, Blob]]:
-        """Yield every regular file under the folder."""
-        found = self.diff(None, self.folder(tree, folder), f"{folder}/" if folder else "")
-        return ((path, blob) for path, _, blob in found if blob and blob.is_file)
+    def files(self, tree: str | None) -> Iterator[tuple[str, Blob]]:
+        """Yield every regular file."""
+        return ((path, blob) for path, _, blob in self.diff(None, tree) if blob and blob.is_file)
 
     def listing(self, tree: str | None, folder: str) -> dict[str, bool]:
         """Map each name in the folder to whether it is a folder itself."""

@@ -8,7 +8,7 @@ from typing import Literal
 
 from gitmem.cache.view import View
 from gitmem.errors import BadInput, NotFound
-from gitmem.memory.recall.search import best_entities
+from gitmem.memory.recall.search import best_entries
 from gitmem.model import credentials, limits
 from gitmem.model.entity import UNKNOWN_TYPE, Edge, Entity, Fact, Node, Relation
 from gitmem.model.facts import is_hidden
@@ -180,8 +180,8 @@ def search_nodes(view: View, text: str, rule: RelationRule = "touching", page: P
     nodes, end = _take(view.graph.matching(text, _start(page)), page)
     ranked = not nodes and not page.cursor and has_several_words(text)
     if ranked:
-        best = best_entities(view, text, min(page.limit or _RANKED_ENTITIES, _RANKED_ENTITIES))
-        nodes = [node for name in best for node in view.graph.named([name])]
+        best = list(dict.fromkeys(entry.entity for entry in best_entries(view, text)))[:_RANKED_ENTITIES]
+        nodes = [node for name in best[: page.limit or None] for node in view.graph.named([name])]
     names = set() if page.names_only else {node.name for node in nodes}
     edges = _touching(view, names)
     if rule == "between":

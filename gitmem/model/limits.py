@@ -1,7 +1,7 @@
 """Every bound on what memory accepts."""
 
 from gitmem.errors import BadInput
-from gitmem.model.entity import Entity, Fact, Relation
+from gitmem.model.entity import Entity, Fact
 from gitmem.model.text import is_unicode, quote
 
 NAME_CHARACTERS = 512  # also for an entity's type and a relation's type
@@ -73,11 +73,6 @@ def check_fact(fact: Fact) -> None:
     _check_bytes(fact.source, OBSERVATION_BYTES, "source")
 
 
-def check_relation(relation: Relation) -> None:
-    check_name(relation.type, "relation type")
-    check_name(relation.target)
-
-
 def check_entity(entity: Entity, before: Entity | None = None) -> None:
     """Check only what is new since `before`, so that an oversized entity can still be trimmed."""
     before = before or Entity("")
@@ -92,7 +87,8 @@ def check_entity(entity: Entity, before: Entity | None = None) -> None:
     for fact in set(entity.facts).difference(before.facts):
         check_fact(fact)
     for relation in set(entity.relations).difference(before.relations):
-        check_relation(relation)
+        check_name(relation.type, "relation type")
+        check_name(relation.target)
 
 
 def check_unicode(text: str, what: str) -> None:

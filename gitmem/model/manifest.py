@@ -3,7 +3,7 @@
 It is tracked, so it reaches every replica. Reverts and restores leave the imports alone.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 
 from gitmem.errors import StoreError
@@ -17,9 +17,6 @@ class Manifest:
     imported: frozenset[str] = frozenset()  # a hash of each file's memory
     others: tuple[str, ...] = ()  # lines that a later release may add within this format
     deleted: str = ""  # the scope's own name, so that a fork's mark means nothing in a scope that merges it
-
-    def with_import(self, digest: str) -> "Manifest":
-        return replace(self, imported=self.imported | {digest})
 
 
 def render(manifest: Manifest) -> bytes:

@@ -25,7 +25,7 @@ from gitmem.errors import BadInput, GitmemError, NotFound
 from gitmem.memory.notes.weights import survey_notes
 from gitmem.model.credentials import masked
 from gitmem.model.text import Json, mend_unicode, quote, shorten
-from gitmem.server.resources import News, Resources, canonical
+from gitmem.server.resources import NOTE_TEMPLATE, News, Resources, canonical
 from gitmem.server.tools import arguments, toolsets
 from gitmem.server.tools.note_reports import PROMPTS
 from gitmem.server.tools.tool import Call, ClientConnection, Reply, Tool, json_text
@@ -200,15 +200,18 @@ class App:
                 with suppress(GitmemError):  # the call itself has succeeded
                     call.caller.watch(call.get("scope") or None)
                     news = self.resources.news()
+        except GitmemError as error:
+            result = _failure(error_for(call.connection.grant, error))
         except Exception as error:
-            result = _explained(tool, error, call.connection)
+            logger.exception("%s failed", tool.name)
+            result = _failure(f"gitmem failed unexpectedly ({error!r}).\nThe server's log has the details.")
         return result, news
 
     async def _list_resources(self, context: Context, params: Paged) -> types.ListResourcesResult:
         return await self._reading(context, lambda: self.resources.listing(params.cursor if params else None))
 
     async def _list_resource_templates(self, _: Context, __: Paged) -> types.ListResourceTemplatesResult:
-        return self.resources.templates()
+        return types.ListResourceTemplatesResult(resource_templates=[NOTE_TEMPLATE] if self.resources.has_notes else [])
 
     async def _read_resource(
         self, context: Context, params: types.ReadResourceRequestParams
@@ -269,13 +272,6 @@ def _success(reply: Reply, notices: list[str]) -> types.CallToolResult:
     if data is not None:
         result.structured_content = data
     return result
-
-
-def _explained(tool: Tool, error: Exception, connection: ClientConnection) -> types.CallToolResult:
-    if isinstance(error, GitmemError):
-        return _failure(error_for(connection.grant, error))
-    logger.error("%s failed", tool.name, exc_info=error)
-    return _failure(f"gitmem failed unexpectedly ({error!r}).\nThe server's log has the details.")
 
 
 def _failure(text: str) -> types.CallToolResult:

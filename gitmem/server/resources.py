@@ -26,7 +26,7 @@ _GRAPH = types.Resource(
     description="Every entity and relation of the default scope",
     mime_type="application/json",
 )
-_TEMPLATE = types.ResourceTemplate(
+NOTE_TEMPLATE = types.ResourceTemplate(
     uri_template=_NOTES + "{name}{#depth}",
     name="note",
     description="A note, with its linked notes expanded to the depth",
@@ -53,9 +53,6 @@ class Resources:
         self._scope = connection.caller.open()
         self.has_notes = "notes" in connection.toolsets
         self._announced = self._scope.tip
-
-    def templates(self) -> types.ListResourceTemplatesResult:
-        return types.ListResourceTemplatesResult(resource_templates=[_TEMPLATE] if self.has_notes else [])
 
     def listing(self, cursor: str | None) -> types.ListResourcesResult:
         most = _PAGE + 1 if self.has_notes else 0

@@ -66,20 +66,16 @@ _SAID = {
 }
 
 
-class Access(NamedTuple):
-    timeout: float
-    token: str | None = None
-
-
 class _Login(NamedTuple):
     user: str
     password: str
 
 
 class RemoteConnection:
-    def __init__(self, url: str, access: Access, config: Config | None = None) -> None:
+    def __init__(self, url: str, timeout: float, token: str | None, config: Config | None) -> None:
         self._url = url
-        self._access = access
+        self._timeout = timeout
+        self._token = token
         self._config = config or StackedConfig.default()
         self._login: _Login | None = None
 
@@ -108,13 +104,13 @@ class RemoteConnection:
 
     def scrubbed(self, text: str) -> str:
         """Make a server's words fit to show. They may echo a password."""
-        for secret in filter(None, (self._access.token, self._login and self._login.password)):
+        for secret in filter(None, (self._token, self._login and self._login.password)):
             text = text.replace(secret, "***")
         return one_line(shorten(" ".join(text.split()), 500))
 
     def _logins(self, address: str, user: str | None) -> Iterator[_Login | None]:
-        yield _Login(user or "gitmem", self._access.token) if self._access.token else self._login
-        if stored := _ask_helpers(address, self._access.timeout):
+        yield _Login(user or "gitmem", self._token) if self._token else self._login
+        if stored := _ask_helpers(address, self._timeout):
             yield stored
 
     def _http(self, address: str) -> clients.GitClient:
@@ -123,30 +119,28 @@ class RemoteConnection:
             overrides.set(("http",), "sslCAInfo", authorities)
         config = StackedConfig([overrides, *getattr(self._config, "backends", [])])  # type: ignore[list-item]
         # The `timeout` of dulwich's usual entry point does not reach HTTP, and retries would multiply it.
-        pool = clients.default_urllib3_manager(config, base_url=address, timeout=self._access.timeout)
+        pool = clients.default_urllib3_manager(config, base_url=address, timeout=self._timeout)
         pool.connection_pool_kw["retries"] = urllib3.Retry(None, connect=0, read=0, other=0, redirect=5)
         return clients.HttpGitClient(
             urllib3.util.parse_url(address)._replace(auth=None).url,
             pool_manager=cast("urllib3.PoolManager", pool),
             username=self._login.user if self._login else None,
             password=self._login.password if self._login else None,
-            timeout=self._access.timeout,
+            timeout=self._timeout,
         )
 
     def _over_pipes(self, address: str, talk: Callable[[clients.GitClient, str], T]) -> T:
         program = None
         try:
-            client, path = clients.get_transport_and_path(address, timeout=self._access.timeout)
+            client, path = clients.get_transport_and_path(address, timeout=self._timeout)
             if isinstance(client, clients.SSHGitClient):
                 ssh = self._ssh(client)
-                client.ssh_vendor = program = process.RemoteProcess(
-                    lambda command: [*ssh, command], self._access.timeout
-                )
+                client.ssh_vendor = program = process.RemoteProcess(lambda command: [*ssh, command], self._timeout)
             elif isinstance(client, clients.LocalGitClient):
                 Repo(path).close()
                 if git := shutil.which("git"):
                     program = process.RemoteProcess(
-                        lambda command: [git, command.split()[0].removeprefix("git-"), path], self._access.timeout
+                        lambda command: [git, command.split()[0].removeprefix("git-"), path], self._timeout
                     )
                     client = clients.SSHGitClient("", vendor=program)
             with closing(client):

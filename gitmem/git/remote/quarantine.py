@@ -2,7 +2,7 @@
 
 import re
 import zlib
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -119,10 +119,6 @@ class Quarantine:
         if not head or _HEADER.search(data.partition(b"\n\n")[0], head.end()):
             raise _damaged(f"the malformed commit {name[:8]}")
         return commits.decode(name, data)
-
-    def new_commits(self, tip: str, known: Container[str]) -> list[commits.Commit]:
-        """List the commits up to `tip` that are not known, each after its parents."""
-        return commits.in_order([tip], self.commit, known)
 
     def checked(self, tip: str, new: list[commits.Commit], ours: str | None) -> dict[str, PackItem]:
         """Check the new commits, and return the objects that they bring, newest first.

@@ -53,7 +53,8 @@ def blame_entity(view: View, name: str) -> list[Blamed]:
                     lines.setdefault(now, entry)
     # A line that only moved cannot be traced by position, and goes to the oldest commit that has its text.
     for number in set(range(len(present.lines))) - lines.keys():
-        having = (e for e in reversed(entries) if _has_line(view, e, names, present.lines[number]))
+        line = present.lines[number]
+        having = (e for e in reversed(entries) for then in _versions(view, e.commit, names, e) if line in then.lines)
         lines[number] = next(having, entries[0])
     listed: list[Fact | Relation] = [*entity.facts, *entity.relations]
     return [
@@ -70,10 +71,6 @@ def _versions(view: View, commit: str, names: dict[str, int], entry: LogEntry) -
     for name, until in names.items():
         if entry.depth <= until and (entity := snapshot.get(name)):
             yield _version(view, entity, then)
-
-
-def _has_line(view: View, entry: LogEntry, names: dict[str, int], line: str) -> bool:
-    return any(line in version.lines for version in _versions(view, entry.commit, names, entry))
 
 
 def _version(view: View, entity: Entity, entry: LogEntry) -> _Version:

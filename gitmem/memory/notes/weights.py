@@ -23,15 +23,10 @@ class Weighed(NamedTuple):
         return 100 * self.weight / self.note.length if self.note.length else float("inf")
 
 
-class Broken(NamedTuple):
-    source: str
-    target: str
-
-
 class Survey(NamedTuple):
     by_weight: list[Weighed]
     links: int
-    broken: list[Broken]  # outside core notes
+    broken: list[tuple[str, str]]  # each link's source and target, outside core notes
 
     def hints(self, most: int) -> list[Weighed]:
         return sorted(self.by_weight, key=lambda one: one.note.name != HINTS)[:most]
@@ -60,7 +55,7 @@ def survey_notes(view: View) -> Survey:
         if resolved := view.notes.resolve(target):
             pairs.append((source, resolved.handle.name))
         elif links.names_a_note(target) and source in listed and not listed[source].core:
-            broken.append(Broken(source, target.partition("#")[0].strip()))
+            broken.append((source, target.partition("#")[0].strip()))
     for source, target in pairs:
         if source != target and source in listed and target in listed:
             cites[source].add(target)

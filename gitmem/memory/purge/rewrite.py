@@ -63,7 +63,7 @@ class Rewriter:
     def _rewrite(self, commit: commits.Commit) -> None:
         parents = [self.replaced.get(parent, parent) for parent in commit.parents]
         old_base = self._repo.tree_of(next(iter(commit.parents), None))
-        base = self._tree_of(parents[0]) if parents and self._save else old_base
+        base = commits.decode(parents[0], self._read(parents[0])).tree if parents and self._save else old_base
         gone: dict[str, Blob | None] = {}
         come: dict[str, Blob | None] = {}
         purged: list[Entity] = []
@@ -152,9 +152,6 @@ class Rewriter:
 
     def _entity(self, path: str, blob: Blob | None) -> Entity | None:
         return entity_in(self._read, path, blob)
-
-    def _tree_of(self, commit: str) -> str:
-        return commits.decode(commit, self._read(commit)).tree
 
     def _read(self, name: str) -> bytes:
         return self._waiting[name][1] if name in self._waiting else self._repo.objects.read(name)

@@ -82,10 +82,6 @@ def best_entries(view: View, text: str) -> list[SearchEntry]:
     return _search(view, _query(view, text), text, TRUSTED, _CANDIDATES, kinds=(*_TEXTS, "name"))
 
 
-def best_entities(view: View, text: str, limit: int) -> list[str]:
-    return list(dict.fromkeys(entry.entity for entry in best_entries(view, text)))[:limit]
-
-
 def bearing_on(view: View, text: str, limit: int) -> list[SearchEntry]:
     """Find the confirmed facts worth showing unasked. One word in common with a long text is most often chance."""
     text = _ASKING.sub(" ", text)

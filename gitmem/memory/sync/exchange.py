@@ -95,11 +95,11 @@ class Exchange:
 
 
 def connect(store: Store, remote: Remote, tokens: Mapping[str, str]) -> "RemoteConnection":
-    from gitmem.git.remote.connection import Access, RemoteConnection
+    from gitmem.git.remote.connection import RemoteConnection
 
     token = tokens.get(remote.name.upper().replace("-", "_").replace(".", "_")) or tokens.get("")
     config = store.repo.dulwich().get_config_stack() if store.repo.is_store() else None
-    return RemoteConnection(remote.url, Access(float(store.settings.get("network.timeout")), token), config)
+    return RemoteConnection(remote.url, float(store.settings.get("network.timeout")), token, config)
 
 
 def scopes_in(refs: Refs) -> Refs:

@@ -6,10 +6,9 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from gitmem.cache.view import View
 from gitmem.disk import Batch
 from gitmem.errors import BadInput, GitmemError, Refused
-from gitmem.git.commits import Commit
+from gitmem.git.commits import Commit, in_order
 from gitmem.git.pack.write import PackItems, install_pack, pack_records, write_pack
 from gitmem.git.refs import checkpoints
 from gitmem.git.remote import transport
@@ -62,7 +61,8 @@ def _fetched(exchange: Exchange) -> Iterator["_Fetched"]:
     offers: list[str | None] = []
     for name in filter(exchange.remote.carries, store.scopes()):
         with suppress(GitmemError):  # offers only make the download smaller
-            offers += [store.repo.refs.get(exchange.remote.tracking_ref(name)), *store.scope(name).read(_latest)]
+            latest = store.scope(name).read(lambda view: [e.commit for e in islice(view.history.select(), _OFFERED)])
+            offers += [store.repo.refs.get(exchange.remote.tracking_ref(name)), *latest]
     with store.repo.workshop() as folder, open(folder / "fetched", "w+b") as pack:
         refs = transport.fetch(exchange.connection, wanted, dict.fromkeys(filter(None, offers)), pack)
         with closing(Quarantine(store.repo, folder, pack)) as incoming:
@@ -113,7 +113,7 @@ class _Fetched:
                 raise stale_here(name) if is_here else stale_there(name)
 
     def _inspect(self, scope: Scope, tip: str) -> None:
-        new = scope.read(lambda view: self._incoming.new_commits(tip, view.history))
+        new = scope.read(lambda view: in_order([tip], self._incoming.commit, view.history))
         if not new:
             return
         self._arrivals[scope.name] = _Arrival(tip, new, self._incoming.checked(tip, new, scope.tip))
@@ -204,7 +204,3 @@ class _Fetched:
         """Refuse after a purge here, as what arrived was judged against the old history and may hold what is purged."""
         if self._store.purge_journal.latest != self._purged:
             raise Refused("Something was purged here in the middle of the pull.", "Pull again.")
-
-
-def _latest(view: View) -> list[str]:
-    return [entry.commit for entry in islice(view.history.select(), _OFFERED)]

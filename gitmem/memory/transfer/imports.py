@@ -12,7 +12,7 @@ from gitmem.formats.contents import Contents, Part, Problem
 from gitmem.formats.source import Input, read_bounded
 from gitmem.memory.facts import is_ruled_out, own_name
 from gitmem.model import credentials, guard
-from gitmem.model.entity import UNKNOWN_TYPE, Entity, Fact
+from gitmem.model.entity import UNKNOWN_TYPE, Entity
 from gitmem.model.facts import FACT_TYPE
 from gitmem.model.history.changes import Change
 from gitmem.model.manifest import Manifest
@@ -206,7 +206,9 @@ def _add(draft: Draft, file: str, part: Part) -> list[str]:
             if differs or (not entity.placeholder and entity.type not in (present.type, UNKNOWN_TYPE)):
                 retyped.append(entity.name)
     for fact in part.loose:
-        _add_loose(draft, fact)
+        twins = draft.view.search.alike(fact.text)
+        if not any(is_ruled_out(twin) or (twin.text == fact.text and not twin.name_terms) for twin in twins):
+            draft.put(Entity(own_name(draft, fact.text), FACT_TYPE, facts=(fact,)))
     draft.subject = f"Import {shorten(file)}"
     return [f"These keep the type and properties that they had here: {quote_all(retyped)}"] if retyped else []
 
@@ -214,9 +216,3 @@ def _add(draft: Draft, file: str, part: Part) -> list[str]:
 def _are_different_notes(present: Entity, incoming: Entity) -> bool:
     """Say whether two notes share only their name, as each folder's index does."""
     return bool(present.note) and incoming.path not in ("", present.path) and not has_note(present, incoming)
-
-
-def _add_loose(draft: Draft, fact: Fact) -> None:
-    twins = draft.view.search.alike(fact.text)
-    if not any(is_ruled_out(twin) or (twin.text == fact.text and not twin.name_terms) for twin in twins):
-        draft.put(Entity(own_name(draft, fact.text), FACT_TYPE, facts=(fact,)))

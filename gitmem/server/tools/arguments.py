@@ -49,10 +49,10 @@ def record(required: dict[str, Schema], optional: dict[str, Schema] | None = Non
     return _schema("object", properties=required | (optional or {}), required=list(required) or None)
 
 
-def check(schema: Schema, arguments: dict[str, Any] | None) -> dict[str, Any]:
+def check(schema: Schema, arguments: dict[str, Any]) -> dict[str, Any]:
     """Return the arguments in the schema's shape, or raise BadInput naming the field that does not fit."""
     try:
-        checked: dict[str, Any] = _check_value(schema, arguments or {}, "")
+        checked: dict[str, Any] = _check_value(schema, arguments, "")
     except BadInput as error:
         raise BadInput(error.cause, error.hint or f"Expected: {shape(schema)}") from None
     return checked

@@ -118,7 +118,8 @@ class Draft:
                 self._alter(tentative.entity, tentative.text, follow)
 
     def note_import(self, digest: str) -> None:
-        self._manifest = self.view.present.manifest().with_import(digest)
+        present = self.view.present.manifest()
+        self._manifest = replace(present, imported=present.imported | {digest})
 
     def mark_deleted(self, deleted: bool) -> None:
         if deleted != self.view.is_deleted:
