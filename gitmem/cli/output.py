@@ -5,16 +5,13 @@ import sys
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
-from typing import TYPE_CHECKING
 
 import click
 
+from gitmem.memory.history.log import Diff
 from gitmem.model import times
 from gitmem.model.history.changes import Change, lines_of
 from gitmem.model.text import one_line, printable, to_json
-
-if TYPE_CHECKING:
-    from gitmem.memory.history.log import Diff
 
 _STATUS_COLOURS = {"created": "green", "deleted": "red", "renamed": "yellow", "changed": "yellow"}
 
@@ -62,7 +59,7 @@ def page(lines: Iterable[str]) -> None:
     click.echo_via_pager(f"{line}\n" for line in lines)
 
 
-def print_diff(found: "Diff", as_json: bool, nothing: str) -> None:
+def print_diff(found: Diff, as_json: bool, nothing: str) -> None:
     if as_json:
         print_json(found.as_json())
     elif found.changes:

@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path, PureWindowsPath
-from typing import Any, NamedTuple
+from typing import Any
 
 from gitmem.clients import known
 from gitmem.clients.documents import Path as Steps
@@ -19,11 +19,6 @@ NAME = "gitmem"
 _CHOICES = {"--dir": "GITMEM_DIR", "--scope": "GITMEM_SCOPE"}
 _OUR_HOOK = re.compile(r"""(?:^|[\s/\\'"])gitmem(?:\.exe)?['"]? hook (?:start|prompt|end)\b""")
 _OFFICIAL = re.compile(r"@modelcontextprotocol[/\\]+server-memory|mcp-server-memory|\bmcp/memory\b")
-
-
-class OfficialServer(NamedTuple):
-    name: str
-    file: Path | None  # None if the server's memory file cannot be told
 
 
 class Setup:
@@ -73,14 +68,15 @@ class Setup:
                     _remove(file, path)
         return staying
 
-    def official_servers(self) -> list[OfficialServer]:
+    def official_servers(self) -> dict[str, Path | None]:
+        """Map the name of each official memory server to its file, or to None if that cannot be told."""
         entries = _at(self._servers, [self._places.key], dict) or {}
-        return [
-            OfficialServer(name, _memory_file(entry))
+        return {
+            name: _memory_file(entry)
             for name, entry in entries.items()
             if isinstance(entry, dict) and name != NAME
             if _OFFICIAL.search(json.dumps([entry.get("command"), entry.get("args")]))
-        ]
+        }
 
     def remove_server(self, name: str) -> None:
         if name in (_at(self._servers, [self._places.key], dict) or ()):

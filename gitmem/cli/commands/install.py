@@ -53,7 +53,7 @@ def install(shell: Shell, client: str, project: bool, replace: bool, keep: bool,
         options = {"--dir": str(shell.store.root)} if shell.folder or os.environ.get("GITMEM_DIR") else {}
         options |= {"--scope": shell.scope_as_it_is.name} if shell.explicit_scope else {}
         chosen = {"--scope": "main"} | setup.install(_program(), options)
-    for name, file in setup.official_servers():
+    for name, file in setup.official_servers().items():
         say(f"The official memory server is registered here as {quote(name)}.")
         if file is None:
             say("Its file was not found, so it stays. Use `gitmem import FILE`, then remove that entry.")

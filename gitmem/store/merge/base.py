@@ -74,7 +74,7 @@ class MergeBases:
         entities = {name: entity for name in names if (entity := self._snapshot(commit).get(name))}
         return State((commit,), entities, {commit: {name: name for name in entities}})
 
-    def _traced(self, base: State, side: State, names: Collection[str]) -> Successors:
+    def _traced(self, base: State, side: State, names: frozenset[str]) -> Successors:
         found: Successors = {}
         for start, in_base in base.origins.items():
             for end, in_side in side.origins.items():

@@ -62,8 +62,8 @@ class Tracer:
         self._view = view
         self._ancestry = ancestry
         self.step = cache(self._read_step)
+        self.follow = cache(self._follow)
         self._renamed: dict[str, set[str]] = {}
-        self._followed: dict[tuple[str, str, frozenset[str]], Successors] = {}
 
     def read(self, commits: Iterable[str]) -> None:
         """Learn the renames in those of these commits that the cache lacks. Parents must come before their children."""
@@ -82,13 +82,8 @@ class Tracer:
             new = recorded.union(*(self._renamed.get(name, ()) for name in new)) - tied
         return frozenset(tied)
 
-    def follow(self, start: str, end: str, names: Collection[str]) -> Successors:
+    def _follow(self, start: str, end: str, names: frozenset[str]) -> Successors:
         """Find what these entities of `start` are called at `end`. None is found unless `end` descends from `start`."""
-        if (key := (start, end, frozenset(names))) not in self._followed:
-            self._followed[key] = self._follow(*key)
-        return self._followed[key]
-
-    def _follow(self, start: str, end: str, names: Collection[str]) -> Successors:
         trails: dict[str, _Trails] = {start: {}}  # only for the entities that something has happened to
         for commit in reversed(self._ancestry.only_in([end], [start])):
             parents = self._ancestry.parents(commit)
@@ -117,7 +112,7 @@ class Tracer:
                 self._renamed.setdefault(new, set()).add(old)
         return step
 
-    def _merged(self, known: dict[str, _Trails], commit: str, names: Collection[str]) -> _Trails:
+    def _merged(self, known: dict[str, _Trails], commit: str, names: frozenset[str]) -> _Trails:
         """Carry trails through a merge. Where its change from one parent is no proof, the other parent decides."""
         unknown = [parent for parent in self._ancestry.parents(commit) if parent not in known]
         # An entity that comes in from an unknown side may well be one that was deleted on this side.
@@ -142,7 +137,7 @@ class Tracer:
             return _UNSURE, after
         return (_SURE if after.ended_as is None else _JOINED), after
 
-    def _ways_from(self, other: str, parent: str, trail: _Trail, commit: str, names: Collection[str]) -> list[_Way]:
+    def _ways_from(self, other: str, parent: str, trail: _Trail, commit: str, names: frozenset[str]) -> list[_Way]:
         """Find the entity in a merge's other parent, by way of the commit where the two parents parted."""
         for base in self._ancestry.bases([parent], [other]):
             for origin, name in self.follow(base, parent, names).items():
