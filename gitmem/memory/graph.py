@@ -180,8 +180,9 @@ def search_nodes(view: View, text: str, rule: RelationRule = "touching", page: P
     nodes, end = _take(view.graph.matching(text, _start(page)), page)
     ranked = not nodes and not page.cursor and has_several_words(text)
     if ranked:
-        best = list(dict.fromkeys(entry.entity for entry in best_entries(view, text)))[:_RANKED_ENTITIES]
-        nodes = [node for name in best[: page.limit or None] for node in view.graph.named([name])]
+        best = dict.fromkeys(entry.entity for entry in best_entries(view, text))
+        most = min(page.limit or _RANKED_ENTITIES, _RANKED_ENTITIES)
+        nodes = [node for name in islice(best, most) for node in view.graph.named([name])]
     names = set() if page.names_only else {node.name for node in nodes}
     edges = _touching(view, names)
     if rule == "between":

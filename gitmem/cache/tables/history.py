@@ -49,11 +49,11 @@ _CONDITIONS = {
     " WHERE depth <= until)",
     "since": "time >= :since",
     "until": "time <= :until",
-    "below": "depth > :below",
+    "below": "depth > :below",  # deeper than this
     "client": "client = :client COLLATE NOCASE",
     "run": "run BETWEEN :run AND :run || 'g'",  # or its prefix
     "op": "op = :op COLLATE NOCASE",
-    "word": "number IN (SELECT number FROM events WHERE instr(folded, :word))",  # in an item that it changed
+    "word": "number IN (SELECT number FROM events WHERE instr(folded, :word))",  # in a changed item, casefolded
     "after": "(depth, time, id) < (SELECT depth, time, id FROM commits WHERE id = :after)",  # in the listing
 }
 
