@@ -5,16 +5,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from gitmem.cache.view import View
-from gitmem.caller.hand_edit_watch import Watchers
 from gitmem.errors import BadInput, GitmemError, NotFound, Refused
-from gitmem.memory import remotes, scopes
-from gitmem.memory.history.restore import restore_all, restore_one
-from gitmem.memory.history.revert import Reverted, revert_commit
-from gitmem.memory.sync.exchange import Synced, SyncOptions
-from gitmem.memory.sync.run import sync_remotes
+from gitmem.memory import remotes
 from gitmem.model.history.log_entry import LogEntry
 from gitmem.model.remote import Remote
 from gitmem.model.text import nfc, quote, quote_all
@@ -25,7 +20,11 @@ from gitmem.store.scope import Scope
 from gitmem.store.store import DEFAULT_SCOPE, Store
 from gitmem.store.write.options import Outcome, WriteOptions
 
-Exchanged = list[tuple[Remote, list[Synced]]]
+if TYPE_CHECKING:  # every command makes a Caller, so each method imports the feature that it needs
+    from gitmem.caller.hand_edit_watch import Watchers
+    from gitmem.memory.sync.exchange import Synced, SyncOptions
+
+Exchanged = list[tuple[Remote, list["Synced"]]]
 
 _HEAD = re.compile(r"\s*HEAD(?=[~^]|\s*$)", re.IGNORECASE)
 
@@ -42,7 +41,7 @@ class Caller:
     actor: Actor
     default_scope: Callable[[], str] = lambda: DEFAULT_SCOPE
     tokens: Mapping[str, str] = field(default_factory=dict, repr=False)  # for remotes
-    watchers: Watchers | None = None  # without them, finding hand edits takes a scan of the folder
+    watchers: "Watchers | None" = None  # without them, finding hand edits takes a scan of the folder
     on_edits: Callable[[Scope, Adopted], None] = lambda scope, adopted: None
     _last_seen: dict[str, str | None] = field(default_factory=dict, init=False)  # each scope's tip
 
@@ -99,11 +98,17 @@ class Caller:
             if commit_quiet:
                 self.watchers.commit_quiet()
 
-    def revert(self, scope: Scope, options: WriteOptions, revision: str, entity: str | None = None) -> Reverted:
+    def revert(
+        self, scope: Scope, options: WriteOptions, revision: str, entity: str | None = None
+    ) -> Outcome[list[LogEntry]]:
+        from gitmem.memory.history.revert import revert_commit
+
         return revert_commit(scope, options, self._pinned(scope, revision), entity)
 
     def restore(self, scope: Scope, options: WriteOptions, name: str | None, revision: str | None) -> Outcome[LogEntry]:
         """Bring back an earlier version of an entity or, with no name, of the whole scope."""
+        from gitmem.memory.history.restore import restore_all, restore_one
+
         if name is None:
             return restore_all(scope, options, self._pinned(scope, revision or ""))
         return restore_one(scope, options, name, None if revision is None else self._pinned(scope, revision))
@@ -112,6 +117,8 @@ class Caller:
         self, source: str, target: str | None, options: WriteOptions, tip: str | None
     ) -> tuple[Outcome[bool], str | None]:
         """Merge one scope into another, and return the source's tip too. Given that `tip`, nothing newer is taken."""
+        from gitmem.memory import scopes
+
         with self.store.in_use():
             into, taken = self.for_writing(target), self.open(source)
             self.commit_edits(taken)
@@ -134,6 +141,8 @@ class Caller:
         purged: bool = False,
     ) -> Exchanged:
         """Commit hand edits, and exchange a scope or all with a remote or all. Failures are in the results."""
+        from gitmem.memory.sync.exchange import SyncOptions
+
         with self.store.in_use():
             if self.store.lock.is_held:
                 raise Refused("A sync cannot be part of a transaction.", "Sync after the block.")
@@ -146,7 +155,9 @@ class Caller:
             exchanged += self._exchange(remotes.choose_remotes(self.store, remote, name), options)
         return exchanged
 
-    def _exchange(self, chosen: Sequence[Remote], options: SyncOptions) -> Iterator[tuple[Remote, list[Synced]]]:
+    def _exchange(self, chosen: Sequence[Remote], options: "SyncOptions") -> Iterator[tuple[Remote, list["Synced"]]]:
+        from gitmem.memory.sync.run import sync_remotes
+
         names = [name for name in self.store.scopes() if options.scope is None or nfc(options.scope) == name]
         carried = [self.open(name) for name in names if any(remote.carries(name) for remote in chosen)]
         for scope in carried:

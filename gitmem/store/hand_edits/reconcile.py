@@ -24,7 +24,6 @@ from gitmem.store.folder.files import Edit, content_id
 from gitmem.store.hand_edits import stale_files
 from gitmem.store.hand_edits.adopt import adopt
 from gitmem.store.hand_edits.scan import EVERYTHING, Findings, Scan
-from gitmem.store.merge.commits import merge_commit
 from gitmem.store.state import StateFile
 from gitmem.store.write.commit import Committer, describe
 from gitmem.store.write.draft import Draft
@@ -121,6 +120,7 @@ class Reconciler:
 
     def take_in(self, commit: str, tip: str, version: object) -> bool:
         """Merge in a commit of this scope's that has fallen off its branch. Return False if the branch has moved."""
+        from gitmem.store.merge.commits import merge_commit  # which a hook has no time to load
 
         def change(draft: Draft) -> None:
             merge_commit(draft, commit, replica=True)
