@@ -27,10 +27,10 @@ class Fingerprint:
     def is_intact(self) -> bool:
         return self._recorded()[0] == self._current()[0]
 
-    def touched_at(self) -> int | None:
-        """Return when something gave the same files new change times, as chmod does. Return None for a copy."""
-        is_same = self._recorded()[1:] == self._current()[1:]
-        return max(_status(path)[0] for path in self._marks) if is_same else None
+    @property
+    def has_same_files(self) -> bool:
+        """Say whether the folder is no copy, even if something such as chmod has given its files new change times."""
+        return self._recorded()[1:] == self._current()[1:]
 
     def expect_new_folder(self) -> None:
         self._write(_NEW)

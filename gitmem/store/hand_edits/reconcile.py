@@ -205,8 +205,7 @@ class Reconciler:
         edits = self.scan().under(EVERYTHING).edits
         if not self._stays_at_rest(tip, version, edits):
             return
-        touched = self._folder.fingerprint.touched_at()
-        if touched and all(stale_files.edited_at(self._folder.path / path) >= touched for path in edits):
+        if self._folder.fingerprint.has_same_files and not self._git.index_lags():  # the index can show a restore
             self._folder.fingerprint.renew()
             return
         self._git.hold_index(tip)

@@ -22,7 +22,7 @@ def has_signs_of_a_restore(view: View, folder: Folder, edits: Mapping[str, Edit]
     if index is None:  # only a sparse checkout's index could explain a missing file
         return folder.is_sparse and any(edit.content is None for edit in edits.values())
     for path, edit in edits.items():
-        staged, edited = index.get(path), edited_at(folder.path / path)
+        staged, edited = index.get(path), _edited_at(folder.path / path)
         if staged and edit.content is None and not 0 < staged.changed_ns <= edited:
             return True
         if staged and edit.content and edited < staged.changed_ns and _is_earlier_version(view, path, edit.content):
@@ -30,7 +30,7 @@ def has_signs_of_a_restore(view: View, folder: Folder, edits: Mapping[str, Edit]
     return False
 
 
-def edited_at(file: Path) -> int:
+def _edited_at(file: Path) -> int:
     """Return when the file was last saved or, if it is gone, when its folder last changed, in nanoseconds."""
     for path in (file, *file.parents):
         with suppress(FileNotFoundError):  # the folder above is tried next

@@ -4,9 +4,11 @@ import os
 import shutil
 
 import pytest
-from support import assert_git_agrees, create, delete, git, observations, observe, run, run_json
+from support import OPTIONS, assert_git_agrees, create, delete, git, observations, observe, run, run_json
 
+from gitmem.memory import graph
 from gitmem.memory.history.log import list_commits
+from gitmem.model.entity import Node
 
 ALL = {"Alice": ["Likes tea", "Lives in Lisbon", "Has a cat"], "Carol": ["Is new"]}
 
@@ -124,9 +126,18 @@ def test_a_bundle_is_a_backup_that_clones_back(pair, replica, tmp_path):
 @pytest.mark.parametrize(
     "touch", ["chmod", "hard links", "update-index --index-version 4", "update-index --split-index"]
 )
-def test_a_store_that_was_only_touched_keeps_its_hand_edits(scope, store, tmp_path, touch):
+@pytest.mark.parametrize("edits_first", [False, True])
+def test_a_store_that_was_only_touched_keeps_its_hand_edits(scope, store, tmp_path, touch, edits_first):
     create(scope, "Alice", "Likes tea", "Lives in Lisbon")
     write(scope)
+
+    def edit():
+        alice = scope.path / "person/Alice.md"
+        alice.write_text(alice.read_text().replace("- Has a cat\n", ""))
+        (scope.path / "person/Carol.md").unlink()
+
+    if edits_first:
+        edit()
     if touch == "chmod":
         for path in store.root.rglob("*"):
             path.chmod(path.stat().st_mode & 0o700)
@@ -134,9 +145,8 @@ def test_a_store_that_was_only_touched_keeps_its_hand_edits(scope, store, tmp_pa
         shutil.copytree(store.root, tmp_path / "snapshot", copy_function=os.link)
     else:
         git(scope.path, *touch.split())
-    alice = scope.path / "person/Alice.md"
-    alice.write_text(alice.read_text().replace("- Has a cat\n", ""))
-    (scope.path / "person/Carol.md").unlink()
+    if not edits_first:
+        edit()
 
     assert run_json("status", "--json")[0]["notices"] == []
     assert observations(scope) == {"Alice": ["Likes tea", "Lives in Lisbon"]}
@@ -168,3 +178,23 @@ def test_a_folder_that_the_first_release_left_behind_catches_up(scope, store):
 
     assert (observations(scope), scope.tip) == (ALL, tip)
     assert_git_agrees(scope.path)
+
+
+@pytest.mark.parametrize("entities", [0, 800])
+def test_a_torn_copy_that_is_restored_over_the_store_itself_removes_nothing(pair, tmp_path, entities):
+    """Its files keep their inodes, as after a chmod. With many entities, git's index was behind in the copy."""
+    one, _ = pair
+    graph.create_entities(one.main, OPTIONS, [Node(f"Thing {n}", "thing", []) for n in range(entities)])
+    one.store.close()
+    copy(one.main.path, tmp_path / "backup/main")
+    with one.store.in_use():
+        write(one.main)
+        copy(one.store.repo.git_dir, tmp_path / "backup/.git")
+    one.store.close()
+    tip = one.main.tip
+    (one.main.path / "person/Carol.md").unlink()
+    copy(tmp_path / "backup", one.store.root)
+
+    one.run("status")
+
+    assert (one.main.tip, (one.main.path / "person/Carol.md").exists()) == (tip, True)
