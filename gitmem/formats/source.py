@@ -41,7 +41,7 @@ def read_bounded(file: BinaryIO, name: str) -> bytes:
 
 def check_encoding(name: str) -> None:
     try:
-        "".encode(name)
+        decode(b"\xff" * 4, name or "?")
     except (LookupError, ValueError):
         raise BadInput(f"{quote(name)} is not a text encoding.", "Give one such as utf-8, cp1251 or sjis.") from None
 

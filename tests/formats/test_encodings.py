@@ -68,7 +68,7 @@ def test_the_import_names_its_guess_and_the_option_overrides_it(scope, tmp_path)
 @pytest.mark.parametrize(
     ("encoding", "error"),
     [
-        *((name, "is not a text encoding") for name in ("klingon", "", "hex", "undefined")),
+        *((name, "is not a text encoding") for name in ("klingon", "", "hex", "undefined", "idna", "punycode")),
         *((name, "a damaged character") for name in ("utf-8", "ascii")),
         ("utf-32", "holds no entity"),
     ],
