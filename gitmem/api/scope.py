@@ -187,12 +187,15 @@ class Scope:
     ) -> list[Commit]:
         """List commits, newest first: all, or those that changed `entity`, follow `since`, or add or remove `text`."""
         only = LogFilter(_revision(since), text=text)
-        found = list_commits(self._caller.seen(self._scope), entity, limit and _count(limit), only)
+        found = list_commits(self._scope, entity, limit and _count(limit), only)
+        self._caller.saw(self._scope, found[0].entry.commit if found else None)
         return list(map(values.of_logged, found))
 
     def diff(self, first: str | None = None, second: str | None = None, *, entity: str | None = None) -> list[Change]:
         """Return the changes between two revisions. One revision means that commit's own; none, the last commit's."""
-        return values.of_changes(diff_revisions(self._caller.seen(self._scope), first, second, entity).changes)
+        found = diff_revisions(self._scope, first, second, entity)
+        self._caller.saw(self._scope, found.new if found.changes else None)
+        return values.of_changes(found.changes)
 
     def revert(self, revision: str, *, dry_run: bool = False, reason: str = "") -> list[Change]:
         """Undo one commit, and keep all later work."""

@@ -26,7 +26,7 @@ if TYPE_CHECKING:  # every command makes a Caller, so each method imports the fe
 
 Exchanged = list[tuple[Remote, list["Synced"]]]
 
-_HEAD = re.compile(r"\s*HEAD(?=[~^]|\s*$)", re.IGNORECASE)
+_HEAD = re.compile(r"\s*HEAD(?=(~[0-9]{0,9}|\^)*\s*$)", re.IGNORECASE)
 
 
 @dataclass
@@ -43,7 +43,7 @@ class Caller:
     tokens: Mapping[str, str] = field(default_factory=dict, repr=False)  # for remotes
     watchers: "Watchers | None" = None  # without them, finding hand edits takes a scan of the folder
     on_edits: Callable[[Scope, Adopted], None] = lambda scope, adopted: None
-    _last_seen: dict[str, str | None] = field(default_factory=dict, init=False)  # each scope's tip
+    _seen: dict[str, set[str | None]] = field(default_factory=dict, init=False)  # commits, by scope
 
     def options(self, reason: str = "", dry_run: bool = False) -> WriteOptions:
         return WriteOptions(self.actor, reason, dry_run)
@@ -59,8 +59,8 @@ class Caller:
             allowed = quote_all(grant.scopes or (), 100)
             raise NotFound(f"This connection has no scope {quote(name)}.", f"It may use: {allowed}")
         scope = self.store.scope(name)
-        if scope.name not in self._last_seen:
-            self._last_seen[scope.name] = scope.tip
+        if scope.name not in self._seen:
+            self._seen[scope.name] = {scope.tip}
         return scope
 
     def for_writing(self, name: str | None = None) -> Scope:
@@ -73,10 +73,9 @@ class Caller:
         self._try_to_commit_edits(self.open(name), READER_SECONDS)
         return self.require(name, even_deleted)
 
-    def seen(self, scope: Scope) -> Scope:
-        """Note that the caller is being shown the scope's tip, which is its HEAD from now on."""
-        self._last_seen[scope.name] = scope.tip
-        return scope
+    def saw(self, scope: Scope, commit: str | None) -> None:
+        """Note the newest commit that a log or a diff has shown. If it is a hand edit, HEAD may now mean it."""
+        self._seen[scope.name].add(commit)
 
     def require(self, name: str | None = None, even_deleted: bool = False) -> Scope:
         """Open a scope as it is, and raise NotFound unless it exists or reads as empty in this front end."""
@@ -103,15 +102,12 @@ class Caller:
     ) -> Outcome[list[LogEntry]]:
         from gitmem.memory.history.revert import revert_commit
 
-        return revert_commit(scope, options, self._pinned(scope, revision), entity)
+        return revert_commit(scope, options, self.pinned(scope, revision), entity)
 
-    def restore(self, scope: Scope, options: WriteOptions, name: str | None, revision: str | None) -> Outcome[LogEntry]:
-        """Bring back an earlier version of an entity or, with no name, of the whole scope."""
-        from gitmem.memory.history.restore import restore_all, restore_one
+    def restore(self, scope: Scope, options: WriteOptions, name: str, revision: str | None) -> Outcome[LogEntry]:
+        from gitmem.memory.history.restore import restore_one
 
-        if name is None:
-            return restore_all(scope, options, self._pinned(scope, revision or ""))
-        return restore_one(scope, options, name, None if revision is None else self._pinned(scope, revision))
+        return restore_one(scope, options, name, None if revision is None else self.pinned(scope, revision))
 
     def merge(
         self, source: str, target: str | None, options: WriteOptions, tip: str | None
@@ -180,20 +176,20 @@ class Caller:
             return name is None or nfc(name) == self.default_scope()
         return True
 
-    def _pinned(self, scope: Scope, revision: str) -> str:
-        """Make HEAD mean the commit before any hand edits that this caller has not been shown."""
+    def pinned(self, scope: Scope, revision: str) -> str:
+        """Make HEAD mean the commit before the hand edits that came while this caller was not looking."""
         if found := _HEAD.match(revision):
-            head = scope.read(lambda view: _before_hand_edits(view, self._last_seen.get(scope.name)))
+            head = scope.read(lambda view: _before_hand_edits(view, self._seen[scope.name]))
             if head and head != scope.tip:
                 return head + revision[found.end() :]
         return revision
 
 
-def _before_hand_edits(view: View, last_seen: str | None) -> str | None:
-    """Step back from the tip over this machine's hand edits, but not past the commit that was last seen."""
+def _before_hand_edits(view: View, seen: set[str | None]) -> str | None:
+    """Step back from the tip over this machine's hand edits, but not past a commit that was seen."""
     made_here = cache(lambda: {one.now for one in view.local.own_commits()})
     commit = view.tip
-    while commit and commit != last_seen:
+    while commit and commit not in seen:
         entry = view.resolve(commit)
         if entry.message.op not in ("edit", "recover") or commit not in made_here():
             break

@@ -29,7 +29,7 @@ from gitmem.server.resources import NOTE_TEMPLATE, News, Resources, canonical
 from gitmem.server.tools import arguments, toolsets
 from gitmem.server.tools.note_reports import PROMPTS
 from gitmem.server.tools.tool import Call, ClientConnection, Reply, Tool, json_text
-from gitmem.server.workers import Workers
+from gitmem.server.workers import Calls, Workers
 
 T = TypeVar("T")
 Context = ServerRequestContext[Any, Any]
@@ -49,7 +49,7 @@ class _Client:
     # Clients of the handshake revisions subscribe through their session; later ones listen on the bus.
     session: ServerSession | None = None
     subscribed: set[str] = field(default_factory=set)
-    calls: list[Future[Any]] = field(default_factory=list)
+    calls: Calls = field(default_factory=list)
 
 
 class _Server(Server[Any]):
@@ -117,7 +117,9 @@ class App:
         """Run `work` after the client's earlier calls. This must be a handler's first await, which fixes its place."""
         self.calls_in_flight += 1
         try:
-            return await asyncio.wrap_future(self._workers.submit(self._client(context).calls, work, only_reads))
+            client = self._client(context)
+            calls = client.calls if client.session else []  # without a session, several clients may share a name
+            return await asyncio.wrap_future(self._workers.submit(calls, work, only_reads))
         finally:
             self.calls_in_flight -= 1
 

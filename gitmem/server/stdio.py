@@ -26,7 +26,7 @@ def serve(connection: ClientConnection, start_up: Callable[[], None], sync: bool
     def terminate(*_: object) -> None:
         # This waits for a write in progress, and releases git's index. The input thread cannot be stopped.
         try:
-            with store.in_use():
+            with workers.writing, store.in_use():
                 workers.end_background_work()
                 os._exit(0)
         finally:

@@ -1,5 +1,6 @@
 """The threads on which a server's calls run, so that its event loop stays free for pings."""
 
+import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any, TypeVar
@@ -8,6 +9,7 @@ from gitmem.caller.caller import Caller
 from gitmem.memory.sync.background import AutoSync
 
 T = TypeVar("T")
+Calls = list[tuple[Future[Any], bool]]  # each with whether the reader has it
 
 
 class Workers:
@@ -16,22 +18,24 @@ class Workers:
     def __init__(self, caller: Caller, sync: bool | None) -> None:
         self.writer = ThreadPoolExecutor(1, "gitmem-writer")
         self._reader = ThreadPoolExecutor(1, "gitmem-reader")
+        self.writing = threading.Lock()
         self._caller = caller
         self._syncing = AutoSync(caller.store, caller.tokens, sync)
         self.started = self.writer.submit(lambda: None)  # work that even the first read must wait for
 
-    def submit(self, calls: list[Future[Any]], work: Callable[[], T], only_reads: bool) -> Future[T]:
+    def submit(self, calls: Calls, work: Callable[[], T], only_reads: bool) -> Future[T]:
         """Run `work` after one client's earlier `calls`, and add it to them. A read waits for no other's write."""
-        calls[:] = [call for call in calls if not call.done()]
-        # The writer keeps its own order, so of the earlier calls only the first can still be with the reader.
-        first, is_free = calls[:1], not calls and self.started.done()
+        calls[:] = [call for call in calls if not call[0].done()]
+        reads = [call for call, is_with_reader in calls if is_with_reader]
 
-        def in_order() -> T:
-            wait(first)
-            return work()
+        def after_reads() -> T:
+            wait(reads)  # each thread keeps its own order
+            with self.writing:
+                return work()
 
-        calls.append((self._reader if only_reads and is_free else self.writer).submit(in_order))
-        return calls[-1]
+        is_free = only_reads and len(reads) == len(calls) and self.started.done()
+        calls.append((future := self._reader.submit(work) if is_free else self.writer.submit(after_reads), is_free))
+        return future
 
     def finish_calls(self) -> None:
         self._reader.shutdown()

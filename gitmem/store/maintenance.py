@@ -92,8 +92,8 @@ class Maintenance:
         self._writes += 1
         if self._writes % _WRITES_BETWEEN_LOOKS == 1 and not (self._thread and self._thread.is_alive()):
             self._closing = False
-            self._thread = threading.Thread(target=self._compact, name="gitmem-compact", daemon=True)
-            self._thread.start()
+            (thread := threading.Thread(target=self._compact, name="gitmem-compact", daemon=True)).start()
+            self._thread = thread  # only now, as `close` may join it at any moment
             atexit.unregister(self._end_compaction)
             atexit.register(self._end_compaction)  # else short programs that never close a store would finish no job
 
@@ -124,7 +124,7 @@ class Maintenance:
     def _compact(self) -> None:
         with (
             self.logging_failure("the store was not compacted; `gitmem doctor` may mend that"),
-            suppress(Busy, _GivenUp),  # another process is doing it, or will
+            suppress(Busy, FileNotFoundError, _GivenUp),  # another process is doing it, or will
             closing(Repository(self._repo.git_dir)) as repo,
         ):
             done = None

@@ -49,7 +49,8 @@ def timeline(request: PageRequest) -> Json:
         request.get("since"), request.get("until"), client=request.get("client"), after=request.get("after")
     )
     name = request.get("entity")
-    found = list_commits(request.caller.seen(request.scope), name, PAGE + 1, only, most_names=0)
+    found = list_commits(request.scope, name, PAGE + 1, only, most_names=0)
+    request.caller.saw(request.scope, found[0].entry.commit if found else None)
 
     def changes(commit: str) -> Json:
         if name:

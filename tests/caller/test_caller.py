@@ -1,13 +1,18 @@
 """What a caller may see, and whom it waits for."""
 
 import asyncio
+import os
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
+from pathlib import Path
+from textwrap import dedent
 
 import pytest
 from mcp import Client
-from support import create, entity, eventually, git, run
+from support import GITMEM, create, entity, eventually, git, observations, run
 
 import gitmem
 from gitmem.git.objects import object_id
@@ -73,7 +78,8 @@ def test_a_read_does_not_wait_behind_another_threads_waiting_write(store, patien
         assert write.result() == ["Has a cat"]
 
 
-def test_one_clients_read_does_not_wait_behind_anothers_waiting_write(patient, listen):
+@pytest.mark.parametrize("mode", ["legacy", "auto"])
+def test_one_clients_read_does_not_wait_behind_anothers_waiting_write(patient, listen, mode):
     url, addition = listen("mcp", "--http").url, {"observations": [{"entityName": "Alice", "contents": ["Has a cat"]}]}
 
     async def facts(client):
@@ -81,10 +87,10 @@ def test_one_clients_read_does_not_wait_behind_anothers_waiting_write(patient, l
         return found.structured_content["entities"][0]["observations"]
 
     async def conversation():
-        async with Client(url, mode="legacy") as writer, Client(url, mode="legacy") as reader:
+        async with Client(url, mode=mode) as writer, Client(url, mode=mode) as reader:
             with patient.transaction():
                 write = asyncio.create_task(writer.call_tool("add_observations", addition))
-                meanwhile = [await facts(reader) for _ in range(10)]
+                meanwhile = [one for _ in range(5) for one in await asyncio.gather(facts(reader), facts(reader))]
             await write
             return meanwhile, await facts(reader)
 
@@ -117,3 +123,49 @@ def test_a_limited_grant_sees_no_subjects_in_an_ambiguous_revision(store, serve)
     assert "Create scope secret" in serve().error("diff_memory", to=root[:4])
     limited = serve("--allow-scope", "main").error("diff_memory", to=root[:4])
     assert (root[:12] in limited, "secret" in limited) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments"),
+    [("read_history", {"entity": "Alice"}), ("diff_memory", {"to": "HEAD~1"}), ("diff_memory", {"to": "zzzz"})],
+)
+def test_a_log_that_leaves_a_hand_edit_out_does_not_make_it_head(scope, serve, tool, arguments):
+    server = serve()
+    server.call("create_entities", entities=[entity("Alice", "Is wrong")])
+    (scope.path / "Plan.md").write_text("Mine\n")
+    eventually(lambda: server.call("open_nodes", names=["Plan"])["entities"])
+
+    server.result(tool, **arguments)
+    server.call("revert_change", commit="HEAD")
+
+    assert list(observations(scope)) == ["Plan"]
+
+
+def test_a_write_that_waits_for_the_lock_is_finished_after_sigterm(patient, scope, serve):
+    server = serve(command=[*GITMEM, "mcp"])
+    with patient.transaction():
+        server.start_call("create_entities", entities=[entity("Bob")])
+        descriptors = Path(f"/proc/{server.process.pid}/fd")
+        if not descriptors.exists():
+            pytest.skip("only Linux shows when the server waits")
+        eventually(lambda: any(os.path.realpath(one).endswith("state/lock") for one in descriptors.iterdir()))
+        server.process.terminate()
+        with pytest.raises(subprocess.TimeoutExpired):
+            server.process.wait(0.5)
+
+    assert (server.process.wait(30), "Bob" in observations(scope)) == (0, True)
+
+
+def test_writers_that_compact_beside_each_other_log_nothing(store, scope):
+    create(scope, "Alice")
+    program = dedent("""
+        import gitmem, sys
+        scope = gitmem.Store(sys.argv[1]).scope()
+        for number in range(200):
+            scope.remember(f"{sys.argv[2]} {number}")
+    """)
+    writers = [
+        subprocess.Popen([sys.executable, "-c", program, store.root, name], stderr=subprocess.PIPE) for name in "abc"
+    ]
+
+    assert [writer.communicate()[1] for writer in writers] == [b""] * 3

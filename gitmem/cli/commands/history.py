@@ -37,7 +37,7 @@ def log(shell: Shell, name: str | None, limit: int | None, patch: bool, as_json:
       gitmem log Alice -p
       gitmem log --grep "port 8080" --since "2 weeks ago"
     """
-    scope = shell.caller.seen(shell.caller.for_reading(shell.explicit_scope, even_deleted=True))
+    scope = shell.caller.for_reading(shell.explicit_scope, even_deleted=True)
     found = list_commits(scope, name, limit, LogFilter(**filters))
     if not as_json:
         page(_log_lines(scope, found, name, patch))

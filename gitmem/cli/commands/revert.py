@@ -9,7 +9,7 @@ import click
 from gitmem.cli.base import Shell, command, dry_run_option, entity_argument, entity_option, reason_option
 from gitmem.cli.output import local_time, print_changes, print_table, say, warn
 from gitmem.errors import BadInput, NotFound
-from gitmem.memory.history.restore import list_deleted
+from gitmem.memory.history.restore import list_deleted, restore_all
 from gitmem.memory.history.revert import revert_run, run_commits, undo_latest
 from gitmem.model.history.log_entry import LogEntry
 from gitmem.model.text import count, one_line
@@ -100,7 +100,11 @@ def restore(shell: Shell, name: str | None, revision: str | None, everything: bo
         raise click.UsageError("Give either NAME or --all.")
     if everything and revision is None:
         raise click.UsageError("--all needs --from REV.")
-    outcome = shell.caller.restore(shell.scope_to_change(), shell.options(reason, dry_run), name, revision)
+    scope, options = shell.scope_to_change(), shell.options(reason, dry_run)
+    if name is None:
+        outcome = restore_all(scope, options, shell.caller.pinned(scope, revision or ""))
+    else:
+        outcome = shell.caller.restore(scope, options, name, revision)
     what, source = "everything" if name is None else one_line(name), outcome.value.commit[:8]
     done = f"{'Would restore' if dry_run else 'Restored'} {what} from {source}"
     report(shell, outcome, done, f"Nothing to restore: {what} is already as it was at {source}")

@@ -59,7 +59,7 @@ def _changes(changes: list[Change]) -> list[Json]:
 def read_history(call: Call) -> Reply:
     limit = min(call.get("limit", _PAGE), _MOST_COMMITS)
     wanted = LogFilter(since=call.get("since"), text=call.get("query"), after=call.get("cursor"))
-    scope = call.caller.seen(call.existing_scope)
+    scope = call.existing_scope
     found = list_commits(scope, call.get("entity"), limit + 1, wanted)
     listed = [
         one.as_json()
@@ -67,6 +67,7 @@ def read_history(call: Call) -> Reply:
         for one in found[:limit]
     ]
     shown = _fitting(listed)
+    call.caller.saw(scope, shown[0]["commit"] if shown else None)
     return Reply({"changes": shown} | ({"nextCursor": shown[-1]["commit"]} if len(found) > len(shown) else {}))
 
 
@@ -84,7 +85,8 @@ def diff_memory(call: Call) -> Reply:
             raise bad_cursor(cursor)
         first, second = ends if ends[0] else (ends[1], None)
         start = int(offset[:9])
-    found = diff_revisions(call.caller.seen(call.existing_scope), first, second, call.get("entity"))
+    found = diff_revisions(scope := call.existing_scope, first, second, call.get("entity"))
+    call.caller.saw(scope, found.new if found.changes else None)
     shown = _changes(found.changes[start:])
     end = start + len(shown)
     more = {"nextCursor": f"{found.old or ''}:{found.new}:{end}"} if end < len(found.changes) else {}
