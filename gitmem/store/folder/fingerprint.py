@@ -53,19 +53,19 @@ class Fingerprint:
     @contextmanager
     def kept(self) -> Iterator[None]:
         """Keep the fingerprint intact while the block replaces the record of the baselines."""
-        before = self._current()[0]
+        before = _status(self._baselines)[1][0]
         yield
-        if before != self._current()[0] and self._recorded()[0] == before:
+        if before != _status(self._baselines)[1][0] and self._recorded()[0] == self._current(before)[0]:
             self.renew()
 
     def _recorded(self) -> list[bytes]:
         return (read_file(self._path) or b"").split(b"\n")
 
-    def _current(self) -> list[bytes]:
+    def _current(self, inode: int | None = None) -> list[bytes]:
         """Return the change times, which no program can carry over to a copy, and then which files these are."""
         changed, which = zip(*map(_status, self._marks), strict=True)
         # A restore over the store itself replaces only the files that differ. After any write, the baselines do.
-        inode = _status(self._baselines)[1][0]
+        inode = _status(self._baselines)[1][0] if inode is None else inode
         return [repr((part, inode)).encode() for part in (changed, which)]
 
     def _write(self, content: bytes) -> None:
