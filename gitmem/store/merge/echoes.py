@@ -111,13 +111,19 @@ class Echoes:
             return side, decisions
         own, gone = _parts(side), (removed | rewritten) - set(map(self._key, _parts(rest)))
         back = {part for part in own if self._key(part) in gone}
-        copies = self._copied(names, adder, remover) - self._keys(adder.removed, names) if back else set()
-        echoes = copies & removed - self._keys(adder.rewritten_in, names)
+        if not back:
+            return side, decisions
+        added_anew = self._keys(adder.removed, names)
+        copies = {key: sure for key, sure in self._copied(names, adder, remover).items() if key not in added_anew}
+        echoes = {key for key in copies if copies[key]} & removed - self._keys(adder.rewritten_in, names)
         side = _all_without(side, {part for part in back if self._key(part) in echoes})
         if dropped := own - _parts(side):
             decisions.append(f"{_listed(dropped)} came again in rewritten history after a removal; it stays removed")
         # Two notes may well have a line in common, and two machines may well create an entity of one name.
-        if unsure := {p for p in back - dropped if p[0] in ("fact", "relation") or self._key(p) in copies | rewritten}:
+        doubtful = copies.keys() | rewritten
+        if unsure := {
+            part for part in back - dropped if part[0] in ("fact", "relation") or self._key(part) in doubtful
+        }:
             decisions.append(_cannot_tell(unsure))
         return side, decisions
 
@@ -140,14 +146,17 @@ class Echoes:
         stated = self._keys(deeds.stated, names)
         return {was[0]: now[0] for key, (was, now) in by_key.items() if len(was) == len(now) == 1 and key not in stated}
 
-    def _copied(self, names: set[str], one: Deeds, other: Deeds) -> set[Part]:
-        """Find the parts that both sides added, where one of the two commits may be a copy of the other."""
+    def _copied(self, names: set[str], one: Deeds, other: Deeds) -> dict[Part, bool]:
+        """Find the parts that both sides added in commits that may be copies, each with whether there is evidence."""
         first, second = (self._adding_commits(deeds, names) for deeds in (one, other))
-        return {
-            key
-            for key in first.keys() & second.keys()
-            if any(_is_copy(a, one, b, other) or _is_copy(b, other, a, one) for a in first[key] for b in second[key])
-        }
+        found = {}
+        for key in first.keys() & second.keys():
+            is_sure = any(
+                _is_copy(a, one, b, other) or _is_copy(b, other, a, one) for a in first[key] for b in second[key]
+            )
+            if is_sure or any(map(is_replayed, (*first[key], *second[key]))):
+                found[key] = is_sure
+        return found
 
     def _adding_commits(self, deeds: Deeds, names: set[str]) -> dict[Part, list[Commit]]:
         found: dict[Part, list[Commit]] = {}

@@ -4,7 +4,7 @@ import pytest
 from support import OPTIONS, create, git, observations, observe
 
 from gitmem.memory import facts, graph, scopes
-from gitmem.memory.notes.edit import rename_entity
+from gitmem.memory.notes.edit import rename_entity, set_note
 
 MAIN = "refs/heads/gitmem/main"
 
@@ -133,3 +133,20 @@ def test_a_plain_git_commit_is_not_taken_for_a_squash(pair, with_git):
 
     assert "Has a cat" in observations(two.main)["Alice"]
     assert "cannot tell" in two.run("conflicts").stdout
+
+
+def test_a_line_that_an_unrecognised_squash_repeats_is_reported(pair):
+    one, _ = pair
+    one.run("scope", "fork", "main", "try")
+    fork = one.store.scope("try")
+    set_note(fork, OPTIONS, "Alice", "Is wrong")
+    create(one.main, "Bob")  # so that the squash has a tree of its own
+    git(one.main.path, "merge", "--squash", "gitmem/try")
+    git(one.main.path, "commit", "-m", "Squash")
+    set_note(fork, OPTIONS, "Alice", "")
+
+    outcome = scopes.merge(one.main, fork, OPTIONS)
+
+    assert [str(decision) for decision in outcome.decisions] == [
+        '"Alice": cannot tell whether "Is wrong" was removed or added last; it stays'
+    ]
