@@ -177,7 +177,7 @@ class Caller:
         return True
 
     def pinned(self, scope: Scope, revision: str) -> str:
-        """Make HEAD mean the commit before the hand edits that came while this caller was not looking."""
+        """Return the revision, with HEAD replaced by the commit before any hand edits that this caller has not seen."""
         if found := _HEAD.match(revision):
             head = scope.read(lambda view: _before_hand_edits(view, self._seen[scope.name]))
             if head and head != scope.tip:

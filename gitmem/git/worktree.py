@@ -46,6 +46,7 @@ class Worktree:
         self._lock = self._admin / "index.lock"
         self._head_lock = self._admin / "HEAD.lock"
         self._link = self.folder / ".git"
+        self.written_once = self._link, self._admin / "commondir"  # one in the folder, and one on git's side of it
         # Relative, so that a copied store never points at its original. Git needs the way back absolute.
         self._links = {
             self._admin / "gitdir": os.fsencode(self._link.as_posix()) + b"\n",
@@ -136,6 +137,10 @@ class Worktree:
         index, status = self.index(), status_of(self.folder / path)
         staged = index.get(path) if index else None
         return bool(staged and status and staged.changed_ns == status.st_ctime_ns)
+
+    @property
+    def is_sparse(self) -> bool:
+        return (self._admin / "info" / "sparse-checkout").exists()
 
     def leaves_out(self, path: str) -> bool:
         """Say whether a sparse checkout keeps this file out of the folder."""

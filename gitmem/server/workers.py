@@ -18,7 +18,7 @@ class Workers:
     def __init__(self, caller: Caller, sync: bool | None) -> None:
         self.writer = ThreadPoolExecutor(1, "gitmem-writer")
         self._reader = ThreadPoolExecutor(1, "gitmem-reader")
-        self.writing = threading.Lock()
+        self.writing = threading.Lock()  # held during each of the writer's calls, so that an exit can wait for it
         self._caller = caller
         self._syncing = AutoSync(caller.store, caller.tokens, sync)
         self.started = self.writer.submit(lambda: None)  # work that even the first read must wait for

@@ -69,11 +69,7 @@ class Folder:
         self._progress = progress
         self._record = repo.state_folder / "bases" / f"{scope}.json"
         self._branch = branch(scope)
-        self.fingerprint = Fingerprint(repo, scope, self._record)
-
-    @property
-    def is_sparse(self) -> bool:
-        return (self._repo.git_dir / "worktrees" / self.path.name / "info" / "sparse-checkout").exists()
+        self.fingerprint = Fingerprint(repo, self.worktree, self._record)
 
     def is_at(self, tip: str | None) -> bool:
         """Say whether gitmem last wrote the folder for this commit."""

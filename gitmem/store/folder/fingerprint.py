@@ -10,6 +10,7 @@ from pathlib import Path
 
 from gitmem.disk import read_file, status_of, write_file
 from gitmem.git.repository import Repository
+from gitmem.git.worktree import Worktree
 
 _NEW, _IN_DOUBT = b"new", b"in doubt"
 
@@ -17,10 +18,10 @@ _NEW, _IN_DOUBT = b"new", b"in doubt"
 class Fingerprint:
     """Records a folder's inodes and their times."""
 
-    def __init__(self, repo: Repository, scope: str, baselines: Path) -> None:
-        self._marks = repo.git_dir.parent / scope / ".git", repo.git_dir / "worktrees" / scope / "commondir"
+    def __init__(self, repo: Repository, worktree: Worktree, baselines: Path) -> None:
+        self._marks = worktree.written_once
         self._baselines = baselines
-        self._path = repo.state_folder / "folders" / scope
+        self._path = repo.state_folder / "folders" / worktree.folder.name
         self._scratch = repo.scratch
 
     @property
@@ -53,9 +54,9 @@ class Fingerprint:
     @contextmanager
     def kept(self) -> Iterator[None]:
         """Keep the fingerprint intact while the block replaces the record of the baselines."""
-        before = _status(self._baselines)[1][0]
+        before = self._baselines_inode()
         yield
-        if before != _status(self._baselines)[1][0] and self._recorded()[0] == self._current(before)[0]:
+        if before != self._baselines_inode() and self._recorded()[0] == self._current(before)[0]:
             self.renew()
 
     def _recorded(self) -> list[bytes]:
@@ -65,8 +66,12 @@ class Fingerprint:
         """Return the change times, which no program can carry over to a copy, and then which files these are."""
         changed, which = zip(*map(_status, self._marks), strict=True)
         # A restore over the store itself replaces only the files that differ. After any write, the baselines do.
-        inode = _status(self._baselines)[1][0] if inode is None else inode
+        inode = self._baselines_inode() if inode is None else inode
         return [repr((part, inode)).encode() for part in (changed, which)]
+
+    def _baselines_inode(self) -> int:
+        status = status_of(self._baselines)
+        return status.st_ino if status else 0
 
     def _write(self, content: bytes) -> None:
         write_file(self._path, content, self._scratch)

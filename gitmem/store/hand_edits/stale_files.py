@@ -20,7 +20,7 @@ def has_signs_of_a_restore(view: View, folder: Folder, edits: Mapping[str, Edit]
     """
     index = folder.worktree.index()
     if index is None:  # only a sparse checkout's index could explain a missing file
-        return folder.is_sparse and any(edit.content is None for edit in edits.values())
+        return folder.worktree.is_sparse and any(edit.content is None for edit in edits.values())
     for path, edit in edits.items():
         staged, edited = index.get(path), _edited_at(folder.path / path)
         if staged and edit.content is None and not 0 < staged.changed_ns <= edited:
