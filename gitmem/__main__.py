@@ -13,7 +13,7 @@ def main() -> None:
     pairs = zip(sys.argv, sys.argv[1:], strict=False)
     command = next((word for before, word in pairs if word[:1] != "-" and before not in ("--dir", "--scope")), "")
     # Hooks run at every prompt, so they do without click, which would also exit with 2 on wrong usage.
-    is_hook = "hook" in sys.argv and command in ("hook", "start", "prompt", "end")  # as after `--dir $UNSET`
+    is_hook = "hook" in sys.argv and command in ("hook", "start", "prompt", "compact", "end")  # as after `--dir $UNSET`
     if is_hook and not {"-h", "--help"} & {*sys.argv}:
         from gitmem.cli import hook
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from gitmem.cli.main import cli
+from gitmem.memory.recall.beside import Roles
 from gitmem.server.tools import sync
 from gitmem.server.tools.arguments import shape
 from gitmem.server.tools.toolsets import tools
@@ -33,7 +34,7 @@ def commands_page() -> Iterator[str]:
 def tools_page() -> Iterator[str]:
     yield f"# Tools\n\n{GENERATED}\n"
     yield "[The server](server.md) describes results, scopes, paging and errors.\n"
-    for tool in [*tools(TOOLSETS, "main"), sync.TOOL]:
+    for tool in [*tools(TOOLSETS, Roles("main", False, None)), sync.TOOL]:
         yield f"## {tool.name}\n\n{tool.description}\n"
         yield "| Argument | Required | Shape | Meaning |\n| --- | --- | --- | --- |"
         for name, schema in tool.schema["properties"].items():

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Literal
 from gitmem.cache.view import View
 from gitmem.errors import BadInput, GitmemError, NotFound, Refused
 from gitmem.memory import remotes
+from gitmem.memory.recall.beside import scopes_beside
 from gitmem.model.history.log_entry import LogEntry
 from gitmem.model.remote import Remote
 from gitmem.model.text import nfc, quote, quote_all
@@ -17,7 +18,8 @@ from gitmem.store.actor import Actor
 from gitmem.store.hand_edits.reconcile import Adopted
 from gitmem.store.lock import READER_SECONDS
 from gitmem.store.scope import Scope
-from gitmem.store.store import DEFAULT_SCOPE, Store
+from gitmem.store.settings import DEFAULT_SCOPE
+from gitmem.store.store import Store
 from gitmem.store.write.options import Outcome, WriteOptions
 
 if TYPE_CHECKING:  # every command makes a Caller, so each method imports the feature that it needs
@@ -72,6 +74,14 @@ class Caller:
         """Open a scope that must exist. Its hand edits are committed, unless that means waiting for another writer."""
         self._try_to_commit_edits(self.open(name), READER_SECONDS)
         return self.require(name, even_deleted)
+
+    def for_recall(self, name: str | None = None) -> list[Scope]:
+        """Open a scope for reading, then those of the setting scope.also, as far as the grant allows them."""
+        first = self.for_reading(name)
+        others = [scope for scope in scopes_beside(self.store, first, self.actor.grant) if scope.tip]
+        for scope in others:
+            self._try_to_commit_edits(self.open(scope.name), READER_SECONDS)
+        return [first, *others]
 
     def saw(self, scope: Scope, commit: str | None) -> None:
         """Note the newest commit that a log or a diff has shown. If it is a hand edit, HEAD may now mean it."""
@@ -170,8 +180,10 @@ class Caller:
                 self.commit_edits(scope, seconds)
 
     def _reads_as_empty(self, name: str | None) -> bool:
-        if self.front_end == "shell":  # only in a new store, since a mistyped --scope must not look like no memory
-            return name in (None, DEFAULT_SCOPE) and not self.store.scopes()
+        if self.front_end == "shell":  # not where a mistyped --scope would look like no memory
+            is_new_project = name is None and bool(self.store.settings.scopes("scope.also"))
+            is_new_project |= name is None and self.store.settings.is_on("scope.per_project")
+            return is_new_project or (name in (None, DEFAULT_SCOPE) and not self.store.scopes())
         if self.front_end == "server":  # its own scope, as the official server's file does before the first write
             return name is None or nfc(name) == self.default_scope()
         return True

@@ -56,8 +56,12 @@ class Shell:
 
     @cached_property
     def caller(self) -> Caller:
-        default_scope = partial(locate.scope_name, None)
-        return Caller(self.store, "shell", Actor("cli"), default_scope, self.tokens, on_edits=_tell_of_edits)
+        return Caller(self.store, "shell", Actor("cli"), lambda: self.choice.scope, self.tokens, None, _tell_of_edits)
+
+    @cached_property
+    def choice(self) -> locate.Choice:
+        """Return the scope that applies in this folder where no --scope is given."""
+        return locate.choose_scope(self.store, None)
 
     @property
     def scope_as_it_is(self) -> Scope:

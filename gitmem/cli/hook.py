@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from gitmem.store.store import Store
 
-_EVENTS = {"start": "SessionStart", "prompt": "UserPromptSubmit", "end": "SessionEnd"}
+_EVENTS = {"start": "SessionStart", "prompt": "UserPromptSubmit", "compact": "PreCompact", "end": "SessionEnd"}
 _MOST_INPUT = 16 * 1024 * 1024
 
 
@@ -37,7 +37,7 @@ def _parse(words: list[str]) -> tuple[str, dict[str, str]]:
         else:
             others.append(word)
     if len(others) != 2 or others[1] not in _EVENTS:
-        raise ValueError("The usage is: gitmem hook start|prompt|end [--dir DIR] [--scope SCOPE]")
+        raise ValueError("The usage is: gitmem hook start|prompt|compact|end [--dir DIR] [--scope SCOPE]")
     return others[1], options
 
 
@@ -51,36 +51,44 @@ def _read_input() -> dict[str, Any]:
 
 def _answer(event: str, options: dict[str, str], given: dict[str, Any]) -> str:
     from gitmem.cli import locate
-    from gitmem.errors import BadInput
+    from gitmem.memory.briefing.hooks import Hooks
     from gitmem.model.text import mend_unicode, to_json
     from gitmem.store.store import Store
 
-    roots = given.get("workspace_roots")
-    candidates = [*roots, given.get("cwd")] if isinstance(roots, list) else [given.get("cwd")]
-    places = [place for place in candidates if isinstance(place, str)]
+    def field(name: str) -> str:
+        return mend_unicode(str(given.get(name) or ""))
+
     with Store(locate.store_folder(options.get("--dir"))) as store:
-        scopes = [store.scope(locate.scope_name(options.get("--scope"), places or ["."]))]
-        for name in store.settings.get("hooks.scopes").replace(",", " ").split():
-            with suppress(BadInput):  # one bad name in the setting must not cost the other scopes
-                if (other := store.scope(name)) not in scopes:
-                    scopes.append(other)
-        if event == "end":
+        choice = locate.choose_scope(store, options.get("--scope"), _places(given))
+        hooks = Hooks(store, store.scope(choice.scope), choice.project, field("session_id") or field("conversation_id"))
+        text = ""
+        if event == "start":
+            text = hooks.at_start(field("source"), field("agent_id"))
+        elif event == "prompt":
+            text = hooks.for_prompt(field("prompt"))
+        elif event == "compact":
+            hooks.at_compaction()
+        else:
             try:
-                for scope in scopes:
+                for scope in hooks.scopes:
                     scope.commit_edits()
             finally:
                 _start_sync(store)
-            return ""
-        from gitmem.memory.recall import briefing
-
-        prompt = mend_unicode(str(given.get("prompt") or ""))
-        text = briefing.at_start(scopes) if event == "start" else briefing.for_prompt(scopes, prompt)
     name = given.get("hook_event_name", _EVENTS[event])
     if not text or not given:  # a person has run it
         return text
     if name == "sessionStart":  # Cursor
         return to_json({"additional_context": text})
     return to_json({"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}})
+
+
+def _places(given: dict[str, Any]) -> list[str]:
+    """List the folders that may be the project's, as the server saw it when it started."""
+    if isinstance(roots := given.get("workspace_roots"), list):
+        places = [*roots, given.get("cwd")]
+    else:  # Claude Code's cwd follows the agent into other repositories, and its server does not
+        places = [os.environ.get("CLAUDE_PROJECT_DIR") or given.get("cwd")]
+    return [place for place in places if isinstance(place, str)] or ["."]
 
 
 def _start_sync(store: "Store") -> None:

@@ -3,16 +3,22 @@
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
-from gitmem.errors import BadInput
-from gitmem.model.text import encoding_of
-from gitmem.store.store import DEFAULT_SCOPE, default_folder
-
-PROJECT_FILE = ".gitmem.toml"
+from gitmem.memory.projects.project import Project, find_project
+from gitmem.store.settings import DEFAULT_SCOPE
+from gitmem.store.store import Store, default_folder
 
 # Clients that start a program outside the project say here where that is.
 _PROJECT_VARIABLES = ("CLAUDE_PROJECT_DIR", "CURSOR_PROJECT_DIR")
+
+
+class Choice(NamedTuple):
+    """Says which scope applies, and what decided that."""
+
+    scope: str
+    by: Literal["flag", "variable", "file", "repository", "default"]
+    project: Project | None = None  # unless the flag or the variable decided
 
 
 def given(*parameters: Mapping[str, Any]) -> tuple[str | None, str | None]:
@@ -25,31 +31,21 @@ def store_folder(flag: str | None) -> str | Path:
     return flag or os.environ.get("GITMEM_DIR") or default_folder()
 
 
-def scope_name(flag: str | None, places: Iterable[str] = (".",)) -> str:
-    """Return the scope that the flag names, else the environment, else the project's file, else main."""
+def choose_scope(store: Store, flag: str | None, places: Iterable[str] = (".",)) -> Choice:
+    """Take the scope from the flag, else the environment, the project's file, its repository, or else main."""
     if flag is not None:
-        return flag
-    found = map(project_scope, [*places, *filter(None, map(os.environ.get, _PROJECT_VARIABLES))])
-    return os.environ.get("GITMEM_SCOPE") or next(filter(None, found), DEFAULT_SCOPE)
+        return Choice(flag, "flag")
+    if variable := os.environ.get("GITMEM_SCOPE"):
+        return Choice(variable, "variable")
+    per_project, projects = store.settings.is_on("scope.per_project"), []
+    for place in [*places, *filter(None, map(os.environ.get, _PROJECT_VARIABLES))]:
+        projects.append(project := find_project(place))
+        if per_project and project.checkout:
+            from gitmem.memory.projects import claims
 
-
-def project_scope(place: str) -> str | None:
-    """Read the scope from the nearest project file. Nothing else is read, as it may come from anyone's repository."""
-    try:
-        start = Path(place).resolve()
-    except (OSError, ValueError):
-        return None
-    file = next((path for folder in (start, *start.parents) if os.path.isfile(path := folder / PROJECT_FILE)), None)
-    if file is None:
-        return None
-    import tomllib
-
-    hint = 'It should hold one line, such as: scope = "project-a"'
-    try:
-        data = file.read_bytes()
-        scope = tomllib.loads(data.decode(encoding_of(data)).replace("\r\n", "\n").replace("\r", "\n")).get("scope")
-    except (OSError, ValueError) as error:
-        raise BadInput(f"{file} cannot be read: {error}", hint) from None
-    if not isinstance(scope, str) or not scope.strip():
-        raise BadInput(f"{file} names no scope.", hint)
-    return scope.strip()
+            if project.file is None:
+                return Choice(claims.own_scope(store, project.checkout), "repository", project)
+            claims.reserve(store, project.checkout, project.file.scope)
+        if project.file:
+            return Choice(project.file.scope, "file", project)
+    return Choice(DEFAULT_SCOPE, "default", projects[0])

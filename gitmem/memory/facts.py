@@ -7,9 +7,9 @@ from typing import Any, Literal, NamedTuple
 from gitmem.cache.view import View
 from gitmem.errors import BadInput, NotFound, Refused
 from gitmem.memory.graph import bad_cursor
-from gitmem.memory.recall.search import sharing_words
+from gitmem.memory.recall.search import Hit, sharing_words
 from gitmem.model import limits, times
-from gitmem.model.entity import UNKNOWN_TYPE, Entity, Fact, Tier
+from gitmem.model.entity import TIERS, UNKNOWN_TYPE, Entity, Fact, Tier
 from gitmem.model.facts import FACT_TYPE, LIVE, FactState, SearchEntry, fact_id, name_for
 from gitmem.model.search import words
 from gitmem.model.text import one_line, quote, shorten
@@ -50,6 +50,10 @@ def as_json(entry: SearchEntry) -> dict[str, Any]:
         "updated_at": times.iso(entry.time),
     }
     return shown | {"replaces": entry.replaces} if entry.replaces else shown
+
+
+def hit_as_json(hit: Hit) -> dict[str, Any]:
+    return as_json(hit.entry) | {"scope": hit.scope}
 
 
 def save(
@@ -178,9 +182,9 @@ def _save_again(draft: Draft, twin: SearchEntry, tier: Tier, source: str, replac
     entity, fact = _load(draft, twin)
     if fact.retracted:
         return Saved(twin.id, "retracted", fact.tier, [])
-    if tier != "tentative" and not fact.trusted:
-        fact = fact.confirmed()._replace(source=source or fact.source)
-        draft.subject = f"Confirm: {shorten(fact.text)}"
+    if TIERS.index(tier) > TIERS.index(fact.tier):
+        promoted = fact.confirmed()._replace(tier=tier, source=source or fact.source)
+        fact, draft.subject = promoted, f"{_verb(fact, promoted)}: {shorten(fact.text)}"
     # A tentative fact must not set off a replacement by repeating a known fact.
     if replaces not in ("", twin.id) and not (tier == "tentative" and fact.trusted):
         fact = fact._replace(replaces=replaces)

@@ -202,6 +202,12 @@ def open_nodes(view: View, names: Sequence[str], rule: RelationRule = "touching"
     return _reply(nodes, [e for e in edges if rule == "touching" or {e.source, e.target} <= found], EVERYTHING)
 
 
+@reads
+def count_tentative(view: View, text: str, names: Sequence[str]) -> int:
+    """Count the tentative facts that a search for `text`, or a look at these entities, leaves out."""
+    return view.search.tentative_with(text, set(names))
+
+
 def _require(draft: Draft, name: str) -> Entity:
     if (entity := draft.get(name)) is None:
         raise missing(draft.view, name)

@@ -12,6 +12,7 @@ from gitmem.cache.view import View
 from gitmem.errors import BadInput, GitmemError, NotFound, Refused
 from gitmem.git.remote.config import forget_remote, load_remotes, save_remote
 from gitmem.model import credentials, times
+from gitmem.model.address import is_path
 from gitmem.model.remote import EVERY_SCOPE, Remote
 from gitmem.model.text import Json, one_line, quote, quote_all
 from gitmem.store.core import StoreCore
@@ -26,7 +27,6 @@ _WITH_PASSWORD = re.compile(
     r"://[^/@\[]*:(?![0-9]*/)[^@]*@|https?://(?:gh[pousr]_|github_pat_|glpat-|[0-9a-f]{40})[^/@]*@"
 )
 _SCHEMES = ("https", "http", "ssh", "git+ssh", "git", "file")
-_HOST_AND_PATH = re.compile(r"[^/\\:]{2,}:")  # one letter is a Windows drive
 
 
 class SyncStatus(NamedTuple):
@@ -159,4 +159,4 @@ def checked_url(url: str) -> str:
         )
     if not url or url != one_line(url) or url.startswith("-") or (parts and parts[1] not in _SCHEMES):
         raise BadInput(f"{quote(url)} is not a git address.", "Give a path, an https:// URL or an SSH address.")
-    return url if parts or _HOST_AND_PATH.match(url) else os.path.abspath(os.path.expanduser(url))
+    return os.path.abspath(os.path.expanduser(url)) if is_path(url) else url

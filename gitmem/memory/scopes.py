@@ -15,7 +15,7 @@ from gitmem.model.merge.pairing import all_names
 from gitmem.model.text import quote
 from gitmem.store.merge.commits import copy_commit, merge_commit
 from gitmem.store.scope import Scope, reads
-from gitmem.store.store import DEFAULT_SCOPE
+from gitmem.store.settings import DEFAULT_SCOPE
 from gitmem.store.write.draft import Draft
 from gitmem.store.write.options import Outcome, WriteOptions
 

@@ -23,6 +23,7 @@ from gitmem import __version__
 from gitmem.caller.subjects import error_for
 from gitmem.errors import BadInput, GitmemError, NotFound
 from gitmem.memory.notes.weights import survey_notes
+from gitmem.memory.recall.beside import roles_of
 from gitmem.model.credentials import masked
 from gitmem.model.text import Json, mend_unicode, quote, shorten
 from gitmem.server.resources import NOTE_TEMPLATE, News, Resources, canonical
@@ -64,7 +65,8 @@ class App:
         self._connection = connection
         self._workers = workers
         self._scope = connection.caller.open()
-        offered = toolsets.tools(connection.toolsets, self._scope.name) + toolsets.IN_EVERY_TOOLSET
+        roles = roles_of(connection.caller.store, self._scope, connection.grant)
+        offered = toolsets.tools(connection.toolsets, roles) + toolsets.IN_EVERY_TOOLSET
         self._tools = {tool.name: tool for tool in offered if tool.effect == "reads" or not connection.grant.read_only}
         self._withheld = {tool.name for tool in offered} - self._tools.keys()
         self.resources = Resources(connection)
@@ -77,7 +79,7 @@ class App:
         self.server: Server[Any] = _Server(
             "gitmem",
             version=__version__,
-            instructions=toolsets.instructions(connection.toolsets, self._scope.name, connection.grant.read_only),
+            instructions=toolsets.instructions(connection.toolsets, roles, connection.grant.read_only),
             on_list_tools=self._list_tools,
             on_call_tool=self._call_tool,
             on_list_resources=self._list_resources,

@@ -5,8 +5,10 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from gitmem.errors import BadInput
-from gitmem.model.text import one_line, quote
+from gitmem.model.text import nfc, one_line, quote
 from gitmem.store.state import StateFile
+
+DEFAULT_SCOPE = "main"  # the person's own
 
 
 class Kind(NamedTuple):
@@ -55,7 +57,14 @@ SETTINGS = {
     ),
     "lock.timeout": Setting("30", _SECONDS, "Seconds that a write waits for another process's write."),
     "network.timeout": Setting("30", _SECONDS, "Seconds that a remote may stay silent."),
-    "hooks.scopes": Setting("", _LINE, "Further scopes for the hooks to read, such as a personal one, with commas."),
+    "scope.per_project": Setting("off", _SWITCH, "Whether each git repository has a scope of its own."),
+    "scope.also": Setting(
+        "",
+        _LINE,
+        "Scopes that recall and the hooks read as well, with commas, your own first. "
+        "Until it is set, main if scope.per_project is on.",
+    ),
+    "hooks.scopes": Setting("", _LINE, "Further scopes that only the hooks read, with commas."),
     "secrets.guard": Setting("on", _SWITCH, "Whether a write that holds a recognisable credential is refused."),
     "sync.auto": Setting("off", _SWITCH, "Whether servers sync in the background, as with `gitmem mcp --sync`."),
     "sync.interval": Setting("60", _SECONDS, "Seconds between a server's pulls."),
@@ -68,8 +77,16 @@ class Settings:
 
     def get(self, key: str) -> str:
         setting = _known(key)
-        value = str(self._file.read().get(key, setting.default))
-        return value if setting.kind.accepts(value) else setting.default
+        default = DEFAULT_SCOPE if key == "scope.also" and self.is_on("scope.per_project") else setting.default
+        value = str(self._file.read().get(key, default))
+        return value if setting.kind.accepts(value) else default
+
+    def is_set(self, key: str) -> bool:
+        return key in self._file.read()
+
+    def scopes(self, key: str) -> list[str]:
+        """Return the names in a setting that lists scopes."""
+        return nfc(self.get(key)).replace(",", " ").split()
 
     def is_on(self, key: str) -> bool:
         return self.get(key).lower() in _ON

@@ -11,8 +11,7 @@ from gitmem.progress import Progress, silent
 from gitmem.store.core import StoreCore
 from gitmem.store.purge_journal import PurgeJournal
 from gitmem.store.scope import Scope
-
-DEFAULT_SCOPE = "main"
+from gitmem.store.settings import DEFAULT_SCOPE
 
 
 def default_folder() -> Path:

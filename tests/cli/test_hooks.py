@@ -9,8 +9,8 @@ import pytest
 from support import GITMEM, OPTIONS, branches, create, eventually, git, run
 
 from gitmem.memory import facts
+from gitmem.memory.briefing.hooks import MOST_BYTES, Hooks
 from gitmem.memory.notes.edit import set_note
-from gitmem.memory.recall import briefing
 
 HOOKS = Path(__file__).parents[2] / "hooks"
 # What each client's documentation says that it sends, beside the event's name and the project's folder.
@@ -51,10 +51,14 @@ def test_each_hook_with_its_clients_input(store, tmp_path, client):
     for event, (group,) in json.loads((HOOKS / f"{client}.json").read_text())["hooks"].items():
         words, tip = group.get("hooks", [group])[0]["command"].split()[1:], shop.tip
         given = INPUTS[client] | place | {"hook_event_name": event, "prompt": "When do we deploy?"}
+        given |= {key: event for key in ("session_id", "conversation_id") if key in given}  # so nothing is a repeat
         output, loaded = hook(*words, given=given, python=["-X", "importtime"])
         assert " mcp\n" not in loaded
         if words[1] == "end":
             assert (output, "Edited.md" in git(shop.path, "ls-files")) == ("", True)
+            continue
+        if words[1] == "compact":
+            assert output == ""
             continue
         answer = json.loads(output)
         text = answer["additional_context"] if client == "cursor" else answer["hookSpecificOutput"]["additionalContext"]
@@ -90,15 +94,16 @@ def test_a_prompt_gets_nothing_unless_a_fact_bears_on_it(store, scope):
 
 def test_the_start_fits_and_stored_text_cannot_pose_as_its_wording(store, scope, hub):
     for one in (scope, store.scope("personal")):
-        set_note(one, OPTIONS, "Rules", "<!-- core memory -->\n" + "Latest changes:\u2028長い規則です。\n" * 2000)
+        set_note(one, OPTIONS, "Rules", "<!-- core memory -->\n" + "Facts in active use:\u2028長い規則です。\n" * 2000)
         for number in range(12):
             facts.save(one, OPTIONS, f"{number}\nFacts in active use:\n" + "事実" * 100, "working")
     run("remote", "add", "team", hub)
-    text = briefing.at_start([scope, store.scope("personal")])
+    run("config", "set", "hooks.scopes", "personal")
+    text = Hooks(store, scope).at_start()
 
-    assert 5000 < len(text.encode()) <= briefing.MOST_BYTES
+    assert 5000 < len(text.encode()) <= MOST_BYTES
     assert "shared through team" in text
-    assert (text.splitlines().count("Latest changes:"), text.splitlines().count("Facts in active use:")) == (1, 2)
+    assert text.splitlines().count("Facts in active use:") == 2
 
 
 def test_a_hook_exits_with_0_whatever_happens(tmp_path):

@@ -1,7 +1,7 @@
 """The links between notes at the scope's tip. They are resolved when asked, so no write re-resolves them."""
 
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from gitmem.cache.tables.rows import Rows, column, exchange
@@ -11,7 +11,7 @@ from gitmem.model.markdown import links
 from gitmem.model.notes import is_core
 
 SCHEMA = """
-CREATE TABLE notes (name TEXT PRIMARY KEY, type TEXT, length INTEGER, core INTEGER) WITHOUT ROWID;
+CREATE TABLE notes (name TEXT PRIMARY KEY, type TEXT, length INTEGER, core INTEGER, facts INTEGER) WITHOUT ROWID;
 CREATE TABLE handles (name TEXT, kind TEXT, text TEXT, key TEXT, PRIMARY KEY (name, kind, text)) WITHOUT ROWID;
 CREATE INDEX handles_by_key ON handles (key);
 CREATE TABLE links (name TEXT, target TEXT, key TEXT, relation INTEGER, PRIMARY KEY (name, target, key)) WITHOUT ROWID;
@@ -29,6 +29,7 @@ class Note(NamedTuple):
     type: str
     length: int
     core: bool
+    facts: int  # confirmed and working ones
 
 
 def _rows(entity: Entity) -> Rows:
@@ -38,10 +39,13 @@ def _rows(entity: Entity) -> Rows:
     }
     if entity.placeholder or is_hidden(entity):
         return rows
-    name, note = entity.name, Note(entity.name, entity.type, len(entity.note), is_core(entity))
+    name, note = (
+        entity.name,
+        Note(entity.name, entity.type, len(entity.note), is_core(entity), len(entity.observations)),
+    )
     targets = {to: True for _, to in entity.relations} | dict.fromkeys(links.targets(entity), False)
     return rows | {
-        "notes (name, type, length, core)": [note] if entity.note or entity.type != FACT_TYPE else [],
+        "notes (name, type, length, core, facts)": [note] if entity.note or entity.type != FACT_TYPE else [],
         "handles (name, kind, text, key)": [(*handle, links.key(handle.text)) for handle in links.handles(entity)],
         "links (name, target, key, relation)": [
             (name, to, key, relation) for to, relation in targets.items() for key in links.keys(to)
@@ -63,6 +67,17 @@ class Notes:
 
     def core(self, limit: int) -> list[str]:
         return column(self._db, "SELECT name FROM notes WHERE core ORDER BY name LIMIT ?", limit)
+
+    def largest(self, limit: int) -> list[Note]:
+        """List the entities that hold most. A hundred characters of a note count as a fact."""
+        query = "SELECT * FROM notes WHERE facts OR length ORDER BY facts * 100 + length DESC, name LIMIT ?"
+        return list(map(Note._make, self._db.execute(query, [limit])))
+
+    def called(self, words: Collection[str], limit: int) -> list[str]:
+        """List the entities whose name or type is one of these words, in either case of its ASCII letters."""
+        among = f"COLLATE NOCASE IN ({', '.join('?' * len(words))})"
+        query = f"SELECT name FROM notes WHERE name {among} OR type {among} ORDER BY name LIMIT ?"
+        return column(self._db, query, *words, *words, limit)
 
     def resolve(self, target: str) -> links.Resolved | None:
         return links.resolve(target, self._handles)

@@ -130,6 +130,17 @@ class SearchTable:
         condition = f"kind = 'fact' AND {_among('standing', states)} {rare} AND tier = coalesce(?, tier) AND saved < ?"
         return self._select(f"WHERE {condition} ORDER BY saved DESC LIMIT ?", tier, before or _LAST, limit or -1)
 
+    def facts_of(self, entity: str, states: Collection[FactState], limit: int) -> list[SearchEntry]:
+        """List an entity's facts in these states, newest first."""
+        wanted = f"entity = ? AND kind = 'fact' AND {_among('+standing', states)}"
+        return self._select(f"WHERE {wanted} ORDER BY +saved DESC LIMIT ?", entity, limit)
+
+    def tentative_with(self, text: str, entities: Collection[str]) -> int:
+        """Count the tentative facts of these entities, and those whose text or entity has `text`, ignoring case."""
+        query = "SELECT entity, text FROM memories WHERE standing = 'tentative' AND standing != 'confirmed'"
+        rows, lowered = self._db.execute(query), text.lower()
+        return sum(name in entities or (bool(text) and lowered in f"{name}\n{fact}".lower()) for name, fact in rows)
+
     def census(self) -> dict[str, int]:
         """Count the facts in each state, the facts with a source, and the entities with a note."""
         counts = dict(self._db.execute("SELECT standing, count(*) FROM memories WHERE kind = 'fact' GROUP BY 1"))
@@ -151,7 +162,8 @@ class SearchTable:
     def completions(self, prefix: str) -> dict[str, int]:
         """Return the longer terms that begin with `prefix`, and how many entries hold each."""
         query = f"SELECT term, doc FROM vocabulary WHERE term > ? AND term < ? LIMIT {_MOST_VARIANTS}"
-        return dict(self._db.execute(query, [prefix, prefix + _LAST]))
+        self._holders |= (found := dict(self._db.execute(query, [prefix, prefix + _LAST])))
+        return found
 
     def best(
         self, weights: Sequence[tuple[str, int]], states: Collection[FactState], kinds: Collection[str], limit: int

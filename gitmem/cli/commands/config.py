@@ -29,6 +29,8 @@ def set_(shell: Shell, key: str, value: str) -> None:
     """
     with shell.store.locked():
         shell.store.settings.set(key, value)
+    if key in ("scope.also", "hooks.scopes"):
+        shell.warn_of_missing(shell.store.settings.scopes(key))
 
 
 @command("list")

@@ -12,6 +12,8 @@ from gitmem.model.facts import SearchEntry
 from gitmem.model.text import count, one_line, shorten
 from gitmem.store.write.options import Outcome, WriteOptions
 
+_HEADINGS = ["ID", "TIER", "UPDATED", "ENTITY", "FACT"]
+
 _tier_option = click.option("--tier", type=click.Choice(TIERS), help="Only facts of this tier.")
 
 
@@ -37,7 +39,7 @@ def remember(shell: Shell, text: str, entity: str | None, source: str, replaces:
     say(f"{'Saved' if saved.status == 'saved' else 'Already known, and confirmed,'} as {saved.id}")
     if saved.similar:
         say("If one of these is now stale, `gitmem retract` it:")
-        _print_entries(saved.similar)
+        print_table(_HEADINGS, map(_row, saved.similar))
 
 
 @command()
@@ -48,11 +50,19 @@ def remember(shell: Shell, text: str, entity: str | None, source: str, replaces:
 def recall(shell: Shell, query: tuple[str, ...], tier: Tier | None, limit: int, as_json: bool) -> None:
     """Find the facts and note passages that bear on QUERY, best first.
 
+    It also reads the scopes of the setting scope.also.
+
     Example:
       gitmem recall "when do we deploy?"
     """
-    found = recall_entries(shell.existing_scope, " ".join(query), tier, limit)
-    _show(found.entries, as_json, "Nothing relevant.")
+    first, *also = shell.caller.for_recall(shell.explicit_scope)
+    found = recall_entries(first, " ".join(query), tier, limit, also=also)
+    if as_json:
+        print_json({"memories": list(map(facts.hit_as_json, found.hits))})
+    elif also:
+        print_table(["SCOPE", *_HEADINGS], ([hit.scope, *_row(hit.entry)] for hit in found.hits), "Nothing relevant.")
+    else:
+        print_table(_HEADINGS, map(_row, found.entries), "Nothing relevant.")
     for warning in found.warnings:
         warn(warning)
     if found.tentative:
@@ -69,7 +79,11 @@ def list_(shell: Shell, tier: Tier | None, retracted: bool, as_json: bool) -> No
     Example:
       gitmem list --tier tentative
     """
-    _show(facts.list_facts(shell.existing_scope, tier, retracted).entries, as_json, "No facts.")
+    entries = facts.list_facts(shell.existing_scope, tier, retracted).entries
+    if as_json:
+        print_json({"memories": list(map(facts.as_json, entries))})
+    else:
+        print_table(_HEADINGS, map(_row, entries), "No facts.")
 
 
 @command()
@@ -149,17 +163,6 @@ def _report(shell: Shell, outcome: Outcome[facts.Updated]) -> None:
         for was, now in change.facts_changed:
             if now.retracted and not was.retracted and now != fact:
                 say(f"It replaces: {now.text}")
-
-
-def _show(entries: list[SearchEntry], as_json: bool, nothing: str) -> None:
-    if as_json:
-        print_json({"memories": list(map(facts.as_json, entries))})
-    else:
-        _print_entries(entries, nothing)
-
-
-def _print_entries(entries: list[SearchEntry], nothing: str = "") -> None:
-    print_table(["ID", "TIER", "UPDATED", "ENTITY", "FACT"], map(_row, entries), nothing)
 
 
 def _row(entry: SearchEntry) -> list[str]:

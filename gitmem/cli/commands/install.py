@@ -1,7 +1,6 @@
 """Commands that set gitmem up in an agent client."""
 
 import os
-import re
 import shutil
 import sys
 from collections.abc import Iterable
@@ -10,17 +9,18 @@ from pathlib import Path
 import click
 
 from gitmem.cli import hook as hooking
-from gitmem.cli import locate
 from gitmem.cli.base import Shell, command, dry_run_option
 from gitmem.cli.commands.transfer import describe_import
 from gitmem.cli.output import say, warn
 from gitmem.clients.files import ClientFile
 from gitmem.clients.known import CLIENTS
 from gitmem.clients.setup import Setup
+from gitmem.memory.projects import claims
+from gitmem.memory.projects.project import PROJECT_FILE, find_project
 from gitmem.memory.transfer import imports
 from gitmem.model.credentials import masked
-from gitmem.model.paths import safe_name
 from gitmem.model.text import quote
+from gitmem.store.settings import DEFAULT_SCOPE
 from gitmem.store.store import Store
 
 _client_argument = click.argument("client", metavar="CLIENT", type=click.Choice(CLIENTS))
@@ -30,30 +30,40 @@ _project_option = click.option("--project", is_flag=True, help="In this folder's
 @command()
 @_client_argument
 @_project_option
+@click.option(
+    "--per-project/--no-per-project",
+    default=None,
+    help="Give each git repository a scope of its own, with yours beside it.",
+)
 @click.option("--yes", "replace", is_flag=True, help="Import the official memory server's file, and take its place.")
 @click.option("--keep", is_flag=True, help="Leave the official memory server as it is, without asking.")
 @dry_run_option
-def install(shell: Shell, client: str, project: bool, replace: bool, keep: bool, dry_run: bool) -> None:
+def install(
+    shell: Shell, client: str, project: bool, per_project: bool | None, replace: bool, keep: bool, dry_run: bool
+) -> None:
     """Register the server, and the hooks where there are any, with a client.
 
     CLIENT is claude-code, claude-desktop, cursor, vscode, codex or gemini. The rest of each file stays as it is,
     and a backup is made. With --project the files can be committed: they name plain `gitmem`, and .gitmem.toml
-    records the scope, by default the folder's name.
+    records the scope, by default the repository's own.
 
     Examples:
-      gitmem install claude-code
+      gitmem install claude-code --per-project
       gitmem install cursor --project --scope billing --dry-run
     """
+    if per_project and shell.explicit_scope and not project:
+        raise click.UsageError("--scope would give every project the same scope. Give it or --per-project.")
     setup = Setup(client, Path.cwd() if project else None)
     files = list(setup.files.values())
     if project:
-        files.append(_project_file(shell))
+        files.append(_project_file(shell, dry_run))
         chosen = {"--scope": shell.scope_as_it_is.name} | setup.install(["gitmem"], {})
     else:
         options = {"--dir": str(shell.store.root)} if shell.folder or os.environ.get("GITMEM_DIR") else {}
         options |= {"--scope": shell.scope_as_it_is.name} if shell.explicit_scope else {}
-        chosen = {"--scope": "main"} | setup.install(_program(), options)
-    for name, file in setup.official_servers().items():
+        chosen = setup.install(_program(), options)
+    official = setup.official_servers()
+    for name, file in official.items():
         say(f"The official memory server is registered here as {quote(name)}.")
         if file is None:
             say("Its file was not found, so it stays. Use `gitmem import FILE`, then remove that entry.")
@@ -62,10 +72,18 @@ def install(shell: Shell, client: str, project: bool, replace: bool, keep: bool,
         elif not keep and (replace or _agrees(f"Import {file} and take its place?")):
             if file.stat().st_size:
                 with Store(chosen.get("--dir") or shell.store.root) as store:  # where the client's server will look
-                    source, scope = imports.read_path(store, file), store.scope(chosen["--scope"])
+                    source, scope = imports.read_path(store, file), store.scope(chosen.get("--scope", DEFAULT_SCOPE))
                     imported = imports.import_source(store, scope, shell.options(), source)
                     say(describe_import(shell, source, imported))
             setup.remove_server(name)
+    fixed_scope = None if project else chosen.get("--scope")
+    with Store(chosen.get("--dir") or shell.store.root) as store:
+        if per_project is not None:
+            _set_per_project(store, per_project, dry_run)
+        if per_project and fixed_scope:
+            warn(f"This client's entry names the scope {quote(fixed_scope)}, which wins. Take that out of it.")
+        if project and not per_project and not store.settings.scopes("scope.also"):
+            say("To have your own scope read beside this project's: gitmem config set scope.also main")
     if _save(files, dry_run, f"gitmem is installed in {client} already."):
         say(f"Restart {client}{CLIENTS[client].after_restart}.")
         if project and not shutil.which("gitmem"):
@@ -89,12 +107,13 @@ def uninstall(shell: Shell, client: str, project: bool, dry_run: bool) -> None:
 
 
 @command()
-@click.argument("event", metavar="start|prompt|end")
+@click.argument("event", metavar="start|prompt|compact|end")
 def hook(shell: Shell, event: str) -> None:
     """What a client's hooks call, with their JSON on standard input. It always exits with 0.
 
-    start gives the scope, its core notes, working facts and latest changes. prompt gives the confirmed facts that
-    bear on the prompt. end commits hand edits and, with the setting sync.auto, starts a sync.
+    start gives the briefing. prompt gives the confirmed facts that bear on the prompt, unless the session has had
+    them. compact has the next prompt bring the briefing again. end commits hand edits and, with the setting
+    sync.auto, starts a sync.
 
     Example:
       echo '{"prompt": "when do we deploy?"}' | gitmem hook prompt
@@ -113,15 +132,32 @@ def _program() -> list[str]:
     return [beside_python] if beside_python else [sys.executable, "-m", "gitmem"]
 
 
-def _project_file(shell: Shell) -> ClientFile:
-    file = ClientFile(Path.cwd() / locate.PROJECT_FILE)
-    from_folder = safe_name("-".join(re.findall(r"[^\W_]+", Path.cwd().name.lower())) or "project", 60)
+def _project_file(shell: Shell, dry_run: bool) -> ClientFile:
+    """Name the scope in this folder's file. Unless the user has named one, it is no other repository's."""
+    file, project = ClientFile(Path.cwd() / PROJECT_FILE), find_project(".")
     shell.explicit_scope = (
-        shell.explicit_scope or locate.project_scope(".") or os.environ.get("GITMEM_SCOPE") or from_folder
+        shell.explicit_scope
+        or (project.own_file and project.own_file.scope)
+        or os.environ.get("GITMEM_SCOPE")
+        or claims.own_scope(shell.store, project.checkout or claims.plain_folder(project.folder), claim=not dry_run)
     )
     if file.document.value.get("scope") != shell.scope_as_it_is.name:
         file.document.set(["scope"], shell.scope_as_it_is.name)
     return file
+
+
+def _set_per_project(store: Store, is_on: bool, dry_run: bool) -> None:
+    value = "on" if is_on else "off"
+    if dry_run:
+        say(f"Would set scope.per_project to {value}.", "yellow")
+        return
+    is_new = is_on and not store.settings.is_on("scope.per_project")
+    with store.locked():
+        store.settings.set("scope.per_project", value)
+    if is_new:
+        say("Each git repository now has a scope of its own, in every client. `gitmem status` names it.")
+        if store.scope(DEFAULT_SCOPE).tip and DEFAULT_SCOPE in store.settings.scopes("scope.also"):
+            say("What is in main already is read in every project. `gitmem list --scope main` shows it.")
 
 
 def _agrees(question: str) -> bool:

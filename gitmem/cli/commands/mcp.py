@@ -14,7 +14,7 @@ from gitmem.errors import GitmemError
 from gitmem.memory.transfer import imports
 from gitmem.model.text import quote
 from gitmem.store.actor import Actor, Grant
-from gitmem.store.settings import TOOLSETS, toolsets
+from gitmem.store.settings import DEFAULT_SCOPE, TOOLSETS, toolsets
 
 # Where the servers that gitmem replaces keep their memory.
 _NOTES_FOLDER = "ZETTELKASTEN_STORAGE_DIR"
@@ -80,11 +80,14 @@ def mcp(
     def import_former_memory() -> None:
         if read_only:
             return
+        # One file for all projects must not be copied into the scope of each.
+        is_per_project = not shell.explicit_scope and shell.choice.by == "repository" and grant.allows(DEFAULT_SCOPE)
+        former_scope = shell.store.scope(DEFAULT_SCOPE) if is_per_project else scope
         for variable in filter(os.environ.get, _FORMER_SERVERS):
             path = Path(os.path.expanduser(os.environ[variable]))
             options = shell.options(f"First start with {variable} set.")
             try:
-                if imported := imports.import_once(shell.store, scope, options, path):
+                if imported := imports.import_once(shell.store, former_scope, options, path):
                     warn(f"gitmem: {describe_import(shell, *imported)}\ngitmem: {path} is left as it is.")
             except GitmemError as error:
                 warn(f"gitmem: {variable}: {error}")

@@ -9,6 +9,7 @@ from gitmem.disk import read_file, write_file
 from gitmem.git.objects import object_id
 from gitmem.git.refs import SCOPES, branch
 from gitmem.git.repository import Repository
+from gitmem.model.address import without_login
 from gitmem.model.remote import Remote
 
 if TYPE_CHECKING:
@@ -30,18 +31,18 @@ def load_remotes(repo: Repository) -> list[Remote]:
     return sorted(remotes)
 
 
-def carriers(repo: Repository, scope: str) -> list[str]:
-    """List the names of the remotes that carry a scope."""
-    return [name for name, scopes in _scopes_by_remote(repo).items() if Remote(name, "", scopes).carries(scope)]
+def carriers(repo: Repository, scope: str) -> list[Remote]:
+    """List the remotes that carry a scope."""
+    return [remote for remote in _saved_remotes(repo) if remote.carries(scope)]
 
 
-def _scopes_by_remote(repo: Repository) -> dict[str, tuple[str, ...]]:
-    """Return what each remote carries. It is saved until the configuration changes, so hooks need not load dulwich."""
-    version = object_id("blob", read_file(repo.git_dir / "config") or b"")
+def _saved_remotes(repo: Repository) -> list[Remote]:
+    """List the remotes. They are saved until the configuration changes, so hooks need not load dulwich."""
+    version = "remotes of " + object_id("blob", read_file(repo.git_dir / "config") or b"")
     with suppress(ValueError, LookupError):  # nothing is saved for this version
         saved = json.loads(read_file(repo.remotes_file) or b"")[version]
-        return {name: tuple(scopes) for name, scopes in saved.items()}
-    found = {remote.name: remote.scopes for remote in load_remotes(repo)}
+        return [Remote(name, url, tuple(scopes)) for name, url, scopes in saved]
+    found = [remote._replace(url=without_login(remote.url)) for remote in load_remotes(repo)]
     if found:
         with suppress(OSError):  # the next call works it out again
             repo.remotes_file.write_text(json.dumps({version: found}), encoding="utf-8")
@@ -73,7 +74,7 @@ def _write(repo: Repository, config: "ConfigFile", remote: Remote) -> None:
     content = io.BytesIO()
     config.write_to_file(content)
     write_file(repo.git_dir / "config", content.getvalue(), repo.scratch)
-    _scopes_by_remote(repo)  # ahead of the next hook
+    _saved_remotes(repo)  # ahead of the next hook
     for scope in repo.refs.names(remote.tracking_ref("")):
         if not remote.carries(scope):
             repo.refs.set(remote.tracking_ref(scope), None)

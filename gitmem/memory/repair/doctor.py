@@ -21,8 +21,9 @@ from gitmem.model.paths import is_conflict_copy, is_ref_name
 from gitmem.model.text import count, quote, quote_all
 from gitmem.store.hand_edits.scan import EVERYTHING
 from gitmem.store.scope import Scope, reads
+from gitmem.store.settings import DEFAULT_SCOPE
 from gitmem.store.state import StateFile
-from gitmem.store.store import DEFAULT_SCOPE, Store
+from gitmem.store.store import Store
 
 AREAS = ("state", "refs", "objects", "cache", "worktrees", "contents", "names", "relations", "secrets", "remotes")
 

@@ -11,11 +11,16 @@ MOST_RECALLED = 20
 PAGE = 50
 _EMBEDDING_SECONDS = 15  # clients give up on a call after about a minute
 _TIER = {"tier": string(choices=TIERS)}
-_SAVED_TIERS = "confirmed for what the user stated; tentative (default) for what you inferred"
+_SAVED_TIERS = (
+    "confirmed: the user stated it, or you verified it. working: confirmed, and to be in every briefing. "
+    "tentative (default): inferred; recall leaves it out"
+)
 
 TOOLSET = Toolset(
-    "Call recall_memory with a question before you rely on the past, and save_memory for each new fact: confirmed "
-    "if the user stated it, tentative if you inferred it. Both need a scope: use {scope} unless the user names another."
+    "Give the evidence for what you verified in source. Tier tentative is for what you only inferred, and stays out of "
+    "recall until the user confirms it. Tier working is a confirmed fact that every session should start with. "
+    "Recall with a question whenever a person, project or earlier decision comes up, and save decisions with their "
+    "reasons at once."
 )
 
 
@@ -26,8 +31,8 @@ TOOLSET = Toolset(
     record(
         {"fact": string()} | SCOPE,
         {
-            "tier": string(_SAVED_TIERS, ["tentative", "confirmed"]),
-            "source": string("Where you learned it"),
+            "tier": string(_SAVED_TIERS, TIERS),
+            "source": string("Where you learned it, or your evidence"),
             "entity": string("Who or what it is about; created if new"),
             "replaces": string("The id of an older fact, retracted once this one is confirmed"),
             **REASON,
@@ -56,11 +61,12 @@ def save_memory(call: Call) -> Reply:
 )
 def recall_memory(call: Call) -> Reply:
     limit = min(call.get("limit", DEFAULT_LIMIT), MOST_RECALLED)
-    found = recall_entries(call.existing_scope, call["query"], call.get("tier"), limit, _EMBEDDING_SECONDS)
+    first, *also = call.scopes_to_recall
+    found = recall_entries(first, call["query"], call.get("tier"), limit, _EMBEDDING_SECONDS, also)
     if found.tentative:
         call.notices.append(f'{count(found.tentative, "tentative fact")} also matched; see with tier "tentative".')
     call.notices += found.warnings
-    return Reply({"memories": list(map(facts.as_json, found.entries))})
+    return Reply({"memories": list(map(facts.hit_as_json, found.hits))})
 
 
 @TOOLSET.reads(
@@ -75,7 +81,7 @@ def list_memories(call: Call) -> Reply:
 
 
 @TOOLSET.deletes(
-    "Promote, demote, correct, retract or bring back a fact. working means confirmed and in active use.",
+    "Promote, demote, correct, retract or bring back a fact. Give the scope that it is in.",
     record(
         {"id": string()} | SCOPE,
         {

@@ -3,14 +3,15 @@
 from gitmem.memory import graph
 from gitmem.memory.history.as_of import as_of
 from gitmem.model.entity import Edge, Node
-from gitmem.model.text import Json
+from gitmem.model.text import Json, count
 from gitmem.server.tools.arguments import array, boolean, integer, record, string
 from gitmem.server.tools.tool import CURSOR, REASON, SCOPE, Call, Reply, Toolset, json_text
+from gitmem.store.scope import Scope
 from gitmem.store.write.options import Outcome
 
 TOOLSET = Toolset(
-    "Use search_nodes or open_nodes to see an entity with its relations. Keep to one fact per observation, add to "
-    "an existing entity rather than make a twin, and delete what turns out wrong.",
+    "Use search_nodes or open_nodes to see an entity with its relations. Keep to one fact per observation, and add "
+    "to an existing entity rather than make a twin.",
     names_commits=False,  # the official server's results have no place for one
 )
 
@@ -47,6 +48,11 @@ def _deleted(call: Call, what: str, outcome: Outcome[list[str]]) -> Reply:
         more = f" and {len(not_found) - _MOST_NOT_FOUND:,} more" if len(not_found) > _MOST_NOT_FOUND else ""
         message += f". Not found: {', '.join(not_found[:_MOST_NOT_FOUND])}{more}"
     return Reply({"success": True, "message": message}, message)
+
+
+def _mention_tentative(call: Call, scope: Scope, text: str, names: list[str]) -> None:
+    if "facts" in call.connection.toolsets and (number := graph.count_tentative(scope, text, names)):
+        call.notices.append(f'Left out: {count(number, "tentative fact")}; see recall_memory with tier "tentative".')
 
 
 @TOOLSET.adds(
@@ -108,7 +114,9 @@ def read_graph(call: Call) -> Reply:
 )
 def search_nodes(call: Call) -> Reply:
     rule = call.get("relations", call.connection.relations)
-    return Reply(graph.search_nodes(call.existing_scope, call["query"], rule, _page(call)))
+    found = graph.search_nodes(scope := call.existing_scope, call["query"], rule, _page(call))
+    _mention_tentative(call, scope, call["query"], [entity["name"] for entity in found["entities"]])
+    return Reply(found)
 
 
 @TOOLSET.reads(
@@ -117,4 +125,7 @@ def search_nodes(call: Call) -> Reply:
 )
 def open_nodes(call: Call) -> Reply:
     rule = call.get("relations", call.connection.relations)
-    return Reply(graph.open_nodes(as_of(call.existing_scope, call.get("at")), call["names"], rule))
+    scope = call.existing_scope
+    if not call.get("at"):
+        _mention_tentative(call, scope, "", call["names"])
+    return Reply(graph.open_nodes(as_of(scope, call.get("at")), call["names"], rule))

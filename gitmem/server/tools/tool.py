@@ -18,7 +18,7 @@ from gitmem.server.tools.arguments import Schema, string
 from gitmem.server.tools.reads import Reads
 from gitmem.store.actor import Actor, Grant, new_run
 from gitmem.store.scope import Scope
-from gitmem.store.store import DEFAULT_SCOPE
+from gitmem.store.settings import DEFAULT_SCOPE
 from gitmem.store.write.options import Outcome, WriteOptions
 
 T = TypeVar("T")
@@ -91,10 +91,23 @@ class Call:
 
     @property
     def existing_scope(self) -> Scope:
-        """Return the scope to read, and add a notice if it is empty while others exist."""
-        scope = self.caller.for_reading(self.get("scope") or None)
-        if scope.tip is None and (others := self.caller.scopes()):
-            self.notices.append(f"The scope {quote(scope.name)} is still empty. Others: {quote_all(others, 100)}")
+        """Return the scope to read."""
+        return self._noting_if_empty(self.caller.for_reading(self.get("scope") or None))
+
+    @property
+    def scopes_to_recall(self) -> list[Scope]:
+        scopes = self.caller.for_recall(self.get("scope") or None)
+        self._noting_if_empty(scopes[0])
+        return scopes
+
+    def _noting_if_empty(self, scope: Scope) -> Scope:
+        """Add a notice if the scope is empty while others exist. Other projects' scopes are not offered."""
+        if scope.tip is None:
+            settings, others = self.caller.store.settings, self.caller.scopes()
+            if settings.is_on("scope.per_project"):
+                others = [name for name in others if name in settings.scopes("scope.also")]
+            if others:
+                self.notices.append(f"The scope {quote(scope.name)} is still empty. Others: {quote_all(others, 100)}")
         return scope
 
     @property

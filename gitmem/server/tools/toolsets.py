@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from gitmem.memory.recall.beside import Roles
 from gitmem.model.text import quote
 from gitmem.server.tools import facts, graph, history, notes, sync
 from gitmem.server.tools.arguments import string
@@ -11,9 +12,18 @@ from gitmem.server.tools.tool import Tool
 _TOOLSETS = {"graph": graph.TOOLSET, "facts": facts.TOOLSET, "history": history.TOOLSET, "notes": notes.TOOLSET}
 IN_EVERY_TOOLSET = [sync.TOOL]
 
-_OPENING = (
-    "This is your long-term memory. Read it at the start of a task and when a person, project or earlier decision "
-    "comes up. Save at once what you will need in a later conversation: preferences, decisions and their reasons."
+OPENING_CHARACTERS = 250  # all that Codex keeps of the instructions
+
+_WHEN = (
+    "Read it at the start of a task and when a person, project or earlier decision comes up. Save at once what you "
+    "will need in a later conversation: preferences, decisions and their reasons."
+)
+_WHEN_WITH_FACTS = "Call recall_memory before a task, and save_memory for what you will need again."
+_TIERS_IN_SHORT = "Stated or verified is tier confirmed."
+_WRONG = "Delete an observation that turns out wrong."
+_WRONG_WITH_FACTS = (
+    "When a fact turns out wrong, retract it rather than delete it: save the right one with replaces, or use "
+    "update_memory."
 )
 _READ_ONLY = (
     "This is a long-term memory that you can read but not change. Read it at the start of a task and when a person, "
@@ -25,21 +35,31 @@ _CLOSING = (
 )
 
 
-def tools(chosen: Collection[str], scope: str) -> list[Tool]:
-    return [_naming_scope(tool, scope) for name in _TOOLSETS if name in chosen for tool in _TOOLSETS[name].tools]
+def tools(chosen: Collection[str], roles: Roles) -> list[Tool]:
+    return [_naming_scope(tool, roles) for name in _TOOLSETS if name in chosen for tool in _TOOLSETS[name].tools]
 
 
-def _naming_scope(tool: Tool, scope: str) -> Tool:
+def _naming_scope(tool: Tool, roles: Roles) -> Tool:
     """Where a tool requires a scope, describe that argument by naming the server's own."""
     if not tool.requires_scope:
         return tool
-    properties = tool.schema["properties"] | {"scope": string(f"This server's scope is {quote(scope)}")}
-    return tool._replace(schema=tool.schema | {"properties": properties})
+    is_a_choice = tool.effect == "adds" and (roles.personal or roles.is_shared)
+    description = roles.advice if is_a_choice else f"This server's scope is {quote(roles.own)}"
+    return tool._replace(
+        schema=tool.schema | {"properties": tool.schema["properties"] | {"scope": string(description)}}
+    )
 
 
-def instructions(chosen: Collection[str], scope: str, read_only: bool = False) -> str:
-    """Return the server's instructions. Some clients show only the first 512 characters, so those stand alone."""
+def instructions(chosen: Collection[str], roles: Roles, read_only: bool = False) -> str:
+    """Return the server's instructions. The whole sentences within the first 250 characters stand alone."""
     if read_only:
-        return _READ_ONLY.format(scope=quote(scope))
-    parts = [_OPENING, *(_TOOLSETS[name].advice for name in sorted(chosen)), _CLOSING]
-    return " ".join(parts).format(scope=quote(scope))
+        return _READ_ONLY.format(scope=quote(roles.own))
+    has_facts = "facts" in chosen
+    parts = ["This is your long-term memory.", roles.advice]
+    parts += [_WHEN_WITH_FACTS, _TIERS_IN_SHORT] if has_facts else [_WHEN]
+    parts += [_TOOLSETS[name].advice for name in sorted(chosen)]
+    if has_facts or "graph" in chosen:
+        parts.append(_WRONG_WITH_FACTS if has_facts else _WRONG)
+    if roles.is_shared:
+        parts.append(f"Other people read {quote(roles.own)}, so keep what is personal out of it.")
+    return " ".join([*parts, _CLOSING.format(scope=quote(roles.own))])

@@ -78,6 +78,7 @@ def test_a_guess_stays_out_of_sight_until_it_is_confirmed(server, facts, store):
         "tier": "working",
         "entity": "Deploys happen on Tuesdays",
         "source": "a log",
+        "scope": "main",
         "updated_at": run_json("log", "--json")[1]["time"],
     }
     assert (store.root / "main/fact/Deploys happen on Tuesdays.md").exists()
@@ -167,7 +168,7 @@ def test_limits_paging_and_bad_input(server, facts):
     for tool, arguments, expected in [
         ("recall_memory", {"query": " "}, "query is empty"),
         ("save_memory", {"fact": ""}, "fact is empty"),
-        ("save_memory", {"fact": "x", "tier": "working"}, '"tentative" or "confirmed"'),
+        ("save_memory", {"fact": "x", "tier": "certain"}, '"working"'),
         ("save_memory", {"fact": "x", "replaces": "ffffffffffff"}, "no fact with the id"),
         ("update_memory", {"id": pages[0]["memories"][0]["id"]}, "nothing to change"),
         ("list_memories", {"cursor": "x"}, "not a cursor"),

@@ -1,0 +1,63 @@
+"""Finding the code repository that a folder is in. Hooks do this at every prompt, so it only reads a few files."""
+
+import os
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from gitmem.model.address import is_path
+
+_MOST_BYTES = 1 << 20
+_SECTION = r"(?m)^[ \t]*\[([^]\n]*)]"
+_ORIGIN = r'\s*(?i:remote)(?:\s+"origin"|\.origin)\s*'
+_URL = r'(?im)^[ \t]*url[ \t]*=((?:"(?:[^"\\\n]|\\.)*"|[^"#;\n])*)'
+
+
+class Checkout(NamedTuple):
+    top: Path  # of the working tree that was asked about
+    main: Path  # the top of the main working tree, or else the bare repository
+    git_dir: Path | None  # the one that all its worktrees share; None if a link to it is broken
+    origin: str  # its address, with a path made absolute; empty if there is none
+    is_store: bool = False  # it is a gitmem store, and no code repository
+
+
+def enclosing_checkout(folder: Path) -> Checkout | None:
+    """Find the innermost checkout that holds this folder, whose path must be resolved."""
+    for top in (folder, *folder.parents):
+        if os.path.isfile(top / ".git/HEAD"):
+            return _checkout(top, Path(os.path.realpath(top / ".git")))
+        if (link := small_text(top / ".git")).startswith("gitdir:"):
+            return _checkout(top, _followed(top, link.removeprefix("gitdir:")))
+    return None
+
+
+def small_text(path: Path) -> str:
+    """Return the start of a regular file, or nothing if there is none that can be read."""
+    if not os.path.isfile(path):
+        return ""
+    try:
+        with open(path, "rb") as file:
+            return file.read(_MOST_BYTES).decode("utf-8-sig", "replace")
+    except OSError:
+        return ""
+
+
+def _checkout(top: Path, git_dir: Path) -> Checkout:
+    main = top
+    if common := small_text(git_dir / "commondir"):  # it is a linked worktree
+        git_dir = _followed(git_dir, common)
+        main = git_dir.parent if git_dir.name.startswith(".") else git_dir
+    if not os.path.isfile(git_dir / "HEAD"):
+        return Checkout(top, top, None, "")
+    _, *parts = re.split(_SECTION, small_text(git_dir / "config"))
+    sections = list(zip(parts[::2], parts[1::2], strict=True))
+    urls = (url for name, body in sections if re.fullmatch(_ORIGIN, name) for url in re.findall(_URL, body))
+    origin = re.sub(r'\\(.)|"', r"\1", next(urls, "").strip())
+    if origin and is_path(origin):
+        origin = os.path.normpath(main / os.path.expanduser(origin))
+    is_store = any(name == "gitmem" and "store" in body for name, body in sections)
+    return Checkout(top, main, git_dir, origin, is_store)
+
+
+def _followed(folder: Path, link: str) -> Path:
+    return Path(os.path.realpath(folder / link.strip().replace("\0", "")))

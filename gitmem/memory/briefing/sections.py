@@ -1,0 +1,61 @@
+"""Laying out titled lists of lines within a number of bytes."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from gitmem.model import times
+from gitmem.model.facts import SearchEntry
+from gitmem.model.text import one_line, shorten
+
+LINE_CHARACTERS = 500
+
+_MORE = "(More is recorded than fits here.)"
+
+
+class Line(NamedTuple):
+    text: str
+    id: str = ""  # of the fact that it gives
+
+
+class Section(NamedTuple):
+    title: str
+    lines: Sequence[Line]
+    share: int = 1  # of the room, when there is not enough for all
+
+    @property
+    def size(self) -> int:
+        return size([Line(self.title), *self.lines]) if self.lines else 0
+
+
+def size(lines: Iterable[Line]) -> int:
+    return sum(len(line.text.encode()) + 1 for line in lines)
+
+
+def fact_line(entry: SearchEntry, label: str = "", characters: int = LINE_CHARACTERS) -> Line:
+    about = f"{shorten(entry.entity)}: " if entry.name_terms else ""
+    text = one_line(about + shorten(entry.text, characters))
+    return Line(f"- {label}{text} [{times.iso(entry.time)[:10]}]", entry.id)
+
+
+def lay_out(sections: Sequence[Section], room: int) -> list[Line]:
+    """Give each section its share of the room, and what some do not need to the earliest that do."""
+    shares = sum(section.share for section in sections if section.lines) or 1
+    rooms = [min(section.size, room * section.share // shares) for section in sections]
+    spare, lines = room - sum(rooms), list[Line]()
+    for section, own in zip(sections, rooms, strict=True):
+        shown = _within(section, own + spare)
+        spare += own - size(shown)
+        lines += shown
+    return lines
+
+
+def _within(section: Section, room: int) -> list[Line]:
+    if section.size <= room:
+        return [Line(section.title), *section.lines] if section.lines else []
+    shown = [Line(section.title)]
+    room -= size([*shown, Line(_MORE)])
+    for line in section.lines:
+        if (room := room - size([line])) < 0:
+            break
+        shown.append(line)
+    return [*shown, Line(_MORE)] if len(shown) > 1 else []
