@@ -33,7 +33,7 @@ _project_option = click.option("--project", is_flag=True, help="In this folder's
 @click.option(
     "--per-project/--no-per-project",
     default=None,
-    help="Give each git repository a scope of its own, with yours beside it.",
+    help="Give each git repository a scope of its own, with yours beside it. On a terminal, the default is to ask.",
 )
 @click.option("--yes", "replace", is_flag=True, help="Import the official memory server's file, and take its place.")
 @click.option("--keep", is_flag=True, help="Leave the official memory server as it is, without asking.")
@@ -77,7 +77,10 @@ def install(
                     say(describe_import(shell, source, imported))
             setup.remove_server(name)
     fixed_scope = None if project else chosen.get("--scope")
+    takes_over = official.keys() != setup.official_servers().keys()  # its graph tools must go on showing that graph
     with Store(chosen.get("--dir") or shell.store.root) as store:
+        if per_project is None and not (dry_run or takes_over or fixed_scope):
+            per_project = _ask_per_project(store)
         if per_project is not None:
             _set_per_project(store, per_project, dry_run)
         if per_project and fixed_scope:
@@ -144,6 +147,13 @@ def _project_file(shell: Shell, dry_run: bool) -> ClientFile:
     if file.document.value.get("scope") != shell.scope_as_it_is.name:
         file.document.set(["scope"], shell.scope_as_it_is.name)
     return file
+
+
+def _ask_per_project(store: Store) -> bool | None:
+    """Ask a person who has not yet decided. In a script nothing changes."""
+    if store.settings.is_set("scope.per_project") or not (sys.stdin.isatty() and sys.stdout.isatty()):
+        return None
+    return click.confirm("Give each git repository a memory of its own, with yours read beside it?", default=True)
 
 
 def _set_per_project(store: Store, is_on: bool, dry_run: bool) -> None:
