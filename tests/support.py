@@ -302,3 +302,21 @@ class Server:
         finally:
             self.process.kill()
             self.process.stdout.close()
+
+
+def repository(folder, origin=None):
+    """A code repository with one commit and a subfolder."""
+    (folder / "src").mkdir(parents=True)
+    (folder / "src/main.py").write_text("")
+    git(folder, "init", "--initial-branch=trunk")
+    git(folder, "add", "--all")
+    git(folder, "commit", "-m", "Start")
+    if origin:
+        git(folder, "remote", "add", "origin", origin)
+    return folder
+
+
+def hook_text(event, folder, *options, **given):
+    """What a client would add to the context, for this input."""
+    output = run(*options, "hook", event, input=json.dumps({"cwd": str(folder)} | given)).stdout
+    return output and json.loads(output)["hookSpecificOutput"]["additionalContext"]

@@ -33,6 +33,7 @@ _COMMANDS = {
     "transfer": "import export",
     "remote": "remote",
     "sync": "clone pull push sync",
+    "share": "share join",
     "repair": "doctor gc check",
     "purge": "purge",
     "install": "install uninstall hook",

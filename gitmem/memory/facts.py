@@ -159,7 +159,10 @@ def find_fact(view: View, key: str) -> SearchEntry:
     key = key.strip().lower()
     found = view.search.by_id(key) if re.fullmatch("[0-9a-f]{4,}", key) else []
     if not found:
-        raise NotFound(f"This scope has no fact with the id {quote(key)}.", "Recall or list the facts for their ids.")
+        raise NotFound(
+            f"This scope has no fact with the id {quote(key)}.",
+            "Recall or list the facts for their ids. If recall names another scope for it, give that scope.",
+        )
     if len(found) > 1:
         candidates = "".join(f"\n  {entry.id} {one_line(shorten(entry.text))}" for entry in found)
         raise BadInput(f"{quote(key)} could be any of:{candidates}", "Give more of the id.")

@@ -13,11 +13,15 @@ from gitmem.store.scope import Scope
 from gitmem.store.store import Store
 
 
+def empty_status(scope: Scope) -> Json:
+    found: Json = {"scope": scope.name, "path": str(scope.path), "deleted": False, "remotes": [], "tentative": 0}
+    return found | {"merges": [], "notices": [], "problems": []}
+
+
 def scope_status(scope: Scope, commit_edits: Callable[[Scope, float], Adopted]) -> Json:
     """Commit the scope's hand edits, and describe its folder, its remotes and what is waiting in it."""
     problems: list[str] = []
-    found: Json = {"scope": scope.name, "path": str(scope.path), "deleted": False, "remotes": [], "tentative": 0}
-    found |= {"merges": [], "notices": []}
+    found = empty_status(scope)
     try:
         scope.check_idle()
         findings = commit_edits(scope, READER_SECONDS).findings

@@ -6,10 +6,12 @@ from typing import Any
 import click
 
 from gitmem.cli.base import Shell, command, entity_argument, json_option
+from gitmem.cli.locate import Choice
 from gitmem.cli.output import local_time, print_json, print_table, say, warn
 from gitmem.memory import remotes
 from gitmem.memory.conflicts import dismiss_decisions, waiting
-from gitmem.memory.status import scope_status, stray_warnings
+from gitmem.memory.recall.beside import scopes_beside
+from gitmem.memory.status import empty_status, scope_status, stray_warnings
 from gitmem.model import times
 from gitmem.model.text import count, one_line
 from gitmem.store.scope import Scope
@@ -20,7 +22,7 @@ _MOST_CONFLICTS_SHOWN = 5
 @command()
 @json_option
 def status(shell: Shell, as_json: bool) -> None:
-    """Show each scope's folder and remotes, and anything that needs you.
+    """Say which scope applies here and why. Show each scope's folder and remotes, and anything that needs you.
 
     Hand edits are committed first. It uses no network, so "behind" is as of the last pull. --scope narrows it.
 
@@ -33,8 +35,10 @@ def status(shell: Shell, as_json: bool) -> None:
     for warning in stray_warnings(shell.store):
         warn(one_line(warning))
     if as_json:
-        print_json(found)
+        print_json(_with_here(shell, found))
         return
+    for line in _here(shell):
+        say(one_line(line))
     for one in found:
         say(f"{one['scope']}  {'deleted' if one['deleted'] else one['path']}", "yellow")
         for line in _lines(one):
@@ -44,6 +48,43 @@ def status(shell: Shell, as_json: bool) -> None:
     if shell.explicit_scope is None:
         for remote, name, error in remotes.failed_arrivals(shell.store):
             say(one_line(f"{name} could not be pulled from {remote}: {error}"), "red")
+
+
+def _choice(shell: Shell) -> Choice:
+    return shell.choice if shell.explicit_scope is None else Choice(shell.explicit_scope, "flag")
+
+
+def _here(shell: Shell) -> Iterator[str]:
+    choice, scope = _choice(shell), shell.scope_as_it_is
+    yield f"The scope here is {scope.name}, because {_reason(choice)}."
+    if also := [other.name for other in scopes_beside(shell.store, scope)]:
+        yield f"Recall and the hooks also read {', '.join(also)}."
+    if choice.project and choice.project.awaits_joining(scope):
+        yield "This project has shared memory. `gitmem join` shows where, and asks before it fetches."
+    yield ""
+
+
+def _reason(choice: Choice) -> str:
+    if choice.project is None:
+        return f"{'--scope' if choice.by == 'flag' else 'GITMEM_SCOPE'} names it"
+    _, checkout, file = choice.project
+    if file:
+        return f"{file.path} names it"
+    if checkout is None:
+        return "this folder is in no project"
+    if choice.by == "repository":
+        return f"scope.per_project is on, and that is the scope of the repository at {checkout.main}"
+    return "scope.per_project is off, so all repositories share it"
+
+
+def _with_here(shell: Shell, found: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Say of each scope whether it applies here. A project's scope is listed before its first write, too."""
+    choice, scope = _choice(shell), shell.scope_as_it_is
+    can_join = bool(choice.project and choice.project.awaits_joining(scope))
+    if scope.tip is None and (choice.by == "repository" or can_join):
+        found = [*found, empty_status(scope)]
+    here = {"by": choice.by, "reason": _reason(choice), "can_join": can_join}
+    return [one | {"here": here if one["scope"] == scope.name else None} for one in found]
 
 
 def _scopes(shell: Shell) -> list[Scope]:

@@ -33,7 +33,7 @@ def clone(shell: Shell, url: str, scopes: tuple[str, ...], everything: bool, nam
     remote = add_remote_to_clone(shell.store, url, name, chosen, everything, shell.tokens)
     say(f"The remote {remote.name} carries {describe_scopes(remote)}. The store is {shell.store.root}")
     if remote.scopes:
-        _report_all(shell.caller.sync(None, remote.name, push=False), "pulled")
+        report_all(shell.caller.sync(None, remote.name, push=False), "pulled")
     else:
         say(f"It has no memory yet. To share a scope: gitmem remote set {remote.name} --add SCOPE")
 
@@ -52,7 +52,7 @@ def pull(shell: Shell, name: str | None, purged: bool) -> None:
     Example:
       gitmem pull
     """
-    _report_all(shell.caller.sync(shell.explicit_scope, name, push=False, purged=purged), "pulled")
+    report_all(shell.caller.sync(shell.explicit_scope, name, push=False, purged=purged), "pulled")
 
 
 @command()
@@ -70,7 +70,7 @@ def push(shell: Shell, name: str | None, purged: bool) -> None:
     """
     if shell.explicit_scope is not None:
         shell.scope_as_it_is.require(even_deleted=True)
-    _report_all(shell.caller.sync(shell.explicit_scope, name, pull=False, purged=purged), "pushed")
+    report_all(shell.caller.sync(shell.explicit_scope, name, pull=False, purged=purged), "pushed")
 
 
 @command()
@@ -83,10 +83,10 @@ def sync(shell: Shell, name: str | None) -> None:
     Example:
       gitmem sync
     """
-    _report_all(shell.caller.sync(shell.explicit_scope, name), "synced")
+    report_all(shell.caller.sync(shell.explicit_scope, name), "synced")
 
 
-def _report_all(exchanged: Exchanged, verb: str) -> None:
+def report_all(exchanged: Exchanged, verb: str) -> None:
     for remote, results in exchanged:
         if not results:
             say(f"{remote.name}: nothing to do, as it carries no scope that exists")

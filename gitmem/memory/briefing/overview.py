@@ -82,7 +82,7 @@ def _preferences(view: View) -> list[SearchEntry]:
     found.sort(key=lambda fact: fact.order, reverse=True)
     for wording in (_PREFERRING, _RULING):
         terms = [(term, 1) for term in words.terms(wording)]
-        worded = view.search.best(terms, ["confirmed"], ["fact"], _MOST_LISTED)
+        worded = view.search.best(terms, ["confirmed"], ["fact"], _MOST_IN_WHOLE)
         found += [fact for fact in worded if wording == _PREFERRING or not fact.name_terms]
     return list(dict.fromkeys(found))[:_MOST_LISTED]
 

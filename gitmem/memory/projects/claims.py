@@ -47,8 +47,10 @@ def reserve(store: Store, checkout: Checkout, scope: str) -> None:
 
 
 def other_users(store: Store, checkout: Checkout, scope: str) -> list[str]:
-    """List the folders of the unrelated repositories that use this scope."""
-    others = _Repository(store, checkout).others
+    """List the folders of the unrelated repositories that use this scope, unless it is this repository's own."""
+    repository = _Repository(store, checkout)
+    is_own = any(claim.scope == scope and not claim.by_file for claim in repository.ours)
+    others = [] if is_own else repository.others
     return sorted({claim.folder.removesuffix(f"{os.sep}.git") for claim in others if claim.scope == scope})
 
 

@@ -18,7 +18,7 @@ _WHEN = (
     "Read it at the start of a task and when a person, project or earlier decision comes up. Save at once what you "
     "will need in a later conversation: preferences, decisions and their reasons."
 )
-_WHEN_WITH_FACTS = "Call recall_memory before a task, and save_memory for what you will need again."
+_WHEN_WITH_FACTS = "Call recall_memory before a task, save_memory for lasting facts."
 _TIERS_IN_SHORT = "Stated or verified is tier confirmed."
 _WRONG = "Delete an observation that turns out wrong."
 _WRONG_WITH_FACTS = (

@@ -1,0 +1,163 @@
+import json
+import subprocess
+
+import pytest
+from support import GITMEM, OPTIONS, create, hook_text, relate, run
+
+from gitmem.memory import facts
+from gitmem.memory.briefing.hooks import MOST_BYTES
+from gitmem.memory.notes.edit import set_note
+
+
+@pytest.fixture
+def shop(store, monkeypatch):
+    monkeypatch.setenv("GITMEM_SCOPE", "shop")
+    run("config", "set", "scope.also", "main")
+    return store.scope("shop")
+
+
+@pytest.fixture
+def large(shop):
+    create(shop, "Billing", "The ledger listens on port 8443")
+    for number in range(6):
+        create(
+            shop, f"Topic {number}", *(f"Remark {n} on subject {number}, at some length" for n in range(40 + number))
+        )
+    facts.save(shop, OPTIONS, "We deploy on Tuesdays", "confirmed")
+    return shop
+
+
+def start(source="startup", session="one", **given):
+    return hook_text("start", ".", session_id=session, source=source, **given)
+
+
+def prompt(text="Which port has the ledger?", session="one"):
+    return hook_text("prompt", ".", session_id=session, prompt=text)
+
+
+def test_a_small_scope_is_shown_whole_but_for_what_is_not_trusted(shop, scope):
+    create(shop, "Billing", "Runs on Postgres", long := "Is long " * 100 + "to the end")
+    create(shop, "Ledger", kind="service")
+    relate(shop, "Billing", "Ledger", "calls")
+    set_note(shop, OPTIONS, "Runbook", "Restart the worker.\nThen wait.")
+    facts.save(shop, OPTIONS, "May move to Oracle", "tentative", entity="Rumour")
+    facts.update(shop, OPTIONS, facts.save(shop, OPTIONS, "Runs on MySQL", "confirmed").value.id, retracted=True)
+    create(scope, "Ann", *(f"Has the habit numbered {n} of many, as she has said" for n in range(50)))
+    text = start()
+
+    shown = [
+        "Billing: Runs on Postgres",
+        long,
+        "Ledger (service)",
+        "Billing calls Ledger",
+        "> Then wait.",
+        "1 tentative",
+    ]
+    assert [part for part in (*shown, "numbered 0 ", "numbered 49 ") if part not in text] == []
+    assert [part for part in ("Oracle", "Rumour", "MySQL", "fits here") if part in text] == []
+
+
+def test_a_large_scope_gives_what_matters_and_the_persons_preferences(large, scope):
+    set_note(large, OPTIONS, "Rules", "<!-- core memory -->\nWe write tests first.")
+    facts.save(large, OPTIONS, "The migration is half done", "working")
+    create(scope, "User", "Writes British English")
+    for text in ("Prefers short answers", "Never push without asking"):
+        facts.save(scope, OPTIONS, text, "confirmed")
+    create(scope, "Blog", *(f"The blog's setting {n} is never changed, for old reasons" for n in range(90)))
+    text = start()
+
+    wanted = ["tests first", "half done", '"Topic 5": 45 facts', '"Billing": 1 fact', "We deploy on Tuesdays"]
+    wanted += ["British English", "short answers", "Never push", "preferences in"]
+    assert [part for part in wanted if part not in text] == []
+    assert text.index('Topic 5":') < text.index('Topic 4":')
+    assert ("8443" in text, "blog's setting" in text, len(text.encode()) <= MOST_BYTES) == (False, False, True)
+
+
+@pytest.mark.parametrize("size", [1, 8, 30, 120])
+def test_the_cap_holds_however_many_scopes_of_whatever_size_there_are(store, shop, size):
+    names = ["main", *(f"{'長' * 30}{number}" for number in range(10))]
+    run("config", "set", "scope.also", ",".join(names))
+    for one in (shop, *map(store.scope, names)):
+        create(
+            one, "User", *(f"好み {n} " + "規則" * size for n in range(size)), "The ledger has a port " + one.name * 9
+        )
+    hook_text("compact", ".", session_id="one")
+
+    for text in (prompt(), start()):
+        assert ("好み" in text, len(text.encode()) <= MOST_BYTES) == (True, True)
+
+
+def test_a_session_is_given_nothing_twice_until_it_is_compacted(large):
+    assert "Tuesdays" in start()
+    assert (prompt("When do we deploy?"), "8443" in prompt(), prompt()) == ("", True, "")
+    assert ("8443" in prompt(session="two"), "8443" in prompt(session=None), "8443" in prompt(session=None)) == (
+        True,
+    ) * 3
+
+    assert ("Tuesdays" in start("resume"), prompt()) == (True, "")
+    for _ in range(2):
+        assert ("Tuesdays" in start("compact"), "8443" in prompt(), prompt("When do we deploy?")) == (True, True, "")
+
+    assert hook_text("compact", ".", session_id="one") == ""
+    both = prompt("When do we deploy? Which port has the ledger?")
+    assert ("scope for this session" in both, both.count("Tuesdays"), both.count("8443"), prompt()) == (True, 1, 1, "")
+
+
+def test_a_subagent_is_briefed_and_takes_nothing_from_its_parent(large):
+    assert "8443" in prompt()
+    for agent in ("first", "second"):
+        given = {"session_id": "one", "agent_id": agent, "hook_event_name": "SubagentStart"}
+        answer = json.loads(run("hook", "start", input=json.dumps(given)).stdout)["hookSpecificOutput"]
+        assert (answer["hookEventName"], "Tuesdays" in answer["additionalContext"]) == ("SubagentStart", True)
+
+    assert (prompt(), "Tuesdays" in prompt("When do we deploy?")) == ("", True)
+
+
+@pytest.mark.parametrize("event", ["start", "prompt"])
+def test_of_several_installs_that_run_at_once_one_answers(large, event):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    hooks = [subprocess.Popen([*GITMEM, "hook", event], **pipes) for _ in range(4)]
+    for hook in hooks:
+        hook.stdin.write(json.dumps({"session_id": "one", "source": "compact", "prompt": "The ledger's port?"}))
+        hook.stdin.close()
+
+    assert sum(bool(hook.stdout.read()) for hook in hooks) == 1
+    assert [hook.__exit__(None, None, None) or hook.returncode for hook in hooks] == [0] * 4
+
+
+def test_a_damaged_record_of_sessions_only_costs_a_repeat(large, store):
+    assert "8443" in prompt()
+    (store.root / ".git/gitmem/sessions.sqlite").write_text("damaged " * 1000)
+
+    assert ("8443" in prompt(), prompt()) == (True, "")
+
+
+def test_tentative_facts_are_counted_but_never_shown(large, serve):
+    facts.save(large, OPTIONS, "The ledger may get another port", "tentative", entity="Billing")
+    facts.save(large, OPTIONS, "Zebras may be involved", "tentative")
+    server, text = serve(), prompt()
+
+    assert ("1 tentative fact" in text, "another port" in text, prompt("zebras?")) == (True, False, "")
+    for reply in (server.call("open_nodes", names=["Billing"]), server.call("search_nodes", query="zebra")):
+        assert ("1 tentative fact" in reply["notice"], "may" in json.dumps(reply)) == (True, False)
+    assert "notice" not in server.call("open_nodes", names=["Topic 1"])
+
+
+def test_an_agent_can_put_a_fact_into_every_briefing(large, serve):
+    server = serve()
+    server.call("save_memory", fact="The ledger listens on port 8443", scope="shop", tier="working")
+    server.call("save_memory", fact="The ledger listens on port 8443", scope="shop", tier="confirmed")
+
+    assert "Facts in active use:\n- Billing: The ledger listens on port 8443" in start()
+
+
+def test_the_instructions_open_with_all_that_matters_and_the_tools_stay_small(shop, serve, hub, monkeypatch):
+    monkeypatch.setenv("GITMEM_SCOPE", name := "an-organisation-its-repository")
+    run("remote", "add", "team", hub)
+    server = serve()
+    opening = server.greeting["instructions"][:250].rpartition(".")[0]
+
+    wanted = [f'"{name}" (others read it)', '"main"', "recall_memory", "save_memory", "confirmed"]
+    assert [part for part in wanted if part not in opening] == []
+    assert "Delete" not in server.greeting["instructions"]
+    assert len(json.dumps(server.request("tools/list"), separators=(",", ":"))) <= 13_000

@@ -1,0 +1,161 @@
+from contextlib import chdir
+
+import pytest
+from support import all_objects, branches, create, eventually, git, hook_text, repository, run
+
+
+class Person:
+    """Someone with a store of their own, and a checkout of the code."""
+
+    def __init__(self, folder, origin):
+        self.store, self.code = folder / "store", folder / "api"
+        git(folder.parent, "clone", "--branch=trunk", origin, self.code)
+
+    def run(self, *arguments, **options):
+        with chdir(self.code / "src"):
+            return run("--dir", self.store, *arguments, **options)
+
+    def briefing(self):
+        return hook_text("start", self.code, "--dir", self.store)
+
+    def commit(self):
+        git(self.code, "add", "--all")
+        git(self.code, "commit", "-m", "Share the memory")
+        git(self.code, "push")
+
+
+@pytest.fixture
+def origin(tmp_path):
+    git(tmp_path, "clone", "--bare", repository(tmp_path / "seed"), "acme/api.git")
+    return tmp_path / "acme/api.git"
+
+
+@pytest.fixture
+def ann(tmp_path, origin):
+    return Person(tmp_path / "ann", origin)
+
+
+@pytest.mark.parametrize("per_project", ["on", "off"])
+def test_two_people_recall_each_others_facts_and_nothing_personal(ann, origin, tmp_path, serve, per_project):
+    def agent(person):
+        with chdir(person.code / "src"):
+            return serve("--dir", person.store)
+
+    def recalled(server, query):
+        found = server.call("recall_memory", query=query, scope="acme-api")["memories"]
+        return [(memory["scope"], memory["fact"]) for memory in found]
+
+    ann.run("config", "set", "scope.per_project", per_project)
+    ann.run("config", "set", "sync.interval", "0.3")
+    ann.run("remember", "Ann finds the reviews tedious", "--scope", "main")
+    assert "Shared." in ann.run("share", input="y\n").stdout
+    ann.run("remember", "We deploy on Tuesdays")
+    ann.commit()
+    assert git(ann.code, "show", "--format=", "--name-only") == ".gitmem.toml\n"
+    anns = agent(ann)
+    assert '"acme-api" (others read it)' in anns.greeting["instructions"][:250]
+    eventually(lambda: "gitmem/acme-api" in branches(origin))
+
+    bob = Person(tmp_path / "bob", origin)
+    bob.run("config", "set", "scope.per_project", per_project)
+    bob.run("config", "set", "sync.auto", "on")
+    assert agent(bob).close() == 0
+    assert all("gitmem join" in text and "Tuesdays" not in text for text in (bob.briefing(), bob.run("status").stdout))
+    assert bob.run("remote", "list").stdout == ""
+    assert str(origin) in bob.run("join", input="y\n").stdout
+    assert all("gitmem join" not in text for text in (bob.briefing(), bob.run("status").stdout))
+
+    bobs = agent(bob)
+    bobs.call("save_memory", fact="Bob finds mornings tedious", scope="main", tier="confirmed")
+    bobs.call("save_memory", fact="The staging port is 8443", scope="acme-api", tier="confirmed")
+    assert recalled(bobs, "when do we deploy?") == [("acme-api", "We deploy on Tuesdays")]
+    eventually(lambda: recalled(anns, "staging port") == [("acme-api", "The staging port is 8443")])
+    assert recalled(anns, "tedious") == [("main", "Ann finds the reviews tedious")]
+    assert recalled(bobs, "tedious") == [("main", "Bob finds mornings tedious")]
+    assert set(branches(origin)) == {"trunk", "gitmem/acme-api"}
+    assert "tedious" not in all_objects(origin)
+    assert "Ann finds" not in all_objects(bob.store)
+
+
+def test_share_says_what_becomes_visible_and_does_nothing_without_a_yes(ann, origin, hub):
+    ann.run("remember", "A private beginning")
+    ann.run("scope", "fork", "main", "acme-api")
+    ann.run("remote", "add", "backup", hub, "--scope", "main")
+    ann.run("config", "set", "scope.per_project", "on")
+    ann.run("remember", "We deploy on Tuesdays")
+
+    commits = int(git(ann.store, "rev-list", "--count", "gitmem/acme-api"))
+
+    for typed in ("n\n", "\n", ""):
+        shown = ann.run("share", input=typed, status=1).stdout
+        wanted = [str(origin), "2 facts", f"{commits} commits", 'past of "main"', "remote backup"]
+        assert [part for part in wanted if part not in shown] == [], shown
+    assert (set(branches(origin)), git(ann.code, "status", "--porcelain")) == ({"trunk"}, "")
+    assert (ann.run("config", "get", "sync.auto").stdout, ann.run("remote", "list").stdout.count("\n")) == ("off\n", 1)
+
+
+def test_a_share_that_fails_leaves_nothing_behind(ann, origin, tmp_path):
+    ann.run("config", "set", "scope.per_project", "on")
+    ann.run("remember", "We deploy on Tuesdays")
+    (origin / "hooks/pre-receive").write_text("#!/bin/sh\nexit 1\n")
+    (origin / "hooks/pre-receive").chmod(0o755)
+
+    for url in ([], [tmp_path / "missing"], ["https://ann:secret@127.0.0.1/x"]):
+        ann.run("share", "--yes", *url, status=1)
+        assert ann.run("remote", "list").stdout == git(ann.code, "status", "--porcelain") == ""
+        assert ann.run("config", "get", "sync.auto").stdout == "off\n"
+
+
+def test_join_takes_one_scope_of_several_and_sharing_again_changes_nothing(ann, origin, hub, tmp_path, replica):
+    other = replica("other")
+    create(other.store.scope("blog"), "Theme")
+    other.run("remote", "add", "hub", hub, "--all")
+    other.run("push")
+    (ann.code / ".gitmem.toml").write_bytes(b'# Ours\r\nscope = "billing"\r\n')
+    ann.run("remember", "We deploy on Tuesdays")
+    ann.run("share", hub, "--yes")
+    ann.commit()
+    ann.run("share", "--yes")
+
+    assert (ann.code / ".gitmem.toml").read_bytes().startswith(b'# Ours\r\nscope = "billing"\r\nremote = ')
+    assert (git(ann.code, "status", "--porcelain"), ann.run("remote", "list").stdout.count("\n")) == ("", 1)
+    bob = Person(tmp_path / "bob", origin)
+    assert "gitmem join" in bob.run("share", "--yes", status=1).stderr
+    bob.run("remember", "Saved before joining")
+    assert "1 fact," in bob.run("join", input="n\n", status=1).stdout
+    before = branches(hub)
+    bob.run("join", "--yes")
+    assert (branches(hub), "Theme" in all_objects(bob.store)) == (before, False)
+    assert all(text in bob.briefing() for text in ("Tuesdays", "Saved before joining"))
+
+
+@pytest.mark.parametrize("named", ["main", "acme-api"])
+@pytest.mark.parametrize("command", ["join", "share"])
+def test_a_strangers_file_cannot_have_your_own_or_another_projects_memory_sent(ann, hub, tmp_path, named, command):
+    ann.run("config", "set", "scope.per_project", "on")
+    ann.run("remember", "A secret", "--scope", "main")
+    ann.run("remember", "Another secret")
+    ours, ann.code = ann.code, repository(tmp_path / "stranger", hub)
+    (ann.code / ".gitmem.toml").write_text(f'scope = "{named}"\nremote = "../remote.git"')
+    ann.briefing()
+
+    assert named in ann.run(command, "--yes", status=1).stderr
+    assert (ann.run("remote", "list").stdout, branches(hub)) == ("", {})
+    ann.code = ours
+    ann.run("share", "--yes")
+
+
+@pytest.mark.parametrize("remote", ['"ext::sh -c touch% x"', '"a://b"', '"host:\\u001b[2J"', "7"])
+def test_a_file_with_a_bad_address_is_refused_and_not_quoted_to_the_agent(ann, remote, monkeypatch):
+    monkeypatch.setenv("GIT_SSH_COMMAND", "false")
+    (ann.code / ".gitmem.toml").write_text(f'scope = "billing"\nremote = {remote}')
+
+    assert "\x1b" not in ann.run("join", "--yes", status=1).output
+    assert (ann.run("remote", "list").stdout, remote.strip('"') in ann.briefing()) == ("", False)
+
+
+def test_each_command_says_what_it_lacks(tmp_path):
+    assert "no project" in run("share", status=1).stderr
+    with chdir(repository(tmp_path / "shop")):
+        assert "gitmem share URL" in run("share", status=1).stderr
+        assert "gitmem share" in run("join", status=1).stderr
