@@ -18,6 +18,7 @@ def main() -> None:
         from gitmem.cli import hook
 
         hook.run(sys.argv[1:])
+        os._exit(0)  # it has closed the store and flushed its output, and taking the interpreter apart costs 10 ms
     else:
         from gitmem.cli import main as commands
 

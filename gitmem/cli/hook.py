@@ -7,9 +7,11 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from gitmem.store.scope import Scope
     from gitmem.store.store import Store
 
 _EVENTS = {"start": "SessionStart", "prompt": "UserPromptSubmit", "compact": "PreCompact", "end": "SessionEnd"}
+_MOST_SCANNED = 10_000  # search entries, which is about 2,000 files
 _MOST_INPUT = 16 * 1024 * 1024
 
 
@@ -69,11 +71,7 @@ def _answer(event: str, options: dict[str, str], given: dict[str, Any]) -> str:
         elif event == "compact":
             hooks.at_compaction()
         else:
-            try:
-                for scope in hooks.scopes:
-                    scope.commit_edits()
-            finally:
-                _start_sync(store)
+            _end(store, hooks.scopes)
     name = given.get("hook_event_name", _EVENTS[event])
     if not text or not given:  # a person has run it
         return text
@@ -91,15 +89,28 @@ def _places(given: dict[str, Any]) -> list[str]:
     return [place for place in places if isinstance(place, str)] or ["."]
 
 
-def _start_sync(store: "Store") -> None:
-    if store.settings.is_on("sync.auto"):
-        import subprocess
+def _end(store: "Store", scopes: "list[Scope]") -> None:
+    """Commit hand edits, and start a sync. Clients allow about a second, so a large folder is scanned afterwards."""
+    try:
+        for scope in scopes:
+            if scope.read(lambda view: view.search.total()) <= _MOST_SCANNED:
+                scope.commit_edits()
+            else:
+                _start(store, "status", f"--scope={scope.name}")
+    finally:
+        if store.settings.is_on("sync.auto"):
+            _start(store, "sync")
 
-        subprocess.Popen(
-            [sys.executable, "-P", "-m", "gitmem", "sync", "--dir", str(store.root)],
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-            creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
-        )
+
+def _start(store: "Store", *command: str) -> None:
+    """Start a command that outlives the hook."""
+    import subprocess
+
+    subprocess.Popen(
+        [sys.executable, "-P", "-m", "gitmem", *command, "--dir", str(store.root)],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+        creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
+    )

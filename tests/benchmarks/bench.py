@@ -97,10 +97,10 @@ def table(*rows):
 class Data:
     """One graph, as the official server's file and as a store."""
 
-    def __init__(self, folder, size):
+    def __init__(self, folder, size, scope="main"):
         self.size, self.file, self.store = size, folder / f"{size}.jsonl", folder / f"{size}-{time.monotonic_ns()}"
         self.observations = write_graph(self.file, size)
-        self.import_seconds = self.run("import", self.file)
+        self.import_seconds = self.run("import", self.file, "--scope", scope)
 
     def run(self, *arguments, given=b""):
         return seconds_of(*GITMEM, "--dir", self.store, *arguments, given=given)
@@ -165,9 +165,31 @@ def shell(sets, _):
     data = min(sets, key=lambda data: abs(data.size - 10_000))
     commands = [("log", "-n", "10"), ("show", name_of(7)), ("recall", data.observations[7])]
     measures = {f"`gitmem {command[0]}`": lambda command=command: data.run(*command) for command in commands}
-    prompt = json.dumps({"prompt": f"Please tell me about this: {data.observations[7]}"}).encode()
-    for event in ("start", "prompt", "end"):
-        measures[f"`gitmem hook {event}`"] = lambda event=event: data.run("hook", event, given=prompt)
+    against_click(data, measures)
+
+
+def hooks(sets, _):
+    """In a subfolder of a repository whose scope is the large one, with the person's own beside it, in new sessions."""
+    data = Data(sets[0].store.parent, 10_000, "acme-api")
+    data.run("config", "set", "scope.per_project", "on")
+    data.run("remember", "Prefers tabs", "--scope", "main")
+    (code := data.store.parent / "api/src").mkdir(parents=True)
+    seconds_of("git", "init", code.parent)
+    seconds_of("git", "-C", code, "remote", "add", "origin", "git@example.com:acme/api.git")
+
+    def hook(event):
+        prompt = f"Please tell me about this: {data.observations[7]}"
+        given = {"cwd": str(code), "session_id": str(time.monotonic_ns()), "prompt": prompt}
+        seconds = data.run("hook", event, given=json.dumps(given).encode())
+        if event == "end":
+            time.sleep(1)  # for the scan that it leaves running
+        return seconds
+
+    events = ("start", "prompt", "compact", "end")
+    against_click(data, {f"`gitmem hook {event}`": lambda event=event: hook(event) for event in events})
+
+
+def against_click(data, measures):
     ms = medians(measures | {"`import click`": lambda: seconds_of(sys.executable, "-c", "import click")}, 21)
     table(
         [f"At {data.size:,} entities", "Median ms", "Ratio"],
@@ -258,7 +280,7 @@ def draw(found, sizes, path):
     figure.savefig(path, dpi=90)
 
 
-PARTS = {part.__name__: part for part in (tools, start, shell, recall, history, bulk)}
+PARTS = {part.__name__: part for part in (tools, start, shell, hooks, recall, history, bulk)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)

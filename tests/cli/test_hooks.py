@@ -170,3 +170,12 @@ def test_the_pre_commit_hook_lets_a_good_commit_into_a_scopes_own_folder(store, 
 
     (scope.path / "person/Alice.md").write_text("Fine")
     git(scope.path, "commit", "-am", "Good")
+
+
+def test_the_end_commits_the_hand_edits_of_a_large_scope_afterwards(store, scope):
+    for name in "ABCDEFGHIJK":
+        create(scope, name, *(f"Fact {number}" for number in range(1000)))
+    (scope.path / "Edited.md").write_text("By hand")
+    hook("hook", "end")
+
+    eventually(lambda: "Edited.md" in git(scope.path, "ls-tree", "HEAD"))
