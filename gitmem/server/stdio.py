@@ -5,9 +5,12 @@ import os
 import signal
 from collections.abc import Callable
 from concurrent.futures import wait
+from functools import partial
 
 import anyio
 from mcp.server.stdio import stdio_server
+from mcp.shared.message import SessionMessage
+from mcp.types import JSONRPCRequest
 
 from gitmem.server.app import App
 from gitmem.server.streams import Input, Output
@@ -35,7 +38,7 @@ def serve(connection: ClientConnection, start_up: Callable[[], None], sync: bool
     async def run() -> None:
         output = Output()
         app.stand_in = output.stand_in
-        streams = stdio_server(Input(output, lambda: bool(app.calls_in_flight)), output)
+        streams = stdio_server(Input(output, lambda: bool(app.calls_in_flight), partial(_answer_alone, app)), output)
         async with streams as (incoming, outgoing), anyio.create_task_group() as tasks:
             tasks.start_soon(app.keep_up)
             await app.server.run(incoming, outgoing, app.server.create_initialization_options())
@@ -52,3 +55,14 @@ def serve(connection: ClientConnection, start_up: Callable[[], None], sync: bool
         signal.signal(ending, signal.SIG_IGN)  # the handler must not run in the middle of this last write
     workers.end_background_work()
     workers.started.result()
+
+
+async def _answer_alone(app: App, request: JSONRPCRequest) -> str:
+    """Answer a request as if it were the only one of its connection."""
+    requests, incoming = anyio.create_memory_object_stream[SessionMessage | Exception]()
+    outgoing, replies = anyio.create_memory_object_stream[SessionMessage]()
+    async with replies, anyio.create_task_group() as tasks, requests:
+        tasks.start_soon(app.server.run, incoming, outgoing, app.server.create_initialization_options())
+        await requests.send(SessionMessage(request))
+        reply = await replies.receive()
+    return reply.message.model_dump_json(by_alias=True, exclude_unset=True)

@@ -6,13 +6,13 @@ import os
 import re
 import threading
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
 from typing import IO, Any, cast
 
 import anyio
 import pydantic_core
-from mcp.types import INVALID_REQUEST, PARSE_ERROR
+from mcp.types import INVALID_REQUEST, PARSE_ERROR, JSONRPCRequest
 
 from gitmem.model import limits
 
@@ -59,13 +59,20 @@ class Output(anyio.AsyncFile[str]):
 
 
 class Input(anyio.AsyncFile[str]):
-    """Read the requests. The end of input waits for the calls before it, which the SDK would otherwise drop."""
+    """Read the requests. The end of input waits for the calls before it, which the SDK would otherwise drop.
 
-    def __init__(self, output: Output, is_busy: Callable[[], bool]) -> None:
+    The SDK keeps to the revision of the first request that it gets, but a client that tires of waiting for
+    `server/discover` goes on with `initialize`. So until another request comes, `answer_alone` answers those.
+    """
+
+    def __init__(
+        self, output: Output, is_busy: Callable[[], bool], answer_alone: Callable[[JSONRPCRequest], Awaitable[str]]
+    ) -> None:
         self._stream = os.fdopen(os.dup(0), "rb")
         super().__init__(cast("IO[str]", self._stream))
         self._output = output
         self._is_busy = is_busy
+        self._answer_alone = answer_alone
 
     async def __aiter__(self) -> AsyncIterator[str]:
         loop, lines = asyncio.get_running_loop(), asyncio.Queue[str | bytes | None]()
@@ -79,12 +86,18 @@ class Input(anyio.AsyncFile[str]):
                     loop.call_soon_threadsafe(lines.put_nowait, None)
 
         threading.Thread(target=read, name="gitmem-input", daemon=True).start()
+        has_begun = False
         while line := await lines.get():
             if isinstance(line, bytes):
                 await self._output.write(_error_reply(line.decode(), INVALID_REQUEST, _TOO_LARGE))
             elif _is_unanswerable(line):
                 await self._output.write(_error_reply("null", PARSE_ERROR, "Parse error"))
+            elif has_begun or (request := _request(line)) is None:
+                yield line
+            elif request.method == "server/discover":
+                await self._output.write(await self._answer_alone(request) + "\n")
             else:
+                has_begun = True
                 yield line
         idle = 0
         while idle < 3:
@@ -101,6 +114,13 @@ class Input(anyio.AsyncFile[str]):
             end = (end + more)[-_EDGE_BYTES:]
         found = _ID_FIRST.match(start) or _ID_LAST.search(end)
         return found[1] if found else b"null"
+
+
+def _request(line: str) -> JSONRPCRequest | None:
+    try:
+        return JSONRPCRequest.model_validate_json(line)
+    except ValueError:
+        return None
 
 
 def _is_unanswerable(line: str) -> bool:
