@@ -8,13 +8,15 @@ from concurrent.futures import wait
 from functools import partial
 
 import anyio
+from mcp.server.context import CallNext, HandlerResult
 from mcp.server.stdio import stdio_server
 from mcp.shared.message import SessionMessage
-from mcp.types import JSONRPCRequest
+from mcp.types import CLIENT_INFO_META_KEY, JSONRPCRequest
 
-from gitmem.server.app import App
+from gitmem.server.app import App, Context
 from gitmem.server.streams import Input, Output
 from gitmem.server.tools.tool import ClientConnection
+from gitmem.server.tools.toolsets import OPENING_CHARACTERS
 from gitmem.server.workers import Workers
 
 # Clients allow a server some seconds to answer. Start-up work that takes longer goes on ahead of the first call.
@@ -25,6 +27,7 @@ _ENDINGS = (signal.SIGTERM, signal.SIGINT)
 def serve(connection: ClientConnection, start_up: Callable[[], None], sync: bool | None) -> None:
     store, workers = connection.caller.store, Workers(connection.caller, sync)
     app = App(connection, workers)
+    app.server.middleware.append(_briefly_for_codex)
 
     def terminate(*_: object) -> None:
         # This waits for a write in progress, and releases git's index. The input thread cannot be stopped.
@@ -55,6 +58,17 @@ def serve(connection: ClientConnection, start_up: Callable[[], None], sync: bool
         signal.signal(ending, signal.SIG_IGN)  # the handler must not run in the middle of this last write
     workers.end_background_work()
     workers.started.result()
+
+
+async def _briefly_for_codex(ctx: Context, call_next: CallNext) -> HandlerResult:
+    """Give Codex only the opening sentences of the instructions. It repeats them in the description of every tool."""
+    result = await call_next(ctx)
+    if ctx.method in ("initialize", "server/discover") and isinstance(result, dict) and ctx.params:
+        client = ctx.params.get("clientInfo") or (ctx.params.get("_meta") or {}).get(CLIENT_INFO_META_KEY)
+        if isinstance(client, dict) and client.get("name") == "codex-mcp-client":
+            opening = f"{result['instructions']} "[: OPENING_CHARACTERS + 1]
+            return result | {"instructions": opening[: opening.rindex(". ") + 1]}
+    return result
 
 
 async def _answer_alone(app: App, request: JSONRPCRequest) -> str:

@@ -52,3 +52,13 @@ def test_asking_what_the_server_speaks_leaves_the_client_free_to_choose(probes, 
     assert set(answered) == {message[2] for message in messages if message[2:]}
     assert CURRENT in answered["probe"]["supportedVersions"]
     assert answered["call"]["structuredContent"]["entities"] == []
+
+
+@pytest.mark.parametrize(("method", "opening"), [("initialize", handshake), ("server/discover", envelope)])
+def test_only_codex_gets_the_instructions_cut_to_their_opening_sentences(method, opening):
+    whole, cut = (replies((method, opening(name), 1))[1]["instructions"] for name in ("other", "codex-mcp-client"))
+
+    assert len(cut) <= 250 < len(whole)
+    assert whole.startswith(f"{cut} ")
+    assert cut.endswith(".")
+    assert "save_memory" in cut
