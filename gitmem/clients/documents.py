@@ -45,6 +45,8 @@ class TomlDocument:
         if value == {}:  # a table at the top is implied by the first one inside it
             above = self.text.removesuffix("\n") + "\n\n" if self.text else ""
             texts.append(f"{above}[{'.'.join(map(str, path))}]\n" if len(path) > 1 else self.text)
+        elif len(path) == 1:  # a key outside the tables is safest at the very top, below only a schema's directive
+            texts.append(re.sub(r"\A(?:#:.*\n)*", lambda top: top[0] + tomlkit.dumps({str(path[0]): value}), self.text))
         with suppress(KeyError, ValueError):  # tomlkit cannot make the change, but the plain lines may
             _parent(document, path)[path[-1]] = tomlkit.inline_table() if value == {} else value
             texts.append(document.as_string())
@@ -64,6 +66,10 @@ class TomlDocument:
             for start in map(re.Match.start, table.finditer(self.text))
         ]
         self._take_first_right(meant, [*by_lines, document.as_string()], path)
+
+    def has_comments(self) -> bool:
+        """Say whether the text may have a comment."""
+        return "#" in self.text
 
     def would_lose_comments(self, path: Path) -> bool:
         return False
@@ -87,6 +93,10 @@ def _parent(root: Any, path: Path) -> Any:
 
 def _sorted(value: Any) -> Any:
     return {key: _sorted(value[key]) for key in sorted(value)} if isinstance(value, dict) else value
+
+
+def _has_comments(text: str) -> bool:
+    return any("/" in token[0].removesuffix(token[1]) for token in _TOKEN.finditer(text))
 
 
 @dataclass
@@ -147,7 +157,10 @@ class JsonDocument:
     def would_lose_comments(self, path: Path) -> bool:
         """Say whether removing the value at the path would remove a comment too."""
         node = self._at(path)
-        return any("/" in token[0].removesuffix(token[1]) for token in _TOKEN.finditer(self.text, node.start, node.end))
+        return _has_comments(self.text[node.start : node.end])
+
+    def has_comments(self) -> bool:
+        return _has_comments(self.text)
 
     def _at(self, path: Path) -> _Node:
         return reduce(lambda node, step: node.members[step], path, self._root)

@@ -1,11 +1,11 @@
-"""A client's file is read as it was saved, changed in memory, and replaced whole after a backup."""
+"""A client's file is read as it was saved, changed in memory, and replaced whole or removed after a backup."""
 
 import codecs
 import difflib
-import itertools
-import os
+from collections.abc import Collection
 from pathlib import Path
 
+from gitmem.clients import backups
 from gitmem.clients.documents import JsonDocument, TomlDocument
 from gitmem.disk import Batch, read_file
 from gitmem.errors import BadInput, Refused
@@ -27,10 +27,16 @@ class ClientFile:
         except ValueError as error:
             raise self.unreadable(str(error)) from None
         self._before = self.document.text
+        self.is_discarded = False
 
     @property
     def is_changed(self) -> bool:
         return self.document.text != self._before
+
+    def discard_if_empty(self, boilerplate: Collection[str]) -> None:
+        """Have `save` remove the file, if the changes have left no comment in it and no keys but these."""
+        is_empty = self.document.value.keys() <= set(boilerplate) and not self.document.has_comments()
+        self.is_discarded = self.is_changed and is_empty and not self.path.is_symlink()
 
     def unreadable(self, cause: str) -> BadInput:
         return BadInput(f"{self.path} cannot be read: {cause}", "Mend it, then try again. No file was changed.")
@@ -42,16 +48,15 @@ class ClientFile:
         return [line for line in lines if not line.startswith("@@")]
 
     def save(self) -> Path | None:
-        """Write the file, and return its backup if it existed. An earlier backup is never overwritten."""
+        """Write or remove the file, and return its backup if it existed."""
         if read_file(self._target) != self._data:
             raise Refused(f"{self.path} changed a moment ago.", "Quit the client, then try again.")
-        backup, mode = None, 0o666 if self._data is None else self._target.stat().st_mode & 0o777
+        mode = 0o666 if self._data is None else self._target.stat().st_mode & 0o777
+        backup = None if self._data is None else backups.back_up(self.path, self._data, mode)
+        if self.is_discarded:
+            self.path.unlink()
+            return backup
         with Batch(self._target.parent) as batch:
-            if self._data is not None:
-                names = (Path(f"{self.path}.gitmem-{number}.bak") for number in itertools.count(1))
-                backup = next(name for name in names if not os.path.lexists(name))
-                with Batch(self.path.parent) as first:
-                    first.place(first.stage(self._data, mode), backup)
             content = self.document.text.replace("\n", self._ending).encode(self._encoding)
             batch.place(batch.stage(content, mode), self._target)
         return backup

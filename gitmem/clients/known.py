@@ -1,10 +1,11 @@
-"""The table of clients, which says where each keeps its servers and hooks."""
+"""The table of clients, which says where each keeps its servers and hooks, and what else its entry needs."""
 
 import json
 import os
 import sys
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from gitmem.errors import BadInput
 
@@ -15,47 +16,83 @@ class Client(NamedTuple):
     servers: Path
     project_servers: Path | None = None  # None if it has no projects
     hooks: Path | None = None  # what goes into this file is in hooks/CLIENT.json
+    also_reads: str = ""  # another suffix that the file of servers may have
     key: str = "mcpServers"
-    typed: bool = False  # a server's entry says "type": "stdio"
-    is_application: bool = False  # the user's files are in the system's folder for settings, not the home folder
+    type: str = ""  # what a server's entry gives as its "type"
+    has_args: bool = True  # otherwise "command" is a list of all the words
+    needs: Mapping[str, Any] = {}  # further fields of the entry, where the user has not set them
+    settings: Mapping[str, Any] = {}  # the like, at the top of the file
+    strips_variables: bool = False  # the server gets only the variables that the entry's "env_vars" names
+    blocking_hook: str = ""  # an event at which a missing program makes the client refuse the prompt
+    kept_in: Literal["home", "applications", "xdg"] = "home"  # the folder that the user's files are within
     moved_by: str = ""  # an environment variable that names another folder for the user's files
-    after_restart: str = ""  # what else the user must do
+    root: Path = Path()  # the folder that `places` has put the paths within
 
 
 CLIENTS = {
     "claude-code": Client(
-        Path(".claude.json"), Path(".mcp.json"), Path(".claude/settings.json"), typed=True, moved_by="CLAUDE_CONFIG_DIR"
+        Path(".claude.json"),
+        Path(".mcp.json"),
+        Path(".claude/settings.json"),
+        type="stdio",
+        needs={"alwaysLoad": True},  # or the model gets only the tools' names
+        moved_by="CLAUDE_CONFIG_DIR",
     ),
-    "claude-desktop": Client(Path("Claude/claude_desktop_config.json"), is_application=True),
-    "cursor": Client(Path(".cursor/mcp.json"), Path(".cursor/mcp.json"), Path(".cursor/hooks.json"), typed=True),
+    "claude-desktop": Client(Path("Claude/claude_desktop_config.json"), kept_in="applications"),
+    "cursor": Client(
+        Path(".cursor/mcp.json"),
+        Path(".cursor/mcp.json"),
+        Path(".cursor/hooks.json"),
+        type="stdio",
+        needs={"env": {"CURSOR_PROJECT_DIR": "${workspaceFolder}"}},  # it may start the server in the home folder
+    ),
     "vscode": Client(
-        Path("Code/User/mcp.json"), Path(".vscode/mcp.json"), key="servers", typed=True, is_application=True
+        Path("Code/User/mcp.json"), Path(".vscode/mcp.json"), key="servers", type="stdio", kept_in="applications"
     ),
     "codex": Client(
         Path(".codex/config.toml"),
         Path(".codex/config.toml"),
         Path(".codex/hooks.json"),
         key="mcp_servers",
+        needs={"startup_timeout_sec": 30},
+        # Codex waits only a second for its servers. `required = true` would make it wait too, but then it does not
+        # start at all where gitmem is missing. The odd number lets `uninstall` tell this setting from a user's own.
+        settings={"mcp_optional_startup_grace_ms": 10_101},
+        strips_variables=True,
         moved_by="CODEX_HOME",
-        after_restart=", and trust the hooks with /hooks",
     ),
-    "gemini": Client(Path(".gemini/settings.json"), Path(".gemini/settings.json"), Path(".gemini/settings.json")),
+    "gemini": Client(
+        Path(".gemini/settings.json"),
+        Path(".gemini/settings.json"),
+        Path(".gemini/settings.json"),
+        blocking_hook="BeforeAgent",
+    ),
+    "opencode": Client(
+        Path("opencode/opencode.json"),
+        Path("opencode.json"),
+        also_reads=".jsonc",
+        key="mcp",
+        type="local",
+        has_args=False,
+        kept_in="xdg",
+    ),
 }
 
 
 def places(name: str, project: Path | None) -> Client:
     """Return the client's record, with `servers` and `hooks` located in the project, or else for the user."""
     client = CLIENTS[name]
+    servers, hooks = client.servers, client.hooks
     if project:
         if client.project_servers is None:
             title = name.replace("-", " ").title()
             raise BadInput(f"{title} has no projects of its own.", "Leave out --project, and give it a --scope.")
-        return client._replace(servers=project / client.project_servers, hooks=client.hooks and project / client.hooks)
-    if moved := os.environ.get(client.moved_by):
-        servers, hooks = Path(moved, client.servers.name), client.hooks and Path(moved, client.hooks.name)
-        return client._replace(servers=servers, hooks=hooks)
-    home = _applications() if client.is_application else Path.home()
-    return client._replace(servers=home / client.servers, hooks=client.hooks and home / client.hooks)
+        root, servers = project, client.project_servers
+    elif moved := os.environ.get(client.moved_by):
+        root, servers, hooks = Path(moved), Path(servers.name), hooks and Path(hooks.name)
+    else:
+        root = _user_folder(client.kept_in)
+    return client._replace(root=root, servers=root / servers, hooks=hooks and root / hooks)
 
 
 def hook_definitions(client: str) -> dict[str, Any]:
@@ -65,9 +102,11 @@ def hook_definitions(client: str) -> dict[str, Any]:
     return dict(json.loads((folder / f"{client}.json").read_bytes()))
 
 
-def _applications() -> Path:
-    if sys.platform == "win32":
+def _user_folder(kind: str) -> Path:
+    if kind == "home":
+        return Path.home()
+    if kind == "applications" and sys.platform == "win32":
         return Path(os.environ.get("APPDATA") or Path.home() / "AppData/Roaming")
-    if sys.platform == "darwin":
+    if kind == "applications" and sys.platform == "darwin":
         return Path.home() / "Library/Application Support"
     return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")

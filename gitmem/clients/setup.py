@@ -1,55 +1,58 @@
 """Adding gitmem's server and hooks to a client's files, and taking them out. The caller saves the files."""
 
-import json
 import os
 import re
 import shlex
 from collections.abc import Sequence
-from itertools import pairwise
-from pathlib import Path, PureWindowsPath
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
-from gitmem.clients import known
+from gitmem.clients import entries, known
 from gitmem.clients.documents import Path as Steps
+from gitmem.clients.entries import NAME
 from gitmem.clients.files import ClientFile
 from gitmem.errors import Refused
 
-NAME = "gitmem"
-
-_CHOICES = {"--dir": "GITMEM_DIR", "--scope": "GITMEM_SCOPE"}
-_OUR_HOOK = re.compile(r"""(?:^|[\s/\\'"])gitmem(?:\.exe)?['"]? hook (?:start|prompt|end)\b""")
-_OFFICIAL = re.compile(r"@modelcontextprotocol[/\\]+server-memory|mcp-server-memory|\bmcp/memory\b")
+_OUR_HOOK = re.compile(r"""(?:^|[\s/\\'"])gitmem(?:\.exe)?['"]? hook (?:start|prompt|compact|end)\b""")
+_NEVER_FAILING = "; exit 0"  # in both bash and PowerShell
+_BOILERPLATE = ("version", "$schema")  # Cursor's hooks need the one, and opencode adds the other to any file
 
 
 class Setup:
     def __init__(self, client: str, project: Path | None) -> None:
         self._client = client
-        self._places = known.places(client, project)
-        paths = dict.fromkeys([self._places.servers, self._places.hooks])  # Gemini has both in one file
+        self._places = places = known.places(client, project)
+        servers = [places.servers]
+        if places.also_reads:  # where both files exist the client merges them, and the other one wins
+            servers = [path for path in (places.servers.with_suffix(places.also_reads), *servers) if path.exists()]
+        servers = servers or [places.servers]
+        paths = dict.fromkeys([*servers, places.hooks])  # Gemini has both in one file
         self.files = {path: ClientFile(path) for path in paths if path}
-        self._servers = self.files[self._places.servers]
-        self._hooks = self.files[self._places.hooks] if self._places.hooks else None
+        self._servers = [self.files[path] for path in servers]
+        self._hooks = self.files[places.hooks] if places.hooks else None
 
-    def install(self, program: Sequence[str], options: dict[str, str]) -> dict[str, str]:
+    def install(self, program: Sequence[str], options: dict[str, str], tokens: Sequence[str] = ()) -> dict[str, str]:
         """Add the server and the hooks. Return the --dir and --scope that the server's entry decides, if any.
 
         What a user has added to the entry, such as its environment or further flags, stays.
+        `tokens` names the variables that hold the user's tokens for particular remotes.
         """
-        key, document = self._places.key, self._servers.document
-        present = _at(self._servers, [key, NAME], dict, create=True) or {}
-        if (own := _own_flags(present)) is None:
+        key = self._places.key
+        file = next((one for one in self._servers if NAME in self._entries(one)), self._servers[0])
+        present = _at(file, [key, NAME], dict, create=True) or {}
+        if (own := entries.own_flags(present)) is None:
             raise Refused(
-                f"{self._servers.path} has a server named {NAME} that does not run `gitmem mcp` on this machine.",
+                f"{file.path} has a server named {NAME} that does not run `gitmem mcp` on this machine.",
                 "Rename or remove that entry, then try again. No file was changed.",
             )
-        flags = _with_options(own, options)
-        wanted = {"type": "stdio"} if self._places.typed else {}
-        for field, value in (wanted | {"command": program[0], "args": [*program[1:], "mcp", *flags]}).items():
-            if present.get(field) != value:
-                document.set([key, NAME, field], value)
-        variables = present["env"] if isinstance(present.get("env"), dict) else {}
-        chosen = {flag: str(variables[name]) for flag, name in _CHOICES.items() if variables.get(name)}
-        chosen |= {flag: value for flag, value in pairwise(flags) if flag in _CHOICES}
+        flags = entries.with_options(own, options)
+        for path, value in entries.changes(self._places, present, [*program, "mcp", *flags], tokens):
+            file.document.set([key, NAME, *path], value)
+        for setting, value in self._places.settings.items():
+            if setting not in file.document.value:
+                file.document.set([setting], value)
+        chosen = entries.choices(present, flags)
         if self._hooks:
             self._install_hooks(self._hooks, program, [word for pair in chosen.items() for word in pair])
         return chosen
@@ -57,30 +60,38 @@ class Setup:
     def uninstall(self) -> list[str]:
         """Remove the server and the hooks. Return the hooks that stay, as they do more than call gitmem."""
         self.remove_server(NAME)
-        if (file := self._hooks) is None:
-            return []
-        staying = []
-        for event in list(_at(file, ["hooks"], dict) or ()):
-            for path in reversed(_our_hooks(file, event)):
-                if _is_script(command := _at(file, path, dict)["command"]):
-                    staying.append(command)
-                else:
-                    _remove(file, path)
+        for file in self._servers:
+            for setting, value in self._places.settings.items():
+                if file.document.value.get(setting) == value:
+                    file.document.remove([setting])
+        staying = _uninstall_hooks(self._hooks) if self._hooks else []
+        for file in self.files.values():
+            file.discard_if_empty(_BOILERPLATE)
         return staying
+
+    def remove_empty_folders(self) -> None:
+        """Remove the folders that held nothing but files that have now been removed."""
+        for path in (path for path, file in self.files.items() if file.is_discarded):
+            for folder in path.relative_to(self._places.root).parents[:-1]:
+                with suppress(OSError):  # it holds something, or is a link, or is gone
+                    (self._places.root / folder).rmdir()
 
     def official_servers(self) -> dict[str, Path | None]:
         """Map the name of each official memory server to its file, or to None if that cannot be told."""
-        entries = _at(self._servers, [self._places.key], dict) or {}
         return {
-            name: _memory_file(entry)
-            for name, entry in entries.items()
-            if isinstance(entry, dict) and name != NAME
-            if _OFFICIAL.search(json.dumps([entry.get("command"), entry.get("args")]))
+            name: entries.memory_file(entry)
+            for file in reversed(self._servers)
+            for name, entry in self._entries(file).items()
+            if isinstance(entry, dict) and name != NAME and entries.is_official(entry)
         }
 
     def remove_server(self, name: str) -> None:
-        if name in (_at(self._servers, [self._places.key], dict) or ()):
-            _remove(self._servers, [self._places.key, name])
+        for file in self._servers:
+            if name in self._entries(file):
+                _remove(file, [self._places.key, name])
+
+    def _entries(self, file: ClientFile) -> dict[str, Any]:
+        return _at(file, [self._places.key], dict) or {}
 
     def _install_hooks(self, file: ClientFile, program: Sequence[str], flags: list[str]) -> None:
         """Add or update each hook. The flags make the hooks read the same store and scope as the server."""
@@ -90,12 +101,24 @@ class Setup:
             file.document.set([key], definitions[key])
         for event, (group,) in events.items():
             handler = group["hooks"][0] if "hooks" in group else group
-            handler["command"] = _command_line([*program, *handler["command"].split()[1:], *flags])
+            ending = _NEVER_FAILING if event == self._places.blocking_hook else ""
+            handler["command"] = _command_line([*program, *handler["command"].split()[1:], *flags]) + ending
             listed = _at(file, ["hooks", event], list, create=True)
             if not (ours := _our_hooks(file, event)):
                 file.document.set(["hooks", event, len(listed)], group)
             elif (command := _at(file, ours[0], dict)["command"]) != handler["command"] and not _is_script(command):
                 file.document.set([*ours[0], "command"], handler["command"])
+
+
+def _uninstall_hooks(file: ClientFile) -> list[str]:
+    staying = []
+    for event in list(_at(file, ["hooks"], dict) or ()):
+        for path in reversed(_our_hooks(file, event)):
+            if _is_script(command := _at(file, path, dict)["command"]):
+                staying.append(command)
+            else:
+                _remove(file, path)
+    return staying
 
 
 def _at(file: ClientFile, path: Steps, kind: type, create: bool = False) -> Any:
@@ -145,29 +168,7 @@ def _remove(file: ClientFile, path: Steps) -> None:
 
 
 def _is_script(command: object) -> bool:
-    return bool(re.search(r"[;&|<>`$\n]|^\w+=", re.sub(r"'[^']*'", "", str(command))))
-
-
-def _own_flags(entry: dict[str, Any]) -> list[str] | None:
-    """Return the flags that the entry gives `gitmem mcp`, or None for a team server, container or other program."""
-    words = list(map(str, entry["args"])) if isinstance(entry.get("args"), list) else []
-    if any("url" in field.lower() for field in entry):
-        return None
-    if words[:2] == ["-m", NAME]:
-        del words[:2]
-    elif PureWindowsPath(str(entry.get("command", NAME))).stem != NAME:
-        return None
-    words = [part for word in words for part in (word.split("=", 1) if word.split("=")[0] in _CHOICES else [word])]
-    commands = [n for n, word in enumerate(words) if word == "mcp" and not (n and words[n - 1] in _CHOICES)]
-    return [word for n, word in enumerate(words) if n not in commands[:1]]
-
-
-def _with_options(flags: list[str], options: dict[str, str]) -> list[str]:
-    flags = flags.copy()
-    for flag, value in options.items():
-        at = flags.index(flag) if flag in flags else len(flags)
-        flags[at : at + 2] = [flag, value]
-    return flags
+    return bool(re.search(r"[;&|<>`$\n]|^\w+=", re.sub(r"'[^']*'", "", str(command).removesuffix(_NEVER_FAILING))))
 
 
 def _command_line(words: Sequence[str]) -> str:
@@ -175,19 +176,3 @@ def _command_line(words: Sequence[str]) -> str:
         return shlex.join(words)
     # Forward slashes and double quotes mean the same to cmd and to Git's bash.
     return " ".join(f'"{word}"' if " " in word else word for word in (word.replace("\\", "/") for word in words))
-
-
-def _memory_file(entry: dict[str, Any]) -> Path | None:
-    """Find the official server's file. Unless told otherwise, the server keeps it beside its code, in npx's cache."""
-    named = entry["env"].get("MEMORY_FILE_PATH") if isinstance(entry.get("env"), dict) else None
-    if "docker" in str(entry.get("command")):
-        return None
-    if named and os.path.isabs(path := os.path.expandvars(os.path.expanduser(str(named)))):
-        found = [Path(path)]
-    else:
-        caches = [Path.home() / ".npm/_npx", Path.home() / "AppData/Local/npm-cache/_npx"]
-        code = "*/node_modules/@modelcontextprotocol/server-memory/dist"
-        names = [str(named)] if named else ["memory.jsonl", "memory.json"]
-        found = [folder / name for cache in caches for folder in cache.glob(code) for name in names]
-    existing = [path for path in found if path.is_file()]
-    return existing[0] if len(existing) == 1 else None

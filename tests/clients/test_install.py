@@ -48,8 +48,9 @@ def test_an_install_keeps_the_rest_of_a_file_and_an_uninstall_gives_it_back(clie
     assert all(comment in installed[where.servers] for comment in (b"Mine", b"keep", b"last"))
     assert os.name == "nt" or where.servers.stat().st_mode & 0o777 == 0o600
     entry = read(where.servers)[where.key]["gitmem"]
-    assert Path(entry["command"]).is_absolute()
-    assert entry["args"][-3:] == ["mcp", "--dir", str(tmp_path / "store")]
+    words = [entry["command"], *entry["args"]] if where.has_args else entry["command"]
+    assert Path(words[0]).is_absolute()
+    assert words[-3:] == ["mcp", "--dir", str(tmp_path / "store")]
     assert not where.hooks or "hook start --dir" in where.hooks.read_text()
 
     run("uninstall", client)
@@ -79,7 +80,7 @@ def test_a_projects_files_can_be_committed_and_choose_the_scope_for_all(store, s
 
     assert Path(".gitmem.toml").read_text() == 'scope = "my-shop"\n'
     assert read(Path(".mcp.json")) == {
-        "mcpServers": {"gitmem": {"type": "stdio", "command": "gitmem", "args": ["mcp"]}}
+        "mcpServers": {"gitmem": {"type": "stdio", "command": "gitmem", "args": ["mcp"], "alwaysLoad": True}}
     }
     for name, file in (
         ("claude-code", ".claude/settings.json"),
@@ -184,6 +185,7 @@ def test_a_json_text_keeps_its_meaning_and_comments_through_any_change(gaps, las
     [
         "",
         'model = "x"',
+        '#:schema ./schema.json\n# About x\n[profiles.x]\nmodel = "x"\n',
         'mcp_servers.a.command = "a"\nmodel = "x"\n',
         'mcp_servers = { a = { command = "a" } }\nmodel = "x"\n',
         '[mcp_servers]\na = { command = "a" }\n\n# About w\n[profiles.w]\nmodel = "x"\n',
@@ -197,8 +199,8 @@ def test_no_layout_of_a_toml_file_lets_its_other_settings_or_comments_change(tex
     file.write_text(text)
     run("install", "codex")
     installed = read(file)
-    assert set(installed["mcp_servers"].pop("gitmem")) == {"command", "args"}
-    assert installed == {"mcp_servers": {}} | tomllib.loads(text)
+    assert set(installed["mcp_servers"].pop("gitmem")) == {"command", "args", "env_vars", "startup_timeout_sec"}
+    assert installed == {"mcp_servers": {}, **CLIENTS["codex"].settings} | tomllib.loads(text)
 
     file.write_text(file.read_text() + later)
     run("uninstall", "codex")

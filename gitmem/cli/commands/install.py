@@ -12,6 +12,7 @@ from gitmem.cli import hook as hooking
 from gitmem.cli.base import Shell, command, dry_run_option
 from gitmem.cli.commands.transfer import describe_import
 from gitmem.cli.output import say, warn
+from gitmem.clients import backups, notices
 from gitmem.clients.files import ClientFile
 from gitmem.clients.known import CLIENTS
 from gitmem.clients.setup import Setup
@@ -43,9 +44,9 @@ def install(
 ) -> None:
     """Register the server, and the hooks where there are any, with a client.
 
-    CLIENT is claude-code, claude-desktop, cursor, vscode, codex or gemini. The rest of each file stays as it is,
-    and a backup is made. With --project the files can be committed: they name plain `gitmem`, and .gitmem.toml
-    records the scope, by default the repository's own.
+    CLIENT is claude-code, claude-desktop, cursor, vscode, codex, gemini or opencode. The rest of each file stays
+    as it is, and a backup is made. With --project the files can be committed: they name plain `gitmem`, and
+    .gitmem.toml records the scope, by default the repository's own.
 
     Examples:
       gitmem install claude-code --per-project
@@ -61,7 +62,7 @@ def install(
     else:
         options = {"--dir": str(shell.store.root)} if shell.folder or os.environ.get("GITMEM_DIR") else {}
         options |= {"--scope": shell.scope_as_it_is.name} if shell.explicit_scope else {}
-        chosen = setup.install(_program(), options)
+        chosen = setup.install(_program(), options, [f"GITMEM_TOKEN_{name}" for name in sorted(shell.tokens) if name])
     official = setup.official_servers()
     for name, file in official.items():
         say(f"The official memory server is registered here as {quote(name)}.")
@@ -87,10 +88,12 @@ def install(
             warn(f"This client's entry names the scope {quote(fixed_scope)}, which wins. Take that out of it.")
         if project and not per_project and not store.settings.scopes("scope.also"):
             say("To have your own scope read beside this project's: gitmem config set scope.also main")
-    if _save(files, dry_run, f"gitmem is installed in {client} already."):
-        say(f"Restart {client}{CLIENTS[client].after_restart}.")
+    _save(files, dry_run, f"gitmem is installed in {client} already.")
+    if not dry_run:
         if project and not shutil.which("gitmem"):
             warn("`gitmem` is not on the PATH here, and the project's files rely on that.")
+        for line in notices.closing_lines(client, project):
+            say(line)
 
 
 @command()
@@ -100,6 +103,8 @@ def install(
 def uninstall(shell: Shell, client: str, project: bool, dry_run: bool) -> None:
     """Take the server and the hooks out of a client's files. The memory and .gitmem.toml stay.
 
+    A file or folder that holds nothing else is removed.
+
     Example:
       gitmem uninstall claude-code
     """
@@ -107,6 +112,11 @@ def uninstall(shell: Shell, client: str, project: bool, dry_run: bool) -> None:
     for staying in setup.uninstall():
         warn(f"This hook does more than call gitmem, so it stays: {masked(staying)}")
     _save(setup.files.values(), dry_run, f"gitmem is not installed in {client}.")
+    for path in [*setup.files, Path.cwd() / PROJECT_FILE] if project else []:
+        for old in backups.beside(path):
+            say(f"Would move {old} out of the project" if dry_run else f"Moved {old} to {backups.move_away(old)}")
+    if not dry_run:
+        setup.remove_empty_folders()
 
 
 @command()
@@ -180,17 +190,17 @@ def _agrees(question: str) -> bool:
         return False
 
 
-def _save(files: Iterable[ClientFile], dry_run: bool, if_unchanged: str) -> bool:
-    """Save the changed files, or in a dry run show the changes. Say whether any file was written."""
+def _save(files: Iterable[ClientFile], dry_run: bool, if_unchanged: str) -> None:
+    """Save the changed files, or in a dry run show the changes."""
     changed = [file for file in files if file.is_changed]
     for file in changed:
         if dry_run:
-            say(f"Would change {file.path}", "yellow")
+            say(f"Would {'remove' if file.is_discarded else 'change'} {file.path}", "yellow")
             for line in file.diff():
                 say(f"  {masked(line)}", "green" if line.startswith("+") else "red")
+        elif backup := file.save():
+            say(f"{'Removed' if file.is_discarded else 'Changed'} {file.path}, with a backup in {backup}")
         else:
-            backup = file.save()
-            say(f"Changed {file.path}, with a backup in {backup.name}" if backup else f"Created {file.path}")
+            say(f"Created {file.path}")
     if not changed:
         say(if_unchanged)
-    return bool(changed) and not dry_run
