@@ -7,12 +7,13 @@ VENV := .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 OFFICIAL := @modelcontextprotocol/server-memory@2026.8.31
 CLIENTS := $(addprefix @modelcontextprotocol/,sdk@1.32.3 client@2.6.0 inspector@2.12.0 conformance@0.1.13)
+REAL_CLIENTS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gemini-cli@0.72.0 opencode-ai@1.19.5
 MODEL := Xenova/all-MiniLM-L6-v2
 PYTEST := pytest -n auto --maxprocesses 4 --dist loadgroup
 # Gives "yes" if the command is a Python of 3.11 or later that can make an environment.
 runs = $(shell $(1) -c "import ensurepip, tomllib; print('yes')" 2>/dev/null)
 
-.PHONY: demo test test-pythons test-oldest test-newest soak bench interop docs install-check
+.PHONY: demo test test-clients test-pythons test-oldest test-newest soak bench interop docs install-check
 
 demo: $(VENV)/installed
 	$(BIN)/python scripts/demo.py
@@ -45,6 +46,14 @@ else
 test-newest:
 	@echo "Skipped Python $(NEWEST): neither python$(NEWEST) with its venv module nor micromamba is on the PATH."
 endif
+
+# Runs the agent clients themselves against a stand-in for their model, with no network. It needs Linux, git, Node and tmux.
+test-clients: $(VENV)/installed-dev $(VENV)/real-clients/installed
+	tests/real_clients/isolated.sh $(BIN)/pytest $(or $(TESTS),tests/real_clients)
+
+$(VENV)/real-clients/installed: Makefile | $(VENV)/pyvenv.cfg
+	npm install --prefix $(@D) --ignore-scripts --no-package-lock --no-audit --no-fund --silent $(REAL_CLIENTS)
+	touch $@
 
 # Simulates many histories, then runs live servers beside stock git and kills them. It needs git, and Linux for the last.
 soak: $(VENV)/installed-dev
