@@ -8,10 +8,11 @@ from mcp.client.streamable_http import streamable_http_client
 from support import OPTIONS, create, entity, git, observations, observe, run
 
 from gitmem.memory.notes.edit import set_note
+from gitmem.memory.recall.beside import Roles
 from gitmem.server.tools import sync, toolsets
 from gitmem.store.settings import TOOLSETS
 
-TOOLS = [*toolsets.tools(TOOLSETS, "team"), sync.TOOL]
+TOOLS = [*toolsets.tools(TOOLSETS, Roles("team", True, None)), sync.TOOL]
 GREETING = {
     "jsonrpc": "2.0",
     "id": 1,

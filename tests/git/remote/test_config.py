@@ -22,14 +22,14 @@ REFSPEC = "refs/heads/gitmem/main:refs/heads/gitmem/main"
 def test_carriers_follow_a_configuration_that_was_edited_by_hand(store, scope, hub, section, expected):
     create(scope, "Alice")
     run("remote", "add", "origin", hub)
-    assert carriers(store.repo, "main") == ["origin"]
+    assert [remote.name for remote in carriers(store.repo, "main")] == ["origin"]
 
     with open(store.root / ".git/config", "a") as config:
         config.write(f"{section}\n")
 
-    assert carriers(store.repo, "main") == expected
+    assert [remote.name for remote in carriers(store.repo, "main")] == expected
     store.repo.remotes_file.write_text("{")
-    assert carriers(store.repo, "main") == expected
+    assert [remote.name for remote in carriers(store.repo, "main")] == expected
     assert carriers(store.repo, "another") == []
 
 
