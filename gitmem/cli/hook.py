@@ -67,7 +67,7 @@ def _answer(event: str, options: dict[str, str], given: dict[str, Any]) -> str:
         if event == "start":
             text = hooks.at_start(field("source"), field("agent_id"))
         elif event == "prompt":
-            text = hooks.for_prompt(field("prompt"))
+            text = hooks.for_prompt(_typed(field("prompt")))
         elif event == "compact":
             hooks.at_compaction()
         else:
@@ -78,6 +78,13 @@ def _answer(event: str, options: dict[str, str], given: dict[str, Any]) -> str:
     if name == "sessionStart":  # Cursor
         return to_json({"additional_context": text})
     return to_json({"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}})
+
+
+def _typed(prompt: str) -> str:
+    """Return what the user typed, without what a client sends along or in its place."""
+    if prompt.startswith("<hook_context>"):  # Gemini without a terminal, which puts the briefing first
+        return prompt.split("</hook_context>", 1)[-1]
+    return "" if prompt.startswith("<task-notification>") else prompt  # Claude Code, when a subagent ends
 
 
 def _places(given: dict[str, Any]) -> list[str]:

@@ -161,3 +161,10 @@ def test_the_instructions_open_with_all_that_matters_and_the_tools_stay_small(sh
     assert [part for part in wanted if part not in opening] == []
     assert "Delete" not in server.greeting["instructions"]
     assert len(json.dumps(server.request("tools/list"), separators=(",", ":"))) <= 13_000
+
+
+def test_only_what_the_user_typed_is_searched_for(large):
+    briefing = start()
+
+    assert prompt("<task-notification>Which port has the ledger?</task-notification>") == ""
+    assert prompt(f"<hook_context>{briefing}</hook_context>\n\nWhich port has the ledger?") == prompt(session="two") != ""
