@@ -47,12 +47,13 @@ class ClientFile:
         lines = list(difflib.unified_diff(before, self.document.text.splitlines(), n=0, lineterm=""))[2:]
         return [line for line in lines if not line.startswith("@@")]
 
-    def save(self) -> Path | None:
+    def save(self, in_project: bool) -> Path | None:
         """Write or remove the file, and return its backup if it existed."""
         if read_file(self._target) != self._data:
             raise Refused(f"{self.path} changed a moment ago.", "Quit the client, then try again.")
         mode = 0o666 if self._data is None else self._target.stat().st_mode & 0o777
-        backup = None if self._data is None else backups.back_up(self.path, self._data, mode)
+        beside = not (in_project or self.is_discarded)
+        backup = None if self._data is None else backups.back_up(self.path, self._data, mode, beside)
         if self.is_discarded:
             self.path.unlink()
             return backup

@@ -44,7 +44,7 @@ def test_an_install_keeps_the_rest_of_a_file_and_an_uninstall_gives_it_back(clie
     installed = everything(home)
     assert "already" in run("install", client).stdout
     assert everything(home) == installed
-    assert [backup.read_bytes() for backup in home.rglob("*.bak")] == [original]
+    assert [backup.read_bytes() for backup in where.servers.parent.glob("*.bak")] == [original]
     assert all(comment in installed[where.servers] for comment in (b"Mine", b"keep", b"last"))
     assert os.name == "nt" or where.servers.stat().st_mode & 0o777 == 0o600
     entry = read(where.servers)[where.key]["gitmem"]

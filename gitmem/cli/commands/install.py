@@ -88,7 +88,7 @@ def install(
             warn(f"This client's entry names the scope {quote(fixed_scope)}, which wins. Take that out of it.")
         if project and not per_project and not store.settings.scopes("scope.also"):
             say("To have your own scope read beside this project's: gitmem config set scope.also main")
-    _save(files, dry_run, f"gitmem is installed in {client} already.")
+    _save(files, project, dry_run, f"gitmem is installed in {client} already.")
     if not dry_run:
         if project and not shutil.which("gitmem"):
             warn("`gitmem` is not on the PATH here, and the project's files rely on that.")
@@ -111,7 +111,7 @@ def uninstall(shell: Shell, client: str, project: bool, dry_run: bool) -> None:
     setup = Setup(client, Path.cwd() if project else None)
     for staying in setup.uninstall():
         warn(f"This hook does more than call gitmem, so it stays: {masked(staying)}")
-    _save(setup.files.values(), dry_run, f"gitmem is not installed in {client}.")
+    _save(setup.files.values(), project, dry_run, f"gitmem is not installed in {client}.")
     for path in [*setup.files, Path.cwd() / PROJECT_FILE] if project else []:
         for old in backups.beside(path):
             say(f"Would move {old} out of the project" if dry_run else f"Moved {old} to {backups.move_away(old)}")
@@ -190,7 +190,7 @@ def _agrees(question: str) -> bool:
         return False
 
 
-def _save(files: Iterable[ClientFile], dry_run: bool, if_unchanged: str) -> None:
+def _save(files: Iterable[ClientFile], in_project: bool, dry_run: bool, if_unchanged: str) -> None:
     """Save the changed files, or in a dry run show the changes."""
     changed = [file for file in files if file.is_changed]
     for file in changed:
@@ -198,7 +198,7 @@ def _save(files: Iterable[ClientFile], dry_run: bool, if_unchanged: str) -> None
             say(f"Would {'remove' if file.is_discarded else 'change'} {file.path}", "yellow")
             for line in file.diff():
                 say(f"  {masked(line)}", "green" if line.startswith("+") else "red")
-        elif backup := file.save():
+        elif backup := file.save(in_project):
             say(f"{'Removed' if file.is_discarded else 'Changed'} {file.path}, with a backup in {backup}")
         else:
             say(f"Created {file.path}")

@@ -41,7 +41,7 @@ def share(shell: Shell, url: str | None, yes: bool) -> None:
     _ask("Share it?", yes)
     _exchange(shell, plan, push=True)
     if file.is_changed:
-        file.save()
+        file.save(in_project=True)
     say(f"Shared. Commit {PROJECT_FILE}, and teammates can run `gitmem join`. Restart any agent that is running here.")
 
 

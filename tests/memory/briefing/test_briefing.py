@@ -167,4 +167,6 @@ def test_only_what_the_user_typed_is_searched_for(large):
     briefing = start()
 
     assert prompt("<task-notification>Which port has the ledger?</task-notification>") == ""
-    assert prompt(f"<hook_context>{briefing}</hook_context>\n\nWhich port has the ledger?") == prompt(session="two") != ""
+    assert (
+        prompt(f"<hook_context>{briefing}</hook_context>\n\nWhich port has the ledger?") == prompt(session="two") != ""
+    )
