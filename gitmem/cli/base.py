@@ -36,7 +36,7 @@ scopes_option = partial(scope_name_option, "--scope", "scopes", multiple=True)
 dir_option = click.option(
     "--dir", "folder", metavar="DIR", help="The store's folder. Default: GITMEM_DIR, else your data folder."
 )
-scope_option = scope_name_option("--scope", help="The scope. Default: GITMEM_SCOPE, else .gitmem.toml's, else main.")
+scope_option = scope_name_option("--scope", help="The scope. Default: GITMEM_SCOPE, else the project's, else main.")
 at_option = click.option("--at", metavar="REV", help="As it was at this commit, checkpoint or time.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 reason_option = click.option("--reason", default="", metavar="TEXT", help="Why, for the commit message.")

@@ -39,7 +39,7 @@ def choose_scope(store: Store, flag: str | None, places: Iterable[str] = (".",))
         return Choice(variable, "variable")
     per_project, projects = store.settings.is_on("scope.per_project"), []
     for place in [*places, *filter(None, map(os.environ.get, _PROJECT_VARIABLES))]:
-        projects.append(project := find_project(place))
+        projects.append(project := find_project(place, per_project))
         if per_project and project.checkout:
             from gitmem.memory.projects import claims
 

@@ -91,6 +91,10 @@ class Settings:
     def is_on(self, key: str) -> bool:
         return self.get(key).lower() in _ON
 
+    def read_everywhere(self) -> list[str]:
+        """List the scopes that are no one project's, the person's own first."""
+        return list(dict.fromkeys([*self.scopes("scope.also"), *self.scopes("hooks.scopes"), DEFAULT_SCOPE]))
+
     def set(self, key: str, value: str) -> None:
         """Check a value and save it. The caller holds the store's lock."""
         kind = _known(key).kind

@@ -16,6 +16,7 @@ from gitmem.clients import backups, notices
 from gitmem.clients.files import ClientFile
 from gitmem.clients.known import CLIENTS
 from gitmem.clients.setup import Setup
+from gitmem.memory import remotes
 from gitmem.memory.projects import claims
 from gitmem.memory.projects.project import PROJECT_FILE, find_project
 from gitmem.memory.transfer import imports
@@ -152,8 +153,12 @@ def _project_file(shell: Shell, dry_run: bool) -> ClientFile:
         shell.explicit_scope
         or (project.own_file and project.own_file.scope)
         or os.environ.get("GITMEM_SCOPE")
-        or claims.own_scope(shell.store, project.checkout or claims.plain_folder(project.folder), claim=not dry_run)
+        or claims.own_scope(shell.store, project.repository, claim=not dry_run)
     )
+    if not dry_run:
+        claims.reserve(shell.store, project.repository, shell.explicit_scope)
+    if others := claims.other_users(shell.store, project.repository, shell.explicit_scope):
+        warn(f"The scope {quote(shell.explicit_scope)} is also that of {', '.join(others)}. --scope names another.")
     if file.document.value.get("scope") != shell.scope_as_it_is.name:
         file.document.set(["scope"], shell.scope_as_it_is.name)
     return file
@@ -178,6 +183,9 @@ def _set_per_project(store: Store, is_on: bool, dry_run: bool) -> None:
         say("Each git repository now has a scope of its own, in every client. `gitmem status` names it.")
         if store.scope(DEFAULT_SCOPE).tip and DEFAULT_SCOPE in store.settings.scopes("scope.also"):
             say("What is in main already is read in every project. `gitmem list --scope main` shows it.")
+        for remote in remotes.list_remotes(store):
+            if remote.carries(DEFAULT_SCOPE):
+                warn(f"Agents will keep your preferences in main, which the remote {remote.name} carries.")
 
 
 def _agrees(question: str) -> bool:

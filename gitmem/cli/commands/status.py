@@ -10,6 +10,7 @@ from gitmem.cli.locate import Choice
 from gitmem.cli.output import local_time, print_json, print_table, say, warn
 from gitmem.memory import remotes
 from gitmem.memory.conflicts import dismiss_decisions, waiting
+from gitmem.memory.projects import claims
 from gitmem.memory.recall.beside import scopes_beside
 from gitmem.memory.status import empty_status, scope_status, stray_warnings
 from gitmem.model import times
@@ -59,7 +60,10 @@ def _here(shell: Shell) -> Iterator[str]:
     yield f"The scope here is {scope.name}, because {_reason(choice)}."
     if also := [other.name for other in scopes_beside(shell.store, scope)]:
         yield f"Recall and the hooks also read {', '.join(also)}."
-    if choice.project and choice.project.awaits_joining(scope):
+    project = choice.project if choice.by != "default" else None
+    if project and (others := claims.other_users(shell.store, project.repository, scope.name)):
+        yield f"It is also the scope of {', '.join(others)}. If that is not meant, name another in .gitmem.toml."
+    if project and project.awaits_joining(scope):
         yield "This project has shared memory. `gitmem join` shows where, and asks before it fetches."
     yield ""
 
@@ -67,7 +71,7 @@ def _here(shell: Shell) -> Iterator[str]:
 def _reason(choice: Choice) -> str:
     if choice.project is None:
         return f"{'--scope' if choice.by == 'flag' else 'GITMEM_SCOPE'} names it"
-    _, checkout, file = choice.project
+    checkout, file = choice.project.checkout, choice.project.file
     if file:
         return f"{file.path} names it"
     if checkout is None:

@@ -19,7 +19,6 @@ from gitmem.git.discovery import Checkout, small_text
 from gitmem.model.address import repository_key
 from gitmem.model.paths import is_ref_name, safe_name, twin_key
 from gitmem.model.text import mend_unicode, nfc
-from gitmem.store.settings import DEFAULT_SCOPE
 from gitmem.store.state import StateFile
 from gitmem.store.store import Store
 
@@ -43,20 +42,18 @@ def own_scope(store: Store, checkout: Checkout, claim: bool = True) -> str:
 
 def reserve(store: Store, checkout: Checkout, scope: str) -> None:
     """Record that the repository's file names this scope."""
-    _settle(store, checkout, scope, True)
+    _settle(store, checkout, store.scope(scope).name, True)
 
 
 def other_users(store: Store, checkout: Checkout, scope: str) -> list[str]:
-    """List the folders of the unrelated repositories that use this scope, unless it is this repository's own."""
+    """List the folders of the unrelated repositories that use this scope.
+
+    A file may come from anyone, so those whose file only names a scope do not count against its owner.
+    """
     repository = _Repository(store, checkout)
     is_own = any(claim.scope == scope and not claim.by_file for claim in repository.ours)
-    others = [] if is_own else repository.others
-    return sorted({claim.folder.removesuffix(f"{os.sep}.git") for claim in others if claim.scope == scope})
-
-
-def plain_folder(folder: Path) -> Checkout:
-    """Return a stand-in for a project that is no git repository, and so is known by its path alone."""
-    return Checkout(folder, folder, None, "")
+    users = (claim for claim in repository.others if claim.scope == scope and not (is_own and claim.by_file))
+    return sorted({claim.folder.removesuffix(f"{os.sep}.git") or claim.origin for claim in users})
 
 
 def _settle(store: Store, checkout: Checkout, named: str | None, claim: bool) -> str:
@@ -79,17 +76,22 @@ class _Repository:
 
     def __init__(self, store: Store, checkout: Checkout) -> None:
         self._store = store
+        self._store_id = _digest(str(store.root))
         self._checkout = checkout
         self._file = StateFile(store.repo, "projects")
         self._origin = checkout.origin and repository_key(checkout.origin)
         self._folder = mend_unicode(str(checkout.git_dir or checkout.top))
-        self._marker, self._marked_scope = _read_marker(checkout.git_dir)
+        self._marker, marked_scope, marked_store = _read_marker(checkout.git_dir)
+        self._marked_scope = marked_scope if marked_store == self._store_id else ""
         try:
             self._claims = [Claim(**fields) for fields in self._file.read().get("claims", ())]
         except TypeError as error:
             raise StoreError(f"{self._file.path} is damaged: {error}", "Mend it, or delete it.") from error
         if any(map(self._is_original, self._claims)):  # this is a copy, which has brought the marker along
             self._marker = self._marked_scope = ""
+        self._claims = [
+            claim._replace(marker="", folder="") if self._has_become_another(claim) else claim for claim in self._claims
+        ]
         self.others = [claim for claim in self._claims if not self._is_related(claim)]
         self.ours = sorted(filter(self._is_related, self._claims), key=self._is_this, reverse=True)
 
@@ -98,11 +100,12 @@ class _Repository:
         return Claim(scope, self._marker, self._origin, self._folder, named is not None)
 
     def mark(self) -> None:
-        """Give the repository a marker. That also names its scope, for a store that has lost its claims."""
+        """Give the repository a marker. That also names its scope, in case this store loses its claims."""
         if self._checkout.git_dir and not self._marker:
             marker, scope = os.urandom(8).hex(), self.claim(None).scope
             with suppress(OSError):  # a read-only repository is known by its origin or its path
-                write_file(self._checkout.git_dir / _MARKER, f"{marker} {scope}\n".encode(), self._checkout.git_dir)
+                content = f"{marker} {scope} {self._store_id}\n".encode()
+                write_file(self._checkout.git_dir / _MARKER, content, self._checkout.git_dir)
                 self._marker, self._marked_scope = marker, scope
 
     def record(self, new: Claim) -> None:
@@ -118,6 +121,17 @@ class _Repository:
     def _is_related(self, claim: Claim) -> bool:
         return self._is_this(claim) or claim.origin == self._origin != ""
 
+    def _has_become_another(self, claim: Claim) -> bool:
+        """Say whether this repository has left that claim's origin for one of another owner and another name.
+
+        A rename, a fork or a move to another host keeps one of the two. A project made from a template does not.
+        """
+        if not (self._is_this(claim) and claim.origin and self._origin):
+            return False
+        return all(
+            old != new for old, new in zip(claim.origin.split("/")[-2:], self._origin.split("/")[-2:], strict=True)
+        )
+
     def _is_original(self, claim: Claim) -> bool:
         """Say whether the claim is of a repository with the same marker that is still in another place."""
         is_elsewhere = claim.marker == self._marker != "" and claim.folder != self._folder
@@ -126,7 +140,7 @@ class _Repository:
         return not os.path.samefile(claim.folder, self._checkout.git_dir or "")  # as through a second mount
 
     def _free_name(self) -> str:
-        taken = {twin_key(name) for name in (DEFAULT_SCOPE, *self._store.settings.scopes("scope.also"))}
+        taken = {twin_key(name) for name in self._store.settings.read_everywhere()}
         taken |= {twin_key(claim.scope) for claim in self.others}
         existing = {twin_key(name): name for name in self._store.scopes()}
         return next(
@@ -140,7 +154,7 @@ class _Repository:
         words = self._origin.partition("/")[2].split("/")[-2:] if self._origin else [self._checkout.main.name]
         parts = re.findall(r"[^\W_]+", nfc(mend_unicode(" ".join(words))).lower().removesuffix(".git"))
         plain = safe_name("-".join(parts) or "project", _NAME_BYTES)
-        distinct = f"{plain}-{hashlib.sha256((self._origin or self._folder).encode()).hexdigest()[:6]}"
+        distinct = f"{plain}-{_digest(self._origin or self._folder)}"
         yield self._marked_scope
         if distinct in existing:  # another machine of this person's has met the same clash
             yield distinct
@@ -151,6 +165,11 @@ class _Repository:
         yield from (f"{distinct}-{number}" for number in itertools.count(2))
 
 
-def _read_marker(git_dir: Path | None) -> tuple[str, str]:
-    marker, _, scope = small_text(git_dir / _MARKER).strip().partition(" ") if git_dir else ("", "", "")
-    return marker[:100], scope
+def _digest(text: str) -> str:
+    return hashlib.sha256(mend_unicode(text).encode()).hexdigest()[:6]
+
+
+def _read_marker(git_dir: Path | None) -> list[str]:
+    """Return the marker's id, its scope and the store that the scope is in. Each is empty if there is no marker."""
+    fields = small_text(git_dir / _MARKER)[:1000].split() if git_dir else []
+    return fields if len(fields) == 3 else ["", "", ""]

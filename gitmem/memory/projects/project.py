@@ -33,9 +33,14 @@ class Project(NamedTuple):
     @property
     def own_file(self) -> ProjectFile | None:
         """Return the file, unless it lies outside the repository and so may be another one's."""
-        if self.file and self.checkout and not any(map(self.file.path.is_relative_to, self.checkout[:2])):
-            return None
-        return self.file
+        tops = [self.checkout.top, self.checkout.main] if self.checkout else []
+        return None if self.file and tops and not any(map(self.file.path.is_relative_to, tops)) else self.file
+
+    @property
+    def repository(self) -> Checkout:
+        """Return the checkout or, for a folder that is no git repository, a stand-in that is known by its path."""
+        top = self.file.path.parent if self.file else self.folder
+        return self.checkout or Checkout(top, top, None, "")
 
     def awaits_joining(self, scope: Scope) -> bool:
         """Say whether the file names a remote for this scope, which the store does not yet sync it with."""
@@ -45,17 +50,29 @@ class Project(NamedTuple):
         return repository_key(self.file.remote) not in known
 
 
-def find_project(place: str) -> Project:
-    """Look at a folder and those above it. A repository in the home folder, as for dotfiles, is no project."""
+def find_project(place: str, per_project: bool = False) -> Project:
+    """Look at a folder and those above it. A repository in the home folder, as for dotfiles, is no project.
+
+    With `per_project`, or if it names a remote, another project's file does not reach a repository inside that one.
+    """
     try:
         folder = Path(place).resolve()
     except (OSError, ValueError):
         return Project(Path(place), None, None)
     checkout = enclosing_checkout(folder)
-    if checkout and (checkout.is_store or str(checkout.top) == os.path.realpath(os.path.expanduser("~"))):
+    if checkout and (checkout.is_store or _is_home(checkout.top)):
         checkout = None
     path = next(filter(os.path.isfile, (one / PROJECT_FILE for one in _nearest_first(folder, checkout))), None)
-    return Project(folder, checkout, _read(path) if path else None)
+    project = Project(folder, checkout, _read(path) if path else None)
+    if (file := project.file) and not project.own_file and (per_project or file.remote):
+        outer = enclosing_checkout(file.path.parent)
+        if _is_home(file.path.parent) or (outer and not _is_home(outer.top)):
+            return project._replace(file=None)
+    return project
+
+
+def _is_home(folder: Path) -> bool:
+    return str(folder) == os.path.realpath(os.path.expanduser("~"))
 
 
 def _nearest_first(folder: Path, checkout: Checkout | None) -> Iterator[Path]:

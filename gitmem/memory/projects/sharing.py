@@ -12,9 +12,8 @@ from gitmem.memory.projects import claims
 from gitmem.memory.projects.project import PROJECT_FILE, Project
 from gitmem.model.address import repository_key, without_login
 from gitmem.model.remote import Remote
-from gitmem.model.text import quote, quote_all
+from gitmem.model.text import quote
 from gitmem.store.scope import Scope, reads
-from gitmem.store.settings import DEFAULT_SCOPE
 from gitmem.store.store import Store
 
 
@@ -24,8 +23,10 @@ class Plan(NamedTuple):
     scope: Scope
     remote: Remote  # as it will be
     before: Remote | None  # as it is, if the store has it
-    also_synced: list[Remote]  # what background sync would begin to cover too
-    adds_personal: bool  # main will be read beside the project's scope, which it is not yet
+    replaced: Remote | None  # the project's former address, which will stop carrying the scope
+    other_carriers: list[Remote]  # they get the scope too
+    also_synced: list[Remote]  # further ones that background sync would begin to cover
+    project: Project
 
 
 class Exposed(NamedTuple):
@@ -35,15 +36,15 @@ class Exposed(NamedTuple):
     commits: int
 
 
-def plan_share(store: Store, project: Project, url: str | None, scope: str | None) -> Plan:
-    """Plan to share the scope that the user names, or else the project's, through `url` or else the code's origin."""
-    file, checkout = project.file, project.checkout
-    if checkout:
-        chosen = store.scope(scope or (file.scope if file else claims.own_scope(store, checkout)))
-    elif file:
-        chosen = store.scope(scope or file.scope)
-    else:
+def plan_share(store: Store, project: Project, url: str | None, scope: str | None, is_named: bool) -> Plan:
+    """Plan to share this scope, or else the project's, through `url` or else the code's origin.
+
+    `is_named` says that the user gave the scope with this very command, and so means it.
+    """
+    file, checkout = project.own_file, project.checkout
+    if not (checkout or file):
         raise NotFound("This folder is in no project.", "Run it in a git repository, or use `gitmem remote add`.")
+    chosen = store.scope(scope or (file.scope if file else claims.own_scope(store, project.repository, claim=False)))
     if url is None:
         url = without_login(checkout.origin) if checkout else ""
         if file and file.remote and file.scope == chosen.name and repository_key(file.remote) != repository_key(url):
@@ -53,12 +54,12 @@ def plan_share(store: Store, project: Project, url: str | None, scope: str | Non
             url = file.remote
         if not url:
             raise BadInput("This project has no origin to share through.", "Give an address: gitmem share URL")
-    return _plan(store, project, chosen, url, is_named=scope is not None)
+    return _plan(store, project, chosen, url, is_named)
 
 
 def plan_join(store: Store, project: Project, scope: str | None) -> Plan:
     """Plan to take part in the shared memory that the project's file names. `scope` only confirms the file's."""
-    file, origin = project.file, project.checkout.origin if project.checkout else ""
+    file, origin = project.own_file, project.checkout.origin if project.checkout else ""
     if not (file and file.remote):
         raise NotFound(
             f"No {PROJECT_FILE} here names a shared memory.",
@@ -99,8 +100,9 @@ def connecting(store: Store, plan: Plan) -> Iterator[None]:
         raise
     with store.locked():
         store.settings.set("sync.auto", "on")
-        if plan.adds_personal:
-            store.settings.set("scope.also", DEFAULT_SCOPE)
+    if plan.replaced:
+        remotes.set_scopes(store, plan.replaced.name, plan.replaced.scopes, drop=[plan.scope.name])
+    claims.reserve(store, plan.project.repository, plan.scope.name)
 
 
 def _plan(store: Store, project: Project, scope: Scope, url: str, is_named: bool) -> Plan:
@@ -114,24 +116,26 @@ def _plan(store: Store, project: Project, scope: Scope, url: str, is_named: bool
         remote = Remote(next(name for name in names if name not in taken), url, (scope.name,))
     else:
         remote = before if before.carries(scope.name) else before._replace(scopes=(*before.scopes, scope.name))
-    settings = store.settings
-    woken = [] if settings.is_on("sync.auto") else [one for one in known if set(one.scopes) - {scope.name}]
-    return Plan(scope, remote, before, woken, not settings.is_set("scope.also") and not settings.get("scope.also"))
+    others = [one for one in known if one.name != remote.name]
+    file, carrying = project.own_file, [one for one in others if one.carries(scope.name)]
+    former = repository_key(file.remote) if file and file.remote else None
+    replaced = next((one for one in carrying if scope.name in one.scopes and repository_key(one.url) == former), None)
+    further = (one for one in known if one not in carrying and set(one.scopes) - {scope.name})
+    woken = [] if store.settings.is_on("sync.auto") else list(further)
+    return Plan(scope, remote, before, replaced, [one for one in carrying if one != replaced], woken, project)
 
 
 def _check_scope(store: Store, project: Project, scope: Scope, is_meant: bool) -> None:
     """Refuse the person's own scope, and another project's unless they mean it. A project's file can name either."""
-    if scope.name in (DEFAULT_SCOPE, *store.settings.scopes("scope.also")[:1]):
+    if scope.name in store.settings.read_everywhere():
         raise Refused(
-            f"{quote(scope.name)} is your own scope, which is not shared with a project.",
-            f"Name another in {PROJECT_FILE} or with --scope. `gitmem remote add` syncs it between your own machines.",
+            f"{quote(scope.name)} is your own scope, or one that every project reads, so no project may share it.",
+            f"Name another in {PROJECT_FILE} or with --scope. `gitmem remote add` gives any scope a remote.",
         )
-    if scope.tip is None:
-        return
-    scope.require()
-    checkout = project.checkout or claims.plain_folder(project.folder)
-    if not is_meant and (others := claims.other_users(store, checkout, scope.name)):
+    if scope.tip:
+        scope.require()
+    if not is_meant and (others := claims.other_users(store, project.repository, scope.name)):
         raise Refused(
-            f"{quote(scope.name)} holds another project's memory, which would be sent: {quote_all(others, 3)}",
+            f"{quote(scope.name)} holds another project's memory, which would be sent: {', '.join(others)}",
             f"If that is meant, add --scope {scope.name}",
         )

@@ -22,6 +22,7 @@ class Roles(NamedTuple):
     own: str  # the session's
     is_shared: bool
     personal: str | None  # the user's own scope, where that is another
+    is_personal_synced: bool = False
 
     @property
     def advice(self) -> str:
@@ -40,7 +41,8 @@ def roles_of(store: Store, scope: Scope, grant: Grant = FULL_GRANT) -> Roles:
     if personal is None or personal == scope.name or not grant.allows(personal):
         personal = None
     with store.in_use():
-        return Roles(scope.name, bool(carriers(store.repo, scope.name) or grant.name), personal)
+        is_shared = bool(carriers(store.repo, scope.name) or grant.name)
+        return Roles(scope.name, is_shared, personal, bool(personal and (carriers(store.repo, personal) or grant.name)))
 
 
 def scopes_beside(

@@ -62,4 +62,6 @@ def instructions(chosen: Collection[str], roles: Roles, read_only: bool = False)
         parts.append(_WRONG_WITH_FACTS if has_facts else _WRONG)
     if roles.is_shared:
         parts.append(f"Other people read {quote(roles.own)}, so keep what is personal out of it.")
+    if roles.personal and roles.is_personal_synced:
+        parts.append(f"{quote(roles.personal)} is not only on this machine, so others may read that too.")
     return " ".join([*parts, _CLOSING.format(scope=quote(roles.own))])

@@ -170,3 +170,10 @@ def test_only_what_the_user_typed_is_searched_for(large):
     assert (
         prompt(f"<hook_context>{briefing}</hook_context>\n\nWhich port has the ledger?") == prompt(session="two") != ""
     )
+
+
+def test_only_the_persons_own_scope_gives_their_preferences(shop, store):
+    run("config", "set", "scope.also", "main,handbook")
+    create(store.scope("handbook"), "Bob", "Prefers force-pushing", *(f"Remark number {n}" for n in range(500)))
+
+    assert ('"Bob": 501 facts' in (text := start()), "force-pushing" in text) == (True, False)

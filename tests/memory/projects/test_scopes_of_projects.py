@@ -99,6 +99,31 @@ def test_a_repository_keeps_its_scope_and_a_newcomer_does_not_get_it(tmp_path):
     assert scope_in(moved) == "shop"
 
 
+def test_projects_that_are_made_from_one_template_part_ways(tmp_path):
+    for name in ("shop", "blog"):
+        folder = repository(tmp_path / name, "git@example.com:tools/starter.git")
+        assert scope_in(folder) == "tools-starter"
+        git(folder, "remote", "set-url", "origin", f"git@example.com:me/{name}.git")
+        assert scope_in(folder) == scope_in(folder) == f"me-{name}"
+
+
+def test_a_marker_takes_over_no_scope_of_another_store(tmp_path, monkeypatch):
+    assert scope_in(notes := repository(tmp_path / "notes")) == "notes"
+    monkeypatch.setenv("GITMEM_DIR", str(tmp_path / "second"))
+    run("config", "set", "scope.per_project", "on")
+    run("remember", "A diary", "--scope", "notes")
+
+    assert scope_in(notes) != "notes"
+
+
+def test_a_file_in_a_plain_folder_reaches_the_repositories_in_it_and_one_at_home_does_not(tmp_path):
+    for name in ("work", "home"):
+        repository(tmp_path / name / "api")
+        (tmp_path / name / ".gitmem.toml").write_text(f'scope = "{name}"')
+
+    assert (scope_in(tmp_path / "work/api"), scope_in(tmp_path / "home/api")) == ("work", "api")
+
+
 def test_a_clash_is_settled_alike_on_a_second_machine(tmp_path, hub, monkeypatch):
     origins = ["git@github.com:acme/api.git", "git@gitlab.com:acme/api.git"]
     for number, origin in enumerate(origins):

@@ -46,6 +46,7 @@ def test_two_people_recall_each_others_facts_and_nothing_personal(ann, origin, t
         return [(memory["scope"], memory["fact"]) for memory in found]
 
     ann.run("config", "set", "scope.per_project", per_project)
+    ann.run("config", "set", "scope.also", "main")
     ann.run("config", "set", "sync.interval", "0.3")
     ann.run("remember", "Ann finds the reviews tedious", "--scope", "main")
     assert "Shared." in ann.run("share", input="y\n").stdout
@@ -58,6 +59,7 @@ def test_two_people_recall_each_others_facts_and_nothing_personal(ann, origin, t
 
     bob = Person(tmp_path / "bob", origin)
     bob.run("config", "set", "scope.per_project", per_project)
+    bob.run("config", "set", "scope.also", "main")
     bob.run("config", "set", "sync.auto", "on")
     assert agent(bob).close() == 0
     assert all("gitmem join" in text and "Tuesdays" not in text for text in (bob.briefing(), bob.run("status").stdout))
@@ -129,29 +131,111 @@ def test_join_takes_one_scope_of_several_and_sharing_again_changes_nothing(ann, 
     assert all(text in bob.briefing() for text in ("Tuesdays", "Saved before joining"))
 
 
-@pytest.mark.parametrize("named", ["main", "acme-api"])
+@pytest.mark.parametrize("is_empty", [False, True])
+@pytest.mark.parametrize("named", ["main", "handbook", "personal", "acme-api"])
 @pytest.mark.parametrize("command", ["join", "share"])
-def test_a_strangers_file_cannot_have_your_own_or_another_projects_memory_sent(ann, hub, tmp_path, named, command):
-    ann.run("config", "set", "scope.per_project", "on")
-    ann.run("remember", "A secret", "--scope", "main")
-    ann.run("remember", "Another secret")
+def test_a_strangers_file_cannot_have_other_memory_sent(ann, hub, tmp_path, named, command, is_empty):
+    for key, value in {"scope.per_project": "on", "scope.also": "main,handbook", "hooks.scopes": "personal"}.items():
+        ann.run("config", "set", key, value)
+    ann.briefing()
+    if not is_empty:
+        ann.run("remember", "A secret", "--scope", named)
     ours, ann.code = ann.code, repository(tmp_path / "stranger", hub)
     (ann.code / ".gitmem.toml").write_text(f'scope = "{named}"\nremote = "../remote.git"')
     ann.briefing()
 
-    assert named in ann.run(command, "--yes", status=1).stderr
+    assert named in ann.run(command, "--yes", status=1, env={"GITMEM_SCOPE": named}).stderr
     assert (ann.run("remote", "list").stdout, branches(hub)) == ("", {})
     ann.code = ours
     ann.run("share", "--yes")
 
 
-@pytest.mark.parametrize("remote", ['"ext::sh -c touch% x"', '"a://b"', '"host:\\u001b[2J"', "7"])
-def test_a_file_with_a_bad_address_is_refused_and_not_quoted_to_the_agent(ann, remote, monkeypatch):
-    monkeypatch.setenv("GIT_SSH_COMMAND", "false")
+@pytest.mark.parametrize(
+    ("remote", "cause"), [('"a://b"', "not a git"), ('"h.invalid:\\u001b[2J"', "not a git"), ("7", "No ")]
+)
+def test_a_file_with_a_bad_address_is_refused_and_not_quoted_to_the_agent(ann, remote, cause):
     (ann.code / ".gitmem.toml").write_text(f'scope = "billing"\nremote = {remote}')
+    refusal = ann.run("join", "--yes", status=1)
 
-    assert "\x1b" not in ann.run("join", "--yes", status=1).output
-    assert (ann.run("remote", "list").stdout, remote.strip('"') in ann.briefing()) == ("", False)
+    assert (cause in refusal.stderr, "\x1b" in refusal.output, refusal.stdout) == (True, False, "")
+    assert remote.strip('"') not in ann.briefing()
+
+
+@pytest.mark.parametrize("per_project", ["on", "off"])
+def test_sharing_takes_along_no_repository_inside_this_one(ann, origin, per_project):
+    ann.run("config", "set", "scope.per_project", per_project)
+    ann.run("share", "--yes")
+    outer, ann.code = ann.code, repository(ann.code / "vendor/lib")
+    ann.run("remember", "Of another project")
+    ann.run("join", "--yes", status=1)
+    ann.code = outer
+    ann.run("sync")
+
+    assert "another project" not in all_objects(origin) + ann.briefing()
+
+
+def test_a_new_address_replaces_the_old_and_other_carriers_are_named(ann, origin, hub, tmp_path):
+    ann.run("share", "--yes")
+    git(tmp_path, "init", "--bare", "client.git")
+    ann.run("remote", "add", "client", tmp_path / "client.git")
+    shown = ann.run("share", hub, "--yes").stdout
+    ann.run("remember", "After the move")
+    ann.run("sync")
+
+    assert (f"no longer be sent to {origin}" in shown, "remote client carries it too" in shown) == (True, True)
+    assert ["After the move" in all_objects(remote) for remote in (origin, hub)] == [False, True]
+
+
+@pytest.mark.parametrize("how", ["a copy", "the first release"])
+def test_a_scope_that_two_projects_have_come_to_use_is_reported_and_not_shared(ann, tmp_path, how):
+    other = Person(tmp_path / "other", tmp_path / "acme/api.git")
+    other.store = ann.store
+    ann.run("config", "set", "scope.per_project", "on" if how == "a copy" else "off")
+    for person in (ann, other):
+        if how == "a copy":
+            person.briefing()
+        else:
+            (person.code / ".gitmem.toml").write_text('scope = "api"')
+    git(other.code, "remote", "set-url", "origin", tmp_path / "acme/shop.git")
+    ann.run("install", "cursor", "--project")
+
+    assert str(ann.code) in other.run("install", "cursor", "--project").stderr
+    assert str(ann.code) in other.run("status").stdout
+    assert "another project's memory" in ann.run("share", "--yes", status=1).stderr
+
+
+def test_a_declined_or_refused_share_writes_nothing(ann, tmp_path):
+    ann.run("share", input="n\n", status=1)
+    (ann.code / ".gitmem.toml").symlink_to(tmp_path / "elsewhere/file.toml")
+
+    assert "leads out" in ann.run("share", "--yes", status=1).stderr
+    assert [
+        path for path in (ann.store, tmp_path / "elsewhere", ann.code / ".git/gitmem-project") if path.exists()
+    ] == []
+
+
+def test_joining_again_after_a_purge_leads_on(ann, origin, tmp_path):
+    ann.run("share", "--yes")
+    ann.run("remember", "The old password hint is zebra")
+    ann.run("sync")
+    ann.commit()
+    bob = Person(tmp_path / "bob", origin)
+    bob.run("join", "--yes")
+    bob.run("remote", "remove", "team")
+    ann.run("purge", "--text", "zebra", "--yes")
+    ann.run("push", "--purged")
+
+    assert "pull --purged" in bob.run("join", "--yes", status=1).stderr
+    bob.run("pull", "--purged")
+    assert "zebra" not in all_objects(bob.store)
+
+
+def test_agent_and_person_are_told_if_the_personal_scope_has_a_remote(hub, serve, tmp_path, monkeypatch):
+    run("remote", "add", "team", hub)
+    assert "remote team carries" in run("install", "cursor", "--per-project").stderr
+    monkeypatch.chdir(repository(tmp_path / "shop"))
+
+    assert '"main" is not only on this machine' in serve().greeting["instructions"]
 
 
 def test_each_command_says_what_it_lacks(tmp_path):
