@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import ParamSpec, TypeVar
@@ -118,9 +119,13 @@ class Scope:
                 raise Refused("That fact was retracted.", f"update_fact({saved.id!r}, retracted=False) brings it back.")
             return self._fact(saved.id)
 
-    def recall(self, query: str, *, tier: Tier | None = None, limit: int = 8) -> list[Fact]:
-        """Return the facts and note passages that bear on the query, best first: confirmed and working, or `tier`'s."""
-        return list(map(values.of_entry, recall_entries(self._existing, query, _tier(tier), _count(limit)).entries))
+    def recall(self, query: str, *, tier: Tier | None = None, limit: int | None = None) -> list[Fact]:
+        """Return the facts, relations and passages that answer the query, best first, each with its `match`.
+
+        They are the confirmed and working ones, or `tier`'s. With no `limit`, stop where relevance falls off.
+        """
+        found = recall_entries(self._existing, query, _tier(tier), limit and _count(limit))
+        return [replace(values.of_entry(hit.entry), match=hit.match) for hit in found.hits]
 
     def facts(self, *, tier: Tier | None = None, retracted: bool = False) -> list[Fact]:
         """Return the facts of every tier or of one, or the retracted facts, newest first."""

@@ -1,6 +1,6 @@
 """The values that the Python interface returns. They are copies: changing the memory does not change them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Literal, NamedTuple
 
@@ -31,7 +31,7 @@ class Entity:
 
 @dataclass(frozen=True)
 class Fact:
-    """A Fact is one statement of an entity or, from `recall`, also a passage of a note."""
+    """A Fact is one statement of an entity or, from `recall`, also a relation or a passage of a note."""
 
     id: str
     text: str
@@ -40,6 +40,7 @@ class Fact:
     source: str
     retracted: bool
     time: datetime
+    match: Literal["strong", "weak"] | None = field(default=None, compare=False)  # from `recall`
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from gitmem.cache import revisions
 from gitmem.cache.ancestry import Ancestry
 from gitmem.cache.local_history import LocalHistory
 from gitmem.cache.snapshot import Snapshot
-from gitmem.cache.tables import graph, history, notes, search, substrings
+from gitmem.cache.tables import graph, history, lexicon, notes, search, substrings
 from gitmem.cache.tables.graph import Graph
 from gitmem.cache.tables.history import History, Rename
 from gitmem.cache.tables.notes import Notes
@@ -31,12 +31,13 @@ from gitmem.progress import Progress, silent
 T = TypeVar("T")
 
 # Raise this with any change to the tables, or to what is derived into them.
-VERSION = 14
+VERSION = 15
 SCHEMA = "CREATE TABLE tip (id TEXT, deleted INTEGER);"
-SCHEMA += history.SCHEMA + graph.SCHEMA + search.SCHEMA + notes.SCHEMA + substrings.SCHEMA
+SCHEMA += history.SCHEMA + graph.SCHEMA + search.SCHEMA + lexicon.SCHEMA + notes.SCHEMA + substrings.SCHEMA
 _BULK = 1000  # entities
 _DERIVED = (
-    *(f"* FROM {table}" for table in ("nodes", "edges", "hidden", "notes", "handles", "links", "tip", "vocabulary")),
+    *(f"* FROM {table}" for table in ("nodes", "edges", "hidden", "notes", "handles", "links", "tip")),
+    *(f"* FROM {table}" for table in ("vocabulary", "lexicon")),
     "id, entity, text, tier, retracted, source, terms FROM memories",
     "id, depth, message, parents FROM commits",
     "name, id FROM touches JOIN commits USING (number)",

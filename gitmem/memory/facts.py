@@ -12,6 +12,7 @@ from gitmem.model import limits, times
 from gitmem.model.entity import TIERS, UNKNOWN_TYPE, Entity, Fact, Tier
 from gitmem.model.facts import FACT_TYPE, LIVE, FactState, SearchEntry, fact_id, name_for
 from gitmem.model.search import words
+from gitmem.model.search.gist import gist
 from gitmem.model.text import one_line, quote, shorten
 from gitmem.store.scope import Scope
 from gitmem.store.write.draft import Draft
@@ -53,7 +54,7 @@ def as_json(entry: SearchEntry) -> dict[str, Any]:
 
 
 def hit_as_json(hit: Hit) -> dict[str, Any]:
-    return as_json(hit.entry) | {"scope": hit.scope}
+    return as_json(hit.entry) | {"scope": hit.scope, "match": hit.match}
 
 
 def save(
@@ -166,6 +167,8 @@ def find_fact(view: View, key: str) -> SearchEntry:
     if len(found) > 1:
         candidates = "".join(f"\n  {entry.id} {one_line(shorten(entry.text))}" for entry in found)
         raise BadInput(f"{quote(key)} could be any of:{candidates}", "Give more of the id.")
+    if found[0].kind == "relation":
+        raise Refused(f"{key} is a relation of {quote(found[0].entity)}, not a fact.", "Delete it as a relation.")
     if found[0].kind != "fact":
         raise Refused(f"{key} is a passage of the note {quote(found[0].entity)}, not a fact.", "Edit that note.")
     return found[0]
@@ -197,10 +200,10 @@ def _save_again(draft: Draft, twin: SearchEntry, tier: Tier, source: str, replac
 
 def _similar(view: View, text: str, entity: str) -> list[SearchEntry]:
     """List the facts that share most words with this one. Negations do not count, so "is not" is close to "is"."""
-    ours = set(words.terms(text))
+    ours = set(words.plain_terms(text))
     scored = []
     for entry in sharing_words(view, text):
-        theirs = set(words.terms(entry.text))
+        theirs = set(words.plain_terms(entry.text))
         shared = 2 * len(ours & theirs) / (len(ours) + len(theirs) or 1)
         if shared >= (_SIMILAR / 2 if _opening(text) == _opening(entry.text) else _SIMILAR):
             scored.append((entry.entity == entity, shared, entry.order, entry))
@@ -209,7 +212,7 @@ def _similar(view: View, text: str, entity: str) -> list[SearchEntry]:
 
 def _opening(text: str) -> list[str]:
     """Return a fact's first two words. Facts that open alike, as "Deadline is", are often two values of one thing."""
-    parts = words.gist(text).split()
+    parts = gist(text).split()
     return list(parts[0][:2]) if len(parts) == 1 else parts[:2]  # a script without spaces has characters for words
 
 

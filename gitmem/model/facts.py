@@ -13,6 +13,7 @@ FACT_TYPE = "fact"
 ID_LENGTH = 12
 _NAME_CHARACTERS = 60
 
+EntryKind = Literal["fact", "passage", "relation", "name"]
 FactState = Tier | Literal["retracted"]
 TRUSTED: tuple[FactState, ...] = ("confirmed", "working")
 LIVE: tuple[FactState, ...] = ("tentative", *TRUSTED)
@@ -42,11 +43,11 @@ def name_for(text: str, taken: Callable[[str], bool]) -> str:
 
 
 class SearchEntry(NamedTuple):
-    """What recall can find: a fact, a passage of a note, or (for search only) an entity's name and type."""
+    """What recall can find: a fact, a passage of a note, a relation, or (for search only) an entity's name and type."""
 
     id: str
     entity: str
-    kind: Literal["fact", "passage", "name"]
+    kind: EntryKind
     text: str
     tier: Tier
     retracted: bool
@@ -56,6 +57,7 @@ class SearchEntry(NamedTuple):
     order: str  # sorts entries as they were saved, the same however the cache was built
     terms: str
     name_terms: str  # empty where the entity's name was made from the fact
+    target: str  # of a relation
 
     @property
     def standing(self) -> FactState:

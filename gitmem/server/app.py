@@ -269,9 +269,12 @@ def _success(reply: Reply, notices: list[str]) -> types.CallToolResult:
     """Build a result. Notices stay out of a reply's own text, which programs for the official server parse."""
     notice = mend_unicode(" ".join(filter(None, [(reply.data or {}).get("notice"), *notices])))
     data = reply.data | {"notice": notice} if reply.data and notice else reply.data
-    texts = [json_text(data)] if reply.text is None else [reply.text]
-    if notice and reply.text is not None:
-        texts.append(notice)
+    if reply.text is not None:
+        texts = [reply.text, notice] if notice else [reply.text]
+    elif reply.brief:
+        texts = [json_text(reply.brief | {"notice": notice} if notice else reply.brief, indent=None)]
+    else:
+        texts = [json_text(data)]
     result = types.CallToolResult(content=[types.TextContent(text=text) for text in texts])
     if data is not None:
         result.structured_content = data

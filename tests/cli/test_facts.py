@@ -18,7 +18,8 @@ def test_remember_recall_retract_and_confirm(scope):
 
     heading, row = run("recall", "green", "tea").stdout.splitlines()
     assert heading.split() == ["ID", "TIER", "UPDATED", "ENTITY", "FACT"]
-    assert row.split()[:2] + row.split()[3:] == [key, "confirmed", "Alice", "Prefers", "tea"]
+    assert row.split()[:2] + row.split()[3:] == [key, "confirmed", "Alice", "Prefers", "tea", "(weak", "match)"]
+    assert run("recall", "tea").stdout.endswith("Prefers tea\n")
 
     assert "is now retracted" in run("retract", key).stdout
     assert run_json("recall", "tea", "--json") == {"memories": []}

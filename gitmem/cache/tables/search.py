@@ -1,22 +1,25 @@
 """The facts and passages at the scope's tip, with a word index over them."""
 
 import sqlite3
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from gitmem.cache.tables.history import History, Moment
+from gitmem.cache.tables.lexicon import Lexicon
 from gitmem.cache.tables.rows import insert
 from gitmem.model import times
-from gitmem.model.entity import Entity, Fact
-from gitmem.model.facts import FACT_TYPE, FactState, SearchEntry, fact_id, is_hidden
+from gitmem.model.entity import Entity
+from gitmem.model.facts import FACT_TYPE, FactState, SearchEntry, fact_id
 from gitmem.model.history import items
-from gitmem.model.search import words
+from gitmem.model.search import entries, words
+from gitmem.model.search.gist import gist
 
 # Terms are made in Python, so FTS5 only splits at spaces and no query text is ever FTS syntax.
-SCHEMA = """
+SCHEMA = f"""
 CREATE TABLE memories (
     row INTEGER PRIMARY KEY, id TEXT, entity TEXT, kind TEXT, text TEXT, tier TEXT, retracted INTEGER, source TEXT,
-    replaces TEXT, time REAL, saved TEXT, terms TEXT, name_terms TEXT, standing TEXT, gist INTEGER
+    replaces TEXT, time REAL, saved TEXT, terms TEXT, name_terms TEXT, target TEXT, standing TEXT, gist INTEGER
 );
 CREATE INDEX memories_by_id ON memories (id);
 CREATE INDEX memories_by_entity ON memories (entity);
@@ -24,16 +27,16 @@ CREATE INDEX memories_in_order ON memories (saved);
 CREATE INDEX memories_by_gist ON memories (gist) WHERE gist IS NOT NULL;
 CREATE INDEX memories_untrusted ON memories (standing, saved) WHERE standing != 'confirmed';
 CREATE VIRTUAL TABLE words USING fts5 (
-    terms, content = '', detail = none, columnsize = 0, tokenize = "ascii tokenchars '+#'"
+    terms, content = '', detail = none, columnsize = 0, tokenize = "ascii tokenchars '{words.PUNCTUATION}'"
 );
 CREATE VIRTUAL TABLE vocabulary USING fts5vocab (words, row);
 CREATE TABLE tally (one INTEGER PRIMARY KEY, memories INTEGER);
 CREATE TABLE vectors (id TEXT PRIMARY KEY, model TEXT, vector BLOB);
 """
 
-_COLUMNS = "id, entity, kind, text, tier, retracted, source, replaces, time, saved, terms, name_terms"
+_COLUMNS = "id, entity, kind, text, tier, retracted, source, replaces, time, saved, terms, name_terms, target"
+_TERMS = 1 + SearchEntry._fields.index("terms")  # in a row of the table
 _LAST = "\U0010ffff"
-_MOST_VARIANTS = 10
 _STEPS_PER_READ = 20  # along an index, in the time of reading one row
 _MOST_WAITING = 20_000  # rows
 
@@ -51,11 +54,12 @@ class SearchTable:
     def __init__(self, db: sqlite3.Connection, history: History) -> None:
         self._db = db
         self._history = history
-        self._holders: dict[str, int] = {}
+        self.lexicon = Lexicon(db)
 
     def refresh(self, entities: Iterable[tuple[str, Entity | None]]) -> None:
         """Make these entities' rows what they should be, rewriting only those that differ."""
         db, added = self._db, list[tuple[Any, ...]]()
+        holders = Counter[str]()
         row = self._number("SELECT coalesce(max(row), 0) FROM memories")
         was_empty, growth = row == 0, 0
         for name, entity in entities:
@@ -63,20 +67,25 @@ class SearchTable:
             present = {SearchEntry._make(columns): number for number, *columns in rows}
             wanted = self._entries(entity) if entity and not entity.placeholder else []
             if present:
-                self._remove({entry: present[entry] for entry in present.keys() - wanted}, {one.id for one in wanted})
+                gone = {entry: present[entry] for entry in present.keys() - wanted}
+                self._remove(gone, {one.id for one in wanted})
+                holders.subtract(term for entry in gone for term in entry.terms.split())
             growth += len(wanted) - len(present)
             for entry in wanted:
                 if entry not in present:
-                    gist = items.fact_key(words.gist(entry.text)) if entry.kind == "fact" else None
-                    added.append((row := row + 1, *entry, entry.standing, gist))
+                    key = items.fact_key(gist(entry.text)) if entry.kind == "fact" else None
+                    added.append((row := row + 1, *entry, entry.standing, key))
             if len(added) > _MOST_WAITING:
-                self._add(added)
-        self._add(added)
+                self._add(added, holders)
+        self._add(added, holders)
+        self.lexicon.change(holders)
         db.execute("INSERT OR REPLACE INTO tally VALUES (1, ?)", [self.total() + growth])
 
-    def _add(self, rows: list[tuple[Any, ...]]) -> None:
+    def _add(self, rows: list[tuple[Any, ...]], holders: Counter[str]) -> None:
         insert(self._db, {"memories": rows})
-        self._db.executemany("INSERT INTO words (rowid, terms) VALUES (?, ?)", [(row[0], row[-4]) for row in rows])
+        terms = [(row[0], row[_TERMS]) for row in rows]
+        self._db.executemany("INSERT INTO words (rowid, terms) VALUES (?, ?)", terms)
+        holders.update(" ".join(text for _, text in terms).split())
         rows.clear()
 
     def _remove(self, rows: Mapping[SearchEntry, int], staying: Collection[str]) -> None:
@@ -90,22 +99,22 @@ class SearchTable:
         name, moments = entity.name, dict[int, Moment]()
         for known_as in (*entity.formerly, name):
             moments |= self._history.last_changes(known_as)
-        of_the_name = words.name_terms(name) if entity.type != FACT_TYPE else []
-        name_terms = " ".join(of_the_name)
-        parts: list[tuple[Any, int, Fact]] = [("fact", items.fact_key(fact.text), fact) for fact in entity.facts]
-        parts += [("passage", items.passage_key(text), Fact(text)) for text in items.passages(entity.note)]
-        if not is_hidden(entity):
-            parts.append(("name", items.EXISTENCE, Fact(f"{name} {entity.type}")))
-        found = []
-        for kind, item, (text, tier, source, retracted, stated, replaces) in parts:
+        name_terms = " ".join(words.name_terms(name)) if entity.type != FACT_TYPE else ""
+        found, seen = [], Counter[int]()
+        for kind, item, (text, tier, source, retracted, stated, replaces), terms, target in entries.parts(entity):
             committed, depth, position = moments.get(item) or (self._history.log(name, 1)[0].time, 0, 0)
             seconds = times.parse(stated) if stated else None
             seconds = times.bounded(committed if seconds is None else seconds)
             key = fact_id(name, text if kind == "fact" else f"\0{kind}\0{text}")
-            terms = " ".join(dict.fromkeys(words.terms(text) + of_the_name))
-            order = f"{_order(seconds)}-{depth:09}-{position:09}-{key}"
+            seen[item] += 1
+            place = (
+                f"{position:09}{seen[item]:03}" if kind == "passage" else f"{position:09}"
+            )  # items share a paragraph
+            order = f"{_order(seconds)}-{depth:09}-{place}-{key}"
+            # What is retracted is never searched, and must not make its words seem common.
+            searched = "" if retracted else " ".join(dict.fromkeys(terms)), name_terms, target
             found.append(
-                SearchEntry(key, name, kind, text, tier, retracted, source, replaces, seconds, order, terms, name_terms)
+                SearchEntry(key, name, kind, text, tier, retracted, source, replaces, seconds, order, *searched)
             )
         return found
 
@@ -115,7 +124,7 @@ class SearchTable:
 
     def alike(self, text: str) -> list[SearchEntry]:
         """List the facts that are this text apart from case, spacing and sentence punctuation."""
-        return self._select("WHERE gist = ? ORDER BY saved", items.fact_key(words.gist(text)))
+        return self._select("WHERE gist = ? ORDER BY saved", items.fact_key(gist(text)))
 
     def facts(
         self,
@@ -154,17 +163,6 @@ class SearchTable:
     def tentative(self) -> int:
         return self._number("SELECT count(*) FROM memories WHERE standing = 'tentative' AND standing != 'confirmed'")
 
-    def holders(self, term: str) -> int:
-        if term not in self._holders:
-            self._holders[term] = self._number("SELECT coalesce(sum(doc), 0) FROM vocabulary WHERE term = ?", term)
-        return self._holders[term]
-
-    def completions(self, prefix: str) -> dict[str, int]:
-        """Return the longer terms that begin with `prefix`, and how many entries hold each."""
-        query = f"SELECT term, doc FROM vocabulary WHERE term > ? AND term < ? LIMIT {_MOST_VARIANTS}"
-        self._holders |= (found := dict(self._db.execute(query, [prefix, prefix + _LAST])))
-        return found
-
     def best(
         self, weights: Sequence[tuple[str, int]], states: Collection[FactState], kinds: Collection[str], limit: int
     ) -> list[SearchEntry]:
@@ -198,7 +196,7 @@ class SearchTable:
         self, entry: SearchEntry, states: Collection[FactState], count: int, seconds: float
     ) -> list[SearchEntry]:
         """List the entry, in order, among up to `count` that were saved on each side of it within `seconds`."""
-        wanted = f"{_among('+standing', states)} AND kind != 'name' AND saved > ? AND saved < ?"
+        wanted = f"{_among('+standing', states)} AND kind IN ('fact', 'passage') AND saved > ? AND saved < ?"
         start, end = _order(max(entry.time - seconds, 0)), _order(entry.time + seconds)
         earlier = self._select(f"WHERE {wanted} ORDER BY saved DESC LIMIT ?", start, entry.order, count)
         later = self._select(f"WHERE {wanted} ORDER BY saved LIMIT ?", entry.order, end, count)

@@ -6,7 +6,7 @@ from gitmem.cli.base import Shell, command, entity_option, json_option, reason_o
 from gitmem.cli.output import local_time, print_json, print_table, say, warn
 from gitmem.errors import BadInput, NotFound, Refused
 from gitmem.memory import facts
-from gitmem.memory.recall.search import DEFAULT_LIMIT, recall_entries
+from gitmem.memory.recall.search import ALL_WEAK, recall_entries
 from gitmem.model.entity import TIERS, Tier
 from gitmem.model.facts import SearchEntry
 from gitmem.model.text import count, one_line, shorten
@@ -45,12 +45,12 @@ def remember(shell: Shell, text: str, entity: str | None, source: str, replaces:
 @command()
 @click.argument("query", nargs=-1, required=True)
 @_tier_option
-@click.option("-n", "--limit", type=click.IntRange(1, 1000), default=DEFAULT_LIMIT, metavar="N", help="At most N.")
+@click.option("-n", "--limit", type=click.IntRange(1, 1000), metavar="N", help="Fill up to N, with weaker matches too.")
 @json_option
-def recall(shell: Shell, query: tuple[str, ...], tier: Tier | None, limit: int, as_json: bool) -> None:
-    """Find the facts and note passages that bear on QUERY, best first.
+def recall(shell: Shell, query: tuple[str, ...], tier: Tier | None, limit: int | None, as_json: bool) -> None:
+    """Find the facts, relations and note passages that answer QUERY, best first.
 
-    It also reads the scopes of the setting scope.also.
+    It stops where relevance falls off, and also reads the scopes of the setting scope.also.
 
     Example:
       gitmem recall "when do we deploy?"
@@ -60,9 +60,12 @@ def recall(shell: Shell, query: tuple[str, ...], tier: Tier | None, limit: int, 
     if as_json:
         print_json({"memories": list(map(facts.hit_as_json, found.hits))})
     elif also:
-        print_table(["SCOPE", *_HEADINGS], ([hit.scope, *_row(hit.entry)] for hit in found.hits), "Nothing relevant.")
+        rows = ([hit.scope, *_row(hit.entry, not hit.is_strong)] for hit in found.hits)
+        print_table(["SCOPE", *_HEADINGS], rows, "Nothing relevant.")
     else:
-        print_table(_HEADINGS, map(_row, found.entries), "Nothing relevant.")
+        print_table(_HEADINGS, (_row(hit.entry, not hit.is_strong) for hit in found.hits), "Nothing relevant.")
+    if found.is_weak:
+        warn(ALL_WEAK)
     for warning in found.warnings:
         warn(warning)
     if found.tentative:
@@ -165,6 +168,7 @@ def _report(shell: Shell, outcome: Outcome[facts.Updated]) -> None:
                 say(f"It replaces: {now.text}")
 
 
-def _row(entry: SearchEntry) -> list[str]:
+def _row(entry: SearchEntry, is_weak: bool = False) -> list[str]:
     entity = shorten(entry.entity, 24) if entry.name_terms else "-"
-    return [entry.id, entry.standing, local_time(entry.time)[:10], entity, " ".join(entry.text.split())]
+    text = " ".join(entry.text.split()) + ("  (weak match)" if is_weak else "")
+    return [entry.id, entry.standing, local_time(entry.time)[:10], entity, text]

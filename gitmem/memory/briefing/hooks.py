@@ -7,8 +7,7 @@ from gitmem.cache.view import View
 from gitmem.git.remote.config import carriers
 from gitmem.memory.briefing.sections import Line, Section, fact_line, lay_out, size
 from gitmem.memory.projects.project import Project
-from gitmem.memory.recall.beside import read_together, roles_of, scopes_beside
-from gitmem.model import limits
+from gitmem.memory.recall.beside import roles_of, scopes_beside
 from gitmem.model.text import count, quote
 from gitmem.store.scope import Scope
 from gitmem.store.settings import toolsets
@@ -23,7 +22,6 @@ _TO_JOIN = (
     "which is their decision."
 )
 _TOOLS = "gitmem's recall_memory tool finds more. Its save_memory tool (mcp_gitmem_save_memory in Gemini) keeps {}."
-_BEARING = 5
 _MOST_BESIDE = 8  # scopes in a briefing
 
 
@@ -51,7 +49,7 @@ class Hooks:
         self._session.note_compaction()
 
     def for_prompt(self, prompt: str) -> str:
-        """Write out the confirmed facts that bear on a prompt and are new to the session. There may be none."""
+        """Write out the facts and passages that bear on a prompt and are new to the session. There may be none."""
         if not self._session.note_prompt():
             facts = self._bearing(prompt, MOST_BYTES - size([Line(_FRAME)]))
             return _text([Line(_FRAME), *facts]) if facts else ""
@@ -62,23 +60,15 @@ class Hooks:
         return _text([*briefing, *facts])
 
     def _bearing(self, prompt: str, room: int) -> list[Line]:
-        from gitmem.memory.recall.search import bearing_on
+        from gitmem.memory.recall.unasked import bearing_on
 
-        half = limits.QUERY_CHARACTERS // 2
-        # The question tends to come before or after whatever was pasted.
-        text = prompt if len(prompt) <= 2 * half else f"{prompt[: half - 1]}\n{prompt[-half:]}"
-
-        def query(views: list[View]) -> tuple[list[Line], int]:
-            live = [view for view in views if not view.is_deleted]
-            hits = bearing_on(live, text, _BEARING)
-            lines = [fact_line(entry, f"(scope {quote(scope)}) " if len(views) > 1 else "") for entry, scope in hits]
-            has_guesses = hits and any(view.search.tentative() for view in live)
-            return lines, len(bearing_on(live, text, _BEARING, ["tentative"])) if has_guesses else 0
-
-        lines, tentative = read_together(self.scopes, query)
+        found = bearing_on(self.scopes, prompt)
+        is_labelled = len(self.scopes) > 1
+        lines = [fact_line(hit.entry, f"(scope {quote(hit.scope)}) " if is_labelled else "") for hit in found.hits]
         title, closing = "Recorded facts that may bear on this prompt:", list[Line]()
-        if tentative:
-            closing.append(Line(f'Not shown: {count(tentative, "tentative fact")}, found with the tier "tentative".'))
+        if found.tentative:
+            left_out = count(found.tentative, "tentative fact")
+            closing.append(Line(f'Not shown: {left_out}, found with the tier "tentative".'))
         fitting = lay_out([Section(title, lines)], room - size(closing))
         new = self._session.give(line.id for line in fitting if line.id)
         return [*(line for line in fitting if not line.id or line.id in new), *closing] if new else []

@@ -34,7 +34,7 @@ def size(lines: Iterable[Line]) -> int:
 def fact_line(entry: SearchEntry, label: str = "", characters: int = LINE_CHARACTERS) -> Line:
     about = f"{shorten(entry.entity)}: " if entry.name_terms else ""
     text = one_line(about + shorten(entry.text, characters))
-    return Line(f"- {label}{text} [{times.iso(entry.time)[:10]}]", entry.id)
+    return Line(f"- {label}{text} [{times.local_day(entry.time)}]", entry.id)
 
 
 def lay_out(sections: Sequence[Section], room: int) -> list[Line]:

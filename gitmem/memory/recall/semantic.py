@@ -5,8 +5,9 @@ Entries are embedded when a recall first needs them, never during a write, and t
 
 import os
 import re
+import threading
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING
@@ -25,6 +26,7 @@ _MODEL_FILES = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model
 _MOST_TOKENS = 256
 _ONE_LANGUAGE_TOKENS = 60_000
 _SAVE_EVERY = 200
+_MOST_IN_A_HURRY = 20_000  # entries, whose vectors are all read
 
 
 class Unavailable(GitmemError):
@@ -32,15 +34,17 @@ class Unavailable(GitmemError):
 
 
 class Meaning:
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, downloads: bool) -> None:
         import onnxruntime
         import tokenizers
 
         self.name = name
-        self._tokenizer = tokenizers.Tokenizer.from_file(_find(name, ["tokenizer.json"])).compile()
+        self._tokenizer = tokenizers.Tokenizer.from_file(_find(name, ["tokenizer.json"], downloads)).compile()
         self._truncation = tokenizers.Truncation(_MOST_TOKENS)
         onnxruntime.disable_telemetry_events()
-        self._session = onnxruntime.InferenceSession(_find(name, _MODEL_FILES), providers=["CPUExecutionProvider"])
+        self._session = onnxruntime.InferenceSession(
+            _find(name, _MODEL_FILES, downloads), providers=["CPUExecutionProvider"]
+        )
         self.embed("")  # a model of another kind fails now, not in the middle of a recall
 
     def embed(self, text: str) -> "NDArray[np.float32]":
@@ -58,7 +62,9 @@ class Meaning:
         multilingual = self._tokenizer.get_vocab_size() > _ONE_LANGUAGE_TOKENS
         return multilingual or 2 * len(re.findall("[a-zA-Z]", text)) > sum(map(str.isalpha, text))
 
-    def closeness(self, view: View, text: str, named: set[str], states: Collection[FactState]) -> dict[str, float]:
+    def closeness(
+        self, views: Sequence[View], text: str, named: set[str], states: Collection[FactState]
+    ) -> dict[str, float]:
         """Return each entry's cosine with the query, less the `named` entities, which would outweigh what it asks."""
         import numpy as np
 
@@ -66,24 +72,41 @@ class Meaning:
         for name in sorted(named):
             rest = re.sub(rf"\b{re.escape(name)}\b", "", rest, flags=re.IGNORECASE)
         query = self.embed(rest if re.search(r"\w", rest) else text)
-        rows = view.search.vectors(self.name, states)
+        rows = [row for view in views for row in view.search.vectors(self.name, states)]
         matrix = np.frombuffer(b"".join(vector for _, vector in rows), np.float32).reshape(len(rows), len(query))
         return dict(zip((key for key, _ in rows), (matrix @ query).round(4).tolist(), strict=True))
 
 
-def prepare(scope: Scope, model: str, deadline: float | None) -> tuple[Meaning, dict[str, bytes]]:
-    """Load the model, and embed the entries that lack a vector. Return the model and the new vectors.
-
-    The vectors are saved in the cache along the way, unless another process has a transaction open.
-    """
-    meaning = _load(model)
+def prepare(
+    scopes: Sequence[Scope], model: str, patience: float | None, is_hurried: bool
+) -> tuple[Meaning, dict[str, bytes]]:
+    """Load the model, and embed the entries that lack a vector. Return the model and the new vectors."""
+    deadline = None if patience is None else time.monotonic() + patience
+    if not is_hurried:
+        meaning = _load(model, downloads=True)
+    elif sum(scope.read(lambda view: view.search.total()) for scope in scopes) > _MOST_IN_A_HURRY:
+        raise Unavailable("The scopes are too large to compare in the time.", "")
+    else:
+        loaded: list[Meaning | Unavailable] = []
+        loader = threading.Thread(target=lambda: loaded.append(_load(model, downloads=False)), daemon=True)
+        loader.start()
+        loader.join(patience)
+        meaning = loaded[0] if loaded else Unavailable("The model was not loaded in time.", "")
     if isinstance(meaning, Unavailable):
         raise Unavailable(meaning.cause, meaning.hint)
+    return meaning, {key: vector for scope in scopes for key, vector in _embed_new(scope, meaning, deadline).items()}
+
+
+def _embed_new(scope: Scope, meaning: Meaning, deadline: float | None) -> dict[str, bytes]:
+    """Embed what lacks a vector. Vectors are saved along the way, unless another process has a transaction open."""
+    model = meaning.name
     waiting = scope.read(lambda view: view.search.unembedded(model))
     vectors: dict[str, bytes] = {}
     unsaved: dict[str, bytes] = {}
     for number, entry in enumerate(scope.store.progress(waiting, "Embedding"), 1):
-        vectors[entry.id] = unsaved[entry.id] = meaning.embed(entry.text).tobytes()
+        is_about = entry.name_terms and entry.entity not in entry.text  # "Refunds: Customers can ask for one"
+        text = f"{entry.entity}: {entry.text}" if is_about else entry.text
+        vectors[entry.id] = unsaved[entry.id] = meaning.embed(text).tobytes()
         late = deadline is not None and time.monotonic() > deadline and number < len(waiting)
         if late or len(unsaved) == _SAVE_EVERY:
             scope.read(lambda view: view.search.add_vectors(model, unsaved), keep=True)
@@ -93,14 +116,14 @@ def prepare(scope: Scope, model: str, deadline: float | None) -> tuple[Meaning, 
                 f"The model has yet to read {count(len(waiting) - number, 'memory')}.",
                 "Each recall reads more, and `gitmem recall` in a shell reads them all.",
             )
-    return meaning, vectors
+    return vectors
 
 
 @cache
-def _load(name: str) -> Meaning | Unavailable:
+def _load(name: str, downloads: bool) -> Meaning | Unavailable:
     """Load a model once. A failure is remembered too, so that a server does not wait on the network at every recall."""
     try:
-        return Meaning(name)
+        return Meaning(name, downloads)
     except ImportError as error:
         return Unavailable(
             f"The setting recall.model needs {error.name}.", 'Install gitmem from its clone as ".[semantic]".'
@@ -112,7 +135,7 @@ def _load(name: str) -> Meaning | Unavailable:
         )
 
 
-def _find(name: str, files: Collection[str]) -> str:
+def _find(name: str, files: Collection[str], downloads: bool) -> str:
     """Return the path of the first of `files` that the model has. The hub is asked only if none is on this machine."""
     if os.path.isabs(folder := os.path.expanduser(name)):
         for file in files:
@@ -125,7 +148,7 @@ def _find(name: str, files: Collection[str]) -> str:
         for file in files:
             if isinstance(cached := try_to_load_from_cache(name, file), str):
                 return cached
-        for file in files:
+        for file in files if downloads else ():
             with suppress(RemoteEntryNotFoundError):  # the model may have the next file
                 return hf_hub_download(name, file)
     raise FileNotFoundError(f"it has no {list(files)[-1]}")

@@ -1,4 +1,4 @@
-"""What ranking knows about English: its function words and irregular forms."""
+"""What ranking knows about English: its function words, its words for asking, and its irregular forms."""
 
 STOP_WORDS = frozenset(
     """
@@ -7,6 +7,14 @@ STOP_WORDS = frozenset(
     its just me might more most must my no nor not of off on once only or other our ours out over own same shall she
     should so some such than that the their theirs them then there these they this those through to too under until
     up us very was we were what when where which while who whom whose why will with would you your yours
+    """.split()
+)
+
+# What people say to steer an agent, whatever the task is about.
+ASKING_WORDS = frozenset(
+    """
+    please thank thanks ok okay yes sure good great help continue proceed go ahead try retry make let look see show
+    tell explain know think want need get fix work works figure find keep now
     """.split()
 )
 

@@ -1,9 +1,11 @@
 """The tools for single facts, which take a scope and a confidence tier."""
 
 from gitmem.memory import facts
-from gitmem.memory.recall.search import DEFAULT_LIMIT, recall_entries
+from gitmem.memory.recall.search import ALL_WEAK, recall_entries
+from gitmem.model import times
 from gitmem.model.entity import TIERS
-from gitmem.model.text import count
+from gitmem.model.facts import SearchEntry
+from gitmem.model.text import Json, count
 from gitmem.server.tools.arguments import boolean, integer, record, string
 from gitmem.server.tools.tool import CURSOR, REASON, SCOPE, Call, Reply, Toolset
 
@@ -49,24 +51,30 @@ def save_memory(call: Call) -> Reply:
         call.notices.append("The older fact stays until this one is confirmed.")
     elif replaces and tier == "tentative":
         call.notices.append("The older fact stays, as a tentative call replaces nothing.")
-    return Reply(saved._asdict() | {"similar": list(map(facts.as_json, saved.similar))})
+    similar, brief = list(map(facts.as_json, saved.similar)), list(map(_brief, saved.similar))
+    return Reply(saved._asdict() | {"similar": similar}, brief=saved._asdict() | {"similar": brief})
 
 
 @TOOLSET.reads(
-    "Find the few facts and note passages that bear on a question, best first. Only confirmed and working "
-    "ones, unless tier names another.",
+    "Find the few facts, relations and note passages that answer a question, best first. A weak match may be beside "
+    "the point. Only confirmed and working ones, unless tier names another.",
     record(
-        {"query": string()} | SCOPE, _TIER | {"limit": integer(f"Default {DEFAULT_LIMIT}, at most {MOST_RECALLED}", 1)}
+        {"query": string()} | SCOPE,
+        _TIER | {"limit": integer(f"Fill up to this many, at most {MOST_RECALLED}. Omit for only the best", 1)},
     ),
 )
 def recall_memory(call: Call) -> Reply:
-    limit = min(call.get("limit", DEFAULT_LIMIT), MOST_RECALLED)
+    limit = call.get("limit") and min(call["limit"], MOST_RECALLED)
     first, *also = call.scopes_to_recall
     found = recall_entries(first, call["query"], call.get("tier"), limit, _EMBEDDING_SECONDS, also)
+    if found.is_weak:
+        call.notices.append(ALL_WEAK)
     if found.tentative:
         call.notices.append(f'{count(found.tentative, "tentative fact")} also matched; see with tier "tentative".')
     call.notices += found.warnings
-    return Reply({"memories": list(map(facts.hit_as_json, found.hits))})
+    memories = list(map(facts.hit_as_json, found.hits))
+    brief = [_brief(hit.entry, hit.scope if hit.scope != first.name else "", hit.match) for hit in found.hits]
+    return Reply({"memories": memories}, brief={"memories": brief})
 
 
 @TOOLSET.reads(
@@ -77,7 +85,8 @@ def list_memories(call: Call) -> Reply:
     retracted = call.get("retracted", False)
     page = facts.list_facts(call.existing_scope, call.get("tier"), retracted, call.get("cursor"), PAGE)
     more = {"nextCursor": page.next_cursor} if page.next_cursor else {}
-    return Reply({"memories": list(map(facts.as_json, page.entries))} | more)
+    memories, brief = list(map(facts.as_json, page.entries)), list(map(_brief, page.entries))
+    return Reply({"memories": memories} | more, brief={"memories": brief} | more)
 
 
 @TOOLSET.deletes(
@@ -96,4 +105,21 @@ def update_memory(call: Call) -> Reply:
     key, entity, fact = call.done(
         facts.update(call.scope, call.options, call["id"], call.get("tier"), call.get("fact"), call.get("retracted"))
     )
-    return Reply({"id": key, "fact": fact.text, "tier": fact.tier, "entity": entity, "retracted": fact.retracted})
+    updated = {"id": key, "fact": fact.text, "tier": fact.tier, "entity": entity, "retracted": fact.retracted}
+    return Reply(updated, brief=updated)
+
+
+def _brief(entry: SearchEntry, scope: str = "", match: str = "") -> Json:
+    """Describe a memory without what goes without saying: the usual tier and scope, and a name made from its text."""
+    fields = {
+        "id": entry.id,
+        "entity": entry.name_terms and entry.kind != "relation" and entry.entity,
+        "fact": entry.text,
+        "tier": entry.tier != "confirmed" and entry.tier,
+        "source": entry.source,
+        "replaces": entry.replaces,
+        "updated_at": times.local_day(entry.time),
+        "scope": scope,
+        "match": match,
+    }
+    return {name: value for name, value in fields.items() if value}

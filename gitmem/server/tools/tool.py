@@ -136,9 +136,9 @@ class Call:
             self.notices.append(f"{quote(change.name)} is a core note: from now on only a person can change it.")
 
 
-def json_text(value: object) -> str:
+def json_text(value: object, indent: int | None = 2) -> str:
     """Lay JSON out as the official server does. The standard library's indenting encoder is ten times slower."""
-    return pydantic_core.to_json(value, indent=2).decode()
+    return pydantic_core.to_json(value, indent=indent).decode()
 
 
 class Reply(NamedTuple):
@@ -146,10 +146,11 @@ class Reply(NamedTuple):
 
     data: Json | None  # None for a reply that is only text
     text: str | None = None  # by default, `data` as JSON
+    brief: Json | None = None  # what the text has in place of `data`, as JSON with no spaces
 
     def with_commit(self, commit: str | None) -> "Reply":
         if self.data is not None:
-            return Reply(self.data | {"commit": commit})
+            return Reply(self.data | {"commit": commit}, brief=self.brief and self.brief | {"commit": commit})
         return Reply(None, f"{self.text}\nCommit {commit}") if commit else self
 
 

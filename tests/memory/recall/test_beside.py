@@ -23,8 +23,8 @@ def labelled(reply):
 def test_the_scopes_are_ranked_together_and_labelled(shop, serve):
     server, expected = serve("--scope", "shop"), [("main", "Me"), ("shop", "Billing")]
 
-    assert labelled(server.call("recall_memory", query="editor tabs", scope="shop")) == expected
-    assert labelled(run_json("recall", "editor tabs", "--scope", "shop", "--json")) == expected
+    assert labelled(server.call("recall_memory", query="editor tabs", scope="shop", limit=8)) == expected
+    assert labelled(run_json("recall", "editor tabs", "--scope", "shop", "--json")) == expected[:1]
     assert labelled(server.call("recall_memory", query="editor invoices", scope="shop", limit=1)) == expected[1:]
     assert labelled(server.call("recall_memory", query="editor tabs", scope="main")) == expected[:1]
     assert "scope is required" in server.error("recall_memory", query="editor")

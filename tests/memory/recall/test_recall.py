@@ -1,4 +1,3 @@
-import json
 import os
 import random
 import shutil
@@ -6,25 +5,13 @@ import shutil
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import OPTIONS, create, delete, git, observe, run
+from recalling import found, import_facts, remember
+from support import OPTIONS, create, delete, git, observe
 
 from gitmem.memory import facts, graph
 from gitmem.memory.history.revert import revert_commit
 from gitmem.memory.recall.search import recall_entries
 from gitmem.store.store import Store
-
-
-def remember(scope, *texts, tier="confirmed", **options):
-    return [facts.save(scope, OPTIONS, text, tier, **options).value.id for text in texts]
-
-
-def found(scope, query, **options):
-    return [memory.text for memory in recall_entries(scope, query, **options).entries]
-
-
-def import_facts(*records):
-    run("import", "-", input="\n".join(map(json.dumps, records)))
-
 
 KNOWN = [
     "Alice prefers green tea",

@@ -5,10 +5,11 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support import OPTIONS, run, transaction_elsewhere
+from support import OPTIONS, hook_text, run, transaction_elsewhere
 
 from gitmem.memory import facts
 from gitmem.memory.recall.search import recall_entries
+from gitmem.memory.recall.unasked import bearing_on
 
 MODEL = Path(__file__).parents[3] / ".venv/model"
 KNOWN = ["Prefers tea", "The build takes nine minutes", "Owns a golden retriever"]
@@ -79,3 +80,18 @@ def test_a_missing_model_falls_back_with_a_warning(known, tmp_path):
 
     assert "Prefers tea" in result.stdout
     assert "Matching words only" in result.stderr
+
+
+def test_the_hook_uses_the_model(scope, model):
+    recall_entries(scope, "anything")  # which loads it, so that this does not depend on the machine's speed
+    prompt = "How long does compiling take?"
+
+    assert texts(bearing_on([scope], prompt)) == ["The build takes nine minutes"]
+    assert texts(bearing_on([scope], "Explain quantum chromodynamics")) == []
+
+
+@pytest.mark.parametrize("name", ["{tmp_path}/no-model", "nobody/never-downloaded"])
+def test_the_hook_falls_back_to_words_and_downloads_nothing(known, tmp_path, name):
+    run("config", "set", "recall.model", name.format(tmp_path=tmp_path))
+
+    assert "golden retriever" in hook_text("prompt", tmp_path, prompt="Name the golden retriever")

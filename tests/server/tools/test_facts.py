@@ -78,6 +78,7 @@ def test_a_guess_stays_out_of_sight_until_it_is_confirmed(server, facts, store):
         "tier": "working",
         "entity": "Deploys happen on Tuesdays",
         "source": "a log",
+        "match": "strong",
         "scope": "main",
         "updated_at": run_json("log", "--json")[1]["time"],
     }

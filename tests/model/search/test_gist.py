@@ -1,10 +1,6 @@
 import pytest
-from hypothesis import given
-from strategies import texts
 
-from gitmem.model import times
-from gitmem.model.history import items
-from gitmem.model.search.words import gist
+from gitmem.model.search.gist import gist
 
 
 @pytest.mark.parametrize(
@@ -44,28 +40,3 @@ def test_case_spacing_and_sentence_punctuation_do_not_make_a_new_fact(one, other
 )
 def test_numbers_symbols_and_negations_do(one, other):
     assert gist(one) != gist(other)
-
-
-@given(texts)
-def test_passages_are_bounded_and_lose_no_word(piece):
-    note = "".join(f"{piece} word{n} " + "\n\n" * (n % 150 == 0) for n in range(300))
-    found = items.passages(note)
-
-    assert all(len(passage) <= items.PASSAGE_CHARACTERS for passage in found)
-    assert {f"word{n}" for n in range(300)} <= set(" ".join(found).split())
-
-
-@pytest.mark.parametrize(
-    ("query", "expected"),
-    [
-        ("on 8 May, 2023", [(2023, 5, 8)]),
-        ("on March 3rd", [(None, 3, 3)]),
-        ("since 2026-03-01", [(2026, 3, 1)]),
-        ("2026年3月", [(2026, 3, None)]),
-        ("in May", [(None, 5, None)]),
-        ("May we deploy? We may march on", []),
-        ("ticket 2026-99", []),
-    ],
-)
-def test_dates_in_a_query(query, expected):
-    assert times.named_dates(query)[0] == expected

@@ -1,0 +1,23 @@
+"""Telling when two texts are the same fact."""
+
+import re
+import unicodedata
+
+from gitmem.model.search.letters import HALF_SPACE, PERSIAN, UNSPACED, compiled, plain_words
+from gitmem.model.text import nfc
+
+_SENTENCE_PUNCTUATION = re.compile(r"[.,!?;:…]+(?=[\s\"')]|$)|(?<!\d),|,(?!\d)|[。、，：；！？،؛؟¡¿\"“”«»「」]")
+_SPACE_IN_UNSPACED = rf"(?<=[{UNSPACED}]) | (?=[{UNSPACED}])"
+_FULL_WIDTH = "(?:(?![，：；！？])[\uff01-\uffef])+"
+_NO_AS_AN_ANSWER = re.compile(r"(\bno|不)[,，]")  # "No, tests are required" is the opposite of "No tests..."
+
+
+def gist(text: str) -> str:
+    """Return the text without case, spacing or sentence punctuation. 3.5 stays apart from 35, and C++ from C."""
+    if plain := plain_words(text):
+        return " ".join(plain).lower()
+    if not text.isascii():
+        text = nfc(compiled(_FULL_WIDTH).sub(lambda wide: unicodedata.normalize("NFKC", wide[0]), text))
+        text = text.translate(PERSIAN).replace(HALF_SPACE, " ").replace("’", "'")
+    words = " ".join(_SENTENCE_PUNCTUATION.sub(" ", _NO_AS_AN_ANSWER.sub(r"\1~ ", text.casefold())).split())
+    return (words if words.isascii() else compiled(_SPACE_IN_UNSPACED).sub("", words)) or text
