@@ -8,7 +8,7 @@ from typing import Literal
 
 from gitmem.cache.view import View
 from gitmem.errors import BadInput, NotFound
-from gitmem.memory.recall.search import best_entries
+from gitmem.memory.recall.search import best_entries, notes_with
 from gitmem.model import credentials, limits
 from gitmem.model.entity import UNKNOWN_TYPE, Edge, Entity, Fact, Node, Relation
 from gitmem.model.facts import is_hidden
@@ -206,6 +206,14 @@ def open_nodes(view: View, names: Sequence[str], rule: RelationRule = "touching"
 def count_tentative(view: View, text: str, names: Sequence[str]) -> int:
     """Count the tentative facts that a search for `text`, or a look at these entities, leaves out."""
     return view.search.tentative_with(text, set(names))
+
+
+@reads
+def notes_left_out(view: View, text: str, names: Sequence[str]) -> list[str]:
+    """Name the notes that a search for `text`, or a look at these entities, does not show."""
+    if not view.notes.with_text():
+        return []
+    return list(dict.fromkeys([*(notes_with(view, text) if text.strip() else []), *view.notes.with_text(names)]))
 
 
 def _require(draft: Draft, name: str) -> Entity:

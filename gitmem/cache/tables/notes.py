@@ -1,5 +1,6 @@
 """The links between notes at the scope's tip. They are resolved when asked, so no write re-resolves them."""
 
+import json
 import sqlite3
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from gitmem.model.notes import is_core
 
 SCHEMA = """
 CREATE TABLE notes (name TEXT PRIMARY KEY, type TEXT, length INTEGER, core INTEGER, facts INTEGER) WITHOUT ROWID;
+CREATE INDEX notes_with_text ON notes (name) WHERE length;
 CREATE TABLE handles (name TEXT, kind TEXT, text TEXT, key TEXT, PRIMARY KEY (name, kind, text)) WITHOUT ROWID;
 CREATE INDEX handles_by_key ON handles (key);
 CREATE TABLE links (name TEXT, target TEXT, key TEXT, relation INTEGER, PRIMARY KEY (name, target, key)) WITHOUT ROWID;
@@ -67,6 +69,13 @@ class Notes:
 
     def core(self, limit: int) -> list[str]:
         return column(self._db, "SELECT name FROM notes WHERE core ORDER BY name LIMIT ?", limit)
+
+    def with_text(self, names: Collection[str] | None = None) -> list[str]:
+        """List those of these entities that have a note. With no names, list any one that has."""
+        if names is None:
+            return column(self._db, "SELECT name FROM notes WHERE length LIMIT 1")
+        query = "SELECT name FROM notes WHERE length AND name IN (SELECT value FROM json_each(?)) ORDER BY name"
+        return column(self._db, query, json.dumps(list(names)))
 
     def largest(self, limit: int) -> list[Note]:
         """List the entities that hold most. A hundred characters of a note count as a fact."""

@@ -3,7 +3,7 @@
 from gitmem.memory import graph
 from gitmem.memory.history.as_of import as_of
 from gitmem.model.entity import Edge, Node
-from gitmem.model.text import Json, count
+from gitmem.model.text import Json, count, quote_all
 from gitmem.server.tools.arguments import array, boolean, integer, record, string
 from gitmem.server.tools.tool import CURSOR, REASON, SCOPE, Call, Reply, Toolset, json_text
 from gitmem.store.scope import Scope
@@ -16,6 +16,8 @@ TOOLSET = Toolset(
 )
 
 _MOST_NOT_FOUND = 20
+_MOST_NOTES = 5
+_READING_NOTES = {"notes": "read it with get_memory", "facts": "search it with recall_memory"}
 
 _WRITE = SCOPE | REASON
 _PAGE = {
@@ -50,7 +52,11 @@ def _deleted(call: Call, what: str, outcome: Outcome[list[str]]) -> Reply:
     return Reply({"success": True, "message": message}, message)
 
 
-def _mention_tentative(call: Call, scope: Scope, text: str, names: list[str]) -> None:
+def _mention_left_out(call: Call, scope: Scope, text: str, names: list[str]) -> None:
+    """Point to what the graph has no place for, if the client has a tool that reads it."""
+    readers = [advice for toolset, advice in _READING_NOTES.items() if toolset in call.connection.toolsets]
+    if readers and (notes := graph.notes_left_out(scope, text, names)):
+        call.notices.append(f"Not shown: the note text of {quote_all(notes, _MOST_NOTES)}; {readers[0]}.")
     if "facts" in call.connection.toolsets and (number := graph.count_tentative(scope, text, names)):
         call.notices.append(f'Left out: {count(number, "tentative fact")}; see recall_memory with tier "tentative".')
 
@@ -115,7 +121,7 @@ def read_graph(call: Call) -> Reply:
 def search_nodes(call: Call) -> Reply:
     rule = call.get("relations", call.connection.relations)
     found = graph.search_nodes(scope := call.existing_scope, call["query"], rule, _page(call))
-    _mention_tentative(call, scope, call["query"], [entity["name"] for entity in found["entities"]])
+    _mention_left_out(call, scope, call["query"], [entity["name"] for entity in found["entities"]])
     return Reply(found)
 
 
@@ -127,5 +133,5 @@ def open_nodes(call: Call) -> Reply:
     rule = call.get("relations", call.connection.relations)
     scope = call.existing_scope
     if not call.get("at"):
-        _mention_tentative(call, scope, "", call["names"])
+        _mention_left_out(call, scope, "", call["names"])
     return Reply(graph.open_nodes(as_of(scope, call.get("at")), call["names"], rule))

@@ -58,6 +58,17 @@ def test_a_list_item_comes_with_its_heading_and_its_lead(scope):
     assert found(scope, "roadmap") == ["## Roadmap\nAfter the audit:\n1. Add search"]
 
 
+def test_every_way_of_asking_leads_to_a_notes_text(scope, serve):
+    set_note(scope, OPTIONS, "Howto", "# Tasks\n- Rebuild the fixtures with `just seed`\n- Lint with `just lint`")
+    server = serve()
+
+    assert shown(scope, "how can I rebuild the fixtures?") == ["# Tasks\n- Rebuild the fixtures with `just seed`"]
+    assert '"Howto"' in server.call("search_nodes", query="fixtures")["notice"]
+    assert '"Howto"' in server.call("open_nodes", names=["Howto"])["notice"]
+    assert "notice" not in server.call("search_nodes", query="zebra")
+    assert "notice" not in serve("--tools", "graph").call("open_nodes", names=["Howto"])
+
+
 def test_a_daily_note_is_about_its_own_day(scope):
     yesterday = date.today() - timedelta(1)
     days = {"2024-07-08": "Bought 9 desks in 2024.", "2024-07-09": "Met the auditor.", str(yesterday): "Painted."}
