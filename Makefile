@@ -13,7 +13,7 @@ PYTEST := pytest -n auto --maxprocesses 4 --dist loadgroup
 # Gives "yes" if the command is a Python of 3.11 or later that can make an environment.
 runs = $(shell $(1) -c "import ensurepip, tomllib; print('yes')" 2>/dev/null)
 
-.PHONY: demo test test-clients test-pythons test-oldest test-newest soak bench interop docs install-check
+.PHONY: demo test test-clients test-pythons test-oldest test-newest soak bench bench-recall interop docs install-check
 
 demo: $(VENV)/installed
 	$(BIN)/python scripts/demo.py
@@ -66,6 +66,10 @@ bench: $(VENV)/installed official
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check matplotlib
 	$(BIN)/python tests/benchmarks/bench.py --plot docs/latency.png
 	$(BIN)/python tests/benchmarks/team.py
+
+# Scores recall and the prompt hook, in about 12 minutes. LOCOMO and XQUAD name those data sets, if you have them.
+bench-recall: $(VENV)/installed-dev $(VENV)/model/onnx/model_quantized.onnx
+	$(BIN)/python tests/benchmarks/recall.py --model "$(CURDIR)/$(VENV)/model" $(addprefix --locomo=,$(LOCOMO)) $(addprefix --xquad=,$(XQUAD))
 
 # Adds the TypeScript SDK, the Inspector and the conformance suite, which `make test` uses from then on.
 interop: $(VENV)/installed-dev

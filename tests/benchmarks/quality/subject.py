@@ -1,0 +1,57 @@
+"""A store that is filled, asked and prompted as a client would."""
+
+import json
+import subprocess
+import time
+import uuid
+
+from support import GITMEM, Server
+
+
+def table(headings, *rows):
+    print()
+    for row in (headings, ["---"] * len(headings), *rows):
+        print("|", " | ".join(map(str, row)), "|", flush=True)
+
+
+class Subject:
+    def __init__(self, folder):
+        self.folder = folder
+        self.server = Server("--dir", folder)
+        self.hook_seconds = []
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.server.close()
+
+    def run(self, *arguments, given=""):
+        command = [*GITMEM, *arguments, "--dir", self.folder]
+        return subprocess.run(command, input=given, capture_output=True, encoding="utf-8", check=True).stdout
+
+    def fill(self, scope, facts):
+        """Import (entity, text, time) as confirmed facts."""
+        records = (
+            {"fact": text, "scope": scope, "tier": "confirmed", "updated_at": str(moment)}
+            | ({"entity": entity} if entity else {})
+            for entity, text, moment in facts
+        )
+        self.run("import", "-", given="\n".join(map(json.dumps, records)))
+
+    def use(self, model, scope):
+        """Switch the model on or off, and have it read the scope."""
+        self.run("config", "set", "recall.model", model)
+        self.run("recall", "anything", "--scope", scope)
+
+    def recall(self, scope, query, **arguments):
+        reply = self.server.call("recall_memory", query=query, scope=scope, **arguments)
+        assert "words only" not in reply.get("notice", ""), reply["notice"]
+        return reply["memories"]
+
+    def hook(self, scope, prompt):
+        given = json.dumps({"prompt": prompt, "session_id": str(uuid.uuid4()), "cwd": self.folder})
+        began = time.perf_counter()
+        output = self.run("hook", "prompt", "--scope", scope, given=given)
+        self.hook_seconds.append(time.perf_counter() - began)
+        return json.loads(output)["hookSpecificOutput"]["additionalContext"] if output else ""
