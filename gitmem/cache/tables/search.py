@@ -34,6 +34,7 @@ CREATE TABLE tally (one INTEGER PRIMARY KEY, memories INTEGER);
 CREATE TABLE vectors (id TEXT PRIMARY KEY, model TEXT, vector BLOB);
 """
 
+_WORDLESS_NAME = "-"  # stands for a name such as "???", since no terms would mean one made from the fact
 _COLUMNS = "id, entity, kind, text, tier, retracted, source, replaces, time, saved, terms, name_terms, target"
 _TERMS = 1 + SearchEntry._fields.index("terms")  # in a row of the table
 _LAST = "\U0010ffff"
@@ -99,7 +100,7 @@ class SearchTable:
         name, moments = entity.name, dict[int, Moment]()
         for known_as in (*entity.formerly, name):
             moments |= self._history.last_changes(known_as)
-        name_terms = " ".join(words.name_terms(name)) if entity.type != FACT_TYPE else ""
+        name_terms = (" ".join(words.name_terms(name)) or _WORDLESS_NAME) if entity.type != FACT_TYPE else ""
         found, seen = [], Counter[int]()
         for kind, item, (text, tier, source, retracted, stated, replaces), terms, target in entries.parts(entity):
             committed, depth, position = moments.get(item) or (self._history.log(name, 1)[0].time, 0, 0)

@@ -33,7 +33,8 @@ def size(lines: Iterable[Line]) -> int:
 
 def fact_line(entry: SearchEntry, label: str = "", characters: int = LINE_CHARACTERS) -> Line:
     about = f"{shorten(entry.entity)}: " if entry.name_terms else ""
-    text = one_line(about + shorten(entry.text, characters))
+    # A passage is short already, and its end may be what matched.
+    text = one_line(about + (entry.text if entry.kind == "passage" else shorten(entry.text, characters)))
     return Line(f"- {label}{text} [{times.local_day(entry.time)}]", entry.id)
 
 

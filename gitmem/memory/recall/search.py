@@ -15,6 +15,7 @@ from gitmem.model.facts import LIVE, TRUSTED, EntryKind, FactState, SearchEntry
 from gitmem.model.search import context, ranking
 from gitmem.model.search.query import Query, read_query
 from gitmem.model.search.ranking import Match
+from gitmem.model.text import quote_all
 from gitmem.store.scope import Scope
 
 ALL_WEAK = "Only weak matches: probably nothing recorded answers this."
@@ -71,9 +72,10 @@ def recall_entries(
         found = _ranked(pool, query, [tier] if tier else TRUSTED, limit)
         hits = [Hit(match.entry, pool.scope_of(match.entry), match.is_strong) for match in found]
         if tier or not pool.has_tentative:
-            return Recalled(hits)
+            return Recalled(hits, warnings=_about_typos(found))
         guesses = pool.matches(query, ["tentative"], _TEXTS)[:_MOST_COUNTED]
-        return Recalled(hits, sum(one.is_strong or not found or one.score >= found[-1].score for one in guesses))
+        tentative = sum(one.is_strong or not found or one.score >= found[-1].score for one in guesses)
+        return Recalled(hits, tentative, _about_typos(found))
 
     return with_pool([scope, *also], search, patience)
 
@@ -97,7 +99,8 @@ def with_pool(
     def query(views: list[View]) -> Recalled:
         for view in views if vectors else []:
             view.search.add_vectors(model, vectors)
-        return replace(search(Pool(views, meaning)), warnings=warnings)
+        found = search(Pool(views, meaning))
+        return replace(found, warnings=[*found.warnings, *warnings])
 
     return read_together(scopes, query, keep=bool(vectors))
 
@@ -136,3 +139,9 @@ def _ranked(pool: Pool, query: Query, states: Collection[FactState], limit: int 
     taken = {match.entry.id for match in leading}
     rest = (match for match in context.in_context(query, matches, neighbours) if match.entry.id not in taken)
     return [*leading, *rest][:limit]
+
+
+def _about_typos(found: list[Match]) -> list[str]:
+    """Say which words were taken for typos, since "sprint" may well have been meant where only "spring" is stored."""
+    mended = sorted({concept.written for match in found for concept in match.matched if concept.is_mended})
+    return [f"Nothing has {quote_all(mended)}, so a similar spelling was matched."] if mended else []

@@ -65,16 +65,21 @@ def _values(entity: Entity, keys: tuple[str, ...]) -> list[str]:
 
 
 def _passages(entity: Entity, described: list[str]) -> list[tuple[int, str]]:
-    """List the note's paragraphs and list items, each under its heading. A note with none is its headings or its
-    description.
+    """List the note's paragraphs and list items, each under its headings, and the headings with nothing under them.
+
+    A note with no text is its description.
     """
     found: dict[str, int] = {}
+    bare: dict[str, int] = {}  # headings that nothing is under so far
     heading, fence = "", ""
     for paragraph in items.passages(entity.note):
         blocks: list[list[str]] = [[heading]]
         for line in paragraph.removeprefix(CORE_MARK).split("\n"):
             if not fence and _HEADING.match(line):
-                blocks.append([heading := shorten(line, _HEADING_CHARACTERS)])
+                above = [one for one in heading.split("\n") if one and _level(one) < _level(line)]
+                bare.pop("\n".join(above), None)
+                blocks.append([heading := "\n".join([*above, shorten(line, _HEADING_CHARACTERS)])])
+                bare[heading] = items.passage_key(paragraph)
             elif not fence and _ITEM.match(line):
                 # A line such as "To deploy:" says what the items under it are about.
                 blocks.append([heading, *[lead for lead in blocks[-1][1:2] if _leads_in(lead)], line])
@@ -84,9 +89,15 @@ def _passages(entity: Entity, described: list[str]) -> list[tuple[int, str]]:
         for block, following in zip(blocks, [*blocks[1:], []], strict=True):
             if len(block) > 1 and following[: len(block)] != block:
                 found.setdefault("\n".join(block).strip(), items.passage_key(paragraph))
+                bare.pop(block[0], None)
+    found |= bare
     if not found and (text := entity.note.strip() or ", ".join(_values(entity, ("title",)) + described)):
         found[shorten(text, items.PASSAGE_CHARACTERS)] = items.EXISTENCE
     return [(item, text) for text, item in found.items()]
+
+
+def _level(heading: str) -> int:
+    return len(heading) - len(heading.lstrip("#"))
 
 
 def _leads_in(line: str) -> bool:

@@ -37,6 +37,7 @@ _LONGEST_ENDING = 5
 _LONGEST_JOINED = 4  # words
 _ANY_LENGTH = range(200)
 _MAYBE_A_NAME = re.compile(r"(?<=[a-z] )[A-Z][a-z]+\b|^[A-Z][a-z]+\W*$")
+_HAPPENED = re.compile(r"\bhappened\b", re.IGNORECASE)  # beside a date, it asks for nothing more
 _BETWEEN_SENTENCES = re.compile(r"[\n？！。]|[.?!؟]\s")
 _BETWEEN_CLAUSES = re.compile(r"[,;،؛，；]|\s(?:and|also|plus|&|und|et|y|e|и|و|ve)\s", re.IGNORECASE)
 
@@ -65,6 +66,7 @@ class Concept:
     periods: Sequence[Period] = ()
     places: set[tuple[int, int]] = field(default_factory=set)  # each sentence and clause that it is in
     is_code: bool = False  # it is part of an identifier or a path
+    is_mended: bool = False  # nothing has it, so it is taken for a typo of its terms
 
     @cached_property
     def spans(self) -> list[tuple[float, float]]:
@@ -123,7 +125,7 @@ def weight_of(matched: Matched) -> float:
 def read_query(text: str, lexicon: Lexicon, today: date | None, guesses: bool = True) -> Query:
     """Work out what a text asks for. Dates count if `today` is given, and with `guesses`, typos are mended."""
     named, rest = dates.named_dates(text, today, lexicon.years) if today else ([], text)
-    reader = _Reader(lexicon, rest, guesses)
+    reader = _Reader(lexicon, _HAPPENED.sub("", rest) if named else rest, guesses)
     return Query(text, [*map(reader.of_date, named), *reader.concepts()])
 
 
@@ -197,11 +199,11 @@ class _Reader:
         if is_word and piece.term.isalpha():
             terms = self._known(dict.fromkeys(self._partial(piece, bool(terms)), _PARTIAL)) | terms
         terms |= self._known(dict.fromkeys(piece.within, 1.0))
-        if not terms and is_word and piece.written.isalpha():
+        if is_mended := not terms and is_word and piece.written.isalpha():
             terms = dict.fromkeys(self._mended(piece), _MENDED)
         holders = holders or max(map(self._lexicon.holders, terms), default=0)
         weight = part * share * self._rarity(holders)
-        return Concept(piece.written, terms, weight, 0 if piece.role == "aside" else share)
+        return Concept(piece.written, terms, weight, 0 if piece.role == "aside" else share, is_mended=is_mended)
 
     def _is_filler(self, word: str) -> bool:
         return languages.is_function_word(word, languages.of_script(word) or self._spoken)

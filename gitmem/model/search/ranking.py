@@ -1,6 +1,6 @@
 """Judging how well search entries answer a query. docs/recall.md gives the reason for each signal."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from gitmem.model.facts import SearchEntry
@@ -50,6 +50,7 @@ def leading(query: Query, matches: list[Match]) -> list[Match]:
         return []
     taken = {match.entry.id: match for match in (matches[0], *_for_each_clause(query, matches))}
     share, most = _AFTER_STRONG if any(match.is_strong for match in taken.values()) else _AFTER_WEAK
+    most = min(max(most, len(taken)), MOST_LEADING)
     near = (match for match in matches if match.score >= share * matches[0].score)
     return [*taken.values(), *(match for match in near if match.entry.id not in taken)][:most]
 
@@ -72,18 +73,23 @@ def _said_by_passage(query: Query, entry: SearchEntry) -> float:
     return len(query.by_term.keys() & words.terms(entry.text)) / max(len(query.concepts), 1)
 
 
-def _for_each_clause(query: Query, matches: list[Match]) -> Iterator[Match]:
-    """Yield the match that answers a clause of the query, for each clause that no earlier one answers."""
+def _for_each_clause(query: Query, matches: list[Match]) -> list[Match]:
+    """List the match that answers a clause of the query, for each clause that no earlier one answers.
+
+    A clause of one word may only set the scene, so its match is strong only if most clauses have an answer.
+    """
     clauses: dict[tuple[int, int], list[Concept]] = {}
     for concept in query.concepts:
         for place in concept.places:
             clauses.setdefault(place, []).append(concept)
-    chosen = [matches[0]]
+    chosen, found, answered = [matches[0]], list[Match](), 0
     for _, concepts in sorted(clauses.items()) if len(clauses) > 1 else []:
         weight = sum(concept.weight for concept in concepts)
         covered = {one.entry.id: sum(c.weight * one.matched.get(c, 0) for c in concepts) / weight for one in matches}
         best = max(matches, key=lambda match: covered[match.entry.id])
         is_answered = any(covered[one.entry.id] >= _STRONG for one in chosen if one.entry is not best.entry)
+        answered += covered[best.entry.id] >= _WHOLE_CLAUSE
         if covered[best.entry.id] >= _WHOLE_CLAUSE and not is_answered:
             chosen.append(best)
-            yield best._replace(is_strong=best.is_strong or len(concepts) > 1)
+            found.append(best._replace(is_strong=best.is_strong or len(concepts) > 1))
+    return [match._replace(is_strong=match.is_strong or answered >= _STRONG * len(clauses)) for match in found]

@@ -4,9 +4,10 @@ import json
 
 import pytest
 from recalling import found, import_facts, remember, shown
-from support import hook_text, run
+from support import create, hook_text, run
 
 from gitmem import api
+from gitmem.memory.recall.search import recall_entries
 
 KNOWN = [
     "The staging database is restored every Sunday",
@@ -39,6 +40,30 @@ def test_a_query_about_several_things_gets_the_best_for_each(scope):
         KNOWN[0],
         KNOWN[6],
     }
+
+
+def test_a_list_of_single_words_gets_a_strong_match_for_each(scope):
+    listed = recall_entries(scope, "replicas, invoices, sessions, VPN, giraffes and hints")
+
+    assert {hit.entry.text: hit.match for hit in listed.hits} == {KNOWN[n]: "strong" for n in (1, 3, 4, 5, 6)}
+    assert recall_entries(scope, "for invoices, which font has the logo?").is_weak
+
+
+def test_a_reply_says_which_word_it_took_for_a_typo(serve):
+    server = serve()
+
+    assert '"replicsa"' in server.call("recall_memory", query="production replicsa", scope="main")["notice"]
+    assert '"replicsa"' in run("recall", "production replicsa").stderr
+    assert "notice" not in server.call("recall_memory", query="production replicas zzzzzz", scope="main")
+
+
+@pytest.mark.parametrize("name", ["A", "???", "The"])
+def test_a_name_with_no_searchable_word_is_still_shown(scope, serve, name):
+    create(scope, name, "Handles billing")
+    (part,) = serve().result("recall_memory", query="billing", scope="main")["content"]
+
+    assert json.loads(part["text"])["memories"][0]["entity"] == name
+    assert run("recall", "billing").stdout.split()[-3:] == [name, "Handles", "billing"]
 
 
 def test_every_front_end_says_how_good_a_match_is(store, serve):

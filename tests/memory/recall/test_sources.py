@@ -7,9 +7,10 @@ from datetime import UTC, date, datetime, time, timedelta
 
 import pytest
 from recalling import found, import_facts, remember, shown
-from support import GITMEM, OPTIONS, create, delete, git, relate
+from support import GITMEM, OPTIONS, create, delete, git, hook_text, relate
 
 from gitmem.memory.notes.edit import rename_entity, set_note
+from gitmem.memory.recall.search import recall_entries
 
 
 def write_notes(scope, notes):
@@ -58,6 +59,23 @@ def test_a_list_item_comes_with_its_heading_and_its_lead(scope):
     assert found(scope, "roadmap") == ["## Roadmap\nAfter the audit:\n1. Add search"]
 
 
+@pytest.mark.parametrize("gap", ["\n", "\n\n"])
+def test_a_passage_comes_with_every_heading_above_it(scope, gap):
+    lines = ["# Hosts", "## Staging", "### Database", "alpha", "## Production", "### Database", "beta", "## Archive"]
+    write_notes(scope, {"Envs": gap.join(lines)})
+
+    assert found(scope, "production database") == ["# Hosts\n## Production\n### Database\nbeta"]
+    assert found(scope, "staging") == ["# Hosts\n## Staging\n### Database\nalpha"]
+    assert found(scope, "archive") == ["# Hosts\n## Archive"]
+    assert len(found(scope, "hosts", limit=10)) == 3
+
+
+def test_the_hook_gives_a_passage_to_its_end(scope, tmp_path):
+    write_notes(scope, {"Long": "Some filler goes here. " * 22 + "Rotate the platypus certificate with make certs."})
+
+    assert "make certs" in hook_text("prompt", tmp_path, prompt="how do I rotate the platypus certificate?")
+
+
 def test_every_way_of_asking_leads_to_a_notes_text(scope, serve):
     set_note(scope, OPTIONS, "Howto", "# Tasks\n- Rebuild the fixtures with `just seed`\n- Lint with `just lint`")
     server = serve()
@@ -76,6 +94,7 @@ def test_a_daily_note_is_about_its_own_day(scope):
 
     assert found(scope, "9 July 2024") == found(scope, "2024-07-09") == ["Met the auditor."]
     assert found(scope, "what happened yesterday?") == ["Painted."]
+    assert not recall_entries(scope, "what happened yesterday?").is_weak
     assert found(scope, "today") == []
 
 
