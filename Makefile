@@ -67,7 +67,7 @@ bench: $(VENV)/installed official
 	$(BIN)/python tests/benchmarks/bench.py --plot docs/latency.png
 	$(BIN)/python tests/benchmarks/team.py
 
-# Scores recall and the prompt hook, in about 12 minutes. LOCOMO and XQUAD name those data sets, if you have them.
+# Scores recall and the prompt hook, in about 10 minutes. LOCOMO and XQUAD name those data sets, if you have them.
 bench-recall: $(VENV)/installed-dev $(VENV)/model/onnx/model_quantized.onnx
 	$(BIN)/python tests/benchmarks/recall.py --model "$(CURDIR)/$(VENV)/model" $(addprefix --locomo=,$(LOCOMO)) $(addprefix --xquad=,$(XQUAD))
 
