@@ -24,6 +24,7 @@ SECRET = "Zebra/Quartz 7731 marmalade"
 
 
 def assert_forgotten(store, *texts):
+    store.maintenance.close()  # so that what it has yet to write is searched too, and no file goes during the search
     files = [path for path in store.root.rglob("*") if path.is_file()]
     everything = [
         all_objects(store.root),
