@@ -211,7 +211,7 @@ def count_tentative(view: View, text: str, names: Sequence[str]) -> int:
 @reads
 def notes_left_out(view: View, text: str, names: Sequence[str]) -> list[str]:
     """Name the notes that a search for `text`, or a look at these entities, does not show."""
-    if not view.notes.with_text():
+    if not view.notes.any_has_text():
         return []
     return list(dict.fromkeys([*(notes_with(view, text) if text.strip() else []), *view.notes.with_text(names)]))
 

@@ -3,11 +3,9 @@
 import sqlite3
 from collections.abc import Mapping
 
-from gitmem.cache.tables.rows import column
+from gitmem.cache.tables.rows import LAST, column
 
 SCHEMA = "CREATE TABLE lexicon (term TEXT PRIMARY KEY, holders INTEGER) WITHOUT ROWID;"
-
-_LAST = "\U0010ffff"
 
 
 class Lexicon:
@@ -32,5 +30,5 @@ class Lexicon:
     def like(self, start: str, end: str, lengths: range, limit: int) -> list[str]:
         """List the terms of these lengths that begin with `start` and end with `end`."""
         wanted = "term >= ? AND term < ? AND length(term) BETWEEN ? AND ? AND substr(term, length(term) - ? + 1) = ?"
-        values = start, start + _LAST, lengths.start, lengths.stop - 1, len(end), end
+        values = start, start + LAST, lengths.start, lengths.stop - 1, len(end), end
         return column(self._db, f"SELECT term FROM lexicon WHERE {wanted} LIMIT ?", *values, limit)

@@ -70,10 +70,11 @@ class Notes:
     def core(self, limit: int) -> list[str]:
         return column(self._db, "SELECT name FROM notes WHERE core ORDER BY name LIMIT ?", limit)
 
-    def with_text(self, names: Collection[str] | None = None) -> list[str]:
-        """List those of these entities that have a note. With no names, list any one that has."""
-        if names is None:
-            return column(self._db, "SELECT name FROM notes WHERE length LIMIT 1")
+    def any_has_text(self) -> bool:
+        return bool(column(self._db, "SELECT name FROM notes WHERE length LIMIT 1"))
+
+    def with_text(self, names: Collection[str]) -> list[str]:
+        """List those of these entities that have a note."""
         query = "SELECT name FROM notes WHERE length AND name IN (SELECT value FROM json_each(?)) ORDER BY name"
         return column(self._db, query, json.dumps(list(names)))
 

@@ -7,6 +7,8 @@ from typing import Any
 
 Rows = dict[str, list[tuple[Any, ...]]]  # by table
 
+LAST = "\U0010ffff"  # sorts after any other character
+
 
 def column(db: sqlite3.Connection, query: str, *values: object) -> list[str]:
     return [value for (value,) in db.execute(query, values)]

@@ -7,7 +7,7 @@ from typing import Any
 
 from gitmem.cache.tables.history import History, Moment
 from gitmem.cache.tables.lexicon import Lexicon
-from gitmem.cache.tables.rows import insert
+from gitmem.cache.tables.rows import LAST, insert
 from gitmem.model import times
 from gitmem.model.entity import Entity
 from gitmem.model.facts import FACT_TYPE, FactState, SearchEntry, fact_id
@@ -37,7 +37,6 @@ CREATE TABLE vectors (id TEXT PRIMARY KEY, model TEXT, vector BLOB);
 _WORDLESS_NAME = "-"  # stands for a name such as "???", since no terms would mean one made from the fact
 _COLUMNS = "id, entity, kind, text, tier, retracted, source, replaces, time, saved, terms, name_terms, target"
 _TERMS = 1 + SearchEntry._fields.index("terms")  # in a row of the table
-_LAST = "\U0010ffff"
 _STEPS_PER_READ = 20  # along an index, in the time of reading one row
 _MOST_WAITING = 20_000  # rows
 
@@ -107,10 +106,8 @@ class SearchTable:
             seconds = times.parse(stated) if stated else None
             seconds = times.bounded(committed if seconds is None else seconds)
             key = fact_id(name, text if kind == "fact" else f"\0{kind}\0{text}")
-            seen[item] += 1
-            place = (
-                f"{position:09}{seen[item]:03}" if kind == "passage" else f"{position:09}"
-            )  # items share a paragraph
+            seen[item] += 1  # a list's passages are all one paragraph in the history
+            place = f"{position:09}{seen[item]:03}" if kind == "passage" else f"{position:09}"
             order = f"{_order(seconds)}-{depth:09}-{place}-{key}"
             # What is retracted is never searched, and must not make its words seem common.
             searched = "" if retracted else " ".join(dict.fromkeys(terms)), name_terms, target
@@ -138,7 +135,7 @@ class SearchTable:
         # Spelled out, this lets SQLite use the small index of the other tiers.
         rare = "" if "confirmed" in states else "AND standing != 'confirmed'"
         condition = f"kind = 'fact' AND {_among('standing', states)} {rare} AND tier = coalesce(?, tier) AND saved < ?"
-        return self._select(f"WHERE {condition} ORDER BY saved DESC LIMIT ?", tier, before or _LAST, limit or -1)
+        return self._select(f"WHERE {condition} ORDER BY saved DESC LIMIT ?", tier, before or LAST, limit or -1)
 
     def facts_of(self, entity: str, states: Collection[FactState], limit: int) -> list[SearchEntry]:
         """List an entity's facts in these states, newest first."""

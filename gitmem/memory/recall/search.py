@@ -108,21 +108,21 @@ def with_pool(
 def best_entries(view: View, text: str) -> list[SearchEntry]:
     """Search the trusted facts, the passages and the entities' names, and list all that is relevant, best first."""
     pool = Pool([view])
-    found = pool.matches(read_query(text, pool, date.today(), guesses=False), TRUSTED, ("fact", "passage", "name"))
+    found = pool.matches(read_query(text, pool, date.today(), mends_typos=False), TRUSTED, ("fact", "passage", "name"))
     return [match.entry for match in found[:CANDIDATES]]
 
 
 def notes_with(view: View, text: str) -> list[str]:
     """Name the entities whose note has a strong match for the text, best first."""
     pool = Pool([view])
-    found = pool.matches(read_query(text, pool, None, guesses=False), TRUSTED, ["passage"])
+    found = pool.matches(read_query(text, pool, None, mends_typos=False), TRUSTED, ["passage"])
     return list(dict.fromkeys(match.entry.entity for match in found if match.is_strong))
 
 
 def sharing_words(view: View, text: str) -> list[SearchEntry]:
     """Find the live facts that have most in common with the text."""
     pool = Pool([view])
-    return pool.fetch(read_query(text, pool, None, guesses=False), LIVE, ["fact"])
+    return pool.fetch(read_query(text, pool, None, mends_typos=False), LIVE, ["fact"])
 
 
 def _ranked(pool: Pool, query: Query, states: Collection[FactState], limit: int | None) -> list[Match]:

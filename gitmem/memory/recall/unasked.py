@@ -19,7 +19,7 @@ def bearing_on(scopes: Sequence[Scope], prompt: str) -> Recalled:
 
     def search(pool: Pool) -> Recalled:
         texts = prompts.readings(prompt, limits.QUERY_CHARACTERS)
-        queries = [read_query(text, pool, None, guesses=False) for text in texts]
+        queries = [read_query(text, pool, None, mends_typos=False) for text in texts]
 
         def best(states: Sequence[FactState]) -> list[Match]:
             judged = ((query, pool.matches(query, states, ("fact", "passage"))) for query in queries)

@@ -122,17 +122,17 @@ def weight_of(matched: Matched) -> float:
     return round(sum(concept.weight * credit for concept, credit in matched.items()), 9)
 
 
-def read_query(text: str, lexicon: Lexicon, today: date | None, guesses: bool = True) -> Query:
-    """Work out what a text asks for. Dates count if `today` is given, and with `guesses`, typos are mended."""
+def read_query(text: str, lexicon: Lexicon, today: date | None, mends_typos: bool = True) -> Query:
+    """Work out what a text asks for. Dates count if `today` is given."""
     named, rest = dates.named_dates(text, today, lexicon.years) if today else ([], text)
-    reader = _Reader(lexicon, _HAPPENED.sub("", rest) if named else rest, guesses)
+    reader = _Reader(lexicon, _HAPPENED.sub("", rest) if named else rest, mends_typos)
     return Query(text, [*map(reader.of_date, named), *reader.concepts()])
 
 
 class _Reader:
-    def __init__(self, lexicon: Lexicon, text: str, guesses: bool) -> None:
+    def __init__(self, lexicon: Lexicon, text: str, mends_typos: bool) -> None:
         self._lexicon = lexicon
-        self._mendable = _MOST_MENDED if guesses else 0
+        self._mendable = _MOST_MENDED if mends_typos else 0
         marked = _MAYBE_A_NAME.sub(lambda word: word[0] if words.term_of(word[0]) else word[0].upper(), text)
         self._clauses = {
             (number, place): words.chunks(clause)

@@ -87,9 +87,10 @@ def _for_each_clause(query: Query, matches: list[Match]) -> list[Match]:
         weight = sum(concept.weight for concept in concepts)
         covered = {one.entry.id: sum(c.weight * one.matched.get(c, 0) for c in concepts) / weight for one in matches}
         best = max(matches, key=lambda match: covered[match.entry.id])
-        is_answered = any(covered[one.entry.id] >= _STRONG for one in chosen if one.entry is not best.entry)
-        answered += covered[best.entry.id] >= _WHOLE_CLAUSE
-        if covered[best.entry.id] >= _WHOLE_CLAUSE and not is_answered:
+        if covered[best.entry.id] < _WHOLE_CLAUSE:
+            continue
+        answered += 1
+        if not any(covered[one.entry.id] >= _STRONG for one in chosen if one.entry is not best.entry):
             chosen.append(best)
             found.append(best._replace(is_strong=best.is_strong or len(concepts) > 1))
     return [match._replace(is_strong=match.is_strong or answered >= _STRONG * len(clauses)) for match in found]
