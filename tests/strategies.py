@@ -8,10 +8,11 @@ SYNTAX = [
     *("\n", "\n\n", "\r\n", "\r", " ", "  ", "\t", "\x00", "\x85", "\u2028", "\u00a0", "\ufeff", "\x1c"),
     *("---", "...", "## Observations", "## Relations", "# ", "- ", "* ", "1. ", "```", "~~~"),
     *("<!--", "-->", "<!-- tier: tentative -->", "<!-- end of note -->", "; ", ";", "tier: working"),
-    *("source:", "retracted", "[[", "]]", "|", "&#10;", "&#", "10;", "\\", '"', "'", ": ", " #"),
+    *("source:", "retracted", "until: ", "[[", "]]", "|", "&#10;", "&#", "10;", "\\", '"', "'", ": ", " #"),
     *("no", "007", "1.10", "null", "~", "type: x", "a", "é", "e\u0301", "記", "😀"),
 ]
 texts = st.lists(st.sampled_from(SYNTAX) | st.text(max_size=3), max_size=6).map("".join)
+marks = st.sampled_from([(), ("pinned",), ("owner: a &#59; b", "x-1: -->")])
 tiers = st.sampled_from(TIERS)
 
 
@@ -24,7 +25,9 @@ any_entities = st.builds(
     name=texts,
     type=texts,
     note=st.lists(texts, max_size=4).map("\n".join),
-    facts=unique(st.builds(Fact, texts, tiers, texts, st.booleans(), texts, texts), unique_by=lambda f: f.text),
+    facts=unique(
+        st.builds(Fact, texts, tiers, texts, st.booleans(), texts, texts, texts, marks), unique_by=lambda f: f.text
+    ),
     relations=unique(st.builds(Relation, texts, texts), unique=True),
     formerly=unique(texts, unique=True),
     properties=st.sampled_from([(), (Property("tags", "tags:\n  - a\n  - b"), Property("# why", "# why"))]),

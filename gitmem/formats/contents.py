@@ -9,9 +9,11 @@ from typing import Any, NamedTuple
 from gitmem.errors import BadInput
 from gitmem.model import limits, times
 from gitmem.model.entity import TIERS, UNKNOWN_TYPE, Entities, Entity, Fact, Relation, Tier, placeholder
+from gitmem.model.markdown.bullets import parse_fact, render_fact
 from gitmem.model.text import is_unicode, mend_unicode, quote, quote_all, to_json
 
 FACT_FIELDS = {"id", "fact", "entity", "scope", "tier", "source", "updated_at", "deleted", "retracted", "replaces"}
+FACT_FIELDS |= {"until", "marks"}
 _UNSET = ("", "0", "0.0", "false", "f", "no", "none", "null")
 
 
@@ -148,9 +150,27 @@ class Fields:
         retracted = any(str(self.values.get(key)).strip().lower() not in _UNSET for key in ("deleted", "retracted"))
         time = "" if seconds is None else times.iso(seconds)
         text, source, replaces = self.text("fact"), self.optional("source"), self.optional("replaces")
-        fact = Fact(text=text, tier=tier, source=source, retracted=retracted, time=time, replaces=replaces)
+        fact = Fact(text, tier, source, retracted, time, replaces, self._until(), self._unknown_marks())
         limits.check_fact(fact)
         return fact
+
+    def _until(self) -> str:
+        """Return the end date. Another tool's field of this name may hold something else, which is left out."""
+        until = self.values.get("until")
+        if isinstance(until, str) and times.end_of(until) is not None:
+            return until.strip()
+        if until:
+            self._gatherer.ignored_fields.add("until")
+        return ""
+
+    def _unknown_marks(self) -> tuple[str, ...]:
+        if not (given := self.values.get("marks")):
+            return ()
+        marks = tuple(mend_unicode(str(mark)) for mark in given) if isinstance(given, list) else ()
+        if not marks or parse_fact(render_fact(Fact("", unknown_marks=marks))).unknown_marks != marks:
+            self._gatherer.ignored_fields.add("marks")
+            return ()
+        return marks
 
     def add_as_fact(self) -> None:
         fact = self.fact()

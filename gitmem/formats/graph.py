@@ -50,7 +50,8 @@ def in_full(entities: Iterable[Entity]) -> dict[str, list[dict[str, Any]]]:
         if not entity.placeholder:
             facts = [
                 {"fact": f.text, "tier": f.tier, "updated_at": f.time}
-                | _non_empty(source=f.source, retracted=f.retracted, replaces=f.replaces)
+                | _non_empty(source=f.source, retracted=f.retracted, replaces=f.replaces, until=f.until)
+                | _non_empty(marks=f.unknown_marks)
                 for f in entity.facts
             ]
             rest = _non_empty(

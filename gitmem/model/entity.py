@@ -18,12 +18,19 @@ class Fact(NamedTuple):
     tier: Tier = "confirmed"
     source: str = ""
     retracted: bool = False
-    time: str = ""  # only imports set this; all other times come from history
+    time: str = ""  # set where history cannot tell it, as after an import or a move
     replaces: str = ""  # the id of a fact to retract as soon as this one is confirmed
+    until: str = ""  # the last day, or the moment, at which it holds
+    unknown_marks: tuple[str, ...] = ()  # those of a later release, as they were written
 
     @property
     def trusted(self) -> bool:
         return self.tier != "tentative" and not self.retracted
+
+    @property
+    def writings(self) -> tuple[str, ...]:
+        """Return the parts in which someone may have written anything at all."""
+        return self.text, self.source, self.until, *self.unknown_marks
 
     def confirmed(self) -> "Fact":
         """Return the fact as stated afresh to be true. A fact that is trusted already stays as it is."""

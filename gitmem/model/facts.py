@@ -58,6 +58,7 @@ class SearchEntry(NamedTuple):
     terms: str
     name_terms: str  # empty where the entity's name was made from the fact
     target: str  # of a relation
+    until: str
 
     @property
     def standing(self) -> FactState:

@@ -34,7 +34,7 @@ def check_entities(after: Iterable[Entity], before: Iterable[Entity]) -> None:
 
 def in_entity(entity: Entity) -> Iterator[Credential]:
     texts = [entity.name, entity.type, entity.note, entity.path, *entity.formerly]
-    texts += [text for fact in entity.facts for text in (fact.text, fact.source)]
+    texts += [text for fact in entity.facts for text in fact.writings]
     texts += [text for pair in (*entity.relations, *entity.properties) for text in pair]
     # The file may have more, such as a link's label.
     labels = entity.stored.decode(errors="replace") if b"|" in entity.stored else ""
@@ -46,7 +46,7 @@ def without_credentials(entity: Entity) -> tuple[Entity | None, list[str]]:
     kinds = [credential.kind for credential in in_entity(entity)]
     if not kinds:
         return entity, []
-    facts = tuple(fact for fact in entity.facts if not any(credentials.find(f"{fact.text}\0{fact.source}")))
+    facts = tuple(fact for fact in entity.facts if not any(credentials.find("\0".join(fact.writings))))
     relations = tuple(one for one in entity.relations if not any(credentials.find("\0".join(one))))
     rest = replace(entity, facts=facts, relations=relations, stored=b"")
     return None if any(in_entity(rest)) or entity.type == FACT_TYPE else rest, list(dict.fromkeys(kinds))

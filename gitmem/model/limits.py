@@ -71,6 +71,8 @@ def check_download(size: int) -> None:
 def check_fact(fact: Fact) -> None:
     _check_bytes(fact.text, OBSERVATION_BYTES, "observation")
     _check_bytes(fact.source, OBSERVATION_BYTES, "source")
+    if fact.until or fact.unknown_marks:
+        _check_bytes("".join((fact.until, *fact.unknown_marks)), OBSERVATION_BYTES, "mark")
 
 
 def check_entity(entity: Entity, before: Entity | None = None) -> None:

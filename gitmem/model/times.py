@@ -15,6 +15,9 @@ _UNITS = {
     "year": 365 * 86400,
 }
 _AGO = re.compile(rf"([0-9]{{1,9}}|an?)[ .]({'|'.join(_UNITS)})s?[ .]ago")
+_AHEAD = rf"(?:in )?([0-9]{{1,9}}|an?) ({'|'.join(_UNITS)})s?"
+_DAY = r"[0-9]{4}-[0-9]{2}-[0-9]{2}"
+WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
 
 def bounded(seconds: float) -> float:
@@ -59,3 +62,23 @@ def span(text: str, now: float) -> tuple[float, float] | None:
             return None
         return datetime.combine(day, time.min).timestamp(), datetime.combine(day, time.max).timestamp()
     return None
+
+
+def as_until(text: str, now: float) -> str | None:
+    """Return an end that a person typed as it is stored: a day, or a moment in UTC. A weekday is the next such day."""
+    text, today = " ".join(text.lower().split()), date.fromtimestamp(now)
+    if text == "tomorrow" or text in WEEKDAYS:
+        days = 1 if text == "tomorrow" else (WEEKDAYS.index(text) - today.weekday() - 1) % 7 + 1
+        return (today + timedelta(days)).isoformat()
+    if ahead := re.fullmatch(_AHEAD, text):
+        then = now + (int(ahead[1]) if ahead[1].isdecimal() else 1) * _UNITS[ahead[2]]
+        return local_day(then) if _UNITS[ahead[2]] >= _UNITS["day"] else iso(int(then))
+    if (found := span(text, now)) is None:
+        return None
+    return iso(int(found[0])) if found[0] == found[1] else text if re.fullmatch(_DAY, text) else local_day(found[0])
+
+
+def end_of(until: str) -> float | None:
+    """Return the last instant of a stored `until`, or None if it is no ISO date. A day ends in the local zone."""
+    found = span(until, 0) if re.match(_DAY, until.strip()) else None
+    return found[1] if found else None

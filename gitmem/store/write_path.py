@@ -131,6 +131,7 @@ class WritePath:
                 outcome.commit = self._committer.tip
                 outcome.warnings.append(failure.cause)
             if outcome.commit:
+                outcome.warnings += self._committer.format_warnings(plan)
                 outcome.warnings += self._update_folder(outcome.commit, batch if together else None)
         return outcome.commit is not None
 

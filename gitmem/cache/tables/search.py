@@ -19,7 +19,8 @@ from gitmem.model.search.gist import gist
 SCHEMA = f"""
 CREATE TABLE memories (
     row INTEGER PRIMARY KEY, id TEXT, entity TEXT, kind TEXT, text TEXT, tier TEXT, retracted INTEGER, source TEXT,
-    replaces TEXT, time REAL, saved TEXT, terms TEXT, name_terms TEXT, target TEXT, standing TEXT, gist INTEGER
+    replaces TEXT, time REAL, saved TEXT, terms TEXT, name_terms TEXT, target TEXT, until TEXT,
+    standing TEXT, gist INTEGER
 );
 CREATE INDEX memories_by_id ON memories (id);
 CREATE INDEX memories_by_entity ON memories (entity);
@@ -35,7 +36,7 @@ CREATE TABLE vectors (id TEXT PRIMARY KEY, model TEXT, vector BLOB);
 """
 
 _WORDLESS_NAME = "-"  # stands for a name such as "???", since no terms would mean one made from the fact
-_COLUMNS = "id, entity, kind, text, tier, retracted, source, replaces, time, saved, terms, name_terms, target"
+_COLUMNS = "id, entity, kind, text, tier, retracted, source, replaces, time, saved, terms, name_terms, target, until"
 _TERMS = 1 + SearchEntry._fields.index("terms")  # in a row of the table
 _STEPS_PER_READ = 20  # along an index, in the time of reading one row
 _MOST_WAITING = 20_000  # rows
@@ -101,7 +102,8 @@ class SearchTable:
             moments |= self._history.last_changes(known_as)
         name_terms = (" ".join(words.name_terms(name)) or _WORDLESS_NAME) if entity.type != FACT_TYPE else ""
         found, seen = [], Counter[int]()
-        for kind, item, (text, tier, source, retracted, stated, replaces), terms, target in entries.parts(entity):
+        for kind, item, fact, terms, target in entries.parts(entity):
+            text, tier, source, retracted, stated, replaces, until, _ = fact
             committed, depth, position = moments.get(item) or (self._history.log(name, 1)[0].time, 0, 0)
             seconds = times.parse(stated) if stated else None
             seconds = times.bounded(committed if seconds is None else seconds)
@@ -112,7 +114,7 @@ class SearchTable:
             # What is retracted is never searched, and must not make its words seem common.
             searched = "" if retracted else " ".join(dict.fromkeys(terms)), name_terms, target
             found.append(
-                SearchEntry(key, name, kind, text, tier, retracted, source, replaces, seconds, order, *searched)
+                SearchEntry(key, name, kind, text, tier, retracted, source, replaces, seconds, order, *searched, until)
             )
         return found
 

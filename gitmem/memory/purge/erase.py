@@ -85,7 +85,8 @@ class Eraser:
             entity = replace(entity, note="\n".join(lines), facts=facts)
         kept = []
         for old in entity.facts:
-            new = old._replace(text=self.text(old.text), source=self.text(old.source))
+            new = old._replace(text=self.text(old.text), source=self.text(old.source), until=self.text(old.until))
+            new = new._replace(unknown_marks=tuple(mark for mark in old.unknown_marks if self.text(mark) == mark))
             # A fact's own entity is named by its opening words, which may end in the middle of the text.
             if new.text != old.text and entity.type == FACT_TYPE and entity.name not in self.renamed:
                 self._rename(entity.name, old.text, new.text)

@@ -82,7 +82,7 @@ class InferredPurge:
 
 def _erasable_texts(entity: Entity) -> set[str]:
     texts = {entity.type, entity.note, *(lines for _, lines in entity.properties), *(r.type for r in entity.relations)}
-    return texts | {text for fact in entity.facts for text in (fact.text, fact.source)}
+    return texts | {text for fact in entity.facts for text in fact.writings}
 
 
 def _names(entity: Entity) -> set[str]:

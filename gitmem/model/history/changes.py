@@ -127,8 +127,12 @@ def lines_of(change: Change) -> Iterator[tuple[str, str]]:
         yield from ((sign, f.text if f == Fact(f.text, time=f.time) else f"{f.text} ({_marks(f)})") for f in facts)
         yield from ((sign, f"{kind} [[{target}]]") for kind, target in relations)
     for was, now in change.facts_changed:
-        yield "~", f"{now.text} ({_marks(was)} -> {_marks(now)})"
+        marks = "stated again" if _marks(was) == _marks(now) else f"{_marks(was)} -> {_marks(now)}"
+        yield "~", f"{now.text} ({marks})"
 
 
 def _marks(fact: Fact) -> str:
-    return fact.tier + (", retracted" if fact.retracted else "") + (f", from {fact.source}" if fact.source else "")
+    until, source = fact.until and f"until {fact.until}", fact.source and f"from {fact.source}"
+    return ", ".join(
+        filter(None, (fact.tier, "retracted" if fact.retracted else "", until, *fact.unknown_marks, source))
+    )

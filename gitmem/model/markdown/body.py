@@ -36,12 +36,13 @@ class _Section:
     lines: list[tuple[str, bool]]
 
 
-def render(body: Body, written: Mapping[Relation, str] | None = None) -> str:
+def render(body: Body, written: Mapping[Fact | Relation, str] = {}) -> str:
+    """Write a body. `written` has the bullets that are to stay as a person wrote them."""
     lists = []
     if body.facts:
-        lists.append(_render_list("Observations", map(render_fact, body.facts)))
+        lists.append(_render_list("Observations", (written.get(fact) or render_fact(fact) for fact in body.facts)))
     if body.relations:
-        lists.append(_render_list("Relations", ((written or {}).get(r) or render_relation(r) for r in body.relations)))
+        lists.append(_render_list("Relations", (written.get(r) or render_relation(r) for r in body.relations)))
     if not body.note:
         return "\n".join(lists)
     plain = "\n".join([f"{body.note}\n", *lists])

@@ -15,11 +15,17 @@ _REFERENCE = re.compile(r"&#([0-9]{1,7});")
 _ALWAYS = r"&(?=#[0-9]{1,7};)|\A\s|\s\Z"
 _IN_FACT = re.compile(rf"{_ALWAYS}|(?!\n)[{CONTROLS}]|[^\S\n](?=\n)|(?<=\n)\t")
 _IN_SOURCE = re.compile(rf"{_ALWAYS}|[{CONTROLS}]|<(?=!--)|(?<=--)>")
+_IN_OTHER_MARK = re.compile(f"{_IN_SOURCE.pattern}|;")
 _IN_RELATION = re.compile(rf"{_ALWAYS}|[{CONTROLS}\[\]|]")
 
+# Only these keys, which are format 1's, end a source. So a source keeps its meaning whatever marks are added.
 _KEYS = "tier|source|time|replaces|retracted|empty"
 _NEXT_KEY = re.compile(rf";\s*(?=(?:{_KEYS})\b)", re.IGNORECASE)
 _KEY_IN_SOURCE = re.compile(rf"(;\s*)(?=(?:{_KEYS})\b)(.)", re.IGNORECASE)
+_UP_TO_SEMICOLON = r"(?:&#[0-9]{1,7};|[^;])+"
+_ANY_MARK = rf"[A-Za-z][\w-]*(?:\s*:[^{CONTROLS}]*)?"
+_WITH_VALUE = ("source", "time", "replaces", "until")
+_WITHOUT_VALUE = ("retracted", "empty")
 
 
 def _escape(pattern: re.Pattern[str], text: str) -> str:
@@ -48,18 +54,26 @@ def render_fact(fact: Fact) -> str:
         marks.append(f"tier: {fact.tier}")
     if fact.retracted:
         marks.append("retracted")
-    for key, value in (("replaces", fact.replaces), ("time", fact.time), ("source", fact.source)):
+    for key, value in (("until", fact.until), ("replaces", fact.replaces), ("time", fact.time)):
         if value:
-            escaped = _escape(_IN_SOURCE, value)
-            marks.append(f"{key}: " + _KEY_IN_SOURCE.sub(lambda m: f"{m[1]}&#{ord(m[2])};", escaped))
+            marks.append(_render_mark(key, value, _IN_OTHER_MARK))
+    if fact.unknown_marks:  # which count only beside a known one
+        marks = [*(marks or ["tier: confirmed"]), *fact.unknown_marks]
+    if fact.source:
+        marks.append(_render_mark("source", fact.source, _IN_SOURCE))
     return f"{text} <!-- {'; '.join(marks)} -->".lstrip(" ") if marks else text
+
+
+def _render_mark(key: str, value: str, to_escape: re.Pattern[str]) -> str:
+    return f"{key}: " + _KEY_IN_SOURCE.sub(lambda found: f"{found[1]}&#{ord(found[2])};", _escape(to_escape, value))
 
 
 def parse_fact(bullet: str) -> Fact:
     """Read a fact, with the marks in its closing comment. A comment that says anything else is part of the text."""
     if bullet.endswith("-->") and "<!--" in bullet:
         text, _, comment = bullet[:-3].rpartition("<!--")
-        if marks := _parse_marks(comment):
+        marks, unknown = _parse_marks(comment)
+        if marks:
             return Fact(
                 text=_unescape(text.rstrip()),
                 tier=cast(Tier, marks.get("tier", "confirmed").lower()),
@@ -67,23 +81,33 @@ def parse_fact(bullet: str) -> Fact:
                 retracted="retracted" in marks,
                 time=marks.get("time", ""),
                 replaces=marks.get("replaces", ""),
+                until=marks.get("until", ""),
+                unknown_marks=unknown,
             )
     return Fact(_unescape(bullet))
 
 
-def _parse_marks(comment: str) -> dict[str, str] | None:
-    marks = {}
-    for mark in _NEXT_KEY.split(comment):
+def _parse_marks(comment: str) -> tuple[dict[str, str], tuple[str, ...]]:
+    """Return the known marks by key, and the unknown ones. There are none if any part of the comment is no mark."""
+    marks, unknown = {}, []
+    for mark in (one for part in _NEXT_KEY.split(comment) for one in _marks_in(part.strip())):
         key, colon, value = mark.partition(":")
         key, value = key.strip().lower(), value.strip()
-        if key == "tier":
-            known = value.lower() in TIERS
+        if value.lower() in TIERS if key == "tier" else key in (_WITH_VALUE if colon else _WITHOUT_VALUE):
+            marks[key] = _unescape(value)
+        elif key != "until" and not re.match(rf"(?:{_KEYS})\b", key) and re.fullmatch(_ANY_MARK, mark):
+            unknown.append(mark)
         else:
-            known = key in (("source", "time", "replaces") if colon else ("retracted", "empty"))
-        if not known:
-            return None
-        marks[key] = _unescape(value)
-    return marks
+            return {}, ()
+    return marks, tuple(dict.fromkeys(unknown))
+
+
+def _marks_in(part: str) -> list[str]:
+    """Split what stands between two of format 1's keys, unless it is a source or is not made of marks."""
+    if ";" not in part or part.partition(":")[0].strip().lower() == "source":
+        return [part]
+    marks = [mark.strip() for mark in re.findall(_UP_TO_SEMICOLON, part)]
+    return marks if marks and all(re.fullmatch(_ANY_MARK, mark) for mark in marks[1:]) else [part]
 
 
 def render_relation(relation: Relation) -> str:

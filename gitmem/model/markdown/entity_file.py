@@ -6,9 +6,9 @@ from dataclasses import replace
 from functools import lru_cache
 
 from gitmem.errors import BadInput
-from gitmem.model.entity import Entity, Property, Relation
+from gitmem.model.entity import Entity, Fact, Property, Relation
 from gitmem.model.markdown import body, conflict_markers, frontmatter
-from gitmem.model.markdown.bullets import parse_relation
+from gitmem.model.markdown.bullets import parse_fact, parse_relation
 from gitmem.model.paths import name_by_path, name_from_path
 from gitmem.model.text import encoding_of, quote, to_json
 
@@ -62,7 +62,7 @@ def render(entity: Entity) -> bytes:
     """Return the entity's file, keeping what still fits: all its stored bytes, or their front matter and line ends."""
     if entity.stored and parse_if_text(entity.stored, entity.path) == entity:
         return entity.stored
-    rest = body.render(body.Body(entity.note, entity.facts, entity.relations), _labelled(entity))
+    rest = body.render(body.Body(entity.note, entity.facts, entity.relations), _as_written(entity))
     named = entity.name != name_from_path(entity.path)
     fresh = frontmatter.render(entity, named, with_type=not entity.placeholder) + rest
     if entity.stored:
@@ -76,11 +76,14 @@ def render(entity: Entity) -> bytes:
     return fresh.encode()
 
 
-def _labelled(entity: Entity) -> dict[Relation, str]:
-    """Return the relations whose links a person gave a label, each with its bullet as it was written."""
-    lines = _decode(entity.stored, entity.path).split("\n") if b"|" in entity.stored else []
-    bullets = (line.strip()[2:] for line in lines if "|" in line and line.strip()[:2] in ("- ", "* ", "+ "))
-    return {relation: bullet.strip() for bullet in bullets if (relation := parse_relation(bullet))}
+def _as_written(entity: Entity) -> dict[Fact | Relation, str]:
+    """Return the bullets that rendering would alter: a link with a label, and a fact that ends in a plain comment."""
+    if b"|" not in entity.stored and not (entity.stored and any(fact.text.endswith("-->") for fact in entity.facts)):
+        return {}
+    lines = map(str.strip, _decode(entity.stored, entity.path).split("\n"))
+    bullets = [line[2:].strip() for line in lines if line[:2] in ("- ", "* ", "+ ")]
+    facts = {fact: one for one in bullets if one.endswith("-->") and (fact := parse_fact(one)) == Fact(one)}
+    return facts | {relation: one for one in bullets if "|" in one and (relation := parse_relation(one))}
 
 
 def _decode(data: bytes, path: str) -> str:

@@ -23,7 +23,7 @@ T = TypeVar("T")
 
 _UNSET: Any = object()  # the base value of something that both sides added
 # Every field of a fact is merged. These differ from the rest in what a decision calls them, or in which value wins.
-_FIELD_WORDS = {"retracted": "retraction", "replaces": "predecessor"}
+_FIELD_WORDS = {"retracted": "retraction", "replaces": "predecessor", "until": "end date"}
 _FIELD_RANKS: dict[str, Callable[[Any], Any]] = {"tier": TIERS.index, "retracted": lambda retracted: not retracted}
 
 
@@ -261,8 +261,9 @@ class _Merger:
         merged: dict[str, Any] = {}
         for field, was, mine, other in zip(Fact._fields, old, ours, theirs, strict=True):
             what = f"the {_FIELD_WORDS.get(field, field)} of {quote(ours.text)}"
-            merged[field] = self._value(what, was, mine, other, _FIELD_RANKS.get(field, str))
-        return Fact(**merged)
+            if field != "unknown_marks":
+                merged[field] = self._value(what, was, mine, other, _FIELD_RANKS.get(field, str))
+        return Fact(**merged, unknown_marks=self._set(old.unknown_marks, ours.unknown_marks, theirs.unknown_marks))
 
     def _set(self, base: tuple[Key, ...], ours: tuple[Key, ...], theirs: tuple[Key, ...]) -> tuple[Key, ...]:
         keep = set(ours).intersection(theirs) | set(ours + theirs).difference(base)

@@ -254,7 +254,10 @@ class Reconciler:
         if plan.is_empty:
             return tip
         with Batch(self._repo.scratch) as batch:
-            return self._committer.commit(tip, version, plan, describe(op, actor, "", draft, plan), actor, batch)
+            commit = self._committer.commit(tip, version, plan, describe(op, actor, "", draft, plan), actor, batch)
+        for warning in self._committer.format_warnings(plan) if commit else []:
+            self._notice(warning)
+        return commit
 
     def _read(self, query: Callable[[View], T]) -> T:
         return self._committer.cache.read(query, ahead=True)

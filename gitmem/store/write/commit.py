@@ -11,10 +11,12 @@ from gitmem.git import commits
 from gitmem.git.objects import NewObjects
 from gitmem.git.reflog import COMMITTED, FETCHED
 from gitmem.git.refs import branch, ref_content
+from gitmem.git.remote.config import carriers
 from gitmem.git.trees import Blob
 from gitmem.git.worktree import lock_content
 from gitmem.model.history import message
 from gitmem.model.history.changes import summarise
+from gitmem.model.text import quote
 from gitmem.store.actor import Actor
 from gitmem.store.core import StoreCore
 from gitmem.store.folder.files import Folder
@@ -74,6 +76,15 @@ class Committer:
         self.cache.put_off(tip, commit, None if plan.merged or plan.blobs else plan.files)
         self.store.maintenance.after_write()
         return commit
+
+    def format_warnings(self, plan: Plan) -> list[str]:
+        """Warn if the plan raises the format of a scope that others may share."""
+        if not (plan.raises_format and carriers(self.repo, self.scope)):
+            return []
+        return [
+            f"The scope {quote(self.scope)} is now in format 2, for a mark such as until. "
+            "Whoever syncs it with gitmem 0.1 will be asked to upgrade."
+        ]
 
     def settle_soon(self) -> None:
         """Have git's index and the cache follow once writes pause. A small index follows at once."""

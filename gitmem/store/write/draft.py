@@ -26,6 +26,7 @@ class Plan(NamedTuple):
     blobs: Mapping[str, Blob] = {}  # files that git has already
     merged: str | None = None  # the second parent
     forward: bool = False  # the branch only moves on to `merged`
+    raises_format: bool = False
 
     @property
     def is_empty(self) -> bool:
@@ -179,9 +180,12 @@ class Draft:
                 limits.check_file_size(path, len(content))
         if files and self.view.is_deleted:  # a write brings the scope back
             self._manifest = replace(self._manifest or self.view.present.manifest(), deleted="")
+        needed = manifest.format_needed(before.values(), after.values())
+        if raises_format := needed > 1 and needed > self.view.present.manifest().format:
+            self._manifest = replace(self._manifest or self.view.present.manifest(), format=needed)
         if self._manifest and self._manifest != self.view.present.manifest():
             files[manifest.PATH] = manifest.render(self._manifest)
-        return Plan(files, compare(before, after))
+        return Plan(files, compare(before, after), raises_format=raises_format)
 
     def _retract_predecessors(self) -> None:
         """Retract each fact whose successor is confirmed in this draft, however that came about."""
