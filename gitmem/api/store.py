@@ -17,11 +17,12 @@ class Store:
 
     `folder` defaults to your data folder; GITMEM_DIR is not read. Nothing is created until the first write.
     `client` names your program in history, and all that this object writes is one run.
+    Facts cite, and are checked against, the code repository that the working directory is in.
     """
 
     def __init__(self, folder: str | os.PathLike[str] | None = None, *, client: str = "python") -> None:
         self._store = store.Store(store.default_folder() if folder is None else folder)
-        self._caller = Caller(self._store, "python", Actor(client))
+        self._caller = Caller(self._store, "python", Actor(client, places=(".",)))
 
     def __enter__(self) -> Self:
         return self

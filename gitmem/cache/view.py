@@ -11,15 +11,17 @@ from gitmem.cache import revisions
 from gitmem.cache.ancestry import Ancestry
 from gitmem.cache.local_history import LocalHistory
 from gitmem.cache.snapshot import Snapshot
-from gitmem.cache.tables import graph, history, lexicon, notes, search, substrings
+from gitmem.cache.tables import graph, history, lexicon, notes, provenance, search, substrings
 from gitmem.cache.tables.graph import Graph
 from gitmem.cache.tables.history import History, Rename
 from gitmem.cache.tables.notes import Notes
+from gitmem.cache.tables.provenance import Provenance
 from gitmem.cache.tables.rows import indexing_afterwards
 from gitmem.cache.tables.search import SearchTable
 from gitmem.git.commits import Commit, in_order
 from gitmem.git.refs import checkpoints
 from gitmem.git.repository import Repository
+from gitmem.model.doubt import fact_changes
 from gitmem.model.entity import Entities
 from gitmem.model.history import items, message
 from gitmem.model.history.changes import compare
@@ -34,10 +36,11 @@ T = TypeVar("T")
 VERSION = 16
 SCHEMA = "CREATE TABLE tip (id TEXT, deleted INTEGER);"
 SCHEMA += history.SCHEMA + graph.SCHEMA + search.SCHEMA + lexicon.SCHEMA + notes.SCHEMA + substrings.SCHEMA
+SCHEMA += provenance.SCHEMA
 _BULK = 1000  # entities
 _DERIVED = (
     *(f"* FROM {table}" for table in ("nodes", "edges", "hidden", "notes", "handles", "links", "tip")),
-    *(f"* FROM {table}" for table in ("vocabulary", "lexicon")),
+    *(f"* FROM {table}" for table in ("vocabulary", "lexicon", "verdicts", "replacements", "citations")),
     "id, entity, text, tier, retracted, source, terms FROM memories",
     "id, depth, message, parents FROM commits",
     "name, id FROM touches JOIN commits USING (number)",
@@ -71,6 +74,10 @@ class View:
     @cached_property
     def search(self) -> SearchTable:
         return SearchTable(self._tables(), self.history)
+
+    @cached_property
+    def provenance(self) -> Provenance:
+        return Provenance(self._tables(), self.history)
 
     @cached_property
     def present(self) -> Snapshot:
@@ -201,11 +208,16 @@ class View:
         names = set.intersection(*({*before, *after} for before, after in changes))
         others = [set(items.changed(*change)) for change in changes[1:]]
         altered = (item for item in items.changed(*changes[0]) if all(item in other for other in others))
-        by_hand = message.parse(commit.message).may_hide_renames
-        renames = []
+        said = message.parse(commit.message)
+        renames, carried, replacements = [], fact_changes.Carried(), list[fact_changes.Replacement]()
         for parent, change in zip(commit.parents, changes, strict=False):
-            renames += [(old, new, parent) for old, new in successors(*change, by_hand).items() if old != new]
-        self.history.record(commit, names, altered, renames)
+            renamed = {old: new for old, new in successors(*change, said.may_hide_renames).items() if old != new}
+            renames += [(old, new, parent) for old, new in renamed.items()]
+            carried |= fact_changes.carried(*change, renamed)
+            if len(changes) == 1 and not said.takes_back:
+                replacements += fact_changes.replacements(*change, renamed, said.op in message.FACT_OPS)
+        self.history.record(commit, names, altered, renames, carried)
+        self.provenance.record(commit.id, said, replacements)
         return changes[0]
 
     def _unrecorded(self, tip: str | None) -> list[Commit]:

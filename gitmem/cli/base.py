@@ -56,7 +56,8 @@ class Shell:
 
     @cached_property
     def caller(self) -> Caller:
-        return Caller(self.store, "shell", Actor("cli"), lambda: self.choice.scope, self.tokens, None, _tell_of_edits)
+        actor = Actor("cli", places=locate.project_places())
+        return Caller(self.store, "shell", actor, lambda: self.choice.scope, self.tokens, None, _tell_of_edits)
 
     @cached_property
     def choice(self) -> locate.Choice:
@@ -117,7 +118,7 @@ class Shell:
         if outcome.created_scope:
             scope = scope or self.scope
             warn(f"Created the scope {quote(scope.name)} in {scope.store.root}")
-        for warning in outcome.warnings:
+        for warning in (*outcome.warnings, *outcome.remarks):
             warn(warning)
         return outcome.value
 

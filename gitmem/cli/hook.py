@@ -62,7 +62,8 @@ def _answer(event: str, options: dict[str, str], given: dict[str, Any]) -> str:
 
     with Store(locate.store_folder(options.get("--dir"))) as store:
         choice = locate.choose_scope(store, options.get("--scope"), _places(given))
-        hooks = Hooks(store, store.scope(choice.scope), choice.project, field("session_id") or field("conversation_id"))
+        session, places = field("session_id") or field("conversation_id"), locate.project_places(_places(given))
+        hooks = Hooks(store, store.scope(choice.scope), choice.project, session, places)
         text = ""
         if event == "start":
             text = hooks.at_start(field("source"), field("agent_id"))

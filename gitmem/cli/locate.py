@@ -31,6 +31,11 @@ def store_folder(flag: str | None) -> str | Path:
     return flag or os.environ.get("GITMEM_DIR") or default_folder()
 
 
+def project_places(places: Iterable[str] = (".",)) -> tuple[str, ...]:
+    """List the folders that may be in the project, likeliest first."""
+    return (*places, *filter(None, map(os.environ.get, _PROJECT_VARIABLES)))
+
+
 def choose_scope(store: Store, flag: str | None, places: Iterable[str] = (".",)) -> Choice:
     """Take the scope from the flag, else the environment, the project's file, its repository, or else main."""
     if flag is not None:
@@ -38,7 +43,7 @@ def choose_scope(store: Store, flag: str | None, places: Iterable[str] = (".",))
     if variable := os.environ.get("GITMEM_SCOPE"):
         return Choice(variable, "variable")
     per_project, projects = store.settings.is_on("scope.per_project"), []
-    for place in [*places, *filter(None, map(os.environ.get, _PROJECT_VARIABLES))]:
+    for place in project_places(places):
         projects.append(project := find_project(place, per_project))
         if per_project and project.checkout:
             from gitmem.memory.projects import claims

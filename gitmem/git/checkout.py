@@ -1,4 +1,4 @@
-"""What stock git has staged in any checkout, whether or not it belongs to a store."""
+"""What stock git has staged, committed or ignored in any checkout, whether or not it belongs to a store."""
 
 import os
 from collections.abc import Iterator
@@ -6,13 +6,18 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from dulwich.errors import NotGitRepository
+from dulwich.ignore import IgnoreFilterManager
 from dulwich.index import Index, IndexEntry
 from dulwich.objects import ObjectID
-from dulwich.repo import Repo
+from dulwich.repo import Repo, UnsupportedExtension, UnsupportedVersion
 
 from gitmem.errors import BadInput
 from gitmem.git.commits import decode
+from gitmem.git.damage import SIGNS_OF_DAMAGE
 from gitmem.git.trees import Blob, Trees, decode_path
+
+# A project's repository may be in a state or a format that dulwich does not know, which must not stop a save.
+UNREADABLE = (*SIGNS_OF_DAMAGE, OSError, NotGitRepository, UnsupportedExtension, UnsupportedVersion)
 
 
 def staged(folder: Path) -> Iterator[tuple[str, bytes | None, bool]]:
@@ -37,3 +42,16 @@ def staged(folder: Path) -> Iterator[tuple[str, bytes | None, bool]]:
                 blob = Blob(entry.sha.decode(), entry.mode)
                 is_new = trees.find(tree, decode_path(name)) != blob
                 yield decode_path(name), (read(blob.id) if is_new else b"") if blob.is_file else None, is_new
+
+
+def head_of(top: Path) -> str:
+    """Return the commit that is checked out, or nothing if there is none yet or its id is not a SHA-1."""
+    with suppress(*UNREADABLE), closing(Repo(top)) as repo:
+        return head if len(head := repo.head().decode()) == 40 else ""
+    return ""
+
+
+def is_ignored(top: Path, path: str) -> bool:
+    with suppress(*UNREADABLE), closing(Repo(top)) as repo:
+        return bool(IgnoreFilterManager.from_repo(repo).is_ignored(f"{path}/" if (top / path).is_dir() else path))
+    return False

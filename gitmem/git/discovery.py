@@ -10,6 +10,7 @@ from gitmem.model.address import is_path
 _MOST_BYTES = 1 << 20
 _SECTION = r"(?m)^[ \t]*\[([^]\n]*)]"
 _ORIGIN = r'\s*(?i:remote)(?:\s+"origin"|\.origin)\s*'
+_SPARSE = r"(?im)^[ \t]*sparseCheckout[ \t]*=[ \t]*(\w+)"
 _URL = r'(?im)^[ \t]*url[ \t]*=((?:"(?:[^"\\\n]|\\.)*"|[^"#;\n])*)'
 
 
@@ -29,6 +30,15 @@ def enclosing_checkout(folder: Path) -> Checkout | None:
         if (link := small_text(top / ".git")).startswith("gitdir:"):
             return _checkout(top, _followed(top, link.removeprefix("gitdir:")))
     return None
+
+
+def is_sparse(checkout: Checkout) -> bool:
+    """Say whether git leaves some of the repository's files out of this checkout."""
+    link = small_text(checkout.top / ".git").removeprefix("gitdir:")
+    own = _followed(checkout.top, link) if link else checkout.git_dir
+    files = [own / "config.worktree", checkout.git_dir / "config"] if own and checkout.git_dir else []
+    values = (value for file in files for value in re.findall(_SPARSE, small_text(file)))
+    return next(values, "").lower() == "true"
 
 
 def small_text(path: Path) -> str:

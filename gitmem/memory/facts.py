@@ -1,25 +1,27 @@
 """Saving, listing and updating single facts."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
 from gitmem.cache.view import View
 from gitmem.errors import BadInput, NotFound, Refused
-from gitmem.memory.graph import bad_cursor
-from gitmem.memory.recall.search import Hit, sharing_words
+from gitmem.memory.doubt import repeats
+from gitmem.memory.doubt.code import Code
+from gitmem.memory.doubt.reasons import Doubts
+from gitmem.memory.doubt.stating import checked_until, cite, cite_again, cites_other_files, redated
+from gitmem.memory.graph import bad_cursor, require
+from gitmem.memory.recall.hits import Hit
+from gitmem.memory.recall.similar import similar_facts
 from gitmem.model import limits, times
 from gitmem.model.entity import TIERS, UNKNOWN_TYPE, Entity, Fact, Tier
 from gitmem.model.facts import FACT_TYPE, LIVE, FactState, SearchEntry, fact_id, name_for
-from gitmem.model.search import words
-from gitmem.model.search.gist import gist
-from gitmem.model.text import one_line, quote, shorten
+from gitmem.model.text import count, one_line, quote, quote_all, shorten
 from gitmem.store.scope import Scope
 from gitmem.store.write.draft import Draft
 from gitmem.store.write.options import Outcome, WriteOptions
 
-_MOST_SIMILAR = 5
-_SIMILAR = 0.5  # the share of their words that two near matches have in common
 _CURSOR = re.compile(r"[0-9.]{19}-[0-9]{9}-[0-9]{9}-[0-9a-f]+")
 
 
@@ -28,6 +30,7 @@ class Saved(NamedTuple):
     status: Literal["saved", "duplicate", "retracted"]
     tier: Tier
     similar: list[SearchEntry]
+    stale: str = ""  # why a duplicate stays in doubt
 
 
 class Updated(NamedTuple):
@@ -39,9 +42,10 @@ class Updated(NamedTuple):
 class Listed(NamedTuple):
     entries: list[SearchEntry]
     next_cursor: str | None
+    stale: dict[str, str]  # the reason for each that is in doubt, by id
 
 
-def as_json(entry: SearchEntry) -> dict[str, Any]:
+def as_json(entry: SearchEntry, stale: str = "") -> dict[str, Any]:
     shown = {
         "id": entry.id,
         "fact": entry.text,
@@ -50,11 +54,12 @@ def as_json(entry: SearchEntry) -> dict[str, Any]:
         "source": entry.source or None,
         "updated_at": times.iso(entry.time),
     }
-    return shown | {"replaces": entry.replaces} if entry.replaces else shown
+    rare = {"replaces": entry.replaces, "until": entry.until, "stale": stale}
+    return shown | {key: value for key, value in rare.items() if value}
 
 
 def hit_as_json(hit: Hit) -> dict[str, Any]:
-    return as_json(hit.entry) | {"scope": hit.scope, "match": hit.match}
+    return as_json(hit.entry, hit.stale) | {"scope": hit.scope, "match": hit.match}
 
 
 def save(
@@ -65,26 +70,32 @@ def save(
     source: str = "",
     entity: str | None = None,
     replaces: str = "",
+    until: str = "",
+    files: Sequence[str] = (),
 ) -> Outcome[Saved]:
     """Save a fact. `replaces` is retracted only once this fact is confirmed, so a tentative one removes nothing."""
-    text = _checked(text)
-    limits.check_fact(Fact(text, source=source))
+    stated = Fact(_checked(text), tier, source, until=checked_until(until))
+    limits.check_fact(stated)
 
     def change(draft: Draft) -> Saved:
-        old = find_fact(draft.view, replaces).id if replaces else ""
-        twins = [twin for twin in draft.view.search.alike(text) if entity in (None, twin.entity) or is_ruled_out(twin)]
-        if twins:
-            return _save_again(draft, max(twins, key=_preference), tier, source, old)
-        name = entity or own_name(draft, text)
+        fact = stated._replace(replaces=find_fact(draft.view, replaces).id if replaces else "")
+        if twin := _twin(draft.view, fact, entity):
+            return _save_again(draft, twin, fact, files)
+        name = entity or own_name(draft, fact.text)
+        if entity and not draft.get(entity) and (twins := draft.view.graph.twins(entity)):
+            draft.remarks.append(f"{quote(entity)} is a new entity beside {quote_all(twins)}. Was that one meant?")
         holder = draft.get(name) or draft.new(name, UNKNOWN_TYPE if entity else FACT_TYPE)
-        draft.put(holder.with_facts([Fact(text, tier, source, replaces=old)]))
+        draft.put(holder.with_facts([fact]))
+        cite(draft, Code(draft.actor.places), name, fact.text, files)
         about = f" about {shorten(entity, 30)}" if entity else ""
-        draft.subject = f"{'Guess' if tier == 'tentative' else 'Remember'}{about}: {shorten(text)}"
-        gone = old if tier != "tentative" else ""
-        similar = [entry for entry in _similar(draft.view, text, name) if entry.id != gone]
-        return Saved(fact_id(name, text), "saved", tier, similar[:_MOST_SIMILAR])
+        draft.subject = f"{'Guess' if tier == 'tentative' else 'Remember'}{about}: {shorten(fact.text)}"
+        similar = similar_facts(draft.view, fact.text, entity, without=fact.replaces if fact.trusted else "")
+        return Saved(fact_id(name, fact.text), "saved", tier, similar)
 
-    return scope.write("save_memory", options, change)
+    outcome = scope.write("save_memory", options, change)
+    if (outcome.value.status, outcome.value.tier) == ("duplicate", "tentative") and not options.dry_run:
+        repeats.note(scope, stated.text, options.actor.run)
+    return outcome
 
 
 def update(
@@ -94,40 +105,97 @@ def update(
     tier: Tier | None = None,
     text: str | None = None,
     retracted: bool | None = None,
+    until: str | None = None,
 ) -> Outcome[Updated]:
-    """Change a fact's tier, text or retraction. A correction changes the fact's id; the old text stays in history."""
-    if (tier, text, retracted) == (None, None, None):
-        raise BadInput("There is nothing to change.", "Give a tier, a corrected fact or retracted.")
-    corrected = None if text is None else _checked(text)
+    """Change a fact's tier, text, retraction or end. A correction changes its id; the old text stays in history."""
+    if (tier, text, retracted, until) == (None, None, None, None):
+        raise BadInput("There is nothing to change.", "Give a tier, a corrected fact, retracted or until.")
+    corrected, end = None if text is None else _checked(text), until and checked_until(until)
 
     def change(draft: Draft) -> Updated:
-        entity, old = _load(draft, entry := find_fact(draft.view, key))
-        new = old._replace(
-            text=corrected or old.text,
-            tier=tier or old.tier,
-            retracted=old.retracted if retracted is None else retracted,
-        )
-        if new != old:
-            new = new._replace(time="")
-            entity = _corrected(draft, entity, old, new) if new.text != old.text else entity.with_facts([new])
-            draft.put(entity)
-            if new.text != old.text:
-                draft.change_ids({entry.id: fact_id(entity.name, new.text)})
-            draft.subject = f"{_verb(old, new)}: {shorten(new.text)}"
-        return Updated(fact_id(entity.name, new.text), entity.name, new)
+        return update_in(draft, find_fact(draft.view, key), tier, corrected, retracted, end)
 
     return scope.write("update_memory", options, change)
 
 
+def update_all(
+    scope: Scope,
+    options: WriteOptions,
+    keys: Sequence[str],
+    tier: Tier | None,
+    retracted: bool,
+    until: str | None = None,
+) -> Outcome[list[Updated]]:
+    """Confirm or retract several facts in one commit, or none if an id is wrong."""
+    end = until and checked_until(until)
+
+    def change(draft: Draft) -> list[Updated]:
+        entries = dict.fromkeys(find_fact(draft.view, key) for key in keys)
+        updated = [update_in(draft, entry, tier, None, retracted, end) for entry in entries]
+        if len(updated) > 1:
+            draft.subject = f"{'Retract' if retracted else 'Confirm'} {count(len(updated), 'fact')}"
+        return updated
+
+    return scope.write("update_memory", options, change)
+
+
+def update_in(
+    draft: Draft,
+    entry: SearchEntry,
+    tier: Tier | None = None,
+    text: str | None = None,
+    retracted: bool | None = None,
+    until: str | None = None,
+    files: Sequence[str] = (),
+) -> Updated:
+    """Change a fact in a draft. To give a fact in doubt the trusted tier that it has is to say that it still holds."""
+    entity, old = load_fact(draft, entry)
+    new = old._replace(
+        text=text or old.text,
+        tier=tier or old.tier,
+        retracted=old.retracted if retracted is None else retracted,
+        until=old.until if until is None else until,
+    )
+    is_affirmed = new == old and (files or (tier and old.trusted and until is None))
+    if new != old:
+        new = new._replace(time="")
+    elif is_affirmed and (doubt := Doubts(draft.view, draft.actor.places).of(entry)):
+        new = redated(old._replace(until="") if doubt.kind == "date" else old)
+    else:
+        return Updated(entry.id, entity.name, old)
+    entity = _corrected(draft, entity, old, new) if new.text != old.text else entity.with_facts([new])
+    draft.put(entity)
+    if new.text != old.text:
+        draft.change_ids({entry.id: fact_id(entity.name, new.text)})
+    if is_affirmed or new.text != old.text:
+        cite_again(draft, Code(draft.actor.places), entry, new.text, files)
+    draft.subject = f"{'Confirm' if is_affirmed else _verb(old, new)}: {shorten(new.text)}"
+    return Updated(fact_id(entity.name, new.text), entity.name, new)
+
+
 def list_facts(
-    scope: Scope, tier: Tier | None = None, retracted: bool = False, cursor: str | None = None, limit: int | None = None
+    scope: Scope,
+    tier: Tier | None = None,
+    retracted: bool = False,
+    cursor: str | None = None,
+    limit: int | None = None,
+    entity: str | None = None,
+    stale: bool = False,
+    places: Sequence[str] = (),
 ) -> Listed:
-    """List one page of facts, newest first."""
+    """List one page of facts, newest first. With `stale`, list only those in doubt."""
     if cursor and not _CURSOR.fullmatch(cursor):
         raise bad_cursor(cursor)
     states: tuple[FactState, ...] = ("retracted",) if retracted else (tier,) if tier else LIVE
-    found = scope.read(lambda view: view.search.facts(states, tier, cursor, limit and limit + 1))
-    return Listed(found[:limit], found[limit - 1].order if limit and len(found) > limit else None)
+
+    def query(view: View) -> Listed:
+        name = None if entity is None else require(view, entity).name
+        found = view.search.facts(states, tier, cursor, limit + 1 if limit and not stale else None, name)
+        reasons = {key: doubt.reason for key, doubt in Doubts(view, places).of_many(found).items()}
+        found = [entry for entry in found if entry.id in reasons or not stale]
+        return Listed(found[:limit], found[limit - 1].order if limit and len(found) > limit else None, reasons)
+
+    return scope.read(query)
 
 
 def get(scope: Scope, key: str) -> SearchEntry:
@@ -174,46 +242,51 @@ def find_fact(view: View, key: str) -> SearchEntry:
     return found[0]
 
 
-def _load(draft: Draft, entry: SearchEntry) -> tuple[Entity, Fact]:
+def load_fact(draft: Draft, entry: SearchEntry) -> tuple[Entity, Fact]:
     entity = draft.get(entry.entity)
     assert entity, "the cache and the draft show the same commit"
     return entity, next(fact for fact in entity.facts if fact.text == entry.text)
 
 
-def _preference(twin: SearchEntry) -> tuple[bool, bool, bool]:
-    return not twin.retracted, twin.tier != "tentative", not twin.name_terms
+def _twin(view: View, fact: Fact, entity: str | None) -> SearchEntry | None:
+    """Find the fact that this one repeats. A replacement is meant to differ, if only in its case or a full stop."""
+
+    def counts(twin: SearchEntry) -> bool:
+        is_here = entity in (None, twin.entity)
+        if fact.replaces == twin.id or (fact.replaces and fact.trusted and twin.retracted):
+            return is_here and twin.text == fact.text
+        return is_here or is_ruled_out(twin)
+
+    def preference(twin: SearchEntry) -> tuple[bool, ...]:
+        return not twin.retracted, twin.tier != "tentative", twin.text == fact.text, not twin.name_terms
+
+    return max(filter(counts, view.search.alike(fact.text)), key=preference, default=None)
 
 
-def _save_again(draft: Draft, twin: SearchEntry, tier: Tier, source: str, replaces: str) -> Saved:
-    entity, fact = _load(draft, twin)
-    if fact.retracted:
-        return Saved(twin.id, "retracted", fact.tier, [])
-    if TIERS.index(tier) > TIERS.index(fact.tier):
-        promoted = fact.confirmed()._replace(tier=tier, source=source or fact.source)
-        fact, draft.subject = promoted, f"{_verb(fact, promoted)}: {shorten(fact.text)}"
-    # A tentative fact must not set off a replacement by repeating a known fact.
-    if replaces not in ("", twin.id) and not (tier == "tentative" and fact.trusted):
-        fact = fact._replace(replaces=replaces)
+def _save_again(draft: Draft, twin: SearchEntry, stated: Fact, files: Sequence[str]) -> Saved:
+    entity, old = load_fact(draft, twin)
+    replaces = "" if stated.replaces == twin.id else stated.replaces
+    if old.retracted and not (replaces and stated.trusted):
+        return Saved(twin.id, "retracted", old.tier, [])
+    fact = old
+    if old.retracted or TIERS.index(stated.tier) > TIERS.index(old.tier):
+        fact = old.confirmed()._replace(tier=stated.tier, source=stated.source or old.source)
+        fact = fact._replace(until="") if old.retracted else fact
+    doubt = None if old.retracted else Doubts(draft.view, draft.actor.places).of(twin)
+    # A guess must not change a trusted fact, or set off a replacement, by repeating it.
+    if stated.trusted or not old.trusted:
+        fact = fact._replace(replaces=replaces or fact.replaces, until=stated.until or fact.until)
+        code = Code(draft.actor.places)
+        if is_recited := old.retracted or cites_other_files(draft, code, twin, files):
+            cite(draft, code, twin.entity, twin.text, files)
+        if fact == old and (is_recited or (doubt and doubt.rival and stated.trusted)):
+            fact = redated(old)
+        if doubt and {"date": stated.until, "rival": stated.trusted, "code": is_recited}[doubt.kind]:
+            doubt = None
+    if fact._replace(replaces=old.replaces) != old:
+        draft.subject = f"{_verb(old, fact)}: {shorten(fact.text)}"
     draft.put(entity.with_facts([fact]))
-    return Saved(twin.id, "duplicate", fact.tier, [])
-
-
-def _similar(view: View, text: str, entity: str) -> list[SearchEntry]:
-    """List the facts that share most words with this one. Negations do not count, so "is not" is close to "is"."""
-    ours = set(words.plain_terms(text))
-    scored = []
-    for entry in sharing_words(view, text):
-        theirs = set(words.plain_terms(entry.text))
-        shared = 2 * len(ours & theirs) / (len(ours) + len(theirs) or 1)
-        if shared >= (_SIMILAR / 2 if _opening(text) == _opening(entry.text) else _SIMILAR):
-            scored.append((entry.entity == entity, shared, entry.order, entry))
-    return [entry for *_, entry in sorted(scored, reverse=True)]
-
-
-def _opening(text: str) -> list[str]:
-    """Return a fact's first two words. Facts that open alike, as "Deadline is", are often two values of one thing."""
-    parts = gist(text).split()
-    return list(parts[0][:2]) if len(parts) == 1 else parts[:2]  # a script without spaces has characters for words
+    return Saved(twin.id, "saved" if old.retracted else "duplicate", fact.tier, [], doubt.reason if doubt else "")
 
 
 def _corrected(draft: Draft, entity: Entity, old: Fact, new: Fact) -> Entity:
@@ -235,4 +308,6 @@ def _verb(old: Fact, new: Fact) -> str:
         return "Correct"
     if new.retracted != old.retracted:
         return "Retract" if new.retracted else "Bring back"
+    if new.tier == old.tier:
+        return "State again" if new.until == old.until else f"Hold until {new.until}" if new.until else "Hold for good"
     return "Confirm" if (old.tier, new.tier) == ("tentative", "confirmed") else f"Mark {new.tier}"

@@ -8,6 +8,8 @@ from typing import Literal
 
 from gitmem.cache.view import View
 from gitmem.errors import BadInput, NotFound
+from gitmem.memory.doubt.code import Code
+from gitmem.memory.doubt.stating import cite, state_observations
 from gitmem.memory.recall.search import best_entries, notes_with
 from gitmem.model import credentials, limits
 from gitmem.model.entity import UNKNOWN_TYPE, Edge, Entity, Fact, Node, Relation
@@ -76,6 +78,7 @@ def relations_to(scope: Readable, name: str) -> list[Edge]:
 def create_entities(draft: Draft, entities: Sequence[Node]) -> list[Json]:
     """Create entities. A name that exists is skipped, and one that is given twice gets the observations of both."""
     created: list[Json] = []
+    code = Code(draft.actor.places)
     grouped: dict[str, Node] = {}
     for name, kind, texts in entities:
         grouped.setdefault(name, Node(name, kind, [])).observations.extend(texts)
@@ -90,6 +93,8 @@ def create_entities(draft: Draft, entities: Sequence[Node]) -> list[Json]:
         else:
             continue
         draft.put(entity)
+        for text in dict.fromkeys(texts):
+            cite(draft, code, name, text)
         created.append(_node(Node(entity.name, entity.type, entity.observations)))
     return created
 
@@ -111,16 +116,17 @@ def create_relations(draft: Draft, relations: Sequence[Edge]) -> list[Json]:
 def add_observations(draft: Draft, additions: Sequence[tuple[str, list[str]]]) -> list[Json]:
     results = []
     known: dict[str, set[str]] = {}
-    new: dict[str, list[str]] = {}
+    stated: dict[str, list[str]] = {}
     for name, texts in additions:
         if name not in known:
             known[name] = set(_require(draft, name).observations)
         added = [text for text in dict.fromkeys(texts) if text not in known[name]]
         known[name].update(added)
-        new.setdefault(name, []).extend(added)
+        stated.setdefault(name, []).extend(texts)
         results.append({"entityName": name, "addedObservations": added})
-    for name, added in new.items():
-        draft.put(_stated(_require(draft, name), added))
+    code = Code(draft.actor.places)
+    for name, texts in stated.items():
+        draft.put(_stated(state_observations(draft, code, _require(draft, name), texts), texts))
     return results
 
 

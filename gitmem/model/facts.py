@@ -63,3 +63,12 @@ class SearchEntry(NamedTuple):
     @property
     def standing(self) -> FactState:
         return "retracted" if self.retracted else self.tier
+
+    @property
+    def about(self) -> str:
+        """Return the entity, or nothing for a fact that stands on its own."""
+        return self.entity if self.name_terms else ""
+
+    def is_later_than(self, other: "SearchEntry") -> bool:
+        """Compare when two entries were saved. Of those that one commit saved with one time, none is later."""
+        return self.order.split("-")[:2] > other.order.split("-")[:2]

@@ -37,3 +37,4 @@ class Actor:
     run: str = field(default_factory=new_run)
     is_agent: bool = False  # agents may not change core notes
     grant: Grant = FULL_GRANT
+    places: tuple[str, ...] = ()  # the folders that may be in the code that it works on; none for a team server

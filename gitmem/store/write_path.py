@@ -44,7 +44,7 @@ class WritePath:
     def preview(self, options: WriteOptions, change: Callable[[Draft], T]) -> tuple[Draft, Plan, Outcome[T]]:
         """Apply the change to a draft, and write nothing."""
         draft, plan, value = self._committer.draft(options.actor, change)
-        return draft, plan, Outcome(value, plan.changes, draft.decisions)
+        return draft, plan, Outcome(value, plan.changes, draft.decisions, remarks=draft.remarks)
 
     def write(self, op: str, options: WriteOptions, change: Callable[[Draft], T]) -> Outcome[T]:
         """Commit the change, starting again whenever something else has changed the branch or the folder."""

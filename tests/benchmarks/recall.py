@@ -13,7 +13,7 @@ from pathlib import Path
 HERE = Path(__file__).parent
 sys.path.insert(0, str(HERE.parent))
 
-from quality import locomo, worklog, xquad  # noqa: E402
+from quality import corrections, locomo, worklog, xquad  # noqa: E402
 from quality.subject import Subject  # noqa: E402
 
 
@@ -31,7 +31,9 @@ def main():
     options = parser.parse_args()
     models = dict.fromkeys(["", options.model])
     with tempfile.TemporaryDirectory() as folder, Subject(folder) as subject:
-        worklog.report(subject, {path.stem: read(path) for path in options.worklogs}, models)
+        worklogs = {path.stem: read(path) for path in options.worklogs}
+        worklog.report(subject, worklogs, models)
+        corrections.report(subject, worklogs, models)
         if options.locomo:
             locomo.report(subject, read(options.locomo), models)
         if options.xquad:

@@ -7,23 +7,27 @@ from collections.abc import Iterable, Iterator
 
 from gitmem.cache.tables.rows import Rows, column, exchange
 from gitmem.cache.tables.substrings import Substrings
+from gitmem.model.doubt.verdicts import verdicts_in
 from gitmem.model.entity import Edge, Entities, Entity, Node
-from gitmem.model.facts import is_hidden
+from gitmem.model.facts import FACT_TYPE, is_hidden
+from gitmem.model.search.gist import bare_name
 from gitmem.model.text import fold, is_unicode
 
 SCHEMA = """
-CREATE TABLE nodes (name TEXT PRIMARY KEY, folded TEXT, type TEXT, observations TEXT, lowered TEXT);
+CREATE TABLE nodes (name TEXT PRIMARY KEY, folded TEXT, type TEXT, observations TEXT, lowered TEXT, bare TEXT);
+CREATE INDEX nodes_by_bare ON nodes (bare);
 CREATE INDEX nodes_by_folded ON nodes (folded);
 CREATE TABLE edges (source TEXT, type TEXT, target TEXT, PRIMARY KEY (source, type, target)) WITHOUT ROWID;
 CREATE INDEX edges_by_target ON edges (target);
 CREATE TABLE hidden (name TEXT PRIMARY KEY) WITHOUT ROWID;
 CREATE TABLE former (name TEXT, old TEXT, PRIMARY KEY (name, old)) WITHOUT ROWID;
 CREATE INDEX former_by_old ON former (old);
+CREATE TABLE verdicts (name TEXT, key TEXT, PRIMARY KEY (name, key)) WITHOUT ROWID;
 """
 
 _OLD_NODE = "SELECT name, rowid, lowered FROM nodes WHERE name = ?"
 _PUT_NODE = (
-    "INSERT INTO nodes (rowid, name, folded, type, observations, lowered) VALUES (?, ?, ?, ?, ?, ?)"
+    "INSERT INTO nodes (rowid, name, folded, bare, type, observations, lowered) VALUES (?, ?, ?, ?, ?, ?, ?)"
     " ON CONFLICT (name) DO UPDATE"
     " SET type = excluded.type, observations = excluded.observations, lowered = excluded.lowered"
 )
@@ -37,6 +41,7 @@ def _links(entity: Entity) -> Rows:
         "edges (source, type, target)": [(entity.name, *relation) for relation in entity.relations],
         "former (name, old)": [(entity.name, old) for old in entity.formerly],
         "hidden (name)": [(entity.name,)] if is_hidden(entity) else [],
+        "verdicts (name, key)": [(entity.name, key) for key in verdicts_in(entity)],
     }
 
 
@@ -58,7 +63,7 @@ class Graph:
         db.executemany("DELETE FROM nodes WHERE name = ?", zip(old.keys() - nodes.keys()))
         last = db.execute("SELECT coalesce(max(rowid), 0) FROM nodes").fetchone()[0]
         rows = [
-            (old[name][0] if name in old else last + n, name, fold(name), *nodes[name])
+            (old[name][0] if name in old else last + n, name, fold(name), bare_name(name), *nodes[name])
             for n, name in enumerate(nodes, 1)
         ]
         db.executemany(_PUT_NODE, rows)
@@ -119,6 +124,18 @@ class Graph:
 
     def renamed_from(self, old: str) -> list[str]:
         return column(self._db, "SELECT name FROM former WHERE old = ? ORDER BY name", old)
+
+    def has_verdict(self, key: str, *names: str) -> bool:
+        return any(column(self._db, "SELECT key FROM verdicts WHERE name = ? AND key = ?", one, key) for one in names)
+
+    def twins(self, name: str) -> list[str]:
+        """List the entities whose names differ from this one only in case, spacing or punctuation."""
+        query = "SELECT name FROM nodes WHERE bare = ? AND name != ? AND type != ? ORDER BY name LIMIT 5"
+        return column(self._db, query, bare_name(name), name, FACT_TYPE)
+
+    def all_twins(self) -> list[list[str]]:
+        query = "SELECT json_group_array(name) FROM nodes WHERE type != ? GROUP BY bare HAVING count(*) > 1"
+        return [sorted(json.loads(names)) for names in column(self._db, query, FACT_TYPE)]
 
     def near(self, name: str) -> list[str]:
         """Suggest up to three names that may have been meant."""

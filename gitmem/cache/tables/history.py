@@ -1,11 +1,12 @@
 """The scope's commits, and the entities and items that each one changed. Order comes from parents, never clocks."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from gitmem.cache.tables.rows import column
 from gitmem.git.commits import Commit
+from gitmem.model.doubt.fact_changes import Carried
 from gitmem.model.history import items, message
 from gitmem.model.history.log_entry import LogEntry
 from gitmem.model.merge.entities import MergeDecision
@@ -28,7 +29,8 @@ CREATE TABLE renames (
 CREATE INDEX renames_by_commit ON renames (id);
 CREATE INDEX renames_by_old ON renames (old);
 CREATE TABLE events (
-    name TEXT, item INTEGER, number INTEGER, position INTEGER, folded TEXT, PRIMARY KEY (name, item, number)
+    name TEXT, item INTEGER, number INTEGER, position INTEGER, folded TEXT, carried INTEGER,
+    PRIMARY KEY (name, item, number)
 ) WITHOUT ROWID;
 CREATE TABLE replaced (old TEXT PRIMARY KEY, new TEXT) WITHOUT ROWID;
 CREATE TABLE decisions (number INTEGER, name TEXT, decision TEXT);
@@ -85,6 +87,7 @@ class History:
         names: Iterable[str],
         events: Iterable[items.Event],
         renames: Iterable[tuple[str, str, str]],
+        carried: Carried,
     ) -> None:
         """Add a commit whose parents are recorded already. Each rename comes with the parent that has the old name."""
         depth = 1 + max(map(self.depth, commit.parents), default=0)
@@ -99,8 +102,11 @@ class History:
             self._db.executemany("INSERT INTO decisions VALUES (?, ?, ?)", ((number, *one) for one in decisions))
         self._db.executemany("INSERT INTO touches VALUES (?, ?)", ((name, number) for name in names))
         self._db.executemany(
-            "INSERT INTO events VALUES (?, ?, ?, ?, ?)",
-            ((name, item, number, position, text.casefold()) for position, (name, item, text) in enumerate(events)),
+            "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?)",
+            (
+                (name, item, number, position, text.casefold(), carried.get((name, item)))
+                for position, (name, item, text) in enumerate(events)
+            ),
         )
         rows = ((old, new, depth, parent, commit.id) for old, new, parent in renames)
         self._db.executemany("INSERT OR IGNORE INTO renames VALUES (?, ?, ?, ?, ?)", rows)
@@ -152,14 +158,25 @@ class History:
         source = "events JOIN commits USING (number) WHERE name = :name AND item = :item AND depth > :depth"
         return list(self._entries(f"{source} {_NEWEST_FIRST}", {"name": name, "item": item, "depth": after.depth}))
 
-    def last_changes(self, name: str) -> dict[int, Moment]:
-        """Return when each item of the entity last changed."""
-        rows = self._db.execute(
-            "SELECT item, time, depth, position FROM events JOIN commits USING (number) WHERE name = ? AND depth <= ?"
-            " ORDER BY depth, time, id",
-            [name, self.horizon],
-        )
-        return {row[0]: row[1:] for row in rows}
+    def last_changes(self, name: str, formerly: Sequence[str]) -> dict[int, Moment]:
+        """Return when each item of the entity last changed. A rename is no change, and nor is one that was undone."""
+        depths = self.names_of(name) if formerly else {}
+        query = "SELECT depth, time, id, position, item, carried, op FROM events JOIN commits USING (number)"
+        events = [
+            event
+            for one in {name, *formerly}
+            for event in self._db.execute(
+                f"{query} WHERE name = ? AND depth <= ?", [one, min(depths.get(one, _MOST), self.horizon)]
+            )
+        ]
+        changes: dict[int, list[Moment]] = {}
+        for depth, time, _, position, item, carried, op in sorted(events):
+            moments = changes.setdefault(item, [])
+            if op in message.UNDOING_OPS and len(moments) > 1:
+                moments.pop()
+            else:
+                moments.append(changes[carried][-1] if changes.get(carried) else (time, depth, position))
+        return {item: moments[-1] for item, moments in changes.items()}
 
     def touched(self, entry: LogEntry, limit: int = -1) -> list[str]:
         return column(self._db, "SELECT name FROM touches WHERE number = ? ORDER BY name LIMIT ?", entry.number, limit)

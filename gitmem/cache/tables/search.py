@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
-from gitmem.cache.tables.history import History, Moment
+from gitmem.cache.tables.history import History
 from gitmem.cache.tables.lexicon import Lexicon
 from gitmem.cache.tables.rows import LAST, insert
 from gitmem.model import times
 from gitmem.model.entity import Entity
-from gitmem.model.facts import FACT_TYPE, FactState, SearchEntry, fact_id
+from gitmem.model.facts import FACT_TYPE, TRUSTED, FactState, SearchEntry, fact_id
 from gitmem.model.history import items
 from gitmem.model.search import entries, words
 from gitmem.model.search.gist import gist
@@ -26,6 +26,7 @@ CREATE INDEX memories_by_id ON memories (id);
 CREATE INDEX memories_by_entity ON memories (entity);
 CREATE INDEX memories_in_order ON memories (saved);
 CREATE INDEX memories_by_gist ON memories (gist) WHERE gist IS NOT NULL;
+CREATE INDEX memories_with_end ON memories (until) WHERE until != '';
 CREATE INDEX memories_untrusted ON memories (standing, saved) WHERE standing != 'confirmed';
 CREATE VIRTUAL TABLE words USING fts5 (
     terms, content = '', detail = none, columnsize = 0, tokenize = "ascii tokenchars '{words.PUNCTUATION}'"
@@ -39,6 +40,8 @@ _WORDLESS_NAME = "-"  # stands for a name such as "???", since no terms would me
 _COLUMNS = "id, entity, kind, text, tier, retracted, source, replaces, time, saved, terms, name_terms, target, until"
 _TERMS = 1 + SearchEntry._fields.index("terms")  # in a row of the table
 _STEPS_PER_READ = 20  # along an index, in the time of reading one row
+_RAREST = 5  # terms
+_COMMON = 1000  # entries that have a term
 _MOST_WAITING = 20_000  # rows
 
 
@@ -97,9 +100,7 @@ class SearchTable:
                 self._db.execute("DELETE FROM vectors WHERE id = ?", [entry.id])
 
     def _entries(self, entity: Entity) -> list[SearchEntry]:
-        name, moments = entity.name, dict[int, Moment]()
-        for known_as in (*entity.formerly, name):
-            moments |= self._history.last_changes(known_as)
+        name, moments = entity.name, self._history.last_changes(entity.name, entity.formerly)
         name_terms = (" ".join(words.name_terms(name)) or _WORDLESS_NAME) if entity.type != FACT_TYPE else ""
         found, seen = [], Counter[int]()
         for kind, item, fact, terms, target in entries.parts(entity):
@@ -132,17 +133,34 @@ class SearchTable:
         tier: str | None = None,
         before: str | None = None,
         limit: int | None = None,
+        entity: str | None = None,
     ) -> list[SearchEntry]:
         """List the facts in these states, newest first."""
         # Spelled out, this lets SQLite use the small index of the other tiers.
         rare = "" if "confirmed" in states else "AND standing != 'confirmed'"
         condition = f"kind = 'fact' AND {_among('standing', states)} {rare} AND tier = coalesce(?, tier) AND saved < ?"
-        return self._select(f"WHERE {condition} ORDER BY saved DESC LIMIT ?", tier, before or LAST, limit or -1)
+        values = tier, before or LAST, limit or -1
+        if entity is None:
+            return self._select(f"WHERE {condition} ORDER BY saved DESC LIMIT ?", *values)
+        wanted = f"INDEXED BY memories_by_entity WHERE entity = ? AND {condition}"
+        return self._select(f"{wanted} ORDER BY saved DESC LIMIT ?", entity, *values)
 
-    def facts_of(self, entity: str, states: Collection[FactState], limit: int) -> list[SearchEntry]:
-        """List an entity's facts in these states, newest first."""
-        wanted = f"entity = ? AND kind = 'fact' AND {_among('+standing', states)}"
-        return self._select(f"WHERE {wanted} ORDER BY +saved DESC LIMIT ?", entity, limit)
+    def with_end(self, limit: int) -> list[SearchEntry]:
+        """List the live facts that have an `until`, the earliest first."""
+        return self._select("WHERE until != '' AND NOT retracted ORDER BY until, id LIMIT ?", limit)
+
+    def later_alike(self, entry: SearchEntry, terms: Collection[str], limit: int) -> list[SearchEntry]:
+        """List the newest trusted facts, after this one and of its entity, that have one of its rarest terms."""
+        rarest = sorted((holders, term) for term in terms if (holders := self.lexicon.holders(term)) > 1)
+        if not rarest:
+            return []
+        # Where every word is common, only a fact with all of them is worth the search.
+        few = [term for holders, term in rarest[:_RAREST] if holders <= _COMMON]
+        match = " OR ".join(f'"{term}"' for term in few) or " AND ".join(f'"{term}"' for _, term in rarest)
+        wanted = f"kind = 'fact' AND {_among('+standing', TRUSTED)} AND +saved > ?"
+        about = "+entity = ?" if entry.about else "name_terms = ?"
+        rows = f"row IN (SELECT rowid FROM words WHERE words MATCH ?) AND {wanted} AND {about}"
+        return self._select(f"WHERE {rows} ORDER BY +saved DESC LIMIT ?", match, entry.order, entry.about, limit)
 
     def tentative_with(self, text: str, entities: Collection[str]) -> int:
         """Count the tentative facts of these entities, and those whose text or entity has `text`, ignoring case."""

@@ -7,6 +7,7 @@ import click
 
 from gitmem.caller.caller import Caller
 from gitmem.caller.hand_edit_watch import Watchers
+from gitmem.cli import locate
 from gitmem.cli.base import Shell, command
 from gitmem.cli.commands.transfer import describe_import
 from gitmem.cli.output import warn
@@ -97,7 +98,7 @@ def mcp(
         tools = toolsets(f"{setting},notes" if os.environ.get(_NOTES_FOLDER) else setting)
     restriction = os.environ.get("MEMORY_REPEAT_ACCESS_RESTRICTION", "").strip().lower()
     reads = Reads(restricted=restriction not in ("false", "0", "no", "off"))
-    agent = Actor("unknown", is_agent=True, grant=grant)
+    agent = Actor("unknown", is_agent=True, grant=grant, places=() if http else locate.project_places())
     caller = Caller(shell.store, "server", agent, lambda: scope.name, shell.tokens, Watchers(shell.store))
     connection = ClientConnection(caller, shell.relation_rule, tools, reads)
     if http:

@@ -28,7 +28,10 @@ _MOST_BESIDE = 8  # scopes in a briefing
 class Hooks:
     """Answers the hooks of one session. Without a `session` id, nothing is remembered between them."""
 
-    def __init__(self, store: Store, scope: Scope, project: Project | None = None, session: str = "") -> None:
+    def __init__(
+        self, store: Store, scope: Scope, project: Project | None = None, session: str = "", places: Sequence[str] = ()
+    ) -> None:
+        self._places = places
         self._store = store
         self._own = scope
         self._project = project
@@ -62,7 +65,7 @@ class Hooks:
     def _bearing(self, prompt: str, room: int) -> list[Line]:
         from gitmem.memory.recall.unasked import bearing_on
 
-        found = bearing_on(self.scopes, prompt)
+        found = bearing_on(self.scopes, prompt, self._places)
         is_labelled = len(self.scopes) > 1
         lines = [fact_line(hit.entry, f"(scope {quote(hit.scope)}) " if is_labelled else "") for hit in found.hits]
         title, closing = "Recorded facts that may bear on this prompt:", list[Line]()
@@ -75,7 +78,7 @@ class Hooks:
 
     def _briefing(self, room: int) -> list[Line]:
         """Describe the scopes. The others get a third of the room, and whatever a small own scope leaves."""
-        from gitmem.memory.briefing import overview
+        from gitmem.memory.briefing.overview import Overview
 
         own, *others = self.scopes[: _MOST_BESIDE + 1]
         personal = self._store.settings.read_everywhere()[0]
@@ -85,12 +88,13 @@ class Hooks:
 
         def body(scope: Scope, room: int) -> list[Line]:
             def query(view: View) -> list[Line]:
-                lines = overview.whole(view, room)
-                return overview.digest(view, room, scope.name == personal, scope is own) if lines is None else lines
+                shown = Overview(view, self._places)
+                lines = shown.whole(room)
+                return shown.digest(room, scope.name == personal, scope is own) if lines is None else lines
 
             return scope.read(query) if scope.tip and not scope.is_deleted else []
 
-        small = own.read(lambda view: overview.whole(view, room * 2 // 3)) if others and own.tip else []
+        small = own.read(lambda view: Overview(view).whole(room * 2 // 3)) if others and own.tip else []
         for_others = room // 3 if small is None else room - size(small)
         beside = [body(scope, for_others // len(others)) for scope in others]
         bodies = [body(own, room - sum(map(size, beside))), *beside]

@@ -1,12 +1,13 @@
 """What a briefing shows of one scope: all of it if that fits, else what matters most."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from gitmem.cache.tables.notes import Note
 from gitmem.cache.view import View
 from gitmem.memory.briefing.sections import LINE_CHARACTERS, Line, Section, fact_line, lay_out, size
+from gitmem.memory.doubt.reasons import Doubts
 from gitmem.model.entity import UNKNOWN_TYPE
-from gitmem.model.facts import SearchEntry
+from gitmem.model.facts import TRUSTED, SearchEntry
 from gitmem.model.notes import CORE_MARK
 from gitmem.model.search import words
 from gitmem.model.text import count, one_line, quote, shorten
@@ -15,6 +16,7 @@ _CORE = "Core notes, which only the user can change:"
 _WORKING = "Facts in active use:"
 _MOST_LISTED = 50
 _MOST_IN_WHOLE = 400  # search entries: more than that cannot fit
+_MOST_COUNTED = 500  # facts, of which those in doubt are counted; `gitmem tidy` looks at all
 _ENTITIES = 25
 _LATEST = 12
 # The names and types that agents give the entity for the user, and the words that mark a preference elsewhere.
@@ -23,47 +25,76 @@ _PREFERRING = "prefers dislikes favourite favorite"
 _RULING = "always never likes wants"  # these say too little of a fact that is about something else
 
 
-def whole(view: View, room: int) -> list[Line] | None:
-    """Show every note, relation and trusted fact, or return None if they do not fit."""
-    if view.search.total() > _MOST_IN_WHOLE:
-        return None
-    notes, facts = view.notes.listed(), view.search.facts(["confirmed", "working"])[::-1]
-    if sum(note.length for note in notes) + sum(len(fact.text) for fact in facts) > room:
-        return None
-    facts.sort(key=lambda fact: fact.entity if fact.name_terms else "")
-    edges = view.graph.shown(view.graph.edges_in_range("", None))
-    bare = [note for note in notes if not (note.facts or note.length) and note.type != UNKNOWN_TYPE]
-    sections = [
-        Section(_CORE, [line for note in notes if note.core for line in _note(view, note.name, room, room)]),
-        Section(_WORKING, [fact_line(fact, "", room) for fact in facts if fact.tier == "working"]),
-        Section("Confirmed facts:", [fact_line(fact, "", room) for fact in facts if fact.tier != "working"]),
-        Section("Notes:", [line for note in notes if not note.core for line in _note(view, note.name, room, room)]),
-        Section("Other entities:", [Line(one_line(f"- {note.name} ({note.type})")) for note in bare]),
-        Section("Relations:", [Line(one_line(f"- {source} {kind} {target}")) for source, kind, target in edges]),
-    ]
-    return lay_out(sections, room) if sum(section.size for section in sections) <= room else None
+class Overview:
+    """Shows a scope without its facts in doubt. `places` are the folders where their code may be."""
 
+    def __init__(self, view: View, places: Sequence[str] = ()) -> None:
+        self._view = view
+        self._doubts = Doubts(view, places)
+        self._in_doubt: set[str] = set()
 
-def digest(view: View, room: int, is_personal: bool, is_own: bool) -> list[Line]:
-    """Show the core notes, the working facts and the main entities.
+    def whole(self, room: int) -> list[Line] | None:
+        """Show every note, relation and trusted fact, or return None if they do not fit."""
+        view = self._view
+        if view.search.total() > _MOST_IN_WHOLE:
+            return None
+        notes, facts = view.notes.listed(), view.search.facts(["confirmed", "working"])[::-1]
+        if sum(note.length for note in notes) + sum(len(fact.text) for fact in facts) > room:
+            return None
+        facts = self._holding(facts)
+        closing = self._about_doubts()
+        room -= size(closing)
+        facts.sort(key=lambda fact: fact.entity if fact.name_terms else "")
+        edges = view.graph.shown(view.graph.edges_in_range("", None))
+        bare = [note for note in notes if not (note.facts or note.length) and note.type != UNKNOWN_TYPE]
+        sections = [
+            Section(_CORE, [line for note in notes if note.core for line in _note(view, note.name, room, room)]),
+            Section(_WORKING, [fact_line(fact, "", room) for fact in facts if fact.tier == "working"]),
+            Section("Confirmed facts:", [fact_line(fact, "", room) for fact in facts if fact.tier != "working"]),
+            Section("Notes:", [line for note in notes if not note.core for line in _note(view, note.name, room, room)]),
+            Section("Other entities:", [Line(one_line(f"- {note.name} ({note.type})")) for note in bare]),
+            Section("Relations:", [Line(one_line(f"- {source} {kind} {target}")) for source, kind, target in edges]),
+        ]
+        return [*lay_out(sections, room), *closing] if sum(section.size for section in sections) <= room else None
 
-    The user's scope adds their preferences, and the session's own scope its latest facts.
-    """
-    core: list[Line] = []
-    for name in view.notes.core(_MOST_LISTED):
-        if size(core) <= room:
-            core += _note(view, name, 2 * room, 4 * LINE_CHARACTERS)
-    working = view.search.facts(["working"], limit=_MOST_LISTED)
-    preferences = _preferences(view) if is_personal else []
-    latest = view.search.facts(["confirmed"], limit=_LATEST) if is_own else []
-    sections = [
-        Section(_CORE, core, 3),
-        Section(_WORKING, list(map(fact_line, working)), 3),
-        Section("The user's preferences:", list(map(fact_line, preferences)), 2),
-        Section("The main entities, which recall can tell about:", list(map(_sized, view.notes.largest(_ENTITIES)))),
-        Section("The latest confirmed facts:", [fact_line(fact) for fact in latest if fact not in preferences], 2),
-    ]
-    return lay_out(sections, room)
+    def digest(self, room: int, is_personal: bool, is_own: bool) -> list[Line]:
+        """Show the core notes, the working facts and the main entities.
+
+        The user's scope adds their preferences, and the session's own scope its latest facts.
+        """
+        view = self._view
+        core: list[Line] = []
+        for name in view.notes.core(_MOST_LISTED):
+            if size(core) <= room:
+                core += _note(view, name, 2 * room, 4 * LINE_CHARACTERS)
+        working = self._holding(view.search.facts(["working"], limit=_MOST_LISTED))
+        preferences = self._holding(_preferences(view)) if is_personal else []
+        latest = self._holding(view.search.facts(["confirmed"], limit=_LATEST)) if is_own else []
+        sections = [
+            Section(_CORE, core, 3),
+            Section(_WORKING, list(map(fact_line, working)), 3),
+            Section("The user's preferences:", list(map(fact_line, preferences)), 2),
+            Section(
+                "The main entities, which recall can tell about:", list(map(_sized, view.notes.largest(_ENTITIES)))
+            ),
+            Section("The latest confirmed facts:", [fact_line(fact) for fact in latest if fact not in preferences], 2),
+        ]
+        closing = self._about_doubts()
+        return [*lay_out(sections, room - size(closing)), *closing]
+
+    def _holding(self, facts: list[SearchEntry]) -> list[SearchEntry]:
+        self._in_doubt.update(self._doubts.of_many(facts))
+        return [fact for fact in facts if fact.id not in self._in_doubt]
+
+    def _about_doubts(self) -> list[Line]:
+        """Count the facts in doubt: those that were left out, the expired, and the latest that have a rival."""
+        search = self._view.search
+        latest = search.facts(TRUSTED, limit=_MOST_COUNTED)
+        ending = [fact for fact in search.with_end(_MOST_COUNTED) if fact.standing in TRUSTED]
+        if not (number := len(self._in_doubt.union(Doubts(self._view).among([*latest, *ending], latest)))):
+            return []
+        facts = f"{'at least ' if len(latest) == _MOST_COUNTED else ''}{count(number, 'fact')}"
+        return [Line(f"Left out as stale: {facts} in doubt, which list_memories gives with stale set to true.")]
 
 
 def _note(view: View, name: str, characters: int, line_characters: int) -> Iterator[Line]:
@@ -78,7 +109,7 @@ def _note(view: View, name: str, characters: int, line_characters: int) -> Itera
 def _preferences(view: View) -> list[SearchEntry]:
     """List the facts of the entity for the user, then the others that are worded as preferences."""
     names = view.notes.called(_USER, _MOST_LISTED)
-    found = [fact for name in names for fact in view.search.facts_of(name, ["confirmed"], _MOST_LISTED)]
+    found = [fact for name in names for fact in view.search.facts(["confirmed"], None, None, _MOST_LISTED, name)]
     found.sort(key=lambda fact: fact.order, reverse=True)
     for wording in (_PREFERRING, _RULING):
         terms = [(term, 1) for term in words.terms(wording)]

@@ -35,7 +35,8 @@ def fact_line(entry: SearchEntry, label: str = "", characters: int = LINE_CHARAC
     about = f"{shorten(entry.entity)}: " if entry.name_terms else ""
     # A passage is short already, and its end may be what matched.
     text = one_line(about + (entry.text if entry.kind == "passage" else shorten(entry.text, characters)))
-    return Line(f"- {label}{text} [{times.local_day(entry.time)}]", entry.id)
+    until = f", until {one_line(entry.until)}" if entry.until else ""
+    return Line(f"- {label}{text} [{times.local_day(entry.time)}{until}]", entry.id)
 
 
 def lay_out(sections: Sequence[Section], room: int) -> list[Line]:

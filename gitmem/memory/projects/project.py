@@ -59,9 +59,7 @@ def find_project(place: str, per_project: bool = False) -> Project:
         folder = Path(place).resolve()
     except (OSError, ValueError):
         return Project(Path(place), None, None)
-    checkout = enclosing_checkout(folder)
-    if checkout and (checkout.is_store or _is_home(checkout.top)):
-        checkout = None
+    checkout = code_checkout(folder)
     path = next(filter(os.path.isfile, (one / PROJECT_FILE for one in _nearest_first(folder, checkout))), None)
     project = Project(folder, checkout, _read(path) if path else None)
     if (file := project.file) and not project.own_file and (per_project or file.remote):
@@ -69,6 +67,12 @@ def find_project(place: str, per_project: bool = False) -> Project:
         if _is_home(file.path.parent) or (outer and not _is_home(outer.top)):
             return project._replace(file=None)
     return project
+
+
+def code_checkout(folder: Path) -> Checkout | None:
+    """Find the checkout that holds this resolved folder, unless it is a store or the home folder."""
+    checkout = enclosing_checkout(folder)
+    return None if checkout is None or checkout.is_store or _is_home(checkout.top) else checkout
 
 
 def _is_home(folder: Path) -> bool:

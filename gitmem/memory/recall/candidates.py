@@ -52,9 +52,6 @@ class Pool:
     def has_tentative(self) -> bool:
         return any(view.search.tentative() for view in self.views)
 
-    def scope_of(self, entry: SearchEntry) -> str:
-        return self._view_of[entry.id].scope
-
     def matches(
         self, query: Query, states: Collection[FactState], kinds: Collection[EntryKind], limit: int = CANDIDATES
     ) -> list[Match]:
@@ -65,7 +62,7 @@ class Pool:
             self.cosines = self._meaning.closeness(self.views, query.text, named, states)
             closest = heapq.nlargest(_CLOSEST, self.cosines, key=self.cosines.__getitem__)
             for view in self.views:
-                candidates += self._own(view, [entry for key in closest for entry in view.search.by_id(key)], kinds)
+                candidates += self.own(view, [entry for key in closest for entry in view.search.by_id(key)], kinds)
         return ranking.judge(query, {entry.id: entry for entry in candidates}.values(), self.cosines)
 
     def fetch(
@@ -77,8 +74,11 @@ class Pool:
             entries = view.search.best(_rarest(view, query), states, kinds, limit)
             for start, end in {span for concept in query.dated for span in concept.spans}:
                 entries += view.search.between(start, end, states, limit)
-            found += self._own(view, entries, kinds)
+            found += self.own(view, entries, kinds)
         return found
+
+    def view_of(self, entry: SearchEntry) -> View:
+        return self._view_of[entry.id]
 
     def neighbours(self, entries: Iterable[SearchEntry], states: Collection[FactState]) -> context.Neighbours:
         """Find what was saved around these entries, in the same scope and sitting."""
@@ -95,7 +95,7 @@ class Pool:
     def _is_dominant(self, entry: SearchEntry) -> bool:
         return min(map(self.holders, entry.name_terms.split())) > _DOMINANT * self.total
 
-    def _own(self, view: View, entries: list[SearchEntry], kinds: Collection[EntryKind]) -> list[SearchEntry]:
+    def own(self, view: View, entries: list[SearchEntry], kinds: Collection[EntryKind]) -> list[SearchEntry]:
         """Keep what no earlier scope has too. A relation to a hidden entity would give away a tentative fact."""
         return [
             entry

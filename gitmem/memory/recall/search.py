@@ -3,12 +3,12 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
-from typing import Literal, NamedTuple
 
 from gitmem.cache.view import View
 from gitmem.errors import BadInput, GitmemError
 from gitmem.memory.recall.beside import read_together
 from gitmem.memory.recall.candidates import CANDIDATES, Pool
+from gitmem.memory.recall.hits import Hit, after_news, judged
 from gitmem.model import limits
 from gitmem.model.entity import Tier
 from gitmem.model.facts import LIVE, TRUSTED, EntryKind, FactState, SearchEntry
@@ -23,16 +23,6 @@ ALL_WEAK = "Only weak matches: probably nothing recorded answers this."
 _TEXTS: tuple[EntryKind, ...] = ("fact", "passage", "relation")
 _WITH_CONTEXT = 40  # the best matches, whose neighbours are read too
 _MOST_COUNTED = 40  # tentative facts
-
-
-class Hit(NamedTuple):
-    entry: SearchEntry
-    scope: str
-    is_strong: bool
-
-    @property
-    def match(self) -> Literal["strong", "weak"]:
-        return "strong" if self.is_strong else "weak"
 
 
 @dataclass
@@ -57,20 +47,24 @@ def recall_entries(
     limit: int | None = None,
     patience: float | None = None,
     also: Sequence[Scope] = (),
+    places: Sequence[str] = (),
 ) -> Recalled:
     """Search the confirmed and working facts, the relations and the passages of notes, or else the one `tier`.
 
     With no `limit`, stop where relevance falls off. The scopes in `also` are ranked together with the first.
     With a model switched on, new entries are embedded first, for at most `patience` seconds.
+    Facts in doubt come last; `places` are the folders where their code may be.
     """
     if not text.strip():
         raise BadInput("The query is empty.", "Say what you are looking for, or list the memories instead.")
     limits.check_query(text)
+    states = (tier,) if tier else TRUSTED
 
     def search(pool: Pool) -> Recalled:
         query = read_query(text, pool, date.today())
-        found = _ranked(pool, query, [tier] if tier else TRUSTED, limit)
-        hits = [Hit(match.entry, pool.scope_of(match.entry), match.is_strong) for match in found]
+        found = _ranked(pool, query, states, limit)
+        marked = judged(pool, after_news(pool, found, states), states, places)
+        hits = sorted(marked, key=lambda hit: bool(hit.stale))[: ranking.MOST_LEADING if limit is None else limit]
         if tier or not pool.has_tentative:
             return Recalled(hits, warnings=_about_typos(found))
         guesses = pool.matches(query, ["tentative"], _TEXTS)[:_MOST_COUNTED]
@@ -138,7 +132,7 @@ def _ranked(pool: Pool, query: Query, states: Collection[FactState], limit: int 
     matches += ranking.judge(query, around.values(), pool.cosines)
     taken = {match.entry.id for match in leading}
     rest = (match for match in context.in_context(query, matches, neighbours) if match.entry.id not in taken)
-    return [*leading, *rest][:limit]
+    return [*leading, *rest][: max(limit, len(leading))]  # so that a fact in doubt can give way to the next
 
 
 def _about_typos(found: list[Match]) -> list[str]:

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from gitmem.model.text import one_line, printable, to_json
 
 MERGING_OPS = ("pull", "merge", "recover")  # their decisions wait for a person
+FACT_OPS = ("save_memory", "update_memory")
+UNDOING_OPS = ("revert", "undo", "restore")
 
 _MAX_ENTITY_TRAILERS = 20  # trailers only describe; the trees say what changed
 _TRAILER = re.compile(r"Gitmem-(\w+): ?(.*)")
@@ -26,10 +28,11 @@ class Message:
     reverts: tuple[str, ...] = ()
     decisions: tuple[str, ...] = ()
     copied: str | None = None  # the commit of another scope whose content this one took
+    citations: tuple[str, ...] = ()  # of the code that its facts speak of
 
     @property
     def takes_back(self) -> bool:
-        return self.op in ("revert", "undo", "restore")
+        return self.op in UNDOING_OPS
 
     @property
     def may_hide_renames(self) -> bool:
@@ -46,6 +49,7 @@ def render(message: Message) -> str:
         *(("Reverts", commit) for commit in message.reverts),
         ("Copied", message.copied),
         *(("Report", decision) for decision in message.decisions),
+        *(("Cites", citation) for citation in message.citations),
     ]
     paragraphs = [
         one_line(message.subject),
@@ -73,6 +77,7 @@ def parse(text: str) -> Message:
         reverts=tuple(trailers.get("Reverts", ())),
         decisions=tuple(trailers.get("Report", ())),
         copied=trailers.get("Copied", [None])[0],
+        citations=tuple(trailers.get("Cites", ())),
     )
 
 

@@ -48,6 +48,11 @@ def find(text: str) -> Iterator[Link]:
                     yield Link(target, *found.span("target"))
 
 
+def blanked(text: str) -> str:
+    """Return the text with its links emptied, which is the same before and after a rename."""
+    return WIKILINK.sub("[[]]", text) if "[[" in text else text
+
+
 def targets(entity: Entity) -> list[str]:
     """Return the targets of the links in the entity's note, front matter and observations."""
     texts = [entity.note, entity.type, *(entry.lines for entry in entity.properties), *entity.observations]

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from operator import attrgetter
 
 from gitmem.model.entity import Entity
-from gitmem.model.markdown.links import WIKILINK
+from gitmem.model.markdown.links import blanked
 from gitmem.model.paths import path_behind
 
 Side = Mapping[str, Entity]
@@ -103,7 +103,7 @@ def substance(entity: Entity) -> set[object]:
     """
     lines = (line for line in entity.note.split("\n") if line.strip() and not line.startswith("#"))
     texts = (*lines, *(fact.text for fact in entity.facts))
-    return {*(WIKILINK.sub("[[]]", text) if "[[" in text else text for text in texts), *entity.relations}
+    return {*map(blanked, texts), *entity.relations}
 
 
 def share_substance(one: Entity, other: Entity) -> bool:

@@ -9,6 +9,8 @@ from gitmem.model.text import nfc
 _SENTENCE_PUNCTUATION = re.compile(r"[.,!?;:…]+(?=[\s\"')]|$)|(?<!\d),|,(?!\d)|[。、，：；！？،؛؟¡¿\"“”«»「」]")
 _SPACE_IN_UNSPACED = rf"(?<=[{UNSPACED}]) | (?=[{UNSPACED}])"
 _FULL_WIDTH = "(?:(?![，：；！？])[\uff01-\uffef])+"
+_BETWEEN_WORDS = r"[-\s_.,:;!?'’\"“”()\[\]/\\–—·、。]"
+_NAME_PUNCTUATION = re.compile(rf"(?<!\d){_BETWEEN_WORDS}|{_BETWEEN_WORDS}(?!\d)")
 _NO_AS_AN_ANSWER = re.compile(r"(\bno|不)[,，]")  # "No, tests are required" is the opposite of "No tests..."
 
 
@@ -21,3 +23,10 @@ def gist(text: str) -> str:
         text = text.translate(PERSIAN).replace(HALF_SPACE, " ").replace("’", "'")
     words = " ".join(_SENTENCE_PUNCTUATION.sub(" ", _NO_AS_AN_ANSWER.sub(r"\1~ ", text.casefold())).split())
     return (words if words.isascii() else compiled(_SPACE_IN_UNSPACED).sub("", words)) or text
+
+
+def bare_name(name: str) -> str:
+    """Return a name without case, spacing or punctuation. C++ stays apart from C, and 1.2 from 12."""
+    if name.isalnum():
+        return nfc(name.casefold())
+    return _NAME_PUNCTUATION.sub("", nfc(name.casefold())) or name

@@ -53,10 +53,10 @@ def worth_showing(query: Query, matches: Iterable[Match]) -> list[Match]:
 
 
 def best(matches: Iterable[Match]) -> list[Match]:
-    """Take the few best, each once."""
+    """List those near the best, each once. There are more than are shown, since some may be in doubt."""
     ordered = sorted(matches, key=lambda match: (match.score, ranking.recency(match.entry)), reverse=True)
     near = {match.entry.id: match for match in ordered if match.score >= _NEAR_BEST * ordered[0].score}
-    return list(near.values())[:MOST_SHOWN]
+    return list(near.values())[: 4 * MOST_SHOWN]
 
 
 def _weight(concept: Concept) -> float:

@@ -6,13 +6,15 @@ from gitmem.model import times
 from gitmem.model.entity import TIERS
 from gitmem.model.facts import SearchEntry
 from gitmem.model.text import Json, count
-from gitmem.server.tools.arguments import boolean, integer, record, string
+from gitmem.server.tools.arguments import array, boolean, integer, record, string
 from gitmem.server.tools.tool import CURSOR, REASON, SCOPE, Call, Reply, Toolset
 
 MOST_RECALLED = 20
 PAGE = 50
 _EMBEDDING_SECONDS = 15  # clients give up on a call after about a minute
 _TIER = {"tier": string(choices=TIERS)}
+_UNTIL = "The last day that it holds, as YYYY-MM-DD"
+_IN_DOUBT = "Check a memory marked stale before you rely on it, then confirm, correct or retract it."
 _SAVED_TIERS = (
     "confirmed: the user stated it, or you verified it. working: confirmed, and to be in every briefing. "
     "tentative (default): inferred; recall leaves it out"
@@ -37,6 +39,8 @@ TOOLSET = Toolset(
             "source": string("Where you learned it, or your evidence"),
             "entity": string("Who or what it is about; created if new"),
             "replaces": string("The id of an older fact, retracted once this one is confirmed"),
+            "until": string(_UNTIL),
+            "files": array(string(), "The code that it describes; it turns stale if that goes"),
             **REASON,
         },
     ),
@@ -44,7 +48,8 @@ TOOLSET = Toolset(
 def save_memory(call: Call) -> Reply:
     tier, source, replaces = call.get("tier", "tentative"), call.get("source", ""), call.get("replaces", "")
     entity = call["entity"] if call.get("entity", "").strip() else None
-    saved = call.done(facts.save(call.scope, call.options, call["fact"], tier, source, entity, replaces))
+    ties = replaces, call.get("until", ""), call.get("files", ())
+    saved = call.done(facts.save(call.scope, call.options, call["fact"], tier, source, entity, *ties))
     if saved.status == "retracted":
         call.notices.append("Not saved: it was retracted. If it is true after all, bring it back with update_memory.")
     elif replaces and saved.tier == "tentative":
@@ -52,7 +57,8 @@ def save_memory(call: Call) -> Reply:
     elif replaces and tier == "tentative":
         call.notices.append("The older fact stays, as a tentative call replaces nothing.")
     similar, brief = list(map(facts.as_json, saved.similar)), list(map(_brief, saved.similar))
-    return Reply(saved._asdict() | {"similar": similar}, brief=saved._asdict() | {"similar": brief})
+    reply = {name: value for name, value in saved._asdict().items() if value or name != "stale"}
+    return Reply(reply | {"similar": similar}, brief=reply | {"similar": brief})
 
 
 @TOOLSET.reads(
@@ -66,26 +72,41 @@ def save_memory(call: Call) -> Reply:
 def recall_memory(call: Call) -> Reply:
     limit = call.get("limit") and min(call["limit"], MOST_RECALLED)
     first, *also = call.scopes_to_recall
-    found = recall_entries(first, call["query"], call.get("tier"), limit, _EMBEDDING_SECONDS, also)
+    found = recall_entries(first, call["query"], call.get("tier"), limit, _EMBEDDING_SECONDS, also, call.actor.places)
     if found.is_weak:
         call.notices.append(ALL_WEAK)
     if found.tentative:
         call.notices.append(f'{count(found.tentative, "tentative fact")} also matched; see with tier "tentative".')
+    if any(hit.stale for hit in found.hits):
+        call.notices.append(_IN_DOUBT)
     call.notices += found.warnings
     memories = list(map(facts.hit_as_json, found.hits))
-    brief = [_brief(hit.entry, hit.scope if hit.scope != first.name else "", hit.match) for hit in found.hits]
+    brief = [
+        _brief(hit.entry, hit.stale, hit.scope if hit.scope != first.name else "", hit.match) for hit in found.hits
+    ]
     return Reply({"memories": memories}, brief={"memories": brief})
 
 
 @TOOLSET.reads(
     "List the facts of every tier, newest first, a page at a time.",
-    record(SCOPE, _TIER | {"retracted": boolean("List the retracted ones instead")} | CURSOR),
+    record(
+        SCOPE,
+        {
+            **_TIER,
+            "retracted": boolean("List the retracted ones instead"),
+            "stale": boolean("Only those in doubt"),
+            **CURSOR,
+        },
+    ),
 )
 def list_memories(call: Call) -> Reply:
-    retracted = call.get("retracted", False)
-    page = facts.list_facts(call.existing_scope, call.get("tier"), retracted, call.get("cursor"), PAGE)
+    which = call.get("tier"), call.get("retracted", False), call.get("cursor"), PAGE
+    page = facts.list_facts(call.existing_scope, *which, stale=call.get("stale", False), places=call.actor.places)
+    if call.get("stale") and page.entries:
+        call.notices.append(_IN_DOUBT)
     more = {"nextCursor": page.next_cursor} if page.next_cursor else {}
-    memories, brief = list(map(facts.as_json, page.entries)), list(map(_brief, page.entries))
+    memories = [facts.as_json(entry, page.stale.get(entry.id, "")) for entry in page.entries]
+    brief = [_brief(entry, page.stale.get(entry.id, "")) for entry in page.entries]
     return Reply({"memories": memories} | more, brief={"memories": brief} | more)
 
 
@@ -97,19 +118,20 @@ def list_memories(call: Call) -> Reply:
             **_TIER,
             "fact": string("The corrected text, which gets a new id"),
             "retracted": boolean("true hides it; false brings it back"),
+            "until": string(f'{_UNTIL}, or ""'),
             **REASON,
         },
     ),
 )
 def update_memory(call: Call) -> Reply:
-    key, entity, fact = call.done(
-        facts.update(call.scope, call.options, call["id"], call.get("tier"), call.get("fact"), call.get("retracted"))
-    )
+    changes = call.get("tier"), call.get("fact"), call.get("retracted"), call.get("until")
+    key, entity, fact = call.done(facts.update(call.scope, call.options, call["id"], *changes))
     updated = {"id": key, "fact": fact.text, "tier": fact.tier, "entity": entity, "retracted": fact.retracted}
+    updated |= {"until": fact.until} if fact.until else {}
     return Reply(updated, brief=updated)
 
 
-def _brief(entry: SearchEntry, scope: str = "", match: str = "") -> Json:
+def _brief(entry: SearchEntry, stale: str = "", scope: str = "", match: str = "") -> Json:
     """Describe a memory without what goes without saying: the usual tier and scope, and a name made from its text."""
     fields = {
         "id": entry.id,
@@ -119,6 +141,8 @@ def _brief(entry: SearchEntry, scope: str = "", match: str = "") -> Json:
         "source": entry.source,
         "replaces": entry.replaces,
         "updated_at": times.local_day(entry.time),
+        "until": entry.until,
+        "stale": stale,
         "scope": scope,
         "match": match,
     }

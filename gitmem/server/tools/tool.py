@@ -54,7 +54,8 @@ class ClientConnection:
     def another(self, grant: Grant | None = None, has_session: bool = True) -> "ClientConnection":
         """Make the connection of a further client of the same server, by default with the same grant."""
         grant = grant or self.grant
-        actor, scope = Actor("unknown", is_agent=True, grant=grant), grant.default(self.caller.default_scope())
+        actor = Actor("unknown", is_agent=True, grant=grant, places=self.caller.actor.places)
+        scope = grant.default(self.caller.default_scope())
         caller = replace(self.caller, actor=actor, default_scope=lambda: scope)
         return ClientConnection(caller, self.relations, self.toolsets, self.reads.another(has_session))
 
@@ -125,7 +126,7 @@ class Call:
             self.notices.append(f"Created the scope {quote(self.scope.name)}.")
         elif self.scope.name != self.caller.default_scope() and self.scope.tip is None:
             self.notices.append(str(self.scope.missing(self.connection.grant)))
-        self.notices += outcome.warnings
+        self.notices += [*outcome.warnings, *outcome.remarks]
         return outcome.value
 
     def _note_change(self, change: Change) -> None:

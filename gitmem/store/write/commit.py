@@ -47,7 +47,7 @@ class Committer:
         """Apply the change to a draft of the tip. Nothing is written."""
 
         def apply(view: View) -> tuple[Draft, Plan, T]:
-            draft = Draft(view, actor.is_agent)
+            draft = Draft(view, actor)
             value = change(draft)
             return draft, draft.plan(self.store.progress, self.store.is_guarded), value
 
@@ -120,6 +120,7 @@ def describe(op: str, actor: Actor, reason: str, draft: Draft, plan: Plan) -> me
         reverts=tuple(draft.reverts),
         decisions=tuple(decision.encode() for decision in draft.decisions),
         copied=draft.copied,
+        citations=tuple(citation.encode() for citation in draft.citations),
     )
 
 

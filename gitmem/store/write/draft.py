@@ -8,6 +8,7 @@ from gitmem.cache.view import View
 from gitmem.errors import Refused
 from gitmem.git.trees import Blob
 from gitmem.model import guard, limits, manifest
+from gitmem.model.doubt.citations import Citation
 from gitmem.model.entity import DEFAULT_TYPE, Entities, Entity, Fact, differing, real, same_file
 from gitmem.model.history.changes import Change, compare
 from gitmem.model.markdown import entity_file
@@ -18,6 +19,7 @@ from gitmem.model.notes import is_core
 from gitmem.model.paths import Placer
 from gitmem.model.text import quote
 from gitmem.progress import Progress
+from gitmem.store.actor import Actor
 
 
 class Plan(NamedTuple):
@@ -34,17 +36,19 @@ class Plan(NamedTuple):
 
 
 class Draft:
-    def __init__(self, view: View, by_agent: bool = False) -> None:
-        self._by_agent = by_agent
+    def __init__(self, view: View, actor: Actor) -> None:
+        self.actor = actor
         self._only_mended: set[str] = set()  # changed in nothing but their links, as a core note may be
         self.paths_freed: set[str] = set()  # files in the tree that are not entities, and are to go
         self.view = view  # the tip, without this draft's changes
         self.paths_read: set[str] = set()
+        self.remarks: list[str] = []
         # For the commit message. Without a subject, one is made from the changes.
         self.subject: str | None = None
         self.reverts: list[str] = []
         self.decisions: list[MergeDecision] = []
         self.copied: str | None = None
+        self.citations: list[Citation] = []
         self.settled: Plan | None = None  # a merge of histories makes its own plan
         self._entities: dict[str, Entity | None] = {}
         self._manifest: manifest.Manifest | None = None
@@ -99,7 +103,7 @@ class Draft:
         self._entities[name] = None
 
     def may_change(self, name: str) -> bool:
-        return not (self._by_agent and is_core(self.view.present.get(name)))
+        return not (self.actor.is_agent and is_core(self.view.present.get(name)))
 
     def check_may_change(self, name: str) -> None:
         if not self.may_change(name):

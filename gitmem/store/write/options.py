@@ -29,3 +29,4 @@ class Outcome(Generic[T]):
     commit: str | None = None  # None if nothing changed, and after a dry run
     created_scope: bool = False
     warnings: list[str] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)  # advice for the writer, which a program has no use for

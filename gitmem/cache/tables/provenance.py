@@ -1,0 +1,81 @@
+"""What history says of where facts came from: the fact that each replaced, and the code that it cited."""
+
+import sqlite3
+from collections.abc import Iterable
+
+from gitmem.cache.tables.history import History
+from gitmem.cache.tables.rows import column
+from gitmem.model.doubt.citations import Citation, text_key
+from gitmem.model.doubt.fact_changes import Replacement
+from gitmem.model.history.message import Message
+
+SCHEMA = """
+CREATE TABLE replacements (
+    old_entity TEXT, old_text TEXT, new_entity TEXT, new_text TEXT,
+    PRIMARY KEY (new_text, new_entity, old_text, old_entity)
+) WITHOUT ROWID;
+CREATE INDEX replacements_by_old ON replacements (old_text);
+CREATE TABLE citations (fact TEXT, id TEXT, citation TEXT, PRIMARY KEY (fact, id)) WITHOUT ROWID;
+CREATE TABLE reverts (reverted TEXT, id TEXT, PRIMARY KEY (reverted, id)) WITHOUT ROWID;
+"""
+
+_MOST_RELATIVES = 200  # which bounds the walk for a fact that is replaced every day
+
+Known = tuple[str, str]  # a fact, by its entity's name at some time and its text
+
+
+class Provenance:
+    def __init__(self, db: sqlite3.Connection, history: History) -> None:
+        self._db = db
+        self._history = history
+
+    def record(self, commit: str, said: Message, replacements: Iterable[Replacement]) -> None:
+        self._db.executemany("INSERT OR IGNORE INTO replacements VALUES (?, ?, ?, ?)", replacements)
+        for text in said.citations:
+            if citation := Citation.decode(text):
+                self._db.execute("INSERT OR REPLACE INTO citations VALUES (?, ?, ?)", [citation.fact, commit, text])
+        for reverted in said.reverts:
+            self._db.execute("INSERT OR IGNORE INTO reverts VALUES (?, ?)", [reverted, commit])
+
+    def citation(self, entity: str, text: str) -> Citation | None:
+        """Return what a fact cited when it was last saved or confirmed."""
+        query = "SELECT id, number, citation FROM citations JOIN commits USING (id) WHERE fact = ?"
+        rows = self._db.execute(f"{query} ORDER BY depth DESC, time DESC, id DESC", [text_key(text)]).fetchall()
+        for commit, number, citation in rows:
+            is_its = self._has_touched(number, [entity]) or self._has_touched(number, self._history.names_of(entity))
+            if is_its and not self._is_undone(commit):
+                return Citation.decode(citation)
+        return None
+
+    def other_replacements(self, entity: str, text: str) -> set[Known]:
+        """List the facts that come from one which this fact replaced, under every name that their entities have had."""
+        earlier = self._walk({(entity, text)}, "SELECT new_entity, old_entity, old_text", "new_text")
+        later = self._walk(earlier, "SELECT old_entity, new_entity, new_text", "old_text")
+        return {(name, said) for one, said in later for name in self._names(one)} - {(entity, text)}
+
+    def _walk(self, start: set[Known], select: str, key: str) -> set[Known]:
+        found, waiting = set[Known](), sorted(start)
+        while waiting and len(found) < _MOST_RELATIVES:
+            name, text = waiting.pop(0)
+            for holder, *known in self._db.execute(f"{select} FROM replacements WHERE {key} = ?", [text]).fetchall():
+                if (next_one := (known[0], known[1])) not in found and (holder == name or holder in self._names(name)):
+                    found.add(next_one)
+                    waiting.append(next_one)
+        return found
+
+    def _names(self, name: str) -> set[str]:
+        """Return the names that renames connect with this one, in either direction."""
+        found, waiting = {name}, [name]
+        while waiting and len(found) < _MOST_RELATIVES:
+            waiting += (new := sorted(set(self._history.renamed_with(waiting.pop(0))) - found))
+            found.update(new)
+        return found
+
+    def _has_touched(self, number: int, names: Iterable[str]) -> bool:
+        return any(
+            column(self._db, "SELECT name FROM touches WHERE name = ? AND number = ?", one, number) for one in names
+        )
+
+    def _is_undone(self, commit: str, depth: int = 0) -> bool:
+        reverts = column(self._db, "SELECT id FROM reverts WHERE reverted = ?", commit)
+        return depth < _MOST_RELATIVES and any(not self._is_undone(one, depth + 1) for one in reverts)

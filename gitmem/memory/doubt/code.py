@@ -1,0 +1,181 @@
+"""The code repository that a caller works in: citing it in a new fact, and checking an old fact against it.
+
+Only small regular files inside the repository are read, never through a symbolic link, and nothing of them is kept.
+"""
+
+import os
+from collections.abc import Iterable, Sequence
+from contextlib import closing, suppress
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from gitmem.errors import BadInput, GitmemError
+from gitmem.git.discovery import Checkout, is_sparse
+from gitmem.git.objects import Objects
+from gitmem.memory.projects.project import code_checkout
+from gitmem.model.address import is_path, repository_key
+from gitmem.model.doubt import citations
+from gitmem.model.doubt.citations import MOST_FILES, Citation, Use, text_key
+from gitmem.model.text import encoding_of, mend_unicode, one_line, shorten
+
+SMALL_BYTES = 512 * 1024
+_MOST_REMEMBERED = 200  # files
+
+
+class Missing(NamedTuple):
+    path: str
+    identifier: str = ""  # empty if the file itself is gone
+    is_mentioned: bool = False  # it is no longer defined there, though something still names it
+
+    def __str__(self) -> str:
+        path = one_line(shorten(self.path, 120))
+        if not self.identifier:
+            return f"{path} no longer exists"
+        return f"{path} no longer {'defines' if self.is_mentioned else 'has'} {one_line(shorten(self.identifier))}"
+
+
+class Code:
+    """Reads the checkout that holds the first of these folders to be in one. It serves one call only."""
+
+    def __init__(self, places: Sequence[str] = ()) -> None:
+        self._places = places
+        self._folder = Path()
+        self._sources: dict[str, str | None] = {}
+        self._has_commit: dict[str, bool] = {}
+
+    @cached_property
+    def checkout(self) -> Checkout | None:
+        for place in self._places:
+            with suppress(OSError, ValueError):  # the folder is gone, or is no path
+                self._folder = Path(place).resolve()
+                if checkout := code_checkout(self._folder):
+                    return checkout
+        return None
+
+    def cite(self, text: str, files: Sequence[str] = ()) -> Citation | None:
+        """Note which of the text's paths and of `files` exist, and which of its identifiers each has.
+
+        Return None outside a repository, or if there is nothing that could be a path.
+        """
+        if len(files) > MOST_FILES:
+            raise BadInput(f"A fact can cite {MOST_FILES} files, not {len(files):,}.", "Give those that matter most.")
+        written = [*([file] for file in files), *citations.written_paths(text)]
+        if not written or not self.checkout:
+            return None
+        found = dict(filter(None, map(self._first_existing, written)))
+        identifiers = citations.written_identifiers(text, found) if found else {}
+        cited = {path: self._uses(path, identifiers) for path in list(dict.fromkeys(found.values()))[:MOST_FILES]}
+        return self.citation(text, cited)
+
+    def citation(self, text: str, files: dict[str, dict[str, Use]]) -> Citation:
+        commit = self._head if files else ""
+        return Citation(text_key(text), self._origin or ("" if commit else self._place), commit, files)
+
+    def uncited(self, files: Iterable[str]) -> list[str]:
+        """List those of these files that a fact cannot cite."""
+        return [file for file in files if not (self.checkout and self._first_existing([file]))]
+
+    def from_top(self, paths: Iterable[str]) -> list[str]:
+        """Return a citation's paths in full, so that they mean the same in any folder of the checkout."""
+        return [str(self.checkout.top / path) for path in paths] if self.checkout else []
+
+    def is_cited_by(self, citation: Citation) -> bool:
+        """Say whether this is the citation's repository: one with its origin, or a fork or clone with its commit."""
+        if not self.checkout:
+            return False
+        if citation.repository and citation.repository in (self._origin, self._place):
+            return True
+        names = {origin.rpartition("/")[2] for origin in (citation.repository, self._origin) if origin}
+        return len(names) < 2 and self._has(citation.commit)
+
+    def missing(self, citation: Citation, text: str) -> Missing | None:
+        """Return the first thing that the fact cited and that is gone, if this is its repository."""
+        if not citation.files or not self.checkout or not self.is_cited_by(citation):
+            return None
+        for path, uses in citation.files.items():
+            if self._is_gone(self.checkout, path):
+                return Missing(path)
+            source = self._source(path) if uses else None
+            for name, was in uses.items():
+                if source is not None and name in text:
+                    now = citations.use_of(name, source, is_lenient=True)
+                    if now is None or (was, now) == ("defined", "mentioned"):
+                        return Missing(path, name, now is not None)
+        return None
+
+    @cached_property
+    def _origin(self) -> str:
+        origin = self.checkout.origin if self.checkout else ""
+        return "" if is_path(origin) else repository_key(origin)
+
+    @cached_property
+    def _place(self) -> str:
+        """Return what a repository is known by while it has neither a hosted origin nor a commit."""
+        return "folder " + text_key(mend_unicode(str(self.checkout and self.checkout.main)))
+
+    @cached_property
+    def _head(self) -> str:
+        from gitmem.git.checkout import head_of
+
+        return head_of(self.checkout.top) if self.checkout else ""
+
+    def _has(self, commit: str) -> bool:
+        if commit and commit not in self._has_commit and self.checkout and (git_dir := self.checkout.git_dir):
+            self._has_commit[commit] = False
+            with suppress(OSError, GitmemError), closing(Objects(git_dir / "objects", git_dir)) as objects:  # no check
+                self._has_commit[commit] = commit in objects
+        return self._has_commit.get(commit, False)
+
+    def _first_existing(self, spellings: list[str]) -> tuple[str, str] | None:
+        """Return the first spelling that names something which other checkouts will have too, and its path."""
+        assert self.checkout, "only a checkout has paths"
+        top = self.checkout.top
+        for written in spellings:
+            for start in dict.fromkeys((self._folder, top)):
+                with suppress(OSError, ValueError):  # it is no path here, or one outside the repository
+                    file = Path(os.path.abspath(start / written))
+                    if os.path.isabs(written) and not file.is_relative_to(top):  # the top may be behind a link
+                        file = Path(os.path.realpath(file.parent), file.name)
+                    path = file.relative_to(top).as_posix()
+                    if citations.is_plain_path(path) and self._is_inside(path) and self._is_shared(top, path):
+                        return written, path
+        return None
+
+    def _is_inside(self, path: str) -> bool:
+        """Say whether the path exists, with no symbolic link on the way."""
+        file = self.checkout.top / path if self.checkout else None
+        return file is not None and os.path.lexists(file) and Path(os.path.realpath(file)) == file
+
+    def _is_shared(self, top: Path, path: str) -> bool:
+        """Say whether other checkouts will have the path, as they may not if it is ignored or in a submodule."""
+        from gitmem.git.checkout import is_ignored
+
+        is_nested = any(os.path.lexists(top / folder / ".git") for folder in Path(path).parents[:-1])
+        return not is_nested and not is_ignored(top, path)
+
+    def _uses(self, path: str, identifiers: dict[str, bool]) -> dict[str, Use]:
+        source = self._source(path) if identifiers else None
+        uses = {name: citations.use_of(name, source) for name in identifiers} if source else {}
+        return {name: use for name, use in uses.items() if use and (use == "defined" or identifiers[name])}
+
+    def _source(self, path: str) -> str | None:
+        """Return a file's text, or None unless it is a small regular file with something in it."""
+        if path not in self._sources and self.checkout:
+            if len(self._sources) > _MOST_REMEMBERED:
+                self._sources.clear()
+            file, self._sources[path] = self.checkout.top / path, None
+            with suppress(OSError):  # what cannot be read is no evidence
+                if self._is_inside(path) and file.is_file() and file.stat().st_size <= SMALL_BYTES:
+                    data = file.read_bytes()
+                    self._sources[path] = data.decode(encoding_of(data), "replace").replace("\r", "\n")
+        return self._sources.get(path)
+
+    def _is_gone(self, checkout: Checkout, path: str) -> bool:
+        try:
+            os.lstat(checkout.top / path)
+        except (FileNotFoundError, NotADirectoryError):
+            return not is_sparse(checkout)
+        except OSError:
+            return False
+        return False

@@ -1,0 +1,103 @@
+"""The three reasons to doubt a fact: its date has passed, a newer fact rivals it, or its code is gone."""
+
+import time
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from gitmem.cache.view import View
+from gitmem.model import times
+from gitmem.model.doubt.verdicts import verdict_key
+from gitmem.model.facts import TRUSTED, SearchEntry, fact_id
+from gitmem.model.text import quote
+
+if TYPE_CHECKING:  # most facts cite no code and have no newer fact like them, so a hook seldom loads the rest
+    from gitmem.memory.doubt.code import Code, Missing
+
+_MOST_COMPARED = 30  # newer facts, with one that is read
+_PAGE = 100
+
+
+class Doubt(NamedTuple):
+    kind: Literal["date", "rival", "code"]
+    reason: str
+    rival: SearchEntry | None = None
+    missing: "Missing | None" = None
+
+
+class Doubts:
+    """Judges the facts of one view. `places` are the folders where the reader's code may be."""
+
+    def __init__(self, view: View, places: Sequence[str] = ()) -> None:
+        self._view = view
+        self._places = places
+        self._now = time.time()
+        self._code: Code | None = None
+
+    def of(self, entry: SearchEntry) -> Doubt | None:
+        """Judge one entry, at a cost that does not follow the scope's size."""
+        if entry.kind != "fact" or entry.retracted:
+            return None
+        return self._by_date(entry) or self.by_rival(entry) or self._by_code(entry)
+
+    def of_many(self, entries: Sequence[SearchEntry]) -> dict[str, Doubt]:
+        """Judge a page of entries one by one, or more than that against all of the scope's facts at once."""
+        if len(entries) <= _PAGE:
+            return {entry.id: doubt for entry in entries if (doubt := self.of(entry))}
+        return self.among([entry for entry in entries if not entry.retracted], self._view.search.facts(TRUSTED))
+
+    def among(self, facts: Sequence[SearchEntry], others: Sequence[SearchEntry]) -> dict[str, Doubt]:
+        """Judge live facts, by id, looking for their rivals among `others`. The cost is linear in their number."""
+        rivals = self._rivals(facts, others)
+        found = (
+            self._by_date(entry)
+            or self._by_replacement(entry)
+            or self._rivalled(entry, rivals.get(entry.id))
+            or self._by_code(entry)
+            for entry in facts
+        )
+        return {entry.id: doubt for entry, doubt in zip(facts, found, strict=True) if doubt}
+
+    def by_rival(self, entry: SearchEntry) -> Doubt | None:
+        terms = set(entry.terms.split()).difference(entry.name_terms.split())
+        later = self._view.search.later_alike(entry, [term for term in terms if not term[0].isdigit()], _MOST_COMPARED)
+        rival = self._rivals([entry], later).get(entry.id) if later else None
+        return self._by_replacement(entry) or self._rivalled(entry, rival)
+
+    def _by_replacement(self, entry: SearchEntry) -> Doubt | None:
+        """Doubt the older of two facts that replaced the same one, as two machines may have before they synced."""
+        known = self._view.provenance.other_replacements(entry.entity, entry.text)
+        others = (other for one in known for other in self._view.search.by_id(fact_id(*one)))
+        later = [other for other in self._holding(others) if other.order > entry.order]
+        rival = max(later, key=lambda other: other.order, default=None)
+        return self._rivalled(entry, rival, "a newer fact replaced the same one")
+
+    def _rivals(self, facts: Sequence[SearchEntry], others: Sequence[SearchEntry]) -> dict[str, SearchEntry]:
+        from gitmem.model.doubt.rivals import rivals
+
+        return rivals(facts, self._holding(others))
+
+    def _holding(self, facts: Iterable[SearchEntry]) -> list[SearchEntry]:
+        """Keep the facts that can put another in doubt. A guess cannot, and nor can one whose date has passed."""
+        return [fact for fact in facts if fact.standing in TRUSTED and not self._by_date(fact)]
+
+    def _rivalled(self, entry: SearchEntry, rival: SearchEntry | None, how: str = "") -> Doubt | None:
+        if not rival or self._view.graph.has_verdict(verdict_key(entry.text, rival.text), entry.entity, rival.entity):
+            return None
+        return Doubt("rival", f"{how or 'a newer fact rivals it'}: {rival.id} {quote(rival.text)}", rival)
+
+    def _by_date(self, entry: SearchEntry) -> Doubt | None:
+        if not entry.until:
+            return None
+        if (end := times.end_of(entry.until)) is None:
+            return Doubt("date", f"its until, {quote(entry.until)}, is not a date such as 2030-01-31")
+        return Doubt("date", f"it held until {entry.until}") if end < self._now else None
+
+    def _by_code(self, entry: SearchEntry) -> Doubt | None:
+        citation = self._view.provenance.citation(entry.entity, entry.text) if self._places else None
+        if not citation or not citation.files:
+            return None
+        from gitmem.memory.doubt.code import Code
+
+        self._code = self._code or Code(self._places)
+        missing = self._code.missing(citation, entry.text)
+        return Doubt("code", str(missing), missing=missing) if missing else None

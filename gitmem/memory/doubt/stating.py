@@ -1,0 +1,88 @@
+"""What stating a fact does for later doubt: it cites the code, and a fact that is stated again becomes the newest."""
+
+import time
+from collections.abc import Collection, Sequence
+
+from gitmem.errors import BadInput
+from gitmem.memory.doubt.code import Code
+from gitmem.memory.doubt.reasons import Doubts
+from gitmem.model import times
+from gitmem.model.doubt.citations import Citation, text_key
+from gitmem.model.doubt.rivals import similar_observations
+from gitmem.model.entity import Entity, Fact
+from gitmem.model.facts import SearchEntry, fact_id
+from gitmem.model.text import quote, quote_all
+from gitmem.store.write.draft import Draft
+
+_MOST_COMPARED = 20  # of one call's observations
+_MOST_REMARKS = 5
+
+
+def checked_until(text: str) -> str:
+    """Return an end as it is stored. Nothing stands for no end."""
+    until = times.as_until(text, time.time()) if text.strip() else ""
+    if until is None:
+        raise BadInput(
+            f"{quote(text)} is not a date.", 'Give the last day that it holds, as 2030-01-31, "Monday" or "3 days".'
+        )
+    return until
+
+
+def redated(fact: Fact) -> Fact:
+    """Return the fact with today's date. For that its line must change, so it gains a time or loses one."""
+    return fact._replace(time="" if fact.time else times.iso(int(time.time())))
+
+
+def cite(draft: Draft, code: Code, entity: str, text: str, files: Sequence[str] = ()) -> None:
+    """Have the commit record the code that a new fact speaks of. Remark on each of `files` that cannot be cited."""
+    citation = code.cite(text, files)
+    if uncited := code.uncited(files):
+        cause = "it is missing, ignored by git or outside the repository" if code.checkout else "there is no repository"
+        draft.remarks.append(f"Not tied to {quote_all(uncited)}: {cause} here.")
+    # One with no files ends what an earlier fact of the same text cited.
+    if citation and (citation.files or draft.view.provenance.citation(entity, text)):
+        draft.citations.append(citation)
+
+
+def cite_again(draft: Draft, code: Code, entry: SearchEntry, text: str, files: Sequence[str] = ()) -> None:
+    """Cite the code afresh for a fact that is confirmed, or corrected to `text`. Away from it, keep the files."""
+    old = draft.view.provenance.citation(entry.entity, entry.text)
+    kept = {path: uses for path, uses in old.files.items() if path in text or path not in entry.text} if old else {}
+    if old is None or files:
+        cite(draft, code, entry.entity, text, files)
+    elif code.is_cited_by(old):
+        draft.citations.append(code.cite(text, code.from_top(kept)) or code.citation(text, {}))
+    elif text != entry.text:
+        named = {path: {name: use for name, use in uses.items() if name in text} for path, uses in kept.items()}
+        draft.citations.append(Citation(text_key(text), old.repository, old.commit, named))
+
+
+def cites_other_files(draft: Draft, code: Code, entry: SearchEntry, files: Sequence[str]) -> bool:
+    """Say whether citing these files would change what a fact cites."""
+    new = code.cite(entry.text, files) if files else None
+    old = draft.view.provenance.citation(entry.entity, entry.text)
+    return bool(new and new.files and new.files != (old and old.files))
+
+
+def state_observations(draft: Draft, code: Code, entity: Entity, texts: Sequence[str]) -> Entity:
+    """Cite the code for observations that are being added, and remark on those that they may replace.
+
+    Return the entity with a new date for each that it has already and that a newer one rivals.
+    """
+    known, stated = set(entity.observations), set(texts)
+    for number, text in enumerate(dict.fromkeys(texts)):
+        similar = similar_observations(entity, text, stated) if number < _MOST_COMPARED else []
+        if text not in known:
+            cite(draft, code, entity.name, text)
+        elif similar and _is_outdone(draft, entity.name, text, stated):
+            entity = entity.with_facts(redated(fact) for fact in entity.facts if fact.text == text)
+        else:
+            continue
+        if similar and len(draft.remarks) < _MOST_REMARKS:
+            draft.remarks.append(f"{quote(text)} may replace {quote_all(similar)}; delete what no longer holds.")
+    return entity
+
+
+def _is_outdone(draft: Draft, entity: str, text: str, beside: Collection[str]) -> bool:
+    doubts = (Doubts(draft.view).by_rival(entry) for entry in draft.view.search.by_id(fact_id(entity, text)))
+    return any(doubt and doubt.rival and doubt.rival.text not in beside for doubt in doubts)

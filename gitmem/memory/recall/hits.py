@@ -1,0 +1,63 @@
+"""Turning matches into what a reader gets, with the facts in doubt marked and behind those that outdate them."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import Literal, NamedTuple
+
+from gitmem.cache.view import View
+from gitmem.memory.doubt.reasons import Doubts
+from gitmem.memory.recall.candidates import Pool
+from gitmem.model.doubt.verdicts import verdict_key
+from gitmem.model.facts import FactState, SearchEntry
+from gitmem.model.history import items
+from gitmem.model.search.ranking import Match
+
+_MOST_OF_ENTITY = 20  # facts; among more, the news of a change could be about any
+
+
+class Hit(NamedTuple):
+    entry: SearchEntry
+    scope: str
+    is_strong: bool
+    stale: str = ""  # why it is in doubt
+
+    @property
+    def match(self) -> Literal["strong", "weak"]:
+        return "strong" if self.is_strong else "weak"
+
+
+def judged(pool: Pool, matches: Iterable[Match], states: Collection[FactState], places: Sequence[str]) -> Iterator[Hit]:
+    """Yield each match as a hit, after any newer fact that rivals it. No code is read for a match that is not taken."""
+    doubts, seen = {view: Doubts(view, places) for view in pool.views}, set[str]()
+    for match in matches:
+        view, chain = pool.view_of(match.entry), list[Hit]()
+        entry: SearchEntry | None = match.entry
+        while entry and entry.id not in seen and entry.standing in states:
+            seen.add(entry.id)
+            doubt = doubts[view].of(entry)
+            chain.append(Hit(entry, view.scope, match.is_strong, doubt.reason if doubt else ""))
+            entry = doubt.rival if doubt else None
+        yield from reversed(chain)
+
+
+def after_news(pool: Pool, matches: list[Match], states: Collection[FactState]) -> list[Match]:
+    """Put first a later fact that seems to tell of a change to the best match, though it may have other words."""
+    if not matches or matches[0].entry.kind != "fact" or not matches[0].entry.about:
+        return matches
+    from gitmem.model.doubt.rivals import likely_news
+
+    best, view = matches[0].entry, pool.view_of(matches[0].entry)
+    news = likely_news(best, view.search.facts([*states, "retracted"], limit=_MOST_OF_ENTITY, entity=best.entity))
+    if news is None or _is_settled(view, best, news) or not pool.own(view, [news], ["fact"]):
+        return matches
+    found = next((match for match in matches if match.entry == news), Match(news, {}, 0, None, 0, False))
+    return [found, *(match for match in matches if match is not found)]
+
+
+def _is_settled(view: View, old: SearchEntry, news: SearchEntry) -> bool:
+    """Say whether a person has kept both, or something has left the entity with the news or after it."""
+    if view.graph.has_verdict(verdict_key(old.text, news.text), old.entity):
+        return True
+    present = items.items(view.present.get(news.entity))
+    changes = view.history.last_changes(news.entity, ())
+    _, saved, _ = changes.get(items.fact_key(news.text), (0, 0, 0))
+    return any(item not in present and depth >= saved - 1 for item, (_, depth, _) in changes.items())

@@ -1,0 +1,53 @@
+"""Finding the facts that a new one may replace, for its writer to judge."""
+
+import math
+
+from gitmem.cache.view import View
+from gitmem.memory.recall.search import sharing_words
+from gitmem.model.doubt.rivals import contradicts
+from gitmem.model.doubt.statements import read_statement
+from gitmem.model.facts import LIVE, SearchEntry
+from gitmem.model.search.gist import gist
+from gitmem.model.search.words import plain_terms
+
+_MOST = 3
+_MOST_RIVALS = 5
+_JUDGED = 40  # of the facts with most in common, and of the entity's latest
+_UNSEEN_ENTRIES = 50  # so that a word is not common for occurring twice in a small scope
+_SAME_ENTITY = 0.15
+_OTHER_ENTITY = -0.1
+_ANNOUNCED = 0.15  # for the same entity, if the new fact tells of a change
+_SAME_OPENING = 0.2
+_ENOUGH = 0.17
+_NEAR_BEST = 0.6
+
+
+def similar_facts(view: View, text: str, entity: str | None, without: str = "") -> list[SearchEntry]:
+    """List the live facts that the text may replace, likeliest first. `without` is the id of one to leave out."""
+    found = sharing_words(view, f"{text} {entity or ''}")[:_JUDGED]
+    if entity:
+        found += view.search.facts(LIVE, limit=_JUDGED, entity=entity)
+    ours, total = read_statement(text), view.search.total() + _UNSEEN_ENTRIES
+
+    def weight(terms: frozenset[str]) -> float:
+        return math.fsum(math.log(total / (view.search.lexicon.holders(term) + 1)) for term in terms)
+
+    def score(entry: SearchEntry) -> float:
+        theirs = read_statement(entry.text).terms
+        shared = weight(ours.terms & theirs) / (math.sqrt(weight(ours.terms) * weight(theirs)) or 1)
+        if entity and entry.about:
+            shared += _SAME_ENTITY + _ANNOUNCED * ours.tells_of_change if entry.entity == entity else _OTHER_ENTITY
+        return shared + _SAME_OPENING * (_opening(text) == _opening(entry.text))
+
+    scored = sorted({(score(entry), entry.order, entry) for entry in found if entry.id != without}, reverse=True)
+    if rivals := [entry for *_, entry in scored if entry.about == (entity or "") and contradicts(text, entry.text)]:
+        return rivals[:_MOST_RIVALS]
+    return [entry for one, _, entry in scored[:_MOST] if one >= max(_ENOUGH, _NEAR_BEST * scored[0][0])]
+
+
+def _opening(text: str) -> list[str]:
+    """Return a fact's first two words. Facts that open alike, as "Deadline is", are often two values of one thing."""
+    parts = gist(text[:100]).split()
+    if len(parts) == 1:  # a script without spaces has characters for words
+        return list(parts[0][:2])
+    return parts[: 2 if plain_terms(parts[0]) else 3]

@@ -1,0 +1,53 @@
+"""What a commit did to facts, beyond adding and removing them: which it only carried along, and which it replaced."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from gitmem.model.entity import Fact
+from gitmem.model.history.items import fact_key
+from gitmem.model.markdown.links import blanked
+from gitmem.model.merge.pairing import Side, Successors
+from gitmem.model.search.words import plain_terms
+
+_MOST_REPLACED = 20  # in one commit; more is an import or a rewrite
+_RESTATED = 0.5  # the share of its words that a fact must keep, where the commit does not say what replaced what
+
+Carried = dict[tuple[str, int], int]  # for an entity's item, the item that it was before
+
+
+class Replacement(NamedTuple):
+    old_entity: str
+    old_text: str
+    new_entity: str
+    new_text: str
+
+
+def carried(before: Side, after: Side, renamed: Successors) -> Carried:
+    """Find the facts that a rename only took to another entity, or whose links it rewrote. They keep their dates."""
+    found: Carried = {}
+    for name, old in before.items() if renamed else ():
+        if new := after.get(renamed.get(name, name)):
+            had, has = set(old.facts), set(new.facts)
+            reworded = {_as_renamed(fact): fact for fact in new.facts if fact not in had}
+            for fact in old.facts:
+                if now := fact if fact in has else reworded.get(_as_renamed(fact)):
+                    found[new.name, fact_key(now.text)] = found[name, fact_key(fact.text)] = fact_key(fact.text)
+    return found
+
+
+def replacements(before: Side, after: Side, renamed: Successors, is_stated: bool) -> Iterator[Replacement]:
+    """Pair each fact that went with the one that took its place. If `is_stated`, the commit was such a replacement."""
+    was = {(renamed.get(name, name), fact.text): (name, fact) for name in before for fact in before[name].facts}
+    now = {(name, fact.text): fact for name in after if was for fact in after[name].facts}
+    gone = [key for key, (_, fact) in was.items() if not fact.retracted and (key not in now or now[key].retracted)]
+    came = [key for key, fact in now.items() if gone and fact.trusted and not (key in was and was[key][1].trusted)]
+    for name, text in gone if max(len(gone), len(came)) <= _MOST_REPLACED else ():
+        terms, is_retracted = set(plain_terms(text)), (name, text) in now
+        fitting = [key for key in came if (is_retracted or key[0] == name) and blanked(key[1]) != blanked(text)]
+        shared, new = max(((len(terms.intersection(plain_terms(key[1]))), key) for key in fitting), default=(0, None))
+        if new and (is_stated or shared >= max(_RESTATED * len(terms), 1)):
+            yield Replacement(was[name, text][0], text, *new)
+
+
+def _as_renamed(fact: Fact) -> Fact:
+    return fact._replace(text=blanked(fact.text), replaces="")
