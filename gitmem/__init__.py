@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from gitmem.api import Change, Commit, Entity, Fact, Relation, Scope, Store, Synced
+    from gitmem.api import Change, Commit, Entity, Fact, Finding, Moved, Relation, Scope, Store, Synced
     from gitmem.errors import BadInput, GitmemError, NotFound, Refused, RemoteError, StoreError
 
 __version__ = "0.2.0"
@@ -13,7 +13,9 @@ __all__ = [
     "Commit",
     "Entity",
     "Fact",
+    "Finding",
     "GitmemError",
+    "Moved",
     "NotFound",
     "Refused",
     "Relation",

@@ -2,6 +2,6 @@
 
 from gitmem.api.scope import Scope
 from gitmem.api.store import Store
-from gitmem.api.values import Change, Commit, Entity, Fact, Relation, Synced
+from gitmem.api.values import Change, Commit, Entity, Fact, Finding, Moved, Relation, Synced
 
-__all__ = ["Change", "Commit", "Entity", "Fact", "Relation", "Scope", "Store", "Synced"]
+__all__ = ["Change", "Commit", "Entity", "Fact", "Finding", "Moved", "Relation", "Scope", "Store", "Synced"]

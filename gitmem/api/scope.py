@@ -1,15 +1,16 @@
 """Reading and changing one scope from Python."""
 
+import os
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from datetime import datetime
+from datetime import date, datetime
 from pathlib import Path
 from typing import ParamSpec, TypeVar
 
 from gitmem.api import values
-from gitmem.api.values import Change, Commit, Entity, Fact, Relation
+from gitmem.api.values import Change, Commit, Entity, Fact, Finding, Moved, Relation
 from gitmem.caller.caller import Caller
 from gitmem.errors import BadInput, Refused
 from gitmem.memory import facts, graph
@@ -20,6 +21,8 @@ from gitmem.memory.notes.edit import extract_note, insert_link, rename_entity, s
 from gitmem.memory.notes.read import find_backlinks, read_note
 from gitmem.memory.notes.weights import survey_notes
 from gitmem.memory.recall.search import recall_entries
+from gitmem.memory.upkeep import moving, tidy
+from gitmem.memory.upkeep.remains import remains_of
 from gitmem.model.entity import TIERS, Edge, Node, Tier
 from gitmem.store import scope
 from gitmem.store.transaction import check_not_anothers, transaction
@@ -107,14 +110,19 @@ class Scope:
         tier: Tier = "confirmed",
         source: str = "",
         replaces: str = "",
+        until: str | date | None = None,
+        files: Iterable[str | os.PathLike[str]] = (),
         reason: str = "",
     ) -> Fact:
         """Save one fact, or find its duplicate. The fact with the id `replaces` is retracted once this is confirmed.
 
+        It is in doubt after the day `until`, or once the code that it or `files` names is gone.
         Raise Refused for a fact that was retracted.
         """
+        paths = list(map(os.fspath, [files] if isinstance(files, str | os.PathLike) else files))
         with self._scope.store.in_use():
-            saved = self._write(facts.save, reason, text, _tier(tier) or "confirmed", source, entity, replaces)
+            tier, end = _tier(tier) or "confirmed", _until(until) or ""
+            saved = self._write(facts.save, reason, text, tier, source, entity, replaces, end, paths)
             if saved.status == "retracted":
                 raise Refused("That fact was retracted.", f"update_fact({saved.id!r}, retracted=False) brings it back.")
             return self._fact(saved.id)
@@ -124,12 +132,17 @@ class Scope:
 
         They are the confirmed and working ones, or `tier`'s. With no `limit`, stop where relevance falls off.
         """
-        found = recall_entries(self._existing, query, _tier(tier), limit and _count(limit))
-        return [replace(values.of_entry(hit.entry), match=hit.match) for hit in found.hits]
+        found = recall_entries(self._existing, query, _tier(tier), limit and _count(limit), places=self._places)
+        return [replace(values.of_entry(hit.entry, hit.stale), match=hit.match) for hit in found.hits]
 
-    def facts(self, *, tier: Tier | None = None, retracted: bool = False) -> list[Fact]:
-        """Return the facts of every tier or of one, or the retracted facts, newest first."""
-        return list(map(values.of_entry, facts.list_facts(self._existing, _tier(tier), retracted).entries))
+    def facts(
+        self, *, tier: Tier | None = None, retracted: bool = False, entity: str | None = None, stale: bool = False
+    ) -> list[Fact]:
+        """Return the live or the retracted facts, newest first: all, or a tier's, an entity's or those in doubt."""
+        found = facts.list_facts(
+            self._existing, _tier(tier), retracted, entity=entity, stale=stale, places=self._places
+        )
+        return [values.of_entry(entry, found.stale.get(entry.id)) for entry in found.entries]
 
     def update_fact(
         self,
@@ -138,11 +151,40 @@ class Scope:
         text: str | None = None,
         tier: Tier | None = None,
         retracted: bool | None = None,
+        until: str | date | None = None,
         reason: str = "",
     ) -> Fact:
-        """Correct, promote, demote, retract or bring back a fact. A corrected one has a new id."""
+        """Correct, promote, demote, retract or bring back a fact, or set its last day. An empty `until` lifts that."""
         with self._scope.store.in_use():
-            return self._fact(self._write(facts.update, reason, id, _tier(tier), text, retracted).id)
+            return self._fact(self._write(facts.update, reason, id, _tier(tier), text, retracted, _until(until)).id)
+
+    def correct(self, id: str, text: str, *, reason: str = "") -> Fact:
+        """Give a fact a new text, and so a new id."""
+        return self.update_fact(id, text=text, reason=reason)
+
+    def confirm(self, *ids: str, reason: str = "") -> list[Fact]:
+        """Confirm facts in one commit: guesses, retracted ones, or those in doubt that still hold."""
+        with self._scope.store.in_use():
+            return [self._fact(one.id) for one in self._write(facts.update_all, reason, ids, "confirmed", False)]
+
+    def retract(self, *ids: str, reason: str = "") -> list[Fact]:
+        """Retract facts in one commit."""
+        with self._scope.store.in_use():
+            return [self._fact(one.id) for one in self._write(facts.update_all, reason, ids, None, True)]
+
+    # Upkeep
+
+    def move(self, name_or_id: str, to: str, *, reason: str = "") -> Moved:
+        """Move an entity, or one fact, to the scope `to`. Facts keep their tier, source and date."""
+        moved = moving.move(self._existing, self._caller.for_writing(to), self._options(reason), name_or_id)
+        for warning in (*moved.arrival.warnings, *moved.departure.warnings):
+            warnings.warn(warning, stacklevel=2)
+        remains = remains_of(self._caller.store, self._scope, moved)
+        return Moved(moved.entity, remains.remotes, remains.purge, remains.also_purged)
+
+    def tidy(self) -> list[Finding]:
+        """Return what needs a person: facts in doubt, duplicates, guesses, broken links. It changes nothing."""
+        return list(map(values.of_finding, tidy.findings(self._existing, self._places)))
 
     # Notes
 
@@ -220,6 +262,10 @@ class Scope:
     def _existing(self) -> scope.Scope:
         return self._caller.require(self.name)
 
+    @property
+    def _places(self) -> tuple[str, ...]:
+        return self._caller.actor.places
+
     def _options(self, reason: str, dry_run: bool = False) -> WriteOptions:
         check_not_anothers(self._scope)
         return self._caller.options(reason, dry_run)
@@ -257,6 +303,10 @@ def _tier(tier: Tier | None) -> Tier | None:
 
 def _revision(given: str | datetime | None) -> str | None:
     return given.astimezone().isoformat(timespec="seconds") if isinstance(given, datetime) else given
+
+
+def _until(given: str | date | None) -> str | None:
+    return given.isoformat() if isinstance(given, date) else given
 
 
 def _count(limit: int) -> int:

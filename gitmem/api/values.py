@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from gitmem.memory.history.log import Logged
 from gitmem.memory.sync import exchange
+from gitmem.memory.upkeep import tidy
 from gitmem.model import entity, times
 from gitmem.model.entity import Tier
 from gitmem.model.facts import SearchEntry
@@ -41,6 +42,33 @@ class Fact:
     retracted: bool
     time: datetime
     match: Literal["strong", "weak"] | None = field(default=None, compare=False)  # from `recall`
+    until: str | None = None
+    stale: str | None = field(default=None, compare=False)  # why it is in doubt, from `recall` and `facts`
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A Finding is something that needs a person. `fix` is what `gitmem tidy` would propose."""
+
+    kind: tidy.Kind
+    reason: str
+    facts: list[Fact]
+    entities: list[str]
+    moved_to: str | None
+    fix: str | None
+
+
+@dataclass(frozen=True)
+class Moved:
+    """A Moved says what the old scope and its `remotes` still hold, in their history, after a move.
+
+    `purge` has the arguments of the `gitmem purge` that removes that. It changes the scopes in `also_purged` too.
+    """
+
+    entity: str
+    remotes: list[str]
+    purge: list[str]
+    also_purged: list[str]
 
 
 @dataclass(frozen=True)
@@ -82,8 +110,14 @@ def of_entity(stored: entity.Entity) -> Entity:
     return Entity(stored.name, stored.type, stored.observations, stored.note, relations)
 
 
-def of_entry(entry: SearchEntry) -> Fact:
-    return Fact(entry.id, entry.text, entry.tier, entry.entity, entry.source, bool(entry.retracted), _time(entry.time))
+def of_entry(entry: SearchEntry, stale: str | None = None) -> Fact:
+    stored = entry.id, entry.text, entry.tier, entry.entity, entry.source, bool(entry.retracted), _time(entry.time)
+    return Fact(*stored, until=entry.until or None, stale=stale or None)
+
+
+def of_finding(one: tidy.Finding) -> Finding:
+    facts = [of_entry(entry) for entry in one.facts]
+    return Finding(one.kind, one.reason, facts, list(one.entities), one.moved_to, one.proposal)
 
 
 def of_logged(logged: Logged) -> Commit:

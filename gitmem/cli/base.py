@@ -103,6 +103,11 @@ class Shell:
         return {name.removeprefix("GITMEM_TOKEN").removeprefix("_"): os.environ[name].strip() for name in names}
 
     @property
+    def places(self) -> tuple[str, ...]:
+        """Return the folders that may be in the code which facts speak of."""
+        return self.caller.actor.places
+
+    @property
     def relation_rule(self) -> RelationRule:
         return "between" if os.environ.get("GRAPHMIND_FILE") else "touching"
 

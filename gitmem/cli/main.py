@@ -25,7 +25,10 @@ Examples:
 _COMMANDS = {
     "mcp": "mcp",
     "read": "read search show path",
-    "facts": "remember recall list confirm retract review",
+    "facts": "remember recall list confirm retract correct review",
+    "entities": "edit rename delete relate unrelate",
+    "move": "move",
+    "tidy": "tidy",
     "scope": "scope",
     "status": "status conflicts",
     "history": "log diff blame checkpoint",
@@ -41,6 +44,16 @@ _COMMANDS = {
     "ui": "ui",
     "config": "config",
 }
+# The sections of --help, the everyday one first.
+_SECTIONS = {
+    "Everyday": "remember recall list show edit status undo sync",
+    "Keep memory true": "tidy review confirm correct retract rename delete relate unrelate move",
+    "History": "log diff blame revert restore checkpoint purge",
+    "Scopes and sharing": "scope share join remote clone pull push conflicts",
+    "Connect agents": "install uninstall mcp hook token config",
+    "Read, import and export": "ui search read path import export",
+    "Repair": "doctor check gc",
+}
 
 
 class _LazyCommands(UserDict[str, Any]):
@@ -54,8 +67,21 @@ class _LazyCommands(UserDict[str, Any]):
         return members.get(f"{name}_") or members[name]
 
 
+class _SectionedGroup(click.Group):
+    def format_commands(self, context: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, self.commands))
+        for title, names in _SECTIONS.items():
+            with formatter.section(title):
+                helps = (
+                    (name, self.commands[name].get_short_help_str(formatter.width - width - 6))
+                    for name in names.split()
+                )
+                formatter.write_dl([(name.ljust(width), text) for name, text in helps])
+
+
 @click.group(
     "gitmem",
+    cls=_SectionedGroup,
     help=with_examples(_HELP),
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     commands=_LazyCommands({name: module for module, names in _COMMANDS.items() for name in names.split()}),

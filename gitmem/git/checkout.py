@@ -1,8 +1,9 @@
 """What stock git has staged, committed or ignored in any checkout, whether or not it belongs to a store."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
 
 from dulwich.errors import NotGitRepository
@@ -29,10 +30,7 @@ def staged(folder: Path) -> Iterator[tuple[str, bytes | None, bool]]:
             f"{folder} is not the top of a git checkout.", "Leave out --staged to check its files."
         ) from None
     with closing(repo):
-
-        def read(name: str) -> bytes:
-            return repo.object_store.get_raw(ObjectID(name.encode()))[1]
-
+        read = partial(_read, repo)
         trees, tree = Trees(read), None
         with suppress(KeyError):  # there is no commit yet
             tree = decode("", read(repo.head().decode())).tree
@@ -55,3 +53,27 @@ def is_ignored(top: Path, path: str) -> bool:
     with suppress(*UNREADABLE), closing(Repo(top)) as repo:
         return bool(IgnoreFilterManager.from_repo(repo).is_ignored(f"{path}/" if (top / path).is_dir() else path))
     return False
+
+
+def tracked_paths(top: Path) -> list[str]:
+    with suppress(*UNREADABLE), closing(Repo(top)) as repo:
+        return list(map(decode_path, repo.open_index()))
+    return []
+
+
+def committed_files(top: Path, wanted: Iterable[tuple[str, str]], most_bytes: int) -> dict[tuple[str, str], bytes]:
+    """Map each commit and path to the file's content, as far as the repository has it and it is small."""
+    found = {}
+    with suppress(*UNREADABLE), closing(Repo(top)) as repo:
+        read = partial(_read, repo)
+        trees = Trees(read)
+        for commit, path in wanted:
+            with suppress(*UNREADABLE):  # a shallow clone lacks old commits
+                blob = trees.find(decode(commit, read(commit)).tree, path)
+                if blob and blob.is_file and len(content := read(blob.id)) <= most_bytes:
+                    found[commit, path] = content
+    return found
+
+
+def _read(repo: Repo, name: str) -> bytes:
+    return repo.object_store.get_raw(ObjectID(name.encode()))[1]

@@ -1,13 +1,18 @@
 """What merges had to decide, until a person has dealt with it."""
 
 import hashlib
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from gitmem.cache.view import View
 from gitmem.model import times
+from gitmem.model.diff import hunks, note_lines
+from gitmem.model.facts import fact_id
+from gitmem.model.history import items
 from gitmem.model.history.log_entry import LogEntry
+from gitmem.model.markdown.links import blanked
 from gitmem.model.merge.entities import MergeDecision
-from gitmem.model.text import Json
+from gitmem.model.text import Json, quote
 from gitmem.store.scope import Scope, reads
 from gitmem.store.state import StateFile
 
@@ -42,8 +47,54 @@ def dismiss_decisions(scope: Scope, entity: str | None = None) -> int:
 @reads
 def _open(view: View) -> list[OpenDecision]:
     dismissed = set(StateFile(view.repo, "dismissed").read().get(view.scope, ()))
-    found = (OpenDecision(*pair) for pair in view.history.decisions())
-    return [one for one in found if one.key not in dismissed and not _is_edited(view, one)]
+    made = (OpenDecision(*pair) for pair in view.history.decisions())
+    found = [*rival_replacements(view), *(one for one in made if one.key not in dismissed and _stands(view, one))]
+    return sorted((one for one in found if one.key not in dismissed), key=lambda one: -one.merge.depth)
+
+
+def rival_replacements(view: View) -> Iterator[OpenDecision]:
+    """Yield a decision for each fact that replaced the same one as a newer fact, with the merge that joined them."""
+    if not (forks := view.provenance.forks()):
+        return
+    from gitmem.memory.doubt.reasons import Doubts
+
+    doubts = Doubts(view)
+    for old in (entry for known in sorted(forks) for entry in view.search.by_id(fact_id(*known))):
+        if not old.retracted and (doubt := doubts.by_replacement(old)) and (new := doubt.rival):
+            said = f"{quote(old.text)} and {quote(new.text)} replaced the same fact; both stay, the first in doubt"
+            saves = [view.history.first_change(one.entity, items.fact_key(one.text)) for one in (old, new)]
+            yield OpenDecision(_joining(view, list(filter(None, saves))), MergeDecision(old.entity, said))
+
+
+def _joining(view: View, entries: list[LogEntry]) -> LogEntry:
+    """Return the first commit that comes of all these."""
+    later = reversed(list(view.history.select(below=max(entry.depth for entry in entries) - 1)))
+    return next(one for one in later if all(view.ancestry.descends(one.commit, entry.commit) for entry in entries))
+
+
+def _stands(view: View, one: OpenDecision) -> bool:
+    """Say whether a decision still needs a look: while a note has both versions, or else until its entity is edited."""
+    clashes = _clashing_lines(view, one) if one.decision.is_about_note else []
+    if not clashes:
+        return not _is_edited(view, one)
+    present = set(_lines_of_note(view, view.tip, view.name_now(one.decision.entity, one.merge)))
+    return any(clash <= present for clash in clashes)
+
+
+def _clashing_lines(view: View, one: OpenDecision) -> list[set[str]]:
+    """List the places where the merge kept the lines of both its parents."""
+    commits = [one.merge.commit, *view.ancestry.parents(one.merge.commit)]
+    if len(commits) != 3:
+        return []
+    merged, ours, theirs = (_lines_of_note(view, commit, one.decision.entity) for commit in commits)
+    sides = ((set(ours[hunk.start : hunk.end]), set(hunk.lines)) for hunk in hunks(ours, theirs))
+    kept = set(merged) - {""}
+    return [(mine | other) & kept for mine, other in sides if (mine - other) & kept and (other - mine) & kept]
+
+
+def _lines_of_note(view: View, commit: str | None, name: str) -> list[str]:
+    entity = view.snapshot(commit).get(name)
+    return note_lines(blanked(entity.note)) if entity else []
 
 
 def _is_edited(view: View, one: OpenDecision) -> bool:

@@ -16,7 +16,7 @@ from gitmem.memory.recall.hits import Hit
 from gitmem.memory.recall.similar import similar_facts
 from gitmem.model import limits, times
 from gitmem.model.entity import TIERS, UNKNOWN_TYPE, Entity, Fact, Tier
-from gitmem.model.facts import FACT_TYPE, LIVE, FactState, SearchEntry, fact_id, name_for
+from gitmem.model.facts import FACT_TYPE, LIVE, FactState, SearchEntry, fact_id, looks_like_id, name_for
 from gitmem.model.text import count, one_line, quote, quote_all, shorten
 from gitmem.store.scope import Scope
 from gitmem.store.write.draft import Draft
@@ -226,7 +226,7 @@ def _checked(text: str) -> str:
 
 def find_fact(view: View, key: str) -> SearchEntry:
     key = key.strip().lower()
-    found = view.search.by_id(key) if re.fullmatch("[0-9a-f]{4,}", key) else []
+    found = view.search.by_id(key) if looks_like_id(key) else []
     if not found:
         raise NotFound(
             f"This scope has no fact with the id {quote(key)}.",

@@ -140,7 +140,7 @@ def delete_entities(draft: Draft, names: Sequence[str]) -> list[str]:
 
 def remove_entities(draft: Draft, names: Sequence[str]) -> None:
     """Remove entities from a draft, with the relations that lead to them. A core note keeps its relations."""
-    _remove_relations(draft, [edge for edge in draft.view.graph.edges_to(names) if draft.may_change(edge.source)])
+    remove_relations(draft, [edge for edge in draft.view.graph.edges_to(names) if draft.may_change(edge.source)])
     for name in names:
         if draft.load(name):
             draft.remove(name)
@@ -164,7 +164,7 @@ def delete_observations(draft: Draft, deletions: Sequence[tuple[str, list[str]]]
 
 @writes("delete_relations")
 def delete_relations(draft: Draft, relations: Sequence[Edge]) -> list[str]:
-    return [" ".join(map(quote, edge)) for edge in _remove_relations(draft, relations)]
+    return [" ".join(map(quote, edge)) for edge in remove_relations(draft, relations)]
 
 
 @reads
@@ -246,7 +246,7 @@ def _by_source(edges: Iterable[Edge]) -> dict[str, dict[Relation, None]]:
     return grouped
 
 
-def _remove_relations(draft: Draft, edges: Iterable[Edge]) -> list[Edge]:
+def remove_relations(draft: Draft, edges: Iterable[Edge]) -> list[Edge]:
     """Remove these relations, and return those that were not there."""
     not_found = []
     for source, unwanted in _by_source(edges).items():

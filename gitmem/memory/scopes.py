@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from gitmem.cache.view import View
 from gitmem.errors import BadInput, Refused
+from gitmem.memory.doubt.stating import carry_citations
 from gitmem.memory.history.log import Diff
 from gitmem.memory.remotes import list_remotes
 from gitmem.model.entity import Entities
@@ -72,7 +73,7 @@ def merge(source: Scope, target: Scope, options: WriteOptions, squash: bool = Fa
         copies |= {copy: old for copy, old in copied(one).items() if other.has(old)}
     exposed = any(one.carries(target.name) and not one.carries(source.name) for one in list_remotes(source.store))
     if squash or exposed or not source.roots() & target.roots():
-        return target.write("merge", options, lambda draft: _copy(draft, tip, copies))
+        return target.write("merge", options, lambda draft: _copy(draft, source, tip, copies))
 
     def change(draft: Draft) -> bool:
         merge_commit(draft, tip, replica=False, copies=copies)
@@ -105,7 +106,7 @@ def copied(view: View) -> dict[str, str]:
     return {one.commit: one.message.copied for one in merges if one.message.copied and one.commit not in undone}
 
 
-def _copy(draft: Draft, tip: str, copies: dict[str, str]) -> bool:
+def _copy(draft: Draft, source: Scope, tip: str, copies: dict[str, str]) -> bool:
     """Copy the entities at `tip`. Former names and retracted facts are history, and go only where already known."""
 
     def without_past(side: Entities) -> Entities:
@@ -132,5 +133,6 @@ def _copy(draft: Draft, tip: str, copies: dict[str, str]) -> bool:
         return without_past(kept), without_past(theirs)
 
     copy_commit(draft, tip, copies, reduced)
+    carry_citations(draft, source)
     draft.subject, draft.copied = "Copy from another scope", tip
     return False

@@ -24,6 +24,11 @@ def fact_id(entity: str, text: str) -> str:
     return hashlib.sha256(f"{len(entity)}:{entity}{text}".encode()).hexdigest()[:ID_LENGTH]
 
 
+def looks_like_id(text: str) -> bool:
+    """Say whether the text could be a fact's id, or enough of the start of one."""
+    return bool(re.fullmatch("[0-9a-f]{4,}", text.strip().lower()))
+
+
 def is_hidden(entity: Entity) -> bool:
     """Say whether the entity's name alone would show the graph tools a tentative or retracted fact."""
     return entity.type == FACT_TYPE and bool(entity.facts) and not entity.observations and not entity.note

@@ -11,6 +11,8 @@ from gitmem.model import credentials
 
 Json = dict[str, Any]
 
+PURGED_MARK = "(purged)"  # stands where a purge has removed a text
+
 # Characters that move a cursor, end a line or reverse the reading order.
 _BEYOND_C0 = "\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ufeff\ufffe\uffff"
 CONTROLS = f"\x00-\x08\x0a-\x1f{_BEYOND_C0}"

@@ -8,8 +8,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+from gitmem.cache.view import View
 from gitmem.errors import Refused
+from gitmem.model.doubt.citations import Citation, text_key
 from gitmem.store.scope import Scope
+from gitmem.store.write.draft import Draft
 from gitmem.store.write.options import WriteOptions
 
 _OPEN: ContextVar[tuple[Scope, ...]] = ContextVar("transactions", default=())
@@ -34,10 +37,24 @@ def transaction(scope: Scope, options: WriteOptions) -> Iterator[list[str]]:
             with store.repo.objects.holding(), scope.cache.transaction():
                 yield warnings
                 before, after = scope.read(lambda view: view.changes(start, view.tip))
+                citations = scope.read(lambda view: _citations_since(view, start))
         finally:
             _OPEN.reset(outer)
-        outcome = scope.write("transaction", options, lambda draft: draft.merge(before, after))
+
+        def change(draft: Draft) -> None:
+            draft.merge(before, after)
+            kept = {text_key(fact.text) for entity in after.values() for fact in entity.facts}
+            draft.citations += [citation for citation in citations if citation.fact in kept]
+
+        outcome = scope.write("transaction", options, change)
         warnings += [*outcome.warnings, *map(str, outcome.decisions)]
+
+
+def _citations_since(view: View, start: str | None) -> list[Citation]:
+    """List what the block's facts cite, each as its latest write left it."""
+    written = reversed(list(view.history.select(below=view.history.depth(start))))
+    decoded = (Citation.decode(text) for entry in written for text in entry.message.citations)
+    return list({citation.fact: citation for citation in decoded if citation}.values())
 
 
 def check_not_anothers(scope: Scope) -> None:

@@ -158,6 +158,12 @@ class History:
         source = "events JOIN commits USING (number) WHERE name = :name AND item = :item AND depth > :depth"
         return list(self._entries(f"{source} {_NEWEST_FIRST}", {"name": name, "item": item, "depth": after.depth}))
 
+    def first_change(self, name: str, item: int) -> LogEntry | None:
+        """Return the commit that first gave the entity this item, under any of its names."""
+        named = f"name IN ({_NAMES} SELECT name FROM names) AND item = :item"
+        source = f"events JOIN commits USING (number) WHERE {named} ORDER BY depth, time, id LIMIT 1"
+        return next(self._entries(source, {"name": name, "item": item, "most": _MOST}), None)
+
     def last_changes(self, name: str, formerly: Sequence[str]) -> dict[int, Moment]:
         """Return when each item of the entity last changed. A rename is no change, and nor is one that was undone."""
         depths = self.names_of(name) if formerly else {}

@@ -103,6 +103,10 @@ class Notes:
     def linking_to(self, name: str) -> list[str]:
         return self._sources(name, "links", _AS_LINK)
 
+    def writing_link(self, target: str) -> list[str]:
+        """List the entities with a link that is written so, whether or not it leads anywhere."""
+        return column(self._db, "SELECT name FROM links WHERE key = ? AND NOT relation", links.key(target))
+
     def linking_in_untrusted_facts(self, name: str) -> list[str]:
         """List the entities whose tentative or retracted facts link here. Renames follow these; backlinks do not."""
         return self._sources(name, "untrusted_links")

@@ -53,6 +53,12 @@ class Provenance:
         later = self._walk(earlier, "SELECT old_entity, new_entity, new_text", "old_text")
         return {(name, said) for one, said in later for name in self._names(one)} - {(entity, text)}
 
+    def forks(self) -> set[Known]:
+        """List the facts that come from one which was replaced more than once."""
+        twice = "SELECT old_text FROM replacements GROUP BY old_text HAVING count(*) > 1"
+        heirs = set(self._db.execute(f"SELECT new_entity, new_text FROM replacements WHERE old_text IN ({twice})"))
+        return {known for heir in heirs for known in self.other_replacements(*heir)}
+
     def _walk(self, start: set[Known], select: str, key: str) -> set[Known]:
         found, waiting = set[Known](), sorted(start)
         while waiting and len(found) < _MOST_RELATIVES:

@@ -1,5 +1,8 @@
 """Commands for single facts."""
 
+from itertools import starmap
+from typing import Any
+
 import click
 
 from gitmem.cli.base import Shell, command, entity_option, json_option, reason_option
@@ -15,6 +18,10 @@ from gitmem.store.write.options import Outcome, WriteOptions
 _HEADINGS = ["ID", "TIER", "UPDATED", "ENTITY", "FACT"]
 
 _tier_option = click.option("--tier", type=click.Choice(TIERS), help="Only facts of this tier.")
+_until_option = click.option(
+    "--until", metavar="WHEN", help='The last day that it holds: 2030-01-31, Monday, "3 days".'
+)
+_ids_argument = click.argument("key", metavar="ID...", nargs=-1, required=True)
 
 
 @command()
@@ -22,21 +29,40 @@ _tier_option = click.option("--tier", type=click.Choice(TIERS), help="Only facts
 @entity_option(help="Who or what it is about; created if new.")
 @click.option("--source", default="", metavar="TEXT", help="Where you learned it.")
 @click.option("--replaces", default="", metavar="ID", help="An older fact to retract.")
+@_until_option
+@click.option(
+    "--file", "--files", "files", multiple=True, metavar="PATH", help="Code that it describes; repeat for more."
+)
 @reason_option
-def remember(shell: Shell, text: str, entity: str | None, source: str, replaces: str, reason: str) -> None:
+def remember(
+    shell: Shell,
+    text: str,
+    entity: str | None,
+    source: str,
+    replaces: str,
+    until: str | None,
+    files: tuple[str, ...],
+    reason: str,
+) -> None:
     """Save one confirmed fact.
+
+    In a git repository, the fact comes into doubt once a file or identifier that it names is gone.
 
     Examples:
       gitmem remember "We deploy on Tuesdays"
       gitmem remember "Prefers tea" --entity Alice
+      gitmem remember "On vacation" --entity Alice --until Monday
     """
-    outcome = facts.save(shell.scope, shell.options(reason), text, "confirmed", source, entity or None, replaces)
+    options = shell.options(reason)
+    outcome = facts.save(shell.scope, options, text, "confirmed", source, entity or None, replaces, until or "", files)
     saved = shell.done(outcome)
     if saved.status == "retracted":
         raise Refused(
             "That fact was retracted, so it is not saved again.", f"To bring it back: gitmem confirm {saved.id}"
         )
     say(f"{'Saved' if saved.status == 'saved' else 'Already known, and confirmed,'} as {saved.id}")
+    if saved.stale:
+        warn(f"It stays in doubt: {saved.stale}. If it still holds: gitmem confirm {saved.id}")
     if saved.similar:
         say("If one of these is now stale, `gitmem retract` it:")
         print_table(_HEADINGS, map(_row, saved.similar))
@@ -56,14 +82,16 @@ def recall(shell: Shell, query: tuple[str, ...], tier: Tier | None, limit: int |
       gitmem recall "when do we deploy?"
     """
     first, *also = shell.caller.for_recall(shell.explicit_scope)
-    found = recall_entries(first, " ".join(query), tier, limit, also=also)
+    found = recall_entries(first, " ".join(query), tier, limit, also=also, places=shell.places)
     if as_json:
         print_json({"memories": list(map(facts.hit_as_json, found.hits))})
     elif also:
-        rows = ([hit.scope, *_row(hit.entry, not hit.is_strong)] for hit in found.hits)
+        rows = ([hit.scope, *_row(hit.entry, hit.stale, not hit.is_strong)] for hit in found.hits)
         print_table(["SCOPE", *_HEADINGS], rows, "Nothing relevant.")
     else:
-        print_table(_HEADINGS, (_row(hit.entry, not hit.is_strong) for hit in found.hits), "Nothing relevant.")
+        print_table(
+            _HEADINGS, (_row(hit.entry, hit.stale, not hit.is_strong) for hit in found.hits), "Nothing relevant."
+        )
     if found.is_weak:
         warn(ALL_WEAK)
     for warning in found.warnings:
@@ -75,46 +103,70 @@ def recall(shell: Shell, query: tuple[str, ...], tier: Tier | None, limit: int |
 @command("list")
 @_tier_option
 @click.option("--retracted", is_flag=True, help="List the retracted facts instead.")
+@entity_option(help="Only this entity's facts.")
+@click.option("--stale", is_flag=True, help="Only the facts in doubt.")
 @json_option
-def list_(shell: Shell, tier: Tier | None, retracted: bool, as_json: bool) -> None:
+def list_(shell: Shell, tier: Tier | None, retracted: bool, entity: str | None, stale: bool, as_json: bool) -> None:
     """List the facts of every tier, newest first.
 
-    Example:
+    Examples:
+      gitmem list --entity Alice
       gitmem list --tier tentative
     """
-    entries = facts.list_facts(shell.existing_scope, tier, retracted).entries
+    listed = facts.list_facts(shell.existing_scope, tier, retracted, entity=entity, stale=stale, places=shell.places)
+    judged = [(entry, listed.stale.get(entry.id, "")) for entry in listed.entries]
     if as_json:
-        print_json({"memories": list(map(facts.as_json, entries))})
+        print_json({"memories": list(starmap(facts.as_json, judged))})
     else:
-        print_table(_HEADINGS, map(_row, entries), "No facts.")
+        print_table(_HEADINGS, starmap(_row, judged), "No fact is in doubt." if stale else "No facts.")
 
 
 @command()
-@click.argument("key", metavar="ID")
+@_ids_argument
 @click.option("--working", is_flag=True, help="Mark it as in active use too.")
+@_until_option
 @reason_option
-def confirm(shell: Shell, key: str, working: bool, reason: str) -> None:
-    """Confirm a fact, or bring back a retracted one.
+def confirm(shell: Shell, key: tuple[str, ...], working: bool, until: str | None, reason: str) -> None:
+    """Confirm facts: guesses, retracted ones, or those in doubt that still hold.
 
-    ID may be cut to its first four characters or more.
+    An ID may be cut to its first four characters or more. With an empty --until, a fact no longer ends.
 
-    Example:
+    Examples:
       gitmem confirm 3fa9c21e07b4 --working
+      gitmem confirm 3fa9 81c0 --until 2030-01-31
     """
     tier: Tier = "working" if working else "confirmed"
-    _report(shell, facts.update(shell.scope_to_change(), shell.options(reason), key, tier, retracted=False))
+    outcome = facts.update_all(shell.scope_to_change(), shell.options(reason), key, tier, False, until)
+    _report(shell, outcome, *outcome.value)
 
 
 @command()
-@click.argument("key", metavar="ID")
+@_ids_argument
 @reason_option
-def retract(shell: Shell, key: str, reason: str) -> None:
-    """Hide a fact, and keep agents from saving it again.
+def retract(shell: Shell, key: tuple[str, ...], reason: str) -> None:
+    """Hide facts, and keep agents from saving them again.
 
     Example:
       gitmem retract 3fa9c21e07b4 --reason "We moved to Thursdays"
     """
-    _report(shell, facts.update(shell.scope_to_change(), shell.options(reason), key, retracted=True))
+    outcome = facts.update_all(shell.scope_to_change(), shell.options(reason), key, None, True)
+    _report(shell, outcome, *outcome.value)
+
+
+@command()
+@click.argument("key", metavar="ID")
+@click.argument("text")
+@reason_option
+def correct(shell: Shell, key: str, text: str, reason: str) -> None:
+    """Give a fact a new text.
+
+    It keeps its tier and source, and gets a new id. The old text stays in history.
+
+    Example:
+      gitmem correct 3fa9c21e07b4 "We deploy on Thursdays"
+    """
+    outcome = facts.update(shell.scope_to_change(), shell.options(reason), key, text=text)
+    _report(shell, outcome, outcome.value)
 
 
 @command()
@@ -152,23 +204,30 @@ def _decide(shell: Shell, options: WriteOptions, entry: SearchEntry) -> bool:
     except click.Abort:
         return False
     if answer == "r":
-        _report(shell, facts.update(shell.scope, options, entry.id, retracted=True))
+        outcome = facts.update(shell.scope, options, entry.id, retracted=True)
     elif answer in "cwe":
-        _report(shell, facts.update(shell.scope, options, entry.id, "working" if answer == "w" else "confirmed", text))
-    return answer != "q"
+        outcome = facts.update(shell.scope, options, entry.id, "working" if answer == "w" else "confirmed", text)
+    else:
+        return answer != "q"
+    _report(shell, outcome, outcome.value)
+    return True
 
 
-def _report(shell: Shell, outcome: Outcome[facts.Updated]) -> None:
-    key, _, fact = shell.done(outcome)
-    state = "retracted" if fact.retracted else fact.tier
-    say(f"{key} {'is now' if outcome.commit else 'was already'} {state}: {fact.text}")
-    for change in outcome.changes:
-        for was, now in change.facts_changed:
-            if now.retracted and not was.retracted and now != fact:
-                say(f"It replaces: {now.text}")
+def _report(shell: Shell, outcome: Outcome[Any], *updated: facts.Updated) -> None:
+    shell.done(outcome)
+    changed = [pair for change in outcome.changes for pair in change.facts_changed]
+    written = {*(now for _, now in changed), *(fact for change in outcome.changes for fact in change.facts_added)}
+    for key, _, fact in updated:
+        state = "retracted" if fact.retracted else fact.tier + (f" until {fact.until}" if fact.until else "")
+        is_new = any(one.text == fact.text for one in written)
+        say(f"{key} {'is now' if is_new else 'was already'} {state}: {fact.text}")
+    for was, now in changed:
+        if now.retracted and not was.retracted and all(now != one.fact for one in updated):
+            say(f"It replaces: {now.text}")
 
 
-def _row(entry: SearchEntry, is_weak: bool = False) -> list[str]:
+def _row(entry: SearchEntry, stale: str = "", is_weak: bool = False) -> list[str]:
     entity = shorten(entry.entity, 24) if entry.name_terms else "-"
-    text = " ".join(entry.text.split()) + ("  (weak match)" if is_weak else "")
+    notes = [f"stale: {stale}" if stale else entry.until and f"until {entry.until}", "weak match" if is_weak else ""]
+    text = " ".join(entry.text.split()) + "".join(f"  ({note})" for note in notes if note)
     return [entry.id, entry.standing, local_time(entry.time)[:10], entity, text]

@@ -124,7 +124,8 @@ def conflicts(shell: Shell, name: str | None, dismiss: bool, as_json: bool) -> N
     """List what merges had to decide, in every scope unless --scope names one.
 
     Nothing waits on these: both sides' work is in the entity or in its history. One goes away when its entity is
-    edited, or when it is dismissed. With NAME, only that entity's.
+    edited, or when it is dismissed. Two versions of a note's line, or two replacements of one fact, stay listed until
+    one of them changes. With NAME, only that entity's.
 
     Examples:
       gitmem conflicts

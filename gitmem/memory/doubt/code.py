@@ -27,6 +27,8 @@ class Missing(NamedTuple):
     path: str
     identifier: str = ""  # empty if the file itself is gone
     is_mentioned: bool = False  # it is no longer defined there, though something still names it
+    commit: str = ""  # what was checked out when the fact cited it
+    defined: tuple[str, ...] = ()  # what a file that is gone defined, of the fact's identifiers
 
     def __str__(self) -> str:
         path = one_line(shorten(self.path, 120))
@@ -95,8 +97,9 @@ class Code:
             return None
         for path, uses in citation.files.items():
             if self._is_gone(self.checkout, path):
-                return Missing(path)
-            source = self._source(path) if uses else None
+                defined = tuple(name for name, use in uses.items() if use == "defined")
+                return Missing(path, commit=citation.commit, defined=defined)
+            source = self.source(path) if uses else None
             for name, was in uses.items():
                 if source is not None and name in text:
                     now = citations.use_of(name, source, is_lenient=True)
@@ -155,11 +158,11 @@ class Code:
         return not is_nested and not is_ignored(top, path)
 
     def _uses(self, path: str, identifiers: dict[str, bool]) -> dict[str, Use]:
-        source = self._source(path) if identifiers else None
+        source = self.source(path) if identifiers else None
         uses = {name: citations.use_of(name, source) for name in identifiers} if source else {}
         return {name: use for name, use in uses.items() if use and (use == "defined" or identifiers[name])}
 
-    def _source(self, path: str) -> str | None:
+    def source(self, path: str) -> str | None:
         """Return a file's text, or None unless it is a small regular file with something in it."""
         if path not in self._sources and self.checkout:
             if len(self._sources) > _MOST_REMEMBERED:

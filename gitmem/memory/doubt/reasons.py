@@ -50,7 +50,7 @@ class Doubts:
         rivals = self._rivals(facts, others)
         found = (
             self._by_date(entry)
-            or self._by_replacement(entry)
+            or self.by_replacement(entry)
             or self._rivalled(entry, rivals.get(entry.id))
             or self._by_code(entry)
             for entry in facts
@@ -61,9 +61,9 @@ class Doubts:
         terms = set(entry.terms.split()).difference(entry.name_terms.split())
         later = self._view.search.later_alike(entry, [term for term in terms if not term[0].isdigit()], _MOST_COMPARED)
         rival = self._rivals([entry], later).get(entry.id) if later else None
-        return self._by_replacement(entry) or self._rivalled(entry, rival)
+        return self.by_replacement(entry) or self._rivalled(entry, rival)
 
-    def _by_replacement(self, entry: SearchEntry) -> Doubt | None:
+    def by_replacement(self, entry: SearchEntry) -> Doubt | None:
         """Doubt the older of two facts that replaced the same one, as two machines may have before they synced."""
         known = self._view.provenance.other_replacements(entry.entity, entry.text)
         others = (other for one in known for other in self._view.search.by_id(fact_id(*one)))

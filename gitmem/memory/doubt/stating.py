@@ -11,7 +11,9 @@ from gitmem.model.doubt.citations import Citation, text_key
 from gitmem.model.doubt.rivals import similar_observations
 from gitmem.model.entity import Entity, Fact
 from gitmem.model.facts import SearchEntry, fact_id
+from gitmem.model.history.changes import compare
 from gitmem.model.text import quote, quote_all
+from gitmem.store.scope import Readable
 from gitmem.store.write.draft import Draft
 
 _MOST_COMPARED = 20  # of one call's observations
@@ -55,6 +57,13 @@ def cite_again(draft: Draft, code: Code, entry: SearchEntry, text: str, files: S
     elif text != entry.text:
         named = {path: {name: use for name, use in uses.items() if name in text} for path, uses in kept.items()}
         draft.citations.append(Citation(text_key(text), old.repository, old.commit, named))
+
+
+def carry_citations(draft: Draft, source: Readable) -> None:
+    """Have the facts that the draft takes from another scope cite what they cite there."""
+    arriving = [(one.name, fact.text) for one in compare(*draft.differences()) for fact in one.facts_added]
+    cited = source.read(lambda view: [view.provenance.citation(*fact) for fact in arriving])
+    draft.citations += [citation for citation in cited if citation and citation.files]
 
 
 def cites_other_files(draft: Draft, code: Code, entry: SearchEntry, files: Sequence[str]) -> bool:

@@ -42,8 +42,7 @@ def delete_note(draft: Draft, name: str, check: Check = _unchecked) -> list[str]
     return [source for source in draft.view.notes.linking_to(entity.name) if source != entity.name]
 
 
-@writes("renameMemory")
-def rename_entity(draft: Draft, name: str, new_name: str, check: Check = _unchecked) -> bool:
+def rename_in(draft: Draft, name: str, new_name: str, check: Check = _unchecked) -> bool:
     """Rename an entity, with every link and relation to it. If the new name exists, merge the two and return True."""
     old = _edit(draft, name, check)
     target = _find(draft, new_name)
@@ -64,6 +63,9 @@ def rename_entity(draft: Draft, name: str, new_name: str, check: Check = _unchec
     draft.put(new := new.renamed_from(*old.formerly, old.name))
     draft.redirect([(old, new)])
     return target is not None
+
+
+rename_entity = writes("renameMemory")(rename_in)
 
 
 def extract_note(

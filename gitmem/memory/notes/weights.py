@@ -50,16 +50,20 @@ def survey_notes(view: View) -> Survey:
     listed = {note.name: note for note in view.notes.listed()}
     cites: dict[str, set[str]] = {name: set() for name in listed}
     pairs = [(edge.source, edge.target) for edge in view.graph.edges_in_range("", None)]
-    broken = []
     for source, target in view.notes.all_links():
         if resolved := view.notes.resolve(target):
             pairs.append((source, resolved.handle.name))
-        elif links.names_a_note(target) and source in listed and not listed[source].core:
-            broken.append((source, target.partition("#")[0].strip()))
     for source, target in pairs:
         if source != target and source in listed and target in listed:
             cites[source].add(target)
     weights, cited = notes.weights(cites), set().union(*cites.values())
     weighed = [Weighed(note, round(weights[name], 4), name in cited) for name, note in listed.items()]
     weighed.sort(key=lambda one: -one.weight)
-    return Survey(weighed, sum(map(len, cites.values())), list(dict.fromkeys(broken)))
+    broken = [(source, target) for source, target in broken_links(view) if source in listed and not listed[source].core]
+    return Survey(weighed, sum(map(len, cites.values())), broken)
+
+
+def broken_links(view: View) -> list[tuple[str, str]]:
+    """List the source and the target, without any heading, of each link that leads nowhere."""
+    found = (link for link in view.notes.all_links() if links.names_a_note(link[1]) and not view.notes.resolve(link[1]))
+    return list(dict.fromkeys((source, target.partition("#")[0].strip()) for source, target in found))

@@ -6,19 +6,22 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import chain, count
 
+from gitmem.model.doubt.citations import Citation
 from gitmem.model.entity import Entity, Property, Relation
 from gitmem.model.facts import FACT_TYPE, name_for
 from gitmem.model.markdown import entity_file
 from gitmem.model.merge.entities import MergeDecision
 from gitmem.model.paths import beside, name_from_path, safe_name
-from gitmem.model.text import encoding_of, nfc, nfd, one_line, to_json
+from gitmem.model.text import PURGED_MARK, encoding_of, nfc, nfd, one_line, to_json
 
-PURGED_MARK = "(purged)"
 SHORTEST_TEXT = 4  # characters: anything shorter would match all over
 
 _NEVER = "(?!)"
 _DECISION = re.compile(r"(?<=^Gitmem-Report: ).*", re.MULTILINE)
-_TRAILER_KEY = re.compile(r"(^Gitmem-(?:Entity|Report|Client): |^Gitmem-(?:Op|Run|Reverts|Copied): .*)", re.MULTILINE)
+_CITATION = re.compile(r"(?<=^Gitmem-Cites: ).*", re.MULTILINE)
+_TRAILER_KEY = re.compile(
+    r"(^Gitmem-(?:Entity|Report|Client): |^Gitmem-(?:Op|Run|Reverts|Copied|Cites): .*)", re.MULTILINE
+)
 
 
 @dataclass
@@ -107,8 +110,12 @@ class Eraser:
         emptied = not erased.relations and ((entity.placeholder and entity.relations) or (only_held_facts and not kept))
         return None if emptied else erased
 
-    def message(self, message: str, removed: Collection[Entity] = ()) -> str:
-        """Erase a commit's message. `removed` are the purged entities that it touched, whose facts it may quote."""
+    def message(self, message: str, removed: Collection[Entity] = (), erased_facts: Collection[str] = ()) -> str:
+        """Erase a commit's message. `removed` are the purged entities that it touched, whose facts it may quote.
+
+        `erased_facts` has the `text_key` of each of its facts that the purge changes, as their citations go too.
+        """
+        message = _CITATION.sub(lambda found: self._in_citation(found[0], erased_facts), message)
         quoted = {text for entity in removed for text in quotable_texts(entity) if len(text) >= SHORTEST_TEXT}
         words = dict.fromkeys({*self._unique, *quoted}, PURGED_MARK) | self.renamed
         # Another entity's name may contain a purged one's.
@@ -117,6 +124,12 @@ class Eraser:
         parts = _TRAILER_KEY.split(_DECISION.sub(self._in_decision, message))
         parts[::2] = (self._in_message(part, words, "[A-Za-z0-9]" if removed else r"\w") for part in parts[::2])
         return "".join(parts)
+
+    def _in_citation(self, written: str, erased_facts: Collection[str]) -> str:
+        if (citation := Citation.decode(written)) is None:
+            return self.text(written)
+        names = [citation.repository, *citation.files, *(name for uses in citation.files.values() for name in uses)]
+        return PURGED_MARK if citation.fact in erased_facts or any(map(self._text.search, names)) else written
 
     def _in_decision(self, found: re.Match[str]) -> str:
         """Erase all that a merge's decision about a purged entity quotes, since the merge may not touch its file."""

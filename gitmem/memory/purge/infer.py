@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from gitmem.git import commits
 from gitmem.git.repository import Repository
 from gitmem.git.trees import Difference
-from gitmem.memory.purge.erase import PURGED_MARK, SHORTEST_TEXT, Eraser, Target, removed_from
+from gitmem.memory.purge.erase import SHORTEST_TEXT, Eraser, Target, removed_from
 from gitmem.memory.purge.rewrite import entity_in
 from gitmem.model.entity import Entity
 from gitmem.model.facts import FACT_TYPE
+from gitmem.model.text import PURGED_MARK
 
 
 class InferredPurge:

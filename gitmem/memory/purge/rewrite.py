@@ -13,6 +13,7 @@ from gitmem.git.repository import Repository
 from gitmem.git.trees import Blob, Difference, Trees
 from gitmem.memory.purge.erase import Eraser, Target, quotable_texts
 from gitmem.model import manifest
+from gitmem.model.doubt.citations import text_key
 from gitmem.model.entity import Entity
 from gitmem.model.markdown import entity_file
 from gitmem.model.merge.pairing import all_names
@@ -28,6 +29,7 @@ class _Version(NamedTuple):
     path: str
     blob: Blob | None
     is_purged_entity: bool = False
+    erased_facts: frozenset[str] = frozenset()  # the `text_key` of each that changes or goes
 
 
 class Rewriter:
@@ -67,6 +69,7 @@ class Rewriter:
         gone: dict[str, Blob | None] = {}
         come: dict[str, Blob | None] = {}
         purged: list[Entity] = []
+        erased_facts: set[str] = set()
         differences = list(self._repo.trees.diff(old_base, commit.tree))
         if self.target.names:
             self._follow_doomed(differences)
@@ -75,12 +78,15 @@ class Rewriter:
                 if blob:
                     version = self._version(path, blob, base if was is None else None)
                     changes[version.path] = version.blob if changes is come else None
+                    erased_facts |= version.erased_facts
                     if version.is_purged_entity and (entity := self._entity(path, blob)):
                         purged.append(entity)
                     if version[:2] != (path, blob):
                         self.altered.add(commit.id)
         data = self._repo.objects.read(commit.id)
-        erased = commits.with_texts(data, self.eraser.text, lambda message: self.eraser.message(message, purged))
+        erased = commits.with_texts(
+            data, self.eraser.text, lambda said: self.eraser.message(said, purged, erased_facts)
+        )
         if erased != data or commit.id in self._tagged:
             self.altered.add(commit.id)
         if commit.id not in self.altered and parents == list(commit.parents):
@@ -140,6 +146,10 @@ class Rewriter:
             version = _Version(self.paths.setdefault(path, path), Blob(self._waiting.add("blob", content), blob.mode))
         else:
             version = _Version(self.paths.setdefault(path, path), None)
+        if entity:
+            after = self._entity(version.path, version.blob)
+            gone = {fact.text for fact in entity.facts} - {fact.text for fact in (after.facts if after else ())}
+            version = version._replace(erased_facts=frozenset(map(text_key, gone)))
         self._versions[path, blob] = version
         return version
 

@@ -15,15 +15,16 @@ from gitmem.git.commits import in_order
 from gitmem.git.objects import NewObjects, object_id
 from gitmem.git.reflog import COMMITTED, FETCHED, NO_COMMIT, Move
 from gitmem.git.refs import CHECKPOINTS, SCOPES, branch
-from gitmem.memory.purge.erase import PURGED_MARK, SHORTEST_TEXT, Eraser, Target
+from gitmem.memory.purge.erase import SHORTEST_TEXT, Eraser, Target
 from gitmem.memory.purge.infer import InferredPurge
 from gitmem.memory.purge.rewrite import Rewriter
 from gitmem.memory.scopes import copied
 from gitmem.model import limits
 from gitmem.model.entity import Entity
 from gitmem.model.history.log_entry import LogEntry
+from gitmem.model.history.message import MOVE_IN, MOVE_OUT
 from gitmem.model.paths import is_ref_name, safe_name
-from gitmem.model.text import quote, quote_all
+from gitmem.model.text import PURGED_MARK, quote, quote_all
 from gitmem.store.scope import Scope
 from gitmem.store.store import Store
 
@@ -54,7 +55,10 @@ def request_for_text(store: Store, text: str, scope: Scope | None = None) -> Pur
 
 
 def request_for_entity(store: Store, scope: Scope, name: str) -> PurgeRequest:
-    """Describe the purge of an entity, under all its names, from a scope, its forks and the scopes that copied it."""
+    """Describe the purge of an entity, under all its names, from a scope, its forks and the scopes that copied it.
+
+    If it was moved out of the scope, it is spared where it went.
+    """
     others = [other for other in store.scopes() if store.scope(other).read(lambda view: view.history.log(name, 1))]
     if scope.name not in others:
         hint = f"These have one: {quote_all(others)}. Name one with --scope." if others else "Check the name."
@@ -65,6 +69,8 @@ def request_for_entity(store: Store, scope: Scope, name: str) -> PurgeRequest:
         )
     ours = scope.read(lambda view: _texts_ever_held(view, name))
     copies = [one for one in map(store.scope, others) if ours & one.read(lambda view: _texts_ever_held(view, name))]
+    if scope.read(lambda view: view.history.log(name, 1)[0].message.op) == MOVE_OUT:
+        copies = [one for one in copies if not one.read(lambda view: _keeps_moved(view, name))]
     request = PurgeRequest(sorted({member for one in (scope, *copies) for member in _family(store, one)}), Target())
     for member in request.scopes:
         store.scope(member).read(lambda view: _add_names(view, name, request.target))
@@ -219,6 +225,12 @@ def _renamed_to(view: View, name: str) -> str | None:
     if view.present.get(name):
         return None
     return next((one.new for one in view.history.renames_in(view.history.log(name, 1)[0]) if one.old == name), None)
+
+
+def _keeps_moved(view: View, name: str) -> bool:
+    """Say whether the entity was moved into this scope, and has not been moved on."""
+    moves = [entry.message.op for entry in view.history.log(name) if entry.message.op in (MOVE_IN, MOVE_OUT)]
+    return MOVE_IN in moves and bool(view.present.get(name) or moves[0] == MOVE_IN)
 
 
 def _versions(view: View, name: str) -> Iterator[tuple[LogEntry, Entity]]:

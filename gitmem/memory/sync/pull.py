@@ -13,6 +13,7 @@ from gitmem.git.pack.write import PackItems, install_pack, pack_records, write_p
 from gitmem.git.refs import checkpoints
 from gitmem.git.remote import transport
 from gitmem.git.remote.quarantine import Quarantine
+from gitmem.memory.conflicts import rival_replacements
 from gitmem.memory.history.as_of import create_checkpoint
 from gitmem.memory.purge.run import adopt_purge, remaining_copies
 from gitmem.memory.sync.exchange import Exchange, Refs, Synced, checkpoints_in, scopes_in
@@ -185,6 +186,9 @@ class _Fetched:
         result.received += len(arrival.commits)
         result.changes += outcome.changes
         result.decisions += outcome.decisions
+        if outcome.commit:
+            rivals = scope.read(lambda view: list(rival_replacements(view)))
+            result.decisions += [one.decision for one in rivals if one.merge.commit == outcome.commit]
         result.warnings += outcome.warnings
 
     def _packed(self, items: PackItems) -> Callable[[Batch], None]:

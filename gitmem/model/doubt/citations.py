@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from gitmem.model.markdown.links import blanked
 from gitmem.model.search.letters import compiled
-from gitmem.model.text import is_unicode, to_json
+from gitmem.model.text import PURGED_MARK, is_unicode, to_json
 
 MOST_FILES = 20  # for one fact
 Use = Literal["defined", "mentioned"]
@@ -53,6 +53,8 @@ class Citation(NamedTuple):
             fact, repository, commit = (str(given[key]) for key in ("fact", "repository", "commit"))
             files = {path: dict(uses.items()) for path, uses in given["files"].items() if is_plain_path(path)}
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            return None
+        if PURGED_MARK in text:  # by a release that took the trailer for plain text
             return None
         if not re.fullmatch("[0-9a-f]{12} (?:[0-9a-f]{40})?", f"{fact} {commit}") or len(files) > MOST_FILES:
             return None

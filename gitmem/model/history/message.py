@@ -8,6 +8,7 @@ from gitmem.model.text import one_line, printable, to_json
 MERGING_OPS = ("pull", "merge", "recover")  # their decisions wait for a person
 FACT_OPS = ("save_memory", "update_memory")
 UNDOING_OPS = ("revert", "undo", "restore")
+MOVE_IN, MOVE_OUT = "move_in", "move_out"  # the two commits of a move between scopes
 
 _MAX_ENTITY_TRAILERS = 20  # trailers only describe; the trees say what changed
 _TRAILER = re.compile(r"Gitmem-(\w+): ?(.*)")

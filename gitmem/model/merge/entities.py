@@ -22,6 +22,7 @@ from gitmem.model.text import is_unicode, quote, to_json
 T = TypeVar("T")
 
 _UNSET: Any = object()  # the base value of something that both sides added
+_NOTE = "part of its note"
 # Every field of a fact is merged. These differ from the rest in what a decision calls them, or in which value wins.
 _FIELD_WORDS = {"retracted": "retraction", "replaces": "predecessor", "until": "end date"}
 _FIELD_RANKS: dict[str, Callable[[Any], Any]] = {"tier": TIERS.index, "retracted": lambda retracted: not retracted}
@@ -35,6 +36,10 @@ class MergeDecision(NamedTuple):
 
     def __str__(self) -> str:
         return f"{quote(self.entity)}: {self.decision}"
+
+    @property
+    def is_about_note(self) -> bool:
+        return self.decision.startswith(_NOTE)
 
     def encode(self) -> str:
         """Return the decision with the entity's name in full, for a commit message."""
@@ -201,7 +206,7 @@ class _Merger:
         old = base or Entity(_UNSET, _UNSET, path=_UNSET)
         note, clashed = merge_text(old.note, ours.note, theirs.note, self.prefer_ours)
         if clashed:
-            self._record("part of its note", "both versions stay")
+            self._record(_NOTE, "both versions stay")
         name = self.name((base, ours, theirs))
         formerly = self._set(old.formerly, ours.formerly, theirs.formerly)
         if not self.prefer_ours:

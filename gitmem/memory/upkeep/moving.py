@@ -1,0 +1,120 @@
+"""Moving an entity or a fact to another scope.
+
+Two scopes cannot share a commit, so the new scope gets it first and the old one gives it up second. A move that is
+killed in between leaves it in both, and running it again finishes it.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from gitmem.cache.view import View
+from gitmem.errors import BadInput, Refused
+from gitmem.memory.doubt.stating import carry_citations
+from gitmem.memory.facts import find_fact, is_ruled_out
+from gitmem.memory.graph import require
+from gitmem.model import times
+from gitmem.model.entity import TIERS, UNKNOWN_TYPE, Entity, Fact, real
+from gitmem.model.facts import FACT_TYPE, LIVE, looks_like_id
+from gitmem.model.history.message import MOVE_IN, MOVE_OUT
+from gitmem.model.merge.combining import absorb, has_note
+from gitmem.model.text import quote, shorten
+from gitmem.store.scope import Scope
+from gitmem.store.write.draft import Draft
+from gitmem.store.write.options import Outcome, WriteOptions
+
+
+class Moved(NamedTuple):
+    entity: str
+    text: str | None  # None if the entity was moved, and not one of its facts
+    arrival: Outcome[None]
+    departure: Outcome[None]
+
+
+class _Cargo(NamedTuple):
+    holder: Entity  # as the old scope has it
+    going: Entity
+    staying: Entity | None
+    text: str | None
+
+    @property
+    def label(self) -> str:
+        return shorten(self.holder.name if self.text is None else self.text)
+
+
+def move(source: Scope, target: Scope, options: WriteOptions, key: str) -> Moved:
+    """Move the entity of this name, or else the fact with this id. Each fact keeps its tier, source and date.
+
+    An entity takes its own relations along. Those that lead to it stay, as they would tell the new scope of others.
+    """
+    if source.name == target.name:
+        raise BadInput(f"That is in {quote(source.name)} already.", "Name another scope to move it to.")
+    source.check_write(options)
+    with source.store.in_use(), source.store.locked(purpose=f"move by {options.actor.client}"):
+        if source.cache.in_transaction or target.cache.in_transaction:
+            raise Refused("A move cannot be part of a transaction.", "Move it after the block.")
+        source.check_idle()
+        source.commit_edits()
+        cargo = source.read(lambda view: _cargo(view, key))
+        arrival = target.write(MOVE_IN, options, lambda draft: _take_in(draft, cargo, source))
+        departure = source.write(MOVE_OUT, options, lambda draft: _give_up(draft, cargo))
+    return Moved(cargo.holder.name, cargo.text, arrival, departure)
+
+
+def _cargo(view: View, key: str) -> _Cargo:
+    is_name = real(view.present.get(key)) or not looks_like_id(key)
+    entry = None if is_name else find_fact(view, key)
+    holder = require(view, entry.entity if entry else key)
+    dates = {one.text: times.iso(one.time) for one in view.search.facts([*LIVE, "retracted"], entity=holder.name)}
+    dated = tuple(fact._replace(time=dates[fact.text]) for fact in holder.facts)
+    if entry is None or _only_holds_a_fact(holder):
+        return _Cargo(holder, replace(holder, facts=dated, formerly=()), None, entry and entry.text)
+    going = Entity(holder.name, holder.type, facts=tuple(fact for fact in dated if fact.text == entry.text))
+    staying = replace(holder, facts=tuple(fact for fact in holder.facts if fact.text != entry.text))
+    return _Cargo(holder, going, staying, entry.text)
+
+
+def _only_holds_a_fact(entity: Entity) -> bool:
+    return entity.type == FACT_TYPE and len(entity.facts) == 1 and not entity.note
+
+
+def _take_in(draft: Draft, cargo: _Cargo, source: Scope) -> None:
+    guest, host = cargo.going, draft.get(cargo.going.name)
+    for fact in guest.facts:
+        _check_not_retracted(draft.view, guest.name, fact)
+    if host is None:
+        draft.put(guest.with_relations(draft.new(guest.name).relations))
+    else:
+        draft.put(joined := _joined(host, guest))
+        if joined.type != guest.type:
+            draft.remarks.append(f"{quote(host.name)} was there already, and keeps its type, {quote(joined.type)}.")
+    carry_citations(draft, source)
+    draft.subject = f"Move here: {cargo.label}"  # whoever reads one scope need not know of the other
+
+
+def _check_not_retracted(view: View, name: str, fact: Fact) -> None:
+    for twin in () if fact.retracted else view.search.alike(fact.text):
+        if twin.retracted and twin.text == fact.text and (twin.entity == name or is_ruled_out(twin)):
+            raise Refused(
+                f"{quote(fact.text)} is retracted in {quote(view.scope)}, so nothing was moved.",
+                f"Retract it here too, or bring it back there: gitmem confirm {twin.id} --scope {view.scope}",
+            )
+
+
+def _joined(host: Entity, guest: Entity) -> Entity:
+    """Add the guest to its namesake. Twice gives the same as once, and a fact that both have gets the higher tier."""
+    known = {fact.text: fact for fact in host.facts}
+    higher = [
+        fact
+        for fact in guest.facts
+        if (old := known.get(fact.text)) and not fact.retracted and TIERS.index(fact.tier) > TIERS.index(old.tier)
+    ]
+    properties = tuple(entry for entry in guest.properties if entry.lines not in host.note)
+    new = replace(guest, note="" if has_note(host, guest) else guest.note, properties=properties)
+    return absorb(replace(host, type=guest.type) if host.type == UNKNOWN_TYPE else host, new).with_facts(higher)
+
+
+def _give_up(draft: Draft, cargo: _Cargo) -> None:
+    """Remove what the new scope has taken. It is a merge, so a line that a person has added meanwhile stays."""
+    name = cargo.holder.name
+    draft.merge({name: cargo.holder}, {name: cargo.staying} if cargo.staying else {})
+    draft.subject = f"Move away: {cargo.label}"

@@ -1,0 +1,48 @@
+"""Finding the facts that say nearly the same, at a cost in step with their number."""
+
+from collections.abc import Iterable, Iterator
+from itertools import combinations
+
+from gitmem.model.doubt.rivals import contradicts
+from gitmem.model.doubt.statements import read_statement
+from gitmem.model.entity import TIERS
+from gitmem.model.facts import SearchEntry
+
+_LEAST_TERMS = 2  # that two facts share
+_TWO_MORE = range(7, 21)  # a fact with so many terms may have two that the other lacks; any other, one
+_MOST_TERMS = 60  # a longer fact must have just the same ones
+
+_Key = tuple[frozenset[str], bool]  # the terms, those of the entity's name too, and whether it says "not"
+
+
+def near_duplicates(facts: Iterable[SearchEntry]) -> Iterator[tuple[SearchEntry, SearchEntry]]:
+    """Pair facts with the same words, or all but one or two, and the same numbers. The one to keep comes first."""
+    best: dict[_Key, SearchEntry] = {}
+    for fact in sorted(facts, key=_worth, reverse=True):
+        key = frozenset(fact.terms.split()), read_statement(fact.text).is_negated
+        if key[0] and (kept := best.setdefault(key, fact)) is not fact and _agree(kept, fact):
+            yield kept, fact
+    paired: set[_Key] = set()
+    for (terms, is_negated), fact in best.items():
+        for key in ((fewer, is_negated) for fewer in _nearly_all(terms, set(fact.name_terms.split()))):
+            if key in best and key not in paired and _agree(fact, best[key]):
+                paired.add(key)
+                yield (fact, best[key]) if _worth(fact) > _worth(best[key]) else (best[key], fact)
+
+
+def _nearly_all(terms: frozenset[str], of_name: set[str]) -> Iterator[frozenset[str]]:
+    if _LEAST_TERMS < len(terms) <= _MOST_TERMS:
+        words = sorted(term for term in terms - of_name if not any(map(str.isdigit, term)))
+        yield from (terms - {word} for word in words if len(terms - of_name) > _LEAST_TERMS)
+        yield from map(terms.difference, combinations(words, 2)) if len(terms - of_name) in _TWO_MORE else ()
+        if of_name and len(terms - of_name) >= _LEAST_TERMS:  # the same fact, saved with no entity
+            yield terms - of_name
+
+
+def _agree(one: SearchEntry, other: SearchEntry) -> bool:
+    is_about_two_things = one.about and other.about and one.about != other.about
+    return not is_about_two_things and not contradicts(one.text, other.text)
+
+
+def _worth(fact: SearchEntry) -> tuple[int, int, bool, str]:
+    return TIERS.index(fact.tier), len(fact.terms.split()), bool(fact.about), fact.order
