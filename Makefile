@@ -13,7 +13,7 @@ PYTEST := pytest -n auto --maxprocesses 4 --dist loadgroup
 # Gives "yes" if the command is a Python of 3.11 or later that can make an environment.
 runs = $(shell $(1) -c "import ensurepip, tomllib; print('yes')" 2>/dev/null)
 
-.PHONY: demo test test-clients test-pythons test-oldest test-newest soak bench bench-recall interop docs install-check
+.PHONY: demo test test-clients test-pythons test-oldest test-newest soak bench bench-recall bench-doubt interop docs install-check
 
 demo: $(VENV)/installed
 	$(BIN)/python scripts/demo.py
@@ -70,6 +70,11 @@ bench: $(VENV)/installed official
 # Scores recall and the prompt hook, in about 10 minutes. LOCOMO and XQUAD name those data sets, if you have them.
 bench-recall: $(VENV)/installed-dev $(VENV)/model/onnx/model_quantized.onnx
 	$(BIN)/python tests/benchmarks/recall.py --model "$(CURDIR)/$(VENV)/model" $(addprefix --locomo=,$(LOCOMO)) $(addprefix --xquad=,$(XQUAD))
+
+# Scores doubt about code on this project's own history, and times its checks and `tidy`, in about 3 minutes.
+bench-doubt: $(VENV)/installed
+	$(BIN)/python -m compileall -q gitmem
+	$(BIN)/python tests/benchmarks/doubt.py
 
 # Adds the TypeScript SDK, the Inspector and the conformance suite, which `make test` uses from then on.
 interop: $(VENV)/installed-dev

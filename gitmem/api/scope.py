@@ -119,7 +119,7 @@ class Scope:
         It is in doubt after the day `until`, or once the code that it or `files` names is gone.
         Raise Refused for a fact that was retracted.
         """
-        paths = list(map(os.fspath, [files] if isinstance(files, str | os.PathLike) else files))
+        paths = [os.fspath(file) for file in ([files] if isinstance(files, str | os.PathLike) else files)]
         with self._scope.store.in_use():
             tier, end = _tier(tier) or "confirmed", _until(until) or ""
             saved = self._write(facts.save, reason, text, tier, source, entity, replaces, end, paths)

@@ -5,7 +5,7 @@ import httpx2
 import pytest
 from mcp import Client, MCPError
 from mcp.client.streamable_http import streamable_http_client
-from support import OPTIONS, create, entity, git, observations, observe, run
+from support import OPTIONS, create, entity, git, observations, observe, repository, run
 
 from gitmem.memory.notes.edit import set_note
 from gitmem.memory.recall.beside import Roles
@@ -188,3 +188,20 @@ def test_each_session_is_a_run_and_hears_of_the_others_writes(store, scope, list
     talk(server, None, conversation, "legacy", message_handler=note)
     assert list(observations(scope)) == ["Alice", "Bob"]
     assert len(set(git(scope.path, "log", "-2", "--format=%(trailers:key=Gitmem-Run)").split())) == 3
+
+
+def test_a_team_server_reads_no_code(listen, tmp_path, monkeypatch, store):
+    monkeypatch.chdir(code := repository(tmp_path / "code"))
+    (code / "src/cart.py").write_text("")
+    run("remember", "It starts in src/main.py")
+    (code / "src/main.py").unlink()
+
+    async def conversation(client):
+        await client.call_tool("save_memory", {"scope": "main", "fact": "See src/cart.py", "tier": "confirmed"})
+        return (await client.call_tool("list_memories", {"scope": "main"})).structured_content["memories"]
+
+    memories = talk(listen("mcp", "--http"), token("ana", "--scope", "main"), conversation)
+
+    assert ["stale" in memory for memory in memories] == [False, False]
+    (code / "src/cart.py").unlink()
+    assert run("list", "--stale").stdout.count("no longer exists") == 1

@@ -13,7 +13,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from simulation import people, writes
+from simulation import people, upkeep, writes
 from simulation.world import World
 from support import isolate
 
@@ -37,6 +37,11 @@ ACTIONS = {
     writes.restore_entity: 2,
     writes.fork: 3,
     writes.merge_scopes: 5,
+    upkeep.correct: 2,
+    upkeep.give_an_end: 3,
+    upkeep.edit_in_an_editor: 2,
+    upkeep.move: 4,
+    upkeep.tidy_up: 3,
     people.edit_by_hand: 5,
     people.look_around: 1,
     people.stash: 1,

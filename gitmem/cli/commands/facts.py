@@ -127,9 +127,10 @@ def list_(shell: Shell, tier: Tier | None, retracted: bool, entity: str | None, 
 @_until_option
 @reason_option
 def confirm(shell: Shell, key: tuple[str, ...], working: bool, until: str | None, reason: str) -> None:
-    """Confirm facts: guesses, retracted ones, or those in doubt that still hold.
+    """Confirm facts, or bring back retracted ones.
 
-    An ID may be cut to its first four characters or more. With an empty --until, a fact no longer ends.
+    For a fact in doubt, this says that it still holds. An ID may be cut to its first four characters or more. With an
+    empty --until, a fact no longer ends.
 
     Examples:
       gitmem confirm 3fa9c21e07b4 --working

@@ -25,10 +25,11 @@ _SKIP, _QUIT = ("s", "n"), ("q", "")
 @command()
 @json_option
 def tidy(shell: Shell, as_json: bool) -> None:
-    """Find facts in doubt, duplicates, old guesses and broken links, and offer a fix for each.
+    """Find what needs a person, and offer a fix for each.
 
-    On a terminal, one key makes or skips each fix, and `gitmem revert --run` takes them all back. Without a terminal,
-    or with --json, it only lists. Run it in your project's folder, so that facts are checked against the code.
+    That is facts in doubt, near duplicates, entities with two names, old or repeated guesses, and broken links. On a
+    terminal, one key makes or skips each fix, and `gitmem revert --run` takes them all back. Without a terminal, or
+    with --json, it only lists. Run it in your project's folder, so that facts are checked against the code.
 
     Examples:
       gitmem tidy

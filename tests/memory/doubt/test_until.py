@@ -1,0 +1,72 @@
+"""Facts with a last day, and the format that they need."""
+
+from datetime import date, timedelta
+
+import pytest
+from recalling import remember, shown
+from support import create, git, run, run_json
+
+
+def manifest(scope):
+    return git(scope.path, "show", "HEAD:.gitmem")
+
+
+def listed():
+    return {memory["fact"]: memory for memory in run_json("list", "--json")["memories"]}
+
+
+def test_a_fact_is_served_through_its_last_day_and_doubted_after_it(serve, scope):
+    server, today = serve(), date.today()
+    key = server.call("save_memory", scope="main", fact="Ana is on vacation", tier="confirmed", until=str(today))["id"]
+    assert shown(scope, "is Ana on vacation?") == ["Ana is on vacation"]
+
+    server.call("update_memory", scope="main", id=key, until=str(yesterday := today - timedelta(1)))
+
+    assert shown(scope, "is Ana on vacation?") == []
+    (memory,) = server.call("recall_memory", scope="main", query="Ana vacation")["memories"]
+    assert memory["stale"] == f"it held until {yesterday}"
+
+
+@pytest.mark.parametrize(("options", "until"), [([], None), (["--until", ""], None), (["--until", "2999-01-01"],) * 2])
+def test_confirming_an_expired_fact_lifts_or_moves_its_end(scope, options, until):
+    (key,) = remember(scope, "On vacation", until="2020-01-01")
+
+    run("confirm", key, *options)
+
+    assert ("stale" in listed()["On vacation"], listed()["On vacation"].get("until")) == (False, until and until[1])
+
+
+def test_an_end_that_is_no_date_is_refused_or_if_written_by_hand_doubted(scope):
+    assert "not a date" in run("remember", "On vacation", "--until", "soonish", status=1).stderr
+    create(scope, "Ana")
+    (scope.path / "person/Ana.md").write_text("## Observations\n- On vacation <!-- until: 31/12 -->\n")
+
+    assert "is not a date" in listed()["On vacation"]["stale"]
+
+
+def test_a_retraction_holds_beside_an_end_or_an_unknown_mark(scope):
+    create(scope, "Web")
+    marks = ("retracted; until: 2026-01-01", "retracted; colour: red")
+    (file := scope.path / "person/Web.md").write_text(
+        "## Observations\n" + "".join(f"- Port is 8{n} <!-- {mark} -->\n" for n, mark in enumerate(marks))
+    )
+
+    run("remember", "Runs on Linux", "--entity", "Web")
+
+    assert list(listed()) == ["Runs on Linux"]
+    assert all(mark in file.read_text() for mark in marks)
+
+
+def test_only_a_new_mark_raises_the_format_and_a_shared_scope_says_so(pair):
+    one, two = pair
+    for text in ("The timeout is 30 seconds", "The timeout is 60 seconds", "The timeout is 30 seconds"):
+        one.run("remember", text, "--entity", "Alice")
+    assert "format: 1" in manifest(one.main)
+
+    assert "format 2" in one.run("remember", "On vacation", "--entity", "Alice", "--until", "Monday").stderr
+    two.run("remember", "Plays chess", "--entity", "Alice")
+    for machine in (one, two, one):
+        machine.run("sync")
+
+    assert one.tree() == two.tree()
+    assert "format: 2" in manifest(two.main)

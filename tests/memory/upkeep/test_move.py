@@ -1,0 +1,152 @@
+"""Moving an entity or a fact to another scope."""
+
+import itertools
+import os
+import shlex
+import shutil
+import sys
+
+import pytest
+from faults import at_each_step
+from recalling import import_facts, remember
+from support import OPTIONS, all_objects, assert_git_agrees, create, git, relate, run, run_json
+
+import gitmem
+from gitmem.memory.notes.edit import set_note
+from gitmem.memory.upkeep.moving import move
+from gitmem.store.store import Store
+
+DATED = {"fact": "It's $9 a month", "entity": "Ana", "tier": "working", "source": "a call", "updated_at": "2020-02-03"}
+
+
+def memories(scope, *options):
+    return sorted(run_json("list", "--json", "--scope", scope, *options)["memories"], key=lambda one: one["id"])
+
+
+@pytest.fixture
+def ana(scope):
+    import_facts(DATED)
+    remember(scope, "May like chess", entity="Ana", tier="tentative")
+    run("retract", *remember(scope, "Lives in Rome", entity="Ana"))
+    set_note(scope, OPTIONS, "Ana", "Met at a fair.")
+    create(scope, "Bob")
+    relate(scope, "Ana", "Bob")
+    relate(scope, "Bob", "Ana", "dislikes")
+    return next(one for one in memories("main") if one["tier"] == "working")
+
+
+def test_an_entity_arrives_whole_and_tells_nothing_of_others(ana, store):
+    before = memories("main"), memories("main", "--retracted")
+
+    assert 'stay in main, on "Bob"' in run("move", "Ana", "--to", "private").stdout
+
+    assert (memories("private"), memories("private", "--retracted")) == before
+    assert memories("main") == []
+    assert "Met at a fair." in run("show", "Ana", "--scope", "private").stdout
+    assert run_json("read", "--scope", "private")["relations"] == [
+        {"from": "Ana", "to": "Bob", "relationType": "knows"}
+    ]
+    assert "private" not in run("log").stdout
+    assert_git_agrees(store.root / "private")
+
+
+def test_one_fact_moves_alone_from_python_too(ana, store):
+    with gitmem.Store(store.root) as opened:
+        moved = opened.scope().move(ana["id"][:6], "private")
+
+    assert moved.purge == ["--text", DATED["fact"], "--scope", "main"]
+    assert memories("private") == [ana]
+    assert [one["fact"] for one in memories("main")] == ["May like chess"]
+    assert "fair" not in run("show", "Ana", "--scope", "private").stdout
+
+
+@pytest.mark.parametrize("whole", [True, False])
+def test_the_printed_commands_clear_the_old_scope_and_its_remote_and_spare_the_new(ana, hub, whole):
+    run("remote", "add", "team", hub, "--scope", "main")
+    run("push")
+
+    printed = run("move", "Ana" if whole else ana["id"], "--to", "private").stdout
+    purge, push = (shlex.split(line)[1:] for line in printed.splitlines() if line.startswith("  gitmem"))
+    run(*purge, "--yes")
+    run(*push)
+
+    assert "team" in printed
+    assert "a month" not in run("log", "--json").stdout
+    assert "a month" not in git(hub, "log", "--all", "--patch")
+    assert ana in memories("private")
+
+
+def test_a_purge_in_the_new_scope_reaches_the_old_ones_history(ana, store):
+    run("move", "Ana", "--to", "private")
+
+    run("purge", "--entity", "Ana", "--scope", "private", "--yes")
+
+    assert "a month" not in all_objects(store.root / "main")
+
+
+def test_no_purge_is_offered_that_would_take_it_from_a_fork(ana):
+    run("scope", "fork", "main", "fork")
+
+    printed = run("move", "Ana", "--to", "fork").stdout
+
+    assert ("share history" in printed, "gitmem purge" in printed) == (True, False)
+
+
+def test_it_joins_a_namesake_and_keeps_the_higher_tier(ana, store):
+    private = store.scope("private")
+    remember(private, DATED["fact"], "Plays the oboe", entity="Ana", tier="tentative")
+    set_note(private, OPTIONS, "Ana", "A neighbour.")
+
+    run("move", "Ana", "--to", "private")
+
+    assert (ana in memories("private"), len(memories("private"))) == (True, 3)
+    assert "A neighbour.\n\nMet at a fair." in run("show", "Ana", "--scope", "private").stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        (["Ana", "--to", "main"], "already"),
+        (["Anna", "--to", "private"], 'Did you mean "Ana"'),
+        (["Ana", "--to", "../up"], "scope"),
+        (["Ana", "--to", "other"], "is retracted"),
+    ],
+)
+def test_a_move_that_cannot_be_made_changes_nothing(ana, store, arguments, said):
+    run("retract", *remember(store.scope("other"), DATED["fact"], entity="Ana"), "--scope", "other")
+    tips = {name: store.scope(name).tip for name in store.scopes()}
+
+    assert said in run("move", *arguments, status=1).stderr
+    assert {name: store.scope(name).tip for name in store.scopes()} == tips
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it forks")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_move_that_is_killed_at_any_step_loses_nothing_and_can_be_run_again(ana, store, tmp_path):
+    set_note(store.scope("private"), OPTIONS, "Ana", "A neighbour.")
+    store.close()
+    states = set()
+    for last in itertools.count(0, 2):
+        copy = shutil.copytree(store.root, tmp_path / f"copy-{last}")
+        if not (child := os.fork()):
+            steps = itertools.count()
+            try:
+                with Store(copy) as killed:
+                    scopes = killed.scope("main"), killed.scope("private")
+                    scopes[0].commit_edits()
+                    with at_each_step(lambda _, steps=steps, last=last: next(steps) == last and os._exit(9)):
+                        move(*scopes, OPTIONS, "Ana")
+                os._exit(0)
+            finally:
+                os._exit(1)
+        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        assert status in (0, 9)
+        for lock in copy.glob(".git/**/*.lock"):
+            os.utime(lock, (0, 0))
+        states.add(held := tuple(ana in memories(name, "--dir", copy) for name in ("main", "private")))
+        if held[0]:
+            run("move", "Ana", "--to", "private", "--dir", copy)
+        assert run("show", "Ana", "--scope", "private", "--dir", copy).stdout.count("Met at a fair.") == 1
+        if status == 0:
+            break
+    assert states == {(True, False), (True, True), (False, True)}
