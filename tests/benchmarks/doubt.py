@@ -64,19 +64,20 @@ def own_code(store, revision):
 
 
 def hook_cost(folder):
-    """Time the prompt hook on facts that all cite code, in their checkout and in one where they are not checked."""
+    """Time the prompt hook on five facts about large files, saved in the checkout and saved away from it."""
     files = sorted(Path("gitmem").rglob("*.py"), key=lambda path: -path.stat().st_size)[:5]
-    with gitmem.Store(folder / "hook") as store:
-        for path in files:
-            store.scope().remember(f"Flaky checkout retries go through {min(definitions(path))}() in {path.as_posix()}")
-    git("init", folder / "elsewhere")
-    seconds = {Path.cwd(): [], folder / "elsewhere": []}
+    texts = [f"Flaky checkout retries go through {min(definitions(path))}() in {path.as_posix()}" for path in files]
+    seconds = {folder / "cited": [], folder / "uncited": []}
+    for place, saved_in in zip(seconds, (Path.cwd(), folder), strict=True):
+        with chdir(saved_in), gitmem.Store(place) as store:
+            for text in texts:
+                store.scope().remember(text)
+    given = json.dumps({"cwd": str(Path.cwd()), "prompt": "Where do flaky checkout retries go?"})
     for _ in range(HOOK_RUNS):
         for place, taken in seconds.items():
-            given = json.dumps({"cwd": str(place), "prompt": "Where do flaky checkout retries go?"})
-            taken.append(timed(folder / "hook", "hook", "prompt", given=given, expected="Flaky"))
+            taken.append(timed(place, "hook", "prompt", given=given, expected="Flaky"))
     checked, unchecked = (1000 * statistics.median(taken) for taken in seconds.values())
-    print(f"prompt hook: {checked:.1f} ms with five files checked, {unchecked:.1f} ms in another repository")
+    print(f"prompt hook: {checked:.1f} ms with five files to check, {unchecked:.1f} ms with none")
 
 
 def tidy_cost(folder):

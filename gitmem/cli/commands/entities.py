@@ -5,6 +5,7 @@ import re
 import shutil
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import click
@@ -18,6 +19,8 @@ from gitmem.memory.notes.edit import delete_note, rename_entity
 from gitmem.memory.upkeep.editing import save_edited
 from gitmem.model.entity import Edge, Entity
 from gitmem.model.text import one_line, quote, quote_all
+
+_name_argument = partial(click.argument, shell_complete=completion.entities)
 
 
 @command()
@@ -66,8 +69,8 @@ def _save(shell: Shell, entity: Entity, content: bytes, reason: str) -> None:
 
 
 @command()
-@click.argument("old", shell_complete=completion.entities)
-@click.argument("new", shell_complete=completion.entities)
+@_name_argument("old")
+@_name_argument("new")
 @reason_option
 def rename(shell: Shell, old: str, new: str, reason: str) -> None:
     """Rename an entity, or merge it into another.
@@ -100,9 +103,9 @@ def delete(shell: Shell, name: str, reason: str) -> None:
 
 
 @command()
-@click.argument("source", shell_complete=completion.entities)
+@_name_argument("source")
 @click.argument("kind", metavar="TYPE")
-@click.argument("target", shell_complete=completion.entities)
+@_name_argument("target")
 @reason_option
 def relate(shell: Shell, source: str, kind: str, target: str, reason: str) -> None:
     """Add a relation between two entities.
@@ -116,9 +119,9 @@ def relate(shell: Shell, source: str, kind: str, target: str, reason: str) -> No
 
 
 @command()
-@click.argument("source", shell_complete=completion.entities)
+@_name_argument("source")
 @click.argument("kind", metavar="TYPE")
-@click.argument("target", shell_complete=completion.entities)
+@_name_argument("target")
 @reason_option
 def unrelate(shell: Shell, source: str, kind: str, target: str, reason: str) -> None:
     """Remove a relation.

@@ -31,7 +31,8 @@ def revert(
 ) -> None:
     """Undo a commit or a whole run, and keep everything else done since.
 
-    The undo is one new commit, so reverting it redoes the change.
+    The undo is one new commit, so reverting it redoes the change. A fact goes with the run that first saved it, even
+    if another has stated it again since.
 
     Examples:
       gitmem revert HEAD
