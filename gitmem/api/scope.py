@@ -179,8 +179,9 @@ class Scope:
         moved = moving.move(self._existing, self._caller.for_writing(to), self._options(reason), name_or_id)
         for warning in (*moved.arrival.warnings, *moved.departure.warnings):
             warnings.warn(warning, stacklevel=2)
-        remains = remains_of(self._caller.store, self._scope, moved)
-        return Moved(moved.entity, remains.remotes, remains.purge, remains.also_purged)
+        left = remains_of(self._caller.store, self._scope, moved)
+        lists = left.remotes, left.purge, left.also_purged, left.same_words, left.earlier_texts
+        return Moved(moved.entity, *map(list, lists))
 
     def tidy(self) -> list[Finding]:
         """Return what needs a person: facts in doubt, duplicates, guesses, broken links. It changes nothing."""

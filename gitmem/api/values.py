@@ -62,13 +62,16 @@ class Finding:
 class Moved:
     """A Moved says what the old scope and its `remotes` still hold, in their history, after a move.
 
-    `purge` has the arguments of the `gitmem purge` that removes that. It changes the scopes in `also_purged` too.
+    `purge` has the arguments of the `gitmem purge` that removes that. It changes the scopes in `also_purged` too, and
+    the entities in `same_words`, which have a moved fact's words. It leaves that fact's `earlier_texts`.
     """
 
     entity: str
     remotes: list[str]
     purge: list[str]
     also_purged: list[str]
+    same_words: list[str]
+    earlier_texts: list[str]
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,9 @@
 """Saving, listing and updating single facts."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from itertools import permutations
 from typing import Any, Literal, NamedTuple
 
 from gitmem.cache.view import View
@@ -15,6 +16,8 @@ from gitmem.memory.graph import bad_cursor, require
 from gitmem.memory.recall.hits import Hit
 from gitmem.memory.recall.similar import similar_facts
 from gitmem.model import limits, times
+from gitmem.model.doubt.rivals import contradicts
+from gitmem.model.doubt.verdicts import with_verdict
 from gitmem.model.entity import TIERS, UNKNOWN_TYPE, Entity, Fact, Tier
 from gitmem.model.facts import FACT_TYPE, LIVE, FactState, SearchEntry, fact_id, looks_like_id, name_for
 from gitmem.model.text import count, one_line, quote, quote_all, shorten
@@ -22,6 +25,7 @@ from gitmem.store.scope import Scope
 from gitmem.store.write.draft import Draft
 from gitmem.store.write.options import Outcome, WriteOptions
 
+_MOST_KEPT_TOGETHER = 20  # facts that are confirmed at once, and compared in pairs
 _CURSOR = re.compile(r"[0-9.]{19}-[0-9]{9}-[0-9]{9}-[0-9a-f]+")
 
 
@@ -126,12 +130,17 @@ def update_all(
     retracted: bool,
     until: str | None = None,
 ) -> Outcome[list[Updated]]:
-    """Confirm or retract several facts in one commit, or none if an id is wrong."""
+    """Confirm or retract several facts in one commit, or none if an id is wrong.
+
+    Rivals that are confirmed together are both true.
+    """
     end = until and checked_until(until)
 
     def change(draft: Draft) -> list[Updated]:
         entries = dict.fromkeys(find_fact(draft.view, key) for key in keys)
         updated = [update_in(draft, entry, tier, None, retracted, end) for entry in entries]
+        for one, other in () if retracted else _rivals_among(draft.view, entries):
+            draft.put(with_verdict(load_fact(draft, one)[0], one.text, other.text))
         if len(updated) > 1:
             draft.subject = f"{'Retract' if retracted else 'Confirm'} {count(len(updated), 'fact')}"
         return updated
@@ -156,12 +165,16 @@ def update_in(
         retracted=old.retracted if retracted is None else retracted,
         until=old.until if until is None else until,
     )
-    is_affirmed = new == old and (files or (tier and old.trusted and until is None))
-    if new != old:
-        new = new._replace(time="")
-    elif is_affirmed and (doubt := Doubts(draft.view, draft.actor.places).of(entry)):
-        new = redated(old._replace(until="") if doubt.kind == "date" else old)
-    else:
+    is_restated = new._replace(until=old.until) != old
+    doubt = None if old.retracted else Doubts(draft.view, draft.actor.places).of(entry)
+    is_affirmed = bool(doubt and not is_restated and (files or (tier and old.trusted)))
+    if is_restated:
+        is_only_reworded = new._replace(text=old.text) == old and not contradicts(new.text, old.text)
+        # A new date would put an outdated fact ahead of its rival.
+        new = new._replace(time=times.iso(entry.time) if is_only_reworded and doubt and doubt.rival else "")
+    elif is_affirmed:
+        new = redated(new._replace(until="") if doubt and doubt.kind == "date" and until is None else new)
+    elif new == old:
         return Updated(entry.id, entity.name, old)
     entity = _corrected(draft, entity, old, new) if new.text != old.text else entity.with_facts([new])
     draft.put(entity)
@@ -246,6 +259,13 @@ def load_fact(draft: Draft, entry: SearchEntry) -> tuple[Entity, Fact]:
     entity = draft.get(entry.entity)
     assert entity, "the cache and the draft show the same commit"
     return entity, next(fact for fact in entity.facts if fact.text == entry.text)
+
+
+def _rivals_among(view: View, entries: Collection[SearchEntry]) -> Iterator[tuple[SearchEntry, SearchEntry]]:
+    doubts = Doubts(view)
+    for one, other in permutations(list(entries)[:_MOST_KEPT_TOGETHER], 2):
+        if (doubt := doubts.among([one], [other]).get(one.id)) and doubt.rival == other:
+            yield one, other
 
 
 def _twin(view: View, fact: Fact, entity: str | None) -> SearchEntry | None:

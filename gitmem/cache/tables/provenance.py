@@ -47,10 +47,13 @@ class Provenance:
                 return Citation.decode(citation)
         return None
 
+    def replaced_by(self, entity: str, text: str) -> set[Known]:
+        """List the facts and wordings whose place this fact has taken, at once or in several steps."""
+        return self._walk({(entity, text)}, "SELECT new_entity, old_entity, old_text", "new_text")
+
     def other_replacements(self, entity: str, text: str) -> set[Known]:
         """List the facts that come from one which this fact replaced, under every name that their entities have had."""
-        earlier = self._walk({(entity, text)}, "SELECT new_entity, old_entity, old_text", "new_text")
-        later = self._walk(earlier, "SELECT old_entity, new_entity, new_text", "old_text")
+        later = self._walk(self.replaced_by(entity, text), "SELECT old_entity, new_entity, new_text", "old_text")
         return {(name, said) for one, said in later for name in self._names(one)} - {(entity, text)}
 
     def forks(self) -> set[Known]:

@@ -162,6 +162,10 @@ class SearchTable:
         rows = f"row IN (SELECT rowid FROM words WHERE words MATCH ?) AND {wanted} AND {about}"
         return self._select(f"WHERE {rows} ORDER BY +saved DESC LIMIT ?", match, entry.order, entry.about, limit)
 
+    def containing(self, text: str) -> list[SearchEntry]:
+        """List the entries that may have this text, ignoring case. It reads them all."""
+        return self._select("WHERE instr(lower(text), ?)", text.lower() if text.isascii() else "")
+
     def tentative_with(self, text: str, entities: Collection[str]) -> int:
         """Count the tentative facts of these entities, and those whose text or entity has `text`, ignoring case."""
         query = "SELECT entity, text FROM memories WHERE standing = 'tentative' AND standing != 'confirmed'"
@@ -169,11 +173,12 @@ class SearchTable:
         return sum(name in entities or (bool(text) and lowered in f"{name}\n{fact}".lower()) for name, fact in rows)
 
     def census(self) -> dict[str, int]:
-        """Count the facts in each state, the facts with a source, and the entities with a note."""
+        """Count the facts in each state, those with a source or an end, and the entities with a note."""
         counts = dict(self._db.execute("SELECT standing, count(*) FROM memories WHERE kind = 'fact' GROUP BY 1"))
         sourced = "SELECT count(*) FROM memories WHERE source != ''"
         notes = "SELECT count(DISTINCT entity) FROM memories WHERE kind = 'passage'"
-        return counts | {"sourced": self._number(sourced), "notes": self._number(notes)}
+        ending = "SELECT count(*) FROM memories WHERE until != ''"
+        return counts | {"sourced": self._number(sourced), "notes": self._number(notes), "ending": self._number(ending)}
 
     def total(self) -> int:
         return self._number("SELECT coalesce(sum(memories), 0) FROM tally")

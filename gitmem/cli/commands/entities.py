@@ -113,6 +113,8 @@ def relate(shell: Shell, source: str, kind: str, target: str, reason: str) -> No
     Example:
       gitmem relate Alice works_at Acme
     """
+    if not kind.strip():
+        raise BadInput("The relation's type is empty.", "Say how the two are related, such as works_at.")
     edge = Edge(source, kind, target)
     is_new = shell.done(graph.create_relations(shell.scope_to_change(), shell.options(reason), [edge]))
     say(f"{'Related' if is_new else 'Already related'}: {one_line(' '.join(edge))}")

@@ -49,10 +49,14 @@ def _lines(remains: Remains, old: str, new: str) -> Iterator[str]:
     if not remains.purge:
         yield "It is too short for a purge to tell from other text."
     elif new in remains.also_purged:
-        yield f"A purge would take it from {new} too, as the two share history. Move it to a new scope first."
+        yield f"A purge would take it from {new} too, as a fork or a copy of {old}. Move it to a new scope first."
     else:
         also = f", and from {', '.join(remains.also_purged)}" if remains.also_purged else ""
         yield f"To remove it for good from {old}{also}:"
         yield f"  gitmem purge {shlex.join(remains.purge)}"
         if remains.remotes:
             yield f"  gitmem push --purged --scope {shlex.quote(old)}"
+        if remains.same_words:
+            yield f"Careful: that purge would also take those words out of {quote_all(remains.same_words, 5)}."
+        if remains.earlier_texts:
+            yield f"Each earlier wording needs a purge of its own: {quote_all(remains.earlier_texts, 5)}"

@@ -28,7 +28,7 @@ class Missing(NamedTuple):
     identifier: str = ""  # empty if the file itself is gone
     is_mentioned: bool = False  # it is no longer defined there, though something still names it
     commit: str = ""  # what was checked out when the fact cited it
-    defined: tuple[str, ...] = ()  # what a file that is gone defined, of the fact's identifiers
+    defined: tuple[str, ...] = ()  # those of the fact's identifiers that the file defined then
 
     def __str__(self) -> str:
         path = one_line(shorten(self.path, 120))
@@ -96,15 +96,15 @@ class Code:
         if not citation.files or not self.checkout or not self.is_cited_by(citation):
             return None
         for path, uses in citation.files.items():
+            defined = tuple(name for name, use in uses.items() if use == "defined")
             if self._is_gone(self.checkout, path):
-                defined = tuple(name for name, use in uses.items() if use == "defined")
                 return Missing(path, commit=citation.commit, defined=defined)
             source = self.source(path) if uses else None
             for name, was in uses.items():
                 if source is not None and name in text:
                     now = citations.use_of(name, source, is_lenient=True)
                     if now is None or (was, now) == ("defined", "mentioned"):
-                        return Missing(path, name, now is not None)
+                        return Missing(path, name, now is not None, defined=defined)
         return None
 
     @cached_property

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Collection, Sequence
+from itertools import islice
 
 from gitmem.errors import BadInput
 from gitmem.memory.doubt.code import Code
@@ -12,7 +13,7 @@ from gitmem.model.doubt.rivals import similar_observations
 from gitmem.model.entity import Entity, Fact
 from gitmem.model.facts import SearchEntry, fact_id
 from gitmem.model.history.changes import compare
-from gitmem.model.text import quote, quote_all
+from gitmem.model.text import one_line, quote, quote_all
 from gitmem.store.scope import Readable
 from gitmem.store.write.draft import Draft
 
@@ -47,15 +48,22 @@ def cite(draft: Draft, code: Code, entity: str, text: str, files: Sequence[str] 
 
 
 def cite_again(draft: Draft, code: Code, entry: SearchEntry, text: str, files: Sequence[str] = ()) -> None:
-    """Cite the code afresh for a fact that is confirmed, or corrected to `text`. Away from it, keep the files."""
+    """Cite the code afresh for a fact that is confirmed, or corrected to `text`.
+
+    A correction that names no other file goes on citing what it still names, even if that is gone or out of sight.
+    """
     old = draft.view.provenance.citation(entry.entity, entry.text)
-    kept = {path: uses for path, uses in old.files.items() if path in text or path not in entry.text} if old else {}
     if old is None or files:
         cite(draft, code, entry.entity, text, files)
-    elif code.is_cited_by(old):
-        draft.citations.append(code.cite(text, code.from_top(kept)) or code.citation(text, {}))
+        return
+    kept = {path: uses for path, uses in old.files.items() if path in text or path not in entry.text}
+    named = {path: {name: use for name, use in uses.items() if name in text} for path, uses in kept.items()}
+    if code.is_cited_by(old):
+        new = code.cite(text, code.from_top(kept)) or code.citation(text, {})
+        if text != entry.text and new.files.keys() <= named.keys():
+            new = code.citation(text, {path: new.files.get(path, {}) | uses for path, uses in named.items()})
+        draft.citations.append(new)
     elif text != entry.text:
-        named = {path: {name: use for name, use in uses.items() if name in text} for path, uses in kept.items()}
         draft.citations.append(Citation(text_key(text), old.repository, old.commit, named))
 
 
@@ -78,7 +86,13 @@ def state_observations(draft: Draft, code: Code, entity: Entity, texts: Sequence
 
     Return the entity with a new date for each that it has already and that a newer one rivals.
     """
-    known, stated = set(entity.observations), set(texts)
+    known, stated, now = set(entity.observations), set(texts), time.time()
+    ended = (
+        fact for fact in entity.facts if fact.until and fact.text in stated and (times.end_of(fact.until) or now) < now
+    )
+    for fact in islice(ended, _MOST_REMARKS):
+        key = fact_id(entity.name, fact.text)
+        draft.remarks.append(f"{quote(fact.text)} held until {one_line(fact.until)}. If it holds again, confirm {key}.")
     for number, text in enumerate(dict.fromkeys(texts)):
         similar = similar_observations(entity, text, stated) if number < _MOST_COMPARED else []
         if text not in known:

@@ -16,7 +16,10 @@ _MOST_HOLDERS = 20  # of a line, among the files that are gone
 
 
 def whereabouts(code: Code, missing: Collection[Missing]) -> dict[Missing, str]:
-    """Map what is missing to the one file that now defines its identifier, or else that has most of its lines."""
+    """Map what is missing to the one file that now defines its identifier, or else that has most of its lines.
+
+    That file must define all that the fact cited of the old one, or the fact would not be true of it.
+    """
     if not missing or not code.checkout:
         return {}
     old = committed_files(code.checkout.top, {(one.commit, one.path) for one in missing if one.commit}, SMALL_BYTES)
@@ -42,13 +45,15 @@ def whereabouts(code: Code, missing: Collection[Missing]) -> dict[Missing, str]:
         if not one.identifier:
             is_known = bool(lines.get((one.commit, one.path)))
             signs.append(alike[one.commit, one.path] if is_known else named[posixpath.basename(one.path)])
-        if certain := [paths[0] for paths in signs if len(paths) == 1]:
+        if certain := [
+            paths[0] for paths in signs if len(paths) == 1 and all(paths[0] in definers[name] for name in one.defined)
+        ]:
             found[one] = certain[0]
     return found
 
 
 def _identifiers(missing: Missing) -> tuple[str, ...]:
-    return (missing.identifier,) if missing.identifier else missing.defined
+    return (missing.identifier, *missing.defined) if missing.identifier else missing.defined
 
 
 def _sources(code: Code, suffixes: Collection[str]) -> Iterator[tuple[str, str]]:

@@ -7,6 +7,7 @@ from gitmem.cache.view import View
 from gitmem.errors import BadInput, NotFound, Refused
 from gitmem.memory.history.reversal import take_back
 from gitmem.model.history.log_entry import LogEntry
+from gitmem.model.history.message import MOVE_IN, MOVE_OUT
 from gitmem.model.text import count, quote, quote_all, shorten
 from gitmem.store.scope import Scope, writes
 from gitmem.store.write.draft import Draft
@@ -50,6 +51,7 @@ def undo_latest(draft: Draft) -> list[LogEntry]:
         take_back(draft, [entry])
         if draft.is_changed:
             draft.subject, draft.reverts = f'Undo "{shorten(entry.message.subject, 100)}"', [entry.commit]
+            _remark_on_moves(draft, [entry])
             return [entry]
     draft.decisions.clear()
     return []
@@ -67,9 +69,21 @@ def _revert(scope: Scope, options: WriteOptions, entries: list[LogEntry], subjec
         take_back(draft, chosen, entity)
         draft.subject = subject if entity is None else f"{subject} for {shorten(entity)}"
         draft.reverts = [entry.commit for entry in chosen]
+        _remark_on_moves(draft, chosen)
         return chosen
 
     return scope.write("revert", options, change)
+
+
+def _remark_on_moves(draft: Draft, entries: list[LogEntry]) -> None:
+    """Say that a move has a second commit, in a scope that this one does not name."""
+    for entry in entries if draft.is_changed else ():
+        if entry.message.op in (MOVE_IN, MOVE_OUT):
+            where = "neither scope" if entry.message.op == MOVE_IN else "both scopes"
+            draft.remarks.append(
+                f"That is one half of a move. Unless the other is undone too, what was moved is now in {where}. "
+                f"For that, run `gitmem revert --run {entry.message.run}` with the other scope as --scope."
+            )
 
 
 def _in_force(view: View) -> Iterator[LogEntry]:

@@ -69,7 +69,7 @@ def request_for_entity(store: Store, scope: Scope, name: str) -> PurgeRequest:
         )
     ours = scope.read(lambda view: _texts_ever_held(view, name))
     copies = [one for one in map(store.scope, others) if ours & one.read(lambda view: _texts_ever_held(view, name))]
-    if scope.read(lambda view: view.history.log(name, 1)[0].message.op) == MOVE_OUT:
+    if scope.read(lambda view: any(entry.message.op == MOVE_OUT for entry in view.history.log(name))):
         copies = [one for one in copies if not one.read(lambda view: _keeps_moved(view, name))]
     request = PurgeRequest(sorted({member for one in (scope, *copies) for member in _family(store, one)}), Target())
     for member in request.scopes:

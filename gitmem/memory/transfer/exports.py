@@ -15,6 +15,7 @@ _BEYOND_THE_FORMAT = {
     "notes": "note",
     "working": "working mark",
     "sourced": "source",
+    "ending": "end date",
 }
 
 

@@ -32,7 +32,7 @@ def confirm(fact: SearchEntry, says: str = "", instead_of: SearchEntry | None = 
         if instead_of:
             retract(instead_of).change(draft)
         entry = find_fact(draft.view, fact.id)
-        if entry.tier == "tentative":
+        if entry.tier == "tentative":  # only a trusted fact can then be said to still hold
             update_in(draft, entry, "confirmed")
         update_in(draft, entry, "working" if entry.tier == "working" else "confirmed")
 
@@ -52,12 +52,12 @@ def follow_code(fact: SearchEntry, old_path: str, new_path: str) -> Fix:
     return Fix(f"point it at {one_line(new_path)}", change)
 
 
-def keep_both(holder: str, one: str, other: str, says: str = "both are true") -> Fix:
+def keep(holder: str, one: str, other: str, says: str = "both are true") -> Fix:
     """Record in the entity `holder` that two facts, two names, or a link and its target are to stay as they are."""
 
     def change(draft: Draft) -> None:
         draft.put(with_verdict(_entity(draft, holder), one, other))
-        draft.subject = f"Keep both: {shorten(one, 40)} and {shorten(other, 40)}"
+        draft.subject = f"Leave as they are: {shorten(one, 40)} and {shorten(other, 40)}"
 
     return Fix(says, change)
 

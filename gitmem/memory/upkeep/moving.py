@@ -17,13 +17,13 @@ from gitmem.model.entity import TIERS, UNKNOWN_TYPE, Entity, Fact, real
 from gitmem.model.facts import FACT_TYPE, LIVE, looks_like_id
 from gitmem.model.history.message import MOVE_IN, MOVE_OUT
 from gitmem.model.merge.combining import absorb, has_note
-from gitmem.model.text import quote, shorten
+from gitmem.model.text import count, quote, quote_all, shorten
 from gitmem.store.scope import Scope
 from gitmem.store.write.draft import Draft
 from gitmem.store.write.options import Outcome, WriteOptions
 
 
-class Moved(NamedTuple):
+class Move(NamedTuple):
     entity: str
     text: str | None  # None if the entity was moved, and not one of its facts
     arrival: Outcome[None]
@@ -41,7 +41,7 @@ class _Cargo(NamedTuple):
         return shorten(self.holder.name if self.text is None else self.text)
 
 
-def move(source: Scope, target: Scope, options: WriteOptions, key: str) -> Moved:
+def move(source: Scope, target: Scope, options: WriteOptions, key: str) -> Move:
     """Move the entity of this name, or else the fact with this id. Each fact keeps its tier, source and date.
 
     An entity takes its own relations along. Those that lead to it stay, as they would tell the new scope of others.
@@ -57,7 +57,7 @@ def move(source: Scope, target: Scope, options: WriteOptions, key: str) -> Moved
         cargo = source.read(lambda view: _cargo(view, key))
         arrival = target.write(MOVE_IN, options, lambda draft: _take_in(draft, cargo, source))
         departure = source.write(MOVE_OUT, options, lambda draft: _give_up(draft, cargo))
-    return Moved(cargo.holder.name, cargo.text, arrival, departure)
+    return Move(cargo.holder.name, cargo.text, arrival, departure)
 
 
 def _cargo(view: View, key: str) -> _Cargo:
@@ -87,6 +87,11 @@ def _take_in(draft: Draft, cargo: _Cargo, source: Scope) -> None:
         draft.put(joined := _joined(host, guest))
         if joined.type != guest.type:
             draft.remarks.append(f"{quote(host.name)} was there already, and keeps its type, {quote(joined.type)}.")
+    retracted = sum(fact.retracted for fact in guest.facts)
+    unseen = [count(retracted, "retracted fact")] if retracted else []
+    unseen += [f"relations to {quote_all(sorted({to for _, to in guest.relations}), 5)}"] if guest.relations else []
+    if unseen:
+        draft.remarks.append(f"With it went {' and '.join(unseen)}.")
     carry_citations(draft, source)
     draft.subject = f"Move here: {cargo.label}"  # whoever reads one scope need not know of the other
 
@@ -101,16 +106,19 @@ def _check_not_retracted(view: View, name: str, fact: Fact) -> None:
 
 
 def _joined(host: Entity, guest: Entity) -> Entity:
-    """Add the guest to its namesake. Twice gives the same as once, and a fact that both have gets the higher tier."""
+    """Add the guest to its namesake, so that twice is the same as once.
+
+    Of a fact that both have, the guest's version counts, unless it is retracted or less trusted.
+    """
     known = {fact.text: fact for fact in host.facts}
-    higher = [
-        fact
+    prevailing = [
+        fact._replace(source=fact.source or old.source)
         for fact in guest.facts
-        if (old := known.get(fact.text)) and not fact.retracted and TIERS.index(fact.tier) > TIERS.index(old.tier)
+        if (old := known.get(fact.text)) and not fact.retracted and TIERS.index(fact.tier) >= TIERS.index(old.tier)
     ]
     properties = tuple(entry for entry in guest.properties if entry.lines not in host.note)
     new = replace(guest, note="" if has_note(host, guest) else guest.note, properties=properties)
-    return absorb(replace(host, type=guest.type) if host.type == UNKNOWN_TYPE else host, new).with_facts(higher)
+    return absorb(replace(host, type=guest.type) if host.type == UNKNOWN_TYPE else host, new).with_facts(prevailing)
 
 
 def _give_up(draft: Draft, cargo: _Cargo) -> None:

@@ -82,7 +82,7 @@ def _in_doubt(facts: Sequence[SearchEntry], doubts: Mapping[str, Doubt], code: C
     for fact, doubt in ((fact, doubts[fact.id]) for fact in facts if fact.id in doubts):
         retract, holds = fixes.retract(fact), fixes.confirm(fact, "it is still true")
         if rival := doubt.rival:
-            both = fixes.keep_both(fact.entity, fact.text, rival.text)
+            both = fixes.keep(fact.entity, fact.text, rival.text)
             yield Finding("stale", doubt.reason, {"y": retract, "o": fixes.retract(rival), "b": both}, [fact, rival])
         elif doubt.missing and (path := moved.get(doubt.missing)):
             offered = {"y": fixes.follow_code(fact, doubt.missing.path, path), "r": retract, "b": holds}
@@ -96,7 +96,7 @@ def _duplicates(view: View, facts: Sequence[SearchEntry]) -> Iterator[Finding]:
         kept, other = pair
         if view.graph.has_verdict(verdict_key(kept.text, other.text), kept.entity, other.entity):
             continue
-        both = fixes.keep_both(other.entity, kept.text, other.text)
+        both = fixes.keep(other.entity, kept.text, other.text)
         if kept.tier == "tentative" and _first_run(view, kept) != _first_run(view, other):
             offered = {"y": fixes.confirm(kept, instead_of=other), "r": fixes.retract(other), "b": both}
             yield Finding("repeated_guess", "2 separate runs have guessed this", offered, pair)
@@ -129,7 +129,7 @@ def _twins(view: View) -> Iterator[Finding]:
         first, *others = (node.name for node in nodes)
         for name in others:
             if not view.graph.has_verdict(verdict_key(first, name), first, name):
-                apart = fixes.keep_both(name, first, name, "they are two things")
+                apart = fixes.keep(name, first, name, "they are two things")
                 offered = {"y": fixes.merge(name, first), "o": fixes.merge(first, name), "b": apart}
                 reason = f"{quote(first)} and {quote(name)} differ only in case, spacing or punctuation"
                 yield Finding("twins", reason, offered, entities=[first, name])
@@ -144,7 +144,7 @@ def _broken_links(view: View) -> Iterator[Finding]:
         options = [fixes.relink(source, target, name) for name in meant[:1] if links.can_carry(name)]
         options += [fixes.unrelate(edges[source, target])] if (source, target) in edges else []
         offered = dict(zip("yr", options, strict=False)) | {
-            "b": fixes.keep_both(source, source, target, "leave it for good")
+            "b": fixes.keep(source, source, target, "leave it for good")
         }
         reason = f"{quote(source)} leads to {quote(target)}, which does not exist"
         yield Finding("broken_link", reason, offered, entities=[source])

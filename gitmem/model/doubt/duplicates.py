@@ -7,10 +7,15 @@ from gitmem.model.doubt.rivals import contradicts
 from gitmem.model.doubt.statements import read_statement
 from gitmem.model.entity import TIERS
 from gitmem.model.facts import SearchEntry
+from gitmem.model.search.gist import gist
 
 _LEAST_TERMS = 2  # that two facts share
 _TWO_MORE = range(7, 21)  # a fact with so many terms may have two that the other lacks; any other, one
 _MOST_TERMS = 60  # a longer fact must have just the same ones
+_OPPOSITES = [
+    set(pair.split("/"))
+    for pair in "before/after on/off to/from in/out up/down above/below over/under with/without more/less".split()
+]
 
 _Key = tuple[frozenset[str], bool]  # the terms, those of the entity's name too, and whether it says "not"
 
@@ -41,7 +46,16 @@ def _nearly_all(terms: frozenset[str], of_name: set[str]) -> Iterator[frozenset[
 
 def _agree(one: SearchEntry, other: SearchEntry) -> bool:
     is_about_two_things = one.about and other.about and one.about != other.about
-    return not is_about_two_things and not contradicts(one.text, other.text)
+    return not (is_about_two_things or contradicts(one.text, other.text) or _are_opposites(one.text, other.text))
+
+
+def _are_opposites(one: str, other: str) -> bool:
+    """Say whether two texts differ in a small word such as "before", or in two words that have changed places."""
+    ours, theirs = gist(one).split(), gist(other).split()
+    differing = [pair for pair in zip(ours, theirs, strict=False) if pair[0] != pair[1]]
+    is_swap = len(ours) == len(theirs) and len(differing) == 2 and differing[0] == differing[1][::-1]
+    only_ours, only_theirs = set(ours) - set(theirs), set(theirs) - set(ours)
+    return is_swap or any(pair & only_ours and pair & only_theirs for pair in _OPPOSITES)
 
 
 def _worth(fact: SearchEntry) -> tuple[int, int, bool, str]:

@@ -23,8 +23,13 @@ class Replacement(NamedTuple):
 
 
 def carried(before: Side, after: Side, renamed: Successors) -> Carried:
-    """Find the facts that a rename only took to another entity, or whose links it rewrote. They keep their dates."""
+    """Find the facts that keep their dates: a rename took them along or rewrote their links, or their end changed."""
     found: Carried = {}
+    for name in before.keys() & after.keys():
+        if any(fact.until for side in (before, after) for fact in side[name].facts):
+            endless = {fact._replace(until="") for fact in before[name].facts}
+            same = (fact_key(fact.text) for fact in after[name].facts if fact._replace(until="") in endless)
+            found |= {(name, key): key for key in same}
     for name, old in before.items() if renamed else ():
         if new := after.get(renamed.get(name, name)):
             had, has = set(old.facts), set(new.facts)

@@ -35,6 +35,7 @@ _BEFORE_VALUE = _COPULAS | _among(
     port timeout version concurrency limit size maximum max minimum min threshold budget ttl interval level
     """
 )
+_BEFORE_LIMIT = _among("to of most than for after within")
 _BEFORE_VERSION = _among("use run require target on pinned")  # and a name between: "uses Python 3.12"
 _UNITS = _among(
     "ms s sec second min minute h hour day week month year b kb mb gb tb kib mib gib % percent eur usd gbp am pm utc"
@@ -48,10 +49,15 @@ _PAST = _among("was were had did")
 _SINGLE = _among(
     """
     default current preferred favourite favorite primary main
-    name owner manager provider region url address host branch version editor shell timezone level mode day
+    name owner lead manager provider region url address host branch version editor shell timezone level mode day
     """
 )
 _SINGLE_VERBS = {("live", "in"), ("based", "in"), ("owned", "by"), ("report", "to"), ("work", "at")}
+# What is usually true of several ports or versions, and of several days or hours.
+_OF_MANY = _among("allow accept support expose open block")
+_HABITS = _among("take work teach train play swim visit meet eat attend call")
+_BEFORE_ONE_TIME = _among("on at by for to every scheduled planned due set held")  # between "is" and a day or an hour
+_TIME = r"\d{4}-\d\d-\d\d|\d\d?:\d\d(?:[ap]m)?|\d\d?[ap]m"
 _NUMBER = r"[$€£~^<>]?v?\d[\d.,:/x-]*(?:%|[a-z]{1,3})?|https?://\S+"
 _CHANGE = (
     r"(?<!for )(?<!by )\bnow\b|\b(?:no longer|any ?more|used to be|took over|ripped out|(?:is|are) gone"
@@ -59,8 +65,11 @@ _CHANGE = (
     r"|increased|reduced|bumped|upgraded|downgraded|extended|shortened)\b|\b(?:moved|changed|cut)\b[^.;]* (?:to|from)\b"
 )
 # What follows these explains a statement, and does not narrow it.
-_BEFORE_REASON = r"; (?!(?:for|on|in|if|when|only|except|unless)\b)|,? (?:because|now that) |, (?:so|since|after|to) "
-_ADDITION = r"\b(?:also|too(?= *[.,;]|$)|as well|another|additionally)\b"
+_BEFORE_REASON = (
+    r"; (?!(?:(?:this|that|it) (?:is|applies|holds) )?(?:for|on|in|to|if|when|only|except|unless)\b)"
+    r"|,? (?:because|now that) |, (?:so|since|after|to) "
+)
+_ADDITION = r"\b(?:also|too(?= *[.,;]|$)|as well|another|additionally|in addition|on top of|besides|alongside)\b"
 
 
 class Statement(NamedTuple):
@@ -122,8 +131,22 @@ def _values(tokens: list[str], is_negated: bool) -> Iterator[tuple[tuple[str, ..
     copula = next((n for n, word in enumerate(clause) if word in _COPULAS), None)
     for start, end in _places(said, copula):
         is_one_of_many = copula is None and {"a", "an"}.intersection(tokens[1 : tokens.index(said[start])])
-        if not is_one_of_many:  # as in "Has a meeting on Monday"
+        if not (is_one_of_many or _may_have_others(said, copula, start, end)):  # as in "Has a meeting on Monday"
             yield (*said[:start], "", *said[end:]), "".join(_SPELLED_OUT.get(word, word) for word in said[start:end])
+
+
+def _may_have_others(said: list[str], copula: int | None, start: int, end: int) -> bool:
+    """Say whether a value is likely one of several, as in "allows port 22" or "is closed on Saturday"."""
+    value, before = said[start:end], said[:start]
+    if value[0] in WEEKDAYS or value[-1] in ("am", "pm") or compiled(_TIME).fullmatch(value[0]):
+        return (
+            bool(_HABITS.intersection(before))
+            if copula is None
+            else not _BEFORE_ONE_TIME.issuperset(before[copula + 1 :])
+        )
+    is_bare = len(value) == 1 and value[0].isdecimal()
+    is_listed = copula is None and bool(_OF_MANY.intersection(before[:-1])) and before[-1] not in _BEFORE_LIMIT
+    return len(value) == 1 and (is_listed or (is_bare and before[-1] == "by"))
 
 
 def _places(said: list[str], copula: int | None) -> Iterator[tuple[int, int]]:

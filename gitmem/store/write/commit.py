@@ -82,7 +82,7 @@ class Committer:
         if not (plan.raises_format and carriers(self.repo, self.scope)):
             return []
         return [
-            f"The scope {quote(self.scope)} is now in format 2, for a mark such as until. "
+            f"The scope {quote(self.scope)} is in format 2 from now on, for a mark such as until. "
             "Whoever syncs it with gitmem 0.1 will be asked to upgrade."
         ]
 

@@ -151,3 +151,20 @@ def test_a_purge_takes_the_citations_of_what_it_removes_on_every_machine(code, p
     for machine in pair:
         assert "cart.py" not in all_objects(machine.main.path)
         assert reasons("--dir", machine.store.root) == ["src/main.py no longer exists"]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("apply_discount in src/cart.py rounds up", ["src/cart.py no longer exists"]),
+        ("apply_discount went from src/cart.py to src/basket.py", []),
+        ("Discounts round down", []),
+    ],
+)
+def test_a_correction_stays_in_doubt_while_it_names_only_what_is_gone(code, text, expected):
+    key = run("remember", FACT).stdout.split()[-1]
+    git(code, "mv", "src/cart.py", "src/basket.py")
+
+    run("correct", key, text)
+
+    assert reasons() == expected

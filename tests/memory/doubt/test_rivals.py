@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from recalling import found, remember, shown
+from recalling import found, import_facts, remember, shown
 from support import OPTIONS, create, git, hook_text, observe, run, run_json
 
 from gitmem.memory import facts
@@ -26,6 +26,9 @@ def stale(scope):
         ("We deploy on Tuesdays", "We deploy on Fridays"),
         ("Uses Python 3.11", "Uses Python 3.12"),
         ("The default branch is master", "The default branch is main"),
+        ("The release is scheduled for 2027-01-04", "The release is scheduled for 2027-02-01"),
+        ("The backup runs at 02:00", "The backup runs at 03:30"),
+        ("The API allows up to 100 requests", "The API allows up to 500 requests"),
         ("Lives in Lisbon", "Lives in Porto"),
         ("Caching is enabled", "Caching is disabled"),
         ("The worker retries failed jobs", "The worker no longer retries failed jobs"),
@@ -45,6 +48,14 @@ def test_another_value_for_the_same_thing_is_a_rival(old, new):
         ("Fixed 3 flaky tests", "Fixed 5 flaky tests"),
         ("Has a meeting on Monday", "Has a meeting on Friday"),
         ("Likes tea", "Likes coffee"),
+        ("Takes the pills at 8am", "Takes the pills at 8pm"),
+        ("Works from home on Mondays", "Works from home on Fridays"),
+        ("The office is closed on Saturday", "The office is closed on Sunday"),
+        ("Is on vacation on 2027-01-04", "Is on vacation on 2027-01-05"),
+        ("The firewall allows port 22", "The firewall allows port 443"),
+        ("Is blocked by 123", "Is blocked by 456"),
+        ("The retry limit is 3; this is for uploads", "The retry limit is 5; this is for downloads"),
+        ("Alice reviews backend pull requests", "Alice now reviews frontend pull requests on top of backend ones"),
         ("The timeout is 30 s", "The timeout is 30 seconds"),
         ("The app supports Postgres", "The app now also supports MySQL"),
     ],
@@ -103,6 +114,31 @@ def test_a_fact_that_is_stated_again_becomes_the_newest(scope, state_again):
         run(*(["confirm", old] if state_again == "confirm" else ["remember", TIMEOUTS[0], "--entity", "Gateway"]))
 
     assert stale(scope) == [TIMEOUTS[1]]
+
+
+@pytest.mark.parametrize("change", [{"until": "2999-01-01"}, {"until": ""}, {"text": f"{TIMEOUTS[0]}."}])
+def test_a_change_that_states_nothing_new_leaves_a_fact_the_older(scope, change):
+    import_facts({"fact": TIMEOUTS[0], "entity": "Gateway", "updated_at": "2020-01-01", "until": "2998-01-01"})
+    (old,) = facts.list_facts(scope).entries
+    remember(scope, TIMEOUTS[1], entity="Gateway")
+
+    assert facts.update(scope, OPTIONS, old.id, **change).commit
+
+    assert shown(scope, "gateway request timeout") == [TIMEOUTS[1]]
+
+
+def test_an_end_gives_no_new_date_even_within_the_second(scope):
+    old, _ = remember(scope, *TIMEOUTS[:2], entity="Gateway")
+
+    facts.update(scope, OPTIONS, old, until="2999-01-01")
+
+    assert stale(scope) == [TIMEOUTS[0]]
+
+
+def test_rivals_that_are_confirmed_together_both_hold(scope):
+    run("confirm", *remember(scope, *TIMEOUTS, entity="Gateway"))
+
+    assert stale(scope) == []
 
 
 def test_doubt_ends_with_the_rival(scope):

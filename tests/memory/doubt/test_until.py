@@ -70,3 +70,12 @@ def test_only_a_new_mark_raises_the_format_and_a_shared_scope_says_so(pair):
 
     assert one.tree() == two.tree()
     assert "format: 2" in manifest(two.main)
+
+
+def test_a_writer_and_a_plain_export_are_told_of_an_end(scope, serve):
+    (key,) = remember(scope, "On vacation", entity="Ana", until="2020-01-01")
+
+    reply = serve().call("add_observations", observations=[{"entityName": "Ana", "contents": ["On vacation"]}])
+
+    assert f"confirm {key}" in reply["notice"]
+    assert "1 end date" in run("export").stderr

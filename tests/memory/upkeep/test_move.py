@@ -38,8 +38,9 @@ def ana(scope):
 def test_an_entity_arrives_whole_and_tells_nothing_of_others(ana, store):
     before = memories("main"), memories("main", "--retracted")
 
-    assert 'stay in main, on "Bob"' in run("move", "Ana", "--to", "private").stdout
+    printed = run("move", "Ana", "--to", "private").output
 
+    assert ('stay in main, on "Bob"' in printed, '1 retracted fact and relations to "Bob"' in printed) == (True, True)
     assert (memories("private"), memories("private", "--retracted")) == before
     assert memories("main") == []
     assert "Met at a fair." in run("show", "Ana", "--scope", "private").stdout
@@ -67,6 +68,7 @@ def test_the_printed_commands_clear_the_old_scope_and_its_remote_and_spare_the_n
 
     printed = run("move", "Ana" if whole else ana["id"], "--to", "private").stdout
     purge, push = (shlex.split(line)[1:] for line in printed.splitlines() if line.startswith("  gitmem"))
+    run("remember", "Came to the stand-up", "--entity", "Ana")
     run(*purge, "--yes")
     run(*push)
 
@@ -89,12 +91,33 @@ def test_no_purge_is_offered_that_would_take_it_from_a_fork(ana):
 
     printed = run("move", "Ana", "--to", "fork").stdout
 
-    assert ("share history" in printed, "gitmem purge" in printed) == (True, False)
+    assert ("as a fork" in printed, "gitmem purge" in printed) == (True, False)
 
 
-def test_it_joins_a_namesake_and_keeps_the_higher_tier(ana, store):
+def test_it_says_what_else_the_purge_would_change_and_what_it_would_leave(scope):
+    remember(scope, "HAS ASTHMA and needs breaks", entity="Bob", tier="tentative")
+    key = run("correct", *remember(scope, "Has astma", entity="Ana"), "Has asthma").stdout.split()[0]
+
+    *_, changed, left = run("move", key, "--to", "private").stdout.splitlines()
+
+    assert (changed.endswith('out of "Bob".'), left.endswith('"Has astma"')) == (True, True)
+
+
+@pytest.mark.parametrize(("first", "second", "said"), [("private", "main", "neither"), ("main", "private", "both")])
+def test_undoing_one_half_says_how_to_undo_the_other(ana, first, second, said):
+    run("move", "Ana", "--to", "private")
+
+    printed = run("undo", "--scope", first).stderr
+    run(*printed.split("`")[1].split()[1:], "--scope", second)
+
+    assert said in printed
+    assert (ana in memories("main"), memories("private")) == (True, [])
+
+
+@pytest.mark.parametrize("there", [{"tier": "tentative"}, {"tier": "working", "until": "2020-01-01", "source": "old"}])
+def test_it_joins_a_namesake_and_stays_as_it_was(ana, store, there):
     private = store.scope("private")
-    remember(private, DATED["fact"], "Plays the oboe", entity="Ana", tier="tentative")
+    remember(private, DATED["fact"], "Plays the oboe", entity="Ana", **there)
     set_note(private, OPTIONS, "Ana", "A neighbour.")
 
     run("move", "Ana", "--to", "private")

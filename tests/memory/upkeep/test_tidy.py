@@ -108,6 +108,8 @@ def test_both_are_true_holds_for_teammates_and_in_format_1(untidy, scope, hub, r
         [("Prefers tea", "Alice"), ("Prefers tea", "Bob")],
         [("Bug 12 is about login", None), ("Bug 13 is about login", None)],
         [("Staging deploys need approval", None), ("Production deploys need approval", None)],
+        [("Run migrations before a deploy", None), ("Run migrations after a deploy", None)],
+        [("Prefers tabs over spaces", "Alice"), ("Prefers spaces over tabs", "Alice")],
         [("Likes tea", "Alice"), ("Likes coffee", "Alice")],
         [("Builds the engine", "C"), ("Builds the bindings", "C++")],
     ],
@@ -157,6 +159,7 @@ def test_a_relation_to_what_has_moved_away_can_be_removed(scope):
         ),
         ("apply_discount in src/cart.py rounds", {"src/cart.py": "{1}", "src/price.py": "{0}"}, "src/price.py"),
         ("Prices are in src/cart.py", {"src/cart.py": None, "lib/cart.py": "something = 'quite different'\n"}, None),
+        ("apply_discount() and total() are in src/cart.py", {"src/cart.py": "{1}", "src/price.py": "{0}"}, None),
         ("apply_discount in src/cart.py rounds", {"src/cart.py": "{1}", "a.py": "{0}", "b.py": "{0}"}, None),
     ],
 )
