@@ -5,7 +5,7 @@ import tarfile
 from pathlib import Path
 
 import pytest
-from support import assert_git_agrees, run, run_json
+from support import assert_git_agrees, repository, run, run_json
 
 HERE = Path(__file__).parent
 
@@ -19,7 +19,7 @@ def within(expected, actual):
     return actual
 
 
-@pytest.fixture(params=["format-1"])
+@pytest.fixture(params=["format-1", "format-2"])
 def expected(request, tmp_path):
     with tarfile.open(HERE / f"{request.param}.tar.gz") as archive:
         archive.extraction_filter = getattr(tarfile, "data_filter", None)  # Python has it from 3.11.4
@@ -47,3 +47,14 @@ def test_it_can_be_written_to_and_its_history_used(expected, tmp_path):
     run("restore", "--all", "--from", "frozen")
     assert run("diff", "frozen", "HEAD").stdout == "No memory changed.\n"
     assert_git_agrees(tmp_path / "store/main")
+
+
+@pytest.mark.parametrize("expected", ["format-2"], indirect=True)
+def test_format_2_keeps_its_citations_and_unknown_marks(expected, tmp_path, monkeypatch):
+    monkeypatch.chdir(repository(tmp_path / "shop", "https://example.com/shop.git"))
+
+    run("remember", "Is round", "--entity", "By hand")
+
+    assert "colour: #00f; pinned; source: a later release" in run("show", "By hand").stdout
+    assert "src/cart.py no longer exists" in run("list", "--stale").stdout
+    assert "The timeout" not in run("list", "--stale").stdout
