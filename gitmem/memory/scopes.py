@@ -12,6 +12,7 @@ from gitmem.model.entity import Entities
 from gitmem.model.facts import is_hidden
 from gitmem.model.history.changes import compare
 from gitmem.model.history.log_entry import LogEntry
+from gitmem.model.markdown.links import blanked
 from gitmem.model.merge.pairing import all_names
 from gitmem.model.text import quote
 from gitmem.store.merge.commits import copy_commit, merge_commit
@@ -114,8 +115,8 @@ def _copy(draft: Draft, source: Scope, tip: str, copies: dict[str, str]) -> bool
         for name, entity in side.items():
             known = {one: here for one in all_names(entity) if (here := draft.load(one))}
             heirs = (draft.load(new) for one in all_names(entity) for new in draft.view.graph.renamed_from(one))
-            texts = {fact.text for here in (*known.values(), *heirs) if here for fact in here.facts}
-            facts = tuple(fact for fact in entity.facts if not fact.retracted or fact.text in texts)
+            texts = {blanked(fact.text) for here in (*known.values(), *heirs) if here for fact in here.facts}
+            facts = tuple(fact for fact in entity.facts if not fact.retracted or blanked(fact.text) in texts)
             formerly = tuple(old for old in entity.formerly if old in known or draft.view.graph.renamed_from(old))
             # A fact's own entity is named by its opening words.
             if known or facts or not is_hidden(entity):
@@ -123,11 +124,11 @@ def _copy(draft: Draft, source: Scope, tip: str, copies: dict[str, str]) -> bool
         return kept
 
     def reduced(base: Entities, theirs: Entities) -> tuple[Entities, Entities]:
-        held = {fact.text for entity in theirs.values() for fact in entity.facts}
+        held = {blanked(fact.text) for entity in theirs.values() for fact in entity.facts}
         kept = {}
         for name, entity in base.items():
             # What an earlier copy left behind has not been removed there.
-            facts = tuple(fact for fact in entity.facts if not fact.retracted or fact.text in held)
+            facts = tuple(fact for fact in entity.facts if not fact.retracted or blanked(fact.text) in held)
             if name in theirs or facts or not is_hidden(entity):
                 kept[name] = replace(entity, facts=facts)
         return without_past(kept), without_past(theirs)

@@ -172,3 +172,15 @@ def test_a_merge_that_creates_its_target_names_that_scope(store):
     create(store.scope("draft"), "Alice")
 
     assert 'Created the scope "main"' in run("scope", "merge", "draft", "--into", "main", "--scope", "draft").stderr
+
+
+def test_a_squashed_merge_brings_the_retraction_of_a_fact_whose_link_was_rewritten(scope):
+    create(scope, "Bob")
+    key = run("remember", "Works with [[Bob]]", "--entity", "Alice").stdout.split()[-1]
+    run("scope", "fork", "main", "fork")
+    run("retract", key)
+    run("rename", "Bob", "Rob")
+
+    run("scope", "merge", "main", "--into", "fork", "--squash")
+
+    assert "Works with [[Rob]]" in run("list", "--retracted", "--scope", "fork").stdout
