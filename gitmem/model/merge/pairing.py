@@ -132,10 +132,10 @@ def _best(old: Entity, candidates: list[Entity], before: Side) -> Entity | None:
 
 
 def _sign(old: Entity, new: Entity, before: Side) -> int:
+    is_anothers = any(name in before and name not in old.formerly for name in new.formerly)
     if new.name == old.name:
         if new.formerly == old.formerly:
             return _SAME_NAMES
-        is_anothers = any(name in before and name not in old.formerly for name in new.formerly)
         return _NO_SIGN if is_anothers else _SAME_NAME
     if old.path == new.path and _is_named_by_path(new):
         return _SAME_FILE  # in a tree made by stock git, a newcomer has taken its name
@@ -143,7 +143,7 @@ def _sign(old: Entity, new: Entity, before: Side) -> int:
         earlier = (before[name] for name in all_names(new) if name in before and name != old.name)
         had_it_already = any(old.name in one.formerly and all_names(one) <= all_names(new) for one in earlier)
         return _NO_SIGN if had_it_already else _RENAMED
-    return _NO_SIGN if new.name in before else _RENAMED_BACK
+    return _NO_SIGN if new.name in before or is_anothers else _RENAMED_BACK
 
 
 def _is_named_by_path(entity: Entity) -> bool:

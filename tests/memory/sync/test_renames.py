@@ -161,3 +161,21 @@ def test_the_links_of_guesses_and_retracted_facts_follow_a_rename(scope):
         ("May be in [[Handbook]]", False),
         ("Was in [[Handbook]]", True),
     ]
+
+
+def test_an_empty_entity_is_not_taken_for_the_one_that_got_its_former_name_elsewhere(pair):
+    one, two = pair
+    create(one.main, "Empty")
+    for machine in pair:
+        machine.run("sync")
+    one.run("rename", "Empty", "Box")
+    create(one.main, "Aside", "Is new")
+    one.run("sync")
+    observe(one.main, "Box", "Holds tools")
+    for old, new in (("Empty", "Aside"), ("Alice", "Empty"), ("Aside", "Cy")):
+        two.run("rename", old, new)
+
+    for machine in (two, one):
+        machine.run("sync")
+
+    assert observations(one.main)["Box"] == ["Holds tools"]
