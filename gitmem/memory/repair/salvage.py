@@ -13,7 +13,7 @@ from gitmem.git import compaction
 from gitmem.git.commits import in_order
 from gitmem.git.objects import Damaged, NewObjects, object_id
 from gitmem.git.pack.write import PackItem, index_of, is_sound_pack, pack_contents
-from gitmem.git.reflog import NO_COMMIT
+from gitmem.git.reflog import NO_COMMIT, Move
 from gitmem.git.refs import SCOPES, branch
 from gitmem.git.repository import Repository
 from gitmem.git.trees import Trees
@@ -169,10 +169,21 @@ def restore_branch(store: Store, scope: str) -> None:
     with store.locked():
         set_aside(store, repo.git_dir / ref)
         repo.refs.set(ref, best[-1])
-        # Stock git complains of a reflog that names a missing commit.
-        moves = repo.refs.log.moves(ref)
-        whole = {NO_COMMIT, *best}
-        repo.refs.log.replace(ref, [m for m in moves if all(c in whole or c in repo.objects for c in (m.old, m.new))])
+        mend_reflog(store, scope)
+
+
+def dangling_moves(store: Store, scope: str) -> set[Move]:
+    """List the entries of a scope's reflog that name a missing commit, which stock git complains of."""
+    moves = store.repo.refs.log.moves(branch(scope))
+    named = {commit for move in moves for commit in (move.old, move.new)} - {NO_COMMIT}
+    missing = {commit for commit in named if commit not in store.repo.objects}
+    return {move for move in moves if move.old in missing or move.new in missing}
+
+
+def mend_reflog(store: Store, scope: str) -> None:
+    with store.locked():
+        log, dangling = store.repo.refs.log, dangling_moves(store, scope)
+        log.replace(branch(scope), [move for move in log.moves(branch(scope)) if move not in dangling])
 
 
 def describe_stray(store: Store, ref: str) -> str:

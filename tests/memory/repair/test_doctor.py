@@ -120,3 +120,15 @@ def test_names_relations_and_remotes_are_reported(store, scope):
     assert 'all have the name "Alice"' in offline
     assert "Bob knows Nobody" in offline
     assert "no git repository" in run("doctor", status=1).stdout
+
+
+def test_a_reflog_that_was_copied_later_than_the_objects_is_mended(scope, store):
+    tip = create(scope, "Alice")
+    with open(store.repo.git_dir / "logs/refs/heads/gitmem/main", "a") as log:
+        log.write(f"{tip} {'a' * 40} gitmem <> 1 +0000\tcommit\n")
+
+    assert "reflog" in run("doctor", status=1).output
+    run("doctor", "--fix")
+
+    assert_git_agrees(scope.path)
+    assert "Undid" in run("undo").stdout
