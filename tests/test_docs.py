@@ -30,7 +30,8 @@ def test_the_format_pages_examples_are_real_stored_bytes():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere_and_the_readme_lists_every_page(page):
-    for link, anchor in re.findall(r"\]\(([\w/.-]*)#?([\w-]*)\)", page.read_text(encoding="utf-8")):
+    prose = re.sub(r"`\[text].*?`", "", page.read_text(encoding="utf-8"))  # without the examples of links
+    for link, anchor in re.findall(r"\]\(([\w/.-]*)#?([\w-]*)\)", prose):
         target = page.parent / link if link else page
         assert target.exists()
         if anchor:

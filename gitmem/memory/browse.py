@@ -11,6 +11,7 @@ from gitmem.model import limits
 from gitmem.model.entity import Edge, Entity, real
 from gitmem.model.facts import is_hidden
 from gitmem.model.history.log_entry import LogEntry
+from gitmem.model.markdown import links
 from gitmem.store.scope import Scope, reads
 
 _LATEST_COMMITS = 200
@@ -48,8 +49,9 @@ def names_changed_since(scope: Scope, commit: str | None) -> tuple[set[str], set
     return set(before), set(after)
 
 
-def link_target(scope: Scope, written: str) -> str | None:
-    resolved = scope.read(lambda view: view.notes.resolve(written))
+def link_target(scope: Scope, path: str, written: str) -> str | None:
+    """Return the entity that a wikilink in the file `path` leads to."""
+    resolved = scope.read(lambda view: view.notes.resolve(links.of_wikilink(written, path)))
     return resolved.handle.name if resolved else None
 
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 
 from gitmem.model.entity import Entity
-from gitmem.model.markdown import body
+from gitmem.model.markdown import body, links
 
 CORE_MARK = "<!-- core memory -->"
 DAMPING = 0.85
@@ -68,7 +68,7 @@ def without_echo(text: str) -> str:
             while opened and next(reversed(opened.values())) >= len(kept):
                 opened.popitem()
             continue
-        if marker and marker[2] == "start" and kept and "[[" in kept[-1]:  # ours always follow a link
+        if marker and marker[2] == "start" and kept and links.may_be_in(kept[-1]):  # ours always follow a link
             opened.pop(marker[1], None)
             opened[marker[1]] = len(kept)
         kept.append(line)

@@ -1,5 +1,12 @@
 """Builds the parts of regular expressions that are easy to get wrong."""
 
+import re
+from collections.abc import Callable
+from functools import cache
+
+# A large pattern takes milliseconds to compile, so that waits until it is needed.
+compiled: Callable[[str], re.Pattern[str]] = cache(re.compile)
+
 
 def possessive(pattern: str) -> str:
     """Return a pattern that matches this one as often as it can, perhaps never, and gives nothing back.

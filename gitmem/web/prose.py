@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from urllib.parse import unquote
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_inline import StateInline
@@ -17,6 +18,9 @@ _MOST_CHARACTERS = 100_000
 _MOST_LINKS = 1000
 _MOST_LINK_CHARACTERS = 600  # in a target, and in a label
 _LINK = re.compile("!?" + WIKILINK.pattern)  # an embed is shown as a link
+_LINK_IN_FACT = re.compile(
+    _LINK.pattern + r"|\[(?P<text>[^\[\]\n]{1,600})\]\((?P<file>[^\s():#]{1,600}\.md)(?:#[^\s()]*)?\)"
+)
 _SAFE_ADDRESS = re.compile(r"https?://|mailto:", re.IGNORECASE)
 
 
@@ -46,11 +50,16 @@ def document(leads_to: LinkTarget, text: str) -> list[Node]:
 
 
 def line(leads_to: LinkTarget, text: str) -> list[Node]:
-    """Return a fact's text just as it is written, but with its wikilinks as links."""
+    """Return a fact's text just as it is written, but with its links to entities as links."""
     nodes: list[Node] = []
     done = 0
-    for found in filter(_is_shown_as_link, _LINK.finditer(text)):
-        link = _link(leads_to, found["target"].strip(), found["label"] or found["target"], {})
+    for found in _LINK_IN_FACT.finditer(text):
+        if found["file"]:
+            link = _link(leads_to, f"./{unquote(found['file'])}", found["text"], {})
+        elif _is_shown_as_link(found):
+            link = _link(leads_to, found["target"].strip(), found["label"] or found["target"], {})
+        else:
+            continue
         nodes += [text[done : found.start()], link]
         done = found.end()
     return [*nodes, text[done:]]
@@ -67,8 +76,10 @@ def _nodes(
         elif node.type in ("link", "image"):
             # An image is never loaded: its address could carry memory away.
             label = ["Image: ", *inner] if node.type == "image" else inner
-            if node.type == "link" and ":" not in address and address.lower().endswith(".md"):  # another note
-                yield _link(leads_to, _parser.normalizeLinkText(address), "", known) | {"children": label}
+            file = address.partition("#")[0]
+            if node.type == "link" and ":" not in file and file.lower().endswith(".md"):  # another note
+                relative = unquote(file) if file.startswith("/") else f"./{unquote(file)}"
+                yield _link(leads_to, relative, "", known) | {"children": label}
             else:
                 yield {"tag": "a", "href": address if _SAFE_ADDRESS.match(address) else None, "children": label}
         elif node.type in ("fence", "code_block", "code_inline"):

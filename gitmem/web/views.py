@@ -71,7 +71,7 @@ def commit(request: PageRequest) -> Json:
 def entity(request: PageRequest) -> Json:
     scope, name, start, skipped = request.scope, request["name"], request.number("start"), request.number("versions")
     found = browse.entity_version(scope, name, request.get("at"), skipped + PAGE + 1, _NEIGHBOURS + 1)
-    shown, leads_to = found.entity, cache(partial(browse.link_target, scope))
+    shown, leads_to = found.entity, cache(partial(browse.link_target, scope, found.entity.path))
     blamed = None
     if found.at is None:
         with suppress(NotFound):  # it has been deleted a moment ago

@@ -6,7 +6,7 @@ from strategies import any_entities
 
 from gitmem.model import notes
 from gitmem.model.entity import Entity, Property
-from gitmem.model.markdown import links
+from gitmem.model.markdown import links, resolving
 
 
 def targets(text):
@@ -60,8 +60,10 @@ ENTITIES = [
     ],
 )
 def test_links_resolve_by_name_then_file_then_alias_then_case(target, name):
-    handles = [handle for entity in ENTITIES for handle in links.handles(entity)]
-    resolved = links.resolve(target, lambda key: [handle for handle in handles if links.key(handle.text) == key])
+    handles = [handle for entity in ENTITIES for handle in resolving.handles(entity)]
+    resolved = resolving.resolve(
+        target, lambda key: [handle for handle in handles if resolving.key(handle.text) == key]
+    )
 
     assert (resolved and resolved.handle.name) == name
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from gitmem.cache.tables.rows import Rows, column, exchange
 from gitmem.model.entity import Entities, Entity
 from gitmem.model.facts import FACT_TYPE, is_hidden
-from gitmem.model.markdown import links
+from gitmem.model.markdown import links, resolving
 from gitmem.model.notes import is_core
 
 SCHEMA = """
@@ -35,9 +35,13 @@ class Note(NamedTuple):
 
 
 def _rows(entity: Entity) -> Rows:
-    untrusted = {link.target for fact in entity.facts if not fact.trusted for link in links.find(fact.text)}
+    untrusted = {
+        link.target for fact in entity.facts if not fact.trusted for link in links.find(fact.text, entity.path)
+    }
     rows: Rows = {
-        "untrusted_links (name, target, key)": [(entity.name, to, key) for to in untrusted for key in links.keys(to)]
+        "untrusted_links (name, target, key)": [
+            (entity.name, to, key) for to in untrusted for key in resolving.keys(to)
+        ]
     }
     if entity.placeholder or is_hidden(entity):
         return rows
@@ -48,9 +52,11 @@ def _rows(entity: Entity) -> Rows:
     targets = {to: True for _, to in entity.relations} | dict.fromkeys(links.targets(entity), False)
     return rows | {
         "notes (name, type, length, core, facts)": [note] if entity.note or entity.type != FACT_TYPE else [],
-        "handles (name, kind, text, key)": [(*handle, links.key(handle.text)) for handle in links.handles(entity)],
+        "handles (name, kind, text, key)": [
+            (*handle, resolving.key(handle.text)) for handle in resolving.handles(entity)
+        ],
         "links (name, target, key, relation)": [
-            (name, to, key, relation) for to, relation in targets.items() for key in links.keys(to)
+            (name, to, key, relation) for to, relation in targets.items() for key in resolving.keys(to)
         ],
     }
 
@@ -89,8 +95,8 @@ class Notes:
         query = f"SELECT name FROM notes WHERE name {among} OR type {among} ORDER BY name LIMIT ?"
         return column(self._db, query, *words, *words, limit)
 
-    def resolve(self, target: str) -> links.Resolved | None:
-        return links.resolve(target, self._handles)
+    def resolve(self, target: str) -> resolving.Resolved | None:
+        return resolving.resolve(target, self._handles)
 
     def all_links(self) -> list[tuple[str, str]]:
         """List each link's source with its target as it is written."""
@@ -105,7 +111,7 @@ class Notes:
 
     def writing_link(self, target: str) -> list[str]:
         """List the entities with a link that is written so, whether or not it leads anywhere."""
-        return column(self._db, "SELECT name FROM links WHERE key = ? AND NOT relation", links.key(target))
+        return column(self._db, "SELECT name FROM links WHERE key = ? AND NOT relation", resolving.key(target))
 
     def linking_in_untrusted_facts(self, name: str) -> list[str]:
         """List the entities whose tentative or retracted facts link here. Renames follow these; backlinks do not."""
@@ -117,5 +123,7 @@ class Notes:
         meant = {target for target in {row[1] for row in rows} if (r := self.resolve(target)) and r.handle.name == name}
         return sorted({source for source, target in rows if target in meant})
 
-    def _handles(self, key: str) -> Iterable[links.Handle]:
-        return map(links.Handle._make, self._db.execute("SELECT name, kind, text FROM handles WHERE key = ?", [key]))
+    def _handles(self, key: str) -> Iterable[resolving.Handle]:
+        return map(
+            resolving.Handle._make, self._db.execute("SELECT name, kind, text FROM handles WHERE key = ?", [key])
+        )

@@ -11,6 +11,7 @@ from gitmem.model.markdown import links
 from gitmem.model.merge.entities import MergeDecision
 from gitmem.model.merge.pairing import pair
 from gitmem.model.merge.redirection import Redirection, resolver
+from gitmem.model.paths import safe_name
 from gitmem.model.text import quote_all
 from gitmem.store.write.draft import Draft
 
@@ -67,12 +68,14 @@ class Lineage:
 
         def target(written: str) -> str | None:
             name, mark, heading = written.partition("#")
-            return now + mark + heading if (now := self.name(name, entry)) != name else None
+            if (now := self.name(last := links.last_name(name), entry)) == last:
+                return None
+            return (now if last == name else name.removesuffix(last) + safe_name(now)) + mark + heading
 
         def text(old: str) -> str:
-            return old if old in as_they_were else links.rewrite(old, target)
+            return old if old in as_they_were else links.rewrite(old, target, entity.path)
 
-        lines = zip(entity.note.split("\n"), links.rewrite(entity.note, target).split("\n"), strict=False)
+        lines = zip(entity.note.split("\n"), links.rewrite(entity.note, target, entity.path).split("\n"), strict=False)
         relations = (r if r in as_they_were else Relation(r.type, self.name(r.target, entry)) for r in entity.relations)
         note = "\n".join(old if old in as_they_were else new for old, new in lines)
         blank = replace(entity, note=note, facts=(), relations=())

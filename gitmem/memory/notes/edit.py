@@ -87,9 +87,9 @@ def extract_note(
             )
         if taken := _find(draft, new_name):
             raise Refused(f"{quote(taken.name)} exists already.", "Extract to a new name; a rename can merge them.")
-        draft.put(replace(_new(draft, new_name), note="\n".join(lines[first - 1 : last])))
+        draft.put(new := replace(_new(draft, new_name), note="\n".join(lines[first - 1 : last])))
         if not copied:
-            lines[first - 1 : last] = [f"[[{new_name}]]"]
+            lines[first - 1 : last] = [_link_to(draft, replace(new, path=beside("", new_name)))]
             draft.put(replace(source, note=notes.with_lines(source.note, lines)))
         draft.subject = f"Extract {shorten(new_name, 40)} from {shorten(source.name, 40)}"
         return copied
@@ -117,7 +117,8 @@ def insert_link(
                 f"{quote(source.name)} has {len(lines)} lines, so there is no position {position}.",
                 "Use 0 for the end.",
             )
-        lines.insert(index, f"{anchor.rstrip()} [[{target}]]" if anchor.strip() else f"[[{target}]]")
+        link = _link_to(draft, draft.get(target) or Entity(target))
+        lines.insert(index, f"{anchor.rstrip()} {link}" if anchor.strip() else link)
         draft.put(replace(source, note=notes.with_lines(source.note, lines)))
         draft.subject = f"Link {shorten(source.name, 40)} to {shorten(target, 40)}"
         return index + 1, draft.view.notes.resolve(target) is not None
@@ -125,12 +126,26 @@ def insert_link(
     return scope.write("insertLinkAt", options, change)
 
 
+def _link_to(draft: Draft, entity: Entity) -> str:
+    """Write a link that Obsidian can follow too, unless the name of the entity's file would lead to another."""
+    written = links.naming(entity)
+    resolved = draft.view.notes.resolve(written.partition("|")[0])
+    return f"[[{entity.name if resolved and resolved.handle.name != entity.name else written}]]"
+
+
 def _find(draft: Draft, name: str) -> Entity | None:
-    """Find an entity by name or full path only, as a change must not land on a note that merely sounds alike."""
+    """Find an entity by name or full path only, with or without ".md".
+
+    A change must not land on a note that merely sounds alike.
+    """
     if entity := draft.get(name) or draft.get(nfc(name)):
         return entity
     resolved = draft.view.notes.resolve(name)
-    exact = resolved and resolved.handle.kind != "alias" and nfc(resolved.handle.text) == nfc(name)
+    exact = (
+        resolved
+        and resolved.handle.kind != "alias"
+        and nfc(resolved.handle.text) in (nfc(name), nfc(name).removesuffix(".md"))
+    )
     return draft.get(resolved.handle.name) if resolved and exact else None
 
 

@@ -74,7 +74,7 @@ def _expansions(view: View, root: Entity, depth: int) -> _Expansions:
     while queue and queue[0][1] < depth:
         entity, level = queue.popleft()
         line = counted = 0
-        for link in links.find(entity.note):
+        for link in links.find(entity.note, entity.path):
             line, counted = line + entity.note.count("\n", counted, link.start), link.start
             if (target := _linked(view, link.target)) and target.name not in seen:
                 seen.add(target.name)

@@ -59,7 +59,11 @@ def survey_notes(view: View) -> Survey:
     weights, cited = notes.weights(cites), set().union(*cites.values())
     weighed = [Weighed(note, round(weights[name], 4), name in cited) for name, note in listed.items()]
     weighed.sort(key=lambda one: -one.weight)
-    broken = [(source, target) for source, target in broken_links(view) if source in listed and not listed[source].core]
+    broken = [
+        (source, links.shown(target))
+        for source, target in broken_links(view)
+        if source in listed and not listed[source].core
+    ]
     return Survey(weighed, sum(map(len, cites.values())), broken)
 
 

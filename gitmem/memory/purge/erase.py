@@ -9,10 +9,10 @@ from itertools import chain, count
 from gitmem.model.doubt.citations import Citation
 from gitmem.model.entity import Entity, Property, Relation
 from gitmem.model.facts import FACT_TYPE, name_for
-from gitmem.model.markdown import entity_file
+from gitmem.model.markdown import entity_file, links
 from gitmem.model.merge.entities import MergeDecision
 from gitmem.model.paths import beside, name_from_path, safe_name
-from gitmem.model.text import PURGED_MARK, encoding_of, nfc, nfd, one_line, to_json
+from gitmem.model.text import PURGED_MARK, encoding_of, fold, nfc, nfd, one_line, to_json
 
 SHORTEST_TEXT = 4  # characters: anything shorter would match all over
 
@@ -53,10 +53,16 @@ class Eraser:
         either = "|".join(map(re.escape, self._unique)) or _NEVER
         link = rf"\[\[ *(?:[^\[\]|\n]*/)?(?:{either})(?:\.md)? *(?:[#|\\][^\[\]\n]*)?\]\]"
         self._purged_link = re.compile(link, re.IGNORECASE)
+        self._files = {fold(safe_name(name)) for name in self._unique}
 
     def text(self, text: str) -> str:
         text = self._text.sub(PURGED_MARK, text)
-        return self._purged_link.sub(PURGED_MARK, text) if "[[" in text else text
+        text = self._purged_link.sub(PURGED_MARK, text) if "[[" in text else text
+        return links.rewrite(text, self._purged_file) if self._files else text
+
+    def _purged_file(self, target: str) -> str | None:
+        """Take a purged entity's file out of a link that names that, and not the entity."""
+        return PURGED_MARK.strip("()") if fold(links.last_name(target)) in self._files else None
 
     def name(self, name: str) -> str:
         return self.renamed.get(name) or self._in_path.sub(PURGED_MARK, name)

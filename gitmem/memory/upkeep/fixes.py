@@ -75,7 +75,12 @@ def relink(source: str, target: str, new_target: str) -> Fix:
     def change(draft: Draft) -> None:
         def with_heading(written: str) -> str | None:
             name, mark, heading = written.partition("#")
-            return new_target + mark + heading if name.strip() == target else None
+            to = (
+                links.FILE + _entity(draft, new_target).path[: -len(".md")]
+                if target.startswith(links.FILE)
+                else new_target
+            )
+            return to + mark + heading if name.strip() == target else None
 
         entity = links.rewrite_all(_entity(draft, source), with_heading)
         relations = (Relation(kind, new_target if to == target else to) for kind, to in entity.relations)

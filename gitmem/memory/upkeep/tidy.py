@@ -140,11 +140,11 @@ def _broken_links(view: View) -> Iterator[Finding]:
     for source, target in dict.fromkeys([*broken_links(view), *edges]):
         if view.graph.has_verdict(verdict_key(source, target), source):
             continue
-        meant = [*view.graph.renamed_from(target), *view.graph.twins(target)]
+        meant = [*view.graph.renamed_from(last := links.last_name(target)), *view.graph.twins(last)]
         options = [fixes.relink(source, target, name) for name in meant[:1] if links.can_carry(name)]
         options += [fixes.unrelate(edges[source, target])] if (source, target) in edges else []
         offered = dict(zip("yr", options, strict=False)) | {
             "b": fixes.keep(source, source, target, "leave it for good")
         }
-        reason = f"{quote(source)} leads to {quote(target)}, which does not exist"
+        reason = f"{quote(source)} leads to {quote(links.shown(target))}, which does not exist"
         yield Finding("broken_link", reason, offered, entities=[source])

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from typing import Literal, NamedTuple
 
 from gitmem.model.markdown.links import blanked
-from gitmem.model.search.letters import compiled
+from gitmem.model.patterns import compiled
 from gitmem.model.text import PURGED_MARK, is_unicode, to_json
 
 MOST_FILES = 20  # for one fact

@@ -9,9 +9,9 @@ from functools import lru_cache
 from itertools import takewhile
 from typing import NamedTuple
 
+from gitmem.model.patterns import compiled
 from gitmem.model.search import words
 from gitmem.model.search.english import BASE_FORMS, STOP_WORDS
-from gitmem.model.search.letters import compiled
 from gitmem.model.times import WEEKDAYS
 
 _LONGEST = 400  # characters; a longer text says too much for one other to contradict it

@@ -1,94 +1,135 @@
-"""Wikilinks: finding them in text, and deciding which entity each one means."""
+"""Links: finding and rewriting them in text.
 
+A wikilink's target is what stands in it. That of a link by a relative path, as Markdown's own links are, is FILE and
+then the path from the scope's top, without ".md". `resolving` says which entity a target means.
+"""
+
+import posixpath
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Literal, NamedTuple
+from typing import NamedTuple
+from urllib.parse import unquote
 
 from gitmem.model.entity import Entity, Property
-from gitmem.model.markdown import fences, frontmatter
-from gitmem.model.text import fold, nfc
+from gitmem.model.markdown.prose import outside_code
+from gitmem.model.paths import safe_name
+from gitmem.model.patterns import compiled
 
+FILE = "|/"  # no wikilink's target has a bar
 # The target may be blank, and the label None. In a table, the bar between them has a backslash before it.
 WIKILINK = re.compile(r"\[\[(?P<target>[^\[\]|\n]*?)(?:\\?\|(?P<label>[^\[\]\n]*))?\]\]")
-_LIST_ITEM = re.compile(r"\s*(?:[-*+]|\d+[.)])\s")
+
+_NO_SCHEME = r"(?![A-Za-z][\w+.-]{0,30}:|//)"
+_BARE = r"(?:[^\s()<>\[\]#]|\([^\s()\[\]]{0,100}\)){1,500}?"
+# What stands before the file in `[text](file.md)` or `[text]: file.md`, the file, and what may follow it.
+_TO_FILE = (
+    rf"(?P<opening>\]\(|(?m:^) {{0,3}}\[[^\[\]\n^]{{1,200}}\]: +)"
+    rf"(?:<{_NO_SCHEME}(?P<spaced>[^<>\n#]{{1,500}}?)|{_NO_SCHEME}(?P<file>{_BARE}))(?=\.(?i:md)(?:[#>)\s]|\Z))"
+)
+_IN_ADDRESS = r"[\s()<>\[\]#%?:\\]"  # what a file's name cannot have there as it is
 _QUOTED_LINK = re.compile(rf"""(['"])({WIKILINK.pattern})\1""")
-_TICKS = re.compile(r"`+")
-_RELATIVE = re.compile(r"^(\.{0,2}/)+")
 _ATTACHMENT = re.compile(r"\.(?!md$)[a-z][a-z0-9]{1,5}$", re.IGNORECASE)
 
 
 class Link(NamedTuple):
-    """A link in a text. `target` is what stands before any label, and runs from `start` up to `end`."""
+    """A link in a text. Its target, without any label, is written from `start` up to `end`."""
 
     target: str
     start: int
     end: int
+    label: str | None = None  # a wikilink's
+    is_markdown: bool = False
 
 
-class Handle(NamedTuple):
-    """Something that a link may call an entity."""
-
-    name: str
-    kind: Literal["name", "path", "alias"]
-    text: str
+def may_be_in(text: str) -> bool:
+    return "[[" in text or _may_name_a_file(text)
 
 
-class Resolved(NamedTuple):
-    handle: Handle
-    heading: str  # with its "#", or empty
+def find(text: str, path: str = "") -> Iterator[Link]:
+    """Yield the links outside code, in time proportional to the text. `path` is that of the text's own file."""
+    if may_be_in(text):
+        pattern = compiled(f"{WIKILINK.pattern}|{_TO_FILE}") if _may_name_a_file(text) else WIKILINK
+        for start, end in outside_code(text):
+            for found in pattern.finditer(text, start, end):
+                if found["target"] is None:
+                    part = "file" if found["file"] else "spaced"
+                    yield Link(to_file(unquote(found[part]), path), *found.span(part), is_markdown=True)
+                elif target := found["target"].strip():
+                    yield Link(of_wikilink(target, path), *found.span("target"), found["label"])
 
 
-def find(text: str) -> Iterator[Link]:
-    """Yield the links outside code, in time proportional to the text."""
-    if "[[" in text:
-        for start, end in _prose(text):
-            for found in WIKILINK.finditer(text, start, end):
-                if target := found["target"].strip():
-                    yield Link(target, *found.span("target"))
+def to_file(written: str, path: str) -> str:
+    """Return the target for a file's path as it is written in the file `path`."""
+    joined = posixpath.join("/", posixpath.dirname(path), written)
+    return FILE + posixpath.normpath(joined).lstrip("/")
+
+
+def of_wikilink(written: str, path: str) -> str:
+    return to_file(written, path) if written.startswith(("./", "../")) else written
+
+
+def shown(target: str) -> str:
+    """Return a target as a person would call it."""
+    return target.removeprefix(FILE)
+
+
+def last_name(target: str) -> str:
+    """Return the name of the file that a target is the path of, or else the target."""
+    return target.rpartition("/")[2] if target.startswith(FILE) else target
+
+
+def naming(entity: Entity) -> str:
+    """Return what to write in a wikilink to the entity.
+
+    Obsidian knows a note only by its file, so a name that no file can have becomes the link's label.
+    """
+    stem = posixpath.basename(entity.path)[: -len(".md")]
+    is_stand_in = stem != entity.name and stem == safe_name(entity.name) and can_carry(stem) and "#" not in stem
+    return f"{stem}|{entity.name}" if is_stand_in and entity.path != f"{entity.name}.md" else entity.name
 
 
 def blanked(text: str) -> str:
     """Return the text with its links emptied, which is the same before and after a rename."""
+    if _may_name_a_file(text):
+        text = compiled(_TO_FILE).sub(r"\g<opening>", text)
     return WIKILINK.sub("[[]]", text) if "[[" in text else text
 
 
 def targets(entity: Entity) -> list[str]:
     """Return the targets of the links in the entity's note, front matter and observations."""
     texts = [entity.note, entity.type, *(entry.lines for entry in entity.properties), *entity.observations]
-    return list(dict.fromkeys(link.target for text in texts if "[[" in text for link in find(text)))
+    return list(dict.fromkeys(link.target for text in texts if "]" in text for link in find(text, entity.path)))
 
 
-def rewrite(text: str, new_target: Callable[[str], str | None]) -> str:
+def rewrite(text: str, new_target: Callable[[str], str | None], path: str = "") -> str:
     """Give each link its new target, unless that is None. Labels, embeds and everything else stay as they are."""
     parts, done = [], 0
-    for link in find(text):
+    for link in find(text, path):
         if (target := new_target(link.target)) is not None:
-            parts += [text[done : link.start], target]
-            done = link.end
+            written, end = _rewritten(text, link, target, path)
+            parts += [text[done : link.start], written]
+            done = end
     return "".join(parts) + text[done:]
 
 
 def rewrite_all(entity: Entity, new_target: Callable[[str], str | None]) -> Entity:
     """Rewrite the links in the entity's note, front matter and facts."""
 
+    def in_text(text: str) -> str:
+        return rewrite(text, new_target, entity.path)
+
     def in_yaml(lines: str) -> str:
-        rewritten = rewrite(lines, new_target)
+        rewritten = in_text(lines)
         return lines if rewritten == lines else _QUOTED_LINK.sub(_requoted, rewritten)
 
     return replace(
         entity,
-        type=rewrite(entity.type, new_target),
-        note=rewrite(entity.note, new_target),
+        type=in_text(entity.type),
+        note=in_text(entity.note),
         properties=tuple(Property(key, in_yaml(lines)) for key, lines in entity.properties),
         facts=(),
-    ).with_facts(fact._replace(text=rewrite(fact.text, new_target)) for fact in entity.facts)
-
-
-def _requoted(found: re.Match[str]) -> str:
-    """Swap the YAML quotes around a link if its name holds the same quote, which would end them."""
-    mark = found[1] if found[1] not in found[2] else "'" if found[1] == '"' else '"'
-    return f"{mark}{found[2]}{mark}"
+    ).with_facts(fact._replace(text=in_text(fact.text)) for fact in entity.facts)
 
 
 def can_carry(name: str) -> bool:
@@ -102,87 +143,31 @@ def names_a_note(target: str) -> bool:
     return bool(name) and not _ATTACHMENT.search(name) and "{{" not in name and "<%" not in name
 
 
-def handles(entity: Entity) -> list[Handle]:
-    found = [Handle(entity.name, "name", entity.name), Handle(entity.name, "path", nfc(entity.path[: -len(".md")]))]
-    for entry in entity.properties:
-        if entry.key.lower() in ("alias", "aliases"):
-            value = frontmatter.value_of(entry.lines) or []
-            aliases = value.split(",") if isinstance(value, str) else value
-            found += [Handle(entity.name, "alias", nfc(alias.strip())) for alias in aliases if alias.strip()]
-    return found
+def _may_name_a_file(text: str) -> bool:
+    return ("](" in text or "]: " in text) and ".md" in text.lower()
 
 
-def key(text: str) -> str:
-    """Return the key that a handle shares with every target that could mean it."""
-    return fold(text.rpartition("/")[2].strip()).removesuffix(".md")
+def _rewritten(text: str, link: Link, target: str, path: str) -> tuple[str, int]:
+    """Return what to write for a link's new target, and up to where that replaces the text."""
+    if target.startswith(FILE):
+        target = posixpath.relpath(target[1:], posixpath.join("/", posixpath.dirname(path)))
+        if not link.is_markdown:
+            target = target if target.startswith("../") else f"./{target}"
+            return (target if can_carry(target) else text[link.start : link.end]), link.end
+    if link.is_markdown:
+        special = r"[<>#%]" if text[link.start - 1] == "<" else _IN_ADDRESS
+        return re.sub(special, lambda found: "".join(f"%{byte:02X}" for byte in found[0].encode()), target), link.end
+    target, _, label = target.partition("|")
+    # A label that only spells out what its file's name cannot is part of the name.
+    is_a_name = link.label is not None and link.label != safe_name(link.label) == link.target.partition("#")[0]
+    if link.label is not None and not is_a_name:
+        return target, link.end
+    is_in_table = text.startswith("|", text.rfind("\n", max(link.start - 2000, 0), link.start) + 1)
+    bar = "\\|" if is_in_table else "|"
+    return target + (bar + label if label else ""), text.index("]]", link.end)
 
 
-def keys(target: str) -> set[str]:
-    return {key(written) for written, _ in _readings(target)} if "#" in target else {key(target)}
-
-
-def resolve(target: str, handles_by_key: Callable[[str], Iterable[Handle]]) -> Resolved | None:
-    """Find a link's entity by name, then file, then alias, then those ignoring case, then the name less its folder."""
-    for written, heading in _readings(target):
-        ranked = [(_rank(written, handle), handle) for handle in handles_by_key(key(written))]
-        if matches := [(rank, handle.text.count("/"), handle) for rank, handle in ranked if rank is not None]:
-            return Resolved(min(matches)[2], heading)
-    return None
-
-
-def _readings(target: str) -> Iterator[tuple[str, str]]:
-    """Yield each way to split a target into name and heading, as a "#" may be part of a name such as C#."""
-    yield target, ""
-    for at in [found.start() for found in re.finditer("#", target)][:3][::-1]:
-        if target[:at].strip():
-            yield target[:at].strip(), target[at:]
-
-
-def _rank(written: str, handle: Handle) -> int | None:
-    if handle.kind == "name" and handle.text == written:
-        return 0
-    plain = _RELATIVE.sub("", nfc(written)).removesuffix(".md")
-    for base, same in ((1, nfc), (5, fold)):
-        text, wanted = same(handle.text), same(plain)
-        if text in (wanted, same(written)):
-            return base + {"name": 0, "path": 1, "alias": 3}[handle.kind]
-        if handle.kind == "path" and text.endswith(f"/{wanted}"):
-            return base + 2
-    return 9 if handle.kind == "name" and fold(handle.text) == key(plain) else None
-
-
-def _prose(text: str) -> Iterator[tuple[int, int]]:
-    """Yield the stretches of text outside fenced blocks, indented blocks and code spans."""
-    fence, in_list, indented, after_blank = "", False, False, True
-    paragraph = position = 0
-    for line in text.split("\n"):
-        blank = not line.strip()
-        if not blank:
-            deep = line.startswith(("    ", "\t"))
-            indented = deep and not in_list and (indented or after_blank)
-            in_list = not indented and (bool(_LIST_ITEM.match(line)) or (in_list and line[0] in " \t"))
-        was_fenced = bool(fence)
-        if fence or not indented:
-            fence = fences.open_after(line, fence, nested=True)
-        code = was_fenced or bool(fence) or indented
-        if code or blank or _LIST_ITEM.match(line):
-            yield from _outside_spans(text, paragraph, position)
-            paragraph = position + len(line) + 1 if code else position
-        position += len(line) + 1
-        after_blank = blank
-    yield from _outside_spans(text, paragraph, len(text))
-
-
-def _outside_spans(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
-    """Yield the stretches outside code spans. A span runs from some backticks to the next run of just as many."""
-    runs = list(_TICKS.finditer(text, start, end))
-    closers: dict[int, re.Match[str] | None] = {}
-    latest: dict[int, re.Match[str]] = {}
-    for run in reversed(runs):
-        closers[run.start()] = latest.get(len(run[0]))
-        latest[len(run[0])] = run
-    for run in runs:
-        if run.start() >= start and (closer := closers[run.start()]):
-            yield start, run.start()
-            start = closer.end()
-    yield start, end
+def _requoted(found: re.Match[str]) -> str:
+    """Swap the YAML quotes around a link if its name holds the same quote, which would end them."""
+    mark = found[1] if found[1] not in found[2] else "'" if found[1] == '"' else '"'
+    return f"{mark}{found[2]}{mark}"

@@ -114,7 +114,7 @@ class Follower:
     def match(self, found: Match) -> Match:
         """Redirect every side. A fact of the base stays one fact, wherever its links have come to lead on each side."""
         texts = [
-            {fact.text: self._text(fact.text, side) for member in members for fact in member.facts}
+            {fact.text: self._text(fact.text, member.path, side) for member in members for fact in member.facts}
             for side, members in enumerate(found.members)
         ]
         kept: dict[str, str] = {}
@@ -135,9 +135,9 @@ class Follower:
         moves = [(old, new) for old, new in known.values() if old.name != new.name]
         return Redirection(moves, resolver(old for old, _ in known.values())) if moves else None
 
-    def _text(self, text: str, side: int) -> str:
+    def _text(self, text: str, path: str, side: int) -> str:
         redirection = self.redirection(side, side > 0)
-        return redirection.text(text) if redirection else text
+        return redirection.text(text, path) if redirection else text
 
     def _followed(self, entity: Entity | None, side: int, with_base: bool) -> Entity | None:
         redirection = self.redirection(side, with_base)

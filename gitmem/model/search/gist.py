@@ -3,7 +3,8 @@
 import re
 import unicodedata
 
-from gitmem.model.search.letters import HALF_SPACE, PERSIAN, UNSPACED, compiled, plain_words
+from gitmem.model.patterns import compiled
+from gitmem.model.search.letters import HALF_SPACE, PERSIAN, UNSPACED, plain_words
 from gitmem.model.text import nfc
 
 _SENTENCE_PUNCTUATION = re.compile(r"[.,!?;:…]+(?=[\s\"')]|$)|(?<!\d),|,(?!\d)|[。、，：；！？،؛؟¡¿\"“”«»「」]")

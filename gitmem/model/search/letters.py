@@ -1,10 +1,8 @@
 """Making the ways to write a letter equal, and telling the scripts that are written without spaces."""
 
-import re
 import unicodedata
-from collections.abc import Callable
-from functools import cache
 
+from gitmem.model.patterns import compiled
 from gitmem.model.text import nfc
 
 HAN = "\u3005\u3400-\u4dbf\u4e00-\u9fff\U00020000-\U000323af"
@@ -13,9 +11,6 @@ UNSPACED = f"{HAN}\u3041-\u309f\u30a1-\u30fa\u30fc-\u30ff\uac00-\ud7a3\u0e01-\u0
 HALF_SPACE = "\u200c"
 # An Arabic keyboard's letters and both sets of digits, as Persian has them.
 PERSIAN = str.maketrans("يىكٱةۀە٠١٢٣٤٥٦٧٨٩۰۱۲۳۴۵۶۷۸۹", "ییکاههه01234567890123456789")
-
-# Patterns for other scripts take milliseconds to compile, so that waits until they are needed.
-compiled: Callable[[str], re.Pattern[str]] = cache(re.compile)
 
 # Accents, Hebrew and Arabic vowel marks, tatweel and the soft hyphen.
 _MARKS = "[\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u064b-\u065f\u0670\u0640\u00ad]"

@@ -6,9 +6,10 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
+from gitmem.model.patterns import compiled
 from gitmem.model.search import languages
 from gitmem.model.search.english import BASE_FORMS, STOP_WORDS
-from gitmem.model.search.letters import HALF_SPACE, HAN, UNSPACED, compiled, folded, normal, plain_words, spelled_out
+from gitmem.model.search.letters import HALF_SPACE, HAN, UNSPACED, folded, normal, plain_words, spelled_out
 
 # Terms may have these beside letters and digits.
 PUNCTUATION = "+#:./_-"

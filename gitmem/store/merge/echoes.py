@@ -78,9 +78,9 @@ class Echoes:
         if said.takes_back:
             _collect(deeds.restored, step.added)
         mended = step.removed if step.moves or said.takes_back or said.copied else ()
-        old_links = {self._key(part) for _, parts in mended for part in parts if "[[" in part[1]}
+        old_links = {self._key(part) for _, parts in mended for part in parts if _has_link(part)}
         for names, parts in step.added:
-            _collect(deeds.stated, [(names, {self._key(part) for part in parts if "[[" in part[1]} - old_links)])
+            _collect(deeds.stated, [(names, {self._key(part) for part in parts if _has_link(part)} - old_links)])
             for name in names:
                 deeds.added.setdefault(name, []).append((parts, commit))
 
@@ -139,7 +139,9 @@ class Echoes:
 
     def _reworded(self, base: list[Entity], side: list[Entity], deeds: Deeds, names: set[str]) -> dict[str, str]:
         """Find the facts that a side seems to have exchanged for others, when renames only rewrote their links."""
-        old, new = ({fact.text for one in some for fact in one.facts if "[[" in fact.text} for some in (base, side))
+        old, new = (
+            {fact.text for one in some for fact in one.facts if links.may_be_in(fact.text)} for some in (base, side)
+        )
         by_key: dict[Part, tuple[list[str], list[str]]] = {}
         for text in old ^ new:
             by_key.setdefault(self._key(("fact", text)), ([], []))[text in new].append(text)
@@ -173,7 +175,11 @@ class Echoes:
         kind, content = part
         if isinstance(content, Relation):
             return kind, Relation(content.type, self._any_name(content.target))
-        return kind, links.rewrite(content, self._any_name)
+        return kind, links.rewrite(content, lambda target: self._any_name(links.last_name(target)))
+
+
+def _has_link(part: Part) -> bool:
+    return isinstance(part[1], str) and links.may_be_in(part[1])
 
 
 def _is_copy(commit: Commit, side: Deeds, original: Commit, other: Deeds) -> bool:
@@ -199,7 +205,7 @@ def _relinked(base: list[Entity], side: list[Entity], other: list[Entity], deeds
     """Find the facts that a replayed commit added, and that differ only in their links from one that is removed."""
 
     def linking(entities: list[Entity]) -> dict[str, str]:
-        texts = (fact.text for entity in entities for fact in entity.facts if "[[" in fact.text)
+        texts = (fact.text for entity in entities for fact in entity.facts if links.may_be_in(fact.text))
         return {text: links.rewrite(text, lambda _: "") for text in texts}
 
     old = linking(base)
