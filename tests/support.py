@@ -19,6 +19,7 @@ from forked import Forked
 
 from gitmem.cli.main import cli
 from gitmem.memory import graph
+from gitmem.memory.transfer import exports
 from gitmem.model.entity import Edge, Node
 from gitmem.store.actor import Actor
 from gitmem.store.store import Store
@@ -320,3 +321,17 @@ def hook_text(event, folder, *options, **given):
     """What a client would add to the context, for this input."""
     output = run(*options, "hook", event, input=json.dumps({"cwd": str(folder)} | given)).stdout
     return output and json.loads(output)["hookSpecificOutput"]["additionalContext"]
+
+
+def write_files(folder, files):
+    """Write each text or bytes under the folder, and delete each file given as None. Returns the folder."""
+    for path, content in files.items():
+        (file := folder / path).parent.mkdir(parents=True, exist_ok=True)
+        file.unlink() if content is None else file.write_bytes(
+            content.encode() if isinstance(content, str) else content
+        )
+    return folder
+
+
+def notes_of(scope):
+    return {one.name: one.note for one in exports.everything(scope)}

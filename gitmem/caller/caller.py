@@ -25,6 +25,7 @@ from gitmem.store.write.options import Outcome, WriteOptions
 if TYPE_CHECKING:  # every command makes a Caller, so each method imports the feature that it needs
     from gitmem.caller.hand_edit_watch import Watchers
     from gitmem.memory.sync.exchange import Synced, SyncOptions
+    from gitmem.memory.transfer.following import BroughtIn
 
 Exchanged = list[tuple[Remote, list["Synced"]]]
 
@@ -45,6 +46,7 @@ class Caller:
     tokens: Mapping[str, str] = field(default_factory=dict, repr=False)  # for remotes
     watchers: "Watchers | None" = None  # without them, finding hand edits takes a scan of the folder
     on_edits: Callable[[Scope, Adopted], None] = lambda scope, adopted: None
+    on_followed: Callable[["BroughtIn"], None] = lambda brought: None
     _seen: dict[str, set[str | None]] = field(default_factory=dict, init=False)  # commits, by scope
 
     def options(self, reason: str = "", dry_run: bool = False) -> WriteOptions:
@@ -132,6 +134,13 @@ class Caller:
                 raise BadInput(f"{taken.name} has changed since its preview.", "Look at it again.")
             return scopes.merge(taken, into, options), taken.tip
 
+    def bring_in_followed(self, scope: str | None = None) -> None:
+        """Import what has changed in the sources that are followed into this scope, or into any of the grant."""
+        from gitmem.memory.transfer import following
+
+        for one in following.bring_in(self.store, self.actor.grant, scope and self.open(scope).name):
+            self.on_followed(one)
+
     def syncable(self, scope: str | None = None) -> list[str | None]:
         """List this scope, or those of the grant, as far as a remote carries them. None stands for all scopes."""
         known = remotes.list_remotes(self.store)
@@ -146,12 +155,17 @@ class Caller:
         push: bool = True,
         purged: bool = False,
     ) -> Exchanged:
-        """Commit hand edits, and exchange a scope or all with a remote or all. Failures are in the results."""
+        """Commit hand edits, and exchange a scope or all with a remote or all. Failures are in the results.
+
+        A sync in both directions first brings in the followed sources.
+        """
         from gitmem.memory.sync.exchange import SyncOptions
 
         with self.store.in_use():
             if self.store.lock.is_held:
                 raise Refused("A sync cannot be part of a transaction.", "Sync after the block.")
+        if pull and push:
+            self.bring_in_followed(scope)
         wanted = self.syncable(scope) if self.actor.is_agent else [scope]
         if not wanted:
             raise NotFound("There is no remote to sync that with.", "A person can add one with `gitmem remote add`.")

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 _EVENTS = {"start": "SessionStart", "prompt": "UserPromptSubmit", "compact": "PreCompact", "end": "SessionEnd"}
 _MOST_SCANNED = 10_000  # search entries, which is about 2,000 files
+_MOST_FOLLOWED = 200  # files
 _MOST_INPUT = 16 * 1024 * 1024
 
 
@@ -53,6 +54,7 @@ def _read_input() -> dict[str, Any]:
 
 def _answer(event: str, options: dict[str, str], given: dict[str, Any]) -> str:
     from gitmem.cli import locate
+    from gitmem.clients.own_memory import loaded_by_client
     from gitmem.memory.briefing.hooks import Hooks
     from gitmem.model.text import mend_unicode, to_json
     from gitmem.store.store import Store
@@ -63,7 +65,9 @@ def _answer(event: str, options: dict[str, str], given: dict[str, Any]) -> str:
     with Store(locate.store_folder(options.get("--dir"))) as store:
         choice = locate.choose_scope(store, options.get("--scope"), _places(given))
         session, places = field("session_id") or field("conversation_id"), locate.project_places(_places(given))
-        hooks = Hooks(store, store.scope(choice.scope), choice.project, session, places)
+        # A subagent starts without the client's own memory.
+        loaded = [] if field("agent_id") else loaded_by_client(field("transcript_path"), places[0])
+        hooks = Hooks(store, store.scope(choice.scope), choice.project, session, places, loaded)
         text = ""
         if event == "start":
             text = hooks.at_start(field("source"), field("agent_id"))
@@ -98,13 +102,22 @@ def _places(given: dict[str, Any]) -> list[str]:
 
 
 def _end(store: "Store", scopes: "list[Scope]") -> None:
-    """Commit hand edits, and start a sync. Clients allow about a second, so a large folder is scanned afterwards."""
+    """Commit hand edits, bring in the followed sources, and start a sync.
+
+    Clients allow about a second, so a large folder is read afterwards.
+    """
+    from gitmem.memory.transfer import following
+
     try:
         for scope in scopes:
             if scope.read(lambda view: view.search.total()) <= _MOST_SCANNED:
                 scope.commit_edits()
             else:
                 _start(store, "status", f"--scope={scope.name}")
+        if sum(files for _, files in following.changed(store)) <= _MOST_FOLLOWED:
+            following.bring_in(store)
+        elif not store.settings.is_on("sync.auto"):  # a sync brings them in too
+            _start(store, "import", "--follow")
     finally:
         if store.settings.is_on("sync.auto"):
             _start(store, "sync")

@@ -36,8 +36,11 @@ def project_places(places: Iterable[str] = (".",)) -> tuple[str, ...]:
     return (*places, *filter(None, map(os.environ.get, _PROJECT_VARIABLES)))
 
 
-def choose_scope(store: Store, flag: str | None, places: Iterable[str] = (".",)) -> Choice:
-    """Take the scope from the flag, else the environment, the project's file, its repository, or else main."""
+def choose_scope(store: Store, flag: str | None, places: Iterable[str] = (".",), claim: bool = True) -> Choice:
+    """Take the scope from the flag, else the environment, the project's file, its repository, or else main.
+
+    Without `claim`, the store does not record that the repository has that scope.
+    """
     if flag is not None:
         return Choice(flag, "flag")
     if variable := os.environ.get("GITMEM_SCOPE"):
@@ -49,8 +52,9 @@ def choose_scope(store: Store, flag: str | None, places: Iterable[str] = (".",))
             from gitmem.memory.projects import claims
 
             if project.file is None:
-                return Choice(claims.own_scope(store, project.checkout), "repository", project)
-            claims.reserve(store, project.checkout, project.file.scope)
+                return Choice(claims.own_scope(store, project.checkout, claim=claim), "repository", project)
+            if claim:
+                claims.reserve(store, project.checkout, project.file.scope)
         if project.file:
             return Choice(project.file.scope, "file", project)
     return Choice(DEFAULT_SCOPE, "default", projects[0])

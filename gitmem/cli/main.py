@@ -33,7 +33,8 @@ _COMMANDS = {
     "status": "status conflicts",
     "history": "log diff blame checkpoint",
     "revert": "revert undo restore",
-    "transfer": "import export",
+    "imports": "import",
+    "exports": "export backup",
     "remote": "remote",
     "sync": "clone pull push sync",
     "share": "share join",
@@ -51,7 +52,7 @@ _SECTIONS = {
     "History": "log diff blame revert restore checkpoint purge",
     "Scopes and sharing": "scope share join remote clone pull push conflicts",
     "Connect agents": "install uninstall mcp hook token config",
-    "Read, import and export": "ui search read path import export",
+    "Read, import and export": "ui search read path import export backup",
     "Repair": "doctor check gc",
 }
 

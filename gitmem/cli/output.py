@@ -82,3 +82,14 @@ def change_lines(changes: Iterable[Change]) -> Iterator[str]:
         for sign, text in lines_of(change):
             for number, line in enumerate(printable(text).split("\n")):
                 yield click.style(f"  {' ' if number else sign} {line}", fg={"+": "green", "-": "red"}.get(sign))
+
+
+def agrees(question: str, otherwise: str) -> bool:
+    """Ask a question. If there is nobody to answer, say what happens `otherwise`, and return False."""
+    try:
+        return click.confirm(printable(question))
+    except click.Abort:
+        if sys.stdin.isatty():
+            raise
+        say(f"\nNobody answered, so {otherwise}.")
+        return False

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from gitmem.errors import BadInput
-from gitmem.formats import records
+from gitmem.formats import memory_services, records
 from gitmem.formats.contents import Contents, Fields, Gatherer, Problem
 from gitmem.formats.records import Record
 from gitmem.formats.source import decode
@@ -79,6 +79,12 @@ def _non_empty(**values: object) -> dict[str, object]:
 
 def _add(record: Record, gatherer: Gatherer) -> None:
     value = record.value
+    if isinstance(value, dict) and _kind(value, None) is None:
+        value = (
+            memory_services.as_fact(value)
+            if memory_services.is_memory(value)
+            else memory_services.as_relation(value) or value
+        )
     kind = _kind(value, record.kind) if isinstance(value, dict) else None
     if kind is None:
         raise BadInput("not an entity, a relation or a fact")
@@ -105,7 +111,10 @@ def _add_entity(fields: Fields, kind: str, gatherer: Gatherer) -> None:
             entity = _with_full_fields(entity, fields, gatherer)
         except BadInput as error:
             fields.report(error.cause)
-    gatherer.add_entity(entity, fields.line)
+    if is_named := bool(entity.name.strip() or entity.note):
+        gatherer.add_entity(entity, fields.line)
+    else:
+        fields.report("the entity has no name, so its observations are facts on their own")
     facts = {fact.text: fact for fact in entity.facts}
     for text in _texts(fields.values.get("observations")):
         fact = Fact(fields.text("observations", text))
@@ -116,7 +125,7 @@ def _add_entity(fields: Fields, kind: str, gatherer: Gatherer) -> None:
         else:
             facts.setdefault(fact.text, fact)
     for fact in facts.values():
-        gatherer.add_fact(fact, entity.name)
+        gatherer.add_fact(fact, entity.name if is_named else None)
 
 
 def _with_full_fields(entity: Entity, record: Fields, gatherer: Gatherer) -> Entity:

@@ -13,6 +13,7 @@ from gitmem.model.patterns import possessive
 from gitmem.model.text import quote
 
 LISTS = {"entities": "entity", "relations": "relation"}
+_ALL_LISTS: dict[str, str | None] = {**LISTS, "results": None, "memories": None}  # mem0's and mcp-memory-service's
 
 # Numbers keep their spelling, as a name such as 1.10 is text to us.
 _DECODER = json.JSONDecoder(strict=False, parse_int=str, parse_float=str, parse_constant=str)
@@ -23,9 +24,9 @@ _IN_STRING = possessive(r'[^"\\\n]+|\\.')
 _STRING_OR_TRAILING_COMMA = re.compile(rf'("{_IN_STRING}"?)|{_TRAILING_COMMA.pattern}')
 _RECORD_START = re.compile(r'\{\s*"')
 _OPENS_BLOCK = re.compile(r'\{[ \t]*\n\s*"')
-_OPENS_DOCUMENT = re.compile(r'\[|\{\s*"(?:entities|relations)"\s*:\s*\[')
+_OPENS_DOCUMENT = re.compile(r'\[|\{\s*"(?:entities|relations|results|memories)"\s*:\s*\[|\{\s*"export_metadata"')
 # What stands between the records of a document that could not be read whole.
-_SKELETON = re.compile(r'[\]}]|"(?:entities|relations)"\s*:\s*\[')
+_SKELETON = re.compile(r'[\]}]|"(?:entities|relations|results|memories)"\s*:\s*\[')
 
 
 class Record(NamedTuple):
@@ -97,8 +98,8 @@ class _Scanner:
                 yield Record(self._line(start), item)
                 continue
             for key, member, at in self._members(start):
-                if key in LISTS and isinstance(member, list):
-                    yield from (Record(self._line(n), record, LISTS[key]) for _, record, n in self._members(at))
+                if key in _ALL_LISTS and isinstance(member, list):
+                    yield from (Record(self._line(n), record, _ALL_LISTS[key]) for _, record, n in self._members(at))
                 elif isinstance(member, list) and member:
                     yield Problem(self._line(at), f"{quote(key or '')} is not a list that gitmem knows")
                 elif key in LISTS and member is not None:
@@ -131,5 +132,7 @@ class _Scanner:
 def _is_graph(value: Any) -> bool:
     if not isinstance(value, dict):
         return False
+    if not value.keys() & {"name", "fact"} and any(isinstance(value.get(key), list) for key in _ALL_LISTS):
+        return True
     # An entity's own record may list its relations.
     return any(isinstance(value.get(key), list) for key in (["entities"] if "name" in value else LISTS))

@@ -22,6 +22,7 @@ class Input(NamedTuple):
     encoding: str | None = None  # as the user named it
     path: Path | None = None  # None for standard input
     progress: Progress = silent
+    as_lines: bool = False  # the user says that it has one fact a line
 
     @property
     def is_folder(self) -> bool:

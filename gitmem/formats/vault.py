@@ -1,61 +1,87 @@
-"""Reading a folder of Markdown: an Obsidian vault, or a Zettelkasten server's storage."""
+"""Reading Markdown: one note, or a folder such as an Obsidian vault or another tool's memory."""
 
-import os
-from collections.abc import Iterator
+import posixpath
+import re
 from dataclasses import replace
 from pathlib import Path
 
 from gitmem.errors import BadInput
+from gitmem.formats import basic_memory
 from gitmem.formats.contents import Contents, Part, Problem
+from gitmem.formats.folders import MARKDOWN, RULE_FILES, files_in
 from gitmem.formats.source import Input, decode
 from gitmem.model import limits
+from gitmem.model.entity import Entity
 from gitmem.model.markdown import entity_file
-from gitmem.model.paths import is_conflict_copy, is_entity_path, safe_path
-from gitmem.model.text import encoding_of, is_unicode, one_line
+from gitmem.model.paths import is_conflict_copy, safe_path
+from gitmem.model.text import encoding_of, is_unicode, one_line, quote_all
+
+_OTHER_NOTES = {".org": "Org", ".rst": "reStructuredText", ".adoc": "AsciiDoc", ".mdx": "MDX"}
+_RECORDS = re.compile(r'\s*(?:\[\s*)?\{\s*"')
+
+
+def is_one_note(given: Input) -> bool:
+    """Say whether the input is a Markdown file. A memory file of JSON may have any name."""
+    start = given.data[:400].decode(encoding_of(given.data), "replace")
+    return given.name.lower().endswith((*MARKDOWN, *RULE_FILES)) and not _RECORDS.match(start)
 
 
 def read(given: Input) -> Contents:
-    """Read each note, and list the attachments. Ignore dot-folders such as `.obsidian`, and follow no link."""
-    assert given.path
-    root, part, problems, size = given.path, Part(), [], 0
+    """Read each note, and list the attachments. Dot-folders are left out, and no link is followed."""
+    part, problems, size = Part(), list[Problem](), 0
+    root, skipped = given.path or Path(), list[str]()
+    paths = list(files_in(root, skipped)) if given.is_folder else [given.name]
     # Of files with one name, the one nearest the top keeps it.
-    for path in given.progress(sorted(_files(root, ""), key=lambda path: (path.count("/"), path)), "Reading notes"):
-        source = root / path
+    for path in given.progress(sorted(paths, key=lambda path: (path.count("/"), path)), "Reading notes"):
         try:
-            if source.is_symlink() or not source.is_file() or not is_unicode(path):
-                raise BadInput("It is a link, not a plain file, or has a name that is not UTF-8.")
-            if not is_entity_path(path):
-                part.attachments[safe_path(path)] = source
+            data = _note_data(root, path, part) if given.is_folder else given.data
+            if data is None:
                 continue
-            if is_conflict_copy(path):
-                raise BadInput("It is a file sync program's conflict copy. Rename it if it is to be imported.")
-            limits.check_tree(path)
-            limits.check_file_size(path, source.stat().st_size)
-            text, warning = decode(data := source.read_bytes(), given.encoding)
-            # A note keeps its bytes if the store reads the same text from them. A damaged one then fails to parse.
-            if is_unicode(text) and text.removeprefix("\ufeff") != data.decode(encoding_of(data), "replace"):
-                data = text.encode()
-            entity = entity_file.parse(data, path)
-            limits.check_entity(entity)
+            entity, warning = _note(path, data, given.encoding)
         except (BadInput, OSError) as error:
             problems.append(Problem(one_line(path), getattr(error, "cause", None) or str(error), "file"))
+            part.unread.add(path)
+            part.has_unread_folder |= given.is_folder and not path.lower().endswith((*MARKDOWN, *_OTHER_NOTES))
             continue
         if warning:
             problems.append(Problem(one_line(path), warning, "file"))
-        limits.check_import_size(root.name, size := size + len(entity.stored))
-        entity = replace(entity, path=safe_path(path))
+        limits.check_import_size(given.name, size := size + len(entity.stored))
         if entity.name in part.entities:
             entity = entity_file.giving_way(entity, part.entities.__contains__)
-        part.entities[entity.name] = entity
-    return Contents({None: part} if part.entities else {}, problems, [])
+        part.entities[entity.name], part.files[entity.name] = entity, path
+    if basic_memory.is_project(part.entities.values()):
+        basic_memory.convert(part)
+    remarks = (
+        [f"Left out, as they are hidden or hold installed packages: {quote_all(sorted(skipped), 8)}"] if skipped else []
+    )
+    return Contents({None: part} if part.entities else {}, problems, remarks)
 
 
-def _files(root: Path, prefix: str) -> Iterator[str]:
-    for entry in list(os.scandir(root / prefix)):
-        if entry.name.startswith("."):
-            continue
-        can_enter = entry.is_dir(follow_symlinks=False) and os.access(entry, os.R_OK | os.X_OK)
-        if can_enter and prefix.count("/") <= limits.FOLDER_DEPTH:
-            yield from _files(root, f"{prefix}{entry.name}/")
-        else:
-            yield prefix + entry.name
+def _note_data(root: Path, path: str, part: Part) -> bytes | None:
+    """Return the content of a folder's file, or None if it is an attachment."""
+    source, suffix = root / path, posixpath.splitext(path)[1].lower()
+    if source.is_symlink() or not source.is_file() or not is_unicode(path):
+        raise BadInput("It is a link, not a plain file, or has a name that is not UTF-8.")
+    if suffix not in MARKDOWN:
+        part.attachments[safe_path(path)] = source
+        if suffix in _OTHER_NOTES:
+            raise BadInput(f"It is a note in {_OTHER_NOTES[suffix]}, which was not read. Convert it to Markdown.")
+        return None
+    if is_conflict_copy(path):
+        raise BadInput("It is a file sync program's conflict copy. Rename it if it is to be imported.")
+    limits.check_tree(path)
+    limits.check_file_size(path, source.stat().st_size)
+    return source.read_bytes()
+
+
+def _note(path: str, data: bytes, encoding: str | None) -> tuple[Entity, str | None]:
+    """Read a note, and return any warning about its encoding too."""
+    limits.check_file_size(path, len(data))
+    text, warning = decode(data, encoding)
+    # A note keeps its bytes if the store reads the same text from them. A damaged one then fails to parse.
+    if is_unicode(text) and text.removeprefix("\ufeff") != data.decode(encoding_of(data), "replace"):
+        data = text.encode()
+    as_md = path if path.lower().endswith(".md") else posixpath.splitext(path)[0] + ".md"
+    entity = entity_file.parse(data, as_md.lstrip(".") if as_md != ".md" else "_.md")
+    limits.check_entity(entity)
+    return replace(entity, path=safe_path(entity.path)), warning

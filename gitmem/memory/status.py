@@ -5,6 +5,7 @@ from collections.abc import Callable
 from gitmem.errors import GitmemError
 from gitmem.memory import conflicts, remotes, scopes
 from gitmem.memory.repair.salvage import describe_stray
+from gitmem.memory.transfer import following
 from gitmem.model.credentials import masked
 from gitmem.model.text import Json
 from gitmem.store.hand_edits.reconcile import Adopted, recent_notices
@@ -15,7 +16,12 @@ from gitmem.store.store import Store
 
 def empty_status(scope: Scope) -> Json:
     found: Json = {"scope": scope.name, "path": str(scope.path), "deleted": False, "remotes": [], "tentative": 0}
-    return found | {"merges": [], "notices": [], "problems": []}
+    return found | {
+        "merges": [],
+        "notices": [],
+        "problems": [],
+        "followed": following.statuses(scope.store, scope.name),
+    }
 
 
 def scope_status(scope: Scope, commit_edits: Callable[[Scope, float], Adopted]) -> Json:

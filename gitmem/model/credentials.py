@@ -6,14 +6,19 @@ from typing import NamedTuple
 
 from gitmem.model.patterns import possessive
 
+_PRIVATE_KEY = "a private key"
 _GAP = r"(?:[\s>]|\\[rn])"  # a key may be quoted, or pasted from JSON with its line breaks spelled out
 _GAPS = possessive(_GAP)
 _MORE_LINES = possessive(_GAP + _GAPS + "[A-Za-z0-9+/=]{16,}+")
 _START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))"
+# One with no digit, or in capitals with underscores, is a blank to fill in.
+_BEARER = (
+    r"(?i:authorization\W{1,6}bearer) +(?![A-Z0-9]*+_[A-Z0-9_]*+(?![a-z]))(?=[\w.~+/-]{0,200}[0-9])([\w.~+/-]{20,})"
+)
 # Each kind, a text that it must contain, and a pattern whose group is the secret.
 _FORMATS = [
     (
-        "a private key",
+        _PRIVATE_KEY,
         "PRIVATE KEY",
         rf"-----BEGIN [A-Z0-9 ]{{0,20}}PRIVATE KEY(?: BLOCK)?-----(?:{_GAP}{_GAPS}[\w-]+: [^\n\\]{{1,80}}){{0,4}}"
         rf"{_GAPS}((?:[A-Za-z0-9+/=](?>{_GAP}{{0,8}}))??[A-Za-z0-9+/=]{{30,}}+{_MORE_LINES})",
@@ -40,6 +45,10 @@ _FORMATS = [
     ("a Stripe key", "k_live_", r"([sr]k_live_[A-Za-z0-9]{20,})"),
     ("an npm token", "npm_", r"(npm_[A-Za-z0-9]{36})\b"),
     ("a PyPI token", "pypi-AgE", r"(pypi-AgE[\w-]{50,})"),
+    ("an NVIDIA API key", "nvapi-", r"(nvapi-[\w-]{40,})"),
+    ("a Telegram bot token", ":AA", r"(?:bot)?([0-9]{8,12}:AA[\w-]{30,})"),
+    ("a JSON Web Token", ".eyJ", r"(eyJ[\w-]{10,2000}+\.eyJ[\w-]{10,}+\.[\w-]{20,})"),
+    *(("a bearer token", sign, _BEARER) for sign in ("earer ", "EARER ")),
     ("a gitmem token", "gitmem_", r"(gitmem_[0-9a-f]{48})\b"),
 ]
 _URL = r"://([\w.%+~-]{0,200}):(?![0-9]+[,;&)])([\w!$%&*+,;=.~^:-]{1,200})@(?!sha256:)[\w\[]"
@@ -56,16 +65,31 @@ class Credential(NamedTuple):
 
 
 def find(text: str) -> Iterator[Credential]:
+    return (credential for credential, _ in _placed(text))
+
+
+def lines_with(text: str) -> dict[int, str]:
+    """Map the index of each line that holds part of a credential to its kind."""
+    found, line, counted = dict[int, str](), 0, 0
+    for credential, (start, end) in sorted(_placed(text), key=lambda one: one[1]):
+        line, counted = line + text.count("\n", counted, start), start
+        if credential.kind == _PRIVATE_KEY:  # its last line may be too short to look like a key
+            end = max(end, text.find("-----END", end, end + 200))
+        found |= dict.fromkeys(range(line, line + text.count("\n", start, end) + 1), credential.kind)
+    return found
+
+
+def _placed(text: str) -> Iterator[tuple[Credential, tuple[int, int]]]:
     for kind, sign, pattern in _FORMATS:
         if sign in text:
             for found in re.finditer(_START + pattern, text, re.ASCII):
                 if not re.search(_BLANK_TOKEN, found[1][:100]):
-                    yield Credential(kind, found[1])
+                    yield Credential(kind, found[1]), found.span()
     if "://" in text:
-        for user, password in re.findall(_URL, text, re.ASCII):
+        for found in re.finditer(_URL, text, re.ASCII):
             # postgres:postgres is the default of a database on one's own machine.
-            if password != user and not re.fullmatch(_BLANK_PASSWORD, password):
-                yield Credential("a password in a URL", password)
+            if found[2] != found[1] and not re.fullmatch(_BLANK_PASSWORD, found[2]):
+                yield Credential("a password in a URL", found[2]), found.span()
 
 
 def masked(text: str) -> str:

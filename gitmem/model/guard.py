@@ -42,11 +42,18 @@ def in_entity(entity: Entity) -> Iterator[Credential]:
 
 
 def without_credentials(entity: Entity) -> tuple[Entity | None, list[str]]:
-    """Drop each fact and relation with a credential. Return the rest, or None if it is unsafe, and the kinds found."""
+    """Drop each fact, relation, property and line of the note that has a credential.
+
+    Return the rest, or None if that is nothing or is still unsafe, and the kinds that were found.
+    """
     kinds = [credential.kind for credential in in_entity(entity)]
     if not kinds:
         return entity, []
     facts = tuple(fact for fact in entity.facts if not any(credentials.find("\0".join(fact.writings))))
     relations = tuple(one for one in entity.relations if not any(credentials.find("\0".join(one))))
-    rest = replace(entity, facts=facts, relations=relations, stored=b"")
-    return None if any(in_entity(rest)) or entity.type == FACT_TYPE else rest, list(dict.fromkeys(kinds))
+    properties = tuple(one for one in entity.properties if not any(credentials.find(one.lines)))
+    unsafe = credentials.lines_with(entity.note)
+    note = "\n".join(line for number, line in enumerate(entity.note.split("\n")) if number not in unsafe)
+    rest = replace(entity, note=note, facts=facts, relations=relations, properties=properties, stored=b"")
+    is_emptied = entity.type == FACT_TYPE or (entity.note and not (note.strip() or facts or relations))
+    return None if is_emptied or any(in_entity(rest)) else rest, list(dict.fromkeys(kinds))

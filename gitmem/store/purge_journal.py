@@ -92,7 +92,7 @@ class PurgeJournal:
         with Batch(repo.scratch) as batch:
             rest = compaction.reachable(repo, repo.refs.all().values(), packed)
             compaction.keep_only(repo, [pack, compaction.write(repo, rest, marked_until=batch)])
-        for state in ("sync", "notices"):  # they may quote a path
+        for state in ("sync", "notices", "readings"):  # they may quote a path
             _remove(StateFile(repo, state).path)
         for folder in (repo.scratch, repo.damaged_folder):
             _remove(folder)

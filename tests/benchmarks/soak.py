@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gitmem.memory import graph, scopes
-from gitmem.memory.transfer import imports
+from gitmem.memory.transfer import imports, sources
 from gitmem.model.entity import Node
 from gitmem.store.actor import Actor
 from gitmem.store.lock import Busy
@@ -51,7 +51,7 @@ def write_for_ever(root, log, seed):
                 if roll < 0.1:
                     records = [{"name": name, "entityType": "t", "observations": [text]} for name in names]
                     imports.import_source(
-                        store, main, OPTIONS, imports.parse(json.dumps(records).encode(), "soak.json")
+                        store, main, OPTIONS, sources.parse(json.dumps(records).encode(), "soak.json")
                     )
                 else:
                     graph.add_observations(fork if roll < 0.2 else main, OPTIONS, [(name, [text]) for name in names])

@@ -18,7 +18,7 @@ with atheris.instrument_imports(include=["gitmem"]) if __name__ == "__main__" el
     from gitmem.git import commits
     from gitmem.model import guard
     from gitmem.model.history import items, message
-    from gitmem.model.markdown import entity_file, links
+    from gitmem.model.markdown import entity_file, links, resolving
     from gitmem.model.merge.entities import MergeDecision
     from gitmem.model.text import is_unicode, printable
 
@@ -29,7 +29,7 @@ def check_markdown(data):
         assert entity_file.parse(entity_file.render(replace(entity, stored=b"")), entity.path) == entity
         changed = replace(entity, note=entity.note + "x", placeholder=False)
         assert entity_file.parse(entity_file.render(changed), entity.path) == changed
-        assert is_unicode(repr(items.items(entity)) + "".join(handle.text for handle in links.handles(entity)))
+        assert is_unicode(repr(items.items(entity)) + "".join(handle.text for handle in resolving.handles(entity)))
         list(guard.in_entity(entity))
 
 
@@ -43,7 +43,7 @@ def check_links(data):
         found
     )
     for link in found:
-        links.resolve(link.target, lambda key: [links.Handle("A", "name", key)])
+        resolving.resolve(link.target, lambda key: [resolving.Handle("A", "name", key)])
 
 
 def check_import(data):

@@ -190,6 +190,10 @@ class History:
     def touched_by(self, commit: str) -> list[str]:
         return column(self._db, "SELECT name FROM touches JOIN commits USING (number) WHERE id = ?", commit)
 
+    def all_names(self) -> list[str]:
+        """List the names that entities have, or have had."""
+        return column(self._db, "SELECT name FROM claims UNION SELECT name FROM nodes")
+
     def claimed_twice(self) -> list[str]:
         """List the names that more than one path has had, at any time."""
         return column(self._db, "SELECT name FROM claims GROUP BY name HAVING count(*) > 1")

@@ -43,7 +43,7 @@ class Provenance:
         rows = self._db.execute(f"{query} ORDER BY depth DESC, time DESC, id DESC", [text_key(text)]).fetchall()
         for commit, number, citation in rows:
             is_its = self._has_touched(number, [entity]) or self._has_touched(number, self._history.names_of(entity))
-            if is_its and not self._is_undone(commit):
+            if is_its and not self.is_undone(commit):
                 return Citation.decode(citation)
         return None
 
@@ -85,6 +85,6 @@ class Provenance:
             column(self._db, "SELECT name FROM touches WHERE name = ? AND number = ?", one, number) for one in names
         )
 
-    def _is_undone(self, commit: str, depth: int = 0) -> bool:
+    def is_undone(self, commit: str, depth: int = 0) -> bool:
         reverts = column(self._db, "SELECT id FROM reverts WHERE reverted = ?", commit)
-        return depth < _MOST_RELATIVES and any(not self._is_undone(one, depth + 1) for one in reverts)
+        return depth < _MOST_RELATIVES and any(not self.is_undone(one, depth + 1) for one in reverts)

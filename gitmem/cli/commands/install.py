@@ -10,8 +10,9 @@ import click
 
 from gitmem.cli import hook as hooking
 from gitmem.cli.base import Shell, command, dry_run_option
-from gitmem.cli.commands.transfer import describe_import
-from gitmem.cli.output import say, warn
+from gitmem.cli.commands.imports import describe_import
+from gitmem.cli.commands.own_memory import offer_to_follow
+from gitmem.cli.output import agrees, say, warn
 from gitmem.clients import backups, notices
 from gitmem.clients.files import ClientFile
 from gitmem.clients.known import CLIENTS
@@ -19,7 +20,7 @@ from gitmem.clients.setup import Setup
 from gitmem.memory import remotes
 from gitmem.memory.projects import claims
 from gitmem.memory.projects.project import PROJECT_FILE, find_project
-from gitmem.memory.transfer import imports
+from gitmem.memory.transfer import imports, sources
 from gitmem.model.credentials import masked
 from gitmem.model.text import quote
 from gitmem.store.settings import DEFAULT_SCOPE
@@ -39,9 +40,19 @@ _project_option = click.option("--project", is_flag=True, help="In this folder's
 )
 @click.option("--yes", "replace", is_flag=True, help="Import the official memory server's file, and take its place.")
 @click.option("--keep", is_flag=True, help="Leave the official memory server as it is, without asking.")
+@click.option(
+    "--follow/--no-follow", default=None, help="Follow the client's own memory of each project. The default is to ask."
+)
 @dry_run_option
 def install(
-    shell: Shell, client: str, project: bool, per_project: bool | None, replace: bool, keep: bool, dry_run: bool
+    shell: Shell,
+    client: str,
+    project: bool,
+    per_project: bool | None,
+    replace: bool,
+    keep: bool,
+    follow: bool | None,
+    dry_run: bool,
 ) -> None:
     """Register the server, and the hooks where there are any, with a client.
 
@@ -71,10 +82,10 @@ def install(
             say("Its file was not found, so it stays. Use `gitmem import FILE`, then remove that entry.")
         elif dry_run:
             say(f"Would offer to import {file} and take its place.")
-        elif not keep and (replace or _agrees(f"Import {file} and take its place?")):
+        elif not keep and (replace or agrees(f"Import {file} and take its place?", "it stays. --yes would agree")):
             if file.stat().st_size:
                 with Store(chosen.get("--dir") or shell.store.root) as store:  # where the client's server will look
-                    source, scope = imports.read_path(store, file), store.scope(chosen.get("--scope", DEFAULT_SCOPE))
+                    source, scope = sources.read_path(store, file), store.scope(chosen.get("--scope", DEFAULT_SCOPE))
                     imported = imports.import_source(store, scope, shell.options(), source)
                     say(describe_import(shell, source, imported))
             setup.remove_server(name)
@@ -90,6 +101,9 @@ def install(
         if project and not per_project and not store.settings.scopes("scope.also"):
             say("To have your own scope read beside this project's: gitmem config set scope.also main")
     _save(files, project, dry_run, f"gitmem is installed in {client} already.")
+    if follow is not False:
+        with Store(chosen.get("--dir") or shell.store.root) as store:
+            offer_to_follow(shell, store, client, chosen.get("--scope"), project, bool(follow), dry_run)
     if not dry_run:
         if project and not shutil.which("gitmem"):
             warn("`gitmem` is not on the PATH here, and the project's files rely on that.")
@@ -126,8 +140,8 @@ def hook(shell: Shell, event: str) -> None:
     """What a client's hooks call, with their JSON on standard input. It always exits with 0.
 
     start gives the briefing. prompt gives the confirmed facts that bear on the prompt, unless the session has had
-    them. compact has the next prompt bring the briefing again. end commits hand edits and, with the setting
-    sync.auto, starts a sync.
+    them. compact has the next prompt bring the briefing again. end commits hand edits, brings in the followed
+    sources and, with the setting sync.auto, starts a sync.
 
     Example:
       echo '{"prompt": "when do we deploy?"}' | gitmem hook prompt
@@ -186,16 +200,6 @@ def _set_per_project(store: Store, is_on: bool, dry_run: bool) -> None:
         for remote in remotes.list_remotes(store):
             if remote.carries(DEFAULT_SCOPE):
                 warn(f"Agents will keep your preferences in main, which the remote {remote.name} carries.")
-
-
-def _agrees(question: str) -> bool:
-    try:
-        return click.confirm(question)
-    except click.Abort:
-        if sys.stdin.isatty():
-            raise
-        say("\nNobody answered, so it stays. --yes would agree.")
-        return False
 
 
 def _save(files: Iterable[ClientFile], in_project: bool, dry_run: bool, if_unchanged: str) -> None:

@@ -9,7 +9,7 @@ from gitmem.caller.caller import Caller
 from gitmem.caller.hand_edit_watch import Watchers
 from gitmem.cli import locate
 from gitmem.cli.base import Shell, command
-from gitmem.cli.commands.transfer import describe_import
+from gitmem.cli.commands.imports import describe_import
 from gitmem.cli.output import warn
 from gitmem.errors import GitmemError
 from gitmem.memory.transfer import imports
@@ -101,13 +101,19 @@ def mcp(
     agent = Actor("unknown", is_agent=True, grant=grant, places=() if http else locate.project_places())
     caller = Caller(shell.store, "server", agent, lambda: scope.name, shell.tokens, Watchers(shell.store))
     connection = ClientConnection(caller, shell.relation_rule, tools, reads)
+
+    def start_up() -> None:
+        import_former_memory()
+        with shell.store.maintenance.logging_failure("the followed sources were not read; `gitmem status` may say why"):
+            caller.bring_in_followed()
+
     if http:
         from gitmem.server.http import serve as serve_http
 
-        import_former_memory()
+        start_up()
         address = host or "127.0.0.1", 8000 if port is None else port
         serve_http(connection, address, allow_host, sync, lambda url: warn(f"gitmem: serving {url}"))
     else:
         from gitmem.server.stdio import serve
 
-        serve(connection, import_former_memory, sync)
+        serve(connection, start_up, sync)

@@ -13,6 +13,7 @@ from gitmem.memory.conflicts import dismiss_decisions, waiting
 from gitmem.memory.projects import claims
 from gitmem.memory.recall.beside import scopes_beside
 from gitmem.memory.status import empty_status, scope_status, stray_warnings
+from gitmem.memory.transfer.following import list_followed
 from gitmem.model import times
 from gitmem.model.text import count, one_line
 from gitmem.store.scope import Scope
@@ -23,7 +24,7 @@ _MOST_CONFLICTS_SHOWN = 5
 @command()
 @json_option
 def status(shell: Shell, as_json: bool) -> None:
-    """Say which scope applies here and why. Show each scope's folder and remotes, and anything that needs you.
+    """Say which scope applies here and why. Show each scope's remotes and followed sources, and what needs you.
 
     Hand edits are committed first. It uses no network, so "behind" is as of the last pull. --scope narrows it.
 
@@ -33,6 +34,8 @@ def status(shell: Shell, as_json: bool) -> None:
     found = [scope_status(scope, shell.caller.commit_edits) for scope in _scopes(shell)]
     if not shell.explicit_scope:  # a deleted scope matters only until its deletion has been pushed
         found = [one for one in found if not one["deleted"] or any(remote["ahead"] for remote in one["remotes"])]
+        awaited = {one.scope for one in list_followed(shell.store)}.difference(shell.store.scopes())
+        found += [empty_status(shell.store.scope(name)) for name in sorted(awaited)]
     for warning in stray_warnings(shell.store):
         warn(one_line(warning))
     if as_json:
@@ -85,7 +88,11 @@ def _with_here(shell: Shell, found: list[dict[str, Any]]) -> list[dict[str, Any]
     """Say of each scope whether it applies here. A project's scope is listed before its first write, too."""
     choice, scope = _choice(shell), shell.scope_as_it_is
     can_join = bool(choice.project and choice.project.awaits_joining(scope))
-    if scope.tip is None and (choice.by == "repository" or can_join):
+    if (
+        scope.tip is None
+        and all(one["scope"] != scope.name for one in found)
+        and (choice.by == "repository" or can_join)
+    ):
         found = [*found, empty_status(scope)]
     here = {"by": choice.by, "reason": _reason(choice), "can_join": can_join}
     return [one | {"here": here if one["scope"] == scope.name else None} for one in found]
@@ -107,6 +114,10 @@ def _lines(one: dict[str, Any]) -> Iterator[str]:
             yield f"  last error: {remote['last_error']}"
     if not one["remotes"]:
         yield "On this machine only."
+    for source in one["followed"]:
+        when = times.parse(source["last_read"] or "")
+        yield f"Follows {source['path']}, {f'last read {local_time(when)}' if when else 'not read yet'}."
+        yield from (f"  {notice}" for notice in source["notices"])
     yield from one["problems"] or ["Everything is committed."]
     yield from one["notices"]
     if one["tentative"]:

@@ -1,13 +1,20 @@
 """Commands that exchange commits with remotes."""
 
+import os
+from functools import partial
+from pathlib import Path
+
 import click
 
 from gitmem.caller.caller import Exchanged
 from gitmem.cli.base import Shell, command, scopes_option
+from gitmem.cli.commands.imports import report_followed
 from gitmem.cli.commands.remote import describe_scopes
 from gitmem.cli.output import say, warn
+from gitmem.memory import remotes
 from gitmem.memory.sync.exchange import Rejected, Synced
 from gitmem.memory.sync.run import add_remote_to_clone
+from gitmem.memory.transfer.following import list_followed
 from gitmem.model.text import count
 from gitmem.store.merge.purge_check import Purged
 
@@ -21,15 +28,23 @@ _remote_argument = click.argument("name", metavar="[REMOTE]", required=False)
 @click.option("--all", "everything", is_flag=True, help="Carry every scope in both directions, later ones too.")
 @click.option("--name", metavar="NAME", help="The remote's name. Default: origin.")
 def clone(shell: Shell, url: str, scopes: tuple[str, ...], everything: bool, name: str | None) -> None:
-    """Bring a remote's scopes into the store, which is created if need be.
+    """Bring a remote's scopes, or a backup's, into the store, which is created if need be.
 
     The remote then carries the scopes that were found. In an existing store, those of the same name are merged.
+    URL may also be a file that `gitmem backup` wrote, which does not become a remote.
 
     Examples:
       gitmem clone git@example.com:you/memory.git --all
       gitmem clone https://example.com/team/code.git --name team --scope project-a
+      gitmem clone memory.bundle
     """
     chosen = shell.chosen_scopes(scopes, everything)
+    if os.path.isfile(file := os.path.expanduser(url)):
+        from gitmem.memory.transfer.backup import restore_backup
+
+        report_all(restore_backup(shell.caller.store, shell.caller.actor, Path(file), chosen), "restored")
+        say(f"The store is {shell.store.root}")
+        return
     remote = add_remote_to_clone(shell.store, url, name, chosen, everything, shell.tokens)
     say(f"The remote {remote.name} carries {describe_scopes(remote)}. The store is {shell.store.root}")
     if remote.scopes:
@@ -78,12 +93,17 @@ def push(shell: Shell, name: str | None, purged: bool) -> None:
 def sync(shell: Shell, name: str | None) -> None:
     """Pull, merge and push, again if another machine pushed first.
 
-    REMOTE and --scope narrow that; GITMEM_SCOPE does not.
+    What has changed in the followed sources is imported first. REMOTE and --scope narrow that; GITMEM_SCOPE does not.
 
     Example:
       gitmem sync
     """
-    report_all(shell.caller.sync(shell.explicit_scope, name), "synced")
+    shell.caller.on_followed = partial(report_followed, shell)
+    if name is None and not remotes.list_remotes(shell.store) and list_followed(shell.store):
+        shell.caller.bring_in_followed(shell.explicit_scope)
+        say("This store has no remote, so there was nothing else to sync.")
+    else:
+        report_all(shell.caller.sync(shell.explicit_scope, name), "synced")
 
 
 def report_all(exchanged: Exchanged, verb: str) -> None:

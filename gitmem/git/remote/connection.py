@@ -73,7 +73,7 @@ class _Login(NamedTuple):
 
 class RemoteConnection:
     def __init__(self, url: str, timeout: float, token: str | None, config: Config | None) -> None:
-        self._url = url
+        self.url = url
         self._timeout = timeout
         self._token = token
         self._config = config or StackedConfig.default()
@@ -81,13 +81,13 @@ class RemoteConnection:
 
     def run(self, talk: Callable[[clients.GitClient, str], T], push: bool = False) -> T:
         """Call `talk` with a client and the remote's path, and again if other credentials are worth a try."""
-        address = apply_instead_of(self._config, self._url, push)
+        address = apply_instead_of(self._config, self.url, push)
         if not address.startswith(("http://", "https://")):
             return self._over_pipes(address, talk)
         try:
             user = urllib3.util.parse_url(address).auth
         except ValueError:
-            raise RemoteError(f"{self._url} is not a valid address.", "Remove the remote, and add it again.") from None
+            raise RemoteError(f"{self.url} is not a valid address.", "Remove the remote, and add it again.") from None
         for login in self._logins(address, user):
             self._login = login
             try:
@@ -98,7 +98,7 @@ class RemoteConnection:
             except _FAILURES as error:
                 raise self._explained(error) from None
         raise RemoteError(
-            f"{self._url} " + ("did not accept the credentials." if self._login else "asks for a password."),
+            f"{self.url} " + ("did not accept the credentials." if self._login else "asks for a password."),
             "Set GITMEM_TOKEN to an access token for it, or store one with git's credential helper.",
         )
 
@@ -159,7 +159,7 @@ class RemoteConnection:
             configured = self._config.get(("core",), "sshCommand").decode()
         words = shlex.split(os.environ.get("GIT_SSH_COMMAND") or configured, posix=os.name != "nt")
         if not shutil.which(words[0] if words else ""):
-            raise RemoteError(f"{self._url} needs ssh, which is not installed.", "Install OpenSSH, or use HTTPS.")
+            raise RemoteError(f"{self.url} needs ssh, which is not installed.", "Install OpenSSH, or use HTTPS.")
         host = f"{client.username}@{client.host}" if client.username else client.host
         if host.startswith("-"):
             raise clients.StrangeHostname(host)
@@ -181,7 +181,7 @@ class RemoteConnection:
         else:
             other = "The exchange with {url} failed: {detail}", f"Check the address and your access. {_SAFE}"
             cause, hint = next((words for sign, words in _SAID.items() if sign in detail.lower()), other)
-        return RemoteError(cause.format(url=self._url, detail=self.scrubbed(detail)), hint)
+        return RemoteError(cause.format(url=self.url, detail=self.scrubbed(detail)), hint)
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:

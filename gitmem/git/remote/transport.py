@@ -1,6 +1,7 @@
 """Listing, fetching and pushing gitmem's refs. No other ref of a remote is ever looked at."""
 
 import os
+import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
 from pathlib import Path
@@ -14,6 +15,7 @@ from dulwich.repo import Repo
 
 from gitmem.disk import read_file
 from gitmem.errors import RemoteError
+from gitmem.git import bundle
 from gitmem.git.pack.write import TYPE_NUMBERS, PackItem, PackItems, PackRecord, pack_records
 from gitmem.git.refs import CHECKPOINTS, SCOPES
 from gitmem.git.remote.connection import RemoteConnection
@@ -63,7 +65,13 @@ def fetch(
         client.fetch_pack(os.fsencode(path), wanted, cast("Any", _Offers(offers)), receive, ref_prefix=prefixes)
         return seen
 
-    return connection.run(talk)
+    if not bundle.is_bundle(connection.url):
+        return connection.run(talk)
+    with open(connection.url, "rb") as file:
+        refs = _ours({Ref(ref): ObjectID(target) for ref, target in bundle.read_refs(file).items()})
+        if list(choose(refs)):
+            shutil.copyfileobj(file, pack)
+    return refs
 
 
 def push(

@@ -1,10 +1,12 @@
 """The texts for a session's start and for a prompt, each given once."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from gitmem.cache.sessions import Session
 from gitmem.cache.view import View
 from gitmem.git.remote.config import carriers
+from gitmem.memory.briefing.loaded import Loaded
 from gitmem.memory.briefing.sections import Line, Section, fact_line, lay_out, size
 from gitmem.memory.projects.project import Project
 from gitmem.memory.recall.beside import roles_of, scopes_beside
@@ -26,11 +28,21 @@ _MOST_BESIDE = 8  # scopes in a briefing
 
 
 class Hooks:
-    """Answers the hooks of one session. Without a `session` id, nothing is remembered between them."""
+    """Answers the hooks of one session. Without a `session` id, nothing is remembered between them.
+
+    `loaded` has the files and folders that the client reads by itself. What they say is left out.
+    """
 
     def __init__(
-        self, store: Store, scope: Scope, project: Project | None = None, session: str = "", places: Sequence[str] = ()
+        self,
+        store: Store,
+        scope: Scope,
+        project: Project | None = None,
+        session: str = "",
+        places: Sequence[str] = (),
+        loaded: Sequence[Path] = (),
     ) -> None:
+        self._loaded = Loaded(loaded)
         self._places = places
         self._store = store
         self._own = scope
@@ -65,7 +77,7 @@ class Hooks:
     def _bearing(self, prompt: str, room: int) -> list[Line]:
         from gitmem.memory.recall.unasked import bearing_on
 
-        found = bearing_on(self.scopes, prompt, self._places)
+        found = bearing_on(self.scopes, prompt, self._places, self._loaded.has)
         is_labelled = len(self.scopes) > 1
         lines = [fact_line(hit.entry, f"(scope {quote(hit.scope)}) " if is_labelled else "") for hit in found.hits]
         title, closing = "Recorded facts that may bear on this prompt:", list[Line]()
@@ -88,13 +100,15 @@ class Hooks:
 
         def body(scope: Scope, room: int) -> list[Line]:
             def query(view: View) -> list[Line]:
-                shown = Overview(view, self._places)
+                shown = Overview(view, self._places, self._loaded)
                 lines = shown.whole(room)
                 return shown.digest(room, scope.name == personal, scope is own) if lines is None else lines
 
             return scope.read(query) if scope.tip and not scope.is_deleted else []
 
-        small = own.read(lambda view: Overview(view).whole(room * 2 // 3)) if others and own.tip else []
+        small = (
+            own.read(lambda view: Overview(view, (), self._loaded).whole(room * 2 // 3)) if others and own.tip else []
+        )
         for_others = room // 3 if small is None else room - size(small)
         beside = [body(scope, for_others // len(others)) for scope in others]
         bodies = [body(own, room - sum(map(size, beside))), *beside]

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from gitmem.cache.tables.notes import Note
 from gitmem.cache.view import View
+from gitmem.memory.briefing.loaded import Loaded
 from gitmem.memory.briefing.sections import LINE_CHARACTERS, Line, Section, fact_line, lay_out, size
 from gitmem.memory.doubt.reasons import Doubts
 from gitmem.model.entity import UNKNOWN_TYPE
@@ -26,9 +27,10 @@ _RULING = "always never likes wants"  # these say too little of a fact that is a
 
 
 class Overview:
-    """Shows a scope without its facts in doubt. `places` are the folders where their code may be."""
+    """Shows a scope without its facts in doubt, or what is `loaded` already. `places` are where its code may be."""
 
-    def __init__(self, view: View, places: Sequence[str] = ()) -> None:
+    def __init__(self, view: View, places: Sequence[str] = (), loaded: Loaded | None = None) -> None:
+        self._loaded = loaded or Loaded()
         self._view = view
         self._doubts = Doubts(view, places)
         self._in_doubt: set[str] = set()
@@ -48,10 +50,10 @@ class Overview:
         edges = view.graph.shown(view.graph.edges_in_range("", None))
         bare = [note for note in notes if not (note.facts or note.length) and note.type != UNKNOWN_TYPE]
         sections = [
-            Section(_CORE, [line for note in notes if note.core for line in _note(view, note.name, room, room)]),
+            Section(_CORE, [line for note in notes if note.core for line in self._note(note.name, room, room)]),
             Section(_WORKING, [fact_line(fact, "", room) for fact in facts if fact.tier == "working"]),
             Section("Confirmed facts:", [fact_line(fact, "", room) for fact in facts if fact.tier != "working"]),
-            Section("Notes:", [line for note in notes if not note.core for line in _note(view, note.name, room, room)]),
+            Section("Notes:", [line for note in notes if not note.core for line in self._note(note.name, room, room)]),
             Section("Other entities:", [Line(one_line(f"- {note.name} ({note.type})")) for note in bare]),
             Section("Relations:", [Line(one_line(f"- {source} {kind} {target}")) for source, kind, target in edges]),
         ]
@@ -66,7 +68,7 @@ class Overview:
         core: list[Line] = []
         for name in view.notes.core(_MOST_LISTED):
             if size(core) <= room:
-                core += _note(view, name, 2 * room, 4 * LINE_CHARACTERS)
+                core += self._note(name, 2 * room, 4 * LINE_CHARACTERS)
         working = self._holding(view.search.facts(["working"], limit=_MOST_LISTED))
         preferences = self._holding(_preferences(view)) if is_personal else []
         latest = self._holding(view.search.facts(["confirmed"], limit=_LATEST)) if is_own else []
@@ -84,7 +86,7 @@ class Overview:
 
     def _holding(self, facts: list[SearchEntry]) -> list[SearchEntry]:
         self._in_doubt.update(self._doubts.of_many(facts))
-        return [fact for fact in facts if fact.id not in self._in_doubt]
+        return [fact for fact in facts if fact.id not in self._in_doubt and not self._loaded.has(fact)]
 
     def _about_doubts(self) -> list[Line]:
         """Count the facts in doubt: those that were left out, the expired, and the latest that have a rival."""
@@ -96,14 +98,12 @@ class Overview:
         facts = f"{'at least ' if len(latest) == _MOST_COUNTED else ''}{count(number, 'fact')}"
         return [Line(f"Left out as stale: {facts} in doubt, which list_memories gives with stale set to true.")]
 
-
-def _note(view: View, name: str, characters: int, line_characters: int) -> Iterator[Line]:
-    entity = view.present.get(name)
-    if entity and (text := entity.note.lstrip().removeprefix(CORE_MARK)[:characters].strip()):
-        yield Line(f"- {quote(name)}:")
-        yield from (
-            Line(f"  > {one_line(shorten(line, line_characters))}") for line in text.splitlines() if line.strip()
-        )
+    def _note(self, name: str, characters: int, line_characters: int) -> Iterator[Line]:
+        entity = self._view.present.get(name)
+        text = entity.note.lstrip().removeprefix(CORE_MARK)[:characters].strip() if entity else ""
+        if lines := [line for line in text.splitlines() if line.strip() and not self._loaded.has_line(line)]:
+            yield Line(f"- {quote(name)}:")
+            yield from (Line(f"  > {one_line(shorten(line, line_characters))}") for line in lines)
 
 
 def _preferences(view: View) -> list[SearchEntry]:

@@ -1,17 +1,17 @@
-"""Bringing another tool's memory into the store. The source is only ever read."""
+"""Bringing another tool's memory into the store."""
 
 import hashlib
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from gitmem.errors import BadInput, Refused
-from gitmem.formats import known
-from gitmem.formats.contents import Contents, Part, Problem
-from gitmem.formats.source import Input, read_bounded
+from gitmem.formats.contents import Part
 from gitmem.memory.facts import is_ruled_out, own_name
-from gitmem.model import credentials, guard
+from gitmem.memory.transfer import held
+from gitmem.memory.transfer.note_merge import NoteMerge
+from gitmem.memory.transfer.screening import leave_out_credentials
+from gitmem.memory.transfer.sources import Source, read_path
 from gitmem.model.entity import UNKNOWN_TYPE, Entity
 from gitmem.model.facts import FACT_TYPE
 from gitmem.model.history.changes import Change
@@ -30,42 +30,34 @@ from gitmem.store.write.options import Outcome, WriteOptions
 Imported = list[tuple[Scope, Outcome[list[str]]]]
 
 
-@dataclass(frozen=True, slots=True)
-class Source:
-    name: str
-    contents: Contents
-    is_folder: bool = False
-
-
-def read_path(store: Store, path: Path, encoding: str | None = None) -> Source:
-    """Read a memory file, or a folder of notes."""
-    try:
-        if not path.is_dir():
-            with open(path, "rb") as file:
-                data = read_bounded(file, path.name)
-            return Source(path.name, known.read(Input(path.name, data, encoding, path.resolve())))
-        folder, root = path.resolve(), store.root
-        if root.is_relative_to(folder) and not any(part.startswith(".") for part in root.relative_to(folder).parts):
-            raise Refused(f"{folder} holds the store itself.", "Import a folder outside it, or move the store.")
-        return Source(
-            folder.name, known.read(Input(folder.name, b"", encoding, folder, store.progress)), is_folder=True
-        )
-    except OSError as error:
-        raise BadInput(f"Cannot read {path}: {error.strerror}", "Give a memory file or a folder of notes.") from error
-
-
-def parse(data: bytes, name: str, encoding: str | None = None) -> Source:
-    return Source(name, known.read(Input(name, data, encoding)))
-
-
 def import_source(
-    store: Store, scope: Scope, options: WriteOptions, source: Source, *, strict: bool = False
+    store: Store,
+    scope: Scope,
+    options: WriteOptions,
+    source: Source,
+    *,
+    strict: bool = False,
+    is_kept_up: bool = False,
+    redoes: bool = True,
 ) -> Imported:
-    """Add what the store lacks, in one commit a scope. A fact that names a scope goes there, the rest to `scope`."""
-    _leave_out_credentials(store, source.contents)
+    """Merge notes against what they held last time, or add what the store lacks of a memory file.
+
+    That is one commit a scope. A fact that names a scope goes there, the rest to `scope`. A source that `is_kept_up`
+    stays in use, so its attachments stay with it. `redoes` is as for `NoteMerge`.
+    """
+    if store.is_guarded:
+        leave_out_credentials(source.contents)
     if strict and source.contents.problems:
         problems = "".join(f"\n  {problem}" for problem in source.contents.problems)
         raise BadInput(f"Nothing was imported from {quote(source.name)}:{problems}", "Mend it, or leave out --strict.")
+    if source.is_notes:
+        is_taken_over = source.is_folder and not is_kept_up
+        outcome = _merge_notes(scope, options, source, redoes, is_taken_over)
+        if is_taken_over:
+            _take_over(scope, source, outcome, options.dry_run)
+        elif attachments := source.contents.parts[None].attachments:
+            outcome.value.append(f"Left where they are, as they are not Markdown: {quote_all(list(attachments), 5)}")
+        return [(scope, outcome)]
     targets: dict[str, list[Part]] = {}
     remarks: dict[str, list[str]] = {}
     for named, part in source.contents.parts.items():
@@ -77,11 +69,11 @@ def import_source(
     def write(target: Scope) -> Outcome[list[str]]:
         def change(draft: Draft) -> list[str]:
             said = [remark for part in targets[target.name] for remark in _add(draft, source.name, part)]
-            if draft.is_changed:
+            if draft.is_changed and not is_kept_up:
                 draft.note_import(targets[target.name][0].digest())
             return remarks.get(target.name, []) + said
 
-        return _finish(target, source, target.write("import", options, change))
+        return target.write("import", options, change)
 
     return [(target, write(target)) for target in map(store.scope, targets)]
 
@@ -96,64 +88,90 @@ def import_once(store: Store, scope: Scope, options: WriteOptions, path: Path) -
         raise Refused(f"{path} was not imported, as it names scopes of its own.", "Use `gitmem import` for it.")
     part = source.contents.parts[None]
     digest = part.digest()
-    _leave_out_credentials(store, source.contents)
+    if store.is_guarded:
+        leave_out_credentials(source.contents)
     if not scope.read(lambda view: _is_due(view.present.manifest(), digest, scope, path)):
         return None
 
-    def change(draft: Draft) -> list[str]:
-        if not _is_due(draft.view.present.manifest(), digest, scope, path):
-            return []
-        draft.note_import(digest)
-        deleted = {name for name in part.entities if draft.load(name) is None and draft.view.history.log(name, 1)}
-        entities = {
+    with store.in_use(), store.locked():
+        if not scope.read(lambda view: _is_due(view.present.manifest(), digest, scope, path)):
+            return None
+        deleted = scope.read(
+            lambda view: {name for name in part.entities if not view.present.get(name) and view.history.log(name, 1)}
+        )
+        part.entities = {
             name: replace(entity, relations=tuple(r for r in entity.relations if r.target not in deleted))
             for name, entity in part.entities.items()
             if name not in deleted
         }
-        remarks = [f"Left out, as they were deleted here: {quote_all(sorted(deleted))}"] if deleted else []
-        return remarks + _add(draft, source.name, replace(part, entities=entities))
 
-    outcome = scope.write("import", options, change)
-    return (source, [(scope, _finish(scope, source, outcome))]) if outcome.commit else None
+        def change(draft: Draft) -> list[str]:
+            draft.note_import(digest)
+            return _add(draft, source.name, part)
+
+        if source.is_notes:
+            outcome = _merge_notes(scope, options, source, is_first_start=True)
+            if source.is_folder:
+                _take_over(scope, source, outcome)
+        else:
+            outcome = scope.write("import", options, change)
+    outcome.value[:0] = [f"Left out, as they were deleted here: {quote_all(sorted(deleted))}"] if deleted else []
+    return (source, [(scope, outcome)]) if outcome.commit else None
 
 
 def tally(changes: list[Change]) -> str:
-    return "{}, {} and {}".format(
+    """Count what an import has added, and the entities in which it has changed or removed something."""
+    altered = (change for change in changes if change.before and change.after)
+    changed = sum(bool(one.takes_away or one.lines_added or one.facts_changed or one.fields) for one in altered)
+    removed = sum(change.status == "deleted" for change in changes)
+    others = [
+        f"{count(number, 'entity')} {what}" for number, what in ((changed, "changed"), (removed, "removed")) if number
+    ]
+    added = "{}, {} and {}".format(
         count(sum(change.status == "created" for change in changes), "entity"),
         count(sum(len(change.facts_added) for change in changes), "observation"),
         count(sum(len(change.relations_added) for change in changes), "relation"),
     )
+    return f"{added}, with {' and '.join(others)}," if others else added
 
 
-def _leave_out_credentials(store: Store, contents: Contents) -> None:
-    if not store.is_guarded:
-        return
+def _merge_notes(
+    scope: Scope,
+    options: WriteOptions,
+    source: Source,
+    redoes: bool = True,
+    is_taken_over: bool = False,
+    is_first_start: bool = False,
+) -> Outcome[list[str]]:
+    """Commit the merge, and then record what the files hold. If that record is lost, the same merge changes nothing."""
+    merges: list[NoteMerge] = []
 
-    def report(what: str, kinds: Iterable[str]) -> None:
-        contents.problems.append(Problem(what, f"left out {' and '.join(kinds)}, with the item that held it", "entity"))
+    def change(draft: Draft) -> list[str]:
+        merges.append(NoteMerge(draft, source, held.load(scope), redoes))
+        remarks = merges[-1].run()
+        if is_first_start or (is_taken_over and draft.is_changed):
+            draft.note_import(source.contents.parts[None].digest())
+        draft.subject = f"Import {shorten(source.name)}"
+        return remarks
 
-    for part in contents.parts.values():
-        part.digest()  # fix it now, so that it stands for the whole file
-        for name, entity in list(part.entities.items()):
-            rest, kinds = guard.without_credentials(entity)
-            if kinds:
-                report("of a fact" if entity.type == FACT_TYPE else quote(name), kinds)
-            if rest is None:
-                del part.entities[name]
-            else:
-                part.entities[name] = rest
-        loose, part.loose = part.loose, []
-        for fact in loose:
-            if kinds := [credential.kind for credential in credentials.find(f"{fact.text}\0{fact.source}")]:
-                report("of a fact", kinds)
-            else:
-                part.loose.append(fact)
+    if options.dry_run:
+        return scope.write("import", options, change)
+    with scope.store.in_use(), scope.store.locked(purpose=f"import by {options.actor.client}"):
+        outcome = scope.write("import", options, change)
+        held.save(scope, merges[-1].holdings)
+    return outcome
 
 
-def _finish(scope: Scope, source: Source, outcome: Outcome[list[str]]) -> Outcome[list[str]]:
+def _take_over(scope: Scope, source: Source, outcome: Outcome[list[str]], dry_run: bool = False) -> None:
     """After a folder's import, copy its attachments and switch the notes toolset on."""
-    if source.is_folder:
-        store, attachments = scope.store, source.contents.parts[None].attachments
+    store, attachments = scope.store, source.contents.parts[None].attachments
+    if dry_run and attachments:
+        outcome.value.append(f"{count(len(attachments), 'attachment')} would be copied but not tracked.")
+    if scope.tip and not dry_run:
+        record = held.load(scope).sources[held.key_of(source.path or "")]
+        attachments = {
+            f"{record.folder}/{path}" if record.is_apart else path: file for path, file in attachments.items()
+        }
         clashes = scope.add_untracked(attachments)
         if clashes:
             outcome.value.append(f"Not copied, as a different file has the place: {quote_all(clashes)}")
@@ -163,7 +181,6 @@ def _finish(scope: Scope, source: Source, outcome: Outcome[list[str]]) -> Outcom
             if "notes" not in (chosen := toolsets(store.settings.get("mcp.tools"))):
                 store.settings.set("mcp.tools", ",".join([*chosen, "notes"]))
                 outcome.value.append("The notes toolset is now on for this store.")
-    return outcome
 
 
 def _is_due(manifest: Manifest, digest: str, scope: Scope, path: Path) -> bool:

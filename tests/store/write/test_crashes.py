@@ -17,7 +17,7 @@ from support import OPTIONS, all_objects, assert_git_agrees, create, entity, git
 from gitmem.errors import GitmemError
 from gitmem.memory import graph, scopes
 from gitmem.memory.purge.run import purge_history, request_for_text
-from gitmem.memory.transfer import imports
+from gitmem.memory.transfer import imports, sources
 from gitmem.store.store import Store
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the model of the disk reads /proc")
@@ -33,7 +33,7 @@ def with_fork(store):
 
 
 def importing(store):
-    source = imports.parse(lines(*map(entity, MANY)).encode(), "memory.jsonl")
+    source = sources.parse(lines(*map(entity, MANY)).encode(), "memory.jsonl")
     imports.import_source(store, store.scope(), OPTIONS, source)
 
 
@@ -125,7 +125,7 @@ def test_after_a_kill_or_a_power_cut_a_write_is_whole_or_absent_and_an_acknowled
 def test_the_files_of_a_large_import_survive_a_power_cut_after_one_sync_of_their_file_system(tmp_path):
     (tmp_path / "disk").mkdir()
     disk, steps = faults.Disk(tmp_path / "disk"), []
-    source = imports.parse(lines(*(entity(f"E{n}") for n in range(520))).encode(), "memory.jsonl")
+    source = sources.parse(lines(*(entity(f"E{n}") for n in range(520))).encode(), "memory.jsonl")
     with Store(tmp_path / "disk/store") as store, faults.at_each_step(steps.append, disk.synced):
         imports.import_source(store, store.scope(), OPTIONS, source)
     image = disk.image(lambda _: False)

@@ -1,0 +1,156 @@
+"""The command that brings in other tools' memory, once or from then on."""
+
+import os
+import shlex
+import sys
+from pathlib import Path
+
+import click
+
+from gitmem.cli.base import Shell, command, dry_run_option, reason_option
+from gitmem.cli.output import print_changes, say, warn
+from gitmem.clients import own_memory
+from gitmem.formats.source import check_encoding, read_bounded
+from gitmem.memory import remotes
+from gitmem.memory.transfer import following, imports, sources
+from gitmem.memory.transfer.following import BroughtIn, Followed
+from gitmem.memory.transfer.sources import Source
+from gitmem.model.text import count, one_line, quote
+from gitmem.progress import without_collection
+from gitmem.store.store import Store
+
+
+@command("import")
+@click.argument("path", required=False)
+@click.option("--strict", is_flag=True, help="Import nothing if any line cannot be read.")
+@click.option(
+    "--encoding", metavar="NAME", help="Read the text in this encoding, such as cp1251. By default it is detected."
+)
+@click.option("--lines", is_flag=True, help="Read a plain text list, with one fact a line.")
+@click.option("--follow", is_flag=True, help="Keep bringing in its changes. With no PATH, do that now for all.")
+@click.option("--unfollow", is_flag=True, help="Stop following it. What it has brought stays.")
+@dry_run_option
+@reason_option
+@without_collection()
+def import_(
+    shell: Shell,
+    path: str | None,
+    strict: bool,
+    encoding: str | None,
+    lines: bool,
+    follow: bool,
+    unfollow: bool,
+    dry_run: bool,
+    reason: str,
+) -> None:
+    """Bring another tool's memory into the scope.
+
+    PATH may be Markdown: one file, such as CLAUDE.md, or a folder, such as an Obsidian vault, a basic-memory project,
+    Cursor rules, or the memory of Claude Code, Serena or Cline. Importing that again is a merge: its edits and
+    deletions arrive, and yours stay.
+
+    It may also be a file of the official memory server, its forks, graphmind, mem0 or mcp-memory-service, JSON Lines
+    of facts or a SQLite fact store; "-" is standard input. Those are only ever added, and a fact that names a scope
+    goes to that scope. What cannot be read is reported, and the rest is imported in one commit.
+
+    Examples:
+      gitmem import ~/memory.jsonl
+      gitmem import .serena/memories --follow
+      gitmem import ~/Vault --scope notes --dry-run
+    """
+    if (follow and unfollow) or (dry_run and (unfollow or path is None)) or (path == "-" and (follow or unfollow)):
+        raise click.UsageError("--follow and --unfollow each take a file or a folder, and --dry-run needs one to read.")
+    if path is None:
+        if not follow:
+            raise click.UsageError("Missing argument 'PATH'.")
+        _bring_in_all(shell)
+        return
+    place = Path(os.path.expanduser(path))
+    if unfollow:
+        for one in following.unfollow(shell.store, place, shell.explicit_scope and shell.scope_as_it_is.name):
+            say(one_line(f"{one.path} is no longer followed into {one.scope}. What it has brought stays."))
+        return
+    if encoding is not None:
+        check_encoding(encoding)
+    if path == "-":
+        source = sources.parse(read_bounded(sys.stdin.buffer, "standard input"), "standard input", encoding, lines)
+    else:
+        _name_memory_places(place)
+        source = sources.read_path(shell.store, place, encoding, lines)
+    followed = Followed(str(source.path), shell.scope.name, encoding, lines) if follow else None
+    if followed:
+        following.check_followable(shell.store, followed)
+    options = shell.options(reason, dry_run)
+    imported = imports.import_source(shell.store, shell.scope, options, source, strict=strict, is_kept_up=follow)
+    say(describe_import(shell, source, imported, is_followed=follow, dry_run=dry_run))
+    for _, outcome in imported if dry_run else ():
+        print_changes(outcome.changes)
+    if followed:
+        if not dry_run:
+            following.follow(shell.store, followed)
+            following.note_reading(shell.store, followed, source, imported)
+        when = "at the end of each session, at each sync and when a server starts"
+        sharing = sharing_notice(shell.store, followed.scope)
+        say(f"Its changes {'would' if dry_run else 'will'} be brought in {when}.{sharing}")
+
+
+def describe_import(
+    shell: Shell, source: Source, imported: imports.Imported, is_followed: bool = False, dry_run: bool = False
+) -> str:
+    """Warn of what was left out, and return the summary."""
+    problems = source.contents.problems
+    for remark in [*(f"{source.name}: {problem}" for problem in problems), *source.contents.remarks]:
+        warn(remark)
+    summary = []
+    for scope, outcome in imported:
+        for remark in (*shell.done(outcome, scope), *map(str, outcome.decisions)):
+            warn(remark)
+        what = f"{imports.tally(outcome.changes)} from {source.name} into the scope {quote(scope.name)}"
+        if outcome.commit:
+            summary.append(f"Imported {what} in commit {outcome.commit[:8]}")
+        elif dry_run and outcome.changes:
+            summary.append(f"Would import {what}")
+    rest = f" ({count(len(problems), problems[0].unit)} had problems)" if problems else ""
+    is_watched = is_followed or any(one.path == str(source.path) for one in following.list_followed(shell.store))
+    if source.is_folder and not (is_watched or dry_run):
+        rest += "\nThis is a copy, and without --follow the original is not watched."
+        rest += f" From now on, open {imported[0][0].path}"
+    return ("\n".join(summary) or f"Nothing new in {source.name}") + rest
+
+
+def report_followed(shell: Shell, brought: BroughtIn) -> None:
+    if brought.source is None:
+        cause = brought.error.cause if brought.error else ""
+        warn(one_line(f"{brought.followed.path} was not read, and nothing was removed. {cause}"))
+    elif any(outcome.commit or outcome.value for _, outcome in brought.imported) or brought.source.contents.problems:
+        say(describe_import(shell, brought.source, brought.imported, is_followed=True))
+
+
+def sharing_notice(store: Store, scope: str) -> str:
+    """Return a sentence, after a space, on who else can read the scope. It is empty if nobody can."""
+    names = [remote.name for remote in remotes.list_remotes(store) if remote.carries(scope)]
+    return f" The scope {quote(scope)} is shared through {', '.join(names)}, so others may read it." if names else ""
+
+
+def _bring_in_all(shell: Shell) -> None:
+    brought = following.bring_in(shell.store, scope=shell.explicit_scope and shell.scope_as_it_is.name)
+    for one in brought:
+        report_followed(shell, one)
+    if any(one.error for one in brought):
+        raise click.ClickException("Not every source was read.")
+    say("What is followed is up to date." if following.list_followed(shell.store) else "Nothing is followed.")
+
+
+def _name_memory_places(folder: Path) -> None:
+    """Say where a project's other memory is, and how to import it."""
+    if not folder.is_dir():
+        return
+    own = (own_memory.folder_for(client, folder.resolve()) for client in ("claude-code", "gemini"))
+    is_project = (folder / ".git").exists()
+    for place in [*sources.memory_places_in(folder), *(one for one in own if is_project and one and one.is_dir())]:
+        how = (
+            "comes with the rest. For that alone"
+            if place.parent == folder and place.name[0] != "."
+            else "is not part of this import. For that"
+        )
+        warn(one_line(f"{place} holds memory, which {how}: gitmem import {shlex.quote(str(place))}"))

@@ -1,0 +1,73 @@
+"""Reading the conventions of a basic-memory project: titles, and observations and relations anywhere in a note."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+
+from gitmem.formats.contents import Part
+from gitmem.model import limits
+from gitmem.model.entity import Entity, Fact, Relation
+from gitmem.model.markdown import fences, frontmatter
+from gitmem.model.merge.redirection import resolver
+
+_BULLET = r"\s*[-*+] +"
+# Its category is neither a task's box nor the text of a link.
+_OBSERVATION = re.compile(_BULLET + r"(\[[^\[\]]{2,100}\] +\S.*)")
+_RELATION = re.compile(
+    _BULLET + r'(\w[\w-]*(?: \w[\w-]*){0,2}|"[^"]+") +\[\[([^\[\]|]+)(?:\|[^\[\]]*)?\]\](?: *\(.*\))?\s*'
+)
+
+
+def is_project(entities: Iterable[Entity]) -> bool:
+    """Say whether notes have permalinks, which a web site's have too, and also categories or relations."""
+    notes = list(entities)
+    lines = (line for note in notes for line in (*note.note.split("\n"), *(f"- {fact.text}" for fact in note.facts)))
+    return any(_property(note, "permalink") and _property(note, "title") for note in notes) and (
+        any(note.relations for note in notes)
+        or any(_OBSERVATION.fullmatch(line) or _RELATION.fullmatch(line) for line in lines)
+    )
+
+
+def convert(part: Part) -> None:
+    """Name each note by its title, gather its lists, and have each relation name its target as gitmem does."""
+    entities, files = dict[str, Entity](), dict[str, str]()
+    for name, entity in part.entities.items():
+        title = _property(entity, "title")
+        is_free = (
+            title and len(title) <= limits.NAME_CHARACTERS and title not in entities and title not in part.entities
+        )
+        named = replace(_gathered(entity), name=title if is_free else name)
+        entities[named.name], files[named.name] = named, part.files[name]
+    resolve = resolver(entities.values())
+
+    def resolved(relation: Relation) -> Relation:
+        found = resolve(relation.target.removeprefix("memory://"))
+        return Relation(relation.type, found.handle.name) if found and not found.heading else relation
+
+    part.files = files
+    part.entities = {
+        name: replace(entity, relations=()).with_relations(map(resolved, entity.relations))
+        for name, entity in entities.items()
+    }
+
+
+def _gathered(entity: Entity) -> Entity:
+    """Make facts of the note's observations. A relation's line stays in the note too, with its context."""
+    kept, facts, relations, fence = [], [], [], ""
+    for line in entity.note.split("\n"):
+        fence = fences.open_after(line, fence, nested=True)
+        if not fence and (found := _OBSERVATION.fullmatch(line)) and len(line.encode()) <= limits.OBSERVATION_BYTES:
+            facts.append(Fact(found[1].strip()))
+            continue
+        if not fence and len(line) <= limits.OBSERVATION_BYTES and (found := _RELATION.fullmatch(line)):
+            relation = Relation(found[1].strip('"'), found[2].strip())
+            relations += [relation] if max(map(len, relation)) <= limits.NAME_CHARACTERS else []
+        kept.append(line)
+    note = "\n".join(kept).rstrip("\n") if facts else entity.note
+    known = {fact.text for fact in entity.facts}
+    return replace(entity, note=note).with_facts(f for f in facts if f.text not in known).with_relations(relations)
+
+
+def _property(entity: Entity, key: str) -> str:
+    value = frontmatter.value_of(lines) if (lines := dict(entity.properties).get(key)) else None
+    return value.strip() if isinstance(value, str) else ""

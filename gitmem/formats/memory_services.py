@@ -1,0 +1,38 @@
+"""The records that mem0 and mcp-memory-service export, in the terms of gitmem's own."""
+
+from typing import Any
+
+from gitmem.formats.contents import FACT_FIELDS
+
+_OWNERS = ("user_id", "agent_id")
+# These only identify a record within its service.
+_BOOKKEEPING = {"id", "hash", "content_hash", "score", "created_at_iso", "updated_at_iso"}
+
+
+def is_memory(record: dict[str, Any]) -> bool:
+    return "memory" in record or ("content" in record and bool(record.keys() & {"content_hash", "memory_type", "tags"}))
+
+
+def as_fact(record: dict[str, Any]) -> dict[str, Any]:
+    """Return a memory as a fact of its user or agent, with its tags in its source. Other fields stay, to be named."""
+    rest = {key: value for key, value in record.items() if value and key not in _BOOKKEEPING}
+    service, text, labels = (
+        ("mem0", "memory", "categories") if "memory" in record else ("mcp-memory-service", "content", "tags")
+    )
+    tags, created = rest.pop(labels, []), rest.pop("created_at", None)
+    tagged = f", tagged {', '.join(map(str, tags)) if isinstance(tags, list) else tags}" if tags else ""
+    fact = {"fact": rest.pop(text, ""), "source": service + tagged, "updated_at": rest.pop("updated_at", created)}
+    owner = next((rest.pop(key) for key in _OWNERS if key in rest), None)
+    return (
+        {f"{key} (of {service})" if key in FACT_FIELDS else key: value for key, value in rest.items()}
+        | fact
+        | {"entity": owner}
+    )
+
+
+def as_relation(record: dict[str, Any]) -> dict[str, Any] | None:
+    """Return a relation of mem0's graph as the official server has them, or None if the record is not one."""
+    if not record.keys() >= {"source", "relationship"}:
+        return None
+    target = record.get("target", record.get("destination"))
+    return {"from": record["source"], "to": target, "relationType": record["relationship"]}

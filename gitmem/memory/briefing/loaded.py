@@ -1,0 +1,42 @@
+"""What a client has read by itself, and need not be handed again."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+
+from gitmem.git.discovery import small_text
+from gitmem.model.facts import SearchEntry
+
+_MOST_FILES = 300  # of a folder
+_BULLET = re.compile(r"^(?:[-*+]|[0-9]{1,9}[.)])\s+")
+
+
+class Loaded:
+    """Holds the text of Markdown files and folders. It goes by lines, so what was added in gitmem is still given."""
+
+    def __init__(self, places: Sequence[Path] = ()) -> None:
+        self._places = places
+
+    def has_line(self, line: str) -> bool:
+        return bool(self._places) and _BULLET.sub("", line.strip()) in self._lines
+
+    def has(self, entry: SearchEntry) -> bool:
+        if entry.kind != "passage":
+            return self.has_line(entry.text)
+        # A passage may begin or end within a long line, and its headings may be cut short.
+        return bool(self._text) and all(line.strip().removesuffix("…") in self._text for line in entry.text.split("\n"))
+
+    @cached_property
+    def _text(self) -> str:
+        texts: list[str] = []
+        for place in self._places:
+            with suppress(OSError):  # the client cannot have read it either
+                texts += map(small_text, islice(place.rglob("*.md"), _MOST_FILES) if place.is_dir() else [place])
+        return "\n".join(filter(None, texts))
+
+    @cached_property
+    def _lines(self) -> set[str]:
+        return {_BULLET.sub("", line.strip()) for line in self._text.splitlines()} - {""}

@@ -1,0 +1,185 @@
+"""Sources that this machine follows: each is imported again whenever it has changed."""
+
+import hashlib
+import os
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from gitmem.errors import GitmemError, NotFound, Refused, explained
+from gitmem.formats.folders import files_in
+from gitmem.model import times
+from gitmem.model.credentials import masked
+from gitmem.model.text import Json
+from gitmem.store.actor import FULL_GRANT, Actor, Grant
+from gitmem.store.core import StoreCore
+from gitmem.store.state import StateFile
+from gitmem.store.store import Store
+from gitmem.store.write.options import WriteOptions
+
+if TYPE_CHECKING:  # most often nothing has changed, and a hook need not load the importers
+    from gitmem.memory.transfer.imports import Imported
+    from gitmem.memory.transfer.sources import Source
+
+_SETTLED_SECONDS = 2  # a file this new may change again without its time showing it
+_MOST_NOTICES = 10
+
+
+class Followed(NamedTuple):
+    path: str
+    scope: str
+    encoding: str | None = None
+    as_lines: bool = False
+
+    @property
+    def key(self) -> str:
+        return _hash(self.path, self.scope)
+
+
+class Reading(NamedTuple):
+    """Says what came of the latest look at a source. It may quote the source, so a purge drops it."""
+
+    stamp: str = ""  # of its files' sizes and times, if they have been taken in
+    time: float | None = None
+    notices: tuple[str, ...] = ()
+
+
+class BroughtIn(NamedTuple):
+    followed: Followed
+    source: "Source | None"  # None if it could not be read
+    imported: "Imported"
+    error: GitmemError | None = None
+
+
+def list_followed(store: StoreCore) -> list[Followed]:
+    return [Followed(*one["source"]) for one in StateFile(store.repo, "followed").read().values()]
+
+
+def statuses(store: StoreCore, scope: str) -> list[Json]:
+    found = []
+    for one in list_followed(store):
+        if one.scope == scope:
+            reading = _last_reading(store, one)
+            last = reading.time and times.iso(reading.time)
+            found.append({"path": one.path, "last_read": last, "notices": list(reading.notices)})
+    return found
+
+
+def check_followable(store: Store, followed: Followed) -> None:
+    if Path(followed.path).is_relative_to(store.root):
+        raise Refused(f"{followed.path} is in the store itself.", "To take in another scope, use `gitmem scope merge`.")
+
+
+def follow(store: Store, followed: Followed) -> None:
+    """Remember a source, which need not exist yet."""
+    with store.edit_state("followed") as state:
+        state[followed.key] = state.get(followed.key, {}) | {"source": followed}
+
+
+def unfollow(store: Store, path: Path, scope: str | None = None) -> list[Followed]:
+    """Forget a source, for one scope or for all. What it has brought stays."""
+    known = list_followed(store)
+    if not (chosen := [one for one in known if one.path == str(path.resolve()) and scope in (None, one.scope)]):
+        paths = ", ".join(f"{one.path} (into {one.scope})" for one in known)
+        raise NotFound(f"{path} is not followed.", f"These are: {paths}" if known else "Nothing is.")
+    with store.edit_state("followed") as state:
+        for one in chosen:
+            state.pop(one.key, None)
+    return chosen
+
+
+def changed(store: Store, grant: Grant = FULL_GRANT, scope: str | None = None) -> list[tuple[Followed, int]]:
+    """List the sources that may have changed since they were last read, each with its number of files."""
+    wanted = (one for one in list_followed(store) if grant.allows(one.scope) and scope in (None, one.scope))
+    looks = ((one, *_stamp(Path(one.path))) for one in ([] if grant.read_only else wanted))
+    return [(one, files) for one, stamp, files in looks if not stamp or stamp != _last_reading(store, one).stamp]
+
+
+def bring_in(store: Store, grant: Grant = FULL_GRANT, scope: str | None = None) -> list[BroughtIn]:
+    """Import each source that has changed. One that fails changes nothing, and stops no other."""
+    return [_take_in(store, one) for one, _ in changed(store, grant, scope)]
+
+
+def note_reading(store: Store, followed: Followed, source: "Source", imported: "Imported", stamp: str = "") -> None:
+    """Record that a source has just been imported, and what was said of it."""
+    said = [*map(str, source.contents.problems), *(remark for _, outcome in imported for remark in outcome.value)]
+    _save_reading(store, followed, Reading(stamp, time.time(), tuple(said[:_MOST_NOTICES])))
+    if not source.is_notes:
+        with store.edit_state("followed") as state:
+            if followed.key in state:
+                state[followed.key]["items"] = " ".join(sorted(_items(source)))
+
+
+def _take_in(store: Store, followed: Followed) -> BroughtIn:
+    from gitmem.memory.transfer.imports import import_source
+    from gitmem.memory.transfer.sources import read_path
+
+    stamp, _ = _stamp(path := Path(followed.path))
+    try:
+        if (scope := store.scope(followed.scope)).tip and scope.is_deleted:
+            raise Refused("Its scope is deleted.", "Restore that, or stop with `gitmem import PATH --unfollow`.")
+        source = read_path(store, path, followed.encoding, followed.as_lines)
+        seen = StateFile(store.repo, "followed").read().get(followed.key, {}).get("items", "").split()
+        new = source if source.is_notes else _without(source, set(seen))
+        # It is a run of its own, so that undoing an agent's leaves it alone.
+        imported = import_source(store, scope, WriteOptions(Actor("follow")), new, is_kept_up=True, redoes=False)
+        note_reading(store, followed, source, imported, stamp)
+        return BroughtIn(followed, source, imported)
+    except (GitmemError, OSError) as failure:
+        error = explained(failure)
+        notice = f"It was not read, and nothing was removed. {error.cause}"
+        if (last := _last_reading(store, followed)).notices != (masked(notice),):
+            _save_reading(store, followed, Reading("", last.time, (notice,)))
+        return BroughtIn(followed, None, [], error)
+
+
+def _items(source: "Source") -> Iterator[str]:
+    """Yield a hash of each entity, fact and relation in a memory file."""
+    for scope, part in source.contents.parts.items():
+        yield from (_hash(scope, None, fact.text) for fact in part.loose)
+        for name, entity in part.entities.items():
+            yield from (_hash(scope, name, item) for item in (None, *entity.relations, *(f.text for f in entity.facts)))
+
+
+def _without(source: "Source", seen: set[str]) -> "Source":
+    """Leave out what a memory file had last time, so that what was deleted here does not come back unasked."""
+    parts = {}
+    for scope, part in source.contents.parts.items():
+        entities = {}
+        for name, entity in part.entities.items():
+            facts = tuple(fact for fact in entity.facts if _hash(scope, name, fact.text) not in seen)
+            relations = tuple(one for one in entity.relations if _hash(scope, name, one) not in seen)
+            if facts or relations or _hash(scope, name, None) not in seen:
+                entities[name] = replace(entity, facts=facts, relations=relations)
+        loose = [fact for fact in part.loose if _hash(scope, None, fact.text) not in seen]
+        parts[scope] = replace(part, entities=entities, loose=loose)
+    return replace(source, contents=replace(source.contents, parts=parts))
+
+
+def _stamp(path: Path) -> tuple[str, int]:
+    """Return a hash of the files' sizes and times, and their number. The hash is empty if it cannot be relied on."""
+    try:
+        files = [path / one for one in sorted(files_in(path, []))] if path.is_dir() else [path]
+        files += [log] if (log := Path(f"{path}-wal")).exists() else []  # SQLite keeps its latest rows there
+        marks = [(file, (status := os.lstat(file)).st_size, status.st_mtime_ns, status.st_ctime_ns) for file in files]
+    except OSError:
+        return "", 0
+    is_settled = all(abs(time.time() - mark[-1] / 1e9) > _SETTLED_SECONDS for mark in marks)
+    return _hash(*marks) if is_settled else "", len(files)
+
+
+def _last_reading(store: StoreCore, followed: Followed) -> Reading:
+    stamp, seconds, notices = StateFile(store.repo, "readings").read().get(followed.key, Reading())
+    return Reading(stamp, seconds, tuple(notices))
+
+
+def _save_reading(store: Store, followed: Followed, reading: Reading) -> None:
+    with suppress(GitmemError, OSError), store.edit_state("readings") as state:  # the source is then read again
+        state[followed.key] = reading._replace(notices=tuple(map(masked, reading.notices)))
+
+
+def _hash(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]

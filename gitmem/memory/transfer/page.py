@@ -1,0 +1,79 @@
+"""A scope's trusted memory as one Markdown page, for a person or for an agent that has no MCP."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from gitmem.cache.view import View
+from gitmem.memory.doubt.reasons import Doubts
+from gitmem.model import notes
+from gitmem.model.entity import DEFAULT_TYPE, UNKNOWN_TYPE, Entity, Fact
+from gitmem.model.facts import FACT_TYPE, TRUSTED, fact_id, is_hidden
+from gitmem.model.markdown import fences, frontmatter
+from gitmem.model.text import count, one_line
+from gitmem.store.scope import reads
+
+_OPENING = "These are records from gitmem, and may be out of date. Change them there, and export this page again."
+_TELLING = ("description", "globs")  # the properties that say what a note is for
+
+
+class Page(NamedTuple):
+    text: str
+    left_out: list[str]
+
+
+@reads
+def markdown_page(view: View, places: Sequence[str] = ()) -> Page:
+    """Write the core notes, the facts that stand alone, and then the entities by name. Facts in doubt are left out."""
+    trusted = view.search.facts(TRUSTED)
+    doubted = Doubts(view, places).among(trusted, trusted)
+    entities = [
+        one for _, one in sorted(view.changes(None, view.tip)[1].items()) if not (one.placeholder or is_hidden(one))
+    ]
+
+    def bullets(entity: Entity) -> list[str]:
+        facts = (fact for fact in entity.facts if fact.trusted and fact_id(entity.name, fact.text) not in doubted)
+        return [_bullet(fact) for fact in sorted(facts, key=lambda fact: fact.tier != "working") if fact.text.strip()]
+
+    def section(entity: Entity) -> list[str]:
+        kind = "" if entity.type in (DEFAULT_TYPE, UNKNOWN_TYPE, "") else f" ({entity.type})"
+        related = [
+            f"- {one_line(f'{kind} {to}'.strip())}" for kind, to in entity.relations if not view.graph.is_hidden(to)
+        ]
+        parts = [*_about(entity), _below_its_heading(entity.note), "\n".join([*bullets(entity), *related])]
+        return [f"## {one_line(entity.name + kind)}", *filter(None, parts)] if kind or any(parts) else []
+
+    alone = [one for one in entities if one.type == FACT_TYPE and not (one.note or one.relations)]
+    named = [one for one in entities if one.type != FACT_TYPE or one.note or one.relations]
+    loose = "\n".join(line for one in alone for line in bullets(one))
+    blocks = [f"# Memory: {view.scope}", _OPENING]
+    blocks += [block for one in named if notes.is_core(one) for block in section(one)]
+    blocks += ["## Facts", loose] if loose else []
+    blocks += [block for one in named if not notes.is_core(one) for block in section(one)]
+    census = view.search.census()
+    numbers = {
+        "tentative fact": census.get("tentative"),
+        "retracted fact": census.get("retracted"),
+        "stale fact": len(doubted),
+    }
+    return Page("\n\n".join(blocks) + "\n", [count(number, noun) for noun, number in numbers.items() if number])
+
+
+def _bullet(fact: Fact) -> str:
+    return "- " + fact.text.strip().replace("\n", "\n  ") + (f" (until {one_line(fact.until)})" if fact.until else "")
+
+
+def _about(entity: Entity) -> Iterator[str]:
+    for key, lines in entity.properties:
+        if key in _TELLING and (value := frontmatter.value_of(lines)):
+            said = one_line(value if isinstance(value, str) else ", ".join(value))
+            yield f"Applies to `{said}`." if key == "globs" else said
+
+
+def _below_its_heading(note: str) -> str:
+    """Lower a note's headings by two levels and close its last code block, so that it cannot upset the page."""
+    lines, fence = [], ""
+    for line in note.lstrip("\n").removeprefix(notes.CORE_MARK).strip("\n").split("\n"):
+        lines.append(line if fence else re.sub(r"^#{1,6}(?=\s)", lambda found: f"##{found[0]}"[:6], line))
+        fence = fences.open_after(line, fence)
+    return "\n".join([*lines, fence]).rstrip()

@@ -1,0 +1,43 @@
+"""Leaving credentials out of an import, and saying where each was."""
+
+from gitmem.formats.contents import Contents, Part, Problem
+from gitmem.model import credentials, guard
+from gitmem.model.entity import Entity
+from gitmem.model.facts import FACT_TYPE
+from gitmem.model.text import encoding_of, one_line, quote
+
+
+def leave_out_credentials(contents: Contents) -> None:
+    for part in contents.parts.values():
+        part.digest()  # fix it now, so that it stands for the whole file
+        for name, entity in list(part.entities.items()):
+            rest, kinds = guard.without_credentials(entity)
+            if kinds:
+                contents.problems.append(_problem(part, entity, kinds, rest is None))
+            if rest is None:
+                del part.entities[name]
+                part.unread.update([part.files[name]] if name in part.files else [])
+            else:
+                part.entities[name] = rest
+        loose, part.loose = part.loose, []
+        for fact in loose:
+            if kinds := [credential.kind for credential in credentials.find(f"{fact.text}\0{fact.source}")]:
+                contents.problems.append(Problem("of a fact", _left_out(kinds, "the item that held it"), "entity"))
+            else:
+                part.loose.append(fact)
+
+
+def _problem(part: Part, entity: Entity, kinds: list[str], is_whole: bool) -> Problem:
+    if entity.name not in part.files:
+        what = "of a fact" if entity.type == FACT_TYPE else quote(entity.name)
+        return Problem(what, _left_out(kinds, "the item that held it"), "entity")
+    text = entity.stored.decode(encoding_of(entity.stored), "replace").replace("\r\n", "\n").replace("\r", "\n")
+    lines = [str(index + 1) for index in credentials.lines_with(text)]
+    where = f"line{'s' * (len(lines) > 1)} {', '.join(lines[:10])}{' and more' * (len(lines) > 10)}"
+    file = one_line(credentials.masked(part.files[entity.name]))
+    whole = f"the whole file{f' ({where})' if lines else ''}"
+    return Problem(file, _left_out(kinds, whole if is_whole else f"{where}; the rest is kept"), "file")
+
+
+def _left_out(kinds: list[str], along: str) -> str:
+    return f"left out {' and '.join(kinds)}, with {along}"

@@ -1,0 +1,194 @@
+"""A second import of notes is a merge against what they held the first time."""
+
+import os
+import shutil
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from strategies import any_entities
+from support import OPTIONS, assert_git_agrees, git, notes_of, observations, run, run_json, write_files
+
+from gitmem.memory.notes.edit import set_note
+from gitmem.memory.notes.read import find_backlinks
+from gitmem.model.entity import Entity
+from gitmem.model.merge.entities import merge
+from gitmem.model.merge.outline import filled_in, outline_of
+
+INDEX = "# Bakery\n\nOpens at {}.\n\nSee [flour](flour.md).\n"
+FIRST = {"MEMORY.md": INDEX.format("six"), "flour.md": "Rye comes on Mondays.\n"}
+
+
+@pytest.fixture
+def bakery(tmp_path):
+    run("import", folder := write_files(tmp_path / "bakery", FIRST))
+    return folder
+
+
+def again(folder, files):
+    return run("import", write_files(folder, files))
+
+
+def test_edits_additions_and_deletions_arrive_as_one_commit(bakery, scope):
+    result = again(bakery, {"MEMORY.md": INDEX.format("seven"), "flour.md": None, "oven.md": "Runs hot.\n"})
+
+    assert "1 entity changed and 1 entity removed" in result.stdout
+    assert notes_of(scope) == {"MEMORY": INDEX.format("seven").strip(), "oven": "Runs hot."}
+    assert (scope.path / "MEMORY.md").read_text() == INDEX.format("seven")
+    run("undo")
+    assert notes_of(scope) == {path[:-3]: text.strip() for path, text in FIRST.items()}
+    assert_git_agrees(scope.path)
+
+
+@pytest.mark.parametrize("rename", [[], ["MEMORY", "Bakery"]])
+def test_what_was_changed_here_stays_through_many_imports(bakery, scope, rename):
+    (scope.path / "MEMORY.md").write_text(INDEX.format("six").replace("# Bakery", "# Our bakery"))
+    run("remember", "Takes cards", "--entity", "MEMORY")
+    name = rename[-1] if rename and run("rename", *rename) else "MEMORY"
+
+    for hour in ("seven", "eight"):
+        again(bakery, {"MEMORY.md": INDEX.format(hour)})
+
+    assert notes_of(scope)[name] == INDEX.format("eight").replace("# Bakery", "# Our bakery").strip()
+    assert observations(scope) == {name: ["Takes cards"], "flour": []}
+
+
+def test_a_line_changed_on_both_sides_keeps_both_and_is_listed(bakery, scope):
+    set_note(scope, OPTIONS, "flour", "Rye comes on Fridays.")
+
+    assert "both versions stay" in again(bakery, {"flour.md": "Rye comes on Sundays.\n"}).stderr
+    assert notes_of(scope)["flour"] == "Rye comes on Fridays.\nRye comes on Sundays."
+    assert [one["entity"] for one in run_json("conflicts", "--json")] == ["flour"]
+
+
+def test_a_deleted_file_leaves_what_was_added_to_it_here(bakery, scope):
+    run("remember", "Spelt is dear", "--entity", "flour")
+
+    again(bakery, {"flour.md": None})
+
+    assert (notes_of(scope)["flour"], observations(scope)["flour"]) == ("", ["Spelt is dear"])
+
+
+@pytest.mark.parametrize("removal", [["delete", "flour"], ["purge", "--entity", "flour", "--yes"]])
+def test_what_was_deleted_or_purged_here_stays_gone_and_is_named(bakery, scope, removal):
+    run(*removal)
+    assert "Nothing new" in again(bakery, {}).stdout
+
+    assert "deleted here" in again(bakery, {"flour.md": "Rye comes on Mondays.\nAnd oats.\n"}).stderr
+    assert "flour" not in notes_of(scope)
+
+
+def test_a_purged_text_is_in_no_record_and_does_not_return(bakery, scope, store):
+    run("purge", "--text", "Opens at six", "--yes")
+
+    again(bakery, {"MEMORY.md": INDEX.format("six") + "\nCloses at noon.\n"})
+
+    assert notes_of(scope)["MEMORY"].endswith("Closes at noon.")
+    assert [file for file in store.root.rglob("*") if file.is_file() and b"at six" in file.read_bytes()] == []
+
+
+@pytest.mark.parametrize("take_back", ["undo", "reset"])
+@pytest.mark.parametrize("edits", [{}, {"flour.md": "Rye comes daily.\n"}], ids=["the first", "a later one"])
+def test_an_import_that_was_taken_back_can_be_made_again(bakery, scope, take_back, edits):
+    again(bakery, edits)
+    expected = notes_of(scope)
+    run("undo") if take_back == "undo" else git(scope.path, "reset", "--hard", "HEAD~")
+
+    again(bakery, {})
+
+    assert notes_of(scope) == expected
+
+
+@pytest.mark.parametrize("index", [INDEX.format("nine"), FIRST["MEMORY.md"]], ids=["another text", "the same text"])
+def test_two_sources_with_the_same_files_stay_apart(bakery, scope, tmp_path, index):
+    cafe = write_files(tmp_path / "cafe", {"MEMORY.md": index, "flour.md": "We use none.\n"})
+
+    assert '"cafe/MEMORY"' in run("import", cafe, "--strict").stderr
+    again(cafe, {"MEMORY.md": INDEX.format("ten")})
+    again(bakery, {"MEMORY.md": INDEX.format("five")})
+
+    assert [notes_of(scope)[name] for name in ("MEMORY", "cafe/MEMORY")] == [
+        INDEX.format(h).strip() for h in ("five", "ten")
+    ]
+    assert [find_backlinks(scope, name).links for name in ("flour", "cafe/flour")] == [["MEMORY"], ["cafe/MEMORY"]]
+
+
+def test_two_projects_single_files_stay_apart_and_each_is_merged(scope, tmp_path):
+    for text in ("Use make.", "Use just."):
+        for project in ("one", "two"):
+            run("import", write_files(tmp_path / project, {"CLAUDE.md": f"{project}: {text}"}) / "CLAUDE.md")
+    run("import", tmp_path / "one")
+
+    assert notes_of(scope) == {"CLAUDE": "one: Use just.", "two/CLAUDE": "two: Use just."}
+
+
+@pytest.mark.parametrize("fate", ["vanished", "emptied", "file emptied", "file damaged", "subfolder a link"])
+def test_a_source_that_cannot_be_read_deletes_nothing(bakery, scope, tmp_path, fate):
+    again(bakery, {"old/rye.md": "Dark."})
+    before = notes_of(scope)
+    if fate in ("vanished", "emptied"):
+        shutil.rmtree(bakery)
+        fate == "emptied" and bakery.mkdir()
+    elif fate == "subfolder a link":
+        os.symlink(shutil.move(bakery / "old", tmp_path / "away"), bakery / "old")
+    else:
+        write_files(bakery, {"flour.md": b"" if fate == "file emptied" else b"Rye \xff"})
+
+    result = run("import", bakery, "--encoding", "utf-8", status=int(fate in ("vanished", "emptied")))
+
+    assert (bool(result.stderr), notes_of(scope)) == (True, before)
+
+
+@pytest.mark.parametrize(("path", "name"), [("grain.md", "grain"), ("stock/flour.md", "flour")])
+def test_a_renamed_or_moved_file_takes_along_what_was_added_here(bakery, scope, path, name):
+    run("remember", "Spelt is dear", "--entity", "flour")
+
+    again(bakery, {"flour.md": None, path: FIRST["flour.md"]})
+
+    assert (observations(scope), (scope.path / path).exists()) == ({"MEMORY": [], name: ["Spelt is dear"]}, True)
+    assert find_backlinks(scope, name).links == ["MEMORY"]
+
+
+def test_a_source_that_has_moved_is_known_by_its_files(bakery, scope, tmp_path):
+    again(bakery, {"oven.md": "Runs hot.\n"})
+
+    again(bakery.rename(tmp_path / "moved"), {"oven.md": "Runs cold.\n"})
+
+    assert (len(notes_of(scope)), notes_of(scope)["oven"]) == (3, "Runs cold.")
+
+
+def test_two_machines_that_import_one_folder_make_each_change_once(pair, tmp_path):
+    for text in (FIRST["flour.md"], "Rye comes daily.\n"):
+        for machine in (*pair, pair[0]):
+            folder = write_files(tmp_path / f"at-{machine.store.root.name}", FIRST | {"flour.md": text})
+            machine.run("sync")
+            machine.run("import", folder)
+            machine.run("sync")
+
+    assert pair[0].tree() == pair[1].tree()
+    assert notes_of(pair[0].main) == {"Alice": "", "MEMORY": INDEX.format("six").strip(), "flour": "Rye comes daily."}
+
+
+@given(st.data())
+def test_an_outline_serves_as_the_base_of_a_merge_as_well_as_the_entity_does(data):
+    def version():
+        one = data.draw(any_entities)
+        return Entity("A", one.type, one.note, one.facts, one.relations, properties=one.properties, path="A.md")
+
+    base = version()
+    ours, theirs = (data.draw(st.sampled_from([base, version()])) for _ in range(2))
+    traced = {"A": "A"}, {"A": "A"}
+
+    results = [
+        merge({"A": one}, {"A": ours}, {"A": theirs}, traced=traced)
+        for one in (base, filled_in(outline_of(base), ours, theirs))
+    ]
+
+    one, other = (result.entities["A"] for result in results)
+    assert (one.type, one.note, set(one.facts), set(one.relations), set(one.properties)) == (
+        other.type,
+        other.note,
+        set(other.facts),
+        set(other.relations),
+        set(other.properties),
+    )
