@@ -165,17 +165,17 @@ def test_the_links_of_guesses_and_retracted_facts_follow_a_rename(scope):
 
 def test_an_empty_entity_is_not_taken_for_the_one_that_got_its_former_name_elsewhere(pair):
     one, two = pair
-    create(one.main, "Empty")
+    create(one.main, "Empty", kind="thing")
     for machine in pair:
         machine.run("sync")
-    one.run("rename", "Empty", "Box")
+    one.run("rename", "Empty", "Acme")
     create(one.main, "Aside", "Is new")
     one.run("sync")
-    observe(one.main, "Box", "Holds tools")
-    for old, new in (("Empty", "Aside"), ("Alice", "Empty"), ("Aside", "Cy")):
+    observe(one.main, "Acme", "Holds tools")
+    for old, new in (("Empty", "Aside"), ("Alice", "Empty"), ("Aside", "Alice")):
         two.run("rename", old, new)
 
     for machine in (two, one):
         machine.run("sync")
 
-    assert observations(one.main)["Box"] == ["Holds tools"]
+    assert observations(one.main)["Acme"] == ["Holds tools"]
