@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import ParamSpec, TypeVar
 
 from gitmem.api import values
+from gitmem.api.collection import Collection
 from gitmem.api.values import Change, Commit, Entity, Fact, Finding, Moved, Relation
 from gitmem.caller.caller import Caller
 from gitmem.errors import BadInput, Refused
@@ -222,6 +223,10 @@ class Scope:
             "orphans": [one.note.name for one in survey.orphans()],
             "broken": sorted({target for _, target in survey.broken}),
         }
+
+    def collection(self, name: str) -> Collection:
+        """Return the notes that a program keeps under exact keys: the entities of type `name`, named `name/KEY`."""
+        return Collection(name, self._scope, lambda: self._existing, self._options)
 
     # History
 

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from typing import Literal, NamedTuple
 
 from gitmem.memory.history.log import Logged
+from gitmem.memory.notes.collection import Stored
 from gitmem.memory.sync import exchange
 from gitmem.memory.upkeep import tidy
 from gitmem.model import entity, times
@@ -44,6 +45,16 @@ class Fact:
     match: Literal["strong", "weak"] | None = field(default=None, compare=False)  # from `recall`
     until: str | None = None
     stale: str | None = field(default=None, compare=False)  # why it is in doubt, from `recall` and `facts`
+
+
+@dataclass(frozen=True)
+class Note:
+    """A Note is one text of a collection. Its times are those of commits, and so are whole seconds."""
+
+    key: str
+    text: str
+    created: datetime
+    updated: datetime
 
 
 @dataclass(frozen=True)
@@ -116,6 +127,10 @@ def of_entity(stored: entity.Entity) -> Entity:
 def of_entry(entry: SearchEntry, stale: str | None = None) -> Fact:
     stored = entry.id, entry.text, entry.tier, entry.entity, entry.source, bool(entry.retracted), _time(entry.time)
     return Fact(*stored, until=entry.until or None, stale=stale or None)
+
+
+def of_stored(stored: Stored) -> Note:
+    return Note(stored.key, stored.text, _time(stored.created), _time(stored.updated))
 
 
 def of_finding(one: tidy.Finding) -> Finding:

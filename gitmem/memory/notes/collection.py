@@ -5,6 +5,7 @@ Nothing here resolves a name as a link would, so no key can reach another entity
 """
 
 import hashlib
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -156,6 +157,7 @@ class Editor:
     def _place(self, entity: Entity) -> str:
         """Choose the path that the name spells out or, where that does not do, one in the collection's folder."""
         path = safe_path(entity.name.removesuffix(".md") + ".md")
+        path = re.sub(r"(?i)(?<=\.md)/", "_/", path)  # so that no folder ever needs the place of a note's file
         if is_conflict_copy(entity.name) or is_conflict_copy(path):  # gitmem would take such a file for a stray
             entity = replace(entity, name=hashlib.sha256(entity.name.encode()).hexdigest()[:16])
         elif self._has_room(path) and self._placer.claim(path):
