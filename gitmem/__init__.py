@@ -3,20 +3,37 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from gitmem.api import Change, Commit, Entity, Fact, Finding, Moved, Relation, Scope, Store, Synced
+    from gitmem.api import (
+        Change,
+        Collection,
+        Commit,
+        Editor,
+        Entity,
+        Fact,
+        Finding,
+        Moved,
+        Note,
+        Relation,
+        Scope,
+        Store,
+        Synced,
+    )
     from gitmem.errors import BadInput, GitmemError, NotFound, Refused, RemoteError, StoreError
 
 __version__ = "0.2.0"
 __all__ = [
     "BadInput",
     "Change",
+    "Collection",
     "Commit",
+    "Editor",
     "Entity",
     "Fact",
     "Finding",
     "GitmemError",
     "Moved",
     "NotFound",
+    "Note",
     "Refused",
     "Relation",
     "RemoteError",

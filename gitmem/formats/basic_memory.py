@@ -10,6 +10,8 @@ from gitmem.model.entity import Entity, Fact, Relation
 from gitmem.model.markdown import fences, frontmatter
 from gitmem.model.merge.redirection import resolver
 
+_LONGEST_LINE = limits.OBSERVATION_BYTES // 8  # so that a fact of several is within the limit
+_HEADING = re.compile(r"#{2,6} (.+)")
 _BULLET = r"\s*[-*+] +"
 # Its category is neither a task's box nor the text of a link.
 _OBSERVATION = re.compile(_BULLET + r"(\[[^\[\]]{2,100}\] +\S.*)")
@@ -52,17 +54,30 @@ def convert(part: Part) -> None:
 
 
 def _gathered(entity: Entity) -> Entity:
-    """Make facts of the note's observations. A relation's line stays in the note too, with its context."""
-    kept, facts, relations, fence = [], [], [], ""
+    """Make facts of the note's observations, each with its further lines, and with its heading as its source.
+
+    A relation's line stays in the note too, with its context.
+    """
+    kept, facts, relations = list[str](), list[Fact](), list[Relation]()
+    fence, heading, margin = "", "", None
     for line in entity.note.split("\n"):
-        fence = fences.open_after(line, fence, nested=True)
-        if not fence and (found := _OBSERVATION.fullmatch(line)) and len(line.encode()) <= limits.OBSERVATION_BYTES:
-            facts.append(Fact(found[1].strip()))
-            continue
-        if not fence and len(line) <= limits.OBSERVATION_BYTES and (found := _RELATION.fullmatch(line)):
+        fence, indent = fences.open_after(line, fence, nested=True), len(line) - len(line.lstrip())
+        is_read = not fence and len(line.encode()) <= _LONGEST_LINE
+        if is_read and (found := _RELATION.fullmatch(line)):
             relation = Relation(found[1].strip('"'), found[2].strip())
             relations += [relation] if max(map(len, relation)) <= limits.NAME_CHARACTERS else []
-        kept.append(line)
+        if is_read and (found := _OBSERVATION.fullmatch(line)):
+            facts.append(Fact(found[1].strip(), source=heading))
+            margin = indent
+        elif (
+            is_read and margin is not None and line.strip() and indent > margin and len(facts[-1].text) < _LONGEST_LINE
+        ):
+            facts[-1] = facts[-1]._replace(text=f"{facts[-1].text}\n{line.strip()}")
+        else:
+            kept.append(line)
+            margin = None
+            if is_read and (found := _HEADING.fullmatch(line)):
+                heading = "" if found[1].strip().lower() == "observations" else f"under the heading {found[1].strip()}"
     note = "\n".join(kept).rstrip("\n") if facts else entity.note
     known = {fact.text for fact in entity.facts}
     return replace(entity, note=note).with_facts(f for f in facts if f.text not in known).with_relations(relations)

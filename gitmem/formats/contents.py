@@ -33,10 +33,9 @@ class Part:
     entities: Entities = field(default_factory=dict)
     loose: list[Fact] = field(default_factory=list)  # facts that name no entity
     attachments: dict[str, Path] = field(default_factory=dict)
-    # These three are for Markdown files, by their paths in the source.
+    # These two are for Markdown files, by their paths in the source.
     files: dict[str, str] = field(default_factory=dict)  # each entity's, by its name
-    unread: set[str] = field(default_factory=set)  # those that are there, and were left out
-    has_unread_folder: bool = False
+    unread: set[str] = field(default_factory=set)  # the files and folders that are there, and were left out
     _digest: str | None = None
 
     def digest(self) -> str:

@@ -41,7 +41,6 @@ def read(given: Input) -> Contents:
         except (BadInput, OSError) as error:
             problems.append(Problem(one_line(path), getattr(error, "cause", None) or str(error), "file"))
             part.unread.add(path)
-            part.has_unread_folder |= given.is_folder and not path.lower().endswith((*MARKDOWN, *_OTHER_NOTES))
             continue
         if warning:
             problems.append(Problem(one_line(path), warning, "file"))
@@ -60,8 +59,12 @@ def read(given: Input) -> Contents:
 def _note_data(root: Path, path: str, part: Part) -> bytes | None:
     """Return the content of a folder's file, or None if it is an attachment."""
     source, suffix = root / path, posixpath.splitext(path)[1].lower()
-    if source.is_symlink() or not source.is_file() or not is_unicode(path):
-        raise BadInput("It is a link, not a plain file, or has a name that is not UTF-8.")
+    if not is_unicode(path):
+        raise BadInput("Its name is not UTF-8.")
+    if source.is_symlink():
+        raise BadInput("It is a symbolic link, which is not followed.")
+    if not source.is_file():
+        raise BadInput("It is no plain file, or is a folder that cannot be read.")
     if suffix not in MARKDOWN:
         part.attachments[safe_path(path)] = source
         if suffix in _OTHER_NOTES:

@@ -50,8 +50,10 @@ def names_changed_since(scope: Scope, commit: str | None) -> tuple[set[str], set
 
 
 def link_target(scope: Scope, path: str, written: str) -> str | None:
-    """Return the entity that a wikilink in the file `path` leads to."""
-    resolved = scope.read(lambda view: view.notes.resolve(links.of_wikilink(written, path)))
+    """Return the entity that a link in the file `path` leads to."""
+    is_markdown = written.startswith(links.AS_FILE)
+    target = links.of_markdown(written[1:], path) if is_markdown else links.of_wikilink(written, path)
+    resolved = scope.read(lambda view: view.notes.resolve(target)) if target else None
     return resolved.handle.name if resolved else None
 
 

@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 from markdown_it.rules_inline import StateInline
 from markdown_it.tree import SyntaxTreeNode
 
-from gitmem.model.markdown.links import WIKILINK
+from gitmem.model.markdown.links import AS_FILE, WIKILINK
 from gitmem.model.text import Json
 
 Node = Json | str
@@ -55,7 +55,7 @@ def line(leads_to: LinkTarget, text: str) -> list[Node]:
     done = 0
     for found in _LINK_IN_FACT.finditer(text):
         if found["file"]:
-            link = _link(leads_to, f"./{unquote(found['file'])}", found["text"], {})
+            link = _link(leads_to, AS_FILE + unquote(found["file"])[: -len(".md")], found["text"], {})
         elif _is_shown_as_link(found):
             link = _link(leads_to, found["target"].strip(), found["label"] or found["target"], {})
         else:
@@ -78,8 +78,7 @@ def _nodes(
             label = ["Image: ", *inner] if node.type == "image" else inner
             file = address.partition("#")[0]
             if node.type == "link" and ":" not in file and file.lower().endswith(".md"):  # another note
-                relative = unquote(file) if file.startswith("/") else f"./{unquote(file)}"
-                yield _link(leads_to, relative, "", known) | {"children": label}
+                yield _link(leads_to, AS_FILE + unquote(file)[: -len(".md")], "", known) | {"children": label}
             else:
                 yield {"tag": "a", "href": address if _SAFE_ADDRESS.match(address) else None, "children": label}
         elif node.type in ("fence", "code_block", "code_inline"):

@@ -15,7 +15,7 @@ SCHEMA = """
 CREATE TABLE notes (name TEXT PRIMARY KEY, type TEXT, length INTEGER, core INTEGER, facts INTEGER) WITHOUT ROWID;
 CREATE INDEX notes_with_text ON notes (name) WHERE length;
 CREATE TABLE handles (name TEXT, kind TEXT, text TEXT, key TEXT, PRIMARY KEY (name, kind, text)) WITHOUT ROWID;
-CREATE INDEX handles_by_key ON handles (key);
+CREATE INDEX handles_by_key ON handles (key, text);
 CREATE TABLE links (name TEXT, target TEXT, key TEXT, relation INTEGER, PRIMARY KEY (name, target, key)) WITHOUT ROWID;
 CREATE INDEX links_by_key ON links (key);
 CREATE TABLE untrusted_links (name TEXT, target TEXT, key TEXT, PRIMARY KEY (name, target, key)) WITHOUT ROWID;
@@ -96,6 +96,10 @@ class Notes:
         return column(self._db, query, *words, *words, limit)
 
     def resolve(self, target: str) -> resolving.Resolved | None:
+        if file := links.file_of(target):  # of many files with one name, only this one need be looked at
+            query = "SELECT name FROM handles WHERE key = ? AND text = ? AND kind = 'path'"
+            for name in column(self._db, query, resolving.key(file.path), file.path):
+                return resolving.Resolved(resolving.Handle(name, "path", file.path), "")
         return resolving.resolve(target, self._handles)
 
     def all_links(self) -> list[tuple[str, str]]:

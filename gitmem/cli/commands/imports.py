@@ -81,7 +81,7 @@ def import_(
     if followed:
         following.check_followable(shell.store, followed)
     options = shell.options(reason, dry_run)
-    imported = imports.import_source(shell.store, shell.scope, options, source, strict=strict, is_kept_up=follow)
+    imported = imports.import_source(shell.store, shell.scope, options, source, strict=strict, is_followed=follow)
     say(describe_import(shell, source, imported, is_followed=follow, dry_run=dry_run))
     for _, outcome in imported if dry_run else ():
         print_changes(outcome.changes)
@@ -111,8 +111,8 @@ def describe_import(
         elif dry_run and outcome.changes:
             summary.append(f"Would import {what}")
     rest = f" ({count(len(problems), problems[0].unit)} had problems)" if problems else ""
-    is_watched = is_followed or any(one.path == str(source.path) for one in following.list_followed(shell.store))
-    if source.is_folder and not (is_watched or dry_run):
+    is_followed = is_followed or any(one.path == str(source.path) for one in following.list_followed(shell.store))
+    if source.is_folder and not (is_followed or dry_run):
         rest += "\nThis is a copy, and without --follow the original is not watched."
         rest += f" From now on, open {imported[0][0].path}"
     return ("\n".join(summary) or f"Nothing new in {source.name}") + rest

@@ -7,7 +7,7 @@ import click
 from gitmem.cli.base import Shell, command, dry_run_option, entity_option
 from gitmem.cli.output import print_table, say, warn
 from gitmem.memory import remotes
-from gitmem.memory.transfer.following import list_followed
+from gitmem.memory.transfer import held
 from gitmem.model.text import one_line, quote_all
 
 
@@ -58,12 +58,8 @@ def purge(shell: Shell, entity: str | None, text: str | None, yes: bool, dry_run
     carriers = [r.name for r in remotes.list_remotes(store) if any(r.carries(one.scope) for one in found)]
     if carriers:
         say(f"{', '.join(carriers)} may still have it: run `gitmem push --purged`, then `pull --purged` elsewhere.")
-    for one in list_followed(store):
-        if any(one.scope == extent.scope for extent in found):
-            say(
-                one_line(
-                    f"{one.path} is followed. If it has that too, take it out there, or an edit may bring it back."
-                )
-            )
+    records = (held.load(store, store.scope(extent.scope)) for extent in found)
+    for source in sorted({source.path for one in records for source in one.sources.values()}):
+        say(one_line(f"If it came from {source}, take it out there too, or a later import may bring it back."))
     if found and text:
         say("If it was a secret, rotate it: backups and other people's copies are out of reach.")

@@ -5,7 +5,9 @@ import click
 from gitmem.cli.base import Shell, command, group, scope_name_option, scopes_option
 from gitmem.cli.output import say, warn
 from gitmem.memory import remotes
+from gitmem.memory.transfer.following import list_followed
 from gitmem.model.remote import EVERY_SCOPE, Remote
+from gitmem.model.text import one_line
 
 _all_option = click.option("--all", "everything", is_flag=True, help="Carry every scope, later ones too.")
 
@@ -94,3 +96,6 @@ def _caution(shell: Shell, one: Remote) -> None:
     shell.warn_of_missing(set(one.scopes) - {EVERY_SCOPE})
     for scope, other in remotes.shared_history(shell.store, one):
         warn(f"{scope} and {other} have one past, up to their fork. Pushing {scope} sends that past.")
+    for followed in list_followed(shell.store):
+        if one.carries(followed.scope):
+            warn(one_line(f"{followed.path} is followed into {followed.scope}, so {one.name} gets what it holds."))

@@ -33,7 +33,11 @@ def status(shell: Shell, as_json: bool) -> None:
     """
     found = [scope_status(scope, shell.caller.commit_edits) for scope in _scopes(shell)]
     if not shell.explicit_scope:  # a deleted scope matters only until its deletion has been pushed
-        found = [one for one in found if not one["deleted"] or any(remote["ahead"] for remote in one["remotes"])]
+        found = [
+            one
+            for one in found
+            if not one["deleted"] or one["followed"] or any(remote["ahead"] for remote in one["remotes"])
+        ]
         awaited = {one.scope for one in list_followed(shell.store)}.difference(shell.store.scopes())
         found += [empty_status(shell.store.scope(name)) for name in sorted(awaited)]
     for warning in stray_warnings(shell.store):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
-from gitmem.errors import BadInput, NotFound, Refused
+from gitmem.errors import BadInput, NotFound, Refused, RemoteError
 from gitmem.git.bundle import is_bundle, write_bundle
 from gitmem.git.refs import branch, checkpoints
 from gitmem.git.repository import Repository
@@ -14,6 +14,7 @@ from gitmem.memory.sync.run import scopes_at, sync_remote
 from gitmem.model.remote import Remote
 from gitmem.model.text import nfc, quote_all
 from gitmem.store.actor import Actor
+from gitmem.store.merge.purge_check import Purged
 from gitmem.store.settings import DEFAULT_SCOPE
 from gitmem.store.store import Store
 
@@ -56,7 +57,17 @@ def restore_backup(
     store.create()
     remote = remote._replace(scopes=tuple(chosen))
     try:
-        return [(remote, sync_remote(store, remote, SyncOptions(actor, push=False)))]
+        results = sync_remote(store, remote, SyncOptions(actor, push=False))
+        for result in results:  # whose advice is for a remote
+            if isinstance(result.error, Purged):
+                result.error = Refused(
+                    "A purge lies between the backup and this store.", "Restore it with another --dir."
+                )
+            elif isinstance(result.error, RemoteError):
+                result.error = BadInput(
+                    f"{file} is damaged or cut short.", "Use another backup. Nothing here was changed."
+                )
+        return [(remote, results)]
     finally:
         with store.edit_state("sync") as state:
             state.pop(remote.name, None)

@@ -105,7 +105,8 @@ def bring_in(store: Store, grant: Grant = FULL_GRANT, scope: str | None = None) 
 
 def note_reading(store: Store, followed: Followed, source: "Source", imported: "Imported", stamp: str = "") -> None:
     """Record that a source has just been imported, and what was said of it."""
-    said = [*map(str, source.contents.problems), *(remark for _, outcome in imported for remark in outcome.value)]
+    said = [*map(str, source.contents.problems)]
+    said += [str(remark) for _, outcome in imported for remark in (*outcome.value, *outcome.decisions)]
     _save_reading(store, followed, Reading(stamp, time.time(), tuple(said[:_MOST_NOTICES])))
     if not source.is_notes:
         with store.edit_state("followed") as state:
@@ -125,7 +126,7 @@ def _take_in(store: Store, followed: Followed) -> BroughtIn:
         seen = StateFile(store.repo, "followed").read().get(followed.key, {}).get("items", "").split()
         new = source if source.is_notes else _without(source, set(seen))
         # It is a run of its own, so that undoing an agent's leaves it alone.
-        imported = import_source(store, scope, WriteOptions(Actor("follow")), new, is_kept_up=True, redoes=False)
+        imported = import_source(store, scope, WriteOptions(Actor("follow")), new, is_followed=True, redoes=False)
         note_reading(store, followed, source, imported, stamp)
         return BroughtIn(followed, source, imported)
     except (GitmemError, OSError) as failure:

@@ -12,21 +12,27 @@ from gitmem.errors import StoreError
 from gitmem.model.merge.outline import Outline
 from gitmem.store.scope import Scope
 from gitmem.store.state import StateFile
+from gitmem.store.store import Store
 
 _UNDOABLE = 5  # imports of one file that can be undone in a row, and then made again
 
 
 class Held(NamedTuple):
-    source: str  # the `key_of` its source's path
-    own_name: str  # the `key_of` what the source calls it
-    name: str  # the `key_of` what it was called here
-    depth: int  # of the commit as of which it was called that
+    """Records one file as of one import. Each key is a `key_of`."""
+
+    source_keys: list[str]  # of the paths by which it has been imported
+    folder_keys: list[str]  # of the folders that it lies in, within those
+    own_name_key: str  # of what the source calls it
+    name_key: str  # of what it is called here
+    depth: int  # of the commit as of which it is called that
     run: str  # of the import; empty if that changed nothing
-    outline: Outline
+    outline: Outline | None  # None once the file is gone
+    was_here: Outline | None = None  # what the entity held before any import, if it is older
     before: "Held | None" = None  # what counts if that import is undone
 
     def encode(self, levels: int = _UNDOABLE) -> list[object]:
-        return [*self[:-1], self.before.encode(levels - 1) if self.before and levels > 1 else None]
+        *fields, before = self
+        return [*fields, before.encode(levels - 1) if isinstance(before, Held) and levels > 1 else None]
 
 
 class SourceRecord(NamedTuple):
@@ -47,8 +53,12 @@ def key_of(text: str | Path) -> str:
     return hashlib.sha256(str(text).encode(errors="replace")).hexdigest()[:12]
 
 
-def load(scope: Scope) -> Holdings:
-    file = _file(scope)
+def load(store: Store, scope: Scope) -> Holdings:
+    """Read the scope's records. A fork that has none starts with those of a scope whose history it shares."""
+    others = (
+        one for one in map(store.scope, store.scopes()) if _file(one).path.exists() and one.roots() & scope.roots()
+    )
+    file = _file(scope if _file(scope).path.exists() else next(others, scope))
     state = file.read()
     try:
         files = {key: _decode(one) for key, one in state.get("files", {}).items()}
@@ -64,8 +74,9 @@ def save(scope: Scope, holdings: Holdings) -> None:
 
 
 def _decode(fields: list[Any]) -> Held:
-    source, own_name, name, depth, run, outline, before = fields
-    return Held(source, own_name, name, int(depth), run, Outline(*outline), _decode(before) if before else None)
+    held = Held(*fields)
+    outline, was_here = (one and Outline(*one) for one in fields[-3:-1])
+    return held._replace(outline=outline, was_here=was_here, before=fields[-1] and _decode(fields[-1]))
 
 
 def _file(scope: Scope) -> StateFile:

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,15 +10,15 @@ from gitmem.errors import BadInput, Refused
 from gitmem.formats.contents import Part
 from gitmem.memory.facts import is_ruled_out, own_name
 from gitmem.memory.transfer import held
-from gitmem.memory.transfer.note_merge import NoteMerge
-from gitmem.memory.transfer.screening import leave_out_credentials
+from gitmem.memory.transfer.note_merge import RETYPED, NoteMerge
+from gitmem.memory.transfer.screening import leave_out_credentials, leave_out_exported_pages
 from gitmem.memory.transfer.sources import Source, read_path
 from gitmem.model.entity import UNKNOWN_TYPE, Entity
 from gitmem.model.facts import FACT_TYPE
 from gitmem.model.history.changes import Change
 from gitmem.model.manifest import Manifest
 from gitmem.model.markdown import entity_file
-from gitmem.model.merge.combining import combine, has_note
+from gitmem.model.merge.combining import combine, has_note, keeps_own_fields
 from gitmem.model.paths import check_ref_name
 from gitmem.model.text import count, nfc, quote, quote_all, shorten
 from gitmem.store.scope import Scope
@@ -37,24 +38,25 @@ def import_source(
     source: Source,
     *,
     strict: bool = False,
-    is_kept_up: bool = False,
+    is_followed: bool = False,
     redoes: bool = True,
 ) -> Imported:
     """Merge notes against what they held last time, or add what the store lacks of a memory file.
 
-    That is one commit a scope. A fact that names a scope goes there, the rest to `scope`. A source that `is_kept_up`
+    That is one commit a scope. A fact that names a scope goes there, the rest to `scope`. A source that `is_followed`
     stays in use, so its attachments stay with it. `redoes` is as for `NoteMerge`.
     """
     if store.is_guarded:
         leave_out_credentials(source.contents)
+    if source.is_folder or is_followed:
+        leave_out_exported_pages(source.contents)
     if strict and source.contents.problems:
         problems = "".join(f"\n  {problem}" for problem in source.contents.problems)
         raise BadInput(f"Nothing was imported from {quote(source.name)}:{problems}", "Mend it, or leave out --strict.")
     if source.is_notes:
-        is_taken_over = source.is_folder and not is_kept_up
-        outcome = _merge_notes(scope, options, source, redoes, is_taken_over)
-        if is_taken_over:
-            _take_over(scope, source, outcome, options.dry_run)
+        outcome = _merge_notes(store, scope, options, source, redoes=redoes, is_followed=is_followed)
+        if source.is_folder and not is_followed:
+            _take_over(store, scope, source, outcome, options.dry_run)
         elif attachments := source.contents.parts[None].attachments:
             outcome.value.append(f"Left where they are, as they are not Markdown: {quote_all(list(attachments), 5)}")
         return [(scope, outcome)]
@@ -69,7 +71,7 @@ def import_source(
     def write(target: Scope) -> Outcome[list[str]]:
         def change(draft: Draft) -> list[str]:
             said = [remark for part in targets[target.name] for remark in _add(draft, source.name, part)]
-            if draft.is_changed and not is_kept_up:
+            if draft.is_changed and not is_followed:
                 draft.note_import(targets[target.name][0].digest())
             return remarks.get(target.name, []) + said
 
@@ -110,9 +112,9 @@ def import_once(store: Store, scope: Scope, options: WriteOptions, path: Path) -
             return _add(draft, source.name, part)
 
         if source.is_notes:
-            outcome = _merge_notes(scope, options, source, is_first_start=True)
+            outcome = _merge_notes(store, scope, options, source, is_first_start=True)
             if source.is_folder:
-                _take_over(scope, source, outcome)
+                _take_over(store, scope, source, outcome)
         else:
             outcome = scope.write("import", options, change)
     outcome.value[:0] = [f"Left out, as they were deleted here: {quote_all(sorted(deleted))}"] if deleted else []
@@ -136,39 +138,44 @@ def tally(changes: list[Change]) -> str:
 
 
 def _merge_notes(
+    store: Store,
     scope: Scope,
     options: WriteOptions,
     source: Source,
+    *,
     redoes: bool = True,
-    is_taken_over: bool = False,
     is_first_start: bool = False,
+    is_followed: bool = False,
 ) -> Outcome[list[str]]:
     """Commit the merge, and then record what the files hold. If that record is lost, the same merge changes nothing."""
     merges: list[NoteMerge] = []
 
     def change(draft: Draft) -> list[str]:
-        merges.append(NoteMerge(draft, source, held.load(scope), redoes))
+        merges.append(NoteMerge(draft, source, holdings, redoes))
         remarks = merges[-1].run()
-        if is_first_start or (is_taken_over and draft.is_changed):
+        if is_first_start or (source.is_folder and not is_followed and draft.is_changed):
             draft.note_import(source.contents.parts[None].digest())
         draft.subject = f"Import {shorten(source.name)}"
         return remarks
 
-    if options.dry_run:
-        return scope.write("import", options, change)
-    with scope.store.in_use(), scope.store.locked(purpose=f"import by {options.actor.client}"):
+    with (
+        store.in_use(),
+        nullcontext() if options.dry_run else store.locked(purpose=f"import by {options.actor.client}"),
+    ):
+        holdings = held.load(store, scope)
         outcome = scope.write("import", options, change)
-        held.save(scope, merges[-1].holdings)
+        if not options.dry_run:
+            held.save(scope, merges[-1].holdings)
     return outcome
 
 
-def _take_over(scope: Scope, source: Source, outcome: Outcome[list[str]], dry_run: bool = False) -> None:
+def _take_over(store: Store, scope: Scope, source: Source, outcome: Outcome[list[str]], dry_run: bool = False) -> None:
     """After a folder's import, copy its attachments and switch the notes toolset on."""
-    store, attachments = scope.store, source.contents.parts[None].attachments
+    attachments = source.contents.parts[None].attachments
     if dry_run and attachments:
         outcome.value.append(f"{count(len(attachments), 'attachment')} would be copied but not tracked.")
     if scope.tip and not dry_run:
-        record = held.load(scope).sources[held.key_of(source.path or "")]
+        record = held.load(store, scope).sources[held.key_of(source.path or "")]
         attachments = {
             f"{record.folder}/{path}" if record.is_apart else path: file for path, file in attachments.items()
         }
@@ -218,16 +225,14 @@ def _add(draft: Draft, file: str, part: Part) -> list[str]:
             draft.put(replace(entity, relations=present.relations).with_relations(entity.relations))
         else:
             draft.put(combine(present, entity))
-            ours = dict(present.properties)
-            differs = any(ours.get(key, lines) != lines for key, lines in entity.properties)
-            if differs or (not entity.placeholder and entity.type not in (present.type, UNKNOWN_TYPE)):
+            if keeps_own_fields(present, entity, UNKNOWN_TYPE):
                 retyped.append(entity.name)
     for fact in part.loose:
         twins = draft.view.search.alike(fact.text)
         if not any(is_ruled_out(twin) or (twin.text == fact.text and not twin.name_terms) for twin in twins):
             draft.put(Entity(own_name(draft, fact.text), FACT_TYPE, facts=(fact,)))
     draft.subject = f"Import {shorten(file)}"
-    return [f"These keep the type and properties that they had here: {quote_all(retyped)}"] if retyped else []
+    return [f"{RETYPED}: {quote_all(retyped)}"] if retyped else []
 
 
 def _are_different_notes(present: Entity, incoming: Entity) -> bool:

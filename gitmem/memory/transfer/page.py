@@ -59,6 +59,10 @@ def markdown_page(view: View, places: Sequence[str] = ()) -> Page:
     return Page("\n\n".join(blocks) + "\n", [count(number, noun) for noun, number in numbers.items() if number])
 
 
+def is_page(text: str) -> bool:
+    return text.startswith("# Memory: ") and _OPENING in text[:500]
+
+
 def _bullet(fact: Fact) -> str:
     return "- " + fact.text.strip().replace("\n", "\n  ") + (f" (until {one_line(fact.until)})" if fact.until else "")
 

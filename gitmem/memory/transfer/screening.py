@@ -1,6 +1,7 @@
-"""Leaving credentials out of an import, and saying where each was."""
+"""Leaving out of an import what must not come in, and saying where it was."""
 
 from gitmem.formats.contents import Contents, Part, Problem
+from gitmem.memory.transfer.page import is_page
 from gitmem.model import credentials, guard
 from gitmem.model.entity import Entity
 from gitmem.model.facts import FACT_TYPE
@@ -25,6 +26,15 @@ def leave_out_credentials(contents: Contents) -> None:
                 contents.problems.append(Problem("of a fact", _left_out(kinds, "the item that held it"), "entity"))
             else:
                 part.loose.append(fact)
+
+
+def leave_out_exported_pages(contents: Contents) -> None:
+    """Leave out the pages that gitmem has written, or each export would hold the one before it."""
+    for part in contents.parts.values():
+        for name in [name for name in part.files if name in part.entities and is_page(part.entities[name].note)]:
+            del part.entities[name]
+            part.unread.add(part.files[name])
+            contents.remarks.append(f"Left out, as `gitmem export` wrote it: {quote(part.files[name])}")
 
 
 def _problem(part: Part, entity: Entity, kinds: list[str], is_whole: bool) -> Problem:

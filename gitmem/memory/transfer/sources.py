@@ -8,6 +8,7 @@ from gitmem.errors import BadInput, Refused
 from gitmem.formats import known
 from gitmem.formats.contents import Contents
 from gitmem.formats.source import Input, read_bounded
+from gitmem.git.bundle import is_bundle
 from gitmem.model.text import mend_unicode
 from gitmem.store.store import Store
 
@@ -41,6 +42,8 @@ def read_path(store: Store, path: Path, encoding: str | None = None, as_lines: b
     """Read a memory file, a note or a folder of notes."""
     try:
         place, root = path.resolve(), store.root
+        if is_bundle(path):
+            raise BadInput(f"{path} is a git bundle.", "`gitmem clone` brings back a backup.")
         if not path.is_dir():
             with open(path, "rb") as file:
                 given = Input(path.name, read_bounded(file, path.name), encoding, place, as_lines=as_lines)

@@ -75,11 +75,8 @@ def relink(source: str, target: str, new_target: str) -> Fix:
     def change(draft: Draft) -> None:
         def with_heading(written: str) -> str | None:
             name, mark, heading = written.partition("#")
-            to = (
-                links.FILE + _entity(draft, new_target).path[: -len(".md")]
-                if target.startswith(links.FILE)
-                else new_target
-            )
+            path = _entity(draft, new_target).path[: -len(".md")]
+            to = links.ToFile(path).target if links.file_of(target) else new_target
             return to + mark + heading if name.strip() == target else None
 
         entity = links.rewrite_all(_entity(draft, source), with_heading)

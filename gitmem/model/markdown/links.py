@@ -1,7 +1,7 @@
 """Links: finding and rewriting them in text.
 
-A wikilink's target is what stands in it. That of a link by a relative path, as Markdown's own links are, is FILE and
-then the path from the scope's top, without ".md". `resolving` says which entity a target means.
+A wikilink's target is what stands in it. That of a link by a relative path, as Markdown's own links are, is a `ToFile`
+as text. `resolving` says which entity a target means.
 """
 
 import posixpath
@@ -16,7 +16,7 @@ from gitmem.model.markdown.prose import outside_code
 from gitmem.model.paths import safe_name
 from gitmem.model.patterns import compiled
 
-FILE = "|/"  # no wikilink's target has a bar
+AS_FILE = "|"  # before what a Markdown link says, where a wikilink's text could stand too
 # The target may be blank, and the label None. In a table, the bar between them has a backslash before it.
 WIKILINK = re.compile(r"\[\[(?P<target>[^\[\]|\n]*?)(?:\\?\|(?P<label>[^\[\]\n]*))?\]\]")
 
@@ -42,41 +42,65 @@ class Link(NamedTuple):
     is_markdown: bool = False
 
 
+class ToFile(NamedTuple):
+    """Says where a link by a relative path leads. Neither path has ".md"."""
+
+    path: str  # from the scope's top
+    ending: str = ""  # of the path of a file that will do if none is there
+
+    @property
+    def target(self) -> str:
+        return f"|{self.ending}|/{self.path}"  # no wikilink's target has a bar
+
+
+def file_of(target: str) -> ToFile | None:
+    ending, bar, path = target[1:].partition("|/")
+    return ToFile(path, ending) if bar and target.startswith("|") else None
+
+
 def may_be_in(text: str) -> bool:
     return "[[" in text or _may_name_a_file(text)
 
 
 def find(text: str, path: str = "") -> Iterator[Link]:
-    """Yield the links outside code, in time proportional to the text. `path` is that of the text's own file."""
+    """Yield the links outside code, in time proportional to the text. `path` is its file's, if known."""
     if may_be_in(text):
         pattern = compiled(f"{WIKILINK.pattern}|{_TO_FILE}") if _may_name_a_file(text) else WIKILINK
         for start, end in outside_code(text):
             for found in pattern.finditer(text, start, end):
                 if found["target"] is None:
                     part = "file" if found["file"] else "spaced"
-                    yield Link(to_file(unquote(found[part]), path), *found.span(part), is_markdown=True)
+                    if target := of_markdown(unquote(found[part]), path):
+                        yield Link(target, *found.span(part), is_markdown=True)
                 elif target := found["target"].strip():
                     yield Link(of_wikilink(target, path), *found.span("target"), found["label"])
 
 
-def to_file(written: str, path: str) -> str:
-    """Return the target for a file's path as it is written in the file `path`."""
-    joined = posixpath.join("/", posixpath.dirname(path), written)
-    return FILE + posixpath.normpath(joined).lstrip("/")
+def of_markdown(written: str, path: str) -> str | None:
+    """Return the target of a Markdown link in the file `path`, or None if it leads out of the scope.
+
+    Obsidian may write just the end of a path. Any other guess could take a project's README for a note.
+    """
+    joined = posixpath.normpath(posixpath.join(posixpath.dirname(path), written))
+    ending = "" if written.startswith(("./", "../", "/")) else written
+    return None if path and joined.startswith("../") else ToFile(joined.lstrip("/"), ending).target
 
 
 def of_wikilink(written: str, path: str) -> str:
-    return to_file(written, path) if written.startswith(("./", "../")) else written
+    if not written.startswith(("./", "../")):
+        return written
+    joined = posixpath.normpath(posixpath.join("/", posixpath.dirname(path), written)).lstrip("/")
+    return ToFile(joined, posixpath.basename(written).partition("#")[0].removesuffix(".md")).target
 
 
 def shown(target: str) -> str:
     """Return a target as a person would call it."""
-    return target.removeprefix(FILE)
+    return file.path if (file := file_of(target)) else target
 
 
 def last_name(target: str) -> str:
     """Return the name of the file that a target is the path of, or else the target."""
-    return target.rpartition("/")[2] if target.startswith(FILE) else target
+    return posixpath.basename(file.path) if (file := file_of(target)) else target
 
 
 def naming(entity: Entity) -> str:
@@ -149,8 +173,8 @@ def _may_name_a_file(text: str) -> bool:
 
 def _rewritten(text: str, link: Link, target: str, path: str) -> tuple[str, int]:
     """Return what to write for a link's new target, and up to where that replaces the text."""
-    if target.startswith(FILE):
-        target = posixpath.relpath(target[1:], posixpath.join("/", posixpath.dirname(path)))
+    if file := file_of(target):
+        target = posixpath.relpath(f"/{file.path}", posixpath.join("/", posixpath.dirname(path)))
         if not link.is_markdown:
             target = target if target.startswith("../") else f"./{target}"
             return (target if can_carry(target) else text[link.start : link.end]), link.end

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from gitmem.model.entity import Entity
 from gitmem.model.markdown import frontmatter
-from gitmem.model.markdown.links import FILE
+from gitmem.model.markdown.links import file_of
 from gitmem.model.text import fold, nfc
 
 _RELATIVE = re.compile(r"^(\.{0,2}/)+")
@@ -49,9 +49,9 @@ def keys(target: str) -> set[str]:
 def resolve(target: str, handles_by_key: Callable[[str], Iterable[Handle]]) -> Resolved | None:
     """Find a link's entity by name, then file, then alias, then those ignoring case, then the name less its folder.
 
-    A link by a relative path leads to the file there, or else to the one whose path ends most like it.
+    A link by a relative path leads to the file there, or else to one whose path ends as the link is written.
     """
-    rank_of = _rank_as_file if target.startswith(FILE) else _rank
+    rank_of = _rank_as_file if file_of(target) else _rank
     for written, heading in _readings(target):
         ranked = [(rank_of(written, handle), handle) for handle in handles_by_key(key(written))]
         if matches := [(rank, handle.text.count("/"), handle) for rank, handle in ranked if rank is not None]:
@@ -80,10 +80,12 @@ def _rank(written: str, handle: Handle) -> int | None:
     return 9 if handle.kind == "name" and fold(handle.text) == key(plain) else None
 
 
-def _rank_as_file(written: str, handle: Handle) -> int:
-    path = nfc(written.removeprefix(FILE)).removesuffix(".md")
+def _rank_as_file(written: str, handle: Handle) -> int | None:
+    if (file := file_of(written)) is None:  # the reading has ended at a "#" in the name of a folder
+        return None
+    path, ending, text = nfc(file.path).removesuffix(".md"), fold(file.ending), fold(handle.text)
     if handle.kind != "path":
-        return 0 if handle.kind == "name" else 1
-    ours, theirs = (fold(one).split("/")[::-1] for one in (path, handle.text))
-    shared = next((n for n, (one, other) in enumerate(zip(ours, theirs, strict=False)) if one != other), None)
-    return -3 * (min(len(ours), len(theirs)) if shared is None else shared) - (ours == theirs) - (path == handle.text)
+        return (3 if handle.kind == "name" else 4) if ending == text else None
+    if fold(path) == text:
+        return 0 if path == handle.text else 1
+    return 2 if ending and f"/{text}".endswith(f"/{ending}") else None

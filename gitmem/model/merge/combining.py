@@ -36,3 +36,10 @@ def absorb(host: Entity, guest: Entity) -> Entity:
     if host.type == DEFAULT_TYPE:
         combined = replace(combined, type=guest.type)
     return combined.renamed_from(*guest.formerly, guest.name)
+
+
+def keeps_own_fields(host: Entity, guest: Entity, no_type: str) -> bool:
+    """Say whether `combine` passes over the guest's type or one of its properties. `no_type` counts as none."""
+    ours = dict(host.properties)
+    differs = any(ours.get(key, lines) != lines for key, lines in guest.properties)
+    return differs or (not guest.placeholder and guest.type not in (host.type, no_type))

@@ -1,4 +1,4 @@
-"""An entity reduced to hashes: enough to be the base of a merge, and too little to hold anything that is purged."""
+"""An entity reduced to hashes: enough to be the base of a merge, with no text for a purge to remove."""
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator
@@ -11,7 +11,7 @@ from gitmem.model.entity import Entity, Fact, Property
 _Keyed = TypeVar("_Keyed", Fact, Property)
 
 _LENGTH = 8
-_UNKNOWN = "\0"  # stands for a text that neither side has any longer
+_UNKNOWN = "\ud800"  # stands for a text that neither side has any longer, and is in none that can be stored
 
 
 class Outline(NamedTuple):
@@ -24,8 +24,9 @@ class Outline(NamedTuple):
     properties: str
 
     @property
-    def is_empty(self) -> bool:
-        return not (self.lines or self.facts or self.relations)
+    def content(self) -> str:
+        """Return what stands for all but the front matter. It is empty for an entity that holds nothing."""
+        return self.lines + self.facts + self.relations
 
 
 def short_hash(*texts: object) -> str:

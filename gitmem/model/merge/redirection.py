@@ -53,8 +53,8 @@ class Redirection:
         if not resolved or not new:
             return None
         path = (new.path or f"{safe_name(new.name)}.md")[: -len(".md")]
-        if target.startswith(links.FILE):
-            return None if (to := links.FILE + path + resolved.heading) == target else to
+        if file := links.file_of(target):
+            return None if file.path == path + resolved.heading else links.ToFile(path + resolved.heading).target
         if not links.can_carry(new.name):
             return None
         if resolved.handle.kind == "alias" and resolved.handle._replace(name=new.name) in resolving.handles(new):
@@ -64,10 +64,10 @@ class Redirection:
         if is_relation:
             return new.name + resolved.heading
         if new.name.startswith("./"):  # a link would take that for a path from its own folder
-            return links.FILE + path + resolved.heading
-        file, bar, label = links.naming(new).partition("|")
-        is_anothers = bar and (other := self._resolve(file)) and other.handle.name != resolved.handle.name
-        return new.name + resolved.heading if is_anothers else file + resolved.heading + bar + label
+            return links.ToFile(path + resolved.heading).target
+        stem, bar, label = links.naming(new).partition("|")
+        is_anothers = bar and (other := self._resolve(stem)) and other.handle.name != resolved.handle.name
+        return new.name + resolved.heading if is_anothers else stem + resolved.heading + bar + label
 
 
 def resolver(entities: Iterable[Entity]) -> Resolver:

@@ -51,6 +51,16 @@ def test_code_addresses_and_other_files_are_no_links(plan, scope, text):
     assert (survey_notes(scope).links, survey_notes(scope).broken) == (0, [])
 
 
+@pytest.mark.parametrize("path", ["../../other/home/todo.md", "docs/todo.md", "/home/me/todo.md", "../todo.md"])
+def test_a_link_to_a_file_that_is_not_in_the_scope_is_never_rewritten(plan, scope, path):
+    plan(f"[x]({path})")
+
+    for name in ("todo", "Work list"):
+        run("rename", name, f"{name} 2")
+
+    assert notes_of(scope)["plan"] == f"[x]({path})"
+
+
 def test_a_link_follows_a_rename_that_another_machine_made(pair):
     one, two = pair
     one.run("rename", "Alice", "Alicia")

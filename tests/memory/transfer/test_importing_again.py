@@ -88,7 +88,9 @@ def test_a_purged_text_is_in_no_record_and_does_not_return(bakery, scope, store)
 
 
 @pytest.mark.parametrize("take_back", ["undo", "reset"])
-@pytest.mark.parametrize("edits", [{}, {"flour.md": "Rye comes daily.\n"}], ids=["the first", "a later one"])
+@pytest.mark.parametrize(
+    "edits", [{}, {"flour.md": "Rye comes daily.\n"}, {"flour.md": None}], ids=["first", "edit", "deletion"]
+)
 def test_an_import_that_was_taken_back_can_be_made_again(bakery, scope, take_back, edits):
     again(bakery, edits)
     expected = notes_of(scope)
@@ -149,12 +151,90 @@ def test_a_renamed_or_moved_file_takes_along_what_was_added_here(bakery, scope, 
     assert find_backlinks(scope, name).links == ["MEMORY"]
 
 
-def test_a_source_that_has_moved_is_known_by_its_files(bakery, scope, tmp_path):
+def test_a_source_that_has_moved_is_known_by_its_unchanged_files_alone(bakery, scope, tmp_path):
     again(bakery, {"oven.md": "Runs hot.\n"})
 
-    again(bakery.rename(tmp_path / "moved"), {"oven.md": "Runs cold.\n"})
+    again(moved := bakery.rename(tmp_path / "moved"), {"oven.md": "May be another project's.\n"})
+    again(moved, {"flour.md": "Rye comes daily.\n"})
 
-    assert (len(notes_of(scope)), notes_of(scope)["oven"]) == (3, "Runs cold.")
+    assert [notes_of(scope)[name] for name in ("oven", "flour")] == ["Runs hot.", "Rye comes daily."]
+    assert len(notes_of(scope)) == 4
+
+
+def test_a_deleted_file_takes_nothing_that_was_here_before_it(scope, tmp_path):
+    run("remember", "Likes tea", "--entity", "Ann")
+    set_note(scope, OPTIONS, "Plan", "Ship.")
+    files = {"Ann.md": "A note.\n\n## Observations\n- Likes tea\n- Rows\n", "Plan.md": "Ship.\n", "other.md": "Stays."}
+    assert '"Ann", "Plan"' in again(tmp_path / "notes", files).stderr
+
+    again(tmp_path / "notes", {"Ann.md": None, "Plan.md": None})
+
+    assert (observations(scope)["Ann"], notes_of(scope)) == (
+        ["Likes tea"],
+        {"Ann": "", "Plan": "Ship.", "other": "Stays."},
+    )
+
+
+@pytest.mark.parametrize("meanwhile", ["a part is imported", "an attachment is a link"])
+def test_a_deletion_arrives_whatever_else_has_happened(bakery, scope, meanwhile):
+    if meanwhile == "a part is imported":
+        run("import", bakery / "flour.md")
+    else:
+        os.symlink("nowhere", bakery / "logo.png")
+
+    again(bakery, {"flour.md": None})
+
+    assert list(notes_of(scope)) == ["MEMORY"]
+
+
+def test_a_purged_note_stays_out_though_its_file_goes_and_returns(bakery, scope):
+    assert f"If it came from {bakery}" in run("purge", "--entity", "flour", "--yes").stdout
+
+    for text in (None, FIRST["flour.md"]):
+        again(bakery, {"flour.md": text})
+
+    assert list(notes_of(scope)) == ["MEMORY"]
+
+
+def test_a_fork_goes_on_from_its_sources_imports(bakery, store):
+    run("scope", "fork", "main", "trial")
+
+    run("import", write_files(bakery, {"flour.md": "Rye comes daily.\n"}), "--scope", "trial")
+
+    assert notes_of(store.scope("trial")) == {"MEMORY": INDEX.format("six").strip(), "flour": "Rye comes daily."}
+
+
+def test_with_no_record_only_a_note_that_differs_is_kept_apart(bakery, scope, store):
+    shutil.rmtree(store.repo.state_folder / "imported")
+
+    again(bakery, {"flour.md": "Rye comes daily.\n", "oven.md": "Runs hot.\n"})
+
+    assert {file.relative_to(scope.path).as_posix() for file in scope.path.rglob("*.md")} == {
+        *("MEMORY.md", "flour.md", "bakery/flour.md", "oven.md")
+    }
+
+
+def test_the_wikilinks_of_a_source_that_is_kept_apart_lead_to_its_own_notes(bakery, scope, tmp_path):
+    for more in ("", " Truly."):
+        again(tmp_path / "cafe", {"MEMORY.md": f"See [[flour]].{more}", "flour.md": "We use none."})
+
+    assert notes_of(scope)["cafe/MEMORY"] == "See [[cafe/flour]]. Truly."
+    assert "Nothing new" in again(tmp_path / "cafe", {}).stdout
+
+
+def test_a_new_file_gives_way_to_the_one_that_has_its_name(scope, tmp_path):
+    again(tmp_path / "notes", {"b.md": "---\nname: Testing\n---\nOld."})
+
+    assert "Kept apart" in again(tmp_path / "notes", {"a.md": "---\nname: Testing\n---\nNew."}).stderr
+    assert notes_of(scope) == {"Testing": "Old.", "a": "New."}
+
+
+def test_an_exported_page_is_not_taken_in_again(bakery, scope):
+    before = notes_of(scope)
+
+    result = again(bakery, {"AGENTS.md": run("export", "--format", "markdown").stdout})
+
+    assert ("`gitmem export` wrote it" in result.stderr, notes_of(scope)) == (True, before)
 
 
 def test_two_machines_that_import_one_folder_make_each_change_once(pair, tmp_path):
@@ -184,11 +264,10 @@ def test_an_outline_serves_as_the_base_of_a_merge_as_well_as_the_entity_does(dat
         for one in (base, filled_in(outline_of(base), ours, theirs))
     ]
 
-    one, other = (result.entities["A"] for result in results)
-    assert (one.type, one.note, set(one.facts), set(one.relations), set(one.properties)) == (
-        other.type,
-        other.note,
-        set(other.facts),
-        set(other.relations),
-        set(other.properties),
-    )
+    def content(one):
+        facts = (
+            one.facts if base in (ours, theirs) else (fact.text for fact in one.facts)
+        )  # it lacks marks that both changed
+        return one.type, one.note, set(facts), set(one.relations), set(one.properties)
+
+    assert content(results[0].entities["A"]) == content(results[1].entities["A"])

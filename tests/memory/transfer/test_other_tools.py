@@ -36,7 +36,7 @@ BASIC_MEMORY = {
     "## Choices\n- [choice] Bounces are kept a week #mail\n"
     "- [ ] a task\n- [a link](https://example.com)\n```\n- [code] not one\n```\n\n## Relations\n"
     "- feeds [[Archive]] (from June)\n- follows [[RFC-2: Bounces]]\n- part_of [[parts/site]]\n- awaits [[Later]]\n",
-    "Archive.md": "---\ntitle: Archive\n---\n## Observations\n\n### Sizes\n- [size] Holds a million mails\n",
+    "Archive.md": "---\ntitle: Archive\n---\n## Observations\n\n### Sizes\n- [size] Holds a million\n  mails\n",
     "RFC-2 Bounces.md": "---\ntitle: 'RFC-2: Bounces'\n---\nTry twice.\n",
     "The Site.md": "---\ntitle: The Site\npermalink: parts/site\n---\nSee [[parts/mailer]].\n",
 }
@@ -134,7 +134,8 @@ def test_a_basic_memory_project_keeps_its_titles_permalinks_and_relations(scope,
         == found(scope, "how long are bounces kept")[:1]
         == ["[choice] Bounces are kept a week #mail"]
     )
-    assert observations(scope)["Archive"] == ["[size] Holds a million mails"]
+    assert observations(scope)["Archive"] == ["[size] Holds a million\nmails"]
+    assert {one["source"] for one in memories()} == {"under the heading Choices", "under the heading Sizes"}
     assert find_backlinks(scope, "Mailer").links == ["The Site"]
     assert "Nothing new" in run("import", folder).stdout
 
