@@ -8,6 +8,7 @@ Keep what it finds in tests/fuzz/cases/<target>/, where the tests replay it.
 import sys
 from contextlib import nullcontext, suppress
 from dataclasses import replace
+from urllib.parse import unquote
 
 if __name__ == "__main__":
     import atheris
@@ -36,12 +37,15 @@ def check_markdown(data):
 def check_links(data):
     text = data.decode(errors="replace")
     found = list(links.find(text))
-    assert all(text[link.start : link.end].strip() == link.target for link in found)
+    for link in found:
+        written = text[link.start : link.end].strip()
+        assert link.target == (
+            links.of_markdown(unquote(written), "") if link.is_markdown else links.of_wikilink(written, "")
+        )
     assert links.rewrite(text, lambda _: None) == text
     plain = all("`" not in link.target for link in found)
-    assert not plain or [link.target for link in links.find(links.rewrite(text, lambda _: "New"))] == ["New"] * len(
-        found
-    )
+    renamed = [links.last_name(link.target) for link in links.find(links.rewrite(text, lambda _: "New"))]
+    assert not plain or renamed == ["New"] * len(found)
     for link in found:
         resolving.resolve(link.target, lambda key: [resolving.Handle("A", "name", key)])
 

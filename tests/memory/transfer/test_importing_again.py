@@ -4,7 +4,7 @@ import os
 import shutil
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from strategies import any_entities
 from support import OPTIONS, assert_git_agrees, git, notes_of, observations, run, run_json, write_files
@@ -249,6 +249,7 @@ def test_two_machines_that_import_one_folder_make_each_change_once(pair, tmp_pat
     assert notes_of(pair[0].main) == {"Alice": "", "MEMORY": INDEX.format("six").strip(), "flour": "Rye comes daily."}
 
 
+@settings(max_examples=settings().max_examples // 4)  # each draws three entities
 @given(st.data())
 def test_an_outline_serves_as_the_base_of_a_merge_as_well_as_the_entity_does(data):
     def version():
