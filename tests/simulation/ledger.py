@@ -32,7 +32,7 @@ class Seen:
         self.places = defaultdict(list)
         for entity in entities:
             for text in (*(fact.text for fact in entity.facts), *filter(None, entity.note.split("\n"))):
-                link = re.search(r"\[\[(.*)\]\]", text)
+                link = re.search(r"\[\[(?:.*\|)?(.*)\]\]", text)  # a label has the name that no file can
                 self.places[key(text)].append(Place(entity.name, entity.type, link and link[1]))
             for fact in entity.facts:
                 if fact.retracted:
