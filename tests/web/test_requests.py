@@ -2,7 +2,7 @@ import json
 from urllib.parse import urlencode
 
 import pytest
-from support import OPTIONS, create, observations
+from support import OPTIONS, create, observations, run, write_files
 
 from gitmem.memory import graph
 from gitmem.model.entity import Edge, Node
@@ -83,3 +83,16 @@ def test_every_view_is_bounded_and_its_pages_miss_nothing(ui, scope):
     while pages[-1]["next"] < pages[-1]["total"]:
         pages.append(get("commit", commit=created, start=pages[-1]["next"]))
     assert [change["name"] for page in pages for change in page["changes"]] == [*names, "Hub"]
+
+
+def test_a_markdown_link_leads_to_the_note_beside_it(ui, tmp_path):
+    plan = "[a](todo.md#now) [b](../../todo.md)\n\n## Observations\n- See [c](../home/todo.md)\n"
+    run(
+        "import",
+        write_files(tmp_path / "vault", {"home/todo.md": "Mow.", "work/todo.md": "File.", "work/plan.md": plan}),
+    )
+
+    shown = json.loads(ui.ask("/api/entity?name=plan", X_Gitmem_Token=ui.token)[2])
+
+    nodes = [*shown["note"][0]["children"], *shown["facts"][0]["text"]]
+    assert [node["entity"] for node in nodes if isinstance(node, dict)] == ["work/todo", None, "todo"]
