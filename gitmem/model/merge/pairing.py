@@ -127,7 +127,8 @@ def _best(old: Entity, candidates: list[Entity], before: Side) -> Entity | None:
         fits = bool(shared) or (sign == _SAME_NAME and not substance(new))
         # Relations are no evidence against it, since a merge into it rewrites those that led to the other.
         if sign or fits or (new.name == old.name and own <= set(old.relations)):
-            ranked[sign == _SAME_FILE, fits, sign, len(shared), new.name] = new
+            has_its_type = not own and new.type == old.type  # which is all that an empty entity can show
+            ranked[sign == _SAME_FILE, has_its_type, fits, sign, len(shared), new.name] = new
     return ranked[max(ranked)] if ranked else None
 
 

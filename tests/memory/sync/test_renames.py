@@ -179,3 +179,21 @@ def test_an_empty_entity_is_not_taken_for_the_one_that_got_its_former_name_elsew
         machine.run("sync")
 
     assert observations(one.main)["Acme"] == ["Holds tools"]
+
+
+def test_an_empty_entity_is_followed_through_a_chain_of_renames_that_is_undone(pair):
+    one, two = pair
+    create(one.main, "Box", kind="thing")
+    create(one.main, "Rex", kind="dog")
+    for machine in pair:
+        machine.run("sync")
+    with transaction(one.main, OPTIONS):
+        for old, new in (("Box", "Crate"), ("Rex", "Box")):
+            rename_entity(one.main, OPTIONS, old, new)
+    one.run("undo")
+    observe(two.main, "Rex", "Barks")
+
+    for machine in (one, two):
+        machine.run("sync")
+
+    assert observations(two.main)["Rex"] == ["Barks"]
