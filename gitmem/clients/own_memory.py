@@ -42,9 +42,9 @@ def loaded_by_client(transcript: str, place: str) -> list[Path]:
         if file.name.startswith("rollout-"):
             return _instructions(folder, "AGENTS.md", file.parents[4:5])
         is_other = any(map(os.environ.get, ("GEMINI_PROJECT_DIR", "CURSOR_PROJECT_DIR")))  # they set Claude's too
-        if file.parent.parent.name == "projects" or not (
-            transcript or is_other or not os.environ.get("CLAUDE_PROJECT_DIR")
-        ):
+        has_claudes_variable = bool(os.environ.get("CLAUDE_PROJECT_DIR")) and not is_other
+        is_claude_code = file.parent.parent.name == "projects" if transcript else has_claudes_variable
+        if is_claude_code:
             projects = file.parent.parent if transcript else _claude_home() / "projects"
             own = [
                 projects / name / "memory" for name in dict.fromkeys((_dashed(_top(folder)), file.parent.name)) if name

@@ -48,8 +48,9 @@ def dismiss_decisions(scope: Scope, entity: str | None = None) -> int:
 def _open(view: View) -> list[OpenDecision]:
     dismissed = set(StateFile(view.repo, "dismissed").read().get(view.scope, ()))
     made = (OpenDecision(*pair) for pair in view.history.decisions())
-    found = [*rival_replacements(view), *(one for one in made if one.key not in dismissed and _stands(view, one))]
-    return sorted((one for one in found if one.key not in dismissed), key=lambda one: -one.merge.depth)
+    rivals = [one for one in rival_replacements(view) if one.key not in dismissed]
+    standing = [one for one in made if one.key not in dismissed and _stands(view, one)]
+    return sorted([*rivals, *standing], key=lambda one: -one.merge.depth)
 
 
 def rival_replacements(view: View) -> Iterator[OpenDecision]:

@@ -20,8 +20,9 @@ def offer_to_follow(
     shell: Shell, store: Store, client: str, scope: str | None, only_here: bool, is_agreed: bool, dry_run: bool
 ) -> None:
     """Follow each folder that the user agrees to, into `scope` or else into the one that applies in its project."""
-    here, folders = find_project(".").repository.main, dict(own_memory.own_folders(client))
-    if is_agreed and (only_here or find_project(".").checkout) and (expected := own_memory.folder_for(client, here)):
+    current, folders = find_project("."), dict(own_memory.own_folders(client))
+    here = current.repository.main
+    if is_agreed and (only_here or current.checkout) and (expected := own_memory.folder_for(client, here)):
         folders.setdefault(expected, here)  # the client has yet to write there
     known = {one.path for one in following.list_followed(store)}
     for folder, project in folders.items():

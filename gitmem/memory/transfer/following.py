@@ -69,6 +69,7 @@ def statuses(store: StoreCore, scope: str) -> list[Json]:
 
 
 def check_followable(store: Store, followed: Followed) -> None:
+    """Refuse a source within the store, whose files gitmem writes itself."""
     if Path(followed.path).is_relative_to(store.root):
         raise Refused(f"{followed.path} is in the store itself.", "To take in another scope, use `gitmem scope merge`.")
 

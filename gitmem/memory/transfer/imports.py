@@ -93,9 +93,9 @@ def import_once(store: Store, scope: Scope, options: WriteOptions, path: Path) -
     if store.is_guarded:
         leave_out_credentials(source.contents)
     if not scope.read(lambda view: _is_due(view.present.manifest(), digest, scope, path)):
-        return None
+        return None  # as at every later start, which so takes no lock
 
-    with store.in_use(), store.locked():
+    with store.in_use(), store.locked():  # another server may have been first
         if not scope.read(lambda view: _is_due(view.present.manifest(), digest, scope, path)):
             return None
         deleted = scope.read(
