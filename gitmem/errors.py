@@ -1,5 +1,8 @@
 """Failures that a user can act on."""
 
+import errno
+import sys
+
 
 class GitmemError(Exception):
     """Says what went wrong (`cause`) and what to do next (`hint`)."""
@@ -26,6 +29,10 @@ class Refused(GitmemError):
     """Going on could lose or leak something."""
 
 
+class Outdated(BadInput):
+    """What a preview showed is no longer what would happen."""
+
+
 class StoreError(GitmemError):
     """The store cannot be used as it stands."""
 
@@ -41,3 +48,10 @@ def explained(error: GitmemError | OSError) -> GitmemError:
     where = f" ({error.filename})" if error.filename else ""
     hint = "Check the folder's permissions and free space, then try again."
     return StoreError(f"{error.strerror or error}{where}", hint)
+
+
+def is_closed_pipe(error: BaseException) -> bool:
+    """Say whether the error is that of writing to a pipe which nobody reads any more. Windows calls it EINVAL."""
+    if sys.platform == "win32" and isinstance(error, OSError) and error.errno == errno.EINVAL:
+        return error.filename is None
+    return isinstance(error, BrokenPipeError)

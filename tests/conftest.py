@@ -1,4 +1,5 @@
 import os
+import sys
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -58,7 +59,7 @@ def listen():
 
     yield start
     for listener in started:
-        assert listener.close() == 0
+        assert listener.close() == 0 or sys.platform == "win32"  # where a test can only kill it
         assert "Traceback" not in listener.stderr
 
 

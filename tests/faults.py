@@ -8,10 +8,11 @@ import stat
 import threading
 from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
-from gitmem import disk
+from gitmem.disk import batch, syncing
 
 _CHANGES = ("replace", "rename", "link", "unlink", "mkdir", "rmdir", "fsync", "fdatasync", "write")
 
@@ -42,7 +43,7 @@ def at_each_step(before, after=lambda name, *arguments: None):
     with pytest.MonkeyPatch.context() as patch:
         for name in _CHANGES:
             patch.setattr(os, name, watched(name, getattr(os, name)))
-        patch.setattr(disk, "sync_file_system", watched("sync", disk.sync_file_system))
+        patch.setattr(syncing, "sync_file_system", watched("sync", syncing.sync_file_system))
         patch.setattr(
             os,
             "open",
@@ -51,6 +52,33 @@ def at_each_step(before, after=lambda name, *arguments: None):
         for module in (builtins, io):
             patch.setattr(module, "open", watched("open", module.open, writes))
         yield
+
+
+@contextmanager
+def as_on_macos(disk):
+    """Have gitmem sync as on macOS, on this model of a disk. Yields the requests made of the drive so far.
+
+    There an fsync() only reaches the drive's cache. A barrier counts as emptying that here, because a power cut after
+    it leaves what one at some earlier moment could have. Only a full flush rules those moments out.
+    """
+    import fcntl
+
+    requests, real = [], fcntl.fcntl
+
+    def ask(descriptor, request, *rest):
+        if request not in (syncing.F_FULLFSYNC, syncing.F_BARRIERFSYNC):
+            return real(descriptor, request, *rest)
+        disk.synced("fsync", descriptor)
+        disk.empty_cache()
+        requests.append("flush" if request == syncing.F_FULLFSYNC else "barrier")
+        return 0
+
+    disk.cache = {}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(fcntl, "fcntl", ask)
+        for module in (syncing, batch):
+            patch.setattr(module, "sys", SimpleNamespace(platform="darwin"))
+        yield requests
 
 
 @contextmanager
@@ -75,6 +103,7 @@ class Disk:
         self._root = root
         self._handles = {}  # held open, so that no inode's number is used again
         self._synced = {}  # by inode: a file's bytes, or a folder's names and inodes
+        self.cache = None  # on macOS, the same for what the drive has been given and may yet lose
         self.synced("sync")
 
     def synced(self, name, descriptor=None, *_):
@@ -82,7 +111,11 @@ class Disk:
             self._synced |= {inode: self._now(inode) for inode in self._reachable(self._hold(self._root))}
         elif name in ("fsync", "fdatasync"):
             inode = self._hold(f"/proc/self/fd/{descriptor}")
-            self._synced[inode] = self._now(inode)
+            (self._synced if self.cache is None else self.cache)[inode] = self._now(inode)
+
+    def empty_cache(self):
+        self._synced |= self.cache
+        self.cache.clear()
 
     def image(self, survives):
         """The files after a crash, by path. `survives(kind)` decides for each unsynced "name" and "content"."""

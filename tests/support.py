@@ -9,13 +9,15 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import closing, contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
 from click.testing import CliRunner
 from forked import Forked
+from stock_git import as_git_sees, make_executable, run_git
 
 from gitmem.cli.main import cli
 from gitmem.memory import graph
@@ -27,7 +29,6 @@ from gitmem.store.write.options import WriteOptions
 
 OPTIONS = WriteOptions(Actor("test"))
 GITMEM = [sys.executable, "-m", "gitmem"]
-GIT = shutil.which("git")
 
 
 @contextmanager
@@ -53,7 +54,7 @@ def isolate(folder):
         home = folder / "home"
         home.mkdir()
         (home / ".gitconfig").write_text("[user]\nname = Tester\nemail = tester@example.com\n")
-        for name in ("HOME", "USERPROFILE", "LOCALAPPDATA", "APPDATA"):
+        for name in ("HOME", "USERPROFILE", "LOCALAPPDATA", "APPDATA", "WIN_PD_OVERRIDE_LOCAL_APPDATA"):
             monkeypatch.setenv(name, str(home))
         monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
         monkeypatch.setenv("GITMEM_DIR", str(folder / "store"))
@@ -61,12 +62,29 @@ def isolate(folder):
         yield
 
 
-def git(folder, *arguments, check=True, **options):
-    if GIT is None:
-        pytest.skip("git is not installed")
-    done = subprocess.run([GIT, "-C", folder, *arguments], capture_output=True, encoding="utf-8", **options)
+def git(folder, *arguments, check=True, input="", env=None):
+    done = run_git("-C", folder, *arguments, input=input.encode(), env=env)
+    done.stdout, done.stderr = done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace")
     assert done.returncode == 0 or not check, done.stderr
     return done.stdout if check else done
+
+
+def lose_cache(store):
+    if sys.platform == "win32":  # which lets nobody delete an open file
+        store.close()
+    shutil.rmtree(store.repo.cache_folder)
+
+
+def symlink(link, target):
+    with suppress(OSError):  # Windows wants a privilege, exFAT has none, and wine makes none without saying so
+        os.symlink(target, link, target_is_directory=os.path.isdir(os.path.join(os.path.dirname(link), target)))
+    if not os.path.islink(link):
+        pytest.skip("the test cannot make a symbolic link here")
+
+
+def write_git_hook(file, script):
+    file.write_bytes(f"#!/bin/sh\n{script}\n".encode())
+    make_executable(file)
 
 
 @contextmanager
@@ -77,14 +95,13 @@ def paused_git(folder, *arguments, hook="post-index-change"):
     """
     with tempfile.TemporaryDirectory() as hooks:
         reached, released = Path(hooks, "reached"), Path(hooks, "released")
-        script = f"#!/bin/sh\n: > '{reached}'\nuntil [ -e '{released}' ]; do sleep 0.01; done\n"
-        Path(hooks, hook).write_text(script)
-        Path(hooks, hook).chmod(0o755)
-        command = [GIT, "-C", folder, "-c", f"core.hooksPath={hooks}", *arguments]
-        with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        waiting = f": > '{as_git_sees(reached)}'\nuntil [ -e '{as_git_sees(released)}' ]; do sleep 0.01; done"
+        write_git_hook(Path(hooks, hook), waiting)
+        with ThreadPoolExecutor() as background:
+            background.submit(run_git, "-C", folder, "-c", f"core.hooksPath={hooks}", *arguments)
             try:
                 eventually(reached.exists)
-                yield process
+                yield
             finally:
                 released.touch()
 
@@ -115,7 +132,7 @@ def branches(bare):
 
 
 def all_objects(repository):
-    return git(repository, "cat-file", "--batch-all-objects", "--batch", errors="replace")
+    return git(repository, "cat-file", "--batch-all-objects", "--batch")
 
 
 def eventually(condition, seconds=30):
@@ -195,7 +212,7 @@ class Listener:
 
     def __init__(self, *arguments):
         self._errors = tempfile.NamedTemporaryFile()  # noqa: SIM115
-        words = [*map(str, arguments), "--port", "0"]
+        words = [*map(str, arguments), *["--port", "0"] * ("--port" not in arguments)]
         if sys.platform == "linux":
             self.process = Forked(words, dict(os.environ), self._errors.name)
         else:

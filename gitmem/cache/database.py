@@ -1,16 +1,16 @@
 """The SQLite file of one scope. Each scope has its own, so no query can reach another's data."""
 
 import os
-import shutil
 import sqlite3
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from json import JSONDecodeError
+from pathlib import Path
 from typing import TypeVar
 
 from gitmem.cache.view import SCHEMA, VERSION, View
-from gitmem.disk import status_of
+from gitmem.disk.files import remove_tree, status_of
 from gitmem.errors import GitmemError, StoreError
 from gitmem.git.objects import Damaged
 from gitmem.git.refs import branch
@@ -22,6 +22,7 @@ from gitmem.progress import Progress, without_collection
 T = TypeVar("T")
 
 _BUSY_SECONDS = 120  # another process may be rebuilding a large cache
+_EMPTYING_SECONDS = 10
 _IN_MEMORY_SECONDS = 60
 _UNUSED_SECONDS = 24 * 3600
 _MOST_BEHIND = 32  # files: this bounds the wait of whichever call needs the tables next
@@ -171,10 +172,14 @@ class Cache:
 
         return self.read(compare)
 
-    def remove(self) -> None:
-        """Delete the cache. Other processes notice that their file is gone."""
+    def remove(self) -> list[Path]:
+        """Delete the cache, and return any file that keeps its content. Other processes notice that theirs is gone.
+
+        Windows will not delete a database that a server has open, so that is emptied instead.
+        """
         self.close()
-        shutil.rmtree(self._folder, ignore_errors=True)
+        remove_tree(self._folder)
+        return [file for file in self._folder.glob("*.sqlite") if not _emptied(file)]
 
     @contextmanager
     def _built_afresh(self, tip: str | None) -> Iterator[View]:
@@ -259,6 +264,24 @@ def _code(error: Exception) -> int:
 def _may_be_a_mistake(error: Exception) -> bool:
     """Say whether a wrong statement can cause this error. A missing table or a stray row can cause the same ones."""
     return isinstance(error, sqlite3.ProgrammingError | sqlite3.IntegrityError) or _code(error) == sqlite3.SQLITE_ERROR
+
+
+def _emptied(file: Path) -> bool:
+    """Overwrite a database with empty tables, and truncate its log. Say whether that worked."""
+
+    def stop_if_busy(status: int, *_: int) -> None:
+        if status == sqlite3.SQLITE_BUSY:
+            raise sqlite3.OperationalError("it is busy")
+
+    with (
+        suppress(sqlite3.Error),  # it is damaged, or another process does not let go
+        closing(sqlite3.connect(file, _EMPTYING_SECONDS, isolation_level=None)) as db,
+        _temporary_database() as empty,
+    ):
+        _prepare(empty)
+        empty.backup(db, progress=stop_if_busy)
+        return not db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+    return False
 
 
 def _temporary_database() -> AbstractContextManager[sqlite3.Connection]:

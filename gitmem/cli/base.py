@@ -13,7 +13,7 @@ import click
 from gitmem.caller.caller import Caller
 from gitmem.cli import completion, locate
 from gitmem.cli.output import warn
-from gitmem.errors import GitmemError, explained
+from gitmem.errors import GitmemError, explained, is_closed_pipe
 from gitmem.memory.graph import RelationRule
 from gitmem.model.text import count, printable, quote
 from gitmem.store.actor import Actor
@@ -139,11 +139,11 @@ def command(
             context = click.get_current_context()
             try:
                 function(Shell(*locate.given(context.find_root().params, context.params)), **arguments)
-            except BrokenPipeError:
+            except (GitmemError, OSError) as error:
+                if not is_closed_pipe(error):
+                    raise click.ClickException(printable(str(explained(error)))) from error
                 # The reader has seen enough, as with `| head`. Python must not flush into the pipe at exit.
                 os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            except (GitmemError, OSError) as error:
-                raise click.ClickException(printable(str(explained(error)))) from error
 
         return dir_option(scope(click.command(name, help=with_examples(function.__doc__))(run)))
 

@@ -6,6 +6,8 @@ import sys
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
+from gitmem.errors import is_closed_pipe
+
 if TYPE_CHECKING:
     from gitmem.store.scope import Scope
     from gitmem.store.store import Store
@@ -27,7 +29,7 @@ def run(words: list[str]) -> None:
             from gitmem.model.text import printable
 
             sys.stderr.write(printable(f"gitmem hook: {error or type(error).__name__}\n"))
-            if isinstance(error, BrokenPipeError):  # or Python fails again as it ends
+            if is_closed_pipe(error):  # or Python fails again as it ends
                 os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
 
 
@@ -133,5 +135,5 @@ def _start(store: "Store", *command: str) -> None:
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         start_new_session=True,
-        creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),  # a hidden console, which ssh and git then share
     )

@@ -99,6 +99,7 @@ def cli(context: click.Context, /, **_: str | None) -> None:
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         # A terminal that lacks a script shows escapes for it, rather than ending the command.
+        # On Windows a pipe gets UTF-8, as from git, since its default code page lacks most scripts.
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
-    cli(prog_name="gitmem")
+            stream.reconfigure(encoding="utf-8" if sys.platform == "win32" else None, errors="backslashreplace")
+    cli(prog_name="gitmem", windows_expand_args=False)  # or %TEMP%, $NAME, ~ and * in a fact would be replaced

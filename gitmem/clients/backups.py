@@ -6,7 +6,7 @@ import os
 import re
 from pathlib import Path
 
-from gitmem.disk import Batch
+from gitmem.disk.batch import Batch
 
 
 def back_up(path: Path, data: bytes, mode: int, is_kept_beside: bool = False) -> Path:

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from gitmem.clients import backups
 from gitmem.clients.documents import JsonDocument, TomlDocument
-from gitmem.disk import Batch, read_file
+from gitmem.disk.batch import Batch
+from gitmem.disk.files import read_file
 from gitmem.errors import BadInput, Refused
 from gitmem.model.text import encoding_of
 

@@ -91,7 +91,7 @@ def places(name: str, project: Path | None) -> Client:
     elif moved := os.environ.get(client.moved_by):
         root, servers, hooks = Path(moved), Path(servers.name), hooks and Path(hooks.name)
     else:
-        root = _user_folder(client.kept_in)
+        root = _user_folder(name, client.kept_in)
     return client._replace(root=root, servers=root / servers, hooks=hooks and root / hooks)
 
 
@@ -102,10 +102,15 @@ def hook_definitions(client: str) -> dict[str, Any]:
     return dict(json.loads((folder / f"{client}.json").read_bytes()))
 
 
-def _user_folder(kind: str) -> Path:
+def _user_folder(name: str, kind: str) -> Path:
     if kind == "home":
         return Path.home()
     if kind == "applications" and sys.platform == "win32":
+        # Claude Desktop, when installed as a package, reads its private copy of that folder first.
+        packages = Path(os.environ.get("LOCALAPPDATA") or Path.home() / "AppData/Local", "Packages")
+        private = next(packages.glob("Claude_*/LocalCache/Roaming/Claude"), None)
+        if private and name == "claude-desktop":
+            return private.parent
         return Path(os.environ.get("APPDATA") or Path.home() / "AppData/Roaming")
     if kind == "applications" and sys.platform == "darwin":
         return Path.home() / "Library/Application Support"

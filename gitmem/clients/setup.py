@@ -175,4 +175,7 @@ def _command_line(words: Sequence[str]) -> str:
     if os.name != "nt":
         return shlex.join(words)
     # Forward slashes and double quotes mean the same to cmd and to Git's bash.
-    return " ".join(f'"{word}"' if " " in word else word for word in (word.replace("\\", "/") for word in words))
+    return " ".join(
+        word if re.fullmatch(r"[\w./:=+-]+", word) else f'"{word}"'
+        for word in (one.replace("\\", "/") for one in words)
+    )

@@ -8,7 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from gitmem.disk import sync_file, sync_folder
+from gitmem.disk.files import replace_file
+from gitmem.disk.syncing import sync_file, sync_folder
 from gitmem.errors import BadInput
 from gitmem.git import compaction
 from gitmem.git.pack.write import encode_pack, pack_records
@@ -41,10 +42,10 @@ def write_bundle(repo: Repository, refs: Mapping[str, str], target: Path) -> Non
             )
             file.flush()
             sync_file(descriptor)
-        os.replace(unfinished, target)
+        replace_file(unfinished, target)
     finally:
         Path(unfinished).unlink(missing_ok=True)
-    sync_folder(target.parent)
+    sync_folder(target.parent, durable=True)
 
 
 def read_refs(file: BinaryIO) -> dict[bytes, bytes]:

@@ -5,7 +5,6 @@ lock against writers or readers. Two compactions must not run at once.
 """
 
 import os
-import shutil
 import time
 from collections.abc import Callable, Collection, Container, Iterable, Iterator, Sized
 from contextlib import suppress
@@ -13,7 +12,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from gitmem.disk import Batch, sync_folder, write_file
+from gitmem.disk.batch import Batch, write_file
+from gitmem.disk.files import remove_all, remove_file
+from gitmem.disk.syncing import sync_folder
 from gitmem.errors import StoreError
 from gitmem.git.commits import Commit, in_order
 from gitmem.git.pack.write import (
@@ -86,7 +87,7 @@ def tidy(repo: Repository) -> None:
                     with repo.workshop() as scratch:
                         write_file(path.with_suffix(".idx"), index_of(path), scratch)
                 elif suffix == "idx" or (suffix == "keep" and is_our_mark(path)):
-                    _delete(path)
+                    remove_file(path)
 
 
 def everything(repo: Repository) -> Job:
@@ -144,25 +145,25 @@ def write(
     return _folder(repo) / f"{name}.pack"
 
 
-def keep_only(repo: Repository, kept: Collection[Path | None]) -> None:
-    """Delete every object outside these packs, which must hold all that refs reach. Hold the store's lock."""
+def keep_only(repo: Repository, kept: Collection[Path | None]) -> list[Path]:
+    """Delete every object outside these packs, which must hold all that refs reach. Hold the store's lock.
+
+    Return the files that could not be deleted.
+    """
     repo.close()  # Windows will not delete an open pack
     stems = {pack.stem for pack in kept if pack}
     if not all(pack.exists() for pack in kept if pack):
         raise StoreError("Stock git has repacked the store in the middle of a purge.", "Run `gitmem doctor --fix`.")
     _drop_multi_pack_index(repo)
-    for file in sorted(_folder(repo).iterdir(), key=lambda file: file.suffix != ".idx"):
-        if file.stem not in stems and file.is_file():
-            _delete(file)
+    packs = sorted(_folder(repo).iterdir(), key=lambda file: file.suffix != ".idx")
+    left = remove_all(file for file in packs if file.stem not in stems and file.is_file())
     sync_folder(_folder(repo))
-    for entry in (repo.git_dir / "objects").iterdir():
-        if entry.name not in ("pack", "info"):
-            shutil.rmtree(entry, ignore_errors=True)
+    left += remove_all(entry for entry in (repo.git_dir / "objects").iterdir() if entry.name not in ("pack", "info"))
     # Stock git's summaries name commits that are gone.
-    shutil.rmtree(repo.git_dir / "objects/info/commit-graphs", ignore_errors=True)
-    for summary in ("objects/info/commit-graph", "objects/info/packs", "info/refs"):
-        _delete(repo.git_dir / summary)
+    summaries = ("objects/info/commit-graphs", "objects/info/commit-graph", "objects/info/packs", "info/refs")
+    left += remove_all(repo.git_dir / summary for summary in summaries)
     sync_folder(repo.git_dir / "objects")
+    return left
 
 
 def loose_objects(repo: Repository) -> list[str]:
@@ -220,14 +221,14 @@ def _remove(repo: Repository, loose: list[str], old: list[Path]) -> None:
     repo.close()
     for name in loose:
         with suppress(PermissionError):  # as for packs, below
-            _delete(repo.git_dir / "objects" / name[:2] / name[2:])
+            remove_file(repo.git_dir / "objects" / name[:2] / name[2:])
     if old:
         _drop_multi_pack_index(repo)
-        _delete(repo.git_dir / "objects/info/packs")
+        remove_file(repo.git_dir / "objects/info/packs")
     for pack in old:
         with suppress(PermissionError):  # on Windows, a reader has it open; a later job takes it again
             for suffix in (*((".pack", ".idx") if os.name == "nt" else (".idx", ".pack")), ".rev", ".bitmap"):
-                _delete(pack.with_suffix(suffix))
+                remove_file(pack.with_suffix(suffix))
 
 
 def _drop_multi_pack_index(repo: Repository) -> None:
@@ -235,14 +236,7 @@ def _drop_multi_pack_index(repo: Repository) -> None:
     for path in _folder(repo).glob("multi-pack-index*"):
         if path.is_dir():
             for file in sorted(path.iterdir(), key=lambda file: not file.name.endswith("-chain")):
-                _delete(file)
+                remove_file(file)
             path.rmdir()
         else:
-            _delete(path)
-
-
-def _delete(file: Path) -> None:
-    with suppress(FileNotFoundError):
-        if os.name == "nt":
-            file.chmod(0o666)  # stock git makes its objects read-only
-        file.unlink()
+            remove_file(path)

@@ -5,7 +5,8 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from gitmem.disk import Batch, status_of
+from gitmem.disk.batch import Batch
+from gitmem.disk.files import patiently, remove_file, status_of
 
 # Stock git holds a lock for moments. If it was in fact still at work (waiting on an editor, say), its
 # update fails once we have moved the branch, so taking its lock loses no commit.
@@ -25,9 +26,9 @@ def take(lock: Path, content: bytes, batch: Batch) -> None:
             return
         except FileExistsError:
             with suppress(FileNotFoundError):  # its holder has just let go
-                status = lock.stat()
+                status = patiently(lock.stat)
                 if _is_ours(status) or time.time() - status.st_mtime > STALE_SECONDS or time.monotonic() > give_up:
-                    lock.unlink()
+                    remove_file(lock)
                 else:
                     time.sleep(0.02)
 
@@ -43,7 +44,7 @@ def clear_ours(folder: Path) -> None:
     for lock in folder.rglob("*.lock"):
         with suppress(FileNotFoundError):  # stock git has just let go of its own
             if _is_ours(lock.stat()):
-                lock.unlink()
+                remove_file(lock)
 
 
 def _is_ours(status: os.stat_result) -> bool:

@@ -8,7 +8,8 @@ from contextlib import closing, contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 
-from gitmem.disk import Batch, read_file
+from gitmem.disk.batch import Batch
+from gitmem.disk.files import read_file
 from gitmem.errors import StoreError
 from gitmem.git.pack.read import PackReader
 from gitmem.git.pack.write import TYPE_NUMBERS, PackRecord, encode_pack, mark_pack, unless_present

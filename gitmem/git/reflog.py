@@ -8,7 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from gitmem.disk import Batch, read_file, sync_file, write_file
+from gitmem.disk.batch import Batch, write_file
+from gitmem.disk.files import read_file
 
 COMMITTED, FETCHED = "commit: gitmem", "pull: gitmem"
 NO_COMMIT = "0" * 40
@@ -77,7 +78,7 @@ class Reflog:
             log.write(_line(Move(old or NO_COMMIT, new, int(time.time()), action)))
             log.flush()
             yield
-            sync_file(log.fileno())
+            os.fsync(log.fileno())
 
 
 def _line(move: Move) -> bytes:

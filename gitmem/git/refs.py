@@ -6,7 +6,8 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gitmem.disk import Batch, read_file
+from gitmem.disk.batch import Batch
+from gitmem.disk.files import patiently, read_file, remove_file, replace_file
 from gitmem.errors import StoreError
 from gitmem.git import lockfiles
 from gitmem.git.reflog import Reflog
@@ -98,17 +99,17 @@ class Refs:
         moved = False
         try:
             with Batch.within(batch, self._scratch) as batch, ExitStack() as afterwards:
-                afterwards.callback(batch.sync)
+                afterwards.callback(batch.sync, durable=True)
                 lockfiles.take(lock, ref_content(new), batch)
                 try:
                     if self.get(ref) == old:
                         if action:
                             afterwards.enter_context(self.log.adding(ref, old, new, action, batch))
-                        os.replace(lock, path)
+                        replace_file(lock, path)
                         moved = True
                 finally:
                     if not moved:
-                        lock.unlink(missing_ok=True)
+                        remove_file(lock)
         except OSError as error:
             if not moved:
                 raise
@@ -126,7 +127,7 @@ class Refs:
         elif old and not new:
             from dulwich.refs import Ref
 
-            self._repo().refs.remove_if_equals(Ref(ref.encode()), None)
+            patiently(lambda: self._repo().refs.remove_if_equals(Ref(ref.encode()), None))
 
     def _packed(self) -> dict[str, str]:
         if not (self._git_dir / "packed-refs").exists():

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -10,7 +9,9 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gitmem.disk import Batch, read_file, sync_folder, write_file
+from gitmem.disk.batch import Batch, write_file
+from gitmem.disk.files import patiently, read_file, remove_tree
+from gitmem.disk.syncing import sync_folder
 from gitmem.errors import StoreError
 from gitmem.git import commits, lockfiles
 from gitmem.git.objects import Objects
@@ -34,6 +35,8 @@ _CONFIG = """\
 \tautocrlf = false
 \tquotepath = false
 \tprecomposeunicode = true
+\tignorecase = {ignores_case}
+\tlongpaths = true
 \tsplitIndex = false
 [index]
 \tversion = 2
@@ -70,15 +73,16 @@ class Repository:
         """Create the repository, whole or not at all. Another process may be doing the same."""
         building = self.git_dir.with_name(UNFINISHED_PREFIX + os.urandom(4).hex())
         try:
-            with Batch(building) as batch:
+            with Batch(building, durable=False) as batch:
                 for folder in ("objects/pack", "objects/info", "refs/heads", "refs/tags", "gitmem/state"):
                     batch.make_folder(building / folder)
-                batch.place(batch.stage(_CONFIG.encode()), building / "config")
+                config = _CONFIG.format(ignores_case=str((building / "REFS").exists()).lower())
+                batch.place(batch.stage(config.encode()), building / "config")
                 batch.place(batch.stage(_EXCLUDED.encode()), building / "info" / "exclude")
                 batch.place(batch.stage(f"ref: {branch('main')}\n".encode()), building / "HEAD")
-            os.rename(building, self.git_dir)
+            patiently(lambda: os.rename(building, self.git_dir))
         except OSError:
-            shutil.rmtree(building, ignore_errors=True)
+            remove_tree(building)
             if not self.is_store():
                 raise
         sync_folder(self.git_dir.parent)
@@ -94,7 +98,7 @@ class Repository:
         """Remove the staged files that a crash left. The caller holds the store's lock, so nobody else is staging."""
         if self.scratch.is_dir() and any(self.scratch.iterdir()):
             lockfiles.clear_ours(self.git_dir / "refs")
-            shutil.rmtree(self.scratch, ignore_errors=True)
+            remove_tree(self.scratch)
 
     @contextmanager
     def workshop(self) -> Iterator[Path]:
@@ -108,7 +112,7 @@ class Repository:
             with filelock.FileLock(folder / "in-use"):
                 yield folder
         finally:
-            shutil.rmtree(folder, ignore_errors=True)
+            remove_tree(folder)
 
     def clear_workshops(self) -> None:
         """Remove the workshops of dead processes. A new one is spared, as its owner may be about to lock it."""
@@ -117,8 +121,8 @@ class Repository:
         for folder in self._workshops.glob("*"):
             with suppress(filelock.Timeout, OSError):  # it is in use, or has just been removed
                 if len(os.listdir(folder)) > 1 or time.time() - folder.stat().st_mtime > _SETTLING_SECONDS:
-                    with filelock.FileLock(folder / "in-use", timeout=0):
-                        shutil.rmtree(folder, ignore_errors=True)
+                    filelock.FileLock(folder / "in-use", timeout=0).acquire().lock.release()
+                    remove_tree(folder)
 
     def brought_by(self, commit_ids: Iterable[str]) -> dict[str, PackItem]:
         """Return the commits, and the objects that they add to their parents'. Give the newest commit first."""
@@ -167,12 +171,14 @@ class Repository:
         import getpass
         import socket
 
+        from gitmem.git.user_config import user_config
+
         login = "unknown"
         with suppress(KeyError, OSError):  # a container's user may have no name
             login = getpass.getuser()
         found = dict.fromkeys(("name", "email"), f"{login}@{socket.gethostname()}")
         with suppress(OSError, ValueError):  # a configuration that cannot be read must not stop a write
-            config = self.dulwich().get_config_stack()
+            config = user_config(self.git_dir)
             for key in found:
                 with suppress(KeyError):  # it is not set
                     found[key] = config.get(("user",), key).decode(errors="replace") or found[key]

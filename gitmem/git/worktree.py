@@ -1,13 +1,14 @@
 """Git's side of a scope's folder: the files that link it to the repository, and its index."""
 
 import os
-import shutil
 import stat
 import time
 from contextlib import suppress
 from pathlib import Path
 
-from gitmem.disk import Batch, read_file, status_of, sync_folder, write_file
+from gitmem.disk.batch import Batch, write_file
+from gitmem.disk.files import patiently, read_file, remove_file, remove_tree, status_of
+from gitmem.disk.syncing import sync_folder
 from gitmem.errors import Refused
 from gitmem.git import lockfiles
 from gitmem.git.index_file import IndexFile
@@ -66,7 +67,7 @@ class Worktree:
         return not os.path.lexists(self._link)
 
     def link(self) -> None:
-        with Batch(self._repo.scratch) as batch:
+        with Batch(self._repo.scratch, durable=False) as batch:
             for path, content in self._own.items():
                 if not path.exists():
                     batch.place(batch.stage(content), path)
@@ -75,10 +76,9 @@ class Worktree:
                     batch.place(batch.stage(content), path)
 
     def unlink(self) -> None:
-        self._link.unlink(missing_ok=True)
-        with suppress(FileNotFoundError):  # the folder is gone too
-            sync_folder(self.folder)
-        shutil.rmtree(self._admin, ignore_errors=True)
+        remove_file(self._link)
+        sync_folder(self.folder)
+        remove_tree(self._admin)
 
     def check_idle(self) -> None:
         """Refuse while stock git has the folder in a state that does not show the branch."""
@@ -121,7 +121,7 @@ class Worktree:
     def index(self) -> IndexFile | None:
         """Return the parsed index. It is parsed again only if the checksum that it ends in has changed, or is zeros."""
         try:
-            with open(self._index, "rb") as file:
+            with patiently(lambda: self._index.open("rb")) as file:
                 file.seek(max(os.fstat(file.fileno()).st_size - _CHECKSUM_BYTES, 0))
                 checksum = file.read()
                 if self._parsed is None or self._parsed[0] != checksum or not any(checksum):
@@ -153,7 +153,7 @@ class Worktree:
         return bool(index and index.is_unmerged(path))
 
     def drop_index(self) -> None:
-        self._index.unlink(missing_ok=True)
+        remove_file(self._index)
 
     def index_lags(self) -> bool:
         return self._lagging_since() is not None
@@ -188,9 +188,9 @@ class Worktree:
             if is_inside(path):
                 index.put(path, blob, self._status_if_holding(path, blob) if blob else None, was_there=is_partial)
         data = index.encode()
-        write_file(self._index, data, self._repo.scratch)
+        write_file(self._index, data, self._repo.scratch, durable=False)
         self._parsed = data[-_CHECKSUM_BYTES:], index
-        self._lock.unlink()
+        remove_file(self._lock)
 
     def _lagging_since(self) -> str | None:
         content = read_file(self._lock) or b""

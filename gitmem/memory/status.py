@@ -7,11 +7,17 @@ from gitmem.memory import conflicts, remotes, scopes
 from gitmem.memory.repair.salvage import describe_stray
 from gitmem.memory.transfer import following
 from gitmem.model.credentials import masked
+from gitmem.model.paths import is_entity_path
 from gitmem.model.text import Json
 from gitmem.store.hand_edits.reconcile import Adopted, recent_notices
 from gitmem.store.lock import READER_SECONDS, Busy
 from gitmem.store.scope import Scope
 from gitmem.store.store import Store
+
+_WHY_BEHIND = (
+    "Another program may have it open, its path may be too long for this system, "
+    "or its name may differ from another's only in case."
+)
 
 
 def empty_status(scope: Scope) -> Json:
@@ -35,6 +41,10 @@ def scope_status(scope: Scope, commit_edits: Callable[[Scope, float], Adopted]) 
             problems.append(f"{path} is left alone: {failure.cause} {failure.hint}")
         for path in findings.emptied:
             problems.append(f"{path} is empty, which is not committed. Delete it, or `git restore` it.")
+        baselines = scope.folder.baselines()
+        known = {*findings.unreadable, *findings.emptied, *findings.mid_save, *findings.edits}
+        for path in sorted(set(filter(is_entity_path, baselines.behind if baselines else ())) - known):
+            problems.append(f"{path} lags behind history, which is whole. {_WHY_BEHIND}")
     except Busy:
         problems.append("Another process is writing, so hand edits wait for the next command.")
     except GitmemError as error:

@@ -12,8 +12,10 @@ from typing import IO, Any, cast
 
 import anyio
 import pydantic_core
+from mcp.os.win32.utilities import rebind_std_handle_to_fd
 from mcp.types import INVALID_REQUEST, PARSE_ERROR, JSONRPCRequest
 
+from gitmem.errors import is_closed_pipe
 from gitmem.model import limits
 
 _REPLY_SECONDS = 0.02
@@ -45,13 +47,16 @@ class Output(anyio.AsyncFile[str]):
         return {"stand-in": key}
 
     async def write(self, text: Any) -> int:
-        with suppress(BrokenPipeError):  # the end of input follows
+        try:
             found = _STAND_IN.search(text) if self._stand_ins else None
             if found and (kept := self._stand_ins.pop(found[1], None)):
                 self._stream.writelines([text[: found.start()].encode(), kept[1], text[found.end() :].encode()])
             else:
                 self._stream.write(text.encode())
             self._stream.flush()
+        except OSError as error:
+            if not is_closed_pipe(error):  # then the end of input follows
+                raise
         return len(text)
 
     async def flush(self) -> None:
@@ -69,6 +74,10 @@ class Input(anyio.AsyncFile[str]):
         self, output: Output, is_busy: Callable[[], bool], answer_alone: Callable[[JSONRPCRequest], Awaitable[str]]
     ) -> None:
         self._stream = os.fdopen(os.dup(0), "rb")
+        # On Windows, a library that looks at standard input as it loads, like numpy, waits for a read of it to end.
+        with open(os.devnull, "rb") as nothing:
+            os.dup2(nothing.fileno(), 0)
+        rebind_std_handle_to_fd(0)
         super().__init__(cast("IO[str]", self._stream))
         self._output = output
         self._is_busy = is_busy

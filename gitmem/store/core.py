@@ -7,7 +7,8 @@ from functools import cache
 from pathlib import Path
 
 from gitmem.cache.snapshot import manifest_in
-from gitmem.disk import StrPath, sync_folder
+from gitmem.disk.files import StrPath
+from gitmem.disk.syncing import sync_folder
 from gitmem.errors import Refused, explained
 from gitmem.git import compaction
 from gitmem.git.commits import Identity

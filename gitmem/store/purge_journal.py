@@ -5,14 +5,15 @@ so a purge that is interrupted happens whole or not at all.
 """
 
 import os
-import shutil
 import time
 from collections.abc import Callable, Container, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from gitmem.disk import Batch, sync_folder
+from gitmem.disk.batch import Batch
+from gitmem.disk.files import remove_all, remove_file
+from gitmem.disk.syncing import sync_folder
 from gitmem.errors import GitmemError
 from gitmem.git import compaction
 from gitmem.git.reflog import COMMITTED, NO_COMMIT, Move
@@ -54,15 +55,17 @@ class PurgeJournal:
                 with self._store.maintenance.alone(0):
                     self._drop_the_rest((), None)
 
-    def finish(self, packed: Container[str], pack: Path | None) -> None:
-        """Move the refs, and drop every object that they do not reach. `pack` already holds the objects in `packed`."""
-        self._move_refs()
-        self._drop_the_rest(packed, pack)
+    def finish(self, packed: Container[str], pack: Path | None) -> list[Path]:
+        """Move the refs, and drop every object that they do not reach. `pack` already holds the objects in `packed`.
 
-    def _move_refs(self) -> None:
-        repo, journal = self._repo, self._journal.read()
+        Return the files that should have gone and could not be deleted.
+        """
+        return self._move_refs() + self._drop_the_rest(packed, pack)
+
+    def _move_refs(self) -> list[Path]:
+        repo, journal, left = self._repo, self._journal.read(), []
         if not any(journal.values()):
-            return
+            return []
         for ref, (old, new) in journal["refs"].items():
             if (now := repo.refs.get(ref)) == old:
                 if old and ref.removeprefix(SCOPES) in journal["made_here"]:
@@ -73,41 +76,32 @@ class PurgeJournal:
                 journal["made_here"].pop(ref.removeprefix(SCOPES), None)
         self._latest.write({"id": os.urandom(8).hex()})
         for name, moves in journal["made_here"].items():
-            self._open_scope(name).cache.remove()
+            left += self._open_scope(name).cache.remove()
             self._open_scope(name).rebuild_index()
             repo.refs.log.replace(branch(name), map(_as_move, moves))
         self._journal.write({"refs": {}, "made_here": {}})  # all that is left is to drop the rest
+        return left
 
-    def _drop_the_rest(self, packed: Container[str], pack: Path | None) -> None:
+    def _drop_the_rest(self, packed: Container[str], pack: Path | None) -> list[Path]:
         store, repo = self._store, self._repo
-        for folder in (repo.git_dir, *repo.git_dir.glob("worktrees/*")):
-            for trace in (folder / name for name in _TRACES if (folder, name) != (repo.git_dir, "logs")):
-                _remove(trace)
-        for log in [path for path in repo.git_dir.glob("logs/**/*") if path.is_file()]:
-            if not log.is_relative_to(repo.git_dir / "logs" / SCOPES):
-                _remove(log)
+        folders = (repo.git_dir, *repo.git_dir.glob("worktrees/*"))
+        left = remove_all(one / name for one in folders for name in _TRACES if (one, name) != (repo.git_dir, "logs"))
+        logs = [path for path in repo.git_dir.glob("logs/**/*") if path.is_file()]
+        left += remove_all(log for log in logs if not log.is_relative_to(repo.git_dir / "logs" / SCOPES))
         # No folder may be left at a commit that is about to go.
         for name in store.scopes():
             self._open_scope(name).catch_up()
         with Batch(repo.scratch) as batch:
             rest = compaction.reachable(repo, repo.refs.all().values(), packed)
-            compaction.keep_only(repo, [pack, compaction.write(repo, rest, marked_until=batch)])
-        for state in ("sync", "notices", "readings"):  # they may quote a path
-            _remove(StateFile(repo, state).path)
-        for folder in (repo.scratch, repo.damaged_folder):
-            _remove(folder)
+            left += compaction.keep_only(repo, [pack, compaction.write(repo, rest, marked_until=batch)])
+        states = (StateFile(repo, state).path for state in ("sync", "notices", "readings"))  # they may quote a path
+        left += remove_all([*states, repo.scratch, repo.damaged_folder])
         repo.clear_workshops()
-        self._journal.path.unlink()
-        sync_folder(self._journal.path.parent)
+        remove_file(self._journal.path)
+        sync_folder(self._journal.path.parent, durable=True)
+        return left
 
 
 def _as_move(recorded: str | list[Any]) -> Move:
     """Read one reflog entry from the journal. A journal of version 0.1 has only the id of each commit."""
     return Move(NO_COMMIT, recorded, int(time.time()), COMMITTED) if isinstance(recorded, str) else Move(*recorded)
-
-
-def _remove(path: Path) -> None:
-    if path.is_dir():
-        shutil.rmtree(path, ignore_errors=True)
-    else:
-        path.unlink(missing_ok=True)

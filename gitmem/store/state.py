@@ -2,7 +2,8 @@
 
 import json
 
-from gitmem.disk import read_file, write_file
+from gitmem.disk.batch import write_file
+from gitmem.disk.files import read_file
 from gitmem.errors import StoreError
 from gitmem.git.repository import Repository
 from gitmem.model.text import Json, to_json

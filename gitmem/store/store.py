@@ -1,9 +1,10 @@
 """A store: one bare repository, and a folder for each scope."""
 
+import sys
 from contextlib import AbstractContextManager
 from pathlib import Path
 
-from gitmem.disk import StrPath
+from gitmem.disk.files import StrPath
 from gitmem.git.repository import Repository
 from gitmem.model.paths import check_ref_name
 from gitmem.model.text import nfc
@@ -15,9 +16,14 @@ from gitmem.store.settings import DEFAULT_SCOPE
 
 
 def default_folder() -> Path:
+    """Return the user's data folder for gitmem, or on Windows ~/.gitmem unless the former holds a store.
+
+    What the servers of a packaged app such as Claude Desktop create under AppData is hidden from all other programs.
+    """
     import platformdirs
 
-    return platformdirs.user_data_path("gitmem", appauthor=False)
+    folder = platformdirs.user_data_path("gitmem", appauthor=False)
+    return Path.home() / ".gitmem" if sys.platform == "win32" and not is_store(folder) else folder
 
 
 def is_store(folder: Path) -> bool:

@@ -12,7 +12,7 @@ The cache, and git's index if it is large, follow once writes pause.
 from collections.abc import Callable
 from typing import TypeVar
 
-from gitmem.disk import Batch
+from gitmem.disk.batch import Batch
 from gitmem.errors import GitmemError, StoreError
 from gitmem.git.reflog import FETCHED
 from gitmem.git.refs import Unconfirmed, branch
@@ -110,7 +110,7 @@ class WritePath:
         plan = Plan({manifest.PATH: manifest.render(manifest.Manifest())}, [])
         text = message.Message(f"Create scope {self._name}", op="init", client=actor.client, run=actor.run)
         root, objects = build(self._store, None, plan, text, actor)
-        with Batch(self._store.repo.scratch) as batch:
+        with Batch(self._store.repo.scratch, durable=False) as batch:
             self._store.repo.objects.write(objects, batch)
             batch.sync()
             self.create_branch(root)
@@ -120,7 +120,7 @@ class WritePath:
         self, tip: str, version: object, plan: Plan, text: message.Message, actor: Actor, outcome: Outcome[T]
     ) -> bool:
         """Take steps 4 and 5, and record the commit in `outcome`. Return False if stock git got there first."""
-        with Batch(self._store.repo.scratch) as batch:
+        with Batch(self._store.repo.scratch, durable=False) as batch:
             # A few files wait for the disk together with the objects, though they are placed only afterwards.
             if together := not plan.merged and len(plan.files) <= _FEW_FILES:
                 for content in filter(None, plan.files.values()):

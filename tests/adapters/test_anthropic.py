@@ -11,6 +11,7 @@ import pytest
 from anthropic import AsyncAnthropic
 from anthropic.lib.tools import ToolError
 from anthropic.tools.memory import BetaLocalFilesystemMemoryTool
+from stock_git import UNDER_WINE
 from support import assert_git_agrees
 
 from gitmem import Store
@@ -130,6 +131,9 @@ def test_it_agrees_with_the_sdks_own_tool(tool, store, memory, tmp_path, seed):
 @pytest.fixture
 def model(monkeypatch):
     """A stand-in for the API on loopback, which sends each of its `commands` in turn and keeps the `requests`."""
+
+    if UNDER_WINE:
+        pytest.skip("wine lacks the TCP keep-alive options that the SDK sets")
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):

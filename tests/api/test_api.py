@@ -69,7 +69,7 @@ def test_a_transaction_that_raises_leaves_no_trace(memory):
         with pytest.raises(NotFound):
             fail()
     assert list(everything(memory)) == ["Alice", "Carol"]
-    assert "Bob" not in git(memory.path, "cat-file", "--batch-all-objects", "--batch", errors="replace")
+    assert "Bob" not in git(memory.path, "cat-file", "--batch-all-objects", "--batch")
 
 
 def test_transactions_of_several_stores_do_not_interleave(memory):

@@ -21,7 +21,7 @@ def editor(tmp_path, monkeypatch):
 
     def install(code):
         start = "import pathlib, subprocess, sys\nfile = pathlib.Path(sys.argv[1])\ntext = file.read_text()\n"
-        (tmp_path / "editor.py").write_text(start + code)
+        (tmp_path / "editor.py").write_text(start + code, encoding="utf-8")
         monkeypatch.setenv("VISUAL", shlex.join([sys.executable, str(tmp_path / "editor.py")]))
         monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
 

@@ -6,12 +6,14 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import GITMEM, OPTIONS, branches, create, eventually, git, run
+from stock_git import UNDER_WINE
+from support import GITMEM, OPTIONS, branches, create, eventually, git, run, symlink
 
 from gitmem.memory import facts
 from gitmem.memory.briefing.hooks import MOST_BYTES, Hooks
 from gitmem.memory.notes.edit import set_note
 
+NO_HOOKS_UNDER_WINE = "Linux's git cannot start gitmem under wine from a hook"
 HOOKS = Path(__file__).parents[2] / "hooks"
 # What each client's documentation says that it sends, beside the event's name and the project's folder.
 INPUTS = {
@@ -151,15 +153,21 @@ def test_the_pre_commit_hook_and_ci_refuse_what_gitmem_would(scope, tmp_path, mo
     shutil.copy(HOOKS / "pre-commit", clone / ".git/hooks")
     monkeypatch.setenv("PATH", os.path.dirname(sys.executable) + os.pathsep + os.environ["PATH"])
     assert "nothing is wrong" in run("check", clone).stdout
-    (clone / name).write_bytes(content) if content else (clone / name).symlink_to("person")
+    if (clone / name).exists() != (name == ".gitmem") or (name == "What?.md" and os.name == "nt"):
+        pytest.skip("the test cannot make that file here")
+    (clone / name).write_bytes(content) if content else symlink(clone / name, "person")
     git(clone, "add", "--all")
     assert message in run("check", clone, status=1).stderr
     (clone / name).unlink()
 
+    assert message in run("check", clone, "--staged", status=1).stderr
+    if UNDER_WINE:
+        pytest.skip(NO_HOOKS_UNDER_WINE)
     refusal = git(clone, "commit", "-m", "Bad", check=False)
     assert (refusal.returncode, message in refusal.stderr, "aB3aB3" in refusal.stderr) == (1, True, False)
 
 
+@pytest.mark.skipif(UNDER_WINE, reason=NO_HOOKS_UNDER_WINE)
 def test_the_pre_commit_hook_lets_a_good_commit_into_a_scopes_own_folder(store, scope, monkeypatch):
     create(scope, "Alice")
     (store.root / ".git/hooks").mkdir()

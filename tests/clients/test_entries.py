@@ -8,7 +8,7 @@ import tomllib
 from pathlib import Path
 
 import pytest
-from support import entity, lines, observations, run
+from support import entity, lines, observations, run, symlink
 
 import gitmem
 from gitmem.clients.documents import JsonDocument
@@ -70,10 +70,9 @@ def test_a_file_with_anything_of_the_users_stays_and_its_backups_are_outside_the
     assert text in backups(project.parent)
 
 
-@pytest.mark.skipif(os.name == "nt", reason="links need a privilege")
 def test_a_linked_file_and_a_folder_that_a_variable_names_stay(tmp_path, monkeypatch):
     link = places("claude-code", None).servers
-    link.symlink_to(write(tmp_path / "dotfiles/claude.json", "{}"))
+    symlink(link, write(tmp_path / "dotfiles/claude.json", "{}"))
     monkeypatch.setenv("CODEX_HOME", str(tmp_path / "codex"))
     for client in ("claude-code", "codex"):
         run("install", client)

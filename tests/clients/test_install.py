@@ -231,8 +231,8 @@ def test_the_hooks_and_the_import_go_where_the_present_entry_points(tmp_path, mo
     file.write_text(json.dumps({"mcpServers": {"gitmem": {"command": "gitmem"} | ours, "memory": official}}))
     assert f'"work" in {folder}' in run("install", "claude-code", "--yes").stderr
 
-    assert folder in str(read(file)["mcpServers"]["gitmem"])
-    assert f"hook start --dir {folder} --scope work" in places("claude-code", None).hooks.read_text()
+    assert json.dumps(folder)[1:-1] in json.dumps(read(file)["mcpServers"]["gitmem"])
+    assert f"hook start --dir {Path(folder).as_posix()} --scope work" in places("claude-code", None).hooks.read_text()
     assert "Alice" in run("show", "Alice", "--dir", folder, "--scope", "work").stdout
 
 

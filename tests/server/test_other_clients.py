@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import observations, run
+from support import observations, run, symlink
 
 MODULES = Path(__file__).parents[2] / ".venv/clients/node_modules"
 GITMEM = str(Path(sys.executable).with_name("gitmem"))
@@ -49,7 +49,7 @@ def node(*command):
 
 @pytest.mark.parametrize("library", ["sdk", "client"])
 def test_the_typescript_clients_over_both_transports(scope, listen, tmp_path, library):
-    (tmp_path / "node_modules").symlink_to(MODULES)
+    symlink(tmp_path / "node_modules", MODULES)
     token = run("token", "create", "node", "--scope", "main").stdout.strip()
     output = node("node", "--input-type=module", "-e", SCRIPT, library, GITMEM, listen("mcp", "--http").url, token)
 

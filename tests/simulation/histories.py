@@ -5,7 +5,6 @@ python -m simulation.histories FIRST [LAST]     with tests/ on PYTHONPATH; `make
 
 import multiprocessing
 import random
-import shutil
 import sys
 import tempfile
 import traceback
@@ -16,6 +15,8 @@ from typing import NamedTuple
 from simulation import people, upkeep, writes
 from simulation.world import World
 from support import isolate
+
+from gitmem.disk.files import remove_tree
 
 STEPS = 40
 # How often each is drawn. Every history also leaves out some, so that the others meet more often.
@@ -81,7 +82,7 @@ def play(steps, folder):
             world.settle()
         except Exception:
             return "\n".join([*world.story, traceback.format_exc(limit=-3)])
-    shutil.rmtree(folder)
+    remove_tree(folder)
     return None
 
 

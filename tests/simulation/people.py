@@ -12,6 +12,7 @@ from simulation.world import SCOPES
 from simulation.writes import NothingToDo, free_name, items_of, new_text, some, some_fact
 from support import git, paused_git
 
+from gitmem.disk.files import remove_tree
 from gitmem.errors import Refused
 from gitmem.memory.repair import doctor
 from gitmem.model.markdown import entity_file
@@ -217,7 +218,7 @@ def restore_a_backup(world, machine, scope, chance):
 
     world.tell(scope, "restore the backup, and run doctor --fix")
     machine.store.close()
-    shutil.rmtree(machine.folder)
+    remove_tree(machine.folder)
     shutil.copytree(backup, machine.folder, copy_function=shutil.copy2 if keeps_times else shutil.copy)
     for lock in machine.folder.glob(".git/**/*.lock"):
         os.utime(lock, (0, 0))  # time passes before the store is used again

@@ -1,6 +1,7 @@
 """The command that removes something from all of history."""
 
 import sys
+from typing import TYPE_CHECKING
 
 import click
 
@@ -8,7 +9,11 @@ from gitmem.cli.base import Shell, command, dry_run_option, entity_option
 from gitmem.cli.output import print_table, say, warn
 from gitmem.memory import remotes
 from gitmem.memory.transfer import held
-from gitmem.model.text import one_line, quote_all
+from gitmem.model.text import encoding_of, one_line, quote_all
+from gitmem.store.store import Store
+
+if TYPE_CHECKING:
+    from gitmem.memory.purge.run import Extent
 
 
 @command()
@@ -20,13 +25,15 @@ def purge(shell: Shell, entity: str | None, text: str | None, yes: bool, dry_run
     """Remove an entity or a text from all of history. This cannot be undone.
 
     A text goes from every scope, unless --scope names one. An entity goes from the current scope and from those
-    that it was forked or copied to. Afterwards, run `gitmem push --purged`, and rotate any secret.
+    that it was forked or copied to. It fails if a file of the store still holds the text. Afterwards, run
+    `gitmem push --purged`, and rotate any secret.
 
     Examples:
       gitmem purge --entity "Old client" --dry-run
       gitmem purge --text - --yes < leaked.txt
     """
     from gitmem.memory.purge import run as purging
+    from gitmem.memory.purge.remains import Incomplete
 
     store = shell.store
     if (entity is None) == (text is None):
@@ -37,7 +44,7 @@ def purge(shell: Shell, entity: str | None, text: str | None, yes: bool, dry_run
         request = purging.request_for_entity(store, shell.scope, entity)
     else:
         if text == "-":
-            text = click.prompt("The text", hide_input=True) if sys.stdin.isatty() else sys.stdin.read()
+            text = click.prompt("The text", hide_input=True) if sys.stdin.isatty() else _piped_text()
         request = purging.request_for_text(store, text or "", None if shell.explicit_scope is None else shell.scope)
     if found := purging.purge_extents(store, request):
         rows = ([one.scope, *(f"{n:,}" for n in (one.files, one.holding, one.rewritten))] for one in found)
@@ -51,15 +58,31 @@ def purge(shell: Shell, entity: str | None, text: str | None, yes: bool, dry_run
         return
     if not yes:
         click.confirm("Remove it for good?", abort=True)
-    purging.purge_history(store, request)
-    say("Purged." if found else "Anything that was left outside history is gone.")
-    for path in purging.remaining_copies(store, request.target):
+    try:
+        remaining = purging.purge_history(store, request)
+    except Incomplete:
+        _tell_of_other_copies(store, found, is_text=bool(text))
+        raise
+    if not found:
+        say("Anything that was left outside history is gone.")
+    else:
+        say(f"Purged from {', '.join(one.scope for one in found)} only." if text and remaining else "Purged.")
+    for path in remaining:
         warn(f"It is still in {one_line(str(path))}")
+    _tell_of_other_copies(store, found, is_text=bool(text))
+
+
+def _piped_text() -> str:
+    data = sys.stdin.buffer.read()
+    return data.decode(encoding_of(data), "surrogateescape")
+
+
+def _tell_of_other_copies(store: Store, found: "list[Extent]", is_text: bool) -> None:
     carriers = [r.name for r in remotes.list_remotes(store) if any(r.carries(one.scope) for one in found)]
     if carriers:
         say(f"{', '.join(carriers)} may still have it: run `gitmem push --purged`, then `pull --purged` elsewhere.")
     records = (held.load(store, store.scope(extent.scope)) for extent in found)
     for source in sorted({source.path for one in records for source in one.sources.values()}):
         say(one_line(f"If it came from {source}, take it out there too, or a later import may bring it back."))
-    if found and text:
+    if found and is_text:
         say("If it was a secret, rotate it: backups and other people's copies are out of reach.")

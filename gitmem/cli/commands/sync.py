@@ -111,18 +111,18 @@ def report_all(exchanged: Exchanged, verb: str) -> None:
         if not results:
             say(f"{remote.name}: nothing to do, as it carries no scope that exists")
         for result in results:
-            _report(result)
+            _report(result, is_cut_short=any(one.error and one.scope is None for one in results))
     if any(result.error for _, results in exchanged for result in results):
         raise click.ClickException(f"Not everything was {verb}. Nothing here is lost.")
 
 
-def _report(result: Synced) -> None:
+def _report(result: Synced, is_cut_short: bool) -> None:
     done = []
     if result.received:
         done.append(f"{'is new here, with' if result.is_new else 'pulled'} {count(result.received, 'commit')}")
     if result.sent:
         done.append(f"pushed {count(result.sent, 'commit')}")
-    if result.commit and (done or not result.error):
+    if result.commit and (done or not (result.error or is_cut_short)):
         say(f"{result.remote}: {result.scope} {' and '.join(done) or 'is up to date'} at {result.commit[:8]}")
     for decision in result.decisions[:_MOST_DECISIONS_SHOWN]:
         say(f"  {decision}", "yellow")

@@ -12,6 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from gitmem.disk.files import patiently
 from gitmem.git.pack.write import INDEX_NAMES, INDEX_START, NAMED_DELTA, OFFSET_DELTA
 
 _RECENT_BASES = 64  # resolved deltas: keeping them takes a walk of 300 commits from 134 to 66 ms
@@ -96,7 +97,7 @@ class _Pack:
 
     def at(self, offset: int) -> tuple[int, bytes]:
         # Not mapped, as each read would then add many pages to the process's memory.
-        with open(self._path, "rb", buffering=0) as file:
+        with patiently(lambda: open(self._path, "rb", buffering=0)) as file:
             return self._resolved(file, offset)
 
     def _resolved(self, file: BinaryIO, offset: int) -> tuple[int, bytes]:
@@ -145,8 +146,8 @@ class _Pack:
 
 
 def _content(path: str) -> bytes | mmap.mmap:
-    with open(path, "rb", buffering=0) as file:
-        if os.fstat(file.fileno()).st_size <= _READ_WHOLE:
+    with patiently(lambda: open(path, "rb", buffering=0)) as file:
+        if os.fstat(file.fileno()).st_size <= _READ_WHOLE or os.name == "nt":  # Windows cannot delete a mapped file
             return file.readall()
         return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 

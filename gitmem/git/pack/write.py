@@ -14,7 +14,9 @@ from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
-from gitmem.disk import Batch, StrPath, sync_file, sync_folder
+from gitmem.disk.batch import Batch
+from gitmem.disk.files import StrPath, replace_file
+from gitmem.disk.syncing import sync_file, sync_folder
 from gitmem.errors import StoreError
 
 TYPE_NUMBERS = {"commit": 1, "tree": 2, "blob": 3, "tag": 4}
@@ -215,5 +217,5 @@ def install_pack(stem: str, name: str, folder: StrPath, marked_until: Batch | No
     # Readers find a pack through its index, so that comes second.
     for suffix in (".pack", ".idx"):
         with unless_present(target := os.path.join(folder, name + suffix)):
-            os.replace(stem + suffix, target)
+            replace_file(stem + suffix, target)
         sync_folder(folder)

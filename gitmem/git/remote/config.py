@@ -5,7 +5,8 @@ import json
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from gitmem.disk import read_file, write_file
+from gitmem.disk.batch import write_file
+from gitmem.disk.files import read_file
 from gitmem.git.objects import object_id
 from gitmem.git.refs import SCOPES, branch
 from gitmem.git.repository import Repository

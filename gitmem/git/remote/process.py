@@ -91,6 +91,7 @@ def kill(process: subprocess.Popen[Any]) -> None:
     """Kill a process with its children, which hold its pipes open."""
     with suppress(OSError):  # it has ended already
         if sys.platform == "win32":
+            subprocess.run(["taskkill", "/F", "/T", "/PID", str(process.pid)], capture_output=True)
             process.kill()
         else:
             os.killpg(process.pid, signal.SIGKILL)

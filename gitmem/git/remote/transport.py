@@ -13,7 +13,7 @@ from dulwich.pack import REF_DELTA, UnpackedObject
 from dulwich.refs import Ref
 from dulwich.repo import Repo
 
-from gitmem.disk import read_file
+from gitmem.disk.files import read_file
 from gitmem.errors import RemoteError
 from gitmem.git import bundle
 from gitmem.git.pack.write import TYPE_NUMBERS, PackItem, PackItems, PackRecord, pack_records

@@ -13,7 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from gitmem.disk import write_file
+from gitmem.disk.batch import write_file
 from gitmem.errors import GitmemError, StoreError
 from gitmem.git.discovery import Checkout, small_text
 from gitmem.model.address import repository_key

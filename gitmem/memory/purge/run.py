@@ -1,22 +1,22 @@
 """Removing an entity or a text from all history. A purge is the only change that cannot be undone."""
 
-import os
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from gitmem.cache.view import View
-from gitmem.disk import Batch
+from gitmem.disk.batch import Batch
 from gitmem.errors import BadInput, NotFound, Refused
 from gitmem.git import compaction
 from gitmem.git.commits import in_order
 from gitmem.git.objects import NewObjects, object_id
 from gitmem.git.reflog import COMMITTED, FETCHED, NO_COMMIT, Move
 from gitmem.git.refs import CHECKPOINTS, SCOPES, branch
-from gitmem.memory.purge.erase import SHORTEST_TEXT, Eraser, Target
+from gitmem.memory.purge.erase import SHORTEST_TEXT, Target
 from gitmem.memory.purge.infer import InferredPurge
+from gitmem.memory.purge.remains import check_gone, remaining_copies
 from gitmem.memory.purge.rewrite import Rewriter
 from gitmem.memory.scopes import copied
 from gitmem.model import limits
@@ -89,11 +89,13 @@ def purge_extents(store: Store, request: PurgeRequest) -> list[Extent]:
     return found
 
 
-def purge_history(store: Store, request: PurgeRequest) -> None:
+def purge_history(store: Store, request: PurgeRequest) -> list[Path]:
+    """Purge, and check that it worked. Return the files that rightly still hold the target."""
     for name in request.scopes:
         store.scope(name).check_idle()
     with _purging(store) as batch:
-        _replace_history(store, _saving_rewriter(store, request.target, batch), request.scopes, batch)
+        undeleted = _replace_history(store, _saving_rewriter(store, request.target, batch), request.scopes, batch)
+    return check_gone(store, request.target, request.scopes, undeleted)
 
 
 def adopt_purge(
@@ -102,8 +104,8 @@ def adopt_purge(
     ours: Mapping[str, str],
     theirs: Mapping[str, str],
     tips: Mapping[str, str],
-) -> tuple[Target, int]:
-    """Follow a purge that one side has made. Return what went, and how many further commits lost something.
+) -> tuple[list[Path], int]:
+    """Follow a purge that one side has made. Return the files that still hold it, and how many further commits lost it.
 
     `ours` and `theirs` map each side's outdated commits to their replacements, and `admit` stores a remote's objects.
     Each ref in `tips` is set to that commit of the remote's, as it is without what was purged.
@@ -123,23 +125,9 @@ def adopt_purge(
         here = filter(None, (store.scope(name).tip for name in store.scopes() if name not in scopes))
         settled = [*(here if theirs else tips.values()), *ours.values(), *theirs.values()]
         rewriter.kept.update(commit.id for commit in in_order(settled, store.repo.commit))
-        _replace_history(store, rewriter, scopes, batch, {ref: rewriter.rewrite(tip) for ref, tip in tips.items()})
-    return learned.target, len(rewriter.altered)
-
-
-def remaining_copies(store: Store, target: Target) -> Iterator[Path]:
-    """Find the files in the scopes' folders that still have the target in their name or their text."""
-    names = (name for name in target.names - target.reused if len(name) >= SHORTEST_TEXT)
-    eraser = Eraser(Target([*target.texts, *names]))
-    for folder, _, files in os.walk(store.root):
-        if any(map(Path(folder).is_relative_to, (store.repo.git_dir / "objects", store.repo.own_folder))):
-            continue
-        for path in (Path(folder, file) for file in files if file != "index"):
-            with suppress(OSError):  # the purge is done, and a file that cannot be read must not hide the others
-                readable = not path.is_symlink() and path.is_file() and path.stat().st_size <= limits.FILE_BYTES
-                found = path.relative_to(store.root).as_posix(), path.read_bytes() if readable else b""
-                if eraser.file(*found, None) != found:
-                    yield path
+        also = {ref: rewriter.rewrite(tip) for ref, tip in tips.items()}
+        undeleted = _replace_history(store, rewriter, scopes, batch, also)
+    return sorted({*undeleted, *remaining_copies(store, learned.target)}), len(rewriter.altered)
 
 
 @contextmanager
@@ -165,8 +153,11 @@ def _saving_rewriter(store: Store, target: Target, batch: Batch) -> Rewriter:
 
 def _replace_history(
     store: Store, rewriter: Rewriter, scopes: list[str], batch: Batch, also: Mapping[str, str] = {}
-) -> None:
-    """Rewrite these scopes, set the refs in `also`, and drop all else. Most of the work precedes the lock."""
+) -> list[Path]:
+    """Rewrite these scopes, set the refs in `also`, and drop all else. Return the files that could not be deleted.
+
+    Most of the work precedes the lock.
+    """
     tips = _new_refs(store, rewriter, scopes) | dict(also)
     early = compaction.reachable(store.repo, filter(None, tips.values()))
     pack = compaction.write(store.repo, early, marked_until=batch)
@@ -178,7 +169,7 @@ def _replace_history(
         refs = {ref: [before.get(ref), new] for ref, new in moved.items() if new != before.get(ref)}
         logs = {name: _rewritten_log(store, name, rewriter) for name in scopes}
         store.purge_journal.begin(refs, logs)
-        store.purge_journal.finish(early, pack)
+        return store.purge_journal.finish(early, pack)
 
 
 def _rewritten_log(store: Store, scope: str, rewriter: Rewriter) -> list[Move]:

@@ -6,7 +6,8 @@ from functools import partial
 from typing import NamedTuple
 
 from gitmem.cache.view import View
-from gitmem.disk import read_file, write_file
+from gitmem.disk.batch import write_file
+from gitmem.disk.files import read_file
 from gitmem.errors import GitmemError, explained
 from gitmem.git import lockfiles
 from gitmem.git.refs import branch

@@ -1,13 +1,13 @@
 """Finding damaged objects and branches, and stray refs, and saving what can be saved of them."""
 
-import os
 import re
 import time
 from collections.abc import Callable, Container, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from gitmem.disk import read_file, write_file
+from gitmem.disk.batch import write_file
+from gitmem.disk.files import read_file, replace_file
 from gitmem.errors import GitmemError, StoreError
 from gitmem.git import compaction
 from gitmem.git.commits import in_order
@@ -32,7 +32,7 @@ def set_aside(store: Store, path: Path) -> None:
     folder = store.repo.damaged_folder
     folder.mkdir(exist_ok=True)
     with suppress(FileNotFoundError):
-        os.replace(path, folder / f"{time.time_ns()}-{path.parent.name}-{path.name}.old")
+        replace_file(path, folder / f"{time.time_ns()}-{path.parent.name}-{path.name}.old")
 
 
 def damaged_objects(store: Store) -> dict[str, PackItem]:

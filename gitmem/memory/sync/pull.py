@@ -6,7 +6,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from gitmem.disk import Batch
+from gitmem.disk.batch import Batch
 from gitmem.errors import BadInput, GitmemError, Refused
 from gitmem.git.commits import Commit, in_order
 from gitmem.git.pack.write import PackItems, install_pack, pack_records, write_pack
@@ -15,7 +15,7 @@ from gitmem.git.remote import transport
 from gitmem.git.remote.quarantine import Quarantine
 from gitmem.memory.conflicts import rival_replacements
 from gitmem.memory.history.as_of import create_checkpoint
-from gitmem.memory.purge.run import adopt_purge, remaining_copies
+from gitmem.memory.purge.run import adopt_purge
 from gitmem.memory.sync.exchange import Exchange, Refs, Synced, checkpoints_in, scopes_in
 from gitmem.model.paths import twin_key
 from gitmem.model.text import count, quote
@@ -135,7 +135,7 @@ class _Fetched:
             for mine, new in ours.items()
             if mine not in self._incoming.commit(new).replaces
         )
-        target, replayed = adopt_purge(self._store, self._packed(objects), ours, theirs, tips)
+        remaining, replayed = adopt_purge(self._store, self._packed(objects), ours, theirs, tips)
         self._purged = self._store.purge_journal.latest
         for name, arrival in self._arrivals.items():
             tip = self._store.repo.refs.get(exchange.remote.tracking_ref(name)) or arrival.tip
@@ -150,7 +150,6 @@ class _Fetched:
                 warnings.append("The remote still has the old one. Replace it with `gitmem push --purged`.")
             if undone:
                 warnings.append("That history lacks a purge that was made here. Run yours again.")
-        remaining = remaining_copies(self._store, target)
         exchange.results[names[0]].warnings += [f"It is still in {path}" for path in remaining]
 
     def _take(self, scope: Scope, result: Synced) -> None:

@@ -10,11 +10,12 @@ import os
 import stat
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from gitmem.disk import Batch, permissions, read_file, rewrite_file, wait_for_writers, write_file
+from gitmem.disk.batch import Batch, rewrite_file, write_file
+from gitmem.disk.files import is_too_long, permissions, read_file, remove_file, wait_for_writers
 from gitmem.errors import Refused
 from gitmem.git.objects import object_id
 from gitmem.git.reflog import Move
@@ -28,6 +29,7 @@ from gitmem.model.markdown import entity_file
 from gitmem.model.paths import is_entity_path, is_inside
 from gitmem.progress import Progress
 from gitmem.store.folder.fingerprint import Fingerprint
+from gitmem.store.folder.spellings import is_alias
 
 _SAVING_SECONDS = 2  # a file emptied more recently than this is being written by an editor
 _MOST_KEPT_OPEN = 0 if os.name == "nt" else 32  # Windows will not replace an open file
@@ -177,7 +179,7 @@ class Folder:
             with suppress(OSError):  # the folder stays if anything is left in it
                 self.path.rmdir()
             self.fingerprint.expect_new_folder()
-            self._record.unlink()
+            remove_file(self._record)
 
     def add_untracked(self, path: str, source: Path) -> bool:
         """Copy a file into the folder. Return False if something different has its place."""
@@ -197,27 +199,37 @@ class Folder:
         paths = [path for path in wanted if is_inside(path)]
         replaced: dict[str, tuple[BinaryIO, bytes]] = {}
 
+        @contextmanager
+        def if_possible(path: str) -> Iterator[None]:
+            """Leave alone a file that cannot be had, like one that holds an edit, so that it holds up no other."""
+            try:
+                yield
+            except OSError as error:
+                if not (isinstance(error, PermissionError | FileNotFoundError) or is_too_long(error)):
+                    raise
+                behind[path] = baselines[path]
+
         def is_replaceable(path: str) -> bool:
             file, content = os.path.join(self.path, path), None
-            try:
+            with if_possible(path):
                 if self.is_obstructed(path):
                     raise PermissionError(file)  # so nothing outside the folder is read or written
                 content = read_file(file)
                 being_saved = content == b"" and time.time() - os.stat(file).st_mtime < _SAVING_SECONDS
                 if content_id(content) == blob_id(wanted[path]):
                     return False
+                if not (wanted[path] or baselines[path]) and is_alias(self.path / path):  # it is now another's file
+                    return False
                 is_left_out = content is None and baselines[path] is not None and self.worktree.leaves_out(path)
                 if content_id(content) == baselines[path] or (content == b"" and not being_saved) or is_left_out:
                     if content and len(replaced) < _MOST_KEPT_OPEN:
                         replaced[path] = handles.enter_context(open(file, "rb", buffering=0)), content  # noqa: SIM115
                     return True
-            except (PermissionError, FileNotFoundError):  # the file is left alone, like one that holds an edit
-                pass
             behind[path] = baselines[path]
             return False
 
         with ExitStack() as handles:
-            with batch or Batch(self._repo.scratch, len(paths)) as batch:
+            with batch or Batch(self._repo.scratch, len(paths), durable=False) as batch:
                 staged = {
                     path: batch.stage(self._repo.objects.read(blob.id), 0o777 if blob.mode & 0o100 else 0o666)
                     for path in self._progress(paths, "Writing files")
@@ -231,12 +243,14 @@ class Folder:
                         batch.sync_later(os.path.dirname(os.path.join(self.path, path)))
                     else:
                         modes += filter(None, [permissions(self.path / path)])
-                        self._remove(path, batch)
+                        with if_possible(path):
+                            self._remove(path, batch)
                 # A new file may be one of those under another name, so it is no more open to others than they were.
                 mode = min(modes, key=lambda mode: (mode & 0o077).bit_count(), default=None)
                 for path, content in staged.items():
                     if is_replaceable(path):
-                        batch.place(content, os.path.join(self.path, path), mode)
+                        with if_possible(path):
+                            batch.place(content, os.path.join(self.path, path), mode)
             # An editor that had the file open has written to the one that was replaced. Its text goes back.
             for path, (handle, seen) in replaced.items():
                 wait_for_writers(handle.fileno(), _SAVING_SECONDS)

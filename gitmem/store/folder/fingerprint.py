@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from gitmem.disk import read_file, status_of, write_file
+from gitmem.disk.batch import write_file
+from gitmem.disk.files import read_file, status_of
 from gitmem.git.repository import Repository
 from gitmem.git.worktree import Worktree
 
@@ -74,7 +75,7 @@ class Fingerprint:
         return status.st_ino if status else 0
 
     def _write(self, content: bytes) -> None:
-        write_file(self._path, content, self._scratch)
+        write_file(self._path, content, self._scratch, durable=False)
 
 
 def _status(path: Path) -> tuple[int, tuple[int, int]]:

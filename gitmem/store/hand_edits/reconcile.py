@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple, TypeVar
 
 from gitmem.cache.view import View
-from gitmem.disk import Batch
+from gitmem.disk.batch import Batch
 from gitmem.errors import Refused
 from gitmem.git import lockfiles
 from gitmem.git.objects import NewObjects

@@ -8,15 +8,16 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 
-from gitmem.disk import read_file
+from gitmem.disk.files import read_file
 from gitmem.errors import GitmemError, Refused, explained
 from gitmem.git.repository import Repository
 from gitmem.git.trees import decode_path, encode_path
 from gitmem.model import guard, limits
 from gitmem.model.markdown import conflict_markers, entity_file
-from gitmem.model.paths import is_conflict_copy, is_dotted, is_entity_path, is_inside, twin_key
+from gitmem.model.paths import is_conflict_copy, is_dotted, is_entity_path, is_inside
 from gitmem.model.text import quote
 from gitmem.store.folder.files import EMPTY, Edit, Folder, blob_id, content_id
+from gitmem.store.folder.spellings import Spellings
 
 EVERYTHING = ("",)
 
@@ -46,6 +47,7 @@ class Scan:
         self._folder = folder
         self._baselines = folder.known_baselines()
         self._tree = repo.tree_of(self._baselines.commit)
+        self._spellings = Spellings(folder.path, lambda inner: repo.trees.listing(self._tree, inner))
 
     def under(self, places: Collection[str]) -> Findings:
         """Find the edits in these files and folders."""
@@ -85,15 +87,18 @@ class Scan:
 
     def of(self, paths: Collection[str]) -> Findings:
         """Read exactly these files, and find the edits among them."""
-        paths = sorted(path for path in paths if is_entity_path(path))
-        tracked = {path: blob_id(self._repo.trees.find(self._tree, path)) for path in paths}
-        twins = {twin_key(path): path for path, blob in tracked.items() if blob}
+        tracked: dict[str, str | None] = {}
+        renamed: set[str] = set()
+        for path in filter(is_entity_path, paths):
+            if not (blob := self._tracked(path)) and os.path.lexists(os.path.join(self._folder.path, path)):
+                blob = self._tracked(path := self._spellings.in_history(path))
+                renamed.update([] if blob else self._spellings.renamed_from(path))
+            tracked[path] = blob
         findings = Findings()
-        for path, current in tracked.items():
+        tracked |= {path: self._tracked(path) for path in renamed}
+        for path in sorted(tracked):
             try:
-                # Where case is ignored, a new path finds the file of the twin that it is about to replace.
-                if current or not self._is_same_file(path, twins.get(twin_key(path))):
-                    self._look_at(path, current, findings)
+                self._look_at(path, tracked[path], path in renamed, findings)
             except (GitmemError, OSError) as error:
                 findings.unreadable[path] = explained(error)
         return findings
@@ -116,7 +121,10 @@ class Scan:
         folders = {os.path.dirname(path) for path in missing} - {""}
         return len(missing) == tracked and not any((self._folder.path / folder).exists() for folder in folders)
 
-    def _look_at(self, path: str, current: str | None, findings: Findings) -> None:
+    def _tracked(self, path: str) -> str | None:
+        return blob_id(self._repo.trees.find(self._tree, path))
+
+    def _look_at(self, path: str, current: str | None, is_renamed: bool, findings: Findings) -> None:
         file = os.path.join(self._folder.path, path)
         limits.check_tree(path)
         if not is_inside(path):
@@ -127,9 +135,11 @@ class Scan:
             )
         with suppress(FileNotFoundError):  # a deletion is an edit too
             limits.check_file_size(path, os.stat(file).st_size)
-        baseline, content = self._baselines.behind.get(path, current), read_file(file)
+        baseline, content = self._baselines.behind.get(path, current), None if is_renamed else read_file(file)
         found = content_id(content)
         if found in (baseline, current) or (content is None and self._folder.worktree.leaves_out(path)):
+            return
+        if content is not None and self._spellings.is_shadowed(path):
             return
         if self._folder.worktree.has_conflict_in(path):
             raise Refused(f"Stock git has a conflict in {quote(path)}.", "Settle it, and `git add` the file.")
@@ -161,11 +171,6 @@ class Scan:
             with suppress(OSError):  # there is no backup of that name
                 if time.time() - os.lstat(file + suffix).st_ctime < _BACKUP_SECONDS:
                     return True
-        return False
-
-    def _is_same_file(self, path: str, twin: str | None) -> bool:
-        with suppress(OSError):  # one of the two is missing
-            return twin is not None and (self._folder.path / path).samefile(self._folder.path / twin)
         return False
 
     def _entries(self, folder: str) -> list[os.DirEntry[bytes]]:

@@ -6,7 +6,7 @@ from typing import TypeVar
 from gitmem.cache.database import Cache
 from gitmem.cache.snapshot import manifest_in
 from gitmem.cache.view import View
-from gitmem.disk import Batch
+from gitmem.disk.batch import Batch
 from gitmem.git import commits
 from gitmem.git.objects import NewObjects
 from gitmem.git.reflog import COMMITTED, FETCHED

@@ -1,3 +1,5 @@
+import os
+
 """Packs and trees, byte for byte, against stock git."""
 
 import random
@@ -32,7 +34,7 @@ def test_objects_are_found_wherever_stock_git_puts_them(store, scope, tmp_path, 
         (tmp_path / "shared").mkdir()
         (store.root / ".git/objects/pack").rename(tmp_path / "shared/pack")
         (store.root / ".git/objects/pack").mkdir()
-        (store.root / ".git/objects/info/alternates").write_text(f"{tmp_path / 'shared'}\n")
+        (store.root / ".git/objects/info/alternates").write_bytes(os.fsencode(tmp_path / "shared") + b"\n")
 
     with Store(store.root) as other:
         assert commit in other.repo.objects

@@ -5,7 +5,8 @@ from contextlib import closing
 
 import pytest
 from hosts import PASSWORD, Sshd, free_port, http_backend, make_certificate, program
-from support import GITMEM, branches, create, eventually, git, observations, observe
+from stock_git import UNDER_WINE
+from support import GITMEM, branches, create, eventually, git, observations, observe, write_git_hook
 
 TOKEN = {"GITMEM_TOKEN": PASSWORD}
 
@@ -50,6 +51,7 @@ def test_https_with_a_token_and_a_private_authority(replica, hub, tmp_path):
     git(hub, "fsck", "--strict")
 
 
+@pytest.mark.skipif(UNDER_WINE, reason="under wine, gitmem has no git to ask")
 def test_http_asks_gits_credential_helpers(replica, hub, tmp_path):
     with http_backend(hub) as url:
         (tmp_path / "saved").write_text(url.replace("://", f"://me:{PASSWORD}@") + "\n")
@@ -88,8 +90,7 @@ def test_a_protected_branch_gives_the_hosts_words_without_the_password(replica, 
     one = replica("one")
     create(one.main, "Alice")
     hook = hub / "hooks/update"
-    hook.write_text(f"#!/bin/sh\nprintf 'protected \\033[2J {PASSWORD}'\nexit 1\n")
-    hook.chmod(0o755)
+    write_git_hook(hook, f"printf 'protected \\033[2J {PASSWORD}'\nexit 1")
     with http_backend(hub) as url:
         one.run("remote", "add", "origin", url)
         error = one.run("sync", env=TOKEN, status=1).stderr
@@ -128,13 +129,15 @@ def test_whatever_hangs_is_given_up_on(replica, hub, sshd):
     one = replica("one")
     create(one.main, "Alice")
     one.run("config", "set", "network.timeout", "0.5")
-    (hub / "hooks/pre-receive").write_text("#!/bin/sh\nsleep 600\n")
-    (hub / "hooks/pre-receive").chmod(0o755)
+    write_git_hook(hub / "hooks/pre-receive", "sleep 600")
     with socket.create_server(("127.0.0.1", 0)) as silent:
         one.run("remote", "add", "ssh", f"ssh://127.0.0.1:{silent.getsockname()[1]}/x.git")
         one.run("remote", "add", "path", hub)
 
-        assert one.run("push", env=sshd.client(), status=1).stderr.count("timed out") == 2
+        failed = one.run("push", env=sshd.client(), status=1)
+
+    assert failed.stderr.count("timed out") == 2
+    assert "up to date" not in failed.stdout
 
 
 @pytest.mark.parametrize("suffix", [".idx", ".pack"])

@@ -1,7 +1,7 @@
 """Facts about code, in checkouts where that code changes."""
 
 import pytest
-from support import all_objects, git, hook_text, repository, run, run_json
+from support import all_objects, git, hook_text, repository, run, run_json, symlink
 
 import gitmem
 
@@ -88,7 +88,7 @@ def test_it_is_checked_in_the_same_repository_on_any_machine_and_nowhere_else(co
 
 def test_nothing_outside_the_repository_or_ignored_by_it_is_cited(code, tmp_path, store):
     (tmp_path / "outside.py").write_text(CART)
-    (code / "link.py").symlink_to(tmp_path / "outside.py")
+    symlink(code / "link.py", tmp_path / "outside.py")
     (code / ".gitignore").write_text("built.py\n")
     (code / "built.py").write_text(CART)
 

@@ -49,7 +49,7 @@ def remember(folder, text):
 def test_every_clone_agrees_whatever_its_protocol_folder_and_machine(tmp_path, monkeypatch, origins, name):
     clones = [repository(tmp_path / f"clone {number}", origin) for number, origin in enumerate(origins)]
     assert {scope_in(clone / "src") for clone in clones} == {name}
-    assert "hunter2" not in (tmp_path / "store/.git/gitmem/state/projects.json").read_text()
+    assert "hunter2" not in (tmp_path / "store/.git/gitmem/state/projects.json").read_text(encoding="utf-8")
 
     monkeypatch.setenv("GITMEM_DIR", str(tmp_path / "elsewhere"))
     run("config", "set", "scope.per_project", "on")
@@ -66,7 +66,7 @@ def test_unrelated_repositories_never_meet(store, tmp_path):
         repository(tmp_path / "4/api", "git@github.com:a-b/c.git"),
         repository(tmp_path / "5/api", "git@github.com:a/b-c.git"),
         repository(tmp_path / "6/web", "git@github.com:acme/web.git"),
-        *(repository(tmp_path / name) for name in ("7/api", "8/api", "acme-api", "main", "notes", "con", "!")),
+        *(repository(tmp_path / name) for name in ("7/api", "8/api", "acme-api", "main", "notes", "(con)", "!")),
         repository(tmp_path / "1/api/vendor/nested"),
     ]
     names = list(map(scope_in, folders))

@@ -1,7 +1,7 @@
 from contextlib import chdir
 
 import pytest
-from support import all_objects, branches, create, eventually, git, hook_text, repository, run
+from support import all_objects, branches, create, eventually, git, hook_text, repository, run, symlink, write_git_hook
 
 
 class Person:
@@ -99,8 +99,7 @@ def test_share_says_what_becomes_visible_and_does_nothing_without_a_yes(ann, ori
 def test_a_share_that_fails_leaves_nothing_behind(ann, origin, tmp_path):
     ann.run("config", "set", "scope.per_project", "on")
     ann.run("remember", "We deploy on Tuesdays")
-    (origin / "hooks/pre-receive").write_text("#!/bin/sh\nexit 1\n")
-    (origin / "hooks/pre-receive").chmod(0o755)
+    write_git_hook(origin / "hooks/pre-receive", "exit 1")
 
     for url in ([], [tmp_path / "missing"], ["https://ann:secret@127.0.0.1/x"]):
         ann.run("share", "--yes", *url, status=1)
@@ -206,7 +205,7 @@ def test_a_scope_that_two_projects_have_come_to_use_is_reported_and_not_shared(a
 
 def test_a_declined_or_refused_share_writes_nothing(ann, tmp_path):
     ann.run("share", input="n\n", status=1)
-    (ann.code / ".gitmem.toml").symlink_to(tmp_path / "elsewhere/file.toml")
+    symlink(ann.code / ".gitmem.toml", tmp_path / "elsewhere/file.toml")
 
     assert "leads out" in ann.run("share", "--yes", status=1).stderr
     assert [

@@ -108,7 +108,7 @@ def test_it_works_while_a_server_runs_and_names_what_it_cannot_reach(store, serv
     server.call("create_entities", entities=[entity("Alice", SECRET, "Stays")])
     (store.root / "main/photo.txt").write_text(SECRET)
 
-    assert "photo.txt" in run("purge", "--text", SECRET, "--yes").stderr
+    assert "photo.txt" in run("purge", "--text", SECRET, "--yes", status=1).stderr
     (store.root / "main/photo.txt").unlink()
     server.call("add_observations", observations=[{"entityName": "Alice", "contents": ["Later"]}])
     assert server.call("read_graph")["entities"] == [entity("Alice", "Stays", "Later")]
@@ -336,7 +336,7 @@ def test_an_edit_that_was_held_back_through_a_purge_removes_nothing_that_came_me
     before = (file := one.main.path / "person/Alice.md").read_text()
     file.write_bytes(before.encode() + "- Café\n".encode("latin-1"))
     one.run("pull")
-    one.run("purge", "--text", SECRET, "--yes")
+    assert f"still in {file}" in one.run("purge", "--text", SECRET, "--yes", status=1).stderr
     file.write_text(before.replace(SECRET, "Café"), encoding="utf-8")
     one.main.commit_edits()
 

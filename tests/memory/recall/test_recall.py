@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from recalling import found, import_facts, remember
-from support import OPTIONS, create, delete, git, observe
+from support import OPTIONS, create, delete, git, lose_cache, observe
 
 from gitmem.memory import facts, graph
 from gitmem.memory.history.revert import revert_commit
@@ -151,7 +151,7 @@ def test_answers_and_times_are_the_same_from_a_rebuilt_cache(store, scope, tmp_p
     assert len({memory.time for memory in expected[1].entries}) > 1
     store.close()
     for replacement in (None, lagging):
-        shutil.rmtree(store.root / ".git/gitmem/cache")
+        lose_cache(store)
         if replacement:
             shutil.copytree(replacement, store.root / ".git/gitmem/cache")
         with Store(store.root) as reopened:

@@ -1,11 +1,10 @@
 """Recall with a real embedding model, which `make test` downloads."""
 
 import os
-import shutil
 from pathlib import Path
 
 import pytest
-from support import OPTIONS, hook_text, run, transaction_elsewhere
+from support import OPTIONS, hook_text, lose_cache, run, transaction_elsewhere
 
 from gitmem.memory import facts
 from gitmem.memory.recall.search import recall_entries
@@ -44,7 +43,7 @@ def test_the_model_finds_a_paraphrase_and_nothing_unrelated(scope, store, model)
     assert texts(recall_entries(scope, "天气")) == []
 
     before = recall_entries(scope, "what does Alice drink?")
-    shutil.rmtree(store.root / ".git/gitmem/cache")
+    lose_cache(store)
     assert recall_entries(scope, "what does Alice drink?") == before
 
 

@@ -1,7 +1,7 @@
 import socket
 
 import pytest
-from support import assert_git_agrees, branches, create, git, observe, run
+from support import assert_git_agrees, branches, create, git, observe, run, write_git_hook
 
 
 def test_a_remote_receives_only_the_scopes_it_was_given(store, scope, bare, tmp_path):
@@ -14,7 +14,7 @@ def test_a_remote_receives_only_the_scopes_it_was_given(store, scope, bare, tmp_
     assert "carries the scope" in run("push", "--scope", "main", status=1).stderr
     assert run("remote", "list").stdout == f"origin\t{bare}\tonly team\n"
     assert branches(bare) == {"gitmem/team": tip}
-    assert "Private" not in git(bare, "cat-file", "--batch-all-objects", "--batch", errors="replace")
+    assert "Private" not in git(bare, "cat-file", "--batch-all-objects", "--batch")
     git(tmp_path, "clone", "-b", "gitmem/team", bare, "clone")
     assert (tmp_path / "clone/person/Shared.md").exists()
     assert_git_agrees(scope.path)
@@ -47,8 +47,7 @@ def test_a_push_is_never_forced(scope, store, bare, tmp_path):
 def test_a_remotes_refusal_is_a_failure(scope, store, bare):
     create(scope, "Alice")
     hook = bare / "hooks/pre-receive"
-    hook.write_text("#!/bin/sh\nexit 1\n")
-    hook.chmod(0o755)
+    write_git_hook(hook, "exit 1")
     run("remote", "add", "origin", bare)
 
     assert "hook" in run("push", status=1).stderr

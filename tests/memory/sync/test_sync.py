@@ -2,6 +2,7 @@ import os
 import subprocess
 
 import pytest
+from stock_git import run_git
 from support import (
     GITMEM,
     OPTIONS,
@@ -17,6 +18,8 @@ from support import (
     observe,
     relate,
     relations,
+    symlink,
+    write_git_hook,
 )
 
 from gitmem.memory import graph
@@ -278,8 +281,7 @@ def test_a_lost_race_is_retried(pair, hub):
     observe(two.main, "Alice", "From two")
     git(two.store.root, "push", hub, "gitmem/main:refs/heads/waiting")
     hook = hub / "hooks/pre-receive"
-    hook.write_text('#!/bin/sh\nrm "$0"\nenv -u GIT_QUARANTINE_PATH git update-ref refs/heads/gitmem/main waiting\n')
-    hook.chmod(0o755)
+    write_git_hook(hook, 'rm "$0"\nenv -u GIT_QUARANTINE_PATH git update-ref refs/heads/gitmem/main waiting')
     one.run("sync")
 
     assert branches(hub)["gitmem/main"] == one.main.tip
@@ -308,8 +310,8 @@ def test_wrong_clocks_do_not_look_like_a_divergence(pair, hub, tmp_path):
 
 def plant(hub, mode, name, content):
     def write(kind, data):
-        command = ["git", "-C", hub, "hash-object", "-w", "--literally", "-t", kind, "--stdin"]
-        return subprocess.run(command, input=data, capture_output=True, check=True).stdout.decode().strip()
+        done = run_git("-C", hub, "hash-object", "-w", "--literally", "-t", kind, "--stdin", input=data)
+        return done.stdout.decode().strip()
 
     tree = write("tree", f"{mode} {name}\0".encode() + bytes.fromhex(write("blob", content)))
     git(
@@ -352,7 +354,7 @@ def test_a_bad_tree_moves_no_ref_and_stops_no_other_scope(pair, hub, mode, name,
 def test_a_later_commit_can_mend_a_mistake(pair, hub, tmp_path):
     one, _ = pair
     stock = stock_clone(hub, tmp_path)
-    (stock / "link.md").symlink_to("person/Alice.md")
+    symlink(stock / "link.md", "person/Alice.md")
     commit_and_push(stock)
     one.run("pull", status=1)
     (stock / "link.md").unlink()

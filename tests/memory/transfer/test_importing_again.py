@@ -1,13 +1,12 @@
 """A second import of notes is a merge against what they held the first time."""
 
-import os
 import shutil
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from strategies import any_entities
-from support import OPTIONS, assert_git_agrees, git, notes_of, observations, run, run_json, write_files
+from support import OPTIONS, assert_git_agrees, git, notes_of, observations, run, run_json, symlink, write_files
 
 from gitmem.memory.notes.edit import set_note
 from gitmem.memory.notes.read import find_backlinks
@@ -132,7 +131,7 @@ def test_a_source_that_cannot_be_read_deletes_nothing(bakery, scope, tmp_path, f
         shutil.rmtree(bakery)
         fate == "emptied" and bakery.mkdir()
     elif fate == "subfolder a link":
-        os.symlink(shutil.move(bakery / "old", tmp_path / "away"), bakery / "old")
+        symlink(bakery / "old", shutil.move(bakery / "old", tmp_path / "away"))
     else:
         write_files(bakery, {"flour.md": b"" if fate == "file emptied" else b"Rye \xff"})
 
@@ -180,7 +179,7 @@ def test_a_deletion_arrives_whatever_else_has_happened(bakery, scope, meanwhile)
     if meanwhile == "a part is imported":
         run("import", bakery / "flour.md")
     else:
-        os.symlink("nowhere", bakery / "logo.png")
+        symlink(bakery / "logo.png", "nowhere")
 
     again(bakery, {"flour.md": None})
 

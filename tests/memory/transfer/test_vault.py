@@ -1,7 +1,7 @@
 import unicodedata
 
 import pytest
-from support import assert_git_agrees, create, git, observations, run
+from support import assert_git_agrees, create, git, observations, run, symlink
 
 from gitmem.memory.notes.read import find_backlinks, read_note
 from gitmem.memory.notes.weights import survey_notes
@@ -60,7 +60,7 @@ def test_what_cannot_be_taken_is_reported_and_nothing_is_overwritten(scope, vaul
     (scope.path / "添付/図 1.png").write_text("mine")
     (scope.path / "メモ.md").write_text("My own note.")
     (vault / "latin.md").write_bytes(b"caf\xe9")
-    (vault / "link.md").symlink_to(tmp_path / "home/.gitconfig")
+    symlink(vault / "link.md", tmp_path / "home/.gitconfig")
     (vault / "what?.md").write_text("Kept under its name.")
 
     errors = run("import", vault).stderr

@@ -5,7 +5,7 @@ import shutil
 import stat
 
 import pytest
-from support import OPTIONS, assert_git_agrees, create, delete, git, observations, observe
+from support import OPTIONS, assert_git_agrees, create, delete, git, lose_cache, observations, observe, symlink
 
 from gitmem.errors import BadInput, Refused
 from gitmem.memory.history.log import list_commits
@@ -85,7 +85,7 @@ def test_a_file_that_cannot_be_read_is_left_alone(scope, alice):
 @pytest.mark.parametrize("linked", ["person", "person/Alice.md"])
 def test_a_link_is_never_followed(scope, alice, tmp_path, linked):
     (scope.path / linked).rename(tmp_path / "outside")
-    (scope.path / linked).symlink_to(tmp_path / "outside")
+    symlink(scope.path / linked, tmp_path / "outside")
     before = alice.read_bytes()
 
     with pytest.raises(Refused, match="link"):
@@ -159,7 +159,7 @@ def test_files_with_one_name_stay_distinct(scope, store, alice):
 
     expected = {"person/Alice": ["Likes tea", "Lives in Lisbon"], "z/Alice": ["last", "more"]}
     assert observations(scope) == expected
-    shutil.rmtree(store.root / ".git/gitmem/cache")
+    lose_cache(store)
     with Store(store.root) as fresh:
         assert observations(fresh.scope()) == expected
 

@@ -7,7 +7,19 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support import assert_git_agrees, create, entity, git, observations, observe, relate, relation, run, run_json
+from support import (
+    assert_git_agrees,
+    create,
+    entity,
+    git,
+    observations,
+    observe,
+    relate,
+    relation,
+    run,
+    run_json,
+    symlink,
+)
 
 
 @pytest.fixture
@@ -122,7 +134,7 @@ def test_status_names_what_is_left_alone_while_the_rest_is_committed(scope, alic
     alice.write_bytes(b"")
     (scope.path / "Latin.md").write_bytes(b"caf\xe9")
     (scope.path / "Huge.md").write_text("x" * 1_100_000)
-    (scope.path / "Link.md").symlink_to(os.devnull)
+    symlink(scope.path / "Link.md", os.devnull)
     (scope.path / ".obsidian").mkdir()
     (scope.path / ".obsidian/Ignored.md").write_text("x")
     (scope.path / "Fine.md").write_text("Fine.")

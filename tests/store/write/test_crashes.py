@@ -8,6 +8,8 @@ import shutil
 import subprocess
 import sys
 import threading
+from collections import Counter, defaultdict
+from contextlib import closing, nullcontext
 
 import faults
 import pytest
@@ -93,8 +95,17 @@ def recovered(root):
     return found
 
 
-@pytest.mark.parametrize("prepared", CASES, indirect=True)
-def test_after_a_kill_or_a_power_cut_a_write_is_whole_or_absent_and_an_acknowledged_one_is_there(prepared, tmp_path):
+@pytest.mark.parametrize(
+    ("prepared", "system"),
+    [
+        *((case, "Linux") for case in CASES),
+        *((case, "macOS") for case in ("first write", "two files", "import", "purge")),
+    ],
+    indirect=["prepared"],
+)
+def test_after_a_kill_or_a_power_cut_a_write_is_whole_or_absent_and_an_acknowledged_one_is_there(
+    prepared, system, tmp_path
+):
     folder, work, before, after = prepared
     disk, chance, images = faults.Disk(folder), random.Random(0), {}
     crashes = itertools.cycle([lambda kind: kind == "name", lambda _: chance.random() < 0.5])
@@ -105,21 +116,42 @@ def test_after_a_kill_or_a_power_cut_a_write_is_whole_or_absent_and_an_acknowled
             image = disk.image(survives)
             visible = {path: file and file[1] for path, file in image.items() if "/gitmem/tmp/" not in path}
             images[repr(visible), acknowledged] = image
+            since_flush[requests.count("flush")].add((repr(visible), acknowledged))
 
-    with Store(folder / "store") as store, faults.at_each_step(crash, disk.synced):
+    since_flush = defaultdict(set)
+    with (
+        faults.as_on_macos(disk) if system == "macOS" else nullcontext([]) as requests,
+        Store(folder / "store") as store,
+        faults.at_each_step(crash, disk.synced),
+    ):
         work(store)
     for _ in range(6):
         crash(None, acknowledged=True)
     disk.close()
 
-    seen = []
-    for (_, acknowledged), image in images.items():
+    seen, after_the_reply = [], since_flush[requests.count("flush")] if system == "macOS" else ()
+    for key, image in images.items():
+        acknowledged = key[1] or key in after_the_reply  # the drive may have lost all that followed the last flush
         shutil.rmtree(tmp_path / "crashed", ignore_errors=True)
         faults.write_image(image, tmp_path / "crashed")
         seen.append(recovered(tmp_path / "crashed/store"))
         assert seen[-1] in ([after] if acknowledged else [before, after])
     assert before in seen
     assert len(seen) > 10
+
+
+@pytest.mark.parametrize("entities", [1, 9, 100, 520])
+def test_on_macos_a_write_or_an_import_flushes_the_drive_once(scope, entities):
+    create(scope, "Alice")
+    source = sources.parse(lines(*(entity(f"E{n}") for n in range(entities))).encode(), "memory.jsonl")
+    with closing(faults.Disk(scope.store.root)) as disk, faults.as_on_macos(disk) as requests:
+        if entities == 1:
+            observe(scope, "Alice", "Sings")
+        else:
+            imports.import_source(scope.store, scope, OPTIONS, source)
+        scope.store.close()
+
+    assert Counter(requests) == {"flush": 1, "barrier": 6 if entities == 1 else 7}
 
 
 def test_the_files_of_a_large_import_survive_a_power_cut_after_one_sync_of_their_file_system(tmp_path):

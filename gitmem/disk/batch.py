@@ -6,15 +6,14 @@ the disk to write a sector whole, and a reader at that very moment may see a mix
 
 import errno
 import os
-import signal
-import stat
 import sys
-import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Self
 
-StrPath = str | os.PathLike[str]
+from gitmem.disk import syncing
+from gitmem.disk.files import StrPath, patiently, permissions, remove_file, replace_file
+from gitmem.disk.syncing import sync_file, sync_folders
 
 # Above this many files, one syncfs() beats an fsync() for each: 1.6 s against 4.0 s for 3,000. Only Linux has it.
 _BULK = 500
@@ -25,43 +24,15 @@ _ATTEMPTS = 5
 _NO_HARD_LINKS = (errno.EPERM, errno.EACCES, errno.EINVAL, errno.ENOSYS, errno.EOPNOTSUPP, errno.ENOTSUP, errno.EMLINK)
 
 
-def sync_file(descriptor: int) -> None:
-    if sys.platform == "darwin":
-        import fcntl
-
-        # fsync() on macOS stops at the drive's cache.
-        with suppress(OSError):  # some file systems offer nothing stronger
-            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
-            return
-    os.fsync(descriptor)
-
-
-def sync_file_system(descriptor: int) -> None:
-    """Make all that was written to this file's file system durable, without waiting for any other. Linux only."""
-    import ctypes
-
-    if ctypes.CDLL(None, use_errno=True).syncfs(descriptor):
-        raise OSError(code := ctypes.get_errno(), os.strerror(code))
-
-
-def sync_folder(folder: StrPath) -> None:
-    """Make the folder's renames and deletions durable. Windows has no call for this."""
-    if sys.platform != "win32":
-        descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
-        try:
-            sync_file(descriptor)
-        finally:
-            os.close(descriptor)
-
-
 class Batch:
     """Replaces files in two steps: `stage` all the contents, then `place` each.
 
-    A content is durable before its name appears, and every name is durable once the block ends.
-    `scratch` must be on the same file system as the targets.
+    A content is on disk before its name, and every name once the block ends. Unless the batch is `durable`, the names
+    need only get there ahead of later writes. `scratch` must be on the same file system as the targets.
     """
 
-    def __init__(self, scratch: StrPath, size: int = 1) -> None:
+    def __init__(self, scratch: StrPath, size: int = 1, durable: bool = True) -> None:
+        self._durable = durable
         self._prefix = os.path.join(scratch, os.urandom(8).hex())
         self._bulk = size > _BULK and sys.platform == "linux"
         self._count = 0
@@ -85,17 +56,15 @@ class Batch:
         self._expected.clear()
         while self._staged:
             with suppress(OSError):  # `Repository.sweep` removes what is left
-                os.unlink(self._staged.pop())
+                remove_file(self._staged.pop())
         if failure:
             self._folders.clear()
-        self.sync()
+        self.sync(self._durable)
 
-    def sync(self) -> None:
-        """Make every name so far durable."""
+    def sync(self, durable: bool = False) -> None:
+        """Have every name so far reach the disk before later writes do, or if `durable`, now."""
         folders, self._folders = self._folders, set()
-        for folder in folders:
-            with suppress(FileNotFoundError, NotADirectoryError, PermissionError):  # it is gone, or is unreadable
-                sync_folder(folder)
+        sync_folders(folders, durable)
 
     def expect(self, data: bytes) -> None:
         """Stage content ahead of the `stage` call for it, so that it is synced along with the rest."""
@@ -121,7 +90,7 @@ class Batch:
         if self._bulk and len(self._open) > 1:  # the first stays open, for syncfs()
             os.close(self._open.pop())
         elif len(self._open) >= _MOST_OPEN:
-            self._sync_contents()
+            self._sync_all_but_one()
         return staged
 
     def place(self, staged: str, target: StrPath, mode: int | None = None) -> None:
@@ -129,13 +98,13 @@ class Batch:
         if (mode := permissions(target) or mode) and os.name != "nt":
             with suppress(PermissionError):  # some file systems have one mode for all files
                 os.chmod(staged, mode)
-        self._into_folder(os.replace, staged, target)
+        self._into_folder(replace_file, staged, target)
         self._staged.remove(staged)
 
     def place_new(self, staged: str, target: StrPath) -> None:
         """Give staged content a name that no file has, or raise FileExistsError."""
         try:
-            self._into_folder(os.link, staged, target)
+            self._into_folder(lambda *_: patiently(lambda: os.link(staged, target)), staged, target)
         except OSError as error:
             if error.errno not in _NO_HARD_LINKS:
                 raise
@@ -150,8 +119,7 @@ class Batch:
             self._staged.add(target)
 
     def remove(self, target: StrPath) -> None:
-        with suppress(FileNotFoundError):
-            os.unlink(target)
+        remove_file(target)
         self.sync_later(os.path.dirname(target))
 
     def sync_later(self, folder: StrPath) -> None:
@@ -168,13 +136,19 @@ class Batch:
         return move(staged, target)
 
     def _sync_contents(self) -> None:
-        if self._bulk and self._open:
-            sync_file_system(self._open[0])
-        elif sys.platform == "linux" and len(self._open) > 1:
+        if self._open:
+            if self._bulk:
+                syncing.sync_file_system(self._open[0])
+            self._sync_all_but_one()
+            sync_file(self._open[0])
+            os.close(self._open.pop())
+
+    def _sync_all_but_one(self) -> None:
+        if sys.platform == "linux" and len(self._open) > 1:
             for descriptor in self._open:  # start writing them all, so that the syncs below overlap; see `expect`
                 os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
-        while self._open:
-            sync_file(self._open[-1])
+        while len(self._open) > 1:
+            os.fsync(self._open[-1])
             os.close(self._open.pop())
 
     def make_folder(self, folder: StrPath) -> None:
@@ -186,56 +160,17 @@ class Batch:
             self._folders.add(parent)
 
 
-def status_of(path: StrPath) -> os.stat_result | None:
-    """Return a path's status without following a link, or None if nothing is there."""
-    try:
-        return os.lstat(path)
-    except (FileNotFoundError, NotADirectoryError):
-        return None
-
-
-def permissions(path: StrPath) -> int | None:
-    """Return the permissions of a regular file, or None if there is no such file."""
-    status = status_of(path)
-    return stat.S_IMODE(status.st_mode) if status and stat.S_ISREG(status.st_mode) else None
-
-
-def write_file(target: StrPath, data: bytes, scratch: StrPath) -> None:
-    with Batch(scratch) as batch:
+def write_file(target: StrPath, data: bytes, scratch: StrPath, durable: bool = True) -> None:
+    with Batch(scratch, durable=durable) as batch:
         batch.place(batch.stage(data), target)
 
 
 def rewrite_file(target: StrPath, data: bytes, scratch: StrPath) -> None:
-    """Write a file durably, in place if it keeps its size and fits in a sector."""
+    """Write a file ahead of later writes, in place if it keeps its size and fits in a sector."""
     # This saves 1.6 ms of CPU time, where a write takes 5.2 ms.
     with suppress(FileNotFoundError), open(target, "r+b", buffering=0) as file:  # a new file is staged as usual
         if os.fstat(file.fileno()).st_size == len(data) <= _SECTOR:
             file.write(data)
             (os.fdatasync if sys.platform == "linux" else sync_file)(file.fileno())
             return
-    write_file(target, data, scratch)
-
-
-def wait_for_writers(descriptor: int, seconds: float) -> None:
-    """Wait until no process has this file open for writing. Only Linux can tell, and only of our own files."""
-    if sys.platform == "linux":
-        import fcntl
-
-        give_up = time.monotonic() + seconds
-        with suppress(OSError):  # another user's file, or a file system without leases
-            fcntl.fcntl(descriptor, fcntl.F_SETSIG, signal.SIGURG)  # a broken lease's usual signal is fatal
-            while time.monotonic() < give_up:
-                with suppress(BlockingIOError):  # a writer has it open
-                    fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_RDLCK)
-                    fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_UNLCK)
-                    return
-                time.sleep(0.001)
-
-
-def read_file(path: StrPath) -> bytes | None:
-    """Return a file's content, or None if there is no such file."""
-    try:
-        with open(path, "rb", buffering=0) as file:
-            return file.readall()
-    except (FileNotFoundError, NotADirectoryError):
-        return None
+    write_file(target, data, scratch, durable=False)

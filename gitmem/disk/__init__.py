@@ -1,0 +1,1 @@
+"""Reading and writing files, alike on Linux, macOS and Windows."""
