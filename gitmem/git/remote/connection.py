@@ -1,24 +1,28 @@
 """Reaching a remote: time-outs, credentials, and a message of its own for each way that this fails."""
 
-import os
-import shlex
 import shutil
 import socket
 import ssl
-import subprocess
 from collections.abc import Callable, Iterator
-from contextlib import closing, suppress
-from typing import NamedTuple, TypeVar, cast
+from contextlib import closing
+from itertools import chain
+from pathlib import Path
+from typing import TypeVar, cast
 
 import urllib3
 from dulwich import client as clients
-from dulwich.config import Config, ConfigDict, StackedConfig, apply_instead_of
+from dulwich.config import apply_instead_of
 from dulwich.errors import GitProtocolError, NotGitRepository
 from dulwich.repo import Repo
 
 from gitmem.errors import RemoteError
 from gitmem.git.damage import SIGNS_OF_DAMAGE
 from gitmem.git.remote import process
+from gitmem.git.remote.http import Requests
+from gitmem.git.remote.logins import Login, stored_logins
+from gitmem.git.remote.ssh import ssh_command
+from gitmem.git.user_config import user_config
+from gitmem.model.remote import Remote
 from gitmem.model.text import one_line, shorten
 
 T = TypeVar("T")
@@ -39,6 +43,10 @@ _SAFE = "The memory here is safe."
 _NO_REPOSITORY = "There is no git repository at {url}", "Create it first, on your git host or with `git init --bare`."
 _NO_NETWORK = "Could not reach {url} ({detail}).", f"Check the network and the address, then try again. {_SAFE}"
 _SILENT = "The connection to {url} timed out.", f"Try again later, or raise the setting network.timeout. {_SAFE}"
+_PROXY_LOGIN = (
+    "The proxy for {url} asks for a password, or did not accept it.",
+    "Give it as in http://USER:PASSWORD@HOST:PORT. Only Basic authentication is supported.",
+)
 # ssh and git give their reasons only as text.
 _SAID = {
     "host identification has changed": (
@@ -59,48 +67,28 @@ _SAID = {
     "timed out": _SILENT,
     "could not resolve hostname": _NO_NETWORK,
     "ssh: connect to host": _NO_NETWORK,
-    "http resp 403": (
-        "{url} does not allow that to this account.",
-        "Use an access token that may read and push there.",
-    ),
+    "407 proxy authentication": _PROXY_LOGIN,
 }
 
 
-class _Login(NamedTuple):
-    user: str
-    password: str
-
-
 class RemoteConnection:
-    def __init__(self, url: str, timeout: float, token: str | None, config: Config | None) -> None:
-        self.url = url
+    def __init__(self, remote: Remote, timeout: float, token: str | None, git_dir: Path) -> None:
+        self.url = remote.url
+        self._name = remote.name
         self._timeout = timeout
         self._token = token
-        self._config = config or StackedConfig.default()
-        self._login: _Login | None = None
+        self._login: Login | None = None
+        try:
+            self._config = user_config(git_dir)
+        except ValueError as error:
+            raise RemoteError(f"Git's settings cannot be read: {error}", "`git config --list` shows where.") from None
 
     def run(self, talk: Callable[[clients.GitClient, str], T], push: bool = False) -> T:
         """Call `talk` with a client and the remote's path, and again if other credentials are worth a try."""
         address = apply_instead_of(self._config, self.url, push)
-        if not address.startswith(("http://", "https://")):
-            return self._over_pipes(address, talk)
-        try:
-            user = urllib3.util.parse_url(address).auth
-        except ValueError:
-            raise RemoteError(f"{self.url} is not a valid address.", "Remove the remote, and add it again.") from None
-        for login in self._logins(address, user):
-            self._login = login
-            try:
-                with closing(self._http(address)) as client:
-                    return talk(client, "")
-            except clients.HTTPUnauthorized:
-                continue
-            except _FAILURES as error:
-                raise self._explained(error) from None
-        raise RemoteError(
-            f"{self.url} " + ("did not accept the credentials." if self._login else "asks for a password."),
-            "Set GITMEM_TOKEN to an access token for it, or store one with git's credential helper.",
-        )
+        if address.startswith(("http://", "https://")):
+            return self._over_http(address, talk)
+        return self._over_pipes(address, talk)
 
     def scrubbed(self, text: str) -> str:
         """Make a server's words fit to show. They may echo a password."""
@@ -108,25 +96,48 @@ class RemoteConnection:
             text = text.replace(secret, "***")
         return one_line(shorten(" ".join(text.split()), 500))
 
-    def _logins(self, address: str, user: str | None) -> Iterator[_Login | None]:
-        yield _Login(user or "gitmem", self._token) if self._token else self._login
-        if stored := _ask_helpers(address, self._timeout):
-            yield stored
+    def _over_http(self, address: str, talk: Callable[[clients.GitClient, str], T]) -> T:
+        try:
+            url = urllib3.util.parse_url(address)
+        except ValueError:
+            raise RemoteError(f"{self.url} is not a valid address.", "Remove the remote, and add it again.") from None
+        first = Login((url.auth or "gitmem").partition(":")[0], self._token) if self._token else self._login
+        tried: list[Login | None] = []
+        refused = None
+        for login in chain([first], stored_logins(address, self._config, self._timeout)):
+            if login in tried:
+                continue
+            tried.append(login)
+            self._login, requests = login, None
+            try:
+                requests = Requests(self._config, address, self._name, self._timeout)
+                with closing(_http_client(url._replace(auth=None).url, requests, login)) as client:
+                    return talk(client, "")
+            except clients.HTTPUnauthorized:
+                continue
+            except _FAILURES as error:
+                if not (requests and requests.refusal):
+                    raise self._explained(error) from None
+                # A host may answer so to a token that is too narrow, and another login may do.
+                refused = self._refused(*requests.refusal)
+        raise refused or RemoteError(
+            f"{self.url} "
+            + (
+                "did not accept the credentials."
+                if any(one and one.password for one in tried)
+                else "asks for a password."
+            ),
+            "Set GITMEM_TOKEN to an access token for it, or store one with git's credential helper.",
+        )
 
-    def _http(self, address: str) -> clients.GitClient:
-        overrides = ConfigDict()
-        if authorities := os.environ.get("GIT_SSL_CAINFO"):
-            overrides.set(("http",), "sslCAInfo", authorities)
-        config = StackedConfig([overrides, *getattr(self._config, "backends", [])])  # type: ignore[list-item]
-        # The `timeout` of dulwich's usual entry point does not reach HTTP, and retries would multiply it.
-        pool = clients.default_urllib3_manager(config, base_url=address, timeout=self._timeout)
-        pool.connection_pool_kw["retries"] = urllib3.Retry(None, connect=0, read=0, other=0, redirect=5)
-        return clients.HttpGitClient(
-            urllib3.util.parse_url(address)._replace(auth=None).url,
-            pool_manager=cast("urllib3.PoolManager", pool),
-            username=self._login.user if self._login else None,
-            password=self._login.password if self._login else None,
-            timeout=self._timeout,
+    def _refused(self, status: int, said: str) -> RemoteError:
+        remark = f" ({self.scrubbed(said)})" if said.strip() else ""
+        if status == 403:
+            cause = f"{self.url} does not allow that to this account{remark}."
+            return RemoteError(cause, "Use an access token that may read and push there.")
+        return RemoteError(
+            f"There is no git repository at {self.url}, or none that this account may see{remark}.",
+            "If it exists, use an access token that may read it. If not, create it first on your git host.",
         )
 
     def _over_pipes(self, address: str, talk: Callable[[clients.GitClient, str], T]) -> T:
@@ -134,7 +145,7 @@ class RemoteConnection:
         try:
             client, path = clients.get_transport_and_path(address, timeout=self._timeout)
             if isinstance(client, clients.SSHGitClient):
-                ssh = self._ssh(client)
+                ssh = ssh_command(client, self._config, self.url, self._timeout)
                 client.ssh_vendor = program = process.RemoteProcess(lambda command: [*ssh, command], self._timeout)
             elif isinstance(client, clients.LocalGitClient):
                 Repo(path).close()
@@ -153,28 +164,20 @@ class RemoteConnection:
             if program:
                 program.finish()
 
-    def _ssh(self, client: clients.SSHGitClient) -> list[str]:
-        configured = "ssh"
-        with suppress(KeyError):  # it is not set
-            configured = self._config.get(("core",), "sshCommand").decode()
-        words = shlex.split(os.environ.get("GIT_SSH_COMMAND") or configured, posix=os.name != "nt")
-        if not shutil.which(words[0] if words else ""):
-            raise RemoteError(f"{self.url} needs ssh, which is not installed.", "Install OpenSSH, or use HTTPS.")
-        host = f"{client.username}@{client.host}" if client.username else client.host
-        if host.startswith("-"):
-            raise clients.StrangeHostname(host)
-        return [*words, "-x", "-o", "BatchMode=yes", *(["-p", str(client.port)] if client.port else []), "--", host]
-
     def _explained(self, error: BaseException, said: str = "") -> RemoteError:
         causes = list(_causes(error))
         detail = said or str(getattr(causes[-1], "strerror", None) or causes[-1])
         unreachable = (urllib3.exceptions.NewConnectionError, ConnectionRefusedError, socket.gaierror)
         if isinstance(error, NotGitRepository):
             cause, hint = _NO_REPOSITORY
+        elif isinstance(error, clients.HTTPProxyUnauthorized):
+            cause, hint = _PROXY_LOGIN
         elif any(isinstance(one, ssl.SSLCertVerificationError) for one in causes):
             cause = "The TLS certificate of {url} is not trusted ({detail})."
             hint = "If the host has its own authority, name that file in git's http.sslCAInfo."
         elif any(isinstance(one, unreachable) for one in causes):
+            if any(isinstance(one, urllib3.exceptions.ProxyError) for one in causes):
+                detail = f"the proxy: {detail}"
             cause, hint = _NO_NETWORK
         elif any(isinstance(one, TimeoutError) for one in causes):
             cause, hint = _SILENT
@@ -184,29 +187,13 @@ class RemoteConnection:
         return RemoteError(cause.format(url=self.url, detail=self.scrubbed(detail)), hint)
 
 
+def _http_client(url: str, requests: Requests, login: Login | None) -> clients.GitClient:
+    user, password = login or (None, None)
+    pool = cast("urllib3.PoolManager", requests)
+    return clients.HttpGitClient(url, pool_manager=pool, username=user, password=password)
+
+
 def _causes(error: BaseException | None) -> Iterator[BaseException]:
     while error:
         yield error
         error = error.__cause__ or error.__context__
-
-
-def _ask_helpers(address: str, timeout: float) -> _Login | None:
-    """Return the login that git's credential helpers have stored for the address. dulwich does not ask them."""
-    if not (git := shutil.which("git")):
-        return None
-    with subprocess.Popen(
-        [git, "-c", "credential.interactive=false", "credential", "fill"],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        env=process.without_prompts(),
-        cwd=os.path.abspath(os.sep),  # not the helpers of whatever repository we were started in
-        start_new_session=True,
-    ) as helper:
-        try:
-            answer = helper.communicate(f"url={address}\n\n".encode(), timeout)[0]
-        except subprocess.TimeoutExpired:
-            process.kill(helper)
-            return None
-    fields = dict(line.partition("=")[::2] for line in answer.decode(errors="replace").splitlines())
-    return _Login(fields.get("username", ""), fields["password"]) if "password" in fields else None

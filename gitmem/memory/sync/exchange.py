@@ -98,8 +98,7 @@ def connect(store: Store, remote: Remote, tokens: Mapping[str, str]) -> "RemoteC
     from gitmem.git.remote.connection import RemoteConnection
 
     token = tokens.get(remote.name.upper().replace("-", "_").replace(".", "_")) or tokens.get("")
-    config = store.repo.dulwich().get_config_stack() if store.repo.is_store() else None
-    return RemoteConnection(remote.url, float(store.settings.get("network.timeout")), token, config)
+    return RemoteConnection(remote, float(store.settings.get("network.timeout")), token, store.repo.git_dir)
 
 
 def scopes_in(refs: Refs) -> Refs:

@@ -1,0 +1,69 @@
+"""The passwords that stock git would find for an address. dulwich looks for none."""
+
+import netrc
+import os
+import shutil
+import subprocess
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import unquote, urlsplit
+
+from dulwich.config import StackedConfig
+
+from gitmem.git.remote import process
+
+
+class Login(NamedTuple):
+    user: str
+    password: str
+
+
+def stored_logins(address: str, config: StackedConfig, timeout: float) -> Iterator[Login]:
+    """Yield the logins in the address itself, in ~/.netrc and in git's credential helpers, each found on demand."""
+    url = urlsplit(address)
+    if url.password:
+        yield Login(unquote(url.username or ""), unquote(url.password))
+    for name in (".netrc", "_netrc"):
+        with suppress(OSError, ValueError, netrc.NetrcParseError):  # like git, go on without it
+            if found := netrc.netrc(Path.home() / name).authenticators(url.hostname or ""):
+                yield Login(found[0], found[2] or "")
+    if answer := _ask_helpers(address, config, timeout):
+        yield answer
+    if url.username and not url.password:
+        yield Login(unquote(url.username), "")  # some hosts take a token as the user's name
+
+
+def _ask_helpers(address: str, config: StackedConfig, timeout: float) -> Login | None:
+    if not (git := shutil.which("git")):
+        return None
+    # Git runs outside any repository, as the store may not exist yet. So it is handed the settings that apply there.
+    settings = list(_credential_settings(config))
+    given = {"GIT_CONFIG_COUNT": str(len(settings))}
+    for number, (key, value) in enumerate(settings):
+        given |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+    with subprocess.Popen(
+        [git, "-c", "credential.interactive=false", "credential", "fill"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        env=process.without_prompts() | given,
+        cwd=os.path.abspath(os.sep),
+        start_new_session=True,
+    ) as helper:
+        try:
+            answer = helper.communicate(f"url={address}\n\n".encode(), timeout)[0]
+        except subprocess.TimeoutExpired:
+            process.kill(helper)
+            return None
+    fields = dict(line.partition("=")[::2] for line in answer.decode(errors="replace").splitlines())
+    return Login(fields.get("username", ""), fields["password"]) if "password" in fields else None
+
+
+def _credential_settings(config: StackedConfig) -> Iterator[tuple[str, str]]:
+    for file in reversed(config.backends):
+        for section in file.sections():
+            if section[0].lower() == b"credential":
+                for key, value in file.items(section):
+                    yield os.fsdecode(b".".join([*section, key])), os.fsdecode(value)
