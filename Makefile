@@ -13,7 +13,7 @@ PYTEST := pytest -n auto --maxprocesses 4 --dist loadgroup
 # Gives "yes" if the command is a Python of 3.11 or later that can make an environment.
 runs = $(shell $(1) -c "import ensurepip, tomllib; print('yes')" 2>/dev/null)
 
-.PHONY: demo test test-clients test-pythons test-oldest test-newest soak bench bench-recall bench-doubt interop docs install-check
+.PHONY: demo test test-windows test-folders test-clients test-pythons test-oldest test-newest soak bench bench-recall bench-doubt interop docs install-check
 
 demo: $(VENV)/installed
 	$(BIN)/python scripts/demo.py
@@ -46,6 +46,16 @@ else
 test-newest:
 	@echo "Skipped Python $(NEWEST): neither python$(NEWEST) with its venv module nor micromamba is on the PATH."
 endif
+
+# Runs the tests, or those named in TESTS, in a Windows CPython under wine. tests/platforms/wine.sh lists what it needs.
+test-windows: $(VENV)/installed-dev $(VENV)/model/onnx/model_quantized.onnx
+	tests/platforms/wine.sh $(VENV) $(filter-out pytest,$(PYTEST)) --timeout 600 $(TESTS)
+
+# Runs the tests that work in folders on exFAT, which ignores case, and on a folder that also decomposes names.
+FOLDER_TESTS := tests/platforms tests/store/folder tests/store/hand_edits tests/memory/transfer tests/simulation
+test-folders: $(VENV)/installed-dev
+	tests/platforms/mounted.sh exfat $(VENV) $(filter-out pytest,$(PYTEST)) $(or $(TESTS),$(FOLDER_TESTS))
+	tests/platforms/mounted.sh decomposing $(VENV) $(filter-out pytest,$(PYTEST)) $(or $(TESTS),$(FOLDER_TESTS))
 
 # Runs the agent clients themselves against a stand-in for their model, with no network. It needs Linux, git, Node and tmux.
 test-clients: $(VENV)/installed-dev $(VENV)/real-clients/installed
