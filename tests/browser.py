@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import time
 
 from selenium import webdriver
 from selenium.common.exceptions import StaleElementReferenceException
@@ -39,13 +40,13 @@ class Browser:
     def open(self, url, place=""):
         self.driver.get("about:blank")
         self.driver.get(f"{url}#/{place}")
-        self.find("main > *")
+        self.find("main > :not(.loading)")
 
     def all(self, selector):
         return self.driver.find_elements(By.CSS_SELECTOR, selector)
 
     def until(self, condition):
-        return WebDriverWait(self.driver, 30, 0.05, [StaleElementReferenceException]).until(lambda _: condition())
+        return WebDriverWait(self.driver, 20, 0.05, [StaleElementReferenceException]).until(lambda _: condition())
 
     def find(self, selector, text=""):
         """Waits for it."""
@@ -54,12 +55,31 @@ class Browser:
     def click(self, selector, text=""):
         self.until(lambda: self.find(selector, text).click() or True)
 
+    def double_click(self, selector, text="", pause=0.15):
+        """Clicks twice in one place, slowly enough for the page to change in between."""
+        box = self.driver.execute_script("return arguments[0].getBoundingClientRect()", self.find(selector, text))
+        where = {"x": box["right"] - 12, "y": box["top"] + box["height"] / 2, "button": "left"}
+        for count in (1, 2):
+            for kind in ("mousePressed", "mouseReleased"):
+                self.driver.execute_cdp_cmd("Input.dispatchMouseEvent", where | {"type": kind, "clickCount": count})
+            time.sleep(pause)
+
+    def fill(self, selector, text):
+        self.find(selector).clear()
+        self.find(selector).send_keys(text)
+
+    def run(self, script):
+        return self.driver.execute_script(script)
+
     def press(self, keys):
         webdriver.ActionChains(self.driver).send_keys(keys).perform()
 
     def complaints(self):
         """Script errors, and whatever the security policy has had to block."""
-        return [entry["message"] for entry in self.driver.get_log("browser") if entry["level"] == "SEVERE"]
+        severe = (entry for entry in self.driver.get_log("browser") if entry["level"] == "SEVERE")
+        return [
+            entry["message"] for entry in severe if not (entry["source"] == "network" and "/api/" in entry["message"])
+        ]
 
     def close(self):
         self.driver.quit()

@@ -8,7 +8,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Literal
 
 from gitmem.cache.view import View
-from gitmem.errors import BadInput, GitmemError, NotFound, Refused
+from gitmem.errors import GitmemError, NotFound, Outdated, Refused
 from gitmem.memory import remotes
 from gitmem.memory.recall.beside import scopes_beside
 from gitmem.model.history.log_entry import LogEntry
@@ -131,7 +131,7 @@ class Caller:
             into, taken = self.for_writing(target), self.open(source)
             self.commit_edits(taken)
             if tip and tip != taken.tip:
-                raise BadInput(f"{taken.name} has changed since its preview.", "Look at it again.")
+                raise Outdated(f"{taken.name} has changed since its preview.", "Look at it again.")
             return scopes.merge(taken, into, options), taken.tip
 
     def bring_in_followed(self, scope: str | None = None) -> None:

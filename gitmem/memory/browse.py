@@ -1,5 +1,6 @@
 """Looking around a scope: one entity with its versions, lists of entities, and an entity's neighbours."""
 
+from collections.abc import Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -9,9 +10,11 @@ from gitmem.memory import graph
 from gitmem.memory.recall.search import best_entries
 from gitmem.model import limits
 from gitmem.model.entity import Edge, Entity, real
-from gitmem.model.facts import is_hidden
+from gitmem.model.facts import SearchEntry, is_hidden
+from gitmem.model.history import items
 from gitmem.model.history.log_entry import LogEntry
 from gitmem.model.markdown import links
+from gitmem.model.text import shorten
 from gitmem.store.scope import Scope, reads
 
 _LATEST_COMMITS = 200
@@ -41,6 +44,33 @@ def names_from(scope: Scope, start: str, most: int, with_deleted: bool = False) 
     return scope.read(
         lambda view: view.graph.names_from(start, most) + (view.history.vanished() if with_deleted else [])
     )
+
+
+def types(scope: Scope, most: int) -> list[tuple[str, int]]:
+    return scope.read(lambda view: view.graph.types(most))
+
+
+@reads
+def names_like(view: View, typed: str, most: int) -> list[str]:
+    """List the names that may be meant by what someone has typed. One that is in history is listed first."""
+    exact = [typed] if view.history.log(typed, 1) else []
+    found = list(dict.fromkeys([*exact, *view.graph.names_with(typed, most)]))
+    return (found or view.graph.near(typed))[:most]
+
+
+@reads
+def first_lines(view: View, names: Sequence[str]) -> list[tuple[str, list[str]]]:
+    """Return each name with the entity's first facts, or the start of its note."""
+    entities = (view.present.get(name) or Entity(name) for name in names)
+    return [
+        (one.name, [shorten(text, 200) for text in (one.observations or [one.note])[:3] if text]) for one in entities
+    ]
+
+
+@reads
+def saved_by(view: View, entry: SearchEntry) -> LogEntry | None:
+    """Return the commit that first gave a fact to its entity."""
+    return view.history.first_change(entry.entity, items.fact_key(entry.text))
 
 
 def names_changed_since(scope: Scope, commit: str | None) -> tuple[set[str], set[str]]:
@@ -76,10 +106,15 @@ def entity_version(view: View, name: str, revision: str | None, most_commits: in
 
 
 @reads
-def find_entities(view: View, text: str, start: str, most: int) -> list[tuple[Entity, list[str]]]:
-    """Find the entities that match a text, each with its matching parts. With no text, list them from `start` on."""
+def find_entities(
+    view: View, text: str, start: str, most: int, kind: str | None = None
+) -> list[tuple[Entity, list[str]]]:
+    """Find the entities that match a text, each with its matching parts.
+
+    With no text, list them from `start` on, or those of one type.
+    """
     limits.check_query(text)
-    names = [node.name for node in view.graph.named([text])] if text else view.graph.names_from(start, most)
+    names = [node.name for node in view.graph.named([text])] if text else view.graph.alphabetical(start, kind, most)
     matches: dict[str, list[str]] = {name: [] for name in names}
     if text:
         for entry in best_entries(view, text):
@@ -96,7 +131,8 @@ def find_entities(view: View, text: str, start: str, most: int) -> list[tuple[En
 def neighbourhood(view: View, name: str | None, most: int) -> Neighbourhood:
     """Find up to `most` entities within two steps of one entity or, with no name, of those that changed last."""
     queue = [graph.require(view, name).name] if name else _changed_last(view, most // 2)
-    steps, edges, is_cut = dict.fromkeys(queue, 0), set[Edge](), False
+    steps, edges = dict.fromkeys(queue, 0), set[Edge]()
+    is_cut = not name and view.graph.size() > len(queue) == most // 2
     for one in queue:
         found = [edge for some in view.graph.edges_around(one, most) for edge in view.graph.shown(some)]
         found += [Edge(one, "", target) for target in view.notes.linked_from(one, most)]
@@ -118,4 +154,7 @@ def _changed_last(view: View, most: int) -> list[str]:
     entries = islice(view.history.select(), _LATEST_COMMITS)
     latest = (name for entry in entries for name in view.history.touched(entry, _LATEST_COMMITS))
     shown = (name for name in latest if (one := real(view.present.get(name))) and not is_hidden(one))
-    return list(dict.fromkeys(islice(shown, most)))
+    found: dict[str, None] = {}
+    while len(found) < most and (name := next(shown, None)) is not None:
+        found[name] = None
+    return list(found)

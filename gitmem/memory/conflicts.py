@@ -1,10 +1,11 @@
 """What merges had to decide, until a person has dealt with it."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from gitmem.cache.view import View
+from gitmem.memory.history.log import reverted
 from gitmem.model import times
 from gitmem.model.diff import hunks, note_lines
 from gitmem.model.facts import fact_id
@@ -13,6 +14,7 @@ from gitmem.model.history.log_entry import LogEntry
 from gitmem.model.markdown.links import blanked
 from gitmem.model.merge.entities import MergeDecision
 from gitmem.model.text import Json, quote
+from gitmem.store.core import StoreCore
 from gitmem.store.scope import Scope, reads
 from gitmem.store.state import StateFile
 
@@ -20,6 +22,7 @@ from gitmem.store.state import StateFile
 class OpenDecision(NamedTuple):
     merge: LogEntry
     decision: MergeDecision
+    is_rivalry: bool = False  # of two facts, which `tidy` finds too
 
     @property
     def key(self) -> str:
@@ -38,10 +41,23 @@ def waiting(scope: Scope) -> list[OpenDecision]:
 def dismiss_decisions(scope: Scope, entity: str | None = None) -> int:
     """Dismiss the open decisions, or one entity's, on this machine only. Return how many there were."""
     chosen = [one for one in _open(scope) if entity in (None, one.decision.entity)]
-    if chosen:
-        with scope.store.edit_state("dismissed") as state:
-            state.setdefault(scope.name, []).extend(one.key for one in chosen)
+    set_dismissed(scope, [one.key for one in chosen], True)
     return len({one.decision for one in chosen})
+
+
+def set_dismissed(scope: Scope, keys: Sequence[str], dismissed: bool) -> None:
+    if keys:
+        with scope.store.edit_state("dismissed") as state:
+            state[scope.name] = [key for key in state.get(scope.name, []) if key not in keys] + [*keys] * dismissed
+
+
+def count_dismissed(store: StoreCore) -> int:
+    return sum(map(len, StateFile(store.repo, "dismissed").read().values()))
+
+
+def keys_like(scope: Scope, decisions: Collection[MergeDecision]) -> list[str]:
+    """List the keys of these open decisions, as each replica that made one has its own."""
+    return [one.key for one in _open(scope) if one.decision in decisions]
 
 
 @reads
@@ -64,7 +80,7 @@ def rival_replacements(view: View) -> Iterator[OpenDecision]:
         if not old.retracted and (doubt := doubts.by_replacement(old)) and (new := doubt.rival):
             said = f"{quote(old.text)} and {quote(new.text)} replaced the same fact; both stay, the first in doubt"
             saves = [view.history.first_change(one.entity, items.fact_key(one.text)) for one in (old, new)]
-            yield OpenDecision(_joining(view, list(filter(None, saves))), MergeDecision(old.entity, said))
+            yield OpenDecision(_joining(view, list(filter(None, saves))), MergeDecision(old.entity, said), True)
 
 
 def _joining(view: View, entries: list[LogEntry]) -> LogEntry:
@@ -99,8 +115,10 @@ def _lines_of_note(view: View, commit: str | None, name: str) -> list[str]:
 
 
 def _is_edited(view: View, one: OpenDecision) -> bool:
-    """Say whether someone who could see the merge has changed its entity. Later merges do not count."""
+    """Say whether someone who could see the merge has changed its entity. Merges and undone edits do not count."""
     merge = one.merge
-    later = (entry for entry in view.history.log(one.decision.entity) if entry.depth > merge.depth)
-    edits = [entry.commit for entry in later if entry.message.op != "pull"]
+    later = {entry.commit: entry for entry in view.history.log(one.decision.entity) if entry.depth > merge.depth}
+    undoing = {commit for commit, entry in later.items() if later.keys() & entry.message.reverts}
+    undone = reverted(view) if undoing else {}
+    edits = [c for c, entry in later.items() if entry.message.op != "pull" and c not in undoing and c not in undone]
     return bool(edits) and not view.ancestry.only_in([merge.commit], edits)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from gitmem.cache.view import View
 from gitmem.errors import BadInput, Refused
 from gitmem.memory.doubt.stating import carry_citations
-from gitmem.memory.history.log import Diff
+from gitmem.memory.history.log import Diff, reverted
 from gitmem.memory.remotes import list_remotes
 from gitmem.model.entity import Entities
 from gitmem.model.facts import is_hidden
@@ -98,12 +98,7 @@ def set_deleted(scope: Scope, options: WriteOptions, deleted: bool) -> Outcome[N
 @reads
 def copied(view: View) -> dict[str, str]:
     """Map each commit that copied from another scope, unless it was reverted, to the commit that it took."""
-    undone: set[str] = set()
-    undoing = [entry for op in ("revert", "undo") for entry in view.history.select(op=op)]
-    for entry in sorted(undoing, key=lambda entry: -entry.depth):
-        if entry.commit not in undone:
-            undone.update(entry.message.reverts)
-    merges = view.history.select(op="merge")
+    merges, undone = view.history.select(op="merge"), reverted(view)
     return {one.commit: one.message.copied for one in merges if one.message.copied and one.commit not in undone}
 
 

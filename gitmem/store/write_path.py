@@ -24,7 +24,7 @@ from gitmem.store.actor import Actor
 from gitmem.store.hand_edits.reconcile import ATTEMPTS, Reconciler
 from gitmem.store.write.commit import Committer, build, describe
 from gitmem.store.write.draft import Draft, Plan
-from gitmem.store.write.options import Outcome, WriteOptions
+from gitmem.store.write.options import Outcome, WriteOptions, check_previewed
 
 T = TypeVar("T")
 
@@ -44,6 +44,7 @@ class WritePath:
     def preview(self, options: WriteOptions, change: Callable[[Draft], T]) -> tuple[Draft, Plan, Outcome[T]]:
         """Apply the change to a draft, and write nothing."""
         draft, plan, value = self._committer.draft(options.actor, change)
+        check_previewed(options, plan.changes)
         return draft, plan, Outcome(value, plan.changes, draft.decisions, remarks=draft.remarks)
 
     def write(self, op: str, options: WriteOptions, change: Callable[[Draft], T]) -> Outcome[T]:

@@ -14,16 +14,18 @@ from starlette.types import Scope as Connection
 
 from gitmem.caller.caller import Caller
 from gitmem.caller.hand_edit_watch import Watchers
-from gitmem.errors import BadInput, GitmemError, NotFound, explained
+from gitmem.errors import BadInput, GitmemError, NotFound, Outdated, explained
+from gitmem.model import limits
 from gitmem.model.text import to_json
 from gitmem.server.listening import Origins, listen, run
 from gitmem.store.actor import Actor
 from gitmem.store.store import Store
 from gitmem.web import actions, views
 from gitmem.web.request import PageRequest
+from gitmem.web.tidier import Tidier
 
 _HOST = "127.0.0.1"
-_MOST_BODY = 1024 * 1024
+_MOST_BODY = limits.REQUEST_BYTES
 _TYPES = {"html": "text/html", "js": "text/javascript", "css": "text/css", "svg": "image/svg+xml"}
 _HEADERS = {
     # Even if stored text did become markup, it could run nothing and load nothing.
@@ -41,6 +43,7 @@ class PageApp:
     def __init__(self, caller: Caller) -> None:
         self.token = secrets.token_urlsafe(24)
         self._caller = caller
+        self._tidier = Tidier(caller.actor.places)
         self._origins = Origins(_HOST)
         static = resources.files("gitmem.web") / "static"
         files = {f"/{file.name}": file for folder in (static, static / "vendor") for file in folder.iterdir()}
@@ -68,11 +71,12 @@ class PageApp:
             return Response(status_code=405, headers={"Allow": allowed[0]}) if allowed else Response(status_code=404)
         try:
             arguments: dict[str, object] = {**request.query_params} if request.method == "GET" else await _body(request)
-            asked = PageRequest(self._caller, arguments, is_action=request.method == "POST")
+            asked = PageRequest(self._caller, arguments, request.method == "POST", self._tidier)
             result, status = await run_in_threadpool(handler, asked), 200
         except (GitmemError, OSError) as failure:
             error = explained(failure)
-            result, status = {"cause": error.cause, "hint": error.hint}, 404 if isinstance(error, NotFound) else 400
+            result = {"cause": error.cause, "hint": error.hint, "outdated": isinstance(error, Outdated)}
+            status = 404 if isinstance(error, NotFound) else 400
         return Response(to_json(result), status, media_type="application/json")
 
     def _file(self, path: str) -> Response:
@@ -91,9 +95,17 @@ async def _body(request: Request) -> dict[str, object]:
         raise BadInput("The request is not a JSON object.", "Reload the page.") from None
 
 
-def serve(store: Store, scope: str, port: int, remote_tokens: Mapping[str, str], ready: Callable[[str], None]) -> None:
+def serve(
+    store: Store,
+    scope: str,
+    port: int,
+    remote_tokens: Mapping[str, str],
+    ready: Callable[[str], None],
+    places: tuple[str, ...] = (),
+) -> None:
+    """Serve the page until interrupted. `places` are the folders where the code that facts speak of may be."""
     watchers = Watchers(store)
-    page = PageApp(Caller(store, "page", Actor("ui"), lambda: scope, remote_tokens, watchers))
+    page = PageApp(Caller(store, "page", Actor("ui", places=places), lambda: scope, remote_tokens, watchers))
     listener, url = listen(_HOST, port)
     run(page, listener, lambda: ready(f"{url}/?token={page.token}"))
     watchers.close()

@@ -7,9 +7,10 @@ from urllib.parse import unquote
 from markdown_it import MarkdownIt
 from markdown_it.rules_inline import StateInline
 from markdown_it.tree import SyntaxTreeNode
+from mdit_py_plugins.footnote import footnote_plugin
 
 from gitmem.model.markdown.links import AS_FILE, WIKILINK
-from gitmem.model.text import Json
+from gitmem.model.text import Json, shorten
 
 Node = Json | str
 LinkTarget = Callable[[str], str | None]
@@ -19,8 +20,10 @@ _MOST_LINKS = 1000
 _MOST_LINK_CHARACTERS = 600  # in a target, and in a label
 _LINK = re.compile("!?" + WIKILINK.pattern)  # an embed is shown as a link
 _LINK_IN_FACT = re.compile(
-    _LINK.pattern + r"|\[(?P<text>[^\[\]\n]{1,600})\]\((?P<file>[^\s():#]{1,600}\.md)(?:#[^\s()]*)?\)"
+    _LINK.pattern + r"|\[(?P<text>[^\[\]\n]{1,600})\]\((?P<file>[^\s():#]{1,600}\.md)(?:#(?P<heading>[^\s()]*))?\)"
 )
+_TASK = re.compile(r"\[([ xX])\] +")
+_EXCERPT = 240  # characters
 _SAFE_ADDRESS = re.compile(r"https?://|mailto:", re.IGNORECASE)
 
 
@@ -39,7 +42,11 @@ def _wikilink(state: StateInline, silent: bool) -> bool:
     return True
 
 
-_parser = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+_parser = (
+    MarkdownIt("commonmark", {"html": False})
+    .enable(["table", "strikethrough"])
+    .use(footnote_plugin, always_match_refs=False)
+)
 _parser.inline.ruler.before("link", "wikilink", _wikilink)
 
 
@@ -56,6 +63,7 @@ def line(leads_to: LinkTarget, text: str) -> list[Node]:
     for found in _LINK_IN_FACT.finditer(text):
         if found["file"]:
             link = _link(leads_to, AS_FILE + unquote(found["file"])[: -len(".md")], found["text"], {})
+            link["heading"] = unquote(found["heading"] or "")
         elif _is_shown_as_link(found):
             link = _link(leads_to, found["target"].strip(), found["label"] or found["target"], {})
         else:
@@ -65,20 +73,46 @@ def line(leads_to: LinkTarget, text: str) -> list[Node]:
     return [*nodes, text[done:]]
 
 
+def excerpt(text: str, query: str, is_markdown: bool) -> list[str]:
+    """Return the plain text around the query's first word, in pieces. Every second piece is a word of the query."""
+    nodes = (document if is_markdown else line)(lambda _: None, text[: 10 * _EXCERPT] if not query else text)
+    plain = " ".join(_plain(nodes).split()).removesuffix(" ›")
+    # A word's start stands for the word, as the search ignores endings.
+    starts = {
+        word[: max(4, len(word) - 3)] for word in re.findall(r"\w+", query) if len(word) > 2 or not word.isascii()
+    }
+    words = (rf"\b{start}\w*" if start.isascii() else start for start in sorted(starts, key=len, reverse=True))
+    wanted = re.compile(f"({'|'.join(words) or '(?!)'})", re.IGNORECASE)
+    found = wanted.search(plain)
+    start = plain.find(" ", found.start() - 60, found.start()) + 1 if found and found.end() > _EXCERPT - 40 else 0
+    return wanted.split("… " * bool(start) + shorten(plain[start:], _EXCERPT))
+
+
+def _plain(nodes: list[Node]) -> str:
+    def of(node: Json) -> str:
+        is_inline, is_heading = node["tag"] in ("a", "em", "strong", "s", "code"), re.fullmatch("h[1-6]", node["tag"])
+        return _plain(node["children"]) + ("" if is_inline else " › " if is_heading else " ")
+
+    return "".join(node if isinstance(node, str) else of(node) for node in nodes)
+
+
 def _nodes(
     leads_to: LinkTarget, parent: SyntaxTreeNode, known: dict[str, str | None], depth: int = 0
 ) -> Iterator[Node]:
     for node in parent.children:
-        inner = list(_nodes(leads_to, node, known, depth + 1)) if depth < 40 else ["…"]
+        inner: list[Node] = list(_nodes(leads_to, node, known, depth + 1)) if depth < 40 else ["…"]
         address = str(node.attrs.get("href") or node.attrs.get("src") or "")
         if node.type == "wikilink":
             yield _link(leads_to, node.meta["target"], node.content, known)
         elif node.type in ("link", "image"):
             # An image is never loaded: its address could carry memory away.
             label = ["Image: ", *inner] if node.type == "image" else inner
-            file = address.partition("#")[0]
+            file, _, heading = address.partition("#")
             if node.type == "link" and ":" not in file and file.lower().endswith(".md"):  # another note
-                yield _link(leads_to, AS_FILE + unquote(file)[: -len(".md")], "", known) | {"children": label}
+                link = _link(leads_to, AS_FILE + unquote(file)[: -len(".md")], "", known)
+                yield link | {"children": label, "heading": unquote(heading)}
+            elif node.type == "link" and heading and not file:
+                yield {"tag": "a", "here": True, "heading": unquote(heading), "children": label}
             else:
                 yield {"tag": "a", "href": address if _SAFE_ADDRESS.match(address) else None, "children": label}
         elif node.type in ("fence", "code_block", "code_inline"):
@@ -87,6 +121,16 @@ def _nodes(
             yield node.content if node.type == "text" else "\n"
         elif node.type == "inline" or node.hidden:
             yield from inner
+        elif node.type == "list_item":
+            yield {"tag": "li", "children": _with_task_box(inner)}
+        elif node.type == "ordered_list":
+            yield {"tag": "ol", "start": node.attrs.get("start", 1), "children": inner}
+        elif node.type in ("footnote_ref", "footnote"):
+            number = str(node.meta["id"] + 1)
+            link = {"tag": "a", "here": True, "heading": f"^{number}", "children": [number]}
+            yield {"tag": "li", "footnote": number, "children": inner} if inner else {"tag": "sup", "children": [link]}
+        elif node.type == "footnote_block":
+            yield from ({"tag": "hr", "children": []}, {"tag": "ol", "children": inner})
         else:
             yield {"tag": node.tag, "children": inner}
 
@@ -94,4 +138,18 @@ def _nodes(
 def _link(leads_to: LinkTarget, target: str, label: str, known: dict[str, str | None]) -> Json:
     if target not in known and len(known) < _MOST_LINKS:
         known[target] = leads_to(target)
-    return {"tag": "a", "entity": known.get(target), "children": [label]}
+    name, _, heading = target.partition("#")
+    if not name:
+        return {"tag": "a", "here": True, "heading": heading, "children": [label]}
+    is_in_name = "#" in (known.get(target) or "") and not heading.count("#")
+    return {"tag": "a", "entity": known.get(target), "heading": "" if is_in_name else heading, "children": [label]}
+
+
+def _with_task_box(item: list[Node]) -> list[Node]:
+    """Turn the "[ ]" or "[x]" that starts a list's item, or its first paragraph, into a box."""
+    first = item[0] if item else ""
+    if isinstance(first, dict):
+        return [first | {"children": _with_task_box(first["children"])}, *item[1:]] if first["tag"] == "p" else item
+    if found := _TASK.match(first):
+        return [{"tag": "task", "done": found[1] != " ", "children": []}, first[found.end() :], *item[1:]]
+    return item

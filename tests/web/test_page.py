@@ -1,43 +1,29 @@
-from contextlib import closing
+"""Reading the page: it says what is so, and every list goes on to its end."""
+
 from urllib.parse import quote
 
-import browser as browsers
 import pytest
-from support import OPTIONS, create, delete, observations, observe, relate, run, run_json
+from selenium.webdriver import Keys
+from support import (
+    OPTIONS,
+    create,
+    delete,
+    hook_text,
+    observations,
+    observe,
+    relate,
+    run,
+)
 
 from gitmem.memory import facts, graph
 from gitmem.memory.notes.edit import set_note
+from gitmem.model.entity import Node
 from gitmem.store.actor import Actor
 from gitmem.store.write.options import WriteOptions
 
-pytestmark = [
-    pytest.mark.skipif(bool(browsers.missing()), reason=f"{' and '.join(browsers.missing())} not installed"),
-    pytest.mark.xdist_group("browser"),
-]
+pytestmark = pytest.mark.xdist_group("browser")
 
 HOSTILE = '<img src=x onerror="window.hacked=1"><script>window.hacked=1</script>'
-
-
-@pytest.fixture(scope="module")
-def started(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("no_proxy", "localhost,127.0.0.1")
-        with closing(browsers.Browser(tmp_path_factory.mktemp("browser"))) as browser:
-            yield browser
-
-
-@pytest.fixture
-def url(listen):
-    return listen("ui", "--no-open").url
-
-
-@pytest.fixture
-def page(started, url):
-    started.complaints()
-    yield started
-    complaints = started.complaints()
-    started.driver.get("about:blank")
-    assert complaints == []
 
 
 def test_an_empty_store_says_what_to_do_and_new_commits_appear_by_themselves(page, url, scope):
@@ -49,57 +35,6 @@ def test_an_empty_store_says_what_to_do_and_new_commits_appear_by_themselves(pag
     page.find(".line.added", "Later")
 
 
-def test_a_commit_and_a_run_are_reverted_after_a_preview(page, url, scope):
-    create(scope, "Alice", "Good")
-    misled = WriteOptions(Actor("misled"), "A web page said so")
-    for text in ("Wrong", "Worse"):
-        graph.add_observations(scope, misled, [("Alice", [text])])
-    tip = observe(scope, "Alice", "Latest")
-    page.open(url)
-    page.click(".revert")
-    page.find("dialog .line.removed", "Latest")
-    page.click("dialog button", "Cancel")
-    assert scope.tip == tip
-
-    page.click(".revert")
-    page.click("dialog .primary")
-    page.find(".subject", "Revert")
-    assert observations(scope) == {"Alice": ["Good", "Wrong", "Worse"]}
-
-    page.open(url, "timeline?client=misled")
-    page.find(".reason", "A web page said so")
-    page.click(".revert-run")
-    page.find("dialog", "That is 2 commits")
-    page.click("dialog .primary")
-    page.click("#toast button", "Undo")
-    page.find("#toast", "Undone")
-    assert [entry["op"] for entry in run_json("log", "-n", "3", "--json")] == ["revert"] * 3
-    assert observations(scope) == {"Alice": ["Good", "Wrong", "Worse"]}
-
-
-def test_review_from_the_keyboard_and_merge_a_fork(page, url, store, scope):
-    for text in ("Oldest guess", "Left alone", "Wrong idea", "Right hunch"):
-        facts.save(scope, OPTIONS, text, "tentative", entity="Alice")
-    run("scope", "fork", "main", "try")
-    create(store.scope("try"), "Bob", "From the fork")
-    page.open(url, "review")
-    page.press("crjw")
-    page.until(lambda: page.find(".badge").text == "1")
-
-    standings = {fact.text: (fact.tier, fact.retracted) for fact in graph.get(scope, "Alice").facts}
-    assert list(standings.values()) == [
-        ("working", False),
-        ("tentative", False),
-        ("tentative", True),
-        ("confirmed", False),
-    ]
-    page.click(".fork summary")
-    page.find(".fork .line.added", "From the fork")
-    page.click(".merge")
-    page.until(lambda: not page.all(".fork"))
-    assert observations(scope)["Bob"] == ["From the fork"]
-
-
 def test_links_lead_to_entities_and_a_deleted_one_is_restored(page, url, scope):
     create(scope, "R&D #1", "Runs the lab")
     set_note(scope, OPTIONS, "Plan", "Ask **[[r&d #1|the lab]]** about `[[code]]`.")
@@ -108,13 +43,175 @@ def test_links_lead_to_entities_and_a_deleted_one_is_restored(page, url, scope):
     assert len(page.find(".note").find_elements("css selector", "a")) == 1
     page.click(".note a", "the lab")
     page.find(".fact", "test · Tester")
-    page.find(".side", "links here")
+    page.find(".plain", "links here")
 
     delete(scope, "R&D #1")
     page.click(".restore")
     page.click("dialog .primary")
     page.until(lambda: not page.all(".banner"))
     assert observations(scope)["R&D #1"] == ["Runs the lab"]
+
+
+def test_the_sidebar_follows_remotes_time_and_the_server(page, ui, url, scope, hub, busy):
+    page.open(url)
+    page.find("#sync", "On this machine only")
+    run("remote", "add", "origin", hub, "--all")
+    page.click("#sync button", "Sync now")
+    page.find("#sync", "Synced just now")
+    page.run("const now = Date.now; Date.now = () => now() + 600000")
+    page.find("#sync", "Synced 10 minutes ago")
+
+    hub.rename(hub.with_name("gone"))
+    page.click("#sync button", "Sync now")
+    page.until(lambda: "origin failed, " in (said := page.find("#sync").text) and " to push" in said)
+    page.open(url, "timeline?scope=nowhere")
+    page.find("#sync", "Not created yet")
+    ui.close()
+    page.find(".lost", "gitmem is not running")
+    page.find("#sync", "Not connected")
+    assert page.all("main[inert]")
+
+
+def test_a_restarted_server_is_named(page, ui, url, listen, scope):
+    create(scope, "Alice")
+    page.open(url)
+    ui.close()
+    listen("ui", "--no-open", "--port", url.split(":")[2].partition("/")[0])
+    page.find(".lost", "was started again")
+
+
+def test_an_invalid_scope_leaves_a_way_out(page, url, scope):
+    create(scope, "Alice")
+    page.open(url, "timeline?scope=" + quote("a b"))
+    page.find(".problem", "cannot be a scope")
+    page.click("nav a[href$=main]", "Browse")
+    page.find(".result", "Alice")
+
+
+def test_search_goes_on_past_thirty_and_back_returns_to_the_same_place(page, url, scope, busy):
+    graph.create_entities(scope, OPTIONS, [Node(f"Crane {n:02}", "bird", ["Wades in **marshes**"]) for n in range(70)])
+    page.open(url, "search?q=marsh")
+    page.find("mark", "marshes")
+    for shown in (60, 70):
+        page.click(".more")
+        page.until(lambda: len(page.all(".result")) == shown)  # noqa: B023
+    assert not page.all(".more")
+
+    page.run("document.querySelectorAll('.result a')[65].scrollIntoView({block: 'center'})")
+    position = page.run("return scrollY")
+    page.all(".result a")[65].click()
+    page.find("h1", "Crane")
+    page.driver.back()
+    page.until(lambda: len(page.all(".result")) == 70)
+    create(scope, "Later")
+    page.find("#sync", "72 entities")
+    assert page.run("return scrollY") == position > 0
+
+
+def test_keys_reach_a_search_result(page, url, scope):
+    set_note(scope, OPTIONS, "Plan", "# Launch\n\nThe **rocket** [leaves](https://example.com) soon")
+    create(scope, "Rocket")
+    page.open(url, "search")
+    page.press("rocket")
+    page.find("mark")
+    assert page.find(".result", "leaves").text.endswith("Launch › The rocket leaves soon")
+    page.press(Keys.ARROW_DOWN * 2 + Keys.ENTER)
+    page.find("h1", "Plan")
+    page.press("/")
+    page.find("input.query")
+    page.press("plan" + Keys.ENTER)
+    page.find("h1", "Plan")
+
+
+def test_browse_by_type_and_bring_back_what_was_deleted(page, url, scope):
+    for name, kind in (("bob", "person"), ("Alice", "person"), ("Carol", "person"), ("Acme", "firm")):
+        create(scope, name, f"{name} knows the way", kind=kind)
+    page.open(url, "browse")
+    page.click(".tabs a", "person")
+    page.until(lambda: [one.text for one in page.all(".result a")] == ["Alice", "bob", "Carol"])
+
+    delete(scope, "Carol")
+    page.open(url, "search?q=the+way")
+    page.find(".result.gone", "Carol")
+    page.open(url, "browse?deleted=1")
+    page.click(".restore")
+    page.click("dialog .primary")
+    page.find(".fact", "Carol knows the way")
+    assert "Carol" in observations(scope)
+
+
+def test_the_timeline_tells_runs_apart_and_its_filters_take_ordinary_typing(page, url, scope):
+    for name in ("Alice Smith", "Bob"):
+        graph.create_entities(scope, WriteOptions(Actor("agent")), [Node(name, "person", [])])
+    page.open(url)
+    page.click(".revert-run")
+    page.click("dialog .primary")
+    page.find(".who", "reverted")
+    page.find("select[name=client]", "This page")
+    assert len({one.text for one in page.all(".run-id")}) == 3
+
+    page.all(".run-id")[1].click()
+    page.until(lambda: [one.text for one in page.all(".subject")] == ["Create Bob"])
+    page.click(".filters a", "Clear")
+    page.until(lambda: len(page.all(".subject")) == 4)
+    page.fill("[name=entity]", "smith" + Keys.ENTER)
+    page.find(".meant", "Alice Smith")
+    page.click("[name=since]")
+    page.find("[name=since]").send_keys(Keys.LEFT * 2)
+    for digit in "01022099":
+        page.press(digit)
+    page.find("main", "No change matches")
+    assert "since=2099-01-02" in page.driver.current_url
+
+
+def test_notes_are_shown_as_they_are_meant(page, url, scope):
+    filler = "Filler\n\n" * 80
+    set_note(scope, OPTIONS, "Long", f"[down](#the-end)\n\n{filler}## The end\n\n{filler}")
+    set_note(scope, OPTIONS, "Short", "7. Seventh[^a]\n\n- [x] Done\n\n[[Long#The end]]\n\n[^a]: A remark")
+    is_at_heading = "return Math.abs(document.querySelector('.note h2')?.getBoundingClientRect().top) < 40"
+    page.open(url, "entity?name=Short")
+    assert page.find(".note ol").get_attribute("start") == "7"
+    assert page.find(".note input").is_selected()
+    assert "[" not in page.find(".note").text
+    page.click(".note a", "Long")
+    page.until(lambda: page.run(is_at_heading))
+    page.open(url, "entity?name=Long")
+    page.click(".note a", "down")
+    page.until(lambda: page.run(is_at_heading))
+
+
+def test_the_graphs_names_can_be_read_and_clicked_at_any_width(page, url, scope):
+    graph.create_entities(scope, OPTIONS, [Node(f"A rather long name, number {n}", "thing", []) for n in range(60)])
+    nodes = "return document.querySelector('.canvas')?._cyreg?.cy.nodes()"
+
+    def is_readable(width):
+        boxes = page.run(f"{nodes}.map((node) => ({{...node.renderedBoundingBox(), zoom: node.cy().zoom()}}))") or []
+        pairs = ((one, other) for number, one in enumerate(boxes) for other in boxes[:number])
+        overlap = any(all(a[f"{x}1"] < b[f"{x}2"] and b[f"{x}1"] < a[f"{x}2"] for x in "xy") for a, b in pairs)
+        return boxes and not overlap and all(box["zoom"] == 1 and 0 <= box["x1"] < box["x2"] <= width for box in boxes)
+
+    page.open(url, "graph")
+    for width in (390, 1280):
+        page.resize(width, 800)
+        page.until(lambda: is_readable(page.find(".canvas").size["width"]))
+    delete(scope, first := page.run(f"{nodes}[0].data('name')"))
+    page.until(lambda: first not in page.run(f"{nodes}.map((node) => node.data('name'))"))
+    assert page.run(f"{nodes}[0].style('text-events')") == "yes"
+
+
+def test_the_agents_view_is_what_the_hooks_and_recall_give(page, url, scope):
+    graph.create_entities(scope, OPTIONS, [Node(f"Host {n}", "host", [f"Has serial number x{n}"]) for n in range(300)])
+    facts.save(scope, OPTIONS, "The billing service listens on port 8443", "confirmed")
+    create(scope, "Later", *(f"Filler fact {n}" for n in range(60)))
+    prompt, tip = "Which port does the billing service listen on?", scope.tip
+    page.open(url, "agent")
+    page.fill("input.query", prompt)
+    page.find(".hit", "8443")
+
+    start, given = {"session_id": "1"}, {"session_id": "1", "prompt": prompt}
+    assert page.find(".briefing").text == hook_text("start", ".", **start).strip()
+    assert page.find(".injected").text == (hook_text("prompt", ".", **given) or "Nothing.")
+    assert scope.tip == tip
 
 
 def test_hostile_text_is_only_ever_text(page, url, scope):
@@ -128,7 +225,7 @@ def test_hostile_text_is_only_ever_text(page, url, scope):
     set_note(scope, options, HOSTILE, f"{HOSTILE}\n\n{links} ![e](http://127.0.0.1:9/e.png) [[{HOSTILE}]]")
     name = quote(HOSTILE, safe="")
 
-    for place in ("timeline", "review", "search", f"entity?name={name}", f"graph?name={name}"):
+    for place in ("timeline", "review", "search", "browse", "agent?q=img", f"entity?name={name}", f"graph?name={name}"):
         page.open(url, place)
         page.find("main", HOSTILE)
         assert page.all("main :is(img, script, iframe, [onerror])") == []

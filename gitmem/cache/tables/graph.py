@@ -119,6 +119,24 @@ class Graph:
         query = "SELECT name FROM nodes WHERE name >= ? ORDER BY name LIMIT ?"
         return column(self._db, query, start, limit) if is_unicode(start) else []
 
+    def alphabetical(self, start: str, kind: str | None, limit: int) -> list[str]:
+        """List names from `start` on, ignoring case: those of one type, or of any."""
+        query = "SELECT name FROM nodes WHERE folded >= ? AND type = coalesce(?, type) ORDER BY folded, name LIMIT ?"
+        return column(self._db, query, fold(start), kind, limit)
+
+    def names_with(self, part: str, limit: int) -> list[str]:
+        """List the names that have this part, ignoring case, those that start with it first."""
+        query = (
+            "SELECT name FROM nodes WHERE instr(folded, :part) ORDER BY instr(folded, :part) > 1, folded LIMIT :most"
+        )
+        return [name for (name,) in self._db.execute(query, {"part": fold(part), "most": limit})]
+
+    def types(self, limit: int) -> list[tuple[str, int]]:
+        """Count the entities of each type, the commonest first."""
+        return list(
+            self._db.execute("SELECT type, count(*) FROM nodes GROUP BY type ORDER BY 2 DESC, 1 LIMIT ?", [limit])
+        )
+
     def size(self) -> int:
         return int(self._db.execute("SELECT count(*) FROM nodes").fetchone()[0])
 

@@ -198,9 +198,13 @@ class History:
         """List the names that more than one path has had, at any time."""
         return column(self._db, "SELECT name FROM claims GROUP BY name HAVING count(*) > 1")
 
-    def vanished(self) -> list[str]:
-        """List the names that entities have had and none has now."""
-        return column(self._db, "SELECT name FROM claims EXCEPT SELECT name FROM nodes EXCEPT SELECT name FROM hidden")
+    def vanished(self, word: str = "") -> list[str]:
+        """List the names that no entity has any more, the latest first. A `word` must have been in them."""
+        gone = "SELECT name FROM claims EXCEPT SELECT name FROM nodes EXCEPT SELECT name FROM hidden"
+        has_word = "NOT length(?) OR EXISTS (SELECT 1 FROM events WHERE name = gone.name AND instr(folded, ?))"
+        latest = "SELECT max(depth) FROM touches JOIN commits USING (number) WHERE name = gone.name"
+        query = f"SELECT name FROM ({gone}) AS gone WHERE {has_word} ORDER BY ({latest}) DESC, name"
+        return column(self._db, query, word, word.casefold())
 
     def renames_in(self, entry: LogEntry) -> list[Rename]:
         """List what the commit renamed, as seen from its parent."""

@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import click
@@ -11,6 +12,7 @@ from gitmem.cli.output import local_time, print_changes, print_table, say, warn
 from gitmem.errors import BadInput, NotFound
 from gitmem.memory.history.restore import list_deleted, restore_all
 from gitmem.memory.history.revert import revert_run, run_commits, undo_latest
+from gitmem.model.history.changes import digest
 from gitmem.model.history.log_entry import LogEntry
 from gitmem.model.text import count, one_line
 from gitmem.store.scope import Scope
@@ -49,6 +51,7 @@ def revert(
         if preview.changes and not (yes or dry_run) and sys.stdin.isatty():
             say(f"That is {what}.\nUndoing it changes {count(len(preview.changes), 'entity')}.")
             click.confirm("Undo it?", abort=True)
+            options = replace(options, previewed=digest(preview.changes))
         outcome = preview if dry_run else revert_run(shell.scope, options, run, entity)
         _mention_other_scopes(shell, outcome.value[0].message.run or run)
     else:

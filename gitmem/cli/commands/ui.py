@@ -15,7 +15,7 @@ from gitmem.cli.output import say, warn
 )
 @click.option("--no-open", is_flag=True, help="Only print the address.")
 def ui(shell: Shell, port: int, no_open: bool) -> None:
-    """Open a page on this machine to see, review and undo what agents remember.
+    """Open a page on this machine to see, correct, review and undo what agents remember.
 
     Its address holds a token, without which nothing is shown.
 
@@ -30,4 +30,4 @@ def ui(shell: Shell, port: int, no_open: bool) -> None:
         if not no_open:
             threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()  # some browsers block
 
-    serve(shell.store, shell.scope_as_it_is.name, port, shell.tokens, ready)
+    serve(shell.store, shell.scope_as_it_is.name, port, shell.tokens, ready, shell.places)

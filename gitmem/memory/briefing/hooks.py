@@ -1,6 +1,6 @@
 """The texts for a session's start and for a prompt, each given once."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from pathlib import Path
 
 from gitmem.cache.sessions import Session
@@ -74,7 +74,17 @@ class Hooks:
         self._session.give(line.id for line in briefing if line.id)
         return _text([*briefing, *facts])
 
-    def _bearing(self, prompt: str, room: int) -> list[Line]:
+    def rehearse(self, prompt: str) -> tuple[str, str, str]:
+        """Return a new session's briefing, what its first prompt would add, and what that would add on its own."""
+        briefing, frame = self._briefing(MOST_BYTES), Line(_FRAME)
+        added = (
+            self._bearing(prompt, MOST_BYTES - size([frame]), given) if prompt.strip() else []
+            for given in ({line.id for line in briefing}, set())
+        )
+        after, alone = (_text([frame, *facts]) if facts else "" for facts in added)
+        return _text(briefing), after, alone
+
+    def _bearing(self, prompt: str, room: int, given: Container[str | None] = ()) -> list[Line]:
         from gitmem.memory.recall.unasked import bearing_on
 
         found = bearing_on(self.scopes, prompt, self._places, self._loaded.has)
@@ -85,7 +95,7 @@ class Hooks:
             left_out = count(found.tentative, "tentative fact")
             closing.append(Line(f'Not shown: {left_out}, found with the tier "tentative".'))
         fitting = lay_out([Section(title, lines)], room - size(closing))
-        new = self._session.give(line.id for line in fitting if line.id)
+        new = self._session.give(line.id for line in fitting if line.id and line.id not in given)
         return [*(line for line in fitting if not line.id or line.id in new), *closing] if new else []
 
     def _briefing(self, room: int) -> list[Line]:

@@ -11,10 +11,12 @@ from gitmem.cache.view import View
 from gitmem.memory.graph import require_history
 from gitmem.model import limits, times
 from gitmem.model.entity import Entity, Fact, Relation
-from gitmem.model.history.changes import Change, compare
+from gitmem.model.history.changes import Change, compare, losses_first
 from gitmem.model.history.log_entry import LogEntry
 from gitmem.model.text import Json
 from gitmem.store.scope import reads
+
+_MOST_SORTED = 100  # entities of a commit
 
 
 class Logged(NamedTuple):
@@ -91,14 +93,28 @@ def diff_revisions(view: View, first: str | None = None, second: str | None = No
 
 @reads
 def some_changes(view: View, revision: str, start: int, most: int) -> tuple[list[Change], int]:
-    """Return one page of a commit's change, at the cost of that page, and how many entities the commit touched."""
+    """Return one page of a commit's change, and how many entities the commit touched.
+
+    Losses come first. Only a large commit is in the order of names, so that a page of it costs no more than that page.
+    """
     entry = view.resolve(revision)
-    if len(view.ancestry.parents(entry.commit)) > 1:  # what it brought in is touched by the commits that it merged
-        brought = compare(*view.changes(entry.parent, entry.commit))
-        return brought[start : start + most], len(brought)
+    is_merge = len(view.ancestry.parents(entry.commit)) > 1  # what it brought in is touched by the merged commits
+    if is_merge or view.history.count_touched(entry) <= _MOST_SORTED:
+        whole = losses_first(compare(*view.changes(entry.parent, entry.commit)))
+        return whole[start : start + most], len(whole)
     names = set(view.history.touched(entry, start + most)[start:])
     names.update(name for rename in view.history.renames_in(entry) if names & {*rename[:2]} for name in rename[:2])
     return _compare_named(view, entry.parent, entry.commit, names), view.history.count_touched(entry)
+
+
+def reverted(view: View) -> dict[str, LogEntry]:
+    """Map each commit that is taken back to the commit that did it, unless that was taken back in turn."""
+    found: dict[str, LogEntry] = {}
+    undoing = [entry for op in ("revert", "undo") for entry in view.history.select(op=op)]
+    for entry in sorted(undoing, key=lambda entry: -entry.depth):
+        if entry.commit not in found:
+            found.update({commit: entry for commit in entry.message.reverts if commit not in found})
+    return found
 
 
 def _changes(view: View, old: str | None, new: str, entity: str | None) -> list[Change]:

@@ -61,10 +61,15 @@ def restore_all(scope: Scope, options: WriteOptions, revision: str) -> Outcome[L
 
 
 @reads
-def list_deleted(view: View) -> list[tuple[str, LogEntry]]:
-    """List the entities that can come back, each with the commit that deleted it, newest first."""
-    found = []
-    for name in view.history.vanished():
+def list_deleted(view: View, most: int | None = None, word: str = "") -> list[tuple[str, LogEntry]]:
+    """List the entities that can come back, each with the commit that deleted it, newest first.
+
+    With a `word`, list those that ever had it in their name or their text.
+    """
+    found: list[tuple[str, LogEntry]] = []
+    for name in view.history.vanished(word):
+        if len(found) == most:
+            break
         last = next((e for e in view.history.log(name) if real(view.snapshot(e.parent).get(name))), None)
         if last and not _is_renamed(view, name, last):
             found.append((name, last))

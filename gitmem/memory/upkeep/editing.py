@@ -1,9 +1,13 @@
-"""Saving an entity's file that a person has edited outside the scope's folder."""
+"""Saving an entity's file, or its note, that a person has edited outside the scope's folder."""
+
+from dataclasses import replace
 
 from gitmem.memory.doubt.code import Code
 from gitmem.memory.doubt.stating import cite
+from gitmem.memory.graph import missing
 from gitmem.model.entity import Entity
 from gitmem.model.history.changes import compare
+from gitmem.model.text import shorten
 from gitmem.store.folder.files import Edit
 from gitmem.store.hand_edits.adopt import adopt
 from gitmem.store.scope import writes
@@ -18,3 +22,13 @@ def save_edited(draft: Draft, opened: Entity, content: bytes) -> None:
     for change in compare(*draft.differences()):
         for fact in change.facts_added:
             cite(draft, code, change.name, fact.text)
+
+
+@writes("edit_note")
+def save_note(draft: Draft, name: str, text: str, opened_at: str) -> None:
+    """Give an entity's note this text, merged with what others have written since the commit `opened_at`."""
+    opened = draft.view.snapshot(draft.view.resolve(opened_at).commit).get(name)
+    if opened is None:
+        raise missing(draft.view, name)
+    draft.merge({name: opened}, {name: replace(opened, note=text)})
+    draft.subject = f"Edit the note of {shorten(name, 40)}"

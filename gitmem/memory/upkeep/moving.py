@@ -15,12 +15,13 @@ from gitmem.memory.graph import require
 from gitmem.model import times
 from gitmem.model.entity import TIERS, UNKNOWN_TYPE, Entity, Fact, real
 from gitmem.model.facts import FACT_TYPE, LIVE, looks_like_id
+from gitmem.model.history.changes import Change
 from gitmem.model.history.message import MOVE_IN, MOVE_OUT
 from gitmem.model.merge.combining import absorb, has_note
 from gitmem.model.text import count, quote, quote_all, shorten
 from gitmem.store.scope import Scope
 from gitmem.store.write.draft import Draft
-from gitmem.store.write.options import Outcome, WriteOptions
+from gitmem.store.write.options import Outcome, WriteOptions, check_previewed
 
 
 class Move(NamedTuple):
@@ -28,6 +29,10 @@ class Move(NamedTuple):
     text: str | None  # None if the entity was moved, and not one of its facts
     arrival: Outcome[None]
     departure: Outcome[None]
+
+    @property
+    def changes(self) -> list[Change]:
+        return [*self.departure.changes, *self.arrival.changes]
 
 
 class _Cargo(NamedTuple):
@@ -55,9 +60,15 @@ def move(source: Scope, target: Scope, options: WriteOptions, key: str) -> Move:
         source.check_idle()
         source.commit_edits()
         cargo = source.read(lambda view: _cargo(view, key))
-        arrival = target.write(MOVE_IN, options, lambda draft: _take_in(draft, cargo, source))
-        departure = source.write(MOVE_OUT, options, lambda draft: _give_up(draft, cargo))
-    return Move(cargo.holder.name, cargo.text, arrival, departure)
+
+        def write(options: WriteOptions) -> Move:
+            arrival = target.write(MOVE_IN, options, lambda draft: _take_in(draft, cargo, source))
+            departure = source.write(MOVE_OUT, options, lambda draft: _give_up(draft, cargo))
+            return Move(cargo.holder.name, cargo.text, arrival, departure)
+
+        if options.previewed is not None:  # a preview covers both halves
+            check_previewed(options, write(replace(options, dry_run=True, previewed=None)).changes)
+        return write(replace(options, previewed=None))
 
 
 def _cargo(view: View, key: str) -> _Cargo:

@@ -1,6 +1,7 @@
 """The difference between two states of memory, in memory's own terms."""
 
-from collections.abc import Iterator
+import hashlib
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -79,6 +80,17 @@ def _change(before: Entity | None, after: Entity | None) -> Change:
         lines_added=[line for hunk in edits for line in hunk.lines],
         lines_removed=[line for hunk in edits for line in old_lines[hunk.start : hunk.end]],
     )
+
+
+def losses_first(changes: Iterable[Change]) -> list[Change]:
+    """Sort the deleted entities first, and then those that lose something."""
+    return sorted(changes, key=lambda change: (change.status != "deleted", not change.takes_away))
+
+
+def digest(changes: Iterable[Change]) -> str:
+    """Return a hash of the changes as a person reads them."""
+    read = ((change.name, change.status, *lines_of(change)) for change in changes)
+    return hashlib.sha256(ascii(list(read)).encode()).hexdigest()[:32]
 
 
 def summarise(changes: list[Change]) -> str:

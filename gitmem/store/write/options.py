@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
-from gitmem.model.history.changes import Change
+from gitmem.errors import Outdated
+from gitmem.model.history.changes import Change, digest
 from gitmem.model.merge.entities import MergeDecision
 from gitmem.store.actor import Actor
 
@@ -17,6 +18,7 @@ class WriteOptions:
     actor: Actor
     reason: str = ""
     dry_run: bool = False
+    previewed: str | None = None  # the `digest` of the changes that a person saw; any others are refused
 
 
 @dataclass(slots=True)
@@ -30,3 +32,8 @@ class Outcome(Generic[T]):
     created_scope: bool = False
     warnings: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)  # advice for the writer, which a program has no use for
+
+
+def check_previewed(options: WriteOptions, changes: list[Change]) -> None:
+    if options.previewed is not None and options.previewed != digest(changes):
+        raise Outdated("The memory has changed since the preview, so nothing was done.", "Look at it again.")

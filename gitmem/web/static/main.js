@@ -1,72 +1,90 @@
-// The frame around the views, and keeping both up to date.
+// The frame around the views.
 
-import { entity } from "./entity.js";
-import { graph } from "./graph.js";
-import { button, count, empty, h, problem, toast, when } from "./parts.js";
-import { review } from "./review.js";
-import { search } from "./search.js";
-import { get, href, post, route } from "./server.js";
-import { timeline } from "./timeline.js";
+import { Previews, Toast } from "./acting.js";
+import { Agent } from "./agent.js";
+import { Browse } from "./browse.js";
+import { Entity } from "./entity.js";
+import { Graph } from "./graph.js";
+import { useLayoutEffect } from "./hooks.module.js";
+import { Time, button, count, empty, h, problem, toast, useKeys, waiting } from "./parts.js";
+import { amend, go, href, place, scrolled } from "./place.js";
+import { render } from "./preact.module.js";
+import { Review } from "./review.js";
+import { Search } from "./search.js";
+import { announce, get, lost, post, useGet, watch } from "./server.js";
+import { applyTheme, theme } from "./theme.js";
+import { Timeline } from "./timeline.js";
 
-const VIEWS = { timeline, review, search, graph, entity };
-const LABELS = { timeline: "Timeline", review: "Review", search: "Search", graph: "Graph" };
-const byId = (id) => document.getElementById(id);
+const VIEWS = { timeline: Timeline, review: Review, search: Search, browse: Browse, graph: Graph, agent: Agent, entity: Entity };
+const LABELS = { timeline: "Timeline", review: "Review", search: "Search", browse: "Browse", graph: "Graph", agent: "Agent’s view" };
 
-let latest = 0;
-let shown;
+function Page() {
+  const { view, params, visit } = place.use();
+  const { data: overview, error } = useGet("overview");
+  const gone = lost.use();
+  const isHere = overview && overview.scope === params.scope?.normalize();
 
-async function show() {
-  const turn = ++latest;
-  const { view, params } = route();
-  let content;
-  try {
-    const overview = await get("overview");
-    if (turn !== latest) return;
-    frame(view, overview);
-    content = overview.deleted || !overview.exists ? nothingYet(overview) : await (Object.hasOwn(VIEWS, view) ? VIEWS[view] : timeline)(params, overview);
-  } catch (error) {
-    content = problem(error);
-  }
-  if (turn !== latest) return;
-  if (shown?.address !== location.hash) scrollTo(0, 0);
-  shown?.onleave?.();
-  byId("view").replaceChildren(content);
-  shown = Object.assign(content, { address: location.hash });
-  content.onshown?.();
-}
-
-// A view that a person may be typing in, or has scrolled far into, knows best how to take in news.
-async function refresh() {
-  if (!shown?.onnews) return show();
-  const overview = await get("overview");
-  frame(route().view, overview);
-  await (overview.deleted ? show() : shown.onnews());
-}
-
-function frame(view, overview) {
-  document.title = `${overview.scope} · gitmem`;
-  byId("scopes").replaceChildren(...overview.scopes.map((name) => h("option", { value: name, selected: name === overview.scope }, name)));
-  byId("nav").replaceChildren(
-    ...Object.entries(LABELS).map(([name, label]) =>
-      h("a", { href: href(name), ariaCurrent: name === view ? "page" : null }, label, name === "review" && overview.waiting > 0 && h("span.badge", overview.waiting.toLocaleString())),
-    ),
-  );
-  const remotes = overview.remotes.map(({ remote, ahead, behind, last_sync, last_error }) => {
-    const distance = [ahead && `${ahead.toLocaleString()} to push`, behind && `${behind.toLocaleString()} to merge`].filter(Boolean).join(", ");
-    return h(
-      ".remote",
-      h("", h(`span.dot.${last_error ? "failed" : distance ? "pending" : "level"}`), h("strong", remote), ` ${last_error ? "failed" : distance || "in step"}`),
-      h(".muted", last_error ?? (last_sync ? ["Synced ", when(last_sync)] : "Never synced")),
-    );
+  // Every address names its scope, so that no link or action can come to mean another.
+  useLayoutEffect(() => void (params.scope || get("overview").then(({ scope }) => amend({ scope }), () => {})), [visit, gone]);
+  useLayoutEffect(() => scrollTo(0, scrolled.get(visit) ?? 0), [visit]);
+  useKeys((event) => {
+    if (event.key !== "/") return;
+    event.preventDefault();
+    view === "search" ? document.querySelector("input.query")?.focus() : go("search");
   });
-  const where = remotes.length ? [...remotes, button("", "Sync now", syncNow)] : [h(".remote", h("span.dot"), "On this machine only")];
-  byId("sync").replaceChildren(h(".muted", count(overview.entities, "entity", "entities")), ...where);
+
+  let content = waiting(error);
+  if (isHere) {
+    const View = Object.hasOwn(VIEWS, view) ? VIEWS[view] : Timeline;
+    content = overview.deleted || !overview.exists ? nothingYet(overview) : h(View, { key: visit, params, overview });
+  }
+  return [
+    error ? h(SidebarWithoutScope) : h(Sidebar, { view, overview, isLost: Boolean(gone) }),
+    h(".stage", gone && h(".lost", problem(gone), h("p.muted", "What is below may be out of date.")), h("main", { inert: Boolean(gone) }, content)),
+    h(Previews),
+    h(Toast),
+  ];
+}
+
+// The address names a scope that cannot be opened, so the links lead to the default one.
+function SidebarWithoutScope() {
+  const { data } = useGet("overview", { scope: "" });
+  return h(Sidebar, { view: null, overview: data, isElsewhere: true });
+}
+
+function Sidebar({ view, overview, isLost, isElsewhere }) {
+  const isDark = theme.use() === "dark";
+  const { scope, scopes = [], waiting: open } = overview ?? {};
+  document.title = scope ? `${scope} · gitmem` : "gitmem";
+  const onChange = ({ target }) => go(view in LABELS ? view : "timeline", { scope: target.value });
+  const options = [isElsewhere && h("option", { value: "" }, "Choose one"), scopes.map((name) => h("option", { key: name, value: name }, name))];
+  const link = ([name, label]) =>
+    h("a", { href: href(name, { scope }), "aria-current": name === view ? "page" : null }, label, name === "review" && open > 0 && h("span.badge", open.toLocaleString()));
+  return h(
+    "aside",
+    h(".brand", h("img", { src: "icon.svg", alt: "", width: 26, height: 26 }), "gitmem"),
+    h("label.scope", h("span", "Scope"), h("select", { id: "scopes", "aria-label": "Scope", value: isElsewhere ? "" : scope, onChange }, options)),
+    h("nav", Object.entries(LABELS).map(link)),
+    h("", { id: "sync" }, isLost ? state("failed", "Not connected") : overview && !isElsewhere && syncStatus(overview)),
+    button(".quiet", isDark ? "Light theme" : "Dark theme", () => applyTheme((localStorage.theme = isDark ? "light" : "dark")), { id: "theme", key: "theme" }),
+  );
+}
+
+const state = (kind, ...text) => h(".remote", h(`span.dot.${kind}`), ...text);
+
+function syncStatus({ exists, entities, remotes }) {
+  if (!exists) return state("unknown", "Not created yet");
+  const each = remotes.map(({ remote, ahead, behind, last_sync, last_error }) => {
+    const words = [last_error && "failed", ahead && `${ahead.toLocaleString()} to push`, behind && `${behind.toLocaleString()} to merge`].filter(Boolean);
+    const when = last_sync ? ["Synced ", h(Time, { iso: last_sync })] : "Never synced";
+    return h("", state(last_error ? "failed" : words.length ? "pending" : "level", h("strong", remote), ` ${words.join(", ") || "in step"}`), h(".muted", when), last_error && h(".muted", last_error));
+  });
+  return [h(".muted", count(entities, "entity", "entities")), each.length ? [each, button("", "Sync now", syncNow)] : state("unknown", "On this machine only")];
 }
 
 async function syncNow() {
-  const { received, sent, errors } = await post("sync");
-  toast(errors[0] ?? `Received ${count(received, "commit")} and sent ${sent.toLocaleString()}`);
-  await refresh();
+  const { received, sent, errors } = await post("sync").finally(announce);
+  toast.set({ text: errors[0] ?? `Received ${count(received, "commit")} and sent ${sent.toLocaleString()}`, notes: errors.slice(1), isError: errors.length > 0 });
 }
 
 function nothingYet({ scope, scopes, deleted }) {
@@ -83,39 +101,5 @@ function nothingYet({ scope, scopes, deleted }) {
   );
 }
 
-async function watch(last) {
-  let now = last;
-  try {
-    now = document.hidden && last ? last : JSON.stringify(await get("pulse"));
-    if (now !== last) await (last && last !== "lost" ? refresh() : show());
-  } catch (error) {
-    if (last !== "lost") await (last ? toast(`${error.message} ${error.hint ?? ""}`) : show());
-    now = "lost";
-  }
-  setTimeout(watch, 1000, now);
-}
-
-function applyTheme(chosen) {
-  const theme = chosen ?? (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light");
-  document.documentElement.dataset.theme = theme;
-  byId("theme").textContent = theme === "dark" ? "Light theme" : "Dark theme";
-  shown?.ontheme?.();
-}
-
-byId("theme").onclick = () => applyTheme((localStorage.theme = document.documentElement.dataset.theme === "dark" ? "light" : "dark"));
-byId("scopes").onchange = ({ target }) => (location.hash = href(route().view in LABELS ? route().view : "timeline", { scope: target.value }));
-matchMedia("(prefers-color-scheme: dark)").onchange = () => applyTheme(localStorage.theme);
-addEventListener("hashchange", show);
-addEventListener("changed", () => refresh().catch((error) => toast(error.message)));
-addEventListener("keydown", (event) => {
-  if (event.ctrlKey || event.metaKey || event.altKey || event.target.closest("input, select") || document.querySelector("dialog")) return;
-  if (event.key === "/") {
-    event.preventDefault();
-    location.hash = href("search");
-    document.querySelector("input[type=search]")?.focus();
-  } else {
-    shown?.onkey?.(event);
-  }
-});
-applyTheme(localStorage.theme);
+render(h(Page), document.getElementById("page"));
 watch();

@@ -1,38 +1,31 @@
 // The pieces that views are made of. Stored text only ever becomes text nodes.
 
-import { get, href, post } from "./server.js";
+import { useEffect, useLayoutEffect, useRef, useState } from "./hooks.module.js";
+import { href } from "./place.js";
+import { h as element } from "./preact.module.js";
+import { get } from "./server.js";
+import { shared } from "./state.js";
 
-// h("a.link", {href}, "text") makes an element. Empty children are left out.
-export function h(selector, ...children) {
-  const [tag, ...classes] = selector.split(".");
-  const element = document.createElement(tag || "div");
-  element.classList.add(...classes);
-  if (children[0]?.constructor === Object) Object.assign(element, children.shift());
-  element.append(...children.flat(Infinity).filter((child) => child || child === 0));
-  return element;
+// h("a.link", {href}, "text") describes an element, and h(Button, {…}) a component.
+export function h(what, ...children) {
+  const props = children[0]?.constructor === Object ? children.shift() : {};
+  if (typeof what !== "string") return element(what, props, ...children);
+  const [tag, ...classes] = what.split(".");
+  return element(tag || "div", { ...props, class: classes.join(" ") || null }, ...children);
 }
 
+const CLIENTS = { cli: "Shell", editor: "Hand edit", ui: "This page" };
+
+export const client = (name) => (name === null ? "Stock git" : Object.hasOwn(CLIENTS, name) ? CLIENTS[name] : name);
 export const count = (number, noun, nouns = `${noun}s`) => `${number.toLocaleString()} ${number === 1 ? noun : nouns}`;
-export const entityLink = (name, params) => h("a.entity", { href: href("entity", { name, ...params }) }, name);
-export const heading = (title, about, ...tools) => h("header", h("", h("h1", title), about && h("p.muted", about)), h(".tools", tools));
-export const section = (title, number, ...children) => h("section", h("h2", title, number ? h("span.count", number.toLocaleString()) : null), children);
-export const empty = (title, ...children) => h(".empty", h("h2", title), children);
-export const problem = (error) => h(".problem", h("strong", error.message), error.hint && h("p", error.hint));
-
-// Disabled while its work runs, which ends in a message if it fails.
-export function button(kind, label, work) {
-  const element = h(`button${kind}`, { type: "button" }, label);
-  element.onclick = async () => {
-    element.disabled = true;
-    try {
-      await work(element);
-    } catch (error) {
-      toast(`${error.message} ${error.hint ?? ""}`);
-    }
-    element.disabled = false;
-  };
-  return element;
-}
+export const entityLink = (name, params, props) => h("a.entity", { href: href("entity", { name, ...params }), ...props }, name);
+export const heading = (title, about, ...tools) => h("header", h("", h("h1", title), about && h("p.muted", about)), h(".tools", ...tools));
+export const section = (title, number, ...children) => h("section", h("h2", title, number > 0 && h("span.count", number.toLocaleString())), ...children);
+export const empty = (title, ...children) => h(".empty", h("h2", title), ...children);
+export const problem = (error) => error && h(".problem", { role: "alert" }, h("strong", error.message), error.hint && h("p", error.hint));
+export const waiting = (error) => problem(error) ?? h("p.muted.loading", "Reading the memory…");
+export const byline = (by) => by && h("span", `${client(by.client)} · ${by.author} · `, h(Time, { iso: by.time }));
+export const typeChip = (type) => type && h("span.chip.type", { style: { "--hue": String(hue(type)) } }, type);
 
 export function hue(type) {
   let sum = 7;
@@ -40,13 +33,11 @@ export function hue(type) {
   return (sum * 137) % 360;
 }
 
-export function typeChip(type, shade = hue(type)) {
-  const chip = h("span.chip.type", type);
-  chip.style.setProperty("--hue", shade);
-  return type && chip;
-}
+const clock = shared(0);
+setInterval(() => clock.set(Date.now()), 5000);
 
-export function when(iso) {
+export function Time({ iso }) {
+  clock.use();
   const date = new Date(iso);
   const minutes = Math.round((date - Date.now()) / 60000);
   const [amount, unit] = minutes > -60 ? [minutes, "minute"] : [Math.round(minutes / 60), "hour"];
@@ -55,80 +46,96 @@ export function when(iso) {
   return h("time", { dateTime: iso, title: full }, recent || full);
 }
 
-const TAGS = new Set("p h1 h2 h3 h4 h5 h6 ul ol li blockquote pre code em strong s hr br table thead tbody tr th td".split(" "));
+export const toast = shared(null); // { text, notes, undo, isError }
+export const complain = (error) => toast.set({ text: `${error.message} ${error.hint ?? ""}`, isError: true });
 
-export function prose(nodes) {
-  return nodes.map((node) => {
-    if (typeof node === "string") return node;
-    const children = prose(node.children);
-    if (node.entity) return h("a", { href: href("entity", { name: node.entity }) }, children);
-    if (/^(https?:\/\/|mailto:)/i.test(node.href)) {
-      return h("a.outside", { href: node.href, title: node.href, target: "_blank", rel: "noreferrer noopener" }, children);
+// The second click of a double click counts for nothing, since something else may be under the pointer by then.
+export function Button({ kind = "", work, children, disabled, ...props }) {
+  const [isBusy, setBusy] = useState(false);
+  async function onClick(event) {
+    if (event.detail > 1 || isBusy) return;
+    setBusy(true);
+    try {
+      await work();
+    } catch (error) {
+      complain(error);
     }
-    return node.tag === "a" ? h("span.broken", { title: "This leads nowhere" }, children) : h(TAGS.has(node.tag) ? node.tag : "span", children);
-  });
+    setBusy(false);
+  }
+  return h(`button${kind}`, { type: "button", onClick, disabled, "aria-busy": isBusy, ...props }, children);
 }
 
-const SIGNS = { "+": ["added", "+"], "-": ["removed", "−"], "~": ["altered", "~"] };
+export const button = (kind, label, work, props) => h(Button, { kind, work, key: label, ...props }, label);
 
-function change({ name, status, type, lines, more }) {
-  return h(
-    ".change",
-    h(".title", entityLink(name), typeChip(type), status !== "changed" && h(`span.status.${status}`, status)),
-    lines.map(([sign, text]) => h(`.line.${SIGNS[sign][0]}`, h("span.sign", SIGNS[sign][1]), h("span", text))),
-    more > 0 && h(".line.muted", `and ${count(more, "more line")}`),
-  );
+// Calls `save` with the fields' values. If that fails, the error is shown and what was typed stays.
+export function Form({ save, close, staysOpen, verb = "Save", children }) {
+  const form = useRef();
+  const [error, setError] = useState();
+  const [isBusy, setBusy] = useState(false);
+  useLayoutEffect(() => form.current.elements[0].focus(), []);
+
+  async function onSubmit(event) {
+    event.preventDefault();
+    if (isBusy) return;
+    setBusy(true);
+    await save(Object.fromEntries(new FormData(form.current))).then(staysOpen ? null : close, setError);
+    setBusy(false);
+  }
+
+  function onKeyDown(event) {
+    const isLong = event.target.matches("textarea.long");
+    if (event.isComposing) return;
+    if (event.key === "Escape" && !isLong) close?.();
+    if (event.key === "Enter" && event.target.matches("textarea") && (isLong ? event.ctrlKey || event.metaKey : !event.shiftKey)) onSubmit(event);
+  }
+
+  const submit = h("button.primary", { "aria-busy": isBusy, onClick: (event) => event.detail > 1 && event.preventDefault() }, verb);
+  return h("form", { ref: form, onSubmit, onKeyDown }, children, problem(error), h("footer", close && button("", "Cancel", close), submit));
 }
 
-// With a commit, the rest of a long list can be fetched.
-export function changes({ changes: listed, total, next }, commit) {
-  const left = total - (next ?? listed.length);
-  const label = count(left, "more entity", "more entities");
-  const rest = commit
-    ? button(".quiet", `Show ${label}`, async (self) => self.replaceWith(changes(await get("commit", { commit, start: next }), commit)))
-    : h("p.muted", `and ${label}`);
-  return h(".changes", listed.map(change), left > 0 && rest);
+// A field that takes `value` from outside only while nobody is typing in it.
+export function Field({ tag = "input", label, value = "", ...props }) {
+  const field = useRef();
+  useLayoutEffect(() => {
+    if (document.activeElement !== field.current) field.current.value = value;
+  }, [value]);
+  const control = h(tag, { ref: field, autocomplete: "off", ...props });
+  return label ? h("label", h("span", label), control) : control;
 }
 
-export const notes = (outcome) => outcome.notes.length > 0 && h(".notice", outcome.notes.map((note) => h("p", note)));
-
-let hiding;
-
-export function toast(text, undone) {
-  const element = document.getElementById("toast");
-  const undo = undone && button(".link", "Undo", () => act("revert", { commit: undone.commit, scope: undone.scope }, "Undone"));
-  element.replaceChildren(h("span", text), undo || "");
-  element.classList.add("shown");
-  clearTimeout(hiding);
-  hiding = setTimeout(() => element.classList.remove("shown"), 6000);
+// A field that suggests entities' names.
+export function NameField({ value, ...props }) {
+  const [list] = useState(() => crypto.randomUUID());
+  const [typed, setTyped] = useState("");
+  const [names, setNames] = useState([]);
+  useEffect(() => {
+    const timer = typed && setTimeout(() => get("names", { q: typed }).then((found) => setNames(found.names), () => {}), 150);
+    return () => clearTimeout(timer);
+  }, [typed]);
+  const field = h(Field, { list, value, onInput: ({ target }) => setTyped(target.value), ...props });
+  return [field, h("datalist", { id: list }, names.map((name) => h("option", { value: name })))];
 }
 
-export async function act(action, params, done) {
-  const scope = params.scope ?? document.getElementById("scopes").value;
-  const outcome = await post(action, params);
-  toast(done, outcome.commit && { commit: outcome.commit, scope });
-  dispatchEvent(new Event("changed"));
-  return outcome;
+// Gives a function that calls `work` once it has not been called for a moment.
+export function useAfterTyping(work, milliseconds = 150) {
+  const timer = useRef();
+  useEffect(() => () => clearTimeout(timer.current), []);
+  return ({ target }) => {
+    clearTimeout(timer.current);
+    timer.current = setTimeout(() => work(target.value), milliseconds);
+  };
 }
 
-// Shows what an action would do, and does it only if that is agreed to.
-export async function preview(title, verb, action, params, done) {
-  const outcome = await post(action, { ...params, preview: true });
-  const about = outcome.total
-    ? `${outcome.commits > 1 ? `That is ${count(outcome.commits, "commit")}. ` : ""}This changes ${count(outcome.total, "entity", "entities")} in one new commit, which can be undone too.`
-    : "There is nothing left to change.";
-  const agree = button(".primary", verb, async () => {
-    await act(action, params, done);
-    dialog.close();
-  });
-  const dialog = h(
-    "dialog",
-    { onclose: () => dialog.remove() },
-    h("h2", title),
-    h("p.muted", about),
-    h(".body", changes(outcome), notes(outcome)),
-    h("footer", button("", outcome.total ? "Cancel" : "Close", () => dialog.close()), outcome.total > 0 && agree),
-  );
-  document.body.append(dialog);
-  dialog.showModal();
+// Listens for single keys, unless a person is typing or a dialog is open.
+export function useKeys(onKey) {
+  const latest = useRef();
+  latest.current = onKey;
+  useLayoutEffect(() => {
+    function listen(event) {
+      const isTaken = event.ctrlKey || event.metaKey || event.altKey || event.target.closest("input, select, textarea");
+      if (!isTaken && !document.querySelector("dialog, main[inert]")) latest.current(event);
+    }
+    addEventListener("keydown", listen);
+    return () => removeEventListener("keydown", listen);
+  }, []);
 }

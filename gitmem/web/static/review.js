@@ -1,95 +1,141 @@
-// What waits for a person: guesses, merge decisions and forks.
+// The inbox. A row never moves, and the selection only moves by a person's hand: news is added at the end,
+// and what is settled stays in its place.
 
-import { act, button, changes, empty, entityLink, h, heading, notes, problem, section, toast, when } from "./parts.js";
-import { get, href, post } from "./server.js";
+import { act, preview } from "./acting.js";
+import { useState } from "./hooks.module.js";
+import { item } from "./item.js";
+import { button, complain, count, empty, h, heading, useKeys, waiting } from "./parts.js";
+import { href, useOfVisit } from "./place.js";
+import { get, useGet } from "./server.js";
 
-const VERDICTS = { c: ["confirm", "Confirm", "Confirmed"], w: ["working", "In active use", "Marked as in active use"], r: ["retract", "Retract", "Retracted"] };
+const KINDS = { conflict: "Conflicts", fork: "Forks", tidy: "To tidy", guess: "Guesses" };
 const MOVES = { j: 1, ArrowDown: 1, k: -1, ArrowUp: -1 };
 
-export async function review({ cursor }, overview) {
-  const body = h("");
-  const judged = new Set(); // they leave the list at once, so that quick keys never hit one fact twice
-  const forks = new Map();
-  let found = await get("review", { cursor });
-  let chosen = found.facts[0]?.id;
-  const waiting = () => found.facts.filter(({ id }) => !judged.has(id));
+export function Review({ params: { kind }, overview: { scope } }) {
+  const [, redraw] = useState();
+  const { data, error, asked } = useGet("inbox", { kind });
+  // A row's state is "waiting", "busy", "done" or "gone", and `since` is when this page last changed that.
+  const [list] = useOfVisit("inbox", { rows: new Map(), chosen: null, settled: [], work: Promise.resolve(), opened: performance.now() });
+  if (data && asked > list.opened && asked !== list.taken) {
+    takeIn(list, data, asked);
+    list.chosen ??= list.taken ? null : [...list.rows.values()][0];
+    list.taken = asked;
+  }
+  const rows = [...list.rows.values()];
+  const unlisted = data ? data.total - rows.filter(({ state }) => state === "waiting" || state === "busy").length : 0;
 
-  async function judge(id, key) {
-    const at = waiting().findIndex((fact) => fact.id === id);
-    judged.add(id);
-    if (chosen === id) chosen = (waiting()[at] ?? waiting().at(-1))?.id;
-    draw();
-    try {
-      await act("judge", { id, verdict: VERDICTS[key][0] }, VERDICTS[key][2]);
-      found.facts = found.facts.filter((fact) => fact.id !== id);
-    } catch (error) {
-      toast(`${error.message} ${error.hint ?? ""}`);
+  function mark(row, state, outcome) {
+    Object.assign(row, { state, outcome, since: performance.now() });
+    redraw({});
+  }
+
+  function select(row, scrolls = true) {
+    list.chosen = row;
+    if (scrolls) row.element?.scrollIntoView({ block: "nearest" });
+    redraw({});
+  }
+
+  function finish(row, outcome) {
+    mark(row, "done", outcome);
+    list.settled.push(row);
+    outcome.onUndone = () => (mark(row, "waiting"), select(row));
+  }
+
+  // Choices are made in turn, so that quick keys and an undo keep their order.
+  const inTurn = (work) => (list.work = list.work.then(work).catch(complain));
+
+  function choose(row, choice, byKey) {
+    const { key, fork } = row.item;
+    if (fork) return select(row, false), mergeFork(fork, scope, (outcome) => finish(row, outcome));
+    mark(row, "busy");
+    select((byKey && rows.slice(rows.indexOf(row)).find(({ state }) => state === "waiting")) || row, byKey);
+    return inTurn(async () => {
+      try {
+        finish(row, await act("settle", { key, choice, scope }));
+      } catch (error) {
+        mark(row, error.outdated ? "gone" : "waiting");
+        select(row);
+        throw error;
+      }
+    });
+  }
+
+  const undo = () => inTurn(() => list.settled.findLast(({ state, outcome }) => state === "done" && outcome.takeBack)?.outcome.takeBack());
+
+  // The server's order shifts with every write, so this reads on from the start until it meets something new.
+  async function more() {
+    const known = list.rows.size;
+    for (let start = 0; start !== null && list.rows.size === known; ) {
+      const asked = performance.now();
+      const page = await get("inbox", { kind, start, scope });
+      takeIn(list, { ...page, isPart: true }, asked);
+      start = page.next;
     }
-    judged.delete(id);
-    draw();
+    redraw({});
   }
 
-  function guess({ id, fact, entity, own, source, retracts, updated_at }) {
-    return h(
-      `.fact.guess${id === chosen ? ".chosen" : ""}`,
-      h("", h("p", !own && [entityLink(entity), ": "], fact), h("p.muted", when(updated_at), source && ` · from ${source}`), retracts.map((old) => h("p.muted", `Confirming it retracts: ${old}`))),
-      h(".tools", Object.entries(VERDICTS).map(([key, [, label]]) => button(".quiet", label, () => judge(id, key)))),
-    );
+  async function move(step) {
+    const at = list.chosen ? rows.indexOf(list.chosen) + step : 0;
+    if (at === rows.length && unlisted > 0) await more().then(() => new Promise(requestAnimationFrame));
+    const row = [...list.rows.values()][at];
+    if (row) select(row);
   }
 
-  function draw() {
-    const keys = h("p.muted.keys", [["j", ""], ["k", "move"], ["c", "confirm"], ["w", "in active use"], ["r", "retract"]].map(([key, does]) => [h("kbd", key), does && h("span", does)]));
-    const older = found.cursor && h("p", h("a", { href: href("review", { cursor: found.cursor }) }, "Older guesses"));
-    const parts = [
-      waiting().length > 0 && section("Tentative facts", found.factCount, keys, h(".card.rows", waiting().map(guess)), older),
-      found.merges.length > 0 && section("Merges that need a look", found.mergeCount, h(".card.rows", found.merges.map(decision))),
-      found.forks.length > 0 && section("Forks", found.forks.length, found.forks.map((name) => forks.get(name) ?? forks.set(name, fork(name, overview.scope)).get(name))),
-    ].filter(Boolean);
-    const first = cursor && h("a", { href: href("review") }, "Back to the newest");
-    body.replaceChildren(...(parts.length ? parts : [empty("Nothing to review", h("p.muted", "Facts that an agent only guessed, decisions of merges, and forks will wait here."), first)]));
-  }
-
-  function onkey(event) {
-    const at = waiting().findIndex(({ id }) => id === chosen);
-    if (at < 0) return;
+  useKeys((event) => {
+    const row = list.chosen;
     if (Object.hasOwn(MOVES, event.key)) {
       event.preventDefault();
-      chosen = (waiting()[at + MOVES[event.key]] ?? waiting()[at]).id;
-      draw();
-      body.querySelector(".chosen").scrollIntoView({ block: "nearest" });
-    } else if (Object.hasOwn(VERDICTS, event.key) && !event.repeat) {
-      judge(chosen, event.key);
+      move(MOVES[event.key]).catch(complain);
+    } else if (event.key === "u" && !event.repeat) {
+      undo();
+    } else if (row?.state === "waiting" && !event.repeat && keysOf(row.item).includes(event.key)) {
+      event.preventDefault();
+      isOnScreen(row.element) ? choose(row, event.key, true) : select(row);
     }
+  });
+
+  function draw(row) {
+    const { state, outcome } = row;
+    const done = outcome && [h("span", outcome.subject ?? "Nothing changed"), outcome.takeBack && button(".quiet", "Undo", () => inTurn(outcome.takeBack))];
+    const ending = { busy: "Saving…", gone: "Changed or settled elsewhere", done }[state];
+    const props = { key: row.item.key, ref: (element) => element && (row.element = element), onClick: () => list.chosen !== row && select(row, false) };
+    return h(`.item.${state}${row === list.chosen ? ".chosen" : ""}`, props, item(row.item, (choice) => choose(row, choice, false), { ending, showsKeys: true }));
   }
 
-  async function onnews() {
-    found = await get("review", { cursor });
-    if (!waiting().some(({ id }) => id === chosen)) chosen = waiting()[0]?.id;
-    for (const [name, card] of forks) found.forks.includes(name) ? card.reload() : forks.delete(name);
-    draw();
-  }
-
-  draw();
-  return h("", { onkey, onnews }, heading("Review", "Agents do not rely on a guess until you confirm it."), body);
+  const tab = (name, label, number) => h("a", { href: href("review", { kind: name }), "aria-current": name === kind ? "true" : null }, label, h("span.count", number.toLocaleString()));
+  const legend = [["j", ""], ["k", "move"], ["u", "undo"]].map(([key, does]) => [h("kbd", key), does && h("span", does)]);
+  const top = heading("Review", "Guesses, facts in doubt, conflicts and forks wait here for you.", h("p.muted.keys", legend));
+  if (!data || !list.taken) return h("", top, waiting(error));
+  const all = Object.values(data.counts).reduce((sum, number) => sum + number);
+  return h(
+    "",
+    top,
+    h(".tabs", tab(undefined, "All", all), Object.entries(KINDS).map(([name, label]) => tab(name, label, data.counts[name]))),
+    rows.length > 0 && h(".card.rows", rows.map(draw)),
+    unlisted > 0 && data.next !== null && button(".wide", `Show more of the ${count(unlisted, "other")}`, more, { key: "more" }),
+    data.looking ? h("p.muted.looking", "Still looking for things to tidy…") : !data.total && empty("Nothing to review"),
+  );
 }
 
-function decision({ entity, decision: text, time }) {
-  return h(".fact", h("", h("p", entityLink(entity), `: ${text}`), h("p.muted", when(time))), h(".tools", button(".quiet.dismiss", "Dismiss", () => act("dismiss", { name: entity }, "Dismissed"))));
+// Adds new items at the end. An answer says nothing of a row that this page has changed since it was asked for.
+function takeIn({ rows }, { items, next, looking, isPart }, asked) {
+  const listed = new Map(items.map((one) => [one.key, one]));
+  for (const [key, row] of rows) {
+    if (row.since > asked || row.state === "busy" || (looking && row.item.kind === "tidy")) continue;
+    if (listed.has(key)) Object.assign(row, { state: "waiting", item: listed.get(key) });
+    else if (row.state === "waiting" && next === null && !isPart) row.state = "gone";
+  }
+  for (const [key, one] of listed) if (!rows.has(key)) rows.set(key, { item: one, state: "waiting", since: 0 });
 }
 
-// Its difference is worked out only while it is unfolded.
-function fork(source, target) {
-  const body = h("");
-  async function reload() {
-    if (!card.open) return;
-    try {
-      const outcome = await post("merge", { source, preview: true });
-      const merge = button(".primary.merge", `Merge into ${target}`, () => act("merge", { source, tip: outcome.tip }, `Merged ${source}`));
-      body.replaceChildren(h("", outcome.total ? [changes(outcome), notes(outcome), h("footer", merge)] : h("p.muted", `It has no change that ${target} lacks.`)));
-    } catch (error) {
-      body.replaceChildren(problem(error));
-    }
-  }
-  const card = h("details.card.fork", { ontoggle: reload, reload }, h("summary", h("strong", source), h("span.muted", ` · what merging it would change in ${target}`)), body);
-  return card;
+const keysOf = ({ fork, choices }) => (fork ? ["m"] : choices.map(([key]) => key));
+
+function isOnScreen(element) {
+  const { top, bottom, height } = element.getBoundingClientRect();
+  return Math.min(bottom, innerHeight) - Math.max(top, 0) >= Math.min(height, innerHeight / 2) - 2;
+}
+
+function mergeFork({ name, unmergedBy }, scope, then) {
+  const how = unmergedBy ? { action: "revert", params: { commit: unmergedBy } } : { action: "merge", params: { source: name }, isWorthDoingIfEmpty: true };
+  preview({ title: `Merge ${name} into ${scope}?`, verb: "Merge", linksTo: name, then, ...how });
 }

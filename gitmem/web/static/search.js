@@ -1,36 +1,55 @@
-// Ranked search, and with no query every entity by name.
+// Ranked search. With no query, it lists every entity by name.
 
-import { button, empty, entityLink, h, heading, problem, typeChip } from "./parts.js";
-import { get, href } from "./server.js";
+import { restore } from "./entity.js";
+import { useLayoutEffect, useRef } from "./hooks.module.js";
+import { Field, button, byline, entityLink, h, heading, section, typeChip, useAfterTyping, waiting } from "./parts.js";
+import { amend, go, useOfVisit } from "./place.js";
+import { get, useGet } from "./server.js";
 
-export async function search({ q = "" }) {
-  const results = h("");
-  const input = h("input.query", { type: "search", value: q, placeholder: "Ask a question, or type a name", ariaLabel: "Search" });
-  let typing;
+export function Search({ params: { q = "" } }) {
+  const view = useRef();
+  const onInput = useAfterTyping((q) => amend({ q }));
+  useLayoutEffect(() => view.current.querySelector("input").focus({ preventScroll: true }), []);
 
-  function cards({ entities, next }) {
-    const rows = entities.map(({ name, type, texts }) => h(".result", h(".title", entityLink(name), typeChip(type)), texts.map((text) => h("p.muted", text))));
-    const rest = async (self) => self.replaceWith(...cards(await get("search", { from: next })));
-    return next ? [...rows, button(".quiet", "Show more", rest)] : rows;
-  }
-
-  async function find() {
-    const asked = input.value;
-    let content;
-    try {
-      const found = await get("search", { q: asked });
-      content = found.entities.length ? h(".card.rows", cards(found)) : empty("Nothing matches", h("p.muted", "Guesses are not searched. They are under Review."));
-    } catch (error) {
-      content = problem(error);
+  // The arrows move the focus from the field through the results, and Enter in the field opens the best.
+  async function onKeyDown(event) {
+    const stops = [...view.current.querySelectorAll("input, .result a.entity")];
+    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    if (step) {
+      event.preventDefault();
+      stops[stops.indexOf(event.target) + step]?.focus();
+    } else if (event.key === "Enter" && event.target === stops[0] && !event.isComposing) {
+      amend({ q: stops[0].value });
+      const best = await get("search", { q: stops[0].value, most: 1 }).then(({ entities }) => entities[0], () => null);
+      if (best) go("entity", { name: best.name });
     }
-    if (asked === input.value) results.replaceChildren(content);
   }
 
-  input.oninput = () => {
-    history.replaceState(null, "", href("search", { q: input.value }));
-    clearTimeout(typing);
-    typing = setTimeout(find, 150);
-  };
-  await find();
-  return h("", { onshown: () => input.focus(), onnews: () => input.value && find() }, heading("Search", "Ranked as it is for agents, best first."), input, results);
+  return h(
+    "",
+    { ref: view, onKeyDown },
+    heading("Search", "Ranked as it is for agents, best first. Guesses are under Review."),
+    h(Field, { tag: "input.query", type: "search", value: q, placeholder: "Ask a question, or type a name", "aria-label": "Search", onInput }),
+    h(Entities, { params: { q }, otherwise: "Nothing in the present memory matches" }),
+    q.trim() && h(Deleted, { q }),
+  );
+}
+
+export function Entities({ params, otherwise }) {
+  const [most, setMost] = useOfVisit(JSON.stringify(params), 30);
+  const { data, error } = useGet("search", { ...params, most });
+  if (!data) return waiting(error);
+  if (!data.entities.length) return h("p.muted.nothing", otherwise);
+  const excerpt = (pieces) => h("p.muted", pieces.map((piece, number) => (number % 2 ? h("mark", piece) : piece)));
+  const card = ({ name, type, marked }) => h(".result", { key: name }, h(".title", entityLink(name), typeChip(type)), marked.map(excerpt));
+  return h("section", h(".card.rows", data.entities.map(card), data.next !== null && button(".quiet.more", "Show more", () => setMost(most + 30))));
+}
+
+export function Deleted({ q, otherwise }) {
+  const [most, setMost] = useOfVisit(`deleted ${q}`, 30);
+  const { data, error } = useGet("deleted", { q, most });
+  if (!data) return otherwise && waiting(error);
+  if (!data.entities.length) return otherwise && h("p.muted.nothing", otherwise);
+  const card = ({ name, by }) => h(".result.gone", { key: name }, h("", h(".title", entityLink(name)), h("p.muted", `${by.subject} · `, byline(by))), button(".restore", "Bring back", () => restore(name)));
+  return section("Deleted", 0, h(".card.rows", data.entities.map(card), data.more && button(".quiet.more", "Show more", () => setMost(most + 30))));
 }

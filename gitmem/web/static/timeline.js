@@ -1,88 +1,81 @@
 // Commits, newest first, grouped by the run that made them.
 
-import { button, changes, count, empty, h, heading, preview, problem, when } from "./parts.js";
-import { get, href } from "./server.js";
+import { preview } from "./acting.js";
+import { Changes } from "./changes.js";
+import { Field, NameField, Time, button, client, count, empty, h, heading, waiting } from "./parts.js";
+import { amend, href, useOfVisit } from "./place.js";
+import { get, useGet } from "./server.js";
 
-const CLIENTS = { cli: "Shell", editor: "Hand edit", ui: "This page" };
-
-export async function timeline(params, overview) {
-  const filters = { entity: params.entity, client: params.client, since: params.since, until: params.until };
-  const list = h(".runs");
-  const cards = new Map(); // by commit, so that what has been unfolded stays so
-  let commits = [];
-  let more = false;
-
-  function draw() {
-    const runs = [];
-    for (const commit of commits) {
-      if (commit.run && runs.at(-1)?.[0].run === commit.run) runs.at(-1).push(commit);
-      else runs.push([commit]);
-      if (!cards.has(commit.commit)) cards.set(commit.commit, card(commit));
-    }
-    list.replaceChildren(...runs.map((run) => group(run, cards)), more ? button(".wide", "Show older changes", older) : "");
-    if (!commits.length) list.append(empty("No change matches", h("p.muted", "Try fewer filters.")));
-  }
-
-  async function older() {
-    const page = await get("timeline", { ...filters, after: commits.at(-1).commit });
-    [commits, more] = [[...commits, ...page.commits], page.more];
-    draw();
-  }
-
-  async function newest() {
-    try {
-      const page = await get("timeline", filters);
-      const joint = commits.findIndex(({ commit }) => commit === page.commits.at(-1)?.commit);
-      const kept = joint < 0 ? [] : commits.slice(joint + 1);
-      [commits, more] = [[...page.commits, ...kept], kept.length ? more : page.more];
-      draw();
-    } catch (error) {
-      list.replaceChildren(problem(error));
-    }
-  }
-
-  await newest();
-  return h("", { onnews: newest }, heading("Timeline", "Every change, who made it and why."), form(filters, overview.clients), list);
+export function Timeline({ params, overview }) {
+  const { entity, client, run, since, until } = params;
+  const filters = { entity, client, run, since, until };
+  const [most, setMost] = useOfVisit(JSON.stringify(filters), 30);
+  const [shown] = useOfVisit("shown", {});
+  const { data, error } = useGet("timeline", { ...filters, most }, () => (scrollY > 0 && shown.last ? { reach: shown.last } : {}));
+  shown.last = data?.commits.at(-1)?.commit;
+  const isGuessed = entity && data?.entity && data.entity !== entity;
+  return h(
+    "",
+    heading("Timeline", "Every change, who made it and why."),
+    form(filters, overview.clients),
+    isGuessed && h("p.muted.meant", "Changes to ", h("strong", data.entity)),
+    data ? h(".runs", cards(data.commits, data.entity)) : waiting(error),
+    data?.commits.length === 0 && empty("No change matches", h("p.muted", "Try fewer filters.")),
+    data?.more && button(".wide", "Show older changes", () => setMost(data.commits.length + 30)),
+  );
 }
 
 function form(filters, clients) {
-  const onchange = ({ target }) => (location.hash = href("timeline", { ...filters, [target.name]: target.value }));
-  const input = (label, name, type, placeholder = "") => h("label", h("span", label), h("input", { name, type, placeholder, onchange, value: filters[name] ?? "" }));
-  const options = ["", ...clients].map((value) => h("option", { value, selected: value === (filters.client ?? "") }, value ? client(value) : "Any"));
+  const onChange = ({ target }) => amend({ [target.name]: target.value.trim() });
+  // A year passes through 0002, 0020 and 0202 while it is typed.
+  const onDate = (event) => event.target.value.startsWith("0") || onChange(event);
+  const date = (label, name) => h(Field, { label, name, type: "date", max: "9999-12-31", value: filters[name], onChange: onDate });
+  const options = [...new Set(["", ...clients, filters.client ?? ""])].map((value) => h("option", { key: value, value }, value ? client(value) : "Any"));
   return h(
     ".filters",
-    input("Entity", "entity", "text", "Any"),
-    h("label", h("span", "Client"), h("select", { name: "client", onchange }, options)),
-    input("From", "since", "date"),
-    input("To", "until", "date"),
+    h(NameField, { label: "Entity", name: "entity", placeholder: "Any", value: filters.entity, onChange }),
+    h("label", h("span", "Client"), h("select", { name: "client", value: filters.client ?? "", onChange }, options)),
+    h(Field, { label: "Run", name: "run", placeholder: "Any", value: filters.run, onChange }),
+    date("From", "since"),
+    date("To", "until"),
     Object.values(filters).some(Boolean) && h("a", { href: href("timeline") }, "Clear"),
   );
 }
 
-export const client = (name) => (name === null ? "Stock git" : Object.hasOwn(CLIENTS, name) ? CLIENTS[name] : name);
-
-function group(commits, cards) {
-  const { run, author, time } = commits[0];
-  const revert = () => preview(`Revert all that run ${run} wrote?`, "Revert run", "revert", { run }, "Reverted the run");
-  return h(
-    "article.run",
-    h(
-      ".who",
-      h("strong", client(commits[0].client)),
-      h("span.muted", author, " · ", when(time), commits.length > 1 && ` · ${count(commits.length, "change")}`),
-      run && commits.some(({ total }) => total) && button(".quiet.revert-run", "Revert run", revert),
-    ),
-    commits.map(({ commit }) => cards.get(commit)),
+// One flat list, so that a commit keeps its element however the runs around it grow.
+function cards(commits, entity) {
+  const runs = [];
+  for (const commit of commits) {
+    if (commit.run && runs.at(-1)?.[0].run === commit.run) runs.at(-1).push(commit);
+    else runs.push([commit]);
+  }
+  return runs.flatMap((run) =>
+    run.map((commit, at) => h(`article.run${at === 0 ? ".first" : ""}${at === run.length - 1 ? ".last" : ""}`, { key: commit.commit }, at === 0 && who(run), card(commit, entity))),
   );
 }
 
-function card(entry) {
-  const { commit, subject, reason, total } = entry;
-  const revert = () => preview(`Revert “${subject}”?`, "Revert", "revert", { commit }, "Reverted");
+function who(commits) {
+  const { run, author, time } = commits[0];
+  const real = commits.filter(({ total }) => total);
+  const isReverted = real.length > 0 && real.every(({ reverted }) => reverted);
+  const revert = () => preview({ title: `Revert all that run ${run} wrote?`, verb: "Revert run", action: "revert", params: { run } });
   return h(
-    ".commit",
-    h(".summary", h("span.subject", subject), h("code.muted", { title: commit }, commit.slice(0, 8)), total > 0 && button(".quiet.revert", "Revert", revert)),
+    ".who",
+    h("strong", client(commits[0].client)),
+    run && h("a.chip.run-id", { href: href("timeline", { run }), title: "Show only this run" }, `run ${run}`),
+    h("span.muted", author, " · ", h(Time, { iso: time }), commits.length > 1 && ` · ${count(commits.length, "change")}`),
+    isReverted ? h("span.chip.retracted", "reverted") : run && real.length > 0 && button(".quiet.revert-run", "Revert run", revert),
+  );
+}
+
+function card(entry, entity) {
+  const { commit, subject, reason, total, reverted } = entry;
+  const revert = () => preview({ title: `Revert “${subject}”?`, verb: "Revert", action: "revert", params: { commit } });
+  const tool = reverted ? h("span.chip.retracted", "reverted") : total > 0 && button(".quiet.revert", "Revert", revert);
+  return h(
+    `.commit${reverted ? ".reverted" : ""}`,
+    h(".summary", h("span.subject", subject), h("code.muted", { title: commit }, commit.slice(0, 8)), tool),
     reason && h("p.reason", reason),
-    changes(entry, commit),
+    h(Changes, { id: `${commit} ${entity}`, first: entry, more: (params) => get("commit", { commit, ...params }) }),
   );
 }

@@ -1,0 +1,245 @@
+"""One list of all that waits for a person: conflicts, forks, what `tidy` finds, and guesses.
+
+An item's key is a hash of what it says, so a choice is made only on an item that still is as it was shown.
+"""
+
+import hashlib
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import NamedTuple
+
+from gitmem.errors import Outdated
+from gitmem.memory import browse, conflicts, facts
+from gitmem.memory.conflicts import OpenDecision
+from gitmem.memory.upkeep import sides, tidy
+from gitmem.memory.upkeep.fixes import Fix
+from gitmem.memory.upkeep.forks import Fork, waiting_forks
+from gitmem.memory.upkeep.tidy import Finding
+from gitmem.model.entity import Tier
+from gitmem.model.facts import SearchEntry
+from gitmem.model.text import Json, shorten
+from gitmem.web.request import PageRequest
+from gitmem.web.serialize import of_doubt, of_entry, of_outcome
+
+_PATIENCE_SECONDS = 0.5
+_TITLES = {
+    "stale": "In doubt",
+    "duplicate": "Near duplicates",
+    "twins": "Two names",
+    "repeated_guess": "Repeated guess",
+    "broken_link": "Broken link",
+}
+# For a finding about two things, the key of the fix that keeps the first, and of the one that keeps the second.
+_KEEPING = {"stale": "oy", "duplicate": "yo", "twins": "yo"}
+_VERDICTS: dict[str, tuple[str, Tier | None]] = {
+    "c": ("Confirm", "confirmed"),
+    "w": ("Pin", "working"),
+    "r": ("Retract", None),
+}
+
+
+class Choice(NamedTuple):
+    label: str
+    make: Callable[[], Json]
+
+
+@dataclass
+class Item:
+    kind: str
+    id: str  # by which it is found again
+    title: str
+    says: str = ""
+    entity: str | None = None
+    sides: list[Json] = field(default_factory=list)
+    choices: dict[str, Choice] = field(default_factory=dict)  # by key; "1" and "2" keep that side
+    fork: Fork | None = None
+
+    @property
+    def key(self) -> str:
+        said = [
+            self.id,
+            [(side["lines"], side.get("retracts")) for side in self.sides],
+            self.fork and self.fork.unmerged_by,
+        ]
+        return f"{self.kind}:{self.id}:{_hash(said)}"
+
+    def as_json(self) -> Json:
+        shown: Json = {key: getattr(self, key) for key in ("key", "kind", "title", "says", "entity", "sides")}
+        fork = self.fork and {"name": self.fork.name, "unmergedBy": self.fork.unmerged_by}
+        return shown | {"choices": [[key, choice.label] for key, choice in self.choices.items()], "fork": fork}
+
+
+class Inbox:
+    def __init__(self, request: PageRequest, is_patient: bool = False) -> None:
+        self._request = request
+        self._scope = request.scope
+        self._is_patient = is_patient
+
+    @property
+    def is_looking(self) -> bool:
+        return not self._tidied[1]
+
+    def counts(self) -> dict[str, int]:
+        guesses = browse.counts(self._scope)[1]
+        return {
+            "conflict": len(self._conflicts),
+            "fork": len(self._forks),
+            "tidy": len(self._findings),
+            "guess": guesses,
+        }
+
+    def items(self, kind: str | None, start: int, end: int) -> Iterator[Item]:
+        """Yield a part of the list. Only that part is worked out in full."""
+        for one, total in self.counts().items():
+            if kind in (None, one):
+                yield from self._of_kind(one, slice(max(start, 0), max(end, 0)))
+                start, end = start - total, end - total
+
+    def conflicts_in(self, name: str) -> list[Item]:
+        return [self._conflict(group) for group in self._conflicts.values() if self._name_now(group[0]) == name]
+
+    def find(self, key: str) -> Item:
+        kind, found, _ = (*key.split(":"), "", "")[:3]
+        items: list[Item] = []
+        if kind == "conflict" and found in self._conflicts:
+            items = [self._conflict(self._conflicts[found])]
+        elif kind == "tidy" and found in self._findings and tidy.still_stands(self._scope, self._findings[found]):
+            items = [self._finding(found)]
+        elif kind == "guess":
+            entries = self._scope.read(lambda view: view.search.by_id(found))
+            items = [self._guess(one) for one in entries if one.standing == "tentative"]
+        if not (items and items[0].key == key):
+            raise Outdated("That has been changed or settled elsewhere, so nothing was done.")
+        return items[0]
+
+    def _of_kind(self, kind: str, part: slice) -> Iterator[Item]:
+        if kind == "conflict":
+            yield from map(self._conflict, list(self._conflicts.values())[part])
+        elif kind == "fork":
+            yield from map(_fork, self._forks[part])
+        elif kind == "tidy":
+            found = list(self._findings)[part]
+            yield from (self._finding(one) for one in found if tidy.still_stands(self._scope, self._findings[one]))
+        elif part.stop:
+            yield from map(self._guess, facts.list_facts(self._scope, "tentative", limit=part.stop).entries[part])
+
+    @cached_property
+    def _conflicts(self) -> dict[str, list[OpenDecision]]:
+        """Group the decisions that one merge made about one entity."""
+        groups: dict[str, list[OpenDecision]] = {}
+        for one in conflicts.waiting(self._scope):
+            if not one.is_rivalry:
+                groups.setdefault(_hash([one.merge.commit, one.decision.entity]), []).append(one)
+        return groups
+
+    @cached_property
+    def _forks(self) -> list[Fork]:
+        return waiting_forks(self._request.caller.store, self._scope)
+
+    @cached_property
+    def _tidied(self) -> tuple[list[Finding], bool]:
+        return self._request.tidier.latest(self._scope, _PATIENCE_SECONDS * self._is_patient)
+
+    @cached_property
+    def _findings(self) -> dict[str, Finding]:
+        found = (one for one in self._tidied[0] if not _is_about_one_guess(one))
+        return {_hash([one.reason, [fact.id for fact in one.facts], one.entities]): one for one in found}
+
+    @cached_property
+    def _remarks_on_guesses(self) -> dict[str, str]:
+        return {one.facts[0].id: one.reason for one in self._tidied[0] if _is_about_one_guess(one)}
+
+    def _name_now(self, one: OpenDecision) -> str:
+        return self._scope.read(lambda view: view.name_now(one.decision.entity, one.merge))
+
+    def _conflict(self, group: list[OpenDecision]) -> Item:
+        scope, merge, name = self._scope, group[0].merge, group[0].decision.entity
+        both = scope.read(lambda view: sides.sides_of(view, merge, name))
+
+        def keep(number: int | None) -> Json:
+            keys = conflicts.keys_like(scope, [one.decision for one in group])
+            if number is not None:
+                change = partial(sides.keep_side, merged=merge, name=name, number=number)
+                if (outcome := scope.write("settle", self._request.options, change)).commit:
+                    return of_outcome(scope, outcome)
+            conflicts.set_dismissed(scope, keys, True)
+            return {
+                "subject": f"Leave {shorten(name, 40)} as it was merged",
+                "undo": [{"scope": scope.name, "keys": keys}],
+            }
+
+        shown = [{"lines": side.lines, "deleted": not side.entities, "by": of_entry(side.written)} for side in both]
+        choices = {str(number + 1): Choice("Keep this", partial(keep, number)) for number in range(len(both))}
+        is_both = all(one.decision.is_about_note for one in group)
+        choices["b"] = Choice("Keep both" if is_both else "Leave as merged", partial(keep, None))
+        says = "; ".join(one.decision.decision for one in group)
+        return Item("conflict", _hash([merge.commit, name]), "Conflict", says, self._name_now(group[0]), shown, choices)
+
+    def _finding(self, found: str) -> Item:
+        finding = self._findings[found]
+        shown = list(map(self._side, finding.facts))
+        if finding.kind == "twins":
+            shown = [
+                {"lines": lines, "entity": name} for name, lines in browse.first_lines(self._scope, finding.entities)
+            ]
+        keeping = dict(zip(_KEEPING.get(finding.kind, ""), "12", strict=False)) if len(shown) == 2 else {}
+
+        def make(fix: Fix) -> Json:
+            return of_outcome(self._scope, tidy.apply(self._scope, self._request.options, fix))
+
+        choices = {
+            keeping.get(key, key): Choice(
+                _label(finding, key, fix.says)
+                if key not in keeping
+                else "Keep this name"
+                if finding.entities
+                else "Keep this",
+                partial(make, fix),
+            )
+            for key, fix in finding.fixes.items()
+        }
+        entity = finding.entities[0] if len(finding.entities) == 1 else None
+        return Item("tidy", found, _TITLES[finding.kind], of_doubt(finding.reason), entity, shown, choices)
+
+    def _guess(self, entry: SearchEntry) -> Item:
+        def judge(tier: Tier | None) -> Json:
+            options = self._request.options
+            return of_outcome(self._scope, facts.update(self._scope, options, entry.id, tier, retracted=tier is None))
+
+        side = self._side(entry) | {"retracts": [old.text for old in facts.predecessors(self._scope, entry)]}
+        choices = {key: Choice(label, partial(judge, tier)) for key, (label, tier) in _VERDICTS.items()}
+        return Item("guess", entry.id, "Guess", self._remarks_on_guesses.get(entry.id, ""), None, [side], choices)
+
+    def _side(self, entry: SearchEntry) -> Json:
+        saved = browse.saved_by(self._scope, entry)
+        return {
+            "lines": [entry.text],
+            "entity": entry.about,
+            "source": shorten(entry.source, 200),
+            "by": saved and of_entry(saved),
+        }
+
+
+def _fork(fork: Fork) -> Item:
+    says = "Its merge was undone." if fork.unmerged_by else "It has changes that this scope lacks."
+    return Item(
+        "fork", _hash(fork.name), "Fork", says, None, [{"lines": [], "by": of_entry(fork.last_change)}], fork=fork
+    )
+
+
+def _is_about_one_guess(finding: Finding) -> bool:
+    """Say whether the guess's own item offers all that the finding does."""
+    return finding.kind in ("old_guess", "repeated_guess") and len(finding.facts) == 1
+
+
+def _label(finding: Finding, key: str, says: str) -> str:
+    """Return what a fix does, without the ids that the shell shows."""
+    words: Sequence[str] = ("the first", "the second") if len(finding.facts) == 2 else ("it",)
+    for fact, word in zip(finding.facts, words, strict=False):
+        says = says.replace(fact.id, word)
+    return "Keep both" if key == "b" and len(finding.facts) == 2 else says[0].upper() + says[1:]
+
+
+def _hash(value: object) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()[:16]

@@ -1,0 +1,32 @@
+"""Answering the page's GET requests, each with the function of its name.
+
+A list comes with 30 items or so, and says if there are more. The page then asks again with a greater `most`.
+"""
+
+from collections.abc import Callable
+
+from gitmem.web.request import PageRequest
+from gitmem.web.views.agent import agent
+from gitmem.web.views.entity import entity, note
+from gitmem.web.views.finding import deleted, names, neighbourhood, search, types
+from gitmem.web.views.frame import overview, pulse
+from gitmem.web.views.history import commit, timeline
+from gitmem.web.views.review import inbox, review
+
+_ALL = (
+    pulse,
+    overview,
+    timeline,
+    commit,
+    entity,
+    note,
+    inbox,
+    review,
+    search,
+    types,
+    deleted,
+    names,
+    neighbourhood,
+    agent,
+)
+VIEWS: dict[str, Callable[[PageRequest], object]] = {view.__name__: view for view in _ALL}

@@ -1,0 +1,131 @@
+"""Each edit is one commit with an Undo that names it, whatever an agent writes meanwhile."""
+
+import pytest
+from selenium.webdriver import Keys
+from support import OPTIONS, create, observations, observe, relations
+
+from gitmem.memory import graph
+from gitmem.memory.notes.edit import set_note
+
+pytestmark = pytest.mark.xdist_group("browser")
+
+
+@pytest.fixture
+def alice(page, url, scope, busy):
+    create(scope, "Alice", "Likes tea")
+    create(scope, "Acme", "Makes anvils", kind="firm")
+    set_note(scope, OPTIONS, "Alice", "First line\n\nSecond line\n\nThird line")
+    page.open(url, "entity?name=Alice")
+
+
+def done(page, subject):
+    page.find(f'#toast button[aria-label^="Undo: {subject}"]')
+
+
+def undo(page, subject):
+    done(page, subject)
+    page.click("#toast button", "Undo")
+    page.find("#toast", f"Undone: {subject}")
+
+
+def test_a_fact_is_added_corrected_pinned_expired_and_retracted(page, scope, alice):
+    page.click(".add-fact")
+    page.fill("textarea", "Rows boats" + Keys.ENTER)
+    undo(page, "Remember about Alice: Rows boats")
+    page.until(lambda: len(page.all(".fact")) == 1)
+
+    page.click(".fact button", "Correct")
+    page.fill("textarea", "Likes cof")
+    observe(scope, "Alice", "Sings")
+    page.find(".fact", "Sings")
+    page.press("fee" + Keys.ENTER)
+    done(page, "Correct: Likes coffee")
+    page.until(lambda: page.all(".fact .text")[0].text == "Likes coffee" and not page.all("form"))
+    page.click(".fact button", "Pin")
+    page.find(".fact", "pinned")
+    page.click(".fact button", "Expire")
+    page.find("[name=until]").send_keys("01022099" + Keys.ENTER)
+    page.find(".fact .chip", "until 2099-01-02")
+    page.click(".fact button", "Retract")
+    undo(page, "Retract: Likes coffee")
+
+    first, second = graph.get(scope, "Alice").facts
+    assert (first.text, first.tier, first.until, first.retracted) == ("Likes coffee", "working", "2099-01-02", False)
+    assert second.text == "Sings"
+
+
+def test_a_correction_that_fails_keeps_what_was_typed(page, scope, alice):
+    page.click(".fact button", "Correct")
+    page.fill("textarea", "Likes coffee")
+    graph.delete_observations(scope, OPTIONS, [("Alice", ["Likes tea"])])
+    page.find(".warning", "meanwhile")
+    page.press(Keys.ENTER)
+    page.find("form .problem", "no fact")
+    assert page.find("textarea").get_property("value") == "Likes coffee"
+
+
+@pytest.mark.parametrize(
+    ("line", "merged"),
+    [("Third", "Mine\n\nSecond line\n\nTheirs"), ("First", "Mine\nTheirs\n\nSecond line\n\nThird line")],
+)
+def test_a_note_is_merged_with_what_was_written_meanwhile(page, scope, alice, line, merged):
+    before = graph.get(scope, "Alice").note
+    page.click(".edit-note")
+    page.fill("textarea", before.replace("First line", "Mine"))
+    set_note(scope, OPTIONS, "Alice", theirs := before.replace(f"{line} line", "Theirs"))
+    page.until(lambda: len(page.all(".versions a")) == 3)
+    page.click("form .primary")
+    done(page, "Edit the note of Alice")
+
+    assert graph.get(scope, "Alice").note == merged
+    assert ("both versions stay" in page.find("#toast").text) == (line == "First")
+    undo(page, "Edit the note of Alice")
+    assert graph.get(scope, "Alice").note == theirs
+
+
+def test_a_relation_is_added_and_removed(page, scope, alice):
+    page.click(".add-relation")
+    page.fill("[name=type]", "works_at")
+    page.fill("[name=target]", "Acme" + Keys.ENTER)
+    page.find(".relation", "This page · Tester")
+    page.click(".relation button", "Remove")
+    done(page, "Remove 1 relation from Alice")
+    assert relations(scope) == []
+    undo(page, "Remove 1 relation from Alice")
+    assert relations(scope) == [("Alice", "Acme")]
+
+
+@pytest.mark.parametrize(
+    ("tool", "answer", "subject", "names"),
+    [
+        ("Rename", "Alicia", "Rename Alice to Alicia", {"Alicia", "Acme"}),
+        ("Merge", "Acme", "Merge Alice into Acme", {"Acme"}),
+        ("Move", "private", "Move Alice from main to private", {"Acme"}),
+        ("Delete", None, "Delete Alice", {"Acme"}),
+    ],
+)
+def test_an_entity_is_changed_after_a_preview(page, store, scope, alice, tool, answer, subject, names):
+    page.click("header button", tool)
+    if answer:
+        page.fill("dialog input", answer + Keys.ENTER)
+    page.find("dialog .totals", "entit")
+    observe(scope, "Alice", "Sings")
+    page.click("dialog .primary")
+    if tool != "Rename":  # which does the same whatever the entity holds
+        page.find("dialog .renewed")
+        page.find("dialog .removed" if tool != "Merge" else "dialog .added", "Sings")
+        page.click("dialog .primary")
+    done(page, subject)
+
+    assert set(observations(scope)) == {*names, "Log"}
+    assert observations(store.scope("private")) == ({"Alice": ["Likes tea", "Sings"]} if tool == "Move" else {})
+    undo(page, subject)
+    assert (observations(scope)["Alice"], observations(store.scope("private"))) == (["Likes tea", "Sings"], {})
+
+
+def test_a_rename_never_turns_into_a_merge(page, scope, alice):
+    page.click("header button", "Rename")
+    page.fill("dialog input", "Acme" + Keys.ENTER)
+    page.find("dialog .problem", "There is already an entity")
+    observe(scope, "Alice", "Is still here")
+    page.find(".fact", "Is still here")
