@@ -49,6 +49,8 @@ endif
 
 # Runs the tests, or those named in TESTS, in a Windows CPython under wine. tests/platforms/wine.sh lists what it needs.
 test-windows: $(VENV)/installed-dev $(VENV)/model/onnx/model_quantized.onnx
+	$(BIN)/mypy --platform win32
+	$(BIN)/mypy --platform darwin
 	tests/platforms/wine.sh $(VENV) $(filter-out pytest,$(PYTEST)) --timeout 600 $(TESTS)
 
 # Runs the tests that work in folders on exFAT, which ignores case, and on a folder that also decomposes names.

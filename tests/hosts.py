@@ -35,7 +35,7 @@ def free_port():
 
 
 @contextmanager
-def http_backend(repository, certificate=None, wants_certificate=False):
+def http_backend(repository, certificate=None, wants_certificate=False, moved_to=None):
     """`git http-backend` behind a password. Yields the URL.
 
     The user "reader" may not push, and the password NARROW is valid but may not see the repository.
@@ -47,6 +47,8 @@ def http_backend(repository, certificate=None, wants_certificate=False):
 
         def do_GET(self):
             body = self.body()
+            if moved_to:
+                return self.answer(301, [("Location", moved_to + self.path)])
             user, _, password = base64.b64decode(self.headers.get("Authorization", "")[6:]).decode().partition(":")
             if password == NARROW:
                 return self.answer(404, [("Content-Type", "text/plain")], b"Repository not found.")
@@ -162,6 +164,8 @@ class Sshd:
     """OpenSSH's server, which lets in the key `user`. Neither side reads anyone's own SSH files."""
 
     def __init__(self, folder):
+        if os.name == "nt":
+            pytest.skip("the test's sshd needs a POSIX system")
         sshd, self.folder, self.port = program("sshd"), folder, free_port()
         if os.geteuid() == 0 and not os.path.isdir("/run/sshd"):
             pytest.skip("as root, sshd needs the folder /run/sshd")

@@ -140,7 +140,7 @@ def command(
             try:
                 function(Shell(*locate.given(context.find_root().params, context.params)), **arguments)
             except (GitmemError, OSError) as error:
-                if not is_closed_pipe(error):
+                if not (is_closed_pipe(error) and _has_no_reader()):
                     raise click.ClickException(printable(str(explained(error)))) from error
                 # The reader has seen enough, as with `| head`. Python must not flush into the pipe at exit.
                 os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -157,6 +157,15 @@ def group(name: str, commands: list[click.Command], help: str) -> click.Group:
 def with_examples(text: str | None) -> str:
     """Keep click from rewrapping the examples that end a help text."""
     return inspect.cleandoc(text or "").replace("\n\nExample", "\n\n\b\nExample")
+
+
+def _has_no_reader() -> bool:
+    """Say whether it is standard output that is closed, since another pipe or file can fail with the same error."""
+    try:
+        os.write(sys.stdout.fileno(), b"\n")
+    except OSError as error:
+        return is_closed_pipe(error)
+    return False
 
 
 def _tell_of_edits(scope: Scope, adopted: Adopted) -> None:

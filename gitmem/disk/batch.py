@@ -171,6 +171,9 @@ def rewrite_file(target: StrPath, data: bytes, scratch: StrPath) -> None:
     with suppress(FileNotFoundError), open(target, "r+b", buffering=0) as file:  # a new file is staged as usual
         if os.fstat(file.fileno()).st_size == len(data) <= _SECTOR:
             file.write(data)
-            (os.fdatasync if sys.platform == "linux" else sync_file)(file.fileno())
+            if sys.platform == "linux":
+                os.fdatasync(file.fileno())
+            else:
+                sync_file(file.fileno())
             return
     write_file(target, data, scratch, durable=False)

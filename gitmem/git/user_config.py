@@ -2,18 +2,44 @@
 
 import os
 from pathlib import Path
+from typing import NamedTuple
 
 from dulwich.config import ConfigFile, StackedConfig, env_config, match_glob_pattern
 
 
-def user_config(git_dir: Path) -> StackedConfig:
+class Entry(NamedTuple):
+    section: str  # in lower case, like the key
+    subsection: str | None
+    key: str
+    value: str
+
+
+def entries(config: StackedConfig, section: str) -> list[Entry]:
+    """List a section's settings in the order in which git reads them, so that a later one overrides."""
+    return [
+        Entry(section, os.fsdecode(one[1]) if one[1:] else None, os.fsdecode(key).lower(), os.fsdecode(value))
+        for file in reversed(config.backends)
+        for one in file.sections()
+        if os.fsdecode(one[0]).lower() == section
+        for key, value in file.items(one)
+    ]
+
+
+def setting(config: StackedConfig, section: str, key: str, subsection: str | None = None) -> str | None:
+    found = (one.value for one in reversed(entries(config, section)) if one[1:3] == (subsection, key.lower()))
+    return next(found, None)
+
+
+def user_config(git_dir: Path, new_remote: str | None = None) -> StackedConfig:
     """Read the environment's settings, the store's, the user's and the system's.
 
     dulwich follows `includeIf` only in a repository's own file, so the others are read again with its conditions.
+    `new_remote` is an address that counts for those although it is not saved yet, as in a clone.
     """
     own = [git_dir / "config"] if (git_dir / "config").exists() else []
     files = [*own, *(Path(str(file.path)) for file in StackedConfig.default_backends())]
     urls = [url for file in own for url in _remote_urls(ConfigFile.from_path(file))]
+    urls += filter(None, [new_remote])
     try:
         from_environment = env_config(os.environ)
     except KeyError as error:

@@ -215,7 +215,7 @@ def get(scope: Scope, key: str) -> SearchEntry:
     return scope.read(lambda view: find_fact(view, key))
 
 
-def predecessors(scope: Scope, entry: SearchEntry) -> list[SearchEntry]:
+def predecessors(scope: Scope, entry: SearchEntry | Fact) -> list[SearchEntry]:
     """List the facts that confirming this one would retract."""
     found = scope.read(lambda view: view.search.by_id(entry.replaces)) if entry.replaces else []
     return [old for old in found if not old.retracted]

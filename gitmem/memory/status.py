@@ -15,7 +15,7 @@ from gitmem.store.scope import Scope
 from gitmem.store.store import Store
 
 _WHY_BEHIND = (
-    "Another program may have it open, its path may be too long for this system, "
+    "It may be read-only or open in another program, its path may be too long for this system, "
     "or its name may differ from another's only in case."
 )
 

@@ -133,10 +133,10 @@ class WritePath:
                 outcome.warnings.append(failure.cause)
             if outcome.commit:
                 outcome.warnings += self._committer.format_warnings(plan)
-                outcome.warnings += self._update_folder(outcome.commit, batch if together else None)
+                outcome.warnings += self._update_folder(outcome.commit, plan, batch if together else None)
         return outcome.commit is not None
 
-    def _update_folder(self, commit: str, batch: Batch | None) -> list[str]:
+    def _update_folder(self, commit: str, plan: Plan, batch: Batch | None) -> list[str]:
         """Write the commit's files. The commit stands whatever happens here, so a failure is returned as a warning."""
         try:
             with self._store.in_use():
@@ -145,4 +145,5 @@ class WritePath:
                     self._folder.remove()
         except GitmemError as error:
             return [f"The change is committed, but the folder {self._folder.path} is behind: {error.cause}"]
-        return []
+        failed = [(path, error) for path, error in self._folder.failures.items() if path in plan.files]
+        return [f"The change is committed, but {quote(path)} is behind: {error.strerror}" for path, error in failed[:3]]

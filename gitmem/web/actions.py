@@ -6,8 +6,8 @@ With `preview`, an action only shows its result. Given the `seen` of that previe
 from collections.abc import Callable
 from typing import Any
 
-from gitmem.errors import BadInput, NotFound, Refused
-from gitmem.memory import conflicts, facts, graph
+from gitmem.errors import BadInput, NotFound, Outdated, Refused
+from gitmem.memory import conflicts, facts, graph, scopes
 from gitmem.memory.history.revert import revert_run
 from gitmem.memory.notes.edit import delete_note, rename_entity
 from gitmem.memory.upkeep import moving
@@ -40,6 +40,9 @@ def restore(request: PageRequest) -> Json:
 
 
 def remember(request: PageRequest) -> Json:
+    """Save a fact. With `existing`, its entity must be there, so that one which was renamed is not made again."""
+    if request.arguments.get("existing"):
+        graph.get(request.scope, request["name"])
     outcome = facts.save(request.scope, request.options, request["text"], "confirmed", entity=request.get("name"))
     if outcome.value.status == "retracted":
         raise Refused("That fact was retracted, so it is not saved again.", "Bring it back instead.")
@@ -116,10 +119,16 @@ def move(request: PageRequest) -> Json:
 
 def settle(request: PageRequest) -> Json:
     """Make a choice on an item of the inbox."""
-    choices = Inbox(request).find(request["key"]).choices
-    if request["choice"] not in choices:
-        raise BadInput("That item has no such choice.", f"Give one of: {', '.join(choices)}")
-    return choices[request["choice"]].make()
+    if not (item := Inbox(request).find(request["key"])):
+        raise Outdated("That has been changed or settled elsewhere, so nothing was done.")
+    makers = {key: choice.make for key, choice in item.choices.items() if choice.make}
+    if request["choice"] not in makers:
+        raise BadInput("That item has no such choice.", f"Give one of: {', '.join(makers)}")
+    return makers[request["choice"]]()
+
+
+def restore_scope(request: PageRequest) -> Json:
+    return _answer(request, scopes.set_deleted(request.scope, request.options, False))
 
 
 def dismiss(request: PageRequest) -> Json:
@@ -157,5 +166,6 @@ def _preview(request: PageRequest, parts: list[tuple[Scope, Outcome[Any]]]) -> J
 
 _EDITS = (remember, judge, correct, expire, edit_note, relate, unrelate, rename, delete, move)
 ACTIONS: dict[str, Callable[[PageRequest], object]] = {
-    action.__name__: action for action in (*_EDITS, revert, restore, settle, dismiss, reopen, merge, sync)
+    action.__name__: action
+    for action in (*_EDITS, revert, restore, settle, dismiss, reopen, restore_scope, merge, sync)
 }

@@ -9,8 +9,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import NamedTuple
 
-from gitmem.errors import Outdated
-from gitmem.memory import browse, conflicts, facts
+from gitmem.memory import browse, conflicts, facts, scopes
 from gitmem.memory.conflicts import OpenDecision
 from gitmem.memory.upkeep import sides, tidy
 from gitmem.memory.upkeep.fixes import Fix
@@ -30,8 +29,8 @@ _TITLES = {
     "repeated_guess": "Repeated guess",
     "broken_link": "Broken link",
 }
-# For a finding about two things, the key of the fix that keeps the first, and of the one that keeps the second.
-_KEEPING = {"stale": "oy", "duplicate": "yo", "twins": "yo"}
+# For a finding about two things, the inbox's key for each key of `tidy` that keeps only the first, or the second.
+_KEEPING = {"stale": {"o": "1", "y": "2"}, "duplicate": {"y": "1", "o": "2"}, "twins": {"y": "1", "o": "2"}}
 _VERDICTS: dict[str, tuple[str, Tier | None]] = {
     "c": ("Confirm", "confirmed"),
     "w": ("Pin", "working"),
@@ -40,8 +39,11 @@ _VERDICTS: dict[str, tuple[str, Tier | None]] = {
 
 
 class Choice(NamedTuple):
+    """A Choice is either made at once, or is another action, which the page opens with a `preview`."""
+
     label: str
-    make: Callable[[], Json]
+    make: Callable[[], Json] | None = None
+    preview: Json | None = None
 
 
 @dataclass
@@ -53,21 +55,20 @@ class Item:
     entity: str | None = None
     sides: list[Json] = field(default_factory=list)
     choices: dict[str, Choice] = field(default_factory=dict)  # by key; "1" and "2" keep that side
-    fork: Fork | None = None
 
     @property
     def key(self) -> str:
-        said = [
-            self.id,
+        said = (
             [(side["lines"], side.get("retracts")) for side in self.sides],
-            self.fork and self.fork.unmerged_by,
-        ]
+            [one.label for one in self.choices.values()],
+        )
         return f"{self.kind}:{self.id}:{_hash(said)}"
 
     def as_json(self) -> Json:
         shown: Json = {key: getattr(self, key) for key in ("key", "kind", "title", "says", "entity", "sides")}
-        fork = self.fork and {"name": self.fork.name, "unmergedBy": self.fork.unmerged_by}
-        return shown | {"choices": [[key, choice.label] for key, choice in self.choices.items()], "fork": fork}
+        return shown | {
+            "choices": {key: {"label": one.label, "preview": one.preview} for key, one in self.choices.items()}
+        }
 
 
 class Inbox:
@@ -99,7 +100,8 @@ class Inbox:
     def conflicts_in(self, name: str) -> list[Item]:
         return [self._conflict(group) for group in self._conflicts.values() if self._name_now(group[0]) == name]
 
-    def find(self, key: str) -> Item:
+    def find(self, key: str) -> Item | None:
+        """Return the item, if it still waits and says the same."""
         kind, found, _ = (*key.split(":"), "", "")[:3]
         items: list[Item] = []
         if kind == "conflict" and found in self._conflicts:
@@ -109,15 +111,15 @@ class Inbox:
         elif kind == "guess":
             entries = self._scope.read(lambda view: view.search.by_id(found))
             items = [self._guess(one) for one in entries if one.standing == "tentative"]
-        if not (items and items[0].key == key):
-            raise Outdated("That has been changed or settled elsewhere, so nothing was done.")
-        return items[0]
+        elif kind == "fork":
+            items = list(map(self._fork, self._forks))
+        return next((item for item in items if item.key == key), None)
 
     def _of_kind(self, kind: str, part: slice) -> Iterator[Item]:
         if kind == "conflict":
             yield from map(self._conflict, list(self._conflicts.values())[part])
         elif kind == "fork":
-            yield from map(_fork, self._forks[part])
+            yield from map(self._fork, self._forks[part])
         elif kind == "tidy":
             found = list(self._findings)[part]
             yield from (self._finding(one) for one in found if tidy.still_stands(self._scope, self._findings[one]))
@@ -166,7 +168,7 @@ class Inbox:
             conflicts.set_dismissed(scope, keys, True)
             return {
                 "subject": f"Leave {shorten(name, 40)} as it was merged",
-                "undo": [{"scope": scope.name, "keys": keys}],
+                "undo": [{"action": "reopen", "scope": scope.name, "keys": ",".join(keys)}],
             }
 
         shown = [{"lines": side.lines, "deleted": not side.entities, "by": of_entry(side.written)} for side in both]
@@ -183,24 +185,43 @@ class Inbox:
             shown = [
                 {"lines": lines, "entity": name} for name, lines in browse.first_lines(self._scope, finding.entities)
             ]
-        keeping = dict(zip(_KEEPING.get(finding.kind, ""), "12", strict=False)) if len(shown) == 2 else {}
 
         def make(fix: Fix) -> Json:
             return of_outcome(self._scope, tidy.apply(self._scope, self._request.options, fix))
 
-        choices = {
-            keeping.get(key, key): Choice(
-                _label(finding, key, fix.says)
-                if key not in keeping
-                else "Keep this name"
-                if finding.entities
-                else "Keep this",
-                partial(make, fix),
-            )
-            for key, fix in finding.fixes.items()
-        }
+        choices, keeping = {}, _KEEPING.get(finding.kind, {}) if len(shown) == 2 else {}
+        for key, fix in finding.fixes.items():
+            if key not in keeping:
+                choices[key] = Choice(_label(finding, key, fix.says), partial(make, fix))
+            elif finding.kind == "twins":
+                into, name = finding.entities if keeping[key] == "1" else finding.entities[::-1]
+                merge = {
+                    "title": f"Merge {name} into {into}?",
+                    "action": "rename",
+                    "params": {"name": name, "into": into},
+                }
+                choices[keeping[key]] = Choice("Merge into this", preview=merge | {"verb": "Merge"})
+            else:
+                choices[keeping[key]] = Choice("Keep this", partial(make, fix))
         entity = finding.entities[0] if len(finding.entities) == 1 else None
         return Item("tidy", found, _TITLES[finding.kind], of_doubt(finding.reason), entity, shown, choices)
+
+    def _fork(self, fork: Fork) -> Item:
+        def delete() -> Json:
+            scopes.set_deleted(self._request.caller.for_writing(fork.name), self._request.options, True)
+            return {"subject": f"Delete scope {fork.name}", "undo": [{"action": "restore_scope", "scope": fork.name}]}
+
+        merge: Json = {"title": f"Merge {fork.name} into {self._scope.name}?", "verb": "Merge", "linksTo": fork.name}
+        if fork.unmerged_by:
+            says, label = f"The merge of {fork.name} was undone.", "Look, and merge again"
+            merge |= {"action": "revert", "params": {"commit": fork.unmerged_by}}
+        else:
+            says, label = f"{fork.name} has changes that this scope lacks.", "Look, and merge"
+            merge |= {"action": "merge", "params": {"source": fork.name}, "isWorthDoingIfEmpty": True}
+        choices = {"m": Choice(label, preview=merge), "d": Choice("Delete the fork", delete)}
+        return Item(
+            "fork", _hash(fork.name), "Fork", says, None, [{"lines": [], "by": of_entry(fork.last_change)}], choices
+        )
 
     def _guess(self, entry: SearchEntry) -> Item:
         def judge(tier: Tier | None) -> Json:
@@ -219,13 +240,6 @@ class Inbox:
             "source": shorten(entry.source, 200),
             "by": saved and of_entry(saved),
         }
-
-
-def _fork(fork: Fork) -> Item:
-    says = "Its merge was undone." if fork.unmerged_by else "It has changes that this scope lacks."
-    return Item(
-        "fork", _hash(fork.name), "Fork", says, None, [{"lines": [], "by": of_entry(fork.last_change)}], fork=fork
-    )
 
 
 def _is_about_one_guess(finding: Finding) -> bool:

@@ -49,7 +49,11 @@ def of_outcome(scope: Scope, outcome: Outcome[Any]) -> Json:
     notes = [*map(str, outcome.decisions[:PAGE]), *outcome.warnings]
     commit = outcome.commit
     subject = commit and scope.read(lambda view: view.resolve(commit).message.subject)
-    done = {"commit": commit, "subject": subject, "undo": [{"scope": scope.name, "commit": commit}] if commit else []}
+    done = {
+        "commit": commit,
+        "subject": subject,
+        "undo": [{"action": "revert", "scope": scope.name, "commit": commit}] if commit else [],
+    }
     return of_changes(outcome.changes) | done | {"notes": notes}
 
 

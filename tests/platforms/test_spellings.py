@@ -108,6 +108,18 @@ def test_two_files_that_differ_only_in_case_are_never_mixed_up(scope, case_blind
     assert scope.commit_edits().commit is None
 
 
+@pytest.mark.parametrize("command", [("rename", "Bob", "Robert"), ("delete", "Bob")])
+def test_a_twin_with_the_same_bytes_does_not_take_the_others_file_along(scope, command):
+    create(scope, "bob", "Bakes")
+    commit_with_git(scope, "person/Bob.md", (scope.path / "person/bob.md").read_text())
+    run("status")
+    run(*command)
+    scope.commit_edits()
+
+    assert observations(scope)["bob"] == ["Bakes"]
+    assert "bob.md" in os.listdir(scope.path / "person")
+
+
 def test_accented_names_stay_composed_however_the_folder_lists_them(scope):
     tip = create(scope, "Zoë", "Sails", kind="café")
     assert scope.commit_edits().commit is None

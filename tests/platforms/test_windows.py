@@ -91,9 +91,35 @@ def test_a_purge_fails_if_another_program_holds_an_old_pack(store, scope, target
     with open(pack, "rb"):
         failed = run("purge", "--yes", *target, status=1)
 
-    assert f"could not be deleted: {pack}" in failed.stderr
+    assert f"could not be replaced or deleted: {pack}" in failed.stderr
     pack.unlink()
     run("doctor")
+
+
+@only_windows
+def test_a_purge_fails_if_an_editor_holds_the_entitys_file(scope):
+    create(scope, "Server", "Is private")
+    with open(file := scope.path / "person/Server.md", "rb"):
+        assert f"deleted: {file}" in run("purge", "--yes", "--entity", "Server", status=1).stderr
+
+
+def test_a_purge_fails_if_it_cannot_look_into_a_folder(scope, monkeypatch):
+    create(scope, "Server", f"The password is {SECRET}")
+    (closed := scope.path / "closed").mkdir()
+    real = os.scandir
+
+    def scandir(path):  # as root, no permission would keep the test out
+        if path == str(closed):
+            raise PermissionError(13, "Permission denied", path)
+        return real(path)
+
+    monkeypatch.setattr(os, "scandir", scandir)
+    assert str(closed) in run("purge", "--yes", "--text", SECRET, status=1).stderr
+
+
+def test_a_text_that_is_also_in_the_stores_own_path_is_purged(tmp_path):
+    run("--dir", folder := tmp_path / "jsmith/store", "remember", "Ask jsmith")
+    assert "Purged." in run("--dir", folder, "purge", "--yes", "--text", "jsmith").stdout
 
 
 def test_readers_make_no_write_fail_and_no_read_fails(store, scope):

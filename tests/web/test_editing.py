@@ -2,10 +2,11 @@
 
 import pytest
 from selenium.webdriver import Keys
-from support import OPTIONS, create, observations, observe, relations
+from support import OPTIONS, create, observations, observe, relations, run
 
-from gitmem.memory import graph
+from gitmem.memory import facts, graph
 from gitmem.memory.notes.edit import set_note
+from gitmem.model.entity import Node
 
 pytestmark = pytest.mark.xdist_group("browser")
 
@@ -129,3 +130,37 @@ def test_a_rename_never_turns_into_a_merge(page, scope, alice):
     page.find("dialog .problem", "There is already an entity")
     observe(scope, "Alice", "Is still here")
     page.find(".fact", "Is still here")
+
+
+def test_an_entity_says_what_confirming_a_guess_retracts(page, scope, alice):
+    old = facts.save(scope, OPTIONS, "Coffee is free", "confirmed", entity="Acme").value.id
+    facts.save(scope, OPTIONS, "Pays for coffee", "tentative", entity="Alice", replaces=old)
+    page.find(".fact.tentative", "Confirming it retracts: Coffee is free")
+    observe(scope, "Alice", "Later")
+    page.find(".fact", "Later")
+
+
+def test_a_draft_and_a_long_list_outlast_much_reading(page, url, scope):
+    set_note(scope, OPTIONS, "Plan", "Start")
+    graph.create_entities(scope, OPTIONS, [Node(f"Entity {n}", "thing", []) for n in range(560)])
+    page.open(url, "entity?name=Plan")
+    page.click(".edit-note")
+    page.fill("textarea", "Not saved yet")
+    page.click("nav a", "Timeline")
+    page.find(".more")
+    page.until(lambda: page.run("const more = document.querySelector('.more'); more?.click(); return !more"))
+    assert len(page.all(".change")) == 561
+
+    page.driver.back()
+    assert page.find("textarea").get_property("value") == "Not saved yet"
+    page.click("form button", "Cancel")
+
+
+def test_a_fact_for_an_entity_that_was_renamed_meanwhile_does_not_make_it_again(page, scope, alice):
+    page.click(".add-fact")
+    page.fill("textarea", "Rows boats")
+    run("rename", "Alice", "Alicia")
+    page.find(".banner", "Alicia")
+    page.press(Keys.ENTER)
+    page.find("form .problem", "Alicia")
+    assert "Alice" not in observations(scope)

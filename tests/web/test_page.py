@@ -131,7 +131,7 @@ def test_browse_by_type_and_bring_back_what_was_deleted(page, url, scope):
     page.until(lambda: [one.text for one in page.all(".result a")] == ["Alice", "bob", "Carol"])
 
     delete(scope, "Carol")
-    page.open(url, "search?q=the+way")
+    page.open(url, "search?q=who+knows+the+way+there")
     page.find(".result.gone", "Carol")
     page.open(url, "browse?deleted=1")
     page.click(".restore")

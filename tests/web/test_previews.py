@@ -70,7 +70,7 @@ def test_a_forks_preview_opens_with_its_deletions_and_can_be_read_to_its_end(pag
     page.click("#toast button", "Undo")
     page.find("#toast", "Undone: Merge scope try")
     page.open(url, "review?kind=fork")
-    page.find(".chosen", "Its merge was undone")
+    page.find(".chosen", "was undone")
     assert "Zoe" in observations(scope)
     page.press("m")
     page.click("dialog .primary")

@@ -83,6 +83,34 @@ def test_the_inbox_goes_on_to_its_last_item(page, url, scope, busy):
     assert not page.all("button.wide")
 
 
+def test_what_is_settled_elsewhere_is_marked_on_any_page_and_hides_nothing(page, url, scope):
+    with transaction(scope, OPTIONS):
+        guess(scope, *(f"topic{n} x{n * 7919}" for n in range(65)))
+    page.open(url, "review?kind=guess")
+    page.find(".chosen")
+    facts.update_all(scope, OPTIONS, [one.id for one in facts.list_facts(scope, limit=30).entries], None, True)
+    page.until(lambda: len(page.all(".item.gone")) == 30)
+    page.click("button.wide")
+    page.until(lambda: len(page.all(".item.waiting")) == 35)
+
+
+def test_a_fork_of_a_fork_is_offered_there_and_can_be_deleted_and_brought_back(page, url, store, scope):
+    create(scope, "Alice")
+    for old, new in (("main", "team"), ("team", "mine")):
+        run("scope", "fork", old, new)
+        create(store.scope(new), f"From {new}")
+    page.open(url, "review?scope=mine")
+    page.find("main", "Nothing to review")
+    page.open(url, "review?scope=team")
+    page.find(".chosen", "mine has changes")
+    page.press("d")
+    page.find(".item.done")
+    assert store.scope("mine").is_deleted
+    page.press("u")
+    page.find(".item.waiting")
+    assert "From mine" in observations(store.scope("mine"))
+
+
 def clash(scope, replica, hub, edit):
     """Have this store and another each make an edit, and merge them here."""
     run("remote", "add", "origin", hub, "--all")
@@ -130,6 +158,8 @@ def test_what_tidy_finds_is_settled_with_one_key(page, url, scope):
     page.find(".badge", "2")
     page.run("document.querySelector('.item').click()")
     page.press("21")
+    page.find("dialog .added", "Has a cache")
+    page.click("dialog .primary")
     page.find("main", "Nothing to review")
 
     assert observations(scope) == {

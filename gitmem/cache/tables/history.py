@@ -198,13 +198,15 @@ class History:
         """List the names that more than one path has had, at any time."""
         return column(self._db, "SELECT name FROM claims GROUP BY name HAVING count(*) > 1")
 
-    def vanished(self, word: str = "") -> list[str]:
-        """List the names that no entity has any more, the latest first. A `word` must have been in them."""
+    def vanished(self, words: Sequence[str] = ()) -> list[str]:
+        """List the names that no entity has any more, the latest first. Each must have had most of the `words`."""
         gone = "SELECT name FROM claims EXCEPT SELECT name FROM nodes EXCEPT SELECT name FROM hidden"
-        has_word = "NOT length(?) OR EXISTS (SELECT 1 FROM events WHERE name = gone.name AND instr(folded, ?))"
+        had = "".join(" + EXISTS (SELECT 1 FROM events WHERE name = gone.name AND instr(folded, ?))" for _ in words)
         latest = "SELECT max(depth) FROM touches JOIN commits USING (number) WHERE name = gone.name"
-        query = f"SELECT name FROM ({gone}) AS gone WHERE {has_word} ORDER BY ({latest}) DESC, name"
-        return column(self._db, query, word, word.casefold())
+        query = (
+            f"SELECT name FROM ({gone}) AS gone WHERE 2 * (0{had}) > {len(words) or -1} ORDER BY ({latest}) DESC, name"
+        )
+        return column(self._db, query, *(word.casefold() for word in words))
 
     def renames_in(self, entry: LogEntry) -> list[Rename]:
         """List what the commit renamed, as seen from its parent."""

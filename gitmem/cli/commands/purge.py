@@ -66,7 +66,11 @@ def purge(shell: Shell, entity: str | None, text: str | None, yes: bool, dry_run
     if not found:
         say("Anything that was left outside history is gone.")
     else:
-        say(f"Purged from {', '.join(one.scope for one in found)} only." if text and remaining else "Purged.")
+        say(
+            f"Purged from {', '.join(one.scope for one in found)} only."
+            if shell.explicit_scope and remaining
+            else "Purged."
+        )
     for path in remaining:
         warn(f"It is still in {one_line(str(path))}")
     _tell_of_other_copies(store, found, is_text=bool(text))

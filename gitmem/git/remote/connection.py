@@ -79,7 +79,7 @@ class RemoteConnection:
         self._token = token
         self._login: Login | None = None
         try:
-            self._config = user_config(git_dir)
+            self._config = user_config(git_dir, remote.url)
         except ValueError as error:
             raise RemoteError(f"Git's settings cannot be read: {error}", "`git config --list` shows where.") from None
 
@@ -114,7 +114,8 @@ class RemoteConnection:
                 with closing(_http_client(url._replace(auth=None).url, requests, login)) as client:
                     return talk(client, "")
             except clients.HTTPUnauthorized:
-                continue
+                if requests and requests.secure_address:  # dulwich sends no login on after a redirect
+                    return self._over_http(requests.secure_address, talk)
             except _FAILURES as error:
                 if not (requests and requests.refusal):
                     raise self._explained(error) from None

@@ -13,6 +13,7 @@ from urllib.parse import unquote, urlsplit
 from dulwich.config import StackedConfig
 
 from gitmem.git.remote import process
+from gitmem.git.user_config import entries, user_config
 
 
 class Login(NamedTuple):
@@ -28,7 +29,7 @@ def stored_logins(address: str, config: StackedConfig, timeout: float) -> Iterat
     for name in (".netrc", "_netrc"):
         with suppress(OSError, ValueError, netrc.NetrcParseError):  # like git, go on without it
             if found := netrc.netrc(Path.home() / name).authenticators(url.hostname or ""):
-                yield Login(found[0], found[2] or "")
+                yield from [Login(found[0], found[2] or "")] if url.username in (None, found[0]) else []
     if answer := _ask_helpers(address, config, timeout):
         yield answer
     if url.username and not url.password:
@@ -38,18 +39,20 @@ def stored_logins(address: str, config: StackedConfig, timeout: float) -> Iterat
 def _ask_helpers(address: str, config: StackedConfig, timeout: float) -> Login | None:
     if not (git := shutil.which("git")):
         return None
-    # Git runs outside any repository, as the store may not exist yet. So it is handed the settings that apply there.
-    settings = list(_credential_settings(config))
-    given = {"GIT_CONFIG_COUNT": str(len(settings))}
-    for number, (key, value) in enumerate(settings):
-        given |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+    # Git runs outside any repository, as the store may not exist yet. If other settings apply there, it is given them.
+    outside, settings = Path(os.path.abspath(os.sep)), entries(config, "credential")
+    given = {}
+    if settings != entries(user_config(outside), "credential"):
+        given["GIT_CONFIG_COUNT"] = str(len(settings))
+        for number, (*name, value) in enumerate(settings):
+            given |= {f"GIT_CONFIG_KEY_{number}": ".".join(filter(None, name)), f"GIT_CONFIG_VALUE_{number}": value}
     with subprocess.Popen(
         [git, "-c", "credential.interactive=false", "credential", "fill"],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
         env=process.without_prompts() | given,
-        cwd=os.path.abspath(os.sep),
+        cwd=outside,
         start_new_session=True,
     ) as helper:
         try:
@@ -59,11 +62,3 @@ def _ask_helpers(address: str, config: StackedConfig, timeout: float) -> Login |
             return None
     fields = dict(line.partition("=")[::2] for line in answer.decode(errors="replace").splitlines())
     return Login(fields.get("username", ""), fields["password"]) if "password" in fields else None
-
-
-def _credential_settings(config: StackedConfig) -> Iterator[tuple[str, str]]:
-    for file in reversed(config.backends):
-        for section in file.sections():
-            if section[0].lower() == b"credential":
-                for key, value in file.items(section):
-                    yield os.fsdecode(b".".join([*section, key])), os.fsdecode(value)

@@ -10,18 +10,19 @@ from contextlib import suppress
 from pathlib import Path
 
 from dulwich.client import SSHGitClient, StrangeHostname
-from dulwich.config import Config
+from dulwich.config import StackedConfig
 
 from gitmem.errors import RemoteError
 from gitmem.git.remote import process
+from gitmem.git.user_config import setting
 
 
-def ssh_command(client: SSHGitClient, config: Config, url: str, timeout: float) -> list[str]:
+def ssh_command(client: SSHGitClient, config: StackedConfig, url: str, timeout: float) -> list[str]:
     """Return the program with its options and the host. Only the remote command is to follow."""
     host = f"{client.username}@{client.host}" if client.username else client.host
     if host.startswith("-"):
         raise StrangeHostname(host)
-    if line := os.environ.get("GIT_SSH_COMMAND") or _setting(config, "core", "sshCommand"):
+    if line := os.environ.get("GIT_SSH_COMMAND") or setting(config, "core", "sshCommand"):
         name, start = _as_a_shell_would(line)
     else:
         start = [name := os.environ.get("GIT_SSH") or "ssh"]
@@ -29,7 +30,7 @@ def ssh_command(client: SSHGitClient, config: Config, url: str, timeout: float) 
         if name == "ssh":
             raise RemoteError(f"{url} needs ssh, which is not installed.", "Install OpenSSH, or use HTTPS.")
         raise RemoteError(f"There is no program {name} to reach {url}", "Check GIT_SSH and git's core.sshCommand.")
-    variant = os.environ.get("GIT_SSH_VARIANT") or _setting(config, "ssh", "variant") or "auto"
+    variant = os.environ.get("GIT_SSH_VARIANT") or setting(config, "ssh", "variant") or "auto"
     if variant == "auto":
         variant = Path(name).name.lower().removesuffix(".exe")
         if variant not in ("ssh", "plink", "tortoiseplink"):
@@ -45,12 +46,6 @@ def ssh_command(client: SSHGitClient, config: Config, url: str, timeout: float) 
     return [*start, "-x", "-o", "BatchMode=yes", *(["-p", str(client.port)] if client.port else []), "--", host]
 
 
-def _setting(config: Config, section: str, name: str) -> str:
-    with suppress(KeyError):  # it is not set
-        return os.fsdecode(config.get((section,), name))
-    return ""
-
-
 def _as_a_shell_would(line: str) -> tuple[str, list[str]]:
     """Return the program that the line names, and the words that run it. Windows has no shell to hand it to."""
     lexer = shlex.shlex(line, posix=True)
@@ -64,7 +59,8 @@ def _as_a_shell_would(line: str) -> tuple[str, list[str]]:
     if sys.platform == "win32":
         words = [os.path.expanduser(re.sub(r"^\$(HOME\b|\{HOME\})", "~", word)) for word in words]
         return words[0], [os.path.expandvars(word) if word.startswith("$") else word for word in words]
-    return words[0], ["/bin/sh", "-c", f'{line} "$@"', "ssh"]
+    program = next((word for word in words if not re.match(r"\w+=", word)), "")  # a variable may hold a password
+    return program, ["/bin/sh", "-c", f'{line} "$@"', "ssh"]
 
 
 def _is_openssh(start: list[str], host: str, timeout: float) -> bool:

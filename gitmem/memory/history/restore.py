@@ -8,10 +8,13 @@ from gitmem.memory.graph import require_history
 from gitmem.memory.history.reversal import Lineage, report_missing_targets
 from gitmem.model.entity import Entity, Relation, placeholder, real
 from gitmem.model.history.log_entry import LogEntry
+from gitmem.model.search.words import plain_terms
 from gitmem.model.text import quote, shorten
 from gitmem.store.scope import Scope, reads
 from gitmem.store.write.draft import Draft
 from gitmem.store.write.options import Outcome, WriteOptions
+
+_MOST_WORDS = 12
 
 
 def restore_one(scope: Scope, options: WriteOptions, name: str, revision: str | None = None) -> Outcome[LogEntry]:
@@ -61,13 +64,13 @@ def restore_all(scope: Scope, options: WriteOptions, revision: str) -> Outcome[L
 
 
 @reads
-def list_deleted(view: View, most: int | None = None, word: str = "") -> list[tuple[str, LogEntry]]:
+def list_deleted(view: View, most: int | None = None, text: str = "") -> list[tuple[str, LogEntry]]:
     """List the entities that can come back, each with the commit that deleted it, newest first.
 
-    With a `word`, list those that ever had it in their name or their text.
+    With a `text`, list those that ever had most of its words in their name or their content.
     """
     found: list[tuple[str, LogEntry]] = []
-    for name in view.history.vanished(word):
+    for name in view.history.vanished([*plain_terms(text)][:_MOST_WORDS] or text.split()[:_MOST_WORDS]):
         if len(found) == most:
             break
         last = next((e for e in view.history.log(name) if real(view.snapshot(e.parent).get(name))), None)

@@ -1,8 +1,8 @@
 """Looking for what a purge has left, so that it never claims more than it did."""
 
 import os
-from collections.abc import Collection, Iterator
-from contextlib import suppress
+import re
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
 from gitmem.disk.files import patiently
@@ -10,10 +10,19 @@ from gitmem.errors import StoreError
 from gitmem.memory.purge.erase import SHORTEST_TEXT, Eraser, Target
 from gitmem.model import limits
 from gitmem.model.text import nfc, nfd, one_line
+from gitmem.store.scope import Scope
 from gitmem.store.store import Store
 
 _CHUNK = 1 << 20
 _MOST_NAMED = 20
+# These have ids, times and the store's own path, in which a short text can occur by chance.
+_ONLY_IDS = re.compile(r"\.git/(logs/refs/heads/gitmem/|refs/|worktrees/[^/]+/gitdir$|gitmem/state/folders/)")
+_ABOUT_OLD = "Close any program that has an old file open, check its permissions, and delete it."
+_ABOUT_OWN = "Take the text out of your own files, or move them away, and purge again with --yes."
+_ABOUT_GIT = (
+    "Delete no other file under .git: look for the text in `gitmem remote list`, `gitmem config list` and the commits' "
+    "authors, which a purge leaves. A short text can also match there by chance."
+)
 
 
 class Incomplete(StoreError):
@@ -21,26 +30,24 @@ class Incomplete(StoreError):
 
 
 def check_gone(store: Store, target: Target, scopes: Collection[str], undeleted: Collection[Path]) -> list[Path]:
-    """Raise if an old file could not be deleted, or if the store still holds a purged text.
+    """Raise if an old file is still there, or if the store still holds a purged text. Else return the files to mention.
 
-    Return the files that may stay as they are: those that mention a purged entity, and those of the other scopes.
+    Those name a purged entity, belong to a scope that was spared, or hold nothing but ids and the store's own names.
     """
-    found = [path for path in remaining_copies(store, target) if path not in undeleted]
-    spared = [name for name in store.scopes() if name not in scopes]
-    places = (store.root, store.repo.cache_folder, store.repo.git_dir / "worktrees")
-    theirs = [place / name for place in places for name in spared] + [store.repo.git_dir / "objects"] * bool(spared)
-    failed = [path for path in found if target.texts and not any(map(path.is_relative_to, theirs))]
-    if not (failed or undeleted):
+    found = remaining_copies(store, target)
+    lagging = {path for name in scopes for path in _lagging_files(store.scope(name))}
+    old = sorted({*undeleted, *lagging.intersection(found)})
+    holding = [path for path in found if target.texts and path not in old and not _may_stay(store, scopes, path)]
+    if not (old or holding):
         return found
-    lines = [f"This old file could not be deleted: {path}" for path in undeleted]
-    lines += [f"It is still in {path}" for path in failed]
+    lines = [f"This old file could not be replaced or deleted: {path}" for path in old]
+    lines += [f"It is still in {path}" for path in holding]
     if len(lines) > _MOST_NAMED:
         lines[_MOST_NAMED:] = [f"and {len(lines) - _MOST_NAMED:,} more"]
-    hints = ["Close the program that has an old file open, then delete that file."] * bool(undeleted)
-    if failed:
-        hints.append("Take the text out of your own files and settings, stop any server, and purge again with --yes.")
+    in_git = {path.is_relative_to(store.repo.git_dir) for path in holding}
+    hints = (_ABOUT_OLD if old else "", _ABOUT_OWN if False in in_git else "", _ABOUT_GIT if True in in_git else "")
     cause = "\n".join(["History is rewritten, but the purge is not complete.", *map(one_line, lines)])
-    raise Incomplete(cause, " ".join(hints))
+    raise Incomplete(cause, " ".join(filter(None, hints)))
 
 
 def remaining_copies(store: Store, target: Target) -> list[Path]:
@@ -56,23 +63,41 @@ def remaining_copies(store: Store, target: Target) -> list[Path]:
         file = path.relative_to(store.root).as_posix(), content
         return eraser.file(*file, None) != file
 
-    found = []
+    found: list[Path] = []
     with store.in_use():
         for name in store.scopes():
             store.scope(name).cache.close()  # on POSIX, reading its file here would drop SQLite's locks on it
-        for path in _files(store):
-            with suppress(FileNotFoundError):  # a writer has just removed it
-                try:
-                    if _holds(path, spellings) or reads_as_target(path):
-                        found.append(path)
-                except PermissionError:  # then nobody can say that it is gone
+        for path in _files(store, found.append):
+            try:
+                if _holds(path, spellings) or reads_as_target(path):
                     found.append(path)
+            except FileNotFoundError:  # a writer has just removed it
+                continue
+            except OSError:  # then nobody can say that it is gone
+                found.append(path)
     return sorted(found)
 
 
-def _files(store: Store) -> Iterator[Path]:
+def _lagging_files(scope: Scope) -> list[Path]:
+    """List the files that gitmem could not bring up to date. One that holds a person's edit is not among them."""
+    return [scope.path / path for path in scope.folder.failures]
+
+
+def _may_stay(store: Store, scopes: Collection[str], path: Path) -> bool:
+    repo, spared = store.repo, [name for name in store.scopes() if name not in scopes]
+    places = [place / name for place in (store.root, repo.cache_folder, repo.git_dir / "worktrees") for name in spared]
+    places += [repo.git_dir / "objects"] if spared else []
+    return any(map(path.is_relative_to, places)) or bool(_ONLY_IDS.match(path.relative_to(store.root).as_posix()))
+
+
+def _files(store: Store, on_unreadable: Callable[[Path], None]) -> Iterator[Path]:
     """Yield the store's files, but for the store's lock and SQLite's, which Windows lets nobody read."""
-    for folder, _, files in os.walk(store.root):
+
+    def failed(error: OSError) -> None:
+        if not isinstance(error, FileNotFoundError):
+            on_unreadable(Path(error.filename))
+
+    for folder, _, files in os.walk(store.root, onerror=failed):
         paths = (Path(folder, file) for file in files if not file.endswith(".sqlite-shm"))
         yield from (path for path in paths if path != store.repo.state_folder / "lock")
 
@@ -85,7 +110,7 @@ def _spellings(texts: Collection[str]) -> set[bytes]:
     """Return the usual bytes of the texts, with ASCII's letters in lower case."""
     cased = {change(text) for text in texts for change in (str, str.lower, str.upper, str.capitalize)}
     forms = {form(text) for text in cased for form in (nfc, nfd)}
-    return {text.encode(encoding).lower() for text in forms for encoding in ("utf-8", "utf-16-le")}
+    return {text.encode(encoding, "replace").lower() for text in forms for encoding in ("utf-8", "utf-16-le")}
 
 
 def _holds(path: Path, spellings: Collection[bytes]) -> bool:

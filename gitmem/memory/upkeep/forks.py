@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from gitmem.cache.view import View
 from gitmem.errors import GitmemError
+from gitmem.git.refs import branch
 from gitmem.memory.history.log import reverted
 from gitmem.memory.scopes import copied
 from gitmem.model.history.log_entry import LogEntry
@@ -20,23 +21,33 @@ class Fork(NamedTuple):
 
 
 def waiting_forks(store: Store, scope: Scope) -> list[Fork]:
-    """List the forks that are not merged. A fork of a fork is listed under the scope that they both started from."""
-    roots = scope.read(_own_roots)
+    """List the forks that are not merged. One whose merge was undone is listed for that first."""
     found = []
-    for name in store.live_scopes() if roots else ():
+    for name in store.live_scopes():
         with suppress(GitmemError):  # a scope that cannot be read is no fork to offer
-            if name != scope.name and roots & store.scope(name).roots():
-                last = store.scope(name).read(lambda view: view.resolve("HEAD"))
-                if not (scope.has(last.commit) or last.commit in copied(scope).values()):
-                    found.append(Fork(name, last))
-                elif undoing := _unmerging(scope, name):
-                    found.append(Fork(name, last, undoing.commit))
+            if name != scope.name and _is_fork(scope, other := store.scope(name)):
+                last, undoing = other.read(lambda view: view.resolve("HEAD")), _unmerging(scope, name)
+                if undoing or not (scope.has(last.commit) or last.commit in copied(scope).values()):
+                    found.append(Fork(name, last, undoing.commit if undoing else None))
     return found
 
 
-def _own_roots(view: View) -> set[str]:
-    """Return the first commits that were made for this scope, and not for one that it is a fork of."""
-    return {root for root in view.history.roots() if view.resolve(root).message.subject == f"Create scope {view.scope}"}
+def _is_fork(scope: Scope, other: Scope) -> bool:
+    """Say whether the other scope began in this one.
+
+    Git records no such thing. It did if their first commit was made for this scope, or if on this machine the other's
+    branch started at a later commit of this scope's than its own did.
+    """
+    if not (shared := scope.roots() & other.roots()):
+        return False
+
+    def query(view: View) -> bool:
+        founded = {view.resolve(root).message.subject.removeprefix("Create scope ") for root in shared}
+        moves = (view.repo.refs.log.moves(branch(one.name)) for one in (scope, other))
+        own_start, other_start = (view.history.depth(some[0].new) if some else 0 for some in moves)
+        return scope.name in founded or (other.name not in founded and other_start > own_start > 0)
+
+    return scope.read(query)
 
 
 @reads

@@ -10,12 +10,14 @@ from gitmem.cache.view import View
 from gitmem.errors import Outdated
 from gitmem.model.diff import note_lines
 from gitmem.model.entity import Entities
-from gitmem.model.history.changes import compare, lines_of
+from gitmem.model.history.changes import compare, marks_of
 from gitmem.model.history.log_entry import LogEntry
 from gitmem.model.merge.entities import merge
 from gitmem.model.merge.pairing import all_names
 from gitmem.model.text import shorten
 from gitmem.store.write.draft import Draft
+
+_MOST_LOOKED_AT = 100  # commits, for the one that wrote a side
 
 
 class Side(NamedTuple):
@@ -27,22 +29,32 @@ class Side(NamedTuple):
 def sides_of(view: View, merged: LogEntry, name: str) -> list[Side]:
     """Return both sides, the older first, or none if history does not tell them apart."""
     result = _version(view, merged.commit, {name})
-    names = {name}.union(*map(all_names, result.values()))
-    parents = view.ancestry.parents(merged.commit)
-    writes = [_last_write(view, names, parent) for parent in parents]
-    if len(parents) == 2:
-        base = _version(view, next(iter(view.ancestry.bases(parents[:1], parents[1:])), None), names)
-        ours, theirs = (_version(view, parent, names) for parent in parents)
-    elif writes and writes[0]:  # an import or a copy, whose own version is in no commit
-        base, ours = (_version(view, commit, names) for commit in (writes[0].parent, parents[0]))
-        theirs, writes = _without_additions(result, base, ours), [writes[0], merged]
-    else:
-        return []
-    won = [merge(base, one, other, prefer_ours=True).entities for one, other in ((ours, theirs), (theirs, ours))]
-    if won[0] == won[1] or not (writes[0] and writes[1]):
-        return []
-    sides = Side(writes[0], _own_lines(*won), won[0]), Side(writes[1], _own_lines(*won[::-1]), won[1])
-    return sorted(sides, key=lambda side: side.written.time)
+    names, parents = {name}.union(*map(all_names, result.values())), view.ancestry.parents(merged.commit)
+    copied = merged.message.copied
+    other = parents[1] if parents[1:] else copied if copied and copied in view.repo.objects else None
+    if other:
+        view.changes(merged.parent, other)  # which makes a commit of another scope readable
+        base = _version(view, next(iter(view.ancestry.bases(parents[:1], [other])), None), names)
+        ours, theirs = _version(view, merged.parent, names), _version(view, other, names)
+        theirs = theirs if parents[1:] else _without_past(theirs, result)
+    else:  # an import or an edit, whose own version is in no commit
+        ours, versions = _version(view, merged.parent, names), _writes(view, names, merged.parent)
+        earlier = (_version(view, entry.parent, names) for entry in versions)
+        base = next((one for one in earlier if _note_lines(one) != _note_lines(ours)), ours)
+        theirs = _without_lines(result, _note_lines(ours) - _note_lines(base))
+    first, second = (merge(base, one, two, prefer_ours=True).entities for one, two in ((ours, theirs), (theirs, ours)))
+
+    def side(own: Entities, rival: Entities, parent: str | None) -> Side:
+        lines, writes = _own_lines(own, rival), _writes(view, names, parent)
+        telling = (
+            entry
+            for entry in writes[:_MOST_LOOKED_AT]
+            if {*lines} & {*_own_lines(_version(view, entry.commit, names), _version(view, entry.parent, names))}
+        )
+        return Side(next(telling, writes[0] if writes else merged), lines, own)
+
+    sides = side(first, second, merged.parent), side(second, first, other if parents[1:] else None)
+    return [] if first == second else sorted(sides, key=lambda one: one.written.time)
 
 
 def keep_side(draft: Draft, merged: LogEntry, name: str, number: int) -> None:
@@ -62,25 +74,51 @@ def _version(view: View, commit: str | None, names: set[str]) -> Entities:
     return {name: entity for name in names if (entity := snapshot.get(name))}
 
 
-def _last_write(view: View, names: set[str], commit: str) -> LogEntry | None:
-    entries = sorted((entry for name in names for entry in view.history.log(name)), key=lambda entry: -entry.depth)
-    return next((entry for entry in entries if view.ancestry.descends(commit, entry.commit)), None)
+def _writes(view: View, names: set[str], commit: str | None) -> list[LogEntry]:
+    """List the commits up to this one that wrote to the entity, newest first, leaving out merges."""
+    entries = {entry for name in names for entry in view.history.log(name) if commit}
+    known = (entry for entry in entries if view.ancestry.descends(commit or "", entry.commit))
+    return sorted((one for one in known if len(view.ancestry.parents(one.commit)) < 2), key=lambda one: -one.depth)
 
 
-def _without_additions(result: Entities, base: Entities, ours: Entities) -> Entities:
-    """Take out of the merged notes the lines that our side has added."""
-    old, new = ({line for one in side.values() for line in note_lines(one.note)} for side in (base, ours))
+def _without_past(copied: Entities, result: Entities) -> Entities:
+    """Leave out the retracted facts and the former names that a copy has kept out of this scope."""
+    texts = {fact.text for entity in result.values() for fact in entity.facts}
+    names = {name for entity in result.values() for name in all_names(entity)}
     return {
-        name: replace(entity, note="\n".join(line for line in note_lines(entity.note) if line not in new - old))
-        for name, entity in result.items()
+        name: replace(
+            entity,
+            facts=tuple(fact for fact in entity.facts if not fact.retracted or fact.text in texts),
+            formerly=tuple(old for old in entity.formerly if old in names),
+        )
+        for name, entity in copied.items()
+    }
+
+
+def _note_lines(side: Entities) -> set[str]:
+    return {line for entity in side.values() for line in note_lines(entity.note)}
+
+
+def _without_lines(side: Entities, unwanted: set[str]) -> Entities:
+    return {
+        name: replace(entity, note="\n".join(line for line in note_lines(entity.note) if line not in unwanted))
+        for name, entity in side.items()
     }
 
 
 def _own_lines(side: Entities, other: Entities) -> list[str]:
+    """List, as a person reads it, what one version of an entity has and another lacks."""
     lines = []
+    if len(side) == len(other) == 1 and side.keys() != other.keys():
+        (own,), (rival,) = side.values(), other.values()
+        lines, other = (
+            [f"name: {own.name}"],
+            {own.name: replace(rival, name=own.name, path=own.path, formerly=own.formerly)},
+        )
     for change in compare(other, side):
         fields = change.fields
         lines += [f"{key}: {new or '(none)'}" for key, (_, new) in fields.items() if key != "path" or len(fields) == 1]
-        rest = list(lines_of(change))[len(fields) :]
-        lines += [text.removeprefix("note: ") for sign, text in rest if sign != "-"]
-    return lines
+        lines += [*change.lines_added, *(fact.text for fact in change.facts_added)]
+        lines += [f"{now.text} ({marks_of(now)})" for _, now in change.facts_changed]
+        lines += [f"{kind} [[{target}]]" for kind, target in change.relations_added]
+    return list(filter(None, lines))

@@ -136,14 +136,14 @@ def lines_of(change: Change) -> Iterator[tuple[str, str]]:
         ("+", change.lines_added, change.facts_added, change.relations_added),
     ):
         yield from ((sign, f"note: {line}") for line in lines)
-        yield from ((sign, f.text if f == Fact(f.text, time=f.time) else f"{f.text} ({_marks(f)})") for f in facts)
+        yield from ((sign, f.text if f == Fact(f.text, time=f.time) else f"{f.text} ({marks_of(f)})") for f in facts)
         yield from ((sign, f"{kind} [[{target}]]") for kind, target in relations)
     for was, now in change.facts_changed:
-        marks = "stated again" if _marks(was) == _marks(now) else f"{_marks(was)} -> {_marks(now)}"
+        marks = "stated again" if marks_of(was) == marks_of(now) else f"{marks_of(was)} -> {marks_of(now)}"
         yield "~", f"{now.text} ({marks})"
 
 
-def _marks(fact: Fact) -> str:
+def marks_of(fact: Fact) -> str:
     until, source = fact.until and f"until {fact.until}", fact.source and f"from {fact.source}"
     return ", ".join(
         filter(None, (fact.tier, "retracted" if fact.retracted else "", until, *fact.unknown_marks, source))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from gitmem.model.text import one_line, printable, to_json
 
-MERGING_OPS = ("pull", "merge", "recover", "import")  # their decisions wait for a person
+MERGING_OPS = ("pull", "merge", "recover", "import", "edit_note")  # their decisions wait for a person
 FACT_OPS = ("save_memory", "update_memory")
 UNDOING_OPS = ("revert", "undo", "restore")
 MOVE_IN, MOVE_OUT = "move_in", "move_out"  # the two commits of a move between scopes

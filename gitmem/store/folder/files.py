@@ -71,6 +71,7 @@ class Folder:
         self._progress = progress
         self._record = repo.state_folder / "bases" / f"{scope}.json"
         self._branch = branch(scope)
+        self.failures: dict[str, OSError] = {}  # of the files that the latest update had to leave behind
         self.fingerprint = Fingerprint(repo, self.worktree, self._record)
 
     def is_at(self, tip: str | None) -> bool:
@@ -196,6 +197,7 @@ class Folder:
     ) -> dict[str, str | None]:
         """Write or remove each file that still holds its baseline. Return the baselines of the files left alone."""
         behind: dict[str, str | None] = {}
+        self.failures.clear()
         paths = [path for path in wanted if is_inside(path)]
         replaced: dict[str, tuple[BinaryIO, bytes]] = {}
 
@@ -207,18 +209,19 @@ class Folder:
             except OSError as error:
                 if not (isinstance(error, PermissionError | FileNotFoundError) or is_too_long(error)):
                     raise
-                behind[path] = baselines[path]
+                behind[path], self.failures[path] = baselines[path], error
 
         def is_replaceable(path: str) -> bool:
             file, content = os.path.join(self.path, path), None
             with if_possible(path):
                 if self.is_obstructed(path):
-                    raise PermissionError(file)  # so nothing outside the folder is read or written
+                    raise PermissionError(0, "It is no plain file", file)  # so nothing outside the folder is touched
                 content = read_file(file)
                 being_saved = content == b"" and time.time() - os.stat(file).st_mtime < _SAVING_SECONDS
-                if content_id(content) == blob_id(wanted[path]):
+                if content is not None and not (wanted[path] and baselines[path]) and is_alias(self.path / path):
+                    behind.update({path: None} if wanted[path] else {})  # that file is another path's
                     return False
-                if not (wanted[path] or baselines[path]) and is_alias(self.path / path):  # it is now another's file
+                if content_id(content) == blob_id(wanted[path]):
                     return False
                 is_left_out = content is None and baselines[path] is not None and self.worktree.leaves_out(path)
                 if content_id(content) == baselines[path] or (content == b"" and not being_saved) or is_left_out:

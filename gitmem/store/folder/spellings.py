@@ -19,7 +19,8 @@ from gitmem.model.text import nfc
 def is_alias(file: Path) -> bool:
     """Say whether the path opens a file that its folder lists in another case."""
     with suppress(OSError):  # the folder has just gone
-        return os.path.lexists(file) and nfc(file.name) not in map(nfc, os.listdir(file.parent))
+        ignores_case = os.path.lexists(file) and os.path.lexists(file.with_name(file.name.swapcase()))
+        return ignores_case and nfc(file.name) not in map(nfc, os.listdir(file.parent))
     return False
 
 

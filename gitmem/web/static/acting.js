@@ -11,15 +11,15 @@ import { shared } from "./state.js";
 export async function act(action, params) {
   const outcome = await post(action, params).finally(announce);
   const { subject, notes, undo } = outcome;
-  if (undo.length) outcome.takeBack = () => (outcome.undoing ??= takeBack(outcome).catch((error) => ((outcome.undoing = null), Promise.reject(error))));
+  if (undo.length) outcome.takeBack = () => takeBack(outcome);
   toast.set({ text: subject ?? "Nothing changed.", notes, undo: outcome.takeBack });
   return outcome;
 }
 
 async function takeBack(outcome) {
   const notes = [];
-  for (const { keys, ...step } of outcome.undo) {
-    const undone = await (keys ? post("reopen", { ...step, keys: keys.join() }) : post("revert", step)).finally(announce);
+  for (const { action, ...params } of outcome.undo) {
+    const undone = await post(action, params).finally(announce);
     notes.push(...(undone.notes ?? []), ...(undone.commit === null ? ["Nothing of it was left to undo."] : []));
   }
   toast.set({ text: `Undone: ${outcome.subject}`, notes });
@@ -60,7 +60,7 @@ function Preview({ title, verb, action, params, scope, ask, linksTo, isWorthDoin
   // Whatever is asked of a preview carries its `seen`. If that is out of date, the new preview takes its place.
   async function guarded(work) {
     try {
-      return await work({ ...given, seen: shown.seen });
+      return await work({ ...given, seen: shown.seen, tip: shown.tip });
     } catch (error) {
       await (error.outdated ? look(given, true) : Promise.reject(error)).catch((error) => setState({ error }));
       return new Promise(() => {}); // its caller has left the page

@@ -10,7 +10,7 @@ import { Relations } from "./relations.js";
 import { useGet } from "./server.js";
 
 export function Entity({ params: { name, at, heading }, overview }) {
-  const [most, setMost] = useOfVisit("most", { most: 100, mostLinks: 50, mostVersions: 30 });
+  const [most, setMost] = useOfVisit("most", { most: 100, mostLinks: 100, mostVersions: 30 });
   const { data: found, error } = useGet("entity", { name, at, ...most });
   if (!found) return waiting(error);
   const more = (key, step) => () => setMost({ ...most, [key]: most[key] + step });
@@ -29,7 +29,7 @@ export function Entity({ params: { name, at, heading }, overview }) {
     h(
       ".columns",
       h("", h(Note, { found, heading, scope: overview.scope }), h(Facts, { found, more: more("most", 100) })),
-      h("", h(Relations, { found, more: more("mostLinks", 50) }), versions(name, found, more("mostVersions", 30))),
+      h("", h(Relations, { found, more: more("mostLinks", 100) }), versions(name, found, more("mostVersions", 30))),
     ),
   );
 }

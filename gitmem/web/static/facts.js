@@ -17,14 +17,14 @@ export function Facts({ found: { name, facts, factCount, at }, more }) {
   }
 
   const forms = {
-    add: () => h(Form, { close, verb: "Add", save: ({ text }) => act("remember", { name, text }) }, textField("A new fact")),
+    add: () => h(Form, { close, verb: "Add", save: ({ text }) => act("remember", { name, text, existing: true }) }, textField("A new fact")),
     correct: ({ written }) => h(Form, { close, save: correct }, textField("The correct fact", written)),
     expire: ({ id, until }) =>
       h(Form, { close, save: ({ until }) => act("expire", { id, until }) }, h(Field, { label: "The last day on which it holds. Leave it empty for no end.", name: "until", type: "date", max: "9999-12-31", value: until.slice(0, 10) })),
   };
 
   function row(fact, index, isGone) {
-    const { id, text, tier, source, until, stale, blame } = fact;
+    const { id, text, tier, source, until, stale, retracts, blame } = fact;
     const judge = (verdict, label) => button(".quiet", label, () => act("judge", { id, verdict }));
     const open = (form, label) => button(".quiet", label, () => setEditing({ form, fact, index }));
     const standing = { tentative: judge("confirm", "Confirm"), confirmed: judge("working", "Pin"), working: judge("confirm", "Unpin") };
@@ -35,6 +35,7 @@ export function Facts({ found: { name, facts, factCount, at }, more }) {
       { key: id },
       h("p.text", prose(text)),
       (isGone || stale) && h("p.warning", isGone ? "Someone has changed or removed this fact meanwhile." : `In doubt: ${stale}`),
+      retracts.map((old) => h("p.warning", `Confirming it retracts: ${old}`)),
       h(
         ".about",
         h("p.muted", h(`span.chip.${tier}`, TIERS[tier] ?? tier), until && h("span.chip", `until ${until}`), byline(blame), blame?.reason && ` · ${blame.reason}`, source && ` · from ${source}`),

@@ -3,10 +3,9 @@
 import { button, byline, entityLink, h } from "./parts.js";
 
 // `choose` is given a choice's key. `ending` replaces the choices once the item is settled, and takes up as much room.
-export function item({ title, says, entity, sides, choices, fork, kind }, choose, { ending, showsKeys }) {
-  const labels = new Map(fork ? [["m", fork.unmergedBy ? "Look, and merge again" : "Look, and merge"]] : choices);
-  const choice = (key) => labels.has(key) && button(".choice", [showsKeys && h("kbd", key), labels.get(key)], () => choose(key), { key, disabled: Boolean(ending), "data-key": key });
-  const general = [...labels.keys()].filter((key) => key !== "1" && key !== "2");
+export function item({ title, says, entity, sides, choices, kind }, choose, { ending, showsKeys }) {
+  const choice = (key) => button(".choice", [showsKeys && h("kbd", key), choices[key].label], () => choose(key), { key, disabled: Boolean(ending) });
+  const general = Object.keys(choices).filter((key) => key !== "1" && key !== "2");
   const side = ({ lines, entity, deleted, by, source, retracts }, number) =>
     h(
       ".side",
@@ -16,10 +15,10 @@ export function item({ title, says, entity, sides, choices, fork, kind }, choose
       by && h("p.muted", byline(by), source && ` · from ${source}`),
       by?.reason && h("p.reason", by.reason),
       retracts?.map((old) => h("p.warning", `Confirming it retracts: ${old}`)),
-      labels.has(String(number + 1)) && h(".tools", choice(String(number + 1))),
+      choices[number + 1] && h(".tools", choice(String(number + 1))),
     );
   return [
-    h(".title", h(`span.chip.${kind}`, title), fork && h("strong", fork.name), entity && entityLink(entity), says && h("span.muted", says)),
+    h(".title", h(`span.chip.${kind}`, title), entity && entityLink(entity), says && h("span.muted", says)),
     sides.length > 0 && h(sides.length > 1 ? ".sides.two" : ".sides", sides.map(side)),
     h(".verdict", h(".tools", general.map(choice)), ending && h(".ending", ending)),
   ];

@@ -8,9 +8,13 @@ import { findHeading, prose } from "./prose.js";
 import { get } from "./server.js";
 import { useKept } from "./state.js";
 
+const drafts = new Map(); // by scope and name, so that leaving the view loses nothing typed
+
+addEventListener("beforeunload", (event) => [...drafts.values()].some((draft) => draft?.isChanged) && event.preventDefault());
+
 export function Note({ found: { name, note, properties, at }, heading, scope }) {
   const shown = useRef();
-  const [draft, setDraft] = useKept(`note ${scope} ${name}`, null); // so that leaving the view loses nothing typed
+  const [draft, setDraft] = useKept(drafts, `${scope} ${name}`, null);
   const edit = async () => setDraft(await get("note", { name }));
 
   useLayoutEffect(() => {
@@ -20,7 +24,7 @@ export function Note({ found: { name, note, properties, at }, heading, scope }) 
 
   if (draft) {
     const save = ({ text }) => act("edit_note", { name, text, at: draft.at, scope });
-    const onInput = ({ target }) => (draft.text = target.value);
+    const onInput = ({ target }) => Object.assign(draft, { text: target.value, isChanged: true });
     const field = h(Field, { tag: "textarea.long", label: "Markdown. What others write meanwhile is merged with your edit.", name: "text", value: draft.text, onInput });
     return h(".card.note.editing", h(Form, { save, close: () => setDraft(null) }, field));
   }

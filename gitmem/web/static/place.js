@@ -10,6 +10,7 @@ function read() {
 
 export const place = shared(read());
 export const scrolled = new Recent(); // by visit
+const visits = new Recent();
 
 history.scrollRestoration = "manual";
 addEventListener("hashchange", () => {
@@ -29,4 +30,7 @@ export function amend(params) {
 }
 
 // State that Back and Forward bring back, such as how much of a list is unfolded.
-export const useOfVisit = (name, initial) => useKept(`${place.get().visit} ${name}`, initial);
+export function useOfVisit(name, initial) {
+  const { visit } = place.get();
+  return useKept(visits.set(visit, visits.get(visit) ?? new Map()).get(visit), name, initial);
+}

@@ -4,9 +4,9 @@ import { act } from "./acting.js";
 import { useState } from "./hooks.module.js";
 import { Field, Form, NameField, button, byline, entityLink, h, section } from "./parts.js";
 
-export function Relations({ found: { name, at, relations, relationCount, backlinks, moreBacklinks }, more }) {
+export function Relations({ found: { name, at, relations, relationDetails, relationCount, backlinks, moreBacklinks }, more }) {
   const [isAdding, setAdding] = useState(false);
-  const relation = ([type, other, { target, blame }]) =>
+  const relation = ({ type, other, target, blame }) =>
     h(
       "li.relation",
       { key: JSON.stringify([type, target]) },
@@ -19,7 +19,7 @@ export function Relations({ found: { name, at, relations, relationCount, backlin
     : !at && button(".quiet.add-relation", "Add a relation", () => setAdding(true));
   const backlink = ([type, other]) => h("li", { key: JSON.stringify([type, other]) }, entityLink(other), h("span.muted", type));
   return [
-    (relationCount > 0 || adding) && section("Relations", relationCount, h("ul.plain", relations.map(relation)), relationCount > relations.length && button(".quiet", "Show more", more), adding),
+    (relationCount > 0 || adding) && section("Relations", relationCount, h("ul.plain", relationDetails.map(relation)), relationCount > relations.length && button(".quiet", "Show more", more), adding),
     backlinks.length > 0 && section("Backlinks", moreBacklinks ? 0 : backlinks.length, h("ul.plain", backlinks.map(backlink)), moreBacklinks && button(".quiet", "Show more", more)),
   ];
 }

@@ -2,7 +2,7 @@
 // and what is settled stays in its place.
 
 import { act, preview } from "./acting.js";
-import { useState } from "./hooks.module.js";
+import { useLayoutEffect, useState } from "./hooks.module.js";
 import { item } from "./item.js";
 import { button, complain, count, empty, h, heading, useKeys, waiting } from "./parts.js";
 import { href, useOfVisit } from "./place.js";
@@ -16,11 +16,13 @@ export function Review({ params: { kind }, overview: { scope } }) {
   const { data, error, asked } = useGet("inbox", { kind });
   // A row's state is "waiting", "busy", "done" or "gone", and `since` is when this page last changed that.
   const [list] = useOfVisit("inbox", { rows: new Map(), chosen: null, settled: [], work: Promise.resolve(), opened: performance.now() });
-  if (data && asked > list.opened && asked !== list.taken) {
+  useLayoutEffect(() => {
+    if (!data || asked < list.opened) return;
     takeIn(list, data, asked);
-    list.chosen ??= list.taken ? null : [...list.rows.values()][0];
-    list.taken = asked;
-  }
+    if (!list.isLoaded) Object.assign(list, { isLoaded: true, chosen: list.rows.values().next().value });
+    redraw({});
+    dropGone(list, data, asked, scope).then(() => redraw({}), () => {});
+  }, [asked]);
   const rows = [...list.rows.values()];
   const unlisted = data ? data.total - rows.filter(({ state }) => state === "waiting" || state === "busy").length : 0;
 
@@ -45,8 +47,8 @@ export function Review({ params: { kind }, overview: { scope } }) {
   const inTurn = (work) => (list.work = list.work.then(work).catch(complain));
 
   function choose(row, choice, byKey) {
-    const { key, fork } = row.item;
-    if (fork) return select(row, false), mergeFork(fork, scope, (outcome) => finish(row, outcome));
+    const { key, choices } = row.item;
+    if (choices[choice].preview) return select(row, false), preview({ ...choices[choice].preview, then: (outcome) => finish(row, outcome) });
     mark(row, "busy");
     select((byKey && rows.slice(rows.indexOf(row)).find(({ state }) => state === "waiting")) || row, byKey);
     return inTurn(async () => {
@@ -68,7 +70,7 @@ export function Review({ params: { kind }, overview: { scope } }) {
     for (let start = 0; start !== null && list.rows.size === known; ) {
       const asked = performance.now();
       const page = await get("inbox", { kind, start, scope });
-      takeIn(list, { ...page, isPart: true }, asked);
+      takeIn(list, page, asked);
       start = page.next;
     }
     redraw({});
@@ -88,7 +90,7 @@ export function Review({ params: { kind }, overview: { scope } }) {
       move(MOVES[event.key]).catch(complain);
     } else if (event.key === "u" && !event.repeat) {
       undo();
-    } else if (row?.state === "waiting" && !event.repeat && keysOf(row.item).includes(event.key)) {
+    } else if (row?.state === "waiting" && !event.repeat && Object.hasOwn(row.item.choices, event.key)) {
       event.preventDefault();
       isOnScreen(row.element) ? choose(row, event.key, true) : select(row);
     }
@@ -105,7 +107,7 @@ export function Review({ params: { kind }, overview: { scope } }) {
   const tab = (name, label, number) => h("a", { href: href("review", { kind: name }), "aria-current": name === kind ? "true" : null }, label, h("span.count", number.toLocaleString()));
   const legend = [["j", ""], ["k", "move"], ["u", "undo"]].map(([key, does]) => [h("kbd", key), does && h("span", does)]);
   const top = heading("Review", "Guesses, facts in doubt, conflicts and forks wait here for you.", h("p.muted.keys", legend));
-  if (!data || !list.taken) return h("", top, waiting(error));
+  if (!data || !list.isLoaded) return h("", top, waiting(error));
   const all = Object.values(data.counts).reduce((sum, number) => sum + number);
   return h(
     "",
@@ -117,25 +119,27 @@ export function Review({ params: { kind }, overview: { scope } }) {
   );
 }
 
-// Adds new items at the end. An answer says nothing of a row that this page has changed since it was asked for.
-function takeIn({ rows }, { items, next, looking, isPart }, asked) {
-  const listed = new Map(items.map((one) => [one.key, one]));
-  for (const [key, row] of rows) {
-    if (row.since > asked || row.state === "busy" || (looking && row.item.kind === "tidy")) continue;
-    if (listed.has(key)) Object.assign(row, { state: "waiting", item: listed.get(key) });
-    else if (row.state === "waiting" && next === null && !isPart) row.state = "gone";
+// An answer says nothing of a row that this page has changed since it was asked for, nor of findings that are old.
+const isKnown = (row, { looking }, asked) => row.since < asked && row.state !== "busy" && !(looking && row.item.kind === "tidy");
+
+function takeIn({ rows }, page, asked) {
+  for (const item of page.items) {
+    if (!rows.has(item.key)) rows.set(item.key, { item, state: "waiting", since: 0 });
+    else if (isKnown(rows.get(item.key), page, asked)) Object.assign(rows.get(item.key), { item, state: "waiting" });
   }
-  for (const [key, one] of listed) if (!rows.has(key)) rows.set(key, { item: one, state: "waiting", since: 0 });
 }
 
-const keysOf = ({ fork, choices }) => (fork ? ["m"] : choices.map(([key]) => key));
+// Asks after the waiting rows that the first page does not list, and marks those that wait no longer.
+async function dropGone({ rows }, page, asked, scope) {
+  const listed = new Set(page.items.map(({ key }) => key));
+  const missed = [...rows.keys()].filter((key) => rows.get(key).state === "waiting" && !listed.has(key));
+  for (let start = 0; start < missed.length; start += 50) {
+    const { keys } = await get("gone", { keys: missed.slice(start, start + 50).join(), scope });
+    for (const row of keys.map((key) => rows.get(key))) if (row.state === "waiting" && isKnown(row, page, asked)) row.state = "gone";
+  }
+}
 
 function isOnScreen(element) {
   const { top, bottom, height } = element.getBoundingClientRect();
   return Math.min(bottom, innerHeight) - Math.max(top, 0) >= Math.min(height, innerHeight / 2) - 2;
-}
-
-function mergeFork({ name, unmergedBy }, scope, then) {
-  const how = unmergedBy ? { action: "revert", params: { commit: unmergedBy } } : { action: "merge", params: { source: name }, isWorthDoingIfEmpty: true };
-  preview({ title: `Merge ${name} into ${scope}?`, verb: "Merge", linksTo: name, then, ...how });
 }

@@ -23,15 +23,13 @@ export function shared(value) {
 export class Recent extends Map {
   set(key, value) {
     this.delete(key);
-    if (this.size >= 500) this.delete(this.keys().next().value);
+    if (this.size >= 100) this.delete(this.keys().next().value);
     return super.set(key, value);
   }
 }
 
-const kept = new Recent();
-
-// Like useState, but the value is there again when a component with this key comes back.
-export function useKept(key, initial) {
+// Like useState, but the value lives in the map `kept`, so it is there again when a component with this key comes back.
+export function useKept(kept, key, initial) {
   const [, redraw] = useState();
   if (!kept.has(key)) kept.set(key, initial);
   return [kept.get(key), (value) => (kept.set(key, value), redraw({}))];

@@ -11,7 +11,7 @@ from gitmem.web.views.entity import entity, note
 from gitmem.web.views.finding import deleted, names, neighbourhood, search, types
 from gitmem.web.views.frame import overview, pulse
 from gitmem.web.views.history import commit, timeline
-from gitmem.web.views.review import inbox, review
+from gitmem.web.views.review import gone, inbox, review
 
 _ALL = (
     pulse,
@@ -21,6 +21,7 @@ _ALL = (
     entity,
     note,
     inbox,
+    gone,
     review,
     search,
     types,

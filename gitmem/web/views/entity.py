@@ -7,7 +7,7 @@ from functools import cache, partial
 from gitmem.errors import NotFound
 from gitmem.memory import browse, facts, graph
 from gitmem.memory.history.blame import blame_entity
-from gitmem.model.entity import Fact, Relation
+from gitmem.model.entity import Fact
 from gitmem.model.facts import fact_id
 from gitmem.model.text import Json, shorten
 from gitmem.web import prose
@@ -16,7 +16,7 @@ from gitmem.web.request import PageRequest
 from gitmem.web.serialize import PAGE, of_doubt, of_entry
 
 _FACTS = 100
-_NEIGHBOURS = 50
+_NEIGHBOURS = 100
 
 
 def entity(request: PageRequest) -> Json:
@@ -34,19 +34,23 @@ def entity(request: PageRequest) -> Json:
             stale = facts.list_facts(scope, entity=name, stale=True, places=request.caller.actor.places).stale
 
     def fact(one: Fact) -> Json:
-        key, state = fact_id(shown.name, one.text), "retracted" if one.retracted else one.tier
-        text = {"text": prose.line(leads_to, one.text), "written": one.text, "source": shorten(one.source, 200)}
-        return text | {
+        key = fact_id(shown.name, one.text)
+        return {
             "id": key,
-            "tier": state,
+            "text": prose.line(leads_to, one.text),
+            "written": one.text,
+            "tier": "retracted" if one.retracted else one.tier,
+            "source": shorten(one.source, 200),
             "until": one.until,
             "stale": of_doubt(stale.get(key, "")),
+            "retracts": [old.text for old in facts.predecessors(scope, one)],
             "blame": blamed.get(one.text),
         }
 
-    def relation(one: Relation) -> list[object]:
-        return [one.type, leads_to(one.target) or one.target, {"target": one.target, "blame": blamed.get(one)}]
-
+    relations = [
+        {"type": one.type, "target": one.target, "other": leads_to(one.target) or one.target, "blame": blamed.get(one)}
+        for one in shown.relations[:neighbours]
+    ]
     return {
         "name": shown.name,
         "type": shown.type,
@@ -57,7 +61,8 @@ def entity(request: PageRequest) -> Json:
         "facts": list(map(fact, shown.facts[start:end])),
         "factCount": len(shown.facts),
         "next": end if end < len(shown.facts) else None,
-        "relations": list(map(relation, shown.relations[:neighbours])),
+        "relations": [[one["type"], one["other"]] for one in relations],
+        "relationDetails": relations,
         "relationCount": len(shown.relations),
         "backlinks": found.leading_here[:neighbours],
         "moreBacklinks": len(found.leading_here) > neighbours,

@@ -27,7 +27,7 @@ def types(request: PageRequest) -> Json:
 
 
 def deleted(request: PageRequest) -> Json:
-    """List the deleted entities, or those that ever had the text `q`."""
+    """List the deleted entities, or those that ever had the words of `q`."""
     limits.check_query(text := (request.get("q") or "").strip())
     found = list_deleted(request.scope, (most := request.most(PAGE)) + 1, text)
     return {

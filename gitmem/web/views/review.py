@@ -22,6 +22,12 @@ def inbox(request: PageRequest) -> Json:
     }
 
 
+def gone(request: PageRequest) -> Json:
+    """Pick out, of these `keys`, those of the items that no longer wait."""
+    found = Inbox(request)
+    return {"keys": [key for key in request["keys"].split(",") if not found.find(key)]}
+
+
 def review(request: PageRequest) -> Json:
     """List the guesses, decisions and forks apart. The page uses `inbox`; this serves programs written for 0.1."""
     scope = request.scope

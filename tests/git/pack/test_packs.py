@@ -1,7 +1,6 @@
-import os
-
 """Packs and trees, byte for byte, against stock git."""
 
+import os
 import random
 from contextlib import closing
 

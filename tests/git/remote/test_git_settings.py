@@ -100,13 +100,20 @@ def test_a_proxy_with_a_password(one, hub, tmp_path, scheme, address, error):
         ({}, {"http.sslCAInfo": "~/missing.pem"}, "missing.pem cannot be used"),
         ({"GIT_SSL_NO_VERIFY": "1"}, {}, ""),
         ({}, {"http.sslVerify": "false"}, ""),
+        ({}, {"http.sslVerify": "no"}, ""),
         ({}, {"http.https://example.com.sslVerify": "false"}, "is not trusted"),
+        ({}, {"http.127.0.0.1.sslVerify": "false"}, "is not trusted"),
+        ({}, {"http.{host}.sslVerify": "yes", "http.sslVerify": "false"}, "is not trusted"),
+        ({}, {"http.{host}/remote.sslVerify": "false"}, "is not trusted"),
+        ({}, {"http.{host}/remote.git.sslVerify": "0", "http.{host}.sslVerify": "1"}, ""),
+        ({}, {"http.https://*.0.0.1:{port}.sslCAInfo": "~/ca.pem", "http.sslCAInfo": "~/missing.pem"}, ""),
     ],
 )
 def test_certificates(one, hub, tmp_path, env, settings, error):
     _, certificate = make_authority(home := tmp_path / "home")
-    configure(settings)
     with http_backend(hub, certificate) as url:
+        host = url.rpartition("/")[0]
+        configure({key.format(host=host, port=host.split(":")[2]): value for key, value in settings.items()})
         said = agree(one, url, {name: value.format(home=home) for name, value in env.items()})
 
     assert error in said if error else not said
@@ -121,6 +128,20 @@ def test_the_systems_authorities_are_trusted(one, hub, tmp_path, settings):
         one.run("remote", "add", "origin", url)
         assert "is not trusted" in one.run("push", env=TOKEN, status=1).stderr
         one.run("push", env=TOKEN | {"SSL_CERT_FILE": str(authority)})
+
+
+def test_a_plain_address_that_leads_to_a_secure_one(one, hub, tmp_path):
+    certificate = make_certificate(tmp_path)
+    (tmp_path / "home/.netrc").write_bytes(f"machine 127.0.0.1 login me password {PASSWORD}\n".encode())
+    with http_backend(hub, certificate) as secure, http_backend(hub, moved_to=secure.rpartition("/")[0]) as url:
+        assert agree(one, url, {"GIT_SSL_CAINFO": str(certificate)}, login="") == ""
+
+
+def test_an_empty_header_clears_those_of_an_earlier_file(one, hub):
+    configure({"http.extraHeader": "Authorization: Basic " + base64.b64encode(f"me:{PASSWORD}".encode()).decode()})
+    git(one.store.root, "config", "http.extraHeader", "")
+    with http_backend(hub) as url:
+        assert "asks for a password" in agree(one, url, {}, login="")
 
 
 def test_a_client_certificate(one, hub, tmp_path):

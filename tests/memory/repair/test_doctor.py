@@ -4,6 +4,7 @@ import sqlite3
 from contextlib import closing
 
 import pytest
+from stock_git import run_git
 from support import assert_git_agrees, create, git, observations, observe, run
 
 MEMORY = {"Alice": ["Likes tea", "Lives in Lisbon"]}
@@ -14,8 +15,9 @@ def loose(store, revision):
     store.close()
     for pack in store.root.glob(".git/objects/pack/*.pack"):
         pack.with_suffix(".idx").unlink()
-        with open(pack.rename(store.root / ".git/unpacking"), "rb") as file:
-            git(store.root, "unpack-objects", "-q", stdin=file)
+        content = pack.rename(store.root / ".git/unpacking").read_bytes()
+        run_git("-C", store.root, "unpack-objects", "-q", input=content).check_returncode()
+        (store.root / ".git/unpacking").unlink()
     name = git(store.root, "rev-parse", revision).strip()
     (file := store.root / ".git/objects" / name[:2] / name[2:]).chmod(0o644)
     return file

@@ -2,7 +2,7 @@ import os
 import subprocess
 
 import pytest
-from stock_git import run_git
+from stock_git import UNDER_WINE, run_git
 from support import (
     GITMEM,
     OPTIONS,
@@ -275,6 +275,7 @@ def test_syncs_that_race_all_succeed(pair, replica, hub):
     assert set(observations(sides[0].main)["Alice"]) >= {"one", "two", "three", "four"}
 
 
+@pytest.mark.skipif(UNDER_WINE, reason="under wine, gitmem has no git to run the remote's hook with")
 def test_a_lost_race_is_retried(pair, hub):
     one, two = pair
     observe(one.main, "Alice", "From one")
