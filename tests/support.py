@@ -28,6 +28,7 @@ from gitmem.store.store import Store
 from gitmem.store.write.options import WriteOptions
 
 OPTIONS = WriteOptions(Actor("test"))
+MOUNT = os.environ.get("TESTS_MOUNT")  # the kind of file system that `make test-folders` has put the tests on
 GITMEM = [sys.executable, "-m", "gitmem"]
 
 
@@ -70,7 +71,7 @@ def git(folder, *arguments, check=True, input="", env=None):
 
 
 def lose_cache(store):
-    if sys.platform == "win32":  # which lets nobody delete an open file
+    if sys.platform == "win32" or MOUNT:  # there an open file cannot be deleted, or lingers
         store.close()
     shutil.rmtree(store.repo.cache_folder)
 

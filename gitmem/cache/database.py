@@ -175,11 +175,12 @@ class Cache:
     def remove(self) -> list[Path]:
         """Delete the cache, and return any file that keeps its content. Other processes notice that theirs is gone.
 
-        Windows will not delete a database that a server has open, so that is emptied instead.
+        It is emptied first. While a server has it open, Windows will not delete it, and NFS only renames it.
         """
         self.close()
+        full = [file for file in self._folder.glob("*.sqlite") if not _emptied(file)]
         remove_tree(self._folder)
-        return [file for file in self._folder.glob("*.sqlite") if not _emptied(file)]
+        return [file for file in full if file.exists()]
 
     @contextmanager
     def _built_afresh(self, tip: str | None) -> Iterator[View]:

@@ -25,6 +25,12 @@ class Staged(NamedTuple):
     blob: str
     changed_ns: int  # the file's ctime when it was last seen to hold the blob; 0 if it was never seen at all
     is_skipped: bool  # a sparse checkout leaves it out of the folder
+    written_ns: int  # its mtime then
+
+    @property
+    def touched_ns(self) -> int:
+        """Return when the file had last been touched. On Windows, ctime is when a file of its name was created."""
+        return max(self.changed_ns, self.written_ns)
 
 
 class IndexFile:
@@ -74,9 +80,9 @@ class IndexFile:
         entry = self._entries.get(encode_path(path))
         if entry is None:
             return None
-        changed, changed_ns, *_, blob = _VOUCHING.unpack_from(entry)
+        changed, changed_ns, written, written_ns, _, blob = _VOUCHING.unpack_from(entry)
         is_skipped = bool(entry[60] & _EXTENDED and entry[62] & _SKIP_WORKTREE)
-        return Staged(blob.hex(), changed * 10**9 + changed_ns, is_skipped)
+        return Staged(blob.hex(), changed * 10**9 + changed_ns, is_skipped, written * 10**9 + written_ns)
 
     def blob(self, path: str) -> str | None:
         staged = self.get(path)

@@ -12,6 +12,7 @@ from gitmem.errors import StoreError
 from gitmem.git import lockfiles
 from gitmem.git.reflog import Reflog
 from gitmem.model.paths import is_ref_name
+from gitmem.model.text import nfc
 
 if TYPE_CHECKING:
     from dulwich.repo import Repo
@@ -70,7 +71,8 @@ class Refs:
     def _listed(self, prefix: str) -> list[str]:
         names: set[str] = set()
         with suppress(FileNotFoundError), os.scandir(self._git_dir / prefix) as entries:  # there are no loose refs
-            names = {entry.name for entry in entries if entry.is_file() and not entry.name.endswith(".lock")}
+            files = (entry.name for entry in entries if entry.is_file() and not entry.name.endswith(".lock"))
+            names = {self._composed(prefix + file).removeprefix(prefix) for file in files}
         names.update(ref.removeprefix(prefix) for ref in self._packed() if ref.startswith(prefix))
         return sorted(name for name in names if "/" not in name)
 
@@ -78,7 +80,7 @@ class Refs:
         """Return every ref's target, for stock git's refs too, but not for symbolic ones."""
         files = (path for path in (self._git_dir / "refs").rglob("*") if path.is_file() and path.suffix != ".lock")
         direct = (path for path in files if not (read_file(path) or b"").startswith(b"ref:"))
-        loose = {path.relative_to(self._git_dir).as_posix() for path in direct}
+        loose = {self._composed(path.relative_to(self._git_dir).as_posix()) for path in direct}
         found = {}
         for ref in sorted({*loose, *self._packed()}):
             try:
@@ -128,6 +130,10 @@ class Refs:
             from dulwich.refs import Ref
 
             patiently(lambda: self._repo().refs.remove_if_equals(Ref(ref.encode()), None))
+
+    def _composed(self, ref: str) -> str:
+        """Return a listed ref's own name. Some of macOS's file systems list an accented one decomposed."""
+        return nfc(ref) if nfc(ref) != ref and (self._git_dir / nfc(ref)).exists() else ref
 
     def _packed(self) -> dict[str, str]:
         if not (self._git_dir / "packed-refs").exists():

@@ -98,7 +98,9 @@ class Worktree:
     def version(self) -> object:
         """Return a value that changes whenever stock git has rewritten the index or moved HEAD."""
         statuses = (status_of(path) for path in (self._index, self._admin / "HEAD"))
-        return [status and (status.st_ino, status.st_ctime_ns, status.st_size) for status in statuses]
+        return [
+            status and (status.st_ino, status.st_ctime_ns, status.st_mtime_ns, status.st_size) for status in statuses
+        ]
 
     def index_age(self) -> float:
         """Return the seconds since the index was written."""
@@ -136,7 +138,9 @@ class Worktree:
         """Say whether this is the very file that the index has seen, with no change since."""
         index, status = self.index(), status_of(self.folder / path)
         staged = index.get(path) if index else None
-        return bool(staged and status and staged.changed_ns == status.st_ctime_ns)
+        return bool(
+            staged and status and (staged.changed_ns, staged.written_ns) == (status.st_ctime_ns, status.st_mtime_ns)
+        )
 
     @property
     def is_sparse(self) -> bool:

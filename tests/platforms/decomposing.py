@@ -30,7 +30,8 @@ class Decomposing(mfusepy.Operations):
         return plain | {key: getattr(status, f"{key}_ns") for key in ("st_atime", "st_mtime", "st_ctime")}
 
     def readdir(self, path, fh):
-        return [".", "..", *os.listdir(self._real(path))]
+        entries = os.scandir(self._real(path))
+        return [(one.name, {"st_ino": one.inode(), "st_mode": os.lstat(one).st_mode}, 0) for one in entries]
 
     def open(self, path, flags):
         return os.open(self._real(path), flags)

@@ -16,4 +16,4 @@ if [[ $kind == exfat ]]; then
 else
   "$bin/python" "$(dirname "$0")/decomposing.py" "$work/backing" "$work/mount"
 fi
-"$bin/pytest" --basetemp "$work/mount/tests" "$@"
+TESTS_MOUNT=$kind "$bin/pytest" --basetemp "$work/mount/tests" "$@"

@@ -49,7 +49,7 @@ def test_a_folder_that_changes_its_case_copies_and_deletes_nothing(scope, case_b
         "Mercury": ["Came first"],
     }
     assert files(scope) == ["project/Apollo.md", "project/Gemini.md", "project/Mercury.md"]
-    assert "Docks" in (scope.path / "Project/Gemini.md").read_text()
+    assert "Docks" in (scope.path / "project/Gemini.md").read_text()
     assert run_json("status", "--json")[0]["problems"] == []
     assert UNDER_WINE or git(scope.path, "status", "--porcelain") == ""  # beneath wine, git sees cases
 

@@ -6,7 +6,7 @@ import sys
 import threading
 
 import pytest
-from support import GITMEM, create, entity, git, observations, observe, run
+from support import GITMEM, MOUNT, create, entity, git, observations, observe, run
 
 from gitmem.store.store import Store, default_folder
 
@@ -122,6 +122,7 @@ def test_a_text_that_is_also_in_the_stores_own_path_is_purged(tmp_path):
     assert "Purged." in run("--dir", folder, "purge", "--yes", "--text", "jsmith").stdout
 
 
+@pytest.mark.skipif(bool(MOUNT), reason="FUSE replaces an open file in two steps")
 def test_readers_make_no_write_fail_and_no_read_fails(store, scope):
     create(scope, "Alice")
     done, failures = threading.Event(), []

@@ -126,7 +126,7 @@ def test_the_store_and_the_default_scope_need_no_set_up(serve, tmp_path):
     assert server.call("read_graph") == {"entities": [], "relations": []}
     assert "Created the scope" in server.call("create_entities", entities=[entity("Alice")])["notice"]
     assert '"project"' in server.greeting["instructions"]
-    assert len(list((tmp_path / "home").rglob("gitmem/project/person/Alice.md"))) == 1
+    assert len(list((tmp_path / "home").rglob("*gitmem/project/person/Alice.md"))) == 1
 
 
 def test_pages_add_up_to_the_whole(server, tmp_path):

@@ -23,9 +23,9 @@ def has_signs_of_a_restore(view: View, folder: Folder, edits: Mapping[str, Edit]
         return folder.worktree.is_sparse and any(edit.content is None for edit in edits.values())
     for path, edit in edits.items():
         staged, edited = index.get(path), _edited_at(folder.path / path)
-        if staged and edit.content is None and not 0 < staged.changed_ns <= edited:
+        if staged and edit.content is None and not 0 < staged.touched_ns <= edited:
             return True
-        if staged and edit.content and edited < staged.changed_ns and _is_earlier_version(view, path, edit.content):
+        if staged and edit.content and edited < staged.touched_ns and _is_earlier_version(view, path, edit.content):
             return True
     return False
 

@@ -148,7 +148,7 @@ def test_a_projects_root_names_its_memory_folders_and_what_it_leaves_out(scope, 
     }
     root = write_files(tmp_path / "my app", files)
 
-    assert ".cursor/rules" in run("import", root, status=1).stderr
+    assert str(root / ".cursor/rules") in run("import", root, status=1).stderr
     said = run("import", write_files(root, {"AGENTS.md": "Test first."})).stderr
 
     assert f"gitmem import '{root / '.serena/memories'}'" in said

@@ -143,7 +143,7 @@ def test_a_core_note_is_read_only_to_every_tool_but_not_to_people(notes, store):
 def test_rename_rewrites_every_link_in_one_commit_that_reverts_exactly(notes, store):
     folder = store.root / "main"
     notes.set("Old", "I am [[Old]].")
-    (folder / "A.md").write_text('---\nup: "[[Old]]"\n---\n[[Old|x]] ![[old#h]] [[note/Old]] `[[Old]]` [[Older]]\r\n')
+    (folder / "A.md").write_bytes(b'---\nup: "[[Old]]"\n---\n[[Old|x]] ![[old#h]] [[note/Old]] `[[Old]]` [[Older]]\r\n')
     run("status")
     notes.server.call("create_entities", entities=[entity("B", "Cites [[Old]]")])
     notes.server.call("create_relations", relations=[relation("B", "Old")])

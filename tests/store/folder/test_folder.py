@@ -5,7 +5,7 @@ import shutil
 import stat
 
 import pytest
-from support import OPTIONS, assert_git_agrees, create, delete, git, lose_cache, observations, observe, symlink
+from support import MOUNT, OPTIONS, assert_git_agrees, create, delete, git, lose_cache, observations, observe, symlink
 
 from gitmem.errors import BadInput, Refused
 from gitmem.memory.history.log import list_commits
@@ -180,7 +180,7 @@ def test_writes_are_refused_while_stock_git_is_busy_in_the_folder(scope, alice):
     assert_git_agrees(scope.path)
 
 
-@pytest.mark.skipif(os.name == "nt", reason="Windows has no such modes")
+@pytest.mark.skipif(os.name == "nt" or MOUNT == "exfat", reason="Windows and exFAT have no such modes")
 @pytest.mark.parametrize("mode", [0o600, 0o640, 0o664])
 def test_a_file_keeps_its_mode_through_writes_and_renames(scope, alice, mode):
     alice.chmod(mode)

@@ -2,9 +2,10 @@
 
 import os
 import shutil
+import time
 
 import pytest
-from support import OPTIONS, assert_git_agrees, create, delete, git, observations, observe, run, run_json
+from support import MOUNT, OPTIONS, assert_git_agrees, create, delete, git, observations, observe, run, run_json
 
 from gitmem.memory import graph
 from gitmem.memory.history.log import list_commits
@@ -18,6 +19,7 @@ def copy(source, target, keeps_times=True):
 
 
 def write(scope):
+    time.sleep(2 * (MOUNT == "exfat"))  # where times are too coarse to tell this write from the copy before it
     observe(scope, "Alice", "Has a cat")
     create(scope, "Carol", "Is new")
 
@@ -142,6 +144,8 @@ def test_a_store_that_was_only_touched_keeps_its_hand_edits(scope, store, tmp_pa
         for path in store.root.rglob("*"):
             path.chmod(path.stat().st_mode & 0o700)
     elif touch == "hard links":
+        if MOUNT == "exfat":
+            pytest.skip("exFAT has no hard links")
         shutil.copytree(store.root, tmp_path / "snapshot", copy_function=os.link)
     else:
         git(scope.path, *touch.split())

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support import (
+    MOUNT,
     assert_git_agrees,
     create,
     entity,
@@ -215,7 +216,7 @@ def test_notes_from_one_template_are_not_taken_for_a_rename(scope, alice):
     assert [change["status"] for change in run_json("diff", "--json")["changes"]] == ["deleted", "created"]
 
 
-@pytest.mark.skipif(os.name == "nt", reason="Windows cannot hold these names")
+@pytest.mark.skipif(os.name == "nt" or MOUNT == "exfat", reason="Windows and exFAT cannot hold these names")
 def test_no_file_is_ignored_in_silence(scope, alice):
     for name in ("std::vector.md", "c:drive.md"):
         (scope.path / name).write_text("x")
