@@ -41,7 +41,7 @@ def at_each_step(before, after=lambda name, *arguments: None):
         return bool(set(mode) & set("wxa+"))
 
     with pytest.MonkeyPatch.context() as patch:
-        for name in _CHANGES:
+        for name in filter(vars(os).get, _CHANGES):
             patch.setattr(os, name, watched(name, getattr(os, name)))
         patch.setattr(syncing, "sync_file_system", watched("sync", syncing.sync_file_system))
         patch.setattr(

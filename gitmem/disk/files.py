@@ -54,6 +54,20 @@ def status_of(path: StrPath) -> os.stat_result | None:
         return None
 
 
+def changed_ns(path: StrPath, status: os.stat_result) -> int:
+    """Return when the file was last changed in any way, as by a copy over it. On Windows, ctime is its creation."""
+    if sys.platform == "win32":
+        import ctypes
+        import msvcrt
+
+        times = (ctypes.c_int64 * 5)()  # FILE_BASIC_INFO, whose fourth field is that time, in steps of 100 ns
+        with suppress(OSError), patiently(lambda: open(path, "rb", buffering=0)) as file:
+            handle = ctypes.c_void_p(msvcrt.get_osfhandle(file.fileno()))
+            if ctypes.windll.kernel32.GetFileInformationByHandleEx(handle, 0, times, ctypes.sizeof(times)):
+                return int(times[3]) * 100
+    return status.st_ctime_ns
+
+
 def permissions(path: StrPath) -> int | None:
     """Return the permissions of a regular file, or None if there is no such file."""
     status = status_of(path)

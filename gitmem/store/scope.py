@@ -9,6 +9,7 @@ from typing import Concatenate, ParamSpec, Protocol, TypeVar
 from gitmem.cache.view import View
 from gitmem.errors import GitmemError, NotFound, Refused
 from gitmem.model import limits
+from gitmem.model.paths import check_ref_name
 from gitmem.model.text import quote, quote_all
 from gitmem.store.actor import FULL_GRANT, Grant
 from gitmem.store.core import StoreCore
@@ -41,10 +42,12 @@ class Scope:
         self.cache = self._committer.cache
         self.folder = self._committer.folder
         self.path = self.folder.path
+        self._has_own_branch = False
 
     @property
     def tip(self) -> str | None:
         with self.store.in_use():
+            self._check_name()
             return self._committer.tip
 
     @property
@@ -81,6 +84,7 @@ class Scope:
         With `keep`, the query may add derived data to the cache. With `ahead`, the cache catches up only if it must.
         """
         with self.store.in_use():
+            self._check_name()
             return self.cache.read(query, keep, ahead)
 
     def write(self, op: str, options: WriteOptions, change: Callable[[Draft], T]) -> Outcome[T]:
@@ -91,8 +95,10 @@ class Scope:
         self.check_write(options)
         if options.dry_run:
             with self.store.in_use():
+                self._check_name()
                 return self._write_path.preview(options, change)[2]
         with self.store.in_use(), self.store.locked(purpose=f"{op} by {options.actor.client}"):
+            self._check_name()
             if self.cache.in_transaction:
                 return self._write_path.write_in_transaction(op, options, change)
             try:
@@ -178,6 +184,12 @@ class Scope:
             self.catch_up()
             self.folder.worktree.drop_index()
             self.catch_up()
+
+    def _check_name(self) -> None:
+        """Refuse if this name opens the branch of a twin that was created since, as it does where case is ignored."""
+        if not self._has_own_branch and self._committer.tip:
+            check_ref_name(self.name, self.store.scopes())
+            self._has_own_branch = True
 
 
 Write = Callable[Concatenate[Scope, WriteOptions, P], Outcome[T]]

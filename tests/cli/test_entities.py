@@ -20,7 +20,7 @@ def editor(tmp_path, monkeypatch):
     """Makes the editor a program that runs this code, with the file as `file` and its text as `text`."""
 
     def install(code):
-        start = "import pathlib, subprocess, sys\nfile = pathlib.Path(sys.argv[1])\ntext = file.read_text()\n"
+        start = "import pathlib, subprocess, sys\nfile = pathlib.Path(sys.argv[1])\ntext = file.read_text('utf-8')\n"
         (tmp_path / "editor.py").write_text(start + code, encoding="utf-8")
         monkeypatch.setenv("VISUAL", shlex.join([sys.executable, str(tmp_path / "editor.py")]))
         monkeypatch.setattr("tempfile.tempdir", str(tmp_path))

@@ -65,7 +65,7 @@ class Run:
                     time.sleep(chance.uniform(0, 0.05))
             finally:
                 del self.servers[number]
-                with suppress(BrokenPipeError):
+                with suppress(OSError):
                     server.close()
 
     def _write(self, server, chance, own):
@@ -81,7 +81,7 @@ class Run:
             tool, arguments = "add_observations", {"observations": [{"entityName": name, "contents": [text]}]}
         try:
             is_refused = server.result(tool, **arguments).get("isError")
-        except (AssertionError, BrokenPipeError):
+        except (AssertionError, OSError):
             return False
         self.counts["refused" if is_refused else "acknowledged"] += 1
         if not is_refused and removes:
@@ -151,6 +151,9 @@ def run(folder, seconds, seed):
             jobs = [pool.submit(state.act_as_an_agent, number) for number in range(AGENTS)]
             jobs += map(pool.submit, (state.kill_servers, state.run_git, state.keep_syncing))
             time.sleep(seconds)
+            give_up = time.monotonic() + 120
+            while state.counts["acknowledged"] < 10 and time.monotonic() < give_up:  # where servers start slowly
+                time.sleep(0.1)
             state.over.set()
         for job in jobs:
             job.result()

@@ -71,7 +71,7 @@ def test_every_view_is_bounded_and_its_pages_miss_nothing(ui, scope):
         return json.loads(text)
 
     for view in views.VIEWS:
-        get(view, name="Hub", commit=created, q="fact")
+        get(view, name="Hub", commit=created, q="fact", keys="guess:0000:0")
     pages = [get("commit", commit=created)]
     while pages[-1]["next"] < pages[-1]["total"]:
         pages.append(get("commit", commit=created, start=pages[-1]["next"]))

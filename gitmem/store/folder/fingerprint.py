@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from gitmem.disk.batch import write_file
-from gitmem.disk.files import read_file, status_of
+from gitmem.disk.files import changed_ns, read_file, status_of
 from gitmem.git.repository import Repository
 from gitmem.git.worktree import Worktree
 
@@ -80,4 +80,4 @@ class Fingerprint:
 
 def _status(path: Path) -> tuple[int, tuple[int, int]]:
     status = status_of(path)
-    return (status.st_ctime_ns, (status.st_ino, status.st_mtime_ns)) if status else (0, (0, 0))
+    return (changed_ns(path, status), (status.st_ino, status.st_mtime_ns)) if status else (0, (0, 0))

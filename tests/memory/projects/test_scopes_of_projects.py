@@ -10,6 +10,8 @@ from pathlib import Path
 import pytest
 from support import GITMEM, create, entity, git, hook_text, lines, repository, run, run_json
 
+DRIVE = "C:" if sys.platform == "win32" else ""
+
 
 @pytest.fixture(autouse=True)
 def per_project(isolated):
@@ -43,7 +45,10 @@ def remember(folder, text):
         ),
         (["git@ssh.dev.azure.com:v3/org/shop/web", "https://org@dev.azure.com/org/shop/_git/web"], "shop-web"),
         (["ssh://git@code.example:7999/ops/a.b.git", "https://code.example/scm/ops/a.b.git"], "ops-a-b"),
-        (["/srv/git/Café #1/メモ.git", "file:///srv/git/Café #1/メモ"], "café-1-メモ"),
+        (
+            [f"{DRIVE}/srv/git/Café #1/メモ.git", f"file:///{DRIVE}/srv/git/Café #1/メモ".replace("////", "///")],
+            "café-1-メモ",
+        ),
     ],
 )
 def test_every_clone_agrees_whatever_its_protocol_folder_and_machine(tmp_path, monkeypatch, origins, name):

@@ -141,6 +141,7 @@ def test_a_store_that_was_only_touched_keeps_its_hand_edits(scope, store, tmp_pa
     if edits_first:
         edit()
     if touch == "chmod":
+        store.close()  # on Windows, nobody else may touch an open cache
         for path in store.root.rglob("*"):
             path.chmod(path.stat().st_mode & 0o700)
     elif touch == "hard links":

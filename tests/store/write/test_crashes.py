@@ -5,7 +5,6 @@ import itertools
 import os
 import random
 import shutil
-import subprocess
 import sys
 import threading
 from collections import Counter, defaultdict
@@ -22,7 +21,7 @@ from gitmem.memory.purge.run import purge_history, request_for_text
 from gitmem.memory.transfer import imports, sources
 from gitmem.store.store import Store
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the model of the disk reads /proc")
+models_the_disk = pytest.mark.skipif(sys.platform != "linux", reason="the model of the disk reads /proc")
 
 BEFORE = {"A": ["old secret"], "B": []}
 MANY = {f"E{n}": [] for n in range(9)}  # too many to share their wait for the disk with the objects
@@ -103,6 +102,7 @@ def recovered(root):
     ],
     indirect=["prepared"],
 )
+@models_the_disk
 def test_after_a_kill_or_a_power_cut_a_write_is_whole_or_absent_and_an_acknowledged_one_is_there(
     prepared, system, tmp_path
 ):
@@ -141,6 +141,7 @@ def test_after_a_kill_or_a_power_cut_a_write_is_whole_or_absent_and_an_acknowled
 
 
 @pytest.mark.parametrize("entities", [1, 9, 100, 520])
+@models_the_disk
 def test_on_macos_a_write_or_an_import_flushes_the_drive_once(scope, entities):
     create(scope, "Alice")
     source = sources.parse(lines(*(entity(f"E{n}") for n in range(entities))).encode(), "memory.jsonl")
@@ -154,6 +155,7 @@ def test_on_macos_a_write_or_an_import_flushes_the_drive_once(scope, entities):
     assert Counter(requests) == {"flush": 1, "barrier": 6 if entities == 1 else 7}
 
 
+@models_the_disk
 def test_the_files_of_a_large_import_survive_a_power_cut_after_one_sync_of_their_file_system(tmp_path):
     (tmp_path / "disk").mkdir()
     disk, steps = faults.Disk(tmp_path / "disk"), []
@@ -218,7 +220,7 @@ def test_stock_git_gc_and_compaction_beside_a_writer_and_a_reader_harm_nothing(s
     def collect():
         with Store(store.root) as other:
             while not done.is_set():
-                subprocess.run(["git", "-C", store.root, "gc", "--quiet"], capture_output=True)
+                git(store.root, "gc", "--quiet", check=False)
                 try:
                     assert graph.get(other.scope(), "Alice")
                     other.compact()

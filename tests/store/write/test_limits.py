@@ -1,17 +1,17 @@
-"""Each case runs in a process with a cap on memory and on processor time, far above what linear work needs."""
+"""On Linux, each case runs with a cap on memory and on processor time, far above what linear work needs."""
 
 import json
 import subprocess
 import sys
 
-import pytest
+from stock_git import run_git
 from support import GITMEM, create, entity, git, lines, observations, run
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the caps are Linux's")
+CAPS = ["sh", "-c", 'ulimit -d 700000; ulimit -t 40; exec "$@"', "-"] if sys.platform == "linux" else []
 
 
 def capped(*arguments, **options):
-    command = ["sh", "-c", 'ulimit -d 700000; ulimit -t 40; exec "$@"', "-", *GITMEM, *map(str, arguments)]
+    command = [*CAPS, *GITMEM, *map(str, arguments)]
     done = subprocess.run(command, capture_output=True, text=True, **options)
     assert done.returncode in (0, 1)
     assert "Traceback" not in done.stderr, done.stderr[-2000:]
@@ -64,8 +64,7 @@ def test_files_over_a_limit_are_refused_by_its_name(scope, tmp_path):
 
 def test_a_remote_cannot_exhaust_memory(pair, hub):
     def write(kind, data):
-        command = ["git", "-C", hub, "hash-object", "-w", "-t", kind, "--stdin"]
-        return subprocess.run(command, input=data, capture_output=True, check=True).stdout.decode().strip()
+        return run_git("-C", hub, "hash-object", "-w", "-t", kind, "--stdin", input=data).stdout.decode().strip()
 
     def offer(tree):
         commit = git(hub, "commit-tree", "-p", pair[0].main.tip, "-m", "Bomb", tree).strip()
