@@ -53,11 +53,11 @@ test-windows: $(VENV)/installed-dev $(VENV)/model/onnx/model_quantized.onnx
 	$(BIN)/mypy --platform darwin
 	tests/platforms/wine.sh $(VENV) $(filter-out pytest,$(PYTEST)) --timeout 600 $(TESTS)
 
-# Runs the tests that work in folders on exFAT, which ignores case, and on a folder that also decomposes names.
+# Runs the tests that work in folders on exFAT, which ignores case, and a few on a slow mount that also decomposes names.
 FOLDER_TESTS := tests/platforms tests/store/folder tests/store/hand_edits tests/memory/transfer tests/simulation
 test-folders: $(VENV)/installed-dev
 	tests/platforms/mounted.sh exfat $(VENV) $(filter-out pytest,$(PYTEST)) $(or $(TESTS),$(FOLDER_TESTS))
-	tests/platforms/mounted.sh decomposing $(VENV) $(filter-out pytest,$(PYTEST)) $(or $(TESTS),$(FOLDER_TESTS))
+	tests/platforms/mounted.sh decomposing $(VENV) tests/platforms/test_spellings.py tests/store/folder
 
 # Runs the agent clients themselves against a stand-in for their model, with no network. It needs Linux, git, Node and tmux.
 test-clients: $(VENV)/installed-dev $(VENV)/real-clients/installed

@@ -41,7 +41,7 @@ class Result(NamedTuple):
 def write_for_ever(root, log, seed):
     """Each write puts one text on two entities, so a partial one shows."""
     chance = random.Random(seed)
-    report = os.open(log, os.O_WRONLY | os.O_APPEND)
+    report = os.open(log / seed, os.O_WRONLY | os.O_CREAT)
     try:
         with Store(root) as store:
             main, fork = store.scope(), store.scope("fork")
@@ -67,12 +67,15 @@ def write_for_ever(root, log, seed):
 
 def run(root, kills, writers, seed):
     chance, log = random.Random(seed), Path(f"{root}.log")
-    log.touch()
+    log.mkdir()
     with Store(root) as store:
         names = [f"{side} {pair}" for pair in range(PAIRS) for side in ("Left", "Right")]
         graph.create_entities(store.scope(), OPTIONS, [Node(name, "t", []) for name in names])
         scopes.fork(store.scope(), store.scope("fork"), OPTIONS)
-    context = multiprocessing.get_context("fork")
+    context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+
+    def reports():
+        return [line for file in log.iterdir() for line in file.read_text().splitlines()]
 
     def start(number):
         (process := context.Process(target=write_for_ever, args=(root, log, f"{seed}.{number}"))).start()
@@ -80,9 +83,14 @@ def run(root, kills, writers, seed):
 
     running = [start(-number) for number in range(1, writers + 1)]
     for number in range(kills):
+        give_up = time.monotonic() + 60
+        while sys.platform != "linux" and len(reports()) < 2 * (number + 1) and time.monotonic() < give_up:
+            time.sleep(0.05)  # a process that is not forked starts slowly
         time.sleep(chance.uniform(0.01, 0.15))
         # Most writers are waiting for the lock at any moment, so its holder is the usual victim.
-        holder = (root / ".git/gitmem/state/lock").read_text()[1:].split()[:1]
+        with open(root / ".git/gitmem/state/lock", "rb", buffering=0) as lock:
+            lock.seek(1)  # on Windows, only its holder may read the first byte
+            holder = lock.read().decode().split()[:1]
         holding = [n for n, process in enumerate(running) if [str(process.pid)] == holder]
         victim = holding[0] if holding and chance.random() < 0.8 else chance.randrange(writers)
         running[victim].kill()
@@ -92,7 +100,7 @@ def run(root, kills, writers, seed):
         process.kill()
         process.join()
 
-    reported = log.read_text().splitlines()
+    reported = reports()
     acknowledged = {line for line in reported if not line.startswith("!")}
     with Store(root) as store:
         for name in store.scopes():
