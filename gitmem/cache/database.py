@@ -22,7 +22,6 @@ from gitmem.progress import Progress, without_collection
 T = TypeVar("T")
 
 _BUSY_SECONDS = 120  # another process may be rebuilding a large cache
-_EMPTYING_SECONDS = 10
 _IN_MEMORY_SECONDS = 60
 _UNUSED_SECONDS = 24 * 3600
 _MOST_BEHIND = 32  # files: this bounds the wait of whichever call needs the tables next
@@ -172,13 +171,14 @@ class Cache:
 
         return self.read(compare)
 
-    def remove(self) -> list[Path]:
+    def remove(self, seconds: float = 0.1) -> list[Path]:
         """Delete the cache, and return any file that keeps its content. Other processes notice that theirs is gone.
 
-        It is emptied first. While a server has it open, Windows will not delete it, and NFS only renames it.
+        It is emptied first, waiting up to `seconds` for its readers. While a server has it open, Windows will not
+        delete it, and NFS only renames it.
         """
         self.close()
-        full = [file for file in self._folder.glob("*.sqlite") if not _emptied(file)]
+        full = [file for file in self._folder.glob("*.sqlite") if not _emptied(file, seconds)]
         remove_tree(self._folder)
         return [file for file in full if file.exists()]
 
@@ -267,7 +267,7 @@ def _may_be_a_mistake(error: Exception) -> bool:
     return isinstance(error, sqlite3.ProgrammingError | sqlite3.IntegrityError) or _code(error) == sqlite3.SQLITE_ERROR
 
 
-def _emptied(file: Path) -> bool:
+def _emptied(file: Path, seconds: float) -> bool:
     """Overwrite a database with empty tables, and truncate its log. Say whether that worked."""
 
     def stop_if_busy(status: int, *_: int) -> None:
@@ -276,7 +276,7 @@ def _emptied(file: Path) -> bool:
 
     with (
         suppress(sqlite3.Error),  # it is damaged, or another process does not let go
-        closing(sqlite3.connect(file, _EMPTYING_SECONDS, isolation_level=None)) as db,
+        closing(sqlite3.connect(file, seconds, isolation_level=None)) as db,
         _temporary_database() as empty,
     ):
         _prepare(empty)

@@ -22,6 +22,7 @@ from gitmem.store.core import StoreCore
 from gitmem.store.scope import Scope
 from gitmem.store.state import StateFile
 
+_READERS_SECONDS = 10  # to wait for a server that is reading a cache
 # What stock git leaves beside a branch: commit ids, messages and paths.
 _TRACES = ("logs", "ORIG_HEAD", "FETCH_HEAD", "COMMIT_EDITMSG", "AUTO_MERGE", "REBASE_HEAD", "rr-cache", "lost-found")
 
@@ -76,7 +77,7 @@ class PurgeJournal:
                 journal["made_here"].pop(ref.removeprefix(SCOPES), None)
         self._latest.write({"id": os.urandom(8).hex()})
         for name, moves in journal["made_here"].items():
-            left += self._open_scope(name).cache.remove()
+            left += self._open_scope(name).cache.remove(_READERS_SECONDS)
             self._open_scope(name).rebuild_index()
             repo.refs.log.replace(branch(name), map(_as_move, moves))
         self._journal.write({"refs": {}, "made_here": {}})  # all that is left is to drop the rest

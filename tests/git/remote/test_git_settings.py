@@ -217,9 +217,10 @@ def test_ssh_commands(one, hub, tmp_path, name, value):
 @pytest.mark.parametrize("line", ['"{python}" ~/reach.py', "'{python}' $HOME/reach.py"])
 def test_a_quoted_path_to_a_command_that_takes_only_a_host(one, hub, tmp_path, line):
     (tmp_path / "home/reach.py").write_text(
-        "import sys, dulwich.server as server\n"
+        "import sys, dulwich.protocol as protocol, dulwich.server as server\n"
         "assert sys.argv[1] == 'host'\n"
-        f"server.serve_command(server.ReceivePackHandler, ['', {str(hub)!r}], None, open(0, 'rb', 0), open(1, 'wb', 0))"
+        "pipes = protocol.ReceivableProtocol(open(0, 'rb', 0).read, open(1, 'wb', 0).write)\n"
+        f"server.ReceivePackHandler(server.FileSystemBackend({hub.anchor!r}), [{str(hub)!r}], pipes).handle()"
     )
     one.run("remote", "add", "origin", "host:memory.git")
     one.run("push", env={"GIT_SSH_COMMAND": line.format(python=sys.executable)})

@@ -98,7 +98,7 @@ def recovered(root):
     ("prepared", "system"),
     [
         *((case, "Linux") for case in CASES),
-        *((case, "macOS") for case in ("first write", "two files", "import", "purge")),
+        *((case, "macOS") for case in ("two files", "deletion", "import", "purge")),
     ],
     indirect=["prepared"],
 )
