@@ -12,6 +12,7 @@ from gitmem.store.scope import Scope
 from gitmem.store.store import Store
 
 _REST = 3  # times as long as a look took, before the next begins
+_MOST_UNASKED = 20_000  # facts and passages: a larger scope is looked at only for someone who waits for it
 _FRESH_SECONDS = 60  # findings also depend on the code, which changes without a commit here
 
 
@@ -36,10 +37,11 @@ class Tidier:
     def latest(self, scope: Scope, patience: float = 0) -> tuple[list[Finding], bool]:
         """Return the findings so far, and whether they are of the present. If not, start to look, and wait a little."""
         version = scope.tip, date.today()
+        is_wanted = patience or scope.read(lambda view: view.search.total()) <= _MOST_UNASKED
         with self._lock:
             look = self._looks.setdefault(scope.name, _Look())
             is_old = time.monotonic() - look.ended > max(_FRESH_SECONDS, 100 * (look.ended - look.started))
-            if (look.version != version or is_old) and not (look.thread and look.thread.is_alive()):
+            if is_wanted and (look.version != version or is_old) and not (look.thread and look.thread.is_alive()):
                 look.thread = threading.Thread(target=self._look, args=[scope, look], name="gitmem-tidy", daemon=True)
                 look.thread.start()
         if look.thread and patience:
