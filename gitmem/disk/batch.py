@@ -9,10 +9,11 @@ import os
 import sys
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext, suppress
+from functools import partial
 from typing import Self
 
 from gitmem.disk import syncing
-from gitmem.disk.files import StrPath, patiently, permissions, remove_file, replace_file
+from gitmem.disk.files import Condition, StrPath, patiently, permissions, remove_file, replace_file
 from gitmem.disk.syncing import sync_file, sync_folders
 
 # Above this many files, one syncfs() beats an fsync() for each: 1.6 s against 4.0 s for 3,000. Only Linux has it.
@@ -93,12 +94,12 @@ class Batch:
             self._sync_all_but_one()
         return staged
 
-    def place(self, staged: str, target: StrPath, mode: int | None = None) -> None:
+    def place(self, staged: str, target: StrPath, mode: int | None = None, is_still_wanted: Condition = None) -> None:
         """Give staged content its name, and the permissions of any file that it replaces, or else `mode`."""
         if (mode := permissions(target) or mode) and os.name != "nt":
             with suppress(PermissionError):  # some file systems have one mode for all files
                 os.chmod(staged, mode)
-        self._into_folder(replace_file, staged, target)
+        self._into_folder(partial(replace_file, is_still_wanted=is_still_wanted), staged, target)
         self._staged.remove(staged)
 
     def place_new(self, staged: str, target: StrPath) -> None:
@@ -118,8 +119,8 @@ class Batch:
             os.link(staged, target)
             self._staged.add(target)
 
-    def remove(self, target: StrPath) -> None:
-        remove_file(target)
+    def remove(self, target: StrPath, is_still_wanted: Condition = None) -> None:
+        remove_file(target, is_still_wanted)
         self.sync_later(os.path.dirname(target))
 
     def sync_later(self, folder: StrPath) -> None:

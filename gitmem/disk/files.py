@@ -14,13 +14,14 @@ from typing import TypeVar
 
 T = TypeVar("T")
 StrPath = str | os.PathLike[str]
+Condition = Callable[[], bool] | None
 
 _PATIENCE_SECONDS = 2.0
 _LONGEST_WINDOWS_FOLDER = 247  # characters, unless long paths are switched on; a file may have 12 more
 
 
-def patiently(call: Callable[[], T]) -> T:
-    """Make a call, and on Windows again for a while if access is denied.
+def patiently(call: Callable[[], T], is_still_wanted: Condition = None) -> T:
+    """Make a call, and on Windows again for a while if access is denied and the call `is_still_wanted`.
 
     Windows will not replace or delete a file that a reader or a virus scanner has open, nor open one that is being
     replaced.
@@ -33,8 +34,10 @@ def patiently(call: Callable[[], T]) -> T:
             is_folder = os.path.isdir(error.filename2 or error.filename or "")
             if sys.platform != "win32" or is_folder or time.monotonic() > give_up:
                 raise
-        time.sleep(pause)
-        pause = min(pause * 1.5, 0.02)
+            time.sleep(pause)
+            pause = min(pause * 1.5, 0.02)
+            if is_still_wanted and not is_still_wanted():
+                raise
 
 
 def read_file(path: StrPath) -> bytes | None:
@@ -74,14 +77,14 @@ def permissions(path: StrPath) -> int | None:
     return stat.S_IMODE(status.st_mode) if status and stat.S_ISREG(status.st_mode) else None
 
 
-def replace_file(source: StrPath, target: StrPath) -> None:
-    patiently(lambda: os.replace(source, target))
+def replace_file(source: StrPath, target: StrPath, is_still_wanted: Condition = None) -> None:
+    patiently(lambda: os.replace(source, target), is_still_wanted)
 
 
-def remove_file(path: StrPath) -> None:
+def remove_file(path: StrPath, is_still_wanted: Condition = None) -> None:
     """Delete a file if it exists, even a read-only one."""
     with suppress(FileNotFoundError):
-        patiently(lambda: _unlink(path))
+        patiently(lambda: _unlink(path), is_still_wanted)
 
 
 def remove_tree(folder: StrPath) -> None:

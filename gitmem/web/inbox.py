@@ -189,7 +189,8 @@ class Inbox:
         def make(fix: Fix) -> Json:
             return of_outcome(self._scope, tidy.apply(self._scope, self._request.options, fix))
 
-        choices, keeping = {}, _KEEPING.get(finding.kind, {}) if len(shown) == 2 else {}
+        choices: dict[str, Choice] = {}
+        keeping = _KEEPING.get(finding.kind, {}) if len(shown) == 2 else {}
         for key, fix in finding.fixes.items():
             if key not in keeping:
                 choices[key] = Choice(_label(finding, key, fix.says), partial(make, fix))

@@ -4,9 +4,10 @@ import os
 import subprocess
 import sys
 import threading
+import time
 
 import pytest
-from support import GITMEM, MOUNT, create, entity, git, observations, observe, run
+from support import GITMEM, MOUNT, create, delete, entity, eventually, git, observations, observe, run
 
 from gitmem.store.store import Store, default_folder
 
@@ -157,6 +158,23 @@ def test_a_file_that_a_program_keeps_open_holds_up_no_write_and_catches_up(scope
 
     assert observations(scope) == {"Alice": ["Sings"], "Bob": []}
     assert "Sings" in file.read_text()
+
+
+@only_windows
+@pytest.mark.parametrize(
+    "write", [lambda scope: observe(scope, "Alice", "Sings"), lambda scope: delete(scope, "Alice")]
+)
+def test_what_an_editor_saves_while_a_write_waits_for_its_file_is_kept(store, scope, write):
+    tip = create(scope, "Alice", "Likes tea")
+    with open(scope.path / "person/Alice.md", "ab") as editor, Store(store.root) as other:
+        (writer := threading.Thread(target=write, args=[scope])).start()
+        eventually(lambda: other.repo.refs.get("refs/heads/gitmem/main") != tip)
+        time.sleep(0.5)
+        editor.write(b"- By hand\n")
+    writer.join()
+    scope.commit_edits()
+
+    assert "By hand" in observations(scope)["Alice"]
 
 
 def test_a_reader_that_has_seen_enough_causes_no_error(scope):

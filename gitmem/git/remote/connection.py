@@ -121,13 +121,9 @@ class RemoteConnection:
                     raise self._explained(error) from None
                 # A host may answer so to a token that is too narrow, and another login may do.
                 refused = self._refused(*requests.refusal)
+        had_password = any(login and login.password for login in tried)
         raise refused or RemoteError(
-            f"{self.url} "
-            + (
-                "did not accept the credentials."
-                if any(one and one.password for one in tried)
-                else "asks for a password."
-            ),
+            f"{self.url} " + ("did not accept the credentials." if had_password else "asks for a password."),
             "Set GITMEM_TOKEN to an access token for it, or store one with git's credential helper.",
         )
 

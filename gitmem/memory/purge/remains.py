@@ -44,10 +44,10 @@ def check_gone(store: Store, target: Target, scopes: Collection[str], undeleted:
     lines += [f"It is still in {path}" for path in holding]
     if len(lines) > _MOST_NAMED:
         lines[_MOST_NAMED:] = [f"and {len(lines) - _MOST_NAMED:,} more"]
-    in_git = {path.is_relative_to(store.repo.git_dir) for path in holding}
-    hints = (_ABOUT_OLD if old else "", _ABOUT_OWN if False in in_git else "", _ABOUT_GIT if True in in_git else "")
+    hints = [_ABOUT_OLD] if old else []
+    hints += [_ABOUT_GIT if path.is_relative_to(store.repo.git_dir) else _ABOUT_OWN for path in holding]
     cause = "\n".join(["History is rewritten, but the purge is not complete.", *map(one_line, lines)])
-    raise Incomplete(cause, " ".join(filter(None, hints)))
+    raise Incomplete(cause, " ".join(dict.fromkeys(hints)))
 
 
 def remaining_copies(store: Store, target: Target) -> list[Path]:

@@ -11,6 +11,7 @@ import stat
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -239,7 +240,7 @@ class Folder:
                     if (blob := wanted[path]) and blob.is_file
                 }
                 modes: list[int] = []
-                # Each file is looked at just before it is replaced. Removals come first, to free their names.
+                # Each file is looked at just before each try to replace it. Removals come first, to free their names.
                 for path in paths:
                     if path in staged or not is_replaceable(path):
                         # A process that was killed may have written it and not synced its name.
@@ -247,13 +248,14 @@ class Folder:
                     else:
                         modes += filter(None, [permissions(self.path / path)])
                         with if_possible(path):
-                            self._remove(path, batch)
+                            batch.remove(self.path / path, partial(is_replaceable, path))
+                            self._remove_empty_folders(path, batch)
                 # A new file may be one of those under another name, so it is no more open to others than they were.
                 mode = min(modes, key=lambda mode: (mode & 0o077).bit_count(), default=None)
                 for path, content in staged.items():
                     if is_replaceable(path):
                         with if_possible(path):
-                            batch.place(content, os.path.join(self.path, path), mode)
+                            batch.place(content, os.path.join(self.path, path), mode, partial(is_replaceable, path))
             # An editor that had the file open has written to the one that was replaced. Its text goes back.
             for path, (handle, seen) in replaced.items():
                 wait_for_writers(handle.fileno(), _SAVING_SECONDS)
@@ -262,8 +264,7 @@ class Folder:
                     behind[path] = baselines[path]
         return behind
 
-    def _remove(self, path: str, batch: Batch) -> None:
-        batch.remove(self.path / path)
+    def _remove_empty_folders(self, path: str, batch: Batch) -> None:
         with suppress(OSError):  # the first folder that is not empty stays, and so do those above it
             for folder in (self.path / path).parents[: path.count("/")]:
                 batch.sync_later(folder.parent)
