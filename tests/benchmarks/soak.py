@@ -18,6 +18,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from dulwich.repo import Repo
+
 from gitmem.memory import graph, scopes
 from gitmem.memory.transfer import imports, sources
 from gitmem.model.entity import Node
@@ -107,11 +109,11 @@ def run(root, kills, writers, seed):
             store.scope(name).commit_edits()
         entities = graph.read_graph(store.scope())["entities"]
     left, right = ({t for e in entities if e["name"].startswith(side) for t in e["observations"]} for side in "LR")
-    messages = subprocess.run(["git", "-C", root, "log", "--all"], capture_output=True, text=True, check=True).stdout
+    with Repo(str(root)) as repo:
+        tips = list(repo.refs.as_dict(b"refs/heads").values())
+        edits = sum(b"Op: edit" in entry.commit.message for entry in repo.get_walker(tips))
     errors = [json.loads(line[1:]) for line in reported if line.startswith("!")]
-    return Result(
-        len(acknowledged), len(acknowledged - (left & right)), len(left ^ right), messages.count("Op: edit"), errors
-    )
+    return Result(len(acknowledged), len(acknowledged - (left & right)), len(left ^ right), edits, errors)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import shutil
 
 import pytest
@@ -114,7 +115,7 @@ def test_install_offers_each_projects_folder_and_says_if_it_is_shared(claudes, s
     said = run("install", "claude-code", "--per-project", input=answer).stdout
 
     assert 'into the scope "acme-shop"? The scope "acme-shop" is shared through team' in said
-    assert "-gone/memory --follow" in said
+    assert f"gitmem import {shlex.quote(str(claudes.parent.parent / '-gone/memory'))} --follow" in said
     assert (len(followed()), len(notes_of(store.scope("acme-shop")))) == (is_followed, 2 * is_followed)
 
 
