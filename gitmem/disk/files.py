@@ -135,6 +135,22 @@ def wait_for_writers(descriptor: int, seconds: float) -> None:
                 time.sleep(0.001)
 
 
+def is_held_by_writer(path: StrPath) -> bool:
+    """Whether a program has this file open for writing, on Windows. Elsewhere that holds up no replacement."""
+    if sys.platform == "win32":
+        import _winapi
+
+        share_all_but_writing, sharing_violation = 0b101, 32
+        try:
+            handle = _winapi.CreateFile(
+                os.fspath(path), _winapi.GENERIC_READ, share_all_but_writing, 0, _winapi.OPEN_EXISTING, 0, 0
+            )
+        except OSError as error:
+            return error.winerror == sharing_violation
+        _winapi.CloseHandle(handle)
+    return False
+
+
 def _unlink(path: StrPath) -> None:
     try:
         os.unlink(path)

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from gitmem.disk.batch import Batch, rewrite_file, write_file
-from gitmem.disk.files import is_too_long, permissions, read_file, remove_file, wait_for_writers
+from gitmem.disk.files import is_held_by_writer, is_too_long, permissions, read_file, remove_file, wait_for_writers
 from gitmem.errors import Refused
 from gitmem.git.objects import object_id
 from gitmem.git.reflog import Move
@@ -217,6 +217,7 @@ class Folder:
             with if_possible(path):
                 if self.is_obstructed(path):
                     raise PermissionError(0, "It is no plain file", file)  # so nothing outside the folder is touched
+                is_held = is_held_by_writer(file)  # asked first: the writer may save and close just after the read
                 content = read_file(file)
                 being_saved = content == b"" and time.time() - os.stat(file).st_mtime < _SAVING_SECONDS
                 if content is not None and not (wanted[path] and baselines[path]) and is_alias(self.path / path):
@@ -226,6 +227,8 @@ class Folder:
                     return False
                 is_left_out = content is None and baselines[path] is not None and self.worktree.leaves_out(path)
                 if content_id(content) == baselines[path] or (content == b"" and not being_saved) or is_left_out:
+                    if is_held:
+                        raise PermissionError(0, "Another program has it open for writing", file)
                     if content and len(replaced) < _MOST_KEPT_OPEN:
                         replaced[path] = handles.enter_context(open(file, "rb", buffering=0)), content  # noqa: SIM115
                     return True
