@@ -2,7 +2,8 @@
 
 import re
 import sqlite3
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from functools import cached_property
 from typing import TypeVar
@@ -22,7 +23,7 @@ from gitmem.git.commits import Commit, in_order
 from gitmem.git.refs import checkpoints
 from gitmem.git.repository import Repository
 from gitmem.model.doubt import fact_changes
-from gitmem.model.entity import Entities
+from gitmem.model.entity import Entities, Entity
 from gitmem.model.history import items, message
 from gitmem.model.history.changes import compare
 from gitmem.model.history.log_entry import LogEntry
@@ -154,20 +155,26 @@ class View:
             start, commits = None, self._unrecorded(tip)
         # Along first parents the changes add up. Not reading their files again takes a large rebuild from 10 to 7.9 s.
         reached, before, after, touched = start, Entities(), Entities(), set[str]()
+        texts = defaultdict[str, set[str]](set)
         for commit in progress(commits, "Reading history"):
-            was, now = self._record(commit, progress if len(commits) <= 2 else silent)
+            was, now, events = self._record(commit, progress if len(commits) <= 2 else silent)
+            for name, _, text in events if start else ():
+                texts[name].add(text)
             touched.update(was, now)
             if next(iter(commit.parents), None) == reached:
                 reached = commit.id
                 before.update({name: entity for name, entity in was.items() if after.pop(name, None) is None})
                 after.update(now)
         snapshot = self.snapshot(tip)
+        # After plain commits, a fact that none of them changed keeps its date and its terms.
+        plain = [name for name in before.keys() & after.keys() if _indexes_alike(before[name], after[name])]
+        changed = {name: texts[name] for name in plain} if all(len(one.parents) == 1 for one in commits) else {}
         if reached != tip:
             before, after = snapshot.changes_since(self.snapshot(start), progress)
         # At 30,000 entities, indexing afterwards takes a rebuild from 9.3 to 7.9 s.
         is_bulk = len(after) > _BULK and not before and self.search.total() == 0
         with indexing_afterwards(self._db, "memories") if is_bulk else nullcontext():
-            self._update(before, after, touched, snapshot, progress)
+            self._update(before, after, touched, snapshot, progress, changed)
 
     def fingerprint(self) -> list[object]:
         """Return a value that is equal for two caches of one commit, however each was built."""
@@ -178,7 +185,13 @@ class View:
         return self._db
 
     def _update(
-        self, before: Entities, after: Entities, touched: set[str], snapshot: Snapshot, progress: Progress
+        self,
+        before: Entities,
+        after: Entities,
+        touched: set[str],
+        snapshot: Snapshot,
+        progress: Progress,
+        changed: Mapping[str, set[str]] = {},
     ) -> None:
         by_name = [after[name] for name in sorted(after)]  # as most tables are ordered
         self.graph.update(before, progress(by_name, "Indexing names"))
@@ -186,7 +199,7 @@ class View:
         # An entity that changed and changed back has new times, and a renamed one takes its old name's.
         touched.update(before, after, [new for old in touched for new in self.graph.renamed_from(old)])
         names = progress(sorted(touched), "Indexing facts")
-        self.search.refresh((name, after.get(name) or snapshot.get(name)) for name in names)
+        self.search.refresh(((name, after.get(name) or snapshot.get(name)) for name in names), changed)
         self._db.execute("DELETE FROM tip")
         self._db.execute("INSERT INTO tip VALUES (?, ?)", [snapshot.commit, snapshot.manifest().deleted == self.scope])
 
@@ -196,8 +209,8 @@ class View:
         for table in ("words", "node_words"):
             self._db.execute(f"INSERT INTO {table} ({table}) VALUES ('delete-all')")
 
-    def _record(self, commit: Commit, progress: Progress) -> tuple[Entities, Entities]:
-        """Add a commit to the history, and return its changes since its first parent.
+    def _record(self, commit: Commit, progress: Progress) -> tuple[Entities, Entities, list[items.Event]]:
+        """Add a commit to the history. Return its changes since its first parent, and the items that it altered.
 
         A merge touches only what differs from all its parents.
         """
@@ -207,7 +220,7 @@ class View:
         ]
         names = set.intersection(*({*before, *after} for before, after in changes))
         others = [set(items.changed(*change)) for change in changes[1:]]
-        altered = (item for item in items.changed(*changes[0]) if all(item in other for other in others))
+        altered = [item for item in items.changed(*changes[0]) if not others or all(item in other for other in others)]
         said = message.parse(commit.message)
         renames, carried, replacements = [], fact_changes.Carried(), list[fact_changes.Replacement]()
         for parent, change in zip(commit.parents, changes, strict=False):
@@ -218,7 +231,12 @@ class View:
                 replacements += fact_changes.replacements(*change, renamed, said.op in message.FACT_OPS)
         self.history.record(commit, names, altered, renames, carried)
         self.provenance.record(commit.id, said, replacements)
-        return changes[0]
+        return *changes[0], altered
 
     def _unrecorded(self, tip: str | None) -> list[Commit]:
         return in_order([tip] if tip else [], self.repo.commit, self.history)
+
+
+def _indexes_alike(old: Entity, new: Entity) -> bool:
+    """Say whether all that a fact's search entry takes from its entity is the same in both."""
+    return (old.type, old.properties) == (new.type, new.properties) and not (old.formerly or new.formerly)

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
@@ -12,7 +12,15 @@ from gitmem.disk.batch import Batch
 from gitmem.disk.files import read_file
 from gitmem.errors import StoreError
 from gitmem.git.pack.read import PackReader
-from gitmem.git.pack.write import TYPE_NUMBERS, PackRecord, encode_pack, mark_pack, unless_present
+from gitmem.git.pack.write import (
+    TYPE_NUMBERS,
+    PackItem,
+    PackRecord,
+    encode_pack,
+    mark_pack,
+    pack_records,
+    unless_present,
+)
 
 _REMEMBERED_BYTES = 2 << 20  # of objects just written and soon read: keeping them takes a write from 6.5 to 5.8 ms
 _RECENT_OBJECTS = 64
@@ -44,8 +52,8 @@ class Objects:
         self._folder = folder
         self._scratch = scratch
         self._packed = PackReader(folder / "pack")
-        self._just_written = NewObjects()
-        self._just_written_bytes = 0
+        self._remembered = NewObjects()
+        self._remembered_bytes = 0
         self._held = NewObjects()
         self.read = lru_cache(_RECENT_OBJECTS)(self._read)
 
@@ -68,7 +76,8 @@ class Objects:
         self._held.update(objects)
 
     def kind(self, name: str) -> str:
-        return self.load(name)[0]
+        self._remember({name: (found := self.load(name))})  # a compaction goes on to read it
+        return found[0]
 
     def verified(self, kind: str, name: str) -> bytes:
         if object_id(kind, data := self.read(name)) != name:
@@ -76,7 +85,7 @@ class Objects:
         return data
 
     def _read(self, name: str) -> bytes:
-        return (self._held.get(name) or self._just_written.get(name) or self.load(name))[1]
+        return (self._held.get(name) or self._remembered.get(name) or self.load(name))[1]
 
     def is_sound_if_loose(self, name: str) -> bool:
         loose = self._loose(name)
@@ -122,17 +131,20 @@ class Objects:
     def _damaged(self, name: str) -> Damaged:
         return Damaged(f"The git object {name} is missing or damaged.", "`gitmem doctor --fix` looks for a good copy.")
 
-    def write(self, objects: NewObjects, batch: Batch | None = None) -> None:
+    def write(self, objects: NewObjects, batch: Batch | None = None, as_deltas: bool = False) -> None:
         """Write the objects as one pack, which is durable on return or once `batch` is synced. Hold the store's lock.
 
         The pack is marked until `batch` ends. A pack takes three syncs, where loose objects take two each.
         dulwich's writers sync no folders, and leave lock files behind when killed.
+        `as_deltas` suits many versions of the same files.
         """
         if not objects:
             return
         pieces: list[bytes] = []
         whole = (PackRecord(name, kind, data, None) for name, (kind, data) in objects.items())
-        name, index = encode_pack(len(objects), whole, pieces.append, plain_trees=True)
+        items = {name: PackItem(kind) for name, (kind, _) in objects.items()} if as_deltas else None
+        records = pack_records(items, lambda name: objects[name][1]) if items else whole
+        name, index = encode_pack(len(objects), records, pieces.append, is_hurried=True)
         stem = f"{self._folder}/pack/{name}"
         with Batch.within(batch, self._scratch) as batch:
             staged = batch.stage(b"".join(pieces)), batch.stage(index)
@@ -140,10 +152,13 @@ class Objects:
             for content, target in zip(staged, (f"{stem}.pack", f"{stem}.idx"), strict=True):
                 with unless_present(target):
                     batch.place(content, target)
-        if self._just_written_bytes > _REMEMBERED_BYTES:
-            self._just_written, self._just_written_bytes = NewObjects(), 0
-        self._just_written.update(objects)
-        self._just_written_bytes += sum(len(data) for _, data in objects.values())
+        self._remember(objects)
+
+    def _remember(self, objects: Mapping[str, tuple[str, bytes]]) -> None:
+        if self._remembered_bytes > _REMEMBERED_BYTES:
+            self._remembered, self._remembered_bytes = NewObjects(), 0
+        self._remembered.update(objects)
+        self._remembered_bytes += sum(len(data) for _, data in objects.values())
 
     def write_loose(self, kind: str, data: bytes) -> None:
         """Write a loose object, which is read in preference to any pack's copy. The caller holds the store's lock."""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from gitmem.git.objects import NewObjects
-from gitmem.git.pack.write import common_ends
+from gitmem.model.diff import common_ends
 from gitmem.model.patterns import possessive
 
 _FOLDER = b"40000"
@@ -205,7 +205,7 @@ class Trees:
 
     def _spliced(self, tree: str | None, before: _Entries, after: _Entries, touched: set[bytes]) -> bytes | None:
         """Return the tree's new bytes, if a single entry's id is all that changes."""
-        # With `plain_trees` in `encode_pack`, this saves 0.6 ms of CPU time, where a write takes 5.2 ms.
+        # With `is_hurried` in `encode_pack`, this saves 0.6 ms of CPU time, where a write takes 5.2 ms.
         if not tree or len(touched) != 1:
             return None
         (name,) = touched

@@ -180,8 +180,10 @@ class Worktree:
         since = self._lagging_since()
         if since is None:
             return
-        is_partial = bool(since and (since == commit or since in self._repo.objects) and self.index())
-        index, self._parsed = self.index() or IndexFile(), None
+        # Looking for an object lists all the packs, which the usual case can do without.
+        is_known = since in (commit, *self._repo.commit(commit).parents) or (since and since in self._repo.objects)
+        lagging, self._parsed = self.index(), None
+        index, is_partial = lagging or IndexFile(), bool(is_known and lagging)
         tree = self._repo.tree_of(commit)
         if not is_partial:
             for path in index.paths():

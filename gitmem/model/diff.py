@@ -2,8 +2,7 @@
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator
-from difflib import SequenceMatcher
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 _MOST_COMPARED = 300  # lines
@@ -23,7 +22,7 @@ def note_lines(note: str) -> list[str]:
 
 def hunks(old: list[str], new: list[str]) -> Iterator[Hunk]:
     """Yield the edits from old to new. difflib is quadratic or worse, so a long text is first cut at `_anchors`."""
-    head, tail = _common_ends(old, new)
+    head, tail = common_ends(old, new)
     ends = len(old) - tail, len(new) - tail
     anchors = _anchors(old, new, head, ends) if sum(ends) - 2 * head > _MOST_COMPARED else []
     starts = head, head
@@ -33,9 +32,11 @@ def hunks(old: list[str], new: list[str]) -> Iterator[Hunk]:
 
 
 def _compared(old: list[str], new: list[str], offset: int) -> Iterator[Hunk]:
-    head, tail = _common_ends(old, new)
+    head, tail = common_ends(old, new)
     old, new, offset = old[head : len(old) - tail], new[head : len(new) - tail], offset + head
     if old and new and len(old) + len(new) <= _MOST_COMPARED:
+        from difflib import SequenceMatcher
+
         for tag, start, end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes():
             if tag != "equal":
                 yield Hunk(offset + start, offset + end, new[new_start:new_end])
@@ -65,12 +66,26 @@ def _anchors(old: list[str], new: list[str], start: int, ends: tuple[int, int]) 
 def both_versions(one: list[str], other: list[str]) -> list[str]:
     """Return one version after the other, in sorted order, with the lines that open or close both written once."""
     first, second = sorted((one, other))
-    head, tail = _common_ends(first, second)
+    head, tail = common_ends(first, second)
     return first[: len(first) - tail] + second[head:]
 
 
-def _common_ends(one: list[str], other: list[str]) -> tuple[int, int]:
-    most = min(len(one), len(other))
-    head = next((n for n in range(most) if one[n] != other[n]), most)
-    tail = next((n for n in range(most - head) if one[-1 - n] != other[-1 - n]), most - head)
+def common_ends(one: Sequence[object], other: Sequence[object]) -> tuple[int, int]:
+    """Count the items that both begin with, and how many of the rest both end with."""
+    ours, theirs = len(one), len(other)
+    head = _equal_run(min(ours, theirs), lambda low, high: one[low:high] == other[low:high])
+    tail = _equal_run(
+        min(ours, theirs) - head, lambda low, high: one[ours - high : ours - low] == other[theirs - high : theirs - low]
+    )
     return head, tail
+
+
+def _equal_run(most: int, are_equal: Callable[[int, int], bool]) -> int:
+    """Find the first difference by halving. Whole stretches are compared, so no loop in Python visits each item."""
+    known = 0
+    while known < most:
+        if are_equal(known, middle := (known + most + 1) // 2):
+            known = middle
+        else:
+            most = middle - 1
+    return known

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
+from gitmem.model.diff import common_ends
+
 Tier = Literal["tentative", "confirmed", "working"]
 TIERS: tuple[Tier, ...] = ("tentative", "confirmed", "working")  # in order of rising trust
 
@@ -104,6 +106,13 @@ def differing(pairs: Iterable[tuple[Entity | None, Entity | None]]) -> tuple[Ent
     """Return the old and the new entities of the pairs that are not the same file."""
     changed = [(old, new) for old, new in pairs if not same_file(old, new)]
     return {old.name: old for old, _ in changed if old}, {new.name: new for _, new in changed if new}
+
+
+def without_shared_facts(one: Entity, other: Entity) -> tuple[Entity, Entity]:
+    """Return two versions less the facts that both begin or end with, so that comparing them costs what differs."""
+    head, tail = common_ends(one.facts, other.facts)
+    ours, theirs = (version.facts[head : len(version.facts) - tail] for version in (one, other))
+    return replace(one, facts=ours), replace(other, facts=theirs)
 
 
 class Node(NamedTuple):

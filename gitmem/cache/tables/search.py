@@ -1,5 +1,6 @@
 """The facts and passages at the scope's tip, with a word index over them."""
 
+import json
 import sqlite3
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -60,16 +61,18 @@ class SearchTable:
         self._history = history
         self.lexicon = Lexicon(db)
 
-    def refresh(self, entities: Iterable[tuple[str, Entity | None]]) -> None:
-        """Make these entities' rows what they should be, rewriting only those that differ."""
+    def refresh(self, entities: Iterable[tuple[str, Entity | None]], changed: Mapping[str, set[str]]) -> None:
+        """Make these entities' rows what they should be, rewriting only those that differ.
+
+        Of an entity that is in `changed`, only the facts with those texts are looked at.
+        """
         db, added = self._db, list[tuple[Any, ...]]()
         holders = Counter[str]()
         row = self._number("SELECT coalesce(max(row), 0) FROM memories")
         was_empty, growth = row == 0, 0
         for name, entity in entities:
-            rows = () if was_empty else db.execute(f"SELECT row, {_COLUMNS} FROM memories WHERE entity = ?", [name])
-            present = {SearchEntry._make(columns): number for number, *columns in rows}
-            wanted = self._entries(entity) if entity and not entity.placeholder else []
+            present = {} if was_empty else self._present(name, changed.get(name))
+            wanted = self._entries(entity, changed.get(name)) if entity and not entity.placeholder else []
             if present:
                 gone = {entry: present[entry] for entry in present.keys() - wanted}
                 self._remove(gone, {one.id for one in wanted})
@@ -85,6 +88,13 @@ class SearchTable:
         self.lexicon.change(holders)
         db.execute("INSERT OR REPLACE INTO tally VALUES (1, ?)", [self.total() + growth])
 
+    def _present(self, name: str, texts: set[str] | None) -> dict[SearchEntry, int]:
+        query, values = f"SELECT row, {_COLUMNS} FROM memories INDEXED BY memories_by_entity WHERE entity = ?", [name]
+        if texts is not None:
+            query += " AND (kind != 'fact' OR id IN (SELECT value FROM json_each(?)))"
+            values.append(json.dumps([fact_id(name, text) for text in texts]))
+        return {SearchEntry._make(columns): number for number, *columns in self._db.execute(query, values)}
+
     def _add(self, rows: list[tuple[Any, ...]], holders: Counter[str]) -> None:
         insert(self._db, {"memories": rows})
         terms = [(row[0], row[_TERMS]) for row in rows]
@@ -99,11 +109,12 @@ class SearchTable:
             if entry.id not in staying:
                 self._db.execute("DELETE FROM vectors WHERE id = ?", [entry.id])
 
-    def _entries(self, entity: Entity) -> list[SearchEntry]:
+    def _entries(self, entity: Entity, texts: set[str] | None) -> list[SearchEntry]:
         name, moments = entity.name, self._history.last_changes(entity.name, entity.formerly)
         name_terms = (" ".join(words.name_terms(name)) or _WORDLESS_NAME) if entity.type != FACT_TYPE else ""
         found, seen = [], Counter[int]()
-        for kind, item, fact, terms, target in entries.parts(entity):
+        facts = entity.facts if texts is None else [fact for fact in entity.facts if fact.text in texts]
+        for kind, item, fact, terms, target in entries.parts(entity, facts):
             text, tier, source, retracted, stated, replaces, until, _ = fact
             committed, depth, position = moments.get(item) or (self._history.log(name, 1)[0].time, 0, 0)
             seconds = times.parse(stated) if stated else None

@@ -7,7 +7,6 @@ import hashlib
 import os
 import struct
 import zlib
-from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from itertools import accumulate
@@ -18,6 +17,7 @@ from gitmem.disk.batch import Batch
 from gitmem.disk.files import StrPath, replace_file
 from gitmem.disk.syncing import sync_file, sync_folder
 from gitmem.errors import StoreError
+from gitmem.model.diff import common_ends
 
 TYPE_NUMBERS = {"commit": 1, "tree": 2, "blob": 3, "tag": 4}
 
@@ -72,13 +72,6 @@ def delta(base: bytes, target: bytes) -> bytes:
     return b"".join([*parts, *(bytes([len(part)]) + part for part in inserts), *_copies(len(base) - tail, tail)])
 
 
-def common_ends(one: bytes, other: bytes) -> tuple[int, int]:
-    """Count the bytes that both begin with, and how many of the rest both end with."""
-    most, view = min(len(one), len(other)), memoryview(other)
-    head = bisect_left(range(1, most + 1), True, key=lambda n: not one.startswith(view[:n]))
-    return head, bisect_left(range(1, most - head + 1), True, key=lambda n: not one.endswith(view[-n:]))
-
-
 def _copies(start: int, length: int) -> Iterator[bytes]:
     for offset in range(start, start + length, _MOST_COPIED):
         fields = offset.to_bytes(4, "little") + min(_MOST_COPIED, start + length - offset).to_bytes(2, "little")
@@ -105,9 +98,12 @@ def write_pack(stem: str, count: int, content: Iterable[PackRecord]) -> str:
 
 
 def encode_pack(
-    count: int, content: Iterable[PackRecord], out: Callable[[bytes], object], plain_trees: bool = False
+    count: int, content: Iterable[PackRecord], out: Callable[[bytes], object], is_hurried: bool = False
 ) -> tuple[str, bytes]:
-    """Give the pack to `out`, piece by piece, and return its name and its index."""
+    """Give the pack to `out`, piece by piece, and return its name and its index.
+
+    One that `is_hurried` is compressed less, as a compaction will write it again.
+    """
     out(start := b"PACK" + (2).to_bytes(4) + count.to_bytes(4))
     digest, position = hashlib.sha1(start, usedforsecurity=False), len(start)
     offsets: dict[str, int] = {}
@@ -118,7 +114,7 @@ def encode_pack(
         chunk = _varint(size >> 4 << 7 | number << 4 | size & 0xF)
         chunk += _distance(position - offsets[base]) if base else b""
         # A tree is mostly hashes, which hardly shrink. `Trees._spliced` has the time that this saves.
-        chunk += zlib.compress(data, 0 if plain_trees and kind == "tree" else zlib.Z_DEFAULT_COMPRESSION)
+        chunk += zlib.compress(data, (0 if kind == "tree" else 1) if is_hurried else zlib.Z_DEFAULT_COMPRESSION)
         out(chunk)
         digest.update(chunk)
         entries.append((bytes.fromhex(name), zlib.crc32(chunk), position))

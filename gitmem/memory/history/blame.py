@@ -1,13 +1,14 @@
 """Who wrote each part of an entity."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from gitmem.cache.view import View
 from gitmem.memory import graph
 from gitmem.model import notes
 from gitmem.model.diff import hunks
-from gitmem.model.entity import Entity, Fact, Relation
+from gitmem.model.entity import Entity, Fact, Relation, without_shared_facts
 from gitmem.model.history.log_entry import LogEntry
 from gitmem.model.markdown import links
 from gitmem.model.text import fold
@@ -41,10 +42,8 @@ def blame_entity(view: View, name: str) -> list[Blamed]:
     for entry in entries:
         if len(lines) == len(present.lines) and len(items) == len(wanted):
             break
-        parents = [
-            old for parent in view.ancestry.parents(entry.commit) for old in _versions(view, parent, names, entry)
-        ]
-        for version in _versions(view, entry.commit, names, entry):
+        versions, parents = _step(view, entry, names)
+        for version in versions:
             for item in wanted.intersection(version.items).difference(*(old.items for old in parents)):
                 items.setdefault(item, entry)
             inherited = {new for old in parents for new in _same_lines(old.lines, version.lines).values()}
@@ -52,10 +51,9 @@ def blame_entity(view: View, name: str) -> list[Blamed]:
                 if then not in inherited:
                     lines.setdefault(now, entry)
     # A line that only moved cannot be traced by position, and goes to the oldest commit that has its text.
-    for number in set(range(len(present.lines))) - lines.keys():
-        line = present.lines[number]
-        having = (e for e in reversed(entries) for then in _versions(view, e.commit, names, e) if line in then.lines)
-        lines[number] = next(having, entries[0])
+    moved = {number: line for number, line in enumerate(present.lines) if number not in lines}
+    oldest = _first_with(view, set(moved.values()), entries, names)
+    lines |= {number: oldest.get(line, entries[0]) for number, line in moved.items()}
     listed: list[Fact | Relation] = [*entity.facts, *entity.relations]
     return [
         *(Blamed("note", (n + 1, text), lines[n]) for n, text in enumerate(notes.lines(entity.note))),
@@ -66,11 +64,31 @@ def blame_entity(view: View, name: str) -> list[Blamed]:
     ]
 
 
-def _versions(view: View, commit: str, names: dict[str, int], entry: LogEntry) -> Iterator[_Version]:
-    snapshot, then = view.snapshot(commit), entry if commit == entry.commit else view.resolve(commit)
-    for name, until in names.items():
-        if entry.depth <= until and (entity := snapshot.get(name)):
-            yield _version(view, entity, then)
+def _step(view: View, entry: LogEntry, names: dict[str, int]) -> tuple[list[_Version], list[_Version]]:
+    """Return the entity's versions in a commit and in its parents. Of a plain change, return only what differs."""
+    new = [(entity, entry) for entity in _entities(view, entry.commit, names, entry)]
+    parents = view.ancestry.parents(entry.commit)
+    old = [(entity, view.resolve(parent)) for parent in parents for entity in _entities(view, parent, names, entry)]
+    if len(new) == len(old) == len(parents) == 1 and not view.history.renames_in(entry):
+        was, now = without_shared_facts(old[0][0], new[0][0])
+        if was.note == now.note:
+            was, now = replace(was, note=""), replace(now, note="")
+        old, new = [(was, old[0][1])], [(now, entry)]
+    return [_version(view, *one) for one in new], [_version(view, *one) for one in old]
+
+
+def _first_with(view: View, lines: set[str], entries: list[LogEntry], names: dict[str, int]) -> dict[str, LogEntry]:
+    """Map each line to the oldest of the commits whose note has it."""
+    found: dict[str, LogEntry] = {}
+    for entry in reversed(entries):
+        for entity in _entities(view, entry.commit, names, entry) if len(found) < len(lines) else ():
+            found = dict.fromkeys(lines.intersection(_version(view, entity, entry).lines), entry) | found
+    return found
+
+
+def _entities(view: View, commit: str, names: dict[str, int], entry: LogEntry) -> list[Entity]:
+    snapshot = view.snapshot(commit)
+    return [entity for name, until in names.items() if entry.depth <= until and (entity := snapshot.get(name))]
 
 
 def _version(view: View, entity: Entity, entry: LogEntry) -> _Version:

@@ -1,13 +1,13 @@
 """Taking a text, or all trace of an entity, out of entities, paths and commit messages."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Container, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import chain, count
 
 from gitmem.model.doubt.citations import Citation
-from gitmem.model.entity import Entity, Property, Relation
+from gitmem.model.entity import Entity, Fact, Property, Relation
 from gitmem.model.facts import FACT_TYPE, name_for
 from gitmem.model.markdown import entity_file, links
 from gitmem.model.merge.entities import MergeDecision
@@ -94,8 +94,7 @@ class Eraser:
             entity = replace(entity, note="\n".join(lines), facts=facts)
         kept = []
         for old in entity.facts:
-            new = old._replace(text=self.text(old.text), source=self.text(old.source), until=self.text(old.until))
-            new = new._replace(unknown_marks=tuple(mark for mark in old.unknown_marks if self.text(mark) == mark))
+            new = self.fact(old)
             # A fact's own entity is named by its opening words, which may end in the middle of the text.
             if new.text != old.text and entity.type == FACT_TYPE and entity.name not in self.renamed:
                 self._rename(entity.name, old.text, new.text)
@@ -116,22 +115,29 @@ class Eraser:
         emptied = not erased.relations and ((entity.placeholder and entity.relations) or (only_held_facts and not kept))
         return None if emptied else erased
 
-    def message(self, message: str, removed: Collection[Entity] = (), erased_facts: Collection[str] = ()) -> str:
-        """Erase a commit's message. `removed` are the purged entities that it touched, whose facts it may quote.
+    def fact(self, fact: Fact) -> Fact:
+        if not any(self.text(part) != part for part in fact.writings if part):
+            return fact
+        marks = tuple(mark for mark in fact.unknown_marks if self.text(mark) == mark)
+        text, source, until = map(self.text, (fact.text, fact.source, fact.until))
+        return fact._replace(text=text, source=source, until=until, unknown_marks=marks)
+
+    def message(self, message: str, quoted: Collection[str] | None = None, erased_facts: Container[str] = ()) -> str:
+        """Erase a commit's message. If the commit touched a purged entity, `quoted` has what it may quote of that.
 
         `erased_facts` has the `text_key` of each of its facts that the purge changes, as their citations go too.
         """
         message = _CITATION.sub(lambda found: self._in_citation(found[0], erased_facts), message)
-        quoted = {text for entity in removed for text in quotable_texts(entity) if len(text) >= SHORTEST_TEXT}
-        words = dict.fromkeys({*self._unique, *quoted}, PURGED_MARK) | self.renamed
+        words = dict.fromkeys({*self._unique, *(quoted or ())}, PURGED_MARK) | self.renamed
         # Another entity's name may contain a purged one's.
         others = re.findall(r"(?m)^Gitmem-Entity: (.*)", message)
         words = {name: name for name in others if any(word in name for word in self._unique)} | words
         parts = _TRAILER_KEY.split(_DECISION.sub(self._in_decision, message))
-        parts[::2] = (self._in_message(part, words, "[A-Za-z0-9]" if removed else r"\w") for part in parts[::2])
+        letter = r"\w" if quoted is None else "[A-Za-z0-9]"
+        parts[::2] = (self._in_message(part, words, letter) for part in parts[::2])
         return "".join(parts)
 
-    def _in_citation(self, written: str, erased_facts: Collection[str]) -> str:
+    def _in_citation(self, written: str, erased_facts: Container[str]) -> str:
         if (citation := Citation.decode(written)) is None:
             return self.text(written)
         names = [citation.repository, *citation.files, *(name for uses in citation.files.values() for name in uses)]
@@ -146,7 +152,7 @@ class Eraser:
 
     def _in_message(self, text: str, words: dict[str, str], letter: str) -> str:
         text = self.text(text)
-        spelled = {one: new for word, new in words.items() for one in (word, one_line(word), to_json(word)[1:-1])}
+        spelled = {one: new for word, new in words.items() for one in in_messages(word)}
         if found := sorted((one for one in spelled if one and one.lower() in text.lower()), key=len, reverse=True):
             pattern = f"(?<!{letter})(?:{'|'.join(f'({re.escape(one)})' for one in found)})(?!{letter})"
             text = re.sub(pattern, lambda match: spelled[found[(match.lastindex or 1) - 1]], text, flags=re.IGNORECASE)
@@ -185,6 +191,11 @@ def _openings(whole: str, text: str) -> Iterator[int]:
     """Yield each length at which `text` ends with the opening of `whole`."""
     whole, text = whole.lower(), text[-200:].lower()
     return (n for n in range(SHORTEST_TEXT, min(len(whole), len(text)) + 1) if text.endswith(whole[:n]))
+
+
+def in_messages(text: str) -> tuple[str, ...]:
+    """Return the ways in which a commit's message spells a text."""
+    return text, one_line(text), to_json(text)[1:-1]
 
 
 def quotable_texts(entity: Entity) -> list[str]:

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Callable
 from copy import deepcopy
 from typing import NamedTuple
@@ -12,14 +13,15 @@ from gitmem.git.refs import CHECKPOINTS
 from gitmem.git.repository import Repository
 from gitmem.git.trees import Blob, Difference, Trees
 from gitmem.memory.purge.erase import Eraser, Target, quotable_texts
+from gitmem.memory.purge.trail import Trail
 from gitmem.model import manifest
-from gitmem.model.doubt.citations import text_key
 from gitmem.model.entity import Entity
 from gitmem.model.markdown import entity_file
 from gitmem.model.merge.pairing import all_names
 from gitmem.model.paths import is_entity_path
 
 _MOST_WAITING = 2000  # objects
+_MOST_WAITING_BYTES = 32 << 20
 _REVERTED = re.compile(r"(?m)(?<=^Gitmem-Reverts: )\w{40}$")
 
 
@@ -29,7 +31,6 @@ class _Version(NamedTuple):
     path: str
     blob: Blob | None
     is_purged_entity: bool = False
-    erased_facts: frozenset[str] = frozenset()  # the `text_key` of each that changes or goes
 
 
 class Rewriter:
@@ -47,9 +48,10 @@ class Rewriter:
         # A tag's name cannot say that it was purged, so the commit under it is replaced, and says so instead.
         tags = {ref.rpartition("/")[2]: tag for ref, tag in repo.refs.all().items() if ref.startswith(CHECKPOINTS)}
         self._tagged = {repo.peeled(tag) for name, tag in tags.items() if self.eraser.message(name) != name}
-        self._waiting = NewObjects()
+        self._waiting, self._waiting_bytes = NewObjects(), 0
         self._trees = Trees(self._read)
         self._versions: dict[tuple[str, Blob], _Version] = {}
+        self._trails: defaultdict[str, Trail] = defaultdict(lambda: Trail(self.eraser))  # by path
 
     def __contains__(self, commit: object) -> bool:
         return commit in self.replaced or commit in self.kept
@@ -57,7 +59,7 @@ class Rewriter:
     def rewrite(self, tip: str) -> str:
         for commit in commits.in_order([tip], self._repo.commit, self):
             self._rewrite(commit)
-            if len(self._waiting) > _MOST_WAITING:
+            if len(self._waiting) > _MOST_WAITING or self._waiting_bytes > _MOST_WAITING_BYTES:
                 self._flush()
         self._flush()
         return self.replaced.get(tip, tip)
@@ -68,8 +70,7 @@ class Rewriter:
         base = commits.decode(parents[0], self._read(parents[0])).tree if parents and self._save else old_base
         gone: dict[str, Blob | None] = {}
         come: dict[str, Blob | None] = {}
-        purged: list[Entity] = []
-        erased_facts: set[str] = set()
+        purged: set[str] = set()  # paths
         differences = list(self._repo.trees.diff(old_base, commit.tree))
         if self.target.names:
             self._follow_doomed(differences)
@@ -78,15 +79,12 @@ class Rewriter:
                 if blob:
                     version = self._version(path, blob, base if was is None else None)
                     changes[version.path] = version.blob if changes is come else None
-                    erased_facts |= version.erased_facts
-                    if version.is_purged_entity and (entity := self._entity(path, blob)):
-                        purged.append(entity)
+                    if version.is_purged_entity:
+                        purged.add(path)
                     if version[:2] != (path, blob):
                         self.altered.add(commit.id)
         data = self._repo.objects.read(commit.id)
-        erased = commits.with_texts(
-            data, self.eraser.text, lambda said: self.eraser.message(said, purged, erased_facts)
-        )
+        erased = commits.with_texts(data, self.eraser.text, lambda said: self._message(said, differences, purged))
         if erased != data or commit.id in self._tagged:
             self.altered.add(commit.id)
         if commit.id not in self.altered and parents == list(commit.parents):
@@ -99,6 +97,11 @@ class Rewriter:
             kind = commits.TEXT if self.target.texts else commits.ENTITY
             new = commits.replacing(commit.id, kind, erased, tree, parents)
             self.replaced[commit.id] = self._waiting.add("commit", new)
+
+    def _message(self, said: str, differences: list[Difference], purged: set[str]) -> str:
+        quoted = [text for path in purged for text in self._trails[path].quoted_in(said)] if purged else None
+        citing = differences if "Gitmem-Cites" in said else []
+        return self.eraser.message(said, quoted, {key for one in citing for key in self._trails[one.path].erased_facts})
 
     def _is_doomed(self, entity: Entity, blob: Blob) -> bool:
         target = self.target
@@ -136,20 +139,18 @@ class Rewriter:
             return _Version(path, blob)
         data, entity = self._read(blob.id), self._entity(path, blob)
         if entity and self._is_doomed(entity, blob):
+            self._trails[path].remove(entity)
             version = _Version(self.paths.setdefault(path, path), None, True)
-        elif erased := self.eraser.file(path, data, entity):
+        elif erased := self._trails[path].erase(entity) if entity else self.eraser.file(path, data, None):
             place, content = erased
             if (place, content) == (path, data) and self.paths.get(path, path) == path:
                 return _Version(path, blob)
             if place != path and self.paths.get(path, path) == path:
                 self.paths[path] = self._free(place, tree)
             version = _Version(self.paths.setdefault(path, path), Blob(self._waiting.add("blob", content), blob.mode))
+            self._waiting_bytes += len(content)
         else:
             version = _Version(self.paths.setdefault(path, path), None)
-        if entity:
-            after = self._entity(version.path, version.blob)
-            gone = {fact.text for fact in entity.facts} - {fact.text for fact in (after.facts if after else ())}
-            version = version._replace(erased_facts=frozenset(map(text_key, gone)))
         self._versions[path, blob] = version
         return version
 
@@ -169,7 +170,7 @@ class Rewriter:
     def _flush(self) -> None:
         if self._save and self._waiting:
             self._save(self._waiting)
-        self._waiting = NewObjects()
+        self._waiting, self._waiting_bytes = NewObjects(), 0
 
 
 def entity_in(read: Callable[[str], bytes], path: str, blob: Blob | None) -> Entity | None:

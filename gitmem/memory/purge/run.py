@@ -20,7 +20,7 @@ from gitmem.memory.purge.remains import check_gone, remaining_copies
 from gitmem.memory.purge.rewrite import Rewriter
 from gitmem.memory.scopes import copied
 from gitmem.model import limits
-from gitmem.model.entity import Entity
+from gitmem.model.entity import Entity, without_shared_facts
 from gitmem.model.history.log_entry import LogEntry
 from gitmem.model.history.message import MOVE_IN, MOVE_OUT
 from gitmem.model.paths import is_ref_name, safe_name
@@ -145,7 +145,7 @@ def _purging(store: Store) -> Iterator[Batch]:
 def _saving_rewriter(store: Store, target: Target, batch: Batch) -> Rewriter:
     def save(objects: NewObjects) -> None:
         with store.locked():
-            store.repo.objects.write(objects, batch)
+            store.repo.objects.write(objects, batch, as_deltas=True)
             batch.sync()
 
     return Rewriter(store.repo, target, save)
@@ -231,17 +231,24 @@ def _versions(view: View, name: str) -> Iterator[tuple[LogEntry, Entity]]:
 
 
 def _texts_ever_held(view: View, name: str) -> set[str]:
-    return {text for _, e in _versions(view, name) for text in (e.note, *(fact.text for fact in e.facts)) if text}
+    texts, later = set(), Entity(name)
+    for _, entity in _versions(view, name):
+        texts |= {entity.note, *(fact.text for fact in without_shared_facts(entity, later)[0].facts)}
+        later = entity
+    return texts - {""}
 
 
 def _add_names(view: View, name: str, target: Target) -> None:
     # In a fork it may have been renamed since.
     for latest in [name] if view.present.get(name) else [name, *view.graph.renamed_from(name)]:
         for old in view.history.names_of(latest):
-            versions = [(entity, view.name_now(old, entry) == latest) for entry, entity in _versions(view, old)]
+            versions = [
+                (object_id("blob", entity.stored), view.name_now(old, entry) == latest)
+                for entry, entity in _versions(view, old)
+            ]
             if old == name or any(is_the_one for _, is_the_one in versions):
                 target.names.add(old)
-                for entity, is_the_one in versions:
+                for blob, is_the_one in versions:
                     if not is_the_one:
                         target.reused.add(old)
-                    (target.doomed if is_the_one else target.spared).add(object_id("blob", entity.stored))
+                    (target.doomed if is_the_one else target.spared).add(blob)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from gitmem.model.entity import Fact
+from gitmem.model.entity import Fact, without_shared_facts
 from gitmem.model.history.items import fact_key
 from gitmem.model.markdown.links import blanked
 from gitmem.model.merge.pairing import Side, Successors
@@ -25,6 +25,7 @@ class Replacement(NamedTuple):
 def carried(before: Side, after: Side, renamed: Successors) -> Carried:
     """Find the facts that keep their dates: a rename took them along or rewrote their links, or their end changed."""
     found: Carried = {}
+    before, after = _changed_facts(before, after, renamed)
     for name in before.keys() & after.keys():
         if any(fact.until for side in (before, after) for fact in side[name].facts):
             endless = {fact._replace(until="") for fact in before[name].facts}
@@ -42,6 +43,7 @@ def carried(before: Side, after: Side, renamed: Successors) -> Carried:
 
 def replacements(before: Side, after: Side, renamed: Successors, is_stated: bool) -> Iterator[Replacement]:
     """Pair each fact that went with the one that took its place. If `is_stated`, the commit was such a replacement."""
+    before, after = _changed_facts(before, after, renamed)
     was = {(renamed.get(name, name), fact.text): (name, fact) for name in before for fact in before[name].facts}
     now = {(name, fact.text): fact for name in after if was for fact in after[name].facts}
     gone = [key for key, (_, fact) in was.items() if not fact.retracted and (key not in now or now[key].retracted)]
@@ -52,6 +54,14 @@ def replacements(before: Side, after: Side, renamed: Successors, is_stated: bool
         shared, new = max(((len(terms.intersection(plain_terms(key[1]))), key) for key in fitting), default=(0, None))
         if new and (is_stated or shared >= max(_RESTATED * len(terms), 1)):
             yield Replacement(was[name, text][0], text, *new)
+
+
+def _changed_facts(before: Side, after: Side, renamed: Successors) -> tuple[Side, Side]:
+    """Leave out facts that stay as they are. In a rename, those matter too."""
+    was, now = dict(before), dict(after)
+    for name in () if renamed else before.keys() & after.keys():
+        was[name], now[name] = without_shared_facts(before[name], after[name])
+    return was, now
 
 
 def _as_renamed(fact: Fact) -> Fact:

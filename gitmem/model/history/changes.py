@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from gitmem.model.diff import hunks, note_lines
-from gitmem.model.entity import Entity, Fact, Relation, real
+from gitmem.model.entity import Entity, Fact, Relation, real, without_shared_facts
 from gitmem.model.merge.pairing import Side, pair
 from gitmem.model.text import count, one_line, shorten
 
@@ -63,7 +63,7 @@ def compare(before: Side, after: Side) -> list[Change]:
 
 
 def _change(before: Entity | None, after: Entity | None) -> Change:
-    old, new = before or Entity(""), after or Entity("")
+    old, new = without_shared_facts(before, after) if before and after else (before or Entity(""), after or Entity(""))
     old_facts, new_facts = ({fact.text: fact for fact in entity.facts} for entity in (old, new))
     old_relations, new_relations = set(old.relations), set(new.relations)
     old_lines = note_lines(old.note)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from gitmem.model.entity import Entity, Property, Relation, real
+from gitmem.model.entity import Entity, Property, Relation, real, without_shared_facts
 from gitmem.model.merge.pairing import Side, pair
 
 PASSAGE_CHARACTERS = 600
@@ -79,6 +79,7 @@ def changed(before: Side, after: Side) -> Iterator[Event]:
         was, now = None if is_newcomer else before.get(renamed.get(name, name)), after.get(name)
         if was and now:
             # Hashing the facts that stay would make a write cost what the entity holds.
+            was, now = without_shared_facts(was, now)
             same = set(was.facts).intersection(now.facts)
             was, now = (replace(one, facts=tuple(f for f in one.facts if f not in same)) for one in (was, now))
         old, new = items(was), items(now)

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from gitmem.errors import BadInput
 from gitmem.model.entity import Entity, Fact, Property, Relation
-from gitmem.model.markdown import body, conflict_markers, frontmatter
+from gitmem.model.markdown import body, conflict_markers, frontmatter, long_lists
 from gitmem.model.markdown.bullets import parse_fact, parse_relation
 from gitmem.model.paths import name_by_path, name_from_path
 from gitmem.model.text import encoding_of, quote, to_json
@@ -15,7 +15,7 @@ from gitmem.model.text import encoding_of, quote, to_json
 
 def parse(data: bytes, path: str) -> Entity:
     """Read any Markdown file. Only one that is not Unicode text is refused."""
-    front, (note, facts, relations) = _read(_decode(data, path))
+    front, (note, facts, relations) = _read(_decode(data, path), path)
     return Entity(
         name=name_from_path(path) if front.name is None else front.name,
         type=front.type,
@@ -36,10 +36,10 @@ def conflict_line(entity: Entity) -> int | None:
     return sides.first_line if sides else None
 
 
-def _read(text: str) -> tuple[frontmatter.FrontMatter, body.Body]:
+def _read(text: str, path: str) -> tuple[frontmatter.FrontMatter, body.Body]:
     """Parse a file's text. Conflict markers around facts or relations are dropped; those within the note stay."""
     front, rest = frontmatter.split(text)
-    plain = body.parse(rest)
+    plain = long_lists.parse(rest, path)
     sides = conflict_markers.split(text)
     if sides is None or body.END_OF_NOTE in text.split("\n")[sides.last_line :]:
         return front, plain
@@ -49,7 +49,7 @@ def _read(text: str) -> tuple[frontmatter.FrontMatter, body.Body]:
     return (front, plain) if has_same_lists else (our_front, body.both(ours, theirs))
 
 
-@lru_cache(32)  # a write reads its file several times
+@lru_cache(80)  # a write reads its file several times, and the cache reads both versions of 32 writes again
 def parse_if_text(data: bytes, path: str) -> Entity | None:
     """Parse a file, or return None if it is not text. Such a file is no entity, and is left alone."""
     try:

@@ -35,7 +35,7 @@ def successors(before: Side, after: Side, by_hand: bool = False) -> Successors:
             found[name] = new.name
     if by_hand:
         pairs = ((before[old], after[new]) for old, new in found.items())
-        fitting = {old.name: new.name for old, new in pairs if not (substance(old) and _is_replaced(old, new))}
+        fitting = {old.name: new.name for old, new in pairs if not (_is_replaced(old, new) and substance(old))}
         renamed = {new for old, new in fitting.items() if old != new}
         moves = moved_files(
             {name: entity for name, entity in before.items() if fitting.get(name) not in renamed},
@@ -107,7 +107,8 @@ def substance(entity: Entity) -> set[object]:
 
 
 def share_substance(one: Entity, other: Entity) -> bool:
-    return not substance(one).isdisjoint(substance(other))
+    begin_alike = bool(one.facts) and one.facts[:1] == other.facts[:1]  # which spares reading all of a long list
+    return begin_alike or not substance(one).isdisjoint(substance(other))
 
 
 def all_names(entity: Entity) -> set[str]:

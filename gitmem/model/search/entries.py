@@ -1,7 +1,7 @@
 """What recall can find in an entity: its facts, its relations, the passages of its note, and its name."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from gitmem.model.entity import Entity, Fact, Relation
@@ -28,13 +28,13 @@ class Part(NamedTuple):
     target: str = ""  # of a relation
 
 
-def parts(entity: Entity) -> Iterator[Part]:
-    """Yield the entity's parts. Each is found by the entity's name, title and aliases too."""
+def parts(entity: Entity, facts: Iterable[Fact]) -> Iterator[Part]:
+    """Yield these facts of the entity, and all its other parts. Its name, title and aliases find each of them too."""
     names = words.terms(entity.name) or words.name_terms(entity.name) if entity.type != FACT_TYPE else []
     described = _values(entity, _DESCRIBING)
     if entity.properties:
         names += words.terms(" ".join(_values(entity, _NAMING)))[:_MOST_NAME_TERMS]
-    for fact in entity.facts:
+    for fact in facts:
         yield Part("fact", items.fact_key(fact.text), fact, words.terms(fact.text) + names)
     about = words.terms(" ".join(described)) if described else []
     for item, text in _passages(entity, described):

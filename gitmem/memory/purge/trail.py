@@ -1,0 +1,86 @@
+"""What a purge has learned from the versions of one file so far, so that the next costs only what it changes."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from gitmem.memory.purge.erase import SHORTEST_TEXT, Eraser, in_messages, quotable_texts
+from gitmem.model.diff import common_ends
+from gitmem.model.doubt.citations import text_key
+from gitmem.model.entity import Entity, Fact, without_shared_facts
+from gitmem.model.facts import FACT_TYPE
+from gitmem.model.markdown import body, entity_file
+from gitmem.model.text import PURGED_MARK
+
+_FEW_FACTS = 20  # a version with no more is quick to erase, and not worth keeping in memory
+
+
+class _Erased(NamedTuple):
+    entity: Entity  # as it was
+    path: str
+    content: bytes
+    renames: int  # that the eraser knew of
+
+
+class Trail:
+    def __init__(self, eraser: Eraser) -> None:
+        self.erased_facts: set[str] = set()  # the `text_key` of each that changes or goes
+        self._eraser = eraser
+        self._quotable: dict[str, str] = {}  # the texts of a purged entity, by each spelling in lower case
+        self._removed = Entity("")
+        self._erased: _Erased | None = None
+
+    def remove(self, entity: Entity) -> None:
+        """Note a version of a purged entity."""
+        _, new = without_shared_facts(self._removed, entity)
+        new = replace(new, note="") if new.note == self._removed.note else new
+        self._removed = entity
+        self.erased_facts.update(text_key(fact.text) for fact in new.facts)
+        texts = (text for text in quotable_texts(new) if len(text) >= SHORTEST_TEXT)
+        self._quotable |= {spelled.lower(): text for text in texts for spelled in in_messages(text)}
+
+    def quoted_in(self, message: str) -> Iterator[str]:
+        """Yield the purged entity's texts that the message may hold, whole or cut short."""
+        lowered = message.lower()
+        if "…" in message:
+            return (text for spelled, text in self._quotable.items() if spelled[:SHORTEST_TEXT] in lowered)
+        return map(self._quotable.__getitem__, filter(lowered.__contains__, self._quotable))
+
+    def erase(self, entity: Entity) -> tuple[str, bytes] | None:
+        """Return a version's new path and content, or None if it goes."""
+        erased = self._patched(entity)
+        if erased is None:
+            erased = self._eraser.file(entity.path, entity.stored, entity)
+            if erased != (entity.path, entity.stored):
+                after = entity_file.parse_if_text(erased[1], erased[0]) if erased else None
+                gone = {fact.text for fact in entity.facts} - {fact.text for fact in (after.facts if after else ())}
+                self.erased_facts.update(map(text_key, gone))
+        if erased and len(entity.facts) > _FEW_FACTS:
+            self._erased = _Erased(entity, *erased, len(self._eraser.renamed))
+        return erased
+
+    def _patched(self, entity: Entity) -> tuple[str, bytes] | None:
+        """Make this version's edit to the last erased one, if it only concerns facts that the purge leaves alone."""
+        last, eraser = self._erased, self._eraser
+        if (
+            not last
+            or last.renames != len(eraser.renamed)
+            or entity.type == FACT_TYPE
+            or entity.name in eraser.absorbed
+        ):
+            return None
+        head, tail = common_ends(last.entity.facts, entity.facts)
+        # The fact before the edit shows where it belongs.
+        was, now = (one.facts[max(head - 1, 0) : len(one.facts) - tail] for one in (last.entity, entity))
+        if not head or any(PURGED_MARK in fact.text or eraser.fact(fact) != fact for fact in (*was, *now)):
+            return None
+        old, new = _bullets(was), _bullets(now)
+        is_unique = last.entity.stored.count(old) == last.content.count(old) == 1
+        if is_unique and last.entity.stored.replace(old, new) == entity.stored:
+            return last.path, last.content.replace(old, new)
+        return None
+
+
+def _bullets(facts: tuple[Fact, ...]) -> bytes:
+    """Render facts as whole lines of a list, with the line break before the first."""
+    return b"\n" + body.render(body.Body("", facts, ())).partition("\n")[2].encode()
