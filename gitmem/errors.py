@@ -3,6 +3,8 @@
 import errno
 import sys
 
+TRY_AGAIN = "Nothing was done. Try again in a few seconds."  # the hint of a server that is overloaded
+
 
 class GitmemError(Exception):
     """Says what went wrong (`cause`) and what to do next (`hint`)."""

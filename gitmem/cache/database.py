@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from gitmem.cache.view import SCHEMA, VERSION, View
+from gitmem.disk import descriptors
 from gitmem.disk.files import remove_tree, status_of
 from gitmem.errors import GitmemError, StoreError
 from gitmem.git.objects import Damaged
@@ -67,10 +68,28 @@ class ViewAhead(View):
         raise TablesBehind
 
 
+class OpenCaches:
+    """Closes the caches that have gone unused longest, as each holds three descriptors."""
+
+    def __init__(self) -> None:
+        self._caches: dict[Cache, None] = {}  # the latest last
+
+    def use(self, cache: "Cache") -> None:
+        self._caches.pop(cache, None)
+        self._caches[cache] = None
+
+    def make_room(self) -> None:
+        for cache in list(self._caches)[: -descriptors.most_open_scopes()]:
+            if not cache.is_in_use:
+                cache.close()
+                del self._caches[cache]
+
+
 class Cache:
     """Keeps a scope's tables at the tip of its branch, and runs queries on them."""
 
-    def __init__(self, repo: Repository, scope: str, progress: Progress) -> None:
+    def __init__(self, repo: Repository, scope: str, progress: Progress, open_caches: OpenCaches) -> None:
+        self._open_caches = open_caches
         self._repo = repo
         self._scope = scope
         self._branch = branch(scope)
@@ -120,6 +139,10 @@ class Cache:
     @property
     def has_backlog(self) -> bool:
         return self._backlog is not None
+
+    @property
+    def is_in_use(self) -> bool:
+        return self._db is not None and self._db.in_transaction
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -229,8 +252,10 @@ class Cache:
         """Open the cache if need be. One in memory leaves no trace, which suits a scope that does not exist."""
         status = status_of(self._path) if on_disk else None
         inode = status.st_ino if status else None
+        self._open_caches.use(self)
         if self._db is None or inode != self._inode or (on_disk and inode is None):
             self.close()
+            self._open_caches.make_room()
             if on_disk:
                 self._folder.mkdir(parents=True, exist_ok=True)
                 self._remove_other_versions()

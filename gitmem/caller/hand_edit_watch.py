@@ -4,12 +4,14 @@ The edits are committed before a call to their scope, after a quiet spell, and a
 """
 
 import logging
+import math
 import os
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 
+from gitmem.disk import descriptors
 from gitmem.errors import GitmemError
 from gitmem.git.repository import Repository
 from gitmem.model.paths import is_dotted
@@ -22,27 +24,40 @@ from gitmem.store.store import Store
 
 _WAITING = "hand edits are waiting"
 _TICK_MILLISECONDS = 200
+_IN_USE_SECONDS = 60
 _HEAD_START_SECONDS = 0.5  # for the first call: setting up a large watch holds up every thread
 
 
 class Watchers:
-    """Watches the folder of each scope that a server has used. A failure is logged, and never fails a call."""
+    """Watches the folders of the scopes that a server uses. A failure is logged, and never fails a call.
+
+    Each watch takes two threads and three descriptors, so there are few. Any other folder is scanned at each call.
+    """
 
     def __init__(self, store: Store) -> None:
         self._store = store
         self._watchers: dict[str, _Watcher] = {}
+        self._used: dict[str, float] = {}  # when each scope last had a call
 
     def watch(self, scope: Scope) -> None:
+        """Watch the scope's folder, if there is room."""
         with self._store.in_use():
-            if scope.name not in self._watchers and scope.tip:
+            if scope.name not in self._watchers and self._has_room() and scope.tip:
                 self._watchers[scope.name] = _Watcher(scope)
 
     def commit(self, scope: Scope, seconds: float | None) -> None:
-        """Commit the edits that have been noticed, waiting up to `seconds` for other writers."""
-        self.watch(scope)
-        if watcher := self._watchers.get(scope.name):
-            with self._attempt():
+        """Commit the scope's edits before a call, waiting up to `seconds` for other writers."""
+        with self._attempt():
+            if scope.name not in self._watchers:
+                if not scope.tip:
+                    return
+                self._make_room_for(scope)
+                self.watch(scope)
+            self._used[scope.name] = time.monotonic()
+            if watcher := self._watchers.get(scope.name):
                 watcher.commit(seconds)
+            else:
+                scope.commit_edits(seconds=seconds)
 
     def commit_quiet(self) -> None:
         """Commit the edits in each folder where nothing has been saved for a while."""
@@ -52,9 +67,23 @@ class Watchers:
                     watcher.commit(READER_SECONDS)
 
     def close(self) -> None:
+        """Stop watching, and commit everything, as the last events may not have arrived."""
+        names = {*self._watchers, *self._used}
         while self._watchers:
+            self._watchers.popitem()[1].stop()
+        for name in sorted(names):
             with self._store.maintenance.logging_failure(_WAITING):
-                self._watchers.popitem()[1].close()
+                self._store.scope(name).commit_edits()
+
+    def _has_room(self) -> bool:
+        return len(self._watchers) < descriptors.most_open_scopes()
+
+    def _make_room_for(self, scope: Scope) -> None:
+        """End the watch that has gone unused longest, unless that was a moment ago and this folder is quick to scan."""
+        if not self._has_room():
+            used, name = min((self._used.setdefault(name, -math.inf), name) for name in self._watchers)
+            if time.monotonic() - used > _IN_USE_SECONDS or not scope.folder.worktree.is_small:
+                self._watchers.pop(name).stop()
 
     @contextmanager
     def _attempt(self) -> Iterator[None]:
@@ -95,11 +124,9 @@ class _Watcher:
                 if again:
                     self._note(again)
 
-    def close(self) -> None:
-        """Stop watching, and commit everything, as the last events may not have arrived."""
+    def stop(self) -> None:
         self._stop.set()
         self._thread.join()
-        self._scope.commit_edits()
 
     def _note(self, places: set[str]) -> None:
         with self._guard:

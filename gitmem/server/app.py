@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -21,7 +22,7 @@ from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, Res
 
 from gitmem import __version__
 from gitmem.caller.subjects import error_for
-from gitmem.errors import BadInput, GitmemError, NotFound
+from gitmem.errors import TRY_AGAIN, BadInput, GitmemError, NotFound
 from gitmem.memory.notes.weights import survey_notes
 from gitmem.memory.recall.beside import roles_of
 from gitmem.model.credentials import masked
@@ -61,7 +62,9 @@ class _Server(Server[Any]):
 
 
 class App:
-    def __init__(self, connection: ClientConnection, workers: Workers) -> None:
+    def __init__(self, connection: ClientConnection, workers: Workers, most_waiting: float = math.inf) -> None:
+        self._most_waiting = most_waiting
+        self._syncs = 0
         self._connection = connection
         self._workers = workers
         self._scope = connection.caller.open()
@@ -93,17 +96,12 @@ class App:
         )
         self.server.middleware.clear()  # the SDK's tracing, which slows every call and has nowhere to report to
 
-    async def keep_up(self) -> None:
-        """Between calls, commit hand edits that have settled and announce what others have changed."""
-
-        def tick() -> News:
-            self._connection.caller.watch(commit_quiet=True)
+    def look_around(self, commit_quiet: bool) -> News:
+        """Return what others have changed. With `commit_quiet`, first commit the hand edits that have settled."""
+        with suppress(GitmemError):  # the next call reports it
+            self._connection.caller.watch(commit_quiet=commit_quiet)
             return self.resources.news()
-
-        while True:
-            with suppress(GitmemError):  # the next call reports it
-                await self._announce(await asyncio.wrap_future(self._workers.writer.submit(tick)))
-            await asyncio.sleep(_TICK_SECONDS)
+        return News([], False)
 
     def _client(self, context: Context) -> _Client:
         """Return the request's client: its session or, as the current HTTP revision has none, its name."""
@@ -135,7 +133,17 @@ class App:
                 done.set_result(work())
 
         threading.Thread(target=run, daemon=True).start()  # a pool's thread would hold up the exit
-        return await asyncio.wrap_future(done)
+        self._syncs += 1
+        try:
+            return await asyncio.wrap_future(done)
+        finally:
+            self._syncs -= 1
+
+    def _overload(self) -> str | None:
+        """Return the refusal for a further call, if too many are waiting."""
+        if self.calls_in_flight + self._syncs < self._most_waiting:
+            return None
+        return f"The server is busy: {self._most_waiting} of your calls are waiting.\n{TRY_AGAIN}"
 
     async def _reading(self, context: Context, work: Callable[[], T]) -> T:
         """Run the `work` of a resource or a prompt in its turn. Its failures are protocol errors."""
@@ -144,13 +152,15 @@ class App:
             self._connection.caller.for_reading(even_deleted=True)
             return work()
 
+        if refusal := self._overload():
+            raise MCPError(types.INTERNAL_ERROR, refusal)
         try:
             return await self._in_turn(context, read, only_reads=True)
         except GitmemError as error:
             code = types.INVALID_PARAMS if isinstance(error, BadInput | NotFound) else types.INTERNAL_ERROR
             raise MCPError(code, mend_unicode(str(error))) from error
 
-    async def _announce(self, news: News) -> None:
+    async def announce(self, news: News) -> None:
         changed = set(news.uris)
         for uri in sorted(self._listened):
             if canonical(uri) in changed:
@@ -159,7 +169,7 @@ class App:
             await self._bus.publish(ResourcesListChanged())
         if not changed:
             return
-        for client in list(self._clients.values()):
+        for client in [client for client in self._clients.values() if client.subscribed or news.list_changed]:
             with anyio.move_on_after(_TICK_SECONDS), suppress(*_GONE):  # one client must not hold up the others
                 for uri in sorted(client.subscribed):
                     if client.session and canonical(uri) in changed:
@@ -182,12 +192,14 @@ class App:
             if here:
                 return _failure(text)
             raise MCPError(types.INVALID_PARAMS, text)
+        if refusal := self._overload():
+            return _failure(refusal)
         call = Call(connection, connection.actor(_client_name(context), time.time()), {})
         run = partial(self._run, tool, call, params.arguments or {})
         if tool.effect == "syncs":
             return (await self._aside(context, run))[0]
         result, news = await self._in_turn(context, run, tool.effect == "reads")
-        await self._announce(news)
+        await self.announce(news)
         if self.stand_in and result.structured_content and len(getattr(result.content[0], "text", "")) > _LARGE:
             result.structured_content = self.stand_in(result.structured_content)
         return result
@@ -248,6 +260,18 @@ class App:
         text = await self._reading(context, lambda: prompt.write(survey_notes(self._scope)))
         message = types.PromptMessage(role="user", content=types.TextContent(text=text))
         return types.GetPromptResult(description=prompt.description, messages=[message])
+
+
+async def keep_up(workers: Workers, serving: Callable[[], list[App]]) -> None:
+    """Between calls, commit hand edits that have settled and announce what others have changed."""
+
+    def tick(apps: list[App]) -> list[tuple[App, News]]:
+        return [(app, app.look_around(commit_quiet=app is apps[0])) for app in apps]
+
+    while True:
+        found = await asyncio.wrap_future(workers.writer.submit(tick, serving()))
+        await asyncio.gather(*(app.announce(news) for app, news in found if news.uris))
+        await asyncio.sleep(_TICK_SECONDS)
 
 
 def _client_name(context: Context) -> str:

@@ -6,12 +6,14 @@ from contextlib import suppress
 
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.datastructures import Headers
-from starlette.responses import JSONResponse, PlainTextResponse, Response
-from starlette.types import Receive, Scope, Send
+from starlette.responses import JSONResponse, PlainTextResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from gitmem.errors import GitmemError, Refused
+from gitmem.disk import descriptors
+from gitmem.errors import Refused
 from gitmem.model import limits
-from gitmem.server.app import App
+from gitmem.server.app import App, keep_up
+from gitmem.server.connections import try_again
 from gitmem.server.listening import Origins, is_loopback, listen, run
 from gitmem.server.tools.tool import ClientConnection
 from gitmem.server.workers import Workers
@@ -19,53 +21,83 @@ from gitmem.store import tokens
 from gitmem.store.tokens import Token
 
 _LOOK_SECONDS = 0.5  # between looks for revoked tokens
+# For each token.
+_MOST_SESSIONS = 1000
+_MOST_WAITING = 100  # calls
+_SHARE_OF_CONNECTIONS = 0.75
 
 
 class _TokenServer:
-    """Serve one token's clients. The server ends, with its sessions and streams, when the token is revoked."""
+    """Serves one token's clients until `end`, which closes its sessions and streams."""
 
-    def __init__(self, app: App, is_valid: Callable[[], bool]) -> None:
-        self.manager = StreamableHTTPSessionManager(
-            app.server, json_response=True, max_request_body_size=limits.REQUEST_BYTES
+    def __init__(self, app: App) -> None:
+        self.app = app
+        self._manager = StreamableHTTPSessionManager(
+            app.server, json_response=True, max_request_body_size=limits.REQUEST_BYTES, max_sessions=_MOST_SESSIONS
         )
-        self.ready = asyncio.Event()
-        self.requests: set[asyncio.Task[None]] = set()
-        self.task = asyncio.create_task(self._run(app, is_valid))
+        self._ready, self._ended = asyncio.Event(), asyncio.Event()
+        self._requests: set[asyncio.Task[None]] = set()
+        self.task = asyncio.create_task(self._run())
 
-    async def _run(self, app: App, is_valid: Callable[[], bool]) -> None:
-        async with self.manager.run():
-            self.ready.set()
-            keeping_up = asyncio.create_task(app.keep_up())
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await self._ready.wait()
+        if len(self._requests) >= _SHARE_OF_CONNECTIONS * descriptors.most_connections():
+            await try_again("This token has too many open requests and streams.", 429)(scope, receive, send)
+            return
+        is_refused = False
+
+        async def send_unless_full(message: Message) -> None:
+            nonlocal is_refused
+            if message.get("status") == 503:  # the SDK's refusal does not say what to do
+                is_refused = True
+                await try_again(f"This token has {_MOST_SESSIONS:,} sessions open; close some.", 429)(
+                    scope, receive, send
+                )
+            elif not is_refused:
+                await send(message)
+
+        self._requests.add(
+            request := asyncio.create_task(self._manager.handle_request(scope, receive, send_unless_full))
+        )
+        try:
+            with suppress(asyncio.CancelledError):  # its token was revoked, or the server is stopping
+                await request
+        finally:
+            self._requests.discard(request)
+
+    def end(self) -> None:
+        self._ended.set()
+
+    async def _run(self) -> None:
+        async with self._manager.run():
+            self._ready.set()
             try:
-                while is_valid():
-                    await asyncio.sleep(_LOOK_SECONDS)
+                await self._ended.wait()
             finally:
-                for task in (keeping_up, *self.requests):
-                    task.cancel()
+                for request in self._requests:
+                    request.cancel()
 
 
 class _Gate:
     def __init__(self, connection: ClientConnection, workers: Workers, origins: Origins, needs_token: bool) -> None:
         self._connection = connection
+        self._store = connection.caller.store
         self._workers = workers
         self._origins = origins
         self._needs_token = needs_token
         self._servers: dict[Token | None, _TokenServer] = {}
+        self._background: list[asyncio.Task[None]] = []
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        answer = self._route(scope)
-        if isinstance(answer, Response):
-            await answer(scope, receive, send)
-            return
-        await answer.ready.wait()
-        answer.requests.add(request := asyncio.create_task(answer.manager.handle_request(scope, receive, send)))
-        try:
-            with suppress(asyncio.CancelledError):  # its token was revoked, or the server is stopping
-                await request
-        finally:
-            answer.requests.discard(request)
+        if not self._background:
+            keeping_up = keep_up(self._workers, lambda: [server.app for server in self._servers.values()])
+            self._background = [asyncio.create_task(keeping_up), asyncio.create_task(self._end_revoked())]
+        answer: ASGIApp = try_again("The server cannot read its store just now. Its log has the cause.")
+        with self._store.maintenance.logging_failure("a request was turned away"):
+            answer = self._route(scope)
+        await answer(scope, receive, send)
 
-    def _route(self, scope: Scope) -> Response | _TokenServer:
+    def _route(self, scope: Scope) -> ASGIApp:
         headers = Headers(scope=scope)
         if refusal := self._origins.refusal(headers):
             return refusal
@@ -74,7 +106,8 @@ class _Gate:
         if scope["path"].rstrip("/") != "/mcp":
             return PlainTextResponse("The server is at /mcp.\n", 404)
         scheme, _, secret = headers.get("authorization", "").partition(" ")
-        token = tokens.matching(self._tokens(), secret.strip()) if scheme.lower() == "bearer" else None
+        known = self._tokens()
+        token = tokens.matching(known, secret.strip()) if scheme.lower() == "bearer" else None
         if token is None and (self._needs_token or secret):
             cause = "This server needs a token from `gitmem token create`, as `Authorization: Bearer TOKEN`.\n"
             return PlainTextResponse(cause, 401, {"WWW-Authenticate": "Bearer"})
@@ -82,20 +115,21 @@ class _Gate:
         if grant.scopes == ():
             return PlainTextResponse("This server offers none of that token's scopes.\n", 403)
         if token not in self._servers or self._servers[token].task.done():
-            app = App(self._connection.another(grant), self._workers)
-            self._servers[token] = _TokenServer(app, lambda: self._is_valid(token))
+            self._servers[token] = _TokenServer(App(self._connection.another(grant), self._workers, _MOST_WAITING))
         return self._servers[token]
 
-    def _is_valid(self, token: Token | None) -> bool:
-        return token in self._tokens() or (token is None and not self._needs_token)
+    async def _end_revoked(self) -> None:
+        """End the servers of revoked tokens. While the tokens cannot be read, none counts as revoked."""
+        while True:
+            await asyncio.sleep(_LOOK_SECONDS)
+            with self._store.maintenance.logging_failure("the tokens cannot be read"):
+                valid: set[Token | None] = {*self._tokens()}
+                for token in self._servers.keys() - (valid if self._needs_token else {None}):
+                    self._servers.pop(token).end()
 
     def _tokens(self) -> list[Token]:
         """List the tokens. Once there has been one, revoking the last does not open the server to all."""
-        try:
-            known = tokens.listed(self._connection.caller.store)
-        except (GitmemError, OSError, KeyError, TypeError):
-            self._needs_token = True
-            return []
+        known = tokens.listed(self._store)
         self._needs_token |= bool(known)
         return known
 

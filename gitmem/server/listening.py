@@ -1,5 +1,6 @@
 """Listening for HTTP, and keeping web pages away: by the Host header, against DNS rebinding, and by the Origin."""
 
+import gc
 import ipaddress
 import signal
 import socket
@@ -11,7 +12,9 @@ from starlette.datastructures import Headers
 from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp
 
+from gitmem.disk import descriptors
 from gitmem.errors import BadInput
+from gitmem.server.connections import Connection
 
 _PARTING_SECONDS = 2  # for streams, which never end by themselves
 
@@ -55,9 +58,18 @@ def listen(host: str, port: int) -> tuple[socket.socket, str]:
 
 def run(app: ASGIApp, listener: socket.socket, ready: Callable[[], None]) -> None:
     """Serve until the process is interrupted or terminated. Then return, as the caller has work left."""
-    server = uvicorn.Server(
-        uvicorn.Config(app, log_level="warning", lifespan="off", ws="none", timeout_graceful_shutdown=_PARTING_SECONDS)
+    descriptors.allow_more()
+    config = uvicorn.Config(
+        app,
+        http=Connection,
+        backlog=descriptors.allowed() // 32,  # as many are accepted at once, before any can be turned away
+        log_level="warning",
+        lifespan="off",
+        ws="none",
+        timeout_graceful_shutdown=_PARTING_SECONDS,
     )
+    server = uvicorn.Server(config)
+    gc.freeze()  # what has been loaded stays, so no collection need look at it again
     for ending in (signal.SIGTERM, signal.SIGINT):
         signal.signal(ending, server.handle_exit)
     with listener:

@@ -13,7 +13,7 @@ from mcp.server.stdio import stdio_server
 from mcp.shared.message import SessionMessage
 from mcp.types import CLIENT_INFO_META_KEY, JSONRPCRequest
 
-from gitmem.server.app import App, Context
+from gitmem.server.app import App, Context, keep_up
 from gitmem.server.streams import Input, Output
 from gitmem.server.tools.tool import ClientConnection
 from gitmem.server.tools.toolsets import OPENING_CHARACTERS
@@ -43,7 +43,7 @@ def serve(connection: ClientConnection, start_up: Callable[[], None], sync: bool
         app.stand_in = output.stand_in
         streams = stdio_server(Input(output, lambda: bool(app.calls_in_flight), partial(_answer_alone, app)), output)
         async with streams as (incoming, outgoing), anyio.create_task_group() as tasks:
-            tasks.start_soon(app.keep_up)
+            tasks.start_soon(keep_up, workers, lambda: [app])
             await app.server.run(incoming, outgoing, app.server.create_initialization_options())
             tasks.cancel_scope.cancel()
 

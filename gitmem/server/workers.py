@@ -11,6 +11,8 @@ from gitmem.memory.sync.background import AutoSync
 T = TypeVar("T")
 Calls = list[tuple[Future[Any], bool]]  # each with whether the reader has it
 
+_READS_FIRST_SECONDS = 0.05  # the longest that a write stands aside
+
 
 class Workers:
     """All of a process's clients share these: a thread for writes, one for reads, and the background work."""
@@ -22,20 +24,32 @@ class Workers:
         self._caller = caller
         self._syncing = AutoSync(caller.store, caller.tokens, sync)
         self.started = self.writer.submit(lambda: None)  # work that even the first read must wait for
+        self._latest_read: Future[Any] = self._reader.submit(lambda: None)
+        self._latest_write: Future[Any] = self.started
+        caller.store.maintenance.is_write_waiting = self._is_write_waiting
 
     def submit(self, calls: Calls, work: Callable[[], T], only_reads: bool) -> Future[T]:
-        """Run `work` after one client's earlier `calls`, and add it to them. A read waits for no other's write."""
+        """Run `work` after one client's earlier `calls`, and add it to them. A read goes ahead of others' writes."""
         calls[:] = [call for call in calls if not call[0].done()]
         reads = [call for call, is_with_reader in calls if is_with_reader]
 
         def after_reads() -> T:
             wait(reads)  # each thread keeps its own order
+            wait([self._latest_read], _READS_FIRST_SECONDS)  # or each step of a read might wait for another write
             with self.writing:
                 return work()
 
-        is_free = only_reads and len(reads) == len(calls) and self.started.done()
-        calls.append((future := self._reader.submit(work) if is_free else self.writer.submit(after_reads), is_free))
+        if is_free := only_reads and len(reads) == len(calls) and self.started.done():
+            future = self._latest_read = self._reader.submit(work)
+        else:
+            future = self.writer.submit(after_reads)
+        if not only_reads:
+            self._latest_write = future
+        calls.append((future, is_free))
         return future
+
+    def _is_write_waiting(self) -> bool:
+        return not (self._latest_write.running() or self._latest_write.done())
 
     def finish_calls(self) -> None:
         self._reader.shutdown()

@@ -6,6 +6,7 @@ from contextlib import closing, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
+from gitmem.cache.database import OpenCaches
 from gitmem.cache.snapshot import manifest_in
 from gitmem.disk.files import StrPath
 from gitmem.disk.syncing import sync_folder
@@ -37,6 +38,7 @@ class StoreCore:
         self.settings = Settings(StateFile(self.repo, "settings"))
         self.lock = StoreLock(self.repo.state_folder / "lock", self._lock_timeout)
         self.maintenance = Maintenance(self.repo, self.lock)
+        self.open_caches = OpenCaches()
         self._git_user = cache(self.repo.user)
         self._swept = False
         with self.in_use():

@@ -1,6 +1,7 @@
 """A store's background work: what can wait until writes pause, and compaction. Failures are logged."""
 
 import atexit
+import math
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -23,29 +24,33 @@ class _GivenUp(Exception):
 
 
 class _IdleTasks:
-    """Runs each task once, 0.2 s after the last `schedule`. Pending tasks also run before the program exits."""
+    """Runs each task once, 0.2 s after it was last scheduled. Pending tasks also run before the program exits."""
 
     def __init__(self, lock: StoreLock) -> None:
         self._lock = lock
-        self._tasks: dict[Callable[[], None], None] = {}
+        self._tasks: dict[Callable[[], None], float] = {}  # each with when it is due, the earliest first
         self._due = 0.0
         self._done: threading.Event | None = None
 
     def schedule(self, task: Callable[[], None]) -> None:
         with self._lock.threads:
-            self._tasks[task], self._due = None, time.monotonic() + _IDLE_SECONDS
+            self._tasks.pop(task, None)
+            self._tasks[task] = time.monotonic() + _IDLE_SECONDS
+            self._due = next(iter(self._tasks.values()))
             if self._done is None:
                 self._done = threading.Event()
                 threading.Thread(target=self._wait, args=[self._done], name=_IDLE_THREAD, daemon=False).start()
 
-    def run_now(self) -> None:
+    def run(self, until: float = math.inf) -> None:
+        """Run the tasks that are due by then."""
         with self._lock.threads:
-            if self._done:
-                self._done.set()
-            self._done = None
-            for task in list(self._tasks):
+            for task in [task for task, due in self._tasks.items() if due <= until]:
                 task()
                 self._tasks.pop(task, None)  # only now, so that `close` also finishes a task that waits for a writer
+            self._due = next(iter(self._tasks.values()), 0.0)
+            if self._done and not self._tasks:
+                self._done.set()
+                self._done = None
 
     def _wait(self, done: threading.Event) -> None:
         while not done.wait(self._due - time.monotonic()):
@@ -53,8 +58,7 @@ class _IdleTasks:
                 continue
             if self._lock.threads.acquire(timeout=_IDLE_SECONDS):
                 try:
-                    if time.monotonic() >= self._due and not done.is_set():
-                        self.run_now()
+                    self.run(until=time.monotonic())
                 finally:
                     self._lock.threads.release()
             elif all(one.daemon or one.name == _IDLE_THREAD or not one.is_alive() for one in threading.enumerate()):
@@ -67,6 +71,7 @@ class Maintenance:
 
     def __init__(self, repo: Repository, lock: StoreLock) -> None:
         self.idle = _IdleTasks(lock)
+        self.is_write_waiting: Callable[[], bool] = lambda: False  # a server knows
         self._repo = repo
         self._lock = lock
         self._writes = 0
@@ -100,7 +105,7 @@ class Maintenance:
     def close(self) -> None:
         """Finish the pending work."""
         self._end_compaction()
-        self.idle.run_now()
+        self.idle.run()
 
     def _end_compaction(self) -> None:
         self._closing = True

@@ -60,7 +60,8 @@ def revoke(store: Store, name: str) -> None:
 
 
 def matching(tokens: list[Token], secret: str) -> Token | None:
-    return next((token for token in tokens if hmac.compare_digest(token.digest, _digest(secret))), None)
+    digest = _digest(secret)
+    return next((token for token in tokens if hmac.compare_digest(token.digest, digest)), None)
 
 
 def _digest(secret: str) -> str:

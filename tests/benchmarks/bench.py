@@ -7,24 +7,19 @@ It prints its tables as Markdown, and --plot draws latency against size.
 """
 
 import argparse
-import compileall
 import json
-import os
 import shutil
 import sqlite3
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from contextlib import ExitStack
 from pathlib import Path
 
-from workload import Client, Text, Timing, name_of, write_graph
+from workload import GITMEM, ROOT, Client, Text, Timing, name_of, scratch_folder, table, write_graph
 
-ROOT = Path(__file__).resolve().parents[2]
 OFFICIAL = ["node", ROOT / ".venv/official/node_modules/@modelcontextprotocol/server-memory/dist/index.js"]
-GITMEM = [Path(sys.executable).with_name("gitmem")]
 WRITES = ("add_observations", "create_entities", "create_relations")
 # A read that follows a write at once waits for the cache, so the two are also timed together.
 TOOLS = (*WRITES, "open_nodes", "search_nodes", "add_observations open_nodes", "read_graph")
@@ -78,20 +73,6 @@ def medians(measures, rounds):
     return {
         name: 1000 * statistics.median(column) for name, column in zip(measures, zip(*times, strict=True), strict=True)
     }
-
-
-def table(*rows):
-    def cell(value):
-        return (
-            f"{value:,.{0 if value >= 100 else 1 if value >= 10 else 2}f}"
-            if isinstance(value, float)
-            else f"{value:,}"
-            if isinstance(value, int)
-            else value
-        )
-
-    lines = [" | ".join(map(cell, row)) for row in (rows[0], ["---"] * len(rows[0]), *rows[1:])]
-    print("".join(f"| {line} |\n" for line in lines), flush=True)
 
 
 class Data:
@@ -288,10 +269,7 @@ if __name__ == "__main__":
     parser.add_argument("--sizes", type=int, nargs="+", default=[100, 1000, 10_000, 100_000])
     parser.add_argument("--plot", type=Path)
     options = parser.parse_args()
-    # Beside the checkout, as the system's folder for temporary files may be in memory, where a sync costs nothing.
-    with tempfile.TemporaryDirectory(dir=ROOT / ".venv") as scratch:
-        os.environ["HOME"] = scratch
-        compileall.compile_dir(ROOT / "gitmem", quiet=1)  # as an install does
-        prepared = [Data(Path(scratch), size) for size in options.sizes]
+    with scratch_folder() as scratch:
+        prepared = [Data(scratch, size) for size in options.sizes]
         for chosen in options.parts:
             PARTS[chosen](prepared, options.plot)

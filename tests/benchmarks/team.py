@@ -1,63 +1,99 @@
-"""Many HTTP clients that write at once, each with its own token. Nothing that is acknowledged may be lost.
+"""Many HTTP clients that write at once, each with its own token, against one client over stdio.
 
 python tests/benchmarks/team.py [CLIENTS [SECONDS]]
 """
 
-import asyncio
 import subprocess
 import sys
-import tempfile
 import time
-from pathlib import Path
+from concurrent.futures import ThreadPoolExecutor
 
-import httpx2
-from mcp import Client
-from mcp.client.streamable_http import streamable_http_client
-from workload import Timing
+from workload import (
+    GITMEM,
+    Client,
+    HttpClient,
+    TeamServer,
+    Text,
+    Timing,
+    gitmem,
+    name_of,
+    scratch_folder,
+    table,
+    write_graph,
+)
 
 from gitmem import Store
 from gitmem.store import store, tokens
 
 ENTITIES = 100
+TURNS = 4
+BETWEEN_READS = 0.1  # seconds
 
 
-async def write(url, token, number, until):
-    """Half of the clients speak the handshake revision, and half the current one. All write to the same entities."""
-    done, failures = {}, 0
-    async with (
-        httpx2.AsyncClient(headers={"Authorization": f"Bearer {token}"}, timeout=60) as http,
-        Client(streamable_http_client(url, http_client=http), mode="legacy" if number % 2 else "auto") as client,
-    ):
-        while (start := time.monotonic()) < until:
-            item = {"entityName": f"Entity {len(done) % ENTITIES}", "contents": [text := f"{number}-{start}"]}
-            if (await client.call_tool("add_observations", {"observations": [item]})).is_error:
-                failures += 1
-            else:
-                done[text] = time.monotonic() - start
-    return done, failures
+def write(client, text, until):
+    """Returns how long each text took. All clients write to the same entities."""
+    done = {}
+    while time.monotonic() < until:
+        item = {"entityName": name_of(text.chance.randrange(ENTITIES)), "contents": [said := text.sentence()]}
+        client.call("add_observations", {"observations": [item]})
+        done[said] = client.seconds
+    return done
 
 
-async def main(folder, clients=32, seconds=60):
-    with Store(folder) as public, public.scope().transaction() as scope:
-        for number in range(ENTITIES):
-            scope.create(f"Entity {number}", "thing")
-    with store.Store(folder) as inner:
-        secrets = [tokens.create(inner, f"client {number}", ["main"], False) for number in range(clients)]
-    command = [sys.executable, "-m", "gitmem", "mcp", "--http", "--port", "0", "--dir", folder]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
-        url, until = server.stderr.readline().split()[-1], time.monotonic() + seconds
-        results = await asyncio.gather(*(write(url, secret, number, until) for number, secret in enumerate(secrets)))
-        server.terminate()
-    times = {text: took for done, _ in results for text, took in done.items()}
-    with Store(folder) as public:
-        lost = times.keys() - {text for entity in public.scope().entities() for text in entity.observations}
-    failures, checked = sum(failed for _, failed in results), subprocess.run(["git", "-C", folder, "fsck", "--strict"])
-    median, _, p95 = Timing.of(times.values())
-    print(f"{clients} clients for {seconds} s: {len(times):,} writes, {len(lost)} lost, {failures} failed")
-    print(f"median {median:.0f} ms, p95 {p95:.0f} ms, fsck {checked.returncode}")
-    return bool(lost or failures or checked.returncode)
+def read(client, until):
+    times = []
+    while time.monotonic() < until:
+        client.call("open_nodes", {"names": [name_of(len(times) % ENTITIES)]})
+        times.append(client.seconds)
+        time.sleep(BETWEEN_READS)
+    return times
+
+
+def together(url, secrets, texts, seconds):
+    """Half of the writers speak the handshake revision, and half the current one. One more client reads."""
+    reader, *writers = [HttpClient(url, secret, number % 2) for number, secret in enumerate(secrets)]
+    until = time.monotonic() + seconds
+    with ThreadPoolExecutor(len(secrets)) as threads:
+        reads = threads.submit(read, reader, until)
+        writes = threads.map(lambda client, text: write(client, text, until), writers, texts)
+        return {text: took for done in writes for text, took in done.items()}, reads.result()
+
+
+def main(scratch, clients=32, seconds=60):
+    alone, team = scratch / "alone", scratch / "team"
+    write_graph(graph := scratch / "graph.jsonl", ENTITIES)
+    for folder in (alone, team):
+        gitmem(folder, "import", graph)
+    with store.Store(team) as inner:
+        secrets = [tokens.create(inner, f"client {number}", ["main"], False) for number in range(clients + 1)]
+    own, *texts = [Text(number) for number in range(clients + 1)]
+    single, many, reads, spent = {}, {}, [], [0, 0]
+    with Client([*GITMEM, "mcp", "--dir", alone]) as client, TeamServer(team) as server:
+        for _ in range(TURNS):  # so that a change in the machine's load falls on both alike
+            start = time.monotonic()
+            single |= write(client, own, start + seconds / TURNS / 2)
+            middle = time.monotonic()
+            written, more_reads = together(server.url, secrets, texts, seconds / TURNS / 2)
+            many |= written
+            reads += more_reads
+            spent = [spent[0] + middle - start, spent[1] + time.monotonic() - middle]
+    with Store(team) as public:
+        lost = many.keys() - {text for entity in public.scope().entities() for text in entity.observations}
+    rates, writing, reading = [len(single) / spent[0], len(many) / spent[1]], Timing.of(many.values()), Timing.of(reads)
+    table(
+        ["Clients", "Calls", "A second", "Median ms", "Mean", "p95"],
+        ["One writer over stdio", len(single), rates[0], *Timing.of(single.values())],
+        [f"{clients} writers over HTTP", len(many), rates[1], *writing],
+        ["One reader beside them", len(reads), len(reads) / spent[1], *reading],
+    )
+    checked = subprocess.run(["git", "-C", team, "fsck", "--strict", "--no-progress"])
+    print(
+        f"HTTP has {rates[1] / rates[0]:.2f} times stdio's rate; a read's p95 is {reading.p95 / writing.mean:.3f} of a write."
+    )
+    print(f"{len(lost)} writes lost, fsck {checked.returncode}", *server.log, sep="\n")
+    return bool(lost or checked.returncode)
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory(dir=Path(__file__).parents[2] / ".venv") as scratch:
-        sys.exit(asyncio.run(main(Path(scratch, "store"), *map(int, sys.argv[1:]))))
+    with scratch_folder() as folder:
+        sys.exit(main(folder, *map(int, sys.argv[1:])))

@@ -1,14 +1,24 @@
-"""The benchmark's data, and the one client that drives both servers."""
+"""The benchmark's data, and the plain clients that drive the servers."""
 
+import compileall
+import http.client
 import itertools
 import json
 import os
 import random
 import statistics
 import subprocess
+import sys
+import tempfile
+import threading
 import time
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import urlsplit
+
+ROOT = Path(__file__).resolve().parents[2]
+GITMEM = [Path(sys.executable).with_name("gitmem")]
 
 _SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprtvz" for vowel in "aiou"]
 _FUNCTION_WORDS = "the a of to in and is for with on was at".split()
@@ -106,3 +116,89 @@ class Client:
     def _send(self, message):
         self._process.stdin.write(json.dumps({"jsonrpc": "2.0"} | message).encode() + b"\n")
         self._process.stdin.flush()
+
+
+class HttpClient:
+    """The same over HTTP, with a session as in the handshake revisions, or else in the current revision."""
+
+    def __init__(self, url, token, has_session=False):
+        self._connection = http.client.HTTPConnection(urlsplit(url).netloc, timeout=60)
+        self._headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
+        self._headers["Accept"] = "application/json, text/event-stream"
+        self._ids, self._meta, me = itertools.count(), {}, {"name": "bench", "version": "1"}
+        if has_session:
+            greeting = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": me}
+            reply, _ = self._post({"id": next(self._ids), "method": "initialize", "params": greeting})
+            self._headers |= {"Mcp-Session-Id": reply.headers["Mcp-Session-Id"], "MCP-Protocol-Version": "2025-06-18"}
+            self._post({"method": "notifications/initialized"})
+        else:
+            self._headers |= {"MCP-Protocol-Version": "2026-07-28", "Mcp-Method": "tools/call"}
+            envelope = {"protocolVersion": "2026-07-28", "clientCapabilities": {}, "clientInfo": me}
+            self._meta = {"_meta": {f"io.modelcontextprotocol/{key}": value for key, value in envelope.items()}}
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self._connection.close()
+
+    def call(self, tool, arguments):
+        start, self._headers["Mcp-Name"] = time.perf_counter(), tool
+        params = {"name": tool, "arguments": arguments} | self._meta
+        reply, body = self._post({"id": next(self._ids), "method": "tools/call", "params": params})
+        self.seconds = time.perf_counter() - start
+        assert reply.status == 200, body
+        assert not (result := json.loads(body)["result"]).get("isError"), result
+        return result["structuredContent"]
+
+    def _post(self, message):
+        self._connection.request("POST", "/mcp", json.dumps({"jsonrpc": "2.0"} | message).encode(), self._headers)
+        reply = self._connection.getresponse()
+        return reply, reply.read()
+
+
+class TeamServer:
+    """`gitmem mcp --http` on a free port of loopback."""
+
+    def __init__(self, store, *flags):
+        command = [*GITMEM, "mcp", "--http", "--port", "0", "--dir", store, *flags]
+        self.process = subprocess.Popen(list(map(str, command)), stderr=subprocess.PIPE, text=True)
+        self.url = next(line for line in self.process.stderr if "serving" in line).split()[-1]
+        self.log = []
+        threading.Thread(target=self.log.extend, args=[self.process.stderr], daemon=True).start()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.terminate()
+        self.process.wait()
+
+
+def gitmem(store, *arguments):
+    done = subprocess.run([*GITMEM, "--dir", store, *arguments], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
+
+
+@contextmanager
+def scratch_folder():
+    """A home for one run. It is beside the checkout, as the system's may be in memory, where a sync costs nothing."""
+    with tempfile.TemporaryDirectory(dir=ROOT / ".venv") as scratch:
+        os.environ["HOME"] = scratch
+        compileall.compile_dir(ROOT / "gitmem", quiet=1)  # as an install does
+        yield Path(scratch)
+
+
+def table(*rows):
+    def cell(value):
+        return (
+            f"{value:,.{0 if value >= 100 else 1 if value >= 10 else 2}f}"
+            if isinstance(value, float)
+            else f"{value:,}"
+            if isinstance(value, int)
+            else value
+        )
+
+    lines = [" | ".join(map(cell, row)) for row in (rows[0], ["---"] * len(rows[0]), *rows[1:])]
+    print("".join(f"| {line} |\n" for line in lines), flush=True)

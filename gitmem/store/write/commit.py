@@ -32,7 +32,7 @@ class Committer:
         self.store = store
         self.scope = scope
         self.repo = store.repo
-        self.cache = Cache(store.repo, scope, store.progress)
+        self.cache = Cache(store.repo, scope, store.progress, store.open_caches)
         self.folder = Folder(store.repo, scope, store.progress)
 
     @property
@@ -87,8 +87,8 @@ class Committer:
         ]
 
     def settle_soon(self) -> None:
-        """Have git's index and the cache follow once writes pause. A small index follows at once."""
-        if self.folder.worktree.is_small:
+        """Have git's index and the cache follow once writes pause. A small index does so unless another is waiting."""
+        if not self.store.maintenance.is_write_waiting() and self.folder.worktree.is_small:
             self._settle_index()
         self.store.maintenance.idle.schedule(self._settle)
 
