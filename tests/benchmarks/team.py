@@ -87,9 +87,7 @@ def main(scratch, clients=32, seconds=60):
         ["One reader beside them", len(reads), len(reads) / spent[1], *reading],
     )
     checked = subprocess.run(["git", "-C", team, "fsck", "--strict", "--no-progress"])
-    print(
-        f"HTTP has {rates[1] / rates[0]:.2f} times stdio's rate; a read's p95 is {reading.p95 / writing.mean:.3f} of a write."
-    )
+    print(f"HTTP to stdio: {rates[1] / rates[0]:.2f}. A read's p95 to a write: {reading.p95 / writing.mean:.3f}.")
     print(f"{len(lost)} writes lost, fsck {checked.returncode}", *server.log, sep="\n")
     return bool(lost or checked.returncode)
 

@@ -148,7 +148,8 @@ class HttpClient:
         reply, body = self._post({"id": next(self._ids), "method": "tools/call", "params": params})
         self.seconds = time.perf_counter() - start
         assert reply.status == 200, body
-        assert not (result := json.loads(body)["result"]).get("isError"), result
+        result = json.loads(body)["result"]
+        assert not result.get("isError"), result
         return result["structuredContent"]
 
     def _post(self, message):

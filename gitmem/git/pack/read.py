@@ -7,6 +7,7 @@ import mmap
 import os
 import struct
 import zlib
+from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -15,16 +16,30 @@ from typing import BinaryIO
 from gitmem.disk.files import patiently
 from gitmem.git.pack.write import INDEX_NAMES, INDEX_START, NAMED_DELTA, OFFSET_DELTA
 
-_RECENT_BASES = 64  # resolved deltas: keeping them takes a walk of 300 commits from 134 to 66 ms
+_RECENT_BYTES = 24 << 20  # of the links of chains of deltas, without which each version would redo its whole chain
+_BYTES_PER_ENTRY = 1000  # so that small objects are bounded too
 _LONGEST_CHAIN = 10_000
 _READ_WHOLE = 64 * 1024  # bytes of an index: a mapped file takes up a descriptor
 _USUAL_RECORD = 1024  # bytes
+
+
+class _Recent(OrderedDict[tuple[str, int], tuple[int, bytes]]):
+    """Keeps the latest objects that deltas were resolved to or from, by pack and offset."""
+
+    _bytes = 0
+
+    def add(self, place: tuple[str, int], kind: int, data: bytes) -> None:
+        self[place] = kind, data
+        self._bytes += len(data) + _BYTES_PER_ENTRY
+        while self._bytes > _RECENT_BYTES:
+            self._bytes -= len(self.popitem(last=False)[1][1]) + _BYTES_PER_ENTRY
 
 
 class PackReader:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._packs: dict[str, _Pack] = {}  # the likeliest last
+        self._recent = _Recent()
         self.is_complete = True  # at the last look, there was no index of another version
 
     def read(self, name: str) -> tuple[int, bytes] | None:
@@ -36,7 +51,7 @@ class PackReader:
             for stem, pack in reversed(self._packs.items()):
                 if offset := pack.offset(wanted):
                     with suppress(IndexError, ValueError, zlib.error, FileNotFoundError):  # try another pack's copy
-                        found = pack.at(offset)
+                        found = pack.at(offset, self._recent)
                         self._packs[stem] = self._packs.pop(stem)  # the next object is likely to be here too
                         return found
         return None
@@ -51,6 +66,7 @@ class PackReader:
         return False
 
     def close(self) -> None:
+        self._recent = _Recent()
         while self._packs:
             self._packs.popitem()[1].close()
 
@@ -79,7 +95,6 @@ class _Pack:
         self._size = os.path.getsize(self._path)
         self._totals = (0, *struct.unpack_from(">256I", self._index, 8))  # of the ids up to each first byte
         self.count = self._totals[-1]
-        self._recent: dict[int, tuple[int, bytes]] = {}
 
     def close(self) -> None:
         if isinstance(self._index, mmap.mmap):
@@ -95,29 +110,27 @@ class _Pack:
         offset = self._number(INDEX_NAMES + 24 * self.count + found // 5)
         return self._number(INDEX_NAMES + 28 * self.count + 8 * (offset ^ 1 << 31), 8) if offset >> 31 else offset
 
-    def at(self, offset: int) -> tuple[int, bytes]:
+    def at(self, offset: int, recent: _Recent) -> tuple[int, bytes]:
+        if found := recent.get((self._path, offset)):
+            return found
+        deltas: list[tuple[int, bytes]] = []
         # Not mapped, as each read would then add many pages to the process's memory.
         with patiently(lambda: open(self._path, "rb", buffering=0)) as file:
-            return self._resolved(file, offset)
-
-    def _resolved(self, file: BinaryIO, offset: int) -> tuple[int, bytes]:
-        deltas: list[tuple[int, bytes]] = []
-        while offset not in self._recent:
-            kind, base, data = self._record(file, offset)
-            if base is None:
-                break
-            deltas.append((offset, data))
-            offset = base
-            if len(deltas) > _LONGEST_CHAIN:
-                raise ValueError("a delta is its own base")
-        else:
-            kind, data = self._recent[offset]
+            while not (found := recent.get((self._path, offset))):
+                kind, base, data = self._record(file, offset)
+                if base is None:
+                    break
+                deltas.append((offset, data))
+                offset = base
+                if len(deltas) > _LONGEST_CHAIN:
+                    raise ValueError("a delta is its own base")
+            else:
+                kind, data = found
+        if deltas and not found:
+            recent.add((self._path, offset), kind, data)
         for offset, change in reversed(deltas):
-            data = b"".join(_applied(data, change))
-            if len(self._recent) >= _RECENT_BASES:
-                del self._recent[next(iter(self._recent))]
-            if len(data) < 1 << 20:
-                self._recent[offset] = kind, data
+            data = b"".join(_applied(memoryview(data), change))
+            recent.add((self._path, offset), kind, data)
         return kind, data
 
     def _record(self, file: BinaryIO, offset: int) -> tuple[int, int | None, bytes]:
@@ -152,7 +165,7 @@ def _content(path: str) -> bytes | mmap.mmap:
         return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 
 
-def _applied(base: bytes, delta: bytes) -> Iterator[bytes]:
+def _applied(base: memoryview, delta: bytes) -> Iterator[bytes | memoryview]:
     at = 0
     for _ in range(2):  # the sizes of the base and of the result
         while delta[(at := at + 1) - 1] & 0x80:

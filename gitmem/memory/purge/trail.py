@@ -75,10 +75,14 @@ class Trail:
         if not head or any(PURGED_MARK in fact.text or eraser.fact(fact) != fact for fact in (*was, *now)):
             return None
         old, new = _bullets(was), _bullets(now)
-        is_unique = last.entity.stored.count(old) == last.content.count(old) == 1
-        if is_unique and last.entity.stored.replace(old, new) == entity.stored:
-            return last.path, last.content.replace(old, new)
-        return None
+        if _replaced_once(last.entity.stored, old, new) != entity.stored:
+            return None
+        return (last.path, content) if (content := _replaced_once(last.content, old, new)) else None
+
+
+def _replaced_once(data: bytes, old: bytes, new: bytes) -> bytes | None:
+    parts = data.split(old)
+    return new.join(parts) if len(parts) == 2 else None
 
 
 def _bullets(facts: tuple[Fact, ...]) -> bytes:

@@ -29,9 +29,10 @@ _latest: dict[str, _List] = {}  # by path; a thread takes a list out while it wo
 
 def parse(text: str, path: str) -> body.Body:
     """Return the same as `body.parse`."""
-    if len(text) > _LONG and (heading := text.rfind(_HEADING + _BULLET)) >= 0:
+    if len(text) > _LONG and (heading := text.find(_HEADING + _BULLET)) >= 0:
         start = heading + len(_HEADING)
-        end = following if (following := text.find("\n\n#", start)) >= 0 else len(text)
+        has_more = text.find("#", start) >= 0  # which is far quicker to find than the heading itself
+        end = following if has_more and (following := text.find("\n\n#", start)) >= 0 else len(text)
         # If one fact in the list's place is the body's only one, so are any others there.
         rest = body.parse(text[:start] + _BULLET + _STAND_IN.text + text[end:])
         if rest.facts == (_STAND_IN,) and (found := _read(text[start:end], _latest.pop(path, _List("", (), set())))):
