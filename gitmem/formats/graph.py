@@ -79,6 +79,7 @@ def _non_empty(**values: object) -> dict[str, object]:
 
 def _add(record: Record, gatherer: Gatherer) -> None:
     value = record.value
+    _check_nesting(value)
     if isinstance(value, dict) and _kind(value, None) is None:
         value = (
             memory_services.as_fact(value)
@@ -102,6 +103,17 @@ def _add(record: Record, gatherer: Gatherer) -> None:
         relation = Relation(fields.name("relationType", stated), fields.name("to"))
         gatherer.add_relation(fields.name("from"), relation)
     gatherer.ignored_fields |= value.keys() - _FIELDS[kind]
+
+
+def _check_nesting(record: object) -> None:
+    """Refuse a record with a field that nests too deeply, whether or not that field is read."""
+    depth, level = -1, [record]
+    while level := [inner for outer in level if isinstance(outer, dict | list) for inner in _members(outer)]:
+        limits.check_nesting(depth := depth + 1)
+
+
+def _members(value: dict[str, object] | list[object]) -> Iterable[object]:
+    return value.values() if isinstance(value, dict) else value
 
 
 def _add_entity(fields: Fields, kind: str, gatherer: Gatherer) -> None:
@@ -171,16 +183,15 @@ def _kind(value: dict[str, Any], listed_as: str | None) -> str | None:
 
 def _texts(observations: object) -> Iterator[str]:
     """Yield the texts in a list, in objects with a text, or in whatever nesting a model once saved."""
-    stack = [("", observations, 0)]
+    stack = [("", observations)]
     while stack:
-        label, value, depth = stack.pop()
-        limits.check_nesting(depth)
+        label, value = stack.pop()
         if isinstance(value, list):
-            stack += [("", item, depth + 1) for item in reversed(value)]
+            stack += [("", item) for item in reversed(value)]
         elif isinstance(value, dict):
             text = next((value[key] for key in ("text", "content") if isinstance(value.get(key), str)), None)
             if text is None:
-                stack += [(f"{key}: ", item, depth + 1) for key, item in reversed(value.items())]
+                stack += [(f"{key}: ", item) for key, item in reversed(value.items())]
             else:
                 yield text
         elif value is not None:

@@ -95,8 +95,8 @@ class Objects:
         return f"{self._folder}/{name[:2]}/{name[2:]}"
 
     def _loose(self, name: str) -> tuple[str, bytes] | None:
-        with suppress(zlib.error):  # a pack may have a sound copy
-            if compressed := read_file(self._path(name)):
+        if compressed := read_file(self._path(name)):
+            with suppress(zlib.error):  # a pack may have a sound copy
                 header, _, data = zlib.decompress(compressed).partition(b"\0")
                 return header.partition(b" ")[0].decode(errors="replace"), data
         return None

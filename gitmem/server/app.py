@@ -83,6 +83,7 @@ class App:
             "gitmem",
             version=__version__,
             instructions=toolsets.instructions(connection.toolsets, roles, connection.grant.read_only),
+            get_tool_input_schema=lambda name: None,  # no argument is sent as a header, so no call need list the tools
             on_list_tools=self._list_tools,
             on_call_tool=self._call_tool,
             on_list_resources=self._list_resources,

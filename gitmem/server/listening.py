@@ -64,6 +64,8 @@ def run(app: ASGIApp, listener: socket.socket, ready: Callable[[], None]) -> Non
         http=Connection,
         backlog=descriptors.allowed() // 32,  # as many are accepted at once, before any can be turned away
         log_level="warning",
+        access_log=False,
+        proxy_headers=False,
         lifespan="off",
         ws="none",
         timeout_graceful_shutdown=_PARTING_SECONDS,

@@ -133,13 +133,14 @@ class Maintenance:
             closing(Repository(self._repo.git_dir)) as repo,
         ):
             done = None
-            while compaction.due(repo) not in (None, done):
-                if done and not self._closing:
-                    time.sleep(_TURN_SECONDS)
+            while True:
                 with self.alone(0):
+                    if (job := compaction.due(repo)) is None or job == done:
+                        return
                     compaction.tidy(repo)
-                    if done := compaction.due(repo):
-                        self._run(done)
+                    self._run(done := job)
+                if not self._closing:
+                    time.sleep(_TURN_SECONDS)
 
     def _run(self, job: compaction.Job) -> None:
         stand_aside, looked = self._lock.pacer(), self._writes

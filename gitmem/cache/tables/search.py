@@ -4,6 +4,7 @@ import json
 import sqlite3
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 from gitmem.cache.tables.history import History
@@ -46,6 +47,7 @@ _COMMON = 1000  # entries that have a term
 _MOST_WAITING = 20_000  # rows
 
 
+@lru_cache(16)  # the entries of a commit share its time
 def _order(seconds: float) -> str:
     return f"{seconds:019.6f}"
 
@@ -79,7 +81,7 @@ class SearchTable:
                 holders.subtract(term for entry in gone for term in entry.terms.split())
             growth += len(wanted) - len(present)
             for entry in wanted:
-                if entry not in present:
+                if not (present and entry in present):
                     key = items.fact_key(gist(entry.text)) if entry.kind == "fact" else None
                     added.append((row := row + 1, *entry, entry.standing, key))
             if len(added) > _MOST_WAITING:
@@ -120,8 +122,10 @@ class SearchTable:
             seconds = times.parse(stated) if stated else None
             seconds = times.bounded(committed if seconds is None else seconds)
             key = fact_id(name, text if kind == "fact" else f"\0{kind}\0{text}")
-            seen[item] += 1  # a list's passages are all one paragraph in the history
-            place = f"{position:09}{seen[item]:03}" if kind == "passage" else f"{position:09}"
+            place = f"{position:09}"
+            if kind == "passage":
+                seen[item] += 1  # a list's passages are all one paragraph in the history
+                place += f"{seen[item]:03}"
             order = f"{_order(seconds)}-{depth:09}-{place}-{key}"
             # What is retracted is never searched, and must not make its words seem common.
             searched = "" if retracted else " ".join(dict.fromkeys(terms)), name_terms, target

@@ -19,7 +19,9 @@ _PIECE = re.compile(rf"{_RUN}(?:\Z|\n|[.!?]\s|。)|{_RUN}\s|{_RUN}", re.DOTALL)
 
 def key(*parts: str) -> int:
     """Return a 64-bit hash of the parts, signed as SQLite stores it."""
-    text = "".join(f"{len(part)}:{part}" for part in parts)
+    text = ""
+    for part in parts:
+        text += f"{len(part)}:{part}"
     return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest(), signed=True)
 
 

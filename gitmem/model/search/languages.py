@@ -9,6 +9,7 @@ import json
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache, lru_cache
+from itertools import chain
 from pathlib import Path
 
 from gitmem.model.search.english import STOP_WORDS
@@ -62,10 +63,12 @@ def guess(words: Sequence[str]) -> list[str]:
     """Return the languages in Latin letters that these words are most likely in. English gives none."""
     if not _SURELY_ENGLISH.isdisjoint(words) and all(map(str.isascii, words)):
         return []  # without loading the lists
-    signs = [found for found in map(_signs, words) if found]
+    signs = list(filter(None, map(_signs, words)))
     if len(signs) < _SIGNS and not any(len(found) > len(set(found)) for found in signs):
         return []
-    votes = Counter(language for found in signs for language in found)
+    if all("en" in found for found in signs):  # no other language can then have more votes
+        return []
+    votes = Counter(chain.from_iterable(signs))
     most = max(votes.values())
     if most < _SIGNS or votes["en"] >= most:
         return []

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Literal, NamedTuple
 
 from gitmem.model.patterns import compiled
@@ -57,7 +57,7 @@ def terms(text: str) -> list[str]:
     # Persian's half-space is typed as a space, or not at all.
     found = chunks(f"{text} {text.replace(HALF_SPACE, '')}" if HALF_SPACE in text else text)
     guessed = languages.guess(found)
-    indexed = [term for chunk in found for term in _indexed(chunk)]
+    indexed = [*chain.from_iterable(map(_indexed, found))]
     if guessed or not text.isascii():
         words = (piece.written for chunk in found if not is_unspaced(chunk) for piece in pieces(chunk))
         indexed += [term for word in words for term in other_forms(word, guessed)]
