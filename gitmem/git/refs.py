@@ -72,7 +72,7 @@ class Refs:
         names: set[str] = set()
         with suppress(FileNotFoundError), os.scandir(self._git_dir / prefix) as entries:  # there are no loose refs
             files = (entry.name for entry in entries if entry.is_file() and not entry.name.endswith(".lock"))
-            names = {self._composed(prefix + file).removeprefix(prefix) for file in files}
+            names = {file if file.isascii() else self._composed(prefix + file).removeprefix(prefix) for file in files}
         names.update(ref.removeprefix(prefix) for ref in self._packed() if ref.startswith(prefix))
         return sorted(name for name in names if "/" not in name)
 

@@ -107,7 +107,8 @@ def record(store: Store, remote: Remote, errors: Mapping[str | None, GitmemError
     """Note how an exchange went, for `sync_status`. The error under None is the whole remote's."""
     with suppress(GitmemError, OSError), store.edit_state("sync") as state:  # the sync stands without its record
         # The scopes that failed to arrive before have had another try.
-        state[remote.name] = {s: last for s, last in state.get(remote.name, {}).items() if s in store.scopes()}
+        here = set(store.scopes())
+        state[remote.name] = {s: last for s, last in state.get(remote.name, {}).items() if s in here}
         for scope in {*covered, *filter(None, errors)}:
             last = state[remote.name].setdefault(scope, {})
             error = errors.get(scope) or errors.get(None)

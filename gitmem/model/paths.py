@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache
 
 from gitmem.errors import BadInput
 from gitmem.model.entity import Entity
@@ -31,6 +32,11 @@ _CONFLICT_COPY = re.compile(
 def twin_key(name: str) -> str:
     """Return a key that is equal for names that some file system cannot tell apart."""
     return fold(name if name.isascii() else name.translate(_IGNORED))
+
+
+def twin_of(name: str, others: Iterable[str]) -> str | None:
+    key = twin_key(name)
+    return next((other for other in others if twin_key(other) == key and other != name), None)
 
 
 def is_dotted(path: str) -> bool:
@@ -105,7 +111,7 @@ def check_ref_name(name: str, existing: Iterable[str] = (), what: str = "scope")
         reason = "some file systems reserve it, or treat a dot at its start or end specially"
     elif is_conflict_copy(name):
         reason = "file sync programs give such names to their copies"
-    elif twin := next((s for s in existing if s != name and twin_key(s) == twin_key(name)), None):
+    elif twin := twin_of(name, existing):
         reason = f"some file systems cannot tell it from the {what} {quote(twin)}"
         hint = f"Use {quote(twin)}, or a name that differs in more than case."
     else:
@@ -113,6 +119,7 @@ def check_ref_name(name: str, existing: Iterable[str] = (), what: str = "scope")
     raise BadInput(f"{quote(name)} cannot be a {what}'s name: {reason}.", hint)
 
 
+@lru_cache(10_000)  # each listing of the scopes asks this of them all
 def is_ref_name(name: str) -> bool:
     try:
         check_ref_name(nfc(name))

@@ -83,7 +83,7 @@ class Client:
         self.started = time.perf_counter()
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
         self._process = subprocess.Popen(list(map(str, command)), env=os.environ | environment, **pipes)
-        self._ids = itertools.count()
+        self.pid, self._ids = self._process.pid, itertools.count()
         self.request(
             "initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo={"name": "bench", "version": "1"}
         )
@@ -110,7 +110,7 @@ class Client:
         return result["structuredContent"]
 
     def peak_megabytes(self):
-        status = Path(f"/proc/{self._process.pid}/status").read_text()
+        status = Path(f"/proc/{self.pid}/status").read_text()
         return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
 
     def _send(self, message):

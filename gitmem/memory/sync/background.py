@@ -16,6 +16,7 @@ from gitmem.store.actor import Actor
 from gitmem.store.store import Store
 
 _TICK_SECONDS = 0.25
+_SHARE_FOR_LOOKING = 0.03  # of a core: with hundreds of scopes, the looks for new commits come less often
 _LOOK_SECONDS = 2  # how often to look for remotes and for the setting
 _GATHERING_SECONDS = 1  # writes tend to come in bursts
 _LONGEST_BACK_OFF = 600
@@ -64,7 +65,8 @@ class AutoSync:
         failures, last_errors = 0, set[str]()
         due = time.monotonic()
         while remote in self._current:
-            is_closing, unsent = self._stop.is_set(), self._unsent(remote)
+            began, is_closing, unsent = time.thread_time(), self._stop.is_set(), self._unsent(remote)
+            tick = max(_TICK_SECONDS, (time.thread_time() - began) / _SHARE_FOR_LOOKING)
             if unsent - tried and not failures:
                 due = min(due, time.monotonic() + _GATHERING_SECONDS)
             is_due = bool(unsent - tried or failures) if is_closing else time.monotonic() >= due
@@ -78,7 +80,7 @@ class AutoSync:
             if is_closing:
                 return
             if not is_due:
-                self._stop.wait(_TICK_SECONDS)
+                self._stop.wait(tick)
 
     def _pause(self, failures: int) -> float:
         interval = float(self._store.settings.get("sync.interval"))

@@ -1,8 +1,8 @@
 """Fetching a remote's scopes, checking them, and merging them."""
 
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
-from itertools import islice
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from itertools import islice, product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,7 +17,7 @@ from gitmem.memory.conflicts import rival_replacements
 from gitmem.memory.history.as_of import create_checkpoint
 from gitmem.memory.purge.run import adopt_purge
 from gitmem.memory.sync.exchange import Exchange, Refs, Synced, checkpoints_in, scopes_in
-from gitmem.model.paths import twin_key
+from gitmem.model.paths import twin_of
 from gitmem.model.text import count, quote
 from gitmem.store.merge.commits import merge_commit
 from gitmem.store.merge.purge_check import stale_here, stale_there, superseded
@@ -57,13 +57,16 @@ def _fetched(exchange: Exchange) -> Iterator["_Fetched"]:
                 if exchange.bears_on(name):
                     known = store.repo.refs.names(checkpoints(name))
                     marks = (target for mark, target in checkpoints_in(refs, name).items() if mark not in known)
-                    yield from (commit for commit in (tip, *marks) if not store.scope(name).has(commit))
+                    scope = store.scope(name)
+                    yield from (commit for commit in (tip, *marks) if commit != scope.tip and not scope.has(commit))
 
     offers: list[str | None] = []
     for name in filter(exchange.remote.carries, store.scopes()):
         with suppress(GitmemError):  # offers only make the download smaller
-            latest = store.scope(name).read(lambda view: [e.commit for e in islice(view.history.select(), _OFFERED)])
-            offers += [store.repo.refs.get(exchange.remote.tracking_ref(name)), *latest]
+            scope, tracked = store.scope(name), store.repo.refs.get(exchange.remote.tracking_ref(name))
+            offers.append(tracked)
+            if tracked != scope.tip:
+                offers += scope.read(lambda view: [entry.commit for entry in islice(view.history.select(), _OFFERED)])
     with store.repo.workshop() as folder, open(folder / "fetched", "w+b") as pack:
         refs = transport.fetch(exchange.connection, wanted, dict.fromkeys(filter(None, offers)), pack)
         with closing(Quarantine(store.repo, folder, pack)) as incoming:
@@ -82,16 +85,20 @@ class _Fetched:
         self._arrivals: dict[str, _Arrival] = {}
         # For each scope that a purge has split: our outdated commits and the remote's, with their replacements.
         self._outdated: dict[str, tuple[Refs, Refs]] = {}
+        here = self._store.scopes()
         for name, tip in self._tips.items():
-            # A scope that the exchange does not cover is fetched only to look for purges, and has no result to fail.
-            with exchange.result(name) if exchange.covers(name) else suppress(GitmemError):
-                twins = (one for one in self._store.scopes() if one != name and twin_key(one) == twin_key(name))
-                if twin := next(twins, None):
+            with self._reporting(name):
+                if twin := twin_of(name, here):
                     raise Refused(
                         f"Some file systems cannot tell the remote's scope {quote(name)} from {quote(twin)} here.",
                         f"Have the remote carry other scopes, or clone it with --scope {name} into another --dir.",
                     )
                 self._inspect(self._store.scope(name), tip)
+        # A scope that is new here may be a fork of one that is not.
+        new = sorted(self._arrivals.keys() - here)
+        for other, name in product(here, new):
+            with self._reporting(name):
+                self._note_purge(name, self._store.scope(other))
 
     def take(self) -> None:
         exchange = self._exchange
@@ -113,16 +120,23 @@ class _Fetched:
                 is_here = name in forks or self._outdated[name][0]
                 raise stale_here(name) if is_here else stale_there(name)
 
+    def _reporting(self, name: str) -> AbstractContextManager[object]:
+        """Record a failure. A scope outside the exchange is only searched for purges, and has no result to fail."""
+        return self._exchange.result(name) if self._exchange.covers(name) else suppress(GitmemError)
+
     def _inspect(self, scope: Scope, tip: str) -> None:
-        new = scope.read(lambda view: in_order([tip], self._incoming.commit, view.history))
+        new = tip != scope.tip and scope.read(lambda view: in_order([tip], self._incoming.commit, view.history))
         if not new:
             return
         self._arrivals[scope.name] = _Arrival(tip, new, self._incoming.checked(tip, new, scope.tip))
-        # A scope that is new here may be a fork of one that is not.
-        for name in [scope.name] if scope.tip else self._store.scopes():
-            ours, theirs = self._store.scope(name).read(lambda view: superseded(view, new))
-            if ours or theirs:
-                self._outdated[scope.name] = ours, theirs
+        if scope.tip:
+            self._note_purge(scope.name, scope)
+
+    def _note_purge(self, name: str, here: Scope) -> None:
+        """Note if a purge has split what arrives for this name from a history here."""
+        ours, theirs = here.read(lambda view: superseded(view, self._arrivals[name].commits))
+        if ours or theirs:
+            self._outdated[name] = ours, theirs
 
     def _adopt_purge(self) -> None:
         exchange, names = self._exchange, list(self._outdated)

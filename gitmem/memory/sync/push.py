@@ -25,9 +25,13 @@ def push(exchange: Exchange, seen: Refs | None) -> list[str]:
     offers: dict[str, _Offer] = {}
 
     def choose(refs: Refs) -> tuple[Refs, PackItems]:
+        fetched = {store.repo.refs.get(exchange.remote.tracking_ref(name)) for name in store.scopes()}
         for name in ready:
-            with exchange.result(name):
-                offers[name] = store.scope(name).read(partial(_offer, exchange, refs))
+            with exchange.result(name) as result:
+                if _is_up_to_date(exchange, name, refs):
+                    result.commit, offers[name] = refs[branch(name)], _Offer({}, [])
+                else:
+                    offers[name] = store.scope(name).read(partial(_offer, exchange, refs, fetched))
         others = [name for name in scopes_in(refs) if name not in ready and not exchange.has_failed(name)]
         if exchange.options.purged and others:
             note = f"The remote also has {quote_all(others)}. Any fork among them keeps the old history alive."
@@ -59,7 +63,7 @@ def _is_up_to_date(exchange: Exchange, name: str, theirs: Refs) -> bool:
     return all(refs.get(ref) == theirs.get(ref) for ref in (branch(name), *(prefix + n for n in refs.names(prefix))))
 
 
-def _offer(exchange: Exchange, refs: Refs, view: View) -> _Offer:
+def _offer(exchange: Exchange, refs: Refs, fetched: set[str | None], view: View) -> _Offer:
     """Work out which refs and commits of one scope to send, or refuse to overwrite the remote's history."""
     name, result, purged = view.scope, exchange.results[view.scope], exchange.options.purged
     result.commit, theirs = view.tip, refs.get(branch(name))
@@ -86,7 +90,8 @@ def _offer(exchange: Exchange, refs: Refs, view: View) -> _Offer:
             changes[ref] = commit
         elif mark in marks and marks[mark] != commit and marks[mark] in view.history:
             result.warnings.append(f"The remote's checkpoint {quote(mark)} is another commit. Each keeps its own.")
+    if theirs and theirs in view.history:
+        return _Offer(changes, view.ancestry.only_in([view.tip], [theirs]))
     # The remote has what a fork shares with its source.
-    fetched = {view.repo.refs.get(exchange.remote.tracking_ref(other)) for other in exchange.store.scopes()}
     held = [tip for tip in scopes_in(refs).values() if tip in fetched or tip in view.history]
-    return _Offer(changes, view.ancestry.only_in([view.tip], [theirs] if theirs and theirs in view.history else held))
+    return _Offer(changes, view.ancestry.only_in([view.tip], held))
