@@ -2,7 +2,6 @@
 
 import errno
 import os
-import shutil
 import signal
 import stat
 import sys
@@ -98,6 +97,8 @@ def remove_file(path: StrPath, is_still_wanted: Condition = None) -> None:
 
 def remove_tree(folder: StrPath) -> None:
     """Delete a folder and all in it, as far as that is possible at once. A caller that must know looks afterwards."""
+    import shutil  # which loads every compressor, and a hook has no time for that
+
     shutil.rmtree(folder, ignore_errors=True)
     if sys.platform == "win32" and os.path.isdir(folder):
         for parent, _, files in os.walk(folder):

@@ -7,6 +7,7 @@ It prints its tables as Markdown, and --plot draws latency against size.
 """
 
 import argparse
+import compileall
 import json
 import shutil
 import sqlite3
@@ -14,12 +15,13 @@ import statistics
 import subprocess
 import sys
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, chdir
 from pathlib import Path
 
 from workload import GITMEM, ROOT, Client, Text, Timing, name_of, scratch_folder, table, write_graph
 
 OFFICIAL = ["node", ROOT / ".venv/official/node_modules/@modelcontextprotocol/server-memory/dist/index.js"]
+FIRST_RELEASE = "c6d8fed"
 WRITES = ("add_observations", "create_entities", "create_relations")
 # A read that follows a write at once waits for the cache, so the two are also timed together.
 TOOLS = (*WRITES, "open_nodes", "search_nodes", "add_observations open_nodes", "read_graph")
@@ -67,11 +69,11 @@ def seconds_of(*command, given=b""):
     return time.perf_counter() - start
 
 
-def medians(measures, rounds):
+def means(measures, rounds):
     """Taken in turn, so that a change in the machine's load falls on all alike. In milliseconds."""
     times = [[measure() for measure in measures.values()] for _ in range(rounds)]
     return {
-        name: 1000 * statistics.median(column) for name, column in zip(measures, zip(*times, strict=True), strict=True)
+        name: 1000 * statistics.mean(column) for name, column in zip(measures, zip(*times, strict=True), strict=True)
     }
 
 
@@ -81,7 +83,7 @@ class Data:
     def __init__(self, folder, size, scope="main"):
         self.size, self.file, self.store = size, folder / f"{size}.jsonl", folder / f"{size}-{time.monotonic_ns()}"
         self.observations = write_graph(self.file, size)
-        self.import_seconds = self.run("import", self.file, "--scope", scope)
+        self.run("import", self.file, "--scope", scope)
 
     def run(self, *arguments, given=b""):
         return seconds_of(*GITMEM, "--dir", self.store, *arguments, given=given)
@@ -114,13 +116,13 @@ def tools(sets, plot):
                 measures = {"gitmem": data.measure(ours, tool), "official": data.measure(theirs, tool)}
                 found[tool, data.size] = timings(measures)
     rows = []
-    for tool in TOOLS:
-        for data in sets:
+    for data in sets:
+        for tool in TOOLS:
             ours, theirs = found[tool, data.size].values()
             name = " + ".join(f"`{part}`" for part in tool.split())
-            rows.append([name, data.size, *ours, *theirs, theirs.median / ours.median])
-    columns = ["gitmem, median ms", "Mean", "p95", "Official, median ms", "Mean", "p95"]
-    table(["Tool", "Entities", *columns, "Times faster"], *rows)
+            rows.append([data.size, name, ours.mean, ours.p95, theirs.mean, theirs.p95, theirs.mean / ours.mean])
+    columns = ["gitmem, mean ms", "p95", "Official, mean ms", "p95"]
+    table(["Entities", "Tool", *columns, "Times faster"], *rows)
     table(["Entities", "gitmem, peak MB", "Official, peak MB"], *memory)
     if plot:
         draw(found, [data.size for data in sets], plot)
@@ -134,7 +136,7 @@ def start(sets, _):
             "official": lambda data=data: first_result(data.official),
             "floor": lambda: seconds_of(sys.executable, "-c", "import mcp"),
         }
-        ms = medians(measures, 7)
+        ms = means(measures, 7)
         rows.append([data.size, *ms.values(), ms["gitmem"] / ms["floor"]])
     table(["Entities", "Start to first result, ms", "Official", "`import mcp`", "Ratio to that"], *rows)
     with sets[0].gitmem() as client:
@@ -150,18 +152,32 @@ def shell(sets, _):
 
 
 def hooks(sets, _):
-    """In a subfolder of a repository whose scope is the large one, with the person's own beside it, in new sessions."""
+    """In a subfolder of a repository whose scope is the large one, with the person's own beside it, in new sessions.
+
+    The prompt matches a fact in each scope, a fact that has a newer rival, and one whose cited code has been deleted.
+    """
     data = Data(sets[0].store.parent, 10_000, "acme-api")
     data.run("config", "set", "scope.per_project", "on")
-    data.run("remember", "Prefers tabs", "--scope", "main")
     (code := data.store.parent / "api/src").mkdir(parents=True)
+    (code / "retry.py").write_text("def retry_upload(): ...\n")
     seconds_of("git", "init", code.parent)
     seconds_of("git", "-C", code, "remote", "add", "origin", "git@example.com:acme/api.git")
+    data.run("remember", "Prefers to retry an upload by hand", "--scope", "main")
+    with chdir(code):
+        data.run("remember", "Each upload is retried by retry_upload in src/retry.py", "--entity", "Uploads")
+        for seconds in (30, 60):
+            data.run("remember", f"The upload retry timeout is {seconds} seconds", "--entity", "Uploads")
+    (code / "retry.py").write_text("def send(): ...\n")
+
+    def request():
+        prompt = "How do we retry an upload, and what is its timeout?"
+        return json.dumps({"cwd": str(code), "session_id": str(time.monotonic_ns()), "prompt": prompt}).encode()
+
+    shown = subprocess.check_output([*GITMEM, "--dir", data.store, "hook", "prompt"], input=request()).decode()
+    assert ("60 seconds" in shown, "30 seconds" in shown, "retry_upload" in shown) == (True, False, False), shown
 
     def hook(event):
-        prompt = f"Please tell me about this: {data.observations[7]}"
-        given = {"cwd": str(code), "session_id": str(time.monotonic_ns()), "prompt": prompt}
-        seconds = data.run("hook", event, given=json.dumps(given).encode())
+        seconds = data.run("hook", event, given=request())
         if event == "end":
             time.sleep(1)  # for the scan that it leaves running
         return seconds
@@ -171,19 +187,29 @@ def hooks(sets, _):
 
 
 def against_click(data, measures):
-    ms = medians(measures | {"`import click`": lambda: seconds_of(sys.executable, "-c", "import click")}, 21)
+    ms = means(measures | {"`import click`": lambda: seconds_of(sys.executable, "-c", "import click")}, 41)
     table(
-        [f"At {data.size:,} entities", "Median ms", "Ratio"],
+        [f"At {data.size:,} entities", "Mean ms", "Ratio"],
         *([name, t, t / ms["`import click`"]] for name, t in ms.items()),
     )
 
 
 def bulk(sets, _):
-    rows = []
+    """Each on a new store, in turns with the first release, which is taken from this project's history."""
+    scratch, rows = sets[0].file.parent, []
+    seconds_of("git", "clone", "--no-checkout", ROOT, released := scratch / "released")
+    seconds_of("git", "-C", released, "checkout", FIRST_RELEASE)
+    compileall.compile_dir(released / "gitmem", quiet=1)
     for data in sets:
-        shutil.rmtree(data.store / ".git/gitmem/cache")
-        rows.append([data.size, data.import_seconds, data.run("show", name_of(0))])
-    table(["Entities", "Import, s", "Rebuilding the cache, s"], *rows)
+        write_graph(graph := scratch / "bulk.jsonl", data.size)
+        seconds = []
+        for source in (ROOT, released):
+            command = ["env", f"PYTHONPATH={source}", *GITMEM, "--dir", store := scratch / f"{source.name}-{data.size}"]
+            seconds.append(seconds_of(*command, "import", graph))
+            shutil.rmtree(store / ".git/gitmem/cache")
+            seconds.append(seconds_of(*command, "show", name_of(0)))
+        rows.append([data.size, *(x for now, then in (seconds[::2], seconds[1::2]) for x in (now, now / then))])
+    table(["Entities", "Import, s", "Against 0.1.0", "Rebuilding the cache, s", "Against 0.1.0"], *rows)
 
 
 def recall(sets, _):
@@ -243,7 +269,7 @@ def history(sets, _):
         }
         time.sleep(5)  # for the scan for hand edits that follows a start
         rows = [[name, *timing] for name, timing in timings(measures, rounds=10).items()]
-    table(["`add_observations`", "Median ms", "Mean", "p95", "Ratio"], *([*row, row[1] / rows[0][1]] for row in rows))
+    table(["`add_observations`", "Median ms", "Mean", "p95", "Ratio"], *([*row, row[2] / rows[0][2]] for row in rows))
 
 
 def draw(found, sizes, path):
@@ -253,10 +279,10 @@ def draw(found, sizes, path):
     shown = ("add_observations", "open_nodes", "search_nodes", "read_graph")
     for tool, axes in zip(shown, figure.subplots(1, len(shown), sharey=True), strict=True):
         for server, colour in (("gitmem", "#1a7f5a"), ("official", "#8a8a8a")):
-            axes.loglog(sizes, [found[tool, size][server].median for size in sizes], "o-", color=colour, label=server)
+            axes.loglog(sizes, [found[tool, size][server].mean for size in sizes], "o-", color=colour, label=server)
         axes.set(title=tool, xlabel="entities")
         axes.grid(alpha=0.3)
-    figure.axes[0].set(ylabel="median latency, ms")
+    figure.axes[0].set(ylabel="mean latency, ms")
     figure.axes[0].legend()
     figure.savefig(path, dpi=90)
 

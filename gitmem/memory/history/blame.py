@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import replace
+from functools import cache
 from typing import Literal, NamedTuple
 
 from gitmem.cache.view import View
@@ -92,6 +93,7 @@ def _entities(view: View, commit: str, names: dict[str, int], entry: LogEntry) -
 
 
 def _version(view: View, entity: Entity, entry: LogEntry) -> _Version:
+    @cache
     def now(name: str) -> str:
         return view.name_now(name, entry)
 

@@ -67,7 +67,8 @@ def request_for_entity(store: Store, scope: Scope, name: str) -> PurgeRequest:
         raise BadInput(
             f"{quote(name)} is now {quote(new_name)}.", "Purge that entity, or only the old name with --text."
         )
-    ours = scope.read(lambda view: _texts_ever_held(view, name))
+    others.remove(scope.name)
+    ours = scope.read(lambda view: _texts_ever_held(view, name)) if others else set()
     copies = [one for one in map(store.scope, others) if ours & one.read(lambda view: _texts_ever_held(view, name))]
     if scope.read(lambda view: any(entry.message.op == MOVE_OUT for entry in view.history.log(name))):
         copies = [one for one in copies if not one.read(lambda view: _keeps_moved(view, name))]

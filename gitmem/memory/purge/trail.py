@@ -1,6 +1,7 @@
 """What a purge has learned from the versions of one file so far, so that the next costs only what it changes."""
 
-from collections.abc import Iterator
+import re
+from collections import defaultdict
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from gitmem.model.facts import FACT_TYPE
 from gitmem.model.markdown import body, entity_file
 from gitmem.model.text import PURGED_MARK
 
+_WORD = re.compile("[a-z0-9]+")  # a quote begins and ends where such a word does
 _FEW_FACTS = 20  # a version with no more is quick to erase, and not worth keeping in memory
 
 
@@ -26,7 +28,9 @@ class Trail:
     def __init__(self, eraser: Eraser) -> None:
         self.erased_facts: set[str] = set()  # the `text_key` of each that changes or goes
         self._eraser = eraser
-        self._quotable: dict[str, str] = {}  # the texts of a purged entity, by each spelling in lower case
+        # A purged entity's texts, by the longest word of each spelling, and by its opening. All keys are in lower case.
+        self._by_word = defaultdict[str, set[str]](set)
+        self._by_opening = defaultdict[str, set[str]](set)
         self._removed = Entity("")
         self._erased: _Erased | None = None
 
@@ -36,15 +40,17 @@ class Trail:
         new = replace(new, note="") if new.note == self._removed.note else new
         self._removed = entity
         self.erased_facts.update(text_key(fact.text) for fact in new.facts)
-        texts = (text for text in quotable_texts(new) if len(text) >= SHORTEST_TEXT)
-        self._quotable |= {spelled.lower(): text for text in texts for spelled in in_messages(text)}
+        for text in (text for text in quotable_texts(new) if len(text) >= SHORTEST_TEXT):
+            for spelled in map(str.lower, in_messages(text)):
+                self._by_word[max(_WORD.findall(spelled), key=len, default="")].add(text)
+                self._by_opening[spelled[:SHORTEST_TEXT]].add(text)
 
-    def quoted_in(self, message: str) -> Iterator[str]:
-        """Yield the purged entity's texts that the message may hold, whole or cut short."""
+    def quoted_in(self, message: str) -> set[str]:
+        """Return the purged entity's texts that the message may hold, whole or cut short."""
         lowered = message.lower()
-        if "…" in message:
-            return (text for spelled, text in self._quotable.items() if spelled[:SHORTEST_TEXT] in lowered)
-        return map(self._quotable.__getitem__, filter(lowered.__contains__, self._quotable))
+        found = {text for word in {"", *_WORD.findall(lowered)} for text in self._by_word.get(word, ())}
+        starts = range(len(lowered)) if "…" in message else ()
+        return found.union(*(self._by_opening.get(lowered[at : at + SHORTEST_TEXT], ()) for at in starts))
 
     def erase(self, entity: Entity) -> tuple[str, bytes] | None:
         """Return a version's new path and content, or None if it goes."""

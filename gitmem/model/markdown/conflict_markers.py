@@ -22,7 +22,7 @@ class Sides(NamedTuple):
 
 def split(text: str) -> Sides | None:
     """Take the two versions apart, or return None unless the text has a whole conflict outside code blocks."""
-    if "<<<<<<<" not in text:
+    if "<" not in text or "<<<<<<<" not in text:  # one character is far quicker to look for
         return None
     lines = text.split("\n")
     parts = [""] * len(lines)  # "" for a common line, "<" for ours, "=" for theirs
