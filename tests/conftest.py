@@ -53,8 +53,8 @@ def serve():
 def listen():
     started = []
 
-    def start(*arguments):
-        started.append(Listener(*arguments))
+    def start(*arguments, **options):
+        started.append(Listener(*arguments, **options))
         return started[-1]
 
     yield start

@@ -63,6 +63,17 @@ def isolate(folder):
         yield
 
 
+def gitmem_after(*statements):
+    """A command that runs gitmem after these lines of Python, which may lower a limit."""
+    return [sys.executable, "-c", "\n".join([*statements, "from gitmem.__main__ import main", "main()"])]
+
+
+def with_descriptors(number):
+    """The line of Python that does what `ulimit -n` does."""
+    pytest.importorskip("resource")
+    return f"import resource; resource.setrlimit(resource.RLIMIT_NOFILE, ({number}, {number}))"
+
+
 def git(folder, *arguments, check=True, input="", env=None):
     done = run_git("-C", folder, *arguments, input=input.encode(), env=env)
     done.stdout, done.stderr = done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace")
@@ -211,14 +222,14 @@ class Replica:
 class Listener:
     """A command that serves HTTP on a free port of loopback, and prints its address."""
 
-    def __init__(self, *arguments):
+    def __init__(self, *arguments, command=None):
         self._errors = tempfile.NamedTemporaryFile()  # noqa: SIM115
         words = [*map(str, arguments), *["--port", "0"] * ("--port" not in arguments)]
-        if sys.platform == "linux":
+        if command is None and sys.platform == "linux":
             self.process = Forked(words, dict(os.environ), self._errors.name)
         else:
             self.process = subprocess.Popen(
-                [*GITMEM, *words], stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._errors
+                [*(command or GITMEM), *words], stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._errors
             )
         eventually(lambda: "\n" in self.stderr)
         printed = self.process.stdout.readline().decode() if arguments[0] == "ui" else self.stderr

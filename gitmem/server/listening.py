@@ -56,6 +56,14 @@ def listen(host: str, port: int) -> tuple[socket.socket, str]:
     return listener, f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
 
 
+class _Server(uvicorn.Server):
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        """Let many clients wait to be accepted. asyncio has one setting for that and for how many it takes at once."""
+        await super().startup(sockets)
+        for listener in sockets or ():
+            listener.listen(socket.SOMAXCONN)
+
+
 def run(app: ASGIApp, listener: socket.socket, ready: Callable[[], None]) -> None:
     """Serve until the process is interrupted or terminated. Then return, as the caller has work left."""
     descriptors.allow_more()
@@ -70,7 +78,7 @@ def run(app: ASGIApp, listener: socket.socket, ready: Callable[[], None]) -> Non
         ws="none",
         timeout_graceful_shutdown=_PARTING_SECONDS,
     )
-    server = uvicorn.Server(config)
+    server = _Server(config)
     gc.freeze()  # what has been loaded stays, so no collection need look at it again
     for ending in (signal.SIGTERM, signal.SIGINT):
         signal.signal(ending, server.handle_exit)

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from gitmem.errors import BadInput, NotFound, Refused
+from gitmem.errors import BadInput, NotFound, Refused, StoreError
 from gitmem.model.text import quote, quote_all
 from gitmem.store.actor import Grant
 from gitmem.store.state import StateFile
@@ -41,10 +41,16 @@ def create(store: Store, name: str, scopes: Sequence[str], read_only: bool) -> s
 
 
 def listed(store: Store) -> list[Token]:
-    return [
-        Token(Grant(tuple(entry["scopes"]), entry["read_only"], name), entry["created"], entry["sha256"])
-        for name, entry in sorted(StateFile(store.repo, _STATE).read().items())
-    ]
+    file = StateFile(store.repo, _STATE)
+    try:
+        return [
+            Token(Grant(tuple(entry["scopes"]), entry["read_only"], name), entry["created"], entry["sha256"])
+            for name, entry in sorted(file.read().items())
+        ]
+    except (KeyError, TypeError) as error:
+        raise StoreError(
+            f"The tokens file {file.path} is damaged: {error!r}", "Mend it, or delete it and create the tokens again."
+        ) from error
 
 
 def record(store: Store) -> Path | None:

@@ -172,6 +172,9 @@ class TeamServer:
         return self
 
     def __exit__(self, *_):
+        self.close()
+
+    def close(self):
         self.process.terminate()
         self.process.wait()
 

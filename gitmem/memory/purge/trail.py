@@ -40,7 +40,7 @@ class Trail:
         new = replace(new, note="") if new.note == self._removed.note else new
         self._removed = entity
         self.erased_facts.update(text_key(fact.text) for fact in new.facts)
-        for text in (text for text in quotable_texts(new) if len(text) >= SHORTEST_TEXT):
+        for text in (text for text in map(str.strip, quotable_texts(new)) if len(text) >= SHORTEST_TEXT):
             for spelled in map(str.lower, in_messages(text)):
                 self._by_word[max(_WORD.findall(spelled), key=len, default="")].add(text)
                 self._by_opening[spelled[:SHORTEST_TEXT]].add(text)

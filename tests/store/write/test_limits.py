@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 from stock_git import run_git
-from support import GITMEM, create, entity, git, lines, observations, run
+from support import GITMEM, create, entity, git, lines, observations, relation, run
 
 CAPS = ["sh", "-c", 'ulimit -d 700000; ulimit -t 40; exec "$@"', "-"] if sys.platform == "linux" else []
 
@@ -57,6 +57,8 @@ def test_files_over_a_limit_are_refused_by_its_name(scope, tmp_path):
     with open("/dev/zero", "rb") as endless:
         assert "256 MiB" in capped("import", "-", stdin=endless)
     nested = json.loads("[" * 200 + '"x"' + "]" * 200)
+    for record in (entity("B"), relation("B", "C"), {"fact": "B"}):
+        assert "100 levels" in run("import", "-", "--strict", input=json.dumps(record | {"x": nested}), status=1).stderr
     assert "100 levels" in capped(
         "import", "-", input=lines(entity("A") | {"observations": nested}) + "\n" + "[" * 10**5
     )

@@ -1,0 +1,48 @@
+"""More scopes than there are descriptors for."""
+
+import subprocess
+
+from support import create, entity, eventually, git, gitmem_after, observations, run, with_descriptors
+
+SCOPES = [f"project-{number}" for number in range(45)]
+
+
+def test_a_server_sync_clone_and_doctor_work_within_the_limit(store, serve, hub, tmp_path):
+    limited = gitmem_after(with_descriptors(96))
+    run("remote", "add", "origin", hub, "--all")
+    server = serve("mcp", "--sync", command=limited)
+    for name in SCOPES:
+        server.call("create_entities", entities=[entity(name)], scope=name)
+
+    assert [server.call("read_graph", scope=name)["entities"] for name in SCOPES] == [[entity(n)] for n in SCOPES]
+    assert (server.close(), server.stderr) == (0, "")
+    for command in (["sync"], ["doctor"], ["--dir", tmp_path / "copy", "clone", hub, "--all"]):
+        done = subprocess.run([*limited, *command], capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+    assert all((tmp_path / "copy" / name / "person" / f"{name}.md").exists() for name in SCOPES)
+
+
+def test_hand_edits_reach_calls_and_history_whether_or_not_their_folder_is_watched(store, serve):
+    names = SCOPES[:6]
+    for name in names:
+        create(store.scope(name), "Alice", "Likes tea")
+    server = serve("mcp", command=gitmem_after(with_descriptors(96)))
+
+    def read(name):
+        return server.call("read_graph", scope=name)["entities"][0]["observations"]
+
+    def edit(name, text):
+        with open(store.root / name / "person/Alice.md", "a") as file:
+            file.write(f"- {text}\n")
+
+    for name in names:
+        read(name)
+    for name in names:
+        edit(name, "Seen by a call")
+        eventually(lambda name=name: "Seen by a call" in read(name))
+        edit(name, "Committed at exit")
+    server.close()
+
+    for name in names:
+        assert git(store.root / name, "status", "--porcelain") == ""
+        assert observations(store.scope(name))["Alice"] == ["Likes tea", "Seen by a call", "Committed at exit"]
