@@ -82,6 +82,7 @@ class _Gate:
     def __init__(self, connection: ClientConnection, workers: Workers, origins: Origins, needs_token: bool) -> None:
         self._connection = connection
         self._store = connection.caller.store
+        self._known = tokens.Tokens(self._store)
         self._workers = workers
         self._origins = origins
         self._needs_token = needs_token
@@ -129,7 +130,7 @@ class _Gate:
 
     def _tokens(self) -> list[Token]:
         """List the tokens. Once there has been one, revoking the last does not open the server to all."""
-        known = tokens.listed(self._store)
+        known = self._known.listed()
         self._needs_token |= bool(known)
         return known
 

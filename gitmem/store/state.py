@@ -18,8 +18,11 @@ class StateFile:
         self._scratch = repo.scratch
 
     def read(self) -> Json:
+        return self.parse(read_file(self.path))
+
+    def parse(self, data: bytes | None) -> Json:
         try:
-            return dict(json.loads(data)) if (data := read_file(self.path)) else {}
+            return dict(json.loads(data)) if data else {}
         except (ValueError, TypeError) as error:
             raise StoreError(
                 f"The {self._name} file {self.path} is damaged: {error}",

@@ -6,9 +6,11 @@ import re
 import secrets
 import time
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+from gitmem.disk.files import read_file
 from gitmem.errors import BadInput, NotFound, Refused, StoreError
 from gitmem.model.text import quote, quote_all
 from gitmem.store.actor import Grant
@@ -40,17 +42,29 @@ def create(store: Store, name: str, scopes: Sequence[str], read_only: bool) -> s
     return secret
 
 
+class Tokens:
+    """Lists a store's tokens as they are now. A server asks at every request, so only a changed file is parsed."""
+
+    def __init__(self, store: Store) -> None:
+        self._file = StateFile(store.repo, _STATE)
+        self._parsed = lru_cache(1)(self._parse)
+
+    def listed(self) -> list[Token]:
+        return self._parsed(read_file(self._file.path))
+
+    def _parse(self, data: bytes | None) -> list[Token]:
+        try:
+            return [
+                Token(Grant(tuple(entry["scopes"]), entry["read_only"], name), entry["created"], entry["sha256"])
+                for name, entry in sorted(self._file.parse(data).items())
+            ]
+        except (KeyError, TypeError) as error:
+            hint = "Mend it, or delete it and create the tokens again."
+            raise StoreError(f"The tokens file {self._file.path} is damaged: {error!r}", hint) from error
+
+
 def listed(store: Store) -> list[Token]:
-    file = StateFile(store.repo, _STATE)
-    try:
-        return [
-            Token(Grant(tuple(entry["scopes"]), entry["read_only"], name), entry["created"], entry["sha256"])
-            for name, entry in sorted(file.read().items())
-        ]
-    except (KeyError, TypeError) as error:
-        raise StoreError(
-            f"The tokens file {file.path} is damaged: {error!r}", "Mend it, or delete it and create the tokens again."
-        ) from error
+    return Tokens(store).listed()
 
 
 def record(store: Store) -> Path | None:
