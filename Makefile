@@ -4,6 +4,7 @@ NEWEST := 3.14
 SEEDS ?= 0 499
 LIVE_SECONDS ?= 300
 VENV := .venv
+GITEA ?= $(VENV)/conda/envs/gitea/bin/gitea
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 OFFICIAL := @modelcontextprotocol/server-memory@2026.8.31
 CLIENTS := $(addprefix @modelcontextprotocol/,sdk@1.32.3 client@2.6.0 inspector@2.12.0 conformance@0.1.13)
@@ -13,7 +14,7 @@ PYTEST := pytest -n auto --maxprocesses 4 --dist loadgroup
 # Gives "yes" if the command is a Python of 3.11 or later that can make an environment.
 runs = $(shell $(1) -c "import ensurepip, tomllib; print('yes')" 2>/dev/null)
 
-.PHONY: demo test test-windows test-folders test-clients test-pythons test-oldest test-newest soak bench bench-recall bench-doubt interop docs install-check
+.PHONY: demo test test-slow test-windows test-folders test-clients test-pythons test-oldest test-newest soak bench bench-team bench-fleet bench-recall bench-doubt interop docs install-check
 
 demo: $(VENV)/installed
 	$(BIN)/python scripts/demo.py
@@ -24,7 +25,11 @@ test: $(VENV)/installed-dev official $(VENV)/model/onnx/model_quantized.onnx
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/python -m compileall -q gitmem
-	$(BIN)/$(PYTEST)
+	$(BIN)/$(PYTEST) -m "not slow"
+
+# Runs the rest of the tests: crashes at every step, simulated histories, races, and the page in a browser.
+test-slow: $(VENV)/installed-dev official
+	$(BIN)/$(PYTEST) -m slow
 
 # Runs the tests, or those named in TESTS, on the oldest Python that users have (Debian 12's 3.11.2) and the newest.
 # They use the official server and the model if `make test` has fetched those.
@@ -73,11 +78,24 @@ soak: $(VENV)/installed-dev
 	PYTHONPATH=tests $(BIN)/python -m simulation.live $(LIVE_SECONDS)
 	$(BIN)/python tests/benchmarks/soak.py
 
-# Takes about 25 minutes, and needs Linux, git and Node.
+# Compares gitmem with the official server and with its own first release, in about 30 minutes. It needs Linux, git and Node.
 bench: $(VENV)/installed official
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check matplotlib
 	$(BIN)/python tests/benchmarks/bench.py --plot docs/latency.png
+	$(BIN)/python tests/benchmarks/one_entity.py
+
+# Loads one server with many clients, and with many scopes, in about 5 minutes.
+bench-team: $(VENV)/installed
 	$(BIN)/python tests/benchmarks/team.py
+	$(BIN)/python tests/benchmarks/scopes.py
+
+# Runs three servers that sync through Gitea, in about 5 minutes. micromamba fetches that, unless GITEA names the program.
+bench-fleet: $(VENV)/installed $(GITEA)
+	$(BIN)/python tests/benchmarks/fleet.py $(GITEA) $(WRITES)
+
+$(VENV)/conda/envs/gitea/bin/gitea:
+	micromamba create --yes --quiet --root-prefix "$(CURDIR)/$(VENV)/conda" --name gitea \
+	  --override-channels --channel conda-forge gitea=1.25.5
 
 # Scores recall and the prompt hook, in about 10 minutes. LOCOMO and XQUAD name those data sets, if you have them.
 bench-recall: $(VENV)/installed-dev $(VENV)/model/onnx/model_quantized.onnx

@@ -31,4 +31,4 @@ jobs:
           node-version: "22"
       - if: runner.os == 'Windows'
         run: choco install make --no-progress
-      - run: make test PYTHON=python
+      - run: make test test-slow PYTHON=python

@@ -156,6 +156,7 @@ def test_a_write_that_waits_for_the_lock_is_finished_after_sigterm(patient, scop
     assert (server.process.wait(30), "Bob" in observations(scope)) == (0, True)
 
 
+@pytest.mark.slow
 def test_writers_that_compact_beside_each_other_log_nothing(store, scope):
     create(scope, "Alice")
     program = dedent("""

@@ -74,6 +74,7 @@ def test_a_repack_by_stock_git_at_any_step_of_a_write_drops_nothing(store, scope
     assert_git_agrees(scope.path)
 
 
+@pytest.mark.slow
 def test_a_repack_at_any_step_of_a_pull_or_a_purge_drops_nothing(pair):
     one, two = pair
     observe(one.main, "Alice", "Has a secret")
@@ -135,6 +136,7 @@ def python(store, program):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on open files")
+@pytest.mark.slow
 def test_many_large_packs_need_few_open_files(pair, monkeypatch):
     one, two = pair
     monkeypatch.setattr(compaction, "MOST_IN_TAIL", 1000)

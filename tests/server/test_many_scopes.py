@@ -2,11 +2,13 @@
 
 import subprocess
 
+import pytest
 from support import create, entity, eventually, git, gitmem_after, observations, run, with_descriptors
 
 SCOPES = [f"project-{number}" for number in range(45)]
 
 
+@pytest.mark.slow
 def test_a_server_sync_clone_and_doctor_work_within_the_limit(store, serve, hub, tmp_path):
     limited = gitmem_after(with_descriptors(96))
     run("remote", "add", "origin", hub, "--all")

@@ -12,11 +12,13 @@ QUICK_SEEDS = range(12)
 
 
 @pytest.mark.parametrize("seed", QUICK_SEEDS)
+@pytest.mark.slow
 def test_a_seeded_history_loses_revives_and_misfiles_nothing(tmp_path, seed):
     if failure := failure_of(seed, tmp_path):
         pytest.fail(failure, pytrace=False)
 
 
+@pytest.mark.slow
 def test_live_servers_that_are_killed_beside_stock_git_lose_nothing(tmp_path):
     faults, counts = live.run(tmp_path, seconds=5, seed=0)
 
@@ -53,12 +55,14 @@ def trust_a_restored_folder(monkeypatch):
         (trust_a_restored_folder, "restored folder was"),
     ],
 )
+@pytest.mark.slow
 def test_the_quick_set_finds_a_fault_when_its_fix_is_taken_out(tmp_path, monkeypatch, take_out_the_fix, said):
     take_out_the_fix(monkeypatch)
 
     assert any(said in (failure_of(seed, tmp_path, shrinks=False) or "") for seed in QUICK_SEEDS)
 
 
+@pytest.mark.slow
 def test_a_failing_history_shrinks_to_the_steps_that_matter(tmp_path):
     def lose_a_fact(world, machine, scope, chance):
         name, fact = writes.some_fact(chance, world.see(scope))

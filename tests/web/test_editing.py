@@ -8,7 +8,7 @@ from gitmem.memory import facts, graph
 from gitmem.memory.notes.edit import set_note
 from gitmem.model.entity import Node
 
-pytestmark = pytest.mark.xdist_group("browser")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("browser")]
 
 
 @pytest.fixture

@@ -21,7 +21,7 @@ from gitmem.model.entity import Node
 from gitmem.store.actor import Actor
 from gitmem.store.write.options import WriteOptions
 
-pytestmark = pytest.mark.xdist_group("browser")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("browser")]
 
 HOSTILE = '<img src=x onerror="window.hacked=1"><script>window.hacked=1</script>'
 

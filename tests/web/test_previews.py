@@ -8,7 +8,7 @@ from gitmem.model.entity import Node
 from gitmem.store.actor import Actor
 from gitmem.store.write.options import WriteOptions
 
-pytestmark = pytest.mark.xdist_group("browser")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("browser")]
 
 
 def test_a_commit_and_a_run_are_reverted_after_a_preview(page, url, scope):

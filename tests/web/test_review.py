@@ -9,7 +9,7 @@ from gitmem.store.actor import Actor
 from gitmem.store.transaction import transaction
 from gitmem.store.write.options import WriteOptions
 
-pytestmark = pytest.mark.xdist_group("browser")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("browser")]
 
 
 def guess(scope, *texts, reason=""):

@@ -72,6 +72,7 @@ def test_a_bundle_of_stock_gits_is_merged_into_a_store_that_has_gone_on(filled, 
     assert (other.store.scopes(), sorted(observations(other.store.scope("work")))) == (["work"], ["Alice", "Bob"])
 
 
+@pytest.mark.slow
 def test_backups_beside_a_writer_are_each_whole(filled, replica):
     code = (
         "import gitmem, itertools, sys\nscope = gitmem.Store(sys.argv[1]).scope()\n"

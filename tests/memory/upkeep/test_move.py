@@ -145,6 +145,7 @@ def test_a_move_that_cannot_be_made_changes_nothing(ana, store, arguments, said)
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it forks")
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.slow
 def test_a_move_that_is_killed_at_any_step_loses_nothing_and_can_be_run_again(ana, store, tmp_path):
     set_note(store.scope("private"), OPTIONS, "Ana", "A neighbour.")
     store.close()

@@ -62,6 +62,7 @@ def in_order(graph):
 
 
 @pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.slow
 def test_random_calls_give_the_same_results(serve, official, store, seed):
     ours, theirs, chance = serve(), official(), random.Random(seed)
     graph = theirs.call("read_graph")

@@ -133,6 +133,7 @@ def test_a_write_that_gits_reset_drops_by_accident_comes_back(scope, writes_agai
     assert_git_agrees(scope.path)
 
 
+@pytest.mark.slow
 def test_stashes_in_a_loop_beside_a_writer_lose_nothing(scope):
     create(scope, "Alice")
     (scope.path / "scratch.txt").write_text("Not an entity")

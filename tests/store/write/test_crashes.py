@@ -103,6 +103,7 @@ def recovered(root):
     indirect=["prepared"],
 )
 @models_the_disk
+@pytest.mark.slow
 def test_after_a_kill_or_a_power_cut_a_write_is_whole_or_absent_and_an_acknowledged_one_is_there(
     prepared, system, tmp_path
 ):
@@ -180,6 +181,7 @@ def test_the_files_of_a_large_import_survive_a_power_cut_after_one_sync_of_their
     ],
     indirect=["prepared"],
 )
+@pytest.mark.slow
 def test_a_failing_disk_gives_a_clear_error_and_changes_nothing(prepared, tmp_path, code, once):
     folder, work, before, after = prepared
     errors = []
