@@ -81,7 +81,7 @@ class Watchers:
     def _make_room_for(self, scope: Scope) -> None:
         """End the watch that has gone unused longest, unless that was a moment ago and this folder is quick to scan."""
         if not self._has_room():
-            used, name = min((self._used.setdefault(name, -math.inf), name) for name in self._watchers)
+            used, name = min((self._used.get(name, -math.inf), name) for name in self._watchers)
             if time.monotonic() - used > _IN_USE_SECONDS or not scope.folder.worktree.is_small:
                 self._watchers.pop(name).stop()
 

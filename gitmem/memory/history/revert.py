@@ -81,7 +81,7 @@ def _remark_on_moves(draft: Draft, entries: list[LogEntry]) -> None:
         if entry.message.op in (MOVE_IN, MOVE_OUT):
             where = "neither scope" if entry.message.op == MOVE_IN else "both scopes"
             draft.remarks.append(
-                f"That is one half of a move. Unless the other is undone too, what was moved is now in {where}. "
+                f"That is one half of a move. Unless the other is undone too, it leaves what was moved in {where}. "
                 f"For that, run `gitmem revert --run {entry.message.run}` with the other scope as --scope."
             )
 
