@@ -140,7 +140,7 @@ class View:
         try:
             self.history.horizon = entry.depth
             snapshot = self.snapshot(entry.commit)
-            self._update(*snapshot.changes_since(self.present), set(), snapshot, silent)
+            self._update(*snapshot.changes_since(self.present), set(), snapshot, silent, {})
             return query(View(self._db, self.repo, self.scope))
         finally:
             self._db.execute("ROLLBACK TO present")
@@ -155,31 +155,36 @@ class View:
             start, commits = None, self._unrecorded(tip)
         # Along first parents the changes add up. Not reading their files again takes a large rebuild from 10 to 7.9 s.
         reached, before, after, touched = start, Entities(), Entities(), set[str]()
-        texts = defaultdict[str, set[str]](set)
+        altered = defaultdict[str, set[str]](set)  # the texts of each entity's items that these commits change
         for commit in progress(commits, "Reading history"):
             was, now, events = self._record(commit, progress if len(commits) <= 2 else silent)
             for name, _, text in events if start else ():
-                texts[name].add(text)
+                altered[name].add(text)
             touched.update(was, now)
             if next(iter(commit.parents), None) == reached:
                 reached = commit.id
                 before.update({name: entity for name, entity in was.items() if after.pop(name, None) is None})
                 after.update(now)
         snapshot = self.snapshot(tip)
-        # After plain commits, a fact that none of them changed keeps its date and its terms.
-        plain = [name for name in before.keys() & after.keys() if _indexes_alike(before[name], after[name])]
-        changed = {name: texts[name] for name in plain} if all(len(one.parents) == 1 for one in commits) else {}
+        has_merges = any(len(commit.parents) != 1 for commit in commits)
+        staying = () if has_merges else before.keys() & after.keys()
+        only = {name: altered[name] for name in staying if self._keeps_other_entries(before[name], after[name])}
         if reached != tip:
             before, after = snapshot.changes_since(self.snapshot(start), progress)
         # At 30,000 entities, indexing afterwards takes a rebuild from 9.3 to 7.9 s.
         is_bulk = len(after) > _BULK and not before and self.search.total() == 0
         with indexing_afterwards(self._db, "memories") if is_bulk else nullcontext():
-            self._update(before, after, touched, snapshot, progress, changed)
+            self._update(before, after, touched, snapshot, progress, only)
 
     def fingerprint(self) -> list[object]:
         """Return a value that is equal for two caches of one commit, however each was built."""
         sums = [sum(map(hash, self._db.execute(f"SELECT {columns}"))) for columns in _DERIVED]
         return [*self._db.execute("PRAGMA quick_check(1)"), *sums]
+
+    def _keeps_other_entries(self, old: Entity, new: Entity) -> bool:
+        """Say whether the facts that no commit has altered keep their terms and dates, which a rename can change."""
+        is_alike = (old.type, old.properties) == (new.type, new.properties)
+        return is_alike and not (old.formerly or new.formerly or self.history.renamed_with(new.name))
 
     def _tables(self) -> sqlite3.Connection:
         return self._db
@@ -191,7 +196,7 @@ class View:
         touched: set[str],
         snapshot: Snapshot,
         progress: Progress,
-        changed: Mapping[str, set[str]] = {},
+        only: Mapping[str, set[str]],
     ) -> None:
         by_name = [after[name] for name in sorted(after)]  # as most tables are ordered
         self.graph.update(before, progress(by_name, "Indexing names"))
@@ -199,7 +204,7 @@ class View:
         # An entity that changed and changed back has new times, and a renamed one takes its old name's.
         touched.update(before, after, [new for old in touched for new in self.graph.renamed_from(old)])
         names = progress(sorted(touched), "Indexing facts")
-        self.search.refresh(((name, after.get(name) or snapshot.get(name)) for name in names), changed)
+        self.search.refresh(((name, after.get(name) or snapshot.get(name)) for name in names), only)
         self._db.execute("DELETE FROM tip")
         self._db.execute("INSERT INTO tip VALUES (?, ?)", [snapshot.commit, snapshot.manifest().deleted == self.scope])
 
@@ -235,8 +240,3 @@ class View:
 
     def _unrecorded(self, tip: str | None) -> list[Commit]:
         return in_order([tip] if tip else [], self.repo.commit, self.history)
-
-
-def _indexes_alike(old: Entity, new: Entity) -> bool:
-    """Say whether all that a fact's search entry takes from its entity is the same in both."""
-    return (old.type, old.properties) == (new.type, new.properties) and not (old.formerly or new.formerly)

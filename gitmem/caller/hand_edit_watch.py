@@ -4,7 +4,6 @@ The edits are committed before a call to their scope, after a quiet spell, and a
 """
 
 import logging
-import math
 import os
 import threading
 import time
@@ -37,13 +36,17 @@ class Watchers:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._watchers: dict[str, _Watcher] = {}
-        self._used: dict[str, float] = {}  # when each scope last had a call
+        self._used: dict[str, float] = {}  # when each scope last had a call, or was to be watched
 
     def watch(self, scope: Scope) -> None:
-        """Watch the scope's folder, if there is room."""
+        """Watch the scope's folder if there is room, and count that watch as in use."""
         with self._store.in_use():
             if scope.name not in self._watchers and self._has_room() and scope.tip:
-                self._watchers[scope.name] = _Watcher(scope)
+                # Only a server's first look at a large folder may go without the edits that are there already.
+                scans_at_once = scope.name in self._used or scope.folder.worktree.is_small
+                self._watchers[scope.name] = _Watcher(scope, scans_at_once)
+            if scope.name in self._watchers:
+                self._used[scope.name] = time.monotonic()
 
     def commit(self, scope: Scope, seconds: float | None) -> None:
         """Commit the scope's edits before a call, waiting up to `seconds` for other writers."""
@@ -68,10 +71,9 @@ class Watchers:
 
     def close(self) -> None:
         """Stop watching, and commit everything, as the last events may not have arrived."""
-        names = {*self._watchers, *self._used}
         while self._watchers:
             self._watchers.popitem()[1].stop()
-        for name in sorted(names):
+        for name in sorted(self._used):
             with self._store.maintenance.logging_failure(_WAITING):
                 self._store.scope(name).commit_edits()
 
@@ -79,11 +81,13 @@ class Watchers:
         return len(self._watchers) < descriptors.most_open_scopes()
 
     def _make_room_for(self, scope: Scope) -> None:
-        """End the watch that has gone unused longest, unless that was a moment ago and this folder is quick to scan."""
+        """End a watch that has gone unused for a while. For a large folder, one of a small folder will do too."""
         if not self._has_room():
-            used, name = min((self._used.get(name, -math.inf), name) for name in self._watchers)
-            if time.monotonic() - used > _IN_USE_SECONDS or not scope.folder.worktree.is_small:
-                self._watchers.pop(name).stop()
+            is_large, in_use_since = not scope.folder.worktree.is_small, time.monotonic() - _IN_USE_SECONDS
+            for name in sorted(self._watchers, key=self._used.__getitem__):
+                if self._used[name] < in_use_since or (is_large and self._store.scope(name).folder.worktree.is_small):
+                    self._watchers.pop(name).stop()
+                    return
 
     @contextmanager
     def _attempt(self) -> Iterator[None]:
@@ -95,12 +99,12 @@ class Watchers:
 class _Watcher:
     """Collects the paths that change in one folder. Its owner decides when to commit, so autosave floods nothing."""
 
-    def __init__(self, scope: Scope) -> None:
+    def __init__(self, scope: Scope, scans_at_once: bool) -> None:
         self._scope = scope
         self._guard = threading.Lock()
         # A large folder is scanned in the background, and its edits are committed once that has found them.
         self._is_small = scope.folder.worktree.is_small
-        self._places: set[str] = set(EVERYTHING if self._is_small else ())
+        self._places: set[str] = set(EVERYTHING if scans_at_once else ())
         self._last_event = time.monotonic()
         self._stop = threading.Event()
         self._thread = threading.Thread(target=self._watch, name="gitmem-watch", daemon=True)

@@ -76,7 +76,8 @@ class Objects:
         self._held.update(objects)
 
     def kind(self, name: str) -> str:
-        self._remember({name: (found := self.load(name))})  # a compaction goes on to read it
+        """Read an object's kind from the disk. Its content is remembered, as that is usually wanted next."""
+        self._remember({name: (found := self.load(name))})
         return found[0]
 
     def verified(self, kind: str, name: str) -> bytes:

@@ -270,8 +270,9 @@ async def keep_up(workers: Workers, serving: Callable[[], list[App]]) -> None:
         return [(app, app.look_around(commit_quiet=app is apps[0])) for app in apps]
 
     while True:
-        found = await asyncio.wrap_future(workers.writer.submit(tick, serving()))
-        await asyncio.gather(*(app.announce(news) for app, news in found if news.uris))
+        with workers.logging_failure("changes were not announced"):
+            found = await asyncio.wrap_future(workers.writer.submit(tick, serving()))
+            await asyncio.gather(*(app.announce(news) for app, news in found if news.uris))
         await asyncio.sleep(_TICK_SECONDS)
 
 

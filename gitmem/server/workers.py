@@ -21,6 +21,7 @@ class Workers:
         self.writer = ThreadPoolExecutor(1, "gitmem-writer")
         self._reader = ThreadPoolExecutor(1, "gitmem-reader")
         self.writing = threading.Lock()  # held during each of the writer's calls, so that an exit can wait for it
+        self.logging_failure = caller.store.maintenance.logging_failure
         self._caller = caller
         self._syncing = AutoSync(caller.store, caller.tokens, sync)
         self.started = self.writer.submit(lambda: None)  # work that even the first read must wait for

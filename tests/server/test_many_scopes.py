@@ -24,11 +24,19 @@ def test_a_server_sync_clone_and_doctor_work_within_the_limit(store, serve, hub,
     assert all((tmp_path / "copy" / name / "person" / f"{name}.md").exists() for name in SCOPES)
 
 
-def test_hand_edits_reach_calls_and_history_whether_or_not_their_folder_is_watched(store, serve):
+@pytest.mark.parametrize("are_large", [False, True])
+@pytest.mark.parametrize("in_use_seconds", [60, 0])  # with 0, each call takes another scope's watch
+def test_hand_edits_reach_calls_and_history_whether_or_not_their_folder_is_watched(
+    store, serve, are_large, in_use_seconds
+):
     names = SCOPES[:6]
     for name in names:
         create(store.scope(name), "Alice", "Likes tea")
-    server = serve("mcp", command=gitmem_after(with_descriptors(96)))
+    limits = [
+        f"import gitmem.caller.hand_edit_watch as watch; watch._IN_USE_SECONDS = {in_use_seconds}",
+        f"import gitmem.git.worktree as worktree; worktree.Worktree.is_small = {not are_large}",
+    ]
+    server = serve("mcp", command=gitmem_after(with_descriptors(96), *limits))
 
     def read(name):
         return server.call("read_graph", scope=name)["entities"][0]["observations"]
@@ -41,7 +49,8 @@ def test_hand_edits_reach_calls_and_history_whether_or_not_their_folder_is_watch
         read(name)
     for name in names:
         edit(name, "Seen by a call")
-        eventually(lambda name=name: "Seen by a call" in read(name))
+    eventually(lambda: {read(name)[-1] for name in names} == {"Seen by a call"})
+    for name in names:
         edit(name, "Committed at exit")
     server.close()
 

@@ -1,5 +1,6 @@
 """A team server with more to do than it can take, with clients that stall, and with failures of its own."""
 
+import asyncio
 import errno
 import json
 import socket
@@ -7,7 +8,10 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, suppress
 from urllib.parse import urlsplit
 
+import httpx2
 import pytest
+from mcp import Client, MCPError
+from mcp.client.streamable_http import streamable_http_client
 from support import (
     assert_git_agrees,
     create,
@@ -202,3 +206,22 @@ def test_a_scope_that_pauses_gets_its_index_back_while_another_is_busy(store, se
     numbers = iter(range(10**6))
     eventually(has_settled)
     assert git(store.root / "quiet", "status", "--porcelain") == ""
+
+
+@pytest.mark.parametrize("mode", ["legacy", "auto"])
+def test_the_sdks_client_shows_why_it_was_turned_away_and_goes_on(store, listen, tmp_path, mode):
+    secret, file = token("ana"), store.repo.state_folder / "tokens.json"
+    server, sound = listen("mcp", "--http"), file.read_bytes()
+
+    async def converse():
+        async with (
+            httpx2.AsyncClient(headers={"Authorization": f"Bearer {secret}"}) as http,
+            Client(streamable_http_client(server.url, http_client=http), mode=mode) as client,
+        ):
+            write_file(file, b"{", tmp_path)
+            with pytest.raises(MCPError, match="Try again"):
+                await client.call_tool("read_graph", {})
+            write_file(file, sound, tmp_path)
+            return await client.call_tool("read_graph", {})
+
+    assert not asyncio.run(converse()).is_error

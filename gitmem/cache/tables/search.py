@@ -63,18 +63,18 @@ class SearchTable:
         self._history = history
         self.lexicon = Lexicon(db)
 
-    def refresh(self, entities: Iterable[tuple[str, Entity | None]], changed: Mapping[str, set[str]]) -> None:
+    def refresh(self, entities: Iterable[tuple[str, Entity | None]], only: Mapping[str, set[str]]) -> None:
         """Make these entities' rows what they should be, rewriting only those that differ.
 
-        Of an entity that is in `changed`, only the facts with those texts are looked at.
+        For an entity in `only`, facts with any other text are left as they are.
         """
         db, added = self._db, list[tuple[Any, ...]]()
         holders = Counter[str]()
         row = self._number("SELECT coalesce(max(row), 0) FROM memories")
         was_empty, growth = row == 0, 0
         for name, entity in entities:
-            present = {} if was_empty else self._present(name, changed.get(name))
-            wanted = self._entries(entity, changed.get(name)) if entity and not entity.placeholder else []
+            present = {} if was_empty else self._present(name, only.get(name))
+            wanted = self._entries(entity, only.get(name)) if entity and not entity.placeholder else []
             if present:
                 gone = {entry: present[entry] for entry in present.keys() - wanted}
                 self._remove(gone, {one.id for one in wanted})

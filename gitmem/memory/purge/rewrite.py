@@ -13,7 +13,8 @@ from gitmem.git.refs import CHECKPOINTS
 from gitmem.git.repository import Repository
 from gitmem.git.trees import Blob, Difference, Trees
 from gitmem.memory.purge.erase import Eraser, Target, quotable_texts
-from gitmem.memory.purge.trail import Trail
+from gitmem.memory.purge.quotes import PurgedTexts
+from gitmem.memory.purge.versions import VersionEraser
 from gitmem.model import manifest
 from gitmem.model.entity import Entity
 from gitmem.model.markdown import entity_file
@@ -51,7 +52,9 @@ class Rewriter:
         self._waiting, self._waiting_bytes = NewObjects(), 0
         self._trees = Trees(self._read)
         self._versions: dict[tuple[str, Blob], _Version] = {}
-        self._trails: defaultdict[str, Trail] = defaultdict(lambda: Trail(self.eraser))  # by path
+        # By path.
+        self._purged = defaultdict[str, PurgedTexts](PurgedTexts)
+        self._erasers = defaultdict[str, VersionEraser](lambda: VersionEraser(self.eraser))
 
     def __contains__(self, commit: object) -> bool:
         return commit in self.replaced or commit in self.kept
@@ -99,9 +102,10 @@ class Rewriter:
             self.replaced[commit.id] = self._waiting.add("commit", new)
 
     def _message(self, said: str, differences: list[Difference], purged: set[str]) -> str:
-        quoted = [text for path in purged for text in self._trails[path].quoted_in(said)] if purged else None
-        citing = differences if "Gitmem-Cites" in said else []
-        return self.eraser.message(said, quoted, {key for one in citing for key in self._trails[one.path].erased_facts})
+        quoted = [text for path in purged for text in self._purged[path].quoted_in(said)] if purged else None
+        paths = [difference.path for difference in differences] if "Gitmem-Cites" in said else []
+        files = (known[path] for known in (self._purged, self._erasers) for path in paths if path in known)
+        return self.eraser.message(said, quoted, set[str]().union(*(file.fact_keys for file in files)))
 
     def _is_doomed(self, entity: Entity, blob: Blob) -> bool:
         target = self.target
@@ -139,9 +143,9 @@ class Rewriter:
             return _Version(path, blob)
         data, entity = self._read(blob.id), self._entity(path, blob)
         if entity and self._is_doomed(entity, blob):
-            self._trails[path].remove(entity)
+            self._purged[path].add(entity)
             version = _Version(self.paths.setdefault(path, path), None, True)
-        elif erased := self._trails[path].erase(entity) if entity else self.eraser.file(path, data, None):
+        elif erased := self._erasers[path].erase(entity) if entity else self.eraser.file(path, data, None):
             place, content = erased
             if (place, content) == (path, data) and self.paths.get(path, path) == path:
                 return _Version(path, blob)

@@ -87,7 +87,7 @@ class Committer:
         ]
 
     def settle_soon(self) -> None:
-        """Have git's index and the cache follow once writes pause. A small index does so unless another is waiting."""
+        """Have git's index and the cache follow once writes pause. A small index follows now, if no write waits."""
         if not self.store.maintenance.is_write_waiting() and self.folder.worktree.is_small:
             self._settle_index()
         self.store.maintenance.idle.schedule(self._settle)

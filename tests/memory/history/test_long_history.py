@@ -8,7 +8,7 @@ import pytest
 from support import all_objects, create, git, lose_cache, observe, run
 
 from gitmem import Store
-from gitmem.memory.purge import erase, trail
+from gitmem.memory.purge import erase, versions
 from gitmem.model.facts import LIVE
 from gitmem.model.history import items
 from gitmem.model.markdown import body, entity_file, links, long_lists
@@ -57,6 +57,36 @@ def test_a_cache_that_follows_it_has_the_same_dates_and_terms_as_a_new_one(store
     assert entries() == followed
 
 
+@pytest.mark.parametrize("reads_between", [False, True])
+def test_so_it_has_where_a_person_has_deleted_the_record_of_a_rename(store, scope, replica, hub, reads_between):
+    def entries():
+        return other.main.read(lambda view: view.search.between(0, 2**40, LIVE, 100))
+
+    def catch_up():
+        run("push")
+        other.run("pull")
+        return entries()
+
+    create(scope, "Alice", "Likes tea")
+    run("remote", "add", "origin", hub, "--all")
+    run("push")
+    (other := replica("other")).run("clone", hub, "--all")
+    run("rename", "Alice", "Alicia")
+    observe(scope, "Alicia", "Drives a Volvo")
+    run("rename", "Alicia", "Alice")
+    (scope.path / "person/Alice.md").write_text(
+        "---\ntype: person\n---\n## Observations\n- Likes tea\n- Drives a Volvo\n"
+    )
+    if reads_between:
+        catch_up()
+    observe(scope, "Alice", "Has a cat")
+    followed = catch_up()
+    lose_cache(other.store)
+
+    assert {entry.text for entry in followed} == {"Likes tea", "Drives a Volvo", "Has a cat"}
+    assert entries() == followed
+
+
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("target", [("--text", "swordfish"), ("--entity", "Bob")])
 def test_a_purge_makes_the_same_commits_as_one_that_erases_each_version_whole(
@@ -67,7 +97,7 @@ def test_a_purge_makes_the_same_commits_as_one_that_erases_each_version_whole(
     shutil.copytree(store.root, copy := tmp_path / "copy")
 
     run("purge", *target, "--yes")
-    monkeypatch.setattr(trail, "_FEW_FACTS", 10**9)
+    monkeypatch.setattr(versions, "_FEW_FACTS", 10**9)
     run("--dir", copy, "purge", *target, "--yes")
 
     assert git(store.root / "main", "log", "--format=%H") == git(copy / "main", "log", "--format=%H")

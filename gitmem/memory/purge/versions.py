@@ -1,19 +1,15 @@
-"""What a purge has learned from the versions of one file so far, so that the next costs only what it changes."""
+"""Erasing one version of a file after another, at the cost of what each changes."""
 
-import re
-from collections import defaultdict
-from dataclasses import replace
 from typing import NamedTuple
 
-from gitmem.memory.purge.erase import SHORTEST_TEXT, Eraser, in_messages, quotable_texts
+from gitmem.memory.purge.erase import Eraser
 from gitmem.model.diff import common_ends
 from gitmem.model.doubt.citations import text_key
-from gitmem.model.entity import Entity, Fact, without_shared_facts
+from gitmem.model.entity import Entity, Fact
 from gitmem.model.facts import FACT_TYPE
 from gitmem.model.markdown import body, entity_file
 from gitmem.model.text import PURGED_MARK
 
-_WORD = re.compile("[a-z0-9]+")  # a quote begins and ends where such a word does
 _FEW_FACTS = 20  # a version with no more is quick to erase, and not worth keeping in memory
 
 
@@ -24,33 +20,13 @@ class _Erased(NamedTuple):
     renames: int  # that the eraser knew of
 
 
-class Trail:
+class VersionEraser:
+    """Erases the versions of one entity's file, with the same results as `Eraser.file`."""
+
     def __init__(self, eraser: Eraser) -> None:
-        self.erased_facts: set[str] = set()  # the `text_key` of each that changes or goes
+        self.fact_keys: set[str] = set()  # the `text_key` of each fact that has changed or gone
         self._eraser = eraser
-        # A purged entity's texts, by the longest word of each spelling, and by its opening. All keys are in lower case.
-        self._by_word = defaultdict[str, set[str]](set)
-        self._by_opening = defaultdict[str, set[str]](set)
-        self._removed = Entity("")
         self._erased: _Erased | None = None
-
-    def remove(self, entity: Entity) -> None:
-        """Note a version of a purged entity."""
-        _, new = without_shared_facts(self._removed, entity)
-        new = replace(new, note="") if new.note == self._removed.note else new
-        self._removed = entity
-        self.erased_facts.update(text_key(fact.text) for fact in new.facts)
-        for text in (text for text in map(str.strip, quotable_texts(new)) if len(text) >= SHORTEST_TEXT):
-            for spelled in map(str.lower, in_messages(text)):
-                self._by_word[max(_WORD.findall(spelled), key=len, default="")].add(text)
-                self._by_opening[spelled[:SHORTEST_TEXT]].add(text)
-
-    def quoted_in(self, message: str) -> set[str]:
-        """Return the purged entity's texts that the message may hold, whole or cut short."""
-        lowered = message.lower()
-        found = {text for word in {"", *_WORD.findall(lowered)} for text in self._by_word.get(word, ())}
-        starts = range(len(lowered)) if "…" in message else ()
-        return found.union(*(self._by_opening.get(lowered[at : at + SHORTEST_TEXT], ()) for at in starts))
 
     def erase(self, entity: Entity) -> tuple[str, bytes] | None:
         """Return a version's new path and content, or None if it goes."""
@@ -60,7 +36,7 @@ class Trail:
             if erased != (entity.path, entity.stored):
                 after = entity_file.parse_if_text(erased[1], erased[0]) if erased else None
                 gone = {fact.text for fact in entity.facts} - {fact.text for fact in (after.facts if after else ())}
-                self.erased_facts.update(map(text_key, gone))
+                self.fact_keys.update(map(text_key, gone))
         if erased and len(entity.facts) > _FEW_FACTS:
             self._erased = _Erased(entity, *erased, len(self._eraser.renamed))
         return erased
