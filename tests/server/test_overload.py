@@ -205,6 +205,8 @@ def test_a_scope_that_pauses_gets_its_index_back_while_another_is_busy(store, se
 
     numbers = iter(range(10**6))
     eventually(has_settled)
+    for call in waiting:
+        server.reply(call)
     assert git(store.root / "quiet", "status", "--porcelain") == ""
 
 
