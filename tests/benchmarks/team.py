@@ -49,17 +49,17 @@ def read(client, until):
     return times
 
 
-def together(url, secrets, texts, seconds):
-    """Half of the writers speak the handshake revision, and half the current one. One more client reads."""
+def together(url, secrets, texts, until, reads=None):
+    """Half of the writers speak the handshake revision, and half the current one. One more client adds to `reads`."""
     reader, *writers = [HttpClient(url, secret, number % 2) for number, secret in enumerate(secrets)]
-    until = time.monotonic() + seconds
     with ThreadPoolExecutor(len(secrets)) as threads:
-        reads = threads.submit(read, reader, until)
         writes = threads.map(lambda client, text: write(client, text, until), writers, texts)
-        return {text: took for done in writes for text, took in done.items()}, reads.result()
+        if reads is not None:
+            reads += read(reader, until)
+        return {text: took for done in writes for text, took in done.items()}
 
 
-def main(scratch, clients=32, seconds=60):
+def main(scratch, clients=32, seconds=90):
     alone, team = scratch / "alone", scratch / "team"
     write_graph(graph := scratch / "graph.jsonl", ENTITIES)
     for folder in (alone, team):
@@ -67,27 +67,26 @@ def main(scratch, clients=32, seconds=60):
     with store.Store(team) as inner:
         secrets = [tokens.create(inner, f"client {number}", ["main"], False) for number in range(clients + 1)]
     own, *texts = [Text(number) for number in range(clients + 1)]
-    single, many, reads, spent = {}, {}, [], [0, 0]
+    written, spent, reads = [{}, {}, {}], [0, 0, 0], []
     with Client([*GITMEM, "mcp", "--dir", alone]) as client, TeamServer(team) as server:
-        for _ in range(TURNS):  # so that a change in the machine's load falls on both alike
+        loads = {
+            "One writer over stdio": lambda until: write(client, own, until),
+            f"{clients} writers over HTTP": lambda until: together(server.url, secrets, texts, until),
+            "The same, beside a reader": lambda until: together(server.url, secrets, texts, until, reads),
+        }
+        # In turns, so that a change in the machine's load falls on all alike.
+        for number, load in [*enumerate(loads.values())] * TURNS:
             start = time.monotonic()
-            single |= write(client, own, start + seconds / TURNS / 2)
-            middle = time.monotonic()
-            written, more_reads = together(server.url, secrets, texts, seconds / TURNS / 2)
-            many |= written
-            reads += more_reads
-            spent = [spent[0] + middle - start, spent[1] + time.monotonic() - middle]
+            written[number] |= load(start + seconds / TURNS / len(loads))
+            spent[number] += time.monotonic() - start
     with Store(team) as public:
-        lost = many.keys() - {text for entity in public.scope().entities() for text in entity.observations}
-    rates, writing, reading = [len(single) / spent[0], len(many) / spent[1]], Timing.of(many.values()), Timing.of(reads)
-    table(
-        ["Clients", "Calls", "A second", "Median ms", "Mean", "p95"],
-        ["One writer over stdio", len(single), rates[0], *Timing.of(single.values())],
-        [f"{clients} writers over HTTP", len(many), rates[1], *writing],
-        ["One reader beside them", len(reads), len(reads) / spent[1], *reading],
-    )
+        held = {text for entity in public.scope().entities() for text in entity.observations}
+    lost = (written[1].keys() | written[2].keys()) - held
+    times = zip([*loads, "That reader"], [*(one.values() for one in written), reads], [*spent, spent[2]], strict=True)
+    rows = [[name, len(calls), len(calls) / total, *Timing.of(calls)[1:]] for name, calls, total in times]
+    table(["Clients", "Calls", "A second", "Mean ms", "p95"], *rows)
     checked = subprocess.run(["git", "-C", team, "fsck", "--strict", "--no-progress"])
-    print(f"HTTP to stdio: {rates[1] / rates[0]:.2f}. A read's p95 to a write: {reading.p95 / writing.mean:.3f}.")
+    print(f"HTTP to stdio: {rows[1][2] / rows[0][2]:.2f}. A read's p95 to a write: {rows[3][4] / rows[2][3]:.3f}.")
     print(f"{len(lost)} writes lost, fsck {checked.returncode}", *server.log, sep="\n")
     return bool(lost or checked.returncode)
 
