@@ -15,8 +15,6 @@ T = TypeVar("T")
 StrPath = str | os.PathLike[str]
 Condition = Callable[[], bool] | None
 
-_READING = os.O_RDONLY | getattr(os, "O_BINARY", 0)
-_CHUNK = 1 << 16
 _PATIENCE_SECONDS = 2.0
 _LONGEST_WINDOWS_FOLDER = 247  # characters, unless long paths are switched on; a file may have 12 more
 
@@ -43,18 +41,11 @@ def patiently(call: Callable[[], T], is_still_wanted: Condition = None) -> T:
 
 def read_file(path: StrPath) -> bytes | None:
     """Return a file's content, or None if there is no such file."""
-    # A file object makes seven system calls to these four, and at each a server's other threads take over.
     try:
-        descriptor = patiently(lambda: os.open(path, _READING))
+        with patiently(lambda: open(path, "rb", buffering=0)) as file:
+            return file.readall()
     except (FileNotFoundError, NotADirectoryError):
         return None
-    try:
-        return b"".join(iter(lambda: os.read(descriptor, _CHUNK), b""))
-    except OSError as error:
-        error.filename = os.fspath(path)
-        raise
-    finally:
-        os.close(descriptor)
 
 
 def status_of(path: StrPath) -> os.stat_result | None:

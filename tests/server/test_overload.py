@@ -175,11 +175,11 @@ def test_one_token_cannot_take_every_connection(store, listen):
 def test_tokens_that_cannot_be_read_let_nobody_in_and_revoke_nobody(store, listen, tmp_path, damage):
     secret, file, failing = token("ana"), store.repo.state_folder / "tokens.json", tmp_path / "failing"
     failing_open = (
-        "import os; real = os.open",
+        "import builtins, os; real = open",
         "def failing(path, *rest, **named):",
         f"    if str(path).endswith('tokens.json') and os.path.exists({str(failing)!r}): raise OSError({damage}, 'No')",
         "    return real(path, *rest, **named)",
-        "os.open = failing",
+        "builtins.open = failing",
     )
     server = listen("mcp", "--http", command=gitmem_after(*failing_open) if isinstance(damage, int) else None)
     session, sound = Session(server, secret), file.read_bytes()
