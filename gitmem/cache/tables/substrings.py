@@ -7,7 +7,6 @@ of their spellings in which to find those that a query cuts off. A search of 3,0
 import re
 import sqlite3
 from collections.abc import Sequence
-from itertools import chain
 
 SCHEMA = """
 CREATE VIRTUAL TABLE node_words USING fts5 (lowered, content = '', detail = none, columnsize = 0, tokenize = ascii);
@@ -23,8 +22,7 @@ _ROW_CHARACTERS = 2000
 
 
 def _words(rows: Sequence[tuple[int, str]]) -> set[str]:
-    # Most words come many times, and cutting at spaces first is quicker than the pattern.
-    return set(_WORD.findall(" ".join(set(chain.from_iterable(text.split(" ") for _, text in rows)))))
+    return {word for _, text in rows for word in _WORD.findall(text)}
 
 
 class Substrings:
