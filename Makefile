@@ -27,7 +27,7 @@ test: $(VENV)/installed-dev official $(VENV)/model/onnx/model_quantized.onnx
 	$(BIN)/python -m compileall -q gitmem
 	$(BIN)/$(PYTEST) -m "not slow"
 
-# Runs the rest of the tests: crashes at every step, simulated histories, races, and the page in a browser.
+# Runs the rest of the tests: crashes at every step, simulated histories, races, overloads, and the page in a browser.
 test-slow: $(VENV)/installed-dev official
 	$(BIN)/$(PYTEST) -m slow
 

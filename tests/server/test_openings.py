@@ -6,6 +6,8 @@ import subprocess
 import pytest
 from support import GITMEM
 
+pytestmark = pytest.mark.slow
+
 CURRENT, HANDSHAKE = "2026-07-28", "2025-11-25"
 
 

@@ -27,6 +27,8 @@ from support import (
 
 from gitmem.disk.batch import write_file
 
+pytestmark = pytest.mark.slow
+
 GREETING = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "raw", "version": "1"}}
 HEADERS = {"Accept": "application/json, text/event-stream", "Content_Type": "application/json"}
 

@@ -10,6 +10,8 @@ from hosts import NARROW, PASSWORD, Sshd, free_port, http_backend, make_authorit
 from stock_git import UNDER_WINE, as_git_sees
 from support import create, git, write_git_hook
 
+pytestmark = pytest.mark.slow
+
 TOKEN = {"GITMEM_TOKEN": PASSWORD}
 HAS_CASE = pytest.mark.skipif(sys.platform == "win32", reason="the test needs variables that differ only in case")
 NEEDS_GIT = pytest.mark.skipif(UNDER_WINE, reason="under wine, gitmem has no git to ask")

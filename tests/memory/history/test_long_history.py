@@ -13,6 +13,8 @@ from gitmem.model.facts import LIVE
 from gitmem.model.history import items
 from gitmem.model.markdown import body, entity_file, links, long_lists
 
+pytestmark = pytest.mark.slow
+
 PADDING = "and so on " * 20
 
 

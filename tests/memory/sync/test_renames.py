@@ -7,6 +7,8 @@ from gitmem.memory import facts
 from gitmem.memory.notes.edit import rename_entity, set_note
 from gitmem.store.transaction import transaction
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(params=["the renamer merges", "the writer merges"])
 def sync(request, pair):
