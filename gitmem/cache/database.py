@@ -301,7 +301,7 @@ def _emptied(file: Path, seconds: float) -> bool:
 
     with (
         suppress(sqlite3.Error),  # it is damaged, or another process does not let go
-        closing(sqlite3.connect(file, seconds, isolation_level=None)) as db,
+        closing(sqlite3.connect(file, timeout=seconds, isolation_level=None)) as db,
         _temporary_database() as empty,
     ):
         _prepare(empty)

@@ -76,7 +76,7 @@ class Session:
         if not self._key:
             return otherwise
         try:
-            with closing(sqlite3.connect(self._path, _BUSY_SECONDS)) as db, db:
+            with closing(sqlite3.connect(self._path, timeout=_BUSY_SECONDS)) as db, db:
                 db.execute("PRAGMA synchronous = OFF")
                 db.execute("BEGIN IMMEDIATE")
                 db.execute(_SCHEMA)
