@@ -22,7 +22,7 @@ from gitmem.git.pack.write import (
     unless_present,
 )
 
-_REMEMBERED_BYTES = 2 << 20  # of objects just written and soon read: keeping them takes a write from 6.5 to 5.8 ms
+_REMEMBERED_BYTES = 2 << 20  # of objects just written or looked at: this takes a write from 6.5 to 5.8 ms
 _RECENT_OBJECTS = 64
 _KINDS = {number: kind for kind, number in TYPE_NUMBERS.items()}
 

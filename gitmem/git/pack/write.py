@@ -102,7 +102,7 @@ def encode_pack(
 ) -> tuple[str, bytes]:
     """Give the pack to `out`, piece by piece, and return its name and its index.
 
-    One that `is_hurried` is compressed less, as a compaction will write it again.
+    One that `is_hurried` is compressed less, and stays so until a compaction writes it again.
     """
     out(start := b"PACK" + (2).to_bytes(4) + count.to_bytes(4))
     digest, position = hashlib.sha1(start, usedforsecurity=False), len(start)
