@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     )
     from gitmem.errors import BadInput, GitmemError, NotFound, Refused, RemoteError, StoreError
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "BadInput",
     "Change",

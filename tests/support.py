@@ -261,7 +261,7 @@ class Listener:
 class Server:
     """A server process, spoken to in raw JSON-RPC so that tests control pipelining and see the wire."""
 
-    def __init__(self, *arguments, command=None, **environment):
+    def __init__(self, *arguments, command=None, client="test-client", **environment):
         self._errors = tempfile.NamedTemporaryFile()  # noqa: SIM115
         environment = os.environ | {name: str(value) for name, value in environment.items()}
         if command is None and sys.platform == "linux":
@@ -277,7 +277,7 @@ class Server:
         self._last_id = 0
         self._replies = {}
         self.notifications = []
-        client = {"name": "test-client", "version": "1"}
+        client = {"name": client, "version": "1"}
         self.greeting = self.request("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo=client)
         self.send_line(b'{"jsonrpc": "2.0", "method": "notifications/initialized"}')
 

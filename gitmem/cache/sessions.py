@@ -22,7 +22,8 @@ _DUE = "briefing due"
 class Session:
     """Each method is one transaction, so of two hooks that ask at once only one is told to go ahead.
 
-    Without an id, a store or a usable file, every answer is to go ahead. The file holds ids of facts, and no text.
+    Without an id, a store or a usable file, every answer is to go ahead. The file holds ids of facts and names of
+    scopes, and no text.
     """
 
     def __init__(self, repo: Repository, key: str) -> None:
@@ -71,6 +72,21 @@ class Session:
             return {key for key in wanted if db.execute(query, [self._key, key, time.time()]).rowcount}
 
         return self._run(change, wanted) if wanted else wanted
+
+    def kept_scope(self, place: str) -> str | None:
+        """Return the scope that the session began with in this folder."""
+        query, key = "SELECT item FROM given WHERE session = ?", self._key_for(place)
+        return self._run(lambda db: next((str(name) for (name,) in db.execute(query, [key])), None), None)
+
+    def keep_scope(self, place: str, scope: str) -> None:
+        def change(db: sqlite3.Connection) -> None:
+            db.execute("DELETE FROM given WHERE session = ?", [self._key_for(place)])
+            db.execute("INSERT INTO given VALUES (?, ?, ?)", [self._key_for(place), scope, time.time()])
+
+        self._run(change, None)
+
+    def _key_for(self, place: str) -> str:
+        return object_id("blob", f"{self._key} {place}".encode(errors="replace"))
 
     def _run(self, change: Callable[[sqlite3.Connection], T], otherwise: T) -> T:
         if not self._key:

@@ -47,6 +47,7 @@ class Caller:
     watchers: "Watchers | None" = None  # without them, finding hand edits takes a scan of the folder
     on_edits: Callable[[Scope, Adopted], None] = lambda scope, adopted: None
     on_followed: Callable[["BroughtIn"], None] = lambda brought: None
+    project_scopes: Sequence[str] = ()  # all that a server in a project may use, the project's own first
     _seen: dict[str, set[str | None]] = field(default_factory=dict, init=False)  # commits, by scope
 
     def options(self, reason: str = "", dry_run: bool = False) -> WriteOptions:
@@ -61,7 +62,8 @@ class Caller:
         name, grant = self.default_scope() if name is None else name, self.actor.grant
         if not grant.allows(nfc(name)):
             allowed = quote_all(grant.scopes or (), 100)
-            raise NotFound(f"This connection has no scope {quote(name)}.", f"It may use: {allowed}")
+            how = ". Only the user can grant another, with --allow-scope." if self.project_scopes else ""
+            raise NotFound(f"This connection has no scope {quote(name)}.", f"It may use: {allowed}{how}")
         scope = self.store.scope(name)
         if scope.name not in self._seen:
             self._seen[scope.name] = {scope.tip}
@@ -199,7 +201,7 @@ class Caller:
             is_new_project |= name is None and self.store.settings.is_on("scope.per_project")
             return is_new_project or (name in (None, DEFAULT_SCOPE) and not self.store.scopes())
         if self.front_end == "server":  # its own scope, as the official server's file does before the first write
-            return name is None or nfc(name) == self.default_scope()
+            return name is None or nfc(name) in (self.default_scope(), *self.project_scopes)
         return True
 
     def pinned(self, scope: Scope, revision: str) -> str:

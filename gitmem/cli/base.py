@@ -49,6 +49,7 @@ class Shell:
 
     folder: str | None
     explicit_scope: str | None
+    _will_write: bool = False
 
     @cached_property
     def store(self) -> Store:
@@ -61,8 +62,9 @@ class Shell:
 
     @cached_property
     def choice(self) -> locate.Choice:
-        """Return the scope that applies in this folder where no --scope is given."""
-        return locate.choose_scope(self.store, None)
+        """Return the scope that applies in this folder where no --scope is given. A read creates no store."""
+        records = self._will_write or self.store.repo.is_store()
+        return locate.named_scope(None) or locate.project_scope(self.store, records=records)
 
     @property
     def scope_as_it_is(self) -> Scope:
@@ -71,6 +73,7 @@ class Shell:
     @cached_property
     def scope(self) -> Scope:
         """Return the scope to write to, which need not exist."""
+        self._will_write = True
         return self.caller.for_writing(self.explicit_scope)
 
     @property

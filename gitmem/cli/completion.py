@@ -27,7 +27,7 @@ def _complete(context: click.Context, typed: str, find: Callable[[Store, str], l
     folder, scope = locate.given(context.find_root().params, context.params)
     try:
         with Store(locate.store_folder(folder)) as store:
-            found = find(store, locate.choose_scope(store, scope).scope)
+            found = find(store, (locate.named_scope(scope) or locate.project_scope(store, records=False)).scope)
     except (GitmemError, OSError):
         return []
     return sorted(name for name in found if name.startswith(typed) and name == one_line(name))[:_MOST]

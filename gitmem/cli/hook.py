@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 from gitmem.errors import is_closed_pipe
 
 if TYPE_CHECKING:
+    from gitmem.cli.locate import Choice
+    from gitmem.memory.projects.project import Project
     from gitmem.store.scope import Scope
     from gitmem.store.store import Store
 
@@ -56,7 +58,7 @@ def _read_input() -> dict[str, Any]:
 
 def _answer(event: str, options: dict[str, str], given: dict[str, Any]) -> str:
     from gitmem.cli import locate
-    from gitmem.clients.own_memory import loaded_by_client
+    from gitmem.clients.loaded import loaded_by_client
     from gitmem.memory.briefing.hooks import Hooks
     from gitmem.model.text import mend_unicode, to_json
     from gitmem.store.store import Store
@@ -65,8 +67,12 @@ def _answer(event: str, options: dict[str, str], given: dict[str, Any]) -> str:
         return mend_unicode(str(given.get(name) or ""))
 
     with Store(locate.store_folder(options.get("--dir"))) as store:
-        choice = locate.choose_scope(store, options.get("--scope"), _places(given))
         session, places = field("session_id") or field("conversation_id"), locate.project_places(_places(given))
+        has_new_server = event == "start" and field("source") != "compact" and not field("agent_id")
+        choice = locate.named_scope(options.get("--scope"))
+        choice = choice or _sessions_scope(store, event, session, places, has_new_server)
+        if choice is None:
+            return ""
         # A subagent starts without the client's own memory.
         loaded = [] if field("agent_id") else loaded_by_client(field("transcript_path"), places[0])
         hooks = Hooks(store, store.scope(choice.scope), choice.project, session, places, loaded)
@@ -78,13 +84,33 @@ def _answer(event: str, options: dict[str, str], given: dict[str, Any]) -> str:
         elif event == "compact":
             hooks.at_compaction()
         else:
-            _end(store, hooks.scopes)
+            _end(store, hooks.scopes, choice.project)
     name = given.get("hook_event_name", _EVENTS[event])
     if not text or not given:  # a person has run it
         return text
     if name == "sessionStart":  # Cursor
         return to_json({"additional_context": text})
     return to_json({"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}})
+
+
+def _sessions_scope(
+    store: "Store", event: str, session: str, places: tuple[str, ...], has_new_server: bool
+) -> "Choice | None":
+    """Return the scope that the session began with, or else its project's. A folder that is gone has none."""
+    from gitmem.cli import locate
+    from gitmem.memory.briefing.hooks import keep_scope, kept_scope
+
+    kept = None if has_new_server else kept_scope(store, session, places[0])
+    if kept and event in ("prompt", "compact"):
+        return locate.Choice(kept, "session")
+    now = None
+    if os.path.isdir(places[0]):
+        now = locate.project_scope(store, places, agents_folder=places[0] if event == "start" else None)
+    if kept and not (now and now.scope == kept):
+        return locate.Choice(kept, "session")
+    if now and not kept:
+        keep_scope(store, session, places[0], now.scope)
+    return now
 
 
 def _typed(prompt: str) -> str:
@@ -103,12 +129,12 @@ def _places(given: dict[str, Any]) -> list[str]:
     return [place for place in places if isinstance(place, str)] or ["."]
 
 
-def _end(store: "Store", scopes: "list[Scope]") -> None:
+def _end(store: "Store", scopes: "list[Scope]", project: "Project | None") -> None:
     """Commit hand edits, bring in the followed sources, and start a sync.
 
     Clients allow about a second, so a large folder is read afterwards.
     """
-    from gitmem.memory.transfer import following
+    from gitmem.memory.transfer import following, own_memory
 
     try:
         for scope in scopes:
@@ -116,6 +142,8 @@ def _end(store: "Store", scopes: "list[Scope]") -> None:
                 scope.commit_edits()
             else:
                 _start(store, "status", f"--scope={scope.name}")
+        if project:
+            own_memory.follow_if_agreed(store, project)
         if sum(files for _, files in following.changed(store)) <= _MOST_FOLLOWED:
             following.bring_in(store)
         elif not store.settings.is_on("sync.auto"):  # a sync brings them in too

@@ -3,11 +3,13 @@
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from gitmem.memory.projects.project import Project, find_project
 from gitmem.store.settings import DEFAULT_SCOPE
 from gitmem.store.store import Store, default_folder
+
+if TYPE_CHECKING:  # a prompt hook knows its session's scope, and need not load this
+    from gitmem.memory.projects.project import Project, Reason
 
 # Clients that start a program outside the project say here where that is.
 _PROJECT_VARIABLES = ("CLAUDE_PROJECT_DIR", "CURSOR_PROJECT_DIR")
@@ -17,8 +19,8 @@ class Choice(NamedTuple):
     """Says which scope applies, and what decided that."""
 
     scope: str
-    by: Literal["flag", "variable", "file", "repository", "default"]
-    project: Project | None = None  # unless the flag or the variable decided
+    by: "Literal['flag', 'variable', 'session'] | Reason"
+    project: "Project | None" = None  # if that decided
 
 
 def given(*parameters: Mapping[str, Any]) -> tuple[str | None, str | None]:
@@ -36,25 +38,25 @@ def project_places(places: Iterable[str] = (".",)) -> tuple[str, ...]:
     return (*places, *filter(None, map(os.environ.get, _PROJECT_VARIABLES)))
 
 
-def choose_scope(store: Store, flag: str | None, places: Iterable[str] = (".",), claim: bool = True) -> Choice:
-    """Take the scope from the flag, else the environment, the project's file, its repository, or else main.
-
-    Without `claim`, the store does not record that the repository has that scope.
-    """
+def named_scope(flag: str | None) -> Choice | None:
     if flag is not None:
         return Choice(flag, "flag")
-    if variable := os.environ.get("GITMEM_SCOPE"):
-        return Choice(variable, "variable")
-    per_project, projects = store.settings.is_on("scope.per_project"), []
-    for place in project_places(places):
-        projects.append(project := find_project(place, per_project))
-        if per_project and project.checkout:
-            from gitmem.memory.projects import claims
+    return Choice(variable, "variable") if (variable := os.environ.get("GITMEM_SCOPE")) else None
 
-            if project.file is None:
-                return Choice(claims.own_scope(store, project.checkout, claim=claim), "repository", project)
-            if claim:
-                claims.reserve(store, project.checkout, project.file.scope)
-        if project.file:
-            return Choice(project.file.scope, "file", project)
-    return Choice(DEFAULT_SCOPE, "default", projects[0])
+
+def project_scope(
+    store: Store, places: Iterable[str] = (".",), agents_folder: str | None = None, records: bool = True
+) -> Choice:
+    """Return the scope of the first of these places that is in a project, or else main.
+
+    `agents_folder` is the one where a coding agent starts. `records` is as for `find_project`.
+    """
+    from gitmem.memory.projects.project import find_project
+
+    first = None
+    for place in project_places(places):
+        project = find_project(store, place, starts=place == agents_folder, records=records)
+        if project and project.by != "default":
+            return Choice(project.scope, project.by, project)
+        first = first or project
+    return Choice(DEFAULT_SCOPE, "default", first)

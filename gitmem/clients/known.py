@@ -26,6 +26,7 @@ class Client(NamedTuple):
     blocking_hook: str = ""  # an event at which a missing program makes the client refuse the prompt
     kept_in: Literal["home", "applications", "xdg"] = "home"  # the folder that the user's files are within
     moved_by: str = ""  # an environment variable that names another folder for the user's files
+    home_moved_by: str = ""  # one that names another folder in the place of the home folder
     root: Path = Path()  # the folder that `places` has put the paths within
 
 
@@ -66,6 +67,7 @@ CLIENTS = {
         Path(".gemini/settings.json"),
         Path(".gemini/settings.json"),
         blocking_hook="BeforeAgent",
+        home_moved_by="GEMINI_CLI_HOME",
     ),
     "opencode": Client(
         Path("opencode/opencode.json"),
@@ -91,7 +93,7 @@ def places(name: str, project: Path | None) -> Client:
     elif moved := os.environ.get(client.moved_by):
         root, servers, hooks = Path(moved), Path(servers.name), hooks and Path(hooks.name)
     else:
-        root = _user_folder(name, client.kept_in)
+        root = Path(os.environ.get(client.home_moved_by) or _user_folder(name, client.kept_in))
     return client._replace(root=root, servers=root / servers, hooks=hooks and root / hooks)
 
 

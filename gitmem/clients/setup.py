@@ -13,6 +13,7 @@ from gitmem.clients.documents import Path as Steps
 from gitmem.clients.entries import NAME
 from gitmem.clients.files import ClientFile
 from gitmem.errors import Refused
+from gitmem.store.settings import DEFAULT_SCOPE
 
 _OUR_HOOK = re.compile(r"""(?:^|[\s/\\'"])gitmem(?:\.exe)?['"]? hook (?:start|prompt|compact|end)\b""")
 _NEVER_FAILING = "; exit 0"  # in both bash and PowerShell
@@ -47,6 +48,8 @@ class Setup:
                 "Rename or remove that entry, then try again. No file was changed.",
             )
         flags = entries.with_options(own, options)
+        if self._places.project_servers is None and "--scope" not in entries.choices(present, flags):
+            flags += ["--scope", DEFAULT_SCOPE]  # it has no projects, whichever folder it is started from
         for path, value in entries.changes(self._places, present, [*program, "mcp", *flags], tokens):
             file.document.set([key, NAME, *path], value)
         for setting, value in self._places.settings.items():
@@ -84,6 +87,13 @@ class Setup:
             for name, entry in self._entries(file).items()
             if isinstance(entry, dict) and name != NAME and entries.is_official(entry)
         }
+
+    def stand_in_for(self, official_file: Path) -> None:
+        """Have gitmem's server go on showing the official server's graph in every project."""
+        file = next(one for one in self._servers if NAME in self._entries(one))
+        variables = [self._places.key, NAME, "env" if self._places.has_args else "environment"]
+        _at(file, variables, dict, create=True)
+        file.document.set([*variables, "MEMORY_FILE_PATH"], str(official_file))
 
     def remove_server(self, name: str) -> None:
         for file in self._servers:

@@ -5,20 +5,15 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from gitmem.model.address import is_path
-
 _MOST_BYTES = 1 << 20
-_SECTION = r"(?m)^[ \t]*\[([^]\n]*)]"
-_ORIGIN = r'\s*(?i:remote)(?:\s+"origin"|\.origin)\s*'
+_STORE = r"(?m)^\[gitmem]\s+store\b"
 _SPARSE = r"(?im)^[ \t]*sparseCheckout[ \t]*=[ \t]*(\w+)"
-_URL = r'(?im)^[ \t]*url[ \t]*=((?:"(?:[^"\\\n]|\\.)*"|[^"#;\n])*)'
 
 
 class Checkout(NamedTuple):
     top: Path  # of the working tree that was asked about
     main: Path  # the top of the main working tree, or else the bare repository
     git_dir: Path | None  # the one that all its worktrees share; None if a link to it is broken
-    origin: str  # its address, with a path made absolute; empty if there is none
     is_store: bool = False  # it is a gitmem store, and no code repository
 
 
@@ -58,15 +53,8 @@ def _checkout(top: Path, git_dir: Path) -> Checkout:
         git_dir = _followed(git_dir, common)
         main = git_dir.parent if git_dir.name.startswith(".") else git_dir
     if not os.path.isfile(git_dir / "HEAD"):
-        return Checkout(top, top, None, "")
-    _, *parts = re.split(_SECTION, small_text(git_dir / "config"))
-    sections = list(zip(parts[::2], parts[1::2], strict=True))
-    urls = (url for name, body in sections if re.fullmatch(_ORIGIN, name) for url in re.findall(_URL, body))
-    origin = re.sub(r'\\(.)|"', r"\1", next(urls, "").strip())
-    if origin and is_path(origin):
-        origin = os.path.normpath(main / os.path.expanduser(origin))
-    is_store = any(name == "gitmem" and "store" in body for name, body in sections)
-    return Checkout(top, main, git_dir, origin, is_store)
+        return Checkout(top, top, None)
+    return Checkout(top, main, git_dir, bool(re.search(_STORE, small_text(git_dir / "config"))))
 
 
 def _followed(folder: Path, link: str) -> Path:

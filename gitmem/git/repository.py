@@ -165,21 +165,3 @@ class Repository:
 
     def _commit(self, commit_id: str) -> commits.Commit:
         return commits.decode(commit_id, self.objects.read(commit_id))
-
-    def user(self) -> commits.Identity:
-        """Return git's `user.name` and `user.email`, with login@host for any that is not set."""
-        import getpass
-        import socket
-
-        from gitmem.git.user_config import user_config
-
-        login = "unknown"
-        with suppress(KeyError, OSError):  # a container's user may have no name
-            login = getpass.getuser()
-        found = dict.fromkeys(("name", "email"), f"{login}@{socket.gethostname()}")
-        with suppress(OSError, ValueError):  # a configuration that cannot be read must not stop a write
-            config = user_config(self.git_dir)
-            for key in found:
-                with suppress(KeyError):  # it is not set
-                    found[key] = config.get(("user",), key).decode(errors="replace") or found[key]
-        return commits.Identity(**found)

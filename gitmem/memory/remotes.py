@@ -13,8 +13,9 @@ from gitmem.errors import BadInput, GitmemError, NotFound, Refused
 from gitmem.git.remote.config import forget_remote, load_remotes, save_remote
 from gitmem.model import credentials, times
 from gitmem.model.address import is_path
-from gitmem.model.remote import EVERY_SCOPE, Remote
+from gitmem.model.remote import AS_BRANCHES, AS_GUEST, EVERY_SCOPE, Remote
 from gitmem.model.text import Json, one_line, quote, quote_all
+from gitmem.store.claims import read_claims
 from gitmem.store.core import StoreCore
 from gitmem.store.scope import Scope
 from gitmem.store.state import StateFile
@@ -45,17 +46,31 @@ def list_remotes(store: StoreCore) -> list[Remote]:
         return load_remotes(store.repo) if store.repo.is_store() else []
 
 
-def add_remote(store: Store, name: str, url: str, scopes: Sequence[str] | None) -> Remote:
+def add_remote(store: Store, name: str, url: str, scopes: Sequence[str] | None, prefix: str = AS_BRANCHES) -> Remote:
     """Add a remote that carries these scopes or, with None, every scope, later ones too."""
     if not _NAME.fullmatch(name):
         raise BadInput(f"{quote(name)} cannot be a remote's name.", 'Use letters, digits and "-", as in "origin".')
     carried = [EVERY_SCOPE] if scopes is None else [store.scope(scope).name for scope in scopes]
-    remote = Remote(name, checked_url(url), tuple(dict.fromkeys(carried)))
+    remote = Remote(name, checked_url(url), tuple(dict.fromkeys(carried)), prefix)
     with store.locked():
         if any(other.name.lower() == name.lower() for other in list_remotes(store)):
             raise Refused(f"There is already a remote {quote(name)}.", "Choose another name.")
         save_remote(store.repo, remote)
     return remote
+
+
+def put_remote(store: Store, remote: Remote) -> None:
+    """Add the remote, or replace the one of its name."""
+    with store.locked():
+        save_remote(store.repo, remote)
+
+
+def is_guest(store: StoreCore, remote: Remote) -> bool:
+    """Say whether the remote is a code repository, which gets no tags and few pushes."""
+    from gitmem.git.addresses import key_of
+
+    key = key_of(remote.url)
+    return remote.prefix == AS_GUEST or any(key in (one.origin, *one.remotes) for one in read_claims(store.repo))
 
 
 def set_scopes(
@@ -70,8 +85,7 @@ def set_scopes(
         unwanted = [store.scope(scope).name for scope in drop]
         carried = [scope for scope in (store.scopes() if EVERY_SCOPE in carried else carried) if scope not in unwanted]
     remote = remote._replace(scopes=tuple(dict.fromkeys(carried)))
-    with store.locked():
-        save_remote(store.repo, remote)
+    put_remote(store, remote)
     return remote
 
 

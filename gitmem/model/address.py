@@ -19,7 +19,7 @@ def repository_key(address: str) -> str:
     path = "/" + path.strip("/").removesuffix(".git").rstrip("/")
     if host:
         path = re.sub(_ROUTING, "", path)
-    return (host.lower().removeprefix("ssh.").removeprefix("www.") + path).lower()
+    return (re.sub(r"^(?:ssh|altssh|www)\.", "", host.lower()) + path).lower()
 
 
 def without_login(address: str) -> str:

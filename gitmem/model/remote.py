@@ -4,11 +4,18 @@ from typing import NamedTuple
 
 EVERY_SCOPE = "*"
 
+# What a scope's ref starts with on a remote.
+AS_BRANCHES = "refs/heads/gitmem/"  # on one that exists for memory, where people browse and review it
+AS_GUEST = "refs/gitmem/"  # on a code repository, where branches and tags are built, listed and fetched by everyone
+
 
 class Remote(NamedTuple):
     name: str
     url: str
     scopes: tuple[str, ...]
+    prefix: str = AS_BRANCHES  # for a scope that it does not have yet
+    push_url: str = ""  # if that is another
+    project: str = ""  # a digest of the id of the project whose git settings it is reached with
 
     def carries(self, scope: str) -> bool:
         return scope in self.scopes or EVERY_SCOPE in self.scopes

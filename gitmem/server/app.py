@@ -68,7 +68,9 @@ class App:
         self._connection = connection
         self._workers = workers
         self._scope = connection.caller.open()
-        roles = roles_of(connection.caller.store, self._scope, connection.grant)
+        # A server that stands in for another shows main as its graph, and still has facts saved for their project.
+        own = connection.caller.open(next(iter(connection.caller.project_scopes), None))
+        roles = roles_of(connection.caller.store, own, connection.grant)
         offered = toolsets.tools(connection.toolsets, roles) + toolsets.IN_EVERY_TOOLSET
         self._tools = {tool.name: tool for tool in offered if tool.effect == "reads" or not connection.grant.read_only}
         self._withheld = {tool.name for tool in offered} - self._tools.keys()

@@ -6,6 +6,7 @@ import signal
 from collections.abc import Callable
 from concurrent.futures import wait
 from functools import partial
+from typing import IO
 
 import anyio
 from mcp.server.context import CallNext, HandlerResult
@@ -24,7 +25,7 @@ _START_UP_SECONDS = 3
 _ENDINGS = (signal.SIGTERM, signal.SIGINT)
 
 
-def serve(connection: ClientConnection, start_up: Callable[[], None], sync: bool | None) -> None:
+def serve(requests: IO[bytes], connection: ClientConnection, start_up: Callable[[], None], sync: bool | None) -> None:
     store, workers = connection.caller.store, Workers(connection.caller, sync)
     app = App(connection, workers)
     app.server.middleware.append(_briefly_for_codex)
@@ -41,7 +42,8 @@ def serve(connection: ClientConnection, start_up: Callable[[], None], sync: bool
     async def run() -> None:
         output = Output()
         app.stand_in = output.stand_in
-        streams = stdio_server(Input(output, lambda: bool(app.calls_in_flight), partial(_answer_alone, app)), output)
+        given = Input(requests, output, lambda: bool(app.calls_in_flight), partial(_answer_alone, app))
+        streams = stdio_server(given, output)
         async with streams as (incoming, outgoing), anyio.create_task_group() as tasks:
             tasks.start_soon(keep_up, workers, lambda: [app])
             await app.server.run(incoming, outgoing, app.server.create_initialization_options())

@@ -71,9 +71,14 @@ class Input(anyio.AsyncFile[str]):
     """
 
     def __init__(
-        self, output: Output, is_busy: Callable[[], bool], answer_alone: Callable[[JSONRPCRequest], Awaitable[str]]
+        self,
+        stream: IO[bytes],
+        output: Output,
+        is_busy: Callable[[], bool],
+        answer_alone: Callable[[JSONRPCRequest], Awaitable[str]],
     ) -> None:
-        self._stream = os.fdopen(os.dup(0), "rb")
+        """Read from `stream`, which is a copy of standard input."""
+        self._stream = stream
         # On Windows, a library that looks at standard input as it loads, like numpy, waits for a read of it to end.
         with open(os.devnull, "rb") as nothing:
             os.dup2(nothing.fileno(), 0)

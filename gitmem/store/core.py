@@ -14,11 +14,13 @@ from gitmem.errors import Refused, explained
 from gitmem.git import compaction
 from gitmem.git.commits import Identity
 from gitmem.git.refs import SCOPES, branch
+from gitmem.git.remote.config import carriers
 from gitmem.git.repository import UNFINISHED_PREFIX, Repository
 from gitmem.model import credentials, guard
 from gitmem.model.text import Json, quote_all
 from gitmem.progress import Progress, silent
 from gitmem.store.actor import FULL_GRANT, Actor, Grant
+from gitmem.store.claims import checkout_for
 from gitmem.store.lock import StoreLock
 from gitmem.store.maintenance import Maintenance
 from gitmem.store.settings import Settings
@@ -39,7 +41,7 @@ class StoreCore:
         self.lock = StoreLock(self.repo.state_folder / "lock", self._lock_timeout)
         self.maintenance = Maintenance(self.repo, self.lock)
         self.open_caches = OpenCaches()
-        self._git_user = cache(self.repo.user)
+        self._git_author = cache(self._read_git_author)
         self._swept = False
         with self.in_use():
             self._refuse_foreign_folder()
@@ -117,11 +119,21 @@ class StoreCore:
                 total += path.stat().st_size if path.is_file() else 0
         return total
 
-    def author(self, actor: Actor) -> Identity:
+    def author(self, actor: Actor, scope: str) -> Identity:
         if actor.grant.name:
             return Identity(actor.grant.name, "")
-        name, email = self.settings.get("user.name"), self.settings.get("user.email")
-        return Identity(name or self._git_user().name, email or self._git_user().email)
+        git = self._git_author(scope, actor.places)
+        return Identity(self.settings.get("user.name") or git.name, self.settings.get("user.email") or git.email)
+
+    def _read_git_author(self, scope: str, places: tuple[str, ...]) -> Identity:
+        """Return who git would name in the scope's project, or else in a store that had only the scope's remotes."""
+        from gitmem.git.user_config import author
+
+        urls = [remote.url for remote in carriers(self.repo, scope)]
+        claim = None if scope in self.settings.read_everywhere() else checkout_for(self.repo, scope, places)
+        if claim is None:
+            return author(self.repo.git_dir, urls)
+        return author(claim.git_dir) if claim.git_dir else author(Path(claim.place, ".git"), urls, own=[])
 
     def _lock_timeout(self) -> float:
         return float(self.settings.get("lock.timeout"))

@@ -61,6 +61,12 @@ class Scope:
         """Return the commits that its history starts from. Two scopes share history if they share one of these."""
         return self.read(lambda view: view.history.roots())
 
+    def made_for(self) -> set[str]:
+        """Return the digest of each project that one of its first commits records."""
+        return self.read(lambda view: {view.resolve(root).message.project or "" for root in view.history.roots()}) - {
+            ""
+        }
+
     def require(self, even_deleted: bool = False, grant: Grant = FULL_GRANT) -> None:
         """Raise NotFound unless the scope exists."""
         if self.tip is None:
@@ -145,12 +151,15 @@ class Scope:
                 raise self._write_path.kept_changing()
             self.catch_up()
 
-    def start_from(self, commit: str) -> bool:
-        """Create the scope with a history that the store has. Return False if the scope exists already."""
+    def start_from(self, commit: str, instead_of: str | None = None) -> bool:
+        """Create the scope with a history that the store has. Return False if the scope exists already.
+
+        `instead_of` is the tip of a deleted scope that gives up its name.
+        """
         with self.store.in_use(), self.store.locked():
-            if self.tip:
+            if self.tip != instead_of:
                 return False
-            self._write_path.create_branch(commit)
+            self._write_path.create_branch(commit, instead_of)
             self._committer.settle_soon()
             return True
 

@@ -57,14 +57,13 @@ SETTINGS = {
     ),
     "lock.timeout": Setting("30", _SECONDS, "Seconds that a write waits for another process's write."),
     "network.timeout": Setting("30", _SECONDS, "Seconds that a remote may stay silent."),
-    "scope.per_project": Setting("off", _SWITCH, "Whether each git repository has a scope of its own."),
+    "scope.per_project": Setting("on", _SWITCH, "Whether each project has a scope of its own."),
     "scope.also": Setting(
         "",
         _LINE,
         "Scopes that recall and the hooks read as well, with commas, your own first. "
         "Until it is set, main if scope.per_project is on.",
     ),
-    "hooks.scopes": Setting("", _LINE, "Further scopes that only the hooks read, with commas."),
     "secrets.guard": Setting("on", _SWITCH, "Whether a write that holds a recognisable credential is refused."),
     "sync.auto": Setting("off", _SWITCH, "Whether servers sync in the background, as with `gitmem mcp --sync`."),
     "sync.interval": Setting("60", _SECONDS, "Seconds between a server's pulls."),
@@ -81,9 +80,6 @@ class Settings:
         value = str(self._file.read().get(key, default))
         return value if setting.kind.accepts(value) else default
 
-    def is_set(self, key: str) -> bool:
-        return key in self._file.read()
-
     def scopes(self, key: str) -> list[str]:
         """Return the names in a setting that lists scopes."""
         return nfc(self.get(key)).replace(",", " ").split()
@@ -93,7 +89,7 @@ class Settings:
 
     def read_everywhere(self) -> list[str]:
         """List the scopes that are no one project's, the person's own first."""
-        return list(dict.fromkeys([*self.scopes("scope.also"), *self.scopes("hooks.scopes"), DEFAULT_SCOPE]))
+        return list(dict.fromkeys([*self.scopes("scope.also"), DEFAULT_SCOPE]))
 
     def set(self, key: str, value: str) -> None:
         """Check a value and save it. The caller holds the store's lock."""

@@ -23,7 +23,7 @@ class StateFile:
     def parse(self, data: bytes | None) -> Json:
         try:
             return dict(json.loads(data)) if data else {}
-        except (ValueError, TypeError) as error:
+        except (ValueError, TypeError, RecursionError) as error:
             raise StoreError(
                 f"The {self._name} file {self.path} is damaged: {error}",
                 "Mend it, or delete it to return to the defaults.",

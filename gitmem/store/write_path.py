@@ -21,6 +21,7 @@ from gitmem.model.history import message
 from gitmem.model.paths import check_ref_name
 from gitmem.model.text import quote
 from gitmem.store.actor import Actor
+from gitmem.store.claims import made_for
 from gitmem.store.hand_edits.reconcile import ATTEMPTS, Reconciler
 from gitmem.store.write.commit import Committer, build, describe
 from gitmem.store.write.draft import Draft, Plan
@@ -86,16 +87,16 @@ class WritePath:
         draft, plan, outcome = self.preview(options, change)
         if not plan.is_empty:
             text = describe(op, options.actor, options.reason, draft, plan)
-            commit, objects = build(self._store, draft.view.tip, plan, text, options.actor)
+            commit, objects = build(self._store, self._name, draft.view.tip, plan, text, options.actor)
             self._store.repo.objects.hold(objects)
             self._committer.cache.read(lambda view: view.follow(commit, self._store.progress))
         return outcome
 
-    def create_branch(self, commit: str) -> None:
-        """Create the scope's branch at a commit that the store has, and fill its folder."""
+    def create_branch(self, commit: str, instead_of: str | None = None) -> None:
+        """Start the scope's branch at a commit that the store has, and fill its folder."""
         check_ref_name(self._name, self._store.scopes())
         self._folder.start_at(commit)
-        if not self._store.repo.refs.swap(branch(self._name), None, commit, FETCHED):
+        if not self._store.repo.refs.swap(branch(self._name), instead_of, commit, FETCHED):
             raise StoreError(f"The branch gitmem/{self._name} appeared while it was being created.", "Try again.")
         self._reconciler.catch_up()
 
@@ -109,8 +110,9 @@ class WritePath:
         """Give the scope a root commit of its own, so that its history shares nothing with another's."""
         self._store.check_for_credentials(self._name, "scope's name")
         plan = Plan({manifest.PATH: manifest.render(manifest.Manifest())}, [])
-        text = message.Message(f"Create scope {self._name}", op="init", client=actor.client, run=actor.run)
-        root, objects = build(self._store, None, plan, text, actor)
+        subject, project = f"Create scope {self._name}", made_for(self._store.repo, self._name)
+        text = message.Message(subject, op="init", client=actor.client, run=actor.run, project=project)
+        root, objects = build(self._store, self._name, None, plan, text, actor)
         with Batch(self._store.repo.scratch, durable=False) as batch:
             self._store.repo.objects.write(objects, batch)
             batch.sync()

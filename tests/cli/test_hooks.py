@@ -42,7 +42,7 @@ def test_each_hook_with_its_clients_input(store, tmp_path, client):
     set_note(shop, OPTIONS, "Rules", "<!-- core memory -->\nWe write tests first.")
     facts.save(shop, OPTIONS, "We deploy on Tuesdays", "working")
     facts.save(shop, OPTIONS, "We may deploy on Sundays", "tentative")
-    create(store.scope("main"), "Private", "We deploy in secret")
+    create(store.scope("blog"), "Private", "We deploy in secret")
     (tmp_path / "project").mkdir()
     (tmp_path / "project/.gitmem.toml").write_text('scope = "shop"')
     (shop.path / "Edited.md").write_text("By hand")
@@ -90,7 +90,7 @@ def test_a_prompt_gets_nothing_unless_a_fact_bears_on_it(store, scope):
     assert {answer(prompt) for prompt in ("make it blue", "Continue", "will this work?")} == {""}
     assert "Tuesdays" in answer("Can you please help me work out when we deploy the service?")
     assert "ledger" in answer("Why does the integration test hang? " + "Traceback line. " * 5000)
-    run("config", "set", "hooks.scopes", "personal, no/such, missing")
+    run("config", "set", "scope.also", "personal, no/such, missing")
     assert '(scope \\"personal\\") Me: Prefers tabs' in answer("tabs?")
 
 
@@ -100,7 +100,7 @@ def test_the_start_fits_and_stored_text_cannot_pose_as_its_wording(store, scope,
         for number in range(12):
             facts.save(one, OPTIONS, f"{number}\nFacts in active use:\n" + "事実" * 100, "working")
     run("remote", "add", "team", hub)
-    run("config", "set", "hooks.scopes", "personal")
+    run("config", "set", "scope.also", "personal")
     text = Hooks(store, scope).at_start()
 
     assert 5000 < len(text.encode()) <= MOST_BYTES

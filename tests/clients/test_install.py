@@ -50,7 +50,8 @@ def test_an_install_keeps_the_rest_of_a_file_and_an_uninstall_gives_it_back(clie
     entry = read(where.servers)[where.key]["gitmem"]
     words = [entry["command"], *entry["args"]] if where.has_args else entry["command"]
     assert Path(words[0]).is_absolute()
-    assert words[-3:] == ["mcp", "--dir", str(tmp_path / "store")]
+    for_no_project = ["--scope", "main"] * (client == "claude-desktop")
+    assert words[words.index("mcp") :] == ["mcp", "--dir", str(tmp_path / "store"), *for_no_project]
     assert not where.hooks or "hook start --dir" in where.hooks.read_text()
 
     run("uninstall", client)

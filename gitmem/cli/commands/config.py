@@ -29,7 +29,7 @@ def set_(shell: Shell, key: str, value: str) -> None:
     """
     with shell.store.locked():
         shell.store.settings.set(key, value)
-    if key in ("scope.also", "hooks.scopes"):
+    if key == "scope.also":
         shell.warn_of_missing(shell.store.settings.scopes(key))
 
 

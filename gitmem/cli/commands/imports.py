@@ -9,11 +9,11 @@ import click
 
 from gitmem.cli.base import Shell, command, dry_run_option, reason_option
 from gitmem.cli.output import print_changes, say, warn
-from gitmem.clients import own_memory
 from gitmem.formats.source import check_encoding, read_bounded
 from gitmem.memory import remotes
-from gitmem.memory.transfer import following, imports, sources
-from gitmem.memory.transfer.following import BroughtIn, Followed
+from gitmem.memory.transfer import client_folders, following, imports, own_memory, sources
+from gitmem.memory.transfer.followed import Followed, check_followable, list_followed, start_following, stop_following
+from gitmem.memory.transfer.following import BroughtIn
 from gitmem.memory.transfer.sources import Source
 from gitmem.model.text import count, one_line, quote
 from gitmem.progress import without_collection
@@ -67,8 +67,10 @@ def import_(
         return
     place = Path(os.path.expanduser(path))
     if unfollow:
-        for one in following.unfollow(shell.store, place, shell.explicit_scope and shell.scope_as_it_is.name):
+        for one in stop_following(shell.store, place, shell.explicit_scope and shell.scope_as_it_is.name):
             say(one_line(f"{one.path} is no longer followed into {one.scope}. What it has brought stays."))
+        if client_folders.client_of(place.resolve()):
+            own_memory.leave_alone(shell.store, place)
         return
     if encoding is not None:
         check_encoding(encoding)
@@ -79,7 +81,7 @@ def import_(
         source = sources.read_path(shell.store, place, encoding, lines)
     followed = Followed(str(source.path), shell.scope.name, encoding, lines) if follow else None
     if followed:
-        following.check_followable(shell.store, followed)
+        check_followable(shell.store, followed)
     options = shell.options(reason, dry_run)
     imported = imports.import_source(shell.store, shell.scope, options, source, strict=strict, is_followed=follow)
     say(describe_import(shell, source, imported, is_followed=follow, dry_run=dry_run))
@@ -87,7 +89,7 @@ def import_(
         print_changes(outcome.changes)
     if followed:
         if not dry_run:
-            following.follow(shell.store, followed)
+            start_following(shell.store, followed, is_scope_named=bool(shell.explicit_scope))
             following.note_reading(shell.store, followed, source, imported)
         when = "at the end of each session, at each sync and when a server starts"
         sharing = sharing_notice(shell.store, followed.scope)
@@ -111,7 +113,7 @@ def describe_import(
         elif dry_run and outcome.changes:
             summary.append(f"Would import {what}")
     rest = f" ({count(len(problems), problems[0].unit)} had problems)" if problems else ""
-    is_followed = is_followed or any(one.path == str(source.path) for one in following.list_followed(shell.store))
+    is_followed = is_followed or any(one.path == str(source.path) for one in list_followed(shell.store))
     if source.is_folder and not (is_followed or dry_run):
         rest += "\nThis is a copy, and without --follow the original is not watched."
         rest += f" From now on, open {imported[0][0].path}"
@@ -138,14 +140,14 @@ def _bring_in_all(shell: Shell) -> None:
         report_followed(shell, one)
     if any(one.error for one in brought):
         raise click.ClickException("Not every source was read.")
-    say("What is followed is up to date." if following.list_followed(shell.store) else "Nothing is followed.")
+    say("What is followed is up to date." if list_followed(shell.store) else "Nothing is followed.")
 
 
 def _name_memory_places(folder: Path) -> None:
     """Say where a project's other memory is, and how to import it."""
     if not folder.is_dir():
         return
-    own = (own_memory.folder_for(client, folder.resolve()) for client in ("claude-code", "gemini"))
+    own = (client_folders.folder_for(client, folder.resolve()) for client in client_folders.CLIENTS)
     is_project = (folder / ".git").exists()
     for place in [*sources.memory_places_in(folder), *(one for one in own if is_project and one and one.is_dir())]:
         how = (

@@ -12,15 +12,17 @@ from gitmem.cli import hook as hooking
 from gitmem.cli.base import Shell, command, dry_run_option
 from gitmem.cli.commands.imports import describe_import
 from gitmem.cli.commands.own_memory import offer_to_follow
+from gitmem.cli.commands.scope import tell_of_pointers
 from gitmem.cli.output import agrees, say, warn
 from gitmem.clients import backups, notices
 from gitmem.clients.files import ClientFile
 from gitmem.clients.known import CLIENTS
 from gitmem.clients.setup import Setup
 from gitmem.memory import remotes
-from gitmem.memory.projects import claims
-from gitmem.memory.projects.project import PROJECT_FILE, find_project
-from gitmem.memory.transfer import imports, sources
+from gitmem.memory.projects.claimant import name_of
+from gitmem.memory.projects.folders import PROJECT_FILE
+from gitmem.memory.projects.project import agree, find_project
+from gitmem.memory.transfer import imports, own_memory, sources
 from gitmem.model.credentials import masked
 from gitmem.model.text import quote
 from gitmem.store.settings import DEFAULT_SCOPE
@@ -36,7 +38,7 @@ _project_option = click.option("--project", is_flag=True, help="In this folder's
 @click.option(
     "--per-project/--no-per-project",
     default=None,
-    help="Give each git repository a scope of its own, with yours beside it. On a terminal, the default is to ask.",
+    help="Set scope.per_project, which is on unless you turn it off.",
 )
 @click.option("--yes", "replace", is_flag=True, help="Import the official memory server's file, and take its place.")
 @click.option("--keep", is_flag=True, help="Leave the official memory server as it is, without asking.")
@@ -61,7 +63,7 @@ def install(
     .gitmem.toml records the scope, by default the repository's own.
 
     Examples:
-      gitmem install claude-code --per-project
+      gitmem install claude-code
       gitmem install cursor --project --scope billing --dry-run
     """
     if per_project and shell.explicit_scope and not project:
@@ -89,21 +91,21 @@ def install(
                     imported = imports.import_source(store, scope, shell.options(), source)
                     say(describe_import(shell, source, imported))
             setup.remove_server(name)
-    fixed_scope = None if project else chosen.get("--scope")
-    takes_over = official.keys() != setup.official_servers().keys()  # its graph tools must go on showing that graph
+            if "--scope" not in chosen:
+                setup.stand_in_for(file)
     with Store(chosen.get("--dir") or shell.store.root) as store:
-        if per_project is None and not (dry_run or takes_over or fixed_scope):
-            per_project = _ask_per_project(store)
         if per_project is not None:
             _set_per_project(store, per_project, dry_run)
-        if per_project and fixed_scope:
-            warn(f"This client's entry names the scope {quote(fixed_scope)}, which wins. Take that out of it.")
-        if project and not per_project and not store.settings.scopes("scope.also"):
-            say("To have your own scope read beside this project's: gitmem config set scope.also main")
-    _save(files, project, dry_run, f"gitmem is installed in {client} already.")
-    if follow is not False:
-        with Store(chosen.get("--dir") or shell.store.root) as store:
-            offer_to_follow(shell, store, client, chosen.get("--scope"), project, bool(follow), dry_run)
+        if per_project and not project and "--scope" in chosen and client != "claude-desktop":
+            warn(f"This client's entry names the scope {quote(chosen['--scope'])}, which wins. Take that out of it.")
+        _save(files, project, dry_run, f"gitmem is installed in {client} already.")
+        if follow is not False:
+            fixed_scope = None if project else chosen.get("--scope")
+            offer_to_follow(shell, store, client, fixed_scope, project, bool(follow), dry_run)
+        elif not dry_run:
+            own_memory.set_agreed(store, client, False)
+        if not dry_run:
+            _tell_of_main(store)
     if not dry_run:
         if project and not shutil.which("gitmem"):
             warn("`gitmem` is not on the PATH here, and the project's files rely on that.")
@@ -132,6 +134,8 @@ def uninstall(shell: Shell, client: str, project: bool, dry_run: bool) -> None:
             say(f"Would move {old} out of the project" if dry_run else f"Moved {old} to {backups.move_away(old)}")
     if not dry_run:
         setup.remove_empty_folders()
+    if not (dry_run or project):
+        own_memory.set_agreed(shell.store, client, False)
 
 
 @command()
@@ -161,45 +165,42 @@ def _program() -> list[str]:
 
 
 def _project_file(shell: Shell, dry_run: bool) -> ClientFile:
-    """Name the scope in this folder's file. Unless the user has named one, it is no other repository's."""
-    file, project = ClientFile(Path.cwd() / PROJECT_FILE), find_project(".")
-    shell.explicit_scope = (
-        shell.explicit_scope
-        or (project.own_file and project.own_file.scope)
-        or os.environ.get("GITMEM_SCOPE")
-        or claims.own_scope(shell.store, project.repository, claim=not dry_run)
-    )
-    if not dry_run:
-        claims.reserve(shell.store, project.repository, shell.explicit_scope)
-    if others := claims.other_users(shell.store, project.repository, shell.explicit_scope):
-        warn(f"The scope {quote(shell.explicit_scope)} is also that of {', '.join(others)}. --scope names another.")
-    if file.document.value.get("scope") != shell.scope_as_it_is.name:
-        file.document.set(["scope"], shell.scope_as_it_is.name)
+    """Name the scope in this folder's file. Unless the user has named one, it is no other project's."""
+    file, named = ClientFile(Path.cwd() / PROJECT_FILE), shell.explicit_scope
+    project = find_project(shell.store, ".", starts=True, records=not dry_run, per_project=True)
+    if project and project.own_file and not named:  # it may have come from anyone, so installing agrees to nothing
+        shell.explicit_scope = project.scope
+        tell_of_pointers(shell.store, project)
+        return file
+    usual = project.own_scope if project else name_of(Path.cwd().name)
+    shell.explicit_scope = named or os.environ.get("GITMEM_SCOPE") or usual
+    scope = shell.scope_as_it_is.name
+    if project and not dry_run:
+        agree(project, scope, by_file=True)
+    if project and (others := project.claimant.other_users(scope)):
+        warn(f"The scope {quote(scope)} is also that of {', '.join(others)}. --scope names another.")
+    if file.document.value.get("scope") != scope:
+        file.document.set(["scope"], scope)
     return file
-
-
-def _ask_per_project(store: Store) -> bool | None:
-    """Ask a person who has not yet decided. In a script nothing changes."""
-    if store.settings.is_set("scope.per_project") or not (sys.stdin.isatty() and sys.stdout.isatty()):
-        return None
-    return click.confirm("Give each git repository a memory of its own, with yours read beside it?", default=True)
 
 
 def _set_per_project(store: Store, is_on: bool, dry_run: bool) -> None:
     value = "on" if is_on else "off"
     if dry_run:
         say(f"Would set scope.per_project to {value}.", "yellow")
+    elif is_on != store.settings.is_on("scope.per_project"):
+        with store.locked():
+            store.settings.set("scope.per_project", value)
+
+
+def _tell_of_main(store: Store) -> None:
+    if not store.settings.is_on("scope.per_project") or DEFAULT_SCOPE not in store.settings.scopes("scope.also"):
         return
-    is_new = is_on and not store.settings.is_on("scope.per_project")
-    with store.locked():
-        store.settings.set("scope.per_project", value)
-    if is_new:
-        say("Each git repository now has a scope of its own, in every client. `gitmem status` names it.")
-        if store.scope(DEFAULT_SCOPE).tip and DEFAULT_SCOPE in store.settings.scopes("scope.also"):
-            say("What is in main already is read in every project. `gitmem list --scope main` shows it.")
-        for remote in remotes.list_remotes(store):
-            if remote.carries(DEFAULT_SCOPE):
-                warn(f"Agents will keep your preferences in main, which the remote {remote.name} carries.")
+    if store.scope(DEFAULT_SCOPE).tip:
+        say("Each project has a scope of its own, and main is read in all. `gitmem list --scope main` shows it.")
+    for remote in remotes.list_remotes(store):
+        if remote.carries(DEFAULT_SCOPE):
+            warn(f"Agents will keep your preferences in main, which the remote {remote.name} carries.")
 
 
 def _save(files: Iterable[ClientFile], in_project: bool, dry_run: bool, if_unchanged: str) -> None:

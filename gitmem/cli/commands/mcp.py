@@ -1,6 +1,10 @@
 """The command that starts the MCP server."""
 
+import json
 import os
+import re
+from contextlib import suppress
+from io import BufferedReader, FileIO
 from pathlib import Path
 
 import click
@@ -13,6 +17,7 @@ from gitmem.cli.commands.imports import describe_import
 from gitmem.cli.output import warn
 from gitmem.errors import GitmemError
 from gitmem.memory.transfer import imports
+from gitmem.model.paths import is_ref_name
 from gitmem.model.text import quote
 from gitmem.store.actor import Actor, Grant
 from gitmem.store.settings import DEFAULT_SCOPE, TOOLSETS, toolsets
@@ -20,6 +25,8 @@ from gitmem.store.settings import DEFAULT_SCOPE, TOOLSETS, toolsets
 # Where the servers that gitmem replaces keep their memory.
 _NOTES_FOLDER = "ZETTELKASTEN_STORAGE_DIR"
 _FORMER_SERVERS = ("MEMORY_FILE_PATH", "GRAPHMIND_FILE", _NOTES_FOLDER)
+_CODING_CLIENT = re.compile("claude-code|codex|gemini-cli|opencode|cursor|visual studio code|copilot", re.IGNORECASE)
+_FIRST_BYTES = 1 << 16  # within which a client's first request ends
 
 
 def _toolsets(_: click.Context, __: click.Parameter, value: str | None) -> list[str]:
@@ -41,7 +48,10 @@ def _toolsets(_: click.Context, __: click.Parameter, value: str | None) -> list[
 )
 @click.option("--read-only", is_flag=True, help="Offer only the tools that change nothing.")
 @click.option(
-    "--allow-scope", multiple=True, metavar="SCOPE", help="Reveal and serve only this scope; repeat for more."
+    "--allow-scope",
+    multiple=True,
+    metavar="SCOPE",
+    help="Reveal and serve only this scope; repeat for more. Default in a project: its own and scope.also.",
 )
 @click.option("--http", is_flag=True, help="Serve streamable HTTP at /mcp, rather than standard input and output.")
 @click.option("--host", metavar="HOST", help="The address for --http. Default: 127.0.0.1. Any other needs a token.")
@@ -69,9 +79,14 @@ def mcp(
     """
     if not http and (host or port is not None or allow_host):
         raise click.UsageError("--host, --port and --allow-host need --http.")
-    grant = Grant(tuple(shell.store.scope(name).name for name in allow_scope) or None, read_only)
-    scope = shell.store.scope(grant.default(shell.scope_as_it_is.name))
-    if shell.explicit_scope and scope is not shell.scope_as_it_is:
+    requests = BufferedReader(FileIO(os.dup(0)), _FIRST_BYTES)
+    default, project_scopes = _scopes(shell, None if http else requests)
+    allowed = tuple(shell.store.scope(name).name for name in allow_scope)
+    if allowed:
+        project_scopes = ()
+    grant = Grant(allowed or project_scopes or None, read_only)
+    scope = shell.store.scope(grant.default(default))
+    if shell.explicit_scope and scope.name != default:
         raise click.UsageError("--scope must be among those of --allow-scope.")
     shell.store.create()
 
@@ -81,14 +96,11 @@ def mcp(
     def import_former_memory() -> None:
         if read_only:
             return
-        # One file for all projects must not be copied into the scope of each.
-        is_per_project = not shell.explicit_scope and shell.choice.by == "repository" and grant.allows(DEFAULT_SCOPE)
-        former_scope = shell.store.scope(DEFAULT_SCOPE) if is_per_project else scope
         for variable in filter(os.environ.get, _FORMER_SERVERS):
             path = Path(os.path.expanduser(os.environ[variable]))
             options = shell.options(f"First start with {variable} set.")
             try:
-                if imported := imports.import_once(shell.store, former_scope, options, path):
+                if imported := imports.import_once(shell.store, scope, options, path):
                     warn(f"gitmem: {describe_import(shell, *imported)}\ngitmem: {path} is left as it is.")
             except GitmemError as error:
                 warn(f"gitmem: {variable}: {error}")
@@ -100,6 +112,7 @@ def mcp(
     reads = Reads(restricted=restriction not in ("false", "0", "no", "off"))
     agent = Actor("unknown", is_agent=True, grant=grant, places=() if http else locate.project_places())
     caller = Caller(shell.store, "server", agent, lambda: scope.name, shell.tokens, Watchers(shell.store))
+    caller.project_scopes = project_scopes
     connection = ClientConnection(caller, shell.relation_rule, tools, reads)
 
     def start_up() -> None:
@@ -116,4 +129,36 @@ def mcp(
     else:
         from gitmem.server.stdio import serve
 
-        serve(connection, start_up, sync)
+        serve(requests, connection, start_up, sync)
+
+
+def _scopes(shell: Shell, requests: "BufferedReader[FileIO] | None") -> tuple[str, tuple[str, ...]]:
+    """Return the default scope and, for a server in a project, all that it may use. `requests` is None for HTTP.
+
+    A team server has no project. One that stands in for another server goes on showing that server's one graph.
+    """
+    store, named = shell.store, locate.named_scope(shell.explicit_scope)
+    if named and (requests is None or named.scope == DEFAULT_SCOPE):
+        return store.scope(named.scope).name, ()
+    here = locate.project_scope(store, records=False)
+    if requests and not named:
+        is_plain = not (here.project and (here.project.checkout or here.project.file))
+        here = locate.project_scope(store, agents_folder=_agents_folder(requests) if is_plain else None)
+    own = store.scope((named or here).scope).name
+    stands_in = any(map(os.environ.get, _FORMER_SERVERS))
+    default = DEFAULT_SCOPE if (stands_in or requests is None) and not named and here.by != "file" else own
+    if requests is None or here.by == "default":
+        return default, ()
+    return default, tuple(dict.fromkeys([own, default, *filter(is_ref_name, store.settings.scopes("scope.also"))]))
+
+
+def _agents_folder(requests: "BufferedReader[FileIO]") -> str | None:
+    """Return the folder that a coding agent has started in, if the client is one. Its first request names it."""
+    *_, folder = places = locate.project_places()
+    if len(places) > 1:
+        return folder
+    with suppress(OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):  # it gives no name
+        given = json.loads(requests.peek().lstrip().partition(b"\n")[0])["params"]
+        client = given.get("clientInfo") or given["_meta"]["io.modelcontextprotocol/clientInfo"]
+        return folder if _CODING_CLIENT.search(client["name"]) else None
+    return None

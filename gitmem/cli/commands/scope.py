@@ -4,10 +4,16 @@ import click
 
 from gitmem.cli import completion
 from gitmem.cli.base import Shell, command, dry_run_option, group, json_option, reason_option, scope_argument
+from gitmem.cli.commands.imports import sharing_notice
 from gitmem.cli.commands.revert import report
 from gitmem.cli.output import local_time, print_diff, print_json, print_table, say
+from gitmem.errors import BadInput
 from gitmem.memory import remotes, scopes
+from gitmem.memory.projects.project import Project, agree, find_project
+from gitmem.memory.projects.related import pointers
 from gitmem.model import times
+from gitmem.model.text import one_line, quote
+from gitmem.store.store import Store
 
 
 @command("list")
@@ -31,6 +37,32 @@ def list_(shell: Shell, deleted: bool, as_json: bool) -> None:
 def _row(one: scopes.Summary) -> list[str]:
     sizes = (f"{size:,}" for size in (one.entities, one.facts, one.tentative))
     return [one.name, *sizes, f"{local_time(one.last_change.time)}  {one.last_change.message.subject}"]
+
+
+@command()
+@scope_argument("name")
+def use(shell: Shell, name: str) -> None:
+    """Have this checkout or folder use the scope NAME from now on, on this machine.
+
+    That joins it with a project that gitmem has kept apart, such as the one that it was forked from. What it has
+    saved so far stays where it is.
+
+    Example:
+      gitmem scope use acme-api
+    """
+    project, scope = find_project(shell.store, ".", per_project=True), shell.store.scope(name)
+    if (project := project or find_project(shell.store, ".", starts=True, per_project=True)) is None:
+        raise BadInput("This folder cannot be a project.", "Run it in a project's folder.")
+    agree(project, scope.name, by_file=False)
+    say(one_line(f"{project.top} now uses the scope {quote(scope.name)}.{sharing_notice(shell.store, scope.name)}"))
+    shell.warn_of_missing([scope.name])
+    tell_of_pointers(shell.store, find_project(shell.store, "."))
+    say("Restart any agent that is running here.")
+
+
+def tell_of_pointers(store: Store, project: Project | None) -> None:
+    for pointer in pointers(store, project) if project else ():
+        say(one_line(str(pointer)), "yellow")
 
 
 @command()
@@ -123,5 +155,5 @@ def restore(shell: Shell, name: str, reason: str) -> None:
 
 
 scope = group(
-    "scope", [list_, fork, diff, merge, delete, restore], "Look after scopes.\n\nExample:\n  gitmem scope list"
+    "scope", [list_, use, fork, diff, merge, delete, restore], "Look after scopes.\n\nExample:\n  gitmem scope list"
 )

@@ -4,51 +4,61 @@ import os
 
 import click
 
+from gitmem.cli import locate
 from gitmem.cli.base import Shell, command
 from gitmem.cli.commands.remote import describe_scopes
+from gitmem.cli.commands.scope import tell_of_pointers
 from gitmem.cli.commands.sync import report_all
-from gitmem.cli.output import say
+from gitmem.cli.output import agrees, say
 from gitmem.clients.files import ClientFile
 from gitmem.errors import Refused
 from gitmem.memory import remotes
-from gitmem.memory.projects import claims, sharing
-from gitmem.memory.projects.project import PROJECT_FILE, Project, find_project
-from gitmem.model.address import without_login
+from gitmem.memory.projects import sharing
+from gitmem.memory.projects.folders import PROJECT_FILE
+from gitmem.memory.projects.project import Project, find_project
+from gitmem.memory.sync.run import move_scope
+from gitmem.memory.transfer.followed import list_followed
+from gitmem.model.remote import AS_GUEST, Remote
 from gitmem.model.text import count, one_line, quote
 from gitmem.store.merge.purge_check import Purged
-from gitmem.store.settings import DEFAULT_SCOPE
 
 _yes_option = click.option("--yes", is_flag=True, help="Go ahead without asking.")
 
 
 @command()
 @click.argument("url", metavar="[URL]", required=False)
+@click.option("--branch", "as_branch", is_flag=True, help="Use a branch, on a host that refuses refs/gitmem/.")
 @_yes_option
-def share(shell: Shell, url: str | None, yes: bool) -> None:
+def share(shell: Shell, url: str | None, as_branch: bool, yes: bool) -> None:
     """Share this project's scope with a team, through URL or else the code's own origin.
 
     It says what will become visible, and asks. Then it syncs the scope, turns on background sync, and records the
-    address in .gitmem.toml, for you to commit. Your own scope is never sent.
+    address in .gitmem.toml, for you to commit. Your own scope is never sent. On the code's origin, the memory is
+    under refs/gitmem/, with no branch and no tag. If it is a branch there, this offers to move it.
 
     Examples:
       gitmem share
       gitmem share git@example.com:team/memory.git --yes
     """
-    project = _project(shell)
     scope = shell.explicit_scope or os.environ.get("GITMEM_SCOPE")
-    plan = sharing.plan_share(shell.store, project, url, scope, is_named=bool(shell.explicit_scope))
-    file = _recording(project, plan)
-    say(f"This shares the scope {quote(plan.scope.name)} with everyone who can read {one_line(plan.remote.url)}")
-    say(f"It becomes the branch gitmem/{plan.scope.name} there. No other branch is touched.")
+    plan = sharing.plan_share(shell.store, _project(shell), url, scope, bool(shell.explicit_scope), as_branch)
+    file, name = _recording(plan.project, plan), plan.scope.name
+    say(f"This shares the scope {quote(name)} with everyone who can read {_readers(plan.remote)}")
+    if plan.remote.prefix == AS_GUEST:
+        say(f"It is kept as {AS_GUEST}{name} there, which is no branch or tag, and which clones do not fetch.")
+    else:
+        say(f"It becomes the branch gitmem/{name} there. No other branch is touched.")
     _preview(shell, plan)
     if file.is_changed:
         say(f"The scope and the address are recorded in {file.path}")
-    if (former := _scope_until_now(shell, project)) != plan.scope.name:
+    if (former := locate.project_scope(shell.store, records=False).scope) != name:
         say(f"Until now this project has used the scope {quote(former)}. What is in that stays there.", "yellow")
     _ask("Share it?", yes)
-    _exchange(shell, plan, push=True)
+    found_under = _exchange(shell, plan, push=True)
     if file.is_changed:
         file.save(in_project=True)
+    if plan.is_codes and found_under - {plan.remote.prefix}:
+        _offer_to_move(shell, plan, yes)
     say(f"Shared. Commit {PROJECT_FILE}, and teammates can run `gitmem join`. Restart any agent that is running here.")
 
 
@@ -64,35 +74,44 @@ def join(shell: Shell, yes: bool) -> None:
     """
     plan = sharing.plan_join(shell.store, _project(shell), shell.explicit_scope)
     say(f"This fetches the scope {quote(plan.scope.name)} from {one_line(plan.remote.url)}")
+    if plan.remote.push_url:
+        say(f"It is pushed to {one_line(plan.remote.push_url)}", "yellow")
     say("Your agents will read it in this project, and everyone who can read that address will see what they save.")
     _preview(shell, plan)
     _ask("Join it?", yes)
     _exchange(shell, plan, push=False)
     if plan.scope.tip and plan.scope.is_deleted:
         say(f"The team has deleted this scope. `gitmem scope restore {plan.scope.name}` brings it back.", "yellow")
+    tell_of_pointers(shell.store, _project(shell))
     say("Joined. Restart any agent that is running here.")
 
 
-def _project(shell: Shell) -> Project:
-    return find_project(".", shell.store.settings.is_on("scope.per_project"))
+def _project(shell: Shell) -> Project | None:
+    return find_project(shell.store, ".", records=False, per_project=True)
 
 
-def _scope_until_now(shell: Shell, project: Project) -> str:
-    if project.file:
-        return project.file.scope
-    is_own = shell.store.settings.is_on("scope.per_project")
-    return claims.own_scope(shell.store, project.repository, claim=False) if is_own else DEFAULT_SCOPE
+def _readers(remote: Remote) -> str:
+    return one_line(f"{remote.url} or {remote.push_url}, where it is pushed" if remote.push_url else remote.url)
+
+
+def _offer_to_move(shell: Shell, plan: sharing.Plan, yes: bool) -> None:
+    places = [f"the branch gitmem/{plan.scope.name}", f"{AS_GUEST}{plan.scope.name}"]
+    old, new = places if plan.remote.prefix == AS_GUEST else reversed(places)
+    say(f"So far it is {old}. Teammates follow a move by themselves, once they have gitmem 0.3.")
+    if yes or agrees(f"Move it to {new}?", "it stays there. --yes would agree"):
+        move_scope(shell.store, plan.remote, plan.scope.name, shell.tokens)
+        say(f"Moved it to {new}. In a clone of the code, `git fetch --prune` drops a branch that is gone.")
 
 
 def _recording(project: Project, plan: sharing.Plan) -> ClientFile:
     """Return the project's file with the scope and the address, in this checkout, where it can be committed."""
-    checkout, path = project.repository, project.own_file.path if project.own_file else None
-    if not (path and path.is_relative_to(checkout.top)):
-        path = checkout.top / (path.relative_to(checkout.main) if path else PROJECT_FILE)
-    if not path.resolve().is_relative_to(checkout.top):
+    path = project.own_file.path if project.own_file else None
+    if not (path and path.is_relative_to(project.top)):
+        path = project.top / (path.relative_to(project.claimant.top) if path else PROJECT_FILE)
+    if not path.resolve().is_relative_to(project.top):
         raise Refused(f"{path} is a link that leads out of the project.", "Replace it with a file.")
     file = ClientFile(path)
-    for key, value in {"scope": plan.scope.name, "remote": without_login(plan.remote.url)}.items():
+    for key, value in {"scope": plan.scope.name, "remote": plan.public_url}.items():
         if file.document.value.get(key) != value:
             file.document.set([key], value)
     return file
@@ -110,6 +129,9 @@ def _preview(shell: Shell, plan: sharing.Plan) -> None:
         say(f"To look first: gitmem log -p --scope {scope.name}")
     else:
         say("The scope is still empty on this machine. All that is saved in it later will be sent.")
+    for followed in list_followed(shell.store):
+        if followed.scope == scope.name:
+            say(one_line(f"{followed.path} is followed into it, so they get what that holds."), "yellow")
     if plan.replaced:
         say(f"It will no longer be sent to {one_line(plan.replaced.url)}, which keeps what it has.", "yellow")
     for remote in plan.other_carriers:
@@ -133,7 +155,8 @@ def _ask(question: str, yes: bool) -> None:
     raise click.ClickException("Nothing was sent, fetched or changed. --yes goes ahead without asking.")
 
 
-def _exchange(shell: Shell, plan: sharing.Plan, push: bool) -> None:
+def _exchange(shell: Shell, plan: sharing.Plan, push: bool) -> set[str]:
+    """Sync for the first time, and return the prefixes under which the remote had the scope before."""
     with sharing.connecting(shell.store, plan):
         exchanged = shell.caller.sync(plan.scope.name, plan.remote.name, push=push)
         errors = [result.error for _, results in exchanged for result in results if result.error]
@@ -144,3 +167,4 @@ def _exchange(shell: Shell, plan: sharing.Plan, push: bool) -> None:
         report_all(exchanged, "synced")
     else:
         say("Nothing has been saved in it yet.")
+    return {prefix for _, results in exchanged for result in results for prefix in result.found_under}

@@ -6,14 +6,17 @@ from typing import Any
 import click
 
 from gitmem.cli.base import Shell, command, entity_argument, json_option
+from gitmem.cli.commands.own_memory import how_to_follow
 from gitmem.cli.locate import Choice
 from gitmem.cli.output import local_time, print_json, print_table, say, warn
 from gitmem.memory import remotes
 from gitmem.memory.conflicts import dismiss_decisions, waiting
-from gitmem.memory.projects import claims
+from gitmem.memory.projects.related import pointers
 from gitmem.memory.recall.beside import scopes_beside
 from gitmem.memory.status import empty_status, scope_status, stray_warnings
-from gitmem.memory.transfer.following import list_followed
+from gitmem.memory.transfer import own_memory
+from gitmem.memory.transfer.client_folders import CLIENTS
+from gitmem.memory.transfer.followed import list_followed
 from gitmem.model import times
 from gitmem.model.text import count, one_line
 from gitmem.store.scope import Scope
@@ -67,38 +70,38 @@ def _here(shell: Shell) -> Iterator[str]:
     yield f"The scope here is {scope.name}, because {_reason(choice)}."
     if also := [other.name for other in scopes_beside(shell.store, scope)]:
         yield f"Recall and the hooks also read {', '.join(also)}."
-    project = choice.project if choice.by != "default" else None
-    if project and (others := claims.other_users(shell.store, project.repository, scope.name)):
-        yield f"It is also the scope of {', '.join(others)}. If that is not meant, name another in .gitmem.toml."
-    if project and project.awaits_joining(scope):
-        yield "This project has shared memory. `gitmem join` shows where, and asks before it fetches."
+    if project := choice.project:
+        if project.by != "default" and (others := project.claimant.other_users(scope.name)):
+            yield f"It is also the scope of {', '.join(others)}."
+        yield from map(str, pointers(shell.store, project))
+        for client, folder in own_memory.not_followed(shell.store, project):
+            yield f"{CLIENTS[client]}'s own notes of it are not followed. To change that: `{how_to_follow(folder)}`"
     yield ""
 
 
 def _reason(choice: Choice) -> str:
-    if choice.project is None:
+    if choice.by in ("flag", "variable"):
         return f"{'--scope' if choice.by == 'flag' else 'GITMEM_SCOPE'} names it"
-    checkout, file = choice.project.checkout, choice.project.file
-    if file:
-        return f"{file.path} names it"
-    if checkout is None:
+    if (project := choice.project) is None:
         return "this folder is in no project"
-    if choice.by == "repository":
-        return f"scope.per_project is on, and that is the scope of the repository at {checkout.main}"
-    return "scope.per_project is off, so all repositories share it"
+    return {
+        "file": f"{project.file and project.file.path} names it",
+        "choice": "`gitmem scope use` chose it",
+        "repository": f"that is the scope of the repository at {project.claimant.top}",
+        "folder": f"that is the scope of the folder {project.top}",
+        "default": "scope.per_project is off, so all projects share it",
+    }[project.by]
 
 
 def _with_here(shell: Shell, found: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """Say of each scope whether it applies here. A project's scope is listed before its first write, too."""
     choice, scope = _choice(shell), shell.scope_as_it_is
-    can_join = bool(choice.project and choice.project.awaits_joining(scope))
-    if (
-        scope.tip is None
-        and all(one["scope"] != scope.name for one in found)
-        and (choice.by == "repository" or can_join)
-    ):
+    can_join = bool(choice.project and choice.project.awaits_joining)
+    is_projects = choice.project and choice.by != "default"
+    if is_projects and scope.tip is None and all(one["scope"] != scope.name for one in found):
         found = [*found, empty_status(scope)]
-    here = {"by": choice.by, "reason": _reason(choice), "can_join": can_join}
+    here: dict[str, Any] = {"by": choice.by, "reason": _reason(choice), "can_join": can_join}
+    here["kept_apart"] = [one._asdict() for one in pointers(shell.store, choice.project)] if choice.project else []
     return [one | {"here": here if one["scope"] == scope.name else None} for one in found]
 
 

@@ -14,7 +14,7 @@ from gitmem.cli.output import say, warn
 from gitmem.memory import remotes
 from gitmem.memory.sync.exchange import Rejected, Synced
 from gitmem.memory.sync.run import add_remote_to_clone
-from gitmem.memory.transfer.following import list_followed
+from gitmem.memory.transfer.followed import list_followed
 from gitmem.model.text import count
 from gitmem.store.merge.purge_check import Purged
 

@@ -11,10 +11,12 @@ from gitmem.git.objects import object_id
 from gitmem.git.refs import SCOPES, branch
 from gitmem.git.repository import Repository
 from gitmem.model.address import without_login
-from gitmem.model.remote import Remote
+from gitmem.model.remote import AS_BRANCHES, AS_GUEST, Remote
 
 if TYPE_CHECKING:
     from dulwich.config import ConfigFile
+
+_KEYS = (b"url", b"gitmemPrefix", b"pushurl", b"gitmemProject")
 
 
 def load_remotes(repo: Repository) -> list[Remote]:
@@ -28,7 +30,9 @@ def load_remotes(repo: Repository) -> list[Remote]:
             values = [(key.lower(), value.decode(errors="replace")) for key, value in config.items(section)]
             sources = [value.partition(":")[0] for key, value in values if key == b"push"]
             scopes = tuple(source.removeprefix(SCOPES) for source in sources if source.startswith(SCOPES))
-            remotes.append(Remote(section[1].decode(errors="replace"), dict(values).get(b"url", ""), scopes))
+            url, prefix, push_url, project = (dict(values).get(key.lower(), "") for key in _KEYS)
+            prefix = AS_GUEST if prefix == AS_GUEST else AS_BRANCHES
+            remotes.append(Remote(section[1].decode(errors="replace"), url, scopes, prefix, push_url, project))
     return sorted(remotes)
 
 
@@ -42,8 +46,8 @@ def _saved_remotes(repo: Repository) -> list[Remote]:
     version = "remotes of " + object_id("blob", read_file(repo.git_dir / "config") or b"")
     with suppress(ValueError, LookupError):  # nothing is saved for this version
         saved = json.loads(read_file(repo.remotes_file) or b"")[version]
-        return [Remote(name, url, tuple(scopes)) for name, url, scopes in saved]
-    found = [remote._replace(url=without_login(remote.url)) for remote in load_remotes(repo)]
+        return [Remote(name, url, tuple(scopes), *rest) for name, url, scopes, *rest in saved]
+    found = [remote._replace(url=without_login(remote.url), push_url="") for remote in load_remotes(repo)]
     if found:
         with suppress(OSError):  # the next call works it out again
             repo.remotes_file.write_text(json.dumps({version: found}), encoding="utf-8")
@@ -51,16 +55,18 @@ def _saved_remotes(repo: Repository) -> list[Remote]:
 
 
 def save_remote(repo: Repository, remote: Remote) -> None:
-    """Add the remote, or change the scopes that it carries. The caller holds the store's lock."""
+    """Add the remote, or change it. The caller holds the store's lock."""
     config = repo.dulwich().get_config()
     section = (b"remote", remote.name.encode())
-    config.set(section, b"url", remote.url.encode())
-    for key in (b"fetch", b"push"):
+    for key in (*_KEYS, b"fetch", b"push"):
         with suppress(KeyError):  # the remote has none yet
             config.remove(section, key)
+    for key, value in zip(_KEYS, (remote.url, remote.prefix, remote.push_url, remote.project), strict=True):
+        if value not in ("", AS_BRANCHES):
+            config.set(section, key, value.encode())
     for scope in remote.scopes:
-        config.add(section, b"fetch", f"+{branch(scope)}:{remote.tracking_ref(scope)}".encode())
-        config.add(section, b"push", f"{branch(scope)}:{branch(scope)}".encode())
+        config.add(section, b"fetch", f"+{remote.prefix}{scope}:{remote.tracking_ref(scope)}".encode())
+        config.add(section, b"push", f"{branch(scope)}:{remote.prefix}{scope}".encode())
     _write(repo, config, remote)
 
 

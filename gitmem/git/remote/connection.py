@@ -11,7 +11,6 @@ from typing import TypeVar, cast
 
 import urllib3
 from dulwich import client as clients
-from dulwich.config import apply_instead_of
 from dulwich.errors import GitProtocolError, NotGitRepository
 from dulwich.repo import Repo
 
@@ -21,7 +20,7 @@ from gitmem.git.remote import process
 from gitmem.git.remote.http import Requests
 from gitmem.git.remote.logins import Login, stored_logins
 from gitmem.git.remote.ssh import ssh_command
-from gitmem.git.user_config import user_config
+from gitmem.git.user_config import rewritten, user_config
 from gitmem.model.remote import Remote
 from gitmem.model.text import one_line, shorten
 
@@ -72,20 +71,24 @@ _SAID = {
 
 
 class RemoteConnection:
-    def __init__(self, remote: Remote, timeout: float, token: str | None, git_dir: Path) -> None:
+    def __init__(self, remote: Remote, timeout: float, token: str | None, git_dir: Path, code: Path | None) -> None:
+        """Read the settings of the store at `git_dir`, over those of the repository `code` if the remote is its."""
         self.url = remote.url
+        self.prefix = remote.prefix
+        self._push_url = remote.push_url
         self._name = remote.name
         self._timeout = timeout
         self._token = token
         self._login: Login | None = None
         try:
-            self._config = user_config(git_dir, remote.url)
-        except ValueError as error:
+            own = [git_dir / "config", *([code / "config"] if code else [])]
+            self._config = user_config(code, None, own) if code else user_config(git_dir, [remote.url])
+        except (OSError, ValueError) as error:
             raise RemoteError(f"Git's settings cannot be read: {error}", "`git config --list` shows where.") from None
 
     def run(self, talk: Callable[[clients.GitClient, str], T], push: bool = False) -> T:
         """Call `talk` with a client and the remote's path, and again if other credentials are worth a try."""
-        address = apply_instead_of(self._config, self.url, push)
+        address = self._push_url if push and self._push_url else rewritten(self._config, self.url, push)
         if address.startswith(("http://", "https://")):
             return self._over_http(address, talk)
         return self._over_pipes(address, talk)

@@ -42,7 +42,7 @@ def _ask_helpers(address: str, config: StackedConfig, timeout: float) -> Login |
     # Git runs outside any repository, as the store may not exist yet. If other settings apply there, it is given them.
     outside, settings = Path(os.path.abspath(os.sep)), entries(config, "credential")
     given = {}
-    if settings != entries(user_config(outside), "credential"):
+    if settings != entries(user_config(outside, own=[]), "credential"):
         given["GIT_CONFIG_COUNT"] = str(len(settings))
         for number, (*name, value) in enumerate(settings):
             given |= {f"GIT_CONFIG_KEY_{number}": ".".join(filter(None, name)), f"GIT_CONFIG_VALUE_{number}": value}

@@ -120,6 +120,9 @@ class Quarantine:
             raise _damaged(f"the malformed commit {name[:8]}")
         return commits.decode(name, data)
 
+    def has_file(self, commit: commits.Commit, path: str) -> bool:
+        return self._trees.find(commit.tree, path) is not None
+
     def checked(self, tip: str, new: list[commits.Commit], ours: str | None) -> dict[str, PackItem]:
         """Check the new commits, and return the objects that they bring, newest first.
 

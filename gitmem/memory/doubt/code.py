@@ -13,8 +13,8 @@ from typing import NamedTuple
 from gitmem.errors import BadInput, GitmemError
 from gitmem.git.discovery import Checkout, is_sparse
 from gitmem.git.objects import Objects
-from gitmem.memory.projects.project import code_checkout
-from gitmem.model.address import is_path, repository_key
+from gitmem.memory.projects.folders import code_checkout
+from gitmem.model.address import is_path
 from gitmem.model.doubt import citations
 from gitmem.model.doubt.citations import MOST_FILES, Citation, Use, text_key
 from gitmem.model.text import encoding_of, mend_unicode, one_line, shorten
@@ -109,8 +109,12 @@ class Code:
 
     @cached_property
     def _origin(self) -> str:
-        origin = self.checkout.origin if self.checkout else ""
-        return "" if is_path(origin) else repository_key(origin)
+        from gitmem.git.addresses import remotes_of
+
+        with suppress(BadInput):  # it is then known by its commits
+            origin = remotes_of(self.checkout).get("origin")
+            return origin.key if origin and not is_path(origin.url) else ""
+        return ""
 
     @cached_property
     def _place(self) -> str:

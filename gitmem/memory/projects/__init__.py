@@ -1,1 +1,1 @@
-"""Code repositories: the scope that each has, and sharing it with a team."""
+"""Projects: which one a folder is in, the scope that each has, and sharing that with a team."""

@@ -1,111 +1,126 @@
-"""The project that a folder is in: its code repository and its .gitmem.toml."""
+"""Which project a folder belongs to, and which scope that has. Every part of gitmem asks `find_project`."""
 
-import os
-from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from gitmem.errors import BadInput
-from gitmem.git.discovery import Checkout, enclosing_checkout
+from gitmem.errors import GitmemError, Refused
+from gitmem.git.addresses import key_of
+from gitmem.git.discovery import Checkout
 from gitmem.git.remote.config import carriers
-from gitmem.model.address import is_path, repository_key
-from gitmem.model.text import encoding_of, nfc
-from gitmem.store.scope import Scope
+from gitmem.memory.projects.claimant import Claimant
+from gitmem.memory.projects.folders import ProjectFile, can_be_project, code_checkout, project_file
+from gitmem.model.text import quote
+from gitmem.store.claims import Claim, read_claims, stamp_of
+from gitmem.store.settings import DEFAULT_SCOPE
+from gitmem.store.store import Store
 
-PROJECT_FILE = ".gitmem.toml"
+_LOCK_SECONDS = 2  # a hook or a server's start is waiting
 
-_MOST_BYTES = 1 << 20
-
-
-class ProjectFile(NamedTuple):
-    """A project's file may come from anyone, so it can only name a scope and suggest a remote."""
-
-    path: Path
-    scope: str
-    remote: str  # empty if the project has no shared memory
+Reason = Literal["file", "choice", "repository", "folder", "default"]
 
 
 class Project(NamedTuple):
-    folder: Path  # the one that was asked about
+    top: Path  # of the working tree that was asked about, or of the folder with no git
     checkout: Checkout | None
-    file: ProjectFile | None
+    file: ProjectFile | None  # the one that reaches here, whether or not it decides
+    scope: str
+    by: Reason  # "default" is main, with scope.per_project off
+    claimant: Claimant
+
+    @property
+    def id(self) -> str:
+        """Return what is the same in all the project's checkouts, wherever they move."""
+        return self.claimant.project_id
 
     @property
     def own_file(self) -> ProjectFile | None:
         """Return the file, unless it lies outside the repository and so may be another one's."""
-        tops = [self.checkout.top, self.checkout.main] if self.checkout else []
-        return None if self.file and tops and not any(map(self.file.path.is_relative_to, tops)) else self.file
+        return None if self.file and self.checkout and not self.file.is_in(self.checkout) else self.file
 
     @property
-    def repository(self) -> Checkout:
-        """Return the checkout or, for a folder that is no git repository, a stand-in that is known by its path."""
-        top = self.file.path.parent if self.file else self.folder
-        return self.checkout or Checkout(top, top, None, "")
+    def own_scope(self) -> str:
+        """Return the scope, unless it is that of a file outside the repository, which reaches others too."""
+        return self.claimant.own_scope() if self.by == "file" and not self.own_file else self.scope
 
-    def awaits_joining(self, scope: Scope) -> bool:
-        """Say whether the file names a remote for this scope, which the store does not yet sync it with."""
-        if not (self.file and self.file.remote and self.file.scope == scope.name):
+    @property
+    def awaits_joining(self) -> bool:
+        """Say whether the file names a shared memory, which this project does not sync with yet."""
+        if not (self.file and self.file.remote):
             return False
-        known = (repository_key(remote.url) for remote in carriers(scope.store.repo, scope.name))
-        return repository_key(self.file.remote) not in known
+        known = (key_of(remote.url) for remote in carriers(self.claimant.store.repo, self.file.scope))
+        return self.scope != self.file.scope or key_of(self.file.remote) not in known
 
 
-def find_project(place: str, per_project: bool = False) -> Project:
-    """Look at a folder and those above it. A repository in the home folder, as for dotfiles, is no project.
+def find_project(
+    store: Store, place: str | Path, *, starts: bool = False, records: bool = True, per_project: bool | None = None
+) -> Project | None:
+    """Return the project that holds this folder, or None if it is in none or does not exist.
 
-    With `per_project`, or if it names a remote, another project's file does not reach a repository inside that one.
+    A folder with no git is a project once an agent `starts` there. With `records`, the store notes that the project
+    has its scope, which then stays that project's alone. `per_project` overrides the setting.
     """
+    per_project = store.settings.is_on("scope.per_project") if per_project is None else per_project
     try:
-        folder = Path(place).resolve()
-    except (OSError, ValueError):
-        return Project(Path(place), None, None)
+        folder = Path(place).resolve(strict=True)
+    except (OSError, ValueError, RuntimeError):
+        return None
     checkout = code_checkout(folder)
-    path = next(filter(os.path.isfile, (one / PROJECT_FILE for one in _nearest_first(folder, checkout))), None)
-    project = Project(folder, checkout, _read(path) if path else None)
-    if (file := project.file) and not project.own_file and (per_project or file.remote):
-        outer = enclosing_checkout(file.path.parent)
-        if _is_home(file.path.parent) or (outer and not _is_home(outer.top)):
-            return project._replace(file=None)
+    file = project_file(folder, checkout, per_project)
+    top = checkout.top if checkout else file.path.parent if file else _plain_top(store, folder, starts and per_project)
+    if top is None:
+        return None
+    project = _decide(Claimant(store, top, checkout), top, file, per_project)
+    if records and project.by != "default" and _claim_of(project) not in project.claimant.ours:
+        try:
+            with store.locked(_LOCK_SECONDS):
+                claimant = Claimant(store, top, checkout)  # another process may have been first
+                claimant.mark()
+                project = _decide(claimant, top, file, per_project)
+                claimant.record(_claim_of(project))
+        except GitmemError:  # the store is busy or read-only, so the marker alone keeps the name until next time
+            project.claimant.mark()
     return project
 
 
-def code_checkout(folder: Path) -> Checkout | None:
-    """Find the checkout that holds this resolved folder, unless it is a store or the home folder."""
-    checkout = enclosing_checkout(folder)
-    return None if checkout is None or checkout.is_store or _is_home(checkout.top) else checkout
+def agree(project: Project, scope: str, by_file: bool) -> None:
+    """Record a person's word that the project uses this scope: whenever its file names it, or else in this checkout."""
+    store = project.claimant.store
+    if not by_file and project.by == "file" and project.file and project.scope != scope:
+        raise Refused(f"{project.file.path} names the scope {quote(project.scope)}.", "Change that file instead.")
+    with store.locked():
+        claimant = Claimant(store, project.top, project.checkout)
+        claimant.mark()
+        claimant.record(claimant.claim(store.scope(scope).name, by_file, is_agreed=True))
 
 
-def _is_home(folder: Path) -> bool:
-    return str(folder) == os.path.realpath(os.path.expanduser("~"))
+def places_of(store: Store, project_id: str) -> list[Path]:
+    """List the folders in which a project is now."""
+    return [Path(claim.place) for claim in read_claims(store.repo) if claim.project == project_id and claim.is_there]
 
 
-def _nearest_first(folder: Path, checkout: Checkout | None) -> Iterator[Path]:
-    """Yield the folders whose file would count. A worktree's branch may lack the one that the main checkout has."""
-    upwards = [folder, *folder.parents]
-    if checkout is None or checkout.main == checkout.top:
-        yield from upwards
-        return
-    inside = upwards[: upwards.index(checkout.top) + 1]
-    yield from inside
-    yield from (checkout.main / one.relative_to(checkout.top) for one in inside)
-    yield from (*checkout.top.parents, *checkout.main.parents)
+def _decide(claimant: Claimant, top: Path, file: ProjectFile | None, per_project: bool) -> Project:
+    by: Reason
+    if file and claimant.accepts(file):
+        scope, by = file.scope, "file"
+    elif chosen := claimant.chosen_scope():
+        scope, by = chosen, "choice"
+    elif per_project or file:
+        scope, by = claimant.own_scope(), "repository" if claimant.checkout else "folder"
+    else:
+        scope, by = DEFAULT_SCOPE, "default"
+    return Project(top, claimant.checkout, file, scope, by, claimant)
 
 
-def _read(path: Path) -> ProjectFile:
-    import tomllib
+def _claim_of(project: Project) -> Claim:
+    return project.claimant.claim(project.scope, project.by == "file", project.by == "choice")
 
-    hint = 'It should hold a line such as: scope = "project-a"'
-    try:
-        if path.stat().st_size > _MOST_BYTES:
-            raise ValueError("it is larger than 1 MiB")
-        data = path.read_bytes()
-        values = tomllib.loads(data.decode(encoding_of(data)).replace("\r\n", "\n").replace("\r", "\n"))
-    except (OSError, ValueError, RecursionError) as error:
-        raise BadInput(f"{path} cannot be read: {error}", hint) from None
-    scope, remote = values.get("scope"), values.get("remote")
-    if not isinstance(scope, str) or not scope.strip():
-        raise BadInput(f"{path} names no scope.", hint)
-    remote = remote.strip() if isinstance(remote, str) else ""
-    if remote and is_path(remote):
-        remote = os.path.normpath(path.parent / os.path.expanduser(remote.replace("\0", "")))
-    return ProjectFile(path, nfc(scope.strip()), remote)
+
+def _plain_top(store: Store, folder: Path, starts: bool) -> Path | None:
+    """Return the top of the project with no git: where an agent starts, else the nearest folder where one has."""
+    if starts:
+        return folder if can_be_project(folder) else None
+    with suppress(OSError):
+        if stamps := {claim.marker for claim in read_claims(store.repo) if claim.folder == claim.place}:
+            return next((one for one in (folder, *folder.parents) if stamp_of(one) in stamps), None)
+    return None

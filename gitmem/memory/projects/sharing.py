@@ -7,12 +7,15 @@ from typing import NamedTuple
 
 from gitmem.cache.view import View
 from gitmem.errors import BadInput, NotFound, Refused
+from gitmem.git.addresses import CodeRemote, key_of, resolved, without_alias
 from gitmem.memory import remotes
-from gitmem.memory.projects import claims
-from gitmem.memory.projects.project import PROJECT_FILE, Project
-from gitmem.model.address import repository_key, without_login
-from gitmem.model.remote import Remote
+from gitmem.memory.projects.claimant import name_of
+from gitmem.memory.projects.folders import PROJECT_FILE
+from gitmem.memory.projects.project import Project, agree, find_project
+from gitmem.model.address import without_login
+from gitmem.model.remote import AS_BRANCHES, AS_GUEST, Remote
 from gitmem.model.text import quote
+from gitmem.store.claims import digest
 from gitmem.store.scope import Scope, reads
 from gitmem.store.store import Store
 
@@ -27,6 +30,12 @@ class Plan(NamedTuple):
     other_carriers: list[Remote]  # they get the scope too
     also_synced: list[Remote]  # further ones that background sync would begin to cover
     project: Project
+    is_codes: bool  # the remote is one of the code's
+
+    @property
+    def public_url(self) -> str:
+        """Return the address as teammates can use it, without this person's login or SSH alias."""
+        return without_login(without_alias(self.remote.url))
 
 
 class Exposed(NamedTuple):
@@ -36,31 +45,32 @@ class Exposed(NamedTuple):
     commits: int
 
 
-def plan_share(store: Store, project: Project, url: str | None, scope: str | None, is_named: bool) -> Plan:
+def plan_share(
+    store: Store, project: Project | None, url: str | None, scope: str | None, is_named: bool, as_branch: bool
+) -> Plan:
     """Plan to share this scope, or else the project's, through `url` or else the code's origin.
 
     `is_named` says that the user gave the scope with this very command, and so means it.
     """
-    file, checkout = project.own_file, project.checkout
-    if not (checkout or file):
+    if project is None:
         raise NotFound("This folder is in no project.", "Run it in a git repository, or use `gitmem remote add`.")
-    chosen = store.scope(scope or (file.scope if file else claims.own_scope(store, project.repository, claim=False)))
-    if url is None:
-        url = without_login(checkout.origin) if checkout else ""
-        if file and file.remote and file.scope == chosen.name and repository_key(file.remote) != repository_key(url):
-            if project.awaits_joining(chosen):
-                hint = "`gitmem join` takes part in that. `gitmem share URL` moves it."
-                raise Refused(f"{PROJECT_FILE} says that this project's memory is shared elsewhere.", hint)
-            url = file.remote
-        if not url:
-            raise BadInput("This project has no origin to share through.", "Give an address: gitmem share URL")
-    return _plan(store, project, chosen, url, is_named)
+    file, chosen = project.own_file, store.scope(scope or project.own_scope)
+    address = project.claimant.remotes.get("origin") if url is None else _address(project, url)
+    if url is None and file and file.remote and file.scope == chosen.name:
+        is_elsewhere = address is None or address.key != key_of(file.remote)
+        if is_elsewhere and project.awaits_joining:
+            hint = "`gitmem join` takes part in that. `gitmem share URL` moves it."
+            raise Refused(f"{PROJECT_FILE} says that this project's memory is shared elsewhere.", hint)
+        address = _address(project, file.remote) if is_elsewhere else address
+    if address is None:
+        raise BadInput("This project has no origin to share through.", "Give an address: gitmem share URL")
+    return _plan(store, project, chosen, address, is_named, as_branch)
 
 
-def plan_join(store: Store, project: Project, scope: str | None) -> Plan:
+def plan_join(store: Store, project: Project | None, scope: str | None) -> Plan:
     """Plan to take part in the shared memory that the project's file names. `scope` only confirms the file's."""
-    file, origin = project.own_file, project.checkout.origin if project.checkout else ""
-    if not (file and file.remote):
+    file = project.own_file if project else None
+    if not (project and file and file.remote):
         raise NotFound(
             f"No {PROJECT_FILE} here names a shared memory.",
             "Pull the code, if a teammate has shared one. `gitmem share` starts one.",
@@ -68,9 +78,9 @@ def plan_join(store: Store, project: Project, scope: str | None) -> Plan:
     chosen = store.scope(file.scope)
     if scope is not None and store.scope(scope) is not chosen:
         raise BadInput(f"This project's shared scope is {quote(file.scope)}.", "Leave out --scope.")
-    # Each person reaches the code's own repository in their own way, by SSH or HTTPS.
-    url = without_login(origin) if origin and repository_key(origin) == repository_key(file.remote) else file.remote
-    return _plan(store, project, chosen, url, is_named=scope is not None)
+    # Each person reaches the code's own repository in their own way, as by SSH or HTTPS.
+    own = _code_remote(project, file.remote)
+    return _plan(store, project, chosen, own or _address(project, file.remote), scope is not None, as_branch=False)
 
 
 @reads
@@ -85,47 +95,62 @@ def exposed(view: View) -> Exposed:
 @contextmanager
 def connecting(store: Store, plan: Plan) -> Iterator[None]:
     """Have the remote carry the scope for a first exchange. If that succeeds, turn on the rest; else take it back."""
-    name = plan.remote.name
-    if plan.before is None:
-        remotes.add_remote(store, name, plan.remote.url, [plan.scope.name])
-    elif plan.before != plan.remote:
-        remotes.set_scopes(store, name, plan.remote.scopes)
+    find_project(store, plan.project.top, per_project=True)  # recorded, so that the exchange has its git settings
+    remotes.put_remote(store, plan.remote)
     try:
         yield
     except BaseException:
-        if plan.before is None:
-            remotes.remove_remote(store, name)
-        elif plan.before != plan.remote:
-            remotes.set_scopes(store, name, plan.before.scopes)
+        if plan.before:
+            remotes.put_remote(store, plan.before)
+        else:
+            remotes.remove_remote(store, plan.remote.name)
         raise
     with store.locked():
         store.settings.set("sync.auto", "on")
     if plan.replaced:
         remotes.set_scopes(store, plan.replaced.name, plan.replaced.scopes, drop=[plan.scope.name])
-    claims.reserve(store, plan.project.repository, plan.scope.name)
+    agree(plan.project, plan.scope.name, by_file=True)
 
 
-def _plan(store: Store, project: Project, scope: Scope, url: str, is_named: bool) -> Plan:
-    url, known = remotes.checked_url(url), remotes.list_remotes(store)
-    same = [remote for remote in known if repository_key(remote.url) == repository_key(url)]
+def _address(project: Project, written: str) -> CodeRemote:
+    """Read an address as git would in the project. A user's name in it stays, as some hosts need that."""
+    address = resolved(project.top, project.checkout, written := remotes.checked_url(written))
+    return address._replace(url=written, push_url=written) if address.written == address.push_url else address
+
+
+def _code_remote(project: Project, url: str) -> CodeRemote | None:
+    """Find the code's remote that leads to the same repository, the origin first."""
+    known = sorted(project.claimant.remotes.values(), key=lambda remote: remote.name != "origin")
+    return next((remote for remote in known if remote.key == key_of(url)), None)
+
+
+def _plan(store: Store, project: Project, scope: Scope, address: CodeRemote, is_named: bool, as_branch: bool) -> Plan:
+    url, known = remotes.checked_url(address.url), remotes.list_remotes(store)
+    same = [remote for remote in known if key_of(remote.url) == address.key]
     before = next((remote for remote in same if remote.carries(scope.name) or remote.url == url), None)
-    _check_scope(store, project, scope, is_named or any(remote.carries(scope.name) for remote in same))
-    if before is None:
-        taken = {remote.name.lower() for remote in known}
-        names = itertools.chain(["team"], (f"team-{number}" for number in itertools.count(2)))
-        remote = Remote(next(name for name in names if name not in taken), url, (scope.name,))
-    else:
-        remote = before if before.carries(scope.name) else before._replace(scopes=(*before.scopes, scope.name))
-    others = [one for one in known if one.name != remote.name]
-    file, carrying = project.own_file, [one for one in others if one.carries(scope.name)]
-    former = repository_key(file.remote) if file and file.remote else None
-    replaced = next((one for one in carrying if scope.name in one.scopes and repository_key(one.url) == former), None)
+    _check_scope(store, project, scope, is_named)
+    taken = {remote.name.lower() for remote in known}
+    names = itertools.chain(["team"], (f"team-{number}" for number in itertools.count(2)))
+    remote = before or Remote(next(name for name in names if name not in taken), url, ())
+    file = project.own_file
+    # A fork may have no remote for the repository that its file names, but the scope is then named after that.
+    is_codes = _code_remote(project, url) is not None or scope.name == name_of(address.key)
+    remote = remote._replace(
+        url=url,
+        scopes=remote.scopes if remote.carries(scope.name) else (*remote.scopes, scope.name),
+        prefix=AS_GUEST if is_codes and not as_branch else AS_BRANCHES,
+        push_url="" if address.push_url == address.url else address.push_url,
+        project=digest(project.id),
+    )
+    carrying = [one for one in known if one.name != remote.name and one.carries(scope.name)]
+    former = key_of(file.remote) if file and file.remote else None
+    replaced = next((one for one in carrying if scope.name in one.scopes and key_of(one.url) == former), None)
     further = (one for one in known if one not in carrying and set(one.scopes) - {scope.name})
     woken = [] if store.settings.is_on("sync.auto") else list(further)
-    return Plan(scope, remote, before, replaced, [one for one in carrying if one != replaced], woken, project)
+    return Plan(scope, remote, before, replaced, [one for one in carrying if one != replaced], woken, project, is_codes)
 
 
-def _check_scope(store: Store, project: Project, scope: Scope, is_meant: bool) -> None:
+def _check_scope(store: Store, project: Project, scope: Scope, is_named: bool) -> None:
     """Refuse the person's own scope, and another project's unless they mean it. A project's file can name either."""
     if scope.name in store.settings.read_everywhere():
         raise Refused(
@@ -134,7 +159,10 @@ def _check_scope(store: Store, project: Project, scope: Scope, is_meant: bool) -
         )
     if scope.tip:
         scope.require()
-    if not is_meant and (others := claims.other_users(store, project.repository, scope.name)):
+    is_shared_already = scope.name == project.scope and bool(project.file and project.file.remote)
+    if not (is_named or (is_shared_already and not project.awaits_joining)) and (
+        others := project.claimant.other_users(scope.name)
+    ):
         raise Refused(
             f"{quote(scope.name)} holds another project's memory, which would be sent: {', '.join(others)}",
             f"If that is meant, add --scope {scope.name}",

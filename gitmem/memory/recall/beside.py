@@ -45,12 +45,10 @@ def roles_of(store: Store, scope: Scope, grant: Grant = FULL_GRANT) -> Roles:
         return Roles(scope.name, is_shared, personal, bool(personal and (carriers(store.repo, personal) or grant.name)))
 
 
-def scopes_beside(
-    store: Store, first: Scope, grant: Grant = FULL_GRANT, settings: Sequence[str] = ("scope.also",)
-) -> list[Scope]:
-    """Open the other scopes that these settings list and the grant allows. They may be empty, but not deleted."""
+def scopes_beside(store: Store, first: Scope, grant: Grant = FULL_GRANT) -> list[Scope]:
+    """Open the other scopes that scope.also lists and the grant allows. They may be empty, but not deleted."""
     found = []
-    for name in dict.fromkeys(name for key in settings for name in store.settings.scopes(key)):
+    for name in dict.fromkeys(store.settings.scopes("scope.also")):
         with suppress(GitmemError):  # a bad name, or a scope that cannot be read, must not cost the others
             if name != first.name and grant.allows(name):
                 scope = store.scope(name)

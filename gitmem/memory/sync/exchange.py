@@ -13,6 +13,7 @@ from gitmem.model.paths import is_ref_name
 from gitmem.model.remote import Remote
 from gitmem.model.text import nfc
 from gitmem.store.actor import Actor
+from gitmem.store.claims import digest, read_claims
 from gitmem.store.store import Store
 
 if TYPE_CHECKING:
@@ -42,6 +43,7 @@ class Synced:
     received: int = 0  # commits
     sent: int = 0
     is_new: bool = False
+    found_under: tuple[str, ...] = ()  # the prefixes under which a pull found it on the remote
     changes: list[Change] = field(default_factory=list)
     decisions: list[MergeDecision] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -98,7 +100,9 @@ def connect(store: Store, remote: Remote, tokens: Mapping[str, str]) -> "RemoteC
     from gitmem.git.remote.connection import RemoteConnection
 
     token = tokens.get(remote.name.upper().replace("-", "_").replace(".", "_")) or tokens.get("")
-    return RemoteConnection(remote, float(store.settings.get("network.timeout")), token, store.repo.git_dir)
+    claims = (claim for claim in read_claims(store.repo) if digest(claim.project) == remote.project)
+    code = next(filter(None, (claim.git_dir for claim in claims)), None) if remote.project else None
+    return RemoteConnection(remote, float(store.settings.get("network.timeout")), token, store.repo.git_dir, code)
 
 
 def scopes_in(refs: Refs) -> Refs:

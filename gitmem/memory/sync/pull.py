@@ -10,14 +10,18 @@ from gitmem.disk.batch import Batch
 from gitmem.errors import BadInput, GitmemError, Refused
 from gitmem.git.commits import Commit, in_order
 from gitmem.git.pack.write import PackItems, install_pack, pack_records, write_pack
-from gitmem.git.refs import checkpoints
+from gitmem.git.refs import branch, checkpoints
 from gitmem.git.remote import transport
+from gitmem.git.remote.layout import RemoteRefs
 from gitmem.git.remote.quarantine import Quarantine
 from gitmem.memory.conflicts import rival_replacements
 from gitmem.memory.history.as_of import create_checkpoint
 from gitmem.memory.purge.run import adopt_purge
 from gitmem.memory.sync.exchange import Exchange, Refs, Synced, checkpoints_in, scopes_in
+from gitmem.model import manifest
+from gitmem.model.history import message
 from gitmem.model.paths import twin_of
+from gitmem.model.remote import AS_BRANCHES, AS_GUEST
 from gitmem.model.text import count, quote
 from gitmem.store.merge.commits import merge_commit
 from gitmem.store.merge.purge_check import stale_here, stale_there, superseded
@@ -32,9 +36,10 @@ class _Arrival(NamedTuple):
     tip: str
     commits: list[Commit]  # those that the scope lacks
     objects: PackItems
+    instead_of: str | None = None  # the tip of a deleted scope here, which was another project's
 
 
-def pull(exchange: Exchange) -> Refs:
+def pull(exchange: Exchange) -> RemoteRefs:
     """Fetch and merge the scopes that the exchange covers, and return the remote's refs."""
     with _fetched(exchange) as fetched:
         fetched.take()
@@ -73,8 +78,14 @@ def _fetched(exchange: Exchange) -> Iterator["_Fetched"]:
             yield _Fetched(exchange, refs, incoming, folder, purged)
 
 
+def _outside_parents(commits: list[Commit]) -> set[str]:
+    return {parent for commit in commits for parent in commit.parents} - {commit.id for commit in commits}
+
+
 class _Fetched:
-    def __init__(self, exchange: Exchange, refs: Refs, incoming: Quarantine, folder: Path, purged: object) -> None:
+    def __init__(
+        self, exchange: Exchange, refs: RemoteRefs, incoming: Quarantine, folder: Path, purged: object
+    ) -> None:
         self.refs = refs
         self._exchange = exchange
         self._store = exchange.store
@@ -128,9 +139,42 @@ class _Fetched:
         new = tip != scope.tip and scope.read(lambda view: in_order([tip], self._incoming.commit, view.history))
         if not new:
             return
-        self._arrivals[scope.name] = _Arrival(tip, new, self._incoming.checked(tip, new, scope.tip))
+        self._refuse_foreign_history(scope, new)
+        objects = self._incoming.checked(tip, new, scope.tip)
+        self._arrivals[scope.name] = _Arrival(tip, new, objects, self._namesake_to_replace(scope, new))
         if scope.tip:
             self._note_purge(scope.name, scope)
+
+    def _refuse_foreign_history(self, scope: Scope, new: list[Commit]) -> None:
+        """Refuse a history that did not begin as a scope, such as code, unless gitmem has since built on it."""
+        foreign: set[str] = set()
+        for commit in new:
+            is_foreign_root = not commit.parents and not self._incoming.has_file(commit, manifest.PATH)
+            if (is_foreign_root or foreign.intersection(commit.parents)) and not message.parse(commit.message).op:
+                foreign.add(commit.id)
+        if new[-1].id in foreign:
+            ref = self.refs.name_there(branch(scope.name))
+            raise Refused(
+                f"The remote's {ref} holds a history that is no gitmem scope, such as code. It was not merged.",
+                "Delete that ref there with `git push --delete`, and sync again to put the memory back.",
+            )
+
+    def _namesake_to_replace(self, scope: Scope, new: list[Commit]) -> str | None:
+        """Refuse a scope that another machine made for another project, unless the one here has made way for it."""
+        if self._exchange.remote.project or _outside_parents(new):
+            return None  # a person has agreed to share it, or the two have been merged before
+        theirs = {message.parse(commit.message).project for commit in new if not commit.parents} - {None}
+        if not theirs or not (ours := scope.made_for()) or ours & theirs:
+            return None
+        others = (self._store.scope(name) for name in self._store.scopes() if name != scope.name)
+        last_live = scope.read(lambda view: view.resolve("HEAD").parent) or ""
+        if scope.is_deleted and any(other.has(last_live) for other in others):
+            return scope.tip
+        raise Refused(
+            f"The remote's {quote(scope.name)} was made for another project than the one here. They were not merged.",
+            f"Give the one here another name. In its project: gitmem scope fork {scope.name} NEW; "
+            f"gitmem scope use NEW; gitmem scope delete {scope.name}",
+        )
 
     def _note_purge(self, name: str, here: Scope) -> None:
         """Note if a purge has split what arrives for this name from a history here."""
@@ -173,11 +217,16 @@ class _Fetched:
             with self._store.locked(), Batch(self._store.repo.scratch) as batch:
                 admit(batch)
                 self._exchange.track(scope.name, arrival.tip)
-                result.is_new |= scope.start_from(arrival.tip)
+                result.is_new |= scope.start_from(arrival.tip, arrival.instead_of)
             self._merge(scope, arrival, last_seen, result)
         else:
             self._exchange.track(scope.name, self._tips.get(scope.name))
         result.commit = scope.tip
+        result.found_under = tuple(one for one in (AS_GUEST, AS_BRANCHES) if one + scope.name in self.refs.advertised)
+        if len(result.found_under) > 1:
+            result.warnings.append(
+                f"It also has the branch gitmem/{scope.name}, which is no longer read. `gitmem share` can remove that."
+            )
         known = self._store.repo.refs.names(checkpoints(scope.name))
         for mark, target in checkpoints_in(self.refs, scope.name).items():
             if mark not in known and scope.has(commit := self._incoming.peeled(target)):

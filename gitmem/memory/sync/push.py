@@ -8,7 +8,10 @@ from gitmem.git.pack.write import PackItems
 from gitmem.git.reflog import NO_COMMIT
 from gitmem.git.refs import branch, checkpoints
 from gitmem.git.remote import transport
+from gitmem.git.remote.layout import RemoteRefs
+from gitmem.memory.remotes import is_guest
 from gitmem.memory.sync.exchange import Exchange, Refs, Rejected, checkpoints_in, scopes_in
+from gitmem.model.remote import AS_GUEST
 from gitmem.model.text import quote, quote_all
 from gitmem.store.merge.purge_check import stale_there
 
@@ -16,15 +19,16 @@ from gitmem.store.merge.purge_check import stale_there
 class _Offer(NamedTuple):
     refs: Refs
     commits: list[str]
+    is_guest_ref: bool = False
 
 
-def push(exchange: Exchange, seen: Refs | None) -> list[str]:
+def push(exchange: Exchange, seen: RemoteRefs | None) -> list[str]:
     """Push the covered scopes, and return those that were rejected. `seen` is what a pull has just found there."""
     store = exchange.store
     ready = [name for name in exchange.scopes() if not exchange.has_failed(name)]
     offers: dict[str, _Offer] = {}
 
-    def choose(refs: Refs) -> tuple[Refs, PackItems]:
+    def choose(refs: RemoteRefs) -> tuple[Refs, PackItems]:
         fetched = {store.repo.refs.get(exchange.remote.tracking_ref(name)) for name in store.scopes()}
         for name in ready:
             with exchange.result(name) as result:
@@ -46,24 +50,33 @@ def push(exchange: Exchange, seen: Refs | None) -> list[str]:
     for name, offer in offers.items():
         with exchange.result(name) as result:
             if reason := rejections.get(branch(name)):
-                raise Rejected(
-                    f"{name} was rejected: {reason}",
-                    "The host must allow a forced push to that branch, for this once."
-                    if exchange.options.purged
-                    else "If its branch is protected, `gitmem scope fork` it, push the fork and open a pull request.",
-                )
+                raise Rejected(f"{name} was rejected: {reason}", _advice(exchange, offer))
             result.sent += len(offer.commits) or int(branch(name) in offer.refs)  # a moved branch counts as one
             result.warnings += [f"{ref} was rejected: {rejections[ref]}" for ref in offer.refs if ref in rejections]
             exchange.track(name, result.commit)
     return [name for name in ready if isinstance(exchange.results[name].error, Rejected)]
 
 
-def _is_up_to_date(exchange: Exchange, name: str, theirs: Refs) -> bool:
-    refs, prefix = exchange.store.repo.refs, checkpoints(name)
-    return all(refs.get(ref) == theirs.get(ref) for ref in (branch(name), *(prefix + n for n in refs.names(prefix))))
+def _advice(exchange: Exchange, offer: _Offer) -> str:
+    if exchange.options.purged:
+        return "The host must allow a forced push there, for this once."
+    if offer.is_guest_ref:
+        return f"If the host takes no refs under {AS_GUEST}, use `gitmem share --branch`."
+    return "If its branch is protected, `gitmem scope fork` it, push the fork and open a pull request."
 
 
-def _offer(exchange: Exchange, refs: Refs, fetched: set[str | None], view: View) -> _Offer:
+def _checkpoints_to_send(exchange: Exchange, name: str, theirs: RemoteRefs) -> list[str]:
+    """List a scope's checkpoints, unless they would become tags of a code repository."""
+    marks = exchange.store.repo.refs.names(checkpoints(name))
+    return [] if marks and theirs.prefix_of(name) != AS_GUEST and is_guest(exchange.store, exchange.remote) else marks
+
+
+def _is_up_to_date(exchange: Exchange, name: str, theirs: RemoteRefs) -> bool:
+    refs = (branch(name), *(checkpoints(name) + mark for mark in _checkpoints_to_send(exchange, name, theirs)))
+    return all(exchange.store.repo.refs.get(ref) == theirs.get(ref) for ref in refs)
+
+
+def _offer(exchange: Exchange, refs: RemoteRefs, fetched: set[str | None], view: View) -> _Offer:
     """Work out which refs and commits of one scope to send, or refuse to overwrite the remote's history."""
     name, result, purged = view.scope, exchange.results[view.scope], exchange.options.purged
     result.commit, theirs = view.tip, refs.get(branch(name))
@@ -84,14 +97,14 @@ def _offer(exchange: Exchange, refs: Refs, fetched: set[str | None], view: View)
     if purged and theirs and theirs not in view.history:
         # Each would keep the old history alive.
         changes |= {checkpoints(name) + mark: NO_COMMIT for mark in marks if marks[mark] not in view.history}
-    for mark in view.repo.refs.names(checkpoints(name)):
+    for mark in _checkpoints_to_send(exchange, name, refs):
         ref, commit = checkpoints(name) + mark, view.checkpoint(mark)
         if commit and commit in view.history and (mark not in marks or ref in changes):
             changes[ref] = commit
         elif mark in marks and marks[mark] != commit and marks[mark] in view.history:
             result.warnings.append(f"The remote's checkpoint {quote(mark)} is another commit. Each keeps its own.")
     if theirs and theirs in view.history:
-        return _Offer(changes, view.ancestry.only_in([view.tip], [theirs]))
+        return _Offer(changes, view.ancestry.only_in([view.tip], [theirs]), refs.prefix_of(name) == AS_GUEST)
     # The remote has what a fork shares with its source.
     held = [tip for tip in scopes_in(refs).values() if tip in fetched or tip in view.history]
-    return _Offer(changes, view.ancestry.only_in([view.tip], held))
+    return _Offer(changes, view.ancestry.only_in([view.tip], held), refs.prefix_of(name) == AS_GUEST)

@@ -9,7 +9,7 @@ from gitmem.errors import GitmemError, NotFound, explained
 from gitmem.git.refs import branch
 from gitmem.memory import remotes
 from gitmem.memory.sync.exchange import Exchange, Rejected, Synced, SyncOptions, connect, scopes_in
-from gitmem.model.remote import Remote
+from gitmem.model.remote import AS_BRANCHES, AS_GUEST, Remote
 from gitmem.model.text import nfc, quote_all
 from gitmem.store.store import Store
 
@@ -46,10 +46,19 @@ def sync_remotes(store: Store, chosen: Sequence[Remote], options: SyncOptions) -
     return results
 
 
-def scopes_at(store: Store, remote: Remote, tokens: Mapping[str, str]) -> list[str]:
+def scopes_at(store: Store, remote: Remote, tokens: Mapping[str, str]) -> dict[str, str]:
+    """Map each scope that the remote has to the prefix that it is under."""
     from gitmem.git.remote import transport
 
-    return list(scopes_in(transport.fetch(connect(store, remote, tokens), lambda _: [], [], BytesIO())))
+    refs = transport.fetch(connect(store, remote, tokens), lambda _: [], [], BytesIO())
+    return {name: refs.prefix_of(name) for name in scopes_in(refs)}
+
+
+def move_scope(store: Store, remote: Remote, scope: str, tokens: Mapping[str, str]) -> None:
+    """Move a scope to the remote's prefix: from a branch to refs/gitmem/, or back."""
+    from gitmem.git.remote import transport
+
+    transport.move(connect(store, remote, tokens), store.repo, scope, remote.prefix, store.scope(scope).has)
 
 
 def add_remote_to_clone(
@@ -60,13 +69,15 @@ def add_remote_to_clone(
     same = next((remote for remote in known if remote.url == url and name in (None, remote.name)), None)
     names = ("origin", *(f"origin-{number}" for number in range(2, len(known) + 2)))
     name = same.name if same else name or next(one for one in names if all(r.name.lower() != one for r in known))
-    found = scopes_at(store, Remote(name, url, ()), tokens)
+    prefixes = scopes_at(store, same or Remote(name, url, ()), tokens)
+    found = list(prefixes)
     chosen = list(map(nfc, scopes)) or found
     if lacking := sorted(set(chosen) - set(found)):
         raise NotFound(f"{url} has no scope {quote_all(lacking)}.", f"It has: {quote_all(found, 100) or 'none'}")
     if same:
         return remotes.set_scopes(store, name, None if everything else same.scopes, add=chosen)
-    return remotes.add_remote(store, name, url, None if everything else chosen)
+    prefix = AS_GUEST if AS_GUEST in prefixes.values() else AS_BRANCHES
+    return remotes.add_remote(store, name, url, None if everything else chosen, prefix)
 
 
 def _run(exchange: Exchange) -> None:

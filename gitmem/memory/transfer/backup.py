@@ -48,7 +48,7 @@ def restore_backup(
     if not is_bundle(file):
         raise BadInput(f"{file} is not a backup.", "Give a file that `gitmem backup` wrote, or use `gitmem import`.")
     remote = Remote(_AS_REMOTE, os.path.abspath(file), ())
-    found = scopes_at(store, remote, {})
+    found = list(scopes_at(store, remote, {}))
     chosen = list(map(nfc, scopes)) or found
     if (lacking := sorted(set(chosen) - set(found))) or not found:
         raise NotFound(

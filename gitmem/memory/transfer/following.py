@@ -1,6 +1,5 @@
-"""Sources that this machine follows: each is imported again whenever it has changed."""
+"""Importing each followed source again whenever it has changed."""
 
-import hashlib
 import os
 import time
 from collections.abc import Iterator
@@ -9,8 +8,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from gitmem.errors import GitmemError, NotFound, Refused, explained
+from gitmem.errors import GitmemError, Refused, explained
 from gitmem.formats.folders import files_in
+from gitmem.memory.transfer.followed import Followed, as_it_is_now, list_followed, short_hash
 from gitmem.model import times
 from gitmem.model.credentials import masked
 from gitmem.model.text import Json
@@ -28,17 +28,6 @@ _SETTLED_SECONDS = 2  # a file this new may change again without its time showin
 _MOST_NOTICES = 10
 
 
-class Followed(NamedTuple):
-    path: str
-    scope: str
-    encoding: str | None = None
-    as_lines: bool = False
-
-    @property
-    def key(self) -> str:
-        return _hash(self.path, self.scope)
-
-
 class Reading(NamedTuple):
     """Says what came of the latest look at a source. It may quote the source, so a purge drops it."""
 
@@ -54,10 +43,6 @@ class BroughtIn(NamedTuple):
     error: GitmemError | None = None
 
 
-def list_followed(store: StoreCore) -> list[Followed]:
-    return [Followed(*one["source"]) for one in StateFile(store.repo, "followed").read().values()]
-
-
 def statuses(store: StoreCore, scope: str) -> list[Json]:
     found = []
     for one in list_followed(store):
@@ -66,30 +51,6 @@ def statuses(store: StoreCore, scope: str) -> list[Json]:
             last = reading.time and times.iso(reading.time)
             found.append({"path": one.path, "last_read": last, "notices": list(reading.notices)})
     return found
-
-
-def check_followable(store: Store, followed: Followed) -> None:
-    """Refuse a source within the store, whose files gitmem writes itself."""
-    if Path(followed.path).is_relative_to(store.root):
-        raise Refused(f"{followed.path} is in the store itself.", "To take in another scope, use `gitmem scope merge`.")
-
-
-def follow(store: Store, followed: Followed) -> None:
-    """Remember a source, which need not exist yet."""
-    with store.edit_state("followed") as state:
-        state[followed.key] = state.get(followed.key, {}) | {"source": followed}
-
-
-def unfollow(store: Store, path: Path, scope: str | None = None) -> list[Followed]:
-    """Forget a source, for one scope or for all. What it has brought stays."""
-    known = list_followed(store)
-    if not (chosen := [one for one in known if one.path == str(path.resolve()) and scope in (None, one.scope)]):
-        paths = ", ".join(f"{one.path} (into {one.scope})" for one in known)
-        raise NotFound(f"{path} is not followed.", f"These are: {paths}" if known else "Nothing is.")
-    with store.edit_state("followed") as state:
-        for one in chosen:
-            state.pop(one.key, None)
-    return chosen
 
 
 def changed(store: Store, grant: Grant = FULL_GRANT, scope: str | None = None) -> list[tuple[Followed, int]]:
@@ -101,7 +62,7 @@ def changed(store: Store, grant: Grant = FULL_GRANT, scope: str | None = None) -
 
 def bring_in(store: Store, grant: Grant = FULL_GRANT, scope: str | None = None) -> list[BroughtIn]:
     """Import each source that has changed. One that fails changes nothing, and stops no other."""
-    return [_take_in(store, one) for one, _ in changed(store, grant, scope)]
+    return [brought for one, _ in changed(store, grant, scope) if (brought := _take_in(store, one, grant))]
 
 
 def note_reading(store: Store, followed: Followed, source: "Source", imported: "Imported", stamp: str = "") -> None:
@@ -115,12 +76,15 @@ def note_reading(store: Store, followed: Followed, source: "Source", imported: "
                 state[followed.key]["items"] = " ".join(sorted(_items(source)))
 
 
-def _take_in(store: Store, followed: Followed) -> BroughtIn:
+def _take_in(store: Store, followed: Followed, grant: Grant) -> BroughtIn | None:
     from gitmem.memory.transfer.imports import import_source
     from gitmem.memory.transfer.sources import read_path
 
-    stamp, _ = _stamp(path := Path(followed.path))
     try:
+        followed = as_it_is_now(store, followed)
+        if not grant.allows(followed.scope):
+            return None
+        stamp, _ = _stamp(path := Path(followed.path))
         if (scope := store.scope(followed.scope)).tip and scope.is_deleted:
             raise Refused("Its scope is deleted.", "Restore that, or stop with `gitmem import PATH --unfollow`.")
         source = read_path(store, path, followed.encoding, followed.as_lines)
@@ -133,6 +97,7 @@ def _take_in(store: Store, followed: Followed) -> BroughtIn:
     except (GitmemError, OSError) as failure:
         error = explained(failure)
         notice = f"It was not read, and nothing was removed. {error.cause}"
+        notice += f" {error.hint}" if isinstance(error, Refused) else ""
         if (last := _last_reading(store, followed)).notices != (masked(notice),):
             _save_reading(store, followed, Reading("", last.time, (notice,)))
         return BroughtIn(followed, None, [], error)
@@ -141,9 +106,11 @@ def _take_in(store: Store, followed: Followed) -> BroughtIn:
 def _items(source: "Source") -> Iterator[str]:
     """Yield a hash of each entity, fact and relation in a memory file."""
     for scope, part in source.contents.parts.items():
-        yield from (_hash(scope, None, fact.text) for fact in part.loose)
+        yield from (short_hash(scope, None, fact.text) for fact in part.loose)
         for name, entity in part.entities.items():
-            yield from (_hash(scope, name, item) for item in (None, *entity.relations, *(f.text for f in entity.facts)))
+            yield from (
+                short_hash(scope, name, item) for item in (None, *entity.relations, *(f.text for f in entity.facts))
+            )
 
 
 def _without(source: "Source", seen: set[str]) -> "Source":
@@ -152,11 +119,11 @@ def _without(source: "Source", seen: set[str]) -> "Source":
     for scope, part in source.contents.parts.items():
         entities = {}
         for name, entity in part.entities.items():
-            facts = tuple(fact for fact in entity.facts if _hash(scope, name, fact.text) not in seen)
-            relations = tuple(one for one in entity.relations if _hash(scope, name, one) not in seen)
-            if facts or relations or _hash(scope, name, None) not in seen:
+            facts = tuple(fact for fact in entity.facts if short_hash(scope, name, fact.text) not in seen)
+            relations = tuple(one for one in entity.relations if short_hash(scope, name, one) not in seen)
+            if facts or relations or short_hash(scope, name, None) not in seen:
                 entities[name] = replace(entity, facts=facts, relations=relations)
-        loose = [fact for fact in part.loose if _hash(scope, None, fact.text) not in seen]
+        loose = [fact for fact in part.loose if short_hash(scope, None, fact.text) not in seen]
         parts[scope] = replace(part, entities=entities, loose=loose)
     return replace(source, contents=replace(source.contents, parts=parts))
 
@@ -170,7 +137,7 @@ def _stamp(path: Path) -> tuple[str, int]:
     except OSError:
         return "", 0
     is_settled = all(abs(time.time() - mark[-1] / 1e9) > _SETTLED_SECONDS for mark in marks)
-    return _hash(*marks) if is_settled else "", len(files)
+    return short_hash(*marks) if is_settled else "", len(files)
 
 
 def _last_reading(store: StoreCore, followed: Followed) -> Reading:
@@ -181,7 +148,3 @@ def _last_reading(store: StoreCore, followed: Followed) -> Reading:
 def _save_reading(store: Store, followed: Followed, reading: Reading) -> None:
     with suppress(GitmemError, OSError), store.edit_state("readings") as state:  # the source is then read again
         state[followed.key] = reading._replace(notices=tuple(map(masked, reading.notices)))
-
-
-def _hash(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from gitmem.errors import StoreError
+from gitmem.memory.transfer.sources import Source
 from gitmem.model.merge.outline import Outline
 from gitmem.store.scope import Scope
 from gitmem.store.state import StateFile
@@ -47,6 +48,11 @@ class Holdings:
 
     files: dict[str, Held] = field(default_factory=dict)
     sources: dict[str, SourceRecord] = field(default_factory=dict)
+
+    def known_as(self, source: Source) -> Path:
+        """Return the path that a source's keys come from: that in its project, unless only its own has a record."""
+        paths = [path for path in (source.in_project, source.path) if path]
+        return next((path for path in paths if key_of(path) in self.sources), paths[0])
 
 
 def key_of(text: str | Path) -> str:

@@ -175,7 +175,8 @@ def _take_over(store: Store, scope: Scope, source: Source, outcome: Outcome[list
     if dry_run and attachments:
         outcome.value.append(f"{count(len(attachments), 'attachment')} would be copied but not tracked.")
     if scope.tip and not dry_run:
-        record = held.load(store, scope).sources[held.key_of(source.path or "")]
+        holdings = held.load(store, scope)
+        record = holdings.sources[held.key_of(holdings.known_as(source))]
         attachments = {
             f"{record.folder}/{path}" if record.is_apart else path: file for path, file in attachments.items()
         }

@@ -38,7 +38,8 @@ class NoteMerge:
         assert source.path, "notes are read from a path"
         self.holdings = Holdings(dict(holdings.files), dict(holdings.sources))
         self._draft, self._view, self._source, self._redoes = draft, draft.view, source, redoes
-        self._files, self._key = self.holdings.files, key_of(source.path)
+        self._known_as = holdings.known_as(source)
+        self._files, self._key = self.holdings.files, key_of(self._known_as)
         self._part = source.contents.parts[None]
         self._incoming = {self._file_key(self._part.files[name]): one for name, one in self._part.entities.items()}
         self._depth = draft.view.history.depth(draft.view.tip)
@@ -76,7 +77,7 @@ class NoteMerge:
     # Which record is each file's
 
     def _file_key(self, path: str) -> str:
-        return key_of(self._source.path / path) if self._source.is_folder and self._source.path else self._key
+        return key_of(self._known_as / path) if self._source.is_folder else self._key
 
     def _forget_what_was_taken_back(self) -> None:
         for key, held in list(self._files.items()):
@@ -142,6 +143,7 @@ class NoteMerge:
             meeting = [(key, one) for key, one in self._incoming.items() if self._view.present.at(one.path)]
             is_apart = all(key not in self._files and self._is_displaced(one, claimed) for key, one in meeting)
             sources[self._key] = SourceRecord(str(self._source.path), folder, bool(meeting) and is_apart)
+        sources[self._key] = sources[self._key]._replace(path=str(self._source.path))
         return sources[self._key]
 
     def _keep_links_within(self, record: SourceRecord) -> None:

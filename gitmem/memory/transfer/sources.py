@@ -1,14 +1,16 @@
 """Reading what is to be imported. A source is only ever read."""
 
-import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from gitmem.errors import BadInput, Refused
+from gitmem.errors import BadInput, GitmemError, Refused
 from gitmem.formats import known
 from gitmem.formats.contents import Contents
 from gitmem.formats.source import Input, read_bounded
 from gitmem.git.bundle import is_bundle
+from gitmem.memory.projects.project import find_project
+from gitmem.memory.transfer import client_folders
 from gitmem.model.text import mend_unicode
 from gitmem.store.store import Store
 
@@ -31,6 +33,7 @@ class Source:
     contents: Contents
     is_folder: bool = False
     path: Path | None = None  # resolved; None for standard input
+    in_project: Path | None = None  # the same, as it is in any checkout of its project
 
     @property
     def is_notes(self) -> bool:
@@ -47,12 +50,13 @@ def read_path(store: Store, path: Path, encoding: str | None = None, as_lines: b
         if not path.is_dir():
             with open(path, "rb") as file:
                 given = Input(path.name, read_bounded(file, path.name), encoding, place, as_lines=as_lines)
-            return Source(mend_unicode(path.name), known.read(given), path=place)
+            return Source(mend_unicode(path.name), known.read(given), False, place, _in_project(store, place))
         if as_lines:
             raise BadInput(f"{path} is a folder.", "--lines takes one text file.")
         if root.is_relative_to(place) and not any(part.startswith(".") for part in root.relative_to(place).parts):
             raise Refused(f"{place} holds the store itself.", "Import a folder outside it, or move the store.")
-        return Source(_called(place), known.read(Input(place.name, b"", encoding, place, store.progress)), True, place)
+        contents = known.read(Input(place.name, b"", encoding, place, store.progress))
+        return Source(_called(place), contents, True, place, _in_project(store, place))
     except OSError as error:
         raise BadInput(f"Cannot read {path}: {error.strerror}", "Give a memory file or a folder of notes.") from error
 
@@ -83,6 +87,13 @@ def _called(folder: Path) -> str:
 
 
 def _client_of(folder: Path) -> str:
-    if folder.match("projects/*-*/memory") and re.match("-|[A-Za-z]--", folder.parent.name):  # a path, with dashes
-        return "Claude Code"
-    return "Gemini CLI" if folder.match(".gemini/tmp/*/memory") else ""
+    return client_folders.CLIENTS.get(client_folders.client_of(folder) or "", "")
+
+
+def _in_project(store: Store, path: Path) -> Path:
+    """Return a path that is the same in each checkout of its project, wherever that has moved."""
+    with suppress(GitmemError):  # a project that cannot be told must not stop an import
+        project = find_project(store, path if path.is_dir() else path.parent, records=False)
+        if project and path.is_relative_to(project.top):
+            return Path(project.id, path.relative_to(project.top))
+    return path

@@ -60,8 +60,8 @@ class ClientConnection:
         return ClientConnection(caller, self.relations, self.toolsets, self.reads.another(has_session))
 
     def scope_required(self) -> BadInput:
-        own = self.caller.default_scope()
-        scopes = quote_all(sorted({own, *self.caller.scopes()}), 100)
+        own = next(iter(self.caller.project_scopes), self.caller.default_scope())
+        scopes = quote_all(sorted({own, *self.caller.project_scopes, *self.caller.scopes()}), 100)
         return BadInput("scope is required.", f"This server's scope is {quote(own)}. The scopes are: {scopes}")
 
 
@@ -105,7 +105,7 @@ class Call:
         """Add a notice if the scope is empty while others exist. Other projects' scopes are not offered."""
         if scope.tip is None:
             settings, others = self.caller.store.settings, self.caller.scopes()
-            if settings.is_on("scope.per_project"):
+            if settings.is_on("scope.per_project") and scope.name != DEFAULT_SCOPE:
                 others = [name for name in others if name in settings.scopes("scope.also")]
             if others:
                 self.notices.append(f"The scope {quote(scope.name)} is still empty. Others: {quote_all(others, 100)}")

@@ -61,7 +61,7 @@ class Committer:
         Return None if stock git has moved the branch from `tip`, or changed its side of the folder from `version`.
         """
         worktree = self.folder.worktree
-        commit, objects = build(self.store, tip, plan, text, actor)
+        commit, objects = build(self.store, self.scope, tip, plan, text, actor)
         batch.expect(ref_content(commit))
         if not (is_index_held := worktree.index_lags()):
             batch.expect(lock_content(tip))
@@ -125,7 +125,7 @@ def describe(op: str, actor: Actor, reason: str, draft: Draft, plan: Plan) -> me
 
 
 def build(
-    store: StoreCore, parent: str | None, plan: Plan, text: message.Message, actor: Actor
+    store: StoreCore, scope: str, parent: str | None, plan: Plan, text: message.Message, actor: Actor
 ) -> tuple[str, NewObjects]:
     """Return the commit that the branch is to move to, and the objects that git lacks for it."""
     repo, new = store.repo, NewObjects()
@@ -140,5 +140,5 @@ def build(
         latest = max(repo.commit(one).time for one in parents)
         data = commits.encode(tree, sorted(parents), commits.Identity("gitmem", ""), rendered, latest)
     else:
-        data = commits.encode(tree, parents, store.author(actor), message.render(text))
+        data = commits.encode(tree, parents, store.author(actor, scope), message.render(text))
     return new.add("commit", data), new

@@ -17,6 +17,7 @@ def code(tmp_path, monkeypatch):
     git(folder, "add", "--all")
     git(folder, "commit", "-m", "Cart")
     monkeypatch.chdir(folder)
+    monkeypatch.setenv("GITMEM_SCOPE", "main")  # one scope for all the checkouts, so that only the code differs
     return folder
 
 

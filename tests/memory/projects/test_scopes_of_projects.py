@@ -1,5 +1,3 @@
-import json
-import os
 import re
 import shutil
 import subprocess
@@ -8,27 +6,12 @@ from contextlib import chdir
 from pathlib import Path
 
 import pytest
-from support import GITMEM, create, entity, git, hook_text, lines, repository, run, run_json
+from memory.projects.using import remember, scope_in
+from support import GITMEM, all_objects, create, git, hook_text, observations, repository, run, run_json, write_files
+
+from gitmem.disk.birth import born_ns
 
 DRIVE = "C:" if sys.platform == "win32" else ""
-
-
-@pytest.fixture(autouse=True)
-def per_project(isolated):
-    run("config", "set", "scope.per_project", "on")
-
-
-def scope_in(folder):
-    """The scope that the shell uses there, which the hooks must use too."""
-    with chdir(folder):
-        name = re.match(r"The scope here is (\S+),", run("status").stdout)[1]
-    assert f'The scope for this session is "{name}"' in hook_text("start", folder)
-    return name
-
-
-def remember(folder, text):
-    with chdir(folder):
-        run("remember", text)
 
 
 @pytest.mark.parametrize(
@@ -57,7 +40,6 @@ def test_every_clone_agrees_whatever_its_protocol_folder_and_machine(tmp_path, m
     assert "hunter2" not in (tmp_path / "store/.git/gitmem/state/projects.json").read_text(encoding="utf-8")
 
     monkeypatch.setenv("GITMEM_DIR", str(tmp_path / "elsewhere"))
-    run("config", "set", "scope.per_project", "on")
     assert scope_in(repository(tmp_path / "another", origins[-1])) == name
 
 
@@ -92,9 +74,9 @@ def test_a_repository_keeps_its_scope_and_a_newcomer_does_not_get_it(tmp_path):
     assert (scope_in(newcomer) == "shop", scope_in(moved)) == (False, "shop")
 
     git(moved, "remote", "add", "origin", "git@example.com:acme/web.git")
-    assert scope_in(moved) == scope_in(repository(tmp_path / "clone", "https://example.com/acme/web")) == "shop"
-    git(moved, "remote", "set-url", "origin", "git@example.com:globex/web.git")
     assert scope_in(moved) == "shop"
+    git(moved, "remote", "set-url", "origin", "git@example.com:globex/web.git")
+    assert scope_in(moved) == scope_in(repository(tmp_path / "clone", "https://example.com/globex/web")) == "shop"
 
     template = Path(shutil.copytree(moved, tmp_path / "template"))
     git(template, "remote", "set-url", "origin", "git@example.com:globex/other.git")
@@ -104,18 +86,21 @@ def test_a_repository_keeps_its_scope_and_a_newcomer_does_not_get_it(tmp_path):
     assert scope_in(moved) == "shop"
 
 
-def test_projects_that_are_made_from_one_template_part_ways(tmp_path):
-    for name in ("shop", "blog"):
-        folder = repository(tmp_path / name, "git@example.com:tools/starter.git")
-        assert scope_in(folder) == "tools-starter"
-        git(folder, "remote", "set-url", "origin", f"git@example.com:me/{name}.git")
-        assert scope_in(folder) == scope_in(folder) == f"me-{name}"
+@pytest.mark.parametrize("origin", ["me/{}", "tools/{}", "{}/starter", None])
+def test_projects_that_are_made_from_one_template_part_ways(tmp_path, origin):
+    folders = [repository(tmp_path / name, "git@example.com:tools/starter.git") for name in ("shop", "blog")]
+    assert set(map(scope_in, folders)) == {"tools-starter"}
+    for folder in folders:
+        if origin:
+            git(folder, "remote", "set-url", "origin", f"git@example.com:{origin.format(folder.name)}.git")
+        else:
+            git(folder, "remote", "rename", "origin", "upstream")
+        assert scope_in(folder) == scope_in(folder) == (origin or "{}").format(folder.name).replace("/", "-")
 
 
 def test_a_marker_takes_over_no_scope_of_another_store(tmp_path, monkeypatch):
     assert scope_in(notes := repository(tmp_path / "notes")) == "notes"
     monkeypatch.setenv("GITMEM_DIR", str(tmp_path / "second"))
-    run("config", "set", "scope.per_project", "on")
     run("remember", "A diary", "--scope", "notes")
 
     assert scope_in(notes) != "notes"
@@ -137,13 +122,13 @@ def test_a_clash_is_settled_alike_on_a_second_machine(tmp_path, hub, monkeypatch
     run("push")
     monkeypatch.setenv("GITMEM_DIR", str(tmp_path / "second"))
     run("clone", hub, "--all")
-    run("config", "set", "scope.per_project", "on")
 
     for number, origin in enumerate(reversed(origins)):
         assert origin in hook_text("start", repository(tmp_path / f"second-{number}", origin))
 
 
-def test_processes_that_start_together_agree_on_who_has_which_name(tmp_path):
+def test_processes_that_start_together_agree_on_who_has_which_name(store, tmp_path):
+    store.create()
     folders = [repository(tmp_path / f"{number}/api") for number in range(3)]
     started = [subprocess.Popen([*GITMEM, "status"], cwd=one, stdout=subprocess.PIPE, text=True) for one in folders * 2]
     names = [re.match(r"The scope here is (\S+),", process.communicate()[0])[1] for process in started]
@@ -181,7 +166,7 @@ def test_the_worktrees_of_a_bare_repository_share_a_scope_and_a_submodule_has_it
 def test_what_is_no_project_uses_main_and_status_says_why(scope, tmp_path, monkeypatch):
     create(scope, "Alice")
     repository(tmp_path / "home")
-    assert {scope_in(folder) for folder in (tmp_path, tmp_path / "home/src", scope.path)} == {"main"}
+    assert {scope_in(folder) for folder in (tmp_path, tmp_path / "home", scope.path / "person")} == {"main"}
     assert "in no project" in run("status").stdout
 
     monkeypatch.chdir(shop := repository(tmp_path / "shop"))
@@ -229,36 +214,157 @@ def test_install_for_a_project_takes_no_other_repositorys_scope(tmp_path):
     assert len({(folder / ".gitmem.toml").read_text() for folder in folders}) == len(folders)
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
-@pytest.mark.parametrize(("answer", "setting"), [("", "on"), ("n", "off"), (None, "off")])
-def test_install_asks_once_and_only_on_a_terminal(tmp_path, monkeypatch, answer, setting):
-    monkeypatch.setenv("GITMEM_DIR", str(tmp_path / "new"))
+def test_a_folder_with_no_git_has_a_scope_once_an_agent_has_started_there(scope, tmp_path):
+    (thesis := tmp_path / "work/thesis/chapters").mkdir(parents=True)
+    thesis, shop = thesis.parent, repository(tmp_path / "work/shop")
+    remember(thesis, "Said before any agent came")
+    for folder in (thesis, thesis.parent):
+        hook_text("start", folder)
+        remember(folder, f"The database of {folder.name} is MongoDB")
+    remember(thesis / "chapters", "Chapters are short")
 
-    def on_a_terminal(typed, *arguments):
-        ours, theirs = os.openpty()
-        os.write(ours, f"{typed}\n".encode())
-        streams = dict.fromkeys(["stdin", "stdout", "stderr"], theirs)
-        subprocess.run([*GITMEM, "install", *arguments], check=True, timeout=60, **streams)
-        shown = os.read(ours, 10_000).decode()
-        os.close(ours), os.close(theirs)
-        return shown
+    assert list(map(scope_in, (thesis, thesis.parent, shop))) == ["thesis", "work", "shop"]
+    assert (len(observations(scope)), "MongoDB" in hook_text("start", shop)) == (1, False)
+    assert "Chapters are short" in hook_text("start", thesis)
+    assert [path.name for path in thesis.iterdir()] == ["chapters"]
 
-    if answer is None:
-        run("install", "cursor", input="y\n")
-        (official := tmp_path / "memory.jsonl").write_text(lines(entity("Alice")))
-        server = {"command": "mcp-server-memory", "env": {"MEMORY_FILE_PATH": str(official)}}
-        (tmp_path / "home/.claude.json").write_text(json.dumps({"mcpServers": {"memory": server}}))
-        assert "[Y/n]" not in on_a_terminal("y\ny", "claude-code")
+    git(thesis, "init")
+    assert scope_in(thesis) == "thesis"
+
+
+@pytest.mark.parametrize("kind", ["no git", "no git, deleted", "repository", "copy", "unmarked repository"])
+def test_folders_that_have_one_path_in_turn_are_kept_apart(tmp_path, kind):
+    place, aside = tmp_path / "workspace", tmp_path / "aside"
+
+    def put_one_there():
+        if kind == "copy" and aside.exists():
+            shutil.copytree(aside, place)
+        elif "no git" in kind:
+            place.mkdir()
+        else:
+            repository(place)
+        if "unmarked" in kind:
+            (place / ".git/gitmem-project").mkdir()  # so that no marker can be written, as on a read-only mount
+        return hook_text("start", place)
+
+    put_one_there()
+    remember(place, "The first client pays late")
+    if not born_ns(place) and kind in ("copy", "no git, deleted"):
+        pytest.skip("this file system does not record when a folder was made")
+    shutil.rmtree(place) if "deleted" in kind else place.rename(aside)
+
+    assert "pays late" not in put_one_there()
+    if aside.exists():
+        assert "pays late" in hook_text("start", aside)
+
+
+@pytest.mark.parametrize("happening", ["renamed", "replaced", "given another origin", "worktree removed"])
+def test_a_session_keeps_its_scope_whatever_becomes_of_its_folder(tmp_path, happening):
+    folder = shop = repository(tmp_path / "shop", "git@example.com:acme/shop.git")
+    if happening == "worktree removed":
+        git(shop, "worktree", "add", folder := tmp_path / "feature")
+    hook_text("start", folder, session_id="1", source="startup")
+    remember(shop, "We deploy on Tuesdays")
+    if happening == "given another origin":
+        git(shop, "remote", "set-url", "origin", "git@example.com:globex/blog.git")
     else:
-        assert "[Y/n]" in on_a_terminal(answer, "cursor")
-        assert "[Y/n]" not in on_a_terminal("", "gemini")
-    assert run("config", "get", "scope.per_project").stdout == f"{setting}\n"
+        folder.rename(tmp_path / "elsewhere")
+    if happening == "replaced":
+        remember(repository(folder), "They deploy on Fridays")
+
+    assert "Tuesdays" in hook_text("prompt", folder, session_id="1", prompt="when do we deploy?")
+    assert 'session is "acme-shop"' in hook_text("start", folder, session_id="1", source="compact")
+    assert 'session is "main"' not in hook_text("start", folder, session_id="2")
 
 
-def test_a_former_servers_file_is_not_copied_into_each_project(store, serve, tmp_path, monkeypatch):
-    (file := tmp_path / "memory.jsonl").write_text(lines(entity("Alice", "Likes tea")))
-    for name in ("shop", "blog"):
-        monkeypatch.chdir(repository(tmp_path / name))
-        found = serve(MEMORY_FILE_PATH=file).call("recall_memory", query="tea", scope=name)["memories"]
-        assert [memory["scope"] for memory in found] == ["main"]
-    assert store.scopes() == ["main"]
+@pytest.mark.parametrize(
+    ("ssh", "setting", "origin"),
+    [
+        ("Host forge-work\n  HostName forge.invalid\n", None, "git@forge-work:acme/api.git"),
+        ("Include more/*\n", None, "ssh://included/acme/api.git"),
+        ("Host * !forge\n  HostName other\nHost forge\n  HostName=%h.invalid\n", None, "forge:acme/api"),
+        ("Host forge.invalid\n  HostName 192.0.2.7\n", None, "git@forge.invalid:acme/api.git"),
+        ("", ("--global", "url.git@forge.invalid:.insteadOf", "fg:"), "fg:acme/api.git"),
+        ("", ("--local", "url.https://forge.invalid/acme/.insteadOf", "acme:"), "acme:api"),
+    ],
+)
+def test_an_alias_or_a_shorthand_leads_to_the_same_scope(tmp_path, ssh, setting, origin):
+    write_files(tmp_path / "home/.ssh", {"config": ssh, "more/work": "Host included\nHostname forge.invalid\n"})
+    first, second = repository(tmp_path / "a", "https://forge.invalid/acme/api"), repository(tmp_path / "b", origin)
+    if setting:
+        git(second, "config", *setting)
+
+    assert scope_in(first) == scope_in(second) == "acme-api"
+
+
+def test_a_scope_of_another_machines_project_is_neither_taken_nor_merged(tmp_path, hub, monkeypatch):
+    remember(repository(tmp_path / "first/api", "git@github.com:acme/api.git"), "On the first host")
+    remember(repository(tmp_path / "first/notes"), "The first notes")
+    run("remote", "add", "origin", hub, "--all")
+    run("push")
+    monkeypatch.setenv("GITMEM_DIR", str(tmp_path / "second-store"))
+    remember(notes := repository(tmp_path / "second/notes"), "The second notes")
+
+    refusal = run("clone", hub, "--all", status=1).stderr
+    run("sync", status=1)
+    assert "first host" not in hook_text("start", repository(tmp_path / "second/api", "git@gitlab.com:acme/api.git"))
+    assert ("first notes" in hook_text("start", notes), "second notes" in all_objects(hub)) == (False, False)
+
+    with chdir(notes):
+        for command in re.search(r"In its project: (.*)", refusal)[1].replace("NEW", "mine").split("; "):
+            run(*command.split()[1:])
+    run("sync")
+    assert re.findall(r"The \w+ notes", hook_text("start", notes)) == ["The second notes"]
+    assert set(re.findall(r"The \w+ notes", run("export", "--scope", "notes").stdout)) == {"The first notes"}
+    run("doctor")
+
+
+def test_the_claims_of_the_last_release_keep_their_scopes_but_for_a_copied_file(store, tmp_path):
+    names = {"shop": "git@example.com:acme/shop.git", "blog": "work:acme/blog.git", "copy": "git@example.com:x/y.git"}
+    git(tmp_path, "config", "--global", "url.git@example.com:.insteadOf", "work:")
+    shop, blog, copy = (repository(tmp_path / name, origin) for name, origin in names.items())
+    for number, folder in enumerate((shop, blog, copy)):
+        (folder / ".git/gitmem-project").write_text(f"{number:016} {folder.name} 000000\n")
+    for folder in (shop, copy):
+        (folder / ".gitmem.toml").write_text('scope = "billing"')
+    claims = [
+        ("billing", f"{0:016}", "example.com/acme/shop", str(shop / ".git"), True),
+        ("diary", f"{1:016}", "work/acme/blog", str(blog / ".git"), False),
+        ("billing", f"{2:016}", "example.com/x/y", str(copy / ".git"), True),
+    ]
+    with store.edit_state("projects") as state:
+        keys = ("scope", "marker", "origin", "folder", "by_file")
+        state["claims"] = [dict(zip(keys, claim, strict=True)) for claim in claims]
+
+    assert list(map(scope_in, (copy, blog, shop))) == ["x-y", "diary", "billing"]
+
+
+@pytest.mark.parametrize(
+    ("path", "content"),
+    [
+        (".gitmem.toml", 'scope = "a"\n' + "a." * 30_000 + "a = 1"),
+        (".gitmem.toml", 'scope = "a"\nx = ' + "[" * 5000),
+        (".gitmem.toml", 'scope = "a"\nx = ' + "9" * 5000),
+        (".gitmem.toml", 'scope = "a/../b"'),
+        (".gitmem.toml", "#" * 100_000),
+        (".git/config", '[remote "origin\n\turl = "'),
+        ("../store/.git/gitmem/state/projects.json", '{"claims": [{"scope": 1}]}'),
+        ("../store/.git/gitmem/state/projects.json", '{"claims": 7}'),
+        ("../store/.git/gitmem/state/settings.json", "[" * 100_000),
+    ],
+    ids=lambda value: value[-20:],
+)
+def test_an_odd_file_of_settings_is_named_in_a_short_error(scope, tmp_path, monkeypatch, path, content):
+    create(scope, "Alice")
+    monkeypatch.chdir(write_files(repository(tmp_path / "shop"), {path: content}))
+    refusal = run("status", status=1).stderr
+
+    assert (Path(path).name in refusal, len(refusal) < 600) == (True, True)
+
+
+def test_a_read_in_a_repository_creates_no_store(tmp_path, monkeypatch):
+    monkeypatch.chdir(repository(tmp_path / "shop"))
+    for command in ("status", "list", "log"):
+        run(command)
+
+    assert not (tmp_path / "store").exists()

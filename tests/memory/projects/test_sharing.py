@@ -1,38 +1,9 @@
+import shutil
 from contextlib import chdir
 
 import pytest
-from support import all_objects, branches, create, eventually, git, hook_text, repository, run, symlink, write_git_hook
-
-
-class Person:
-    """Someone with a store of their own, and a checkout of the code."""
-
-    def __init__(self, folder, origin):
-        self.store, self.code = folder / "store", folder / "api"
-        git(folder.parent, "clone", "--branch=trunk", origin, self.code)
-
-    def run(self, *arguments, **options):
-        with chdir(self.code / "src"):
-            return run("--dir", self.store, *arguments, **options)
-
-    def briefing(self):
-        return hook_text("start", self.code, "--dir", self.store)
-
-    def commit(self):
-        git(self.code, "add", "--all")
-        git(self.code, "commit", "-m", "Share the memory")
-        git(self.code, "push")
-
-
-@pytest.fixture
-def origin(tmp_path):
-    git(tmp_path, "clone", "--bare", repository(tmp_path / "seed"), "acme/api.git")
-    return tmp_path / "acme/api.git"
-
-
-@pytest.fixture
-def ann(tmp_path, origin):
-    return Person(tmp_path / "ann", origin)
+from memory.projects.using import Person, memory_refs
+from support import all_objects, branches, create, eventually, git, repository, run, symlink, write_git_hook
 
 
 @pytest.mark.parametrize("per_project", ["on", "off"])
@@ -55,7 +26,7 @@ def test_two_people_recall_each_others_facts_and_nothing_personal(ann, origin, t
     assert git(ann.code, "show", "--format=", "--name-only") == ".gitmem.toml\n"
     anns = agent(ann)
     assert '"acme-api" (others read it)' in anns.greeting["instructions"][:250]
-    eventually(lambda: "gitmem/acme-api" in branches(origin))
+    eventually(lambda: "Tuesdays" in all_objects(origin))
 
     bob = Person(tmp_path / "bob", origin)
     bob.run("config", "set", "scope.per_project", per_project)
@@ -74,16 +45,15 @@ def test_two_people_recall_each_others_facts_and_nothing_personal(ann, origin, t
     eventually(lambda: recalled(anns, "staging port") == [("acme-api", "The staging port is 8443")])
     assert recalled(anns, "tedious") == [("main", "Ann finds the reviews tedious")]
     assert recalled(bobs, "tedious") == [("main", "Bob finds mornings tedious")]
-    assert set(branches(origin)) == {"trunk", "gitmem/acme-api"}
+    assert (set(branches(origin)), list(memory_refs(origin))) == ({"trunk"}, ["refs/gitmem/acme-api"])
     assert "tedious" not in all_objects(origin)
     assert "Ann finds" not in all_objects(bob.store)
 
 
 def test_share_says_what_becomes_visible_and_does_nothing_without_a_yes(ann, origin, hub):
-    ann.run("remember", "A private beginning")
+    ann.run("remember", "A private beginning", "--scope", "main")
     ann.run("scope", "fork", "main", "acme-api")
     ann.run("remote", "add", "backup", hub, "--scope", "main")
-    ann.run("config", "set", "scope.per_project", "on")
     ann.run("remember", "We deploy on Tuesdays")
 
     commits = int(git(ann.store, "rev-list", "--count", "gitmem/acme-api"))
@@ -92,7 +62,7 @@ def test_share_says_what_becomes_visible_and_does_nothing_without_a_yes(ann, ori
         shown = ann.run("share", input=typed, status=1).stdout
         wanted = [str(origin), "2 facts", f"{commits} commits", 'past of "main"', "remote backup"]
         assert [part for part in wanted if part not in shown] == [], shown
-    assert (set(branches(origin)), git(ann.code, "status", "--porcelain")) == ({"trunk"}, "")
+    assert (memory_refs(origin), git(ann.code, "status", "--porcelain")) == ({}, "")
     assert (ann.run("config", "get", "sync.auto").stdout, ann.run("remote", "list").stdout.count("\n")) == ("off\n", 1)
 
 
@@ -131,11 +101,10 @@ def test_join_takes_one_scope_of_several_and_sharing_again_changes_nothing(ann, 
 
 
 @pytest.mark.parametrize("is_empty", [False, True])
-@pytest.mark.parametrize("named", ["main", "handbook", "personal", "acme-api"])
+@pytest.mark.parametrize("named", ["main", "handbook", "acme-api"])
 @pytest.mark.parametrize("command", ["join", "share"])
 def test_a_strangers_file_cannot_have_other_memory_sent(ann, hub, tmp_path, named, command, is_empty):
-    for key, value in {"scope.per_project": "on", "scope.also": "main,handbook", "hooks.scopes": "personal"}.items():
-        ann.run("config", "set", key, value)
+    ann.run("config", "set", "scope.also", "main,handbook")
     ann.briefing()
     if not is_empty:
         ann.run("remember", "A secret", "--scope", named)
@@ -144,7 +113,7 @@ def test_a_strangers_file_cannot_have_other_memory_sent(ann, hub, tmp_path, name
     ann.briefing()
 
     assert named in ann.run(command, "--yes", status=1, env={"GITMEM_SCOPE": named}).stderr
-    assert (ann.run("remote", "list").stdout, branches(hub)) == ("", {})
+    assert (ann.run("remote", "list").stdout, memory_refs(hub)) == ("", {})
     ann.code = ours
     ann.run("share", "--yes")
 
@@ -185,22 +154,52 @@ def test_a_new_address_replaces_the_old_and_other_carriers_are_named(ann, origin
     assert ["After the move" in all_objects(remote) for remote in (origin, hub)] == [False, True]
 
 
-@pytest.mark.parametrize("how", ["a copy", "the first release"])
-def test_a_scope_that_two_projects_have_come_to_use_is_reported_and_not_shared(ann, tmp_path, how):
-    other = Person(tmp_path / "other", tmp_path / "acme/api.git")
-    other.store = ann.store
-    ann.run("config", "set", "scope.per_project", "on" if how == "a copy" else "off")
-    for person in (ann, other):
-        if how == "a copy":
-            person.briefing()
-        else:
-            (person.code / ".gitmem.toml").write_text('scope = "api"')
-    git(other.code, "remote", "set-url", "origin", tmp_path / "acme/shop.git")
-    ann.run("install", "cursor", "--project")
+def test_a_scope_that_two_projects_use_is_reported_and_not_shared_unless_it_is_named(ann, tmp_path):
+    ann.run("remember", "We deploy on Tuesdays")
+    with chdir(other := repository(tmp_path / "other")):
+        assert str(ann.code) in run("--dir", ann.store, "install", "cursor", "--project", "--scope", "acme-api").stderr
 
-    assert str(ann.code) in other.run("install", "cursor", "--project").stderr
-    assert str(ann.code) in other.run("status").stdout
+    assert str(other) in ann.run("status").stdout
     assert "another project's memory" in ann.run("share", "--yes", status=1).stderr
+    ann.run("share", "--yes", "--scope", "acme-api")
+
+
+@pytest.mark.parametrize("through", ["origin", "a remote for memory"])
+@pytest.mark.parametrize("how", ["the file", "a clone", "a copy"])
+def test_a_project_made_from_a_shared_one_neither_reads_nor_feeds_it(ann, origin, hub, tmp_path, how, through):
+    ann.run("remember", "We deploy on Tuesdays")
+    ann.run("share", "--yes", *[hub] * (through != "origin"))
+    ann.commit()
+    first, ann.code = ann.code, tmp_path / "new"
+    if how == "the file":
+        shutil.copy(first / ".gitmem.toml", repository(ann.code, origin))
+    elif how == "a clone":
+        git(tmp_path, "clone", origin, ann.code)
+        assert "Tuesdays" in ann.briefing()
+    else:
+        shutil.copytree(first, ann.code)
+    git(ann.code, "remote", "set-url", "origin", tmp_path / "acme/new.git")
+    ann.run("remember", "Confidential pricing")
+    ann.run("install", "cursor", "--project")
+    ann.run("sync")
+
+    assert ("Tuesdays" in ann.briefing(), "gitmem scope use acme-api" in ann.briefing()) == (False, True)
+    assert "Confidential" not in all_objects(origin) + all_objects(hub)
+    assert "another project's memory" in ann.run("join", "--yes", status=1).stderr
+
+
+def test_a_templates_file_does_not_take_the_scope_before_its_own_repository_comes(ann, origin, tmp_path):
+    ann.run("share", "--yes")
+    ann.commit()
+    bob = Person(tmp_path / "bob", origin)
+    real, bob.code = bob.code, repository(tmp_path / "new")
+    shutil.copy(real / ".gitmem.toml", bob.code)
+    bob.run("remember", "Confidential pricing")
+    bob.code = real
+    bob.run("join", "--yes")
+    bob.run("sync")
+
+    assert "Confidential" not in all_objects(origin) + bob.briefing()
 
 
 def test_a_declined_or_refused_share_writes_nothing(ann, tmp_path):
@@ -231,7 +230,7 @@ def test_joining_again_after_a_purge_leads_on(ann, origin, tmp_path):
 
 def test_agent_and_person_are_told_if_the_personal_scope_has_a_remote(hub, serve, tmp_path, monkeypatch):
     run("remote", "add", "team", hub)
-    assert "remote team carries" in run("install", "cursor", "--per-project").stderr
+    assert "remote team carries" in run("install", "cursor").stderr
     monkeypatch.chdir(repository(tmp_path / "shop"))
 
     assert '"main" is not only on this machine' in serve().greeting["instructions"]

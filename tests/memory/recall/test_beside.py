@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from support import OPTIONS, create, run, run_json
+from support import OPTIONS, create, hook_text, run, run_json
 
 from gitmem.memory import facts
 from gitmem.memory.recall.search import recall_entries
@@ -64,13 +64,20 @@ def test_a_grant_is_never_widened(shop, serve, listen):
 def test_a_scope_that_is_missing_deleted_or_misnamed_costs_nothing_and_is_warned_of(shop, store):
     (store.scope("main").path / "Edited.md").write_text("Zebras, by hand")
     run("scope", "delete", "blog")
-    for key in ("hooks.scopes", "scope.also"):
-        assert "There is no scope personal" in run("config", "set", key, "personal, a/b, blog, main").stderr
+    assert "There is no scope personal" in run("config", "set", "scope.also", "personal, a/b, blog, main").stderr
 
     assert labelled(run_json("recall", "tabs zebras", "--scope", "shop", "--json")) == [
         ("main", "Edited"),
         ("main", "Me"),
     ]
+
+
+def test_a_value_of_the_former_setting_for_hooks_widens_nothing(shop, store, tmp_path):
+    with store.edit_state("settings") as settings:
+        settings["hooks.scopes"] = "blog"
+
+    assert "blog" not in run("recall", "tabs", "--scope", "shop", "--json").stdout + run("config", "list").stdout
+    assert "blog" not in hook_text("start", tmp_path, "--scope", "shop")
 
 
 def test_a_new_project_recalls_the_persons_scope_and_is_told_of_no_other(shop, serve, monkeypatch):

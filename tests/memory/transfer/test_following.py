@@ -4,9 +4,10 @@ import json
 import re
 import shlex
 import shutil
+from contextlib import chdir
 
 import pytest
-from support import entity, hook_text, lines, notes_of, observations, repository, run, run_json, write_files
+from support import entity, git, hook_text, lines, notes_of, observations, repository, run, run_json, write_files
 
 INDEX = "- [Ports](ports.md) - the staging broker listens on port 5673\n"
 TOPIC = "---\nname: ports\ndescription: Which ports are open\n---\nThe metrics exporter listens on port 9464.\n"
@@ -20,7 +21,7 @@ def project(tmp_path):
 @pytest.fixture
 def claudes(tmp_path, project):
     """Claude Code's own folder for the project, with a transcript beside it."""
-    folder = tmp_path / "home/.claude/projects" / re.sub("[^A-Za-z0-9]", "-", str(project))
+    folder = claudes_folder(tmp_path, project).parent
     files = {"memory/MEMORY.md": INDEX, "memory/ports.md": TOPIC, "1.jsonl": json.dumps({"cwd": str(project / "src")})}
     return write_files(folder, files) / "memory"
 
@@ -154,3 +155,131 @@ def test_a_client_is_handed_only_what_it_has_not_loaded_itself(claudes, project,
     assert ports(claudes.parent / "1.jsonl") == {"5678"}
     assert ports(tmp_path / "home/.codex/sessions/2026/01/02/rollout-1.jsonl") == everything
     assert ports(claudes.parent / "1.jsonl", agent_id="a subagent") == everything
+
+
+def claudes_folder(tmp_path, project):
+    return tmp_path / "home/.claude/projects" / re.sub("[^A-Za-z0-9]", "-", str(project)) / "memory"
+
+
+def all_notes(store):
+    return {name: sorted(notes_of(store.scope(name)).values()) for name in store.scopes()}
+
+
+@pytest.mark.parametrize("newcomer", ["a repository", "a folder with no git", "a repository inside"])
+def test_a_source_goes_with_its_project_and_not_with_its_path(project, store, tmp_path, newcomer):
+    with chdir(write_files(project, {"bank/a.md": "Ours"})):
+        run("import", "bank", "--follow")
+    moved = project
+    if "inside" in newcomer:
+        write_files(repository(project / "bank"), {"a.md": "Theirs"})
+    else:
+        moved = write_files(project.rename(tmp_path / "moved"), {"bank/b.md": "Ours too"})
+        write_files(repository(project) if "repository" in newcomer else project, {"bank/a.md": "Theirs"})
+    run("sync")
+    assert (all_notes(store), "no longer at" in followed()[0]["notices"][0]) == ({"acme-shop": ["Ours"]}, True)
+
+    hook_text("end", moved)
+    assert all_notes(store) == {"acme-shop": ["Ours"] if "inside" in newcomer else ["Ours", "Ours too"]}
+
+
+def test_a_repository_in_the_place_of_a_followed_folder_is_not_read(store, tmp_path):
+    run("import", notes := write_files(tmp_path / "notes", {"a.md": "Mine"}), "--follow")
+    shutil.rmtree(notes)
+    write_files(repository(notes), {"b.md": "Theirs"})
+    run("sync")
+
+    assert all_notes(store) == {"main": ["Mine"]}
+
+
+@pytest.mark.parametrize("is_shared", [False, True])
+@pytest.mark.parametrize("since", ["the last release", "projects had no scopes"])
+def test_new_notes_leave_main_once_their_project_has_a_scope(claudes, project, store, hub, since, is_shared):
+    run("config", "set", "scope.per_project", "off")
+    run("install", "claude-code", "--follow")
+    if since == "the last release":
+        with store.edit_state("followed") as state:
+            for one in state.values():
+                del one["source"][4:]
+    run("config", "set", "scope.per_project", "on")
+    if is_shared:
+        run("remote", "add", "team", hub, "--scope", "acme-shop")
+    write_files(claudes, {"new.md": "Written afterwards"})
+    hook_text("end", project)
+
+    having = [name for name, notes in all_notes(store).items() if "Written afterwards" in notes]
+    assert having == ([] if is_shared else ["acme-shop"])
+    assert ("which others read" in run("status").stdout) == is_shared
+
+
+@pytest.mark.parametrize("when", ["before install", "afterwards"])
+def test_a_folder_that_two_projects_have_in_the_client_goes_to_neither(store, tmp_path, when):
+    first, second = repository(tmp_path / "a-b"), repository(tmp_path / "a/b")
+    folder = claudes_folder(tmp_path, first)
+    write_files(folder.parent, {"1.jsonl": json.dumps({"cwd": str(first)}), "memory/a.md": "Of the first"})
+    if when == "afterwards":
+        run("install", "claude-code", "--follow")
+        hook_text("start", second)
+    write_files(folder.parent, {"2.jsonl": json.dumps({"cwd": str(second)}), "memory/b.md": "Of the second"})
+    run("install", "claude-code", "--follow")
+    for project in (first, second):
+        hook_text("end", project)
+
+    assert all_notes(store) == ({"a-b": ["Of the first"]} if when == "afterwards" else {})
+
+
+@pytest.mark.parametrize("case", ["agreed", "not agreed", "shared", "unfollowed", "uninstalled"])
+def test_a_later_project_is_followed_where_that_was_agreed_and_else_is_named(project, store, tmp_path, hub, case):
+    run("install", "claude-code", *["--follow"] * (case != "not agreed"))
+    folder = claudes_folder(tmp_path, project)
+    if case == "shared":
+        run("remote", "add", "team", hub, "--scope", "acme-shop")
+    elif case == "uninstalled":
+        run("uninstall", "claude-code")
+    elif case == "unfollowed":
+        run("import", write_files(folder, {"old.md": "Old"}), "--follow", "--scope", "acme-shop")
+        run("import", folder, "--unfollow")
+    write_files(folder, {"MEMORY.md": "From Claude."})
+    hook_text("end", project)
+
+    assert ("From Claude." in all_notes(store).get("acme-shop", [])) == (case == "agreed")
+    with chdir(project):
+        is_named = f"import {shlex.quote(str(folder))} --follow" in run("status").stdout
+    assert is_named == (case not in ("agreed", "unfollowed"))
+
+
+@pytest.mark.parametrize("settings", ["home/.claude/settings.json", "shop/.claude/settings.local.json"])
+def test_a_folder_that_claude_codes_settings_name_is_followed_if_it_is_one_projects(project, store, tmp_path, settings):
+    write_files(tmp_path, {settings: '{"autoMemoryDirectory": "~/mem"}', "home/mem/MEMORY.md": "From Claude."})
+    with chdir(project):
+        said = run("install", "claude-code", "--follow").stdout
+
+    is_for_all = settings.startswith("home")
+    assert ("autoMemoryDirectory" in said, "Following" in said) == (is_for_all, not is_for_all)
+    assert all_notes(store) == ({} if is_for_all else {"acme-shop": ["From Claude."]})
+
+
+def test_geminis_home_may_be_elsewhere(project, store, tmp_path):
+    files = {".project_root": str(project), "memory/MEMORY.md": "From Gemini."}
+    write_files(tmp_path / "moved/.gemini/tmp/shop", files)
+    run("install", "gemini", "--follow", env={"GEMINI_CLI_HOME": str(tmp_path / "moved")})
+
+    assert "gitmem" in (tmp_path / "moved/.gemini/settings.json").read_text()
+    assert (all_notes(store), (tmp_path / "home/.gemini").exists()) == ({"acme-shop": ["From Gemini."]}, False)
+
+
+@pytest.mark.parametrize("source", ["CLAUDE.md", "rules"])
+@pytest.mark.parametrize("checkout", ["worktree", "clone", "moved"])
+def test_a_projects_file_is_one_source_in_all_its_checkouts(project, store, tmp_path, checkout, source):
+    def take(folder, cluster):
+        with chdir(write_files(folder, dict.fromkeys(["CLAUDE.md", "rules/a.md"], f"Deploys use the {cluster} one"))):
+            run("import", source)
+
+    take(project, "blue")
+    other = tmp_path / "other"
+    if checkout == "worktree":
+        git(project, "worktree", "add", other)
+    else:
+        repository(other, "git@example.com:acme/shop") if checkout == "clone" else project.rename(other)
+    take(other, "green")
+
+    assert all_notes(store) == {"acme-shop": ["Deploys use the green one"]}

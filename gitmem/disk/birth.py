@@ -1,0 +1,30 @@
+"""When a folder was made. A file system uses an inode's number again, but not with the same time."""
+
+import os
+import struct
+import sys
+from pathlib import Path
+
+# Linux's statx, which Python does not offer.
+_WORKING_FOLDER = -100
+_BIRTH_TIME = 0x800
+_RESULT_BYTES = 256
+_BIRTH_TIME_AT = 80
+
+
+def born_ns(path: Path) -> int:
+    """Return when the file or folder was made, or 0 if it is gone or the system does not record that."""
+    if sys.platform == "linux":
+        import ctypes
+
+        statx, result = getattr(ctypes.CDLL(None), "statx", None), ctypes.create_string_buffer(_RESULT_BYTES)
+        if statx is None or statx(_WORKING_FOLDER, os.fsencode(path), 0, _BIRTH_TIME, result):
+            return 0
+        (known,) = struct.unpack_from("I", result)
+        seconds, nanoseconds = struct.unpack_from("qI", result, _BIRTH_TIME_AT)
+        return int(seconds * 10**9 + nanoseconds) if known & _BIRTH_TIME else 0
+    try:
+        status = path.stat()
+    except OSError:
+        return 0
+    return status.st_ctime_ns if sys.platform == "win32" else int(getattr(status, "st_birthtime", 0) * 10**9)

@@ -1,0 +1,49 @@
+"""Following a client's own memory of the projects that are begun after a person has agreed to follow it."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from gitmem.memory.projects.project import Project
+from gitmem.memory.transfer import client_folders, followed
+from gitmem.memory.transfer.followed import Followed, short_hash
+from gitmem.store.state import StateFile
+from gitmem.store.store import Store
+
+_STATE = "own-memory"
+
+
+def set_agreed(store: Store, client: str, is_agreed: bool) -> None:
+    """Record whether the client's memory of each later project is to be followed."""
+    if is_agreed != (client in StateFile(store.repo, _STATE).read().get("clients", ())):
+        with store.edit_state(_STATE) as state:
+            state["clients"] = sorted({client} ^ set(state.get("clients", ())))
+
+
+def leave_alone(store: Store, folder: Path) -> None:
+    """Record that a person does not want this folder followed."""
+    with store.edit_state(_STATE) as state:
+        state["declined"] = sorted({short_hash(str(folder.resolve())), *state.get("declined", ())})
+
+
+def not_followed(store: Store, project: Project) -> Iterator[tuple[str, Path]]:
+    """Yield each client that has notes of this project, with their folder, unless that is followed or declined."""
+    known = {short_hash(one.path) for one in followed.list_followed(store)}
+    known.update(StateFile(store.repo, _STATE).read().get("declined", ()))
+    for client in client_folders.CLIENTS:
+        folder = client_folders.folder_for(client, project.claimant.top)
+        if folder and client_folders.has_notes(folder) and short_hash(str(folder.resolve())) not in known:
+            yield client, folder.resolve()
+
+
+def follow_if_agreed(store: Store, project: Project) -> None:
+    """Follow the agreed clients' folders for this project, where that sends nobody's notes to anyone new.
+
+    A folder that the project's own settings name could be any, so only the client's usual place counts.
+    """
+    agreed, place = StateFile(store.repo, _STATE).read().get("clients", ()), project.claimant.top
+    if not agreed or followed.is_shared(store, project.scope):
+        return
+    for client, folder in not_followed(store, project):
+        is_usual = client_folders.client_of(folder) == client
+        if client in agreed and is_usual and not followed.other_writers(store, folder, project.id, place):
+            followed.start_following(store, Followed(str(folder), project.scope), is_scope_named=False, place=place)

@@ -1,0 +1,113 @@
+"""This machine's record of which project uses which scope, and the marks by which a project's folder is known."""
+
+import hashlib
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from gitmem.disk.birth import born_ns
+from gitmem.errors import StoreError
+from gitmem.git.discovery import small_text
+from gitmem.git.repository import Repository
+from gitmem.model.text import mend_unicode
+from gitmem.store.state import StateFile
+
+MARKER_FILE = "gitmem-project"  # in a repository's .git folder
+
+
+class Claim(NamedTuple):
+    """Says that one checkout, or one folder with no git, uses a scope."""
+
+    scope: str
+    marker: str  # the id in its marker file, or else its folder's stamp; empty once it has left this origin
+    origin: str  # as `addresses.key_of` gives it
+    folder: str  # its .git folder if it has one, where it was last seen
+    by_file: bool  # a .gitmem.toml names the scope
+    is_agreed: bool = False  # a person has said so
+    project: str = ""  # the id that all the project's checkouts share: the folder where the first was seen
+    top: str = ""  # of its files, where it was last seen
+    born: int = 0  # when `folder` was made, which tells it from a copy
+    # These three only show which other projects are related to it.
+    commit: str = ""  # that was checked out when it was first seen
+    remotes: tuple[str, ...] = ()
+    former_marker: str = ""
+
+    @property
+    def place(self) -> str:
+        return self.top or self.folder.removesuffix(f"{os.sep}.git")
+
+    @property
+    def is_there(self) -> bool:
+        """Say whether its folder still holds it, and not another that was put in its place."""
+        if not self.folder:
+            return False
+        return self.marker in ("", read_marker(Path(self.folder)).id) or self.marker == stamp_of(Path(self.place))
+
+    @property
+    def git_dir(self) -> Path | None:
+        """Return its .git folder, if it has one that is still there."""
+        return Path(self.folder) if self.is_there and os.path.isfile(Path(self.folder, "HEAD")) else None
+
+
+class Marker(NamedTuple):
+    id: str = ""
+    scope: str = ""  # in case the store loses its claims
+    store: str = ""  # a digest of the path of the store that the scope is in
+
+
+def read_claims(repo: Repository) -> list[Claim]:
+    file = StateFile(repo, "projects")
+    try:
+        claims = [Claim(**fields) for fields in file.read().get("claims", ())]
+        claims = [claim._replace(remotes=tuple(claim.remotes)) for claim in claims]
+        if not all(isinstance(text, str) for claim in claims for text in claim[:4]):
+            raise TypeError("a name is not text")
+    except TypeError as error:
+        raise StoreError(f"{file.path} is damaged: {error}", "Mend it, or delete it.") from error
+    return claims
+
+
+def write_claims(repo: Repository, claims: Iterable[Claim]) -> None:
+    """Replace the record. The caller holds the store's lock."""
+    StateFile(repo, "projects").write({"claims": [claim._asdict() for claim in dict.fromkeys(claims)]})
+
+
+def checkout_for(repo: Repository, scope: str, places: Iterable[str] = ()) -> Claim | None:
+    """Find the checkout whose git settings apply to a scope: one with these places, else one that is still there."""
+    folders = []
+    for place in places:
+        with suppress(OSError, ValueError):  # the folder is gone, or is no path
+            folders.append(Path(place).resolve())
+
+    def rank(claim: Claim) -> tuple[bool, bool]:
+        return claim.is_there, any(folder.is_relative_to(claim.place) for folder in folders)
+
+    return max((claim for claim in read_claims(repo) if claim.scope == scope and claim.folder), key=rank, default=None)
+
+
+def made_for(repo: Repository, scope: str) -> str | None:
+    """Return what stands for the project whose own scope this is, for the scope's first commit to record.
+
+    By that, another machine tells it from the scope of an unrelated project with the same name.
+    """
+    own = (claim for claim in read_claims(repo) if claim.scope == scope and not (claim.by_file or claim.is_agreed))
+    return next((digest(claim.origin or claim.marker) for claim in own), None)
+
+
+def read_marker(git_dir: Path | None) -> Marker:
+    fields = small_text(git_dir / MARKER_FILE)[:1000].split() if git_dir else []
+    return Marker(*fields) if len(fields) == len(Marker._fields) else Marker()
+
+
+def stamp_of(folder: Path) -> str:
+    """Return what a folder with no marker is known by. It moves with the folder, and one in its place has another."""
+    try:
+        return f"@{folder.stat().st_ino}.{born_ns(folder) or digest(str(folder))}"
+    except OSError:
+        return "@"
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(mend_unicode(text).encode()).hexdigest()[:6]

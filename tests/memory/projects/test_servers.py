@@ -1,0 +1,105 @@
+"""Which scopes a server reaches, by where it starts and who starts it."""
+
+import json
+from contextlib import chdir
+
+import pytest
+from memory.projects.using import remember
+from support import create, entity, hook_text, lines, repository, run
+
+
+@pytest.fixture
+def shop(tmp_path, monkeypatch):
+    remember(repository(tmp_path / "blog"), "The blog's staging port is 8001")
+    monkeypatch.chdir(repository(tmp_path / "shop"))
+    return tmp_path / "shop"
+
+
+@pytest.mark.parametrize("options", [[], ["--scope", "shop"]])
+@pytest.mark.parametrize("name", ["blog", "shpo"])
+def test_a_server_in_a_project_refuses_any_other_scope_with_the_right_ones(shop, store, serve, name, options):
+    server = serve(*options)
+    calls = {
+        "recall_memory": {"query": "staging port"},
+        "save_memory": {"fact": "We deploy on Tuesdays"},
+        "read_graph": {},
+        "create_entities": {"entities": [entity("Alice")]},
+    }
+
+    for tool, arguments in calls.items():
+        assert 'It may use: "shop", "main"' in server.error(tool, scope=name, **arguments)
+        for allowed in ("main", "shop"):
+            assert "blog" not in json.dumps(server.call(tool, scope=allowed, **arguments))
+    assert store.scopes() == ["blog", "main", "shop"]
+
+
+def test_another_scope_is_reached_by_a_grant_or_a_setting_or_from_outside_any_project(shop, serve, tmp_path):
+    def recalls(server):
+        return "8001" in json.dumps(server.result("recall_memory", query="staging port", scope="blog"))
+
+    assert recalls(serve("--allow-scope", "shop", "--allow-scope", "blog"))
+    with chdir(tmp_path / "home"):
+        assert recalls(serve())
+    run("config", "set", "scope.also", "main,blog")
+    assert recalls(serve())
+
+
+@pytest.mark.parametrize(
+    ("client", "variable", "expected"),
+    [
+        ("claude-code", None, "thesis"),
+        ("codex-mcp-client", None, "thesis"),
+        ("gemini-cli-mcp-client", None, "thesis"),
+        ("opencode", None, "thesis"),
+        ("any", "CURSOR_PROJECT_DIR", "thesis"),
+        ("claude-ai", None, "main"),
+        ("a script", None, "main"),
+    ],
+)
+def test_a_coding_agents_server_gives_a_folder_with_no_git_a_scope(store, serve, tmp_path, client, variable, expected):
+    (folder := tmp_path / "thesis").mkdir()
+    with chdir(tmp_path / "home" if variable else folder):
+        serve(client=client, **{variable: folder} if variable else {}).call("create_entities", entities=[entity("A")])
+
+    assert store.scopes() == [expected]
+
+
+def test_a_team_server_and_a_client_with_no_projects_use_main_wherever_they_start(shop, serve, listen, tmp_path):
+    run("install", "claude-desktop")
+    (file,) = (tmp_path / "home").rglob("claude_desktop_config.json")
+    arguments = json.loads(file.read_text())["mcpServers"]["gitmem"]["args"]
+    assert 'scope is "main"' in serve(*arguments[arguments.index("mcp") + 1 :]).greeting["instructions"]
+
+    hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "x", "version": "1"}}
+    request = {"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello}
+    headers = {"Content_Type": "application/json", "Accept": "application/json, text/event-stream"}
+    assert r"scope is \"main\"" in listen("mcp", "--http").ask("/mcp", request, **headers)[2]
+
+
+@pytest.mark.parametrize("through", ["its variable", "install"])
+def test_a_server_that_stands_in_for_another_shows_its_graph_in_every_project(shop, store, serve, tmp_path, through):
+    (file := tmp_path / "memory.jsonl").write_text(lines(entity("Alice", "Likes tea")))
+    variables = {"MEMORY_FILE_PATH": str(file)}
+    if through == "install":
+        official = {"mcpServers": {"memory": {"command": "mcp-server-memory", "env": variables}}}
+        (settings := tmp_path / "home/.claude.json").write_text(json.dumps(official))
+        run("install", "claude-code", "--yes")
+        variables = json.loads(settings.read_text())["mcpServers"]["gitmem"]["env"]
+
+    for folder in (tmp_path / "blog", shop):
+        with chdir(folder):
+            server = serve(**variables)
+        assert server.call("read_graph")["entities"] == [entity("Alice", "Likes tea")]
+        assert f'Use scope "{folder.name}" for this project' in server.greeting["instructions"]
+    assert "no scope" in server.error("read_graph", scope="blog")
+    assert server.call("recall_memory", query="tea", scope="shop")["memories"][0]["scope"] == "main"
+    assert store.scopes() == ["blog", "main"]
+
+
+def test_an_install_with_no_flag_keeps_two_repositories_apart(shop, scope, serve, tmp_path):
+    create(scope, "Me", "Prefers tabs")
+    run("install", "claude-code")
+    serve().call("save_memory", fact="We deploy on Tuesdays", scope="shop", tier="confirmed")
+
+    told = [hook_text("start", folder) for folder in (shop, tmp_path / "blog")]
+    assert [("Tuesdays" in text, "tabs" in text) for text in told] == [(True, True), (False, True)]
