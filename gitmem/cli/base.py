@@ -101,7 +101,7 @@ class Shell:
 
     @property
     def tokens(self) -> dict[str, str]:
-        """Return the remotes' passwords: GITMEM_TOKEN is for any remote, and GITMEM_TOKEN_TEAM for "team"."""
+        """Return the remotes' passwords: GITMEM_TOKEN is for one host, and GITMEM_TOKEN_TEAM for "team"."""
         names = (name for name in os.environ if f"{name}_".startswith("GITMEM_TOKEN_"))
         return {name.removeprefix("GITMEM_TOKEN").removeprefix("_"): os.environ[name].strip() for name in names}
 

@@ -17,6 +17,11 @@ class Remote(NamedTuple):
     push_url: str = ""  # if that is another
     project: str = ""  # a digest of the id of the project whose git settings it is reached with
 
+    @property
+    def token_name(self) -> str:
+        """Return what follows GITMEM_TOKEN_ in the variable for its password."""
+        return self.name.upper().replace("-", "_").replace(".", "_")
+
     def carries(self, scope: str) -> bool:
         return scope in self.scopes or EVERY_SCOPE in self.scopes
 

@@ -17,6 +17,7 @@ from gitmem.memory.projects import sharing
 from gitmem.memory.projects.folders import PROJECT_FILE
 from gitmem.memory.projects.project import Project, find_project
 from gitmem.memory.sync.run import move_scope
+from gitmem.memory.sync.tokens import gets_common_token
 from gitmem.memory.transfer.followed import list_followed
 from gitmem.model.remote import AS_GUEST, Remote
 from gitmem.model.text import count, one_line, quote
@@ -142,7 +143,7 @@ def _preview(shell: Shell, plan: sharing.Plan) -> None:
         say(f"  That will also cover the remote {remote.name}, which carries {describe_scopes(remote)}.", "yellow")
     if not shell.store.settings.scopes("scope.also"):
         say("Agents here will read only this scope. `gitmem config set scope.per_project on` adds your own.")
-    if "" in shell.tokens and plan.remote.url.startswith("http"):
+    if plan.remote.url.startswith("http") and gets_common_token(shell.store, plan.remote, shell.tokens):
         say("GITMEM_TOKEN will be sent to that address.", "yellow")
 
 

@@ -75,8 +75,7 @@ class RemoteConnection:
         """Read the settings of the store at `git_dir`, over those of the repository `code` if the remote is its."""
         self.url = remote.url
         self.prefix = remote.prefix
-        self._push_url = remote.push_url
-        self._name = remote.name
+        self._remote = remote
         self._timeout = timeout
         self._token = token
         self._login: Login | None = None
@@ -88,7 +87,7 @@ class RemoteConnection:
 
     def run(self, talk: Callable[[clients.GitClient, str], T], push: bool = False) -> T:
         """Call `talk` with a client and the remote's path, and again if other credentials are worth a try."""
-        address = self._push_url if push and self._push_url else rewritten(self._config, self.url, push)
+        address = (push and self._remote.push_url) or rewritten(self._config, self.url, push)
         if address.startswith(("http://", "https://")):
             return self._over_http(address, talk)
         return self._over_pipes(address, talk)
@@ -113,7 +112,7 @@ class RemoteConnection:
             tried.append(login)
             self._login, requests = login, None
             try:
-                requests = Requests(self._config, address, self._name, self._timeout)
+                requests = Requests(self._config, address, self._remote.name, self._timeout)
                 with closing(_http_client(url._replace(auth=None).url, requests, login)) as client:
                     return talk(client, "")
             except clients.HTTPUnauthorized:
@@ -127,7 +126,8 @@ class RemoteConnection:
         had_password = any(login and login.password for login in tried)
         raise refused or RemoteError(
             f"{self.url} " + ("did not accept the credentials." if had_password else "asks for a password."),
-            "Set GITMEM_TOKEN to an access token for it, or store one with git's credential helper.",
+            "Set GITMEM_TOKEN to an access token for it, or store one with git's credential helper. "
+            f"With remotes on several hosts, set GITMEM_TOKEN_{self._remote.token_name}.",
         )
 
     def _refused(self, status: int, said: str) -> RemoteError:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from gitmem.errors import GitmemError, RemoteError
 from gitmem.git.refs import SCOPES, checkpoints
+from gitmem.memory.sync.tokens import token_for
 from gitmem.model.history.changes import Change
 from gitmem.model.merge.entities import MergeDecision
 from gitmem.model.paths import is_ref_name
@@ -29,7 +30,7 @@ class SyncOptions:
     push: bool = True
     scope: str | None = None  # else all that the remote carries
     purged: bool = False  # let a purged history replace the old one
-    # By the remote's name in capitals, or by "" for any remote.
+    # By the remote's name in capitals, or by "" for the one host that `token_for` settles on.
     tokens: Mapping[str, str] = field(default_factory=dict, repr=False)
 
 
@@ -99,7 +100,7 @@ class Exchange:
 def connect(store: Store, remote: Remote, tokens: Mapping[str, str]) -> "RemoteConnection":
     from gitmem.git.remote.connection import RemoteConnection
 
-    token = tokens.get(remote.name.upper().replace("-", "_").replace(".", "_")) or tokens.get("")
+    token = token_for(store, remote, tokens)
     claims = (claim for claim in read_claims(store.repo) if digest(claim.project) == remote.project)
     code = next(filter(None, (claim.git_dir for claim in claims)), None) if remote.project else None
     return RemoteConnection(remote, float(store.settings.get("network.timeout")), token, store.repo.git_dir, code)

@@ -59,6 +59,22 @@ def test_http_asks_gits_credential_helpers(replica, hub, tmp_path):
         assert_nowhere(PASSWORD, round_trip(replica, url, {}).store)
 
 
+@pytest.mark.parametrize("has_been_used", [True, False])
+def test_the_common_token_never_goes_to_a_second_host(replica, hub, has_been_used):
+    one = replica("one")
+    create(one.main, "Alice")
+    with http_backend(hub) as url:
+        one.run("remote", "add", "origin", url)
+        if has_been_used:
+            one.run("sync", env=TOKEN)
+        one.run("remote", "add", "other", url.replace("127.0.0.1", "localhost"))
+
+        refusal = one.run("sync", "other", env=TOKEN, status=1).stderr
+        assert ("asks for a password" in refusal, "GITMEM_TOKEN_OTHER" in refusal) == (True, True)
+        one.run("sync", "origin", env=TOKEN, status=0 if has_been_used else 1)
+        one.run("sync", env=TOKEN | {"GITMEM_TOKEN_OTHER": PASSWORD})
+
+
 def test_each_http_failure_has_its_own_message(replica, hub):
     one = replica("one")
     create(one.main, "Alice")

@@ -1,0 +1,38 @@
+"""Which password a remote is sent. The common one, which names no remote, is only ever sent to one host."""
+
+from collections.abc import Mapping
+
+from gitmem.memory.remotes import list_remotes
+from gitmem.model.address import repository_key
+from gitmem.model.remote import Remote
+from gitmem.store.state import StateFile
+from gitmem.store.store import Store
+
+_STATE = "token-host"
+
+
+def token_for(store: Store, remote: Remote, tokens: Mapping[str, str]) -> str | None:
+    """Return the remote's own token, or else the common one if it is for this host, which it then stays for."""
+    if not gets_common_token(store, remote, tokens):
+        return tokens.get(remote.token_name)
+    if remote.url.startswith("http") and remote in list_remotes(store) and _recorded_host(store) != _host(remote):
+        with store.edit_state(_STATE) as state:
+            state["host"] = _host(remote)
+    return tokens[""]
+
+
+def gets_common_token(store: Store, remote: Remote, tokens: Mapping[str, str]) -> bool:
+    """Say whether the remote is on the host that has had the common token so far, or else on the only one there is."""
+    if not tokens.get("") or tokens.get(remote.token_name) or not _host(remote):
+        return False
+    others = (one for one in list_remotes(store) if one.url.startswith("http") and not tokens.get(one.token_name))
+    hosts = set(map(_host, (remote, *others)))
+    return _host(remote) == _recorded_host(store) if _recorded_host(store) in hosts else len(hosts) == 1
+
+
+def _recorded_host(store: Store) -> object:
+    return StateFile(store.repo, _STATE).read().get("host")
+
+
+def _host(remote: Remote) -> str:
+    return repository_key(remote.url).partition("/")[0]
