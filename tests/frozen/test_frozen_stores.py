@@ -52,6 +52,7 @@ def test_it_can_be_written_to_and_its_history_used(expected, tmp_path):
 @pytest.mark.parametrize("expected", ["format-2"], indirect=True)
 def test_format_2_keeps_its_citations_and_unknown_marks(expected, tmp_path, monkeypatch):
     monkeypatch.chdir(repository(tmp_path / "shop", "https://example.com/shop.git"))
+    run("scope", "use", "main")
 
     run("remember", "Is round", "--entity", "By hand")
 

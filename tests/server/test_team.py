@@ -192,6 +192,7 @@ def test_each_session_is_a_run_and_hears_of_the_others_writes(store, scope, list
 
 def test_a_team_server_reads_no_code(listen, tmp_path, monkeypatch, store):
     monkeypatch.chdir(code := repository(tmp_path / "code"))
+    monkeypatch.setenv("GITMEM_SCOPE", "main")
     (code / "src/cart.py").write_text("")
     run("remember", "It starts in src/main.py")
     (code / "src/main.py").unlink()

@@ -166,6 +166,7 @@ def test_a_relation_to_what_has_moved_away_can_be_removed(scope):
 def test_it_says_where_code_went_if_git_can_tell(tmp_path, monkeypatch, scope, fact, changes, moved_to):
     parts = "def apply_discount(price):\n    return price * 0.9\n", "def total(items):\n    return sum(items)\n"
     monkeypatch.chdir(code := repository(tmp_path / "shop"))
+    run("scope", "use", "main")
     (code / "lib").mkdir()
 
     def commit(files):
