@@ -1,15 +1,17 @@
 """A scope as the files behind Anthropic's memory tool."""
 
 import re
+from bisect import bisect
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from itertools import islice
-from typing import TypeVar
+from itertools import accumulate, islice
+from typing import TypeVar, cast
 
 from anyio.to_thread import run_sync
 
 from gitmem.api import Editor, Note, Scope
+from gitmem.api.text import escaped, unescaped
 from gitmem.errors import GitmemError
 
 try:
@@ -40,6 +42,8 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")  # th
 _LISTED_LEVELS = 2
 _LINES_AROUND = 2  # on each side of a replacement, in the reply
 _MOST_PLACES = 20  # that an error lists
+_MOST_CHARACTERS = 16_000  # in a reply, as the model has been told to expect
+_NOTICE_CHARACTERS = 200
 
 
 class MemoryTool(BetaAbstractMemoryTool):
@@ -62,11 +66,14 @@ class MemoryTool(BetaAbstractMemoryTool):
         key = _key(command, "path")
         with _as_tool_error():
             if key and (note := self._notes.get(key)):
-                return f"{_path(key)}, with line numbers:\n{_numbered(note.text, *_range(command))}"
+                return _numbered(f"{_path(key)}, with line numbers:", note.text, *_range(command))
             below = self._notes.read(filter(_is_key, self._notes.keys(_inside(key))))
         if key and not below:
             raise _missing(key)
-        return f"{_path(key)}, {_LISTED_LEVELS} levels deep and without hidden files:\n{_listing(key, below)}"
+        lines = [f"{_path(key)}, {_LISTED_LEVELS} levels deep and without hidden files:", *_listing(key, below)]
+        if left_out := len(lines) - len(shown := _fitting(lines)):
+            shown.append(f"[{left_out:,} more entries do not fit. View a folder to see what is in it.]")
+        return "\n".join(shown)
 
     def create(self, command: Create) -> str:
         """Create a file, unless the path is taken."""
@@ -94,9 +101,10 @@ class MemoryTool(BetaAbstractMemoryTool):
                 where = ", ".join(map(str, lines))
                 raise ToolError(f"Nothing changed: `old_str` occurs more than once, at lines {where}. Quote more.")
             editor.put(key, text := text.replace(old, new))
-            return _numbered(text, lines[0] - _LINES_AROUND, lines[0] + _LINES_AROUND)
+            title = f"Edited {_path(key)}. The lines around the change:"
+            return _numbered(title, text, lines[0] - _LINES_AROUND, lines[0] + _LINES_AROUND)
 
-        return f"Edited {_path(key)}. The lines around the change:\n{self._edit(change)}"
+        return self._edit(change)
 
     def insert(self, command: Insert) -> str:
         """Insert text after a line, or for 0 at the top. The file then ends in a line break."""
@@ -182,7 +190,7 @@ def _as_tool_error() -> Iterator[None]:
     try:
         yield
     except GitmemError as error:
-        raise ToolError(str(error)) from error
+        raise ToolError(escaped(str(error))) from error
 
 
 # Arguments, which the SDK passes on as the model sent them
@@ -196,7 +204,7 @@ def _check_command(command: Command) -> None:
 def _argument(command: Command, name: str, kind: type[T]) -> T:
     if not isinstance(value := getattr(command, name, None), kind):
         raise ToolError(f"`{name}` must be given, as {'a string' if kind is str else 'a whole number'}.")
-    return value
+    return cast(T, unescaped(value)) if isinstance(value, str) else value
 
 
 def _range(command: View) -> tuple[int, int | None]:
@@ -237,7 +245,7 @@ def _is_key(key: str) -> bool:
 
 
 def _path(key: str) -> str:
-    return f"{_ROOT}/{key}" if key else _ROOT
+    return escaped(f"{_ROOT}/{key}") if key else _ROOT
 
 
 def _inside(folder: str) -> str:
@@ -279,12 +287,29 @@ def _check_free(editor: Editor, key: str) -> None:
 # Replies
 
 
-def _numbered(text: str, first: int, last: int | None) -> str:
+def _numbered(title: str, text: str, first: int, last: int | None) -> str:
+    """Show these lines of a file under the title, as far as they fit, and say where to read on."""
     first = max(first, 1)
-    return "\n".join(f"{number:6}\t{line}" for number, line in enumerate(text.split("\n")[first - 1 : last], first))
+    lines = escaped(text).split("\n")[first - 1 : last]
+    numbered = [f"{number:6}\t{line}" for number, line in enumerate(lines, first)]
+    shown = _fitting([title, *(numbered or [""])])
+    following, end = first + len(shown) - 1, first + len(lines) - 1
+    if len(shown) == 1:
+        shown.append(numbered[0][: _MOST_CHARACTERS - _NOTICE_CHARACTERS - len(title)])
+        shown.append(f"[Line {first} is cut here. To see its rest, put a line break in it with str_replace.]")
+        following += 1
+    if following <= end:
+        shown.append(f"[Lines {following} to {end} do not fit. Read on with view_range [{following}, {end}].]")
+    return "\n".join(shown)
 
 
-def _listing(folder: str, notes: list[Note]) -> str:
+def _fitting(lines: list[str]) -> list[str]:
+    """Return the lines if they fit in a reply, and else as many as leave room for a notice."""
+    ends = list(accumulate(len(line) + 1 for line in lines))
+    return lines if ends[-1] <= _MOST_CHARACTERS else lines[: bisect(ends, _MOST_CHARACTERS - _NOTICE_CHARACTERS)]
+
+
+def _listing(folder: str, notes: list[Note]) -> list[str]:
     """List a folder and what is in it, each after its size. A folder's size is that of all its files."""
     sizes, total = Counter[tuple[tuple[str, ...], bool]](), 0  # by the path's parts, and whether it is a folder
     for note in notes:
@@ -295,10 +320,10 @@ def _listing(folder: str, notes: list[Note]) -> str:
                 break
             sizes[parts[:depth], depth < len(parts)] += size
     entries = (
-        f"{_size(size)}\t{_path(folder)}/{'/'.join(parts)}{'/' if is_folder else ''}"
+        f"{_size(size)}\t{_path(_inside(folder) + '/'.join(parts))}{'/' if is_folder else ''}"
         for (parts, is_folder), size in sorted(sizes.items())
     )
-    return "\n".join([f"{_size(total)}\t{_path(folder)}", *entries])
+    return [f"{_size(total)}\t{_path(folder)}", *entries]
 
 
 def _size(count: int) -> str:

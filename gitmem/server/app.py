@@ -14,18 +14,28 @@ from typing import Any, TypeVar
 
 import anyio
 import mcp.types as types
+import pydantic_core
 from mcp import MCPError
 from mcp.server import NotificationOptions, Server, ServerRequestContext
 from mcp.server.models import InitializationOptions
 from mcp.server.session import ServerSession
-from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ResourcesListChanged, ResourceUpdated
+from mcp.server.subscriptions import (
+    InMemorySubscriptionBus,
+    ListenHandler,
+    ResourcesListChanged,
+    ResourceUpdated,
+    ToolsListChanged,
+)
+from mcp.types.version import HANDSHAKE_PROTOCOL_VERSIONS
 
 from gitmem import __version__
 from gitmem.caller.subjects import error_for
 from gitmem.errors import TRY_AGAIN, BadInput, GitmemError, NotFound
+from gitmem.memory.graph import bad_cursor
 from gitmem.memory.notes.weights import survey_notes
 from gitmem.memory.recall.beside import roles_of
 from gitmem.model.credentials import masked
+from gitmem.model.escapes import escaped
 from gitmem.model.text import Json, mend_unicode, quote, shorten
 from gitmem.server.resources import NOTE_TEMPLATE, News, Resources, canonical
 from gitmem.server.tools import arguments, toolsets
@@ -40,6 +50,7 @@ Paged = types.PaginatedRequestParams | None
 _TICK_SECONDS = 0.5
 _MOST_CLIENTS = 10_000
 _LARGE = 20_000  # characters of a result
+_RESOURCE_NOT_FOUND = -32002  # in the handshake revisions; later ones use INVALID_PARAMS
 _GONE = (anyio.ClosedResourceError, anyio.BrokenResourceError)
 
 logger = logging.getLogger("gitmem")
@@ -56,9 +67,10 @@ class _Client:
 
 class _Server(Server[Any]):
     def create_initialization_options(self, *_: Any, **__: Any) -> InitializationOptions:
-        """Declare that the list of notes changes. Over HTTP the SDK calls this itself, and would leave that out."""
+        """Declare which lists change. Over HTTP the SDK calls this itself, and would leave that out."""
         has_notes = self.get_request_handler("prompts/list") is not None
-        return super().create_initialization_options(NotificationOptions(resources_changed=has_notes))
+        changing = NotificationOptions(resources_changed=has_notes, tools_changed=True)
+        return super().create_initialization_options(changing)
 
 
 class App:
@@ -74,6 +86,7 @@ class App:
         offered = toolsets.tools(connection.toolsets, roles) + toolsets.IN_EVERY_TOOLSET
         self._tools = {tool.name: tool for tool in offered if tool.effect == "reads" or not connection.grant.read_only}
         self._withheld = {tool.name for tool in offered} - self._tools.keys()
+        self._given_lists: set[tuple[str, ...]] = set()  # the names of the tools, in each list that a client may hold
         self.resources = Resources(connection)
         self.calls_in_flight = 0
         self.stand_in: Callable[[Json], Json] | None = None  # where the transport can fill in a large result itself
@@ -84,7 +97,7 @@ class App:
         self.server: Server[Any] = _Server(
             "gitmem",
             version=__version__,
-            instructions=toolsets.instructions(connection.toolsets, roles, connection.grant.read_only),
+            instructions=escaped(toolsets.instructions(connection.toolsets, roles, connection.grant.read_only)),
             get_tool_input_schema=lambda name: None,  # no argument is sent as a header, so no call need list the tools
             on_list_tools=self._list_tools,
             on_call_tool=self._call_tool,
@@ -103,8 +116,20 @@ class App:
         """Return what others have changed. With `commit_quiet`, first commit the hand edits that have settled."""
         with suppress(GitmemError):  # the next call reports it
             self._connection.caller.watch(commit_quiet=commit_quiet)
-            return self.resources.news()
+            return self.resources.news()._replace(tools_changed=self._have_tools_changed())
         return News([], False)
+
+    def _listed_tools(self) -> tuple[str, ...]:
+        return tuple(
+            name for name, tool in self._tools.items() if not tool.is_listed or tool.is_listed(self._connection)
+        )
+
+    def _have_tools_changed(self) -> bool:
+        """Say whether a client has been given a list of tools that no longer holds, and has not been told."""
+        if not self._given_lists or self._given_lists == (now := {self._listed_tools()}):
+            return False
+        self._given_lists = now
+        return True
 
     def _client(self, context: Context) -> _Client:
         """Return the request's client: its session or, as the current HTTP revision has none, its name."""
@@ -148,7 +173,7 @@ class App:
             return None
         return f"The server is busy: {self._most_waiting} of your calls are waiting.\n{TRY_AGAIN}"
 
-    async def _reading(self, context: Context, work: Callable[[], T]) -> T:
+    async def _reading(self, context: Context, work: Callable[[], T], not_found: int = types.INVALID_PARAMS) -> T:
         """Run the `work` of a resource or a prompt in its turn. Its failures are protocol errors."""
 
         def read() -> T:
@@ -160,8 +185,8 @@ class App:
         try:
             return await self._in_turn(context, read, only_reads=True)
         except GitmemError as error:
-            code = types.INVALID_PARAMS if isinstance(error, BadInput | NotFound) else types.INTERNAL_ERROR
-            raise MCPError(code, mend_unicode(str(error))) from error
+            code = types.INVALID_PARAMS if isinstance(error, BadInput) else types.INTERNAL_ERROR
+            raise _protocol_error(not_found if isinstance(error, NotFound) else code, error) from error
 
     async def announce(self, news: News) -> None:
         changed = set(news.uris)
@@ -170,21 +195,27 @@ class App:
                 await self._bus.publish(ResourceUpdated(uri))
         if news.list_changed:
             await self._bus.publish(ResourcesListChanged())
-        if not changed:
+        if news.tools_changed:
+            await self._bus.publish(ToolsListChanged())
+        is_for_all = news.list_changed or news.tools_changed
+        if not (changed or is_for_all):
             return
-        for client in [client for client in self._clients.values() if client.subscribed or news.list_changed]:
+        for client in [client for client in self._clients.values() if client.subscribed or is_for_all]:
             with anyio.move_on_after(_TICK_SECONDS), suppress(*_GONE):  # one client must not hold up the others
                 for uri in sorted(client.subscribed):
                     if client.session and canonical(uri) in changed:
                         await client.session.send_resource_updated(uri)
                 if client.session and news.list_changed:
                     await client.session.send_resource_list_changed()
+                if client.session and news.tools_changed:
+                    await client.session.send_tool_list_changed()
 
-    async def _list_tools(self, _: Context, __: Paged) -> types.ListToolsResult:
-        def listed() -> list[Tool]:
-            return [tool for tool in self._tools.values() if not tool.is_listed or tool.is_listed(self._connection)]
-
-        return types.ListToolsResult(tools=list(map(_describe, await asyncio.to_thread(listed))))
+    async def _list_tools(self, context: Context, params: Paged) -> types.ListToolsResult:
+        _check_first_page(params)
+        self._client(context)  # from now on it is told of changes
+        names = await asyncio.to_thread(self._listed_tools)
+        self._given_lists |= {names}
+        return types.ListToolsResult(tools=[_describe(self._tools[name]) for name in names])
 
     async def _call_tool(self, context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
         connection = self._client(context).connection
@@ -194,7 +225,7 @@ class App:
             text = f"There is no tool {quote(params.name)}{here}.\nThe tools are: {names}"
             if here:
                 return _failure(text)
-            raise MCPError(types.INVALID_PARAMS, text)
+            raise MCPError(types.INVALID_PARAMS, escaped(text))
         if refusal := self._overload():
             return _failure(refusal)
         call = Call(connection, connection.actor(_client_name(context), time.time()), {})
@@ -229,14 +260,18 @@ class App:
     async def _list_resources(self, context: Context, params: Paged) -> types.ListResourcesResult:
         return await self._reading(context, lambda: self.resources.listing(params.cursor if params else None))
 
-    async def _list_resource_templates(self, _: Context, __: Paged) -> types.ListResourceTemplatesResult:
+    async def _list_resource_templates(self, _: Context, params: Paged) -> types.ListResourceTemplatesResult:
+        _check_first_page(params)
         return types.ListResourceTemplatesResult(resource_templates=[NOTE_TEMPLATE] if self.resources.has_notes else [])
 
     async def _read_resource(
         self, context: Context, params: types.ReadResourceRequestParams
     ) -> types.ReadResourceResult:
         reads = self._client(context).connection.reads
-        return await self._reading(context, lambda: self.resources.read(params.uri, reads))
+        not_found = (
+            _RESOURCE_NOT_FOUND if context.protocol_version in HANDSHAKE_PROTOCOL_VERSIONS else types.INVALID_PARAMS
+        )
+        return await self._reading(context, lambda: self.resources.read(params.uri, reads), not_found)
 
     async def _subscribe(self, context: Context, params: types.SubscribeRequestParams) -> types.EmptyResult:
         self._client(context).subscribed.add(params.uri)
@@ -252,7 +287,8 @@ class App:
         self._listened.update(params.notifications.resource_subscriptions or ())
         return await self._listener(context, params)
 
-    async def _list_prompts(self, _: Context, __: Paged) -> types.ListPromptsResult:
+    async def _list_prompts(self, _: Context, params: Paged) -> types.ListPromptsResult:
+        _check_first_page(params)
         prompts = [types.Prompt(name=name, description=prompt.description) for name, prompt in PROMPTS.items()]
         return types.ListPromptsResult(prompts=prompts)
 
@@ -261,7 +297,7 @@ class App:
         if prompt is None:
             raise MCPError(types.INVALID_PARAMS, f"There is no prompt {quote(params.name)}. Try {', '.join(PROMPTS)}")
         text = await self._reading(context, lambda: prompt.write(survey_notes(self._scope)))
-        message = types.PromptMessage(role="user", content=types.TextContent(text=text))
+        message = types.PromptMessage(role="user", content=types.TextContent(text=escaped(text)))
         return types.GetPromptResult(description=prompt.description, messages=[message])
 
 
@@ -274,13 +310,23 @@ async def keep_up(workers: Workers, serving: Callable[[], list[App]]) -> None:
     while True:
         with workers.logging_failure("changes were not announced"):
             found = await asyncio.wrap_future(workers.writer.submit(tick, serving()))
-            await asyncio.gather(*(app.announce(news) for app, news in found if news.uris))
+            await asyncio.gather(*(app.announce(news) for app, news in found if any(news)))
         await asyncio.sleep(_TICK_SECONDS)
 
 
 def _client_name(context: Context) -> str:
     client = context.session.client_params
     return shorten(masked(client.client_info.name[:500]), 100) if client else "unknown"
+
+
+def _protocol_error(code: int, error: GitmemError) -> MCPError:
+    return MCPError(code, escaped(mend_unicode(str(error))))
+
+
+def _check_first_page(params: Paged) -> None:
+    """Refuse any cursor, for a list that has only one page."""
+    if params and params.cursor:
+        raise _protocol_error(types.INVALID_PARAMS, bad_cursor(params.cursor))
 
 
 def _describe(tool: Tool) -> types.Tool:
@@ -290,7 +336,9 @@ def _describe(tool: Tool) -> types.Tool:
         idempotent_hint=tool.effect != "adds",
         open_world_hint=tool.effect == "syncs",
     )
-    return types.Tool(name=tool.name, description=tool.description, input_schema=tool.schema, annotations=hints)
+    return types.Tool(
+        name=tool.name, description=tool.description, input_schema=_escaped_json(tool.schema), annotations=hints
+    )
 
 
 def _success(reply: Reply, notices: list[str]) -> types.CallToolResult:
@@ -303,12 +351,18 @@ def _success(reply: Reply, notices: list[str]) -> types.CallToolResult:
         texts = [json_text(reply.brief | {"notice": notice} if notice else reply.brief, indent=None)]
     else:
         texts = [json_text(data)]
-    result = types.CallToolResult(content=[types.TextContent(text=text) for text in texts])
+    result = types.CallToolResult(content=[types.TextContent(text=escaped(text)) for text in texts])
     if data is not None:
-        result.structured_content = data
+        result.structured_content = _escaped_json(data)
     return result
+
+
+def _escaped_json(data: Json) -> Json:
+    """Escape the data's texts. That is done on its JSON, since walking a large graph is slow."""
+    text = json_text(data, indent=None)
+    return data if (shown := escaped(text)) == text else pydantic_core.from_json(shown)
 
 
 def _failure(text: str) -> types.CallToolResult:
     # A lone surrogate in a result, from a path say, would end the process.
-    return types.CallToolResult(content=[types.TextContent(text=mend_unicode(text))], is_error=True)
+    return types.CallToolResult(content=[types.TextContent(text=escaped(mend_unicode(text)))], is_error=True)

@@ -10,6 +10,7 @@ from gitmem.errors import NotFound
 from gitmem.memory import graph
 from gitmem.memory.browse import names_changed_since
 from gitmem.memory.notes.read import list_notes, read_note
+from gitmem.model.escapes import escaped
 from gitmem.model.text import quote
 from gitmem.server.tools.notes import page
 from gitmem.server.tools.reads import Reads
@@ -37,6 +38,7 @@ NOTE_TEMPLATE = types.ResourceTemplate(
 class News(NamedTuple):
     uris: list[str]
     list_changed: bool
+    tools_changed: bool = False
 
 
 def note_uri(name: str) -> str:
@@ -55,12 +57,17 @@ class Resources:
         self._announced = self._scope.tip
 
     def listing(self, cursor: str | None) -> types.ListResourcesResult:
+        """List one page. Its cursor is the URI of the note that it starts at."""
+        if cursor and not (self.has_notes and cursor.startswith(_NOTES) and cursor == canonical(cursor)):
+            raise graph.bad_cursor(cursor)
         most = _PAGE + 1 if self.has_notes else 0
-        names = [note.name for note in list_notes(self._scope, unquote(cursor or ""), most)]
-        notes = [types.Resource(uri=note_uri(name), name=name, mime_type="text/markdown") for name in names[:_PAGE]]
+        names = [note.name for note in list_notes(self._scope, _parse(cursor or "")[0], most)]
+        notes = [
+            types.Resource(uri=note_uri(name), name=escaped(name), mime_type="text/markdown") for name in names[:_PAGE]
+        ]
         result = types.ListResourcesResult(resources=notes if cursor else [_GRAPH, *notes])
         if len(names) > _PAGE:
-            result.next_cursor = encode(names[-1], safe="")
+            result.next_cursor = note_uri(names[-1])
         return result
 
     def read(self, uri: str, reads: Reads) -> types.ReadResourceResult:
@@ -72,7 +79,9 @@ class Resources:
             reads.record(self._scope.name, document, 0, end, as_resource=True)
         else:
             raise NotFound(f"There is no resource {quote(uri)}.", f"Try {GRAPH_URI}")
-        return types.ReadResourceResult(contents=[types.TextResourceContents(uri=uri, mime_type=kind, text=text)])
+        return types.ReadResourceResult(
+            contents=[types.TextResourceContents(uri=uri, mime_type=kind, text=escaped(text))]
+        )
 
     def news(self) -> News:
         """Return what has changed since the last call, whoever changed it."""

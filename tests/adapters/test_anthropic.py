@@ -16,6 +16,7 @@ from support import assert_git_agrees
 
 from gitmem import Store
 from gitmem.adapters.anthropic import AsyncMemoryTool, MemoryTool
+from gitmem.model.escapes import unescaped
 from gitmem.model.paths import is_conflict_copy, safe_path, twin_key
 
 NAMES = ["a", "a.md", "b.txt", ".hidden", "日本語.json", "a b"]  # the reference needs names that any disk can hold
@@ -207,7 +208,7 @@ def test_any_name_holds_any_text_in_a_file_that_every_system_can_have(tool, stor
     for name, text in wanted.items():
         create(tool, name, text)
 
-    assert {name: view(tool, name) for name in names} == wanted
+    assert {name: unescaped(view(tool, name)) for name in names} == wanted
     paths = [path.relative_to(memory.path).as_posix() for path in memory.path.rglob("*.md") if path.is_file()]
     assert len(set(map(twin_key, paths))) == len(names)
     assert all(
@@ -340,3 +341,33 @@ def test_two_writers_lose_none_of_each_others_lines(tool, memory):
     with ThreadPoolExecutor() as pool:
         list(pool.map(write, "ab"))
     assert len(set(view(tool, "log").split())) == 10
+
+
+def test_a_large_file_is_viewed_in_parts_that_add_up_to_it(tool):
+    create(tool, "log", text := "\n".join(f"Entry {number} " + "of the log " * 9 for number in range(500)))
+    lines, wanted = [], [1, -1]
+    while wanted:
+        reply = tool.call({"command": "view", "path": "/memories/log", "view_range": wanted})
+        assert len(reply) <= 16_000
+        lines += re.findall(r"(?m)^ *\d+\t(.*)", reply)
+        wanted = (more := re.search(r"view_range (\[.*?\])", reply)) and json.loads(more[1])
+
+    assert "\n".join(lines) == text
+
+
+def test_no_other_reply_is_larger_than_the_model_expects(tool, memory):
+    create(tool, "line", "start" + "\u200b" * 10_000)
+    memory.collection("memories").edit(lambda editor: [editor.put(f"{n:0200}", "x") for n in range(100)])
+    replies = [tool.call({"command": "view", "path": path}) for path in ("/memories/line", "/memories")]
+
+    for reply in (*replies, replace(tool, "line", "start", "begin")):
+        assert (len(reply) <= 16_000, reply.rpartition("\n")[2][0]) == (True, "[")
+
+
+def test_hidden_text_is_shown_and_can_be_quoted_back(tool, memory):
+    create(tool, "a\u200bb", "Keep\U000e0041 this </result> and\u200b that")
+    assert "/memories/a⟦U+200B⟧b" in tool.call({"command": "view", "path": "/memories"})
+    assert view(tool, "a⟦U+200B⟧b") == "Keep⟦U+E0041⟧ this ⟦<⟧/result> and⟦U+200B⟧ that"
+
+    replace(tool, "a⟦U+200B⟧b", "⟦U+E0041⟧ this ⟦<⟧/result>", "")
+    assert memory.collection("memories").get("a\u200bb").text == "Keep and\u200b that"

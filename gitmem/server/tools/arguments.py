@@ -12,6 +12,7 @@ from typing import Any
 from gitmem.errors import BadInput
 from gitmem.model import limits
 from gitmem.model.credentials import masked
+from gitmem.model.escapes import unescaped
 from gitmem.model.text import quote, shorten, to_json
 
 Schema = dict[str, Any]
@@ -50,7 +51,7 @@ def record(required: dict[str, Schema], optional: dict[str, Schema] | None = Non
 
 
 def check(schema: Schema, arguments: dict[str, Any]) -> dict[str, Any]:
-    """Return the arguments in the schema's shape, or raise BadInput naming the field that does not fit."""
+    """Return the arguments unescaped and in the schema's shape, or raise BadInput naming a field that is wrong."""
     try:
         checked: dict[str, Any] = _check_value(schema, arguments, "")
     except BadInput as error:
@@ -71,7 +72,7 @@ def _check_value(schema: Schema, value: Any, field: str) -> Any:
         limits.check_unicode(value, f"value of {field}")
         if value not in schema.get("enum", [value]):
             raise BadInput(f"{field} must be {' or '.join(map(quote, schema['enum']))}, not {quote(value)}.")
-        return value
+        return unescaped(value)
     if kind == "boolean" and isinstance(value, bool):
         return value
     is_number = type(value) in (int, float) and abs(value) < 2**53
