@@ -34,7 +34,7 @@ from gitmem.progress import Progress, silent
 T = TypeVar("T")
 
 # Raise this with any change to the tables, or to what is derived into them.
-VERSION = 20
+VERSION = 21
 SCHEMA = "CREATE TABLE tip (id TEXT, deleted INTEGER);"
 SCHEMA += history.SCHEMA + graph.SCHEMA + search.SCHEMA + lexicon.SCHEMA + notes.SCHEMA + substrings.SCHEMA
 SCHEMA += provenance.SCHEMA

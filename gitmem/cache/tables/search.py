@@ -124,7 +124,7 @@ class SearchTable:
             key = fact_id(name, text if kind == "fact" else f"\0{kind}\0{text}")
             place = f"{position:09}"
             if kind == "passage":
-                seen[item] += 1  # a list's passages are all one paragraph in the history
+                seen[item] += 1  # one text under several headings is one item in the history
                 place += f"{seen[item]:03}"
             order = f"{_order(seconds)}-{depth:09}-{place}-{key}"
             # What is retracted is never searched, and must not make its words seem common.

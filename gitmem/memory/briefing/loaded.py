@@ -23,11 +23,15 @@ class Loaded:
     def has_line(self, line: str) -> bool:
         return bool(self._places) and _BULLET.sub("", line.strip()) in self._lines
 
+    def has_block(self, text: str) -> bool:
+        """Say whether all of a note's block is loaded. It may begin or end within a line."""
+        return bool(self._places) and (text.strip() in self._text or all(map(self.has_line, text.split("\n"))))
+
     def has(self, entry: SearchEntry) -> bool:
         if entry.kind != "passage":
             return self.has_line(entry.text)
-        # A passage may begin or end within a long line, and its headings may be cut short.
-        return bool(self._text) and all(line.strip().removesuffix("…") in self._text for line in entry.text.split("\n"))
+        # A passage may begin or end within a long line.
+        return bool(self._text) and all(line.strip() in self._text for line in entry.text.split("\n"))
 
     @cached_property
     def _text(self) -> str:

@@ -1,23 +1,25 @@
 """What a briefing shows of one scope: all of it if that fits, else what matters most."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from gitmem.cache.tables.notes import Note
 from gitmem.cache.view import View
 from gitmem.memory.briefing.loaded import Loaded
-from gitmem.memory.briefing.sections import LINE_CHARACTERS, Line, Section, fact_line, lay_out, size
+from gitmem.memory.briefing.sections import Line, Section, fact_line, lay_out, size
 from gitmem.memory.doubt.reasons import Doubts
+from gitmem.model.blocks import blocks
 from gitmem.model.entity import UNKNOWN_TYPE
-from gitmem.model.facts import TRUSTED, SearchEntry
-from gitmem.model.notes import CORE_MARK
+from gitmem.model.facts import FACT_TYPE, TRUSTED, SearchEntry
 from gitmem.model.search import words
-from gitmem.model.text import count, one_line, quote, shorten
+from gitmem.model.text import count, one_line, quote
 
 _CORE = "Core notes, which only the user can change:"
 _WORKING = "Facts in active use:"
 _MOST_LISTED = 50
 _MOST_IN_WHOLE = 400  # search entries: more than that cannot fit
 _MOST_COUNTED = 500  # facts, of which those in doubt are counted; `gitmem tidy` looks at all
+_MOST_BLOCKS = 1200  # of notes: more than that cannot fit
 _ENTITIES = 25
 _LATEST = 12
 # The names and types that agents give the entity for the user, and the words that mark a preference elsewhere.
@@ -50,10 +52,10 @@ class Overview:
         edges = view.graph.shown(view.graph.edges_in_range("", None))
         bare = [note for note in notes if not (note.facts or note.length) and note.type != UNKNOWN_TYPE]
         sections = [
-            Section(_CORE, [line for note in notes if note.core for line in self._note(note.name, room, room)]),
+            Section(_CORE, [line for note in notes if note.core for line in self._note(note.name)]),
             Section(_WORKING, [fact_line(fact, "", room) for fact in facts if fact.tier == "working"]),
             Section("Confirmed facts:", [fact_line(fact, "", room) for fact in facts if fact.tier != "working"]),
-            Section("Notes:", [line for note in notes if not note.core for line in self._note(note.name, room, room)]),
+            Section("Notes:", [line for note in notes if not note.core for line in self._note(note.name)]),
             Section("Other entities:", [Line(one_line(f"- {note.name} ({note.type})")) for note in bare]),
             Section("Relations:", [Line(one_line(f"- {source} {kind} {target}")) for source, kind, target in edges]),
         ]
@@ -65,10 +67,9 @@ class Overview:
         The user's scope adds their preferences, and the session's own scope its latest facts.
         """
         view = self._view
-        core: list[Line] = []
-        for name in view.notes.core(_MOST_LISTED):
-            if size(core) <= room:
-                core += self._note(name, 2 * room, 4 * LINE_CHARACTERS)
+        core = list(islice((line for name in view.notes.core(_MOST_LISTED) for line in self._note(name)), _MOST_BLOCKS))
+        # The name of a fact's own entity is that fact, cut short.
+        main = [note for note in view.notes.largest(_ENTITIES) if note.type != FACT_TYPE or note.length]
         working = self._holding(view.search.facts(["working"], limit=_MOST_LISTED))
         preferences = self._holding(_preferences(view)) if is_personal else []
         latest = self._holding(view.search.facts(["confirmed"], limit=_LATEST)) if is_own else []
@@ -76,9 +77,7 @@ class Overview:
             Section(_CORE, core, 3),
             Section(_WORKING, list(map(fact_line, working)), 3),
             Section("The user's preferences:", list(map(fact_line, preferences)), 2),
-            Section(
-                "The main entities, which recall can tell about:", list(map(_sized, view.notes.largest(_ENTITIES)))
-            ),
+            Section("The main entities, which recall can tell about:", list(map(_sized, main))),
             Section("The latest confirmed facts:", [fact_line(fact) for fact in latest if fact not in preferences], 2),
         ]
         closing = self._about_doubts()
@@ -98,12 +97,19 @@ class Overview:
         facts = f"{'at least ' if len(latest) == _MOST_COUNTED else ''}{count(number, 'fact')}"
         return [Line(f"Left out as stale: {facts} in doubt, which list_memories gives with stale set to true.")]
 
-    def _note(self, name: str, characters: int, line_characters: int) -> Iterator[Line]:
+    def _note(self, name: str) -> Iterator[Line]:
+        """Quote a note, a block at a time. What is loaded already is left out, unless the rest depends on it."""
         entity = self._view.present.get(name)
-        text = entity.note.lstrip().removeprefix(CORE_MARK)[:characters].strip() if entity else ""
-        if lines := [line for line in text.splitlines() if line.strip() and not self._loaded.has_line(line)]:
-            yield Line(f"- {quote(name)}:")
-            yield from (Line(f"  > {one_line(shorten(line, line_characters))}") for line in lines)
+        title, left_out = [Line(f"- {quote(name)}:")], set[str]()
+        for block in blocks(entity.note if entity else ""):
+            if self._loaded.has_block(block.text):
+                left_out.add(block.text)
+                continue
+            above = [lead for lead in block.above if any(text.endswith(lead) for text in left_out)]
+            lines = "\n".join([*above, block.text]).splitlines()
+            yield from title
+            yield Line("\n".join(f"  > {one_line(line)}" for line in lines if line.strip()))
+            title, left_out = [], set()
 
 
 def _preferences(view: View) -> list[SearchEntry]:

@@ -4,17 +4,22 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from gitmem.model import times
+from gitmem.model.escapes import escaped
 from gitmem.model.facts import SearchEntry
-from gitmem.model.text import one_line, shorten
+from gitmem.model.sentences import abridged
+from gitmem.model.text import one_line
 
-LINE_CHARACTERS = 500
+_FACT_CHARACTERS = 1000
 
 _MORE = "(More is recorded than fits here.)"
 
 
-class Line(NamedTuple):
-    text: str
-    id: str = ""  # of the fact that it gives
+class Line:
+    """Holds text that is given whole or not at all, escaped for an agent, and the id of the fact that it gives."""
+
+    def __init__(self, text: str, id: str = "") -> None:
+        self.text = escaped(text)
+        self.id = id
 
 
 class Section(NamedTuple):
@@ -31,10 +36,10 @@ def size(lines: Iterable[Line]) -> int:
     return sum(len(line.text.encode()) + 1 for line in lines)
 
 
-def fact_line(entry: SearchEntry, label: str = "", characters: int = LINE_CHARACTERS) -> Line:
-    about = f"{shorten(entry.entity)}: " if entry.name_terms else ""
+def fact_line(entry: SearchEntry, label: str = "", characters: int = _FACT_CHARACTERS) -> Line:
+    about = f"{entry.entity}: " if entry.name_terms else ""
     # A passage is short already, and its end may be what matched.
-    text = one_line(about + (entry.text if entry.kind == "passage" else shorten(entry.text, characters)))
+    text = one_line(about + (entry.text if entry.kind == "passage" else abridged(entry.text, characters)))
     until = f", until {one_line(entry.until)}" if entry.until else ""
     return Line(f"- {label}{text} [{times.local_day(entry.time)}{until}]", entry.id)
 
@@ -57,7 +62,9 @@ def _within(section: Section, room: int) -> list[Line]:
     shown = [Line(section.title)]
     room -= size([*shown, Line(_MORE)])
     for line in section.lines:
-        if (room := room - size([line])) < 0:
+        if size([line]) <= room:
+            room -= size([line])
+            shown.append(line)
+        elif not line.id:  # a fact stands alone, but the rest of a note does not
             break
-        shown.append(line)
     return [*shown, Line(_MORE)] if len(shown) > 1 else []

@@ -7,6 +7,7 @@ from gitmem.memory.recall.candidates import Pool
 from gitmem.memory.recall.hits import Hit, judged
 from gitmem.memory.recall.search import Recalled, with_pool
 from gitmem.model import limits
+from gitmem.model.blocks import is_fragment
 from gitmem.model.facts import TRUSTED, FactState, SearchEntry
 from gitmem.model.search import prompts
 from gitmem.model.search.query import read_query
@@ -33,7 +34,8 @@ def bearing_on(
         def best(states: Sequence[FactState]) -> list[Hit]:
             found = ((query, pool.matches(query, states, ("fact", "passage"))) for query in queries)
             worthy = prompts.best(match for query, matches in found for match in prompts.worth_showing(query, matches))
-            holding = (hit for hit in judged(pool, worthy, states, places) if not (hit.stale or is_known(hit.entry)))
+            whole = (match for match in worthy if match.entry.kind == "fact" or not is_fragment(match.entry.text))
+            holding = (hit for hit in judged(pool, whole, states, places) if not (hit.stale or is_known(hit.entry)))
             return [hit._replace(is_strong=True) for hit in islice(holding, prompts.MOST_SHOWN)]
 
         hits = best(TRUSTED)

@@ -1,20 +1,15 @@
 """The parts of an entity that have a history of their own: existence, properties, passages, facts, relations."""
 
 import hashlib
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+from gitmem.model.blocks import blocks
 from gitmem.model.entity import Entity, Property, Relation, real, without_shared_facts
 from gitmem.model.merge.pairing import Side, pair
 
-PASSAGE_CHARACTERS = 600
 EXISTENCE = 0
-
-_RUN = rf"\S.{{0,{PASSAGE_CHARACTERS - 2}}}"
-# As much as fits, ending at a line or sentence if it can, else at a word, else anywhere.
-_PIECE = re.compile(rf"{_RUN}(?:\Z|\n|[.!?]\s|。)|{_RUN}\s|{_RUN}", re.DOTALL)
 
 
 def key(*parts: str) -> int:
@@ -42,16 +37,8 @@ def passage_key(text: str) -> int:
 
 
 def passages(note: str) -> list[str]:
-    """Split a note into paragraphs, with a heading joined to what it heads and long ones cut between sentences."""
-    if not note:
-        return []
-    paragraphs: list[str] = []
-    for paragraph in filter(None, map(str.strip, re.split(r"\n\s*\n", note))):
-        if paragraphs and paragraphs[-1].startswith("#") and "\n" not in paragraphs[-1]:
-            paragraphs[-1] += f"\n{paragraph}"
-        else:
-            paragraphs.append(paragraph)
-    return list(dict.fromkeys(piece.strip() for paragraph in paragraphs for piece in _PIECE.findall(paragraph)))
+    """List the texts of a note's blocks, without repeats."""
+    return list(dict.fromkeys(block.text for block in blocks(note))) if note else []
 
 
 class Event(NamedTuple):

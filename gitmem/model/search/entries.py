@@ -4,19 +4,15 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from gitmem.model.blocks import PASSAGE_CHARACTERS, blocks
 from gitmem.model.entity import Entity, Fact, Relation
 from gitmem.model.facts import FACT_TYPE, EntryKind, is_hidden
 from gitmem.model.history import items
-from gitmem.model.markdown import fences, frontmatter
-from gitmem.model.notes import CORE_MARK
+from gitmem.model.markdown import frontmatter
 from gitmem.model.search import words
-from gitmem.model.text import shorten
 
-_HEADING = re.compile(r"#{1,6}\s")
-_ITEM = re.compile(r" ?(?:[-*+]|[0-9]{1,9}[.)])\s")
 _NAMING = ("title", "alias", "aliases")
 _DESCRIBING = ("description", "summary", "tag", "tags")
-_HEADING_CHARACTERS = 120
 _MOST_NAME_TERMS = 50  # every entry of the entity has them
 
 
@@ -65,40 +61,24 @@ def _values(entity: Entity, keys: tuple[str, ...]) -> list[str]:
 
 
 def _passages(entity: Entity, described: list[str]) -> list[tuple[int, str]]:
-    """List the note's paragraphs and list items, each under its headings, and the headings with nothing under them.
+    """List the note's blocks, each after its headings and leads. A list item has what is nested in it, if that fits.
 
-    A note with no text is its description.
+    A heading or a lead stands alone only if nothing follows it. A note with no text is its description.
     """
+    passages: list[tuple[int, list[str]]] = []
+    is_open, room = False, 0
+    for block in blocks(entity.note) if entity.note else ():
+        room -= len(block.text) + 1
+        if is_open and block.is_nested and room >= 0:
+            passages[-1][1].append(block.text)
+            continue
+        if passages and list(block.above[: len(passages[-1][1])]) == passages[-1][1]:
+            passages.pop()
+        passages.append((items.passage_key(block.text), [*block.above, block.text]))
+        is_open, room = block.kind == "item" and not block.is_nested, PASSAGE_CHARACTERS - len(block.text)
+    if not passages and (text := entity.note.strip() or ", ".join(_values(entity, ("title",)) + described)):
+        return [(items.EXISTENCE, text)]
     found: dict[str, int] = {}
-    bare: dict[str, int] = {}  # headings that nothing is under so far
-    heading, fence = "", ""
-    for paragraph in items.passages(entity.note):
-        blocks: list[list[str]] = [[heading]]
-        for line in paragraph.removeprefix(CORE_MARK).split("\n"):
-            if not fence and _HEADING.match(line):
-                above = [one for one in heading.split("\n") if one and _level(one) < _level(line)]
-                bare.pop("\n".join(above), None)
-                blocks.append([heading := "\n".join([*above, shorten(line, _HEADING_CHARACTERS)])])
-                bare[heading] = items.passage_key(paragraph)
-            elif not fence and _ITEM.match(line):
-                # A line such as "To deploy:" says what the items under it are about.
-                blocks.append([heading, *[lead for lead in blocks[-1][1:2] if _leads_in(lead)], line])
-            elif line:
-                blocks[-1].append(line)
-            fence = fences.open_after(line, fence)
-        for block, following in zip(blocks, [*blocks[1:], []], strict=True):
-            if len(block) > 1 and following[: len(block)] != block:
-                found.setdefault("\n".join(block).strip(), items.passage_key(paragraph))
-                bare.pop(block[0], None)
-    found |= bare
-    if not found and (text := entity.note.strip() or ", ".join(_values(entity, ("title",)) + described)):
-        found[shorten(text, items.PASSAGE_CHARACTERS)] = items.EXISTENCE
+    for item, lines in passages:
+        found.setdefault("\n".join(lines).strip(), item)
     return [(item, text) for text, item in found.items()]
-
-
-def _level(heading: str) -> int:
-    return len(heading) - len(heading.lstrip("#"))
-
-
-def _leads_in(line: str) -> bool:
-    return line.rstrip().endswith(":") and not _ITEM.match(line) and len(line) <= _HEADING_CHARACTERS

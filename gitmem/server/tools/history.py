@@ -8,7 +8,8 @@ from gitmem.memory.graph import bad_cursor
 from gitmem.memory.history.log import LogFilter, change_as_json, diff_revisions, list_commits
 from gitmem.memory.history.revert import revert_run
 from gitmem.model.history.changes import Change
-from gitmem.model.text import Json, shorten
+from gitmem.model.sentences import abridged
+from gitmem.model.text import Json
 from gitmem.server.tools.arguments import boolean, integer, record, string
 from gitmem.server.tools.tool import CURSOR, REASON, SCOPE, Call, Reply, Toolset
 from gitmem.store.write.options import Outcome
@@ -18,7 +19,7 @@ TOOLSET = Toolset("read_history shows who changed what and why; revert_change un
 _PAGE = 20
 _MOST_COMMITS = 100
 _MOST_ITEMS = 20
-_MOST_CHARACTERS = 300
+_MOST_CHARACTERS = 600
 _PAGE_CHARACTERS = 20_000
 
 _REVISION = string('A commit, a checkpoint or a time such as "3 days ago"')
@@ -33,7 +34,7 @@ def _bounded(value: Any) -> Any:
     if isinstance(value, list):
         more = [f"… and {len(value) - _MOST_ITEMS:,} more"] if len(value) > _MOST_ITEMS else []
         return [*map(_bounded, value[:_MOST_ITEMS]), *more]
-    return shorten(value, _MOST_CHARACTERS) if isinstance(value, str) else value
+    return abridged(value, _MOST_CHARACTERS) if isinstance(value, str) else value
 
 
 def _fitting(items: list[Json]) -> list[Json]:

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from strategies import texts
 
+from gitmem.model.blocks import LONGEST_SENTENCE
 from gitmem.model.history import items
 from gitmem.model.search import words
 
@@ -22,5 +23,5 @@ def test_passages_are_bounded_and_lose_no_word(piece):
     note = "".join(f"{piece} word{n} " + "\n\n" * (n % 150 == 0) for n in range(300))
     found = items.passages(note)
 
-    assert all(len(passage) <= items.PASSAGE_CHARACTERS for passage in found)
+    assert all(len(passage) <= LONGEST_SENTENCE for passage in found)
     assert {f"word{n}" for n in range(300)} <= set(" ".join(found).split())
