@@ -1,6 +1,7 @@
 """What an imported file held, in the model's terms, and gathering that from its records."""
 
 import hashlib
+import re
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -13,7 +14,10 @@ from gitmem.model.markdown.bullets import parse_fact, render_fact
 from gitmem.model.text import is_unicode, mend_unicode, quote, quote_all, to_json
 
 FACT_FIELDS = {"id", "fact", "entity", "scope", "tier", "source", "updated_at", "deleted", "retracted", "replaces"}
-FACT_FIELDS |= {"until", "marks"}
+# Other tools' names for the end of a fact, and for its being withdrawn.
+END_FIELDS = ("expiration_date", "expires_at", "expired_at", "valid_until", "invalid_at")
+WITHDRAWAL_FIELDS = ("deleted", "retracted", "deleted_at", "is_deleted", "archived")
+FACT_FIELDS |= {"until", "marks", *END_FIELDS, *WITHDRAWAL_FIELDS}
 _UNSET = ("", "0", "0.0", "false", "f", "no", "none", "null")
 
 
@@ -113,6 +117,13 @@ def _precedence(fact: Fact) -> tuple[bool, bool, float]:
     return not fact.retracted, fact.trusted, (times.parse(fact.time) or 0) if fact.time else 0
 
 
+def _as_until(end: str) -> str:
+    """Return another tool's end of a fact as a day or a moment in UTC, or "" if it is neither."""
+    if (seconds := times.parse(end)) is None:
+        return ""
+    return end if re.fullmatch("[0-9]{4}-[0-9]{2}-[0-9]{2}", end) else times.iso(seconds)
+
+
 class Fields:
     """Reads one record's fields. A flaw that can be mended is reported, and any other raises BadInput."""
 
@@ -150,12 +161,20 @@ class Fields:
         seconds = times.parse(written)
         if written and seconds is None:
             self.report(f"{quote(written)} is not an ISO time, so the fact has the time of the import")
-        retracted = any(str(self.values.get(key)).strip().lower() not in _UNSET for key in ("deleted", "retracted"))
+        retracted = any(map(self._is_set, WITHDRAWAL_FIELDS))
         time = "" if seconds is None else times.iso(seconds)
         text, source, replaces = self.text("fact"), self.optional("source"), self.optional("replaces")
-        fact = Fact(text, tier, source, retracted, time, replaces, self._until(), self._unknown_marks())
+        end = next((str(self.values[key]).strip() for key in END_FIELDS if self._is_set(key)), "")
+        until = self._until() or _as_until(end)
+        if end and not until:
+            self.report(f"its end, {quote(end)}, is not an ISO time, so the fact is tentative")
+            tier = "tentative"
+        fact = Fact(text, tier, source, retracted, time, replaces, until, self._unknown_marks())
         limits.check_fact(fact)
         return fact
+
+    def _is_set(self, key: str) -> bool:
+        return str(self.values.get(key)).strip().lower() not in _UNSET
 
     def _until(self) -> str:
         """Return the end date. Another tool's field of this name may hold something else, which is left out."""

@@ -3,15 +3,17 @@
 gitmem's full export is the official server's file with more fields, so that server loads it too.
 """
 
+import json
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
 from gitmem.errors import BadInput
 from gitmem.formats import memory_services, records
-from gitmem.formats.contents import Contents, Fields, Gatherer, Problem
+from gitmem.formats.contents import END_FIELDS, WITHDRAWAL_FIELDS, Contents, Fields, Gatherer, Problem
 from gitmem.formats.records import Record
-from gitmem.formats.source import decode
+from gitmem.formats.source import DAMAGED, decode, not_text
 from gitmem.model import limits
 from gitmem.model.entity import UNKNOWN_TYPE, Entity, Fact, Property, Relation
 from gitmem.model.markdown import entity_file
@@ -23,23 +25,64 @@ _FIELDS = {
     "relation": {"type", "_type", "from", "to", "relationType", "relation_type"},
 }
 _FORK_MARKER = "_aim"
+# A string or a number, with its key if that makes it the end of a relation, or an id.
+_VALUE = (
+    r'(?:"(?:(?P<end>from|to|source|target|destination)|(?P<id>_?id))"\s*:\s*)?'
+    rf'(?P<value>"{records.IN_STRING}"?|[0-9]+)'
+)
 
 
 def read(data: bytes, encoding: str | None = None) -> Contents:
-    text, warning = decode(data, encoding)
-    gatherer = Gatherer()
+    text, gatherer = decode(data, encoding or json.detect_encoding(data)), Gatherer()
+    is_damaged = DAMAGED in text
+    for number, line in enumerate(re.split(r"\r\n?|\n", text) if is_damaged else (), 1):
+        if DAMAGED in line:
+            gatherer.report(Problem(number, not_text(encoding)))
     for item in records.scan(text):
         try:
             if isinstance(item, Problem):
                 gatherer.report(item)
-            else:
+                continue
+            _check_nesting(item.value)
+            if not (is_damaged and DAMAGED in json.dumps(item.value, ensure_ascii=False)):
                 _add(item, gatherer)
         except BadInput as error:
             gatherer.report(Problem(item.line, error.cause))
     contents = gatherer.finish()
-    if warning:
-        contents.problems.append(Problem(1, warning))
+    _leave_out_stranded_relations(contents, text)
     return contents
+
+
+def _leave_out_stranded_relations(contents: Contents, text: str) -> None:
+    """Leave out each relation of which neither end was read, though the file has a record that seems to be one.
+
+    A file that has only relations keeps them, since their ends may be in the scope already.
+    """
+    entities = contents.parts[None].entities if None in contents.parts else {}
+    if not (sources := [entity for entity in entities.values() if entity.placeholder]):
+        return
+    found = (match for match in re.finditer(_VALUE, text) if not match["end"])
+    unread = {match["value"].strip('"') for match in found if contents.problems or match["id"]}
+    names, number = entities.keys() - {entity.name for entity in sources}, 0
+    for source in sources:
+        kept = tuple(
+            one for one in source.relations if one.target in names or not _any_in(unread, source.name, one.target)
+        )
+        number += len(source.relations) - len(kept)
+        entities[source.name] = replace(source, relations=kept)
+        if not kept:
+            del entities[source.name]
+    if number:
+        contents.problems.append(
+            Problem("with neither end among the entities read", f"{number:,} left out", "relation")
+        )
+    if not (entities or contents.parts[None].loose):
+        del contents.parts[None]
+
+
+def _any_in(written: set[str], *names: str) -> bool:
+    """Say whether one of the names is among these JSON strings, with or without escapes."""
+    return any(json.dumps(name, ensure_ascii=is_ascii)[1:-1] in written for name in names for is_ascii in (True, False))
 
 
 def in_full(entities: Iterable[Entity]) -> dict[str, list[dict[str, Any]]]:
@@ -79,7 +122,6 @@ def _non_empty(**values: object) -> dict[str, object]:
 
 def _add(record: Record, gatherer: Gatherer) -> None:
     value = record.value
-    _check_nesting(value)
     if isinstance(value, dict) and _kind(value, None) is None:
         value = (
             memory_services.as_fact(value)
@@ -128,9 +170,11 @@ def _add_entity(fields: Fields, kind: str, gatherer: Gatherer) -> None:
     else:
         fields.report("the entity has no name, so its observations are facts on their own")
     facts = {fact.text: fact for fact in entity.facts}
-    for text in _texts(fields.values.get("observations")):
+    for text, record in _texts(fields.values.get("observations")):
         fact = Fact(fields.text("observations", text))
         try:
+            if standing := {key: record[key] for key in record if key in (*END_FIELDS, *WITHDRAWAL_FIELDS)}:
+                fact = Fields(standing | {"fact": fact.text}, gatherer, fields.line).fact()
             limits.check_fact(fact)
         except BadInput as error:
             fields.report(error.cause)
@@ -181,8 +225,8 @@ def _kind(value: dict[str, Any], listed_as: str | None) -> str | None:
     return "entity" if "name" in value and value.keys() & {"entityType", "entity_type", "observations"} else None
 
 
-def _texts(observations: object) -> Iterator[str]:
-    """Yield the texts in a list, in objects with a text, or in whatever nesting a model once saved."""
+def _texts(observations: object) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Yield the texts in a list, or in whatever nesting a model once saved, each with any object that it is from."""
     stack = [("", observations)]
     while stack:
         label, value = stack.pop()
@@ -193,6 +237,6 @@ def _texts(observations: object) -> Iterator[str]:
             if text is None:
                 stack += [(f"{key}: ", item) for key, item in reversed(value.items())]
             else:
-                yield text
+                yield text, value
         elif value is not None:
-            yield label + (value if isinstance(value, str) else to_json(value))
+            yield label + (value if isinstance(value, str) else to_json(value)), {}

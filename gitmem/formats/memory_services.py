@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from gitmem.formats.contents import FACT_FIELDS
+from gitmem.formats.contents import END_FIELDS, FACT_FIELDS, WITHDRAWAL_FIELDS
 
+_HIDDEN_STATES = ("deleted", "archived", "paused")  # of mem0's OpenMemory
 _OWNERS = ("user_id", "agent_id")
 # These only identify a record within its service.
 _BOOKKEEPING = {"id", "hash", "content_hash", "score", "created_at_iso", "updated_at_iso"}
@@ -22,6 +23,11 @@ def as_fact(record: dict[str, Any]) -> dict[str, Any]:
     tags, created = rest.pop(labels, []), rest.pop("created_at", None)
     tagged = f", tagged {', '.join(map(str, tags)) if isinstance(tags, list) else tags}" if tags else ""
     fact = {"fact": rest.pop(text, ""), "source": service + tagged, "updated_at": rest.pop("updated_at", created)}
+    metadata = rest["metadata"] if isinstance(rest.get("metadata"), dict) else {}
+    for key in (*END_FIELDS, *WITHDRAWAL_FIELDS):
+        fact[key] = rest.pop(key, metadata.get(key))
+    if rest.get("state") in _HIDDEN_STATES:
+        fact["deleted"] = rest.pop("state")
     owner = next((rest.pop(key) for key in _OWNERS if key in rest), None)
     return (
         {f"{key} (of {service})" if key in FACT_FIELDS else key: value for key, value in rest.items()}

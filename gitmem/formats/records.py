@@ -20,8 +20,8 @@ _DECODER = json.JSONDecoder(strict=False, parse_int=str, parse_float=str, parse_
 _GAP = re.compile(r"[\s,\ufeff\x00\x1a\x1e]*")
 _COLON = re.compile(r"\s*:\s*")
 _TRAILING_COMMA = re.compile(r",(?=\s*[\]}])")  # what deleting the last item by hand leaves
-_IN_STRING = possessive(r'[^"\\\n]+|\\.')
-_STRING_OR_TRAILING_COMMA = re.compile(rf'("{_IN_STRING}"?)|{_TRAILING_COMMA.pattern}')
+IN_STRING = possessive(r'[^"\\\n]+|\\.')
+_STRING_OR_TRAILING_COMMA = re.compile(rf'("{IN_STRING}"?)|{_TRAILING_COMMA.pattern}')
 _RECORD_START = re.compile(r'\{\s*"')
 _OPENS_BLOCK = re.compile(r'\{[ \t]*\n\s*"')
 _OPENS_DOCUMENT = re.compile(r'\[|\{\s*"(?:entities|relations|results|memories)"\s*:\s*\[|\{\s*"export_metadata"')

@@ -3,17 +3,18 @@
 import codecs
 import os
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple, cast
 
 from gitmem.errors import BadInput
 from gitmem.model import limits
-from gitmem.model.text import quote
+from gitmem.model.text import encoding_of, quote
 from gitmem.progress import Progress, silent
 
-# In a short file, chardet takes Windows-1252 for one of these: Spanish "mañana" becomes "mańana".
-_LIKE_WINDOWS_1252 = ("cp1250", "cp1254", "cp1257", "cp1258")
+DAMAGED = "\udcff"  # a lone surrogate, which no text has
+_MARK_DAMAGE = "gitmem.damaged"
+# Python's "surrogateescape" does the like, but fails on UTF-16.
+codecs.register_error(_MARK_DAMAGE, lambda error: (DAMAGED, cast(UnicodeDecodeError, error).end))
 
 
 class Input(NamedTuple):
@@ -47,18 +48,16 @@ def check_encoding(name: str) -> None:
         raise BadInput(f"{quote(name)} is not a text encoding.", "Give one such as utf-8, cp1251 or sjis.") from None
 
 
-def decode(data: bytes, encoding: str | None = None) -> tuple[str, str | None]:
-    """Return the text, and a warning if its encoding is a guess that is not Unicode.
+def decode(data: bytes, encoding: str | None = None) -> str:
+    """Read text in the encoding, or else as Unicode. Bytes that do not fit become DAMAGED, and cost nothing else."""
+    return data.decode(encoding or encoding_of(data), _MARK_DAMAGE).removeprefix("\ufeff")
 
-    Bytes that do not fit become lone surrogates, so that the line or the note that holds them can be reported.
-    """
-    import chardet
 
-    data, era = data.removeprefix(codecs.BOM_UTF8), chardet.EncodingEra.MODERN_WEB
-    detect = partial(chardet.detect, encoding_era=era, exclude_encodings=_LIKE_WINDOWS_1252, max_bytes=len(data) + 1)
-    name = encoding or detect(data)["encoding"] or "utf-8"  # it names none for what is not text
-    text = data.decode(
-        name, "replace" if codecs.lookup(name).name.startswith(("utf-16", "utf-32")) else "surrogateescape"
-    )
-    is_guess = not encoding and not name.lower().startswith("utf") and text.encode(errors="replace") != data
-    return text, f"the file is not UTF-8, so it was read as {name}; --encoding overrides that" if is_guess else None
+def is_intact(text: str) -> bool:
+    """Say whether every byte was read as text. UTF-16 with no byte-order mark reads as UTF-8, but with zeros."""
+    return DAMAGED not in text and "\0" not in text
+
+
+def not_text(encoding: str | None) -> str:
+    """Say why something that is not intact was left out."""
+    return f"not {encoding or 'Unicode'} text; unless it is damaged, name its encoding with --encoding"

@@ -6,8 +6,8 @@ from contextlib import closing
 from pathlib import Path
 
 from gitmem.errors import BadInput
-from gitmem.formats.contents import Contents, Fields, Gatherer
-from gitmem.formats.source import Input, decode, read_bounded
+from gitmem.formats.contents import FACT_FIELDS, Contents, Fields, Gatherer
+from gitmem.formats.source import DAMAGED, Input, decode, not_text, read_bounded
 
 MAGIC = b"SQLite format 3\0"
 
@@ -29,6 +29,8 @@ def read(given: Input) -> Contents:
                     values = {key: _text(value, given.encoding) for key, value in zip(columns, row, strict=True)}
                     fields = Fields(values, gatherer, number, "row")
                     try:
+                        if any(DAMAGED in (values.get(key) or "") for key in FACT_FIELDS):
+                            raise BadInput(not_text(given.encoding))
                         fields.add_as_fact()
                     except BadInput as error:
                         fields.report(error.cause)
@@ -42,5 +44,5 @@ def read(given: Input) -> Contents:
 
 def _text(value: object, encoding: str | None) -> str | None:
     if isinstance(value, bytes):
-        return decode(value, encoding)[0] if encoding else value.decode(errors="surrogateescape")
+        return decode(value, encoding)
     return None if value is None else str(value)

@@ -9,12 +9,12 @@ from gitmem.errors import BadInput
 from gitmem.formats import basic_memory
 from gitmem.formats.contents import Contents, Part, Problem
 from gitmem.formats.folders import MARKDOWN, RULE_FILES, files_in
-from gitmem.formats.source import Input, decode
+from gitmem.formats.source import Input, decode, is_intact, not_text
 from gitmem.model import limits
 from gitmem.model.entity import Entity
 from gitmem.model.markdown import entity_file
 from gitmem.model.paths import is_conflict_copy, safe_path
-from gitmem.model.text import encoding_of, is_unicode, one_line, quote_all
+from gitmem.model.text import is_unicode, one_line, quote_all
 
 _OTHER_NOTES = {".org": "Org", ".rst": "reStructuredText", ".adoc": "AsciiDoc", ".mdx": "MDX"}
 _RECORDS = re.compile(r'\s*(?:\[\s*)?\{\s*"')
@@ -22,7 +22,7 @@ _RECORDS = re.compile(r'\s*(?:\[\s*)?\{\s*"')
 
 def is_one_note(given: Input) -> bool:
     """Say whether the input is a Markdown file. A memory file of JSON may have any name."""
-    start = given.data[:400].decode(encoding_of(given.data), "replace")
+    start = decode(given.data[:400], given.encoding)
     return given.name.lower().endswith((*MARKDOWN, *RULE_FILES)) and not _RECORDS.match(start)
 
 
@@ -37,13 +37,13 @@ def read(given: Input) -> Contents:
             data = _note_data(root, path, part) if given.is_folder else given.data
             if data is None:
                 continue
-            entity, warning = _note(path, data, given.encoding)
+            # A folder may mix encodings, and one that is named for some of its notes must not garble the rest.
+            is_unicode_note = given.is_folder and given.encoding and is_intact(decode(data))
+            entity = _note(path, data, None if is_unicode_note else given.encoding)
         except (BadInput, OSError) as error:
             problems.append(Problem(one_line(path), getattr(error, "cause", None) or str(error), "file"))
             part.unread.add(path)
             continue
-        if warning:
-            problems.append(Problem(one_line(path), warning, "file"))
         limits.check_import_size(given.name, size := size + len(entity.stored))
         if entity.name in part.entities:
             entity = entity_file.giving_way(entity, part.entities.__contains__)
@@ -77,14 +77,13 @@ def _note_data(root: Path, path: str, part: Part) -> bytes | None:
     return source.read_bytes()
 
 
-def _note(path: str, data: bytes, encoding: str | None) -> tuple[Entity, str | None]:
-    """Read a note, and return any warning about its encoding too."""
+def _note(path: str, data: bytes, encoding: str | None) -> Entity:
     limits.check_file_size(path, len(data))
-    text, warning = decode(data, encoding)
-    # A note keeps its bytes if the store reads the same text from them. A damaged one then fails to parse.
-    if is_unicode(text) and text.removeprefix("\ufeff") != data.decode(encoding_of(data), "replace"):
+    if not is_intact(text := decode(data, encoding)):
+        raise BadInput(f"It is {not_text(encoding)}.")
+    if encoding and text != decode(data):  # a note keeps its bytes only if the store reads the same text from them
         data = text.encode()
     as_md = path if path.lower().endswith(".md") else posixpath.splitext(path)[0] + ".md"
     entity = entity_file.parse(data, as_md.lstrip(".") if as_md != ".md" else "_.md")
     limits.check_entity(entity)
-    return replace(entity, path=safe_path(entity.path)), warning
+    return replace(entity, path=safe_path(entity.path))

@@ -2,12 +2,11 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from support import entity, lines, observations, run
+from support import entity, lines, notes_of, observations, run, write_files
 
 from gitmem.formats.graph import read
 from gitmem.memory.notes.read import read_note
 
-PADDING = lines(*(entity(f"Entity {number}", "Nothing but ASCII") for number in range(3000)))
 IVAN = lines(entity("Иван", "Живёт в Москве"))
 UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le"]
 LEGACY = [
@@ -20,19 +19,22 @@ LEGACY = [
 ]
 
 
-SAMPLES = [*LEGACY, *((encoding, name, "x") for encoding in UNICODE for name in ("é", "田中", "😀"))]
-# chardet tells legacy encodings apart by the first 16 KB, and takes Windows-1252 if those are ASCII.
-LATE = [sample for sample in SAMPLES if sample[0] in ("cp1252", *UNICODE)]
+@pytest.mark.parametrize("encoding", UNICODE)
+@pytest.mark.parametrize("name", ["é", "田中", "😀"])
+def test_unicode_is_read_in_any_of_its_forms(encoding, name):
+    contents = read(lines(entity(name, "x")).encode(encoding))
+
+    assert (list(contents.parts[None].entities), contents.problems) == ([name], [])
 
 
-@pytest.mark.parametrize(
-    ("is_late", "encoding", "name", "fact"), [(False, *s) for s in SAMPLES] + [(True, *s) for s in LATE]
-)
-def test_the_encoding_is_detected_and_reported_unless_it_is_unicode(encoding, name, fact, is_late):
-    contents = read(((PADDING if is_late else "") + "\n" + lines(entity(name, fact))).encode(encoding))
+@pytest.mark.parametrize(("encoding", "name", "fact"), LEGACY)
+def test_other_text_is_left_out_until_its_encoding_is_named(encoding, name, fact):
+    data = lines(entity("Plain", "ASCII"), entity(name, fact)).encode(encoding)
+    unnamed, named = read(data), read(data, encoding)
 
-    assert contents.parts[None].entities[name].observations == [fact]
-    assert ["--encoding" in problem.cause for problem in contents.problems] == ([] if encoding in UNICODE else [True])
+    assert list(unnamed.parts[None].entities) == ["Plain"]
+    assert [(problem.line, "--encoding" in problem.cause) for problem in unnamed.problems] == [(2, True)]
+    assert (named.parts[None].entities[name].observations, named.problems) == ([fact], [])
 
 
 @pytest.mark.parametrize("fact", ["<meta charset=koi8-r>", "<meta charset=koi8-r> é", "~{<:Ky~}", "a +AGEAYgBj- b"])
@@ -46,30 +48,39 @@ def test_utf_8_that_resembles_something_else_is_read_as_it_is(fact, end):
 @pytest.mark.parametrize("name", ["Café Zoë", "Иван", "田中"])
 @pytest.mark.parametrize("damaged", [b'{"name": "Caf\xc3', b"\xfe\xfe", lines(entity("Noël")).encode("cp1252")])
 @pytest.mark.parametrize("line", [1, 2])
-def test_a_damaged_line_in_utf_8_is_never_silent_and_costs_only_itself_with_the_option(name, damaged, line):
+def test_a_damaged_line_costs_only_itself(name, damaged, line):
     rows = [lines(entity(name, "Kept")).encode()]
     rows.insert(line - 1, damaged)
-    guessed, contents = read(b"\n".join(rows)), read(b"\n".join(rows), "utf-8")
+    contents = read(b"\n".join(rows))
 
-    assert contents.parts[None].entities[name].observations == ["Kept"]
+    assert {one.name: one.observations for one in contents.parts[None].entities.values()} == {name: ["Kept"]}
     assert [problem.line for problem in contents.problems] == [line]
-    assert name in guessed.parts[None].entities or any("--encoding" in one.cause for one in guessed.problems)
 
 
-def test_the_import_names_its_guess_and_the_option_overrides_it(scope, tmp_path):
-    (file := tmp_path / "memory.jsonl").write_bytes(IVAN.encode("cp1251"))
-    assert "Windows-1251" in run("import", file).stderr
+@pytest.mark.parametrize(("encoding", "damage"), [("utf-8", b"\xc3"), ("utf-16-le", b"\x00\xd8")])
+def test_so_does_one_in_a_list_of_facts(scope, encoding, damage):
+    data = "\ufeffZoë\nJos".encode(encoding) + damage + " is here\nKöln\0\0\n".encode(encoding)
 
-    file.write_bytes(lines(entity("Łukasz", "Żółć")).encode("cp1250"))
-    assert run("import", file, "--encoding", "windows-1250", "--strict").stderr == ""
-    assert observations(scope) == {"Иван": ["Живёт в Москве"], "Łukasz": ["Żółć"]}
+    assert "line 2: not Unicode" in run("import", "-", "--lines", input=data).stderr
+    assert observations(scope) == {"Zoë": ["Zoë"], "Köln": ["Köln"]}
+
+
+@pytest.mark.parametrize("encoding", ["cp1251", "utf-16-le"])
+@pytest.mark.parametrize("arguments", [["Note.md"], ["facts.txt", "--lines"]])
+def test_a_file_that_is_not_unicode_fails_and_names_the_option(scope, tmp_path, encoding, arguments):
+    (tmp_path / arguments[0]).write_bytes("Москва\nЖивёт в Москве".encode(encoding))
+    assert "--encoding" in run("import", *arguments, status=1).stderr
+    assert scope.tip is None
+
+    run("import", *arguments, "--encoding", encoding, "--strict")
+    assert "Живёт в Москве" in run("recall", "Москве").stdout
 
 
 @pytest.mark.parametrize(
     ("encoding", "error"),
     [
         *((name, "is not a text encoding") for name in ("klingon", "", "hex", "undefined", "idna", "punycode")),
-        *((name, "a damaged character") for name in ("utf-8", "ascii")),
+        *((name, f"not {name} text") for name in ("utf-8", "ascii")),
         ("utf-32", "holds no entity"),
     ],
 )
@@ -80,20 +91,31 @@ def test_an_encoding_that_is_unknown_or_does_not_fit_is_refused(scope, tmp_path,
     assert observations(scope) == {}
 
 
-def test_each_note_of_a_folder_has_its_own_encoding_and_unicode_keeps_its_bytes(scope, tmp_path):
+def test_a_folders_unicode_notes_keep_their_bytes_whatever_is_named_for_the_others(scope, tmp_path):
     (folder := tmp_path / "notes").mkdir()
-    texts = {"cp1251": "Иван живёт в Москве", "sjis": "東京に住んでいます", "utf-8-sig": "é", "utf-16": "Иван"}
+    texts = {"utf-8": "Köln", "utf-8-sig": "é", "utf-16": "Иван", "cp1251": "Иван живёт в Москве"}
     for encoding, text in texts.items():
         (folder / f"{encoding}.md").write_bytes(text.encode(encoding))
     (folder / "damaged.md").write_bytes(bytes(range(256)))
 
     errors = run("import", folder).stderr
+    assert [name for name in (*texts, "damaged") if f"file {name}.md" in errors] == ["cp1251", "damaged"]
+    assert sorted(observations(scope)) == ["utf-16", "utf-8", "utf-8-sig"]
 
+    run("import", folder, "--encoding", "cp1251")
     assert {name: read_note(scope, name).text for name in observations(scope)} == texts
-    assert [name for name in (*texts, "damaged") if f"file {name}.md" in errors] == ["cp1251", "sjis", "damaged"]
     assert all(
         (scope.path / name).read_bytes() == (folder / name).read_bytes() for name in ("utf-8-sig.md", "utf-16.md")
     )
+
+
+def test_a_followed_note_that_is_damaged_stays_as_it_was(scope, tmp_path):
+    folder = write_files(tmp_path / "notes", {"One.md": "Café", "Two.md": "Köln"})
+    run("import", folder, "--follow")
+    write_files(folder, {"One.md": "Café crème".encode()[:-3], "Two.md": "Köln, Zürich"})
+
+    assert "file One.md" in run("import", "--follow").stderr
+    assert notes_of(scope) == {"One": "Café", "Two": "Köln, Zürich"}
 
 
 def test_the_option_applies_to_each_note_and_to_a_database(scope, tmp_path):
@@ -105,6 +127,7 @@ def test_the_option_applies_to_each_note_and_to_a_database(scope, tmp_path):
         db.execute("INSERT INTO memory VALUES ('Row', CAST(? AS TEXT))", ["Żółć".encode("cp1250")])
 
     assert "file other.md" in run("import", folder, "--encoding", "cp1250").stderr
+    assert "--encoding" in run("import", tmp_path / "facts.db", status=1).stderr
     run("import", tmp_path / "facts.db", "--encoding", "cp1250")
 
     assert read_note(scope, "fits").text == "Łódź"

@@ -50,11 +50,34 @@ def test_a_file_saved_another_way_reads_like_the_clean_one(text, encoding):
     )
 
 
-def test_a_guessed_encoding_is_reported():
-    contents = read(CLEAN.encode("cp1252"))
+EDGE = {"type": "FIXES", "from": "n2", "to": "n1"}
+UNREAD_NODES = {
+    "foreign": "\n".join(json.dumps({"uid": key, "title": "Tabs"}) for key in ("n1", "n2")),
+    "in another list": json.dumps({"nodes": [{"id": "n1"}, {"id": "n2"}], "relations": []}),
+    "cut short": '{"name": "n1", "observations": ["Ta\n{"name": "n2", "obs',
+}
 
-    assert contents.parts[None].entities == read(CLEAN.encode()).parts[None].entities
-    assert "Windows-1252" in contents.problems[0].cause
+
+@pytest.mark.parametrize("nodes", UNREAD_NODES.values(), ids=UNREAD_NODES)
+def test_edges_do_not_come_without_their_nodes(nodes):
+    text = f"{nodes}\n{json.dumps(EDGE)}\n"
+    beside = read((text + CLEAN).encode())
+
+    assert read(text.encode()).parts == {}
+    assert beside.parts[None].entities == read(CLEAN.encode()).parts[None].entities
+    assert "1 left out" in str(beside.problems[-1])
+
+
+def test_edges_between_ids_are_reported_where_the_nodes_have_other_names():
+    contents = read(lines(entity("Bug") | {"id": "n1"}, entity("Fix") | {"id": "n2"}, EDGE).encode())
+
+    assert (list(contents.parts[None].entities), len(contents.problems)) == (["Bug", "Fix"], 1)
+
+
+def test_a_file_of_relations_alone_keeps_them_beside_a_damaged_line():
+    contents = read(f'{lines(EDGE)}\n{{"from": "n1", "to": "n'.encode())
+
+    assert contents.parts[None].entities["n2"].relations == (("FIXES", "n1"),)
 
 
 @pytest.mark.parametrize("cut", range(1, len(lines(ENTITIES[1]))))

@@ -23,9 +23,7 @@ from gitmem.store.store import Store
 @command("import")
 @click.argument("path", required=False)
 @click.option("--strict", is_flag=True, help="Import nothing if any line cannot be read.")
-@click.option(
-    "--encoding", metavar="NAME", help="Read the text in this encoding, such as cp1251. By default it is detected."
-)
+@click.option("--encoding", metavar="NAME", help="Read text that is not Unicode in this encoding, such as cp1251.")
 @click.option("--lines", is_flag=True, help="Read a plain text list, with one fact a line.")
 @click.option("--follow", is_flag=True, help="Keep bringing in its changes. With no PATH, do that now for all.")
 @click.option("--unfollow", is_flag=True, help="Stop following it. What it has brought stays.")

@@ -48,8 +48,7 @@ def import_source(
     """
     if store.is_guarded:
         leave_out_credentials(source.contents)
-    if source.is_folder or is_followed:
-        leave_out_exported_pages(source.contents)
+    leave_out_exported_pages(source.contents)
     if strict and source.contents.problems:
         problems = "".join(f"\n  {problem}" for problem in source.contents.problems)
         raise BadInput(f"Nothing was imported from {quote(source.name)}:{problems}", "Mend it, or leave out --strict.")
@@ -92,6 +91,7 @@ def import_once(store: Store, scope: Scope, options: WriteOptions, path: Path) -
     digest = part.digest()
     if store.is_guarded:
         leave_out_credentials(source.contents)
+    leave_out_exported_pages(source.contents)
     if not scope.read(lambda view: _is_due(view.present.manifest(), digest, scope, path)):
         return None  # as at every later start, which so takes no lock
 

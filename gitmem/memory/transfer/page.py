@@ -8,12 +8,15 @@ from gitmem.cache.view import View
 from gitmem.memory.doubt.reasons import Doubts
 from gitmem.model import notes
 from gitmem.model.entity import DEFAULT_TYPE, UNKNOWN_TYPE, Entity, Fact
+from gitmem.model.escapes import escaped
 from gitmem.model.facts import FACT_TYPE, TRUSTED, fact_id, is_hidden
 from gitmem.model.markdown import fences, frontmatter
 from gitmem.model.text import count, one_line
 from gitmem.store.scope import reads
 
 _OPENING = "These are records from gitmem, and may be out of date. Change them there, and export this page again."
+# A formatter may have wrapped it, and a person may have changed its title.
+_PAGE_START = r"(?m)(?:^#.*\n\s*)?^" + r"\s+".join(map(re.escape, _OPENING.split()))
 _TELLING = ("description", "globs")  # the properties that say what a note is for
 
 
@@ -56,11 +59,24 @@ def markdown_page(view: View, places: Sequence[str] = ()) -> Page:
         "retracted fact": census.get("retracted"),
         "stale fact": len(doubted),
     }
-    return Page("\n\n".join(blocks) + "\n", [count(number, noun) for noun, number in numbers.items() if number])
+    return Page(
+        escaped("\n\n".join(blocks)) + "\n", [count(number, noun) for noun, number in numbers.items() if number]
+    )
 
 
-def is_page(text: str) -> bool:
-    return text.startswith("# Memory: ") and _OPENING in text[:500]
+def without_pages(text: str) -> str:
+    """Take out each page that gitmem wrote, wherever it was pasted. One runs to the next heading of the top level."""
+    kept, *pages = re.split(_PAGE_START, text)
+    return kept + "".join(map(_after_page, pages))
+
+
+def _after_page(text: str) -> str:
+    lines, fence = text.split("\n"), ""
+    for number, line in enumerate(lines):
+        if not fence and line.startswith("# "):
+            return "\n".join(lines[number:])
+        fence = fences.open_after(line, fence)
+    return ""
 
 
 def _bullet(fact: Fact) -> str:

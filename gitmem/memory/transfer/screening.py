@@ -1,7 +1,9 @@
 """Leaving out of an import what must not come in, and saying where it was."""
 
+from dataclasses import replace
+
 from gitmem.formats.contents import Contents, Part, Problem
-from gitmem.memory.transfer.page import is_page
+from gitmem.memory.transfer.page import without_pages
 from gitmem.model import credentials, guard
 from gitmem.model.entity import Entity
 from gitmem.model.facts import FACT_TYPE
@@ -29,12 +31,21 @@ def leave_out_credentials(contents: Contents) -> None:
 
 
 def leave_out_exported_pages(contents: Contents) -> None:
-    """Leave out the pages that gitmem has written, or each export would hold the one before it."""
+    """Leave out the pages that gitmem has written. As notes, they would still tell of a fact once it is retracted."""
     for part in contents.parts.values():
-        for name in [name for name in part.files if name in part.entities and is_page(part.entities[name].note)]:
-            del part.entities[name]
-            part.unread.add(part.files[name])
-            contents.remarks.append(f"Left out, as `gitmem export` wrote it: {quote(part.files[name])}")
+        for name, file in part.files.items():
+            entity = part.entities.get(name)
+            if entity is None or (rest := without_pages(entity.note)) == entity.note:
+                continue
+            if rest.strip():
+                part.entities[name] = replace(entity, note=rest.rstrip() + "\n")
+            else:
+                del part.entities[name]
+                part.unread.add(file)
+            what = f"part of {quote(file)}" if rest.strip() else quote(file)
+            contents.remarks.append(
+                f"Left out, as `gitmem export` wrote it: {what}. To copy memory, export with --full."
+            )
 
 
 def _problem(part: Part, entity: Entity, kinds: list[str], is_whole: bool) -> Problem:

@@ -4,7 +4,7 @@ import json
 
 import pytest
 from recalling import found
-from support import all_objects, notes_of, observations, run, run_json, write_files
+from support import all_objects, hook_text, notes_of, observations, run, run_json, write_files
 
 from gitmem.memory.notes.read import find_backlinks
 
@@ -188,3 +188,50 @@ def test_a_dry_run_shows_the_changes_and_makes_nothing(tmp_path):
 
     assert ("Would import 1 entity" in result.stdout, "+ note: Ship in May." in result.stdout) == (True, True)
     assert not (tmp_path / "store").exists()
+
+
+@pytest.mark.parametrize(
+    ("fields", "is_current"),
+    [
+        ({"expiration_date": "2025-02-01"}, False),
+        ({"expiration_date": "2025-02-01T10:00:00-08:00"}, False),
+        ({"expires_at": 1738400000}, False),
+        ({"invalid_at": "2025-02-01T00:00:00Z"}, False),
+        ({"expiration_date": "01/02/2025"}, False),
+        ({"deleted_at": 1738400000.5}, False),
+        ({"deleted": True}, False),
+        ({"expiration_date": "2999-02-01"}, True),
+        ({"expiration_date": None, "deleted_at": None, "archived": False}, True),
+    ],
+    ids=str,
+)
+def test_what_has_ended_in_another_tool_is_not_current_here(fields, is_current):
+    records = [
+        MEM0 | {"memory": "Has pet one"} | fields,
+        MEM0 | {"memory": "Has pet two", "metadata": fields},
+        SERVICE | {"content": "Has pet three"} | fields,
+        {"fact": "Has pet four"} | fields,
+        {"name": "Kim", "observations": [{"text": "Has pet five"} | fields]},
+    ]
+    run("import", "-", input=json.dumps(records))
+
+    assert hook_text("start", ".").count("Has pet") == 5 * is_current
+    assert (run("list").stdout + run("list", "--retracted").stdout).count("Has pet") == 5
+
+
+@pytest.mark.parametrize(
+    ("saved", "kept"),
+    [
+        (lambda page: page, None),
+        (lambda page: page.replace("Memory: main", "Our rules").replace(". Change", ".\nChange"), None),
+        (lambda page: f"Use tabs.\n\n{page}\n# Style\nBe brief.\n", "Use tabs.\n\n# Style\nBe brief.\n"),
+    ],
+    ids=["as it is", "retitled and wrapped", "within other text"],
+)
+@saved_anyhow
+def test_gitmems_own_page_does_not_come_back_as_a_note(scope, tmp_path, saved, kept, save):
+    run("remember", "We deploy on Tuesdays", "--entity", "Billing")
+    write_files(tmp_path, {"AGENTS.md": save(saved(run("export", "--format", "markdown").stdout))})
+
+    assert "`gitmem export` wrote it" in run("import", "AGENTS.md").stderr
+    assert notes_of(scope).get("AGENTS") == kept
