@@ -1,5 +1,6 @@
 """Recognising credentials by their formats. It errs towards letting text through, and never guesses from entropy."""
 
+import binascii
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -12,8 +13,11 @@ _GAPS = possessive(_GAP)
 _MORE_LINES = possessive(_GAP + _GAPS + "[A-Za-z0-9+/=]{16,}+")
 _START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))"
 # One with no digit, or in capitals with underscores, is a blank to fill in.
-_BEARER = (
-    r"(?i:authorization\W{1,6}bearer) +(?![A-Z0-9]*+_[A-Z0-9_]*+(?![a-z]))(?=[\w.~+/-]{0,200}[0-9])([\w.~+/-]{20,})"
+_TOKEN = r"(?![A-Z0-9]*+_[A-Z0-9_]*+(?![a-z]))(?=[\w.~+/-]{0,200}[0-9])([\w.~+/-]{20,})"
+_BEARER = rf"(?i:authorization\W{{1,6}}bearer) +{_TOKEN}"
+_HEADER = (
+    r"(?i:authorization\W{1,6}token +|(?:x-[a-z-]{0,20}(?:api-key|token)|api-key|private-token)[\"']?:[ \"']{0,3})"
+    + _TOKEN
 )
 # Each kind, a text that it must contain, and a pattern whose group is the secret.
 _FORMATS = [
@@ -49,9 +53,46 @@ _FORMATS = [
     ("a Telegram bot token", ":AA", r"(?:bot)?([0-9]{8,12}:AA[\w-]{30,})"),
     ("a JSON Web Token", ".eyJ", r"(eyJ[\w-]{10,2000}+\.eyJ[\w-]{10,}+\.[\w-]{20,})"),
     *(("a bearer token", sign, _BEARER) for sign in ("earer ", "EARER ")),
+    *(("a token in a header", sign, _HEADER) for sign in ("oken", "OKEN", "-Key", "-key", "-KEY")),
+    ("a Slack token", "xapp-", r"(xapp-[0-9]-[A-Z0-9]{8,}-[0-9]{8,}-[a-z0-9]{32,})"),
+    ("a Slack token", "xoxe", r"(xoxe(?:\.xox[bp])?-[0-9]-[A-Za-z0-9]{100,})"),
+    ("a Slack webhook", "hooks.slack", r"hooks\.slack(?:-gov)?\.com/[a-z]{8,9}/(?:[A-Z0-9]{8,24}/){2,3}(\w{20,})"),
+    ("a Discord webhook", "/webhooks/", r"discord(?:app)?\.com/api/(?:v[0-9]+/)?webhooks/[0-9]{15,22}/([\w-]{50,})"),
+    ("a Teams webhook", "IncomingWebhook/", r"IncomingWebhook/([0-9a-f]{32}/[\w/-]{36,})"),
+    ("a Zapier webhook", "hooks.zapier", r"hooks\.zapier\.com/hooks/catch/([0-9]{4,}/[a-z0-9]{6,})"),
+    ("a SendGrid API key", "SG.", r"(SG\.[\w-]{22}\.[\w-]{43})"),
+    ("a Stripe webhook secret", "whsec_", r"(whsec_[A-Za-z0-9+/]{32,})"),
+    ("a Shopify token", "shp", r"(shp(?:at|ca|pa|ss)_[0-9a-fA-F]{32})"),
+    ("a Sentry token", "sntry", r"(sntry[su]_[\w+/=]{60,})"),
+    ("a Docker token", "dckr_", r"(dckr_[po]at_[\w-]{27,})"),
+    ("a Vault token", "hv", r"(hv[sb]\.(?=[\w-]{0,60}[0-9])(?=[\w-]{0,60}[A-Z])[\w-]{24,})"),
+    ("a Terraform token", ".atlasv1.", r"[A-Za-z0-9]{14}\.atlasv1\.([\w=-]{60,})"),
+    ("a Pulumi token", "pul-", r"(pul-[0-9a-f]{40})"),
+    ("a Doppler token", "dp.", r"(dp\.(?:pt|st|sa|ct)\.(?:[\w-]{1,35}\.)?[A-Za-z0-9]{40,})"),
+    ("a 1Password token", "ops_eyJ", r"(ops_eyJ[\w+/-]{100,})"),
+    ("an age secret key", "AGE-SECRET-KEY-1", r"(AGE-SECRET-KEY-1[0-9A-Z]{58})"),
+    ("a Tailscale key", "tskey-", r"(tskey-[a-z]{3,8}-[A-Za-z0-9]{8,20}-[A-Za-z0-9]{20,})"),
+    ("a Databricks token", "dapi", r"(dapi[0-9a-f]{32})"),
+    ("a PlanetScale token", "pscale_", r"(pscale_(?:tkn|pw|oauth)_[\w.=-]{32,})"),
+    ("a Supabase key", "sb", r"(sbp_[0-9a-f]{40}|sb_secret_[\w-]{30,})"),
+    ("a Grafana token", "gl", r"(glsa_[A-Za-z0-9]{32}_[0-9a-f]{8}|glc_eyJ[A-Za-z0-9+/]{30,})"),
+    ("a Linear API key", "lin_api_", r"(lin_api_[A-Za-z0-9]{40})"),
+    ("a Notion token", "ntn_", r"(ntn_[A-Za-z0-9]{40,})"),
+    ("a Postman API key", "PMAK-", r"(PMAK-[0-9a-f]{24}-[0-9a-f]{34})"),
+    ("a Perplexity API key", "pplx-", r"(pplx-[A-Za-z0-9]{48})"),
+    ("a RubyGems key", "rubygems_", r"(rubygems_[0-9a-f]{48})"),
     ("a gitmem token", "gitmem_", r"(gitmem_[0-9a-f]{48})\b"),
 ]
 _URL = r"://([\w.%+~-]{0,200}):(?![0-9]+[,;&)])([\w!$%&*+,;=.~^:-]{1,200})@(?!sha256:)[\w\[]"
+_BASIC = r"(?i:authorization\W{1,6}basic) +([A-Za-z0-9+/]{8,}+)"
+_VALUE = r"([^\s&;#\"'`<>{}()\[\]\\\0]{1,200})(?![^\s&;#\"'`>)\]\\\0])"
+# These two are in a query string. A password may also be between the semicolons of a connection string.
+_PASSWORD_PARAMETER = rf"(?i)(?:[?&]|[\w)]; ?)(?:\w{{0,20}}(?:password|passwd)|pwd|pass)=(?=[^\s&;]{{6}}){_VALUE}"
+_TOKEN_PARAMETER = (
+    r"(?i)[?&](?:(?:access|api|auth|client|private|refresh)[_-]?(?:key|secret|token)|secret|token|x-amz-signature"
+    r"|sig(?==[\w%+/]{43}))="
+    r"(?=[\w%.~+/-]{0,200}[0-9])([\w%.~+/-]{16,})"
+)
 _BLANK_TOKEN = r"(?i)example|placeholder|redacted|your[_-]|x{8}|0{12}"
 _BLANK_PASSWORD = (
     r"(?i)[x*.]+|%s|%\w+%|(?-i:\$?[A-Z]+(?:_[A-Z]+)+|\$[A-Z]+)|\$\w*(?:pass|pwd|token|secret)\w*|.*(?:example|placeholder|redacted|changeme|change_me).*"
@@ -90,6 +131,32 @@ def _placed(text: str) -> Iterator[tuple[Credential, tuple[int, int]]]:
             # postgres:postgres is the default of a database on one's own machine.
             if found[2] != found[1] and not re.fullmatch(_BLANK_PASSWORD, found[2]):
                 yield Credential("a password in a URL", found[2]), found.span()
+    if "asic " in text or "ASIC " in text:
+        for found in re.finditer(_BASIC, text, re.ASCII):
+            if _is_login(found[1]):
+                yield Credential("a password in a header", found[1]), found.span()
+    if "=" in text:
+        for kind, pattern in (
+            ("a password in an address", _PASSWORD_PARAMETER),
+            ("a token in a URL", _TOKEN_PARAMETER),
+        ):
+            for found in re.finditer(pattern, text, re.ASCII):
+                value = found[1].rstrip(".,")
+                if value[:1] not in "$…" and not (
+                    re.fullmatch(_BLANK_PASSWORD, value) or re.search(_BLANK_TOKEN, value)
+                ):
+                    yield Credential(kind, value), found.span()
+
+
+def _is_login(encoded: str) -> bool:
+    """Say whether the text is the Base64 of a user's name and a password."""
+    try:
+        user, _, password = binascii.a2b_base64(f"{encoded}==").decode().partition(":")
+    except ValueError:
+        return False
+    return (
+        bool(password) and password != user and password.isprintable() and not re.fullmatch(_BLANK_PASSWORD, password)
+    )
 
 
 def masked(text: str) -> str:

@@ -1,5 +1,6 @@
 """The credentials here are made up on the spot, so that no scanner finds one in this file."""
 
+import base64
 import random
 import string
 
@@ -16,6 +17,7 @@ def noise(length, letters=string.ascii_letters + string.digits):
     return "".join(random.Random(length).choices(letters, k=length))
 
 
+HEX, CAPITALS = "0123456789abcdef", string.ascii_uppercase
 TOKEN = "ghp_" + noise(36)
 KEY = "-----BEGIN {0}PRIVATE KEY-----{1}" + noise(64) + "{1}" + noise(20) + "=={1}-----END {0}PRIVATE KEY-----"
 
@@ -52,6 +54,35 @@ KEY = "-----BEGIN {0}PRIVATE KEY-----{1}" + noise(64) + "{1}" + noise(20) + "=={
         ("Stripe", "sk_live_" + noise(24)),
         ("password in a URL", f"postgres://app:{noise(9)}@db.internal/x"),
         ("password in a URL", f"redis://:{noise(9)}@db.internal"),
+        ("password in an address", f"jdbc:mysql://db.internal/x?user=app&password={noise(14)}"),
+        ("password in an address", f"Server=db.internal;User Id=app;Password={noise(14)};"),
+        ("password in an address", f"Driver=x; UID=app; PWD={noise(14)}"),
+        ("password in a header", "authorization: basic " + base64.b64encode(f"app:{noise(9)}".encode()).decode()),
+        ("token in a header", f"Authorization: Token 7{noise(39)}"),
+        ("token in a header", f'{{"X-API-Key": "7{noise(31)}'),
+        ("token in a URL", f"https://api.internal/v1?page=2&access_token=7{noise(31)}"),
+        ("token in a URL", f"https://chat.googleapis.com/v1/spaces/A/messages?key=k&token=7{noise(43)}%3D"),
+        ("token in a URL", f"https://x.blob.core.windows.net/a?sv=2024&sig=7{noise(42)}%3D"),
+        ("Slack webhook", f"hooks.slack.com/services/T{noise(8, CAPITALS)}/B{noise(10, CAPITALS)}/{noise(24)}"),
+        ("Slack webhook", f"hooks.slack.com/triggers/T{noise(8, CAPITALS)}/{noise(13, '123')}/{noise(32, HEX)}"),
+        ("Slack token", f"xapp-1-A{noise(10, CAPITALS)}-{noise(13, '123')}-{noise(64, HEX)}"),
+        ("Discord webhook", f"https://ptb.discord.com/api/v10/webhooks/{noise(19, '123')}/{noise(68)}"),
+        ("Teams webhook", f"https://a.webhook.office.com/webhookb2/a@b/IncomingWebhook/{noise(32, HEX)}/{noise(36)}"),
+        ("Zapier webhook", f"https://hooks.zapier.com/hooks/catch/1234567/{noise(7, HEX)}"),
+        ("SendGrid", f"SG.{noise(22)}.{noise(43)}"),
+        ("Terraform", f"{noise(14)}.atlasv1.{noise(67)}"),
+        ("Tailscale", f"tskey-auth-{noise(12)}-{noise(32)}"),
+        ("Grafana", f"glsa_{noise(32)}_{noise(8, HEX)}"),
+        ("Postman", f"PMAK-{noise(24, HEX)}-{noise(34, HEX)}"),
+        ("age secret", "AGE-SECRET-KEY-1" + noise(58, CAPITALS)),
+        *((kind, start + noise(48, HEX)) for kind, start in [("Shopify", "shpat_"), ("Pulumi", "pul-")]),
+        *((kind, start + noise(48, HEX)) for kind, start in [("Databricks", "dapi"), ("Supabase", "sbp_")]),
+        ("RubyGems", "rubygems_" + noise(48, HEX)),
+        *((kind, start + noise(64)) for kind, start in [("Stripe", "whsec_"), ("Sentry", "sntryu_")]),
+        *((kind, start + noise(64)) for kind, start in [("Docker", "dckr_pat_"), ("Vault", "hvs.")]),
+        *((kind, start + noise(64)) for kind, start in [("Doppler", "dp.st.dev."), ("PlanetScale", "pscale_pw_")]),
+        *((kind, start + noise(64)) for kind, start in [("Linear", "lin_api_"), ("Notion", "ntn_")]),
+        *((kind, start + noise(120)) for kind, start in [("Perplexity", "pplx-"), ("1Password", "ops_eyJ")]),
     ],
     ids=lambda value: value[:12],
 )
@@ -78,6 +109,11 @@ def test_each_kind_is_refused_by_name_and_not_repeated(scope, kind, text):
         "Authorization: Bearer $TOKEN, Authorization: Bearer MY_OAUTH2_ACCESS_TOKEN_GOES_IN",
         "Authorization: Bearer tokens-are-checked-by-the-gateway, and a JWT starts with eyJhbGciOiJIUzI1NiJ9.eyJ",
         "ghp_" + "x" * 36,
+        "Authorization: Basic authentication, Authorization: Basic dXNlcjpwYXNzd29yZA== and X-API-Key: $API_KEY",
+        "https://hooks.slack.com/services/T00000000/B00000000/" + "X" * 24,
+        "?user=app&password=${DB_PASS}&password=<password>&password=$PW_OF_DB&password=changeme, ?password=password.",
+        "?token=YOUR_TOKEN_GOES_HERE_1&page_token=" + noise(40) + "&key=name&token=abc",
+        "connect(user=name, password=settings.db_password); password=read_secret()",
         "sk-ant-api03-your-key-goes-here-and-it-is-quite-long",
         "The task-" + noise(40),
         "sk-learn-is-a-library-for-machine-learning-in-python",
