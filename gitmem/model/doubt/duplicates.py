@@ -40,7 +40,7 @@ def _nearly_all(terms: frozenset[str], of_name: set[str]) -> Iterator[frozenset[
         words = sorted(term for term in terms - of_name if not any(map(str.isdigit, term)))
         yield from (terms - {word} for word in words if len(terms - of_name) > _LEAST_TERMS)
         yield from map(terms.difference, combinations(words, 2)) if len(terms - of_name) in _TWO_MORE else ()
-        if of_name and len(terms - of_name) >= _LEAST_TERMS:  # the same fact, saved with no entity
+        if terms & of_name and len(terms - of_name) >= _LEAST_TERMS:  # the same fact, saved with no entity
             yield terms - of_name
 
 

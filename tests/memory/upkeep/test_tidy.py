@@ -185,3 +185,11 @@ def test_it_says_where_code_went_if_git_can_tell(tmp_path, monkeypatch, scope, f
         assert (live(scope), findings()) == ([fact.replace("src/cart.py", moved_to)], [])
         commit({moved_to: None})
         assert [one["reason"] for one in findings()] == [f"{moved_to} no longer exists"]
+
+
+@pytest.mark.parametrize("name", ["A", "The", "🙂", "Will", "it's"])
+def test_no_fact_is_a_duplicate_of_itself_whatever_its_entity_is_called(scope, name):
+    remember(scope, "slugify lives in src/text/_words.py", entity=name)
+    remember(scope, "slugify and wrap live in src/text/_words.py; src/text/api.py only re-exports them.", entity="B")
+
+    assert findings() == []
