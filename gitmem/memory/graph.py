@@ -1,7 +1,8 @@
 """The knowledge graph, with the operations and JSON shapes of the official MCP memory server."""
 
 import base64
-from collections.abc import Iterable, Iterator, Sequence
+import time
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Literal
@@ -11,9 +12,9 @@ from gitmem.errors import BadInput, NotFound
 from gitmem.memory.doubt.code import Code
 from gitmem.memory.doubt.stating import cite, state_observations
 from gitmem.memory.recall.search import best_entries, notes_with
-from gitmem.model import credentials, limits
+from gitmem.model import credentials, limits, times
 from gitmem.model.entity import UNKNOWN_TYPE, Edge, Entity, Fact, Node, Relation
-from gitmem.model.facts import is_hidden
+from gitmem.model.facts import TRUSTED, is_hidden
 from gitmem.model.search.words import has_several_words
 from gitmem.model.text import Json, one_line, quote, quote_all, shorten
 from gitmem.store.scope import Readable, reads, writes
@@ -32,6 +33,7 @@ class Paging:
 
 EVERYTHING = Paging()
 
+_MOST_ENDING = 10_000
 _RANKED_ENTITIES = 10
 _RANKED_NOTICE = "Nothing contains the whole query, so these are ranked matches for its words, best first."
 
@@ -212,6 +214,13 @@ def open_nodes(view: View, names: Sequence[str], rule: RelationRule = "touching"
 def count_tentative(view: View, text: str, names: Sequence[str]) -> int:
     """Count the tentative facts that a search for `text`, or a look at these entities, leaves out."""
     return view.search.tentative_with(text, set(names))
+
+
+@reads
+def ended_observations(view: View, names: Collection[str]) -> list[str]:
+    """List the observations of these entities whose `until` has passed."""
+    ending = (fact for fact in view.search.with_end(_MOST_ENDING) if fact.entity in names and fact.standing in TRUSTED)
+    return [fact.text for fact in ending if (times.end_of(fact.until) or 0) < time.time()]
 
 
 @reads

@@ -61,6 +61,14 @@ def _mention_left_out(call: Call, scope: Scope, text: str, names: list[str]) -> 
         call.notices.append(f'Left out: {count(number, "tentative fact")}; see recall_memory with tier "tentative".')
 
 
+def _graph_reply(call: Call, scope: Scope, found: Json) -> Reply:
+    """Reply with entities. An observation has no place for its end, so a notice names those that are over."""
+    names = {entity["name"] for entity in found["entities"] if entity.get("observations")}
+    if names and (ended := graph.ended_observations(scope, names)):
+        call.notices.append(f"No longer true, as their date has passed: {quote_all(ended)}.")
+    return Reply(found)
+
+
 @TOOLSET.adds(
     "Create entities in the knowledge graph. A name that exists is skipped: use add_observations for it.",
     record({"entities": array(record(_ENTITY))}, _WRITE),
@@ -110,7 +118,8 @@ def delete_relations(call: Call) -> Reply:
     record({}, SCOPE | _PAGE),
 )
 def read_graph(call: Call) -> Reply:
-    return Reply(graph.read_graph(call.existing_scope, _page(call)))
+    scope = call.existing_scope
+    return _graph_reply(call, scope, graph.read_graph(scope, _page(call)))
 
 
 @TOOLSET.reads(
@@ -122,7 +131,7 @@ def search_nodes(call: Call) -> Reply:
     rule = call.get("relations", call.connection.relations)
     found = graph.search_nodes(scope := call.existing_scope, call["query"], rule, _page(call))
     _mention_left_out(call, scope, call["query"], [entity["name"] for entity in found["entities"]])
-    return Reply(found)
+    return _graph_reply(call, scope, found)
 
 
 @TOOLSET.reads(
@@ -132,6 +141,7 @@ def search_nodes(call: Call) -> Reply:
 def open_nodes(call: Call) -> Reply:
     rule = call.get("relations", call.connection.relations)
     scope = call.existing_scope
-    if not call.get("at"):
-        _mention_left_out(call, scope, "", call["names"])
-    return Reply(graph.open_nodes(as_of(scope, call.get("at")), call["names"], rule))
+    if call.get("at"):
+        return Reply(graph.open_nodes(as_of(scope, call["at"]), call["names"], rule))
+    _mention_left_out(call, scope, "", call["names"])
+    return _graph_reply(call, scope, graph.open_nodes(scope, call["names"], rule))

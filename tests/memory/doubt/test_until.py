@@ -79,3 +79,14 @@ def test_a_writer_and_a_plain_export_are_told_of_an_end(scope, serve):
 
     assert f"confirm {key}" in reply["notice"]
     assert "1 end date" in run("export").stderr
+
+
+def test_the_graph_tools_name_the_observations_that_have_ended(scope, serve):
+    run("remember", "On vacation", "--entity", "Alice", "--until", "2020-01-31")
+    run("remember", "On call", "--entity", "Bob", "--until", "2999-01-31")
+    server = serve()
+    replies = [server.call("read_graph"), server.call("search_nodes", query="On ")]
+
+    for reply in (*replies, server.call("open_nodes", names=["Alice"])):
+        assert reply["notice"] == 'No longer true, as their date has passed: "On vacation".'
+    assert "notice" not in server.call("open_nodes", names=["Bob"])
