@@ -1,6 +1,7 @@
-"""Printing. Stored text never reaches the terminal with its control characters live."""
+"""Printing. Stored text never reaches the terminal with its control characters live, or any that are hidden."""
 
 import os
+import re
 import sys
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,18 +11,20 @@ import click
 
 from gitmem.memory.history.log import Diff
 from gitmem.model import times
+from gitmem.model.escapes import visible
 from gitmem.model.history.changes import Change, lines_of
 from gitmem.model.text import one_line, printable, to_json
 
+_COLOUR = re.compile(r"(\x1b\[[0-9;]*m)|[^\x1b]+")  # or the text between two
 _STATUS_COLOURS = {"created": "green", "deleted": "red", "renamed": "yellow", "changed": "yellow"}
 
 
 def say(text: str, colour: str | None = None) -> None:
-    click.secho(printable(text), fg=colour)
+    click.secho(visible(printable(text)), fg=colour)
 
 
 def warn(text: str) -> None:
-    click.echo(printable(text), err=True)
+    click.echo(visible(printable(text)), err=True)
 
 
 def print_json(value: object) -> None:
@@ -31,7 +34,7 @@ def print_json(value: object) -> None:
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]], nothing: str = "") -> None:
     """Print aligned rows, or `nothing` if there are none. The last column may be of any length, and in any script."""
-    table = [[one_line(cell) for cell in row] for row in (headings, *rows)]
+    table = [[visible(one_line(cell)) for cell in row] for row in (headings, *rows)]
     if nothing and len(table) == 1:
         say(nothing)
         return
@@ -53,6 +56,7 @@ def _width(text: str) -> int:
 
 def page(lines: Iterable[str]) -> None:
     """Print lines, through the user's pager on a terminal. The lines must be safe to print."""
+    lines = (_COLOUR.sub(lambda found: found[1] or visible(found[0]), line) for line in lines)
     if not sys.stdout.isatty():
         for line in lines:
             click.echo(line)
@@ -80,9 +84,9 @@ def change_lines(changes: Iterable[Change]) -> Iterator[str]:
         entity = change.after or change.before
         kind = f" ({one_line(entity.type)})" if entity and entity.type else ""
         status = click.style(change.status, fg=_STATUS_COLOURS[change.status])
-        yield f"{status} {click.style(one_line(change.name), bold=True)}{kind}"
+        yield f"{status} {click.style(visible(one_line(change.name)), bold=True)}{kind}"
         for sign, text in lines_of(change):
-            for number, line in enumerate(printable(text).split("\n")):
+            for number, line in enumerate(visible(printable(text)).split("\n")):
                 yield click.style(f"  {' ' if number else sign} {line}", fg={"+": "green", "-": "red"}.get(sign))
 
 

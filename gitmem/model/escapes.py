@@ -62,9 +62,14 @@ def escaped(text: str) -> str:
     """Return stored text as an agent is to see it. `unescaped` is the inverse."""
     if "⟦" in text:
         text = compiled(_ESCAPE).sub(lambda found: _spelled("⟦") + found[0][1:], text)
-    if not (text.isascii() and text.replace("\n", "").isprintable()):
-        text = compiled(_HIDDEN).sub(_unless_shaping, text)
+    text = visible(text)
     return compiled(_TAG_START).sub(_unless_harmless, text) if "<" in text else text
+
+
+def visible(text: str) -> str:
+    """Spell out the characters that nobody would see."""
+    is_plain = text.isascii() and text.replace("\n", "").isprintable()
+    return text if is_plain else compiled(_HIDDEN).sub(_unless_shaping, text)
 
 
 def unescaped(text: str) -> str:

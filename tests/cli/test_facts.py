@@ -147,3 +147,11 @@ def test_a_tampered_full_export_gives_only_the_plain_entity(scope, tmp_path, ful
 
     assert (scope.path / "person/Alice.md").read_text() == "---\ntype: person\n---\n## Observations\n- Likes tea\n"
     assert not (tmp_path / "outside.md").exists()
+
+
+@pytest.mark.parametrize("command", ["list", "recall builds", "log -p", "show Builds", "blame Builds"])
+def test_a_person_is_shown_the_characters_that_a_fact_hides(command):
+    run("remember", "Builds take a\u200b minute\U000e0048", "--entity", "Builds")
+    shown = run(*command.split()).stdout
+
+    assert ("a⟦U+200B⟧ minute⟦U+E0048⟧" in shown, "\u200b" in shown) == (True, False)
