@@ -14,7 +14,7 @@ from gitmem.memory.doubt.stating import cite, state_observations
 from gitmem.memory.recall.search import best_entries, notes_with
 from gitmem.model import credentials, limits, times
 from gitmem.model.entity import UNKNOWN_TYPE, Edge, Entity, Fact, Node, Relation
-from gitmem.model.facts import TRUSTED, is_hidden
+from gitmem.model.facts import TRUSTED, SearchEntry, is_hidden
 from gitmem.model.search.words import has_several_words
 from gitmem.model.text import Json, one_line, quote, quote_all, shorten
 from gitmem.store.scope import Readable, reads, writes
@@ -219,8 +219,12 @@ def count_tentative(view: View, text: str, names: Sequence[str]) -> int:
 @reads
 def ended_observations(view: View, names: Collection[str]) -> list[str]:
     """List the observations of these entities whose `until` has passed."""
-    ending = (fact for fact in view.search.with_end(_MOST_ENDING) if fact.entity in names and fact.standing in TRUSTED)
-    return [fact.text for fact in ending if (times.end_of(fact.until) or 0) < time.time()]
+    return [fact.text for fact in ended_facts(view) if fact.entity in names]
+
+
+def ended_facts(view: View) -> list[SearchEntry]:
+    ending = (fact for fact in view.search.with_end(_MOST_ENDING) if fact.standing in TRUSTED)
+    return [fact for fact in ending if (times.end_of(fact.until) or 0) < time.time()]
 
 
 @reads

@@ -8,7 +8,6 @@ import click
 from gitmem.cli.base import Shell, at_option, command
 from gitmem.cli.output import print_json, say, warn
 from gitmem.formats.graph import in_full, write_lines
-from gitmem.memory import graph
 from gitmem.memory.history.as_of import as_of
 from gitmem.memory.transfer import exports
 from gitmem.memory.transfer.backup import write_backup
@@ -47,7 +46,7 @@ def export(shell: Shell, style: str, full: bool, at: str | None) -> None:
             warn(f"Left out: {', '.join(page.left_out)}.")
         click.echo(printable(page.text).encode(), nl=False)
         return
-    everything = in_full(exports.everything(scope)) if full else graph.read_graph(scope)
+    everything = in_full(exports.everything(scope)) if full else exports.current_graph(scope)
     if not full and (lost := exports.left_out(scope)):
         warn(f"Left out, as this format cannot hold them: {', '.join(lost)}. Use --full to keep everything.")
     name = shell.scope_as_it_is.name

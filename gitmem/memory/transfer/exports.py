@@ -3,10 +3,11 @@
 from dataclasses import replace
 
 from gitmem.cache.view import View
+from gitmem.memory import graph
 from gitmem.model import times
 from gitmem.model.entity import Entity
 from gitmem.model.facts import LIVE
-from gitmem.model.text import count
+from gitmem.model.text import Json, count
 from gitmem.store.scope import Readable, reads
 
 _BEYOND_THE_FORMAT = {
@@ -28,6 +29,15 @@ def everything(view: View) -> list[Entity]:
         replace(entity, facts=tuple(fact._replace(time=saved[name, fact.text]) for fact in entity.facts))
         for name, entity in sorted(view.changes(None, view.tip)[1].items())
     ]
+
+
+def current_graph(scope: Readable) -> Json:
+    """Return the official server's graph without the facts that have ended, as that format could not say so."""
+    ended = scope.read(lambda view: {(fact.entity, fact.text) for fact in graph.ended_facts(view)})
+    found = graph.read_graph(scope)
+    for entity in found["entities"] if ended else ():
+        entity["observations"] = [text for text in entity["observations"] if (entity["name"], text) not in ended]
+    return found
 
 
 def left_out(scope: Readable) -> list[str]:

@@ -1,5 +1,6 @@
 """Facts with a last day, and the format that they need."""
 
+import json
 from datetime import date, timedelta
 
 import pytest
@@ -90,3 +91,12 @@ def test_the_graph_tools_name_the_observations_that_have_ended(scope, serve):
     for reply in (*replies, server.call("open_nodes", names=["Alice"])):
         assert reply["notice"] == 'No longer true, as their date has passed: "On vacation".'
     assert "notice" not in server.call("open_nodes", names=["Bob"])
+
+
+@pytest.mark.parametrize("style", ["jsonl", "json", "markdown"])
+def test_an_export_that_cannot_hold_an_end_leaves_out_what_has_ended(tmp_path, style):
+    records = [{"fact": "On trial", "until": "2020-01-01"}, {"fact": "On the team plan", "until": "2999-01-01"}]
+    run("import", "-", input="\n".join(json.dumps(record | {"entity": "Robin"}) for record in records))
+    exported = run("export", "--format", style).stdout
+
+    assert ("On trial" in exported, "On the team plan" in exported) == (False, True)
