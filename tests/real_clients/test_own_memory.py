@@ -29,7 +29,7 @@ def own_folder(user, request):
 def test_what_claude_code_writes_in_its_own_folder_reaches_codex_on_another_machine(user, desktop, tmp_path):
     user.run("git", "init", "--bare", hub := tmp_path / "hub.git")
     for machine in (user, desktop):
-        machine.install("--per-project", "--follow")
+        machine.install("--follow")
         machine.run("gitmem", "remote", "add", "origin", hub, "--all")
 
     def write(request):

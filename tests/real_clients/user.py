@@ -47,7 +47,7 @@ class User:
         return log.read_text()
 
     def install(self, *flags):
-        return self.run("gitmem", "install", self.client.name, *(flags or ["--per-project"]))
+        return self.run("gitmem", "install", self.client.name, *flags)
 
     def ask(self, prompt, *steps, within=None, flags=()):
         """Run the client on one prompt, and return the requests that the model got."""
