@@ -4,6 +4,7 @@ import sqlite3
 import time
 from collections.abc import Callable, Iterable
 from contextlib import closing, suppress
+from pathlib import Path
 from typing import TypeVar
 
 from gitmem.git.objects import object_id
@@ -11,12 +12,18 @@ from gitmem.git.repository import Repository
 
 T = TypeVar("T")
 
+_FILE = "sessions.sqlite"
 _SCHEMA = "CREATE TABLE IF NOT EXISTS given (session, item, time, PRIMARY KEY (session, item)) WITHOUT ROWID"
 _BUSY_SECONDS = 2
 _KEPT_SECONDS = 30 * 24 * 3600
 # A client runs the hooks of two installs at once or in turn, and gives each at most this long.
 _SAME_EVENT_SECONDS = 10
 _DUE = "briefing due"
+
+
+def session_files(repo: Repository) -> list[Path]:
+    """List the database and any journal of it. A purge deletes them, as a fact's id is a hash of its text."""
+    return list(repo.own_folder.glob(f"{_FILE}*"))
 
 
 class Session:
@@ -27,7 +34,7 @@ class Session:
     """
 
     def __init__(self, repo: Repository, key: str) -> None:
-        self._path = repo.own_folder / "sessions.sqlite"
+        self._path = repo.own_folder / _FILE
         self._key = key and object_id("blob", key.encode(errors="replace"))
 
     def begin(self, event: str, is_new_context: bool) -> bool:

@@ -1,5 +1,6 @@
 """The command that removes something from all of history."""
 
+import os
 import sys
 from typing import TYPE_CHECKING
 
@@ -25,8 +26,8 @@ def purge(shell: Shell, entity: str | None, text: str | None, yes: bool, dry_run
     """Remove an entity or a text from all of history. This cannot be undone.
 
     A text goes from every scope, unless --scope names one. An entity goes from the current scope and from those
-    that it was forked or copied to. It fails if a file of the store still holds the text. Afterwards, run
-    `gitmem push --purged`, and rotate any secret.
+    that it was forked or copied to; a namesake elsewhere is named, and stays. Imports leave it out from then on. It
+    fails if a file of the store still holds the text. Afterwards, run `gitmem push --purged`, and rotate any secret.
 
     Examples:
       gitmem purge --entity "Old client" --dry-run
@@ -54,6 +55,8 @@ def purge(shell: Shell, entity: str | None, text: str | None, yes: bool, dry_run
     else:
         advice = "" if yes else " With --yes, all that lies outside history would be dropped."
         say(f"No commit holds that.{advice}")
+    for remark in purging.describe_namesakes(request):
+        say(one_line(remark))
     if dry_run or not store.scopes() or not (found or yes):
         return
     if not yes:
@@ -86,7 +89,8 @@ def _tell_of_other_copies(store: Store, found: "list[Extent]", is_text: bool) ->
     if carriers:
         say(f"{', '.join(carriers)} may still have it: run `gitmem push --purged`, then `pull --purged` elsewhere.")
     records = (held.load(store, store.scope(extent.scope)) for extent in found)
-    for source in sorted({source.path for one in records for source in one.sources.values()}):
-        say(one_line(f"If it came from {source}, take it out there too, or a later import may bring it back."))
+    sources = {source.path for one in records for source in one.sources.values()}
+    for source in sorted(filter(os.path.exists, sources)):
+        say(one_line(f"If it came from {source}, take it out there too. Imports on this machine leave it out."))
     if found and is_text:
         say("If it was a secret, rotate it: backups and other people's copies are out of reach.")

@@ -8,13 +8,14 @@ from itertools import chain, count
 
 from gitmem.model.doubt.citations import Citation
 from gitmem.model.entity import Entity, Fact, Property, Relation
-from gitmem.model.facts import FACT_TYPE, name_for
+from gitmem.model.facts import FACT_TYPE, fact_id, name_for
 from gitmem.model.markdown import entity_file, links
 from gitmem.model.merge.entities import MergeDecision
 from gitmem.model.paths import beside, name_from_path, safe_name
 from gitmem.model.text import PURGED_MARK, encoding_of, fold, nfc, nfd, one_line, to_json
 
 SHORTEST_TEXT = 4  # characters: anything shorter would match all over
+WHITE_SPACE = r"(?:\n(?:> ?)++|\s|\\[nrt])+"  # also as a quotation is wrapped, and as a subject spells it
 
 _NEVER = "(?!)"
 _DECISION = re.compile(r"(?<=^Gitmem-Report: ).*", re.MULTILINE)
@@ -34,6 +35,9 @@ class Target:
     reused: set[str] = field(default_factory=set)
     doomed: set[str] = field(default_factory=set)
     spared: set[str] = field(default_factory=set)
+    held: set[str] = field(default_factory=set)  # the facts, lines and paragraphs that the purged entities have had
+    # For each entity that a purged one was merged into, the purged one's facts and lines.
+    absorbed: dict[str, set[str]] = field(default_factory=dict)
 
 
 class Eraser:
@@ -42,8 +46,8 @@ class Eraser:
     def __init__(self, target: Target) -> None:
         self.texts = sorted(target.texts, key=len, reverse=True)
         self.renamed: dict[str, str] = {}
-        # For each entity that a purged one was merged into, the purged one's facts and lines.
-        self.absorbed: dict[str, set[str]] = {}
+        self.absorbed = target.absorbed
+        self._new_ids: dict[str, str] = {}  # of the facts that it has changed; empty for one that is gone
         self._names = target.names
         self._text = re.compile("|".join(map(_pattern, self.texts)) or _NEVER, re.IGNORECASE)
         self._in_path = re.compile("|".join(_pattern(text, "-") for text in self.texts) or _NEVER, re.IGNORECASE)
@@ -92,7 +96,7 @@ class Eraser:
             lines = (line for line in entity.note.split("\n") if not line.strip() or line.strip() not in taken_in)
             facts = tuple(fact for fact in entity.facts if fact.text not in taken_in)
             entity = replace(entity, note="\n".join(lines), facts=facts)
-        kept = []
+        kept, new_name = [], self.name(entity.name)
         for old in entity.facts:
             new = self.fact(old)
             # A fact's own entity is named by its opening words, which may end in the middle of the text.
@@ -100,6 +104,10 @@ class Eraser:
                 self._rename(entity.name, old.text, new.text)
             if new.text != PURGED_MARK or old.text == PURGED_MARK:
                 kept.append(new)
+            if (name := self.renamed.get(entity.name, new_name)) != entity.name or new.text != old.text:
+                self._new_ids[fact_id(entity.name, old.text)] = (
+                    "" if new.text == PURGED_MARK else fact_id(name, new.text)
+                )
         relations = [r for r in entity.relations if r.target not in self._unique]
         erased = replace(
             entity,
@@ -115,7 +123,13 @@ class Eraser:
         emptied = not erased.relations and ((entity.placeholder and entity.relations) or (only_held_facts and not kept))
         return None if emptied else erased
 
+    def drop(self, entity: Entity) -> None:
+        """Note that these facts are gone, so that no guess keeps the id of one, which is a hash of its text."""
+        self._new_ids.update((fact_id(entity.name, fact.text), "") for fact in entity.facts)
+
     def fact(self, fact: Fact) -> Fact:
+        if fact.replaces in self._new_ids:
+            fact = fact._replace(replaces=self._new_ids[fact.replaces])
         if not any(self.text(part) != part for part in fact.writings if part):
             return fact
         marks = tuple(mark for mark in fact.unknown_marks if self.text(mark) == mark)
@@ -177,7 +191,7 @@ def _pattern(text: str, stand_in: str = "") -> str:
 
     def spellings(character: str) -> str:
         if character.isspace():
-            return rf"(?:\s|\\[nrt]|{stand_in})+" if stand_in else r"(?:\s|\\[nrt])+"
+            return rf"(?:\s|\\[nrt]|{stand_in})+" if stand_in else WHITE_SPACE
         forms = {character, one_line(character), to_json(character)[1:-1]}
         if stand_in and safe_name(f"a{character}a") != f"a{character}a":
             forms.add(stand_in)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from gitmem.git import commits
 from gitmem.git.repository import Repository
 from gitmem.git.trees import Difference
-from gitmem.memory.purge.erase import SHORTEST_TEXT, Eraser, Target, removed_from
+from gitmem.memory.purge.erase import SHORTEST_TEXT, Eraser, Target, quotable_texts, removed_from
 from gitmem.memory.purge.rewrite import entity_in
 from gitmem.model.entity import Entity
 from gitmem.model.facts import FACT_TYPE
@@ -20,6 +20,7 @@ class InferredPurge:
         self._repo = repo
         self._texts: set[str] = set()
         self._gone: dict[str, set[str]] = {}  # each entity that went, with its blobs
+        self._lost: dict[str, set[str]] = {}  # the facts and lines that went whole from each entity that stayed
         seen: set[Difference] = set()
         said: set[str] = set()
         both = [(repo.commit(old), repo.commit(new)) for old, new in pairs]
@@ -34,6 +35,7 @@ class InferredPurge:
         if commits.ENTITY in kinds:
             self.target.names = set(self._gone)
             self.target.doomed = {blob for blobs in self._gone.values() for blob in blobs}
+            self.target.absorbed = {name: texts for name, texts in self._lost.items() if texts}
             self._find_namesakes([new for _, new in both])
 
     def _compare(self, differences: list[Difference]) -> None:
@@ -48,6 +50,7 @@ class InferredPurge:
                     self.renamed[before.name] = after.name
             if before and after:
                 self._learn_texts(before, after)
+                self._lost.setdefault(before.name, set()).update(_lost_whole(before, after))
             elif before and was and path not in self.paths and not before.placeholder:
                 self._gone.setdefault(before.name, set()).add(was.id)
                 if before.type == FACT_TYPE and len(before.facts) == 1:
@@ -79,6 +82,11 @@ class InferredPurge:
                 if blob and entity and entity.name in self._gone and not entity.placeholder:
                     self.target.reused.add(entity.name)
                     self.target.spared.add(blob.id)
+
+
+def _lost_whole(old: Entity, new: Entity) -> set[str]:
+    was, now = (set(quotable_texts(one)) for one in (old, new))
+    return {text for text in was - now if not any(removed_from(text, came) for came in now - was)}
 
 
 def _erasable_texts(entity: Entity) -> set[str]:

@@ -21,7 +21,8 @@ class PurgedTexts:
         self._by_opening = defaultdict[str, set[str]](set)
         self._latest = Entity("")
 
-    def add(self, version: Entity) -> None:
+    def add(self, version: Entity) -> Entity:
+        """Add a version, and return what it has that the one before lacked."""
         _, new = without_shared_facts(self._latest, version)
         new = replace(new, note="") if new.note == self._latest.note else new
         self._latest = version
@@ -30,6 +31,7 @@ class PurgedTexts:
             for spelled in map(str.lower, in_messages(text)):
                 self._by_word[max(_WORD.findall(spelled), key=len, default="")].add(text)
                 self._by_opening[spelled[:SHORTEST_TEXT]].add(text)
+        return new
 
     def quoted_in(self, message: str) -> set[str]:
         """Return the purged entity's texts that the message may hold, whole or cut short."""

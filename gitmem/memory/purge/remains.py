@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from gitmem.disk.files import patiently
@@ -17,11 +18,13 @@ _CHUNK = 1 << 20
 _MOST_NAMED = 20
 # These have ids, times and the store's own path, in which a short text can occur by chance.
 _ONLY_IDS = re.compile(r"\.git/(logs/refs/heads/gitmem/|refs/|worktrees/[^/]+/gitdir$|gitmem/state/folders/)")
+# These have hashes, and the paths, addresses and names that this machine still uses.
+_RECORDS = re.compile(r"\.git/(gitmem/(state/.*|remotes)\.json|config)$")
 _ABOUT_OLD = "Close any program that has an old file open, check its permissions, and delete it."
 _ABOUT_OWN = "Take the text out of your own files, or move them away, and purge again with --yes."
 _ABOUT_GIT = (
-    "Delete no other file under .git: look for the text in `gitmem remote list`, `gitmem config list` and the commits' "
-    "authors, which a purge leaves. A short text can also match there by chance."
+    "Delete no other file under .git: look for the text in the commits' authors and in the names of branches and tags. "
+    "A short text can also match there by chance."
 )
 
 
@@ -32,12 +35,13 @@ class Incomplete(StoreError):
 def check_gone(store: Store, target: Target, scopes: Collection[str], undeleted: Collection[Path]) -> list[Path]:
     """Raise if an old file is still there, or if the store still holds a purged text. Else return the files to mention.
 
-    Those name a purged entity, belong to a scope that was spared, or hold nothing but ids and the store's own names.
+    Those name a purged entity, belong to a scope that was spared, or are records of ids and of names that are in use.
     """
     found = remaining_copies(store, target)
     lagging = {path for name in scopes for path in _lagging_files(store.scope(name))}
     old = sorted({*undeleted, *lagging.intersection(found)})
     holding = [path for path in found if target.texts and path not in old and not _may_stay(store, scopes, path)]
+    holding = [path for path in holding if not _only_names_a_scope(store, target, path)]
     if not (old or holding):
         return found
     lines = [f"This old file could not be replaced or deleted: {path}" for path in old]
@@ -54,18 +58,20 @@ def remaining_copies(store: Store, target: Target) -> list[Path]:
     """Find the files of the store that hold a purged text in their bytes, or the target in their name or their text."""
     names = (name for name in target.names - target.reused if len(name) >= SHORTEST_TEXT)
     eraser, spellings = Eraser(Target([*target.texts, *names])), _spellings(target.texts)
+    scopes = store.scopes()
     internal = (store.repo.git_dir / "objects", store.repo.own_folder)
 
     def reads_as_target(path: Path) -> bool:
         if path.name == "index" or any(map(path.is_relative_to, internal)):
             return False
         content = path.read_bytes() if _is_file(path) and path.stat().st_size <= limits.FILE_BYTES else b""
-        file = path.relative_to(store.root).as_posix(), content
+        first, *rest = path.relative_to(store.root).parts
+        file = "/".join(rest if first in scopes else [first, *rest]), content
         return eraser.file(*file, None) != file
 
     found: list[Path] = []
     with store.in_use():
-        for name in store.scopes():
+        for name in scopes:
             store.scope(name).cache.close()  # on POSIX, reading its file here would drop SQLite's locks on it
         for path in _files(store, found.append):
             try:
@@ -87,7 +93,21 @@ def _may_stay(store: Store, scopes: Collection[str], path: Path) -> bool:
     repo, spared = store.repo, [name for name in store.scopes() if name not in scopes]
     places = [place / name for place in (store.root, repo.cache_folder, repo.git_dir / "worktrees") for name in spared]
     places += [repo.git_dir / "objects"] if spared else []
-    return any(map(path.is_relative_to, places)) or bool(_ONLY_IDS.match(path.relative_to(store.root).as_posix()))
+    inner = path.relative_to(store.root).as_posix()
+    return any(map(path.is_relative_to, places)) or bool(_ONLY_IDS.match(inner) or _RECORDS.match(inner))
+
+
+def _only_names_a_scope(store: Store, target: Target, path: Path) -> bool:
+    """Say whether this is a small file of git's that has the text only within the name of a scope, which stays."""
+    if ".git" not in path.relative_to(store.root).parts:
+        return False
+    with suppress(OSError, UnicodeError):
+        if path.stat().st_size <= _CHUNK:
+            rest = f"{path.relative_to(store.root).as_posix()}\n{path.read_text(encoding='utf-8')}"
+            for name in sorted(store.scopes(), key=len, reverse=True):
+                rest = re.sub(rf"(?<=/){re.escape(name)}(?=[/\s])|^{re.escape(name)}(?=/)", "", rest)
+            return Eraser(target).name(rest) == rest
+    return False
 
 
 def _files(store: Store, on_unreadable: Callable[[Path], None]) -> Iterator[Path]:

@@ -16,7 +16,7 @@ from gitmem.memory.purge.erase import Eraser, Target, quotable_texts
 from gitmem.memory.purge.quotes import PurgedTexts
 from gitmem.memory.purge.versions import VersionEraser
 from gitmem.model import manifest
-from gitmem.model.entity import Entity
+from gitmem.model.entity import Entity, Fact
 from gitmem.model.markdown import entity_file
 from gitmem.model.merge.pairing import all_names
 from gitmem.model.paths import is_entity_path
@@ -31,7 +31,7 @@ class _Version(NamedTuple):
 
     path: str
     blob: Blob | None
-    is_purged_entity: bool = False
+    held_purged_entity: bool = False
 
 
 class Rewriter:
@@ -40,6 +40,7 @@ class Rewriter:
     def __init__(self, repo: Repository, target: Target, save: Callable[[NewObjects], None] | None = None) -> None:
         self.target = deepcopy(target)
         self.eraser = Eraser(self.target)
+        self._aim = target
         self.replaced: dict[str, str] = {}
         self.kept: set[str] = set()
         self.altered: set[str] = set()  # the commits that themselves held something, not just a new parent
@@ -58,6 +59,15 @@ class Rewriter:
 
     def __contains__(self, commit: object) -> bool:
         return commit in self.replaced or commit in self.kept
+
+    def aim_at(self, target: Target) -> None:
+        """Purge another target from the commits that have yet to be rewritten."""
+        if target is not self._aim:
+            self._aim, self.target, renamed = target, deepcopy(target), self.eraser.renamed
+            self.eraser = Eraser(self.target)
+            self.eraser.renamed = renamed
+            self._versions.clear()
+            self._erasers.clear()
 
     def rewrite(self, tip: str) -> str:
         for commit in commits.in_order([tip], self._repo.commit, self):
@@ -82,7 +92,7 @@ class Rewriter:
                 if blob:
                     version = self._version(path, blob, base if was is None else None)
                     changes[version.path] = version.blob if changes is come else None
-                    if version.is_purged_entity:
+                    if version.held_purged_entity:
                         purged.add(path)
                     if version[:2] != (path, blob):
                         self.altered.add(commit.id)
@@ -143,7 +153,7 @@ class Rewriter:
             return _Version(path, blob)
         data, entity = self._read(blob.id), self._entity(path, blob)
         if entity and self._is_doomed(entity, blob):
-            self._purged[path].add(entity)
+            self.eraser.drop(self._purged[path].add(entity))
             version = _Version(self.paths.setdefault(path, path), None, True)
         elif erased := self._erasers[path].erase(entity) if entity else self.eraser.file(path, data, None):
             place, content = erased
@@ -151,7 +161,11 @@ class Rewriter:
                 return _Version(path, blob)
             if place != path and self.paths.get(path, path) == path:
                 self.paths[path] = self._free(place, tree)
-            version = _Version(self.paths.setdefault(path, path), Blob(self._waiting.add("blob", content), blob.mode))
+            taken_in = self.eraser.absorbed.get(entity.name) if entity else None
+            if taken_in:
+                self._purged[path].add(Entity("", facts=tuple(map(Fact, sorted(taken_in)))))
+            new = Blob(self._waiting.add("blob", content), blob.mode)
+            version = _Version(self.paths.setdefault(path, path), new, bool(taken_in))
             self._waiting_bytes += len(content)
         else:
             version = _Version(self.paths.setdefault(path, path), None)

@@ -1,6 +1,7 @@
 """Removing an entity or a text from all history. A purge is the only change that cannot be undone."""
 
-from collections.abc import Callable, Iterator, Mapping
+import shlex
+from collections.abc import Callable, Container, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,18 +12,20 @@ from gitmem.disk.batch import Batch
 from gitmem.errors import BadInput, NotFound, Refused
 from gitmem.git import compaction
 from gitmem.git.commits import in_order
-from gitmem.git.objects import NewObjects, object_id
+from gitmem.git.objects import NewObjects
 from gitmem.git.reflog import COMMITTED, FETCHED, NO_COMMIT, Move
 from gitmem.git.refs import CHECKPOINTS, SCOPES, branch
-from gitmem.memory.purge.erase import SHORTEST_TEXT, Target
+from gitmem.memory.purge.erase import SHORTEST_TEXT, Eraser, Target
 from gitmem.memory.purge.infer import InferredPurge
+from gitmem.memory.purge.kept_out import keep_out
+from gitmem.memory.purge.lineage import Key, Lineage
+from gitmem.memory.purge.records import forget_old_paths, rebase_imports
 from gitmem.memory.purge.remains import check_gone, remaining_copies
-from gitmem.memory.purge.rewrite import Rewriter
+from gitmem.memory.purge.rewrite import Rewriter, entity_in
 from gitmem.memory.scopes import copied
 from gitmem.model import limits
-from gitmem.model.entity import Entity, without_shared_facts
-from gitmem.model.history.log_entry import LogEntry
-from gitmem.model.history.message import MOVE_IN, MOVE_OUT
+from gitmem.model.entity import Entity
+from gitmem.model.history import message
 from gitmem.model.paths import is_ref_name, safe_name
 from gitmem.model.text import PURGED_MARK, quote, quote_all
 from gitmem.store.scope import Scope
@@ -32,8 +35,15 @@ _WAIT_SECONDS = 600  # for a compaction to end
 
 
 class PurgeRequest(NamedTuple):
-    scopes: list[str]
-    target: Target
+    # What goes from each scope. A commit that several share is rewritten as the first of them asks.
+    targets: dict[str, Target]
+    target: Target  # what goes from any other branch
+    namesakes: Mapping[str, list[str]] = {}  # the names that stay in other scopes, as history does not tie them to it
+    is_everywhere: bool = False
+
+    @property
+    def scopes(self) -> list[str]:
+        return list(self.targets)
 
 
 @dataclass
@@ -51,7 +61,8 @@ def request_for_text(store: Store, text: str, scope: Scope | None = None) -> Pur
     limits.check_unicode(text, "text")
     if len(text := text.strip()) < SHORTEST_TEXT or text.lower() in PURGED_MARK:
         raise BadInput("That text could match anywhere.", f"Give at least {SHORTEST_TEXT} telling characters.")
-    return PurgeRequest(_family(store, scope) if scope else store.scopes(), Target([text]))
+    target, scopes = Target([text]), _family(store, scope) if scope else store.scopes()
+    return PurgeRequest(dict.fromkeys(scopes, target), target, is_everywhere=scope is None)
 
 
 def request_for_entity(store: Store, scope: Scope, name: str) -> PurgeRequest:
@@ -67,22 +78,26 @@ def request_for_entity(store: Store, scope: Scope, name: str) -> PurgeRequest:
         raise BadInput(
             f"{quote(name)} is now {quote(new_name)}.", "Purge that entity, or only the old name with --text."
         )
-    others.remove(scope.name)
-    ours = scope.read(lambda view: _texts_ever_held(view, name)) if others else set()
-    copies = [one for one in map(store.scope, others) if ours & one.read(lambda view: _texts_ever_held(view, name))]
-    if scope.read(lambda view: any(entry.message.op == MOVE_OUT for entry in view.history.log(name))):
-        copies = [one for one in copies if not one.read(lambda view: _keeps_moved(view, name))]
-    request = PurgeRequest(sorted({member for one in (scope, *copies) for member in _family(store, one)}), Target())
-    for member in request.scopes:
-        store.scope(member).read(lambda view: _add_names(view, name, request.target))
-    return request
+    lineage = Lineage(store, [name])
+    start = scope.read(lambda view: _versions_called(view, lineage, name))
+    targets = lineage.targets(start)
+    return _request(store, targets, [scope.name], targets[scope.name])
+
+
+def describe_namesakes(request: PurgeRequest) -> list[str]:
+    return [
+        f"{quote(name)} in {scope} stays, as it is another entity or was moved there. "
+        f"To purge it too: gitmem purge {shlex.join(['--entity', name, '--scope', scope])}"
+        for scope, names in request.namesakes.items()
+        for name in names
+    ]
 
 
 def purge_extents(store: Store, request: PurgeRequest) -> list[Extent]:
     """Work out, for each scope that the purge would change, how much would change."""
     found = []
-    for name in request.scopes:
-        rewriter = Rewriter(store.repo, request.target)
+    for name, target in request.targets.items():
+        rewriter = Rewriter(store.repo, target)
         with store.in_use():
             rewriter.rewrite(store.scope(name).tip or "")
         if rewriter.replaced:
@@ -95,8 +110,8 @@ def purge_history(store: Store, request: PurgeRequest) -> list[Path]:
     for name in request.scopes:
         store.scope(name).check_idle()
     with _purging(store) as batch:
-        undeleted = _replace_history(store, _saving_rewriter(store, request.target, batch), request.scopes, batch)
-    return check_gone(store, request.target, request.scopes, undeleted)
+        undeleted = _replace_history(store, _saving_rewriter(store, request.target, batch), request, batch)
+    return _outside_namesakes(store, request, check_gone(store, request.target, request.scopes, undeleted))
 
 
 def adopt_purge(
@@ -105,8 +120,8 @@ def adopt_purge(
     ours: Mapping[str, str],
     theirs: Mapping[str, str],
     tips: Mapping[str, str],
-) -> tuple[list[Path], int]:
-    """Follow a purge that one side has made. Return the files that still hold it, and how many further commits lost it.
+) -> tuple[list[str], int]:
+    """Follow a purge that one side has made. Return remarks on what stays, and how many further commits lost it.
 
     `ours` and `theirs` map each side's outdated commits to their replacements, and `admit` stores a remote's objects.
     Each ref in `tips` is set to that commit of the remote's, as it is without what was purged.
@@ -118,17 +133,63 @@ def adopt_purge(
     with _purging(store) as batch:
         admit(batch)
         learned = InferredPurge(store.repo, [*theirs.items(), *ours.items()])
+        request = _request_as_learned(store, learned.target, scopes, {**theirs, **ours})
         rewriter = _saving_rewriter(store, learned.target, batch)
         rewriter.replaced.update({**theirs, **ours})
         rewriter.paths.update(learned.paths)
         rewriter.eraser.renamed.update(learned.renamed)
         # The side that has purged keeps every commit, with whatever has been written there since.
-        here = filter(None, (store.scope(name).tip for name in store.scopes() if name not in scopes))
+        here = filter(None, (store.scope(name).tip for name in store.scopes() if name not in request.targets))
         settled = [*(here if theirs else tips.values()), *ours.values(), *theirs.values()]
         rewriter.kept.update(commit.id for commit in in_order(settled, store.repo.commit))
-        also = {ref: rewriter.rewrite(tip) for ref, tip in tips.items()}
-        undeleted = _replace_history(store, rewriter, scopes, batch, also)
-    return sorted({*undeleted, *remaining_copies(store, learned.target)}), len(rewriter.altered)
+        also = {}
+        for ref, tip in tips.items():
+            is_untouched = learned.target.names and theirs and not _comes_of(store, tip, theirs)
+            rewriter.aim_at(Target() if is_untouched else learned.target)
+            also[ref] = rewriter.rewrite(tip)
+        undeleted = _replace_history(store, rewriter, request, batch, also)
+    remaining = {*undeleted, *_outside_namesakes(store, request, remaining_copies(store, learned.target))}
+    return [*describe_namesakes(request), *(f"It is still in {path}" for path in sorted(remaining))], len(
+        rewriter.altered
+    )
+
+
+def _request(store: Store, targets: dict[str, Target], first: list[str], target: Target) -> PurgeRequest:
+    """Purge these scopes, then those that have a copy, and then the forks of any, whose commits need new parents."""
+    holding = [*first, *(name for name, one in targets.items() if one.doomed or one.absorbed)]
+    scopes = dict.fromkeys([*holding, *(fork for name in holding for fork in _family(store, store.scope(name)))])
+    own = targets[first[0]].spared if first else set()  # these are no other scope's, though its forks have them too
+    others = {name: sorted(one.reused - one.absorbed.keys()) for name, one in targets.items() if one.spared - own}
+    namesakes = {name: names for name, names in others.items() if names}
+    return PurgeRequest({name: targets[name] for name in scopes}, target, namesakes)
+
+
+def _request_as_learned(store: Store, learned: Target, scopes: list[str], replaced: Mapping[str, str]) -> PurgeRequest:
+    """Describe another machine's purge for these scopes. It took the versions that the new commits lack."""
+    if not learned.names:
+        return PurgeRequest(dict.fromkeys(scopes, learned), learned)
+    repo, lineage = store.repo, Lineage(store, learned.names)
+    versions = ((key, one) for key, one in lineage.versions.items() if key.name in learned.names)
+    start = [
+        key
+        for key, one in versions
+        if key.commit in replaced and not repo.trees.find(repo.tree_of(replaced[key.commit]), one.path)
+    ]
+    targets = lineage.targets(start)
+    for name in scopes:
+        targets[name].texts = learned.texts
+        targets[name].absorbed = learned.absorbed | targets[name].absorbed
+    return _request(store, targets, scopes if learned.texts else [], learned)
+
+
+def _comes_of(store: Store, tip: str, old: Container[str]) -> bool:
+    """Say whether a history that has just arrived has, or has copied, one of these commits with something to purge."""
+    commits = in_order([tip], store.repo.commit)
+    return any(commit.id in old or message.parse(commit.message).copied in old for commit in commits)
+
+
+def _outside_namesakes(store: Store, request: PurgeRequest, paths: list[Path]) -> list[Path]:
+    return [path for path in paths if path.relative_to(store.root).parts[0] not in request.namesakes]
 
 
 @contextmanager
@@ -153,24 +214,40 @@ def _saving_rewriter(store: Store, target: Target, batch: Batch) -> Rewriter:
 
 
 def _replace_history(
-    store: Store, rewriter: Rewriter, scopes: list[str], batch: Batch, also: Mapping[str, str] = {}
+    store: Store, rewriter: Rewriter, request: PurgeRequest, batch: Batch, also: Mapping[str, str] = {}
 ) -> list[Path]:
     """Rewrite these scopes, set the refs in `also`, and drop all else. Return the files that could not be deleted.
 
     Most of the work precedes the lock.
     """
-    tips = _new_refs(store, rewriter, scopes) | dict(also)
+    scopes, tips = request.scopes, _new_refs(store, rewriter, request) | dict(also)
     early = compaction.reachable(store.repo, filter(None, tips.values()))
     pack = compaction.write(store.repo, early, marked_until=batch)
     with store.locked(purpose="purge"):
         for scope in map(store.scope, scopes):
             scope.check_idle()
             scope.commit_edits()
-        moved, before = _new_refs(store, rewriter, scopes) | dict(also), store.repo.refs.all()
+        moved, before = _new_refs(store, rewriter, request) | dict(also), store.repo.refs.all()
         refs = {ref: [before.get(ref), new] for ref, new in moved.items() if new != before.get(ref)}
         logs = {name: _rewritten_log(store, name, rewriter) for name in scopes}
+        keep_out(store, request.targets, request.is_everywhere)
+        forget_old_paths(store, eraser := Eraser(request.target))
+        for name in scopes:
+            rebase_imports(store, name, eraser, _erased_entities(store, rewriter, before[branch(name)]))
         store.purge_journal.begin(refs, logs)
         return store.purge_journal.finish(early, pack)
+
+
+def _erased_entities(store: Store, rewriter: Rewriter, tip: str) -> Iterator[tuple[Entity, Entity]]:
+    """Yield each entity that the purge has changed and not removed, as it was at this commit and as it is now."""
+    repo = store.repo
+    tree = repo.tree_of(rewriter.replaced.get(tip, tip))
+    for path, was, _ in repo.trees.diff(repo.tree_of(tip), tree):
+        new_path = rewriter.paths.get(path, path)
+        old = entity_in(repo.objects.read, path, was)
+        new = entity_in(repo.objects.read, new_path, repo.trees.find(tree, new_path))
+        if old and new:
+            yield old, new
 
 
 def _rewritten_log(store: Store, scope: str, rewriter: Rewriter) -> list[Move]:
@@ -185,9 +262,13 @@ def _rewritten_log(store: Store, scope: str, rewriter: Rewriter) -> list[Move]:
     return moves
 
 
-def _new_refs(store: Store, rewriter: Rewriter, scopes: list[str]) -> dict[str, str | None]:
-    """Rewrite these scopes, and return every ref with its value afterwards."""
+def _new_refs(store: Store, rewriter: Rewriter, request: PurgeRequest) -> dict[str, str | None]:
+    """Rewrite the scopes, and return every ref with its value afterwards."""
     repo = store.repo
+    for scope, purged in request.targets.items():
+        rewriter.aim_at(purged)
+        rewriter.rewrite(store.scope(scope).tip or "")
+    spared = [store.scope(name) for name in store.scopes() if name not in request.targets]
     moved: dict[str, str | None] = {}
     for ref, target in repo.refs.all().items():
         moved[ref] = target
@@ -196,8 +277,11 @@ def _new_refs(store: Store, rewriter: Rewriter, scopes: list[str]) -> dict[str, 
         is_ours = ref.startswith((SCOPES, CHECKPOINTS, "refs/remotes/")) and "/gitmem/" in ref
         is_ours = is_ours and is_ref_name(owner)  # a stray copy of a branch would keep the old history alive
         commit = repo.peeled(target)
-        if (is_ours and owner not in scopes) or repo.objects.kind(commit) != "commit":
+        if (is_ours and owner not in request.targets) or repo.objects.kind(commit) != "commit":
             continue
+        if commit not in rewriter and any(scope.has(commit) for scope in spared):  # a person's own tag or branch there
+            continue
+        rewriter.aim_at(request.targets.get(owner, request.target) if is_ours else request.target)
         new = rewriter.rewrite(commit)
         note = repo.objects.read(target).decode(errors="replace") if target != commit else ""
         if new != commit or rewriter.eraser.message(note) != note:
@@ -219,37 +303,7 @@ def _renamed_to(view: View, name: str) -> str | None:
     return next((one.new for one in view.history.renames_in(view.history.log(name, 1)[0]) if one.old == name), None)
 
 
-def _keeps_moved(view: View, name: str) -> bool:
-    """Say whether the entity was moved into this scope, and has not been moved on."""
-    moves = [entry.message.op for entry in view.history.log(name) if entry.message.op in (MOVE_IN, MOVE_OUT)]
-    return MOVE_IN in moves and bool(view.present.get(name) or moves[0] == MOVE_IN)
-
-
-def _versions(view: View, name: str) -> Iterator[tuple[LogEntry, Entity]]:
-    for entry in view.history.log(name):
-        if entity := view.snapshot(entry.commit).get(name):
-            yield entry, entity
-
-
-def _texts_ever_held(view: View, name: str) -> set[str]:
-    texts, later = set(), Entity(name)
-    for _, entity in _versions(view, name):
-        texts |= {entity.note, *(fact.text for fact in without_shared_facts(entity, later)[0].facts)}
-        later = entity
-    return texts - {""}
-
-
-def _add_names(view: View, name: str, target: Target) -> None:
-    # In a fork it may have been renamed since.
-    for latest in [name] if view.present.get(name) else [name, *view.graph.renamed_from(name)]:
-        for old in view.history.names_of(latest):
-            versions = [
-                (object_id("blob", entity.stored), view.name_now(old, entry) == latest)
-                for entry, entity in _versions(view, old)
-            ]
-            if old == name or any(is_the_one for _, is_the_one in versions):
-                target.names.add(old)
-                for blob, is_the_one in versions:
-                    if not is_the_one:
-                        target.reused.add(old)
-                    (target.doomed if is_the_one else target.spared).add(blob)
+def _versions_called(view: View, lineage: Lineage, name: str) -> list[Key]:
+    """List the versions in this scope that bear the name, but for those of an entity that was renamed since."""
+    own = ((key, one) for key, one in lineage.versions.items() if key.name == name and view.scope in one.scopes)
+    return [key for key, version in own if view.name_now(name, version.entry) == name]

@@ -208,7 +208,7 @@ class _Fetched:
                 warnings.append("The remote still has the old one. Replace it with `gitmem push --purged`.")
             if undone:
                 warnings.append("That history lacks a purge that was made here. Run yours again.")
-        exchange.results[names[0]].warnings += [f"It is still in {path}" for path in remaining]
+        exchange.results[names[0]].warnings += remaining
 
     def _take(self, scope: Scope, result: Synced) -> None:
         if arrival := self._arrivals.get(scope.name):

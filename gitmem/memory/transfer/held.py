@@ -3,14 +3,13 @@
 A path means something only on this machine, so the record is kept here and not in git. It has hashes, and no text.
 """
 
-import hashlib
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from gitmem.errors import StoreError
 from gitmem.memory.transfer.sources import Source
-from gitmem.model.merge.outline import Outline
+from gitmem.model.merge.outline import Outline, name_hash
 from gitmem.store.scope import Scope
 from gitmem.store.state import StateFile
 from gitmem.store.store import Store
@@ -56,7 +55,7 @@ class Holdings:
 
 
 def key_of(text: str | Path) -> str:
-    return hashlib.sha256(str(text).encode(errors="replace")).hexdigest()[:12]
+    return name_hash(str(text))
 
 
 def load(store: Store, scope: Scope) -> Holdings:

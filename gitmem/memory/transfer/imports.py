@@ -2,7 +2,8 @@
 
 import hashlib
 import re
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,8 +12,9 @@ from gitmem.formats.contents import Part
 from gitmem.memory.facts import is_ruled_out, own_name
 from gitmem.memory.transfer import held
 from gitmem.memory.transfer.note_merge import RETYPED, NoteMerge
+from gitmem.memory.transfer.purged import PurgeScreen
 from gitmem.memory.transfer.screening import leave_out_credentials, leave_out_exported_pages
-from gitmem.memory.transfer.sources import Source, read_path
+from gitmem.memory.transfer.sources import Source, label_of, read_path
 from gitmem.model.entity import UNKNOWN_TYPE, Entity
 from gitmem.model.facts import FACT_TYPE
 from gitmem.model.history.changes import Change
@@ -69,12 +71,14 @@ def import_source(
 
     def write(target: Scope) -> Outcome[list[str]]:
         def change(draft: Draft) -> list[str]:
-            said = [remark for part in targets[target.name] for remark in _add(draft, source.name, part)]
+            said = [remark for part in parts for remark in _add(draft, screen.name(source.name), part)]
             if draft.is_changed and not is_followed:
                 draft.note_import(targets[target.name][0].digest())
-            return remarks.get(target.name, []) + said
+            return remarks.get(target.name, []) + screen.remarks + said
 
-        return target.write("import", options, change)
+        with _screening(store, target, options) as screen:
+            parts = list(map(screen.part, targets[target.name]))
+            return target.write("import", options, change)
 
     return [(target, write(target)) for target in map(store.scope, targets)]
 
@@ -95,7 +99,7 @@ def import_once(store: Store, scope: Scope, options: WriteOptions, path: Path) -
     if not scope.read(lambda view: _is_due(view.present.manifest(), digest, scope, path)):
         return None  # as at every later start, which so takes no lock
 
-    with store.in_use(), store.locked():  # another server may have been first
+    with _screening(store, scope, options) as screen:  # another server may have been first
         if not scope.read(lambda view: _is_due(view.present.manifest(), digest, scope, path)):
             return None
         deleted = scope.read(
@@ -109,13 +113,14 @@ def import_once(store: Store, scope: Scope, options: WriteOptions, path: Path) -
 
         def change(draft: Draft) -> list[str]:
             draft.note_import(digest)
-            return _add(draft, source.name, part)
+            return screen.remarks + _add(draft, screen.name(source.name), rest)
 
         if source.is_notes:
             outcome = _merge_notes(store, scope, options, source, is_first_start=True)
             if source.is_folder:
                 _take_over(store, scope, source, outcome)
         else:
+            rest = screen.part(part)
             outcome = scope.write("import", options, change)
     outcome.value[:0] = [f"Left out, as they were deleted here: {quote_all(sorted(deleted))}"] if deleted else []
     return (source, [(scope, outcome)]) if outcome.commit else None
@@ -137,6 +142,14 @@ def tally(changes: list[Change]) -> str:
     return f"{added}, with {' and '.join(others)}," if others else added
 
 
+@contextmanager
+def _screening(store: Store, scope: Scope, options: WriteOptions) -> Iterator[PurgeScreen]:
+    """Hold the store's lock, unless it is a dry run, and yield what keeps purged things out of the scope."""
+    lock = nullcontext() if options.dry_run else store.locked(purpose=f"import by {options.actor.client}")
+    with store.in_use(), lock:
+        yield PurgeScreen(store, scope)
+
+
 def _merge_notes(
     store: Store,
     scope: Scope,
@@ -152,16 +165,15 @@ def _merge_notes(
 
     def change(draft: Draft) -> list[str]:
         merges.append(NoteMerge(draft, source, holdings, redoes))
-        remarks = merges[-1].run()
+        remarks = screen.remarks + merges[-1].run()
         if is_first_start or (source.is_folder and not is_followed and draft.is_changed):
             draft.note_import(source.contents.parts[None].digest())
         draft.subject = f"Import {shorten(source.name)}"
         return remarks
 
-    with (
-        store.in_use(),
-        nullcontext() if options.dry_run else store.locked(purpose=f"import by {options.actor.client}"),
-    ):
+    with _screening(store, scope, options) as screen:
+        contents = replace(source.contents, parts={None: screen.part(source.contents.parts[None])})
+        source = replace(source, name=screen.name(source.name), contents=contents, label=screen.name(label_of(source)))
         holdings = held.load(store, scope)
         outcome = scope.write("import", options, change)
         if not options.dry_run:
@@ -171,7 +183,7 @@ def _merge_notes(
 
 def _take_over(store: Store, scope: Scope, source: Source, outcome: Outcome[list[str]], dry_run: bool = False) -> None:
     """After a folder's import, copy its attachments and switch the notes toolset on."""
-    attachments = source.contents.parts[None].attachments
+    attachments = PurgeScreen(store, scope).attachments(source.contents.parts[None].attachments)
     if dry_run and attachments:
         outcome.value.append(f"{count(len(attachments), 'attachment')} would be copied but not tracked.")
     if scope.tip and not dry_run:

@@ -34,6 +34,7 @@ class Source:
     is_folder: bool = False
     path: Path | None = None  # resolved; None for standard input
     in_project: Path | None = None  # the same, as it is in any checkout of its project
+    label: str = ""  # takes the place of what `label_of` would make of its path
 
     @property
     def is_notes(self) -> bool:
@@ -73,8 +74,8 @@ def memory_places_in(folder: Path) -> list[Path]:
 def label_of(source: Source) -> str:
     """Return a short name that tells a source of notes from others: its own, or that of its project."""
     folder = (source.path if source.is_folder else source.path.parent) if source.path else Path()
-    if client := _client_of(folder):
-        return client
+    if label := source.label or _client_of(folder):
+        return label
     place = next((place for place in MEMORY_PLACES if folder.as_posix().endswith(f"/{place}")), "")
     return mend_unicode((folder.parents[place.count("/")] if place else folder).name)
 

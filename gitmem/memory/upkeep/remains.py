@@ -38,7 +38,9 @@ def remains_of(store: Store, source: Scope, move: Move) -> Remains:
             )
     except BadInput:
         return remains
-    others = (store.scope(name) for name in request.scopes if name != source.name)
+    others = (
+        store.scope(name) for name, target in request.targets.items() if name != source.name and _has_effect(target)
+    )
     also = [other.name for other in others if other.read(lambda view: _has_held(view, move))]
     return remains._replace(purge=[*purge, "--scope", source.name], also_purged=also)
 
@@ -52,6 +54,10 @@ def _mentioning(view: View, name: str) -> list[str]:
 def _changed_by(view: View, target: Target) -> list[str]:
     eraser, longest = Eraser(target), max(target.texts[0].split(), key=len)
     return sorted({entry.entity for entry in view.search.containing(longest) if eraser.text(entry.text) != entry.text})
+
+
+def _has_effect(target: Target) -> bool:
+    return bool(target.texts or target.doomed or target.absorbed)
 
 
 def _has_held(view: View, move: Move) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
-from gitmem.model.diff import note_lines
+from gitmem.model.diff import hunks, note_lines
 from gitmem.model.entity import Entity, Fact, Property
 
 _Keyed = TypeVar("_Keyed", Fact, Property)
@@ -29,8 +29,12 @@ class Outline(NamedTuple):
         return self.lines + self.facts + self.relations
 
 
+def name_hash(name: str) -> str:
+    return hashlib.sha256(name.encode(errors="replace")).hexdigest()[:12]
+
+
 def short_hash(*texts: object) -> str:
-    return hashlib.sha256("\0".join(map(str, texts)).encode(errors="replace")).hexdigest()[:_LENGTH]
+    return name_hash("\0".join(map(str, texts)))[:_LENGTH]
 
 
 def outline_of(entity: Entity) -> Outline:
@@ -62,13 +66,26 @@ def filled_in(outline: Outline, ours: Entity, theirs: Entity) -> Entity:
     )
 
 
+def new_hashes(old: Entity, new: Entity) -> Iterator[tuple[str, str]]:
+    """Yield each run of hashes that stands for something which `new` has replaced or lost, with its replacement."""
+    if old.name != new.name:
+        yield name_hash(old.name), name_hash(new.name)
+    for was, now, width in zip(outline_of(old), outline_of(new), (1, 1, 2, 1, 2), strict=True):
+        before, after = (_hashes(joined, width * _LENGTH) for joined in (was, now))
+        for hunk in hunks(before, after):
+            if len(hunk.lines) == hunk.end - hunk.start:
+                yield from zip(before[hunk.start : hunk.end], hunk.lines, strict=True)
+            elif hunk.end > hunk.start:
+                yield "".join(before[hunk.start : hunk.end]), "".join(hunk.lines)
+
+
 def _whole(item: Iterable[object]) -> str:
     """Hash the fields that are set, so that a field which a later release adds changes no hash."""
     return short_hash(*(f"{number}:{value}" for number, value in enumerate(item) if value))
 
 
-def _hashes(joined: str) -> list[str]:
-    return [joined[start : start + _LENGTH] for start in range(0, len(joined), _LENGTH)]
+def _hashes(joined: str, length: int = _LENGTH) -> list[str]:
+    return [joined[start : start + length] for start in range(0, len(joined), length)]
 
 
 def _keyed(joined: str, known: tuple[_Keyed, ...], changed: Callable[[_Keyed], _Keyed]) -> Iterator[_Keyed]:

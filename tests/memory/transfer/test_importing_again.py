@@ -69,11 +69,11 @@ def test_a_deleted_file_leaves_what_was_added_to_it_here(bakery, scope):
 
 
 @pytest.mark.parametrize("removal", [["delete", "flour"], ["purge", "--entity", "flour", "--yes"]])
-def test_what_was_deleted_or_purged_here_stays_gone_and_is_named(bakery, scope, removal):
+def test_what_was_deleted_or_purged_here_stays_gone_and_is_reported(bakery, scope, removal):
     run(*removal)
     assert "Nothing new" in again(bakery, {}).stdout
 
-    assert "deleted here" in again(bakery, {"flour.md": "Rye comes on Mondays.\nAnd oats.\n"}).stderr
+    assert f"{removal[0]}d here" in again(bakery, {"flour.md": "Rye comes on Mondays.\nAnd oats.\n"}).stderr
     assert "flour" not in notes_of(scope)
 
 
