@@ -1,6 +1,7 @@
 PYTHON ?= python3
 OLDEST ?= /usr/bin/python3
 NEWEST := 3.14
+OLDEST_SQLITE := 3.34
 SEEDS ?= 0 499
 LIVE_SECONDS ?= 300
 VENV := .venv
@@ -14,7 +15,7 @@ PYTEST := pytest -n auto --maxprocesses 4 --dist loadgroup
 # Gives "yes" if the command is a Python of 3.11 or later that can make an environment.
 runs = $(shell $(1) -c "import ensurepip, tomllib; print('yes')" 2>/dev/null)
 
-.PHONY: demo test test-slow test-windows test-folders test-clients test-pythons test-oldest test-newest soak bench bench-team bench-fleet bench-recall bench-doubt interop docs install-check
+.PHONY: demo test test-slow test-windows test-folders test-clients test-pythons test-oldest test-newest test-old-sqlite soak bench bench-team bench-fleet bench-recall bench-doubt interop docs install-check
 
 demo: $(VENV)/installed
 	$(BIN)/python scripts/demo.py
@@ -51,6 +52,19 @@ else
 test-newest:
 	@echo "Skipped Python $(NEWEST): neither python$(NEWEST) with its venv module nor micromamba is on the PATH."
 endif
+
+# Runs the quick tests, or those named in TESTS, on the oldest SQLite that users have (RHEL 9's). It needs Linux and micromamba.
+# The system's library is loaded second, for functions that Python links to and gitmem never calls.
+OLD_SQLITE := $(VENV)/conda/envs/sqlite/lib/libsqlite3.so.0
+WITH_OLD_SQLITE = LD_PRELOAD="$(abspath $(OLD_SQLITE)) $(shell $(BIN)/python -c "import sqlite3; \
+  print(*{line.split()[-1] for line in open('/proc/self/maps') if 'libsqlite3' in line})")"
+test-old-sqlite: $(VENV)/installed-dev $(OLD_SQLITE)
+	$(WITH_OLD_SQLITE) $(BIN)/python -c "from sqlite3 import sqlite_version as v; assert v.startswith('$(OLDEST_SQLITE).'), v"
+	$(WITH_OLD_SQLITE) $(BIN)/$(PYTEST) -m "not slow" $(TESTS)
+
+$(OLD_SQLITE):
+	micromamba create --yes --quiet --root-prefix "$(CURDIR)/$(VENV)/conda" --name sqlite \
+	  --override-channels --channel conda-forge sqlite=$(OLDEST_SQLITE)
 
 # Runs the tests, or those named in TESTS, in a Windows CPython under wine. tests/platforms/wine.sh lists what it needs.
 test-windows: $(VENV)/installed-dev $(VENV)/model/onnx/model_quantized.onnx

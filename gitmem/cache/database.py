@@ -22,6 +22,8 @@ from gitmem.progress import Progress, without_collection
 
 T = TypeVar("T")
 
+OLDEST_SQLITE = (3, 34)  # that of RHEL 9 and Debian 11
+
 _BUSY_SECONDS = 120  # another process may be rebuilding a large cache
 _IN_MEMORY_SECONDS = 60
 _UNUSED_SECONDS = 24 * 3600
@@ -254,6 +256,7 @@ class Cache:
         inode = status.st_ino if status else None
         self._open_caches.use(self)
         if self._db is None or inode != self._inode or (on_disk and inode is None):
+            _check_sqlite()
             self.close()
             self._open_caches.make_room()
             if on_disk:
@@ -281,6 +284,16 @@ class Cache:
                 "Try again, or stop that process.",
             ) from error
         self.remove()
+
+
+def _check_sqlite() -> None:
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        raise StoreError(
+            "gitmem needs SQLite {}.{} or later, and this Python has {}.".format(
+                *OLDEST_SQLITE, sqlite3.sqlite_version
+            ),
+            "Install gitmem with a Python that brings its own SQLite, such as one from uv or conda.",
+        )
 
 
 def _code(error: Exception) -> int:

@@ -15,8 +15,8 @@ class Lexicon:
 
     def change(self, differences: Mapping[str, int]) -> None:
         changed = sorted((term, difference) for term, difference in differences.items() if difference)
-        adding = "INSERT INTO lexicon VALUES (?, ?) ON CONFLICT DO UPDATE SET holders = holders + excluded.holders"
-        self._db.executemany(adding, changed)
+        if_known = "ON CONFLICT (term) DO UPDATE SET holders = holders + excluded.holders"
+        self._db.executemany(f"INSERT INTO lexicon VALUES (?, ?) {if_known}", changed)
         fewer = ([term] for term, difference in changed if difference < 0)
         self._db.executemany("DELETE FROM lexicon WHERE term = ? AND holders = 0", fewer)
         self._holders.clear()
