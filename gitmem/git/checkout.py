@@ -1,6 +1,7 @@
 """What stock git has staged, committed or ignored in any checkout, whether or not it belongs to a store."""
 
 import os
+import stat
 from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 from functools import partial
@@ -8,13 +9,13 @@ from pathlib import Path
 
 from dulwich.errors import NotGitRepository
 from dulwich.ignore import IgnoreFilterManager
-from dulwich.index import Index, IndexEntry
 from dulwich.objects import ObjectID
 from dulwich.repo import Repo, UnsupportedExtension, UnsupportedVersion
 
 from gitmem.errors import BadInput
 from gitmem.git.commits import decode
 from gitmem.git.damage import SIGNS_OF_DAMAGE
+from gitmem.git.index_forms import read_entries
 from gitmem.git.trees import Blob, Trees, decode_path
 
 # A project's repository may be in a state or a format that dulwich does not know, which must not stop a save.
@@ -22,24 +23,36 @@ UNREADABLE = (*SIGNS_OF_DAMAGE, OSError, NotGitRepository, UnsupportedExtension,
 
 
 def staged(folder: Path) -> Iterator[tuple[str, bytes | None, bool]]:
-    """Yield each path in git's index, its content if it is a regular file, and whether it differs from HEAD."""
+    """Yield each path that git would commit, its content if it is a regular file, and whether it differs from HEAD."""
+    hint = "Leave out --staged to check its files."
     try:
-        repo = Repo(folder, bare=False)
+        with closing(Repo(folder, bare=False)) as repo:
+            read = partial(_read, repo)
+            trees, tree = Trees(read), None
+            with suppress(KeyError):  # there is no commit yet
+                tree = decode("", read(repo.head().decode())).tree
+            # For `git commit -a`, git names a new index here.
+            for path, blob, is_to_be_committed in _indexed(repo, os.environ.get("GIT_INDEX_FILE") or repo.index_path()):
+                if is_to_be_committed:
+                    is_new = trees.find(tree, path) != blob
+                    yield path, (read(blob.id) if is_new else b"") if blob.is_file else None, is_new
     except NotGitRepository:
-        raise BadInput(
-            f"{folder} is not the top of a git checkout.", "Leave out --staged to check its files."
-        ) from None
-    with closing(repo):
-        read = partial(_read, repo)
-        trees, tree = Trees(read), None
-        with suppress(KeyError):  # there is no commit yet
-            tree = decode("", read(repo.head().decode())).tree
-        # For `git commit -a`, git names a new index here.
-        for name, entry in Index(os.environ.get("GIT_INDEX_FILE") or repo.index_path()).items():
-            if isinstance(entry, IndexEntry):
-                blob = Blob(entry.sha.decode(), entry.mode)
-                is_new = trees.find(tree, decode_path(name)) != blob
-                yield decode_path(name), (read(blob.id) if is_new else b"") if blob.is_file else None, is_new
+        raise BadInput(f"{folder} is not the top of a git checkout.", hint) from None
+    except UNREADABLE as error:
+        raise BadInput(f"Git's index in {folder} cannot be read: {error}", hint) from error
+
+
+def _indexed(repo: Repo, index: str) -> Iterator[tuple[str, Blob, bool]]:
+    """Yield each file in an index, and whether it is to be committed. dulwich reads no split or sparse one rightly."""
+    if repo.object_format.name != "sha1":
+        raise ValueError("the repository's ids are not SHA-1")
+    trees = Trees(partial(_read, repo))
+    for entry in read_entries(Path(index).read_bytes(), Path(repo.controldir())) if os.path.exists(index) else ():
+        path = decode_path(entry.path)
+        if stat.S_ISDIR(entry.mode):
+            yield from ((path + inner, blob, True) for inner, _, blob in trees.diff(None, entry.id) if blob)
+        else:
+            yield path, Blob(entry.id, entry.mode), entry.is_to_be_committed
 
 
 def head_of(top: Path) -> str:
@@ -57,7 +70,7 @@ def is_ignored(top: Path, path: str) -> bool:
 
 def tracked_paths(top: Path) -> list[str]:
     with suppress(*UNREADABLE), closing(Repo(top)) as repo:
-        return list(map(decode_path, repo.open_index()))
+        return [path for path, _, _ in _indexed(repo, repo.index_path())]
     return []
 
 

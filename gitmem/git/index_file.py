@@ -6,16 +6,15 @@ Entries stay as bytes and only the changed ones are rebuilt. At 3,000 files that
 import hashlib
 import os
 import struct
+from pathlib import Path
 from typing import NamedTuple, Self
 
+from gitmem.git.index_forms import EXTENDED, HEADER, STAGE, read_entries
 from gitmem.git.trees import Blob, decode_path, encode_path
 
-_HEADER = struct.Struct(">4sII")
 _ENTRY = struct.Struct(">10I20sH")
 _VOUCHING = struct.Struct(">4I20xI20s")
-_EXTENDED = 0x40  # in the first byte of an entry's flags
-_STAGE = 0x30  # in the same byte; not 0 for the versions of a file with a conflict
-_SKIP_WORKTREE = 0x40  # in the first byte of its extended flags
+_SKIP_WORKTREE = 0x40  # in the first byte of an entry's extended flags
 _LOW_32 = 0xFFFFFFFF
 
 
@@ -41,23 +40,37 @@ class IndexFile:
         self._version = 2
 
     @classmethod
-    def parse(cls, data: bytes) -> Self | None:
-        """Parse an index, dropping optional extensions. Return None if it is damaged, split or compressed."""
+    def parse(cls, data: bytes, git_dir: Path) -> Self | None:
+        """Parse an index, dropping optional extensions. Return None if it is damaged, or sparse by whole folders."""
         checksum = hashlib.sha1(memoryview(data)[:-20], usedforsecurity=False).digest()
-        if len(data) < _HEADER.size + 20 or data[-20:] not in (checksum, bytes(20)):
+        if len(data) < HEADER.size + 20 or data[-20:] not in (checksum, bytes(20)):
             return None
+        if index := cls._parse_plain(data):
+            return index
+        try:
+            entries = read_entries(data, git_dir)
+        except ValueError:
+            return None
+        if any(entry.path.endswith(b"/") for entry in entries):
+            return None
+        plain = [HEADER.pack(b"DIRC", 3, len(entries)), *(entry.encode() for entry in entries), bytes(20)]
+        return cls._parse_plain(b"".join(plain))
+
+    @classmethod
+    def _parse_plain(cls, data: bytes) -> Self | None:
+        """Parse the form that gitmem writes, and git too unless it is told otherwise. Return None for any other."""
         index = cls()
-        signature, index._version, count = _HEADER.unpack_from(data)
+        signature, index._version, count = HEADER.unpack_from(data)
         if signature != b"DIRC" or index._version not in (2, 3):
             return None
-        position = _HEADER.size
+        position = HEADER.size
         entries, find, fixed = index._entries, data.index, _ENTRY.size
         for _ in range(count):
             flags = data[position + 60]
-            start = position + fixed + (2 if flags & _EXTENDED else 0)
+            start = position + fixed + (2 if flags & EXTENDED else 0)
             name = data[start : (end := find(0, start))]
             entry = data[position : (position := position + ((end - position + 8) & ~7))]
-            if flags & _STAGE:
+            if flags & STAGE:
                 index._unmerged.add(name)
                 index._further_versions += name in entries
                 entry = entries.get(name, b"") + entry
@@ -69,7 +82,7 @@ class IndexFile:
         return index
 
     def encode(self) -> bytes:
-        parts = [_HEADER.pack(b"DIRC", self._version, len(self._entries) + self._further_versions)]
+        parts = [HEADER.pack(b"DIRC", self._version, len(self._entries) + self._further_versions)]
         parts += map(self._entries.__getitem__, sorted(self._entries))
         digest = hashlib.sha1(usedforsecurity=False)
         for start in range(0, len(parts), 1000):  # a large index is held only once
@@ -81,7 +94,7 @@ class IndexFile:
         if entry is None:
             return None
         changed, changed_ns, written, written_ns, _, blob = _VOUCHING.unpack_from(entry)
-        is_skipped = bool(entry[60] & _EXTENDED and entry[62] & _SKIP_WORKTREE)
+        is_skipped = bool(entry[60] & EXTENDED and entry[62] & _SKIP_WORKTREE)
         return Staged(blob.hex(), changed * 10**9 + changed_ns, is_skipped, written * 10**9 + written_ns)
 
     def blob(self, path: str) -> str | None:
@@ -123,6 +136,6 @@ class IndexFile:
             numbers = [n & _LOW_32 for n in (*times, *where, blob.mode, *owner, status.st_size)]
         flags, extended = min(len(name), 0xFFF), b""
         if old and old.is_skipped and not status:
-            flags, extended = flags | _EXTENDED << 8, bytes([_SKIP_WORKTREE, 0])
+            flags, extended = flags | EXTENDED << 8, bytes([_SKIP_WORKTREE, 0])
         entry = _ENTRY.pack(*numbers, bytes.fromhex(blob.id), flags) + extended + name
         self._entries[name] = entry + bytes(8 - len(entry) % 8)

@@ -129,7 +129,7 @@ class Worktree:
                 if self._parsed is None or self._parsed[0] != checksum or not any(checksum):
                     file.seek(0)
                     self._parsed = None
-                    self._parsed = (checksum, index) if (index := IndexFile.parse(file.read())) else None
+                    self._parsed = (checksum, index) if (index := IndexFile.parse(file.read(), self._admin)) else None
         except FileNotFoundError:
             self._parsed = None
         return self._parsed[1] if self._parsed else None
@@ -157,7 +157,8 @@ class Worktree:
         return bool(index and index.is_unmerged(path))
 
     def drop_index(self) -> None:
-        remove_file(self._index)
+        for file in (self._index, *self._admin.glob("sharedindex.*")):
+            remove_file(file)
 
     def index_lags(self) -> bool:
         return self._lagging_since() is not None
