@@ -1,14 +1,14 @@
 """Moving an entity or a fact to another scope.
 
 Two scopes cannot share a commit, so the new scope gets it first and the old one gives it up second. A move that is
-killed in between leaves it in both, and running it again finishes it.
+killed or fails in between leaves it in both, and running it again finishes it.
 """
 
 from dataclasses import replace
 from typing import NamedTuple
 
 from gitmem.cache.view import View
-from gitmem.errors import BadInput, Refused
+from gitmem.errors import BadInput, GitmemError, Refused, StoreError
 from gitmem.memory.doubt.stating import carry_citations
 from gitmem.memory.facts import find_fact, is_ruled_out
 from gitmem.memory.graph import require
@@ -61,14 +61,26 @@ def move(source: Scope, target: Scope, options: WriteOptions, key: str) -> Move:
         source.commit_edits()
         cargo = source.read(lambda view: _cargo(view, key))
 
-        def write(options: WriteOptions) -> Move:
-            arrival = target.write(MOVE_IN, options, lambda draft: _take_in(draft, cargo, source))
-            departure = source.write(MOVE_OUT, options, lambda draft: _give_up(draft, cargo))
-            return Move(cargo.holder.name, cargo.text, arrival, departure)
+        def arrive(options: WriteOptions) -> Outcome[None]:
+            return target.write(MOVE_IN, options, lambda draft: _take_in(draft, cargo, source))
 
-        if options.previewed is not None:  # a preview covers both halves
-            check_previewed(options, write(replace(options, dry_run=True, previewed=None)).changes)
-        return write(replace(options, previewed=None))
+        def depart(options: WriteOptions) -> Outcome[None]:
+            return source.write(MOVE_OUT, options, lambda draft: _give_up(draft, cargo))
+
+        # Both halves are tried first, so that a refusal of the second does not come after the first.
+        trial = replace(options, dry_run=True, previewed=None)
+        planned = Move(cargo.holder.name, cargo.text, arrive(trial), depart(trial))
+        check_previewed(options, planned.changes)
+        if options.dry_run:
+            return planned
+        arrival = arrive(options := replace(options, previewed=None))
+        try:
+            return planned._replace(arrival=arrival, departure=depart(options))
+        except GitmemError as error:
+            raise StoreError(
+                f"{quote(cargo.label)} is now in both {quote(source.name)} and {quote(target.name)}. {error.cause}",
+                f"{error.hint} The same move will finish it.".lstrip(),
+            ) from error
 
 
 def _cargo(view: View, key: str) -> _Cargo:

@@ -1,5 +1,6 @@
 """Moving an entity or a fact to another scope."""
 
+import errno
 import itertools
 import os
 import shlex
@@ -7,14 +8,18 @@ import shutil
 import sys
 
 import pytest
-from faults import at_each_step
+from faults import at_each_step, failing_from
 from recalling import import_facts, remember
-from support import OPTIONS, all_objects, assert_git_agrees, create, git, relate, run, run_json
+from support import OPTIONS, all_objects, assert_git_agrees, create, git, observations, relate, run, run_json
 
 import gitmem
+from gitmem.errors import GitmemError
 from gitmem.memory.notes.edit import set_note
 from gitmem.memory.upkeep.moving import move
+from gitmem.model.notes import CORE_MARK
+from gitmem.store.actor import Actor
 from gitmem.store.store import Store
+from gitmem.store.write.options import WriteOptions
 
 DATED = {"fact": "It's $9 a month", "entity": "Ana", "tier": "working", "source": "a call", "updated_at": "2020-02-03"}
 
@@ -174,3 +179,35 @@ def test_a_move_that_is_killed_at_any_step_loses_nothing_and_can_be_run_again(an
         if status == 0:
             break
     assert states == {(True, False), (True, True), (False, True)}
+
+
+def test_a_move_on_a_failing_disk_says_when_it_is_in_both_scopes_and_can_be_run_again(ana, store, tmp_path):
+    store.close()
+    said = set()
+    for step in itertools.count(0, 3):
+        with Store(shutil.copytree(store.root, tmp_path / f"copy-{step}")) as copy:
+            scopes, cause = (copy.scope("main"), copy.scope("private")), ""
+            with failing_from(step, errno.ENOSPC, False) as failed:
+                try:
+                    move(*scopes, OPTIONS, "Ana")
+                except GitmemError as error:
+                    cause = error.cause
+            held = ["Ana" in observations(scope) for scope in scopes]
+            assert held == [bool(cause), "in both" in cause or not cause]
+            said.add((os.strerror(errno.ENOSPC) in cause, "in both" in cause))
+            if cause:
+                move(*scopes, OPTIONS, "Ana")
+            assert ["Ana" in observations(scope) for scope in scopes] == [False, True]
+        if not failed:
+            break
+    assert said == {(True, False), (True, True), (False, False)}
+
+
+def test_a_move_that_the_old_scope_would_refuse_changes_neither(store, scope):
+    create(scope, "Alice")
+    (scope.path / "Rules.md").write_text(f"{CORE_MARK}\nBe kind.\n")
+
+    with pytest.raises(GitmemError, match="core note"):
+        move(scope, store.scope("private"), WriteOptions(Actor("agent", is_agent=True)), "Rules")
+
+    assert store.scopes() == ["main"]
