@@ -132,11 +132,13 @@ def transaction_elsewhere(root):
 
 
 def assert_git_agrees(folder):
-    checked = git(folder, "fsck", "--strict", "--no-dangling", check=False)
-    assert (checked.returncode, checked.stdout) == (0, ""), checked.stderr
-    assert "warning" not in checked.stderr
-    assert git(folder, "status", "--porcelain") == ""
-    assert list(folder.parent.glob(".git/**/*.lock")) == []
+    """`git fsck` fails if a pack goes while it reads, as beside git's own repack, so this waits for any compaction."""
+    with Store(folder.parent) as store, store.maintenance.alone(60):
+        checked = git(folder, "fsck", "--strict", "--no-dangling", check=False)
+        assert (checked.returncode, checked.stdout) == (0, ""), checked.stderr
+        assert "warning" not in checked.stderr
+        assert git(folder, "status", "--porcelain") == ""
+        assert list(folder.parent.glob(".git/**/*.lock")) == []
 
 
 def branches(bare):
