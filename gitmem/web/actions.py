@@ -131,10 +131,6 @@ def restore_scope(request: PageRequest) -> Json:
     return _answer(request, scopes.set_deleted(request.scope, request.options, False))
 
 
-def dismiss(request: PageRequest) -> Json:
-    return {"dismissed": conflicts.dismiss_decisions(request.scope, request["name"])}
-
-
 def reopen(request: PageRequest) -> Json:
     """Bring back the dismissed decisions that have these `keys`."""
     conflicts.set_dismissed(request.scope, request["keys"].split(","), False)
@@ -166,6 +162,5 @@ def _preview(request: PageRequest, parts: list[tuple[Scope, Outcome[Any]]]) -> J
 
 _EDITS = (remember, judge, correct, expire, edit_note, relate, unrelate, rename, delete, move)
 ACTIONS: dict[str, Callable[[PageRequest], object]] = {
-    action.__name__: action
-    for action in (*_EDITS, revert, restore, settle, dismiss, reopen, restore_scope, merge, sync)
+    action.__name__: action for action in (*_EDITS, revert, restore, settle, reopen, restore_scope, merge, sync)
 }

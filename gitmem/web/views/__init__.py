@@ -11,7 +11,7 @@ from gitmem.web.views.entity import entity, note
 from gitmem.web.views.finding import deleted, names, neighbourhood, search, types
 from gitmem.web.views.frame import overview, pulse
 from gitmem.web.views.history import commit, timeline
-from gitmem.web.views.review import gone, inbox, review
+from gitmem.web.views.review import gone, inbox
 
 _ALL = (
     pulse,
@@ -22,7 +22,6 @@ _ALL = (
     note,
     inbox,
     gone,
-    review,
     search,
     types,
     deleted,

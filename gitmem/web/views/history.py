@@ -13,7 +13,7 @@ _MOST_ARRIVED = 200  # commits that may come in above those that a person is rea
 def timeline(request: PageRequest) -> Json:
     """List the newest commits. With `reach`, go on to that commit, so that news pushes nothing off the end."""
     scope, most, reach = request.scope, request.most(PAGE), request.get("reach")
-    only = LogFilter(**{key: request.get(key) for key in ("since", "until", "client", "run", "after")})
+    only = LogFilter(**{key: request.get(key) for key in ("since", "until", "client", "run")})
     typed = request.get("entity")
     name = typed and next(iter(browse.names_like(scope, typed, 1)), typed)
     found = [one.entry for one in list_commits(scope, name, most + 1 + bool(reach) * _MOST_ARRIVED, only, most_names=0)]
