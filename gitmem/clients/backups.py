@@ -1,9 +1,7 @@
 """Copies of clients' files as they were. A project's are kept in a folder of the user's, out of its commits."""
 
-import glob
 import itertools
 import os
-import re
 from pathlib import Path
 
 from gitmem.disk.batch import Batch
@@ -17,19 +15,6 @@ def back_up(path: Path, data: bytes, mode: int, is_kept_beside: bool = False) ->
     with Batch(backup.parent) as batch:
         batch.place(batch.stage(data, mode), backup)
     return backup
-
-
-def beside(path: Path) -> list[Path]:
-    """List the backups that gitmem 0.1 put beside a file."""
-    found = path.parent.glob(f"{glob.escape(path.name)}.gitmem-*.bak")
-    return sorted(one for one in found if re.search(r"-\d+\.bak$", one.name) and one.is_file() and not one.is_symlink())
-
-
-def move_away(old: Path) -> Path:
-    """Move a backup from beside its file to where the others are, and return its new path."""
-    moved = back_up(old.with_suffix("").with_suffix(""), old.read_bytes(), old.stat().st_mode & 0o777)
-    old.unlink()
-    return moved
 
 
 def _in_state_folder(path: Path) -> Path:

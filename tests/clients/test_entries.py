@@ -81,19 +81,6 @@ def test_a_linked_file_and_a_folder_that_a_variable_names_stay(tmp_path, monkeyp
     assert (link.is_symlink(), read(link), list((tmp_path / "codex").iterdir())) == (True, {}, [])
 
 
-def test_an_uninstall_moves_the_backups_of_the_first_release_out_of_the_project(project, tmp_path):
-    run("install", "gemini", "--project")
-    write(project / ".gemini/settings.json.gitmem-1.bak", "first")
-    write(project / ".gitmem.toml.gitmem-2.bak", "second")
-    write(project / ".gitmem.toml.gitmem-mine.bak", "not ours")
-    run("uninstall", "gemini", "--project", "--dry-run")
-    assert backups(tmp_path) == []
-    run("uninstall", "gemini", "--project")
-
-    assert {path.name for path in project.iterdir()} == {".gitmem.toml", ".gitmem.toml.gitmem-mine.bak"}
-    assert {"first", "second"} < set(backups(tmp_path))
-
-
 @pytest.mark.parametrize("client", ["claude-code", "codex", "cursor", "gemini"])
 def test_an_install_brings_that_of_the_first_release_up_to_date(client, project):
     where = places(client, project)

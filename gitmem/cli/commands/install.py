@@ -14,7 +14,7 @@ from gitmem.cli.commands.imports import describe_import
 from gitmem.cli.commands.own_memory import offer_to_follow
 from gitmem.cli.commands.scope import tell_of_pointers
 from gitmem.cli.output import agrees, say, warn
-from gitmem.clients import backups, notices
+from gitmem.clients import notices
 from gitmem.clients.files import ClientFile
 from gitmem.clients.known import CLIENTS
 from gitmem.clients.setup import Setup
@@ -129,9 +129,6 @@ def uninstall(shell: Shell, client: str, project: bool, dry_run: bool) -> None:
     for staying in setup.uninstall():
         warn(f"This hook does more than call gitmem, so it stays: {masked(staying)}")
     _save(setup.files.values(), project, dry_run, f"gitmem is not installed in {client}.")
-    for path in [*setup.files, Path.cwd() / PROJECT_FILE] if project else []:
-        for old in backups.beside(path):
-            say(f"Would move {old} out of the project" if dry_run else f"Moved {old} to {backups.move_away(old)}")
     if not dry_run:
         setup.remove_empty_folders()
     if not (dry_run or project):
