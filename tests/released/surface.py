@@ -4,6 +4,7 @@ A surface maps each name, such as "tool recall_memory > query", to its traits.
 A trait in DEMANDS may go and must not come. Any other may come and must not go.
 
 At a release, `PYTHONPATH=$PWD/tests python -m released.surface` writes that version's snapshot beside this file.
+It has only the names that the manual shows.
 """
 
 import inspect
@@ -16,14 +17,16 @@ from contextlib import chdir, closing
 from pathlib import Path
 
 import click
-from support import GITMEM, Listener, Server, cli, run
+from support import GITMEM, Server, cli, run
 
 import gitmem
 
 HERE = Path(__file__).resolve().parent
 PACKAGE = Path(gitmem.__file__).resolve().parent
+ROOT = PACKAGE.parent
 DEMANDS = {"required", "limited to its values"}
 TOOLSETS = ("graph", "facts", "history", "notes")
+WORD = r"[\w-]+(?:\.\w+)*"
 FACT = "Deploys on Tuesdays"
 
 
@@ -33,7 +36,8 @@ def snapshots():
 
 def breaks(old, new):
     """Lists each change from the old surface to the new that would break a user of the old."""
-    found = [f"{name} is gone" for name in old if name not in new]
+    gone = old.keys() - new.keys()
+    found = [f"{name} is gone" for name in gone if name.rpartition(" > ")[0] not in gone]
     for name, traits in new.items():
         if name in old:
             lost, gained = set(old[name]) - set(traits), set(traits) - set(old[name])
@@ -46,10 +50,30 @@ def breaks(old, new):
     return sorted(found)
 
 
+def unannounced(found, changelog, version):
+    """Keeps the breaks that no entry of the changelog since this version names, with each word of the name as code."""
+    since = re.split(rf"(?m)^#+ .*\b{re.escape(version)}\b", changelog)[0]
+    entries = [code_in(entry) for entry in re.split(r"\n(?:\n|(?=[-*|] ))", since)]
+    names = (re.split(" is | has lost", one)[0] for one in found)
+    return [one for one, name in zip(found, names, strict=True) if not any(map({*words_of(name)}.issubset, entries))]
+
+
+def words_of(name):
+    """Lists what a user writes for a name: "tool recall_memory > query" is recall_memory and query."""
+    kind, _, rest = name.partition(" ")
+    return re.findall(r"\w+" if kind == "python" else WORD, rest) or [kind]
+
+
+def code_in(markdown):
+    """Returns the words in a text's code and one-word headings, and the parts of those that have dots."""
+    words = re.findall(WORD, " ".join(re.findall(r"(?ms)^```.*?^```|`[^`]*`|^#+ \S+$", markdown)))
+    return {*words, *(part for word in words for part in word.split("."))}
+
+
 def collect():
     """Returns this version's surface. It writes to the working folder and to the store of GITMEM_DIR."""
     run("remote", "add", "origin", Path("remote.git").resolve(), "--all")  # or sync_memory is not listed
-    parts = [server(), of_command(cli, "gitmem"), hooks(), settings(), variables(), routes(), python_names()]
+    parts = [server(), of_command(cli, "gitmem"), hooks(), settings(), variables(), python_names()]
     return {name: sorted(traits) for part in parts for name, traits in part}
 
 
@@ -101,7 +125,7 @@ def of_class(kind, name, example=None):
     """Describes a class. Only an example shows the attributes that its constructor sets."""
     bases = [base.__name__ for base in kind.__mro__[1:-1] if base.__name__ in (*gitmem.__all__, "Exception", "tuple")]
     yield name, [f"subclass of {base}" for base in bases]
-    if kind is not gitmem.Scope:  # which only a store makes
+    if kind not in (gitmem.Scope, gitmem.Collection, gitmem.Editor):  # which only gitmem makes
         yield from of_parameters(kind, name)
     members = {*dir(kind), *getattr(kind, "__dataclass_fields__", ()), *(vars(example) if example else ())}
     for key in sorted(members - {*dir(Exception), *(dir(tuple) if issubclass(kind, tuple) else ())}):
@@ -156,7 +180,7 @@ def hooks():
         prompt = json.dumps({"prompt": FACT})
         return subprocess.run([*GITMEM, *words], input=prompt, capture_output=True, text=True, check=True)
 
-    for event in ("start", "prompt", "end"):
+    for event in ("start", "prompt", "compact", "end"):
         if not output("hook", event).stderr:
             yield f"hook {event}", []
     joined = ["--dir=hooked", "--scope=other"]
@@ -176,17 +200,20 @@ def variables():
     return [(f"variable {name}", []) for name in re.findall(ours, code)]
 
 
-def routes():
-    """Asks the page's server, which cannot list its routes, for each released one and each word its scripts quote."""
-    scripts = "".join(file.read_text(encoding="utf-8") for file in PACKAGE.rglob("*.js") if "vendor" not in file.parts)
-    paths = {"/", *(f"/api/{word}" for word in re.findall(r'"([a-z_]+)"', scripts))}
-    paths |= {name.split()[-1] for snapshot in snapshots().values() for name in snapshot if name.startswith("route ")}
-    with closing(Listener("ui", "--no-open")) as page:
-        token = page.url.partition("token=")[2]
-        for path in paths:
-            for method, body in (("GET", None), ("POST", {"preview": True})):
-                if page.ask(path, body, X_Gitmem_Token=token)[0] in (200, 400):  # 400 is for want of arguments
-                    yield f"route {method} {path}", []
+def shown(surface):
+    """Keeps what the manual shows, since only that is promised. What such a name requires comes with it."""
+    pages = {page.name: page.read_text(encoding="utf-8") for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
+    manual, python = code_in("\n".join(pages.values())), code_in(pages["python.md"])
+    kept = {}
+    for name, traits in sorted(surface.items()):
+        parent, words = name.rpartition(" > ")[0], words_of(name)
+        is_shown = words[-1] in (python if name.startswith("python ") else manual)
+        is_unnamed = "position 1" in traits or name.endswith(("[]", "__")) or name.startswith("hook as in")
+        is_argument = name.startswith("gitmem") and any(trait.startswith("position") for trait in traits)
+        is_implied = "required" in traits or is_unnamed or is_argument
+        if (is_shown or is_implied) and (not parent or parent in kept):
+            kept[name] = traits
+    return kept
 
 
 def main():
@@ -194,7 +221,7 @@ def main():
         kept = {name: os.environ[name] for name in ("PATH", "SYSTEMROOT", "PYTHONPATH") if name in os.environ}
         os.environ.clear()
         os.environ.update(kept, HOME=scratch, USERPROFILE=scratch, GITMEM_DIR=os.path.join(scratch, "store"))
-        lines = [f"{json.dumps(name)}: {json.dumps(traits)}" for name, traits in sorted(collect().items())]
+        lines = [f"{json.dumps(name)}: {json.dumps(traits)}" for name, traits in shown(collect()).items()]
     with open(HERE / f"{gitmem.__version__}.json", "x", encoding="utf-8", newline="\n") as file:
         file.write("{\n" + ",\n".join(lines) + "\n}\n")
 

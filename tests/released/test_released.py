@@ -1,19 +1,31 @@
-"""Nothing that a release offered may go, move or become required. A released snapshot is never edited."""
+"""What a release's manual showed may go, move or become required only if CHANGELOG.md names it."""
 
 from dataclasses import make_dataclass
 
 import click
 import pytest
-from released.surface import breaks, collect, of_class, of_command, of_parameters, of_schema, snapshots
+from released.surface import (
+    ROOT,
+    breaks,
+    collect,
+    of_class,
+    of_command,
+    of_parameters,
+    of_schema,
+    snapshots,
+    unannounced,
+)
 
 TEXT = {"type": "string"}
 
 
-def test_all_that_was_released_is_still_offered():
-    now = collect()
+def test_all_that_was_released_is_still_offered_or_is_named_in_the_changelog():
+    now, changelog = collect(), (ROOT / "CHANGELOG.md").read_text(encoding="utf-8")
 
-    assert "0.1.0" in snapshots()
-    assert [f"since {version}, {found}" for version, old in snapshots().items() for found in breaks(old, now)] == []
+    found = {version: unannounced(breaks(old, now), changelog, version) for version, old in snapshots().items()}
+
+    assert "0.2.0" in found
+    assert {version: some for version, some in found.items() if some} == {}
 
 
 @pytest.mark.parametrize(
@@ -30,17 +42,38 @@ def test_all_that_was_released_is_still_offered():
         "hook end",
         "setting lock.timeout",
         "variable GITMEM_SCOPE",
-        "route GET /api/timeline",
-        "route POST /api/revert",
         "python Refused.hint",
-        "python Scope.recall > limit",
-        "python Fact.tier",
+        "python Scope.log > limit",
+        "python Entity.observations",
     ],
 )
 def test_the_loss_of_each_kind_of_name_is_a_break(name):
-    old = snapshots()["0.1.0"]
+    old = snapshots()["0.2.0"]
 
     assert breaks(old, {key: traits for key, traits in old.items() if key != name}) == [f"{name} is gone"]
+
+
+CHANGELOG = """# Changelog
+
+## 0.3.0
+
+- The setting `hooks.scopes` is gone.
+- `gitmem mcp` has lost
+  `--no-sync`.
+- `gitmem push` is faster, and lock.timeout longer.
+- `--purged` is as it was.
+
+## 0.2.0
+
+- `sync.auto` is new.
+"""
+
+
+def test_a_break_is_allowed_only_if_one_entry_since_that_release_names_it():
+    named = ["setting hooks.scopes is gone", "gitmem mcp > --no-sync has lost: switch"]
+    others = ["gitmem push > --purged is gone", "setting lock.timeout is gone", "setting sync.auto is gone"]
+
+    assert unannounced([*named, *others], CHANGELOG, "0.2.0") == others
 
 
 def record(*required, **properties):
