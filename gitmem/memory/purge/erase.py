@@ -15,7 +15,7 @@ from gitmem.model.paths import beside, name_from_path, safe_name
 from gitmem.model.text import PURGED_MARK, encoding_of, fold, nfc, nfd, one_line, to_json
 
 SHORTEST_TEXT = 4  # characters: anything shorter would match all over
-WHITE_SPACE = r"(?:\n(?:> ?)++|\s|\\[nrt])+"  # also as a quotation is wrapped, and as a subject spells it
+WHITE_SPACE = r"(?:\n(?: *>)+|\s|\\[nrt])+"  # also as a quotation is wrapped, and as a subject spells it
 
 _NEVER = "(?!)"
 _DECISION = re.compile(r"(?<=^Gitmem-Report: ).*", re.MULTILINE)

@@ -15,9 +15,10 @@ from gitmem.git.commits import in_order
 from gitmem.git.objects import NewObjects
 from gitmem.git.reflog import COMMITTED, FETCHED, NO_COMMIT, Move
 from gitmem.git.refs import CHECKPOINTS, SCOPES, branch
+from gitmem.git.trees import Blob
 from gitmem.memory.purge.erase import SHORTEST_TEXT, Eraser, Target
 from gitmem.memory.purge.infer import InferredPurge
-from gitmem.memory.purge.kept_out import keep_out
+from gitmem.memory.purge.kept_out import KeptOut, keep_out
 from gitmem.memory.purge.lineage import Key, Lineage
 from gitmem.memory.purge.records import forget_old_paths, rebase_imports
 from gitmem.memory.purge.remains import check_gone, remaining_copies
@@ -27,7 +28,7 @@ from gitmem.model import limits
 from gitmem.model.entity import Entity
 from gitmem.model.history import message
 from gitmem.model.paths import is_ref_name, safe_name
-from gitmem.model.text import PURGED_MARK, quote, quote_all
+from gitmem.model.text import PURGED_MARK, encoding_of, quote, quote_all
 from gitmem.store.scope import Scope
 from gitmem.store.store import Store
 
@@ -44,6 +45,19 @@ class PurgeRequest(NamedTuple):
     @property
     def scopes(self) -> list[str]:
         return list(self.targets)
+
+
+class Lacking(NamedTuple):
+    """Says what a purge here had removed, and another machine's history still has."""
+
+    texts: set[str]
+    versions: set[Key]
+
+
+class Adoption(NamedTuple):
+    remarks: list[str]  # on what stays
+    rewritten: int  # the further commits that lost what was purged
+    lacking: dict[str, Lacking]  # by scope, for `purge_again` once the new history is merged
 
 
 @dataclass
@@ -120,8 +134,8 @@ def adopt_purge(
     ours: Mapping[str, str],
     theirs: Mapping[str, str],
     tips: Mapping[str, str],
-) -> tuple[list[str], int]:
-    """Follow a purge that one side has made. Return remarks on what stays, and how many further commits lost it.
+) -> Adoption:
+    """Follow a purge that one side has made.
 
     `ours` and `theirs` map each side's outdated commits to their replacements, and `admit` stores a remote's objects.
     Each ref in `tips` is set to that commit of the remote's, as it is without what was purged.
@@ -132,6 +146,7 @@ def adopt_purge(
     scopes = sorted({one.name for one in (*outdated, *copies)})
     with _purging(store) as batch:
         admit(batch)
+        lacking = {one.name: found for one in outdated if any(found := _lacking(store, one, ours))}
         learned = InferredPurge(store.repo, [*theirs.items(), *ours.items()])
         request = _request_as_learned(store, learned.target, scopes, {**theirs, **ours})
         rewriter = _saving_rewriter(store, learned.target, batch)
@@ -149,9 +164,38 @@ def adopt_purge(
             also[ref] = rewriter.rewrite(tip)
         undeleted = _replace_history(store, rewriter, request, batch, also)
     remaining = {*undeleted, *_outside_namesakes(store, request, remaining_copies(store, learned.target))}
-    return [*describe_namesakes(request), *(f"It is still in {path}" for path in sorted(remaining))], len(
-        rewriter.altered
-    )
+    remarks = [*describe_namesakes(request), *(f"It is still in {path}" for path in sorted(remaining))]
+    return Adoption(remarks, len(rewriter.altered), lacking)
+
+
+def purge_again(store: Store, scope: Scope, lacking: Lacking) -> None:
+    """Make a purge of this machine's again, in the history of one that had purged something else meanwhile."""
+    lineage = Lineage(store, {key.name for key in lacking.versions})
+    if start := lacking.versions & lineage.versions.keys():
+        targets = lineage.targets(start)
+        purge_history(store, _request(store, targets, [scope.name], targets[scope.name]))
+    if lacking.texts:
+        target = Target(list(lacking.texts))
+        purge_history(store, PurgeRequest(dict.fromkeys(_family(store, scope), target), target))
+
+
+def _lacking(store: Store, scope: Scope, ours: Mapping[str, str]) -> Lacking:
+    """Find what was purged from the scope here, and is in the commits that take the place of ours."""
+    repo, kept_out, lacking = store.repo, KeptOut(store, scope), Lacking(set(), set())
+
+    def texts_in(path: str, blob: Blob | None) -> set[str]:
+        data = repo.objects.read(blob.id) if blob and blob.is_file else b""
+        return kept_out.texts_in(f"{path}\0{data.decode(encoding_of(data), 'replace')}") if blob else set()
+
+    for mine, new in ((repo.commit(mine), repo.commit(new)) for mine, new in ours.items() if scope.has(mine)):
+        if kept_out and mine.id not in new.replaces:
+            lacking.texts.update(kept_out.texts_in(new.message) - kept_out.texts_in(mine.message))
+            for path, _, blob in repo.trees.diff(repo.tree_of(next(iter(new.parents), None)), new.tree):
+                here, entity = repo.trees.find(mine.tree, path), entity_in(repo.objects.read, path, blob)
+                lacking.texts.update(texts_in(path, blob) - texts_in(path, here) if blob != here else ())
+                if entity and not here and kept_out.is_name(entity.name):
+                    lacking.versions.add(Key(new.id, entity.name))
+    return lacking
 
 
 def _request(store: Store, targets: dict[str, Target], first: list[str], target: Target) -> PurgeRequest:

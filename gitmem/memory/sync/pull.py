@@ -16,7 +16,7 @@ from gitmem.git.remote.layout import RemoteRefs
 from gitmem.git.remote.quarantine import Quarantine
 from gitmem.memory.conflicts import rival_replacements
 from gitmem.memory.history.as_of import create_checkpoint
-from gitmem.memory.purge.run import adopt_purge
+from gitmem.memory.purge.run import Lacking, adopt_purge, purge_again
 from gitmem.memory.sync.exchange import Exchange, Refs, Synced, checkpoints_in, scopes_in
 from gitmem.model import manifest
 from gitmem.model.history import message
@@ -113,13 +113,17 @@ class _Fetched:
 
     def take(self) -> None:
         exchange = self._exchange
-        if self._outdated and exchange.options.purged:
-            self._adopt_purge()
+        lacking = self._adopt_purge() if self._outdated and exchange.options.purged else {}
         self.refuse_outdated()
         for name in sorted({*exchange.scopes(), *self._tips}):
             if exchange.covers(name) and (name in self._arrivals or not exchange.has_failed(name)):
                 with exchange.result(name) as result:
                     self._take(self._store.scope(name), result)
+        for name in filter(exchange.covers, lacking):
+            with exchange.result(name) as result:
+                purge_again(self._store, scope := self._store.scope(name), lacking[name])
+                result.commit = scope.tip
+                result.warnings.append("A purge of yours was made again in that history. Run `gitmem push --purged`.")
 
     def refuse_outdated(self) -> None:
         old = {commit for ours, _ in self._outdated.values() for commit in ours}
@@ -182,7 +186,8 @@ class _Fetched:
         if ours or theirs:
             self._outdated[name] = ours, theirs
 
-    def _adopt_purge(self) -> None:
+    def _adopt_purge(self) -> dict[str, Lacking]:
+        """Adopt the purge. Return what the new history has that was purged here."""
         exchange, names = self._exchange, list(self._outdated)
         ours = {old: new for replaced, _ in self._outdated.values() for old, new in replaced.items()}
         theirs = {old: new for _, replaced in self._outdated.values() for old, new in replaced.items()}
@@ -193,7 +198,7 @@ class _Fetched:
             for mine, new in ours.items()
             if mine not in self._incoming.commit(new).replaces
         )
-        remaining, replayed = adopt_purge(self._store, self._packed(objects), ours, theirs, tips)
+        remaining, replayed, lacking = adopt_purge(self._store, self._packed(objects), ours, theirs, tips)
         self._purged = self._store.purge_journal.latest
         for name, arrival in self._arrivals.items():
             tip = self._store.repo.refs.get(exchange.remote.tracking_ref(name)) or arrival.tip
@@ -206,9 +211,10 @@ class _Fetched:
                 warnings.append(f"What was purged was also taken out of {count(replayed, 'later commit')}.")
             if theirs:
                 warnings.append("The remote still has the old one. Replace it with `gitmem push --purged`.")
-            if undone:
-                warnings.append("That history lacks a purge that was made here. Run yours again.")
+            if undone and not lacking:
+                warnings.append("That history may lack a purge that was made here. Run yours again.")
         exchange.results[names[0]].warnings += remaining
+        return lacking
 
     def _take(self, scope: Scope, result: Synced) -> None:
         if arrival := self._arrivals.get(scope.name):

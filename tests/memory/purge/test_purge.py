@@ -360,3 +360,29 @@ def test_an_entity_goes_from_what_merges_decided_about_it(pair, hub, text):
 
     for machine in (one, two):
         assert_forgotten(machine.store, "Zebulon")
+
+
+@pytest.mark.parametrize("first", [("--text", "Lisbon"), ("--entity", "Alice")])
+@pytest.mark.parametrize("second", [("--text", SECRET), ("--entity", "Vault")])
+def test_two_machines_that_purge_different_things_end_up_without_both(pair, first, second):
+    one, two = pair
+    create(one.main, "Vault", f"Opens with {SECRET}")
+    create(one.main, "Bob", "Was someone else")
+    for side in pair:
+        side.run("sync")
+    adopt(pair, "--entity", "Bob")  # an earlier purge, which is not made again
+    create(one.main, "Bob", "Stays")
+    for side in pair:
+        side.run("sync")
+    one.run("purge", *first, "--yes")
+    two.run("purge", *second, "--yes")
+    observe(two.main, "Bob", "Unpushed")
+    one.run("push", "--purged")
+
+    assert "push --purged" in two.run("pull", "--purged").stderr
+
+    assert_forgotten(two.store, "Lisbon", "marmalade")
+    two.run("push", "--purged")
+    one.run("pull", "--purged")
+    assert_forgotten(one.store, "Lisbon", "marmalade")
+    assert observations(one.main)["Bob"] == ["Stays", "Unpushed"]

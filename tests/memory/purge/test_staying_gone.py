@@ -1,7 +1,7 @@
 """What was purged does not come back with an import, and no record of this machine's keeps it or holds a purge up."""
 
-import json
 import shutil
+from contextlib import chdir
 
 import pytest
 from support import (
@@ -161,14 +161,17 @@ def test_a_server_that_takes_over_a_file_leaves_it_out(store, scope, serve, tmp_
 @pytest.mark.parametrize("flags", [[], ["--follow"]])
 def test_a_path_that_is_gone_goes_from_the_records(store, tmp_path, flags):
     run("import", write_files(tmp_path / "Vexmoor", {"a.md": "Pays late.\n"}), *flags)
-    projects = store.repo.state_folder / "projects.json"
-    projects.write_text(json.dumps({"any": [{"shape": str(tmp_path / "Vexmoor/.git"), "at": "all"}]}))
-    shutil.rmtree(tmp_path / "Vexmoor")
+    run("config", "set", "scope.per_project", "on")
+    with chdir(repository(tmp_path / "Vexmoor/app")):
+        run("remember", "Builds with make")
+    assert any(name.endswith("projects.json") for name in holders(store, "Vexmoor"))
+    shutil.move(tmp_path / "Vexmoor", tmp_path / "renamed")
 
-    assert run("--scope", "main", "purge", "--text", "vexmoor", "--yes").stderr == ""
+    assert run("purge", "--text", "vexmoor", "--yes").stderr == ""
 
     assert holders(store, "Vexmoor") == []
-    assert json.loads(projects.read_text())["any"][0]["at"] == "all"
+    with chdir(tmp_path / "renamed/app"):
+        assert "Builds with make" in run("list").stdout
 
 
 def test_a_path_an_address_or_a_scopes_name_that_is_in_use_is_named_and_goes_on_working(store, tmp_path):
@@ -190,7 +193,7 @@ def test_the_id_of_a_purged_fact_goes_from_sessions_and_from_guesses(store, scop
     create(scope, "Bob", "Works for Vexmoor")
     old = fact_id("Bob", "Works for Vexmoor")
     facts.save(scope, OPTIONS, "Bob works alone", "tentative", entity="Jobs", replaces=old)
-    hook_text("start", tmp_path, session_id="one")
+    hook_text("start", tmp_path / "home", session_id="one")
     assert len(holders(store, old)) > 2
 
     run("purge", *what, "--yes")
