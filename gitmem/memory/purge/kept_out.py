@@ -88,7 +88,7 @@ def sentences(text: str) -> Iterator[str]:
 
 
 def _hashes(salt: str, target: Target) -> dict[str, list[str]]:
-    said = {sentence for text in target.held for sentence in sentences(text)}
+    said = {sentence for text in target.held.union(*target.absorbed.values()) for sentence in sentences(text)}
     texts = [_plain(text) for text in target.texts]
     return {
         "texts": [f"{len(text)} {[*accumulate(text, xor)][-1]} {_hash(salt, text)}" for text in texts],

@@ -202,9 +202,9 @@ def _request(store: Store, targets: dict[str, Target], first: list[str], target:
     """Purge these scopes, then those that have a copy, and then the forks of any, whose commits need new parents."""
     holding = [*first, *(name for name, one in targets.items() if one.doomed or one.absorbed)]
     scopes = dict.fromkeys([*holding, *(fork for name in holding for fork in _family(store, store.scope(name)))])
-    own = targets[first[0]].spared if first else set()  # these are no other scope's, though its forks have them too
-    others = {name: sorted(one.reused - one.absorbed.keys()) for name, one in targets.items() if one.spared - own}
-    namesakes = {name: names for name, names in others.items() if names}
+    # A namesake that `target` spares in its own scope is no other's, though the forks have it too.
+    others = {name: one.reused - one.absorbed.keys() for name, one in targets.items() if one.spared - target.spared}
+    namesakes = {name: sorted(names) for name, names in others.items() if names}
     return PurgeRequest({name: targets[name] for name in scopes}, target, namesakes)
 
 
@@ -223,7 +223,9 @@ def _request_as_learned(store: Store, learned: Target, scopes: list[str], replac
     for name in scopes:
         targets[name].texts = learned.texts
         targets[name].absorbed = learned.absorbed | targets[name].absorbed
-    return _request(store, targets, scopes if learned.texts else [], learned)
+    # Where the name means only the purged entity, links to it go too. So such a scope rewrites what it shares.
+    first = sorted(scopes, key=lambda name: bool(targets[name].reused))
+    return _request(store, targets, first, targets[first[0]] if first else learned)
 
 
 def _comes_of(store: Store, tip: str, old: Container[str]) -> bool:
