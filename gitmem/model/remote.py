@@ -15,7 +15,7 @@ class Remote(NamedTuple):
     scopes: tuple[str, ...]
     prefix: str = AS_BRANCHES  # for a scope that it does not have yet
     push_url: str = ""  # if that is another
-    project: str = ""  # a digest of the id of the project whose git settings it is reached with
+    project: str = ""  # the id of the project whose git settings it is reached with
 
     @property
     def token_name(self) -> str:

@@ -15,6 +15,7 @@ from gitmem.model.text import mend_unicode
 from gitmem.store.state import StateFile
 
 MARKER_FILE = "gitmem-project"  # in a repository's .git folder
+ID_DIGITS = 12
 
 
 class Claim(NamedTuple):
@@ -26,8 +27,9 @@ class Claim(NamedTuple):
     folder: str  # its .git folder if it has one, where it was last seen
     by_file: bool  # a .gitmem.toml names the scope
     is_agreed: bool = False  # a person has said so
-    project: str = ""  # the id that all the project's checkouts share: the folder where the first was seen
+    project: str = ""  # the id that all the project's checkouts share
     top: str = ""  # of its files, where it was last seen
+    first_top: str = ""  # where it was first seen
     born: int = 0  # when `folder` was made, which tells it from a copy
     # These three only show which other projects are related to it.
     commit: str = ""  # that was checked out when it was first seen
@@ -37,6 +39,10 @@ class Claim(NamedTuple):
     @property
     def place(self) -> str:
         return self.top or self.folder.removesuffix(f"{os.sep}.git")
+
+    @property
+    def project_id(self) -> str:
+        return self.project or digest(self.place, ID_DIGITS)
 
     @property
     def is_there(self) -> bool:
@@ -109,5 +115,5 @@ def stamp_of(folder: Path) -> str:
         return "@"
 
 
-def digest(text: str) -> str:
-    return hashlib.sha256(mend_unicode(text).encode()).hexdigest()[:6]
+def digest(text: str, digits: int = 6) -> str:
+    return hashlib.sha256(mend_unicode(text).encode()).hexdigest()[:digits]

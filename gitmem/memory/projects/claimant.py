@@ -21,7 +21,17 @@ from gitmem.memory.projects.folders import ProjectFile
 from gitmem.model.address import repository_key
 from gitmem.model.paths import is_ref_name, safe_name, twin_key
 from gitmem.model.text import mend_unicode, nfc
-from gitmem.store.claims import MARKER_FILE, Claim, Marker, digest, read_claims, read_marker, stamp_of, write_claims
+from gitmem.store.claims import (
+    ID_DIGITS,
+    MARKER_FILE,
+    Claim,
+    Marker,
+    digest,
+    read_claims,
+    read_marker,
+    stamp_of,
+    write_claims,
+)
 from gitmem.store.store import Store
 
 _NAME_BYTES = 60
@@ -62,9 +72,9 @@ class Claimant:
         top = mend_unicode(str(self.top))
         known = min(self.ours, key=lambda claim: (not self.is_this(claim), claim.place != top), default=None)
         if known:
-            return known.project or known.place or top
-        is_taken = any((claim.project or claim.place) == top for claim in self.others)
-        return f"{top} {digest(self.origin or self._stamp + str(self._born))}" if is_taken else top
+            return known.project_id
+        is_taken = any(claim.project_id == digest(top, ID_DIGITS) for claim in self.others)
+        return digest(f"{top} {self.origin or self._stamp} {self._born}" if is_taken else top, ID_DIGITS)
 
     def chosen_scope(self) -> str | None:
         """Return the scope that a person has given this checkout. That says nothing of its origin's other clones."""
@@ -98,7 +108,7 @@ class Claimant:
         earlier = [claim for claim in self.ours if self.is_this(claim)]
         was_agreed = by_file and any(one.scope == scope and one.by_file and one.is_agreed for one in earlier)
         # A checkout that returns to the scope that it had is that project again.
-        former = (one.project for one in self.claims if one.former_marker == self.marker and one.scope == scope)
+        former = (one.project_id for one in self.claims if one.former_marker == self.marker and one.scope == scope)
         return Claim(
             scope,
             self.marker,
@@ -108,6 +118,7 @@ class Claimant:
             is_agreed or was_agreed,
             next(former, "") or self.project_id,
             mend_unicode(str(self.top)),
+            next((claim.first_top or claim.place for claim in earlier), mend_unicode(str(self.top))),
             self._born,
             next((claim.commit for claim in earlier), ""),
             tuple(sorted({remote.key for remote in self.remotes.values()})),

@@ -15,7 +15,6 @@ from gitmem.memory.projects.project import Project, agree, find_project
 from gitmem.model.address import without_login
 from gitmem.model.remote import AS_BRANCHES, AS_GUEST, Remote
 from gitmem.model.text import quote
-from gitmem.store.claims import digest
 from gitmem.store.scope import Scope, reads
 from gitmem.store.store import Store
 
@@ -140,7 +139,7 @@ def _plan(store: Store, project: Project, scope: Scope, address: CodeRemote, is_
         scopes=remote.scopes if remote.carries(scope.name) else (*remote.scopes, scope.name),
         prefix=AS_GUEST if is_codes and not as_branch else AS_BRANCHES,
         push_url="" if address.push_url == address.url else address.push_url,
-        project=digest(project.id),
+        project=project.id,
     )
     carrying = [one for one in known if one.name != remote.name and one.carries(scope.name)]
     former = key_of(file.remote) if file and file.remote else None

@@ -14,7 +14,7 @@ from gitmem.model.paths import is_ref_name
 from gitmem.model.remote import Remote
 from gitmem.model.text import nfc
 from gitmem.store.actor import Actor
-from gitmem.store.claims import digest, read_claims
+from gitmem.store.claims import read_claims
 from gitmem.store.store import Store
 
 if TYPE_CHECKING:
@@ -101,7 +101,7 @@ def connect(store: Store, remote: Remote, tokens: Mapping[str, str]) -> "RemoteC
     from gitmem.git.remote.connection import RemoteConnection
 
     token = token_for(store, remote, tokens)
-    claims = (claim for claim in read_claims(store.repo) if digest(claim.project) == remote.project)
+    claims = (claim for claim in read_claims(store.repo) if claim.project == remote.project)
     code = next(filter(None, (claim.git_dir for claim in claims)), None) if remote.project else None
     return RemoteConnection(remote, float(store.settings.get("network.timeout")), token, store.repo.git_dir, code)
 

@@ -85,9 +85,9 @@ def is_shared(store: Store, scope: str) -> bool:
 
 def other_writers(store: Store, folder: Path, project_id: str, place: Path) -> list[str]:
     """List the other projects whose notes may be in a client's folder for this one. A client goes by paths alone."""
-    others = (claim for claim in read_claims(store.repo) if claim.project not in ("", project_id))
+    others = (claim for claim in read_claims(store.repo) if claim.project_id != project_id)
     name = client_folders.dashed(place)
-    found = {one.place for one in others if name in map(client_folders.dashed, (one.place, one.project))}
+    found = {one.place for one in others if name in map(client_folders.dashed, (one.place, one.first_top))}
     return sorted(found | {str(one) for one in client_folders.places_with(folder) if one.resolve() != place.resolve()})
 
 
@@ -124,7 +124,7 @@ def _tied_late(store: Store, followed: Followed) -> Followed:
 
 
 def _is_anothers(store: Store, followed: Followed) -> bool:
-    return any(one.scope == followed.scope and one.project != followed.project for one in read_claims(store.repo))
+    return any(one.scope == followed.scope and one.project_id != followed.project for one in read_claims(store.repo))
 
 
 def _project_at(store: Store, followed: Followed) -> Project | None:

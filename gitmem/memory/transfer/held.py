@@ -49,8 +49,8 @@ class Holdings:
     sources: dict[str, SourceRecord] = field(default_factory=dict)
 
     def known_as(self, source: Source) -> Path:
-        """Return the path that a source's keys come from: that in its project, unless only its own has a record."""
-        paths = [path for path in (source.in_project, source.path) if path]
+        """Return the path that a source's keys come from: that under its project's id, unless another has a record."""
+        paths = [path for path in (*source.in_project, source.path) if path]
         return next((path for path in paths if key_of(path) in self.sources), paths[0])
 
 

@@ -33,7 +33,7 @@ class Source:
     contents: Contents
     is_folder: bool = False
     path: Path | None = None  # resolved; None for standard input
-    in_project: Path | None = None  # the same, as it is in any checkout of its project
+    in_project: tuple[Path, ...] = ()  # the same under its project's id, and in the project's main checkout
     label: str = ""  # takes the place of what `label_of` would make of its path
 
     @property
@@ -91,10 +91,10 @@ def _client_of(folder: Path) -> str:
     return client_folders.CLIENTS.get(client_folders.client_of(folder) or "", "")
 
 
-def _in_project(store: Store, path: Path) -> Path:
-    """Return a path that is the same in each checkout of its project, wherever that has moved."""
+def _in_project(store: Store, path: Path) -> tuple[Path, ...]:
+    """Return the paths for it that are the same in each checkout of its project."""
     with suppress(GitmemError):  # a project that cannot be told must not stop an import
         project = find_project(store, path if path.is_dir() else path.parent, records=False)
         if project and path.is_relative_to(project.top):
-            return Path(project.id, path.relative_to(project.top))
-    return path
+            return tuple(top / path.relative_to(project.top) for top in (Path(project.id), project.claimant.top))
+    return ()

@@ -283,3 +283,15 @@ def test_a_projects_file_is_one_source_in_all_its_checkouts(project, store, tmp_
     take(other, "green")
 
     assert all_notes(store) == {"acme-shop": ["Deploys use the green one"]}
+
+
+def test_a_purge_of_a_projects_former_folder_leaves_its_source_followed(store, tmp_path):
+    project = write_files(repository(tmp_path / "Zorblatt", "https://example.com/acme/shop"), {"bank/a.md": "Old"})
+    with chdir(project):
+        run("import", "bank", "--follow")
+    hook_text("end", project := project.rename(tmp_path / "shop"))
+
+    assert run("purge", "--text", "Zorblatt", "--yes").stderr == ""
+    hook_text("end", write_files(project, {"bank/a.md": "New"}))
+
+    assert all_notes(store) == {"acme-shop": ["New"]}
