@@ -15,7 +15,7 @@ PYTEST := pytest -n auto --maxprocesses 4 --dist loadgroup
 # Gives "yes" if the command is a Python of 3.11 or later that can make an environment.
 runs = $(shell $(1) -c "import ensurepip, tomllib; print('yes')" 2>/dev/null)
 
-.PHONY: demo test test-slow test-windows test-folders test-clients test-pythons test-oldest test-newest test-old-sqlite soak bench bench-team bench-fleet bench-recall bench-doubt interop docs install-check
+.PHONY: demo test test-slow test-windows test-folders test-clients test-pythons test-oldest test-newest test-old-sqlite test-gitea soak bench bench-team bench-fleet bench-recall bench-doubt interop docs install-check
 
 demo: $(VENV)/installed
 	$(BIN)/python scripts/demo.py
@@ -85,6 +85,10 @@ test-clients: $(VENV)/installed-dev $(VENV)/real-clients/installed
 $(VENV)/real-clients/installed: Makefile | $(VENV)/pyvenv.cfg
 	npm install --prefix $(@D) --ignore-scripts --no-package-lock --no-audit --no-fund --silent $(REAL_CLIENTS)
 	touch $@
+
+# Shares a project's memory through a real git host. micromamba fetches that, unless GITEA names the program.
+test-gitea: $(VENV)/installed-dev $(GITEA)
+	GITEA="$(abspath $(GITEA))" $(BIN)/pytest tests/memory/projects/test_gitea.py
 
 # Simulates many histories, then runs live servers beside stock git and kills them. It needs git, and Linux for the last.
 soak: $(VENV)/installed-dev
