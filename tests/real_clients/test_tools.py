@@ -46,6 +46,16 @@ def test_the_first_request_has_the_tools_and_a_save_is_a_commit_in_the_projects_
 
 
 @every_client
+def test_a_folder_with_no_git_gets_a_scope_of_its_own(user):
+    user.install()
+    flags = ["--skip-git-repo-check"] * (user.client.name == "codex")
+    user.ask("Remember the port", saving(user), within=user.plain, flags=flags)
+
+    assert FACT in commits(user, "thesis")
+    assert FACT not in text_of(user.ask("Which port does the staging database listen on?")[0])
+
+
+@every_client
 def test_a_projects_files_are_enough_and_the_first_request_waits_for_a_slow_server(user):
     user.install("--project")
     slow = user.folder / "slow/gitmem"

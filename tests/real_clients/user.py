@@ -12,13 +12,16 @@ SECONDS = 180
 
 
 class User:
-    """`project` is acme's repository, with a subfolder and a worktree. `other` is globex's, of the same name."""
+    """`project` is acme's repository, with a subfolder and a worktree. `other` is globex's, of the same name.
+
+    `plain` has no git.
+    """
 
     def __init__(self, client, folder):
         self.client, self.folder, self.home = client, folder, folder / "home"
         self.model = StandIn(client)
         self.project, self.other, self.worktree = folder / "acme/api", folder / "globex/api", folder / "feature"
-        self.subfolder = self.project / "src/deep"
+        self.subfolder, self.plain = self.project / "src/deep", folder / "thesis"
         self.environment = {
             "HOME": str(self.home),
             "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
@@ -26,9 +29,9 @@ class User:
             "TERM": "xterm-256color",
             "SHELL": "/bin/sh",
             "TMPDIR": str(folder / "tmp"),
-        } | client.prepare(self.home, self.model.url, [self.project, self.worktree, self.other])
+        } | client.prepare(self.home, self.model.url, [self.project, self.worktree, self.other, self.plain])
         write(self.home / ".gitconfig", "[user]\nname = Tester\nemail = tester@example.com\n")
-        for made in (self.subfolder, self.other, folder / "tmp"):
+        for made in (self.subfolder, self.other, self.plain, folder / "tmp"):
             made.mkdir(parents=True)
         for repository in (self.project, self.other):
             origin = f"git@example.com:{repository.parent.name}/api.git"
