@@ -57,16 +57,18 @@ def diff(first: Scope, second: Scope) -> Diff:
     return first.read(lambda view: Diff(view.tip, tip, compare(*view.changes(view.tip, tip))))
 
 
-def merge(source: Scope, target: Scope, options: WriteOptions, squash: bool = False) -> Outcome[bool]:
+def merge(
+    source: Scope, target: Scope, options: WriteOptions, squash: bool = False, default: str = DEFAULT_SCOPE
+) -> Outcome[bool]:
     """Bring in what the source has changed, in one commit. The value says whether the source's history came too.
 
     The history comes only if the two scopes share some already, and every remote of the target's carries the source. So
-    what the source once held cannot reach anyone new.
+    what the source once held cannot reach anyone new. Only the `default` scope need not exist yet.
     """
     if source.name == target.name:
         raise BadInput(f"{quote(source.name)} cannot be merged into itself.", "Name the other scope with --into.")
     source.require()
-    if target.tip or target.name != DEFAULT_SCOPE:
+    if target.tip or target.name not in (default, DEFAULT_SCOPE):
         target.require()
     tip = source.read(lambda view: view.resolve("HEAD").commit)
     copies: dict[str, str] = {}

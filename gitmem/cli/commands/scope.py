@@ -115,7 +115,8 @@ def merge(shell: Shell, source: str, into: str | None, squash: bool, dry_run: bo
       gitmem scope merge personal --into team
     """
     target = shell.caller.for_writing(into or shell.explicit_scope)
-    outcome = scopes.merge(shell.caller.for_writing(source), target, shell.options(reason, dry_run), squash)
+    options = shell.options(reason, dry_run)
+    outcome = scopes.merge(shell.caller.for_writing(source), target, options, squash, shell.choice.scope)
     verb = ("Would merge" if dry_run else "Merged") if outcome.value else ("Would copy" if dry_run else "Copied")
     nothing = f"Nothing to merge: {target.name} has had all that {source} changed. To redo a merge, revert its undo."
     report(shell, outcome, f"{verb} {source} into {target.name}", nothing, target)

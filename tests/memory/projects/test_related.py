@@ -92,6 +92,15 @@ def test_what_was_saved_before_joining_is_pointed_to_until_it_is_merged(tmp_path
     assert ("8443" in hook_text("start", first), commands_in(fork)) == (True, [])
 
 
+def test_earlier_memory_can_be_brought_into_a_scope_that_is_new(tmp_path):
+    remember(project := repository(tmp_path / "api", ORIGIN), "We deploy on Tuesdays")
+    with chdir(project):
+        run("scope", "use", "team")
+    obey(project)
+
+    assert (scope_in(project), "Tuesdays" in hook_text("start", project)) == ("team", True)
+
+
 def test_a_choice_holds_for_one_checkout_and_can_be_changed(tmp_path):
     one, two = (repository(tmp_path / name, ORIGIN) for name in ("one", "two"))
     for name in ("shop", "blog", "acme-api"):
