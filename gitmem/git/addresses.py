@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from gitmem.git.discovery import Checkout, small_text
-from gitmem.model.address import is_path, repository_key, without_login
+from gitmem.model.address import is_path, port_of, repository_key, without_login
 
 if TYPE_CHECKING:  # outside a repository, a hook need not load dulwich
     from dulwich.config import StackedConfig
@@ -21,13 +21,16 @@ _MOST_INCLUDES = 4  # levels
 
 class CodeRemote(NamedTuple):
     name: str
-    written: str  # as the checkout's configuration has it, which may be a shorthand
     url: str  # where git fetches from
     push_url: str
 
     @property
     def key(self) -> str:
         return key_of(self.url)
+
+    @property
+    def port(self) -> str:
+        return port_of(without_alias(self.url))
 
 
 def remotes_of(checkout: Checkout | None) -> dict[str, CodeRemote]:
@@ -81,7 +84,7 @@ def _remote(config: "StackedConfig", top: Path, name: str, written: str, push_ur
         return os.path.normpath(top / os.path.expanduser(address)) if is_path(address) else without_login(address)
 
     for_push = rewritten(config, push_url) if push_url else rewritten(config, written, push=True)
-    return CodeRemote(name, usable(written), usable(rewritten(config, written)), usable(for_push))
+    return CodeRemote(name, usable(rewritten(config, written)), usable(for_push))
 
 
 def _ssh_options(host: str) -> dict[str, str]:

@@ -1,11 +1,11 @@
-"""A scope's `.gitmem` file: its format version, the files it has imported, and whether it is deleted.
+"""A scope's `.gitmem` file: its format version, the files it has imported, whose it is, and whether it is deleted.
 
 It is tracked, so it reaches every replica. Reverts and restores leave the imports alone.
 """
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from gitmem.errors import StoreError
@@ -21,6 +21,17 @@ class Manifest:
     others: tuple[str, ...] = ()  # lines that a later release may add within this format
     deleted: str = ""  # the scope's own name, so that a fork's mark means nothing in a scope that merges it
     format: int = 1  # it rises with the first mark that needs it, and never falls
+
+    def projects(self, scope: str) -> set[str]:
+        """Return a digest of each project that has this scope. A line names its scope, so a fork's says nothing."""
+        lines = (line.split() for line in self.others)
+        return {words[1] for words in lines if len(words) == 3 and (words[0], words[2]) == ("project:", scope)}
+
+    def with_projects(self, scope: str, added: set[str], dropped: set[str]) -> "Manifest":
+        had = self.projects(scope)
+        gone = {f"project: {digest} {scope}" for digest in dropped - added}
+        new = (f"project: {digest} {scope}" for digest in sorted(added - had))
+        return replace(self, others=(*(line for line in self.others if line not in gone), *new))
 
 
 def render(manifest: Manifest) -> bytes:

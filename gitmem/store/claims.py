@@ -31,6 +31,7 @@ class Claim(NamedTuple):
     top: str = ""  # of its files, where it was last seen
     first_top: str = ""  # where it was first seen
     born: int = 0  # when `folder` was made, which tells it from a copy
+    port: str = ""  # the origin's protocol and port, if it names one
     # These three only show which other projects are related to it.
     commit: str = ""  # that was checked out when it was first seen
     remotes: tuple[str, ...] = ()
@@ -93,13 +94,21 @@ def checkout_for(repo: Repository, scope: str, places: Iterable[str] = ()) -> Cl
     return max((claim for claim in read_claims(repo) if claim.scope == scope and claim.folder), key=rank, default=None)
 
 
-def made_for(repo: Repository, scope: str) -> str | None:
-    """Return what stands for the project whose own scope this is, for the scope's first commit to record.
+def project_digests(repo: Repository, scope: str) -> tuple[set[str], set[str]]:
+    """Return digests of the projects that have this scope by themselves, and of the origins that it has left.
 
-    By that, another machine tells it from the scope of an unrelated project with the same name.
+    The scope records them. By that, another machine finds it, and tells it from an unrelated project's namesake.
     """
-    own = (claim for claim in read_claims(repo) if claim.scope == scope and not (claim.by_file or claim.is_agreed))
-    return next((digest(claim.origin or claim.marker) for claim in own), None)
+    having, left = set[str](), set[str]()
+    for claim in read_claims(repo):
+        if claim.scope != scope or claim.is_agreed:
+            continue
+        if claim.former_marker and not claim.origin:
+            having.add(digest(claim.former_marker, ID_DIGITS))
+            left.update(digest(key, ID_DIGITS) for key in claim.remotes)
+        elif claim.origin or (claim.marker and not claim.by_file):
+            having.add(digest(claim.origin or claim.marker, ID_DIGITS))
+    return having, left
 
 
 def read_marker(git_dir: Path | None) -> Marker:

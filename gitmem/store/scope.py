@@ -6,6 +6,7 @@ from functools import wraps
 from pathlib import Path
 from typing import Concatenate, ParamSpec, Protocol, TypeVar
 
+from gitmem.cache.snapshot import manifest_in
 from gitmem.cache.view import View
 from gitmem.errors import GitmemError, NotFound, Refused
 from gitmem.model import limits
@@ -62,10 +63,10 @@ class Scope:
         return self.read(lambda view: view.history.roots())
 
     def made_for(self) -> set[str]:
-        """Return the digest of each project that one of its first commits records."""
-        return self.read(lambda view: {view.resolve(root).message.project or "" for root in view.history.roots()}) - {
-            ""
-        }
+        """Return the digest of each project whose scope it is, on any machine. No cache is needed for that."""
+        with suppress(GitmemError), self.store.in_use():  # one that cannot be read says nothing
+            return manifest_in(self.store.repo, self.store.repo.tree_of(self.tip)).projects(self.name)
+        return set()
 
     def require(self, even_deleted: bool = False, grant: Grant = FULL_GRANT) -> None:
         """Raise NotFound unless the scope exists."""

@@ -21,7 +21,6 @@ from gitmem.model.history import message
 from gitmem.model.paths import check_ref_name
 from gitmem.model.text import quote
 from gitmem.store.actor import Actor
-from gitmem.store.claims import made_for
 from gitmem.store.hand_edits.reconcile import ATTEMPTS, Reconciler
 from gitmem.store.write.commit import Committer, build, describe
 from gitmem.store.write.draft import Draft, Plan
@@ -109,9 +108,9 @@ class WritePath:
     def _create_scope(self, actor: Actor) -> str:
         """Give the scope a root commit of its own, so that its history shares nothing with another's."""
         self._store.check_for_credentials(self._name, "scope's name")
-        plan = Plan({manifest.PATH: manifest.render(manifest.Manifest())}, [])
-        subject, project = f"Create scope {self._name}", made_for(self._store.repo, self._name)
-        text = message.Message(subject, op="init", client=actor.client, run=actor.run, project=project)
+        first = manifest.Manifest().with_projects(self._name, *self._committer.project_digests)
+        plan = Plan({manifest.PATH: manifest.render(first)}, [])
+        text = message.Message(f"Create scope {self._name}", op="init", client=actor.client, run=actor.run)
         root, objects = build(self._store, self._name, None, plan, text, actor)
         with Batch(self._store.repo.scratch, durable=False) as batch:
             self._store.repo.objects.write(objects, batch)

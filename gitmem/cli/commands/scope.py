@@ -6,9 +6,10 @@ from gitmem.cli import completion
 from gitmem.cli.base import Shell, command, dry_run_option, group, json_option, reason_option, scope_argument
 from gitmem.cli.commands.imports import sharing_notice
 from gitmem.cli.commands.revert import report
-from gitmem.cli.output import local_time, print_diff, print_json, print_table, say
+from gitmem.cli.output import agrees, local_time, print_diff, print_json, print_table, say
 from gitmem.errors import BadInput
 from gitmem.memory import remotes, scopes
+from gitmem.memory.projects import sharing
 from gitmem.memory.projects.project import Project, agree, find_project
 from gitmem.memory.projects.related import pointers
 from gitmem.model import times
@@ -41,11 +42,12 @@ def _row(one: scopes.Summary) -> list[str]:
 
 @command()
 @scope_argument("name")
-def use(shell: Shell, name: str) -> None:
+@click.option("--yes", is_flag=True, help="Go ahead without asking, though the scope is shared elsewhere.")
+def use(shell: Shell, name: str, yes: bool) -> None:
     """Have this checkout or folder use the scope NAME from now on, on this machine.
 
     That joins it with a project that gitmem has kept apart, such as the one that it was forked from. What it has
-    saved so far stays where it is.
+    saved so far stays where it is. If others share that scope through another address than its origin, it asks first.
 
     Example:
       gitmem scope use acme-api
@@ -53,6 +55,10 @@ def use(shell: Shell, name: str) -> None:
     project, scope = find_project(shell.store, ".", per_project=True), shell.store.scope(name)
     if (project := project or find_project(shell.store, ".", starts=True, per_project=True)) is None:
         raise BadInput("This folder cannot be a project.", "Run it in a project's folder.")
+    if (elsewhere := sharing.readers_elsewhere(shell.store, project, scope.name)) and project.scope != scope.name:
+        say(one_line(f"All that is saved here would be sent to {', '.join(elsewhere)}"), "yellow")
+        if not (yes or agrees("Use that scope?", "nothing has changed. --yes would agree")):
+            raise click.ClickException(f"It stays apart. To end the reminder: gitmem scope use {project.scope}")
     agree(project, scope.name, by_file=False)
     say(one_line(f"{project.top} now uses the scope {quote(scope.name)}.{sharing_notice(shell.store, scope.name)}"))
     shell.warn_of_missing([scope.name])

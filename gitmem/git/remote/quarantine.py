@@ -120,8 +120,9 @@ class Quarantine:
             raise _damaged(f"the malformed commit {name[:8]}")
         return commits.decode(name, data)
 
-    def has_file(self, commit: commits.Commit, path: str) -> bool:
-        return self._trees.find(commit.tree, path) is not None
+    def manifest_of(self, commit: commits.Commit) -> bytes | None:
+        blob = self._trees.find(commit.tree, manifest.PATH)
+        return self.read(blob.id) if blob and blob.is_file else None
 
     def checked(self, tip: str, new: list[commits.Commit], ours: str | None) -> dict[str, PackItem]:
         """Check the new commits, and return the objects that they bring, newest first.

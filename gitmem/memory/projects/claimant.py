@@ -15,8 +15,7 @@ from pathlib import Path
 from gitmem.disk.batch import write_file
 from gitmem.disk.birth import born_ns
 from gitmem.git.addresses import remotes_of
-from gitmem.git.discovery import Checkout
-from gitmem.git.remote.config import carriers
+from gitmem.git.discovery import Checkout, small_text
 from gitmem.memory.projects.folders import ProjectFile
 from gitmem.model.address import repository_key
 from gitmem.model.paths import is_ref_name, safe_name, twin_key
@@ -46,6 +45,7 @@ class Claimant:
         self.top = checkout.main if checkout else top
         self.remotes = remotes_of(checkout)
         self.origin = self.remotes["origin"].key if "origin" in self.remotes else ""
+        self._port = self.remotes["origin"].port if self.origin else ""
         self._git_dir = checkout.git_dir if checkout else None
         self._folder = mend_unicode(str(self._git_dir or self.top))
         self._born = born_ns(self._git_dir or self.top)
@@ -65,6 +65,9 @@ class Claimant:
 
     def is_this(self, claim: Claim) -> bool:
         """Say whether this very checkout made the claim."""
+        if claim.marker == self._stamp and self._git_dir and claim.folder == claim.place != self._folder:
+            # The folder had no git. What has been cloned into it since is another project.
+            return "\tclone: " not in small_text(self._git_dir / "logs/HEAD").partition("\n")[0]
         return claim.marker in (self.marker, self._stamp) if claim.marker else claim.folder == self._folder
 
     @property
@@ -94,6 +97,8 @@ class Claimant:
             return False
         if first := next((claim for claim in self.claims if twin_key(claim.scope) == twin_key(file.scope)), None):
             return first in self.ours or self._is_under_same_file(first, file)
+        if file.scope in self.store.scopes() and not self._may_have(file.scope):
+            return False
         shared_at = repository_key(file.remote) if file.remote else self.origin
         # The memory that it shares is then another repository's, as in a project that was made from a template.
         return shared_at == self.origin or not (file.scope in self.store.scopes() or file.scope == name_of(shared_at))
@@ -102,6 +107,7 @@ class Claimant:
         """List the places of the other projects that use this scope."""
         is_first = next((claim for claim in self.claims if claim.scope == scope), None) in self.ours
         users = (one for one in self.others if one.scope == scope and (one.is_agreed or not is_first))
+        users = (one for one in users if one.former_marker != self.marker)
         return sorted({claim.place if claim.folder else claim.origin or claim.place for claim in users})
 
     def claim(self, scope: str, by_file: bool = False, is_agreed: bool = False) -> Claim:
@@ -120,6 +126,7 @@ class Claimant:
             mend_unicode(str(self.top)),
             next((claim.first_top or claim.place for claim in earlier), mend_unicode(str(self.top))),
             self._born,
+            self._port,
             next((claim.commit for claim in earlier), ""),
             tuple(sorted({remote.key for remote in self.remotes.values()})),
         )
@@ -149,14 +156,24 @@ class Claimant:
 
         claims = []
         for old in self.claims:
-            if not self.is_this(old):
+            if new.is_agreed and (old.scope, old.former_marker) == (new.scope, self.marker):
+                # The checkout takes the scope along, so new clones of its former origin no longer get it.
+                claims.append(old._replace(origin="", is_agreed=False))
+            elif not self.is_this(old):
                 claims.append(old)
             else:
                 claims.append(self._left(old)._replace(origin="") if is_superseded(old) else renewed(old))
         write_claims(self.store.repo, [*claims, new])
 
     def _is_ours(self, claim: Claim) -> bool:
-        return self.is_this(claim) or claim.origin == self.origin != ""
+        (protocol, _, port), (ours, _, our_port) = claim.port.partition(" "), self._port.partition(" ")
+        is_other_server = protocol == ours and port != our_port  # on the same host
+        return self.is_this(claim) or (claim.origin == self.origin != "" and not is_other_server)
+
+    def _may_have(self, scope: str) -> bool:
+        """Say whether a scope that exists records this project as its own, or none."""
+        projects = self.store.scope(scope).made_for()
+        return not projects or digest(self.origin or self.marker, ID_DIGITS) in projects
 
     def _is_copy_of(self, claim: Claim) -> bool:
         """Say whether the marker was copied from that checkout, which is still elsewhere or was here before."""
@@ -166,19 +183,19 @@ class Claimant:
         return not is_same_folder or (claim.born != self._born and bool(claim.born and self._born))
 
     def _has_become_another(self) -> bool:
-        """Say whether this checkout has left its origin, so that it may be a new project made from a template.
+        """Say whether this checkout has left its origin. That may be a rename, or a new project from a template."""
 
-        A fork or a transfer keeps the repository's name. Even then, a scope that anyone else has stays behind.
-        """
-        written = repository_key(self.remotes["origin"].written) if self.origin else ""
-        own = [claim for claim in self.claims if self.is_this(claim)]
-        former = next((claim.origin for claim in own if claim.origin not in ("", self.origin, written)), None)
-        if former is None:
-            return False
-        scopes = {claim.scope for claim in own}
-        is_used_elsewhere = any(claim.scope in scopes and claim not in own for claim in self.claims)
-        is_synced = any(carriers(self.store.repo, scope) for scope in scopes)
-        return former.rpartition("/")[2] != self.origin.rpartition("/")[2] or is_used_elsewhere or is_synced
+        def differs(claim: Claim) -> bool:
+            if claim.project:
+                return claim.origin != self.origin
+            return claim.origin.rpartition("/")[2] != self.origin.rpartition("/")[2]  # 0.2 did not resolve aliases
+
+        return any(claim.origin and self.is_this(claim) and differs(claim) for claim in self.claims)
+
+    def former_remotes(self) -> set[str]:
+        return {
+            key for claim in self.claims if claim.former_marker == self.marker for key in (claim.origin, *claim.remotes)
+        }
 
     def _left(self, claim: Claim) -> Claim:
         """Return the claim as it stays behind with its origin."""
@@ -210,8 +227,11 @@ class Claimant:
             yield self._marker.scope  # the store has lost its claims
         if distinct in existing:  # another machine of this person's has met the same clash
             yield distinct
+        if self.origin:  # or has given it a scope before it had this origin
+            own = digest(self.origin, ID_DIGITS)
+            yield from (name for name in sorted(existing) if own in self.store.scope(name).made_for())
         # A folder's name says too little to take over a scope that is there already.
-        if plain not in existing or (self.origin and self.store.scope(plain).made_for() <= {digest(self.origin)}):
+        if plain not in existing or (self.origin and self._may_have(plain)):
             yield plain
         yield distinct
         yield from (f"{distinct}-{number}" for number in itertools.count(2))

@@ -38,12 +38,12 @@ def pointers(store: Store, project: Project) -> list[Pointer]:
 
 def _pointers(store: Store, project: Project) -> Iterator[Pointer]:
     file, claimant = project.file, project.claimant
-    if file and project.by not in ("file", "choice") and claimant.other_users(file.scope):
-        yield _to_use(file.scope, f"{PROJECT_FILE} names the scope {quote(file.scope)}, which another project uses.")
-    elif file and project.awaits_joining and (project.by != "choice" or project.scope == file.scope):
+    is_declined = file and project.by not in ("file", "choice")
+    is_used = file and is_declined and claimant.other_users(file.scope)
+    if file and project.awaits_joining and not is_used and (is_declined or project.scope == file.scope):
         yield Pointer(file.scope, "This project has shared memory that this machine does not sync.", "gitmem join")
-    elif file and project.by not in ("file", "choice"):
-        yield _to_use(file.scope, f"{PROJECT_FILE} names the scope {quote(file.scope)}, which every project reads.")
+    elif file and is_declined:
+        yield _to_use(file.scope, f"{PROJECT_FILE} names the scope {quote(file.scope)}, which is not this project's.")
     if project.by in ("file", "choice"):
         for scope in (claim.scope for claim in claimant.ours if not (claim.by_file or claim.is_agreed)):
             if _has_memory(store, project, scope) and not _is_merged(store, scope, project.scope):
@@ -69,15 +69,17 @@ def _related(claimant: Claimant) -> Iterator[tuple[str, str]]:
     yield from ((one.scope, "belongs to a checkout with commits in common") for one in _with_common_commits(claimant))
     if claimant.checkout:
         outer = code_checkout(claimant.top.parent)
-        around = [claim for claim in claims if outer and claim.folder == str(outer.git_dir)]
+        around = [claim for claim in claims if claim.folder in (str(claimant.top), outer and str(outer.git_dir))]
     else:
         around = [claim for claim in claims if claim.folder == claim.place and claimant.top.is_relative_to(claim.place)]
     for claim in around:
         is_same_path = Path(claim.place) == claimant.top
         yield claim.scope, "belongs to an earlier folder at this path" if is_same_path else "is the enclosing project's"
     names = {name_of(claimant.top.name), name_of(claimant.origin.rpartition("/")[2]), name_of(claimant.origin)}
-    for name in sorted(names.intersection(claimant.store.scopes()) - {claim.scope for claim in claims}):
-        yield name, "has this project's name"  # as one that another machine has made
+    for name in sorted(
+        names.intersection(claimant.store.scopes()) - {claim.scope for claim in claims if claim.is_there}
+    ):
+        yield name, "has this project's name"  # as one that another machine has made, or whose folder has gone
 
 
 def _with_common_commits(claimant: Claimant) -> list[Claim]:

@@ -56,7 +56,7 @@ def plan_share(
     file, chosen = project.own_file, store.scope(scope or project.own_scope)
     address = project.claimant.remotes.get("origin") if url is None else _address(project, url)
     if url is None and file and file.remote and file.scope == chosen.name:
-        is_elsewhere = address is None or address.key != key_of(file.remote)
+        is_elsewhere = address is None or key_of(file.remote) not in {address.key, *project.claimant.former_remotes()}
         if is_elsewhere and project.awaits_joining:
             hint = "`gitmem join` takes part in that. `gitmem share URL` moves it."
             raise Refused(f"{PROJECT_FILE} says that this project's memory is shared elsewhere.", hint)
@@ -80,6 +80,12 @@ def plan_join(store: Store, project: Project | None, scope: str | None) -> Plan:
     # Each person reaches the code's own repository in their own way, as by SSH or HTTPS.
     own = _code_remote(project, file.remote)
     return _plan(store, project, chosen, own or _address(project, file.remote), scope is not None, as_branch=False)
+
+
+def readers_elsewhere(store: Store, project: Project, scope: str) -> list[str]:
+    """List the addresses through which a scope is shared, apart from the project's origin and backups of all scopes."""
+    sharing = (remote for remote in remotes.list_remotes(store) if scope in remote.scopes)
+    return [remote.url for remote in sharing if key_of(remote.url) != project.claimant.origin]
 
 
 @reads
@@ -106,7 +112,9 @@ def connecting(store: Store, plan: Plan) -> Iterator[None]:
         raise
     with store.locked():
         store.settings.set("sync.auto", "on")
-    if plan.replaced:
+    if plan.replaced and plan.replaced.scopes == (plan.scope.name,):
+        remotes.remove_remote(store, plan.replaced.name)
+    elif plan.replaced:
         remotes.set_scopes(store, plan.replaced.name, plan.replaced.scopes, drop=[plan.scope.name])
     agree(plan.project, plan.scope.name, by_file=True)
 
@@ -114,7 +122,11 @@ def connecting(store: Store, plan: Plan) -> Iterator[None]:
 def _address(project: Project, written: str) -> CodeRemote:
     """Read an address as git would in the project. A user's name in it stays, as some hosts need that."""
     address = resolved(project.top, project.checkout, written := remotes.checked_url(written))
-    return address._replace(url=written, push_url=written) if address.written == address.push_url else address
+    return (
+        address._replace(url=written, push_url=written)
+        if without_login(written) == address.url == address.push_url
+        else address
+    )
 
 
 def _code_remote(project: Project, url: str) -> CodeRemote | None:
@@ -142,8 +154,8 @@ def _plan(store: Store, project: Project, scope: Scope, address: CodeRemote, is_
         project=project.id,
     )
     carrying = [one for one in known if one.name != remote.name and one.carries(scope.name)]
-    former = key_of(file.remote) if file and file.remote else None
-    replaced = next((one for one in carrying if scope.name in one.scopes and key_of(one.url) == former), None)
+    former = project.claimant.former_remotes() | ({key_of(file.remote)} if file and file.remote else set())
+    replaced = next((one for one in carrying if scope.name in one.scopes and key_of(one.url) in former), None)
     further = (one for one in known if one not in carrying and set(one.scopes) - {scope.name})
     woken = [] if store.settings.is_on("sync.auto") else list(further)
     return Plan(scope, remote, before, replaced, [one for one in carrying if one != replaced], woken, project, is_codes)

@@ -23,6 +23,7 @@ from gitmem.model.history import message
 from gitmem.model.paths import twin_of
 from gitmem.model.remote import AS_BRANCHES, AS_GUEST
 from gitmem.model.text import count, quote
+from gitmem.store.claims import read_claims, write_claims
 from gitmem.store.merge.commits import merge_commit
 from gitmem.store.merge.purge_check import stale_here, stale_there, superseded
 from gitmem.store.scope import Scope
@@ -153,7 +154,7 @@ class _Fetched:
         """Refuse a history that did not begin as a scope, such as code, unless gitmem has since built on it."""
         foreign: set[str] = set()
         for commit in new:
-            is_foreign_root = not commit.parents and not self._incoming.has_file(commit, manifest.PATH)
+            is_foreign_root = not commit.parents and self._incoming.manifest_of(commit) is None
             if (is_foreign_root or foreign.intersection(commit.parents)) and not message.parse(commit.message).op:
                 foreign.add(commit.id)
         if new[-1].id in foreign:
@@ -167,7 +168,7 @@ class _Fetched:
         """Refuse a scope that another machine made for another project, unless the one here has made way for it."""
         if self._exchange.remote.project or _outside_parents(new):
             return None  # a person has agreed to share it, or the two have been merged before
-        theirs = {message.parse(commit.message).project for commit in new if not commit.parents} - {None}
+        theirs = manifest.parse(self._incoming.manifest_of(new[-1]) or b"").projects(scope.name)
         if not theirs or not (ours := scope.made_for()) or ours & theirs:
             return None
         others = (self._store.scope(name) for name in self._store.scopes() if name != scope.name)
@@ -224,6 +225,9 @@ class _Fetched:
                 admit(batch)
                 self._exchange.track(scope.name, arrival.tip)
                 result.is_new |= scope.start_from(arrival.tip, arrival.instead_of)
+                if arrival.instead_of:  # the name is another project's now
+                    repo = self._store.repo
+                    write_claims(repo, (claim for claim in read_claims(repo) if claim.scope != scope.name))
             self._merge(scope, arrival, last_seen, result)
         else:
             self._exchange.track(scope.name, self._tips.get(scope.name))
@@ -231,7 +235,8 @@ class _Fetched:
         result.found_under = tuple(one for one in (AS_GUEST, AS_BRANCHES) if one + scope.name in self.refs.advertised)
         if len(result.found_under) > 1:
             result.warnings.append(
-                f"It also has the branch gitmem/{scope.name}, which is no longer read. `gitmem share` can remove that."
+                f"It also has the branch gitmem/{scope.name}, which is no longer read. "
+                "What an older gitmem wrote there arrives once that is upgraded. `gitmem share` then removes it."
             )
         known = self._store.repo.refs.names(checkpoints(scope.name))
         for mark, target in checkpoints_in(self.refs, scope.name).items():

@@ -12,6 +12,18 @@ from gitmem.memory.projects.folders import code_checkout
 
 CLIENTS = {"claude-code": "Claude Code", "gemini": "Gemini CLI"}
 MOVED_BY = "autoMemoryDirectory"  # Claude Code's setting
+# Where tools keep memory within a project.
+MEMORY_PLACES = (
+    ".claude/memory",
+    ".claude/rules",
+    ".clinerules",
+    ".cursor/rules",
+    ".cursorrules",
+    ".serena/memories",
+    ".windsurf/rules",
+    "memory-bank",
+)
+INSTRUCTIONS = ("CLAUDE.md", "AGENTS.md", "GEMINI.md")
 
 _MOST_TRANSCRIPTS = 5
 

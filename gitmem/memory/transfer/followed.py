@@ -10,7 +10,7 @@ from gitmem.git.remote.config import carriers
 from gitmem.memory.projects.project import Project, find_project, places_of
 from gitmem.memory.transfer import client_folders
 from gitmem.model.text import quote
-from gitmem.store.claims import read_claims
+from gitmem.store.claims import read_claims, stamp_of
 from gitmem.store.core import StoreCore
 from gitmem.store.settings import DEFAULT_SCOPE
 from gitmem.store.state import StateFile
@@ -27,6 +27,7 @@ class Followed(NamedTuple):
     project: str | None = None  # the id of the one that it belongs to; empty for none, and None if it is not tied yet
     place: str = ""  # that project's folder
     has_projects_scope: bool = False  # so it goes along if the project gets another
+    stamp: str = ""  # of its folder, if it belongs to no project
 
     @property
     def key(self) -> str:
@@ -70,7 +71,9 @@ def as_it_is_now(store: Store, followed: Followed) -> Followed:
     if now.project and (project is None or project.id != now.project):
         now = _moved(store, now)
     elif not now.project and project and project.checkout:
-        raise Refused(f"The repository {project.top} has taken its place.", _AFRESH)
+        if now.stamp != stamp_of(_nearest_folder(Path(now.path))):
+            raise Refused(f"The repository {project.top} has taken its place.", _AFRESH)
+        now = _tied(store, now)._replace(has_projects_scope=False)  # its own folder has been given git
     if now.has_projects_scope:
         now = now._replace(scope=_projects_scope(store, now))
     if now != followed:
@@ -101,7 +104,7 @@ def _tied(store: Store, followed: Followed, place: Path | None = None) -> Follow
     folder = (place or client_folders.project_of(path)) if is_clients else _nearest_folder(path)
     project = folder and find_project(store, folder, starts=is_clients, per_project=True)
     if not project:
-        return followed._replace(project="", place="")
+        return followed._replace(project="", place="", stamp=stamp_of(_nearest_folder(path)))
     has_its_scope = _scope_at(store, project.top) == followed.scope
     return followed._replace(project=project.id, place=str(project.top), has_projects_scope=has_its_scope)
 
@@ -109,15 +112,17 @@ def _tied(store: Store, followed: Followed, place: Path | None = None) -> Follow
 def _tied_late(store: Store, followed: Followed) -> Followed:
     """Tie a source that was followed by its path alone.
 
-    A project's notes went to main while projects had no scopes, and now go to the project's. A whole repository, such
-    as a vault, is the person's own.
+    A project's notes went to main while projects had no scopes, and now go to the project's. Only what tools keep
+    about a project counts, since a vault or a folder of dotfiles may be in main on purpose.
     """
     tied = _tied(store, followed)
     if followed.scope == DEFAULT_SCOPE and not tied.project and client_folders.client_of(Path(followed.path)):
         if client_folders.project_of(Path(followed.path)) is None:
             raise Refused("The project that it belongs to was not found.", _AFRESH)
     elif followed.scope == DEFAULT_SCOPE:
-        return tied._replace(has_projects_scope=bool(tied.project) and tied.path != tied.place)
+        usual = (Path(tied.place, place) for place in (*client_folders.MEMORY_PLACES, *client_folders.INSTRUCTIONS))
+        is_projects = client_folders.client_of(Path(tied.path)) or any(map(Path(tied.path).is_relative_to, usual))
+        return tied._replace(has_projects_scope=bool(tied.project and is_projects))
     elif tied.project and not tied.has_projects_scope and _is_anothers(store, tied):
         raise Refused(f"It is in another project than that of the scope {quote(followed.scope)}.", _AFRESH)
     return tied

@@ -11,20 +11,9 @@ from gitmem.formats.source import Input, read_bounded
 from gitmem.git.bundle import is_bundle
 from gitmem.memory.projects.project import find_project
 from gitmem.memory.transfer import client_folders
+from gitmem.memory.transfer.client_folders import MEMORY_PLACES
 from gitmem.model.text import mend_unicode
 from gitmem.store.store import Store
-
-# Where tools keep memory within a project.
-MEMORY_PLACES = (
-    ".claude/memory",
-    ".claude/rules",
-    ".clinerules",
-    ".cursor/rules",
-    ".cursorrules",
-    ".serena/memories",
-    ".windsurf/rules",
-    "memory-bank",
-)
 
 
 @dataclass(frozen=True, slots=True)

@@ -30,7 +30,6 @@ class Message:
     decisions: tuple[str, ...] = ()
     copied: str | None = None  # the commit of another scope whose content this one took
     citations: tuple[str, ...] = ()  # of the code that its facts speak of
-    project: str | None = None  # in a scope's first commit, a digest of the project that it was made for
 
     @property
     def takes_back(self) -> bool:
@@ -50,7 +49,6 @@ def render(message: Message) -> str:
         ("Run", message.run),
         *(("Reverts", commit) for commit in message.reverts),
         ("Copied", message.copied),
-        ("Project", message.project),
         *(("Report", decision) for decision in message.decisions),
         *(("Cites", citation) for citation in message.citations),
     ]
@@ -81,7 +79,6 @@ def parse(text: str) -> Message:
         decisions=tuple(trailers.get("Report", ())),
         copied=trailers.get("Copied", [None])[0],
         citations=tuple(trailers.get("Cites", ())),
-        project=trailers.get("Project", [None])[0],
     )
 
 

@@ -148,7 +148,8 @@ class _CommitMerge:
     def _manifest(self, replica: bool, merged: Entities) -> manifest.Manifest:
         view = self._view
         ours, theirs = (view.snapshot(tip).manifest() for tip in self._tips)
-        others = ours.others if ours.others == theirs.others else tuple(sorted({*ours.others, *theirs.others}))
+        is_ours = ours.others == theirs.others or not replica  # another scope's lines are about that scope
+        others = ours.others if is_ours else tuple(sorted({*ours.others, *theirs.others}))
         marked = [side.deleted == view.scope for side in (ours, theirs)]
         deleted = replica and all(marked)
         if replica and marked[0] != marked[1]:

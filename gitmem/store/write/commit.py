@@ -1,6 +1,7 @@
 """From a change to a commit on a scope's branch: the steps that every kind of write shares."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import TypeVar
 
 from gitmem.cache.database import Cache
@@ -18,6 +19,7 @@ from gitmem.model.history import message
 from gitmem.model.history.changes import summarise
 from gitmem.model.text import quote
 from gitmem.store.actor import Actor
+from gitmem.store.claims import project_digests
 from gitmem.store.core import StoreCore
 from gitmem.store.folder.files import Folder
 from gitmem.store.write.draft import Draft, Plan
@@ -39,6 +41,10 @@ class Committer:
     def tip(self) -> str | None:
         return self.repo.refs.get(branch(self.scope))
 
+    @cached_property
+    def project_digests(self) -> tuple[set[str], set[str]]:
+        return project_digests(self.repo, self.scope)
+
     def is_deleted_at(self, commit: str) -> bool:
         """Say whether the scope is marked as deleted in this commit. A newer format is refused."""
         return manifest_in(self.repo, self.repo.tree_of(commit)).deleted == self.scope
@@ -49,6 +55,7 @@ class Committer:
         def apply(view: View) -> tuple[Draft, Plan, T]:
             draft = Draft(view, actor)
             value = change(draft)
+            draft.project_digests = self.project_digests
             return draft, draft.plan(self.store.progress, self.store.is_guarded), value
 
         return self.cache.read(apply, ahead=True)

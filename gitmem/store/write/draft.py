@@ -50,6 +50,7 @@ class Draft:
         self.copied: str | None = None
         self.citations: list[Citation] = []
         self.settled: Plan | None = None  # a merge of histories makes its own plan
+        self.project_digests = set[str](), set[str]()  # for the manifest to gain and to lose, if anything is written
         self._entities: dict[str, Entity | None] = {}
         self._manifest: manifest.Manifest | None = None
 
@@ -187,6 +188,10 @@ class Draft:
         needed = manifest.format_needed(before.values(), after.values())
         if raises_format := needed > 1 and needed > self.view.present.manifest().format:
             self._manifest = replace(self._manifest or self.view.present.manifest(), format=needed)
+        if (files or self._manifest) and any(self.project_digests):
+            stated = self._manifest or self.view.present.manifest()
+            if self.view.tip or self._manifest:  # else the scope's first commit has them
+                self._manifest = stated.with_projects(self.view.scope, *self.project_digests)
         if self._manifest and self._manifest != self.view.present.manifest():
             files[manifest.PATH] = manifest.render(self._manifest)
         return Plan(files, compare(before, after), raises_format=raises_format)

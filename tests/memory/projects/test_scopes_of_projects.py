@@ -55,6 +55,9 @@ def test_unrelated_repositories_never_meet(store, tmp_path):
         repository(tmp_path / "6/web", "git@github.com:acme/web.git"),
         *(repository(tmp_path / name) for name in ("7/api", "8/api", "acme-api", "main", "notes", "(con)", "!")),
         repository(tmp_path / "1/api/vendor/nested"),
+        *(repository(tmp_path / user, f"{user}@host.invalid:code/repo.git") for user in ("alice", "bob")),
+        *(repository(tmp_path / port, f"ssh://git@host.invalid:{port}/x/y.git") for port in ("2222", "3333")),
+        *(repository(tmp_path / profile, f"codecommit://{profile}@api") for profile in ("one", "two")),
     ]
     names = list(map(scope_in, folders))
     for number, folder in enumerate(folders):
@@ -74,9 +77,7 @@ def test_a_repository_keeps_its_scope_and_a_newcomer_does_not_get_it(tmp_path):
     assert (scope_in(newcomer) == "shop", scope_in(moved)) == (False, "shop")
 
     git(moved, "remote", "add", "origin", "git@example.com:acme/web.git")
-    assert scope_in(moved) == "shop"
-    git(moved, "remote", "set-url", "origin", "git@example.com:globex/web.git")
-    assert scope_in(moved) == scope_in(repository(tmp_path / "clone", "https://example.com/globex/web")) == "shop"
+    assert scope_in(moved) == scope_in(repository(tmp_path / "clone", "https://example.com/acme/web")) == "shop"
 
     template = Path(shutil.copytree(moved, tmp_path / "template"))
     git(template, "remote", "set-url", "origin", "git@example.com:globex/other.git")
@@ -316,7 +317,47 @@ def test_a_scope_of_another_machines_project_is_neither_taken_nor_merged(tmp_pat
     run("sync")
     assert re.findall(r"The \w+ notes", hook_text("start", notes)) == ["The second notes"]
     assert set(re.findall(r"The \w+ notes", run("export", "--scope", "notes").stdout)) == {"The first notes"}
+    assert "scope merge" not in hook_text("start", notes)
     run("doctor")
+
+
+def test_another_machine_finds_a_projects_scope_and_gives_it_to_no_file(tmp_path, hub, monkeypatch):
+    remember(first := repository(tmp_path / "store-front"), "We deploy on Tuesdays")
+    git(first, "remote", "add", "origin", "git@example.com:acme/web.git")
+    remember(first, "The staging port is 8443")
+    run("remote", "add", "origin", hub, "--all")
+    run("push")
+    monkeypatch.setenv("GITMEM_DIR", str(tmp_path / "second-store"))
+    run("clone", hub, "--all")
+    stranger = write_files(repository(tmp_path / "stranger"), {".gitmem.toml": 'scope = "store-front"'})
+
+    assert scope_in(stranger) == "stranger"
+    assert scope_in(repository(tmp_path / "clone", "https://example.com/acme/web")) == "store-front"
+
+
+def test_a_repository_that_is_cloned_into_a_folder_does_not_get_its_scope(tmp_path):
+    (work := tmp_path / "work").mkdir()
+    assert scope_in(work) == "work"
+    remember(work, "The first client pays late")
+    git(work, "clone", repository(tmp_path / "acme/app"), ".")
+
+    assert (scope_in(work), "gitmem scope use work" in hook_text("start", work)) == ("acme-app", True)
+
+
+def test_a_scope_that_a_checkout_takes_along_is_not_given_to_new_clones_of_its_template(tmp_path, hub, monkeypatch):
+    template = "git@example.com:tools/starter.git"
+    remember(first := repository(tmp_path / "first", template), "Said before it had its own origin")
+    git(first, "remote", "set-url", "origin", "git@example.com:client/site.git")
+    with chdir(first):
+        run("scope", "use", "tools-starter")
+    remember(first, "The first client pays late")
+    run("remote", "add", "origin", hub, "--all")
+    run("push")
+    assert "pays late" not in hook_text("start", repository(tmp_path / "second", template))
+
+    monkeypatch.setenv("GITMEM_DIR", str(tmp_path / "second-store"))
+    run("clone", hub, "--all")
+    assert "pays late" not in hook_text("start", repository(tmp_path / "third", template))
 
 
 def test_the_claims_of_the_last_release_keep_their_scopes_but_for_a_copied_file(store, tmp_path):

@@ -186,6 +186,31 @@ def test_a_project_made_from_a_shared_one_neither_reads_nor_feeds_it(ann, origin
     assert ("Tuesdays" in ann.briefing(), "gitmem scope use acme-api" in ann.briefing()) == (False, True)
     assert "Confidential" not in all_objects(origin) + all_objects(hub)
     assert "another project's memory" in ann.run("join", "--yes", status=1).stderr
+    assert str(origin if through == "origin" else hub) in ann.run("scope", "use", "acme-api", status=1).stdout
+    assert "Tuesdays" not in ann.briefing()
+
+
+def test_a_shared_repository_that_is_renamed_on_its_host_goes_on_after_a_command_or_two(ann, origin, tmp_path):
+    ann.run("remember", "We deploy on Tuesdays")
+    ann.run("share", "--yes")
+    ann.commit()
+    bob = Person(tmp_path / "bob", origin)
+    bob.run("join", "--yes")
+    renamed = origin.rename(origin.with_name("platform.git"))
+    for person in (ann, bob):
+        git(person.code, "remote", "set-url", "origin", renamed)
+
+    ann.run("scope", "use", "acme-api", "--yes")
+    ann.run("share", "--yes")
+    ann.commit()
+    git(bob.code, "pull")
+    assert "gitmem join" in bob.briefing()
+    bob.run("join", "--yes")
+    bob.run("remember", "The staging port is 8443")
+    for person in (bob, ann):
+        person.run("sync")
+
+    assert ("8443" in ann.briefing(), "also the scope" in ann.run("status").stdout) == (True, False)
 
 
 def test_a_templates_file_does_not_take_the_scope_before_its_own_repository_comes(ann, origin, tmp_path):

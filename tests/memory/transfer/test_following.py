@@ -191,6 +191,21 @@ def test_a_repository_in_the_place_of_a_followed_folder_is_not_read(store, tmp_p
     assert all_notes(store) == {"main": ["Mine"]}
 
 
+@pytest.mark.parametrize("since", ["it was given git", "the last release"])
+def test_a_persons_own_folder_goes_on_feeding_main(store, tmp_path, since):
+    rules = write_files(tmp_path / "dotfiles/rules", {"a.md": "Use tabs"})
+    run("import", rules, "--follow")
+    git(rules.parent, "init")
+    if since == "the last release":
+        with store.edit_state("followed") as state:
+            for one in state.values():
+                del one["source"][4:]
+    write_files(rules, {"a.md": "Use spaces"})
+    run("sync")
+
+    assert all_notes(store) == {"main": ["Use spaces"]}
+
+
 @pytest.mark.parametrize("is_shared", [False, True])
 @pytest.mark.parametrize("since", ["the last release", "projects had no scopes"])
 def test_new_notes_leave_main_once_their_project_has_a_scope(claudes, project, store, hub, since, is_shared):
