@@ -12,7 +12,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from gitmem.disk import batch, syncing
+from gitmem.disk import batch, exchanging, syncing
 
 _CHANGES = ("replace", "rename", "link", "unlink", "mkdir", "rmdir", "fsync", "fdatasync", "write")
 
@@ -44,6 +44,7 @@ def at_each_step(before, after=lambda name, *arguments: None):
         for name in filter(vars(os).get, _CHANGES):
             patch.setattr(os, name, watched(name, getattr(os, name)))
         patch.setattr(syncing, "sync_file_system", watched("sync", syncing.sync_file_system))
+        patch.setattr(exchanging, "exchange", watched("exchange", exchanging.exchange))
         patch.setattr(
             os,
             "open",

@@ -12,8 +12,8 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import partial
 from typing import Self
 
-from gitmem.disk import syncing
-from gitmem.disk.files import Condition, StrPath, patiently, permissions, remove_file, replace_file
+from gitmem.disk import exchanging, syncing
+from gitmem.disk.files import Condition, StrPath, patiently, permissions, read_file, remove_file, replace_file
 from gitmem.disk.syncing import sync_file, sync_folders
 
 # Above this many files, one syncfs() beats an fsync() for each: 1.6 s against 4.0 s for 3,000. Only Linux has it.
@@ -76,9 +76,7 @@ class Batch:
     def stage(self, data: bytes, mode: int = 0o666) -> str:
         if self._expected and mode == 0o666 and data in self._expected:
             return self._expected.pop(data)
-        self._count += 1
-        staged = f"{self._prefix}-{self._count}"
-        self._staged.add(staged)
+        staged = self._new_name()
         try:
             descriptor = os.open(staged, _NEW_FILE, mode)
         except FileNotFoundError:
@@ -96,11 +94,37 @@ class Batch:
 
     def place(self, staged: str, target: StrPath, mode: int | None = None, is_still_wanted: Condition = None) -> None:
         """Give staged content its name, and the permissions of any file that it replaces, or else `mode`."""
-        if (mode := permissions(target) or mode) and os.name != "nt":
-            with suppress(PermissionError):  # some file systems have one mode for all files
-                os.chmod(staged, mode)
+        _set_mode(staged, permissions(target) or mode)
         self._into_folder(partial(replace_file, is_still_wanted=is_still_wanted), staged, target)
         self._staged.remove(staged)
+
+    def place_if_unchanged(
+        self, staged: str, target: str, seen: bytes | None, mode: int | None = None, is_still_wanted: Condition = None
+    ) -> bool:
+        """Do as `place` if the target still holds `seen`, where None is no file. Return False if it does not.
+
+        Another program can save between any look and a rename, so the files are exchanged and the old one is read
+        afterwards. Where they cannot be exchanged, the caller's last look has to do.
+        """
+        _set_mode(staged, permissions(target) or mode)
+        if seen is None:
+            return self._place_if_free(staged, target)
+        self._sync_contents()
+        self.sync_later(os.path.dirname(target))
+        put = _content(staged)
+        if not exchanging.exchange(target, staged):
+            if is_there := os.path.lexists(target):
+                self.place(staged, target, mode, is_still_wanted)
+            return is_there
+        is_unchanged = True
+        # A save goes back. If that displaces a later save, so does the later one.
+        while os.path.lexists(staged) and (taken := _content(staged)) != seen:
+            is_unchanged, seen, put = False, put, taken
+            if not exchanging.exchange(target, staged):
+                self._place_if_free(staged, target)
+                break
+        self._discard(staged)
+        return is_unchanged
 
     def place_new(self, staged: str, target: StrPath) -> None:
         """Give staged content a name that no file has, or raise FileExistsError."""
@@ -119,12 +143,38 @@ class Batch:
             os.link(staged, target)
             self._staged.add(target)
 
-    def remove(self, target: StrPath, is_still_wanted: Condition = None) -> None:
-        remove_file(target, is_still_wanted)
+    def remove_if_unchanged(self, target: str, seen: bytes | None, is_still_wanted: Condition = None) -> bool:
+        """Remove the target if it still holds `seen`, and else return False. It is moved aside and read there."""
+        os.makedirs(os.path.dirname(aside := self._new_name()), exist_ok=True)
         self.sync_later(os.path.dirname(target))
+        try:
+            replace_file(target, aside, is_still_wanted)
+        except FileNotFoundError:
+            return True
+        if not (is_unchanged := _content(aside) == seen):
+            self._place_if_free(aside, target)
+        self._discard(aside)
+        return is_unchanged
 
     def sync_later(self, folder: StrPath) -> None:
         self._folders.add(os.fspath(folder))
+
+    def _new_name(self) -> str:
+        self._count += 1
+        self._staged.add(name := f"{self._prefix}-{self._count}")
+        return name
+
+    def _discard(self, staged: str) -> None:
+        with suppress(OSError):  # the block's end tries again
+            remove_file(staged)
+            self._staged.discard(staged)
+
+    def _place_if_free(self, staged: str, target: str) -> bool:
+        try:
+            self.place_new(staged, target)
+        except FileExistsError:
+            return False
+        return True
 
     def _into_folder(self, move: Callable[[str, StrPath], None], staged: str, target: StrPath) -> None:
         self._sync_contents()
@@ -159,6 +209,19 @@ class Batch:
             with suppress(FileExistsError):  # another process has just made it
                 os.mkdir(folder)
             self._folders.add(parent)
+
+
+def _set_mode(staged: str, mode: int | None) -> None:
+    if mode and os.name != "nt":
+        with suppress(PermissionError):  # some file systems have one mode for all files
+            os.chmod(staged, mode)
+
+
+def _content(path: str) -> bytes | None:
+    """Return what a file holds, or None if it is no plain file or cannot be read."""
+    with suppress(OSError):
+        return None if permissions(path) is None else read_file(path)
+    return None
 
 
 def write_file(target: StrPath, data: bytes, scratch: StrPath, durable: bool = True) -> None:

@@ -200,7 +200,8 @@ class Folder:
         behind: dict[str, str | None] = {}
         self.failures.clear()
         paths = [path for path in wanted if is_inside(path)]
-        replaced: dict[str, tuple[BinaryIO, bytes]] = {}
+        seen: dict[str, bytes | None] = {}  # what each file held at the last look
+        replaced: dict[str, BinaryIO] = {}
 
         @contextmanager
         def if_possible(path: str) -> Iterator[None]:
@@ -230,10 +231,16 @@ class Folder:
                     if is_held:
                         raise PermissionError(0, "Another program has it open for writing", file)
                     if content and len(replaced) < _MOST_KEPT_OPEN:
-                        replaced[path] = handles.enter_context(open(file, "rb", buffering=0)), content  # noqa: SIM115
+                        replaced[path] = handles.enter_context(open(file, "rb", buffering=0))  # noqa: SIM115
+                    seen[path] = content
                     return True
             behind[path] = baselines[path]
             return False
+
+        def leave_saved(path: str) -> None:
+            """Leave alone a file that was saved after the last look."""
+            behind[path] = baselines[path]
+            replaced.pop(path, None)
 
         with ExitStack() as handles:
             with batch or Batch(self._repo.scratch, len(paths), durable=False) as batch:
@@ -245,27 +252,40 @@ class Folder:
                 modes: list[int] = []
                 # Each file is looked at just before each try to replace it. Removals come first, to free their names.
                 for path in paths:
+                    file = os.path.join(self.path, path)
                     if path in staged or not is_replaceable(path):
                         # A process that was killed may have written it and not synced its name.
-                        batch.sync_later(os.path.dirname(os.path.join(self.path, path)))
+                        batch.sync_later(os.path.dirname(file))
                     else:
-                        modes += filter(None, [permissions(self.path / path)])
+                        modes += filter(None, [permissions(file)])
                         with if_possible(path):
-                            batch.remove(self.path / path, partial(is_replaceable, path))
+                            if not batch.remove_if_unchanged(file, seen[path], partial(is_replaceable, path)):
+                                leave_saved(path)
                             self._remove_empty_folders(path, batch)
                 # A new file may be one of those under another name, so it is no more open to others than they were.
                 mode = min(modes, key=lambda mode: (mode & 0o077).bit_count(), default=None)
                 for path, content in staged.items():
                     if is_replaceable(path):
+                        file = os.path.join(self.path, path)
                         with if_possible(path):
-                            batch.place(content, os.path.join(self.path, path), mode, partial(is_replaceable, path))
+                            if not batch.place_if_unchanged(
+                                content, file, seen[path], mode, partial(is_replaceable, path)
+                            ):
+                                leave_saved(path)
             # An editor that had the file open has written to the one that was replaced. Its text goes back.
-            for path, (handle, seen) in replaced.items():
+            for path, handle in replaced.items():
                 wait_for_writers(handle.fileno(), _SAVING_SECONDS)
-                if (late := handle.read()) not in (seen, b""):
-                    write_file(self.path / path, late, self._repo.scratch)
+                if (late := handle.read()) not in (seen[path], b""):
+                    self._put_back(path, late, wanted[path])
                     behind[path] = baselines[path]
         return behind
+
+    def _put_back(self, path: str, saved: bytes, written: Blob | None) -> None:
+        """Put a person's text in place of what gitmem has just written, unless they have saved again since."""
+        content = self._repo.objects.read(written.id) if written and written.is_file else None
+        with Batch(self._repo.scratch) as batch:
+            if read_file(file := os.path.join(self.path, path)) == content:
+                batch.place_if_unchanged(batch.stage(saved), file, content)
 
     def _remove_empty_folders(self, path: str, batch: Batch) -> None:
         with suppress(OSError):  # the first folder that is not empty stays, and so do those above it

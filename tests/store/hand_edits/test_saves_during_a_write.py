@@ -1,0 +1,122 @@
+"""A person's save is kept at whichever step of an agent's write it comes."""
+
+import ctypes
+import itertools
+import os
+import struct
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import faults
+import pytest
+from support import assert_git_agrees, create, delete, git, observations, observe
+
+from gitmem.disk import exchanging
+from gitmem.store.store import Store
+
+WRITES = {
+    "replaces": lambda scope: observe(scope, "Alice", "From the agent"),
+    "removes": lambda scope: delete(scope, "Alice"),
+    "creates": lambda scope: create(scope, "Alice", "From the agent"),
+}
+
+
+@pytest.fixture
+def exchanges(tmp_path):
+    (tmp_path / "one").touch()
+    (tmp_path / "other").touch()
+    if not exchanging.exchange(tmp_path / "one", tmp_path / "other"):
+        pytest.skip("this file system cannot exchange two files")
+
+
+def save(file, *facts):
+    """Save as an editor does that renames a new file over the old one."""
+    text = "---\ntype: person\n---\n## Observations\n" + "".join(f"- {fact}\n" for fact in facts)
+    file.parent.mkdir(exist_ok=True)
+    (draft := file.with_name("draft")).write_bytes(text.encode())
+    os.replace(draft, file)
+
+
+def with_saves_at_each_step(folder, write, saves):
+    """Yield a new scope for each step of the write, where `saves` saves came ahead of that step and the next ones."""
+    for first in itertools.count():
+        with Store(folder / str(first)) as store:
+            scope, steps, saved = store.scope(), itertools.count(), []
+            create(scope, "Bob")
+            if write != "creates":
+                create(scope, "Alice", "Likes tea")
+
+            def step(_, scope=scope, steps=steps, saved=saved, first=first):
+                if first <= next(steps) < first + saves:
+                    saved.append(f"Save {len(saved)}")
+                    save(scope.path / "person/Alice.md", "Likes tea", *saved)
+
+            with faults.at_each_step(step):
+                WRITES[write](scope)
+            if not saved:
+                assert first > 10
+                return
+            yield scope, saved
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("saves", [1, 2])
+@pytest.mark.parametrize("write", WRITES)
+def test_a_save_by_rename_is_kept_at_every_step(tmp_path, request, write, saves):
+    if write == "replaces":
+        request.getfixturevalue("exchanges")
+    for scope, saved in with_saves_at_each_step(tmp_path, write, saves):
+        scope.commit_edits()
+        # A save that comes early is committed before the write, and a deletion then takes it like any other fact.
+        before_the_write = git(scope.path, "show", "HEAD~1:person/Alice.md", check=False).stdout
+        is_deleted = write == "removes" and "Alice" not in observations(scope)
+        kept = before_the_write if is_deleted else observations(scope)["Alice"]
+        assert [fact for fact in saved if fact not in kept] == []
+        assert_git_agrees(scope.path)
+        assert list(scope.store.repo.scratch.iterdir()) == []
+
+
+def test_a_save_just_before_the_replacement_is_merged_with_the_write(scope, exchanges):
+    create(scope, "Alice", "Likes tea")
+    saves = [lambda: save(scope.path / "person/Alice.md", "Likes tea", "By hand")]
+    with faults.at_each_step(lambda name: name == "exchange" and saves and saves.pop()()):
+        observe(scope, "Alice", "From the agent")
+
+    scope.commit_edits()
+    assert sorted(observations(scope)["Alice"]) == ["By hand", "From the agent", "Likes tea"]
+
+
+def test_a_write_needs_no_exchange(scope, monkeypatch):
+    monkeypatch.setattr(exchanging, "exchange", lambda *_: False)
+    create(scope, "Alice", "Likes tea")
+    observe(scope, "Alice", "From the agent")
+
+    assert (scope.path / "person/Alice.md").read_text().endswith("- From the agent\n")
+    assert_git_agrees(scope.path)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can tell that a file is open")
+def test_a_late_save_in_place_does_not_go_back_over_a_later_save(scope):
+    create(scope, "Alice", "Likes tea")
+    alice = scope.path / "person/Alice.md"
+    with alice.open("a") as file, ThreadPoolExecutor() as agent:
+        writing = agent.submit(observe, scope, "Alice", "From the agent")
+        while os.fstat(file.fileno()).st_nlink and not writing.done():
+            time.sleep(0.001)
+        file.write("- First\n")
+        save(alice, "Likes tea", "First", "Second")
+        file.close()
+
+    scope.commit_edits()
+    assert sorted(observations(scope)["Alice"]) == ["First", "From the agent", "Likes tea", "Second"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="inotify is Linux's")
+def test_an_editor_that_watches_the_folder_is_last_told_that_the_file_has_come(scope, exchanges):
+    create(scope, "Alice")
+    library, left, came = ctypes.CDLL(None), 0x40, 0x80
+    with open(library.inotify_init1(os.O_NONBLOCK), "rb", buffering=0) as watch:
+        library.inotify_add_watch(watch.fileno(), os.fsencode(scope.path / "person"), left | came)
+        observe(scope, "Alice", "From the agent")
+        assert [kind for kind, _ in struct.iter_unpack("4xI8x16s", watch.read(4096))] == [left, came]
