@@ -1,6 +1,7 @@
 """Git's side of a scope's folder: the files that link it to the repository, and its index."""
 
 import os
+import re
 import stat
 import time
 from contextlib import suppress
@@ -21,6 +22,8 @@ from gitmem.model.paths import is_inside
 _OUR_LOCK = b"gitmem "
 _CHECKSUM_BYTES = 20
 _SMALL_INDEX_BYTES = 64 * 1024
+# The index's extension that names its root tree. Staging a single path sets the first number to -1.
+_WHOLE_TREE = re.compile(rb"TREE.{4}\0[0-9]+ [0-9]+\n(.{20})", re.DOTALL)
 _UNFINISHED = {
     "MERGE_HEAD": "merge",
     "rebase-merge": "rebase",
@@ -46,6 +49,7 @@ class Worktree:
         self._index = self._admin / "index"
         self._lock = self._admin / "index.lock"
         self._head_lock = self._admin / "HEAD.lock"
+        self._checkout = self._admin / "gitmem-checkout"
         self._link = self.folder / ".git"
         self.written_once = self._link, self._admin / "commondir"  # one in the folder, and one on git's side of it
         # Relative, so that a copied store never points at its original. Git needs the way back absolute.
@@ -57,6 +61,7 @@ class Worktree:
         own = {"commondir": b"../..\n", "locked": b"gitmem\n", "HEAD": self._head}
         self._own = {self._admin / name: content for name, content in own.items()}
         self._parsed: tuple[bytes, IndexFile] | None = None
+        self._whole_tree: str | None = None  # which the parsed index names
 
     def is_linked(self) -> bool:
         """Say whether all the linking files are in place. A power cut may have kept some and lost others."""
@@ -129,10 +134,18 @@ class Worktree:
                 if self._parsed is None or self._parsed[0] != checksum or not any(checksum):
                     file.seek(0)
                     self._parsed = None
-                    self._parsed = (checksum, index) if (index := IndexFile.parse(file.read(), self._admin)) else None
+                    index = IndexFile.parse(data := file.read(), self._admin)
+                    self._parsed = (checksum, index) if index else None
+                    self._whole_tree = found[1].hex() if (found := _WHOLE_TREE.search(data)) else None
         except FileNotFoundError:
             self._parsed = None
         return self._parsed[1] if self._parsed else None
+
+    def checked_out_tree(self) -> str | None:
+        """Return the tree that stock git has put in the index as a whole, as a checkout does and `git add` does not."""
+        if not self.index():
+            return None
+        return self._whole_tree or (read_file(self._checkout) or b"").decode(errors="replace") or None
 
     def vouches_for(self, path: str) -> bool:
         """Say whether this is the very file that the index has seen, with no change since."""
@@ -183,6 +196,7 @@ class Worktree:
             return
         # Looking for an object lists all the packs, which the usual case can do without.
         is_known = since in (commit, *self._repo.commit(commit).parents) or (since and since in self._repo.objects)
+        checked_out = self.checked_out_tree()
         lagging, self._parsed = self.index(), None
         index, is_partial = lagging or IndexFile(), bool(is_known and lagging)
         tree = self._repo.tree_of(commit)
@@ -193,11 +207,24 @@ class Worktree:
         old = self._repo.tree_of(since) if is_partial else None
         for path, _, blob in self._repo.trees.diff(old, tree):
             if is_inside(path):
-                index.put(path, blob, self._status_if_holding(path, blob) if blob else None, was_there=is_partial)
+                status = self._status_if_holding(path, blob) if blob else None
+                # A file that went before the index had it was untracked, so `git clean` may have taken it.
+                was_there = is_partial and bool(status or index.get(path) or os.path.lexists(self.folder / path))
+                index.put(path, blob, status, was_there)
+        if checked_out:
+            self._note_checkout(checked_out, index, tree)
         data = index.encode()
         write_file(self._index, data, self._repo.scratch, durable=False)
-        self._parsed = data[-_CHECKSUM_BYTES:], index
+        self._parsed, self._whole_tree = (data[-_CHECKSUM_BYTES:], index), None
         remove_file(self._lock)
+
+    def _note_checkout(self, checked_out: str, index: IndexFile, tree: str | None) -> None:
+        """Record the checked-out tree while the index holds files of it that `tree` lacks. Our index names no tree."""
+        differing = self._repo.trees.diff(tree, checked_out) if checked_out in self._repo.objects else ()
+        if not any(index.blob(path) == (blob.id if blob else None) for path, _, blob in differing):
+            remove_file(self._checkout)
+        elif self._whole_tree:
+            write_file(self._checkout, checked_out.encode(), self._repo.scratch, durable=False)
 
     def _lagging_since(self) -> str | None:
         content = read_file(self._lock) or b""

@@ -20,7 +20,7 @@ from gitmem.model import manifest
 from gitmem.model.merge.entities import MergeDecision
 from gitmem.model.text import count, quote_all
 from gitmem.store.actor import Actor
-from gitmem.store.folder.files import Edit, content_id
+from gitmem.store.folder.files import Edit, blob_id, content_id
 from gitmem.store.hand_edits import stale_files
 from gitmem.store.hand_edits.adopt import adopt
 from gitmem.store.hand_edits.scan import EVERYTHING, Findings, Scan
@@ -95,6 +95,9 @@ class Reconciler:
 
     def commit_findings(self, findings: Findings, tip: str, version: object) -> Adopted | None:
         """Commit these edits. Return None if the folder has to be looked at again."""
+        if findings.missing and self._git.index_lags():
+            self._folder.settle_index()  # only then does the index tell whether git ever knew of those files
+            return None
         if findings.missing or self.staged(findings.edits):
             scan = self.scan()
             findings = scan.thoroughly(findings.missing)
@@ -163,18 +166,32 @@ class Reconciler:
         return False
 
     def _refuse_another_commits_files(self, tip: str, edits: Mapping[str, Edit]) -> None:
-        """Refuse to commit the deletions of a checkout, however slow it is and whatever has been written since."""
-        index, staged = self._git.index(), {path: edits[path] for path in self.staged(edits)}
-        if not index or sum(edit.content is None for edit in staged.values()) < 2:
-            return
-        blobs = {path: Blob(blob) if (blob := index.blob(path)) else None for path in (*staged, manifest.PATH)}
-        commits = {tip, self._read(lambda view: stale_files.last_commit_to(view, staged)) or tip}
-        trees = (self._repo.trees.update(self._repo.tree_of(one), blobs, NewObjects()) for one in commits)
-        if any(tree in self._repo.objects for tree in trees):
+        """Refuse to commit the removals of a checkout, however slow it is and whatever has been written since."""
+        staged = {path: edits[path] for path in self.staged(edits)}
+        if staged and (self._are_checked_out(staged) or self._delete_as_another_commit(tip, staged)):
             raise Refused(
                 f"Stock git has put the files of another commit in {self._folder.path}, without committing them.",
                 "`git commit` there keeps that change, and `git reset --hard` drops it.",
             )
+
+    def _are_checked_out(self, staged: Mapping[str, Edit]) -> bool:
+        """Say whether any of these files is missing or old because git has checked out a whole tree."""
+        tree = self._git.checked_out_tree()
+        if tree is None or tree not in self._repo.objects:
+            return False
+        find = self._repo.trees.find
+        theirs = {path: edit for path, edit in staged.items() if blob_id(find(tree, path)) == content_id(edit.content)}
+        return self._read(lambda view: stale_files.has_missing_or_old_file(view, theirs))
+
+    def _delete_as_another_commit(self, tip: str, staged: Mapping[str, Edit]) -> bool:
+        """Say whether these edits delete several files, and leave just those of another commit."""
+        index = self._git.index()
+        if not index or sum(edit.content is None for edit in staged.values()) < 2:
+            return False
+        blobs = {path: Blob(blob) if (blob := index.blob(path)) else None for path in (*staged, manifest.PATH)}
+        commits = {tip, self._read(lambda view: stale_files.last_commit_to(view, staged)) or tip}
+        trees = (self._repo.trees.update(self._repo.tree_of(one), blobs, NewObjects()) for one in commits)
+        return any(tree in self._repo.objects for tree in trees)
 
     def _undo_accident(self, tip: str, moves: list[Move], version: object) -> bool:
         """Bring back a commit that stock git dropped by accident. Return False if there is none."""

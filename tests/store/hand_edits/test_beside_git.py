@@ -2,7 +2,7 @@
 
 import os
 import threading
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 import pytest
 from support import (
@@ -64,6 +64,102 @@ def test_a_git_that_stalls_before_it_moves_head_has_nothing_committed(scope, cro
         with pytest.raises(Refused, match="files of another commit"):
             scope.commit_edits()
         assert scope.tip == tip
+
+
+@pytest.mark.parametrize("command", ["checkout HEAD~1", "switch --create side HEAD~1", "reset --hard HEAD~1"])
+@pytest.mark.parametrize("last", [observe, create])
+def test_nor_has_one_whose_checkout_changes_a_single_file(scope, command, last, monkeypatch):
+    monkeypatch.setattr("gitmem.store.hand_edits.reconcile._HEAD_FOLLOWS_SECONDS", 0.05)
+    create(scope, "Alice", "Likes tea")
+    last(scope, "Alice" if last is observe else "Bob", "Has a cat")
+    expected = observations(scope)
+    with paused_git(scope.path, *command.split()):
+        for name in ("Carol", "Dan"):  # each write has git's index rewritten
+            with pytest.raises(Refused, match="files of another commit"):
+                scope.commit_edits()
+            create(scope, name)
+        with pytest.raises(Refused, match="files of another commit"):
+            scope.commit_edits()
+        assert observations(scope) == expected | {"Carol": [], "Dan": []}
+
+
+@pytest.mark.parametrize("command", ["rm person/Alice.md", "checkout HEAD~1 -- person/Alice.md"])
+@pytest.mark.parametrize(
+    "earlier", [[], ["reset --hard"], ["read-tree -u -m HEAD~1", "write", "reset --hard", "write"]]
+)
+def test_one_file_that_a_person_stages_is_a_hand_edit(scope, command, earlier, monkeypatch):
+    monkeypatch.setattr("gitmem.store.hand_edits.reconcile._HEAD_FOLLOWS_SECONDS", 0.05)
+    create(scope, "Bob")
+    create(scope, "Alice", "Likes tea")
+    for number, step in enumerate(earlier):
+        observe(scope, "Bob", str(number)) if step == "write" else git(scope.path, *step.split())
+    observe(scope, "Alice", "Has a cat")
+    git(scope.path, *command.split())
+
+    assert scope.commit_edits().commit
+    assert observations(scope).get("Alice") == (None if command.startswith("rm") else ["Likes tea"])
+    assert_git_agrees(scope.path)
+
+
+@contextmanager
+def lagging_index(scope):
+    """Keep git's index behind the block's writes, as it is in a large scope or a busy server."""
+    with pytest.MonkeyPatch.context() as patch, scope.store.lock.threads:
+        patch.setattr(scope.store.maintenance, "is_write_waiting", lambda: True)
+        yield
+
+
+@pytest.mark.parametrize("settles_first", [False, True])
+@pytest.mark.parametrize("command", ["clean", "stash"])
+def test_a_new_file_that_git_takes_for_untracked_comes_back(scope, command, settles_first):
+    create(scope, "Alice", "Likes tea")
+    with lagging_index(scope):
+        if command == "clean":
+            tip = create(scope, "Bob", "Is new")
+            git(scope.path, "clean", "-fd")
+        else:
+            (scope.path / "scratch.txt").write_text("Not an entity")
+            with paused_git(scope.path, "stash", "--include-untracked", hook="reference-transaction"):
+                tip = create(scope, "Bob", "Is new")
+        assert not (scope.path / "person/Bob.md").exists()
+        if settles_first:
+            scope.folder.settle_index()
+        scope.commit_edits()
+
+    assert (scope.tip, observations(scope)["Bob"]) == (tip, ["Is new"])
+    assert "person/Bob.md" in run("status").stdout
+    assert_git_agrees(scope.path)
+
+
+def test_a_person_can_delete_an_older_file_and_rename_a_new_one_while_the_index_lags(scope):
+    create(scope, "Alice")
+    create(scope, "Bob")
+    with lagging_index(scope):
+        observe(scope, "Alice", "Likes tea")
+        (scope.path / "person/Alice.md").unlink()
+        scope.commit_edits()
+        assert list(observations(scope)) == ["Bob"]
+
+        create(scope, "Carol", "Is new")
+        (scope.path / "person/Carol.md").rename(scope.path / "person/Caro.md")
+        scope.commit_edits()
+        assert observations(scope) == {"Bob": [], "Caro": ["Is new"]}
+
+        create(scope, "Dan", "Is newer")
+        (scope.path / "person/Dan.md").rename(scope.path / "Dan.md")
+        scope.commit_edits()
+    assert observations(scope) == {"Bob": [], "Caro": ["Is new"], "Dan": ["Is newer"]}
+
+
+def test_a_write_made_while_git_resets_to_an_earlier_commit_stays(scope):
+    create(scope, "Alice", "Likes tea")
+    observe(scope, "Alice", "A mistake")
+    with paused_git(scope.path, "reset", "--hard", "HEAD~1"):
+        create(scope, "Bob", "Acknowledged")
+
+    run("status")
+    assert observations(scope) == {"Alice": ["Likes tea"], "Bob": ["Acknowledged"]}
+    assert_git_agrees(scope.path)
 
 
 def test_files_that_go_while_git_holds_its_lock_are_not_deleted(store, scope, crowd):
