@@ -55,7 +55,7 @@ SETTINGS = {
     "recall.model": Setting(
         "", _LINE, "An ONNX embedding model for recall: a Hugging Face name or a folder's full path. Empty for none."
     ),
-    "lock.timeout": Setting("30", _SECONDS, "Seconds that a write waits for another process's write."),
+    "lock.timeout": Setting("30", _SECONDS, "Seconds to wait for another process's write or thread's transaction."),
     "network.timeout": Setting("30", _SECONDS, "Seconds that a remote may stay silent."),
     "scope.per_project": Setting("on", _SWITCH, "Whether each project has a scope of its own."),
     "scope.also": Setting(
