@@ -6,7 +6,7 @@ Here each line stands alone, so any text reads as an object, and changes to diff
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -37,12 +37,28 @@ def parse(note: str) -> dict[str, Any]:
     """Read any note as an object. A field's first line counts, and a value that is not JSON is a string."""
     text = _GAP.sub(lambda found: found[1] or found[2], note) if "\\" in note else note
     fields: dict[str, Any] = {}
+    for name, content, _, _ in _fields_in(text):
+        fields.setdefault(name, content)
+    return fields
+
+
+def with_prose(rendered: str, note: str) -> str:
+    """Add what a person has written in the note besides its fields: above them if it was, and else below."""
+    edges = [0, *(edge for _, _, start, end in _fields_in(note) for edge in (start, end)), len(note)]
+    above, *below = (note[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
+    return "\n\n".join(part.strip("\r\n") for part in (above, rendered, *below) if part.strip())
+
+
+def _fields_in(text: str) -> Iterator[tuple[str, Any, int, int]]:
+    """Yield each field's name and value, and where it starts and ends."""
     position = 0
     while field := _FIELD.search(text, position):
         content, position = _content(text, field.end())
-        with suppress(ValueError):  # a quoted name with a bad escape makes the line prose
-            fields.setdefault(field[1] or json.loads(field[2]), content)
-    return fields
+        try:
+            name = field[1] or json.loads(field[2])
+        except ValueError:  # a quoted name with a bad escape makes the line prose
+            continue
+        yield name, content, field.start(), position
 
 
 def _content(text: str, start: int) -> tuple[Any, int]:

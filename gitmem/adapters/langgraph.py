@@ -119,7 +119,7 @@ class GitmemStore(BaseStore):
 def _write(editor: Editor, texts: Mapping[str, str | None]) -> None:
     for address, text in texts.items():
         if text is not None:
-            editor.put(address, text)
+            editor.put(address, _fields.with_prose(text, editor.get(address) or ""))
     editor.delete(*(address for address, text in texts.items() if text is None))
 
 

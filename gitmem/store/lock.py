@@ -15,19 +15,58 @@ READER_SECONDS = 0.1  # how long a read waits to commit hand edits first: enough
 _SIGNATURE = 100  # bytes that name the holder
 _SIGNED_AT = 1  # on Windows, nobody else can read the first byte while it is locked
 _POLL_SECONDS = 0.002
+_LOOK_SECONDS = 0.1  # between a waiting thread's looks at whether a transaction holds it up
 _STEP_SECONDS = 0.001
 
 
 class Busy(StoreError):
-    """Says that another process is writing."""
+    """Says that another process is writing, or that another thread has a transaction open."""
+
+
+class ThreadLock:
+    """Lets one thread in at a time, and that thread again.
+
+    A thread waits for gitmem's own work however long it takes. It waits for a transaction only until the timeout, since
+    the program's block may in turn be waiting for that thread.
+    """
+
+    def __init__(self, timeout: Callable[[], float]) -> None:
+        lock = threading.RLock()
+        self.acquire, self.release = lock.acquire, lock.release
+        self.let_go = threading.Condition(lock).wait  # for some seconds, however often this thread holds it
+        self._timeout = timeout
+        self._transactions = 0
+
+    def __enter__(self) -> None:
+        waited = 0.0
+        while not self.acquire(timeout=_LOOK_SECONDS):
+            waited = waited + _LOOK_SECONDS if self._transactions else 0
+            if waited and waited >= (seconds := self._timeout()):
+                raise Busy(
+                    f"A transaction in another thread has kept the store locked for {seconds:g} seconds.",
+                    "Move graph runs, async calls and other threads' calls out of the transaction, "
+                    "or wait longer with `gitmem config set lock.timeout SECONDS`.",
+                )
+
+    def __exit__(self, *_: object) -> None:
+        self.release()
+
+    @contextmanager
+    def in_transaction(self) -> Iterator[None]:
+        """Hold the lock while the program's own code runs."""
+        with self:
+            self._transactions += 1
+            try:
+                yield
+            finally:
+                self._transactions -= 1
 
 
 class StoreLock:
     """Guards every change to a branch, a folder or a state file. A store has one, since its scopes share objects."""
 
     def __init__(self, path: Path, timeout: Callable[[], float]) -> None:
-        self.threads = threading.RLock()  # guards this process's repository handle and caches, for readers too
-        self._waiting = threading.Condition(self.threads)
+        self.threads = ThreadLock(timeout)  # guards this process's repository handle and caches, for readers too
         self._path = path
         self._timeout = timeout
         self.is_held = False
@@ -90,7 +129,7 @@ class StoreLock:
                     f"Process {holder} has kept the store locked for {seconds:g} seconds.",
                     "Try again, stop that process, or wait longer with `gitmem config set lock.timeout SECONDS`.",
                 )
-            self._waiting.wait(_POLL_SECONDS)
+            self.threads.let_go(_POLL_SECONDS)
 
 
 def _sign(descriptor: int, purpose: str) -> None:

@@ -26,7 +26,7 @@ def transaction(scope: Scope, options: WriteOptions) -> Iterator[list[str]]:
     """
     store, warnings = scope.store, list[str]()
     scope.check_write(options)
-    with store.locked(purpose=f"a transaction by {options.actor.client}"):
+    with store.locked(purpose=f"a transaction by {options.actor.client}"), store.lock.threads.in_transaction():
         if scope.cache.in_transaction:
             with scope.cache.transaction():
                 yield warnings

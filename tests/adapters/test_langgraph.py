@@ -1,6 +1,8 @@
 import asyncio
 import os
 import random
+import time
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 from pathlib import Path
@@ -9,12 +11,14 @@ from types import MappingProxyType
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from langgraph.graph import START, StateGraph
 from langgraph.store.base import GetOp, InvalidNamespaceError, ListNamespacesOp, MatchCondition, PutOp, SearchOp
 from langgraph.store.memory import InMemoryStore
 from support import assert_git_agrees, git
 
 from gitmem.adapters import _fields
 from gitmem.adapters.langgraph import GitmemStore
+from gitmem.errors import StoreError
 from gitmem.model.markdown import links
 
 ALICE = ("users", "alice")
@@ -228,6 +232,20 @@ def test_a_person_can_read_find_edit_undo_and_rename_an_item(items, memory, shel
         assert (items.search((), query="pizza"), items.list_namespaces()) == ([], [])
 
 
+def test_a_put_keeps_what_a_person_wrote_besides_the_fields(items, memory):
+    name = "langgraph/users.alice/food"
+    items.put(ALICE, "food", {})
+    memory.set_note(name, '# Food\nlikes: "Pizza"\n  See C:\\n and ask.\nsizes: [\n  1\n]\nlikes: "Rice"\n\nThe end.')
+
+    items.put(ALICE, "food", {"likes": "Soup"})
+    assert memory.get(name).note == '# Food\n\nlikes: "Soup"\n\n  See C:\\n and ask.\n\nThe end.'
+    assert items.get(ALICE, "food").value == {"likes": "Soup"}
+
+    commits = len(memory.log())
+    items.put(ALICE, "food", {"likes": "Soup"})
+    assert len(memory.log()) == commits
+
+
 def test_other_entities_are_neither_shown_nor_changed_and_change_no_value(items, memory):
     memory.set_note("langgraph/users.alice/mine", "text: tea")
     memory.create("Bob", "person", ["Likes tea"])
@@ -282,6 +300,40 @@ def test_batches_join_a_transaction(items, memory):
 
     assert [commit.reason for commit in memory.log()] == ["Both", ""]
     assert [item.value for item in items.search(ALICE)] == [{"n": 1}] * 2
+
+
+@pytest.mark.parametrize("call", ["async", "graph"])
+def test_a_call_from_another_thread_within_a_transaction_fails_and_takes_it_back(items, memory, shell, call):
+    builder = StateGraph(dict)
+    for key in "ab":  # LangGraph runs nodes that stand side by side in threads
+        builder.add_node(key, lambda _, key=key: items.put(ALICE, key, {})).add_edge(START, key)
+    calls = {"async": lambda: asyncio.run(items.aput(ALICE, "a", {})), "graph": lambda: builder.compile().invoke({})}
+    shell("config", "set", "lock.timeout", "1")
+
+    def both():
+        with memory.transaction():
+            items.put(ALICE, "first", {})
+            calls[call]()
+
+    with pytest.raises(StoreError, match="A transaction in another thread has kept the store locked for 1 seconds"):
+        both()
+    assert items.search(ALICE) == []
+
+
+def test_a_thread_outwaits_a_short_transaction_and_any_other_work(items, memory, shell):
+    shell("config", "set", "lock.timeout", "1")
+    with ThreadPoolExecutor() as threads:
+        with memory.transaction():
+            first = threads.submit(items.put, ALICE, "a", {})
+            time.sleep(0.3)
+        first.result()
+        second = []
+        memory.collection("slow").edit(
+            lambda _: (second.append(threads.submit(items.put, ALICE, "b", {})), time.sleep(1.5))
+        )
+        second[0].result()
+
+    assert [item.key for item in items.search(ALICE)] == ["a", "b"]
 
 
 def test_a_get_and_a_put_do_not_scan_the_folder(items, memory):
