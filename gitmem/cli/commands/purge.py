@@ -26,8 +26,9 @@ def purge(shell: Shell, entity: str | None, text: str | None, yes: bool, dry_run
     """Remove an entity or a text from all of history. This cannot be undone.
 
     A text goes from every scope, unless --scope names one. An entity goes from the current scope and from those
-    that it was forked or copied to; a namesake elsewhere is named, and stays. Imports leave it out from then on. It
-    fails if a file of the store still holds the text. Afterwards, run `gitmem push --purged`, and rotate any secret.
+    that it was forked or copied to; a namesake elsewhere is named, and stays. From then on it stays out of imports
+    into the scopes that held it, and from their sources. It fails if a file of the store still holds the text.
+    Afterwards, run `gitmem push --purged`, and rotate any secret.
 
     Examples:
       gitmem purge --entity "Old client" --dry-run
@@ -47,6 +48,7 @@ def purge(shell: Shell, entity: str | None, text: str | None, yes: bool, dry_run
         if text == "-":
             text = click.prompt("The text", hide_input=True) if sys.stdin.isatty() else _piped_text()
         request = purging.request_for_text(store, text or "", None if shell.explicit_scope is None else shell.scope)
+        request = request._replace(fallback=shell.scope_as_it_is.name)
     if found := purging.purge_extents(store, request):
         rows = ([one.scope, *(f"{n:,}" for n in (one.files, one.holding, one.rewritten))] for one in found)
         print_table(["SCOPE", "FILES", "COMMITS WITH IT", "COMMITS TO REWRITE"], rows)
@@ -74,6 +76,9 @@ def purge(shell: Shell, entity: str | None, text: str | None, yes: bool, dry_run
             if shell.explicit_scope and remaining
             else "Purged."
         )
+    if text:
+        scopes = ", ".join(one.scope for one in found) or request.fallback
+        say(f"Imports on this machine will erase it in {scopes}, and in any scope that a source of those goes to.")
     for path in remaining:
         warn(f"It is still in {one_line(str(path))}")
     _tell_of_other_copies(store, found, is_text=bool(text))

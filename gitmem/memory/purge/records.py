@@ -1,17 +1,51 @@
-"""Taking what is purged out of this machine's records of imports, followed sources and projects."""
+"""Reading this machine's records of imports, followed sources and projects, and taking out what is purged."""
 
 import os
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
-from gitmem.memory.purge.erase import Eraser
+from gitmem.errors import GitmemError
+from gitmem.memory.purge.erase import Eraser, Target
 from gitmem.model.entity import Entity
-from gitmem.model.merge.outline import new_hashes
+from gitmem.model.merge.outline import name_hash, new_hashes
 from gitmem.store.state import StateFile
 from gitmem.store.store import Store
 
 _HASHES = re.compile("(?:[0-9a-f]{4}){2,}")
+_MEMORY_FILES = "memory_files"
+_NAME_KEY = 3  # in an imported file's record, the place of the hash of its entity's name
+
+
+def note_memory_file(store: Store, scope: str, paths: Iterable[Path]) -> None:
+    """Record that the scope has imported a memory file, for a later purge. Sources of notes have a record anyway."""
+    with suppress(GitmemError, OSError):  # the import is committed, and a purged entity is still known by its text
+        known = StateFile(store.repo, _MEMORY_FILES).read().get(scope, [])
+        if new := {name_hash(str(path)) for path in paths}.difference(known):
+            with store.edit_state(_MEMORY_FILES) as state:
+                state[scope] = sorted({*known, *new})
+
+
+def sources_of(store: Store, scope: str) -> set[str]:
+    """Return the keys of all that the scope has imported or follows."""
+    notes = StateFile(store.repo, f"imported/{scope}").read().get("sources", {})
+    followed = (one["source"] for one in StateFile(store.repo, "followed").read().values())
+    paths = [path for path, *_ in notes.values()] + [path for path, into, *_ in followed if into == scope]
+    return {*notes, *map(name_hash, paths), *StateFile(store.repo, _MEMORY_FILES).read().get(scope, ())}
+
+
+def files_of(store: Store, scope: str, target: Target) -> set[str]:
+    """Return the keys of the files that have brought a purged entity to the scope."""
+    names = set(map(name_hash, target.names - target.reused))
+    files = StateFile(store.repo, f"imported/{scope}").read().get("files", {})
+    return {key for key, record in files.items() if record[_NAME_KEY] in names}
+
+
+def source_keys(paths: Iterable[Path]) -> set[str]:
+    """Return the key of each source that would have one of these files: the file itself, or a folder above it."""
+    return {name_hash(str(place)) for place in {place for path in paths for place in (path, *path.parents)}}
 
 
 def forget_old_paths(store: Store, eraser: Eraser) -> None:
@@ -26,6 +60,13 @@ def forget_old_paths(store: Store, eraser: Eraser) -> None:
     _change(StateFile(store.repo, "followed"), lambda state: {k: v for k, v in state.items() if not has_old(v)})
     for name in ("projects", *(f"imported/{scope}" for scope in store.scopes())):
         _change(StateFile(store.repo, name), lambda state: _mapped(state, lambda s: eraser.name(s) if is_old(s) else s))
+
+
+def forget_notes(store: Store, scope: str, target: Target) -> None:
+    """Drop a scope's records of the files that brought a purged entity, so that another note can take its place."""
+    if gone := files_of(store, scope, target):
+        file = StateFile(store.repo, f"imported/{scope}")
+        _change(file, lambda state: state | {"files": {k: v for k, v in state["files"].items() if k not in gone}})
 
 
 def rebase_imports(store: Store, scope: str, eraser: Eraser, erased: Iterable[tuple[Entity, Entity]]) -> None:

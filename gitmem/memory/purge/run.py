@@ -20,7 +20,7 @@ from gitmem.memory.purge.erase import SHORTEST_TEXT, Eraser, Target
 from gitmem.memory.purge.infer import InferredPurge
 from gitmem.memory.purge.kept_out import KeptOut, keep_out
 from gitmem.memory.purge.lineage import Key, Lineage
-from gitmem.memory.purge.records import forget_old_paths, rebase_imports
+from gitmem.memory.purge.records import forget_notes, forget_old_paths, rebase_imports
 from gitmem.memory.purge.remains import check_gone, remaining_copies
 from gitmem.memory.purge.rewrite import Rewriter, entity_in
 from gitmem.memory.scopes import copied
@@ -40,7 +40,7 @@ class PurgeRequest(NamedTuple):
     targets: dict[str, Target]
     target: Target  # what goes from any other branch
     namesakes: Mapping[str, list[str]] = {}  # the names that stay in other scopes, as history does not tie them to it
-    is_everywhere: bool = False
+    fallback: str = ""  # the scope whose imports leave a text out, if no scope holds it
 
     @property
     def scopes(self) -> list[str]:
@@ -76,7 +76,7 @@ def request_for_text(store: Store, text: str, scope: Scope | None = None) -> Pur
     if len(text := text.strip()) < SHORTEST_TEXT or text.lower() in PURGED_MARK:
         raise BadInput("That text could match anywhere.", f"Give at least {SHORTEST_TEXT} telling characters.")
     target, scopes = Target([text]), _family(store, scope) if scope else store.scopes()
-    return PurgeRequest(dict.fromkeys(scopes, target), target, is_everywhere=scope is None)
+    return PurgeRequest(dict.fromkeys(scopes, target), target, fallback=scope.name if scope else "")
 
 
 def request_for_entity(store: Store, scope: Scope, name: str) -> PurgeRequest:
@@ -276,9 +276,11 @@ def _replace_history(
         moved, before = _new_refs(store, rewriter, request) | dict(also), store.repo.refs.all()
         refs = {ref: [before.get(ref), new] for ref, new in moved.items() if new != before.get(ref)}
         logs = {name: _rewritten_log(store, name, rewriter) for name in scopes}
-        keep_out(store, request.targets, request.is_everywhere)
+        holding = {name: target for name, target in request.targets.items() if branch(name) in refs}
+        keep_out(store, holding or ({request.fallback: request.target} if request.fallback else {}))
         forget_old_paths(store, eraser := Eraser(request.target))
         for name in scopes:
+            forget_notes(store, name, request.targets[name])
             rebase_imports(store, name, eraser, _erased_entities(store, rewriter, before[branch(name)]))
         store.purge_journal.begin(refs, logs)
         return store.purge_journal.finish(early, pack)

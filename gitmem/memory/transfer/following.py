@@ -91,7 +91,8 @@ def _take_in(store: Store, followed: Followed, grant: Grant) -> BroughtIn | None
         seen = StateFile(store.repo, "followed").read().get(followed.key, {}).get("items", "").split()
         new = source if source.is_notes else _without(source, set(seen))
         # It is a run of its own, so that undoing an agent's leaves it alone.
-        imported = import_source(store, scope, WriteOptions(Actor("follow")), new, is_followed=True, redoes=False)
+        options = WriteOptions(Actor("follow"))
+        imported = import_source(store, scope, options, new, is_followed=True, redoes=False, whole=source)
         note_reading(store, followed, source, imported, stamp)
         return BroughtIn(followed, source, imported)
     except (GitmemError, OSError) as failure:
@@ -146,5 +147,8 @@ def _last_reading(store: StoreCore, followed: Followed) -> Reading:
 
 
 def _save_reading(store: Store, followed: Followed, reading: Reading) -> None:
+    from gitmem.memory.transfer.purged import fit_to_keep
+
     with suppress(GitmemError, OSError), store.edit_state("readings") as state:  # the source is then read again
-        state[followed.key] = reading._replace(notices=tuple(map(masked, reading.notices)))
+        notices = fit_to_keep(store, store.scope(followed.scope), Path(followed.path), map(masked, reading.notices))
+        state[followed.key] = reading._replace(notices=tuple(notices))

@@ -10,6 +10,7 @@ from pathlib import Path
 from gitmem.errors import BadInput, Refused
 from gitmem.formats.contents import Part
 from gitmem.memory.facts import is_ruled_out, own_name
+from gitmem.memory.purge.records import note_memory_file
 from gitmem.memory.transfer import held
 from gitmem.memory.transfer.note_merge import RETYPED, NoteMerge
 from gitmem.memory.transfer.purged import PurgeScreen
@@ -42,11 +43,13 @@ def import_source(
     strict: bool = False,
     is_followed: bool = False,
     redoes: bool = True,
+    whole: Source | None = None,
 ) -> Imported:
     """Merge notes against what they held last time, or add what the store lacks of a memory file.
 
     That is one commit a scope. A fact that names a scope goes there, the rest to `scope`. A source that `is_followed`
-    stays in use, so its attachments stay with it. `redoes` is as for `NoteMerge`.
+    stays in use, so its attachments stay with it. `redoes` is as for `NoteMerge`. If the source is only what is
+    new in a memory file, `whole` is all of that.
     """
     if store.is_guarded:
         leave_out_credentials(source.contents)
@@ -61,11 +64,11 @@ def import_source(
         elif attachments := source.contents.parts[None].attachments:
             outcome.value.append(f"Left where they are, as they are not Markdown: {quote_all(list(attachments), 5)}")
         return [(scope, outcome)]
-    targets: dict[str, list[Part]] = {}
+    targets: dict[str, list[tuple[Part, Part]]] = {}
     remarks: dict[str, list[str]] = {}
     for named, part in source.contents.parts.items():
         name = scope.name if named is None else _usable_scope_name(named, [*store.scopes(), *targets])
-        targets.setdefault(name, []).append(part)
+        targets.setdefault(name, []).append((part, (whole or source).contents.parts[named]))
         if named is not None and name != nfc(named):
             remarks[name] = [f"{quote(named)} cannot be a scope's name here, so its facts are in {quote(name)}."]
 
@@ -73,12 +76,15 @@ def import_source(
         def change(draft: Draft) -> list[str]:
             said = [remark for part in parts for remark in _add(draft, screen.name(source.name), part)]
             if draft.is_changed and not is_followed:
-                draft.note_import(targets[target.name][0].digest())
+                draft.note_import(targets[target.name][0][0].digest())
             return remarks.get(target.name, []) + screen.remarks + said
 
-        with _screening(store, target, options) as screen:
-            parts = list(map(screen.part, targets[target.name]))
-            return target.write("import", options, change)
+        with _screening(store, target, options, source) as screen:
+            parts = [screen.part(*pair) for pair in targets[target.name]]
+            outcome = target.write("import", options, change)
+            if not options.dry_run:
+                note_memory_file(store, target.name, screen.paths())
+        return outcome
 
     return [(target, write(target)) for target in map(store.scope, targets)]
 
@@ -99,7 +105,7 @@ def import_once(store: Store, scope: Scope, options: WriteOptions, path: Path) -
     if not scope.read(lambda view: _is_due(view.present.manifest(), digest, scope, path)):
         return None  # as at every later start, which so takes no lock
 
-    with _screening(store, scope, options) as screen:  # another server may have been first
+    with _screening(store, scope, options, source) as screen:  # another server may have been first
         if not scope.read(lambda view: _is_due(view.present.manifest(), digest, scope, path)):
             return None
         deleted = scope.read(
@@ -122,6 +128,7 @@ def import_once(store: Store, scope: Scope, options: WriteOptions, path: Path) -
         else:
             rest = screen.part(part)
             outcome = scope.write("import", options, change)
+            note_memory_file(store, scope.name, screen.paths())
     outcome.value[:0] = [f"Left out, as they were deleted here: {quote_all(sorted(deleted))}"] if deleted else []
     return (source, [(scope, outcome)]) if outcome.commit else None
 
@@ -143,11 +150,11 @@ def tally(changes: list[Change]) -> str:
 
 
 @contextmanager
-def _screening(store: Store, scope: Scope, options: WriteOptions) -> Iterator[PurgeScreen]:
+def _screening(store: Store, scope: Scope, options: WriteOptions, source: Source) -> Iterator[PurgeScreen]:
     """Hold the store's lock, unless it is a dry run, and yield what keeps purged things out of the scope."""
     lock = nullcontext() if options.dry_run else store.locked(purpose=f"import by {options.actor.client}")
     with store.in_use(), lock:
-        yield PurgeScreen(store, scope)
+        yield PurgeScreen(store, scope, source)
 
 
 def _merge_notes(
@@ -171,7 +178,7 @@ def _merge_notes(
         draft.subject = f"Import {shorten(source.name)}"
         return remarks
 
-    with _screening(store, scope, options) as screen:
+    with _screening(store, scope, options, source) as screen:
         contents = replace(source.contents, parts={None: screen.part(source.contents.parts[None])})
         source = replace(source, name=screen.name(source.name), contents=contents, label=screen.name(label_of(source)))
         holdings = held.load(store, scope)
@@ -183,7 +190,9 @@ def _merge_notes(
 
 def _take_over(store: Store, scope: Scope, source: Source, outcome: Outcome[list[str]], dry_run: bool = False) -> None:
     """After a folder's import, copy its attachments and switch the notes toolset on."""
-    attachments = PurgeScreen(store, scope).attachments(source.contents.parts[None].attachments)
+    screen = PurgeScreen(store, scope, source)
+    attachments = screen.attachments(source.contents.parts[None].attachments)
+    outcome.value.extend(screen.remarks)
     if dry_run and attachments:
         outcome.value.append(f"{count(len(attachments), 'attachment')} would be copied but not tracked.")
     if scope.tip and not dry_run:

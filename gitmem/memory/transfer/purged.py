@@ -1,6 +1,6 @@
-"""Leaving out of an import what was purged here. Nothing that is said of it repeats it."""
+"""Leaving out of an import what was purged here. A text is erased; an entity is left out whole, or not at all."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -8,44 +8,68 @@ from pathlib import Path
 from gitmem.cache.view import View
 from gitmem.formats.contents import Part
 from gitmem.memory.purge.erase import Eraser, Target
-from gitmem.memory.purge.kept_out import KeptOut, sentences
+from gitmem.memory.purge.kept_out import KeptOut, sentences_of
+from gitmem.memory.purge.records import source_keys
+from gitmem.memory.transfer.sources import Source
 from gitmem.model import limits
-from gitmem.model.entity import Entity
+from gitmem.model.entity import Entity, Fact, real
 from gitmem.model.facts import name_for
 from gitmem.model.markdown import entity_file, links
 from gitmem.model.merge.combining import combine
-from gitmem.model.text import PURGED_MARK, encoding_of
+from gitmem.model.text import PURGED_MARK, encoding_of, quote_all
 from gitmem.store.scope import Scope
 from gitmem.store.store import Store
 
-LEFT_OUT = "The source still has something that was purged here. It was left out."
+_LEFT_OUT = (
+    "Left out whole, as they were purged here "
+    "(to let one in, create it with `gitmem remember TEXT --entity NAME` and import its source again)"
+)
+_ERASED = "A text or a link was erased, as it was purged here, from this scope or one that had the same source"
+_NOT_COPIED = "Not copied, as they have a text that was purged here"
 
 
 class PurgeScreen:
-    """Erases from what an import brings to one scope as the purges did from its history.
+    """Keeps what was purged out of what a source brings to one scope.
 
     Make and use it under the store's lock, so that no purge comes between it and the commit.
     """
 
-    def __init__(self, store: Store, scope: Scope) -> None:
-        self.remarks: list[str] = []
-        self._scope = scope
-        self._kept_out = KeptOut(store, scope)
+    def __init__(self, store: Store, scope: Scope, source: Source) -> None:
+        self._scope, self._source = scope, source
+        files = ["", *(file for part in source.contents.parts.values() for file in part.files.values())]
+        self._kept_out = KeptOut(store, scope, (path for file in files for path in self.paths(file)))
+        self._said: dict[str, dict[str, None]] = {}
+
+    @property
+    def remarks(self) -> list[str]:
+        return [f"{remark}: {quote_all(list(files))}" for remark, files in self._said.items()]
+
+    def paths(self, file: str = "") -> list[Path]:
+        """List the paths by which the source, or one of its files, is known."""
+        source = self._source
+        return [path / file if source.is_folder else path for path in (source.path, *source.in_project) if path]
 
     def name(self, name: str) -> str:
         """Erase the name of a source or a file."""
-        texts = self._kept_out.texts_in(_with_spaces(name))
-        return Eraser(Target(list(texts))).name(name) if texts else name
+        return _without_texts(self._kept_out, name)
 
-    def part(self, part: Part) -> Part:
-        """Return the part without what was purged. A purged entity's file counts as there, and unread."""
+    def part(self, part: Part, whole: Part | None = None) -> Part:
+        """Return the part without what was purged. A purged entity's file counts as there, and unread.
+
+        If the part is only what is new in a source, `whole` is all of it.
+        """
         if not self._kept_out:
             return part
         part.digest()  # fix it now, so that it stands for the whole file
-        target, gone = self._scope.read(lambda view: self._find(view, part))
+        target, gone, loose = self._scope.read(lambda view: self._find(view, part, whole or part))
         eraser, rest = Eraser(target), replace(part, entities={}, files={}, unread=set(part.unread))
         for name, entity in part.entities.items():
-            if name in gone or (erased := _erased(eraser, entity)) is None:
+            erased = None if name in gone else _erased(eraser, entity)
+            if name in gone:
+                self._say(_LEFT_OUT, part.files.get(name, name))
+            elif erased != entity:
+                self._say(_ERASED, part.files.get(name, self._source.name))
+            if erased is None:
                 rest.unread.update([part.files[name]] if name in part.files else [])
             elif name in part.files:
                 if erased.name in rest.entities:
@@ -54,41 +78,68 @@ class PurgeScreen:
             else:
                 twin = rest.entities.get(erased.name)
                 rest.entities[erased.name] = combine(twin, erased) if twin else erased
-        loose = (eraser.fact(fact) for fact in part.loose if not self._kept_out.is_name(_own_name(fact.text)))
-        rest.loose = [fact for fact in loose if fact.text != PURGED_MARK]
-        if (rest.entities, rest.loose) != (part.entities, part.loose):
-            self.remarks = [LEFT_OUT]
+        rest.loose = [fact for fact in map(eraser.fact, loose) if fact.text != PURGED_MARK]
+        for fact in set(part.loose).difference(loose):
+            self._say(_LEFT_OUT, _on_its_own(fact).name)
+        if rest.loose != loose:
+            self._say(_ERASED, self._source.name)
         return rest
 
     def attachments(self, files: dict[str, Path]) -> dict[str, Path]:
         """Leave out the files that have a purged text in their name or their text."""
         if not self._kept_out:
             return files
-        return {path: file for path, file in files.items() if not self._kept_out.texts_in(_readable(path, file))}
+        rest = {path: file for path, file in files.items() if not self._kept_out.texts_in(_readable(path, file))}
+        for path in sorted(files.keys() - rest.keys()):
+            self._say(_NOT_COPIED, path)
+        return rest
 
-    def _find(self, view: View, part: Part) -> tuple[Target, set[str]]:
-        """Return what there is to erase in the part, and the names of its entities that are purged ones."""
+    def _find(self, view: View, part: Part, whole: Part) -> tuple[Target, set[str], list[Fact]]:
+        """Return what there is to erase in the part, the names of its purged entities, and its other loose facts."""
         kept_out, entities = self._kept_out, part.entities.values()
+        gone = {name for name, one in whole.entities.items() if self._is_purged(view, one, whole.files.get(name, ""))}
+        loose = [fact for fact in part.loose if not self._is_purged(view, _on_its_own(fact), "")]
+        named = {name for one in (*entities, *map(_on_its_own, loose)) for name in (*one.formerly, *_mentioned(one))}
+        coming = {name.casefold() for name in whole.entities.keys() - gone}
+        names = {name for name in filter(kept_out.is_name, named) if name.casefold() not in coming}
+        names = {name for name in names if not (real(view.present.get(name)) or _has_one_apart(view, name))}
         written = [text for entity in entities for text in _writings(entity)]
-        written += [text for fact in part.loose for text in fact.writings]
-        named = {name for entity in entities for name in (entity.name, *entity.formerly, *_mentioned(entity))}
-        # A note that was kept apart from a purged one is still called the same in its own source.
-        names = {name for name in filter(kept_out.is_name, named) if not _has_one_apart(view, name)}
-        gone = {one.name for one in entities if one.name in names or self._is_renamed(view, one)}
-        said = [fact.text for fact in part.loose] + [text for one in entities for text in _statements(one)]
-        said += [line for entity in entities for line in entity.note.split("\n")]  # which may lack full stops
-        moved = {one for text in said for one in sentences(text) if kept_out.is_telling(one)}
-        texts = kept_out.texts_in("\0".join(written)) | {one for one in moved if not _is_said(view, one)}
-        return Target(list(texts), names | gone), gone
+        written += [text for fact in loose for text in fact.writings]
+        return Target(list(kept_out.texts_in("\0".join(written))), names), gone, loose
 
-    def _is_renamed(self, view: View, entity: Entity) -> bool:
-        """Say whether this is a purged entity under a new name: it is new here, and mostly says what that one did."""
-        said = [sentence for text in _statements(entity) for sentence in sentences(text)]
-        purged = list(filter(self._kept_out.is_sentence, said))
-        if 2 * len(purged) <= len(said) or view.present.get(entity.name):
+    def _is_purged(self, view: View, entity: Entity, file: str) -> bool:
+        if not self._kept_out.entities:
             return False
-        purged = [sentence for sentence in purged if not _is_said(view, sentence)]
-        return len(purged) > 1 or any(map(self._kept_out.is_telling, purged))
+        name, said, sources = entity.name, sentences_of(entity), source_keys(self.paths(file))
+        for purged in self._kept_out.entities:
+            is_known, is_its_file = bool(sources & purged.sources), bool(sources & purged.files)
+            # A note that is kept apart has its folder in its name here, and not in its own source.
+            if is_its_file and not purged.is_called(name):
+                if not (purged.is_namesake(said, is_known) or _has_one_apart(view, name)):
+                    return True
+            elif purged.is_called(name):
+                is_known = is_its_file or (is_known and not _has_one_apart(view, name))
+                if not (purged.is_namesake(said, is_known) or real(view.present.get(name))):
+                    return True
+            elif purged.is_most_of(said, is_known and bool(file)) and not real(view.present.get(name)):
+                return True
+        return False
+
+    def _say(self, remark: str, file: str) -> None:
+        self._said.setdefault(remark, {})[self.name(file)] = None
+
+
+def fit_to_keep(store: Store, scope: Scope, path: Path, notices: Iterable[str]) -> Iterator[str]:
+    """Yield what was said of a source without any purged text, and without the names of purged entities' files."""
+    kept_out = KeptOut(store, scope, [path])
+    for notice in notices:
+        is_named = notice.startswith(_LEFT_OUT)
+        yield f"{_LEFT_OUT}. `gitmem import PATH` names them." if is_named else _without_texts(kept_out, notice)
+
+
+def _without_texts(kept_out: KeptOut, name: str) -> str:
+    texts = kept_out.texts_in(_with_spaces(name))
+    return Eraser(Target(list(texts))).name(name) if texts else name
 
 
 def _erased(eraser: Eraser, entity: Entity) -> Entity | None:
@@ -98,13 +149,9 @@ def _erased(eraser: Eraser, entity: Entity) -> Entity | None:
     return erased
 
 
-def _statements(entity: Entity) -> list[str]:
-    return [entity.note, *(fact.text for fact in entity.facts)]
-
-
 def _mentioned(entity: Entity) -> Iterator[str]:
     yield from (relation.target for relation in entity.relations)
-    for link in (link for text in _statements(entity) for link in links.find(text)):
+    for link in (link for text in (entity.note, *(fact.text for fact in entity.facts)) for link in links.find(text)):
         yield links.last_name(link.target).rpartition("/")[2].removesuffix(".md")
 
 
@@ -128,15 +175,9 @@ def _readable(path: str, file: Path) -> str:
     return _with_spaces(path)
 
 
-def _own_name(text: str) -> str:
-    return name_for(text, lambda _: False)
+def _on_its_own(fact: Fact) -> Entity:
+    return Entity(name_for(fact.text, lambda _: False), facts=(fact,))
 
 
 def _has_one_apart(view: View, name: str) -> bool:
     return any(other.endswith(f"/{name}") and view.present.get(other) for other in view.history.all_names())
-
-
-def _is_said(view: View, sentence: str) -> bool:
-    """Say whether the scope has this sentence now, so that another entity than the purged one says it too."""
-    found = view.search.containing(max(sentence.split(), key=len))
-    return any(sentence in sentences(entry.text) for entry in found)

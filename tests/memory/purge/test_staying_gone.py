@@ -70,7 +70,7 @@ def test_a_text_stays_out_of_notes_however_they_change(source):
     said = change({"clients.md": NOTE.replace("month", "week"), f"{NAME} plan.md": "Cancel.\n"}).stderr
 
     notes = notes_of(machine.main)
-    assert "purged here" in said
+    assert all(words in said for words in ("purged here", '"clients.md"', '"(purged) plan.md"'))
     assert notes["clients"] == "# Clients\n\nWe invoice (purged) each week.\n\nThe others pay yearly."
     assert notes["(purged) plan"] == "Cancel."
     assert machine.json("conflicts") == []
@@ -103,7 +103,9 @@ def test_an_entity_stays_out_of_notes_however_they_change(source):
     for edits in [
         {"Vexmoor.md": f"{DOSSIER}\nHas a new lawyer.\n", "index.md": f"{index}Or [it](Vexmoor.md).\n"},
         {"Vexmoor.md": None, "debtor.md": f"{DOSSIER}\nHas a new lawyer.\n"},
-        {"debtor.md": None, "Acme.md": f"{common}Is kind.\n\n- Owes us eleven\n  months of rent.\n"},
+        {"debtor.md": None, "old/Vexmoor.md": "- Owes us eleven\n  months of rent.\n"},
+        {"old/Vexmoor.md": None, "Vexmoor.md": "Owes us eleven months of fees. Its lawyer is slow to pay.\n"},
+        {"Vexmoor.md": f"{DOSSIER}{'Is it so? ' * 3}One. Two. Three. Four.\n", "Acme.md": f"{common}Is kind.\n"},
     ]:
         change(edits)
         assert holders(machine.store, "Vexmoor", "eleven", "lawyer") == []
@@ -115,7 +117,7 @@ def test_an_entity_stays_out_of_a_memory_file_and_its_everyday_words_do_not(sour
     machine, change = source({"m.jsonl": lines(firm)}, "--entity", "Vexmoor", path="m.jsonl")
 
     firm["observations"].append("Has a new lawyer")
-    bob = entity("Bob", "Is late", "Owes us eleven months of rent", "Is tall", "Is kind")
+    bob = entity("Bob", "Is late", "Is tall", "Is kind")
     change({"m.jsonl": lines(firm, bob, entity("Cy", "Is late"), relation("Bob", "Vexmoor"))})
 
     assert holders(machine.store, "Vexmoor", "eleven", "lawyer") == []
@@ -128,13 +130,13 @@ def test_what_is_kept_out_follows_the_scopes_of_the_purge(store, scope, tmp_path
     run("purge", "--text", "hunter22", "--yes")
     run("purge", "--entity", "Vexmoor", "--yes")
     run("scope", "fork", "main", "fork")
-    write_files(tmp_path, {"m.jsonl": lines(entity("Vexmoor", "Has hunter22"), entity("Bob"))})
+    write_files(tmp_path, {"m.jsonl": lines(entity("Vexmoor", "Is late"), entity("Bob", "Has hunter22"))})
 
     for name in ("fork", "new"):
         run("import", "m.jsonl", "--scope", name)
 
-    assert observations(store.scope("fork")) == {"Bob": []}
-    assert observations(store.scope("new")) == {"Bob": [], "Vexmoor": ["Has (purged)"]}
+    assert observations(store.scope("fork")) == {"Bob": ["Has (purged)"]}
+    assert observations(store.scope("new")) == {"Bob": ["Has hunter22"], "Vexmoor": ["Is late"]}
 
 
 def test_a_namesake_from_another_source_is_still_brought_in(scope, tmp_path):
@@ -146,6 +148,127 @@ def test_a_namesake_from_another_source_is_still_brought_in(scope, tmp_path):
         run("import", write_files(tmp_path / name, {"index.md": f"This was {name}.\n"}))
 
     assert notes_of(scope) == {"two/index": "This was two."}
+
+
+def test_a_note_that_was_kept_apart_stays_out_of_another_scope(store, tmp_path):
+    for name in ("one", "two"):
+        run("import", write_files(tmp_path / name, {"index.md": f"This is {name}.\n"}))
+    run("purge", "--entity", "two/index", "--yes")
+
+    for name in ("one", "two"):
+        run("import", write_files(tmp_path / name, {"index.md": f"This was {name}.\n"}), "--scope", "team")
+
+    assert notes_of(store.scope("team")) == {"index": "This was one."}
+
+
+def test_a_purged_entitys_words_stay_in_other_notes(source):
+    command, rule = "```\nmake deploy ENV=production\n```\n", "Never deploy on Fridays."
+    files = {"Alice.md": f"Alice is ill today.\n\n{rule}\n\n{command}", "Release.md": f"To release:\n\n{command}"}
+    machine, change = source(files, "--entity", "Alice")
+
+    edits = {
+        "Release.md": f"{files['Release.md']}Thanks.",
+        "rule.md": rule,
+        "ci.md": "We never deploy on Fridays, ever.",
+    }
+    said = change(edits).stderr
+
+    assert notes_of(machine.main) == {name.removesuffix(".md"): text for name, text in edits.items()}
+    assert '"Alice.md"' in said
+
+
+def test_notes_from_one_template_are_not_taken_for_a_purged_one(source):
+    form = "Fill this in daily. Keep it short.\n\n"
+    machine, change = source({"mon.md": f"{form}Saw a doctor.", "tue.md": f"{form}Ran."}, "--entity", "mon")
+
+    change({"wed.md": f"{form}Swam."})
+
+    assert notes_of(machine.main).keys() & {"mon", "tue", "wed"} == {"tue", "wed"}
+
+
+def test_a_wholly_rewritten_note_comes_in_and_so_do_links_to_it(source):
+    files = {"Alice.md": "Alice Smith is a client from Ohio.\n", "Team.md": "Lead is unknown.\n"}
+    machine, change = source(files, "--entity", "Alice")
+
+    change({"Alice.md": "New hire, who works on billing.\n", "Team.md": "Lead is [[Alice]].\n"})
+
+    assert notes_of(machine.main) == {"Alice": "New hire, who works on billing.", "Team": "Lead is [[Alice]]."}
+
+
+def test_a_namesake_in_another_memory_file_comes_in_and_an_edited_record_does_not(source, tmp_path):
+    old = entity("Alice", "Is a client from Ohio")
+    machine, change = source({"m.jsonl": lines(old)}, "--entity", "Alice", path="m.jsonl")
+
+    change({"m.jsonl": lines(entity("Alice", "Is a client from Texas"))})
+    assert observations(machine.main) == {}
+    write_files(tmp_path, {"new.jsonl": lines(entity("Alice", "Is a fan of Rust"))})
+    machine.run("import", tmp_path / "new.jsonl")
+
+    assert observations(machine.main) == {"Alice": ["Is a fan of Rust"]}
+
+
+def test_creating_an_entity_lets_that_one_back_in(scope, tmp_path):
+    notes = write_files(tmp_path / "n", {"Alice.md": "Comes from Ohio.", "Bob.md": "Owes us rent."})
+    run("import", notes)
+    for name in ("Alice", "Bob"):
+        run("purge", "--entity", name, "--yes")
+    assert "gitmem remember TEXT --entity NAME" in run("import", notes).stderr
+
+    run("remember", "Is back", "--entity", "Alice")
+    run("import", write_files(notes, {"Team.md": "[[Alice]] and [[Bob]]"}))
+
+    assert notes_of(scope) == {"Alice": "Comes from Ohio.", "Team": "[[Alice]] and (purged)"}
+
+
+@pytest.mark.parametrize("what", [("--text", "Vexmoor"), ("--entity", "Vexmoor")])
+def test_it_stays_out_when_a_followed_source_goes_to_another_scope(store, tmp_path, what):
+    with chdir(repository(tmp_path / "app")):
+        notes = write_files(tmp_path / "app/n", {"Vexmoor.md": "Vexmoor owes us rent.\n", "x.md": "One.\n"})
+        run("import", notes, "--follow")
+        run("purge", *what, "--yes")
+        run("scope", "use", "team")
+        write_files(notes, {"Vexmoor.md": "Vexmoor owes us rent.\nMore.\n"})
+        run("import", "--follow")
+        run("import", write_files(tmp_path / "other", {"y.md": "See [[Vexmoor]].\n"}))
+
+    assert {"x", "y"} <= notes_of(store.scope("team")).keys()
+    assert holders(store, "Vexmoor") == []
+
+
+def test_a_text_is_erased_only_where_it_was(store, tmp_path):
+    both = write_files(tmp_path / "both", {"style.md": "Use tabs."})
+    for name in ("one", "two"):
+        run("import", both, "--scope", name)
+    run("remember", "The password is postgres", "--scope", "one")
+
+    assert "will erase it in one, and" in run("purge", "--text", "postgres", "--yes").stdout
+
+    for name in ("one", "two", "new"):
+        run("import", write_files(tmp_path / name, {"db.md": "We run PostgreSQL."}), "--scope", name)
+    found = [notes_of(store.scope(name))["db"] for name in ("one", "two", "new")]
+    assert found == ["We run (purged)QL.", "We run PostgreSQL.", "We run PostgreSQL."]
+
+
+def test_a_text_that_no_scope_held_stays_out_of_the_current_one(store, scope, tmp_path):
+    create(scope, "Bob", "Is tall")
+    with chdir(repository(tmp_path / "app")):
+        run("purge", "--text", "hunter22", "--yes")
+        for name, flags in (("here", []), ("there", ["--scope", "main"])):
+            run("import", write_files(tmp_path / name, {"a.md": "Has hunter22."}), *flags)
+
+    assert (notes_of(store.scope("app"))["a"], notes_of(scope)["a"]) == ("Has (purged).", "Has hunter22.")
+
+
+def test_what_is_said_of_a_followed_source_does_not_keep_a_purged_text(store, tmp_path):
+    notes = write_files(tmp_path / "n", {"a.md": f"We invoice {NAME}.\n"})
+    run("import", notes, "--follow")
+    run("purge", "--text", NAME, "--yes")
+
+    write_files(notes, {f"{NAME}.md": b"bad \xff\n"})
+    run("import", "--follow")
+
+    assert "file (purged).md" in run("status").stdout
+    assert holders(store, "Vexmoor") == []
 
 
 def test_a_server_that_takes_over_a_file_leaves_it_out(store, scope, serve, tmp_path):
