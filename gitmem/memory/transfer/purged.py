@@ -22,7 +22,7 @@ from gitmem.store.store import Store
 
 _LEFT_OUT = (
     "Left out whole, as they were purged here "
-    "(to let one in, create it with `gitmem remember TEXT --entity NAME` and import its source again)"
+    "(to let one in, save one of its sentences with `gitmem remember TEXT --entity NAME`, and import it again)"
 )
 _ERASED = "A text or a link was erased, as it was purged here, from this scope or one that had the same source"
 _NOT_COPIED = "Not copied, as they have a text that was purged here"
@@ -119,7 +119,7 @@ class PurgeScreen:
                     return True
             elif purged.is_called(name):
                 is_known = is_its_file or (is_known and not _has_one_apart(view, name))
-                if not (purged.is_namesake(said, is_known) or real(view.present.get(name))):
+                if not (purged.is_namesake(said, is_known) or _is_back(view, name, said)):
                     return True
             elif purged.is_most_of(said, is_known and bool(file)) and not real(view.present.get(name)):
                 return True
@@ -177,6 +177,12 @@ def _readable(path: str, file: Path) -> str:
 
 def _on_its_own(fact: Fact) -> Entity:
     return Entity(name_for(fact.text, lambda _: False), facts=(fact,))
+
+
+def _is_back(view: View, name: str, said: set[str]) -> bool:
+    """Say whether someone has saved the entity again. One that only has its name may be another."""
+    live = real(view.present.get(name))
+    return bool(live and (not said or said & sentences_of(live)))
 
 
 def _has_one_apart(view: View, name: str) -> bool:

@@ -207,14 +207,18 @@ def test_a_namesake_in_another_memory_file_comes_in_and_an_edited_record_does_no
     assert observations(machine.main) == {"Alice": ["Is a fan of Rust"]}
 
 
-def test_creating_an_entity_lets_that_one_back_in(scope, tmp_path):
+def test_saving_one_of_its_sentences_lets_an_entity_back_in_and_a_namesake_does_not(scope, tmp_path):
     notes = write_files(tmp_path / "n", {"Alice.md": "Comes from Ohio.", "Bob.md": "Owes us rent."})
     run("import", notes)
     for name in ("Alice", "Bob"):
         run("purge", "--entity", name, "--yes")
     assert "gitmem remember TEXT --entity NAME" in run("import", notes).stderr
 
-    run("remember", "Is back", "--entity", "Alice")
+    run("remember", "Is a new hire", "--entity", "Alice")
+    run("import", notes)
+    assert notes_of(scope) == {"Alice": ""}
+
+    run("remember", "Comes from Ohio.", "--entity", "Alice")
     run("import", write_files(notes, {"Team.md": "[[Alice]] and [[Bob]]"}))
 
     assert notes_of(scope) == {"Alice": "Comes from Ohio.", "Team": "[[Alice]] and (purged)"}
