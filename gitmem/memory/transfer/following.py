@@ -57,12 +57,16 @@ def changed(store: Store, grant: Grant = FULL_GRANT, scope: str | None = None) -
     """List the sources that may have changed since they were last read, each with its number of files."""
     wanted = (one for one in list_followed(store) if grant.allows(one.scope) and scope in (None, one.scope))
     looks = ((one, *_stamp(Path(one.path))) for one in ([] if grant.read_only else wanted))
-    return [(one, files) for one, stamp, files in looks if not stamp or stamp != _last_reading(store, one).stamp]
+    return [
+        (one, files)
+        for one, stamp, files in looks
+        if not stamp or stamp != _last_reading(store, one).stamp or one.project is None
+    ]
 
 
 def bring_in(store: Store, grant: Grant = FULL_GRANT, scope: str | None = None) -> list[BroughtIn]:
     """Import each source that has changed. One that fails changes nothing, and stops no other."""
-    return [brought for one, _ in changed(store, grant, scope) if (brought := _take_in(store, one, grant))]
+    return [_take_in(store, one) for one, _ in changed(store, grant, scope)]
 
 
 def note_reading(store: Store, followed: Followed, source: "Source", imported: "Imported", stamp: str = "") -> None:
@@ -76,14 +80,12 @@ def note_reading(store: Store, followed: Followed, source: "Source", imported: "
                 state[followed.key]["items"] = " ".join(sorted(_items(source)))
 
 
-def _take_in(store: Store, followed: Followed, grant: Grant) -> BroughtIn | None:
-    from gitmem.memory.transfer.imports import import_source
+def _take_in(store: Store, followed: Followed) -> BroughtIn:
+    from gitmem.memory.transfer.imports import import_source, withdraw_notes
     from gitmem.memory.transfer.sources import read_path
 
     try:
-        followed = as_it_is_now(store, followed)
-        if not grant.allows(followed.scope):
-            return None
+        former, followed = followed.scope, as_it_is_now(store, followed)
         stamp, _ = _stamp(path := Path(followed.path))
         if (scope := store.scope(followed.scope)).tip and scope.is_deleted:
             raise Refused("Its scope is deleted.", "Restore that, or stop with `gitmem import PATH --unfollow`.")
@@ -93,6 +95,9 @@ def _take_in(store: Store, followed: Followed, grant: Grant) -> BroughtIn | None
         # It is a run of its own, so that undoing an agent's leaves it alone.
         options = WriteOptions(Actor("follow"))
         imported = import_source(store, scope, options, new, is_followed=True, redoes=False, whole=source)
+        if former != followed.scope and former in store.settings.read_everywhere():  # or every project keeps old copies
+            reason = "Its project's own scope has these notes now."
+            withdraw_notes(store, store.scope(former), replace(options, reason=reason), source)
         note_reading(store, followed, source, imported, stamp)
         return BroughtIn(followed, source, imported)
     except (GitmemError, OSError) as failure:

@@ -133,6 +133,13 @@ def import_once(store: Store, scope: Scope, options: WriteOptions, path: Path) -
     return (source, [(scope, outcome)]) if outcome.commit else None
 
 
+def withdraw_notes(store: Store, scope: Scope, options: WriteOptions, source: Source) -> None:
+    """Take out of a scope what a source's notes have brought. What was written there stays."""
+    if scope.tip and source.is_notes and not scope.is_deleted:
+        emptied = replace(source, contents=replace(source.contents, parts={None: Part()}))
+        _merge_notes(store, scope, options, emptied, redoes=False, is_followed=True)
+
+
 def tally(changes: list[Change]) -> str:
     """Count what an import has added, and the entities in which it has changed or removed something."""
     altered = (change for change in changes if change.before and change.after)

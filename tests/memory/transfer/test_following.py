@@ -223,6 +223,7 @@ def test_new_notes_leave_main_once_their_project_has_a_scope(claudes, project, s
 
     having = [name for name, notes in all_notes(store).items() if "Written afterwards" in notes]
     assert having == ([] if is_shared else ["acme-shop"])
+    assert bool(all_notes(store)["main"]) == is_shared
     assert ("which others read" in run("status").stdout) == is_shared
 
 
