@@ -10,21 +10,24 @@ from gitmem.model.notes import CORE_MARK
 from gitmem.model.patterns import compiled
 
 PASSAGE_CHARACTERS = 600
-LONGEST_SENTENCE = 4000  # anything longer is data, or code
+LONGEST_SENTENCE = 4000  # or code block, or row
 _MOST_ABOVE = 1500  # characters, which every block under them repeats
 
 _HEADING = re.compile(r"#{1,6}\s")
 _ITEM = re.compile(r"\s*(?:[-*+•]|(?P<number>[0-9]{1,9})[.)])\s")
 _TABLE_RULE = re.compile(r"[\s|:-]+")
-_ANNOUNCING = (":", "：", ":*", ":_", "**", "---", "===")  # or is a heading of another style
-_POINTS_AHEAD = r"(?i)\b(?:following|follows|these|below)\b"
+_BOLD_LINE = re.compile(r"(\*\*\*?|__)(?:(?!\1).)+\1[:：]?\s*")
+_UNDERLINE = re.compile(r" {0,3}(?:={2,}|-{2,})\s*")
+_BOLD_LEVEL = 7  # below every other heading
+_MOST_HEADINGS = 10  # above a bold line, as a note may have nothing else
+_COLONS = (":", "：")
 _RUN = rf"(?s).{{1,{PASSAGE_CHARACTERS}}}(?:\Z|\n)|.{{1,{PASSAGE_CHARACTERS}}}\s|.{{1,{PASSAGE_CHARACTERS}}}"
 
 Kind = Literal["heading", "item", "row", "code", "prose"]
 
 
 class Block(NamedTuple):
-    """A heading, a list item, a table's row, a code block or a paragraph. Of a long one, some whole sentences."""
+    """A heading, a list item, a table's row, a code block or a paragraph. Of a long one, a piece."""
 
     kind: Kind
     text: str
@@ -39,25 +42,33 @@ class _Lead(NamedTuple):
 
 
 def blocks(note: str) -> Iterator[Block]:
-    headings: list[str] = []
+    """Split a note. A paragraph leads into each list, table and code block up to the next paragraph."""
+    headings: list[tuple[int, str]] = []  # each with its level
     leads: list[_Lead] = []
+    is_announced = False
     for kind, text in _whole_blocks(note):
         if kind == "heading":
-            headings, leads = [one for one in headings if _level(one) < _level(text)], []
-            yield from (Block(kind, piece, _above(headings)) for piece in _pieces(kind, text))
-            headings.append(text)
+            level = _level(text)
+            if level == _BOLD_LEVEL and is_announced:  # it must not take the place of the "Never:" just before it
+                headings = [*headings, *((level, lead.text) for lead in leads)][:_MOST_HEADINGS]
+            else:
+                headings = [one for one in headings if one[0] < level]
+            above = _above([line for _, line in headings])
+            yield from (Block(kind, piece, above) for piece in _pieces(kind, text))
+            headings, leads, is_announced = [*headings, (level, text)], [], level == _BOLD_LEVEL
             continue
+        is_announced = kind == "prose" and _announces(text)
         indent = _indent(text)
         while leads and not _continues(kind, indent, leads[-1]):
             leads.pop()
-        above = _above([*headings, *(lead.text for lead in leads)])
+        above = _above([*(line for _, line in headings), *(lead.text for lead in leads)])
         is_nested = any(lead.kind == "item" for lead in leads)
         yield from (Block(kind, piece, above, is_nested) for piece in _pieces(kind, text))
-        if kind == "prose" and leads and leads[-1].kind == "prose":
+        if kind == "prose" and leads and leads[-1].kind == "prose" and indent <= leads[-1].indent + 1:
             leads.pop()  # "Remember:" leads into one paragraph, or into a whole list
         is_header = kind == "row" and not (leads and leads[-1].kind == "row")
-        if kind == "item" or is_header or (kind == "prose" and _leads_on(text)):
-            leads.append(_Lead(indent, kind, _as_lead(kind, text)))
+        if kind in ("item", "prose") or is_header:
+            leads.append(_Lead(indent, kind, text))
 
 
 def is_fragment(passage: str) -> bool:
@@ -71,6 +82,10 @@ def _whole_blocks(note: str) -> Iterator[tuple[Kind, str]]:
     fence = ""
     for line in note.lstrip().removeprefix(CORE_MARK).split("\n"):
         was_in_code, fence = bool(fence), fences.open_after(line, fence, nested=True)
+        if kind == "prose" and lines and not was_in_code and _UNDERLINE.fullmatch(line):
+            yield "heading", "\n".join([*lines, line]).rstrip()
+            lines = []
+            continue
         if not was_in_code:
             begun = "code" if fence and not _ITEM.match(line) else _begun_by(line, kind, lines)
             if lines and (begun or not line.strip()):
@@ -90,31 +105,29 @@ def _begun_by(line: str, kind: Kind, lines: list[str]) -> Kind | None:
     if line.lstrip().startswith("|"):
         return None if kind == "row" and lines and _TABLE_RULE.fullmatch(line) else "row"
     is_wrapping = bool(lines) and kind in ("prose", "item")
+    if _BOLD_LINE.fullmatch(line):
+        is_within_sentence = is_wrapping and kind == "prose" and not lines[-1].rstrip().endswith((".", "!", "?", "。"))
+        return None if is_within_sentence else "heading"
     if item := _ITEM.match(line):
         # A wrapped sentence may happen to go on with "2024. ", which is why Markdown wants a list to start at 1.
         is_chance = is_wrapping and kind == "prose" and item["number"] not in (None, "0", "1")
         return None if is_chance else "item"
-    return None if is_wrapping else "prose"
+    is_next_lead = kind == "item" and line[:1].isupper() and _announces(line)  # "Never:", right under another list
+    return None if is_wrapping and not is_next_lead else "prose"
 
 
 def _continues(kind: Kind, indent: int, lead: _Lead) -> bool:
     if lead.kind == "item":
-        return indent > lead.indent + 1 or (kind != "item" and lead.text.endswith((":", "：")))
+        return indent > lead.indent + 1 or (kind != "item" and lead.text.endswith(_COLONS))
     if lead.kind == "row":
         return kind == "row"
-    return indent >= lead.indent and (kind != "prose" or lead.text.endswith(_ANNOUNCING))
+    is_indented = indent > lead.indent + 1  # as code is that has no fence
+    is_led = kind != "prose" or _announces(lead.text) or lead.text.endswith("**")
+    return is_indented or (is_led and indent >= lead.indent - 1)
 
 
-def _leads_on(paragraph: str) -> bool:
-    """Say whether a paragraph's last sentence is unfinished, or speaks of what follows."""
-    if not paragraph.rstrip("*_)\"'”").endswith((".", "!", "。", "！")):
-        return True
-    return bool(compiled(_POINTS_AHEAD).search(sentences.split(paragraph)[-1]))
-
-
-def _as_lead(kind: Kind, text: str) -> str:
-    is_whole = kind != "prose" and len(text) <= PASSAGE_CHARACTERS
-    return text if is_whole else sentences.split(text)[-1]
+def _announces(text: str) -> bool:
+    return text.rstrip().rstrip("*_").endswith(_COLONS)
 
 
 def _above(lines: list[str]) -> tuple[str, ...]:
@@ -122,13 +135,8 @@ def _above(lines: list[str]) -> tuple[str, ...]:
 
 
 def _pieces(kind: Kind, text: str) -> Iterator[str]:
-    """Cut prose between sentences, and code at blank lines. Only what is still far too long is cut anywhere."""
-    if len(text) <= PASSAGE_CHARACTERS or kind == "row":
-        parts = [text]
-    elif kind == "code":
-        parts = sentences.joined(re.split(r"(?<=\n\n)", text), PASSAGE_CHARACTERS)
-    else:
-        parts = sentences.pieces(text, PASSAGE_CHARACTERS)
+    """Cut prose between sentences. Code, a row or a sentence is cut only if it is far too long, and is then marked."""
+    parts = [text] if kind in ("row", "code") else sentences.pieces(text, PASSAGE_CHARACTERS)
     for part in filter(None, map(str.rstrip, parts)):
         runs = compiled(_RUN).findall(part) if len(part) > LONGEST_SENTENCE else [part]
         for number, run in enumerate(runs, 1):
@@ -141,4 +149,6 @@ def _indent(text: str) -> int:
 
 
 def _level(heading: str) -> int:
-    return len(heading) - len(heading.lstrip("#"))
+    if _HEADING.match(heading):
+        return len(heading) - len(heading.lstrip("#"))
+    return {"=": 1, "-": 2}.get(heading[-1], _BOLD_LEVEL)

@@ -105,7 +105,7 @@ class Overview:
             if self._loaded.has_block(block.text):
                 left_out.add(block.text)
                 continue
-            above = [lead for lead in block.above if any(text.endswith(lead) for text in left_out)]
+            above = [lead for lead in block.above if any(text in lead for text in left_out)]
             lines = "\n".join([*above, block.text]).splitlines()
             yield from title
             yield Line("\n".join(f"  > {one_line(line)}" for line in lines if line.strip()))
