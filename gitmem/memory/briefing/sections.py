@@ -6,7 +6,7 @@ from typing import NamedTuple
 from gitmem.model import times
 from gitmem.model.escapes import escaped
 from gitmem.model.facts import SearchEntry
-from gitmem.model.sentences import abridged
+from gitmem.model.sentences import CUT, abridged
 from gitmem.model.text import one_line
 
 _FACT_CHARACTERS = 1000
@@ -39,7 +39,8 @@ def size(lines: Iterable[Line]) -> int:
 def fact_line(entry: SearchEntry, label: str = "", characters: int = _FACT_CHARACTERS) -> Line:
     about = f"{entry.entity}: " if entry.name_terms else ""
     # A passage is short already, and its end may be what matched.
-    text = one_line(about + (entry.text if entry.kind == "passage" else abridged(entry.text, characters)))
+    shown = entry.text if entry.kind == "passage" else abridged(entry.text, characters)
+    text = one_line(about + (entry.text if shown.startswith(CUT) else shown))  # a bare count would tell nothing
     until = f", until {one_line(entry.until)}" if entry.until else ""
     return Line(f"- {label}{text} [{times.local_day(entry.time)}{until}]", entry.id)
 

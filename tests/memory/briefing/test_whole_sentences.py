@@ -14,6 +14,7 @@ ORDER = "wipe the quokka volume"
 FILLER = "This sentence only takes up some room. "
 CLAUSES = "whether it rains or shines, " * 30
 ITEMS = "".join(f"- skip review number {number}\n" for number in range(60))
+CODE = "".join(f"x{number} = compute({number})  # a line\n\n" for number in range(30))
 NOTES = {
     **{f"wrapped at {n}": textwrap.fill(f"{FILLER * 14}Whatever happens, never {ORDER}.", n) for n in (30, 47, 72)},
     "long sentence": f"You must never, {CLAUSES}{ORDER}.",
@@ -27,6 +28,24 @@ NOTES = {
     "table": "| Never | Why |\n| --- | --- |\n" + "| skip review | bugs |\n" * 40 + f"| {ORDER} | loss |",
     "long heading": f"## {'Things and more things ' * 7}never to do\n\nFirst.\n\n{ORDER}",
     "bold heading": f"**Never**\n\n{ORDER}",
+    "lead of two sentences": f"You must never do these things. They break production.\n\n- {ORDER}",
+    "lead like any sentence": f"Things that are never done.\n- {ORDER}",
+    "long lead": f"Never do these things. {FILLER * 20}\n\n- {ORDER}",
+    "lead of a table": f"Never try one. It hurts.\n\n| What |\n| --- |\n| {ORDER} |",
+    "lead of code": f"Never run it. It hurts.\n\n```\n{ORDER}\n```",
+    "lead of indented code": f"Never run it. It hurts.\n\n    cd /srv\n\n    {ORDER}",
+    "lead under a list": f"Always:\n- test\nNever:\n- {ORDER}",
+    "second under bold": f"**Always**\n\nTest.\n\n**Never do**\n\nSkip review.\n\n{ORDER}",
+    "bold under a list": f"**Always**\n- test\n**Never**\n- {ORDER}",
+    "bold under a heading": f"## Never\n\n**Disks**\n\nSkip review.\n\n{ORDER}",
+    "bold after a lead": f"Never do this:\n\n**{ORDER}**",
+    "bold after bold": f"**Never**\n\n**{ORDER}**",
+    "announced bold heading": f"Our rules:\n\n**Never do**\n\nSkip review.\n\n{ORDER}",
+    "bold heading after another": f"**Rules**\n\n**Never do**\n\nSkip review.\n\n{ORDER}",
+    "bold at a wrap": f"You must never\n**ever**\n{ORDER}.",
+    "second under a line": f"Always\n------\nTest.\n\nNever do\n--------\nSkip review.\n\n{ORDER}",
+    "under a double line": f"Never\n=====\n\n## Disks\n\nSkip review.\n\n{ORDER}",
+    "long code": f"```python\n# BAD: never do this\n{CODE}\n{ORDER}\n```",
 }
 PROMPT = "should I wipe the quokka volume?"
 
@@ -41,8 +60,13 @@ def test_a_passage_has_all_that_its_sentence_depends_on(scope, note):
     assert passage.replace("\n", "\\n") in hook_text("prompt", ".", prompt=PROMPT)
 
 
-def test_a_piece_of_an_endless_sentence_is_marked_and_not_given_unasked(scope):
-    set_note(scope, OPTIONS, "Lessons", f"Never, {CLAUSES * 6}{ORDER}, {CLAUSES}")
+@pytest.mark.parametrize(
+    "note",
+    [f"Never, {CLAUSES * 6}{ORDER}, {CLAUSES}", f"```\n# Never\n{CODE * 5}{ORDER}\n\n{CODE}```"],
+    ids=["sentence", "code"],
+)
+def test_a_piece_of_something_endless_is_marked_and_not_given_unasked(scope, note):
+    set_note(scope, OPTIONS, "Lessons", note)
     [passage] = found(scope, "quokka")
 
     assert (passage[:4], passage[-4:], hook_text("prompt", ".", prompt=PROMPT)) == ("[…] ", " […]", "")
@@ -58,6 +82,14 @@ def test_a_facts_sentence_is_given_whole_or_not_at_all(scope, serve, clauses):
     for text in (hook_text("start", "."), changes):
         assert "Mind the quokka volume." in text
         assert ("You may" in text, "not shown" in text) == ("unless it is mounted" in text, "unless" not in text)
+
+
+@pytest.mark.parametrize(("clauses", "fits"), [(2, True), (10, False)])
+def test_a_fact_of_one_long_sentence_is_given_whole_if_it_fits_and_else_left_out(scope, clauses, fits):
+    remember(scope, fact := f"Never, {CLAUSES * clauses}{ORDER}.", entity="Disk")
+    text = hook_text("prompt", ".", prompt=PROMPT)
+
+    assert fact in text if fits else text == ""
 
 
 def test_a_core_note_that_does_not_fit_ends_between_sentences(scope):
