@@ -13,7 +13,7 @@ from gitmem.errors import BadInput
 from gitmem.formats import memory_services, records
 from gitmem.formats.contents import END_FIELDS, WITHDRAWAL_FIELDS, Contents, Fields, Gatherer, Problem
 from gitmem.formats.records import Record
-from gitmem.formats.source import DAMAGED, decode, not_text
+from gitmem.formats.source import DAMAGED, decode_each, not_text
 from gitmem.model import limits
 from gitmem.model.entity import UNKNOWN_TYPE, Entity, Fact, Property, Relation
 from gitmem.model.markdown import entity_file
@@ -33,7 +33,8 @@ _VALUE = (
 
 
 def read(data: bytes, encoding: str | None = None) -> Contents:
-    text, gatherer = decode(data, encoding or json.detect_encoding(data)), Gatherer()
+    form = json.detect_encoding(data)  # JSON starts in ASCII, which tells UTF-16 and UTF-32 without a mark
+    text, gatherer = decode_each(data, encoding if form.startswith("utf-8") else form), Gatherer()
     is_damaged = DAMAGED in text
     for number, line in enumerate(re.split(r"\r\n?|\n", text) if is_damaged else (), 1):
         if DAMAGED in line:

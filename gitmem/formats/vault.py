@@ -22,8 +22,8 @@ _RECORDS = re.compile(r'\s*(?:\[\s*)?\{\s*"')
 
 def is_one_note(given: Input) -> bool:
     """Say whether the input is a Markdown file. A memory file of JSON may have any name."""
-    start = decode(given.data[:400], given.encoding)
-    return given.name.lower().endswith((*MARKDOWN, *RULE_FILES)) and not _RECORDS.match(start)
+    is_markdown = given.name.lower().endswith((*MARKDOWN, *RULE_FILES))
+    return is_markdown and not _RECORDS.match(decode(given.data, given.encoding))
 
 
 def read(given: Input) -> Contents:
@@ -37,9 +37,7 @@ def read(given: Input) -> Contents:
             data = _note_data(root, path, part) if given.is_folder else given.data
             if data is None:
                 continue
-            # A folder may mix encodings, and one that is named for some of its notes must not garble the rest.
-            is_unicode_note = given.is_folder and given.encoding and is_intact(decode(data))
-            entity = _note(path, data, None if is_unicode_note else given.encoding)
+            entity = _note(path, data, given.encoding)
         except (BadInput, OSError) as error:
             problems.append(Problem(one_line(path), getattr(error, "cause", None) or str(error), "file"))
             part.unread.add(path)

@@ -1,10 +1,13 @@
+import json
 import sqlite3
 from contextlib import closing
 
 import pytest
 from support import entity, lines, notes_of, observations, run, write_files
 
+from gitmem.formats import known
 from gitmem.formats.graph import read
+from gitmem.formats.source import Input, decode
 from gitmem.memory.notes.read import read_note
 
 IVAN = lines(entity("Иван", "Живёт в Москве"))
@@ -132,3 +135,54 @@ def test_the_option_applies_to_each_note_and_to_a_database(scope, tmp_path):
 
     assert read_note(scope, "fits").text == "Łódź"
     assert observations(scope) == {"fits": [], "Row": ["Żółć"]}
+
+
+NOT_UNICODE = ["cp1251", "shift_jis", "utf-16-le", "utf-16-be", "utf-32-le", "iso-2022-jp", "iso-2022-kr", "utf-7"]
+
+
+@pytest.mark.parametrize("named", NOT_UNICODE)
+@pytest.mark.parametrize("kind", ["note", "folder", "lines", "records"])
+def test_the_option_is_only_for_text_that_is_not_unicode(tmp_path, named, kind):
+    (folder := tmp_path / "notes").mkdir()
+    file = folder / ("Note.md" if kind in ("note", "folder") else "facts")
+
+    def texts(said, saved):
+        rows = [json.dumps({"fact": one}, ensure_ascii=False) for one in said] if kind == "records" else said
+        file.write_bytes("\n".join(rows).encode(saved))
+        path, data = (folder, b"") if kind == "folder" else (file, file.read_bytes())
+        part = known.read(Input(path.name, data, named, path, as_lines=kind == "lines")).parts[None]
+        return [fact.text for fact in part.loose] or part.entities["Note"].note.split("\n")
+
+    for saved in (named, "utf-8", "utf-8-sig", "utf-16"):
+        for said in (["Россия", "Живёт в Москве"], ["Россия"], ["Only ASCII"]):
+            assert texts(said, saved) == said
+
+
+def test_utf_16_that_reads_as_ascii_is_read_as_named():
+    assert decode("です".encode("utf-16-le"), "utf-16-le") == "です"
+
+
+@pytest.mark.parametrize("start", [b"", b"\xef\xbb\xbf"], ids=["plain", "marked"])
+@pytest.mark.parametrize(
+    ("data", "options"),
+    [
+        (b'{"fact": "caf\xc3\xa9 new"}\n{"fact": "caf\xe9 old"}\n', []),
+        (b'[{"fact": "caf\xc3\xa9 new"}, {"fact": "caf\xe9 old"}]', []),
+        (b"caf\xc3\xa9 new\r\ncaf\xe9 old", ["--lines"]),
+    ],
+    ids=["records", "one line", "lines"],
+)
+def test_naming_the_encoding_as_advised_adds_only_what_was_left_out(scope, start, data, options):
+    assert "--encoding" in run("import", "-", *options, input=start + data).stderr
+    run("import", "-", *options, "--encoding", "cp1252", "--strict", input=start + data)
+
+    assert sorted(observations(scope).values()) == [["café new"], ["café old"]]
+
+
+def test_a_followed_note_may_be_saved_as_utf_8_later(scope, tmp_path):
+    (file := tmp_path / "Note.md").write_bytes("Никогда".encode("cp1251"))
+    run("import", file, "--encoding", "cp1251", "--follow")
+    file.write_bytes("Никогда не удаляй".encode())
+    run("import", "--follow")
+
+    assert notes_of(scope) == {"Note": "Никогда не удаляй"}
