@@ -86,13 +86,20 @@ _FORMATS = [
 _URL = r"://([\w.%+~-]{0,200}):(?![0-9]+[,;&)])([\w!$%&*+,;=.~^:-]{1,200})@(?!sha256:)[\w\[]"
 _BASIC = r"(?i:authorization\W{1,6}basic) +([A-Za-z0-9+/]{8,}+)"
 _VALUE = r"([^\s&;#\"'`<>{}()\[\]\\\0]{1,200})(?![^\s&;#\"'`>)\]\\\0])"
-# These two are in a query string. A password may also be between the semicolons of a connection string.
-_PASSWORD_PARAMETER = rf"(?i)(?:[?&]|[\w)]; ?)(?:\w{{0,20}}(?:password|passwd)|pwd|pass)=(?=[^\s&;]{{6}}){_VALUE}"
+# These two are in a query string. A password may also be in a connection string, after a setting or before one.
+_PASSWORD_PARAMETER = (
+    r"(?i)(?:[?&]|[\w)]; ?|\b(?=\w{3,28}+=[^\s;]{6,200}+; ?\w[\w ]{0,30}+=))"
+    rf"(?:\w{{0,20}}(?:password|passwd)|pwd|pass)=(?=[^\s&;]{{6}}){_VALUE}"
+)
 _TOKEN_PARAMETER = (
     r"(?i)[?&](?:(?:access|api|auth|client|private|refresh)[_-]?(?:key|secret|token)|secret|token|x-amz-signature"
     r"|sig(?==[\w%+/]{43}))="
     r"(?=[\w%.~+/-]{0,200}[0-9])([\w%.~+/-]{16,})"
 )
+_WORD = r"(?:[A-Z]?[a-z]{2,}+(?:[A-Z][a-z]{2,}+)*|[A-Z]++)"
+# Code and ordinary addresses have such parameters too. Their values are paths, words and names. A fact's own file
+# repeats one, with dashes for slashes and perhaps cut short.
+_ORDINARY_VALUE = rf"[~.]*[/-][\w./-]*|{_WORD}(?:[._-]++(?>{_WORD}[0-9]?|[A-Za-z]?[0-9]{{0,2}}))*"
 _BLANK_TOKEN = r"(?i)example|placeholder|redacted|your[_-]|x{8}|0{12}"
 _BLANK_PASSWORD = (
     r"(?i)[x*.]+|%s|%\w+%|(?-i:\$?[A-Z]+(?:_[A-Z]+)+|\$[A-Z]+)|\$\w*(?:pass|pwd|token|secret)\w*|.*(?:example|placeholder|redacted|changeme|change_me).*"
@@ -143,7 +150,9 @@ def _placed(text: str) -> Iterator[tuple[Credential, tuple[int, int]]]:
             for found in re.finditer(pattern, text, re.ASCII):
                 value = found[1].rstrip(".,")
                 if value[:1] not in "$…" and not (
-                    re.fullmatch(_BLANK_PASSWORD, value) or re.search(_BLANK_TOKEN, value)
+                    re.fullmatch(_BLANK_PASSWORD, value)
+                    or re.search(_BLANK_TOKEN, value)
+                    or re.fullmatch(_ORDINARY_VALUE, value)
                 ):
                     yield Credential(kind, value), found.span()
 

@@ -56,6 +56,9 @@ KEY = "-----BEGIN {0}PRIVATE KEY-----{1}" + noise(64) + "{1}" + noise(20) + "=={
         ("password in a URL", f"redis://:{noise(9)}@db.internal"),
         ("password in an address", f"jdbc:mysql://db.internal/x?user=app&password={noise(14)}"),
         ("password in an address", f"Server=db.internal;User Id=app;Password={noise(14)};"),
+        ("password in an address", f"Password={noise(10)};Server=db.internal"),
+        ("password in an address", f"Connect with Pwd={noise(14)}; User Id=app"),
+        ("password in an address", "Server=db.internal;Password=Summer2024"),
         ("password in an address", f"Driver=x; UID=app; PWD={noise(14)}"),
         ("password in a header", "authorization: basic " + base64.b64encode(f"app:{noise(9)}".encode()).decode()),
         ("token in a header", f"Authorization: Token 7{noise(39)}"),
@@ -123,6 +126,22 @@ def test_each_kind_is_refused_by_name_and_not_repeated(scope, kind, text):
 )
 def test_ordinary_text_passes(text):
     assert list(credentials.find(text)) == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "cd build; PWD=/srv/app/build2 make",
+        "cfg = load(); password=cfg.password; db_password=self._secrets; retries=3",
+        "/account?reset_password=required, opt?pass=inline and /items?token=next_page_cursor_v2",
+        "jdbc:postgresql://localhost/test?user=postgres&password=postgres or Password=postgres;Server=localhost",
+    ],
+)
+def test_a_parameter_set_to_a_word_a_name_or_a_path_is_saved_wherever_the_facts_name_ends(scope, text):
+    for length in range(0, 80, 3):
+        facts.save(scope, OPTIONS, f"{'a' * length} {text}", "confirmed")
+
+    assert len(observations(scope)) == 27
 
 
 def test_no_argument_of_a_tool_gets_one_in_or_back_out(scope, serve):
