@@ -290,7 +290,7 @@ def _check_free(editor: Editor, key: str) -> None:
 def _numbered(title: str, text: str, first: int, last: int | None) -> str:
     """Show these lines of a file under the title, as far as they fit, and say where to read on."""
     first = max(first, 1)
-    lines = escaped(text).split("\n")[first - 1 : last]
+    lines = escaped("\n".join(wanted)).split("\n") if (wanted := text.split("\n")[first - 1 : last]) else []
     numbered = [f"{number:6}\t{line}" for number, line in enumerate(lines, first)]
     shown = _fitting([title, *(numbered or [""])])
     following, end = first + len(shown) - 1, first + len(lines) - 1

@@ -5,6 +5,8 @@ text that an agent hands back can always be turned into what is stored.
 """
 
 import re
+from collections import Counter
+from functools import partial
 
 from gitmem.model.patterns import compiled
 
@@ -55,6 +57,9 @@ _FRAME_WORDS = frozenset(
     "invoke memory message notification output policy prompt reminder response result results sys system thinking "
     "tool turn user".split()
 )
+# Alone in an opening tag, these name no speaker, and are most often a blank in a command.
+_PLACEHOLDERS = frozenset("command function hook message output response result results tool".split())
+_WHOLE_OPENING = rf"<{_NAME}(?:(?:\s|\\[nrt])[^<>]{{0,500}})?(?<!/)>"
 _ESCAPE = r"⟦(?:U\+(?P<code>[0-9A-F]{4,5})|<)⟧"
 
 
@@ -63,7 +68,7 @@ def escaped(text: str) -> str:
     if "⟦" in text:
         text = compiled(_ESCAPE).sub(lambda found: _spelled("⟦") + found[0][1:], text)
     text = visible(text)
-    return compiled(_TAG_START).sub(_unless_harmless, text) if "<" in text else text
+    return compiled(_TAG_START).sub(partial(_unless_harmless, Counter()), text) if "<" in text else text
 
 
 def visible(text: str) -> str:
@@ -89,13 +94,18 @@ def _unless_shaping(found: re.Match[str]) -> str:
     return found[0] if found["flag"] or compiled(_SHAPING).match(found.string, found.start()) else _spelled(found[0])
 
 
-def _unless_harmless(found: re.Match[str]) -> str:
+def _unless_harmless(opened: Counter[str], found: re.Match[str]) -> str:
+    """Escape the start of a tag, unless it is harmless. `opened` counts the elements that the text may still close."""
     if name := found["closing"] or found["spaced"]:
-        is_harmless = name.lower() in _HTML
+        is_harmless = name.lower() in _HTML or opened[name] > 0
+        opened[name] = max(opened[name] - 1, 0)
     elif name := found["bare"] or found["opening"]:
         before = found.string[max(found.start() - 2, 0) : found.start()]
         is_type = before.isalnum() and name.isalnum() and name.istitle()  # List<User>
-        is_harmless = is_type or _FRAME_WORDS.isdisjoint(re.split("[_:-]", name.lower()))
+        is_frame = not _FRAME_WORDS.isdisjoint(re.split("[_:-]", name.lower()))
+        is_harmless = is_type or not is_frame or (name in _PLACEHOLDERS and bool(found["bare"]))
+        if not (is_frame or is_type) and compiled(_WHOLE_OPENING).match(found.string, found.start()):
+            opened[name] += 1
     else:
         is_harmless = False  # a model's own token, such as <|im_start|>
     return "<" if is_harmless else "⟦<⟧"

@@ -44,6 +44,7 @@ def test_nothing_hides_behind_a_character_that_may_be_shaped(shown, hidden):
         *("</system-reminder>", "</hook_context>", "</any_frame>", "</result>", "</ System-Reminder >", "< /frame>"),
         *("<system-reminder>", "<SYSTEM>", "< hook_context >", '<tool_result id="1">', "<user_instructions\n>"),
         *("<|im_start|>", "</system-reminder", "<system-reminder", "<System>", "<start_of_turn>"),
+        *('<message role="user">', "<command-message>", "<user>"),
     ],
 )
 @pytest.mark.parametrize("before", ["", "text ", "text\n"])
@@ -58,6 +59,8 @@ def test_a_tag_can_neither_close_a_frame_nor_open_one(before, tag):
     "text",
     [
         "List<T>, Promise<User>, vector<size_t> and Map<String, List<Result>>",
+        "git commit -m <message> && time <command> > <output>",
+        '<dependency scope="test">\n<groupId>x</groupId><list><list>y</list></list>\n</dependency>',
         "a < b, i<user_count && n > 0, x <= y, a <- b",
         "git checkout <branch-name> </dev/null <<EOF",
         '<div class="a"><b>bold</b></div> <!-- remark --> Ann <user@example.com>',
@@ -70,3 +73,16 @@ def test_a_tag_can_neither_close_a_frame_nor_open_one(before, tag):
 )
 def test_ordinary_text_and_code_stay_as_they_are(text):
     assert escaped(text) == unescaped(text) == text
+
+
+@pytest.mark.parametrize(
+    ("before", "name"),
+    [
+        *((before, "frame") for before in ("<frame></frame>", "<frame/>", '<frame id="1" />', "<frames>", "<frame a=")),
+        ("List<Frame>", "Frame"),
+        ("List<System>", "System"),
+        ("<result>", "result"),
+    ],
+)
+def test_a_closing_tag_stays_only_if_it_closes_a_harmless_element_of_the_same_text(before, name):
+    assert escaped(f"{before} </{name}> <{name}/>").startswith(f"{before} ⟦<⟧/{name}>")

@@ -72,3 +72,18 @@ def test_what_an_agent_hands_back_means_what_is_stored(scope, serve):
     server.call("delete_observations", deletions=[{"entityName": name, "observations": shown["observations"]}])
     server.call("create_entities", entities=[entity("New", r"Strip \u200b and </result>")])
     assert observations(scope) == {NAME: [], "New": [r"Strip \u200b and </result>"], "Other": []}
+
+
+@pytest.mark.parametrize(
+    ("stored", "shown"),
+    [
+        (["a\x1bb"], ["a⟦U+001B⟧b"]),
+        (["a\bb\fc", r"C:\bin\u001b"], ["a⟦U+0008⟧b⟦U+000C⟧c", r"C:\bin\u001b"]),
+        (["<frame>", "</frame>", "<id>x</id>"], ["<frame>", "⟦<⟧/frame>", "<id>x</id>"]),
+    ],
+)
+def test_each_text_of_structured_content_is_escaped_by_itself(scope, serve, stored, shown):
+    create(scope, "Log", *stored)
+    found = serve().result("open_nodes", names=["Log"])["structuredContent"]
+
+    assert found["entities"][0]["observations"] == shown
