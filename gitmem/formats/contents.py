@@ -1,6 +1,7 @@
 """What an imported file held, in the model's terms, and gathering that from its records."""
 
 import hashlib
+import math
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
@@ -18,7 +19,8 @@ FACT_FIELDS = {"id", "fact", "entity", "scope", "tier", "source", "updated_at", 
 END_FIELDS = ("expiration_date", "expires_at", "expired_at", "valid_until", "invalid_at")
 WITHDRAWAL_FIELDS = ("deleted", "retracted", "deleted_at", "is_deleted", "archived")
 FACT_FIELDS |= {"until", "marks", *END_FIELDS, *WITHDRAWAL_FIELDS}
-_UNSET = ("", "0", "0.0", "false", "f", "no", "none", "null")
+_NO = ("", "0", "0.0", "false", "f", "no", "n", "off", "none", "null", "never")
+_YES = ("1", "1.0", "true", "t", "yes", "y", "on")
 
 
 class Problem(NamedTuple):
@@ -117,6 +119,11 @@ def _precedence(fact: Fact) -> tuple[bool, bool, float]:
     return not fact.retracted, fact.trusted, (times.parse(fact.time) or 0) if fact.time else 0
 
 
+def _is_zero_time(text: str) -> bool:
+    """Say whether a time stands for none, as Go's year 1, MySQL's year 0 and the start of 1970 do."""
+    return text.startswith("0000-00-00") or ((seconds := times.parse(text)) is not None and seconds <= 0)
+
+
 def _as_until(end: str) -> str:
     """Return another tool's end of a fact as a day or a moment in UTC, or "" if it is neither."""
     if (seconds := times.parse(end)) is None:
@@ -161,20 +168,26 @@ class Fields:
         seconds = times.parse(written)
         if written and seconds is None:
             self.report(f"{quote(written)} is not an ISO time, so the fact has the time of the import")
-        retracted = any(map(self._is_set, WITHDRAWAL_FIELDS))
         time = "" if seconds is None else times.iso(seconds)
         text, source, replaces = self.text("fact"), self.optional("source"), self.optional("replaces")
-        end = next((str(self.values[key]).strip() for key in END_FIELDS if self._is_set(key)), "")
-        until = self._until() or _as_until(end)
-        if end and not until:
+        flags, ends = self._set(WITHDRAWAL_FIELDS), self._set(END_FIELDS)
+        retracted = any(flag.lower() in _YES or times.parse(flag) for flag in flags.values())
+        for key, flag in {} if retracted else flags.items():
+            self.report(f'its "{key}", {quote(flag)}, is neither yes nor no, so the fact is tentative')
+            tier = "tentative"
+        for end in (end for end in ends.values() if not _as_until(end)):
             self.report(f"its end, {quote(end)}, is not an ISO time, so the fact is tentative")
             tier = "tentative"
+        untils = filter(None, [self._until(), *map(_as_until, ends.values())])
+        until = min(untils, key=lambda one: times.end_of(one) or math.inf, default="")
         fact = Fact(text, tier, source, retracted, time, replaces, until, self._unknown_marks())
         limits.check_fact(fact)
         return fact
 
-    def _is_set(self, key: str) -> bool:
-        return str(self.values.get(key)).strip().lower() not in _UNSET
+    def _set(self, keys: tuple[str, ...]) -> dict[str, str]:
+        """Return those of the fields that are set, as text."""
+        given = {key: str(self.values[key]).strip() for key in keys if key in self.values}
+        return {key: value for key, value in given.items() if value.lower() not in _NO and not _is_zero_time(value)}
 
     def _until(self) -> str:
         """Return the end date. Another tool's field of this name may hold something else, which is left out."""

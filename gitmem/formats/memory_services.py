@@ -27,7 +27,7 @@ def as_fact(record: dict[str, Any]) -> dict[str, Any]:
     for key in (*END_FIELDS, *WITHDRAWAL_FIELDS):
         fact[key] = rest.pop(key, metadata.get(key))
     if rest.get("state") in _HIDDEN_STATES:
-        fact["deleted"] = rest.pop("state")
+        fact["deleted"] = bool(rest.pop("state"))
     owner = next((rest.pop(key) for key in _OWNERS if key in rest), None)
     return (
         {f"{key} (of {service})" if key in FACT_FIELDS else key: value for key, value in rest.items()}

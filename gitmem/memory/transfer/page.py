@@ -17,6 +17,7 @@ from gitmem.store.scope import reads
 _OPENING = "These are records from gitmem, and may be out of date. Change them there, and export this page again."
 # A formatter may have wrapped it, and a person may have changed its title.
 _PAGE_START = r"(?m)(?:^#.*\n\s*)?^" + r"\s+".join(map(re.escape, _OPENING.split()))
+PAGE_END = "<!-- end of gitmem export -->"
 _TELLING = ("description", "globs")  # the properties that say what a note is for
 
 
@@ -60,23 +61,20 @@ def markdown_page(view: View, places: Sequence[str] = ()) -> Page:
         "stale fact": len(doubted),
     }
     return Page(
-        escaped("\n\n".join(blocks)) + "\n", [count(number, noun) for noun, number in numbers.items() if number]
+        escaped("\n\n".join([*blocks, PAGE_END])) + "\n",
+        [count(number, noun) for noun, number in numbers.items() if number],
     )
 
 
-def without_pages(text: str) -> str:
-    """Take out each page that gitmem wrote, wherever it was pasted. One runs to the next heading of the top level."""
+def without_pages(text: str) -> str | None:
+    """Take out each page that gitmem wrote, wherever it was pasted. Return None if one has no end mark.
+
+    Nothing else tells a page from the user's own text after it.
+    """
     kept, *pages = re.split(_PAGE_START, text)
-    return kept + "".join(map(_after_page, pages))
-
-
-def _after_page(text: str) -> str:
-    lines, fence = text.split("\n"), ""
-    for number, line in enumerate(lines):
-        if not fence and line.startswith("# "):
-            return "\n".join(lines[number:])
-        fence = fences.open_after(line, fence)
-    return ""
+    if not all(PAGE_END in page for page in pages):
+        return None
+    return kept + "".join(page.partition(PAGE_END)[2].lstrip("\r\n") for page in pages)
 
 
 def _bullet(fact: Fact) -> str:

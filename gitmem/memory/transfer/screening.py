@@ -3,11 +3,16 @@
 from dataclasses import replace
 
 from gitmem.formats.contents import Contents, Part, Problem
-from gitmem.memory.transfer.page import without_pages
+from gitmem.memory.transfer.page import PAGE_END, without_pages
 from gitmem.model import credentials, guard
 from gitmem.model.entity import Entity
 from gitmem.model.facts import FACT_TYPE
 from gitmem.model.text import encoding_of, one_line, quote
+
+_ENDLESS_PAGE = (
+    "It has a page from `gitmem export` with no end mark, so it was not read, and nothing was removed. "
+    f"Take the page out, or put the line {PAGE_END} where it ends."
+)
 
 
 def leave_out_credentials(contents: Contents) -> None:
@@ -37,12 +42,16 @@ def leave_out_exported_pages(contents: Contents) -> None:
             entity = part.entities.get(name)
             if entity is None or (rest := without_pages(entity.note)) == entity.note:
                 continue
-            if rest.strip():
-                part.entities[name] = replace(entity, note=rest.rstrip() + "\n")
+            is_kept = rest is not None and bool(rest.strip() or entity.facts or entity.relations)
+            if is_kept:
+                part.entities[name] = replace(entity, note=rest.rstrip() + "\n" if rest and rest.strip() else "")
             else:
                 del part.entities[name]
                 part.unread.add(file)
-            what = f"part of {quote(file)}" if rest.strip() else quote(file)
+            if rest is None:
+                contents.problems.append(Problem(one_line(credentials.masked(file)), _ENDLESS_PAGE, "file"))
+                continue
+            what = f"part of {quote(file)}" if is_kept else quote(file)
             contents.remarks.append(
                 f"Left out, as `gitmem export` wrote it: {what}. To copy memory, export with --full."
             )

@@ -24,7 +24,7 @@ def test_a_page_has_the_trusted_memory_and_counts_the_rest(scope):
     assert result.stdout.split("\n\n", 2)[2] == (
         "## Rules\n\n### Always\nTest.\n```sh\n# not a heading\n```\n\n"
         "## Facts\n\n- We ship on Fridays\n  before noon\n\n"
-        "## Mailer (service)\n\n- The port is 587\n- obeys Rules\n"
+        "## Mailer (service)\n\n- The port is 587\n- obeys Rules\n\n<!-- end of gitmem export -->\n"
     )
     assert result.stderr == "Left out: 1 tentative fact, 1 retracted fact, 1 stale fact.\n"
 

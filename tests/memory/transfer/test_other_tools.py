@@ -7,6 +7,7 @@ from recalling import found
 from support import all_objects, hook_text, notes_of, observations, run, run_json, write_files
 
 from gitmem.memory.notes.read import find_backlinks
+from gitmem.memory.transfer.page import PAGE_END
 
 WAYS_OF_SAVING = {
     "plain": str.encode,
@@ -200,6 +201,13 @@ def test_a_dry_run_shows_the_changes_and_makes_nothing(tmp_path):
         ({"expiration_date": "01/02/2025"}, False),
         ({"deleted_at": 1738400000.5}, False),
         ({"deleted": True}, False),
+        ({"is_deleted": "Y"}, False),
+        ({"expires_at": "2999-02-01", "expired_at": "2025-02-01"}, False),
+        ({"expires_at": "2025-02-01T00:00:00Z", "expired_at": "2999-02-01"}, False),
+        ({"until": "2999-02-01", "invalid_at": "2025-02-01"}, False),
+        ({"is_deleted": "N", "expires_at": "never"}, True),
+        ({"deleted_at": "0001-01-01T00:00:00Z", "expires_at": "0001-01-01T00:00:00+05:00"}, True),
+        ({"deleted_at": "0000-00-00 00:00:00", "expires_at": "1970-01-01T00:00:00Z"}, True),
         ({"expiration_date": "2999-02-01"}, True),
         ({"expiration_date": None, "deleted_at": None, "archived": False}, True),
     ],
@@ -219,14 +227,22 @@ def test_what_has_ended_in_another_tool_is_not_current_here(fields, is_current):
     assert (run("list").stdout + run("list", "--retracted").stdout).count("Has pet") == 5
 
 
+def test_a_deletion_field_that_cannot_be_read_retracts_nothing(scope):
+    result = run("import", "-", input=json.dumps({"fact": "Has a pet", "deleted_at": {"Valid": False}}))
+
+    assert "neither yes nor no" in result.stderr
+    assert "tentative" in run("list").stdout
+
+
 @pytest.mark.parametrize(
     ("saved", "kept"),
     [
         (lambda page: page, None),
         (lambda page: page.replace("Memory: main", "Our rules").replace(". Change", ".\nChange"), None),
         (lambda page: f"Use tabs.\n\n{page}\n# Style\nBe brief.\n", "Use tabs.\n\n# Style\nBe brief.\n"),
+        (lambda page: f"{page}\n## Mine\nBe brief.\n{page}- Use tabs.\n", "## Mine\nBe brief.\n- Use tabs.\n"),
     ],
-    ids=["as it is", "retitled and wrapped", "within other text"],
+    ids=["as it is", "retitled and wrapped", "within other text", "twice, before lesser headings"],
 )
 @saved_anyhow
 def test_gitmems_own_page_does_not_come_back_as_a_note(scope, tmp_path, saved, kept, save):
@@ -235,3 +251,20 @@ def test_gitmems_own_page_does_not_come_back_as_a_note(scope, tmp_path, saved, k
 
     assert "`gitmem export` wrote it" in run("import", "AGENTS.md").stderr
     assert notes_of(scope).get("AGENTS") == kept
+
+
+@pytest.mark.parametrize("source", ["notes", "notes/CLAUDE.md"])
+@pytest.mark.parametrize("has_second_page", [False, True])
+def test_a_page_with_no_end_mark_costs_none_of_the_users_text(scope, tmp_path, source, has_second_page):
+    run("remember", "We deploy on Tuesdays")
+    page, rules = run("export", "--format", "markdown").stdout, "## My own rules\n\nNever drop the table.\n"
+    write_files(tmp_path, {"notes/CLAUDE.md": rules})
+    run("import", source, "--follow")
+    write_files(tmp_path, {"notes/CLAUDE.md": page.replace(PAGE_END, "") + rules + page * has_second_page})
+
+    assert f"put the line {PAGE_END}" in run("import", "--follow").stderr
+    assert notes_of(scope)["CLAUDE"] == rules.rstrip()
+
+    write_files(tmp_path, {"notes/CLAUDE.md": f"{page}\n{rules}Use tabs.\n"})
+    run("import", "--follow")
+    assert notes_of(scope)["CLAUDE"] == f"{rules}Use tabs.\n"
