@@ -1,7 +1,6 @@
 """The part of `install` that offers to follow a client's own memory, project by project."""
 
 import os
-import shlex
 from pathlib import Path
 
 from gitmem.cli.base import Shell
@@ -11,6 +10,7 @@ from gitmem.errors import GitmemError, Refused
 from gitmem.memory.projects.project import find_project
 from gitmem.memory.transfer import client_folders, followed, following, own_memory
 from gitmem.memory.transfer.followed import Followed
+from gitmem.memory.transfer.own_memory import how_to_follow
 from gitmem.model.text import one_line, quote
 from gitmem.store.settings import DEFAULT_SCOPE
 from gitmem.store.store import Store
@@ -42,10 +42,6 @@ def offer_to_follow(
     if is_agreed and not (only_here or scope or dry_run or common):
         own_memory.set_agreed(store, client, True)
         say("Its memory of each later project will be followed too, unless that project is shared by then.")
-
-
-def how_to_follow(folder: Path) -> str:
-    return f"gitmem import {shlex.quote(str(folder))} --follow"
 
 
 def _offer(

@@ -6,7 +6,6 @@ from typing import Any
 import click
 
 from gitmem.cli.base import Shell, command, entity_argument, json_option
-from gitmem.cli.commands.own_memory import how_to_follow
 from gitmem.cli.locate import Choice
 from gitmem.cli.output import local_time, print_json, print_table, say, warn
 from gitmem.memory import remotes
@@ -14,9 +13,9 @@ from gitmem.memory.conflicts import dismiss_decisions, waiting
 from gitmem.memory.projects.related import pointers
 from gitmem.memory.recall.beside import scopes_beside
 from gitmem.memory.status import empty_status, scope_status, stray_warnings
-from gitmem.memory.transfer import own_memory
 from gitmem.memory.transfer.client_folders import CLIENTS
 from gitmem.memory.transfer.followed import list_followed
+from gitmem.memory.transfer.own_memory import how_to_follow, not_followed
 from gitmem.model import times
 from gitmem.model.text import count, one_line
 from gitmem.store.scope import Scope
@@ -74,7 +73,7 @@ def _here(shell: Shell) -> Iterator[str]:
         if project.by != "default" and (others := project.claimant.other_users(scope.name)):
             yield f"It is also the scope of {', '.join(others)}."
         yield from map(str, pointers(shell.store, project))
-        for client, folder in own_memory.not_followed(shell.store, project):
+        for client, folder in not_followed(shell.store, project):
             yield f"{CLIENTS[client]}'s own notes of it are not followed. To change that: `{how_to_follow(folder)}`"
     yield ""
 

@@ -1,5 +1,6 @@
 """Following a client's own memory of the projects that are begun after a person has agreed to follow it."""
 
+import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -33,6 +34,10 @@ def not_followed(store: Store, project: Project) -> Iterator[tuple[str, Path]]:
         folder = client_folders.folder_for(client, project.claimant.top)
         if folder and client_folders.has_notes(folder) and short_hash(str(folder.resolve())) not in known:
             yield client, folder.resolve()
+
+
+def how_to_follow(folder: Path) -> str:
+    return f"gitmem import {shlex.quote(str(folder))} --follow"
 
 
 def follow_if_agreed(store: Store, project: Project) -> None:
