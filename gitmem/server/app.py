@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import math
-import re
 import threading
 import time
 from collections.abc import Callable
@@ -52,8 +51,6 @@ _TICK_SECONDS = 0.5
 _MOST_CLIENTS = 10_000
 _LARGE = 20_000  # characters of a result
 _RESOURCE_NOT_FOUND = -32002  # in the handshake revisions; later ones use INVALID_PARAMS
-# JSON hides controls from `escaped`, and would let a tag that one text opens be closed in the next.
-_NEEDS_A_WALK = re.compile(r"\\[bfu]|</")
 _GONE = (anyio.ClosedResourceError, anyio.BrokenResourceError)
 
 logger = logging.getLogger("gitmem")
@@ -363,16 +360,17 @@ def _success(reply: Reply, notices: list[str]) -> types.CallToolResult:
 def _escaped_json(data: Json) -> Json:
     """Escape each of the data's texts. Its JSON tells whether any needs that, since walking a large graph is slow."""
     text = json_text(data, indent=None)
-    is_plain = not _NEEDS_A_WALK.search(text) and escaped(text) == text
+    is_plain = "</" not in text and escaped(text) == text  # as a tag that one text opens may be closed in the next
     return data if is_plain else _escaped_value(pydantic_core.from_json(text))
 
 
 def _escaped_value(value: Any) -> Any:
+    """Escape each text as JSON has it. JSON spells out ASCII's controls itself, so those stay as they are stored."""
     if isinstance(value, dict):
         return {escaped(key): _escaped_value(one) for key, one in value.items()}
     if isinstance(value, list):
         return list(map(_escaped_value, value))
-    return escaped(value) if isinstance(value, str) else value
+    return pydantic_core.from_json(escaped(json_text(value))) if isinstance(value, str) else value
 
 
 def _failure(text: str) -> types.CallToolResult:

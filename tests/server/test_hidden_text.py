@@ -77,8 +77,7 @@ def test_what_an_agent_hands_back_means_what_is_stored(scope, serve):
 @pytest.mark.parametrize(
     ("stored", "shown"),
     [
-        (["a\x1bb"], ["a⟦U+001B⟧b"]),
-        (["a\bb\fc", r"C:\bin\u001b"], ["a⟦U+0008⟧b⟦U+000C⟧c", r"C:\bin\u001b"]),
+        (["a\x1bb\u200b", r"C:\bin\u001b"], ["a\x1bb⟦U+200B⟧", r"C:\bin\u001b"]),  # on the wire, ESC is \u001b
         (["<frame>", "</frame>", "<id>x</id>"], ["<frame>", "⟦<⟧/frame>", "<id>x</id>"]),
     ],
 )
