@@ -32,13 +32,14 @@ CALLS: list[tuple[str, dict[str, Any]]] = [
 
 
 async def agent(store: Path) -> None:
-    server = StdioServerParameters(command=sys.executable, args=["-m", "gitmem", "mcp", "--dir", str(store)])
+    arguments = ["-m", "gitmem", "mcp", "--dir", str(store), "--scope", "main"]
+    server = StdioServerParameters(command=sys.executable, args=arguments)
     async with Client(server, client_info=Implementation(name="demo", version="1")) as client:
-        for tool, arguments in CALLS:
-            result = await client.call_tool(tool, arguments)
+        for tool, given in CALLS:
+            result = await client.call_tool(tool, given)
             if result.is_error:
                 sys.exit(f"{tool} failed: {result.content}")
-            print(f"\n> {tool} {json.dumps(arguments)}\n< {json.dumps(result.structured_content)}", flush=True)
+            print(f"\n> {tool} {json.dumps(given)}\n< {json.dumps(result.structured_content)}", flush=True)
 
 
 def person(store: Path, *arguments: str) -> None:

@@ -9,6 +9,7 @@ It prints its tables as Markdown, and --plot draws latency against size.
 import argparse
 import compileall
 import json
+import os
 import shutil
 import sqlite3
 import statistics
@@ -157,7 +158,7 @@ def hooks(sets, _):
     The prompt matches a fact in each scope, a fact that has a newer rival, and one whose cited code has been deleted.
     """
     data = Data(sets[0].store.parent, 10_000, "acme-api")
-    data.run("config", "set", "scope.per_project", "on")
+    named = os.environ.pop("GITMEM_SCOPE")  # so that the hooks must find the project
     (code := data.store.parent / "api/src").mkdir(parents=True)
     (code / "retry.py").write_text("def retry_upload(): ...\n")
     seconds_of("git", "init", code.parent)
@@ -184,6 +185,7 @@ def hooks(sets, _):
 
     events = ("start", "prompt", "compact", "end")
     against_click(data, {f"`gitmem hook {event}`": lambda event=event: hook(event) for event in events})
+    os.environ["GITMEM_SCOPE"] = named
 
 
 def against_click(data, measures):

@@ -102,7 +102,7 @@ def timed(store, *arguments, given="", expected=""):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        os.environ.update(HOME=scratch, USERPROFILE=scratch)
+        os.environ.update(HOME=scratch, USERPROFILE=scratch, GITMEM_SCOPE="main")
         git("clone", PROJECT, code := Path(scratch, "code"))
         with chdir(code):
             with gitmem.Store(Path(scratch, "store")) as opened:

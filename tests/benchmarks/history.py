@@ -48,7 +48,11 @@ def measure(scope, oldest):
     """One round, in milliseconds, through the command and within this process."""
 
     def command(*arguments):
-        subprocess.run([*GITMEM, *arguments, "--dir", scope.store.root], check=True, stdout=subprocess.DEVNULL)
+        subprocess.run(
+            [*GITMEM, *arguments, "--dir", scope.store.root, "--scope", scope.name],
+            check=True,
+            stdout=subprocess.DEVNULL,
+        )
 
     times = {}
     for name, work in {

@@ -189,7 +189,7 @@ def gitmem(store, *arguments):
 def scratch_folder():
     """A home for one run. It is beside the checkout, as the system's may be in memory, where a sync costs nothing."""
     with tempfile.TemporaryDirectory(dir=ROOT / ".venv") as scratch:
-        os.environ["HOME"] = scratch
+        os.environ.update(HOME=scratch, GITMEM_SCOPE="main")  # and not the scope of this checkout
         compileall.compile_dir(ROOT / "gitmem", quiet=1)  # as an install does
         yield Path(scratch)
 

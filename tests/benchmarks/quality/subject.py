@@ -17,7 +17,7 @@ def table(headings, *rows):
 class Subject:
     def __init__(self, folder):
         self.folder = folder
-        self.server = Server("--dir", folder)
+        self.server = Server("--dir", folder, "--scope", "main")
         self.hook_seconds = []
 
     def __enter__(self):
