@@ -79,7 +79,7 @@ def name_terms(name: str) -> list[str]:
 
 def other_forms(word: str, latin: list[str]) -> list[str]:
     """Return a word's stems in the languages of its script, or else in these, and its spelling without umlauts."""
-    if not word.isalpha() and word.isascii():
+    if (not word.isalpha() and word.isascii()) or "\\" in word:  # the index would cut a term at a backslash
         return []
     forms = [stem for language in languages.of_script(word) or latin for stem in languages.stems(word, language)]
     if not word.isascii() and (spelled := spelled_out(word)) != folded(word):

@@ -1,5 +1,7 @@
 import re
+import string
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from strategies import texts
@@ -25,3 +27,12 @@ def test_passages_are_bounded_and_lose_no_word(piece):
 
     assert all(len(passage) <= LONGEST_SENTENCE for passage in found)
     assert {f"word{n}" for n in range(300)} <= set(" ".join(found).split())
+
+
+@pytest.mark.parametrize("mark", string.punctuation)
+@pytest.mark.parametrize("pair", [("الصحي", "النفسي"), ("папка", "отчёты"), ("Ordner", "Übersicht"), ("src", "cart")])
+def test_no_term_has_a_mark_at_which_the_index_would_cut_it(pair, mark):
+    found = "".join(words.terms(mark.join([*pair, *pair])))
+
+    assert found
+    assert set(found) & set(string.punctuation) <= set(words.PUNCTUATION)
