@@ -7,6 +7,8 @@ import uuid
 
 from support import GITMEM, Server
 
+from gitmem.model.escapes import unescaped
+
 
 def table(headings, *rows):
     print()
@@ -47,7 +49,7 @@ class Subject:
     def recall(self, scope, query, **arguments):
         reply = self.server.call("recall_memory", query=query, scope=scope, **arguments)
         assert "words only" not in reply.get("notice", ""), reply["notice"]
-        return reply["memories"]
+        return [memory | {"fact": unescaped(memory["fact"])} for memory in reply["memories"]]
 
     def hook(self, scope, prompt):
         given = json.dumps({"prompt": prompt, "session_id": str(uuid.uuid4()), "cwd": self.folder})
