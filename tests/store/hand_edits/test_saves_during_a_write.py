@@ -30,6 +30,15 @@ def exchanges(tmp_path):
         pytest.skip("this file system cannot exchange two files")
 
 
+@pytest.fixture
+def hard_links(tmp_path):
+    (tmp_path / "one").touch()
+    try:
+        os.link(tmp_path / "one", tmp_path / "other")
+    except OSError:
+        pytest.skip("this file system has no hard links")
+
+
 def save(file, *facts):
     """Save as an editor does that renames a new file over the old one."""
     text = "---\ntype: person\n---\n## Observations\n" + "".join(f"- {fact}\n" for fact in facts)
@@ -64,8 +73,8 @@ def with_saves_at_each_step(folder, write, saves):
 @pytest.mark.parametrize("saves", [1, 2])
 @pytest.mark.parametrize("write", WRITES)
 def test_a_save_by_rename_is_kept_at_every_step(tmp_path, request, write, saves):
-    if write == "replaces":
-        request.getfixturevalue("exchanges")
+    if needed := {"replaces": "exchanges", "creates": "hard_links"}.get(write):
+        request.getfixturevalue(needed)
     for scope, saved in with_saves_at_each_step(tmp_path, write, saves):
         scope.commit_edits()
         # A save that comes early is committed before the write, and a deletion then takes it like any other fact.
