@@ -1,4 +1,4 @@
-"""When a folder was made. A file system uses an inode's number again, but not with the same time."""
+"""Telling a folder from an earlier one in its place. A file system may use an inode's number again."""
 
 import os
 import struct
@@ -12,8 +12,12 @@ _RESULT_BYTES = 256
 _BIRTH_TIME_AT = 80
 
 
-def born_ns(path: Path) -> int:
-    """Return when the file or folder was made, or 0 if it is gone or the system does not record that."""
+def birth_of(path: Path) -> int:
+    """Return a number that a folder keeps for life and a later one lacks, or 0 if it is gone or the system has none.
+
+    That is when it was made. On Windows it is the file id, in which NTFS counts each reuse: the time of creation there
+    can be handed on to a new folder of the same name, and some drives report the last change in its place.
+    """
     if sys.platform == "linux":
         import ctypes
 
@@ -27,4 +31,4 @@ def born_ns(path: Path) -> int:
         status = path.stat()
     except OSError:
         return 0
-    return status.st_ctime_ns if sys.platform == "win32" else int(getattr(status, "st_birthtime", 0) * 10**9)
+    return status.st_ino if sys.platform == "win32" else int(getattr(status, "st_birthtime", 0) * 10**9)

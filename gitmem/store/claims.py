@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from gitmem.disk.birth import born_ns
+from gitmem.disk.birth import birth_of
 from gitmem.errors import StoreError
 from gitmem.git.discovery import small_text
 from gitmem.git.repository import Repository
@@ -30,7 +30,7 @@ class Claim(NamedTuple):
     project: str = ""  # the id that all the project's checkouts share
     top: str = ""  # of its files, where it was last seen
     first_top: str = ""  # where it was first seen
-    born: int = 0  # when `folder` was made, which tells it from a copy
+    born: int = 0  # `birth_of` the folder, which tells it from a copy
     port: str = ""  # the origin's protocol and port, if it names one
     # These three only show which other projects are related to it.
     commit: str = ""  # that was checked out when it was first seen
@@ -119,7 +119,7 @@ def read_marker(git_dir: Path | None) -> Marker:
 def stamp_of(folder: Path) -> str:
     """Return what a folder with no marker is known by. It moves with the folder, and one in its place has another."""
     try:
-        return f"@{folder.stat().st_ino}.{born_ns(folder) or digest(str(folder))}"
+        return f"@{folder.stat().st_ino}.{birth_of(folder) or digest(str(folder))}"
     except OSError:
         return "@"
 

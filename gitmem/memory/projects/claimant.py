@@ -13,7 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from gitmem.disk.batch import write_file
-from gitmem.disk.birth import born_ns
+from gitmem.disk.birth import birth_of
 from gitmem.git.addresses import remotes_of
 from gitmem.git.discovery import Checkout, small_text
 from gitmem.memory.projects.folders import ProjectFile
@@ -48,7 +48,7 @@ class Claimant:
         self._port = self.remotes["origin"].port if self.origin else ""
         self._git_dir = checkout.git_dir if checkout else None
         self._folder = mend_unicode(str(self._git_dir or self.top))
-        self._born = born_ns(self._git_dir or self.top)
+        self._born = birth_of(self._git_dir or self.top)
         self._stamp = stamp_of(self.top)
         self._marker = read_marker(self._git_dir)
         self.claims = read_claims(store.repo)

@@ -9,7 +9,7 @@ import pytest
 from memory.projects.using import remember, scope_in
 from support import GITMEM, all_objects, create, git, hook_text, observations, repository, run, run_json, write_files
 
-from gitmem.disk.birth import born_ns
+from gitmem.disk.birth import birth_of
 
 DRIVE = "C:" if sys.platform == "win32" else ""
 
@@ -250,7 +250,7 @@ def test_folders_that_have_one_path_in_turn_are_kept_apart(tmp_path, kind):
 
     put_one_there()
     remember(place, "The first client pays late")
-    if not born_ns(place) and kind in ("copy", "no git, deleted"):
+    if not birth_of(place) and kind in ("copy", "no git, deleted"):
         pytest.skip("this file system does not record when a folder was made")
     shutil.rmtree(place) if "deleted" in kind else place.rename(aside)
 
