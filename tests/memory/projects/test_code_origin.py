@@ -7,6 +7,7 @@ from contextlib import chdir
 
 import pytest
 from memory.projects.using import Person, memory_refs
+from stock_git import UNDER_WINE
 from support import (
     all_objects,
     entity,
@@ -21,6 +22,7 @@ from support import (
 
 GUEST, BRANCH = "refs/gitmem/acme-api", "refs/heads/gitmem/acme-api"
 REFUSING_OTHER_REFS = 'case "$1" in refs/heads/* | refs/tags/*) ;; *) exit 1 ;; esac'
+runs_a_hook = pytest.mark.skipif(UNDER_WINE, reason="under wine, gitmem has no git to run the remote's hook with")
 
 
 def authors(repository, ref):
@@ -55,6 +57,7 @@ def test_memory_and_checkpoints_travel_with_no_branch_or_tag_and_no_clone_of_the
     assert run("--dir", tmp_path / "third", "scope", "list").stdout.count("acme-api") == 1
 
 
+@runs_a_hook
 def test_a_host_that_refuses_such_refs_gets_a_branch_and_still_no_tag(ann, origin, tmp_path):
     write_git_hook(origin / "hooks/update", REFUSING_OTHER_REFS)
     ann.run("remember", "We deploy on Tuesdays")
@@ -130,6 +133,7 @@ def test_code_that_is_pushed_in_the_memorys_place_is_never_merged(ann, origin, t
     assert "Tuesdays" in git(origin, "log", "-p", ref)
 
 
+@runs_a_hook
 def test_servers_push_once_in_each_interval_between_them_and_at_their_end(ann, origin, serve, tmp_path):
     ann.run("share", "--yes")
     ann.run("config", "set", "sync.interval", "0.2")
@@ -168,7 +172,10 @@ def test_what_has_waited_for_its_turn_is_then_pushed(ann, origin, serve):
 def test_commits_have_the_author_that_git_has_in_their_project(ann, origin, tmp_path, condition):
     write_files(tmp_path / "home", {"work": "[user]\nemail = ann@job.example\n"})
     if condition:
-        key = f"includeIf.{condition.format(folder=tmp_path.as_posix())}.path"
+        pattern = condition.format(folder=tmp_path.as_posix())
+        if UNDER_WINE:  # Linux's git writes the setting, and spells a path with no drive and with other slashes
+            pattern = condition.format(folder="**").replace("/acme/*", "acme**")
+        key = f"includeIf.{pattern}.path"
         git(tmp_path, "config", "--global", key, "~/work")
     else:
         git(ann.code, "config", "user.email", "ann@job.example")
