@@ -31,10 +31,13 @@ def has_signs_of_a_restore(view: View, folder: Folder, edits: Mapping[str, Edit]
 
 
 def _edited_at(file: Path) -> int:
-    """Return when the file was last saved or, if it is gone, when its folder last changed, in nanoseconds."""
+    """Return when the file was last saved or, if it is gone, when its folder last changed, in nanoseconds.
+
+    It is the latest that this can have been: Windows rounds down to 100 ns, and git may have recorded a finer time.
+    """
     for path in (file, *file.parents):
         with suppress(FileNotFoundError):  # the folder above is tried next
-            return os.stat(path).st_mtime_ns
+            return os.stat(path).st_mtime_ns + 99
     return 0
 
 
