@@ -1,12 +1,14 @@
 """File writes that survive a crash: a file is old or new, never partial.
 
-Each is staged and then renamed, with one exception. `rewrite_file` overwrites a single sector in place, so it relies on
-the disk to write a sector whole, and a reader at that very moment may see a mixture.
+Each is staged and then renamed, with two exceptions. `rewrite_file` overwrites a single sector in place, so it relies
+on the disk to write a sector whole, and a reader at that very moment may see a mixture. `place_new` fills a file in
+place on a file system that has no hard links.
 """
 
 import errno
 import os
 import sys
+import zlib
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import partial
@@ -104,7 +106,7 @@ class Batch:
         """Do as `place` if the target still holds `seen`, where None is no file. Return False if it does not.
 
         Another program can save between any look and a rename, so the files are exchanged and the old one is read
-        afterwards. Where they cannot be exchanged, the caller's last look has to do.
+        afterwards. Where they cannot be exchanged, the old one steps aside first: see `bring_back`.
         """
         _set_mode(staged, permissions(target) or mode)
         if seen is None:
@@ -113,9 +115,7 @@ class Batch:
         self.sync_later(os.path.dirname(target))
         put = _content(staged)
         if not exchanging.exchange(target, staged):
-            if is_there := os.path.lexists(target):
-                self.place(staged, target, mode, is_still_wanted)
-            return is_there
+            return self._place_in_two_steps(staged, target, seen, is_still_wanted)
         is_unchanged = True
         # A save goes back. If that displaces a later save, so does the later one.
         while os.path.lexists(staged) and (taken := _content(staged)) != seen:
@@ -126,6 +126,13 @@ class Batch:
         self._discard(staged)
         return is_unchanged
 
+    def bring_back(self, target: str) -> None:
+        """Return a file that has stepped aside to its place, or drop it if another has that. A crash can leave one."""
+        if os.path.lexists(aside := _aside_of(target)):
+            self._place_if_free(aside, target)
+            self.sync()
+            remove_file(aside)
+
     def place_new(self, staged: str, target: StrPath) -> None:
         """Give staged content a name that no file has, or raise FileExistsError."""
         try:
@@ -133,9 +140,7 @@ class Batch:
         except OSError as error:
             if error.errno not in _NO_HARD_LINKS:
                 raise
-            # Reserve the name, then fill it.
-            self._into_folder(lambda *_: open(target, "xb").close(), staged, target)
-            self.place(staged, target)
+            self._into_folder(_copy_to_new, staged, target)
 
     def link_meanwhile(self, staged: str, target: str) -> None:
         """Give staged content a second name until the block ends, if the file system can."""
@@ -168,6 +173,16 @@ class Batch:
         with suppress(OSError):  # the block's end tries again
             remove_file(staged)
             self._staged.discard(staged)
+
+    def _place_in_two_steps(self, staged: str, target: str, seen: bytes, is_still_wanted: Condition) -> bool:
+        try:
+            replace_file(target, aside := _aside_of(target), is_still_wanted)
+        except FileNotFoundError:
+            return False
+        try:
+            return _content(aside) == seen and self._place_if_free(staged, target)
+        finally:
+            self.bring_back(target)
 
     def _place_if_free(self, staged: str, target: str) -> bool:
         try:
@@ -209,6 +224,24 @@ class Batch:
             with suppress(FileExistsError):  # another process has just made it
                 os.mkdir(folder)
             self._folders.add(parent)
+
+
+def _aside_of(target: str) -> str:
+    folder, name = os.path.split(target)
+    return os.path.join(folder, f".gitmem-{zlib.crc32(os.fsencode(name)):08x}")
+
+
+def _copy_to_new(staged: str, target: StrPath) -> None:
+    """Fill a new file in place, where there are no hard links. A rename could replace a file that has just come."""
+    content = read_file(staged) or b""
+    with open(target, "xb") as file:
+        try:
+            file.write(content)
+            file.flush()
+        except OSError:
+            file.truncate(0)  # an empty file is written again later, where half of one would pass for an edit
+            raise
+        sync_file(file.fileno())
 
 
 def _set_mode(staged: str, mode: int | None) -> None:

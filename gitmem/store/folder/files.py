@@ -249,6 +249,10 @@ class Folder:
                     for path in self._progress(paths, "Writing files")
                     if (blob := wanted[path]) and blob.is_file
                 }
+                for path in paths:
+                    if baselines[path] and not self.is_obstructed(path):
+                        with if_possible(path):
+                            batch.bring_back(os.path.join(self.path, path))
                 modes: list[int] = []
                 # Each file is looked at just before each try to replace it. Removals come first, to free their names.
                 for path in paths:

@@ -1,8 +1,10 @@
 """A person's save is kept at whichever step of an agent's write it comes."""
 
 import ctypes
+import errno
 import itertools
 import os
+import shutil
 import struct
 import sys
 import time
@@ -13,6 +15,7 @@ import pytest
 from support import assert_git_agrees, create, delete, git, observations, observe
 
 from gitmem.disk import exchanging
+from gitmem.disk.files import remove_tree
 from gitmem.store.store import Store
 
 WRITES = {
@@ -30,13 +33,15 @@ def exchanges(tmp_path):
         pytest.skip("this file system cannot exchange two files")
 
 
-@pytest.fixture
-def hard_links(tmp_path):
-    (tmp_path / "one").touch()
-    try:
-        os.link(tmp_path / "one", tmp_path / "other")
-    except OSError:
-        pytest.skip("this file system has no hard links")
+@pytest.fixture(params=["as it is", "no exchange", "no exchange or hard links"])
+def file_system(request, monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.EPERM, "No hard links")
+
+    if "no exchange" in request.param:
+        monkeypatch.setattr(exchanging, "exchange", lambda *_: False)
+    if "hard links" in request.param:
+        monkeypatch.setattr(os, "link", refuse)
 
 
 def save(file, *facts):
@@ -72,9 +77,7 @@ def with_saves_at_each_step(folder, write, saves):
 @pytest.mark.slow
 @pytest.mark.parametrize("saves", [1, 2])
 @pytest.mark.parametrize("write", WRITES)
-def test_a_save_by_rename_is_kept_at_every_step(tmp_path, request, write, saves):
-    if needed := {"replaces": "exchanges", "creates": "hard_links"}.get(write):
-        request.getfixturevalue(needed)
+def test_a_save_by_rename_is_kept_at_every_step(tmp_path, file_system, write, saves):
     for scope, saved in with_saves_at_each_step(tmp_path, write, saves):
         scope.commit_edits()
         # A save that comes early is committed before the write, and a deletion then takes it like any other fact.
@@ -96,13 +99,28 @@ def test_a_save_just_before_the_replacement_is_merged_with_the_write(scope, exch
     assert sorted(observations(scope)["Alice"]) == ["By hand", "From the agent", "Likes tea"]
 
 
-def test_a_write_needs_no_exchange(scope, monkeypatch):
-    monkeypatch.setattr(exchanging, "exchange", lambda *_: False)
-    create(scope, "Alice", "Likes tea")
-    observe(scope, "Alice", "From the agent")
+@pytest.mark.slow
+def test_a_crash_at_any_step_of_a_replacement_loses_no_fact(tmp_path, file_system):
+    for first in itertools.count():
+        steps, copy = itertools.count(), tmp_path / f"copy-{first}"
+        with Store(folder := tmp_path / "store") as store:
+            create(store.scope(), "Alice", "Likes tea")
 
-    assert (scope.path / "person/Alice.md").read_text().endswith("- From the agent\n")
-    assert_git_agrees(scope.path)
+            def crash(_, steps=steps, first=first, copy=copy):
+                if next(steps) == first:
+                    shutil.copytree(folder, copy, ignore=shutil.ignore_patterns("cache", "lock*"))
+
+            with faults.at_each_step(crash):
+                observe(store.scope(), "Alice", "From the agent")
+        remove_tree(folder)
+        if not copy.exists():
+            assert first > 10
+            return
+        with Store(copy.rename(folder)) as store:
+            observe(store.scope(), "Alice", "Later")
+            assert observations(store.scope())["Alice"][0] == "Likes tea"
+            assert os.listdir(store.scope().path / "person") == ["Alice.md"]
+        remove_tree(folder)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux can tell that a file is open")
