@@ -15,6 +15,7 @@ from gitmem.model.text import mend_unicode
 from gitmem.store.state import StateFile
 
 MARKER_FILE = "gitmem-project"  # in a repository's .git folder
+STAMP_FILE = ".gitmem-folder"  # in a project with no git, where `birth_of` cannot tell it from a later folder
 ID_DIGITS = 12
 
 
@@ -119,7 +120,7 @@ def read_marker(git_dir: Path | None) -> Marker:
 def stamp_of(folder: Path) -> str:
     """Return what a folder with no marker is known by. It moves with the folder, and one in its place has another."""
     try:
-        return f"@{folder.stat().st_ino}.{birth_of(folder) or digest(str(folder))}"
+        return f"@{folder.stat().st_ino}.{birth_of(folder) or digest(small_text(folder / STAMP_FILE) or str(folder))}"
     except OSError:
         return "@"
 

@@ -23,6 +23,7 @@ from gitmem.model.text import mend_unicode, nfc
 from gitmem.store.claims import (
     ID_DIGITS,
     MARKER_FILE,
+    STAMP_FILE,
     Claim,
     Marker,
     digest,
@@ -132,7 +133,11 @@ class Claimant:
         )
 
     def mark(self) -> None:
-        """Give the repository a marker, unless it has one. One that is read-only stays known by its stamp."""
+        """Give a repository a marker, and a plain folder a stamp file if it needs one, unless it is read-only."""
+        if not (self._git_dir or self._born or self.ours or (self.top / STAMP_FILE).exists()):
+            with suppress(OSError):
+                write_file(self.top / STAMP_FILE, f"{os.urandom(8).hex()}\n".encode(), self.top)
+                self._stamp = stamp_of(self.top)
         if self._git_dir and not self._marker.id:
             marker = Marker(os.urandom(8).hex(), self.own_scope(), digest(str(self.store.root)))
             with suppress(OSError):
@@ -171,9 +176,10 @@ class Claimant:
         return self.is_this(claim) or (claim.origin == self.origin != "" and not is_other_server)
 
     def _may_have(self, scope: str) -> bool:
-        """Say whether a scope that exists records this project as its own, or none."""
-        projects = self.store.scope(scope).made_for()
-        return not projects or digest(self.origin or self.marker, ID_DIGITS) in projects
+        """Say whether a scope records this project as its own, or records none and has its origin's name."""
+        if projects := self.store.scope(scope).made_for():
+            return digest(self.origin or self.marker, ID_DIGITS) in projects
+        return bool(self.origin) and scope == name_of(self.origin)
 
     def _is_copy_of(self, claim: Claim) -> bool:
         """Say whether the marker was copied from that checkout, which is still elsewhere or was here before."""

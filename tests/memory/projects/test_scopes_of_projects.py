@@ -10,6 +10,8 @@ from memory.projects.using import remember, scope_in
 from support import GITMEM, all_objects, create, git, hook_text, observations, repository, run, run_json, write_files
 
 from gitmem.disk.birth import birth_of
+from gitmem.memory.projects import claimant
+from gitmem.store import claims
 
 DRIVE = "C:" if sys.platform == "win32" else ""
 
@@ -250,13 +252,43 @@ def test_folders_that_have_one_path_in_turn_are_kept_apart(tmp_path, kind):
 
     put_one_there()
     remember(place, "The first client pays late")
-    if not birth_of(place) and kind in ("copy", "no git, deleted"):
+    if not birth_of(place) and kind == "copy":
         pytest.skip("this file system does not record when a folder was made")
     shutil.rmtree(place) if "deleted" in kind else place.rename(aside)
 
     assert "pays late" not in put_one_there()
     if aside.exists():
         assert "pays late" in hook_text("start", aside)
+
+
+def test_a_new_folder_is_a_new_project_where_ids_are_used_again_and_births_are_unknown(tmp_path, monkeypatch):
+    for module in (claims, claimant):
+        monkeypatch.setattr(module, "birth_of", lambda _: 0)
+    (place := tmp_path / "workspace").mkdir()
+    hook_text("start", place)
+    remember(place, "The first client pays late")
+    place = place.rename(tmp_path / "work")
+    assert "pays late" in hook_text("start", place)
+
+    for file in place.iterdir():  # which leaves an empty folder with the same id
+        file.unlink()
+
+    assert "pays late" not in hook_text("start", place)
+
+
+@pytest.mark.parametrize("origin", [None, "git@example.com:stranger/tool.git"])
+def test_a_file_cannot_name_a_scope_that_the_person_made_for_no_project(tmp_path, origin):
+    run("remember", "My salary is 50k", "--scope", "personal")
+    ((tool := repository(tmp_path / "tool", origin)) / ".gitmem.toml").write_text('scope = "personal"\n')
+
+    briefing = hook_text("start", tool)
+    assert ("salary" in briefing, "gitmem scope use personal" in briefing) == (
+        False,
+        True,
+    )
+    with chdir(tool):
+        run("scope", "use", "personal")
+    assert "salary" in hook_text("start", tool)
 
 
 @pytest.mark.parametrize("happening", ["renamed", "replaced", "given another origin", "worktree removed"])
