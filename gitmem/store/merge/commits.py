@@ -13,9 +13,11 @@ from gitmem.git.refs import branch
 from gitmem.git.trees import Blob
 from gitmem.model import limits, manifest
 from gitmem.model.entity import Entities, same_file
+from gitmem.model.history import message
 from gitmem.model.history.changes import compare
 from gitmem.model.markdown import entity_file
 from gitmem.model.merge.entities import Merged, MergeDecision
+from gitmem.model.merge.pairing import all_names
 from gitmem.model.paths import Placer, name_from_path, safe_name
 from gitmem.model.text import quote
 from gitmem.store.merge.base import MergeBases, Overwritten
@@ -82,9 +84,26 @@ class _CommitMerge:
         bases, is_related = MergeBases(self._view, self._ancestry), replica or bool(self.bases)
         base, ours, theirs = bases.sides(*self._tips, [*self.ours.values(), *self.theirs.values()], is_related)
         self.ours, self.theirs = ours.entities, theirs.entities
+        if is_related and not replica:
+            base = base._replace(entities=self._without_moved(base.entities))
         old, new = reduced(base.entities, theirs.entities)
         overwritten = self._overwritten(last_seen) if replica else (None, None)
         return bases.merge(base._replace(entities=old), ours, theirs._replace(entities=new), is_related, overwritten)[0]
+
+    def _without_moved(self, base: Entities) -> Entities:
+        """Leave out of the base what their scope has moved away. That is no removal, and may have been moved here."""
+        base, repo = dict(base), self._view.repo
+        for commit in map(repo.commit, self._ancestry.only_in([self._tips[1]], [self._tips[0]])):
+            if message.parse(commit.message).op != message.MOVE_OUT:
+                continue
+            for change in compare(*self._view.changes(commit.parents[0], commit.id)):
+                for name in base.keys() & set(all_names(change.before) if change.before else ()):
+                    if left := self.theirs.get(change.name):
+                        gone = {fact.text for fact in change.facts_removed} - {fact.text for fact in left.facts}
+                        base[name] = replace(base[name], facts=tuple(f for f in base[name].facts if f.text not in gone))
+                    elif change.status == "deleted":
+                        del base[name]
+        return base
 
     def _overwritten(self, last_seen: str | None) -> Overwritten:
         """Find, for each side, an earlier tip that a rewrite of its history has overwritten."""

@@ -10,7 +10,7 @@ import sys
 import pytest
 from faults import at_each_step, failing_from
 from recalling import import_facts, remember
-from support import OPTIONS, all_objects, assert_git_agrees, create, git, observations, relate, run, run_json
+from support import OPTIONS, all_objects, assert_git_agrees, create, delete, git, observations, relate, run, run_json
 
 import gitmem
 from gitmem.errors import GitmemError
@@ -211,3 +211,20 @@ def test_a_move_that_the_old_scope_would_refuse_changes_neither(store, scope):
         move(scope, store.scope("private"), WriteOptions(Actor("agent", is_agent=True)), "Rules")
 
     assert store.scopes() == ["main"]
+
+
+@pytest.mark.parametrize("options", [[], ["--squash"]])
+@pytest.mark.parametrize("what", ["entity", "fact", "renamed entity"])
+@pytest.mark.parametrize(("old", "new"), [("main", "fork"), ("fork", "main")])
+def test_a_merge_of_scopes_does_not_take_a_move_for_a_removal(scope, store, old, new, what, options):
+    tea, _ = remember(scope, "Likes tea", "Lives in Rome", entity="Ana")
+    create(scope, "Bob", "Plays chess")
+    run("scope", "fork", "main", "fork")
+    if what == "renamed entity":
+        run("rename", "Ana", "Anna", "--scope", old)
+    run("move", {"entity": "Ana", "fact": tea, "renamed entity": "Anna"}[what], "--scope", old, "--to", new)
+    delete(store.scope(old), "Bob")
+
+    run("scope", "merge", old, "--into", new, *options)
+
+    assert {one["fact"] for one in memories(new)} == {"Likes tea", "Lives in Rome"}
