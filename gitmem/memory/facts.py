@@ -97,7 +97,7 @@ def save(
         return Saved(fact_id(name, fact.text), "saved", tier, similar)
 
     outcome = scope.write("save_memory", options, change)
-    if (outcome.value.status, outcome.value.tier) == ("duplicate", "tentative") and not options.dry_run:
+    if outcome.value.status == "duplicate" and not options.dry_run:
         repeats.note(scope, stated.text, options.actor.run)
     return outcome
 

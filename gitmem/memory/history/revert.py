@@ -5,7 +5,9 @@ from itertools import takewhile
 
 from gitmem.cache.view import View
 from gitmem.errors import BadInput, NotFound, Refused
+from gitmem.memory.doubt import repeats
 from gitmem.memory.history.reversal import take_back
+from gitmem.model.history.changes import compare
 from gitmem.model.history.log_entry import LogEntry
 from gitmem.model.history.message import MOVE_IN, MOVE_OUT
 from gitmem.model.text import count, quote, quote_all, shorten
@@ -70,6 +72,7 @@ def _revert(scope: Scope, options: WriteOptions, entries: list[LogEntry], subjec
         draft.subject = subject if entity is None else f"{subject} for {shorten(entity)}"
         draft.reverts = [entry.commit for entry in chosen]
         _remark_on_moves(draft, chosen)
+        _remark_on_repeats(draft, chosen, repeats.noted(scope))
         return chosen
 
     return scope.write("revert", options, change)
@@ -84,6 +87,17 @@ def _remark_on_moves(draft: Draft, entries: list[LogEntry]) -> None:
                 f"That is one half of a move. Unless the other is undone too, it leaves what was moved in {where}. "
                 f"For that, run `gitmem revert --run {entry.message.run}` with the other scope as --scope."
             )
+
+
+def _remark_on_repeats(draft: Draft, entries: list[LogEntry], repeated: dict[str, list[str]]) -> None:
+    """Name each fact that goes although another run saved it too. It goes, since agents repeat what they were told."""
+    own = {entry.message.run for entry in entries}
+    for change in compare(*draft.differences()) if repeated else ():
+        for fact in change.facts_removed:
+            if others := [run for run in repeated.get(repeats.key_of(fact.text), ()) if run not in own]:
+                draft.remarks.append(
+                    f"{quote(fact.text)} was saved again by the run {others[-1]}. If it is true, save it once more."
+                )
 
 
 def _in_force(view: View) -> Iterator[LogEntry]:

@@ -2,7 +2,7 @@ import os
 import random
 
 import pytest
-from support import OPTIONS, assert_git_agrees, create, delete, git, observations, observe, relate, relations
+from support import OPTIONS, assert_git_agrees, create, delete, git, observations, observe, relate, relations, run
 
 from gitmem.errors import BadInput, NotFound
 from gitmem.memory import graph
@@ -236,3 +236,12 @@ def test_restore_brings_back_the_relations_that_the_deletion_took(scope, name_wa
         outcome = restore_one(scope, OPTIONS, "Cache", revision)
         assert (observations(scope)["Cache"], relations(scope)) == (["Is Redis"], [("Billing", "Cache")])
         revert_commit(scope, OPTIONS, outcome.commit)
+
+
+def test_a_revert_names_a_fact_that_another_run_saved_too(scope):
+    run("remember", "We deploy on Tuesdays")
+    assert "saved again" not in run("revert", "HEAD", "--dry-run").output
+
+    run("remember", "We deploy on Tuesdays")
+
+    assert '"We deploy on Tuesdays" was saved again by the run' in run("revert", "HEAD", "--dry-run").output
