@@ -21,7 +21,7 @@ _NEVER = "(?!)"
 _DECISION = re.compile(r"(?<=^Gitmem-Report: ).*", re.MULTILINE)
 _CITATION = re.compile(r"(?<=^Gitmem-Cites: ).*", re.MULTILINE)
 _TRAILER_KEY = re.compile(
-    r"(^Gitmem-(?:Entity|Report|Client): |^Gitmem-(?:Op|Run|Reverts|Copied|Cites): .*)", re.MULTILINE
+    r"(^Gitmem-(?:Entity|Report|Client): |^Gitmem-(?:Op|Run|Reverts|Copied|Arrived|Cites): .*)", re.MULTILINE
 )
 
 

@@ -5,6 +5,7 @@ killed or fails in between leaves it in both, and running it again finishes it.
 """
 
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from gitmem.cache.view import View
@@ -65,7 +66,7 @@ def move(source: Scope, target: Scope, options: WriteOptions, key: str) -> Move:
             return target.write(MOVE_IN, options, lambda draft: _take_in(draft, cargo, source))
 
         def depart(options: WriteOptions) -> Outcome[None]:
-            return source.write(MOVE_OUT, options, lambda draft: _give_up(draft, cargo))
+            return source.write(MOVE_OUT, options, partial(_give_up, cargo=cargo, arrived=target.tip))
 
         # Both halves are tried first, so that a refusal of the second does not come after the first.
         trial = replace(options, dry_run=True, previewed=None)
@@ -144,8 +145,8 @@ def _joined(host: Entity, guest: Entity) -> Entity:
     return absorb(replace(host, type=guest.type) if host.type == UNKNOWN_TYPE else host, new).with_facts(prevailing)
 
 
-def _give_up(draft: Draft, cargo: _Cargo) -> None:
+def _give_up(draft: Draft, cargo: _Cargo, arrived: str | None) -> None:
     """Remove what the new scope has taken. It is a merge, so a line that a person has added meanwhile stays."""
     name = cargo.holder.name
     draft.merge({name: cargo.holder}, {name: cargo.staying} if cargo.staying else {})
-    draft.subject = f"Move away: {cargo.label}"
+    draft.subject, draft.arrived = f"Move away: {cargo.label}", arrived

@@ -29,6 +29,7 @@ class Message:
     reverts: tuple[str, ...] = ()
     decisions: tuple[str, ...] = ()
     copied: str | None = None  # the commit of another scope whose content this one took
+    arrived: str | None = None  # the commit of another scope that has what this one moved away
     citations: tuple[str, ...] = ()  # of the code that its facts speak of
 
     @property
@@ -49,6 +50,7 @@ def render(message: Message) -> str:
         ("Run", message.run),
         *(("Reverts", commit) for commit in message.reverts),
         ("Copied", message.copied),
+        ("Arrived", message.arrived),
         *(("Report", decision) for decision in message.decisions),
         *(("Cites", citation) for citation in message.citations),
     ]
@@ -78,6 +80,7 @@ def parse(text: str) -> Message:
         reverts=tuple(trailers.get("Reverts", ())),
         decisions=tuple(trailers.get("Report", ())),
         copied=trailers.get("Copied", [None])[0],
+        arrived=trailers.get("Arrived", [None])[0],
         citations=tuple(trailers.get("Cites", ())),
     )
 

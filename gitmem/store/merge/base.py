@@ -33,8 +33,9 @@ class State(NamedTuple):
 class MergeBases:
     """Finds the bases for one merge, looking only at entities that differ and those that renames tie to them."""
 
-    def __init__(self, view: View, ancestry: Ancestry) -> None:
+    def __init__(self, view: View, ancestry: Ancestry, moves: Collection[str] = ()) -> None:
         self._ancestry = ancestry
+        self._moves = moves  # their commits whose removals are none, as they moved something to our scope
         self._view = view
         self._tracer = Tracer(view, ancestry)
         self._snapshot = cache(self._readable)
@@ -60,7 +61,8 @@ class MergeBases:
         if is_related:
             echoes = Echoes(self._view, self._tracer)
             our_deeds = echoes.deeds(self._ancestry.only_in(ours.commits, theirs.commits), names, overwritten[0])
-            their_deeds = echoes.deeds(self._ancestry.only_in(theirs.commits, ours.commits), names, overwritten[1])
+            only_theirs = self._ancestry.only_in(theirs.commits, ours.commits)
+            their_deeds = echoes.deeds([one for one in only_theirs if one not in self._moves], names, overwritten[1])
             settled = [echoes.settle(found, our_deeds, their_deeds) for found in matches]
             matches = [found for found, _ in settled if any(found.members)]
             decisions = [decision for _, found in settled for decision in found]

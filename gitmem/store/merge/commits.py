@@ -12,7 +12,7 @@ from gitmem.git.objects import object_id
 from gitmem.git.refs import branch
 from gitmem.git.trees import Blob
 from gitmem.model import limits, manifest
-from gitmem.model.entity import Entities, same_file
+from gitmem.model.entity import Entities, Entity, same_file
 from gitmem.model.history import message
 from gitmem.model.history.changes import compare
 from gitmem.model.markdown import entity_file
@@ -81,28 +81,42 @@ class _CommitMerge:
         self, replica: bool = False, last_seen: str | None = None, reduced: Reduction = lambda *sides: sides
     ) -> Merged:
         """Merge the entities. The two sides gain those that renames tie to the ones that differ."""
-        bases, is_related = MergeBases(self._view, self._ancestry), replica or bool(self.bases)
+        moves = self._moves_here() if self.bases and not replica else []
+        bases, is_related = MergeBases(self._view, self._ancestry, moves), replica or bool(self.bases)
         base, ours, theirs = bases.sides(*self._tips, [*self.ours.values(), *self.theirs.values()], is_related)
         self.ours, self.theirs = ours.entities, theirs.entities
-        if is_related and not replica:
-            base = base._replace(entities=self._without_moved(base.entities))
-        old, new = reduced(base.entities, theirs.entities)
+        old, new = reduced(self._without_moved(base.entities, moves), theirs.entities)
         overwritten = self._overwritten(last_seen) if replica else (None, None)
         return bases.merge(base._replace(entities=old), ours, theirs._replace(entities=new), is_related, overwritten)[0]
 
-    def _without_moved(self, base: Entities) -> Entities:
-        """Leave out of the base what their scope has moved away. That is no removal, and may have been moved here."""
-        base, repo = dict(base), self._view.repo
-        for commit in map(repo.commit, self._ancestry.only_in([self._tips[1]], [self._tips[0]])):
-            if message.parse(commit.message).op != message.MOVE_OUT:
-                continue
+    def _moves_here(self) -> list[str]:
+        """List their commits that moved something to this scope, but for those that they have reverted."""
+        theirs = self._ancestry.only_in([self._tips[1]], [self._tips[0]])
+        said = {one: message.parse(self._view.repo.commit(one).message) for one in theirs}
+        undone = set[str]()
+        for commit, one in said.items():
+            undone.update(() if commit in undone else one.reverts)
+        history = self._view.history
+        arrivals = {commit: one.arrived for commit, one in said.items() if one.arrived and commit not in undone}
+        return [commit for commit, arrival in arrivals.items() if arrival in history or history.replacement(arrival)]
+
+    def _without_moved(self, base: Entities, moves: list[str]) -> Entities:
+        """Leave out of the base what these commits moved here and their scope still lacks, so that it is no removal."""
+        base = dict(base)
+        for commit in map(self._view.repo.commit, moves):
             for change in compare(*self._view.changes(commit.parents[0], commit.id)):
+                left = self.theirs.get(change.name, Entity(""))
+                texts = {fact.text for fact in change.facts_removed} - {fact.text for fact in left.facts}
+                relations = set(change.relations_removed).difference(left.relations)
                 for name in base.keys() & set(all_names(change.before) if change.before else ()):
-                    if left := self.theirs.get(change.name):
-                        gone = {fact.text for fact in change.facts_removed} - {fact.text for fact in left.facts}
-                        base[name] = replace(base[name], facts=tuple(f for f in base[name].facts if f.text not in gone))
-                    elif change.status == "deleted":
-                        del base[name]
+                    old = base.pop(name)
+                    if left.name or change.after:
+                        base[name] = replace(
+                            old,
+                            note=old.note if change.after or left.note else "",
+                            facts=tuple(fact for fact in old.facts if fact.text not in texts),
+                            relations=tuple(one for one in old.relations if one not in relations),
+                        )
         return base
 
     def _overwritten(self, last_seen: str | None) -> Overwritten:

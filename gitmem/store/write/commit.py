@@ -127,6 +127,7 @@ def describe(op: str, actor: Actor, reason: str, draft: Draft, plan: Plan) -> me
         reverts=tuple(draft.reverts),
         decisions=tuple(decision.encode() for decision in draft.decisions),
         copied=draft.copied,
+        arrived=draft.arrived,
         citations=tuple(citation.encode() for citation in draft.citations),
     )
 

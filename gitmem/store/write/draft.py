@@ -48,6 +48,7 @@ class Draft:
         self.reverts: list[str] = []
         self.decisions: list[MergeDecision] = []
         self.copied: str | None = None
+        self.arrived: str | None = None
         self.citations: list[Citation] = []
         self.settled: Plan | None = None  # a merge of histories makes its own plan
         self.project_digests = set[str](), set[str]()  # for the manifest to gain and to lose, if anything is written

@@ -10,7 +10,19 @@ import sys
 import pytest
 from faults import at_each_step, failing_from
 from recalling import import_facts, remember
-from support import OPTIONS, all_objects, assert_git_agrees, create, delete, git, observations, relate, run, run_json
+from support import (
+    OPTIONS,
+    all_objects,
+    assert_git_agrees,
+    create,
+    delete,
+    git,
+    observations,
+    relate,
+    relations,
+    run,
+    run_json,
+)
 
 import gitmem
 from gitmem.errors import GitmemError
@@ -228,3 +240,24 @@ def test_a_merge_of_scopes_does_not_take_a_move_for_a_removal(scope, store, old,
     run("scope", "merge", old, "--into", new, *options)
 
     assert {one["fact"] for one in memories(new)} == {"Likes tea", "Lives in Rome"}
+
+
+@pytest.mark.parametrize(
+    ("steps", "facts", "related"),
+    [
+        (["move TEA --to fork", "delete Ana"], {"Likes tea"}, False),
+        (["move Ana --to fork", "remember Purrs --entity Ana"], {"Likes tea", "Lives in Rome", "Purrs"}, True),
+        (["move Ana --to private"], set(), False),
+        (["move Ana --to fork", "revert HEAD", "delete Ana"], set(), False),
+    ],
+)
+def test_only_what_was_moved_to_a_scope_outlasts_its_removal_in_a_merge(scope, store, steps, facts, related):
+    tea, _ = remember(scope, "Likes tea", "Lives in Rome", entity="Ana")
+    create(scope, "Bob")
+    relate(scope, "Ana", "Bob")
+    run("scope", "fork", "main", "fork")
+    for step in steps:
+        run(*step.replace("TEA", tea).split())
+
+    assert "cannot tell" not in run("scope", "merge", "main", "--into", "fork").output
+    assert ({one["fact"] for one in memories("fork")}, bool(relations(store.scope("fork")))) == (facts, related)
