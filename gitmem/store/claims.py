@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +12,7 @@ from gitmem.errors import StoreError
 from gitmem.git.discovery import small_text
 from gitmem.git.repository import Repository
 from gitmem.model.text import mend_unicode
+from gitmem.store.settings import DEFAULT_SCOPE
 from gitmem.store.state import StateFile
 
 MARKER_FILE = "gitmem-project"  # in a repository's .git folder
@@ -53,6 +54,11 @@ class Claim(NamedTuple):
             return False
         return self.marker in ("", read_marker(Path(self.folder)).id) or self.marker == stamp_of(Path(self.place))
 
+    def holds(self, place: str) -> bool:
+        with suppress(OSError, ValueError):  # the folder is gone, or is no path
+            return Path(place).resolve().is_relative_to(self.place)
+        return False
+
     @property
     def git_dir(self) -> Path | None:
         """Return its .git folder, if it has one that is still there."""
@@ -82,15 +88,11 @@ def write_claims(repo: Repository, claims: Iterable[Claim]) -> None:
     StateFile(repo, "projects").write({"claims": [claim._asdict() for claim in dict.fromkeys(claims)]})
 
 
-def checkout_for(repo: Repository, scope: str, places: Iterable[str] = ()) -> Claim | None:
+def checkout_for(repo: Repository, scope: str, places: Sequence[str] = ()) -> Claim | None:
     """Find the checkout whose git settings apply to a scope: one with these places, else one that is still there."""
-    folders = []
-    for place in places:
-        with suppress(OSError, ValueError):  # the folder is gone, or is no path
-            folders.append(Path(place).resolve())
 
     def rank(claim: Claim) -> tuple[bool, bool]:
-        return claim.is_there, any(folder.is_relative_to(claim.place) for folder in folders)
+        return claim.is_there, any(map(claim.holds, places))
 
     return max((claim for claim in read_claims(repo) if claim.scope == scope and claim.folder), key=rank, default=None)
 
@@ -101,8 +103,9 @@ def project_digests(repo: Repository, scope: str) -> tuple[set[str], set[str]]:
     The scope records them. By that, another machine finds it, and tells it from an unrelated project's namesake.
     """
     having, left = set[str](), set[str]()
-    for claim in read_claims(repo):
-        if claim.scope != scope or claim.is_agreed:
+    for number, claim in enumerate(claim for claim in read_claims(repo) if claim.scope == scope):
+        # A person may agree to use another's scope. One that a project's file was the first to name is that project's.
+        if claim.is_agreed and not (claim.by_file and number == 0 and scope != DEFAULT_SCOPE):
             continue
         if claim.former_marker and not claim.origin:
             having.add(digest(claim.former_marker, ID_DIGITS))

@@ -21,6 +21,7 @@ from gitmem.model.history import message
 from gitmem.model.paths import check_ref_name
 from gitmem.model.text import quote
 from gitmem.store.actor import Actor
+from gitmem.store.claims import checkout_for
 from gitmem.store.hand_edits.reconcile import ATTEMPTS, Reconciler
 from gitmem.store.write.commit import Committer, build, describe
 from gitmem.store.write.draft import Draft, Plan
@@ -74,6 +75,7 @@ class WritePath:
                 self._reconciler.commit_findings(findings, tip, version)
                 continue
             outcome.created_scope = created
+            outcome.warnings += self._about_readers(options.actor) if created else []
             if plan.is_empty:
                 return outcome
             text = describe(op, options.actor, options.reason, draft, plan)
@@ -104,6 +106,13 @@ class WritePath:
             f"The scope {quote(self._name)} kept changing while gitmem tried to write to it.",
             f"Stop whatever else is writing in {self._folder.path}, then try again.",
         )
+
+    def _about_readers(self, actor: Actor) -> list[str]:
+        """Warn someone who has made a scope from outside the project that uses its name."""
+        claim = checkout_for(self._store.repo, self._name, actor.places)
+        if not claim or claim.is_agreed or not claim.by_file or any(map(claim.holds, actor.places)):
+            return []
+        return [f"Agents in {claim.place} read the scope {quote(self._name)}, as a .gitmem.toml there names it."]
 
     def _create_scope(self, actor: Actor) -> str:
         """Give the scope a root commit of its own, so that its history shares nothing with another's."""

@@ -176,10 +176,10 @@ class Claimant:
         return self.is_this(claim) or (claim.origin == self.origin != "" and not is_other_server)
 
     def _may_have(self, scope: str) -> bool:
-        """Say whether a scope records this project as its own, or records none and has its origin's name."""
+        """Say whether a scope records this project as its own, or records none and is named for its origin."""
         if projects := self.store.scope(scope).made_for():
             return digest(self.origin or self.marker, ID_DIGITS) in projects
-        return bool(self.origin) and scope == name_of(self.origin)
+        return self.origin.count("/") > 1 and scope == name_of(self.origin)  # a name with no owner says too little
 
     def _is_copy_of(self, claim: Claim) -> bool:
         """Say whether the marker was copied from that checkout, which is still elsewhere or was here before."""

@@ -276,7 +276,7 @@ def test_a_new_folder_is_a_new_project_where_ids_are_used_again_and_births_are_u
     assert "pays late" not in hook_text("start", place)
 
 
-@pytest.mark.parametrize("origin", [None, "git@example.com:stranger/tool.git"])
+@pytest.mark.parametrize("origin", [None, "git@example.com:stranger/tool.git", "git@example.com:personal.git"])
 def test_a_file_cannot_name_a_scope_that_the_person_made_for_no_project(tmp_path, origin):
     run("remember", "My salary is 50k", "--scope", "personal")
     ((tool := repository(tmp_path / "tool", origin)) / ".gitmem.toml").write_text('scope = "personal"\n')
@@ -289,6 +289,26 @@ def test_a_file_cannot_name_a_scope_that_the_person_made_for_no_project(tmp_path
     with chdir(tool):
         run("scope", "use", "personal")
     assert "salary" in hook_text("start", tool)
+
+
+def test_whoever_makes_a_scope_that_a_file_has_named_is_told(tmp_path):
+    ((tool := repository(tmp_path / "tool")) / ".gitmem.toml").write_text('scope = "personal"\n')
+    hook_text("start", tool)
+
+    assert f"Agents in {tool} read" in run("remember", "My salary is 50k", "--scope", "personal").output
+
+
+def test_a_scope_that_install_named_is_the_projects_on_a_second_machine(tmp_path):
+    git(tmp_path, "init", "--bare", hub := tmp_path / "hub")
+    with chdir(first := repository(tmp_path / "first", origin := "git@example.com:acme/api.git")):
+        run("install", "cursor", "--project", "--scope", "billing")
+        run("remember", "Bills monthly")
+        run("remote", "add", "hub", hub, "--all")
+        run("sync")
+    run("--dir", tmp_path / "other", "clone", hub)
+    shutil.copy(first / ".gitmem.toml", second := repository(tmp_path / "second", origin))
+
+    assert "Bills monthly" in hook_text("start", second, "--dir", tmp_path / "other")
 
 
 @pytest.mark.parametrize("happening", ["renamed", "replaced", "given another origin", "worktree removed"])
