@@ -129,7 +129,8 @@ class Batch:
     def bring_back(self, target: str) -> None:
         """Return a file that has stepped aside to its place, or drop it if another has that. A crash can leave one."""
         if os.path.lexists(aside := _aside_of(target)):
-            self._place_if_free(aside, target)
+            if not self._place_if_free(aside, target) and _content(target) == b"":  # the crash came while it was filled
+                replace_file(aside, target)
             self.sync()
             remove_file(aside)
 
