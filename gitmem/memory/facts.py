@@ -98,7 +98,8 @@ def save(
 
     outcome = scope.write("save_memory", options, change)
     if outcome.value.status == "duplicate" and not options.dry_run:
-        repeats.note(scope, stated.text, options.actor.run)
+        for twin in scope.read(lambda view: view.search.by_id(outcome.value.id)):
+            repeats.note(scope, repeats.key_of(twin.entity, twin.text, twin.tier), options.actor.run)
     return outcome
 
 

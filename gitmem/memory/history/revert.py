@@ -54,6 +54,7 @@ def undo_latest(draft: Draft) -> list[LogEntry]:
         if draft.is_changed:
             draft.subject, draft.reverts = f'Undo "{shorten(entry.message.subject, 100)}"', [entry.commit]
             _remark_on_moves(draft, [entry])
+            _remark_on_repeats(draft, [entry])
             return [entry]
     draft.decisions.clear()
     return []
@@ -72,7 +73,7 @@ def _revert(scope: Scope, options: WriteOptions, entries: list[LogEntry], subjec
         draft.subject = subject if entity is None else f"{subject} for {shorten(entity)}"
         draft.reverts = [entry.commit for entry in chosen]
         _remark_on_moves(draft, chosen)
-        _remark_on_repeats(draft, chosen, repeats.noted(scope))
+        _remark_on_repeats(draft, chosen)
         return chosen
 
     return scope.write("revert", options, change)
@@ -89,12 +90,13 @@ def _remark_on_moves(draft: Draft, entries: list[LogEntry]) -> None:
             )
 
 
-def _remark_on_repeats(draft: Draft, entries: list[LogEntry], repeated: dict[str, list[str]]) -> None:
+def _remark_on_repeats(draft: Draft, entries: list[LogEntry]) -> None:
     """Name each fact that goes although another run saved it too. It goes, since agents repeat what they were told."""
-    own = {entry.message.run for entry in entries}
+    own, repeated = {entry.message.run for entry in entries}, repeats.noted(draft.view)
     for change in compare(*draft.differences()) if repeated else ():
         for fact in change.facts_removed:
-            if others := [run for run in repeated.get(repeats.key_of(fact.text), ()) if run not in own]:
+            runs = repeated.get(repeats.key_of(change.name, fact.text, fact.tier), ())
+            if others := [run for run in runs if run not in own]:
                 draft.remarks.append(
                     f"{quote(fact.text)} was saved again by the run {others[-1]}. If it is true, save it once more."
                 )

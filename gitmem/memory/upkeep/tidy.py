@@ -47,7 +47,6 @@ class Finding(NamedTuple):
 
 def findings(scope: Scope, places: Sequence[str] = ()) -> list[Finding]:
     """List what needs a person, the most pressing first. `places` are the folders where their code may be."""
-    repeated = repeats.noted(scope)
 
     def query(view: View) -> list[Finding]:
         facts = view.search.facts(LIVE)
@@ -56,7 +55,7 @@ def findings(scope: Scope, places: Sequence[str] = ()) -> list[Finding]:
         duplicates = list(_duplicates(view, sound))
         paired = {fact.id for one in duplicates for fact in one.facts}
         guesses = [fact for fact in sound if fact.tier == "tentative" and fact.id not in paired]
-        about_facts = [*_in_doubt(facts, doubts, Code(places)), *duplicates, *_guesses(view, guesses, repeated)]
+        about_facts = [*_in_doubt(facts, doubts, Code(places)), *duplicates, *_guesses(view, guesses)]
         # A merge changes the ids of facts, and a link may lead to either twin.
         return [*about_facts, *_broken_links(view), *_twins(view)]
 
@@ -105,11 +104,12 @@ def _duplicates(view: View, facts: Sequence[SearchEntry]) -> Iterator[Finding]:
             yield Finding("duplicate", "these say nearly the same", offered, pair)
 
 
-def _guesses(view: View, guesses: Sequence[SearchEntry], repeated: Mapping[str, list[str]]) -> Iterator[Finding]:
+def _guesses(view: View, guesses: Sequence[SearchEntry]) -> Iterator[Finding]:
+    repeated = repeats.noted(view)
     long_ago = time.time() - OLD_GUESS_DAYS * 86400
     for guess in guesses:
         confirm, retract = fixes.confirm(guess), fixes.retract(guess)
-        again = repeated.get(repeats.key_of(guess.text)) if repeated else None
+        again = repeated.get(repeats.key_of(guess.entity, guess.text, guess.tier)) if repeated else None
         if again and len(runs := {*again, _first_run(view, guess)}) > 1:
             reason = f"{len(runs)} separate runs have guessed this"
             yield Finding("repeated_guess", reason, {"y": confirm, "r": retract}, [guess])

@@ -245,3 +245,5 @@ def test_a_revert_names_a_fact_that_another_run_saved_too(scope):
     run("remember", "We deploy on Tuesdays")
 
     assert '"We deploy on Tuesdays" was saved again by the run' in run("revert", "HEAD", "--dry-run").output
+    run("remember", "We deploy on Tuesdays", "--entity", "Blog")
+    assert ["saved again" in run("undo").output for _ in range(2)] == [False, True]
