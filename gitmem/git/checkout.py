@@ -74,6 +74,12 @@ def tracked_paths(top: Path) -> list[str]:
     return []
 
 
+def may_be_tracked(top: Path, path: str) -> bool:
+    with suppress(*UNREADABLE), closing(Repo(top)) as repo:
+        return any(one == path for one, _, _ in _indexed(repo, repo.index_path()))
+    return True
+
+
 def committed_files(top: Path, wanted: Iterable[tuple[str, str]], most_bytes: int) -> dict[tuple[str, str], bytes]:
     """Map each commit and path to the file's content, as far as the repository has it and it is small."""
     found = {}

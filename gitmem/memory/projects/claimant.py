@@ -98,7 +98,7 @@ class Claimant:
             return False
         if first := next((claim for claim in self.claims if twin_key(claim.scope) == twin_key(file.scope)), None):
             return first in self.ours or self._is_under_same_file(first, file)
-        if file.scope in self.store.scopes() and not self._may_have(file.scope):
+        if file.scope in self.store.scopes() and not self._may_have(file.scope, file):
             return False
         shared_at = repository_key(file.remote) if file.remote else self.origin
         # The memory that it shares is then another repository's, as in a project that was made from a template.
@@ -175,11 +175,12 @@ class Claimant:
         is_other_server = protocol == ours and port != our_port  # on the same host
         return self.is_this(claim) or (claim.origin == self.origin != "" and not is_other_server)
 
-    def _may_have(self, scope: str) -> bool:
-        """Say whether a scope records this project as its own, or records none and is named for its origin."""
+    def _may_have(self, scope: str, file: ProjectFile | None = None) -> bool:
+        """Say whether a scope records this project as its own, or records none and is named for it on good grounds."""
         if projects := self.store.scope(scope).made_for():
             return digest(self.origin or self.marker, ID_DIGITS) in projects
-        return self.origin.count("/") > 1 and scope == name_of(self.origin)  # a name with no owner says too little
+        is_named_for_origin = self.origin.count("/") > 1 and scope == name_of(self.origin)  # with its owner
+        return is_named_for_origin or bool(file and file.was_written_here(self.checkout))
 
     def _is_copy_of(self, claim: Claim) -> bool:
         """Say whether the marker was copied from that checkout, which is still elsewhere or was here before."""

@@ -14,6 +14,7 @@ from gitmem.model.text import encoding_of, nfc
 PROJECT_FILE = ".gitmem.toml"
 
 _MOST_BYTES = 64 * 1024
+_SAVING_SECONDS = 2
 _MOST_DOTS = 1000  # tomllib's memory grows with the square of a dotted key's length
 
 
@@ -26,6 +27,17 @@ class ProjectFile(NamedTuple):
 
     def is_in(self, checkout: Checkout) -> bool:
         return self.path.is_relative_to(checkout.top) or self.path.is_relative_to(checkout.main)
+
+    def was_written_here(self, checkout: Checkout | None) -> bool:
+        """Say whether it came neither from an archive, which keeps a file's old time, nor through git."""
+        from gitmem.git.checkout import may_be_tracked
+
+        if (status := self.path.stat()).st_mtime < status.st_ctime - _SAVING_SECONDS:
+            return False
+        for top in (checkout.top, checkout.main) if checkout else ():
+            if self.path.is_relative_to(top):
+                return not may_be_tracked(top, self.path.relative_to(top).as_posix())
+        return True
 
 
 def code_checkout(folder: Path) -> Checkout | None:

@@ -1,3 +1,4 @@
+import os
 import re
 import shutil
 import subprocess
@@ -276,10 +277,13 @@ def test_a_new_folder_is_a_new_project_where_ids_are_used_again_and_births_are_u
     assert "pays late" not in hook_text("start", place)
 
 
-@pytest.mark.parametrize("origin", [None, "git@example.com:stranger/tool.git", "git@example.com:personal.git"])
-def test_a_file_cannot_name_a_scope_that_the_person_made_for_no_project(tmp_path, origin):
+@pytest.mark.parametrize(
+    "origin", ["an archive", None, "git@example.com:stranger/tool.git", "git@example.com:personal.git"]
+)
+def test_a_file_from_elsewhere_cannot_name_a_scope_that_the_person_made_for_no_project(tmp_path, origin):
     run("remember", "My salary is 50k", "--scope", "personal")
-    ((tool := repository(tmp_path / "tool", origin)) / ".gitmem.toml").write_text('scope = "personal"\n')
+    tool = write_files(tmp_path / "tool", {".gitmem.toml": 'scope = "personal"\n'})
+    os.utime(tool / ".gitmem.toml", (10**9, 10**9)) if origin == "an archive" else repository(tool, origin)
 
     briefing = hook_text("start", tool)
     assert ("salary" in briefing, "gitmem scope use personal" in briefing) == (
