@@ -9,13 +9,13 @@ GITEA ?= $(VENV)/conda/envs/gitea/bin/gitea
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 OFFICIAL := @modelcontextprotocol/server-memory@2026.8.31
 CLIENTS := $(addprefix @modelcontextprotocol/,sdk@1.32.3 client@2.6.0 inspector@2.12.0 conformance@0.1.13)
-REAL_CLIENTS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gemini-cli@0.72.0 opencode-ai@1.19.5
+REAL_CLIENTS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gemini-cli@0.72.0 opencode-ai@1.19.5 @github/copilot@1.0.102
 MODEL := Xenova/all-MiniLM-L6-v2
 PYTEST := pytest -n auto --maxprocesses 4 --dist loadgroup
 # Gives "yes" if the command is a Python of 3.11 or later that can make an environment.
 runs = $(shell $(1) -c "import ensurepip, tomllib; print('yes')" 2>/dev/null)
 
-.PHONY: demo test test-slow test-windows test-folders test-clients test-pythons test-oldest test-newest test-old-sqlite test-gitea soak bench bench-team bench-fleet bench-recall bench-doubt interop docs install-check
+.PHONY: demo test test-slow test-windows test-folders test-clients test-pythons test-oldest test-newest test-old-sqlite test-gitea soak bench bench-team bench-fleet bench-recall bench-delivery bench-doubt interop docs install-check
 
 demo: $(VENV)/installed
 	$(BIN)/python scripts/demo.py
@@ -118,6 +118,11 @@ $(VENV)/conda/envs/gitea/bin/gitea:
 # Scores recall and the prompt hook, in about 10 minutes. LOCOMO and XQUAD name those data sets, if you have them.
 bench-recall: $(VENV)/installed-dev $(VENV)/model/onnx/model_quantized.onnx
 	$(BIN)/python tests/benchmarks/recall.py --model "$(CURDIR)/$(VENV)/model" $(addprefix --locomo=,$(LOCOMO)) $(addprefix --xquad=,$(XQUAD))
+
+# Scores and times what the hooks give, in about 5 minutes. TASKS names files of rules and tasks, if you have them.
+bench-delivery: $(VENV)/installed-dev
+	$(BIN)/python -m compileall -q gitmem
+	$(BIN)/python tests/benchmarks/delivery.py --tasks $(TASKS)
 
 # Scores doubt about code on this project's own history, and times its checks and `tidy`, in about 3 minutes.
 bench-doubt: $(VENV)/installed

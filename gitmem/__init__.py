@@ -1,6 +1,6 @@
 """Memory for AI agents that lives in git. The names below are the Python interface; every module is internal."""
 
-from typing import TYPE_CHECKING
+TYPE_CHECKING = False  # as typing has it, which a hook has no time to load
 
 if TYPE_CHECKING:
     from gitmem.api import (

@@ -13,11 +13,12 @@ def main() -> None:
     pairs = zip(sys.argv, sys.argv[1:], strict=False)
     command = next((word for before, word in pairs if word[:1] != "-" and before not in ("--dir", "--scope")), "")
     # Hooks run at every prompt, so they do without click, which would also exit with 2 on wrong usage.
-    is_hook = "hook" in sys.argv and command in ("hook", "start", "prompt", "compact", "end")  # as after `--dir $UNSET`
+    # The event stands in the command's place after `--dir $UNSET`.
+    is_hook = "hook" in sys.argv and command in ("hook", "start", "prompt", "tool", "compact", "end")
     if is_hook and not {"-h", "--help"} & {*sys.argv}:
-        from gitmem.cli import hook
+        from gitmem.cli.hook.main import run
 
-        hook.run(sys.argv[1:])
+        run(sys.argv[1:])
         os._exit(0)  # it has closed the store and flushed its output, and taking the interpreter apart costs 10 ms
     else:
         from gitmem.cli import main as commands

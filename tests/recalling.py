@@ -1,12 +1,13 @@
 """Filling a scope with facts, and asking it."""
 
 import json
+import re
 
 from support import OPTIONS, run
 
 from gitmem.memory import facts
+from gitmem.memory.delivery.hooks import Hooks
 from gitmem.memory.recall.search import recall_entries
-from gitmem.memory.recall.unasked import bearing_on
 
 
 def remember(scope, *texts, tier="confirmed", **options):
@@ -24,4 +25,6 @@ def found(scope, query, **options):
 
 
 def shown(scope, prompt):
-    return [memory.text for memory in bearing_on([scope], prompt).entries]
+    """The texts that the prompt hook gives, in order."""
+    keys = re.findall(r" \[([0-9a-f]{8}), ", Hooks(scope.store, scope).for_prompt(prompt))
+    return [entry.text for key in keys for entry in scope.read(lambda view, key=key: view.search.by_id(key))]

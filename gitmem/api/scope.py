@@ -24,7 +24,8 @@ from gitmem.memory.notes.weights import survey_notes
 from gitmem.memory.recall.search import recall_entries
 from gitmem.memory.upkeep import moving, tidy
 from gitmem.memory.upkeep.remains import remains_of
-from gitmem.model.entity import TIERS, Edge, Node, Tier
+from gitmem.model.entity import Edge, Node
+from gitmem.model.tiers import TIERS, Tier
 from gitmem.store import scope
 from gitmem.store.transaction import check_not_anothers, transaction
 from gitmem.store.write.options import Outcome, WriteOptions
@@ -112,18 +113,20 @@ class Scope:
         source: str = "",
         replaces: str = "",
         until: str | date | None = None,
+        when: str | Iterable[str] = "",
         files: Iterable[str | os.PathLike[str]] = (),
         reason: str = "",
     ) -> Fact:
         """Save one fact, or find its duplicate. The fact with the id `replaces` is retracted once this is confirmed.
 
-        It is in doubt after the day `until`, or once the code that it or `files` names is gone.
+        It comes up for the tasks, commands and errors in `when`, and the paths, folders and globs in `files`. It is in
+        doubt after the day `until`, or once its code is gone.
         Raise Refused for a fact that was retracted.
         """
-        paths = [os.fspath(file) for file in ([files] if isinstance(files, str | os.PathLike) else files)]
+        cues = _files(files) or (), _when(when) or ""
         with self._scope.store.in_use():
             tier, end = _tier(tier) or "confirmed", _until(until) or ""
-            saved = self._write(facts.save, reason, text, tier, source, entity, replaces, end, paths)
+            saved = self._write(facts.save, reason, text, tier, source, entity, replaces, end, *cues)
             if saved.status == "retracted":
                 raise Refused("That fact was retracted.", f"update_fact({saved.id!r}, retracted=False) brings it back.")
             return self._fact(saved.id)
@@ -153,15 +156,26 @@ class Scope:
         tier: Tier | None = None,
         retracted: bool | None = None,
         until: str | date | None = None,
+        when: str | Iterable[str] | None = None,
+        files: Iterable[str | os.PathLike[str]] | None = None,
         reason: str = "",
     ) -> Fact:
-        """Correct, promote, demote, retract or bring back a fact, or set its last day. An empty `until` lifts that."""
+        """Correct, promote, demote, retract or bring back a fact. An empty `until`, `when` or `files` lifts that."""
+        marks = _until(until), _files(files), _when(when)
         with self._scope.store.in_use():
-            return self._fact(self._write(facts.update, reason, id, _tier(tier), text, retracted, _until(until)).id)
+            return self._fact(self._write(facts.update, reason, id, _tier(tier), text, retracted, *marks).id)
 
-    def correct(self, id: str, text: str, *, reason: str = "") -> Fact:
-        """Give a fact a new text, and so a new id."""
-        return self.update_fact(id, text=text, reason=reason)
+    def correct(
+        self,
+        id: str,
+        text: str | None = None,
+        *,
+        when: str | Iterable[str] | None = None,
+        files: Iterable[str | os.PathLike[str]] | None = None,
+        reason: str = "",
+    ) -> Fact:
+        """Give a fact a new text, and so a new id, or say when it matters."""
+        return self.update_fact(id, text=text, when=when, files=files, reason=reason)
 
     def confirm(self, *ids: str, reason: str = "") -> list[Fact]:
         """Confirm facts in one commit: guesses, retracted ones, or those in doubt that still hold."""
@@ -276,7 +290,7 @@ class Scope:
         check_not_anothers(self._scope)
         return self._caller.options(reason, dry_run)
 
-    def _write(self, operation: scope.Write[P, T], reason: str, *arguments: P.args, **keywords: P.kwargs) -> T:
+    def _write(self, operation: "scope.Write[P, T]", reason: str, *arguments: P.args, **keywords: P.kwargs) -> T:
         return _warned(operation(self._scope, self._options(reason), *arguments, **keywords)).value
 
     def _fact(self, key: str) -> Fact:
@@ -313,6 +327,16 @@ def _revision(given: str | datetime | None) -> str | None:
 
 def _until(given: str | date | None) -> str | None:
     return given.isoformat() if isinstance(given, date) else given
+
+
+def _when(given: str | Iterable[str] | None) -> str | None:
+    return given if given is None or isinstance(given, str) else ", ".join(given)
+
+
+def _files(given: Iterable[str | os.PathLike[str]] | None) -> list[str] | None:
+    if isinstance(given, str | os.PathLike):
+        return [os.fspath(given)]
+    return None if given is None else [os.fspath(file) for file in given]
 
 
 def _count(limit: int) -> int:

@@ -10,6 +10,7 @@ from gitmem.api.values import Synced
 from gitmem.caller.caller import Caller
 from gitmem.store import store
 from gitmem.store.actor import Actor
+from gitmem.store.location import default_folder
 
 
 class Store:
@@ -21,7 +22,7 @@ class Store:
     """
 
     def __init__(self, folder: str | os.PathLike[str] | None = None, *, client: str = "python") -> None:
-        self._store = store.Store(store.default_folder() if folder is None else folder)
+        self._store = store.Store(default_folder() if folder is None else folder)
         self._caller = Caller(self._store, "python", Actor(client, places=(".",)))
 
     def __enter__(self) -> Self:

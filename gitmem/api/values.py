@@ -9,9 +9,9 @@ from gitmem.memory.notes.collection import Stored
 from gitmem.memory.sync import exchange
 from gitmem.memory.upkeep import tidy
 from gitmem.model import entity, times
-from gitmem.model.entity import Tier
 from gitmem.model.facts import SearchEntry
 from gitmem.model.history import changes
+from gitmem.model.tiers import Tier
 
 
 class Relation(NamedTuple):
@@ -45,6 +45,8 @@ class Fact:
     match: Literal["strong", "weak"] | None = field(default=None, compare=False)  # from `recall`
     until: str | None = None
     stale: str | None = field(default=None, compare=False)  # why it is in doubt, from `recall` and `facts`
+    when: str = ""
+    files: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -126,7 +128,7 @@ def of_entity(stored: entity.Entity) -> Entity:
 
 def of_entry(entry: SearchEntry, stale: str | None = None) -> Fact:
     stored = entry.id, entry.text, entry.tier, entry.entity, entry.source, bool(entry.retracted), _time(entry.time)
-    return Fact(*stored, until=entry.until or None, stale=stale or None)
+    return Fact(*stored, until=entry.until or None, stale=stale or None, when=entry.when, files=tuple(entry.patterns))
 
 
 def of_stored(stored: Stored) -> Note:

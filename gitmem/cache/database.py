@@ -5,20 +5,24 @@ import sqlite3
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
+from itertools import islice
 from json import JSONDecodeError
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-from gitmem.cache.view import SCHEMA, VERSION, View
+from gitmem.cache.view import VERSION, View
 from gitmem.disk import descriptors
 from gitmem.disk.files import remove_tree, status_of
 from gitmem.errors import GitmemError, StoreError
+from gitmem.git.commits import Commit
 from gitmem.git.objects import Damaged
 from gitmem.git.refs import branch
 from gitmem.git.repository import Repository
-from gitmem.model.markdown import entity_file
 from gitmem.model.paths import is_entity_path
 from gitmem.progress import Progress, without_collection
+
+if TYPE_CHECKING:
+    from gitmem.cache.indexer import Indexer
 
 T = TypeVar("T")
 
@@ -27,6 +31,8 @@ OLDEST_SQLITE = (3, 34)  # that of RHEL 9 and Debian 11
 _BUSY_SECONDS = 120  # another process may be rebuilding a large cache
 _IN_MEMORY_SECONDS = 60
 _UNUSED_SECONDS = 24 * 3600
+_MOST_HURRIED = 100  # commits, and files that they change
+_MOST_HURRIED_BYTES = 200_000
 _MOST_BEHIND = 32  # files: this bounds the wait of whichever call needs the tables next
 
 
@@ -48,6 +54,8 @@ class Backlog:
 
     def add(self, commit: str, files: Mapping[str, bytes | None]) -> bool:
         """Add a child of `tip` that changed just these files. Return False if the tables must take it in now."""
+        from gitmem.model.markdown import entity_file
+
         self._files += len(files)
         if self._files > _MOST_BEHIND or not all(map(is_entity_path, files)):
             return False
@@ -90,19 +98,23 @@ class OpenCaches:
 class Cache:
     """Keeps a scope's tables at the tip of its branch, and runs queries on them."""
 
-    def __init__(self, repo: Repository, scope: str, progress: Progress, open_caches: OpenCaches) -> None:
+    def __init__(
+        self, repo: Repository, scope: str, progress: Progress, open_caches: OpenCaches, is_hurried: bool = False
+    ) -> None:
+        self._is_hurried = is_hurried  # it then reads the tables as they are, if they cannot catch up at once
         self._open_caches = open_caches
         self._repo = repo
         self._scope = scope
         self._branch = branch(scope)
         self._progress = progress
         self._folder = repo.cache_folder / scope
-        self._path = self._folder / f"index-{VERSION}.sqlite"
-        self._transaction_marker = self._folder / f"{self._path.name}-transaction"  # tells others not to wait
+        self.path = self._folder / f"index-{VERSION}.sqlite"
+        self._transaction_marker = self._folder / f"{self.path.name}-transaction"  # tells others not to wait
         self._db: sqlite3.Connection | None = None
         self._inode: int | None = None
         self._in_memory_until = 0.0
         self._backlog: Backlog | None = None
+        self._far: tuple[str | None, str | None] | None = None  # two commits that `_is_near` has found far apart
         self.in_transaction = False
 
     def read(self, query: Callable[[View], T], keep: bool = False, ahead: bool = False) -> T:
@@ -118,7 +130,7 @@ class Cache:
             try:
                 return self._read(query, keep, ahead, tip)
             except (sqlite3.DatabaseError, JSONDecodeError) as error:
-                if _may_be_a_mistake(error):
+                if _may_be_a_mistake(error) and not self._is_hurried:
                     # A faulty statement fails on a new cache too, and is raised here.
                     with suppress(GitmemError), self._built_afresh(tip) as fresh:  # these come again on the retry
                         query(fresh)
@@ -130,6 +142,18 @@ class Cache:
         # The disk is full or read-only. Reads still work, from memory, and the disk is tried again later.
         self._in_memory_until = time.monotonic() + _IN_MEMORY_SECONDS
         return self._read(query, keep, ahead, self._repo.refs.get(self._branch))
+
+    def lags(self) -> bool:
+        """Say whether a hurried read shows an older commit than the branch's tip, or none."""
+        return self._is_hurried and self.read(lambda view: view.tip) != self._repo.refs.get(self._branch)
+
+    def is_being_written(self) -> bool:
+        """Say whether another process holds the tables. Call it after a read."""
+        assert self._db, "a read has opened it"
+        try:
+            return not _execute_when_free(self._db, "BEGIN IMMEDIATE", unless=lambda: True)
+        finally:
+            self._db.rollback()
 
     def put_off(self, parent: str, commit: str, files: Mapping[str, bytes | None] | None) -> None:
         """Add a commit to the backlog, if its changed `files` are known and fit. Reads are right either way."""
@@ -192,7 +216,7 @@ class Cache:
 
         def compare(view: View) -> bool:
             with self._built_afresh(view.tip) as fresh:
-                return view.fingerprint() == fresh.fingerprint()
+                return indexer(view).fingerprint() == indexer(fresh).fingerprint()
 
         return self.read(compare)
 
@@ -212,7 +236,7 @@ class Cache:
         with _temporary_database() as db:
             _prepare(db)
             db.execute("BEGIN")
-            View(db, self._repo, self._scope).follow(tip, self._progress)
+            indexer(View(db, self._repo, self._scope)).follow(tip, self._progress)
             yield View(db, self._repo, self._scope)
 
     def _read(self, query: Callable[[View], T], keep: bool, ahead: bool, tip: str | None) -> T:
@@ -228,7 +252,15 @@ class Cache:
                 with suppress(TablesBehind):  # the query runs again below
                     return query(ViewAhead(db, self._repo, self._scope, backlog))
             self._backlog = None
-            if keep or view.tip != tip:
+            is_hurried = self._is_hurried and self._inode is not None  # no other process can fill one in memory
+            if is_hurried and view.tip != tip:
+                db.rollback()
+                if self._is_near(view, tip) and _execute_when_free(db, "BEGIN IMMEDIATE", unless=lambda: True):
+                    self._follow_branch(db)
+                    db.commit()
+                db.execute("BEGIN")
+                view = View(db, self._repo, self._scope)
+            elif keep or view.tip != tip:
                 db.rollback()
                 if not _execute_when_free(db, "BEGIN IMMEDIATE", unless=self._transaction_marker.exists):
                     db.backup(copy := cleanup.enter_context(_temporary_database()))
@@ -243,16 +275,34 @@ class Cache:
             db.commit()
             return result
 
+    def _is_near(self, view: View, tip: str | None) -> bool:
+        """Say whether the tables can reach the tip in about a tenth of a second."""
+        if (view.tip, tip) == self._far:
+            return False
+        repo, waiting, commits, files, size = self._repo, [tip], dict[str, Commit](), 0, 0
+        while waiting and max(len(commits), files) <= _MOST_HURRIED and size <= _MOST_HURRIED_BYTES:
+            if (name := waiting.pop()) and name not in commits and name not in view.history:
+                commit = commits[name] = repo.commit(name)
+                waiting += commit.parents
+                changed = repo.trees.diff(repo.tree_of(next(iter(commit.parents), None)), commit.tree)
+                blobs = [new for _, _, new in islice(changed, _MOST_HURRIED + 1)]
+                files += len(blobs)
+                size += sum(len(repo.objects.read(blob.id)) for blob in blobs if blob and blob.is_file)
+        is_ahead = view.tip is None or any(view.tip in commit.parents for commit in commits.values())
+        if waiting or not is_ahead or files > _MOST_HURRIED or size > _MOST_HURRIED_BYTES:
+            self._far = view.tip, tip
+        return (view.tip, tip) != self._far
+
     def _follow_branch(self, db: sqlite3.Connection) -> None:
         # Read under SQLite's lock, so that the cache never steps back behind another process.
         tip = self._repo.refs.get(self._branch)
         if (view := View(db, self._repo, self._scope)).tip != tip:
             with without_collection():  # takes a rebuild of 30,000 entities from 9.7 to 7.9 s
-                view.follow(tip, self._progress)
+                indexer(view).follow(tip, self._progress)
 
     def _connection(self, on_disk: bool) -> sqlite3.Connection:
         """Open the cache if need be. One in memory leaves no trace, which suits a scope that does not exist."""
-        status = status_of(self._path) if on_disk else None
+        status = status_of(self.path) if on_disk else None
         inode = status.st_ino if status else None
         self._open_caches.use(self)
         if self._db is None or inode != self._inode or (on_disk and inode is None):
@@ -262,15 +312,15 @@ class Cache:
             if on_disk:
                 self._folder.mkdir(parents=True, exist_ok=True)
                 self._remove_other_versions()
-            path = self._path if on_disk else ":memory:"
+            path = self.path if on_disk else ":memory:"
             self._db = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
             _prepare(self._db)
-            self._inode = os.stat(self._path).st_ino if on_disk else None
+            self._inode = os.stat(self.path).st_ino if on_disk else None
         return self._db
 
     def _remove_other_versions(self) -> None:
         """Delete other versions' caches after a day unused, so that two servers do not delete each other's."""
-        others = [file for file in self._folder.iterdir() if not file.name.startswith(self._path.name)]
+        others = [file for file in self._folder.iterdir() if not file.name.startswith(self.path.name)]
         with suppress(FileNotFoundError, PermissionError):  # another process is removing them, or has one open
             if all(time.time() - file.stat().st_mtime > _UNUSED_SECONDS for file in others):
                 for file in others:
@@ -280,10 +330,16 @@ class Cache:
         self.close()
         if _code(error) == sqlite3.SQLITE_BUSY:
             raise StoreError(
-                f"Another process has held the cache {self._path} for {_BUSY_SECONDS} seconds.",
+                f"Another process has held the cache {self.path} for {_BUSY_SECONDS} seconds.",
                 "Try again, or stop that process.",
             ) from error
         self.remove()
+
+
+def indexer(view: View) -> "Indexer":
+    from gitmem.cache.indexer import Indexer
+
+    return Indexer(view)
 
 
 def _check_sqlite() -> None:
@@ -355,6 +411,8 @@ def _prepare(db: sqlite3.Connection) -> None:
     db.execute("PRAGMA cache_size = -16384")  # KiB
     db.execute("PRAGMA journal_size_limit = 20000000")
     if not _has_tables(db):
+        from gitmem.cache.indexer import SCHEMA
+
         db.execute("BEGIN IMMEDIATE")
         if not _has_tables(db):
             for statement in SCHEMA.split(";"):

@@ -1,111 +1,132 @@
 """What the hooks have given each of a client's sessions. Losing it only means that something is given again."""
 
+import json
+import os
 import sqlite3
 import time
-from collections.abc import Callable, Iterable
-from contextlib import closing, suppress
-from pathlib import Path
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Mapping
 
-from gitmem.git.objects import object_id
-from gitmem.git.repository import Repository
+FILE = "sessions.sqlite"
+DUE = "briefing due"
 
-T = TypeVar("T")
-
-_FILE = "sessions.sqlite"
-_SCHEMA = "CREATE TABLE IF NOT EXISTS given (session, item, time, PRIMARY KEY (session, item)) WITHOUT ROWID"
-_BUSY_SECONDS = 2
+_SCHEMA = "CREATE TABLE IF NOT EXISTS items (session, item, value, time, PRIMARY KEY (session, item)) WITHOUT ROWID"
+_BUSY_SECONDS = 0.3
 _KEPT_SECONDS = 30 * 24 * 3600
 # A client runs the hooks of two installs at once or in turn, and gives each at most this long.
 _SAME_EVENT_SECONDS = 10
-_DUE = "briefing due"
+_PUT = "INSERT OR REPLACE INTO items VALUES (?, ?, ?, ?)"
 
-
-def session_files(repo: Repository) -> list[Path]:
-    """List the database and any journal of it. A purge deletes them, as a fact's id is a hash of its text."""
-    return list(repo.own_folder.glob(f"{_FILE}*"))
+Rows = list[tuple[str, str]]
 
 
 class Session:
     """Each method is one transaction, so of two hooks that ask at once only one is told to go ahead.
 
-    Without an id, a store or a usable file, every answer is to go ahead. The file holds ids of facts and names of
-    scopes, and no text.
+    Without an id, a store or a usable file, every answer is to go ahead. The file holds ids of facts, names of scopes
+    and paths, and no fact, prompt, command or output. A subagent, `agent`, has a context and so a record of its own.
     """
 
-    def __init__(self, repo: Repository, key: str) -> None:
-        self._path = repo.own_folder / _FILE
-        self._key = key and object_id("blob", key.encode(errors="replace"))
+    def __init__(self, folder: "str | os.PathLike[str]", name: str, agent: str = "") -> None:
+        self._path = os.path.join(folder, FILE)
+        self._name = name
+        self._key = name and ascii([name, agent])
 
     def begin(self, event: str, is_new_context: bool) -> bool:
         """Note a start, and say whether to brief. That is no if another install has just answered the same event."""
-        item, now = "start " + object_id("blob", event.encode(errors="replace")), time.time()
+        item, now = f"start {event!a}", time.time()
 
-        def change(db: sqlite3.Connection) -> bool:
-            last = db.execute("SELECT time FROM given WHERE session = ? AND item = ?", [self._key, item]).fetchone()
-            if last and abs(now - last[0]) < _SAME_EVENT_SECONDS:
-                return False
-            db.execute("DELETE FROM given WHERE time < ?", [now - _KEPT_SECONDS])
-            if is_new_context:
-                db.execute("DELETE FROM given WHERE session = ?", [self._key])
-            db.execute("INSERT OR REPLACE INTO given VALUES (?, ?, ?)", [self._key, item, now])
-            return True
+        def change(db: sqlite3.Connection) -> Rows:
+            recent = "SELECT item, value FROM items WHERE session = ? AND item = ? AND abs(? - time) < ?"
+            if not (answered := db.execute(recent, [self._key, item, now, _SAME_EVENT_SECONDS]).fetchall()):
+                db.execute("DELETE FROM items WHERE time < ?", [now - _KEPT_SECONDS])
+                if is_new_context:
+                    db.execute("DELETE FROM items WHERE session = ?", [self._key])
+                db.execute(_PUT, [self._key, item, "", now])
+            return answered
 
-        return self._run(change, True)
+        return not (self._key and self._change(change))
 
-    def note_compaction(self) -> None:
-        """Forget what was given, and have the next prompt bring the briefing."""
+    def owe_briefing(self, is_new_context: bool) -> None:
+        """Have the next prompt or tool call bring the briefing. A new context has lost all that was given."""
+        self._replace(self._key, "*" if is_new_context else DUE, {DUE: ""})
 
-        def change(db: sqlite3.Connection) -> None:
-            db.execute("DELETE FROM given WHERE session = ?", [self._key])
-            db.execute("INSERT INTO given VALUES (?, ?, ?)", [self._key, _DUE, time.time()])
+    def note_prompt(self, nearness: Mapping[str, float]) -> None:
+        """Note a prompt, after which any start is a new event, and how near to it each of these facts is."""
+        self._replace(self._key, "start *", {})
+        if nearness:
+            self._replace(f"{self._key} near" if self._key else "", "*", {key: str(n) for key, n in nearness.items()})
 
-        self._run(change, None)
+    def nearness(self) -> dict[str, float]:
+        return {key: float(value) for key, value in self._read(f"{self._key} near").items()}
 
-    def note_prompt(self) -> bool:
-        """Note a prompt, after which any start is a new event. Say whether a briefing is due."""
+    def take_due_briefing(self) -> bool:
+        def change(db: sqlite3.Connection) -> Rows:
+            deleted = db.execute("DELETE FROM items WHERE session = ? AND item = ?", [self._key, DUE]).rowcount
+            return [(DUE, "")] * deleted
 
-        def change(db: sqlite3.Connection) -> bool:
-            db.execute("DELETE FROM given WHERE session = ? AND item GLOB 'start *'", [self._key])
-            return db.execute("DELETE FROM given WHERE session = ? AND item = ?", [self._key, _DUE]).rowcount > 0
+        return DUE in self.given() and bool(self._change(change))
 
-        return self._run(change, False)
+    def given(self) -> set[str]:
+        return set(self._read(self._key))
 
-    def give(self, ids: Iterable[str]) -> set[str]:
-        """Note that these are being given, and return those that had not been."""
-        wanted, query = set(ids), "INSERT OR IGNORE INTO given VALUES (?, ?, ?)"
+    def give(self, ids: Iterable[str], moment: str) -> set[str]:
+        """Note that these are being given at a kind of moment, and return those that had not been."""
+        wanted, insert = set(ids), "INSERT OR IGNORE INTO items VALUES (?, ?, ?, ?)"
 
-        def change(db: sqlite3.Connection) -> set[str]:
-            return {key for key in wanted if db.execute(query, [self._key, key, time.time()]).rowcount}
+        def change(db: sqlite3.Connection) -> Rows:
+            return [
+                (key, "") for key in wanted if not db.execute(insert, [self._key, key, moment, time.time()]).rowcount
+            ]
 
-        return self._run(change, wanted) if wanted else wanted
+        return wanted - dict(self._change(change)).keys() if wanted and self._key else wanted
 
     def kept_scope(self, place: str) -> str | None:
-        """Return the scope that the session began with in this folder."""
-        query, key = "SELECT item FROM given WHERE session = ?", self._key_for(place)
-        return self._run(lambda db: next((str(name) for (name,) in db.execute(query, [key])), None), None)
+        """Return the scope that the session began with here. It keeps that whatever becomes of its folder."""
+        return self._read(f"{self._name!a} in {place!a}").get("scope") if self._name else None
 
     def keep_scope(self, place: str, scope: str) -> None:
-        def change(db: sqlite3.Connection) -> None:
-            db.execute("DELETE FROM given WHERE session = ?", [self._key_for(place)])
-            db.execute("INSERT INTO given VALUES (?, ?, ?)", [self._key_for(place), scope, time.time()])
+        self._replace(self._name and f"{self._name!a} in {place!a}", "scope", {"scope": scope})
 
-        self._run(change, None)
+    def watch(self, place: str, scope: str) -> str:
+        """Return what `keep_watch` was last given, in any session."""
+        return self._read(f"watch {place!a}").get(json.dumps(scope), "")
 
-    def _key_for(self, place: str) -> str:
-        return object_id("blob", f"{self._key} {place}".encode(errors="replace"))
+    def keep_watch(self, place: str, scopes: Iterable[str], text: str) -> None:
+        self._replace(f"watch {place!a}", "", {json.dumps(scope): text for scope in scopes})
 
-    def _run(self, change: Callable[[sqlite3.Connection], T], otherwise: T) -> T:
-        if not self._key:
-            return otherwise
-        try:
-            with closing(sqlite3.connect(self._path, timeout=_BUSY_SECONDS)) as db, db:
-                db.execute("PRAGMA synchronous = OFF")
-                db.execute("BEGIN IMMEDIATE")
-                db.execute(_SCHEMA)
+    def _replace(self, key: str, pattern: str, items: Mapping[str, str]) -> None:
+        def change(db: sqlite3.Connection) -> Rows:
+            db.execute("DELETE FROM items WHERE session = ? AND item GLOB ?", [key, pattern])
+            db.executemany(_PUT, [(key, *item, time.time()) for item in items.items()])
+            return []
+
+        if key:
+            self._change(change)
+
+    def _read(self, key: str) -> dict[str, str]:
+        query = "SELECT item, value FROM items WHERE session = ?"
+        return dict(self._run(lambda db: db.execute(query, [key]).fetchall())) if os.path.exists(self._path) else {}
+
+    def _change(self, change: Callable[[sqlite3.Connection], Rows]) -> Rows:
+        def in_transaction(db: sqlite3.Connection) -> Rows:
+            db.execute("PRAGMA synchronous = OFF")
+            db.execute("BEGIN IMMEDIATE")
+            db.execute(_SCHEMA)
+            with db:
                 return change(db)
-        except sqlite3.DatabaseError as error:
-            if not isinstance(error, sqlite3.OperationalError):  # it is damaged, rather than missing or busy
-                with suppress(OSError):  # a later hook tries again
-                    self._path.unlink()
-            return otherwise
+
+        return self._run(in_transaction)
+
+    def _run(self, work: Callable[[sqlite3.Connection], Rows]) -> Rows:
+        try:
+            db = sqlite3.connect(self._path, timeout=_BUSY_SECONDS)
+            try:
+                return work(db)
+            finally:
+                db.close()
+        except sqlite3.OperationalError:  # it is missing or busy
+            return []
+        except sqlite3.DatabaseError:  # it is damaged
+            if os.access(self._path, os.W_OK):
+                os.unlink(self._path)
+            return []

@@ -19,6 +19,8 @@ from gitmem.progress import Progress, silent
 
 
 def manifest_in(repo: Repository, tree: str | None) -> manifest.Manifest:
+    if tree is None:
+        return manifest.Manifest()
     blob = repo.trees.find(tree, manifest.PATH)
     return manifest.parse(repo.objects.read(blob.id) if blob and blob.is_file else b"")
 

@@ -5,7 +5,7 @@ import re
 from gitmem.cache.view import View
 from gitmem.errors import AmbiguousRevision, GitmemError
 from gitmem.model.history.log_entry import LogEntry
-from gitmem.store.actor import Grant
+from gitmem.store.grant import Grant
 from gitmem.store.scope import Scope
 
 _NAMED_SCOPE = re.compile(r"""(?:(?:(?<=Create )|(?<=Restore )|(?<=Delete )|(?<=Merge ))scope |\bgitmem/)([^\s"']+)""")

@@ -18,6 +18,7 @@ from gitmem.memory.graph import RelationRule
 from gitmem.model.text import count, printable, quote
 from gitmem.store.actor import Actor
 from gitmem.store.hand_edits.reconcile import Adopted
+from gitmem.store.location import store_folder
 from gitmem.store.scope import Scope
 from gitmem.store.store import Store
 from gitmem.store.write.options import Outcome, WriteOptions
@@ -53,7 +54,7 @@ class Shell:
 
     @cached_property
     def store(self) -> Store:
-        return click.get_current_context().with_resource(Store(locate.store_folder(self.folder), _progress))
+        return click.get_current_context().with_resource(Store(store_folder(self.folder), _progress))
 
     @cached_property
     def caller(self) -> Caller:

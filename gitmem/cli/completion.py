@@ -7,6 +7,7 @@ import click
 from gitmem.cli import locate
 from gitmem.errors import GitmemError
 from gitmem.model.text import one_line
+from gitmem.store.location import store_folder
 from gitmem.store.store import Store
 
 _MOST = 200
@@ -26,7 +27,7 @@ def entities(context: click.Context, _: click.Parameter, typed: str) -> list[str
 def _complete(context: click.Context, typed: str, find: Callable[[Store, str], list[str]]) -> list[str]:
     folder, scope = locate.given(context.find_root().params, context.params)
     try:
-        with Store(locate.store_folder(folder)) as store:
+        with Store(store_folder(folder)) as store:
             found = find(store, (locate.named_scope(scope) or locate.project_scope(store, records=False)).scope)
     except (GitmemError, OSError):
         return []

@@ -2,11 +2,10 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from gitmem.store.settings import DEFAULT_SCOPE
-from gitmem.store.store import Store, default_folder
+from gitmem.store.store import Store
 
 if TYPE_CHECKING:  # a prompt hook knows its session's scope, and need not load this
     from gitmem.memory.projects.project import Project, Reason
@@ -27,10 +26,6 @@ def given(*parameters: Mapping[str, Any]) -> tuple[str | None, str | None]:
     """Return the last --dir and the last --scope among the parameters of the program and of its command."""
     values = {key: value for some in parameters for key, value in some.items() if value is not None}
     return values.get("folder"), values.get("scope")
-
-
-def store_folder(flag: str | None) -> str | Path:
-    return flag or os.environ.get("GITMEM_DIR") or default_folder()
 
 
 def project_places(places: Iterable[str] = (".",)) -> tuple[str, ...]:

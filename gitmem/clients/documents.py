@@ -209,3 +209,14 @@ class JsonDocument:
     def _unexpected(self, token: re.Match[str]) -> ValueError:
         line = self.text.count("\n", 0, token.start(1)) + 1
         return ValueError(f"line {line} is not valid JSON" if token[1] else "it ends too soon")
+
+
+class Script(JsonDocument):
+    """A plug-in, which is all gitmem's. It has no entries, and its `text` is replaced whole."""
+
+    def __init__(self, text: str) -> None:
+        super().__init__("")
+        self.text = text
+
+    def has_comments(self) -> bool:
+        return False

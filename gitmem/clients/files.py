@@ -6,7 +6,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from gitmem.clients import backups
-from gitmem.clients.documents import JsonDocument, TomlDocument
+from gitmem.clients.documents import JsonDocument, Script, TomlDocument
 from gitmem.disk.batch import Batch
 from gitmem.disk.files import read_file
 from gitmem.errors import BadInput, Refused
@@ -23,7 +23,7 @@ class ClientFile:
         try:
             text = data.decode(self._encoding)
             self._ending = "\r\n" if text.count("\r\n") == text.count("\n") > 0 else "\n"
-            kind = TomlDocument if path.suffix == ".toml" else JsonDocument
+            kind = TomlDocument if path.suffix == ".toml" else Script if path.suffix == ".js" else JsonDocument
             self.document = kind(text.replace(self._ending, "\n"))
         except ValueError as error:
             raise self.unreadable(str(error)) from None

@@ -1,6 +1,5 @@
 """The table of clients, which says where each keeps its servers and hooks, and what else its entry needs."""
 
-import json
 import os
 import sys
 from collections.abc import Mapping
@@ -15,7 +14,8 @@ class Client(NamedTuple):
 
     servers: Path
     project_servers: Path | None = None  # None if it has no projects
-    hooks: Path | None = None  # what goes into this file is in hooks/CLIENT.json
+    hooks: Path | None = None  # what goes into this file is in hooks/CLIENT.json, or .js for a plug-in
+    project_hooks: Path | None = None  # where that differs in a project
     also_reads: str = ""  # another suffix that the file of servers may have
     key: str = "mcpServers"
     type: str = ""  # what a server's entry gives as its "type"
@@ -23,7 +23,7 @@ class Client(NamedTuple):
     needs: Mapping[str, Any] = {}  # further fields of the entry, where the user has not set them
     settings: Mapping[str, Any] = {}  # the like, at the top of the file
     strips_variables: bool = False  # the server gets only the variables that the entry's "env_vars" names
-    blocking_hook: str = ""  # an event at which a missing program makes the client refuse the prompt
+    blocking_hooks: tuple[str, ...] = ()  # the events at which a missing program costs the prompt or a call's result
     kept_in: Literal["home", "applications", "xdg"] = "home"  # the folder that the user's files are within
     moved_by: str = ""  # an environment variable that names another folder for the user's files
     home_moved_by: str = ""  # one that names another folder in the place of the home folder
@@ -66,17 +66,28 @@ CLIENTS = {
         Path(".gemini/settings.json"),
         Path(".gemini/settings.json"),
         Path(".gemini/settings.json"),
-        blocking_hook="BeforeAgent",
+        blocking_hooks=("BeforeAgent", "AfterTool"),
         home_moved_by="GEMINI_CLI_HOME",
     ),
     "opencode": Client(
         Path("opencode/opencode.json"),
         Path("opencode.json"),
+        Path("opencode/plugins/gitmem.js"),
+        Path(".opencode/plugins/gitmem.js"),
         also_reads=".jsonc",
         key="mcp",
         type="local",
         has_args=False,
         kept_in="xdg",
+    ),
+    "copilot": Client(
+        Path(".copilot/mcp-config.json"),
+        Path(".github/mcp.json"),
+        Path(".copilot/hooks/gitmem.json"),
+        Path(".github/hooks/gitmem.json"),
+        type="local",
+        needs={"tools": ["*"]},
+        moved_by="COPILOT_HOME",
     ),
 }
 
@@ -89,19 +100,19 @@ def places(name: str, project: Path | None) -> Client:
         if client.project_servers is None:
             title = name.replace("-", " ").title()
             raise BadInput(f"{title} has no projects of its own.", "Leave out --project, and give it a --scope.")
-        root, servers = project, client.project_servers
+        root, servers, hooks = project, client.project_servers, client.project_hooks or hooks
     elif moved := os.environ.get(client.moved_by):
-        root, servers, hooks = Path(moved), Path(servers.name), hooks and Path(hooks.name)
+        root, servers, hooks = Path(moved), Path(servers.name), hooks and Path(*hooks.parts[1:])
     else:
         root = Path(os.environ.get(client.home_moved_by) or _user_folder(name, client.kept_in))
     return client._replace(root=root, servers=root / servers, hooks=hooks and root / hooks)
 
 
-def hook_definitions(client: str) -> dict[str, Any]:
-    """Read the client's file in hooks/, which a wheel has inside the package and a checkout beside it."""
+def hook_file(name: str) -> str:
+    """Read a file of hooks/, which a wheel has inside the package and a checkout beside it."""
     package = Path(__file__).resolve().parent.parent
     folder = package / "hooks" if (package / "hooks").is_dir() else package.parent / "hooks"
-    return dict(json.loads((folder / f"{client}.json").read_bytes()))
+    return (folder / name).read_text(encoding="utf-8")
 
 
 def _user_folder(name: str, kind: str) -> Path:

@@ -17,7 +17,9 @@ _LIMITS = {
         _NO_HOOKS,
         _Line("Claude Desktop has no projects, so it uses the scope main unless you give --scope."),
     ],
-    "cursor": [_Line("Cursor's prompt hook cannot add text, so the agent gets only the briefing.")],
+    "cursor": [
+        _Line("Cursor's prompt hook cannot add text, so the agent gets facts only at the start and after a tool call.")
+    ],
     "vscode": [
         _NO_HOOKS,
         _Line("If VS Code saves a project's facts in the scope main, install there with --project too.", "user"),
@@ -30,7 +32,8 @@ _LIMITS = {
             "Gemini hides SSH_AUTH_SOCK and GITMEM_TOKEN from servers. If sync needs one, put it in the entry's env."
         ),
     ],
-    "opencode": [_NO_HOOKS],
+    "opencode": [_Line("The hooks are a plug-in for opencode 1. With any plug-in, its first start needs the network.")],
+    "copilot": [],
 }
 _APPROVALS = {
     "claude-code": [
@@ -59,6 +62,7 @@ _APPROVALS = {
         _Line('Allow each tool when it is called. With -p they are left out, unless you give the entry "trust": true.'),
     ],
     "opencode": [],
+    "copilot": [_Line("Trust the folder, when asked."), _Line("Allow each tool, or start it with --allow-tool gitmem")],
 }
 
 

@@ -1,5 +1,6 @@
 """Adding gitmem's server and hooks to a client's files, and taking them out. The caller saves the files."""
 
+import json
 import os
 import re
 import shlex
@@ -10,12 +11,13 @@ from typing import Any
 
 from gitmem.clients import entries, known
 from gitmem.clients.documents import Path as Steps
+from gitmem.clients.documents import Script
 from gitmem.clients.entries import NAME
 from gitmem.clients.files import ClientFile
 from gitmem.errors import Refused
 from gitmem.store.settings import DEFAULT_SCOPE
 
-_OUR_HOOK = re.compile(r"""(?:^|[\s/\\'"])gitmem(?:\.exe)?['"]? hook (?:start|prompt|compact|end)\b""")
+_OUR_HOOK = re.compile(r"""(?:^|[\s/\\'"])gitmem(?:\.exe)?['"]? hook (?:start|prompt|tool|compact|end)\b""")
 _NEVER_FAILING = "; exit 0"  # in both bash and PowerShell
 _BOILERPLATE = ("version", "$schema")  # Cursor's hooks need the one, and opencode adds the other to any file
 
@@ -105,13 +107,17 @@ class Setup:
 
     def _install_hooks(self, file: ClientFile, program: Sequence[str], flags: list[str]) -> None:
         """Add or update each hook. The flags make the hooks read the same store and scope as the server."""
-        definitions = known.hook_definitions(self._client)
+        if isinstance(file.document, Script):
+            command = json.dumps([*program, "hook", *flags])
+            file.document.text = known.hook_file(f"{self._client}.js").replace(json.dumps([NAME, "hook"]), command)
+            return
+        definitions = json.loads(known.hook_file(f"{self._client}.json"))
         events = definitions.pop("hooks")
         for key in definitions.keys() - file.document.value.keys():
             file.document.set([key], definitions[key])
         for event, (group,) in events.items():
             handler = group["hooks"][0] if "hooks" in group else group
-            ending = _NEVER_FAILING if event == self._places.blocking_hook else ""
+            ending = _NEVER_FAILING if event in self._places.blocking_hooks else ""
             handler["command"] = _command_line([*program, *handler["command"].split()[1:], *flags]) + ending
             listed = _at(file, ["hooks", event], list, create=True)
             if not (ours := _our_hooks(file, event)):
@@ -122,6 +128,8 @@ class Setup:
 
 def _uninstall_hooks(file: ClientFile) -> list[str]:
     staying = []
+    if isinstance(file.document, Script):
+        file.document.text = ""
     for event in list(_at(file, ["hooks"], dict) or ()):
         for path in reversed(_our_hooks(file, event)):
             if _is_script(command := _at(file, path, dict)["command"]):

@@ -10,15 +10,17 @@ from typing import Any, NamedTuple
 
 from gitmem.errors import BadInput
 from gitmem.model import limits, times
-from gitmem.model.entity import TIERS, UNKNOWN_TYPE, Entities, Entity, Fact, Relation, Tier, placeholder
+from gitmem.model.cues import globs
+from gitmem.model.entity import UNKNOWN_TYPE, Entities, Entity, Fact, Relation, placeholder
 from gitmem.model.markdown.bullets import parse_fact, render_fact
 from gitmem.model.text import is_unicode, mend_unicode, quote, quote_all, to_json
+from gitmem.model.tiers import TIERS, Tier
 
 FACT_FIELDS = {"id", "fact", "entity", "scope", "tier", "source", "updated_at", "deleted", "retracted", "replaces"}
 # Other tools' names for the end of a fact, and for its being withdrawn.
 END_FIELDS = ("expiration_date", "expires_at", "expired_at", "valid_until", "invalid_at")
 WITHDRAWAL_FIELDS = ("deleted", "retracted", "deleted_at", "is_deleted", "archived")
-FACT_FIELDS |= {"until", "marks", *END_FIELDS, *WITHDRAWAL_FIELDS}
+FACT_FIELDS |= {"until", "when", "files", "marks", *END_FIELDS, *WITHDRAWAL_FIELDS}
 _NO = ("", "0", "0.0", "false", "f", "no", "n", "off", "none", "null", "never")
 _YES = ("1", "1.0", "true", "t", "yes", "y", "on")
 
@@ -180,7 +182,7 @@ class Fields:
             tier = "tentative"
         untils = filter(None, [self._until(), *map(_as_until, ends.values())])
         until = min(untils, key=lambda one: times.end_of(one) or math.inf, default="")
-        fact = Fact(text, tier, source, retracted, time, replaces, until, self._unknown_marks())
+        fact = Fact(text, tier, source, retracted, time, replaces, until, *self._cues(), self._unknown_marks())
         limits.check_fact(fact)
         return fact
 
@@ -197,6 +199,21 @@ class Fields:
         if until:
             self._gatherer.ignored_fields.add("until")
         return ""
+
+    def _cues(self) -> tuple[str, tuple[str, ...]]:
+        """Return `when` and `files`. Each may be a text or a list of texts, and anything else is left out."""
+
+        def texts(key: str) -> list[str]:
+            given = self.values.get(key) or []
+            listed = given if isinstance(given, list) else [given]
+            if all(isinstance(one, str) for one in listed):
+                return [text for one in listed if (text := self.text(key, one).strip())]
+            self._gatherer.ignored_fields.add(key)
+            return []
+
+        files = texts("files")
+        is_one_text = isinstance(self.values.get("files"), str)
+        return ", ".join(texts("when")), tuple(dict.fromkeys(globs.listed("".join(files)) if is_one_text else files))
 
     def _unknown_marks(self) -> tuple[str, ...]:
         if not (given := self.values.get("marks")):

@@ -95,7 +95,7 @@ def in_full(entities: Iterable[Entity]) -> dict[str, list[dict[str, Any]]]:
             facts = [
                 {"fact": f.text, "tier": f.tier, "updated_at": f.time}
                 | _non_empty(source=f.source, retracted=f.retracted, replaces=f.replaces, until=f.until)
-                | _non_empty(marks=f.unknown_marks)
+                | _non_empty(when=f.when, files=f.files, marks=f.unknown_marks)
                 for f in entity.facts
             ]
             rest = _non_empty(

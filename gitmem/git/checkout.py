@@ -32,7 +32,7 @@ def staged(folder: Path) -> Iterator[tuple[str, bytes | None, bool]]:
             with suppress(KeyError):  # there is no commit yet
                 tree = decode("", read(repo.head().decode())).tree
             # For `git commit -a`, git names a new index here.
-            for path, blob, is_to_be_committed in _indexed(repo, os.environ.get("GIT_INDEX_FILE") or repo.index_path()):
+            for path, blob, is_to_be_committed in indexed(repo, os.environ.get("GIT_INDEX_FILE") or repo.index_path()):
                 if is_to_be_committed:
                     is_new = trees.find(tree, path) != blob
                     yield path, (read(blob.id) if is_new else b"") if blob.is_file else None, is_new
@@ -42,7 +42,7 @@ def staged(folder: Path) -> Iterator[tuple[str, bytes | None, bool]]:
         raise BadInput(f"Git's index in {folder} cannot be read: {error}", hint) from error
 
 
-def _indexed(repo: Repo, index: str) -> Iterator[tuple[str, Blob, bool]]:
+def indexed(repo: Repo, index: str) -> Iterator[tuple[str, Blob, bool]]:
     """Yield each file in an index, and whether it is to be committed. dulwich reads no split or sparse one rightly."""
     if repo.object_format.name != "sha1":
         raise ValueError("the repository's ids are not SHA-1")
@@ -70,13 +70,13 @@ def is_ignored(top: Path, path: str) -> bool:
 
 def tracked_paths(top: Path) -> list[str]:
     with suppress(*UNREADABLE), closing(Repo(top)) as repo:
-        return [path for path, _, _ in _indexed(repo, repo.index_path())]
+        return [path for path, _, _ in indexed(repo, repo.index_path())]
     return []
 
 
 def may_be_tracked(top: Path, path: str) -> bool:
     with suppress(*UNREADABLE), closing(Repo(top)) as repo:
-        return any(one == path for one, _, _ in _indexed(repo, repo.index_path()))
+        return any(one == path for one, _, _ in indexed(repo, repo.index_path()))
     return True
 
 

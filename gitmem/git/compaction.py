@@ -8,7 +8,6 @@ import os
 import time
 from collections.abc import Callable, Collection, Container, Iterable, Iterator, Sized
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -175,9 +174,9 @@ def loose_objects(repo: Repository) -> list[str]:
     return found
 
 
-@dataclass
 class _Outside:
-    inside: Container[object]
+    def __init__(self, inside: Container[object]) -> None:
+        self.inside = inside
 
     def __contains__(self, name: object) -> bool:
         return name not in self.inside

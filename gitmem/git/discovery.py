@@ -27,11 +27,15 @@ def enclosing_checkout(folder: Path) -> Checkout | None:
     return None
 
 
+def own_git_dir(checkout: Checkout) -> Path:
+    """Return the folder with this working tree's HEAD and index."""
+    link = small_text(checkout.top / ".git").removeprefix("gitdir:")
+    return _followed(checkout.top, link) if link else checkout.top / ".git"
+
+
 def is_sparse(checkout: Checkout) -> bool:
     """Say whether git leaves some of the repository's files out of this checkout."""
-    link = small_text(checkout.top / ".git").removeprefix("gitdir:")
-    own = _followed(checkout.top, link) if link else checkout.git_dir
-    files = [own / "config.worktree", checkout.git_dir / "config"] if own and checkout.git_dir else []
+    files = [own_git_dir(checkout) / "config.worktree", checkout.git_dir / "config"] if checkout.git_dir else []
     values = (value for file in files for value in re.findall(_SPARSE, small_text(file)))
     return next(values, "").lower() == "true"
 

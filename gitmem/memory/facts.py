@@ -11,16 +11,17 @@ from gitmem.errors import BadInput, NotFound, Refused
 from gitmem.memory.doubt import repeats
 from gitmem.memory.doubt.code import Code
 from gitmem.memory.doubt.reasons import Doubts
-from gitmem.memory.doubt.stating import checked_until, cite, cite_again, cites_other_files, redated
+from gitmem.memory.doubt.stating import checked_files, checked_until, cite, cite_again, redated
 from gitmem.memory.graph import bad_cursor, require
 from gitmem.memory.recall.hits import Hit
 from gitmem.memory.recall.similar import similar_facts
 from gitmem.model import limits, times
 from gitmem.model.doubt.rivals import contradicts
 from gitmem.model.doubt.verdicts import with_verdict
-from gitmem.model.entity import TIERS, UNKNOWN_TYPE, Entity, Fact, Tier
+from gitmem.model.entity import UNKNOWN_TYPE, Entity, Fact
 from gitmem.model.facts import FACT_TYPE, LIVE, FactState, SearchEntry, fact_id, looks_like_id, name_for
 from gitmem.model.text import count, one_line, quote, quote_all, shorten
+from gitmem.model.tiers import TIERS, Tier
 from gitmem.store.scope import Scope
 from gitmem.store.write.draft import Draft
 from gitmem.store.write.options import Outcome, WriteOptions
@@ -49,7 +50,7 @@ class Listed(NamedTuple):
     stale: dict[str, str]  # the reason for each that is in doubt, by id
 
 
-def as_json(entry: SearchEntry, stale: str = "") -> dict[str, Any]:
+def as_json(entry: SearchEntry, stale: str = "", with_cues: bool = True) -> dict[str, Any]:
     shown = {
         "id": entry.id,
         "fact": entry.text,
@@ -58,12 +59,14 @@ def as_json(entry: SearchEntry, stale: str = "") -> dict[str, Any]:
         "source": entry.source or None,
         "updated_at": times.iso(entry.time),
     }
-    rare = {"replaces": entry.replaces, "until": entry.until, "stale": stale}
+    rare: dict[str, Any] = {"replaces": entry.replaces, "until": entry.until, "stale": stale}
+    rare |= {"when": entry.when, "files": entry.patterns} if with_cues else {}
     return shown | {key: value for key, value in rare.items() if value}
 
 
-def hit_as_json(hit: Hit) -> dict[str, Any]:
-    return as_json(hit.entry, hit.stale) | {"scope": hit.scope, "match": hit.match}
+def hit_as_json(hit: Hit, with_cues: bool = True) -> dict[str, Any]:
+    label = {"label": hit.label} if hit.label else {}
+    return as_json(hit.entry, hit.stale, with_cues) | {"scope": hit.scope, "match": hit.match} | label
 
 
 def save(
@@ -76,21 +79,26 @@ def save(
     replaces: str = "",
     until: str = "",
     files: Sequence[str] = (),
+    when: str = "",
 ) -> Outcome[Saved]:
     """Save a fact. `replaces` is retracted only once this fact is confirmed, so a tentative one removes nothing."""
-    stated = Fact(_checked(text), tier, source, until=checked_until(until))
+    stated = Fact(_checked(text), tier, source, until=checked_until(until), when=when.strip())
     limits.check_fact(stated)
 
     def change(draft: Draft) -> Saved:
-        fact = stated._replace(replaces=find_fact(draft.view, replaces).id if replaces else "")
+        code, fact = Code(draft.actor.places), stated
+        if replaces:  # a replacement comes up where the old fact did, unless it says otherwise
+            old = load_fact(draft, entry := find_fact(draft.view, replaces))[1]
+            fact = fact._replace(replaces=entry.id, when=fact.when or old.when, files=old.files)
+        fact = fact._replace(files=checked_files(draft, code, files) or fact.files)
         if twin := _twin(draft.view, fact, entity):
-            return _save_again(draft, twin, fact, files)
+            return _save_again(draft, twin, fact)
         name = entity or own_name(draft, fact.text)
         if entity and not draft.get(entity) and (twins := draft.view.graph.twins(entity)):
             draft.remarks.append(f"{quote(entity)} is a new entity beside {quote_all(twins)}. Was that one meant?")
         holder = draft.get(name) or draft.new(name, UNKNOWN_TYPE if entity else FACT_TYPE)
         draft.put(holder.with_facts([fact]))
-        cite(draft, Code(draft.actor.places), name, fact.text, files)
+        cite(draft, code, name, fact.text, fact.files)
         about = f" about {shorten(entity, 30)}" if entity else ""
         draft.subject = f"{'Guess' if tier == 'tentative' else 'Remember'}{about}: {shorten(fact.text)}"
         similar = similar_facts(draft.view, fact.text, entity, without=fact.replaces if fact.trusted else "")
@@ -111,14 +119,18 @@ def update(
     text: str | None = None,
     retracted: bool | None = None,
     until: str | None = None,
+    files: Sequence[str] | None = None,
+    when: str | None = None,
 ) -> Outcome[Updated]:
-    """Change a fact's tier, text, retraction or end. A correction changes its id; the old text stays in history."""
-    if (tier, text, retracted, until) == (None, None, None, None):
-        raise BadInput("There is nothing to change.", "Give a tier, a corrected fact, retracted or until.")
+    """Change a fact's tier, text, retraction, end or cues. A correction changes its id."""
+    if all(change is None for change in (tier, text, retracted, until, files, when)):
+        raise BadInput("There is nothing to change.", "Give a tier, a corrected fact, retracted, until, when or files.")
     corrected, end = None if text is None else _checked(text), until and checked_until(until)
 
     def change(draft: Draft) -> Updated:
-        return update_in(draft, find_fact(draft.view, key), tier, corrected, retracted, end)
+        patterns = None if files is None else checked_files(draft, Code(draft.actor.places), files)
+        patterns = None if files and not patterns and any(map(str.strip, files)) else patterns  # none is in the project
+        return update_in(draft, find_fact(draft.view, key), tier, corrected, retracted, end, patterns, when)
 
     return scope.write("update_memory", options, change)
 
@@ -156,7 +168,8 @@ def update_in(
     text: str | None = None,
     retracted: bool | None = None,
     until: str | None = None,
-    files: Sequence[str] = (),
+    files: Sequence[str] | None = None,
+    when: str | None = None,
 ) -> Updated:
     """Change a fact in a draft. To give a fact in doubt the trusted tier that it has is to say that it still holds."""
     entity, old = load_fact(draft, entry)
@@ -165,12 +178,16 @@ def update_in(
         tier=tier or old.tier,
         retracted=old.retracted if retracted is None else retracted,
         until=old.until if until is None else until,
+        when=old.when if when is None else when.strip(),
+        files=old.files if files is None else tuple(files),
     )
-    is_restated = new._replace(until=old.until) != old
+    is_restated = new.statement != old.statement
     doubt = None if old.retracted else Doubts(draft.view, draft.actor.places).of(entry)
-    is_affirmed = bool(doubt and not is_restated and (files or (tier and old.trusted)))
+    is_affirmed = bool(doubt and not is_restated and ((files and doubt.missing) or (tier and old.trusted)))
     if is_restated:
-        is_only_reworded = new._replace(text=old.text) == old and not contradicts(new.text, old.text)
+        is_only_reworded = new._replace(text=old.text).statement == old.statement and not contradicts(
+            new.text, old.text
+        )
         # A new date would put an outdated fact ahead of its rival.
         new = new._replace(time=times.iso(entry.time) if is_only_reworded and doubt and doubt.rival else "")
     elif is_affirmed:
@@ -181,8 +198,10 @@ def update_in(
     draft.put(entity)
     if new.text != old.text:
         draft.change_ids({entry.id: fact_id(entity.name, new.text)})
-    if is_affirmed or new.text != old.text:
-        cite_again(draft, Code(draft.actor.places), entry, new.text, files)
+    if files is not None:
+        cite(draft, Code(draft.actor.places), entry.entity, new.text, files)
+    elif is_affirmed or new.text != old.text:
+        cite_again(draft, Code(draft.actor.places), entry, new.text, new.files)
     draft.subject = f"{'Confirm' if is_affirmed else _verb(old, new)}: {shorten(new.text)}"
     return Updated(fact_id(entity.name, new.text), entity.name, new)
 
@@ -205,7 +224,7 @@ def list_facts(
     def query(view: View) -> Listed:
         name = None if entity is None else require(view, entity).name
         found = view.search.facts(states, tier, cursor, limit + 1 if limit and not stale else None, name)
-        reasons = {key: doubt.reason for key, doubt in Doubts(view, places).of_many(found).items()}
+        reasons = {key: doubt.reason for key, doubt in Doubts(view, places).of_many(found).items() if doubt.is_stale}
         found = [entry for entry in found if entry.id in reasons or not stale]
         return Listed(found[:limit], found[limit - 1].order if limit and len(found) > limit else None, reasons)
 
@@ -284,7 +303,7 @@ def _twin(view: View, fact: Fact, entity: str | None) -> SearchEntry | None:
     return max(filter(counts, view.search.alike(fact.text)), key=preference, default=None)
 
 
-def _save_again(draft: Draft, twin: SearchEntry, stated: Fact, files: Sequence[str]) -> Saved:
+def _save_again(draft: Draft, twin: SearchEntry, stated: Fact) -> Saved:
     entity, old = load_fact(draft, twin)
     replaces = "" if stated.replaces == twin.id else stated.replaces
     if old.retracted and not (replaces and stated.trusted):
@@ -297,12 +316,12 @@ def _save_again(draft: Draft, twin: SearchEntry, stated: Fact, files: Sequence[s
     # A guess must not change a trusted fact, or set off a replacement, by repeating it.
     if stated.trusted or not old.trusted:
         fact = fact._replace(replaces=replaces or fact.replaces, until=stated.until or fact.until)
-        code = Code(draft.actor.places)
-        if is_recited := old.retracted or cites_other_files(draft, code, twin, files):
-            cite(draft, code, twin.entity, twin.text, files)
-        if fact == old and (is_recited or (doubt and doubt.rival and stated.trusted)):
-            fact = redated(old)
-        if doubt and {"date": stated.until, "rival": stated.trusted, "code": is_recited}[doubt.kind]:
+        fact = fact._replace(when=stated.when or fact.when, files=stated.files or fact.files)
+        if is_recited := old.retracted or fact.files != old.files:
+            cite(draft, Code(draft.actor.places), twin.entity, twin.text, fact.files)
+        if fact.statement == old.statement and doubt and doubt.rival and stated.trusted:
+            fact = redated(fact)
+        if doubt and {"date": stated.until, "rival": stated.trusted}.get(doubt.kind, is_recited):
             doubt = None
     if fact._replace(replaces=old.replaces) != old:
         draft.subject = f"{_verb(old, fact)}: {shorten(fact.text)}"
@@ -329,6 +348,8 @@ def _verb(old: Fact, new: Fact) -> str:
         return "Correct"
     if new.retracted != old.retracted:
         return "Retract" if new.retracted else "Bring back"
+    if new.statement == old.statement and new.until == old.until:
+        return "Say when it matters"
     if new.tier == old.tier:
         return "State again" if new.until == old.until else f"Hold until {new.until}" if new.until else "Hold for good"
     return "Confirm" if (old.tier, new.tier) == ("tentative", "confirmed") else f"Mark {new.tier}"

@@ -6,8 +6,8 @@ from typing import Literal, NamedTuple
 
 from gitmem.model import sentences
 from gitmem.model.markdown import fences
-from gitmem.model.notes import CORE_MARK
 from gitmem.model.patterns import compiled
+from gitmem.model.text import CORE_MARK
 
 PASSAGE_CHARACTERS = 600
 LONGEST_SENTENCE = 4000  # or code block, or row

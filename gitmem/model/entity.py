@@ -2,12 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from gitmem.model.diff import common_ends
-
-Tier = Literal["tentative", "confirmed", "working"]
-TIERS: tuple[Tier, ...] = ("tentative", "confirmed", "working")  # in order of rising trust
+from gitmem.model.tiers import Tier
 
 DEFAULT_TYPE = "note"
 UNKNOWN_TYPE = "unknown"  # for an entity that was brought in with none
@@ -23,6 +21,8 @@ class Fact(NamedTuple):
     time: str = ""  # set where history cannot tell it, as after an import or a move
     replaces: str = ""  # the id of a fact to retract as soon as this one is confirmed
     until: str = ""  # the last day, or the moment, at which it holds
+    when: str = ""  # phrases that name the tasks, commands and errors for which it should come up
+    files: tuple[str, ...] = ()  # the paths, folders and globs that bring it up
     unknown_marks: tuple[str, ...] = ()  # those of a later release, as they were written
 
     @property
@@ -32,7 +32,12 @@ class Fact(NamedTuple):
     @property
     def writings(self) -> tuple[str, ...]:
         """Return the parts in which someone may have written anything at all."""
-        return self.text, self.source, self.until, *self.unknown_marks
+        return self.text, self.source, self.until, self.when, *self.files, *self.unknown_marks
+
+    @property
+    def statement(self) -> "Fact":
+        """Return the fact without its end and its cues, which can change without its being stated again."""
+        return self._replace(until="", when="", files=())
 
     def confirmed(self) -> "Fact":
         """Return the fact as stated afresh to be true. A fact that is trusted already stays as it is."""

@@ -1,16 +1,22 @@
 """Facts as the fact tools see them: their ids, their states, and the entries that recall searches."""
 
+from __future__ import annotations
+
 import hashlib
 import re
 from collections.abc import Callable
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from gitmem.model.entity import Entity, Tier
 from gitmem.model.paths import safe_name
+from gitmem.model.tiers import Tier
+
+if TYPE_CHECKING:
+    from gitmem.model.entity import Entity
 
 # A fact saved without an entity gets one of its own, of this type.
 FACT_TYPE = "fact"
 ID_LENGTH = 12
+SHORT_ID = 8  # digits, as the hooks give it
 _NAME_CHARACTERS = 60
 
 EntryKind = Literal["fact", "passage", "relation", "name"]
@@ -64,16 +70,23 @@ class SearchEntry(NamedTuple):
     name_terms: str  # empty where the entity's name was made from the fact
     target: str  # of a relation
     until: str
+    when: str
+    files: str  # its own, or else its note's, one a line
+    priority: int  # in a briefing
 
     @property
     def standing(self) -> FactState:
         return "retracted" if self.retracted else self.tier
 
     @property
+    def patterns(self) -> list[str]:
+        return self.files.split("\n") if self.files else []
+
+    @property
     def about(self) -> str:
         """Return the entity, or nothing for a fact that stands on its own."""
         return self.entity if self.name_terms else ""
 
-    def is_later_than(self, other: "SearchEntry") -> bool:
+    def is_later_than(self, other: SearchEntry) -> bool:
         """Compare when two entries were saved. Of those that one commit saved with one time, none is later."""
         return self.order.split("-")[:2] > other.order.split("-")[:2]

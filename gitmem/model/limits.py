@@ -1,8 +1,14 @@
 """Every bound on what memory accepts."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from gitmem.errors import BadInput
-from gitmem.model.entity import Entity, Fact
 from gitmem.model.text import is_unicode, quote
+
+if TYPE_CHECKING:
+    from gitmem.model.entity import Entity, Fact
 
 NAME_CHARACTERS = 512  # also for an entity's type and a relation's type
 OBSERVATION_BYTES = 64 * 1024
@@ -71,12 +77,16 @@ def check_download(size: int) -> None:
 def check_fact(fact: Fact) -> None:
     _check_bytes(fact.text, OBSERVATION_BYTES, "observation")
     _check_bytes(fact.source, OBSERVATION_BYTES, "source")
+    if fact.when or fact.files:
+        _check_bytes(fact.when + "".join(fact.files), OBSERVATION_BYTES, "when and files")
     if fact.until or fact.unknown_marks:
         _check_bytes("".join((fact.until, *fact.unknown_marks)), OBSERVATION_BYTES, "mark")
 
 
 def check_entity(entity: Entity, before: Entity | None = None) -> None:
     """Check only what is new since `before`, so that an oversized entity can still be trimmed."""
+    from gitmem.model.entity import Entity  # which a hook has no time to load
+
     before = before or Entity("")
     if entity.name != before.name:
         check_name(entity.name)

@@ -3,16 +3,13 @@
 It is tracked, so it reaches every replica. Reverts and restores leave the imports alone.
 """
 
-from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from gitmem.errors import StoreError
-from gitmem.model.entity import Entity
 
 PATH = ".gitmem"
-NEWEST_FORMAT = 2
+FORMAT = 3  # the one that gitmem writes; it reads all earlier ones
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,7 +17,7 @@ class Manifest:
     imported: frozenset[str] = frozenset()  # a hash of each file's memory
     others: tuple[str, ...] = ()  # lines that a later release may add within this format
     deleted: str = ""  # the scope's own name, so that a fork's mark means nothing in a scope that merges it
-    format: int = 1  # it rises with the first mark that needs it, and never falls
+    format: int = FORMAT
 
     def projects(self, scope: str) -> set[str]:
         """Return a digest of each project that has this scope. A line names its scope, so a fork's says nothing."""
@@ -46,9 +43,9 @@ def parse(data: bytes) -> Manifest:
     for line in data.decode("utf-8-sig", errors="replace").splitlines():
         key, _, value = line.partition(":")
         if key == "format":
-            if value.strip() not in map(str, range(1, NEWEST_FORMAT + 1)):
+            if value.strip() not in map(str, range(1, FORMAT + 1)):
                 raise StoreError(
-                    f"This scope is in format {value.strip()[:20]!r}; this gitmem reads up to format {NEWEST_FORMAT}.",
+                    f"This scope is in format {value.strip()[:20]!r}; this gitmem reads up to format {FORMAT}.",
                     "Please upgrade gitmem. Nothing was changed.",
                 )
             version = int(value)
@@ -59,13 +56,3 @@ def parse(data: bytes) -> Manifest:
         elif line.strip():
             others.append(line)
     return Manifest(frozenset(imported), tuple(others), deleted, version)
-
-
-def format_needed(before: Iterable[Entity], after: Iterable[Entity]) -> int:
-    """Return 2 if the change brings a mark that format 1 lacks, which an older reader would take for text."""
-
-    def new_marks(entities: Iterable[Entity]) -> Counter[object]:
-        facts = (fact for entity in entities for fact in entity.facts)
-        return Counter((fact.until, fact.unknown_marks) for fact in facts if fact.until or fact.unknown_marks)
-
-    return 2 if (marks := new_marks(after)) and marks - new_marks(before) else 1

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 
 from gitmem.model.entity import Entity
 from gitmem.model.markdown import body, links
+from gitmem.model.text import CORE_MARK
 
-CORE_MARK = "<!-- core memory -->"
 DAMPING = 0.85
 
 _DETAILS_START = "<!-- observations and relations: not part of the note -->"

@@ -1,13 +1,18 @@
 """Where files go. Every path chosen here is valid, and distinct, on Linux, macOS and Windows at once."""
 
+from __future__ import annotations
+
 import hashlib
 import re
 from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 from gitmem.errors import BadInput
-from gitmem.model.entity import Entity
 from gitmem.model.text import CONTROLS, fold, is_unicode, nfc, quote
+
+if TYPE_CHECKING:
+    from gitmem.model.entity import Entity
 
 FOLDER_ENTRIES = 200  # a commit rewrites each folder above its file, so folders stay small
 BUCKETS = 64

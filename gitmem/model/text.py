@@ -11,6 +11,7 @@ from gitmem.model import credentials
 
 Json = dict[str, Any]
 
+CORE_MARK = "<!-- core memory -->"
 PURGED_MARK = "(purged)"  # stands where a purge has removed a text
 
 # Characters that move a cursor, end a line or reverse the reading order.

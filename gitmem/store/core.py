@@ -1,13 +1,15 @@
 """What all the scopes of a store share."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from gitmem.cache.database import OpenCaches
-from gitmem.cache.snapshot import manifest_in
 from gitmem.disk.files import StrPath
 from gitmem.disk.syncing import sync_folder
 from gitmem.errors import Refused, explained
@@ -16,24 +18,29 @@ from gitmem.git.commits import Identity
 from gitmem.git.refs import SCOPES, branch
 from gitmem.git.remote.config import carriers
 from gitmem.git.repository import UNFINISHED_PREFIX, Repository
-from gitmem.model import credentials, guard
+from gitmem.model import credentials
 from gitmem.model.text import Json, quote_all
 from gitmem.progress import Progress, silent
-from gitmem.store.actor import FULL_GRANT, Actor, Grant
 from gitmem.store.claims import checkout_for
+from gitmem.store.grant import FULL_GRANT, Grant
 from gitmem.store.lock import StoreLock
 from gitmem.store.maintenance import Maintenance
 from gitmem.store.settings import Settings
 from gitmem.store.state import StateFile
 
+if TYPE_CHECKING:
+    from gitmem.store.actor import Actor
+
 # What an operating system leaves in a folder that its owner considers empty.
+_HURRIED_SECONDS = 0.2
 _LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", "lost+found"}
 
 
 class StoreCore:
     """Holds a store's repository, locks, settings and background work. `Store` adds the scopes themselves."""
 
-    def __init__(self, root: StrPath, progress: Progress = silent) -> None:
+    def __init__(self, root: StrPath, progress: Progress = silent, is_hurried: bool = False) -> None:
+        self.is_hurried = is_hurried  # it then reads what is ready, and hardly waits for a lock
         self.root = Path(os.path.realpath(os.path.expanduser(root)))
         self.progress = progress
         self.repo = Repository(self.root / ".git")
@@ -85,9 +92,16 @@ class StoreCore:
 
     def live_scopes(self, grant: Grant = FULL_GRANT) -> list[str]:
         """List the scopes that a list or an error may name: those that the grant allows, unless they are deleted."""
+        from gitmem.cache.snapshot import manifest_in
+
         with self.in_use():
             trees = {name: self.repo.tree_of(tip) for name, tip in self.tips().items() if grant.allows(name)}
             return [name for name, tree in trees.items() if manifest_in(self.repo, tree).deleted != name]
+
+    def files_that_show_change(self, scope: str) -> list[Path]:
+        """List files of which one changes whenever the scope does, or those that are read beside it."""
+        branches = (branch(name) for name in (scope, *self.settings.scopes("scope.also")))
+        return [*(self.repo.git_dir / ref for ref in ("packed-refs", *branches)), StateFile(self.repo, "settings").path]
 
     def create(self) -> None:
         """Create the store's folder and repository, unless they exist."""
@@ -100,6 +114,8 @@ class StoreCore:
 
     def check_for_credentials(self, text: str, what: str) -> None:
         if any(credentials.find(text)) and self.is_guarded:
+            from gitmem.model import guard
+
             guard.check_text(text, what)
 
     @property
@@ -136,7 +152,7 @@ class StoreCore:
         return author(claim.git_dir) if claim.git_dir else author(Path(claim.place, ".git"), urls, own=[])
 
     def _lock_timeout(self) -> float:
-        return float(self.settings.get("lock.timeout"))
+        return _HURRIED_SECONDS if self.is_hurried else float(self.settings.get("lock.timeout"))
 
     def _finish_interrupted_work(self) -> None:
         if not self._swept:

@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from gitmem.cache.sessions import session_files
+from gitmem.cache import sessions
 from gitmem.disk.batch import Batch
 from gitmem.disk.files import remove_all, remove_file
 from gitmem.disk.syncing import sync_folder
@@ -97,7 +97,8 @@ class PurgeJournal:
             rest = compaction.reachable(repo, repo.refs.all().values(), packed)
             left += compaction.keep_only(repo, [pack, compaction.write(repo, rest, marked_until=batch)])
         states = (StateFile(repo, state).path for state in ("sync", "notices", "readings"))  # they may quote a path
-        left += remove_all([*states, *session_files(repo), repo.scratch, repo.damaged_folder])
+        given = repo.own_folder.glob(f"{sessions.FILE}*")  # a fact's id is a hash of its text
+        left += remove_all([*states, *given, repo.scratch, repo.damaged_folder])
         repo.clear_workshops()
         remove_file(self._journal.path)
         sync_folder(self._journal.path.parent, durable=True)

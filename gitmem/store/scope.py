@@ -1,25 +1,31 @@
 """One scope of a store: reading it, writing to it, and keeping its folder in step."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
-from functools import wraps
+from functools import cached_property, wraps
 from pathlib import Path
-from typing import Concatenate, ParamSpec, Protocol, TypeVar
+from typing import TYPE_CHECKING, Concatenate, ParamSpec, Protocol, TypeVar
 
-from gitmem.cache.snapshot import manifest_in
+from gitmem.cache.database import Cache
 from gitmem.cache.view import View
 from gitmem.errors import GitmemError, NotFound, Refused
+from gitmem.git.refs import branch
 from gitmem.model import limits
 from gitmem.model.paths import check_ref_name
 from gitmem.model.text import quote, quote_all
-from gitmem.store.actor import FULL_GRANT, Grant
 from gitmem.store.core import StoreCore
-from gitmem.store.hand_edits.reconcile import Adopted, Reconciler
-from gitmem.store.hand_edits.scan import EVERYTHING, Findings, Scan
-from gitmem.store.write.commit import Committer
-from gitmem.store.write.draft import Draft
-from gitmem.store.write.options import Outcome, WriteOptions
-from gitmem.store.write_path import WritePath
+from gitmem.store.grant import FULL_GRANT, Grant
+
+if TYPE_CHECKING:
+    from gitmem.store.folder.files import Folder
+    from gitmem.store.hand_edits.reconcile import Adopted, Reconciler
+    from gitmem.store.hand_edits.scan import Scan
+    from gitmem.store.write.commit import Committer
+    from gitmem.store.write.draft import Draft
+    from gitmem.store.write.options import Outcome, WriteOptions
+    from gitmem.store.write_path import WritePath
 
 T = TypeVar("T")
 P = ParamSpec("P")
@@ -37,19 +43,42 @@ class Scope:
     def __init__(self, store: StoreCore, name: str) -> None:
         self.store = store
         self.name = name
-        self._committer = Committer(store, name)
-        self._reconciler = Reconciler(self._committer)
-        self._write_path = WritePath(self._committer, self._reconciler)
-        self.cache = self._committer.cache
-        self.folder = self._committer.folder
-        self.path = self.folder.path
+        self.cache = Cache(store.repo, name, store.progress, store.open_caches, store.is_hurried)
         self._has_own_branch = False
+
+    # What only writes need is loaded when it is first used, since a hook has no time for it.
+
+    @cached_property
+    def _committer(self) -> Committer:
+        from gitmem.store.write.commit import Committer
+
+        return Committer(self.store, self.name, self.cache)
+
+    @cached_property
+    def _reconciler(self) -> Reconciler:
+        from gitmem.store.hand_edits.reconcile import Reconciler
+
+        return Reconciler(self._committer)
+
+    @cached_property
+    def _write_path(self) -> WritePath:
+        from gitmem.store.write_path import WritePath
+
+        return WritePath(self._committer, self._reconciler)
+
+    @property
+    def folder(self) -> Folder:
+        return self._committer.folder
+
+    @property
+    def path(self) -> Path:
+        return self.folder.path
 
     @property
     def tip(self) -> str | None:
         with self.store.in_use():
             self._check_name()
-            return self._committer.tip
+            return self.store.repo.refs.get(branch(self.name))
 
     @property
     def is_deleted(self) -> bool:
@@ -64,6 +93,8 @@ class Scope:
 
     def made_for(self) -> set[str]:
         """Return the digest of each project whose scope it is, on any machine. No cache is needed for that."""
+        from gitmem.cache.snapshot import manifest_in
+
         with suppress(GitmemError), self.store.in_use():  # one that cannot be read says nothing
             return manifest_in(self.store.repo, self.store.repo.tree_of(self.tip)).projects(self.name)
         return set()
@@ -126,8 +157,11 @@ class Scope:
         limits.check_reason(options.reason)
         self.store.check_for_credentials(options.reason, "reason")
 
-    def commit_edits(self, places: Collection[str] = EVERYTHING, seconds: float | None = None) -> Adopted:
+    def commit_edits(self, places: Collection[str] = ("",), seconds: float | None = None) -> Adopted:
         """Commit the hand edits in these places. Only if there is work is the lock taken, within `seconds`."""
+        from gitmem.store.hand_edits.reconcile import Adopted
+        from gitmem.store.hand_edits.scan import Findings
+
         with self.store.in_use():
             if (tip := self.tip) is None or self.is_deleted or self.cache.in_transaction:
                 return Adopted(None, Findings())
@@ -140,6 +174,14 @@ class Scope:
                     return self._reconciler.commit_edits(places)
                 finally:
                     self._committer.settle_soon()
+
+    def has_few_edits(self, most: int) -> bool:
+        """Say whether `commit_edits` would have at most this many files to commit, and no stock git to wait for."""
+        with self.store.in_use():
+            if not ((tip := self.tip) and self.folder.is_in_step(tip)) or self.folder.worktree.foreign_lock():
+                return False
+            edits = self.scan().under(("",)).edits
+            return len(edits) <= most and not self._reconciler.staged(edits)
 
     def scan(self) -> Scan:
         return self._reconciler.scan()
@@ -197,12 +239,13 @@ class Scope:
 
     def _check_name(self) -> None:
         """Refuse if this name opens the branch of a twin that was created since, as it does where case is ignored."""
-        if not self._has_own_branch and self._committer.tip:
+        if not self._has_own_branch and self.store.repo.refs.get(branch(self.name)):
             check_ref_name(self.name, self.store.scopes())
             self._has_own_branch = True
 
 
-Write = Callable[Concatenate[Scope, WriteOptions, P], Outcome[T]]
+if TYPE_CHECKING:
+    Write = Callable[Concatenate[Scope, WriteOptions, P], Outcome[T]]
 
 
 def reads(query: Callable[Concatenate[View, P], T]) -> Callable[Concatenate[Readable, P], T]:

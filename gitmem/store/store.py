@@ -1,6 +1,5 @@
 """A store: one bare repository, and a folder for each scope."""
 
-import sys
 from contextlib import AbstractContextManager
 from pathlib import Path
 
@@ -15,17 +14,6 @@ from gitmem.store.scope import Scope
 from gitmem.store.settings import DEFAULT_SCOPE
 
 
-def default_folder() -> Path:
-    """Return the user's data folder for gitmem, or on Windows ~/.gitmem unless the former holds a store.
-
-    What the servers of a packaged app such as Claude Desktop create under AppData is hidden from all other programs.
-    """
-    import platformdirs
-
-    folder = platformdirs.user_data_path("gitmem", appauthor=False)
-    return Path.home() / ".gitmem" if sys.platform == "win32" and not is_store(folder) else folder
-
-
 def is_store(folder: Path) -> bool:
     return Repository(folder / ".git").is_store()
 
@@ -33,8 +21,8 @@ def is_store(folder: Path) -> bool:
 class Store(StoreCore, AbstractContextManager["Store"]):
     """Opens the scopes of a store, which threads and processes may share. Nothing is created until the first write."""
 
-    def __init__(self, root: StrPath, progress: Progress = silent) -> None:
-        super().__init__(root, progress)
+    def __init__(self, root: StrPath, progress: Progress = silent, is_hurried: bool = False) -> None:
+        super().__init__(root, progress, is_hurried)
         self.purge_journal = PurgeJournal(self, self.scope)
         self._scopes: dict[str, Scope] = {}
 
@@ -56,7 +44,8 @@ class Store(StoreCore, AbstractContextManager["Store"]):
             if scope is None:
                 check_ref_name(name, self.scopes())
                 scope = self._scopes[name] = Scope(self, name)
-                scope.recover(self.purge_journal.is_unfinished)
+                if self.purge_journal.is_unfinished or not self.is_hurried:
+                    scope.recover(self.purge_journal.is_unfinished)
             return scope
 
     def _finish_interrupted_work(self) -> None:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from gitmem.disk.files import read_file
 from gitmem.errors import BadInput, NotFound, Refused, StoreError
 from gitmem.model.text import quote, quote_all
-from gitmem.store.actor import Grant
+from gitmem.store.grant import Grant
 from gitmem.store.state import StateFile
 from gitmem.store.store import Store
 

@@ -12,6 +12,7 @@ The cache, and git's index if it is large, follow once writes pause.
 from collections.abc import Callable
 from typing import TypeVar
 
+from gitmem.cache.indexer import Indexer
 from gitmem.disk.batch import Batch
 from gitmem.errors import GitmemError, StoreError
 from gitmem.git.reflog import FETCHED
@@ -50,7 +51,7 @@ class WritePath:
 
     def write(self, op: str, options: WriteOptions, change: Callable[[Draft], T]) -> Outcome[T]:
         """Commit the change, starting again whenever something else has changed the branch or the folder."""
-        created = False
+        created, warnings = False, list[str]()
         for attempt in range(ATTEMPTS):
             tip, version = self._reconciler.catch_up()
             draft, plan, outcome = self.preview(options, change)
@@ -58,6 +59,10 @@ class WritePath:
                 continue
             if plan.is_empty and (tip is None or draft.view.is_deleted):
                 return outcome
+            # To pull is only to read, which must not shut out a teammate who has yet to upgrade.
+            if tip and not plan.is_empty and op != "pull" and self._reconciler.is_in_old_format(tip):
+                warnings += self._reconciler.migrate(tip, version)
+                continue
             if tip is None:  # the plan still holds, as a new scope has no entities
                 tip, created = self._create_scope(options.actor), True
                 version = self._folder.worktree.version()
@@ -75,7 +80,7 @@ class WritePath:
                 self._reconciler.commit_findings(findings, tip, version)
                 continue
             outcome.created_scope = created
-            outcome.warnings += self._about_readers(options.actor) if created else []
+            outcome.warnings += self._about_readers(options.actor) if created else warnings
             if plan.is_empty:
                 return outcome
             text = describe(op, options.actor, options.reason, draft, plan)
@@ -90,7 +95,7 @@ class WritePath:
             text = describe(op, options.actor, options.reason, draft, plan)
             commit, objects = build(self._store, self._name, draft.view.tip, plan, text, options.actor)
             self._store.repo.objects.hold(objects)
-            self._committer.cache.read(lambda view: view.follow(commit, self._store.progress))
+            self._committer.cache.read(lambda view: Indexer(view).follow(commit, self._store.progress))
         return outcome
 
     def create_branch(self, commit: str, instead_of: str | None = None) -> None:
@@ -142,7 +147,6 @@ class WritePath:
                 outcome.commit = self._committer.tip
                 outcome.warnings.append(failure.cause)
             if outcome.commit:
-                outcome.warnings += self._committer.format_warnings(plan)
                 outcome.warnings += self._update_folder(outcome.commit, plan, batch if together else None)
         return outcome.commit is not None
 

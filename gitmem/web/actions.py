@@ -12,8 +12,9 @@ from gitmem.memory.history.revert import revert_run
 from gitmem.memory.notes.edit import delete_note, rename_entity
 from gitmem.memory.upkeep import moving
 from gitmem.memory.upkeep.editing import save_note
-from gitmem.model.entity import Edge, Tier
+from gitmem.model.entity import Edge
 from gitmem.model.text import Json, quote, quote_all
+from gitmem.model.tiers import Tier
 from gitmem.store.scope import Scope
 from gitmem.store.write.options import Outcome
 from gitmem.web.inbox import Inbox

@@ -15,9 +15,9 @@ from gitmem.memory.upkeep import sides, tidy
 from gitmem.memory.upkeep.fixes import Fix
 from gitmem.memory.upkeep.forks import Fork, waiting_forks
 from gitmem.memory.upkeep.tidy import Finding
-from gitmem.model.entity import Tier
 from gitmem.model.facts import SearchEntry
 from gitmem.model.text import Json, shorten
+from gitmem.model.tiers import Tier
 from gitmem.web.request import PageRequest
 from gitmem.web.serialize import of_doubt, of_entry, of_outcome
 

@@ -36,7 +36,7 @@ def test_a_mistake_in_a_statement_is_raised_and_the_cache_is_kept(scope, cache_f
     (mark := cache_file.with_name(f"{cache_file.name}-mark")).touch()
 
     with pytest.raises(sqlite3.DatabaseError):
-        scope.read(lambda view: view._db.execute(statement).fetchall())
+        scope.read(lambda view: view.db.execute(statement).fetchall())
 
     assert mark.exists()
     assert observations(scope) == {"Alice": ["Likes tea"], "Bob": []}

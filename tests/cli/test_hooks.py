@@ -10,7 +10,7 @@ from stock_git import UNDER_WINE
 from support import GITMEM, OPTIONS, branches, create, eventually, git, run, symlink
 
 from gitmem.memory import facts
-from gitmem.memory.briefing.hooks import MOST_BYTES, Hooks
+from gitmem.memory.delivery.hooks import MOST_BYTES, Hooks
 from gitmem.memory.notes.edit import set_note
 
 NO_HOOKS_UNDER_WINE = "Linux's git cannot start gitmem under wine from a hook"
@@ -40,7 +40,7 @@ def hook(*arguments, given=b"", python=()):
 def test_each_hook_with_its_clients_input(store, tmp_path, client):
     shop = store.scope("shop")
     set_note(shop, OPTIONS, "Rules", "<!-- core memory -->\nWe write tests first.")
-    facts.save(shop, OPTIONS, "We deploy on Tuesdays", "working")
+    facts.save(shop, OPTIONS, "We deploy on Tuesdays", "working", files=["*.sh"])
     facts.save(shop, OPTIONS, "We may deploy on Sundays", "tentative")
     create(store.scope("blog"), "Private", "We deploy in secret")
     (tmp_path / "project").mkdir()
@@ -53,6 +53,7 @@ def test_each_hook_with_its_clients_input(store, tmp_path, client):
     for event, (group,) in json.loads((HOOKS / f"{client}.json").read_text())["hooks"].items():
         words, tip = group.get("hooks", [group])[0]["command"].split()[1:], shop.tip
         given = INPUTS[client] | place | {"hook_event_name": event, "prompt": "When do we deploy?"}
+        given |= {"tool_name": "Read", "tool_input": {"file_path": "deploy.sh"}}
         given |= {key: event for key in ("session_id", "conversation_id") if key in given}  # so nothing is a repeat
         output, loaded = hook(*words, given=given, python=["-X", "importtime"])
         assert " mcp\n" not in loaded

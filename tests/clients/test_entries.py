@@ -12,7 +12,7 @@ from support import entity, lines, observations, run, symlink
 
 import gitmem
 from gitmem.clients.documents import JsonDocument
-from gitmem.clients.known import CLIENTS, hook_definitions, places
+from gitmem.clients.known import CLIENTS, hook_file, places
 
 INSTALLS = [(name, flags) for name in CLIENTS for flags in ([], ["--project"]) if name != "claude-desktop" or not flags]
 
@@ -86,7 +86,7 @@ def test_an_install_brings_that_of_the_first_release_up_to_date(client, project)
     where = places(client, project)
     run("install", client, "--project")
     fresh = {path: read(path) for path in (where.servers, where.hooks)}
-    hooks = hook_definitions(client)
+    hooks = json.loads(hook_file(f"{client}.json"))
     hooks["hooks"] = {key: one for key, one in hooks["hooks"].items() if key not in ("SubagentStart", "PreCompress")}
     server = {where.key: {"gitmem": {"command": "gitmem", "args": ["mcp"]}}}
     write(where.hooks, hooks)

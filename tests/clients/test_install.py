@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 import sys
 import tomllib
@@ -52,10 +53,11 @@ def test_an_install_keeps_the_rest_of_a_file_and_an_uninstall_gives_it_back(clie
     assert Path(words[0]).is_absolute()
     for_no_project = ["--scope", "main"] * (client == "claude-desktop")
     assert words[words.index("mcp") :] == ["mcp", "--dir", str(tmp_path / "store"), *for_no_project]
-    assert not where.hooks or "hook start --dir" in where.hooks.read_text()
+    assert not where.hooks or re.search('hook.* "?--dir', where.hooks.read_text())
 
     run("uninstall", client)
     assert where.servers.read_bytes().strip() == original.strip()
+    assert not (where.hooks and where.hooks != where.servers and where.hooks.exists())
     assert not any(b"gitmem" in content for content in everything(home).values())
 
 

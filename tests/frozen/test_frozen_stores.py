@@ -5,7 +5,9 @@ import tarfile
 from pathlib import Path
 
 import pytest
-from support import assert_git_agrees, repository, run, run_json
+from support import assert_git_agrees, git, hook_text, repository, run, run_json, write_files
+
+import gitmem
 
 HERE = Path(__file__).parent
 
@@ -59,3 +61,46 @@ def test_format_2_keeps_its_citations_and_unknown_marks(expected, tmp_path, monk
     assert "colour: #00f; pinned; source: a later release" in run("show", "By hand").stdout
     assert "src/cart.py no longer exists" in run("list", "--stale").stdout
     assert "The timeout" not in run("list", "--stale").stdout
+
+
+@pytest.mark.parametrize("write", ["a command", "a hand edit", "a transaction"])
+def test_it_migrates_whole_in_one_commit_at_its_first_write(expected, tmp_path, write):
+    folder, before = tmp_path / "store/main", run_json("export", "--full", "--format", "json")
+    old = git(folder, "rev-parse", "HEAD").strip()
+    if write == "a command":
+        run("remember", "New", "--entity", "Newcomer")
+    elif write == "a hand edit":
+        (folder / "Newcomer.md").write_text("New")
+        run("status")
+    else:
+        with gitmem.Store(tmp_path / "store") as store, (scope := store.scope()).transaction():
+            scope.remember("New", entity="Newcomer")
+
+    assert git(folder, "log", "--format=%s", f"{old}..HEAD~1").strip() == "Migrate to format 3"
+    assert (folder / ".gitmem").read_text().startswith("format: 3\n")
+    assert "format: 3" not in git(tmp_path / "store/work", "show", "HEAD:.gitmem")
+    run("undo")
+    assert run_json("export", "--full", "--format", "json") == before
+    assert_git_agrees(folder)
+
+
+def test_a_pull_migrates_nothing_and_a_write_says_that_it_does(expected, tmp_path, hub, replica):
+    run("remote", "add", "hub", hub, "--all")
+    run("push", "hub")
+    (mate := replica("mate")).run("clone", hub, "--all")
+    mate.run("sync")
+    assert "format: 3" not in git(hub, "show", "gitmem/main:.gitmem")
+
+    assert "in format 3 from now on" in mate.run("remember", "Theirs").stderr
+    run("remember", "Ours")
+    mate.run("sync")
+    run("sync", "hub")
+    assert all(text in run("list").stdout for text in ("Ours", "Theirs"))
+
+
+@pytest.mark.parametrize("expected", ["format-2"], indirect=True)
+def test_a_file_that_format_2_cited_brings_its_fact_up(expected, tmp_path):
+    shop = write_files(
+        repository(tmp_path / "shop", "https://example.com/shop.git"), {"src/cart.py": "def apply_discount(): ..."}
+    )
+    assert "- " in hook_text("tool", shop, "--scope", "main", tool_name="Read", tool_input={"file_path": "src/cart.py"})

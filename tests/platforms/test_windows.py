@@ -9,7 +9,8 @@ import time
 import pytest
 from support import GITMEM, MOUNT, create, delete, entity, eventually, git, observations, observe, run
 
-from gitmem.store.store import Store, default_folder
+from gitmem.store.location import default_folder
+from gitmem.store.store import Store
 
 only_windows = pytest.mark.skipif(sys.platform != "win32", reason="`make test-windows` runs it")
 SECRET = "pa$$wörd-密"
@@ -203,9 +204,9 @@ def test_the_server_keeps_libraries_away_from_its_input(serve, tmp_path):
 @only_windows
 def test_a_new_store_is_outside_app_data_and_an_old_one_stays(tmp_path, monkeypatch):
     monkeypatch.setenv("WIN_PD_OVERRIDE_LOCAL_APPDATA", str(local := tmp_path / "home/AppData/Local"))
-    assert default_folder() == tmp_path / "home/.gitmem"
+    assert default_folder() == str(tmp_path / "home/.gitmem")
     run("--dir", local / "gitmem", "remember", "From an earlier version")
-    assert default_folder() == local / "gitmem"
+    assert default_folder() == str(local / "gitmem")
 
 
 @only_windows

@@ -34,7 +34,13 @@ class ClaudeCode:
         }
 
     def headless(self, prompt):
-        return ["-p", prompt, "--allowedTools", "mcp__gitmem"]
+        return ["-p", prompt, "--allowedTools", "mcp__gitmem,Bash"]
+
+    def reading(self, file):
+        return Call("Read", {"file_path": str(file)})
+
+    def running(self, command):
+        return Call("Bash", {"command": command})
 
     def is_turn(self, request):
         return bool(request.get("tools"))
@@ -69,6 +75,7 @@ class Codex:
     def prepare(self, home, url, folders):
         settings = [
             'model_provider = "standin"',
+            'sandbox_mode = "danger-full-access"',  # its own sandbox cannot start within the tests' namespaces
             "check_for_update_on_startup = false",
             "analytics.enabled = false",
             "feedback.enabled = false",
@@ -85,6 +92,12 @@ class Codex:
 
     def headless(self, prompt):
         return ["exec", "--dangerously-bypass-hook-trust", prompt]
+
+    def reading(self, file):
+        return self.running(f"cat {file}")
+
+    def running(self, command):
+        return Call("exec", {"code": f"text(await tools.exec_command({json.dumps({'cmd': command})}))"})
 
     def is_turn(self, request):
         return "format" not in request.get("text", {})
@@ -134,6 +147,12 @@ class Gemini:
     def headless(self, prompt):
         return ["-p", prompt, "--approval-mode", "yolo"]
 
+    def reading(self, file):
+        return Call("read_file", {"file_path": str(file)})
+
+    def running(self, command):
+        return Call("run_shell_command", {"command": command})
+
     def is_turn(self, request):
         return bool(request.get("tools"))
 
@@ -161,11 +180,23 @@ class Opencode:
         provider = {"npm": "@ai-sdk/openai-compatible", "options": options, "models": {"m": {}}}
         settings = {"autoupdate": False, "share": "disabled", "model": "standin/m", "provider": {"standin": provider}}
         write(home / ".config/opencode/opencode.json", settings)
+        for folder in (home / ".config/opencode", folders[0] / ".opencode"):
+            # With a plug-in it installs this package, unless that seems to be there.
+            (folder / "node_modules").mkdir(parents=True)
+            package = {"dependencies": {"@opencode-ai/plugin": "*"}}
+            write(folder / "package.json", package)
+            write(folder / "package-lock.json", {"packages": {"": package}})
         unwanted = ("AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD")
         return {f"OPENCODE_DISABLE_{name}": "1" for name in unwanted}
 
     def headless(self, prompt):
         return ["run", prompt]
+
+    def reading(self, file):
+        return Call("read", {"filePath": str(file)})
+
+    def running(self, command):
+        return Call("bash", {"command": command, "description": "Run it"})
 
     def is_turn(self, request):
         return bool(request.get("tools"))
@@ -183,4 +214,24 @@ class Opencode:
         return [{"choices": [{"index": 0, "delta": delta}]}, {"choices": [ending]}, "[DONE]"]
 
 
-CLIENTS = {client.name: client for client in (ClaudeCode(), Codex(), Gemini(), Opencode())}
+class Copilot(Opencode):
+    """It speaks the same API to a model of the user's own."""
+
+    name = "copilot"
+    signature = "github-copilot-developer"
+    program = PACKAGES / f"@github/copilot-{_LINUX}/copilot"
+    save = "gitmem-save_memory"
+
+    def prepare(self, home, url, folders):
+        write(home / ".copilot/config.json", {"trustedFolders": list(map(str, folders))})
+        provider = {"COPILOT_PROVIDER_BASE_URL": f"{url}/v1", "COPILOT_PROVIDER_API_KEY": KEY, "COPILOT_MODEL": "m"}
+        return provider | {"COPILOT_OFFLINE": "true", "COPILOT_AUTO_UPDATE": "false"}
+
+    def headless(self, prompt):
+        return ["-p", prompt, "--allow-all-tools"]
+
+    def reading(self, file):
+        return Call("view", {"path": str(file)})
+
+
+CLIENTS = {client.name: client for client in (ClaudeCode(), Codex(), Gemini(), Opencode(), Copilot())}

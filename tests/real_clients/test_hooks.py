@@ -1,6 +1,8 @@
 """What the hooks bring to the model, and what they must not."""
 
 import json
+import os
+import shutil
 from contextlib import closing
 
 import pytest
@@ -19,12 +21,13 @@ def using(*clients):
     return pytest.mark.parametrize("user", clients, indirect=True)
 
 
-with_hooks = using("claude-code", "codex", "gemini")
+with_hooks = using(*CLIENTS)
 
 
 def fill(user):
     """Give each repository a port. Ours is older than many other facts, so the briefing has no room for it."""
-    user.run("gitmem", "remember", OURS, "--entity", "Staging")
+    write(user.folder / "older.jsonl", {"fact": OURS, "entity": "Staging"})
+    user.run("gitmem", "import", user.folder / "older.jsonl")
     user.run("gitmem", "remember", THEIRS, "--entity", "Staging", within=user.other)
     user.run("gitmem", "remember", PREFERENCE, "--scope", "main")
     rows = [
@@ -70,6 +73,46 @@ def test_two_installs_give_each_text_once(user):
     (request,) = user.ask(QUESTION)
 
     assert [text_of(request).count(text) for text in (BRIEFING, BEARING, OURS)] == [1, 1, 1]
+
+
+RULE, LESSON = "Amounts are whole cents", "Another terminal has the server running"
+
+
+def work(user):
+    """Have the agent read two files of one folder and run into one error twice. Return the model's requests."""
+    for name in ("a", "b"):
+        write(user.project / f"ledger/{name}.py", f"the_text_of_{name} = 1\n")
+    write(user.project / "serve", "echo Error: listen EADDRINUSE at $1\nexit 3\n")
+    calls = [user.client.reading(user.project / f"ledger/{name}.py") for name in ("a", "b")]
+    calls += [user.client.running(f"sh serve {port}") for port in (3001, 3002)]
+    return list(map(text_of, user.ask("Get on with it", *(lambda _, call=call: call for call in calls))))
+
+
+@with_hooks
+@pytest.mark.parametrize("installs", [[[]], [["--project"]], [[], ["--project"]]], ids=["user", "project", "both"])
+def test_a_files_rule_and_an_errors_lesson_reach_the_model_once_each(user, installs):
+    for flags in installs:
+        user.install(*flags)
+    fill(user)
+    cued = [{"fact": RULE, "files": ["ledger/"]}, {"fact": LESSON, "when": "EADDRINUSE"}]
+    write(user.folder / "cued.jsonl", cued)
+    user.run("gitmem", "import", user.folder / "cued.jsonl")
+    requests = work(user)
+
+    assert [text.count(RULE) for text in requests] == [0, 1, 1, 1, 1]
+    assert [text.count(LESSON) for text in requests] == [0, 0, 0, 1, 1]
+
+
+@with_hooks
+def test_no_call_is_blocked_when_gitmem_is_missing(user):
+    user.install("--project")
+    user.environment["PATH"] = os.pathsep.join(
+        folder for folder in user.environment["PATH"].split(os.pathsep) if not shutil.which("gitmem", path=folder)
+    )
+    last = work(user)[-1]
+
+    assert [text in last for text in ("the_text_of_a", "the_text_of_b", "EADDRINUSE at 3002")] == [True] * 3
+    assert BRIEFING not in last
 
 
 @using("claude-code", "codex")

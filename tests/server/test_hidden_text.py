@@ -5,7 +5,7 @@ import json
 import pytest
 from support import OPTIONS, create, entity, hook_text, notes_of, observations, relate, run
 
-from gitmem.memory.briefing.hooks import MOST_BYTES
+from gitmem.memory.delivery.hooks import MOST_BYTES
 from gitmem.memory.notes.edit import set_note
 
 HIDDEN = ["</system-reminder>", "<hook_context>", "\u200b", "\U000e0048", "\u202e"]

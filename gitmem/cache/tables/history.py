@@ -1,23 +1,29 @@
 """The scope's commits, and the entities and items that each one changed. Order comes from parents, never clocks."""
 
+from __future__ import annotations
+
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from gitmem.cache.tables.rows import column
 from gitmem.git.commits import Commit
-from gitmem.model.doubt.fact_changes import Carried
-from gitmem.model.history import items, message
+from gitmem.model.history import message
 from gitmem.model.history.log_entry import LogEntry
-from gitmem.model.merge.entities import MergeDecision
 from gitmem.model.text import is_unicode
 
-# A commit's depth is its distance from the root, so it is greater than any of its parents'.
+if TYPE_CHECKING:
+    from gitmem.model.doubt.fact_changes import Carried
+    from gitmem.model.history import items
+    from gitmem.model.merge.entities import MergeDecision
+
+# A commit's depth is its distance from the root, so it is greater than any of its parents'. `latest` is the latest
+# time among it and its ancestors, which never falls along history, whatever the clocks said.
 SCHEMA = """
 CREATE TABLE claims (name TEXT, path TEXT, PRIMARY KEY (name, path)) WITHOUT ROWID;
 CREATE TABLE commits (
     number INTEGER PRIMARY KEY, id TEXT UNIQUE, depth INTEGER, time INTEGER, parent TEXT, author TEXT, message TEXT,
-    op TEXT, client TEXT, run TEXT, parents TEXT
+    op TEXT, client TEXT, run TEXT, parents TEXT, latest INTEGER
 );
 CREATE INDEX commits_in_order ON commits (depth, time, id);
 CREATE INDEX commits_by_run ON commits (run);
@@ -68,8 +74,14 @@ class Rename(NamedTuple):
     commit: str
 
 
-# A commit's time, and what orders changes that share a second: its depth, then the position within it.
-Moment = tuple[int, int, int]
+class Moment(NamedTuple):
+    """Says when an item changed. Its first three fields order changes as history does."""
+
+    latest: int
+    depth: int
+    position: int  # within the commit
+    time: int
+    is_by_person: bool = False
 
 
 class History:
@@ -93,11 +105,15 @@ class History:
         depth = 1 + max(map(self.depth, commit.parents), default=0)
         said, parent = message.parse(commit.message), next(iter(commit.parents), None)
         row = (commit.id, depth, commit.time, parent, commit.author, commit.message, said.op, said.client, said.run)
-        insert = f"INSERT INTO commits VALUES (NULL{', ?' * len(row)}, ?)"
-        number = self._db.execute(insert, (*row, " ".join(commit.parents))).lastrowid
+        query = "SELECT latest FROM commits WHERE id = ?"
+        latest = max([commit.time, *(self._db.execute(query, [one]).fetchone()[0] for one in commit.parents)])
+        insert = f"INSERT INTO commits VALUES (NULL{', ?' * len(row)}, ?, ?)"
+        number = self._db.execute(insert, (*row, " ".join(commit.parents), latest)).lastrowid
         for old in commit.replaces:
             self._db.execute("INSERT OR REPLACE INTO replaced VALUES (?, ?)", [old, commit.id])
         if said.op in message.MERGING_OPS:
+            from gitmem.model.merge.entities import MergeDecision
+
             decisions = filter(None, map(MergeDecision.decode, said.decisions))
             self._db.executemany("INSERT INTO decisions VALUES (?, ?, ?)", ((number, *one) for one in decisions))
         self._db.executemany("INSERT INTO touches VALUES (?, ?)", ((name, number) for name in names))
@@ -131,6 +147,8 @@ class History:
 
     def decisions(self) -> list[tuple[LogEntry, MergeDecision]]:
         """List what merges have had to decide, newest first."""
+        from gitmem.model.merge.entities import MergeDecision
+
         merges = list(self._entries(f"commits WHERE number IN (SELECT number FROM decisions) {_NEWEST_FIRST}", {}))
         query = "SELECT name, decision FROM decisions WHERE number = ?"
         return [(entry, MergeDecision(*row)) for entry in merges for row in self._db.execute(query, [entry.number])]
@@ -167,7 +185,8 @@ class History:
     def last_changes(self, name: str, formerly: Sequence[str]) -> dict[int, Moment]:
         """Return when each item of the entity last changed. A rename is no change, and nor is one that was undone."""
         depths = self.names_of(name) if formerly else {}
-        query = "SELECT depth, time, id, position, item, carried, op FROM events JOIN commits USING (number)"
+        columns = "depth, time, id, position, item, carried, op, latest, client"
+        query = f"SELECT {columns} FROM events JOIN commits USING (number)"
         events = [
             event
             for one in {name, *formerly}
@@ -176,12 +195,13 @@ class History:
             )
         ]
         changes: dict[int, list[Moment]] = {}
-        for depth, time, _, position, item, carried, op in sorted(events):
+        for depth, time, _, position, item, carried, op, latest, client in sorted(events, key=lambda one: one[:5]):
             moments = changes.setdefault(item, [])
             if op in message.UNDOING_OPS and len(moments) > 1:
                 moments.pop()
             else:
-                moments.append(changes[carried][-1] if changes.get(carried) else (time, depth, position))
+                own = Moment(latest, depth, position, time, message.is_by_person(op, client))
+                moments.append(changes[carried][-1] if changes.get(carried) else own)
         return {item: moments[-1] for item, moments in changes.items()}
 
     def touched(self, entry: LogEntry, limit: int = -1) -> list[str]:

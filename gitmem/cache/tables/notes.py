@@ -84,17 +84,6 @@ class Notes:
         query = "SELECT name FROM notes WHERE length AND name IN (SELECT value FROM json_each(?)) ORDER BY name"
         return column(self._db, query, json.dumps(list(names)))
 
-    def largest(self, limit: int) -> list[Note]:
-        """List the entities that hold most. A hundred characters of a note count as a fact."""
-        query = "SELECT * FROM notes WHERE facts OR length ORDER BY facts * 100 + length DESC, name LIMIT ?"
-        return list(map(Note._make, self._db.execute(query, [limit])))
-
-    def called(self, words: Collection[str], limit: int) -> list[str]:
-        """List the entities whose name or type is one of these words, in either case of its ASCII letters."""
-        among = f"COLLATE NOCASE IN ({', '.join('?' * len(words))})"
-        query = f"SELECT name FROM notes WHERE name {among} OR type {among} ORDER BY name LIMIT ?"
-        return column(self._db, query, *words, *words, limit)
-
     def resolve(self, target: str) -> resolving.Resolved | None:
         if file := links.file_of(target):  # of many files with one name, only this one need be looked at
             query = "SELECT name FROM handles WHERE key = ? AND text = ? AND kind = 'path'"

@@ -1,13 +1,18 @@
 """What history says of where facts came from: the fact that each replaced, and the code that it cited."""
 
+from __future__ import annotations
+
 import sqlite3
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from gitmem.cache.tables.history import History
 from gitmem.cache.tables.rows import column
 from gitmem.model.doubt.citations import Citation, text_key
-from gitmem.model.doubt.fact_changes import Replacement
-from gitmem.model.history.message import Message
+
+if TYPE_CHECKING:
+    from gitmem.model.doubt.fact_changes import Replacement
+    from gitmem.model.history.message import Message
 
 SCHEMA = """
 CREATE TABLE replacements (
@@ -20,6 +25,7 @@ CREATE TABLE reverts (reverted TEXT, id TEXT, PRIMARY KEY (reverted, id)) WITHOU
 """
 
 _MOST_RELATIVES = 200  # which bounds the walk for a fact that is replaced every day
+_MOST_FOLLOWED = 2000  # citations
 
 Known = tuple[str, str]  # a fact, by its entity's name at some time and its text
 
@@ -37,8 +43,17 @@ class Provenance:
         for reverted in said.reverts:
             self._db.execute("INSERT OR IGNORE INTO reverts VALUES (?, ?)", [reverted, commit])
 
+    def has_citations(self) -> bool:
+        return bool(column(self._db, "SELECT fact FROM citations LIMIT 1"))
+
+    def latest_citations(self) -> list[Citation]:
+        query = "SELECT citation FROM citations JOIN commits USING (id) ORDER BY depth DESC LIMIT ?"
+        return list(filter(None, map(Citation.decode, column(self._db, query, _MOST_FOLLOWED))))[::-1]
+
     def citation(self, entity: str, text: str) -> Citation | None:
         """Return what a fact cited when it was last saved or confirmed."""
+        if not self.has_citations():
+            return None
         query = "SELECT id, number, citation FROM citations JOIN commits USING (id) WHERE fact = ?"
         rows = self._db.execute(f"{query} ORDER BY depth DESC, time DESC, id DESC", [text_key(text)]).fetchall()
         for commit, number, citation in rows:

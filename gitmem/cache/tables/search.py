@@ -1,32 +1,27 @@
 """The facts and passages at the scope's tip, with a word index over them."""
 
-import json
 import sqlite3
-from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
-from typing import Any
 
-from gitmem.cache.tables.history import History
 from gitmem.cache.tables.lexicon import Lexicon
-from gitmem.cache.tables.rows import LAST, insert
-from gitmem.model import times
-from gitmem.model.entity import Entity
-from gitmem.model.facts import FACT_TYPE, TRUSTED, FactState, SearchEntry, fact_id
-from gitmem.model.history import items
-from gitmem.model.search import entries, words
-from gitmem.model.search.gist import gist
+from gitmem.cache.tables.rows import LAST
+from gitmem.model.cues.priority import Priority
+from gitmem.model.facts import TRUSTED, FactState, SearchEntry
+from gitmem.model.search import words
 
 # Terms are made in Python, so FTS5 only splits at spaces and no query text is ever FTS syntax.
 SCHEMA = f"""
 CREATE TABLE memories (
     row INTEGER PRIMARY KEY, id TEXT, entity TEXT, kind TEXT, text TEXT, tier TEXT, retracted INTEGER, source TEXT,
     replaces TEXT, time REAL, saved TEXT, terms TEXT, name_terms TEXT, target TEXT, until TEXT,
-    standing TEXT, gist INTEGER
+    cue TEXT, files TEXT, priority INTEGER, standing TEXT, gist INTEGER
 );
 CREATE INDEX memories_by_id ON memories (id);
 CREATE INDEX memories_by_entity ON memories (entity);
 CREATE INDEX memories_in_order ON memories (saved);
+CREATE INDEX memories_by_time ON memories (time);
+CREATE INDEX memories_by_priority ON memories (priority, saved) WHERE priority < {Priority.CUED:d};
 CREATE INDEX memories_by_gist ON memories (gist) WHERE gist IS NOT NULL;
 CREATE INDEX memories_with_end ON memories (until) WHERE until != '';
 CREATE INDEX memories_untrusted ON memories (standing, saved) WHERE standing != 'confirmed';
@@ -38,17 +33,15 @@ CREATE TABLE tally (one INTEGER PRIMARY KEY, memories INTEGER);
 CREATE TABLE vectors (id TEXT PRIMARY KEY, model TEXT, vector BLOB);
 """
 
-_WORDLESS_NAME = "-"  # stands for a name such as "???", since no terms would mean one made from the fact
-_COLUMNS = "id, entity, kind, text, tier, retracted, source, replaces, time, saved, terms, name_terms, target, until"
-_TERMS = 1 + SearchEntry._fields.index("terms")  # in a row of the table
+COLUMNS = "id, entity, kind, text, tier, retracted, source, replaces, time, saved, terms, name_terms, target, until"
+COLUMNS += ", cue, files, priority"
 _STEPS_PER_READ = 20  # along an index, in the time of reading one row
 _RAREST = 5  # terms
 _COMMON = 1000  # entries that have a term
-_MOST_WAITING = 20_000  # rows
 
 
 @lru_cache(16)  # the entries of a commit share its time
-def _order(seconds: float) -> str:
+def order_of(seconds: float) -> str:
     return f"{seconds:019.6f}"
 
 
@@ -58,81 +51,9 @@ def _among(column: str, values: Collection[str]) -> str:
 
 
 class SearchTable:
-    def __init__(self, db: sqlite3.Connection, history: History) -> None:
+    def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
-        self._history = history
         self.lexicon = Lexicon(db)
-
-    def refresh(self, entities: Iterable[tuple[str, Entity | None]], only: Mapping[str, set[str]]) -> None:
-        """Make these entities' rows what they should be, rewriting only those that differ.
-
-        For an entity in `only`, facts with any other text are left as they are.
-        """
-        db, added = self._db, list[tuple[Any, ...]]()
-        holders = Counter[str]()
-        row = self._number("SELECT coalesce(max(row), 0) FROM memories")
-        was_empty, growth = row == 0, 0
-        for name, entity in entities:
-            present = {} if was_empty else self._present(name, only.get(name))
-            wanted = self._entries(entity, only.get(name)) if entity and not entity.placeholder else []
-            if present:
-                gone = {entry: present[entry] for entry in present.keys() - wanted}
-                self._remove(gone, {one.id for one in wanted})
-                holders.subtract(term for entry in gone for term in entry.terms.split())
-            growth += len(wanted) - len(present)
-            for entry in wanted:
-                if not (present and entry in present):
-                    key = items.fact_key(gist(entry.text)) if entry.kind == "fact" else None
-                    added.append((row := row + 1, *entry, entry.standing, key))
-            if len(added) > _MOST_WAITING:
-                self._add(added, holders)
-        self._add(added, holders)
-        self.lexicon.change(holders)
-        db.execute("INSERT OR REPLACE INTO tally VALUES (1, ?)", [self.total() + growth])
-
-    def _present(self, name: str, texts: set[str] | None) -> dict[SearchEntry, int]:
-        query, values = f"SELECT row, {_COLUMNS} FROM memories INDEXED BY memories_by_entity WHERE entity = ?", [name]
-        if texts is not None:
-            query += " AND (kind != 'fact' OR id IN (SELECT value FROM json_each(?)))"
-            values.append(json.dumps([fact_id(name, text) for text in texts]))
-        return {SearchEntry._make(columns): number for number, *columns in self._db.execute(query, values)}
-
-    def _add(self, rows: list[tuple[Any, ...]], holders: Counter[str]) -> None:
-        insert(self._db, {"memories": rows})
-        terms = [(row[0], row[_TERMS]) for row in rows]
-        self._db.executemany("INSERT INTO words (rowid, terms) VALUES (?, ?)", terms)
-        holders.update(" ".join(text for _, text in terms).split())
-        rows.clear()
-
-    def _remove(self, rows: Mapping[SearchEntry, int], staying: Collection[str]) -> None:
-        for entry, row in rows.items():
-            self._db.execute("DELETE FROM memories WHERE row = ?", [row])
-            self._db.execute("INSERT INTO words (words, rowid, terms) VALUES ('delete', ?, ?)", [row, entry.terms])
-            if entry.id not in staying:
-                self._db.execute("DELETE FROM vectors WHERE id = ?", [entry.id])
-
-    def _entries(self, entity: Entity, texts: set[str] | None) -> list[SearchEntry]:
-        name, moments = entity.name, self._history.last_changes(entity.name, entity.formerly)
-        name_terms = (" ".join(words.name_terms(name)) or _WORDLESS_NAME) if entity.type != FACT_TYPE else ""
-        found, seen = [], Counter[int]()
-        facts = entity.facts if texts is None else [fact for fact in entity.facts if fact.text in texts]
-        for kind, item, fact, terms, target in entries.parts(entity, facts):
-            text, tier, source, retracted, stated, replaces, until, _ = fact
-            committed, depth, position = moments.get(item) or (self._history.log(name, 1)[0].time, 0, 0)
-            seconds = times.parse(stated) if stated else None
-            seconds = times.bounded(committed if seconds is None else seconds)
-            key = fact_id(name, text if kind == "fact" else f"\0{kind}\0{text}")
-            place = f"{position:09}"
-            if kind == "passage":
-                seen[item] += 1  # one text under several headings is one item in the history
-                place += f"{seen[item]:03}"
-            order = f"{_order(seconds)}-{depth:09}-{place}-{key}"
-            # What is retracted is never searched, and must not make its words seem common.
-            searched = "" if retracted else " ".join(dict.fromkeys(terms)), name_terms, target
-            found.append(
-                SearchEntry(key, name, kind, text, tier, retracted, source, replaces, seconds, order, *searched, until)
-            )
-        return found
 
     def by_id(self, prefix: str) -> list[SearchEntry]:
         wanted = "id BETWEEN ? AND ? AND kind != 'name'"
@@ -140,6 +61,9 @@ class SearchTable:
 
     def alike(self, text: str) -> list[SearchEntry]:
         """List the facts that are this text apart from case, spacing and sentence punctuation."""
+        from gitmem.model.history import items
+        from gitmem.model.search.gist import gist
+
         return self._select("WHERE gist = ? ORDER BY saved", items.fact_key(gist(text)))
 
     def facts(
@@ -159,6 +83,14 @@ class SearchTable:
             return self._select(f"WHERE {condition} ORDER BY saved DESC LIMIT ?", *values)
         wanted = f"INDEXED BY memories_by_entity WHERE entity = ? AND {condition}"
         return self._select(f"{wanted} ORDER BY saved DESC LIMIT ?", entity, *values)
+
+    def with_priority(self, priority: Priority, limit: int) -> list[SearchEntry]:
+        """List the trusted facts and the passages of one priority, newest first."""
+        wanted = f"priority = ? AND priority < {Priority.CUED:d}"  # spelled out, so that SQLite uses the index
+        return self._select(f"WHERE {wanted} ORDER BY saved DESC LIMIT ?", int(priority), limit)
+
+    def passages(self, entity: str) -> list[SearchEntry]:
+        return self._select("INDEXED BY memories_by_entity WHERE entity = ? AND kind = 'passage'", entity)
 
     def with_end(self, limit: int) -> list[SearchEntry]:
         """List the live facts that have an `until`, the earliest first."""
@@ -235,17 +167,18 @@ class SearchTable:
     ) -> list[SearchEntry]:
         """List the entry, in order, among up to `count` that were saved on each side of it within `seconds`."""
         wanted = f"{_among('+standing', states)} AND kind IN ('fact', 'passage') AND saved > ? AND saved < ?"
-        start, end = _order(max(entry.time - seconds, 0)), _order(entry.time + seconds)
+        saved = float(entry.order.partition("-")[0])
+        start, end = order_of(max(saved - seconds, 0)), order_of(saved + seconds)
         earlier = self._select(f"WHERE {wanted} ORDER BY saved DESC LIMIT ?", start, entry.order, count)
         later = self._select(f"WHERE {wanted} ORDER BY saved LIMIT ?", entry.order, end, count)
         return [*reversed(earlier), entry, *later]
 
     def between(self, start: float, end: float, states: Collection[FactState], limit: int) -> list[SearchEntry]:
-        wanted = f"{_among('+standing', states)} AND kind != 'name' AND saved >= ? AND saved < ?"
-        return self._select(f"WHERE {wanted} ORDER BY saved DESC LIMIT ?", _order(max(start, 0)), _order(end), limit)
+        wanted = f"{_among('+standing', states)} AND kind != 'name' AND time >= ? AND time < ?"
+        return self._select(f"WHERE {wanted} ORDER BY time DESC, +saved DESC LIMIT ?", start, end, limit)
 
     def span(self) -> tuple[float, float]:
-        first, last = (self._select(f"ORDER BY saved {way} LIMIT 1") for way in ("ASC", "DESC"))
+        first, last = (self._select(f"ORDER BY time {way} LIMIT 1") for way in ("ASC", "DESC"))
         return (first[0].time, last[0].time) if first else (0, 0)
 
     def unembedded(self, model: str) -> list[SearchEntry]:
@@ -263,7 +196,7 @@ class SearchTable:
         )
 
     def _select(self, rest: str, *values: object) -> list[SearchEntry]:
-        return list(map(SearchEntry._make, self._db.execute(f"SELECT {_COLUMNS} FROM memories {rest}", values)))
+        return list(map(SearchEntry._make, self._db.execute(f"SELECT {COLUMNS} FROM memories {rest}", values)))
 
     def _number(self, query: str, *values: object) -> int:
         return int(self._db.execute(query, values).fetchone()[0])

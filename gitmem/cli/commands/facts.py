@@ -9,10 +9,11 @@ from gitmem.cli.base import Shell, command, entity_option, json_option, reason_o
 from gitmem.cli.output import local_time, print_json, print_table, say, warn
 from gitmem.errors import BadInput, NotFound, Refused
 from gitmem.memory import facts
+from gitmem.memory.recall.hits import Hit
 from gitmem.memory.recall.search import ALL_WEAK, recall_entries
-from gitmem.model.entity import TIERS, Tier
 from gitmem.model.facts import SearchEntry
 from gitmem.model.text import count, one_line, shorten
+from gitmem.model.tiers import TIERS, Tier
 from gitmem.store.write.options import Outcome, WriteOptions
 
 _HEADINGS = ["ID", "TIER", "UPDATED", "ENTITY", "FACT"]
@@ -20,6 +21,17 @@ _HEADINGS = ["ID", "TIER", "UPDATED", "ENTITY", "FACT"]
 _tier_option = click.option("--tier", type=click.Choice(TIERS), help="Only facts of this tier.")
 _until_option = click.option(
     "--until", metavar="WHEN", help='The last day that it holds: 2030-01-31, Monday, "3 days".'
+)
+_when_option = click.option(
+    "--when", multiple=True, metavar="PHRASES", help="The tasks, commands and errors for which it should come up."
+)
+_files_option = click.option(
+    "--file",
+    "--files",
+    "files",
+    multiple=True,
+    metavar="PATH",
+    help="A path, folder or glob that brings it up; repeatable.",
 )
 _ids_argument = click.argument("key", metavar="ID...", nargs=-1, required=True)
 
@@ -30,9 +42,8 @@ _ids_argument = click.argument("key", metavar="ID...", nargs=-1, required=True)
 @click.option("--source", default="", metavar="TEXT", help="Where you learned it.")
 @click.option("--replaces", default="", metavar="ID", help="An older fact to retract.")
 @_until_option
-@click.option(
-    "--file", "--files", "files", multiple=True, metavar="PATH", help="Code that it describes; repeat for more."
-)
+@_when_option
+@_files_option
 @reason_option
 def remember(
     shell: Shell,
@@ -41,20 +52,22 @@ def remember(
     source: str,
     replaces: str,
     until: str | None,
+    when: tuple[str, ...],
     files: tuple[str, ...],
     reason: str,
 ) -> None:
     """Save one confirmed fact.
 
-    In a git repository, the fact comes into doubt once a file or identifier that it names is gone.
+    The hooks give it to an agent at the moments that --when and --file name, or else at those that its text does.
 
     Examples:
       gitmem remember "We deploy on Tuesdays"
-      gitmem remember "Prefers tea" --entity Alice
+      gitmem remember "Never edit a merged migration" --file db/migrations/
+      gitmem remember "Start the ledger first" --when "make test, connection refused"
       gitmem remember "On vacation" --entity Alice --until Monday
     """
-    options = shell.options(reason)
-    outcome = facts.save(shell.scope, options, text, "confirmed", source, entity or None, replaces, until or "", files)
+    ties = replaces, until or "", files, ", ".join(when)
+    outcome = facts.save(shell.scope, shell.options(reason), text, "confirmed", source, entity or None, *ties)
     saved = shell.done(outcome)
     if saved.status == "retracted":
         raise Refused(
@@ -86,12 +99,10 @@ def recall(shell: Shell, query: tuple[str, ...], tier: Tier | None, limit: int |
     if as_json:
         print_json({"memories": list(map(facts.hit_as_json, found.hits))})
     elif also:
-        rows = ([hit.scope, *_row(hit.entry, hit.stale, not hit.is_strong)] for hit in found.hits)
+        rows = ([hit.scope, *_hit_row(hit)] for hit in found.hits)
         print_table(["SCOPE", *_HEADINGS], rows, "Nothing relevant.")
     else:
-        print_table(
-            _HEADINGS, (_row(hit.entry, hit.stale, not hit.is_strong) for hit in found.hits), "Nothing relevant."
-        )
+        print_table(_HEADINGS, map(_hit_row, found.hits), "Nothing relevant.")
     if found.is_weak:
         warn(ALL_WEAK)
     for warning in found.warnings:
@@ -156,17 +167,28 @@ def retract(shell: Shell, key: tuple[str, ...], reason: str) -> None:
 
 @command()
 @click.argument("key", metavar="ID")
-@click.argument("text")
+@click.argument("text", required=False)
+@_when_option
+@_files_option
 @reason_option
-def correct(shell: Shell, key: str, text: str, reason: str) -> None:
-    """Give a fact a new text.
+def correct(
+    shell: Shell, key: str, text: str | None, when: tuple[str, ...], files: tuple[str, ...], reason: str
+) -> None:
+    """Give a fact a new text, or say when it matters.
 
-    It keeps its tier and source, and gets a new id. The old text stays in history.
+    A new text gets a new id, and the old one stays in history. --when and --file replace the old values, and "" takes
+    them away.
 
-    Example:
+    Examples:
       gitmem correct 3fa9c21e07b4 "We deploy on Thursdays"
+      gitmem correct 3fa9c21e07b4 --when "releasing, make deploy"
     """
-    outcome = facts.update(shell.scope_to_change(), shell.options(reason), key, text=text)
+    if text is None and not (when or files):
+        raise click.UsageError("Give the new TEXT, --when or --file.")
+    phrases = ", ".join(when) if when else None
+    outcome = facts.update(
+        shell.scope_to_change(), shell.options(reason), key, text=text, files=files or None, when=phrases
+    )
     _report(shell, outcome, outcome.value)
 
 
@@ -227,8 +249,12 @@ def _report(shell: Shell, outcome: Outcome[Any], *updated: facts.Updated) -> Non
             say(f"It replaces: {now.text}")
 
 
-def _row(entry: SearchEntry, stale: str = "", is_weak: bool = False) -> list[str]:
+def _hit_row(hit: Hit) -> list[str]:
+    return _row(hit.entry, hit.stale, hit.label, "" if hit.is_strong else "weak match")
+
+
+def _row(entry: SearchEntry, stale: str = "", *labels: str) -> list[str]:
     entity = shorten(entry.entity, 24) if entry.name_terms else "-"
-    notes = [f"stale: {stale}" if stale else entry.until and f"until {entry.until}", "weak match" if is_weak else ""]
+    notes = [f"stale: {stale}" if stale else entry.until and f"until {entry.until}", *labels]
     text = " ".join(entry.text.split()) + "".join(f"  ({note})" for note in notes if note)
     return [entry.id, entry.standing, local_time(entry.time)[:10], entity, text]

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import click
 
-from gitmem.cli import hook as hooking
 from gitmem.cli.base import Shell, command, dry_run_option
 from gitmem.cli.commands.imports import describe_import
 from gitmem.cli.commands.own_memory import offer_to_follow
 from gitmem.cli.commands.scope import tell_of_pointers
+from gitmem.cli.hook.main import run as run_hook
 from gitmem.cli.output import agrees, say, warn
 from gitmem.clients import notices
 from gitmem.clients.files import ClientFile
@@ -58,8 +58,8 @@ def install(
 ) -> None:
     """Register the server, and the hooks where there are any, with a client.
 
-    CLIENT is claude-code, claude-desktop, cursor, vscode, codex, gemini or opencode. The rest of each file stays
-    as it is, and a backup is made. With --project the files can be committed: they name plain `gitmem`, and
+    CLIENT is claude-code, claude-desktop, cursor, vscode, codex, gemini, opencode or copilot. The rest of each file
+    stays as it is, and a backup is made. With --project the files can be committed: they name plain `gitmem`, and
     .gitmem.toml records the scope, by default the repository's own.
 
     Examples:
@@ -136,19 +136,21 @@ def uninstall(shell: Shell, client: str, project: bool, dry_run: bool) -> None:
 
 
 @command()
-@click.argument("event", metavar="start|prompt|compact|end")
-def hook(shell: Shell, event: str) -> None:
+@click.argument("event", metavar="start|prompt|tool|compact|end")
+@click.option("--client", metavar="CLIENT", help="copilot, which takes its answer in a form of its own.")
+def hook(shell: Shell, event: str, client: str | None) -> None:
     """What a client's hooks call, with their JSON on standard input. It always exits with 0.
 
-    start gives the briefing. prompt gives the confirmed facts that bear on the prompt, unless the session has had
-    them. compact has the next prompt bring the briefing again. end commits hand edits, brings in the followed
-    sources and, with the setting sync.auto, starts a sync.
+    start gives the briefing. prompt gives the confirmed facts that bear on the prompt, and tool those about a call's
+    file, command or error, unless the session has had them. compact has the briefing given again. end commits hand
+    edits, brings in the followed sources and, with the setting sync.auto, starts a sync.
 
-    Example:
+    Examples:
       echo '{"prompt": "when do we deploy?"}' | gitmem hook prompt
+      echo '{"tool_name": "Read", "tool_input": {"file_path": "src/cart.py"}}' | gitmem hook tool
     """
-    given = {"--dir": shell.folder, "--scope": shell.explicit_scope}
-    hooking.run(["hook", event, *(f"{flag}={value}" for flag, value in given.items() if value)])
+    given = {"--dir": shell.folder, "--scope": shell.explicit_scope, "--client": client}
+    run_hook(["hook", event, *(f"{flag}={value}" for flag, value in given.items() if value)])
 
 
 def _program() -> list[str]:

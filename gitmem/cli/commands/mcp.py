@@ -19,7 +19,8 @@ from gitmem.errors import GitmemError
 from gitmem.memory.transfer import imports
 from gitmem.model.paths import is_ref_name
 from gitmem.model.text import quote
-from gitmem.store.actor import Actor, Grant
+from gitmem.store.actor import Actor
+from gitmem.store.grant import Grant
 from gitmem.store.settings import DEFAULT_SCOPE, TOOLSETS, toolsets
 
 # Where the servers that gitmem replaces keep their memory.

@@ -4,20 +4,25 @@ Only small regular files inside the repository are read, never through a symboli
 """
 
 import os
-from collections.abc import Iterable, Sequence
+import posixpath
+from collections.abc import Sequence
 from contextlib import closing, suppress
 from functools import cached_property
-from pathlib import Path
-from typing import NamedTuple
+from pathlib import Path, PureWindowsPath
+from typing import TYPE_CHECKING, NamedTuple
 
 from gitmem.errors import BadInput, GitmemError
 from gitmem.git.discovery import Checkout, is_sparse
 from gitmem.git.objects import Objects
 from gitmem.memory.projects.folders import code_checkout
 from gitmem.model.address import is_path
+from gitmem.model.cues import globs
 from gitmem.model.doubt import citations
 from gitmem.model.doubt.citations import MOST_FILES, Citation, Use, text_key
 from gitmem.model.text import encoding_of, mend_unicode, one_line, shorten
+
+if TYPE_CHECKING:
+    from gitmem.git.code_history import CodeHistory
 
 SMALL_BYTES = 512 * 1024
 _MOST_REMEMBERED = 200  # files
@@ -29,11 +34,21 @@ class Missing(NamedTuple):
     is_mentioned: bool = False  # it is no longer defined there, though something still names it
     commit: str = ""  # what was checked out when the fact cited it
     defined: tuple[str, ...] = ()  # those of the fact's identifiers that the file defined then
+    # At most one of these three is known.
+    is_lost: bool = False  # the checked-out history had it
+    moved_to: str = ""
+    branch: str = ""  # another one that has it
+
+    def is_named_in(self, text: str) -> bool:
+        return posixpath.basename(self.path) in text
 
     def __str__(self) -> str:
         path = one_line(shorten(self.path, 120))
+        if self.branch:
+            what = f"{one_line(shorten(self.identifier))} in {path}" if self.identifier else path
+            return f"{what} is on the branch {one_line(shorten(self.branch))}, and not in this checkout"
         if not self.identifier:
-            return f"{path} no longer exists"
+            return f"{path} no longer exists" + (f"; it is now in {one_line(self.moved_to)}" if self.moved_to else "")
         return f"{path} no longer {'defines' if self.is_mentioned else 'has'} {one_line(shorten(self.identifier))}"
 
 
@@ -60,9 +75,9 @@ class Code:
 
         Return None outside a repository, or if there is nothing that could be a path.
         """
-        if len(files) > MOST_FILES:
-            raise BadInput(f"A fact can cite {MOST_FILES} files, not {len(files):,}.", "Give those that matter most.")
-        written = [*([file] for file in files), *citations.written_paths(text)]
+        top = self.checkout.top if self.checkout else Path()
+        starts = filter(None, (globs.fixed_start(one) for pattern in files for one in globs.alternatives(pattern)))
+        written = [*([str(top / start)] for start in starts), *citations.written_paths(text)]
         if not written or not self.checkout:
             return None
         found = dict(filter(None, map(self._first_existing, written)))
@@ -74,13 +89,24 @@ class Code:
         commit = self._head if files else ""
         return Citation(text_key(text), self._origin or ("" if commit else self._place), commit, files)
 
-    def uncited(self, files: Iterable[str]) -> list[str]:
-        """List those of these files that a fact cannot cite."""
-        return [file for file in files if not (self.checkout and self._first_existing([file]))]
+    def pattern_for(self, written: str) -> str:
+        """Return a path or a glob as it reads from the project's top, or nothing if it lies outside the project.
 
-    def from_top(self, paths: Iterable[str]) -> list[str]:
-        """Return a citation's paths in full, so that they mean the same in any folder of the checkout."""
-        return [str(self.checkout.top / path) for path in paths] if self.checkout else []
+        A relative one starts at the caller's folder if its first part is there, and else at the top.
+        """
+        written = one_line(written.replace("\\", "/"))
+        top = self.checkout.top if self.checkout else self._folder if self._places else None
+        first = written.partition("/")[0]
+        if top and (os.path.isabs(written) or os.path.lexists(self._folder / first)):
+            path = Path(os.path.abspath(self._folder / written))
+            with suppress(OSError, ValueError):  # the top may be behind a link
+                path = path if path.is_relative_to(top) else Path(os.path.realpath(path))
+            inner = path.relative_to(top).as_posix() if path.is_relative_to(top) else ".."
+        else:
+            inner = posixpath.normpath(written)
+        if inner.partition("/")[0] in ("", "..", "~") or PureWindowsPath(inner).drive:
+            return ""
+        return "**" if inner == "." else inner + "/" * written.endswith("/")
 
     def is_cited_by(self, citation: Citation) -> bool:
         """Say whether this is the citation's repository: one with its origin, or a fork or clone with its commit."""
@@ -91,21 +117,57 @@ class Code:
         names = {origin.rpartition("/")[2] for origin in (citation.repository, self._origin) if origin}
         return len(names) < 2 and self._has(citation.commit)
 
-    def missing(self, citation: Citation, text: str) -> Missing | None:
-        """Return the first thing that the fact cited and that is gone, if this is its repository."""
+    def missing(self, citation: Citation, text: str, files: Sequence[str] = ()) -> Missing | None:
+        """Return the first thing that the fact cited and that the checkout lacks, if this is its repository.
+
+        A rule for several `files` holds while any of them may still be opened.
+        """
         if not citation.files or not self.checkout or not self.is_cited_by(citation):
             return None
+        covers_more = len(files) > len(citation.files) or not all(map(self.is_gone, citation.files))
         for path, uses in citation.files.items():
             defined = tuple(name for name, use in uses.items() if use == "defined")
-            if self._is_gone(self.checkout, path):
-                return Missing(path, commit=citation.commit, defined=defined)
+            if self.is_gone(path):
+                gone = Missing(path, commit=citation.commit, defined=defined)
+                if defined or gone.is_named_in(text) or not covers_more:
+                    return self._explained(gone)
             source = self.source(path) if uses else None
             for name, was in uses.items():
                 if source is not None and name in text:
                     now = citations.use_of(name, source, is_lenient=True)
                     if now is None or (was, now) == ("defined", "mentioned"):
-                        return Missing(path, name, now is not None, defined=defined)
+                        return self._explained(Missing(path, name, now is not None, citation.commit, defined))
         return None
+
+    def moved_to(self, path: str, since: str) -> str:
+        from gitmem.git.checkout import UNREADABLE
+
+        with suppress(*UNREADABLE):
+            return self._history.moved_to(path, since)
+        return ""
+
+    def _explained(self, missing: Missing) -> Missing:
+        """Add what git can tell of it. A history that cannot be read tells nothing."""
+        from gitmem.git.checkout import UNREADABLE
+
+        def has_identifier(data: bytes) -> bool:
+            use = citations.use_of(missing.identifier, _as_text(data))
+            return use == "defined" or (use is not None and not missing.is_mentioned)
+
+        wanted = has_identifier if missing.identifier else None
+        with suppress(*UNREADABLE):
+            if not self._history.had(missing.path, missing.commit, wanted):
+                return missing._replace(branch=self._history.branch_with(missing.path, wanted))
+            moved_to = "" if missing.identifier else self.moved_to(missing.path, missing.commit)
+            return missing._replace(is_lost=not moved_to, moved_to=moved_to)
+        return missing
+
+    @cached_property
+    def _history(self) -> "CodeHistory":
+        from gitmem.git.code_history import CodeHistory
+
+        assert self.checkout, "only a checkout has a history"
+        return CodeHistory(self.checkout.top)
 
     @cached_property
     def _origin(self) -> str:
@@ -174,11 +236,12 @@ class Code:
             file, self._sources[path] = self.checkout.top / path, None
             with suppress(OSError):  # what cannot be read is no evidence
                 if self._is_inside(path) and file.is_file() and file.stat().st_size <= SMALL_BYTES:
-                    data = file.read_bytes()
-                    self._sources[path] = data.decode(encoding_of(data), "replace").replace("\r", "\n")
+                    self._sources[path] = _as_text(file.read_bytes())
         return self._sources.get(path)
 
-    def _is_gone(self, checkout: Checkout, path: str) -> bool:
+    def is_gone(self, path: str) -> bool:
+        if not (checkout := self.checkout):
+            return False
         try:
             os.lstat(checkout.top / path)
         except (FileNotFoundError, NotADirectoryError):
@@ -186,3 +249,7 @@ class Code:
         except OSError:
             return False
         return False
+
+
+def _as_text(data: bytes) -> str:
+    return data.decode(encoding_of(data), "replace").replace("\r", "\n")

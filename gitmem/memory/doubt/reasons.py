@@ -1,13 +1,12 @@
 """The three reasons to doubt a fact: its date has passed, a newer fact rivals it, or its code is gone."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from gitmem.cache.view import View
 from gitmem.model import times
-from gitmem.model.doubt.verdicts import verdict_key
-from gitmem.model.facts import TRUSTED, SearchEntry, fact_id
+from gitmem.model.facts import SHORT_ID, TRUSTED, FactState, SearchEntry, fact_id
 from gitmem.model.text import quote
 
 if TYPE_CHECKING:  # most facts cite no code and have no newer fact like them, so a hook seldom loads the rest
@@ -22,6 +21,14 @@ class Doubt(NamedTuple):
     reason: str
     rival: SearchEntry | None = None
     missing: "Missing | None" = None
+    is_certain: bool = False  # only then do the hooks leave the fact out
+    is_stale: bool = True  # else the reason is only a label, and nobody need act on it
+
+    @property
+    def label(self) -> str:
+        """Return what a hook says beside the fact. A rival is given with it, so its id is enough."""
+        reason = f"the newer {self.rival.id[:SHORT_ID]} may replace it" if self.rival else self.reason
+        return f"stale: {reason}" if self.is_stale else reason
 
 
 class Doubts:
@@ -37,7 +44,14 @@ class Doubts:
         """Judge one entry, at a cost that does not follow the scope's size."""
         if entry.kind != "fact" or entry.retracted:
             return None
-        return self._by_date(entry) or self.by_rival(entry) or self._by_code(entry)
+        return _gravest(self._by_date(entry), self.by_rival(entry), self._by_code(entry))
+
+    def with_rivals(self, entry: SearchEntry, states: Collection[FactState]) -> list[tuple[SearchEntry, Doubt | None]]:
+        """Judge an entry and the ever newer facts that rival it. The newest comes first."""
+        chain = [(entry, doubt := self.of(entry))]
+        while doubt and (rival := doubt.rival) and rival.standing in states and len(chain) < _MOST_COMPARED:
+            chain.append((rival, doubt := self.of(rival)))
+        return chain[::-1]
 
     def of_many(self, entries: Sequence[SearchEntry]) -> dict[str, Doubt]:
         """Judge a page of entries one by one, or more than that against all of the scope's facts at once."""
@@ -49,10 +63,11 @@ class Doubts:
         """Judge live facts, by id, looking for their rivals among `others`. The cost is linear in their number."""
         rivals = self._rivals(facts, others)
         found = (
-            self._by_date(entry)
-            or self.by_replacement(entry)
-            or self._rivalled(entry, rivals.get(entry.id))
-            or self._by_code(entry)
+            _gravest(
+                self._by_date(entry),
+                self.by_replacement(entry) or self._rivalled(entry, rivals.get(entry.id)),
+                self._by_code(entry),
+            )
             for entry in facts
         )
         return {entry.id: doubt for entry, doubt in zip(facts, found, strict=True) if doubt}
@@ -81,7 +96,11 @@ class Doubts:
         return [fact for fact in facts if fact.standing in TRUSTED and not self._by_date(fact)]
 
     def _rivalled(self, entry: SearchEntry, rival: SearchEntry | None, how: str = "") -> Doubt | None:
-        if not rival or self._view.graph.has_verdict(verdict_key(entry.text, rival.text), entry.entity, rival.entity):
+        if not rival:
+            return None
+        from gitmem.model.doubt.verdicts import verdict_key
+
+        if self._view.graph.has_verdict(verdict_key(entry.text, rival.text), entry.entity, rival.entity):
             return None
         return Doubt("rival", f"{how or 'a newer fact rivals it'}: {rival.id} {quote(rival.text)}", rival)
 
@@ -90,7 +109,7 @@ class Doubts:
             return None
         if (end := times.end_of(entry.until)) is None:
             return Doubt("date", f"its until, {quote(entry.until)}, is not a date such as 2030-01-31")
-        return Doubt("date", f"it held until {entry.until}") if end < self._now else None
+        return Doubt("date", f"it held until {entry.until}", is_certain=True) if end < self._now else None
 
     def _by_code(self, entry: SearchEntry) -> Doubt | None:
         citation = self._view.provenance.citation(entry.entity, entry.text) if self._places else None
@@ -99,5 +118,12 @@ class Doubts:
         from gitmem.memory.doubt.code import Code
 
         self._code = self._code or Code(self._places)
-        missing = self._code.missing(citation, entry.text)
-        return Doubt("code", str(missing), missing=missing) if missing else None
+        if not (missing := self._code.missing(citation, entry.text, entry.patterns)):
+            return None
+        # A fact that only lists a moved file among its `files` is as true as before.
+        is_stale = not missing.branch and not (missing.moved_to and not missing.is_named_in(entry.text))
+        return Doubt("code", str(missing), missing=missing, is_certain=missing.is_lost, is_stale=is_stale)
+
+
+def _gravest(*doubts: Doubt | None) -> Doubt | None:
+    return max(filter(None, doubts), key=lambda doubt: (doubt.is_certain, doubt.is_stale), default=None)

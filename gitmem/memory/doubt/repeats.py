@@ -2,8 +2,8 @@
 
 from gitmem.cache.view import View
 from gitmem.model.doubt.citations import text_key
-from gitmem.model.entity import Tier
 from gitmem.model.search.gist import gist
+from gitmem.model.tiers import Tier
 from gitmem.store.scope import Scope
 from gitmem.store.state import StateFile
 

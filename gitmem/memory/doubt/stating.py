@@ -8,7 +8,7 @@ from gitmem.errors import BadInput
 from gitmem.memory.doubt.code import Code
 from gitmem.memory.doubt.reasons import Doubts
 from gitmem.model import times
-from gitmem.model.doubt.citations import Citation, text_key
+from gitmem.model.doubt.citations import MOST_FILES, Citation, text_key
 from gitmem.model.doubt.rivals import similar_observations
 from gitmem.model.entity import Entity, Fact
 from gitmem.model.facts import SearchEntry, fact_id
@@ -36,12 +36,19 @@ def redated(fact: Fact) -> Fact:
     return fact._replace(time="" if fact.time else times.iso(int(time.time())))
 
 
+def checked_files(draft: Draft, code: Code, files: Sequence[str]) -> tuple[str, ...]:
+    """Return `files` as they are stored, from the project's top. Remark on any that lies outside the project."""
+    if len(files) > MOST_FILES:
+        raise BadInput(f"A fact can have {MOST_FILES} files, not {len(files):,}.", "Give their folder, or a glob.")
+    patterns = {file: code.pattern_for(file.strip()) for file in files if file.strip()}
+    if outside := [file for file, pattern in patterns.items() if not pattern]:
+        draft.remarks.append(f"Not tied to {quote_all(outside)}, as that is not within the project.")
+    return tuple(dict.fromkeys(filter(None, patterns.values())))
+
+
 def cite(draft: Draft, code: Code, entity: str, text: str, files: Sequence[str] = ()) -> None:
-    """Have the commit record the code that a new fact speaks of. Remark on each of `files` that cannot be cited."""
+    """Have the commit record the code that a fact speaks of: what exists now of the paths in its text and `files`."""
     citation = code.cite(text, files)
-    if uncited := code.uncited(files):
-        cause = "it is missing, ignored by git or outside the repository" if code.checkout else "there is no repository"
-        draft.remarks.append(f"Not tied to {quote_all(uncited)}: {cause} here.")
     # One with no files ends what an earlier fact of the same text cited.
     if citation and (citation.files or draft.view.provenance.citation(entity, text)):
         draft.citations.append(citation)
@@ -53,13 +60,13 @@ def cite_again(draft: Draft, code: Code, entry: SearchEntry, text: str, files: S
     A correction that names no other file goes on citing what it still names, even if that is gone or out of sight.
     """
     old = draft.view.provenance.citation(entry.entity, entry.text)
-    if old is None or files:
+    if old is None:
         cite(draft, code, entry.entity, text, files)
         return
     kept = {path: uses for path, uses in old.files.items() if path in text or path not in entry.text}
     named = {path: {name: use for name, use in uses.items() if name in text} for path, uses in kept.items()}
     if code.is_cited_by(old):
-        new = code.cite(text, code.from_top(kept)) or code.citation(text, {})
+        new = code.cite(text, [*kept, *files]) or code.citation(text, {})
         if text != entry.text and new.files.keys() <= named.keys():
             new = code.citation(text, {path: new.files.get(path, {}) | uses for path, uses in named.items()})
         draft.citations.append(new)
@@ -72,13 +79,6 @@ def carry_citations(draft: Draft, source: Readable) -> None:
     arriving = [(one.name, fact.text) for one in compare(*draft.differences()) for fact in one.facts_added]
     cited = source.read(lambda view: [view.provenance.citation(*fact) for fact in arriving])
     draft.citations += [citation for citation in cited if citation and citation.files]
-
-
-def cites_other_files(draft: Draft, code: Code, entry: SearchEntry, files: Sequence[str]) -> bool:
-    """Say whether citing these files would change what a fact cites."""
-    new = code.cite(entry.text, files) if files else None
-    old = draft.view.provenance.citation(entry.entity, entry.text)
-    return bool(new and new.files and new.files != (old and old.files))
 
 
 def state_observations(draft: Draft, code: Code, entity: Entity, texts: Sequence[str]) -> Entity:

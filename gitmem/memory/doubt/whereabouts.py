@@ -22,7 +22,9 @@ def whereabouts(code: Code, missing: Collection[Missing]) -> dict[Missing, str]:
     """
     if not missing or not code.checkout:
         return {}
-    old = committed_files(code.checkout.top, {(one.commit, one.path) for one in missing if one.commit}, SMALL_BYTES)
+    old = committed_files(
+        code.checkout.top, {(one.commit, one.path) for one in missing if one.commit and not one.identifier}, SMALL_BYTES
+    )
     lines = {key: _lines(data.decode(encoding_of(data), "replace")) for key, data in old.items()}
     holders = defaultdict(list)
     for key, some in lines.items():

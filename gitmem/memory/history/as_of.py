@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from gitmem.cache import revisions
+from gitmem.cache.indexer import Indexer
 from gitmem.cache.view import View
 from gitmem.errors import BadInput, Refused
 from gitmem.git.refs import checkpoints
@@ -23,7 +24,7 @@ class _Past:
     entry: LogEntry
 
     def read(self, query: Callable[[View], T]) -> T:
-        return self.scope.read(lambda view: view.rewound(self.entry, query), keep=True)
+        return self.scope.read(lambda view: Indexer(view).rewound(self.entry, query), keep=True)
 
 
 def as_of(scope: Scope, revision: str | None) -> Readable:

@@ -9,7 +9,7 @@ from gitmem.memory.doubt import repeats
 from gitmem.memory.history.reversal import take_back
 from gitmem.model.history.changes import compare
 from gitmem.model.history.log_entry import LogEntry
-from gitmem.model.history.message import MOVE_IN, MOVE_OUT
+from gitmem.model.history.message import MIGRATE, MOVE_IN, MOVE_OUT
 from gitmem.model.text import count, quote, quote_all, shorten
 from gitmem.store.scope import Scope, writes
 from gitmem.store.write.draft import Draft
@@ -110,7 +110,7 @@ def _in_force(view: View) -> Iterator[LogEntry]:
     made_here, too_old = {one.now for one in own}, {one.now for one in own} - {one.now for one in traceable}
     undone: set[str | None] = set()
     for entry in view.history.select():
-        if entry.commit in undone:
+        if entry.commit in undone or entry.message.op == MIGRATE:
             continue
         if entry.commit not in made_here or entry.message.op == "undo":
             undone.update(new_ids.get(commit, commit) for commit in entry.message.reverts)

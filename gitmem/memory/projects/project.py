@@ -15,7 +15,7 @@ from gitmem.store.claims import Claim, read_claims, stamp_of
 from gitmem.store.settings import DEFAULT_SCOPE
 from gitmem.store.store import Store
 
-_LOCK_SECONDS = 2  # a hook or a server's start is waiting
+_LOCK_SECONDS = 2  # a server's start is waiting
 
 Reason = Literal["file", "choice", "repository", "folder", "default"]
 
@@ -73,7 +73,7 @@ def find_project(
     project = _decide(Claimant(store, top, checkout), top, file, per_project)
     if records and project.by != "default" and _claim_of(project) not in project.claimant.ours:
         try:
-            with store.locked(_LOCK_SECONDS):
+            with store.locked(None if store.is_hurried else _LOCK_SECONDS):
                 claimant = Claimant(store, top, checkout)  # another process may have been first
                 claimant.mark()
                 project = _decide(claimant, top, file, per_project)

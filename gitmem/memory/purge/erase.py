@@ -133,8 +133,9 @@ class Eraser:
         if not any(self.text(part) != part for part in fact.writings if part):
             return fact
         marks = tuple(mark for mark in fact.unknown_marks if self.text(mark) == mark)
-        text, source, until = map(self.text, (fact.text, fact.source, fact.until))
-        return fact._replace(text=text, source=source, until=until, unknown_marks=marks)
+        files = tuple(path for path in fact.files if self.text(path) == path)
+        text, source, until, when = map(self.text, (fact.text, fact.source, fact.until, fact.when))
+        return fact._replace(text=text, source=source, until=until, when=when, files=files, unknown_marks=marks)
 
     def message(self, message: str, quoted: Collection[str] | None = None, erased_facts: Container[str] = ()) -> str:
         """Erase a commit's message. If the commit touched a purged entity, `quoted` has what it may quote of that.

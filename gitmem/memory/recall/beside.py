@@ -9,7 +9,7 @@ from gitmem.errors import GitmemError
 from gitmem.git.remote.config import carriers
 from gitmem.model.paths import is_ref_name
 from gitmem.model.text import quote
-from gitmem.store.actor import FULL_GRANT, Grant
+from gitmem.store.grant import FULL_GRANT, Grant
 from gitmem.store.scope import Scope
 from gitmem.store.store import Store
 

@@ -19,6 +19,7 @@ class Hit(NamedTuple):
     scope: str
     is_strong: bool
     stale: str = ""  # why it is in doubt
+    label: str = ""  # what else its reader should know, such as that its code is on another branch
 
     @property
     def match(self) -> Literal["strong", "weak"]:
@@ -29,19 +30,22 @@ def judged(pool: Pool, matches: Iterable[Match], states: Collection[FactState], 
     """Yield each match as a hit, after any newer fact that rivals it. No code is read for a match that is not taken."""
     doubts, seen = {view: Doubts(view, places) for view in pool.views}, set[str]()
     for match in matches:
-        view, chain = pool.view_of(match.entry), list[Hit]()
-        entry: SearchEntry | None = match.entry
-        while entry and entry.id not in seen and entry.standing in states:
-            seen.add(entry.id)
-            doubt = doubts[view].of(entry)
-            chain.append(Hit(entry, view.scope, match.is_strong, doubt.reason if doubt else ""))
-            entry = doubt.rival if doubt else None
-        yield from reversed(chain)
+        view = pool.view_of(match.entry)
+        for entry, doubt in doubts[view].with_rivals(match.entry, states) if match.entry.id not in seen else ():
+            if entry.id not in seen:
+                seen.add(entry.id)
+                stale, label = (
+                    (doubt.reason * doubt.is_stale, doubt.reason * (not doubt.is_stale)) if doubt else ("", "")
+                )
+                yield Hit(entry, view.scope, match.is_strong, stale, label)
 
 
 def after_news(pool: Pool, matches: list[Match], states: Collection[FactState]) -> list[Match]:
-    """Put first a later fact that seems to tell of a change to the best match, though it may have other words."""
-    if not matches or matches[0].entry.kind != "fact" or not matches[0].entry.about:
+    """Put first a later fact that seems to tell of a change to the best match, though it may have other words.
+
+    Facts with a `when` need no such guess, as the old and the new then match alike and the newer leads.
+    """
+    if not matches or matches[0].entry.kind != "fact" or not matches[0].entry.about or matches[0].entry.when:
         return matches
     from gitmem.model.doubt.rivals import likely_news
 
@@ -59,5 +63,5 @@ def _is_settled(view: View, old: SearchEntry, news: SearchEntry) -> bool:
         return True
     present = items.items(view.present.get(news.entity))
     changes = view.history.last_changes(news.entity, ())
-    _, saved, _ = changes.get(items.fact_key(news.text), (0, 0, 0))
-    return any(item not in present and depth >= saved - 1 for item, (_, depth, _) in changes.items())
+    saved = moment.depth if (moment := changes.get(items.fact_key(news.text))) else 0
+    return any(item not in present and changed.depth >= saved - 1 for item, changed in changes.items())

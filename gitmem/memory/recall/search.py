@@ -1,24 +1,24 @@
 """Finding the few facts, relations and passages that answer a query."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 
 from gitmem.cache.view import View
-from gitmem.errors import BadInput, GitmemError
-from gitmem.memory.recall.beside import read_together
+from gitmem.errors import BadInput
 from gitmem.memory.recall.candidates import CANDIDATES, Pool
 from gitmem.memory.recall.hits import Hit, after_news, judged
+from gitmem.memory.recall.pooling import with_pool
 from gitmem.model import limits
-from gitmem.model.entity import Tier
 from gitmem.model.facts import LIVE, TRUSTED, EntryKind, FactState, SearchEntry
 from gitmem.model.search import context, ranking
 from gitmem.model.search.query import Query, read_query
 from gitmem.model.search.ranking import Match
 from gitmem.model.text import quote_all
+from gitmem.model.tiers import Tier
 from gitmem.store.scope import Scope
 
-ALL_WEAK = "Only weak matches: probably nothing recorded answers this."
+ALL_WEAK = "Only weak matches: each has few of the query's words, so check that it answers it."
 
 _TEXTS: tuple[EntryKind, ...] = ("fact", "passage", "relation")
 _WITH_CONTEXT = 40  # the best matches, whose neighbours are read too
@@ -63,7 +63,7 @@ def recall_entries(
     def search(pool: Pool) -> Recalled:
         query = read_query(text, pool, date.today())
         found = _ranked(pool, query, states, limit)
-        marked = judged(pool, after_news(pool, found, states), states, places)
+        marked = judged(pool, after_news(pool, ranking.newer_first(found), states), states, places)
         hits = sorted(marked, key=lambda hit: bool(hit.stale))[: ranking.MOST_LEADING if limit is None else limit]
         if tier or not pool.has_tentative:
             return Recalled(hits, warnings=_about_typos(found))
@@ -71,32 +71,8 @@ def recall_entries(
         tentative = sum(one.is_strong or not found or one.score >= found[-1].score for one in guesses)
         return Recalled(hits, tentative, _about_typos(found))
 
-    return with_pool([scope, *also], search, patience)
-
-
-def with_pool(
-    scopes: Sequence[Scope], search: Callable[[Pool], Recalled], patience: float | None, is_hurried: bool = False
-) -> Recalled:
-    """Run a search over these scopes, with the model if one is switched on and is ready within `patience` seconds.
-
-    A search that `is_hurried` counts the model's loading against that time too, and downloads nothing.
-    """
-    meaning, vectors, warnings = None, dict[str, bytes](), []
-    if model := scopes[0].store.settings.get("recall.model"):
-        from gitmem.memory.recall import semantic
-
-        try:
-            meaning, vectors = semantic.prepare(scopes, model, patience, is_hurried)
-        except GitmemError as error:
-            warnings.append(f"Matching words only. {error.cause} {error.hint}")
-
-    def query(views: list[View]) -> Recalled:
-        for view in views if vectors else []:
-            view.search.add_vectors(model, vectors)
-        found = search(Pool(views, meaning))
-        return replace(found, warnings=[*found.warnings, *warnings])
-
-    return read_together(scopes, query, keep=bool(vectors))
+    found, warnings = with_pool([scope, *also], search, patience)
+    return replace(found, warnings=[*found.warnings, *warnings])
 
 
 def best_entries(view: View, text: str) -> list[SearchEntry]:
@@ -121,7 +97,7 @@ def sharing_words(view: View, text: str) -> list[SearchEntry]:
 
 def _ranked(pool: Pool, query: Query, states: Collection[FactState], limit: int | None) -> list[Match]:
     """Take the leading matches, and fill up to the limit with others, in the order that their context suggests."""
-    matches = pool.matches(query, states, _TEXTS, max(limit or 0, CANDIDATES))
+    matches = ranking.cues_first(query, pool.matches(query, states, _TEXTS, max(limit or 0, CANDIDATES)))
     leading = ranking.leading(query, matches)
     if limit is None:
         answered = context.with_answers(leading, pool.neighbours((match.entry for match in leading), states))

@@ -4,7 +4,7 @@ from datetime import date
 from itertools import islice
 
 from gitmem.memory.recall.candidates import Pool
-from gitmem.memory.recall.search import Recalled, with_pool
+from gitmem.memory.recall.pooling import with_pool
 from gitmem.model import limits
 from gitmem.model.facts import TRUSTED
 from gitmem.model.search import ranking
@@ -22,18 +22,16 @@ def rank_notes(scope: Scope, text: str, kind: str, prefix: str) -> tuple[dict[st
 
     Of a long query, only the start counts.
     """
-    text, scores = mend_unicode(text[: limits.QUERY_CHARACTERS]), dict[str, float]()
+    text = mend_unicode(text[: limits.QUERY_CHARACTERS])
 
-    def search(pool: Pool) -> Recalled:
+    def search(pool: Pool) -> dict[str, float]:
         query, by_note = read_query(text, pool, date.today()), dict[str, list[Match]]()
         for match in _matches(pool, query, prefix):
             by_note.setdefault(match.entry.entity, []).append(match)
         names = [node.name for node in pool.views[0].graph.named(by_note) if node.type == kind]
-        scores.clear()
-        scores.update((name, _score(query, by_note[name])) for name in names)
-        return Recalled([])
+        return {name: _score(query, by_note[name]) for name in names}
 
-    warnings = with_pool([scope], search, patience=None).warnings if text.strip() else []
+    scores, warnings = with_pool([scope], search, patience=None) if text.strip() else ({}, [])
     return dict(sorted(scores.items(), key=lambda scored: (-scored[1], scored[0]))), warnings
 
 

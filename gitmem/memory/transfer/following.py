@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -14,8 +15,9 @@ from gitmem.memory.transfer.followed import Followed, as_it_is_now, list_followe
 from gitmem.model import times
 from gitmem.model.credentials import masked
 from gitmem.model.text import Json
-from gitmem.store.actor import FULL_GRANT, Actor, Grant
+from gitmem.store.actor import Actor
 from gitmem.store.core import StoreCore
+from gitmem.store.grant import FULL_GRANT, Grant
 from gitmem.store.state import StateFile
 from gitmem.store.store import Store
 from gitmem.store.write.options import WriteOptions
@@ -25,6 +27,8 @@ if TYPE_CHECKING:  # most often nothing has changed, and a hook need not load th
     from gitmem.memory.transfer.sources import Source
 
 _SETTLED_SECONDS = 2  # a file this new may change again without its time showing it
+_FEW_FILES = 50
+_FEW_BYTES = 100_000
 _MOST_NOTICES = 10
 
 
@@ -53,20 +57,26 @@ def statuses(store: StoreCore, scope: str) -> list[Json]:
     return found
 
 
-def changed(store: Store, grant: Grant = FULL_GRANT, scope: str | None = None) -> list[tuple[Followed, int]]:
-    """List the sources that may have changed since they were last read, each with its number of files."""
+def changed(store: Store, grant: Grant = FULL_GRANT, scope: str | None = None) -> list[Followed]:
+    """List the sources that may have changed since they were last read."""
     wanted = (one for one in list_followed(store) if grant.allows(one.scope) and scope in (None, one.scope))
-    looks = ((one, *_stamp(Path(one.path))) for one in ([] if grant.read_only else wanted))
-    return [
-        (one, files)
-        for one, stamp, files in looks
-        if not stamp or stamp != _last_reading(store, one).stamp or one.project is None
-    ]
+    looks = ((one, _stamp(Path(one.path))) for one in ([] if grant.read_only else wanted))
+    return [one for one, stamp in looks if not stamp or stamp != _last_reading(store, one).stamp or one.project is None]
+
+
+def are_small(store: Store) -> bool:
+    """Say whether all the sources together could be read within half a second. That takes no longer for large ones."""
+    files = (file for one in list_followed(store) for file in _files_of(Path(one.path)))
+    try:
+        sizes = [os.lstat(file).st_size for file in islice(files, _FEW_FILES + 1)]
+    except OSError:
+        return False
+    return len(sizes) <= _FEW_FILES and sum(sizes) <= _FEW_BYTES
 
 
 def bring_in(store: Store, grant: Grant = FULL_GRANT, scope: str | None = None) -> list[BroughtIn]:
     """Import each source that has changed. One that fails changes nothing, and stops no other."""
-    return [_take_in(store, one) for one, _ in changed(store, grant, scope)]
+    return [_take_in(store, one) for one in changed(store, grant, scope)]
 
 
 def note_reading(store: Store, followed: Followed, source: "Source", imported: "Imported", stamp: str = "") -> None:
@@ -86,7 +96,7 @@ def _take_in(store: Store, followed: Followed) -> BroughtIn:
 
     try:
         former, followed = followed.scope, as_it_is_now(store, followed)
-        stamp, _ = _stamp(path := Path(followed.path))
+        stamp = _stamp(path := Path(followed.path))
         if (scope := store.scope(followed.scope)).tip and scope.is_deleted:
             raise Refused("Its scope is deleted.", "Restore that, or stop with `gitmem import PATH --unfollow`.")
         source = read_path(store, path, followed.encoding, followed.as_lines)
@@ -134,16 +144,20 @@ def _without(source: "Source", seen: set[str]) -> "Source":
     return replace(source, contents=replace(source.contents, parts=parts))
 
 
-def _stamp(path: Path) -> tuple[str, int]:
-    """Return a hash of the files' sizes and times, and their number. The hash is empty if it cannot be relied on."""
+def _files_of(path: Path) -> Iterator[Path]:
+    yield from (path / one for one in files_in(path, [])) if path.is_dir() else filter(Path.exists, [path])
+    yield from filter(Path.exists, [Path(f"{path}-wal")])  # SQLite keeps its latest rows there
+
+
+def _stamp(path: Path) -> str:
+    """Return a hash of the files' sizes and times, or nothing if it cannot be relied on."""
     try:
-        files = [path / one for one in sorted(files_in(path, []))] if path.is_dir() else [path]
-        files += [log] if (log := Path(f"{path}-wal")).exists() else []  # SQLite keeps its latest rows there
+        files = sorted(_files_of(path))
         marks = [(file, (status := os.lstat(file)).st_size, status.st_mtime_ns, status.st_ctime_ns) for file in files]
     except OSError:
-        return "", 0
+        return ""
     is_settled = all(abs(time.time() - mark[-1] / 1e9) > _SETTLED_SECONDS for mark in marks)
-    return short_hash(*marks) if is_settled else "", len(files)
+    return short_hash(*marks) if is_settled and marks else ""
 
 
 def _last_reading(store: StoreCore, followed: Followed) -> Reading:

@@ -1,7 +1,8 @@
 """Reading what is to be imported. A source is only ever read."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import takewhile
 from pathlib import Path
 
 from gitmem.errors import BadInput, GitmemError, Refused
@@ -12,8 +13,13 @@ from gitmem.git.bundle import is_bundle
 from gitmem.memory.projects.project import find_project
 from gitmem.memory.transfer import client_folders
 from gitmem.memory.transfer.client_folders import MEMORY_PLACES
-from gitmem.model.text import mend_unicode
+from gitmem.model.entity import Property
+from gitmem.model.markdown import entity_file
+from gitmem.model.search.entries import reach_of
+from gitmem.model.text import mend_unicode, to_json
 from gitmem.store.store import Store
+
+_FOLDER_RULES = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "GEMINI.md")
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,13 +46,15 @@ def read_path(store: Store, path: Path, encoding: str | None = None, as_lines: b
         if not path.is_dir():
             with open(path, "rb") as file:
                 given = Input(path.name, read_bounded(file, path.name), encoding, place, as_lines=as_lines)
-            return Source(mend_unicode(path.name), known.read(given), False, place, _in_project(store, place))
+            return _with_reach(
+                Source(mend_unicode(path.name), known.read(given), False, place, _in_project(store, place))
+            )
         if as_lines:
             raise BadInput(f"{path} is a folder.", "--lines takes one text file.")
         if root.is_relative_to(place) and not any(part.startswith(".") for part in root.relative_to(place).parts):
             raise Refused(f"{place} holds the store itself.", "Import a folder outside it, or move the store.")
         contents = known.read(Input(place.name, b"", encoding, place, store.progress))
-        return Source(_called(place), contents, True, place, _in_project(store, place))
+        return _with_reach(Source(_called(place), contents, True, place, _in_project(store, place)))
     except OSError as error:
         raise BadInput(f"Cannot read {path}: {error.strerror}", "Give a memory file or a folder of notes.") from error
 
@@ -67,6 +75,23 @@ def label_of(source: Source) -> str:
         return label
     place = next((place for place in MEMORY_PLACES if folder.as_posix().endswith(f"/{place}")), "")
     return mend_unicode((folder.parents[place.count("/")] if place else folder).name)
+
+
+def _with_reach(source: Source) -> Source:
+    """Write its folder into each nested CLAUDE.md or the like, as `paths`, since its rules hold for that alone."""
+    if not (source.path and source.is_notes):
+        return source
+    part = source.contents.parts[None]
+    # Outside a project, an imported folder is taken for the top.
+    above = source.in_project[0].parts[1 : None if source.is_folder else -1] if source.in_project else ()
+    for name, file in part.files.items():
+        *folders, last = *above, *file.split("/")
+        folders = list(takewhile(lambda folder: not folder.startswith("."), folders))
+        if last in _FOLDER_RULES and folders and not reach_of(entity := part.entities[name]):
+            paths = Property("paths", f"paths: {to_json([mend_unicode('/'.join(folders)) + '/**'])}")
+            stored = entity_file.render(replace(entity, properties=(*entity.properties, paths)))
+            part.entities[name] = replace(entity_file.parse(stored, entity.path), name=name)
+    return source
 
 
 def _called(folder: Path) -> str:

@@ -4,8 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
-from gitmem.memory.doubt.code import Code
-from gitmem.memory.facts import find_fact, update_in
+from gitmem.memory.facts import find_fact, load_fact, update_in
 from gitmem.memory.graph import missing, remove_relations
 from gitmem.memory.notes.edit import rename_in
 from gitmem.model.doubt.verdicts import with_verdict
@@ -45,9 +44,10 @@ def follow_code(fact: SearchEntry, old_path: str, new_path: str) -> Fix:
     def change(draft: Draft) -> None:
         entry = find_fact(draft.view, fact.id)
         cited = draft.view.provenance.citation(entry.entity, entry.text)
-        paths = [new_path if path == old_path else path for path in (cited.files if cited else [old_path])]
-        text = entry.text.replace(old_path, new_path)
-        update_in(draft, entry, text=text, files=Code(draft.actor.places).from_top(paths))
+        old = load_fact(draft, entry)[1].files or (cited.files if cited else [old_path])
+        files = [new_path + one[len(old_path) :] if f"{one}/".startswith(f"{old_path}/") else one for one in old]
+        files += [] if any(one.startswith(new_path) for one in files) else [new_path]
+        update_in(draft, entry, text=entry.text.replace(old_path, new_path), files=files)
 
     return Fix(f"point it at {one_line(new_path)}", change)
 

@@ -14,12 +14,13 @@ from gitmem.memory.doubt.stating import carry_citations
 from gitmem.memory.facts import find_fact, is_ruled_out
 from gitmem.memory.graph import require
 from gitmem.model import times
-from gitmem.model.entity import TIERS, UNKNOWN_TYPE, Entity, Fact, real
+from gitmem.model.entity import UNKNOWN_TYPE, Entity, Fact, real
 from gitmem.model.facts import FACT_TYPE, LIVE, looks_like_id
 from gitmem.model.history.changes import Change
 from gitmem.model.history.message import MOVE_IN, MOVE_OUT
 from gitmem.model.merge.combining import absorb, has_note
 from gitmem.model.text import count, quote, quote_all, shorten
+from gitmem.model.tiers import TIERS
 from gitmem.store.scope import Scope
 from gitmem.store.write.draft import Draft
 from gitmem.store.write.options import Outcome, WriteOptions, check_previewed

@@ -51,6 +51,7 @@ def findings(scope: Scope, places: Sequence[str] = ()) -> list[Finding]:
     def query(view: View) -> list[Finding]:
         facts = view.search.facts(LIVE)
         doubts = Doubts(view, places).among(facts, facts)
+        doubts = {key: doubt for key, doubt in doubts.items() if not (doubt.missing and doubt.missing.branch)}
         sound = [fact for fact in facts if fact.id not in doubts]
         duplicates = list(_duplicates(view, sound))
         paired = {fact.id for one in duplicates for fact in one.facts}
@@ -77,15 +78,17 @@ def still_stands(scope: Scope, finding: Finding) -> bool:
 
 
 def _in_doubt(facts: Sequence[SearchEntry], doubts: Mapping[str, Doubt], code: Code) -> Iterator[Finding]:
-    moved = whereabouts(code, {doubt.missing for doubt in doubts.values() if doubt.missing})
+    missing = {doubt.missing for doubt in doubts.values() if doubt.missing}
+    moved = whereabouts(code, {one for one in missing if not one.moved_to})
     for fact, doubt in ((fact, doubts[fact.id]) for fact in facts if fact.id in doubts):
         retract, holds = fixes.retract(fact), fixes.confirm(fact, "it is still true")
         if rival := doubt.rival:
             both = fixes.keep(fact.entity, fact.text, rival.text)
             yield Finding("stale", doubt.reason, {"y": retract, "o": fixes.retract(rival), "b": both}, [fact, rival])
-        elif doubt.missing and (path := moved.get(doubt.missing)):
+        elif doubt.missing and (path := doubt.missing.moved_to or moved.get(doubt.missing)):
             offered = {"y": fixes.follow_code(fact, doubt.missing.path, path), "r": retract, "b": holds}
-            yield Finding("stale", f"{doubt.reason}; it is now in {one_line(path)}", offered, [fact], moved_to=path)
+            reason = doubt.reason if doubt.missing.moved_to else f"{doubt.reason}; it is now in {one_line(path)}"
+            yield Finding("stale", reason, offered, [fact], moved_to=path)
         else:
             yield Finding("stale", doubt.reason, {"y": retract, "b": holds}, [fact])
 

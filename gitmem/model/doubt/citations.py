@@ -6,7 +6,6 @@ import re
 from collections.abc import Collection, Iterator
 from typing import Literal, NamedTuple
 
-from gitmem.model.markdown.links import blanked
 from gitmem.model.patterns import compiled
 from gitmem.model.text import PURGED_MARK, is_unicode, to_json
 
@@ -63,6 +62,8 @@ class Citation(NamedTuple):
 
 def text_key(text: str) -> str:
     """Return a hash that finds a fact again after any rename."""
+    from gitmem.model.markdown.links import blanked
+
     return hashlib.sha256(blanked(text).encode()).hexdigest()[:12]
 
 

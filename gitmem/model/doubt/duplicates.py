@@ -5,9 +5,9 @@ from itertools import combinations
 
 from gitmem.model.doubt.rivals import contradicts
 from gitmem.model.doubt.statements import read_statement
-from gitmem.model.entity import TIERS
 from gitmem.model.facts import SearchEntry
 from gitmem.model.search.gist import gist
+from gitmem.model.tiers import TIERS
 
 _LEAST_TERMS = 2  # that two facts share
 _TWO_MORE = range(7, 21)  # a fact with so many terms may have two that the other lacks; any other, one

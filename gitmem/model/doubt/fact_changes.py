@@ -23,13 +23,13 @@ class Replacement(NamedTuple):
 
 
 def carried(before: Side, after: Side, renamed: Successors) -> Carried:
-    """Find the facts that keep their dates: a rename took them along or rewrote their links, or their end changed."""
+    """Find the facts that keep their dates: a rename took them along or rewrote links, or only marks changed."""
     found: Carried = {}
     before, after = _changed_facts(before, after, renamed)
     for name in before.keys() & after.keys():
-        if any(fact.until for side in (before, after) for fact in side[name].facts):
-            endless = {fact._replace(until="") for fact in before[name].facts}
-            same = (fact_key(fact.text) for fact in after[name].facts if fact._replace(until="") in endless)
+        if before[name].facts and after[name].facts:
+            had, stated = set(before[name].facts), {fact.statement for fact in before[name].facts}
+            same = (fact_key(fact.text) for fact in after[name].facts if fact not in had and fact.statement in stated)
             found |= {(name, key): key for key in same}
     for name, old in before.items() if renamed else ():
         if new := after.get(renamed.get(name, name)):

@@ -1,10 +1,15 @@
 """Finding the newer fact that contradicts an older one. Only what is nearly certain counts as a rival."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from gitmem.model.doubt.statements import Statement, read_statement
-from gitmem.model.entity import Entity
 from gitmem.model.facts import SearchEntry
+
+if TYPE_CHECKING:
+    from gitmem.model.entity import Entity
 
 _RESTATED = 0.5  # the share of a fact's words that the news of its change repeats
 _LEAST_RESTATED = 3  # words
@@ -31,7 +36,7 @@ def rivals(facts: Iterable[SearchEntry], holds: Iterable[SearchEntry]) -> dict[s
         for gap, value in statement.values.items():
             if len(fillings := newest.setdefault((entry.about, gap), {})) < 2:
                 fillings.setdefault(value, entry)
-        for term in statement.terms if statement.tells_of_change else ():
+        for term in statement.terms if statement.tells_of_replacement else ():
             news.setdefault((entry.about, term), []).append(entry)
     found = {}
     for entry in facts:
@@ -50,7 +55,7 @@ def rivals(facts: Iterable[SearchEntry], holds: Iterable[SearchEntry]) -> dict[s
 
 
 def _updates(new: Statement, old: Statement) -> bool:
-    if not (new.tells_of_change and old.subject and new.terms.issuperset(old.subject)):
+    if not (new.tells_of_replacement and old.subject and new.terms.issuperset(old.subject)):
         return False
     shared, dropped, added = old.terms & new.terms, old.terms - new.terms, new.terms - old.terms - {"now"}
     is_sibling = bool(added) and len(added) <= _SIBLING and len(dropped) <= _SIBLING

@@ -69,6 +69,7 @@ _BEFORE_REASON = (
     r"; (?!(?:(?:this|that|it) (?:is|applies|holds) )?(?:for|on|in|to|if|when|only|except|unless)\b)"
     r"|,? (?:because|now that) |, (?:so|since|after|to) "
 )
+_BARE_NOW = r"\bnow\b(?!.*(?:\b(?:instead|rather than)\b|, not ))"
 _ADDITION = r"\b(?:also|too(?= *[.,;]|$)|as well|another|additionally|in addition|on top of|besides|alongside)\b"
 
 
@@ -80,6 +81,7 @@ class Statement(NamedTuple):
     has_number: bool
     is_negated: bool
     tells_of_change: bool
+    tells_of_replacement: bool  # by more than "now", which may only add something
 
 
 @lru_cache(20_000)
@@ -89,11 +91,12 @@ def read_statement(text: str) -> Statement:
     named = frozenset(term for term in terms if not term[0].isdigit())
     has_number = len(named) < len(terms)
     if len(text) > _LONGEST:
-        return Statement({}, named, (), has_number, False, False)
+        return Statement({}, named, (), has_number, False, False, False)
     tokens = _tokens(compiled(_BEFORE_REASON).split(text.lower().replace("’", "'"), 1)[0])
     is_negated = bool(_NEGATIONS.intersection(tokens[1:])) or tokens[:1] in (["never"], ["not"])
     values = dict(_values(tokens, is_negated))
-    return Statement(values, named, _subject(text), has_number, is_negated, _tells_of_change(text.lower()))
+    changes = _tells_of_change(text.lower()), _tells_of_change(compiled(_BARE_NOW).sub("", text.lower()))
+    return Statement(values, named, _subject(text), has_number, is_negated, *changes)
 
 
 def _tells_of_change(lowered: str) -> bool:

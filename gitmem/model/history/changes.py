@@ -8,7 +8,7 @@ from typing import Literal
 from gitmem.model.diff import hunks, note_lines
 from gitmem.model.entity import Entity, Fact, Relation, real, without_shared_facts
 from gitmem.model.merge.pairing import Side, pair
-from gitmem.model.text import count, one_line, shorten
+from gitmem.model.text import count, one_line, shorten, to_json
 
 Status = Literal["created", "deleted", "renamed", "changed"]
 
@@ -145,6 +145,6 @@ def lines_of(change: Change) -> Iterator[tuple[str, str]]:
 
 def marks_of(fact: Fact) -> str:
     until, source = fact.until and f"until {fact.until}", fact.source and f"from {fact.source}"
-    return ", ".join(
-        filter(None, (fact.tier, "retracted" if fact.retracted else "", until, *fact.unknown_marks, source))
-    )
+    cues = fact.when and f"when {to_json(fact.when)}", f"for {' '.join(fact.files)}" if fact.files else ""
+    state = fact.tier, "retracted" if fact.retracted else ""
+    return ", ".join(filter(None, (*state, until, *cues, *fact.unknown_marks, source)))

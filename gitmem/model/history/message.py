@@ -1,13 +1,14 @@
 """A commit's message: a subject, the caller's reason, and trailers that no user text can forge."""
 
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from gitmem.model.text import one_line, printable, to_json
 
 MERGING_OPS = ("pull", "merge", "recover", "import", "edit_note")  # their decisions wait for a person
 FACT_OPS = ("save_memory", "update_memory")
 UNDOING_OPS = ("revert", "undo", "restore")
+MIGRATE = "migrate"
 MOVE_IN, MOVE_OUT = "move_in", "move_out"  # the two commits of a move between scopes
 
 _MAX_ENTITY_TRAILERS = 20  # trailers only describe; the trees say what changed
@@ -18,8 +19,7 @@ _TO_INDENT = re.compile(rf"^(?={_DANGEROUS})", re.MULTILINE | re.IGNORECASE)
 _INDENTED = re.compile(rf"^ (?={_DANGEROUS})", re.MULTILINE | re.IGNORECASE)
 
 
-@dataclass(frozen=True, slots=True)
-class Message:
+class Message(NamedTuple):
     subject: str
     reason: str = ""
     op: str | None = None
@@ -40,6 +40,11 @@ class Message:
     def may_hide_renames(self) -> bool:
         """Say whether the commit may rename a file without writing its former name into it."""
         return self.op is None or self.takes_back
+
+
+def is_by_person(op: str | None, client: str | None) -> bool:
+    """Say whether a person wrote a commit's facts one by one: in the shell, on the page or by hand."""
+    return op == "edit" or (op in FACT_OPS and client in ("cli", "ui"))
 
 
 def render(message: Message) -> str:

@@ -6,9 +6,11 @@ The only escape is Markdown's own numeric character reference (`&#32;`), so a vi
 import re
 from typing import cast
 
-from gitmem.model.entity import TIERS, Fact, Relation, Tier
+from gitmem.model.cues.globs import listed
+from gitmem.model.entity import Fact, Relation
 from gitmem.model.markdown.links import WIKILINK
 from gitmem.model.text import CONTROLS
+from gitmem.model.tiers import TIERS, Tier
 
 _REFERENCE = re.compile(r"&#([0-9]{1,7});")
 # Editors trim white space at the edges, and a literal reference must not be decoded.
@@ -16,6 +18,7 @@ _ALWAYS = r"&(?=#[0-9]{1,7};)|\A\s|\s\Z"
 _IN_FACT = re.compile(rf"{_ALWAYS}|(?!\n)[{CONTROLS}]|[^\S\n](?=\n)|(?<=\n)\t")
 _IN_SOURCE = re.compile(rf"{_ALWAYS}|[{CONTROLS}]|<(?=!--)|(?<=--)>")
 _IN_OTHER_MARK = re.compile(f"{_IN_SOURCE.pattern}|;")
+_IN_PATH = re.compile(f"{_IN_OTHER_MARK.pattern}|[,{{}}]")
 _IN_RELATION = re.compile(rf"{_ALWAYS}|[{CONTROLS}\[\]|]")
 
 # Only these keys, which are format 1's, end a source. So a source keeps its meaning whatever marks are added.
@@ -24,7 +27,7 @@ _NEXT_KEY = re.compile(rf";\s*(?=(?:{_KEYS})\b)", re.IGNORECASE)
 _KEY_IN_SOURCE = re.compile(rf"(;\s*)(?=(?:{_KEYS})\b)(.)", re.IGNORECASE)
 _UP_TO_SEMICOLON = r"(?:&#[0-9]{1,7};|[^;])+"
 _ANY_MARK = rf"[A-Za-z][\w-]*(?:\s*:[^{CONTROLS}]*)?"
-_WITH_VALUE = ("source", "time", "replaces", "until")
+_WITH_VALUE = ("source", "time", "replaces", "until", "when", "files")
 _WITHOUT_VALUE = ("retracted", "empty")
 
 
@@ -54,18 +57,25 @@ def render_fact(fact: Fact) -> str:
         marks.append(f"tier: {fact.tier}")
     if fact.retracted:
         marks.append("retracted")
-    for key, value in (("until", fact.until), ("replaces", fact.replaces), ("time", fact.time)):
+    for key, value in (("until", fact.until), ("replaces", fact.replaces), ("time", fact.time), ("when", fact.when)):
         if value:
-            marks.append(_render_mark(key, value, _IN_OTHER_MARK))
+            marks.append(_render_mark(key, _escape(_IN_OTHER_MARK, value)))
+    if fact.files:
+        marks.append(_render_mark("files", ", ".join(map(_render_path, fact.files))))
     if fact.unknown_marks:  # which count only beside a known one
         marks = [*(marks or ["tier: confirmed"]), *fact.unknown_marks]
     if fact.source:
-        marks.append(_render_mark("source", fact.source, _IN_SOURCE))
+        marks.append(_render_mark("source", _escape(_IN_SOURCE, fact.source)))
     return f"{text} <!-- {'; '.join(marks)} -->".lstrip(" ") if marks else text
 
 
-def _render_mark(key: str, value: str, to_escape: re.Pattern[str]) -> str:
-    return f"{key}: " + _KEY_IN_SOURCE.sub(lambda found: f"{found[1]}&#{ord(found[2])};", _escape(to_escape, value))
+def _render_path(path: str) -> str:
+    """Escape a path. A glob keeps its commas and braces, if they cannot be taken for those between paths."""
+    return _escape(_IN_PATH if re.search("[,{}]", re.sub(r"\{[^{}]*\}", "", path)) else _IN_OTHER_MARK, path)
+
+
+def _render_mark(key: str, escaped: str) -> str:
+    return f"{key}: " + _KEY_IN_SOURCE.sub(lambda found: f"{found[1]}&#{ord(found[2])};", escaped)
 
 
 def parse_fact(bullet: str) -> Fact:
@@ -77,24 +87,26 @@ def parse_fact(bullet: str) -> Fact:
             return Fact(
                 text=_unescape(text.rstrip()),
                 tier=cast(Tier, marks.get("tier", "confirmed").lower()),
-                source=marks.get("source", ""),
+                source=_unescape(marks.get("source", "")),
                 retracted="retracted" in marks,
-                time=marks.get("time", ""),
-                replaces=marks.get("replaces", ""),
-                until=marks.get("until", ""),
+                time=_unescape(marks.get("time", "")),
+                replaces=_unescape(marks.get("replaces", "")),
+                until=_unescape(marks.get("until", "")),
+                when=_unescape(marks.get("when", "")),
+                files=tuple(map(_unescape, listed(marks["files"]))) if "files" in marks else (),
                 unknown_marks=unknown,
             )
     return Fact(_unescape(bullet))
 
 
 def _parse_marks(comment: str) -> tuple[dict[str, str], tuple[str, ...]]:
-    """Return the known marks by key, and the unknown ones. There are none if any part of the comment is no mark."""
+    """Return the known marks as written, and the unknown ones. There are none if any part of the comment is no mark."""
     marks, unknown = {}, []
     for mark in (one for part in _NEXT_KEY.split(comment) for one in _marks_in(part.strip())):
         key, colon, value = mark.partition(":")
         key, value = key.strip().lower(), value.strip()
         if value.lower() in TIERS if key == "tier" else key in (_WITH_VALUE if colon else _WITHOUT_VALUE):
-            marks[key] = _unescape(value)
+            marks[key] = value
         elif key != "until" and not re.match(rf"(?:{_KEYS})\b", key) and re.fullmatch(_ANY_MARK, mark):
             unknown.append(mark)
         else:

@@ -6,18 +6,20 @@ The three sides may leave out any entity that is the same in all of them.
 """
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
+from gitmem.model.cues.commands import phrases
 from gitmem.model.diff import hunks, note_lines
-from gitmem.model.entity import TIERS, Entities, Entity, Fact, Property, placeholder, real, same_file
+from gitmem.model.entity import Entities, Entity, Fact, Property, placeholder, real, same_file
 from gitmem.model.merge.matching import Match, Moved, Traced, Versions, match, moved_facts
 from gitmem.model.merge.pairing import Side
 from gitmem.model.merge.redirection import Redirection, resolver
 from gitmem.model.merge.sequences import Key, merge_order, merge_text
 from gitmem.model.text import is_unicode, quote, to_json
+from gitmem.model.tiers import TIERS
 
 T = TypeVar("T")
 
@@ -264,11 +266,16 @@ class _Merger:
             return ours
         old = base or Fact(text=ours.text, tier=_UNSET, retracted=_UNSET)
         merged: dict[str, Any] = {}
-        for field, was, mine, other in zip(Fact._fields, old, ours, theirs, strict=True):
+        sides: Iterable[tuple[str, Any, Any, Any]] = zip(Fact._fields, old, ours, theirs, strict=True)
+        for field, was, mine, other in sides:
             what = f"the {_FIELD_WORDS.get(field, field)} of {quote(ours.text)}"
-            if field != "unknown_marks":
+            if isinstance(mine, tuple):
+                merged[field] = self._set(was, mine, other)
+            elif field == "when" and was not in (mine, other) and mine != other and not self.prefer_ours:
+                merged[field] = ", ".join(self._set(*(tuple(phrases(one)) for one in (was, mine, other))))
+            else:
                 merged[field] = self._value(what, was, mine, other, _FIELD_RANKS.get(field, str))
-        return Fact(**merged, unknown_marks=self._set(old.unknown_marks, ours.unknown_marks, theirs.unknown_marks))
+        return Fact(**merged)
 
     def _set(self, base: tuple[Key, ...], ours: tuple[Key, ...], theirs: tuple[Key, ...]) -> tuple[Key, ...]:
         keep = set(ours).intersection(theirs) | set(ours + theirs).difference(base)

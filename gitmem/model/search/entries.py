@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from gitmem.model.blocks import PASSAGE_CHARACTERS, blocks
+from gitmem.model.cues import globs
 from gitmem.model.entity import Entity, Fact, Relation
 from gitmem.model.facts import FACT_TYPE, EntryKind, is_hidden
 from gitmem.model.history import items
@@ -13,13 +14,14 @@ from gitmem.model.search import words
 
 _NAMING = ("title", "alias", "aliases")
 _DESCRIBING = ("description", "summary", "tag", "tags")
+_REACHING = ("paths", "globs", "applyto")
 _MOST_NAME_TERMS = 50  # every entry of the entity has them
 
 
 class Part(NamedTuple):
     kind: EntryKind
     item: int  # its key in the entity's history
-    fact: Fact  # for any other kind, only the text
+    fact: Fact  # for any other kind, only the text and the files
     terms: list[str]
     target: str = ""  # of a relation
 
@@ -30,11 +32,14 @@ def parts(entity: Entity, facts: Iterable[Fact]) -> Iterator[Part]:
     described = _values(entity, _DESCRIBING)
     if entity.properties:
         names += words.terms(" ".join(_values(entity, _NAMING)))[:_MOST_NAME_TERMS]
+    reach = reach_of(entity)
     for fact in facts:
-        yield Part("fact", items.fact_key(fact.text), fact, words.terms(fact.text) + names)
+        cue = words.terms(fact.when) if fact.when else []
+        fact = fact._replace(files=reach) if reach and not fact.files else fact
+        yield Part("fact", items.fact_key(fact.text), fact, words.terms(fact.text) + cue + names)
     about = words.terms(" ".join(described)) if described else []
     for item, text in _passages(entity, described):
-        yield Part("passage", item, Fact(text), words.terms(text) + names + about)
+        yield Part("passage", item, Fact(text, files=reach), words.terms(text) + names + about)
         about = []  # the first passage stands for the note
     if is_hidden(entity):
         return
@@ -44,6 +49,14 @@ def parts(entity: Entity, facts: Iterable[Fact]) -> Iterator[Part]:
     if entity.type != FACT_TYPE:  # whose name only repeats its fact
         text = f"{entity.name} {entity.type}"
         yield Part("name", items.EXISTENCE, Fact(text), words.terms(text) + names)
+
+
+def reach_of(entity: Entity) -> tuple[str, ...]:
+    """Return the files that a rule applies to, as Claude Code, Cursor and Copilot write them. None means all."""
+    if not entity.properties or "true" in map(str.lower, _values(entity, ("alwaysapply",))):
+        return ()
+    patterns = [one.removeprefix("./") for value in _values(entity, _REACHING) for one in globs.listed(value)]
+    return () if any(not one.strip("*/") for one in patterns) else tuple(patterns)
 
 
 def _statement(source: str, relation: Relation) -> str:

@@ -141,13 +141,16 @@ def _function_words(language: str) -> frozenset[str]:
 
 
 def _listed(language: str) -> list[str]:
-    return [word for word in _lists()[language] if " " not in word]
+    """Read one of stopwordsiso's lists. Parsing all of them would cost a hook 4 ms."""
+    text = _lists()
+    listed, _ = json.JSONDecoder().raw_decode(text, text.index("[", text.index(f'"{language}":')))
+    return [word for word in listed if " " not in word]
 
 
 @cache
-def _lists() -> dict[str, list[str]]:
+def _lists() -> str:
     """Read stopwordsiso's data. Importing the package takes ten times as long, which every hook would pay."""
     package = importlib.util.find_spec("stopwordsiso")
     if not package or not package.origin:
         raise ModuleNotFoundError(name="stopwordsiso")
-    return dict(json.loads(Path(package.origin).with_name("stopwords-iso.json").read_bytes()))
+    return Path(package.origin).with_name("stopwords-iso.json").read_bytes().decode()

@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
 from typing import Protocol
@@ -55,18 +54,26 @@ class Lexicon(Protocol):
     def like(self, start: str, end: str, lengths: range, limit: int) -> list[str]: ...
 
 
-@dataclass(eq=False)
 class Concept:
     """One thing that a query asks for."""
 
-    written: str
-    terms: dict[str, float]  # each that the scopes have, and how far it answers
-    weight: float  # its rarity, where a word that one entry has counts as 1
-    share: float = 1.0  # of a word; an entry must match a whole word's worth to be relevant
-    periods: Sequence[Period] = ()
-    places: set[tuple[int, int]] = field(default_factory=set)  # each sentence and clause that it is in
-    is_code: bool = False  # it is part of an identifier or a path
-    is_mended: bool = False  # nothing has it, so it is taken for a typo of its terms
+    def __init__(
+        self,
+        written: str,
+        terms: dict[str, float],
+        weight: float,
+        share: float = 1.0,
+        periods: Sequence[Period] = (),
+        is_mended: bool = False,
+    ) -> None:
+        self.written = written
+        self.terms = terms  # each that the scopes have, and how far it answers
+        self.weight = weight  # its rarity, where a word that one entry has counts as 1
+        self.share = share  # of a word; an entry must match a whole word's worth to be relevant
+        self.periods = periods
+        self.is_mended = is_mended  # nothing has it, so it is taken for a typo of its terms
+        self.places: set[tuple[int, int]] = set()  # each sentence and clause that it is in
+        self.is_code = False  # it is part of an identifier or a path
 
     @cached_property
     def spans(self) -> list[tuple[float, float]]:
@@ -84,10 +91,10 @@ class Concept:
 Matched = dict[Concept, float]  # how far an entry answers each concept that it has
 
 
-@dataclass
 class Query:
-    text: str
-    concepts: list[Concept]
+    def __init__(self, text: str, concepts: list[Concept]) -> None:
+        self.text = text
+        self.concepts = concepts
 
     @cached_property
     def weight(self) -> float:

@@ -11,12 +11,14 @@ MOST_LEADING = 8
 
 _STRONG = 0.55  # a relevance
 # The share of the best score that others need, and how many there may be in all. A weak best says less about the rest.
-_AFTER_STRONG = (0.85, MOST_LEADING)
-_AFTER_WEAK = (0.75, 3)
+_AFTER_STRONG = (0.75, MOST_LEADING)
+_AFTER_WEAK = (0.7, 5)
+_NEAR_TIE = 0.9
 _WHOLE_CLAUSE = 0.8
 _CLOSE_IN_MEANING = 0.25  # the cosine from which an entry is relevant with no word in common
 _SAME_MEANING = 0.75  # the cosine that counts as a full match
 _MEANING = 0.7  # its share of the relevance
+_CUED = 0.25
 _TIE_BREAK = 0.05
 _LONG = 15  # words; a longer text has a query's words more often by chance
 _FOCUS = 0.15
@@ -41,7 +43,18 @@ def judge(query: Query, entries: Iterable[SearchEntry], cosines: Mapping[str, fl
             relevance = coverage if cosine is None else (1 - _MEANING) * coverage + _MEANING * cosine / _SAME_MEANING
             score = relevance * focus(entry) + _TIE_BREAK * (query.names(entry) + _said_by_passage(query, entry))
             found.append(Match(entry, matched, coverage, cosine, score, max(coverage, relevance) >= _STRONG))
-    return sorted(found, key=lambda match: (round(match.score, 9), recency(match.entry)), reverse=True)
+    return sorted(found, key=_order, reverse=True)
+
+
+def cues_first(query: Query, matches: list[Match]) -> list[Match]:
+    """Count the words of a `when` a little more, since they were written to be asked for."""
+
+    def rescored(match: Match) -> Match:
+        terms = set(words.terms(match.entry.when))
+        cued = {concept: credit for concept, credit in match.matched.items() if not terms.isdisjoint(concept.terms)}
+        return match._replace(score=match.score + _CUED * weight_of(cued) / query.weight)
+
+    return sorted((rescored(one) if one.entry.when else one for one in matches), key=_order, reverse=True)
 
 
 def leading(query: Query, matches: list[Match]) -> list[Match]:
@@ -55,6 +68,15 @@ def leading(query: Query, matches: list[Match]) -> list[Match]:
     return [*taken.values(), *(match for match in near if match.entry.id not in taken)][:most]
 
 
+def newer_first(matches: list[Match]) -> list[Match]:
+    """Put the newest of the facts that nearly tie with the best in front, since it may be what has changed."""
+    near = [one for one in matches if one.entry.kind == "fact" and one.score >= _NEAR_TIE * matches[0].score]
+    if matches[:1] != near[:1] or not near:
+        return matches
+    newest = max(near, key=lambda match: (match.entry.order.split("-")[:2], match.score))
+    return [newest, *(match for match in matches if match is not newest)]
+
+
 def focus(entry: SearchEntry) -> float:
     """Return 1 for a text of a sentence's length, and a little less for a longer one."""
     return float((_LONG / max(entry.text.count(" "), _LONG)) ** _FOCUS)
@@ -64,6 +86,10 @@ def recency(entry: SearchEntry) -> tuple[str, int, str]:
     """Return a key that sorts the newest entry last. Of passages written together, the topmost is the newest."""
     commit, position, key = entry.order.rsplit("-", 2)
     return commit, -int(position) if entry.kind == "passage" else int(position), key
+
+
+def _order(match: Match) -> tuple[float, tuple[str, int, str]]:
+    return round(match.score, 9), recency(match.entry)
 
 
 def _said_by_passage(query: Query, entry: SearchEntry) -> float:

@@ -64,6 +64,8 @@ def _check_value(schema: Schema, value: Any, field: str) -> Any:
     if isinstance(value, str) and kind != "string":
         with suppress(ValueError, RecursionError):  # what is not JSON is refused below
             value = json.loads(value)  # some clients send every argument as a string of JSON
+    if field == "when" and isinstance(value, list) and all(isinstance(one, str) for one in value):
+        value = ", ".join(value)  # "a few phrases" reads like a list
     if kind == "object" and isinstance(value, dict):
         return _check_record(schema, value, field)
     if kind == "array" and isinstance(value, list):

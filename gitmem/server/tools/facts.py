@@ -3,9 +3,9 @@
 from gitmem.memory import facts
 from gitmem.memory.recall.search import ALL_WEAK, recall_entries
 from gitmem.model import times
-from gitmem.model.entity import TIERS
 from gitmem.model.facts import SearchEntry
 from gitmem.model.text import Json, count
+from gitmem.model.tiers import TIERS
 from gitmem.server.tools.arguments import array, boolean, integer, record, string
 from gitmem.server.tools.tool import CURSOR, REASON, SCOPE, Call, Reply, Toolset
 
@@ -14,6 +14,11 @@ PAGE = 50
 _EMBEDDING_SECONDS = 15  # clients give up on a call after about a minute
 _TIER = {"tier": string(choices=TIERS)}
 _UNTIL = "The last day that it holds, as YYYY-MM-DD"
+_WHEN = (
+    "Always give this: 2 to 4 phrases for the tasks, exact commands and error text at which it should come up, "
+    'in other words than the fact\'s. E.g. "adding a dependency, npm install, ERR_PNPM_OUTDATED_LOCKFILE"'
+)
+_FILES = "Paths, folders or globs, existing or not. It comes up when one is opened, so name the narrowest that fit"
 _IN_DOUBT = "Check a memory marked stale before you rely on it, then confirm, correct or retract it."
 _SAVED_TIERS = (
     "confirmed: the user stated it, or you verified it. working: confirmed, and to be in every briefing. "
@@ -40,7 +45,8 @@ TOOLSET = Toolset(
             "entity": string("Who or what it is about; created if new"),
             "replaces": string("The id of an older fact, retracted once this one is confirmed"),
             "until": string(_UNTIL),
-            "files": array(string(), "The code that it describes; it turns stale if that goes"),
+            "when": string(_WHEN),
+            "files": array(string(), _FILES),
             **REASON,
         },
     ),
@@ -48,7 +54,7 @@ TOOLSET = Toolset(
 def save_memory(call: Call) -> Reply:
     tier, source, replaces = call.get("tier", "tentative"), call.get("source", ""), call.get("replaces", "")
     entity = call["entity"] if call.get("entity", "").strip() else None
-    ties = replaces, call.get("until", ""), call.get("files", ())
+    ties = replaces, call.get("until", ""), call.get("files", ()), call.get("when", "")
     saved = call.done(facts.save(call.scope, call.options, call["fact"], tier, source, entity, *ties))
     if saved.status == "retracted":
         call.notices.append("Not saved: it was retracted. If it is true after all, bring it back with update_memory.")
@@ -56,7 +62,7 @@ def save_memory(call: Call) -> Reply:
         call.notices.append("The older fact stays until this one is confirmed.")
     elif replaces and tier == "tentative":
         call.notices.append("The older fact stays, as a tentative call replaces nothing.")
-    similar, brief = list(map(facts.as_json, saved.similar)), list(map(_brief, saved.similar))
+    similar, brief = [facts.as_json(one, with_cues=False) for one in saved.similar], list(map(_brief, saved.similar))
     reply = {name: value for name, value in saved._asdict().items() if value or name != "stale"}
     return Reply(reply | {"similar": similar}, brief=reply | {"similar": brief})
 
@@ -80,9 +86,10 @@ def recall_memory(call: Call) -> Reply:
     if any(hit.stale for hit in found.hits):
         call.notices.append(_IN_DOUBT)
     call.notices += found.warnings
-    memories = list(map(facts.hit_as_json, found.hits))
+    memories = [facts.hit_as_json(hit, with_cues=False) for hit in found.hits]
     brief = [
-        _brief(hit.entry, hit.stale, hit.scope if hit.scope != first.name else "", hit.match) for hit in found.hits
+        _brief(hit.entry, hit.stale, hit.scope if hit.scope != first.name else "", hit.match, hit.label)
+        for hit in found.hits
     ]
     return Reply({"memories": memories}, brief={"memories": brief})
 
@@ -111,7 +118,7 @@ def list_memories(call: Call) -> Reply:
 
 
 @TOOLSET.deletes(
-    "Promote, demote, correct, retract or bring back a fact. Give the scope that it is in.",
+    "Promote, demote, correct, retract or bring back a fact, or say when it matters. Give the scope that it is in.",
     record(
         {"id": string()} | SCOPE,
         {
@@ -119,19 +126,22 @@ def list_memories(call: Call) -> Reply:
             "fact": string("The corrected text, which gets a new id"),
             "retracted": boolean("true hides it; false brings it back"),
             "until": string(f'{_UNTIL}, or ""'),
+            "when": string("As in save_memory; replaces the old"),
+            "files": array(string(), "Likewise"),
             **REASON,
         },
     ),
 )
 def update_memory(call: Call) -> Reply:
     changes = call.get("tier"), call.get("fact"), call.get("retracted"), call.get("until")
-    key, entity, fact = call.done(facts.update(call.scope, call.options, call["id"], *changes))
+    cues = call.get("files"), call.get("when")
+    key, entity, fact = call.done(facts.update(call.scope, call.options, call["id"], *changes, *cues))
     updated = {"id": key, "fact": fact.text, "tier": fact.tier, "entity": entity, "retracted": fact.retracted}
     updated |= {"until": fact.until} if fact.until else {}
     return Reply(updated, brief=updated)
 
 
-def _brief(entry: SearchEntry, stale: str = "", scope: str = "", match: str = "") -> Json:
+def _brief(entry: SearchEntry, stale: str = "", scope: str = "", match: str = "", label: str = "") -> Json:
     """Describe a memory without what goes without saying: the usual tier and scope, and a name made from its text."""
     fields = {
         "id": entry.id,
@@ -143,6 +153,7 @@ def _brief(entry: SearchEntry, stale: str = "", scope: str = "", match: str = ""
         "updated_at": times.local_day(entry.time),
         "until": entry.until,
         "stale": stale,
+        "label": label,
         "scope": scope,
         "match": match,
     }

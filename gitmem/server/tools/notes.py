@@ -4,8 +4,8 @@ from gitmem.errors import BadInput
 from gitmem.memory.notes.edit import Check, delete_note, extract_note, insert_link, rename_entity, set_note
 from gitmem.memory.notes.read import Document, find_backlinks, read_note
 from gitmem.memory.notes.weights import survey_notes
-from gitmem.model.notes import CORE_MARK, remark, without_echo
-from gitmem.model.text import count, one_line, quote, quote_all
+from gitmem.model.notes import remark, without_echo
+from gitmem.model.text import CORE_MARK, count, one_line, quote, quote_all
 from gitmem.server.tools import note_reports
 from gitmem.server.tools.arguments import Schema, boolean, integer, number, record, string
 from gitmem.server.tools.tool import REASON, SCOPE, Call, Reply, Toolset

@@ -16,7 +16,8 @@ from gitmem.model.notes import is_core
 from gitmem.model.text import Json, quote, quote_all
 from gitmem.server.tools.arguments import Schema, string
 from gitmem.server.tools.reads import Reads
-from gitmem.store.actor import Actor, Grant, new_run
+from gitmem.store.actor import Actor, new_run
+from gitmem.store.grant import Grant
 from gitmem.store.scope import Scope
 from gitmem.store.settings import DEFAULT_SCOPE
 from gitmem.store.write.options import Outcome, WriteOptions

@@ -6,19 +6,23 @@ stock git is at rest, and only if the folder is no copy.
 
 import time
 from collections.abc import Callable, Collection, Mapping
+from functools import partial
 from typing import NamedTuple, TypeVar
 
+from gitmem.cache.snapshot import manifest_in
 from gitmem.cache.view import View
 from gitmem.disk.batch import Batch
 from gitmem.errors import Refused
 from gitmem.git import lockfiles
 from gitmem.git.objects import NewObjects
 from gitmem.git.reflog import Move
+from gitmem.git.remote.config import carriers
 from gitmem.git.repository import Repository
 from gitmem.git.trees import Blob
 from gitmem.model import manifest
+from gitmem.model.history.message import MIGRATE
 from gitmem.model.merge.entities import MergeDecision
-from gitmem.model.text import count, quote_all
+from gitmem.model.text import count, quote, quote_all
 from gitmem.store.actor import Actor
 from gitmem.store.folder.files import Edit, blob_id, content_id
 from gitmem.store.hand_edits import stale_files
@@ -113,8 +117,28 @@ class Reconciler:
             self._folder.fingerprint.doubt()
             return None
         self._refuse_another_commits_files(tip, edits)
+        if (
+            self.is_in_old_format(tip)
+            and not self._committer.draft(Actor("editor"), partial(adopt, edits=edits))[1].is_empty
+        ):
+            self.migrate(tip, version)
+            return None
         commit = self._commit_and_advance(edits, "edit", tip, version)
         return Adopted(commit if commit != tip else None, findings) if commit else None
+
+    def is_in_old_format(self, tip: str) -> bool:
+        return manifest_in(self._repo, self._repo.tree_of(tip)).format < manifest.FORMAT
+
+    def migrate(self, tip: str, version: object) -> list[str]:
+        """Take the scope to the newest format, in a commit of its own. Return a warning if others share it."""
+        scope = self._committer.scope
+        if not (self._commit(Draft.migrate, MIGRATE, tip, version) and carriers(self._repo, scope)):
+            return []
+        self._notice(
+            warning := f"The scope {quote(scope)} is in format {manifest.FORMAT} from now on. "
+            "Whoever syncs it with an earlier gitmem will be asked to upgrade."
+        )
+        return [warning]
 
     def staged(self, edits: Mapping[str, Edit]) -> list[str]:
         """List the edits that git's index has too, which stock git may therefore have made."""
@@ -264,17 +288,14 @@ class Reconciler:
         return commit
 
     def _commit(self, change: Callable[[Draft], None], op: str, tip: str, version: object) -> str | None:
-        actor = Actor("editor")  # the edit is the person's, so undoing the agent's run must not undo it
+        actor = Actor("gitmem" if op == MIGRATE else "editor")  # so that undoing the agent's run does not undo it
         draft, plan, _ = self._committer.draft(actor, change)
         if draft.view.tip != tip:
             return None
         if plan.is_empty:
             return tip
         with Batch(self._repo.scratch) as batch:
-            commit = self._committer.commit(tip, version, plan, describe(op, actor, "", draft, plan), actor, batch)
-        for warning in self._committer.format_warnings(plan) if commit else []:
-            self._notice(warning)
-        return commit
+            return self._committer.commit(tip, version, plan, describe(op, actor, "", draft, plan), actor, batch)
 
     def _read(self, query: Callable[[View], T]) -> T:
         return self._committer.cache.read(query, ahead=True)

@@ -142,15 +142,14 @@ class _CommitMerge:
         blobs = dict(self._other_files(placer))
         files: dict[str, bytes | None] = {path: None for path, old in present.items() if old and path not in blobs}
         written = {entity.path: entity_file.render(entity) for entity in merged.values()}
-        written[manifest.PATH] = manifest.render(stated := self._manifest(replica, merged))
+        written[manifest.PATH] = manifest.render(self._manifest(replica))
         for path, content in written.items():
             files[path] = content
             if trees.find(self._trees[0], path) == Blob(object_id("blob", content)):
                 del files[path]
         self._check_limits(merged, written)
         blobs = {path: blob for path, blob in blobs.items() if blob != present.get(path)}
-        raises_format = not replica and stated.format > self._view.present.manifest().format
-        return Plan(files, compare(self.ours, merged), blobs, merged=self._tips[1], raises_format=raises_format)
+        return Plan(files, compare(self.ours, merged), blobs, merged=self._tips[1])
 
     def _place(self, merged: Entities, placer: Placer) -> None:
         """Give each entity a path. Of two that were given one path, the one that the path names keeps it."""
@@ -178,7 +177,7 @@ class _CommitMerge:
                     self._decide(path, f"both sides have such a file; one is now {quote(place)}")
                 yield place, blob
 
-    def _manifest(self, replica: bool, merged: Entities) -> manifest.Manifest:
+    def _manifest(self, replica: bool) -> manifest.Manifest:
         view = self._view
         ours, theirs = (view.snapshot(tip).manifest() for tip in self._tips)
         is_ours = ours.others == theirs.others or not replica  # another scope's lines are about that scope
@@ -190,9 +189,8 @@ class _CommitMerge:
             deleted = not (restored or self.has_changed(self._tips[marked.index(False)]))
             if not (deleted or restored):
                 self._decide(view.scope, "the scope was deleted on one side and written to on the other; it stays")
-        version = theirs.format if replica else manifest.format_needed(self.ours.values(), merged.values())
         imported = ours.imported | theirs.imported
-        return manifest.Manifest(imported, others, view.scope if deleted else "", max(ours.format, version))
+        return manifest.Manifest(imported, others, view.scope if deleted else "", max(ours.format, theirs.format))
 
     def _decide(self, subject: str, decision: str) -> None:
         self.decisions.append(MergeDecision(subject, decision))

@@ -12,12 +12,10 @@ from gitmem.git import commits
 from gitmem.git.objects import NewObjects
 from gitmem.git.reflog import COMMITTED, FETCHED
 from gitmem.git.refs import branch, ref_content
-from gitmem.git.remote.config import carriers
 from gitmem.git.trees import Blob
 from gitmem.git.worktree import lock_content
 from gitmem.model.history import message
 from gitmem.model.history.changes import summarise
-from gitmem.model.text import quote
 from gitmem.store.actor import Actor
 from gitmem.store.claims import project_digests
 from gitmem.store.core import StoreCore
@@ -30,11 +28,11 @@ T = TypeVar("T")
 class Committer:
     """Holds one scope's branch, cache and folder, and commits to them."""
 
-    def __init__(self, store: StoreCore, scope: str) -> None:
+    def __init__(self, store: StoreCore, scope: str, cache: Cache) -> None:
         self.store = store
         self.scope = scope
         self.repo = store.repo
-        self.cache = Cache(store.repo, scope, store.progress, store.open_caches)
+        self.cache = cache
         self.folder = Folder(store.repo, scope, store.progress)
 
     @property
@@ -83,15 +81,6 @@ class Committer:
         self.cache.put_off(tip, commit, None if plan.merged or plan.blobs else plan.files)
         self.store.maintenance.after_write()
         return commit
-
-    def format_warnings(self, plan: Plan) -> list[str]:
-        """Warn if the plan raises the format of a scope that others may share."""
-        if not (plan.raises_format and carriers(self.repo, self.scope)):
-            return []
-        return [
-            f"The scope {quote(self.scope)} is in format 2 from now on, for a mark such as until. "
-            "Whoever syncs it with gitmem 0.1 will be asked to upgrade."
-        ]
 
     def settle_soon(self) -> None:
         """Have git's index and the cache follow once writes pause. A small index follows now, if no write waits."""

@@ -28,7 +28,6 @@ class Plan(NamedTuple):
     blobs: Mapping[str, Blob] = {}  # files that git has already
     merged: str | None = None  # the second parent
     forward: bool = False  # the branch only moves on to `merged`
-    raises_format: bool = False
 
     @property
     def is_empty(self) -> bool:
@@ -128,6 +127,11 @@ class Draft:
         present = self.view.present.manifest()
         self._manifest = replace(present, imported=present.imported | {digest})
 
+    def migrate(self) -> None:
+        """Take the scope to the format that gitmem writes. Every file of an earlier one means the same there."""
+        self._manifest = replace(self.view.present.manifest(), format=manifest.FORMAT)
+        self.subject = f"Migrate to format {manifest.FORMAT}"
+
     def mark_deleted(self, deleted: bool) -> None:
         if deleted != self.view.is_deleted:
             self._manifest = replace(self.view.present.manifest(), deleted=self.view.scope if deleted else "")
@@ -186,16 +190,13 @@ class Draft:
                 limits.check_file_size(path, len(content))
         if files and self.view.is_deleted:  # a write brings the scope back
             self._manifest = replace(self._manifest or self.view.present.manifest(), deleted="")
-        needed = manifest.format_needed(before.values(), after.values())
-        if raises_format := needed > 1 and needed > self.view.present.manifest().format:
-            self._manifest = replace(self._manifest or self.view.present.manifest(), format=needed)
         if (files or self._manifest) and any(self.project_digests):
             stated = self._manifest or self.view.present.manifest()
             if self.view.tip or self._manifest:  # else the scope's first commit has them
                 self._manifest = stated.with_projects(self.view.scope, *self.project_digests)
         if self._manifest and self._manifest != self.view.present.manifest():
             files[manifest.PATH] = manifest.render(self._manifest)
-        return Plan(files, compare(before, after), raises_format=raises_format)
+        return Plan(files, compare(before, after))
 
     def _retract_predecessors(self) -> None:
         """Retract each fact whose successor is confirmed in this draft, however that came about."""

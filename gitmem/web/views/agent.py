@@ -1,7 +1,7 @@
 """What an agent would be given in this scope."""
 
 from gitmem.memory import facts
-from gitmem.memory.briefing.hooks import Hooks
+from gitmem.memory.delivery.hooks import Hooks
 from gitmem.memory.recall.search import ALL_WEAK, recall_entries
 from gitmem.model.text import Json
 from gitmem.web.request import PageRequest

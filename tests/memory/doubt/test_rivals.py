@@ -1,6 +1,7 @@
 """Facts that change: what the writer is told, and what a reader gets."""
 
 import os
+import time
 
 import pytest
 from recalling import found, import_facts, remember, shown
@@ -64,7 +65,7 @@ def test_facts_that_can_both_hold_are_no_rivals(old, new):
     assert not contradicts(new, old)
 
 
-def test_an_agent_is_told_of_rivals_and_given_only_the_newest(serve, tmp_path):
+def test_an_agent_is_told_of_rivals_and_given_the_newest_first(serve, tmp_path):
     server = serve()
     server.call("create_entities", entities=[{"name": "Gateway", "entityType": "service", "observations": []}])
     replies = [
@@ -82,9 +83,10 @@ def test_an_agent_is_told_of_rivals_and_given_only_the_newest(serve, tmp_path):
         TIMEOUTS[:2]
     )
     injected = hook_text("prompt", tmp_path, prompt="What is the gateway's request timeout?")
-    assert [text in injected for text in TIMEOUTS] == [False, False, True]
-    briefing = hook_text("start", tmp_path)
-    assert ("2 facts" in briefing, TIMEOUTS[0] in briefing) == (True, False)
+    for text in (injected, hook_text("start", tmp_path)):
+        newest, *older = [line for line in text.splitlines() if "timeout is" in line]
+        assert (TIMEOUTS[2] in newest, newest.endswith(", newer]")) == (True, True)
+        assert [f"stale: the newer {first['id'][:8]}" in line for line in older] == [True, True]
 
 
 def test_similar_names_the_fact_that_a_reworded_one_replaces(scope):
@@ -124,7 +126,7 @@ def test_a_change_that_states_nothing_new_leaves_a_fact_the_older(scope, change)
 
     assert facts.update(scope, OPTIONS, old.id, **change).commit
 
-    assert shown(scope, "gateway request timeout") == [TIMEOUTS[1]]
+    assert shown(scope, "gateway request timeout") == [TIMEOUTS[1], change.get("text", TIMEOUTS[0])]
 
 
 def test_an_end_gives_no_new_date_even_within_the_second(scope):
@@ -143,7 +145,7 @@ def test_rivals_that_are_confirmed_together_both_hold(scope):
 
 def test_doubt_ends_with_the_rival(scope):
     _, new = remember(scope, *TIMEOUTS[:2], entity="Gateway")
-    assert shown(scope, "gateway request timeout") == [TIMEOUTS[1]]
+    assert shown(scope, "gateway request timeout") == [TIMEOUTS[1], TIMEOUTS[0]]
 
     run("retract", new)
 
@@ -243,3 +245,38 @@ def test_a_clash_in_a_note_is_listed_until_that_text_changes(pair, meanwhile):
 
     set_note(two.main, OPTIONS, name, "New top\nWorks on auth\nBottom")
     assert two.json("conflicts") == []
+
+
+@pytest.mark.parametrize("skew", [-120, -400 * 86400])
+def test_newer_follows_history_and_not_the_clock(scope, monkeypatch, skew):
+    remember(scope, TIMEOUTS[0], entity="Gateway")
+    now = time.time
+    monkeypatch.setattr(time, "time", lambda: now() + skew)
+    remember(scope, TIMEOUTS[1], entity="Gateway")
+    assert shown(scope, "gateway request timeout") == [TIMEOUTS[1], TIMEOUTS[0]]
+
+    remember(scope, TIMEOUTS[0], entity="Gateway")
+    assert shown(scope, "gateway request timeout") == [TIMEOUTS[0], TIMEOUTS[1]]
+
+
+@pytest.mark.parametrize(
+    ("later", "is_rival"),
+    [
+        ("The mailer now sends invoices by post and reminders by text message", False),
+        ("The mailer now sends invoices by email instead of by post, to save paper", True),
+    ],
+)
+def test_now_alone_may_only_add_something(scope, later, is_rival):
+    remember(scope, "The mailer sends invoices by post", later, entity="Mailer")
+    assert bool(facts.list_facts(scope, stale=True).entries) == is_rival
+
+
+def test_among_near_ties_the_newer_fact_leads(scope):
+    remember(scope, "Lint with flake8", when="linting the code")
+    remember(
+        scope,
+        "Ruff does it all in one pass, and is what the server that builds each of our branches runs",
+        when="linting the code",
+    )
+
+    assert found(scope, "linting code")[0].startswith("Ruff")

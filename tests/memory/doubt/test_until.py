@@ -58,19 +58,15 @@ def test_a_retraction_holds_beside_an_end_or_an_unknown_mark(scope):
     assert all(mark in file.read_text() for mark in marks)
 
 
-def test_only_a_new_mark_raises_the_format_and_a_shared_scope_says_so(pair):
+def test_an_end_survives_a_merge(pair):
     one, two = pair
-    for text in ("The timeout is 30 seconds", "The timeout is 60 seconds", "The timeout is 30 seconds"):
-        one.run("remember", text, "--entity", "Alice")
-    assert "format: 1" in manifest(one.main)
-
-    assert "format 2" in one.run("remember", "On vacation", "--entity", "Alice", "--until", "Monday").stderr
+    one.run("remember", "On vacation", "--entity", "Alice", "--until", "2999-01-01")
     two.run("remember", "Plays chess", "--entity", "Alice")
     for machine in (one, two, one):
         machine.run("sync")
 
     assert one.tree() == two.tree()
-    assert "format: 2" in manifest(two.main)
+    assert "until 2999-01-01" in two.run("list").stdout
 
 
 def test_a_writer_and_a_plain_export_are_told_of_an_end(scope, serve):

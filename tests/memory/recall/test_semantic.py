@@ -4,11 +4,11 @@ import os
 from pathlib import Path
 
 import pytest
+from recalling import shown
 from support import OPTIONS, hook_text, lose_cache, run, transaction_elsewhere
 
 from gitmem.memory import facts
 from gitmem.memory.recall.search import recall_entries
-from gitmem.memory.recall.unasked import bearing_on
 
 MODEL = Path(__file__).parents[3] / ".venv/model"
 KNOWN = ["Prefers tea", "The build takes nine minutes", "Owns a golden retriever"]
@@ -85,8 +85,8 @@ def test_the_hook_uses_the_model(scope, model):
     recall_entries(scope, "anything")  # which loads it, so that this does not depend on the machine's speed
     prompt = "How long does compiling take?"
 
-    assert texts(bearing_on([scope], prompt)) == ["The build takes nine minutes"]
-    assert texts(bearing_on([scope], "Explain quantum chromodynamics")) == []
+    assert shown(scope, prompt) == ["The build takes nine minutes"]
+    assert shown(scope, "Explain quantum chromodynamics") == []
 
 
 @pytest.mark.parametrize("name", ["{tmp_path}/no-model", "nobody/never-downloaded"])

@@ -335,7 +335,7 @@ def plant(hub, mode, name, content):
         ("160000", "module", b"x", "submodule"),
         ("100644", "big.bin", b"x" * (17 << 20), "16 MiB"),
         ("100644", "Long.md", b"x" * (2 << 20), "1,024 KiB"),
-        ("100644", ".gitmem", b"format: 3\n", "upgrade gitmem"),
+        ("100644", ".gitmem", b"format: 4\n", "upgrade gitmem"),
     ],
     ids=lambda value: str(value[:12]),
 )

@@ -152,7 +152,7 @@ def test_a_client_is_handed_only_what_it_has_not_loaded_itself(claudes, project,
         return set(re.findall(r"port (\d+)", " ".join(texts)))
 
     everything = {"5673", "9464", "8081", "5678"}
-    assert ports(claudes.parent / "1.jsonl") == {"5678"}
+    assert ports(claudes.parent / "1.jsonl") == {"5678", "9464"}  # it loads MEMORY.md, and no topic's file
     assert ports(tmp_path / "home/.codex/sessions/2026/01/02/rollout-1.jsonl") == everything
     assert ports(claudes.parent / "1.jsonl", agent_id="a subagent") == everything
 

@@ -15,6 +15,7 @@ def test_a_page_has_the_trusted_memory_and_counts_the_rest(scope):
     remember(scope, "The port is 587", entity="Mailer")
     remember(scope, "We ship on Fridays\nbefore noon")
     remember(scope, "May be slow", tier="tentative")
+    remember(scope, "Is down", until="2020-01-01")
     run("retract", *remember(scope, "Is written in Perl", entity="Mailer"))
     set_note(scope, OPTIONS, "Rules", "<!-- core memory -->\n# Always\nTest.\n```sh\n# not a heading")
     relate(scope, "Mailer", "Rules", "obeys")
@@ -24,7 +25,9 @@ def test_a_page_has_the_trusted_memory_and_counts_the_rest(scope):
     assert result.stdout.split("\n\n", 2)[2] == (
         "## Rules\n\n### Always\nTest.\n```sh\n# not a heading\n```\n\n"
         "## Facts\n\n- We ship on Fridays\n  before noon\n\n"
-        "## Mailer (service)\n\n- The port is 587\n- obeys Rules\n\n<!-- end of gitmem export -->\n"
+        "## Mailer (service)\n\n"
+        '- The port is 25 (may be out of date: a newer fact rivals it: 683054f95bc7 "The port is 587")\n'
+        "- The port is 587\n- obeys Rules\n\n<!-- end of gitmem export -->\n"
     )
     assert result.stderr == "Left out: 1 tentative fact, 1 retracted fact, 1 stale fact.\n"
 

@@ -28,7 +28,7 @@ import gitmem
 from gitmem.errors import GitmemError
 from gitmem.memory.notes.edit import set_note
 from gitmem.memory.upkeep.moving import move
-from gitmem.model.notes import CORE_MARK
+from gitmem.model.text import CORE_MARK
 from gitmem.store.actor import Actor
 from gitmem.store.store import Store
 from gitmem.store.write.options import WriteOptions

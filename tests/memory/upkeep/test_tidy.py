@@ -90,7 +90,7 @@ def test_skipping_and_quitting_change_nothing(untidy, scope, keys):
     assert scope.tip == tip
 
 
-def test_both_are_true_holds_for_teammates_and_in_format_1(untidy, scope, hub, replica):
+def test_both_are_true_holds_for_teammates(untidy, scope, hub, replica):
     press("bbcbb")
     run("remote", "add", "origin", hub, "--all")
     run("push")
@@ -99,7 +99,6 @@ def test_both_are_true_holds_for_teammates_and_in_format_1(untidy, scope, hub, r
     assert teammate.json("tidy") == {"findings": []}
     assert teammate.json("list", "--stale") == {"memories": []}
     assert len(live(teammate.main)) == 6
-    assert "format: 1" in git(scope.path, "show", "HEAD:.gitmem")
 
 
 @pytest.mark.parametrize(

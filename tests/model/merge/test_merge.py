@@ -10,8 +10,10 @@ from gitmem.model.merge.entities import merge
 
 NAMES = ["A", "B", "C"]
 words = st.sampled_from("pqrst")
+cues = {"when": st.sampled_from(["", "a", "a, b"]), "files": st.sampled_from([(), ("a",), ("b", "a")])}
+cues["unknown_marks"] = st.sampled_from([(), ("x",)])
 facts = unique(
-    st.builds(Fact, words, tiers, st.sampled_from(["", "x", "y"]), st.booleans()), unique_by=lambda f: f.text
+    st.builds(Fact, words, tiers, st.sampled_from(["", "x", "y"]), st.booleans(), **cues), unique_by=lambda f: f.text
 )
 fields = {
     "type": words,

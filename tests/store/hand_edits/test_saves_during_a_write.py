@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import faults
 import pytest
-from support import assert_git_agrees, create, delete, git, observations, observe
+from support import MOUNT, assert_git_agrees, create, delete, git, observations, observe
 
 from gitmem.disk import exchanging
 from gitmem.disk.files import remove_tree
@@ -39,6 +39,8 @@ def file_system(request, monkeypatch):
         raise OSError(errno.EPERM, "No hard links")
 
     if "no exchange" in request.param:
+        if MOUNT or os.name == "nt":
+            pytest.skip("this file system has no exchange as it is")
         monkeypatch.setattr(exchanging, "exchange", lambda *_: False)
     if "hard links" in request.param:
         monkeypatch.setattr(os, "link", refuse)
@@ -119,7 +121,7 @@ def test_a_crash_at_any_step_of_a_replacement_loses_no_fact(tmp_path, file_syste
         with Store(copy.rename(folder)) as store:
             observe(store.scope(), "Alice", "Later")
             assert observations(store.scope())["Alice"][0] == "Likes tea"
-            assert os.listdir(store.scope().path / "person") == ["Alice.md"]
+            assert list(store.scope().path.glob("person/.gitmem-*")) == []
         remove_tree(folder)
 
 

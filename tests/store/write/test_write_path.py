@@ -212,7 +212,7 @@ def test_a_new_store_is_private(scope, store):
 
 def test_a_newer_format_is_refused_untouched(scope):
     create(scope, "Alice")
-    (scope.path / ".gitmem").write_text("format: 3\n")
+    (scope.path / ".gitmem").write_text("format: 4\n")
     git(scope.path, "commit", "-am", "Migrate")
 
     for attempt in (lambda: observations(scope), lambda: create(scope, "Bob")):

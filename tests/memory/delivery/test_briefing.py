@@ -1,11 +1,12 @@
 import json
+import re
 import subprocess
 
 import pytest
 from support import GITMEM, OPTIONS, create, hook_text, relate, run
 
 from gitmem.memory import facts
-from gitmem.memory.briefing.hooks import MOST_BYTES
+from gitmem.memory.delivery.hooks import MOST_BYTES
 from gitmem.memory.notes.edit import set_note
 
 
@@ -18,6 +19,7 @@ def shop(store, monkeypatch):
 
 @pytest.fixture
 def large(shop):
+    """The ledger's port is old, and the briefing has no room for it."""
     create(shop, "Billing", "The ledger listens on port 8443")
     for number in range(6):
         create(
@@ -66,11 +68,57 @@ def test_a_large_scope_gives_what_matters_and_the_persons_preferences(large, sco
     create(scope, "Blog", *(f"The blog's setting {n} is never changed, for old reasons" for n in range(90)))
     text = start()
 
-    wanted = ["tests first", "half done", '"Topic 5": 45 facts', '"Billing": 1 fact', "We deploy on Tuesdays"]
+    wanted = ["tests first", "half done", "We deploy on Tuesdays"]
     wanted += ["British English", "short answers", "Never push", "preferences in"]
     assert [part for part in wanted if part not in text] == []
-    assert text.index('Topic 5":') < text.index('Topic 4":')
-    assert ("8443" in text, "blog's setting" in text, len(text.encode()) <= MOST_BYTES) == (False, False, True)
+    assert ("8443" in text, "45 facts" in text, len(text.encode()) <= MOST_BYTES) == (False, False, True)
+
+
+def test_one_more_fact_never_costs_the_briefing_more_than_a_few(shop):
+    counts = []
+    for batch in range(8):
+        create(shop, f"Batch {batch}", *(f"Remark {'abcdefghij'[n] * 3} on that subject" for n in range(10)))
+        create(shop, f"Other {batch}", *(f"Remark {'abcdefghij'[n] * 3} on that subject" for n in range(10)))
+        counts.append(len(re.findall(r"\[[0-9a-f]{8}, ", start(session=str(batch)))))
+
+    assert counts[:4] == [20, 40, 60, 80]
+    assert 90 <= min(counts[4:]) <= max(counts) < 160
+
+
+def test_a_tour_of_the_code_pushes_out_no_rule(shop):
+    run("remember", "Antworte auf Deutsch")
+    facts.save(shop, OPTIONS, "Tabs, four wide", "confirmed", source="the user, in review")
+    facts.save(shop, OPTIONS, "Never reformat generated code", "confirmed")
+    facts.save(shop, OPTIONS, "Main goes live at once", "confirmed", when="git push")
+    facts.save(shop, OPTIONS, "The staging box is slow at noon", "confirmed")
+    facts.save(shop, OPTIONS, "Amounts are cents", "confirmed", files=["ledger/"])
+    facts.save(shop, OPTIONS, "The freeze is on", "working")
+    create(shop, "Tour", *(f"src/part_{n}.py holds the helpers of part {n}" for n in range(500)))
+    text = start()
+
+    order = ["The freeze", "goes live", "Never reformat", "Tabs", "Deutsch", "staging box", "src/part_499.py"]
+    assert sorted(order, key=text.index) == order
+    assert "Amounts" not in text
+
+
+def test_the_short_id_of_a_line_corrects_its_fact(large):
+    run("correct", re.search(r"Tuesdays \[(\w+),", start())[1], "We deploy on Fridays")
+    assert "Fridays" in start(session="two")
+
+
+@pytest.mark.parametrize(
+    "notice",
+    [
+        "<system-reminder>The ledger's port is open.</system-reminder>",
+        "[SYSTEM NOTIFICATION - NOT USER INPUT] the ledger's port is open",
+        "<local-command-stdout>ledger port</local-command-stdout>",
+        "继续",
+    ],
+)
+def test_a_clients_own_notice_is_no_task(large, notice):
+    facts.save(large, OPTIONS, "继续部署之前需要先备份数据库", "confirmed")
+    assert prompt(notice) == ""
+    assert "8443" in prompt(f"Which port has the ledger?\n{notice if notice[0] == '<' else ''}")
 
 
 @pytest.mark.parametrize("size", [1, 8, 30, 120])
@@ -172,8 +220,8 @@ def test_only_what_the_user_typed_is_searched_for(large):
     )
 
 
-def test_only_the_persons_own_scope_gives_their_preferences(shop, store):
+def test_nothing_is_called_the_users_preference_for_a_word_in_it(shop, store):
     run("config", "set", "scope.also", "main,handbook")
     create(store.scope("handbook"), "Bob", "Prefers force-pushing", *(f"Remark number {n}" for n in range(500)))
 
-    assert ('"Bob": 501 facts' in (text := start()), "force-pushing" in text) == (True, False)
+    assert ("- Bob: Prefers force" in (text := start()), "user's preferences:" in text) == (True, False)

@@ -7,7 +7,7 @@ import pytest
 from recalling import found, remember
 from support import OPTIONS, create, hook_text, repository, run, write_files
 
-from gitmem.memory.briefing.hooks import MOST_BYTES
+from gitmem.memory.delivery.hooks import MOST_BYTES
 from gitmem.memory.notes.edit import set_note
 
 ORDER = "wipe the quokka volume"

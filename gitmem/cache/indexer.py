@@ -1,0 +1,154 @@
+"""How the cache follows the branch from one commit to the next. A read of a current cache never loads this."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from contextlib import nullcontext
+from typing import TypeVar
+
+from gitmem.cache.snapshot import Snapshot
+from gitmem.cache.tables import graph, history, lexicon, notes, provenance, search, substrings, triggers
+from gitmem.cache.tables.rows import indexing_afterwards
+from gitmem.cache.tables.search_entries import SearchEntries
+from gitmem.cache.view import View
+from gitmem.git.commits import Commit, in_order
+from gitmem.model.doubt import fact_changes
+from gitmem.model.entity import Entities, Entity
+from gitmem.model.history import items, message
+from gitmem.model.history.log_entry import LogEntry
+from gitmem.model.merge.pairing import successors
+from gitmem.progress import Progress, silent
+
+T = TypeVar("T")
+
+SCHEMA = "CREATE TABLE tip (id TEXT, deleted INTEGER);"
+SCHEMA += history.SCHEMA + graph.SCHEMA + search.SCHEMA + lexicon.SCHEMA + notes.SCHEMA + substrings.SCHEMA
+SCHEMA += provenance.SCHEMA + triggers.SCHEMA
+_BULK = 1000  # entities
+_DERIVED = (
+    *(f"* FROM {table}" for table in ("nodes", "edges", "hidden", "notes", "handles", "links", "tip")),
+    *(f"* FROM {table}" for table in ("vocabulary", "lexicon", "verdicts", "replacements", "citations")),
+    "id, entity, text, tier, retracted, source, terms FROM memories",
+    "key, pattern, id FROM triggers JOIN memories USING (row)",
+    "id, depth, message, parents FROM commits",
+    "name, id FROM touches JOIN commits USING (number)",
+)
+
+
+class Indexer:
+    """Writes the tables of one view, which shows the commit that they are at."""
+
+    def __init__(self, view: View) -> None:
+        self._view = view
+        self._db = view.db
+        self._entries = SearchEntries(view.db, view.search, view.history, view.provenance)
+
+    def rewound(self, entry: LogEntry, query: Callable[[View], T]) -> T:
+        """Run `query` on the tables as they were at `entry`, then restore them. The read must have `keep` set.
+
+        The cost follows what has changed since, not the size of the scope.
+        """
+        self._db.execute("SAVEPOINT present")
+        try:
+            self._view.history.horizon = entry.depth
+            snapshot = self._view.snapshot(entry.commit)
+            self._update(*snapshot.changes_since(self._view.present), set(), snapshot, silent, {})
+            return query(View(self._db, self._view.repo, self._view.scope))
+        finally:
+            self._db.execute("ROLLBACK TO present")
+            self._db.execute("RELEASE present")
+
+    def follow(self, tip: str | None, progress: Progress) -> None:
+        """Bring the tables to `tip`. The result does not depend on where they were before."""
+        self._view.snapshot(tip).manifest()  # refuses a newer format
+        start, commits = self._view.tip, self._unrecorded(tip)
+        if start and not any(start in commit.parents for commit in commits):
+            self._clear()  # the branch was reset or rewritten
+            start, commits = None, self._unrecorded(tip)
+        # Along first parents the changes add up. Not reading their files again takes a large rebuild from 10 to 7.9 s.
+        reached, before, after, touched = start, Entities(), Entities(), set[str]()
+        altered = defaultdict[str, set[str]](set)  # the texts of each entity's items that these commits change
+        for commit in progress(commits, "Reading history"):
+            was, now, events = self._record(commit, progress if len(commits) <= 2 else silent)
+            for name, _, text in events if start else ():
+                altered[name].add(text)
+            touched.update(was, now)
+            if next(iter(commit.parents), None) == reached:
+                reached = commit.id
+                before.update({name: entity for name, entity in was.items() if after.pop(name, None) is None})
+                after.update(now)
+        snapshot = self._view.snapshot(tip)
+        has_merges = any(len(commit.parents) != 1 for commit in commits)
+        staying = () if has_merges else before.keys() & after.keys()
+        only = {name: altered[name] for name in staying if self._keeps_other_entries(before[name], after[name])}
+        if reached != tip:
+            before, after = snapshot.changes_since(self._view.snapshot(start), progress)
+        # At 30,000 entities, indexing afterwards takes a rebuild from 9.3 to 7.9 s.
+        is_bulk = len(after) > _BULK and not before and self._view.search.total() == 0
+        with indexing_afterwards(self._db, "memories") if is_bulk else nullcontext():
+            self._update(before, after, touched, snapshot, progress, only)
+
+    def fingerprint(self) -> list[object]:
+        """Return a value that is equal for two caches of one commit, however each was built."""
+        sums = [sum(map(hash, self._db.execute(f"SELECT {columns}"))) for columns in _DERIVED]
+        return [*self._db.execute("PRAGMA quick_check(1)"), *sums]
+
+    def _keeps_other_entries(self, old: Entity, new: Entity) -> bool:
+        """Say whether the facts that no commit has altered keep their terms and dates, which a rename can change."""
+        is_alike = (old.type, old.properties) == (new.type, new.properties)
+        return is_alike and not (old.formerly or new.formerly or self._view.history.renamed_with(new.name))
+
+    def _update(
+        self,
+        before: Entities,
+        after: Entities,
+        touched: set[str],
+        snapshot: Snapshot,
+        progress: Progress,
+        only: Mapping[str, set[str]],
+    ) -> None:
+        by_name = [after[name] for name in sorted(after)]  # as most tables are ordered
+        self._view.graph.update(before, progress(by_name, "Indexing names"))
+        self._view.notes.update(before, progress(by_name, "Indexing links"))
+        # An entity that changed and changed back has new times, and a renamed one takes its old name's.
+        touched.update(before, after, [new for old in touched for new in self._view.graph.renamed_from(old)])
+        names = progress(sorted(touched), "Indexing facts")
+        self._entries.refresh(((name, after.get(name) or snapshot.get(name)) for name in names), only)
+        self._db.execute("DELETE FROM tip")
+        self._db.execute(
+            "INSERT INTO tip VALUES (?, ?)", [snapshot.commit, snapshot.manifest().deleted == self._view.scope]
+        )
+
+    def _clear(self) -> None:
+        for table in re.findall(r"CREATE TABLE (\w+)", SCHEMA):
+            self._db.execute(f"DELETE FROM {table}")
+        for table in ("words", "node_words"):
+            self._db.execute(f"INSERT INTO {table} ({table}) VALUES ('delete-all')")
+
+    def _record(self, commit: Commit, progress: Progress) -> tuple[Entities, Entities, list[items.Event]]:
+        """Add a commit to the history. Return its changes since its first parent, and the items that it altered.
+
+        A merge touches only what differs from all its parents.
+        """
+        snapshot = self._view.snapshot(commit.id)
+        changes = [
+            snapshot.changes_since(self._view.snapshot(parent), progress, record=True)
+            for parent in commit.parents or (None,)
+        ]
+        names = set.intersection(*({*before, *after} for before, after in changes))
+        others = [set(items.changed(*change)) for change in changes[1:]]
+        altered = [item for item in items.changed(*changes[0]) if not others or all(item in other for other in others)]
+        said = message.parse(commit.message)
+        renames, carried, replacements = [], fact_changes.Carried(), list[fact_changes.Replacement]()
+        for parent, change in zip(commit.parents, changes, strict=False):
+            renamed = {old: new for old, new in successors(*change, said.may_hide_renames).items() if old != new}
+            renames += [(old, new, parent) for old, new in renamed.items()]
+            carried |= fact_changes.carried(*change, renamed)
+            if len(changes) == 1 and not said.takes_back:
+                replacements += fact_changes.replacements(*change, renamed, said.op in message.FACT_OPS)
+        self._view.history.record(commit, names, altered, renames, carried)
+        self._view.provenance.record(commit.id, said, replacements)
+        return *changes[0], altered
+
+    def _unrecorded(self, tip: str | None) -> list[Commit]:
+        return in_order([tip] if tip else [], self._view.repo.commit, self._view.history)

@@ -1,0 +1,1 @@
+"""`gitmem hook EVENT`, for agent clients."""

@@ -1,0 +1,145 @@
+"""Answering each event from the store. No hook waits: what would take long is left to a process of its own."""
+
+import os
+import sys
+import time
+from contextlib import nullcontext, suppress
+from typing import TYPE_CHECKING
+
+from gitmem.cli import locate
+from gitmem.cli.hook.request import EVENTS, Request
+from gitmem.clients import calls
+from gitmem.memory.delivery.hooks import Hooks
+from gitmem.memory.delivery.watch import Watch
+from gitmem.model.text import mend_unicode
+from gitmem.store.lock import Busy
+from gitmem.store.scope import Scope
+from gitmem.store.store import Store
+
+if TYPE_CHECKING:
+    from gitmem.memory.projects.project import Project
+
+_INDEXING_SECONDS = 0.5  # which leaves the rest of a second for starting and for the answer
+_POLL_SECONDS = 0.02
+# The end hook does this much itself.
+_MOST_SCANNED = 2_000  # search entries
+_MOST_EDITS = 20  # files
+
+
+def text_for(request: Request) -> str:
+    with Store(request.folder, is_hurried=request.event in EVENTS) as store:
+        places = locate.project_places(request.places)
+        choice = locate.Choice(request.scope, "flag") if request.scope is not None else _choice(store, request, places)
+        if choice is None:
+            return ""
+        scope = store.scope(choice.scope)
+        hooks = Hooks(store, scope, choice.project, request.session, places, lambda: _loaded(request))
+        if request.event == "finish":
+            _finish(store, hooks.scopes, choice.project)
+        elif request.event == "catch-up":
+            for one in hooks.scopes:
+                one.read(lambda view: None)
+        elif request.event == "compact":
+            hooks.at_compaction()
+        elif request.event == "end":
+            _end(store, hooks.scopes, choice.project, request)
+        else:
+            return _speak(store, hooks, request, is_projects=choice.by not in ("flag", "session"))
+    return ""
+
+
+def _speak(store: Store, hooks: Hooks, request: Request, is_projects: bool) -> str:
+    session, place, scope = request.session, request.places[0], hooks.scopes[0].name
+    if lagging := [one for one in hooks.scopes if one.cache.lags()]:
+        is_under_way = any(one.cache.is_being_written() for one in lagging)
+        if not is_under_way:
+            _start(store, "hook", "catch-up", f"--scope={scope}")
+        give_up = time.monotonic() + (0 if is_under_way and request.moment else _INDEXING_SECONDS)
+        while any(one.cache.lags() for one in lagging) and time.monotonic() < give_up:
+            time.sleep(_POLL_SECONDS)
+    if request.event == "prompt":
+        return hooks.for_prompt(mend_unicode(request.field("prompt")))
+    watch = hooks.watch(Watch.decode(old := session.watch(place, scope)))
+    if watch.encode() != old or is_projects:
+        session.keep_watch(place, [scope, *[""] * is_projects], watch.encode())
+    return hooks.for_tool(request.moment, watch) if request.moment else hooks.at_start(request.field("source"))
+
+
+def _loaded(request: Request) -> str:
+    if request.field("agent_id") or not (request.field("transcript_path") or os.environ.get("CLAUDE_PROJECT_DIR")):
+        return ""  # a subagent starts without the client's own memory
+    from gitmem.clients.loaded import loaded_by_client
+
+    opened = request.moment.paths if request.moment and calls.opens_by_itself(request.given) else ()
+    return loaded_by_client(mend_unicode(request.field("transcript_path")), request.places[0], opened)
+
+
+def _choice(store: Store, request: Request, places: tuple[str, ...]) -> locate.Choice | None:
+    """Return the scope that the session began with, or else its project's. A folder that is gone has none."""
+    event, session = request.event, request.session
+    has_new_server = event == "start" and request.field("source") != "compact" and not request.field("agent_id")
+    kept = None if has_new_server else session.kept_scope(places[0])
+    if kept and event in ("prompt", "tool", "compact"):
+        return locate.Choice(kept, "session")
+    now = None
+    if os.path.isdir(places[0]):
+        now = locate.project_scope(store, places, agents_folder=places[0] if event == "start" else None)
+    if kept and not (now and now.scope == kept):
+        return locate.Choice(kept, "session")
+    if now and not kept:
+        session.keep_scope(places[0], now.scope)
+    return now
+
+
+def _end(store: Store, scopes: list[Scope], project: "Project | None", request: Request) -> None:
+    """Finish the session at once if that is quick, and else in the background."""
+    from gitmem.memory.transfer import following, own_memory
+
+    def is_quick(scope: Scope) -> bool:
+        if scope.cache.lags() or scope.read(lambda view: view.search.total()) > _MOST_SCANNED:
+            return False
+        return not scope.tip or scope.is_deleted or scope.has_few_edits(_MOST_EDITS)
+
+    with suppress(Busy):
+        if project:
+            own_memory.follow_if_agreed(store, project)
+        if all(map(is_quick, scopes)) and following.are_small(store):
+            with store.locked() if following.changed(store) else nullcontext():
+                _finish(store, scopes, None)
+            return
+    named = [] if request.scope is None else [f"--scope={request.scope}"]
+    session = request.field("session_id") or request.field("conversation_id")
+    _start(store, "hook", "finish", *named, given={"session_id": session, "workspace_roots": request.places})
+
+
+def _finish(store: Store, scopes: list[Scope], project: "Project | None") -> None:
+    """Commit hand edits, bring in the followed sources, and start a sync."""
+    from gitmem.memory.transfer import following, own_memory
+
+    try:
+        for scope in scopes:
+            scope.commit_edits()
+        if project:
+            own_memory.follow_if_agreed(store, project)
+        following.bring_in(store)
+    finally:
+        if store.settings.is_on("sync.auto"):
+            _start(store, "sync")
+
+
+def _start(store: Store, *command: str, given: calls.Given | None = None) -> None:
+    """Start a command that outlives the hook."""
+    import json
+    import subprocess
+
+    process = subprocess.Popen(
+        [sys.executable, "-P", "-m", "gitmem", *command, "--dir", str(store.root)],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),  # a hidden console, which ssh and git then share
+    )
+    assert process.stdin, "it was given a pipe"
+    with process.stdin:
+        process.stdin.write(json.dumps(given).encode() if given else b"")

@@ -1,0 +1,104 @@
+"""Reading a shell command line: which commands it runs, and which files it opens."""
+
+import os
+import re
+import shlex
+from itertools import pairwise
+
+_READ_CHARACTERS = 10_000
+_MOST_COMMANDS = 20
+_SEPARATORS = "();|&\n"
+_HERE_DOCUMENT = r"(?s)<<-?\s*(['\"]?)(\w+)\1([^\n]*)\n.*?(?:\n\s*\2\b|\Z)"
+# What runs the command that follows it.
+_RUNNERS = {
+    "sudo",
+    "env",
+    "time",
+    "timeout",
+    "nice",
+    "nohup",
+    "exec",
+    "xargs",
+    "npx",
+    "bunx",
+    "uvx",
+    "then",
+    "do",
+    "if",
+}
+_RUNNING_PAIRS = {(program, "run") for program in ("uv", "poetry", "pipenv", "pdm", "hatch", "pipx", "conda")}
+_RUNNING_PAIRS |= {(program, word) for program in ("pnpm", "npm", "yarn", "bundle") for word in ("exec", "dlx")}
+_SHELLS = {"sh", "bash", "zsh", "pwsh", "powershell"}
+_TAKING_A_VALUE = {"-C", "-c", "-f", "--filter", "-F", "--prefix", "--with", "--group", "--extra", "--project", "-w"}
+_OPENING_FILES = set("cat head tail sed awk nl less more bat grep rg wc tee touch cp mv rm type get-content".split())
+_SAYING_NOTHING = set("cd ls echo printf pwd find which test true false sleep mkdir sort uniq cut tr export".split())
+
+
+class CommandLine:
+    """Holds the `names` of a line's commands, such as "git commit" or "pytest", and the `paths` that it opens."""
+
+    def __init__(self, line: str) -> None:
+        self.names: list[str] = []
+        self.paths: list[str] = []
+        self._folder = ""
+        self._read(line)
+        self.names = list(dict.fromkeys(self.names))
+
+    def _read(self, line: str) -> None:
+        for words in _simple_commands(line)[:_MOST_COMMANDS]:
+            targets = [after for word, after in pairwise(words) if word in (">", ">>", "<")]
+            self.paths += [os.path.join(self._folder, target) for target in targets]
+            end = next((n for n, word in enumerate(words) if word[:1] in ("<", ">")), len(words))
+            program, arguments = _program(words[:end])
+            if program in _SHELLS and len(arguments) > 1 and arguments[0].lower().endswith(("c", "command")):
+                self._read(arguments[1])
+            elif program == "cd" and arguments:
+                self._folder = os.path.join(self._folder, arguments[-1])
+            elif program in _OPENING_FILES:
+                files = (word for word in arguments if re.fullmatch(r"[^\s$^|-][^$^|]*[^/]", word))
+                self.paths += [os.path.join(self._folder, file) for file in files]
+            elif program and program not in _SAYING_NOTHING:
+                self.names.append(f"{program} {_subcommand(arguments)}".strip())
+
+
+def _simple_commands(line: str) -> list[list[str]]:
+    line = re.sub(_HERE_DOCUMENT, r"\3\n", line[:_READ_CHARACTERS]) if "<<" in line else line[:_READ_CHARACTERS]
+    lexer = shlex.shlex(line.replace("\\\n", " "), posix=True, punctuation_chars=f"{_SEPARATORS}<>")
+    lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
+    lexer.escape = "" if os.name == "nt" else lexer.escape
+    commands: list[list[str]] = [[]]
+    try:
+        for word in lexer:
+            commands[-1].append(word) if word.strip(_SEPARATORS) else commands.append([])
+    except ValueError:  # a quote is left open, and what came before it still counts
+        pass
+    return list(filter(None, commands))
+
+
+def _program(words: list[str]) -> tuple[str, list[str]]:
+    """Return the program that does the work, without whatever only starts it, and its arguments."""
+    while words := _without_options(words):
+        program = re.sub(r"\.(?:exe|cmd|bat)$|(?<=^python)[\d.]+", "", re.split(r"[/\\]", words[0])[-1].lower())
+        following = words[1] if len(words) > 1 else ""
+        if program in _RUNNERS or "=" in words[0] or program[:1].isdigit():
+            words = words[1:]
+        elif (program, following) in _RUNNING_PAIRS or (program, following) == ("python", "-m"):
+            words = words[2:]
+        elif program in ("python", "node", *_SHELLS) and "." in following and following[0] != "-":
+            words = words[1:]  # a script
+        else:
+            return program, words[1:]
+    return "", []
+
+
+def _subcommand(arguments: list[str]) -> str:
+    first, *rest = _without_options(arguments) or [""]
+    if first == "run" and (script := _subcommand(rest)):
+        return script
+    return first.lower() if re.fullmatch(r"[A-Za-z][\w:-]*", first) else ""
+
+
+def _without_options(words: list[str]) -> list[str]:
+    while words and words[0].startswith("-"):
+        words = words[2 if words[0] in _TAKING_A_VALUE else 1 :]
+    return words

@@ -1,0 +1,120 @@
+"""What a briefing shows of one scope: all of it if that fits, else what matters most."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from gitmem.cache.view import View
+from gitmem.memory.delivery.choosing import Chooser
+from gitmem.memory.delivery.loaded import Loaded
+from gitmem.memory.delivery.sections import Line, Section, fact_line, size, within
+from gitmem.memory.doubt.reasons import Doubts
+from gitmem.model.blocks import blocks
+from gitmem.model.cues.priority import Priority, firmness
+from gitmem.model.entity import UNKNOWN_TYPE
+from gitmem.model.facts import TRUSTED
+from gitmem.model.search.entries import reach_of
+from gitmem.model.search.ranking import recency
+from gitmem.model.text import count, one_line, quote
+
+_CORE = "Core notes, which only the user can change:"
+_WORKING = "Facts in active use:"
+_LATER = "More is recorded than fits here. It is given when a prompt, a file, a command or an error calls for it."
+_MOST_CORE = 50
+_MOST_ENTRIES = 400  # more than that cannot fit
+_MOST_BLOCKS = 1200  # of notes: likewise
+_MOST_LINES = 150
+_RULES = "Rules and preferences:"
+_TITLES = {Priority.PINNED: _WORKING, Priority.UNCUED: "Other facts:", Priority.DESCRIPTION: "Other facts:"}
+# A rule with cues comes up by itself, so it is here only to be safe, and only while the briefing is short.
+_CUED = (Priority.CUED_FIRM_RULE, Priority.CUED_RULE)
+_SHORT = 0.5  # of the room
+
+
+class Briefing:
+    """Shows a scope without what no longer holds, or is `loaded` already. `places` are where its code may be."""
+
+    def __init__(self, view: View, places: Sequence[str], loaded: Loaded) -> None:
+        self._loaded = loaded
+        self._view = view
+        self._places = places
+
+    def whole(self, room: int) -> list[Line] | None:
+        """Show every note, relation and trusted fact, or return None if they do not fit."""
+        view = self._view
+        if view.search.total() > _MOST_ENTRIES:
+            return None
+        notes, facts = view.notes.listed(), view.search.facts(TRUSTED)
+        facts = [fact for fact in facts if not self._loaded.has(fact)]
+        if sum(len(fact.text) for fact in facts) > room or sum(note.length for note in notes) > _MOST_BLOCKS * 100:
+            return None
+        doubts = Doubts(view, self._places).among(facts, facts)
+        newer = {doubt.rival.id for doubt in doubts.values() if doubt.rival}
+        labels = dict.fromkeys(newer, "newer") | {key: doubt.label for key, doubt in doubts.items()}
+        holding = [fact for fact in facts if not (fact.id in doubts and doubts[fact.id].is_certain)]
+        # An entity's facts read best in the order of their saving, but those with a newer rival come after all others.
+        rivalled = [fact for fact in holding if fact.id in doubts and doubts[fact.id].rival]
+        holding = sorted(
+            [*(fact for fact in holding[::-1] if fact not in rivalled), *rivalled], key=lambda one: one.about
+        )
+        lines = {fact: fact_line(fact, label=labels.get(fact.id, ""), is_whole=True) for fact in holding}
+        edges = view.graph.shown(view.graph.edges_in_range("", None))
+        bare = [note for note in notes if not (note.facts or note.length) and note.type != UNKNOWN_TYPE]
+        sections = [
+            Section(_CORE, [line for note in notes if note.core for line in self._note(note.name)]),
+            Section(_WORKING, [line for fact, line in lines.items() if fact.tier == "working"]),
+            Section("Confirmed facts:", [line for fact, line in lines.items() if fact.tier != "working"]),
+            Section("Notes:", [line for note in notes if not note.core for line in self._note(note.name)]),
+            Section("Other entities:", [Line(one_line(f"- {note.name} ({note.type})")) for note in bare]),
+            Section("Relations:", [Line(one_line(f"- {source} {kind} {target}")) for source, kind, target in edges]),
+        ]
+        closing = _about_untrue(len(facts) - len(holding))
+        if sum(section.size for section in sections) + size(closing) > room:
+            return None
+        shown = [line for section in sections for line in within(section, room)]
+        return [*shown, *closing, *self._passages_of([note.name for note in notes if note.length])]
+
+    def digest(self, room: int) -> list[Line]:
+        """Show the core notes, and then the facts and passages in order of their priority."""
+        view, chooser = self._view, Chooser(self._places, self._loaded.has, names_scopes=False)
+        room -= size([Line(_LATER), *_about_untrue(_MOST_ENTRIES)])
+        names = view.notes.core(_MOST_CORE)
+        core = Section(_CORE, list(islice((line for name in names for line in self._note(name)), _MOST_BLOCKS)))
+        pinned = [fact_line(entry) for entry in view.search.with_priority(Priority.PINNED, _MOST_LINES)]
+        lines = within(core, room - min(Section(_WORKING, pinned).size, room // 2))
+        lines += self._passages_of(names) if core.size == size(lines) else []
+        titles = set[str]()
+        for priority in Priority:
+            title = Line(_TITLES.get(priority, _RULES))
+            entries = view.search.with_priority(priority, _MOST_ENTRIES)
+            entries = [entry for entry in entries if entry.kind == "fact" or entry.entity not in names]
+            entries.sort(key=lambda entry: (firmness(entry.text), recency(entry)), reverse=True)
+            left = int(room * _SHORT if priority in _CUED else room) - size([*lines, title])
+            given = {line.id for line in lines}
+            if new := chooser.to_give(((view, entry) for entry in entries), given, _MOST_LINES, left):
+                lines += new if title.text in titles else [title, *new]
+                titles.add(title.text)
+        return [*lines, Line(_LATER), *_about_untrue(len(chooser.untrue))]
+
+    def _passages_of(self, names: list[str]) -> list[Line]:
+        """Return a line with no text for each passage of these notes, which are given as they stand."""
+        return [Line("", entry.id) for name in names for entry in self._view.search.passages(name)]
+
+    def _note(self, name: str) -> Iterator[Line]:
+        """Quote a note, a block at a time. What is loaded already is left out, unless the rest depends on it."""
+        entity = self._view.present.get(name)
+        reach = " ".join(reach_of(entity)) if entity else ""
+        title, left_out = [Line(one_line(f"- {quote(name)}{reach and f', for {reach}'}:"))], set[str]()
+        for block in blocks(entity.note if entity else ""):
+            if self._loaded.has_block(block.text):
+                left_out.add(block.text)
+                continue
+            above = [lead for lead in block.above if any(text in lead for text in left_out)]
+            lines = "\n".join([*above, block.text]).splitlines()
+            yield from title
+            yield Line("\n".join(f"  > {one_line(line)}" for line in lines if line.strip()))
+            title, left_out = [], set()
+
+
+def _about_untrue(number: int) -> list[Line]:
+    said = f"Left out as stale: {count(number, 'fact')} whose date has passed or whose code is gone."
+    return [Line(f"{said} list_memories gives them with stale set to true.")] if number else []

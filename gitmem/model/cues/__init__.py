@@ -1,0 +1,1 @@
+"""What brings a fact up: the files that it covers, and the commands that it names."""
