@@ -1,16 +1,17 @@
 """What becomes of facts that change, when nobody says which replaces which."""
 
+from itertools import product
 from statistics import mean
 
 from quality.subject import table
-from quality.worklog import dated, labels
+from quality.worklog import dated, labels, row_name
 
 
-def when_saving(subject, scope, facts):
+def when_saving(subject, scope, facts, is_cued):
     """Save each fact in turn. Return the share of replacements whose `similar` has the old fact, and its length."""
     label, caught, listed = labels(facts), [], []
     for fact in facts:
-        about = {"entity": fact["entity"]} if fact["entity"] else {}
+        about = {"entity": fact["entity"] or "", "when": fact["when"] if is_cued else ""}
         similar = subject.server.call("save_memory", fact=fact["text"], scope=scope, tier="confirmed", **about)[
             "similar"
         ]
@@ -36,12 +37,12 @@ def when_reading(subject, scope, data):
 
 def report(subject, worklogs, models):
     rows = []
-    for name, data in worklogs.items():
+    for (name, data), is_cued in product(worklogs.items(), (True, False)):
         subject.run("config", "set", "recall.model", "")
-        saving = when_saving(subject, f"{name}-saved", data["facts"])
-        subject.fill(scope := f"{name}-live", dated(data["facts"]))
+        saving = when_saving(subject, f"{name}-saved-{is_cued}", data["facts"], is_cued)
+        subject.fill(scope := f"{name}-live-{is_cued}", dated(data["facts"], is_cued))
         for model in models:
             subject.use(model, scope)
             scores = (*saving, *when_reading(subject, scope, data))
-            rows.append([f"{name}, {'with the model' if model else 'no model'}", *(f"{one:.2f}" for one in scores)])
+            rows.append([row_name(name, is_cued, model), *(f"{one:.2f}" for one in scores)])
     table(["Model-labelled", "Caught", "Listed", "Old first", "First", "Rightly doubted", "Wrongly doubted"], *rows)

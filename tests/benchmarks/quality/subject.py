@@ -1,6 +1,7 @@
 """A store that is filled, asked and prompted as a client would."""
 
 import json
+import re
 import subprocess
 import time
 import uuid
@@ -8,6 +9,11 @@ import uuid
 from support import GITMEM, Server
 
 from gitmem.model.escapes import unescaped
+
+
+def short_ids(text):
+    """List the ids of the facts that a hook gave."""
+    return re.findall(r"(?m)^- .* \[([0-9a-f]{8}), \d{4}-.*]$", text)
 
 
 def table(headings, *rows):
@@ -33,11 +39,12 @@ class Subject:
         return subprocess.run(command, input=given, capture_output=True, encoding="utf-8", check=True).stdout
 
     def fill(self, scope, facts):
-        """Import (entity, text, time) as confirmed facts."""
+        """Import (entity, text, time) or (entity, text, time, when) as confirmed facts."""
         records = (
             {"fact": text, "scope": scope, "tier": "confirmed", "updated_at": str(moment)}
             | ({"entity": entity} if entity else {})
-            for entity, text, moment in facts
+            | {"when": when}
+            for entity, text, moment, *when in facts
         )
         self.run("import", "-", given="\n".join(map(json.dumps, records)))
 
@@ -51,9 +58,9 @@ class Subject:
         assert "words only" not in reply.get("notice", ""), reply["notice"]
         return [memory | {"fact": unescaped(memory["fact"])} for memory in reply["memories"]]
 
-    def hook(self, scope, prompt):
-        given = json.dumps({"prompt": prompt, "session_id": str(uuid.uuid4()), "cwd": self.folder})
+    def hook(self, event, scope, **given):
+        given = json.dumps({"session_id": str(uuid.uuid4()), "cwd": self.folder} | given)
         began = time.perf_counter()
-        output = self.run("hook", "prompt", "--scope", scope, given=given)
+        output = self.run("hook", event, "--scope", scope, given=given)
         self.hook_seconds.append(time.perf_counter() - began)
         return json.loads(output)["hookSpecificOutput"]["additionalContext"] if output else ""

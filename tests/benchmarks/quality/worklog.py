@@ -3,18 +3,22 @@
 import json
 from collections import defaultdict
 from datetime import datetime, timedelta
+from itertools import product
 from statistics import mean, median
 
-from quality.subject import table
+from quality.subject import short_ids, table
 
 SCORES = ["Found", "First", "Precision", "Strong", "Silent", "Helps", "Quiet", "Hook precision"]
 HALF_HELD_OUT = "shop"  # every second query and prompt of this set is left alone while tuning
 
 
-def dated(facts):
-    """Each as (entity, text, time), on its day and a minute apart."""
+def dated(facts, is_cued=False):
+    """Each as (entity, text, time, when), on its day and a minute apart."""
     start = datetime(2026, 1, 1, 9)
-    return [(one["entity"], one["text"], start + timedelta(one["day"], minutes=n)) for n, one in enumerate(facts)]
+    return [
+        (one["entity"], one["text"], start + timedelta(one["day"], minutes=n), one["when"] if is_cued else "")
+        for n, one in enumerate(facts)
+    ]
 
 
 def labels(facts):
@@ -34,10 +38,9 @@ def of_query(asked, memories, label):
     return [*scores, ("Strong", bool(wanted & strong)), *precision]
 
 
-def of_prompt(asked, text, facts):
+def of_prompt(asked, text, ids):
     wanted, acceptable = set(asked["wanted"]), {*asked["wanted"], *asked["fine"]}
-    lines = {f"- {fact['entity'] + ': ' if fact['entity'] else ''}{fact['text']}": fact["id"] for fact in facts}
-    given = {lines[line.rpartition(" [")[0]] for line in text.splitlines() if line.startswith("- ")}
+    given = {ids[short] for short in short_ids(text)}
     verdict = ("Helps", bool(wanted & given)) if wanted else ("Quiet", given <= acceptable)
     return [verdict, *(("Hook precision", one in acceptable) for one in given)]
 
@@ -49,23 +52,30 @@ def summary(*results):
     return [f"{mean(scores[name] or [0]):.2f}" for name in SCORES]
 
 
+def row_name(log, is_cued, model):
+    return f"{log}, {'with' if is_cued else 'no'} cues" + ", with the model" * bool(model)
+
+
 def report(subject, worklogs, models):
     """Print the scores on all items, and on those that are held out."""
     rows = []
-    for scope, data in worklogs.items():
-        facts, label = data["facts"], labels(data["facts"])
-        subject.fill(scope, dated(facts))
-        replaced = {fact["replaces"] for fact in facts}
+    for (log, data), is_cued in product(worklogs.items(), (True, False)):
+        facts, label, scope = data["facts"], labels(data["facts"]), f"{log}-{is_cued}"
+        subject.fill(scope, dated(facts, is_cued))
+        replaced, ids = {fact["replaces"] for fact in facts}, {}
         for memory in json.loads(subject.run("list", "--json", "--scope", scope))["memories"]:
+            ids[memory["id"][:8]] = label(memory)
             if label(memory) in replaced:
                 subject.server.call("update_memory", id=memory["id"], scope=scope, retracted=True)
         for model in models:
             subject.use(model, scope)
             subject.hook_seconds.clear()
             queries = [of_query(one, subject.recall(scope, one["query"]), label) for one in data["queries"]]
-            prompts = [of_prompt(one, subject.hook(scope, one["prompt"]), facts) for one in data["prompts"]]
-            name, seconds = f"{scope}, {'with the model' if model else 'no model'}", subject.hook_seconds
+            prompts = [
+                of_prompt(one, subject.hook("prompt", scope, prompt=one["prompt"]), ids) for one in data["prompts"]
+            ]
+            name, seconds = row_name(log, is_cued, model), subject.hook_seconds
             rows.append([name, *summary(queries, prompts), f"{median(seconds):.2f}, {max(seconds):.2f}"])
-            if scope == HALF_HELD_OUT:
+            if log == HALF_HELD_OUT:
                 rows.append([f"{name}, held out", *summary(queries[1::2], prompts[1::2]), ""])
     table(["Model-labelled", *SCORES, "Hook's median and longest, s"], *rows)
