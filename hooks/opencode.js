@@ -13,6 +13,8 @@ const ask = (event, input) =>
     .catch(() => "");
 
 export const Gitmem = async ({ directory: cwd }) => {
+  // If the user's files and the project's both have this plug-in, the first one answers.
+  if (((globalThis.gitmemPlugins ??= {})[cwd] ??= Gitmem) !== Gitmem) return {};
   const briefings = new Map();
   const brief = (session_id, source) => briefings.set(session_id, ask("start", { session_id, cwd, source }));
   return {

@@ -31,9 +31,12 @@ class Session:
         self._name = name
         self._key = name and ascii([name, agent])
 
-    def begin(self, event: str, is_new_context: bool) -> bool:
-        """Note a start, and say whether to brief. That is no if another install has just answered the same event."""
-        item, now = f"start {event!a}", time.time()
+    def begin(self, event: str, is_new_context: bool, follows_prompt: bool) -> bool:
+        """Note a start, and say whether to brief. That is no if another install has just answered the same event.
+
+        A prompt makes the next start a new event, unless that one `follows_prompt` by the client's design.
+        """
+        item, now = f"{'late start' if follows_prompt else 'start'} {event!a}", time.time()
 
         def change(db: sqlite3.Connection) -> Rows:
             recent = "SELECT item, value FROM items WHERE session = ? AND item = ? AND abs(? - time) < ?"
@@ -66,11 +69,12 @@ class Session:
 
         return DUE in self.given() and bool(self._change(change))
 
-    def given(self) -> set[str]:
-        return set(self._read(self._key))
+    def given(self, but_at: str = "") -> set[str]:
+        """Return the ids of what the session has had, but for those that were given at one particular moment."""
+        return {key for key, moment in self._read(self._key).items() if not (but_at and moment.endswith(but_at))}
 
     def give(self, ids: Iterable[str], moment: str) -> set[str]:
-        """Note that these are being given at a kind of moment, and return those that had not been."""
+        """Note that these are being given at a moment, and return those that had not been."""
         wanted, insert = set(ids), "INSERT OR IGNORE INTO items VALUES (?, ?, ?, ?)"
 
         def change(db: sqlite3.Connection) -> Rows:

@@ -44,7 +44,7 @@ def moment_of(given: Given, place: str) -> Moment | None:
     folders = _texts([given.get("cwd") or place, arguments.get("workdir"), arguments.get("dir_path")])
     paths = [os.path.abspath(os.path.join(*folders, path)) for path in paths if path.isprintable()]
     is_edit = tool in _EDITING_TOOLS or "*** Begin Patch" in texts
-    key = f"call {crc32(ascii([tool, given.get('tool_input')]).encode())}"
+    key = f"{crc32(ascii([tool, given.get('tool_input')]).encode()):08x}"
     return Moment(key, paths, names, error, is_edit) if paths or names or error else None
 
 

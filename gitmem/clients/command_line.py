@@ -6,7 +6,7 @@ import shlex
 from itertools import pairwise
 
 _READ_CHARACTERS = 10_000
-_MOST_COMMANDS = 20
+_MOST_COMMANDS = 40
 _SEPARATORS = "();|&\n"
 _HERE_DOCUMENT = r"(?s)<<-?\s*(['\"]?)(\w+)\1([^\n]*)\n.*?(?:\n\s*\2\b|\Z)"
 # What runs the command that follows it.
@@ -31,6 +31,7 @@ _RUNNING_PAIRS |= {(program, word) for program in ("pnpm", "npm", "yarn", "bundl
 _SHELLS = {"sh", "bash", "zsh", "pwsh", "powershell"}
 _TAKING_A_VALUE = {"-C", "-c", "-f", "--filter", "-F", "--prefix", "--with", "--group", "--extra", "--project", "-w"}
 _OPENING_FILES = set("cat head tail sed awk nl less more bat grep rg wc tee touch cp mv rm type get-content".split())
+_SHOWING_FILES = ("git diff", "git show", "git blame")
 _SAYING_NOTHING = set("cd ls echo printf pwd find which test true false sleep mkdir sort uniq cut tr export".split())
 
 
@@ -45,7 +46,14 @@ class CommandLine:
         self.names = list(dict.fromkeys(self.names))
 
     def _read(self, line: str) -> None:
+        outer = list[str]()  # the folder outside each open bracket
         for words in _simple_commands(line)[:_MOST_COMMANDS]:
+            if words == ["("]:
+                outer.append(self._folder)
+                continue
+            if words == [")"]:
+                self._folder = outer.pop() if outer else self._folder
+                continue
             targets = [after for word, after in pairwise(words) if word in (">", ">>", "<")]
             self.paths += [os.path.join(self._folder, target) for target in targets]
             end = next((n for n, word in enumerate(words) if word[:1] in ("<", ">")), len(words))
@@ -57,19 +65,30 @@ class CommandLine:
             elif program in _OPENING_FILES:
                 files = (word for word in arguments if re.fullmatch(r"[^\s$^|-][^$^|]*[^/]", word))
                 self.paths += [os.path.join(self._folder, file) for file in files]
+            elif program == "make":
+                targets = [word for word in arguments if not word.isdigit() and _subcommand([word])]
+                self.names += [f"make {target.lower()}" for target in targets] or ["make"]
             elif program and program not in _SAYING_NOTHING:
                 self.names.append(f"{program} {_subcommand(arguments)}".strip())
+                if self.names[-1] in _SHOWING_FILES:
+                    files = (word.rpartition(":")[2] for word in arguments if re.search(r"\w\.[A-Za-z]\w*$", word))
+                    self.paths += [os.path.join(self._folder, file) for file in files]
 
 
 def _simple_commands(line: str) -> list[list[str]]:
+    """Split a line into the words of each command. A bracket comes as a command of its own."""
     line = re.sub(_HERE_DOCUMENT, r"\3\n", line[:_READ_CHARACTERS]) if "<<" in line else line[:_READ_CHARACTERS]
-    lexer = shlex.shlex(line.replace("\\\n", " "), posix=True, punctuation_chars=f"{_SEPARATORS}<>")
+    line = re.sub(r"(?m)^[ \t]*#.*", "", line.replace("\\\n", " "))
+    lexer = shlex.shlex(line, posix=True, punctuation_chars=f"{_SEPARATORS}<>")
     lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
     lexer.escape = "" if os.name == "nt" else lexer.escape
     commands: list[list[str]] = [[]]
     try:
         for word in lexer:
-            commands[-1].append(word) if word.strip(_SEPARATORS) else commands.append([])
+            if word.strip(_SEPARATORS):
+                commands[-1].append(word)
+            else:
+                commands += [*([bracket] for bracket in word if bracket in "()"), []]
     except ValueError:  # a quote is left open, and what came before it still counts
         pass
     return list(filter(None, commands))

@@ -12,6 +12,7 @@ from gitmem.memory.transfer.client_folders import claude_home, dashed, main_chec
 
 _MEMORY_LINES = 200  # of its MEMORY.md, which Claude Code loads; it reads a topic's file only if it chooses to
 _MEMORY_BYTES = 25_000
+_CODEX_BYTES = 32 * 1024  # of all its AGENTS.md together
 _MOST_RULES = 300  # files
 
 
@@ -27,7 +28,11 @@ def loaded_by_client(transcript: str, place: str, opened: Sequence[str] = ()) ->
                 [file.parent.parent / "memory/MEMORY.md", *_instructions(folder, "GEMINI.md", file.parents[3:4])]
             )
         if file.name.startswith("rollout-"):
-            return _read(_instructions(folder, "AGENTS.md", file.parents[4:5]))
+            return (
+                _read(_instructions(folder, "AGENTS.md", file.parents[4:5]))
+                .encode()[:_CODEX_BYTES]
+                .decode(errors="ignore")
+            )
         is_other = any(map(os.environ.get, ("GEMINI_PROJECT_DIR", "CURSOR_PROJECT_DIR", "COPILOT_CLI")))
         has_claudes_variable = bool(os.environ.get("CLAUDE_PROJECT_DIR")) and not is_other  # they set Claude's too
         if file.parent.parent.name == "projects" if transcript else has_claudes_variable:

@@ -6,14 +6,14 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from itertools import islice, takewhile
 from pathlib import Path
+from posixpath import basename, splitext
 
-from dulwich.diff_tree import CHANGE_RENAME, RenameDetector
+from dulwich.diff_tree import CHANGE_ADD, tree_changes
 from dulwich.errors import NotTreeError
-from dulwich.index import commit_tree
-from dulwich.object_store import MemoryObjectStore, OverlayObjectStore, tree_lookup_path
+from dulwich.object_store import iter_tree_contents, tree_lookup_path
 from dulwich.objects import Commit, ObjectID
 from dulwich.repo import Repo
 
@@ -22,6 +22,10 @@ from gitmem.git.checkout import indexed
 _MOST_COMMITS = 3000  # of the checked-out line
 _SEARCHED_COMMITS = 50  # the latest are all looked at, and as many spread over the rest
 _MOST_BRANCHES = 200
+_SAME_FILE = 0.5  # the share of their lines that a file and its successor have in common
+_MOST_SAMPLED = 3  # files of a folder
+_MOST_LOOKED_UP = 5000  # files, for whether they are new
+_MOST_COMPARED = 100  # new files, with one that is gone
 _MOST_MOVES = 5  # of one path
 
 Wanted = Callable[[bytes], bool]  # says whether a file's content has what is looked for
@@ -35,12 +39,13 @@ class CodeHistory:
         self._repo = Repo(top)
         weakref.finalize(self, self._repo.close)
         self._trees_since = cache(self._read_trees_since)
-        self._renames = cache(self._read_renames)
+        self._changed = cache(self._read_changed)
+        self._lines = lru_cache(_MOST_COMPARED)(self._read_lines)
         self._object = cache(self._repo.object_store.__getitem__)
 
-    def had(self, path: str, since: str, wanted: Wanted | None = None) -> bool:
-        """Say whether the checked-out history has had the path, in or after the commit that `since` grew from."""
-        return self._last_with(path, self._trees_since(since), wanted) is not None
+    def commits_without(self, path: str, since: str, wanted: Wanted | None = None) -> int | None:
+        """Count the commits since the line last had the path, or return None if it has not since `since` left it."""
+        return self._last_with(path, self._trees_since(since), wanted)
 
     def branch_with(self, path: str, wanted: Wanted | None = None) -> str:
         """Name a branch that has the path, or return nothing."""
@@ -56,8 +61,7 @@ class CodeHistory:
         for _ in range(_MOST_MOVES):
             if (last := self._last_with(path, trees)) is None:
                 return ""
-            renames = self._renames(trees[last], trees[last - 1] if last else None)
-            path = renames.get(path) or _new_folder(path, renames)
+            path = self._successor(path, trees[last], trees[last - 1] if last else None)
             if not path or (self._top / path).exists():
                 return path
         return ""
@@ -93,20 +97,40 @@ class CodeHistory:
             return False
         return wanted is None or (stat.S_ISREG(mode) and wanted(self._object(name).as_raw_string()))
 
-    def _read_renames(self, old: ObjectID, new: ObjectID | None) -> dict[str, str]:
-        """Map old paths to new ones between two trees, of which None is what is staged."""
-        added = MemoryObjectStore()
-        objects = OverlayObjectStore([added, self._repo.object_store], added)
+    def _successor(self, path: str, old: ObjectID, new: ObjectID | None) -> str:
+        """Return where a file or a folder went between two trees, of which None is what is staged."""
+        mode, name = tree_lookup_path(self._object, old, path.encode())
+        if not stat.S_ISDIR(mode):
+            return self._likest(path, name, old, new)
+        inside = islice(iter_tree_contents(self._repo.object_store, name), _MOST_SAMPLED)
+        files = {f"/{one.path.decode(errors='replace')}": one.sha for one in inside if one.path and one.sha}
+        moved = {inner: self._likest(path + inner, blob, old, new) for inner, blob in files.items()}
+        places = Counter(now.removesuffix(inner) for inner, now in moved.items() if now.endswith(inner))
+        return next((place for place, _ in places.most_common(1)), "")
+
+    def _likest(self, path: str, blob: ObjectID, old: ObjectID, new: ObjectID | None) -> str:
+        """Find the new file with half of a file's lines, as git does. dulwich's search takes seconds for a folder."""
+
+        def nearness(other: str) -> tuple[bool, ...]:
+            return files[other] == blob, basename(other) == basename(path), splitext(other)[1] == splitext(path)[1]
+
+        files = self._changed(old, new)
+        near = sorted(files, key=nearness, reverse=True)
+        added = (other for other in islice(near, _MOST_LOOKED_UP) if not self._has(old, other, None))
+        ours = self._lines(blob)
+        for other in islice(added, _MOST_COMPARED):
+            theirs = self._lines(files[other])
+            if len(ours & theirs) >= _SAME_FILE * max(len(ours), len(theirs)):
+                return other
+        return ""
+
+    def _read_changed(self, old: ObjectID, new: ObjectID | None) -> dict[str, ObjectID]:
+        """Map each file that may be new to its blob."""
         if new is None:
-            files = indexed(self._repo, self._repo.index_path())
-            new = commit_tree(objects, ((path.encode(), ObjectID(one.id.encode()), one.mode) for path, one, _ in files))
-        changes = RenameDetector(objects).changes_with_renames(old, new)
-        renames = ((one.old.path, one.new.path) for one in changes if one.type == CHANGE_RENAME and one.old and one.new)
-        return {was.decode(errors="replace"): now.decode(errors="replace") for was, now in renames}
+            staged = indexed(self._repo, self._repo.index_path())
+            return {path: ObjectID(blob.id.encode()) for path, blob, _ in staged if blob.is_file}
+        added = (one.new for one in tree_changes(self._repo.object_store, old, new) if one.type == CHANGE_ADD)
+        return {one.path.decode(errors="replace"): one.sha for one in added if one and stat.S_ISREG(one.mode)}
 
-
-def _new_folder(folder: str, renames: dict[str, str]) -> str:
-    """Return the folder that most of this one's files went to."""
-    moved = ((old.removeprefix(folder), new) for old, new in renames.items() if old.startswith(f"{folder}/"))
-    places = Counter(new.removesuffix(inner) for inner, new in moved if new.endswith(inner))
-    return next((place for place, _ in places.most_common(1)), "")
+    def _read_lines(self, blob: ObjectID) -> frozenset[bytes]:
+        return frozenset(map(bytes.strip, self._repo.object_store.get_raw(blob)[1].splitlines())) - {b""}

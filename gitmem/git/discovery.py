@@ -33,6 +33,13 @@ def own_git_dir(checkout: Checkout) -> Path:
     return _followed(checkout.top, link) if link else checkout.top / ".git"
 
 
+def working_trees(checkout: Checkout) -> list[Path]:
+    """List the tops of all the repository's working trees."""
+    links = checkout.git_dir.glob("worktrees/*/gitdir") if checkout.git_dir else ()
+    linked = (_followed(link.parent, small_text(link)).parent for link in links)
+    return list(dict.fromkeys([checkout.top, checkout.main, *linked]))
+
+
 def is_sparse(checkout: Checkout) -> bool:
     """Say whether git leaves some of the repository's files out of this checkout."""
     files = [own_git_dir(checkout) / "config.worktree", checkout.git_dir / "config"] if checkout.git_dir else []

@@ -16,6 +16,7 @@ from gitmem.memory.graph import bad_cursor, require
 from gitmem.memory.recall.hits import Hit
 from gitmem.memory.recall.similar import similar_facts
 from gitmem.model import limits, times
+from gitmem.model.cues.commands import phrases
 from gitmem.model.doubt.rivals import contradicts
 from gitmem.model.doubt.verdicts import with_verdict
 from gitmem.model.entity import UNKNOWN_TYPE, Entity, Fact
@@ -316,7 +317,9 @@ def _save_again(draft: Draft, twin: SearchEntry, stated: Fact) -> Saved:
     # A guess must not change a trusted fact, or set off a replacement, by repeating it.
     if stated.trusted or not old.trusted:
         fact = fact._replace(replaces=replaces or fact.replaces, until=stated.until or fact.until)
-        fact = fact._replace(when=stated.when or fact.when, files=stated.files or fact.files)
+        if set(phrases(stated.when)).difference(phrases(fact.when)):
+            fact = fact._replace(when=", ".join(dict.fromkeys(phrases(f"{fact.when},{stated.when}"))))
+        fact = fact._replace(files=tuple(dict.fromkeys(fact.files + stated.files)))
         if is_recited := old.retracted or fact.files != old.files:
             cite(draft, Code(draft.actor.places), twin.entity, twin.text, fact.files)
         if fact.statement == old.statement and doubt and doubt.rival and stated.trusted:

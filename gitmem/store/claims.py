@@ -97,6 +97,12 @@ def checkout_for(repo: Repository, scope: str, places: Sequence[str] = ()) -> Cl
     return max((claim for claim in read_claims(repo) if claim.scope == scope and claim.folder), key=rank, default=None)
 
 
+def plain_top(repo: Repository, scope: str, place: str) -> Path:
+    """Return the top of the scope's project with no git that holds a folder, or else that folder."""
+    claim = checkout_for(repo, scope, [place])
+    return Path(claim.place if claim and claim.holds(place) else os.path.realpath(place))
+
+
 def project_digests(repo: Repository, scope: str) -> tuple[set[str], set[str]]:
     """Return digests of the projects that have this scope by themselves, and of the origins that it has left.
 

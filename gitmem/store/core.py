@@ -31,8 +31,8 @@ from gitmem.store.state import StateFile
 if TYPE_CHECKING:
     from gitmem.store.actor import Actor
 
+_HURRIED_SECONDS = 0.2  # to wait for the lock
 # What an operating system leaves in a folder that its owner considers empty.
-_HURRIED_SECONDS = 0.2
 _LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", "lost+found"}
 
 

@@ -9,14 +9,13 @@ It prints its tables as Markdown, and --plot draws latency against size.
 import argparse
 import compileall
 import json
-import os
 import shutil
 import sqlite3
 import statistics
 import subprocess
 import sys
 import time
-from contextlib import ExitStack, chdir
+from contextlib import ExitStack
 from pathlib import Path
 
 from workload import GITMEM, ROOT, Client, Text, Timing, name_of, scratch_folder, table, write_graph
@@ -152,42 +151,6 @@ def shell(sets, _):
     against_click(data, measures)
 
 
-def hooks(sets, _):
-    """In a subfolder of a repository whose scope is the large one, with the person's own beside it, in new sessions.
-
-    The prompt matches a fact in each scope, a fact that has a newer rival, and one whose cited code has been deleted.
-    """
-    data = Data(sets[0].store.parent, 10_000, "acme-api")
-    named = os.environ.pop("GITMEM_SCOPE")  # so that the hooks must find the project
-    (code := data.store.parent / "api/src").mkdir(parents=True)
-    (code / "retry.py").write_text("def retry_upload(): ...\n")
-    seconds_of("git", "init", code.parent)
-    seconds_of("git", "-C", code, "remote", "add", "origin", "git@example.com:acme/api.git")
-    data.run("remember", "Prefers to retry an upload by hand", "--scope", "main")
-    with chdir(code):
-        data.run("remember", "Each upload is retried by retry_upload in src/retry.py", "--entity", "Uploads")
-        for seconds in (30, 60):
-            data.run("remember", f"The upload retry timeout is {seconds} seconds", "--entity", "Uploads")
-    (code / "retry.py").write_text("def send(): ...\n")
-
-    def request():
-        prompt = "How do we retry an upload, and what is its timeout?"
-        return json.dumps({"cwd": str(code), "session_id": str(time.monotonic_ns()), "prompt": prompt}).encode()
-
-    shown = subprocess.check_output([*GITMEM, "--dir", data.store, "hook", "prompt"], input=request()).decode()
-    assert ("60 seconds" in shown, "30 seconds" in shown, "retry_upload" in shown) == (True, False, False), shown
-
-    def hook(event):
-        seconds = data.run("hook", event, given=request())
-        if event == "end":
-            time.sleep(1)  # for the scan that it leaves running
-        return seconds
-
-    events = ("start", "prompt", "compact", "end")
-    against_click(data, {f"`gitmem hook {event}`": lambda event=event: hook(event) for event in events})
-    os.environ["GITMEM_SCOPE"] = named
-
-
 def against_click(data, measures):
     ms = means(measures | {"`import click`": lambda: seconds_of(sys.executable, "-c", "import click")}, 41)
     table(
@@ -289,7 +252,7 @@ def draw(found, sizes, path):
     figure.savefig(path, dpi=90)
 
 
-PARTS = {part.__name__: part for part in (tools, start, shell, hooks, recall, history, bulk)}
+PARTS = {part.__name__: part for part in (tools, start, shell, recall, history, bulk)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)

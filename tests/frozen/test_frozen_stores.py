@@ -104,3 +104,19 @@ def test_a_file_that_format_2_cited_brings_its_fact_up(expected, tmp_path):
         repository(tmp_path / "shop", "https://example.com/shop.git"), {"src/cart.py": "def apply_discount(): ..."}
     )
     assert "- " in hook_text("tool", shop, "--scope", "main", tool_name="Read", tool_input={"file_path": "src/cart.py"})
+
+
+def test_migration_writes_cited_files_into_the_entity_and_their_save_can_still_be_reverted(
+    scope, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(repository(tmp_path / "shop"))
+    monkeypatch.setenv("GITMEM_SCOPE", "main")
+    run("remember", "Is empty", "--entity", "Main", "--file", "src/main.py")
+    write_files(scope.path, {".gitmem": "format: 2\n", "unknown/Main.md": "## Observations\n- Is empty\n"})
+    git(scope.path, "commit", "--amend", "--all", "--no-edit")  # as format 2 had it
+    saved = git(scope.path, "rev-parse", "HEAD").strip()
+
+    run("remember", "Anything")
+    assert "Is empty <!-- files: src/main.py -->" in (scope.path / "unknown/Main.md").read_text()
+    run("revert", saved)
+    assert "Is empty" not in run("list").stdout

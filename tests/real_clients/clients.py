@@ -218,7 +218,7 @@ class Copilot(Opencode):
     """It speaks the same API to a model of the user's own."""
 
     name = "copilot"
-    signature = "github-copilot-developer"
+    signature = "copilot-cli"
     program = PACKAGES / f"@github/copilot-{_LINUX}/copilot"
     save = "gitmem-save_memory"
 

@@ -16,10 +16,10 @@ INSTRUCTIONS = "This is your long-term memory"
 
 
 def saving(user):
-    """Return a step that saves in the scope which the server's instructions name."""
+    """Return a step that saves in the scope which the server names, in its instructions or its tool."""
 
     def step(request):
-        named = re.search(rf'{INSTRUCTIONS}\. Use scope "(.*?)"', text_of(request))
+        named = re.search(r'Use scope "(.*?)"', text_of(request))
         return Call(user.client.save, {"fact": FACT, "tier": "confirmed", "scope": named[1] if named else ""})
 
     return step

@@ -29,12 +29,13 @@ class Triggers:
     def _for_file(self, path: str) -> dict[str, float]:
         query = "SELECT DISTINCT key, pattern FROM triggers WHERE key IN (SELECT value FROM json_each(?))"
         holders = "SELECT id FROM triggers JOIN memories USING (row) WHERE key = ? AND pattern = ? ORDER BY row DESC"
-        found: dict[str, float] = {}
+        found, excepted = dict[str, float](), set[str]()
         for key, pattern in self._db.execute(query, [json.dumps(list(globs.keys_for(path)))]).fetchall():
-            if globs.covers(pattern, path):
+            if globs.covers(pattern.removeprefix(globs.EXCEPT), path):
                 for (entry,) in self._db.execute(f"{holders} LIMIT ?", [key, pattern, _MOST_FOUND]):
                     found[entry] = max(globs.exactness(pattern, path), found.get(entry, 0))
-        return found
+                    excepted.update([entry] if pattern.startswith(globs.EXCEPT) else ())
+        return {entry: exactness for entry, exactness in found.items() if entry not in excepted}
 
     def _for_command(self, name: str, has_failed: bool) -> dict[str, float]:
         starts = {word.removesuffix("y")[:_STEM_LETTERS] for word in commands.key_words(name) if word.isalnum()}

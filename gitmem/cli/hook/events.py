@@ -60,8 +60,8 @@ def _speak(store: Store, hooks: Hooks, request: Request, is_projects: bool) -> s
     if request.event == "prompt":
         return hooks.for_prompt(mend_unicode(request.field("prompt")))
     watch = hooks.watch(Watch.decode(old := session.watch(place, scope)))
-    if watch.encode() != old or is_projects:
-        session.keep_watch(place, [scope, *[""] * is_projects], watch.encode())
+    if watch.encode() != old or is_projects:  # a session whose scope is not yet known looks under ""
+        session.keep_watch(place, [scope, ""] if is_projects else [scope], watch.encode())
     return hooks.for_tool(request.moment, watch) if request.moment else hooks.at_start(request.field("source"))
 
 

@@ -47,7 +47,7 @@ class Briefing:
         facts = [fact for fact in facts if not self._loaded.has(fact)]
         if sum(len(fact.text) for fact in facts) > room or sum(note.length for note in notes) > _MOST_BLOCKS * 100:
             return None
-        doubts = Doubts(view, self._places).among(facts, facts)
+        doubts = Doubts(view, self._places, is_hurried=True).among(facts, facts)
         newer = {doubt.rival.id for doubt in doubts.values() if doubt.rival}
         labels = dict.fromkeys(newer, "newer") | {key: doubt.label for key, doubt in doubts.items()}
         holding = [fact for fact in facts if not (fact.id in doubts and doubts[fact.id].is_certain)]

@@ -33,17 +33,13 @@ class Occasion(NamedTuple):
     most: int
 
 
-def occasions(
-    views: Sequence[View], moment: Moment, watch: Watch, near: Mapping[str, float], is_new: bool
-) -> Iterator[Occasion]:
-    """Yield what a tool call brings up. Of one that has been answered already, only its error is new."""
+def occasions(views: Sequence[View], moment: Moment, watch: Watch, near: Mapping[str, float]) -> Iterator[Occasion]:
+    """Yield what a tool call brings up."""
     if moment.error:
         yield Occasion("error", "this error", _about_error(views, moment), _MOST_FOR_ERROR)
-    if not is_new:
-        return
     found = _triggered(views, [], moment.commands, near, bool(moment.error))
     yield Occasion("command", "this command", found, _MOST_FOR_COMMAND)
-    found = _triggered(views, moment.paths_within(watch.top, watch.moves), [], near)
+    found = _triggered(views, moment.paths_within(watch.tops, watch.moves), [], near)
     yield Occasion("file", THIS_FILE if len(moment.paths) == 1 else "these files", found, _MOST_FOR_FILE)
     for name in moment.coming:
         yield Occasion("command", f"a later {name}", _triggered(views, [], [name], near), _MOST_FOR_COMMAND)
@@ -112,14 +108,16 @@ class Chooser:
         if self._is_known(entry) or _is_fragment(entry):
             self.known.add(entry.id)
             return []
-        chain = self._doubts.setdefault(view, Doubts(view, self._places)).with_rivals(entry, TRUSTED)
+        chain = self._doubts.setdefault(view, Doubts(view, self._places, is_hurried=True)).with_rivals(entry, TRUSTED)
         lines = []
         for one, doubt in chain:
             if doubt and doubt.is_certain:
                 self.untrue.add(one.id)
             else:
                 label = doubt.label if doubt else "newer" if len(chain) > 1 else ""
-                lines.append(fact_line(one, view.scope if self._names_scopes else "", label, names_files))
+                lines.append(
+                    fact_line(one, view.scope if self._names_scopes else "", label, names_files or one != entry)
+                )
         return lines
 
 

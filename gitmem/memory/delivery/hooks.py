@@ -1,6 +1,8 @@
 """The texts for a session's start, a prompt and a tool call. Each fact is given once."""
 
-from collections.abc import Callable, Sequence
+import os
+from collections.abc import Callable, Collection, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gitmem.cache.sessions import Session
@@ -14,6 +16,7 @@ from gitmem.memory.recall.beside import read_together, roles_of, scopes_beside
 from gitmem.model import limits
 from gitmem.model.facts import TRUSTED
 from gitmem.model.text import count, one_line, quote
+from gitmem.store.claims import plain_top
 from gitmem.store.scope import Scope
 from gitmem.store.settings import toolsets
 from gitmem.store.store import Store
@@ -63,9 +66,11 @@ class Hooks:
 
     def at_start(self, source: str = "") -> str:
         """Write the briefing. If a scope's cache is not ready for it, it is given again later."""
-        if not self._session.begin(f"{source} {self._own.name}", source != "resume"):
+        follows_prompt = source == "new"  # as Copilot calls its start, which comes after its first prompt's hook
+        is_new_context = source != "resume" and not follows_prompt
+        if not self._session.begin(f"{source} {self._own.name}", is_new_context, follows_prompt):
             return ""
-        return _text(self._give_briefing(MOST_BYTES))
+        return _text(self._give_briefing(MOST_BYTES, self._session.given() if follows_prompt else ()))
 
     def at_compaction(self) -> None:
         self._session.owe_briefing(is_new_context=True)
@@ -76,42 +81,46 @@ class Hooks:
         facts, nearness = self._bearing(prompt, self._session.given(), MOST_BYTES // (4 if is_due else 1))
         self._session.note_prompt(nearness)
         facts = self._give(facts, "prompt")
-        return _text([*self._give_briefing(MOST_BYTES - size(facts), facts), *facts] if is_due else _framed(facts))
+        return _text(self._after_briefing(facts) if is_due else _framed(facts))
 
     def for_tool(self, moment: Moment, watch: Watch) -> str:
         """Write out the facts about a call's error, command and files that are new to the session."""
         is_due, chooser = self._is_briefing_due(), self._chooser()
-        given, near = self._session.given(), self._session.nearness()
+        # A call that comes again, as from a second install, chooses the same facts, and so gets only what is new.
+        given, near = self._session.given(but_at=moment.key), self._session.nearness()
         room = MOST_BYTES // (4 if is_due else 1)
-        # A call is answered once, though two installs may tell of it, both before and after it runs.
-        is_new = bool(self._session.give([moment.key], "call"))
 
         def query(views: list[View]) -> list[Line]:
             lines = list[Line]()
-            for kind, about, found, most in occasions(views, moment, watch, near, is_new):
+            for kind, about, found, most in occasions(views, moment, watch, near):
                 title = Line(_FOR_TOOL.format(about))
                 new = chooser.to_give(found, given, most, room - size([*lines, title]), about != THIS_FILE)
-                lines += self._give([title, *new], kind)
+                lines += self._give([title, *new], f"{kind} {moment.key}")
                 given.update(line.id for line in new)
             return lines
 
         facts = read_together(self._live, query)
-        self._session.give(chooser.untrue | chooser.known, "left out")
-        return _text([*(self._give_briefing(MOST_BYTES - size(facts), facts) if is_due else ()), *facts])
+        self._session.give(chooser.known, "loaded")
+        return _text(self._after_briefing(facts) if is_due else facts)
 
     def watch(self, old: Watch | None) -> Watch:
         """Note what a later call needs to know that it brings up nothing."""
-        from gitmem.memory.projects.folders import project_top
+        from gitmem.git.discovery import own_git_dir, working_trees
+        from gitmem.memory.projects.folders import code_checkout
 
-        top, index = project_top(self._places[0])
-        watched = [*self._store.files_that_show_change(self._own.name), *filter(None, [index])]
+        watched = self._store.files_that_show_change(self._own.name)
+        if checkout := code_checkout(Path(os.path.realpath(self._places[0]))):
+            watched += [own_git_dir(checkout) / "index", (checkout.git_dir or checkout.top) / "worktrees"]
+        tops = working_trees(checkout) if checkout else [plain_top(self._store.repo, self._own.name, self._places[0])]
         stamps = {str(path): stamp_of(str(path)) for path in watched}
         moves = old.moves if old else {}
-        if index and not (old and old.stamps == stamps):
+        if checkout and not (old and old.stamps == stamps):
             moves = read_together(self._live, lambda views: followed_moves(views, self._places, moves))
         if any(scope.cache.lags() for scope in self.scopes):
             stamps[str(self._store.root)] = "not ready"
-        return Watch(str(top), [str(scope.cache.path) for scope in self._live], stamps, moves)
+        return Watch(
+            sorted(map(str, tops), reverse=True), [str(scope.cache.path) for scope in self._live], stamps, moves
+        )
 
     def rehearse(self, prompt: str) -> tuple[str, str, str]:
         """Return a new session's briefing, what its first prompt would add, and what that would add on its own."""
@@ -134,12 +143,14 @@ class Hooks:
     def _is_briefing_due(self) -> bool:
         return not any(scope.cache.lags() for scope in self.scopes) and self._session.take_due_briefing()
 
-    def _give_briefing(self, room: int, beside: Sequence[Line] = ()) -> list[Line]:
-        given = {line.id for line in beside if line.id}
-        lines = [line for line in self._briefing(room) if line.id not in given]
-        self._session.give((line.id for line in lines if line.id), "start")
-        if any(scope.cache.lags() for scope in self.scopes):
+    def _after_briefing(self, facts: list[Line]) -> list[Line]:
+        return [*self._give_briefing(MOST_BYTES - size(facts), {line.id for line in facts}), *facts]
+
+    def _give_briefing(self, room: int, without: Collection[str]) -> list[Line]:
+        if any(scope.cache.lags() for scope in self.scopes):  # asked first, as it may be ready a moment later
             self._session.owe_briefing(is_new_context=False)
+        lines = [line for line in self._briefing(room) if not (line.id and line.id in without)]
+        self._session.give((line.id for line in lines if line.id), "start")
         return lines
 
     def _bearing(self, prompt: str, given: set[str], room: int) -> tuple[list[Line], dict[str, float]]:

@@ -27,12 +27,12 @@ class Moment:
         self.coming = likely_next(commands, is_edit and bool(paths))
         self.error = _ends(error)
 
-    def paths_within(self, top: str, moves: dict[str, str]) -> list[str]:
+    def paths_within(self, tops: list[str], moves: dict[str, str]) -> list[str]:
         """Return the project's files among the paths, from its top. One that has moved comes under its old path too."""
         found = []
         for path in self.paths:
-            spellings = (path, os.path.realpath(path))
-            inner = next((one[len(top) + 1 :] for one in spellings if _is_below(one, top)), "").replace(os.sep, "/")
+            pairs = ((one, top) for one in (os.path.realpath(path), path) for top in tops)
+            inner = next((one[len(top) + 1 :] for one, top in pairs if _is_below(one, top)), "").replace(os.sep, "/")
             if inner and not os.path.isdir(path):
                 former = (old + inner[len(new) :] for old, new in moves.items() if _is_in(inner, new))
                 found += [inner, *former]

@@ -15,10 +15,10 @@ _STAMPED_BYTES = 40  # all of a branch's commit
 
 
 class Watch:
-    """`top` is the project's, and `moves` maps each cited path that git has moved to where it went."""
+    """`tops` are the project's working trees, inner ones first. `moves` has where git has moved each cited path."""
 
-    def __init__(self, top: str, caches: list[str], stamps: dict[str, str], moves: dict[str, str]) -> None:
-        self.top = top
+    def __init__(self, tops: list[str], caches: list[str], stamps: dict[str, str], moves: dict[str, str]) -> None:
+        self.tops = tops
         self.caches = caches
         self.stamps = stamps
         self.moves = moves
@@ -36,9 +36,9 @@ class Watch:
             return False
         if DUE in (given := session.given()):
             return False
-        paths, names = moment.paths_within(self.top, self.moves), moment.commands + moment.coming
+        paths, names = moment.paths_within(self.tops, self.moves), moment.commands + moment.coming
         found = (triggered_in(cache, paths, names) for cache in self.caches)
-        return moment.key in given or all(ids is not None and ids <= given for ids in found)
+        return all(ids is not None and ids <= given for ids in found)
 
 
 def session_in(folder: str, name: str, agent: str) -> Session:
@@ -48,8 +48,10 @@ def session_in(folder: str, name: str, agent: str) -> Session:
 
 def stamp_of(path: str) -> str:
     try:
+        status = os.stat(path)
+        if os.path.isdir(path):
+            return str(sorted(os.listdir(path)))
         with open(path, "rb") as file:
-            status = os.fstat(file.fileno())
             return f"{status.st_mtime_ns} {status.st_size} {file.read(_STAMPED_BYTES).hex()}"
     except OSError:
         return ""

@@ -3,8 +3,11 @@
 Only small regular files inside the repository are read, never through a symbolic link, and nothing of them is kept.
 """
 
+import math
 import os
 import posixpath
+import re
+import time
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from functools import cached_property
@@ -35,7 +38,7 @@ class Missing(NamedTuple):
     commit: str = ""  # what was checked out when the fact cited it
     defined: tuple[str, ...] = ()  # those of the fact's identifiers that the file defined then
     # At most one of these three is known.
-    is_lost: bool = False  # the checked-out history had it
+    is_lost: bool = False  # the checked-out history had it, and a commit has taken it away
     moved_to: str = ""
     branch: str = ""  # another one that has it
 
@@ -53,9 +56,13 @@ class Missing(NamedTuple):
 
 
 class Code:
-    """Reads the checkout that holds the first of these folders to be in one. It serves one call only."""
+    """Reads the checkout that holds the first of these folders to be in one. It serves one call only.
 
-    def __init__(self, places: Sequence[str] = ()) -> None:
+    After `seconds` it no longer asks git's history, so what is missing stays unexplained.
+    """
+
+    def __init__(self, places: Sequence[str] = (), seconds: float = math.inf) -> None:
+        self._give_up = time.monotonic() + seconds
         self._places = places
         self._folder = Path()
         self._sources: dict[str, str | None] = {}
@@ -89,16 +96,15 @@ class Code:
         commit = self._head if files else ""
         return Citation(text_key(text), self._origin or ("" if commit else self._place), commit, files)
 
-    def pattern_for(self, written: str) -> str:
+    def pattern_for(self, written: str, top: Path | None) -> str:
         """Return a path or a glob as it reads from the project's top, or nothing if it lies outside the project.
 
         A relative one starts at the caller's folder if its first part is there, and else at the top.
         """
-        written = one_line(written.replace("\\", "/"))
-        top = self.checkout.top if self.checkout else self._folder if self._places else None
-        first = written.partition("/")[0]
-        if top and (os.path.isabs(written) or os.path.lexists(self._folder / first)):
-            path = Path(os.path.abspath(self._folder / written))
+        written = re.sub(r"(?::|#L)\d[\d:L-]*$", "", one_line(written.replace("\\", "/")))  # without line numbers
+        folder = self._folder if self.checkout or not self._places else Path(os.path.realpath(self._places[0]))
+        if top and (os.path.isabs(written) or os.path.lexists(folder / written.partition("/")[0])):
+            path = Path(os.path.abspath(folder / written))
             with suppress(OSError, ValueError):  # the top may be behind a link
                 path = path if path.is_relative_to(top) else Path(os.path.realpath(path))
             inner = path.relative_to(top).as_posix() if path.is_relative_to(top) else ".."
@@ -120,7 +126,7 @@ class Code:
     def missing(self, citation: Citation, text: str, files: Sequence[str] = ()) -> Missing | None:
         """Return the first thing that the fact cited and that the checkout lacks, if this is its repository.
 
-        A rule for several `files` holds while any of them may still be opened.
+        A rule for a folder, a glob or several `files` holds while any such file may still be opened or created.
         """
         if not citation.files or not self.checkout or not self.is_cited_by(citation):
             return None
@@ -129,7 +135,8 @@ class Code:
             defined = tuple(name for name, use in uses.items() if use == "defined")
             if self.is_gone(path):
                 gone = Missing(path, commit=citation.commit, defined=defined)
-                if defined or gone.is_named_in(text) or not covers_more:
+                is_one_file = not files or (path in files and "." in posixpath.basename(path))
+                if defined or gone.is_named_in(text) or (is_one_file and not covers_more):
                     return self._explained(gone)
             source = self.source(path) if uses else None
             for name, was in uses.items():
@@ -154,12 +161,14 @@ class Code:
             use = citations.use_of(missing.identifier, _as_text(data))
             return use == "defined" or (use is not None and not missing.is_mentioned)
 
+        if time.monotonic() > self._give_up:
+            return missing
         wanted = has_identifier if missing.identifier else None
         with suppress(*UNREADABLE):
-            if not self._history.had(missing.path, missing.commit, wanted):
+            if (commits := self._history.commits_without(missing.path, missing.commit, wanted)) is None:
                 return missing._replace(branch=self._history.branch_with(missing.path, wanted))
             moved_to = "" if missing.identifier else self.moved_to(missing.path, missing.commit)
-            return missing._replace(is_lost=not moved_to, moved_to=moved_to)
+            return missing._replace(is_lost=commits > 0 and not moved_to, moved_to=moved_to)
         return missing
 
     @cached_property

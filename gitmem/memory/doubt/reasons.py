@@ -1,11 +1,14 @@
 """The three reasons to doubt a fact: its date has passed, a newer fact rivals it, or its code is gone."""
 
+import math
 import time
 from collections.abc import Collection, Iterable, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from gitmem.cache.view import View
 from gitmem.model import times
+from gitmem.model.cues import globs
+from gitmem.model.cues.priority import FIRM, firmness
 from gitmem.model.facts import SHORT_ID, TRUSTED, FactState, SearchEntry, fact_id
 from gitmem.model.text import quote
 
@@ -13,6 +16,7 @@ if TYPE_CHECKING:  # most facts cite no code and have no newer fact like them, s
     from gitmem.memory.doubt.code import Code, Missing
 
 _MOST_COMPARED = 30  # newer facts, with one that is read
+_HURRIED_SECONDS = 0.3  # for reading the code's history
 _PAGE = 100
 
 
@@ -34,7 +38,8 @@ class Doubt(NamedTuple):
 class Doubts:
     """Judges the facts of one view. `places` are the folders where the reader's code may be."""
 
-    def __init__(self, view: View, places: Sequence[str] = ()) -> None:
+    def __init__(self, view: View, places: Sequence[str] = (), is_hurried: bool = False) -> None:
+        self._seconds = _HURRIED_SECONDS if is_hurried else math.inf
         self._view = view
         self._places = places
         self._now = time.time()
@@ -96,7 +101,7 @@ class Doubts:
         return [fact for fact in facts if fact.standing in TRUSTED and not self._by_date(fact)]
 
     def _rivalled(self, entry: SearchEntry, rival: SearchEntry | None, how: str = "") -> Doubt | None:
-        if not rival:
+        if not rival or not globs.may_overlap(entry.patterns, rival.patterns):
             return None
         from gitmem.model.doubt.verdicts import verdict_key
 
@@ -117,12 +122,13 @@ class Doubts:
             return None
         from gitmem.memory.doubt.code import Code
 
-        self._code = self._code or Code(self._places)
+        self._code = self._code or Code(self._places, self._seconds)
         if not (missing := self._code.missing(citation, entry.text, entry.patterns)):
             return None
         # A fact that only lists a moved file among its `files` is as true as before.
         is_stale = not missing.branch and not (missing.moved_to and not missing.is_named_in(entry.text))
-        return Doubt("code", str(missing), missing=missing, is_certain=missing.is_lost, is_stale=is_stale)
+        is_certain = missing.is_lost and firmness(entry.text) < FIRM  # "never commit x" holds best when x is gone
+        return Doubt("code", str(missing), missing=missing, is_certain=is_certain, is_stale=is_stale)
 
 
 def _gravest(*doubts: Doubt | None) -> Doubt | None:

@@ -8,12 +8,14 @@ from gitmem.errors import BadInput
 from gitmem.memory.doubt.code import Code
 from gitmem.memory.doubt.reasons import Doubts
 from gitmem.model import times
+from gitmem.model.cues import globs
 from gitmem.model.doubt.citations import MOST_FILES, Citation, text_key
 from gitmem.model.doubt.rivals import similar_observations
 from gitmem.model.entity import Entity, Fact
 from gitmem.model.facts import SearchEntry, fact_id
 from gitmem.model.history.changes import compare
 from gitmem.model.text import one_line, quote, quote_all
+from gitmem.store.claims import plain_top
 from gitmem.store.scope import Readable
 from gitmem.store.write.draft import Draft
 
@@ -38,9 +40,13 @@ def redated(fact: Fact) -> Fact:
 
 def checked_files(draft: Draft, code: Code, files: Sequence[str]) -> tuple[str, ...]:
     """Return `files` as they are stored, from the project's top. Remark on any that lies outside the project."""
+    files = [pattern for file in files for pattern in globs.listed(file)]
     if len(files) > MOST_FILES:
         raise BadInput(f"A fact can have {MOST_FILES} files, not {len(files):,}.", "Give their folder, or a glob.")
-    patterns = {file: code.pattern_for(file.strip()) for file in files if file.strip()}
+    top = code.checkout.top if files and code.checkout else None
+    if files and not top and draft.actor.places:
+        top = plain_top(draft.view.repo, draft.view.scope, draft.actor.places[0])
+    patterns = {file: code.pattern_for(file, top) for file in files}
     if outside := [file for file, pattern in patterns.items() if not pattern]:
         draft.remarks.append(f"Not tied to {quote_all(outside)}, as that is not within the project.")
     return tuple(dict.fromkeys(filter(None, patterns.values())))

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gitmem.errors import BadInput
-from gitmem.git.discovery import Checkout, enclosing_checkout, own_git_dir
+from gitmem.git.discovery import Checkout, enclosing_checkout
 from gitmem.model.address import is_path
 from gitmem.model.paths import check_ref_name
 from gitmem.model.text import encoding_of, nfc
@@ -44,12 +44,6 @@ def code_checkout(folder: Path) -> Checkout | None:
     """Find the checkout that holds this resolved folder, unless it is a store or the home folder."""
     checkout = enclosing_checkout(folder)
     return None if checkout is None or checkout.is_store or checkout.top == _home() else checkout
-
-
-def project_top(place: str) -> tuple[Path, Path | None]:
-    """Return the folder that a fact's `files` start from, and git's index if it is a checkout's top."""
-    checkout = code_checkout(folder := Path(os.path.realpath(place)))
-    return (checkout.top, own_git_dir(checkout) / "index") if checkout else (folder, None)
 
 
 def can_be_project(folder: Path) -> bool:

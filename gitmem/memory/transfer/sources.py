@@ -13,6 +13,7 @@ from gitmem.git.bundle import is_bundle
 from gitmem.memory.projects.project import find_project
 from gitmem.memory.transfer import client_folders
 from gitmem.memory.transfer.client_folders import MEMORY_PLACES
+from gitmem.model.cues import globs
 from gitmem.model.entity import Property
 from gitmem.model.markdown import entity_file
 from gitmem.model.search.entries import reach_of
@@ -78,7 +79,7 @@ def label_of(source: Source) -> str:
 
 
 def _with_reach(source: Source) -> Source:
-    """Write its folder into each nested CLAUDE.md or the like, as `paths`, since its rules hold for that alone."""
+    """Write its folder into each nested CLAUDE.md or rule, as `paths`, since it holds for that folder alone."""
     if not (source.path and source.is_notes):
         return source
     part = source.contents.parts[None]
@@ -86,12 +87,23 @@ def _with_reach(source: Source) -> Source:
     above = source.in_project[0].parts[1 : None if source.is_folder else -1] if source.in_project else ()
     for name, file in part.files.items():
         *folders, last = *above, *file.split("/")
-        folders = list(takewhile(lambda folder: not folder.startswith("."), folders))
-        if last in _FOLDER_RULES and folders and not reach_of(entity := part.entities[name]):
-            paths = Property("paths", f"paths: {to_json([mend_unicode('/'.join(folders)) + '/**'])}")
-            stored = entity_file.render(replace(entity, properties=(*entity.properties, paths)))
+        folder = mend_unicode("/".join(takewhile(lambda folder: not folder.startswith("."), folders)))
+        reach, is_rule = (
+            reach_of(entity := part.entities[name]),
+            "rules" in folders and {".claude", ".cursor"} & {*folders},
+        )
+        if folder and (is_rule or (last in _FOLDER_RULES and not reach)):
+            paths = Property("paths", f"paths: {to_json([_below(folder, one) for one in reach or ['**']])}")
+            others = (one for one in entity.properties if one.key != paths.key)
+            stored = entity_file.render(replace(entity, properties=(*others, paths)))
             part.entities[name] = replace(entity_file.parse(stored, entity.path), name=name)
     return source
+
+
+def _below(folder: str, pattern: str) -> str:
+    if pattern.startswith(globs.EXCEPT):
+        return globs.EXCEPT + _below(folder, pattern[1:])
+    return f"{folder}/{'' if '/' in pattern.rstrip('/') or pattern == '**' else '**/'}{pattern.lstrip('/')}"
 
 
 def _called(folder: Path) -> str:

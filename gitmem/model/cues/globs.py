@@ -7,6 +7,8 @@ Case is ignored. Brackets also match themselves, since web frameworks have folde
 import re
 from fnmatch import fnmatchcase
 
+EXCEPT = "!"  # begins a pattern for files that the others are not to cover
+
 _MOST_ALTERNATIVES = 50
 _MOST_NAMED = 20
 _READ_CHARACTERS = 4000
@@ -67,9 +69,16 @@ def fixed_start(pattern: str) -> str:
     return re.sub(r"(?:^|/)[^/]*[*?{].*", "", pattern).strip("/")
 
 
+def may_overlap(ours: list[str], theirs: list[str]) -> bool:
+    """Say whether two facts' patterns are for the same files, or one's lie within the other's. None stands for all."""
+    pairs = [(one, other) for one in ours for other in theirs]
+    pairs += [(other, one) for one, other in pairs]
+    return not pairs or any(one == other or covers(one, other.rstrip("/")) for one, other in pairs)
+
+
 def key_of(pattern: str) -> str:
     """Return what to list a pattern with no braces under. `keys_for` gives it for each path that the pattern covers."""
-    runs = re.split(r"[^/]*[*?\[][^/]*", pattern.lower())
+    runs = re.split(r"[^/]*[*?\[][^/]*", pattern.lower().removeprefix(EXCEPT))
     if longest := max((run.strip("/") for run in runs), key=len):
         return longest
     return ending[0] if (ending := re.search(r"\.\w+$", pattern.lower())) else ""

@@ -14,11 +14,20 @@ from gitmem.model.patterns import compiled
 if TYPE_CHECKING:
     from gitmem.model.entity import Fact
 
-_FIRM = r"(?<!\bis )(?<!\bare )\b(?:never|always|must|don['’]t|do not)\b"
+FIRM = 2
+
+_FIRMLY = r"(?<!\bis )(?<!\bare )\b(?:never|always|must|don['’]t|do not)\b"
 _INSTRUCTING = r"\b(?:should|avoid|prefers?|dislikes|instead|only|not)\b"
 _INSTRUCTING += r"|(?:^|[.:;\n] ?)\W*(?:use|run|keep|add|check|ask|write|put|make|read|no|before|likes|wants)\b"
 _COMMITTING = r"\bcommit(?:s|ting)?\b"
 _HARD_TO_UNDO = r"\b(?:push(?:es|ing)?|migrat(?:e|ions?)|deploy(?:ing)?|publish(?:ing)?)\b"
+# The same as commands. These count even for a fact with files, since no file need be opened first.
+_RUNNING_IT = (
+    r"\b(?:\w+[ :](?:push|publish|deploy|migrate)\b(?! \w+ )|pushing|deploying|publishing|alembic (?:up|down)grade"
+)
+_RUNNING_IT += (
+    r"|(?:run|running|apply|applying) (?:\w+ )?migrations?|(?:terraform|kubectl|helm) (?:apply|destroy|delete|upgrade))"
+)
 _FROM_THE_USER = r"\buser\b|\b(?:said|told|stated|asked)\b"
 _OF_THE_USER = ("prefers ", "likes ", "dislikes ", "wants ", "the user ", "user prefers ")
 _USER = ("user", "the user", "default_user", "me", "preference", "preferences", "user preferences")
@@ -43,9 +52,9 @@ def is_user(name: str, kind: str) -> bool:
 
 
 def firmness(text: str) -> int:
-    """Return 2 for a firm rule, 1 for any other instruction, and 0 for what only describes."""
+    """Return FIRM for a firm rule, 1 for any other instruction, and 0 for what only describes."""
     lowered = text.lower()
-    return 2 if compiled(_FIRM).search(lowered) else 1 if compiled(_INSTRUCTING).search(lowered) else 0
+    return FIRM if compiled(_FIRMLY).search(lowered) else 1 if compiled(_INSTRUCTING).search(lowered) else 0
 
 
 def priority_of(fact: Fact, is_passage: bool, is_by_person: bool) -> Priority:
@@ -56,12 +65,14 @@ def priority_of(fact: Fact, is_passage: bool, is_by_person: bool) -> Priority:
     is_stated = is_stated or fact.text.lower().startswith(_OF_THE_USER)
     if firm and is_stated and not fact.files:
         return Priority.STATED_RULE
+    if fact.when and compiled(_RUNNING_IT).search(fact.when.lower()):
+        return Priority.HARD_TO_UNDO
     moments = "" if fact.files else (fact.when or (fact.text if firm else "")).lower()
     # What only describes a commit can wait for the first edit.
     if compiled(_HARD_TO_UNDO).search(moments) or (firm and compiled(_COMMITTING).search(moments)):
         return Priority.HARD_TO_UNDO
     if fact.when or has_files:
-        if firm == 2:
+        if firm == FIRM:
             return Priority.CUED_FIRM_RULE
         if not fact.files and (firm or (is_stated and fact.when)):
             return Priority.CUED_RULE

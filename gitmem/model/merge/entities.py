@@ -253,7 +253,7 @@ class _Merger:
                 kept[text] = self.fact(old.get(text), mine[text], other[text])
             elif text not in old:
                 kept[text] = fact
-            elif self.prefer_ours and fact != old[text]:
+            elif self.prefer_ours and fact._replace(when=old[text].when, files=old[text].files) != old[text]:
                 if text in mine:
                     kept[text] = fact
                 if record:

@@ -53,9 +53,12 @@ def parts(entity: Entity, facts: Iterable[Fact]) -> Iterator[Part]:
 
 def reach_of(entity: Entity) -> tuple[str, ...]:
     """Return the files that a rule applies to, as Claude Code, Cursor and Copilot write them. None means all."""
-    if not entity.properties or "true" in map(str.lower, _values(entity, ("alwaysapply",))):
+    if not entity.properties:
         return ()
-    patterns = [one.removeprefix("./") for value in _values(entity, _REACHING) for one in globs.listed(value)]
+    if "true" in map(str.lower, _values(entity, ("alwaysapply",))) and not _values(entity, ("paths",)):
+        return ()
+    values = next(filter(None, (_values(entity, (key,)) for key in _REACHING)), [])
+    patterns = [one.removeprefix("./") for value in values for one in globs.listed(value)]
     return () if any(not one.strip("*/") for one in patterns) else tuple(patterns)
 
 

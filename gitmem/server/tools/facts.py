@@ -15,8 +15,8 @@ _EMBEDDING_SECONDS = 15  # clients give up on a call after about a minute
 _TIER = {"tier": string(choices=TIERS)}
 _UNTIL = "The last day that it holds, as YYYY-MM-DD"
 _WHEN = (
-    "Always give this: 2 to 4 phrases for the tasks, exact commands and error text at which it should come up, "
-    'in other words than the fact\'s. E.g. "adding a dependency, npm install, ERR_PNPM_OUTDATED_LOCKFILE"'
+    "Always give this: 2 to 4 phrases for the tasks, exact commands and error text at which it should come up. "
+    'E.g. "adding a dependency, npm install, ERR_PNPM_OUTDATED_LOCKFILE"'
 )
 _FILES = "Paths, folders or globs, existing or not. It comes up when one is opened, so name the narrowest that fit"
 _IN_DOUBT = "Check a memory marked stale before you rely on it, then confirm, correct or retract it."

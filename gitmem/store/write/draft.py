@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from gitmem.cache.view import View
@@ -10,6 +11,7 @@ from gitmem.git.trees import Blob
 from gitmem.model import guard, limits, manifest
 from gitmem.model.doubt.citations import Citation
 from gitmem.model.entity import DEFAULT_TYPE, Entities, Entity, Fact, differing, real, same_file
+from gitmem.model.facts import LIVE
 from gitmem.model.history.changes import Change, compare
 from gitmem.model.markdown import entity_file
 from gitmem.model.merge.entities import Merged, MergeDecision, merge
@@ -128,7 +130,11 @@ class Draft:
         self._manifest = replace(present, imported=present.imported | {digest})
 
     def migrate(self) -> None:
-        """Take the scope to the format that gitmem writes. Every file of an earlier one means the same there."""
+        """Take the scope to the format that gitmem writes. Before format 3, only a commit's citation had `files`."""
+        for entry in self.view.search.facts(LIVE) if self.view.provenance.has_citations() else ():
+            cited = self.view.provenance.citation(entry.entity, entry.text)
+            if cited and not entry.files and any(path not in entry.text for path in cited.files):
+                self._alter(entry.entity, entry.text, partial(Fact._replace, files=tuple(cited.files)))
         self._manifest = replace(self.view.present.manifest(), format=manifest.FORMAT)
         self.subject = f"Migrate to format {manifest.FORMAT}"
 

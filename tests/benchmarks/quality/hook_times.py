@@ -28,6 +28,7 @@ CASES = {
     "A command's rule": ("tool", call("Bash", command="make seed"), True),
     "An error's lesson": ("tool", call("Bash", command="./run") | {"tool_response": "Error: EADDRINUSE :::3000"}, True),
     "A prompt": ("prompt", {"prompt": "Add a currency column to the ledger accounts"}, True),
+    "The end": ("end", {}, False),
 }
 TARGETS = [
     {"fact": "Amounts are whole cents", "files": ["ledger/"], "when": "ledger accounts, currency column"},

@@ -225,3 +225,24 @@ def test_nothing_is_called_the_users_preference_for_a_word_in_it(shop, store):
     create(store.scope("handbook"), "Bob", "Prefers force-pushing", *(f"Remark number {n}" for n in range(500)))
 
     assert ("- Bob: Prefers force" in (text := start()), "user's preferences:" in text) == (True, False)
+
+
+@pytest.mark.parametrize(
+    "when", ["git push", "running a migration", "alembic upgrade head", "terraform apply", "rake db:migrate"]
+)
+def test_what_is_hard_to_take_back_is_in_the_briefing_though_it_has_files(shop, when):
+    facts.save(shop, OPTIONS, "A dump comes first", "confirmed", when=when, files=["db/"])
+    create(shop, "Filler", *(f"Remark number {n} of many" for n in range(400)))
+
+    assert "A dump comes first" in start()
+
+
+def test_copilots_start_after_its_prompt_repeats_nothing(large):
+    texts = [ask() for _ in range(2) for ask in (lambda: prompt("When do we deploy?"), lambda: start("new"))]
+
+    assert [(text.count("Tuesdays"), text.count("scope for this")) for text in texts] == [
+        (1, 0),
+        (0, 1),
+        (0, 0),
+        (0, 0),
+    ]

@@ -1,12 +1,13 @@
 """What a tool call brings up, in the form of each client."""
 
 import json
+import re
 import subprocess
 import sys
 
 import pytest
 from recalling import import_facts
-from support import GITMEM, hook_text, repository, run, symlink, write_files
+from support import GITMEM, git, hook_text, repository, run, symlink, write_files
 
 RULE, LESSON, ERROR = "Amounts are whole cents", "Another terminal has the server", "Error: listen EADDRINUSE :::3000"
 PATCH = "*** Begin Patch\n*** Add File: ledger/new.py\n+x = 1\n*** End Patch"
@@ -44,6 +45,8 @@ def runs(command, session=None):
         ("PostToolUse", "Bash", {"command": "cd ledger && cat a.py"}),
         ("PostToolUse", "Bash", {"command": "cat > ledger/a.py <<END\nit's\nEND"}),
         ("PostToolUse", "Bash", {"command": ["bash", "-lc", "nl 'ledger/a b.py'"]}),
+        ("PostToolUse", "Bash", {"command": "# don't forget\n(cd src && ls); cat ledger/a.py"}),
+        ("PostToolUse", "Bash", {"command": "git show HEAD:ledger/a.py"}),
         ("AfterTool", "read_file", {"file_path": "ledger/a.py"}),
         ("PostToolUse", "edit", {"filePath": "TOP/ledger/a.py"}),
     ],
@@ -111,6 +114,7 @@ def test_other_calls_get_nothing_and_use_up_nothing(shop, given):
         ({"when": "npm run build"}, ["cd web && npm run build 2>&1 | tail"], ["npm run build:ci", "npm ci"]),
         ({"when": "committing"}, ["git -C x commit -m 'a; b'", "git add -A", "git status"], ["git log"]),
         ({"when": "git push"}, ["git commit -m x", "git push --force"], ["git add ."]),
+        ({"when": "make test"}, ["make -j 4 test", "make lint test"], ["make lint"]),
         ({"when": "make lint fails"}, [], ["make lint"]),
         ({"fact": "It matters: alembic upgrade needs a database"}, ["poetry run alembic upgrade head"], ["make"]),
     ],
@@ -126,6 +130,7 @@ def test_a_command_brings_the_facts_that_name_it(shop, fact, commands, others):
         ({"files": ["*.{sql,ddl}"]}, ["a.sql", "db/b.ddl"], ["a.sqlite"]),
         ({"files": ["api/**/schema.ts"]}, ["api/schema.ts", "api/v2/x/schema.ts"], ["web/api/schema.ts"]),
         ({"files": ["pages/[id].tsx"]}, ["pages/[id].tsx"], ["pages/id.tsx"]),
+        ({"files": ["web/**/*.ts", "!web/gen/**"]}, ["web/a.ts"], ["web/gen/a.ts"]),
         ({"files": ["Makefile"]}, ["Makefile", "web/makefile"], ["Makefile.am"]),
         ({"files": ["db/migrations"]}, ["db/migrations/1.py"], ["db/migrations2/1.py"]),
         ({"fact": "It matters that `helpers/money.py` is frozen"}, ["lib/helpers/money.py"], ["money.py"]),
@@ -196,6 +201,7 @@ def test_nothing_to_say_is_found_without_the_store_until_anything_changes(shop):
         (".claude/rules/api.md", '---\npaths:\n  - "api/**/*.{py,pyi}"\n---\n'),
         (".cursor/rules/api.mdc", "---\nglobs: *.proto,api/**\nalwaysApply: false\n---\n"),
         (".github/instructions/api.instructions.md", "---\napplyTo: 'web/**, api/**'\n---\n"),
+        ("api/.cursor/rules/v1.mdc", "---\nglobs: '*.py'\n---\n"),
         ("api/AGENTS.md", ""),
         ("api/CLAUDE.md", "---\ntitle: x\n---\n"),
     ],
@@ -226,3 +232,38 @@ def test_claude_code_gets_its_own_path_rule_only_where_it_does_not_load_it(shop,
         False,
         True,
     ]
+
+
+def test_the_same_call_again_gets_what_has_changed(shop):
+    assert RULE in call("Read", "1", file_path="ledger/a.py")
+    run("remember", "Amounts have a currency", "--file", "ledger/")
+
+    again = call("Read", "1", file_path="ledger/a.py")
+    assert ("a currency" in again, RULE in again) == (True, False)
+
+
+def test_two_folders_values_are_no_rivals_and_a_second_folder_adds_to_the_first(shop):
+    run("remember", "The timeout is 30 seconds", "--file", "svc/a/")
+    run("remember", "The timeout is 5 seconds", "--file", "svc/b/")
+    run("remember", "The timeout is 30 seconds", "--file", "svc/c/:12, svc/d/")
+
+    said = [call("Read", file_path=f"svc/{name}/x.py") for name in "abcd"]
+    assert [re.findall(r"is (\d+)|stale", text) for text in said] == [["30"], ["5"], ["30"], ["30"]]
+
+
+@pytest.mark.parametrize("tree", ["../feature", ".claude/worktrees/feature"])
+def test_a_worktree_that_the_session_enters_has_the_same_rules(shop, tree):
+    assert call("Read", "1", file_path="a.py") == ""
+    git(shop, "worktree", "add", tree)
+    import_facts({"fact": "Is generated", "files": ["src/main.py"]})
+
+    assert "Is generated" in call("Read", "1", file_path=f"{tree}/src/main.py")
+
+
+def test_a_project_with_no_git_has_one_top(tmp_path, monkeypatch):
+    top = write_files(tmp_path / "thesis", {".gitmem.toml": 'scope = "thesis"', "part/one.tex": ""})
+    monkeypatch.chdir(top / "part")
+    run("remember", "Cite by number", "--file", "one.tex", "--file", top / "main.tex")
+
+    for place, path in ((top, "part/one.tex"), (top / "part", "one.tex"), (top / "part", "../main.tex")):
+        assert "by number" in hook_text("tool", place, tool_name="Read", tool_input={"file_path": path})

@@ -60,13 +60,15 @@ def test_an_agents_fact_leaves_the_hook_with_its_code_and_returns_with_it(code, 
     assert "rounds" in hook_text("prompt", code / "src", prompt=prompt)
 
     git(code, "rm", "src/cart.py")
+    assert "stale: src/cart.py no longer exists" in hook_text("prompt", code, prompt=prompt)
+    git(code, "commit", "-m", "Gone")
     assert hook_text("prompt", code / "src", prompt=prompt) == ""
     assert (
         server.call("recall_memory", scope="main", query=prompt)["memories"][0]["stale"]
         == "src/cart.py no longer exists"
     )
 
-    git(code, "reset", "--hard")
+    git(code, "reset", "--hard", "HEAD~1")
     assert "rounds" in hook_text("prompt", code, prompt=prompt)
     assert "SECRET_RATE" not in all_objects(store.root / "main")
 
@@ -231,3 +233,12 @@ def test_code_that_git_never_had_is_labelled_and_not_withheld(code):
     (code / "src/draft.py").unlink()
 
     assert "stale: src/draft.py no longer exists" in hook_text("start", code)
+
+
+@pytest.mark.parametrize(("text", "files"), [("Begin with the ticket", "src/*.py"), ("Never commit src/cart.py", "")])
+def test_a_rule_outlives_the_files_that_it_was_saved_beside(code, text, files):
+    run("remember", text, "--file", files)
+    git(code, "rm", "-r", "src")
+    git(code, "commit", "-m", "Gone")
+
+    assert text in opening(code, "src/cart.py")
