@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from stock_git import UNDER_WINE
-from support import GITMEM, OPTIONS, branches, create, eventually, git, run, symlink
+from support import GITMEM, OPTIONS, branches, create, eventually, git, repository, run, symlink
 
 from gitmem.memory import facts
 from gitmem.memory.delivery.hooks import MOST_BYTES, Hooks
@@ -43,7 +43,7 @@ def test_each_hook_with_its_clients_input(store, tmp_path, client):
     facts.save(shop, OPTIONS, "We deploy on Tuesdays", "working", files=["*.sh"])
     facts.save(shop, OPTIONS, "We may deploy on Sundays", "tentative")
     create(store.scope("blog"), "Private", "We deploy in secret")
-    (tmp_path / "project").mkdir()
+    repository(tmp_path / "project")
     (tmp_path / "project/.gitmem.toml").write_text('scope = "shop"')
     (shop.path / "Edited.md").write_text("By hand")
     place = (

@@ -203,7 +203,7 @@ def test_the_server_keeps_libraries_away_from_its_input(serve, tmp_path):
 
 @only_windows
 def test_a_new_store_is_outside_app_data_and_an_old_one_stays(tmp_path, monkeypatch):
-    monkeypatch.setenv("WIN_PD_OVERRIDE_LOCAL_APPDATA", str(local := tmp_path / "home/AppData/Local"))
+    monkeypatch.setenv("LOCALAPPDATA", str(local := tmp_path / "home/AppData/Local"))
     assert default_folder() == str(tmp_path / "home/.gitmem")
     run("--dir", local / "gitmem", "remember", "From an earlier version")
     assert default_folder() == str(local / "gitmem")

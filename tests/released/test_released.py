@@ -5,7 +5,7 @@ from dataclasses import make_dataclass
 import click
 import pytest
 from released.surface import (
-    ROOT,
+    HERE,
     breaks,
     collect,
     of_class,
@@ -20,7 +20,7 @@ TEXT = {"type": "string"}
 
 
 def test_all_that_was_released_is_still_offered_or_is_named_in_the_changelog():
-    now, changelog = collect(), (ROOT / "CHANGELOG.md").read_text(encoding="utf-8")
+    now, changelog = collect(), (HERE.parents[1] / "CHANGELOG.md").read_text(encoding="utf-8")
 
     found = {version: unannounced(breaks(old, now), changelog, version) for version, old in snapshots().items()}
 

@@ -68,10 +68,9 @@ def _about_error(views: Sequence[View], moment: Moment) -> list[Found]:
     pool, lines = Pool(views), moment.error_lines()
     matches = bearing_on(pool, list(dict.fromkeys(["\n".join(lines), *lines])), TRUSTED)
     quoting = [match for match in matches if moment.is_quoted_in(match.entry.text, match.entry.when)]
-    best = [*quoting, *prompts.worth_showing(matches)][
-        :_MOST_FOR_ERROR
-    ]  # or the same error again would bring weaker ones
-    return [(pool.view_of(match.entry), match.entry) for match in best]
+    best = dict.fromkeys(match.entry for match in (*quoting, *prompts.worth_showing(matches)))
+    # Only the best are offered, or the same error again would bring ever weaker ones.
+    return [(pool.view_of(entry), entry) for entry in list(best)[:_MOST_FOR_ERROR]]
 
 
 class Chooser:
@@ -130,7 +129,7 @@ def _is_fragment(entry: SearchEntry) -> bool:
 
 
 def followed_moves(views: Sequence[View], places: Sequence[str], known: Mapping[str, str]) -> dict[str, str]:
-    """Map each cited path that the checkout lacks to where git has moved it. Those `known` are not looked for again."""
+    """Map each cited path that the checkout lacks to where git has moved it. A move that is `known` is kept."""
     cited = {path: one for view in views for one in view.provenance.latest_citations() for path in one.files}
     if not cited:
         return {}

@@ -25,7 +25,10 @@ class Watch:
 
     @staticmethod
     def decode(text: str) -> "Watch | None":
-        return Watch(**json.loads(text)) if text else None
+        try:
+            return Watch(**json.loads(text))
+        except (ValueError, TypeError):  # there is none, or another release has left it
+            return None
 
     def encode(self) -> str:
         return json.dumps(vars(self))

@@ -37,7 +37,7 @@ class ProjectFile(NamedTuple):
         for top in (checkout.top, checkout.main) if checkout else ():
             if self.path.is_relative_to(top):
                 return not may_be_tracked(top, self.path.relative_to(top).as_posix())
-        return True
+        return os.name != "nt"  # there an archive can set all of a file's times
 
 
 def code_checkout(folder: Path) -> Checkout | None:

@@ -43,9 +43,11 @@ def judged(pool: Pool, matches: Iterable[Match], states: Collection[FactState], 
 def after_news(pool: Pool, matches: list[Match], states: Collection[FactState]) -> list[Match]:
     """Put first a later fact that seems to tell of a change to the best match, though it may have other words.
 
-    Facts with a `when` need no such guess, as the old and the new then match alike and the newer leads.
+    Facts with a `when` need no such guess, as the old and the new then match alike, unless a model ranks them.
     """
-    if not matches or matches[0].entry.kind != "fact" or not matches[0].entry.about or matches[0].entry.when:
+    if not matches or matches[0].entry.kind != "fact" or not matches[0].entry.about:
+        return matches
+    if matches[0].entry.when and matches[0].cosine is None:
         return matches
     from gitmem.model.doubt.rivals import likely_news
 

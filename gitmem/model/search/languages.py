@@ -117,34 +117,29 @@ def _signs(word: str) -> tuple[str, ...]:
     if word.isascii():
         if len(word) > _LONGEST_SIGN or not word.isalpha() or (word.isupper() and len(word) > 1):
             return ()
-        return (*_users().get(lowered, ()), *(["en"] if lowered in STOP_WORDS else []))
+        return (*_users(lowered), *(["en"] if lowered in STOP_WORDS else []))
     accented = {letter for letter in lowered if not letter.isascii()}
     fitting = [language for language, letters in LATIN.items() if accented and accented.issubset(letters)]
-    return (*_users().get(lowered, ()), *fitting, *fitting)
+    return (*_users(lowered), *fitting, *fitting)
 
 
-@cache
-def _users() -> dict[str, tuple[str, ...]]:
-    """Map each short function word to its languages."""
-    found: dict[str, tuple[str, ...]] = {}
-    for language in LATIN:
-        for word in set(_listed(language)):
-            # Vietnamese is listed by the syllable, and those without an accent are words in any language.
-            if len(word) <= _LONGEST_SIGN and not (language == "vi" and word.isascii()):
-                found[word] = (*found.get(word, ()), language)
-    return found
+def _users(word: str) -> list[str]:
+    """List the languages of a short function word."""
+    found = [language for language in LATIN if word in _listed(language)] if len(word) <= _LONGEST_SIGN else []
+    # Vietnamese is listed by the syllable, and those without an accent are words in any language.
+    return [language for language in found if not (language == "vi" and word.isascii())]
 
 
 @cache
 def _function_words(language: str) -> frozenset[str]:
-    return frozenset(map(folded, _listed(language)))
+    return frozenset(folded("\n".join(_listed(language))).split("\n"))  # folding each would cost a hook 8 ms
 
 
-def _listed(language: str) -> list[str]:
+@cache
+def _listed(language: str) -> frozenset[str]:
     """Read one of stopwordsiso's lists. Parsing all of them would cost a hook 4 ms."""
     text = _lists()
-    listed, _ = json.JSONDecoder().raw_decode(text, text.index("[", text.index(f'"{language}":')))
-    return [word for word in listed if " " not in word]
+    return frozenset(json.JSONDecoder().raw_decode(text, text.index("[", text.index(f'"{language}":')))[0])
 
 
 @cache

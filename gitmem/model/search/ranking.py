@@ -70,7 +70,13 @@ def leading(query: Query, matches: list[Match]) -> list[Match]:
 
 def newer_first(matches: list[Match]) -> list[Match]:
     """Put the newest of the facts that nearly tie with the best in front, since it may be what has changed."""
-    near = [one for one in matches if one.entry.kind == "fact" and one.score >= _NEAR_TIE * matches[0].score]
+
+    def is_near(one: Match) -> bool:
+        if one.cosine is not None and one.entry.when and one.coverage >= matches[0].coverage > 0:
+            return True  # a model reads only the text, in which news of a change is less like the question
+        return one.score >= _NEAR_TIE * matches[0].score
+
+    near = [one for one in matches if one.entry.kind == "fact" and is_near(one)]
     if matches[:1] != near[:1] or not near:
         return matches
     newest = max(near, key=lambda match: (match.entry.order.split("-")[:2], match.score))

@@ -9,7 +9,6 @@ from statistics import mean, median
 from quality.subject import short_ids, table
 
 SCORES = ["Found", "First", "Precision", "Strong", "Silent", "Helps", "Quiet", "Hook precision"]
-HALF_HELD_OUT = "shop"  # every second query and prompt of this set is left alone while tuning
 
 
 def dated(facts, is_cued=False):
@@ -57,7 +56,6 @@ def row_name(log, is_cued, model):
 
 
 def report(subject, worklogs, models):
-    """Print the scores on all items, and on those that are held out."""
     rows = []
     for (log, data), is_cued in product(worklogs.items(), (True, False)):
         facts, label, scope = data["facts"], labels(data["facts"]), f"{log}-{is_cued}"
@@ -76,6 +74,4 @@ def report(subject, worklogs, models):
             ]
             name, seconds = row_name(log, is_cued, model), subject.hook_seconds
             rows.append([name, *summary(queries, prompts), f"{median(seconds):.2f}, {max(seconds):.2f}"])
-            if log == HALF_HELD_OUT:
-                rows.append([f"{name}, held out", *summary(queries[1::2], prompts[1::2]), ""])
     table(["Model-labelled", *SCORES, "Hook's median and longest, s"], *rows)

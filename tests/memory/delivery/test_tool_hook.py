@@ -9,6 +9,8 @@ import pytest
 from recalling import import_facts
 from support import GITMEM, git, hook_text, repository, run, symlink, write_files
 
+from gitmem.cache.sessions import Session
+
 RULE, LESSON, ERROR = "Amounts are whole cents", "Another terminal has the server", "Error: listen EADDRINUSE :::3000"
 PATCH = "*** Begin Patch\n*** Add File: ledger/new.py\n+x = 1\n*** End Patch"
 
@@ -267,3 +269,8 @@ def test_a_project_with_no_git_has_one_top(tmp_path, monkeypatch):
 
     for place, path in ((top, "part/one.tex"), (top / "part", "one.tex"), (top / "part", "../main.tex")):
         assert "by number" in hook_text("tool", place, tool_name="Read", tool_input={"file_path": path})
+
+
+def test_what_another_release_has_left_of_a_session_does_no_harm(shop, store):
+    Session(store.repo.own_folder, "").keep_watch(".", ["", "acme-shop"], '{"unknown": 1}')
+    assert RULE in call("Read", "1", file_path="ledger/a.py")
