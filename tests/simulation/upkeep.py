@@ -69,7 +69,10 @@ def move(world, machine, scope, chance):
     arrived = world.see(target)
     assert {item for item in going if item.removeprefix(RETRACTED) == item} <= arrived.items, "the move lost something"
     world.check(scope, world.ledger.record(ours, removed=going))
-    world.check(target, world.accept(target, theirs, there)[0])
+    # The move states them there, even those that it had. Which scope is merged into which then decides if they stay.
+    world.check(
+        target, world.ledger.record(world.accept(target, theirs, there)[0], added=going & there.items & arrived.items)
+    )
 
 
 def tidy_up(world, machine, scope, chance):
