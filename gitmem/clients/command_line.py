@@ -8,7 +8,7 @@ from itertools import pairwise
 _READ_CHARACTERS = 10_000
 _MOST_COMMANDS = 40
 _SEPARATORS = "();|&\n"
-_HERE_DOCUMENT = r"(?s)<<-?\s*(['\"]?)(\w+)\1([^\n]*)\n.*?(?:\n\s*\2\b|\Z)"
+_HERE_DOCUMENT = r"(?s)<<-?\s*(['\"]?)(\w+)\1([^\n]*)\n.*?(?:\n[ \t]*\2\b|\Z)"
 # What runs the command that follows it.
 _RUNNERS = {
     "sudo",

@@ -11,10 +11,8 @@ _LINE_CHARACTERS = 300
 _MOST_LINES = 3  # at each end of those that tell of an error
 _QUOTED = r"[`\"]([^`\"\n]{4,200})[`\"]|\b(E[A-Z_]{4,})\b"
 _ERROR = r"(?i:error|exception|fail|fatal|panic|denied|refused|not found|no such|cannot|can't|unable)|\bE[A-Z]{4,}\b"
-_FAILURE = (
-    r"(?m)^\W*(?i:error|fatal|panic|fail|traceback)|\w(?:Error|Exception)\b|(?i:error)\b[:\[ ]|\bERR|\bE[A-Z]{5,}\b"
-)
-_FAILURE += r"|(?i:\b[1-9]\d* failed|not found|no such file|denied|refused)"
+_FAILURE = r"(?m)^\W{0,20}(?i:error|fatal|panic|fail|traceback)|\w(?:Error|Exception)\b|\bERR|\bE[A-Z]{5,}\b"
+_FAILURE += r"|(?i:error[:\[ ]|\b[1-9]\d* failed|not found|no such file|denied|refused)"
 
 
 class Moment:

@@ -15,6 +15,7 @@ _READ_CHARACTERS = 4000
 _WORD = r"(?<![\w.@*\[\]<>/:-])[\w.@*\[\]<>/-]{3,200}+(?![(\w])"
 # A file with its extension, a dot-file, a folder with its slash, a path of three parts, or the likes of Makefile.
 _PATH = r"(?:\w\w|[]*])\.[a-z][a-z0-9]{0,4}$|^\.\w[\w.-]+$|\w/$|\w/[^/]+/|^[A-Z][a-z]+file$"
+_LONGEST = 1000  # characters of a pattern
 _DEEPEST = 30  # parts of a path
 
 
@@ -33,8 +34,8 @@ def exactness(pattern: str, path: str) -> float:
 
 
 def alternatives(pattern: str) -> list[str]:
-    """Spell out the braces, as in `*.{ts,tsx}`."""
-    done, waiting = list[str](), [pattern]
+    """Spell out the braces, as in `*.{ts,tsx}`. What is too long to be a path gives none."""
+    done, waiting = list[str](), [pattern] if len(pattern) <= _LONGEST else []
     while waiting and len(done) < _MOST_ALTERNATIVES:
         if found := re.search(r"\{([^{}]*,[^{}]*)\}", one := waiting.pop()):
             waiting += [one[: found.start()] + choice.strip() + one[found.end() :] for choice in found[1].split(",")]

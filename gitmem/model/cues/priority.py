@@ -18,16 +18,13 @@ FIRM = 2
 
 _FIRMLY = r"(?<!\bis )(?<!\bare )\b(?:never|always|must|don['’]t|do not)\b"
 _INSTRUCTING = r"\b(?:should|avoid|prefers?|dislikes|instead|only|not)\b"
-_INSTRUCTING += r"|(?:^|[.:;\n] ?)\W*(?:use|run|keep|add|check|ask|write|put|make|read|no|before|likes|wants)\b"
+_INSTRUCTING += r"|(?:^|[.:;\n] ?)\W{0,9}(?:use|run|keep|add|check|ask|write|put|make|read|no|before|likes|wants)\b"
 _COMMITTING = r"\bcommit(?:s|ting)?\b"
 _HARD_TO_UNDO = r"\b(?:push(?:es|ing)?|migrat(?:e|ions?)|deploy(?:ing)?|publish(?:ing)?)\b"
 # The same as commands. These count even for a fact with files, since no file need be opened first.
-_RUNNING_IT = (
-    r"\b(?:\w+[ :](?:push|publish|deploy|migrate)\b(?! \w+ )|pushing|deploying|publishing|alembic (?:up|down)grade"
-)
-_RUNNING_IT += (
-    r"|(?:run|running|apply|applying) (?:\w+ )?migrations?|(?:terraform|kubectl|helm) (?:apply|destroy|delete|upgrade))"
-)
+_RUNNING_IT = r"\b\w+[ :](?:push|publish|deploy|migrate)\b(?! \w+ )|\b(?:pushing|deploying|publishing)\b"
+_RUNNING_IT += r"|\b(?:run|running|apply|applying) (?:\w+ )?migration|alembic (?:up|down)grade"
+_RUNNING_IT += r"|(?:terraform|kubectl|helm) (?:apply|destroy|delete|upgrade)"
 _FROM_THE_USER = r"\buser\b|\b(?:said|told|stated|asked)\b"
 _OF_THE_USER = ("prefers ", "likes ", "dislikes ", "wants ", "the user ", "user prefers ")
 _USER = ("user", "the user", "default_user", "me", "preference", "preferences", "user preferences")

@@ -7,7 +7,8 @@ from gitmem.model.patterns import compiled
 from gitmem.model.search.letters import HALF_SPACE, PERSIAN, UNSPACED, plain_words
 from gitmem.model.text import nfc
 
-_SENTENCE_PUNCTUATION = re.compile(r"[.,!?;:…]+(?=[\s\"')]|$)|(?<!\d),|,(?!\d)|[。、，：；！？،؛؟¡¿\"“”«»「」]")
+_CLOSING_MARKS = r"(?<![.,!?;:…])[.,!?;:…]++(?=[\s\"')]|$)"  # tried once for each run, however long it is
+_SENTENCE_PUNCTUATION = re.compile(rf"{_CLOSING_MARKS}|(?<!\d),|,(?!\d)|[。、，：；！？،؛؟¡¿\"“”«»「」]")
 _SPACE_IN_UNSPACED = rf"(?<=[{UNSPACED}]) | (?=[{UNSPACED}])"
 _FULL_WIDTH = "(?:(?![，：；！？])[\uff01-\uffef])+"
 _BETWEEN_WORDS = r"[-\s_.,:;!?'’\"“”()\[\]/\\–—·、。]"
