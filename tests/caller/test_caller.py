@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from textwrap import dedent
@@ -148,7 +149,13 @@ def test_a_write_that_waits_for_the_lock_is_finished_after_sigterm(patient, scop
         descriptors = Path(f"/proc/{server.process.pid}/fd")
         if not descriptors.exists():
             pytest.skip("only Linux shows when the server waits")
-        eventually(lambda: any(os.path.realpath(one).endswith("state/lock") for one in descriptors.iterdir()))
+        lock = scope.store.repo.state_folder / "lock"
+
+        def is_waiting():
+            with suppress(FileNotFoundError):  # a descriptor was closed meanwhile
+                return any(os.path.samefile(one, lock) for one in descriptors.iterdir())
+
+        eventually(is_waiting)
         server.process.terminate()
         with pytest.raises(subprocess.TimeoutExpired):
             server.process.wait(0.5)
