@@ -94,6 +94,12 @@ def symlink(link, target):
         pytest.skip("the test cannot make a symbolic link here")
 
 
+def is_at(file, path):
+    """Whether an open file is still the one that has this path."""
+    with suppress(FileNotFoundError):
+        return os.path.samestat(os.fstat(file.fileno()), os.stat(path))
+
+
 def write_git_hook(file, script):
     file.write_bytes(f"#!/bin/sh\n{script}\n".encode())
     make_executable(file)

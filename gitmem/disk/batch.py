@@ -105,34 +105,41 @@ class Batch:
     ) -> bool:
         """Do as `place` if the target still holds `seen`, where None is no file. Return False if it does not.
 
-        Another program can save between any look and a rename, so the files are exchanged and the old one is read
-        afterwards. Where they cannot be exchanged, the old one steps aside first: see `bring_back`.
+        Another program can save between any look and a rename, so the old file steps aside, by an exchange if that is
+        possible, and is read afterwards. It stays at `aside_of` the target, where a crash cannot lose it.
         """
         _set_mode(staged, permissions(target) or mode)
         if seen is None:
             return self._place_if_free(staged, target)
         self._sync_contents()
         self.sync_later(os.path.dirname(target))
-        put = _content(staged)
-        if not exchanging.exchange(target, staged):
-            return self._place_in_two_steps(staged, target, seen, is_still_wanted)
-        is_unchanged = True
-        # A save goes back. If that displaces a later save, so does the later one.
-        while os.path.lexists(staged) and (taken := _content(staged)) != seen:
-            is_unchanged, seen, put = False, put, taken
-            if not exchanging.exchange(target, staged):
-                self._place_if_free(staged, target)
-                break
-        self._discard(staged)
-        return is_unchanged
+        put, aside = _content(staged), aside_of(target)
+        try:
+            if not self._exchange(staged, target):
+                replace_file(target, aside, is_still_wanted)
+        except FileNotFoundError:
+            return False
+        is_placed = False
+        try:
+            is_placed = _content(aside) == seen and (staged not in self._staged or self._place_if_free(staged, target))
+        finally:
+            if not is_placed and not self.bring_back(target, put):
+                remove_file(aside)  # a later save has the place
+        return is_placed
 
-    def bring_back(self, target: str) -> None:
-        """Return a file that has stepped aside to its place, or drop it if another has that. A crash can leave one."""
-        if os.path.lexists(aside := _aside_of(target)):
-            if not self._place_if_free(aside, target) and _content(target) == b"":  # the crash came while it was filled
-                replace_file(aside, target)
-            self.sync()
-            remove_file(aside)
+    def bring_back(self, target: str, written: bytes | None = None) -> bool:
+        """Return a file that has stepped aside to its place, if that is free or holds `written`. Say whether it did."""
+        aside = aside_of(target)
+        if written is not None and _content(target) == written:
+            self._remove_unless_saved(target, written, copy := f"{target}.replaced")
+            remove_file(copy)
+        if not self._place_if_free(aside, target):
+            if _content(target) not in (b"", _content(aside)):  # else a crash came while it was being brought back
+                return False
+            replace_file(aside, target)
+        self.sync()
+        remove_file(aside)
+        return True
 
     def place_new(self, staged: str, target: StrPath) -> None:
         """Give staged content a name that no file has, or raise FileExistsError."""
@@ -150,17 +157,8 @@ class Batch:
             self._staged.add(target)
 
     def remove_if_unchanged(self, target: str, seen: bytes | None, is_still_wanted: Condition = None) -> bool:
-        """Remove the target if it still holds `seen`, and else return False. It is moved aside and read there."""
-        os.makedirs(os.path.dirname(aside := self._new_name()), exist_ok=True)
-        self.sync_later(os.path.dirname(target))
-        try:
-            replace_file(target, aside, is_still_wanted)
-        except FileNotFoundError:
-            return True
-        if not (is_unchanged := _content(aside) == seen):
-            self._place_if_free(aside, target)
-        self._discard(aside)
-        return is_unchanged
+        """Move the target to `aside_of` it if it still holds `seen`, and else return False."""
+        return self._remove_unless_saved(target, seen, aside_of(target), is_still_wanted)
 
     def sync_later(self, folder: StrPath) -> None:
         self._folders.add(os.fspath(folder))
@@ -170,20 +168,30 @@ class Batch:
         self._staged.add(name := f"{self._prefix}-{self._count}")
         return name
 
-    def _discard(self, staged: str) -> None:
-        with suppress(OSError):  # the block's end tries again
-            remove_file(staged)
-            self._staged.discard(staged)
-
-    def _place_in_two_steps(self, staged: str, target: str, seen: bytes, is_still_wanted: Condition) -> bool:
+    def _remove_unless_saved(
+        self, target: str, seen: bytes | None, aside: str, is_still_wanted: Condition = None
+    ) -> bool:
+        self.sync_later(os.path.dirname(target))
         try:
-            replace_file(target, aside := _aside_of(target), is_still_wanted)
+            replace_file(target, aside, is_still_wanted)
         except FileNotFoundError:
+            return True
+        if not (is_unchanged := _content(aside) == seen):
+            self._place_if_free(aside, target)
+            self.sync()
+            remove_file(aside)
+        return is_unchanged
+
+    def _exchange(self, staged: str, target: str) -> bool:
+        """Put staged content at the target and the old file aside in one step, or return False if that cannot be."""
+        if not exchanging.is_available():
             return False
-        try:
-            return _content(aside) == seen and self._place_if_free(staged, target)
-        finally:
-            self.bring_back(target)
+        replace_file(staged, aside := aside_of(target))
+        if is_done := exchanging.exchange(target, aside):
+            self._staged.remove(staged)
+        else:
+            replace_file(aside, staged)
+        return is_done
 
     def _place_if_free(self, staged: str, target: str) -> bool:
         try:
@@ -227,7 +235,8 @@ class Batch:
             self._folders.add(parent)
 
 
-def _aside_of(target: str) -> str:
+def aside_of(target: str) -> str:
+    """Return the hidden name that a file has beside its place while it is replaced or removed."""
     folder, name = os.path.split(target)
     return os.path.join(folder, f".gitmem-{zlib.crc32(os.fsencode(name)):08x}")
 

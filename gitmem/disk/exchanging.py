@@ -20,6 +20,10 @@ def exchange(one: StrPath, other: StrPath) -> bool:
     return call is not None and call(os.fsencode(one), os.fsencode(other)) == 0
 
 
+def is_available() -> bool:
+    return _system_call() is not None
+
+
 @cache
 def _system_call() -> Callable[[bytes, bytes], int] | None:
     if sys.platform not in ("linux", "darwin"):

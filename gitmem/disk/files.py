@@ -120,20 +120,21 @@ def is_too_long(error: OSError) -> bool:
     return error.errno == errno.ENAMETOOLONG
 
 
-def wait_for_writers(descriptor: int, seconds: float) -> None:
-    """Wait until no process has this file open for writing. Only Linux can tell, and only of our own files."""
+def read_once_written(path: StrPath, seconds: float) -> bytes | None:
+    """Do as `read_file`, once no process has the file open for writing. Only Linux can tell, of our own files."""
     if sys.platform == "linux":
         import fcntl
 
         give_up = time.monotonic() + seconds
-        with suppress(OSError):  # another user's file, or a file system without leases
-            fcntl.fcntl(descriptor, fcntl.F_SETSIG, signal.SIGURG)  # a broken lease's usual signal is fatal
+        with suppress(OSError), open(path, "rb", buffering=0) as file:  # else it is gone, or has no leases
+            fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)  # a broken lease's usual signal is fatal
             while time.monotonic() < give_up:
                 with suppress(BlockingIOError):  # a writer has it open
-                    fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_RDLCK)
-                    fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_UNLCK)
-                    return
+                    fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+                    fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_UNLCK)
+                    break
                 time.sleep(0.001)
+    return read_file(path)
 
 
 def is_held_by_writer(path: StrPath) -> bool:

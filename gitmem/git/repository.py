@@ -45,7 +45,7 @@ _CONFIG = """\
 [gitmem]
 \tstore = true
 """
-_EXCLUDED = ".obsidian/\n.trash/\n.DS_Store\n"
+_EXCLUDED = ".obsidian/\n.trash/\n.DS_Store\n.gitmem-????????\n"
 
 
 class Repository:

@@ -10,13 +10,13 @@ import os
 import stat
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import NamedTuple
 
-from gitmem.disk.batch import Batch, rewrite_file, write_file
-from gitmem.disk.files import is_held_by_writer, is_too_long, permissions, read_file, remove_file, wait_for_writers
+from gitmem.disk.batch import Batch, aside_of, rewrite_file, write_file
+from gitmem.disk.files import is_held_by_writer, is_too_long, permissions, read_file, read_once_written, remove_file
 from gitmem.errors import Refused
 from gitmem.git.objects import object_id
 from gitmem.git.reflog import Move
@@ -33,7 +33,6 @@ from gitmem.store.folder.fingerprint import Fingerprint
 from gitmem.store.folder.spellings import is_alias
 
 _SAVING_SECONDS = 2  # a file emptied more recently than this is being written by an editor
-_MOST_KEPT_OPEN = 0 if os.name == "nt" else 32  # Windows will not replace an open file
 
 
 class FileBaselines(NamedTuple):
@@ -201,7 +200,6 @@ class Folder:
         self.failures.clear()
         paths = [path for path in wanted if is_inside(path)]
         seen: dict[str, bytes | None] = {}  # what each file held at the last look
-        replaced: dict[str, BinaryIO] = {}
 
         @contextmanager
         def if_possible(path: str) -> Iterator[None]:
@@ -230,66 +228,62 @@ class Folder:
                 if content_id(content) == baselines[path] or (content == b"" and not being_saved) or is_left_out:
                     if is_held:
                         raise PermissionError(0, "Another program has it open for writing", file)
-                    if content and len(replaced) < _MOST_KEPT_OPEN:
-                        replaced[path] = handles.enter_context(open(file, "rb", buffering=0))  # noqa: SIM115
                     seen[path] = content
                     return True
             behind[path] = baselines[path]
             return False
 
-        def leave_saved(path: str) -> None:
-            """Leave alone a file that was saved after the last look."""
-            behind[path] = baselines[path]
-            replaced.pop(path, None)
-
-        with ExitStack() as handles:
-            with batch or Batch(self._repo.scratch, len(paths), durable=False) as batch:
-                staged = {
-                    path: batch.stage(self._repo.objects.read(blob.id), 0o777 if blob.mode & 0o100 else 0o666)
-                    for path in self._progress(paths, "Writing files")
-                    if (blob := wanted[path]) and blob.is_file
-                }
-                for path in paths:
-                    if baselines[path] and not self.is_obstructed(path):
-                        with if_possible(path):
-                            batch.bring_back(os.path.join(self.path, path))
-                modes: list[int] = []
-                # Each file is looked at just before each try to replace it. Removals come first, to free their names.
-                for path in paths:
-                    file = os.path.join(self.path, path)
-                    if path in staged or not is_replaceable(path):
-                        # A process that was killed may have written it and not synced its name.
-                        batch.sync_later(os.path.dirname(file))
+        with batch or Batch(self._repo.scratch, len(paths), durable=False) as batch:
+            staged = {
+                path: batch.stage(self._repo.objects.read(blob.id), 0o777 if blob.mode & 0o100 else 0o666)
+                for path in self._progress(paths, "Writing files")
+                if (blob := wanted[path]) and blob.is_file
+            }
+            for path in paths:
+                if baselines[path] and not self.is_obstructed(path):
+                    with if_possible(path):
+                        self._recover_aside(path, wanted[path], batch)
+            modes: list[int] = []
+            # Each file is looked at just before each try to replace it. Removals come first, to free their names.
+            for path in sorted(paths, key=staged.__contains__):
+                file, is_still_wanted = os.path.join(self.path, path), partial(is_replaceable, path)
+                if not is_replaceable(path):
+                    batch.sync_later(os.path.dirname(file))  # a killed process may have left its name unsynced
+                    continue
+                with if_possible(path):
+                    if path in staged:
+                        # It may be a removed file under another name, so it is no more open to others than they were.
+                        mode = min(modes, key=lambda mode: (mode & 0o077).bit_count(), default=None)
+                        is_done = batch.place_if_unchanged(staged[path], file, seen[path], mode, is_still_wanted)
                     else:
-                        modes += filter(None, [permissions(file)])
-                        with if_possible(path):
-                            if not batch.remove_if_unchanged(file, seen[path], partial(is_replaceable, path)):
-                                leave_saved(path)
-                            self._remove_empty_folders(path, batch)
-                # A new file may be one of those under another name, so it is no more open to others than they were.
-                mode = min(modes, key=lambda mode: (mode & 0o077).bit_count(), default=None)
-                for path, content in staged.items():
-                    if is_replaceable(path):
-                        file = os.path.join(self.path, path)
-                        with if_possible(path):
-                            if not batch.place_if_unchanged(
-                                content, file, seen[path], mode, partial(is_replaceable, path)
-                            ):
-                                leave_saved(path)
-            # An editor that had the file open has written to the one that was replaced. Its text goes back.
-            for path, handle in replaced.items():
-                wait_for_writers(handle.fileno(), _SAVING_SECONDS)
-                if (late := handle.read()) not in (seen[path], b""):
-                    self._put_back(path, late, wanted[path])
-                    behind[path] = baselines[path]
+                        modes = list({*modes, *filter(None, [permissions(file)])})
+                        is_done = batch.remove_if_unchanged(file, seen[path], is_still_wanted)
+                    if not is_done or self._returns_late_save(file, seen[path], wanted[path], batch):
+                        behind[path] = baselines[path]
+                    elif path not in staged:
+                        self._remove_empty_folders(path, batch)
         return behind
 
-    def _put_back(self, path: str, saved: bytes, written: Blob | None) -> None:
-        """Put a person's text in place of what gitmem has just written, unless they have saved again since."""
-        content = self._repo.objects.read(written.id) if written and written.is_file else None
-        with Batch(self._repo.scratch) as batch:
-            if read_file(file := os.path.join(self.path, path)) == content:
-                batch.place_if_unchanged(batch.stage(saved), file, content)
+    def _returns_late_save(self, file: str, seen: bytes | None, written: Blob | None, batch: Batch) -> bool:
+        """Drop the file that has stepped aside. If an editor had it open and has written to it, it goes back."""
+        if seen is None:
+            return False
+        if is_saved := read_once_written(aside_of(file), _SAVING_SECONDS) not in (seen, b"", None):
+            batch.bring_back(file, self._content_of(written))
+        remove_file(aside_of(file))
+        return is_saved
+
+    def _recover_aside(self, path: str, written: Blob | None, batch: Batch) -> None:
+        """Bring back a file that a crash left aside, if it holds a save or its place is free, and else drop it."""
+        if (content := read_file(aside := aside_of(file := os.path.join(self.path, path)))) is None:
+            return
+        is_saved = bool(content) and object_id("blob", content) not in self._repo.objects
+        if not batch.bring_back(file, self._content_of(written) if is_saved else None) and is_saved:
+            os.replace(aside, f"{file}.saved")  # the file has been saved again, perhaps without this
+        remove_file(aside)
+
+    def _content_of(self, blob: Blob | None) -> bytes | None:
+        return self._repo.objects.read(blob.id) if blob and blob.is_file else None
 
     def _remove_empty_folders(self, path: str, batch: Batch) -> None:
         with suppress(OSError):  # the first folder that is not empty stays, and so do those above it

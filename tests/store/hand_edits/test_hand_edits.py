@@ -13,6 +13,7 @@ from support import (
     create,
     entity,
     git,
+    is_at,
     observations,
     observe,
     relate,
@@ -111,7 +112,7 @@ def test_a_file_that_is_being_written_is_not_replaced_under_the_editor(scope, al
 def test_what_an_editor_writes_to_a_file_that_was_just_replaced_is_kept(scope, alice):
     with alice.open("a") as file, ThreadPoolExecutor() as agent:
         writing = agent.submit(observe, scope, "Alice", "From the agent")
-        while os.fstat(file.fileno()).st_nlink and not writing.done():
+        while is_at(file, alice) and not writing.done():
             time.sleep(0.001)
         time.sleep(0.05)
         file.write("- From the person\n")

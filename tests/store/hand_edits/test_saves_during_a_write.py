@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import faults
 import pytest
-from support import MOUNT, assert_git_agrees, create, delete, git, observations, observe
+from support import MOUNT, assert_git_agrees, create, delete, git, is_at, observations, observe
 
 from gitmem.disk import exchanging
 from gitmem.disk.files import remove_tree
@@ -52,6 +52,14 @@ def save(file, *facts):
     file.parent.mkdir(exist_ok=True)
     (draft := file.with_name("draft")).write_bytes(text.encode())
     os.replace(draft, file)
+
+
+def events(data):
+    """Yield the kind and the file's name of each of inotify's events."""
+    while data:
+        kind, size = struct.unpack_from("4xI4xI", data)
+        yield kind, data[16 : 16 + size].rstrip(b"\0")
+        data = data[16 + size :]
 
 
 def with_saves_at_each_step(folder, write, saves):
@@ -125,13 +133,46 @@ def test_a_crash_at_any_step_of_a_replacement_loses_no_fact(tmp_path, file_syste
         remove_tree(folder)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("write", ["replaces", "removes"])
+def test_a_save_is_kept_though_a_crash_follows_it(tmp_path, file_system, write):
+    """The save comes ahead of each step that moves Alice's file, and the crash ahead of each later step."""
+    alice, crashes = (folder := tmp_path / "store") / "main/person/Alice.md", 0
+    for first in itertools.count():
+        steps, copies = itertools.count(), []
+
+        def step(name, steps=steps, first=first, copies=copies):
+            if copies:
+                copies.append(tmp_path / f"copy-{len(copies)}")
+                shutil.copytree(folder, copies[-1], ignore=shutil.ignore_patterns("cache", "lock*"))
+            elif name in ("exchange", "replace") and next(steps) == first:
+                save(alice, "Likes tea", "By hand")
+                copies.append(None)
+
+        with Store(folder) as store:
+            create(store.scope(), "Alice", "Likes tea")
+            with faults.at_each_step(step):
+                WRITES[write](store.scope())
+        remove_tree(folder)
+        if not copies:
+            assert crashes > 10
+            return
+        for copy in copies[1:]:
+            crashes += 1
+            with Store(copy.rename(folder)) as store:
+                store.scope().commit_edits()
+                assert "By hand" in git(store.scope().path, "log", "--patch")
+                assert list(store.scope().path.glob("person/.gitmem-*")) == []
+            remove_tree(folder)
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux can tell that a file is open")
 def test_a_late_save_in_place_does_not_go_back_over_a_later_save(scope):
     create(scope, "Alice", "Likes tea")
     alice = scope.path / "person/Alice.md"
     with alice.open("a") as file, ThreadPoolExecutor() as agent:
         writing = agent.submit(observe, scope, "Alice", "From the agent")
-        while os.fstat(file.fileno()).st_nlink and not writing.done():
+        while is_at(file, alice) and not writing.done():
             time.sleep(0.001)
         file.write("- First\n")
         save(alice, "Likes tea", "First", "Second")
@@ -148,4 +189,4 @@ def test_an_editor_that_watches_the_folder_is_last_told_that_the_file_has_come(s
     with open(library.inotify_init1(os.O_NONBLOCK), "rb", buffering=0) as watch:
         library.inotify_add_watch(watch.fileno(), os.fsencode(scope.path / "person"), left | came)
         observe(scope, "Alice", "From the agent")
-        assert [kind for kind, _ in struct.iter_unpack("4xI8x16s", watch.read(4096))] == [left, came]
+        assert [kind for kind, name in events(watch.read(4096)) if name == b"Alice.md"] == [left, came]
