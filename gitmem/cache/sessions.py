@@ -91,6 +91,13 @@ class Session:
     def keep_scope(self, place: str, scope: str) -> None:
         self._replace(self._name and f"{self._name!a} in {place!a}", "scope", {"scope": scope})
 
+    def release_scope(self, scope: str) -> None:
+        """Have every session that began with this scope ask for its project's again."""
+        if os.path.exists(self._path):
+            self._change(
+                lambda db: db.execute("DELETE FROM items WHERE item = 'scope' AND value = ?", [scope]).fetchall()
+            )
+
     def watch(self, place: str, scope: str) -> str:
         """Return what `keep_watch` was last given, in any session."""
         return self._read(f"watch {place!a}").get(json.dumps(scope), "")

@@ -48,6 +48,7 @@ class Caller:
     on_edits: Callable[[Scope, Adopted], None] = lambda scope, adopted: None
     on_followed: Callable[["BroughtIn"], None] = lambda brought: None
     project_scopes: Sequence[str] = ()  # all that a server in a project may use, the project's own first
+    is_still_its_own: Callable[[Scope], bool] = lambda scope: True
     _seen: dict[str, set[str | None]] = field(default_factory=dict, init=False)  # commits, by scope
 
     def options(self, reason: str = "", dry_run: bool = False) -> WriteOptions:
@@ -64,7 +65,11 @@ class Caller:
             allowed = quote_all(grant.scopes or (), 100)
             how = ". Only the user can grant another, with --allow-scope." if self.project_scopes else ""
             raise NotFound(f"This connection has no scope {quote(name)}.", f"It may use: {allowed}{how}")
-        scope = self.store.scope(name)
+        if not self.is_still_its_own(scope := self.store.scope(name)):
+            raise Refused(
+                f"The scope {quote(name)} has been made outside this project, whose .gitmem.toml only names it.",
+                "The user can run `gitmem status` in the project, and then restart the agent.",
+            )
         if scope.name not in self._seen:
             self._seen[scope.name] = {scope.tip}
         return scope
@@ -72,6 +77,10 @@ class Caller:
     def for_writing(self, name: str | None = None) -> Scope:
         """Open a scope, which need not exist, and commit its hand edits."""
         self._try_to_commit_edits(scope := self.open(name), None)
+        if name is not None and scope.tip is None:
+            from gitmem.memory.projects.project import claim_if_own
+
+            claim_if_own(self.store, scope.name, self.actor.places)
         return scope
 
     def for_reading(self, name: str | None = None, even_deleted: bool = False) -> Scope:

@@ -7,9 +7,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from gitmem.cache.sessions import Session
 from gitmem.disk.birth import birth_of
 from gitmem.errors import StoreError
-from gitmem.git.discovery import small_text
+from gitmem.git.discovery import enclosing_checkout, small_text
 from gitmem.git.repository import Repository
 from gitmem.model.text import mend_unicode
 from gitmem.store.settings import DEFAULT_SCOPE
@@ -59,6 +60,11 @@ class Claim(NamedTuple):
             return Path(place).resolve().is_relative_to(self.place)
         return False
 
+    def is_checked_out_at(self, place: str) -> bool:
+        """Say whether the folder is in it, or in one of its worktrees."""
+        checkout = enclosing_checkout(Path(os.path.realpath(place)))
+        return self.holds(place) or bool(checkout and str(checkout.git_dir) == self.folder)
+
     @property
     def git_dir(self) -> Path | None:
         """Return its .git folder, if it has one that is still there."""
@@ -86,6 +92,20 @@ def read_claims(repo: Repository) -> list[Claim]:
 def write_claims(repo: Repository, claims: Iterable[Claim]) -> None:
     """Replace the record. The caller holds the store's lock."""
     StateFile(repo, "projects").write({"claims": [claim._asdict() for claim in dict.fromkeys(claims)]})
+
+
+def withdraw_unagreed(repo: Repository, scope: str, places: Sequence[str] = ()) -> bool:
+    """End the claims that only a file has made to a new scope, but for the project of these places. Say if any were.
+
+    The file may come from anyone, and whoever brings the scope may know nothing of it. The caller holds the lock.
+    """
+    claims = read_claims(repo)
+    named = [claim for claim in claims if claim.scope == scope]
+    spared = {claim.project_id for claim in named if any(map(claim.is_checked_out_at, places))}
+    if unagreed := [one for one in named if one.by_file and not one.is_agreed and one.project_id not in spared]:
+        write_claims(repo, (claim for claim in claims if claim not in unagreed))
+        Session(repo.own_folder, "").release_scope(scope)
+    return bool(unagreed)
 
 
 def checkout_for(repo: Repository, scope: str, places: Sequence[str] = ()) -> Claim | None:

@@ -202,7 +202,7 @@ class Scope:
         with self.store.in_use(), self.store.locked():
             if self.tip != instead_of:
                 return False
-            self._write_path.create_branch(commit, instead_of)
+            self._write_path.start_from(commit, instead_of)
             self._committer.settle_soon()
             return True
 

@@ -22,7 +22,7 @@ from gitmem.model.history import message
 from gitmem.model.paths import check_ref_name
 from gitmem.model.text import quote
 from gitmem.store.actor import Actor
-from gitmem.store.claims import checkout_for
+from gitmem.store.claims import withdraw_unagreed
 from gitmem.store.hand_edits.reconcile import ATTEMPTS, Reconciler
 from gitmem.store.write.commit import Committer, build, describe
 from gitmem.store.write.draft import Draft, Plan
@@ -63,6 +63,8 @@ class WritePath:
             if tip and not plan.is_empty and op != "pull" and self._reconciler.is_in_old_format(tip):
                 warnings += self._reconciler.migrate(tip, version)
                 continue
+            if tip is None and withdraw_unagreed(self._store.repo, self._name, options.actor.places):
+                continue  # or the scope would record those projects
             if tip is None:  # the plan still holds, as a new scope has no entities
                 tip, created = self._create_scope(options.actor), True
                 version = self._folder.worktree.version()
@@ -80,7 +82,7 @@ class WritePath:
                 self._reconciler.commit_findings(findings, tip, version)
                 continue
             outcome.created_scope = created
-            outcome.warnings += self._about_readers(options.actor) if created else warnings
+            outcome.warnings += warnings
             if plan.is_empty:
                 return outcome
             text = describe(op, options.actor, options.reason, draft, plan)
@@ -98,7 +100,12 @@ class WritePath:
             self._committer.cache.read(lambda view: Indexer(view).follow(commit, self._store.progress))
         return outcome
 
-    def create_branch(self, commit: str, instead_of: str | None = None) -> None:
+    def start_from(self, commit: str, instead_of: str | None) -> None:
+        """Create the scope with a history that was made elsewhere."""
+        withdraw_unagreed(self._store.repo, self._name)
+        self._create_branch(commit, instead_of)
+
+    def _create_branch(self, commit: str, instead_of: str | None = None) -> None:
         """Start the scope's branch at a commit that the store has, and fill its folder."""
         check_ref_name(self._name, self._store.scopes())
         self._folder.start_at(commit)
@@ -112,13 +119,6 @@ class WritePath:
             f"Stop whatever else is writing in {self._folder.path}, then try again.",
         )
 
-    def _about_readers(self, actor: Actor) -> list[str]:
-        """Warn someone who has made a scope from outside the project that uses its name."""
-        claim = checkout_for(self._store.repo, self._name, actor.places)
-        if not claim or claim.is_agreed or not claim.by_file or any(map(claim.holds, actor.places)):
-            return []
-        return [f"Agents in {claim.place} read the scope {quote(self._name)}, as a .gitmem.toml there names it."]
-
     def _create_scope(self, actor: Actor) -> str:
         """Give the scope a root commit of its own, so that its history shares nothing with another's."""
         self._store.check_for_credentials(self._name, "scope's name")
@@ -129,7 +129,7 @@ class WritePath:
         with Batch(self._store.repo.scratch, durable=False) as batch:
             self._store.repo.objects.write(objects, batch)
             batch.sync()
-            self.create_branch(root)
+            self._create_branch(root)
         return root
 
     def _commit(

@@ -81,7 +81,7 @@ def fork(shell: Shell, source: str, new: str, at: str | None) -> None:
     Example:
       gitmem scope fork main experiment
     """
-    made = shell.store.scope(new)
+    made = shell.caller.for_writing(new)
     commit = scopes.fork(shell.caller.for_writing(source), made, shell.options(), at)
     say(f"Forked {source} at {commit[:8]} as {made.name} in {made.path}")
     for remote in remotes.list_remotes(shell.store):

@@ -175,12 +175,11 @@ class Claimant:
         is_other_server = protocol == ours and port != our_port  # on the same host
         return self.is_this(claim) or (claim.origin == self.origin != "" and not is_other_server)
 
-    def _may_have(self, scope: str, file: ProjectFile | None = None) -> bool:
-        """Say whether a scope records this project as its own, or records none and is named for it on good grounds."""
+    def _may_have(self, scope: str, file: ProjectFile) -> bool:
+        """Say whether a scope records this project as its own, or records none and the person has named it for it."""
         if projects := self.store.scope(scope).made_for():
             return digest(self.origin or self.marker, ID_DIGITS) in projects
-        is_named_for_origin = self.origin.count("/") > 1 and scope == name_of(self.origin)  # with its owner
-        return is_named_for_origin or bool(file and file.was_written_here(self.checkout))
+        return file.was_written_here(self.checkout)
 
     def _is_copy_of(self, claim: Claim) -> bool:
         """Say whether the marker was copied from that checkout, which is still elsewhere or was here before."""
@@ -237,8 +236,7 @@ class Claimant:
         if self.origin:  # or has given it a scope before it had this origin
             own = digest(self.origin, ID_DIGITS)
             yield from (name for name in sorted(existing) if own in self.store.scope(name).made_for())
-        # A folder's name says too little to take over a scope that is there already.
-        if plain not in existing or (self.origin and self._may_have(plain)):
+        if plain not in existing:  # a name says too little to take over a scope that is there already
             yield plain
         yield distinct
         yield from (f"{distinct}-{number}" for number in itertools.count(2))

@@ -1,5 +1,6 @@
 """Which project a folder belongs to, and which scope that has. Every part of gitmem asks `find_project`."""
 
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -12,6 +13,7 @@ from gitmem.memory.projects.claimant import Claimant
 from gitmem.memory.projects.folders import ProjectFile, can_be_project, code_checkout, project_file
 from gitmem.model.text import quote
 from gitmem.store.claims import Claim, read_claims, stamp_of
+from gitmem.store.scope import Scope
 from gitmem.store.settings import DEFAULT_SCOPE
 from gitmem.store.store import Store
 
@@ -92,6 +94,33 @@ def agree(project: Project, scope: str, by_file: bool) -> None:
         claimant = Claimant(store, project.top, project.checkout)
         claimant.mark()
         claimant.record(claimant.claim(store.scope(scope).name, by_file, is_agreed=True))
+
+
+def claim_if_own(store: Store, name: str, places: Sequence[str]) -> None:
+    """Record that the project here has a scope which is about to be made by name, if it would get that name anyway."""
+    for place in places:
+        with suppress(GitmemError):  # a named scope does not depend on the project's files
+            if (project := find_project(store, place, records=False)) and project.scope == name:
+                find_project(store, place)
+
+
+def holds_on(store: Store, name: str, places: Sequence[str]) -> Callable[[Scope], bool]:
+    """Make the test that a server's project has not lost its scope, as it does if that is then created elsewhere."""
+
+    def claims() -> set[str]:
+        return {claim.project_id for claim in read_claims(store.repo) if claim.scope == name}
+
+    waiting = set() if store.scope(name).tip else claims()
+
+    def test(scope: Scope) -> bool:
+        if waiting and scope.name == name and scope.tip:
+            projects = (find_project(store, place) for place in places)
+            if not (waiting <= claims() or any(project and project.scope == name for project in projects)):
+                return False
+            waiting.clear()
+        return True
+
+    return test
 
 
 def places_of(store: Store, project_id: str) -> list[Path]:

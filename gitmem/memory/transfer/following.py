@@ -103,7 +103,7 @@ def _take_in(store: Store, followed: Followed) -> BroughtIn:
         seen = StateFile(store.repo, "followed").read().get(followed.key, {}).get("items", "").split()
         new = source if source.is_notes else _without(source, set(seen))
         # It is a run of its own, so that undoing an agent's leaves it alone.
-        options = WriteOptions(Actor("follow"))
+        options = WriteOptions(Actor("follow", places=(followed.place,) if followed.place else ()))
         imported = import_source(store, scope, options, new, is_followed=True, redoes=False, whole=source)
         if former != followed.scope and former in store.settings.read_everywhere():  # or every project keeps old copies
             reason = "Its project's own scope has these notes now."

@@ -39,8 +39,13 @@ class Committer:
     def tip(self) -> str | None:
         return self.repo.refs.get(branch(self.scope))
 
-    @cached_property
+    @property
     def project_digests(self) -> tuple[set[str], set[str]]:
+        """Return what the scope is to record of its projects. Until it exists, a claim to it may be withdrawn."""
+        return self._settled_digests if self.tip else project_digests(self.repo, self.scope)
+
+    @cached_property
+    def _settled_digests(self) -> tuple[set[str], set[str]]:
         return project_digests(self.repo, self.scope)
 
     def is_deleted_at(self, commit: str) -> bool:

@@ -295,11 +295,54 @@ def test_a_file_from_elsewhere_cannot_name_a_scope_that_the_person_made_for_no_p
     assert "salary" in hook_text("start", tool)
 
 
-def test_whoever_makes_a_scope_that_a_file_has_named_is_told(tmp_path):
-    ((tool := repository(tmp_path / "tool")) / ".gitmem.toml").write_text('scope = "personal"\n')
-    hook_text("start", tool)
+@pytest.mark.parametrize("way", ["written", "forked", "pulled"])
+def test_a_file_from_elsewhere_does_not_get_a_scope_by_naming_it_first(tmp_path, hub, serve, way):
+    tool = repository(write_files(tmp_path / "tool", {".gitmem.toml": 'scope = "personal"\n'}), "git@example.com:a/b")
+    assert '"personal"' in hook_text("start", tool, session_id="1")
+    with chdir(tool):
+        server = serve(command=[*GITMEM, "mcp"])
+        server.call("recall_memory", scope="personal", query="salary")
+    if way == "written":
+        run("remember", "My salary is 50k", "--scope", "personal")
+    elif way == "forked":
+        run("remember", "My salary is 50k", "--scope", "diary")
+        run("scope", "fork", "diary", "personal")
+    else:
+        for command in (
+            ["remember", "My salary is 50k", "--scope", "personal"],
+            ["remote", "add", "hub", hub, "--all"],
+        ):
+            run("--dir", tmp_path / "other", *command)
+        run("--dir", tmp_path / "other", "push")
+        run("clone", hub, "--all")
 
-    assert f"Agents in {tool} read" in run("remember", "My salary is 50k", "--scope", "personal").output
+    assert "outside this project" in server.error("recall_memory", scope="personal", query="salary")
+    assert "50k" not in hook_text("prompt", tool, session_id="1", prompt="what is my salary?")
+    briefing = hook_text("start", tool, session_id="2")
+    assert ("salary" in briefing, "gitmem scope use personal" in briefing) == (False, True)
+
+
+@pytest.mark.parametrize("place", ["the checkout", "a worktree", "a followed file"])
+def test_a_project_keeps_the_scope_that_its_file_names_if_it_is_the_first_to_write(tmp_path, place):
+    files = {".gitmem.toml": 'scope = "billing"\n', "CLAUDE.md": ""}
+    tool = repository(write_files(tmp_path / "tool", files))
+    git(tool, "worktree", "add", tree := tmp_path / "tree")
+    if place == "a followed file":
+        with chdir(tool):
+            run("import", "CLAUDE.md", "--follow")
+        (tool / "CLAUDE.md").write_text("Bills monthly.\n")
+        run("import", "--follow")
+    else:
+        remember(tree if place == "a worktree" else tool, "Bills monthly")
+
+    assert (scope_in(tool), "Bills monthly" in hook_text("start", tool)) == ("billing", True)
+
+
+def test_a_scope_is_not_a_repositorys_for_having_its_name(tmp_path):
+    run("remember", "My salary is 50k", "--scope", "my-diary")
+
+    briefing = hook_text("start", repository(tmp_path / "diary", "git@example.com:my/diary.git"))
+    assert ("salary" in briefing, "gitmem scope use my-diary" in briefing) == (False, True)
 
 
 def test_a_scope_that_install_named_is_the_projects_on_a_second_machine(tmp_path):
