@@ -119,7 +119,7 @@ def _recording(project: Project, plan: sharing.Plan) -> ClientFile:
 
 
 def _preview(shell: Shell, plan: sharing.Plan) -> None:
-    scope = shell.caller.for_writing(plan.scope.name)
+    scope = shell.caller.for_writing(plan.scope.name) if plan.scope.tip else plan.scope
     if scope.tip:
         entities, facts, hidden, commits = sharing.exposed(scope)
         say("They will see what it holds on this machine, and all that is saved in it later:", "yellow")
