@@ -100,6 +100,10 @@ def is_at(file, path):
         return os.path.samestat(os.fstat(file.fileno()), os.stat(path))
 
 
+def without_id(text):
+    return re.sub(r"gitmem-id: .*\n", "", text)
+
+
 def write_git_hook(file, script):
     file.write_bytes(f"#!/bin/sh\n{script}\n".encode())
     make_executable(file)

@@ -5,11 +5,13 @@ import sqlite3
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
+from functools import cached_property
 from itertools import islice
 from json import JSONDecodeError
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
+from gitmem.cache.tables.history import History
 from gitmem.cache.view import VERSION, View
 from gitmem.disk import descriptors
 from gitmem.disk.files import remove_tree, status_of
@@ -22,6 +24,7 @@ from gitmem.model.paths import is_entity_path
 from gitmem.progress import Progress, without_collection
 
 if TYPE_CHECKING:
+    from gitmem.cache.identities import Identities
     from gitmem.cache.indexer import Indexer
 
 T = TypeVar("T")
@@ -72,7 +75,17 @@ class ViewAhead(View):
     def __init__(self, db: sqlite3.Connection, repo: Repository, scope: str, backlog: Backlog) -> None:
         super().__init__(db, repo, scope)
         self.tip = backlog.tip
-        self._foreign_claims = backlog.claims
+        self._claims = backlog.claims
+
+    @cached_property
+    def identities(self) -> "Identities":
+        from gitmem.cache.ancestry import Ancestry
+        from gitmem.cache.identities import Identities
+
+        history = History(self.db, None)
+        identities = Identities(self.db, self.repo, history, Ancestry(history, self.repo))
+        identities.look_ahead(self.tip, self._claims)
+        return identities
 
     def _tables(self) -> sqlite3.Connection:
         raise TablesBehind

@@ -7,7 +7,7 @@ from contextlib import nullcontext
 from typing import TypeVar
 
 from gitmem.cache.snapshot import Snapshot
-from gitmem.cache.tables import graph, history, lexicon, notes, provenance, search, substrings, triggers
+from gitmem.cache.tables import graph, history, lexicon, lives, notes, provenance, search, substrings, triggers
 from gitmem.cache.tables.rows import indexing_afterwards
 from gitmem.cache.tables.search_entries import SearchEntries
 from gitmem.cache.view import View
@@ -16,14 +16,14 @@ from gitmem.model.doubt import fact_changes
 from gitmem.model.entity import Entities, Entity
 from gitmem.model.history import items, message
 from gitmem.model.history.log_entry import LogEntry
-from gitmem.model.merge.pairing import successors
+from gitmem.model.identity.pairing import successors
 from gitmem.progress import Progress, silent
 
 T = TypeVar("T")
 
 SCHEMA = "CREATE TABLE tip (id TEXT, deleted INTEGER);"
 SCHEMA += history.SCHEMA + graph.SCHEMA + search.SCHEMA + lexicon.SCHEMA + notes.SCHEMA + substrings.SCHEMA
-SCHEMA += provenance.SCHEMA + triggers.SCHEMA
+SCHEMA += provenance.SCHEMA + triggers.SCHEMA + lives.SCHEMA
 _BULK = 1000  # entities
 _DERIVED = (
     *(f"* FROM {table}" for table in ("nodes", "edges", "hidden", "notes", "handles", "links", "tip")),
@@ -31,6 +31,7 @@ _DERIVED = (
     "id, entity, text, tier, retracted, source, terms FROM memories",
     "key, pattern, id FROM triggers JOIN memories USING (row)",
     "id, depth, message, parents FROM commits",
+    "name, id, is_deleted FROM lives JOIN commits USING (number)",
     "name, id FROM touches JOIN commits USING (number)",
 )
 
@@ -70,7 +71,7 @@ class Indexer:
         altered = defaultdict[str, set[str]](set)  # the texts of each entity's items that these commits change
         for commit in progress(commits, "Reading history"):
             was, now, events = self._record(commit, progress if len(commits) <= 2 else silent)
-            for name, _, text in events if start else ():
+            for name, _, _, text in events if start else ():
                 altered[name].add(text)
             touched.update(was, now)
             if next(iter(commit.parents), None) == reached:
@@ -95,8 +96,8 @@ class Indexer:
 
     def _keeps_other_entries(self, old: Entity, new: Entity) -> bool:
         """Say whether the facts that no commit has altered keep their terms and dates, which a rename can change."""
-        is_alike = (old.type, old.properties) == (new.type, new.properties)
-        return is_alike and not (old.formerly or new.formerly or self._view.history.renamed_with(new.name))
+        is_alike = (old.type, old.properties, old.ids) == (new.type, new.properties, new.ids)
+        return is_alike and not (old.formerly or new.formerly or self._view.history.lives.renamed_with(new.name))
 
     def _update(
         self,
@@ -108,6 +109,7 @@ class Indexer:
         only: Mapping[str, set[str]],
     ) -> None:
         by_name = [after[name] for name in sorted(after)]  # as most tables are ordered
+        self._view.history.lives.update(before, after)
         self._view.graph.update(before, progress(by_name, "Indexing names"))
         self._view.notes.update(before, progress(by_name, "Indexing links"))
         # An entity that changed and changed back has new times, and a renamed one takes its old name's.
@@ -130,23 +132,18 @@ class Indexer:
 
         A merge touches only what differs from all its parents.
         """
-        snapshot = self._view.snapshot(commit.id)
-        changes = [
-            snapshot.changes_since(self._view.snapshot(parent), progress, record=True)
-            for parent in commit.parents or (None,)
-        ]
+        changes, identified = self._view.identities.identify(commit, progress, record=True)
         names = set.intersection(*({*before, *after} for before, after in changes))
         others = [set(items.changed(*change)) for change in changes[1:]]
         altered = [item for item in items.changed(*changes[0]) if not others or all(item in other for other in others)]
         said = message.parse(commit.message)
-        renames, carried, replacements = [], fact_changes.Carried(), list[fact_changes.Replacement]()
-        for parent, change in zip(commit.parents, changes, strict=False):
-            renamed = {old: new for old, new in successors(*change, said.may_hide_renames).items() if old != new}
-            renames += [(old, new, parent) for old, new in renamed.items()]
+        carried, replacements = fact_changes.Carried(), list[fact_changes.Replacement]()
+        for change in changes if commit.parents else ():
+            renamed = {old: new for old, new in successors(*change).items() if old != new}
             carried |= fact_changes.carried(*change, renamed)
             if len(changes) == 1 and not said.takes_back:
                 replacements += fact_changes.replacements(*change, renamed, said.op in message.FACT_OPS)
-        self._view.history.record(commit, names, altered, renames, carried)
+        self._view.history.record(commit, names, altered, identified, carried)
         self._view.provenance.record(commit.id, said, replacements)
         return *changes[0], altered
 

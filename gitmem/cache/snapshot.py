@@ -6,6 +6,7 @@ name, which finds an entity at any commit without a walk of the tree.
 """
 
 import sqlite3
+from collections.abc import Callable
 from dataclasses import replace
 
 from gitmem.git.repository import Repository
@@ -27,13 +28,19 @@ def manifest_in(repo: Repository, tree: str | None) -> manifest.Manifest:
 
 class Snapshot:
     def __init__(
-        self, db: sqlite3.Connection, repo: Repository, commit: str | None, foreign: dict[str, set[str]]
+        self,
+        db: sqlite3.Connection,
+        repo: Repository,
+        commit: str | None,
+        foreign: dict[str, set[str]],
+        identify: Callable[[Entity], Entity] | None,
     ) -> None:
         self.commit = commit
         self.tree = repo.tree_of(commit)
         self._db = db
         self._repo = repo
         self._foreign = foreign  # claims met in commits that the cache does not list
+        self._identify = identify
         self._files: dict[str, Entity | None] = {}
 
     def get(self, name: str) -> Entity | None:
@@ -66,7 +73,7 @@ class Snapshot:
         """Return the entities that differ, as they were and as they are. `record` saves a new commit's claims."""
         changed = [d for d in self._repo.trees.diff(old.tree, self.tree) if is_entity_path(d.path)]
         for path, was, now in progress(changed, "Reading"):
-            old._files[path], self._files[path] = self._read(path, was), self._read(path, now)
+            old._files[path], self._files[path] = old._read(path, was), self._read(path, now)
         paths = {difference.path for difference in changed}
         if record:
             claims = ((entity.name, path) for path in paths if (entity := self._files[path]))
@@ -95,4 +102,5 @@ class Snapshot:
         return self._files[path]
 
     def _read(self, path: str, blob: Blob | None) -> Entity | None:
-        return entity_file.parse_if_text(self._repo.objects.read(blob.id), path) if blob and blob.is_file else None
+        entity = entity_file.parse_if_text(self._repo.objects.read(blob.id), path) if blob and blob.is_file else None
+        return self._identify(entity) if entity and self._identify else entity

@@ -6,7 +6,7 @@ import sqlite3
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from gitmem.cache.tables.history import History, Rename
+from gitmem.cache.tables.history import History
 from gitmem.cache.tables.provenance import Provenance
 from gitmem.cache.tables.search import SearchTable
 from gitmem.cache.tables.triggers import Triggers
@@ -16,6 +16,7 @@ from gitmem.model.text import nfc
 
 if TYPE_CHECKING:
     from gitmem.cache.ancestry import Ancestry
+    from gitmem.cache.identities import Identities
     from gitmem.cache.local_history import LocalHistory
     from gitmem.cache.snapshot import Snapshot
     from gitmem.cache.tables.graph import Graph
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
     from gitmem.model.history.log_entry import LogEntry
 
 # Raise this with any change to the tables, or to what is derived into them.
-VERSION = 22
+VERSION = 23
 
 
 class View:
@@ -34,7 +35,6 @@ class View:
         self.scope = scope
         self.db = db
         self.repo = repo
-        self._foreign_claims: dict[str, set[str]] = {}
         row = db.execute("SELECT id, deleted FROM tip").fetchone()
         self.tip: str | None = row[0] if row else None
         self.is_deleted = bool(row and row[1])
@@ -86,10 +86,14 @@ class View:
             self.repo, self.scope, self.history, self.ancestry, lambda old, new: compare(*self.changes(old, new))
         )
 
-    def snapshot(self, commit: str | None) -> Snapshot:
-        from gitmem.cache.snapshot import Snapshot
+    @cached_property
+    def identities(self) -> Identities:
+        from gitmem.cache.identities import Identities
 
-        return Snapshot(self.db, self.repo, commit, self._foreign_claims)
+        return Identities(self.db, self.repo, self.history, self.ancestry)
+
+    def snapshot(self, commit: str | None) -> Snapshot:
+        return self.identities.snapshot(commit)
 
     def changes(self, old: str | None, new: str | None) -> tuple[Entities, Entities]:
         """Return the entities that differ between two commits, as they were and as they became.
@@ -98,23 +102,14 @@ class View:
         """
         return self.snapshot(new).changes_since(self.snapshot(old))
 
-    def renames_since(self, name: str, entry: LogEntry) -> list[Rename]:
-        """List the renames that the entity called `name` in `entry` has been through since, oldest first.
-
-        A rename on a branch that had not seen `entry` may be of another entity. It counts where the two are merged.
-        """
-        trail: list[Rename] = []
-        commit, depth = entry.commit, entry.depth
-        while True:
-            later = (one for one in self.history.renames_of(name, depth) if self.ancestry.descends(one.parent, commit))
-            if (rename := next(later, None)) is None:
-                return trail
-            trail.append(rename)
-            name, commit, depth = rename.new, rename.commit, rename.depth
-
     def name_now(self, name: str, entry: LogEntry) -> str:
         """Return what the entity called `name` in `entry` is called at the tip, or was when it was deleted."""
-        return next((rename.new for rename in reversed(self.renames_since(name, entry))), name)
+        lives = self.history.lives
+        if not (lives.renamed_with(name) and (entity := self.snapshot(entry.commit).get(name))):
+            return name
+        if present := self.identities.holder(self.present, entity.identity):
+            return present.name
+        return next((last for _, last in lives.steps(entity.identity, are_deletions=False)), name)
 
     def resolve(self, revision: str) -> LogEntry:
         from gitmem.cache import revisions

@@ -7,6 +7,8 @@ from typing import NamedTuple
 from gitmem.cache.view import View
 from gitmem.errors import NotFound
 from gitmem.memory import graph
+from gitmem.memory.history.lives import find_life
+from gitmem.memory.history.restore import list_deleted
 from gitmem.memory.recall.search import best_entries
 from gitmem.model import limits
 from gitmem.model.entity import Edge, Entity, real
@@ -41,9 +43,8 @@ def counts(scope: Scope) -> tuple[int, int, list[str]]:
 
 
 def names_from(scope: Scope, start: str, most: int, with_deleted: bool = False) -> list[str]:
-    return scope.read(
-        lambda view: view.graph.names_from(start, most) + (view.history.vanished() if with_deleted else [])
-    )
+    deleted = [label for label, _ in list_deleted(scope, most)] if with_deleted else []
+    return scope.read(lambda view: view.graph.names_from(start, most)) + deleted
 
 
 def types(scope: Scope, most: int) -> list[tuple[str, int]]:
@@ -90,19 +91,20 @@ def link_target(scope: Scope, path: str, written: str) -> str | None:
 @reads
 def entity_version(view: View, name: str, revision: str | None, most_commits: int, most_links: int) -> EntityVersion:
     """Find an entity as it is, as it was at a revision, or as it last was if it has been deleted."""
-    graph.require_history(view, name)
-    log = list(islice(view.history.select(name=name), most_commits))
-    shown = present = real(view.present.get(name))
-    latest = None if present else log[0].parent
-    if at := view.resolve(revision).commit if revision else latest:
-        snapshot = view.snapshot(at)
-        shown = next(filter(None, (real(snapshot.get(old)) for old in view.history.names_of(name))), None)
+    life = find_life(view, name)
+    log = list(islice(view.history.select(life.ids), most_commits))
+    at = view.resolve(revision).commit if revision else life.commit if life.deletion else None
+    then = view.snapshot(at)
+    shown = real(view.identities.holder(then, life.ids) or then.get(name) if at else life.entity)
     if shown is None:
         raise NotFound(f"{name} did not exist then.", "Choose another version.")
-    renamed = [] if present else view.graph.renamed_from(name)
+    renamed = [] if life.deletion or life.entity.name == name else [life.entity.name]
+    if renamed and not at:  # it is shown as it last was under this name
+        at = next((one.parent for one in view.history.log(name) if view.snapshot(one.parent).get(name)), None)
+        shown = real(view.snapshot(at).get(name)) or shown
     leading = [("links here", source) for source in view.notes.linking_to(name)[:most_links] if source != name]
     leading += [(edge.type, edge.source) for edge in view.graph.edges_around(name, most_links)[1]]
-    return EntityVersion(shown, at, log, present is None and not renamed, renamed, leading)
+    return EntityVersion(shown, at, log, life.deletion is not None, renamed, leading)
 
 
 @reads

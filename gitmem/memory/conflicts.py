@@ -1,22 +1,29 @@
-"""What merges had to decide, until a person has dealt with it."""
+"""What merges had to decide, until a person has answered it or changed what it is about.
+
+An answer is a commit, so every machine learns of it, and undoing it opens the decision again.
+"""
 
 import hashlib
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from gitmem.cache.view import View
-from gitmem.memory.history.log import reverted
 from gitmem.model import times
-from gitmem.model.diff import hunks, note_lines
+from gitmem.model.diff import note_lines
+from gitmem.model.entity import Entity
 from gitmem.model.facts import fact_id
 from gitmem.model.history import items
 from gitmem.model.history.log_entry import LogEntry
+from gitmem.model.history.message import MIGRATE, SETTLE
 from gitmem.model.markdown.links import blanked
-from gitmem.model.merge.entities import MergeDecision
-from gitmem.model.text import Json, quote
-from gitmem.store.core import StoreCore
-from gitmem.store.scope import Scope, reads
+from gitmem.model.merge.decisions import NOTE_CLASH, RIVALS, MergeDecision
+from gitmem.model.text import Json, count, quote, shorten
+from gitmem.store.scope import Scope, reads, writes
 from gitmem.store.state import StateFile
+from gitmem.store.write.draft import Draft
+
+AS_MERGED = "merged"
+_FIELDS = ("name", "type", "path")
 
 
 class OpenDecision(NamedTuple):
@@ -25,12 +32,12 @@ class OpenDecision(NamedTuple):
     is_rivalry: bool = False  # of two facts, which `tidy` finds too
 
     @property
-    def key(self) -> str:
-        """Return a hash with no text or commit id in it, so a purge neither leaves a trace in it nor outdates it."""
-        return hashlib.sha256(f"{self.merge.time} {self.decision.encode()}".encode()).hexdigest()[:16]
+    def id(self) -> str:
+        return hashlib.sha256(self.decision.encode().encode()).hexdigest()[:8]
 
     def as_json(self) -> Json:
-        return self.decision._asdict() | {"commit": self.merge.commit, "time": times.iso(self.merge.time)}
+        made = {"commit": self.merge.commit, "time": times.iso(self.merge.time), "id": self.id}
+        return self.decision._asdict() | made
 
 
 def waiting(scope: Scope) -> list[OpenDecision]:
@@ -38,34 +45,56 @@ def waiting(scope: Scope) -> list[OpenDecision]:
     return list({one.decision: one for one in reversed(_open(scope))}.values())[::-1]
 
 
-def dismiss_decisions(scope: Scope, entity: str | None = None) -> int:
-    """Dismiss the open decisions, or one entity's, on this machine only. Return how many there were."""
-    chosen = [one for one in _open(scope) if entity in (None, one.decision.entity)]
-    set_dismissed(scope, [one.key for one in chosen], True)
-    return len({one.decision for one in chosen})
+@writes(SETTLE)
+def dismiss(draft: Draft, decisions: Sequence[MergeDecision]) -> None:
+    """Accept these decisions as they were made."""
+    if decisions:
+        record_answer(draft, decisions, AS_MERGED)
+        what = shorten(decisions[0].entity, 40) if len(decisions) == 1 else count(len(decisions), "decision")
+        draft.subject = f"Leave {what} as merged"
 
 
-def set_dismissed(scope: Scope, keys: Sequence[str], dismissed: bool) -> None:
-    if keys:
-        with scope.store.edit_state("dismissed") as state:
-            state[scope.name] = [key for key in state.get(scope.name, []) if key not in keys] + [*keys] * dismissed
+def record_answer(draft: Draft, decisions: Iterable[MergeDecision], answer: str) -> None:
+    draft.settles, draft.answer, draft.is_a_record = list(decisions), answer, True
 
 
-def count_dismissed(store: StoreCore) -> int:
-    return sum(map(len, StateFile(store.repo, "dismissed").read().values()))
+def disputed(decision: str, entities: Iterable[Entity]) -> set[Hashable]:
+    """Return the parts of these entities that a decision names, in a form that no rename of another entity changes."""
+
+    def is_named(text: str) -> bool:
+        return bool(words := text[:20].split()) and words[0] in decision and quote(text) in decision
+
+    found: set[Hashable] = set()
+    for entity in entities:
+        found.update((field, getattr(entity, field)) for field in _FIELDS if decision.startswith(f"its {field} "))
+        found.update(one for one in entity.properties if decision.startswith(f"the property {quote(one.key)}"))
+        if decision.startswith(NOTE_CLASH):  # an earlier release did not name the lines
+            found.update(blanked(line) for line in note_lines(entity.note) if decision == NOTE_CLASH or is_named(line))
+        else:
+            found.update(
+                fact._replace(text=blanked(fact.text), replaces="") for fact in entity.facts if is_named(fact.text)
+            )
+    return found
 
 
-def keys_like(scope: Scope, decisions: Collection[MergeDecision]) -> list[str]:
-    """List the keys of these open decisions, as each replica that made one has its own."""
-    return [one.key for one in _open(scope) if one.decision in decisions]
+def _parts(entity: Entity) -> Iterator[Hashable]:
+    yield from ((field, getattr(entity, field)) for field in _FIELDS)
+    yield from (*entity.properties, *map(blanked, note_lines(entity.note)))
+    yield from (fact._replace(text=blanked(fact.text), replaces="") for fact in entity.facts)
 
 
 @reads
 def _open(view: View) -> list[OpenDecision]:
-    dismissed = set(StateFile(view.repo, "dismissed").read().get(view.scope, ()))
+    dismissed = set(StateFile(view.repo, "dismissed").read().get(view.scope, ()))  # as releases before 0.3 kept answers
+
+    def is_answered(one: OpenDecision) -> bool:
+        answers = (commit for commit in view.history.answers(one.decision) if not view.provenance.is_undone(commit))
+        key = hashlib.sha256(f"{one.merge.time} {one.decision.encode()}".encode()).hexdigest()[:16]
+        return key in dismissed or any(not view.ancestry.descends(one.merge.commit, commit) for commit in answers)
+
     made = (OpenDecision(*pair) for pair in view.history.decisions())
-    rivals = [one for one in rival_replacements(view) if one.key not in dismissed]
-    standing = [one for one in made if one.key not in dismissed and _stands(view, one)]
+    rivals = [one for one in rival_replacements(view) if not is_answered(one)]
+    standing = [one for one in made if not is_answered(one) and _stands(view, one)]
     return sorted([*rivals, *standing], key=lambda one: -one.merge.depth)
 
 
@@ -90,35 +119,33 @@ def _joining(view: View, entries: list[LogEntry]) -> LogEntry:
 
 
 def _stands(view: View, one: OpenDecision) -> bool:
-    """Say whether a decision still needs a look: while a note has both versions, or else until its entity is edited."""
-    clashes = _clashing_lines(view, one) if one.decision.is_about_note else []
-    if not clashes:
-        return not _is_edited(view, one)
-    present = set(_lines_of_note(view, view.tip, view.name_now(one.decision.entity, one.merge)))
-    return any(clash <= present for clash in clashes)
+    """Say whether all that a decision names is as the merge left it. One that names nothing stands until any edit."""
+    merge, (name, decision) = one.merge, one.decision
+    merged = list(filter(None, [view.snapshot(merge.commit).get(name)]))
+    if decision.startswith(RIVALS):  # the second may be in an entity of its own
+        merged += [
+            e for parent in view.ancestry.parents(merge.commit) for e in view.changes(parent, merge.commit)[1].values()
+        ]
+    holders = (
+        view.identities.holder(view.present, entity.identity) for entity in merged if disputed(decision, [entity])
+    )
+    if named := disputed(decision, merged):
+        return named <= {part for entity in holders if entity for part in _parts(entity)}
+    if merged and '"' in decision and "removed" in decision:
+        present = view.identities.holder(view.present, merged[0].identity)
+        return bool(present and not disputed(decision, [present]))
+    return not _is_edited(view, merge, view.history.select(merged[0].identity) if merged else view.history.log(name))
 
 
-def _clashing_lines(view: View, one: OpenDecision) -> list[set[str]]:
-    """List the places where the merge kept the lines of both its parents."""
-    commits = [one.merge.commit, *view.ancestry.parents(one.merge.commit)]
-    if len(commits) != 3:
-        return []
-    merged, ours, theirs = (_lines_of_note(view, commit, one.decision.entity) for commit in commits)
-    sides = ((set(ours[hunk.start : hunk.end]), set(hunk.lines)) for hunk in hunks(ours, theirs))
-    kept = set(merged) - {""}
-    return [(mine | other) & kept for mine, other in sides if (mine - other) & kept and (other - mine) & kept]
-
-
-def _lines_of_note(view: View, commit: str | None, name: str) -> list[str]:
-    entity = view.snapshot(commit).get(name)
-    return note_lines(blanked(entity.note)) if entity else []
-
-
-def _is_edited(view: View, one: OpenDecision) -> bool:
-    """Say whether someone who could see the merge has changed its entity. Merges and undone edits do not count."""
-    merge = one.merge
-    later = {entry.commit: entry for entry in view.history.log(one.decision.entity) if entry.depth > merge.depth}
+def _is_edited(view: View, merge: LogEntry, log: Iterable[LogEntry]) -> bool:
+    """Say whether someone who could see the merge made one of these commits. Merges and undone edits do not count."""
+    later = {entry.commit: entry for entry in log if entry.depth > merge.depth}
     undoing = {commit for commit, entry in later.items() if later.keys() & entry.message.reverts}
-    undone = reverted(view) if undoing else {}
-    edits = [c for c, entry in later.items() if entry.message.op != "pull" and c not in undoing and c not in undone]
+    edits = [
+        commit
+        for commit, entry in later.items()
+        if entry.message.op not in ("pull", SETTLE, MIGRATE)
+        and commit not in undoing
+        and not (undoing and view.provenance.is_undone(commit))
+    ]
     return bool(edits) and not view.ancestry.only_in([merge.commit], edits)

@@ -176,6 +176,7 @@ def update_in(
     entity, old = load_fact(draft, entry)
     new = old._replace(
         text=text or old.text,
+        source=old.source if text in (None, old.text) else "",  # which vouched for the old text
         tier=tier or old.tier,
         retracted=old.retracted if retracted is None else retracted,
         until=old.until if until is None else until,
@@ -186,9 +187,9 @@ def update_in(
     doubt = None if old.retracted else Doubts(draft.view, draft.actor.places).of(entry)
     is_affirmed = bool(doubt and not is_restated and ((files and doubt.missing) or (tier and old.trusted)))
     if is_restated:
-        is_only_reworded = new._replace(text=old.text).statement == old.statement and not contradicts(
-            new.text, old.text
-        )
+        is_only_reworded = new._replace(
+            text=old.text, source=old.source
+        ).statement == old.statement and not contradicts(new.text, old.text)
         # A new date would put an outdated fact ahead of its rival.
         new = new._replace(time=times.iso(entry.time) if is_only_reworded and doubt and doubt.rival else "")
     elif is_affirmed:

@@ -49,11 +49,6 @@ def missing(view: View, *names: str, otherwise: str = "Create it first, or check
     return NotFound(cause, f"Did you mean {quote_all(near)}?" if near else otherwise)
 
 
-def require_history(view: View, name: str) -> None:
-    if not view.history.log(name, 1):
-        raise missing(view, name, otherwise="No commit of this scope has touched it.")
-
-
 def require(view: View, name: str) -> Entity:
     entity = view.present.get(name)
     if entity is None or entity.placeholder:

@@ -13,7 +13,6 @@ from gitmem.model.facts import is_hidden
 from gitmem.model.history.changes import compare
 from gitmem.model.history.log_entry import LogEntry
 from gitmem.model.markdown.links import blanked
-from gitmem.model.merge.pairing import all_names
 from gitmem.model.text import quote
 from gitmem.store.merge.commits import copy_commit, merge_commit
 from gitmem.store.scope import Scope, reads
@@ -110,8 +109,8 @@ def _copy(draft: Draft, source: Scope, tip: str, copies: dict[str, str]) -> bool
     def without_past(side: Entities) -> Entities:
         kept = {}
         for name, entity in side.items():
-            known = {one: here for one in all_names(entity) if (here := draft.load(one))}
-            heirs = (draft.load(new) for one in all_names(entity) for new in draft.view.graph.renamed_from(one))
+            known = {one: here for one in entity.names if (here := draft.load(one))}
+            heirs = [draft.holder(entity)]
             texts = {blanked(fact.text) for here in (*known.values(), *heirs) if here for fact in here.facts}
             facts = tuple(fact for fact in entity.facts if not fact.retracted or blanked(fact.text) in texts)
             formerly = tuple(old for old in entity.formerly if old in known or draft.view.graph.renamed_from(old))

@@ -1,6 +1,6 @@
 """What memory is made of: entities, facts, relations and properties."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -9,6 +9,8 @@ from gitmem.model.tiers import Tier
 
 DEFAULT_TYPE = "note"
 UNKNOWN_TYPE = "unknown"  # for an entity that was brought in with none
+
+Ids = tuple[str, ...]
 
 
 class Fact(NamedTuple):
@@ -71,6 +73,23 @@ class Entity:
     path: str = ""
     # The file that this was read from, so that writing it back keeps a person's formatting.
     stored: bytes = field(default=b"", compare=False, repr=False)
+    # Its own id, then those of the entities that were merged into it. Empty until it is written, and in a placeholder.
+    ids: Ids = field(default=(), compare=False)
+    # What its file says of them. Where that is nothing, or a copy of another's, history has given it its `ids`.
+    written_ids: Ids = field(default=(), compare=False, repr=False)
+
+    @property
+    def identity(self) -> Ids:
+        """Return what history knows it by: its ids or, for a placeholder, its name."""
+        return self.ids or (f"?{self.name}",)
+
+    @property
+    def has_type(self) -> bool:
+        return self.type not in ("", UNKNOWN_TYPE)
+
+    @property
+    def names(self) -> set[str]:
+        return {self.name, *self.formerly}
 
     @property
     def observations(self) -> list[str]:
@@ -91,6 +110,7 @@ class Entity:
 
 
 Entities = dict[str, Entity]
+Side = Mapping[str, Entity]  # of a change or a merge
 
 
 def placeholder(name: str) -> Entity:
@@ -104,7 +124,9 @@ def real(entity: Entity | None) -> Entity | None:
 
 def same_file(one: Entity | None, other: Entity | None) -> bool:
     """Say whether two entities are equal in formatting as well as in meaning."""
-    return one == other and (one is None or other is None or one.stored == other.stored)
+    if one is None or other is None:
+        return one is other
+    return one == other and one.stored == other.stored and (one.ids == other.ids or not (one.ids and other.ids))
 
 
 def differing(pairs: Iterable[tuple[Entity | None, Entity | None]]) -> tuple[Entities, Entities]:

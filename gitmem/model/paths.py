@@ -19,6 +19,7 @@ BUCKETS = 64
 NAME_BYTES = 120
 FOLDER_BYTES = 60
 PLACEHOLDER_FOLDER = "_missing"
+UNTYPED_FOLDER = "entities"
 
 _UNSAFE = re.compile(rf'[{CONTROLS}\t<>:"/\\|?*]')
 # The last is .git's short name on Windows.
@@ -160,7 +161,8 @@ class Placer:
     def place(self, entity: Entity) -> str:
         """Claim and return `<type>/<Name>.md`, or a path in a hashed subfolder once that folder is full."""
         digest = hashlib.sha256(entity.name.encode()).digest()
-        wanted = PLACEHOLDER_FOLDER if entity.placeholder else safe_name(entity.type or "untyped", FOLDER_BYTES)
+        wanted = safe_name(entity.type, FOLDER_BYTES) if entity.has_type else UNTYPED_FOLDER
+        wanted = PLACEHOLDER_FOLDER if entity.placeholder else wanted
         root = self._entries("")
         folder = self._subfolder("", wanted if twin_key(wanted) in root or len(root) < FOLDER_ENTRIES else "_more")
         for byte in digest:

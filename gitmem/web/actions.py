@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from gitmem.errors import BadInput, NotFound, Outdated, Refused
-from gitmem.memory import conflicts, facts, graph, scopes
+from gitmem.memory import facts, graph, scopes
 from gitmem.memory.history.revert import revert_run
 from gitmem.memory.notes.edit import delete_note, rename_entity
 from gitmem.memory.upkeep import moving
@@ -132,12 +132,6 @@ def restore_scope(request: PageRequest) -> Json:
     return _answer(request, scopes.set_deleted(request.scope, request.options, False))
 
 
-def reopen(request: PageRequest) -> Json:
-    """Bring back the dismissed decisions that have these `keys`."""
-    conflicts.set_dismissed(request.scope, request["keys"].split(","), False)
-    return {}
-
-
 def merge(request: PageRequest) -> Json:
     """Merge a fork. With the `tip` that its preview showed, no later commit of it is taken in."""
     outcome, tip = request.caller.merge(request["source"], request.get("scope"), request.options, request.get("tip"))
@@ -163,5 +157,5 @@ def _preview(request: PageRequest, parts: list[tuple[Scope, Outcome[Any]]]) -> J
 
 _EDITS = (remember, judge, correct, expire, edit_note, relate, unrelate, rename, delete, move)
 ACTIONS: dict[str, Callable[[PageRequest], object]] = {
-    action.__name__: action for action in (*_EDITS, revert, restore, settle, reopen, restore_scope, merge, sync)
+    action.__name__: action for action in (*_EDITS, revert, restore, settle, restore_scope, merge, sync)
 }

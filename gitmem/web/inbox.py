@@ -98,7 +98,7 @@ class Inbox:
                 start, end = start - total, end - total
 
     def conflicts_in(self, name: str) -> list[Item]:
-        return [self._conflict(group) for group in self._conflicts.values() if self._name_now(group[0]) == name]
+        return [self._conflict(one) for one in self._conflicts.values() if self._name_now(one) == name]
 
     def find(self, key: str) -> Item | None:
         """Return the item, if it still waits and says the same."""
@@ -127,13 +127,8 @@ class Inbox:
             yield from map(self._guess, facts.list_facts(self._scope, "tentative", limit=part.stop).entries[part])
 
     @cached_property
-    def _conflicts(self) -> dict[str, list[OpenDecision]]:
-        """Group the decisions that one merge made about one entity."""
-        groups: dict[str, list[OpenDecision]] = {}
-        for one in conflicts.waiting(self._scope):
-            if not one.is_rivalry:
-                groups.setdefault(_hash([one.merge.commit, one.decision.entity]), []).append(one)
-        return groups
+    def _conflicts(self) -> dict[str, OpenDecision]:
+        return {one.id: one for one in conflicts.waiting(self._scope) if not one.is_rivalry}
 
     @cached_property
     def _forks(self) -> list[Fork]:
@@ -155,28 +150,19 @@ class Inbox:
     def _name_now(self, one: OpenDecision) -> str:
         return self._scope.read(lambda view: view.name_now(one.decision.entity, one.merge))
 
-    def _conflict(self, group: list[OpenDecision]) -> Item:
-        scope, merge, name = self._scope, group[0].merge, group[0].decision.entity
-        both = scope.read(lambda view: sides.sides_of(view, merge, name))
+    def _conflict(self, one: OpenDecision) -> Item:
+        scope, decision = self._scope, one.decision
+        both = scope.read(lambda view: sides.sides_of(view, decision).both)
 
         def keep(number: int | None) -> Json:
-            keys = conflicts.keys_like(scope, [one.decision for one in group])
-            if number is not None:
-                change = partial(sides.keep_side, merged=merge, name=name, number=number)
-                if (outcome := scope.write("settle", self._request.options, change)).commit:
-                    return of_outcome(scope, outcome)
-            conflicts.set_dismissed(scope, keys, True)
-            return {
-                "subject": f"Leave {shorten(name, 40)} as it was merged",
-                "undo": [{"action": "reopen", "scope": scope.name, "keys": ",".join(keys)}],
-            }
+            if number is None:
+                return of_outcome(scope, conflicts.dismiss(scope, self._request.options, [decision]))
+            return of_outcome(scope, sides.keep_side(scope, self._request.options, decision, number))
 
         shown = [{"lines": side.lines, "deleted": not side.entities, "by": of_entry(side.written)} for side in both]
         choices = {str(number + 1): Choice("Keep this", partial(keep, number)) for number in range(len(both))}
-        is_both = all(one.decision.is_about_note for one in group)
-        choices["b"] = Choice("Keep both" if is_both else "Leave as merged", partial(keep, None))
-        says = "; ".join(one.decision.decision for one in group)
-        return Item("conflict", _hash([merge.commit, name]), "Conflict", says, self._name_now(group[0]), shown, choices)
+        choices["b"] = Choice("Keep both" if decision.keeps_both else "Leave as merged", partial(keep, None))
+        return Item("conflict", one.id, "Conflict", decision.decision, self._name_now(one), shown, choices)
 
     def _finding(self, found: str) -> Item:
         finding = self._findings[found]

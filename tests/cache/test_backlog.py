@@ -16,6 +16,7 @@ from support import (
     observe,
     relate,
     relations,
+    without_id,
 )
 
 from gitmem.errors import GitmemError
@@ -58,7 +59,7 @@ def test_writes_in_a_row_do_what_they_do_with_a_read_after_each(replica, seed):
 
     assert ahead > 20
     assert found == expected
-    assert git(hasty.main.path, "ls-tree", "-r", "HEAD") == git(eager.main.path, "ls-tree", "-r", "HEAD")
+    assert len({without_id(git(one.main.path, "grep", "", "HEAD")) for one in (hasty, eager)}) == 1
     assert (observations(hasty.main), relations(hasty.main)) == (observations(eager.main), relations(eager.main))
     assert hasty.main.cache.agrees_with_git()
 

@@ -18,6 +18,7 @@ from support import (
     relation,
     run,
     run_json,
+    without_id,
 )
 
 from gitmem.cli.main import cli
@@ -35,7 +36,7 @@ def test_read_search_show_and_path(scope, story):
     assert (
         run_json("read") == run_json("search", "TEA") == {"entities": [entity("Alice", "Likes tea")], "relations": []}
     )
-    assert run("show", "Alice").stdout == "Alice\n---\ntype: person\n---\n## Observations\n- Likes tea\n"
+    assert without_id(run("show", "Alice").stdout) == "Alice\n---\ntype: person\n---\n## Observations\n- Likes tea\n"
     assert run("path").stdout == f"{scope.path}\n"
     assert 'Did you mean "Alice"?' in run("show", "alice", status=1).stderr
     assert "gitmem restore" in run("show", "Bob", status=1).stderr

@@ -3,7 +3,7 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from support import OPTIONS, assert_git_agrees, create, entity, git, lines, relate, relation, run, run_json
+from support import OPTIONS, assert_git_agrees, create, entity, git, lines, relate, relation, run, run_json, without_id
 
 from gitmem.memory import facts
 
@@ -145,7 +145,10 @@ def test_a_full_export_loses_nothing_and_a_plain_one_says_what_it_loses(store, s
 def test_a_tampered_full_export_gives_only_the_plain_entity(scope, tmp_path, full):
     run("import", "-", input=lines(entity("Alice", "Likes tea") | {"gitmem": full}))
 
-    assert (scope.path / "person/Alice.md").read_text() == "---\ntype: person\n---\n## Observations\n- Likes tea\n"
+    assert (
+        without_id((scope.path / "person/Alice.md").read_text())
+        == "---\ntype: person\n---\n## Observations\n- Likes tea\n"
+    )
     assert not (tmp_path / "outside.md").exists()
 
 

@@ -112,11 +112,11 @@ def test_migration_writes_cited_files_into_the_entity_and_their_save_can_still_b
     monkeypatch.chdir(repository(tmp_path / "shop"))
     monkeypatch.setenv("GITMEM_SCOPE", "main")
     run("remember", "Is empty", "--entity", "Main", "--file", "src/main.py")
-    write_files(scope.path, {".gitmem": "format: 2\n", "unknown/Main.md": "## Observations\n- Is empty\n"})
+    write_files(scope.path, {".gitmem": "format: 2\n", "entities/Main.md": "## Observations\n- Is empty\n"})
     git(scope.path, "commit", "--amend", "--all", "--no-edit")  # as format 2 had it
     saved = git(scope.path, "rev-parse", "HEAD").strip()
 
     run("remember", "Anything")
-    assert "Is empty <!-- files: src/main.py -->" in (scope.path / "unknown/Main.md").read_text()
+    assert "Is empty <!-- files: src/main.py -->" in (scope.path / "entities/Main.md").read_text()
     run("revert", saved)
     assert "Is empty" not in run("list").stdout

@@ -80,6 +80,7 @@ def test_no_tool_resource_prompt_or_revision_tells_a_token_of_another_scope(stor
 
     async def conversation(client):
         said = [client.instructions, await client.list_tools(), await client.list_resources()]
+        said.append(await client.call_tool("read_graph", {"scope": "team"}))
         for tool in TOOLS:
             arguments = sample(tool.schema, "Alice")
             wrong = [

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
+from gitmem.cache.tables.lives import AMONG, Identified, Lives
 from gitmem.cache.tables.rows import column
 from gitmem.git.commits import Commit
 from gitmem.model.history import message
@@ -15,7 +16,7 @@ from gitmem.model.text import is_unicode
 if TYPE_CHECKING:
     from gitmem.model.doubt.fact_changes import Carried
     from gitmem.model.history import items
-    from gitmem.model.merge.entities import MergeDecision
+    from gitmem.model.merge.decisions import MergeDecision
 
 # A commit's depth is its distance from the root, so it is greater than any of its parents'. `latest` is the latest
 # time among it and its ancestors, which never falls along history, whatever the clocks said.
@@ -29,32 +30,21 @@ CREATE INDEX commits_in_order ON commits (depth, time, id);
 CREATE INDEX commits_by_run ON commits (run);
 CREATE TABLE touches (name TEXT, number INTEGER, PRIMARY KEY (name, number)) WITHOUT ROWID;
 CREATE INDEX touches_by_commit ON touches (number);
-CREATE TABLE renames (
-    old TEXT, name TEXT, depth INTEGER, parent TEXT, id TEXT, PRIMARY KEY (name, old, id, parent)
-) WITHOUT ROWID;
-CREATE INDEX renames_by_commit ON renames (id);
-CREATE INDEX renames_by_old ON renames (old);
 CREATE TABLE events (
-    name TEXT, item INTEGER, number INTEGER, position INTEGER, folded TEXT, carried INTEGER,
-    PRIMARY KEY (name, item, number)
+    entity TEXT, item INTEGER, number INTEGER, position INTEGER, folded TEXT, carried INTEGER,
+    PRIMARY KEY (entity, item, number)
 ) WITHOUT ROWID;
 CREATE TABLE replaced (old TEXT PRIMARY KEY, new TEXT) WITHOUT ROWID;
 CREATE TABLE decisions (number INTEGER, name TEXT, decision TEXT);
 CREATE INDEX decisions_by_commit ON decisions (number);
+CREATE TABLE answers (name TEXT, decision TEXT, id TEXT, PRIMARY KEY (name, decision, id)) WITHOUT ROWID;
 """
 
 _NEWEST_FIRST = "ORDER BY depth DESC, time DESC, id DESC"
 _MOST = 2**62
-# An entity's name and its earlier names, each with the depth up to which it was this entity's.
-_NAMES = (
-    "WITH RECURSIVE names (name, until) AS (VALUES (:name, :most) UNION"
-    " SELECT old, depth FROM renames JOIN names USING (name) WHERE depth <= until)"
-)
 # What commits can be selected by.
 _CONDITIONS = {
-    # It changed this entity, under this name or an earlier one.
-    "name": f"number IN ({_NAMES} SELECT number FROM names JOIN touches USING (name) JOIN commits USING (number)"
-    " WHERE depth <= until)",
+    "ids": f"number IN (SELECT number FROM lives WHERE {AMONG})",  # it changed the entity that has these
     "since": "time >= :since",
     "until": "time <= :until",
     "below": "depth > :below",  # deeper than this
@@ -64,14 +54,6 @@ _CONDITIONS = {
     "word": "number IN (SELECT number FROM events WHERE instr(folded, :word))",  # in a changed item, casefolded
     "after": "(depth, time, id) < (SELECT depth, time, id FROM commits WHERE id = :after)",  # in the listing
 }
-
-
-class Rename(NamedTuple):
-    old: str
-    new: str
-    depth: int
-    parent: str  # the commit before it
-    commit: str
 
 
 class Moment(NamedTuple):
@@ -88,6 +70,7 @@ class History:
     def __init__(self, db: sqlite3.Connection, tip: str | None) -> None:
         self._db = db
         self._tip = tip
+        self.lives = Lives(db)
         self.horizon = _MOST  # items' last changes are looked for up to this depth
 
     def __contains__(self, commit: object) -> bool:
@@ -98,10 +81,10 @@ class History:
         commit: Commit,
         names: Iterable[str],
         events: Iterable[items.Event],
-        renames: Iterable[tuple[str, str, str]],
+        identified: Identified,
         carried: Carried,
     ) -> None:
-        """Add a commit whose parents are recorded already. Each rename comes with the parent that has the old name."""
+        """Add a commit whose parents are recorded already."""
         depth = 1 + max(map(self.depth, commit.parents), default=0)
         said, parent = message.parse(commit.message), next(iter(commit.parents), None)
         row = (commit.id, depth, commit.time, parent, commit.author, commit.message, said.op, said.client, said.run)
@@ -111,21 +94,24 @@ class History:
         number = self._db.execute(insert, (*row, " ".join(commit.parents), latest)).lastrowid
         for old in commit.replaces:
             self._db.execute("INSERT OR REPLACE INTO replaced VALUES (?, ?)", [old, commit.id])
-        if said.op in message.MERGING_OPS:
-            from gitmem.model.merge.entities import MergeDecision
+        if said.decisions or said.settles:
+            from gitmem.model.merge.decisions import MergeDecision
 
-            decisions = filter(None, map(MergeDecision.decode, said.decisions))
+            decisions = filter(
+                None, map(MergeDecision.decode, said.decisions if said.op in message.MERGING_OPS else ())
+            )
             self._db.executemany("INSERT INTO decisions VALUES (?, ?, ?)", ((number, *one) for one in decisions))
+            answered = ((*one, commit.id) for one in filter(None, map(MergeDecision.decode, said.settles)))
+            self._db.executemany("INSERT OR IGNORE INTO answers VALUES (?, ?, ?)", answered)
         self._db.executemany("INSERT INTO touches VALUES (?, ?)", ((name, number) for name in names))
         self._db.executemany(
-            "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?)",
+            "INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?, ?, ?)",
             (
-                (name, item, number, position, text.casefold(), carried.get((name, item)))
-                for position, (name, item, text) in enumerate(events)
+                (entity, item, number, position, text.casefold(), carried.get((name, item)))
+                for position, (name, entity, item, text) in enumerate(events)
             ),
         )
-        rows = ((old, new, depth, parent, commit.id) for old, new, parent in renames)
-        self._db.executemany("INSERT OR IGNORE INTO renames VALUES (?, ?, ?, ?, ?)", rows)
+        self.lives.record(number or 0, commit.id, identified)
 
     def links(self, commit: str) -> tuple[int, list[str]] | None:
         """Return a commit's depth and its parents."""
@@ -147,53 +133,50 @@ class History:
 
     def decisions(self) -> list[tuple[LogEntry, MergeDecision]]:
         """List what merges have had to decide, newest first."""
-        from gitmem.model.merge.entities import MergeDecision
+        from gitmem.model.merge.decisions import MergeDecision
 
         merges = list(self._entries(f"commits WHERE number IN (SELECT number FROM decisions) {_NEWEST_FIRST}", {}))
         query = "SELECT name, decision FROM decisions WHERE number = ?"
         return [(entry, MergeDecision(*row)) for entry in merges for row in self._db.execute(query, [entry.number])]
 
-    def select(self, **wanted: str | float | None) -> Iterator[LogEntry]:
+    def answers(self, decision: MergeDecision) -> list[str]:
+        """List the commits that have settled a decision."""
+        return column(self._db, "SELECT id FROM answers WHERE name = ? AND decision = ?", *decision)
+
+    def decided(self, names: Collection[str]) -> set[str]:
+        """Return what merges have decided about the entities of these names."""
+        rows = self._db.execute("SELECT name, decision FROM decisions")
+        return {decision for name, decision in rows if name in names}
+
+    def select(self, ids: Collection[str] | None = None, **wanted: str | float | None) -> Iterator[LogEntry]:
         """Yield the commits that meet the given `_CONDITIONS`, newest first, each before its parents."""
         values = {key: value for key, value in wanted.items() if value is not None}
         if not all(is_unicode(value) for value in values.values() if isinstance(value, str)):
             return iter(())
-        conditions = " AND ".join(_CONDITIONS[key] for key in values) or "1"
-        return self._entries(f"commits WHERE {conditions} {_NEWEST_FIRST}", values | {"most": _MOST})
+        known = {} if ids is None else self.lives.among(ids)
+        conditions = " AND ".join(_CONDITIONS[key] for key in (*known, *values)) or "1"
+        return self._entries(f"commits WHERE {conditions} {_NEWEST_FIRST}", known | values)
 
     def log(self, name: str, limit: int = _MOST) -> list[LogEntry]:
         """List the commits that changed an entity of exactly this name, newest first."""
         source = f"touches JOIN commits USING (number) WHERE name = :name {_NEWEST_FIRST} LIMIT :limit"
         return list(self._entries(source, {"name": name, "limit": limit})) if is_unicode(name) else []
 
-    def names_of(self, name: str) -> dict[str, int]:
-        """Map an entity's name and its earlier ones to the depth up to which the entity had each."""
-        query = f"{_NAMES} SELECT name, max(until) FROM names GROUP BY name"
-        return dict(self._db.execute(query, {"name": name, "most": _MOST})) if is_unicode(name) else {}
-
-    def item_log(self, name: str, item: int, after: LogEntry) -> list[LogEntry]:
-        """List the commits deeper than `after` that changed the item, newest first."""
-        source = "events JOIN commits USING (number) WHERE name = :name AND item = :item AND depth > :depth"
-        return list(self._entries(f"{source} {_NEWEST_FIRST}", {"name": name, "item": item, "depth": after.depth}))
+    def item_log(self, ids: Collection[str], item: int, depth: int = 0) -> list[LogEntry]:
+        """List the commits deeper than `depth` that changed an entity's item, newest first."""
+        changes = f"SELECT number FROM events WHERE {AMONG} AND item = :item"
+        source = f"commits WHERE number IN ({changes}) AND depth > :depth {_NEWEST_FIRST}"
+        return list(self._entries(source, self.lives.among(ids) | {"item": item, "depth": depth}))
 
     def first_change(self, name: str, item: int) -> LogEntry | None:
-        """Return the commit that first gave the entity this item, under any of its names."""
-        named = f"name IN ({_NAMES} SELECT name FROM names) AND item = :item"
-        source = f"events JOIN commits USING (number) WHERE {named} ORDER BY depth, time, id LIMIT 1"
-        return next(self._entries(source, {"name": name, "item": item, "most": _MOST}), None)
+        """Return the commit that first gave this item to the entity that has the name."""
+        return next(reversed(self.item_log(self.lives.ids_of(name), item)), None)
 
-    def last_changes(self, name: str, formerly: Sequence[str]) -> dict[int, Moment]:
-        """Return when each item of the entity last changed. A rename is no change, and nor is one that was undone."""
-        depths = self.names_of(name) if formerly else {}
+    def last_changes(self, ids: Collection[str]) -> dict[int, Moment]:
+        """Return when each item of an entity last changed. A rename is no change, and nor is one that was undone."""
         columns = "depth, time, id, position, item, carried, op, latest, client"
-        query = f"SELECT {columns} FROM events JOIN commits USING (number)"
-        events = [
-            event
-            for one in {name, *formerly}
-            for event in self._db.execute(
-                f"{query} WHERE name = ? AND depth <= ?", [one, min(depths.get(one, _MOST), self.horizon)]
-            )
-        ]
+        query = f"SELECT {columns} FROM events JOIN commits USING (number) WHERE entity = ? AND depth <= ?"
+        events = [row for one in self.lives.with_aliases(ids) for row in self._db.execute(query, [one, self.horizon])]
         changes: dict[int, list[Moment]] = {}
         for depth, time, _, position, item, carried, op, latest, client in sorted(events, key=lambda one: one[:5]):
             moments = changes.setdefault(item, [])
@@ -217,31 +200,6 @@ class History:
     def claimed_twice(self) -> list[str]:
         """List the names that more than one path has had, at any time."""
         return column(self._db, "SELECT name FROM claims GROUP BY name HAVING count(*) > 1")
-
-    def vanished(self, words: Sequence[str] = ()) -> list[str]:
-        """List the names that no entity has any more, the latest first. Each must have had most of the `words`."""
-        gone = "SELECT name FROM claims EXCEPT SELECT name FROM nodes EXCEPT SELECT name FROM hidden"
-        had = "".join(" + EXISTS (SELECT 1 FROM events WHERE name = gone.name AND instr(folded, ?))" for _ in words)
-        latest = "SELECT max(depth) FROM touches JOIN commits USING (number) WHERE name = gone.name"
-        query = (
-            f"SELECT name FROM ({gone}) AS gone WHERE 2 * (0{had}) > {len(words) or -1} ORDER BY ({latest}) DESC, name"
-        )
-        return column(self._db, query, *(word.casefold() for word in words))
-
-    def renames_in(self, entry: LogEntry) -> list[Rename]:
-        """List what the commit renamed, as seen from its parent."""
-        query = "SELECT * FROM renames WHERE id = ? AND parent = ? ORDER BY old"
-        return list(map(Rename._make, self._db.execute(query, [entry.commit, entry.parent])))
-
-    def renamed_with(self, name: str) -> list[str]:
-        """List the names that `name` has ever been changed to or from."""
-        query = "SELECT old FROM renames WHERE name = ? UNION SELECT name FROM renames WHERE old = ?"
-        return column(self._db, query, name, name)
-
-    def renames_of(self, old: str, depth: int) -> list[Rename]:
-        """List each rename of any entity called `old` that is deeper than `depth`, oldest first."""
-        query = "SELECT * FROM renames WHERE old = ? AND depth > ? ORDER BY depth, name, id"
-        return list(map(Rename._make, self._db.execute(query, [old, depth])))
 
     def by_prefix(self, prefix: str) -> list[LogEntry]:
         return list(self._entries("commits WHERE id BETWEEN :id AND :id || 'g' ORDER BY id LIMIT 10", {"id": prefix}))

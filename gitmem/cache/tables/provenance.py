@@ -57,7 +57,7 @@ class Provenance:
         query = "SELECT id, number, citation FROM citations JOIN commits USING (id) WHERE fact = ?"
         rows = self._db.execute(f"{query} ORDER BY depth DESC, time DESC, id DESC", [text_key(text)]).fetchall()
         for commit, number, citation in rows:
-            is_its = self._has_touched(number, [entity]) or self._has_touched(number, self._history.names_of(entity))
+            is_its = self._has_touched(number, [entity]) or self._has_touched(number, self._names(entity))
             if is_its and not self.is_undone(commit):
                 return Citation.decode(citation)
         return None
@@ -91,7 +91,7 @@ class Provenance:
         """Return the names that renames connect with this one, in either direction."""
         found, waiting = {name}, [name]
         while waiting and len(found) < _MOST_RELATIVES:
-            waiting += (new := sorted(set(self._history.renamed_with(waiting.pop(0))) - found))
+            waiting += (new := sorted(set(self._history.lives.renamed_with(waiting.pop(0))) - found))
             found.update(new)
         return found
 

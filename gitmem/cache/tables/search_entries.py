@@ -94,7 +94,7 @@ class SearchEntries:
                 self._db.execute("DELETE FROM vectors WHERE id = ?", [entry.id])
 
     def _entries(self, entity: Entity, texts: set[str] | None) -> list[SearchEntry]:
-        name, moments = entity.name, self._history.last_changes(entity.name, entity.formerly)
+        name, moments = entity.name, self._history.last_changes(entity.identity)
         name_terms = (" ".join(words.name_terms(name)) or _WORDLESS_NAME) if entity.type != FACT_TYPE else ""
         found, seen, is_users = [], Counter[int](), is_user(name, entity.type)
         facts = entity.facts if texts is None else [fact for fact in entity.facts if fact.text in texts]

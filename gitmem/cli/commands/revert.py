@@ -136,7 +136,7 @@ def report(shell: Shell, outcome: Outcome[Any], done: str, nothing: str, merged_
     if outcome.commit:
         say(f"{done} in commit {outcome.commit[:8]}")
     else:
-        say(done if outcome.changes else nothing)
+        say(done if outcome.changes or outcome.remarks else nothing)
     # A dry run is the only chance to see it all.
     shown = outcome.changes[:_MOST_CHANGES_SHOWN] if outcome.commit else outcome.changes
     print_changes(shown)

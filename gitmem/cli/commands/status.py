@@ -7,9 +7,11 @@ import click
 
 from gitmem.cli.base import Shell, command, entity_argument, json_option
 from gitmem.cli.locate import Choice
-from gitmem.cli.output import local_time, print_json, print_table, say, warn
+from gitmem.cli.output import local_time, print_changes, print_json, print_table, say, warn
+from gitmem.errors import NotFound, Refused
 from gitmem.memory import remotes
-from gitmem.memory.conflicts import dismiss_decisions, waiting
+from gitmem.memory.conflicts import OpenDecision, waiting
+from gitmem.memory.conflicts import dismiss as dismiss_decisions
 from gitmem.memory.projects.related import pointers
 from gitmem.memory.recall.beside import scopes_beside
 from gitmem.memory.status import empty_status, scope_status, stray_warnings
@@ -17,7 +19,7 @@ from gitmem.memory.transfer.client_folders import CLIENTS
 from gitmem.memory.transfer.followed import list_followed
 from gitmem.memory.transfer.own_memory import how_to_follow, not_followed
 from gitmem.model import times
-from gitmem.model.text import count, one_line
+from gitmem.model.text import count, one_line, quote
 from gitmem.store.scope import Scope
 
 _MOST_CONFLICTS_SHOWN = 5
@@ -135,28 +137,59 @@ def _lines(one: dict[str, Any]) -> Iterator[str]:
 
 @command()
 @entity_argument(required=False)
-@click.option("--dismiss", is_flag=True, help="Accept them as they were decided, on this machine.")
+@click.option("--id", "key", metavar="ID", help="Only this decision, with its two sides.")
+@click.option("--keep", type=click.IntRange(1, 2), metavar="1|2", help="Settle the decision of --id for this side.")
+@click.option("--dismiss", is_flag=True, help="Accept them as they were decided.")
 @json_option
-def conflicts(shell: Shell, name: str | None, dismiss: bool, as_json: bool) -> None:
-    """List what merges had to decide, in every scope unless --scope names one.
+def conflicts(shell: Shell, name: str | None, key: str | None, keep: int | None, dismiss: bool, as_json: bool) -> None:
+    """List or settle what merges had to decide, in every scope unless --scope names one.
 
-    Nothing waits on these: both sides' work is in the entity or in its history. One goes away when its entity is
-    edited, or when it is dismissed. Two versions of a note's line, or two replacements of one fact, stay listed until
-    one of them changes. With NAME, only that entity's.
+    Nothing waits on these: both sides' work is in the entity or in its history. One goes away when it is settled, or
+    when what it names is changed. An answer is a commit, so it reaches other machines and can be undone. With NAME,
+    only that entity's.
 
     Examples:
       gitmem conflicts
+      gitmem conflicts --id 5c1f09ab --keep 2
       gitmem conflicts Alice --dismiss
     """
+    if keep and (dismiss or not key):
+        raise click.UsageError("--keep needs --id, and cannot go with --dismiss.")
     live = [shell.caller.for_reading(scope.name) for scope in _scopes(shell) if not scope.is_deleted]
     found = [(scope, one) for scope in live for one in waiting(scope) if name in (None, one.decision.entity)]
+    if key and not (found := [(scope, one) for scope, one in found if one.id == key.strip().lower()]):
+        raise NotFound(f"No open decision has the id {quote(key)}.", "`gitmem conflicts` lists them.")
     if dismiss:
-        dismissed = sum(dismiss_decisions(scope, name) for scope in dict.fromkeys(scope for scope, _ in found))
-        say(f"Dismissed {count(dismissed, 'decision')}.")
-    elif as_json:
+        for scope in dict.fromkeys(scope for scope, _ in found):
+            chosen = [one.decision for other, one in found if other is scope]
+            shell.done(dismiss_decisions(shell.caller.for_writing(scope.name), shell.options(), chosen))
+        say(f"Dismissed {count(len(found), 'decision')}.")
+    elif as_json and not keep:
         print_json([{"scope": scope.name} | one.as_json() for scope, one in found])
+    elif key:
+        for scope, one in found:
+            _show_or_settle(shell, scope, one, keep)
     else:
-        rows = (
-            [scope.name, one.merge.commit[:8], local_time(one.merge.time), str(one.decision)] for scope, one in found
-        )
-        print_table(["SCOPE", "MERGE", "WHEN", "DECISION"], rows, "No merge needs a look.")
+        rows = ([scope.name, one.id, local_time(one.merge.time), str(one.decision)] for scope, one in found)
+        print_table(["SCOPE", "ID", "WHEN", "DECISION"], rows, "No merge needs a look.")
+        if found:
+            say("To see one's two sides: gitmem conflicts --id ID")
+
+
+def _show_or_settle(shell: Shell, scope: Scope, one: OpenDecision, keep: int | None) -> None:
+    from gitmem.memory.upkeep.sides import keep_side, sides_of
+
+    both = scope.read(lambda view: sides_of(view, one.decision).both)
+    if keep and not both:
+        raise Refused("That decision has no two sides to choose from.", "Edit the entity, or use --dismiss.")
+    if keep:
+        shell.done(outcome := keep_side(shell.caller.for_writing(scope.name), shell.options(), one.decision, keep - 1))
+        say(f"Kept side {keep} in commit {(outcome.commit or '')[:8]}")
+        print_changes(outcome.changes)
+        return
+    say(one_line(f"In {scope.name}, merge {one.merge.commit[:8]}: {one.decision}"))
+    for number, side in enumerate(both, 1):
+        say(one_line(f"{number}. {side.written.who}, {local_time(side.written.time)}"))
+        for line in side.lines or ["(without it)"]:
+            say(f"   {one_line(line)}")
+    say(f"To settle it: gitmem conflicts --id {one.id} {'--keep 1, --keep 2 or ' if both else ''}--dismiss")

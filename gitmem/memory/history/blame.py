@@ -22,6 +22,11 @@ class Blamed(NamedTuple):
     entry: LogEntry
 
 
+class _Known(NamedTuple):
+    ids: tuple[str, ...]
+    names: set[str]
+
+
 class _Version(NamedTuple):
     """An entity with every link and relation under its target's present name, so that a rename changes nothing."""
 
@@ -31,19 +36,22 @@ class _Version(NamedTuple):
 
 @reads
 def blame_entity(view: View, name: str) -> list[Blamed]:
-    """Credit each part to the newest commit that has it while no parent does, under any of the entity's names.
+    """Credit each part to the newest commit that has it while no parent does.
 
+    What an undo has brought back goes to whoever had written it.
     The cost follows this entity's history, not the scope's.
     """
     entity = graph.require(view, name)
-    present, names = _version(view, entity, view.resolve("HEAD")), view.history.names_of(name)
+    present = _version(view, entity, view.resolve("HEAD"))
+    known = _Known(entity.ids, view.identities.names_of(entity.ids))
     lines: dict[int, LogEntry] = {}
     items: dict[Hashable, LogEntry] = {}
-    wanted, entries = set(present.items), list(view.history.select(name=name))
+    wanted, entries = set(present.items), list(view.history.select(entity.ids))
+    entries.sort(key=lambda entry: entry.message.takes_back)
     for entry in entries:
         if len(lines) == len(present.lines) and len(items) == len(wanted):
             break
-        versions, parents = _step(view, entry, names)
+        versions, parents = _step(view, entry, known)
         for version in versions:
             for item in wanted.intersection(version.items).difference(*(old.items for old in parents)):
                 items.setdefault(item, entry)
@@ -53,7 +61,7 @@ def blame_entity(view: View, name: str) -> list[Blamed]:
                     lines.setdefault(now, entry)
     # A line that only moved cannot be traced by position, and goes to the oldest commit that has its text.
     moved = {number: line for number, line in enumerate(present.lines) if number not in lines}
-    oldest = _first_with(view, set(moved.values()), entries, names)
+    oldest = _first_with(view, set(moved.values()), entries, known)
     lines |= {number: oldest.get(line, entries[0]) for number, line in moved.items()}
     listed: list[Fact | Relation] = [*entity.facts, *entity.relations]
     return [
@@ -65,12 +73,12 @@ def blame_entity(view: View, name: str) -> list[Blamed]:
     ]
 
 
-def _step(view: View, entry: LogEntry, names: dict[str, int]) -> tuple[list[_Version], list[_Version]]:
+def _step(view: View, entry: LogEntry, known: _Known) -> tuple[list[_Version], list[_Version]]:
     """Return the entity's versions in a commit and in its parents. Of a plain change, return only what differs."""
-    new = [(entity, entry) for entity in _entities(view, entry.commit, names, entry)]
+    new = [(entity, entry) for entity in _entities(view, entry.commit, known)]
     parents = view.ancestry.parents(entry.commit)
-    old = [(entity, view.resolve(parent)) for parent in parents for entity in _entities(view, parent, names, entry)]
-    if len(new) == len(old) == len(parents) == 1 and not view.history.renames_in(entry):
+    old = [(entity, view.resolve(parent)) for parent in parents for entity in _entities(view, parent, known)]
+    if len(new) == len(old) == len(parents) == 1 and new[0][0].name == old[0][0].name:
         was, now = without_shared_facts(old[0][0], new[0][0])
         if was.note == now.note:
             was, now = replace(was, note=""), replace(now, note="")
@@ -78,24 +86,31 @@ def _step(view: View, entry: LogEntry, names: dict[str, int]) -> tuple[list[_Ver
     return [_version(view, *one) for one in new], [_version(view, *one) for one in old]
 
 
-def _first_with(view: View, lines: set[str], entries: list[LogEntry], names: dict[str, int]) -> dict[str, LogEntry]:
+def _first_with(view: View, lines: set[str], entries: list[LogEntry], known: _Known) -> dict[str, LogEntry]:
     """Map each line to the oldest of the commits whose note has it."""
     found: dict[str, LogEntry] = {}
     for entry in reversed(entries):
-        for entity in _entities(view, entry.commit, names, entry) if len(found) < len(lines) else ():
+        for entity in _entities(view, entry.commit, known) if len(found) < len(lines) else ():
             found = dict.fromkeys(lines.intersection(_version(view, entity, entry).lines), entry) | found
     return found
 
 
-def _entities(view: View, commit: str, names: dict[str, int], entry: LogEntry) -> list[Entity]:
-    snapshot = view.snapshot(commit)
-    return [entity for name, until in names.items() if entry.depth <= until and (entity := snapshot.get(name))]
+def _entities(view: View, commit: str, known: _Known) -> list[Entity]:
+    """List the entity at a commit, and those that have been merged into it since."""
+    found = map(view.snapshot(commit).get, sorted(known.names))
+    return [entity for entity in found if entity and not set(known.ids).isdisjoint(entity.ids)]
 
 
 def _version(view: View, entity: Entity, entry: LogEntry) -> _Version:
     @cache
     def now(name: str) -> str:
-        return view.name_now(name, entry)
+        """Find what a link meant. One that was written before its target means whoever came to have that name."""
+        if not view.history.lives.renamed_with(name):
+            return name
+        if view.snapshot(entry.commit).get(name):
+            return view.name_now(name, entry)
+        later = [one for one in view.history.log(name) if one.depth > entry.depth]
+        return view.name_now(name, later[-1]) if later else name
 
     def steady(text: str) -> str:
         def target(written: str) -> str:

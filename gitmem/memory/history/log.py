@@ -8,9 +8,9 @@ from itertools import islice
 from typing import NamedTuple
 
 from gitmem.cache.view import View
-from gitmem.memory.graph import require_history
+from gitmem.memory.history.lives import find_life
 from gitmem.model import limits, times
-from gitmem.model.entity import Entity, Fact, Relation
+from gitmem.model.entity import Entities, Entity, Fact, Relation
 from gitmem.model.history.changes import Change, compare, losses_first
 from gitmem.model.history.log_entry import LogEntry
 from gitmem.model.text import Json
@@ -56,8 +56,7 @@ def list_commits(
     wanted = only or LogFilter()
     text = (wanted.text or "").casefold()
     limits.check_query(text)
-    if name is not None:
-        require_history(view, name)
+    ids = None if name is None else find_life(view, name).ids
     since, newer = _bound(view, wanted.since, 0)
     until, too_new = _bound(view, wanted.until, 1)
     below = None if newer is None else min((view.resolve(commit).depth for commit in newer[-1:]), default=2**62) - 1
@@ -65,14 +64,14 @@ def list_commits(
     after = view.resolve(wanted.after).commit if wanted.after else None
     word = max(re.split(r"[\s\[\]]+", text), key=len) or None
     bounds = {"since": since, "until": until, "below": below, "after": after}
-    selected = view.history.select(name=name, client=wanted.client, run=wanted.run, op=wanted.op, word=word, **bounds)
+    selected = view.history.select(ids, client=wanted.client, run=wanted.run, op=wanted.op, word=word, **bounds)
     entries = (
         entry
         for entry in selected
         if (allowed is None or entry.commit in allowed)
         and entry.commit not in excluded
         and (wanted.author or "").casefold() in entry.author.casefold()
-        and (not text or _adds_or_removes(_changes(view, entry.parent, entry.commit, name), text))
+        and (not text or _adds_or_removes(_changes(view, entry.parent, entry.commit, ids), text))
     )
     return [Logged(entry, view.history.touched(entry, most_names)) for entry in islice(entries, limit)]
 
@@ -86,9 +85,7 @@ def diff_revisions(view: View, first: str | None = None, second: str | None = No
     old, new = entry.parent, entry.commit
     if second is not None:
         old, new = new, view.resolve(second).commit
-    if entity is not None:
-        require_history(view, entity)
-    return Diff(old, new, _changes(view, old, new, entity))
+    return Diff(old, new, _changes(view, old, new, None if entity is None else find_life(view, entity).ids))
 
 
 @reads
@@ -103,8 +100,9 @@ def some_changes(view: View, revision: str, start: int, most: int) -> tuple[list
         whole = losses_first(compare(*view.changes(entry.parent, entry.commit)))
         return whole[start : start + most], len(whole)
     names = set(view.history.touched(entry, start + most)[start:])
-    names.update(name for rename in view.history.renames_in(entry) if names & {*rename[:2]} for name in rename[:2])
-    return _compare_named(view, entry.parent, entry.commit, names), view.history.count_touched(entry)
+    changes = compare(*_named(view, entry.parent, entry.commit, view.identities.tied_to(names)))
+    shown = [one for one in changes if names & {one.name, (one.before or Entity(one.name)).name}]
+    return shown, view.history.count_touched(entry)
 
 
 def reverted(view: View) -> dict[str, LogEntry]:
@@ -117,15 +115,15 @@ def reverted(view: View) -> dict[str, LogEntry]:
     return found
 
 
-def _changes(view: View, old: str | None, new: str, entity: str | None) -> list[Change]:
-    if entity is None:
+def _changes(view: View, old: str | None, new: str, ids: Collection[str] | None) -> list[Change]:
+    if ids is None:
         return compare(*view.changes(old, new))
-    return _compare_named(view, old, new, view.history.names_of(entity))
+    sides = _named(view, old, new, view.identities.names_of(ids))
+    return compare(*({name: one for name, one in side.items() if set(ids) & set(one.identity)} for side in sides))
 
 
-def _compare_named(view: View, old: str | None, new: str, names: Collection[str]) -> list[Change]:
-    before, after = ({name: e for name in names if (e := s.get(name))} for s in map(view.snapshot, (old, new)))
-    return compare(before, after)
+def _named(view: View, old: str | None, new: str, names: Collection[str]) -> list[Entities]:
+    return [{name: one for name in names if (one := snapshot.get(name))} for snapshot in map(view.snapshot, (old, new))]
 
 
 def _bound(view: View, written: str | None, end: int) -> tuple[float | None, list[str] | None]:

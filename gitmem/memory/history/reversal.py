@@ -1,29 +1,35 @@
 """Taking commits out of the present: for each, one merge with the commit as base and its parent as theirs."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
-from gitmem.cache.tables.history import Rename
-from gitmem.model.entity import Entities, Entity, Relation, real
+from gitmem.cache.snapshot import Snapshot
+from gitmem.model import manifest
+from gitmem.model.entity import Entities, Entity, real
 from gitmem.model.history import items
 from gitmem.model.history.log_entry import LogEntry
+from gitmem.model.identity.pairing import pair, successors
 from gitmem.model.markdown import links
-from gitmem.model.merge.entities import MergeDecision
-from gitmem.model.merge.pairing import pair
+from gitmem.model.merge.decisions import MergeDecision
 from gitmem.model.merge.redirection import Redirection, resolver
-from gitmem.model.paths import safe_name
+from gitmem.model.paths import Placer, is_entity_path
 from gitmem.model.text import quote_all
 from gitmem.store.write.draft import Draft
 
 
-def take_back(draft: Draft, entries: Sequence[LogEntry], entity: str | None = None) -> None:
-    """Take back these commits, which come newest first. With `entity`, take back only their changes to that entity."""
-    lineage, together = Lineage(draft), {entry.commit for entry in entries}
+def take_back(draft: Draft, entries: Sequence[LogEntry], only: Collection[str] | None = None) -> None:
+    """Take back these commits, which come newest first, or only their changes to the entity with these ids."""
+    view, together = draft.view, {entry.commit for entry in entries}
     for entry in entries:
-        _Reversal(draft, lineage, together, entry).apply(entity)
-        was, became = (draft.view.snapshot(commit).manifest().deleted for commit in (entry.parent, entry.commit))
-        if was != became and not entity and not draft.view.history.touched(entry):
-            draft.mark_deleted(was == draft.view.scope)
+        _Reversal(draft, together, entry).apply(only)
+        if only is None:
+            _take_back_other_files(draft, entry)
+            was, became = (view.snapshot(commit).manifest().deleted for commit in (entry.parent, entry.commit))
+            if was != became and not view.history.touched(entry):
+                draft.mark_deleted(was == view.scope)
+            is_only_a_record = view.repo.tree_of(entry.parent) == view.repo.tree_of(entry.commit)
+            if is_only_a_record and (entry.message.settles or entry.message.reverts):
+                draft.is_a_record |= not view.provenance.is_undone(entry.commit)
     report_missing_targets(draft)
     draft.decisions[:] = dict.fromkeys(draft.decisions)
 
@@ -46,130 +52,80 @@ def report_missing_targets(draft: Draft) -> None:
         draft.decisions.append(MergeDecision(target, decision))
 
 
-class Lineage:
-    """Gives an old version of an entity today's names, so that what it says can be found in the present."""
-
-    def __init__(self, draft: Draft) -> None:
-        self._draft = draft
-        self.undone: set[Rename] = set()  # renames that the draft has taken back
-
-    def since(self, name: str, entry: LogEntry) -> list[Rename]:
-        """Return the renames that an entity has been through after this commit, oldest first."""
-        trail = self._draft.view.renames_since(name, entry)
-        return trail[: next((n for n, rename in enumerate(trail) if rename in self.undone), len(trail))]
-
-    def name(self, name: str, entry: LogEntry) -> str:
-        return next((rename.new for rename in reversed(self.since(name, entry))), name)
-
-    def updated(self, entity: Entity, entry: LogEntry, present: Entity | None) -> Entity:
-        """Point the entity's links and relations at today's names, except where `present` still has the old form."""
-        present = present or Entity("")
-        as_they_were = {*present.note.split("\n"), *(fact.text for fact in present.facts), *present.relations}
-
-        def target(written: str) -> str | None:
-            name, mark, heading = written.partition("#")
-            if (now := self.name(last := links.last_name(name), entry)) == last:
-                return None
-            return (now if last == name else name.removesuffix(last) + safe_name(now)) + mark + heading
-
-        def text(old: str) -> str:
-            return old if old in as_they_were else links.rewrite(old, target, entity.path)
-
-        lines = zip(entity.note.split("\n"), links.rewrite(entity.note, target, entity.path).split("\n"), strict=False)
-        relations = (r if r in as_they_were else Relation(r.type, self.name(r.target, entry)) for r in entity.relations)
-        note = "\n".join(old if old in as_they_were else new for old, new in lines)
-        blank = replace(entity, note=note, facts=(), relations=())
-        return blank.with_facts(fact._replace(text=text(fact.text)) for fact in entity.facts).with_relations(relations)
+def led_to(snapshot: Snapshot, entities: Iterable[Entity]) -> Entities:
+    """Find the entities of a commit that these name in a link or a relation."""
+    targets: set[str] = set()
+    for entity in entities:
+        targets.update(links.targets(entity), (relation.target for relation in entity.relations))
+        untrusted = (fact.text for fact in entity.facts if not fact.trusted)
+        targets.update(link.target for text in untrusted for link in links.find(text, entity.path))
+    names = {links.last_name(target).partition("#")[0].strip() for target in targets} | targets
+    names |= {name.rpartition("/")[2].removesuffix(".md") for name in names}
+    return {name: found for name in sorted(names) if (found := real(snapshot.get(name)))}
 
 
 class _Reversal:
-    def __init__(self, draft: Draft, lineage: Lineage, together: Collection[str], entry: LogEntry) -> None:
+    def __init__(self, draft: Draft, together: Collection[str], entry: LogEntry) -> None:
         self._draft = draft
         self._view = draft.view
-        self._lineage = lineage
         self._together = together
         self._entry = entry
         self._before, self._after = draft.view.changes(entry.parent, entry.commit)
 
-    def apply(self, only: str | None) -> None:
-        before, after, entry = self._before, self._after, self._entry
-        renames = self._view.history.renames_in(entry)
-        if only is not None:
-            _narrow(before, after, self._view.history.names_of(only).keys())
-        for rename in renames:
-            if rename.old in before and rename.new in after and pair(before, after).get(rename.old) != rename.new:
-                after[rename.new] = after[rename.new].renamed_from(rename.old)  # made with `git mv`
-        earlier = {new: old for old, new in pair(before, after).items()}
-        self._keep_links_of_lasting_renames(earlier)
-        for name in sorted(before.keys() - earlier.values()):
-            self._leave_out_what_changed_back(name, None, [])
-        for name in sorted(after):
-            trail, old = self._lineage.since(name, entry), earlier.get(name)
-            self._leave_out_what_changed_back(old, name, trail)
-            if trail and name in after:
-                self._merge_renamed(None if old is None else before.pop(old, None), after.pop(name), trail)
-        base, theirs = (
-            {name: self._lineage.updated(entity, entry, self._draft.load(name)) for name, entity in side.items()}
-            for side in (after, before)
-        )
-        self._draft.revert(base, theirs, earlier)
-        for rename in renames:
-            if rename.old in before and (back := self._draft.get(rename.old)):
-                self._lineage.undone.add(rename)
-                self._redirect_later_links(rename, back)
-
-    def _keep_links_of_lasting_renames(self, earlier: dict[str, str]) -> None:
-        """Keep the links that followed an entity which was renamed again since, as that entity keeps its name."""
+    def apply(self, only: Collection[str] | None) -> None:
         before, after = self._before, self._after
-        renamed = [(before[old], after[new]) for new, old in earlier.items() if old != new]
-        if lasting := [(old, new) for old, new in renamed if self._lineage.since(new.name, self._entry)]:
-            redirection = Redirection(lasting, resolver(before.values()))
-            before |= {name: redirection.entity(entity) for name, entity in before.items()}
+        if only is not None:
+            _narrow(before, after, only)
+        pairs = pair(before, after)
+        created = after.keys() - pairs.values()
+        for old, new in [*((name, pairs.get(name)) for name in sorted(before)), *((None, n) for n in sorted(created))]:
+            self._leave_out_what_changed_back(old, new)
+        # What is the same on both sides is not reverted. It lets links follow later renames, and spares a host its own.
+        entities = [*before.values(), *after.values()]
+        unchanged = led_to(self._view.snapshot(self._entry.commit), entities) | self._hosts_since()
+        for name in unchanged.keys() - before.keys() - after.keys():
+            before[name] = after[name] = unchanged[name]
+        self._draft.revert(after, before)
 
-    def _merge_renamed(self, old: Entity | None, new: Entity, trail: list[Rename]) -> None:
-        """Revert an entity that has another name now. If it was merged into another, that one's own items stay."""
-        name = trail[-1].new
-        hosts = [host for rename in trail if (host := real(self._view.snapshot(rename.parent).get(rename.new)))]
-        own = {item for host in hosts for item in items.items(host)}
-        if hosts and old is None:
-            old = Entity(name, new.type)
-        if old and old.name not in (new.name, name):
-            self._draft.decisions.append(MergeDecision(name, "it was renamed again since, and keeps its name"))
-        present = self._draft.load(name)
+    def _hosts_since(self) -> Entities:
+        """Find each entity that one of the commit's was merged into since, as it was just before that."""
+        view, hosts = self._view, {}
+        own = {one for entity in self._after.values() for one in entity.ids}
+        for entity in self._after.values():
+            if (now := self._draft.holder(entity)) and now.ids and now.ids[0] not in own:
+                versions = (
+                    view.snapshot(commit).get(name) for commit, name in view.history.lives.steps(now.ids[:1], False)
+                )
+                if host := next((one for one in versions if one and own.isdisjoint(one.ids)), None):
+                    name = f"\0{host.ids[0]}"  # as its own may have been another's at the time
+                    hosts[name] = replace(host, name=name)
+        return hosts
 
-        def side(entity: Entity | None) -> Entities:
-            if entity is None:
-                return {}
-            updated = self._lineage.updated(_without(entity, own), self._entry, present)
-            return {name: replace(updated, name=name, path="", formerly=())}
-
-        self._draft.revert(side(new), side(old), {name: name})
-
-    def _leave_out_what_changed_back(self, old_name: str | None, new_name: str | None, trail: list[Rename]) -> None:
+    def _leave_out_what_changed_back(self, old_name: str | None, new_name: str | None) -> None:
         """Leave out each item that was changed and changed back: it looks untouched to the merge, but is later work."""
         sides = [(side, one) for side, one in ((self._before, old_name), (self._after, new_name)) if one is not None]
-        name = sides[-1][1]
-        old, new = None if old_name is None else self._before[old_name], None if new_name is None else self._after[name]
-        was, became, now = map(items.items, (old, new, self._draft.load(trail[-1].new if trail else name)))
+        old, new = self._before.get(old_name or ""), self._after.get(new_name or "")
+        latest = sides[-1][0][sides[-1][1]]
+        present = self._draft.holder(latest)
+        was, became, now = map(items.items, (old, new, present))
         kept = {
             item
             for item in was | became
-            if was.get(item) != became.get(item) == now.get(item) and self._changed_since(item, name, trail)
+            if was.get(item) != became.get(item) == now.get(item) and self._changed_since(item, latest, present)
         }
         if not kept:
             return
         decision = "later commits changed the same things, which stay as they are"
-        self._draft.decisions.append(MergeDecision(name, decision))
+        self._draft.decisions.append(MergeDecision((present or latest).name, decision))
         notes = {items.passage_key(text) for entity in (old, new) if entity for text in items.passages(entity.note)}
         for side, one in sides:
             entity = side.pop(one)
             if items.EXISTENCE not in kept:
                 side[one] = replace(_without(entity, kept), note="" if kept & notes else entity.note)
 
-    def _changed_since(self, item: int, name: str, trail: list[Rename]) -> bool:
-        moves = {rename.depth for rename in trail}
-        logs = (self._view.history.item_log(one, item, self._entry) for one in {name, *(r.new for r in trail)})
-        later = sorted((e for log in logs for e in log if e.depth not in moves), key=lambda entry: entry.depth)
+    def _changed_since(self, item: int, entity: Entity, present: Entity | None) -> bool:
+        log = self._view.history.item_log({*entity.identity, *(present or entity).identity}, item, self._entry.depth)
+        later = [entry for entry in reversed(log) if not self._only_renames(entry)]
         while later:
             newest = later.pop()
             # A revert cancels out with what it reverted, and a restore with the change that it went back on.
@@ -182,11 +138,26 @@ class _Reversal:
             later = left
         return False
 
-    def _redirect_later_links(self, rename: Rename, back: Entity) -> None:
-        """Make the links that were written to the new name after a rename follow the entity back."""
-        history, left = self._view.history, self._view.present.get(rename.new)
-        if left and not self._draft.get(rename.new):
-            self._draft.redirect([(left, back)], lambda name: any(e.depth > rename.depth for e in history.log(name, 1)))
+    def _only_renames(self, entry: LogEntry) -> bool:
+        """Say whether a commit has merged entities, which takes their items along and is no work on those."""
+        found = successors(*self._view.changes(entry.parent, entry.commit))
+        return len(set(found.values())) < len(found)
+
+
+def _take_back_other_files(draft: Draft, entry: LogEntry) -> None:
+    """Take back the changes to files that are no entities, as stock git or a merge has made them."""
+    repo, tip = draft.view.repo, draft.view.present
+    placer = Placer(tip.listing)
+    for path, old, new in repo.trees.diff(repo.tree_of(entry.parent), repo.tree_of(entry.commit)):
+        if path != manifest.PATH and not is_entity_path(path):
+            at_tip = repo.trees.find(tip.tree, path)
+            now = draft.other_files.get(path, at_tip)
+            if now == new and (at_tip or path in draft.other_files or placer.claim(path)):
+                draft.other_files[path] = old
+                if old == at_tip:
+                    del draft.other_files[path]
+            elif now != old:
+                draft.decisions.append(MergeDecision(path, "this file was changed since, and stays as it is"))
 
 
 def _without(entity: Entity, keys: Collection[int]) -> Entity:
@@ -198,13 +169,20 @@ def _without(entity: Entity, keys: Collection[int]) -> Entity:
     )
 
 
-def _narrow(before: Entities, after: Entities, names: Collection[str]) -> None:
+def _narrow(before: Entities, after: Entities, ids: Collection[str]) -> None:
     """Keep one entity's change, and the relations to it that came or went along with it."""
-    own = {*names, *(other for pair_ in pair(before, after).items() if set(pair_) & set(names) for other in pair_)}
-    came_or_went = {name for name in own if bool(real(before.get(name))) != bool(real(after.get(name)))}
-    for name in (before.keys() | after.keys()) - own:
-        old, new = before.pop(name, None), after.pop(name, None)
-        if old and new and came_or_went:
-            others = tuple(relation for relation in new.relations if relation.target not in came_or_went)
-            lost = (relation for relation in old.relations if relation.target in came_or_went)
-            before[name], after[name] = replace(new, relations=others).with_relations(lost), new
+    was, became = (
+        {name: one for name, one in side.items() if set(ids) & set(one.identity)} for side in (before, after)
+    )
+    others = [(before[old], after[new]) for old, new in pair(before, after).items() if old not in was]
+    if moves := [(old, new) for old, new in others if old.name != new.name]:
+        was = {name: Redirection(moves, resolver(before.values())).entity(one) for name, one in was.items()}
+    came_or_went = set() if any(map(real, was.values())) == any(map(real, became.values())) else {*was, *became}
+    for old, new in others if came_or_went else ():
+        staying = tuple(relation for relation in new.relations if relation.target not in came_or_went)
+        lost = (relation for relation in old.relations if relation.target in came_or_went)
+        was.setdefault(new.name, replace(new, relations=staying).with_relations(lost))
+        became[new.name] = new
+    for side, kept in ((before, was), (after, became)):
+        side.clear()
+        side.update(kept)

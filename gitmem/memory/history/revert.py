@@ -1,11 +1,13 @@
 """Taking commits back while all later work stays. Each undo is a new commit, so it can be undone too."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import takewhile
 
 from gitmem.cache.view import View
 from gitmem.errors import BadInput, NotFound, Refused
 from gitmem.memory.doubt import repeats
+from gitmem.memory.history.lives import find_life
 from gitmem.memory.history.reversal import take_back
 from gitmem.model.history.changes import compare
 from gitmem.model.history.log_entry import LogEntry
@@ -62,14 +64,14 @@ def undo_latest(draft: Draft) -> list[LogEntry]:
 
 def _revert(scope: Scope, options: WriteOptions, entries: list[LogEntry], subject: str, entity: str | None) -> Reverted:
     def change(draft: Draft) -> list[LogEntry]:
-        chosen = entries
+        chosen, ids = entries, None if entity is None else _ids_meant(draft.view, entity, entries)
         if entity is not None:
-            touching = {entry.commit for entry in draft.view.history.select(name=entity)}
+            touching = {entry.commit for entry in draft.view.history.select(ids)}
             if not (chosen := [entry for entry in entries if entry.commit in touching]):
                 changed = sorted({name for entry in entries for name in draft.view.history.touched(entry)})
                 hint = f"It changed {quote_all(changed) or 'nothing'}."
                 raise NotFound(f"That did not change {quote(entity)}.", hint)
-        take_back(draft, chosen, entity)
+        take_back(draft, chosen, ids)
         draft.subject = subject if entity is None else f"{subject} for {shorten(entity)}"
         draft.reverts = [entry.commit for entry in chosen]
         _remark_on_moves(draft, chosen)
@@ -77,6 +79,17 @@ def _revert(scope: Scope, options: WriteOptions, entries: list[LogEntry], subjec
         return chosen
 
     return scope.write("revert", options, change)
+
+
+def _ids_meant(view: View, name: str, entries: list[LogEntry]) -> tuple[str, ...]:
+    """Find the entity that has this name, if the commits changed it, and else the one that had the name in them."""
+    ids: tuple[str, ...] = ()
+    with suppress(NotFound):  # which the caller reports, with what the commits did change
+        ids = find_life(view, name).ids
+    if {entry.commit for entry in view.history.select(ids)}.isdisjoint(entry.commit for entry in entries):
+        versions = (view.snapshot(commit).get(name) for entry in entries for commit in (entry.commit, entry.parent))
+        return next((version.identity for version in versions if version), ids)
+    return ids
 
 
 def _remark_on_moves(draft: Draft, entries: list[LogEntry]) -> None:

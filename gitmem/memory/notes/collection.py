@@ -197,9 +197,8 @@ def _check_not_core(entity: Entity) -> None:
 
 def _times(view: View, name: str) -> tuple[float, float]:
     """Return when the entity last came into being, and when it last changed."""
-    latest = view.history.log(name, 1)[0]
-    births = view.history.item_log(name, items.EXISTENCE, after=latest._replace(depth=0))
-    born = births[0] if births else view.history.first_change(name, items.EXISTENCE) or latest  # it was renamed
+    latest = next(view.history.select(ids := view.history.lives.ids_of(name)))
+    born = next(iter(view.history.item_log(ids, items.EXISTENCE)), latest)
     return min(born.time, latest.time), latest.time
 
 

@@ -10,7 +10,7 @@ from gitmem.model.doubt.citations import Citation
 from gitmem.model.entity import Entity, Fact, Property, Relation
 from gitmem.model.facts import FACT_TYPE, fact_id, name_for
 from gitmem.model.markdown import entity_file, links
-from gitmem.model.merge.entities import MergeDecision
+from gitmem.model.merge.decisions import MergeDecision
 from gitmem.model.paths import beside, name_from_path, safe_name
 from gitmem.model.text import PURGED_MARK, encoding_of, fold, nfc, nfd, one_line, to_json
 
@@ -18,10 +18,11 @@ SHORTEST_TEXT = 4  # characters: anything shorter would match all over
 WHITE_SPACE = r"(?:\n(?: *>)+|\s|\\[nrt])+"  # also as a quotation is wrapped, and as a subject spells it
 
 _NEVER = "(?!)"
-_DECISION = re.compile(r"(?<=^Gitmem-Report: ).*", re.MULTILINE)
+_DECISION = re.compile(r"(?:(?<=^Gitmem-Report: )|(?<=^Gitmem-Settles: )).*", re.MULTILINE)
 _CITATION = re.compile(r"(?<=^Gitmem-Cites: ).*", re.MULTILINE)
 _TRAILER_KEY = re.compile(
-    r"(^Gitmem-(?:Entity|Report|Client): |^Gitmem-(?:Op|Run|Reverts|Copied|Arrived|Cites): .*)", re.MULTILINE
+    r"(^Gitmem-(?:Entity|Report|Settles|Client): |^Gitmem-(?:Op|Run|Reverts|Copied|Arrived|Answer|Cites): .*)",
+    re.MULTILINE,
 )
 
 

@@ -33,6 +33,7 @@ class Version:
     blob: str
     texts: set[str]  # the facts and the paragraphs that it has gained
     is_placeholder: bool
+    ids: tuple[str, ...]
     scopes: set[str] = field(default_factory=set)  # that have the commit
     earlier: set[Key] = field(default_factory=set)  # what it comes of in its own history
     brought: set[Key] = field(default_factory=set)  # and in other scopes'
@@ -105,7 +106,7 @@ class Lineage:
         return self._texts(_reached(hosts, lambda key: self.versions[key].sources) - touched)
 
     def _renamed_with(self, view: View) -> set[str]:
-        return {other for name in self._names for other in view.history.renamed_with(name)}
+        return {other for name in self._names for other in view.history.lives.renamed_with(name)}
 
     def _add_history(self, view: View) -> None:
         changes = [(entry, name) for name in self._names for entry in view.history.log(name)]
@@ -121,22 +122,24 @@ class Lineage:
                 self._departures += [(entry, left) for left, _ in self._at(view, entry.parent, name)]
 
     def _add_version(self, view: View, entry: LogEntry, entity: Entity) -> None:
-        name, renames = entity.name, view.history.renames_in(entry)
-        places = [(rename.parent, rename.old) for rename in renames if rename.new == name]
-        if all(rename.old != name for rename in renames):
-            places += [(parent, name) for parent in view.ancestry.parents(entry.commit)]
-        earlier = {key: old for place in places for key, old in self._at(view, *place) if real(old)}
-        if not earlier and entry.message.takes_back:
-            past = (one for one in view.history.log(name) if Key(one.commit, name) in self.versions)
-            last = next((one for one in past if view.ancestry.descends(entry.commit, one.commit)), None)
-            earlier = dict(self._at(view, last and last.commit, name))
+        name, known = entity.name, set(entity.ids)
+        names = view.identities.names_of(entity.ids)
+        places = [(parent, one) for parent in view.ancestry.parents(entry.commit) for one in sorted(names)]
+        earlier = {key: old for place in places for key, old in self._at(view, *place) if known & set(old.ids)}
+        if known and not earlier:  # it has come back, by a revert or a restore
+            steps = view.history.lives.steps(entity.ids[:1], are_deletions=False)
+            past = (step for step in steps if Key(*step) in self.versions)
+            last = next((step for step in past if view.ancestry.descends(entry.commit, step[0])), None)
+            earlier = dict(self._at(view, *last)) if last else {}
         before = next(iter(earlier.values()), Entity(name))
         new = without_shared_facts(before, entity)[1]
         texts = {*quotable_texts(replace(new, note=""))}
         if new.note != before.note:
             texts.update(quotable_texts(new), new.note.split("\n\n"))
         key, blob = Key(entry.commit, name), object_id("blob", entity.stored)
-        self.versions[key] = Version(entry, entity.path, blob, texts - {""}, entity.placeholder, earlier=set(earlier))
+        self.versions[key] = Version(
+            entry, entity.path, blob, texts - {""}, entity.placeholder, entity.identity, earlier=set(earlier)
+        )
         self._by_blob[name, blob].append(key)
 
     def _at(self, view: View, commit: str | None, name: str) -> Iterator[tuple[Key, Entity]]:

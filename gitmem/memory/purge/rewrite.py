@@ -18,7 +18,6 @@ from gitmem.memory.purge.versions import VersionEraser
 from gitmem.model import manifest
 from gitmem.model.entity import Entity, Fact
 from gitmem.model.markdown import entity_file
-from gitmem.model.merge.pairing import all_names
 from gitmem.model.paths import is_entity_path
 
 _MOST_WAITING = 2000  # objects
@@ -131,7 +130,7 @@ class Rewriter:
         for path, was, now in differences:
             if not now or not (new := self._entity(path, now)):
                 continue
-            origins = [old for old in doomed.values() if old.name in all_names(new) or old.stored == new.stored]
+            origins = [old for old in doomed.values() if _may_come_of(new, old)]
             host = self._entity(path, was)
             if host and host.name not in doomed:
                 taken_in = {text for old in origins for text in quotable_texts(old)} - set(quotable_texts(host))
@@ -189,6 +188,12 @@ class Rewriter:
         if self._save and self._waiting:
             self._save(self._waiting)
         self._waiting, self._waiting_bytes = NewObjects(), 0
+
+
+def _may_come_of(new: Entity, old: Entity) -> bool:
+    if old.ids and new.ids:
+        return old.ids[0] in new.ids
+    return old.name in new.names or old.stored == new.stored
 
 
 def entity_in(read: Callable[[str], bytes], path: str, blob: Blob | None) -> Entity | None:

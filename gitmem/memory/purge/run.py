@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from gitmem.cache.view import View
 from gitmem.disk.batch import Batch
 from gitmem.errors import BadInput, NotFound, Refused
 from gitmem.git import compaction
@@ -16,6 +15,7 @@ from gitmem.git.objects import NewObjects
 from gitmem.git.reflog import COMMITTED, FETCHED, NO_COMMIT, Move
 from gitmem.git.refs import CHECKPOINTS, SCOPES, branch
 from gitmem.git.trees import Blob
+from gitmem.memory.history.lives import deleted_namesakes, find_life, label_of
 from gitmem.memory.purge.erase import SHORTEST_TEXT, Eraser, Target
 from gitmem.memory.purge.infer import InferredPurge
 from gitmem.memory.purge.kept_out import KeptOut, keep_out
@@ -84,18 +84,23 @@ def request_for_entity(store: Store, scope: Scope, name: str) -> PurgeRequest:
 
     If it was moved out of the scope, it is spared where it went.
     """
-    others = [other for other in store.scopes() if store.scope(other).read(lambda view: view.history.log(name, 1))]
-    if scope.name not in others:
+    try:
+        life = scope.read(lambda view: find_life(view, name))
+    except NotFound:
+        others = [one for one in store.scopes() if store.scope(one).read(lambda view: view.history.log(name, 1))]
         hint = f"These have one: {quote_all(others)}. Name one with --scope." if others else "Check the name."
-        raise NotFound(f"The scope {quote(scope.name)} has never had an entity {quote(name)}.", hint)
-    if (new_name := scope.read(lambda view: _renamed_to(view, name))) is not None:
+        raise NotFound(f"The scope {quote(scope.name)} has never had an entity {quote(name)}.", hint) from None
+    if life.entity.name not in (name, name.rpartition("@")[0]):
         raise BadInput(
-            f"{quote(name)} is now {quote(new_name)}.", "Purge that entity, or only the old name with --text."
+            f"{quote(name)} is now {quote(life.entity.name)}.", "Purge that entity, or only the old name with --text."
         )
-    lineage = Lineage(store, [name])
-    start = scope.read(lambda view: _versions_called(view, lineage, name))
+    lineage = Lineage(store, [life.entity.name])
+    own = {life.ids[0], f"?{life.entity.name}"}
+    start = [key for key, one in lineage.versions.items() if scope.name in one.scopes and own & set(one.ids)]
     targets = lineage.targets(start)
-    return _request(store, targets, [scope.name], targets[scope.name])
+    request = _request(store, targets, [scope.name], targets[scope.name])
+    labels = scope.read(lambda view: [label_of(view, one) for one in deleted_namesakes(view, life)])
+    return request._replace(namesakes={**request.namesakes, scope.name: labels}) if labels else request
 
 
 def describe_namesakes(request: PurgeRequest) -> list[str]:
@@ -343,15 +348,3 @@ def _family(store: Store, scope: Scope) -> list[str]:
     """List the scopes that share this scope's history, itself included."""
     scope.require(even_deleted=True)
     return [name for name in store.scopes() if scope.roots() & store.scope(name).roots()]
-
-
-def _renamed_to(view: View, name: str) -> str | None:
-    if view.present.get(name):
-        return None
-    return next((one.new for one in view.history.renames_in(view.history.log(name, 1)[0]) if one.old == name), None)
-
-
-def _versions_called(view: View, lineage: Lineage, name: str) -> list[Key]:
-    """List the versions in this scope that bear the name, but for those of an entity that was renamed since."""
-    own = ((key, one) for key, one in lineage.versions.items() if key.name == name and view.scope in one.scopes)
-    return [key for key, version in own if view.name_now(name, version.entry) == name]

@@ -56,7 +56,7 @@ class VersionEraser:
         was, now = (one.facts[max(head - 1, 0) : len(one.facts) - tail] for one in (last.entity, entity))
         if not head or any(PURGED_MARK in fact.text or eraser.fact(fact) != fact for fact in (*was, *now)):
             return None
-        old, new = _bullets(was), _bullets(now)
+        old, new = _bullets(was, entity), _bullets(now, entity)
         if _replaced_once(last.entity.stored, old, new) != entity.stored:
             return None
         return (last.path, content) if (content := _replaced_once(last.content, old, new)) else None
@@ -67,6 +67,6 @@ def _replaced_once(data: bytes, old: bytes, new: bytes) -> bytes | None:
     return new.join(parts) if len(parts) == 2 else None
 
 
-def _bullets(facts: tuple[Fact, ...]) -> bytes:
+def _bullets(facts: tuple[Fact, ...], entity: Entity) -> bytes:
     """Render facts as whole lines of a list, with the line break before the first."""
-    return b"\n" + body.render(body.Body("", facts, ())).partition("\n")[2].encode()
+    return b"\n" + body.render(body.Body("", facts, ()), {}, bool(entity.ids)).partition("\n")[2].encode()

@@ -64,6 +64,6 @@ def _is_settled(view: View, old: SearchEntry, news: SearchEntry) -> bool:
     if view.graph.has_verdict(verdict_key(old.text, news.text), old.entity):
         return True
     present = items.items(view.present.get(news.entity))
-    changes = view.history.last_changes(news.entity, ())
+    changes = view.history.last_changes(view.history.lives.ids_of(news.entity))
     saved = moment.depth if (moment := changes.get(items.fact_key(news.text))) else 0
     return any(item not in present and changed.depth >= saved - 1 for item, changed in changes.items())

@@ -9,7 +9,7 @@ from gitmem.errors import GitmemError, RemoteError
 from gitmem.git.refs import SCOPES, checkpoints
 from gitmem.memory.sync.tokens import token_for
 from gitmem.model.history.changes import Change
-from gitmem.model.merge.entities import MergeDecision
+from gitmem.model.merge.decisions import MergeDecision
 from gitmem.model.paths import is_ref_name
 from gitmem.model.remote import Remote
 from gitmem.model.text import nfc

@@ -19,6 +19,7 @@ from gitmem.memory.transfer.sources import Source, label_of, read_path
 from gitmem.model.entity import UNKNOWN_TYPE, Entity
 from gitmem.model.facts import FACT_TYPE
 from gitmem.model.history.changes import Change
+from gitmem.model.identity.ids import derived_id
 from gitmem.model.manifest import Manifest
 from gitmem.model.markdown import entity_file
 from gitmem.model.merge.combining import combine, has_note, keeps_own_fields
@@ -73,8 +74,10 @@ def import_source(
             remarks[name] = [f"{quote(named)} cannot be a scope's name here, so its facts are in {quote(name)}."]
 
     def write(target: Scope) -> Outcome[list[str]]:
+        digest = targets[target.name][0][1].digest()
+
         def change(draft: Draft) -> list[str]:
-            said = [remark for part in parts for remark in _add(draft, screen.name(source.name), part)]
+            said = [remark for part in parts for remark in _add(draft, screen.name(source.name), part, digest)]
             if draft.is_changed and not is_followed:
                 draft.note_import(targets[target.name][0][0].digest())
             return remarks.get(target.name, []) + screen.remarks + said
@@ -119,7 +122,7 @@ def import_once(store: Store, scope: Scope, options: WriteOptions, path: Path) -
 
         def change(draft: Draft) -> list[str]:
             draft.note_import(digest)
-            return screen.remarks + _add(draft, screen.name(source.name), rest)
+            return screen.remarks + _add(draft, screen.name(source.name), rest, digest)
 
         if source.is_notes:
             outcome = _merge_notes(store, scope, options, source, is_first_start=True)
@@ -240,10 +243,14 @@ def _usable_scope_name(name: str, existing: list[str]) -> str:
     return nfc(name)
 
 
-def _add(draft: Draft, file: str, part: Part) -> list[str]:
-    """Add the part to the draft, and return remarks on what was not taken over."""
+def _add(draft: Draft, file: str, part: Part, digest: str) -> list[str]:
+    """Add the part to the draft, and return remarks on what was not taken over.
+
+    Ids come from the file's `digest`, so that two machines which import it have the same entities.
+    """
     retyped = []
     for entity in part.entities.values():
+        entity = entity if entity.placeholder else replace(entity, ids=(derived_id(digest, entity.name),))
         present = draft.load(entity.name)
         if present and _are_different_notes(present, entity):
             entity = entity_file.giving_way(entity, entity.name.__eq__)
@@ -259,7 +266,8 @@ def _add(draft: Draft, file: str, part: Part) -> list[str]:
     for fact in part.loose:
         twins = draft.view.search.alike(fact.text)
         if not any(is_ruled_out(twin) or (twin.text == fact.text and not twin.name_terms) for twin in twins):
-            draft.put(Entity(own_name(draft, fact.text), FACT_TYPE, facts=(fact,)))
+            name = own_name(draft, fact.text)
+            draft.put(Entity(name, FACT_TYPE, facts=(fact,), ids=(derived_id(digest, name),)))
     draft.subject = f"Import {shorten(file)}"
     return [f"{RETYPED}: {quote_all(retyped)}"] if retyped else []
 

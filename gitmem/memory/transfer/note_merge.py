@@ -12,7 +12,7 @@ from gitmem.model.entity import DEFAULT_TYPE, Entity, Relation
 from gitmem.model.history import items
 from gitmem.model.markdown import entity_file, links
 from gitmem.model.merge.combining import combine, has_note, keeps_own_fields
-from gitmem.model.merge.entities import merge
+from gitmem.model.merge.entities import REVERTING, merge
 from gitmem.model.merge.outline import Outline, filled_in, outline_of
 from gitmem.model.paths import FOLDER_BYTES, safe_name
 from gitmem.model.text import quote_all
@@ -185,9 +185,11 @@ class NoteMerge:
                 self._say(_EMPTIED if ours else _DELETED_HERE, theirs.name)
             return
         name, path = ours.name, _in_folder(theirs, record).path if record.is_apart else theirs.path
-        as_ours = replace(theirs, name=name, path=ours.path, formerly=ours.formerly)
-        sides = ({name: side} for side in (filled_in(held.outline, ours, as_ours), ours, as_ours))
-        self._draft.apply([name], merge(*sides, traced=({name: name}, {name: name})))
+        as_ours = replace(
+            theirs, name=name, path=ours.path, formerly=ours.formerly, ids=ours.ids, written_ids=ours.written_ids
+        )
+        base = filled_in(held.outline, ours, as_ours)
+        self._draft.apply([name], merge({name: base}, {name: ours}, {name: as_ours}))
         merged = self._draft.load(name) or ours
         if is_moved and not self._view.present.at(path):
             self._draft.put(merged := replace(merged, path=path))
@@ -208,8 +210,7 @@ class NoteMerge:
             return
         name, base = ours.name, filled_in(held.outline, ours, ours)
         theirs = {name: _as_it_was(base, filled_in(held.was_here, ours, ours))} if held.was_here else {}
-        traced = {name: name}, dict.fromkeys(theirs, name)
-        merged = merge({name: base}, {name: ours}, theirs, prefer_ours=True, traced=traced)
+        merged = merge({name: base}, {name: ours}, theirs, REVERTING)
         self._draft.apply([name], merged._replace(decisions=[]))
         if self._draft.get(name):
             self._say(_CHANGED_HERE, name)
@@ -262,9 +263,10 @@ class NoteMerge:
         """Find a file's entity, whatever it has been renamed to."""
         if (name := self._names.get(held.name_key)) is None:
             return None
-        depth = held.depth
-        while rename := next(iter(self._view.history.renames_of(name, depth)), None):
-            name, depth = rename.new, rename.depth
+        history = self._view.history
+        if history.lives.renamed_with(name):
+            log = history.log(name)
+            name = self._view.name_now(name, next((one for one in log if one.depth <= held.depth), log[-1]))
         return self._draft.get(name)
 
     @cached_property

@@ -93,7 +93,9 @@ def _cargo(view: View, key: str) -> _Cargo:
     dated = tuple(fact._replace(time=dates[fact.text]) for fact in holder.facts)
     if entry is None or _only_holds_a_fact(holder):
         return _Cargo(holder, replace(holder, facts=dated, formerly=()), None, entry and entry.text)
-    going = Entity(holder.name, holder.type, facts=tuple(fact for fact in dated if fact.text == entry.text))
+    going = Entity(
+        holder.name, holder.type, facts=tuple(fact for fact in dated if fact.text == entry.text), ids=holder.ids
+    )
     staying = replace(holder, facts=tuple(fact for fact in holder.facts if fact.text != entry.text))
     return _Cargo(holder, going, staying, entry.text)
 

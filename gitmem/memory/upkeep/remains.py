@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from gitmem.cache.view import View
 from gitmem.errors import BadInput
+from gitmem.memory.history.lives import find_life
 from gitmem.memory.purge.erase import Eraser, Target
 from gitmem.memory.purge.run import request_for_entity, request_for_text
 from gitmem.memory.remotes import list_remotes
@@ -28,7 +29,8 @@ def remains_of(store: Store, source: Scope, move: Move) -> Remains:
     remains = Remains(remotes, source.read(lambda view: _mentioning(view, move.entity)))
     try:
         if (text := move.text) is None:
-            purge, request = ["--entity", move.entity], request_for_entity(store, source, move.entity)
+            label = source.read(lambda view: find_life(view, move.entity)).label  # its name may be used again
+            purge, request = ["--entity", label], request_for_entity(store, source, label)
         else:  # a purge takes any white space for any other
             purge, request = ["--text", " ".join(text.split())], request_for_text(store, text, source)
             earlier = source.read(lambda view: view.provenance.replaced_by(move.entity, text))

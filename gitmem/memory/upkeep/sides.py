@@ -1,98 +1,133 @@
-"""The two sides of what a merge had to decide about an entity, and keeping one of them.
+"""The two sides of one thing that a merge had to decide, and keeping one of them.
 
-Each side is the same merge made again, with that side winning wherever both had changed something.
+Each side is the same merge made again, with that side winning that one decision.
 """
 
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
 from gitmem.cache.view import View
 from gitmem.errors import Outdated
+from gitmem.memory.conflicts import AS_MERGED, disputed, record_answer
 from gitmem.model.diff import note_lines
-from gitmem.model.entity import Entities
+from gitmem.model.entity import Entities, Entity
 from gitmem.model.history.changes import compare, marks_of
 from gitmem.model.history.log_entry import LogEntry
+from gitmem.model.history.message import SETTLE
+from gitmem.model.identity.pairing import pair
+from gitmem.model.merge.decisions import NOTE_CLASH, OURS, RIVALS, THEIRS, MergeDecision, Rules
 from gitmem.model.merge.entities import merge
-from gitmem.model.merge.pairing import all_names
 from gitmem.model.text import shorten
+from gitmem.store.merge.commits import merged_again
+from gitmem.store.scope import writes
 from gitmem.store.write.draft import Draft
 
 _MOST_LOOKED_AT = 100  # commits, for the one that wrote a side
+
+_Forced = tuple[MergeDecision, int] | None
 
 
 class Side(NamedTuple):
     written: LogEntry
     lines: list[str]  # what it has and the other side lacks
-    entities: Entities  # none, if it deleted the entity
+    entities: Entities  # that the decision bears on; none, if it deleted the entity
 
 
-def sides_of(view: View, merged: LogEntry, name: str) -> list[Side]:
-    """Return both sides, the older first, or none if history does not tell them apart."""
-    result = _version(view, merged.commit, {name})
-    names, parents = {name}.union(*map(all_names, result.values())), view.ancestry.parents(merged.commit)
-    copied = merged.message.copied
+class Sides(NamedTuple):
+    merged: Entities
+    both: list[Side]  # the older first; none if history does not tell them apart
+
+
+def sides_of(view: View, decision: MergeDecision) -> Sides:
+    """Find the sides in the latest merge that had them. A later one may only have found it answered in two ways."""
+    merges = (entry for entry, made in view.history.decisions() if made == decision)
+    return next((found for entry in merges if (found := _sides_in(view, entry, decision)).both), Sides({}, []))
+
+
+@writes(SETTLE)
+def keep_side(draft: Draft, decision: MergeDecision, number: int) -> None:
+    """Change the entity as if one side had won the decision. All else stays, as does what was written since."""
+    merged, both = sides_of(draft.view, decision)
+    side, other = both[number], both[1 - number]
+    versions = merged, other.entities, side.entities
+    present = {now.name: now for some in versions for entity in some.values() if (now := draft.holder(entity))}
+
+    def state(entities: Entities) -> object:
+        return disputed(decision.decision, entities.values())
+
+    # After opposite answers, the entity may be as the other side has it.
+    draft.merge(next((one for one in versions if state(one) == state(present)), merged), side.entities)
+    if draft.decisions:
+        raise Outdated(
+            f"That part of {shorten(decision.entity, 40)} has been edited since.", "Open it, and edit it there."
+        )
+    moves = [(old, new) for old in present.values() if (new := draft.holder(old)) and new.name != old.name]
+    if moves:
+        draft.redirect(moves)
+    record_answer(draft, [decision], ("first", "second")[side.lines > other.lines] if draft.is_changed else AS_MERGED)
+    draft.subject = f"Keep {side.written.author}'s side in {shorten(decision.entity, 40)}"
+
+
+def _sides_in(view: View, entry: LogEntry, decision: MergeDecision) -> Sides:
+    parents, copied = view.ancestry.parents(entry.commit), entry.message.copied
     other = parents[1] if parents[1:] else copied if copied and copied in view.repo.objects else None
+    names = view.identities.tied_to([decision.entity])
     if other:
-        view.changes(merged.parent, other)  # which makes a commit of another scope readable
-        base = _version(view, next(iter(view.ancestry.bases(parents[:1], [other])), None), names)
-        ours, theirs = _version(view, merged.parent, names), _version(view, other, names)
-        theirs = theirs if parents[1:] else _without_past(theirs, result)
-    else:  # an import or an edit, whose own version is in no commit
-        ours, versions = _version(view, merged.parent, names), _writes(view, names, merged.parent)
-        earlier = (_version(view, entry.parent, names) for entry in versions)
-        base = next((one for one in earlier if _note_lines(one) != _note_lines(ours)), ours)
-        theirs = _without_lines(result, _note_lines(ours) - _note_lines(base))
-    first, second = (merge(base, one, two, prefer_ours=True).entities for one, two in ((ours, theirs), (theirs, ours)))
+        wanted = None if decision.decision.startswith(RIVALS) else names
+        results = [merged_again(view, parents[0], other, wanted, forced).entities for forced in _each_way(decision)]
+    else:
+        results = list(map(_without_second_parent(view, entry, names), _each_way(decision)))
+    every = {name for one in results for name in one}
+    differing = {name for name in every if any(one.get(name) != results[0].get(name) for one in results)}
+    merged, first, second = ({name: one[name] for name in differing & one.keys()} for one in results)
 
     def side(own: Entities, rival: Entities, parent: str | None) -> Side:
-        lines, writes = _own_lines(own, rival), _writes(view, names, parent)
+        lines, writes = _own_lines(own, rival), _writes(view, differing | names, parent)
         telling = (
-            entry
-            for entry in writes[:_MOST_LOOKED_AT]
-            if {*lines} & {*_own_lines(_version(view, entry.commit, names), _version(view, entry.parent, names))}
+            one
+            for one in writes[:_MOST_LOOKED_AT]
+            if {*lines} & {*_own_lines(*(_version(view, at, differing | names) for at in (one.commit, one.parent)))}
         )
-        return Side(next(telling, writes[0] if writes else merged), lines, own)
+        return Side(next(telling, writes[0] if writes else entry), lines, own)
 
-    sides = side(first, second, merged.parent), side(second, first, other if parents[1:] else None)
-    return [] if first == second else sorted(sides, key=lambda one: one.written.time)
-
-
-def keep_side(draft: Draft, merged: LogEntry, name: str, number: int) -> None:
-    """Change the entity as if one side had won the merge. What has been written since stays."""
-    side, result = sides_of(draft.view, merged, name)[number], _version(draft.view, merged.commit, {name})
-    draft.merge(result, side.entities)
-    if draft.decisions:
-        raise Outdated(f"That part of {shorten(name, 40)} has been edited since.", "Open it, and edit it there.")
-    renamed = [new for new in map(draft.get, side.entities) if new and name not in side.entities and name in result]
-    if renamed:
-        draft.redirect([(result[name], renamed[0])])
-    draft.subject = f"Keep {side.written.author}'s side in {shorten(name, 40)}"
+    if first == second:
+        return Sides(merged, [])
+    both = side(first, second, entry.parent), side(second, first, other if parents[1:] else None)
+    return Sides(merged, sorted(both, key=lambda one: one.written.time))
 
 
-def _version(view: View, commit: str | None, names: set[str]) -> Entities:
+def _each_way(decision: MergeDecision) -> Iterator[_Forced]:
+    yield from (None, (decision, OURS), (decision, THEIRS))
+
+
+def _without_second_parent(view: View, entry: LogEntry, names: frozenset[str]) -> Callable[[_Forced], Entities]:
+    """Make up the sides of an import's or an edit's merge of a note, as the version that it brought is in no commit."""
+    ours, result = _version(view, entry.parent, names), _version(view, entry.commit, names)
+    earlier = (_version(view, one.parent, names) for one in _writes(view, names, entry.parent))
+    base = next((one for one in earlier if _note_lines(one) != _note_lines(ours)), ours)
+    theirs = _without_lines(result, _note_lines(ours) - _note_lines(base))
+
+    def again(forced: _Forced) -> Entities:
+        if forced is None or not forced[0].is_about_note:
+            return result
+        if forced[0] not in merge(base, ours, theirs).decisions:
+            forced = forced[0]._replace(decision=NOTE_CLASH), forced[1]
+        return merge(base, ours, theirs, Rules(forced=forced)).entities
+
+    return again
+
+
+def _version(view: View, commit: str | None, names: Collection[str]) -> Entities:
     snapshot = view.snapshot(commit)
     return {name: entity for name in names if (entity := snapshot.get(name))}
 
 
-def _writes(view: View, names: set[str], commit: str | None) -> list[LogEntry]:
+def _writes(view: View, names: Collection[str], commit: str | None) -> list[LogEntry]:
     """List the commits up to this one that wrote to the entity, newest first, leaving out merges."""
     entries = {entry for name in names for entry in view.history.log(name) if commit}
     known = (entry for entry in entries if view.ancestry.descends(commit or "", entry.commit))
     return sorted((one for one in known if len(view.ancestry.parents(one.commit)) < 2), key=lambda one: -one.depth)
-
-
-def _without_past(copied: Entities, result: Entities) -> Entities:
-    """Leave out the retracted facts and the former names that a copy has kept out of this scope."""
-    texts = {fact.text for entity in result.values() for fact in entity.facts}
-    names = {name for entity in result.values() for name in all_names(entity)}
-    return {
-        name: replace(
-            entity,
-            facts=tuple(fact for fact in entity.facts if not fact.retracted or fact.text in texts),
-            formerly=tuple(old for old in entity.formerly if old in names),
-        )
-        for name, entity in copied.items()
-    }
 
 
 def _note_lines(side: Entities) -> set[str]:
@@ -108,14 +143,12 @@ def _without_lines(side: Entities, unwanted: set[str]) -> Entities:
 
 def _own_lines(side: Entities, other: Entities) -> list[str]:
     """List, as a person reads it, what one version of an entity has and another lacks."""
-    lines = []
-    if len(side) == len(other) == 1 and side.keys() != other.keys():
-        (own,), (rival,) = side.values(), other.values()
-        lines, other = (
-            [f"name: {own.name}"],
-            {own.name: replace(rival, name=own.name, path=own.path, formerly=own.formerly)},
-        )
-    for change in compare(other, side):
+    lines, renamed = [], dict[str, Entity](other)
+    for old, new in pair(other, side).items():
+        if old != new:
+            lines.append(f"name: {new}")
+            renamed[new] = replace(renamed.pop(old), name=new, path=side[new].path, formerly=side[new].formerly)
+    for change in compare(renamed, side):
         fields = change.fields
         lines += [f"{key}: {new or '(none)'}" for key, (_, new) in fields.items() if key != "path" or len(fields) == 1]
         lines += [*change.lines_added, *(fact.text for fact in change.facts_added)]

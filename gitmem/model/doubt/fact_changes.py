@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from gitmem.model.entity import Fact, without_shared_facts
+from gitmem.model.entity import Fact, Side, without_shared_facts
 from gitmem.model.history.items import fact_key
+from gitmem.model.identity.pairing import Successors
 from gitmem.model.markdown.links import blanked
-from gitmem.model.merge.pairing import Side, Successors
 from gitmem.model.search.words import plain_terms
 
 _MOST_REPLACED = 20  # in one commit; more is an import or a rewrite

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from gitmem.model.diff import hunks, note_lines
-from gitmem.model.entity import Entity, Fact, Relation, real, without_shared_facts
-from gitmem.model.merge.pairing import Side, pair
+from gitmem.model.entity import Entity, Fact, Relation, Side, real, without_shared_facts
+from gitmem.model.identity.pairing import pair
 from gitmem.model.text import count, one_line, shorten, to_json
 
 Status = Literal["created", "deleted", "renamed", "changed"]
@@ -59,7 +59,7 @@ def compare(before: Side, after: Side) -> list[Change]:
     versions = [(old, after[pairs[name]] if name in pairs else None) for name, old in before.items()]
     changes = [_change(old, new) for old, new in versions if old != new]
     changes += [_change(None, after[name]) for name in after.keys() - pairs.values()]
-    return sorted(changes, key=lambda change: change.name)
+    return sorted(changes, key=lambda change: (change.name, change.after is not None))
 
 
 def _change(before: Entity | None, after: Entity | None) -> Change:

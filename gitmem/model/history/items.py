@@ -6,8 +6,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from gitmem.model.blocks import blocks
-from gitmem.model.entity import Entity, Property, Relation, real, without_shared_facts
-from gitmem.model.merge.pairing import Side, pair
+from gitmem.model.entity import Entity, Property, Relation, Side, real, without_shared_facts
+from gitmem.model.identity.pairing import pair
 
 EXISTENCE = 0
 
@@ -43,6 +43,7 @@ def passages(note: str) -> list[str]:
 
 class Event(NamedTuple):
     name: str
+    entity: str  # its own id
     item: int
     text: str
 
@@ -61,19 +62,24 @@ def items(entity: Entity | None) -> dict[int, tuple[str, object]]:
 
 def changed(before: Side, after: Side) -> Iterator[Event]:
     """Yield an event for each item that was added, altered or removed. A rename alters only the name."""
-    renamed = {new: old for old, new in pair(before, after).items() if old in after[new].formerly and old != new}
-    moved_on = set(renamed.values())
-    for name in sorted(after.keys() | (before.keys() - moved_on)):
-        is_newcomer = name in moved_on and name not in renamed
-        was, now = None if is_newcomer else before.get(renamed.get(name, name)), after.get(name)
+    pairs = pair(before, after)
+    earlier = {new: before[old] for old, new in pairs.items()}
+    versions: list[tuple[Entity | None, Entity | None]] = [(old, None) for n, old in before.items() if n not in pairs]
+    for was, now in sorted([*versions, *((earlier.get(name), new) for name, new in after.items())], key=_order):
+        name, own = (latest := now or was or Entity("")).name, latest.identity[0]
         if was and now:
             # Hashing the facts that stay would make a write cost what the entity holds.
             was, now = without_shared_facts(was, now)
             same = set(was.facts).intersection(now.facts)
             was, now = (replace(one, facts=tuple(f for f in one.facts if f not in same)) for one in (was, now))
         old, new = items(was), items(now)
-        if name in renamed:
-            yield Event(name, key("name"), f"{renamed[name]} {name}")
+        if was and was.name != name:
+            yield Event(name, own, key("name"), f"{was.name} {name}")
         for item, (text, _) in (new | old).items():
             if not old or old.get(item) != new.get(item):
-                yield Event(name, item, name if item == EXISTENCE else text)
+                yield Event(name, own, item, name if item == EXISTENCE else text)
+
+
+def _order(versions: tuple[Entity | None, Entity | None]) -> tuple[str, bool]:
+    was, now = versions
+    return (now or was or Entity("")).name, now is not None

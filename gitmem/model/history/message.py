@@ -5,10 +5,18 @@ from typing import NamedTuple
 
 from gitmem.model.text import one_line, printable, to_json
 
-MERGING_OPS = ("pull", "merge", "recover", "import", "edit_note")  # their decisions wait for a person
+MERGING_OPS = (
+    "pull",
+    "merge",
+    "recover",
+    "import",
+    "edit",
+    "edit_entity",
+    "edit_note",
+)  # their decisions wait for a person
 FACT_OPS = ("save_memory", "update_memory")
 UNDOING_OPS = ("revert", "undo", "restore")
-MIGRATE = "migrate"
+MIGRATE, SETTLE = "migrate", "settle"
 MOVE_IN, MOVE_OUT = "move_in", "move_out"  # the two commits of a move between scopes
 
 _MAX_ENTITY_TRAILERS = 20  # trailers only describe; the trees say what changed
@@ -31,15 +39,12 @@ class Message(NamedTuple):
     copied: str | None = None  # the commit of another scope whose content this one took
     arrived: str | None = None  # the commit of another scope that has what this one moved away
     citations: tuple[str, ...] = ()  # of the code that its facts speak of
+    settles: tuple[str, ...] = ()  # the decisions of merges that it answers
+    answer: str | None = None  # which side it takes in those
 
     @property
     def takes_back(self) -> bool:
         return self.op in UNDOING_OPS
-
-    @property
-    def may_hide_renames(self) -> bool:
-        """Say whether the commit may rename a file without writing its former name into it."""
-        return self.op is None or self.takes_back
 
 
 def is_by_person(op: str | None, client: str | None) -> bool:
@@ -57,6 +62,8 @@ def render(message: Message) -> str:
         ("Copied", message.copied),
         ("Arrived", message.arrived),
         *(("Report", decision) for decision in message.decisions),
+        *(("Settles", decision) for decision in message.settles),
+        ("Answer", message.answer),
         *(("Cites", citation) for citation in message.citations),
     ]
     paragraphs = [
@@ -86,6 +93,8 @@ def parse(text: str) -> Message:
         decisions=tuple(trailers.get("Report", ())),
         copied=trailers.get("Copied", [None])[0],
         arrived=trailers.get("Arrived", [None])[0],
+        settles=tuple(trailers.get("Settles", ())),
+        answer=trailers.get("Answer", [None])[0],
         citations=tuple(trailers.get("Cites", ())),
     )
 

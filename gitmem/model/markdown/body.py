@@ -36,11 +36,12 @@ class _Section:
     lines: list[tuple[str, bool]]
 
 
-def render(body: Body, written: Mapping[Fact | Relation, str] = {}) -> str:
+def render(body: Body, written: Mapping[Fact | Relation, str] = {}, shows_marks: bool = False) -> str:
     """Write a body. `written` has the bullets that are to stay as a person wrote them."""
     lists = []
     if body.facts:
-        lists.append(_render_list("Observations", (written.get(fact) or render_fact(fact) for fact in body.facts)))
+        bullets = (written.get(fact) or render_fact(fact, shows_marks) for fact in body.facts)
+        lists.append(_render_list("Observations", bullets))
     if body.relations:
         lists.append(_render_list("Relations", (written.get(r) or render_relation(r) for r in body.relations)))
     if not body.note:

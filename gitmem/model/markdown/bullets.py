@@ -29,6 +29,8 @@ _UP_TO_SEMICOLON = r"(?:&#[0-9]{1,7};|[^;])+"
 _ANY_MARK = rf"[A-Za-z][\w-]*(?:\s*:[^{CONTROLS}]*)?"
 _WITH_VALUE = ("source", "time", "replaces", "until", "when", "files")
 _WITHOUT_VALUE = ("retracted", "empty")
+# What stands around a fact's text to show a mark. It touches the comment, where any text has a space before that.
+_STRUCK, _TENTATIVE = ("<del>", "</del>"), ("", " *(tentative)*")
 
 
 def _escape(pattern: re.Pattern[str], text: str) -> str:
@@ -43,7 +45,8 @@ def _unescape(text: str) -> str:
     return _REFERENCE.sub(character, text) if "&#" in text else text
 
 
-def render_fact(fact: Fact) -> str:
+def render_fact(fact: Fact, shows_marks: bool = False) -> str:
+    """Write a bullet. With `shows_marks`, a retracted or tentative fact looks so where comments are hidden."""
     text = fact.text
     if not text.isprintable() or "&" in text or text != text.strip():  # skipping the rest saves 2.5 ms in 1,000 facts
         text = _escape(_IN_FACT, text)
@@ -66,6 +69,9 @@ def render_fact(fact: Fact) -> str:
         marks = [*(marks or ["tier: confirmed"]), *fact.unknown_marks]
     if fact.source:
         marks.append(_render_mark("source", _escape(_IN_SOURCE, fact.source)))
+    if shows_marks and not fact.trusted:
+        opening, closing = _STRUCK if fact.retracted else _TENTATIVE
+        return f"{opening}{text}{closing}<!-- {'; '.join(marks)} -->".lstrip(" ")
     return f"{text} <!-- {'; '.join(marks)} -->".lstrip(" ") if marks else text
 
 
@@ -85,7 +91,7 @@ def parse_fact(bullet: str) -> Fact:
         marks, unknown = _parse_marks(comment)
         if marks:
             return Fact(
-                text=_unescape(text.rstrip()),
+                text=_unescape(_without_look(text).rstrip()),
                 tier=cast(Tier, marks.get("tier", "confirmed").lower()),
                 source=_unescape(marks.get("source", "")),
                 retracted="retracted" in marks,
@@ -97,6 +103,12 @@ def parse_fact(bullet: str) -> Fact:
                 unknown_marks=unknown,
             )
     return Fact(_unescape(bullet))
+
+
+def _without_look(text: str) -> str:
+    if text.startswith(_STRUCK[0]) and text.endswith(_STRUCK[1]):
+        return text[len(_STRUCK[0]) : -len(_STRUCK[1])]
+    return text.removesuffix(_TENTATIVE[1].lstrip())
 
 
 def _parse_marks(comment: str) -> tuple[dict[str, str], tuple[str, ...]]:

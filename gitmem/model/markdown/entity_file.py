@@ -16,6 +16,8 @@ from gitmem.model.text import encoding_of, quote, to_json
 def parse(data: bytes, path: str) -> Entity:
     """Read any Markdown file. Only one that is not Unicode text is refused."""
     front, (note, facts, relations) = _read(_decode(data, path), path)
+    is_placeholder = front.placeholder and not note and not facts
+    ids = () if is_placeholder else front.ids
     return Entity(
         name=name_from_path(path) if front.name is None else front.name,
         type=front.type,
@@ -24,9 +26,11 @@ def parse(data: bytes, path: str) -> Entity:
         relations=relations,
         formerly=front.formerly,
         properties=front.properties,
-        placeholder=front.placeholder and not note and not facts,
+        placeholder=is_placeholder,
         path=path,
         stored=data,
+        ids=ids,
+        written_ids=ids,
     )
 
 
@@ -59,21 +63,51 @@ def parse_if_text(data: bytes, path: str) -> Entity | None:
 
 
 def render(entity: Entity) -> bytes:
-    """Return the entity's file, keeping what still fits: all its stored bytes, or their front matter and line ends."""
-    if entity.stored and parse_if_text(entity.stored, entity.path) == entity:
+    """Return the entity's file, keeping what still fits: all its stored bytes, or their front matter and line ends.
+
+    With no ids, it is written as earlier formats have it.
+    """
+    stored = parse_if_text(entity.stored, entity.path) if entity.stored else None
+    if stored == entity and stored.ids == entity.ids:
         return entity.stored
-    rest = body.render(body.Body(entity.note, entity.facts, entity.relations), _as_written(entity))
+    rest = body.render(body.Body(entity.note, entity.facts, entity.relations), _as_written(entity), bool(entity.ids))
     named = entity.name != name_from_path(entity.path)
     fresh = frontmatter.render(entity, named, with_type=not entity.placeholder) + rest
     if entity.stored:
         text = _decode(entity.stored, entity.path)
         front = text[: len(text) - len(frontmatter.split(text)[1])]
+        if stored == entity and all(fact.trusted for fact in entity.facts):  # only its ids have changed
+            rest = text[len(front) :]
         ending = "\r\n" if entity.stored.partition(b"\n")[0].endswith(b"\r") else "\n"
-        for opening in (front, frontmatter.render(entity, named, with_type="\ntype:" in front)):
+        openings = frontmatter.with_ids(front, entity.ids), frontmatter.render(entity, named, "\ntype:" in front)
+        for opening in openings:
             styled = (opening + rest).replace("\n", ending)
-            if styled == fresh or (styled.strip() and parse(styled.encode(), entity.path) == entity):
+            if styled == fresh or (styled.strip() and _reads_as(styled.encode(), entity)):
                 return styled.encode()
     return fresh.encode()
+
+
+def as_stored(entity: Entity) -> Entity:
+    """Leave out the ids of an entity whose file has never had any and need not change, so that it keeps its bytes."""
+    if entity.ids and not entity.written_ids and is_stored(bare := replace(entity, ids=())):
+        return bare
+    return entity
+
+
+def is_stored(entity: Entity) -> bool:
+    """Say whether the entity is just what the file that it was read from says."""
+    return bool(entity.stored and entity.path) and _reads_as(entity.stored, entity)
+
+
+def is_as_gitmem_writes(entity: Entity) -> bool:
+    """Say whether the body of an entity's file has no formatting of a person's."""
+    plain = body.render(body.Body(entity.note, entity.facts, entity.relations))
+    return frontmatter.split(_decode(entity.stored, entity.path))[1] == plain
+
+
+def _reads_as(data: bytes, entity: Entity) -> bool:
+    parsed = parse_if_text(data, entity.path)
+    return parsed == entity and parsed.ids == entity.ids
 
 
 def _as_written(entity: Entity) -> dict[Fact | Relation, str]:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from gitmem.model import limits
-from gitmem.model.entity import DEFAULT_TYPE, Entity, Property
+from gitmem.model.entity import DEFAULT_TYPE, Entity, Ids, Property
 from gitmem.model.text import mend_unicode, to_json
 
 _OPENING = re.compile(r"---[ \t]*\n")
@@ -18,6 +18,8 @@ _KEY = re.compile(r"""(type|name)(?=:)|("[^"\n]*"|'[^'\n]*'|[^\s#"'-][^:\n]*)(?=
 _UNCLOSED = re.compile(r"(?:[\w-]+:.*(?:\n|\Z))+")
 _PLAIN = re.compile(r"[^\W\d_](?:[\w ./()+'-]*[\w.)+])?")
 _RETYPED_BY_OTHERS = {"y", "n", "yes", "no", "on", "off", "true", "false", "null"}
+_ID_KEY = "gitmem-id"
+_IDS = re.compile(r"""["']?([0-9a-f]{16}(?:\s+[0-9a-f]{16})*)["']?""")
 _PLACEHOLDER = "gitmem: placeholder"
 
 
@@ -27,6 +29,7 @@ class FrontMatter:
     type: str = DEFAULT_TYPE
     formerly: tuple[str, ...] = ()
     placeholder: bool = False
+    ids: Ids = ()
     properties: tuple[Property, ...] = ()
 
 
@@ -55,12 +58,24 @@ def render(entity: Entity, with_name: bool, with_type: bool) -> str:
         lines.append(_PLACEHOLDER)
     if with_type or entity.type != DEFAULT_TYPE or "type" in repeated:
         lines.append(f"type: {_scalar(entity.type)}")
+    if entity.ids:
+        lines.append(f"{_ID_KEY}: {' '.join(entity.ids)}")
     if entity.formerly:
         lines += ["formerly:", *(f"  - {_scalar(name)}" for name in entity.formerly)]
     elif "formerly" in repeated:
         lines.append("formerly: []")
     lines += [entry.lines for entry in entity.properties if entry.key]
     return "\n".join(["---", *lines, "---\n"])
+
+
+def with_ids(front: str, ids: Ids) -> str:
+    """Return front matter as it was written, but with these ids."""
+    line = f"{_ID_KEY}: {' '.join(ids)}\n" if ids else ""
+    if found := re.search(rf"(?m)^{_ID_KEY}:.*\n", front):
+        return front[: found.start()] + line + front[found.end() :]
+    # Beside the type, or else last, where no indented line can follow it.
+    place = re.search(r"(?m)^type:.*\n(?=\S)|^(?=(?:---|\.\.\.)\s*\Z)", front)
+    return front[: place.end()] + line + front[place.end() :] if place else front
 
 
 def value_of(lines: str) -> str | list[str] | None:
@@ -132,6 +147,9 @@ def _read(lines: list[str]) -> FrontMatter:
 def _take(front: FrontMatter, entry: Property) -> bool:
     """Set the field that the entry stands for, and say whether there is such a field."""
     written = entry.lines.partition(":")[2].strip()
+    if entry.key == _ID_KEY and (found := _IDS.fullmatch(written)):
+        front.ids = tuple(dict.fromkeys(found[1].split()))
+        return True
     if entry.key not in ("name", "type", "formerly") or not written:
         return False
     value = value_of(entry.lines)

@@ -12,7 +12,7 @@ def combine(host: Entity, guest: Entity, note: str | None = None) -> Entity:
     Whatever the host has already stays as it is, so a retracted fact is never revived.
     """
     if note is None:
-        note = host.note if has_note(host, guest) else merge_text("", host.note, guest.note, prefer_ours=False)[0]
+        note = host.note if has_note(host, guest) else merge_text("", host.note, guest.note)
     texts, keys = {fact.text for fact in host.facts}, dict(host.properties)
     properties = host.properties + tuple(entry for entry in guest.properties if entry.key not in keys)
     combined = host.with_facts(fact for fact in guest.facts if fact.text not in texts).with_relations(guest.relations)
@@ -25,7 +25,7 @@ def has_note(host: Entity, guest: Entity) -> bool:
 
 
 def absorb(host: Entity, guest: Entity) -> Entity:
-    """Combine two entities where the guest ceases to exist, so its names become former names of the host.
+    """Combine two entities where the guest ceases to exist, so the host gains its names as former ones, and its ids.
 
     The host's note is followed by any property of the guest's that clashes, and then by the guest's note.
     """
@@ -35,7 +35,8 @@ def absorb(host: Entity, guest: Entity) -> Entity:
     combined = combine(host, guest, note="\n\n".join(filter(None, parts)))
     if host.type == DEFAULT_TYPE:
         combined = replace(combined, type=guest.type)
-    return combined.renamed_from(*guest.formerly, guest.name)
+    ids = (*host.ids[:1], *sorted({*host.ids, *guest.ids}.difference(host.ids[:1])))
+    return replace(combined, ids=ids).renamed_from(*guest.formerly, guest.name)
 
 
 def keeps_own_fields(host: Entity, guest: Entity, no_type: str) -> bool:

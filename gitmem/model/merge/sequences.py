@@ -1,11 +1,13 @@
 """Three-way merges of ordered sets and of lines."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import TypeVar
 
 from gitmem.model.diff import Hunk, both_versions, hunks, note_lines
 
 Key = TypeVar("Key", bound=str | tuple[str, str])
+Lines = list[str]
+_Edit = tuple[Hunk, int]  # and the side that made it
 
 
 def merge_order(
@@ -45,38 +47,52 @@ def merge_order(
     return list(dict.fromkeys(order))
 
 
-def merge_text(base: str, ours: str, theirs: str, prefer_ours: bool) -> tuple[str, bool]:
-    """Return the merged text, and whether both sides changed one place."""
+def merge_text(
+    base: str,
+    ours: str,
+    theirs: str,
+    settle: Callable[[Lines, Lines], Lines] = both_versions,
+    were_rivals: Callable[[Lines, Lines], bool] = lambda one, other: False,
+) -> str:
+    """Merge texts by lines. `settle` is given our version and theirs of each place that both have changed.
+
+    Two neighbouring runs of lines, of which each side has removed one, are such a place if they `were_rivals`.
+    """
     if ours == base or theirs in (base, ours):
-        return theirs if ours == base else ours, False
+        return theirs if ours == base else ours
     old = note_lines(base)
     edits = sorted((hunk, side) for side, text in enumerate((ours, theirs)) for hunk in hunks(old, note_lines(text)))
-    merged: list[str] = []
-    done, clashed = 0, False
-    for start, end, group in _overlapping(edits):
+    merged: Lines = []
+    done = 0
+    for start, end, group in _overlapping(old, edits, were_rivals):
         merged += old[done:start]
         done = end
         mine, other = (_apply(old, start, end, [h for h, s in group if s == side]) for side in (0, 1))
-        if len(group) == 1:
-            merged += group[0][0].lines
-        elif mine == other:
-            merged += mine
-        else:
-            clashed = True
-            merged += mine if prefer_ours else both_versions(mine, other)
-    return "\n".join(merged + old[done:]), clashed
+        merged += group[0][0].lines if len(group) == 1 else mine if mine == other else settle(mine, other)
+    return "\n".join(merged + old[done:])
 
 
-def _overlapping(edits: list[tuple[Hunk, int]]) -> list[tuple[int, int, list[tuple[Hunk, int]]]]:
+def _overlapping(
+    old: Lines, edits: list[_Edit], were_rivals: Callable[[Lines, Lines], bool]
+) -> list[tuple[int, int, list[_Edit]]]:
     """Group the edits that overlap. Edits to neighbouring lines do not; two insertions at one point do."""
-    groups: list[tuple[int, int, list[tuple[Hunk, int]]]] = []
+    groups: list[tuple[int, int, list[_Edit]]] = []
     for hunk, side in edits:
-        if groups and (hunk.start < groups[-1][1] or (hunk.start, hunk.end) == groups[-1][:2]):
-            start, end, group = groups.pop()
-            group.append((hunk, side))
-            groups.append((start, max(end, hunk.end), group))
-        else:
-            groups.append((hunk.start, hunk.end, [(hunk, side)]))
+        if groups:
+            start, end, group = groups[-1]
+            last, last_side = group[-1]
+            are_removals = side != last_side and not (
+                hunk.lines or last.lines or "".join(old[end : hunk.start]).strip()
+            )
+            if (
+                hunk.start < end
+                or (hunk.start, hunk.end) == (start, end)
+                or (are_removals and were_rivals(old[start:end], old[hunk.start : hunk.end]))
+            ):
+                group.append((hunk, side))
+                groups[-1] = start, max(end, hunk.end), group
+                continue
+        groups.append((hunk.start, hunk.end, [(hunk, side)]))
     return groups
 
 

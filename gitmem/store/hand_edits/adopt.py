@@ -5,11 +5,12 @@ from dataclasses import replace
 from functools import partial
 
 from gitmem.model.entity import Entities, Entity
+from gitmem.model.identity.inheriting import inherited
+from gitmem.model.identity.pairing import pair
 from gitmem.model.markdown import entity_file
-from gitmem.model.merge.pairing import moved_files
 from gitmem.model.paths import name_from_path, path_behind
 from gitmem.store.folder.files import Edit
-from gitmem.store.write.draft import Draft
+from gitmem.store.write.draft import Draft, new_id
 
 
 def adopt(draft: Draft, edits: Mapping[str, Edit]) -> None:
@@ -22,7 +23,7 @@ def adopt(draft: Draft, edits: Mapping[str, Edit]) -> None:
             known = present.at(path)
             outnamed = known and any(rival.path == path for rival in present.claimants(entity.name))
             name = known_as[path, entity.name] = known.name if known and outnamed else entity.name
-            base[name] = replace(entity, name=name)
+            base[name] = _identified(draft, replace(entity, name=name))
         elif edit.baseline is not None:
             draft.paths_freed.add(path)
 
@@ -45,15 +46,33 @@ def adopt(draft: Draft, edits: Mapping[str, Edit]) -> None:
             entity = entity_file.giving_way(entity, partial(is_taken, path=path))
         theirs[entity.name] = entity
 
-    moves = moved_files(base, theirs)
+    def is_anothers(own: str) -> bool:
+        holder = draft.view.identities.holder(present, [own])
+        return bool(holder and holder.ids[0] == own)
+
+    found = inherited(base, theirs, is_anothers)
+    for name, entity in theirs.items():  # a copy gets an id of its own
+        theirs[name] = replace(entity, ids=found.ids.get(name) or ((new_id(),) if entity.ids else ()))
+    moves = {old: new for old, new in pair(base, theirs).items() if old != new}
     for old, new in moves.items():
         theirs[new] = theirs[new].renamed_from(old)
     draft.merge(base, theirs)
+    draft.paths_saved.update(edits)
 
     # A file with a name of its own in it is the same entity, but links may have called it by its file.
     kept = (name for name in base.keys() & theirs.keys() if name not in moves and name not in moves.values())
     moves |= {name: name for name in kept if name_from_path(base[name].path) != name_from_path(theirs[name].path)}
-    _redirect_links(draft, [(base[old], now) for old, new in moves.items() if (now := draft.get(new))], base, theirs)
+    sure = ((base[old], draft.holder(theirs[new])) for old, new in moves.items() if new not in found.guessed)
+    _redirect_links(draft, [(old, now) for old, now in sure if now], base, theirs)
+
+
+def _identified(draft: Draft, baseline: Entity) -> Entity:
+    """Give a file as gitmem last saw it the ids that it had. It may be a save that no commit has in just that form."""
+    view = draft.view
+    entity = view.identities.of(view.tip, baseline) if view.tip else baseline
+    if entity.ids or entity.placeholder or not (there := view.present.at(entity.path) or view.present.get(entity.name)):
+        return entity
+    return replace(entity, ids=there.ids)
 
 
 def _redirect_links(draft: Draft, moves: list[tuple[Entity, Entity]], base: Entities, edited: Entities) -> None:

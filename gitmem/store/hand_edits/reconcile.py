@@ -21,7 +21,7 @@ from gitmem.git.repository import Repository
 from gitmem.git.trees import Blob
 from gitmem.model import manifest
 from gitmem.model.history.message import MIGRATE
-from gitmem.model.merge.entities import MergeDecision
+from gitmem.model.merge.decisions import MergeDecision
 from gitmem.model.text import count, quote, quote_all
 from gitmem.store.actor import Actor
 from gitmem.store.folder.files import Edit, blob_id, content_id

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from gitmem.cache.view import View
 from gitmem.model.entity import Entity
+from gitmem.model.identity.inheriting import inherited
 from gitmem.model.markdown import entity_file
-from gitmem.model.merge.pairing import successors
 from gitmem.store.folder.files import Edit, Folder, blob_id, content_id
 
 
@@ -68,15 +68,16 @@ def likeliest_baselines(view: View, edits: Mapping[str, Edit]) -> dict[str, str 
     for path, edit in edits.items():
         if edit.content is None:
             if entity := edit.entity_before(path):
-                missing[entity.name] = entity
+                missing[entity.name] = view.identities.of(view.tip or "", entity)
             continue
         entity = entity_file.parse(edit.content, path)
         baselines[path], closest = _closest_version(view, entity)
         if closest is None or set(entity.formerly) - set(closest.formerly):
             arrived[entity.name] = entity
-    for old, new in successors(missing, arrived, by_hand=True).items():
-        if new not in missing[old].formerly:
-            baselines[missing[old].path] = content_id(missing[old].stored)
+    heirs = {one: name for name, ids in inherited(missing, arrived, lambda _: False).ids.items() for one in ids}
+    for old in missing.values():
+        if (new := heirs.get(old.identity[0])) and new not in old.formerly:
+            baselines[old.path] = content_id(old.stored)
     return baselines
 
 

@@ -1,8 +1,8 @@
-"""Merging two histories: finding their base, and tracing its entities to each side."""
+"""Merging two histories: finding their base, and what history knows that the three states do not show."""
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 from gitmem.cache.ancestry import Ancestry
@@ -10,12 +10,12 @@ from gitmem.cache.snapshot import Snapshot
 from gitmem.cache.view import View
 from gitmem.model.entity import Entities, Entity, same_file
 from gitmem.model.history import message
+from gitmem.model.identity.pairing import successors
 from gitmem.model.merge.combining import combine
-from gitmem.model.merge.entities import Merged, merge_matches, merged_name
-from gitmem.model.merge.matching import Match, match
-from gitmem.model.merge.pairing import Successors, all_names
+from gitmem.model.merge.decisions import MergeDecision, Rules
+from gitmem.model.merge.entities import Merged, merge_matches
+from gitmem.model.merge.matching import match
 from gitmem.store.merge.echoes import Echoes
-from gitmem.store.merge.tracing import Tracer
 
 Commits = tuple[str, ...]
 # For ours and for theirs, an earlier tip that a squash or a forced push has taken out of its history.
@@ -27,7 +27,6 @@ class State(NamedTuple):
 
     commits: Commits
     entities: Entities
-    origins: dict[str, dict[str, str]]  # for each commit that they come from, each name there with its name here
 
 
 class MergeBases:
@@ -37,91 +36,94 @@ class MergeBases:
         self._ancestry = ancestry
         self._moves = moves  # their commits whose removals are none, as they moved something to our scope
         self._view = view
-        self._tracer = Tracer(view, ancestry)
+        self._echoes = Echoes(view)
         self._snapshot = cache(self._readable)
         self._states: dict[tuple[Commits, frozenset[str]], State] = {}
 
     def sides(
         self, ours: str, theirs: str, differing: Iterable[Entity], is_related: bool
     ) -> tuple[State, State, State]:
-        """Return the base, ours and theirs. Unless the sides are related, the history of theirs is never read."""
+        """Return the base, ours and theirs."""
         if is_related:
-            self._tracer.read(reversed(self._ancestry.only_in([theirs], [ours])))
+            self._view.identities.read(theirs)
         names = self._tied_to(differing)
         return self._between((ours,), (theirs,), names), self._at(ours, names), self._at(theirs, names)
 
     def merge(
-        self, base: State, ours: State, theirs: State, is_related: bool = True, overwritten: Overwritten = (None, None)
-    ) -> tuple[Merged, list[Match]]:
+        self,
+        base: State,
+        ours: State,
+        theirs: State,
+        is_related: bool = True,
+        overwritten: Overwritten = (None, None),
+        forced: tuple[MergeDecision, int] | None = None,
+    ) -> Merged:
         """Merge three states. Unless the sides are related, neither can hold an echo of the other."""
         names = self._tied_to(entity for state in (base, ours, theirs) for entity in state.entities.values())
-        traced = self._traced(base, ours, names), self._traced(base, theirs, names)
-        matches = match(base.entities, ours.entities, theirs.entities, traced, tied_to=self._tracer.tied_to)
-        decisions = []
+        rules = Rules(
+            False, forced, partial(self._is_old, base.commits), partial(self._decided, ours, theirs), self._rivals
+        )
+        matches = match(base.entities, ours.entities, theirs.entities, rules.is_old)
         if is_related:
-            echoes = Echoes(self._view, self._tracer)
+            echoes, only_theirs = self._echoes, self._ancestry.only_in(theirs.commits, ours.commits)
             our_deeds = echoes.deeds(self._ancestry.only_in(ours.commits, theirs.commits), names, overwritten[0])
-            only_theirs = self._ancestry.only_in(theirs.commits, ours.commits)
             their_deeds = echoes.deeds([one for one in only_theirs if one not in self._moves], names, overwritten[1])
-            settled = [echoes.settle(found, our_deeds, their_deeds) for found in matches]
-            matches = [found for found, _ in settled if any(found.members)]
-            decisions = [decision for _, found in settled for decision in found]
-        merged = merge_matches(matches)
-        return Merged(merged.entities, sorted(merged.decisions + decisions)), matches
+            matches = [echoes.settle(found, our_deeds, their_deeds) for found in matches]
+        merged = merge_matches([found for found in matches if found.entities], rules)
+        gone = [MergeDecision(found.name, said) for found in matches if not found.entities for said in found.remarks]
+        return Merged(merged.entities, sorted(merged.decisions + gone))
+
+    def _is_old(self, bases: Commits, entity: Entity) -> bool:
+        commits = self._view.identities.commits_of(entity.ids) if bases else ()
+        return any(self._ancestry.descends(base, commit) for base in bases for commit in commits)
+
+    def _decided(self, ours: State, theirs: State, entity: Entity) -> set[str]:
+        """Return what earlier merges have decided about an entity, on either side."""
+        names = {entity.name, *self._view.identities.names_of(entity.ids)}
+        commits = [*self._ancestry.only_in(theirs.commits, ours.commits)]
+        reports = (text for one in commits for text in message.parse(self._view.repo.commit(one).message).decisions)
+        arriving = filter(None, map(MergeDecision.decode, reports))
+        return self._view.history.decided(names) | {one.decision for one in arriving if one.entity in names}
+
+    def _rivals(self, entity: Entity, text: str) -> set[str]:
+        return {other for _, other in self._view.provenance.other_replacements(entity.name, text)}
 
     def _tied_to(self, entities: Iterable[Entity]) -> frozenset[str]:
-        return self._tracer.tied_to(name for entity in entities for name in all_names(entity))
+        entities = list(entities)
+        names = self._view.identities.names_of({one for entity in entities for one in entity.ids})
+        return self._view.identities.tied_to(names.union(entity.name for entity in entities))
 
     def _at(self, commit: str, names: Collection[str]) -> State:
-        entities = {name: entity for name in names if (entity := self._snapshot(commit).get(name))}
-        return State((commit,), entities, {commit: {name: name for name in entities}})
-
-    def _traced(self, base: State, side: State, names: frozenset[str]) -> Successors:
-        found: Successors = {}
-        for start, in_base in base.origins.items():
-            for end, in_side in side.origins.items():
-                for old, new in self._tracer.follow(start, end, names).items():
-                    if in_base.get(old) in base.entities and in_side.get(new) in side.entities:
-                        found.setdefault(in_base[old], in_side[new])
-        return found
+        return State((commit,), {name: entity for name in names if (entity := self._snapshot(commit).get(name))})
 
     def _between(self, left: Commits, right: Commits, names: frozenset[str]) -> State:
         commits = self._ancestry.bases(left, right)
         if (commits, names) not in self._states:
             # Several bases are merged into one. Taking any one of them would bring removed facts back.
-            state = self._at(commits[0], names) if commits else State((), {}, {})
+            state = self._at(commits[0], names) if commits else State((), {})
             for commit in commits[1:]:
                 state = self._combined(state, self._at(commit, names), names)
             self._states[commits, names] = state
-        state = self._states[commits, names]
-        entities, origins = dict(state.entities), dict(state.origins)
-        for imports, shared in self._imported_by_both(left, right, commits, names):
-            origins |= {commit: {entity.name: entity.name for entity in shared} for commit in imports}
-            for entity in shared:
-                known = entities.get(entity.name, entity)
-                entities[entity.name] = combine(known, replace(entity, note="", properties=()))
-        return State(commits, entities, origins)
+        entities = dict(self._states[commits, names].entities)
+        for shared in self._imported_by_both(left, right, commits, names):
+            heirs = successors(shared, entities)
+            for name, entity in shared.items():
+                if known := entities.get(heirs.get(name, name)):
+                    ids = tuple(dict.fromkeys(known.ids + entity.ids))
+                    entity = replace(combine(known, replace(entity, note="", properties=())), ids=ids)
+                entities[entity.name] = entity
+        return State(commits, entities)
 
     def _combined(self, one: State, other: State, names: frozenset[str]) -> State:
         differing = [*_differing(one.entities, other.entities), *_differing(other.entities, one.entities)]
         tied = self._tied_to(differing) & names
         entities = {name: one.entities[name] for name in one.entities.keys() - tied}
-        new_names: list[dict[str, str]] = [{}, {}]
         if tied:
             ours, theirs = (
                 s._replace(entities={n: s.entities[n] for n in tied & s.entities.keys()}) for s in (one, other)
             )
-            merged, matches = self.merge(self._between(one.commits, other.commits, tied), ours, theirs)
-            entities |= merged.entities
-            for found in matches:
-                for side, members in zip(new_names, found.members[1:], strict=True):
-                    side.update((member.name, merged_name(found)) for member in members)
-        origins = {
-            commit: {there: side.get(here, here) for there, here in known.items()}
-            for state, side in zip((one, other), new_names, strict=True)
-            for commit, known in state.origins.items()
-        }
-        return State(one.commits + other.commits, entities, origins)
+            entities |= self.merge(self._between(one.commits, other.commits, tied), ours, theirs).entities
+        return State(one.commits + other.commits, entities)
 
     def _readable(self, commit: str) -> Snapshot:
         snapshot = self._view.snapshot(commit)
@@ -131,8 +133,8 @@ class MergeBases:
 
     def _imported_by_both(
         self, left: Commits, right: Commits, bases: Commits, names: Collection[str]
-    ) -> Iterator[tuple[Commits, list[Entity]]]:
-        """Find each two commits that imported one file, and the entities that they then had in common.
+    ) -> Iterator[Entities]:
+        """For each two commits that imported one file, find the entities that they then had in common.
 
         Each side had these once, though not from the other. So what one side lacks of them, it has removed.
         """
@@ -141,7 +143,7 @@ class MergeBases:
             other = self._importer(digest, self._ancestry.only_in(right, left))
             if one and other:
                 ours, theirs = self._at(one, names).entities, self._at(other, names).entities
-                yield (one, other), [_in_common(ours[n], theirs[n]) for n in sorted(ours.keys() & theirs.keys())]
+                yield {name: _in_common(ours[name], theirs[name]) for name in sorted(ours.keys() & theirs.keys())}
 
     def _imported(self, commits: Iterable[str]) -> set[str]:
         return {digest for commit in commits for digest in self._view.snapshot(commit).manifest().imported}
@@ -163,6 +165,7 @@ def _in_common(one: Entity, other: Entity) -> Entity:
     facts, relations = {fact.text for fact in other.facts}, set(other.relations)
     return replace(
         one,
+        ids=tuple(sorted({*one.ids, *other.ids})),
         note=one.note if one.note == other.note else "",
         facts=tuple(fact for fact in one.facts if fact.text in facts),
         relations=tuple(relation for relation in one.relations if relation in relations),

@@ -1,7 +1,7 @@
 """Merging another commit into the tip. Whichever of the two is the tip, the result is the same tree."""
 
 import posixpath
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -15,15 +15,16 @@ from gitmem.model import limits, manifest
 from gitmem.model.entity import Entities, Entity, same_file
 from gitmem.model.history import message
 from gitmem.model.history.changes import compare
+from gitmem.model.identity.pairing import successors
 from gitmem.model.markdown import entity_file
-from gitmem.model.merge.entities import Merged, MergeDecision
-from gitmem.model.merge.pairing import all_names
+from gitmem.model.merge.decisions import MergeDecision
+from gitmem.model.merge.entities import Merged
 from gitmem.model.paths import Placer, name_from_path, safe_name
 from gitmem.model.text import quote
 from gitmem.store.merge.base import MergeBases, Overwritten
 from gitmem.store.merge.echoes import is_replayed
 from gitmem.store.merge.purge_check import stale_here, stale_there, superseded
-from gitmem.store.write.draft import Draft, Plan
+from gitmem.store.write.draft import Draft, Plan, remarks_on_files
 
 Reduction = Callable[[Entities, Entities], tuple[Entities, Entities]]
 
@@ -48,6 +49,7 @@ def merge_commit(
     elif replica or merge.has_changed(theirs):
         draft.settled = merge.plan(replica, last_seen)
         draft.decisions += sorted(merge.decisions)
+        draft.remarks += remarks_on_files(draft.settled.files, draft.settled.blobs)
 
 
 def copy_commit(draft: Draft, theirs: str, copies: Mapping[str, str], reduced: Reduction) -> None:
@@ -59,6 +61,16 @@ def copy_commit(draft: Draft, theirs: str, copies: Mapping[str, str], reduced: R
         merge = _CommitMerge(view, view.tip, theirs, copies)
         merged = merge.merged(reduced=reduced)
         draft.apply(merge.ours, merged)
+
+
+def merged_again(
+    view: View, ours: str, theirs: str, names: Collection[str] | None, forced: tuple[MergeDecision, int] | None
+) -> Merged:
+    """Repeat a merge for the entities of these names, or for all, and have one side win one of its decisions."""
+    merge = _CommitMerge(view, ours, theirs, {})
+    if names is not None:
+        merge.ours, merge.theirs = ({n: side[n] for n in side.keys() & names} for side in (merge.ours, merge.theirs))
+    return merge.merged(forced=forced)
 
 
 class _CommitMerge:
@@ -78,7 +90,11 @@ class _CommitMerge:
         return all(any(one.path != manifest.PATH for one in differences) for differences in changed)
 
     def merged(
-        self, replica: bool = False, last_seen: str | None = None, reduced: Reduction = lambda *sides: sides
+        self,
+        replica: bool = False,
+        last_seen: str | None = None,
+        reduced: Reduction = lambda *sides: sides,
+        forced: tuple[MergeDecision, int] | None = None,
     ) -> Merged:
         """Merge the entities. The two sides gain those that renames tie to the ones that differ."""
         moves = self._moves_here() if self.bases and not replica else []
@@ -87,17 +103,33 @@ class _CommitMerge:
         self.ours, self.theirs = ours.entities, theirs.entities
         old, new = reduced(self._without_moved(base.entities, moves), theirs.entities)
         overwritten = self._overwritten(last_seen) if replica else (None, None)
-        return bases.merge(base._replace(entities=old), ours, theirs._replace(entities=new), is_related, overwritten)[0]
+        states = base._replace(entities=old), ours, theirs._replace(entities=new)
+        merged = bases.merge(*states, is_related, overwritten, forced)
+        return merged._replace(decisions=sorted({*merged.decisions, *(self._answered_apart() if is_related else ())}))
+
+    def _answered_apart(self) -> Iterator[MergeDecision]:
+        """Yield the decisions to which the sides have given different answers, so that they are open again."""
+        ours, theirs = (self._answers(*tips) for tips in (self._tips, self._tips[::-1]))
+        differing = (text for text in ours.keys() & theirs.keys() if ours[text] != theirs[text])
+        return filter(None, map(MergeDecision.decode, differing))
+
+    def _answers(self, tip: str, other: str) -> dict[str, str | None]:
+        """Map each decision that only this side has settled to its latest answer."""
+        return {text: said.answer for said in reversed(self._in_force(tip, other).values()) for text in said.settles}
+
+    def _in_force(self, tip: str, other: str) -> dict[str, message.Message]:
+        """Return the messages of the commits that only this side has and has not reverted, newest first."""
+        found, undone = {}, set[str]()
+        for commit in self._ancestry.only_in([tip], [other]):
+            if commit not in undone:
+                found[commit] = message.parse(self._view.repo.commit(commit).message)
+                undone.update(found[commit].reverts)
+        return found
 
     def _moves_here(self) -> list[str]:
         """List their commits that moved something to this scope, but for those that they have reverted."""
-        theirs = self._ancestry.only_in([self._tips[1]], [self._tips[0]])
-        said = {one: message.parse(self._view.repo.commit(one).message) for one in theirs}
-        undone = set[str]()
-        for commit, one in said.items():
-            undone.update(() if commit in undone else one.reverts)
-        history = self._view.history
-        arrivals = {commit: one.arrived for commit, one in said.items() if one.arrived and commit not in undone}
+        history, theirs = self._view.history, self._in_force(*self._tips[::-1])
+        arrivals = {commit: said.arrived for commit, said in theirs.items() if said.arrived}
         return [commit for commit, arrival in arrivals.items() if arrival in history or history.replacement(arrival)]
 
     def _without_moved(self, base: Entities, moves: list[str]) -> Entities:
@@ -105,10 +137,11 @@ class _CommitMerge:
         base = dict(base)
         for commit in map(self._view.repo.commit, moves):
             for change in compare(*self._view.changes(commit.parents[0], commit.id)):
-                left = self.theirs.get(change.name, Entity(""))
+                was = {change.name: change.before} if change.before else {}
+                left = self.theirs.get(successors(was, self.theirs).get(change.name, ""), Entity(""))
                 texts = {fact.text for fact in change.facts_removed} - {fact.text for fact in left.facts}
                 relations = set(change.relations_removed).difference(left.relations)
-                for name in base.keys() & set(all_names(change.before) if change.before else ()):
+                for name in successors(base, was):
                     old = base.pop(name)
                     if left.name or change.after:
                         base[name] = replace(
@@ -141,8 +174,11 @@ class _CommitMerge:
         present |= {entity.path: trees.find(self._trees[0], entity.path) for entity in self.ours.values()}
         blobs = dict(self._other_files(placer))
         files: dict[str, bytes | None] = {path: None for path, old in present.items() if old and path not in blobs}
-        written = {entity.path: entity_file.render(entity) for entity in merged.values()}
-        written[manifest.PATH] = manifest.render(self._manifest(replica))
+        stated = self._manifest(replica)
+        # To pull is only to read, so a scope in an earlier format stays in that.
+        bare = entity_file.as_stored if stated.format == manifest.FORMAT else partial(replace, ids=())
+        written = {entity.path: entity_file.render(bare(entity)) for entity in merged.values()}
+        written[manifest.PATH] = manifest.render(stated)
         for path, content in written.items():
             files[path] = content
             if trees.find(self._trees[0], path) == Blob(object_id("blob", content)):

@@ -6,7 +6,7 @@ from the base. Where one addition is a copy of the other, the removal holds. Els
 In the same way, the echo of a removal does not undo a restore.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 
@@ -15,16 +15,16 @@ from gitmem.git.commits import Commit
 from gitmem.model.entity import Entity, Relation
 from gitmem.model.history import message
 from gitmem.model.markdown import links
-from gitmem.model.merge.entities import MergeDecision, merged_name
 from gitmem.model.merge.matching import Match
-from gitmem.model.merge.pairing import all_names
 from gitmem.model.text import quote_all
-from gitmem.store.merge.tracing import EXISTENCE, Part, Step, Tracer, parts_of
+from gitmem.store.merge.steps import EXISTENCE, Part, Step, Steps, parts_of
+
+_CORRECTING_OPS = ("update_memory", "tidy")
 
 
 @dataclass
 class Deeds:
-    """Records what one side has added and removed since the base, by the name of each entity."""
+    """Records what one side has added and removed since the base, by each entity's ids."""
 
     added: dict[str, list[tuple[set[Part], Commit]]] = field(default_factory=dict)
     removed: dict[str, set[Part]] = field(default_factory=dict)
@@ -33,6 +33,7 @@ class Deeds:
     stated: dict[str, set[Part]] = field(default_factory=dict)  # the keys of links added, and not merely rewritten
     rewritten_away: dict[str, set[Part]] = field(default_factory=dict)  # gone with no commit that removes it
     rewritten_in: dict[str, set[Part]] = field(default_factory=dict)  # not there before the history was rewritten
+    corrected: dict[str, list[tuple[str, str]]] = field(default_factory=dict)  # oldest first, with links blanked
     commits: list[Commit] = field(default_factory=list)
     was_rewritten: bool = False
 
@@ -48,24 +49,20 @@ def is_replayed(commit: Commit) -> bool:
 
 
 class Echoes:
-    def __init__(self, view: View, tracer: Tracer) -> None:
+    def __init__(self, view: View) -> None:
         self._view = view
-        self._tracer = tracer
-        self._any_name = cache(lambda name: min(tracer.tied_to([name])))
+        self._steps = Steps(view)
+        self._any_name = cache(lambda name: min(view.identities.tied_to([name])))
 
-    def deeds(self, commits: list[str], names: Collection[str], overwritten: str | None = None) -> Deeds:
+    def deeds(self, commits: list[str], names: frozenset[str], overwritten: str | None = None) -> Deeds:
         """Read a side's own commits, tip first. `overwritten` is an earlier tip that it no longer descends from."""
         deeds = Deeds(commits=list(map(self._view.repo.commit, commits)))
-        earlier: dict[str, set[str]] = {}  # a rename with stock git leaves no former name in the file
         for commit in reversed(deeds.commits):
-            if len(commit.parents) < 2 and self._tracer.bears_on(commit.id, names):
-                step = self._tracer.step(next(iter(commit.parents), None), commit.id)
-                removed = [(known.union(*(earlier.get(n, ()) for n in known)), parts) for known, parts in step.removed]
-                self._record(deeds, commit, replace(step, removed=removed))
-                earlier |= {new: {old, *earlier.get(old, ())} for old, new in step.moves.items() if new is not None}
+            if len(commit.parents) < 2 and self._steps.bears_on(commit.id, names):
+                self._record(deeds, commit, self._steps.step(next(iter(commit.parents), None), commit.id))
         if overwritten and any(map(is_replayed, deeds.commits)):
             deeds.was_rewritten = True
-            step = self._tracer.step(overwritten, commits[0])
+            step = self._steps.step(overwritten, commits[0])
             _collect(deeds.rewritten_away, step.removed)
             _collect(deeds.rewritten_in, step.added)
         return deeds
@@ -77,16 +74,19 @@ class Echoes:
             _collect(deeds.removed_in_replay, step.removed)
         if said.takes_back:
             _collect(deeds.restored, step.added)
-        mended = step.removed if step.moves or said.takes_back or said.copied else ()
+        for keys, old, new in step.exchanged if said.op in _CORRECTING_OPS else ():
+            for key in keys:
+                deeds.corrected.setdefault(key, []).append((links.blanked(old), links.blanked(new)))
+        mended = step.removed if step.renames or said.takes_back or said.copied else ()
         old_links = {self._key(part) for _, parts in mended for part in parts if _has_link(part)}
         for names, parts in step.added:
             _collect(deeds.stated, [(names, {self._key(part) for part in parts if _has_link(part)} - old_links)])
             for name in names:
                 deeds.added.setdefault(name, []).append((parts, commit))
 
-    def settle(self, found: Match, ours: Deeds, theirs: Deeds) -> tuple[Match, list[MergeDecision]]:
+    def settle(self, found: Match, ours: Deeds, theirs: Deeds) -> Match:
         """Take the echoes out of an entity's versions, and report those and all that may be one."""
-        names = {name for members in found.members for member in members for name in all_names(member)}
+        names = {key for member in found.entities for key in (*member.identity, *member.names)}
         base, mine, other = found.members
         my_rest, decisions = self._without_echoed_additions(mine, [*base, *other], ours, theirs, names)
         other_rest, more = self._without_echoed_additions(other, [*base, *mine], theirs, ours, names)
@@ -99,8 +99,10 @@ class Echoes:
         relinked = _relinked(base, mine, other, ours, names) | _relinked(base, other, mine, theirs, names)
         if unsure := relinked - {("fact", text) for side in reworded for text in side.values()}:
             decisions.append(_cannot_tell(unsure))
-        made = [MergeDecision(merged_name(found), decision) for decision in decisions]
-        return found._replace(members=(_all_without(base, again), my_rest, other_rest), reworded=reworded), made
+        corrected = _corrected(ours, names), _corrected(theirs, names)
+        members = _all_without(base, again), my_rest, other_rest
+        name = "" if any(members) else min(one.name for one in found.entities)
+        return Match(members, (*found.remarks, *decisions), reworded, corrected, name)
 
     def _without_echoed_additions(
         self, side: list[Entity], rest: list[Entity], adder: Deeds, remover: Deeds, names: set[str]
@@ -176,6 +178,15 @@ class Echoes:
         if isinstance(content, Relation):
             return kind, Relation(content.type, self._any_name(content.target))
         return kind, links.rewrite(content, lambda target: self._any_name(links.last_name(target)))
+
+
+def _corrected(deeds: Deeds, names: set[str]) -> dict[str, str]:
+    """Map each text that a side has corrected, in one step or in several, to its last."""
+    last: dict[str, str] = {}
+    for name in sorted(names):
+        for old, new in reversed(deeds.corrected.get(name, ())):
+            last[old] = last.get(new, new)
+    return last
 
 
 def _has_link(part: Part) -> bool:

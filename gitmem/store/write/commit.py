@@ -120,6 +120,8 @@ def describe(op: str, actor: Actor, reason: str, draft: Draft, plan: Plan) -> me
         run=actor.run,
         reverts=tuple(draft.reverts),
         decisions=tuple(decision.encode() for decision in draft.decisions),
+        settles=tuple(decision.encode() for decision in draft.settles),
+        answer=draft.answer,
         copied=draft.copied,
         arrived=draft.arrived,
         citations=tuple(citation.encode() for citation in draft.citations),

@@ -1,6 +1,7 @@
 """A change in the making: entities laid over the tip, and the files that they come to."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import os
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -10,16 +11,19 @@ from gitmem.errors import Refused
 from gitmem.git.trees import Blob
 from gitmem.model import guard, limits, manifest
 from gitmem.model.doubt.citations import Citation
-from gitmem.model.entity import DEFAULT_TYPE, Entities, Entity, Fact, differing, real, same_file
+from gitmem.model.entity import DEFAULT_TYPE, Entities, Entity, Fact, Side, differing, real, same_file
 from gitmem.model.facts import LIVE
+from gitmem.model.history import items
 from gitmem.model.history.changes import Change, compare
-from gitmem.model.markdown import entity_file
-from gitmem.model.merge.entities import Merged, MergeDecision, merge
-from gitmem.model.merge.pairing import Side, Successors
+from gitmem.model.identity.ids import as_id
+from gitmem.model.identity.pairing import successors
+from gitmem.model.markdown import entity_file, links
+from gitmem.model.merge.decisions import MergeDecision
+from gitmem.model.merge.entities import REVERTING, Merged, merge
 from gitmem.model.merge.redirection import Redirection
 from gitmem.model.notes import is_core
-from gitmem.model.paths import Placer
-from gitmem.model.text import quote
+from gitmem.model.paths import Placer, is_entity_path
+from gitmem.model.text import quote, quote_all
 from gitmem.progress import Progress
 from gitmem.store.actor import Actor
 
@@ -30,10 +34,22 @@ class Plan(NamedTuple):
     blobs: Mapping[str, Blob] = {}  # files that git has already
     merged: str | None = None  # the second parent
     forward: bool = False  # the branch only moves on to `merged`
+    is_a_record: bool = False  # it is to be committed even if it changes no file
 
     @property
     def is_empty(self) -> bool:
-        return not (self.files or self.merged)
+        return not (self.files or self.blobs or self.merged or self.is_a_record)
+
+
+def new_id() -> str:
+    return as_id(os.urandom(8))
+
+
+def remarks_on_files(files: Mapping[str, bytes | None], blobs: Mapping[str, Blob]) -> list[str]:
+    """Name the changes to files that are no entities, which no list of changes shows."""
+    removed = sorted(path for path, content in files.items() if content is None and not is_entity_path(path))
+    kinds = ("Written", sorted(blobs)), ("Removed", removed)
+    return [f"{verb}, beside the entities: {quote_all(paths)}" for verb, paths in kinds if paths]
 
 
 class Draft:
@@ -42,18 +58,24 @@ class Draft:
         self._only_mended: set[str] = set()  # changed in nothing but their links, as a core note may be
         self.paths_freed: set[str] = set()  # files in the tree that are not entities, and are to go
         self.view = view  # the tip, without this draft's changes
+        self.paths_saved: set[str] = set()  # by a person, who may have left out the id
         self.paths_read: set[str] = set()
         self.remarks: list[str] = []
         # For the commit message. Without a subject, one is made from the changes.
         self.subject: str | None = None
         self.reverts: list[str] = []
         self.decisions: list[MergeDecision] = []
+        self.settles: list[MergeDecision] = []
+        self.answer: str | None = None
+        self.is_a_record = False
+        self.other_files: dict[str, Blob | None] = {}  # which are no entities, and which git has already
         self.copied: str | None = None
         self.arrived: str | None = None
         self.citations: list[Citation] = []
         self.settled: Plan | None = None  # a merge of histories makes its own plan
         self.project_digests = set[str](), set[str]()  # for the manifest to gain and to lose, if anything is written
         self._entities: dict[str, Entity | None] = {}
+        self._names: dict[str, set[str]] = {}  # that each id has been put under
         self._manifest: manifest.Manifest | None = None
 
     def get(self, name: str) -> Entity | None:
@@ -72,7 +94,15 @@ class Draft:
         held = self.load(name)
         return Entity(name, kind, relations=held.relations if held else ())
 
+    def holder(self, entity: Entity) -> Entity | None:
+        """Find what another version of an entity has become in the draft."""
+        own = (name for one in entity.ids for name in self._names.get(one, ()))
+        found = self._loaded({entity.name, *own, *self.view.identities.names_of(entity.ids)})
+        return found.get(successors({entity.name: entity}, found).get(entity.name, ""))
+
     def put(self, entity: Entity) -> None:
+        for one in entity.ids:
+            self._names.setdefault(one, set()).add(entity.name)
         self._only_mended.discard(entity.name)
         self._entities[entity.name] = None if entity.placeholder and not entity.relations else entity
 
@@ -83,15 +113,18 @@ class Draft:
 
         Only the entities that are `wanted`, by their names in the draft, are changed.
         """
-        view, redirection = self.view, Redirection(moves, self.view.notes.resolve)
+        redirection = Redirection(moves, self.view.notes.resolve)
         new_names = {old.name: new.name for old, new in moves}
-        finders = view.notes.linking_to, view.notes.linking_in_untrusted_facts
-        linking = {source for name in new_names for find in finders for source in find(name)}
-        relating = {edge.source for edge in view.graph.edges_to(new_names)}
-        for name in sorted({new_names.get(source, source) for source in (*linking, *relating, *new_names)}):
+        for name in sorted({new_names.get(source, source) for source in (*self._leading_to(new_names), *new_names)}):
             if wanted(name) and (source := self.load(name)):
                 self._mend_links(redirection.entity(source))
         self.change_ids(redirection.fact_ids)
+
+    def _leading_to(self, names: Collection[str]) -> set[str]:
+        """Name the entities that have a link or a relation to one of these at the tip."""
+        finders = self.view.notes.linking_to, self.view.notes.linking_in_untrusted_facts
+        linking = {source for name in names for find in finders for source in find(name)}
+        return linking | {edge.source for edge in self.view.graph.edges_to(names)}
 
     def _mend_links(self, entity: Entity) -> None:
         """Put an entity whose only change is that its links follow a rename. Even a core note may change that way."""
@@ -130,11 +163,19 @@ class Draft:
         self._manifest = replace(present, imported=present.imported | {digest})
 
     def migrate(self) -> None:
-        """Take the scope to the format that gitmem writes. Before format 3, only a commit's citation had `files`."""
+        """Take the scope to the format that gitmem writes. Before format 3, only a commit's citation had `files`.
+
+        Each file gets the id that history has derived for it, unless it is an imported note or a person formatted it.
+        """
         for entry in self.view.search.facts(LIVE) if self.view.provenance.has_citations() else ():
             cited = self.view.provenance.citation(entry.entity, entry.text)
             if cited and not entry.files and any(path not in entry.text for path in cited.files):
                 self._alter(entry.entity, entry.text, partial(Fact._replace, files=tuple(cited.files)))
+        for entity in self.view.changes(None, self.view.tip)[1].values():
+            first = self.view.history.first_change(entity.name, items.EXISTENCE) if entity.note else None
+            is_ours = entity_file.is_as_gitmem_writes(entity) and not (first and first.message.op == "import")
+            if entity.name not in self._entities and entity.ids and is_ours:
+                self.put(replace(entity, stored=entity_file.render(entity), written_ids=entity.ids))
         self._manifest = replace(self.view.present.manifest(), format=manifest.FORMAT)
         self.subject = f"Migrate to format {manifest.FORMAT}"
 
@@ -144,23 +185,36 @@ class Draft:
 
     @property
     def is_changed(self) -> bool:
-        return any(self.differences()) or self._manifest is not None
+        return any(self.differences()) or self._manifest is not None or self.is_a_record or bool(self.other_files)
 
     def merge(self, base: Side, theirs: Side) -> None:
         """Bring in what `theirs` changed since `base`."""
-        current = (new for old in base for new in ([old] if self.load(old) else self.view.graph.renamed_from(old)))
-        ours = self._loaded([*current, *theirs])
+        ours = self._meeting(base, theirs)
         self.apply(ours, merge(base, ours, theirs))
 
-    def revert(self, after: Side, before: Side, earlier: Successors) -> None:
-        """Take back a change, keeping all that was done since. `earlier` gives each entity's name before it.
+    def revert(self, after: Side, before: Side) -> None:
+        """Take back a change, keeping all that was done since. Later links follow an entity back to its old name."""
+        ours, now = self._meeting(after, before), successors(before, after)
+        if renamed := [old for name, old in before.items() if now.get(name, name) != name]:
+            at_tip = (self.view.identities.holder(self.view.present, old.identity) for old in renamed)
+            sources = self._loaded(self._entities).values()
+            linking = filter(None, map(self.view.present.get, self._leading_to([one.name for one in at_tip if one])))
+            ours |= {one.name: one for one in (*sources, *filter(None, map(self.holder, linking)))}
+        merged = merge(after, ours, before, REVERTING)
+        self.apply(ours, merged)
+        self._only_mended.update(
+            name for name, new in merged.entities.items() if _differ_in_links(self.view.present.get(name), new)
+        )
+        heirs = (
+            (ours[old], merged.entities[new]) for old, new in successors(ours, merged.entities).items() if old != new
+        )
+        self.change_ids(Redirection(heirs, lambda target: None).fact_ids)
 
-        The entities of `after` must go by the names that they have now.
-        """
-        ours = self._loaded([*after, *before])
-        earlier = {name: old for name, old in earlier.items() if name in after and old in before}
-        traced = {name: name for name in after if name in ours}, earlier
-        self.apply(ours, merge(after, ours, before, prefer_ours=True, traced=traced))
+    def _meeting(self, *sides: Side) -> Entities:
+        """Load what the entities of these sides have become, and any others that have their names."""
+        entities = [entity for side in sides for entity in side.values()]
+        holders = filter(None, map(self.holder, entities))
+        return {one.name: one for one in holders} | self._loaded(entity.name for entity in entities)
 
     def _loaded(self, names: Iterable[str]) -> Entities:
         return {name: entity for name in names if (entity := self.load(name))}
@@ -186,6 +240,7 @@ class Draft:
         if guarded:
             guard.check_entities(after.values(), before.values())
         self._keep_rivals_apart(before, after)
+        self._identify(before, after)
         self._place(before, after)
         stored = {entity.path: entity.stored for entity in before.values()}
         files: dict[str, bytes | None] = dict.fromkeys([*stored, *self.paths_freed])
@@ -202,7 +257,33 @@ class Draft:
                 self._manifest = stated.with_projects(self.view.scope, *self.project_digests)
         if self._manifest and self._manifest != self.view.present.manifest():
             files[manifest.PATH] = manifest.render(self._manifest)
-        return Plan(files, compare(before, after))
+        gone = {path: None for path, blob in self.other_files.items() if blob is None}
+        blobs = {path: blob for path, blob in self.other_files.items() if blob}
+        self.remarks += remarks_on_files(gone, blobs)
+        return Plan(files | gone, compare(before, after), blobs, is_a_record=self.is_a_record)
+
+    def _identify(self, before: Entities, after: Entities) -> None:
+        """Settle each file's ids. A file that came from elsewhere with none, and is unchanged, gets none."""
+        living, taken = successors(before, after), set[str]()
+        own = {before[old].ids[0]: new for old, new in living.items() if before[old].ids}
+        for name, entity in after.items():
+            old = real(before.get(name)) if living.get(name) == name else None
+            ids = () if entity.placeholder else entity.ids or (old.ids if old else ())
+            if ids and (ids[0] in taken or own.get(ids[0], name) != name or self._is_anothers(ids[0], before)):
+                ids = (new_id(),)
+            if not (ids or entity.placeholder or entity_file.is_stored(entity)):
+                ids = (new_id(),)
+            taken.update(ids[:1])
+            after[name] = entity = entity if ids == entity.ids else replace(entity, ids=ids)
+            if old and old.ids == ids and (entity.path in self.paths_saved or not old.written_ids):
+                after[name] = entity_file.as_stored(replace(entity, written_ids=()))
+
+    def _is_anothers(self, own: str, before: Entities) -> bool:
+        """Say whether an id is that of an entity which stays as it is."""
+        if not self.view.tip or any(own in before[name].ids for name in self._names.get(own, ()) if name in before):
+            return False
+        holder = self.view.identities.holder(self.view.present, [own])
+        return bool(holder and holder.ids[0] == own and holder.name not in before)
 
     def _retract_predecessors(self) -> None:
         """Retract each fact whose successor is confirmed in this draft, however that came about."""
@@ -238,3 +319,10 @@ class Draft:
         moving = [after[name] for name in sorted(after.keys() - staying)]
         for entity in [entity for entity in moving if not (entity.path and placer.claim(entity.path))]:
             after[entity.name] = replace(entity, path=placer.place(entity))
+
+
+def _differ_in_links(old: Entity | None, new: Entity) -> bool:
+    def bare(entity: Entity) -> Entity:
+        return replace(links.rewrite_all(entity, lambda target: ""), relations=())
+
+    return old is not None and len(old.relations) == len(new.relations) and bare(old) == bare(new)

@@ -5,7 +5,7 @@ from typing import Generic, TypeVar
 
 from gitmem.errors import Outdated
 from gitmem.model.history.changes import Change, digest
-from gitmem.model.merge.entities import MergeDecision
+from gitmem.model.merge.decisions import MergeDecision
 from gitmem.store.actor import Actor
 
 T = TypeVar("T")

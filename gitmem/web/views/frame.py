@@ -1,6 +1,6 @@
 """What the page shows around every view, and what tells it to look again."""
 
-from gitmem.memory import browse, conflicts, remotes
+from gitmem.memory import browse, remotes
 from gitmem.model.text import Json
 from gitmem.web.inbox import Inbox
 from gitmem.web.request import PageRequest
@@ -14,7 +14,6 @@ def pulse(request: PageRequest) -> Json:
         "tips": store.tips(),
         "sync": remotes.last_syncs(store),
         "remotes": [[one.name, one.scopes] for one in remotes.list_remotes(store)],
-        "dismissed": conflicts.count_dismissed(store),
         "tidied": request.tidier.rounds,
     }
 

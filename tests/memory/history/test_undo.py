@@ -180,8 +180,7 @@ def unrelate(scope, source, target):
 @pytest.mark.parametrize(
     "steps",
     [
-        [(create, "Carol", "x"), (delete, "Carol"), (create, "Carol", "x")],
-        [(delete, "Bob"), (create, "Bob", "y"), (delete, "Bob")],
+        [(delete, "Bob"), (lambda s: restore_one(s, OPTIONS, "Bob"),), (delete, "Bob")],
         [(observe, "Bob", "x"), (forget, "Bob", "x"), (observe, "Bob", "x")],
         [(forget, "Bob", "Plays chess"), (observe, "Bob", "Plays chess"), (forget, "Bob", "Plays chess")],
         [(unrelate, "Bob", "Alice"), (relate, "Bob", "Alice"), (unrelate, "Bob", "Alice")],
@@ -234,7 +233,8 @@ def test_restore_brings_back_the_relations_that_the_deletion_took(scope, name_wa
 
     for revision in (last, version):
         outcome = restore_one(scope, OPTIONS, "Cache", revision)
-        assert (observations(scope)["Cache"], relations(scope)) == (["Is Redis"], [("Billing", "Cache")])
+        ((_, name),) = relations(scope)
+        assert (observations(scope)[name], name == "Cache") == (["Is Redis"], not name_was_used_again)
         revert_commit(scope, OPTIONS, outcome.commit)
 
 

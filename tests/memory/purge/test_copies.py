@@ -48,7 +48,10 @@ def copy_from_before(store, machine):
 def copy_of_other_things(store, machine):
     create(store.scope("main"), "Gateway", PRIVATE)
     delete(store.scope("main"), "Gateway")
-    copy_from_before(store, machine)
+    create(store.scope("other"), "Bob")
+    machine("scope", "merge", "main", "--into", "other")
+    machine("restore", "Gateway")
+    unrelated(store, machine)
 
 
 def original_that_only_added_to_it(store, machine):

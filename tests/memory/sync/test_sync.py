@@ -1,5 +1,6 @@
 import os
 import subprocess
+from dataclasses import replace
 
 import pytest
 from stock_git import UNDER_WINE, run_git
@@ -228,7 +229,7 @@ def test_other_files_merge_whole_and_rival_versions_both_stay(pair, tmp_path):
     assert git(pair[0].main.path, "ls-tree", "HEAD").count("100755") == 2
 
 
-def test_a_decision_shows_until_the_entity_is_edited_or_it_is_dismissed(pair):
+def test_a_decision_shows_until_what_it_names_is_changed_or_it_is_dismissed(pair):
     one, two = pair
     long = 'A "long" name: ' + "x" * 200
     for side in pair:
@@ -244,7 +245,9 @@ def test_a_decision_shows_until_the_entity_is_edited_or_it_is_dismissed(pair):
     for side in pair:
         assert [found["entity"] for found in side.json("conflicts")] == [long, "Bob"]
         assert "2 merge decisions" in side.run("status").stdout
-    observe(one.main, long, "Looked at")
+    observe(one.main, long, "Has nothing to do with its type")
+    assert len(one.json("conflicts")) == 2
+    one.main.write("test", OPTIONS, lambda draft: draft.put(replace(draft.get(long), type="looked at")))
     assert [found["entity"] for found in one.json("conflicts")] == ["Bob"]
     assert "Dismissed 1 decision" in one.run("conflicts", "--dismiss").stdout
     assert one.json("conflicts") == one.json("status")[0]["merges"] == []

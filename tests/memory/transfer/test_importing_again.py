@@ -257,11 +257,9 @@ def test_an_outline_serves_as_the_base_of_a_merge_as_well_as_the_entity_does(dat
 
     base = version()
     ours, theirs = (data.draw(st.sampled_from([base, version()])) for _ in range(2))
-    traced = {"A": "A"}, {"A": "A"}
 
     results = [
-        merge({"A": one}, {"A": ours}, {"A": theirs}, traced=traced)
-        for one in (base, filled_in(outline_of(base), ours, theirs))
+        merge({"A": one}, {"A": ours}, {"A": theirs}) for one in (base, filled_in(outline_of(base), ours, theirs))
     ]
 
     def content(one):

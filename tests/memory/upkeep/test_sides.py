@@ -1,7 +1,6 @@
 """Each kind of conflict shows both sides with their authors, and either can be kept."""
 
 from dataclasses import replace
-from functools import partial
 
 import pytest
 from support import OPTIONS, create, observe, relate, relations, run
@@ -27,11 +26,11 @@ def renaming(name):
 
 def shown(scope):
     (one, *_) = conflicts.waiting(scope)
-    return one, scope.read(lambda view: sides_of(view, one.merge, one.decision.entity))
+    return one, scope.read(lambda view: sides_of(view, one.decision).both)
 
 
 def keep(scope, one, number):
-    return scope.write("settle", OPTIONS, partial(keep_side, merged=one.merge, name=one.decision.entity, number=number))
+    return keep_side(scope, OPTIONS, one.decision, number)
 
 
 @pytest.mark.parametrize("is_copied", [False, True])
@@ -80,7 +79,7 @@ def test_a_deletion_is_a_side(store, scope):
     scopes.merge(fork, scope, OPTIONS)
     one, sides = shown(scope)
 
-    assert sorted((side.lines, bool(side.entities)) for side in sides) == [([], False), (["New"], True)]
+    assert sorted((side.lines, bool(side.entities)) for side in sides) == [([], False), (["Old", "New"], True)]
     keep(scope, one, [bool(side.entities) for side in sides].index(False))
     assert graph.read_graph(scope)["entities"] == []
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from strategies import tiers, unique
 
 from gitmem.model.entity import Entity, Fact, Property, Relation, placeholder
-from gitmem.model.merge.entities import merge
+from gitmem.model.merge.entities import PLAIN, REVERTING, merge
 
 NAMES = ["A", "B", "C"]
 words = st.sampled_from("pqrst")
@@ -29,7 +29,7 @@ fields = {
 
 
 @st.composite
-def edited(draw, base, renames=True):
+def edited(draw, base, renames=True, new=""):
     side = {}
     for name in NAMES:
         action = draw(st.sampled_from(["keep", "edit", "edit", "delete", "hold", "rename"]))
@@ -40,11 +40,11 @@ def edited(draw, base, renames=True):
             entity = replace(placeholder(name), relations=draw(fields["relations"].filter(bool)))
         elif action != "keep":
             keys = draw(st.lists(st.sampled_from(sorted(fields)), max_size=4))
-            start = entity if entity and not entity.placeholder else Entity(name, path="new")
+            start = entity if entity and not entity.placeholder else Entity(name, path="new", ids=(name + new,))
             entity = replace(start, **{key: draw(fields[key]) for key in keys})
-        if action == "rename" and renames and name in base:
-            new = draw(st.sampled_from([name + "1", name + "2", "Z"]))
-            entity = entity if new in side else replace(entity, name=new, formerly=(name,))
+        if action == "rename" and renames and name in base and not base[name].placeholder:
+            to = draw(st.sampled_from([name + "1", name + "2", "Z"]))
+            entity = entity if to in side else replace(entity, name=to, formerly=(name,))
         side[entity.name] = entity
     return side
 
@@ -52,7 +52,7 @@ def edited(draw, base, renames=True):
 @st.composite
 def histories(draw, renames=True):
     base = draw(edited({}))
-    return base, draw(edited(base, renames)), draw(edited(base, renames))
+    return base, draw(edited(base, renames, "ours")), draw(edited(base, renames, "theirs"))
 
 
 def items(side):
@@ -76,12 +76,12 @@ def test_swapping_the_sides_changes_nothing(history):
     assert one.decisions == other.decisions
 
 
-@given(histories(), st.booleans())
-def test_a_change_on_one_side_or_the_same_on_both_is_taken_exactly(history, prefer_ours):
+@given(histories(), st.sampled_from([PLAIN, REVERTING]))
+def test_a_change_on_one_side_or_the_same_on_both_is_taken_exactly(history, rules):
     base, changed, _ = history
 
     for ours, theirs in [(base, changed), (changed, base), (changed, changed)]:
-        merged = merge(base, ours, theirs, prefer_ours=prefer_ours)
+        merged = merge(base, ours, theirs, rules)
         assert (with_bytes(merged.entities), merged.decisions) == (with_bytes(changed), [])
 
 
@@ -102,7 +102,7 @@ def test_no_new_line_of_a_note_is_lost_and_none_is_invented(history):
 @given(histories(renames=False))
 def test_a_revert_keeps_what_was_done_since(history):
     commit, present, parent = history
-    result = merge(commit, present, parent, prefer_ours=True).entities
+    result = merge(commit, present, parent, REVERTING).entities
 
     assert items(present) - items(commit) <= items(result)
     assert not (items(commit) - items(present)) & items(result)
@@ -112,7 +112,7 @@ def test_a_revert_keeps_what_was_done_since(history):
 
 def alice(*texts, **rest):
     found = tuple(Fact(text) if isinstance(text, str) else text for text in texts)
-    entity = Entity(**{"name": "Alice", "type": "person", "facts": found} | rest)
+    entity = Entity(**{"name": "Alice", "type": "person", "facts": found, "ids": ("alice",)} | rest)
     return {entity.name: entity}
 
 
@@ -157,7 +157,7 @@ def test_deletion_wins_over_anything_but_an_addition():
 
 def test_an_edit_and_a_new_relation_follow_a_rename():
     renamed = alice("a", "b", name="Alicia", formerly=("Alice",))
-    theirs = alice("a", "c") | alice(name="Bob", relations=(Relation("knows", "Alice"),))
+    theirs = alice("a", "c") | alice(name="Bob", ids=("bob",), relations=(Relation("knows", "Alice"),))
 
     assert merge(alice("a", "b"), renamed, theirs).entities == (
         alice("a", "c", name="Alicia", formerly=("Alice",))
@@ -165,21 +165,24 @@ def test_an_edit_and_a_new_relation_follow_a_rename():
     )
 
 
-def test_a_rename_onto_a_name_that_the_other_side_took_loses_neither():
-    merged = merge(alice("a"), alice("a", name="Bob", formerly=("Alice",)), alice("a") | alice("b", name="Bob"))
+def test_a_rename_onto_a_name_that_the_other_side_took_keeps_the_two_apart():
+    merged = merge(
+        alice("a"), alice("a", name="Bob", formerly=("Alice",)), alice("a") | alice("b", name="Bob", ids=("bob",))
+    )
 
-    assert merged.entities == alice("a", "b", name="Bob", formerly=("Alice",))
+    assert merged.entities == alice("a", name="Bob (alice)", formerly=("Alice",)) | alice("b", name="Bob")
+    assert "kept apart" in merged.decisions[0].decision
 
 
 def test_a_revert_puts_an_observation_back_in_its_place():
-    merged = merge(alice("a", "c"), alice("a", "c", "d"), alice("a", "b", "c"), prefer_ours=True)
+    merged = merge(alice("a", "c"), alice("a", "c", "d"), alice("a", "b", "c"), REVERTING)
 
     assert merged == (alice("a", "b", "c", "d"), [])
 
 
 def test_a_revert_skips_and_reports_what_changed_since():
     present = alice(Fact("x", "working"), note="third", type="c")
-    merged = merge(alice("x", note="second", type="b"), present, alice(note="first", type="a"), prefer_ours=True)
+    merged = merge(alice("x", note="second", type="b"), present, alice(note="first", type="a"), REVERTING)
 
     assert merged.entities == present
     assert len(merged.decisions) == 3

@@ -2,7 +2,7 @@ import re
 import time
 
 import pytest
-from support import assert_git_agrees, entity, git, relation, run, run_json
+from support import assert_git_agrees, entity, git, relation, run, run_json, without_id
 
 CORE = "<!-- core memory -->\nBe kind.\nSee [[Other]]."
 
@@ -154,7 +154,9 @@ def test_rename_rewrites_every_link_in_one_commit_that_reverts_exactly(notes, st
     assert (
         folder / "A.md"
     ).read_bytes() == b'---\nup: "[[New]]"\n---\n[[New|x]] ![[New#h]] [[note/New]] `[[Old]]` [[Older]]\r\n'
-    assert (folder / "note/New.md").read_text() == "---\ntype: note\nformerly:\n  - Old\n---\nI am [[New]].\n"
+    assert (
+        without_id((folder / "note/New.md").read_text()) == "---\ntype: note\nformerly:\n  - Old\n---\nI am [[New]].\n"
+    )
     assert notes.server.call("open_nodes", names=["B"]) == {
         "entities": [entity("B", "Cites [[New]]")],
         "relations": [relation("B", "New")],
@@ -307,6 +309,6 @@ def test_a_rename_mends_links_wherever_people_write_them_and_nothing_else(notes,
 
     for name, text in files.items():
         assert (store.root / "main" / name).read_text() == re.sub(r"\[\[[Bb]ob", "[[Bob's page", text)
-    assert (store.root / "main/Quoted.md").read_text() == '---\nup: "[[Bob\'s page]]"\n---\n'
+    assert without_id((store.root / "main/Quoted.md").read_text()) == '---\nup: "[[Bob\'s page]]"\n---\n'
     notes("insertLinkAt", sourceFragmentName="Related", targetFragmentName="Core")
     assert "|my oldest friend]]" in (store.root / "main/Related.md").read_text()

@@ -21,6 +21,7 @@ from support import (
     run,
     run_json,
     symlink,
+    without_id,
 )
 
 
@@ -190,7 +191,9 @@ def test_a_name_that_a_person_wrote_is_never_overwritten(scope, alice):
     (scope.path / "Alice Smith.md").write_text("---\nname: Alice\n---\nAnother Alice.\n")
     run("status")
 
-    assert (scope.path / "Alice Smith.md").read_text() == '---\nwritten name: "Alice"\n---\nAnother Alice.\n'
+    assert (
+        without_id((scope.path / "Alice Smith.md").read_text()) == '---\nwritten name: "Alice"\n---\nAnother Alice.\n'
+    )
     assert list(observations(scope)) == ["Alice", "Alice Smith", "Bob"]
 
 

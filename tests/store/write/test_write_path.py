@@ -13,7 +13,7 @@ from gitmem.errors import BadInput, NotFound, Refused, StoreError
 from gitmem.git import lockfiles
 from gitmem.memory import graph
 from gitmem.memory.history.log import list_commits
-from gitmem.model.entity import Node
+from gitmem.model.entity import Entity, Node
 from gitmem.store.actor import Actor
 from gitmem.store.store import Store
 from gitmem.store.write.options import WriteOptions
@@ -152,15 +152,16 @@ def test_a_lock_file_that_git_left_behind_is_cleared(scope, store, lock, age, mo
 
 def test_an_object_that_a_power_cut_left_empty_does_not_stand_in_for_a_new_one(scope, store):
     create(scope, "Alice")
-    blob = git(scope.path, "hash-object", "--stdin", input="---\ntype: robot\n---\n").strip()
+    text = "---\ntype: robot\ngitmem-id: a000000000000000\n---\n"
+    blob = git(scope.path, "hash-object", "--stdin", input=text).strip()
     path = store.root / ".git/objects" / blob[:2] / blob[2:]
     path.parent.mkdir(exist_ok=True)
     path.touch()
 
-    create(scope, "Bob", kind="robot")
+    scope.write("test", OPTIONS, lambda draft: draft.put(Entity("Bob", "robot", ids=("a000000000000000",))))
     store.close()
 
-    assert git(scope.path, "cat-file", "blob", blob) == "---\ntype: robot\n---\n"
+    assert git(scope.path, "cat-file", "blob", blob) == text
     store.compact()
     assert_git_agrees(scope.path)
 

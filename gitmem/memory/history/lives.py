@@ -1,0 +1,77 @@
+"""Finding the entity that a name means in history, where several may have had it.
+
+A name means the entity that has it, or else the one that had it last. `Alex@c41f9a` means the Alex with that id.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from gitmem.cache.view import View
+from gitmem.memory.graph import missing
+from gitmem.model.entity import Entity, real
+from gitmem.model.history.log_entry import LogEntry
+from gitmem.model.identity.ids import SHORT_ID
+from gitmem.model.text import is_unicode
+
+
+class Life(NamedTuple):
+    entity: Entity  # as it is, or as it last was
+    commit: str  # that has this version
+    deletion: LogEntry | None = None
+
+    @property
+    def ids(self) -> tuple[str, ...]:
+        return self.entity.identity
+
+    @property
+    def label(self) -> str:
+        """Return what means this entity, whoever has its name."""
+        return f"{self.entity.name}@{self.ids[0][:SHORT_ID]}"
+
+
+def find_life(view: View, typed: str) -> Life:
+    if found := next(_lives_called(view, typed), None):
+        return found
+    raise missing(view, typed, otherwise="No commit of this scope has touched it.")
+
+
+def deleted_namesakes(view: View, life: Life) -> list[Life]:
+    """List the other entities that were deleted under this one's name."""
+    others = (life_of(view, one) for one in view.history.lives.holders(life.entity.name) if one not in life.ids)
+    found = {one.ids: one for one in others if one and one.deletion and real(one.entity) and one.ids != life.ids}
+    return [one for one in found.values() if one.entity.name == life.entity.name]
+
+
+def label_of(view: View, life: Life) -> str:
+    """Return what to call an entity: its name, and its id too if the name alone means another."""
+    meant = next(_lives_called(view, life.entity.name), None)
+    return life.entity.name if meant and meant.ids == life.ids else life.label
+
+
+def life_of(view: View, own: str) -> Life | None:
+    """Find the entity with this id, or the one that it was merged into."""
+    lives = view.history.lives
+    if view.tip and (present := view.identities.holder(view.present, [own])):
+        return Life(present, view.tip)
+    for commit, name in lives.steps([own], are_deletions=False)[:1]:
+        if last := view.snapshot(commit).get(name):
+            for deletion, _ in lives.steps(last.identity, are_deletions=True)[:1]:
+                for parent in view.ancestry.parents(deletion):
+                    if entity := view.identities.holder(view.snapshot(parent), last.identity):
+                        return Life(entity, parent, view.resolve(deletion))
+            return Life(last, commit, view.resolve(commit))  # a merge has left it out
+    return None
+
+
+def _lives_called(view: View, typed: str) -> Iterator[Life]:
+    if view.tip and (present := real(view.present.get(typed))):
+        yield Life(present, view.tip)
+    name, _, start = typed.rpartition("@")
+    lives = view.history.lives
+    if is_unicode(typed):
+        by_id = [
+            one
+            for one in lives.holders(name)
+            if len(start) >= 4 and any(i.startswith(start) for i in lives.with_aliases([one]))
+        ]
+        yield from filter(None, (life_of(view, one) for one in lives.holders(typed) or by_id))

@@ -1,0 +1,1 @@
+"""Which entity is which: ids, and pairing the versions that have them."""

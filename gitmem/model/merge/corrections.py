@@ -1,0 +1,42 @@
+"""What became of the facts that one side of a merge no longer has."""
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from gitmem.model.diff import hunks
+from gitmem.model.markdown.links import blanked
+
+_TYPO = 0.85  # how alike two texts must be, where history does not say that one corrects the other
+_MOST_COMPARED = 400  # pairs, in one place of a list
+_LONGEST = 500  # characters
+
+
+class Removals(NamedTuple):
+    corrected: dict[str, str]  # by the old text
+    displaced: set[str]  # those in whose place a new fact stands, which may or may not correct them
+
+
+def removals(base: list[str], side: list[str], stated: Mapping[str, str]) -> Removals:
+    """Pair facts with their corrections: those that history has `stated`, and those that only mend a spelling."""
+    found, had, has = Removals({}, set()), set(base), set(side)
+    new = {blanked(text): text for text in side if text not in had}
+    for hunk in hunks(base, side):
+        gone = [text for text in base[hunk.start : hunk.end] if text not in has]
+        came = [text for text in hunk.lines if text not in had]
+        found.displaced.update(gone if came else ())
+        for text in gone:
+            if (correction := new.get(stated.get(blanked(text), "\n"))) is None:
+                alike = (one for one in came if len(gone) * len(came) <= _MOST_COMPARED and _is_respelling(text, one))
+                correction = next(alike, None)
+            if correction is not None:
+                found.corrected[text] = correction
+                came = [one for one in came if one != correction]
+    return found
+
+
+def _is_respelling(old: str, new: str) -> bool:
+    from difflib import SequenceMatcher
+
+    has_same_numbers = re.findall(r"\d+", old) == re.findall(r"\d+", new)
+    return has_same_numbers and SequenceMatcher(None, old[:_LONGEST], new[:_LONGEST], autojunk=False).ratio() >= _TYPO

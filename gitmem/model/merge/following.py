@@ -1,0 +1,73 @@
+"""Making each side of a merge follow the renames that it had not seen."""
+
+from dataclasses import replace
+from functools import cache
+
+from gitmem.model.entity import Entity
+from gitmem.model.merge.matching import Match, Versions
+from gitmem.model.merge.redirection import Redirection, resolver
+from gitmem.model.paths import beside
+
+
+def named(entity: Entity, name: str) -> Entity:
+    return entity if entity.name == name else replace(entity, name=name, path=entity.path and beside(entity.path, name))
+
+
+class Follower:
+    """Redirects the links and relations of matches whose names are settled."""
+
+    def __init__(self, matches: list[Match]) -> None:
+        # For the base, ours and theirs: each entity, and the version of it whose name the result takes.
+        self._moves: list[dict[str, tuple[Entity, Entity]]] = [{}, {}, {}]
+        for found in matches:
+            final = min(filter(None, found.versions), key=lambda one: (one.name != found.name, one.path))
+            for moves, members in zip(self._moves, found.members, strict=True):
+                moves.update((member.name, (member, named(final, found.name))) for member in members)
+        self.redirection = cache(self._redirection)
+
+    def versions(self, found: Match) -> Versions:
+        base, ours, theirs = found.versions
+        if ours == theirs:
+            return base, ours, theirs
+        if base == ours:
+            return base, ours, self._followed(theirs, 2, False)
+        if base == theirs:
+            return base, self._followed(ours, 1, False), theirs
+        return self.match(found).versions
+
+    def match(self, found: Match) -> Match:
+        """Redirect every side. A fact of the base stays one fact, wherever its links have come to lead on each side."""
+        texts = [
+            {fact.text: self._text(fact.text, member.path, side) for member in members for fact in member.facts}
+            for side, members in enumerate(found.members)
+        ]
+        kept: dict[str, str] = {}
+        for text, in_base in texts[0].items():
+            own = zip(texts[1:], (reworded.get(text, text) for reworded in found.reworded), strict=True)
+            left = {side[there] for side, there in own if there in side and in_base not in side.values()}
+            if left:
+                kept |= dict.fromkeys({in_base, *left}, min(left))
+        base, ours, theirs = (
+            [_reworded(self._followed(member, side, side > 0) or member, kept) for member in members]
+            for side, members in enumerate(found.members)
+        )
+        return found._replace(members=(base, ours, theirs))
+
+    def _redirection(self, side: int, with_base: bool) -> Redirection | None:
+        """Return the renames that a side missed, if any. `with_base` gives names that it lacks the base's meaning."""
+        known = (self._moves[0] if with_base else {}) | self._moves[side]
+        moves = [(old, new) for old, new in known.values() if old.name != new.name]
+        return Redirection(moves, resolver(old for old, _ in known.values())) if moves else None
+
+    def _text(self, text: str, path: str, side: int) -> str:
+        redirection = self.redirection(side, side > 0)
+        return redirection.text(text, path) if redirection else text
+
+    def _followed(self, entity: Entity | None, side: int, with_base: bool) -> Entity | None:
+        redirection = self.redirection(side, with_base)
+        return redirection.entity(entity) if entity and redirection else entity
+
+
+def _reworded(entity: Entity, texts: dict[str, str]) -> Entity:
+    facts = (fact._replace(text=texts.get(fact.text, fact.text)) for fact in entity.facts)
+    return replace(entity, facts=()).with_facts(facts) if texts else entity

@@ -1,0 +1,68 @@
+"""What single commits added to entities, removed from them and corrected in them."""
+
+from dataclasses import dataclass, field
+from functools import cache
+
+from gitmem.cache.view import View
+from gitmem.model.entity import Entities, Entity, Relation
+from gitmem.model.identity.pairing import predecessors
+
+# A part of an entity: its kind, and its text or relation.
+Part = tuple[str, str | Relation]
+EXISTENCE: Part = ("entity", "")
+PartsByKeys = list[tuple[set[str], set[Part]]]  # some parts of each entity, with what it is known by
+
+
+def parts_of(entity: Entity | None) -> set[Part]:
+    if entity is None:
+        return set()
+    found: set[Part] = set() if entity.placeholder else {EXISTENCE}
+    found.update(("line", line) for line in entity.note.split("\n") if line.strip())
+    found.update(("fact", fact.text) for fact in entity.facts)
+    found.update(("relation", relation) for relation in entity.relations)
+    return found
+
+
+@dataclass
+class Step:
+    """What one commit did to the entities of one of its parents."""
+
+    renames: bool = False
+    added: PartsByKeys = field(default_factory=list)
+    removed: PartsByKeys = field(default_factory=list)
+    exchanged: list[tuple[set[str], str, str]] = field(default_factory=list)  # an entity's one old and one new fact
+
+
+class Steps:
+    """Reads the commits of one merge, each only once."""
+
+    def __init__(self, view: View) -> None:
+        self._view = view
+        self.step = cache(lambda parent, commit: _step(*view.identities.difference(parent, commit)))
+
+    def bears_on(self, commit: str, names: frozenset[str]) -> bool:
+        """Say whether the commit may have changed any of these entities. Only the cache can show that it did not."""
+        history = self._view.history
+        return commit not in history or not names.isdisjoint(history.touched_by(commit))
+
+
+def _keys(entity: Entity) -> set[str]:
+    """Return an entity's ids. One whose file has none goes by its names too, as a rebase gives its copy other ids."""
+    return {*entity.identity, *(() if entity.written_ids else entity.names)}
+
+
+def _step(before: Entities, after: Entities) -> Step:
+    step, origins = Step(), predecessors(before, after)
+    heirs = {old: after[new] for new, olds in origins.items() for old in olds}
+    for name, old in before.items():
+        step.renames |= name not in heirs or heirs[name].name != name
+        if removed := parts_of(old) - parts_of(heirs.get(name)):
+            step.removed.append((_keys(old), removed))
+    for name, entity in after.items():
+        olds = [before[old] for old in origins.get(name, ())]
+        if added := parts_of(entity).difference(*map(parts_of, olds)):
+            step.added.append((_keys(entity), added))
+            had, has = {fact.text for old in olds for fact in old.facts}, {fact.text for fact in entity.facts}
+            if len(had - has) == len(has - had) == 1:
+                step.exchanged.append((_keys(entity), min(had - has), min(has - had)))
+    return step
