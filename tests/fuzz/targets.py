@@ -20,7 +20,7 @@ with atheris.instrument_imports(include=["gitmem"]) if __name__ == "__main__" el
     from gitmem.model import guard
     from gitmem.model.history import items, message
     from gitmem.model.markdown import entity_file, links, resolving
-    from gitmem.model.merge.entities import MergeDecision
+    from gitmem.model.merge.decisions import MergeDecision
     from gitmem.model.text import is_unicode, printable
 
 

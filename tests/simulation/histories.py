@@ -1,10 +1,11 @@
 """Seeded histories of the whole product, and a shorter one for each that fails.
 
-python -m simulation.histories FIRST [LAST]     with tests/ on PYTHONPATH; `make soak` does that
+python -m simulation.histories PROFILE FIRST [LAST]     with tests/ on PYTHONPATH; `make soak` does that
 """
 
 import multiprocessing
 import random
+import re
 import sys
 import tempfile
 import traceback
@@ -12,7 +13,8 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from simulation import people, upkeep, writes
+from simulation import people, purges, upkeep, writes
+from simulation.clock import simulated_clock
 from simulation.world import World
 from support import isolate
 
@@ -26,7 +28,7 @@ ACTIONS = {
     writes.add_fact: 12,
     writes.replace_fact: 2,
     writes.confirm: 2,
-    writes.retract: 2,
+    writes.retract: 3,
     writes.remove_fact: 6,
     writes.relate: 4,
     writes.edit_note: 4,
@@ -38,11 +40,15 @@ ACTIONS = {
     writes.restore_entity: 2,
     writes.fork: 3,
     writes.merge_scopes: 5,
-    upkeep.correct: 2,
-    upkeep.give_an_end: 3,
+    upkeep.correct: 4,
+    upkeep.give_an_end: 2,
+    upkeep.pin: 2,
+    upkeep.give_a_cue: 1,
+    upkeep.settle: 5,
     upkeep.edit_in_an_editor: 2,
     upkeep.move: 4,
     upkeep.tidy_up: 3,
+    purges.purge: 1,
     people.edit_by_hand: 5,
     people.look_around: 1,
     people.stash: 1,
@@ -55,7 +61,32 @@ ACTIONS = {
     people.lose_the_cache: 1,
     people.restore_a_backup: 2,
 }
-_ALWAYS = (people.sync, writes.add_fact)
+_NAMES_IN_FLUX = {
+    people.sync: 20,
+    writes.add_fact: 8,
+    writes.create: 9,
+    writes.delete: 7,
+    writes.rename: 16,
+    writes.merge_entities: 3,
+    writes.revert: 10,
+    writes.undo_last: 4,
+    writes.restore_entity: 4,
+    people.edit_by_hand: 6,
+}
+
+
+class Profile(NamedTuple):
+    actions: dict
+    always: tuple  # the actions that no history leaves out
+    names: str  # few, so that machines often choose the same one, or one that was in use before
+
+
+PROFILES = {
+    "standard": Profile(ACTIONS, (people.sync, writes.add_fact), "ABCDEFGH"),
+    "renames": Profile(
+        {action: weight / 2 for action, weight in ACTIONS.items()} | _NAMES_IN_FLUX, (*_NAMES_IN_FLUX,), "ABCDE"
+    ),
+}
 
 
 class Step(NamedTuple):
@@ -64,26 +95,41 @@ class Step(NamedTuple):
     seed: int  # of its own choices, so that it stays much the same when earlier steps are left out
 
 
-def steps_of(seed):
+class Failure(NamedTuple):
+    kind: str  # which shrinking keeps
+    story: str
+
+
+def steps_of(seed, profile=PROFILES["standard"]):
     chance = random.Random(seed)
-    chosen = {action: weight for action, weight in ACTIONS.items() if action in _ALWAYS or chance.random() < 0.7}
+    chosen = {one: weight for one, weight in profile.actions.items() if one in profile.always or chance.random() < 0.7}
     start = [(writes.create, 0)] * 3 + [(writes.fork, 0)] * (writes.fork in chosen)
     drawn = [(action, chance.randrange(3)) for action in chance.choices(list(chosen), list(chosen.values()), k=STEPS)]
     return [Step(action, machine, chance.getrandbits(32)) for action, machine in (*start, (None, 0), *drawn)]
 
 
-def play(steps, folder):
+def play(steps, folder, names=PROFILES["standard"].names, at_end=lambda world: None):
     """Returns None if all went well, and else what happened and what was wrong."""
     folder = Path(tempfile.mkdtemp(dir=folder))
-    with closing(World(folder)) as world:
+    with simulated_clock() as clock, closing(World(folder, names)) as world:
         try:
             for step in steps:
+                clock.begin_step(step.seed)
                 _take(world, step)
+            clock.begin_step(0)
             world.settle()
-        except Exception:
-            return "\n".join([*world.story, traceback.format_exc(limit=-3)])
+            at_end(world)
+            failure = None
+        except Exception as error:
+            failure = Failure(_kind_of(error), "\n".join([*world.story, traceback.format_exc(limit=-3)]))
     remove_tree(folder)
-    return None
+    return failure
+
+
+def _kind_of(error):
+    """The fault's kind and its kind of item, or else the line that raised it."""
+    fault = re.match(r"Fault\(kind='\w+', item='[a-z]+", str(error))
+    return fault[0] if fault else repr(traceback.extract_tb(error.__traceback__)[-1])
 
 
 def _take(world, step):
@@ -103,38 +149,38 @@ def _take(world, step):
             machine.made_here |= runs - everyones
 
 
-def shrink(steps, story, folder):
-    """Leave out steps for as long as the history still fails, first many at a time and then one by one."""
+def shrink(steps, failure, folder, names=PROFILES["standard"].names):
+    """Leave out steps for as long as the history fails in the same way, first many at a time and then one by one."""
     size = len(steps) // 2
     while size:
         start = len(steps) - size
         while start >= 0:
             shorter = steps[:start] + steps[start + size :]
-            if failure := play(shorter, folder):
-                steps, story = shorter, failure
+            if (found := play(shorter, folder, names)) and found.kind == failure.kind:
+                steps, failure = shorter, found
             start = min(start, len(steps)) - size
         size //= 2
-    return story
+    return failure.story
 
 
-def failure_of(seed, folder, shrinks=True):
+def failure_of(seed, folder, shrinks=True, profile="standard"):
     """Returns None if the seed's history passes."""
-    steps = steps_of(seed)
-    story = play(steps, folder)
-    return story and f"Seed {seed} fails:\n{shrink(steps, story, folder) if shrinks else story}"
+    steps, names = steps_of(seed, PROFILES[profile]), PROFILES[profile].names
+    failure = play(steps, folder, names)
+    return failure and f"Seed {seed} fails:\n{shrink(steps, failure, folder, names) if shrinks else failure.story}"
 
 
 def _in_a_scratch_folder(seed):
     with tempfile.TemporaryDirectory() as folder, isolate(Path(folder)):
-        return failure_of(seed, folder)
+        return failure_of(seed, folder, profile=sys.argv[1])
 
 
 if __name__ == "__main__":
-    seeds = range(int(sys.argv[1]), int(sys.argv[-1]) + 1)
+    seeds = range(int(sys.argv[2]), int(sys.argv[-1]) + 1)
     with multiprocessing.Pool() as pool:
         failures = 0
         for failure in filter(None, pool.imap_unordered(_in_a_scratch_folder, seeds)):
             failures += 1
             print(failure, flush=True)
-    print(f"{len(seeds) - failures} of {len(seeds)} histories passed.")
+    print(f"{len(seeds) - failures} of {len(seeds)} {sys.argv[1]} histories passed.")
     sys.exit(bool(failures))

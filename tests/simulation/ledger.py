@@ -1,14 +1,18 @@
 """A plain model of what memory should hold. It knows nothing of git, files or merges.
 
-Every fact, line and relation has a text of its own, and every entity a type of its own, which no rename changes.
-The ledger records each time that someone adds or removes an item, and what they knew of it then.
+Every fact, line and relation begins with a word of its own, which no rename or correction changes. A fact's wording and
+each of its marks is an item too. Entities share their types and their names, so the ledger knows each by the id that it
+was created with, and takes two for one only when it has seen why. It records each time that someone adds or removes an
+item, and what they knew of it then.
 """
 
 import re
 from collections import defaultdict
 from typing import NamedTuple
 
-RETRACTED = "retracted "  # before a fact's key, the key of its retraction
+# Before a fact's key, the key of each of its marks.
+RETRACTED, PINNED, ENDED, CUED = MARKS = ("retracted ", "pinned ", "ended ", "cued ")
+NOTED = "noted "  # before what is no item, and only shows who knows of some event
 
 
 class Event(NamedTuple):
@@ -19,7 +23,7 @@ class Event(NamedTuple):
 
 class Place(NamedTuple):
     name: str
-    identity: str
+    identity: str | None
     target: str | None = None  # the name that it links or relates to
 
 
@@ -28,17 +32,17 @@ class Seen:
 
     def __init__(self, entities):
         self.entities = {entity.name: entity for entity in entities if not entity.placeholder}
-        self.identities = {name: entity.type for name, entity in self.entities.items()}
+        self.identities = {name: entity.ids[0] for name, entity in self.entities.items()}
         self.places = defaultdict(list)
         for entity in entities:
+            here = Place(entity.name, self.identities.get(entity.name))
             for text in (*(fact.text for fact in entity.facts), *filter(None, entity.note.split("\n"))):
                 link = re.search(r"\[\[(?:.*\|)?(.*)\]\]", text)  # a label has the name that no file can
-                self.places[key(text)].append(Place(entity.name, entity.type, link and link[1]))
-            for fact in entity.facts:
-                if fact.retracted:
-                    self.places[RETRACTED + key(fact.text)].append(Place(entity.name, entity.type))
+                self.places[key(text)].append(here._replace(target=link and link[1]))
+            for item in (item for fact in entity.facts for item in items_in(fact) - {key(fact.text)}):
+                self.places[item].append(here)
             for kind, target in entity.relations:
-                self.places[kind].append(Place(entity.name, entity.type, target))
+                self.places[kind].append(here._replace(target=target))
         self.places = dict(self.places)
 
     @property
@@ -53,8 +57,22 @@ class Fault(NamedTuple):
 
 
 def key(text):
-    """A rename may rewrite the link at the end of a text, but never its first word."""
+    """A rename may rewrite the link at the end of a text, and a correction its second word, but never its first."""
     return text.split()[0]
+
+
+def wording(text):
+    return f"{(re.findall('wording[0-9]+', text) or ['first'])[0]} {key(text)}"
+
+
+def items_in(fact):
+    marks = zip(MARKS, (fact.retracted, fact.tier == "working", fact.until, fact.when), strict=True)
+    return {key(fact.text), wording(fact.text), *(mark + key(fact.text) for mark, is_set in marks if is_set)}
+
+
+def subject(item):
+    """The fact that a mark or a wording belongs to, and else the item itself."""
+    return item.split()[-1]
 
 
 class Ledger:
@@ -65,12 +83,12 @@ class Ledger:
         self.owners = {}  # the identity that each item was given to
         self.targets = {}  # the identity that it links or relates to
         self.deleted = set()  # identities that have been deleted somewhere, so that links to them may lead anywhere
-        self.unchecked = set()  # items that someone has knowingly put in two places
+        self.unchecked = set()  # items that someone has knowingly put in two places, or purged
         self._joined = {}
 
     def record(self, known, added=(), removed=()):
-        """Returns what is known afterwards. A removed fact takes its retraction along, whoever made that."""
-        removed = {*removed, *(RETRACTED + item for item in removed if item.startswith("fact"))}
+        """Returns what is known afterwards. A removed fact takes its marks along, whoever made those."""
+        removed = {*removed, *(mark + item for item in removed for mark in MARKS if item.startswith("fact"))}
         first = len(self.events)
         for items, present in ((added, True), (removed, False)):
             for item in sorted(items):
@@ -84,8 +102,9 @@ class Ledger:
         """Whether each item must be present. One that two people disagree on, neither knowing of the other, is None."""
         overruled = frozenset().union(*(self.events[number].overrules for number in known))
         verdicts = defaultdict(set)
-        for number in known - overruled:
-            verdicts[self.events[number].item].add(self.events[number].present)
+        for event in (self.events[number] for number in known - overruled):
+            if not event.item.startswith(NOTED):
+                verdicts[event.item].add(event.present)
         return {item: min(said) if len(said) == 1 else None for item, said in verdicts.items()}
 
     def join(self, one, other):
@@ -96,12 +115,14 @@ class Ledger:
     def is_same(self, one, other):
         return self._root(one) == self._root(other)
 
+    def is_joined(self, identity):
+        return identity in self._joined or identity in self._joined.values()
+
     def faults(self, known, seen):
         expected = self.expected(known)
-        for item in sorted((expected.keys() | seen.items) - self.unchecked):
-            places, wanted = seen.places.get(item, []), expected.get(item, False)
-            fact = item.removeprefix(RETRACTED)
-            if fact != item and (fact not in seen.items or fact in self.unchecked):
+        for item in sorted(expected.keys() | seen.items, key=lambda item: (" " in item, item)):
+            places, wanted, fact = seen.places.get(item, []), expected.get(item, False), subject(item)
+            if fact in self.unchecked or (fact != item and fact not in seen.items):
                 continue
             if wanted and not places:
                 yield Fault("lost", item, seen.places.get(fact, []))

@@ -1,13 +1,14 @@
 """What people, stock git, git hosts and backups do around a store."""
 
 import os
+import re
 import shutil
 from contextlib import suppress
 
 import pytest
 from faults import at_each_step
 from simulation import writes
-from simulation.ledger import RETRACTED, Seen, key
+from simulation.ledger import Seen, items_in, key
 from simulation.world import SCOPES
 from simulation.writes import NothingToDo, free_name, items_of, new_text, some, some_fact
 from support import git, paused_git
@@ -15,6 +16,7 @@ from support import git, paused_git
 from gitmem.disk.files import remove_tree
 from gitmem.errors import Refused
 from gitmem.memory.repair import doctor
+from gitmem.model.entity import Fact
 from gitmem.model.markdown import entity_file
 
 
@@ -43,19 +45,19 @@ def edit_by_hand(world, machine, scope, chance):
 
 def _append(world, scope, chance, seen, with_git=False):
     entity = seen.entities[some(chance, seen.entities)]
-    text = new_text(world, chance, seen, entity.type)
+    text = new_text(world, chance, seen, entity.ids[0])
     world.tell(scope, f"add {text} to {entity.name} by hand")
     with open(scope.path / entity.path, "a") as file:
         file.write(f"\n## Observations\n- {text}\n")
-    return [key(text)], []
+    return items_in(Fact(text)), []
 
 
 def _cut(world, scope, chance, seen, with_git):
-    name, fact = some_fact(chance, seen)
+    name, fact = some_fact(world, chance, seen)
     world.tell(scope, f"remove {fact.text} from {name} by hand")
     file = scope.path / seen.entities[name].path
-    file.write_text("".join(line for line in file.read_text().splitlines(True) if key(fact.text) not in line.split()))
-    return [], [key(fact.text), *([RETRACTED + key(fact.text)] if fact.retracted else [])]
+    file.write_text(re.sub(rf"(?m)^- .*{key(fact.text)}.*\n", "", file.read_text()))
+    return [], items_in(fact)
 
 
 def _delete_file(world, scope, chance, seen, with_git):
@@ -67,10 +69,10 @@ def _delete_file(world, scope, chance, seen, with_git):
 
 
 def _rename_files(world, scope, chance, seen, with_git):
-    """Plainly, in a chain or in a swap. An entity that holds nothing could not be told from a new one."""
-    plain = [name for name, one in seen.entities.items() if one.facts and one.path.endswith(f"/{name}.md")]
+    """Plainly, in a chain or in a swap."""
+    plain = [name for name, one in seen.entities.items() if one.path.endswith(f"/{name}.md")]
     plain = [name for name in plain if b"\nname:" not in seen.entities[name].stored]
-    (one, other), free = some(chance, plain, 2), free_name(chance, seen)
+    (one, other), free = some(chance, plain, 2), free_name(world, chance, seen)
     moves = chance.choice([{one: free}, {one: free, other: one}, {one: other, other: one}])
     world.tell(scope, f"rename {moves} by hand")
     files = {old: scope.path / seen.entities[old].path for old in moves}

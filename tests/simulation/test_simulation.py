@@ -65,7 +65,7 @@ def test_the_quick_set_finds_a_fault_when_its_fix_is_taken_out(tmp_path, monkeyp
 @pytest.mark.slow
 def test_a_failing_history_shrinks_to_the_steps_that_matter(tmp_path):
     def lose_a_fact(world, machine, scope, chance):
-        name, fact = writes.some_fact(chance, world.see(scope))
+        name, fact = writes.some_fact(world, chance, world.see(scope))
         writes.graph.delete_observations(scope, writes.options(), [(name, [fact.text])])
         world.check(scope, max(world.known.values(), key=len))
 

@@ -1,13 +1,15 @@
 """Real stores and real remotes, each checked against the ledger after everything that happens to it."""
 
 import itertools
-import re
+from collections import defaultdict
 from contextlib import contextmanager
 
-from simulation.ledger import RETRACTED, Ledger, Seen
+from dulwich.refs import DiskRefsContainer
+from simulation.excuses import is_reported
+from simulation.ledger import NOTED, RETRACTED, Ledger, Seen, subject
 from support import assert_git_agrees, git
 
-from gitmem.memory import remotes
+from gitmem.memory import conflicts, remotes
 from gitmem.memory.repair import doctor
 from gitmem.memory.sync.exchange import SyncOptions
 from gitmem.memory.sync.run import sync_remote
@@ -35,13 +37,19 @@ class Machine:
 
 
 class World:
-    def __init__(self, folder, machines=3, hubs=2):
+    def __init__(self, folder, name_pool, machines=3, hubs=2):
         self.folder = folder
+        self.name_pool = name_pool
         self.ledger = Ledger()
         self.known = {None: frozenset()}  # by commit
         self.effects = {}  # by commit, the items that it added and removed
         self.hand_edits = set()  # the runs of the commits that may be called hand edits, or recoveries
+        self.names = defaultdict(set)  # that each identity has been seen with
+        self.copied = set()  # the identities that have been moved to another scope
+        self.is_rewritten = False  # some history has been squashed, flattened or rebased
+        self.answers = []  # to conflicts: the event that shows it, and the items that it kept and that it dropped
         self.story = []
+        self._seen = {}  # by commit
         self._numbers = itertools.count(1)
         self.machines = [Machine(folder / f"machine-{number}") for number in range(machines)]
         self.hubs = [folder / f"hub-{number}.git" for number in range(hubs)]
@@ -55,16 +63,20 @@ class World:
             machine.store.close()
 
     def fresh(self, kind):
-        return f"{kind}{next(self._numbers)}"
+        return f"{kind}{next(self._numbers):03}"
 
     def tell(self, scope, text):
         self.story.append(f"{scope.store.root.name} {scope.name}: {text}")
 
     def see(self, scope):
-        return Seen(exports.everything(scope))
+        if (tip := scope.tip) not in self._seen:
+            self._seen[tip] = seen = Seen(exports.everything(scope))
+            for name, identity in seen.identities.items():
+                self.names[identity].add(name)
+        return self._seen[tip]
 
     def hub_tip(self, hub, scope):
-        return git(hub, "for-each-ref", "--format=%(objectname)", f"refs/heads/gitmem/{scope}").strip() or None
+        return DiskRefsContainer(str(hub)).as_dict().get(f"refs/heads/gitmem/{scope}".encode(), b"").decode() or None
 
     @contextmanager
     def changing(self, scope, added=(), removed=()):
@@ -78,32 +90,63 @@ class World:
     def accept(self, scope, known, before):
         """Take it that whoever has just changed the scope meant all of that. Returns what came and what went."""
         seen = self.see(scope)
-        self.ledger.unchecked.update(item for item, places in seen.places.items() if len(places) > 1)
+        self.ledger.unchecked.update(subject(item) for item, places in seen.places.items() if len(places) > 1)
         added, removed = seen.items - before.items, before.items - seen.items
         return self.ledger.record(known, added, removed), added, removed
 
-    def check(self, scope, known, decisions=(), trusting=False):
+    def check(self, scope, known, decisions=(), trusting=False, shared=None):
         """Compare the scope with what is known there, as the next command would find it.
 
-        A fault is forgiven if one of `reports` tells of it, or if `trusting`, where it was stock git that merged.
+        A fault is forgiven if one of `decisions` tells of it, or if `trusting`, where it was stock git that merged.
+        After a merge, `shared` is what both its sides knew.
         """
         scope.commit_edits()
-        for identities in _joined_by(decisions):
-            self.ledger.join(*identities)
-        for fault in self.ledger.faults(known, self.see(scope)):
-            assert trusting or _is_reported(fault, decisions), f"{fault}, with the reports {list(map(str, decisions))}"
+        self._check_joins(seen := self.see(scope), shared)
+        for fault in self.ledger.faults(known, seen):
+            is_excused = trusting or is_reported(fault, decisions) or self._are_rivals(scope, fault)
+            assert is_excused, f"{fault}, with the reports {list(map(str, decisions))}"
             known = self._forgive(fault, known)
+        self._check_answers(seen, known)
         self.known[scope.tip] = known
         for op in ("edit", "recover"):
             runs = scope.read(lambda view, op=op: {e.message.run for e in view.history.select(op=op)})
             assert runs <= self.hand_edits, f"a commit is called {op}, and nobody touched the folder"
+
+    def _check_joins(self, seen, shared):
+        """Two entities become one if someone merges them, or if two sides of a merge have just made them namesakes."""
+        for entity in seen.entities.values():
+            own, *others = entity.ids
+            for other in (one for one in others if not self.ledger.is_same(own, one)):
+                kin = (
+                    [one for one in entity.ids if self.ledger.is_same(one, other)],
+                    [one for one in entity.ids if not self.ledger.is_same(one, other)],
+                )
+                names, other_names = (set().union(*(self.names[one] for one in some)) for some in kin)
+                is_new = shared is not None and not self.ledger.about(shared, {NOTED + other})
+                assert is_new, f"kind='fused': {entity.name} is two entities, and one has a history of its own"
+                assert names & other_names, f"kind='fused': {entity.name} is two entities that had no name in common"
+                self.ledger.join(own, other)
+
+    def _are_rivals(self, scope, fault):
+        """Two corrections of one fact both stay, and are listed though no commit reports them."""
+        listed = [one.decision for one in conflicts.waiting(scope) if one.is_rivalry] if fault.kind == "twice" else []
+        return bool(listed) and is_reported(fault, listed)
+
+    def _check_answers(self, seen, known):
+        given = [(kept, dropped) for note, kept, dropped in self.answers if self.ledger.about(known, {note})]
+        for (kept, dropped), (other_kept, other_dropped) in itertools.combinations(given, 2):
+            if (one := kept & other_dropped) and (other := other_kept & dropped):
+                both, expected = one | other, self.ledger.expected(known)
+                removals = [event for event in self.ledger.events if event.item in both and not event.present]
+                is_open = len(removals) == len(both) and all(expected.get(item, False) is None for item in both)
+                assert both & (seen.items | self.ledger.unchecked) or not is_open, f"kind='both gone': {both}"
 
     def check_rewrite(self, commit, seen, known, squashed):
         """Stock git has made `commit`, on top of what is `known`, from other commits that leave no trace.
 
         Only what it changes can be known from it. What git's merge by lines has made of that counts as meant.
         """
-        expected = self.ledger.expected(known)
+        expected, self.is_rewritten = self.ledger.expected(known), True
         differing = {item for item in seen.items | expected.keys() if expected.get(item, False) != (item in seen.items)}
         known |= self.ledger.about(squashed, differing)
         for fault in self.ledger.faults(known, seen):
@@ -113,8 +156,10 @@ class World:
     def check_copy(self, scope, before, ours, theirs, source, decisions):
         """A squashed merge must be right, though only what it changes is known afterwards. Retractions stay behind."""
         retracted = {item.removeprefix(RETRACTED) for item in source.items if item.startswith(RETRACTED)} - before.items
-        theirs -= self.ledger.about(theirs, retracted | {RETRACTED + item for item in retracted})
-        self.check(scope, ours | theirs, decisions)
+        theirs -= self.ledger.about(
+            theirs, {event.item for event in self.ledger.events if subject(event.item) in retracted}
+        )
+        self.check(scope, ours | theirs, decisions, shared=ours & theirs)
         self.known[scope.tip] = ours | self.ledger.about(self.known[scope.tip], before.items ^ self.see(scope).items)
 
     def check_restored(self, scope, states):
@@ -126,11 +171,9 @@ class World:
         assert head.message.op == "recover", f"the restored folder was taken for a hand edit: {head.message.subject}"
         self.allow_hand_edit(scope)
         known, seen = self.known[head.parent], self.see(scope)
-        old, new = scope.read(lambda view: view.changes(head.parent, head.commit))
-        for name in old.keys() & new.keys():  # a file cannot show that its name has passed to another entity
-            self.ledger.join(old[name].type, new[name].type)
         for fault in self.ledger.faults(known, seen):
             is_back = fault.kind != "lost"
+            assert fault.kind != "misplaced", f"{fault} after a restore"
             assert any((fault.item in state) == is_back for state in states), f"{fault} after a restore"
             known = self._forgive(fault, known)
         assert self.decisions(scope), "a recovery is not reported"
@@ -141,18 +184,24 @@ class World:
 
     def decisions(self, scope):
         """All that `gitmem conflicts` has ever had to show."""
-        return set(scope.read(lambda view: [(entry.commit, report) for entry, report in view.history.decisions()]))
+        return set(
+            scope.read(lambda view: [((entry.time, entry.message.run), one) for entry, one in view.history.decisions()])
+        )
 
-    def sync(self, machine, hub, pull_only=False):
+    def sync(self, machine, hub, pull_only=False, exchange=None):
         scopes = [machine.store.scope(name) for name in SCOPES]
-        known = [self.known[scope.tip] | self.known[self.hub_tip(hub, scope.name)] for scope in scopes]
+        sides = [(self.known[scope.tip], self.known[self.hub_tip(hub, scope.name)]) for scope in scopes]
         earlier = [self.decisions(scope) for scope in scopes]
-        (remote,) = remotes.choose_remotes(machine.store, hub.stem)
-        results = sync_remote(machine.store, remote, SyncOptions(options().actor, push=not pull_only))
-        assert [result.error for result in results if result.error] == []
-        for scope, both, old in zip(scopes, known, earlier, strict=True):
+        if exchange:
+            exchange(machine, hub)
+        else:
+            (remote,) = remotes.choose_remotes(machine.store, hub.stem)
+            results = sync_remote(machine.store, remote, SyncOptions(options().actor, push=not pull_only))
+            assert [result.error for result in results if result.error] == []
+        for scope, (ours, theirs), old in zip(scopes, sides, earlier, strict=True):
             if scope.tip:
-                self.check(scope, both, [report for _, report in self.decisions(scope) - old])
+                reports = [report for _, report in self.decisions(scope) - old]
+                self.check(scope, ours | theirs, reports, shared=ours & theirs)
 
     def settle(self):
         """Sync until all is quiet. The replicas must then agree, and be sound."""
@@ -164,6 +213,8 @@ class World:
         for name in first.store.scopes():
             tips = {machine.store.scope(name).tip for machine in self.machines}
             assert tips == {self.hub_tip(self.hubs[0], name)}, "the replicas have not converged"
+            asked = {frozenset(one.decision for one in conflicts.waiting(m.store.scope(name))) for m in self.machines}
+            assert len(asked) == 1, "the machines list different conflicts"
         for machine in self.machines:
             machine.restart()
             findings = [one.finding for one in doctor.check(machine.store, False, {}, offline=True)]
@@ -180,22 +231,5 @@ class World:
         elif fault.kind == "misdirected":
             del ledger.targets[fault.item]
         else:
-            ledger.unchecked.add(fault.item)
+            ledger.unchecked.add(subject(fault.item))
         return known
-
-
-def _joined_by(decisions):
-    """A merge that makes one entity of two says which types it chose between."""
-    return [
-        one.decision.split('"')[1::2] for one in decisions if one.decision.startswith("its type was changed on both")
-    ]
-
-
-def _is_reported(fault, decisions):
-    """A loss is forgiven only if a decision names the very item, and a revival only by one about contents."""
-    fact = fault.item.removeprefix(RETRACTED)
-    names = {name for place in fault.places for name in (place.name, place.target)}
-    if fault.kind == "lost" and fact == fault.item:
-        return any(re.search(rf'"{re.escape(fact)}\b.*stays removed', one.decision) for one in decisions)
-    own = [one.decision for one in decisions if one.entity in names]
-    return any(fault.kind != "back" or not re.match("its (name|path) was changed", text) for text in own)

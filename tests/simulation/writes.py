@@ -1,6 +1,6 @@
 """What agents and commands do. Each takes the world, a machine, one of its scopes and a source of chance."""
 
-from simulation.ledger import RETRACTED, key
+from simulation.ledger import NOTED, RETRACTED, items_in, key, subject, wording
 from simulation.world import options
 
 from gitmem.errors import NotFound, Refused
@@ -8,12 +8,11 @@ from gitmem.memory import facts, graph, scopes
 from gitmem.memory.history.restore import list_deleted, restore_one
 from gitmem.memory.history.revert import revert_commit, undo_latest
 from gitmem.memory.notes.edit import rename_entity, set_note
-from gitmem.model.entity import Edge, Node
+from gitmem.model.entity import Edge, Fact, Node
 from gitmem.model.facts import fact_id
 from gitmem.store.transaction import transaction
 
-# Few names, so that machines often choose the same one, or one that was in use before.
-NAMES = "ABCDEFGH"
+TYPES = ("person", "thing")
 
 
 def some(chance, choices, number=1):
@@ -27,8 +26,8 @@ class NothingToDo(Exception):
     """The step needs something that the scope lacks, and is skipped."""
 
 
-def free_name(chance, seen):
-    return some(chance, set(NAMES) - {*seen.entities})
+def free_name(world, chance, seen):
+    return some(chance, set(world.name_pool) - {*seen.entities})
 
 
 def new_text(world, chance, seen, owner, kind="fact"):
@@ -42,8 +41,9 @@ def new_text(world, chance, seen, owner, kind="fact"):
     return text
 
 
-def some_fact(chance, seen, wanted=lambda fact: True):
-    return some(chance, [(name, fact) for name, one in seen.entities.items() for fact in one.facts if wanted(fact)])
+def some_fact(world, chance, seen, wanted=lambda fact: True):
+    facts = ((name, fact) for name, one in seen.entities.items() for fact in one.facts)
+    return some(chance, [one for one in facts if wanted(one[1]) and key(one[1].text) not in world.ledger.unchecked])
 
 
 def items_of(seen, name):
@@ -51,11 +51,19 @@ def items_of(seen, name):
 
 
 def create(world, machine, scope, chance):
-    seen, identity = world.see(scope), world.fresh("kind")
-    name, texts = free_name(chance, seen), [new_text(world, chance, seen, identity) for _ in range(chance.randrange(3))]
-    world.tell(scope, f"create {name} as {identity} with {texts}")
-    with world.changing(scope, added=list(map(key, texts))):
-        graph.create_entities(scope, options(), [Node(name, identity, texts)])
+    seen, known, kind = world.see(scope), world.known[scope.tip], chance.choice(TYPES)
+    name, texts = (
+        free_name(world, chance, seen),
+        [new_text(world, chance, seen, None) for _ in range(chance.randrange(3))],
+    )
+    world.tell(scope, f"create {name}, a {kind}, with {texts}")
+    graph.create_entities(scope, options(), [Node(name, kind, texts)])
+    identity = world.see(scope).identities[name]
+    assert identity not in world.ledger.owners.values(), "kind='misplaced': a new entity is taken for an old one"
+    world.ledger.owners |= dict.fromkeys([NOTED + identity, *map(key, texts)], identity)
+    added = {item for text in texts for item in items_in(Fact(text))}
+    world.check(scope, world.ledger.record(known, {NOTED + identity, *added}))
+    world.effects[scope.tip] = added, set()
 
 
 def add_fact(world, machine, scope, chance):
@@ -63,23 +71,27 @@ def add_fact(world, machine, scope, chance):
     name, tier = some(chance, seen.entities), chance.choice(["confirmed", "tentative", "working"])
     text = new_text(world, chance, seen, seen.identities[name])
     world.tell(scope, f"add {text} to {name}, {tier}")
-    with world.changing(scope, added=[key(text)]):
+    with world.changing(scope, added=items_in(Fact(text, tier))):
         facts.save(scope, options(), text, tier, entity=name)
 
 
 def replace_fact(world, machine, scope, chance):
     """A guess waits to replace the old fact until someone confirms it."""
     seen = world.see(scope)
-    (name, old), tier = some_fact(chance, seen, lambda fact: fact.trusted), chance.choice(["confirmed", "tentative"])
+    (name, old), tier = (
+        some_fact(world, chance, seen, lambda fact: fact.trusted),
+        chance.choice(["confirmed", "tentative"]),
+    )
     text = new_text(world, chance, seen, seen.identities[name])
     world.tell(scope, f"replace {old.text} of {name} with {text}, {tier}")
-    with world.changing(scope, added=[key(text), *([RETRACTED + key(old.text)] if tier == "confirmed" else [])]):
+    retracted = [RETRACTED + key(old.text)] if tier == "confirmed" else []
+    with world.changing(scope, added=[*items_in(Fact(text, tier, when=old.when)), *retracted]):
         facts.save(scope, options(), text, tier, entity=name, replaces=fact_id(name, old.text))
 
 
 def confirm(world, machine, scope, chance):
     seen = world.see(scope)
-    name, guess = some_fact(chance, seen, lambda fact: fact.tier == "tentative" and not fact.retracted)
+    name, guess = some_fact(world, chance, seen, lambda fact: fact.tier == "tentative" and not fact.retracted)
     old = [f for one in seen.entities.values() for f in one.facts if fact_id(one.name, f.text) == guess.replaces]
     world.tell(scope, f"confirm {guess.text} of {name}")
     with world.changing(scope, added=[RETRACTED + key(fact.text) for fact in old if not fact.retracted]):
@@ -87,16 +99,16 @@ def confirm(world, machine, scope, chance):
 
 
 def retract(world, machine, scope, chance):
-    name, fact = some_fact(chance, world.see(scope), lambda fact: not fact.retracted)
+    name, fact = some_fact(world, chance, world.see(scope), lambda fact: not fact.retracted)
     world.tell(scope, f"retract {fact.text} of {name}")
     with world.changing(scope, added=[RETRACTED + key(fact.text)]):
         facts.update(scope, options(), fact_id(name, fact.text), retracted=True)
 
 
 def remove_fact(world, machine, scope, chance):
-    name, fact = some_fact(chance, world.see(scope))
+    name, fact = some_fact(world, chance, world.see(scope))
     world.tell(scope, f"remove {fact.text} from {name}")
-    with world.changing(scope, removed=[key(fact.text), *([RETRACTED + key(fact.text)] if fact.retracted else [])]):
+    with world.changing(scope, removed=items_in(fact)):
         graph.delete_observations(scope, options(), [(name, [fact.text])])
 
 
@@ -137,7 +149,7 @@ def delete(world, machine, scope, chance):
 def rename(world, machine, scope, chance):
     """Plainly, in a chain or in a swap, and in several commits or in one."""
     seen, kind = world.see(scope), chance.choice(["plain", "plain", "chain", "swap"])
-    free = free_name(chance, seen)
+    free = free_name(world, chance, seen)
     one, other = some(chance, seen.entities, 2) if kind != "plain" else (some(chance, seen.entities), None)
     steps = {"plain": [(one, free)], "chain": [(one, free), (other, one)]}.get(
         kind, [(one, free), (other, one), (free, other)]
@@ -151,6 +163,10 @@ def rename(world, machine, scope, chance):
     for old, new in [] if at_once else steps:
         with world.changing(scope):
             rename_entity(scope, options(), old, new)
+    expected = dict(seen.identities)
+    for old, new in steps:
+        expected[new] = expected.pop(old)
+    assert world.see(scope).identities == expected, "kind='misnamed'"
 
 
 def merge_entities(world, machine, scope, chance):
@@ -186,10 +202,14 @@ def _take_back(world, scope, revert):
     for entry in outcome.value:
         if entry.commit in world.effects:
             came, went = world.effects[entry.commit]
-            plain = {item for item in added | removed if not item.startswith(RETRACTED)} - world.ledger.unchecked
+            plain = {item for item in added | removed if item == subject(item)} - world.ledger.unchecked
             assert removed & plain <= came, f"the revert removed {removed - came}"
             assert added & plain <= went or outcome.decisions, f"the revert brought back {added - went}"
-            untouched = {item for item in came if item.startswith("fact") and _events(world, item) == 1}
+            untouched = {
+                item
+                for item in came
+                if item.startswith("fact") and _events(world, item) == _events(world, wording(item)) == 1
+            }
             left = untouched & world.see(scope).items - world.ledger.unchecked
             assert not left or outcome.decisions, f"the revert left {left}"
     world.ledger.deleted |= set(before.identities.values()) - set(world.see(scope).identities.values())
@@ -214,8 +234,6 @@ def restore_entity(world, machine, scope, chance):
         return
     after, _, removed = world.accept(scope, known, before)
     assert removed <= items_of(before, name), f"the restore removed {removed}"
-    if name in before.identities:  # it may go back to an earlier holder of the name
-        world.ledger.join(before.identities[name], world.see(scope).identities[name])
     world.check(scope, after, outcome.decisions)
 
 
@@ -236,6 +254,7 @@ def merge_scopes(world, machine, scope, chance):
     before, ours, theirs = world.see(scope), world.known[scope.tip], world.known[source.tip]
     outcome = scopes.merge(source, scope, options(), squash)
     if outcome.commit and outcome.value:
-        world.check(scope, ours | theirs, outcome.decisions)
+        world.check(scope, ours | theirs, outcome.decisions, shared=ours & theirs)
     elif outcome.commit:
+        world.is_rewritten = True
         world.check_copy(scope, before, ours, theirs, world.see(source), outcome.decisions)
