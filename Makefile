@@ -2,7 +2,8 @@ PYTHON ?= python3
 OLDEST ?= /usr/bin/python3
 NEWEST := 3.14
 OLDEST_SQLITE := 3.34
-SEEDS ?= 0 499
+SEEDS ?= 0 999
+RENAME_SEEDS ?= 0 499
 LIVE_SECONDS ?= 300
 VENV := .venv
 GITEA ?= $(VENV)/conda/envs/gitea/bin/gitea
@@ -92,7 +93,8 @@ test-gitea: $(VENV)/installed-dev $(GITEA)
 
 # Simulates many histories, then runs live servers beside stock git and kills them. It needs git, and Linux for the last.
 soak: $(VENV)/installed-dev
-	PYTHONPATH=tests $(BIN)/python -m simulation.histories $(SEEDS)
+	PYTHONPATH=tests $(BIN)/python -m simulation.histories standard $(SEEDS)
+	PYTHONPATH=tests $(BIN)/python -m simulation.histories renames $(RENAME_SEEDS)
 	PYTHONPATH=tests $(BIN)/python -m simulation.live $(LIVE_SECONDS)
 	$(BIN)/python tests/benchmarks/soak.py
 

@@ -131,7 +131,7 @@ def _stands(view: View, one: OpenDecision) -> bool:
     )
     if named := disputed(decision, merged):
         return named <= {part for entity in holders if entity for part in _parts(entity)}
-    if merged and '"' in decision and "removed" in decision:
+    if merged and decision.endswith("on the other; it stays removed"):  # it names what the merge has left out
         present = view.identities.holder(view.present, merged[0].identity)
         return bool(present and not disputed(decision, [present]))
     return not _is_edited(view, merge, view.history.select(merged[0].identity) if merged else view.history.log(name))

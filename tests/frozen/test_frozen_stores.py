@@ -1,15 +1,17 @@
 """A store of each released format opens, whole. These archives and their answers are never regenerated."""
 
 import json
+import re
 import tarfile
 from pathlib import Path
 
 import pytest
-from support import assert_git_agrees, git, hook_text, repository, run, run_json, write_files
+from support import assert_git_agrees, git, hook_text, observations, repository, run, run_json, write_files
 
 import gitmem
 
 HERE = Path(__file__).parent
+earlier_formats = pytest.mark.parametrize("expected", ["format-1", "format-2"], indirect=True)
 
 
 def within(expected, actual):
@@ -63,6 +65,7 @@ def test_format_2_keeps_its_citations_and_unknown_marks(expected, tmp_path, monk
     assert "The timeout" not in run("list", "--stale").stdout
 
 
+@earlier_formats
 @pytest.mark.parametrize("write", ["a command", "a hand edit", "a transaction"])
 def test_it_migrates_whole_in_one_commit_at_its_first_write(expected, tmp_path, write):
     folder, before = tmp_path / "store/main", run_json("export", "--full", "--format", "json")
@@ -84,6 +87,7 @@ def test_it_migrates_whole_in_one_commit_at_its_first_write(expected, tmp_path, 
     assert_git_agrees(folder)
 
 
+@earlier_formats
 def test_a_pull_migrates_nothing_and_a_write_says_that_it_does(expected, tmp_path, hub, replica):
     run("remote", "add", "hub", hub, "--all")
     run("push", "hub")
@@ -120,3 +124,61 @@ def test_migration_writes_cited_files_into_the_entity_and_their_save_can_still_b
     assert "Is empty <!-- files: src/main.py -->" in (scope.path / "entities/Main.md").read_text()
     run("revert", saved)
     assert "Is empty" not in run("list").stdout
+
+
+@pytest.fixture
+def mate(expected, hub, replica):
+    """A second machine, which has the scope as the release left it."""
+    run("remote", "add", "hub", hub, "--all")
+    run("push", "hub")
+    (machine := replica("mate")).run("clone", hub, "--all")
+    return machine
+
+
+@earlier_formats
+def test_two_machines_that_migrate_apart_write_the_same_ids(mate, tmp_path):
+    run("remember", "Ours")
+    mate.run("remember", "Theirs")
+
+    folders = tmp_path / "store/main", mate.main.path
+    assert len({git(folder, "rev-parse", "HEAD~1^{tree}") for folder in folders}) == 1
+    assert (
+        git(mate.main.path, "grep", "-L", "gitmem-id", "--", "*.md", ":(exclude)_missing") == "By hand.md\n"
+    )  # a person formatted that
+    assert "<del>" in git(mate.main.path, "grep", "-h", "retracted")
+
+
+@pytest.mark.parametrize("expected", ["format-2"], indirect=True)
+def test_what_a_teammate_wrote_on_the_release_merges_rightly_after_their_upgrade(mate):
+    def as_the_release(op, files):
+        git(write_files(mate.main.path, files), "add", "--all")
+        git(mate.main.path, "commit", "-m", f"Write\n\nGitmem-Op: {op}\nGitmem-Client: cli")
+
+    run("remember", "Has a cat", "--entity", "Ana")
+    run("remember", "Has a coupon field", "--entity", "Cart")
+    run("sync", "hub")
+    ana = (mate.main.path / "unknown/Ana.md").read_text().replace("\n---", "\nformerly:\n  - Ana\n---", 1)
+    as_the_release("renameMemory", {"unknown/Ana.md": None, "unknown/Anna.md": ana})
+    as_the_release("delete_observations", {"unknown/Anna.md": re.sub("- On call.*\n", "", ana)})
+    as_the_release("delete_entities", {"unknown/Cart.md": None})
+    as_the_release("create_entities", {"unknown/Cart.md": "## Observations\n- Has four wheels\n"})
+    mate.run("sync")
+
+    found = observations(mate.main)
+    (old_cart,) = (name for name in found if name.startswith("Cart ("))
+    assert ("Ana" in found, found["Anna"][-1], "On call" in found["Anna"]) == (False, "Has a cat", False)
+    assert (found["Cart"], found[old_cart]) == (["Has four wheels"], ["Has a coupon field"])
+
+
+@earlier_formats
+def test_a_merge_in_an_earlier_format_writes_nothing_that_its_release_would_misread(mate, tmp_path):
+    folders = tmp_path / "store/main", mate.main.path
+    for folder in folders:
+        with open(folder / "By hand.md", "a") as file:
+            file.write(f"\n## Observations\n- Was in {folder.parent.name} <!-- retracted -->\n")
+        git(folder, "commit", "--all", "-m", "By hand")
+    run("sync", "hub")
+    mate.run("sync")
+
+    text = (mate.main.path / "By hand.md").read_text()
+    assert (text.count("Was in"), "gitmem-id" in text, "<del>" in text) == (2, False, False)

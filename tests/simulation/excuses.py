@@ -16,12 +16,14 @@ _OF_A_WHOLE_ENTITY = [
 ]
 
 
-def is_reported(fault, decisions):
+def is_reported(fault, decisions, owners_names=()):
     item = subject(fault.item)
     names = {name for place in fault.places for name in (place.name, place.target)}
     naming = [one.decision for one in decisions if re.search(rf'"{re.escape(item)}\b', one.decision)]
     if fault.kind == "lost" and item == fault.item:
-        return any("stays removed" in text for text in naming)
+        of_its_entity = (one.decision for one in decisions if one.entity in owners_names)
+        whole = (text for text in of_its_entity if re.search(r"^the entity came again| more came again", text))
+        return any("stays removed" in text for text in (*naming, *whole))
     return (bool(naming) and fault.kind != "misplaced") or any(
         one.entity in names and re.search(words, one.decision) and fault.kind in kinds and re.match(items, item)
         for one in decisions

@@ -169,6 +169,7 @@ def flatten_on_the_host(world, machine, scope, chance):
     if not (tip := world.hub_tip(hub, scope.name)):
         raise NothingToDo
     world.story.append(f"the host's {scope.name} is flattened")
+    world.is_flattened = True
     _commit_on_the_host(world, hub, scope.name, f"{tip}^{{tree}}", [], frozenset(), world.known[tip])
 
 

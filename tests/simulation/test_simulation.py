@@ -4,18 +4,29 @@ import pytest
 from simulation import histories, live, people, writes
 from simulation.histories import Step, failure_of
 
+from gitmem.model.identity import pairing
 from gitmem.store.folder.fingerprint import Fingerprint
 from gitmem.store.hand_edits import stale_files
 from gitmem.store.merge import base
 
-QUICK_SEEDS = range(12)
+QUICK_SEEDS = range(8)
 
 
+@pytest.mark.parametrize("profile", histories.PROFILES)
 @pytest.mark.parametrize("seed", QUICK_SEEDS)
 @pytest.mark.slow
-def test_a_seeded_history_loses_revives_and_misfiles_nothing(tmp_path, seed):
-    if failure := failure_of(seed, tmp_path):
+def test_a_seeded_history_loses_revives_and_misfiles_nothing(tmp_path, seed, profile):
+    if failure := failure_of(seed, tmp_path, profile=profile):
         pytest.fail(failure, pytrace=False)
+
+
+@pytest.mark.slow
+def test_a_seed_always_gives_the_same_commits(tmp_path):
+    steps, tips = [step for step in histories.steps_of(3) if step.action is not people.restore_a_backup], []
+    for _ in range(2):
+        histories.play(steps, tmp_path, at_end=lambda world: tips.append(world.machines[0].store.tips()))
+
+    assert tips[0] == tips[1]
 
 
 @pytest.mark.slow
@@ -27,19 +38,17 @@ def test_live_servers_that_are_killed_beside_stock_git_lose_nothing(tmp_path):
 
 
 def merge_by_names(monkeypatch):
-    def by_names(self, base, side, names):
-        return {name: name for name in base.entities if name in side.entities} | {
-            old: new.name
-            for new in side.entities.values()
-            for old in new.formerly
-            if old in base.entities and old not in side.entities
+    def by_names(before, after):
+        renamed = {
+            old: new.name for new in after.values() for old in new.formerly if old in before and old not in after
         }
+        return renamed | {name: name for name in before if name in after}
 
-    monkeypatch.setattr(base.MergeBases, "_traced", by_names)
+    monkeypatch.setattr(pairing, "successors", by_names)
 
 
 def ignore_rewritten_history(monkeypatch):
-    monkeypatch.setattr(base.Echoes, "settle", lambda self, found, ours, theirs: (found, []))
+    monkeypatch.setattr(base.Echoes, "settle", lambda self, found, ours, theirs: found)
 
 
 def trust_a_restored_folder(monkeypatch):
@@ -59,7 +68,8 @@ def trust_a_restored_folder(monkeypatch):
 def test_the_quick_set_finds_a_fault_when_its_fix_is_taken_out(tmp_path, monkeypatch, take_out_the_fix, said):
     take_out_the_fix(monkeypatch)
 
-    assert any(said in (failure_of(seed, tmp_path, shrinks=False) or "") for seed in QUICK_SEEDS)
+    failures = (failure_of(seed, tmp_path, False, profile) for seed in QUICK_SEEDS for profile in histories.PROFILES)
+    assert any(said in (failure or "") for failure in failures)
 
 
 @pytest.mark.slow

@@ -47,6 +47,7 @@ class World:
         self.names = defaultdict(set)  # that each identity has been seen with
         self.copied = set()  # the identities that have been moved to another scope
         self.is_rewritten = False  # some history has been squashed, flattened or rebased
+        self.is_flattened = False
         self.answers = []  # to conflicts: the event that shows it, and the items that it kept and that it dropped
         self.story = []
         self._seen = {}  # by commit
@@ -103,7 +104,8 @@ class World:
         scope.commit_edits()
         self._check_joins(seen := self.see(scope), shared)
         for fault in self.ledger.faults(known, seen):
-            is_excused = trusting or is_reported(fault, decisions) or self._are_rivals(scope, fault)
+            names = self.names[self.ledger.owners.get(fault.item)]
+            is_excused = trusting or is_reported(fault, decisions, names) or self._are_rivals(scope, fault)
             assert is_excused, f"{fault}, with the reports {list(map(str, decisions))}"
             known = self._forgive(fault, known)
         self._check_answers(seen, known)
@@ -128,9 +130,16 @@ class World:
                 self.ledger.join(own, other)
 
     def _are_rivals(self, scope, fault):
-        """Two corrections of one fact both stay, and are listed though no commit reports them."""
-        listed = [one.decision for one in conflicts.waiting(scope) if one.is_rivalry] if fault.kind == "twice" else []
-        return bool(listed) and is_reported(fault, listed)
+        """Two corrections of one fact both stay, and are listed though no commit reports them.
+
+        Where history was flattened, nothing shows that one of them ever had another wording.
+        """
+        wordings = {
+            item for item in self.see(scope).items if item.startswith("wording") and subject(item) == fault.item
+        }
+        if fault.kind != "twice" or len(wordings) != len(fault.places):
+            return False
+        return self.is_flattened or is_reported(fault, [one.decision for one in conflicts.waiting(scope)])
 
     def _check_answers(self, seen, known):
         given = [(kept, dropped) for note, kept, dropped in self.answers if self.ledger.about(known, {note})]
@@ -210,6 +219,9 @@ class World:
         self.sync(first, self.hubs[1])
         for machine in (*self.machines, *self.machines[:-1]):
             self.sync(machine, self.hubs[0])
+        if first.store.tips() != self.machines[-1].store.tips():  # a pull has added a report on stock git's work
+            for machine in (self.machines[-1], *self.machines[:-1]):
+                self.sync(machine, self.hubs[0])
         for name in first.store.scopes():
             tips = {machine.store.scope(name).tip for machine in self.machines}
             assert tips == {self.hub_tip(self.hubs[0], name)}, "the replicas have not converged"

@@ -5,7 +5,7 @@ from dataclasses import replace
 from gitmem.cache.view import View
 from gitmem.errors import NotFound
 from gitmem.memory.history.lives import Life, find_life, label_of, life_of
-from gitmem.memory.history.reversal import led_to, report_missing_targets
+from gitmem.memory.history.reversal import lead_back, led_to, report_missing_targets
 from gitmem.model.entity import Entity, Relation, placeholder, real
 from gitmem.model.history.log_entry import LogEntry
 from gitmem.model.identity.ids import name_apart
@@ -48,6 +48,7 @@ def restore_one(scope: Scope, options: WriteOptions, name: str, revision: str | 
         for deletion in [one for one in deletions if one.depth > entry.depth][-1:]:
             if last := view.identities.holder(view.snapshot(deletion.parent), version.ids):
                 _restore_incoming(draft, back.name, last, deletion.parent, deletion.commit)
+        lead_back(draft)
         report_missing_targets(draft)
         draft.subject = f"Restore {shorten(back.name)} from {entry.commit[:8]}"
         return entry

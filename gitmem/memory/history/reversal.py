@@ -8,6 +8,7 @@ from gitmem.model import manifest
 from gitmem.model.entity import Entities, Entity, real
 from gitmem.model.history import items
 from gitmem.model.history.log_entry import LogEntry
+from gitmem.model.identity.ids import name_apart
 from gitmem.model.identity.pairing import pair, successors
 from gitmem.model.markdown import links
 from gitmem.model.merge.decisions import MergeDecision
@@ -30,8 +31,20 @@ def take_back(draft: Draft, entries: Sequence[LogEntry], only: Collection[str] |
             is_only_a_record = view.repo.tree_of(entry.parent) == view.repo.tree_of(entry.commit)
             if is_only_a_record and (entry.message.settles or entry.message.reverts):
                 draft.is_a_record |= not view.provenance.is_undone(entry.commit)
+    lead_back(draft)
     report_missing_targets(draft)
     draft.decisions[:] = dict.fromkeys(draft.decisions)
+
+
+def lead_back(draft: Draft) -> None:
+    """Point at each entity that comes back the links and relations that were kept apart from its namesake."""
+    view, (before, after) = draft.view, draft.differences()
+    for back in (after[name] for name in after.keys() - successors(before, after).values()):
+        for name in {name_apart(back, one) for one in view.identities.names_of(back.ids)} - {back.name}:
+            redirection = Redirection([(Entity(name), back)], resolver([Entity(name)]))
+            sources = {*view.notes.writing_link(name), *(edge.source for edge in view.graph.edges_to([name]))}
+            for source in filter(None, map(draft.load, () if draft.load(name) else sorted(sources))):
+                draft.put(redirection.entity(source))
 
 
 def report_missing_targets(draft: Draft) -> None:
@@ -78,7 +91,9 @@ class _Reversal:
             _narrow(before, after, only)
         pairs = pair(before, after)
         created = after.keys() - pairs.values()
-        for old, new in [*((name, pairs.get(name)) for name in sorted(before)), *((None, n) for n in sorted(created))]:
+        guests = successors(before, after).keys() - pairs.keys()  # the merge knows what became of their items
+        olds = ((name, pairs.get(name)) for name in sorted(before.keys() - guests))
+        for old, new in [*olds, *((None, name) for name in sorted(created))]:
             self._leave_out_what_changed_back(old, new)
         # What is the same on both sides is not reverted. It lets links follow later renames, and spares a host its own.
         entities = [*before.values(), *after.values()]
@@ -125,7 +140,7 @@ class _Reversal:
 
     def _changed_since(self, item: int, entity: Entity, present: Entity | None) -> bool:
         log = self._view.history.item_log({*entity.identity, *(present or entity).identity}, item, self._entry.depth)
-        later = [entry for entry in reversed(log) if not self._only_renames(entry)]
+        later = [entry for entry in reversed(log) if not self._renames(entry)]
         while later:
             newest = later.pop()
             # A revert cancels out with what it reverted, and a restore with the change that it went back on.
@@ -138,10 +153,9 @@ class _Reversal:
             later = left
         return False
 
-    def _only_renames(self, entry: LogEntry) -> bool:
-        """Say whether a commit has merged entities, which takes their items along and is no work on those."""
-        found = successors(*self._view.changes(entry.parent, entry.commit))
-        return len(set(found.values())) < len(found)
+    def _renames(self, entry: LogEntry) -> bool:
+        """Say whether a commit renames or merges entities. Taking items along and mending links is no work on those."""
+        return any(old != new for old, new in successors(*self._view.changes(entry.parent, entry.commit)).items())
 
 
 def _take_back_other_files(draft: Draft, entry: LogEntry) -> None:

@@ -18,6 +18,7 @@ from gitmem.memory.conflicts import rival_replacements
 from gitmem.memory.history.as_of import create_checkpoint
 from gitmem.memory.purge.run import Lacking, adopt_purge, purge_again
 from gitmem.memory.sync.exchange import Exchange, Refs, Synced, checkpoints_in, scopes_in
+from gitmem.memory.sync.stray_links import by_stock_git, report_stray_links
 from gitmem.model import manifest
 from gitmem.model.history import message
 from gitmem.model.paths import twin_of
@@ -262,6 +263,8 @@ class _Fetched:
         if outcome.commit:
             rivals = scope.read(lambda view: list(rival_replacements(view)))
             result.decisions += [one.decision for one in rivals if one.merge.commit == outcome.commit]
+        if outcome.commit and (by_hand := by_stock_git(arrival.commits)):
+            result.decisions += report_stray_links(scope, WriteOptions(self._exchange.options.actor), by_hand).decisions
         result.warnings += outcome.warnings
 
     def _packed(self, items: PackItems) -> Callable[[Batch], None]:

@@ -1,10 +1,14 @@
 """An entity's id: 16 hex digits, which stay with it whatever it is called."""
 
 import hashlib
+import re
 
 from gitmem.model.entity import Entity
+from gitmem.model.markdown.links import WIKILINK
 
 SHORT_ID = 6  # digits, which tell namesakes apart
+
+_APART = re.compile(rf".* \(([0-9a-f]{{{SHORT_ID}}})\)")
 
 
 def as_id(digest: bytes) -> str:
@@ -19,3 +23,13 @@ def derived_id(origin: str, name: str) -> str:
 def name_apart(entity: Entity, name: str) -> str:
     """Return the name that an entity takes while another has the one that it should have."""
     return f"{name[:200]} ({entity.identity[0][:SHORT_ID]})"
+
+
+def names_apart_in(entity: Entity) -> list[tuple[str, str]]:
+    """List the targets of an entity's links and relations that `name_apart` may have made, each with its short id."""
+    texts = (text for text in (entity.note, *(fact.text for fact in entity.facts)) if ")]]" in text)
+    targets = [
+        *(link["target"] for text in texts for link in WIKILINK.finditer(text)),
+        *(to for _, to in entity.relations),
+    ]
+    return [(target, found[1]) for target in targets if (found := _APART.fullmatch(target))]

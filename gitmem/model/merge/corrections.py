@@ -14,17 +14,17 @@ _LONGEST = 500  # characters
 
 class Removals(NamedTuple):
     corrected: dict[str, str]  # by the old text
-    displaced: set[str]  # those in whose place a new fact stands, which may or may not correct them
+    displaced: dict[str, str]  # the new fact that stands in the place of each, and may or may not correct it
 
 
 def removals(base: list[str], side: list[str], stated: Mapping[str, str]) -> Removals:
     """Pair facts with their corrections: those that history has `stated`, and those that only mend a spelling."""
-    found, had, has = Removals({}, set()), set(base), set(side)
+    found, had, has = Removals({}, {}), set(base), set(side)
     new = {blanked(text): text for text in side if text not in had}
     for hunk in hunks(base, side):
         gone = [text for text in base[hunk.start : hunk.end] if text not in has]
         came = [text for text in hunk.lines if text not in had]
-        found.displaced.update(gone if came else ())
+        found.displaced.update(zip(gone, came + came[-1:] * len(gone), strict=False))
         for text in gone:
             if (correction := new.get(stated.get(blanked(text), "\n"))) is None:
                 alike = (one for one in came if len(gone) * len(came) <= _MOST_COMPARED and _is_respelling(text, one))

@@ -13,6 +13,7 @@ from gitmem.model.merge.contests import with_contested_facts
 from gitmem.model.merge.decisions import OURS, THEIRS, MergeDecision, Rules
 from gitmem.model.merge.following import Follower, named
 from gitmem.model.merge.matching import Match, Moved, match, moved_facts
+from gitmem.model.merge.parting import with_parted_guests_updated
 from gitmem.model.merge.versions import VersionMerger
 from gitmem.model.text import quote
 
@@ -37,6 +38,7 @@ def merge(base: Side, ours: Side, theirs: Side, rules: Rules = PLAIN) -> Merged:
 
 def merge_matches(matches: list[Match], rules: Rules) -> Merged:
     """Merge entities that have been lined up. Two that would have one name stay apart."""
+    matches = with_parted_guests_updated(matches)
     matches = [found._replace(name=VersionMerger(rules).name(found.versions)) for found in matches]
     if not rules.prefer_ours:
         matches = with_contested_facts(matches, rules)

@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import cache
 
 from gitmem.model.entity import Entity
+from gitmem.model.identity.ids import SHORT_ID, names_apart_in
 from gitmem.model.merge.matching import Match, Versions
 from gitmem.model.merge.redirection import Redirection, resolver
 from gitmem.model.paths import beside
@@ -23,7 +24,16 @@ class Follower:
             final = min(filter(None, found.versions), key=lambda one: (one.name != found.name, one.path))
             for moves, members in zip(self._moves, found.members, strict=True):
                 moves.update((member.name, (member, named(final, found.name))) for member in members)
+        self._follow_names_apart()
         self.redirection = cache(self._redirection)
+
+    def _follow_names_apart(self) -> None:
+        """Have links follow an entity by its id, where an earlier merge has kept them from leading to its namesake."""
+        finals = {one[:SHORT_ID]: final for side in self._moves for old, final in side.values() for one in old.ids}
+        for moves in self._moves:
+            for name, short_id in [found for member, _ in moves.values() for found in names_apart_in(member)]:
+                if short_id in finals:
+                    moves.setdefault(name, (Entity(name), finals[short_id]))
 
     def versions(self, found: Match) -> Versions:
         base, ours, theirs = found.versions

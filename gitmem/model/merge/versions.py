@@ -7,7 +7,8 @@ from typing import Any, TypeVar
 from gitmem.model.cues.commands import phrases
 from gitmem.model.diff import both_versions, hunks, note_lines
 from gitmem.model.entity import Entity, Fact, Property, placeholder, real, same_file
-from gitmem.model.merge.corrections import removals
+from gitmem.model.markdown.links import blanked
+from gitmem.model.merge.corrections import Removals, removals
 from gitmem.model.merge.decisions import NOTE, NOTE_CLASH, OURS, THEIRS, Rules
 from gitmem.model.merge.matching import NewTexts, Versions
 from gitmem.model.merge.sequences import Key, merge_order, merge_text
@@ -157,39 +158,58 @@ class VersionMerger:
                 if text in mine:
                     kept[text] = fact
                 self._record(f"the observation {quote(text)}", "")
-        if not self._prefer_ours:
-            self._settle_removals(OURS, old, mine, other, kept)
-            self._settle_removals(THEIRS, old, other, mine, kept)
+        disputed = [text for text, fact in old.items() if mine.get(text) != fact != other.get(text)]
+        if disputed and not self._prefer_ours:
+            sides = {OURS: mine, THEIRS: other}
+            found = {side: removals(list(old), list(own), self._corrected[side - 1]) for side, own in sides.items()}
+            for text in (text for text in disputed if text not in mine or text not in other):
+                self._settle_removal(old[text], sides, found, kept)
         order = merge_order(list(old), list(mine), list(other), kept, self._prefer_ours)
         return tuple(kept[text] for text in order)
 
-    def _settle_removals(self, side: int, old: _Facts, own: _Facts, others: _Facts, kept: _Facts) -> None:
-        """Deal with the facts that this side has corrected or removed, while the other did something else to them."""
-        disputed = [text for text in old if text not in own and others.get(text) != old[text]]
-        if not disputed:
-            return
-        opponent = OURS + THEIRS - side
-        here, there = (
-            removals(list(old), list(facts), self._corrected[n - 1]) for n, facts in ((side, own), (opponent, others))
-        )
-        for text in disputed:
-            new, marked = here.corrected.get(text), others.get(text)
-            how = _change_of_marks(old[text], marked) if marked else "removed"
-            winner, said = None, f"{quote(text)} was corrected to {quote(new or '')} on one side and {how} on the other"
-            if new is not None and new not in others and marked:
-                versions = (own[new], marked._replace(text=new))[:: 1 if side == OURS else -1]
-                kept[new] = self.fact(old[text]._replace(text=new), *versions)
-                winner = self._report(f"{said}; the correction is {how} too") if how else None
-            elif new is not None and new not in others and text not in there.corrected:
-                winner = self._report(f"{said}; the correction stays")
-            elif marked and how and (how != "retracted" or text in here.displaced):
-                new = None
-                winner = self._report(f"{quote(text)} was removed on one side and {how} on the other; it stays removed")
-            if winner and new is not None:
-                del kept[new]
-                kept |= {new: own[new]} if winner == side else {}
-            if winner == opponent and marked:
-                kept[text] = marked
+    def _settle_removal(self, old: Fact, sides: dict[int, _Facts], found: dict[int, Removals], kept: _Facts) -> None:
+        """Deal with a fact that one side has corrected or removed, if the other has done something else to it."""
+        text = old.text
+        # What each side has in its stead: itself, its correction, a new fact in its place, or nothing.
+        texts = {
+            side: text if text in own else found[side].corrected.get(text, found[side].displaced.get(text))
+            for side, own in sides.items()
+        }
+        versions = {side: sides[side][new] for side, new in texts.items() if new is not None}
+        if holder := next((side for side in sides if texts[side] == text), None):
+            remover = OURS + THEIRS - holder
+            if text not in found[remover].corrected or texts[remover] in sides[holder]:
+                versions.pop(remover, None)
+            decision = self._marked_and_gone(old, holder, versions, texts[remover] is not None, kept)
+        elif any(one.text in sides[OURS + THEIRS - side] for side, one in versions.items()):
+            decision = ""
+        elif len(versions) == 2:
+            is_listed = all(blanked(text) in stated for stated in self._corrected)  # as two replacements of one fact
+            both = " and ".join(sorted(quote(one.text) for one in versions.values()))
+            decision = "" if is_listed else f"{both} have each taken the place of {quote(text)}; both stay"
+        else:
+            decision = "".join(
+                f"{quote(text)} was removed on one side, and changed to {quote(one.text)} on the other; that stays"
+                for one in versions.values()
+            )
+        if decision and (winner := self._report(decision)):
+            for one in versions.values():
+                kept.pop(one.text, None)
+            kept |= {versions[winner].text: versions[winner]} if winner in versions else {}
+
+    def _marked_and_gone(
+        self, old: Fact, holder: int, versions: dict[int, Fact], is_displaced: bool, kept: _Facts
+    ) -> str:
+        """Give a correction the marks that its fact has got on the other side. Return what there is to report."""
+        marked, correction = versions[holder], versions.get(OURS + THEIRS - holder)
+        how = _change_of_marks(old, marked)
+        if correction is None:
+            said = f"{quote(old.text)} was removed on one side and {how} on the other; it stays removed"
+            return said if how and (how != "retracted" or is_displaced) else ""
+        renamed = [fact._replace(text=correction.text) for fact in (old, versions[OURS], versions[THEIRS])]
+        kept[correction.text] = self.fact(*renamed)
+        said = f"{quote(old.text)} was corrected to {quote(correction.text)} on one side and {how} on the other"
+        return f"{said}; the correction is {how} too" if how else ""
 
     def _set(self, base: tuple[Key, ...], ours: tuple[Key, ...], theirs: tuple[Key, ...]) -> tuple[Key, ...]:
         keep = set(ours).intersection(theirs) | set(ours + theirs).difference(base)

@@ -12,12 +12,12 @@ from functools import cache, cached_property
 
 from gitmem.cache.view import View
 from gitmem.git.commits import Commit
-from gitmem.model.entity import Entity, Relation
+from gitmem.model.entity import Entity, Fact, Relation
 from gitmem.model.history import message
 from gitmem.model.markdown import links
 from gitmem.model.merge.matching import Match
 from gitmem.model.text import quote_all
-from gitmem.store.merge.steps import EXISTENCE, Part, Step, Steps, parts_of
+from gitmem.store.merge.steps import EXISTENCE, Part, Step, Steps, is_mark, marks_of, parts_of
 
 _CORRECTING_OPS = ("update_memory", "tidy")
 
@@ -99,8 +99,8 @@ class Echoes:
         relinked = _relinked(base, mine, other, ours, names) | _relinked(base, other, mine, theirs, names)
         if unsure := relinked - {("fact", text) for side in reworded for text in side.values()}:
             decisions.append(_cannot_tell(unsure))
-        corrected = _corrected(ours, names), _corrected(theirs, names)
-        members = _all_without(base, again), my_rest, other_rest
+        corrected = _corrected(ours, names, mine), _corrected(theirs, names, other)
+        members = _all_without(base, again, [*mine, *other]), my_rest, other_rest
         name = "" if any(members) else min(one.name for one in found.entities)
         return Match(members, (*found.remarks, *decisions), reworded, corrected, name)
 
@@ -111,15 +111,17 @@ class Echoes:
         removed, rewritten = self._keys(remover.removed, names), self._keys(remover.rewritten_away, names)
         if not (removed or rewritten):
             return side, decisions
-        own, gone = _parts(side), (removed | rewritten) - set(map(self._key, _parts(rest)))
+        own, held = _parts(side), set(map(self._key, _parts(rest)))
+        gone = (removed | rewritten) - held
         back = {part for part in own if self._key(part) in gone}
+        back = {part for part in back if not is_mark(part) or self._key(("fact", part[1])) in held}
         if not back:
             return side, decisions
         added_anew = self._keys(adder.removed, names)
         copies = {key: sure for key, sure in self._copied(names, adder, remover).items() if key not in added_anew}
         echoes = {key for key in copies if copies[key]} & removed - self._keys(adder.rewritten_in, names)
-        side = _all_without(side, {part for part in back if self._key(part) in echoes})
-        if dropped := own - _parts(side):
+        side = _all_without(side, {part for part in back if self._key(part) in echoes}, rest)
+        if dropped := (own - _parts(side)) & back:
             decisions.append(f"{_listed(dropped)} came again in rewritten history after a removal; it stays removed")
         # Two notes may well have a line in common, and two machines may well create an entity of one name.
         doubtful = copies.keys() | rewritten
@@ -137,7 +139,9 @@ class Echoes:
         if not keys:
             return set()
         keys = keys.intersection(map(self._key, _parts(side))).difference(map(self._key, _parts(other)))
-        return {part for part in _parts(base) if self._key(part) in keys}
+        held = set(map(self._key, _parts(other)))
+        found = (part for part in _parts(base) if self._key(part) in keys)
+        return {part for part in found if not is_mark(part) or self._key(("fact", part[1])) in held}
 
     def _reworded(self, base: list[Entity], side: list[Entity], deeds: Deeds, names: set[str]) -> dict[str, str]:
         """Find the facts that a side seems to have exchanged for others, when renames only rewrote their links."""
@@ -180,12 +184,14 @@ class Echoes:
         return kind, links.rewrite(content, lambda target: self._any_name(links.last_name(target)))
 
 
-def _corrected(deeds: Deeds, names: set[str]) -> dict[str, str]:
-    """Map each text that a side has corrected, in one step or in several, to its last."""
+def _corrected(deeds: Deeds, names: set[str], side: list[Entity]) -> dict[str, str]:
+    """Map each text that a side has corrected, in one step or in several, to the last that it still has."""
+    steps = [step for name in sorted(names) for step in reversed(deeds.corrected.get(name, ()))]
+    has = {links.blanked(fact.text) for entity in side for fact in entity.facts} if steps else set()
     last: dict[str, str] = {}
-    for name in sorted(names):
-        for old, new in reversed(deeds.corrected.get(name, ())):
-            last[old] = last.get(new, new)
+    for old, new in steps:
+        if new in has or new in last:
+            last.setdefault(old, new if new in has else last[new])
     return last
 
 
@@ -234,17 +240,30 @@ def _parts(entities: list[Entity]) -> set[Part]:
     return {part for entity in entities for part in parts_of(entity)}
 
 
-def _all_without(entities: list[Entity], echoes: set[Part]) -> list[Entity]:
-    return list(filter(None, (_without(entity, echoes) for entity in entities))) if echoes else entities
+def _all_without(entities: list[Entity], echoes: set[Part], others: list[Entity]) -> list[Entity]:
+    return list(filter(None, (_without(entity, echoes, others) for entity in entities))) if echoes else entities
 
 
-def _without(entity: Entity, echoes: set[Part]) -> Entity | None:
-    """Return the entity without the echoes. Note lines go only with all of it, as a lone code fence means nothing."""
-    if EXISTENCE in echoes and parts_of(entity) <= echoes:
+def _without(entity: Entity, echoes: set[Part], others: list[Entity]) -> Entity | None:
+    """Return the entity without the echoes. Note lines go only with all of it, as a lone code fence means nothing.
+
+    A mark gives way to what the fact has in those `others` that lack it.
+    """
+    if EXISTENCE in echoes and all(part in echoes or is_mark(part) for part in parts_of(entity)):
         return None
+
+    def unmarked(fact: Fact) -> Fact:
+        for name in [name for mark, name in marks_of(fact).items() if mark in echoes]:
+            twins = (
+                one for other in others for one in other.facts if links.blanked(one.text) == links.blanked(fact.text)
+            )
+            values = [getattr(one, name) for one in (*twins, Fact(""))]
+            fact = fact._replace(**{name: next(value for value in values if value != getattr(fact, name))})
+        return fact
+
     return replace(
         entity,
-        facts=tuple(fact for fact in entity.facts if ("fact", fact.text) not in echoes),
+        facts=tuple(unmarked(fact) for fact in entity.facts if ("fact", fact.text) not in echoes),
         relations=tuple(relation for relation in entity.relations if ("relation", relation) not in echoes),
     )
 
@@ -252,4 +271,5 @@ def _without(entity: Entity, echoes: set[Part]) -> Entity | None:
 def _listed(parts: set[Part]) -> str:
     if EXISTENCE in parts:
         return "the entity"
-    return quote_all(sorted(text if isinstance(text, str) else " ".join(text) for _, text in parts), 3)
+    texts = quote_all(sorted({text if isinstance(text, str) else " ".join(text) for _, text in parts}), 3)
+    return f"a mark of {texts}" if all(map(is_mark, parts)) else texts

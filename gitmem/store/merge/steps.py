@@ -4,13 +4,27 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from gitmem.cache.view import View
-from gitmem.model.entity import Entities, Entity, Relation
+from gitmem.model.entity import Entities, Entity, Fact, Relation
 from gitmem.model.identity.pairing import predecessors
 
 # A part of an entity: its kind, and its text or relation.
 Part = tuple[str, str | Relation]
 EXISTENCE: Part = ("entity", "")
 PartsByKeys = list[tuple[set[str], set[Part]]]  # some parts of each entity, with what it is known by
+
+MARK = "mark"  # the first word of the kind of a fact's mark, which goes on with the field and its value
+_PLAIN = Fact("")
+_MARKED_FIELDS = ("retracted", "tier", "until", "when", "files")
+
+
+def marks_of(fact: Fact) -> dict[Part, str]:
+    """Return each mark that a fact has, with its field."""
+    values = {field: getattr(fact, field) for field in _MARKED_FIELDS} if fact[1:] != _PLAIN[1:] else {}
+    return {(f"{MARK} {one} {value}", fact.text): one for one, value in values.items() if value != getattr(_PLAIN, one)}
+
+
+def is_mark(part: Part) -> bool:
+    return part[0].startswith(MARK)
 
 
 def parts_of(entity: Entity | None) -> set[Part]:
@@ -19,6 +33,7 @@ def parts_of(entity: Entity | None) -> set[Part]:
     found: set[Part] = set() if entity.placeholder else {EXISTENCE}
     found.update(("line", line) for line in entity.note.split("\n") if line.strip())
     found.update(("fact", fact.text) for fact in entity.facts)
+    found.update(mark for fact in entity.facts for mark in marks_of(fact))
     found.update(("relation", relation) for relation in entity.relations)
     return found
 

@@ -138,9 +138,9 @@ def build(
     blobs = {path: None if data is None else Blob(new.add("blob", data)) for path, data in plan.files.items()}
     tree = repo.trees.update(repo.tree_of(parent), blobs | dict(plan.blobs), new)
     parents = list(filter(None, (parent, plan.merged)))
-    if text.op == "pull" and all(repo.tree_of(one) == tree for one in parents):
+    if text.op == "pull" and plan.merged and all(repo.tree_of(one) == tree for one in parents):
         # Every replica makes this very commit, so those that agree stop merging each other's merges.
-        rendered = message.render(message.Message("Merge equal histories", op="pull"))
+        rendered = message.render(message.Message("Merge equal histories", op="pull", decisions=text.decisions))
         latest = max(repo.commit(one).time for one in parents)
         data = commits.encode(tree, sorted(parents), commits.Identity("gitmem", ""), rendered, latest)
     else:

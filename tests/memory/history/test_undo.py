@@ -2,14 +2,29 @@ import os
 import random
 
 import pytest
-from support import OPTIONS, assert_git_agrees, create, delete, git, observations, observe, relate, relations, run
+from support import (
+    OPTIONS,
+    assert_git_agrees,
+    create,
+    delete,
+    git,
+    observations,
+    observe,
+    relate,
+    relations,
+    run,
+    run_json,
+    write_files,
+)
 
 from gitmem.errors import BadInput, NotFound
-from gitmem.memory import graph
+from gitmem.memory import facts, graph
 from gitmem.memory.history.log import diff_revisions, list_commits
 from gitmem.memory.history.restore import restore_all, restore_one
 from gitmem.memory.history.revert import revert_commit
 from gitmem.model.entity import Edge
+from gitmem.store.actor import Actor
+from gitmem.store.write.options import WriteOptions
 
 
 @pytest.fixture
@@ -247,3 +262,35 @@ def test_a_revert_names_a_fact_that_another_run_saved_too(scope):
     assert '"We deploy on Tuesdays" was saved again by the run' in run("revert", "HEAD", "--dry-run").output
     run("remember", "We deploy on Tuesdays", "--entity", "Blog")
     assert ["saved again" in run("undo").output for _ in range(2)] == [False, True]
+
+
+@pytest.mark.parametrize("change", ["correct", "move", "delete"])
+def test_an_undo_gives_a_fact_back_its_author_its_reason_and_its_source(scope, change):
+    options = WriteOptions(Actor("the agent"), "Heard it in the call")
+    saved = facts.save(scope, options, "Likes tea", "confirmed", "the call", entity="Alice")
+    if change == "correct":
+        assert facts.update(scope, OPTIONS, saved.value.id, text="Likes mate").value.fact.source == ""
+    else:
+        run("move", "Alice", "--to", "other") if change == "move" else delete(scope, "Alice")
+    run("undo")
+
+    (part,) = run_json("blame", "Alice", "--json")
+    assert (part["commit"], part["client"], part["reason"]) == (saved.commit, "the agent", "Heard it in the call")
+    assert graph.get(scope, "Alice").facts[0].source == "the call"
+
+
+def test_a_file_that_is_no_entity_shows_in_a_merges_preview_and_comes_back_with_its_undo(store, scope):
+    create(scope, "Alice")
+    git(write_files(scope.path, {"plan.txt": "The plan"}), "add", "--all")
+    git(scope.path, "commit", "-m", "Add a plan")
+    run("scope", "fork", "main", "try")
+    git(store.scope("try").path, "rm", "plan.txt")
+    git(store.scope("try").path, "commit", "-m", "Drop the plan")
+
+    preview = run("scope", "merge", "try", "--dry-run").output
+    assert ('Removed, beside the entities: "plan.txt"' in preview, "Nothing" in preview) == (True, False)
+    run("scope", "merge", "try")
+    assert not (scope.path / "plan.txt").exists()
+    run("undo")
+    assert (scope.path / "plan.txt").read_text() == "The plan"
+    assert_git_agrees(scope.path)

@@ -1,0 +1,64 @@
+"""Entities that one side has parted again, after they were merged into one.
+
+The guest looks new on that side. It must still lose what the other side has since taken out of the merged entity.
+"""
+
+from collections import Counter
+from dataclasses import replace
+
+from gitmem.model.diff import note_lines
+from gitmem.model.entity import Entity, Fact
+from gitmem.model.markdown.links import blanked
+from gitmem.model.merge.decisions import OURS, THEIRS
+from gitmem.model.merge.matching import Match
+
+
+def with_parted_guests_updated(matches: list[Match]) -> list[Match]:
+    hosts = {one: found for found in matches for entity in found.members[0] for one in entity.ids[1:]}
+    for found in matches if hosts else ():
+        if len(found.entities) == 1 and not found.members[0] and (host := hosts.get(found.entities[0].identity[0])):
+            side = OURS if found.members[OURS] else THEIRS
+            base, other = host.versions[0], host.versions[OURS + THEIRS - side]
+            if base and other and base != other:
+                guest = found.entities[0]
+                found.members[side][0] = _updated(guest, base, other)
+                if own := host.versions[side]:
+                    host.members[0][:] = (_as_changed_since(one, guest, own, other) for one in host.members[0])
+            elif base and other is None:  # it was deleted, guest and all
+                found.members[0].append(found.entities[0])
+    return matches
+
+
+def _facts(entity: Entity) -> dict[str, Fact]:
+    return {blanked(fact.text): fact for fact in entity.facts}
+
+
+def _lines(entity: Entity) -> set[str]:
+    return set(note_lines(blanked(entity.note))) - {""}
+
+
+def _updated(guest: Entity, base: Entity, other: Entity) -> Entity:
+    had, has = _facts(base), _facts(other)
+    facts = (
+        has[key]._replace(text=fact.text) if key in had and has[key][1:] != had[key][1:] else fact
+        for fact in guest.facts
+        if (key := blanked(fact.text)) in has or key not in had
+    )
+    gone_lines = _lines(base) - _lines(other)
+    # A relation's target may have been renamed, so it has only gone if there are fewer of its type.
+    fewer = Counter(kind for kind, _ in base.relations) - Counter(kind for kind, _ in other.relations)
+    return replace(
+        guest,
+        facts=tuple(facts),
+        note="\n".join(line for line in note_lines(guest.note) if blanked(line) not in gone_lines),
+        relations=tuple(one for one in guest.relations if one in other.relations or one.type not in fewer),
+    )
+
+
+def _as_changed_since(base: Entity, guest: Entity, own: Entity, other: Entity) -> Entity:
+    """Make the later changes to what the guest takes along in the base too, so that the host gives that up cleanly."""
+    leaving, has = _facts(guest).keys() - _facts(own).keys(), _facts(other)
+    marked = (has[key]._replace(text=fact.text) for key, fact in _facts(base).items() if key in leaving and key in has)
+    gone = _lines(guest) - _lines(own) - _lines(other)
+    note = "\n".join(line for line in note_lines(base.note) if blanked(line) not in gone)
+    return replace(base.with_facts(marked), note=note)

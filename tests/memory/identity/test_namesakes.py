@@ -1,0 +1,177 @@
+"""An entity is followed by its id, so that nothing of one ever goes to another that has had its name."""
+
+import re
+
+import pytest
+from support import OPTIONS, all_objects, create, delete, git, observations, observe, relate, relations, run, run_json
+
+from gitmem.memory import facts, graph
+from gitmem.memory.history.revert import revert_commit
+from gitmem.memory.notes.edit import rename_entity, set_note
+from gitmem.model.entity import Edge
+from gitmem.model.facts import fact_id
+
+
+@pytest.fixture
+def alexes(scope):
+    """The commits that took a fact from the first Alex, and that deleted them. A second Alex has come since."""
+    create(scope, "Alex", "Is allergic to nuts", "Lives in Oslo")
+    create(scope, "Kim")
+    relate(scope, "Kim", "Alex")
+    removal = graph.delete_observations(scope, OPTIONS, [("Alex", ["Is allergic to nuts"])]).commit
+    deletion = delete(scope, "Alex")
+    create(scope, "Alex", "Is new here")
+    return removal, deletion
+
+
+def the_other(scope):
+    (name,) = (name for name in observations(scope) if re.fullmatch(r"Alex \(\w{6}\)", name))
+    return name
+
+
+def test_a_revert_of_a_change_to_a_deleted_entity_leaves_its_namesake_alone(scope, alexes):
+    said = run("revert", alexes[0]).stdout
+
+    assert (observations(scope)["Alex"], "stays deleted" in said) == (["Is new here"], True)
+
+
+@pytest.mark.parametrize("way", ["revert", "restore", "restore --from"])
+def test_a_deleted_entity_comes_back_beside_its_namesake(scope, alexes, way):
+    label = run("restore").stdout.split()[-1]
+    command = {"revert": ["revert", alexes[1]], "restore": ["restore", label]}
+    said = run(*command.get(way, ["restore", "Alex", "--from", alexes[0]])).stdout
+
+    assert observations(scope) == {"Alex": ["Is new here"], the_other(scope): ["Lives in Oslo"], "Kim": []}
+    assert (relations(scope), "kept apart" in said) == ([("Kim", the_other(scope))], True)
+    assert "No entity has been deleted" in run("restore").stdout
+
+
+def test_each_namesake_has_a_log_of_its_own(scope, alexes):
+    label = run("restore").stdout.split()[-1]
+
+    assert [one["subject"] for one in run_json("log", "Alex", "--json")] == ["Create Alex"]
+    assert [one["commit"] for one in run_json("log", label, "--json")][:2] == list(alexes[::-1])
+
+
+@pytest.mark.parametrize("purged", ["present", "deleted"])
+def test_a_purge_takes_one_namesake_and_names_the_other(store, scope, alexes, purged):
+    label = run("restore").stdout.split()[-1]
+
+    said = run("purge", "--entity", "Alex" if purged == "present" else label, "--yes").stdout
+
+    left = all_objects(store.root)
+    assert ("Is new here" in left, "nuts" in left) == (purged == "deleted", purged == "present")
+    assert (f"gitmem purge --entity {label} " in said) == (purged == "present")
+
+
+def test_a_link_that_was_written_after_a_swap_keeps_its_meaning_when_that_is_reverted(scope):
+    create(scope, "Prod", "Has customers")
+    create(scope, "Staging", "Has test data")
+    prod, staging = (scope.path / f"person/{name}.md" for name in ("Prod", "Staging"))
+    contents = prod.read_bytes(), staging.read_bytes()
+    staging.write_bytes(contents[0])
+    prod.write_bytes(contents[1])
+    swap = scope.commit_edits().commit
+    create(scope, "Jobs", "Wipe [[Prod]] every night")
+
+    revert_commit(scope, OPTIONS, swap)
+
+    assert observations(scope) == {
+        "Jobs": ["Wipe [[Staging]] every night"],
+        "Prod": ["Has customers"],
+        "Staging": ["Has test data"],
+    }
+
+
+def test_a_rename_is_not_reverted_onto_a_name_that_is_in_use_again(scope):
+    create(scope, "Alex", "Is the first")
+    renaming = rename_entity(scope, OPTIONS, "Alex", "Alexandra").commit
+    create(scope, "Alex", "Is the second")
+
+    assert "kept apart" in run("revert", renaming).stdout
+    assert observations(scope) == {"Alex": ["Is the second"], "Alexandra": ["Is the first"]}
+
+
+def test_what_one_machine_adds_to_an_entity_does_not_reach_the_namesake_that_another_has_made(pair):
+    one, two = pair
+    delete(one.main, "Alice")
+    create(one.main, "Alice", "Is another person")
+    observe(two.main, "Alice", "Is allergic to nuts")
+    create(two.main, "Kim", "Cooks for [[Alice]]")
+    for side in (one, two, one):
+        side.run("sync")
+
+    (first,) = observations(one.main).keys() - {"Alice", "Kim"}
+    assert observations(one.main) == {
+        "Alice": ["Is another person"],
+        first: ["Is allergic to nuts"],
+        "Kim": [f"Cooks for [[{first}]]"],
+    }
+    assert "kept apart" in one.run("conflicts").stdout
+
+
+def test_a_relation_does_not_pass_to_a_namesake_and_is_still_one_relation_afterwards(pair):
+    one, two = pair
+    create(one.main, "Kim")
+    one.run("sync")
+    two.run("sync")
+    relate(two.main, "Kim", "Alice")
+    two.run("sync")
+    delete(one.main, "Alice")
+    create(one.main, "Alice")
+    one.run("sync")
+    assert re.fullmatch(r"Alice \(\w+\)", relations(one.main)[0][1])
+
+    delete(two.main, "Kim")
+    two.run("sync")
+    assert list(observations(two.main)) == ["Alice"]
+
+    delete(one.main, "Alice")
+    one.run("restore", one.run("restore").stdout.split()[-1])
+    assert (relations(one.main), observations(one.main)["Alice"][0]) == ([("Kim", "Alice")], "Likes tea")
+
+
+def test_entities_that_were_merged_keep_both_ids_until_that_is_undone(scope):
+    def ids(name):
+        return re.search("gitmem-id: (.*)", (scope.path / f"person/{name}.md").read_text())[1].split()
+
+    create(scope, "Bob", "Plays chess")
+    create(scope, "Robert", "Plays go")
+    bob, robert = ids("Bob"), ids("Robert")
+    rename_entity(scope, OPTIONS, "Bob", "Robert")
+    assert ids("Robert") == robert + bob
+
+    run("undo")
+    assert (ids("Bob"), ids("Robert")) == (bob, robert)
+
+
+def test_two_machines_that_import_one_file_have_the_same_entities(replica, tmp_path):
+    (file := tmp_path / "memory.jsonl").write_text('{"type":"entity","name":"A","entityType":"t","observations":["x"]}')
+    machines = replica("one"), replica("two")
+    for machine in machines:
+        machine.run("import", file)
+
+    assert len({git(machine.main.path, "rev-parse", "HEAD:t/A.md") for machine in machines}) == 1
+
+
+@pytest.mark.parametrize("where", ["here", "on another machine"])
+def test_a_guest_that_is_parted_again_does_not_get_back_what_was_taken_out_since(pair, where):
+    one, two = pair
+    create(one.main, "Ali", "Is wrong", "Is doubtful", "Is right")
+    set_note(one.main, OPTIONS, "Ali", "Stays\nGoes")
+    relate(one.main, "Ali", "Alice")
+    merge = rename_entity(one.main, OPTIONS, "Ali", "Alice").commit
+    for side in pair:
+        side.run("sync")
+    later = one.main if where == "here" else two.main
+    graph.delete_observations(later, OPTIONS, [("Alice", ["Is wrong"])])
+    graph.delete_relations(later, OPTIONS, [Edge("Alice", "knows", "Alice")])
+    facts.update(later, OPTIONS, fact_id("Alice", "Is doubtful"), retracted=True)
+    set_note(later, OPTIONS, "Alice", "Stays")
+
+    revert_commit(one.main, OPTIONS, merge)
+    for side in (two, one):
+        side.run("sync")
+
+    assert observations(one.main) == {"Ali": ["Is right"], "Alice": ["Likes tea", "Lives in Lisbon"]}
+    assert (graph.get(one.main, "Ali").note, relations(one.main)) == ("Stays", [])
