@@ -91,6 +91,8 @@ class Echoes:
         my_rest, decisions = self._without_echoed_additions(mine, [*base, *other], ours, theirs, names)
         other_rest, more = self._without_echoed_additions(other, [*base, *mine], theirs, ours, names)
         decisions += more
+        my_rest = _all_without(my_rest, self._only_retargeted(base, mine, other, ours, names), [])
+        other_rest = _all_without(other_rest, self._only_retargeted(base, other, mine, theirs, names), [])
         again = self._echoed_removals(base, mine, other, ours, theirs, names)
         again |= self._echoed_removals(base, other, mine, theirs, ours, names)
         if again:
@@ -154,6 +156,21 @@ class Echoes:
         stated = self._keys(deeds.stated, names)
         return {was[0]: now[0] for key, (was, now) in by_key.items() if len(was) == len(now) == 1 and key not in stated}
 
+    def _only_retargeted(
+        self, base: list[Entity], side: list[Entity], other: list[Entity], deeds: Deeds, names: set[str]
+    ) -> set[Part]:
+        """Find the relations that the other side has removed, and that look new here as their target was renamed.
+
+        The merge sees that by itself, unless the target has been deleted since.
+        """
+        old, own, others = (
+            {("relation", one) for entity in some for one in entity.relations} for some in (base, side, other)
+        )
+        if not (gone := old - own - others):
+            return set()
+        keys = set(map(self._key, gone)) - set(map(self._key, others)) - self._keys(deeds.stated, names)
+        return {part for part in own - old if self._key(part) in keys}
+
     def _copied(self, names: set[str], one: Deeds, other: Deeds) -> dict[Part, bool]:
         """Find the parts that both sides added in commits that may be copies, each with whether there is evidence."""
         first, second = (self._adding_commits(deeds, names) for deeds in (one, other))
@@ -196,7 +213,7 @@ def _corrected(deeds: Deeds, names: set[str], side: list[Entity]) -> dict[str, s
 
 
 def _has_link(part: Part) -> bool:
-    return isinstance(part[1], str) and links.may_be_in(part[1])
+    return isinstance(part[1], Relation) or links.may_be_in(part[1])
 
 
 def _is_copy(commit: Commit, side: Deeds, original: Commit, other: Deeds) -> bool:

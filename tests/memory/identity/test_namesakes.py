@@ -175,3 +175,19 @@ def test_a_guest_that_is_parted_again_does_not_get_back_what_was_taken_out_since
 
     assert observations(one.main) == {"Ali": ["Is right"], "Alice": ["Likes tea", "Lives in Lisbon"]}
     assert (graph.get(one.main, "Ali").note, relations(one.main)) == ("Stays", [])
+
+
+def test_a_removed_relation_stays_removed_though_its_target_was_renamed_and_deleted_elsewhere(pair):
+    one, two = pair
+    create(one.main, "Kim")
+    relate(one.main, "Kim", "Alice")
+    for side in pair:
+        side.run("sync")
+    rename_entity(one.main, OPTIONS, "Alice", "Alicia")
+    (one.main.path / "person/Alicia.md").unlink()
+    create(one.main, "Bob")
+    graph.delete_relations(two.main, OPTIONS, [Edge("Kim", "knows", "Alice")])
+    for side in pair:
+        side.run("sync")
+
+    assert relations(two.main) == []
