@@ -68,6 +68,7 @@ def disputed(decision: str, entities: Iterable[Entity]) -> set[Hashable]:
     for entity in entities:
         found.update((field, getattr(entity, field)) for field in _FIELDS if decision.startswith(f"its {field} "))
         found.update(one for one in entity.properties if decision.startswith(f"the property {quote(one.key)}"))
+        found.update(one for one in entity.relations if is_named(" ".join(one)))
         if decision.startswith(NOTE_CLASH):  # an earlier release did not name the lines
             found.update(blanked(line) for line in note_lines(entity.note) if decision == NOTE_CLASH or is_named(line))
         else:
@@ -79,7 +80,7 @@ def disputed(decision: str, entities: Iterable[Entity]) -> set[Hashable]:
 
 def _parts(entity: Entity) -> Iterator[Hashable]:
     yield from ((field, getattr(entity, field)) for field in _FIELDS)
-    yield from (*entity.properties, *map(blanked, note_lines(entity.note)))
+    yield from (*entity.properties, *entity.relations, *map(blanked, note_lines(entity.note)))
     yield from (fact._replace(text=blanked(fact.text), replaces="") for fact in entity.facts)
 
 

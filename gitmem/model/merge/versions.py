@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from gitmem.model.cues.commands import phrases
 from gitmem.model.diff import both_versions, hunks, note_lines
-from gitmem.model.entity import Entity, Fact, Property, placeholder, real, same_file
+from gitmem.model.entity import Entity, Fact, Property, Relation, placeholder, real, same_file
 from gitmem.model.markdown.links import blanked
 from gitmem.model.merge.corrections import Removals, removals
 from gitmem.model.merge.decisions import NOTE, NOTE_CLASH, OURS, THEIRS, Rules
@@ -17,6 +17,7 @@ from gitmem.model.tiers import TIERS
 
 T = TypeVar("T")
 _Facts = dict[str, Fact]  # by text
+_Relations = tuple[Relation, ...]
 
 _UNSET: Any = object()  # the base value of something that both sides added
 # Every field of a fact is merged. These differ from the rest in what a decision calls them, or in which value wins.
@@ -54,7 +55,7 @@ class VersionMerger:
             if theirs:
                 self.decisions.append("it was deleted since, and stays deleted")
             return ours
-        relations = self._set(*(version.relations if version else () for version in trio))
+        relations = self._relations(*(version.relations if version else () for version in trio))
         old, mine, other = map(real, trio)
         merged = mine or other
         if mine and other:
@@ -210,6 +211,17 @@ class VersionMerger:
         kept[correction.text] = self.fact(*renamed)
         said = f"{quote(old.text)} was corrected to {quote(correction.text)} on one side and {how} on the other"
         return f"{said}; the correction is {how} too" if how else ""
+
+    def _relations(self, base: _Relations, ours: _Relations, theirs: _Relations) -> _Relations:
+        """Merge relations, and report one that each side has pointed at another entity."""
+        kept, gone = self._set(base, ours, theirs), set(base).difference(ours, theirs)
+        for old in () if self._prefer_ours else sorted(gone):
+            mine, other = ([one for one in side if one.type == old.type and one not in base] for side in (ours, theirs))
+            if len(mine) == len(other) == 1 and mine != other:
+                both = " and ".join(sorted(quote(" ".join(one)) for one in (*mine, *other)))
+                if winner := self._report(f"{both} have each taken the place of {quote(' '.join(old))}; both stay"):
+                    kept = tuple(one for one in kept if one not in (other if winner == OURS else mine))
+        return kept
 
     def _set(self, base: tuple[Key, ...], ours: tuple[Key, ...], theirs: tuple[Key, ...]) -> tuple[Key, ...]:
         keep = set(ours).intersection(theirs) | set(ours + theirs).difference(base)

@@ -3,12 +3,15 @@
 from dataclasses import replace
 
 import pytest
-from support import OPTIONS, create, git, observations, observe
+from support import OPTIONS, create, git, observations, observe, relate, relations
 
 from gitmem.memory import facts, graph
 from gitmem.memory.notes.edit import set_note
 from gitmem.memory.upkeep import tidy
+from gitmem.model.entity import Edge
 from gitmem.model.facts import fact_id
+from gitmem.store.actor import Actor
+from gitmem.store.write.options import WriteOptions
 
 TYPO, MENDED = "Deploys on Tusedays", "Deploys on Tuesdays"
 MARKS = [{"retracted": True}, {"tier": "working"}, {"until": "2031-01-01"}, {"when": "a release", "files": ("ci/",)}]
@@ -228,3 +231,18 @@ def test_a_squash_does_not_bring_back_a_mark_that_was_taken_off(pair, hub, marks
     one.run("scope", "merge", "try", "--into", "main")
 
     assert (graph.get(one.main, "Alice").facts[0], "a mark of" in decisions(one)[0]) == (plain, True)
+
+
+def test_a_relation_that_each_side_points_elsewhere_is_a_conflict(pair):
+    one, two = pair
+    for name in ("Acme", "Globex", "Initech"):
+        create(one.main, name)
+    relate(one.main, "Alice", "Acme", "works_at")
+    sync(pair)
+    for machine, employer in zip(pair, ("Globex", "Initech"), strict=True):
+        graph.delete_relations(machine.main, WriteOptions(Actor(employer)), [Edge("Alice", "works_at", "Acme")])
+        relate(machine.main, "Alice", employer, "works_at")
+    sync(pair)
+
+    keep(two, "works_at [[Globex]]")
+    assert (relations(two.main), decisions(two)) == ([("Alice", "Globex")], [])

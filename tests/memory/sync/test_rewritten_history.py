@@ -150,3 +150,16 @@ def test_a_line_that_an_unrecognised_squash_repeats_is_reported(pair):
     assert [str(decision) for decision in outcome.decisions] == [
         '"Alice": cannot tell whether "Is wrong" was removed or added last; it stays'
     ]
+
+
+def test_a_flattened_history_does_not_double_a_fact_whose_link_was_renamed_and_then_lost_its_target(pair, hub):
+    one, _ = pair
+    create(one.main, "Bob", "Knows [[Alice]]")
+    one.run("sync")
+    commit_on_the_host(hub, MAIN)
+    rename_entity(one.main, OPTIONS, "Alice", "Alicia")
+    graph.delete_entities(one.main, OPTIONS, ["Alicia"])
+
+    one.run("sync")
+
+    assert observations(one.main) == {"Bob": ["Knows [[Alicia]]"]}
