@@ -9,6 +9,7 @@ import pytest
 from support import assert_git_agrees, git, hook_text, observations, repository, run, run_json, write_files
 
 import gitmem
+from gitmem.model.limits import FILE_BYTES
 
 HERE = Path(__file__).parent
 earlier_formats = pytest.mark.parametrize("expected", ["format-1", "format-2"], indirect=True)
@@ -182,3 +183,13 @@ def test_a_merge_in_an_earlier_format_writes_nothing_that_its_release_would_misr
 
     text = (mate.main.path / "By hand.md").read_text()
     assert (text.count("Was in"), "gitmem-id" in text, "<del>" in text) == (2, False, False)
+
+
+@earlier_formats
+def test_a_file_with_no_room_for_an_id_does_not_hold_up_the_migration(expected, tmp_path):
+    folder = write_files(tmp_path / "store/main", {"Full.md": "x" * (FILE_BYTES - 1) + "\n"})
+    git(folder, "add", "--all")
+    git(folder, "commit", "-m", "Fill a file")
+
+    run("remember", "Anything")
+    assert (folder / "Full.md").stat().st_size == FILE_BYTES

@@ -11,7 +11,7 @@ from gitmem.git import commits, reflog
 from gitmem.memory.doubt import reasons, stating
 from gitmem.memory.upkeep import tidy
 from gitmem.store import actor
-from gitmem.store.write import draft
+from gitmem.store.write import ids
 
 _START = 1_767_225_600  # 2026
 _GIT_SETTINGS = {"gc.reflogExpire": "never", "gc.reflogExpireUnreachable": "never", "maintenance.auto": "false"}
@@ -25,7 +25,7 @@ class Clock:
         simulated = SimpleNamespace(**vars(time) | {"time": lambda: self._now, "localtime": time.gmtime})
         for module in (commits, reflog, reasons, stating, tidy):
             patch.setattr(module, "time", simulated)
-        for module in (actor, draft):
+        for module in (actor, ids):
             patch.setattr(module, "os", SimpleNamespace(urandom=self._chance.randbytes))
         patch.setenv("GIT_CONFIG_COUNT", str(len(_GIT_SETTINGS)))
         for number, (key, value) in enumerate(_GIT_SETTINGS.items()):

@@ -10,7 +10,8 @@ from gitmem.model.identity.pairing import pair
 from gitmem.model.markdown import entity_file
 from gitmem.model.paths import name_from_path, path_behind
 from gitmem.store.folder.files import Edit
-from gitmem.store.write.draft import Draft, new_id
+from gitmem.store.write.draft import Draft
+from gitmem.store.write.ids import new_id
 
 
 def adopt(draft: Draft, edits: Mapping[str, Edit]) -> None:

@@ -31,6 +31,7 @@ from gitmem.store.hand_edits.scan import EVERYTHING, Findings, Scan
 from gitmem.store.state import StateFile
 from gitmem.store.write.commit import Committer, describe
 from gitmem.store.write.draft import Draft
+from gitmem.store.write.migration import migrate
 
 T = TypeVar("T")
 ATTEMPTS = 20
@@ -132,7 +133,7 @@ class Reconciler:
     def migrate(self, tip: str, version: object) -> list[str]:
         """Take the scope to the newest format, in a commit of its own. Return a warning if others share it."""
         scope = self._committer.scope
-        if not (self._commit(Draft.migrate, MIGRATE, tip, version) and carriers(self._repo, scope)):
+        if not (self._commit(migrate, MIGRATE, tip, version) and carriers(self._repo, scope)):
             return []
         self._notice(
             warning := f"The scope {quote(scope)} is in format {manifest.FORMAT} from now on. "

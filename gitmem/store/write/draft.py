@@ -1,9 +1,7 @@
 """A change in the making: entities laid over the tip, and the files that they come to."""
 
-import os
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 from gitmem.cache.view import View
@@ -12,12 +10,9 @@ from gitmem.git.trees import Blob
 from gitmem.model import guard, limits, manifest
 from gitmem.model.doubt.citations import Citation
 from gitmem.model.entity import DEFAULT_TYPE, Entities, Entity, Fact, Side, differing, real, same_file
-from gitmem.model.facts import LIVE
-from gitmem.model.history import items
 from gitmem.model.history.changes import Change, compare
-from gitmem.model.identity.ids import as_id
 from gitmem.model.identity.pairing import successors
-from gitmem.model.markdown import entity_file, links
+from gitmem.model.markdown import entity_file
 from gitmem.model.merge.decisions import MergeDecision
 from gitmem.model.merge.entities import REVERTING, Merged, merge
 from gitmem.model.merge.redirection import Redirection
@@ -26,6 +21,7 @@ from gitmem.model.paths import Placer, is_entity_path
 from gitmem.model.text import quote, quote_all
 from gitmem.progress import Progress
 from gitmem.store.actor import Actor
+from gitmem.store.write.ids import settle_ids
 
 
 class Plan(NamedTuple):
@@ -39,10 +35,6 @@ class Plan(NamedTuple):
     @property
     def is_empty(self) -> bool:
         return not (self.files or self.blobs or self.merged or self.is_a_record)
-
-
-def new_id() -> str:
-    return as_id(os.urandom(8))
 
 
 def remarks_on_files(files: Mapping[str, bytes | None], blobs: Mapping[str, Blob]) -> list[str]:
@@ -128,11 +120,13 @@ class Draft:
 
     def _mend_links(self, entity: Entity) -> None:
         """Put an entity whose only change is that its links follow a rename. Even a core note may change that way."""
-        is_untouched = same_file(self.load(entity.name), self.view.present.get(entity.name))
-        was_only_mended = entity.name in self._only_mended
+        was_only_mended = self._is_only_mended(entity.name)
         self.put(entity)
-        if is_untouched or was_only_mended:
+        if was_only_mended:
             self._only_mended.add(entity.name)
+
+    def _is_only_mended(self, name: str) -> bool:
+        return name in self._only_mended or same_file(self.load(name), self.view.present.get(name))
 
     def remove(self, name: str) -> None:
         self._only_mended.discard(name)
@@ -156,28 +150,14 @@ class Draft:
 
         for tentative in self.view.search.facts(["tentative"]):
             if tentative.replaces in new_ids:
-                self._alter(tentative.entity, tentative.text, follow)
+                self.alter(tentative.entity, tentative.text, follow)
 
     def note_import(self, digest: str) -> None:
         present = self.view.present.manifest()
         self._manifest = replace(present, imported=present.imported | {digest})
 
-    def migrate(self) -> None:
-        """Take the scope to the format that gitmem writes. Before format 3, only a commit's citation had `files`.
-
-        Each file gets the id that history has derived for it, unless it is an imported note or a person formatted it.
-        """
-        for entry in self.view.search.facts(LIVE) if self.view.provenance.has_citations() else ():
-            cited = self.view.provenance.citation(entry.entity, entry.text)
-            if cited and not entry.files and any(path not in entry.text for path in cited.files):
-                self._alter(entry.entity, entry.text, partial(Fact._replace, files=tuple(cited.files)))
-        for entity in self.view.changes(None, self.view.tip)[1].values():
-            first = self.view.history.first_change(entity.name, items.EXISTENCE) if entity.note else None
-            is_ours = entity_file.is_as_gitmem_writes(entity) and not (first and first.message.op == "import")
-            if entity.name not in self._entities and entity.ids and is_ours:
-                self.put(replace(entity, stored=entity_file.render(entity), written_ids=entity.ids))
-        self._manifest = replace(self.view.present.manifest(), format=manifest.FORMAT)
-        self.subject = f"Migrate to format {manifest.FORMAT}"
+    def set_format(self, number: int) -> None:
+        self._manifest = replace(self.view.present.manifest(), format=number)
 
     def mark_deleted(self, deleted: bool) -> None:
         if deleted != self.view.is_deleted:
@@ -200,11 +180,17 @@ class Draft:
             sources = self._loaded(self._entities).values()
             linking = filter(None, map(self.view.present.get, self._leading_to([one.name for one in at_tip if one])))
             ours |= {one.name: one for one in (*sources, *filter(None, map(self.holder, linking)))}
+        changed = (
+            one
+            for side, other in ((after, before), (before, after))
+            for name, one in side.items()
+            if other.get(name) is not one
+        )
+        reverted = {holder.name for one in changed if (holder := self.holder(one))}
+        bystanders = {name for name in ours.keys() - reverted if self._is_only_mended(name)}
         merged = merge(after, ours, before, REVERTING)
         self.apply(ours, merged)
-        self._only_mended.update(
-            name for name, new in merged.entities.items() if _differ_in_links(self.view.present.get(name), new)
-        )
+        self._only_mended |= bystanders
         heirs = (
             (ours[old], merged.entities[new]) for old, new in successors(ours, merged.entities).items() if old != new
         )
@@ -240,7 +226,7 @@ class Draft:
         if guarded:
             guard.check_entities(after.values(), before.values())
         self._keep_rivals_apart(before, after)
-        self._identify(before, after)
+        settle_ids(self.view, before, after, self.paths_saved)
         self._place(before, after)
         stored = {entity.path: entity.stored for entity in before.values()}
         files: dict[str, bytes | None] = dict.fromkeys([*stored, *self.paths_freed])
@@ -262,40 +248,18 @@ class Draft:
         self.remarks += remarks_on_files(gone, blobs)
         return Plan(files | gone, compare(before, after), blobs, is_a_record=self.is_a_record)
 
-    def _identify(self, before: Entities, after: Entities) -> None:
-        """Settle each file's ids. A file that came from elsewhere with none, and is unchanged, gets none."""
-        living, taken = successors(before, after), set[str]()
-        own = {before[old].ids[0]: new for old, new in living.items() if before[old].ids}
-        for name, entity in after.items():
-            old = real(before.get(name)) if living.get(name) == name else None
-            ids = () if entity.placeholder else entity.ids or (old.ids if old else ())
-            if ids and (ids[0] in taken or own.get(ids[0], name) != name or self._is_anothers(ids[0], before)):
-                ids = (new_id(),)
-            if not (ids or entity.placeholder or entity_file.is_stored(entity)):
-                ids = (new_id(),)
-            taken.update(ids[:1])
-            after[name] = entity = entity if ids == entity.ids else replace(entity, ids=ids)
-            if old and old.ids == ids and (entity.path in self.paths_saved or not old.written_ids):
-                after[name] = entity_file.as_stored(replace(entity, written_ids=()))
-
-    def _is_anothers(self, own: str, before: Entities) -> bool:
-        """Say whether an id is that of an entity which stays as it is."""
-        if not self.view.tip or any(own in before[name].ids for name in self._names.get(own, ()) if name in before):
-            return False
-        holder = self.view.identities.holder(self.view.present, [own])
-        return bool(holder and holder.ids[0] == own and holder.name not in before)
-
     def _retract_predecessors(self) -> None:
         """Retract each fact whose successor is confirmed in this draft, however that came about."""
         entities = filter(None, self._entities.values())
         due = [(entity.name, fact) for entity in entities for fact in entity.facts if fact.replaces and fact.trusted]
         for name, successor in due:
-            self._alter(name, successor.text, lambda fact: fact._replace(replaces=""))
+            self.alter(name, successor.text, lambda fact: fact._replace(replaces=""))
             for old in self.view.search.by_id(successor.replaces):
                 if old.id == successor.replaces and (old.entity, old.text) != (name, successor.text):
-                    self._alter(old.entity, old.text, lambda fact: fact._replace(retracted=True, time=""))
+                    self.alter(old.entity, old.text, lambda fact: fact._replace(retracted=True, time=""))
 
-    def _alter(self, name: str, text: str, change: Callable[[Fact], Fact]) -> None:
+    def alter(self, name: str, text: str, change: Callable[[Fact], Fact]) -> None:
+        """Change one fact, if the entity has it."""
         if entity := self.get(name):
             self.put(entity.with_facts(change(fact) for fact in entity.facts if fact.text == text))
 
@@ -319,10 +283,3 @@ class Draft:
         moving = [after[name] for name in sorted(after.keys() - staying)]
         for entity in [entity for entity in moving if not (entity.path and placer.claim(entity.path))]:
             after[entity.name] = replace(entity, path=placer.place(entity))
-
-
-def _differ_in_links(old: Entity | None, new: Entity) -> bool:
-    def bare(entity: Entity) -> Entity:
-        return replace(links.rewrite_all(entity, lambda target: ""), relations=())
-
-    return old is not None and len(old.relations) == len(new.relations) and bare(old) == bare(new)

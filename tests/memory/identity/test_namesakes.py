@@ -5,11 +5,15 @@ import re
 import pytest
 from support import OPTIONS, all_objects, create, delete, git, observations, observe, relate, relations, run, run_json
 
+from gitmem.errors import Refused
 from gitmem.memory import facts, graph
 from gitmem.memory.history.revert import revert_commit
 from gitmem.memory.notes.edit import rename_entity, set_note
 from gitmem.model.entity import Edge
 from gitmem.model.facts import fact_id
+from gitmem.model.notes import CORE_MARK
+from gitmem.store.actor import Actor
+from gitmem.store.write.options import WriteOptions
 
 
 @pytest.fixture
@@ -191,3 +195,17 @@ def test_a_removed_relation_stays_removed_though_its_target_was_renamed_and_dele
         side.run("sync")
 
     assert relations(two.main) == []
+
+
+def test_an_agents_revert_may_only_mend_the_links_of_a_core_note(scope):
+    agent = WriteOptions(Actor("agent", is_agent=True))
+    create(scope, "Prod")
+    renaming = rename_entity(scope, agent, "Prod", "Live").commit
+    for text in ("Never wipe [[Staging]]", "Never wipe [[Live]]"):
+        (scope.path / "Rules.md").write_text(f"{CORE_MARK} {text}\n")
+        edit = scope.commit_edits().commit
+
+    with pytest.raises(Refused):
+        revert_commit(scope, agent, edit)
+    revert_commit(scope, agent, renaming)
+    assert graph.get(scope, "Rules").note.endswith("Never wipe [[Prod]]")
