@@ -84,6 +84,7 @@ class Ledger:
         self.targets = {}  # the identity that it links or relates to
         self.deleted = set()  # identities that have been deleted somewhere, so that links to them may lead anywhere
         self.unchecked = set()  # items that someone has knowingly put in two places, or purged
+        self.moved = set()  # facts that have gone to another scope, where the marks of the first mean nothing
         self._joined = {}
 
     def record(self, known, added=(), removed=()):
@@ -122,7 +123,11 @@ class Ledger:
         expected = self.expected(known)
         for item in sorted(expected.keys() | seen.items, key=lambda item: (" " in item, item)):
             places, wanted, fact = seen.places.get(item, []), expected.get(item, False), subject(item)
-            if fact in self.unchecked or (fact != item and fact not in seen.items):
+            if (
+                fact in self.unchecked
+                or (fact != item and fact not in seen.items)
+                or (item.startswith(MARKS) and fact in self.moved)
+            ):
                 continue
             if wanted and not places:
                 yield Fault("lost", item, seen.places.get(fact, []))

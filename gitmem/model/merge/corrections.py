@@ -18,7 +18,7 @@ class Removals(NamedTuple):
 
 
 def removals(base: list[str], side: list[str], stated: Mapping[str, str]) -> Removals:
-    """Pair facts with their corrections: those that history has `stated`, and those that only mend a spelling."""
+    """Pair facts with their corrections: those that history has `stated`, and those that only mend a link or a typo."""
     found, had, has = Removals({}, {}), set(base), set(side)
     new = {blanked(text): text for text in side if text not in had}
     for hunk in hunks(base, side):
@@ -26,7 +26,7 @@ def removals(base: list[str], side: list[str], stated: Mapping[str, str]) -> Rem
         came = [text for text in hunk.lines if text not in had]
         found.displaced.update(zip(gone, came + came[-1:] * len(gone), strict=False))
         for text in gone:
-            if (correction := new.get(stated.get(blanked(text), "\n"))) is None:
+            if (correction := new.get(stated.get(blanked(text), blanked(text)))) is None:
                 alike = (one for one in came if len(gone) * len(came) <= _MOST_COMPARED and _is_respelling(text, one))
                 correction = next(alike, None)
             if correction is not None:

@@ -58,7 +58,7 @@ def merge_matches(matches: list[Match], rules: Rules) -> Merged:
 
 
 def _merged(found: Match, follower: Follower, rules: Rules) -> _Result:
-    merger = VersionMerger(rules, found.name, found.corrected)
+    merger = VersionMerger(rules, found)
     if (entity := merger.entity(follower.versions(found))) and not entity.placeholder:
         entity = _with_every_id(named(entity, found.name), found, rules)
     return _Result(found, entity, merger.decisions)

@@ -57,11 +57,6 @@ class Follower:
             left = {side[there] for side, there in own if there in side and in_base not in side.values()}
             if left:
                 kept |= dict.fromkeys({in_base, *left}, min(left))
-        for mine, others, outdated in (
-            (texts[1], texts[2], found.outdated[0]),
-            (texts[2], texts[1], found.outdated[1]),
-        ):
-            kept |= {mine[old]: others[new] for old, new in outdated.items() if old in mine and new in others}
         base, ours, theirs = (
             [_reworded(self._followed(member, side, side > 0) or member, kept) for member in members]
             for side, members in enumerate(found.members)

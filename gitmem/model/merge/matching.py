@@ -20,7 +20,7 @@ class Match(NamedTuple):
     remarks: tuple[str, ...] = ()  # decisions that were made in lining it up
     reworded: NewTexts = ({}, {})  # the facts whose links renames have rewritten
     corrected: NewTexts = ({}, {})  # those that history shows to have been corrected, with their links blanked
-    outdated: NewTexts = ({}, {})  # echoes of facts whose links the other side has rewritten since
+    lookalikes: frozenset[str] = frozenset()  # blanked facts of which one side may only echo the other, links aside
     name: str = ""  # that it ends up with, once that is settled
 
     @property

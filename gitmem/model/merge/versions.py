@@ -10,7 +10,7 @@ from gitmem.model.entity import Entity, Fact, Property, Relation, placeholder, r
 from gitmem.model.markdown.links import blanked
 from gitmem.model.merge.corrections import Removals, removals
 from gitmem.model.merge.decisions import NOTE, NOTE_CLASH, OURS, THEIRS, Rules
-from gitmem.model.merge.matching import NewTexts, Versions
+from gitmem.model.merge.matching import Match, Versions
 from gitmem.model.merge.sequences import Key, merge_order, merge_text
 from gitmem.model.text import quote
 from gitmem.model.tiers import TIERS
@@ -19,6 +19,7 @@ T = TypeVar("T")
 _Facts = dict[str, Fact]  # by text
 _Relations = tuple[Relation, ...]
 
+_NO_MATCH = Match(([], [], []))
 _UNSET: Any = object()  # the base value of something that both sides added
 # Every field of a fact is merged. These differ from the rest in what a decision calls them, or in which value wins.
 _FIELD_WORDS = {"retracted": "retraction", "replaces": "predecessor", "until": "end date"}
@@ -27,14 +28,15 @@ _TIER_WORDS = {"tentative": "made tentative", "confirmed": "confirmed", "working
 
 
 class VersionMerger:
-    """Merges the versions of the entity that will be called `name`, and notes what it decided."""
+    """Merges the versions of one match, and notes what it decided."""
 
-    def __init__(self, rules: Rules, name: str = "", corrected: NewTexts = ({}, {})) -> None:
+    def __init__(self, rules: Rules, found: Match = _NO_MATCH) -> None:
         self.decisions: list[str] = []
         self._rules = rules
         self._prefer_ours = rules.prefer_ours
-        self._name = rules.forced[0].entity if rules.forced and not name else name
-        self._corrected = corrected
+        self._name = rules.forced[0].entity if rules.forced and not found.name else found.name
+        self._corrected = found.corrected
+        self._lookalikes = found.lookalikes
 
     def name(self, trio: Versions) -> str:
         base, ours, theirs = trio
@@ -165,6 +167,17 @@ class VersionMerger:
             found = {side: removals(list(old), list(own), self._corrected[side - 1]) for side, own in sides.items()}
             for text in (text for text in disputed if text not in mine or text not in other):
                 self._settle_removal(old[text], sides, found, kept)
+        for lookalike in sorted(self._lookalikes):
+            own, others = (
+                [text for text in one.keys() - two.keys() if blanked(text) == lookalike]
+                for one, two in ((mine, other), (other, mine))
+            )
+            if (
+                own
+                and others
+                and (winner := self._report(f"{_both(min(own), min(others))} may be one fact; both stay"))
+            ):
+                kept.pop(min(others if winner == OURS else own), None)
         order = merge_order(list(old), list(mine), list(other), kept, self._prefer_ours)
         return tuple(kept[text] for text in order)
 
@@ -185,8 +198,10 @@ class VersionMerger:
         elif any(one.text in sides[OURS + THEIRS - side] for side, one in versions.items()):
             decision = ""
         elif len(versions) == 2:
-            is_listed = all(blanked(text) in stated for stated in self._corrected)  # as two replacements of one fact
-            both = " and ".join(sorted(quote(one.text) for one in versions.values()))
+            # Two corrections that both hold are listed as two replacements of one fact.
+            is_listed = all(blanked(text) in stated for stated in self._corrected)
+            is_listed = is_listed and all(one.trusted and not one.until for one in versions.values())
+            both = _both(versions[OURS].text, versions[THEIRS].text)
             decision = "" if is_listed else f"{both} have each taken the place of {quote(text)}; both stay"
         else:
             decision = "".join(
@@ -218,7 +233,7 @@ class VersionMerger:
         for old in () if self._prefer_ours else sorted(gone):
             mine, other = ([one for one in side if one.type == old.type and one not in base] for side in (ours, theirs))
             if len(mine) == len(other) == 1 and mine != other:
-                both = " and ".join(sorted(quote(" ".join(one)) for one in (*mine, *other)))
+                both = _both(" ".join(mine[0]), " ".join(other[0]))
                 if winner := self._report(f"{both} have each taken the place of {quote(' '.join(old))}; both stay"):
                     kept = tuple(one for one in kept if one not in (other if winner == OURS else mine))
         return kept
@@ -277,13 +292,17 @@ def _change_of_marks(old: Fact, new: Fact) -> str:
     return "" if new.until == old.until else "given an end" if new.until else "made to hold for good"
 
 
+def _both(*texts: str) -> str:
+    return " and ".join(sorted(map(quote, texts)))
+
+
 def _clash_of(*versions: list[str]) -> str:
     """Describe two versions of a place in a note, each by its first line that the other lacks."""
     firsts = (
         next((line for line in own if line.strip() and line not in other), "")
         for own, other in (versions, versions[::-1])
     )
-    return f"{NOTE_CLASH}: {' and '.join(sorted(map(quote, firsts)))}"
+    return f"{NOTE_CLASH}: {_both(*firsts)}"
 
 
 def _formatting(merged: Entity, trio: Versions) -> bytes:

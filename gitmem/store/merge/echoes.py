@@ -102,10 +102,10 @@ class Echoes:
         if unsure := relinked - {("fact", text) for side in reworded for text in side.values()}:
             decisions.append(_cannot_tell(unsure))
         corrected = _corrected(ours, names, mine), _corrected(theirs, names, other)
-        outdated = self._outdated(base, mine, other, theirs, names), self._outdated(base, other, mine, ours, names)
+        lookalikes = self._lookalikes(found, ours, theirs, names)
         members = _all_without(base, again, [*mine, *other]), my_rest, other_rest
         name = "" if any(members) else min(one.name for one in found.entities)
-        return Match(members, (*found.remarks, *decisions), reworded, corrected, outdated, name)
+        return Match(members, (*found.remarks, *decisions), reworded, corrected, lookalikes, name)
 
     def _without_echoed_additions(
         self, side: list[Entity], rest: list[Entity], adder: Deeds, remover: Deeds, names: set[str]
@@ -157,14 +157,14 @@ class Echoes:
         stated = self._keys(deeds.stated, names)
         return {was[0]: now[0] for key, (was, now) in by_key.items() if len(was) == len(now) == 1 and key not in stated}
 
-    def _outdated(
-        self, base: list[Entity], side: list[Entity], other: list[Entity], deeds: Deeds, names: set[str]
-    ) -> dict[str, str]:
-        """Pair each fact that a side has added with the other's form of it, whose links a rename has changed."""
-        old, own, others = ({part for part in _parts(some) if part[0] == "fact"} for some in (base, side, other))
-        removed = {part for name in names for part in deeds.removed.get(name, ())}
-        now = {self._key(part): str(part[1]) for part in others - own - old if _has_link(part)}
-        return {str(part[1]): now[key] for part in (own - others - old) & removed if (key := self._key(part)) in now}
+    def _lookalikes(self, found: Match, ours: Deeds, theirs: Deeds, names: set[str]) -> frozenset[str]:
+        """Find the facts that both sides have added, one perhaps as a copy, with links that a rename could explain."""
+        old, mine, other = (
+            {part for part in _parts(some) if part[0] == "fact" and _has_link(part)} for some in found.members
+        )
+        keys = set(map(self._key, mine - other - old)).intersection(map(self._key, other - mine - old))
+        copies = keys & self._copied(names, ours, theirs).keys() if keys else ()
+        return frozenset(links.blanked(str(text)) for _, text in copies)
 
     def _only_retargeted(
         self, base: list[Entity], side: list[Entity], other: list[Entity], deeds: Deeds, names: set[str]
