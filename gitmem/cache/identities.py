@@ -6,7 +6,7 @@ own commits. For others, such as those that a pull has brought, it is worked out
 
 import sqlite3
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Container, Iterable
 from dataclasses import replace
 from functools import partial
 
@@ -71,6 +71,17 @@ class Identities:
             key=lambda one: (one.identity[0] not in ids, min(map(ids.index, set(one.identity) & set(ids)))),
             default=None,
         )
+
+    def is_copy(self, snapshot: Snapshot, changed: Container[str], new: Entity) -> bool:
+        """Say whether a new file has the id of an entity that is still there, or of a deleted one unlike it."""
+        from gitmem.model.identity.inheriting import substance
+
+        if holder := self.holder(snapshot, new.ids[:1]):
+            return holder.ids[0] == new.ids[0] and holder.name not in changed
+        steps = [*reversed(self._steps.get(new.ids[0], ())), *self._lives.steps(new.ids[:1], are_deletions=False)]
+        earlier = (step for step in steps if snapshot.commit and self._ancestry.descends(snapshot.commit, step[0]))
+        last = next(filter(None, (self.snapshot(commit).get(name) for commit, name in earlier)), None)
+        return bool(last and last.name != new.name and (had := substance(last)) and had.isdisjoint(substance(new)))
 
     def names_of(self, ids: Collection[str]) -> set[str]:
         if ahead := self._ahead:
@@ -163,15 +174,12 @@ class Identities:
         found = {name: entity.ids for name, entity in taken_over.items()}
         for parent, (before, after) in zip(parents, raw, strict=True):
             # gitmem itself never writes an id twice.
-            def is_anothers(one: str, parent: Snapshot = parent, before: Entities = before) -> bool:
-                holder = self.holder(parent, [one]) if said.op is None else None
-                return bool(holder and holder.ids[0] == one and holder.name not in before)
-
+            is_copy = partial(self.is_copy, parent, before) if said.op is None else lambda new: False
             settled = {name: taken_over[name] for name in after.keys() & taken_over.keys()}
             accounted_for = successors(before, settled)
             gone = {name: old for name, old in before.items() if name not in accounted_for}
             written = {name: new for name, new in after.items() if name not in settled}
-            for name, ids in inherited(gone, written, is_anothers).ids.items():
+            for name, ids in inherited(gone, written, is_copy).ids.items():
                 found[name] = tuple(dict.fromkeys((*found.get(name, ()), *ids)))
         own = {ids[0] for ids in found.values() if ids}
         for name, new in raw[0][1].items():

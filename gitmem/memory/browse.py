@@ -98,7 +98,8 @@ def entity_version(view: View, name: str, revision: str | None, most_commits: in
     shown = real(view.identities.holder(then, life.ids) or then.get(name) if at else life.entity)
     if shown is None:
         raise NotFound(f"{name} did not exist then.", "Choose another version.")
-    renamed = [] if life.deletion or life.entity.name == name else [life.entity.name]
+    now = (life.host or life.entity).name
+    renamed = [] if life.deletion or now == name else [now]
     if renamed and not at:  # it is shown as it last was under this name
         at = next((one.parent for one in view.history.log(name) if view.snapshot(one.parent).get(name)), None)
         shown = real(view.snapshot(at).get(name)) or shown

@@ -11,7 +11,7 @@ from gitmem.cache.view import View
 from gitmem.model import times
 from gitmem.model.diff import note_lines
 from gitmem.model.entity import Entity
-from gitmem.model.facts import fact_id
+from gitmem.model.facts import SearchEntry, fact_id
 from gitmem.model.history import items
 from gitmem.model.history.log_entry import LogEntry
 from gitmem.model.history.message import MIGRATE, SETTLE
@@ -29,7 +29,7 @@ _FIELDS = ("name", "type", "path")
 class OpenDecision(NamedTuple):
     merge: LogEntry
     decision: MergeDecision
-    is_rivalry: bool = False  # of two facts, which `tidy` finds too
+    rivals: tuple[SearchEntry, ...] = ()  # if it is about two replacements of one fact, which `tidy` finds too
 
     @property
     def id(self) -> str:
@@ -110,7 +110,7 @@ def rival_replacements(view: View) -> Iterator[OpenDecision]:
         if not old.retracted and (doubt := doubts.by_replacement(old)) and (new := doubt.rival):
             said = f"{quote(old.text)} and {quote(new.text)} replaced the same fact; both stay, the first in doubt"
             saves = [view.history.first_change(one.entity, items.fact_key(one.text)) for one in (old, new)]
-            yield OpenDecision(_joining(view, list(filter(None, saves))), MergeDecision(old.entity, said), True)
+            yield OpenDecision(_joining(view, list(filter(None, saves))), MergeDecision(old.entity, said), (old, new))
 
 
 def _joining(view: View, entries: list[LogEntry]) -> LogEntry:

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from gitmem.cache.sessions import Session
 from gitmem.disk.birth import birth_of
-from gitmem.errors import StoreError
+from gitmem.errors import Refused, StoreError
 from gitmem.git.discovery import enclosing_checkout, small_text
 from gitmem.git.repository import Repository
-from gitmem.model.text import mend_unicode
+from gitmem.model.text import mend_unicode, quote
 from gitmem.store.settings import DEFAULT_SCOPE
 from gitmem.store.state import StateFile
 
@@ -39,6 +39,7 @@ class Claim(NamedTuple):
     commit: str = ""  # that was checked out when it was first seen
     remotes: tuple[str, ...] = ()
     former_marker: str = ""
+    is_unvouched: bool = False  # only a file from elsewhere says so, of a name that the project would not have had
 
     @property
     def place(self) -> str:
@@ -106,6 +107,17 @@ def withdraw_unagreed(repo: Repository, scope: str, places: Sequence[str] = ()) 
         write_claims(repo, (claim for claim in claims if claim not in unagreed))
         Session(repo.own_folder, "").release_scope(scope)
     return bool(unagreed)
+
+
+def refuse_unvouched_reader(repo: Repository, scope: str, places: Sequence[str] = ()) -> None:
+    """Refuse to add to a scope from outside a project that has it only on the word of a file from elsewhere."""
+    named = [claim for claim in read_claims(repo) if claim.scope == scope]
+    if all(one.is_unvouched and not one.is_agreed and not any(map(one.is_checked_out_at, places)) for one in named):
+        for claim in (claim for claim in named if claim.is_there):
+            raise Refused(
+                f"Agents in {claim.place} read the scope {quote(scope)}, only because a .gitmem.toml there names it.",
+                f"If they should, run `gitmem scope use {scope}` there once. Otherwise use another scope.",
+            )
 
 
 def checkout_for(repo: Repository, scope: str, places: Sequence[str] = ()) -> Claim | None:

@@ -22,7 +22,7 @@ from gitmem.model.history import message
 from gitmem.model.paths import check_ref_name
 from gitmem.model.text import quote
 from gitmem.store.actor import Actor
-from gitmem.store.claims import withdraw_unagreed
+from gitmem.store.claims import refuse_unvouched_reader, withdraw_unagreed
 from gitmem.store.hand_edits.reconcile import ATTEMPTS, Reconciler
 from gitmem.store.write.commit import Committer, build, describe
 from gitmem.store.write.draft import Draft, Plan
@@ -59,6 +59,8 @@ class WritePath:
                 continue
             if plan.is_empty and (tip is None or draft.view.is_deleted):
                 return outcome
+            if tip and op != "pull" and any(one.facts_added or one.lines_added for one in plan.changes):
+                refuse_unvouched_reader(self._store.repo, self._name, options.actor.places)
             # To pull is only to read, which must not shut out a teammate who has yet to upgrade.
             if tip and not plan.is_empty and op != "pull" and self._reconciler.is_in_old_format(tip):
                 warnings += self._reconciler.migrate(tip, version)

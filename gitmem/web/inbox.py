@@ -128,7 +128,7 @@ class Inbox:
 
     @cached_property
     def _conflicts(self) -> dict[str, OpenDecision]:
-        return {one.id: one for one in conflicts.waiting(self._scope) if not one.is_rivalry}
+        return {one.id: one for one in conflicts.waiting(self._scope) if not one.rivals}
 
     @cached_property
     def _forks(self) -> list[Fork]:

@@ -230,7 +230,8 @@ class World:
         for machine in self.machines:
             machine.restart()
             findings = [one.finding for one in doctor.check(machine.store, False, {}, offline=True)]
-            assert [finding.problem for finding in findings if not finding.is_harmless] == []
+            problems = [finding.problem for finding in findings if not finding.is_harmless]
+            assert not problems, problems
             for name in machine.store.scopes():
                 assert_git_agrees(machine.store.scope(name).path)
 

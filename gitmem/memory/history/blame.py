@@ -11,6 +11,7 @@ from gitmem.model import notes
 from gitmem.model.diff import hunks
 from gitmem.model.entity import Entity, Fact, Relation, without_shared_facts
 from gitmem.model.history.log_entry import LogEntry
+from gitmem.model.identity.ids import plain_name
 from gitmem.model.markdown import links
 from gitmem.model.text import fold
 from gitmem.store.scope import reads
@@ -115,11 +116,11 @@ def _version(view: View, entity: Entity, entry: LogEntry) -> _Version:
     def steady(text: str) -> str:
         def target(written: str) -> str:
             name, mark, heading = written.partition("#")
-            return fold(now(name.rpartition("/")[2])) + mark + heading
+            return fold(plain_name(now(name.rpartition("/")[2]))) + mark + heading
 
         return links.rewrite(text, target)
 
-    relations = (Relation(kind, now(target)) for kind, target in entity.relations)
+    relations = (Relation(kind, plain_name(now(target))) for kind, target in entity.relations)
     return _Version(notes.lines(steady(entity.note)), [*(steady(fact.text) for fact in entity.facts), *relations])
 
 

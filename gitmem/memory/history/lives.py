@@ -18,6 +18,7 @@ class Life(NamedTuple):
     entity: Entity  # as it is, or as it last was
     commit: str  # that has this version
     deletion: LogEntry | None = None
+    host: Entity | None = None  # that it has been merged into
 
     @property
     def ids(self) -> tuple[str, ...]:
@@ -49,15 +50,20 @@ def label_of(view: View, life: Life) -> str:
 
 
 def life_of(view: View, own: str) -> Life | None:
-    """Find the entity with this id, or the one that it was merged into."""
-    lives = view.history.lives
-    if view.tip and (present := view.identities.holder(view.present, [own])):
-        return Life(present, view.tip)
-    for commit, name in lives.steps([own], are_deletions=False)[:1]:
-        if last := view.snapshot(commit).get(name):
-            for deletion, _ in lives.steps(last.identity, are_deletions=True)[:1]:
+    """Find the last version of the entity with this id."""
+    lives, ids = view.history.lives, view.history.lives.with_aliases([own])
+    host = view.identities.holder(view.present, ids)
+    if view.tip and host and host.identity[0] in ids:
+        return Life(host, view.tip)
+    for commit, name in lives.steps(ids, are_deletions=False):
+        if (last := view.snapshot(commit).get(name)) and last.identity[0] not in ids:
+            host = host or last
+        elif last and host:
+            return Life(last, commit, host=host)
+        elif last:
+            for deletion, _ in lives.steps(ids, are_deletions=True)[:1]:
                 for parent in view.ancestry.parents(deletion):
-                    if entity := view.identities.holder(view.snapshot(parent), last.identity):
+                    if entity := view.identities.holder(view.snapshot(parent), ids):
                         return Life(entity, parent, view.resolve(deletion))
             return Life(last, commit, view.resolve(commit))  # a merge has left it out
     return None
@@ -74,4 +80,6 @@ def _lives_called(view: View, typed: str) -> Iterator[Life]:
             for one in lives.holders(name)
             if len(start) >= 4 and any(i.startswith(start) for i in lives.with_aliases([one]))
         ]
-        yield from filter(None, (life_of(view, one) for one in lives.holders(typed) or by_id))
+        found = (life_of(view, one) for one in lives.holders(typed) or by_id)
+        # Of two that were created under one name and became one, the host has the history of both.
+        yield from (one for one in found if one and not (one.host and one.host.name == one.entity.name))

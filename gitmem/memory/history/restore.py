@@ -34,11 +34,14 @@ def restore_one(scope: Scope, options: WriteOptions, name: str, revision: str | 
                 f"There was no entity {quote(name)} at {entry.commit[:8]}",
                 "Name no revision for its last version, or find one in the entity's log.",
             )
-        if present := real(draft.holder(version)):
+        if (present := real(draft.holder(version))) and present.ids[0] not in version.ids:
+            draft.put(replace(present, ids=tuple(one for one in present.ids if one not in version.ids)))
+            present = None  # it comes back beside the entity that it was merged into
+        if present:
             formerly = version.formerly if version.name == present.name else present.formerly
             back = replace(version, name=present.name, path=present.path, formerly=formerly, ids=present.ids)
         else:
-            back = _revived(draft, version, life.entity.name if set(life.ids) & set(version.ids) else version.name)
+            back = _revived(draft, version, life.entity.name if life.ids[0] == version.ids[0] else version.name)
         draft.put(back)
         draft.put(_with_todays_names(draft, back, entry.commit))
         if not present:
@@ -93,7 +96,7 @@ def _previous(view: View, name: str) -> LogEntry:
         return real(entity) and replace(entity or Entity(""), name="", path="", formerly=())
 
     life = find_life(view, name)
-    if life.deletion and real(life.entity):
+    if (life.deletion or life.host) and real(life.entity):
         return view.resolve(life.commit)
     _check_not_renamed(life, name)
     for entry in view.history.select(life.ids):

@@ -154,7 +154,9 @@ class Claimant:
         def renewed(old: Claim) -> Claim:
             if (old.scope, old.by_file) == (new.scope, new.by_file) and new.by_file:
                 return new
-            return new._replace(scope=old.scope, by_file=old.by_file, is_agreed=old.is_agreed)
+            return new._replace(
+                scope=old.scope, by_file=old.by_file, is_agreed=old.is_agreed, is_unvouched=old.is_unvouched
+            )
 
         def is_superseded(old: Claim) -> bool:  # by a person's new choice
             return new.is_agreed and old.is_agreed and not (new.by_file or old.by_file) and old.scope != new.scope

@@ -142,7 +142,13 @@ def _decide(claimant: Claimant, top: Path, file: ProjectFile | None, per_project
 
 
 def _claim_of(project: Project) -> Claim:
-    return project.claimant.claim(project.scope, project.by == "file", project.by == "choice")
+    claimant, file = project.claimant, project.file if project.by == "file" else None
+    claim = claimant.claim(project.scope, bool(file), project.by == "choice")
+    known = next((one for one in claimant.ours if (one.scope, one.by_file) == (claim.scope, True)), None)
+    if known or not file:
+        return claim._replace(is_unvouched=bool(file and known and known.is_unvouched))
+    is_vouched = project.scope == claimant.own_scope() or project.scope in claimant.store.scopes()
+    return claim._replace(is_unvouched=not (is_vouched or file.was_written_here(project.checkout)))
 
 
 def _plain_top(store: Store, folder: Path, starts: bool) -> Path | None:

@@ -51,6 +51,7 @@ class Lineage:
         self._by_blob = defaultdict[tuple[str, str], list[Key]](list)  # by name and blob, each after its parents
         self._departures: list[tuple[LogEntry, Key]] = []  # each move's last commit, and the version that left
         self._kept_moves: set[Key] = set()  # the arrivals whose entities are still there
+        self._parted: set[str] = set()  # the ids of entities that were merged into another, and are apart again
         self._scopes = list(map(store.scope, store.scopes()))
         self._names, due = set[str](), set(names)
         while due:
@@ -94,9 +95,11 @@ class Lineage:
         return targets
 
     def _origins_of(self, key: Key) -> set[Key]:
-        """Return what a version comes of, but for a copy that only added to it, whose original lives on."""
+        """Return what a version comes of, but for what lives on apart: an original that was copied, or a guest."""
         version = self.versions[key]
-        return version.earlier if version.earlier and version.entry.message.copied else version.sources
+        sources = version.earlier if version.earlier and version.entry.message.copied else version.sources
+        parted = self._parted - {version.ids[0]}
+        return {key for key in sources if self.versions[key].ids[0] not in parted}
 
     def _texts(self, keys: Iterable[Key]) -> set[str]:
         return {text for key in keys for text in self.versions[key].texts}
@@ -125,12 +128,14 @@ class Lineage:
         name, known = entity.name, set(entity.ids)
         names = view.identities.names_of(entity.ids)
         places = [(parent, one) for parent in view.ancestry.parents(entry.commit) for one in sorted(names)]
-        earlier = {key: old for place in places for key, old in self._at(view, *place) if known & set(old.ids)}
-        if known and not earlier:  # it has come back, by a revert or a restore
-            steps = view.history.lives.steps(entity.ids[:1], are_deletions=False)
-            past = (step for step in steps if Key(*step) in self.versions)
-            last = next((step for step in past if view.ancestry.descends(entry.commit, step[0])), None)
+        held = {key: old for place in places for key, old in self._at(view, *place) if known & set(old.ids)}
+        earlier = {key: old for key, old in held.items() if old.ids[0] in known}
+        if known and not earlier:  # it has come back, from its deletion or out of another entity
+            keys = (Key(*step) for step in view.history.lives.steps(entity.ids[:1], are_deletions=False))
+            past = (key for key in keys if key in self.versions and self.versions[key].ids[0] in known)
+            last = next((key for key in past if view.ancestry.descends(entry.commit, key.commit)), None)
             earlier = dict(self._at(view, *last)) if last else {}
+            self._parted.update(entity.ids[:1] if held else ())
         before = next(iter(earlier.values()), Entity(name))
         new = without_shared_facts(before, entity)[1]
         texts = {*quotable_texts(replace(new, note=""))}

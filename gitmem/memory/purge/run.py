@@ -94,9 +94,12 @@ def request_for_entity(store: Store, scope: Scope, name: str) -> PurgeRequest:
         raise BadInput(
             f"{quote(name)} is now {quote(life.entity.name)}.", "Purge that entity, or only the old name with --text."
         )
+    if life.host and name == life.entity.name:
+        hint = f"Purge that entity, or only what this one brought to it with --entity {shlex.quote(life.label)}"
+        raise BadInput(f"{quote(name)} is now {quote(life.host.name)}.", hint)
     lineage = Lineage(store, [life.entity.name])
     own = {life.ids[0], f"?{life.entity.name}"}
-    start = [key for key, one in lineage.versions.items() if scope.name in one.scopes and own & set(one.ids)]
+    start = [key for key, one in lineage.versions.items() if scope.name in one.scopes and one.ids[0] in own]
     targets = lineage.targets(start)
     request = _request(store, targets, [scope.name], targets[scope.name])
     labels = scope.read(lambda view: [label_of(view, one) for one in deleted_namesakes(view, life)])

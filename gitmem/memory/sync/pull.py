@@ -24,7 +24,7 @@ from gitmem.model.history import message
 from gitmem.model.paths import twin_of
 from gitmem.model.remote import AS_BRANCHES, AS_GUEST
 from gitmem.model.text import count, quote
-from gitmem.store.claims import read_claims, write_claims
+from gitmem.store.claims import read_claims, refuse_unvouched_reader, write_claims
 from gitmem.store.merge.commits import merge_commit
 from gitmem.store.merge.purge_check import stale_here, stale_there, superseded
 from gitmem.store.scope import Scope
@@ -170,6 +170,8 @@ class _Fetched:
         if self._exchange.remote.project or _outside_parents(new):
             return None  # a person has agreed to share it, or the two have been merged before
         theirs = manifest.parse(self._incoming.manifest_of(new[-1]) or b"").projects(scope.name)
+        if not theirs and scope.tip:
+            refuse_unvouched_reader(self._store.repo, scope.name)
         if not theirs or not (ours := scope.made_for()) or ours & theirs:
             return None
         others = (self._store.scope(name) for name in self._store.scopes() if name != scope.name)

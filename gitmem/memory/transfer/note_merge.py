@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 
 from gitmem.memory.transfer.held import Held, Holdings, SourceRecord, key_of
 from gitmem.memory.transfer.sources import Source, label_of
-from gitmem.model.entity import DEFAULT_TYPE, Entity, Relation
+from gitmem.model.entity import DEFAULT_TYPE, Entity, Relation, real
 from gitmem.model.history import items
 from gitmem.model.markdown import entity_file, links
 from gitmem.model.merge.combining import combine, has_note, keeps_own_fields
@@ -42,7 +42,7 @@ class NoteMerge:
         self._files, self._key = self.holdings.files, key_of(self._known_as)
         self._part = source.contents.parts[None]
         self._incoming = {self._file_key(self._part.files[name]): one for name, one in self._part.entities.items()}
-        self._depth = draft.view.history.depth(draft.view.tip)
+        self._depth = draft.view.history.depth(draft.view.tip) or 1  # a new scope begins with a commit of its own
         self._written: set[str] = set()  # the keys of the files that this import records afresh
         self._renames: list[tuple[Entity, Entity]] = []
         self._said: dict[str, list[str]] = {}
@@ -260,13 +260,15 @@ class NoteMerge:
         return _in_folder(entity, record) if record.is_apart or self._is_displaced(entity, claimed) else entity
 
     def _ours(self, held: Held) -> Entity | None:
-        """Find a file's entity, whatever it has been renamed to."""
+        """Find a file's entity, whatever it has been renamed to, and whoever has its name now."""
         if (name := self._names.get(held.name_key)) is None:
             return None
         history = self._view.history
-        if history.lives.renamed_with(name):
+        if history.lives.renamed_with(name) or history.lives.holders(name)[1:]:
             log = history.log(name)
-            name = self._view.name_now(name, next((one for one in log if one.depth <= held.depth), log[-1]))
+            entry = next((one for one in log if one.depth <= held.depth), log[-1])
+            if imported := real(self._view.snapshot(entry.commit).get(name)):
+                return real(self._draft.holder(imported))
         return self._draft.get(name)
 
     @cached_property

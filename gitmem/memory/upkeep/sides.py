@@ -9,9 +9,11 @@ from typing import NamedTuple
 
 from gitmem.cache.view import View
 from gitmem.errors import Outdated
-from gitmem.memory.conflicts import AS_MERGED, disputed, record_answer
+from gitmem.memory.conflicts import AS_MERGED, OpenDecision, disputed, record_answer, rival_replacements
 from gitmem.model.diff import note_lines
 from gitmem.model.entity import Entities, Entity
+from gitmem.model.facts import SearchEntry
+from gitmem.model.history import items
 from gitmem.model.history.changes import compare, marks_of
 from gitmem.model.history.log_entry import LogEntry
 from gitmem.model.history.message import SETTLE
@@ -41,6 +43,9 @@ class Sides(NamedTuple):
 
 def sides_of(view: View, decision: MergeDecision) -> Sides:
     """Find the sides in the latest merge that had them. A later one may only have found it answered in two ways."""
+    for one in rival_replacements(view):
+        if one.decision == decision:
+            return _either_rival(view, one)
     merges = (entry for entry, made in view.history.decisions() if made == decision)
     return next((found for entry in merges if (found := _sides_in(view, entry, decision)).both), Sides({}, []))
 
@@ -95,6 +100,18 @@ def _sides_in(view: View, entry: LogEntry, decision: MergeDecision) -> Sides:
         return Sides(merged, [])
     both = side(first, second, entry.parent), side(second, first, other if parents[1:] else None)
     return Sides(merged, sorted(both, key=lambda one: one.written.time))
+
+
+def _either_rival(view: View, one: OpenDecision) -> Sides:
+    """Make the sides of two replacements of one fact. Each retracts the other."""
+    merged = _version(view, view.tip, {entry.entity for entry in one.rivals})
+
+    def side(kept: SearchEntry, other: SearchEntry) -> Side:
+        holder, written = merged[other.entity], view.history.first_change(kept.entity, items.fact_key(kept.text))
+        retracted = (fact._replace(retracted=True, time="") for fact in holder.facts if fact.text == other.text)
+        return Side(written or one.merge, [kept.text], merged | {holder.name: holder.with_facts(retracted)})
+
+    return Sides(merged, [side(*one.rivals), side(*one.rivals[::-1])])
 
 
 def _each_way(decision: MergeDecision) -> Iterator[_Forced]:

@@ -33,3 +33,8 @@ def names_apart_in(entity: Entity) -> list[tuple[str, str]]:
         *(to for _, to in entity.relations),
     ]
     return [(target, found[1]) for target in targets if (found := _APART.fullmatch(target))]
+
+
+def plain_name(name: str) -> str:
+    """Return a name without what `name_apart` has added."""
+    return name.rpartition(" (")[0] if _APART.fullmatch(name) else name

@@ -6,6 +6,7 @@ Which entity such a file is gets decided here, once, for the change that wrote i
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 from gitmem.model.entity import Entity, Ids, Side
@@ -23,20 +24,20 @@ class Inherited(NamedTuple):
     guessed: set[str]  # the names of those that only resemble their predecessors
 
 
-def inherited(before: Side, after: Side, is_anothers: Callable[[str], bool]) -> Inherited:
+def inherited(before: Side, after: Side, is_copy: Callable[[Entity], bool]) -> Inherited:
     """Find the ids of the files that a change wrote, given those that it replaced.
 
-    `is_anothers` says whether an id belongs to an entity that the change left alone.
+    `is_copy` says whether a new file only has its id from another entity, which the change left alone.
     """
-    found = _by_written_id(before, after, is_anothers)
+    found, guessed = _by_written_id(before, after, is_copy)
     unknown = {name: new for name, new in after.items() if name not in found and not new.placeholder}
     if not (unknown and before):
-        return Inherited(found, set())
+        return Inherited(found, guessed)
     gone = _without_heir(before, found)
     for old, new in _evident_pairs(gone, unknown):
         found[new.name] = found.get(new.name, ()) + gone.pop(old.name).ids
     alike = list(_alike_pairs(gone, {name: new for name, new in unknown.items() if name not in found}))
-    return Inherited(found | {new.name: old.ids for old, new in alike}, {new.name for _, new in alike})
+    return Inherited(found | {new.name: old.ids for old, new in alike}, guessed | {new.name for _, new in alike})
 
 
 def first_written(before: Side, after: Side) -> Iterator[tuple[str, str]]:
@@ -65,7 +66,7 @@ def _without_heir(before: Side, found: dict[str, Ids]) -> dict[str, Entity]:
     return {name: old for name, old in before.items() if old.ids and old.ids[0] not in taken}
 
 
-def _by_written_id(before: Side, after: Side, is_anothers: Callable[[str], bool]) -> dict[str, Ids]:
+def _by_written_id(before: Side, after: Side, is_copy: Callable[[Entity], bool]) -> Inherited:
     """Give each id to one of the files that have it. Any other is a copy, which stays apart in later versions too."""
     versions: dict[str, tuple[list[Entity], list[Entity]]] = {}
     for new in after.values():
@@ -74,16 +75,25 @@ def _by_written_id(before: Side, after: Side, is_anothers: Callable[[str], bool]
     for old in before.values():
         if old.written_ids and old.written_ids[0] in versions:
             versions[old.written_ids[0]][0].append(old)
-    found: dict[str, Ids] = {}
+    found = Inherited({}, set())
     for written, (olds, news) in versions.items():
-        if not olds and not is_anothers(written):
-            first = min(news, key=lambda new: new.name)
-            found[first.name] = first.ids
+        if not olds and (first := next((new for new in sorted(news, key=_name) if not is_copy(new)), None)):
+            found.ids[first.name] = first.ids
         for old in sorted(olds, key=lambda old: (old.name not in after, old.ids[0] != written, old.name)):
-            if free := [new for new in news if new.name not in found]:
-                heir = min(free, key=lambda new: (new.name != old.name, new.stored != old.stored, new.name))
-                found[heir.name] = heir.ids if old.ids[0] == written else old.ids
+            if free := [new for new in news if new.name not in found.ids]:
+                heir = min(free, key=partial(_distance, old)) if free[1:] else free[0]
+                found.ids[heir.name] = heir.ids if old.ids[0] == written else old.ids
+                if free[1:] and heir.name != old.name and sum(new.stored == old.stored for new in free) != 1:
+                    found.guessed.add(heir.name)
     return found
+
+
+def _name(entity: Entity) -> str:
+    return entity.name
+
+
+def _distance(old: Entity, new: Entity) -> tuple[object, ...]:
+    return new.name != old.name, new.stored != old.stored, -len(substance(old) & substance(new)), new.name
 
 
 def _evident_pairs(gone: Side, came: Side) -> list[Pair]:

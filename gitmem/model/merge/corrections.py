@@ -21,17 +21,19 @@ def removals(base: list[str], side: list[str], stated: Mapping[str, str]) -> Rem
     """Pair facts with their corrections: those that history has `stated`, and those that only mend a link or a typo."""
     found, had, has = Removals({}, {}), set(base), set(side)
     new = {blanked(text): text for text in side if text not in had}
+    for text in (text for text in base if text not in has):
+        if (correction := new.get(stated.get(blanked(text), blanked(text)))) is not None:
+            found.corrected[text] = correction
+    had.update(found.corrected.values())
     for hunk in hunks(base, side):
-        gone = [text for text in base[hunk.start : hunk.end] if text not in has]
+        gone = [text for text in base[hunk.start : hunk.end] if text not in has and text not in found.corrected]
         came = [text for text in hunk.lines if text not in had]
-        found.displaced.update(zip(gone, came + came[-1:] * len(gone), strict=False))
-        for text in gone:
-            if (correction := new.get(stated.get(blanked(text), blanked(text)))) is None:
-                alike = (one for one in came if len(gone) * len(came) <= _MOST_COMPARED and _is_respelling(text, one))
-                correction = next(alike, None)
-            if correction is not None:
+        for text in list(gone) if len(gone) * len(came) <= _MOST_COMPARED else ():
+            if (correction := next((one for one in came if _is_respelling(text, one)), None)) is not None:
                 found.corrected[text] = correction
-                came = [one for one in came if one != correction]
+                gone.remove(text)
+                came.remove(correction)
+        found.displaced.update(zip(gone, came + came[-1:] * len(gone), strict=False))
     return found
 
 

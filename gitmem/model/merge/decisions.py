@@ -51,6 +51,7 @@ class Rules(NamedTuple):
     is_old: Callable[[Entity], bool] = lambda entity: False  # it existed before the sides parted, if not in the base
     decided: Callable[[Entity], Collection[str]] = lambda entity: ()  # what earlier merges have decided about it
     rivals: Callable[[Entity, str], Collection[str]] = lambda entity, text: ()  # facts that replaced the same one
+    earlier: Callable[[Entity, str], Collection[str]] = lambda entity, text: ()  # the texts that a fact has had
 
     def winner(self, entity: str, decision: str) -> int | None:
         if self.forced and self.forced[0].entity == entity and decision.startswith(self.forced[0].decision):

@@ -38,7 +38,7 @@ def merge(base: Side, ours: Side, theirs: Side, rules: Rules = PLAIN) -> Merged:
 
 def merge_matches(matches: list[Match], rules: Rules) -> Merged:
     """Merge entities that have been lined up. Two that would have one name stay apart."""
-    matches = with_parted_guests_updated(matches)
+    matches = with_parted_guests_updated(matches, rules)
     matches = [found._replace(name=VersionMerger(rules).name(found.versions)) for found in matches]
     if not rules.prefer_ours:
         matches = with_contested_facts(matches, rules)

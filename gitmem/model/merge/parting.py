@@ -4,26 +4,31 @@ The guest looks new on that side. It must still lose what the other side has sin
 """
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import replace
 
 from gitmem.model.diff import note_lines
 from gitmem.model.entity import Entity, Fact
 from gitmem.model.markdown.links import blanked
-from gitmem.model.merge.decisions import OURS, THEIRS
+from gitmem.model.merge.decisions import OURS, THEIRS, Rules
 from gitmem.model.merge.matching import Match
 
 
-def with_parted_guests_updated(matches: list[Match]) -> list[Match]:
+def with_parted_guests_updated(matches: list[Match], rules: Rules) -> list[Match]:
     hosts = {one: found for found in matches for entity in found.members[0] for one in entity.ids[1:]}
     for found in matches if hosts else ():
         if len(found.entities) == 1 and not found.members[0] and (host := hosts.get(found.entities[0].identity[0])):
             side = OURS if found.members[OURS] else THEIRS
             base, other = host.versions[0], host.versions[OURS + THEIRS - side]
             if base and other and base != other:
-                guest = found.entities[0]
+                corrections = _corrections(base, other, host.corrected[THEIRS - side], rules)
+                guest, base = (_corrected(one, corrections) for one in (found.entities[0], base))
                 found.members[side][0] = _updated(guest, base, other)
                 if own := host.versions[side]:
-                    host.members[0][:] = (_as_changed_since(one, guest, own, other) for one in host.members[0])
+                    leaving = {old: new for old, new in corrections.items() if old not in _facts(own)}
+                    host.members[0][:] = (
+                        _as_changed_since(_corrected(one, leaving), guest, own, other) for one in host.members[0]
+                    )
             elif base and other is None:  # it was deleted, guest and all
                 found.members[0].append(found.entities[0])
     return matches
@@ -35,6 +40,19 @@ def _facts(entity: Entity) -> dict[str, Fact]:
 
 def _lines(entity: Entity) -> set[str]:
     return set(note_lines(blanked(entity.note))) - {""}
+
+
+def _corrections(base: Entity, other: Entity, stated: Mapping[str, str], rules: Rules) -> dict[str, Fact]:
+    """Map each fact of the base that the other side has corrected to what it is now."""
+    had, has = _facts(base), _facts(other)
+    found = {old: has[new] for old, new in stated.items() if new in has}
+    for fact in (has[key] for key in has.keys() - had.keys()):
+        found |= dict.fromkeys(map(blanked, rules.earlier(other, fact.text)), fact)
+    return {old: new for old, new in found.items() if old in had and old not in has}
+
+
+def _corrected(entity: Entity, corrections: Mapping[str, Fact]) -> Entity:
+    return replace(entity, facts=()).with_facts(corrections.get(blanked(fact.text), fact) for fact in entity.facts)
 
 
 def _updated(guest: Entity, base: Entity, other: Entity) -> Entity:

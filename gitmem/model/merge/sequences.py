@@ -62,6 +62,9 @@ def merge_text(
         return theirs if ours == base else ours
     old = note_lines(base)
     edits = sorted((hunk, side) for side, text in enumerate((ours, theirs)) for hunk in hunks(old, note_lines(text)))
+    edits = [
+        edit for number, edit in enumerate(edits) if not _is_repeated(edit, edits[max(number - 1, 0) : number + 2])
+    ]
     merged: Lines = []
     done = 0
     for start, end, group in _overlapping(old, edits, were_rivals):
@@ -70,6 +73,17 @@ def merge_text(
         mine, other = (_apply(old, start, end, [h for h, s in group if s == side]) for side in (0, 1))
         merged += group[0][0].lines if len(group) == 1 else mine if mine == other else settle(mine, other)
     return "\n".join(merged + old[done:])
+
+
+def _is_repeated(edit: _Edit, neighbours: list[_Edit]) -> bool:
+    """Say whether an edit only inserts the lines that the other side's replacement there begins or ends with."""
+    (start, end, lines), side = edit
+    replacing = (one for one, other_side in neighbours if other_side != side and one.start < one.end and start == end)
+    return any(
+        (one.start == start and one.lines[: len(lines)] == lines)
+        or (one.end == start and one.lines[-len(lines) :] == lines)
+        for one in replacing
+    )
 
 
 def _overlapping(

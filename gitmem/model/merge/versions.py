@@ -98,7 +98,8 @@ class VersionMerger:
 
     def _edited_on_both(self, base: Entity | None, ours: Entity, theirs: Entity) -> Entity:
         old = base or Entity(_UNSET, _UNSET, path=_UNSET)
-        name = self.name((base, ours, theirs))
+        self.name((base, ours, theirs))  # for its report
+        name = VersionMerger(self._rules).name((base, ours, theirs))
         formerly = self._set(old.formerly, ours.formerly, theirs.formerly)
         if not self._prefer_ours:
             # Every name that either side knew it by must still lead here.

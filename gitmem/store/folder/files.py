@@ -242,7 +242,7 @@ class Folder:
             for path in paths:
                 if baselines[path] and not self.is_obstructed(path):
                     with if_possible(path):
-                        self._recover_aside(path, wanted[path], batch)
+                        self._recover_aside(path, baselines[path], wanted[path], batch)
             modes: list[int] = []
             # Each file is looked at just before each try to replace it. Removals come first, to free their names.
             for path in sorted(paths, key=staged.__contains__):
@@ -273,11 +273,11 @@ class Folder:
         remove_file(aside_of(file))
         return is_saved
 
-    def _recover_aside(self, path: str, written: Blob | None, batch: Batch) -> None:
+    def _recover_aside(self, path: str, baseline: str | None, written: Blob | None, batch: Batch) -> None:
         """Bring back a file that a crash left aside, if it holds a save or its place is free, and else drop it."""
         if (content := read_file(aside := aside_of(file := os.path.join(self.path, path)))) is None:
             return
-        is_saved = bool(content) and object_id("blob", content) not in self._repo.objects
+        is_saved = content_id(content) not in (EMPTY, baseline, blob_id(written))
         if not batch.bring_back(file, self._content_of(written) if is_saved else None) and is_saved:
             os.replace(aside, f"{file}.saved")  # the file has been saved again, perhaps without this
         remove_file(aside)

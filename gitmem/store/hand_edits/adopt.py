@@ -47,11 +47,7 @@ def adopt(draft: Draft, edits: Mapping[str, Edit]) -> None:
             entity = entity_file.giving_way(entity, partial(is_taken, path=path))
         theirs[entity.name] = entity
 
-    def is_anothers(own: str) -> bool:
-        holder = draft.view.identities.holder(present, [own])
-        return bool(holder and holder.ids[0] == own)
-
-    found = inherited(base, theirs, is_anothers)
+    found = inherited(base, theirs, partial(draft.view.identities.is_copy, present, ()))
     for name, entity in theirs.items():  # a copy gets an id of its own
         theirs[name] = replace(entity, ids=found.ids.get(name) or ((new_id(),) if entity.ids else ()))
     moves = {old: new for old, new in pair(base, theirs).items() if old != new}

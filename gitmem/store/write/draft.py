@@ -188,13 +188,16 @@ class Draft:
         )
         reverted = {holder.name for one in changed if (holder := self.holder(one))}
         bystanders = {name for name in ours.keys() - reverted if self._is_only_mended(name)}
-        merged = merge(after, ours, before, REVERTING)
+        merged = merge(after, ours, before, REVERTING._replace(earlier=self._earlier_texts))
         self.apply(ours, merged)
         self._only_mended |= bystanders
         heirs = (
             (ours[old], merged.entities[new]) for old, new in successors(ours, merged.entities).items() if old != new
         )
         self.change_ids(Redirection(heirs, lambda target: None).fact_ids)
+
+    def _earlier_texts(self, entity: Entity, text: str) -> set[str]:
+        return {old for _, old in self.view.provenance.replaced_by(entity.name, text)}
 
     def _meeting(self, *sides: Side) -> Entities:
         """Load what the entities of these sides have become, and any others that have their names."""

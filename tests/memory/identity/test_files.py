@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from support import OPTIONS, create, git, observations, observe, run, run_json, write_files
+from support import OPTIONS, create, git, notes_of, observations, observe, run, run_json, write_files
 
 from gitmem.memory.notes.edit import rename_entity
 
@@ -105,3 +105,44 @@ def test_a_note_is_one_entity_though_a_purge_has_changed_the_commit_that_its_id_
 
     assert observations(two.main)["Oven"] == ["Runs hot", "Needs a new seal"]
     assert log_length("Oven", "--dir", one.store.root) == 2
+
+
+def test_of_a_renamed_file_and_its_copy_the_one_with_its_content_is_the_entity_and_no_link_is_guessed(scope):
+    create(scope, "Prod", "Has customers")
+    create(scope, "Rules", "Never wipe [[Prod]]")
+    text = (scope.path / "person/Prod.md").read_text()
+    copies = {"person/Dev.md": text.replace("customers", "toys"), "person/Production.md": f"{text}- Is large\n"}
+    write_files(scope.path, {"person/Prod.md": None} | copies)
+
+    assert (log_length("Production"), log_length("Dev"), observations(scope)["Rules"]) == (
+        2,
+        1,
+        ["Never wipe [[Prod]]"],
+    )
+
+
+@pytest.mark.parametrize("with_git", [True, False])
+@pytest.mark.parametrize(("fact", "is_the_same"), [("Has a parrot", True), ("Sings", False)])
+def test_a_deleted_entitys_file_under_another_name_is_that_entity_only_with_some_of_its_content(
+    scope, with_git, fact, is_the_same
+):
+    create(scope, "Alex", "Has a parrot")
+    create(scope, "Bob")
+    text = (scope.path / "person/Alex.md").read_text()
+    run("delete", "Alex")
+    write_files(scope.path, {"person/Carol.md": text.replace("Has a parrot", fact)})
+    commit(scope, with_git)
+
+    assert ("Alex" in run("restore").stdout) != is_the_same
+
+
+@pytest.mark.parametrize(
+    "change", [{"Alex.md": "Is allergic.\nLives in Oslo.\n"}, {"Alex.md": None, "Al.md": "Is allergic.\n"}]
+)
+def test_an_import_does_not_write_to_the_namesake_of_a_note_that_was_deleted_here(scope, tmp_path, change):
+    run("import", write_files(tmp_path / "notes", {"Alex.md": "Is allergic.\n", "Team.md": "Meets daily.\n"}))
+    run("delete", "Alex")
+    create(scope, "Alex", "Is the plumber")
+    run("import", write_files(tmp_path / "notes", change))
+
+    assert notes_of(scope) == {"Alex": "", "Team": "Meets daily."}

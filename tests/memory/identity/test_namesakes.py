@@ -161,7 +161,7 @@ def test_two_machines_that_import_one_file_have_the_same_entities(replica, tmp_p
 @pytest.mark.parametrize("where", ["here", "on another machine"])
 def test_a_guest_that_is_parted_again_does_not_get_back_what_was_taken_out_since(pair, where):
     one, two = pair
-    create(one.main, "Ali", "Is wrong", "Is doubtful", "Is right")
+    create(one.main, "Ali", "Is wrong", "Is doubtful", "Is nearly right")
     set_note(one.main, OPTIONS, "Ali", "Stays\nGoes")
     relate(one.main, "Ali", "Alice")
     merge = rename_entity(one.main, OPTIONS, "Ali", "Alice").commit
@@ -171,6 +171,7 @@ def test_a_guest_that_is_parted_again_does_not_get_back_what_was_taken_out_since
     graph.delete_observations(later, OPTIONS, [("Alice", ["Is wrong"])])
     graph.delete_relations(later, OPTIONS, [Edge("Alice", "knows", "Alice")])
     facts.update(later, OPTIONS, fact_id("Alice", "Is doubtful"), retracted=True)
+    facts.update(later, OPTIONS, fact_id("Alice", "Is nearly right"), text="Is right")
     set_note(later, OPTIONS, "Alice", "Stays")
 
     revert_commit(one.main, OPTIONS, merge)
@@ -209,3 +210,45 @@ def test_an_agents_revert_may_only_mend_the_links_of_a_core_note(scope):
         revert_commit(scope, agent, edit)
     revert_commit(scope, agent, renaming)
     assert graph.get(scope, "Rules").note.endswith("Never wipe [[Prod]]")
+
+
+@pytest.mark.parametrize("is_undone", [True, False])
+@pytest.mark.parametrize("purged", ["Alex", "Bob"])
+def test_a_purge_takes_a_guest_without_its_host_and_a_host_without_a_guest_that_has_left(
+    store, scope, purged, is_undone
+):
+    create(scope, "Alex", "Has a parrot")
+    create(scope, "Bob", "Has a boat")
+    rename_entity(scope, OPTIONS, "Alex", "Bob")
+    if is_undone:
+        run("undo")
+    elif purged == "Alex":
+        purged = run("purge", "--entity", "Alex", status=1).stderr.split()[-1]
+    observe(scope, "Bob", "Sails")
+
+    run("purge", "--entity", purged, "--yes")
+
+    left = {"Alex": ["Has a parrot"]} if is_undone else {}
+    assert observations(scope) == (left if purged == "Bob" else {"Bob": ["Has a boat", "Sails"]})
+    assert ("boat" if purged == "Bob" else "parrot") not in all_objects(store.root)
+
+
+def test_a_guest_is_restored_beside_its_host(scope):
+    create(scope, "Alex", "Has a parrot")
+    create(scope, "Bob")
+    rename_entity(scope, OPTIONS, "Alex", "Bob")
+    run("restore", "Alex")
+
+    assert observations(scope) == {"Alex": ["Has a parrot"], "Bob": ["Has a parrot"]}
+    assert len(set(git(scope.path, "grep", "-h", "gitmem-id").split())) == 3
+
+
+def test_blame_passes_over_a_merge_that_keeps_a_link_from_a_namesake(pair):
+    one, two = pair
+    delete(one.main, "Alice")
+    create(one.main, "Alice")
+    written = create(two.main, "Kim", "Cooks for [[Alice]]")
+    for side in pair:
+        side.run("sync")
+
+    assert [(part["text"][-3:], part["commit"]) for part in two.json("blame", "Kim")] == [(")]]", written)]

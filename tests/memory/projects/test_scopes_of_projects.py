@@ -338,6 +338,25 @@ def test_a_project_keeps_the_scope_that_its_file_names_if_it_is_the_first_to_wri
     assert (scope_in(tool), "Bills monthly" in hook_text("start", tool)) == ("billing", True)
 
 
+@pytest.mark.parametrize("way", ["written", "pulled"])
+def test_nothing_is_added_from_outside_to_a_scope_that_a_file_from_elsewhere_has_made(tmp_path, hub, way):
+    tool = repository(write_files(tmp_path / "tool", {".gitmem.toml": 'scope = "personal"\n'}), "git@example.com:a/b")
+    remember(tool, "Said by its agent")
+    adding = ["remember", "My salary is 50k", "--scope", "personal"]
+    if way == "pulled":
+        for command in (adding, ["remote", "add", "hub", hub, "--all"], ["push"]):
+            run("--dir", tmp_path / "other", *command)
+        run("remote", "add", "hub", hub, "--all")
+        adding = ["pull"]
+
+    assert "gitmem scope use personal" in run(*adding, status=1).stderr
+    assert "50k" not in hook_text("start", tool)
+    with chdir(tool):
+        run("scope", "use", "personal")
+    run(*adding)
+    assert "50k" in hook_text("start", tool)
+
+
 def test_a_scope_is_not_a_repositorys_for_having_its_name(tmp_path):
     run("remember", "My salary is 50k", "--scope", "my-diary")
 

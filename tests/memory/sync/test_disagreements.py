@@ -246,3 +246,35 @@ def test_a_relation_that_each_side_points_elsewhere_is_a_conflict(pair):
 
     keep(two, "works_at [[Globex]]")
     assert (relations(two.main), decisions(two)) == ([("Alice", "Globex")], [])
+
+
+def test_a_neighbours_correction_is_not_taken_for_a_removed_facts_successor(pair):
+    one, two = pair
+    update(one, "Likes tea", text="Prefers coffee")
+    update(two, "Lives in Lisbon", text="Has moved to Porto")
+    graph.delete_observations(two.main, OPTIONS, [("Alice", ["Likes tea"])])
+    sync(pair)
+
+    assert decisions(one) == [
+        '"Likes tea" was removed on one side, and changed to "Prefers coffee" on the other; that stays'
+    ]
+
+
+@pytest.mark.parametrize("kept", ["Likes coffee", "Likes mate"])
+def test_either_of_two_corrections_can_be_kept(pair, kept):
+    for machine, text in zip(pair, ("Likes coffee", "Likes mate"), strict=True):
+        update(machine, "Likes tea", text=text)
+    sync(pair)
+    keep(pair[0], kept)
+
+    assert (observations(pair[0].main)["Alice"], decisions(pair[0])) == ([kept, "Lives in Lisbon"], [])
+
+
+@pytest.mark.parametrize("kept", ["Ali", "Alicia"])
+def test_the_name_that_is_kept_is_the_files_too(pair, kept):
+    for machine, name in zip(pair, ("Ali", "Alicia"), strict=True):
+        machine.run("rename", "Alice", name)
+    sync(pair)
+    keep(pair[0], f"name: {kept}")
+
+    assert graph.get(pair[0].main, kept).path == f"person/{kept}.md"

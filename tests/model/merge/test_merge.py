@@ -129,6 +129,8 @@ def test_base_order_is_kept_and_rival_additions_are_ordered_by_text():
         ("a\nb", "A\nb", "a\nB", "A\nB", 0),
         ("a\nb\nc", "a\nY\nc", "a\nX\nc", "a\nX\nY\nc", 1),
         ("a", "a\nY", "a\nX", "a\nX\nY", 1),
+        ("a", "X\na", "X", "X", 0),
+        ("a", "a\nX", "X", "X", 0),
         ("a\nb\nc", "a\nc", "a\nB\nc", "a\nB\nc", 1),
     ],
 )
