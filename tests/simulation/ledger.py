@@ -84,7 +84,7 @@ class Ledger:
         self.targets = {}  # the identity that it links or relates to
         self.deleted = set()  # identities that have been deleted somewhere, so that links to them may lead anywhere
         self.unchecked = set()  # items that someone has knowingly put in two places, or purged
-        self.moved = set()  # facts that have gone to another scope, where the marks of the first mean nothing
+        self.unmarked = set()  # facts whose marks are not checked: they have moved, or a report has put one in doubt
         self._joined = {}
 
     def record(self, known, added=(), removed=()):
@@ -126,7 +126,7 @@ class Ledger:
             if (
                 fact in self.unchecked
                 or (fact != item and fact not in seen.items)
-                or (item.startswith(MARKS) and fact in self.moved)
+                or (item.startswith(MARKS) and fact in self.unmarked)
             ):
                 continue
             if wanted and not places:

@@ -33,9 +33,8 @@ def purge(world, machine, scope, chance):
         )
     for one in world.machines if request.target.texts else [machine]:
         stored = all_objects(one.folder)
-        assert [item for item in gone if item in stored and not item.startswith("relation")] == [], (
-            "purged text is left"
-        )
+        left = [item for item in gone if item in stored and not item.startswith("relation")]
+        assert not left, f"purged text is left in {one.folder.name}: {left}"
 
 
 def _of_a_text(world, machine, scope, chance):

@@ -107,7 +107,7 @@ def move(world, machine, scope, chance):
     except Refused:
         assert (world.see(scope).items, world.see(target).items) == (here.items, there.items)
         return
-    world.ledger.moved |= going
+    world.ledger.unmarked |= going
     world.copied.add(here.identities[name])
     if is_whole:
         world.ledger.deleted.add(here.identities[name])

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from dulwich.refs import DiskRefsContainer
 from simulation.excuses import is_reported
-from simulation.ledger import NOTED, RETRACTED, Ledger, Seen, subject
+from simulation.ledger import NOTED, PINNED, RETRACTED, Ledger, Seen, subject
 from support import assert_git_agrees, git
 
 from gitmem.memory import conflicts, remotes
@@ -237,6 +237,8 @@ class World:
 
     def _forgive(self, fault, known):
         ledger = self.ledger
+        if fault.item.startswith(PINNED):  # a merge with no base may have had to choose, and a later one know better
+            ledger.unmarked.add(subject(fault.item))
         if fault.kind in ("lost", "back"):
             return ledger.record(known, **{"removed" if fault.kind == "lost" else "added": [fault.item]})
         if fault.kind == "misplaced":

@@ -144,7 +144,10 @@ class Eraser:
         `erased_facts` has the `text_key` of each of its facts that the purge changes, as their citations go too.
         """
         message = _CITATION.sub(lambda found: self._in_citation(found[0], erased_facts), message)
-        words = dict.fromkeys({*self._unique, *(quoted or ())}, PURGED_MARK) | self.renamed
+        # A quoted text is looked for once the links in it have been erased.
+        words = (
+            dict.fromkeys({*self._unique, *(quoted or ()), *map(self.text, quoted or ())}, PURGED_MARK) | self.renamed
+        )
         # Another entity's name may contain a purged one's.
         others = re.findall(r"(?m)^Gitmem-Entity: (.*)", message)
         words = {name: name for name in others if any(word in name for word in self._unique)} | words

@@ -142,14 +142,15 @@ def adopt_purge(
     ours: Mapping[str, str],
     theirs: Mapping[str, str],
     tips: Mapping[str, str],
+    split: Container[str],
 ) -> Adoption:
-    """Follow a purge that one side has made.
+    """Follow a purge that one side has made, and that has `split` these scopes.
 
     `ours` and `theirs` map each side's outdated commits to their replacements, and `admit` stores a remote's objects.
     Each ref in `tips` is set to that commit of the remote's, as it is without what was purged.
     """
     everything = list(map(store.scope, store.scopes()))
-    outdated = [one for one in everything if any(map(one.has, ours))]
+    outdated = [one for one in everything if one.name in split or any(map(one.has, ours))]
     copies = [one for one in everything if any(old.has(commit) for commit in copied(one).values() for old in outdated)]
     scopes = sorted({one.name for one in (*outdated, *copies)})
     with _purging(store) as batch:
@@ -283,7 +284,7 @@ def _replace_history(
             scope.commit_edits()
         moved, before = _new_refs(store, rewriter, request) | dict(also), store.repo.refs.all()
         refs = {ref: [before.get(ref), new] for ref, new in moved.items() if new != before.get(ref)}
-        logs = {name: _rewritten_log(store, name, rewriter) for name in scopes}
+        logs = {name: _rewritten_log(store, name, rewriter) for name in scopes} | _shortened_logs(store, scopes)
         holding = {name: target for name, target in request.targets.items() if branch(name) in refs}
         keep_out(store, holding or ({request.fallback: request.target} if request.fallback else {}))
         forget_old_paths(store, eraser := Eraser(request.target))
@@ -316,6 +317,17 @@ def _rewritten_log(store: Store, scope: str, rewriter: Rewriter) -> list[Move]:
             action = COMMITTED if move.is_commit else FETCHED
             moves.append(Move(NO_COMMIT, rewriter.replaced.get(commit, commit), move.time, action))
     return moves
+
+
+def _shortened_logs(store: Store, rewritten: Container[str]) -> dict[str, list[Move]]:
+    """Return the other scopes' reflogs without the commits that a reset has left behind, as those go too."""
+    logs = {}
+    for name in (name for name in store.scopes() if name not in rewritten):
+        moves = store.repo.refs.log.moves(branch(name))
+        kept = store.scope(name).read(lambda view: [move for move in moves if move.new in view.history])  # noqa: B023
+        if kept != moves:
+            logs[name] = [Move(NO_COMMIT, one.new, one.time, COMMITTED if one.is_commit else FETCHED) for one in kept]
+    return logs
 
 
 def _new_refs(store: Store, rewriter: Rewriter, request: PurgeRequest) -> dict[str, str | None]:

@@ -187,6 +187,11 @@ class _Fetched:
     def _note_purge(self, name: str, here: Scope) -> None:
         """Note if a purge has split what arrives for this name from a history here."""
         ours, theirs = here.read(lambda view: superseded(view, self._arrivals[name].commits))
+        if not (ours or theirs):  # a reset may have left the old commits outside every scope
+            replaced = ((old, new.id) for new in self._arrivals[name].commits for old in new.replaces)
+            left = {old: new for old, new in replaced if old in self._store.repo.objects}
+            scopes = list(map(self._store.scope, self._store.scopes() if left else ()))
+            ours = {old: new for old, new in left.items() if not any(scope.has(old) for scope in scopes)}
         if ours or theirs:
             self._outdated[name] = ours, theirs
 
@@ -202,7 +207,7 @@ class _Fetched:
             for mine, new in ours.items()
             if mine not in self._incoming.commit(new).replaces
         )
-        remaining, replayed, lacking = adopt_purge(self._store, self._packed(objects), ours, theirs, tips)
+        remaining, replayed, lacking = adopt_purge(self._store, self._packed(objects), ours, theirs, tips, names)
         self._purged = self._store.purge_journal.latest
         for name, arrival in self._arrivals.items():
             tip = self._store.repo.refs.get(exchange.remote.tracking_ref(name)) or arrival.tip

@@ -62,14 +62,11 @@ def keep_side(draft: Draft, decision: MergeDecision, number: int) -> None:
         return disputed(decision.decision, entities.values())
 
     # After opposite answers, the entity may be as the other side has it.
-    draft.merge(next((one for one in versions if state(one) == state(present)), merged), side.entities)
+    draft.revert(next((one for one in versions if state(one) == state(present)), merged), side.entities)
     if draft.decisions:
         raise Outdated(
             f"That part of {shorten(decision.entity, 40)} has been edited since.", "Open it, and edit it there."
         )
-    moves = [(old, new) for old in present.values() if (new := draft.holder(old)) and new.name != old.name]
-    if moves:
-        draft.redirect(moves)
     record_answer(draft, [decision], ("first", "second")[side.lines > other.lines] if draft.is_changed else AS_MERGED)
     draft.subject = f"Keep {side.written.author}'s side in {shorten(decision.entity, 40)}"
 

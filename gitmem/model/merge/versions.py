@@ -83,7 +83,9 @@ class VersionMerger:
                 how = f"retracted on one side and {_TIER_WORDS[live.tier]} on the other"
                 if winner := self._report(f"{quote(live.text)} was {how}; it stays retracted"):
                     return ours if winner == OURS else theirs
-        old = base or Fact(text=ours.text, tier=_UNSET, retracted=_UNSET)
+        # Of a fact that both sides have added, a pin counts as something that one has added to it.
+        tier: Any = _UNSET if "tentative" in (ours.tier, theirs.tier) else "confirmed"
+        old = base or Fact(text=ours.text, tier=tier, retracted=_UNSET)
         merged: dict[str, Any] = {}
         sides: Iterable[tuple[str, Any, Any, Any]] = zip(Fact._fields, old, ours, theirs, strict=True)
         for field, was, mine, other in sides:
@@ -221,6 +223,7 @@ class VersionMerger:
         marked, correction = versions[holder], versions.get(OURS + THEIRS - holder)
         how = _change_of_marks(old, marked)
         if correction is None:
+            how = how or ("given cues" if is_displaced and (marked.when, marked.files) != (old.when, old.files) else "")
             said = f"{quote(old.text)} was removed on one side and {how} on the other; it stays removed"
             return said if how and (how != "retracted" or is_displaced) else ""
         renamed = [fact._replace(text=correction.text) for fact in (old, versions[OURS], versions[THEIRS])]

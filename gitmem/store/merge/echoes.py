@@ -19,7 +19,7 @@ from gitmem.model.merge.matching import Match
 from gitmem.model.text import quote_all
 from gitmem.store.merge.steps import EXISTENCE, Part, Step, Steps, is_mark, marks_of, parts_of
 
-_CORRECTING_OPS = ("update_memory", "tidy")
+_CORRECTING_OPS = ("update_memory", "tidy", *message.UNDOING_OPS)
 
 
 @dataclass

@@ -386,3 +386,28 @@ def test_two_machines_that_purge_different_things_end_up_without_both(pair, firs
     one.run("pull", "--purged")
     assert_forgotten(one.store, "Lisbon", "marmalade")
     assert observations(one.main)["Bob"] == ["Stays", "Unpushed"]
+
+
+def test_a_subject_that_quotes_a_fact_with_a_link_to_its_own_entity_goes(store, scope):
+    create(scope, "Bob")
+    run("remember", "Calls himself [[Dorian]] at the zoo", "--entity", "Dorian")
+    run("purge", "--entity", "Dorian", "--yes")
+
+    assert "zoo" not in all_objects(store.root)
+
+
+def test_a_machine_that_has_reset_away_what_is_purged_drops_it_too(pair):
+    one, two = pair
+    observe(one.main, "Alice", "Keeps a zebra")
+    for side in pair:
+        side.run("sync")
+    two.run("scope", "fork", "main", "side")
+    for name in ("main", "side"):
+        git(two.store.scope(name).path, "reset", "--hard", "HEAD~1")
+    one.run("purge", "--text", "zebra", "--yes")
+    one.run("push", "--purged")
+
+    assert "pull --purged" in two.run("pull", status=1).stderr
+    two.run("pull", "--purged")
+    assert ("zebra" in all_objects(two.store.root), two.tree()) == (False, one.tree())
+    two.run("doctor", "--offline")
