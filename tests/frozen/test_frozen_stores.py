@@ -1,4 +1,4 @@
-"""A store of each released format opens, whole. These archives and their answers are never regenerated."""
+"""A store of each format opens, whole. These archives and their answers are never regenerated."""
 
 import json
 import re
@@ -24,7 +24,7 @@ def within(expected, actual):
     return actual
 
 
-@pytest.fixture(params=["format-1", "format-2"])
+@pytest.fixture(params=["format-1", "format-2", "format-3"])
 def expected(request, tmp_path):
     with tarfile.open(HERE / f"{request.param}.tar.gz") as archive:
         archive.extraction_filter = getattr(tarfile, "data_filter", None)  # Python has it from 3.11.4
@@ -52,6 +52,13 @@ def test_it_can_be_written_to_and_its_history_used(expected, tmp_path):
     run("restore", "--all", "--from", "frozen")
     assert run("diff", "frozen", "HEAD").stdout == "No memory changed.\n"
     assert_git_agrees(tmp_path / "store/main")
+
+
+@pytest.mark.parametrize("expected", ["format-3"], indirect=True)
+def test_format_3_keeps_its_namesakes_and_its_answers(expected):
+    assert [line.split()[-1] for line in run("restore").stdout.splitlines()[1:]] == expected["deleted"]
+    assert run_json("conflicts", "--json") == []
+    assert "Signs the invoices" in run("blame", "Bob").stdout
 
 
 @pytest.mark.parametrize("expected", ["format-2"], indirect=True)

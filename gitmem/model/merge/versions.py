@@ -198,9 +198,9 @@ class VersionMerger:
             if text not in found[remover].corrected or texts[remover] in sides[holder]:
                 versions.pop(remover, None)
             decision = self._marked_and_gone(old, holder, versions, texts[remover] is not None, kept)
-        elif any(one.text in sides[OURS + THEIRS - side] for side, one in versions.items()):
-            decision = ""
-        elif len(versions) == 2:
+        elif any(found[side].corrected.get(text) in sides[OURS + THEIRS - side] for side in sides):
+            decision = ""  # both have the correction
+        elif len(versions := {n: one for n, one in versions.items() if one.text not in sides[OURS + THEIRS - n]}) == 2:
             # Two corrections that both hold are listed as two replacements of one fact.
             is_listed = all(blanked(text) in stated for stated in self._corrected)
             is_listed = is_listed and all(one.trusted and not one.until for one in versions.values())

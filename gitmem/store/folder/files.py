@@ -278,7 +278,8 @@ class Folder:
         if (content := read_file(aside := aside_of(file := os.path.join(self.path, path)))) is None:
             return
         is_saved = content_id(content) not in (EMPTY, baseline, blob_id(written))
-        if not batch.bring_back(file, self._content_of(written) if is_saved else None) and is_saved:
+        is_back = batch.bring_back(file, self._content_of(written) if is_saved else None)
+        if is_saved and not is_back and object_id("blob", content) not in self._repo.objects:
             os.replace(aside, f"{file}.saved")  # the file has been saved again, perhaps without this
         remove_file(aside)
 

@@ -147,6 +147,12 @@ def test_the_more_cautious_version_of_a_fact_wins():
     assert len(merged.decisions) == 2
 
 
+def test_a_fact_that_both_sides_have_added_does_not_hide_a_correction_of_a_removed_one():
+    merged = merge(alice("Likes green tae"), alice("Is new"), alice("Likes green tea", "Is new"))
+
+    assert ["was removed on one side" in one.decision for one in merged.decisions] == [True]
+
+
 def test_deletion_wins_over_anything_but_an_addition():
     base = alice("old", "older", note="one\ntwo")
 
