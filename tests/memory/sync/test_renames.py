@@ -136,7 +136,8 @@ def test_a_fact_for_a_deleted_entity_is_not_given_to_a_namesake_in_silence(pair,
     observe(two, "Lead", "Runs the team")
     sync()
 
-    assert "two entities came to have this name" in pair[0].run("conflicts").stdout
+    assert "another entity has the name" in pair[0].run("conflicts", "--json").stdout
+    assert observations(one)["Lead"] == ["Is a metal"]
 
 
 def test_a_guess_still_replaces_its_fact_after_a_rename_elsewhere(pair, sync):
