@@ -6,32 +6,73 @@ The guest looks new on that side. It must still lose what the other side has sin
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import reduce
 
 from gitmem.model.diff import note_lines
 from gitmem.model.entity import Entity, Fact
 from gitmem.model.markdown.links import blanked
 from gitmem.model.merge.decisions import OURS, THEIRS, Rules
 from gitmem.model.merge.matching import Match
+from gitmem.model.merge.versions import VersionMerger
+from gitmem.model.text import quote
 
 
 def with_parted_guests_updated(matches: list[Match], rules: Rules) -> list[Match]:
     hosts = {one: found for found in matches for entity in found.members[0] for one in entity.ids[1:]}
-    for found in matches if hosts else ():
-        if len(found.entities) == 1 and not found.members[0] and (host := hosts.get(found.entities[0].identity[0])):
-            side = OURS if found.members[OURS] else THEIRS
-            base, other = host.versions[0], host.versions[OURS + THEIRS - side]
-            if base and other and base != other:
-                corrections = _corrections(base, other, host.corrected[THEIRS - side], rules)
-                guest, base = (_corrected(one, corrections) for one in (found.entities[0], base))
-                found.members[side][0] = _updated(guest, base, other)
-                if own := host.versions[side]:
-                    leaving = {old: new for old, new in corrections.items() if old not in _facts(own)}
-                    host.members[0][:] = (
-                        _as_changed_since(_corrected(one, leaving), guest, own, other) for one in host.members[0]
-                    )
-            elif base and other is None:  # it was deleted, guest and all
-                found.members[0].append(found.entities[0])
-    return matches
+
+    def updated(found: Match) -> Match:
+        is_new = len(found.entities) == 1 and not found.members[0]
+        host = hosts.get(found.entities[0].identity[0]) if is_new else None
+        return _parted_from(host, found, rules) if host else found
+
+    return list(map(updated, matches)) if hosts else matches
+
+
+def _parted_from(host: Match, found: Match, rules: Rules) -> Match:
+    """Give a guest what the other side has done to its part of the host. The host's base is changed to suit."""
+    side, guest = OURS if found.members[OURS] else THEIRS, found.entities[0]
+    base, own, other = host.versions[0], host.versions[side], host.versions[OURS + THEIRS - side]
+    if base and other is None:  # it was deleted, guest and all
+        found.members[0].append(guest)
+    if not (base and other) or base == other:
+        return found
+    corrections = _corrections(base, other, host.corrected[THEIRS - side], rules)
+    as_it_was = guest if rules.prefer_ours else _as_in_base(guest, base, found.corrected[side - 1])
+    corrected = _corrected(as_it_was, corrections)
+    result = _updated(corrected, _corrected(base, corrections), other)
+    if own:
+        leaving = {old: new for old, new in corrections.items() if old not in _facts(own)}
+        host.members[0][:] = (
+            _as_changed_since(_corrected(one, leaving), corrected, own, other) for one in host.members[0]
+        )
+    decisions = list[str]()
+    if as_it_was != guest:  # its own side has changed some of that too
+        by_other = host.corrected[THEIRS - side]
+        stated = (found.corrected[0], by_other) if side == OURS else (by_other, found.corrected[1])
+        merger = VersionMerger(rules, found._replace(corrected=stated, name=guest.name))
+        merged = merger.entity((as_it_was, guest, result) if side == OURS else (as_it_was, result, guest))
+        result, decisions = replace(result, facts=(merged or result).facts), merger.decisions
+    found.members[side][0] = result
+    # What looked newly added to the guest was in doubt only until its host was known.
+    gone = [quote(fact.text) for key, fact in _facts(guest).items() if key not in _facts(result)]
+    open_remarks = (said for said in found.remarks if not _names_only(said, gone))
+    return found._replace(remarks=(*open_remarks, *decisions))
+
+
+def _names_only(remark: str, quoted: list[str]) -> bool:
+    rest = reduce(lambda text, one: text.replace(one, ""), quoted, remark)
+    return rest != remark and '"' not in rest and " more " not in rest
+
+
+def _as_in_base(guest: Entity, base: Entity, stated: Mapping[str, str]) -> Entity:
+    """Return the guest without the corrections and the marks that its own side has given to the base's facts."""
+    had = _facts(base)
+    earlier = {new: had[old] for old, new in stated.items() if old in had}
+    facts = (
+        had[key]._replace(text=fact.text) if (key := blanked(fact.text)) in had else earlier.get(key, fact)
+        for fact in guest.facts
+    )
+    return replace(guest, facts=()).with_facts(facts)
 
 
 def _facts(entity: Entity) -> dict[str, Fact]:

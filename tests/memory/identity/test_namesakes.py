@@ -182,6 +182,44 @@ def test_a_guest_that_is_parted_again_does_not_get_back_what_was_taken_out_since
     assert (graph.get(one.main, "Ali").note, relations(one.main)) == ("Stays", [])
 
 
+@pytest.mark.parametrize("first", [0, 1])
+@pytest.mark.parametrize("is_parted_first", [True, False])
+@pytest.mark.parametrize(
+    ("here", "there", "left", "report"),
+    [
+        ({"text": "Owns two cats"}, None, [("Owns two cats", False)], "was removed on one side, and changed to"),
+        ({"text": "Owns two cats"}, {"retracted": True}, [("Owns two cats", True)], "the correction is retracted too"),
+        ({"tier": "working"}, None, [], "was removed on one side and pinned on the other"),
+        ({"retracted": True}, {"text": "Owns two cats"}, [("Owns two cats", True)], "the correction is retracted too"),
+    ],
+)
+def test_both_sides_changes_to_a_parted_guests_fact_are_merged_as_any_others(
+    pair, here, there, left, report, is_parted_first, first
+):
+    one, two = pair
+    create(one.main, "Ali", "Has a cat")
+    ids = graph.get(one.main, "Ali").ids
+    merge = rename_entity(one.main, OPTIONS, "Ali", "Alice").commit
+    for side in pair:
+        side.run("sync")
+    if there:
+        facts.update(two.main, OPTIONS, fact_id("Alice", "Has a cat"), **there)
+    else:
+        graph.delete_observations(two.main, OPTIONS, [("Alice", ["Has a cat"])])
+    if is_parted_first:
+        revert_commit(one.main, OPTIONS, merge)
+    facts.update(one.main, OPTIONS, fact_id("Ali" if is_parted_first else "Alice", "Has a cat"), **here)
+    if not is_parted_first:
+        revert_commit(one.main, OPTIONS, merge)
+    for side in (pair[first], pair[1 - first], pair[first]):
+        side.run("sync")
+
+    assert [(fact.text, fact.retracted) for fact in graph.get(one.main, "Ali").facts] == left
+    assert [fact.text for fact in graph.get(one.main, "Alice").facts] == ["Likes tea", "Lives in Lisbon"]
+    assert [report in found["decision"] for found in one.json("conflicts")] == [True]
+    assert graph.get(one.main, "Ali").ids == ids
+
+
 def test_a_removed_relation_stays_removed_though_its_target_was_renamed_and_deleted_elsewhere(pair):
     one, two = pair
     create(one.main, "Kim")
