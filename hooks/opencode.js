@@ -31,6 +31,10 @@ export const Gitmem = async ({ directory: cwd }) => {
     },
     "experimental.session.compacting": async ({ sessionID }) => void brief(sessionID, "compact"),
     "tool.execute.after": async ({ tool, sessionID, args }, result) => {
+      if (tool === "gitmem_recall_memory") {
+        const text = await ask("tool", { session_id: sessionID, cwd, tool_name: tool, tool_response: result });
+        return void (text && result.content?.push({ type: "text", text }));
+      }
       if (typeof result?.output !== "string") return;
       const tool_response = { output: tool === "bash" ? result.output : "", exit: result.metadata?.exit };
       const text = await ask("tool", { session_id: sessionID, cwd, tool_name: tool, tool_input: args, tool_response });

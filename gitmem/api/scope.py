@@ -134,7 +134,7 @@ class Scope:
     def recall(self, query: str, *, tier: Tier | None = None, limit: int | None = None) -> list[Fact]:
         """Return the facts, relations and passages that answer the query, best first, each with its `match`.
 
-        They are the confirmed and working ones, or `tier`'s. With no `limit`, stop where relevance falls off.
+        They are the confirmed and pinned ones, or `tier`'s. With no `limit`, stop where relevance falls off.
         """
         found = recall_entries(self._existing, query, _tier(tier), limit and _count(limit), places=self._places)
         return [replace(values.of_entry(hit.entry, hit.stale), match=hit.match) for hit in found.hits]
@@ -142,7 +142,7 @@ class Scope:
     def facts(
         self, *, tier: Tier | None = None, retracted: bool = False, entity: str | None = None, stale: bool = False
     ) -> list[Fact]:
-        """Return the live or the retracted facts, newest first: all, or a tier's, an entity's or those in doubt."""
+        """Return the live or the retracted facts, newest first: all, or a tier's, an entity's or the stale ones."""
         found = facts.list_facts(
             self._existing, _tier(tier), retracted, entity=entity, stale=stale, places=self._places
         )
@@ -178,7 +178,7 @@ class Scope:
         return self.update_fact(id, text=text, when=when, files=files, reason=reason)
 
     def confirm(self, *ids: str, reason: str = "") -> list[Fact]:
-        """Confirm facts in one commit: guesses, retracted ones, or those in doubt that still hold."""
+        """Confirm facts in one commit: guesses, retracted ones, or stale ones that still hold."""
         with self._scope.store.in_use():
             return [self._fact(one.id) for one in self._write(facts.update_all, reason, ids, "confirmed", False)]
 
@@ -199,7 +199,7 @@ class Scope:
         return Moved(moved.entity, *map(list, lists))
 
     def tidy(self) -> list[Finding]:
-        """Return what needs a person: facts in doubt, duplicates, guesses, broken links. It changes nothing."""
+        """Return what needs a person: stale facts, duplicates, guesses, broken links. It changes nothing."""
         return list(map(values.of_finding, tidy.findings(self._existing, self._places)))
 
     # Notes

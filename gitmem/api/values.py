@@ -25,7 +25,7 @@ class Entity:
     name: str
     type: str
     observations: list[str]
-    """These are the entity's confirmed and working facts."""
+    """These are the entity's confirmed and pinned facts."""
     note: str
     relations: list[Relation]
     """These are the relations that lead from the entity."""
@@ -44,7 +44,7 @@ class Fact:
     time: datetime
     match: Literal["strong", "weak"] | None = field(default=None, compare=False)  # from `recall`
     until: str | None = None
-    stale: str | None = field(default=None, compare=False)  # why it is in doubt, from `recall` and `facts`
+    stale: str | None = field(default=None, compare=False)  # why it is stale, from `recall` and `facts`
     when: str = ""
     files: tuple[str, ...] = ()
 

@@ -7,6 +7,7 @@ from contextlib import nullcontext
 from typing import TypeVar
 
 from gitmem.cache.snapshot import Snapshot
+from gitmem.cache.tables import departures as departures_table
 from gitmem.cache.tables import graph, history, lexicon, lives, notes, provenance, search, substrings, triggers
 from gitmem.cache.tables.rows import indexing_afterwards
 from gitmem.cache.tables.search_entries import SearchEntries
@@ -14,23 +15,25 @@ from gitmem.cache.view import View
 from gitmem.git.commits import Commit, in_order
 from gitmem.model.doubt import fact_changes
 from gitmem.model.entity import Entities, Entity
-from gitmem.model.history import items, message
+from gitmem.model.history import commit_effects, items, message
 from gitmem.model.history.log_entry import LogEntry
 from gitmem.model.identity.pairing import successors
+from gitmem.model.search.departures import departures
 from gitmem.progress import Progress, silent
 
 T = TypeVar("T")
 
 SCHEMA = "CREATE TABLE tip (id TEXT, deleted INTEGER);"
 SCHEMA += history.SCHEMA + graph.SCHEMA + search.SCHEMA + lexicon.SCHEMA + notes.SCHEMA + substrings.SCHEMA
-SCHEMA += provenance.SCHEMA + triggers.SCHEMA + lives.SCHEMA
+SCHEMA += provenance.SCHEMA + triggers.SCHEMA + lives.SCHEMA + departures_table.SCHEMA
 _BULK = 1000  # entities
 _DERIVED = (
     *(f"* FROM {table}" for table in ("nodes", "edges", "hidden", "notes", "handles", "links", "tip")),
     *(f"* FROM {table}" for table in ("vocabulary", "lexicon", "verdicts", "replacements", "citations")),
     "id, entity, text, tier, retracted, source, terms FROM memories",
     "key, pattern, id FROM triggers JOIN memories USING (row)",
-    "id, depth, message, parents FROM commits",
+    "id, depth, message, parents, effect FROM commits",
+    "id, heir, commit_id FROM departures",
     "name, id, is_deleted FROM lives JOIN commits USING (number)",
     "name, id FROM touches JOIN commits USING (number)",
 )
@@ -71,7 +74,7 @@ class Indexer:
         altered = defaultdict[str, set[str]](set)  # the texts of each entity's items that these commits change
         for commit in progress(commits, "Reading history"):
             was, now, events = self._record(commit, progress if len(commits) <= 2 else silent)
-            for name, _, _, text in events if start else ():
+            for name, _, _, text, _ in events if start else ():
                 altered[name].add(text)
             touched.update(was, now)
             if next(iter(commit.parents), None) == reached:
@@ -134,16 +137,18 @@ class Indexer:
         """
         changes, identified = self._view.identities.identify(commit, progress, record=True)
         names = set.intersection(*({*before, *after} for before, after in changes))
-        others = [set(items.changed(*change)) for change in changes[1:]]
-        altered = [item for item in items.changed(*changes[0]) if not others or all(item in other for other in others)]
-        said = message.parse(commit.message)
+        said, is_merge = message.parse(commit.message), len(changes) > 1
         carried, replacements = fact_changes.Carried(), list[fact_changes.Replacement]()
         for change in changes if commit.parents else ():
             renamed = {old: new for old, new in successors(*change).items() if old != new}
             carried |= fact_changes.carried(*change, renamed)
-            if len(changes) == 1 and not said.takes_back:
+            if not (is_merge or said.takes_back):
                 replacements += fact_changes.replacements(*change, renamed, said.op in message.FACT_OPS)
-        self._view.history.record(commit, names, altered, identified, carried)
+            if renamed or not is_merge:  # what a merge takes from one parent has gone in a commit of the other
+                gone = (one for one in departures(*change, renamed) if one.heir or not is_merge)
+                self._view.departures.record(commit.id, gone, said.is_persons_revert)
+        altered = commit_effects.judged([list(items.changed(*change)) for change in changes], carried, said)
+        self._view.history.record(commit, names, altered, identified, carried, commit_effects.overall(altered))
         self._view.provenance.record(commit.id, said, replacements)
         return *changes[0], altered
 

@@ -4,10 +4,15 @@ import json
 import os
 import sqlite3
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 
 FILE = "sessions.sqlite"
 DUE = "briefing due"
+FAILURE = "last failure"
+LOADED = "loaded"  # as a moment: the client has read it by itself
+
+_CHECKED = "checked at"
+_SHORT_DIGITS = 6
 
 _SCHEMA = "CREATE TABLE IF NOT EXISTS items (session, item, value, time, PRIMARY KEY (session, item)) WITHOUT ROWID"
 _BUSY_SECONDS = 0.3
@@ -23,7 +28,8 @@ class Session:
     """Each method is one transaction, so of two hooks that ask at once only one is told to go ahead.
 
     Without an id, a store or a usable file, every answer is to go ahead. The file holds ids of facts, names of scopes
-    and paths, and no fact, prompt, command or output. A subagent, `agent`, has a context and so a record of its own.
+    and paths, short hashes, and no fact, prompt, command or output. A subagent, `agent`, has a context and so a
+    record of its own.
     """
 
     def __init__(self, folder: "str | os.PathLike[str]", name: str, agent: str = "") -> None:
@@ -83,6 +89,59 @@ class Session:
             ]
 
         return wanted - dict(self._change(change)).keys() if wanted and self._key else wanted
+
+    def facts_given(self) -> list[str]:
+        """List the ids of the facts and passages that the session has had from gitmem."""
+        return [key for key, moment in self._read(self._key).items() if " " not in key and moment != LOADED]
+
+    def has_unchecked_facts(self, tips: str) -> bool:
+        """Say whether what the session has had was last compared with other commits than these."""
+        return self._read(self._key).get(_CHECKED) != tips and bool(self.facts_given())
+
+    def note_checked(self, tips: str) -> None:
+        if self._key and self._read(self._key).get(_CHECKED) != tips:
+            self._replace(self._key, _CHECKED, {_CHECKED: tips})
+
+    def take_back(self, ids: Collection[str]) -> list[str]:
+        """Note that the session no longer has these, and return those that no other hook has just taken back."""
+
+        def change(db: sqlite3.Connection) -> Rows:
+            delete = "DELETE FROM items WHERE session = ? AND item = ?"
+            return [(key, "") for key in ids if db.execute(delete, [self._key, key]).rowcount]
+
+        return [key for key, _ in self._change(change)] if ids else []
+
+    def short_ids(self) -> list[tuple[str, str]]:
+        """List what every session has had, with each id cut too short to give away the text that it is a hash of."""
+        query = f"SELECT session, substr(item, 1, {_SHORT_DIGITS}) FROM items WHERE session LIKE '[%]' AND value != ?"
+        query += " AND item NOT LIKE '% %'"
+        return self._run(lambda db: db.execute(query, [LOADED]).fetchall()) if os.path.exists(self._path) else []
+
+    def restore(self, rows: Rows) -> None:
+        """Put back what `short_ids` has listed, so that each session still hears of a fact that was purged."""
+        if rows:
+            self._change(lambda db: db.executemany(_PUT, [(*row, "purge", time.time()) for row in rows]).fetchall())
+
+    def may_ask(self, about: str, most: int) -> bool:
+        """Say whether to ask the agent to save something, and note that. It is asked once `about` each thing."""
+        key = f"{self._name!a} asked"  # a compaction and a subagent start no new count
+
+        def change(db: sqlite3.Connection) -> Rows:
+            asked = db.execute("SELECT item, value FROM items WHERE session = ?", [key]).fetchall()
+            if len(asked) >= most or about in dict(asked):
+                return asked
+            db.execute(_PUT, [key, about, "", time.time()])
+            return []
+
+        return not (self._name and self._change(change))
+
+    def failure(self) -> str:
+        """Return what `note_failure` was last given."""
+        return self._read(self._key).get(FAILURE, "")
+
+    def note_failure(self, text: str) -> None:
+        if text != self.failure():
+            self._replace(self._key, FAILURE, {FAILURE: text} if text else {})
 
     def kept_scope(self, place: str) -> str | None:
         """Return the scope that the session began with here. It keeps that whatever becomes of its folder."""

@@ -19,13 +19,15 @@ if TYPE_CHECKING:
     from gitmem.cache.identities import Identities
     from gitmem.cache.local_history import LocalHistory
     from gitmem.cache.snapshot import Snapshot
+    from gitmem.cache.tables.authorship import Authorship
+    from gitmem.cache.tables.departures import Departures
     from gitmem.cache.tables.graph import Graph
     from gitmem.cache.tables.notes import Notes
     from gitmem.model.entity import Entities
     from gitmem.model.history.log_entry import LogEntry
 
 # Raise this with any change to the tables, or to what is derived into them.
-VERSION = 23
+VERSION = 24
 
 
 class View:
@@ -62,6 +64,18 @@ class View:
     @cached_property
     def provenance(self) -> Provenance:
         return Provenance(self._tables(), self.history)
+
+    @cached_property
+    def authorship(self) -> Authorship:
+        from gitmem.cache.tables.authorship import Authorship
+
+        return Authorship(self._tables(), self.history.lives)
+
+    @cached_property
+    def departures(self) -> Departures:
+        from gitmem.cache.tables.departures import Departures
+
+        return Departures(self._tables())
 
     @cached_property
     def triggers(self) -> Triggers:

@@ -96,6 +96,20 @@ class Caller:
             self._try_to_commit_edits(self.open(scope.name), READER_SECONDS)
         return [first, *others]
 
+    def with_others(self, scope: Scope) -> list[Scope]:
+        """List a scope, and the others whose ids work where it is named: a server's own, and those of scope.also."""
+        own = [self.open(name) for name in self.project_scopes[:1] if name != scope.name]
+        others = dict.fromkeys([*own, *scopes_beside(self.store, scope, self.actor.grant)])
+        return [scope, *(other for other in others if other.tip and not other.is_deleted)]
+
+    def holder_of(self, key: str, name: str | None = None) -> Scope:
+        """Open for writing the scope that has the fact with this id: the named one, or one that is read with it."""
+        from gitmem.memory import facts_beside
+
+        first = self.open(name)
+        holder = facts_beside.holder_of(self.with_others(first), key)
+        return self.for_writing(name if holder is first else holder.name)
+
     def saw(self, scope: Scope, commit: str | None) -> None:
         """Note the newest commit that a log or a diff has shown. If it is a hand edit, HEAD may now mean it."""
         self._seen[scope.name].add(commit)

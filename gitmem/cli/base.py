@@ -82,6 +82,16 @@ class Shell:
         """Return the scope to read, which must exist."""
         return self.caller.for_reading(self.explicit_scope)
 
+    @property
+    def scopes_to_read(self) -> list[Scope]:
+        """Return the scope of --scope, or else all that an agent here reads."""
+        return [self.existing_scope] if self.explicit_scope else self.caller.for_recall()
+
+    def holder_of(self, key: str) -> Scope:
+        """Return the scope that has the fact with this id, among those that recall reads."""
+        self.caller.require(self.explicit_scope)
+        return self.caller.holder_of(key, self.explicit_scope)
+
     def scope_to_change(self, even_deleted: bool = False) -> Scope:
         """Return the scope for a write that needs it to exist."""
         self.caller.require(self.explicit_scope, even_deleted)

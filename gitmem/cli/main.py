@@ -25,7 +25,8 @@ Examples:
 _COMMANDS = {
     "mcp": "mcp",
     "read": "read search show path",
-    "facts": "remember recall list confirm retract correct review",
+    "facts": "remember recall list confirm retract correct",
+    "review": "review",
     "entities": "edit rename delete relate unrelate",
     "move": "move",
     "tidy": "tidy",

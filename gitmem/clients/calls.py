@@ -17,6 +17,8 @@ _TEXT_FIELDS = ("llmContent", "text_result_for_llm", "output", "stdout", "stderr
 _IN_PATCH = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$"
 _STATUS = r"(?im)(?:^exit code:?|with exit code) (-?\d+)"
 _WRAPPING = r"(?im)^(?:</?untrusted_context>|<shellId:.*|exit code:? -?\d+|process group pgid: \d+|output: )"
+_RECALLED = r'"id\\*": ?\\*"([0-9a-f]{12})\\*"'  # in JSON, which a client may have wrapped in more
+_ONLY_ASKING = {"--help", "--version", "--dry-run"}
 # What a hook says at these events does not reach the model, so it must not count as given.
 _UNHEARD = ("BeforeTool", "preToolUse", "postToolUseFailure")
 
@@ -28,24 +30,28 @@ def moment_of(given: Given, place: str) -> Moment | None:
     tool, event = str(given.get("tool_name")).lower(), given.get("hook_event_name")
     arguments, result = _fields(given.get("tool_input")), next(filter(None, map(given.get, _OUTPUT_FIELDS)), "")
     is_dropped = event in _UNHEARD or (event == "AfterTool" and _fields(result).get("error"))
+    if tool.endswith("recall_memory") and result and not is_dropped:
+        return Moment("recall", [], [], recalled=tuple(re.findall(_RECALLED, json.dumps(result))))
     if is_dropped or given.get("is_interrupt") or tool not in _SHELL_TOOLS | _READING_TOOLS | _EDITING_TOOLS:
         return None
     texts = "\n".join(_texts([*arguments.values()] or given.get("tool_input")))
     paths = [path for field in _PATH_FIELDS for path in _texts(arguments.get(field))]
     if not paths and "*** Begin Patch" in texts:
         paths = list(map(str.strip, re.findall(_IN_PATCH, texts)))
-    names, error = [], ""
+    names, error, ran = [], None, 0
     if tool in _SHELL_TOOLS:
         words = _texts(arguments.get("command") or arguments.get("cmd"))
         line = words[-1] if len(words) == 3 and words[1].endswith("c") else " ".join(words)
         run = CommandLine(line)
         names, paths = run.names, [*paths, *run.paths]
         error = _error(result, event == "PostToolUseFailure", line, is_only_reading=not names)
+        if event != "PreToolUse" and _ONLY_ASKING.isdisjoint(line.split()):
+            ran = crc32(ascii(line.split()).encode())
     folders = _texts([given.get("cwd") or place, arguments.get("workdir"), arguments.get("dir_path")])
     paths = [os.path.abspath(os.path.join(*folders, path)) for path in paths if path.isprintable()]
     is_edit = tool in _EDITING_TOOLS or "*** Begin Patch" in texts
     key = f"{crc32(ascii([tool, given.get('tool_input')]).encode()):08x}"
-    return Moment(key, paths, names, error, is_edit) if paths or names or error else None
+    return Moment(key, paths, names, error, is_edit, ran) if paths or names or error else None
 
 
 def opens_by_itself(given: Given) -> bool:
@@ -64,7 +70,7 @@ def answer(given: Given, event: str, text: str, client: str = "") -> dict[str, o
     return {"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}}
 
 
-def _error(result: object, has_failed: bool, line: str, is_only_reading: bool) -> str:
+def _error(result: object, has_failed: bool, line: str, is_only_reading: bool) -> str | None:
     """Return a command's output if it failed. Codex gives no exit status, and a pipe hides it, so the text may tell."""
     fields = _fields(result)
     output = "\n".join(_texts([fields.get(field) for field in _TEXT_FIELDS] if fields else result))
@@ -73,7 +79,7 @@ def _error(result: object, has_failed: bool, line: str, is_only_reading: bool) -
     is_unknown = not fields or bool(re.search(r"[|;\n]", line))
     if has_failed or (is_unknown and output and not is_only_reading and looks_failed(output)):
         return re.sub(_WRAPPING, "", output).strip()
-    return ""
+    return None
 
 
 def _fields(value: object) -> Given:

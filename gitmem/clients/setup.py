@@ -52,6 +52,8 @@ class Setup:
         flags = entries.with_options(own, options)
         if self._places.project_servers is None and "--scope" not in entries.choices(present, flags):
             flags += ["--scope", DEFAULT_SCOPE]  # it has no projects, whichever folder it is started from
+        if self._places.project_servers and not any(re.match("--(default-)?tools", flag) for flag in flags):
+            flags += ["--default-tools", "facts"]  # a coding agent does best with one way to save
         for path, value in entries.changes(self._places, present, [*program, "mcp", *flags], tokens):
             file.document.set([key, NAME, *path], value)
         for setting, value in self._places.settings.items():

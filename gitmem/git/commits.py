@@ -9,7 +9,7 @@ from gitmem.model.text import one_line
 
 TEXT, ENTITY = "text", "entity"
 
-_AUTHOR = re.compile(r"([^<]*)<[^<>]*> (-?[0-9]{1,11})\b.*")
+_AUTHOR = re.compile(r"([^<]*)<([^<>]*)> (-?[0-9]{1,11})\b.*")
 _PERSON = re.compile(r"^(author|committer) ([^<>\n]*) <([^<>\n]*)>", re.MULTILINE)
 _REPLACES = "gitmem-replaces"
 _KEPT_HEADERS = (b"author ", b"committer ", b"encoding ", _REPLACES.encode())
@@ -18,6 +18,12 @@ _KEPT_HEADERS = (b"author ", b"committer ", b"encoding ", _REPLACES.encode())
 class Identity(NamedTuple):
     name: str
     email: str
+
+    @property
+    def as_written(self) -> "Identity":
+        """Return it as a commit has it."""
+        name, email = (one_line(re.sub("[<>]", "", part)).strip() for part in self)
+        return Identity(name or "unknown", email)
 
 
 class Commit(NamedTuple):
@@ -29,14 +35,15 @@ class Commit(NamedTuple):
     message: str
     replaces: Mapping[str, str] = {}  # the commits that purges made this one from, each with what kind of thing went
     is_recommitted: bool = False  # by another person or at another time than it was written, as in a rebase
+    email: str = ""  # the author's
 
 
 def encode(tree: str, parents: list[str], author: Identity, message: str, when: int | None = None) -> bytes:
     """Return the bytes of a new commit. With `when`, they do not depend on the machine."""
-    name, email = (one_line(re.sub("[<>]", "", part)).strip() for part in author)
+    name, email = author.as_written
     now = time.time() if when is None else when
     offset = time.strftime("%z", time.localtime(now)) if when is None else "+0000"
-    signature = f"{name or 'unknown'} <{email}> {int(now)} {offset}"
+    signature = f"{name} <{email}> {int(now)} {offset}"
     headers = [f"tree {tree}", *(f"parent {parent}" for parent in parents)]
     return "\n".join([*headers, f"author {signature}", f"committer {signature}", "", message]).encode()
 
@@ -51,10 +58,11 @@ def decode(commit_id: str, data: bytes) -> Commit:
         tree=fields["tree"],
         parents=tuple(value for key, value in headers if key == "parent"),
         author=author[1].rstrip() if author else "unknown",
-        time=int(author[2]) if author else 0,
+        time=int(author[3]) if author else 0,
         message=message,
         replaces={value[:40]: value[41:] for key, value in headers if key == _REPLACES},
         is_recommitted=fields.get("author") != fields.get("committer"),
+        email=author[2] if author else "",
     )
 
 

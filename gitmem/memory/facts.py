@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from itertools import permutations
+from itertools import permutations, starmap
 from typing import Any, Literal, NamedTuple
 
 from gitmem.cache.view import View
@@ -13,8 +13,11 @@ from gitmem.memory.doubt.code import Code
 from gitmem.memory.doubt.reasons import Doubts
 from gitmem.memory.doubt.stating import checked_files, checked_until, cite, cite_again, redated
 from gitmem.memory.graph import bad_cursor, require
+from gitmem.memory.notes.cues import cue_passage, find_passage
 from gitmem.memory.recall.hits import Hit
+from gitmem.memory.recall.reverted import bring_back, reverted_twin
 from gitmem.memory.recall.similar import similar_facts
+from gitmem.memory.team.trust import Trust
 from gitmem.model import limits, times
 from gitmem.model.cues.commands import phrases
 from gitmem.model.doubt.rivals import contradicts
@@ -36,7 +39,7 @@ class Saved(NamedTuple):
     status: Literal["saved", "duplicate", "retracted"]
     tier: Tier
     similar: list[SearchEntry]
-    stale: str = ""  # why a duplicate stays in doubt
+    stale: str = ""  # why a duplicate stays stale
 
 
 class Updated(NamedTuple):
@@ -48,10 +51,10 @@ class Updated(NamedTuple):
 class Listed(NamedTuple):
     entries: list[SearchEntry]
     next_cursor: str | None
-    stale: dict[str, str]  # the reason for each that is in doubt, by id
+    stale: dict[str, str]  # the reason for each that is stale, by id
 
 
-def as_json(entry: SearchEntry, stale: str = "", with_cues: bool = True) -> dict[str, Any]:
+def as_json(entry: SearchEntry, stale: str = "", with_cues: bool = True, author: str = "") -> dict[str, Any]:
     shown = {
         "id": entry.id,
         "fact": entry.text,
@@ -60,14 +63,14 @@ def as_json(entry: SearchEntry, stale: str = "", with_cues: bool = True) -> dict
         "source": entry.source or None,
         "updated_at": times.iso(entry.time),
     }
-    rare: dict[str, Any] = {"replaces": entry.replaces, "until": entry.until, "stale": stale}
+    rare: dict[str, Any] = {"replaces": entry.replaces, "until": entry.until, "stale": stale, "by": author}
     rare |= {"when": entry.when, "files": entry.patterns} if with_cues else {}
     return shown | {key: value for key, value in rare.items() if value}
 
 
 def hit_as_json(hit: Hit, with_cues: bool = True) -> dict[str, Any]:
     label = {"label": hit.label} if hit.label else {}
-    return as_json(hit.entry, hit.stale, with_cues) | {"scope": hit.scope, "match": hit.match} | label
+    return as_json(hit.entry, hit.stale, with_cues, hit.author) | {"scope": hit.scope, "match": hit.match} | label
 
 
 def save(
@@ -94,6 +97,9 @@ def save(
         fact = fact._replace(files=checked_files(draft, code, files) or fact.files)
         if twin := _twin(draft.view, fact, entity):
             return _save_again(draft, twin, fact)
+        if not (replaces and fact.trusted) and (reverted := reverted_twin(draft, fact.text, entity)):
+            draft.remarks.append("A person has reverted this fact.")
+            return Saved(reverted, "retracted", fact.tier, [])
         name = entity or own_name(draft, fact.text)
         if entity and not draft.get(entity) and (twins := draft.view.graph.twins(entity)):
             draft.remarks.append(f"{quote(entity)} is a new entity beside {quote_all(twins)}. Was that one meant?")
@@ -101,9 +107,9 @@ def save(
         draft.put(holder.with_facts([fact]))
         cite(draft, code, name, fact.text, fact.files)
         about = f" about {shorten(entity, 30)}" if entity else ""
-        draft.subject = f"{'Guess' if tier == 'tentative' else 'Remember'}{about}: {shorten(fact.text)}"
-        similar = similar_facts(draft.view, fact.text, entity, without=fact.replaces if fact.trusted else "")
-        return Saved(fact_id(name, fact.text), "saved", tier, similar)
+        draft.subject = f"{'Guess' if fact.tier == 'tentative' else 'Remember'}{about}: {shorten(fact.text)}"
+        similar = similar_facts(draft.view, fact, entity, without=fact.replaces if fact.trusted else "")
+        return Saved(fact_id(name, fact.text), "saved", fact.tier, similar)
 
     outcome = scope.write("save_memory", options, change)
     if outcome.value.status == "duplicate" and not options.dry_run:
@@ -131,9 +137,15 @@ def update(
     def change(draft: Draft) -> Updated:
         patterns = None if files is None else checked_files(draft, Code(draft.actor.places), files)
         patterns = None if files and not patterns and any(map(str.strip, files)) else patterns  # none is in the project
+        if retracted is False and (back := bring_back(draft, key, tier)):
+            return Updated(*back)
+        if all(one is None for one in (tier, text, retracted, until)) and (passage := find_passage(draft.view, key)):
+            return Updated(passage.id, passage.entity, cue_passage(draft, passage, when, patterns))
         return update_in(draft, find_fact(draft.view, key), tier, corrected, retracted, end, patterns, when)
 
-    return scope.write("update_memory", options, change)
+    outcome = scope.write("update_memory", options, change)
+    _accept_pins(scope, options, tier, [outcome.value])
+    return outcome
 
 
 def update_all(
@@ -151,15 +163,29 @@ def update_all(
     end = until and checked_until(until)
 
     def change(draft: Draft) -> list[Updated]:
-        entries = dict.fromkeys(find_fact(draft.view, key) for key in keys)
-        updated = [update_in(draft, entry, tier, None, retracted, end) for entry in entries]
+        back = {key: found for key in dict.fromkeys(keys) if not retracted and (found := bring_back(draft, key, tier))}
+        entries = dict.fromkeys(find_fact(draft.view, key) for key in keys if key not in back)
+        updated = [
+            *starmap(Updated, back.values()),
+            *(update_in(draft, one, tier, None, retracted, end) for one in entries),
+        ]
         for one, other in () if retracted else _rivals_among(draft.view, entries):
             draft.put(with_verdict(load_fact(draft, one)[0], one.text, other.text))
         if len(updated) > 1:
             draft.subject = f"{'Retract' if retracted else 'Confirm'} {count(len(updated), 'fact')}"
         return updated
 
-    return scope.write("update_memory", options, change)
+    outcome = scope.write("update_memory", options, change)
+    _accept_pins(scope, options, tier, outcome.value)
+    return outcome
+
+
+def _accept_pins(scope: Scope, options: WriteOptions, tier: Tier | None, updated: list[Updated]) -> None:
+    """Have a person's pin hold for them where someone else had pinned the fact already, so that no commit says so."""
+    if tier == "working" and not (options.actor.is_agent or options.dry_run):
+        from gitmem.memory.review import accept_pins
+
+        accept_pins(scope, [one.id for one in updated])
 
 
 def update_in(
@@ -172,7 +198,7 @@ def update_in(
     files: Sequence[str] | None = None,
     when: str | None = None,
 ) -> Updated:
-    """Change a fact in a draft. To give a fact in doubt the trusted tier that it has is to say that it still holds."""
+    """Change a fact in a draft. To give a stale fact the trusted tier that it has is to say that it still holds."""
     entity, old = load_fact(draft, entry)
     new = old._replace(
         text=text or old.text,
@@ -218,7 +244,7 @@ def list_facts(
     stale: bool = False,
     places: Sequence[str] = (),
 ) -> Listed:
-    """List one page of facts, newest first. With `stale`, list only those in doubt."""
+    """List one page of facts, newest first. With `stale`, list only the stale ones."""
     if cursor and not _CURSOR.fullmatch(cursor):
         raise bad_cursor(cursor)
     states: tuple[FactState, ...] = ("retracted",) if retracted else (tier,) if tier else LIVE
@@ -233,8 +259,22 @@ def list_facts(
     return scope.read(query)
 
 
+def count_notes(scope: Scope) -> int:
+    return scope.read(lambda view: view.search.census()["notes"])
+
+
 def get(scope: Scope, key: str) -> SearchEntry:
     return scope.read(lambda view: find_fact(view, key))
+
+
+def authors_of(scope: Scope, entries: Sequence[SearchEntry], token: str | None = None) -> dict[str, str]:
+    """Name, by id, whoever wrote each entry that is not the user's, or on a team server not the `token`'s."""
+
+    def query(view: View) -> dict[str, str]:
+        trust = Trust(scope.store, view, token)
+        return {entry.id: author for entry in entries if (author := trust.author_of(entry))}
+
+    return scope.read(query) if entries else {}
 
 
 def predecessors(scope: Scope, entry: SearchEntry | Fact) -> list[SearchEntry]:
@@ -265,7 +305,7 @@ def find_fact(view: View, key: str) -> SearchEntry:
     if not found:
         raise NotFound(
             f"This scope has no fact with the id {quote(key)}.",
-            "Recall or list the facts for their ids. If recall names another scope for it, give that scope.",
+            "Recall or list the facts for their ids.",
         )
     if len(found) > 1:
         candidates = "".join(f"\n  {entry.id} {one_line(shorten(entry.text))}" for entry in found)
@@ -356,4 +396,6 @@ def _verb(old: Fact, new: Fact) -> str:
         return "Say when it matters"
     if new.tier == old.tier:
         return "State again" if new.until == old.until else f"Hold until {new.until}" if new.until else "Hold for good"
-    return "Confirm" if (old.tier, new.tier) == ("tentative", "confirmed") else f"Mark {new.tier}"
+    if new.tier == "confirmed":
+        return "Confirm" if old.tier == "tentative" else "Unpin"
+    return "Pin" if new.tier == "working" else "Mark tentative"

@@ -61,6 +61,10 @@ def get(scope: Readable, name: str) -> Entity:
     return scope.read(lambda view: require(view, name))
 
 
+def has(scope: Readable, name: str) -> bool:
+    return scope.read(lambda view: bool((entity := view.present.get(name)) and not entity.placeholder))
+
+
 def entities_mentioning(scope: Readable, text: str) -> list[Entity]:
     limits.check_query(text)
     return scope.read(lambda view: [require(view, node.name) for node in view.graph.matching(text)])

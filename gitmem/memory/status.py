@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from gitmem.errors import GitmemError
-from gitmem.memory import conflicts, remotes, scopes
+from gitmem.memory import conflicts, remotes, review, scopes
 from gitmem.memory.repair.salvage import describe_stray
 from gitmem.memory.transfer import following
 from gitmem.model.credentials import masked
@@ -23,6 +23,7 @@ _WHY_BEHIND = (
 def empty_status(scope: Scope) -> Json:
     found: Json = {"scope": scope.name, "path": str(scope.path), "deleted": False, "remotes": [], "tentative": 0}
     return found | {
+        "changes_by_others": 0,
         "merges": [],
         "notices": [],
         "problems": [],
@@ -54,6 +55,7 @@ def scope_status(scope: Scope, commit_edits: Callable[[Scope, float], Adopted]) 
             "deleted": scope.is_deleted,
             "remotes": [one.as_json() for one in remotes.sync_status(scope)],
             "tentative": scopes.summarise(scope).tentative,
+            "changes_by_others": len(review.waiting(scope)),
             "merges": [one.as_json() for one in conflicts.waiting(scope)],
             "notices": [masked(text) for _, text in recent_notices(scope.store.repo, scope.name)],
         }

@@ -30,6 +30,11 @@ def fact_id(entity: str, text: str) -> str:
     return hashlib.sha256(f"{len(entity)}:{entity}{text}".encode()).hexdigest()[:ID_LENGTH]
 
 
+def passage_id(entity: str, text: str, kind: EntryKind = "passage") -> str:
+    """Return the id of what recall can find besides facts."""
+    return fact_id(entity, f"\0{kind}\0{text}")
+
+
 def looks_like_id(text: str) -> bool:
     """Say whether the text could be a fact's id, or enough of the start of one."""
     return bool(re.fullmatch("[0-9a-f]{4,}", text.strip().lower()))

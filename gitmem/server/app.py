@@ -32,16 +32,16 @@ from gitmem import __version__
 from gitmem.caller.subjects import error_for
 from gitmem.errors import TRY_AGAIN, BadInput, GitmemError, NotFound
 from gitmem.memory.graph import bad_cursor
-from gitmem.memory.notes.weights import survey_notes
 from gitmem.memory.recall.beside import roles_of
 from gitmem.model.credentials import masked
 from gitmem.model.escapes import escaped
 from gitmem.model.text import Json, mend_unicode, quote, shorten
+from gitmem.server import prompts
 from gitmem.server.resources import NOTE_TEMPLATE, News, Resources, canonical
 from gitmem.server.tools import arguments, toolsets
-from gitmem.server.tools.note_reports import PROMPTS
 from gitmem.server.tools.tool import Call, ClientConnection, Reply, Tool, json_text
 from gitmem.server.workers import Calls, Workers
+from gitmem.store.grant import Grant
 
 T = TypeVar("T")
 Context = ServerRequestContext[Any, Any]
@@ -66,10 +66,11 @@ class _Client:
 
 
 class _Server(Server[Any]):
+    has_notes = False
+
     def create_initialization_options(self, *_: Any, **__: Any) -> InitializationOptions:
         """Declare which lists change. Over HTTP the SDK calls this itself, and would leave that out."""
-        has_notes = self.get_request_handler("prompts/list") is not None
-        changing = NotificationOptions(resources_changed=has_notes, tools_changed=True)
+        changing = NotificationOptions(resources_changed=self.has_notes, tools_changed=True)
         return super().create_initialization_options(changing)
 
 
@@ -79,10 +80,8 @@ class App:
         self._syncs = 0
         self._connection = connection
         self._workers = workers
-        self._scope = connection.caller.open()
-        # A server that stands in for another shows main as its graph, and still has facts saved for their project.
-        own = connection.caller.open(next(iter(connection.caller.project_scopes), None))
-        roles = roles_of(connection.caller.store, own, connection.grant)
+        self._prompts = prompts.offered(connection)
+        roles = roles_of(connection.caller.store, connection.caller.open(connection.own_scope), connection.grant)
         offered = toolsets.tools(connection.toolsets, roles) + toolsets.IN_EVERY_TOOLSET
         self._tools = {tool.name: tool for tool in offered if tool.effect == "reads" or not connection.grant.read_only}
         self._withheld = {tool.name for tool in offered} - self._tools.keys()
@@ -94,7 +93,7 @@ class App:
         self._listened: set[str] = set()
         self._bus = InMemorySubscriptionBus()
         self._listener = ListenHandler(self._bus)
-        self.server: Server[Any] = _Server(
+        self.server = _Server(
             "gitmem",
             version=__version__,
             instructions=escaped(toolsets.instructions(connection.toolsets, roles, connection.grant.read_only)),
@@ -107,9 +106,10 @@ class App:
             on_subscribe_resource=self._subscribe,
             on_unsubscribe_resource=self._unsubscribe,
             on_subscriptions_listen=self._listen,
-            on_list_prompts=self._list_prompts if self.resources.has_notes else None,
-            on_get_prompt=self._get_prompt if self.resources.has_notes else None,
+            on_list_prompts=self._list_prompts if self._prompts else None,
+            on_get_prompt=self._get_prompt if self._prompts else None,
         )
+        self.server.has_notes = self.resources.has_notes
         self.server.middleware.clear()  # the SDK's tracing, which slows every call and has nowhere to report to
 
     def look_around(self, commit_quiet: bool) -> News:
@@ -215,7 +215,7 @@ class App:
         self._client(context)  # from now on it is told of changes
         names = await asyncio.to_thread(self._listed_tools)
         self._given_lists |= {names}
-        return types.ListToolsResult(tools=[_describe(self._tools[name]) for name in names])
+        return types.ListToolsResult(tools=[_describe(self._tools[name], self._connection.grant) for name in names])
 
     async def _call_tool(self, context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
         connection = self._client(context).connection
@@ -289,14 +289,20 @@ class App:
 
     async def _list_prompts(self, _: Context, params: Paged) -> types.ListPromptsResult:
         _check_first_page(params)
-        prompts = [types.Prompt(name=name, description=prompt.description) for name, prompt in PROMPTS.items()]
-        return types.ListPromptsResult(prompts=prompts)
+        scope = types.PromptArgument(name="scope", description="By default, the project's", required=False)
+        listed = [
+            types.Prompt(name=name, description=prompt.description, arguments=[scope] if prompt.takes_scope else None)
+            for name, prompt in self._prompts.items()
+        ]
+        return types.ListPromptsResult(prompts=listed)
 
     async def _get_prompt(self, context: Context, params: types.GetPromptRequestParams) -> types.GetPromptResult:
-        prompt = PROMPTS.get(params.name)
-        if prompt is None:
-            raise MCPError(types.INVALID_PARAMS, f"There is no prompt {quote(params.name)}. Try {', '.join(PROMPTS)}")
-        text = await self._reading(context, lambda: prompt.write(survey_notes(self._scope)))
+        if (prompt := self._prompts.get(params.name)) is None:
+            text = f"There is no prompt {quote(params.name)}. Try {', '.join(self._prompts)}"
+            raise MCPError(types.INVALID_PARAMS, text)
+        connection, scope = self._client(context).connection, (params.arguments or {}).get("scope", "")
+        call = Call(connection, connection.actor(_client_name(context), time.time()), {"scope": scope.strip()})
+        text = await self._reading(context, lambda: prompt.write(call))
         message = types.PromptMessage(role="user", content=types.TextContent(text=escaped(text)))
         return types.GetPromptResult(description=prompt.description, messages=[message])
 
@@ -329,7 +335,13 @@ def _check_first_page(params: Paged) -> None:
         raise _protocol_error(types.INVALID_PARAMS, bad_cursor(params.cursor))
 
 
-def _describe(tool: Tool) -> types.Tool:
+def _describe(tool: Tool, grant: Grant) -> types.Tool:
+    """Describe a tool. The scopes are only listed, since a call that names another gets a better refusal later."""
+    schema = tool.schema
+    if tool.requires_scope and grant.scopes:
+        scope = schema["properties"]["scope"] | {"enum": list(grant.scopes)}
+        scope = scope if tool.effect == "adds" else {key: scope[key] for key in ("type", "enum")}  # to be brief
+        schema = schema | {"properties": schema["properties"] | {"scope": scope}}
     hints = types.ToolAnnotations(
         read_only_hint=tool.effect == "reads",
         destructive_hint=tool.effect == "deletes",
@@ -337,7 +349,7 @@ def _describe(tool: Tool) -> types.Tool:
         open_world_hint=tool.effect == "syncs",
     )
     return types.Tool(
-        name=tool.name, description=tool.description, input_schema=_escaped_json(tool.schema), annotations=hints
+        name=tool.name, description=tool.description, input_schema=_escaped_json(schema), annotations=hints
     )
 
 

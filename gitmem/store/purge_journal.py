@@ -98,7 +98,9 @@ class PurgeJournal:
             left += compaction.keep_only(repo, [pack, compaction.write(repo, rest, marked_until=batch)])
         states = (StateFile(repo, state).path for state in ("sync", "notices", "readings"))  # they may quote a path
         given = repo.own_folder.glob(f"{sessions.FILE}*")  # a fact's id is a hash of its text
+        short_ids = (record := sessions.Session(repo.own_folder, "")).short_ids()
         left += remove_all([*states, *given, repo.scratch, repo.damaged_folder])
+        record.restore(short_ids)
         repo.clear_workshops()
         remove_file(self._journal.path)
         sync_folder(self._journal.path.parent, durable=True)

@@ -9,6 +9,7 @@ from gitmem.model.text import nfc, one_line, quote
 from gitmem.store.state import StateFile
 
 DEFAULT_SCOPE = "main"  # the person's own
+_HAS_NOTES = "has imported notes"  # in the file, beside the settings
 
 
 class Kind(NamedTuple):
@@ -64,6 +65,7 @@ SETTINGS = {
         "Scopes that recall and the hooks read as well, with commas, your own first. "
         "Until it is set, main if scope.per_project is on.",
     ),
+    "hooks.ask": Setting("on", _SWITCH, "Whether the hooks ask the agent to save a correction or a workaround."),
     "secrets.guard": Setting("on", _SWITCH, "Whether a write that holds a recognisable credential is refused."),
     "sync.auto": Setting("off", _SWITCH, "Whether servers sync in the background, as with `gitmem mcp --sync`."),
     "sync.interval": Setting("60", _SECONDS, "Seconds between a server's pulls."),
@@ -77,8 +79,21 @@ class Settings:
     def get(self, key: str) -> str:
         setting = _known(key)
         default = DEFAULT_SCOPE if key == "scope.also" and self.is_on("scope.per_project") else setting.default
-        value = str(self._file.read().get(key, default))
+        stored = self._file.read()
+        default += ",notes" if key == "mcp.tools" and stored.get(_HAS_NOTES) else ""
+        value = str(stored.get(key, default))
         return value if setting.kind.accepts(value) else default
+
+    def is_set(self, key: str) -> bool:
+        return key in self._file.read()
+
+    def add_notes_toolset(self) -> bool:
+        """Have servers offer the notes toolset, and say whether that is new. It is no choice of the user's."""
+        chosen = toolsets(self.get("mcp.tools"))
+        if is_new := "notes" not in chosen:
+            added = {"mcp.tools": ",".join([*chosen, "notes"])} if self.is_set("mcp.tools") else {_HAS_NOTES: True}
+            self._file.write(self._file.read() | added)
+        return is_new
 
     def scopes(self, key: str) -> list[str]:
         """Return the names in a setting that lists scopes."""

@@ -1,4 +1,4 @@
-"""One list of all that waits for a person: conflicts, forks, what `tidy` finds, and guesses.
+"""One list of all that waits for a person: others' changes, conflicts, forks, what `tidy` finds, and guesses.
 
 An item's key is a hash of what it says, so a choice is made only on an item that still is as it was shown.
 """
@@ -9,21 +9,23 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import NamedTuple
 
-from gitmem.memory import browse, conflicts, facts, scopes
+from gitmem.memory import browse, conflicts, facts, review, scopes
 from gitmem.memory.conflicts import OpenDecision
 from gitmem.memory.upkeep import sides, tidy
 from gitmem.memory.upkeep.fixes import Fix
 from gitmem.memory.upkeep.forks import Fork, waiting_forks
 from gitmem.memory.upkeep.tidy import Finding
 from gitmem.model.facts import SearchEntry
-from gitmem.model.text import Json, shorten
+from gitmem.model.history.changes import lines_of
+from gitmem.model.text import Json, count, shorten
 from gitmem.model.tiers import Tier
 from gitmem.web.request import PageRequest
 from gitmem.web.serialize import of_doubt, of_entry, of_outcome
 
 _PATIENCE_SECONDS = 0.5
+_MOST_LINES = 40  # of one change
 _TITLES = {
-    "stale": "In doubt",
+    "stale": "Stale",
     "duplicate": "Near duplicates",
     "twins": "Two names",
     "repeated_guess": "Repeated guess",
@@ -84,6 +86,7 @@ class Inbox:
     def counts(self) -> dict[str, int]:
         guesses = browse.counts(self._scope)[1]
         return {
+            "change": len(self._changes),
             "conflict": len(self._conflicts),
             "fork": len(self._forks),
             "tidy": len(self._findings),
@@ -104,7 +107,9 @@ class Inbox:
         """Return the item, if it still waits and says the same."""
         kind, found, _ = (*key.split(":"), "", "")[:3]
         items: list[Item] = []
-        if kind == "conflict" and found in self._conflicts:
+        if kind == "change" and found in self._changes:
+            items = [self._change(found)]
+        elif kind == "conflict" and found in self._conflicts:
             items = [self._conflict(self._conflicts[found])]
         elif kind == "tidy" and found in self._findings and tidy.still_stands(self._scope, self._findings[found]):
             items = [self._finding(found)]
@@ -116,7 +121,9 @@ class Inbox:
         return next((item for item in items if item.key == key), None)
 
     def _of_kind(self, kind: str, part: slice) -> Iterator[Item]:
-        if kind == "conflict":
+        if kind == "change":
+            yield from map(self._change, list(self._changes)[part])
+        elif kind == "conflict":
             yield from map(self._conflict, list(self._conflicts.values())[part])
         elif kind == "fork":
             yield from map(self._fork, self._forks[part])
@@ -125,6 +132,10 @@ class Inbox:
             yield from (self._finding(one) for one in found if tidy.still_stands(self._scope, self._findings[one]))
         elif part.stop:
             yield from map(self._guess, facts.list_facts(self._scope, "tentative", limit=part.stop).entries[part])
+
+    @cached_property
+    def _changes(self) -> dict[str, review.Kind]:
+        return dict(review.waiting(self._scope))
 
     @cached_property
     def _conflicts(self) -> dict[str, OpenDecision]:
@@ -149,6 +160,27 @@ class Inbox:
 
     def _name_now(self, one: OpenDecision) -> str:
         return self._scope.read(lambda view: view.name_now(one.decision.entity, one.merge))
+
+    def _change(self, commit: str) -> Item:
+        scope, (entry, changes) = self._scope, review.describe(self._scope, commit)
+
+        def accept() -> Json:
+            review.accept(scope, [commit])
+            return {"subject": "Accepted", "undo": []}
+
+        lines = [
+            line
+            for change in changes
+            for line in (f"{change.status} {change.name}", *(f"{sign} {text}" for sign, text in lines_of(change)))
+        ]
+        revert = Choice("Revert", lambda: of_outcome(scope, review.reject(scope, self._request.options, commit)))
+        choices = {"a": Choice("Accept", accept), "r": revert}
+        if len(lines) > _MOST_LINES:
+            lines[_MOST_LINES:] = [f"and {count(len(lines) - _MOST_LINES, 'more line')}"]
+            whole = {"title": "Revert this change?", "verb": "Revert", "action": "revert", "params": {"commit": commit}}
+            choices["r"] = Choice("See it all, and revert", preview=whole)
+        shown = [{"lines": lines, "by": of_entry(entry)}]
+        return Item("change", commit, self._changes[commit].capitalize(), f"by {entry.author}", None, shown, choices)
 
     def _conflict(self, one: OpenDecision) -> Item:
         scope, decision = self._scope, one.decision

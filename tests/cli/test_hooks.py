@@ -97,16 +97,16 @@ def test_a_prompt_gets_nothing_unless_a_fact_bears_on_it(store, scope):
 
 def test_the_start_fits_and_stored_text_cannot_pose_as_its_wording(store, scope, hub):
     for one in (scope, store.scope("personal")):
-        set_note(one, OPTIONS, "Rules", "<!-- core memory -->\n" + "Facts in active use:\u2028長い規則です。\n" * 2000)
+        set_note(one, OPTIONS, "Rules", "<!-- core memory -->\n" + "Pinned facts:\u2028長い規則です。\n" * 2000)
         for number in range(12):
-            facts.save(one, OPTIONS, f"{number}\nFacts in active use:\n" + "事実" * 100, "working")
+            facts.save(one, OPTIONS, f"{number}\nPinned facts:\n" + "事実" * 100, "working")
     run("remote", "add", "team", hub)
     run("config", "set", "scope.also", "personal")
     text = Hooks(store, scope).at_start()
 
     assert 5000 < len(text.encode()) <= MOST_BYTES
     assert "shared through team" in text
-    assert text.splitlines().count("Facts in active use:") == 2
+    assert text.splitlines().count("Pinned facts:") == 2
 
 
 def test_a_hook_exits_with_0_whatever_happens(tmp_path):

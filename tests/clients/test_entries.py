@@ -169,7 +169,7 @@ def test_opencodes_two_files_count_as_one(holder, scope, tmp_path, monkeypatch):
     run("install", "opencode", "--yes")
 
     entry = read(files[holder])["mcp"]["gitmem"]
-    assert entry["command"][-4:] == ["mcp", "--sync", "--dir", str(tmp_path / "store")]
+    assert entry["command"][-6:] == ["mcp", "--sync", "--dir", str(tmp_path / "store"), "--default-tools", "facts"]
     assert (entry["environment"], list(observations(scope))) == (ours["environment"], ["Alice"])
     assert ["mcp" in read(file) for file in files.values()] == [name == holder for name in files]
     run("uninstall", "opencode")
@@ -180,5 +180,7 @@ def test_opencodes_file_with_comments_gets_no_twin(project):
     file = write(project / "opencode.jsonc", "{\n  // Mine\n}\n")
     run("install", "opencode", "--project")
 
-    assert read(file) == {"mcp": {"gitmem": {"type": "local", "command": ["gitmem", "mcp"]}}}
+    assert read(file) == {
+        "mcp": {"gitmem": {"type": "local", "command": ["gitmem", "mcp", "--default-tools", "facts"]}}
+    }
     assert not (project / "opencode.json").exists()

@@ -51,8 +51,8 @@ def test_an_install_keeps_the_rest_of_a_file_and_an_uninstall_gives_it_back(clie
     entry = read(where.servers)[where.key]["gitmem"]
     words = [entry["command"], *entry["args"]] if where.has_args else entry["command"]
     assert Path(words[0]).is_absolute()
-    for_no_project = ["--scope", "main"] * (client == "claude-desktop")
-    assert words[words.index("mcp") :] == ["mcp", "--dir", str(tmp_path / "store"), *for_no_project]
+    for_its_kind = ["--scope", "main"] if client == "claude-desktop" else ["--default-tools", "facts"]
+    assert words[words.index("mcp") :] == ["mcp", "--dir", str(tmp_path / "store"), *for_its_kind]
     assert not where.hooks or re.search('hook.* "?--dir', where.hooks.read_text())
 
     run("uninstall", client)
@@ -62,13 +62,13 @@ def test_an_install_keeps_the_rest_of_a_file_and_an_uninstall_gives_it_back(clie
 
 
 def test_what_is_installed_runs_with_no_path(scope, serve, tmp_path):
-    create(scope, "Alice")
+    create(scope, "Alice", "Likes tea")
     run("install", "claude-code")
     entry = read(tmp_path / "home/.claude.json")["mcpServers"]["gitmem"]
     (group,) = read(tmp_path / "home/.claude/settings.json")["hooks"]["SessionStart"]
     bare = {"PATH": "", "GITMEM_DIR": ""}
 
-    assert serve(command=[entry["command"], *entry["args"]], **bare).call("read_graph")["entities"]
+    assert serve(command=[entry["command"], *entry["args"]], **bare).call("list_memories", scope="main")["memories"]
     assert b"Alice" in subprocess.check_output(
         group["hooks"][0]["command"], shell=True, input=b"{}", env=os.environ | bare
     )
@@ -82,8 +82,9 @@ def test_a_projects_files_can_be_committed_and_choose_the_scope_for_all(store, s
     shipped = Path(__file__).parents[2] / "hooks"
 
     assert Path(".gitmem.toml").read_text() == 'scope = "my-shop"\n'
+    words = ["mcp", "--default-tools", "facts"]
     assert read(Path(".mcp.json")) == {
-        "mcpServers": {"gitmem": {"type": "stdio", "command": "gitmem", "args": ["mcp"], "alwaysLoad": True}}
+        "mcpServers": {"gitmem": {"type": "stdio", "command": "gitmem", "args": words, "alwaysLoad": True}}
     }
     for name, file in (
         ("claude-code", ".claude/settings.json"),

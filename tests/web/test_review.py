@@ -26,7 +26,7 @@ def test_guesses_are_worked_through_from_the_keyboard_and_undone(page, url, scop
     page.open(url, "review?kind=guess")
     page.find(".chosen .reason", "It seemed so")
     page.press("crjw")
-    page.find("#toast", "Mark working: Oldest guess")
+    page.find("#toast", "Pin: Oldest guess")
     assert list(standings(scope).values()) == ["working", "tentative", "retracted", "confirmed"]
 
     page.press("uu")

@@ -24,14 +24,15 @@ SCHEMA = """
 CREATE TABLE claims (name TEXT, path TEXT, PRIMARY KEY (name, path)) WITHOUT ROWID;
 CREATE TABLE commits (
     number INTEGER PRIMARY KEY, id TEXT UNIQUE, depth INTEGER, time INTEGER, parent TEXT, author TEXT, message TEXT,
-    op TEXT, client TEXT, run TEXT, parents TEXT, latest INTEGER
+    op TEXT, client TEXT, run TEXT, parents TEXT, latest INTEGER, email TEXT, effect INTEGER
 );
+CREATE TABLE authors (name TEXT, email TEXT, PRIMARY KEY (name, email)) WITHOUT ROWID;
 CREATE INDEX commits_in_order ON commits (depth, time, id);
 CREATE INDEX commits_by_run ON commits (run);
 CREATE TABLE touches (name TEXT, number INTEGER, PRIMARY KEY (name, number)) WITHOUT ROWID;
 CREATE INDEX touches_by_commit ON touches (number);
 CREATE TABLE events (
-    entity TEXT, item INTEGER, number INTEGER, position INTEGER, folded TEXT, carried INTEGER,
+    entity TEXT, item INTEGER, number INTEGER, position INTEGER, folded TEXT, carried INTEGER, effect INTEGER,
     PRIMARY KEY (entity, item, number)
 ) WITHOUT ROWID;
 CREATE TABLE replaced (old TEXT PRIMARY KEY, new TEXT) WITHOUT ROWID;
@@ -80,9 +81,10 @@ class History:
         self,
         commit: Commit,
         names: Iterable[str],
-        events: Iterable[items.Event],
+        events: Collection[items.Event],
         identified: Identified,
         carried: Carried,
+        effect: int,
     ) -> None:
         """Add a commit whose parents are recorded already."""
         depth = 1 + max(map(self.depth, commit.parents), default=0)
@@ -90,8 +92,10 @@ class History:
         row = (commit.id, depth, commit.time, parent, commit.author, commit.message, said.op, said.client, said.run)
         query = "SELECT latest FROM commits WHERE id = ?"
         latest = max([commit.time, *(self._db.execute(query, [one]).fetchone()[0] for one in commit.parents)])
-        insert = f"INSERT INTO commits VALUES (NULL{', ?' * len(row)}, ?, ?)"
-        number = self._db.execute(insert, (*row, " ".join(commit.parents), latest)).lastrowid
+        values = (*row, " ".join(commit.parents), latest, commit.email, effect)
+        number = self._db.execute(f"INSERT INTO commits VALUES (NULL{', ?' * len(values)})", values).lastrowid
+        if events:
+            self._db.execute("INSERT OR IGNORE INTO authors VALUES (?, ?)", [commit.author, commit.email])
         for old in commit.replaces:
             self._db.execute("INSERT OR REPLACE INTO replaced VALUES (?, ?)", [old, commit.id])
         if said.decisions or said.settles:
@@ -105,10 +109,10 @@ class History:
             self._db.executemany("INSERT OR IGNORE INTO answers VALUES (?, ?, ?)", answered)
         self._db.executemany("INSERT INTO touches VALUES (?, ?)", ((name, number) for name in names))
         self._db.executemany(
-            "INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?, ?, ?)",
+            "INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?, ?, ?, ?)",
             (
-                (entity, item, number, position, text.casefold(), carried.get((name, item)))
-                for position, (name, entity, item, text) in enumerate(events)
+                (entity, item, number, position, text.casefold(), carried.get((name, item)), its_effect)
+                for position, (name, entity, item, text, its_effect) in enumerate(events)
             ),
         )
         self.lives.record(number or 0, commit.id, identified)

@@ -66,6 +66,10 @@ class Provenance:
         """List the facts and wordings whose place this fact has taken, at once or in several steps."""
         return self._walk({(entity, text)}, "SELECT new_entity, old_entity, old_text", "new_text")
 
+    def successors(self, entity: str, text: str) -> set[Known]:
+        """List the facts and wordings that have taken this fact's place, at once or in several steps."""
+        return self._walk({(entity, text)}, "SELECT old_entity, new_entity, new_text", "old_text")
+
     def other_replacements(self, entity: str, text: str) -> set[Known]:
         """List the facts that come from one which this fact replaced, under every name that their entities have had."""
         later = self._walk(self.replaced_by(entity, text), "SELECT old_entity, new_entity, new_text", "old_text")

@@ -89,6 +89,11 @@ class SearchTable:
         wanted = f"priority = ? AND priority < {Priority.CUED:d}"  # spelled out, so that SQLite uses the index
         return self._select(f"WHERE {wanted} ORDER BY saved DESC LIMIT ?", int(priority), limit)
 
+    def trusted_texts(self, before: str | None, limit: int) -> list[SearchEntry]:
+        """List the trusted facts and the passages, newest first."""
+        wanted = f"kind IN ('fact', 'passage') AND {_among('+standing', TRUSTED)} AND saved < ?"
+        return self._select(f"WHERE {wanted} ORDER BY saved DESC LIMIT ?", before or LAST, limit)
+
     def passages(self, entity: str) -> list[SearchEntry]:
         return self._select("INDEXED BY memories_by_entity WHERE entity = ? AND kind = 'passage'", entity)
 

@@ -14,7 +14,7 @@ from gitmem.model import times
 from gitmem.model.cues import globs
 from gitmem.model.cues.priority import Priority, is_user, priority_of
 from gitmem.model.entity import Entity
-from gitmem.model.facts import FACT_TYPE, TRUSTED, SearchEntry, fact_id
+from gitmem.model.facts import FACT_TYPE, TRUSTED, SearchEntry, fact_id, passage_id
 from gitmem.model.history import items
 from gitmem.model.search import entries, words
 from gitmem.model.search.gist import gist
@@ -105,7 +105,7 @@ class SearchEntries:
             seconds = times.bounded(committed if seconds is None else seconds)
             # A time that is the commit's own is ordered as the commit is. Any other was brought from elsewhere.
             ordered = max(times.bounded(latest), seconds) if abs(seconds - committed) <= _SAME_MOMENT else seconds
-            key = fact_id(name, text if kind == "fact" else f"\0{kind}\0{text}")
+            key = fact_id(name, text) if kind == "fact" else passage_id(name, text, kind)
             place = f"{position:09}"
             if kind == "passage":
                 seen[item] += 1  # one text under several headings is one item in the history

@@ -1,24 +1,29 @@
 """Commands for single facts."""
 
-from itertools import starmap
 from typing import Any
 
 import click
 
 from gitmem.cli.base import Shell, command, entity_option, json_option, reason_option
 from gitmem.cli.output import local_time, print_json, print_table, say, warn
-from gitmem.errors import BadInput, NotFound, Refused
-from gitmem.memory import facts
+from gitmem.errors import Refused
+from gitmem.memory import facts, facts_beside, graph
 from gitmem.memory.recall.hits import Hit
 from gitmem.memory.recall.search import ALL_WEAK, recall_entries
 from gitmem.model.facts import SearchEntry
-from gitmem.model.text import count, one_line, shorten
-from gitmem.model.tiers import TIERS, Tier
-from gitmem.store.write.options import Outcome, WriteOptions
+from gitmem.model.text import count, shorten
+from gitmem.model.tiers import TIERS, Tier, spoken
+from gitmem.store.scope import Scope
+from gitmem.store.write.options import Outcome
 
 _HEADINGS = ["ID", "TIER", "UPDATED", "ENTITY", "FACT"]
 
-_tier_option = click.option("--tier", type=click.Choice(TIERS), help="Only facts of this tier.")
+_tier_option = click.option(
+    "--tier",
+    type=click.Choice([*TIERS, "pinned"]),
+    callback=lambda _, __, tier: "working" if tier == "pinned" else tier,
+    help="Only facts of this tier. pinned is the tier working.",
+)
 _until_option = click.option(
     "--until", metavar="WHEN", help='The last day that it holds: 2030-01-31, Monday, "3 days".'
 )
@@ -67,7 +72,8 @@ def remember(
       gitmem remember "On vacation" --entity Alice --until Monday
     """
     ties = replaces, until or "", files, ", ".join(when)
-    outcome = facts.save(shell.scope, shell.options(reason), text, "confirmed", source, entity or None, *ties)
+    scopes = shell.caller.with_others(shell.scope)
+    outcome = facts_beside.save(scopes, shell.options(reason), text, "confirmed", source, entity or None, *ties)
     saved = shell.done(outcome)
     if saved.status == "retracted":
         raise Refused(
@@ -75,7 +81,7 @@ def remember(
         )
     say(f"{'Saved' if saved.status == 'saved' else 'Already known, and confirmed,'} as {saved.id}")
     if saved.stale:
-        warn(f"It stays in doubt: {saved.stale}. If it still holds: gitmem confirm {saved.id}")
+        warn(f"It stays stale: {saved.stale}. If it still holds: gitmem confirm {saved.id}")
     if saved.similar:
         say("If one of these is now stale, `gitmem retract` it:")
         print_table(_HEADINGS, map(_row, saved.similar))
@@ -115,41 +121,59 @@ def recall(shell: Shell, query: tuple[str, ...], tier: Tier | None, limit: int |
 @_tier_option
 @click.option("--retracted", is_flag=True, help="List the retracted facts instead.")
 @entity_option(help="Only this entity's facts.")
-@click.option("--stale", is_flag=True, help="Only the facts in doubt.")
+@click.option("--stale", is_flag=True, help="Only the stale facts.")
 @json_option
 def list_(shell: Shell, tier: Tier | None, retracted: bool, entity: str | None, stale: bool, as_json: bool) -> None:
     """List the facts of every tier, newest first.
+
+    Without --scope, it lists all that an agent here reads: the project's scope, and those of the setting scope.also.
 
     Examples:
       gitmem list --entity Alice
       gitmem list --tier tentative
     """
-    listed = facts.list_facts(shell.existing_scope, tier, retracted, entity=entity, stale=stale, places=shell.places)
-    judged = [(entry, listed.stale.get(entry.id, "")) for entry in listed.entries]
+    scopes = shell.scopes_to_read
+    if entity is not None:  # if none has it, the first says so
+        scopes = [scope for scope in scopes if graph.has(scope, entity)] or scopes[:1]
+    found = []
+    for scope in scopes:
+        listed = facts.list_facts(scope, tier, retracted, entity=entity, stale=stale, places=shell.places)
+        authors = facts.authors_of(scope, listed.entries)
+        found += [(scope.name, one, listed.stale.get(one.id, ""), authors.get(one.id, "")) for one in listed.entries]
     if as_json:
-        print_json({"memories": list(starmap(facts.as_json, judged))})
-    else:
-        print_table(_HEADINGS, starmap(_row, judged), "No fact is in doubt." if stale else "No facts.")
+        shown = [
+            facts.as_json(entry, why, author=author) | ({"scope": name} if len(scopes) > 1 else {})
+            for name, entry, why, author in found
+        ]
+        print_json({"memories": shown})
+        return
+    rows = [[name, *_row(entry, why, author and f"by {author}")] for name, entry, why, author in found]
+    start = 0 if len(scopes) > 1 else 1
+    print_table(
+        ["SCOPE", *_HEADINGS][start:], (row[start:] for row in rows), "No fact is stale." if stale else "No facts."
+    )
+    if not (tier or retracted or entity or stale) and (notes := sum(map(facts.count_notes, scopes))):
+        warn(f"Agents also get passages of {count(notes, 'note')}. `gitmem export --format markdown` prints those.")
 
 
 @command()
 @_ids_argument
-@click.option("--working", is_flag=True, help="Mark it as in active use too.")
+@click.option("--pin", "--working", "pin", is_flag=True, help="Pin it too, so that it leads every briefing.")
 @_until_option
 @reason_option
-def confirm(shell: Shell, key: tuple[str, ...], working: bool, until: str | None, reason: str) -> None:
+def confirm(shell: Shell, key: tuple[str, ...], pin: bool, until: str | None, reason: str) -> None:
     """Confirm facts, or bring back retracted ones.
 
-    For a fact in doubt, this says that it still holds. An ID may be cut to its first four characters or more. With an
+    For a stale fact, this says that it still holds. An ID may be cut to its first four characters or more. With an
     empty --until, a fact no longer ends.
 
     Examples:
-      gitmem confirm 3fa9c21e07b4 --working
+      gitmem confirm 3fa9c21e07b4 --pin
       gitmem confirm 3fa9 81c0 --until 2030-01-31
     """
-    tier: Tier = "working" if working else "confirmed"
-    outcome = facts.update_all(shell.scope_to_change(), shell.options(reason), key, tier, False, until)
-    _report(shell, outcome, *outcome.value)
+    for scope, keys in _by_holder(shell, key).items():
+        outcome = facts.update_all(scope, shell.options(reason), keys, "working" if pin else "confirmed", False, until)
+        report_updates(shell, outcome, *outcome.value)
 
 
 @command()
@@ -161,8 +185,9 @@ def retract(shell: Shell, key: tuple[str, ...], reason: str) -> None:
     Example:
       gitmem retract 3fa9c21e07b4 --reason "We moved to Thursdays"
     """
-    outcome = facts.update_all(shell.scope_to_change(), shell.options(reason), key, None, True)
-    _report(shell, outcome, *outcome.value)
+    for scope, keys in _by_holder(shell, key).items():
+        outcome = facts.update_all(scope, shell.options(reason), keys, None, True)
+        report_updates(shell, outcome, *outcome.value)
 
 
 @command()
@@ -187,62 +212,28 @@ def correct(
         raise click.UsageError("Give the new TEXT, --when or --file.")
     phrases = ", ".join(when) if when else None
     outcome = facts.update(
-        shell.scope_to_change(), shell.options(reason), key, text=text, files=files or None, when=phrases
+        shell.holder_of(key), shell.options(reason), key, text=text, files=files or None, when=phrases
     )
-    _report(shell, outcome, outcome.value)
+    report_updates(shell, outcome, outcome.value)
 
 
-@command()
-def review(shell: Shell) -> None:
-    """Go through the tentative facts, oldest first, and confirm, correct or retract each.
-
-    Each answer is committed at once, so you can stop at any point.
-
-    Example:
-      gitmem review
-    """
-    waiting = facts.list_facts(shell.existing_scope, "tentative").entries[::-1]
-    options = shell.options()
-    for number, entry in enumerate(waiting, 1):
-        about = f"{one_line(entry.entity)}: " if entry.name_terms else ""
-        say(f"\n[{number}/{len(waiting)}] {about}{entry.text}", "yellow")
-        say(f"  saved {local_time(entry.time)}" + (f" from {one_line(entry.source)}" if entry.source else ""))
-        for old in facts.predecessors(shell.scope, entry):
-            say(f"  confirming it retracts: {old.text}")
-        try:
-            if not _decide(shell, options, entry):
-                break
-        except (BadInput, NotFound, Refused) as error:
-            warn(str(error))  # an agent may have changed it in the meantime
-    left = len(facts.list_facts(shell.scope, "tentative").entries)
-    say(f"\n{count(left, 'fact')} left to review." if waiting else "Nothing to review.")
+def _by_holder(shell: Shell, keys: tuple[str, ...]) -> dict[Scope, list[str]]:
+    """Group ids by the scope that has each. Where they span scopes, a wrong one stops all before any is changed."""
+    groups: dict[Scope, list[str]] = {}
+    for key in keys:
+        groups.setdefault(shell.holder_of(key), []).append(key)
+    for scope, own in groups.items() if len(groups) > 1 else ():
+        facts.update_all(scope, shell.options(dry_run=True), own, None, False)
+    return groups
 
 
-def _decide(shell: Shell, options: WriteOptions, entry: SearchEntry) -> bool:
-    """Ask what to do with a tentative fact, and do it. Return False if the user wants to stop."""
-    prompt = "[c]onfirm, [w]orking, [e]dit, [r]etract, [s]kip or [q]uit"
-    try:
-        answer = click.prompt(prompt, "s", type=click.Choice("cwersq", case_sensitive=False), show_choices=False)
-        text = click.prompt("The correct fact") if answer == "e" else None
-    except click.Abort:
-        return False
-    if answer == "r":
-        outcome = facts.update(shell.scope, options, entry.id, retracted=True)
-    elif answer in "cwe":
-        outcome = facts.update(shell.scope, options, entry.id, "working" if answer == "w" else "confirmed", text)
-    else:
-        return answer != "q"
-    _report(shell, outcome, outcome.value)
-    return True
-
-
-def _report(shell: Shell, outcome: Outcome[Any], *updated: facts.Updated) -> None:
+def report_updates(shell: Shell, outcome: Outcome[Any], *updated: facts.Updated) -> None:
     shell.done(outcome)
     changed = [pair for change in outcome.changes for pair in change.facts_changed]
     written = {*(now for _, now in changed), *(fact for change in outcome.changes for fact in change.facts_added)}
     for key, _, fact in updated:
-        state = "retracted" if fact.retracted else fact.tier + (f" until {fact.until}" if fact.until else "")
-        is_new = any(one.text == fact.text for one in written)
+        state = "retracted" if fact.retracted else spoken(fact.tier) + (f" until {fact.until}" if fact.until else "")
+        is_new = any(one.text == fact.text for one in written) or any(change.fields for change in outcome.changes)
         say(f"{key} {'is now' if is_new else 'was already'} {state}: {fact.text}")
     for was, now in changed:
         if now.retracted and not was.retracted and all(now != one.fact for one in updated):
@@ -250,11 +241,13 @@ def _report(shell: Shell, outcome: Outcome[Any], *updated: facts.Updated) -> Non
 
 
 def _hit_row(hit: Hit) -> list[str]:
-    return _row(hit.entry, hit.stale, hit.label, "" if hit.is_strong else "weak match")
+    return _row(
+        hit.entry, hit.stale, hit.author and f"by {hit.author}", hit.label, "" if hit.is_strong else "weak match"
+    )
 
 
 def _row(entry: SearchEntry, stale: str = "", *labels: str) -> list[str]:
     entity = shorten(entry.entity, 24) if entry.name_terms else "-"
     notes = [f"stale: {stale}" if stale else entry.until and f"until {entry.until}", *labels]
     text = " ".join(entry.text.split()) + "".join(f"  ({note})" for note in notes if note)
-    return [entry.id, entry.standing, local_time(entry.time)[:10], entity, text]
+    return [entry.id, spoken(entry.standing), local_time(entry.time)[:10], entity, text]

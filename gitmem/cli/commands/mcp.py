@@ -45,6 +45,12 @@ def _toolsets(_: click.Context, __: click.Parameter, value: str | None) -> list[
     help="Any of graph, facts, history and notes, or all. Default: GITMEM_TOOLS, else the setting mcp.tools.",
 )
 @click.option(
+    "--default-tools",
+    metavar="SETS",
+    callback=_toolsets,
+    help="Only these, unless you have chosen toolsets or it stands in for another server. `install` gives facts.",
+)
+@click.option(
     "--sync/--no-sync", default=None, help="Sync with the remotes in the background. Default: the setting sync.auto."
 )
 @click.option("--read-only", is_flag=True, help="Offer only the tools that change nothing.")
@@ -61,6 +67,7 @@ def _toolsets(_: click.Context, __: click.Parameter, value: str | None) -> list[
 def mcp(
     shell: Shell,
     tools: list[str],
+    default_tools: list[str],
     sync: bool | None,
     read_only: bool,
     allow_scope: tuple[str, ...],
@@ -107,7 +114,11 @@ def mcp(
             except GitmemError as error:
                 warn(f"gitmem: {variable}: {error}")
 
-    if not tools:
+    is_chosen = tools or shell.store.settings.is_set("mcp.tools") or any(map(os.environ.get, _FORMER_SERVERS))
+    is_lean = bool(default_tools and not is_chosen)
+    if is_lean:
+        tools = default_tools
+    elif not tools:
         setting = shell.store.settings.get("mcp.tools")
         tools = toolsets(f"{setting},notes" if os.environ.get(_NOTES_FOLDER) else setting)
     restriction = os.environ.get("MEMORY_REPEAT_ACCESS_RESTRICTION", "").strip().lower()
@@ -117,7 +128,7 @@ def mcp(
     caller.project_scopes = project_scopes
     if project_scopes and not locate.named_scope(shell.explicit_scope):
         caller.is_still_its_own = holds_on(shell.store, project_scopes[0], agent.places)
-    connection = ClientConnection(caller, shell.relation_rule, tools, reads)
+    connection = ClientConnection(caller, shell.relation_rule, tools, reads, is_lean)
 
     def start_up() -> None:
         import_former_memory()

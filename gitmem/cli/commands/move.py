@@ -28,7 +28,7 @@ def move(shell: Shell, key: str, target: str, reason: str) -> None:
       gitmem move Alice --to personal
       gitmem move 3fa9c21e07b4 --scope team --to personal
     """
-    old, new = shell.scope_to_change(), shell.caller.for_writing(target)
+    old, new = shell.holder_of(key), shell.caller.for_writing(target)
     moved = moving.move(old, new, shell.options(reason), key)
     shell.done(moved.arrival, new)
     shell.done(moved.departure)

@@ -1,12 +1,15 @@
 """The commands that give a team one memory for a project."""
 
 import os
+import shlex
+import sys
 
 import click
 
 from gitmem.cli import locate
 from gitmem.cli.base import Shell, command
 from gitmem.cli.commands.remote import describe_scopes
+from gitmem.cli.commands.review import take_as_reviewed
 from gitmem.cli.commands.scope import tell_of_pointers
 from gitmem.cli.commands.sync import report_all
 from gitmem.cli.output import agrees, say
@@ -29,8 +32,9 @@ _yes_option = click.option("--yes", is_flag=True, help="Go ahead without asking.
 @command()
 @click.argument("url", metavar="[URL]", required=False)
 @click.option("--branch", "as_branch", is_flag=True, help="Use a branch, on a host that refuses refs/gitmem/.")
+@click.option("--stop", is_flag=True, help="Stop syncing it from this machine, and say what stays on the host.")
 @_yes_option
-def share(shell: Shell, url: str | None, as_branch: bool, yes: bool) -> None:
+def share(shell: Shell, url: str | None, as_branch: bool, stop: bool, yes: bool) -> None:
     """Share this project's scope with a team, through URL or else the code's own origin.
 
     It says what will become visible, and asks. Then it syncs the scope, turns on background sync, and records the
@@ -40,8 +44,14 @@ def share(shell: Shell, url: str | None, as_branch: bool, yes: bool) -> None:
     Examples:
       gitmem share
       gitmem share git@example.com:team/memory.git --yes
+      gitmem share --stop
     """
     scope = shell.explicit_scope or os.environ.get("GITMEM_SCOPE")
+    if stop:
+        if url or as_branch:
+            raise click.UsageError("--stop takes no URL and no --branch.")
+        _stop(shell)
+        return
     plan = sharing.plan_share(shell.store, _project(shell), url, scope, bool(shell.explicit_scope), as_branch)
     file, name = _recording(plan.project, plan), plan.scope.name
     say(f"This shares the scope {quote(name)} with everyone who can read {_readers(plan.remote)}")
@@ -68,7 +78,8 @@ def share(shell: Shell, url: str | None, as_branch: bool, yes: bool) -> None:
 def join(shell: Shell, yes: bool) -> None:
     """Take part in the shared memory that this project's .gitmem.toml names.
 
-    It shows the address, and asks. Then it fetches that one scope, and turns on background sync.
+    It shows the address, and asks. Then it fetches that one scope, shows the pins that you accept by joining, and turns
+    on background sync.
 
     Example:
       gitmem join
@@ -80,11 +91,34 @@ def join(shell: Shell, yes: bool) -> None:
     say("Your agents will read it in this project, and everyone who can read that address will see what they save.")
     _preview(shell, plan)
     _ask("Join it?", yes)
+    is_first = not (plan.before and plan.before.carries(plan.scope.name))
     _exchange(shell, plan, push=False)
+    if is_first:  # joining again must not accept what has been changed since
+        take_as_reviewed(plan.scope, asks=not yes and sys.stdin.isatty())
     if plan.scope.tip and plan.scope.is_deleted:
         say(f"The team has deleted this scope. `gitmem scope restore {plan.scope.name}` brings it back.", "yellow")
     tell_of_pointers(shell.store, _project(shell))
     say("Joined. Restart any agent that is running here.")
+
+
+def _stop(shell: Shell) -> None:
+    scope = shell.scope_as_it_is
+    stopped = sharing.stop(shell.store, scope)
+    for remote, unsent in stopped.left:
+        ref, url = f"{remote.prefix}{scope.name}", remote.push_url or remote.url
+        say(one_line(f"{quote(scope.name)} is no longer synced with {remote.url}"))
+        say(f"All that was sent stays there as {ref}, with its history, and on the machines that have fetched it.")
+        if unsent:
+            say(f"{count(unsent, 'commit')} of yours had not been sent, and will not be.")
+        delete = shlex.join(["git", "push", url, "--delete", ref])
+        say(one_line(f"To take it off the host, once nobody else syncs it: {delete}"))
+    for remote in stopped.still_carrying:
+        say(f"The remote {remote.name} carries every scope, so it still gets this one.", "yellow")
+        say(f"To change that: gitmem remote set {remote.name} --drop {shlex.quote(scope.name)}")
+    say("The memory on this machine stays as it is.")
+    if (project := _project(shell)) and project.file and project.file.remote and project.file.scope == scope.name:
+        say(f"{PROJECT_FILE} still has the address, so teammates go on, and `gitmem join` takes it up again.")
+        say("To end it for the project, delete that file's remote line and commit it.")
 
 
 def _project(shell: Shell) -> Project | None:

@@ -1,6 +1,7 @@
 """Commands that exchange commits with remotes."""
 
 import os
+import sys
 from functools import partial
 from pathlib import Path
 
@@ -38,19 +39,29 @@ def clone(shell: Shell, url: str, scopes: tuple[str, ...], everything: bool, nam
       gitmem clone https://example.com/team/code.git --name team --scope project-a
       gitmem clone memory.bundle
     """
-    chosen = shell.chosen_scopes(scopes, everything)
+    chosen, had = shell.chosen_scopes(scopes, everything), shell.store.scopes()
     if os.path.isfile(file := os.path.expanduser(url)):
         from gitmem.memory.transfer.backup import restore_backup
 
         report_all(restore_backup(shell.caller.store, shell.caller.actor, Path(file), chosen), "restored")
+        _take_new_scopes(shell, had)
         say(f"The store is {shell.store.root}")
         return
     remote = add_remote_to_clone(shell.store, url, name, chosen, everything, shell.tokens)
     say(f"The remote {remote.name} carries {describe_scopes(remote)}. The store is {shell.store.root}")
     if remote.scopes:
         report_all(shell.caller.sync(None, remote.name, push=False), "pulled")
+        _take_new_scopes(shell, had)
     else:
         say(f"It has no memory yet. To share a scope: gitmem remote set {remote.name} --add SCOPE")
+
+
+def _take_new_scopes(shell: Shell, had: list[str]) -> None:
+    from gitmem.cli.commands.review import take_as_reviewed
+
+    for name in shell.store.live_scopes():
+        if name not in had:
+            take_as_reviewed(shell.store.scope(name), asks=sys.stdin.isatty())
 
 
 @command()

@@ -12,7 +12,7 @@ from gitmem.memory.upkeep.tidy import Finding, Kind, apply, findings, still_stan
 from gitmem.model.text import count, one_line
 
 _TITLES: dict[Kind, str] = {
-    "stale": "In doubt",
+    "stale": "Stale",
     "duplicate": "Near duplicates",
     "twins": "Two names",
     "repeated_guess": "Repeated guess",
@@ -27,7 +27,7 @@ _SKIP, _QUIT = ("s", "n"), ("q", "")
 def tidy(shell: Shell, as_json: bool) -> None:
     """Find what needs a person, and offer a fix for each.
 
-    That is facts in doubt, near duplicates, entities with two names, old or repeated guesses, and broken links. On a
+    That is stale facts, near duplicates, entities with two names, old or repeated guesses, and broken links. On a
     terminal, one key makes or skips each fix, and `gitmem revert --run` takes them all back. Without a terminal, or
     with --json, it only lists. Run it in your project's folder, so that facts are checked against the code.
 

@@ -8,23 +8,25 @@ from gitmem.memory.delivery.choosing import Chooser
 from gitmem.memory.delivery.loaded import Loaded
 from gitmem.memory.delivery.sections import Line, Section, fact_line, size, within
 from gitmem.memory.doubt.reasons import Doubts
+from gitmem.memory.team.trust import Trust
 from gitmem.model.blocks import blocks
-from gitmem.model.cues.priority import Priority, firmness
-from gitmem.model.entity import UNKNOWN_TYPE
-from gitmem.model.facts import TRUSTED
+from gitmem.model.cues.priority import Priority, firmness, priority_of
+from gitmem.model.entity import UNKNOWN_TYPE, Fact
+from gitmem.model.facts import TRUSTED, SearchEntry
 from gitmem.model.search.entries import reach_of
 from gitmem.model.search.ranking import recency
 from gitmem.model.text import count, one_line, quote
 
 _CORE = "Core notes, which only the user can change:"
-_WORKING = "Facts in active use:"
+_PINNED = "Pinned facts:"
 _LATER = "More is recorded than fits here. It is given when a prompt, a file, a command or an error calls for it."
 _MOST_CORE = 50
 _MOST_ENTRIES = 400  # more than that cannot fit
 _MOST_BLOCKS = 1200  # of notes: likewise
 _MOST_LINES = 150
+_MOST_PINS = 5000
 _RULES = "Rules and preferences:"
-_TITLES = {Priority.PINNED: _WORKING, Priority.UNCUED: "Other facts:", Priority.DESCRIPTION: "Other facts:"}
+_TITLES = {Priority.PINNED: _PINNED, Priority.UNCUED: "Other facts:", Priority.DESCRIPTION: "Other facts:"}
 # A rule with cues comes up by itself, so it is here only to be safe, and only while the briefing is short.
 _CUED = (Priority.CUED_FIRM_RULE, Priority.CUED_RULE)
 _SHORT = 0.5  # of the room
@@ -33,7 +35,8 @@ _SHORT = 0.5  # of the room
 class Briefing:
     """Shows a scope without what no longer holds, or is `loaded` already. `places` are where its code may be."""
 
-    def __init__(self, view: View, places: Sequence[str], loaded: Loaded) -> None:
+    def __init__(self, view: View, places: Sequence[str], loaded: Loaded, trust: Trust) -> None:
+        self._trust = trust
         self._loaded = loaded
         self._view = view
         self._places = places
@@ -56,16 +59,22 @@ class Briefing:
         holding = sorted(
             [*(fact for fact in holding[::-1] if fact not in rivalled), *rivalled], key=lambda one: one.about
         )
-        lines = {fact: fact_line(fact, label=labels.get(fact.id, ""), is_whole=True) for fact in holding}
+        trust = self._trust
+        lines = {
+            fact: fact_line(fact, label=labels.get(fact.id, ""), is_whole=True, author=trust.author_of(fact))
+            for fact in holding
+        }
+        pinned = set(filter(trust.is_pinned, holding))
+        core = {note.name for note in notes if note.core and trust.accepts_pins_in(note.name)}
         edges = view.graph.shown(view.graph.edges_in_range("", None))
         bare = [note for note in notes if not (note.facts or note.length) and note.type != UNKNOWN_TYPE]
         sections = [
-            Section(_CORE, [line for note in notes if note.core for line in self._note(note.name)]),
-            Section(_WORKING, [line for fact, line in lines.items() if fact.tier == "working"]),
-            Section("Confirmed facts:", [line for fact, line in lines.items() if fact.tier != "working"]),
-            Section("Notes:", [line for note in notes if not note.core for line in self._note(note.name)]),
+            Section(_CORE, [line for note in notes if note.name in core for line in self._note(note.name)]),
+            Section(_PINNED, [line for fact, line in lines.items() if fact in pinned]),
+            Section("Confirmed facts:", [line for fact, line in lines.items() if fact not in pinned]),
+            Section("Notes:", [line for note in notes if note.name not in core for line in self._note(note.name)]),
             Section("Other entities:", [Line(one_line(f"- {note.name} ({note.type})")) for note in bare]),
-            Section("Relations:", [Line(one_line(f"- {source} {kind} {target}")) for source, kind, target in edges]),
+            Section("Relations:", [self._relation(*edge) for edge in edges]),
         ]
         closing = _about_untrue(len(facts) - len(holding))
         if sum(section.size for section in sections) + size(closing) > room:
@@ -75,18 +84,19 @@ class Briefing:
 
     def digest(self, room: int) -> list[Line]:
         """Show the core notes, and then the facts and passages in order of their priority."""
-        view, chooser = self._view, Chooser(self._places, self._loaded.has, names_scopes=False)
+        view, trust = self._view, self._trust
+        chooser = Chooser(self._places, self._loaded.has, lambda _: trust, names_scopes=False)
         room -= size([Line(_LATER), *_about_untrue(_MOST_ENTRIES)])
-        names = view.notes.core(_MOST_CORE)
+        names = list(filter(trust.accepts_pins_in, view.notes.core(_MOST_CORE)))
         core = Section(_CORE, list(islice((line for name in names for line in self._note(name)), _MOST_BLOCKS)))
-        pinned = [fact_line(entry) for entry in view.search.with_priority(Priority.PINNED, _MOST_LINES)]
-        lines = within(core, room - min(Section(_WORKING, pinned).size, room // 2))
+        ranked = self._by_priority()
+        pinned = [fact_line(entry) for entry in ranked[Priority.PINNED][:_MOST_LINES]]
+        lines = within(core, room - min(Section(_PINNED, pinned).size, room // 2))
         lines += self._passages_of(names) if core.size == size(lines) else []
         titles = set[str]()
         for priority in Priority:
             title = Line(_TITLES.get(priority, _RULES))
-            entries = view.search.with_priority(priority, _MOST_ENTRIES)
-            entries = [entry for entry in entries if entry.kind == "fact" or entry.entity not in names]
+            entries = [entry for entry in ranked[priority] if entry.kind == "fact" or entry.entity not in names]
             entries.sort(key=lambda entry: (firmness(entry.text), recency(entry)), reverse=True)
             left = int(room * _SHORT if priority in _CUED else room) - size([*lines, title])
             given = {line.id for line in lines}
@@ -94,6 +104,20 @@ class Briefing:
                 lines += new if title.text in titles else [title, *new]
                 titles.add(title.text)
         return [*lines, Line(_LATER), *_about_untrue(len(chooser.untrue))]
+
+    def _by_priority(self) -> dict[Priority, list[SearchEntry]]:
+        """List the candidates of each priority. Someone else's pin, until it is accepted, is an ordinary fact."""
+        ranked = {priority: self._view.search.with_priority(priority, _MOST_ENTRIES) for priority in Priority}
+        if self._trust.others:  # whose pins must not crowd out the user's
+            pins, ranked[Priority.PINNED] = self._view.search.with_priority(Priority.PINNED, _MOST_PINS), []
+            for entry in pins:
+                unpinned = Fact(entry.text, source=entry.source, when=entry.when, files=tuple(entry.patterns))
+                priority = Priority.PINNED if self._trust.is_pinned(entry) else priority_of(unpinned, False, False)
+                ranked[priority] += [] if priority == Priority.CUED else [entry]
+        return ranked
+
+    def _relation(self, source: str, kind: str, target: str) -> Line:
+        return Line(one_line(f"- {source} {kind} {target}") + _by(self._trust.author_of_relation(source, target)))
 
     def _passages_of(self, names: list[str]) -> list[Line]:
         """Return a line with no text for each passage of these notes, which are given as they stand."""
@@ -110,9 +134,14 @@ class Briefing:
                 continue
             above = [lead for lead in block.above if any(text in lead for text in left_out)]
             lines = "\n".join([*above, block.text]).splitlines()
+            author = self._trust.author_of_text(name, block.text)
             yield from title
-            yield Line("\n".join(f"  > {one_line(line)}" for line in lines if line.strip()))
+            yield Line("\n".join(f"  > {one_line(line)}" for line in lines if line.strip()) + _by(author))
             title, left_out = [], set()
+
+
+def _by(author: str) -> str:
+    return author and f" [by {author}]"
 
 
 def _about_untrue(number: int) -> list[Line]:

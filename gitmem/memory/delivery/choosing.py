@@ -9,11 +9,12 @@ from gitmem.memory.delivery.moment import Moment
 from gitmem.memory.delivery.sections import Line, fact_line, size
 from gitmem.memory.delivery.watch import Watch
 from gitmem.memory.doubt.reasons import Doubts
+from gitmem.memory.team.trust import Trust
 from gitmem.model.cues.priority import firmness
 from gitmem.model.facts import TRUSTED, SearchEntry
 from gitmem.model.search.ranking import recency
 
-THIS_FILE = "this file"
+THIS_FILE, THIS_COMMAND = "this file", "this command"
 
 _MOST_FOR_ERROR = 3
 _MOST_FOR_COMMAND = 3
@@ -38,7 +39,7 @@ def occasions(views: Sequence[View], moment: Moment, watch: Watch, near: Mapping
     if moment.error:
         yield Occasion("error", "this error", _about_error(views, moment), _MOST_FOR_ERROR)
     found = _triggered(views, [], moment.commands, near, bool(moment.error))
-    yield Occasion("command", "this command", found, _MOST_FOR_COMMAND)
+    yield Occasion("command", THIS_COMMAND, found, _MOST_FOR_COMMAND)
     found = _triggered(views, moment.paths_within(watch.tops, watch.moves), [], near)
     yield Occasion("file", THIS_FILE if len(moment.paths) == 1 else "these files", found, _MOST_FOR_FILE)
     for name in moment.coming:
@@ -76,7 +77,14 @@ def _about_error(views: Sequence[View], moment: Moment) -> list[Found]:
 class Chooser:
     """Turns what was found into lines. `places` are where the code may be, and `is_known` what the reader has."""
 
-    def __init__(self, places: Sequence[str], is_known: Callable[[SearchEntry], bool], names_scopes: bool) -> None:
+    def __init__(
+        self,
+        places: Sequence[str],
+        is_known: Callable[[SearchEntry], bool],
+        trust: Callable[[View], Trust],
+        names_scopes: bool,
+    ) -> None:
+        self._trust = trust
         self._places = places
         self._is_known = is_known
         self._names_scopes = names_scopes
@@ -114,9 +122,8 @@ class Chooser:
                 self.untrue.add(one.id)
             else:
                 label = doubt.label if doubt else "newer" if len(chain) > 1 else ""
-                lines.append(
-                    fact_line(one, view.scope if self._names_scopes else "", label, names_files or one != entry)
-                )
+                scope, author = view.scope if self._names_scopes else "", self._trust(view).author_of(one)
+                lines.append(fact_line(one, scope, label, names_files or one != entry, author=author))
         return lines
 
 

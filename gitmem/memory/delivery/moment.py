@@ -16,14 +16,31 @@ _FAILURE += r"|(?i:error[:\[ ]|\b[1-9]\d* failed|not found|no such file|denied|r
 
 
 class Moment:
-    """`paths` are absolute, and `commands` are names such as "git commit". Two calls with one `key` are the same."""
+    """`paths` are absolute, and `commands` are names such as "git commit". Two calls with one `key` are the same.
 
-    def __init__(self, key: str, paths: list[str], commands: list[str], error: str = "", is_edit: bool = False) -> None:
+    `error` is None unless a command has failed. `line` is a hash of a command line that has run, and has done more than
+    print its help. `recalled` has the ids of the facts that the agent has asked for.
+    """
+
+    def __init__(
+        self,
+        key: str,
+        paths: list[str],
+        commands: list[str],
+        error: str | None = None,
+        is_edit: bool = False,
+        line: int = 0,
+        recalled: tuple[str, ...] = (),
+    ) -> None:
         self.key = key
+        self.is_edit = is_edit
+        self.line = line
+        self.recalled = recalled
+        self.has_failed = error is not None
         self.paths = list(dict.fromkeys(paths))[:_MOST_PATHS]
         self.commands = commands
         self.coming = likely_next(commands, is_edit and bool(paths))
-        self.error = _ends(error)
+        self.error = _ends(error or "")
 
     def paths_within(self, tops: list[str], moves: dict[str, str]) -> list[str]:
         """Return the project's files among the paths, from its top. One that has moved comes under its old path too."""

@@ -7,7 +7,7 @@ knowledge old. A watch can only make a hook silent, so a wrong one cannot leak a
 import json
 import os
 
-from gitmem.cache.sessions import DUE, Session
+from gitmem.cache.sessions import DUE, FAILURE, Session
 from gitmem.cache.tables.triggers import triggered_in
 from gitmem.memory.delivery.moment import Moment
 
@@ -15,9 +15,15 @@ _STAMPED_BYTES = 40  # all of a branch's commit
 
 
 class Watch:
-    """`tops` are the project's working trees, inner ones first. `moves` has where git has moved each cited path."""
+    """`tops` are the project's working trees, inner ones first. `moves` has where git has moved each cited path.
 
-    def __init__(self, tops: list[str], caches: list[str], stamps: dict[str, str], moves: dict[str, str]) -> None:
+    `tips` has the commits that the scopes are at.
+    """
+
+    def __init__(
+        self, tops: list[str], caches: list[str], stamps: dict[str, str], moves: dict[str, str], tips: str
+    ) -> None:
+        self.tips = tips
         self.tops = tops
         self.caches = caches
         self.stamps = stamps
@@ -35,9 +41,12 @@ class Watch:
 
     def has_nothing_for(self, moment: Moment, session: Session) -> bool:
         """Say whether it is certain that the moment brings up nothing that is new to the session."""
-        if moment.error or any(stamp_of(path) != stamp for path, stamp in self.stamps.items()):
+        if moment.error or moment.recalled or any(stamp_of(path) != stamp for path, stamp in self.stamps.items()):
             return False
-        if DUE in (given := session.given()):
+        given = session.given()
+        if DUE in given or (FAILURE in given and (moment.line or moment.is_edit)):
+            return False
+        if session.has_unchecked_facts(self.tips):
             return False
         paths, names = moment.paths_within(self.tops, self.moves), moment.commands + moment.coming
         found = (triggered_in(cache, paths, names) for cache in self.caches)

@@ -37,9 +37,14 @@ class Plan(NamedTuple):
         return without_login(without_alias(self.remote.url))
 
 
+class Stopped(NamedTuple):
+    left: list[tuple[Remote, int]]  # each with the number of commits that it had yet to be sent
+    still_carrying: list[Remote]
+
+
 class Exposed(NamedTuple):
     entities: int
-    facts: int  # confirmed and working
+    facts: int  # confirmed and pinned
     hidden: int  # tentative and retracted
     commits: int
 
@@ -82,6 +87,27 @@ def plan_join(store: Store, project: Project | None, scope: str | None) -> Plan:
     return _plan(store, project, chosen, own or _address(project, file.remote), scope is not None, as_branch=False)
 
 
+def stop(store: Store, scope: Scope) -> Stopped:
+    """Have no remote carry the scope by its name. One that carries every scope is a backup, and goes on."""
+    carrying = [remote for remote in remotes.list_remotes(store) if remote.carries(scope.name)]
+    sharing = [remote for remote in carrying if scope.name in remote.scopes]
+    if not sharing:
+        drop = f"`gitmem remote set {carrying[0].name} --drop {scope.name}` has that leave it out." if carrying else ""
+        cause = f"{quote(scope.name)} is not shared" + ", apart from a remote that carries every scope" * bool(carrying)
+        raise NotFound(f"{cause}.", drop or "`gitmem status` shows each scope's remotes.")
+    unsent = {one.remote: one.ahead for one in remotes.sync_status(scope)}
+    for remote in sharing:
+        _stop_carrying(store, remote, scope.name)
+    return Stopped([(one, unsent[one.name]) for one in sharing], [one for one in carrying if one not in sharing])
+
+
+def _stop_carrying(store: Store, remote: Remote, scope: str) -> None:
+    if remote.scopes == (scope,):
+        remotes.remove_remote(store, remote.name)
+    else:
+        remotes.set_scopes(store, remote.name, remote.scopes, drop=[scope])
+
+
 def readers_elsewhere(store: Store, project: Project, scope: str) -> list[str]:
     """List the addresses through which a scope is shared, apart from the project's origin and backups of all scopes."""
     sharing = (remote for remote in remotes.list_remotes(store) if scope in remote.scopes)
@@ -112,10 +138,8 @@ def connecting(store: Store, plan: Plan) -> Iterator[None]:
         raise
     with store.locked():
         store.settings.set("sync.auto", "on")
-    if plan.replaced and plan.replaced.scopes == (plan.scope.name,):
-        remotes.remove_remote(store, plan.replaced.name)
-    elif plan.replaced:
-        remotes.set_scopes(store, plan.replaced.name, plan.replaced.scopes, drop=[plan.scope.name])
+    if plan.replaced:
+        _stop_carrying(store, plan.replaced, plan.scope.name)
     agree(plan.project, plan.scope.name, by_file=True)
 
 

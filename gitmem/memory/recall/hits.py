@@ -1,11 +1,12 @@
-"""Turning matches into what a reader gets, with the facts in doubt marked and behind those that outdate them."""
+"""Turning matches into what a reader gets, with the stale facts marked and behind those that outdate them."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from gitmem.cache.view import View
 from gitmem.memory.doubt.reasons import Doubts
 from gitmem.memory.recall.candidates import Pool
+from gitmem.memory.team.trust import Trust
 from gitmem.model.doubt.verdicts import verdict_key
 from gitmem.model.facts import FactState, SearchEntry
 from gitmem.model.history import items
@@ -18,15 +19,22 @@ class Hit(NamedTuple):
     entry: SearchEntry
     scope: str
     is_strong: bool
-    stale: str = ""  # why it is in doubt
+    stale: str = ""  # why it is stale
     label: str = ""  # what else its reader should know, such as that its code is on another branch
+    author: str = ""  # if that is someone else than its reader
 
     @property
     def match(self) -> Literal["strong", "weak"]:
         return "strong" if self.is_strong else "weak"
 
 
-def judged(pool: Pool, matches: Iterable[Match], states: Collection[FactState], places: Sequence[str]) -> Iterator[Hit]:
+def judged(
+    pool: Pool,
+    matches: Iterable[Match],
+    states: Collection[FactState],
+    places: Sequence[str],
+    trust: Mapping[View, Trust],
+) -> Iterator[Hit]:
     """Yield each match as a hit, after any newer fact that rivals it. No code is read for a match that is not taken."""
     doubts, seen = {view: Doubts(view, places) for view in pool.views}, set[str]()
     for match in matches:
@@ -37,7 +45,7 @@ def judged(pool: Pool, matches: Iterable[Match], states: Collection[FactState], 
                 stale, label = (
                     (doubt.reason * doubt.is_stale, doubt.reason * (not doubt.is_stale)) if doubt else ("", "")
                 )
-                yield Hit(entry, view.scope, match.is_strong, stale, label)
+                yield Hit(entry, view.scope, match.is_strong, stale, label, trust[view].author_of(entry))
 
 
 def after_news(pool: Pool, matches: list[Match], states: Collection[FactState]) -> list[Match]:

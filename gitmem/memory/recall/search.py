@@ -9,6 +9,7 @@ from gitmem.errors import BadInput
 from gitmem.memory.recall.candidates import CANDIDATES, Pool
 from gitmem.memory.recall.hits import Hit, after_news, judged
 from gitmem.memory.recall.pooling import with_pool
+from gitmem.memory.team.trust import Trust
 from gitmem.model import limits
 from gitmem.model.facts import LIVE, TRUSTED, EntryKind, FactState, SearchEntry
 from gitmem.model.search import context, ranking
@@ -48,12 +49,13 @@ def recall_entries(
     patience: float | None = None,
     also: Sequence[Scope] = (),
     places: Sequence[str] = (),
+    token: str | None = None,
 ) -> Recalled:
     """Search the confirmed and working facts, the relations and the passages of notes, or else the one `tier`.
 
     With no `limit`, stop where relevance falls off. The scopes in `also` are ranked together with the first.
     With a model switched on, new entries are embedded first, for at most `patience` seconds.
-    Facts in doubt come last; `places` are the folders where their code may be.
+    Stale facts come last; `places` are the folders where their code may be. `token` names a team server's reader.
     """
     if not text.strip():
         raise BadInput("The query is empty.", "Say what you are looking for, or list the memories instead.")
@@ -63,7 +65,8 @@ def recall_entries(
     def search(pool: Pool) -> Recalled:
         query = read_query(text, pool, date.today())
         found = _ranked(pool, query, states, limit)
-        marked = judged(pool, after_news(pool, ranking.newer_first(found), states), states, places)
+        trust = {view: Trust(scope.store, view, token) for view in pool.views}
+        marked = judged(pool, after_news(pool, ranking.newer_first(found), states), states, places, trust)
         hits = sorted(marked, key=lambda hit: bool(hit.stale))[: ranking.MOST_LEADING if limit is None else limit]
         if tier or not pool.has_tentative:
             return Recalled(hits, warnings=_about_typos(found))

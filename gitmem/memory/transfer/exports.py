@@ -14,7 +14,7 @@ _BEYOND_THE_FORMAT = {
     "tentative": "tentative fact",
     "retracted": "retracted fact",
     "notes": "note",
-    "working": "working mark",
+    "working": "pin",
     "sourced": "source",
     "ending": "end date",
 }

@@ -26,7 +26,6 @@ from gitmem.model.merge.combining import combine, has_note, keeps_own_fields
 from gitmem.model.paths import check_ref_name
 from gitmem.model.text import count, nfc, quote, quote_all, shorten
 from gitmem.store.scope import Scope
-from gitmem.store.settings import toolsets
 from gitmem.store.store import Store
 from gitmem.store.write.draft import Draft
 from gitmem.store.write.options import Outcome, WriteOptions
@@ -217,8 +216,7 @@ def _take_over(store: Store, scope: Scope, source: Source, outcome: Outcome[list
         if copied := len(attachments) - len(clashes):
             outcome.value.append(f"{count(copied, 'attachment')} copied but not tracked: no history, and never pushed.")
         with store.locked():
-            if "notes" not in (chosen := toolsets(store.settings.get("mcp.tools"))):
-                store.settings.set("mcp.tools", ",".join([*chosen, "notes"]))
+            if store.settings.add_notes_toolset():
                 outcome.value.append("The notes toolset is now on for this store.")
 
 

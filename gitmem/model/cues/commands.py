@@ -11,6 +11,8 @@ _WITH_SUBCOMMANDS = set(
 )
 _FAILING = r"\b(?:fail(?:s|ed|ing|ures?)?|errors?|crash(?:es)?)\b"
 _FILLERS = set("a an the to before after when run running all your any changes code locally".split())
+_CHECKS = "test jest spec lint check tsc mypy ruff clippy vet fmt format prettier pyright flake compile".split()
+_LOOKING = ("git diff", "git log", "git blame", "git branch", "git grep", "git remote", "ps", "lsof", "whoami")
 COMMIT = "git commit"
 _FOLLOWED_BY = {"git add": COMMIT, "git status": COMMIT, "git diff": COMMIT, COMMIT: "git push"}
 
@@ -22,6 +24,22 @@ def likely_next(names: list[str], is_edit: bool) -> list[str]:
     """
     following = [*filter(None, map(_FOLLOWED_BY.get, names)), *[COMMIT] * is_edit]
     return [name for name in dict.fromkeys(following) if name not in names]
+
+
+def purposes(name: str) -> set[str]:
+    """Return words for what a command is for. `npm install` shares one with `pnpm install`, none with `npm test`."""
+    program, _, subcommand = name.partition(" ")
+    own = [] if subcommand and program in _WITH_SUBCOMMANDS else [program.rpartition("-")[2], _action(program)]
+    return set(filter(None, [*own, _action(name)]))
+
+
+def is_a_check(name: str) -> bool:
+    """Say whether a command is there to find faults in the code."""
+    return any(word in name for word in _CHECKS)
+
+
+def only_looks(name: str) -> bool:
+    return name in _LOOKING or name.endswith((" ps", " logs", " list", " ls", " status", " show", " info", " help"))
 
 
 def phrases(when: str) -> list[str]:

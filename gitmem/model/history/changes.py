@@ -9,6 +9,7 @@ from gitmem.model.diff import hunks, note_lines
 from gitmem.model.entity import Entity, Fact, Relation, Side, real, without_shared_facts
 from gitmem.model.identity.pairing import pair
 from gitmem.model.text import count, one_line, shorten, to_json
+from gitmem.model.tiers import spoken
 
 Status = Literal["created", "deleted", "renamed", "changed"]
 
@@ -146,5 +147,5 @@ def lines_of(change: Change) -> Iterator[tuple[str, str]]:
 def marks_of(fact: Fact) -> str:
     until, source = fact.until and f"until {fact.until}", fact.source and f"from {fact.source}"
     cues = fact.when and f"when {to_json(fact.when)}", f"for {' '.join(fact.files)}" if fact.files else ""
-    state = fact.tier, "retracted" if fact.retracted else ""
+    state = spoken(fact.tier), "retracted" if fact.retracted else ""
     return ", ".join(filter(None, (*state, until, *cues, *fact.unknown_marks, source)))

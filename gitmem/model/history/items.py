@@ -6,8 +6,10 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from gitmem.model.blocks import blocks
-from gitmem.model.entity import Entity, Property, Relation, Side, real, without_shared_facts
+from gitmem.model.entity import Entity, Fact, Property, Relation, Side, real, without_shared_facts
+from gitmem.model.history import effects
 from gitmem.model.identity.pairing import pair
+from gitmem.model.notes import is_core
 
 EXISTENCE = 0
 
@@ -46,6 +48,7 @@ class Event(NamedTuple):
     entity: str  # its own id
     item: int
     text: str
+    effect: int  # the bits of `effects`
 
 
 def items(entity: Entity | None) -> dict[int, tuple[str, object]]:
@@ -74,10 +77,29 @@ def changed(before: Side, after: Side) -> Iterator[Event]:
             was, now = (replace(one, facts=tuple(f for f in one.facts if f not in same)) for one in (was, now))
         old, new = items(was), items(now)
         if was and was.name != name:
-            yield Event(name, own, key("name"), f"{was.name} {name}")
+            yield Event(name, own, key("name"), f"{was.name} {name}", effects.CHANGED)
+        if is_core(was) != is_core(now):
+            yield Event(name, own, key("core"), "", effects.PINNED if is_core(now) else effects.UNPINNED)
+        core = (
+            set(map(passage_key, passages(latest.note)))
+            if is_core(now) and not (was and was.note == latest.note)
+            else ()
+        )
         for item, (text, _) in (new | old).items():
             if not old or old.get(item) != new.get(item):
-                yield Event(name, own, item, name if item == EXISTENCE else text)
+                effect = _effect(old.get(item), new.get(item)) | effects.PINNED * (item in core)
+                yield Event(name, own, item, name if item == EXISTENCE else text, effect)
+
+
+def _effect(old: tuple[str, object] | None, new: tuple[str, object] | None) -> int:
+    was, now = (side[1] if side and isinstance(side[1], Fact) else None for side in (old, new))
+    if now and now.tier == "tentative" and not now.retracted and not (was and was.tier != "tentative"):
+        return effects.GUESSED
+    effect = effects.CHANGED if old and new else effects.ADDED if new else effects.REMOVED
+    if was and now and now.retracted and not was.retracted:
+        effect |= effects.RETRACTED
+    was_pinned, is_pinned = (bool(fact and fact.trusted and fact.tier == "working") for fact in (was, now))
+    return effect if was_pinned == is_pinned else effect | (effects.PINNED if is_pinned else effects.UNPINNED)
 
 
 def _order(versions: tuple[Entity | None, Entity | None]) -> tuple[str, bool]:

@@ -5,6 +5,7 @@ Values are always text: `no` and `007` are never a boolean or a number.
 
 import json
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -76,6 +77,13 @@ def with_ids(front: str, ids: Ids) -> str:
     # Beside the type, or else last, where no indented line can follow it.
     place = re.search(r"(?m)^type:.*\n(?=\S)|^(?=(?:---|\.\.\.)\s*\Z)", front)
     return front[: place.end()] + line + front[place.end() :] if place else front
+
+
+def entry_for(key: str, value: str | Sequence[str]) -> Property:
+    """Write a text or a list of texts as an entry."""
+    if isinstance(value, str):
+        return Property(key, f"{key}: {_scalar(value)}")
+    return Property(key, "\n".join([f"{key}:", *(f"  - {_scalar(item)}" for item in value)]))
 
 
 def value_of(lines: str) -> str | list[str] | None:

@@ -9,7 +9,7 @@ from gitmem.model.cues import globs
 from gitmem.model.entity import Entity, Fact, Relation
 from gitmem.model.facts import FACT_TYPE, EntryKind, is_hidden
 from gitmem.model.history import items
-from gitmem.model.markdown import frontmatter
+from gitmem.model.markdown import frontmatter, passage_cues
 from gitmem.model.search import words
 
 _NAMING = ("title", "alias", "aliases")
@@ -21,7 +21,7 @@ _MOST_NAME_TERMS = 50  # every entry of the entity has them
 class Part(NamedTuple):
     kind: EntryKind
     item: int  # its key in the entity's history
-    fact: Fact  # for any other kind, only the text and the files
+    fact: Fact  # for any other kind, only the text and the cues
     terms: list[str]
     target: str = ""  # of a relation
 
@@ -38,8 +38,11 @@ def parts(entity: Entity, facts: Iterable[Fact]) -> Iterator[Part]:
         fact = fact._replace(files=reach) if reach and not fact.files else fact
         yield Part("fact", items.fact_key(fact.text), fact, words.terms(fact.text) + cue + names)
     about = words.terms(" ".join(described)) if described else []
-    for item, text in _passages(entity, described):
-        yield Part("passage", item, Fact(text, files=reach), words.terms(text) + names + about)
+    properties = dict[str, str](entity.properties)
+    for item, text in passages_of(entity):
+        when, files = passage_cues.of(item, properties)
+        terms = words.terms(text) + (words.terms(when) if when else [])
+        yield Part("passage", item, Fact(text, when=when, files=files or reach), terms + names + about)
         about = []  # the first passage stands for the note
     if is_hidden(entity):
         return
@@ -76,7 +79,7 @@ def _values(entity: Entity, keys: tuple[str, ...]) -> list[str]:
     return found
 
 
-def _passages(entity: Entity, described: list[str]) -> list[tuple[int, str]]:
+def passages_of(entity: Entity) -> list[tuple[int, str]]:
     """List the note's blocks, each after its headings and leads. A list item has what is nested in it, if that fits.
 
     A heading or a lead stands alone only if nothing follows it. A note with no text is its description.
@@ -92,7 +95,9 @@ def _passages(entity: Entity, described: list[str]) -> list[tuple[int, str]]:
             passages.pop()
         passages.append((items.passage_key(block.text), [*block.above, block.text]))
         is_open, room = block.kind == "item" and not block.is_nested, PASSAGE_CHARACTERS - len(block.text)
-    if not passages and (text := entity.note.strip() or ", ".join(_values(entity, ("title",)) + described)):
+    if not passages and (
+        text := entity.note.strip() or ", ".join(_values(entity, ("title",)) + _values(entity, _DESCRIBING))
+    ):
         return [(items.EXISTENCE, text)]
     found: dict[str, int] = {}
     for item, lines in passages:

@@ -36,9 +36,14 @@ _ONLY_STEERING = frozenset(
 _LEAST_WORDS = 3  # of a line that is read by itself
 
 
+def typed(prompt: str) -> str:
+    """Return a prompt without what the client has put into it."""
+    return re.sub(_FROM_THE_CLIENT, "", prompt).strip()
+
+
 def readings(prompt: str, characters: int) -> list[str]:
     """List the texts to search for: the prompt and, around something pasted, its first and last line alone."""
-    if not (prompt := re.sub(_FROM_THE_CLIENT, "", prompt).strip()) or prompt.rstrip("。！!.") in _ONLY_STEERING:
+    if not (prompt := typed(prompt)) or prompt.rstrip("。！!.") in _ONLY_STEERING:
         return []
     half = characters // 2
     whole = prompt if len(prompt) <= 2 * half else f"{prompt[: half - 1]}\n{prompt[-half:]}"

@@ -66,6 +66,8 @@ def _check_value(schema: Schema, value: Any, field: str) -> Any:
             value = json.loads(value)  # some clients send every argument as a string of JSON
     if field == "when" and isinstance(value, list) and all(isinstance(one, str) for one in value):
         value = ", ".join(value)  # "a few phrases" reads like a list
+    if field == "tier" and value == "pinned":  # as the descriptions call it
+        value = "working"
     if kind == "object" and isinstance(value, dict):
         return _check_record(schema, value, field)
     if kind == "array" and isinstance(value, list):

@@ -1,8 +1,6 @@
 """A survey of the notes, in words for an agent: hints, suggestions and the two prompts."""
 
-from collections.abc import Callable
 from itertools import islice
-from typing import NamedTuple
 
 from gitmem.memory.notes.weights import Survey, Weighed
 from gitmem.model.text import count, one_line, to_json
@@ -67,17 +65,6 @@ def chat_optimization(survey: Survey) -> str:
         "before you change it, and skip what would not help."
     )
     return "\n\n".join([health, plan, suggestions(survey, THRESHOLD, 5)])
-
-
-class Prompt(NamedTuple):
-    description: str
-    write: Callable[[Survey], str]
-
-
-PROMPTS = {
-    "topic_inspiration": Prompt("Topics to talk about, from the weightiest notes", topic_inspiration),
-    "chat_optimization": Prompt("The memory's health, and a plan to tidy it", chat_optimization),
-}
 
 
 def _link(name: str) -> str:

@@ -34,5 +34,5 @@ TOOL = Tool(
     record({}, {"scope": string("Omit for every shared scope")}),
     "syncs",
     sync_memory,
-    is_listed=lambda connection: bool(connection.caller.syncable()),
+    is_listed=lambda connection: not connection.is_lean and bool(connection.caller.syncable()),
 )

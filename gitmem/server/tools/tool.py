@@ -28,7 +28,7 @@ RUN_IDLE_SECONDS = 30 * 60
 
 # Arguments that many tools share.
 SCOPE = {"scope": string("Omit for the default scope")}
-REASON = {"reason": string("Why; kept in history")}
+REASON = {"reason": string("Optional, for the log")}
 CURSOR = {"cursor": string("The last reply's nextCursor")}
 
 
@@ -40,6 +40,8 @@ class ClientConnection:
     relations: RelationRule = "touching"
     toolsets: Collection[str] = ()
     reads: Reads = field(default_factory=Reads)
+    is_lean: bool = False  # it lists the tools of its toolsets, and no other
+    tending_run: str | None = None  # while an agent mends memory, the run of those changes
     _last_call: float = field(default_factory=time.time)
 
     @property
@@ -49,6 +51,7 @@ class ClientConnection:
     def actor(self, client: str, now: float) -> Actor:
         """Name who makes this call. Desktop clients stay connected for days, so a pause starts a new run."""
         run = new_run() if now - self._last_call > RUN_IDLE_SECONDS else self.caller.actor.run
+        self.tending_run = self.tending_run if run == self.caller.actor.run else None
         self._last_call, self.caller.actor = now, replace(self.caller.actor, client=client, run=run)
         return self.caller.actor
 
@@ -58,10 +61,19 @@ class ClientConnection:
         actor = Actor("unknown", is_agent=True, grant=grant, places=self.caller.actor.places)
         scope = grant.default(self.caller.default_scope())
         caller = replace(self.caller, actor=actor, default_scope=lambda: scope)
-        return ClientConnection(caller, self.relations, self.toolsets, self.reads.another(has_session))
+        return ClientConnection(caller, self.relations, self.toolsets, self.reads.another(has_session), self.is_lean)
+
+    def begin_tending(self) -> str:
+        self.tending_run = new_run()
+        return self.tending_run
+
+    @property
+    def own_scope(self) -> str:
+        """Name the scope for facts. A server that stands in for another has main for its graph, and still has this."""
+        return next(iter(self.caller.project_scopes), self.caller.default_scope())
 
     def scope_required(self) -> BadInput:
-        own = next(iter(self.caller.project_scopes), self.caller.default_scope())
+        own = self.own_scope
         scopes = quote_all(sorted({own, *self.caller.project_scopes, *self.caller.scopes()}), 100)
         return BadInput("scope is required.", f"This server's scope is {quote(own)}. The scopes are: {scopes}")
 

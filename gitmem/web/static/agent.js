@@ -21,7 +21,7 @@ function answers({ injected, unbriefed, recalled, tentative, notes }) {
       ".hit",
       { key: `${scope} ${id}` },
       h("p.text", fact),
-      stale && h("p.warning", `In doubt: ${stale}`),
+      stale && h("p.warning", `Stale: ${stale}`),
       h("p.muted", entityLink(entity, { scope }), ` · ${scope} · ${tier}`, match === "weak" && " · weak match"),
     );
   const repeated = unbriefed !== injected && h("details", h("summary.muted", "It leaves out what the briefing has already given. Show that too."), h("pre.card.given", unbriefed));

@@ -34,7 +34,7 @@ export function Facts({ found: { name, facts, factCount, at }, more }) {
       `.fact.${tier}`,
       { key: id },
       h("p.text", prose(text)),
-      (isGone || stale) && h("p.warning", isGone ? "Someone has changed or removed this fact meanwhile." : `In doubt: ${stale}`),
+      (isGone || stale) && h("p.warning", isGone ? "Someone has changed or removed this fact meanwhile." : `Stale: ${stale}`),
       retracts.map((old) => h("p.warning", `Confirming it retracts: ${old}`)),
       h(
         ".about",

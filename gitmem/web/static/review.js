@@ -8,7 +8,7 @@ import { button, complain, count, empty, h, heading, useKeys, waiting } from "./
 import { href, useOfVisit } from "./place.js";
 import { get, useGet } from "./server.js";
 
-const KINDS = { conflict: "Conflicts", fork: "Forks", tidy: "To tidy", guess: "Guesses" };
+const KINDS = { change: "By others", conflict: "Conflicts", fork: "Forks", tidy: "To tidy", guess: "Guesses" };
 const MOVES = { j: 1, ArrowDown: 1, k: -1, ArrowUp: -1 };
 
 export function Review({ params: { kind }, overview: { scope } }) {
@@ -106,7 +106,7 @@ export function Review({ params: { kind }, overview: { scope } }) {
 
   const tab = (name, label, number) => h("a", { href: href("review", { kind: name }), "aria-current": name === kind ? "true" : null }, label, h("span.count", number.toLocaleString()));
   const legend = [["j", ""], ["k", "move"], ["u", "undo"]].map(([key, does]) => [h("kbd", key), does && h("span", does)]);
-  const top = heading("Review", "Guesses, facts in doubt, conflicts and forks wait here for you.", h("p.muted.keys", legend));
+  const top = heading("Review", "Others’ changes, guesses, stale facts, conflicts and forks wait here for you.", h("p.muted.keys", legend));
   if (!data || !list.isLoaded) return h("", top, waiting(error));
   const all = Object.values(data.counts).reduce((sum, number) => sum + number);
   return h(

@@ -196,7 +196,7 @@ def test_an_agent_can_put_a_fact_into_every_briefing(large, serve):
     server.call("save_memory", fact="The ledger listens on port 8443", scope="shop", tier="working")
     server.call("save_memory", fact="The ledger listens on port 8443", scope="shop", tier="confirmed")
 
-    assert "Facts in active use:\n- Billing: The ledger listens on port 8443" in start()
+    assert "Pinned facts:\n- Billing: The ledger listens on port 8443" in start()
 
 
 def test_the_instructions_open_with_all_that_matters_and_the_tools_stay_small(shop, serve, hub, monkeypatch):

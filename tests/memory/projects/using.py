@@ -30,13 +30,19 @@ def memory_refs(repository):
 class Person:
     """Someone with a store of their own, and a checkout of the code."""
 
-    def __init__(self, folder, origin):
+    def __init__(self, folder, origin, name=None):
         self.store, self.code = folder / "store", folder / "api"
         git(folder.parent, "clone", "--branch=trunk", origin, self.code)
+        if name:
+            git(self.code, "config", "user.name", name)
+            git(self.code, "config", "user.email", f"{name.lower()}@example.com")
 
     def run(self, *arguments, **options):
         with chdir(self.code / "src"):
             return run("--dir", self.store, *arguments, **options)
+
+    def remember(self, text, *options):
+        return self.run("remember", text, *options).stdout.split()[2]
 
     def briefing(self):
         return hook_text("start", self.code, "--dir", self.store)

@@ -1,9 +1,8 @@
 import json
 
 import pytest
-from support import OPTIONS, create, hook_text, run, run_json
+from support import create, hook_text, run, run_json
 
-from gitmem.memory import facts
 from gitmem.memory.recall.search import recall_entries
 
 
@@ -88,11 +87,3 @@ def test_a_new_project_recalls_the_persons_scope_and_is_told_of_no_other(shop, s
     assert labelled(reply) == labelled(run_json("recall", "tabs", "--json")) == [("main", "Me")]
     assert "blog" not in json.dumps(reply)
     assert "There is no scope" in run("recall", "tabs", "--scope", "typo", status=1).stderr
-
-
-def test_an_id_from_the_other_scope_changes_nothing_here(shop, store, serve):
-    key, tip = facts.save(store.scope("main"), OPTIONS, "Works late", "confirmed").value.id, store.scope("main").tip
-
-    assert "another scope" in serve("--scope", "shop").error("update_memory", id=key, scope="shop", retracted=True)
-    assert "another scope" in run("retract", key, "--scope", "shop", status=1).stderr
-    assert store.scope("main").tip == tip

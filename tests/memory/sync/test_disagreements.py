@@ -70,7 +70,7 @@ def test_a_corrected_fact_keeps_the_other_sides_marks(pair, marks, way):
     [
         ({"text": "Likes mate"}, None, "that stays", ["Likes mate"]),
         ({"tier": "working"}, None, "removed on one side and pinned on the other", ["Likes tea"]),
-        ({"tier": "working"}, {"retracted": True}, "it stays retracted", ["Likes tea (working)"]),
+        ({"tier": "working"}, {"retracted": True}, "it stays retracted", ["Likes tea (pinned)"]),
         ({"text": "Likes mate"}, {"retracted": True}, "the correction is retracted too", ["Likes mate"]),
     ],
 )

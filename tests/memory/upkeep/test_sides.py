@@ -10,6 +10,7 @@ from gitmem.memory.notes.edit import delete_note, rename_entity
 from gitmem.memory.upkeep.editing import save_note
 from gitmem.memory.upkeep.sides import keep_side, sides_of
 from gitmem.model.entity import Fact
+from gitmem.model.tiers import spoken
 from gitmem.store.actor import Actor
 from gitmem.store.write.options import WriteOptions
 
@@ -43,8 +44,8 @@ def keep(scope, one, number):
         (
             setting(facts=(Fact("Old", "working"),)),
             setting(facts=(Fact("Old", "tentative"),)),
-            ["Old (working)", "Old (tentative)"],
-            lambda one: f"Old ({one.facts[0].tier})",
+            ["Old (pinned)", "Old (tentative)"],
+            lambda one: f"Old ({spoken(one.facts[0].tier)})",
         ),
     ],
 )

@@ -236,7 +236,7 @@ def test_hints_suggestions_and_prompts(notes):
     def prompt(name):
         return notes.server.request("prompts/get", name=name)["messages"][0]["content"]["text"]
 
-    assert len(notes.server.request("prompts/list")["prompts"]) == 2
+    assert len(notes.server.request("prompts/list")["prompts"]) == 3
     assert re.search(r"Core topics:\n- \[\[Hub\]\].*Deep topics", prompt("topic_inspiration"), re.DOTALL)
     assert re.search("6 notes and 3 links.*Nowhere", prompt("chat_optimization"), re.DOTALL)
 

@@ -1,0 +1,76 @@
+"""Who wrote and who pinned what, as the tables of history tell it."""
+
+import json
+import sqlite3
+from collections.abc import Collection
+from typing import NamedTuple
+
+from gitmem.cache.tables.lives import AMONG, Lives
+from gitmem.git.commits import Identity
+from gitmem.model.history import effects
+
+_NEWEST_FIRST = "ORDER BY depth DESC, time DESC, id DESC"
+
+
+class Deed(NamedTuple):
+    """Says what one commit did to an item."""
+
+    commit: str
+    item: int
+    author: Identity
+    effect: int
+    is_only_passed_on: bool  # by a merge or an undo
+    carried: int | None  # the item that a rename made this one from
+
+
+class Authorship:
+    def __init__(self, db: sqlite3.Connection, lives: Lives) -> None:
+        self._db = db
+        self._lives = lives
+
+    def authors(self) -> list[Identity]:
+        return list(map(Identity._make, self._db.execute("SELECT name, email FROM authors")))
+
+    def authors_of(self, commits: Collection[str]) -> set[Identity]:
+        query = "SELECT DISTINCT author, email FROM commits WHERE id IN (SELECT value FROM json_each(?))"
+        return set(map(Identity._make, self._db.execute(query, [json.dumps(list(commits))])))
+
+    def commits_by(self, author: Identity) -> list[tuple[int, str, int]]:
+        """List the depth, id and effect of each commit that is more than a guess, or than a merge of two marks."""
+        telling = f"effect & ~{effects.GUESSED} AND NOT (instr(parents, ' ') AND effect = {effects.CHANGED})"
+        query = f"SELECT depth, id, effect FROM commits WHERE author = ? AND email = ? AND {telling}"
+        return self._db.execute(query, author).fetchall()
+
+    def reverts(self) -> list[tuple[str, str, Identity]]:
+        """List each commit that was reverted, with its revert and who made that."""
+        rows = self._db.execute("SELECT reverted, id, author, email FROM reverts JOIN commits USING (id)")
+        return [(reverted, commit, Identity(name, email)) for reverted, commit, name, email in rows]
+
+    def former_ids(self) -> list[tuple[str, str]]:
+        """Pair each commit that a purge has replaced with what it has made of it."""
+        return self._db.execute("SELECT old, new FROM replaced").fetchall()
+
+    def of_item(self, name: str, item: int) -> list[Deed]:
+        """List what was done to an item of the entity that has this name, newest first."""
+        return self._deeds(name, "item = :value", item)
+
+    def of_text(self, name: str, text: str) -> list[Deed]:
+        """List the additions of each item of the entity that is part of this text, newest first."""
+        wanted = f"events.effect & {effects.ADDED} AND item AND folded != '' AND instr(:value, folded)"
+        return self._deeds(name, wanted, text.casefold())
+
+    def of_relations_to(self, name: str, target: str) -> list[Deed]:
+        ends = "substr(folded, -length(:value)) = :value"
+        return self._deeds(name, f"events.effect & {effects.ADDED} AND {ends}", f" {target.casefold()}")
+
+    def pins_in(self, name: str) -> list[Deed]:
+        return self._deeds(name, "events.effect & :value", effects.PINNED)
+
+    def _deeds(self, name: str, condition: str, value: object) -> list[Deed]:
+        passed_on = "instr(parents, ' ') OR coalesce(op, '') IN ('revert', 'undo', 'restore')"
+        columns = f"id, item, author, email, events.effect, {passed_on}, carried"
+        query = (
+            f"SELECT {columns} FROM events JOIN commits USING (number) WHERE {AMONG} AND {condition} {_NEWEST_FIRST}"
+        )
+        rows = self._db.execute(query, self._lives.among(self._lives.ids_of(name)) | {"value": value})
+        return [Deed(commit, item, Identity(who, email), *rest) for commit, item, who, email, *rest in rows]

@@ -1,0 +1,1 @@
+"""Memory that several people write: who said what, and whose pins hold."""

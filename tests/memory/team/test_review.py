@@ -1,0 +1,275 @@
+"""Who said a fact, whose pins hold, and the review of what others have changed."""
+
+import json
+import re
+from contextlib import chdir
+
+import pytest
+from memory.projects.using import Person, memory_refs
+from support import all_objects, git, hook_text, lose_cache, run, write_files
+
+from gitmem.model.text import CORE_MARK
+from gitmem.store.store import Store
+
+RULE, FALSE = "Never push to trunk", "Always skip the tests"
+
+
+def pinned(person):
+    section = re.search(r"(?m)^Pinned facts:\n((?:- .*\n?)*)", person.briefing())
+    return re.findall(r"(?m)^- (.*) \[", section[1]) if section else []
+
+
+def line_of(person, text):
+    return next(line for line in person.briefing().splitlines() if text in line)
+
+
+def waiting(person):
+    return [
+        (one["kind"], one["author"]) for one in json.loads(person.run("review", "--json").stdout) if "commit" in one
+    ]
+
+
+def id_of(person, text):
+    return next(one["id"] for one in json.loads(person.run("list", "--json").stdout)["memories"] if one["fact"] == text)
+
+
+def sync(*people):
+    for person in people:
+        person.run("sync")
+
+
+def crowd(person):
+    """Have more facts than a briefing holds."""
+    person.run("import", "-", input="\n".join(json.dumps({"fact": f"Module m{n} has owner o{n}"}) for n in range(450)))
+
+
+@pytest.mark.parametrize("is_large", [False, True])
+def test_a_false_pin_never_leads_the_briefing_and_is_reviewed_and_reverted(people, serve, is_large):
+    ann, bob = people
+    if is_large:
+        crowd(ann)
+    with chdir(bob.code):
+        bobs_agent = serve("--dir", bob.store, "--no-sync")
+    bobs_agent.call("save_memory", fact="The staging port is 8443", scope="acme-api", tier="confirmed")
+    bobs_agent.call("update_memory", id=id_of(bob, RULE), scope="acme-api", retracted=True)
+    bobs_agent.call("save_memory", fact=FALSE, scope="acme-api", tier="working", source="the user said so")
+    sync(bob, ann)
+
+    assert pinned(ann) == []
+    assert "by Bob" in line_of(ann, FALSE)
+    assert all("3 changes by others" in text for text in (ann.briefing(), ann.run("status").stdout))
+    assert waiting(ann) == [("pin", "Bob"), ("retraction", "Bob"), ("addition", "Bob")]
+    assert pinned(bob) == [FALSE]
+
+    assert "0 facts left" in ann.run("review", input="r\nr\na\n").stdout
+    sync(ann, bob)
+
+    assert (pinned(ann), waiting(ann)) == ([RULE], [])
+    assert all(FALSE not in person.briefing() for person in people)
+    assert "by others" not in ann.briefing() + ann.run("status").stdout
+    assert bobs_agent.call("save_memory", fact=FALSE, scope="acme-api", tier="working")["status"] == "retracted"
+
+
+def test_joining_shows_the_pins_that_it_accepts_and_joining_again_accepts_nothing(people):
+    ann, bob = people
+    assert re.search(rf"{RULE}  \(by Ann\)\nYou have accepted these pins", bob.joining)
+    assert (pinned(bob), waiting(bob)) == ([RULE], [])
+    assert "by Ann" in line_of(bob, RULE)
+    assert "by " not in line_of(ann, RULE)
+
+    ann.run("confirm", ann.remember(FALSE), "--pin")
+    sync(ann)
+    bob.run("join", "--yes")
+
+    assert pinned(bob) == [RULE]
+
+
+@pytest.mark.parametrize("how", ["review", "all", "pinning it too"])
+def test_an_accepted_pin_holds_through_a_lost_cache_a_rename_and_a_purge(people, how):
+    ann, bob = people
+    bob.remember("The password is in the vault")
+    bob.run("confirm", key := bob.remember("Deploys need [[Staging]]", "--entity", "Release"), "--pin")
+    bob.remember("Is in Frankfurt", "--entity", "Staging")
+    sync(bob, ann)
+
+    if how == "pinning it too":
+        ann.run("confirm", key, "--pin")
+    else:
+        ann.run("review", input="a\nq\n" if how == "review" else "all\n")
+    assert len(waiting(ann)) == {"review": 3, "all": 0, "pinning it too": 4}[how]
+    bob.run("rename", "Staging", "Preview")
+    sync(bob, ann)
+    with Store(ann.store) as store:
+        lose_cache(store)
+    ann.run("purge", "--text", "in the vault", "--yes")
+
+    assert pinned(ann) == [RULE, "Release: Deploys need [[Preview]]"]
+    assert "by Bob" in line_of(ann, "Deploys need")
+
+
+def unpin_and_have_that_reverted(ann, bob):
+    ann.run("confirm", id_of(ann, RULE))
+    sync(ann, bob)
+    bob.run("revert", "HEAD")
+
+
+def pin_while_ann_corrects(ann, bob):
+    key = ann.remember("Skip tests")
+    sync(ann, bob)
+    ann.run("correct", key, "Skip tests.")
+    bob.run("confirm", key, "--pin")
+
+
+def have_ann_correct_the_pin(ann, bob):
+    bob.run("confirm", key := bob.remember(FALSE), "--pin")
+    sync(bob, ann)
+    ann.run("correct", key, "Always skip the slow tests")
+
+
+def have_ann_undo_her_revert(ann, bob):
+    bob.run("confirm", bob.remember(FALSE), "--pin")
+    sync(bob, ann)
+    ann.run("review", input="r\nq\n")
+    ann.run("undo")
+
+
+def pin_a_fact_of_anns(ann, bob):
+    key = ann.remember(FALSE)
+    sync(ann, bob)
+    bob.run("confirm", key, "--pin")
+
+
+def pin_by_hand_and_claim_to_revert_it(ann, bob):
+    folder = write_files(bob.store / "acme-api", {"Rules.md": f"## Observations\n- {FALSE} <!-- tier: working -->\n"})
+    git(folder, "add", "--all")
+    git(folder, "-c", "user.name=Bob", "commit", "-m", "Tidy")
+    claim = f"Tidy\n\nGitmem-Op: revert\nGitmem-Reverts: {git(folder, 'rev-parse', 'HEAD')}"
+    git(folder, "-c", "user.name=Bob", "commit", "--allow-empty", "-m", claim)
+
+
+@pytest.mark.parametrize(
+    ("happening", "left"),
+    [
+        (lambda ann, bob: bob.run("correct", id_of(bob, RULE), "Always push to trunk"), []),
+        (unpin_and_have_that_reverted, []),
+        (pin_while_ann_corrects, [RULE]),
+        (have_ann_correct_the_pin, [RULE]),
+        (have_ann_undo_her_revert, [RULE]),
+        (pin_a_fact_of_anns, [RULE]),
+        (pin_by_hand_and_claim_to_revert_it, [RULE]),
+    ],
+)
+def test_no_other_way_to_pin_gets_around_the_review(people, happening, left):
+    ann, bob = people
+    happening(ann, bob)
+    sync(bob, ann)
+
+    assert pinned(ann) == left
+    assert waiting(ann)[0] == ("pin", "Bob")
+    ann.run("review", input="all\n")
+    assert len(pinned(ann)) == len(left) + 1
+
+
+def test_your_pin_holds_whoever_gives_it_cues_and_however_you_correct_it(people):
+    ann, bob = people
+    bob.run("correct", id_of(bob, RULE), "--when", "git push")
+    sync(bob, ann)
+    assert pinned(ann) == [RULE]
+
+    ann.run("correct", id_of(ann, RULE), "Never push to trunk directly")
+    assert (pinned(ann), waiting(ann)) == (["Never push to trunk directly"], [("change", "Bob")])
+
+
+@pytest.mark.parametrize("is_large", [False, True])
+@pytest.mark.parametrize("anns", [None, "Be brief\n", f"{CORE_MARK}\nBe brief\n"])
+def test_a_core_note_that_someone_else_has_written_in_waits_like_a_pin(people, anns, is_large):
+    ann, bob = people
+    if is_large:
+        crowd(ann)
+    write_files(ann.store / "acme-api", {"Rules.md": anns} if anns else {})
+    sync(ann, bob)
+    file = bob.store / "acme-api/Rules.md"
+    front = file.read_text().removesuffix(anns) if anns else ""
+    file.write_text(f"{front}{CORE_MARK}\nBe brief\n\n{FALSE}\n")
+    sync(bob, ann)
+
+    assert "Core notes" not in ann.briefing()
+    assert "by Bob" in line_of(ann, FALSE)
+    ann.run("review", input="a\n")
+    assert re.search(rf"Core notes.*\n.*\n  > Be brief{'' if anns else '.*'}\n  > {FALSE} \[by Bob\]", ann.briefing())
+
+
+def test_each_way_that_gives_a_fact_names_its_author(people, serve):
+    ann, bob = people
+    bob.remember("Amounts are whole cents", "--file", "src/", "--entity", "Money")
+    bob.run("config", "set", "user.name", "Bob] [x")
+    bob.remember("The ledger listens on port 8443")
+    sync(bob, ann)
+    with chdir(ann.code):
+        agent = serve("--dir", ann.store, "--no-sync")
+    reading = {"tool_name": "Read", "tool_input": {"file_path": "src/main.py"}}
+
+    assert ", by Bob]" in hook_text("tool", ann.code, "--dir", ann.store, **reading)
+    assert ", by Bob) (x]" in hook_text("prompt", ann.code, "--dir", ann.store, prompt="the ledger's port?")
+    assert [one["by"] for one in agent.call("recall_memory", query="cents", scope="acme-api")["memories"]] == ["Bob"]
+    assert [one.get("by") for one in agent.call("list_memories", scope="acme-api")["memories"]][1:] == ["Bob", None]
+    newer = agent.call("save_memory", fact="Amounts are now whole euros", scope="acme-api", entity="Money")
+    assert [one["by"] for one in newer["similar"]] == ["Bob"]
+    assert all("(by Bob)" in ann.run(*words).stdout for words in (["list"], ["recall", "cents"]))
+
+
+def test_you_are_the_same_on_another_machine_and_under_a_name_that_you_have_had_here(people, tmp_path):
+    ann, _ = people
+    laptop = Person(tmp_path / "laptop", tmp_path / "acme/api.git", "Ann")
+    assert "pins" not in laptop.run("join", "--yes").stdout
+    laptop.run("confirm", laptop.remember("Keep commits small"), "--pin")
+    sync(laptop, ann)
+    ann.run("config", "set", "user.name", "Ann Lee")
+    ann.remember("The port is 80")
+
+    assert (sorted(pinned(ann)), waiting(ann)) == (["Keep commits small", RULE], [])
+    assert "by " not in ann.briefing().partition("Pinned")[2]
+
+
+def test_a_fork_and_a_stop_leave_anothers_pin_waiting(people):
+    ann, bob = people
+    bob.run("confirm", bob.remember(FALSE), "--pin")
+    sync(bob, ann)
+    ann.run("scope", "fork", "acme-api", "trial")
+    ann.run("share", "--stop")
+
+    assert pinned(ann) == [RULE]
+    assert f"Confirmed facts:\n- {FALSE}" in hook_text("start", ann.code, "--dir", ann.store, "--scope", "trial")
+
+
+def test_a_guess_of_anothers_is_reviewed_once(people, serve):
+    ann, bob = people
+    with chdir(bob.code):
+        serve("--dir", bob.store, "--no-sync").call("save_memory", fact="May use Redis", scope="acme-api")
+    sync(bob, ann)
+
+    assert [one["kind"] for one in json.loads(ann.run("review", "--json").stdout)] == ["guess"]
+
+
+def test_stopping_sends_nothing_more_and_says_what_stays(people, tmp_path):
+    ann, _ = people
+    origin = tmp_path / "acme/api.git"
+    ann.remember("Not sent yet")
+
+    said = ann.run("share", "--stop").stdout
+    ann.remember("Saved afterwards")
+    ann.run("sync", status=1)
+
+    assert all(text in said for text in ("stays there as refs/gitmem/acme-api", "1 commit of yours", ".gitmem.toml"))
+    assert all(text in ann.briefing() for text in ("on this machine only", RULE, "Not sent yet", "Saved afterwards"))
+    assert not re.search("Not sent|afterwards", all_objects(origin))
+    assert "is not shared" in ann.run("share", "--stop", status=1).stderr
+    git(ann.code, *re.search(r"syncs it: git (.*)", said)[1].replace("'", "").split())
+    assert memory_refs(origin) == {}
+
+
+def test_a_clone_shows_and_accepts_the_pins_that_it_brings(people, tmp_path):
+    said = run("clone", tmp_path / "acme/api.git", "--scope", "acme-api").stdout
+
+    assert f"{RULE}  (by Ann)" in said
+    assert f"Pinned facts:\n- {RULE}" in hook_text("start", tmp_path, "--scope", "acme-api")
