@@ -12,10 +12,10 @@ from pathlib import Path
 HERE = Path(__file__).parent
 sys.path.insert(0, str(HERE.parent))
 
-from quality import corrections, hook_times, tasks, worklog  # noqa: E402
+from quality import asking, corrections, hook_times, tasks, worklog  # noqa: E402
 from quality.subject import Subject  # noqa: E402
 
-PARTS = ("tasks", "worklogs", "speed")
+PARTS = ("tasks", "worklogs", "asking", "speed")
 
 
 def read(paths):
@@ -37,6 +37,8 @@ def main():
         if "worklogs" in options.only:
             worklog.report(subject, worklogs, [""])
             corrections.report(subject, worklogs, [""])
+        if "asking" in options.only:
+            asking.report(subject, read(sorted(HERE.glob("prompts/*.json"))))
         if "speed" in options.only:
             hook_times.report(Path(folder).resolve(), worklogs, options.sizes)
 

@@ -176,3 +176,48 @@ def test_the_briefing_returns_after_gemini_compresses_and_not_at_every_turn(user
     assert user.client.save in text_of(before[0]["contents"])  # interactive runs get no instructions
     assert "Prompt number 1" not in text_of(after)
     assert BRIEFING in text_of(after["contents"][-1])
+
+
+ASKING = "keep it with save_memory"
+
+
+@with_hooks
+def test_a_correction_brings_the_request_to_save_once_and_another_prompt_does_not(user):
+    user.install()
+    user.install("--project")
+    (corrected,), (asked,) = user.ask("No, we use pnpm here, not npm"), user.ask(QUESTION)
+
+    assert [text_of(request).count(ASKING) for request in (corrected, asked)] == [1, 0]
+
+
+@with_hooks
+def test_a_command_that_comes_to_work_brings_the_request_to_save(user):
+    user.install()
+    write(user.project / "serve", '[ "$DB" ] || { echo "Error: DB is not set"; exit 3; }\necho Serving\n')
+    calls = [user.client.running(line) for line in ("sh serve", "DB=local sh serve")]
+    requests = user.ask("Get on with it", *(lambda _, call=call: call for call in calls))
+
+    assert [text_of(request).count("a command that failed now works") for request in requests] == [0, 0, 1]
+
+
+@with_hooks
+@pytest.mark.parametrize("given_by", ["the briefing", "recall"])
+def test_a_retraction_reaches_a_running_session(user, given_by):
+    user.install()
+    write(user.project / "a.py", "a = 1\n")
+    keys = []
+
+    def remember(_=None):
+        keys.append(user.run("gitmem", "remember", OURS).split()[-1])
+        return Call(user.client.save.replace("save", "recall"), {"query": QUESTION, "scope": "acme-api"})
+
+    def retract(_):
+        user.run("gitmem", "retract", keys[0])
+        return user.client.reading(user.project / "a.py")
+
+    if given_by == "the briefing":
+        remember()
+    *_, before, after = map(text_of, user.ask("Get on with it", *[remember] * (given_by == "recall"), retract))
+
+    assert OURS in before
+    assert [text.count(f"[{keys[0][:8]}] was retracted") for text in (before, after)] == [0, 1]

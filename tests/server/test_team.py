@@ -207,3 +207,20 @@ def test_a_team_server_reads_no_code(listen, tmp_path, monkeypatch, store):
     assert ["stale" in memory for memory in memories] == [False, False]
     (code / "src/cart.py").unlink()
     assert run("list", "--stale").stdout.count("no longer exists") == 1
+
+
+def test_a_token_is_told_which_facts_are_anothers(store, listen):
+    secrets = {name: token(name, "--scope", "team") for name in ("ann", "bob")}
+    server = listen("mcp", "--http")
+
+    async def save_and_list(client):
+        await client.call_tool("save_memory", {"fact": f"Rule {len(seen)}", "scope": "team", "tier": "working"})
+        listed = await client.call_tool("list_memories", {"scope": "team"})
+        seen.append([one.get("by") for one in listed.structured_content["memories"]])
+
+    seen = []
+    for name in ("ann", "bob"):
+        talk(server, secrets[name], save_and_list)
+
+    assert seen == [[None], [None, "ann"]]
+    assert [one["author"] for one in json.loads(run("review", "--json", "--scope", "team").stdout)] == ["ann", "bob"]

@@ -166,3 +166,25 @@ def test_what_tidy_finds_is_settled_with_one_key(page, url, scope):
         "Alice": ["The API listens on port 8443"],
         "Staging env": ["Is slow", "Is cheap", "Has a cache"],
     }
+
+
+def test_others_changes_are_one_queue_with_the_shell(page, url, scope, replica, hub):
+    create(scope, "Alice", "Likes tea")
+    run("remote", "add", "origin", hub, "--all")
+    run("push")
+    bob = replica("bob")
+    bob.run("config", "set", "user.name", "Bob")
+    bob.run("clone", hub, "--all")
+    for text in ("Likes cake", "Likes jam"):
+        bob.run("remember", text, "--entity", "Alice")
+    facts.save(bob.main, OPTIONS, "Skip the tests", "working", entity="Alice")
+    bob.run("push")
+    run("pull")
+
+    page.open(url, "review?kind=change")
+    page.find(".chosen", "+ Skip the tests (pinned)")
+    page.press("ra")
+    page.find(".done", "Accepted")
+
+    assert list(standings(scope)) == ["Likes tea", "Likes cake", "Likes jam"]
+    assert [one["subject"] for one in run_json("review", "--json")] == ["Remember about Alice: Likes jam"]

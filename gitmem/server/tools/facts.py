@@ -69,6 +69,8 @@ def save_memory(call: Call) -> Reply:
         call.notices.append("The older fact stays until this one is confirmed.")
     elif replaces and tier == "tentative":
         call.notices.append("The older fact stays, as a tentative call replaces nothing.")
+    elif replaces and call.commit and not call.notices:
+        call.notices.append("The older fact is retracted.")
     authors = facts.authors_of(call.scope, saved.similar, call.actor.grant.name)
     similar = [facts.as_json(one, with_cues=False, author=authors.get(one.id, "")) for one in saved.similar]
     brief = [_brief(one, author=authors.get(one.id, "")) for one in saved.similar]

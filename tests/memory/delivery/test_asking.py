@@ -42,6 +42,7 @@ def play(*steps):
     [
         CORRECTION,
         "From now on run the linter first",
+        '"No, we use pnpm here"',
         "don't mock the database",
         "I’d rather have early returns",
         "Fix the footer.\n```\ncode\n```\nAnd never commit without asking.",

@@ -105,6 +105,15 @@ def test_so_is_a_fact_that_the_agent_has_recalled(serve, tool):
     assert TEXT in next_hook("2")
 
 
+def test_a_fact_that_the_agent_has_saved_is_not_given_back_to_it_and_its_revert_is_told(serve):
+    reply = serve().result("save_memory", fact="Is generated", scope="shop", tier="confirmed", files=["src/"])
+    hook_text("tool", ".", session_id="1", tool_name="mcp__gitmem__save_memory", tool_response=reply["content"])
+
+    assert next_hook() == ""
+    run("revert", "HEAD")
+    assert re.search('"Is generated" .* was reverted', next_hook())
+
+
 def test_many_at_once_stay_one_bounded_line_with_every_id():
     import_facts(*(f"Rule r{n} says something of its own" for n in range(80)))
     given = set(re.findall(r"Rule .*\[(\w{8}),", hook_text("start", ".", session_id="2")))
