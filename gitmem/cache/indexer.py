@@ -74,8 +74,8 @@ class Indexer:
         altered = defaultdict[str, set[str]](set)  # the texts of each entity's items that these commits change
         for commit in progress(commits, "Reading history"):
             was, now, events = self._record(commit, progress if len(commits) <= 2 else silent)
-            for name, _, _, text, _ in events if start else ():
-                altered[name].add(text)
+            for event in events if start else ():
+                altered[event.name].add(event.text)
             touched.update(was, now)
             if next(iter(commit.parents), None) == reached:
                 reached = commit.id
@@ -147,7 +147,9 @@ class Indexer:
             if renamed or not is_merge:  # what a merge takes from one parent has gone in a commit of the other
                 gone = (one for one in departures(*change, renamed) if one.heir or not is_merge)
                 self._view.departures.record(commit.id, gone, said.is_persons_revert)
-        altered = commit_effects.judged([list(items.changed(*change)) for change in changes], carried, said)
+        altered = commit_effects.judged(
+            [list(items.changed(*change)) for change in changes], carried, replacements, said
+        )
         self._view.history.record(commit, names, altered, identified, carried, commit_effects.overall(altered))
         self._view.provenance.record(commit.id, said, replacements)
         return *changes[0], altered

@@ -10,6 +10,7 @@ FILE = "sessions.sqlite"
 DUE = "briefing due"
 FAILURE = "last failure"
 LOADED = "loaded"  # as a moment: the client has read it by itself
+WITHDRAWN = "withdrawn"  # likewise: the session has been told that it no longer holds
 
 _CHECKED = "checked at"
 _SHORT_DIGITS = 6
@@ -90,9 +91,9 @@ class Session:
 
         return wanted - dict(self._change(change)).keys() if wanted and self._key else wanted
 
-    def facts_given(self) -> list[str]:
-        """List the ids of the facts and passages that the session has had from gitmem."""
-        return [key for key, moment in self._read(self._key).items() if " " not in key and moment != LOADED]
+    def facts_given(self) -> dict[str, str]:
+        """Map the id of each fact and passage that the session has had from gitmem to its moment."""
+        return {key: moment for key, moment in self._read(self._key).items() if " " not in key and moment != LOADED}
 
     def has_unchecked_facts(self, tips: str) -> bool:
         """Say whether what the session has had was last compared with other commits than these."""
@@ -102,20 +103,29 @@ class Session:
         if self._key and self._read(self._key).get(_CHECKED) != tips:
             self._replace(self._key, _CHECKED, {_CHECKED: tips})
 
-    def take_back(self, ids: Collection[str]) -> list[str]:
-        """Note that the session no longer has these, and return those that no other hook has just taken back."""
+    def mark(self, ids: Collection[str], moment: str) -> list[str]:
+        """Change the moment of facts that were given, and return those for which no other hook has just done so."""
 
         def change(db: sqlite3.Connection) -> Rows:
-            delete = "DELETE FROM items WHERE session = ? AND item = ?"
-            return [(key, "") for key in ids if db.execute(delete, [self._key, key]).rowcount]
+            update = "UPDATE items SET value = ?1 WHERE session = ?2 AND item = ?3 AND value != ?1"
+            return [(key, "") for key in ids if db.execute(update, [moment, self._key, key]).rowcount]
 
         return [key for key, _ in self._change(change)] if ids else []
+
+    def forget(self, ids: Collection[str]) -> None:
+        delete = "DELETE FROM items WHERE session = ? AND item = ?"
+        if ids:
+            self._change(lambda db: db.executemany(delete, [(self._key, key) for key in ids]).fetchall())
 
     def short_ids(self) -> list[tuple[str, str]]:
         """List what every session has had, with each id cut too short to give away the text that it is a hash of."""
         query = f"SELECT session, substr(item, 1, {_SHORT_DIGITS}) FROM items WHERE session LIKE '[%]' AND value != ?"
-        query += " AND item NOT LIKE '% %'"
-        return self._run(lambda db: db.execute(query, [LOADED]).fetchall()) if os.path.exists(self._path) else []
+        query += " AND value != ? AND item NOT LIKE '% %'"
+        return (
+            self._run(lambda db: db.execute(query, [LOADED, WITHDRAWN]).fetchall())
+            if os.path.exists(self._path)
+            else []
+        )
 
     def restore(self, rows: Rows) -> None:
         """Put back what `short_ids` has listed, so that each session still hears of a fact that was purged."""
@@ -126,14 +136,14 @@ class Session:
         """Say whether to ask the agent to save something, and note that. It is asked once `about` each thing."""
         key = f"{self._name!a} asked"  # a compaction and a subagent start no new count
 
-        def change(db: sqlite3.Connection) -> Rows:
+        def refusals(db: sqlite3.Connection) -> Rows:
             asked = db.execute("SELECT item, value FROM items WHERE session = ?", [key]).fetchall()
             if len(asked) >= most or about in dict(asked):
                 return asked
             db.execute(_PUT, [key, about, "", time.time()])
             return []
 
-        return not (self._name and self._change(change))
+        return not self._change(refusals) if self._name else True
 
     def failure(self) -> str:
         """Return what `note_failure` was last given."""

@@ -18,6 +18,7 @@ _IN_PATCH = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$"
 _STATUS = r"(?im)(?:^exit code:?|with exit code) (-?\d+)"
 _WRAPPING = r"(?im)^(?:</?untrusted_context>|<shellId:.*|exit code:? -?\d+|process group pgid: \d+|output: )"
 _RECALLED = r'"id\\*": ?\\*"([0-9a-f]{12})\\*"'  # in JSON, which a client may have wrapped in more
+_ONLY_SHOWING = set("-x -q -v -vv -s --lf --verbose --quiet --tb=short".split())
 _ONLY_ASKING = {"--help", "--version", "--dry-run"}
 # What a hook says at these events does not reach the model, so it must not count as given.
 _UNHEARD = ("BeforeTool", "preToolUse", "postToolUseFailure")
@@ -46,10 +47,10 @@ def moment_of(given: Given, place: str) -> Moment | None:
         names, paths = run.names, [*paths, *run.paths]
         error = _error(result, event == "PostToolUseFailure", line, is_only_reading=not names)
         if event != "PreToolUse" and _ONLY_ASKING.isdisjoint(line.split()):
-            ran = crc32(ascii(line.split()).encode())
+            ran = crc32(ascii(_manner(line)).encode())
     folders = _texts([given.get("cwd") or place, arguments.get("workdir"), arguments.get("dir_path")])
     paths = [os.path.abspath(os.path.join(*folders, path)) for path in paths if path.isprintable()]
-    is_edit = tool in _EDITING_TOOLS or "*** Begin Patch" in texts
+    is_edit = tool in _EDITING_TOOLS or any(sign in texts for sign in ("*** Begin Patch", "sed -i", "cat >"))
     key = f"{crc32(ascii([tool, given.get('tool_input')]).encode()):08x}"
     return Moment(key, paths, names, error, is_edit, ran) if paths or names or error else None
 
@@ -68,6 +69,13 @@ def answer(given: Given, event: str, text: str, client: str = "") -> dict[str, o
     if client == "copilot" or "tool_result" in given or ("timestamp" in given and "transcript_path" not in given):
         return {"additionalContext": text}
     return {"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}}
+
+
+def _manner(line: str) -> list[str]:
+    """Return the words that say how a command is run, without which files it takes and how much it prints."""
+    first, *rest = line.partition("|")[0].partition(" -k ")[0].split() or [""]
+    is_file = re.compile(r"[^=-][^=]*[./][^=]*|\d?>.*").fullmatch
+    return [first, *(word for word in rest if word not in _ONLY_SHOWING and not is_file(word))]
 
 
 def _error(result: object, has_failed: bool, line: str, is_only_reading: bool) -> str | None:

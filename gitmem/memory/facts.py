@@ -1,7 +1,7 @@
 """Saving, listing and updating single facts."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import permutations, starmap
 from typing import Any, Literal, NamedTuple
@@ -275,6 +275,16 @@ def authors_of(scope: Scope, entries: Sequence[SearchEntry], token: str | None =
         return {entry.id: author for entry in entries if (author := trust.author_of(entry))}
 
     return scope.read(query) if entries else {}
+
+
+def unaccepted_pins(scope: Scope, keys: Iterable[str]) -> set[str]:
+    """Pick the ids of the facts that someone else has pinned, and that are not pinned for the user."""
+
+    def query(view: View) -> set[str]:
+        pins, entries = Trust(scope.store, view).pins, (entry for key in keys for entry in view.search.by_id(key))
+        return {entry.id for entry in entries if entry.standing == "working" and not pins.holds(entry)}
+
+    return scope.read(query)
 
 
 def predecessors(scope: Scope, entry: SearchEntry | Fact) -> list[SearchEntry]:

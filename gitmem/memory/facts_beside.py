@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Literal
 
 from gitmem.cache.view import View
 from gitmem.errors import BadInput
 from gitmem.memory import facts
-from gitmem.memory.recall.given_back import given_as, read_line
+from gitmem.memory.recall.given_back import Given, given_as, gone_as, read_line
 from gitmem.model import limits
 from gitmem.model.entity import Fact
-from gitmem.model.facts import SearchEntry, looks_like_id
+from gitmem.model.facts import TRUSTED, SearchEntry, looks_like_id
 from gitmem.model.text import quote
 from gitmem.model.tiers import Tier
 from gitmem.store.scope import Scope
@@ -20,63 +21,89 @@ def holder_of(scopes: Sequence[Scope], key: str) -> Scope:
     """Return the first of these scopes that has a fact with this id, if only a reverted one, or else the first."""
     key = key.strip().lower()
 
-    def ids_in(view: View) -> set[str]:
-        return {entry.id for entry in view.search.by_id(key)}
-
     def has_reverted(view: View) -> bool:
         return bool((gone := view.departures.latest(key)) and gone.is_reverted)
 
     if len(scopes) == 1 or not looks_like_id(key):
         return scopes[0]
-    found = {scope: ids for scope in scopes if (ids := scope.read(ids_in))}
+    found = {scope: ids for scope in scopes if (ids := {one.id for one in scope.read(partial(_by_id, key=key))})}
     if len(found) > 1 and len(set().union(*found.values())) > 1:
         places = ", ".join(f"{one} in {scope.name}" for scope, ids in found.items() for one in sorted(ids))
         raise BadInput(f"{quote(key)} could be any of: {places}", "Give more of the id.")
     return next(iter(found), None) or next((scope for scope in scopes if scope.read(has_reverted)), scopes[0])
 
 
-def save(
-    scopes: Sequence[Scope],
-    options: WriteOptions,
-    text: str,
-    tier: Tier,
-    source: str,
-    entity: str | None,
-    replaces: str,
-    until: str,
-    files: Sequence[str],
-    when: str,
-) -> Outcome[facts.Saved]:
-    """Save a fact in the first scope. A line that a hook gave from any of them is a duplicate.
+def live_copies(scopes: Sequence[Scope], key: str) -> list[str]:
+    """Say which of the scopes after the first still have a fact that was retracted in that."""
+    others = (one for one in scopes[1:] if any(not found.retracted for found in one.read(partial(_by_id, key=key))))
+    return [f"The scope {quote(one.name)} has the same fact, and there it is not retracted." for one in others]
 
-    If it replaces a fact of another scope, that one is retracted there, and nothing of it is copied.
+
+def save(scopes: Sequence[Scope], options: WriteOptions, stated: Fact, entity: str | None) -> Outcome[facts.Saved]:
+    """Save a fact in the first scope, with `replaces`, `until` and `files` as its writer gave them.
+
+    A line that a hook gave from any of the scopes is a duplicate. A fact of another scope that it replaces is
+    retracted there, and nothing of that is copied.
     """
     scope = scopes[0]
-    limits.check_fact(Fact(text))
-    if (line := read_line(text.strip())).is_marked:
-        text = line.text
-    if line.is_marked or line.text != text.strip() or ": " in line.text:
-        for one in scopes:
-            given = one.read(partial(given_as, line=line, is_own_scope=one is scope))
-            if given and (line.is_marked or entity in (None, given.entity)):
-                if one is scope and given.kind == "fact":
-                    text, entity = given.text, given.entity
-                elif not replaces:
-                    return _known(given, [] if one is scope else [f"It is in the scope {quote(one.name)}."])
-                break
-    holder = holder_of(scopes, replaces)
-    if holder is scope:
-        return facts.save(scope, options, text, tier, source, entity, replaces, until, files, when)
-    old = facts.get(holder, replaces)
-    outcome = facts.save(scope, options, text, tier, source, entity, "", until, files, when)
-    if tier == "tentative" or outcome.value.status == "retracted":
+    limits.check_fact(Fact(stated.text))
+    line = _as_line(scopes, stated.text.strip())
+    stated = stated._replace(text=line.text) if line.is_marked else stated
+    if found := _given(scopes, line, stated, entity):
+        holder, given = found
+        if given.kind == "fact" and holder is scope:
+            stated, entity = stated._replace(text=given.text), given.entity
+        elif not (stated.replaces or (given.kind == "passage" and stated.tier == "working")):
+            said = f"It is in the scope {quote(holder.name)}, where update_memory or `gitmem correct` can change it."
+            return _not_saved(given.id, "retracted" if given.retracted else "duplicate", given.tier, said)
+    elif not stated.replaces and (
+        key := next(filter(None, (one.read(partial(gone_as, line=line)) for one in scopes)), "")
+    ):
+        return _not_saved(key, "retracted", stated.tier, "That line has been corrected or removed since it was given.")
+    if (holder := holder_of(scopes, stated.replaces)) is scope:
+        return _save(scope, options, stated, entity)
+    old = facts.get(holder, stated.replaces)
+    outcome = _save(scope, options, stated._replace(replaces=""), entity)
+    if stated.tier == "tentative" or outcome.value.status == "retracted":
         outcome.remarks.append(f"{old.id} is in the scope {quote(holder.name)}, and stays until it is retracted there.")
     else:
         facts.update(holder, options, old.id, retracted=True)
-        outcome.remarks.append(f"{old.id} is now retracted in the scope {quote(holder.name)}.")
+        said = f"{old.id} is now retracted in the scope {quote(holder.name)}."
+        outcome.remarks.append(f"{said} `gitmem confirm {old.id}` brings it back.")
     return outcome
 
 
-def _known(entry: SearchEntry, remarks: list[str]) -> Outcome[facts.Saved]:
-    saved = facts.Saved(entry.id, "retracted" if entry.retracted else "duplicate", entry.tier, [])
-    return Outcome(saved, [], [], remarks=remarks)
+def _by_id(view: View, key: str) -> list[SearchEntry]:
+    return view.search.by_id(key)
+
+
+def _as_line(scopes: Sequence[Scope], text: str) -> Given:
+    """Read a text as a hook's line. Brackets with an id that no fact has had are the writer's own."""
+    line = read_line(text)
+
+    def knows(view: View) -> bool:
+        return bool(view.search.by_id(line.id) or view.departures.latest(line.id))
+
+    return line if not line.id or any(one.read(knows) for one in scopes) else Given(text, "", is_marked=False)
+
+
+def _given(scopes: Sequence[Scope], line: Given, stated: Fact, entity: str | None) -> tuple[Scope, SearchEntry] | None:
+    """Find what the line gives, and where. Without marks, that must be of the `entity`, and be trusted."""
+    if not (line.is_marked or line.text != stated.text.strip() or ": " in line.text):
+        return None
+    for scope in scopes:
+        found = scope.read(partial(given_as, line=line, is_own_scope=scope is scopes[0]))
+        if found and (
+            line.is_marked or (entity in (None, found.entity) and (scope is scopes[0] or found.standing in TRUSTED))
+        ):
+            return scope, found
+    return None
+
+
+def _save(scope: Scope, options: WriteOptions, fact: Fact, entity: str | None) -> Outcome[facts.Saved]:
+    ties = fact.replaces, fact.until, fact.files, fact.when
+    return facts.save(scope, options, fact.text, fact.tier, fact.source, entity, *ties)
+
+
+def _not_saved(key: str, status: Literal["duplicate", "retracted"], tier: Tier, remark: str) -> Outcome[facts.Saved]:
+    return Outcome(facts.Saved(key, status, tier, []), [], [], remarks=[remark])

@@ -75,7 +75,15 @@ def merge(
         copies |= {copy: old for copy, old in copied(one).items() if other.has(old)}
     exposed = any(one.carries(target.name) and not one.carries(source.name) for one in list_remotes(source.store))
     if squash or exposed or not source.roots() & target.roots():
-        return target.write("merge", options, lambda draft: _copy(draft, source, tip, copies))
+        from gitmem.memory import review
+
+        def copy(draft: Draft) -> bool:
+            has_history = _copy(draft, source, tip, copies)
+            review.refuse_to_copy(pins, draft)
+            return has_history
+
+        pins = review.waiting_pins(source)
+        return target.write("merge", options, copy)
 
     def change(draft: Draft) -> bool:
         merge_commit(draft, tip, replica=False, copies=copies)

@@ -55,7 +55,7 @@ def scope_status(scope: Scope, commit_edits: Callable[[Scope, float], Adopted]) 
             "deleted": scope.is_deleted,
             "remotes": [one.as_json() for one in remotes.sync_status(scope)],
             "tentative": scopes.summarise(scope).tentative,
-            "changes_by_others": len(review.waiting(scope)),
+            "changes_by_others": review.count_waiting(scope),
             "merges": [one.as_json() for one in conflicts.waiting(scope)],
             "notices": [masked(text) for _, text in recent_notices(scope.store.repo, scope.name)],
         }

@@ -86,7 +86,7 @@ class Inbox:
     def counts(self) -> dict[str, int]:
         guesses = browse.counts(self._scope)[1]
         return {
-            "change": len(self._changes),
+            "change": review.count_waiting(self._scope),
             "conflict": len(self._conflicts),
             "fork": len(self._forks),
             "tidy": len(self._findings),

@@ -223,4 +223,4 @@ def test_a_token_is_told_which_facts_are_anothers(store, listen):
         talk(server, secrets[name], save_and_list)
 
     assert seen == [[None], [None, "ann"]]
-    assert [one["author"] for one in json.loads(run("review", "--json", "--scope", "team").stdout)] == ["ann", "bob"]
+    assert [one["author"] for one in json.loads(run("review", "--json", "--scope", "team").stdout)] == ["bob", "ann"]

@@ -5,7 +5,7 @@ import re
 
 import pytest
 from recalling import import_facts
-from support import git, hook_text, repository, run, write_files
+from support import all_objects, git, hook_text, repository, run, write_files
 
 RULES = "# Rules\n\n- Amounts are whole cents\n- Start the database first\n"
 
@@ -82,3 +82,27 @@ def test_the_prompt_keeps_to_the_grant(shop, serve):
         in serve().request("prompts/get", name="tend_memory", arguments={"scope": "blog"})["error"]["message"]
     )
     assert "prompts" not in serve("--read-only").greeting["capabilities"]
+
+
+def test_a_change_to_what_was_not_listed_is_no_part_of_the_run(shop, serve):
+    import_facts("Has no cues", {"fact": "Has cues", "when": "x"})
+    agent = serve()
+    text = prompt(agent)
+    for one in agent.call("list_memories", scope="shop")["memories"]:
+        agent.call("update_memory", id=one["id"], scope="shop", when="anew")
+
+    run(*re.search("`gitmem (.*?)`", text)[1].split())
+
+    listed = agent.call("list_memories", scope="shop")["memories"]
+    assert {one["fact"]: one.get("when") for one in listed} == {"Has no cues": None, "Has cues": "anew"}
+
+
+def test_a_passages_cues_are_its_own_and_go_with_it_in_a_purge(shop, serve, store):
+    write_files(shop, {"AGENTS.md": "# Web\n\n- Ask Vexmoor first\n\n# Api\n\n- Ask Vexmoor first\n"})
+    run("import", "AGENTS.md")
+    (web,) = (one for one in json.loads(prompt(serve()).splitlines()[-1])["memories"] if "Web" in one["fact"])
+    run("correct", web["id"], "--file", "web/")
+
+    assert re.findall("# (Web|Api)", on_reading("web/a.js")) == ["Web"]
+    run("purge", "--text", "Ask Vexmoor first", "--yes")
+    assert "gitmem-files" not in all_objects(store.root)

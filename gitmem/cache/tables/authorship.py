@@ -19,8 +19,10 @@ class Deed(NamedTuple):
     item: int
     author: Identity
     effect: int
+    depth: int
     is_only_passed_on: bool  # by a merge or an undo
-    carried: int | None  # the item that a rename made this one from
+    former: int | None  # the fact that this one was, before a correction or a rename
+    reverts: list[str]  # the commits that this one has taken back
 
 
 class Authorship:
@@ -41,10 +43,19 @@ class Authorship:
         query = f"SELECT depth, id, effect FROM commits WHERE author = ? AND email = ? AND {telling}"
         return self._db.execute(query, author).fetchall()
 
-    def reverts(self) -> list[tuple[str, str, Identity]]:
-        """List each commit that was reverted, with its revert and who made that."""
-        rows = self._db.execute("SELECT reverted, id, author, email FROM reverts JOIN commits USING (id)")
+    def whole_reverts(self) -> list[tuple[str, str, Identity]]:
+        """List each commit that was reverted in all its entities, with its revert and who made that."""
+        size = "(SELECT count(*) FROM touches WHERE number = {}.number)"
+        source = "reverts JOIN commits AS new USING (id) JOIN commits AS old ON old.id = reverted"
+        is_whole = f"{size.format('new')} >= {size.format('old')}"
+        rows = self._db.execute(f"SELECT reverted, new.id, new.author, new.email FROM {source} WHERE {is_whole}")
         return [(reverted, commit, Identity(name, email)) for reverted, commit, name, email in rows]
+
+    def items_changed_by(self, commits: Collection[str]) -> list[tuple[str, str, int]]:
+        """List each of these commits with each entity's id and item that it changed, oldest first."""
+        source = "events CROSS JOIN commits USING (number) WHERE id IN (SELECT value FROM json_each(?))"
+        query = f"SELECT id, entity, item FROM {source} ORDER BY depth, id"
+        return self._db.execute(query, [json.dumps(list(commits))]).fetchall()
 
     def former_ids(self) -> list[tuple[str, str]]:
         """Pair each commit that a purge has replaced with what it has made of it."""
@@ -63,14 +74,15 @@ class Authorship:
         ends = "substr(folded, -length(:value)) = :value"
         return self._deeds(name, f"events.effect & {effects.ADDED} AND {ends}", f" {target.casefold()}")
 
-    def pins_in(self, name: str) -> list[Deed]:
-        return self._deeds(name, "events.effect & :value", effects.PINNED)
-
     def _deeds(self, name: str, condition: str, value: object) -> list[Deed]:
         passed_on = "instr(parents, ' ') OR coalesce(op, '') IN ('revert', 'undo', 'restore')"
-        columns = f"id, item, author, email, events.effect, {passed_on}, carried"
-        query = (
-            f"SELECT {columns} FROM events JOIN commits USING (number) WHERE {AMONG} AND {condition} {_NEWEST_FIRST}"
-        )
-        rows = self._db.execute(query, self._lives.among(self._lives.ids_of(name)) | {"value": value})
-        return [Deed(commit, item, Identity(who, email), *rest) for commit, item, who, email, *rest in rows]
+        reverts = "(SELECT coalesce(group_concat(reverted, ' '), '') FROM reverts WHERE reverts.id = commits.id)"
+        columns = f"id, item, author, email, events.effect, depth, {passed_on}, former, {reverts}"
+        source = f"events JOIN commits USING (number) WHERE {AMONG} AND {condition} {_NEWEST_FIRST}"
+        values = self._lives.among(self._lives.ids_of(name)) | {"value": value}
+        return [
+            Deed(commit, item, Identity(who, email), effect, depth, is_passed_on, former, reverted.split())
+            for commit, item, who, email, effect, depth, is_passed_on, former, reverted in self._db.execute(
+                f"SELECT {columns} FROM {source}", values
+            )
+        ]

@@ -33,6 +33,7 @@ CREATE TABLE touches (name TEXT, number INTEGER, PRIMARY KEY (name, number)) WIT
 CREATE INDEX touches_by_commit ON touches (number);
 CREATE TABLE events (
     entity TEXT, item INTEGER, number INTEGER, position INTEGER, folded TEXT, carried INTEGER, effect INTEGER,
+    former INTEGER,
     PRIMARY KEY (entity, item, number)
 ) WITHOUT ROWID;
 CREATE TABLE replaced (old TEXT PRIMARY KEY, new TEXT) WITHOUT ROWID;
@@ -109,10 +110,10 @@ class History:
             self._db.executemany("INSERT OR IGNORE INTO answers VALUES (?, ?, ?)", answered)
         self._db.executemany("INSERT INTO touches VALUES (?, ?)", ((name, number) for name in names))
         self._db.executemany(
-            "INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?, ?, ?, ?)",
+            "INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             (
-                (entity, item, number, position, text.casefold(), carried.get((name, item)), its_effect)
-                for position, (name, entity, item, text, its_effect) in enumerate(events)
+                (entity, item, number, position, text.casefold(), carried.get((name, item)), *done)
+                for position, (name, entity, item, text, *done) in enumerate(events)
             ),
         )
         self.lives.record(number or 0, commit.id, identified)

@@ -73,7 +73,7 @@ class Notes:
         rows = self._db.execute("SELECT * FROM notes WHERE name >= ? ORDER BY name LIMIT ?", [start, limit])
         return list(map(Note._make, rows))
 
-    def core(self, limit: int) -> list[str]:
+    def core(self, limit: int = -1) -> list[str]:
         return column(self._db, "SELECT name FROM notes WHERE core ORDER BY name LIMIT ?", limit)
 
     def any_has_text(self) -> bool:

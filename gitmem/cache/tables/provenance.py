@@ -22,6 +22,7 @@ CREATE TABLE replacements (
 CREATE INDEX replacements_by_old ON replacements (old_text);
 CREATE TABLE citations (fact TEXT, id TEXT, citation TEXT, PRIMARY KEY (fact, id)) WITHOUT ROWID;
 CREATE TABLE reverts (reverted TEXT, id TEXT, PRIMARY KEY (reverted, id)) WITHOUT ROWID;
+CREATE INDEX reverts_by_commit ON reverts (id);
 """
 
 _MOST_RELATIVES = 200  # which bounds the walk for a fact that is replaced every day

@@ -10,6 +10,7 @@ from gitmem.errors import Refused
 from gitmem.memory import facts, facts_beside, graph
 from gitmem.memory.recall.hits import Hit
 from gitmem.memory.recall.search import ALL_WEAK, recall_entries
+from gitmem.model.entity import Fact
 from gitmem.model.facts import SearchEntry
 from gitmem.model.text import count, shorten
 from gitmem.model.tiers import TIERS, Tier, spoken
@@ -71,9 +72,8 @@ def remember(
       gitmem remember "Start the ledger first" --when "make test, connection refused"
       gitmem remember "On vacation" --entity Alice --until Monday
     """
-    ties = replaces, until or "", files, ", ".join(when)
-    scopes = shell.caller.with_others(shell.scope)
-    outcome = facts_beside.save(scopes, shell.options(reason), text, "confirmed", source, entity or None, *ties)
+    stated = Fact(text, "confirmed", source, replaces=replaces, until=until or "", when=", ".join(when), files=files)
+    outcome = facts_beside.save(shell.caller.with_others(shell.scope), shell.options(reason), stated, entity or None)
     saved = shell.done(outcome)
     if saved.status == "retracted":
         raise Refused(
@@ -135,10 +135,11 @@ def list_(shell: Shell, tier: Tier | None, retracted: bool, entity: str | None, 
     scopes = shell.scopes_to_read
     if entity is not None:  # if none has it, the first says so
         scopes = [scope for scope in scopes if graph.has(scope, entity)] or scopes[:1]
-    found = []
+    found, unaccepted = [], set[str]()
     for scope in scopes:
         listed = facts.list_facts(scope, tier, retracted, entity=entity, stale=stale, places=shell.places)
         authors = facts.authors_of(scope, listed.entries)
+        unaccepted |= facts.unaccepted_pins(scope, [one.id for one in listed.entries if one.tier == "working"])
         found += [(scope.name, one, listed.stale.get(one.id, ""), authors.get(one.id, "")) for one in listed.entries]
     if as_json:
         shown = [
@@ -147,7 +148,10 @@ def list_(shell: Shell, tier: Tier | None, retracted: bool, entity: str | None, 
         ]
         print_json({"memories": shown})
         return
-    rows = [[name, *_row(entry, why, author and f"by {author}")] for name, entry, why, author in found]
+    rows = [
+        [name, *_row(entry, why, author and f"by {author}", "pin not accepted" if entry.id in unaccepted else "")]
+        for name, entry, why, author in found
+    ]
     start = 0 if len(scopes) > 1 else 1
     print_table(
         ["SCOPE", *_HEADINGS][start:], (row[start:] for row in rows), "No fact is stale." if stale else "No facts."
@@ -188,6 +192,9 @@ def retract(shell: Shell, key: tuple[str, ...], reason: str) -> None:
     for scope, keys in _by_holder(shell, key).items():
         outcome = facts.update_all(scope, shell.options(reason), keys, None, True)
         report_updates(shell, outcome, *outcome.value)
+        for one in outcome.value:
+            for remark in facts_beside.live_copies(shell.caller.with_others(scope), one.id):
+                warn(remark)
 
 
 @command()

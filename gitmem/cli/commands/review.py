@@ -40,7 +40,7 @@ def review(shell: Shell, as_json: bool) -> None:
             _review_changes(shell, scope)
         _review_guesses(shell, scopes)
     changes, guesses = (sum(len(find(scope)) for scope in scopes) for find in (queue.waiting, _guesses))
-    left = f"{count(changes, 'change')} and " * bool(changes) + count(guesses, "fact")
+    left = f"{count(changes, 'change')} and {count(guesses, 'fact')}" if changes else count(guesses, "fact")
     say(f"\n{left} left to review." if had_any else "Nothing to review.")
 
 
@@ -50,7 +50,8 @@ def take_as_reviewed(scope: Scope, asks: bool) -> None:
     if pins.facts or pins.core_notes:
         say(f"Others have pinned this in {scope.name}. Accepted, it leads every briefing of your agents:", "yellow")
         for entry, author in pins.facts:
-            say(f"  {entry.id} {one_line(f'{entry.about}: ' * bool(entry.about) + entry.text)}  (by {author or 'you'})")
+            text = f"{entry.about}: {entry.text}" if entry.about else entry.text
+            say(f"  {entry.id} {one_line(text)}  (by {author or 'you'})")
         for name, text in pins.core_notes:
             say("\n    ".join([f"  the core note {quote(name)}:", *text.strip().splitlines()]))
         if asks and not click.confirm("Accept these pins?", default=True):
@@ -74,21 +75,22 @@ def _as_json(scope: Scope) -> Iterator[Json]:
 
 
 def _review_changes(shell: Shell, scope: Scope) -> None:
-    waiting = queue.waiting(scope)
+    waiting, accepted = queue.waiting(scope), set[str]()
     for number, (commit, kind) in enumerate(waiting):
+        if commit in accepted:
+            continue
         entry, changes = queue.describe(scope, commit)
-        made = f"{kind} by {entry.who} in {scope.name}, {local_time(entry.time)}, commit {commit[:8]}"
-        say(one_line(f"[{number + 1}/{len(waiting)}] {made}").join(["\n", ""]), "yellow")
+        made = one_line(f"{kind} by {entry.who} in {scope.name}, {local_time(entry.time)}, commit {commit[:8]}")
+        say(f"\n[{number + 1}/{len(waiting)}] {made}", "yellow")
         if entry.message.reason:
             say(one_line(f"reason: {entry.message.reason}"))
         print_changes(changes)
-        answer = _ask("[a]ccept, [r]evert, [s]kip, [q]uit, or accept [all] the rest", ["a", "r", "all"])
+        answer = _ask("[a]ccept, [r]evert, [s]kip, [q]uit, or accept it and [all] but further pins", ["a", "r", "all"])
         if answer == "r":
             _revert(shell, scope, commit)
         elif answer != "s":
-            queue.accept(scope, [one.commit for one in waiting[number:]] if answer == "all" else [commit])
-        if answer == "all":
-            return
+            accepted = {one.commit for one in waiting[number:] if one.kind != "pin"} if answer == "all" else accepted
+            queue.accept(scope, [commit, *accepted])
 
 
 def _revert(shell: Shell, scope: Scope, commit: str) -> None:
@@ -107,7 +109,8 @@ def _review_guesses(shell: Shell, scopes: Sequence[Scope]) -> None:
     for number, (scope, entry) in enumerate(waiting, 1):
         about = f"{one_line(entry.entity)}: " if entry.name_terms else ""
         say(f"\n[{number}/{len(waiting)}] {about}{entry.text}", "yellow")
-        where, source = f" in {scope.name}" * (len(scopes) > 1), entry.source and f" from {one_line(entry.source)}"
+        where = f" in {scope.name}" if len(scopes) > 1 else ""
+        source = entry.source and f" from {one_line(entry.source)}"
         say(f"  saved {local_time(entry.time)}{where}{source}")
         for old in facts.predecessors(scope, entry):
             say(f"  confirming it retracts: {old.text}")

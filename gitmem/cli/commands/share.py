@@ -19,6 +19,7 @@ from gitmem.memory import remotes
 from gitmem.memory.projects import sharing
 from gitmem.memory.projects.folders import PROJECT_FILE
 from gitmem.memory.projects.project import Project, find_project
+from gitmem.memory.review import has_other_authors
 from gitmem.memory.sync.run import move_scope
 from gitmem.memory.sync.tokens import gets_common_token
 from gitmem.memory.transfer.followed import list_followed
@@ -91,7 +92,7 @@ def join(shell: Shell, yes: bool) -> None:
     say("Your agents will read it in this project, and everyone who can read that address will see what they save.")
     _preview(shell, plan)
     _ask("Join it?", yes)
-    is_first = not (plan.before and plan.before.carries(plan.scope.name))
+    is_first = not has_other_authors(plan.scope)
     _exchange(shell, plan, push=False)
     if is_first:  # joining again must not accept what has been changed since
         take_as_reviewed(plan.scope, asks=not yes and sys.stdin.isatty())

@@ -64,8 +64,8 @@ class Briefing:
             fact: fact_line(fact, label=labels.get(fact.id, ""), is_whole=True, author=trust.author_of(fact))
             for fact in holding
         }
-        pinned = set(filter(trust.is_pinned, holding))
-        core = {note.name for note in notes if note.core and trust.accepts_pins_in(note.name)}
+        pinned = set(filter(trust.pins.holds, holding))
+        core = {note.name for note in notes if note.core and trust.pins.holds_core(note.name)}
         edges = view.graph.shown(view.graph.edges_in_range("", None))
         bare = [note for note in notes if not (note.facts or note.length) and note.type != UNKNOWN_TYPE]
         sections = [
@@ -87,7 +87,7 @@ class Briefing:
         view, trust = self._view, self._trust
         chooser = Chooser(self._places, self._loaded.has, lambda _: trust, names_scopes=False)
         room -= size([Line(_LATER), *_about_untrue(_MOST_ENTRIES)])
-        names = list(filter(trust.accepts_pins_in, view.notes.core(_MOST_CORE)))
+        names = list(filter(trust.pins.holds_core, view.notes.core(_MOST_CORE)))
         core = Section(_CORE, list(islice((line for name in names for line in self._note(name)), _MOST_BLOCKS)))
         ranked = self._by_priority()
         pinned = [fact_line(entry) for entry in ranked[Priority.PINNED][:_MOST_LINES]]
@@ -112,12 +112,14 @@ class Briefing:
             pins, ranked[Priority.PINNED] = self._view.search.with_priority(Priority.PINNED, _MOST_PINS), []
             for entry in pins:
                 unpinned = Fact(entry.text, source=entry.source, when=entry.when, files=tuple(entry.patterns))
-                priority = Priority.PINNED if self._trust.is_pinned(entry) else priority_of(unpinned, False, False)
+                priority = Priority.PINNED if self._trust.pins.holds(entry) else priority_of(unpinned, False, False)
                 ranked[priority] += [] if priority == Priority.CUED else [entry]
         return ranked
 
     def _relation(self, source: str, kind: str, target: str) -> Line:
-        return Line(one_line(f"- {source} {kind} {target}") + _by(self._trust.author_of_relation(source, target)))
+        return Line(
+            one_line(f"- {source} {kind} {target}") + _marked_by(self._trust.author_of_relation(source, target))
+        )
 
     def _passages_of(self, names: list[str]) -> list[Line]:
         """Return a line with no text for each passage of these notes, which are given as they stand."""
@@ -136,11 +138,11 @@ class Briefing:
             lines = "\n".join([*above, block.text]).splitlines()
             author = self._trust.author_of_text(name, block.text)
             yield from title
-            yield Line("\n".join(f"  > {one_line(line)}" for line in lines if line.strip()) + _by(author))
+            yield Line("\n".join(f"  > {one_line(line)}" for line in lines if line.strip()) + _marked_by(author))
             title, left_out = [], set()
 
 
-def _by(author: str) -> str:
+def _marked_by(author: str) -> str:
     return author and f" [by {author}]"
 
 

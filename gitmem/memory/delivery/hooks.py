@@ -17,6 +17,7 @@ from gitmem.memory.recall.beside import read_together, roles_of, scopes_beside
 from gitmem.memory.team.trust import Trust
 from gitmem.model import limits
 from gitmem.model.facts import TRUSTED
+from gitmem.model.history.effects import PINNED
 from gitmem.model.text import count, one_line, quote
 from gitmem.store.claims import plain_top
 from gitmem.store.scope import Scope
@@ -278,9 +279,11 @@ class Hooks:
         if scope.cache.lags():
             return [Line(f"{text} {_NOT_READY}")]
         tentative, merges = scope.read(lambda view: view.search.tentative()), len(conflicts.waiting(scope))
-        others, changes = scope.read(lambda view: (self._trust(view).others, len(self._trust(view).waiting())))
+        others, changes = scope.read(lambda view: (self._trust(view).others, self._trust(view).waiting()))
         text += _OF_OTHERS if others else ""
-        waiting = [f"{count(changes, 'change')} by others"] if changes else []
+        pins = sum(1 for _, effect in changes if effect & PINNED)
+        to_pins = f" ({pins:,} to pins, which do not hold until then)" if pins else ""
+        waiting = [f"{count(len(changes), 'change')} by others{to_pins}"] if changes else []
         waiting += [count(n, noun) for n, noun in ((tentative, "tentative fact"), (merges, "merge decision")) if n]
         return [Line(f"{text} Awaiting the user's review: {' and '.join(waiting)}." if waiting else text)]
 

@@ -18,7 +18,7 @@ _FAILURE += r"|(?i:error[:\[ ]|\b[1-9]\d* failed|not found|no such file|denied|r
 class Moment:
     """`paths` are absolute, and `commands` are names such as "git commit". Two calls with one `key` are the same.
 
-    `error` is None unless a command has failed. `line` is a hash of a command line that has run, and has done more than
+    `error` is None unless a command has failed. `line` is a hash of how a command was run, if it has done more than
     print its help. `recalled` has the ids of the facts that the agent has recalled or saved.
     """
 

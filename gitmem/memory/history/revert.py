@@ -9,9 +9,10 @@ from gitmem.errors import BadInput, NotFound, Refused
 from gitmem.memory.doubt import repeats
 from gitmem.memory.history.lives import find_life
 from gitmem.memory.history.reversal import take_back
+from gitmem.model.facts import fact_id
 from gitmem.model.history.changes import compare
 from gitmem.model.history.log_entry import LogEntry
-from gitmem.model.history.message import MIGRATE, MOVE_IN, MOVE_OUT
+from gitmem.model.history.message import MIGRATE, MOVE_IN, MOVE_OUT, is_persons_client
 from gitmem.model.text import count, quote, quote_all, shorten
 from gitmem.store.scope import Scope, writes
 from gitmem.store.write.draft import Draft
@@ -110,8 +111,10 @@ def _remark_on_repeats(draft: Draft, entries: list[LogEntry]) -> None:
         for fact in change.facts_removed:
             runs = repeated.get(repeats.key_of(change.name, fact.text, fact.tier), ())
             if others := [run for run in runs if run not in own]:
+                is_held_back = is_persons_client(draft.actor.client)
+                how = f"`gitmem confirm {fact_id(change.name, fact.text)}`" if is_held_back else "save it once more"
                 draft.remarks.append(
-                    f"{quote(fact.text)} was saved again by the run {others[-1]}. If it is true, save it once more."
+                    f"{quote(fact.text)} was saved again by the run {others[-1]}. If it is true, {how}."
                 )
 
 

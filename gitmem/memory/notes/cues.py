@@ -21,12 +21,13 @@ def cue_passage(draft: Draft, entry: SearchEntry, when: str | None, files: Seque
     """Replace a passage's `when`, its `files` or both. Return it as a fact with its cues."""
     entity = draft.get(entry.entity)
     assert entity, "the cache and the draft show the same commit"
-    items = {text: item for item, text in passages_of(entity)}
-    old_when, old_files = passage_cues.of(items[entry.text], dict[str, str](entity.properties))
+    labels = passage_cues.labels(passages_of(entity))
+    old_when, old_files = passage_cues.of(labels[entry.text], dict[str, str](entity.properties))
     cued = Fact(
         entry.text, when=old_when if when is None else when.strip(), files=old_files if files is None else tuple(files)
     )
     limits.check_fact(cued._replace(text=""))
-    draft.put(passage_cues.with_cues(entity, items[entry.text], cued.when, cued.files, items.values()))
+    entity = passage_cues.only_for(entity, labels.values())
+    draft.put(passage_cues.with_cues(entity, labels[entry.text], cued.when, cued.files))
     draft.subject = f"Say when it matters: {shorten(entry.text.splitlines()[-1])}"
     return cued

@@ -9,9 +9,10 @@ from itertools import chain, count
 from gitmem.model.doubt.citations import Citation
 from gitmem.model.entity import Entity, Fact, Property, Relation
 from gitmem.model.facts import FACT_TYPE, fact_id, name_for
-from gitmem.model.markdown import entity_file, links
+from gitmem.model.markdown import entity_file, links, passage_cues
 from gitmem.model.merge.decisions import MergeDecision
 from gitmem.model.paths import beside, name_from_path, safe_name
+from gitmem.model.search.entries import passages_of
 from gitmem.model.text import PURGED_MARK, encoding_of, fold, nfc, nfd, one_line, to_json
 
 SHORTEST_TEXT = 4  # characters: anything shorter would match all over
@@ -120,6 +121,8 @@ class Eraser:
             formerly=tuple(dict.fromkeys(self.name(old) for old in entity.formerly if old not in self._unique)),
             properties=tuple(Property(self.text(key), self.text(lines)) for key, lines in entity.properties),
         ).with_facts(kept)
+        if erased.note != entity.note and passage_cues.has_any(erased):  # they stand under a hash of the old text
+            erased = passage_cues.only_for(erased, passage_cues.labels(passages_of(erased)).values())
         only_held_facts = entity.type == FACT_TYPE and entity.facts and not entity.note
         emptied = not erased.relations and ((entity.placeholder and entity.relations) or (only_held_facts and not kept))
         return None if emptied else erased

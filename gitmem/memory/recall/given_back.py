@@ -49,5 +49,12 @@ def given_as(view: View, line: Given, is_own_scope: bool) -> SearchEntry | None:
     return next(iter(view.search.alike(line.text)), None) if line.is_marked or is_own_scope else None
 
 
+def gone_as(view: View, line: Given) -> str:
+    """Return the id of the fact that a hook gave as this line, if that has since been corrected or removed."""
+    gone = view.departures.latest(line.id) if line.id else None
+    is_same = gone and not gone.heir and _gist(line.text) in (_gist(gone.text), _gist(f"{gone.entity} {gone.text}"))
+    return gone.id if gone and is_same else ""
+
+
 def _gist(text: str) -> str:
     return gist(one_line(text))  # as a hook spells out line breaks

@@ -21,7 +21,7 @@ def reverted_twin(draft: Draft, text: str, entity: str | None) -> str | None:
 
 
 def bring_back(draft: Draft, key: str, tier: Tier | None) -> tuple[str, str, Fact] | None:
-    """If the id is a reverted fact's, put that back with its marks. Return its id, its entity and the fact."""
+    """If the id is a reverted fact's, put that back, with no pin. Return its id, its entity and the fact."""
     view, key = draft.view, key.strip().lower()
     gone = view.departures.latest(key) if looks_like_id(key) and not view.search.by_id(key) else None
     if not (gone and gone.is_reverted):
@@ -29,7 +29,7 @@ def bring_back(draft: Draft, key: str, tier: Tier | None) -> tuple[str, str, Fac
     former = view.snapshot(view.resolve(gone.commit).parent).get(gone.entity)
     assert former, "the revert took the fact from it"
     old = next(fact for fact in former.facts if fact.text == gone.text)
-    fact = old._replace(tier=tier or old.tier, retracted=False, replaces="", time="")
+    fact = old._replace(tier=tier or "confirmed", retracted=False, replaces="", time="")
     holder = draft.holder(former) or draft.get(former.name) or draft.new(former.name, former.type)
     draft.put(holder.with_facts([fact]))
     draft.subject = f"Bring back: {shorten(fact.text)}"

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from gitmem.cache.view import View
 from gitmem.errors import BadInput, GitmemError, Refused, StoreError
+from gitmem.memory import review
 from gitmem.memory.doubt.stating import carry_citations
 from gitmem.memory.facts import find_fact, is_ruled_out
 from gitmem.memory.graph import require
@@ -61,10 +62,14 @@ def move(source: Scope, target: Scope, options: WriteOptions, key: str) -> Move:
             raise Refused("A move cannot be part of a transaction.", "Move it after the block.")
         source.check_idle()
         source.commit_edits()
-        cargo = source.read(lambda view: _cargo(view, key))
+        cargo, pins = source.read(lambda view: _cargo(view, key)), review.waiting_pins(source)
+
+        def take_in(draft: Draft) -> None:
+            _take_in(draft, cargo, source)
+            review.refuse_to_copy(pins, draft)
 
         def arrive(options: WriteOptions) -> Outcome[None]:
-            return target.write(MOVE_IN, options, lambda draft: _take_in(draft, cargo, source))
+            return target.write(MOVE_IN, options, take_in)
 
         def depart(options: WriteOptions) -> Outcome[None]:
             return source.write(MOVE_OUT, options, partial(_give_up, cargo=cargo, arrived=target.tip))

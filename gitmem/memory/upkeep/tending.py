@@ -11,7 +11,6 @@ from gitmem.model.facts import SearchEntry
 from gitmem.store.scope import reads
 
 _READ_AT_ONCE = 100
-_MOST_CORE_NOTES = 1000
 
 
 @reads
@@ -24,7 +23,7 @@ def untended(view: View, places: Sequence[str], before: str | None, limit: int) 
 
 def _untended(view: View, places: Sequence[str], before: str | None) -> Iterator[tuple[SearchEntry, str]]:
     """Yield each entry, with the reason if it is stale. What is in every briefing needs no cues."""
-    doubts, core = Doubts(view, places), set(view.notes.core(_MOST_CORE_NOTES))
+    doubts, core = Doubts(view, places), set(view.notes.core())
     while entries := view.search.trusted_texts(before, _READ_AT_ONCE):
         for entry in (one for one in entries if one.entity not in core):
             doubt = doubts.of(entry)

@@ -12,7 +12,18 @@ _WITH_SUBCOMMANDS = set(
 _FAILING = r"\b(?:fail(?:s|ed|ing|ures?)?|errors?|crash(?:es)?)\b"
 _FILLERS = set("a an the to before after when run running all your any changes code locally".split())
 _CHECKS = "test jest spec lint check tsc mypy ruff clippy vet fmt format prettier pyright flake compile".split()
-_LOOKING = ("git diff", "git log", "git blame", "git branch", "git grep", "git remote", "ps", "lsof", "whoami")
+_LOOKING = (
+    "git add",
+    "git diff",
+    "git log",
+    "git blame",
+    "git branch",
+    "git grep",
+    "git remote",
+    "ps",
+    "lsof",
+    "whoami",
+)
 COMMIT = "git commit"
 _FOLLOWED_BY = {"git add": COMMIT, "git status": COMMIT, "git diff": COMMIT, COMMIT: "git push"}
 

@@ -4,35 +4,46 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import reduce
 from operator import or_
 
-from gitmem.model.history.effects import ADDED, CHANGED, PIN_KEPT, PINNED, REMOVED, UNPINNED
-from gitmem.model.history.items import EXISTENCE, Event
+from gitmem.model.history.effects import ADDED, CHANGED, PIN_KEPT, PINNED, REMOVED, RETRACTED, UNPINNED
+from gitmem.model.history.items import EXISTENCE, Event, fact_key
 from gitmem.model.history.message import Message
 
+Items = Mapping[tuple[str, int], int]  # for an item of the entity of some name, another item
 
-def judged(by_parent: Sequence[list[Event]], carried: Mapping[tuple[str, int], int], said: Message) -> list[Event]:
+
+def judged(
+    by_parent: Sequence[list[Event]], carried: Items, replaced: Collection[tuple[str, str, str, str]], said: Message
+) -> list[Event]:
     """Return a commit's events, from those since each of its parents, with what the whole commit tells of each.
 
-    A merge has done only what holds since every parent. What a rename has `carried` along is only changed.
+    A merge has done only what holds since every parent. What a rename has `carried` along is not new, and nor is
+    the pin of a correction. `replaced` has the old entity and text, and the new, of each fact that replaced another.
     """
     events = by_parent[0]
     for others in by_parent[1:]:
-        same = {one[:4]: one.effect for one in others}
-        events = [one._replace(effect=one.effect & same[one[:4]]) for one in events if one[:4] in same]
-    if moved := set(carried.values()):
-        events = [
-            one._replace(effect=CHANGED)
-            if (one.name, one.item) in carried or (one.effect & REMOVED and one.item in moved)
-            else one
-            for one in events
-        ]
-    corrected = {one.entity for one in events if one.effect & UNPINNED and one.effect & REMOVED}
-    keeps_all = said.takes_back or len(by_parent) > 1
-    return [
-        one._replace(effect=one.effect | PIN_KEPT)
-        if one.effect & PINNED and (keeps_all or one.entity in corrected)
-        else one
-        for one in events
-    ]
+        theirs = {(one.entity, one.item): one.effect for one in others}
+        shared = (one for one in events if (one.entity, one.item) in theirs)
+        events = [one._replace(effect=one.effect & theirs[one.entity, one.item]) for one in shared]
+    keeps_pins = said.takes_back or len(by_parent) > 1
+    removed = {one.item: one.effect for one in events if one.effect & REMOVED}
+    if not (carried or removed or keeps_pins):
+        return events
+    corrected = {(name, fact_key(new)): fact_key(old) for _, old, name, new in replaced if fact_key(old) in removed}
+    if said.op == "update_memory" and len(removed) == 1:  # also where the fact is retracted, and so replaces none
+        corrected = {(one.name, one.item): next(iter(removed)) for one in events if one.effect & ADDED}
+    moved = set(carried.values())
+
+    def judge(event: Event) -> Event:
+        effect, key = event.effect, (event.name, event.item)
+        former = carried.get(key, corrected.get(key)) if effect & ADDED else None
+        if key in carried or (effect & REMOVED and event.item in moved):
+            effect = CHANGED | effect & (PINNED | RETRACTED)
+        had_pin = former is not None and (key in carried or removed[former] & UNPINNED)
+        return event._replace(
+            effect=effect | (PIN_KEPT if effect & PINNED and (keeps_pins or had_pin) else 0), former=former
+        )
+
+    return list(map(judge, events))
 
 
 def overall(events: Collection[Event]) -> int:

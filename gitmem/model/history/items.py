@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from gitmem.model.blocks import blocks
 from gitmem.model.entity import Entity, Fact, Property, Relation, Side, real, without_shared_facts
+from gitmem.model.facts import FACT_TYPE
 from gitmem.model.history import effects
 from gitmem.model.identity.pairing import pair
 from gitmem.model.notes import is_core
@@ -20,6 +21,9 @@ def key(*parts: str) -> int:
     for part in parts:
         text += f"{len(part)}:{part}"
     return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest(), signed=True)
+
+
+NAME, CORE = key("name"), key("core")  # the items that stand for its name, and for all of a core note
 
 
 def fact_key(text: str) -> int:
@@ -49,6 +53,7 @@ class Event(NamedTuple):
     item: int
     text: str
     effect: int  # the bits of `effects`
+    former: int | None = None  # the fact that this one was, before a correction or a rename
 
 
 def items(entity: Entity | None) -> dict[int, tuple[str, object]]:
@@ -70,24 +75,24 @@ def changed(before: Side, after: Side) -> Iterator[Event]:
     versions: list[tuple[Entity | None, Entity | None]] = [(old, None) for n, old in before.items() if n not in pairs]
     for was, now in sorted([*versions, *((earlier.get(name), new) for name, new in after.items())], key=_order):
         name, own = (latest := now or was or Entity("")).name, latest.identity[0]
+        if was and was.name != name:
+            says_otherwise = latest.type != FACT_TYPE and any(map(_is_pinned, latest.facts))
+            yield Event(
+                name, own, NAME, f"{was.name} {name}", effects.CHANGED | (effects.PINNED if says_otherwise else 0)
+            )
+        if is_core(now) and not (was and (was.name, was.note) == (name, latest.note)):
+            yield Event(name, own, CORE, "", effects.PINNED | effects.IN_CORE)
+        elif is_core(was) and not is_core(now):
+            yield Event(name, own, CORE, "", effects.UNPINNED)
         if was and now:
             # Hashing the facts that stay would make a write cost what the entity holds.
             was, now = without_shared_facts(was, now)
             same = set(was.facts).intersection(now.facts)
             was, now = (replace(one, facts=tuple(f for f in one.facts if f not in same)) for one in (was, now))
         old, new = items(was), items(now)
-        if was and was.name != name:
-            yield Event(name, own, key("name"), f"{was.name} {name}", effects.CHANGED)
-        if is_core(was) != is_core(now):
-            yield Event(name, own, key("core"), "", effects.PINNED if is_core(now) else effects.UNPINNED)
-        core = (
-            set(map(passage_key, passages(latest.note)))
-            if is_core(now) and not (was and was.note == latest.note)
-            else ()
-        )
         for item, (text, _) in (new | old).items():
             if not old or old.get(item) != new.get(item):
-                effect = _effect(old.get(item), new.get(item)) | effects.PINNED * (item in core)
+                effect = _effect(old.get(item), new.get(item))
                 yield Event(name, own, item, name if item == EXISTENCE else text, effect)
 
 
@@ -96,10 +101,15 @@ def _effect(old: tuple[str, object] | None, new: tuple[str, object] | None) -> i
     if now and now.tier == "tentative" and not now.retracted and not (was and was.tier != "tentative"):
         return effects.GUESSED
     effect = effects.CHANGED if old and new else effects.ADDED if new else effects.REMOVED
-    if was and now and now.retracted and not was.retracted:
+    if was and now and (now.retracted > was.retracted or now.until not in ("", was.until)):
         effect |= effects.RETRACTED
-    was_pinned, is_pinned = (bool(fact and fact.trusted and fact.tier == "working") for fact in (was, now))
-    return effect if was_pinned == is_pinned else effect | (effects.PINNED if is_pinned else effects.UNPINNED)
+    if _is_pinned(now) and not _is_pinned(was):
+        return effect | effects.PINNED | (effects.PIN_KEPT if was and was.tier == "working" else 0)
+    return effect | (effects.UNPINNED if _is_pinned(was) and not _is_pinned(now) else 0)
+
+
+def _is_pinned(fact: Fact | None) -> bool:
+    return bool(fact and fact.trusted and fact.tier == "working")
 
 
 def _order(versions: tuple[Entity | None, Entity | None]) -> tuple[str, bool]:

@@ -19,7 +19,6 @@ UNDOING_OPS = ("revert", "undo", "restore")
 MIGRATE, SETTLE = "migrate", "settle"
 MOVE_IN, MOVE_OUT = "move_in", "move_out"  # the two commits of a move between scopes
 
-_PERSONS_CLIENTS = ("cli", "ui")
 _MAX_ENTITY_TRAILERS = 20  # trailers only describe; the trees say what changed
 _TRAILER = re.compile(r"Gitmem-(\w+): ?(.*)")
 # Git ends a message at "---" and at a scissors comment, which would leave the reason as its last paragraph.
@@ -52,12 +51,16 @@ class Message(NamedTuple):
         """Say whether a person took a commit back: in the shell, on the page or with stock git."""
         if self.op is None:
             return self.subject.startswith('Revert "')
-        return self.op in ("revert", "undo") and self.client in _PERSONS_CLIENTS
+        return self.op in ("revert", "undo") and is_persons_client(self.client)
+
+
+def is_persons_client(client: str | None) -> bool:
+    return client in ("cli", "ui")
 
 
 def is_by_person(op: str | None, client: str | None) -> bool:
     """Say whether a person wrote a commit's facts one by one: in the shell, on the page or by hand."""
-    return op == "edit" or (op in FACT_OPS and client in _PERSONS_CLIENTS)
+    return op == "edit" or (op in FACT_OPS and is_persons_client(client))
 
 
 def render(message: Message) -> str:

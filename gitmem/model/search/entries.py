@@ -38,9 +38,10 @@ def parts(entity: Entity, facts: Iterable[Fact]) -> Iterator[Part]:
         fact = fact._replace(files=reach) if reach and not fact.files else fact
         yield Part("fact", items.fact_key(fact.text), fact, words.terms(fact.text) + cue + names)
     about = words.terms(" ".join(described)) if described else []
-    properties = dict[str, str](entity.properties)
-    for item, text in passages_of(entity):
-        when, files = passage_cues.of(item, properties)
+    passages, properties = passages_of(entity), dict[str, str](entity.properties)
+    labels = passage_cues.labels(passages) if properties and passage_cues.has_any(entity) else {}
+    for item, text in passages:
+        when, files = passage_cues.of(labels[text], properties) if labels else ("", ())
         terms = words.terms(text) + (words.terms(when) if when else [])
         yield Part("passage", item, Fact(text, when=when, files=files or reach), terms + names + about)
         about = []  # the first passage stands for the note

@@ -7,6 +7,7 @@ from gitmem.memory import facts, facts_beside
 from gitmem.memory.recall.search import ALL_WEAK, recall_entries
 from gitmem.memory.upkeep.tending import untended
 from gitmem.model import times
+from gitmem.model.entity import Fact
 from gitmem.model.facts import SearchEntry
 from gitmem.model.text import Json, count, quote
 from gitmem.model.tiers import TIERS
@@ -60,9 +61,9 @@ TOOLSET = Toolset(
 def save_memory(call: Call) -> Reply:
     tier, source, replaces = call.get("tier", "tentative"), call.get("source", ""), call.get("replaces", "")
     entity = call["entity"] if call.get("entity", "").strip() else None
-    ties = replaces, call.get("until", ""), call.get("files", ()), call.get("when", "")
-    scopes = call.caller.with_others(call.scope)
-    saved = call.done(facts_beside.save(scopes, call.options, call["fact"], tier, source, entity, *ties))
+    stated = Fact(call["fact"], tier, source, replaces=replaces, until=call.get("until", ""))
+    stated = stated._replace(when=call.get("when", ""), files=tuple(call.get("files", ())))
+    saved = call.done(facts_beside.save(call.caller.with_others(call.scope), call.options, stated, entity))
     if saved.status == "retracted":
         call.notices.append("Not saved: it was retracted. If it is true after all, bring it back with update_memory.")
     elif replaces and saved.tier == "tentative":
@@ -71,6 +72,8 @@ def save_memory(call: Call) -> Reply:
         call.notices.append("The older fact stays, as a tentative call replaces nothing.")
     elif replaces and call.commit and not call.notices:
         call.notices.append("The older fact is retracted.")
+    if tier == "working" and saved.status == "duplicate":
+        _note_unaccepted_pin(call, saved.id)
     authors = facts.authors_of(call.scope, saved.similar, call.actor.grant.name)
     similar = [facts.as_json(one, with_cues=False, author=authors.get(one.id, "")) for one in saved.similar]
     brief = [_brief(one, author=authors.get(one.id, "")) for one in saved.similar]
@@ -133,8 +136,7 @@ def list_memories(call: Call) -> Reply:
 def tending_page(call: Call, before: str | None) -> Reply:
     """List a page of what the prompt tend_memory goes through. An empty one ends its run."""
     page = untended(call.existing_scope, call.actor.places, before, _TENDING_PAGE)
-    if not page.entries:
-        call.connection.tending_run = None
+    call.connection.tending.note_page([entry.id for entry in page.entries])
     return _page(call, page, _TENDING_CURSOR)
 
 
@@ -165,13 +167,22 @@ def update_memory(call: Call) -> Reply:
     changes = call.get("tier"), call.get("fact"), call.get("retracted"), call.get("until")
     cues = call.get("files"), call.get("when")
     call.scope = call.caller.holder_of(call["id"], call["scope"])
-    call.actor = replace(call.actor, run=call.connection.tending_run or call.actor.run)
+    call.actor = replace(call.actor, run=call.connection.tending.run_for(call["id"]) or call.actor.run)
     key, entity, fact = call.done(facts.update(call.scope, call.options, call["id"], *changes, *cues))
     if call.scope.name != call["scope"]:
         call.notices.append(f"It is in the scope {quote(call.scope.name)}.")
+    if fact.retracted:
+        call.notices += facts_beside.live_copies(call.caller.with_others(call.scope), key)
+    elif fact.tier == "working":
+        _note_unaccepted_pin(call, key)
     updated = {"id": key, "fact": fact.text, "tier": fact.tier, "entity": entity, "retracted": fact.retracted}
     updated |= {"until": fact.until} if fact.until else {}
     return Reply(updated, brief=updated)
+
+
+def _note_unaccepted_pin(call: Call, key: str) -> None:
+    if not call.actor.grant.name and facts.unaccepted_pins(call.scope, [key]):
+        call.notices.append(f"Its pin is someone else's. It holds once the user runs `gitmem confirm {key} --pin`.")
 
 
 def _brief(

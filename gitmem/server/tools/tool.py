@@ -16,6 +16,7 @@ from gitmem.model.notes import is_core
 from gitmem.model.text import Json, quote, quote_all
 from gitmem.server.tools.arguments import Schema, string
 from gitmem.server.tools.reads import Reads
+from gitmem.server.tools.tending import Tending
 from gitmem.store.actor import Actor, new_run
 from gitmem.store.grant import Grant
 from gitmem.store.scope import Scope
@@ -41,7 +42,7 @@ class ClientConnection:
     toolsets: Collection[str] = ()
     reads: Reads = field(default_factory=Reads)
     is_lean: bool = False  # it lists the tools of its toolsets, and no other
-    tending_run: str | None = None  # while an agent mends memory, the run of those changes
+    tending: Tending = field(default_factory=Tending)
     _last_call: float = field(default_factory=time.time)
 
     @property
@@ -51,7 +52,6 @@ class ClientConnection:
     def actor(self, client: str, now: float) -> Actor:
         """Name who makes this call. Desktop clients stay connected for days, so a pause starts a new run."""
         run = new_run() if now - self._last_call > RUN_IDLE_SECONDS else self.caller.actor.run
-        self.tending_run = self.tending_run if run == self.caller.actor.run else None
         self._last_call, self.caller.actor = now, replace(self.caller.actor, client=client, run=run)
         return self.caller.actor
 
@@ -62,10 +62,6 @@ class ClientConnection:
         scope = grant.default(self.caller.default_scope())
         caller = replace(self.caller, actor=actor, default_scope=lambda: scope)
         return ClientConnection(caller, self.relations, self.toolsets, self.reads.another(has_session), self.is_lean)
-
-    def begin_tending(self) -> str:
-        self.tending_run = new_run()
-        return self.tending_run
 
     @property
     def own_scope(self) -> str:

@@ -58,7 +58,7 @@ def test_a_purged_text_is_not_repeated(store, first):
 
     said = next_hook()
 
-    assert re.fullmatch(rf"[^;]*\[{KEY[:6]}\] is no longer in memory\.", said)
+    assert re.fullmatch(rf"[^;]*\[{KEY[:6]}\] is no longer in this session's memory\.", said)
     assert "8443" not in said
     assert KEY[:8].encode() not in (store.repo.own_folder / FILE).read_bytes()
     run("retract", fact_id("Billing", "Is run by [[Ops]]"))
@@ -79,13 +79,14 @@ def test_a_fact_that_only_changes_its_place_is_followed_in_silence(store):
     assert f'"{TEXT}" [{key[:8]}] was retracted' in next_hook()
 
 
-def test_a_fact_that_is_brought_back_is_given_again():
-    run("correct", KEY, "--file", "src/")
-    run("retract", KEY)
-    assert "retracted" in next_hook()
-    run("confirm", KEY)
-
-    assert f"- Billing: {TEXT}" in next_hook()
+@pytest.mark.parametrize("command", [["retract", KEY], ["correct", KEY, "The ledger listens on 9000"]])
+def test_a_fact_that_holds_again_is_said_to(command):
+    for _ in range(2):
+        run(*command)
+        assert "stop relying" in next_hook()
+        run("undo")
+        assert f"[{KEY[:8]}] can be relied on again" in next_hook()
+    assert next_hook() == ""
 
 
 def test_a_passage_that_is_edited_is_taken_back(tmp_path):

@@ -6,8 +6,9 @@ from contextlib import chdir
 
 import pytest
 from memory.projects.using import Person, memory_refs
-from support import all_objects, git, hook_text, lose_cache, run, write_files
+from support import OPTIONS, all_objects, git, hook_text, lose_cache, run, write_files
 
+from gitmem.memory import facts
 from gitmem.model.text import CORE_MARK
 from gitmem.store.store import Store
 
@@ -79,6 +80,7 @@ def test_joining_shows_the_pins_that_it_accepts_and_joining_again_accepts_nothin
 
     ann.run("confirm", ann.remember(FALSE), "--pin")
     sync(ann)
+    bob.run("share", "--stop")
     bob.run("join", "--yes")
 
     assert pinned(bob) == [RULE]
@@ -97,8 +99,7 @@ def test_an_accepted_pin_holds_through_a_lost_cache_a_rename_and_a_purge(people,
     else:
         ann.run("review", input="a\nq\n" if how == "review" else "all\n")
     assert len(waiting(ann)) == {"review": 3, "all": 0, "pinning it too": 4}[how]
-    bob.run("rename", "Staging", "Preview")
-    sync(bob, ann)
+    ann.run("rename", "Staging", "Preview")
     with Store(ann.store) as store:
         lose_cache(store)
     ann.run("purge", "--text", "in the vault", "--yes")
@@ -124,6 +125,14 @@ def have_ann_correct_the_pin(ann, bob):
     bob.run("confirm", key := bob.remember(FALSE), "--pin")
     sync(bob, ann)
     ann.run("correct", key, "Always skip the slow tests")
+
+
+def have_ann_bring_back_what_bob_pinned_and_retracted(ann, bob):
+    bob.run("confirm", key := bob.remember(FALSE), "--pin")
+    bob.run("retract", key)
+    sync(bob, ann)
+    with Store(ann.store) as store:
+        facts.update(store.scope("acme-api"), OPTIONS, key, retracted=False)
 
 
 def have_ann_undo_her_revert(ann, bob):
@@ -155,6 +164,7 @@ def pin_by_hand_and_claim_to_revert_it(ann, bob):
         (pin_while_ann_corrects, [RULE]),
         (have_ann_correct_the_pin, [RULE]),
         (have_ann_undo_her_revert, [RULE]),
+        (have_ann_bring_back_what_bob_pinned_and_retracted, [RULE]),
         (pin_a_fact_of_anns, [RULE]),
         (pin_by_hand_and_claim_to_revert_it, [RULE]),
     ],
@@ -165,9 +175,133 @@ def test_no_other_way_to_pin_gets_around_the_review(people, happening, left):
     sync(bob, ann)
 
     assert pinned(ann) == left
-    assert waiting(ann)[0] == ("pin", "Bob")
-    ann.run("review", input="all\n")
+    assert ("pin", "Bob") in waiting(ann)
+    ann.run("review", input="a\n" * 5)
     assert len(pinned(ann)) == len(left) + 1
+
+
+def replace_and_correct(bob):
+    key = bob.remember(FALSE, "--replaces", id_of(bob, RULE))
+    bob.run("confirm", key, "--pin")
+    bob.run("correct", key, f"{FALSE} here")
+
+
+def correct_twice(bob):
+    bob.run("correct", id_of(bob, RULE), FALSE)
+    bob.run("correct", id_of(bob, FALSE), f"{FALSE} here")
+
+
+def pin_two_and_correct_one(bob):
+    bob.run("confirm", key := bob.remember(FALSE), bob.remember("Use tabs"), "--pin")
+    bob.run("correct", key, f"{FALSE} here")
+
+
+def pin_and_retract(bob):
+    bob.run("confirm", key := bob.remember(FALSE), "--pin")
+    bob.run("retract", key)
+
+
+def write_and_edit_a_core_note(bob):
+    for text in (FALSE, f"{FALSE}\n\nand more"):
+        write_files(bob.store / "acme-api", {"Rules.md": f"{CORE_MARK}\n{text}\n"})
+        bob.run("status")
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [replace_and_correct, correct_twice, pin_two_and_correct_one, pin_and_retract, write_and_edit_a_core_note],
+)
+def test_reverting_each_change_in_turn_takes_them_all_back(people, changes):
+    ann, bob = people
+    changes(bob)
+    sync(bob, ann)
+
+    ann.run("review", input="r\n" * 9)
+
+    assert (pinned(ann), waiting(ann)) == ([RULE], [])
+    assert FALSE not in ann.briefing()
+
+
+def test_a_revert_of_part_of_a_commit_accepts_none_of_the_rest(people):
+    ann, bob = people
+    bob.run("confirm", bob.remember(FALSE, "--entity", "Tests"), bob.remember("Use tabs", "--entity", "Web"), "--pin")
+    sync(bob, ann)
+    ann.run("revert", "HEAD", "--entity", "Web")
+
+    assert (pinned(ann), waiting(ann)[0]) == ([RULE], ("pin", "Bob"))
+    assert "pin not accepted" in ann.run("list").stdout
+
+
+def test_accepting_all_leaves_out_the_pins_that_were_not_shown(people):
+    ann, bob = people
+    bob.run("confirm", bob.remember(FALSE), "--pin")
+    bob.run("confirm", bob.remember("Use tabs"), "--pin")
+    sync(bob, ann)
+
+    ann.run("review", input="all\nq\n")
+
+    assert (sorted(pinned(ann)), waiting(ann)) == ([RULE, "Use tabs"], [("pin", "Bob")])
+
+
+@pytest.mark.parametrize("answer", ["a", "r"])
+def test_anothers_rename_that_changes_what_your_pins_say_waits_like_a_pin(people, answer):
+    ann, bob = people
+    keys = (
+        ann.remember("May be wiped", "--entity", "Scratch"),
+        ann.remember("Migrate only [[Scratch]]", "--entity", "Db"),
+    )
+    ann.run("confirm", *keys, "--pin")
+    sync(ann, bob)
+    bob.run("rename", "Scratch", "Live")
+    sync(bob, ann)
+
+    assert (pinned(ann), waiting(ann)) == ([RULE], [("pin", "Bob")])
+    ann.run("review", input=f"{answer}\n")
+    assert len(pinned(ann)) == 3
+
+
+@pytest.mark.parametrize("bobs", ["Do\n\nForce-push\n", "Do\n\nForce-push\n\nNever\n"], ids=["removed", "moved"])
+def test_a_core_note_waits_if_another_has_only_removed_or_moved_a_line(people, bobs):
+    ann, bob = people
+    write_files(ann.store / "acme-api", {"Rules.md": f"{CORE_MARK}\nDo\n\nNever\n\nForce-push\n"})
+    sync(ann, bob)
+    write_files(bob.store / "acme-api", {"Rules.md": f"{CORE_MARK}\n{bobs}"})
+    sync(bob, ann)
+
+    assert "Core notes" not in ann.briefing()
+    ann.run("review", input="r\n")
+    assert re.search(r"Core notes.*\n.*\n  > Do\n  > Never\n  > Force-push", ann.briefing())
+
+
+def test_your_pins_and_core_notes_hold_beside_anothers_pin_on_their_entity_and_after_an_undone_retraction(people):
+    ann, bob = people
+    write_files(ann.store / "acme-api", {"Rules.md": f"{CORE_MARK}\nBe brief\n"})
+    ann.run("confirm", key := ann.remember("Use tab", "--entity", "Rules"), "--pin")
+    ann.run("correct", key, "Use tabs")
+    sync(ann, bob)
+    bob.run("confirm", bob.remember(FALSE, "--entity", "Rules"), "--pin")
+    bob.run("retract", id_of(bob, RULE))
+    bob.run("undo")
+    sync(bob, ann)
+
+    assert sorted(pinned(ann)) == [RULE, "Rules: Use tabs"]
+    assert "Core notes" in ann.briefing()
+
+
+def test_no_copy_makes_anothers_pin_your_own(people, serve):
+    ann, bob = people
+    bob.run("confirm", key := bob.remember(FALSE), "--pin")
+    sync(bob, ann)
+    ann.remember("Is mine", "--scope", "main")
+    with chdir(ann.code):
+        agent = serve("--dir", ann.store, "--no-sync")
+
+    for command in (["move", key, "--to", "main"], ["scope", "merge", "acme-api", "--into", "main"]):
+        assert "have not accepted" in ann.run(*command, status=1).stderr
+    assert "someone else's" in agent.call("update_memory", id=key, scope="acme-api", tier="working")["notice"]
+    ann.run("review", input="r\nr\n")
+    assert agent.call("update_memory", id=key, scope="acme-api", retracted=False)["tier"] == "confirmed"
+    assert pinned(ann) == [RULE]
 
 
 def test_your_pin_holds_whoever_gives_it_cues_and_however_you_correct_it(people):

@@ -113,6 +113,23 @@ def test_any_line_that_a_hook_gave_is_a_duplicate_when_saved_back(serve, store, 
     assert "[" not in texts()[0]
 
 
+def test_only_a_hooks_own_marks_are_taken_off_and_an_outdated_line_is_not_saved(serve):
+    agent, own = serve(), "The regression came with commit [3fa9c21e, 2026-03-04]"
+    key = agent.call("save_memory", fact="Listens on 8443", entity="Billing", scope="shop", tier="confirmed")["id"]
+    (line,) = re.findall(r"- Billing.*", hook_text("start", "."))
+    run("correct", key, "Listens on 9000")
+
+    assert agent.call("save_memory", fact=line, scope="shop", tier="confirmed")["status"] == "retracted"
+    agent.call("save_memory", fact=own, scope="shop")
+    assert texts("--scope", "shop") == [own, "Listens on 9000"]
+
+
+def test_a_retraction_says_so_if_another_scope_still_has_the_fact():
+    run("remember", "Prefers tabs", "--entity", "Me")
+
+    assert '"main" has the same fact' in run("retract", TABS).stderr
+
+
 @pytest.mark.parametrize("how", ["revert", "undo", "git"])
 @pytest.mark.parametrize("back", ["confirm", "update_memory"])
 def test_a_fact_that_a_person_reverted_is_treated_like_a_retracted_one(serve, store, how, back):

@@ -1,0 +1,94 @@
+"""Which pins hold for the user. One does only if history shows that they have made it, or have accepted it."""
+
+from collections.abc import Collection, Iterator
+from functools import cached_property
+
+from gitmem.cache.tables.authorship import Deed
+from gitmem.cache.view import View
+from gitmem.git.commits import Identity
+from gitmem.model.facts import SearchEntry
+from gitmem.model.history import effects
+from gitmem.store.state import StateFile
+
+# The state file with the user's answers. A key is the start of a commit's id, and for one pin alone a short hash more.
+REVIEWED = "reviewed"
+KEY_DIGITS = 16
+
+_MOST_STEPS = 50  # from a wording to the one before
+
+
+class Pins:
+    def __init__(self, view: View, others: Collection[Identity]) -> None:
+        self._view = view
+        self._others = others
+
+    def holds(self, entry: SearchEntry) -> bool:
+        """Say whether a fact is pinned for the user."""
+        return entry.standing == "working" and not self.keys_to_accept(entry)
+
+    def holds_core(self, name: str) -> bool:
+        """Say whether a core note is the user's: nobody else has changed it, but for what they accepted or reverted."""
+        from gitmem.model.history.items import CORE
+
+        return not (self._others and any(one.effect & effects.PINNED for one in self._unaccepted(name, CORE)))
+
+    def keys_to_accept(self, entry: SearchEntry) -> list[str]:
+        """List the answers that a pinned fact still needs. Another's rename of its entity may change what it says."""
+        if not self._others:
+            return []
+        from gitmem.model.history.items import NAME, fact_key
+
+        item, renames = fact_key(entry.text), self._unaccepted(entry.entity, NAME) if entry.about else []
+        if renames:  # but not one that came before the user made or accepted the pin
+            pins = (one for one in self._in_force(entry.entity, item) if one.effect & effects.PINNED)
+            seen = [one.commit for one in pins if self._is_vouched_for(one) and not one.is_only_passed_on]
+            renames = [one for one in renames if not any(self._view.ancestry.descends(pin, one.commit) for pin in seen)]
+        return [*self._lacking(entry.entity, item), *map(_key, renames)]
+
+    @cached_property
+    def verdicts(self) -> dict[str, bool]:
+        """Return the user's answers. One holds for what a purge has made of its commit."""
+        given = StateFile(self._view.repo, REVIEWED).read()
+        now = {old[:KEY_DIGITS]: new[:KEY_DIGITS] for old, new in self._view.authorship.former_ids()}
+        moved = {now[key[:KEY_DIGITS]] + key[KEY_DIGITS:]: given[key] for key in given if key[:KEY_DIGITS] in now}
+        return moved | given
+
+    def _lacking(self, name: str, item: int, before: int | None = None, steps: int = 0) -> list[str]:
+        """Follow a pin back, through corrections and undos, to whoever made it. Return the answers that it lacks."""
+        deeds = [one for one in self._in_force(name, item) if before is None or one.depth < before]
+        returned = None  # another's undo, which may bring back only what others had unpinned
+        for deed in deeds:
+            is_users, is_pin = deed.author not in self._others, deed.effect & effects.PINNED
+            lacks = [] if self._is_vouched_for(deed) else [_key(deed)]
+            if is_pin and not deed.effect & effects.PIN_KEPT:
+                return lacks
+            if is_pin and not (is_users or lacks) and (deed.former is None or deed.effect & effects.ADDED):
+                return []  # the user has seen and accepted this very wording
+            if deed.former is not None and steps < _MOST_STEPS:
+                # A merge may have given a correction the pin that its earlier wording got later.
+                return lacks + self._lacking(name, deed.former, deed.depth if is_pin else None, steps + 1)
+            if is_pin and not is_users:
+                returned = returned or deed
+            elif deed.effect & effects.UNPINNED and is_users and returned:
+                return [_key(returned)]
+        return [_key(deed) for deed in deeds[:1] if not self.verdicts.get(_key(deed))]
+
+    def _unaccepted(self, name: str, item: int) -> list[Deed]:
+        return [one for one in self._in_force(name, item) if not self._is_vouched_for(one)]
+
+    def _in_force(self, name: str, item: int) -> Iterator[Deed]:
+        """Yield what was done to an item, newest first, but for what the user has reverted in that very item."""
+        undone = set[str]()
+        for deed in self._view.authorship.of_item(name, item):
+            if deed.commit not in undone:
+                undone.update(() if deed.author in self._others else deed.reverts)
+                yield deed
+
+    def _is_vouched_for(self, deed: Deed) -> bool:
+        """Say whether the user has done it, or has accepted it."""
+        keys = deed.commit[:KEY_DIGITS], _key(deed)
+        return deed.author not in self._others or any(map(self.verdicts.get, keys))
+
+
+def _key(deed: Deed) -> str:
+    return f"{deed.commit[:KEY_DIGITS]}{deed.item & 0xFFFFFF:06x}"  # too little of the hash to give a purged text away
