@@ -7,7 +7,6 @@ from gitmem.cache.view import View
 from gitmem.errors import GitmemError
 from gitmem.git.commits import Identity
 from gitmem.git.refs import branch
-from gitmem.git.remote.config import carriers
 from gitmem.store.core import StoreCore
 from gitmem.store.state import StateFile
 
@@ -39,6 +38,8 @@ def other_authors(store: StoreCore, view: View, token: str | None = None) -> set
 
 def _local_authors(view: View) -> set[Identity]:
     """Return who has committed to the scope on this machine. That leaves out tokens, which have no address."""
+    from gitmem.git.remote.config import carriers
+
     moves = view.repo.refs.log.moves(branch(view.scope))
     if carriers(view.repo, view.scope) or not all(move.is_commit for move in moves):
         authors = view.authorship.authors_of([move.new for move in moves if move.is_commit])

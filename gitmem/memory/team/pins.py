@@ -45,8 +45,12 @@ class Pins:
             renames = [one for one in renames if not any(self._view.ancestry.descends(pin, one.commit) for pin in seen)]
         return [*self._lacking(entry.entity, item), *map(_key, renames)]
 
+    def verdict_on(self, commit: str) -> bool | None:
+        """Say whether the user has accepted a commit, or return None if they have not answered."""
+        return self._verdicts.get(commit[:KEY_DIGITS])
+
     @cached_property
-    def verdicts(self) -> dict[str, bool]:
+    def _verdicts(self) -> dict[str, bool]:
         """Return the user's answers. One holds for what a purge has made of its commit."""
         given = StateFile(self._view.repo, REVIEWED).read()
         now = {old[:KEY_DIGITS]: new[:KEY_DIGITS] for old, new in self._view.authorship.former_ids()}
@@ -71,7 +75,7 @@ class Pins:
                 returned = returned or deed
             elif deed.effect & effects.UNPINNED and is_users and returned:
                 return [_key(returned)]
-        return [_key(deed) for deed in deeds[:1] if not self.verdicts.get(_key(deed))]
+        return [_key(deed) for deed in deeds[:1] if not self._verdicts.get(_key(deed))]
 
     def _unaccepted(self, name: str, item: int) -> list[Deed]:
         return [one for one in self._in_force(name, item) if not self._is_vouched_for(one)]
@@ -87,7 +91,7 @@ class Pins:
     def _is_vouched_for(self, deed: Deed) -> bool:
         """Say whether the user has done it, or has accepted it."""
         keys = deed.commit[:KEY_DIGITS], _key(deed)
-        return deed.author not in self._others or any(map(self.verdicts.get, keys))
+        return deed.author not in self._others or any(map(self._verdicts.get, keys))
 
 
 def _key(deed: Deed) -> str:

@@ -1,16 +1,20 @@
 """Who said a fact, and what others have changed that the user has yet to look at."""
 
 from collections.abc import Iterable
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from gitmem.cache.tables.authorship import Deed
 from gitmem.cache.view import View
 from gitmem.git.commits import Identity
 from gitmem.memory.team.authors import other_authors
-from gitmem.memory.team.pins import KEY_DIGITS, Pins
 from gitmem.model.facts import SearchEntry
 from gitmem.model.history import effects
 from gitmem.model.text import one_line, shorten
 from gitmem.store.core import StoreCore
+
+if TYPE_CHECKING:
+    from gitmem.memory.team.pins import Pins
 
 _NAME_CHARACTERS = 40
 _MOST_NAMES = 3
@@ -25,7 +29,12 @@ class Trust:
     def __init__(self, store: StoreCore, view: View, token: str | None = None) -> None:
         self._view = view
         self.others = other_authors(store, view, token) if view.tip else set()
-        self.pins = Pins(view, self.others)
+
+    @cached_property
+    def pins(self) -> "Pins":
+        from gitmem.memory.team.pins import Pins  # which most hooks have no use for
+
+        return Pins(self._view, self.others)
 
     def author_of(self, entry: SearchEntry) -> str:
         """Name whoever else wrote an entry. For the user's own, return nothing."""
@@ -67,12 +76,12 @@ class Trust:
         """
         if not self.others:
             return []
-        view, verdicts = self._view, self.pins.verdicts
+        view = self._view
         own = ((old, new) for old, new, author in view.authorship.whole_reverts() if author not in self.others)
         reverted = {old for old, new in own if not view.provenance.is_undone(new)}
 
         def is_answered(commit: str, effect: int) -> bool:
-            verdict = verdicts.get(commit[:KEY_DIGITS])
+            verdict = self.pins.verdict_on(commit)
             return commit in reverted or bool(verdict) or (verdict is False and not effect & effects.IN_CORE)
 
         theirs = sorted(row for one in self.others for row in view.authorship.commits_by(one))
