@@ -31,7 +31,7 @@ export const Gitmem = async ({ directory: cwd }) => {
     },
     "experimental.session.compacting": async ({ sessionID }) => void brief(sessionID, "compact"),
     "tool.execute.after": async ({ tool, sessionID, args }, result) => {
-      if (tool === "gitmem_recall_memory" || tool === "gitmem_save_memory") {
+      if (["gitmem_recall_memory", "gitmem_save_memory", "gitmem_list_memories"].includes(tool)) {
         const text = await ask("tool", { session_id: sessionID, cwd, tool_name: tool, tool_response: result });
         return void (text && result.content?.push({ type: "text", text }));
       }

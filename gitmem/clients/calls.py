@@ -31,7 +31,7 @@ def moment_of(given: Given, place: str) -> Moment | None:
     tool, event = str(given.get("tool_name")).lower(), given.get("hook_event_name")
     arguments, result = _fields(given.get("tool_input")), next(filter(None, map(given.get, _OUTPUT_FIELDS)), "")
     is_dropped = event in _UNHEARD or (event == "AfterTool" and _fields(result).get("error"))
-    if tool.endswith(("recall_memory", "save_memory")) and result and not is_dropped:
+    if tool.endswith(("recall_memory", "save_memory", "list_memories")) and result and not is_dropped:
         return Moment("recall", [], [], recalled=tuple(re.findall(_RECALLED, json.dumps(result))))
     if is_dropped or given.get("is_interrupt") or tool not in _SHELL_TOOLS | _READING_TOOLS | _EDITING_TOOLS:
         return None

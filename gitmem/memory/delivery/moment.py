@@ -19,7 +19,7 @@ class Moment:
     """`paths` are absolute, and `commands` are names such as "git commit". Two calls with one `key` are the same.
 
     `error` is None unless a command has failed. `line` is a hash of how a command was run, if it has done more than
-    print its help. `recalled` has the ids of the facts that the agent has recalled or saved.
+    print its help. `recalled` has the ids of the facts that the agent has recalled, listed or saved.
     """
 
     def __init__(

@@ -97,10 +97,11 @@ def test_a_passage_that_is_edited_is_taken_back(tmp_path):
     assert re.fullmatch(r'[^"]*"- Use npm" \[\w+\] was edited or removed\.', said)
 
 
-@pytest.mark.parametrize("tool", ["mcp__gitmem__recall_memory", "mcp_gitmem_recall_memory"])
-def test_so_is_a_fact_that_the_agent_has_recalled(serve, tool):
-    reply = serve().result("recall_memory", query="ledger port", scope="shop")
-    hook_text("tool", ".", session_id="2", tool_name=tool, tool_input={}, tool_response=json.dumps(reply))
+@pytest.mark.parametrize("prefix", ["mcp__gitmem__", "mcp_gitmem_"])
+@pytest.mark.parametrize(("tool", "arguments"), [("recall_memory", {"query": "ledger port"}), ("list_memories", {})])
+def test_so_is_a_fact_that_a_tool_has_given(serve, prefix, tool, arguments):
+    reply = serve().result(tool, scope="shop", **arguments)
+    hook_text("tool", ".", session_id="2", tool_name=prefix + tool, tool_input={}, tool_response=json.dumps(reply))
     run("retract", KEY)
 
     assert TEXT in next_hook("2")
