@@ -107,8 +107,8 @@ class Session:
         """Change the moment of facts that were given, and return those for which no other hook has just done so."""
 
         def change(db: sqlite3.Connection) -> Rows:
-            update = "UPDATE items SET value = ?1 WHERE session = ?2 AND item = ?3 AND value != ?1"
-            return [(key, "") for key in ids if db.execute(update, [moment, self._key, key]).rowcount]
+            update = "UPDATE items SET value = ? WHERE session = ? AND item = ? AND value != ?"
+            return [(key, "") for key in ids if db.execute(update, [moment, self._key, key, moment]).rowcount]
 
         return [key for key, _ in self._change(change)] if ids else []
 

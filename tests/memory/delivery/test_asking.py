@@ -1,5 +1,7 @@
 """When the hooks ask the agent to save something."""
 
+import re
+
 import pytest
 from recalling import import_facts
 from support import hook_text, repository, run
@@ -100,7 +102,8 @@ def test_a_session_is_asked_a_few_times_at_most_and_a_setting_turns_it_off():
 )
 def test_a_command_that_comes_to_work_in_another_way_brings_a_request(steps, store):
     assert play(*steps) == [len(steps) - 1]
-    assert b"pytest" not in (store.repo.own_folder / FILE).read_bytes()
+    recorded = (store.repo.own_folder / FILE).read_bytes()
+    assert not re.search(rb"pytest(?!-)|docker|npm|deploy", recorded)  # the tests' folder is named "pytest-…"
 
 
 @pytest.mark.parametrize(
