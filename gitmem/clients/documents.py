@@ -45,8 +45,6 @@ class TomlDocument:
         if value == {}:  # a table at the top is implied by the first one inside it
             above = self.text.removesuffix("\n") + "\n\n" if self.text else ""
             texts.append(f"{above}[{'.'.join(map(str, path))}]\n" if len(path) > 1 else self.text)
-        elif len(path) == 1 and "[" in self.text:  # beside tables, a key is safest at the top, below only a directive
-            texts.append(re.sub(r"\A(?:#:.*\n)*", lambda top: top[0] + tomlkit.dumps({str(path[0]): value}), self.text))
         with suppress(KeyError, ValueError):  # tomlkit cannot make the change, but the plain lines may
             _parent(document, path)[path[-1]] = tomlkit.inline_table() if value == {} else value
             texts.append(document.as_string())

@@ -21,7 +21,6 @@ class Client(NamedTuple):
     type: str = ""  # what a server's entry gives as its "type"
     has_args: bool = True  # otherwise "command" is a list of all the words
     needs: Mapping[str, Any] = {}  # further fields of the entry, where the user has not set them
-    settings: Mapping[str, Any] = {}  # the like, at the top of the file
     strips_variables: bool = False  # the server gets only the variables that the entry's "env_vars" names
     blocking_hooks: tuple[str, ...] = ()  # the events at which a missing program costs the prompt or a call's result
     kept_in: Literal["home", "applications", "xdg"] = "home"  # the folder that the user's files are within
@@ -56,9 +55,6 @@ CLIENTS = {
         Path(".codex/hooks.json"),
         key="mcp_servers",
         needs={"startup_timeout_sec": 30},
-        # Codex waits only a second for its servers. `required = true` would make it wait too, but then it does not
-        # start at all where gitmem is missing. The odd number lets `uninstall` tell this setting from a user's own.
-        settings={"mcp_optional_startup_grace_ms": 10_101},
         strips_variables=True,
         moved_by="CODEX_HOME",
     ),

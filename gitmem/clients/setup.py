@@ -56,9 +56,6 @@ class Setup:
             flags += ["--default-tools", "facts"]  # a coding agent does best with one way to save
         for path, value in entries.changes(self._places, present, [*program, "mcp", *flags], tokens):
             file.document.set([key, NAME, *path], value)
-        for setting, value in self._places.settings.items():
-            if setting not in file.document.value:
-                file.document.set([setting], value)
         chosen = entries.choices(present, flags)
         if self._hooks:
             self._install_hooks(self._hooks, program, [word for pair in chosen.items() for word in pair])
@@ -67,10 +64,6 @@ class Setup:
     def uninstall(self) -> list[str]:
         """Remove the server and the hooks. Return the hooks that stay, as they do more than call gitmem."""
         self.remove_server(NAME)
-        for file in self._servers:
-            for setting, value in self._places.settings.items():
-                if file.document.value.get(setting) == value:
-                    file.document.remove([setting])
         staying = _uninstall_hooks(self._hooks) if self._hooks else []
         for file in self.files.values():
             file.discard_if_empty(_BOILERPLATE)

@@ -32,16 +32,14 @@ from gitmem import __version__
 from gitmem.caller.subjects import error_for
 from gitmem.errors import TRY_AGAIN, BadInput, GitmemError, NotFound
 from gitmem.memory.graph import bad_cursor
-from gitmem.memory.recall.beside import roles_of
 from gitmem.model.credentials import masked
 from gitmem.model.escapes import escaped
 from gitmem.model.text import Json, mend_unicode, quote, shorten
-from gitmem.server import prompts
+from gitmem.server.offer import SERVER_NAME, Offer
 from gitmem.server.resources import NOTE_TEMPLATE, News, Resources, canonical
-from gitmem.server.tools import arguments, toolsets
+from gitmem.server.tools import arguments
 from gitmem.server.tools.tool import Call, ClientConnection, Reply, Tool, json_text
 from gitmem.server.workers import Calls, Workers
-from gitmem.store.grant import Grant
 
 T = TypeVar("T")
 Context = ServerRequestContext[Any, Any]
@@ -75,18 +73,15 @@ class _Server(Server[Any]):
 
 
 class App:
-    def __init__(self, connection: ClientConnection, workers: Workers, most_waiting: float = math.inf) -> None:
+    def __init__(self, offer: Offer, workers: Workers, most_waiting: float = math.inf) -> None:
+        self.offer = offer
         self._most_waiting = most_waiting
         self._syncs = 0
-        self._connection = connection
+        self._connection = offer.connection
         self._workers = workers
-        self._prompts = prompts.offered(connection)
-        roles = roles_of(connection.caller.store, connection.caller.open(connection.own_scope), connection.grant)
-        offered = toolsets.tools(connection.toolsets, roles) + toolsets.IN_EVERY_TOOLSET
-        self._tools = {tool.name: tool for tool in offered if tool.effect == "reads" or not connection.grant.read_only}
-        self._withheld = {tool.name for tool in offered} - self._tools.keys()
         self._given_lists: set[tuple[str, ...]] = set()  # the names of the tools, in each list that a client may hold
-        self.resources = Resources(connection)
+        self.listed_early: tuple[str, ...] | None = None  # those that it may have been given while the SDK loaded
+        self.resources = Resources(offer)
         self.calls_in_flight = 0
         self.stand_in: Callable[[Json], Json] | None = None  # where the transport can fill in a large result itself
         self._clients: dict[str, _Client] = {}
@@ -94,9 +89,9 @@ class App:
         self._bus = InMemorySubscriptionBus()
         self._listener = ListenHandler(self._bus)
         self.server = _Server(
-            "gitmem",
+            SERVER_NAME,
             version=__version__,
-            instructions=escaped(toolsets.instructions(connection.toolsets, roles, connection.grant.read_only)),
+            instructions=offer.instructions,
             get_tool_input_schema=lambda name: None,  # no argument is sent as a header, so no call need list the tools
             on_list_tools=self._list_tools,
             on_call_tool=self._call_tool,
@@ -106,10 +101,10 @@ class App:
             on_subscribe_resource=self._subscribe,
             on_unsubscribe_resource=self._unsubscribe,
             on_subscriptions_listen=self._listen,
-            on_list_prompts=self._list_prompts if self._prompts else None,
-            on_get_prompt=self._get_prompt if self._prompts else None,
+            on_list_prompts=self._list_prompts if offer.prompts else None,
+            on_get_prompt=self._get_prompt if offer.prompts else None,
         )
-        self.server.has_notes = self.resources.has_notes
+        self.server.has_notes = offer.has_notes
         self.server.middleware.clear()  # the SDK's tracing, which slows every call and has nowhere to report to
 
     def look_around(self, commit_quiet: bool) -> News:
@@ -119,14 +114,9 @@ class App:
             return self.resources.news()._replace(tools_changed=self._have_tools_changed())
         return News([], False)
 
-    def _listed_tools(self) -> tuple[str, ...]:
-        return tuple(
-            name for name, tool in self._tools.items() if not tool.is_listed or tool.is_listed(self._connection)
-        )
-
     def _have_tools_changed(self) -> bool:
         """Say whether a client has been given a list of tools that no longer holds, and has not been told."""
-        if not self._given_lists or self._given_lists == (now := {self._listed_tools()}):
+        if not self._given_lists or self._given_lists == (now := {self.offer.listed_tools()}):
             return False
         self._given_lists = now
         return True
@@ -213,15 +203,16 @@ class App:
     async def _list_tools(self, context: Context, params: Paged) -> types.ListToolsResult:
         _check_first_page(params)
         self._client(context)  # from now on it is told of changes
-        names = await asyncio.to_thread(self._listed_tools)
-        self._given_lists |= {names}
-        return types.ListToolsResult(tools=[_describe(self._tools[name], self._connection.grant) for name in names])
+        names = await asyncio.to_thread(self.offer.listed_tools)
+        self._given_lists |= {names, self.listed_early or names}
+        self.listed_early = None
+        return types.ListToolsResult.model_validate({"tools": self.offer.describe_tools(names)})
 
     async def _call_tool(self, context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
         connection = self._client(context).connection
-        if (tool := self._tools.get(params.name)) is None:
-            names = ", ".join(tool.name for tool in self._tools.values() if not tool.is_listed)
-            here = " on this read-only connection" if params.name in self._withheld else ""
+        if (tool := self.offer.tools.get(params.name)) is None:
+            names = ", ".join(tool.name for tool in self.offer.tools.values() if not tool.is_listed)
+            here = " on this read-only connection" if params.name in self.offer.withheld else ""
             text = f"There is no tool {quote(params.name)}{here}.\nThe tools are: {names}"
             if here:
                 return _failure(text)
@@ -262,7 +253,7 @@ class App:
 
     async def _list_resource_templates(self, _: Context, params: Paged) -> types.ListResourceTemplatesResult:
         _check_first_page(params)
-        return types.ListResourceTemplatesResult(resource_templates=[NOTE_TEMPLATE] if self.resources.has_notes else [])
+        return types.ListResourceTemplatesResult(resource_templates=[NOTE_TEMPLATE] if self.offer.has_notes else [])
 
     async def _read_resource(
         self, context: Context, params: types.ReadResourceRequestParams
@@ -289,16 +280,11 @@ class App:
 
     async def _list_prompts(self, _: Context, params: Paged) -> types.ListPromptsResult:
         _check_first_page(params)
-        scope = types.PromptArgument(name="scope", description="By default, the project's", required=False)
-        listed = [
-            types.Prompt(name=name, description=prompt.description, arguments=[scope] if prompt.takes_scope else None)
-            for name, prompt in self._prompts.items()
-        ]
-        return types.ListPromptsResult(prompts=listed)
+        return types.ListPromptsResult.model_validate({"prompts": self.offer.describe_prompts()})
 
     async def _get_prompt(self, context: Context, params: types.GetPromptRequestParams) -> types.GetPromptResult:
-        if (prompt := self._prompts.get(params.name)) is None:
-            text = f"There is no prompt {quote(params.name)}. Try {', '.join(self._prompts)}"
+        if (prompt := self.offer.prompts.get(params.name)) is None:
+            text = f"There is no prompt {quote(params.name)}. Try {', '.join(self.offer.prompts)}"
             raise MCPError(types.INVALID_PARAMS, text)
         connection, scope = self._client(context).connection, (params.arguments or {}).get("scope", "")
         call = Call(connection, connection.actor(_client_name(context), time.time()), {"scope": scope.strip()})
@@ -333,24 +319,6 @@ def _check_first_page(params: Paged) -> None:
     """Refuse any cursor, for a list that has only one page."""
     if params and params.cursor:
         raise _protocol_error(types.INVALID_PARAMS, bad_cursor(params.cursor))
-
-
-def _describe(tool: Tool, grant: Grant) -> types.Tool:
-    """Describe a tool. The scopes are only listed, since a call that names another gets a better refusal later."""
-    schema = tool.schema
-    if tool.requires_scope and grant.scopes:
-        scope = schema["properties"]["scope"] | {"enum": list(grant.scopes)}
-        scope = scope if tool.effect == "adds" else {key: scope[key] for key in ("type", "enum")}  # to be brief
-        schema = schema | {"properties": schema["properties"] | {"scope": scope}}
-    hints = types.ToolAnnotations(
-        read_only_hint=tool.effect == "reads",
-        destructive_hint=tool.effect == "deletes",
-        idempotent_hint=tool.effect != "adds",
-        open_world_hint=tool.effect == "syncs",
-    )
-    return types.Tool(
-        name=tool.name, description=tool.description, input_schema=_escaped_json(schema), annotations=hints
-    )
 
 
 def _success(reply: Reply, notices: list[str]) -> types.CallToolResult:

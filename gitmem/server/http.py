@@ -15,6 +15,7 @@ from gitmem.model import limits
 from gitmem.server.app import App, keep_up
 from gitmem.server.connections import try_again
 from gitmem.server.listening import Origins, is_loopback, listen, run
+from gitmem.server.offer import Offer
 from gitmem.server.tools.tool import ClientConnection
 from gitmem.server.workers import Workers
 from gitmem.store import tokens
@@ -116,7 +117,9 @@ class _Gate:
         if grant.scopes == ():
             return PlainTextResponse("This server offers none of that token's scopes.\n", 403)
         if token not in self._servers or self._servers[token].task.done():
-            self._servers[token] = _TokenServer(App(self._connection.another(grant), self._workers, _MOST_WAITING))
+            self._servers[token] = _TokenServer(
+                App(Offer(self._connection.another(grant)), self._workers, _MOST_WAITING)
+            )
         return self._servers[token]
 
     async def _end_revoked(self) -> None:

@@ -12,21 +12,15 @@ from gitmem.memory.browse import names_changed_since
 from gitmem.memory.notes.read import list_notes, read_note
 from gitmem.model.escapes import escaped
 from gitmem.model.text import quote
+from gitmem.server.offer import GRAPH_RESOURCE, GRAPH_URI, Offer
 from gitmem.server.tools.notes import page
 from gitmem.server.tools.reads import Reads
-from gitmem.server.tools.tool import ClientConnection, json_text
+from gitmem.server.tools.tool import json_text
 
-GRAPH_URI = "memory://knowledge-graph"
 _NOTES = "memory:///"
 _PAGE = 100
 
-_GRAPH = types.Resource(
-    uri=GRAPH_URI,
-    name="knowledge-graph",
-    title="Knowledge Graph",
-    description="Every entity and relation of the default scope",
-    mime_type="application/json",
-)
+_GRAPH = types.Resource.model_validate(GRAPH_RESOURCE)
 NOTE_TEMPLATE = types.ResourceTemplate(
     uri_template=_NOTES + "{name}{#depth}",
     name="note",
@@ -51,9 +45,9 @@ def canonical(uri: str) -> str:
 
 
 class Resources:
-    def __init__(self, connection: ClientConnection) -> None:
-        self._scope = connection.caller.open()
-        self.has_notes = "notes" in connection.toolsets
+    def __init__(self, offer: Offer) -> None:
+        self._scope = offer.connection.caller.open()
+        self.has_notes = offer.has_notes
         self._announced = self._scope.tip
 
     def listing(self, cursor: str | None) -> types.ListResourcesResult:

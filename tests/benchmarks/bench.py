@@ -16,6 +16,7 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 from workload import GITMEM, ROOT, Client, Text, Timing, name_of, scratch_folder, table, write_graph
@@ -106,6 +107,12 @@ def first_result(start):
         return time.perf_counter() - client.started
 
 
+def first_list(start):
+    with start() as client:
+        client.request("tools/list")
+        return time.perf_counter() - client.started
+
+
 def tools(sets, plot):
     found, memory = {}, []
     for data in sets:
@@ -132,13 +139,13 @@ def start(sets, _):
     rows = []
     for data in sets:
         measures = {
-            "gitmem": lambda data=data: first_result(data.gitmem),
-            "official": lambda data=data: first_result(data.official),
-            "floor": lambda: seconds_of(sys.executable, "-c", "import mcp"),
+            f"{name}, {server.__name__}": partial(first, server)
+            for name, first in (("list", first_list), ("result", first_result))
+            for server in (data.gitmem, data.official)
         }
-        ms = means(measures, 7)
-        rows.append([data.size, *ms.values(), ms["gitmem"] / ms["floor"]])
-    table(["Entities", "Start to first result, ms", "Official", "`import mcp`", "Ratio to that"], *rows)
+        ms = list(means(measures, 15).values())
+        rows.append([data.size, *ms[:2], ms[0] / ms[1], *ms[2:], ms[2] / ms[3]])
+    table(["Entities", "To `tools/list`, ms", "Official", "Ratio", "To a first result, ms", "Official", "Ratio"], *rows)
     with sets[0].gitmem() as client:
         listed = json.dumps(client.request("tools/list"), separators=(",", ":"), ensure_ascii=False)
     print(f"The default `tools/list` has {len(listed.encode()):,} bytes.\n")

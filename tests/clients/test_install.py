@@ -204,7 +204,7 @@ def test_no_layout_of_a_toml_file_lets_its_other_settings_or_comments_change(tex
     run("install", "codex")
     installed = read(file)
     assert set(installed["mcp_servers"].pop("gitmem")) == {"command", "args", "env_vars", "startup_timeout_sec"}
-    assert installed == {"mcp_servers": {}, **CLIENTS["codex"].settings} | tomllib.loads(text)
+    assert installed == {"mcp_servers": {}} | tomllib.loads(text)
 
     file.write_text(file.read_text() + later)
     run("uninstall", "codex")

@@ -4,7 +4,8 @@ import json
 import subprocess
 
 import pytest
-from support import GITMEM
+from mcp.types.version import HANDSHAKE_PROTOCOL_VERSIONS, KNOWN_PROTOCOL_VERSIONS
+from support import GITMEM, gitmem_after, run
 
 pytestmark = pytest.mark.slow
 
@@ -16,17 +17,27 @@ def envelope(name="a-client", revision=CURRENT):
     return {"_meta": {f"io.modelcontextprotocol/{key}": value for key, value in fields.items()}}
 
 
-def handshake(name="a-client"):
-    return {"protocolVersion": HANDSHAKE, "capabilities": {}, "clientInfo": {"name": name, "version": "1"}}
+def handshake(name="a-client", revision=HANDSHAKE):
+    return {"protocolVersion": revision, "capabilities": {}, "clientInfo": {"name": name, "version": "1"}}
 
 
-def replies(*messages):
-    """Write all the messages at once, as a slow server finds them. Return the replies by their ids."""
+def as_lines(messages):
     fields = ("method", "params", "id")
-    text = "".join(json.dumps({"jsonrpc": "2.0"} | dict(zip(fields, one, strict=False))) + "\n" for one in messages)
-    done = subprocess.run([*GITMEM, "mcp"], input=text, capture_output=True, text=True, check=True, timeout=120)
+    return "".join(json.dumps({"jsonrpc": "2.0"} | dict(zip(fields, one, strict=False))) + "\n" for one in messages)
+
+
+def by_id(lines):
+    answered = {reply["id"]: reply.get("result", reply) for reply in map(json.loads, lines)}
+    assert len(answered) == len(lines), "a request was answered twice"
+    return answered
+
+
+def replies(*messages, command=GITMEM, flags=()):
+    """Write all the messages at once, as a slow server finds them. Return the replies by their ids."""
+    words, text = [*command, "mcp", *flags], as_lines(messages)
+    done = subprocess.run(words, input=text, capture_output=True, encoding="utf-8", check=True, timeout=120)
     assert "Traceback" not in done.stderr
-    return {reply["id"]: reply.get("result", reply) for reply in map(json.loads, done.stdout.splitlines())}
+    return by_id(done.stdout.splitlines())
 
 
 PROBES = {
@@ -64,3 +75,58 @@ def test_only_codex_gets_the_instructions_cut_to_their_opening_sentences(method,
     assert whole.startswith(f"{cut} ")
     assert cut.endswith(".")
     assert "save_memory" in cut
+
+
+SDK_ALONE = gitmem_after("from gitmem.server.opening import Opening", "Opening.answer = lambda *_: None")
+SDK_NEVER_LOADS = gitmem_after(
+    "import sys, time",
+    "sys.addaudithook(lambda event, given: event == 'import' and given[0].split('.')[0] == 'mcp' and time.sleep(600))",
+)
+SERVERS = {
+    "bare": ([], "a-client", ["tools/list", "prompts/list", "resources/list"]),
+    "for a coding client": (["--default-tools", "facts", "--allow-scope", "ça"], "codex-mcp-client", ["tools/list"]),
+    "with notes": (["--tools", "all"], "a-client", ["prompts/list", "tools/list"]),
+    "read-only": (["--read-only"], "a-client", ["tools/list", "resources/list"]),
+}
+
+
+@pytest.mark.parametrize("server", SERVERS)
+@pytest.mark.parametrize("revision", KNOWN_PROTOCOL_VERSIONS)
+def test_the_opening_is_answered_before_the_sdk_has_loaded_and_just_as_by_the_sdk(revision, server, tmp_path):
+    flags, client, lists = SERVERS[server]
+    run("remote", "add", "origin", tmp_path / "remote.git", "--all")
+    if revision in HANDSHAKE_PROTOCOL_VERSIONS:
+        first, params = [("initialize", handshake(client, revision), 0), ("notifications/initialized", {})], {}
+    else:
+        first = [("server/discover", params := envelope(client, revision), 0)]
+    messages = [*first, *((method, params, method) for method in lists)]
+
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "utf-8"}
+    with subprocess.Popen([*SDK_NEVER_LOADS, "mcp", *flags], **pipes) as process:
+        try:
+            print(as_lines(messages), end="", file=process.stdin, flush=True)
+            early = by_id([process.stdout.readline() for _ in range(1 + len(lists))])
+        finally:
+            process.kill()
+
+    assert early == replies(*messages, command=SDK_ALONE, flags=flags)
+
+
+ODD_OPENINGS = {
+    "a list first": [("tools/list", {}, 1), ("initialize", handshake(), 2), ("tools/list", {}, 3)],
+    "an unknown revision": [("initialize", handshake(revision="2099-01-01"), 1), ("tools/list", {}, 2)],
+    "no name": [("initialize", handshake() | {"clientInfo": {}}, 1), ("tools/list", {}, 2)],
+    "a wrong capability": [("initialize", handshake() | {"capabilities": {"roots": 5}}, 1), ("tools/list", {}, 2)],
+    "two handshakes": [("initialize", handshake(), 1), ("initialize", handshake("other"), 2), ("tools/list", {}, 3)],
+    "a cursor": [("initialize", handshake(), 1), ("tools/list", {"cursor": "x"}, 2), ("tools/list", {"_meta": 5}, 3)],
+    "an envelope after a handshake": [("initialize", handshake(), 1), ("tools/list", envelope(), 2)],
+    "a handshake after an envelope": [("tools/list", envelope(), 1), ("initialize", handshake(), 2)],
+    "no envelope after one": [("tools/list", envelope(), 1), ("tools/list", {}, 2)],
+    "a late probe": [("initialize", handshake(), 1), ("server/discover", envelope(), 2), ("tools/list", {}, 3)],
+    "a call among lists": [("initialize", handshake(), 1), ("tools/call", READ, "ü"), ("tools/list", {}, "é")],
+}
+
+
+@pytest.mark.parametrize("opening", ODD_OPENINGS)
+def test_any_other_opening_gets_the_sdks_answers_too(opening):
+    assert replies(*ODD_OPENINGS[opening]) == replies(*ODD_OPENINGS[opening], command=SDK_ALONE)

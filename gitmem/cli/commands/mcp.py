@@ -13,14 +13,13 @@ from gitmem.caller.caller import Caller
 from gitmem.caller.hand_edit_watch import Watchers
 from gitmem.cli import locate
 from gitmem.cli.base import Shell, command
-from gitmem.cli.commands.imports import describe_import
 from gitmem.cli.output import warn
 from gitmem.errors import GitmemError
-from gitmem.memory.transfer import imports
 from gitmem.model.paths import is_ref_name
 from gitmem.model.text import quote
 from gitmem.store.actor import Actor
 from gitmem.store.grant import Grant
+from gitmem.store.scope import Scope
 from gitmem.store.settings import DEFAULT_SCOPE, TOOLSETS, toolsets
 
 # Where the servers that gitmem replaces keep their memory.
@@ -102,18 +101,6 @@ def mcp(
     from gitmem.server.tools.reads import Reads
     from gitmem.server.tools.tool import ClientConnection
 
-    def import_former_memory() -> None:
-        if read_only:
-            return
-        for variable in filter(os.environ.get, _FORMER_SERVERS):
-            path = Path(os.path.expanduser(os.environ[variable]))
-            options = shell.options(f"First start with {variable} set.")
-            try:
-                if imported := imports.import_once(shell.store, scope, options, path):
-                    warn(f"gitmem: {describe_import(shell, *imported)}\ngitmem: {path} is left as it is.")
-            except GitmemError as error:
-                warn(f"gitmem: {variable}: {error}")
-
     is_chosen = tools or shell.store.settings.is_set("mcp.tools") or any(map(os.environ.get, _FORMER_SERVERS))
     is_lean = bool(default_tools and not is_chosen)
     if is_lean:
@@ -131,7 +118,8 @@ def mcp(
     connection = ClientConnection(caller, shell.relation_rule, tools, reads, is_lean)
 
     def start_up() -> None:
-        import_former_memory()
+        if not read_only:
+            _import_former_memory(shell, scope)
         with shell.store.maintenance.logging_failure("the followed sources were not read; `gitmem status` may say why"):
             caller.bring_in_followed()
 
@@ -145,6 +133,20 @@ def mcp(
         from gitmem.server.stdio import serve
 
         serve(requests, connection, start_up, sync)
+
+
+def _import_former_memory(shell: Shell, scope: Scope) -> None:
+    for variable in filter(os.environ.get, _FORMER_SERVERS):
+        from gitmem.cli.commands.imports import describe_import
+        from gitmem.memory.transfer.imports import import_once
+
+        path = Path(os.path.expanduser(os.environ[variable]))
+        options = shell.options(f"First start with {variable} set.")
+        try:
+            if imported := import_once(shell.store, scope, options, path):
+                warn(f"gitmem: {describe_import(shell, *imported)}\ngitmem: {path} is left as it is.")
+        except GitmemError as error:
+            warn(f"gitmem: {variable}: {error}")
 
 
 def _scopes(shell: Shell, requests: "BufferedReader[FileIO] | None") -> tuple[str, tuple[str, ...]]:

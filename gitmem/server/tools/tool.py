@@ -6,8 +6,6 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, Literal, NamedTuple, TypeVar
 
-import pydantic_core
-
 from gitmem.caller.caller import Caller
 from gitmem.errors import BadInput
 from gitmem.memory.graph import RelationRule
@@ -148,6 +146,8 @@ class Call:
 
 def json_text(value: object, indent: int | None = 2) -> str:
     """Lay JSON out as the official server does. The standard library's indenting encoder is ten times slower."""
+    import pydantic_core  # which the handshake has no use for
+
     return pydantic_core.to_json(value, indent=indent).decode()
 
 
