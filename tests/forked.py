@@ -7,9 +7,8 @@ import subprocess
 import sys
 
 _context = multiprocessing.get_context("forkserver" if sys.platform == "linux" else None)
-_context.set_forkserver_preload(
-    ["gitmem.cli.main", "gitmem.server.stdio", "gitmem.server.http", "dulwich.repo", "filelock"]
-)
+_SERVERS = ["gitmem.server.stdio", "gitmem.server.stdio_session", "gitmem.server.http"]
+_context.set_forkserver_preload(["gitmem.cli.main", *_SERVERS, "dulwich.repo", "filelock"])
 
 
 def _run(arguments, environment, folder, given, answers, errors):

@@ -12,7 +12,8 @@ from gitmem.disk.files import replace_file
 from gitmem.disk.syncing import sync_file, sync_folder
 from gitmem.errors import BadInput
 from gitmem.git import compaction
-from gitmem.git.pack.write import encode_pack, pack_records
+from gitmem.git.pack.deltas import pack_records
+from gitmem.git.pack.write import encode_pack
 from gitmem.git.repository import Repository
 
 _SIGNATURES = (b"# v2 git bundle\n", b"# v3 git bundle\n")

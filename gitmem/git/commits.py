@@ -40,12 +40,17 @@ class Commit(NamedTuple):
 
 def encode(tree: str, parents: list[str], author: Identity, message: str, when: int | None = None) -> bytes:
     """Return the bytes of a new commit. With `when`, they do not depend on the machine."""
-    name, email = author.as_written
-    now = time.time() if when is None else when
-    offset = time.strftime("%z", time.localtime(now)) if when is None else "+0000"
-    signature = f"{name} <{email}> {int(now)} {offset}"
-    headers = [f"tree {tree}", *(f"parent {parent}" for parent in parents)]
-    return "\n".join([*headers, f"author {signature}", f"committer {signature}", "", message]).encode()
+    from dulwich import objects  # which a reader has no use for
+
+    commit = objects.Commit()
+    commit.tree = objects.ObjectID(tree.encode())
+    commit.parents = [objects.ObjectID(parent.encode()) for parent in parents]
+    commit.author = commit.committer = "{} <{}>".format(*author.as_written).encode()
+    commit.author_time = commit.commit_time = now = int(time.time()) if when is None else when
+    offset = time.localtime(now).tm_gmtoff if when is None else 0
+    commit.author_timezone = commit.commit_timezone = offset // 60 * 60
+    commit.message = message.encode()
+    return commit.as_raw_string()
 
 
 def decode(commit_id: str, data: bytes) -> Commit:

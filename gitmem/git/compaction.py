@@ -16,18 +16,9 @@ from gitmem.disk.files import remove_all, remove_file
 from gitmem.disk.syncing import sync_folder
 from gitmem.errors import StoreError
 from gitmem.git.commits import Commit, in_order
-from gitmem.git.pack.write import (
-    PackItem,
-    PackItems,
-    index_of,
-    install_pack,
-    is_our_mark,
-    is_sound_pack,
-    pack_contents,
-    pack_records,
-    pack_size,
-    write_pack,
-)
+from gitmem.git.pack.deltas import PackItem, PackItems, pack_records
+from gitmem.git.pack.read import pack_size
+from gitmem.git.pack.write import index_of, install_pack, is_our_mark, is_sound_pack, pack_contents, write_pack
 from gitmem.git.repository import Repository
 
 MOST_IN_TAIL = 48  # writes: each leaves a small pack, or from stock git, a few loose objects

@@ -11,16 +11,9 @@ from pathlib import Path
 from gitmem.disk.batch import Batch
 from gitmem.disk.files import read_file
 from gitmem.errors import StoreError
-from gitmem.git.pack.read import PackReader
-from gitmem.git.pack.write import (
-    TYPE_NUMBERS,
-    PackItem,
-    PackRecord,
-    encode_pack,
-    mark_pack,
-    pack_records,
-    unless_present,
-)
+from gitmem.git.pack.deltas import PackItem, PackRecord, pack_records
+from gitmem.git.pack.read import TYPE_NUMBERS, PackReader
+from gitmem.git.pack.write import encode_pack, mark_pack, unless_present
 
 _REMEMBERED_BYTES = 2 << 20  # of objects just written or looked at: this takes a write from 6.5 to 5.8 ms
 _RECENT_OBJECTS = 64
@@ -136,7 +129,6 @@ class Objects:
         """Write the objects as one pack, which is durable on return or once `batch` is synced. Hold the store's lock.
 
         The pack is marked until `batch` ends. A pack takes three syncs, where loose objects take two each.
-        dulwich's writers sync no folders, and leave lock files behind when killed.
         `as_deltas` suits many versions of the same files.
         """
         if not objects:

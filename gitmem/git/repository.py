@@ -15,7 +15,7 @@ from gitmem.disk.syncing import sync_folder
 from gitmem.errors import StoreError
 from gitmem.git import commits, lockfiles
 from gitmem.git.objects import Objects
-from gitmem.git.pack.write import PackItem
+from gitmem.git.pack.deltas import PackItem
 from gitmem.git.refs import Refs, branch
 from gitmem.git.trees import Trees, encode_path
 

@@ -1,6 +1,7 @@
 """Looking into trees, comparing them and changing them, at a cost that follows the change."""
 
 import re
+from binascii import hexlify
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -66,9 +67,10 @@ def _boundary(data: bytes, start: int, limit: int) -> int:
 
 
 def _encode(entries: _Entries) -> bytes:
-    # Git sorts a folder as if its name ended in a slash.
-    ordered = sorted(entries.items(), key=lambda item: item[0] + b"/" if item[1][0] == _FOLDER else item[0])
-    return b"".join([b"%s %s\0%s" % (mode, name, target) for name, (mode, target) in ordered])
+    from dulwich.objects import ObjectID, serialize_tree, sorted_tree_items  # which a reader has no use for
+
+    items = {name: (int(mode, 8), ObjectID(hexlify(target))) for name, (mode, target) in entries.items()}
+    return b"".join(serialize_tree(sorted_tree_items(items, False)))
 
 
 class Trees:

@@ -1,4 +1,4 @@
-"""Reading packs without dulwich, whose import would add about 25 ms to every command and hook.
+"""Reading packs without dulwich, whose import would add about 20 ms to every command and hook that only reads.
 
 This reader is the slower for each object: 30 against 22 µs. A store may have hundreds of packs, so none is kept open.
 """
@@ -14,8 +14,12 @@ from pathlib import Path
 from typing import BinaryIO
 
 from gitmem.disk.files import patiently
-from gitmem.git.pack.write import INDEX_NAMES, INDEX_START, NAMED_DELTA, OFFSET_DELTA
 
+TYPE_NUMBERS = {"commit": 1, "tree": 2, "blob": 3, "tag": 4}
+
+_OFFSET_DELTA, _NAMED_DELTA = 6, 7
+_INDEX_START = b"\xfftOc\0\0\0\2"
+_INDEX_NAMES = 8 + 256 * 4  # where its sorted ids begin
 _RECENT_BYTES = 24 << 20  # of the links of chains of deltas, without which each version would redo its whole chain
 _BYTES_PER_ENTRY = 1000  # so that small objects are bounded too
 _LONGEST_CHAIN = 10_000
@@ -89,7 +93,7 @@ class PackReader:
 class _Pack:
     def __init__(self, stem: str) -> None:
         self._index = _content(f"{stem}.idx")
-        if self._index[:8] != INDEX_START or len(self._index) < INDEX_NAMES:
+        if self._index[:8] != _INDEX_START or len(self._index) < _INDEX_NAMES:
             raise ValueError("not an index of version 2")
         self._path = f"{stem}.pack"
         self._size = os.path.getsize(self._path)
@@ -104,11 +108,11 @@ class _Pack:
         first, last = self._totals[name[0]], self._totals[name[0] + 1]
         if first == last:
             return None
-        found = self._index.find(name, INDEX_NAMES + 20 * first, INDEX_NAMES + 20 * last) - INDEX_NAMES
+        found = self._index.find(name, _INDEX_NAMES + 20 * first, _INDEX_NAMES + 20 * last) - _INDEX_NAMES
         if found < 0 or found % 20:
             return None
-        offset = self._number(INDEX_NAMES + 24 * self.count + found // 5)
-        return self._number(INDEX_NAMES + 28 * self.count + 8 * (offset ^ 1 << 31), 8) if offset >> 31 else offset
+        offset = self._number(_INDEX_NAMES + 24 * self.count + found // 5)
+        return self._number(_INDEX_NAMES + 28 * self.count + 8 * (offset ^ 1 << 31), 8) if offset >> 31 else offset
 
     def at(self, offset: int, recent: _Recent) -> tuple[int, bytes]:
         if found := recent.get((self._path, offset)):
@@ -142,12 +146,12 @@ class _Pack:
         kind, size, shift = pack[0] >> 4 & 7, pack[0] & 0xF, 4
         while pack[at - 1] & 0x80:
             size, shift, at = size | (pack[at] & 0x7F) << shift, shift + 7, at + 1
-        if kind == OFFSET_DELTA:
+        if kind == _OFFSET_DELTA:
             distance, at = pack[at] & 0x7F, at + 1
             while pack[at - 1] & 0x80:
                 distance, at = (distance + 1) << 7 | pack[at] & 0x7F, at + 1
             base = offset - distance
-        elif kind == NAMED_DELTA:
+        elif kind == _NAMED_DELTA:
             base, at = self.offset(pack[at : at + 20]) or -1, at + 20
         # zlib adds little to what it cannot compress, and stops at the end of its stream.
         if (rest := at + size + size // 4 + 128 - len(pack)) > 0:
@@ -181,3 +185,10 @@ def _applied(base: memoryview, delta: bytes) -> Iterator[bytes | memoryview]:
                 fields, at = fields | delta[at] << 8 * bit, at + 1
         start = fields & 0xFFFFFFFF
         yield base[start : start + (fields >> 32 or 0x10000)]
+
+
+def pack_size(index: Path) -> int | None:
+    """Count a pack's objects from its index. Return None unless that is of version 2, as git makes them."""
+    with open(index, "rb") as file:
+        start = file.read(_INDEX_NAMES)
+    return int.from_bytes(start[-4:]) if start.startswith(_INDEX_START) else None

@@ -10,13 +10,14 @@ from typing import BinaryIO
 
 from dulwich.object_store import DiskObjectStore
 from dulwich.objects import ObjectID, RawObjectID
-from dulwich.pack import UnresolvedDeltas
+from dulwich.pack import OFS_DELTA, REF_DELTA, UnresolvedDeltas
 
 from gitmem.errors import BadInput, Refused, RemoteError
 from gitmem.git import commits
 from gitmem.git.damage import SIGNS_OF_DAMAGE
 from gitmem.git.objects import Damaged, Objects, object_id
-from gitmem.git.pack.write import NAMED_DELTA, OFFSET_DELTA, TYPE_NUMBERS, PackItem
+from gitmem.git.pack.deltas import PackItem
+from gitmem.git.pack.read import TYPE_NUMBERS
 from gitmem.git.repository import Repository
 from gitmem.git.trees import Trees
 from gitmem.model import limits, manifest
@@ -48,9 +49,9 @@ def _check_sizes(pack: BinaryIO) -> None:
         first = pack.read(1)[0]
         kind, size = first >> 4 & 7, number(stream, first & 0xF, 4, first > 0x7F)
         limits.check_object_size(size)
-        if kind == OFFSET_DELTA:
+        if kind == OFS_DELTA:
             number(stream)
-        elif kind == NAMED_DELTA:
+        elif kind == REF_DELTA:
             pack.read(20)
         inflater, start = zlib.decompressobj(), b""
         while not inflater.eof:
@@ -60,7 +61,7 @@ def _check_sizes(pack: BinaryIO) -> None:
             if size < 0 or not compressed:
                 raise ValueError("an object is not of the size that it states")
         pack.seek(-len(inflater.unused_data), 1)
-        if kind in (OFFSET_DELTA, NAMED_DELTA):
+        if kind in (OFS_DELTA, REF_DELTA):
             sizes = iter(start)  # of its base and of its result
             limits.check_object_size(max(number(sizes), number(sizes)))
 

@@ -16,7 +16,8 @@ from dulwich.repo import Repo
 from gitmem.disk.files import read_file
 from gitmem.errors import RemoteError
 from gitmem.git import bundle
-from gitmem.git.pack.write import TYPE_NUMBERS, PackItem, PackItems, PackRecord, pack_records
+from gitmem.git.pack.deltas import PackItem, PackItems, PackRecord, pack_records
+from gitmem.git.pack.read import TYPE_NUMBERS
 from gitmem.git.reflog import NO_COMMIT
 from gitmem.git.refs import branch
 from gitmem.git.remote.connection import RemoteConnection

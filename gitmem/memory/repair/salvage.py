@@ -12,7 +12,8 @@ from gitmem.errors import GitmemError, StoreError
 from gitmem.git import compaction
 from gitmem.git.commits import in_order
 from gitmem.git.objects import Damaged, NewObjects, object_id
-from gitmem.git.pack.write import PackItem, index_of, is_sound_pack, pack_contents
+from gitmem.git.pack.deltas import PackItem
+from gitmem.git.pack.write import index_of, is_sound_pack, pack_contents
 from gitmem.git.reflog import NO_COMMIT, Move
 from gitmem.git.refs import SCOPES, branch
 from gitmem.git.repository import Repository

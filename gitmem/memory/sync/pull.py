@@ -9,7 +9,8 @@ from typing import NamedTuple
 from gitmem.disk.batch import Batch
 from gitmem.errors import BadInput, GitmemError, Refused
 from gitmem.git.commits import Commit, in_order
-from gitmem.git.pack.write import PackItems, install_pack, pack_records, write_pack
+from gitmem.git.pack.deltas import PackItems, pack_records
+from gitmem.git.pack.write import install_pack, write_pack
 from gitmem.git.refs import branch, checkpoints
 from gitmem.git.remote import transport
 from gitmem.git.remote.layout import RemoteRefs

@@ -4,7 +4,7 @@ from functools import partial
 from typing import NamedTuple
 
 from gitmem.cache.view import View
-from gitmem.git.pack.write import PackItems
+from gitmem.git.pack.deltas import PackItems
 from gitmem.git.reflog import NO_COMMIT
 from gitmem.git.refs import branch, checkpoints
 from gitmem.git.remote import transport

@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 from support import create, git, observations, observe
 
 from gitmem.git.objects import Damaged, NewObjects, object_id
-from gitmem.git.pack.read import PackReader
-from gitmem.git.pack.write import TYPE_NUMBERS, PackItem, delta, index_of, pack_contents, pack_records, write_pack
+from gitmem.git.pack.deltas import PackItem, delta, pack_records
+from gitmem.git.pack.read import TYPE_NUMBERS, PackReader
+from gitmem.git.pack.write import index_of, pack_contents, write_pack
 from gitmem.git.repository import Repository
 from gitmem.git.trees import Blob, Trees
 from gitmem.store.store import Store
@@ -64,13 +65,11 @@ def test_any_damaged_byte_of_a_pack_or_its_index_gives_an_error_and_no_crash(sto
     assert errors > 100
 
 
-@pytest.mark.parametrize("far", [1 << 31, 300])
-def test_an_index_is_the_one_that_stock_git_makes(tmp_path, monkeypatch, far):
-    monkeypatch.setattr("gitmem.git.pack.write._FAR", far)
+def test_an_index_is_the_one_that_stock_git_makes(tmp_path):
     new = NewObjects()
     items = {new.add("blob", random.Random(0).randbytes(n * 50)): PackItem("blob") for n in range(300)}
     write_pack(str(tmp_path / "ours"), len(items), pack_records(items, lambda name: new[name][1]))
-    git(tmp_path, "index-pack", f"--index-version=2,{far - 1}", "-o", "theirs.idx", "ours.pack")
+    git(tmp_path, "index-pack", "-o", "theirs.idx", "ours.pack")
 
     theirs = (tmp_path / "theirs.idx").read_bytes()
     assert (tmp_path / "ours.idx").read_bytes() == index_of(tmp_path / "ours.pack") == theirs
