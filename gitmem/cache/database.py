@@ -168,7 +168,7 @@ class Cache:
         finally:
             self._db.rollback()
 
-    def put_off(self, parent: str, commit: str, files: Mapping[str, bytes | None] | None) -> None:
+    def add_to_backlog(self, parent: str, commit: str, files: Mapping[str, bytes | None] | None) -> None:
         """Add a commit to the backlog, if its changed `files` are known and fit. Reads are right either way."""
         if not (self._backlog and self._backlog.tip == parent):
             self._backlog = Backlog(parent)

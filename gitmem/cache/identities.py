@@ -13,7 +13,7 @@ from functools import partial
 from gitmem.cache.ancestry import Ancestry
 from gitmem.cache.snapshot import Snapshot
 from gitmem.cache.tables.history import History
-from gitmem.cache.tables.lives import Identified, Step
+from gitmem.cache.tables.lives import Identified, LifeStep
 from gitmem.git.commits import Commit, in_order
 from gitmem.git.objects import object_id
 from gitmem.git.repository import Repository
@@ -74,14 +74,19 @@ class Identities:
 
     def is_copy(self, snapshot: Snapshot, changed: Container[str], new: Entity) -> bool:
         """Say whether a new file has the id of an entity that is still there, or of a deleted one unlike it."""
-        from gitmem.model.identity.inheriting import substance
+        from gitmem.model.identity.inheriting import distinctive_parts
 
         if holder := self.holder(snapshot, new.ids[:1]):
             return holder.ids[0] == new.ids[0] and holder.name not in changed
         steps = [*reversed(self._steps.get(new.ids[0], ())), *self._lives.steps(new.ids[:1], are_deletions=False)]
         earlier = (step for step in steps if snapshot.commit and self._ancestry.descends(snapshot.commit, step[0]))
         last = next(filter(None, (self.snapshot(commit).get(name) for commit, name in earlier)), None)
-        return bool(last and last.name != new.name and (had := substance(last)) and had.isdisjoint(substance(new)))
+        return bool(
+            last
+            and last.name != new.name
+            and (had := distinctive_parts(last))
+            and had.isdisjoint(distinctive_parts(new))
+        )
 
     def names_of(self, ids: Collection[str]) -> set[str]:
         if ahead := self._ahead:
@@ -154,10 +159,10 @@ class Identities:
         ]
         if said.op == message.MIGRATE:
             changed = [new for new in changed if before.get(new.name) != new]
-        steps = [Step(one, new.name, False) for new in changed for one in new.identity]
+        steps = [LifeStep(one, new.name, False) for new in changed for one in new.identity]
         living = successors(before, after)
         gone = (old for name, old in before.items() if name not in living and all(name in one for one, _ in raw))
-        steps += [Step(old.identity[0], old.name, True) for old in gone]
+        steps += [LifeStep(old.identity[0], old.name, True) for old in gone]
         aliases = list(first_written(before, after)) if len(parents) == 1 else []
         return differences, Identified(steps, derived, aliases)
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from gitmem.cache.ancestry import Ancestry
 from gitmem.cache.tables.history import History
 from gitmem.git.objects import Damaged
-from gitmem.git.reflog import Move
+from gitmem.git.reflog import RefUpdate
 from gitmem.git.refs import branch
 from gitmem.git.repository import Repository
 from gitmem.model.history import message
@@ -39,7 +39,7 @@ class LocalHistory:
     changes: Callable[[str, str], list[Change]]  # between two commits
 
     @property
-    def _moves(self) -> list[Move]:
+    def _moves(self) -> list[RefUpdate]:
         return self.repo.refs.log.moves(branch(self.scope))
 
     def as_of(self, seconds: float) -> LogEntry | None:

@@ -44,7 +44,7 @@ def read(given: Input) -> Contents:
             continue
         limits.check_import_size(given.name, size := size + len(entity.stored))
         if entity.name in part.entities:
-            entity = entity_file.giving_way(entity, part.entities.__contains__)
+            entity = entity_file.with_free_name(entity, part.entities.__contains__)
         part.entities[entity.name], part.files[entity.name] = entity, path
     if basic_memory.is_project(part.entities.values()):
         basic_memory.convert(part)

@@ -16,7 +16,7 @@ NO_COMMIT = "0" * 40
 _LINE = re.compile(r"^(\w{40}) (\w{40}) [^\t\n]*> (-?[0-9]+) [^\t\n]*\t?(.*)", re.MULTILINE)
 
 
-class Move(NamedTuple):
+class RefUpdate(NamedTuple):
     old: str
     new: str
     time: int
@@ -53,9 +53,9 @@ class Reflog:
     def __init__(self, git_dir: Path, scratch: Path) -> None:
         self._folder = git_dir / "logs"
         self._scratch = scratch
-        self._parsed: tuple[object, list[Move]] = None, []
+        self._parsed: tuple[object, list[RefUpdate]] = None, []
 
-    def moves(self, ref: str) -> list[Move]:
+    def moves(self, ref: str) -> list[RefUpdate]:
         """List a ref's moves, oldest first. Git drops those of more than 90 days ago when it collects garbage."""
         try:
             status = os.stat(path := self._folder / ref)
@@ -63,10 +63,10 @@ class Reflog:
             return []
         if self._parsed[0] != (version := (ref, status.st_ino, status.st_size, status.st_mtime_ns)):
             lines = _LINE.findall((read_file(path) or b"").decode(errors="replace"))
-            self._parsed = version, [Move(old, new, int(when), action) for old, new, when, action in lines]
+            self._parsed = version, [RefUpdate(old, new, int(when), action) for old, new, when, action in lines]
         return self._parsed[1]
 
-    def replace(self, ref: str, moves: Iterable[Move]) -> None:
+    def replace(self, ref: str, moves: Iterable[RefUpdate]) -> None:
         write_file(self._folder / ref, b"".join(map(_line, moves)), self._scratch)
 
     @contextmanager
@@ -75,11 +75,11 @@ class Reflog:
         path = self._folder / ref
         batch.make_folder(path.parent)
         with open(path, "ab") as log:
-            log.write(_line(Move(old or NO_COMMIT, new, int(time.time()), action)))
+            log.write(_line(RefUpdate(old or NO_COMMIT, new, int(time.time()), action)))
             log.flush()
             yield
             os.fsync(log.fileno())
 
 
-def _line(move: Move) -> bytes:
+def _line(move: RefUpdate) -> bytes:
     return f"{move.old} {move.new} gitmem <> {move.time} +0000\t{move.action}\n".encode()

@@ -13,17 +13,17 @@ from gitmem.git.commits import Identity
 from gitmem.model.text import mend_unicode
 
 
-class Entry(NamedTuple):
+class ConfigEntry(NamedTuple):
     section: str  # in lower case, like the key
     subsection: str | None
     key: str
     value: str
 
 
-def entries(config: StackedConfig, section: str) -> list[Entry]:
+def entries(config: StackedConfig, section: str) -> list[ConfigEntry]:
     """List a section's settings in the order in which git reads them, so that a later one overrides."""
     return [
-        Entry(section, os.fsdecode(one[1]) if one[1:] else None, os.fsdecode(key).lower(), os.fsdecode(value))
+        ConfigEntry(section, os.fsdecode(one[1]) if one[1:] else None, os.fsdecode(key).lower(), os.fsdecode(value))
         for file in reversed(config.backends)
         for one in file.sections()
         if os.fsdecode(one[0]).lower() == section

@@ -8,7 +8,7 @@ from typing import IO
 
 from gitmem.server.offer import Offer
 from gitmem.server.opening import Opening
-from gitmem.server.streams import Input, Output
+from gitmem.server.streams import StandardInput, StandardOutput
 from gitmem.server.tools.tool import ClientConnection
 
 _ENDINGS = (signal.SIGTERM, signal.SIGINT)
@@ -16,9 +16,9 @@ _ENDINGS = (signal.SIGTERM, signal.SIGINT)
 
 def serve(requests: IO[bytes], connection: ClientConnection, start_up: Callable[[], None], sync: bool | None) -> None:
     """Serve until the input ends. `start_up` runs ahead of the first call, and the handshake does not wait for it."""
-    offer, output = Offer(connection), Output()
+    offer, output = Offer(connection), StandardOutput()
     opening = Opening(offer)
-    given = Input(requests, output, opening)
+    given = StandardInput(requests, output, opening)
 
     from gitmem.server.app import App
     from gitmem.server.stdio_session import run_session

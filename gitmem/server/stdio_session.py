@@ -17,14 +17,14 @@ from mcp.types import CLIENT_INFO_META_KEY, INVALID_REQUEST, PARSE_ERROR, JSONRP
 from gitmem.model import limits
 from gitmem.server.app import App, Context, keep_up
 from gitmem.server.offer import Offer
-from gitmem.server.streams import Input, Output, TooLarge, request_in
+from gitmem.server.streams import StandardInput, StandardOutput, TooLarge, request_in
 from gitmem.server.workers import Workers
 
 _REPLY_SECONDS = 0.02
 _TOO_LARGE = f"The request is too large; the limit is {limits.REQUEST_BYTES >> 20} MiB. Split it over several calls."
 
 
-def run_session(app: App, workers: Workers, given: Input, output: Output) -> None:
+def run_session(app: App, workers: Workers, given: StandardInput, output: StandardOutput) -> None:
     async def run() -> None:
         # The SDK only iterates over the one, and calls `write` and `flush` of the other.
         files = cast("tuple[anyio.AsyncFile[str], anyio.AsyncFile[str]]", (_requests(app, given, output), output))
@@ -39,7 +39,7 @@ def run_session(app: App, workers: Workers, given: Input, output: Output) -> Non
     anyio.run(run)
 
 
-async def _requests(app: App, given: Input, output: Output) -> AsyncIterator[str]:
+async def _requests(app: App, given: StandardInput, output: StandardOutput) -> AsyncIterator[str]:
     """Yield the lines for the SDK. The end of input waits for the calls before it, which the SDK would drop.
 
     The SDK keeps to the revision of the first request that it gets, but a client that tires of waiting for
@@ -64,7 +64,7 @@ async def _requests(app: App, given: Input, output: Output) -> AsyncIterator[str
         idle = 0 if app.calls_in_flight else idle + 1
 
 
-async def _lines(given: Input) -> AsyncIterator[str | TooLarge]:
+async def _lines(given: StandardInput) -> AsyncIterator[str | TooLarge]:
     has_come = asyncio.Event()
     given.hand_over(partial(asyncio.get_running_loop().call_soon_threadsafe, has_come.set))
     while True:

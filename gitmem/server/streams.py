@@ -36,7 +36,7 @@ class TooLarge(NamedTuple):
     id: str  # as JSON
 
 
-class Output:
+class StandardOutput:
     """Writes the replies. This takes over standard output, so that a stray print goes to standard error."""
 
     def __init__(self) -> None:
@@ -72,10 +72,10 @@ class Output:
         pass
 
 
-class Input:
+class StandardInput:
     """Reads the requests on a thread, into `lines`, which ends with "". Until `hand_over`, it answers what it can."""
 
-    def __init__(self, stream: IO[bytes], output: Output, opening: Opening) -> None:
+    def __init__(self, stream: IO[bytes], output: StandardOutput, opening: Opening) -> None:
         """Read from `stream`, which is a copy of standard input."""
         self.lines = deque[str | TooLarge]()
         self._stream = stream

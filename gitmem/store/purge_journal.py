@@ -17,7 +17,7 @@ from gitmem.disk.files import remove_all, remove_file
 from gitmem.disk.syncing import sync_folder
 from gitmem.errors import GitmemError
 from gitmem.git import compaction
-from gitmem.git.reflog import COMMITTED, NO_COMMIT, Move
+from gitmem.git.reflog import COMMITTED, NO_COMMIT, RefUpdate
 from gitmem.git.refs import SCOPES, branch
 from gitmem.store.core import StoreCore
 from gitmem.store.scope import Scope
@@ -45,7 +45,7 @@ class PurgeJournal:
     def is_unfinished(self) -> bool:
         return self._journal.path.exists()
 
-    def begin(self, refs: Mapping[str, list[str | None]], logs: Mapping[str, list[Move]]) -> None:
+    def begin(self, refs: Mapping[str, list[str | None]], logs: Mapping[str, list[RefUpdate]]) -> None:
         """Record each ref's old and new value, and each scope's new reflog. From here on the purge will happen."""
         self._journal.write({"refs": refs, "made_here": logs})
 
@@ -107,6 +107,10 @@ class PurgeJournal:
         return left
 
 
-def _as_move(recorded: str | list[Any]) -> Move:
+def _as_move(recorded: str | list[Any]) -> RefUpdate:
     """Read one reflog entry from the journal. A journal of version 0.1 has only the id of each commit."""
-    return Move(NO_COMMIT, recorded, int(time.time()), COMMITTED) if isinstance(recorded, str) else Move(*recorded)
+    return (
+        RefUpdate(NO_COMMIT, recorded, int(time.time()), COMMITTED)
+        if isinstance(recorded, str)
+        else RefUpdate(*recorded)
+    )

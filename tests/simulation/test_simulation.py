@@ -48,7 +48,7 @@ def merge_by_names(monkeypatch):
 
 
 def ignore_rewritten_history(monkeypatch):
-    monkeypatch.setattr(base.Echoes, "settle", lambda self, found, ours, theirs: found)
+    monkeypatch.setattr(base.EchoFinder, "settle", lambda self, found, ours, theirs: found)
 
 
 def trust_a_restored_folder(monkeypatch):

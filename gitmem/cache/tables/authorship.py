@@ -12,7 +12,7 @@ from gitmem.model.history import effects
 _NEWEST_FIRST = "ORDER BY depth DESC, time DESC, id DESC"
 
 
-class Deed(NamedTuple):
+class ItemChange(NamedTuple):
     """Says what one commit did to an item."""
 
     commit: str
@@ -61,27 +61,27 @@ class Authorship:
         """Pair each commit that a purge has replaced with what it has made of it."""
         return self._db.execute("SELECT old, new FROM replaced").fetchall()
 
-    def of_item(self, name: str, item: int) -> list[Deed]:
+    def of_item(self, name: str, item: int) -> list[ItemChange]:
         """List what was done to an item of the entity that has this name, newest first."""
-        return self._deeds(name, "item = :value", item)
+        return self._changes(name, "item = :value", item)
 
-    def of_text(self, name: str, text: str) -> list[Deed]:
+    def of_text(self, name: str, text: str) -> list[ItemChange]:
         """List the additions of each item of the entity that is part of this text, newest first."""
         wanted = f"events.effect & {effects.ADDED} AND item AND folded != '' AND instr(:value, folded)"
-        return self._deeds(name, wanted, text.casefold())
+        return self._changes(name, wanted, text.casefold())
 
-    def of_relations_to(self, name: str, target: str) -> list[Deed]:
+    def of_relations_to(self, name: str, target: str) -> list[ItemChange]:
         ends = "substr(folded, -length(:value)) = :value"
-        return self._deeds(name, f"events.effect & {effects.ADDED} AND {ends}", f" {target.casefold()}")
+        return self._changes(name, f"events.effect & {effects.ADDED} AND {ends}", f" {target.casefold()}")
 
-    def _deeds(self, name: str, condition: str, value: object) -> list[Deed]:
+    def _changes(self, name: str, condition: str, value: object) -> list[ItemChange]:
         passed_on = "instr(parents, ' ') OR coalesce(op, '') IN ('revert', 'undo', 'restore')"
         reverts = "(SELECT coalesce(group_concat(reverted, ' '), '') FROM reverts WHERE reverts.id = commits.id)"
         columns = f"id, item, author, email, events.effect, depth, {passed_on}, former, {reverts}"
         source = f"events JOIN commits USING (number) WHERE {AMONG} AND {condition} {_NEWEST_FIRST}"
         values = self._lives.among(self._lives.ids_of(name)) | {"value": value}
         return [
-            Deed(commit, item, Identity(who, email), effect, depth, is_passed_on, former, reverted.split())
+            ItemChange(commit, item, Identity(who, email), effect, depth, is_passed_on, former, reverted.split())
             for commit, item, who, email, effect, depth, is_passed_on, former, reverted in self._db.execute(
                 f"SELECT {columns} FROM {source}", values
             )

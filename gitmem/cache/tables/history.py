@@ -58,7 +58,7 @@ _CONDITIONS = {
 }
 
 
-class Moment(NamedTuple):
+class ChangeTime(NamedTuple):
     """Says when an item changed. Its first three fields order changes as history does."""
 
     latest: int
@@ -177,18 +177,18 @@ class History:
         """Return the commit that first gave this item to the entity that has the name."""
         return next(reversed(self.item_log(self.lives.ids_of(name), item)), None)
 
-    def last_changes(self, ids: Collection[str]) -> dict[int, Moment]:
+    def last_changes(self, ids: Collection[str]) -> dict[int, ChangeTime]:
         """Return when each item of an entity last changed. A rename is no change, and nor is one that was undone."""
         columns = "depth, time, id, position, item, carried, op, latest, client"
         query = f"SELECT {columns} FROM events JOIN commits USING (number) WHERE entity = ? AND depth <= ?"
         events = [row for one in self.lives.with_aliases(ids) for row in self._db.execute(query, [one, self.horizon])]
-        changes: dict[int, list[Moment]] = {}
+        changes: dict[int, list[ChangeTime]] = {}
         for depth, time, _, position, item, carried, op, latest, client in sorted(events, key=lambda one: one[:5]):
             moments = changes.setdefault(item, [])
             if op in message.UNDOING_OPS and len(moments) > 1:
                 moments.pop()
             else:
-                own = Moment(latest, depth, position, time, message.is_by_person(op, client))
+                own = ChangeTime(latest, depth, position, time, message.is_by_person(op, client))
                 moments.append(changes[carried][-1] if changes.get(carried) else own)
         return {item: moments[-1] for item, moments in changes.items()}
 

@@ -31,7 +31,7 @@ CREATE INDEX aliases_by_written ON aliases (written);
 AMONG = "entity IN (SELECT value FROM json_each(:ids))"
 
 
-class Step(NamedTuple):
+class LifeStep(NamedTuple):
     """Says that a commit changed an entity, and what that was then called."""
 
     entity: str
@@ -42,7 +42,7 @@ class Step(NamedTuple):
 class Identified(NamedTuple):
     """Holds what one commit has shown of who is who."""
 
-    steps: list[Step]
+    steps: list[LifeStep]
     derived: list[tuple[str, str, Ids]]  # by path and blob
     aliases: list[tuple[str, str]]
 

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
-from gitmem.cache.tables.history import History, Moment
+from gitmem.cache.tables.history import ChangeTime, History
 from gitmem.cache.tables.provenance import Provenance
 from gitmem.cache.tables.rows import insert
 from gitmem.cache.tables.search import COLUMNS, SearchTable, order_of
@@ -119,5 +119,5 @@ class SearchEntries:
             found.append(SearchEntry(key, name, kind, text, tier, retracted, source, replaces, seconds, order, *marks))
         return found
 
-    def _last_touch(self, name: str) -> Moment:
-        return Moment(seconds := self._history.log(name, 1)[0].time, 0, 0, seconds)
+    def _last_touch(self, name: str) -> ChangeTime:
+        return ChangeTime(seconds := self._history.log(name, 1)[0].time, 0, 0, seconds)

@@ -130,7 +130,7 @@ def _readers(remote: Remote) -> str:
     return one_line(f"{remote.url} or {remote.push_url}, where it is pushed" if remote.push_url else remote.url)
 
 
-def _offer_to_move(shell: Shell, plan: sharing.Plan, yes: bool) -> None:
+def _offer_to_move(shell: Shell, plan: sharing.SharingPlan, yes: bool) -> None:
     places = [f"the branch gitmem/{plan.scope.name}", f"{AS_GUEST}{plan.scope.name}"]
     old, new = places if plan.remote.prefix == AS_GUEST else reversed(places)
     say(f"So far it is {old}. Teammates follow a move by themselves, once they have gitmem 0.3.")
@@ -139,7 +139,7 @@ def _offer_to_move(shell: Shell, plan: sharing.Plan, yes: bool) -> None:
         say(f"Moved it to {new}. In a clone of the code, `git fetch --prune` drops a branch that is gone.")
 
 
-def _recording(project: Project, plan: sharing.Plan) -> ClientFile:
+def _recording(project: Project, plan: sharing.SharingPlan) -> ClientFile:
     """Return the project's file with the scope and the address, in this checkout, where it can be committed."""
     path = project.own_file.path if project.own_file else None
     if not (path and path.is_relative_to(project.top)):
@@ -153,7 +153,7 @@ def _recording(project: Project, plan: sharing.Plan) -> ClientFile:
     return file
 
 
-def _preview(shell: Shell, plan: sharing.Plan) -> None:
+def _preview(shell: Shell, plan: sharing.SharingPlan) -> None:
     scope = shell.caller.for_writing(plan.scope.name) if plan.scope.tip else plan.scope
     if scope.tip:
         entities, facts, hidden, commits = sharing.exposed(scope)
@@ -191,7 +191,7 @@ def _ask(question: str, yes: bool) -> None:
     raise click.ClickException("Nothing was sent, fetched or changed. --yes goes ahead without asking.")
 
 
-def _exchange(shell: Shell, plan: sharing.Plan, push: bool) -> set[str]:
+def _exchange(shell: Shell, plan: sharing.SharingPlan, push: bool) -> set[str]:
     """Sync for the first time, and return the prefixes under which the remote had the scope before."""
     with sharing.connecting(shell.store, plan):
         exchanged = shell.caller.sync(plan.scope.name, plan.remote.name, push=push)

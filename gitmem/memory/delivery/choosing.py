@@ -63,7 +63,7 @@ def _triggered(
 def _about_error(views: Sequence[View], moment: Moment) -> list[Found]:
     """List the facts that quote the error, and then those that share rare words with one of its lines."""
     from gitmem.memory.recall.candidates import Pool
-    from gitmem.memory.recall.unasked import bearing_on
+    from gitmem.memory.recall.for_hooks import bearing_on
     from gitmem.model.search import prompts
 
     pool, lines = Pool(views), moment.error_lines()

@@ -209,8 +209,8 @@ class Hooks:
 
     def _bearing(self, prompt: str, given: set[str], room: int) -> tuple[list[Line], dict[str, float]]:
         """Return the lines for a prompt, and how near to it each of the nearest facts is."""
+        from gitmem.memory.recall.for_hooks import bearing_on
         from gitmem.memory.recall.pooling import with_pool
-        from gitmem.memory.recall.unasked import bearing_on
         from gitmem.model.search import prompts
 
         def search(pool: "Pool") -> tuple[list[Line], dict[str, float]]:

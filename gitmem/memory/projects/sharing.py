@@ -19,7 +19,7 @@ from gitmem.store.scope import Scope, reads
 from gitmem.store.store import Store
 
 
-class Plan(NamedTuple):
+class SharingPlan(NamedTuple):
     """Says what sharing or joining would do. Making one changes nothing and uses no network."""
 
     scope: Scope
@@ -51,7 +51,7 @@ class Exposed(NamedTuple):
 
 def plan_share(
     store: Store, project: Project | None, url: str | None, scope: str | None, is_named: bool, as_branch: bool
-) -> Plan:
+) -> SharingPlan:
     """Plan to share this scope, or else the project's, through `url` or else the code's origin.
 
     `is_named` says that the user gave the scope with this very command, and so means it.
@@ -71,7 +71,7 @@ def plan_share(
     return _plan(store, project, chosen, address, is_named, as_branch)
 
 
-def plan_join(store: Store, project: Project | None, scope: str | None) -> Plan:
+def plan_join(store: Store, project: Project | None, scope: str | None) -> SharingPlan:
     """Plan to take part in the shared memory that the project's file names. `scope` only confirms the file's."""
     file = project.own_file if project else None
     if not (project and file and file.remote):
@@ -124,7 +124,7 @@ def exposed(view: View) -> Exposed:
 
 
 @contextmanager
-def connecting(store: Store, plan: Plan) -> Iterator[None]:
+def connecting(store: Store, plan: SharingPlan) -> Iterator[None]:
     """Have the remote carry the scope for a first exchange. If that succeeds, turn on the rest; else take it back."""
     find_project(store, plan.project.top, per_project=True)  # recorded, so that the exchange has its git settings
     remotes.put_remote(store, plan.remote)
@@ -159,7 +159,9 @@ def _code_remote(project: Project, url: str) -> CodeRemote | None:
     return next((remote for remote in known if remote.key == key_of(url)), None)
 
 
-def _plan(store: Store, project: Project, scope: Scope, address: CodeRemote, is_named: bool, as_branch: bool) -> Plan:
+def _plan(
+    store: Store, project: Project, scope: Scope, address: CodeRemote, is_named: bool, as_branch: bool
+) -> SharingPlan:
     url, known = remotes.checked_url(address.url), remotes.list_remotes(store)
     same = [remote for remote in known if key_of(remote.url) == address.key]
     before = next((remote for remote in same if remote.carries(scope.name) or remote.url == url), None)
@@ -182,7 +184,9 @@ def _plan(store: Store, project: Project, scope: Scope, address: CodeRemote, is_
     replaced = next((one for one in carrying if scope.name in one.scopes and key_of(one.url) in former), None)
     further = (one for one in known if one not in carrying and set(one.scopes) - {scope.name})
     woken = [] if store.settings.is_on("sync.auto") else list(further)
-    return Plan(scope, remote, before, replaced, [one for one in carrying if one != replaced], woken, project, is_codes)
+    return SharingPlan(
+        scope, remote, before, replaced, [one for one in carrying if one != replaced], woken, project, is_codes
+    )
 
 
 def _check_scope(store: Store, project: Project, scope: Scope, is_named: bool) -> None:

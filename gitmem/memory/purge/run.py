@@ -12,7 +12,7 @@ from gitmem.errors import BadInput, NotFound, Refused
 from gitmem.git import compaction
 from gitmem.git.commits import in_order
 from gitmem.git.objects import NewObjects
-from gitmem.git.reflog import COMMITTED, FETCHED, NO_COMMIT, Move
+from gitmem.git.reflog import COMMITTED, FETCHED, NO_COMMIT, RefUpdate
 from gitmem.git.refs import CHECKPOINTS, SCOPES, branch
 from gitmem.git.trees import Blob
 from gitmem.memory.history.lives import deleted_namesakes, find_life, label_of
@@ -307,7 +307,7 @@ def _erased_entities(store: Store, rewriter: Rewriter, tip: str) -> Iterator[tup
             yield old, new
 
 
-def _rewritten_log(store: Store, scope: str, rewriter: Rewriter) -> list[Move]:
+def _rewritten_log(store: Store, scope: str, rewriter: Rewriter) -> list[RefUpdate]:
     """Return the scope's reflog with the new ids, and none of stock git's words, which may quote what is purged."""
     own = store.scope(scope).read(lambda view: {one.made_as: one.now for one in view.local.own_commits()})
     moves = []
@@ -315,18 +315,20 @@ def _rewritten_log(store: Store, scope: str, rewriter: Rewriter) -> list[Move]:
         commit = own.get(move.new) or move.new
         if commit in rewriter:
             action = COMMITTED if move.is_commit else FETCHED
-            moves.append(Move(NO_COMMIT, rewriter.replaced.get(commit, commit), move.time, action))
+            moves.append(RefUpdate(NO_COMMIT, rewriter.replaced.get(commit, commit), move.time, action))
     return moves
 
 
-def _shortened_logs(store: Store, rewritten: Container[str]) -> dict[str, list[Move]]:
+def _shortened_logs(store: Store, rewritten: Container[str]) -> dict[str, list[RefUpdate]]:
     """Return the other scopes' reflogs without the commits that a reset has left behind, as those go too."""
     logs = {}
     for name in (name for name in store.scopes() if name not in rewritten):
         moves = store.repo.refs.log.moves(branch(name))
         kept = store.scope(name).read(lambda view: [move for move in moves if move.new in view.history])  # noqa: B023
         if kept != moves:
-            logs[name] = [Move(NO_COMMIT, one.new, one.time, COMMITTED if one.is_commit else FETCHED) for one in kept]
+            logs[name] = [
+                RefUpdate(NO_COMMIT, one.new, one.time, COMMITTED if one.is_commit else FETCHED) for one in kept
+            ]
     return logs
 
 

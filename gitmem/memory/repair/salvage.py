@@ -14,7 +14,7 @@ from gitmem.git.commits import in_order
 from gitmem.git.objects import Damaged, NewObjects, object_id
 from gitmem.git.pack.deltas import PackItem
 from gitmem.git.pack.write import index_of, is_sound_pack, pack_contents
-from gitmem.git.reflog import NO_COMMIT, Move
+from gitmem.git.reflog import NO_COMMIT, RefUpdate
 from gitmem.git.refs import SCOPES, branch
 from gitmem.git.repository import Repository
 from gitmem.git.trees import Trees
@@ -173,7 +173,7 @@ def restore_branch(store: Store, scope: str) -> None:
         mend_reflog(store, scope)
 
 
-def dangling_moves(store: Store, scope: str) -> set[Move]:
+def dangling_moves(store: Store, scope: str) -> set[RefUpdate]:
     """List the entries of a scope's reflog that name a missing commit, which stock git complains of."""
     moves = store.repo.refs.log.moves(branch(scope))
     named = {commit for move in moves for commit in (move.old, move.new)} - {NO_COMMIT}

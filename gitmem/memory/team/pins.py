@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from functools import cached_property
 
-from gitmem.cache.tables.authorship import Deed
+from gitmem.cache.tables.authorship import ItemChange
 from gitmem.cache.view import View
 from gitmem.git.commits import Identity
 from gitmem.model.facts import SearchEntry
@@ -59,40 +59,42 @@ class Pins:
 
     def _lacking(self, name: str, item: int, before: int | None = None, steps: int = 0) -> list[str]:
         """Follow a pin back, through corrections and undos, to whoever made it. Return the answers that it lacks."""
-        deeds = [one for one in self._in_force(name, item) if before is None or one.depth < before]
+        changes = [one for one in self._in_force(name, item) if before is None or one.depth < before]
         returned = None  # another's undo, which may bring back only what others had unpinned
-        for deed in deeds:
-            is_users, is_pin = deed.author not in self._others, deed.effect & effects.PINNED
-            lacks = [] if self._is_vouched_for(deed) else [_key(deed)]
-            if is_pin and not deed.effect & effects.PIN_KEPT:
+        for change in changes:
+            is_users, is_pin = change.author not in self._others, change.effect & effects.PINNED
+            lacks = [] if self._is_vouched_for(change) else [_key(change)]
+            if is_pin and not change.effect & effects.PIN_KEPT:
                 return lacks
-            if is_pin and not (is_users or lacks) and (deed.former is None or deed.effect & effects.ADDED):
+            if is_pin and not (is_users or lacks) and (change.former is None or change.effect & effects.ADDED):
                 return []  # the user has seen and accepted this very wording
-            if deed.former is not None and steps < _MOST_STEPS:
+            if change.former is not None and steps < _MOST_STEPS:
                 # A merge may have given a correction the pin that its earlier wording got later.
-                return lacks + self._lacking(name, deed.former, deed.depth if is_pin else None, steps + 1)
+                return lacks + self._lacking(name, change.former, change.depth if is_pin else None, steps + 1)
             if is_pin and not is_users:
-                returned = returned or deed
-            elif deed.effect & effects.UNPINNED and is_users and returned:
+                returned = returned or change
+            elif change.effect & effects.UNPINNED and is_users and returned:
                 return [_key(returned)]
-        return [_key(deed) for deed in deeds[:1] if not self._verdicts.get(_key(deed))]
+        return [_key(change) for change in changes[:1] if not self._verdicts.get(_key(change))]
 
-    def _unaccepted(self, name: str, item: int) -> list[Deed]:
+    def _unaccepted(self, name: str, item: int) -> list[ItemChange]:
         return [one for one in self._in_force(name, item) if not self._is_vouched_for(one)]
 
-    def _in_force(self, name: str, item: int) -> Iterator[Deed]:
+    def _in_force(self, name: str, item: int) -> Iterator[ItemChange]:
         """Yield what was done to an item, newest first, but for what the user has reverted in that very item."""
         undone = set[str]()
-        for deed in self._view.authorship.of_item(name, item):
-            if deed.commit not in undone:
-                undone.update(() if deed.author in self._others else deed.reverts)
-                yield deed
+        for change in self._view.authorship.of_item(name, item):
+            if change.commit not in undone:
+                undone.update(() if change.author in self._others else change.reverts)
+                yield change
 
-    def _is_vouched_for(self, deed: Deed) -> bool:
+    def _is_vouched_for(self, change: ItemChange) -> bool:
         """Say whether the user has done it, or has accepted it."""
-        keys = deed.commit[:KEY_DIGITS], _key(deed)
-        return deed.author not in self._others or any(map(self._verdicts.get, keys))
+        keys = change.commit[:KEY_DIGITS], _key(change)
+        return change.author not in self._others or any(map(self._verdicts.get, keys))
 
 
-def _key(deed: Deed) -> str:
-    return f"{deed.commit[:KEY_DIGITS]}{deed.item & 0xFFFFFF:06x}"  # too little of the hash to give a purged text away
+def _key(change: ItemChange) -> str:
+    return (
+        f"{change.commit[:KEY_DIGITS]}{change.item & 0xFFFFFF:06x}"  # too little of the hash to give a purged text away
+    )

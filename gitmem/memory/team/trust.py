@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from gitmem.cache.tables.authorship import Deed
+from gitmem.cache.tables.authorship import ItemChange
 from gitmem.cache.view import View
 from gitmem.git.commits import Identity
 from gitmem.memory.team.authors import other_authors
@@ -41,7 +41,7 @@ class Trust:
         if not self.others:
             return ""
         if entry.kind == "fact":
-            return self._writer(self._deeds_of(entry))
+            return self._writer(self._changes_to(entry))
         if entry.kind == "relation":
             return self.author_of_relation(entry.entity, entry.target)
         return self.author_of_text(entry.entity, entry.text)
@@ -51,17 +51,17 @@ class Trust:
 
     def author_of_text(self, entity: str, text: str) -> str:
         """Name the others who wrote any of this part of a note."""
-        deeds = self._view.authorship.of_text(entity, text) if self.others else []
-        return self._names([deed for deed in deeds if not deed.is_only_passed_on] or deeds)
+        changes = self._view.authorship.of_text(entity, text) if self.others else []
+        return self._names([change for change in changes if not change.is_only_passed_on] or changes)
 
     def last_changed_by(self, entry: SearchEntry) -> str:
-        return self._names(self._deeds_of(entry)[:1]) if self.others else ""
+        return self._names(self._changes_to(entry)[:1]) if self.others else ""
 
     def maker_of(self, commit: str) -> str:
         return self._named(self._view.authorship.authors_of([commit])) if self.others else ""
 
-    def _names(self, deeds: list[Deed]) -> str:
-        return self._named(deed.author for deed in deeds)
+    def _names(self, changes: list[ItemChange]) -> str:
+        return self._named(change.author for change in changes)
 
     def _named(self, authors: Iterable[Identity]) -> str:
         """Name the others among these authors, in a form that cannot close the brackets of a hook's line."""
@@ -87,19 +87,19 @@ class Trust:
         theirs = sorted(row for one in self.others for row in view.authorship.commits_by(one))
         return [(commit, effect) for _, commit, effect in theirs if not is_answered(commit, effect)]
 
-    def _deeds_of(self, entry: SearchEntry) -> list[Deed]:
+    def _changes_to(self, entry: SearchEntry) -> list[ItemChange]:
         """List what was done to a fact, newest first, also before a rename mended its links."""
         from gitmem.model.history.items import fact_key
 
-        deeds, items = list[Deed](), [fact_key(entry.text)]
+        changes, items = list[ItemChange](), [fact_key(entry.text)]
         for item in items:
-            deeds += (found := self._view.authorship.of_item(entry.entity, item))
+            changes += (found := self._view.authorship.of_item(entry.entity, item))
             carried = {one.former for one in found if one.former is not None and not one.effect & effects.ADDED}
             items += sorted(carried.difference(items))
-        return deeds
+        return changes
 
-    def _writer(self, deeds: list[Deed]) -> str:
+    def _writer(self, changes: list[ItemChange]) -> str:
         """Name who wrote an item, unless the user did too. What an undo has brought back is its first author's."""
-        additions = [deed for deed in deeds if deed.effect & (effects.ADDED | effects.GUESSED)]
-        additions = [deed for deed in additions if not deed.is_only_passed_on] or additions
-        return self._names(additions[:1]) if all(deed.author in self.others for deed in additions) else ""
+        additions = [change for change in changes if change.effect & (effects.ADDED | effects.GUESSED)]
+        additions = [change for change in additions if not change.is_only_passed_on] or additions
+        return self._names(additions[:1]) if all(change.author in self.others for change in additions) else ""

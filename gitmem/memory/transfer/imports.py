@@ -11,7 +11,7 @@ from gitmem.errors import BadInput, Refused
 from gitmem.formats.contents import Part
 from gitmem.memory.facts import is_ruled_out, own_name
 from gitmem.memory.purge.records import note_memory_file
-from gitmem.memory.transfer import held
+from gitmem.memory.transfer import import_records
 from gitmem.memory.transfer.note_merge import RETYPED, NoteMerge
 from gitmem.memory.transfer.purged import PurgeScreen
 from gitmem.memory.transfer.screening import leave_out_credentials, leave_out_exported_pages
@@ -180,7 +180,7 @@ def _merge_notes(
     merges: list[NoteMerge] = []
 
     def change(draft: Draft) -> list[str]:
-        merges.append(NoteMerge(draft, source, holdings, redoes))
+        merges.append(NoteMerge(draft, source, records, redoes))
         remarks = screen.remarks + merges[-1].run()
         if is_first_start or (source.is_folder and not is_followed and draft.is_changed):
             draft.note_import(source.contents.parts[None].digest())
@@ -190,10 +190,10 @@ def _merge_notes(
     with _screening(store, scope, options, source) as screen:
         contents = replace(source.contents, parts={None: screen.part(source.contents.parts[None])})
         source = replace(source, name=screen.name(source.name), contents=contents, label=screen.name(label_of(source)))
-        holdings = held.load(store, scope)
+        records = import_records.load(store, scope)
         outcome = scope.write("import", options, change)
         if not options.dry_run:
-            held.save(scope, merges[-1].holdings)
+            import_records.save(scope, merges[-1].records)
     return outcome
 
 
@@ -205,8 +205,8 @@ def _take_over(store: Store, scope: Scope, source: Source, outcome: Outcome[list
     if dry_run and attachments:
         outcome.value.append(f"{count(len(attachments), 'attachment')} would be copied but not tracked.")
     if scope.tip and not dry_run:
-        holdings = held.load(store, scope)
-        record = holdings.sources[held.key_of(holdings.known_as(source))]
+        records = import_records.load(store, scope)
+        record = records.sources[import_records.key_of(records.known_as(source))]
         attachments = {
             f"{record.folder}/{path}" if record.is_apart else path: file for path, file in attachments.items()
         }
@@ -251,7 +251,7 @@ def _add(draft: Draft, file: str, part: Part, digest: str) -> list[str]:
         entity = entity if entity.placeholder else replace(entity, ids=(derived_id(digest, entity.name),))
         present = draft.load(entity.name)
         if present and _are_different_notes(present, entity):
-            entity = entity_file.giving_way(entity, entity.name.__eq__)
+            entity = entity_file.with_free_name(entity, entity.name.__eq__)
             present = draft.load(entity.name)
         if present is None:
             draft.put(entity)

@@ -6,7 +6,7 @@ from functools import cache, cached_property
 from itertools import count
 from pathlib import PurePosixPath
 
-from gitmem.memory.transfer.held import Held, Holdings, SourceRecord, key_of
+from gitmem.memory.transfer.import_records import ImportedFile, ImportRecords, SourceRecord, key_of
 from gitmem.memory.transfer.sources import Source, label_of
 from gitmem.model.entity import DEFAULT_TYPE, Entity, Relation, real
 from gitmem.model.history import items
@@ -29,17 +29,17 @@ _UNSEEN = "Not found in the source, but their folder could not be read, so they 
 
 
 class NoteMerge:
-    """Changes a draft, and works out the `holdings` that count once it is committed.
+    """Changes a draft, and works out the `records` that count once it is committed.
 
     With `redoes`, an earlier import that was undone is made again. Otherwise the undo is a change here, and stays.
     """
 
-    def __init__(self, draft: Draft, source: Source, holdings: Holdings, redoes: bool) -> None:
+    def __init__(self, draft: Draft, source: Source, records: ImportRecords, redoes: bool) -> None:
         assert source.path, "notes are read from a path"
-        self.holdings = Holdings(dict(holdings.files), dict(holdings.sources))
+        self.records = ImportRecords(dict(records.files), dict(records.sources))
         self._draft, self._view, self._source, self._redoes = draft, draft.view, source, redoes
-        self._known_as = holdings.known_as(source)
-        self._files, self._key = self.holdings.files, key_of(self._known_as)
+        self._known_as = records.known_as(source)
+        self._files, self._key = self.records.files, key_of(self._known_as)
         self._part = source.contents.parts[None]
         self._incoming = {self._file_key(self._part.files[name]): one for name, one in self._part.entities.items()}
         self._depth = draft.view.history.depth(draft.view.tip) or 1  # a new scope begins with a commit of its own
@@ -100,7 +100,7 @@ class NoteMerge:
 
         A file that differs may be another project's, as both may have come from one template.
         """
-        sources = self.holdings.sources
+        sources = self.records.sources
         for old in [] if self._key in sources else [key for key in sources if not os.path.lexists(sources[key].path)]:
             files = {
                 (held.own_name_key, held.outline): key
@@ -135,7 +135,7 @@ class NoteMerge:
 
     def _source_record(self) -> SourceRecord:
         """Return the source's record. A new one goes whole into a folder if it meets only others' notes."""
-        sources = self.holdings.sources
+        sources = self.records.sources
         if self._key not in sources:
             label, taken = safe_name(label_of(self._source), FOLDER_BYTES), {one.folder for one in sources.values()}
             folder = next(name for n in count(1) if (name := f"{label} {n}" if n > 1 else label) not in taken)
@@ -219,7 +219,7 @@ class NoteMerge:
     def _add(self, key: str, theirs: Entity, record: SourceRecord, claimed: set[str]) -> None:
         entity, was_here = self._placed(theirs, record, claimed), None
         if not self._may_have(entity.name, entity, claimed):
-            entity = entity_file.giving_way(entity, lambda name: not self._may_have(name, theirs, claimed))
+            entity = entity_file.with_free_name(entity, lambda name: not self._may_have(name, theirs, claimed))
         if present := self._draft.get(entity.name):
             self._draft.put(combined := combine(present, entity))
             if not self._came_by_import(present):
@@ -233,7 +233,7 @@ class NoteMerge:
             self._draft.put(replace(entity, relations=waiting).with_relations(entity.relations))
             if entity.name != theirs.name or (entity.path != theirs.path and self._view.present.at(theirs.path)):
                 self._say(_APART, entity.name if entity.name != theirs.name else entity.path)
-        held = Held([], [], key_of(theirs.name), "", 0, "", None, was_here)
+        held = ImportedFile([], [], key_of(theirs.name), "", 0, "", None, was_here)
         self._record(key, self._with_place(held, theirs), entity.name, outline_of(theirs))
 
     def _came_by_import(self, entity: Entity) -> bool:
@@ -259,7 +259,7 @@ class NoteMerge:
     def _placed(self, entity: Entity, record: SourceRecord, claimed: set[str]) -> Entity:
         return _in_folder(entity, record) if record.is_apart or self._is_displaced(entity, claimed) else entity
 
-    def _ours(self, held: Held) -> Entity | None:
+    def _ours(self, held: ImportedFile) -> Entity | None:
         """Find a file's entity, whatever it has been renamed to, and whoever has its name now."""
         if (name := self._names.get(held.name_key)) is None:
             return None
@@ -275,13 +275,13 @@ class NoteMerge:
     def _names(self) -> dict[str, str]:
         return {key_of(name): name for name in self._view.history.all_names()}
 
-    def _with_place(self, held: Held, theirs: Entity) -> Held:
+    def _with_place(self, held: ImportedFile, theirs: Entity) -> ImportedFile:
         folders = (self._file_key(str(folder)) for folder in PurePosixPath(self._part.files[theirs.name]).parents[:-1])
         return held._replace(
             source_keys=sorted({*held.source_keys, self._key}), folder_keys=sorted({*held.folder_keys, *folders})
         )
 
-    def _record(self, key: str, held: Held, name: str, outline: Outline | None) -> None:
+    def _record(self, key: str, held: ImportedFile, name: str, outline: Outline | None) -> None:
         run = self._draft.actor.run
         self._files[key] = held._replace(name_key=key_of(name), depth=self._depth + 1, run=run, outline=outline)
         self._written.add(key)

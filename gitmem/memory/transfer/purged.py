@@ -73,7 +73,7 @@ class PurgeScreen:
                 rest.unread.update([part.files[name]] if name in part.files else [])
             elif name in part.files:
                 if erased.name in rest.entities:
-                    erased = entity_file.giving_way(erased, rest.entities.__contains__)
+                    erased = entity_file.with_free_name(erased, rest.entities.__contains__)
                 rest.entities[erased.name], rest.files[erased.name] = erased, part.files[name]
             else:
                 twin = rest.entities.get(erased.name)

@@ -38,7 +38,7 @@ class Move(NamedTuple):
         return [*self.departure.changes, *self.arrival.changes]
 
 
-class _Cargo(NamedTuple):
+class _Division(NamedTuple):
     holder: Entity  # as the old scope has it
     going: Entity
     staying: Entity | None
@@ -62,21 +62,21 @@ def move(source: Scope, target: Scope, options: WriteOptions, key: str) -> Move:
             raise Refused("A move cannot be part of a transaction.", "Move it after the block.")
         source.check_idle()
         source.commit_edits()
-        cargo, pins = source.read(lambda view: _cargo(view, key)), review.waiting_pins(source)
+        division, pins = source.read(lambda view: _divide(view, key)), review.waiting_pins(source)
 
         def take_in(draft: Draft) -> None:
-            _take_in(draft, cargo, source)
+            _take_in(draft, division, source)
             review.refuse_to_copy(pins, draft)
 
         def arrive(options: WriteOptions) -> Outcome[None]:
             return target.write(MOVE_IN, options, take_in)
 
         def depart(options: WriteOptions) -> Outcome[None]:
-            return source.write(MOVE_OUT, options, partial(_give_up, cargo=cargo, arrived=target.tip))
+            return source.write(MOVE_OUT, options, partial(_give_up, division=division, arrived=target.tip))
 
         # Both halves are tried first, so that a refusal of the second does not come after the first.
         trial = replace(options, dry_run=True, previewed=None)
-        planned = Move(cargo.holder.name, cargo.text, arrive(trial), depart(trial))
+        planned = Move(division.holder.name, division.text, arrive(trial), depart(trial))
         check_previewed(options, planned.changes)
         if options.dry_run:
             return planned
@@ -85,32 +85,32 @@ def move(source: Scope, target: Scope, options: WriteOptions, key: str) -> Move:
             return planned._replace(arrival=arrival, departure=depart(options))
         except GitmemError as error:
             raise StoreError(
-                f"{quote(cargo.label)} is now in both {quote(source.name)} and {quote(target.name)}. {error.cause}",
+                f"{quote(division.label)} is now in both {quote(source.name)} and {quote(target.name)}. {error.cause}",
                 f"{error.hint} The same move will finish it.".lstrip(),
             ) from error
 
 
-def _cargo(view: View, key: str) -> _Cargo:
+def _divide(view: View, key: str) -> _Division:
     is_name = real(view.present.get(key)) or not looks_like_id(key)
     entry = None if is_name else find_fact(view, key)
     holder = require(view, entry.entity if entry else key)
     dates = {one.text: times.iso(one.time) for one in view.search.facts([*LIVE, "retracted"], entity=holder.name)}
     dated = tuple(fact._replace(time=dates[fact.text]) for fact in holder.facts)
     if entry is None or _only_holds_a_fact(holder):
-        return _Cargo(holder, replace(holder, facts=dated, formerly=()), None, entry and entry.text)
+        return _Division(holder, replace(holder, facts=dated, formerly=()), None, entry and entry.text)
     going = Entity(
         holder.name, holder.type, facts=tuple(fact for fact in dated if fact.text == entry.text), ids=holder.ids
     )
     staying = replace(holder, facts=tuple(fact for fact in holder.facts if fact.text != entry.text))
-    return _Cargo(holder, going, staying, entry.text)
+    return _Division(holder, going, staying, entry.text)
 
 
 def _only_holds_a_fact(entity: Entity) -> bool:
     return entity.type == FACT_TYPE and len(entity.facts) == 1 and not entity.note
 
 
-def _take_in(draft: Draft, cargo: _Cargo, source: Scope) -> None:
-    guest, host = cargo.going, draft.get(cargo.going.name)
+def _take_in(draft: Draft, division: _Division, source: Scope) -> None:
+    guest, host = division.going, draft.get(division.going.name)
     for fact in guest.facts:
         _check_not_retracted(draft.view, guest.name, fact)
     if host is None:
@@ -125,7 +125,7 @@ def _take_in(draft: Draft, cargo: _Cargo, source: Scope) -> None:
     if unseen:
         draft.remarks.append(f"With it went {' and '.join(unseen)}.")
     carry_citations(draft, source)
-    draft.subject = f"Move here: {cargo.label}"  # whoever reads one scope need not know of the other
+    draft.subject = f"Move here: {division.label}"  # whoever reads one scope need not know of the other
 
 
 def _check_not_retracted(view: View, name: str, fact: Fact) -> None:
@@ -153,8 +153,8 @@ def _joined(host: Entity, guest: Entity) -> Entity:
     return absorb(replace(host, type=guest.type) if host.type == UNKNOWN_TYPE else host, new).with_facts(prevailing)
 
 
-def _give_up(draft: Draft, cargo: _Cargo, arrived: str | None) -> None:
+def _give_up(draft: Draft, division: _Division, arrived: str | None) -> None:
     """Remove what the new scope has taken. It is a merge, so a line that a person has added meanwhile stays."""
-    name = cargo.holder.name
-    draft.merge({name: cargo.holder}, {name: cargo.staying} if cargo.staying else {})
-    draft.subject, draft.arrived = f"Move away: {cargo.label}", arrived
+    name = division.holder.name
+    draft.merge({name: division.holder}, {name: division.staying} if division.staying else {})
+    draft.subject, draft.arrived = f"Move away: {division.label}", arrived

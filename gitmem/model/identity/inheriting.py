@@ -47,11 +47,11 @@ def first_written(before: Side, after: Side) -> Iterator[tuple[str, str]]:
         fresh = {name: new for name, new in after.items() if new.written_ids and new.ids[0] not in known}
         gone = _without_heir(underived, {name: new.ids for name, new in after.items()})
         for old, new in _evident_pairs(gone, fresh):
-            if old.name != new.name or not (own := substance(old)) or own & substance(new):
+            if old.name != new.name or not (own := distinctive_parts(old)) or own & distinctive_parts(new):
                 yield old.ids[0], new.ids[0]
 
 
-def substance(entity: Entity) -> set[object]:
+def distinctive_parts(entity: Entity) -> set[object]:
     """Return what tells an entity from others: its facts, relations and lines.
 
     Headings are left out, as notes from one template share them, and so are links' targets, which renames change.
@@ -93,12 +93,19 @@ def _name(entity: Entity) -> str:
 
 
 def _distance(old: Entity, new: Entity) -> tuple[object, ...]:
-    return new.name != old.name, new.stored != old.stored, -len(substance(old) & substance(new)), new.name
+    return (
+        new.name != old.name,
+        new.stored != old.stored,
+        -len(distinctive_parts(old) & distinctive_parts(new)),
+        new.name,
+    )
 
 
 def _evident_pairs(gone: Side, came: Side) -> list[Pair]:
     """Pair files by their whole content, a recorded rename, their name or their path. A merge's host comes first."""
-    pairs = _with_same(gone, came, lambda one: (one.stored, None if substance(one) else one.path)) if gone else []
+    pairs = (
+        _with_same(gone, came, lambda one: (one.stored, None if distinctive_parts(one) else one.path)) if gone else []
+    )
     olds, news = _unpaired(gone, came, pairs)
     renames = list(_recorded_renames(olds, news))
     olds = _unpaired(olds, {}, renames)[0]
@@ -133,19 +140,19 @@ def _recorded_renames(gone: Side, came: Side) -> Iterator[Pair]:
         for name in gone.keys() & new.formerly:
             heirs.setdefault(name, []).append(new)
     for name, candidates in sorted(heirs.items()):
-        own, ranked = substance(gone[name]), {}
+        own, ranked = distinctive_parts(gone[name]), {}
         for new in (*candidates, *filter(None, [came.get(name)])):
             is_news = new.name != name and name not in gone.get(new.name, Entity("")).formerly
-            ranked[len(own & substance(new)), is_news, new.name == name, new.name] = new
+            ranked[len(own & distinctive_parts(new)), is_news, new.name == name, new.name] = new
         if (best := max(ranked))[:2] != (0, False) and ranked[best].name != name:
             yield gone[name], ranked[best]
 
 
 def _alike_pairs(gone: Side, came: Side) -> Iterator[Pair]:
     if len(gone) * len(came) <= _MOST_COMPARISONS:
-        contents = {name: substance(new) for name, new in came.items() if gone}
+        contents = {name: distinctive_parts(new) for name, new in came.items() if gone}
         for _, old in sorted(gone.items()):
-            own = substance(old)
+            own = distinctive_parts(old)
             shared, name = max(((len(own & other), name) for name, other in contents.items()), default=(0, ""))
             if shared >= _LEAST_SHARED and shared >= _ALIKE * max(len(own), len(contents[name])):
                 del contents[name]

@@ -134,7 +134,7 @@ def _decode(data: bytes, path: str) -> str:
     return text.replace("\r\n", "\n") if text[first_end - 1 : first_end] == "\r" else text
 
 
-def giving_way(entity: Entity, taken: Callable[[str], bool]) -> Entity:
+def with_free_name(entity: Entity, taken: Callable[[str], bool]) -> Entity:
     """Rename an entity whose name is taken. A name that a person wrote in its file is kept as a property."""
     own = name_from_path(entity.path)
     if entity.name == own:

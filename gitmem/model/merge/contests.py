@@ -11,7 +11,7 @@ from gitmem.model.entity import Entity, Fact
 from gitmem.model.facts import FACT_TYPE
 from gitmem.model.markdown.links import blanked
 from gitmem.model.merge.decisions import OURS, RIVALS, THEIRS, Rules
-from gitmem.model.merge.matching import Match
+from gitmem.model.merge.matching import Counterparts
 from gitmem.model.text import quote
 
 _MOST_WITH_A_TERM = 200  # a word that more of the facts have says nothing of which are rivals
@@ -27,7 +27,7 @@ class _Dropped(NamedTuple):
     retracted: Fact | None  # as that side has it
 
 
-def with_contested_facts(matches: list[Match], rules: Rules) -> list[Match]:
+def with_contested_facts(matches: list[Counterparts], rules: Rules) -> list[Counterparts]:
     """Have facts stay, with a report, where each side has dropped one of two rivals, or only one has kept both."""
     dropped = {side: list(_dropped_by(side, matches)) for side in (OURS, THEIRS)}
     contests = [
@@ -50,7 +50,7 @@ def with_contested_facts(matches: list[Match], rules: Rules) -> list[Match]:
     return matches
 
 
-def _dropped_by(side: int, matches: list[Match]) -> Iterator[_Dropped]:
+def _dropped_by(side: int, matches: list[Counterparts]) -> Iterator[_Dropped]:
     for place, found in enumerate(matches):
         base, own, other = (found.versions[n] for n in (0, side, OURS + THEIRS - side))
         if base and other and (own is None or own.facts != base.facts):
@@ -63,7 +63,7 @@ def _dropped_by(side: int, matches: list[Match]) -> Iterator[_Dropped]:
 
 
 def _rivals(
-    ours: list[_Dropped], theirs: list[_Dropped], matches: list[Match], rules: Rules
+    ours: list[_Dropped], theirs: list[_Dropped], matches: list[Counterparts], rules: Rules
 ) -> Iterator[tuple[_Dropped, _Dropped]]:
     if not (ours and theirs):
         return
@@ -96,14 +96,14 @@ def _contradict(one: str, other: str) -> bool:
     return contradicts(one, other) or contradicts(other, one)
 
 
-def _is_replaced(one: _Dropped, side: int, matches: list[Match]) -> bool:
+def _is_replaced(one: _Dropped, side: int, matches: list[Counterparts]) -> bool:
     """Say whether the side has put another fact in its place, and so has not chosen between the two old ones."""
     found, had = matches[one.place], {fact.text for fact in one.entity.facts}
     new = (fact.text for entity in found.members[side] for fact in entity.facts if fact.text not in had)
     return blanked(one.fact.text) in found.corrected[side - 1] or any(_contradict(one.fact.text, text) for text in new)
 
 
-def _kept_by_verdict(dropped: list[_Dropped], side: int, matches: list[Match]) -> Iterator[_Dropped]:
+def _kept_by_verdict(dropped: list[_Dropped], side: int, matches: list[Counterparts]) -> Iterator[_Dropped]:
     """Yield the dropped facts of which this side has meanwhile said that they stay beside their rivals."""
     gained = {}
     for place, found in enumerate(matches) if dropped else ():
@@ -118,7 +118,7 @@ def _kept_by_verdict(dropped: list[_Dropped], side: int, matches: list[Match]) -
             yield one
 
 
-def _as_never_dropped(found: Match, one: _Dropped, side: int) -> Match:
+def _as_never_dropped(found: Counterparts, one: _Dropped, side: int) -> Counterparts:
     """Give the base the fact as the side that dropped it has it, so that the other side's counts as a change."""
 
     def changed(entity: Entity) -> Entity:

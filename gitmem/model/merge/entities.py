@@ -12,7 +12,7 @@ from gitmem.model.identity.ids import name_apart
 from gitmem.model.merge.contests import with_contested_facts
 from gitmem.model.merge.decisions import OURS, THEIRS, MergeDecision, Rules
 from gitmem.model.merge.following import Follower, named
-from gitmem.model.merge.matching import Match, Moved, match, moved_facts
+from gitmem.model.merge.matching import Counterparts, MovedFact, match, moved_facts
 from gitmem.model.merge.parting import with_parted_guests_updated
 from gitmem.model.merge.versions import VersionMerger
 from gitmem.model.text import quote
@@ -27,7 +27,7 @@ class Merged(NamedTuple):
 
 
 class _Result(NamedTuple):
-    found: Match
+    found: Counterparts
     entity: Entity | None
     decisions: list[str]
 
@@ -36,7 +36,7 @@ def merge(base: Side, ours: Side, theirs: Side, rules: Rules = PLAIN) -> Merged:
     return merge_matches(match(base, ours, theirs, rules.is_old), rules)
 
 
-def merge_matches(matches: list[Match], rules: Rules) -> Merged:
+def merge_matches(matches: list[Counterparts], rules: Rules) -> Merged:
     """Merge entities that have been lined up. Two that would have one name stay apart."""
     matches = with_parted_guests_updated(matches, rules)
     matches = [found._replace(name=VersionMerger(rules).name(found.versions)) for found in matches]
@@ -57,14 +57,14 @@ def merge_matches(matches: list[Match], rules: Rules) -> Merged:
     return Merged(entities, sorted(decisions))
 
 
-def _merged(found: Match, follower: Follower, rules: Rules) -> _Result:
+def _merged(found: Counterparts, follower: Follower, rules: Rules) -> _Result:
     merger = VersionMerger(rules, found)
     if (entity := merger.entity(follower.versions(found))) and not entity.placeholder:
         entity = _with_every_id(named(entity, found.name), found, rules)
     return _Result(found, entity, merger.decisions)
 
 
-def _with_every_id(entity: Entity, found: Match, rules: Rules) -> Entity:
+def _with_every_id(entity: Entity, found: Counterparts, rules: Rules) -> Entity:
     """Give the result each id that either side has for it. Its own is the one that it had in the base."""
     sides = [one for side in (OURS, THEIRS) for one in found.members[side] if one.ids]
     own = {one.ids[0] for one in sides}
@@ -77,7 +77,7 @@ def _with_every_id(entity: Entity, found: Match, rules: Rules) -> Entity:
     )
 
 
-def _giving_way(results: list[_Result], rules: Rules) -> dict[int, Match]:
+def _giving_way(results: list[_Result], rules: Rules) -> dict[int, Counterparts]:
     """Give other names to the matches whose name another has a better claim to, and return them by their places.
 
     A deleted entity gives way too, or what leads to it would lead to its namesake.
@@ -124,7 +124,7 @@ def _assembled(results: list[_Result]) -> Entities:
     return entities
 
 
-def _settle_moved_facts(moved: list[Moved], entities: Entities) -> None:
+def _settle_moved_facts(moved: list[MovedFact], entities: Entities) -> None:
     """Keep each moved fact in one entity if both sides still have it, and else in none."""
     settled: dict[str, dict[str, Fact | None]] = {}
     for (base, ours, theirs), (first, *others) in moved:

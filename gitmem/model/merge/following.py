@@ -5,7 +5,7 @@ from functools import cache
 
 from gitmem.model.entity import Entity
 from gitmem.model.identity.ids import SHORT_ID, names_apart_in
-from gitmem.model.merge.matching import Match, Versions
+from gitmem.model.merge.matching import Counterparts, Versions
 from gitmem.model.merge.redirection import Redirection, resolver
 from gitmem.model.paths import beside
 
@@ -17,7 +17,7 @@ def named(entity: Entity, name: str) -> Entity:
 class Follower:
     """Redirects the links and relations of matches whose names are settled."""
 
-    def __init__(self, matches: list[Match]) -> None:
+    def __init__(self, matches: list[Counterparts]) -> None:
         # For the base, ours and theirs: each entity, and the version of it whose name the result takes.
         self._moves: list[dict[str, tuple[Entity, Entity]]] = [{}, {}, {}]
         for found in matches:
@@ -35,7 +35,7 @@ class Follower:
                 if short_id in finals:
                     moves.setdefault(name, (Entity(name), finals[short_id]))
 
-    def versions(self, found: Match) -> Versions:
+    def versions(self, found: Counterparts) -> Versions:
         base, ours, theirs = found.versions
         if ours == theirs:
             return base, ours, theirs
@@ -45,7 +45,7 @@ class Follower:
             return base, self._followed(ours, 1, False), theirs
         return self.match(found).versions
 
-    def match(self, found: Match) -> Match:
+    def match(self, found: Counterparts) -> Counterparts:
         """Redirect every side. A fact of the base stays one fact, wherever its links have come to lead on each side."""
         texts = [
             {fact.text: self._text(fact.text, member.path, side) for member in members for fact in member.facts}

@@ -13,7 +13,7 @@ Versions = tuple[Entity | None, Entity | None, Entity | None]  # base, ours, the
 NewTexts = tuple[Mapping[str, str], Mapping[str, str]]  # for ours and for theirs, by the text that a fact had
 
 
-class Match(NamedTuple):
+class Counterparts(NamedTuple):
     """One entity of a merge's result, as the entities that it comes from on each side, each with its host first."""
 
     members: tuple[list[Entity], list[Entity], list[Entity]]
@@ -34,7 +34,7 @@ class Match(NamedTuple):
         return [entity for members in self.members for entity in members]
 
 
-def match(base: Side, ours: Side, theirs: Side, is_old: Callable[[Entity], bool]) -> list[Match]:
+def match(base: Side, ours: Side, theirs: Side, is_old: Callable[[Entity], bool]) -> list[Counterparts]:
     """Line the sides up by their ids. Two entities that the sides have just created under one name are one, too."""
     origins = predecessors(base, ours), predecessors(base, theirs)
     in_ours, in_theirs = ({old: new for new, olds in side.items() for old in olds} for side in origins)
@@ -54,7 +54,7 @@ def match(base: Side, ours: Side, theirs: Side, is_old: Callable[[Entity], bool]
             [rest.pop(found[name]) for name in names if name not in split and found.get(name) in rest]
             for rest, found in ((our_rest, in_ours), (their_rest, in_theirs))
         )
-        matches.append(Match(([base[name] for name in names], mine, other), doubts.get(host, ())))
+        matches.append(Counterparts(([base[name] for name in names], mine, other), doubts.get(host, ())))
     new = _joined_by_name(_joined_by_id(matches, our_rest, their_rest), is_old)
     return matches + sorted(new, key=lambda found: sorted((one.name, one.ids) for one in found.entities))
 
@@ -95,19 +95,19 @@ def _as_one(members: list[Entity]) -> Entity | None:
     return host
 
 
-def _joined_by_id(matches: list[Match], ours: Side, theirs: Side) -> list[Match]:
+def _joined_by_id(matches: list[Counterparts], ours: Side, theirs: Side) -> list[Counterparts]:
     """Add each entity that the base lacks to the match in which the other side has its id. Return the new matches."""
     in_base = {one for found in matches for entity in found.members[0] for one in entity.ids}
-    holding: dict[int, dict[str, Match]] = {OURS: {}, THEIRS: {}}
+    holding: dict[int, dict[str, Counterparts]] = {OURS: {}, THEIRS: {}}
     for found in matches:
         for side, index in holding.items():
             index.update((one, found) for entity in found.members[side] for one in entity.ids if one not in in_base)
-    new: list[Match] = []
+    new: list[Counterparts] = []
     rest = [*((OURS, entity) for entity in ours.values()), *((THEIRS, entity) for entity in theirs.values())]
     for side, entity in sorted(rest, key=lambda item: (-len(item[1].ids), item[1].ids, item[1].name)):
         others = holding[OURS + THEIRS - side]
         if (joined := next((others[one] for one in entity.ids if one in others), None)) is None:
-            new.append(joined := Match(([], [], [])))
+            new.append(joined := Counterparts(([], [], [])))
         joined.members[side].append(entity)
         if not joined.members[0] and (hosts := joined.members[OURS + THEIRS - side]):
             joined.members[side].sort(key=lambda member: member.ids[0] != hosts[0].ids[0])
@@ -115,7 +115,7 @@ def _joined_by_id(matches: list[Match], ours: Side, theirs: Side) -> list[Match]
     return new
 
 
-def _joined_by_name(matches: list[Match], is_old: Callable[[Entity], bool]) -> Iterator[Match]:
+def _joined_by_name(matches: list[Counterparts], is_old: Callable[[Entity], bool]) -> Iterator[Counterparts]:
     theirs = {found.members[THEIRS][0].name: found for found in matches if not found.members[OURS]}
     for found in matches:
         if ours := found.members[OURS]:
@@ -126,14 +126,14 @@ def _joined_by_name(matches: list[Match], is_old: Callable[[Entity], bool]) -> I
     yield from theirs.values()
 
 
-class Moved(NamedTuple):
+class MovedFact(NamedTuple):
     """One fact of the base, what each side has made of it, and the merged entities that now hold its text."""
 
     versions: tuple[Fact, Fact | None, Fact | None]
     holders: list[str]
 
 
-def moved_facts(matches: list[Match], merged: Side) -> Iterator[Moved]:
+def moved_facts(matches: list[Counterparts], merged: Side) -> Iterator[MovedFact]:
     """Find the facts that seem removed in one entity and added in another, where an id ties the two together.
 
     That happens when the sides merge one entity into different ones, or when one side undoes such a merge.
@@ -153,7 +153,7 @@ def moved_facts(matches: list[Match], merged: Side) -> Iterator[Moved]:
             old, mine, other, now = ({name for one in ids for name in index.get(one, ())} for index in by_id)
             if now and max(len(old), len(mine), len(other)) == 1:
                 versions = (held[1][text][min(mine)] if mine else None), (held[2][text][min(other)] if other else None)
-                yield Moved((fact, *versions), sorted(now))
+                yield MovedFact((fact, *versions), sorted(now))
 
 
 def _holders(side: Side) -> dict[str, dict[str, Fact]]:

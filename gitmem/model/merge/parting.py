@@ -12,15 +12,15 @@ from gitmem.model.diff import note_lines
 from gitmem.model.entity import Entity, Fact
 from gitmem.model.markdown.links import blanked
 from gitmem.model.merge.decisions import OURS, THEIRS, Rules
-from gitmem.model.merge.matching import Match
+from gitmem.model.merge.matching import Counterparts
 from gitmem.model.merge.versions import VersionMerger
 from gitmem.model.text import quote
 
 
-def with_parted_guests_updated(matches: list[Match], rules: Rules) -> list[Match]:
+def with_parted_guests_updated(matches: list[Counterparts], rules: Rules) -> list[Counterparts]:
     hosts = {one: found for found in matches for entity in found.members[0] for one in entity.ids[1:]}
 
-    def updated(found: Match) -> Match:
+    def updated(found: Counterparts) -> Counterparts:
         is_new = len(found.entities) == 1 and not found.members[0]
         host = hosts.get(found.entities[0].identity[0]) if is_new else None
         return _parted_from(host, found, rules) if host else found
@@ -28,7 +28,7 @@ def with_parted_guests_updated(matches: list[Match], rules: Rules) -> list[Match
     return list(map(updated, matches)) if hosts else matches
 
 
-def _parted_from(host: Match, found: Match, rules: Rules) -> Match:
+def _parted_from(host: Counterparts, found: Counterparts, rules: Rules) -> Counterparts:
     """Give a guest what the other side has done to its part of the host. The host's base is changed to suit."""
     side, guest = OURS if found.members[OURS] else THEIRS, found.entities[0]
     base, own, other = host.versions[0], host.versions[side], host.versions[OURS + THEIRS - side]

@@ -10,7 +10,7 @@ from gitmem.model.entity import Entity, Fact, Property, Relation, placeholder, r
 from gitmem.model.markdown.links import blanked
 from gitmem.model.merge.corrections import Removals, removals
 from gitmem.model.merge.decisions import NOTE, NOTE_CLASH, OURS, THEIRS, Rules
-from gitmem.model.merge.matching import Match, Versions
+from gitmem.model.merge.matching import Counterparts, Versions
 from gitmem.model.merge.sequences import Key, merge_order, merge_text
 from gitmem.model.text import quote
 from gitmem.model.tiers import TIERS
@@ -19,7 +19,7 @@ T = TypeVar("T")
 _Facts = dict[str, Fact]  # by text
 _Relations = tuple[Relation, ...]
 
-_NO_MATCH = Match(([], [], []))
+_NO_MATCH = Counterparts(([], [], []))
 _UNSET: Any = object()  # the base value of something that both sides added
 # Every field of a fact is merged. These differ from the rest in what a decision calls them, or in which value wins.
 _FIELD_WORDS = {"retracted": "retraction", "replaces": "predecessor", "until": "end date"}
@@ -30,7 +30,7 @@ _TIER_WORDS = {"tentative": "made tentative", "confirmed": "confirmed", "working
 class VersionMerger:
     """Merges the versions of one match, and notes what it decided."""
 
-    def __init__(self, rules: Rules, found: Match = _NO_MATCH) -> None:
+    def __init__(self, rules: Rules, found: Counterparts = _NO_MATCH) -> None:
         self.decisions: list[str] = []
         self._rules = rules
         self._prefer_ours = rules.prefer_ours

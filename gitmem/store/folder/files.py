@@ -19,7 +19,7 @@ from gitmem.disk.batch import Batch, aside_of, rewrite_file, write_file
 from gitmem.disk.files import is_held_by_writer, is_too_long, permissions, read_file, read_once_written, remove_file
 from gitmem.errors import Refused
 from gitmem.git.objects import object_id
-from gitmem.git.reflog import Move
+from gitmem.git.reflog import RefUpdate
 from gitmem.git.refs import branch
 from gitmem.git.repository import Repository
 from gitmem.git.trees import Blob
@@ -95,7 +95,7 @@ class Folder:
         if self.path.is_symlink():
             raise Refused(f"{self.path} is a symbolic link.", "Put the folder itself back, or delete the link.")
 
-    def moves_since_last_write(self, tip: str) -> list[Move]:
+    def moves_since_last_write(self, tip: str) -> list[RefUpdate]:
         """List the branch's moves since gitmem last wrote the folder, as far as the reflog tells."""
         baselines = self.baselines()
         if baselines is None or baselines.commit == tip:

@@ -44,7 +44,7 @@ def adopt(draft: Draft, edits: Mapping[str, Edit]) -> None:
             name = name_from_path(path)  # it was only named by its path, and the person has now named it
         entity = replace(entity, name=name)
         if is_taken(name, path):
-            entity = entity_file.giving_way(entity, partial(is_taken, path=path))
+            entity = entity_file.with_free_name(entity, partial(is_taken, path=path))
         theirs[entity.name] = entity
 
     found = inherited(base, theirs, partial(draft.view.identities.is_copy, present, ()))

@@ -15,7 +15,7 @@ from gitmem.disk.batch import Batch
 from gitmem.errors import Refused
 from gitmem.git import lockfiles
 from gitmem.git.objects import NewObjects
-from gitmem.git.reflog import Move
+from gitmem.git.reflog import RefUpdate
 from gitmem.git.remote.config import carriers
 from gitmem.git.repository import Repository
 from gitmem.git.trees import Blob
@@ -218,7 +218,7 @@ class Reconciler:
         trees = (self._repo.trees.update(self._repo.tree_of(one), blobs, NewObjects()) for one in commits)
         return any(tree in self._repo.objects for tree in trees)
 
-    def _undo_accident(self, tip: str, moves: list[Move], version: object) -> bool:
+    def _undo_accident(self, tip: str, moves: list[RefUpdate], version: object) -> bool:
         """Bring back a commit that stock git dropped by accident. Return False if there is none."""
         dropped: list[str] = []
         for move in moves:
@@ -236,7 +236,7 @@ class Reconciler:
     def _is_off_the_branch(self, commit: str) -> bool:
         return commit in self._repo.objects and self._read(lambda view: commit not in view.history)
 
-    def _fork_point(self, tip: str, moves: list[Move]) -> str | None:
+    def _fork_point(self, tip: str, moves: list[RefUpdate]) -> str | None:
         """After a reset, return the last commit that the folder's files and the branch have in common."""
         if not any(move.is_reset and move.old != move.new for move in moves) or moves[0].old not in self._repo.objects:
             return None

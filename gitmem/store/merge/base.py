@@ -15,7 +15,7 @@ from gitmem.model.merge.combining import combine
 from gitmem.model.merge.decisions import MergeDecision, Rules
 from gitmem.model.merge.entities import Merged, merge_matches
 from gitmem.model.merge.matching import match
-from gitmem.store.merge.echoes import Echoes
+from gitmem.store.merge.echoes import EchoFinder
 
 Commits = tuple[str, ...]
 # For ours and for theirs, an earlier tip that a squash or a forced push has taken out of its history.
@@ -36,7 +36,7 @@ class MergeBases:
         self._ancestry = ancestry
         self._moves = moves  # their commits whose removals are none, as they moved something to our scope
         self._view = view
-        self._echoes = Echoes(view)
+        self._echoes = EchoFinder(view)
         self._snapshot = cache(self._readable)
         self._states: dict[tuple[Commits, frozenset[str]], State] = {}
 
@@ -66,9 +66,11 @@ class MergeBases:
         matches = match(base.entities, ours.entities, theirs.entities, rules.is_old)
         if is_related:
             echoes, only_theirs = self._echoes, self._ancestry.only_in(theirs.commits, ours.commits)
-            our_deeds = echoes.deeds(self._ancestry.only_in(ours.commits, theirs.commits), names, overwritten[0])
-            their_deeds = echoes.deeds([one for one in only_theirs if one not in self._moves], names, overwritten[1])
-            matches = [echoes.settle(found, our_deeds, their_deeds) for found in matches]
+            our_history = echoes.history_of(self._ancestry.only_in(ours.commits, theirs.commits), names, overwritten[0])
+            their_history = echoes.history_of(
+                [one for one in only_theirs if one not in self._moves], names, overwritten[1]
+            )
+            matches = [echoes.settle(found, our_history, their_history) for found in matches]
         merged = merge_matches([found for found in matches if found.entities], rules)
         gone = [MergeDecision(found.name, said) for found in matches if not found.entities for said in found.remarks]
         return Merged(merged.entities, sorted(merged.decisions + gone))

@@ -15,7 +15,7 @@ from gitmem.git.commits import Commit
 from gitmem.model.entity import Entity, Fact, Relation
 from gitmem.model.history import message
 from gitmem.model.markdown import links
-from gitmem.model.merge.matching import Match
+from gitmem.model.merge.matching import Counterparts
 from gitmem.model.text import quote_all
 from gitmem.store.merge.steps import EXISTENCE, Part, Step, Steps, is_mark, marks_of, parts_of
 
@@ -23,7 +23,7 @@ _CORRECTING_OPS = ("update_memory", "tidy", *message.UNDOING_OPS)
 
 
 @dataclass
-class Deeds:
+class SideHistory:
     """Records what one side has added and removed since the base, by each entity's ids."""
 
     added: dict[str, list[tuple[set[Part], Commit]]] = field(default_factory=dict)
@@ -48,43 +48,43 @@ def is_replayed(commit: Commit) -> bool:
     return commit.is_recommitted or bool(said.copied) or said.op in (None, "recover")
 
 
-class Echoes:
+class EchoFinder:
     def __init__(self, view: View) -> None:
         self._view = view
         self._steps = Steps(view)
         self._any_name = cache(lambda name: min(view.identities.tied_to([name])))
 
-    def deeds(self, commits: list[str], names: frozenset[str], overwritten: str | None = None) -> Deeds:
+    def history_of(self, commits: list[str], names: frozenset[str], overwritten: str | None = None) -> SideHistory:
         """Read a side's own commits, tip first. `overwritten` is an earlier tip that it no longer descends from."""
-        deeds = Deeds(commits=list(map(self._view.repo.commit, commits)))
-        for commit in reversed(deeds.commits):
+        history = SideHistory(commits=list(map(self._view.repo.commit, commits)))
+        for commit in reversed(history.commits):
             if len(commit.parents) < 2 and self._steps.bears_on(commit.id, names):
-                self._record(deeds, commit, self._steps.step(next(iter(commit.parents), None), commit.id))
-        if overwritten and any(map(is_replayed, deeds.commits)):
-            deeds.was_rewritten = True
+                self._record(history, commit, self._steps.step(next(iter(commit.parents), None), commit.id))
+        if overwritten and any(map(is_replayed, history.commits)):
+            history.was_rewritten = True
             step = self._steps.step(overwritten, commits[0])
-            _collect(deeds.rewritten_away, step.removed)
-            _collect(deeds.rewritten_in, step.added)
-        return deeds
+            _collect(history.rewritten_away, step.removed)
+            _collect(history.rewritten_in, step.added)
+        return history
 
-    def _record(self, deeds: Deeds, commit: Commit, step: Step) -> None:
+    def _record(self, history: SideHistory, commit: Commit, step: Step) -> None:
         said = message.parse(commit.message)
-        _collect(deeds.removed, step.removed)
+        _collect(history.removed, step.removed)
         if is_replayed(commit):
-            _collect(deeds.removed_in_replay, step.removed)
+            _collect(history.removed_in_replay, step.removed)
         if said.takes_back:
-            _collect(deeds.restored, step.added)
+            _collect(history.restored, step.added)
         for keys, old, new in step.exchanged if said.op in _CORRECTING_OPS else ():
             for key in keys:
-                deeds.corrected.setdefault(key, []).append((links.blanked(old), links.blanked(new)))
+                history.corrected.setdefault(key, []).append((links.blanked(old), links.blanked(new)))
         mended = step.removed if step.renames or said.takes_back or said.copied else ()
         old_links = {self._key(part) for _, parts in mended for part in parts if _has_link(part)}
         for names, parts in step.added:
-            _collect(deeds.stated, [(names, {self._key(part) for part in parts if _has_link(part)} - old_links)])
+            _collect(history.stated, [(names, {self._key(part) for part in parts if _has_link(part)} - old_links)])
             for name in names:
-                deeds.added.setdefault(name, []).append((parts, commit))
+                history.added.setdefault(name, []).append((parts, commit))
 
-    def settle(self, found: Match, ours: Deeds, theirs: Deeds) -> Match:
+    def settle(self, found: Counterparts, ours: SideHistory, theirs: SideHistory) -> Counterparts:
         """Take the echoes out of an entity's versions, and report those and all that may be one."""
         names = {key for member in found.entities for key in (*member.identity, *member.names)}
         base, mine, other = found.members
@@ -105,10 +105,10 @@ class Echoes:
         lookalikes = self._lookalikes(found, ours, theirs, names)
         members = _all_without(base, again, [*mine, *other]), my_rest, other_rest
         name = "" if any(members) else min(one.name for one in found.entities)
-        return Match(members, (*found.remarks, *decisions), reworded, corrected, lookalikes, name)
+        return Counterparts(members, (*found.remarks, *decisions), reworded, corrected, lookalikes, name)
 
     def _without_echoed_additions(
-        self, side: list[Entity], rest: list[Entity], adder: Deeds, remover: Deeds, names: set[str]
+        self, side: list[Entity], rest: list[Entity], adder: SideHistory, remover: SideHistory, names: set[str]
     ) -> tuple[list[Entity], list[str]]:
         decisions: list[str] = []
         removed, rewritten = self._keys(remover.removed, names), self._keys(remover.rewritten_away, names)
@@ -135,7 +135,13 @@ class Echoes:
         return side, decisions
 
     def _echoed_removals(
-        self, base: list[Entity], side: list[Entity], other: list[Entity], own: Deeds, others: Deeds, names: set[str]
+        self,
+        base: list[Entity],
+        side: list[Entity],
+        other: list[Entity],
+        own: SideHistory,
+        others: SideHistory,
+        names: set[str],
     ) -> set[Part]:
         """Find the parts of the base that a side has brought back, and whose removal the other may only repeat."""
         keys = self._keys(own.restored, names) & self._keys(others.removed_in_replay, names)
@@ -146,7 +152,9 @@ class Echoes:
         found = (part for part in _parts(base) if self._key(part) in keys)
         return {part for part in found if not is_mark(part) or self._key(("fact", part[1])) in held}
 
-    def _reworded(self, base: list[Entity], side: list[Entity], deeds: Deeds, names: set[str]) -> dict[str, str]:
+    def _reworded(
+        self, base: list[Entity], side: list[Entity], history: SideHistory, names: set[str]
+    ) -> dict[str, str]:
         """Find the facts that a side seems to have exchanged for others, when renames only rewrote their links."""
         old, new = (
             {fact.text for one in some for fact in one.facts if links.may_be_in(fact.text)} for some in (base, side)
@@ -154,10 +162,12 @@ class Echoes:
         by_key: dict[Part, tuple[list[str], list[str]]] = {}
         for text in old ^ new:
             by_key.setdefault(self._key(("fact", text)), ([], []))[text in new].append(text)
-        stated = self._keys(deeds.stated, names)
+        stated = self._keys(history.stated, names)
         return {was[0]: now[0] for key, (was, now) in by_key.items() if len(was) == len(now) == 1 and key not in stated}
 
-    def _lookalikes(self, found: Match, ours: Deeds, theirs: Deeds, names: set[str]) -> frozenset[str]:
+    def _lookalikes(
+        self, found: Counterparts, ours: SideHistory, theirs: SideHistory, names: set[str]
+    ) -> frozenset[str]:
         """Find the facts that both sides have added, one perhaps as a copy, with links that a rename could explain."""
         old, mine, other = (
             {part for part in _parts(some) if part[0] == "fact" and _has_link(part)} for some in found.members
@@ -167,7 +177,7 @@ class Echoes:
         return frozenset(links.blanked(str(text)) for _, text in copies)
 
     def _only_retargeted(
-        self, base: list[Entity], side: list[Entity], other: list[Entity], deeds: Deeds, names: set[str]
+        self, base: list[Entity], side: list[Entity], other: list[Entity], history: SideHistory, names: set[str]
     ) -> set[Part]:
         """Find the relations that the other side has removed, and that look new here as their target was renamed.
 
@@ -178,12 +188,12 @@ class Echoes:
         )
         if not (gone := old - own - others):
             return set()
-        keys = set(map(self._key, gone)) - set(map(self._key, others)) - self._keys(deeds.stated, names)
+        keys = set(map(self._key, gone)) - set(map(self._key, others)) - self._keys(history.stated, names)
         return {part for part in own - old if self._key(part) in keys}
 
-    def _copied(self, names: set[str], one: Deeds, other: Deeds) -> dict[Part, bool]:
+    def _copied(self, names: set[str], one: SideHistory, other: SideHistory) -> dict[Part, bool]:
         """Find the parts that both sides added in commits that may be copies, each with whether there is evidence."""
-        first, second = (self._adding_commits(deeds, names) for deeds in (one, other))
+        first, second = (self._adding_commits(history, names) for history in (one, other))
         found = {}
         for key in first.keys() & second.keys():
             is_sure = any(
@@ -193,9 +203,9 @@ class Echoes:
                 found[key] = is_sure
         return found
 
-    def _adding_commits(self, deeds: Deeds, names: set[str]) -> dict[Part, list[Commit]]:
+    def _adding_commits(self, history: SideHistory, names: set[str]) -> dict[Part, list[Commit]]:
         found: dict[Part, list[Commit]] = {}
-        for parts, commit in (addition for name in names for addition in deeds.added.get(name, ())):
+        for parts, commit in (addition for name in names for addition in history.added.get(name, ())):
             for part in parts:
                 found.setdefault(self._key(part), []).append(commit)
         return found
@@ -211,9 +221,9 @@ class Echoes:
         return kind, links.rewrite(content, lambda target: self._any_name(links.last_name(target)))
 
 
-def _corrected(deeds: Deeds, names: set[str], side: list[Entity]) -> dict[str, str]:
+def _corrected(history: SideHistory, names: set[str], side: list[Entity]) -> dict[str, str]:
     """Map each text that a side has corrected, in one step or in several, to the last that it still has."""
-    steps = [step for name in sorted(names) for step in reversed(deeds.corrected.get(name, ()))]
+    steps = [step for name in sorted(names) for step in reversed(history.corrected.get(name, ()))]
     has = {links.blanked(fact.text) for entity in side for fact in entity.facts} if steps else set()
     last: dict[str, str] = {}
     for old, new in steps:
@@ -226,7 +236,7 @@ def _has_link(part: Part) -> bool:
     return isinstance(part[1], Relation) or links.may_be_in(part[1])
 
 
-def _is_copy(commit: Commit, side: Deeds, original: Commit, other: Deeds) -> bool:
+def _is_copy(commit: Commit, side: SideHistory, original: Commit, other: SideHistory) -> bool:
     """Say whether there is evidence that a commit repeats one of the other side's, with which it shares an addition.
 
     A plain commit of stock git's may be a squash or a person's own work. It is a copy only if it came later, and
@@ -245,7 +255,9 @@ def _collect(by_name: dict[str, set[Part]], found: Iterable[tuple[set[str], set[
             by_name.setdefault(name, set()).update(parts)
 
 
-def _relinked(base: list[Entity], side: list[Entity], other: list[Entity], deeds: Deeds, names: set[str]) -> set[Part]:
+def _relinked(
+    base: list[Entity], side: list[Entity], other: list[Entity], history: SideHistory, names: set[str]
+) -> set[Part]:
     """Find the facts that a replayed commit added, and that differ only in their links from one that is removed."""
 
     def linking(entities: list[Entity]) -> dict[str, str]:
@@ -255,7 +267,7 @@ def _relinked(base: list[Entity], side: list[Entity], other: list[Entity], deeds
     old = linking(base)
     removed = set(old.values()) - set(linking(other).values())
     new = {("fact", text) for text, bare in linking(side).items() if bare in removed and text not in old}
-    additions = (addition for name in names for addition in deeds.added.get(name, ()))
+    additions = (addition for name in names for addition in history.added.get(name, ()))
     return {part for parts, commit in additions for part in parts & new if is_replayed(commit)}
 
 

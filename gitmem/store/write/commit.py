@@ -83,7 +83,7 @@ class Committer:
         if worktree.version() != version or not self.repo.refs.swap(branch(self.scope), tip, commit, action, batch):
             self.folder.settle_index()
             return None
-        self.cache.put_off(tip, commit, None if plan.merged or plan.blobs else plan.files)
+        self.cache.add_to_backlog(tip, commit, None if plan.merged or plan.blobs else plan.files)
         self.store.maintenance.after_write()
         return commit
 

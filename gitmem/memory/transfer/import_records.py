@@ -17,7 +17,7 @@ from gitmem.store.store import Store
 _UNDOABLE = 5  # imports of one file that can be undone in a row, and then made again
 
 
-class Held(NamedTuple):
+class ImportedFile(NamedTuple):
     """Records one file as of one import. Each key is a `key_of`."""
 
     source_keys: list[str]  # of the paths by which it has been imported
@@ -28,11 +28,11 @@ class Held(NamedTuple):
     run: str  # of the import; empty if that changed nothing
     outline: Outline | None  # None once the file is gone
     was_here: Outline | None = None  # what the entity held before any import, if it is older
-    before: "Held | None" = None  # what counts if that import is undone
+    before: "ImportedFile | None" = None  # what counts if that import is undone
 
     def encode(self, levels: int = _UNDOABLE) -> list[object]:
         *fields, before = self
-        return [*fields, before.encode(levels - 1) if isinstance(before, Held) and levels > 1 else None]
+        return [*fields, before.encode(levels - 1) if isinstance(before, ImportedFile) and levels > 1 else None]
 
 
 class SourceRecord(NamedTuple):
@@ -42,10 +42,10 @@ class SourceRecord(NamedTuple):
 
 
 @dataclass
-class Holdings:
+class ImportRecords:
     """Holds one scope's records, each by the `key_of` its path."""
 
-    files: dict[str, Held] = field(default_factory=dict)
+    files: dict[str, ImportedFile] = field(default_factory=dict)
     sources: dict[str, SourceRecord] = field(default_factory=dict)
 
     def known_as(self, source: Source) -> Path:
@@ -58,7 +58,7 @@ def key_of(text: str | Path) -> str:
     return name_hash(str(text))
 
 
-def load(store: Store, scope: Scope) -> Holdings:
+def load(store: Store, scope: Scope) -> ImportRecords:
     """Read the scope's records. A fork that has none starts with those of a scope whose history it shares."""
     others = (
         one for one in map(store.scope, store.scopes()) if _file(one).path.exists() and one.roots() & scope.roots()
@@ -67,19 +67,19 @@ def load(store: Store, scope: Scope) -> Holdings:
     state = file.read()
     try:
         files = {key: _decode(one) for key, one in state.get("files", {}).items()}
-        return Holdings(files, {key: SourceRecord(*one) for key, one in state.get("sources", {}).items()})
+        return ImportRecords(files, {key: SourceRecord(*one) for key, one in state.get("sources", {}).items()})
     except (TypeError, ValueError, AttributeError) as error:
         raise StoreError(f"{file.path} is damaged.", "Delete it. Notes that differ will then be kept apart.") from error
 
 
-def save(scope: Scope, holdings: Holdings) -> None:
+def save(scope: Scope, records: ImportRecords) -> None:
     """Replace the scope's records. The caller holds the store's lock."""
-    files = {key: held.encode() for key, held in holdings.files.items()}
-    _file(scope).write({"files": files, "sources": holdings.sources})
+    files = {key: held.encode() for key, held in records.files.items()}
+    _file(scope).write({"files": files, "sources": records.sources})
 
 
-def _decode(fields: list[Any]) -> Held:
-    held = Held(*fields)
+def _decode(fields: list[Any]) -> ImportedFile:
+    held = ImportedFile(*fields)
     outline, was_here = (one and Outline(*one) for one in fields[-3:-1])
     return held._replace(outline=outline, was_here=was_here, before=fields[-1] and _decode(fields[-1]))
 
