@@ -173,9 +173,10 @@ class Identities:
 
         said = message.parse(commit.message)
         taken_over: Entities = {}  # by a merge, from one parent as it is
-        for parent, (_, after) in zip(parents, raw, strict=True) if raw[1:] else ():
-            names = {name for _, other in raw for name in other} - after.keys() - taken_over.keys()
-            taken_over |= {name: entity for name in names if (entity := parent.get(name))}
+        if len(raw) > 1:
+            for parent, (_, after) in zip(parents, raw, strict=True):
+                names = {name for _, other in raw for name in other} - after.keys() - taken_over.keys()
+                taken_over |= {name: entity for name in names if (entity := parent.get(name))}
         found = {name: entity.ids for name, entity in taken_over.items()}
         for parent, (before, after) in zip(parents, raw, strict=True):
             # gitmem itself never writes an id twice.

@@ -74,8 +74,9 @@ class Indexer:
         altered = defaultdict[str, set[str]](set)  # the texts of each entity's items that these commits change
         for commit in progress(commits, "Reading history"):
             was, now, events = self._record(commit, progress if len(commits) <= 2 else silent)
-            for event in events if start else ():
-                altered[event.name].add(event.text)
+            if start:
+                for event in events:
+                    altered[event.name].add(event.text)
             touched.update(was, now)
             if next(iter(commit.parents), None) == reached:
                 reached = commit.id
@@ -139,14 +140,15 @@ class Indexer:
         names = set.intersection(*({*before, *after} for before, after in changes))
         said, is_merge = message.parse(commit.message), len(changes) > 1
         carried, replacements = fact_changes.Carried(), list[fact_changes.Replacement]()
-        for change in changes if commit.parents else ():
-            renamed = {old: new for old, new in successors(*change).items() if old != new}
-            carried |= fact_changes.carried(*change, renamed)
-            if not (is_merge or said.takes_back):
-                replacements += fact_changes.replacements(*change, renamed, said.op in message.FACT_OPS)
-            if renamed or not is_merge:  # what a merge takes from one parent has gone in a commit of the other
-                gone = (one for one in departures(*change, renamed) if one.heir or not is_merge)
-                self._view.departures.record(commit.id, gone, said.is_persons_revert)
+        if commit.parents:
+            for change in changes:
+                renamed = {old: new for old, new in successors(*change).items() if old != new}
+                carried |= fact_changes.carried(*change, renamed)
+                if not (is_merge or said.takes_back):
+                    replacements += fact_changes.replacements(*change, renamed, said.op in message.FACT_OPS)
+                if renamed or not is_merge:  # what a merge takes from one parent has gone in a commit of the other
+                    gone = (one for one in departures(*change, renamed) if one.heir or not is_merge)
+                    self._view.departures.record(commit.id, gone, said.is_persons_revert)
         altered = commit_effects.judged(
             [list(items.changed(*change)) for change in changes], carried, replacements, said
         )

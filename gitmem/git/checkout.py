@@ -47,12 +47,13 @@ def indexed(repo: Repo, index: str) -> Iterator[tuple[str, Blob, bool]]:
     if repo.object_format.name != "sha1":
         raise ValueError("the repository's ids are not SHA-1")
     trees = Trees(partial(_read, repo))
-    for entry in read_entries(Path(index).read_bytes(), Path(repo.controldir())) if os.path.exists(index) else ():
-        path = decode_path(entry.path)
-        if stat.S_ISDIR(entry.mode):
-            yield from ((path + inner, blob, True) for inner, _, blob in trees.diff(None, entry.id) if blob)
-        else:
-            yield path, Blob(entry.id, entry.mode), entry.is_to_be_committed
+    if os.path.exists(index):
+        for entry in read_entries(Path(index).read_bytes(), Path(repo.controldir())):
+            path = decode_path(entry.path)
+            if stat.S_ISDIR(entry.mode):
+                yield from ((path + inner, blob, True) for inner, _, blob in trees.diff(None, entry.id) if blob)
+            else:
+                yield path, Blob(entry.id, entry.mode), entry.is_to_be_committed
 
 
 def head_of(top: Path) -> str:

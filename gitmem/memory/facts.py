@@ -169,8 +169,9 @@ def update_all(
             *starmap(Updated, back.values()),
             *(update_in(draft, one, tier, None, retracted, end) for one in entries),
         ]
-        for one, other in () if retracted else _rivals_among(draft.view, entries):
-            draft.put(with_verdict(load_fact(draft, one)[0], one.text, other.text))
+        if not retracted:
+            for one, other in _rivals_among(draft.view, entries):
+                draft.put(with_verdict(load_fact(draft, one)[0], one.text, other.text))
         if len(updated) > 1:
             draft.subject = f"{'Retract' if retracted else 'Confirm'} {count(len(updated), 'fact')}"
         return updated

@@ -52,9 +52,10 @@ def waiting(scope: Scope) -> list[Waiting]:
         found = [Waiting(commit, _kind(effect)) for commit, effect in Trust(scope.store, view).waiting()]
         rank = {one.commit: _ORDER.index(one.kind) for one in found}
         last: dict[tuple[str, int], str] = {}
-        for commit, entity, item in view.authorship.items_changed_by(rank) if len(rank) > 1 else ():
-            rank[commit] = min(rank[commit], rank[last.get((entity, item), commit)])
-            last[entity, item] = commit
+        if len(rank) > 1:
+            for commit, entity, item in view.authorship.items_changed_by(rank):
+                rank[commit] = min(rank[commit], rank[last.get((entity, item), commit)])
+                last[entity, item] = commit
         found.reverse()
         return sorted(found, key=lambda one: rank[one.commit])
 
@@ -122,18 +123,19 @@ def waiting_pins(scope: Scope) -> WaitingPins:
 def refuse_to_copy(pins: WaitingPins, draft: Draft) -> None:
     """Refuse a draft that copies one of these pins from their scope, since the copy would count as the user's own."""
     texts, notes = {entry.text for entry, _ in pins.facts}, {text for _, text in pins.core_notes}
-    for change in compare(*draft.differences()) if texts or notes else ():
-        new = [*change.facts_added, *(now for _, now in change.facts_changed)]
-        copied = [fact.text for fact in new if fact.tier == "working" and fact.text in texts]
-        is_new_note = change.after and (change.lines_added or change.lines_removed)
-        copied += (
-            [change.name] if change.after and is_new_note and any(one in change.after.note for one in notes) else []
-        )
-        if copied:
-            raise Refused(
-                f"Someone else has pinned {quote_all(copied, 3)}, and you have not accepted that.",
-                "First accept or revert it with `gitmem review`, or pin or unpin it with `gitmem confirm`.",
+    if texts or notes:
+        for change in compare(*draft.differences()):
+            new = [*change.facts_added, *(now for _, now in change.facts_changed)]
+            copied = [fact.text for fact in new if fact.tier == "working" and fact.text in texts]
+            is_new_note = change.after and (change.lines_added or change.lines_removed)
+            copied += (
+                [change.name] if change.after and is_new_note and any(one in change.after.note for one in notes) else []
             )
+            if copied:
+                raise Refused(
+                    f"Someone else has pinned {quote_all(copied, 3)}, and you have not accepted that.",
+                    "First accept or revert it with `gitmem review`, or pin or unpin it with `gitmem confirm`.",
+                )
 
 
 def _note(scope: Scope, commits: Iterable[str], is_accepted: bool) -> None:

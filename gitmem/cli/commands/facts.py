@@ -229,8 +229,9 @@ def _by_holder(shell: Shell, keys: tuple[str, ...]) -> dict[Scope, list[str]]:
     groups: dict[Scope, list[str]] = {}
     for key in keys:
         groups.setdefault(shell.holder_of(key), []).append(key)
-    for scope, own in groups.items() if len(groups) > 1 else ():
-        facts.update_all(scope, shell.options(dry_run=True), own, None, False)
+    if len(groups) > 1:
+        for scope, own in groups.items():
+            facts.update_all(scope, shell.options(dry_run=True), own, None, False)
     return groups
 
 

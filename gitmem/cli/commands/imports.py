@@ -83,8 +83,9 @@ def import_(
     options = shell.options(reason, dry_run)
     imported = imports.import_source(shell.store, shell.scope, options, source, strict=strict, is_followed=follow)
     say(describe_import(shell, source, imported, is_followed=follow, dry_run=dry_run))
-    for _, outcome in imported if dry_run else ():
-        print_changes(outcome.changes)
+    if dry_run:
+        for _, outcome in imported:
+            print_changes(outcome.changes)
     if followed:
         if not dry_run:
             start_following(shell.store, followed, is_scope_named=bool(shell.explicit_scope))

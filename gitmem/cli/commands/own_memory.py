@@ -63,5 +63,6 @@ def _offer(
             store, Followed(str(folder.resolve()), target), is_scope_named=bool(named), place=place
         )
         say(one_line(f"Following {what}.{notices}"))
-        for brought in following.bring_in(store, scope=target) if folder.is_dir() else ():
-            report_followed(shell, brought)
+        if folder.is_dir():
+            for brought in following.bring_in(store, scope=target):
+                report_followed(shell, brought)

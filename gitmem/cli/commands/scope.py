@@ -67,8 +67,9 @@ def use(shell: Shell, name: str, yes: bool) -> None:
 
 
 def tell_of_pointers(store: Store, project: Project | None) -> None:
-    for pointer in pointers(store, project) if project else ():
-        say(one_line(str(pointer)), "yellow")
+    if project:
+        for pointer in pointers(store, project):
+            say(one_line(str(pointer)), "yellow")
 
 
 @command()

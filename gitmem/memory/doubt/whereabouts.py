@@ -34,9 +34,10 @@ def whereabouts(code: Code, missing: Collection[Missing]) -> dict[Missing, str]:
     definers, alike, named = defaultdict(list), defaultdict(list), defaultdict(list)
     for path, source in _sources(code, {posixpath.splitext(one.path)[1] for one in missing}):
         named[posixpath.basename(path)].append(path)
-        for name in wanted.intersection(re.findall(r"[\w$]+", source)) if wanted else ():
-            if use_of(name, source) == "defined":
-                definers[name].append(path)
+        if wanted:
+            for name in wanted.intersection(re.findall(r"[\w$]+", source)):
+                if use_of(name, source) == "defined":
+                    definers[name].append(path)
         own = _lines(source) if lines else set()
         for key, shared in Counter(key for line in own for key in holders.get(line, [])[:_MOST_HOLDERS]).items():
             if shared >= _SAME_FILE * max(len(own), len(lines[key])):
@@ -59,9 +60,10 @@ def _identifiers(missing: Missing) -> tuple[str, ...]:
 
 
 def _sources(code: Code, suffixes: Collection[str]) -> Iterator[tuple[str, str]]:
-    for path in tracked_paths(code.checkout.top) if code.checkout else ():
-        if posixpath.splitext(path)[1] in suffixes and is_plain_path(path) and (source := code.source(path)):
-            yield path, source
+    if code.checkout:
+        for path in tracked_paths(code.checkout.top):
+            if posixpath.splitext(path)[1] in suffixes and is_plain_path(path) and (source := code.source(path)):
+                yield path, source
 
 
 def _lines(source: str) -> set[str]:

@@ -91,8 +91,9 @@ def _first_with(view: View, lines: set[str], entries: list[LogEntry], known: _Kn
     """Map each line to the oldest of the commits whose note has it."""
     found: dict[str, LogEntry] = {}
     for entry in reversed(entries):
-        for entity in _entities(view, entry.commit, known) if len(found) < len(lines) else ():
-            found = dict.fromkeys(lines.intersection(_version(view, entity, entry).lines), entry) | found
+        if len(found) < len(lines):
+            for entity in _entities(view, entry.commit, known):
+                found = dict.fromkeys(lines.intersection(_version(view, entity, entry).lines), entry) | found
     return found
 
 

@@ -192,11 +192,12 @@ def _narrow(before: Entities, after: Entities, ids: Collection[str]) -> None:
     if moves := [(old, new) for old, new in others if old.name != new.name]:
         was = {name: Redirection(moves, resolver(before.values())).entity(one) for name, one in was.items()}
     came_or_went = set() if any(map(real, was.values())) == any(map(real, became.values())) else {*was, *became}
-    for old, new in others if came_or_went else ():
-        staying = tuple(relation for relation in new.relations if relation.target not in came_or_went)
-        lost = (relation for relation in old.relations if relation.target in came_or_went)
-        was.setdefault(new.name, replace(new, relations=staying).with_relations(lost))
-        became[new.name] = new
+    if came_or_went:
+        for old, new in others:
+            staying = tuple(relation for relation in new.relations if relation.target not in came_or_went)
+            lost = (relation for relation in old.relations if relation.target in came_or_went)
+            was.setdefault(new.name, replace(new, relations=staying).with_relations(lost))
+            became[new.name] = new
     for side, kept in ((before, was), (after, became)):
         side.clear()
         side.update(kept)

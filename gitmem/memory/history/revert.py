@@ -95,27 +95,29 @@ def _ids_meant(view: View, name: str, entries: list[LogEntry]) -> tuple[str, ...
 
 def _remark_on_moves(draft: Draft, entries: list[LogEntry]) -> None:
     """Say that a move has a second commit, in a scope that this one does not name."""
-    for entry in entries if draft.is_changed else ():
-        if entry.message.op in (MOVE_IN, MOVE_OUT):
-            where = "neither scope" if entry.message.op == MOVE_IN else "both scopes"
-            draft.remarks.append(
-                f"That is one half of a move. Unless the other is undone too, it leaves what was moved in {where}. "
-                f"For that, run `gitmem revert --run {entry.message.run}` with the other scope as --scope."
-            )
+    if draft.is_changed:
+        for entry in entries:
+            if entry.message.op in (MOVE_IN, MOVE_OUT):
+                where = "neither scope" if entry.message.op == MOVE_IN else "both scopes"
+                draft.remarks.append(
+                    f"That is one half of a move. Unless the other is undone too, it leaves what was moved in {where}. "
+                    f"For that, run `gitmem revert --run {entry.message.run}` with the other scope as --scope."
+                )
 
 
 def _remark_on_repeats(draft: Draft, entries: list[LogEntry]) -> None:
     """Name each fact that goes although another run saved it too. It goes, since agents repeat what they were told."""
     own, repeated = {entry.message.run for entry in entries}, repeats.noted(draft.view)
-    for change in compare(*draft.differences()) if repeated else ():
-        for fact in change.facts_removed:
-            runs = repeated.get(repeats.key_of(change.name, fact.text, fact.tier), ())
-            if others := [run for run in runs if run not in own]:
-                is_held_back = is_persons_client(draft.actor.client)
-                how = f"`gitmem confirm {fact_id(change.name, fact.text)}`" if is_held_back else "save it once more"
-                draft.remarks.append(
-                    f"{quote(fact.text)} was saved again by the run {others[-1]}. If it is true, {how}."
-                )
+    if repeated:
+        for change in compare(*draft.differences()):
+            for fact in change.facts_removed:
+                runs = repeated.get(repeats.key_of(change.name, fact.text, fact.tier), ())
+                if others := [run for run in runs if run not in own]:
+                    is_held_back = is_persons_client(draft.actor.client)
+                    how = f"`gitmem confirm {fact_id(change.name, fact.text)}`" if is_held_back else "save it once more"
+                    draft.remarks.append(
+                        f"{quote(fact.text)} was saved again by the run {others[-1]}. If it is true, {how}."
+                    )
 
 
 def _in_force(view: View) -> Iterator[LogEntry]:

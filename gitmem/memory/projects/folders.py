@@ -34,9 +34,10 @@ class ProjectFile(NamedTuple):
 
         if (status := self.path.stat()).st_mtime < status.st_ctime - _SAVING_SECONDS:
             return False
-        for top in (checkout.top, checkout.main) if checkout else ():
-            if self.path.is_relative_to(top):
-                return not may_be_tracked(top, self.path.relative_to(top).as_posix())
+        if checkout:
+            for top in (checkout.top, checkout.main):
+                if self.path.is_relative_to(top):
+                    return not may_be_tracked(top, self.path.relative_to(top).as_posix())
         return os.name != "nt"  # there an archive can set all of a file's times
 
 

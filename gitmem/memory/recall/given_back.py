@@ -34,10 +34,11 @@ def read_line(text: str) -> Given:
 
 def given_as(view: View, line: Given, is_own_scope: bool) -> SearchEntry | None:
     """Find what a hook would give as this line. Another scope's fact of the same bare text may be a wanted copy."""
-    for entry in view.search.by_id(line.id) if line.id else ():
-        whole, (shown, is_cut, _) = _gist(f"{entry.about} {entry.text}"), line.text.partition(CUT)
-        if whole == _gist(shown) or (is_cut and whole.startswith(_gist(shown))):
-            return entry
+    if line.id:
+        for entry in view.search.by_id(line.id):
+            whole, (shown, is_cut, _) = _gist(f"{entry.about} {entry.text}"), line.text.partition(CUT)
+            if whole == _gist(shown) or (is_cut and whole.startswith(_gist(shown))):
+                return entry
     for name, text in line.readings():
         candidates = [
             *view.search.alike(text.replace("\\n", "\n")),

@@ -39,13 +39,14 @@ def judged(
     doubts, seen = {view: Doubts(view, places) for view in pool.views}, set[str]()
     for match in matches:
         view = pool.view_of(match.entry)
-        for entry, doubt in doubts[view].with_rivals(match.entry, states) if match.entry.id not in seen else ():
-            if entry.id not in seen:
-                seen.add(entry.id)
-                stale, label = (
-                    (doubt.reason * doubt.is_stale, doubt.reason * (not doubt.is_stale)) if doubt else ("", "")
-                )
-                yield Hit(entry, view.scope, match.is_strong, stale, label, trust[view].author_of(entry))
+        if match.entry.id not in seen:
+            for entry, doubt in doubts[view].with_rivals(match.entry, states):
+                if entry.id not in seen:
+                    seen.add(entry.id)
+                    stale, label = (
+                        (doubt.reason * doubt.is_stale, doubt.reason * (not doubt.is_stale)) if doubt else ("", "")
+                    )
+                    yield Hit(entry, view.scope, match.is_strong, stale, label, trust[view].author_of(entry))
 
 
 def after_news(pool: Pool, matches: list[Match], states: Collection[FactState]) -> list[Match]:

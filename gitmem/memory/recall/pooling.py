@@ -30,8 +30,9 @@ def with_pool(
             warnings.append(f"Matching words only. {error.cause} {error.hint}")
 
     def query(views: list[View]) -> T:
-        for view in views if vectors else []:
-            view.search.add_vectors(model, vectors)
+        if vectors:
+            for view in views:
+                view.search.add_vectors(model, vectors)
         return search(Pool(views, meaning))
 
     return read_together(scopes, query, keep=bool(vectors)), warnings

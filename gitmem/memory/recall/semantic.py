@@ -148,7 +148,8 @@ def _find(name: str, files: Collection[str], downloads: bool) -> str:
         for file in files:
             if isinstance(cached := try_to_load_from_cache(name, file), str):
                 return cached
-        for file in files if downloads else ():
-            with suppress(RemoteEntryNotFoundError):  # the model may have the next file
-                return hf_hub_download(name, file)
+        if downloads:
+            for file in files:
+                with suppress(RemoteEntryNotFoundError):  # the model may have the next file
+                    return hf_hub_download(name, file)
     raise FileNotFoundError(f"it has no {list(files)[-1]}")

@@ -137,12 +137,11 @@ def _objects(store: Store, tokens: Mapping[str, str] | None) -> Iterator[Finding
     for path in salvage.broken_files(store, damaged):
         problem = f"{path} is damaged, and nothing needs it."
         yield Finding("objects", problem, fix=partial(salvage.set_aside, store, path))
-    for name in (
-        [] if damaged and salvage.damaged_objects(store) else store.scopes()
-    ):  # a missing commit may yet be found
-        if salvage.dangling_moves(store, name):
-            problem = f"The reflog of {quote(name)} names a commit that is not here, as after a restore."
-            yield Finding("objects", problem, fix=partial(salvage.mend_reflog, store, name))
+    if not (damaged and salvage.damaged_objects(store)):  # a missing commit may yet be found
+        for name in store.scopes():
+            if salvage.dangling_moves(store, name):
+                problem = f"The reflog of {quote(name)} names a commit that is not here, as after a restore."
+                yield Finding("objects", problem, fix=partial(salvage.mend_reflog, store, name))
 
 
 def _cache(scope: Scope) -> Iterator[Finding]:

@@ -35,8 +35,9 @@ def current_graph(scope: Readable) -> Json:
     """Return the official server's graph without the facts that have ended, as that format could not say so."""
     ended = scope.read(lambda view: {(fact.entity, fact.text) for fact in graph.ended_facts(view)})
     found = graph.read_graph(scope)
-    for entity in found["entities"] if ended else ():
-        entity["observations"] = [text for text in entity["observations"] if (entity["name"], text) not in ended]
+    if ended:
+        for entity in found["entities"]:
+            entity["observations"] = [text for text in entity["observations"] if (entity["name"], text) not in ended]
     return found
 
 

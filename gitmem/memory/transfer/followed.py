@@ -144,10 +144,11 @@ def _project_at(store: Store, followed: Followed) -> Project | None:
 def _moved(store: Store, followed: Followed) -> Followed:
     """Find a source in the folder where its project is now."""
     path = Path(followed.path)
-    for place in places_of(store, followed.project or "") if path.is_relative_to(followed.place) else ():
-        moved = followed._replace(path=str(place / path.relative_to(followed.place)), place=str(place))
-        if (project := _project_at(store, moved)) and project.id == followed.project:
-            return moved
+    if path.is_relative_to(followed.place):
+        for place in places_of(store, followed.project or ""):
+            moved = followed._replace(path=str(place / path.relative_to(followed.place)), place=str(place))
+            if (project := _project_at(store, moved)) and project.id == followed.project:
+                return moved
     raise Refused(f"Its project is no longer at {followed.place}.", _AFRESH)
 
 

@@ -101,36 +101,38 @@ class NoteMerge:
         A file that differs may be another project's, as both may have come from one template.
         """
         sources = self.records.sources
-        for old in [] if self._key in sources else [key for key in sources if not os.path.lexists(sources[key].path)]:
-            files = {
-                (held.own_name_key, held.outline): key
-                for key, held in self._files.items()
-                if held.outline and old in held.source_keys
-            }
-            same = {
-                key: files.get((key_of(one.name), outline_of(one)))
-                for key, one in self._incoming.items()
-                if key not in self._files
-            }
-            if 2 * sum(map(bool, same.values())) > len(files):
-                sources[self._key] = sources.pop(old)._replace(path=str(self._source.path))
-                for key, old_key in same.items():
-                    if old_key:
-                        self._files[key] = self._files.pop(old_key)._replace(source_keys=[], folder_keys=[])
-                        self._say(_MOVED, self._incoming[key].name)
-                return
+        if self._key not in sources:
+            for old in [key for key in sources if not os.path.lexists(sources[key].path)]:
+                files = {
+                    (held.own_name_key, held.outline): key
+                    for key, held in self._files.items()
+                    if held.outline and old in held.source_keys
+                }
+                same = {
+                    key: files.get((key_of(one.name), outline_of(one)))
+                    for key, one in self._incoming.items()
+                    if key not in self._files
+                }
+                if 2 * sum(map(bool, same.values())) > len(files):
+                    sources[self._key] = sources.pop(old)._replace(path=str(self._source.path))
+                    for key, old_key in same.items():
+                        if old_key:
+                            self._files[key] = self._files.pop(old_key)._replace(source_keys=[], folder_keys=[])
+                            self._say(_MOVED, self._incoming[key].name)
+                    return
 
     def _follow_moved_files(self, gone: list[str]) -> set[str]:
         """Give each new file the record of one that is gone and had its name or its text. Return their keys."""
         by_name = {self._files[key].own_name_key: key for key in gone}
         by_text = {outline.content: key for key in gone if (outline := self._files[key].outline) and outline.content}
         moved = set()
-        for key, entity in self._incoming.items() if gone else ():
-            if key not in self._files:
-                old = by_name.get(key_of(entity.name)) or by_text.get(outline_of(entity).content)
-                if old in self._files:
-                    self._files[key] = self._files.pop(old)._replace(folder_keys=[])
-                    moved.add(key)
+        if gone:
+            for key, entity in self._incoming.items():
+                if key not in self._files:
+                    old = by_name.get(key_of(entity.name)) or by_text.get(outline_of(entity).content)
+                    if old in self._files:
+                        self._files[key] = self._files.pop(old)._replace(folder_keys=[])
+                        moved.add(key)
         return moved
 
     def _source_record(self) -> SourceRecord:
@@ -168,9 +170,10 @@ class NoteMerge:
             name, mark, heading = target.partition("#")
             return paths[name] + mark + heading if name in paths and links.can_carry(paths[name]) else None
 
-        for key, entity in self._incoming.items() if paths else ():
-            relations = (Relation(kind, paths.get(to, to)) for kind, to in entity.relations)
-            self._incoming[key] = replace(links.rewrite_all(entity, within), relations=()).with_relations(relations)
+        if paths:
+            for key, entity in self._incoming.items():
+                relations = (Relation(kind, paths.get(to, to)) for kind, to in entity.relations)
+                self._incoming[key] = replace(links.rewrite_all(entity, within), relations=()).with_relations(relations)
 
     # What becomes of each file
 

@@ -129,12 +129,13 @@ def _take_in(draft: Draft, division: _Division, source: Scope) -> None:
 
 
 def _check_not_retracted(view: View, name: str, fact: Fact) -> None:
-    for twin in () if fact.retracted else view.search.alike(fact.text):
-        if twin.retracted and twin.text == fact.text and (twin.entity == name or is_ruled_out(twin)):
-            raise Refused(
-                f"{quote(fact.text)} is retracted in {quote(view.scope)}, so nothing was moved.",
-                f"Retract it here too, or bring it back there: gitmem confirm {twin.id} --scope {view.scope}",
-            )
+    if not fact.retracted:
+        for twin in view.search.alike(fact.text):
+            if twin.retracted and twin.text == fact.text and (twin.entity == name or is_ruled_out(twin)):
+                raise Refused(
+                    f"{quote(fact.text)} is retracted in {quote(view.scope)}, so nothing was moved.",
+                    f"Retract it here too, or bring it back there: gitmem confirm {twin.id} --scope {view.scope}",
+                )
 
 
 def _joined(host: Entity, guest: Entity) -> Entity:

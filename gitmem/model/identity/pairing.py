@@ -9,9 +9,10 @@ def successors(before: Side, after: Side) -> Successors:
     """Find what each entity is called afterwards. One that was deleted is left out."""
     own: dict[str, list[str]] = {}
     taken_in: dict[str, list[str]] = {}
-    for name, new in after.items() if before else ():
-        for number, one in enumerate(new.ids):
-            (taken_in if number else own).setdefault(one, []).append(name)
+    if before:
+        for name, new in after.items():
+            for number, one in enumerate(new.ids):
+                (taken_in if number else own).setdefault(one, []).append(name)
     found: Successors = {}
     for name, old in before.items():
         if names := next((index[one] for one in old.ids for index in (own, taken_in) if one in index), None):

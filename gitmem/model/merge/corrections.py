@@ -28,11 +28,12 @@ def removals(base: list[str], side: list[str], stated: Mapping[str, str]) -> Rem
     for hunk in hunks(base, side):
         gone = [text for text in base[hunk.start : hunk.end] if text not in has and text not in found.corrected]
         came = [text for text in hunk.lines if text not in had]
-        for text in list(gone) if len(gone) * len(came) <= _MOST_COMPARED else ():
-            if (correction := next((one for one in came if _is_respelling(text, one)), None)) is not None:
-                found.corrected[text] = correction
-                gone.remove(text)
-                came.remove(correction)
+        if len(gone) * len(came) <= _MOST_COMPARED:
+            for text in list(gone):
+                if (correction := next((one for one in came if _is_respelling(text, one)), None)) is not None:
+                    found.corrected[text] = correction
+                    gone.remove(text)
+                    came.remove(correction)
         found.displaced.update(zip(gone, came + came[-1:] * len(gone), strict=False))
     return found
 

@@ -87,15 +87,16 @@ def passages_of(entity: Entity) -> list[tuple[int, str]]:
     """
     passages: list[tuple[int, list[str]]] = []
     is_open, room = False, 0
-    for block in blocks(entity.note) if entity.note else ():
-        room -= len(block.text) + 1
-        if is_open and block.is_nested and room >= 0:
-            passages[-1][1].append(block.text)
-            continue
-        if passages and list(block.above[: len(passages[-1][1])]) == passages[-1][1]:
-            passages.pop()
-        passages.append((items.passage_key(block.text), [*block.above, block.text]))
-        is_open, room = block.kind == "item" and not block.is_nested, PASSAGE_CHARACTERS - len(block.text)
+    if entity.note:
+        for block in blocks(entity.note):
+            room -= len(block.text) + 1
+            if is_open and block.is_nested and room >= 0:
+                passages[-1][1].append(block.text)
+                continue
+            if passages and list(block.above[: len(passages[-1][1])]) == passages[-1][1]:
+                passages.pop()
+            passages.append((items.passage_key(block.text), [*block.above, block.text]))
+            is_open, room = block.kind == "item" and not block.is_nested, PASSAGE_CHARACTERS - len(block.text)
     if not passages and (
         text := entity.note.strip() or ", ".join(_values(entity, ("title",)) + _values(entity, _DESCRIBING))
     ):

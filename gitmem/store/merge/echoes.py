@@ -74,9 +74,10 @@ class EchoFinder:
             _collect(history.removed_in_replay, step.removed)
         if said.takes_back:
             _collect(history.restored, step.added)
-        for keys, old, new in step.exchanged if said.op in _CORRECTING_OPS else ():
-            for key in keys:
-                history.corrected.setdefault(key, []).append((links.blanked(old), links.blanked(new)))
+        if said.op in _CORRECTING_OPS:
+            for keys, old, new in step.exchanged:
+                for key in keys:
+                    history.corrected.setdefault(key, []).append((links.blanked(old), links.blanked(new)))
         mended = step.removed if step.renames or said.takes_back or said.copied else ()
         old_links = {self._key(part) for _, parts in mended for part in parts if _has_link(part)}
         for names, parts in step.added:

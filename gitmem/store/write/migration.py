@@ -18,10 +18,11 @@ def migrate(draft: Draft) -> None:
     that has no room for an id are left as they are.
     """
     view = draft.view
-    for entry in view.search.facts(LIVE) if view.provenance.has_citations() else ():
-        cited = view.provenance.citation(entry.entity, entry.text)
-        if cited and not entry.files and any(path not in entry.text for path in cited.files):
-            draft.alter(entry.entity, entry.text, partial(Fact._replace, files=tuple(cited.files)))
+    if view.provenance.has_citations():
+        for entry in view.search.facts(LIVE):
+            cited = view.provenance.citation(entry.entity, entry.text)
+            if cited and not entry.files and any(path not in entry.text for path in cited.files):
+                draft.alter(entry.entity, entry.text, partial(Fact._replace, files=tuple(cited.files)))
     for old in view.changes(None, view.tip)[1].values():
         first = view.history.first_change(old.name, items.EXISTENCE) if old.note else None
         if old.ids and entity_file.is_as_gitmem_writes(old) and not (first and first.message.op == "import"):
