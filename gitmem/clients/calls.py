@@ -36,13 +36,10 @@ def moment_of(given: Given, place: str) -> Moment | None:
     if is_dropped or given.get("is_interrupt") or tool not in _SHELL_TOOLS | _READING_TOOLS | _EDITING_TOOLS:
         return None
     texts = "\n".join(_texts([*arguments.values()] or given.get("tool_input")))
-    paths = [path for field in _PATH_FIELDS for path in _texts(arguments.get(field))]
-    if not paths and "*** Begin Patch" in texts:
-        paths = list(map(str.strip, re.findall(_IN_PATCH, texts)))
+    paths = _named_paths(arguments, texts)
     names, error, ran = [], None, 0
     if tool in _SHELL_TOOLS:
-        words = _texts(arguments.get("command") or arguments.get("cmd"))
-        line = words[-1] if len(words) == 3 and words[1].endswith("c") else " ".join(words)
+        line = _command_line(arguments)
         run = CommandLine(line)
         names, paths = run.names, [*paths, *run.paths]
         error = _error(result, event == "PostToolUseFailure", line, is_only_reading=not names)
@@ -53,6 +50,20 @@ def moment_of(given: Given, place: str) -> Moment | None:
     is_edit = tool in _EDITING_TOOLS or any(sign in texts for sign in ("*** Begin Patch", "sed -i", "cat >"))
     key = f"{crc32(ascii([tool, given.get('tool_input')]).encode()):08x}"
     return Moment(key, paths, names, error, is_edit, ran) if paths or names or error else None
+
+
+def _named_paths(arguments: Given, texts: str) -> list[str]:
+    """List the files that a call names in its arguments, or else in a patch among its `texts`."""
+    paths = [path for field in _PATH_FIELDS for path in _texts(arguments.get(field))]
+    if not paths and "*** Begin Patch" in texts:
+        return [path.strip() for path in re.findall(_IN_PATCH, texts)]
+    return paths
+
+
+def _command_line(arguments: Given) -> str:
+    """Return the line that a shell tool runs. It may come as words, even as ["bash", "-lc", line]."""
+    words = _texts(arguments.get("command") or arguments.get("cmd"))
+    return words[-1] if len(words) == 3 and words[1].endswith("c") else " ".join(words)
 
 
 def opens_by_itself(given: Given) -> bool:

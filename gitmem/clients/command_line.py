@@ -3,7 +3,8 @@
 import os
 import re
 import shlex
-from itertools import pairwise
+from collections.abc import Iterable
+from itertools import pairwise, takewhile
 
 _READ_CHARACTERS = 10_000
 _MOST_COMMANDS = 40
@@ -50,29 +51,30 @@ class CommandLine:
         for words in _simple_commands(line)[:_MOST_COMMANDS]:
             if words == ["("]:
                 outer.append(self._folder)
-                continue
-            if words == [")"]:
+            elif words == [")"]:
                 self._folder = outer.pop() if outer else self._folder
-                continue
-            targets = [after for word, after in pairwise(words) if word in (">", ">>", "<")]
-            self.paths += [os.path.join(self._folder, target) for target in targets]
-            end = next((n for n, word in enumerate(words) if word[:1] in ("<", ">")), len(words))
-            program, arguments = _program(words[:end])
-            if program in _SHELLS and len(arguments) > 1 and arguments[0].lower().endswith(("c", "command")):
-                self._read(arguments[1])
-            elif program == "cd" and arguments:
-                self._folder = os.path.join(self._folder, arguments[-1])
-            elif program in _OPENING_FILES:
-                files = (word for word in arguments if re.fullmatch(r"[^\s$^|-][^$^|]*[^/]", word))
-                self.paths += [os.path.join(self._folder, file) for file in files]
-            elif program == "make":
-                targets = [word for word in arguments if not word.isdigit() and _subcommand([word])]
-                self.names += [f"make {target.lower()}" for target in targets] or ["make"]
-            elif program and program not in _SAYING_NOTHING:
-                self.names.append(f"{program} {_subcommand(arguments)}".strip())
-                if self.names[-1] in _SHOWING_FILES:
-                    files = (word.rpartition(":")[2] for word in arguments if re.search(r"\w\.[A-Za-z]\w*$", word))
-                    self.paths += [os.path.join(self._folder, file) for file in files]
+            else:
+                self._opens(after for word, after in pairwise(words) if word in (">", ">>", "<"))
+                before_redirections = takewhile(lambda word: not word.startswith(("<", ">")), words)
+                self._read_command(*_program(list(before_redirections)))
+
+    def _read_command(self, program: str, arguments: list[str]) -> None:
+        if program in _SHELLS and len(arguments) > 1 and arguments[0].lower().endswith(("c", "command")):
+            self._read(arguments[1])
+        elif program == "cd" and arguments:
+            self._folder = os.path.join(self._folder, arguments[-1])
+        elif program in _OPENING_FILES:
+            self._opens(word for word in arguments if re.fullmatch(r"[^\s$^|-][^$^|]*[^/]", word))
+        elif program == "make":
+            targets = [word for word in arguments if not word.isdigit() and _subcommand([word])]
+            self.names += [f"make {target.lower()}" for target in targets] or ["make"]
+        elif program and program not in _SAYING_NOTHING:
+            self.names.append(f"{program} {_subcommand(arguments)}".strip())
+            if self.names[-1] in _SHOWING_FILES:
+                self._opens(word.rpartition(":")[2] for word in arguments if re.search(r"\w\.[A-Za-z]\w*$", word))
+
+    def _opens(self, files: Iterable[str]) -> None:
+        self.paths += [os.path.join(self._folder, file) for file in files]
 
 
 def _simple_commands(line: str) -> list[list[str]]:

@@ -214,11 +214,9 @@ def update_in(
     doubt = None if old.retracted else Doubts(draft.view, draft.actor.places).of(entry)
     is_affirmed = bool(doubt and not is_restated and ((files and doubt.missing) or (tier and old.trusted)))
     if is_restated:
-        is_only_reworded = new._replace(
-            text=old.text, source=old.source
-        ).statement == old.statement and not contradicts(new.text, old.text)
         # A new date would put an outdated fact ahead of its rival.
-        new = new._replace(time=times.iso(entry.time) if is_only_reworded and doubt and doubt.rival else "")
+        keeps_date = doubt and doubt.rival and _is_only_reworded(old, new)
+        new = new._replace(time=times.iso(entry.time) if keeps_date else "")
     elif is_affirmed:
         new = redated(new._replace(until="") if doubt and doubt.kind == "date" and until is None else new)
     elif new == old:
@@ -233,6 +231,11 @@ def update_in(
         cite_again(draft, Code(draft.actor.places), entry, new.text, new.files)
     draft.subject = f"{'Confirm' if is_affirmed else _verb(old, new)}: {shorten(new.text)}"
     return Updated(fact_id(entity.name, new.text), entity.name, new)
+
+
+def _is_only_reworded(old: Fact, new: Fact) -> bool:
+    with_old_words = new._replace(text=old.text, source=old.source)
+    return with_old_words.statement == old.statement and not contradicts(new.text, old.text)
 
 
 def list_facts(
@@ -368,20 +371,33 @@ def _save_again(draft: Draft, twin: SearchEntry, stated: Fact) -> Saved:
     doubt = None if old.retracted else Doubts(draft.view, draft.actor.places).of(twin)
     # A guess must not change a trusted fact, or set off a replacement, by repeating it.
     if stated.trusted or not old.trusted:
-        fact = fact._replace(replaces=replaces or fact.replaces, until=stated.until or fact.until)
-        if set(phrases(stated.when)).difference(phrases(fact.when)):
-            fact = fact._replace(when=", ".join(dict.fromkeys(phrases(f"{fact.when},{stated.when}"))))
-        fact = fact._replace(files=tuple(dict.fromkeys(fact.files + stated.files)))
+        fact = _with_cues_of(
+            stated, fact._replace(replaces=replaces or fact.replaces, until=stated.until or fact.until)
+        )
         if is_recited := old.retracted or fact.files != old.files:
             cite(draft, Code(draft.actor.places), twin.entity, twin.text, fact.files)
         if fact.statement == old.statement and doubt and doubt.rival and stated.trusted:
             fact = redated(fact)
-        if doubt and {"date": stated.until, "rival": stated.trusted}.get(doubt.kind, is_recited):
+        if doubt and _ends_doubt(stated, doubt.kind, is_recited):
             doubt = None
     if fact._replace(replaces=old.replaces) != old:
         draft.subject = f"{_verb(old, fact)}: {shorten(fact.text)}"
     draft.put(entity.with_facts([fact]))
     return Saved(twin.id, "saved" if old.retracted else "duplicate", fact.tier, [], doubt.reason if doubt else "")
+
+
+def _with_cues_of(stated: Fact, fact: Fact) -> Fact:
+    """Add the cues with which a fact has been stated again to those that it has."""
+    if set(phrases(stated.when)).difference(phrases(fact.when)):
+        fact = fact._replace(when=", ".join(dict.fromkeys(phrases(f"{fact.when},{stated.when}"))))
+    return fact._replace(files=tuple(dict.fromkeys(fact.files + stated.files)))
+
+
+def _ends_doubt(stated: Fact, cause: str, is_recited: bool) -> bool:
+    """Say whether stating a stale fact again removes the cause. `is_recited` says that it cites the code afresh."""
+    if cause == "date":
+        return bool(stated.until)
+    return stated.trusted if cause == "rival" else is_recited
 
 
 def _corrected(draft: Draft, entity: Entity, old: Fact, new: Fact) -> Entity:

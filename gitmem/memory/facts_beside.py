@@ -101,8 +101,9 @@ def _given(scopes: Sequence[Scope], line: Given, stated: Fact, entity: str | Non
 
 
 def _save(scope: Scope, options: WriteOptions, fact: Fact, entity: str | None) -> Outcome[facts.Saved]:
-    ties = fact.replaces, fact.until, fact.files, fact.when
-    return facts.save(scope, options, fact.text, fact.tier, fact.source, entity, *ties)
+    return facts.save(
+        scope, options, fact.text, fact.tier, fact.source, entity, fact.replaces, fact.until, fact.files, fact.when
+    )
 
 
 def _not_saved(key: str, status: Literal["duplicate", "retracted"], tier: Tier, remark: str) -> Outcome[facts.Saved]:

@@ -25,6 +25,7 @@ from gitmem.memory.projects.project import agree, find_project
 from gitmem.memory.transfer import imports, own_memory, sources
 from gitmem.model.credentials import masked
 from gitmem.model.text import quote
+from gitmem.store.scope import Scope
 from gitmem.store.settings import DEFAULT_SCOPE
 from gitmem.store.store import Store
 
@@ -74,26 +75,15 @@ def install(
         files.append(_project_file(shell, dry_run))
         chosen = {"--scope": shell.scope_as_it_is.name} | setup.install(["gitmem"], {})
     else:
-        options = {"--dir": str(shell.store.root)} if shell.folder or os.environ.get("GITMEM_DIR") else {}
-        options |= {"--scope": shell.scope_as_it_is.name} if shell.explicit_scope else {}
-        chosen = setup.install(_program(), options, [f"GITMEM_TOKEN_{name}" for name in sorted(shell.tokens) if name])
-    official = setup.official_servers()
-    for name, file in official.items():
-        say(f"The official memory server is registered here as {quote(name)}.")
-        if file is None:
-            say("Its file was not found, so it stays. Use `gitmem import FILE`, then remove that entry.")
-        elif dry_run:
-            say(f"Would offer to import {file} and take its place.")
-        elif not keep and (replace or agrees(f"Import {file} and take its place?", "it stays. --yes would agree")):
-            if file.stat().st_size:
-                with Store(chosen.get("--dir") or shell.store.root) as store:  # where the client's server will look
-                    source, scope = sources.read_path(store, file), store.scope(chosen.get("--scope", DEFAULT_SCOPE))
-                    imported = imports.import_source(store, scope, shell.options(), source)
-                    say(describe_import(shell, source, imported))
-            setup.remove_server(name)
-            if "--scope" not in chosen:
-                setup.stand_in_for(file)
-    with Store(chosen.get("--dir") or shell.store.root) as store:
+        tokens = [f"GITMEM_TOKEN_{name}" for name in sorted(shell.tokens) if name]
+        chosen = setup.install(_program(), _given_options(shell), tokens)
+    with Store(chosen.get("--dir") or shell.store.root) as store:  # where the client's server will look
+        for name, file in setup.official_servers().items():
+            if _agrees_to_replace(name, file, replace, keep, dry_run) and file:
+                _import_graph(shell, store.scope(chosen.get("--scope", DEFAULT_SCOPE)), store, file)
+                setup.remove_server(name)
+                if "--scope" not in chosen:
+                    setup.stand_in_for(file)
         if per_project is not None:
             _set_per_project(store, per_project, dry_run)
         if per_project and not project and "--scope" in chosen and client != "claude-desktop":
@@ -106,11 +96,7 @@ def install(
             own_memory.set_agreed(store, client, False)
         if not dry_run:
             _tell_of_main(store)
-    if not dry_run:
-        if project and not shutil.which("gitmem"):
-            warn("`gitmem` is not on the PATH here, and the project's files rely on that.")
-        for line in notices.closing_lines(client, project):
-            say(line)
+            _tell_of_next_steps(client, project)
 
 
 @command()
@@ -151,6 +137,41 @@ def hook(shell: Shell, event: str, client: str | None) -> None:
     """
     given = {"--dir": shell.folder, "--scope": shell.explicit_scope, "--client": client}
     run_hook(["hook", event, *(f"{flag}={value}" for flag, value in given.items() if value)])
+
+
+def _given_options(shell: Shell) -> dict[str, str]:
+    """Return the store and the scope that the user has chosen, as the options that pass them on."""
+    options = {}
+    if shell.folder or os.environ.get("GITMEM_DIR"):
+        options["--dir"] = str(shell.store.root)
+    if shell.explicit_scope:
+        options["--scope"] = shell.scope_as_it_is.name
+    return options
+
+
+def _agrees_to_replace(name: str, file: Path | None, replace: bool, keep: bool, dry_run: bool) -> bool:
+    """Tell of an entry of the official server's, and say whether gitmem is to take its place now."""
+    say(f"The official memory server is registered here as {quote(name)}.")
+    if file is None:
+        say("Its file was not found, so it stays. Use `gitmem import FILE`, then remove that entry.")
+        return False
+    if dry_run:
+        say(f"Would offer to import {file} and take its place.")
+        return False
+    return not keep and (replace or agrees(f"Import {file} and take its place?", "it stays. --yes would agree"))
+
+
+def _import_graph(shell: Shell, scope: Scope, store: Store, file: Path) -> None:
+    if file.stat().st_size:
+        source = sources.read_path(store, file)
+        say(describe_import(shell, source, imports.import_source(store, scope, shell.options(), source)))
+
+
+def _tell_of_next_steps(client: str, in_project: bool) -> None:
+    if in_project and not shutil.which("gitmem"):
+        warn("`gitmem` is not on the PATH here, and the project's files rely on that.")
+    for line in notices.closing_lines(client, in_project):
+        say(line)
 
 
 def _program() -> list[str]:

@@ -101,13 +101,7 @@ def mcp(
     from gitmem.server.tools.reads import Reads
     from gitmem.server.tools.tool import ClientConnection
 
-    is_chosen = tools or shell.store.settings.is_set("mcp.tools") or any(map(os.environ.get, _FORMER_SERVERS))
-    is_lean = bool(default_tools and not is_chosen)
-    if is_lean:
-        tools = default_tools
-    elif not tools:
-        setting = shell.store.settings.get("mcp.tools")
-        tools = toolsets(f"{setting},notes" if os.environ.get(_NOTES_FOLDER) else setting)
+    tools, is_lean = _chosen_toolsets(shell, tools, default_tools)
     restriction = os.environ.get("MEMORY_REPEAT_ACCESS_RESTRICTION", "").strip().lower()
     reads = Reads(restricted=restriction not in ("false", "0", "no", "off"))
     agent = Actor("unknown", is_agent=True, grant=grant, places=() if http else locate.project_places())
@@ -133,6 +127,17 @@ def mcp(
         from gitmem.server.stdio import serve
 
         serve(requests, connection, start_up, sync)
+
+
+def _chosen_toolsets(shell: Shell, given: list[str], default: list[str]) -> tuple[list[str], bool]:
+    """Return the toolsets to offer, and whether they are the `default` ones, beside which no tool is listed."""
+    settings = shell.store.settings
+    if given:
+        return given, False
+    if default and not (settings.is_set("mcp.tools") or any(map(os.environ.get, _FORMER_SERVERS))):
+        return default, True
+    setting = settings.get("mcp.tools")
+    return toolsets(f"{setting},notes" if os.environ.get(_NOTES_FOLDER) else setting), False
 
 
 def _import_former_memory(shell: Shell, scope: Scope) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
+from gitmem.cache.tables.notes import Note
 from gitmem.cache.view import View
 from gitmem.memory.delivery.choosing import Chooser
 from gitmem.memory.delivery.loaded import Loaded
@@ -46,41 +47,54 @@ class Briefing:
         view = self._view
         if view.search.total() > _MOST_ENTRIES:
             return None
-        notes, facts = view.notes.listed(), view.search.facts(TRUSTED)
-        facts = [fact for fact in facts if not self._loaded.has(fact)]
+        notes = view.notes.listed()
+        facts = [fact for fact in view.search.facts(TRUSTED) if not self._loaded.has(fact)]
         if sum(len(fact.text) for fact in facts) > room or sum(note.length for note in notes) > _MOST_BLOCKS * 100:
             return None
-        doubts = Doubts(view, self._places, is_hurried=True).among(facts, facts)
-        newer = {doubt.rival.id for doubt in doubts.values() if doubt.rival}
-        labels = dict.fromkeys(newer, "newer") | {key: doubt.label for key, doubt in doubts.items()}
-        holding = [fact for fact in facts if not (fact.id in doubts and doubts[fact.id].is_certain)]
-        # An entity's facts read best in the order of their saving, but those with a newer rival come after all others.
-        rivalled = [fact for fact in holding if fact.id in doubts and doubts[fact.id].rival]
-        holding = sorted(
-            [*(fact for fact in holding[::-1] if fact not in rivalled), *rivalled], key=lambda one: one.about
-        )
-        trust = self._trust
-        lines = {
-            fact: fact_line(fact, label=labels.get(fact.id, ""), is_whole=True, author=trust.author_of(fact))
-            for fact in holding
-        }
-        pinned = set(filter(trust.pins.holds, holding))
-        core = {note.name for note in notes if note.core and trust.pins.holds_core(note.name)}
-        edges = view.graph.shown(view.graph.edges_in_range("", None))
-        bare = [note for note in notes if not (note.facts or note.length) and note.type != UNKNOWN_TYPE]
-        sections = [
-            Section(_CORE, [line for note in notes if note.name in core for line in self._note(note.name)]),
-            Section(_PINNED, [line for fact, line in lines.items() if fact in pinned]),
-            Section("Confirmed facts:", [line for fact, line in lines.items() if fact not in pinned]),
-            Section("Notes:", [line for note in notes if note.name not in core for line in self._note(note.name)]),
-            Section("Other entities:", [Line(one_line(f"- {note.name} ({note.type})")) for note in bare]),
-            Section("Relations:", [self._relation(*edge) for edge in edges]),
-        ]
-        closing = _about_untrue(len(facts) - len(holding))
+        lines = self._lines_of(facts)
+        sections = self._sections(lines, notes)
+        closing = _about_untrue(len(facts) - len(lines))
         if sum(section.size for section in sections) + size(closing) > room:
             return None
         shown = [line for section in sections for line in within(section, room)]
         return [*shown, *closing, *self._passages_of([note.name for note in notes if note.length])]
+
+    def _lines_of(self, facts: list[SearchEntry]) -> dict[SearchEntry, Line]:
+        """Write a line for each of these facts, which are given newest first, unless it is certainly stale.
+
+        An entity's facts read best in the order of their saving, but those with a newer rival come after all others.
+        """
+        doubts = Doubts(self._view, self._places, is_hurried=True).among(facts, facts)
+        labels = {doubt.rival.id: "newer" for doubt in doubts.values() if doubt.rival}
+        labels |= {key: doubt.label for key, doubt in doubts.items()}
+        unrivalled, rivalled = [], []
+        for fact in facts:
+            doubt = doubts.get(fact.id)
+            if doubt and doubt.is_certain:
+                continue
+            if doubt and doubt.rival:
+                rivalled.append(fact)
+            else:
+                unrivalled.append(fact)
+        return {
+            fact: fact_line(fact, label=labels.get(fact.id, ""), is_whole=True, author=self._trust.author_of(fact))
+            for fact in sorted([*reversed(unrivalled), *rivalled], key=lambda one: one.about)
+        }
+
+    def _sections(self, facts: dict[SearchEntry, Line], notes: list[Note]) -> list[Section]:
+        graph, pins = self._view.graph, self._trust.pins
+        pinned = set(filter(pins.holds, facts))
+        core = [note.name for note in notes if note.core and pins.holds_core(note.name)]
+        others = [note.name for note in notes if note.name not in core]
+        bare = [note for note in notes if not (note.facts or note.length) and note.type != UNKNOWN_TYPE]
+        return [
+            Section(_CORE, [line for name in core for line in self._note(name)]),
+            Section(_PINNED, [line for fact, line in facts.items() if fact in pinned]),
+            Section("Confirmed facts:", [line for fact, line in facts.items() if fact not in pinned]),
+            Section("Notes:", [line for name in others for line in self._note(name)]),
+            Section("Other entities:", [Line(one_line(f"- {note.name} ({note.type})")) for note in bare]),
+            Section("Relations:", [self._relation(*edge) for edge in graph.shown(graph.edges_in_range("", None))]),
+        ]
 
     def digest(self, room: int) -> list[Line]:
         """Show the core notes, and then the facts and passages in order of their priority."""
@@ -113,7 +127,8 @@ class Briefing:
             for entry in pins:
                 unpinned = Fact(entry.text, source=entry.source, when=entry.when, files=tuple(entry.patterns))
                 priority = Priority.PINNED if self._trust.pins.holds(entry) else priority_of(unpinned, False, False)
-                ranked[priority] += [] if priority == Priority.CUED else [entry]
+                if priority != Priority.CUED:
+                    ranked[priority].append(entry)
         return ranked
 
     def _relation(self, source: str, kind: str, target: str) -> Line:

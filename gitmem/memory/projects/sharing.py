@@ -166,9 +166,7 @@ def _plan(
     same = [remote for remote in known if key_of(remote.url) == address.key]
     before = next((remote for remote in same if remote.carries(scope.name) or remote.url == url), None)
     _check_scope(store, project, scope, is_named)
-    taken = {remote.name.lower() for remote in known}
-    names = itertools.chain(["team"], (f"team-{number}" for number in itertools.count(2)))
-    remote = before or Remote(next(name for name in names if name not in taken), url, ())
+    remote = before or Remote(_free_name(known), url, ())
     file = project.own_file
     # A fork may have no remote for the repository that its file names, but the scope is then named after that.
     is_codes = _code_remote(project, url) is not None or scope.name == name_of(address.key)
@@ -187,6 +185,12 @@ def _plan(
     return SharingPlan(
         scope, remote, before, replaced, [one for one in carrying if one != replaced], woken, project, is_codes
     )
+
+
+def _free_name(known: list[Remote]) -> str:
+    taken = {remote.name.lower() for remote in known}
+    names = itertools.chain(["team"], (f"team-{number}" for number in itertools.count(2)))
+    return next(name for name in names if name not in taken)
 
 
 def _check_scope(store: Store, project: Project, scope: Scope, is_named: bool) -> None:

@@ -94,22 +94,8 @@ class Eraser:
 
     def entity(self, entity: Entity) -> Entity | None:
         """Return the entity without what is purged, or None if that leaves nothing of it."""
-        if taken_in := self.absorbed.get(entity.name):
-            lines = (line for line in entity.note.split("\n") if not line.strip() or line.strip() not in taken_in)
-            facts = tuple(fact for fact in entity.facts if fact.text not in taken_in)
-            entity = replace(entity, note="\n".join(lines), facts=facts)
-        kept, new_name = [], self.name(entity.name)
-        for old in entity.facts:
-            new = self.fact(old)
-            # A fact's own entity is named by its opening words, which may end in the middle of the text.
-            if new.text != old.text and entity.type == FACT_TYPE and entity.name not in self.renamed:
-                self._rename(entity.name, old.text, new.text)
-            if new.text != PURGED_MARK or old.text == PURGED_MARK:
-                kept.append(new)
-            if (name := self.renamed.get(entity.name, new_name)) != entity.name or new.text != old.text:
-                self._new_ids[fact_id(entity.name, old.text)] = (
-                    "" if new.text == PURGED_MARK else fact_id(name, new.text)
-                )
+        entity = self._without_absorbed(entity)
+        kept = self._kept_facts(entity)
         relations = [r for r in entity.relations if r.target not in self._unique]
         erased = replace(
             entity,
@@ -126,6 +112,30 @@ class Eraser:
         only_held_facts = entity.type == FACT_TYPE and entity.facts and not entity.note
         emptied = not erased.relations and ((entity.placeholder and entity.relations) or (only_held_facts and not kept))
         return None if emptied else erased
+
+    def _without_absorbed(self, entity: Entity) -> Entity:
+        """Take out the lines and facts that came with a purged entity which was merged into this one."""
+        if not (taken_in := self.absorbed.get(entity.name)):
+            return entity
+        lines = (line for line in entity.note.split("\n") if not line.strip() or line.strip() not in taken_in)
+        facts = tuple(fact for fact in entity.facts if fact.text not in taken_in)
+        return replace(entity, note="\n".join(lines), facts=facts)
+
+    def _kept_facts(self, entity: Entity) -> list[Fact]:
+        """Return the facts that stay, each erased. Note the ids, and the entity's name, that change with them."""
+        kept, erased_name = [], self.name(entity.name)
+        for old in entity.facts:
+            new = self.fact(old)
+            # A fact's own entity is named by its opening words, which may end in the middle of the text.
+            if new.text != old.text and entity.type == FACT_TYPE and entity.name not in self.renamed:
+                self._rename(entity.name, old.text, new.text)
+            if new.text != PURGED_MARK or old.text == PURGED_MARK:
+                kept.append(new)
+            name = self.renamed.get(entity.name, erased_name)
+            if name != entity.name or new.text != old.text:
+                new_id = "" if new.text == PURGED_MARK else fact_id(name, new.text)
+                self._new_ids[fact_id(entity.name, old.text)] = new_id
+        return kept
 
     def drop(self, entity: Entity) -> None:
         """Note that these facts are gone, so that no guess keeps the id of one, which is a hash of its text."""

@@ -123,7 +123,8 @@ class EchoFinder:
             return side, decisions
         added_anew = self._keys(adder.removed, names)
         copies = {key: sure for key, sure in self._copied(names, adder, remover).items() if key not in added_anew}
-        echoes = {key for key in copies if copies[key]} & removed - self._keys(adder.rewritten_in, names)
+        sure_copies = {key for key, is_sure in copies.items() if is_sure}
+        echoes = (sure_copies & removed) - self._keys(adder.rewritten_in, names)
         side = _all_without(side, {part for part in back if self._key(part) in echoes}, rest)
         if dropped := (own - _parts(side)) & back:
             decisions.append(f"{_listed(dropped)} came again in rewritten history after a removal; it stays removed")
