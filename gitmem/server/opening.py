@@ -81,5 +81,19 @@ class Opening:
 
 
 def _is_well_formed(client: object, capabilities: object) -> bool:
-    has_name = isinstance(client, dict) and all(isinstance(client.get(key), str) for key in ("name", "version"))
-    return has_name and isinstance(capabilities, dict) and all(isinstance(one, dict) for one in capabilities.values())
+    """Say whether the SDK is sure to accept what a client says of itself. It accepts more than this."""
+    if not (isinstance(client, dict) and isinstance(capabilities, dict)):
+        return False
+    texts = [key for key, value in client.items() if isinstance(value, str) and key != "icons"]
+    has_name = "name" in client and "version" in client
+    return has_name and len(texts) == len(client) and all(map(_is_capability, capabilities, capabilities.values()))
+
+
+def _is_capability(name: str, settings: object) -> bool:
+    if not isinstance(settings, dict):
+        return False
+    if name == "roots":
+        return isinstance(settings.get("listChanged", True), bool)
+    if name in ("experimental", "extensions"):
+        return all(isinstance(one, dict) for one in settings.values())
+    return all(map(_is_capability, settings, settings.values()))

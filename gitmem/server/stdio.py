@@ -16,6 +16,9 @@ _ENDINGS = (signal.SIGTERM, signal.SIGINT)
 
 def serve(requests: IO[bytes], connection: ClientConnection, start_up: Callable[[], None], sync: bool | None) -> None:
     """Serve until the input ends. `start_up` runs ahead of the first call, and the handshake does not wait for it."""
+    early_endings: list[int] = []
+    for ending in _ENDINGS:  # a client that has had its answer may end the server before `start_up` can run
+        signal.signal(ending, lambda number, _: early_endings.append(number))
     offer, output = Offer(connection), StandardOutput()
     opening = Opening(offer)
     given = StandardInput(requests, output, opening)
@@ -29,8 +32,9 @@ def serve(requests: IO[bytes], connection: ClientConnection, start_up: Callable[
     app.listed_early = opening.tools
 
     def terminate(*_: object) -> None:
-        # This waits for a write in progress, and releases git's index. The input thread cannot be stopped.
+        # This waits for `start_up` and for a write, and releases git's index. The input thread cannot be stopped.
         try:
+            workers.started.exception()
             with workers.writing, store.in_use():
                 workers.end_background_work()
                 os._exit(0)
@@ -38,9 +42,11 @@ def serve(requests: IO[bytes], connection: ClientConnection, start_up: Callable[
             os._exit(0)
 
     gc.freeze()  # what has been loaded stays, so no collection need look at it again
+    workers.started = workers.writer.submit(start_up)
     for ending in _ENDINGS:
         signal.signal(ending, terminate)
-    workers.started = workers.writer.submit(start_up)
+    if early_endings:
+        terminate()
     run_session(app, workers, given, output)
     workers.finish_calls()
     for ending in _ENDINGS:

@@ -43,6 +43,7 @@ class StandardOutput:
         self._stream = os.fdopen(os.dup(1), "wb")
         os.dup2(2, 1)
         self._stand_ins: dict[str, tuple[float, str]] = {}
+        self._latest_early_sender: threading.Thread | None = None
 
     def stand_in(self, data: Json) -> Json:
         """Return a marker that `write` swaps for a large result, which the SDK would copy and check three times."""
@@ -52,7 +53,21 @@ class StandardOutput:
         self._stand_ins[key] = now, json_text(data, indent=None)
         return {"stand-in": key}
 
+    def send_early(self, line: str) -> None:
+        """Send a line from another thread, ahead of every later one.
+
+        So the caller can go on reading, as it must for a client that reads nothing until it has written all it has.
+        """
+        sender = threading.Thread(target=self._send_after, args=(self._latest_early_sender, line), daemon=False)
+        sender.start()
+        self._latest_early_sender = sender
+
     def send(self, line: str) -> None:
+        self._send_after(self._latest_early_sender, line)
+
+    def _send_after(self, sender: threading.Thread | None, line: str) -> None:
+        if sender:
+            sender.join()
         try:
             self._stream.write(line.encode())
             self._stream.flush()
@@ -106,11 +121,14 @@ class StandardInput:
 
     def _answer(self, line: str, opening: Opening) -> str:
         """Answer a request if `opening` can. Return the line for the SDK, which then has an id of our own."""
+        if _may_be_refused_as_json(line):
+            self._opening = None
+            return line
         request = request_in(line)
         if not request or (result := opening.answer(request["method"], request.get("params", {}))) is None:
             return line
         reply = {"jsonrpc": "2.0", "id": request["id"], "result": result}
-        self._output.send(json.dumps(reply, ensure_ascii=False, separators=(",", ":")) + "\n")
+        self._output.send_early(json.dumps(reply, ensure_ascii=False, separators=(",", ":")) + "\n")
         return json.dumps(request | {"id": _ANSWERED + os.urandom(4).hex()})
 
     def _read_line(self) -> str | TooLarge:
@@ -122,6 +140,11 @@ class StandardInput:
             end = (end + more)[-_EDGE_BYTES:]
         found = _ID_FIRST.match(start) or _ID_LAST.search(end)
         return TooLarge(found[1].decode() if found else "null")
+
+
+def _may_be_refused_as_json(line: str) -> bool:
+    """Say whether the SDK's parser could refuse what Python's takes: deep nesting, or half a surrogate pair."""
+    return line.count("{") + line.count("[") > 100 or "\\ud" in line.lower()
 
 
 def request_in(line: str) -> Json | None:

@@ -1,7 +1,11 @@
 """The ways in which a client may open a connection on standard input."""
 
 import json
+import os
+import signal
 import subprocess
+import sys
+import threading
 
 import pytest
 from mcp.types.version import HANDSHAKE_PROTOCOL_VERSIONS, KNOWN_PROTOCOL_VERSIONS
@@ -117,6 +121,18 @@ ODD_OPENINGS = {
     "an unknown revision": [("initialize", handshake(revision="2099-01-01"), 1), ("tools/list", {}, 2)],
     "no name": [("initialize", handshake() | {"clientInfo": {}}, 1), ("tools/list", {}, 2)],
     "a wrong capability": [("initialize", handshake() | {"capabilities": {"roots": 5}}, 1), ("tools/list", {}, 2)],
+    **{
+        f"{field} {json.dumps(value)[:40]}": [("initialize", handshake() | {field: value}, 1), ("tools/list", {}, 2)]
+        for field, value in [
+            ("capabilities", {"experimental": {"a": True}}),
+            ("capabilities", {"roots": {"listChanged": {}}}),
+            ("capabilities", {"tasks": {"requests": {"sampling": 5}}}),
+            ("capabilities", {"extensions": {"deep": json.loads('{"a":' * 300 + "{}" + "}" * 300)}}),
+            ("clientInfo", {"name": "a", "version": "1", "title": 5}),
+            ("clientInfo", {"name": "a", "version": "1", "icons": "none"}),
+            ("clientInfo", {"name": "half a pair: \ud83d", "version": "1"}),
+        ]
+    },
     "two handshakes": [("initialize", handshake(), 1), ("initialize", handshake("other"), 2), ("tools/list", {}, 3)],
     "a cursor": [("initialize", handshake(), 1), ("tools/list", {"cursor": "x"}, 2), ("tools/list", {"_meta": 5}, 3)],
     "an envelope after a handshake": [("initialize", handshake(), 1), ("tools/list", envelope(), 2)],
@@ -130,3 +146,36 @@ ODD_OPENINGS = {
 @pytest.mark.parametrize("opening", ODD_OPENINGS)
 def test_any_other_opening_gets_the_sdks_answers_too(opening):
     assert replies(*ODD_OPENINGS[opening]) == replies(*ODD_OPENINGS[opening], command=SDK_ALONE)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux lets a pipe be made as small as on Windows")
+def test_a_client_may_write_all_it_has_before_it_reads():
+    import fcntl
+
+    large = {"name": "search_nodes", "arguments": {"query": "x " * 20_000}}
+    messages = [("initialize", handshake(), 1), ("tools/list", {}, 2), ("tools/list", {}, 3), ("tools/call", large, 4)]
+    with subprocess.Popen([*GITMEM, "mcp"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8") as process:
+        for pipe in (process.stdin, process.stdout):
+            fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, 4096)
+        watchdog = threading.Timer(60, process.kill)
+        watchdog.start()
+        try:
+            print(as_lines(messages), end="", file=process.stdin, flush=True)
+            assert list(by_id([process.stdout.readline() for _ in messages])) == [1, 2, 3, 4]
+        finally:
+            watchdog.cancel()
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no such signals")
+@pytest.mark.parametrize("ending", ["SIGTERM", "SIGINT"])
+def test_a_server_that_is_ended_right_after_the_handshake_still_takes_over_its_former_memory(ending, tmp_path):
+    former = tmp_path / "memory.jsonl"
+    former.write_text('{"type":"entity","name":"Alice","entityType":"person","observations":["Likes tea"]}\n')
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "utf-8"}
+    with subprocess.Popen([*GITMEM, "mcp"], env=os.environ | {"MEMORY_FILE_PATH": str(former)}, **pipes) as process:
+        print(as_lines([("initialize", handshake(), 1)]), end="", file=process.stdin, flush=True)
+        process.stdout.readline()
+        process.send_signal(getattr(signal, ending))
+
+        assert process.wait(60) == 0
+    assert "Likes tea" in run("show", "Alice").stdout
