@@ -65,7 +65,9 @@ def save_memory(call: Call) -> Reply:
     stated = stated._replace(when=call.get("when", ""), files=tuple(call.get("files", ())))
     saved = call.done(facts_beside.save(call.caller.with_others(call.scope), call.options, stated, entity))
     if saved.status == "retracted":
-        call.notices.append("Not saved: it was retracted. If it is true after all, bring it back with update_memory.")
+        call.notices.append(
+            "Not saved: it was retracted. If it is true after all, update_memory with retracted: false."
+        )
     elif replaces and saved.tier == "tentative":
         call.notices.append("The older fact stays until this one is confirmed.")
     elif replaces and tier == "tentative":

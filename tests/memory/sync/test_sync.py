@@ -334,6 +334,7 @@ def plant(hub, mode, name, content):
         ("100644", "git~1", b"x", "unsafe path"),
         ("100644", "a\\..\\..\\b.md", b"x", "unsafe path"),
         ("100644", "a/b.md", b"x", "malformed"),
+        ("7" * 12, "b.md", b"x", "damaged"),
         ("120000", "link.md", b"/etc/passwd", "symbolic link"),
         ("160000", "module", b"x", "submodule"),
         ("100644", "big.bin", b"x" * (17 << 20), "16 MiB"),
