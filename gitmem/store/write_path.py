@@ -47,7 +47,8 @@ class WritePath:
         """Apply the change to a draft, and write nothing."""
         draft, plan, value = self._committer.draft(options.actor, change)
         check_previewed(options, plan.changes)
-        return draft, plan, Outcome(value, plan.changes, draft.decisions, remarks=draft.remarks)
+        remarks = draft.remarks + plan.remarks_on_other_files
+        return draft, plan, Outcome(value, plan.changes, draft.decisions, remarks=remarks, other_files=plan.other_files)
 
     def write(self, op: str, options: WriteOptions, change: Callable[[Draft], T]) -> Outcome[T]:
         """Commit the change, starting again whenever something else has changed the branch or the folder."""

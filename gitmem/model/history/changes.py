@@ -132,6 +132,9 @@ def lines_of(change: Change) -> Iterator[tuple[str, str]]:
     """Yield the change as a person reads it, each line with its sign: "+", "-" or "~"."""
     for key, (old, new) in change.fields.items():
         yield "~", f"{key}: {old or '(none)'} -> {new or '(none)'}"
+    if not (change.before and change.after):
+        for sign, entity in (("-", change.before), ("+", change.after)):
+            yield from ((sign, f"front matter: {lines.strip()}") for _, lines in (entity.properties if entity else ()))
     for sign, lines, facts, relations in (
         ("-", change.lines_removed, change.facts_removed, change.relations_removed),
         ("+", change.lines_added, change.facts_added, change.relations_added),

@@ -24,7 +24,7 @@ from gitmem.model.text import quote
 from gitmem.store.merge.base import MergeBases, Overwritten
 from gitmem.store.merge.echoes import is_replayed
 from gitmem.store.merge.purge_check import stale_here, stale_there, superseded
-from gitmem.store.write.draft import Draft, Plan, remarks_on_files
+from gitmem.store.write.draft import Draft, Plan
 
 Reduction = Callable[[Entities, Entities], tuple[Entities, Entities]]
 
@@ -49,7 +49,6 @@ def merge_commit(
     elif replica or merge.has_changed(theirs):
         draft.settled = merge.plan(replica, last_seen)
         draft.decisions += sorted(merge.decisions)
-        draft.remarks += remarks_on_files(draft.settled.files, draft.settled.blobs)
 
 
 def copy_commit(draft: Draft, theirs: str, copies: Mapping[str, str], reduced: Reduction) -> None:

@@ -23,6 +23,8 @@ from gitmem.progress import Progress
 from gitmem.store.actor import Actor
 from gitmem.store.write.ids import settle_ids
 
+BESIDE_THE_ENTITIES = ", beside the entities: "
+
 
 class Plan(NamedTuple):
     files: dict[str, bytes | None]  # None removes the file
@@ -36,12 +38,17 @@ class Plan(NamedTuple):
     def is_empty(self) -> bool:
         return not (self.files or self.blobs or self.merged or self.is_a_record)
 
+    @property
+    def other_files(self) -> dict[str, bool]:
+        """Map each changed file that is no entity, and so in no list of changes, to whether it is then there."""
+        removed = (path for path, content in self.files.items() if content is None and not is_entity_path(path))
+        return dict.fromkeys(sorted(self.blobs), True) | dict.fromkeys(sorted(removed), False)
 
-def remarks_on_files(files: Mapping[str, bytes | None], blobs: Mapping[str, Blob]) -> list[str]:
-    """Name the changes to files that are no entities, which no list of changes shows."""
-    removed = sorted(path for path, content in files.items() if content is None and not is_entity_path(path))
-    kinds = ("Written", sorted(blobs)), ("Removed", removed)
-    return [f"{verb}, beside the entities: {quote_all(paths)}" for verb, paths in kinds if paths]
+    @property
+    def remarks_on_other_files(self) -> list[str]:
+        files, verbs = self.other_files, {True: "Written", False: "Removed"}
+        kinds = ((verb, [path for path in files if files[path] == is_there]) for is_there, verb in verbs.items())
+        return [f"{verb}{BESIDE_THE_ENTITIES}{quote_all(paths)}" for verb, paths in kinds if paths]
 
 
 class Draft:
@@ -248,7 +255,6 @@ class Draft:
             files[manifest.PATH] = manifest.render(self._manifest)
         gone = {path: None for path, blob in self.other_files.items() if blob is None}
         blobs = {path: blob for path, blob in self.other_files.items() if blob}
-        self.remarks += remarks_on_files(gone, blobs)
         return Plan(files | gone, compare(before, after), blobs, is_a_record=self.is_a_record)
 
     def _retract_predecessors(self) -> None:

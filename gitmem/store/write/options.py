@@ -32,6 +32,7 @@ class Outcome(Generic[T]):
     created_scope: bool = False
     warnings: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)  # advice for the writer, which a program has no use for
+    other_files: dict[str, bool] = field(default_factory=dict)  # that are no entities; False for one that is removed
 
 
 def check_previewed(options: WriteOptions, changes: list[Change]) -> None:
