@@ -11,6 +11,7 @@ DUE = "briefing due"
 FAILURE = "last failure"
 LOADED = "loaded"  # as a moment: the client has read it by itself
 WITHDRAWN = "withdrawn"  # likewise: the session has been told that it no longer holds
+EARLIER = " earlier"  # ends the key of what a session had before its context was emptied
 
 _CHECKED = "checked at"
 _SHORT_DIGITS = 6
@@ -50,7 +51,7 @@ class Session:
             if not (answered := db.execute(recent, [self._key, item, now, _SAME_EVENT_SECONDS]).fetchall()):
                 db.execute("DELETE FROM items WHERE time < ?", [now - _KEPT_SECONDS])
                 if is_new_context:
-                    db.execute("DELETE FROM items WHERE session = ?", [self._key])
+                    self._empty_context(db)
                 db.execute(_PUT, [self._key, item, "", now])
             return answered
 
@@ -58,7 +59,20 @@ class Session:
 
     def owe_briefing(self, is_new_context: bool) -> None:
         """Have the next prompt or tool call bring the briefing. A new context has lost all that was given."""
-        self._replace(self._key, "*" if is_new_context else DUE, {DUE: ""})
+
+        def change(db: sqlite3.Connection) -> Rows:
+            if is_new_context:
+                self._empty_context(db)
+            return db.execute(_PUT, [self._key, DUE, "", time.time()]).fetchall()
+
+        if self._key:
+            self._change(change)
+
+    def _empty_context(self, db: sqlite3.Connection) -> None:
+        """Have every fact count as new. A person can still look up that it was given."""
+        move = "UPDATE OR IGNORE items SET session = ? WHERE session = ? AND item NOT LIKE '% %' AND value != ?"
+        db.execute(move, [self._key + EARLIER, self._key, LOADED])
+        db.execute("DELETE FROM items WHERE session = ?", [self._key])
 
     def note_prompt(self, nearness: Mapping[str, float]) -> None:
         """Note a prompt, after which any start is a new event, and how near to it each of these facts is."""
@@ -155,10 +169,10 @@ class Session:
 
     def kept_scope(self, place: str) -> str | None:
         """Return the scope that the session began with here. It keeps that whatever becomes of its folder."""
-        return self._read(f"{self._name!a} in {place!a}").get("scope") if self._name else None
+        return self._read(ascii((self._name, place))).get("scope") if self._name else None
 
     def keep_scope(self, place: str, scope: str) -> None:
-        self._replace(self._name and f"{self._name!a} in {place!a}", "scope", {"scope": scope})
+        self._replace(self._name and ascii((self._name, place)), "scope", {"scope": scope})
 
     def release_scope(self, scope: str) -> None:
         """Have every session that began with this scope ask for its project's again."""
