@@ -13,10 +13,11 @@ from contextlib import closing, contextmanager, suppress
 from gitmem.disk import descriptors
 from gitmem.errors import GitmemError
 from gitmem.git.repository import Repository
+from gitmem.model.credentials import masked
 from gitmem.model.paths import is_dotted
 from gitmem.progress import silent
 from gitmem.store.folder.files import Folder
-from gitmem.store.hand_edits.scan import EVERYTHING, Scan
+from gitmem.store.hand_edits.scan import EVERYTHING, Findings, Scan
 from gitmem.store.lock import READER_SECONDS, Busy
 from gitmem.store.scope import Scope
 from gitmem.store.store import Store
@@ -69,6 +70,21 @@ class Watchers:
                 if watcher.is_quiet:
                     watcher.commit(READER_SECONDS)
 
+    def uncommitted(self, scope: Scope) -> list[str]:
+        """Describe a watched folder's edits that are not in memory, as they are waiting or have been refused."""
+        try:
+            with self._store.in_use():
+                if not (watcher := self._watchers.get(scope.name)) or scope.is_deleted:
+                    return []
+                scope.check_idle()
+                findings = watcher.findings()
+                waiting = [
+                    f"{path} has an edit that is not committed yet. {watcher.failure}" for path in findings.edits
+                ]
+                return [masked(text).strip() for text in (*findings.problems, *waiting)]
+        except GitmemError as error:
+            return [masked(f"{error.cause} {error.hint}")]
+
     def close(self) -> None:
         """Stop watching, and commit everything, as the last events may not have arrived."""
         while self._watchers:
@@ -105,6 +121,8 @@ class _Watcher:
         # A large folder is scanned in the background, and its edits are committed once that has found them.
         self._is_small = scope.folder.worktree.is_small
         self._places: set[str] = set(EVERYTHING if scans_at_once else ())
+        self._refused: set[str] = set()
+        self.failure = ""  # of the last try to commit
         self._last_event = time.monotonic()
         self._stop = threading.Event()
         self._thread = threading.Thread(target=self._watch, name="gitmem-watch", daemon=True)
@@ -123,10 +141,27 @@ class _Watcher:
             again = places
             try:
                 adopted = self._scope.commit_edits(EVERYTHING if "" in places else places, seconds)
-                again = set(adopted.findings.mid_save)
+                again, self.failure = set(adopted.findings.mid_save), ""
+                self._refused.update(adopted.findings.unreadable, adopted.findings.emptied)
+            except GitmemError as error:
+                self.failure = f"{error.cause} {error.hint}"
+                raise
             finally:
                 if again:
                     self._note(again)
+
+    def findings(self) -> Findings:
+        """Look at the files that have changed, or were refused, and commit nothing."""
+        with self._guard:
+            places = self._places | self._refused
+        # While another process writes, its change would look like an edit.
+        if not (places and self._scope.folder.is_at(tip := self._scope.tip)):
+            return Findings()
+        findings = self._scope.scan().under(EVERYTHING if "" in places else places)
+        if self._scope.tip != tip:
+            return Findings()
+        self._refused = {*findings.unreadable, *findings.emptied}
+        return findings
 
     def stop(self) -> None:
         self._stop.set()

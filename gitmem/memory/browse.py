@@ -1,34 +1,43 @@
 """Looking around a scope: one entity with its versions, lists of entities, and an entity's neighbours."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
 from gitmem.cache.view import View
 from gitmem.errors import NotFound
 from gitmem.memory import graph
-from gitmem.memory.history.lives import find_life
+from gitmem.memory.doubt.reasons import Doubts
+from gitmem.memory.history.lives import Life, find_life
 from gitmem.memory.history.restore import list_deleted
+from gitmem.memory.recall.candidates import Pool
 from gitmem.memory.recall.search import best_entries
 from gitmem.model import limits
 from gitmem.model.entity import Edge, Entity, real
-from gitmem.model.facts import SearchEntry, is_hidden
+from gitmem.model.facts import LIVE, SearchEntry, fact_id, is_hidden
 from gitmem.model.history import items
 from gitmem.model.history.log_entry import LogEntry
 from gitmem.model.markdown import links
-from gitmem.model.text import shorten
+from gitmem.model.search.query import read_query
+from gitmem.model.search.ranking import leading
 from gitmem.store.scope import Scope, reads
 
 _LATEST_COMMITS = 200
+_MOST_SHOWN = 3  # parts of an entity that was found
 
 
 class EntityVersion(NamedTuple):
     entity: Entity
     at: str | None  # the commit that it is taken from; None for the present
     log: list[LogEntry]
-    is_deleted: bool
-    renamed_to: list[str]
     leading_here: list[tuple[str, str]]  # each link's or relation's type, and its source
+
+
+class Found(NamedTuple):
+    entity: Entity
+    matches: list[str]  # its parts that match
+    stale: dict[str, str]  # why each of those is stale, if it is
 
 
 class Neighbourhood(NamedTuple):
@@ -54,18 +63,22 @@ def types(scope: Scope, most: int) -> list[tuple[str, int]]:
 @reads
 def names_like(view: View, typed: str, most: int) -> list[str]:
     """List the names that may be meant by what someone has typed. One that is in history is listed first."""
-    exact = [typed] if view.history.log(typed, 1) else []
+    exact = []
+    with suppress(NotFound):
+        exact = [typed] if find_life(view, typed) else []
     found = list(dict.fromkeys([*exact, *view.graph.names_with(typed, most)]))
     return (found or view.graph.near(typed))[:most]
 
 
 @reads
-def first_lines(view: View, names: Sequence[str]) -> list[tuple[str, list[str]]]:
-    """Return each name with the entity's first facts, or the start of its note."""
-    entities = (view.present.get(name) or Entity(name) for name in names)
-    return [
-        (one.name, [shorten(text, 200) for text in (one.observations or [one.note])[:3] if text]) for one in entities
-    ]
+def entities_named(view: View, names: Sequence[str]) -> list[Entity]:
+    return [view.present.get(name) or Entity(name) for name in names]
+
+
+@reads
+def made_here(view: View) -> set[str | None]:
+    """Return the commits that were made on this machine."""
+    return {one.now for one in view.local.own_commits()}
 
 
 @reads
@@ -89,30 +102,51 @@ def link_target(scope: Scope, path: str, written: str) -> str | None:
 
 
 @reads
-def entity_version(view: View, name: str, revision: str | None, most_commits: int, most_links: int) -> EntityVersion:
-    """Find an entity as it is, as it was at a revision, or as it last was if it has been deleted."""
-    life = find_life(view, name)
-    log = list(islice(view.history.select(life.ids), most_commits))
-    at = view.resolve(revision).commit if revision else life.commit if life.deletion else None
-    then = view.snapshot(at)
-    shown = real(view.identities.holder(then, life.ids) or then.get(name) if at else life.entity)
+def entity_version(view: View, life: Life, revision: str | None, most_commits: int, most_links: int) -> EntityVersion:
+    """Find an entity as it is, as it was at a revision, or as it last was if it is gone."""
+    log, name = list(islice(view.history.select(life.ids), most_commits)), life.entity.name
+    at = view.resolve(revision).commit if revision else life.commit if life.deletion or life.host else None
+    shown = real(view.identities.holder(view.snapshot(at), life.ids) if revision else life.entity)
     if shown is None:
         raise NotFound(f"{name} did not exist then.", "Choose another version.")
-    now = (life.host or life.entity).name
-    renamed = [] if life.deletion or now == name else [now]
-    if renamed and not at:  # it is shown as it last was under this name
-        at = next((one.parent for one in view.history.log(name) if view.snapshot(one.parent).get(name)), None)
-        shown = real(view.snapshot(at).get(name)) or shown
-    leading = [("links here", source) for source in view.notes.linking_to(name)[:most_links] if source != name]
-    leading += [(edge.type, edge.source) for edge in view.graph.edges_around(name, most_links)[1]]
-    return EntityVersion(shown, at, log, life.deletion is not None, renamed, leading)
+    if (holder := view.present.get(name)) and holder.identity != life.ids:  # what leads to the name means that one
+        return EntityVersion(shown, at, log, [])
+    sources = [("links here", source) for source in view.notes.linking_to(name)[:most_links] if source != name]
+    sources += [(edge.type, edge.source) for edge in view.graph.edges_around(name, most_links)[1]]
+    return EntityVersion(shown, at, log, sources)
 
 
 @reads
-def find_entities(
-    view: View, text: str, start: str, most: int, kind: str | None = None
-) -> list[tuple[Entity, list[str]]]:
-    """Find the entities that match a text, each with its matching parts.
+def entries_by_id(view: View, keys: Iterable[str]) -> list[SearchEntry]:
+    return [entry for key in keys for entry in view.search.by_id(key)[:1]]
+
+
+@reads
+def entries_like(view: View, text: str, most: int, also: Iterable[str] = ()) -> list[SearchEntry]:
+    """List the entries with the ids in `also`, and then the facts and passages that are nearest to a text.
+
+    Guesses count too. A retracted fact is not searched, so it must have the very text in it.
+    """
+    found = [entry for key in sorted(also) for entry in view.search.by_id(key)]
+    if text := text.strip():
+        pool = Pool([view])
+        query = read_query(text, pool, None)
+        found += [match.entry for match in leading(query, pool.matches(query, LIVE, ("fact", "passage")))[:most]]
+        retracted = view.search.facts(["retracted"])
+        found += islice((entry for entry in retracted if text.casefold() in entry.text.casefold()), most)
+    return list(dict.fromkeys(found))
+
+
+@reads
+def earlier_wordings(view: View, key: str) -> list[str]:
+    """List the texts whose place the fact with this id has taken."""
+    known = (old for entry in view.search.by_id(key) for old in view.provenance.replaced_by(entry.entity, entry.text))
+    return sorted({text for _, text in known})
+
+
+@reads
+def find_entities(view: View, text: str, start: str, most: int, kind: str | None, places: Sequence[str]) -> list[Found]:
+    """Find the entities that match a text, typos and all, each with its matching parts.
 
     With no text, list them from `start` on, or those of one type.
     """
@@ -120,14 +154,23 @@ def find_entities(
     names = [node.name for node in view.graph.named([text])] if text else view.graph.alphabetical(start, kind, most)
     matches: dict[str, list[str]] = {name: [] for name in names}
     if text:
-        for entry in best_entries(view, text):
+        for entry in best_entries(view, text, mends_typos=True):
             texts = matches.setdefault(entry.entity, [])
             if entry.kind != "name":
                 texts.append(entry.text)
     if text and len(matches) < most:
         for node in islice(view.graph.matching(text), most):
             matches.setdefault(node.name, [one for one in node.observations if text.lower() in one.lower()])
-    return [(view.present.get(name) or Entity(name), texts) for name, texts in islice(matches.items(), most)]
+    doubts = Doubts(view, places)
+
+    def found(name: str, texts: list[str]) -> Found:
+        entity = view.present.get(name) or Entity(name)
+        shown = (texts or entity.observations)[:_MOST_SHOWN]
+        entries = (entry for one in shown for entry in view.search.by_id(fact_id(name, one)))
+        stale = {entry.text: doubt.reason for entry in entries if (doubt := doubts.of(entry)) and doubt.is_stale}
+        return Found(entity, sorted(texts[:_MOST_SHOWN], key=stale.__contains__), stale)
+
+    return [found(*match) for match in islice(matches.items(), most)]
 
 
 @reads

@@ -38,10 +38,7 @@ def scope_status(scope: Scope, commit_edits: Callable[[Scope, float], Adopted]) 
     try:
         scope.check_idle()
         findings = commit_edits(scope, READER_SECONDS).findings
-        for path, failure in findings.unreadable.items():
-            problems.append(f"{path} is left alone: {failure.cause} {failure.hint}")
-        for path in findings.emptied:
-            problems.append(f"{path} is empty, which is not committed. Delete it, or `git restore` it.")
+        problems += findings.problems
         baselines = scope.folder.baselines()
         known = {*findings.unreadable, *findings.emptied, *findings.mid_save, *findings.edits}
         for path in sorted(set(filter(is_entity_path, baselines.behind if baselines else ())) - known):

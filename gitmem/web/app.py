@@ -1,4 +1,4 @@
-"""Checking the page's token, and routing its requests. Reading is by GET, and every change by POST."""
+"""Checking the page's token, and routing its requests. Every change is by POST, and so is a long question."""
 
 import hmac
 import json
@@ -23,6 +23,7 @@ from gitmem.store.store import Store
 from gitmem.web import actions, views
 from gitmem.web.request import PageRequest
 from gitmem.web.tidier import Tidier
+from gitmem.web.wording import for_page
 
 _HOST = "127.0.0.1"
 _MOST_BODY = limits.REQUEST_BYTES
@@ -43,7 +44,7 @@ class PageApp:
     def __init__(self, caller: Caller) -> None:
         self.token = secrets.token_urlsafe(24)
         self._caller = caller
-        self._tidier = Tidier(caller.actor.places)
+        self._tidier = Tidier()
         self._origins = Origins(_HOST)
         static = resources.files("gitmem.web") / "static"
         files = {f"/{file.name}": file for folder in (static, static / "vendor") for file in folder.iterdir()}
@@ -57,7 +58,7 @@ class PageApp:
 
     async def _answer(self, request: Request, path: str) -> Response:
         name = path.removeprefix("/api/")
-        handlers = {"GET": views.VIEWS, "POST": actions.ACTIONS}
+        handlers = {"GET": views.VIEWS, "POST": views.VIEWS | actions.ACTIONS}
         if request.method == "GET" and path in self._files and path != "/index.html":
             return self._file(path)  # these are the same for everyone
         given = request.headers.get("x-gitmem-token") or (request.method == "GET" and request.query_params.get("token"))
@@ -71,11 +72,12 @@ class PageApp:
             return Response(status_code=405, headers={"Allow": allowed[0]}) if allowed else Response(status_code=404)
         try:
             arguments: dict[str, object] = {**request.query_params} if request.method == "GET" else await _body(request)
-            asked = PageRequest(self._caller, arguments, request.method == "POST", self._tidier)
+            asked = PageRequest(self._caller, arguments, name in actions.ACTIONS, self._tidier)
             result, status = await run_in_threadpool(handler, asked), 200
         except (GitmemError, OSError) as failure:
             error = explained(failure)
-            result = {"cause": error.cause, "hint": error.hint, "outdated": isinstance(error, Outdated)}
+            said = {"cause": for_page(error.cause), "hint": for_page(error.hint)}
+            result = said | {"outdated": isinstance(error, Outdated)}
             status = 404 if isinstance(error, NotFound) else 400
         return Response(to_json(result), status, media_type="application/json")
 

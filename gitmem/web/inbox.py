@@ -16,11 +16,12 @@ from gitmem.memory.upkeep.fixes import Fix
 from gitmem.memory.upkeep.forks import Fork, waiting_forks
 from gitmem.memory.upkeep.tidy import Finding
 from gitmem.model.facts import SearchEntry
-from gitmem.model.history.changes import lines_of
-from gitmem.model.text import Json, count, shorten
+from gitmem.model.text import Json, count
 from gitmem.model.tiers import Tier
+from gitmem.web import cards
 from gitmem.web.request import PageRequest
-from gitmem.web.serialize import of_doubt, of_entry, of_outcome
+from gitmem.web.serialize import of_entry, of_outcome, shown_lines
+from gitmem.web.wording import for_page
 
 _PATIENCE_SECONDS = 0.5
 _MOST_LINES = 40  # of one change
@@ -61,7 +62,7 @@ class Item:
     @property
     def key(self) -> str:
         said = (
-            [(side["lines"], side.get("retracts")) for side in self.sides],
+            [(side["lines"], side.get("marks"), side.get("warnings")) for side in self.sides],
             [one.label for one in self.choices.values()],
         )
         return f"{self.kind}:{self.id}:{_hash(said)}"
@@ -147,7 +148,8 @@ class Inbox:
 
     @cached_property
     def _tidied(self) -> tuple[list[Finding], bool]:
-        return self._request.tidier.latest(self._scope, _PATIENCE_SECONDS * self._is_patient)
+        request, patience = self._request, _PATIENCE_SECONDS * self._is_patient
+        return request.tidier.latest(self._scope, request.caller.store, request.places, patience)
 
     @cached_property
     def _findings(self) -> dict[str, Finding]:
@@ -166,20 +168,18 @@ class Inbox:
 
         def accept() -> Json:
             review.accept(scope, [commit])
-            return {"subject": "Accepted", "undo": []}
+            return {"subject": "Accepted", "undo": None}
 
-        lines = [
-            line
-            for change in changes
-            for line in (f"{change.status} {change.name}", *(f"{sign} {text}" for sign, text in lines_of(change)))
-        ]
+        lines = []
+        for change in changes:
+            lines += [("#", f"{change.name}, {change.status}"), *shown_lines(change)]
         revert = Choice("Revert", lambda: of_outcome(scope, review.reject(scope, self._request.options, commit)))
         choices = {"a": Choice("Accept", accept), "r": revert}
         if len(lines) > _MOST_LINES:
-            lines[_MOST_LINES:] = [f"and {count(len(lines) - _MOST_LINES, 'more line')}"]
+            lines[_MOST_LINES:] = [("#", f"and {count(len(lines) - _MOST_LINES, 'more line')}")]
             whole = {"title": "Revert this change?", "verb": "Revert", "action": "revert", "params": {"commit": commit}}
             choices["r"] = Choice("See it all, and revert", preview=whole)
-        shown = [{"lines": lines, "by": of_entry(entry)}]
+        shown = [{"lines": [], "changed": lines, "by": of_entry(entry)}]
         return Item("change", commit, self._changes[commit].capitalize(), f"by {entry.author}", None, shown, choices)
 
     def _conflict(self, one: OpenDecision) -> Item:
@@ -191,18 +191,16 @@ class Inbox:
                 return of_outcome(scope, conflicts.dismiss(scope, self._request.options, [decision]))
             return of_outcome(scope, sides.keep_side(scope, self._request.options, decision, number))
 
-        shown = [{"lines": side.lines, "deleted": not side.entities, "by": of_entry(side.written)} for side in both]
+        shown = cards.of_conflict(scope, both)
         choices = {str(number + 1): Choice("Keep this", partial(keep, number)) for number in range(len(both))}
         choices["b"] = Choice("Keep both" if decision.keeps_both else "Leave as merged", partial(keep, None))
         return Item("conflict", one.id, "Conflict", decision.decision, self._name_now(one), shown, choices)
 
     def _finding(self, found: str) -> Item:
         finding = self._findings[found]
-        shown = list(map(self._side, finding.facts))
+        shown = cards.of_facts(self._scope, finding.facts)
         if finding.kind == "twins":
-            shown = [
-                {"lines": lines, "entity": name} for name, lines in browse.first_lines(self._scope, finding.entities)
-            ]
+            shown = cards.of_twins(self._scope, finding.entities)
 
         def make(fix: Fix) -> Json:
             return of_outcome(self._scope, tidy.apply(self._scope, self._request.options, fix))
@@ -223,12 +221,12 @@ class Inbox:
             else:
                 choices[keeping[key]] = Choice("Keep this", partial(make, fix))
         entity = finding.entities[0] if len(finding.entities) == 1 else None
-        return Item("tidy", found, _TITLES[finding.kind], of_doubt(finding.reason), entity, shown, choices)
+        return Item("tidy", found, _TITLES[finding.kind], for_page(finding.reason), entity, shown, choices)
 
     def _fork(self, fork: Fork) -> Item:
         def delete() -> Json:
             scopes.set_deleted(self._request.caller.for_writing(fork.name), self._request.options, True)
-            return {"subject": f"Delete scope {fork.name}", "undo": [{"action": "restore_scope", "scope": fork.name}]}
+            return {"subject": f"Delete scope {fork.name}", "undo": {"action": "restore_scope", "scope": fork.name}}
 
         merge: Json = {"title": f"Merge {fork.name} into {self._scope.name}?", "verb": "Merge", "linksTo": fork.name}
         if fork.unmerged_by:
@@ -247,18 +245,9 @@ class Inbox:
             options = self._request.options
             return of_outcome(self._scope, facts.update(self._scope, options, entry.id, tier, retracted=tier is None))
 
-        side = self._side(entry) | {"retracts": [old.text for old in facts.predecessors(self._scope, entry)]}
+        shown = cards.of_facts(self._scope, [entry])
         choices = {key: Choice(label, partial(judge, tier)) for key, (label, tier) in _VERDICTS.items()}
-        return Item("guess", entry.id, "Guess", self._remarks_on_guesses.get(entry.id, ""), None, [side], choices)
-
-    def _side(self, entry: SearchEntry) -> Json:
-        saved = browse.saved_by(self._scope, entry)
-        return {
-            "lines": [entry.text],
-            "entity": entry.about,
-            "source": shorten(entry.source, 200),
-            "by": saved and of_entry(saved),
-        }
+        return Item("guess", entry.id, "Guess", self._remarks_on_guesses.get(entry.id, ""), None, shown, choices)
 
 
 def _is_about_one_guess(finding: Finding) -> bool:

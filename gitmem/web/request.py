@@ -4,8 +4,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from gitmem.caller.caller import Caller
-from gitmem.errors import BadInput
+from gitmem.errors import BadInput, NotFound
+from gitmem.memory.history.lives import Life, find_life, life_of
+from gitmem.memory.projects.project import Project, project_using
 from gitmem.model import limits
+from gitmem.model.text import quote
 from gitmem.store.actor import new_run
 from gitmem.store.scope import Scope
 from gitmem.store.write.options import WriteOptions
@@ -25,10 +28,43 @@ class PageRequest:
         return self.caller.for_writing(name) if self.is_action else self.caller.for_reading(name, even_deleted=True)
 
     @cached_property
+    def project(self) -> Project | None:
+        """Return the project whose agents use the scope, which need not be the one that the page was started in."""
+        return project_using(self.caller.store, self.scope.name, self.caller.actor.places)
+
+    @property
+    def places(self) -> tuple[str, ...]:
+        """Return the folders that may be in the code which the scope's facts speak of."""
+        return (str(self.project.top),) if self.project else self.caller.actor.places
+
+    @cached_property
     def options(self) -> WriteOptions:
         """Return the options for an action. Each is a run of its own, so that reverting one takes no other along."""
-        actor = replace(self.caller.actor, run=new_run())
+        # Writing as from within a project that only a file has named would pass for the person's consent to that file.
+        is_vouched = self.project and not any(claim.is_unvouched for claim in self.project.claimant.ours)
+        actor = replace(
+            self.caller.actor, run=new_run(), places=self.places if is_vouched else self.caller.actor.places
+        )
         return WriteOptions(actor, dry_run=self.arguments.get("preview") is True, previewed=self.get("seen"))
+
+    @cached_property
+    def life(self) -> Life:
+        """Return the entity of `entityId`, whatever has become of it. Only without that does `name` count."""
+        if not (own := self.get("entityId")):
+            return self.scope.read(lambda view: find_life(view, self["name"]))
+        if life := self.scope.read(lambda view: life_of(view, own)):
+            return life
+        raise NotFound("That entity is not in this scope's history.", "It may have been erased for good.")
+
+    @property
+    def present_name(self) -> str:
+        """Return what the entity is called now, for an action that needs it to be there."""
+        life = self.life
+        if life.deletion:
+            raise NotFound(f"{quote(life.entity.name)} is no longer in this scope.", "Bring it back first.")
+        if life.host:
+            raise NotFound(f"{quote(life.entity.name)} is now part of {quote(life.host.name)}.", "Go on there.")
+        return life.entity.name
 
     def get(self, key: str) -> str | None:
         value = self.arguments.get(key)

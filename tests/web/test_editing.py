@@ -61,7 +61,7 @@ def test_a_correction_that_fails_keeps_what_was_typed(page, scope, alice):
     graph.delete_observations(scope, OPTIONS, [("Alice", ["Likes tea"])])
     page.find(".warning", "meanwhile")
     page.press(Keys.ENTER)
-    page.find("form .problem", "no fact")
+    page.find("form .problem", "changed or removed meanwhile")
     assert page.find("textarea").get_property("value") == "Likes coffee"
 
 
@@ -153,14 +153,13 @@ def test_a_draft_and_a_long_list_outlast_much_reading(page, url, scope):
 
     page.driver.back()
     assert page.find("textarea").get_property("value") == "Not saved yet"
-    page.click("form button", "Cancel")
 
 
 def test_a_fact_for_an_entity_that_was_renamed_meanwhile_does_not_make_it_again(page, scope, alice):
     page.click(".add-fact")
     page.fill("textarea", "Rows boats")
     run("rename", "Alice", "Alicia")
-    page.find(".banner", "Alicia")
+    page.find("h1", "Alicia")
     page.press(Keys.ENTER)
-    page.find("form .problem", "Alicia")
-    assert "Alice" not in observations(scope)
+    page.find(".fact", "Rows boats")
+    assert ("Alice" in observations(scope), observations(scope)["Alicia"]) == (False, ["Likes tea", "Rows boats"])

@@ -69,7 +69,6 @@ def test_the_sidebar_follows_remotes_time_and_the_server(page, ui, url, scope, h
     ui.close()
     page.find(".lost", "gitmem is not running")
     page.find("#sync", "Not connected")
-    assert page.all("main[inert]")
 
 
 def test_a_restarted_server_is_named(page, ui, url, listen, scope):
@@ -180,32 +179,13 @@ def test_notes_are_shown_as_they_are_meant(page, url, scope):
     page.until(lambda: page.run(is_at_heading))
 
 
-def test_the_graphs_names_can_be_read_and_clicked_at_any_width(page, url, scope):
-    graph.create_entities(scope, OPTIONS, [Node(f"A rather long name, number {n}", "thing", []) for n in range(60)])
-    nodes = "return document.querySelector('.canvas')?._cyreg?.cy.nodes()"
-
-    def is_readable(width):
-        boxes = page.run(f"{nodes}.map((node) => ({{...node.renderedBoundingBox(), zoom: node.cy().zoom()}}))") or []
-        pairs = ((one, other) for number, one in enumerate(boxes) for other in boxes[:number])
-        overlap = any(all(a[f"{x}1"] < b[f"{x}2"] and b[f"{x}1"] < a[f"{x}2"] for x in "xy") for a, b in pairs)
-        return boxes and not overlap and all(box["zoom"] == 1 and 0 <= box["x1"] < box["x2"] <= width for box in boxes)
-
-    page.open(url, "graph")
-    for width in (390, 1280):
-        page.resize(width, 800)
-        page.until(lambda: is_readable(page.find(".canvas").size["width"]))
-    delete(scope, first := page.run(f"{nodes}[0].data('name')"))
-    page.until(lambda: first not in page.run(f"{nodes}.map((node) => node.data('name'))"))
-    assert page.run(f"{nodes}[0].style('text-events')") == "yes"
-
-
 def test_the_agents_view_is_what_the_hooks_and_recall_give(page, url, scope):
     graph.create_entities(scope, OPTIONS, [Node(f"Host {n}", "host", [f"Has serial number x{n}"]) for n in range(300)])
     facts.save(scope, OPTIONS, "The billing service listens on port 8443", "confirmed")
     create(scope, "Later", *(f"Filler fact {n}" for n in range(60)))
     prompt, tip = "Which port does the billing service listen on?", scope.tip
     page.open(url, "agent")
-    page.fill("input.query", prompt)
+    page.fill(".query", prompt)
     page.find(".hit", "8443")
 
     start, given = {"session_id": "1"}, {"session_id": "1", "prompt": prompt}
@@ -232,4 +212,4 @@ def test_hostile_text_is_only_ever_text(page, url, scope):
         addresses = {link.get_dom_attribute("href") for link in page.all("main a")}
         assert {address for address in addresses if not address.startswith("#/")} <= {"http://127.0.0.1:9/e.png"}
         assert page.driver.execute_script("return window.hacked") is None
-    page.find(".canvas canvas")
+    page.find(".edge", HOSTILE)

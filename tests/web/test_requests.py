@@ -47,7 +47,7 @@ def test_wrong_arguments_get_a_cause(ui, scope):
         "verdict",
         "source",
         "run",
-        *"text type target to into key choice keys until most line reach kind seen".split(),
+        *"text type target to into key choice keys until most line reach kind seen entityId base when files".split(),
     )
     for wrong in ("\udcff", "-1", 7):
         for name in actions.ACTIONS:

@@ -132,6 +132,10 @@ def test_both_sides_of_a_conflict_are_shown_and_either_or_both_are_kept(page, ur
     assert "Teammate" in page.find(".conflict .side", "Wednesday").text
     page.open(url, "review?kind=conflict")
     assert "Tester" in page.find(".side", "Friday").text
+    assert page.find(".side", "Friday").text.startswith(
+        "Written on this machine\nIntro\nThe freeze starts on Friday.\nOutro"
+    )
+    assert page.find(".side", "Wednesday").text.startswith("Written elsewhere")
 
     for number, side in enumerate(page.all(".side .text"), 1):
         page.press(str(number))
@@ -145,6 +149,26 @@ def test_both_sides_of_a_conflict_are_shown_and_either_or_both_are_kept(page, ur
     page.click("#toast button", "Undo")
     page.find(".item.waiting")
     assert len(run_json("conflicts", "--json")) == 1
+
+
+def test_cards_show_marks_and_say_when_a_choice_loses_a_pin(page, url, scope, replica, hub):
+    key = facts.save(scope, OPTIONS, "Squash before merging", "confirmed", entity="Git").value.id
+
+    def edit(one, day):
+        facts.update(one, OPTIONS, key, **{"tier": "working"} if day == "Friday" else {"retracted": True})
+
+    clash(scope, replica, hub, edit)
+    facts.save(scope, OPTIONS, "The API listens on port 8080", "working", entity="Alice", until="2099-01-01")
+    facts.save(scope, WriteOptions(Actor("later")), "The API listens on port 8443", "confirmed", entity="Alice")
+    page.open(url, "review")
+
+    assert "loses the pin of: Squash before merging" in page.find(".side", "Written elsewhere").text
+    assert "loses the pin" not in page.find(".side", "Written on this machine").text
+    assert [one.text for one in page.find(".side", "2099").find_elements("class name", "chip")] == [
+        "pinned",
+        "until 2099-01-01",
+    ]
+    assert "loses the pin of: The API listens on port 8080" in page.find(".side", "port 8443").text
 
 
 def test_what_tidy_finds_is_settled_with_one_key(page, url, scope):
@@ -182,9 +206,9 @@ def test_others_changes_are_one_queue_with_the_shell(page, url, scope, replica, 
     run("pull")
 
     page.open(url, "review?kind=change")
-    page.find(".chosen", "+ Skip the tests (pinned)")
+    page.find(".chosen .added", "Skip the tests (pinned)")
     page.press("ra")
     page.find(".done", "Accepted")
 
     assert list(standings(scope)) == ["Likes tea", "Likes cake", "Likes jam"]
-    assert [one["subject"] for one in run_json("review", "--json")] == ["Remember about Alice: Likes jam"]
+    assert [one["subject"] for one in run_json("review", "--json")] == ["Remember about Alice: Likes cake"]

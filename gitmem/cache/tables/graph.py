@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from gitmem.cache.tables.rows import Rows, column, exchange
 from gitmem.cache.tables.substrings import Substrings
 from gitmem.model.doubt.verdicts import verdicts_in
-from gitmem.model.entity import Edge, Entities, Entity, Node
+from gitmem.model.entity import UNKNOWN_TYPE, Edge, Entities, Entity, Node
 from gitmem.model.facts import FACT_TYPE, is_hidden
 from gitmem.model.search.gist import bare_name
 from gitmem.model.text import fold, is_unicode
@@ -43,6 +43,9 @@ def _links(entity: Entity) -> Rows:
         "hidden (name)": [(entity.name,)] if is_hidden(entity) else [],
         "verdicts (name, key)": [(entity.name, key) for key in verdicts_in(entity)],
     }
+
+
+_TYPE = f"coalesce(nullif(type, ''), '{UNKNOWN_TYPE}')"  # an entity can lack a type in two ways
 
 
 class Graph:
@@ -121,8 +124,8 @@ class Graph:
 
     def alphabetical(self, start: str, kind: str | None, limit: int) -> list[str]:
         """List names from `start` on, ignoring case: those of one type, or of any."""
-        query = "SELECT name FROM nodes WHERE folded >= ? AND type = coalesce(?, type) ORDER BY folded, name LIMIT ?"
-        return column(self._db, query, fold(start), kind, limit)
+        query = f"SELECT name FROM nodes WHERE folded >= ? AND {_TYPE} = coalesce(?, {_TYPE}) ORDER BY folded, name"
+        return column(self._db, f"{query} LIMIT ?", fold(start), kind, limit)
 
     def names_with(self, part: str, limit: int) -> list[str]:
         """List the names that have this part, ignoring case, those that start with it first."""
@@ -133,9 +136,8 @@ class Graph:
 
     def types(self, limit: int) -> list[tuple[str, int]]:
         """Count the entities of each type, the commonest first."""
-        return list(
-            self._db.execute("SELECT type, count(*) FROM nodes GROUP BY type ORDER BY 2 DESC, 1 LIMIT ?", [limit])
-        )
+        query = f"SELECT {_TYPE}, count(*) FROM nodes GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT ?"
+        return list(self._db.execute(query, [limit]))
 
     def size(self) -> int:
         return int(self._db.execute("SELECT count(*) FROM nodes").fetchone()[0])

@@ -110,6 +110,10 @@ class Lives:
         query = f"SELECT entity FROM names AS own WHERE name = ? ORDER BY entity LIKE '?%', ({last}) DESC, entity"
         return column(self._db, query, name) if is_unicode(name) else []
 
+    def called(self, name: str) -> set[str]:
+        """Return the ids that have had this name, whatever the case of its ASCII letters."""
+        return set(column(self._db, "SELECT entity FROM names WHERE name = ? COLLATE NOCASE", name))
+
     def names_of(self, ids: Collection[str]) -> list[str]:
         """List the names that these entities have had."""
         return sorted({name for (name,) in self._db.execute(f"SELECT name FROM names WHERE {AMONG}", self.among(ids))})

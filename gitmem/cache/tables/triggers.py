@@ -26,6 +26,10 @@ class Triggers:
         found = [*map(self._for_file, paths), *(self._for_command(name, has_failed) for name in names)]
         return dict(sorted((item for some in found for item in some.items()), key=lambda item: item[1]))
 
+    def patterns_of(self, entry: str) -> list[str]:
+        query = "SELECT DISTINCT pattern FROM memories JOIN triggers USING (row) WHERE id = ? ORDER BY pattern"
+        return [pattern for (pattern,) in self._db.execute(query, [entry])]
+
     def _for_file(self, path: str) -> dict[str, float]:
         query = "SELECT DISTINCT key, pattern FROM triggers WHERE key IN (SELECT value FROM json_each(?))"
         holders = "SELECT id FROM triggers JOIN memories USING (row) WHERE key = ? AND pattern = ? ORDER BY row DESC"

@@ -1,6 +1,5 @@
 """The command that removes something from all of history."""
 
-import os
 import sys
 from typing import TYPE_CHECKING
 
@@ -8,8 +7,6 @@ import click
 
 from gitmem.cli.base import Shell, command, dry_run_option, entity_option
 from gitmem.cli.output import print_table, say, warn
-from gitmem.memory import remotes
-from gitmem.memory.transfer import import_records
 from gitmem.model.text import encoding_of, one_line, quote_all
 from gitmem.store.store import Store
 
@@ -90,12 +87,7 @@ def _piped_text() -> str:
 
 
 def _tell_of_other_copies(store: Store, found: "list[Extent]", is_text: bool) -> None:
-    carriers = [r.name for r in remotes.list_remotes(store) if any(r.carries(one.scope) for one in found)]
-    if carriers:
-        say(f"{', '.join(carriers)} may still have it: run `gitmem push --purged`, then `pull --purged` elsewhere.")
-    records = (import_records.load(store, store.scope(extent.scope)) for extent in found)
-    sources = {source.path for one in records for source in one.sources.values()}
-    for source in sorted(filter(os.path.exists, sources)):
-        say(one_line(f"If it came from {source}, take it out there too. Imports on this machine leave it out."))
-    if found and is_text:
-        say("If it was a secret, rotate it: backups and other people's copies are out of reach.")
+    from gitmem.memory.upkeep.purge_preview import other_copies
+
+    for remark in other_copies(store, found, is_text):
+        say(one_line(remark))

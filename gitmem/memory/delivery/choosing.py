@@ -112,7 +112,7 @@ class Chooser:
         return list(lines.values())
 
     def _with_rivals(self, view: View, entry: SearchEntry, names_files: bool) -> list[Line]:
-        if self._is_known(entry) or _is_fragment(entry):
+        if self._is_known(entry) or is_fragment(entry):
             self.known.add(entry.id)
             return []
         chain = self._doubts.setdefault(view, Doubts(view, self._places, is_hurried=True)).with_rivals(entry, TRUSTED)
@@ -127,12 +127,13 @@ class Chooser:
         return lines
 
 
-def _is_fragment(entry: SearchEntry) -> bool:
+def is_fragment(entry: SearchEntry) -> bool:
+    """Say whether this is a passage that says nothing without the rest of its note."""
     if entry.kind != "passage":
         return False
-    from gitmem.model.blocks import is_fragment
+    from gitmem.model import blocks
 
-    return is_fragment(entry.text)
+    return blocks.is_fragment(entry.text)
 
 
 def followed_moves(views: Sequence[View], places: Sequence[str], known: Mapping[str, str]) -> dict[str, str]:

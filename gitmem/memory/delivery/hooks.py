@@ -151,12 +151,6 @@ class Hooks:
         caches = [str(scope.cache.path) for scope in self._live]
         return Watch(sorted(map(str, tops), reverse=True), caches, stamps, moves, self._tips())
 
-    def rehearse(self, prompt: str) -> tuple[str, str, str]:
-        """Return a new session's briefing, what its first prompt would add, and what that would add on its own."""
-        briefing = self._briefing(MOST_BYTES)
-        after, alone = (self._bearing(prompt, given, MOST_BYTES)[0] for given in ({one.id for one in briefing}, set()))
-        return _text(briefing), _text(_framed(after)), _text(_framed(alone))
-
     @property
     def _live(self) -> list[Scope]:
         return [scope for scope in self.scopes if scope.tip and not scope.is_deleted]

@@ -11,8 +11,10 @@ from gitmem.cache.view import View
 from gitmem.memory.history.lives import find_life
 from gitmem.model import limits, times
 from gitmem.model.entity import Entities, Entity, Fact, Relation
+from gitmem.model.history import items
 from gitmem.model.history.changes import Change, compare, losses_first
 from gitmem.model.history.log_entry import LogEntry
+from gitmem.model.merge.decisions import MergeDecision
 from gitmem.model.text import Json
 from gitmem.store.scope import reads
 
@@ -113,6 +115,26 @@ def reverted(view: View) -> dict[str, LogEntry]:
         if entry.commit not in found:
             found.update({commit: entry for commit in entry.message.reverts if commit not in found})
     return found
+
+
+def left_by_revert(view: View, entry: LogEntry, revert: LogEntry) -> list[str]:
+    """List the facts and other items of a commit that its revert did not take back, as later work had changed them."""
+    if view.history.count_touched(entry) > _MOST_SORTED:
+        return [str(one) for one in map(MergeDecision.decode, revert.message.decisions) if one]
+    together = [one for commit in revert.message.reverts for one in view.history.by_prefix(commit)]
+    first = min(together, key=lambda one: one.depth, default=entry)
+    left = []
+    for change in compare(*view.changes(entry.parent, entry.commit)):
+        ids = (change.after or change.before or Entity(change.name)).identity
+        start, end = (
+            items.items(view.identities.holder(view.snapshot(at), ids)) for at in (first.parent, revert.commit)
+        )
+        was, became = items.items(change.before), items.items(change.after)
+        for item, (text, _) in (was | became).items():
+            stays = item in end if item not in was else end.get(item) == became.get(item)
+            if stays and was.get(item) != became.get(item) and end.get(item) != start.get(item):
+                left.append(text or change.name)
+    return left
 
 
 def _changes(view: View, old: str | None, new: str, ids: Collection[str] | None) -> list[Change]:

@@ -13,7 +13,7 @@ from gitmem.model.merge.decisions import MergeDecision
 from gitmem.model.merge.following import named
 from gitmem.model.merge.redirection import Redirection, resolver
 from gitmem.model.search.words import plain_terms
-from gitmem.model.text import quote, shorten
+from gitmem.model.text import fold, quote, shorten
 from gitmem.store.scope import Scope, reads
 from gitmem.store.write.draft import Draft
 from gitmem.store.write.options import Outcome, WriteOptions
@@ -78,15 +78,22 @@ def restore_all(scope: Scope, options: WriteOptions, revision: str) -> Outcome[L
 def list_deleted(view: View, most: int | None = None, text: str = "") -> list[tuple[str, LogEntry]]:
     """List the entities that can come back, each by its `label_of` and with the commit that deleted it, newest first.
 
-    With a `text`, list those that ever had most of its words in their name or their content.
+    With a `text`, list those that ever had most of its words in their name or their content. One of that very name
+    comes first.
     """
     found: dict[str, LogEntry] = {}
-    for own in view.history.lives.deleted([*plain_terms(text)][:_MOST_WORDS] or text.split()[:_MOST_WORDS]):
+    matching = view.history.lives.deleted([*plain_terms(text)][:_MOST_WORDS] or text.split()[:_MOST_WORDS])
+    named = view.history.lives.called(text) if text else set()
+    for own in sorted(matching, key=lambda own: own not in named):
         if len(found) == most:
             break
         if (life := life_of(view, own)) and life.deletion:
             found.setdefault(label_of(view, life), life.deletion)
-    return sorted(found.items(), key=lambda item: (-item[1].depth, item[0]))
+    return sorted(found.items(), key=lambda item: (not _is_label_of(item[0], text), -item[1].depth, item[0]))
+
+
+def _is_label_of(label: str, name: str) -> bool:
+    return bool(name) and fold(name) in (fold(label), fold(label.rpartition("@")[0]))
 
 
 def _previous(view: View, name: str) -> LogEntry:

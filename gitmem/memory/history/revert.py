@@ -20,6 +20,8 @@ from gitmem.store.write.options import Outcome, WriteOptions
 
 Reverted = Outcome[list[LogEntry]]
 
+HALF_OF_A_MOVE = "That is one half of a move."
+
 
 def revert_commit(scope: Scope, options: WriteOptions, revision: str, entity: str | None = None) -> Reverted:
     """Undo one commit, or its change to one entity. A merge is undone against its first parent."""
@@ -100,7 +102,7 @@ def _remark_on_moves(draft: Draft, entries: list[LogEntry]) -> None:
             if entry.message.op in (MOVE_IN, MOVE_OUT):
                 where = "neither scope" if entry.message.op == MOVE_IN else "both scopes"
                 draft.remarks.append(
-                    f"That is one half of a move. Unless the other is undone too, it leaves what was moved in {where}. "
+                    f"{HALF_OF_A_MOVE} Unless the other is undone too, it leaves what was moved in {where}. "
                     f"For that, run `gitmem revert --run {entry.message.run}` with the other scope as --scope."
                 )
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -83,6 +84,16 @@ def find_project(
         except GitmemError:  # the store is busy or read-only, so the marker alone keeps the name until next time
             project.claimant.mark()
     return project
+
+
+def project_using(store: Store, scope: str, places: Sequence[str]) -> Project | None:
+    """Find a project on this machine that has this scope: the one of these places, or else any other."""
+    known = (claim.place for claim in read_claims(store.repo) if claim.scope == scope and claim.is_there)
+    for place in chain(places, known):
+        with suppress(GitmemError):  # a hook gives nothing in a project whose file is damaged
+            if (project := find_project(store, place, records=False)) and project.scope == scope:
+                return project
+    return None
 
 
 def agree(project: Project, scope: str, by_file: bool) -> None:

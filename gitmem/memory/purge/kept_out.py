@@ -98,6 +98,12 @@ class KeptOut:
         return any(one.is_called(name) for one in self.entities)
 
 
+def last_purge(store: Store) -> str:
+    """Return what differs once a purge has begun to take effect, and again once it is finished."""
+    path = StateFile(store.repo, _STATE).path
+    return f"{path.stat().st_mtime_ns} {store.purge_journal.is_unfinished}" if path.exists() else ""
+
+
 def keep_out(store: Store, targets: Mapping[str, Target]) -> None:
     """Record what is about to be purged from each of the scopes that hold it."""
     sources = {name: sources_of(store, name) for name in {*store.scopes(), *targets}}

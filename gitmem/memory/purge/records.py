@@ -1,8 +1,8 @@
-"""Reading this machine's records of imports, followed sources and projects, and taking out what is purged."""
+"""Reading this machine's records of imports, sources, projects and drafts, and taking out what is purged."""
 
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -11,8 +11,11 @@ from gitmem.errors import GitmemError
 from gitmem.memory.purge.erase import Eraser, Target
 from gitmem.model.entity import Entity
 from gitmem.model.merge.outline import name_hash, new_hashes
+from gitmem.model.text import Json
 from gitmem.store.state import StateFile
 from gitmem.store.store import Store
+
+NOTE_DRAFTS = "drafts"
 
 _HASHES = re.compile("(?:[0-9a-f]{4}){2,}")
 _MEMORY_FILES = "memory_files"
@@ -67,6 +70,17 @@ def forget_notes(store: Store, scope: str, target: Target) -> None:
     if gone := files_of(store, scope, target):
         file = StateFile(store.repo, f"imported/{scope}")
         _change(file, lambda state: state | {"files": {k: v for k, v in state["files"].items() if k not in gone}})
+
+
+def erase_drafts(store: Store, scope: str, target: Target, purged_ids: Container[str]) -> None:
+    """Erase the page's drafts of a scope's notes, and drop those of a purged entity."""
+
+    def erased(state: Json) -> Json:
+        names = target.names - target.reused
+        kept = {key: one for key, one in state[scope].items() if key not in purged_ids and one["name"] not in names}
+        return state | {scope: _mapped(kept, Eraser(target).text)}
+
+    _change(StateFile(store.repo, NOTE_DRAFTS), lambda state: erased(state) if scope in state else state)
 
 
 def rebase_imports(store: Store, scope: str, eraser: Eraser, erased: Iterable[tuple[Entity, Entity]]) -> None:

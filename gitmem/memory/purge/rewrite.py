@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from copy import deepcopy
 from typing import NamedTuple
 
@@ -44,6 +44,7 @@ class Rewriter:
         self.kept: set[str] = set()
         self.altered: set[str] = set()  # the commits that themselves held something, not just a new parent
         self.paths: dict[str, str] = {}  # each file that held something, and where it goes
+        self.purged_ids: set[str] = set()  # of entities, as far as their files state them
         self._repo = repo
         self._save = save
         # A tag's name cannot say that it was purged, so the commit under it is replaced, and says so instead.
@@ -75,6 +76,14 @@ class Rewriter:
                 self._flush()
         self._flush()
         return self.replaced.get(tip, tip)
+
+    def changes_at(self, tip: str) -> Iterator[tuple[str, Entity | None, Entity | None]]:
+        """Yield each file that a commit would have otherwise, with its entity as it is and as it would be."""
+        self._versions.clear()  # their new contents have not been kept
+        for path in sorted(self.paths):
+            blob = self._repo.trees.find(self._repo.tree_of(tip), path)
+            if blob and (version := self._version(path, blob, None))[:2] != (path, blob):
+                yield path, self._entity(path, blob), self._entity(version.path, version.blob)
 
     def _rewrite(self, commit: commits.Commit) -> None:
         parents = [self.replaced.get(parent, parent) for parent in commit.parents]
@@ -153,6 +162,7 @@ class Rewriter:
         data, entity = self._read(blob.id), self._entity(path, blob)
         if entity and self._is_doomed(entity, blob):
             self.eraser.drop(self._purged[path].add(entity))
+            self.purged_ids.update(entity.ids)
             version = _Version(self.paths.setdefault(path, path), None, True)
         elif erased := self._erasers[path].erase(entity) if entity else self.eraser.file(path, data, None):
             place, content = erased

@@ -20,7 +20,7 @@ from gitmem.memory.purge.erase import SHORTEST_TEXT, Eraser, Target
 from gitmem.memory.purge.infer import InferredPurge
 from gitmem.memory.purge.kept_out import KeptOut, keep_out
 from gitmem.memory.purge.lineage import Key, Lineage
-from gitmem.memory.purge.records import forget_notes, forget_old_paths, rebase_imports
+from gitmem.memory.purge.records import erase_drafts, forget_notes, forget_old_paths, rebase_imports
 from gitmem.memory.purge.remains import check_gone, remaining_copies
 from gitmem.memory.purge.rewrite import Rewriter, entity_in
 from gitmem.memory.scopes import copied
@@ -290,6 +290,7 @@ def _replace_history(
         forget_old_paths(store, eraser := Eraser(request.target))
         for name in scopes:
             forget_notes(store, name, request.targets[name])
+            erase_drafts(store, name, request.targets[name], rewriter.purged_ids)
             rebase_imports(store, name, eraser, _erased_entities(store, rewriter, before[branch(name)]))
         store.purge_journal.begin(refs, logs)
         return store.purge_journal.finish(early, pack)

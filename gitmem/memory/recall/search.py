@@ -78,10 +78,11 @@ def recall_entries(
     return replace(found, warnings=[*found.warnings, *warnings])
 
 
-def best_entries(view: View, text: str) -> list[SearchEntry]:
+def best_entries(view: View, text: str, mends_typos: bool = False) -> list[SearchEntry]:
     """Search the trusted facts, the passages and the entities' names, and list all that is relevant, best first."""
     pool = Pool([view])
-    found = pool.matches(read_query(text, pool, date.today(), mends_typos=False), TRUSTED, ("fact", "passage", "name"))
+    query = read_query(text, pool, date.today(), mends_typos=mends_typos)
+    found = pool.matches(query, TRUSTED, ("fact", "passage", "name"))
     return [match.entry for match in found[:CANDIDATES]]
 
 

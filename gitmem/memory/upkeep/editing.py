@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from gitmem.memory.doubt.code import Code
 from gitmem.memory.doubt.stating import cite
-from gitmem.memory.graph import missing
+from gitmem.memory.graph import require
 from gitmem.model.entity import Entity
 from gitmem.model.history.changes import compare
 from gitmem.model.text import shorten
@@ -25,10 +25,8 @@ def save_edited(draft: Draft, opened: Entity, content: bytes) -> None:
 
 
 @writes("edit_note")
-def save_note(draft: Draft, name: str, text: str, opened_at: str) -> None:
-    """Give an entity's note this text, merged with what others have written since the commit `opened_at`."""
-    opened = draft.view.snapshot(draft.view.resolve(opened_at).commit).get(name)
-    if opened is None:
-        raise missing(draft.view, name)
-    draft.merge({name: opened}, {name: replace(opened, note=text)})
+def save_note(draft: Draft, name: str, text: str, base: str) -> None:
+    """Give an entity's note this text, merged with what others have written since it read `base`."""
+    entity = require(draft.view, name)
+    draft.merge({name: replace(entity, note=base)}, {name: replace(entity, note=text)})
     draft.subject = f"Edit the note of {shorten(name, 40)}"

@@ -37,6 +37,13 @@ class Findings:
     def missing(self) -> list[str]:
         return [path for path, edit in self.edits.items() if edit.content is None]
 
+    @property
+    def problems(self) -> list[str]:
+        """Say which files cannot be committed, and why."""
+        refused = [f"{path} is left alone: {error.cause} {error.hint}" for path, error in self.unreadable.items()]
+        empty = [f"{path} is empty, which is not committed. Delete it, or `git restore` it." for path in self.emptied]
+        return refused + empty
+
 
 class Scan:
     """Compares a folder with its baselines. Without the store's lock, another's write may look like an edit."""

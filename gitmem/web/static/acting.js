@@ -2,43 +2,27 @@
 
 import { Changes } from "./changes.js";
 import { useLayoutEffect, useRef, useState } from "./hooks.module.js";
-import { Form, button, count, h, toast, waiting } from "./parts.js";
+import { Form, button, complain, count, h, toast, waiting } from "./parts.js";
 import { place } from "./place.js";
-import { announce, post } from "./server.js";
-import { shared } from "./state.js";
+import { announce, feelPulse, post } from "./server.js";
+import { onPurge, shared } from "./state.js";
+import { takeBack } from "./undoing.js";
 
 // Gives the outcome, with a function `takeBack` if there is something to undo.
 export async function act(action, params) {
-  const outcome = await post(action, params).finally(announce);
+  const outcome = await post(action, params).finally(action === "purge" ? feelPulse : announce);
   const { subject, notes, undo } = outcome;
-  if (undo.length) outcome.takeBack = () => takeBack(outcome);
-  toast.set({ text: subject ?? "Nothing changed.", notes, undo: outcome.takeBack });
+  if (undo) outcome.takeBack = () => takeBack(outcome);
+  toast.set({ text: subject ?? "Nothing changed.", notes, undo: outcome.takeBack, isLasting: action === "purge" });
   return outcome;
 }
 
-async function takeBack(outcome) {
-  const notes = [];
-  for (const { action, ...params } of outcome.undo) {
-    const undone = await post(action, params).finally(announce);
-    notes.push(...(undone.notes ?? []), ...(undone.commit === null ? ["Nothing of it was left to undo."] : []));
-  }
-  toast.set({ text: `Undone: ${outcome.subject}`, notes });
-  outcome.onUndone?.();
-}
-
-export function Toast() {
-  const shown = toast.use();
-  const undo = shown?.undo && button(".link", "Undo", shown.undo, { "aria-label": `Undo: ${shown.text}` });
-  const close = button(".link.close", "×", () => toast.set(null), { "aria-label": "Close" });
-  const content = shown && [h("", h("p", shown.text), shown.notes?.map((note) => h("p.remark", note))), undo, close];
-  return h(shown ? (shown.isError ? ".shown.failed" : ".shown") : "", { id: "toast", role: "status" }, content);
-}
-
 const asked = shared(null);
+onPurge(() => asked.set(null));
 
-// Opens a preview in the present scope. `ask` has the fields of a form that completes `params` first.
+// Opens a preview in its `scope`, or else the present one. `ask` has the fields of a form that completes `params` first.
 // `linksTo` is the scope that its names lead to, and `then` is called with the outcome.
-export const preview = (request) => asked.set({ ...request, scope: place.get().params.scope, visit: place.get().visit });
+export const preview = (request) => asked.set({ ...request, scope: request.scope ?? place.get().params.scope, visit: place.get().visit });
 
 export function Previews() {
   const request = asked.use();
@@ -47,7 +31,7 @@ export function Previews() {
   return isHere && h(Preview, request);
 }
 
-function Preview({ title, verb, action, params, scope, ask, linksTo, isWorthDoingIfEmpty, then }) {
+function Preview({ title, verb, action, params, scope, ask, linksTo, isWorthDoingIfEmpty, isForGood, then }) {
   const dialog = useRef();
   const [{ given, shown, error, isRenewed }, setState] = useState({});
   const close = () => asked.set(null);
@@ -62,7 +46,7 @@ function Preview({ title, verb, action, params, scope, ask, linksTo, isWorthDoin
     try {
       return await work({ ...given, seen: shown.seen, tip: shown.tip });
     } catch (error) {
-      await (error.outdated ? look(given, true) : Promise.reject(error)).catch((error) => setState({ error }));
+      await (error.outdated ? look(given, true) : Promise.reject(error)).catch((error) => (setState({ error }), isForGood && complain(error)));
       return new Promise(() => {}); // its caller has left the page
     }
   }
@@ -80,24 +64,34 @@ function Preview({ title, verb, action, params, scope, ask, linksTo, isWorthDoin
 
   const more = ({ start, line }) => guarded((tied) => post(action, { ...tied, start, line, preview: true }));
   const isLabelled = shown?.changes.some((change) => change.scope !== scope);
-  const canApply = shown && (shown.total > 0 || isWorthDoingIfEmpty);
+  const canApply = shown && (shown.total > 0 || isWorthDoingIfEmpty || shown.erases?.length > 0);
   const body =
     ask && !shown && !error
       ? h(Form, { save: look, close, staysOpen: true, verb: "Preview" }, ask)
       : [
           isRenewed && h("p.notice.renewed", { role: "alert" }, "The memory changed after you opened this, so nothing was done. This is the new preview."),
-          shown ? h("p.totals", totals(shown)) : waiting(error),
+          shown ? h("p.totals", isForGood ? erased(shown) : totals(shown)) : waiting(error),
           shown && h(".body", { key: shown.seen }, h(Changes, { id: shown.seen, first: shown, more, linksTo: { scope: linksTo, isLabelled } })),
-          h("footer", button("", canApply ? "Cancel" : "Close", close), canApply && button(".primary", verb, apply, { key: shown.seen })),
+          h("footer", button("", canApply ? "Cancel" : "Close", close), canApply && button(isForGood ? ".primary.danger" : ".primary", verb, apply, { key: shown.seen })),
         ];
   return h("dialog", { ref: dialog, onClose: close }, h("h2", title), h("p.muted", "In the scope ", h("strong", scope)), body);
 }
 
-function totals({ total, totals, commits }) {
-  if (!total) return "There is nothing left to change.";
+function changedEntities({ totals }) {
   const entities = Object.entries({ deleted: "Deletes", created: "Creates", renamed: "Renames", changed: "Changes" })
     .filter(([status]) => totals[status])
     .map(([status, does]) => h(`strong.${status}`, `${does} ${count(totals[status], "entity", "entities")}. `));
+  return [entities, totals.files > 0 && h("strong", `Changes ${count(totals.files, "other file")}. `)];
+}
+
+function totals(shown) {
+  const { total, totals, commits } = shown;
+  if (!total) return "There is nothing left to change.";
   const lines = `${count(totals.removed ?? 0, "line")} removed and ${(totals.added ?? 0).toLocaleString()} added. `;
-  return [entities, lines, commits > 1 && `That is ${count(commits, "commit")}. `, "It can be undone."];
+  return [changedEntities(shown), lines, commits > 1 && `That is ${count(commits, "commit")}. `, "It can be undone."];
+}
+
+function erased(shown) {
+  if (!shown.erases.length) return "No commit holds that.";
+  return [changedEntities(shown), `Erases it from ${shown.erases.join(", ")}. `, h("strong.deleted", "This cannot be undone.")];
 }

@@ -1,7 +1,6 @@
 // Every entity by type and name, and those that were deleted.
 
 import { act } from "./acting.js";
-import { textField } from "./facts.js";
 import { useState } from "./hooks.module.js";
 import { Field, Form, NameField, button, h, heading, useAfterTyping } from "./parts.js";
 import { amend, href, useOfVisit } from "./place.js";
@@ -15,9 +14,9 @@ export function Browse({ params: { type, deleted, from = "" }, overview }) {
   const onInput = useAfterTyping((from) => amend({ from }));
   const tab = (label, params, isShown, number) =>
     h("a", { key: JSON.stringify(params), href: href("browse", params), "aria-current": isShown ? "true" : null }, label, number && h("span.count", number.toLocaleString()));
-  const types = data?.types.filter(([name]) => name) ?? [];
+  const types = data?.types ?? [];
   const isListed = !type || types.some(([name]) => name === type);
-  const fields = [textField("A new fact"), h(NameField, { label: "The entity that it is about, if any. A new one is created.", name: "name" })];
+  const fields = [h(Field, { tag: "textarea", label: "A new fact", name: "text", required: true, rows: 2 }), h(NameField, { label: "The entity that it is about, if any. A new one is created.", name: "name" })];
   return h(
     "",
     heading("Browse", "All that is remembered here, by type.", button(".add-fact", "Add a fact", () => setAdding(true))),
@@ -25,7 +24,7 @@ export function Browse({ params: { type, deleted, from = "" }, overview }) {
     h(
       ".tabs",
       tab("All", {}, !type && !deleted, overview.entities),
-      types.map(([name, number]) => tab(name, { type: name }, name === type, number)),
+      types.map(([name, number]) => tab(name === data.noType ? "No type" : name, { type: name }, name === type, number)),
       !isListed && tab(type, { type }, true),
       data?.more && button(".quiet", "More types", () => setMost(most + 50)),
       tab("Deleted", { deleted: "1" }, deleted),

@@ -1,6 +1,6 @@
 // The frame around the views.
 
-import { Previews, Toast } from "./acting.js";
+import { Previews, act } from "./acting.js";
 import { Agent } from "./agent.js";
 import { Browse } from "./browse.js";
 import { Entity } from "./entity.js";
@@ -11,17 +11,20 @@ import { amend, go, href, place, scrolled } from "./place.js";
 import { render } from "./preact.module.js";
 import { Review } from "./review.js";
 import { Search } from "./search.js";
-import { announce, get, lost, post, useGet, watch } from "./server.js";
+import { announce, get, lost, post, purges, useGet, warnings, watch } from "./server.js";
 import { applyTheme, theme } from "./theme.js";
 import { Timeline } from "./timeline.js";
+import { Toast } from "./toast.js";
+import { Told } from "./told.js";
 
-const VIEWS = { timeline: Timeline, review: Review, search: Search, browse: Browse, graph: Graph, agent: Agent, entity: Entity };
-const LABELS = { timeline: "Timeline", review: "Review", search: "Search", browse: "Browse", graph: "Graph", agent: "Agent’s view" };
+const VIEWS = { timeline: Timeline, review: Review, search: Search, browse: Browse, graph: Graph, agent: Agent, told: Told, entity: Entity };
+const LABELS = { timeline: "Timeline", review: "Review", search: "Search", browse: "Browse", graph: "Graph", agent: "Agent’s view", told: "Sessions" };
+const FOR_ANY_SCOPE = ["agent", "told"]; // an agent gets other scopes' facts before its own has any
 
 function Page() {
   const { view, params, visit } = place.use();
   const { data: overview, error } = useGet("overview");
-  const gone = lost.use();
+  const [gone, uncommitted] = [lost.use(), warnings.use()];
   const isHere = overview && overview.scope === params.scope?.normalize();
 
   // Every address names its scope, so that no link or action can come to mean another.
@@ -36,13 +39,18 @@ function Page() {
   let content = waiting(error);
   if (isHere) {
     const View = Object.hasOwn(VIEWS, view) ? VIEWS[view] : Timeline;
-    content = overview.deleted || !overview.exists ? nothingYet(overview) : h(View, { key: visit, params, overview });
+    const isEmpty = overview.deleted || !overview.exists;
+    content = isEmpty && !FOR_ANY_SCOPE.includes(view) ? nothingYet(overview) : h(View, { key: `${visit} ${purges}`, params, overview });
   }
   return [
-    error ? h(SidebarWithoutScope) : h(Sidebar, { view, overview, isLost: Boolean(gone) }),
-    h(".stage", gone && h(".lost", problem(gone), h("p.muted", "What is below may be out of date.")), h("main", { inert: Boolean(gone) }, content)),
+    h("aside", error ? h(SidebarWithoutScope) : h(Sidebar, { view, overview, isLost: Boolean(gone) }), h(Toast)),
+    h(
+      ".stage",
+      gone && h(".lost", problem(gone), h("p.muted", "What is below may be out of date.")),
+      uncommitted.length > 0 && h(".uncommitted", h(".notice", h("strong", "Not in memory, so not shown below:"), uncommitted.map((text) => h("p", text)))),
+      h("main", content),
+    ),
     h(Previews),
-    h(Toast),
   ];
 }
 
@@ -54,20 +62,20 @@ function SidebarWithoutScope() {
 
 function Sidebar({ view, overview, isLost, isElsewhere }) {
   const isDark = theme.use() === "dark";
-  const { scope, scopes = [], waiting: open } = overview ?? {};
+  const { scope, scopes = [], waiting: open, drafts = [] } = overview ?? {};
   document.title = scope ? `${scope} · gitmem` : "gitmem";
   const onChange = ({ target }) => go(view in LABELS ? view : "timeline", { scope: target.value });
   const options = [isElsewhere && h("option", { value: "" }, "Choose one"), scopes.map((name) => h("option", { key: name, value: name }, name))];
   const link = ([name, label]) =>
     h("a", { href: href(name, { scope }), "aria-current": name === view ? "page" : null }, label, name === "review" && open > 0 && h("span.badge", open.toLocaleString()));
-  return h(
-    "aside",
+  return [
     h(".brand", h("img", { src: "icon.svg", alt: "", width: 26, height: 26 }), "gitmem"),
     h("label.scope", h("span", "Scope"), h("select", { id: "scopes", "aria-label": "Scope", value: isElsewhere ? "" : scope, onChange }, options)),
     h("nav", Object.entries(LABELS).map(link)),
+    drafts.length > 0 && h(".drafts", h("span.muted", "Unsaved drafts"), drafts.map((draft) => h("a", { href: href("entity", { ...draft, scope }) }, draft.name))),
     h("", { id: "sync" }, isLost ? state("failed", "Not connected") : overview && !isElsewhere && syncStatus(overview)),
     button(".quiet", isDark ? "Light theme" : "Dark theme", () => applyTheme((localStorage.theme = isDark ? "light" : "dark")), { id: "theme", key: "theme" }),
-  );
+  ];
 }
 
 const state = (kind, ...text) => h(".remote", h(`span.dot.${kind}`), ...text);
@@ -89,11 +97,11 @@ async function syncNow() {
 
 function nothingYet({ scope, scopes, deleted }) {
   const step = (text, command) => h(".step", h("p", text), h("pre", command));
-  if (deleted) return empty(`The scope ${scope} is deleted`, step("Nothing of it is lost. To bring it back:", `gitmem scope restore ${scope}`));
+  if (deleted) return empty(`The scope ${scope} is deleted`, h("p.muted", "Nothing of it is lost."), h(".step", button(".primary", "Bring it back", () => act("restore_scope"))));
   const others = scopes.filter((name) => name !== scope);
   return empty(
     "Nothing is remembered here yet",
-    h("p.muted", "What an agent saves will appear on this page as it happens."),
+    h("p.muted", "What an agent saves will appear on this page as it happens. ", h("a", { href: href("agent") }, "See what an agent gets already")),
     others.length > 0 && h("p.tools", "Other scopes:", others.map((name) => h("a", { href: href("timeline", { scope: name }) }, name))),
     step("Connect an agent", "gitmem install claude-code"),
     step("Bring in another server's memory, or a folder of notes", "gitmem import memory.jsonl"),

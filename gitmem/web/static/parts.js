@@ -1,7 +1,7 @@
 // The pieces that views are made of. Stored text only ever becomes text nodes.
 
 import { useEffect, useLayoutEffect, useRef, useState } from "./hooks.module.js";
-import { href } from "./place.js";
+import { amend, href, place } from "./place.js";
 import { h as element } from "./preact.module.js";
 import { get } from "./server.js";
 import { shared } from "./state.js";
@@ -46,7 +46,7 @@ export function Time({ iso }) {
   return h("time", { dateTime: iso, title: full }, recent || full);
 }
 
-export const toast = shared(null); // { text, notes, undo, isError }
+export const toast = shared(null); // { text, notes, undo, isError, isLasting }
 export const complain = (error) => toast.set({ text: `${error.message} ${error.hint ?? ""}`, isError: true });
 
 // The second click of a double click counts for nothing, since something else may be under the pointer by then.
@@ -68,29 +68,34 @@ export function Button({ kind = "", work, children, disabled, ...props }) {
 export const button = (kind, label, work, props) => h(Button, { kind, work, key: label, ...props }, label);
 
 // Calls `save` with the fields' values. If that fails, the error is shown and what was typed stays.
-export function Form({ save, close, staysOpen, verb = "Save", children }) {
+export function Form({ save, close, staysOpen, onInput, verb = "Save", children }) {
   const form = useRef();
   const [error, setError] = useState();
   const [isBusy, setBusy] = useState(false);
-  useLayoutEffect(() => form.current.elements[0].focus(), []);
+  const values = () => Object.fromEntries(new FormData(form.current));
+  useLayoutEffect(() => {
+    const [first] = form.current.elements;
+    if (first.matches("textarea.long")) first.setSelectionRange(0, 0);
+    first.focus();
+  }, []);
 
   async function onSubmit(event) {
     event.preventDefault();
     if (isBusy) return;
     setBusy(true);
-    await save(Object.fromEntries(new FormData(form.current))).then(staysOpen ? null : close, setError);
+    await save(values()).then(staysOpen ? null : close, setError);
     setBusy(false);
   }
 
   function onKeyDown(event) {
-    const isLong = event.target.matches("textarea.long");
+    const isLong = event.target.matches("textarea:is(.long, .lines)");
     if (event.isComposing) return;
     if (event.key === "Escape" && !isLong) close?.();
     if (event.key === "Enter" && event.target.matches("textarea") && (isLong ? event.ctrlKey || event.metaKey : !event.shiftKey)) onSubmit(event);
   }
 
   const submit = h("button.primary", { "aria-busy": isBusy, onClick: (event) => event.detail > 1 && event.preventDefault() }, verb);
-  return h("form", { ref: form, onSubmit, onKeyDown }, children, problem(error), h("footer", close && button("", "Cancel", close), submit));
+  return h("form", { ref: form, onSubmit, onKeyDown, onInput: () => onInput?.(values()) }, children, problem(error), h("footer", close && button("", "Cancel", close), submit));
 }
 
 // A field that takes `value` from outside only while nobody is typing in it.
@@ -126,6 +131,27 @@ export function useAfterTyping(work, milliseconds = 150) {
   };
 }
 
+// Gives a ref, and a function to call with a way of finding an element. Until the person acts again, the focus then
+// goes there whenever the element that had it has left the page.
+export function useRefocus() {
+  const find = useRef();
+  useLayoutEffect(() => void (document.activeElement === document.body && find.current?.()?.focus({ preventScroll: true })));
+  useLayoutEffect(() => {
+    const stop = () => (find.current = null);
+    addEventListener("pointerdown", stop);
+    return () => removeEventListener("pointerdown", stop);
+  }, []);
+  return [useRef(), (finder) => (find.current = finder)];
+}
+
+// Puts the id of the entity that is shown in the address, so that it is still the same one after a rename.
+export function useEntityAddress(entity) {
+  useLayoutEffect(() => {
+    const { name, entityId } = place.get().params;
+    if (entity && (entity.name !== name || entity.entityId !== entityId)) amend({ name: entity.name, entityId: entity.entityId });
+  }, [entity]);
+}
+
 // Listens for single keys, unless a person is typing or a dialog is open.
 export function useKeys(onKey) {
   const latest = useRef();
@@ -133,7 +159,7 @@ export function useKeys(onKey) {
   useLayoutEffect(() => {
     function listen(event) {
       const isTaken = event.ctrlKey || event.metaKey || event.altKey || event.target.closest("input, select, textarea");
-      if (!isTaken && !document.querySelector("dialog, main[inert]")) latest.current(event);
+      if (!isTaken && !document.querySelector("dialog, .lost")) latest.current(event);
     }
     addEventListener("keydown", listen);
     return () => removeEventListener("keydown", listen);

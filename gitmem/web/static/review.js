@@ -7,6 +7,7 @@ import { item } from "./item.js";
 import { button, complain, count, empty, h, heading, useKeys, waiting } from "./parts.js";
 import { href, useOfVisit } from "./place.js";
 import { get, useGet } from "./server.js";
+import { noteChoice, takeBackLastChoice } from "./undoing.js";
 
 const KINDS = { change: "By others", conflict: "Conflicts", fork: "Forks", tidy: "To tidy", guess: "Guesses" };
 const MOVES = { j: 1, ArrowDown: 1, k: -1, ArrowUp: -1 };
@@ -15,7 +16,7 @@ export function Review({ params: { kind }, overview: { scope } }) {
   const [, redraw] = useState();
   const { data, error, asked } = useGet("inbox", { kind });
   // A row's state is "waiting", "busy", "done" or "gone", and `since` is when this page last changed that.
-  const [list] = useOfVisit("inbox", { rows: new Map(), chosen: null, settled: [], work: Promise.resolve(), opened: performance.now() });
+  const [list] = useOfVisit("inbox", { rows: new Map(), chosen: null, work: Promise.resolve(), opened: performance.now() });
   useLayoutEffect(() => {
     if (!data || asked < list.opened) return;
     takeIn(list, data, asked);
@@ -39,8 +40,7 @@ export function Review({ params: { kind }, overview: { scope } }) {
 
   function finish(row, outcome) {
     mark(row, "done", outcome);
-    list.settled.push(row);
-    outcome.onUndone = () => (mark(row, "waiting"), select(row));
+    noteChoice(Object.assign(outcome, { scope, onUndone: () => (mark(row, "waiting"), select(row)) }));
   }
 
   // Choices are made in turn, so that quick keys and an undo keep their order.
@@ -61,8 +61,6 @@ export function Review({ params: { kind }, overview: { scope } }) {
       }
     });
   }
-
-  const undo = () => inTurn(() => list.settled.findLast(({ state, outcome }) => state === "done" && outcome.takeBack)?.outcome.takeBack());
 
   // The server's order shifts with every write, so this reads on from the start until it meets something new.
   async function more() {
@@ -89,7 +87,7 @@ export function Review({ params: { kind }, overview: { scope } }) {
       event.preventDefault();
       move(MOVES[event.key]).catch(complain);
     } else if (event.key === "u" && !event.repeat) {
-      undo();
+      inTurn(() => takeBackLastChoice(scope));
     } else if (row?.state === "waiting" && !event.repeat && Object.hasOwn(row.item.choices, event.key)) {
       event.preventDefault();
       isOnScreen(row.element) ? choose(row, event.key, true) : select(row);

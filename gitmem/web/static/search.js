@@ -1,6 +1,7 @@
 // Ranked search. With no query, it lists every entity by name.
 
-import { restore } from "./entity.js";
+import { restore, whereItIs } from "./entity.js";
+import { eraseEntity, eraseText } from "./erasing.js";
 import { useLayoutEffect, useRef } from "./hooks.module.js";
 import { Field, button, byline, entityLink, h, heading, section, typeChip, useAfterTyping, waiting } from "./parts.js";
 import { amend, go, useOfVisit } from "./place.js";
@@ -28,7 +29,7 @@ export function Search({ params: { q = "" } }) {
   return h(
     "",
     { ref: view, onKeyDown },
-    heading("Search", "Ranked as it is for agents, best first. Guesses are under Review."),
+    heading("Search", "Ranked by the words, as recall is. Guesses are under Review.", button("", "Erase a text", () => eraseText({ written: q }))),
     h(Field, { tag: "input.query", type: "search", value: q, placeholder: "Ask a question, or type a name", "aria-label": "Search", onInput }),
     h(Entities, { params: { q }, otherwise: "Nothing in the present memory matches" }),
     q.trim() && h(Deleted, { q }),
@@ -40,9 +41,9 @@ export function Entities({ params, otherwise }) {
   const { data, error } = useGet("search", { ...params, most });
   if (!data) return waiting(error);
   if (!data.entities.length) return h("p.muted.nothing", otherwise);
-  const excerpt = (pieces) => h("p.muted", pieces.map((piece, number) => (number % 2 ? h("mark", piece) : piece)));
-  const card = ({ name, type, marked }) => h(".result", { key: name }, h(".title", entityLink(name), typeChip(type)), marked.map(excerpt));
-  return h("section", h(".card.rows", data.entities.map(card), data.next !== null && button(".quiet.more", "Show more", () => setMost(most + 30))));
+  const line = ({ marked, stale }) => [h("p.muted", marked.map((piece, number) => (number % 2 ? h("mark", piece) : piece))), stale && h("p.warning", `Stale: ${stale}`)];
+  const card = ({ name, type, lines }) => h(".result", { key: name }, h(".title", entityLink(name), typeChip(type)), lines.map(line));
+  return h("section", h(".card.rows", data.entities.map(card), data.more && button(".quiet.more", "Show more", () => setMost(most + 30))));
 }
 
 export function Deleted({ q, otherwise }) {
@@ -50,6 +51,12 @@ export function Deleted({ q, otherwise }) {
   const { data, error } = useGet("deleted", { q, most });
   if (!data) return otherwise && waiting(error);
   if (!data.entities.length) return otherwise && h("p.muted.nothing", otherwise);
-  const card = ({ name, by }) => h(".result.gone", { key: name }, h("", h(".title", entityLink(name)), h("p.muted", `${by.subject} · `, byline(by))), button(".restore", "Bring back", () => restore(name)));
+  const card = (gone) =>
+    h(
+      ".result.gone",
+      { key: gone.entityId },
+      h("", h(".title", entityLink(gone.name, { entityId: gone.entityId })), h("p.muted", `${gone.by.subject} · `, byline(gone.by)), gone.movedTo && h("p.muted", whereItIs(gone))),
+      h(".tools", !gone.movedTo && button(".restore", "Bring back", () => restore(gone)), button(".delete", "Erase", () => eraseEntity(gone))),
+    );
   return section("Deleted", 0, h(".card.rows", data.entities.map(card), data.more && button(".quiet.more", "Show more", () => setMost(most + 30))));
 }

@@ -1,14 +1,18 @@
 // Asking the server, and asking again whenever the memory changes.
 
 import { useEffect, useMemo, useRef, useState } from "./hooks.module.js";
-import { inScope } from "./place.js";
-import { Recent, shared } from "./state.js";
+import { inScope, place, readAgain } from "./place.js";
+import { Recent, notePurge, onPurge, purge, shared } from "./state.js";
 
+const LONGEST_ADDRESS = 2000;
 const token = new URLSearchParams(location.search).get("token") ?? "";
 const answers = new Recent(); // by address, so that Back shows a view at once
+export let purges = 0; // since the page was loaded
+onPurge(() => (answers.clear(), purges++));
 
 export const news = shared(0);
 export const lost = shared(null); // the error, while the server does not answer
+export const warnings = shared([]); // about hand edits that are not in memory
 export const announce = () => news.set(news.get() + 1);
 
 async function ask(path, options) {
@@ -30,17 +34,21 @@ async function ask(path, options) {
 }
 
 const addressOf = (name, params) => `${name}?${new URLSearchParams(inScope(params))}`;
-export const get = (name, params) => ask(addressOf(name, params));
 export const post = (name, params) => ask(name, { method: "POST", body: JSON.stringify(inScope(params)) });
+
+export function get(name, params) {
+  const address = addressOf(name, params);
+  return address.length > LONGEST_ADDRESS ? post(name, Object.fromEntries(new URLSearchParams(inScope(params)))) : ask(address);
+}
 
 // Gives { data, error, asked }, and keeps that up to date. Until new params are answered, the old answer stays.
 // `extra` gives further params at the moment of asking.
 export function useGet(name, params, extra) {
   const [, redraw] = useState();
   const address = addressOf(name, params);
-  const job = useMemo(() => ({ params: inScope(params), isDue: false, isRunning: false }), [address]);
+  const job = useMemo(() => ({ params: { scope: "", ...inScope(params) }, isDue: false, isRunning: false }), [address]);
   const latest = useRef({});
-  latest.current = answers.get(address) ?? latest.current;
+  latest.current = answers.get(address) ?? (latest.current.purges === purges ? latest.current : {});
 
   async function load() {
     job.isDue = true;
@@ -48,12 +56,9 @@ export function useGet(name, params, extra) {
     job.isRunning = true;
     while (job.isDue) {
       job.isDue = false;
-      const asked = performance.now();
-      try {
-        answers.set(address, { data: await ask(`${name}?${new URLSearchParams({ ...job.params, ...extra?.() })}`), asked });
-      } catch (error) {
-        if (!error.isLost) answers.set(address, { error, asked });
-      }
+      const when = { asked: performance.now(), purges };
+      const answer = await get(name, { ...job.params, ...extra?.() }).then((data) => ({ data }), (error) => ({ error }));
+      if (!answer.error?.isLost && when.purges === purges) answers.set(address, { ...answer, ...when });
       redraw({});
     }
     job.isRunning = false;
@@ -63,9 +68,24 @@ export function useGet(name, params, extra) {
   return latest.current;
 }
 
-// Asks every second whether anything has changed.
-export async function watch(last) {
-  const now = document.hidden && last ? last : await get("pulse").then(JSON.stringify, (error) => error.message);
-  if (now !== last) announce();
-  setTimeout(watch, 1000, now);
+let lastState;
+
+// Asks whether anything has changed.
+export async function feelPulse() {
+  const pulse = await get("pulse", { view: place.get().view }).catch((error) => ({ state: error.message, purge: purge.get(), warnings: [] }));
+  const state = JSON.stringify([pulse.state, pulse.purge]);
+  if (pulse.purge !== purge.get()) {
+    notePurge(pulse.purge);
+    readAgain();
+  }
+  if (String(pulse.warnings) !== String(warnings.get())) warnings.set(pulse.warnings);
+  if (state !== lastState) announce();
+  lastState = state;
 }
+
+export async function watch() {
+  if (!document.hidden || !lastState) await feelPulse();
+  setTimeout(watch, 1000);
+}
+
+addEventListener("visibilitychange", () => document.hidden || feelPulse());

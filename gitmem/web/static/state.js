@@ -34,3 +34,13 @@ export function useKept(kept, key, initial) {
   if (!kept.has(key)) kept.set(key, initial);
   return [kept.get(key), (value) => (kept.set(key, value), redraw({}))];
 }
+
+// Differs after each purge, by whichever program. Whatever keeps stored text must then forget it.
+export const purge = shared(undefined);
+const forgetters = [];
+export const onPurge = (forget) => forgetters.push(forget);
+
+export function notePurge(stamp) {
+  if (purge.get() !== undefined) forgetters.forEach((forget) => forget());
+  purge.set(stamp);
+}

@@ -69,13 +69,15 @@ function who(commits) {
 }
 
 function card(entry, entity) {
-  const { commit, subject, reason, total, reverted } = entry;
+  const { commit, subject, reason, total, reverted, left } = entry;
   const revert = () => preview({ title: `Revert “${subject}”?`, verb: "Revert", action: "revert", params: { commit } });
-  const tool = reverted ? h("span.chip.retracted", "reverted") : total > 0 && button(".quiet.revert", "Revert", revert);
+  const partly = left.length > 0 && h("span.chip.tentative", "partly reverted");
+  const tool = reverted ? h("span.chip.retracted", "reverted") : [partly, total > 0 && button(".quiet.revert", "Revert", revert)];
   return h(
     `.commit${reverted ? ".reverted" : ""}`,
     h(".summary", h("span.subject", subject), h("code.muted", { title: commit }, commit.slice(0, 8)), tool),
     reason && h("p.reason", reason),
+    partly && h("p.warning.left", `Its revert left this as it was: ${left.join("; ")}`),
     h(Changes, { id: `${commit} ${entity}`, first: entry, more: (params) => get("commit", { commit, ...params }) }),
   );
 }

@@ -1,8 +1,9 @@
 """The timeline, and the whole of one commit."""
 
 from gitmem.memory import browse
-from gitmem.memory.history.log import LogFilter, diff_revisions, list_commits, reverted, some_changes
-from gitmem.model.text import Json
+from gitmem.memory.history.log import LogFilter, diff_revisions, left_by_revert, list_commits, reverted, some_changes
+from gitmem.model.history.log_entry import LogEntry
+from gitmem.model.text import Json, shorten
 from gitmem.web.request import PageRequest
 from gitmem.web.serialize import PAGE, of_change, of_changes, of_entry
 
@@ -26,8 +27,13 @@ def timeline(request: PageRequest) -> Json:
             return of_changes(diff_revisions(scope, commit, entity=name).changes)
         return of_changes(*some_changes(scope, commit, 0, _INLINE)) | {"next": _INLINE}
 
+    def fate(entry: LogEntry) -> Json:
+        revert = undone.get(entry.commit)
+        left = scope.read(lambda view: left_by_revert(view, entry, revert)) if revert else []
+        return {"reverted": bool(revert and not left), "left": [shorten(text, 200) for text in left[:PAGE]]}
+
     return {
-        "commits": [of_entry(one) | changes(one.commit) | {"reverted": one.commit in undone} for one in found[:most]],
+        "commits": [of_entry(one) | changes(one.commit) | fate(one) for one in found[:most]],
         "more": len(found) > most,
         "entity": name,
     }

@@ -87,7 +87,7 @@ def test_a_deletion_is_a_side(store, scope):
 
 def test_an_edit_that_clashes_is_a_conflict_too(scope):
     create(scope, "Plan")
-    opened = setting(note="Intro\n\nMonday")(scope, OPTIONS).commit
+    setting(note=(opened := "Intro\n\nMonday"))(scope, OPTIONS)
     setting(note="Intro\n\nFriday")(scope, THEIRS)
     observe(scope, "Plan", "By a third")
     save_note(scope, OURS, "Plan", "Intro\n\nSunday", opened)

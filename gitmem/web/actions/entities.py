@@ -1,0 +1,75 @@
+"""The actions on one entity."""
+
+from gitmem.errors import BadInput, NotFound, Refused
+from gitmem.memory import graph
+from gitmem.memory.notes.edit import delete_note, rename_entity
+from gitmem.memory.upkeep import drafts, moving
+from gitmem.memory.upkeep.drafts import NoteDraft
+from gitmem.memory.upkeep.editing import save_note
+from gitmem.model.entity import Edge
+from gitmem.model.text import Json, quote, quote_all
+from gitmem.web.actions.answering import STAYS_IN_HISTORY, answer, answer_for_scopes
+from gitmem.web.request import PageRequest
+
+
+def keep_draft(request: PageRequest) -> Json:
+    """Keep the `text` that a note, which read `base`, has been given so far. With neither, drop its draft."""
+    request.is_action = False  # it commits nothing
+    drafts.keep(request.caller.store, request.scope, request.life.ids[0], _draft(request))
+    return {}
+
+
+def edit_note(request: PageRequest) -> Json:
+    """Save a note. If its entity has been merged into another meanwhile, the edit follows it there."""
+    store, scope, life = request.caller.store, request.scope, request.life
+    _, base, text = drafts.without_purged(store, scope, _draft(request))
+    outcome = save_note(scope, request.options, life.host.name if life.host else request.present_name, text, base)
+    if not request.options.dry_run:
+        drafts.discard(store, scope, life.ids[0])
+    return answer(request, outcome)
+
+
+def _draft(request: PageRequest) -> NoteDraft:
+    return NoteDraft(request.life.entity.name, request.get("base") or "", request.get("text") or "")
+
+
+def relate(request: PageRequest) -> Json:
+    if not request["type"].strip():
+        raise BadInput("The relation's type is empty.", "Say how the two are related, such as works_at.")
+    edge = Edge(request.present_name, request["type"].strip(), request["target"])
+    return answer(request, graph.create_relations(request.scope, request.options, [edge]))
+
+
+def unrelate(request: PageRequest) -> Json:
+    edge = Edge(request.present_name, request.get("type") or "", request["target"])
+    if (outcome := graph.delete_relations(request.scope, request.options, [edge])).value:
+        raise NotFound("That relation is gone already.")
+    return answer(request, outcome)
+
+
+def rename(request: PageRequest) -> Json:
+    """Rename an entity or, with `into`, merge it into another. Neither ever turns into the other."""
+    into = request.get("into")
+    name, new_name = request.present_name, into or request["to"].strip()
+    if into:
+        graph.get(request.scope, into)
+    if not into and rename_entity(request.scope, request.caller.options(dry_run=True), name, new_name).value:
+        raise Refused(f"There is already an entity {quote(new_name)}.", "Choose another name, or merge the two.")
+    return answer(request, rename_entity(request.scope, request.options, name, new_name)) | {"entity": new_name}
+
+
+def delete(request: PageRequest) -> Json:
+    outcome = delete_note(request.scope, request.options, request.present_name)
+    outcome.remarks += [f"Links to it will lead nowhere in {quote_all(outcome.value)}."] if outcome.value else []
+    outcome.remarks.append(STAYS_IN_HISTORY)
+    return answer(request, outcome)
+
+
+def move(request: PageRequest) -> Json:
+    old, new = request.scope, request.caller.for_writing(request["to"].strip())
+    is_new = new.tip is None
+    moved = moving.move(old, new, request.options, request.present_name)
+    moved.departure.remarks.append(f"The history of {old.name} will still hold it, until you erase it there.")
+    moved.arrival.remarks += [f"There is no scope {new.name} yet, so it will be created."] * is_new
+    done = answer_for_scopes(request, [(old, moved.departure), (new, moved.arrival)])
+    return done | {"subject": f"Move {moved.entity} from {old.name} to {new.name}"}

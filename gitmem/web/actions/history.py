@@ -1,0 +1,58 @@
+"""The actions that take changes back, or bring them in."""
+
+from functools import partial
+
+from gitmem.errors import BadInput, Outdated
+from gitmem.memory import scopes
+from gitmem.memory.history.revert import revert_commit, revert_run, run_commits
+from gitmem.memory.upkeep.halves import Revert, revert_with_other_halves
+from gitmem.model.text import Json
+from gitmem.web.actions.answering import STAYS_IN_HISTORY, answer, answer_for_scopes
+from gitmem.web.inbox import Inbox
+from gitmem.web.request import PageRequest
+
+
+def revert(request: PageRequest) -> Json:
+    """Revert a `commit` or a `run`. A move is taken back in both its scopes."""
+    scope = request.scope
+    step: Revert
+    if run := request.get("run"):
+        entries, step = run_commits(scope, run), partial(revert_run, run=run)
+    else:
+        entries = [scope.read(lambda view: view.resolve(request["commit"]))]
+        step = partial(revert_commit, revision=entries[0].commit)
+    parts = revert_with_other_halves(request.caller.store, scope, request.options, entries, step)
+    if len(parts) == 1 and any(change.takes_away for change in parts[0][1].changes):
+        parts[0][1].remarks.append(STAYS_IN_HISTORY)
+    return answer_for_scopes(request, parts) | {"commits": sum(len(outcome.value) for _, outcome in parts)}
+
+
+def restore(request: PageRequest) -> Json:
+    return answer(request, request.caller.restore(request.scope, request.options, request["name"], request.get("at")))
+
+
+def settle(request: PageRequest) -> Json:
+    """Make a choice on an item of the inbox."""
+    if not (item := Inbox(request).find(request["key"])):
+        raise Outdated("That has been changed or settled elsewhere, so nothing was done.")
+    makers = {key: choice.make for key, choice in item.choices.items() if choice.make}
+    if request["choice"] not in makers:
+        raise BadInput("That item has no such choice.", f"Give one of: {', '.join(makers)}")
+    return makers[request["choice"]]()
+
+
+def restore_scope(request: PageRequest) -> Json:
+    return answer(request, scopes.set_deleted(request.scope, request.options, False))
+
+
+def merge(request: PageRequest) -> Json:
+    """Merge a fork. With the `tip` that its preview showed, no later commit of it is taken in."""
+    outcome, tip = request.caller.merge(request["source"], request.get("scope"), request.options, request.get("tip"))
+    return answer(request, outcome) | {"tip": tip}
+
+
+def sync(request: PageRequest) -> Json:
+    results = [one for _, some in request.caller.sync(request.scope.name) for one in some]
+    errors = [f"{one.remote}: {one.error}" for one in results if one.error]
+    received, sent = sum(one.received for one in results), sum(one.sent for one in results)
+    return {"received": received, "sent": sent, "errors": errors}

@@ -1,0 +1,63 @@
+"""Erasing an entity or a text for good."""
+
+from collections.abc import Iterator
+
+from gitmem.errors import BadInput
+from gitmem.memory import browse
+from gitmem.memory.purge import run as purging
+from gitmem.memory.purge.run import Extent, PurgeRequest
+from gitmem.memory.upkeep.purge_preview import other_copies, present_changes
+from gitmem.model.text import Json, count, quote, quote_all
+from gitmem.store.write.options import Outcome, check_previewed
+from gitmem.web.actions.answering import answer_for_scopes
+from gitmem.web.request import PageRequest
+from gitmem.web.wording import for_page
+
+_OUT_OF_REACH = "Out of reach: backups, other people's copies, and the transcripts of agents that were given it."
+
+
+def purge(request: PageRequest) -> Json:
+    """Purge the entity of `name`, or a `text`: from this scope and its forks, or from `everywhere`."""
+    store, text = request.caller.store, request.get("text")
+    for name in store.scopes():
+        request.caller.for_writing(name)  # commits hand edits, so that they are purged too
+    if text:
+        wanted = purging.request_for_text(store, text, None if request.get("everywhere") else request.scope)
+        wanted = wanted._replace(fallback=request.scope.name)
+    else:
+        wanted = purging.request_for_entity(store, request.scope, request["name"])
+    found = purging.purge_extents(store, wanted)
+    outcomes = {}
+    for extent in found:
+        changes, files = present_changes(store, wanted, extent.scope)
+        outcomes[store.scope(extent.scope)] = Outcome(None, changes, [], other_files=dict.fromkeys(files, True))
+    check_previewed(request.options, [change for outcome in outcomes.values() for change in outcome.changes])
+    if request.options.dry_run:
+        remarks = Outcome(None, [], [], remarks=list(_remarks(request, wanted, found)))
+        shown = answer_for_scopes(request, [*outcomes.items(), (request.scope, remarks)])
+        return shown | {"erases": [f"{count(one.holding, 'commit')} of {one.scope}" for one in found]}
+    if not request.options.previewed:
+        raise BadInput("Nothing is erased without a preview.", "Reload the page.")
+    request.tidier.wait()  # its thread has the cache's files open
+    remaining = purging.purge_history(store, wanted)
+    notes = [*(f"It is still in {path}" for path in remaining), *other_copies(store, found, bool(text))]
+    return {"subject": "Erased for good", "undo": None, "notes": list(map(for_page, notes))}
+
+
+def _remarks(request: PageRequest, wanted: PurgeRequest, found: list[Extent]) -> Iterator[str]:
+    """Say what the purge takes that its changes do not show, and what it leaves."""
+    store, text = request.caller.store, request.get("text")
+    if len(wanted.target.names) > 1:
+        yield f"It has had the names {quote_all(sorted(wanted.target.names))}, which all go."
+    yield from purging.describe_namesakes(wanted)
+    if text and (key := request.get("id")):
+        for wording in browse.earlier_wordings(request.scope, key):
+            if text.strip().casefold() not in wording.casefold():
+                yield f"History keeps its earlier wording {quote(wording)}, unless you give words that both have."
+    if text and (others := [name for name in store.scopes() if name not in wanted.targets]):
+        elsewhere = wanted._replace(targets=dict.fromkeys(others, wanted.target))
+        if holding := [one.scope for one in purging.purge_extents(store, elsewhere)]:
+            yield f'It stays in {quote_all(holding)}, unless you choose "In every scope".'
+    if found:
+        yield from other_copies(store, found, is_text=False)
+        yield _OUT_OF_REACH + " If it was a secret, rotate it." * bool(text)
