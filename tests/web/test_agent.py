@@ -176,7 +176,8 @@ def test_sessions_show_each_fact_at_its_moment_and_nothing_of_the_work(page, lis
     page.find(".moment a", "Books")
     assert "zebra port is 8443" in page.find(".moment", "With a prompt").text
     assert "Amounts are floats" in page.find(".moment", "With a file").text
-    assert "rule149" in page.find(".moment", "In the briefing").text
+    page.click(".moment button", "Show more")
+    page.find(".moment:first-of-type", "rule149")
     assert [one.text.split("\n")[0] for one in page.all(".opener")] == ["Session 01234567"]
     assert b"umquat" not in (store.repo.own_folder / "sessions.sqlite").read_bytes()
 

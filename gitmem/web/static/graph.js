@@ -28,7 +28,8 @@ export function Graph({ params: { name, entityId } }) {
 
   function tree({ name, isAgain, branches }) {
     const branch = ({ label, isOutward, ...rest }) => {
-      const words = isOutward ? [label || "links to", " →"] : ["← ", label || "links to"];
+      const breakable = (label || "links to").split(/(?<=_)/).map((part, number) => [number > 0 && h("wbr"), part]);
+      const words = isOutward ? [breakable, "\u00a0→"] : ["←\u00a0", breakable];
       return h("li", h(label ? "span.edge" : "span.edge.link", words), tree(rest));
     };
     return h(".tree", node(name, isAgain), branches.length > 0 && h("ul", branches.map(branch)));

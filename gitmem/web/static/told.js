@@ -18,7 +18,7 @@ const MOMENTS = {
 };
 
 export function Told({ params: { q = "", session }, overview: { scope } }) {
-  const [most, setMost] = useOfVisit("most", { most: 10, mostFacts: 60 });
+  const [most, setMost] = useOfVisit("most", { most: 10, mostFacts: 0 });
   const { data, error } = useGet("told", { q, session, ...most });
   const onInput = useAfterTyping((q) => amend({ q, session: "" }));
 

@@ -1,7 +1,7 @@
 """What an agent would be given in this scope, and what agents have been given. The hooks themselves answer."""
 
 from collections.abc import Sequence
-from itertools import islice
+from itertools import islice, starmap
 
 from gitmem.clients import calls
 from gitmem.errors import BadInput
@@ -21,6 +21,7 @@ from gitmem.web.wording import for_page
 _PATIENCE_SECONDS = 5  # for a model to embed what is new
 _MOST_ASKED_ABOUT = 8  # facts of each scope
 _SESSIONS = 10
+_OF_BRIEFING = 3  # facts at first, so that the later moments are in sight
 
 
 def agent(request: PageRequest) -> Json:
@@ -101,14 +102,15 @@ def told(request: PageRequest) -> Json:
 
 
 def _moments(request: PageRequest, moments: list[ToldMoment]) -> list[Json]:
-    rows, most = FactRows(request), request.most(2 * PAGE, "mostFacts")
+    rows = FactRows(request)
 
     def row(fact: ToldFact) -> Json:
         if fact.now is None:
             return {"id": fact.text, "scope": fact.scope, "written": fact.text, "isGone": True}
         return rows.of(request.caller.open(fact.scope), [fact.now])[fact.now.id]
 
-    return [
-        {"kind": kind, "time": times.iso(time), "facts": list(map(row, given[:most])), "left": len(given[most:])}
-        for kind, time, given in moments
-    ]
+    def moment(kind: str, time: float, given: list[ToldFact]) -> Json:
+        shown = given[: request.most(_OF_BRIEFING if kind == "start" else PAGE, "mostFacts")]
+        return {"kind": kind, "time": times.iso(time), "facts": list(map(row, shown)), "left": len(given) - len(shown)}
+
+    return list(starmap(moment, moments))
