@@ -8,12 +8,14 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from gitmem.cache.sessions import EARLIER, FILE, LOADED
-from gitmem.model.facts import ID_LENGTH
+from gitmem.cache.sessions import EARLIER, FILE
+
+# The other moments only note what has become of a fact.
+_GIVING = ("start", "prompt", "file", "command", "error", "recall", "corrected")
 
 
 class GivenFact(NamedTuple):
-    id: str
+    id: str  # only its start, if there has been a purge since
     moment: str
     time: float
 
@@ -38,7 +40,7 @@ def past_sessions(folder: Path) -> list[PastSession]:
         if item == "scope" and key.startswith("("):
             name, place = literal_eval(key)
             began[name] = value, place
-        elif (key := key.removesuffix(EARLIER)).endswith("]") and len(item) == ID_LENGTH and value != LOADED:
+        elif (key := key.removesuffix(EARLIER)).endswith("]") and value.partition(" ")[0] in _GIVING:
             given[key].append(GivenFact(item, value, time))
     found = []
     for key, facts in given.items():

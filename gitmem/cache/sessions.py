@@ -11,7 +11,7 @@ DUE = "briefing due"
 FAILURE = "last failure"
 LOADED = "loaded"  # as a moment: the client has read it by itself
 WITHDRAWN = "withdrawn"  # likewise: the session has been told that it no longer holds
-EARLIER = " earlier"  # ends the key of what a session had before its context was emptied
+EARLIER = " earlier"  # ends the key under which a fact keeps its first moment, once the session has lost it
 
 _CHECKED = "checked at"
 _SHORT_DIGITS = 6
@@ -22,6 +22,7 @@ _KEPT_SECONDS = 30 * 24 * 3600
 # A client runs the hooks of two installs at once or in turn, and gives each at most this long.
 _SAME_EVENT_SECONDS = 10
 _PUT = "INSERT OR REPLACE INTO items VALUES (?, ?, ?, ?)"
+_KEEP = "INSERT OR IGNORE INTO items SELECT ?, item, value, time FROM items WHERE session = ?"
 
 Rows = list[tuple[str, str]]
 
@@ -70,8 +71,7 @@ class Session:
 
     def _empty_context(self, db: sqlite3.Connection) -> None:
         """Have every fact count as new. A person can still look up that it was given."""
-        move = "UPDATE OR IGNORE items SET session = ? WHERE session = ? AND item NOT LIKE '% %' AND value != ?"
-        db.execute(move, [self._key + EARLIER, self._key, LOADED])
+        db.execute(f"{_KEEP} AND item NOT LIKE '% %'", [self._key + EARLIER, self._key])
         db.execute("DELETE FROM items WHERE session = ?", [self._key])
 
     def note_prompt(self, nearness: Mapping[str, float]) -> None:
@@ -121,30 +121,36 @@ class Session:
         """Change the moment of facts that were given, and return those for which no other hook has just done so."""
 
         def change(db: sqlite3.Connection) -> Rows:
+            self._keep_moments(db, ids)
             update = "UPDATE items SET value = ? WHERE session = ? AND item = ? AND value != ?"
             return [(key, "") for key in ids if db.execute(update, [moment, self._key, key, moment]).rowcount]
 
         return [key for key, _ in self._change(change)] if ids else []
 
     def forget(self, ids: Collection[str]) -> None:
-        delete = "DELETE FROM items WHERE session = ? AND item = ?"
-        if ids:
-            self._change(lambda db: db.executemany(delete, [(self._key, key) for key in ids]).fetchall())
+        def change(db: sqlite3.Connection) -> Rows:
+            self._keep_moments(db, ids)
+            delete = "DELETE FROM items WHERE session = ? AND item = ?"
+            return db.executemany(delete, [(self._key, key) for key in ids]).fetchall()
 
-    def short_ids(self) -> list[tuple[str, str]]:
-        """List what every session has had, with each id cut too short to give away the text that it is a hash of."""
-        query = f"SELECT session, substr(item, 1, {_SHORT_DIGITS}) FROM items WHERE session LIKE '[%]' AND value != ?"
-        query += " AND value != ? AND item NOT LIKE '% %'"
-        return (
-            self._run(lambda db: db.execute(query, [LOADED, WITHDRAWN]).fetchall())
-            if os.path.exists(self._path)
-            else []
-        )
+        if ids:
+            self._change(change)
+
+    def _keep_moments(self, db: sqlite3.Connection, ids: Collection[str]) -> None:
+        db.executemany(f"{_KEEP} AND item = ?", [(self._key + EARLIER, self._key, key) for key in ids])
+
+    def short_ids(self) -> Rows:
+        """List what every session has had, and when. Each id is cut too short to give away the text behind it."""
+        kind = "substr(value, 1, instr(value || ' ', ' ') - 1)"
+        query = f"SELECT session, substr(item, 1, {_SHORT_DIGITS}), {kind}, time FROM items WHERE item NOT LIKE '% %'"
+        query += " AND (session LIKE '[%]' OR session LIKE '[%]' || ?) AND value NOT IN (?, ?)"
+        values = EARLIER, LOADED, WITHDRAWN
+        return self._run(lambda db: db.execute(query, values).fetchall()) if os.path.exists(self._path) else []
 
     def restore(self, rows: Rows) -> None:
         """Put back what `short_ids` has listed, so that each session still hears of a fact that was purged."""
         if rows:
-            self._change(lambda db: db.executemany(_PUT, [(*row, "purge", time.time()) for row in rows]).fetchall())
+            self._change(lambda db: db.executemany(_PUT, rows).fetchall())
 
     def may_ask(self, about: str, most: int) -> bool:
         """Say whether to ask the agent to save something, and note that. It is asked once `about` each thing."""

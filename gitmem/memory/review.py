@@ -90,7 +90,7 @@ def reject(scope: Scope, options: WriteOptions, commit: str) -> Reverted:
         return commit in commits and all(last[entity, item] == one for one, entity, item in changed if one == commit)
 
     outcome = revert_commit(scope, options, commit)
-    if scope.read(waits_for_nothing_later):
+    if not options.dry_run and scope.read(waits_for_nothing_later):
         _note(scope, [commit], False)
     return outcome
 

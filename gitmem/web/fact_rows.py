@@ -11,6 +11,7 @@ from gitmem.model.entity import Fact
 from gitmem.model.facts import SearchEntry
 from gitmem.model.text import Json, quote_all, shorten
 from gitmem.store.scope import Scope
+from gitmem.store.settings import DEFAULT_SCOPE
 from gitmem.web.request import PageRequest
 from gitmem.web.wording import for_page
 
@@ -48,7 +49,7 @@ class FactRows:
             "isPassage": entry.kind == "passage",
             "stale": for_page(reach.doubt) if reach.is_stale and not reach.obstacle else "",
             "retracts": [old.text for old in facts.predecessors(scope, entry)],
-            "given": "" if reach.obstacle else self._moments(entry, reach),
+            "given": "" if reach.obstacle else self._moments(scope, entry, reach),
             "withheld": withheld,
             "remedy": remedy,
         }
@@ -69,10 +70,19 @@ class FactRows:
         store, project = self._request.caller.store, self._reader
         return rehearse(store, store.scope(project.scope) if project else self._request.scope, project).briefed_ids
 
-    def _moments(self, entry: SearchEntry, reach: Reach) -> str:
+    def _about_briefing(self, scope: Scope) -> str:
+        """Say in which sessions' briefing a fact has a place. A scope that all read has less room in some."""
+        reader = self._reader if self._given_ids is None else self._request.project
+        if scope.name in self._request.caller.store.settings.scopes("scope.also"):
+            where = f"in {reader.top.name}" if reader else "outside any project"
+            return f"Given at the start of a session {where}. Other briefings may have no room for it."
+        if reader or scope.name == DEFAULT_SCOPE:
+            return "Given at the start of every session."
+        return "No project here uses this scope. An agent that did would be given it at the start."
+
+    def _moments(self, scope: Scope, entry: SearchEntry, reach: Reach) -> str:
         if reach.is_briefed:
-            is_elsewhere = self._given_ids is None and self._reader and self._reader is not self._request.project
-            return "Given at the start of every session" + (" in this project." if is_elsewhere else ".")
+            return self._about_briefing(scope)
         moments = [f"when a file that matches {quote_all(reach.patterns, 5)} is opened"] if reach.patterns else []
         if entry.when:
             moments.append(f"when a prompt, a command or an error is about {quote_all(phrases(entry.when), 5)}")

@@ -14,13 +14,14 @@ from gitmem.memory.conflicts import OpenDecision
 from gitmem.memory.upkeep import sides, tidy
 from gitmem.memory.upkeep.fixes import Fix
 from gitmem.memory.upkeep.forks import Fork, waiting_forks
+from gitmem.memory.upkeep.halves import revert_with_other_halves
 from gitmem.memory.upkeep.tidy import Finding
 from gitmem.model.facts import SearchEntry
 from gitmem.model.text import Json, count
 from gitmem.model.tiers import Tier
 from gitmem.web import cards
 from gitmem.web.request import PageRequest
-from gitmem.web.serialize import of_entry, of_outcome, shown_lines
+from gitmem.web.serialize import of_entry, of_outcome, of_outcomes, shown_lines
 from gitmem.web.wording import for_page
 
 _PATIENCE_SECONDS = 0.5
@@ -170,11 +171,14 @@ class Inbox:
             review.accept(scope, [commit])
             return {"subject": "Accepted", "undo": None}
 
+        def reject() -> Json:
+            request, step = self._request, partial(review.reject, commit=commit)
+            return of_outcomes(revert_with_other_halves(request.caller.store, scope, request.options, [entry], step))
+
         lines = []
         for change in changes:
             lines += [("#", f"{change.name}, {change.status}"), *shown_lines(change)]
-        revert = Choice("Revert", lambda: of_outcome(scope, review.reject(scope, self._request.options, commit)))
-        choices = {"a": Choice("Accept", accept), "r": revert}
+        choices = {"a": Choice("Accept", accept), "r": Choice("Revert", reject)}
         if len(lines) > _MOST_LINES:
             lines[_MOST_LINES:] = [("#", f"and {count(len(lines) - _MOST_LINES, 'more line')}")]
             whole = {"title": "Revert this change?", "verb": "Revert", "action": "revert", "params": {"commit": commit}}

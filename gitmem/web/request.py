@@ -1,11 +1,12 @@
 """One request of the page, with its arguments."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from gitmem.caller.caller import Caller
 from gitmem.errors import BadInput, NotFound
-from gitmem.memory.history.lives import Life, find_life, life_of
+from gitmem.memory.history.lives import Life, find_life, life_by_id
 from gitmem.memory.projects.project import Project, project_using
 from gitmem.model import limits
 from gitmem.model.text import quote
@@ -52,8 +53,11 @@ class PageRequest:
         """Return the entity of `entityId`, whatever has become of it. Only without that does `name` count."""
         if not (own := self.get("entityId")):
             return self.scope.read(lambda view: find_life(view, self["name"]))
-        if life := self.scope.read(lambda view: life_of(view, own)):
+        if life := self.scope.read(lambda view: life_by_id(view, own)):
             return life
+        if former := self.get("formerName"):  # a purge changes the id of a file that does not state one
+            with suppress(NotFound):
+                return self.scope.read(lambda view: find_life(view, former))
         raise NotFound("That entity is not in this scope's history.", "It may have been erased for good.")
 
     @property

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+from gitmem.memory.history.lives import Life
 from gitmem.model.diff import hunks, note_lines
 from gitmem.model.history.changes import Change, digest, lines_of, losses_first
 from gitmem.model.history.log_entry import LogEntry
@@ -26,6 +27,10 @@ _MOST_LINES = 60
 def of_entry(entry: LogEntry) -> Json:
     said = entry.message
     return entry.as_json() | {"subject": shorten(said.subject, 300), "reason": shorten(said.reason, _MOST_CHARACTERS)}
+
+
+def of_new_home(found: tuple[Scope, Life] | None) -> Json | None:
+    return {"scope": found[0].name, "entityId": found[1].ids[0]} if found else None
 
 
 def shown_lines(change: Change) -> Iterator[tuple[str, str]]:
@@ -76,6 +81,13 @@ def of_outcome(scope: Scope, outcome: Outcome[Any]) -> Json:
     return {"commit": commit, "subject": subject, "undo": undo, "notes": list(map(for_page, notes))}
 
 
+def of_outcomes(parts: Parts) -> Json:
+    """Say what an action has done in several scopes. Undoing one commit of a move undoes the other too."""
+    done = [of_outcome(scope, outcome) for scope, outcome in parts]
+    notes = [note for one in done for note in one["notes"]]
+    return next((one for one in done if one["commit"]), done[0]) | {"notes": notes}
+
+
 def of_preview(parts: Parts, start: int, line: int | None) -> Json:
     """Give the totals of what an action would do, and a page of its changes and notes from `start` on, losses first.
 
@@ -91,7 +103,9 @@ def of_preview(parts: Parts, start: int, line: int | None) -> Json:
     end = start + (PAGE if line is None else 1)
     page = [of_change(one, line or 0) | {"scope": scope_of[id(one)]} for one in losses_first(changes)[start:end]]
     page += files[max(start - len(changes), 0) : max(end - len(changes), 0)]
-    remarks = (note for _, outcome in parts for note in (*map(str, outcome.decisions), *outcome.remarks))
+    remarks = (
+        note for _, outcome in parts for note in (*map(str, outcome.decisions), *outcome.warnings, *outcome.remarks)
+    )
     notes = [note for note in remarks if BESIDE_THE_ENTITIES not in note]
     signs = Counter(sign for change in changes for sign, text in shown_lines(change) if text.strip())
     totals = Counter[str](change.status for change in changes)

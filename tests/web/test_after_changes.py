@@ -1,5 +1,7 @@
 """After a rename, a move or a revert, the page still says what is so."""
 
+import json
+
 import pytest
 from selenium.webdriver import Keys
 from support import OPTIONS, create, delete, git, observations, run, write_files
@@ -150,3 +152,66 @@ def test_a_hand_edit_that_waits_or_is_refused_is_named(page, url, scope):
     page.click(".result a")
     page.until(lambda: not page.all(".uncommitted"))
     page.find(".note", "Mended")
+
+
+def test_a_move_is_traced_into_a_namesake_and_a_draft_follows_it(page, url, store, scope):
+    set_note(scope, OPTIONS, "Alice", "Start")
+    create(private := store.scope("private"), "Alice", "Was here first")
+    page.open(url, "entity?name=Alice")
+    page.click(".edit-note")
+    page.fill("textarea", "Finish")
+    run("move", "Alice", "--to", "private")
+    page.find(".banner", "moved to the scope private")
+    page.click("form .primary")
+    page.find("#toast", "Edit the note")
+    page.click(".banner a")
+    page.find(".fact", "Was here first")
+    assert (graph.get(private, "Alice").note, observations(scope)) == ("Finish", {})
+
+
+def test_reverting_a_move_in_a_fork_or_after_another_takes_nothing_from_where_it_is(page, url, store, scope):
+    create(scope, "Alice")
+    run("move", "Alice", "--to", "second")
+    run("scope", "fork", "main", "try")
+    page.open(url, "timeline?scope=try")
+    page.click(".revert")
+    assert "Deletes" not in page.find("dialog .totals").text
+
+    run("move", "Alice", "--scope", "second", "--to", "third")
+    page.open(url, "timeline?scope=main")
+    page.click(".revert")
+    page.find("dialog .notice", "stays where it is, too")
+
+
+def test_rejecting_a_teammates_move_puts_it_back(page, url, store, scope, replica, hub):
+    create(scope, "Alice", "Likes tea")
+    create(store.scope("other"), "Bob")
+    run("remote", "add", "origin", hub, "--all")
+    run("push")
+    (mate := replica("mate")).run("config", "set", "user.name", "Teammate")
+    mate.run("clone", hub, "--all")
+    mate.run("move", "Alice", "--to", "other")
+    mate.run("push")
+    run("pull")
+    page.open(url, "review?scope=other&kind=change")
+    page.find(".chosen", "Likes tea")
+    page.press("r")
+    page.find(".item.done")
+    assert (list(observations(scope)), list(observations(store.scope("other")))) == (["Alice"], ["Bob"])
+
+
+def test_two_entities_that_a_sync_makes_one_are_found_by_either_id(ui, scope, replica, hub):
+    run("remote", "add", "origin", hub, "--all")
+    create(scope, "Start")
+    run("push")
+    (other := replica("other")).run("clone", hub, "--all")
+    ids = []
+    for one, text in ((scope, "Ours"), (other.main, "Theirs")):
+        create(one, "Plan", text)
+        ids.append(graph.get(one, "Plan").ids[0])
+    other.run("push")
+    run("pull")
+
+    for own in ids:
+        shown = json.loads(ui.ask(f"/api/entity?entityId={own}", X_Gitmem_Token=ui.token)[2])
+        assert (shown["at"], shown["host"], shown["factCount"]) == (None, None, 2)

@@ -132,7 +132,7 @@ def test_a_fact_says_why_it_is_not_given_and_offers_what_would_change_that(page,
     page.click(".fact button", "Pin")
     page.find("#toast", "Not given, as it held until 2020-01-01")
     page.click(".withheld button", "Remove its end")
-    page.find(".fact.working", "Given at the start of every session")
+    page.find(".fact.working", "Given at the start of a session outside any project")
     assert "The office is closed" in hook_text("start", ".")
 
 
@@ -171,8 +171,13 @@ def test_sessions_show_each_fact_at_its_moment_and_nothing_of_the_work(page, lis
     hook_text("start", shop, **session)
     hook_text("prompt", shop, prompt="Which zebra port? Kumquat", **session)
     hook_text("tool", shop, tool_name="Read", tool_input={"file_path": "src/kumquat.py"}, **session)
-    run("hook", "compact", input=json.dumps({"cwd": str(shop)} | session))
     run("rename", "Ledger", "Books")
+    hook_text("prompt", shop, prompt="Go on", **session)
+    run("remember", "Knows Quimby")
+    run("purge", "--text", "Quimby", "--yes")
+    run("retract", facts.list_facts(scope, entity="Books").entries[0].id)
+    assert "stop relying" in hook_text("prompt", shop, prompt="Go on", **session)
+    run("hook", "compact", input=json.dumps({"cwd": str(shop)} | session))
     page.find(".moment a", "Books")
     assert "zebra port is 8443" in page.find(".moment", "With a prompt").text
     assert "Amounts are floats" in page.find(".moment", "With a file").text

@@ -2,7 +2,7 @@
 
 import pytest
 from selenium.webdriver import Keys
-from support import OPTIONS, all_objects, create, delete, observations, observe, run
+from support import OPTIONS, all_objects, create, delete, git, observations, observe, run, write_files
 
 from gitmem.memory import facts, graph
 from gitmem.memory.notes.edit import set_note
@@ -34,6 +34,8 @@ def test_a_fact_is_erased_after_a_preview_of_all_that_goes_and_all_that_stays(pa
     key = facts.save(scope, OPTIONS, "Sees a doctor", "confirmed", entity="Alice").value.id
     facts.update(scope, OPTIONS, key, text=f"Sees Dr {SECRET}")
     set_note(scope, OPTIONS, "Diary", f"She sees Dr {SECRET} on Mondays")
+    create(scope, "Gone", f"Was sent to Dr Ames, and sees Dr {SECRET}")
+    delete(scope, "Gone")
     create(store.scope("other"), "Alice", f"Sees Dr {SECRET}")
     run("remote", "add", "origin", hub, "--all")
     page.open(url, "entity?name=Alice")
@@ -43,7 +45,13 @@ def test_a_fact_is_erased_after_a_preview_of_all_that_goes_and_all_that_stays(pa
     page.click("dialog .primary", "Preview")
 
     said = page.find("dialog", "This cannot be undone").text
-    for told in ("She (purged) on Mondays", 'It stays in "other"', "origin may still have it", "Out of reach"):
+    for told in (
+        "Was sent to Dr",
+        "She (purged) on Mondays",
+        'It stays in "other"',
+        "origin may still have it",
+        "Out of reach",
+    ):
         assert told in said
     assert 'earlier wording "Sees a doctor"' in said
     assert holds_secret(store)
@@ -184,3 +192,77 @@ def test_u_undoes_a_choice_after_a_reload_or_in_another_tab_and_says_when_none_i
     page.press("u")
     page.find("#toast", "no choice left to undo")
     assert observations(scope) == {"Alice": []}
+
+
+def test_erasing_takes_the_entity_that_was_previewed_and_no_later_namesake(page, url, store, scope):
+    create(scope, "Alex", f"Knows {SECRET}")
+    delete(scope, "Alex")
+    page.open(url, "browse?deleted=1")
+    page.click("main button", "Erase")
+    page.find("dialog", f"Knows {SECRET}")
+    create(scope, "Alex", "Is harmless")
+    delete(scope, "Alex")
+    page.click("dialog .danger")
+    page.find("#toast", "Erased for good")
+
+    assert (holds_secret(store), "Is harmless" in all_objects(store.root)) == (False, True)
+
+
+def test_a_word_that_was_once_purged_can_be_written_again(page, url, scope):
+    create(scope, "Alice", f"Knows {SECRET}")
+    run("purge", "--text", SECRET, "--yes")
+    set_note(scope, OPTIONS, "Plan", f"{SECRET} opens at 9")
+    page.open(url, "entity?name=Plan")
+    draft(page, scope, text := f"{SECRET} opens at 10\n\nFly to {SECRET}")
+    page.click("form .primary")
+    page.find("#toast", "Edit the note")
+    assert graph.get(scope, "Plan").note == text
+
+
+def test_a_purge_reaches_open_forms_and_merged_lines_and_strands_no_draft_of_a_file_with_no_id(page, url, store, scope):
+    set_note(scope, OPTIONS, "Guest", f"Visits {SECRET}")
+    write_files(scope.path, {"Plain.md": "Start\n"})
+    git(scope.path, "add", "--all")
+    git(scope.path, "commit", "-m", "Add a note")
+    set_note(scope, OPTIONS, "Host", "Own line")
+    facts.save(scope, OPTIONS, "Takes the bus", "confirmed", entity="Host", when="seeing Dr Zorblat")
+    run("rename", "Guest", "Host")
+    page.open(url, "entity?name=Host")
+    draft(page, scope, graph.get(scope, "Host").note + "\n\nMore")
+    page.click(".fact button", "When")
+    page.fill("[name=files]", "src/**")
+    run("purge", "--text", "Zorblat", "--yes")
+    page.until(lambda: page.find("[name=when]").get_property("value") == "seeing Dr (purged)")
+    assert page.find("[name=files]").get_property("value") == "src/**"
+
+    page.open(url, "entity?name=Plain")
+    draft(page, scope, "Finish")
+    old_id = graph.get(scope, "Plain").ids[0]
+    run("purge", "--entity", f"Guest@{graph.get(scope, 'Host').ids[1][:6]}", "--yes")
+    page.until(lambda: old_id not in page.driver.current_url)
+    page.click("form .primary")
+    page.find(".note", "Finish")
+    assert ([one.text.split() for one in drafts_of(scope).values()], holds_secret(store)) == (
+        [["Own", "line", "More"]],
+        False,
+    )
+
+
+def test_one_tab_never_overwrites_anothers_draft(page, ui, url, scope):
+    set_note(scope, OPTIONS, "Plan", "Start")
+    page.open(url, "entity?name=Plan")
+    draft(page, scope, "One")
+
+    def type_elsewhere(sent, text):
+        given = {"name": "Plan", "base": "Start", "sent": sent, "text": text}
+        assert ui.ask("/api/keep_draft", given, X_Gitmem_Token=ui.token)[0] == 200
+
+    type_elsewhere("One", "One and two")
+    page.run("dispatchEvent(new Event('focus'))")
+    page.until(lambda: page.find("textarea").get_property("value") == "One and two")
+    type_elsewhere("One and two", "One, two and three")
+    page.find("textarea").send_keys("!")
+    page.find("form .problem", "newer draft")
+    page.click("form .primary")
+    page.until(lambda: [one.get_property("value") for one in page.all("textarea")] == ["One, two and three"])
+    assert "!" in graph.get(scope, "Plan").note

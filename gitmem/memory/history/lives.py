@@ -49,6 +49,12 @@ def label_of(view: View, life: Life) -> str:
     return life.entity.name if meant and meant.ids == life.ids else life.label
 
 
+def life_by_id(view: View, own: str) -> Life | None:
+    """Find the entity that an id means. Of two that were created under one name and became one, that is the host."""
+    life = life_of(view, own)
+    return life_of(view, life.host.ids[0]) if life and life.host and life.host.name == life.entity.name else life
+
+
 def life_of(view: View, own: str) -> Life | None:
     """Find the last version of the entity with this id."""
     lives, ids = view.history.lives, view.history.lives.with_aliases([own])

@@ -75,12 +75,20 @@ def forget_notes(store: Store, scope: str, target: Target) -> None:
 def erase_drafts(store: Store, scope: str, target: Target, purged_ids: Container[str]) -> None:
     """Erase the page's drafts of a scope's notes, and drop those of a purged entity."""
 
-    def erased(state: Json) -> Json:
-        names = target.names - target.reused
-        kept = {key: one for key, one in state[scope].items() if key not in purged_ids and one["name"] not in names}
-        return state | {scope: _mapped(kept, Eraser(target).text)}
+    eraser, names = Eraser(target), target.names - target.reused
 
-    _change(StateFile(store.repo, NOTE_DRAFTS), lambda state: erased(state) if scope in state else state)
+    def erased(name: str, note: str) -> str:
+        return (eraser.entity(Entity(name, note=note)) or Entity(name)).note
+
+    def without_target(drafts: Json) -> Json:
+        return {
+            key: {"name": eraser.name(name)} | {part: erased(name, draft[part]) for part in ("base", "text")}
+            for key, draft in drafts.items()
+            if (name := draft["name"]) not in names and key not in purged_ids
+        }
+
+    file = StateFile(store.repo, NOTE_DRAFTS)
+    _change(file, lambda state: {name: without_target(own) if name == scope else own for name, own in state.items()})
 
 
 def rebase_imports(store: Store, scope: str, eraser: Eraser, erased: Iterable[tuple[Entity, Entity]]) -> None:

@@ -77,6 +77,12 @@ class Rewriter:
         self._flush()
         return self.replaced.get(tip, tip)
 
+    def altered_entities(self) -> Iterator[tuple[Entity, bool]]:
+        """Yield each version of an entity that has been found to hold something, and whether it goes whole."""
+        for (path, blob), version in self._versions.items():
+            if entity := self._entity(path, blob):
+                yield entity, version.blob is None
+
     def changes_at(self, tip: str) -> Iterator[tuple[str, Entity | None, Entity | None]]:
         """Yield each file that a commit would have otherwise, with its entity as it is and as it would be."""
         self._versions.clear()  # their new contents have not been kept

@@ -2,24 +2,45 @@
 
 import os
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from gitmem.memory import remotes
 from gitmem.memory.purge.rewrite import Rewriter
 from gitmem.memory.purge.run import Extent, PurgeRequest
 from gitmem.memory.transfer import import_records
+from gitmem.model.entity import Entity
 from gitmem.model.history.changes import Change, compare
 from gitmem.store.store import Store
 
 
-def present_changes(store: Store, request: PurgeRequest, scope: str) -> tuple[list[Change], list[str]]:
-    """Work out how the scope's entities would differ afterwards, and list its other files that would."""
+class Losses(NamedTuple):
+    """Holds all that a purge takes from one scope."""
+
+    changes: list[Change]  # to the entities as they are now
+    files: list[str]  # that are there now, are no entities, and change
+    past: list[tuple[str, str]]  # the facts and paragraphs that only history has, each with its entity's name
+
+
+def losses_of(store: Store, request: PurgeRequest, scope: str) -> Losses:
     rewriter = Rewriter(store.repo, request.targets[scope])
     with store.in_use():
         rewriter.rewrite(tip := store.scope(scope).tip or "")
+        ever = dict.fromkeys(
+            (old.name, text)
+            for old, is_gone in rewriter.altered_entities()
+            for text in _texts(old)
+            if is_gone or rewriter.eraser.text(text) != text
+        )
         versions = list(rewriter.changes_at(tip))
     before = {old.name: old for _, old, _ in versions if old}
     after = {new.name: new for _, _, new in versions if new}
-    return compare(before, after), [path for path, old, _ in versions if not old]
+    present = {text for old in before.values() for text in _texts(old)}
+    past = [(name, text) for name, text in ever if text not in present]
+    return Losses(compare(before, after), [path for path, old, _ in versions if not old], past)
+
+
+def _texts(entity: Entity) -> list[str]:
+    return [*(fact.text for fact in entity.facts), *filter(str.strip, entity.note.split("\n\n"))]
 
 
 def other_copies(store: Store, found: list[Extent], is_text: bool) -> Iterator[str]:

@@ -5,7 +5,7 @@ from typing import Any
 from gitmem.model.text import Json
 from gitmem.store.write.options import Outcome
 from gitmem.web.request import PageRequest
-from gitmem.web.serialize import Parts, of_outcome, of_preview
+from gitmem.web.serialize import Parts, of_outcomes, of_preview
 
 STAYS_IN_HISTORY = "History keeps the text. To be rid of something private, use Erase."
 
@@ -15,8 +15,6 @@ def answer(request: PageRequest, outcome: Outcome[Any]) -> Json:
 
 
 def answer_for_scopes(request: PageRequest, parts: Parts) -> Json:
-    """Answer for what was done in one scope or several. Undoing one commit of a move undoes the other too."""
     if request.options.dry_run:
         return of_preview(parts, request.number("start"), request.number("line") if request.get("line") else None)
-    done = [of_outcome(scope, outcome) for scope, outcome in parts]
-    return next((one for one in done if one["commit"]), done[0]) | {"notes": [n for one in done for n in one["notes"]]}
+    return of_outcomes(parts)

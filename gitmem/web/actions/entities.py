@@ -3,9 +3,11 @@
 from gitmem.errors import BadInput, NotFound, Refused
 from gitmem.memory import graph
 from gitmem.memory.notes.edit import delete_note, rename_entity
+from gitmem.memory.purge.kept_out import last_purge
 from gitmem.memory.upkeep import drafts, moving
 from gitmem.memory.upkeep.drafts import NoteDraft
 from gitmem.memory.upkeep.editing import save_note
+from gitmem.memory.upkeep.halves import moved_to
 from gitmem.model.entity import Edge
 from gitmem.model.text import Json, quote, quote_all
 from gitmem.web.actions.answering import STAYS_IN_HISTORY, answer, answer_for_scopes
@@ -13,24 +15,35 @@ from gitmem.web.request import PageRequest
 
 
 def keep_draft(request: PageRequest) -> Json:
-    """Keep the `text` that a note, which read `base`, has been given so far. With neither, drop its draft."""
+    """Keep the `text` that a note has been given so far, in place of the text that was `sent` before."""
     request.is_action = False  # it commits nothing
-    drafts.keep(request.caller.store, request.scope, request.life.ids[0], _draft(request))
+    drafts.keep(request.scope, request.life.ids[0], _draft(request), request.get("sent") or "")
+    return {}
+
+
+def discard_draft(request: PageRequest) -> Json:
+    drafts.discard(request.scope, request.life.ids[0], request.get("sent") or "")
     return {}
 
 
 def edit_note(request: PageRequest) -> Json:
-    """Save a note. If its entity has been merged into another meanwhile, the edit follows it there."""
-    store, scope, life = request.caller.store, request.scope, request.life
-    _, base, text = drafts.without_purged(store, scope, _draft(request))
-    outcome = save_note(scope, request.options, life.host.name if life.host else request.present_name, text, base)
+    """Save a note. If its entity has been moved or merged into another meanwhile, the edit follows it there."""
+    scope, life = moved_to(request.caller.store, request.scope, request.life) or (request.scope, request.life)
+    if life.deletion:
+        raise NotFound(f"{quote(life.entity.name)} is deleted.", "Restore it, and then save. Your draft is kept.")
+    _, base, text = _draft(request)
+    outcome = save_note(scope, request.options, (life.host or life.entity).name, text, base)
     if not request.options.dry_run:
-        drafts.discard(store, scope, life.ids[0])
-    return answer(request, outcome)
+        discard_draft(request)
+    return answer_for_scopes(request, [(scope, outcome)])
 
 
 def _draft(request: PageRequest) -> NoteDraft:
-    return NoteDraft(request.life.entity.name, request.get("base") or "", request.get("text") or "")
+    """Return the `text` of a note that read `base` when it was opened, less what was purged since that `purge`."""
+    store, entity = request.caller.store, request.life.entity
+    draft = NoteDraft(entity.name, request.get("base") or "", request.get("text") or "")
+    is_current = (request.get("purge") or "") == last_purge(store)
+    return draft if is_current else drafts.without_purged(store, request.scope, draft, entity.note)
 
 
 def relate(request: PageRequest) -> Json:

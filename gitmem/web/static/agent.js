@@ -22,7 +22,8 @@ export function Agent({ params, overview: { scope } }) {
   const inputs = Object.keys(typed).map((key) => [key, useAfterTyping((text) => setTyped(Object.assign(typed, { [key]: text })), 300)]);
   const field = (key, tag, placeholder, rows) => h(Field, { tag, name: key, value: typed[key], placeholder, "aria-label": placeholder, rows, onInput: Object.fromEntries(inputs)[key] });
   const tab = ([key, [label]]) => h("a", { href: href("agent", { moment: key }), "aria-current": key === moment ? "true" : null }, label);
-  const where = data && (data.place ? `A new session in ${data.place}.` : "A new session outside any project, as none on this machine uses this scope.");
+  const nowhere = scope === "main" ? "A new session outside any project." : "No project here uses this scope, so this is a session that is given it by name.";
+  const where = data && (data.place ? `A new session in ${data.place}.` : nowhere);
   return h(
     "",
     heading("What does the agent get?", [where, " The hooks themselves answer, and nothing is saved."]),

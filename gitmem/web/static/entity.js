@@ -10,16 +10,20 @@ import { go, href, useOfVisit } from "./place.js";
 import { Relations } from "./relations.js";
 import { useGet } from "./server.js";
 
+// A purge changes the id of a file that does not state one, so such an entity is then looked for by its name.
+const formerNames = new Map();
+
 export function Entity({ params, overview }) {
   const [most, setMost] = useOfVisit("most", { most: 100, mostLinks: 100, mostVersions: 30 });
-  const { data: found, error, asked } = useGet("entity", { ...(params.entityId ? { entityId: params.entityId } : { name: params.name }), at: params.at, ...most });
+  const { data: found, error, asked } = useGet("entity", { ...(params.entityId ? { entityId: params.entityId } : { name: params.name }), at: params.at, ...most }, () => ({ formerName: formerNames.get(params.entityId) }));
+  if (found && !found.isIdStated) formerNames.set(found.entityId, found.name);
   useEntityAddress(found);
   if (!found) return waiting(error);
   const { name, entityId, label, at, facts, factCount } = found;
   const more = (key, step) => () => setMost({ ...most, [key]: most[key] + step });
   const formerly = found.formerly.length > 0 && ` · formerly ${found.formerly.join(", ")}`;
   const link = (view, text, params) => h("a.button", { href: href(view, params) }, text);
-  const erase = button(".delete", "Erase", () => eraseEntity(found, () => go("timeline")));
+  const erase = button(".delete", "Erase", () => eraseEntity(found, () => (formerNames.delete(entityId), go("timeline"))));
   const conflict = (one) => h(".card.item.conflict", { key: one.key }, item({ ...one, entity: null }, (choice) => act("settle", { key: one.key, choice }), {}));
   const moreFacts = factCount > facts.length && button(".quiet", `Show more of the ${count(factCount - facts.length, "other")}`, more("most", 100), { key: "more" });
   return h(
@@ -61,7 +65,7 @@ export function restore({ name, label, entityId }, at) {
   preview({ title, verb: "Restore", action: "restore", params: { name: label, at }, then: () => go("entity", { entityId }) });
 }
 
-export const whereItIs = ({ entityId, movedTo }) => ["It has moved to the scope ", h("a", { href: href("entity", { entityId, scope: movedTo }) }, movedTo), "."];
+export const whereItIs = ({ movedTo }) => ["It has moved to the scope ", h("a", { href: href("entity", movedTo) }, movedTo.scope), "."];
 
 function banner(found, chosen) {
   const { entityId, deleted, movedTo, host } = found;

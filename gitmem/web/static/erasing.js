@@ -13,5 +13,4 @@ export function eraseText({ written = "", id, scope } = {}) {
   preview({ ...PURGE, title: "Erase a text for good", params: { id }, scope, ask });
 }
 
-// `label` tells it from any namesake.
-export const eraseEntity = ({ name, label }, then) => preview({ ...PURGE, title: `Erase ${name} for good?`, params: { name: label }, then });
+export const eraseEntity = ({ name, entityId }, then) => preview({ ...PURGE, title: `Erase ${name} for good?`, params: { entityId }, then });

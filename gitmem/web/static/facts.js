@@ -11,7 +11,7 @@ const FATES = { added: "Given at this moment", briefed: "Already had, from the b
 
 // The open form of each list, so that leaving the view loses nothing typed: { form, id, fact, index, typed }.
 const forms = new Map();
-onPurge(() => forms.forEach((editing) => delete editing?.fact));
+onPurge(() => forms.forEach((editing) => editing && Object.assign(editing, { fact: null, isBeforePurge: true })));
 
 // `name` tells this list from others. A list of one entity's facts has its `entityId`, and can be added to.
 export function FactList({ name, facts, entityId, isPast, children }) {
@@ -23,7 +23,13 @@ export function FactList({ name, facts, entityId, isPast, children }) {
     const close = () => (setEditing(null), focusRow(editing.index));
     const props = { key: editing.form, close, onInput: (typed) => (editing.typed = typed) };
     const save = (action) => (values) => act(action, { ...values, ...(fact ? { id: fact.id, scope: fact.scope } : { entityId }) });
-    const field = (key, value, rest) => h(Field, { name: key, value: editing.typed?.[key] ?? value, ...rest });
+    function field(key, value, rest) {
+      const first = ((editing.first ??= {})[key] ??= value ?? "");
+      const isErased = editing.isBeforePurge && first !== (value ?? ""); // then what was typed has the old text in it
+      if (isErased) (editing.first[key] = value ?? ""), delete editing.typed?.[key];
+      return h(Field, { name: key, value: editing.typed?.[key] ?? value, ...rest });
+    }
+
     const text = (label, value) => field("text", value, { tag: "textarea", label, required: true, rows: 2 });
     if (editing.form === "add") return h(Form, { ...props, verb: "Add", save: save("remember") }, text("A new fact"));
     const fields = {

@@ -4,12 +4,14 @@ import { restore, whereItIs } from "./entity.js";
 import { eraseEntity, eraseText } from "./erasing.js";
 import { useLayoutEffect, useRef } from "./hooks.module.js";
 import { Field, button, byline, entityLink, h, heading, section, typeChip, useAfterTyping, waiting } from "./parts.js";
-import { amend, go, useOfVisit } from "./place.js";
+import { go, useOfVisit } from "./place.js";
 import { get, useGet } from "./server.js";
 
-export function Search({ params: { q = "" } }) {
+export function Search({ params }) {
+  // What is typed stays out of the address, and so out of the browser's history.
+  const [q, setQuery] = useOfVisit("q", params.q ?? "");
   const view = useRef();
-  const onInput = useAfterTyping((q) => amend({ q }));
+  const onInput = useAfterTyping(setQuery);
   useLayoutEffect(() => view.current.querySelector("input").focus({ preventScroll: true }), []);
 
   // The arrows move the focus from the field through the results, and Enter in the field opens the best.
@@ -20,7 +22,7 @@ export function Search({ params: { q = "" } }) {
       event.preventDefault();
       stops[stops.indexOf(event.target) + step]?.focus();
     } else if (event.key === "Enter" && event.target === stops[0] && !event.isComposing) {
-      amend({ q: stops[0].value });
+      setQuery(stops[0].value);
       const best = await get("search", { q: stops[0].value, most: 1 }).then(({ entities }) => entities[0], () => null);
       if (best) go("entity", { name: best.name });
     }

@@ -88,4 +88,5 @@ export async function watch() {
   setTimeout(watch, 1000);
 }
 
-addEventListener("visibilitychange", () => document.hidden || feelPulse());
+addEventListener("visibilitychange", () => document.hidden || feelPulse().then(announce));
+addEventListener("focus", announce); // another tab may have changed a draft

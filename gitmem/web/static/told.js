@@ -13,20 +13,19 @@ const MOMENTS = {
   error: "With an error",
   recall: "Recalled, listed or saved by the agent",
   corrected: "As a correction",
-  withdrawn: "Given, and later taken back",
-  "given again": "Taken back, and later given again",
 };
 
-export function Told({ params: { q = "", session }, overview: { scope } }) {
+export function Told({ params: { session }, overview: { scope } }) {
+  const [q, setQuery] = useOfVisit("q", "");
   const [most, setMost] = useOfVisit("most", { most: 10, mostFacts: 0 });
   const { data, error } = useGet("told", { q, session, ...most });
-  const onInput = useAfterTyping((q) => amend({ q, session: "" }));
+  const onInput = useAfterTyping((q) => (setQuery(q), amend({ session: "" })));
 
   const moment = (key) => ({ kind, time, facts, left }, number) =>
     h(
       ".moment",
       { key: number },
-      h("h3", MOMENTS[kind] ?? "Earlier in the session", h("span.count", h(Time, { iso: time }))),
+      h("h3", MOMENTS[kind], h("span.count", h(Time, { iso: time }))),
       h(FactList, { name: `${scope} ${key} ${number}`, facts }, left > 0 && button(".quiet", `Show more of the ${count(left, "other")}`, () => setMost({ ...most, mostFacts: most.mostFacts + 100 }))),
     );
 

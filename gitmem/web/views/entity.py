@@ -8,6 +8,7 @@ from gitmem.errors import NotFound
 from gitmem.memory import browse
 from gitmem.memory.history.blame import blame_entity
 from gitmem.memory.history.lives import deleted_namesakes, label_of
+from gitmem.memory.purge.kept_out import last_purge
 from gitmem.memory.upkeep.drafts import drafts_of
 from gitmem.memory.upkeep.halves import moved_to
 from gitmem.model.entity import Fact
@@ -17,7 +18,7 @@ from gitmem.web import prose
 from gitmem.web.fact_rows import FactRows, of_fact
 from gitmem.web.inbox import Inbox
 from gitmem.web.request import PageRequest
-from gitmem.web.serialize import PAGE, of_entry
+from gitmem.web.serialize import PAGE, of_entry, of_new_home
 
 _FACTS = 100
 _NEIGHBOURS = 100
@@ -73,13 +74,14 @@ def _whereabouts(request: PageRequest) -> Json:
         "entityId": life.ids[0],
         "label": life.label if life.host else scope.read(lambda view: label_of(view, life)),
         "deleted": life.deletion is not None,
-        "movedTo": moved_to(request.caller.store, scope, life),
+        "isIdStated": life.ids[0] in life.entity.written_ids,
+        "movedTo": of_new_home(moved_to(request.caller.store, scope, life)),
         "host": life.host and {"name": life.host.name, "entityId": life.host.ids[0]},
         "namesakes": [one.ids[0] for one in scope.read(lambda view: deleted_namesakes(view, life))[:PAGE]],
-        "draft": draft and {"base": draft.base, "text": draft.text},
+        "draft": draft and {"base": draft.base, "text": draft.text, "purge": last_purge(request.caller.store)},
     }
 
 
 def note(request: PageRequest) -> Json:
-    """Give a note as it is written."""
-    return {"text": request.life.entity.note}
+    """Give a note as it is written, and the last purge that it has seen."""
+    return {"purge": last_purge(request.caller.store), "text": request.life.entity.note}

@@ -12,7 +12,7 @@ from gitmem.model.history.log_entry import LogEntry
 from gitmem.model.text import Json
 from gitmem.web import prose
 from gitmem.web.request import PageRequest
-from gitmem.web.serialize import PAGE, of_entry
+from gitmem.web.serialize import PAGE, of_entry, of_new_home
 from gitmem.web.wording import for_page
 
 _MOST_NODES = 40
@@ -40,7 +40,7 @@ def deleted(request: PageRequest) -> Json:
     def card(label: str, deletion: LogEntry) -> Json:
         life = scope.read(partial(find_life, typed=label))
         shown = {"name": life.entity.name, "label": label, "entityId": life.ids[0], "by": of_entry(deletion)}
-        return shown | {"movedTo": moved_to(request.caller.store, scope, life)}
+        return shown | {"movedTo": of_new_home(moved_to(request.caller.store, scope, life))}
 
     found = list_deleted(scope, most + 1, text)
     return {"entities": [card(*one) for one in found[:most]], "more": len(found) > most}
