@@ -10,6 +10,7 @@ from gitmem.model.markdown import entity_file
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+MAINTAINERS_PAGES = sorted([*ROOT.glob("gitmem/**/README.md"), *ROOT.glob("tests/*/README.md")])
 
 
 def test_the_generated_pages_are_current():
@@ -28,8 +29,14 @@ def test_the_format_pages_examples_are_real_stored_bytes():
         assert entity_file.render(replace(entity, stored=b"")).decode() == text
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere_and_the_readme_lists_every_page(page):
+def test_the_readme_lists_every_page():
+    readme = PAGES[0].read_text(encoding="utf-8")
+
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+
+
+@pytest.mark.parametrize("page", PAGES + MAINTAINERS_PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
+def test_links_lead_somewhere(page):
     prose = re.sub(r"`\[text].*?`", "", page.read_text(encoding="utf-8"))  # without the examples of links
     for link, anchor in re.findall(r"\]\(([\w/.-]*)#?([\w-]*)\)", prose):
         target = page.parent / link if link else page
@@ -37,7 +44,6 @@ def test_links_lead_somewhere_and_the_readme_lists_every_page(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
-    assert page == PAGES[0] or f"docs/{page.name}" in PAGES[0].read_text(encoding="utf-8")
 
 
 def test_each_guarantee_names_a_test_that_exists():

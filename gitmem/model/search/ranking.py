@@ -1,4 +1,4 @@
-"""Judging how well search entries answer a query. docs/recall.md gives the reason for each signal."""
+"""Judging how well search entries answer a query. The README beside this file gives the reason for each signal."""
 
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple

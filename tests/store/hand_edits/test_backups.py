@@ -189,7 +189,7 @@ def test_a_folder_that_the_first_release_left_behind_catches_up(scope, store):
 def test_a_torn_copy_that_is_restored_over_the_store_itself_removes_nothing(pair, tmp_path, entities):
     """Its files keep their inodes, as after a chmod. With many entities, git's index was behind in the copy."""
     if entities and MOUNT == "exfat":
-        pytest.skip("a known limit, in docs/backup.md: exFAT records no time at which a file was overwritten")
+        pytest.skip("a known limit, in docs/sync.md: exFAT records no time at which a file was overwritten")
     one, _ = pair
     graph.create_entities(one.main, OPTIONS, [Node(f"Thing {n}", "thing", []) for n in range(entities)])
     one.store.close()
