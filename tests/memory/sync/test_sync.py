@@ -334,7 +334,6 @@ def plant(hub, mode, name, content):
         ("100644", "git~1", b"x", "unsafe path"),
         ("100644", "a\\..\\..\\b.md", b"x", "unsafe path"),
         ("100644", "a/b.md", b"x", "malformed"),
-        ("7" * 12, "b.md", b"x", "damaged"),
         ("120000", "link.md", b"/etc/passwd", "symbolic link"),
         ("160000", "module", b"x", "submodule"),
         ("100644", "big.bin", b"x" * (17 << 20), "16 MiB"),
@@ -353,6 +352,19 @@ def test_a_bad_tree_moves_no_ref_and_stops_no_other_scope(pair, hub, mode, name,
     assert message in one.run("sync", status=1).stderr
     assert git(one.store.root, "for-each-ref", "refs/*/gitmem/main", "refs/remotes/origin/gitmem/main") == before
     assert git(one.store.root, "cat-file", "-e", branches(hub)["gitmem/main"], check=False).returncode
+    assert observations(one.store.scope("other")) == {"Bob": []}
+
+
+def test_a_tree_that_cannot_be_parsed_spoils_its_download_and_another_scope_comes_by_name(pair, hub):
+    one, two = pair
+    create(two.store.scope("other"), "Bob")
+    two.run("push")
+    before = git(one.store.root, "for-each-ref")
+    plant(hub, "7" * 12, "b.md", b"x")
+
+    assert "damaged" in one.run("sync", status=1).stderr
+    assert git(one.store.root, "for-each-ref") == before
+    one.run("pull", "--scope", "other")
     assert observations(one.store.scope("other")) == {"Bob": []}
 
 
