@@ -1,7 +1,20 @@
 import random
+from contextlib import chdir
 
 import pytest
-from support import OPTIONS, all_objects, assert_git_agrees, create, delete, git, observations, observe, run, run_json
+from support import (
+    OPTIONS,
+    all_objects,
+    assert_git_agrees,
+    create,
+    delete,
+    git,
+    observations,
+    observe,
+    repository,
+    run,
+    run_json,
+)
 
 from gitmem.memory import facts, graph, scopes
 from gitmem.memory.notes.edit import rename_entity
@@ -184,3 +197,24 @@ def test_a_squashed_merge_brings_the_retraction_of_a_fact_whose_link_was_rewritt
     run("scope", "merge", "main", "--into", "fork", "--squash")
 
     assert "Works with [[Rob]]" in run("list", "--retracted", "--scope", "fork").stdout
+
+
+@pytest.mark.parametrize("has_memory", [True, False])
+def test_a_projects_scope_takes_in_only_its_own_forks_unless_it_is_named(tmp_path, store, scope, has_memory):
+    create(scope, "Me", "My salary is private")
+    run("scope", "fork", "main", "mine")
+    with chdir(repository(tmp_path / "shop", "https://example.com/acme/shop.git")):
+        if has_memory:
+            run("remember", "We deploy on Tuesdays", "--entity", "Billing")
+            run("scope", "fork", "acme-shop", "try")
+            create(store.scope("try"), "Cart")
+            run("scope", "merge", "try")
+            assert list(observations(store.scope("acme-shop"))) == ["Billing", "Cart"]
+        before = store.scope("acme-shop").tip
+
+        for source in ("mine", "main"):
+            assert "--into main or --into acme-shop" in run("scope", "merge", source, status=1).stderr
+        assert store.scope("acme-shop").tip == before
+
+        run("scope", "merge", "mine", "--into", "acme-shop")
+        assert "Me" in observations(store.scope("acme-shop"))

@@ -14,7 +14,10 @@ from gitmem.memory.projects.project import Project, agree, find_project
 from gitmem.memory.projects.related import pointers
 from gitmem.model import times
 from gitmem.model.text import one_line, quote
+from gitmem.store.settings import DEFAULT_SCOPE
 from gitmem.store.store import Store
+
+_INTO_HELP = "Default: the current scope, but a project's only for a fork of it."
 
 
 @command("list")
@@ -108,7 +111,7 @@ def diff(shell: Shell, first: str, second: str, as_json: bool) -> None:
 
 @command()
 @scope_argument("source")
-@click.option("--into", metavar="SCOPE", shell_complete=completion.scopes, help="Default: the current scope.")
+@click.option("--into", metavar="SCOPE", shell_complete=completion.scopes, help=_INTO_HELP)
 @click.option("--squash", is_flag=True, help="Take a fork's changes without its history.")
 @dry_run_option
 @reason_option
@@ -122,8 +125,14 @@ def merge(shell: Shell, source: str, into: str | None, squash: bool, dry_run: bo
       gitmem scope merge personal --into team
     """
     target = shell.caller.for_writing(into or shell.explicit_scope)
-    options = shell.options(reason, dry_run)
-    outcome = scopes.merge(shell.caller.for_writing(source), target, options, squash, shell.choice.scope)
+    taken = shell.caller.for_writing(source)
+    is_projects = not (into or shell.explicit_scope) and target.name not in (DEFAULT_SCOPE, taken.name)
+    if is_projects and taken.tip and not taken.roots() & target.roots():
+        raise BadInput(
+            f"{quote(source)} is no fork of this project's scope, {quote(target.name)}, so nothing was merged.",
+            f"Name the scope that it belongs in, such as --into {DEFAULT_SCOPE} or --into {target.name}.",
+        )
+    outcome = scopes.merge(taken, target, shell.options(reason, dry_run), squash, shell.choice.scope)
     verb = ("Would merge" if dry_run else "Merged") if outcome.value else ("Would copy" if dry_run else "Copied")
     nothing = f"Nothing to merge: {target.name} has had all that {source} changed. To redo a merge, revert its undo."
     report(shell, outcome, f"{verb} {source} into {target.name}", nothing, target)
