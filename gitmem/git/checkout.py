@@ -5,11 +5,14 @@ import stat
 from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from dulwich.errors import NotGitRepository
+from dulwich.graph import find_merge_base
 from dulwich.ignore import IgnoreFilterManager
 from dulwich.objects import ObjectID
+from dulwich.refs import Ref
 from dulwich.repo import Repo, UnsupportedExtension, UnsupportedVersion
 
 from gitmem.errors import BadInput
@@ -20,6 +23,7 @@ from gitmem.git.trees import Blob, Trees, decode_path
 
 # A project's repository may be in a state or a format that dulwich does not know, which must not stop a save.
 UNREADABLE = (*SIGNS_OF_DAMAGE, OSError, NotGitRepository, UnsupportedExtension, UnsupportedVersion)
+_ORIGINS = b"ref: refs/remotes/origin/"
 
 
 def staged(folder: Path) -> Iterator[tuple[str, bytes | None, bool]]:
@@ -60,6 +64,24 @@ def head_of(top: Path) -> str:
     """Return the commit that is checked out, or nothing if there is none yet or its id is not a SHA-1."""
     with suppress(*UNREADABLE), closing(Repo(top)) as repo:
         return head if len(head := repo.head().decode()) == 40 else ""
+    return ""
+
+
+def line_ahead_in(top: Path, path: str) -> str:
+    """Name the main line's branch if it has a change to this file or folder that the checked-out commit lacks."""
+
+    def version(commit: ObjectID) -> object:
+        tree = decode("", read(commit.decode())).tree
+        return trees.find(tree, path) or trees.folder(tree, path)
+
+    with suppress(*UNREADABLE), closing(Repo(top)) as repo:
+        trees = Trees(read := partial(_read, repo))
+        default = (repo.refs.read_ref(Ref(b"refs/remotes/origin/HEAD")) or b"").removeprefix(_ORIGINS)
+        branches = {name: Ref(b"refs/heads/" + name) for name in (default, b"main", b"master") if name}
+        for name in islice((name for name, ref in branches.items() if ref in repo.refs), 1):
+            tip, head = repo.refs[branches[name]], repo.head()
+            if version(tip) != version(head) and version(tip) not in map(version, find_merge_base(repo, [tip, head])):
+                return name.decode(errors="replace")
     return ""
 
 

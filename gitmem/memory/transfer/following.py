@@ -14,7 +14,7 @@ from gitmem.formats.folders import files_in
 from gitmem.memory.transfer.followed import Followed, as_it_is_now, list_followed, short_hash
 from gitmem.model import times
 from gitmem.model.credentials import masked
-from gitmem.model.text import Json
+from gitmem.model.text import Json, quote
 from gitmem.store.actor import Actor
 from gitmem.store.core import StoreCore
 from gitmem.store.grant import FULL_GRANT, Grant
@@ -99,6 +99,7 @@ def _take_in(store: Store, followed: Followed) -> BroughtIn:
         stamp = _stamp(path := Path(followed.path))
         if (scope := store.scope(followed.scope)).tip and scope.is_deleted:
             raise Refused("Its scope is deleted.", "Restore that, or stop with `gitmem import PATH --unfollow`.")
+        _refuse_older_copy(followed)
         source = read_path(store, path, followed.encoding, followed.as_lines)
         seen = StateFile(store.repo, "followed").read().get(followed.key, {}).get("items", "").split()
         new = source if source.is_notes else _without(source, set(seen))
@@ -117,6 +118,16 @@ def _take_in(store: Store, followed: Followed) -> BroughtIn:
         if (last := _last_reading(store, followed)).notices != (masked(notice),):
             _save_reading(store, followed, Reading("", last.time, (notice,)))
         return BroughtIn(followed, None, [], error)
+
+
+def _refuse_older_copy(followed: Followed) -> None:
+    """Refuse what an old commit or branch has checked out, which would take back the source's later changes."""
+    from gitmem.git.checkout import line_ahead_in
+
+    top, path = Path(followed.place), Path(followed.path)
+    if followed.place and top in path.parents and (line := line_ahead_in(top, path.relative_to(top).as_posix())):
+        cause = f"The branch {quote(line)} has a change to it that this checkout lacks."
+        raise Refused(cause, "It is read again once you switch to that branch, or merge it.")
 
 
 def _items(source: "Source") -> Iterator[str]:

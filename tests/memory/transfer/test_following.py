@@ -311,3 +311,37 @@ def test_a_purge_of_a_projects_former_folder_leaves_its_source_followed(store, t
     hook_text("end", write_files(project, {"bank/a.md": "New"}))
 
     assert all_notes(store) == {"acme-shop": ["New"]}
+
+
+def commit_rules(project, source, *rules):
+    write_files(project, {source: "".join(f"- {rule}\n" for rule in rules)})
+    git(project, "add", ".")
+    git(project, "commit", "-m", "Change the rules")
+
+
+@pytest.mark.parametrize("line", ["main", "master", "trunk"])
+@pytest.mark.parametrize("source", ["CLAUDE.md", "rules/style.md"])
+@pytest.mark.parametrize("older", ["commit", "branch", "branch with its own edit"])
+def test_an_older_checkout_of_a_source_takes_back_no_rule(project, store, line, source, older):
+    def rules():
+        run("hook", "end", input="{}")
+        return re.findall(r"Rule (\d)", "".join(notes_of(store.scope("acme-shop")).values()))
+
+    commit_rules(project, source, "Rule 1")
+    git(project, "branch", "-M", line)
+    if line == "trunk":
+        git(project, "symbolic-ref", "refs/remotes/origin/HEAD", "refs/remotes/origin/trunk")
+    commit_rules(project, source, "Rule 1", "Rule 2")
+    with chdir(project):
+        run("import", source.partition("/")[0], "--follow")
+        git(project, "checkout", *["-b", "work"] * (older != "commit"), "HEAD~1")
+        if older == "branch with its own edit":
+            commit_rules(project, source, "Rule 0", "Rule 1")
+
+        assert rules() == ["1", "2"]
+        assert f'The branch "{line}" has a change to it' in run("status").stdout
+
+        git(project, "checkout", "-B", "work", line)
+        commit_rules(project, source, "Rule 2", "Rule 3")
+        assert rules() == ["2", "3"]
+        assert "has a change" not in run("status").stdout
