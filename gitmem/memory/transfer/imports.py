@@ -217,7 +217,7 @@ def _take_over(store: Store, scope: Scope, source: Source, outcome: Outcome[list
             outcome.value.append(f"{count(copied, 'attachment')} copied but not tracked: no history, and never pushed.")
         with store.locked():
             if store.settings.add_notes_toolset():
-                outcome.value.append("The notes toolset is now on for this store.")
+                outcome.value.append("Servers that offer the default tools now offer the notes toolset too.")
 
 
 def _is_due(manifest: Manifest, digest: str, scope: Scope, path: Path) -> bool:
