@@ -56,7 +56,6 @@ def sync_file_system(descriptor: int) -> None:
 
 
 def _opened(folders: Iterable[StrPath]) -> Iterator[int]:
-    if sys.platform != "win32":
-        for folder in folders:
-            with suppress(FileNotFoundError, NotADirectoryError, PermissionError):  # it is gone, or is unreadable
-                yield os.open(folder, os.O_RDONLY | getattr(os, "O_DIRECTORY", 0))
+    for folder in () if sys.platform == "win32" else folders:
+        with suppress(FileNotFoundError, NotADirectoryError, PermissionError):  # it is gone, or is unreadable
+            yield os.open(folder, os.O_RDONLY | getattr(os, "O_DIRECTORY", 0))
