@@ -355,6 +355,7 @@ def test_a_bad_tree_moves_no_ref_and_stops_no_other_scope(pair, hub, mode, name,
     assert observations(one.store.scope("other")) == {"Bob": []}
 
 
+@pytest.mark.skipif(UNDER_WINE, reason="under wine, dulwich serves the remote, and fails before it sends that tree")
 def test_a_tree_that_cannot_be_parsed_spoils_its_download_and_another_scope_comes_by_name(pair, hub):
     one, two = pair
     create(two.store.scope("other"), "Bob")
