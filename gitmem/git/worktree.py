@@ -107,6 +107,10 @@ class Worktree:
             status and (status.st_ino, status.st_ctime_ns, status.st_mtime_ns, status.st_size) for status in statuses
         ]
 
+    def switched_ns(self) -> int:
+        """Return when stock git last switched branches in the folder, or else when the folder was linked."""
+        return getattr(status_of(self._admin / "HEAD"), "st_mtime_ns", 0)
+
     def index_age(self) -> float:
         """Return the seconds since the index was written."""
         return time.time() - getattr(status_of(self._index), "st_mtime", 0)

@@ -109,11 +109,21 @@ class Run:
                 self._insist(["add", "scratch.txt"])
             if git(folder, *first, check=False).returncode == 0:
                 self.counts["git commands"] += 1
+                if first[0] == "switch":
+                    self._leave_side_branch()
                 for command in rest:
                     self._insist(command)
             if first == ["stash"]:
                 self._insist(["reset", "--hard"])
                 git(folder, "stash", "clear")
+
+    def _leave_side_branch(self):
+        """Git reads HEAD~1 twice, and a write in between leaves old files staged. Carry those back, if git lets us."""
+        folder = self.one.main.path
+        if git(folder, "diff", "--cached", "--quiet", check=False).returncode:
+            if git(folder, "switch", "gitmem/main", check=False).returncode:
+                self._insist(["switch", "--discard-changes", "gitmem/main"])
+            self.one.main.commit_edits()  # before a `git commit --all` can make them this person's own change
 
     def _insist(self, command):
         give_up = time.monotonic() + 60

@@ -16,10 +16,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gitmem.disk.batch import Batch, aside_of, rewrite_file, write_file
-from gitmem.disk.files import is_held_by_writer, is_too_long, permissions, read_file, read_once_written, remove_file
+from gitmem.disk.files import (
+    is_held_by_writer,
+    is_too_long,
+    permissions,
+    read_file,
+    read_once_written,
+    remove_file,
+    status_of,
+)
 from gitmem.errors import Refused
 from gitmem.git.objects import object_id
-from gitmem.git.reflog import RefUpdate
+from gitmem.git.reflog import COMMITTED, FETCHED, RefUpdate
 from gitmem.git.refs import branch
 from gitmem.git.repository import Repository
 from gitmem.git.trees import Blob
@@ -83,6 +91,11 @@ class Folder:
         """Say whether the folder is at `tip`, is linked to git, has an index and is no copy."""
         git = self.worktree
         return self.is_at(tip) and git.is_linked() and bool(git.index_size()) and self.fingerprint.is_intact
+
+    def was_switched(self) -> bool:
+        """Say whether stock git may have switched branches here since gitmem last wrote the folder."""
+        record = status_of(self._record)
+        return bool(record and record.st_mtime_ns <= self.worktree.switched_ns())
 
     def start_at(self, root: str) -> None:
         """Record a new scope's first baselines. Anything that is in its folder already counts as a hand edit."""
@@ -151,6 +164,12 @@ class Folder:
         behind = self._write(wanted, {path: blob_id(old) for path, old, _ in changed} | held, batch)
         if baselines != (tip, behind):
             self._save(FileBaselines(tip, behind))
+
+    def finish_killed_write(self, tip: str) -> None:
+        """Write the files of the commits that gitmem has made since it last wrote the folder."""
+        moves = self.moves_since_last_write(tip)
+        if moves and all(move.action in (COMMITTED, FETCHED) for move in moves) and self.worktree.is_linked():
+            self.advance(tip)
 
     def settle_index(self) -> None:
         if self.worktree.index_lags() and (baselines := self.baselines()):

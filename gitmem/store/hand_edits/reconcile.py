@@ -82,8 +82,11 @@ class Reconciler:
             moves = self._folder.moves_since_last_write(tip)
             if self._undo_accident(tip, moves, version):
                 continue
+            was_switched = self._folder.was_switched()
             if self._folder.catch_up(tip, self._fork_point(tip, moves)):
                 version = self._git.version()
+            if was_switched and self._has_old_files_from_a_switch():
+                self._folder.fingerprint.doubt()
             if self._folder.fingerprint.is_intact:
                 return tip, version
             self._recover(tip, version)
@@ -173,6 +176,15 @@ class Reconciler:
     def _is_half_rewritten(self) -> bool:
         edits = self.scan().under(EVERYTHING).edits
         return self._read(lambda view: stale_files.has_missing_or_old_file(view, edits))
+
+    def _has_old_files_from_a_switch(self) -> bool:
+        """Say whether git has carried a missing or old file back to the branch, as if it were a change of someone's.
+
+        `git switch --create side HEAD~1` reads HEAD~1 twice, and leaves such files staged if a write comes in between.
+        """
+        edits = self.scan().under(EVERYTHING).edits
+        carried = {path: edits[path] for path in self.staged(edits) if stale_files.predates_switch(self._folder, path)}
+        return bool(carried) and self._read(lambda view: stale_files.has_missing_or_old_file(view, carried))
 
     def _stays_at_rest(self, tip: str, version: object, edits: Mapping[str, Edit]) -> bool:
         """Say whether stock git has done nothing since `version`, and is not about to move HEAD."""

@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 from contextlib import contextmanager, suppress
 
 import pytest
@@ -94,6 +95,50 @@ def test_one_file_that_a_person_stages_is_a_hand_edit(scope, command, earlier, m
     for number, step in enumerate(earlier):
         observe(scope, "Bob", str(number)) if step == "write" else git(scope.path, *step.split())
     observe(scope, "Alice", "Has a cat")
+    git(scope.path, *command.split())
+
+    assert scope.commit_edits().commit
+    assert observations(scope).get("Alice") == (None if command.startswith("rm") else ["Likes tea"])
+    assert_git_agrees(scope.path)
+
+
+@pytest.mark.parametrize("written", ["before git's checkout", "after git's checkout"])
+@pytest.mark.parametrize("last", [observe, create])
+@pytest.mark.parametrize("then", ["nothing", "a write", "git status"])
+def test_an_old_file_that_git_carries_back_to_the_branch_is_no_hand_edit(scope, written, last, then):
+    """`git switch --create side HEAD~1` reads HEAD~1 twice, so a write in between leaves old files staged."""
+    create(scope, "Alice", "Likes tea")
+    last(scope, "Alice" if last is observe else "Bob", "Has a cat")
+    if written == "after git's checkout":
+        with paused_git(scope.path, "switch", "--create", "side", "HEAD~1"):
+            create(scope, "Carol")
+    else:  # no hook can hold git that early, so this leaves what it would
+        create(scope, "Carol")
+        git(scope.path, "switch", "--create", "side", "HEAD~2")
+        git(scope.path, "reset", "--soft", "gitmem/main~1")
+    git(scope.path, "switch", "gitmem/main")
+    assert git(scope.path, "diff", "--cached", "--name-only").count("\n") == 1
+    expected = observations(scope)
+
+    if then == "a write":
+        create(scope, "Dan")
+        expected["Dan"] = []
+    elif then == "git status":
+        git(scope.path, "status")
+    status = run("status").stdout
+    assert observations(scope) == expected
+    assert "lagged behind history" in status
+    assert_git_agrees(scope.path)
+
+
+@pytest.mark.parametrize("command", ["rm person/Alice.md", "checkout HEAD~1 -- person/Alice.md"])
+def test_what_a_person_stages_after_coming_back_to_the_branch_is_a_hand_edit(scope, command):
+    create(scope, "Bob")
+    create(scope, "Alice", "Likes tea")
+    observe(scope, "Alice", "Has a cat")
+    git(scope.path, "switch", "--create", "side", "HEAD~1")
+    git(scope.path, "switch", "gitmem/main")
+    time.sleep(0.05)  # file times are coarse
     git(scope.path, *command.split())
 
     assert scope.commit_edits().commit

@@ -19,6 +19,7 @@ from gitmem.errors import GitmemError
 from gitmem.memory import graph, scopes
 from gitmem.memory.purge.run import purge_history, request_for_text
 from gitmem.memory.transfer import imports, sources
+from gitmem.store.scope import Scope
 from gitmem.store.store import Store
 
 models_the_disk = pytest.mark.skipif(sys.platform != "linux", reason="the model of the disk reads /proc")
@@ -139,6 +140,28 @@ def test_after_a_kill_or_a_power_cut_a_write_is_whole_or_absent_and_an_acknowled
         assert seen[-1] in ([after] if acknowledged else [before, after])
     assert before in seen
     assert len(seen) > 10
+
+
+@pytest.mark.parametrize("prepared", ["two files", "deletion"], indirect=True)
+def test_git_is_let_in_after_a_killed_write_only_once_its_index_and_the_files_show_the_branch(prepared, tmp_path):
+    folder, work, before, after = prepared
+    seen, survivors = [], []
+
+    def kill(_):
+        """Keep what a kill at this step leaves, for another process's look at the index once its own writes pause."""
+        shutil.copytree(folder, copy := tmp_path / f"killed{len(survivors)}")
+        survivors.append(copy / "store")
+
+    with Store(folder / "store") as store, faults.at_each_step(kill):
+        work(store)
+    for root in survivors:
+        with Store(root) as store:
+            scope = Scope(store, "main")  # as a running process has it, with no recovery at its start
+            scope.folder.worktree.link()  # as this is a copy
+            scope._committer.settle_soon()
+            seen.append(observations(scope))
+            assert git(scope.path, "status", "--porcelain", "--untracked-files=no") == ""
+    assert (seen[0], seen[-1]) == (before, after)
 
 
 @pytest.mark.parametrize("entities", [1, 9, 100, 520])
