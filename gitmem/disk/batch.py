@@ -152,7 +152,7 @@ class Batch:
 
     def link_meanwhile(self, staged: str, target: str) -> None:
         """Give staged content a second name until the block ends, if the file system can."""
-        with suppress(OSError):  # no hard links, or the name is taken
+        with suppress(OSError):  # no hard links
             os.link(staged, target)
             self._staged.add(target)
 

@@ -131,8 +131,7 @@ def write(
         return None
     with repo.workshop() as folder:
         name = write_pack(str(folder / "new"), len(items), pack_records(items, read))
-        install_pack(str(folder / "new"), name, _folder(repo), marked_until)
-    return _folder(repo) / f"{name}.pack"
+        return install_pack(str(folder / "new"), name, _folder(repo), marked_until)
 
 
 def keep_only(repo: Repository, kept: Collection[Path | None]) -> list[Path]:

@@ -137,14 +137,12 @@ class Objects:
         whole = (PackRecord(name, kind, data, None) for name, (kind, data) in objects.items())
         items = {name: PackItem(kind) for name, (kind, _) in objects.items()} if as_deltas else None
         records = pack_records(items, lambda name: objects[name][1]) if items else whole
-        name, index = encode_pack(len(objects), records, pieces.append, is_hurried=True)
-        stem = f"{self._folder}/pack/{name}"
+        _, index = encode_pack(len(objects), records, pieces.append, is_hurried=True)
         with Batch.within(batch, self._scratch) as batch:
-            staged = batch.stage(b"".join(pieces)), batch.stage(index)
-            mark_pack(staged[0], stem, batch)
-            for content, target in zip(staged, (f"{stem}.pack", f"{stem}.idx"), strict=True):
-                with unless_present(target):
-                    batch.place(content, target)
+            staged_pack, staged_index = batch.stage(b"".join(pieces)), batch.stage(index)
+            stem = mark_pack(staged_pack, self._folder / "pack", batch)
+            batch.place(staged_pack, f"{stem}.pack")
+            batch.place(staged_index, f"{stem}.idx")
         self._remember(objects)
 
     def _remember(self, objects: Mapping[str, tuple[str, bytes]]) -> None:

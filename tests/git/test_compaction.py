@@ -6,15 +6,29 @@ import sys
 import threading
 import time
 import traceback
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from itertools import count, takewhile
 from textwrap import dedent
 
 import faults
 import pytest
-from support import GITMEM, OPTIONS, all_objects, assert_git_agrees, create, eventually, git, observations, observe, run
+from support import (
+    GITMEM,
+    OPTIONS,
+    all_objects,
+    assert_git_agrees,
+    create,
+    eventually,
+    git,
+    observations,
+    observe,
+    run,
+    write_git_hook,
+)
 
+from gitmem.errors import StoreError
 from gitmem.git import compaction
+from gitmem.git.refs import Refs
 from gitmem.git.repository import Repository
 from gitmem.memory import graph
 from gitmem.memory.notes.edit import set_note
@@ -90,6 +104,47 @@ def test_a_repack_at_any_step_of_a_pull_or_a_purge_drops_nothing(pair):
     for side in pair:
         assert observations(side.main) == {"Alice": ["Likes tea", "Lives in Lisbon", "Has a (purged)"]}
         assert_git_agrees(side.main.path)
+
+
+@contextmanager
+def repack_about_to_delete(store, folder):
+    """Hold `git repack -ad` once it has listed the old packs and written the new one, until the block ends."""
+    reached, released = folder / "reached", folder / "released"
+    waiting = f": > '{reached}'; until [ -e '{released}' ]; do sleep 0.01; done"
+    write_git_hook(folder / "git", f"'{shutil.which('git')}' \"$@\" || exit\n{waiting}")  # which runs pack-objects
+    with subprocess.Popen(["git", f"--exec-path={folder}", "-C", store.root, "repack", "-adq"]) as repack:
+        try:
+            eventually(reached.exists)
+            yield
+        finally:
+            released.touch()
+    assert repack.returncode == 0
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="git is held by a shell script that takes its name")
+@pytest.mark.parametrize("work", ["write", "pull"])
+def test_a_repack_that_has_listed_a_failed_trys_pack_drops_nothing_of_the_next_try(pair, work, tmp_path, monkeypatch):
+    one, two = pair
+    observe(one.main, "Alice", "Kept")
+    one.run("push")
+    now = time.time()
+    monkeypatch.setattr(time, "time", lambda: now)  # so that both tries make the same commit
+
+    def attempt(status=0):
+        two.run("pull", status=status) if work == "pull" else observe(two.main, "Alice", "Kept")
+
+    def fail(*_):
+        raise StoreError("The ref is locked.", "Try again.")
+
+    with monkeypatch.context() as patch, suppress(StoreError):
+        patch.setattr(Refs, "set" if work == "pull" else "swap", fail)
+        attempt(status=1)
+    assert "Kept" not in observations(two.main)["Alice"]
+    with repack_about_to_delete(two.store, tmp_path):
+        attempt()
+
+    assert_git_agrees(two.main.path)
+    assert observations(two.main)["Alice"][-1] == "Kept"
 
 
 def test_what_killed_writes_leave_is_cleared_up_in_time_and_stock_gits_marks_stay(store, scope):

@@ -105,12 +105,15 @@ def index_of(pack: Path) -> bytes:
         return _index(data.sorted_entries(), data.get_stored_checksum())
 
 
-def mark_pack(staged: str, stem: str, until: Batch) -> None:
-    """Keep `git repack -ad`, which drops whatever no ref leads to, away from the pack that is about to be `stem`.
+def mark_pack(staged: str, folder: StrPath, until: Batch) -> str:
+    """Choose a new pack's path without its suffix, and keep `git repack -ad` away from it until a ref leads to it.
 
-    The mark is a second name of the pack, which is quicker to make than a file.
+    The name is random. A write that starts again makes the same pack, and a repack that has listed the first try's name
+    deletes it whatever marks it since. The mark is a second name of the pack, which is quicker to make than a file.
     """
+    stem = os.path.join(folder, f"pack-{os.urandom(20).hex()}")
     until.link_meanwhile(staged, f"{stem}.keep")
+    return stem
 
 
 def is_our_mark(keep: Path) -> bool:
@@ -128,12 +131,13 @@ def unless_present(target: str) -> Iterator[None]:
             raise
 
 
-def install_pack(stem: str, name: str, folder: StrPath, marked_until: Batch | None = None) -> None:
+def install_pack(stem: str, name: str, folder: StrPath, marked_until: Batch | None = None) -> Path:
+    """Move what `write_pack` wrote into the folder of packs, and return the pack's path."""
     os.makedirs(folder, exist_ok=True)
-    if marked_until:
-        mark_pack(f"{stem}.pack", os.path.join(folder, name), marked_until)
+    installed = mark_pack(f"{stem}.pack", folder, marked_until) if marked_until else os.path.join(folder, name)
     # Readers find a pack through its index, so that comes second.
     for suffix in (".pack", ".idx"):
-        with unless_present(target := os.path.join(folder, name + suffix)):
+        with unless_present(target := installed + suffix):
             replace_file(stem + suffix, target)
         sync_folder(folder)
+    return Path(f"{installed}.pack")
