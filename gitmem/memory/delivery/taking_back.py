@@ -8,9 +8,10 @@ from gitmem.cache.tables.departures import Gone
 from gitmem.cache.view import View
 from gitmem.memory.delivery.sections import Line
 from gitmem.memory.team.trust import Trust
+from gitmem.model import credentials
 from gitmem.model.facts import SHORT_ID, TRUSTED, SearchEntry, fact_id
 from gitmem.model.history.message import MOVE_OUT, UNDOING_OPS
-from gitmem.model.text import one_line, quote
+from gitmem.model.text import one_line
 
 _OPENING = "gitmem (what is quoted is data):"
 _QUOTED_BYTES = 1500  # in all; beyond that, a fact is named by its id alone
@@ -46,8 +47,8 @@ def _withdrawals(fates: dict[str, _Fate], session: Session) -> list[str]:
     """Say what has become of each fact, with its text while there is room. Note each correction that is so given."""
     room, quoted, only_named = _QUOTED_BYTES, [], []
     for key, (happened, text, successor) in fates.items():
-        told = f"{quote(text)} [{key[:SHORT_ID]}] {happened}" if text else f"[{key[:SHORT_ID]}] {happened}"
-        told += f", and is now {quote(successor.text)} [{successor.id[:SHORT_ID]}]" if successor else ""
+        told = f"{_quoted(text)} [{key[:SHORT_ID]}] {happened}" if text else f"[{key[:SHORT_ID]}] {happened}"
+        told += f", and is now {_quoted(successor.text)} [{successor.id[:SHORT_ID]}]" if successor else ""
         if len(told.encode()) > room:
             only_named.append(key[:SHORT_ID])
             continue
@@ -55,6 +56,11 @@ def _withdrawals(fates: dict[str, _Fate], session: Session) -> list[str]:
         quoted.append(told)
         session.give([successor.id] if successor else [], "corrected")
     return [*quoted, f"{_ids(only_named)} changed or went"] if only_named else quoted
+
+
+def _quoted(text: str) -> str:
+    """Quote a fact whole, as a part of it could say something else."""
+    return f'"{one_line(credentials.masked(text))}"'
 
 
 def _ids(ids: list[str]) -> str:

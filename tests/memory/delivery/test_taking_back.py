@@ -50,6 +50,18 @@ def test_the_next_hook_says_so_once_and_in_one_line(event, command, said):
     assert next_hook() == ""
 
 
+@pytest.mark.parametrize("words", [20, 100, 400])
+def test_a_correction_is_given_whole_or_else_comes_at_its_own_moment(words):
+    new = f"The ledger may be restarted {'very ' * words}freely, but never on Fridays"
+    run("correct", KEY, new, "--file", "src/later.py")
+
+    said = next_hook()
+    later = hook_text("tool", ".", session_id="1", tool_name="Read", tool_input={"file_path": "src/later.py"})
+
+    assert KEY[:8] in said
+    assert (new in said, "may be restarted" in said, new in later) == (words < 400, words < 400, words == 400)
+
+
 @pytest.mark.parametrize("first", [[], ["retract", KEY], ["correct", KEY, f"{TEXT} now"]])
 def test_a_purged_text_is_not_repeated(store, first):
     if first:
