@@ -37,6 +37,9 @@ class Job(NamedTuple):
     size: int  # objects
     tail: int = 0  # the writes that it packs for the first time
 
+    def overlaps(self, other: "Job") -> bool:
+        return not {*self.loose, *self.packs}.isdisjoint([*other.loose, *other.packs])
+
 
 def due(repo: Repository) -> Job | None:
     """Return the smallest job that is worth doing. Damaged objects are left for `doctor`, and hold up no job."""
@@ -99,8 +102,10 @@ def run(repo: Repository, job: Job, pause: Pause = lambda: None) -> None:
                 if kinds.get(name) == item.kind:
                     items.setdefault(name, item)
     items |= {name: PackItem(kind) for name, kind in kinds.items() if name not in items}
-    made = write(repo, items, pause)
-    _remove(repo, job.loose, [pack for pack in job.packs if pack != made])
+    # Unmarked, the new pack could be deleted by a repack that makes one of the old ones again, which then goes too.
+    with repo.workshop() as scratch, Batch(scratch) as batch:
+        write(repo, items, batch, pause)
+        _remove(repo, job.loose, job.packs)
 
 
 def reachable(repo: Repository, tips: Iterable[str], known: Container[str] = ()) -> dict[str, PackItem]:
@@ -120,9 +125,7 @@ def reachable(repo: Repository, tips: Iterable[str], known: Container[str] = ())
     return {name: item for name, item in items.items() if name not in known}
 
 
-def write(
-    repo: Repository, items: PackItems, pause: Pause = lambda: None, marked_until: Batch | None = None
-) -> Path | None:
+def write(repo: Repository, items: PackItems, marked_until: Batch, pause: Pause = lambda: None) -> Path | None:
     def read(name: str) -> bytes:
         pause()
         return repo.objects.verified(items[name].kind, name)
@@ -130,8 +133,8 @@ def write(
     if not items:
         return None
     with repo.workshop() as folder:
-        name = write_pack(str(folder / "new"), len(items), pack_records(items, read))
-        return install_pack(str(folder / "new"), name, _folder(repo), marked_until)
+        write_pack(str(folder / "new"), len(items), pack_records(items, read))
+        return install_pack(str(folder / "new"), _folder(repo), marked_until)
 
 
 def keep_only(repo: Repository, kept: Collection[Path | None]) -> list[Path]:
@@ -185,10 +188,10 @@ def _folder(repo: Repository) -> Path:
 
 
 def _sizes(repo: Repository) -> dict[Path, int]:
-    """Count each pack's objects, leaving out packs that are marked to keep or as stock git's garbage."""
+    """Count each pack's objects, leaving out packs that are marked to keep, or stock git's garbage or unfinished."""
     sizes, folder = {}, _folder(repo)
     files = set(os.listdir(folder))
-    for stem in (file.removesuffix(".idx") for file in files if file.endswith(".idx")):
+    for stem in (file.removesuffix(".idx") for file in files if file.endswith(".idx") and not file.startswith(".")):
         is_marked = any(f"{stem}.{mark}" in files for mark in ("keep", "mtimes", "promisor"))
         with suppress(FileNotFoundError):  # stock git has just repacked it
             if f"{stem}.pack" in files and not is_marked and (size := pack_size(folder / f"{stem}.idx")) is not None:

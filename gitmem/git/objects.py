@@ -8,12 +8,12 @@ from contextlib import closing, contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 
-from gitmem.disk.batch import Batch
+from gitmem.disk.batch import Batch, write_file
 from gitmem.disk.files import read_file
 from gitmem.errors import StoreError
 from gitmem.git.pack.deltas import PackItem, PackRecord, pack_records
 from gitmem.git.pack.read import TYPE_NUMBERS, PackReader
-from gitmem.git.pack.write import encode_pack, mark_pack, unless_present
+from gitmem.git.pack.write import encode_pack, mark_pack
 
 _REMEMBERED_BYTES = 2 << 20  # of objects just written or looked at: this takes a write from 6.5 to 5.8 ms
 _RECENT_OBJECTS = 64
@@ -137,7 +137,7 @@ class Objects:
         whole = (PackRecord(name, kind, data, None) for name, (kind, data) in objects.items())
         items = {name: PackItem(kind) for name, (kind, _) in objects.items()} if as_deltas else None
         records = pack_records(items, lambda name: objects[name][1]) if items else whole
-        _, index = encode_pack(len(objects), records, pieces.append, is_hurried=True)
+        index = encode_pack(len(objects), records, pieces.append, is_hurried=True)
         with Batch.within(batch, self._scratch) as batch:
             staged_pack, staged_index = batch.stage(b"".join(pieces)), batch.stage(index)
             stem = mark_pack(staged_pack, self._folder / "pack", batch)
@@ -153,5 +153,9 @@ class Objects:
 
     def write_loose(self, kind: str, data: bytes) -> None:
         """Write a loose object, which is read in preference to any pack's copy. The caller holds the store's lock."""
-        with Batch(self._scratch) as batch, unless_present(target := self._path(object_id(kind, data))):
-            batch.place(batch.stage(zlib.compress(_header(kind, data) + data)), target)
+        target = self._path(object_id(kind, data))
+        try:
+            write_file(target, zlib.compress(_header(kind, data) + data), self._scratch)
+        except PermissionError:  # Windows will not replace a file that is read-only or open
+            if not os.path.exists(target):
+                raise

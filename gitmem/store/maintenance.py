@@ -132,10 +132,11 @@ class Maintenance:
             suppress(Busy, FileNotFoundError, _GivenUp),  # another process is doing it, or will
             closing(Repository(self._repo.git_dir)) as repo,
         ):
-            done = None
+            done: compaction.Job | None = None
             while True:
                 with self.alone(0):
-                    if (job := compaction.due(repo)) is None or job == done:
+                    # Windows may have refused to delete what the last job packed.
+                    if (job := compaction.due(repo)) is None or (done and job.overlaps(done)):
                         return
                     compaction.tidy(repo)
                     self._run(done := job)

@@ -147,6 +147,55 @@ def test_a_repack_that_has_listed_a_failed_trys_pack_drops_nothing_of_the_next_t
     assert observations(two.main)["Alice"][-1] == "Kept"
 
 
+def test_a_repack_that_makes_an_old_pack_again_in_the_middle_of_a_compaction_drops_nothing(store, scope):
+    create(scope, "Alice", "Likes tea")
+    observe(scope, "Alice", "Kept")
+    git(store.root, "repack", "-adq")
+    (theirs,) = packs_of(store)
+
+    def repack_then_remove(*arguments):
+        git(store.root, "repack", "-adq")
+        # Git often makes the very same pack, but its order of the objects depends on the packs that it reads.
+        for made in (pack for pack in packs_of(store) if not pack.with_suffix(".keep").exists()):
+            for file in list(made.parent.glob(f"{made.stem}.*")):
+                file.replace(theirs.with_suffix(file.suffix))
+        remove(*arguments)
+
+    remove = compaction._remove
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(compaction, "_remove", repack_then_remove)
+        store.compact()
+
+    assert_git_agrees(scope.path)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="git is held by a shell script that takes its name")
+def test_a_compaction_leaves_a_repack_its_unfinished_pack_and_takes_no_name_that_it_has_listed(store, scope, tmp_path):
+    create(scope, "Alice", "Kept")
+    store.compact()
+    listed = packs_of(store)
+    with repack_about_to_delete(store, tmp_path):
+        store.compact()
+        assert not set(listed) & set(packs_of(store))
+
+    assert_git_agrees(scope.path)
+
+
+def test_a_pull_that_is_refused_again_and_again_stores_its_objects_once(pair):
+    one, two = pair
+    observe(one.main, "Alice", "Kept")
+    one.run("push")
+    git(two.main.path, "switch", "--create", "side")
+    two.run("pull", status=1)
+    before = packs_of(two.store)
+    two.run("pull", status=1)
+    assert packs_of(two.store) == before
+
+    git(two.main.path, "switch", "gitmem/main")
+    two.run("pull")
+    assert observations(two.main) == observations(one.main)
+
+
 def test_what_killed_writes_leave_is_cleared_up_in_time_and_stock_gits_marks_stay(store, scope):
     for name in "ABC":
         create(scope, name)

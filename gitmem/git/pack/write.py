@@ -6,8 +6,8 @@ imports dulwich itself, as commands and hooks that only read load this module to
 
 import hashlib
 import os
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterable
+from contextlib import closing
 from io import BytesIO
 from pathlib import Path
 
@@ -23,21 +23,19 @@ _HURRIED_LEVELS = {"tree": 0, "blob": 1, "commit": 1, "tag": 1}
 _USUAL_LEVEL = -1
 
 
-def write_pack(stem: str, count: int, content: Iterable[PackRecord]) -> str:
-    """Durably write `<stem>.pack` and `<stem>.idx`, and return the name for `install_pack`."""
+def write_pack(stem: str, count: int, content: Iterable[PackRecord]) -> None:
+    """Durably write `<stem>.pack` and `<stem>.idx`, for `install_pack`."""
     with open(f"{stem}.pack", "xb") as pack, open(f"{stem}.idx", "xb") as index_file:
-        name, index = encode_pack(count, content, pack.write)
-        index_file.write(index)
+        index_file.write(encode_pack(count, content, pack.write))
         for file in (pack, index_file):
             file.flush()
             sync_file(file.fileno())
-    return name
 
 
 def encode_pack(
     count: int, content: Iterable[PackRecord], out: Callable[[bytes], object], is_hurried: bool = False
-) -> tuple[str, bytes]:
-    """Give the pack to `out`, piece by piece, and return its name and its index.
+) -> bytes:
+    """Give the pack to `out`, piece by piece, and return its index.
 
     One that `is_hurried` is compressed less, and stays so until a compaction writes it again.
     """
@@ -65,7 +63,7 @@ def encode_pack(
             crc = write_pack_object(write, TYPE_NUMBERS[kind], [data], SHA1, compression_level=level)
         entries.append((bytes.fromhex(name), offsets[name], crc))
     out(digest.digest())
-    return f"pack-{digest.hexdigest()}", _index(sorted(entries), digest.digest())
+    return _index(sorted(entries), digest.digest())
 
 
 def _index(entries: Iterable[tuple[bytes, int, int | None]], checksum: bytes) -> bytes:
@@ -106,7 +104,7 @@ def index_of(pack: Path) -> bytes:
 
 
 def mark_pack(staged: str, folder: StrPath, until: Batch) -> str:
-    """Choose a new pack's path without its suffix, and keep `git repack -ad` away from it until a ref leads to it.
+    """Choose a new pack's path without its suffix, and keep `git repack -ad` away from it until the batch ends.
 
     The name is random. A write that starts again makes the same pack, and a repack that has listed the first try's name
     deletes it whatever marks it since. The mark is a second name of the pack, which is quicker to make than a file.
@@ -121,23 +119,12 @@ def is_our_mark(keep: Path) -> bool:
         return file.read(4) == b"PACK"
 
 
-@contextmanager
-def unless_present(target: str) -> Iterator[None]:
-    """Ignore Windows' refusal to replace a read-only or open file. An object's or a pack's name fixes its content."""
-    try:
-        yield
-    except PermissionError:
-        if not os.path.exists(target):
-            raise
-
-
-def install_pack(stem: str, name: str, folder: StrPath, marked_until: Batch | None = None) -> Path:
+def install_pack(stem: str, folder: StrPath, marked_until: Batch) -> Path:
     """Move what `write_pack` wrote into the folder of packs, and return the pack's path."""
     os.makedirs(folder, exist_ok=True)
-    installed = mark_pack(f"{stem}.pack", folder, marked_until) if marked_until else os.path.join(folder, name)
+    installed = mark_pack(f"{stem}.pack", folder, marked_until)
     # Readers find a pack through its index, so that comes second.
     for suffix in (".pack", ".idx"):
-        with unless_present(target := installed + suffix):
-            replace_file(stem + suffix, target)
+        replace_file(stem + suffix, installed + suffix)
         sync_folder(folder)
     return Path(f"{installed}.pack")

@@ -6,7 +6,7 @@ from collections.abc import Callable, Container, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from gitmem.disk.batch import write_file
+from gitmem.disk.batch import Batch, write_file
 from gitmem.disk.files import read_file, replace_file
 from gitmem.errors import GitmemError, StoreError
 from gitmem.git import compaction
@@ -102,14 +102,14 @@ def broken_packs(store: Store) -> list[Path]:
 def rebuild_damaged_pack(store: Store, pack: Path) -> None:
     """Copy the readable objects into a new pack, then move the damaged one to .git/gitmem/damaged."""
     items = {}
-    with closing(Repository(store.repo.git_dir)) as repo:
+    with closing(Repository(store.repo.git_dir)) as repo, Batch(store.repo.scratch) as batch:
         names = pack_contents(pack) if _is_indexed(pack) else []
         for name in names:
             with suppress(Damaged):  # an unreadable object stays behind
                 repo.objects.verified(kind := repo.objects.kind(name), name)
                 items[name] = PackItem(kind)
-        made = compaction.write(repo, items)
-    if made != pack:  # else the new one has taken its place, and holds all that it did
+        compaction.write(repo, items, marked_until=batch)
+        repo.close()  # Windows will not move an open pack
         for suffix in (".idx", ".pack", ".rev", ".bitmap"):
             set_aside(store, pack.with_suffix(suffix))
 

@@ -228,8 +228,9 @@ class _Fetched:
 
     def _take(self, scope: Scope, result: Synced) -> None:
         if arrival := self._arrivals.get(scope.name):
-            admit = self._packed(arrival.objects)
             last_seen = self._store.repo.refs.get(self._exchange.remote.tracking_ref(scope.name))
+            # An earlier pull may have stored all this, and then had its merge refused.
+            admit = self._packed({} if last_seen == arrival.tip else arrival.objects)
             with self._store.locked(), Batch(self._store.repo.scratch) as batch:
                 admit(batch)
                 self._exchange.track(scope.name, arrival.tip)
@@ -278,13 +279,14 @@ class _Fetched:
     def _packed(self, items: PackItems) -> Callable[[Batch], None]:
         """Pack the objects, without the lock. Return a function that installs the pack, marked until a batch ends."""
         stem = str(self._folder / "checked")
-        name = write_pack(stem, len(items), pack_records(items, self._incoming.read)) if items else None
+        if items:
+            write_pack(stem, len(items), pack_records(items, self._incoming.read))
 
         def admit(marked_until: Batch) -> None:
             with self._store.locked():
                 self._check_no_purge_since()
-                if name:
-                    install_pack(stem, name, self._store.repo.git_dir / "objects" / "pack", marked_until)
+                if items:
+                    install_pack(stem, self._store.repo.git_dir / "objects" / "pack", marked_until)
 
         return admit
 
