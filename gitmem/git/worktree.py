@@ -14,6 +14,7 @@ from gitmem.errors import Refused
 from gitmem.git import lockfiles
 from gitmem.git.index_file import IndexFile
 from gitmem.git.objects import object_id
+from gitmem.git.reflog import Reflog
 from gitmem.git.refs import branch
 from gitmem.git.repository import Repository
 from gitmem.git.trees import Blob
@@ -50,6 +51,7 @@ class Worktree:
         self._lock = self._admin / "index.lock"
         self._head_lock = self._admin / "HEAD.lock"
         self._checkout = self._admin / "gitmem-checkout"
+        self._log = Reflog(self._admin, repo.scratch)
         self._link = self.folder / ".git"
         self.written_once = self._link, self._admin / "commondir"  # one in the folder, and one on git's side of it
         # Relative, so that a copied store never points at its original. Git needs the way back absolute.
@@ -107,9 +109,10 @@ class Worktree:
             status and (status.st_ino, status.st_ctime_ns, status.st_mtime_ns, status.st_size) for status in statuses
         ]
 
-    def switched_ns(self) -> int:
-        """Return when stock git last switched branches in the folder, or else when the folder was linked."""
-        return getattr(status_of(self._admin / "HEAD"), "st_mtime_ns", 0)
+    def has_just_switched_to(self, commit: str) -> bool:
+        """Say whether stock git's latest move in the folder was a checkout of this commit, from another."""
+        moves = self._log.moves("HEAD")
+        return any(move.action.startswith("checkout:") and move.old != move.new == commit for move in moves[-1:])
 
     def index_age(self) -> float:
         """Return the seconds since the index was written."""
@@ -150,6 +153,10 @@ class Worktree:
         if not self.index():
             return None
         return self._whole_tree or (read_file(self._checkout) or b"").decode(errors="replace") or None
+
+    def record_checkout(self, tree: str) -> None:
+        """Have `checked_out_tree` return this tree for as long as the index holds files of it that the branch lacks."""
+        write_file(self._checkout, tree.encode(), self._repo.scratch, durable=False)
 
     def vouches_for(self, path: str) -> bool:
         """Say whether this is the very file that the index has seen, with no change since."""
@@ -228,7 +235,7 @@ class Worktree:
         if not any(index.blob(path) == (blob.id if blob else None) for path, _, blob in differing):
             remove_file(self._checkout)
         elif self._whole_tree:
-            write_file(self._checkout, checked_out.encode(), self._repo.scratch, durable=False)
+            self.record_checkout(checked_out)
 
     def _lagging_since(self) -> str | None:
         content = read_file(self._lock) or b""

@@ -23,7 +23,6 @@ from gitmem.disk.files import (
     read_file,
     read_once_written,
     remove_file,
-    status_of,
 )
 from gitmem.errors import Refused
 from gitmem.git.objects import object_id
@@ -91,11 +90,6 @@ class Folder:
         """Say whether the folder is at `tip`, is linked to git, has an index and is no copy."""
         git = self.worktree
         return self.is_at(tip) and git.is_linked() and bool(git.index_size()) and self.fingerprint.is_intact
-
-    def was_switched(self) -> bool:
-        """Say whether stock git may have switched branches here since gitmem last wrote the folder."""
-        record = status_of(self._record)
-        return bool(record and record.st_mtime_ns <= self.worktree.switched_ns())
 
     def start_at(self, root: str) -> None:
         """Record a new scope's first baselines. Anything that is in its folder already counts as a hand edit."""
@@ -168,7 +162,8 @@ class Folder:
     def finish_killed_write(self, tip: str) -> None:
         """Write the files of the commits that gitmem has made since it last wrote the folder."""
         moves = self.moves_since_last_write(tip)
-        if moves and all(move.action in (COMMITTED, FETCHED) for move in moves) and self.worktree.is_linked():
+        is_in_place = self.worktree.is_linked() and not self.path.is_symlink()
+        if moves and is_in_place and all(move.action in (COMMITTED, FETCHED) for move in moves):
             self.advance(tip)
 
     def settle_index(self) -> None:

@@ -82,11 +82,10 @@ class Reconciler:
             moves = self._folder.moves_since_last_write(tip)
             if self._undo_accident(tip, moves, version):
                 continue
-            was_switched = self._folder.was_switched()
             if self._folder.catch_up(tip, self._fork_point(tip, moves)):
                 version = self._git.version()
-            if was_switched and self._has_old_files_from_a_switch():
-                self._folder.fingerprint.doubt()
+            if self._git.has_just_switched_to(tip):
+                self._record_carried_files(tip)
             if self._folder.fingerprint.is_intact:
                 return tip, version
             self._recover(tip, version)
@@ -177,14 +176,19 @@ class Reconciler:
         edits = self.scan().under(EVERYTHING).edits
         return self._read(lambda view: stale_files.has_missing_or_old_file(view, edits))
 
-    def _has_old_files_from_a_switch(self) -> bool:
-        """Say whether git has carried a missing or old file back to the branch, as if it were a change of someone's.
+    def _record_carried_files(self, tip: str) -> None:
+        """Record what is staged, just after git has come back to the branch, as a checkout's and not a person's.
 
-        `git switch --create side HEAD~1` reads HEAD~1 twice, and leaves such files staged if a write comes in between.
+        `git switch --create side HEAD~1` reads HEAD~1 twice. If a write comes in between, it leaves old files staged,
+        and the next switch carries them along.
         """
-        edits = self.scan().under(EVERYTHING).edits
-        carried = {path: edits[path] for path in self.staged(edits) if stale_files.predates_switch(self._folder, path)}
-        return bool(carried) and self._read(lambda view: stale_files.has_missing_or_old_file(view, carried))
+        edits, new = self.scan().under(EVERYTHING).edits, NewObjects()
+        ids = {path: content_id(edits[path].content) for path in self.staged(edits)}
+        blobs = {path: Blob(blob) if blob else None for path, blob in ids.items()}
+        tree = self._repo.trees.update(self._repo.tree_of(tip), blobs, new)
+        if blobs and tree != self._git.checked_out_tree():
+            self._repo.objects.write(new)
+            self._git.record_checkout(tree)
 
     def _stays_at_rest(self, tip: str, version: object, edits: Mapping[str, Edit]) -> bool:
         """Say whether stock git has done nothing since `version`, and is not about to move HEAD."""

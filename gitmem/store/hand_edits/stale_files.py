@@ -11,8 +11,6 @@ from gitmem.model.identity.inheriting import inherited
 from gitmem.model.markdown import entity_file
 from gitmem.store.folder.files import Edit, Folder, blob_id, content_id
 
-_ROUNDING_NS = 99
-
 
 def has_signs_of_a_restore(view: View, folder: Folder, edits: Mapping[str, Edit]) -> bool:
     """Say whether any of these files was put back as it once was, with its old time, rather than edited.
@@ -32,11 +30,6 @@ def has_signs_of_a_restore(view: View, folder: Folder, edits: Mapping[str, Edit]
     return False
 
 
-def predates_switch(folder: Folder, path: str) -> bool:
-    """Say whether the file was as it is now when stock git last switched branches."""
-    return _edited_at(folder.path / path) <= folder.worktree.switched_ns() + _ROUNDING_NS
-
-
 def _edited_at(file: Path) -> int:
     """Return when the file was last saved or, if it is gone, when its folder last changed, in nanoseconds.
 
@@ -44,7 +37,7 @@ def _edited_at(file: Path) -> int:
     """
     for path in (file, *file.parents):
         with suppress(FileNotFoundError):  # the folder above is tried next
-            return os.stat(path).st_mtime_ns + _ROUNDING_NS
+            return os.stat(path).st_mtime_ns + 99
     return 0
 
 

@@ -107,7 +107,8 @@ class Committer:
         with self.store.maintenance.logging_failure("git's index is behind"), self.store.in_use():
             if self.folder.worktree.index_lags():
                 with self.store.lock.held():
-                    if tip := self.tip:  # or a `git commit -a` would undo what another process has committed
+                    # Or a `git commit -a` would undo what another process has committed.
+                    if (tip := self.tip) and not self.is_deleted_at(tip):
                         self.folder.finish_killed_write(tip)
                     self.folder.settle_index()
 

@@ -2,7 +2,6 @@
 
 import os
 import threading
-import time
 from contextlib import contextmanager, suppress
 
 import pytest
@@ -104,7 +103,7 @@ def test_one_file_that_a_person_stages_is_a_hand_edit(scope, command, earlier, m
 
 @pytest.mark.parametrize("written", ["before git's checkout", "after git's checkout"])
 @pytest.mark.parametrize("last", [observe, create])
-@pytest.mark.parametrize("then", ["nothing", "a write", "git status"])
+@pytest.mark.parametrize("then", ["nothing", "a write", "git status", "an editor's swap file"])
 def test_an_old_file_that_git_carries_back_to_the_branch_is_no_hand_edit(scope, written, last, then):
     """`git switch --create side HEAD~1` reads HEAD~1 twice, so a write in between leaves old files staged."""
     create(scope, "Alice", "Likes tea")
@@ -125,24 +124,41 @@ def test_an_old_file_that_git_carries_back_to_the_branch_is_no_hand_edit(scope, 
         expected["Dan"] = []
     elif then == "git status":
         git(scope.path, "status")
+    elif then == "an editor's swap file":
+        (scope.path / "person/.Alice.md.swp").touch()
+        (scope.path / "person/.Alice.md.swp").unlink()
     status = run("status").stdout
     assert observations(scope) == expected
-    assert "lagged behind history" in status
+    assert "files of another commit" in status
+
+    git(scope.path, "reset", "--hard")
+    observe(scope, "Alice", "Is back")
     assert_git_agrees(scope.path)
 
 
-@pytest.mark.parametrize("command", ["rm person/Alice.md", "checkout HEAD~1 -- person/Alice.md"])
-def test_what_a_person_stages_after_coming_back_to_the_branch_is_a_hand_edit(scope, command):
-    create(scope, "Bob")
+@pytest.mark.parametrize(
+    "steps",
+    [
+        ["git rm person/Alice.md", "git checkout gitmem/main"],
+        ["git switch --create side", "git rm person/Alice.md", "git switch gitmem/main"],
+        ["git switch --create side HEAD~1", "git switch gitmem/main", "delete"],
+        ["git switch --create side HEAD~1", "git switch gitmem/main", "write", "git rm person/Alice.md"],
+    ],
+)
+def test_a_persons_deletion_before_or_after_a_switch_is_a_hand_edit(scope, steps, monkeypatch):
+    monkeypatch.setattr("gitmem.store.hand_edits.reconcile._HEAD_FOLLOWS_SECONDS", 0.05)
     create(scope, "Alice", "Likes tea")
-    observe(scope, "Alice", "Has a cat")
-    git(scope.path, "switch", "--create", "side", "HEAD~1")
-    git(scope.path, "switch", "gitmem/main")
-    time.sleep(0.05)  # file times are coarse
-    git(scope.path, *command.split())
+    create(scope, "Bob")
+    for step in steps:
+        if step == "write":
+            observe(scope, "Bob", "Has a cat")
+        elif step == "delete":
+            (scope.path / "person/Alice.md").unlink()
+        else:
+            git(scope.path, *step.split()[1:])
 
     assert scope.commit_edits().commit
-    assert observations(scope).get("Alice") == (None if command.startswith("rm") else ["Likes tea"])
+    assert list(observations(scope)) == ["Bob"]
     assert_git_agrees(scope.path)
 
 

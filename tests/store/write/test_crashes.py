@@ -13,7 +13,19 @@ from contextlib import closing, nullcontext
 import faults
 import pytest
 import soak
-from support import OPTIONS, all_objects, assert_git_agrees, create, entity, git, lines, observations, observe
+from support import (
+    OPTIONS,
+    all_objects,
+    assert_git_agrees,
+    create,
+    entity,
+    git,
+    lines,
+    observations,
+    observe,
+    run,
+    symlink,
+)
 
 from gitmem.errors import GitmemError
 from gitmem.memory import graph, scopes
@@ -21,6 +33,8 @@ from gitmem.memory.purge.run import purge_history, request_for_text
 from gitmem.memory.transfer import imports, sources
 from gitmem.store.scope import Scope
 from gitmem.store.store import Store
+from gitmem.store.write.commit import Committer
+from gitmem.store.write_path import WritePath
 
 models_the_disk = pytest.mark.skipif(sys.platform != "linux", reason="the model of the disk reads /proc")
 
@@ -162,6 +176,27 @@ def test_git_is_let_in_after_a_killed_write_only_once_its_index_and_the_files_sh
             seen.append(observations(scope))
             assert git(scope.path, "status", "--porcelain", "--untracked-files=no") == ""
     assert (seen[0], seen[-1]) == (before, after)
+
+
+def test_finishing_a_killed_write_neither_keeps_a_deleted_scopes_folder_nor_follows_a_link(store, scope, tmp_path):
+    def killed(work):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(WritePath, "_update_folder", lambda *_: [])
+            patch.setattr(Committer, "settle_soon", lambda _: None)
+            work()
+
+    create(scope, "Alice")
+    create(other := store.scope("other"), "Alice")
+    store.close()
+    killed(lambda: run("scope", "delete", "other"))
+    other._committer.settle_soon()
+    run("status")
+    assert not other.path.exists()
+
+    killed(lambda: create(scope, "Bob"))
+    symlink(scope.path, scope.path.rename(store.root / "elsewhere"))
+    scope._committer.settle_soon()
+    assert not (store.root / "elsewhere/person/Bob.md").exists()
 
 
 @pytest.mark.parametrize("entities", [1, 9, 100, 520])
