@@ -163,7 +163,8 @@ def test_git_is_let_in_after_a_killed_write_only_once_its_index_and_the_files_sh
 
     def kill(_):
         """Keep what a kill at this step leaves, for another process's look at the index once its own writes pause."""
-        shutil.copytree(folder, copy := tmp_path / f"killed{len(survivors)}")
+        copy = tmp_path / f"killed{len(survivors)}"
+        shutil.copytree(folder, copy, ignore=shutil.ignore_patterns("cache", "lock*", "compacting"))
         survivors.append(copy / "store")
 
     with Store(folder / "store") as store, faults.at_each_step(kill):
