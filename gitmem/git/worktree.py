@@ -5,7 +5,9 @@ import re
 import stat
 import time
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
+from typing import NamedTuple
 
 from gitmem.disk.batch import Batch, write_file
 from gitmem.disk.files import patiently, read_file, remove_file, remove_tree, status_of
@@ -38,6 +40,16 @@ def lock_content(since: str | None) -> bytes:
     return _OUR_LOCK + (since or "").encode()
 
 
+class Visit(NamedTuple):
+    """Says when stock git switched away from the branch, and from which commit it came back."""
+
+    time: int
+    commit: str
+
+    def encode(self) -> bytes:
+        return f"{self.time} {self.commit}".encode()
+
+
 class Worktree:
     """Writes a worktree's files itself, as dulwich's `add_worktree` leaks one branch's files into another's."""
 
@@ -51,6 +63,7 @@ class Worktree:
         self._lock = self._admin / "index.lock"
         self._head_lock = self._admin / "HEAD.lock"
         self._checkout = self._admin / "gitmem-checkout"
+        self._seen_visit = self._admin / "gitmem-visit"
         self._log = Reflog(self._admin, repo.scratch)
         self._link = self.folder / ".git"
         self.written_once = self._link, self._admin / "commondir"  # one in the folder, and one on git's side of it
@@ -109,10 +122,20 @@ class Worktree:
             status and (status.st_ino, status.st_ctime_ns, status.st_mtime_ns, status.st_size) for status in statuses
         ]
 
-    def has_just_switched_to(self, commit: str) -> bool:
-        """Say whether stock git's latest move in the folder was a checkout of this commit, from another."""
-        moves = self._log.moves("HEAD")
-        return any(move.action.startswith("checkout:") and move.old != move.new == commit for move in moves[-1:])
+    def unseen_visits(self) -> list[Visit]:
+        """List stock git's visits to other commits since the one that was last marked as seen, newest first."""
+        name, visits, left = f"gitmem/{self._scope}", list[Visit](), 0
+        for move in self._log.moves("HEAD"):
+            origin, _, goal = move.action.partition(" to ")
+            if origin == f"checkout: moving from {name}":
+                left = move.time
+            elif origin.startswith("checkout:") and goal == name:
+                visits.append(Visit(left, move.old))
+        seen = read_file(self._seen_visit) if visits else None
+        return list(takewhile(lambda visit: visit.encode() != seen, reversed(visits)))
+
+    def mark_as_seen(self, visit: Visit) -> None:
+        write_file(self._seen_visit, visit.encode(), self._repo.scratch, durable=False)
 
     def index_age(self) -> float:
         """Return the seconds since the index was written."""
@@ -153,10 +176,6 @@ class Worktree:
         if not self.index():
             return None
         return self._whole_tree or (read_file(self._checkout) or b"").decode(errors="replace") or None
-
-    def record_checkout(self, tree: str) -> None:
-        """Have `checked_out_tree` return this tree for as long as the index holds files of it that the branch lacks."""
-        write_file(self._checkout, tree.encode(), self._repo.scratch, durable=False)
 
     def vouches_for(self, path: str) -> bool:
         """Say whether this is the very file that the index has seen, with no change since."""
@@ -235,7 +254,7 @@ class Worktree:
         if not any(index.blob(path) == (blob.id if blob else None) for path, _, blob in differing):
             remove_file(self._checkout)
         elif self._whole_tree:
-            self.record_checkout(checked_out)
+            write_file(self._checkout, checked_out.encode(), self._repo.scratch, durable=False)
 
     def _lagging_since(self) -> str | None:
         content = read_file(self._lock) or b""

@@ -165,7 +165,7 @@ class Scope:
         with self.store.in_use():
             if (tip := self.tip) is None or self.is_deleted or self.cache.in_transaction:
                 return Adopted(None, Findings())
-            if self.folder.is_in_step(tip):
+            if self.folder.is_in_step(tip) and not self.folder.worktree.unseen_visits():
                 findings = self.scan().under(places)
                 if not findings.edits and not self.folder.known_baselines().behind:
                     return Adopted(None, findings)

@@ -19,6 +19,7 @@ from gitmem.git.reflog import RefUpdate
 from gitmem.git.remote.config import carriers
 from gitmem.git.repository import Repository
 from gitmem.git.trees import Blob
+from gitmem.git.worktree import Visit
 from gitmem.model import manifest
 from gitmem.model.history.message import MIGRATE
 from gitmem.model.merge.decisions import MergeDecision
@@ -27,6 +28,7 @@ from gitmem.store.actor import Actor
 from gitmem.store.folder.files import Edit, blob_id, content_id
 from gitmem.store.hand_edits import stale_files
 from gitmem.store.hand_edits.adopt import adopt
+from gitmem.store.hand_edits.carried_files import carried_by
 from gitmem.store.hand_edits.scan import EVERYTHING, Findings, Scan
 from gitmem.store.state import StateFile
 from gitmem.store.write.commit import Committer, describe
@@ -84,8 +86,9 @@ class Reconciler:
                 continue
             if self._folder.catch_up(tip, self._fork_point(tip, moves)):
                 version = self._git.version()
-            if self._git.has_just_switched_to(tip):
-                self._record_carried_files(tip)
+            if visits := self._git.unseen_visits():
+                self._update_carried_files(visits, tip, version)
+                continue
             if self._folder.fingerprint.is_intact:
                 return tip, version
             self._recover(tip, version)
@@ -176,19 +179,18 @@ class Reconciler:
         edits = self.scan().under(EVERYTHING).edits
         return self._read(lambda view: stale_files.has_missing_or_old_file(view, edits))
 
-    def _record_carried_files(self, tip: str) -> None:
-        """Record what is staged, just after git has come back to the branch, as a checkout's and not a person's.
-
-        `git switch --create side HEAD~1` reads HEAD~1 twice. If a write comes in between, it leaves old files staged,
-        and the next switch carries them along.
-        """
-        edits, new = self.scan().under(EVERYTHING).edits, NewObjects()
-        ids = {path: content_id(edits[path].content) for path in self.staged(edits)}
-        blobs = {path: Blob(blob) if blob else None for path, blob in ids.items()}
-        tree = self._repo.trees.update(self._repo.tree_of(tip), blobs, new)
-        if blobs and tree != self._git.checked_out_tree():
-            self._repo.objects.write(new)
-            self._git.record_checkout(tree)
+    def _update_carried_files(self, visits: list[Visit], tip: str, version: object) -> None:
+        """Bring up to date any old files that these visits have left staged. What is staged later is a person's."""
+        carried = self._read(lambda view: carried_by(view, self._git, visits))
+        if carried:
+            self._git.hold_index(tip)
+        if self._stays_at_rest(tip, version, {}):
+            if carried:
+                self._notice_lagging(sorted(carried), "a `git switch`")
+                self._folder.reset_baselines(tip, carried)
+                self._git.distrust_index()
+            self._git.mark_as_seen(visits[0])
+        self._folder.settle_index()
 
     def _stays_at_rest(self, tip: str, version: object, edits: Mapping[str, Edit]) -> bool:
         """Say whether stock git has done nothing since `version`, and is not about to move HEAD."""
@@ -212,7 +214,7 @@ class Reconciler:
         if staged and (self._are_checked_out(staged) or self._delete_as_another_commit(tip, staged)):
             raise Refused(
                 f"Stock git has put the files of another commit in {self._folder.path}, without committing them.",
-                "`git commit` there keeps that change, and `git reset --hard` drops it.",
+                "`git commit` there keeps what is staged, and `git reset --merge` drops it.",
             )
 
     def _are_checked_out(self, staged: Mapping[str, Edit]) -> bool:
@@ -273,10 +275,7 @@ class Reconciler:
         self._git.distrust_index()
         baselines = self._read(lambda view: stale_files.likeliest_baselines(view, edits))
         if old := sorted(path for path, edit in edits.items() if baselines[path] != content_id(edit.baseline)):
-            self._notice(
-                f"{count(len(old), 'file')} lagged behind history, as after a restore, and caught up: "
-                f"{quote_all(old, 5)}. If you meant that, remove it again, or use `gitmem restore`."
-            )
+            self._notice_lagging(old, "a restore")
         self._folder.reset_baselines(tip, baselines)
         edits = self.scan().of(edits).edits
         if not edits or self._commit_and_advance(edits, "recover", tip, version):
@@ -316,6 +315,12 @@ class Reconciler:
 
     def _read(self, query: Callable[[View], T]) -> T:
         return self._committer.cache.read(query, ahead=True)
+
+    def _notice_lagging(self, paths: list[str], cause: str) -> None:
+        self._notice(
+            f"{count(len(paths), 'file')} lagged behind history, as after {cause}, and caught up: "
+            f"{quote_all(paths, 5)}. If you meant that, remove it again, or use `gitmem restore`."
+        )
 
     def _notice(self, text: str) -> None:
         with self._committer.store.edit_state("notices") as state:

@@ -1,9 +1,13 @@
 """Stock git at work in the folder is never taken for a person's edit, and drops nothing in silence."""
 
 import os
+import re
 import threading
+import time
 from contextlib import contextmanager, suppress
+from itertools import count
 
+import faults
 import pytest
 from support import (
     OPTIONS,
@@ -101,38 +105,172 @@ def test_one_file_that_a_person_stages_is_a_hand_edit(scope, command, earlier, m
     assert_git_agrees(scope.path)
 
 
-@pytest.mark.parametrize("written", ["before git's checkout", "after git's checkout"])
-@pytest.mark.parametrize("last", [observe, create])
-@pytest.mark.parametrize("then", ["nothing", "a write", "git status", "an editor's swap file"])
-def test_an_old_file_that_git_carries_back_to_the_branch_is_no_hand_edit(scope, written, last, then):
+def carry_back(scope, written="before git's checkout"):
     """`git switch --create side HEAD~1` reads HEAD~1 twice, so a write in between leaves old files staged."""
-    create(scope, "Alice", "Likes tea")
-    last(scope, "Alice" if last is observe else "Bob", "Has a cat")
     if written == "after git's checkout":
         with paused_git(scope.path, "switch", "--create", "side", "HEAD~1"):
             create(scope, "Carol")
     else:  # no hook can hold git that early, so this leaves what it would
         create(scope, "Carol")
-        git(scope.path, "switch", "--create", "side", "HEAD~2")
-        git(scope.path, "reset", "--soft", "gitmem/main~1")
-    git(scope.path, "switch", "gitmem/main")
+        git(scope.path, "switch", "--force-create", "side", "HEAD~2")
+        git(scope.path, "reset", "--soft", f"gitmem/{scope.name}~1")
+    git(scope.path, "switch", f"gitmem/{scope.name}")
     assert git(scope.path, "diff", "--cached", "--name-only").count("\n") == 1
-    expected = observations(scope)
+
+
+@pytest.mark.parametrize("written", ["before git's checkout", "after git's checkout"])
+@pytest.mark.parametrize("last", ["a fact", "an entity", "a deletion"])
+@pytest.mark.parametrize("then", ["a write", "git status", "git switch gitmem/main", "git repack -ad", "a swap file"])
+def test_an_old_file_that_git_carries_back_to_the_branch_catches_up(scope, written, last, then):
+    create(scope, "Alice", "Likes tea")
+    if last == "a fact":
+        observe(scope, "Alice", "Has a cat")
+    else:
+        create(scope, "Bob", "Has a cat")
+    if last == "a deletion":
+        graph.delete_entities(scope, OPTIONS, ["Bob"])
+    expected = observations(scope) | {"Carol": []}
+    carry_back(scope, written)
 
     if then == "a write":
-        create(scope, "Dan")
-        expected["Dan"] = []
-    elif then == "git status":
-        git(scope.path, "status")
-    elif then == "an editor's swap file":
+        observe(scope, "Alice", "Is back")
+        expected["Alice"].append("Is back")
+    elif then == "a swap file":
         (scope.path / "person/.Alice.md.swp").touch()
         (scope.path / "person/.Alice.md.swp").unlink()
-    status = run("status").stdout
-    assert observations(scope) == expected
-    assert "files of another commit" in status
+    else:
+        git(scope.path, *then.split()[1:])
 
-    git(scope.path, "reset", "--hard")
-    observe(scope, "Alice", "Is back")
+    assert "as after a `git switch`, and caught up" in run("status").stdout
+    assert observations(scope) == expected
+    assert_git_agrees(scope.path)
+
+
+@pytest.mark.parametrize("edited", ["Alice", "Bob"])
+def test_an_edit_to_a_carried_file_or_beside_it_is_kept_and_removes_nothing_else(scope, edited):
+    create(scope, "Bob", "Likes tea")
+    create(scope, "Alice", "Likes tea")
+    observe(scope, "Alice", "Has a cat")
+    carry_back(scope)
+    file = scope.path / f"person/{edited}.md"
+    file.write_bytes(file.read_bytes().replace(b"Likes tea", b"Likes green tea"))
+
+    run("status")
+    expected = {"Alice": {"Likes tea", "Has a cat"}, "Bob": {"Likes tea"}, "Carol": set()}
+    expected[edited] ^= {"Likes tea", "Likes green tea"}
+    assert {name: set(facts) for name, facts in observations(scope).items()} == expected
+    assert_git_agrees(scope.path)
+
+
+def test_a_carried_file_catches_up_whatever_step_a_kill_comes_at(store):
+    class Killed(BaseException):
+        pass
+
+    def is_killed(scope, last):
+        def kill(_):
+            if next(steps) >= last:
+                raise Killed
+
+        steps = count()
+        with suppress(Killed), faults.at_each_step(kill):
+            scope.commit_edits()
+            return False
+        return True
+
+    for last in count():
+        create(scope := store.scope(f"killed-{last}"), "Alice", "Likes tea")
+        observe(scope, "Alice", "Has a cat")
+        carry_back(scope)
+        tip, was_killed = scope.tip, is_killed(scope, last)
+        scope.commit_edits()
+        scope.folder.settle_index()
+        assert (scope.tip, git(scope.path, "status", "--porcelain")) == (tip, "")
+        if not was_killed:
+            break
+    assert last > 5
+
+
+def test_a_person_can_remove_again_what_was_taken_for_a_carried_file(scope, monkeypatch):
+    monkeypatch.setattr("gitmem.store.hand_edits.reconcile._HEAD_FOLLOWS_SECONDS", 0.05)
+    create(scope, "Alice")
+    create(scope, "Bob")
+    carry_back(scope)
+    scope.commit_edits()
+    git(scope.path, "rm", "person/Bob.md")
+
+    assert scope.commit_edits().commit
+    assert list(observations(scope)) == ["Alice", "Carol"]
+
+
+@pytest.mark.parametrize(
+    ("command", "left"),
+    [
+        ("rm person/Alice.md", {"Bob": []}),
+        ("mv person/Bob.md person/Robert.md", {"Alice": ["Likes tea", "Has a cat"], "Robert": []}),
+        ("checkout HEAD~1 -- person/Alice.md", {"Alice": ["Likes tea"], "Bob": []}),
+        ("seen rm person/Bob.md", {"Alice": ["Likes tea", "Has a cat"]}),
+        ("later rm person/Bob.md", {"Alice": ["Likes tea", "Has a cat"]}),
+    ],
+)
+def test_what_a_person_stages_after_a_look_at_another_commit_is_a_hand_edit(scope, command, left, monkeypatch):
+    """Removing Bob is just what a write in the middle of the switch would leave, so only its time can tell."""
+    monkeypatch.setattr("gitmem.store.hand_edits.reconcile._HEAD_FOLLOWS_SECONDS", 0.05)
+    create(scope, "Alice", "Likes tea")
+    create(scope, "Bob")
+    observe(scope, "Alice", "Has a cat")
+    if command.startswith("later"):
+        monkeypatch.setenv("GIT_COMMITTER_DATE", f"{int(time.time()) + 60} +0000")
+    git(scope.path, "switch", "--create", "side", "HEAD~1")
+    git(scope.path, "switch", "gitmem/main")
+    if command.startswith("seen"):
+        run("status")
+    git(scope.path, *command.removeprefix("later").removeprefix("seen").split())
+
+    assert scope.commit_edits().commit
+    assert observations(scope) == left
+    assert_git_agrees(scope.path)
+
+
+@pytest.mark.parametrize(
+    "steps", [["stash", "back", "stash pop --index"], ["commit -m Mine", "reset --soft HEAD~1", "back"]]
+)
+@pytest.mark.parametrize("name", ["Alice.md", "Note.md"])
+def test_what_a_person_writes_on_another_branch_and_brings_back_is_a_hand_edit(scope, steps, name, monkeypatch):
+    monkeypatch.setattr("gitmem.store.hand_edits.reconcile._HEAD_FOLLOWS_SECONDS", 0.05)
+    create(scope, "Alice", "Likes tea")
+    create(scope, "Bob")
+    git(scope.path, "switch", "--create", "side", "HEAD~1")
+    with (scope.path / f"person/{name}").open("ab") as file:
+        file.write(b"- By hand\n")
+    for step in ("add --all", *steps):
+        git(scope.path, *step.replace("back", "switch gitmem/main").split())
+
+    assert scope.commit_edits().commit
+    assert "By hand" in git(scope.path, "show", f"gitmem/main:person/{name}")
+
+
+@pytest.mark.parametrize("name", ["Photo.png", "Damaged.md"])
+def test_a_file_that_is_no_text_and_comes_back_from_another_branch_stays_and_holds_up_no_write(scope, name):
+    create(scope, "Alice")
+    create(scope, "Bob")
+    git(scope.path, "switch", "--create", "side", "HEAD~1")
+    (scope.path / name).write_bytes(b"\x89PNG\xff")
+    for step in ("add --all", "commit -m Mine", "reset --soft HEAD~1", "switch gitmem/main"):
+        git(scope.path, *step.split())
+
+    observe(scope, "Bob", "Has a cat")
+    assert (scope.path / name).read_bytes() == b"\x89PNG\xff"
+
+
+def test_the_advice_about_another_commits_files_loses_no_edit_beside_them(scope, crowd):
+    git(scope.path, "read-tree", "-u", "-m", "HEAD~1")
+    file = scope.path / "person/Alice.md"
+    file.write_bytes(file.read_bytes() + b"- By hand\n")
+
+    (advised,) = re.findall("`git ([^`]*)` drops it", run("status").stdout)
+    git(scope.path, *advised.split())
+    run("status")
+    assert (len(observations(scope)), observations(scope)["Alice"]) == (41, ["Likes tea", "By hand"])
     assert_git_agrees(scope.path)
 
 
