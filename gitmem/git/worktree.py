@@ -4,6 +4,7 @@ import os
 import re
 import stat
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
@@ -110,9 +111,11 @@ class Worktree:
                     f"Finish it there, or run `git {command} --abort`.",
                 )
         if (read_file(self._admin / "HEAD") or self._head).strip() != self._head.strip():
+            # After a sparse checkout, git can take the store's root for another folder that has this branch.
+            option = "--ignore-other-worktrees " if (self._repo.git_dir / "config.worktree").exists() else ""
             raise Refused(
                 f"The folder {self.folder} is not on its branch.",
-                f"Run `git switch gitmem/{self._scope}` there.",
+                f"Run `git switch {option}gitmem/{self._scope}` there.",
             )
 
     def version(self) -> object:
@@ -218,6 +221,13 @@ class Worktree:
     def distrust_index(self) -> None:
         """Have `settle_index` look at every file again. Call `hold_index` first."""
         write_file(self._lock, lock_content(None), self._repo.scratch)
+
+    def unstage(self, paths: Iterable[str], commit: str) -> None:
+        """Give these paths in the index what `commit` has. Call `hold_index` first."""
+        index, self._parsed = self.index() or IndexFile(), None
+        for path in paths:
+            index.put(path, self._repo.trees.find(self._repo.tree_of(commit), path), None, was_there=True)
+        write_file(self._index, index.encode(), self._repo.scratch, durable=False)
 
     def settle_index(self, commit: str) -> None:
         """Bring a lagging index up to `commit`, and release it."""

@@ -169,7 +169,7 @@ def _folder(scope: Scope) -> Iterator[Finding]:
         yield Finding("worktrees", f"{scope.path / path} is empty.", fix=partial(_refill, scope, path))
     if found.edits:
         problem = f"{count(len(found.edits), 'file')} of {quote(scope.name)} changed or went, by hand."
-        advice = "The next command commits that, or says why it cannot. `git status` there shows it."
+        advice = "The next command commits that, unless stock git did it. `git status` there shows it."
         yield Finding("worktrees", problem, advice, is_harmless=True)
 
 

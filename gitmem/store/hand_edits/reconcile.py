@@ -181,14 +181,18 @@ class Reconciler:
 
     def _update_carried_files(self, visits: list[Visit], tip: str, version: object) -> None:
         """Bring up to date any old files that these visits have left staged. What is staged later is a person's."""
-        carried = self._read(lambda view: carried_by(view, self._git, visits))
+        carried: dict[str, str | None] = {}
+        if index := self._git.index():
+            for visit in visits:
+                carried |= self._read(partial(carried_by, index=index, visit=visit))
         if carried:
             self._git.hold_index(tip)
         if self._stays_at_rest(tip, version, {}):
             if carried:
                 self._notice_lagging(sorted(carried), "a `git switch`")
-                self._folder.reset_baselines(tip, carried)
-                self._git.distrust_index()
+                self._folder.set_baselines(carried)  # first, since after a crash the index would no longer tell
+                self._git.unstage(carried, tip)
+                self._folder.advance(tip)
             self._git.mark_as_seen(visits[0])
         self._folder.settle_index()
 

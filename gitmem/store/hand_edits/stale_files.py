@@ -25,7 +25,7 @@ def has_signs_of_a_restore(view: View, folder: Folder, edits: Mapping[str, Edit]
         staged, edited = index.get(path), _edited_at(folder.path / path)
         if staged and edit.content is None and not 0 < staged.touched_ns <= edited:
             return True
-        if staged and edit.content and edited < staged.touched_ns and is_earlier_version(view, path, edit.content):
+        if staged and edit.content and edited < staged.touched_ns and _is_earlier_version(view, path, edit.content):
             return True
     return False
 
@@ -49,13 +49,12 @@ def last_commit_to(view: View, edits: Mapping[str, Edit]) -> str | None:
 
 
 def has_missing_or_old_file(view: View, edits: Mapping[str, Edit]) -> bool:
-    return any(edit.content is None or is_earlier_version(view, path, edit.content) for path, edit in edits.items())
+    return any(edit.content is None or _is_earlier_version(view, path, edit.content) for path, edit in edits.items())
 
 
-def is_earlier_version(view: View, path: str, content: bytes) -> bool:
+def _is_earlier_version(view: View, path: str, content: bytes) -> bool:
     blob = content_id(content)
-    entity = entity_file.parse_if_text(content, path) if blob and blob in view.repo.objects else None
-    return entity is not None and blob in _versions(view, entity)
+    return bool(blob and blob in view.repo.objects) and blob in _versions(view, entity_file.parse(content, path))
 
 
 def likeliest_baselines(view: View, edits: Mapping[str, Edit]) -> dict[str, str | None]:

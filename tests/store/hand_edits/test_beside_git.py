@@ -20,6 +20,7 @@ from support import (
     paused_git,
     run,
     run_json,
+    transaction_elsewhere,
 )
 
 from gitmem.errors import GitmemError, Refused
@@ -147,19 +148,41 @@ def test_an_old_file_that_git_carries_back_to_the_branch_catches_up(scope, writt
 
 
 @pytest.mark.parametrize("edited", ["Alice", "Bob"])
-def test_an_edit_to_a_carried_file_or_beside_it_is_kept_and_removes_nothing_else(scope, edited):
+@pytest.mark.parametrize("is_staged", [False, True])
+def test_an_edit_to_a_carried_file_or_beside_it_is_kept_and_removes_nothing_else(scope, edited, is_staged):
     create(scope, "Bob", "Likes tea")
     create(scope, "Alice", "Likes tea")
     observe(scope, "Alice", "Has a cat")
     carry_back(scope)
     file = scope.path / f"person/{edited}.md"
     file.write_bytes(file.read_bytes().replace(b"Likes tea", b"Likes green tea"))
+    if is_staged:
+        git(scope.path, "add", "--all")
 
     run("status")
     expected = {"Alice": {"Likes tea", "Has a cat"}, "Bob": {"Likes tea"}, "Carol": set()}
     expected[edited] ^= {"Likes tea", "Likes green tea"}
     assert {name: set(facts) for name, facts in observations(scope).items()} == expected
     assert_git_agrees(scope.path)
+
+
+@pytest.mark.parametrize("command", ["add Note.md", "rm person/Dan.md", "stash pop"])
+def test_what_else_a_person_does_beside_a_carried_file_stands(scope, command):
+    create(scope, "Dan")
+    create(scope, "Eve")
+    (todo := scope.path / "todo.txt").write_text("One")
+    git(scope.path, "add", "todo.txt")
+    git(scope.path, "commit", "--message", "Mine")
+    create(scope, "Bob", "Has a cat")
+    todo.write_text("Two")
+    git(scope.path, "stash")
+    carry_back(scope)
+    (scope.path / "Note.md").write_text("Hello")
+    git(scope.path, *command.split())
+
+    run("status")
+    assert set(observations(scope)) == {"Bob", "Carol", "Eve", "Note", *([] if command.startswith("rm") else ["Dan"])}
+    assert todo.read_text() == ("Two" if command == "stash pop" else "One")
 
 
 def test_a_carried_file_catches_up_whatever_step_a_kill_comes_at(store):
@@ -390,6 +413,24 @@ def test_a_sparse_checkout_deletes_nothing(scope, crowd, options):
     assert (len(observations(scope)), observations(scope)["Thing 1"]) == (42, ["Is new", "Is out of sight"])
     assert len(subjects(scope)) == 5
     assert_git_agrees(scope.path)
+
+
+@pytest.mark.parametrize("is_sparse", [False, True])
+def test_the_advice_on_another_branch_leads_back(scope, crowd, is_sparse):
+    if is_sparse:
+        git(scope.path, "sparse-checkout", "set", "person")
+    git(scope.path, "switch", "--create", "side")
+    with pytest.raises(Refused) as refusal:
+        create(scope, "Bob")
+    git(scope.path, *refusal.value.hint.split("`")[1].split()[1:])
+    create(scope, "Bob")
+
+
+def test_a_clean_folder_needs_no_lock_after_a_switch_away_and_back(scope, crowd):
+    with transaction_elsewhere(scope.store.root):
+        git(scope.path, "switch", "--create", "side", "HEAD~1")
+        git(scope.path, "switch", "gitmem/main")
+        assert scope.commit_edits(seconds=0).commit is None
 
 
 def test_a_conflicted_stash_pop_is_held_until_it_is_resolved(scope):
