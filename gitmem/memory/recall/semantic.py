@@ -107,7 +107,7 @@ def _embed_new(scope: Scope, meaning: Meaning, deadline: float | None) -> dict[s
         is_about = entry.name_terms and entry.entity not in entry.text  # "Refunds: Customers can ask for one"
         text = f"{entry.entity}: {entry.text}" if is_about else entry.text
         vectors[entry.id] = unsaved[entry.id] = meaning.embed(text).tobytes()
-        late = deadline is not None and time.monotonic() > deadline and number < len(waiting)
+        late = deadline is not None and time.monotonic() >= deadline and number < len(waiting)
         if late or len(unsaved) == _SAVE_EVERY:
             scope.read(lambda view: view.search.add_vectors(model, unsaved), keep=True)
             unsaved.clear()
