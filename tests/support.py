@@ -110,15 +110,15 @@ def write_git_hook(file, script):
 
 
 @contextmanager
-def paused_git(folder, *arguments, hook="post-index-change"):
-    """Run stock git, holding it in one of its hooks until the block ends.
+def paused_git(folder, *arguments, hook="post-index-change", when="true"):
+    """Run stock git, holding it in one of its hooks until the block ends. `when` is a shell's test of the moment.
 
     With this hook, git has rewritten the files and the index, and has yet to move HEAD or the branch.
     """
     with tempfile.TemporaryDirectory() as hooks:
         reached, released = Path(hooks, "reached"), Path(hooks, "released")
         waiting = f": > '{as_git_sees(reached)}'\nuntil [ -e '{as_git_sees(released)}' ]; do sleep 0.01; done"
-        write_git_hook(Path(hooks, hook), waiting)
+        write_git_hook(Path(hooks, hook), f"{when} || exit 0\n{waiting}")
         with ThreadPoolExecutor() as background:
             background.submit(run_git, "-C", folder, "-c", f"core.hooksPath={hooks}", *arguments)
             try:

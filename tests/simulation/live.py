@@ -17,6 +17,7 @@ from pathlib import Path
 
 from support import Replica, Server, assert_git_agrees, create, entity, git, isolate, observations
 
+from gitmem.errors import Refused
 from gitmem.memory import remotes
 from gitmem.memory.repair import doctor
 from gitmem.memory.sync.exchange import SyncOptions
@@ -123,7 +124,9 @@ class Run:
         if git(folder, "diff", "--cached", "--quiet", check=False).returncode:
             if git(folder, "switch", "gitmem/main", check=False).returncode:
                 self._insist(["switch", "--discard-changes", "gitmem/main"])
-            self.one.main.commit_edits()  # before the next command commits or stashes what is staged
+            with suppress(Refused):  # gitmem must not commit those files, and asks the person to choose
+                self.one.main.commit_edits()
+            self._insist(["reset", "--hard"])
 
     def _insist(self, command):
         give_up = time.monotonic() + 60
