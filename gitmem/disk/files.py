@@ -120,8 +120,11 @@ def is_too_long(error: OSError) -> bool:
     return error.errno == errno.ENAMETOOLONG
 
 
-def read_once_written(path: StrPath, seconds: float) -> bytes | None:
-    """Do as `read_file`, once no process has the file open for writing. Only Linux can tell, of our own files."""
+def wait_for_writers(path: StrPath, seconds: float) -> bool:
+    """Wait until no process has the file open for writing. Return False if one still has, or if there is no telling.
+
+    Linux can tell, of our own files on a local disk. On Windows, `is_held_by_writer` has been asked beforehand.
+    """
     if sys.platform == "linux":
         import fcntl
 
@@ -132,9 +135,9 @@ def read_once_written(path: StrPath, seconds: float) -> bytes | None:
                 with suppress(BlockingIOError):  # a writer has it open
                     fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
                     fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_UNLCK)
-                    break
+                    return True
                 time.sleep(0.001)
-    return read_file(path)
+    return sys.platform == "win32"
 
 
 def is_held_by_writer(path: StrPath) -> bool:

@@ -57,6 +57,7 @@ class Repository:
         self.cache_folder = self.own_folder / "cache"
         self.state_folder = self.own_folder / "state"
         self.damaged_folder = self.own_folder / "damaged"
+        self.replaced_folder = self.own_folder / "replaced"
         self.remotes_file = self.own_folder / "remotes.json"
         self.scratch = self.own_folder / "tmp"
         self._workshops = self.own_folder / "work"

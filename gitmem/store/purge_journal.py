@@ -99,7 +99,7 @@ class PurgeJournal:
         states = (StateFile(repo, state).path for state in ("sync", "notices", "readings"))  # they may quote a path
         given = repo.own_folder.glob(f"{sessions.FILE}*")  # a fact's id is a hash of its text
         short_ids = (record := sessions.Session(repo.own_folder, "")).short_ids()
-        left += remove_all([*states, *given, repo.scratch, repo.damaged_folder])
+        left += remove_all([*states, *given, repo.scratch, repo.damaged_folder, repo.replaced_folder])
         record.restore(short_ids)
         repo.clear_workshops()
         remove_file(self._journal.path)

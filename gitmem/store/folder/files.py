@@ -21,8 +21,9 @@ from gitmem.disk.files import (
     is_too_long,
     permissions,
     read_file,
-    read_once_written,
     remove_file,
+    replace_file,
+    wait_for_writers,
 )
 from gitmem.errors import Refused
 from gitmem.git.objects import object_id
@@ -37,6 +38,7 @@ from gitmem.model.markdown import entity_file
 from gitmem.model.paths import is_entity_path, is_inside
 from gitmem.progress import Progress
 from gitmem.store.folder.fingerprint import Fingerprint
+from gitmem.store.folder.replaced import ReplacedFiles
 from gitmem.store.folder.spellings import is_alias
 
 _SAVING_SECONDS = 2  # a file emptied more recently than this is being written by an editor
@@ -78,6 +80,7 @@ class Folder:
         self._progress = progress
         self._record = repo.state_folder / "bases" / f"{scope}.json"
         self._branch = branch(scope)
+        self._replaced = ReplacedFiles(repo.replaced_folder / scope)
         self.failures: dict[str, OSError] = {}  # of the files that the latest update had to leave behind
         self.fingerprint = Fingerprint(repo, self.worktree, self._record)
 
@@ -87,9 +90,10 @@ class Folder:
         return bool(baselines and baselines.commit == tip)
 
     def is_in_step(self, tip: str) -> bool:
-        """Say whether the folder is at `tip`, is linked to git, has an index and is no copy."""
+        """Say whether the folder is at `tip`, is linked to git, has an index, is no copy and lacks no late save."""
         git = self.worktree
-        return self.is_at(tip) and git.is_linked() and bool(git.index_size()) and self.fingerprint.is_intact
+        is_whole = self.is_at(tip) and git.is_linked() and bool(git.index_size()) and self.fingerprint.is_intact
+        return is_whole and not self._replaced.late_saves()
 
     def start_at(self, root: str) -> None:
         """Record a new scope's first baselines. Anything that is in its folder already counts as a hand edit."""
@@ -132,6 +136,7 @@ class Folder:
             self.worktree.hold_index(baselines.commit)
         if baselines.commit != tip or baselines.behind:
             self.advance(tip)
+        self._return_late_saves(tip)
         return was_unlinked
 
     def reset_baselines(self, tip: str, baselines: Mapping[str, str | None]) -> None:
@@ -273,20 +278,37 @@ class Folder:
                     else:
                         modes = list({*modes, *filter(None, [permissions(file)])})
                         is_done = batch.remove_if_unchanged(file, seen[path], is_still_wanted)
-                    if not is_done or self._returns_late_save(file, seen[path], wanted[path], batch):
+                    if not is_done or self._returns_save(path, seen[path], wanted[path], batch):
                         behind[path] = baselines[path]
                     elif path not in staged:
                         self._remove_empty_folders(path, batch)
         return behind
 
-    def _returns_late_save(self, file: str, seen: bytes | None, written: Blob | None, batch: Batch) -> bool:
+    def _returns_save(self, path: str, seen: bytes | None, written: Blob | None, batch: Batch) -> bool:
         """Drop the file that has stepped aside. If an editor had it open and has written to it, it goes back."""
+        aside = aside_of(file := os.path.join(self.path, path))
         if seen is None:
             return False
-        if is_saved := read_once_written(aside_of(file), _SAVING_SECONDS) not in (seen, b"", None):
+        is_closed = wait_for_writers(aside, _SAVING_SECONDS)
+        if is_saved := (content := read_file(aside)) not in (seen, b"", None):
             batch.bring_back(file, self._content_of(written))
-        remove_file(aside_of(file))
+        elif content is not None and not is_closed:
+            self._replaced.keep(aside, path, seen)
+        remove_file(aside)
         return is_saved
+
+    def _return_late_saves(self, tip: str) -> None:
+        """Put back each replaced file that has since been written to, as an edit of the version that it was.
+
+        One whose place holds another edit waits until that is committed.
+        """
+        for kept, path, baseline in self._replaced.late_saves():
+            file, committed = self.path / path, blob_id(self._repo.trees.find(self._repo.tree_of(tip), path))
+            if not self.is_obstructed(path) and content_id(read_file(file)) == committed:
+                self._save(FileBaselines(tip, self.known_baselines().behind | {path: baseline}))
+                file.parent.mkdir(parents=True, exist_ok=True)
+                replace_file(kept, aside_of(str(file)))
+                self.advance(tip)  # which finds it there, as it would after a crash
 
     def _recover_aside(self, path: str, baseline: str | None, written: Blob | None, batch: Batch) -> None:
         """Bring back a file that a crash left aside, if it holds a save or its place is free, and else drop it."""

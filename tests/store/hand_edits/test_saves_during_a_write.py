@@ -12,10 +12,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import faults
 import pytest
-from support import MOUNT, assert_git_agrees, create, delete, git, is_at, observations, observe
+from support import MOUNT, assert_git_agrees, create, delete, git, is_at, observations, observe, run
 
 from gitmem.disk import exchanging
 from gitmem.disk.files import remove_tree
+from gitmem.store.folder import files
 from gitmem.store.store import Store
 
 WRITES = {
@@ -180,6 +181,63 @@ def test_a_late_save_in_place_does_not_go_back_over_a_later_save(scope):
 
     scope.commit_edits()
     assert sorted(observations(scope)["Alice"]) == ["First", "From the agent", "Likes tea", "Second"]
+
+
+@pytest.fixture(params=["cannot tell who has a file open", "gives up waiting"])
+def unsure_of_writers(request, monkeypatch):
+    if os.name == "nt":
+        pytest.skip("Windows replaces no file that is open")
+    if request.param.startswith("cannot"):
+        monkeypatch.setattr(files, "wait_for_writers", lambda *_: False)
+    monkeypatch.setattr(files, "_SAVING_SECONDS", 0.01)
+
+
+@pytest.mark.parametrize("write", ["replaces", "removes"])
+@pytest.mark.parametrize("then", ["a command", "a write", "many writes", "another edit"])
+def test_what_is_written_in_place_after_the_write_has_ended_is_kept(scope, unsure_of_writers, write, then):
+    create(scope, "Bob")
+    create(scope, "Alice", "Likes tea")
+    with (alice := scope.path / "person/Alice.md").open("a") as file:
+        WRITES[write](scope)
+        assert not (alice.exists() and is_at(file, alice))
+        file.write("- Late\n")
+
+    expected = {"Late", *(["Likes tea", "From the agent"] if write == "replaces" else [])}
+    for number in range({"a write": 1, "many writes": 40}.get(then, 0)):
+        observe(scope, "Bob", f"Fact {number}")
+    if then == "another edit":
+        alice.write_bytes((alice.read_bytes() if alice.exists() else b"## Observations\n") + b"- Later\n")
+        expected.add("Later")
+        scope.commit_edits()
+    run("status")
+    assert expected <= {fact for facts in observations(scope).values() for fact in facts}
+    assert_git_agrees(scope.path)
+
+
+def test_a_program_that_keeps_a_file_open_through_several_writes_loses_no_line(scope, unsure_of_writers):
+    create(scope, "Alice", "Likes tea")
+    with (scope.path / "person/Alice.md").open("a", buffering=1) as file:
+        for number in range(3):
+            observe(scope, "Alice", f"Agent {number}")
+            file.write(f"- Person {number}\n")
+
+    scope.commit_edits()
+    expected = {"Likes tea", *(f"{who} {number}" for who in ("Agent", "Person") for number in range(3))}
+    assert sorted(observations(scope)["Alice"]) == sorted(expected)
+    assert_git_agrees(scope.path)
+
+
+def test_replaced_files_do_not_pile_up_and_a_purge_takes_them(scope, monkeypatch):
+    monkeypatch.setattr(files, "wait_for_writers", lambda *_: False)
+    create(scope, "Alice", "The code is 4711 here")
+    for number in range(40):
+        observe(scope, "Alice", f"Fact {number}")
+    kept = scope.store.repo.replaced_folder / "main"
+    assert len([one for one in kept.iterdir() if b"4711 here" in one.read_bytes()]) == 32
+    assert scope.commit_edits().commit is None
+
+    run("purge", "--text", "4711 here", "--yes")
+    assert not kept.exists()
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="inotify is Linux's")
