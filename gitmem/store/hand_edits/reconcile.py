@@ -120,6 +120,7 @@ class Reconciler:
             self._folder.fingerprint.doubt()
             return None
         self._refuse_another_commits_files(tip, edits)
+        edits = self._read(partial(stale_files.with_editors_baselines, folder=self._folder, edits=edits))
         if (
             self.is_in_old_format(tip)
             and not self._committer.draft(Actor("editor"), partial(adopt, edits=edits))[1].is_empty

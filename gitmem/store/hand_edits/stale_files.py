@@ -1,8 +1,9 @@
-"""Recognising the files that a backup, a sync program or stock git has left behind their branch."""
+"""Recognising the files that a backup, a sync program, an editor or stock git has left behind their branch."""
 
 import os
 from collections.abc import Mapping
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 
 from gitmem.cache.view import View
@@ -10,6 +11,10 @@ from gitmem.model.entity import Entity
 from gitmem.model.identity.inheriting import inherited
 from gitmem.model.markdown import entity_file
 from gitmem.store.folder.files import Edit, Folder, blob_id, content_id
+
+_TYPING_SECONDS = 30  # someone who saved a file this shortly before a write still has it open
+_RELOAD_SECONDS = 3  # nobody has seen a write, changed it and saved this soon after it
+_MOST_CROSSED_WRITES = 10
 
 
 def has_signs_of_a_restore(view: View, folder: Folder, edits: Mapping[str, Edit]) -> bool:
@@ -42,6 +47,31 @@ def _edited_at(file: Path) -> int:
         with suppress(FileNotFoundError):  # the folder above is tried next
             return os.stat(path).st_mtime_ns + 99
     return 0
+
+
+def with_editors_baselines(view: View, folder: Folder, edits: Mapping[str, Edit]) -> dict[str, Edit]:
+    """Where a save has crossed a write, make the person's save before it the baseline, so that the write stays.
+
+    An editor that saves as someone types may do so once more before it reloads the file.
+    """
+    return {path: _with_editors_baseline(view, folder, path, edit) for path, edit in edits.items()}
+
+
+def _with_editors_baseline(view: View, folder: Folder, path: str, edit: Edit) -> Edit:
+    if not (edit.content and (written := edit.entity_before(path))):
+        return edit
+    entries = view.history.log(written.name, _MOST_CROSSED_WRITES + 1)
+    writes = list(takewhile(lambda entry: entry.message.op != "edit", entries))
+    if not 0 < len(writes) < len(entries):
+        return edit
+    own_save, first_write = entries[len(writes)], writes[-1]
+    is_typing = first_write.time - own_save.time <= _TYPING_SECONDS
+    if not is_typing or _edited_at(folder.path / path) / 1e9 - first_write.time > _RELOAD_SECONDS:
+        return edit
+    blob = blob_id(view.repo.trees.find(view.repo.tree_of(own_save.commit), path))
+    crossed = Edit(view.repo.objects.read(blob) if blob else None, edit.content)
+    saved, loaded = _editable_parts(entity_file.parse(edit.content, path)), _editable_parts(crossed.entity_before(path))
+    return crossed if blob and 0 < len(saved ^ loaded) < len(saved ^ _editable_parts(written)) else edit
 
 
 def last_commit_to(view: View, edits: Mapping[str, Edit]) -> str | None:

@@ -12,10 +12,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import faults
 import pytest
-from support import MOUNT, assert_git_agrees, create, delete, git, is_at, observations, observe, run
+from support import MOUNT, OPTIONS, assert_git_agrees, create, delete, git, is_at, observations, observe, run
 
 from gitmem.disk import exchanging
 from gitmem.disk.files import remove_tree
+from gitmem.memory import graph
 from gitmem.store.folder import files
 from gitmem.store.store import Store
 
@@ -181,6 +182,38 @@ def test_a_late_save_in_place_does_not_go_back_over_a_later_save(scope):
 
     scope.commit_edits()
     assert sorted(observations(scope)["Alice"]) == ["First", "From the agent", "Likes tea", "Second"]
+
+
+@pytest.mark.parametrize("typed", [["Is ta", "Rides"], ["Is tall"]])
+@pytest.mark.parametrize("write", ["adds", "adds twice", "removes"])
+def test_an_autosave_that_comes_before_the_editor_has_reloaded_leaves_the_write(scope, write, typed):
+    create(scope, "Alice", "Likes tea")
+    alice = scope.path / "person/Alice.md"
+    loaded = alice.read_bytes()
+    alice.write_bytes(loaded + b"- Is ta\n")
+    written = {"adds": ["Likes tea", "One"], "adds twice": ["Likes tea", "One", "Two"], "removes": []}[write]
+    for fact in written[1:]:
+        observe(scope, "Alice", fact)
+    if write == "removes":
+        graph.delete_observations(scope, OPTIONS, [("Alice", ["Likes tea"])])
+    alice.write_bytes(loaded + "".join(f"- {fact}\n" for fact in typed).encode())
+
+    scope.commit_edits()
+    assert sorted(observations(scope)["Alice"]) == sorted(written + typed)
+    assert_git_agrees(scope.path)
+
+
+@pytest.mark.parametrize(("corrected", "seconds_later"), [(b"", 0), (b"- Is right\n", 5)])
+def test_someone_who_is_typing_can_take_out_or_correct_what_an_agent_wrote(scope, corrected, seconds_later):
+    create(scope, "Alice", "Likes tea")
+    alice = scope.path / "person/Alice.md"
+    alice.write_bytes(alice.read_bytes() + b"- Is tall\n")
+    observe(scope, "Alice", "A mistake")
+    alice.write_bytes(alice.read_bytes().replace(b"- A mistake\n", corrected))
+    os.utime(alice, (when := time.time() + seconds_later, when))
+
+    scope.commit_edits()
+    assert observations(scope)["Alice"] == ["Likes tea", "Is tall", *(["Is right"] if corrected else [])]
 
 
 @pytest.fixture(params=["cannot tell who has a file open", "gives up waiting"])
