@@ -4,8 +4,11 @@ import os
 import re
 import stat
 import time
+from collections.abc import Iterable
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
+from typing import NamedTuple
 
 from gitmem.disk.batch import Batch, write_file
 from gitmem.disk.files import patiently, read_file, remove_file, remove_tree, status_of
@@ -14,10 +17,11 @@ from gitmem.errors import Refused
 from gitmem.git import lockfiles
 from gitmem.git.index_file import IndexFile
 from gitmem.git.objects import object_id
+from gitmem.git.reflog import Reflog
 from gitmem.git.refs import branch
 from gitmem.git.repository import Repository
 from gitmem.git.trees import Blob
-from gitmem.model.paths import is_entity_path, is_inside
+from gitmem.model.paths import is_inside
 
 _OUR_LOCK = b"gitmem "
 _CHECKSUM_BYTES = 20
@@ -33,14 +37,18 @@ _UNFINISHED = {
 }
 
 
-def _stamp(file: Path) -> bytes:
-    """Return what differs once the file has been changed or replaced."""
-    status = status_of(file)
-    return repr(status and (status.st_ino, status.st_ctime_ns, status.st_mtime_ns, status.st_size)).encode()
-
-
 def lock_content(since: str | None) -> bytes:
     return _OUR_LOCK + (since or "").encode()
+
+
+class Visit(NamedTuple):
+    """Says when stock git switched away from the branch, and from which commit it came back."""
+
+    time: int
+    commit: str
+
+    def encode(self) -> bytes:
+        return f"{self.time} {self.commit}".encode()
 
 
 class Worktree:
@@ -56,7 +64,8 @@ class Worktree:
         self._lock = self._admin / "index.lock"
         self._head_lock = self._admin / "HEAD.lock"
         self._checkout = self._admin / "gitmem-checkout"
-        self._settled_head = self._admin / "gitmem-head"
+        self._seen_visit = self._admin / "gitmem-visit"
+        self._log = Reflog(self._admin, repo.scratch)
         self._link = self.folder / ".git"
         self.written_once = self._link, self._admin / "commondir"  # one in the folder, and one on git's side of it
         # Relative, so that a copied store never points at its original. Git needs the way back absolute.
@@ -80,12 +89,9 @@ class Worktree:
 
     def link(self) -> None:
         with Batch(self._repo.scratch, durable=False) as batch:
-            is_new = not self._admin.exists()
             for path, content in self._own.items():
                 if not path.exists():
                     batch.place(batch.stage(content), path)
-            if is_new:
-                batch.place(batch.stage(_stamp(self._admin / "HEAD")), self._settled_head)
             for path, content in self._links.items():
                 if read_file(path) != content:
                     batch.place(batch.stage(content), path)
@@ -114,23 +120,25 @@ class Worktree:
 
     def version(self) -> object:
         """Return a value that changes whenever stock git has rewritten the index or moved HEAD."""
-        return _stamp(self._index), _stamp(self._admin / "HEAD")
+        statuses = (status_of(path) for path in (self._index, self._admin / "HEAD"))
+        return [
+            status and (status.st_ino, status.st_ctime_ns, status.st_mtime_ns, status.st_size) for status in statuses
+        ]
 
-    def has_switched(self) -> bool:
-        """Say whether stock git has rewritten HEAD, as any switch does, since `forget_switch` last succeeded."""
-        return read_file(self._settled_head) != _stamp(self._admin / "HEAD")
+    def unseen_visits(self) -> list[Visit]:
+        """List stock git's visits to other commits since the one that was last marked as seen, newest first."""
+        name, visits, left = f"gitmem/{self._scope}", list[Visit](), 0
+        for move in self._log.moves("HEAD"):
+            origin, _, goal = move.action.partition(" to ")
+            if origin == f"checkout: moving from {name}":
+                left = move.time
+            elif origin.startswith("checkout:") and goal == name:
+                visits.append(Visit(left, move.old))
+        seen = read_file(self._seen_visit) if visits else None
+        return list(takewhile(lambda visit: visit.encode() != seen, reversed(visits)))
 
-    def forget_switch(self, commit: str) -> None:
-        """Record that no switch has left anything behind, if the index has seen each entity's file as in `commit`."""
-        head, index = _stamp(self._admin / "HEAD"), self.index()
-        if not index or self.index_lags():
-            return
-        committed = {path: blob.id for path, blob in self._repo.trees.files(self._repo.tree_of(commit))}
-        for path in filter(is_entity_path, {*committed, *index.paths()}):
-            staged = index.get(path)
-            if not (staged and staged.blob == committed.get(path) and (staged.touched_ns or staged.is_skipped)):
-                return
-        write_file(self._settled_head, head, self._repo.scratch, durable=False)
+    def mark_as_seen(self, visit: Visit) -> None:
+        write_file(self._seen_visit, visit.encode(), self._repo.scratch, durable=False)
 
     def index_age(self) -> float:
         """Return the seconds since the index was written."""
@@ -213,6 +221,13 @@ class Worktree:
     def distrust_index(self) -> None:
         """Have `settle_index` look at every file again. Call `hold_index` first."""
         write_file(self._lock, lock_content(None), self._repo.scratch)
+
+    def unstage(self, paths: Iterable[str], commit: str) -> None:
+        """Give these paths in the index what `commit` has. Call `hold_index` first."""
+        index, self._parsed = self.index() or IndexFile(), None
+        for path in paths:
+            index.put(path, self._repo.trees.find(self._repo.tree_of(commit), path), None, was_there=True)
+        write_file(self._index, index.encode(), self._repo.scratch, durable=False)
 
     def settle_index(self, commit: str) -> None:
         """Bring a lagging index up to `commit`, and release it."""

@@ -166,8 +166,12 @@ class Scope:
             if (tip := self.tip) is None or self.is_deleted or self.cache.in_transaction:
                 return Adopted(None, Findings())
             if self.folder.is_in_step(tip):
+                visits = self.folder.worktree.unseen_visits() if "" in places else []
                 findings = self.scan().under(places)
                 if not findings.edits and not self.folder.known_baselines().behind:
+                    if visits:  # they have carried nothing back
+                        with suppress(OSError):  # the store may be read-only
+                            self.folder.worktree.mark_as_seen(visits[0])
                     return Adopted(None, findings)
             with self.store.locked(seconds):
                 try:
@@ -220,8 +224,8 @@ class Scope:
     def recover(self, is_needed: bool) -> None:
         """Mend the folder after a crash or a move, if nobody is writing."""
         with suppress(GitmemError), self.store.in_use():  # the next write tries again, and reports the failure
-            tip, git = self.tip, self.folder.worktree
-            if tip and (is_needed or not self.folder.is_in_step(tip) or git.index_lags() or git.has_switched()):
+            tip = self.tip
+            if tip and (is_needed or not self.folder.is_in_step(tip) or self.folder.worktree.index_lags()):
                 with self.store.locked(seconds=0):
                     self.catch_up()
 

@@ -17,7 +17,6 @@ from pathlib import Path
 
 from support import Replica, Server, assert_git_agrees, create, entity, git, isolate, observations
 
-from gitmem.errors import Refused
 from gitmem.memory import remotes
 from gitmem.memory.repair import doctor
 from gitmem.memory.sync.exchange import SyncOptions
@@ -124,9 +123,7 @@ class Run:
         if git(folder, "diff", "--cached", "--quiet", check=False).returncode:
             if git(folder, "switch", "gitmem/main", check=False).returncode:
                 self._insist(["switch", "--discard-changes", "gitmem/main"])
-            with suppress(Refused):  # gitmem must not commit those files, and asks the person to choose
-                self.one.main.commit_edits()
-            self._insist(["reset", "--hard"])
+            self.one.main.commit_edits()  # before the next command commits or stashes what is staged
 
     def _insist(self, command):
         give_up = time.monotonic() + 60

@@ -150,9 +150,12 @@ class Folder:
                 found = content_id(read_file(self.path / path))
                 if found != blob.id and (found is None or path == manifest.PATH or found in self._repo.objects):
                     others[path] = found
-        commit, behind = self.known_baselines()
-        self._save(FileBaselines(commit, behind | others | dict(baselines)))
+        self.set_baselines(others | dict(baselines))
         self.advance(tip)
+
+    def set_baselines(self, baselines: Mapping[str, str | None]) -> None:
+        commit, behind = self.known_baselines()
+        self._save(FileBaselines(commit, behind | dict(baselines)))
 
     def advance(self, tip: str, adopted: Mapping[str, Edit] | None = None, batch: Batch | None = None) -> None:
         """Write the files that differ at `tip`, except those that hold an edit not yet `adopted`."""

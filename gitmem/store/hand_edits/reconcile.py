@@ -19,6 +19,7 @@ from gitmem.git.reflog import RefUpdate
 from gitmem.git.remote.config import carriers
 from gitmem.git.repository import Repository
 from gitmem.git.trees import Blob
+from gitmem.git.worktree import Visit
 from gitmem.model import manifest
 from gitmem.model.history.message import MIGRATE
 from gitmem.model.merge.decisions import MergeDecision
@@ -27,6 +28,7 @@ from gitmem.store.actor import Actor
 from gitmem.store.folder.files import Edit, blob_id, content_id
 from gitmem.store.hand_edits import stale_files
 from gitmem.store.hand_edits.adopt import adopt
+from gitmem.store.hand_edits.carried_files import carried_by
 from gitmem.store.hand_edits.scan import EVERYTHING, Findings, Scan
 from gitmem.store.state import StateFile
 from gitmem.store.write.commit import Committer, describe
@@ -84,8 +86,9 @@ class Reconciler:
                 continue
             if self._folder.catch_up(tip, self._fork_point(tip, moves)):
                 version = self._git.version()
-            if self._git.has_switched():
-                self._git.forget_switch(tip)
+            if visits := self._git.unseen_visits():
+                self._update_carried_files(visits, tip, version)
+                continue
             if self._folder.fingerprint.is_intact:
                 return tip, version
             self._recover(tip, version)
@@ -102,8 +105,8 @@ class Reconciler:
 
     def commit_findings(self, findings: Findings, tip: str, version: object) -> Adopted | None:
         """Commit these edits. Return None if the folder has to be looked at again."""
-        if findings.edits and self._git.index_lags():
-            self._folder.settle_index()  # only then does the index tell what git knows of those files
+        if findings.missing and self._git.index_lags():
+            self._folder.settle_index()  # only then does the index tell whether git ever knew of those files
             return None
         if findings.missing or self.staged(findings.edits):
             scan = self.scan()
@@ -177,6 +180,23 @@ class Reconciler:
         edits = self.scan().under(EVERYTHING).edits
         return self._read(lambda view: stale_files.has_missing_or_old_file(view, edits))
 
+    def _update_carried_files(self, visits: list[Visit], tip: str, version: object) -> None:
+        """Bring up to date any old files that these visits have left staged. What is staged later is a person's."""
+        carried: dict[str, str | None] = {}
+        if index := self._git.index():
+            for visit in visits:
+                carried |= self._read(partial(carried_by, index=index, visit=visit))
+        if carried:
+            self._git.hold_index(tip)
+        if self._stays_at_rest(tip, version, {}):
+            if carried:
+                self._notice_lagging(sorted(carried), "a `git switch`")
+                self._folder.set_baselines(carried)  # first, since after a crash the index would no longer tell
+                self._git.unstage(carried, tip)
+                self._folder.advance(tip)
+            self._git.mark_as_seen(visits[0])
+        self._folder.settle_index()
+
     def _stays_at_rest(self, tip: str, version: object, edits: Mapping[str, Edit]) -> bool:
         """Say whether stock git has done nothing since `version`, and is not about to move HEAD."""
 
@@ -194,20 +214,22 @@ class Reconciler:
         return False
 
     def _refuse_another_commits_files(self, tip: str, edits: Mapping[str, Edit]) -> None:
-        """Refuse to commit files that git may have staged by itself, however slow it is and whatever came since.
-
-        A checkout stages a whole tree before it moves HEAD. A switch can carry old files back to the branch, since
-        `git switch --create side HEAD~1` reads HEAD~1 twice, and a write may come in between.
-        """
-        index, tree = self._git.index(), self._repo.tree_of(tip)
-        if not index or all(index.blob(path) == blob_id(self._repo.trees.find(tree, path)) for path in edits):
-            return
+        """Refuse to commit the removals of a checkout, however slow it is and whatever has been written since."""
         staged = {path: edits[path] for path in self.staged(edits)}
-        if self._git.has_switched() or self._git.checked_out_tree() or self._delete_as_another_commit(tip, staged):
+        if staged and (self._are_checked_out(staged) or self._delete_as_another_commit(tip, staged)):
             raise Refused(
-                f"Stock git has staged what may be files of another commit in {self._folder.path}.",
+                f"Stock git has put the files of another commit in {self._folder.path}, without committing them.",
                 "`git commit` there keeps what is staged, and `git reset --merge` drops it.",
             )
+
+    def _are_checked_out(self, staged: Mapping[str, Edit]) -> bool:
+        """Say whether any of these files is missing or old because git has checked out a whole tree."""
+        tree = self._git.checked_out_tree()
+        if tree is None or tree not in self._repo.objects:
+            return False
+        find = self._repo.trees.find
+        theirs = {path: edit for path, edit in staged.items() if blob_id(find(tree, path)) == content_id(edit.content)}
+        return self._read(lambda view: stale_files.has_missing_or_old_file(view, theirs))
 
     def _delete_as_another_commit(self, tip: str, staged: Mapping[str, Edit]) -> bool:
         """Say whether these edits delete several files, and leave just those of another commit."""
@@ -258,10 +280,7 @@ class Reconciler:
         self._git.distrust_index()
         baselines = self._read(lambda view: stale_files.likeliest_baselines(view, edits))
         if old := sorted(path for path, edit in edits.items() if baselines[path] != content_id(edit.baseline)):
-            self._notice(
-                f"{count(len(old), 'file')} lagged behind history, as after a restore, and caught up: "
-                f"{quote_all(old, 5)}. If you meant that, remove it again, or use `gitmem restore`."
-            )
+            self._notice_lagging(old, "a restore")
         self._folder.reset_baselines(tip, baselines)
         edits = self.scan().of(edits).edits
         if not edits or self._commit_and_advance(edits, "recover", tip, version):
@@ -301,6 +320,12 @@ class Reconciler:
 
     def _read(self, query: Callable[[View], T]) -> T:
         return self._committer.cache.read(query, ahead=True)
+
+    def _notice_lagging(self, paths: list[str], cause: str) -> None:
+        self._notice(
+            f"{count(len(paths), 'file')} lagged behind history, as after {cause}, and caught up: "
+            f"{quote_all(paths, 5)}. If you meant that, remove it again, or use `gitmem restore`."
+        )
 
     def _notice(self, text: str) -> None:
         with self._committer.store.edit_state("notices") as state:

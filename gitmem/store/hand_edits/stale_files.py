@@ -23,17 +23,14 @@ def has_signs_of_a_restore(view: View, folder: Folder, edits: Mapping[str, Edit]
     A person's save gives the file a new time, and a deletion gives its folder one. A file that comes back after its
     deletion is no sign, as taking it in removes nothing.
     """
-    git = folder.worktree
-    index = git.index()
+    index = folder.worktree.index()
     if index is None:  # only a sparse checkout's index could explain a missing file
-        return git.is_sparse and any(edit.content is None for edit in edits.values())
+        return folder.worktree.is_sparse and any(edit.content is None for edit in edits.values())
     for path, edit in edits.items():
         staged, edited = index.get(path), _edited_at(folder.path / path)
         if staged and edit.content is None and not 0 < staged.touched_ns <= edited:
             return True
-        # `git reset` leaves no time in the entry of a file that it unstages, which a switch may have carried back.
-        is_unsaved = staged and (edited < staged.touched_ns or (not staged.touched_ns and git.has_switched()))
-        if is_unsaved and edit.content and _is_earlier_version(view, path, edit.content):
+        if staged and edit.content and edited < staged.touched_ns and _is_earlier_version(view, path, edit.content):
             return True
     return False
 

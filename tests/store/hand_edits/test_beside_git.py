@@ -3,8 +3,11 @@
 import os
 import re
 import threading
+import time
 from contextlib import contextmanager, suppress
+from itertools import count
 
+import faults
 import pytest
 from support import (
     OPTIONS,
@@ -116,19 +119,10 @@ def carry_back(scope, written="before git's checkout"):
     assert git(scope.path, "diff", "--cached", "--name-only").count("\n") == 1
 
 
-def follow_advice(scope, outcome):
-    """Run the command that `status` gives, so that git "keeps" or "drops" what it has staged."""
-    (advised,) = re.findall(f"`git ([^`]*)` (?:there )?{outcome}", run("status").stdout)
-    git(scope.path, *advised.split(), *(["--message", "Mine"] if advised == "commit" else []))
-    run("status")
-
-
 @pytest.mark.parametrize("written", ["before git's checkout", "after git's checkout"])
 @pytest.mark.parametrize("last", ["a fact", "an entity", "a deletion"])
-@pytest.mark.parametrize(
-    "then", ["a write", "git status", "git switch gitmem/main", "git reflog expire --expire=now --all"]
-)
-def test_an_old_file_that_git_carries_back_to_the_branch_is_not_committed(scope, written, last, then):
+@pytest.mark.parametrize("then", ["a write", "git status", "git switch gitmem/main", "git repack -ad", "a swap file"])
+def test_an_old_file_that_git_carries_back_to_the_branch_catches_up(scope, written, last, then):
     create(scope, "Alice", "Likes tea")
     if last == "a fact":
         observe(scope, "Alice", "Has a cat")
@@ -140,38 +134,22 @@ def test_an_old_file_that_git_carries_back_to_the_branch_is_not_committed(scope,
     carry_back(scope, written)
 
     if then == "a write":
-        observe(scope, "Carol", "Is new")
-        expected["Carol"].append("Is new")
+        observe(scope, "Alice", "Is back")
+        expected["Alice"].append("Is back")
+    elif then == "a swap file":
+        (scope.path / "person/.Alice.md.swp").touch()
+        (scope.path / "person/.Alice.md.swp").unlink()
     else:
         git(scope.path, *then.split()[1:])
 
-    assert "files of another commit" in run("status").stdout
-    assert observations(scope) == expected
-    follow_advice(scope, "drops")
-    assert observations(scope) == expected
-    assert_git_agrees(scope.path)
-
-
-@pytest.mark.parametrize("command", ["reset", "restore --staged ."])
-@pytest.mark.parametrize("last", [observe, create])
-@pytest.mark.parametrize("looks_first", [False, True])
-def test_a_carried_file_that_is_unstaged_catches_up(scope, command, last, looks_first):
-    create(scope, "Alice", "Likes tea")
-    last(scope, "Alice" if last is observe else "Bob", "Has a cat")
-    expected = observations(scope) | {"Carol": []}
-    carry_back(scope)
-    if looks_first:
-        run("status")
-    git(scope.path, *command.split())
-
-    assert "caught up" in run("status").stdout
+    assert "as after a `git switch`, and caught up" in run("status").stdout
     assert observations(scope) == expected
     assert_git_agrees(scope.path)
 
 
 @pytest.mark.parametrize("edited", ["Alice", "Bob"])
 @pytest.mark.parametrize("is_staged", [False, True])
-def test_an_edit_to_a_carried_file_or_beside_it_stays_in_the_file_and_removes_nothing(scope, edited, is_staged):
+def test_an_edit_to_a_carried_file_or_beside_it_is_kept_and_removes_nothing_else(scope, edited, is_staged):
     create(scope, "Bob", "Likes tea")
     create(scope, "Alice", "Likes tea")
     observe(scope, "Alice", "Has a cat")
@@ -181,84 +159,117 @@ def test_an_edit_to_a_carried_file_or_beside_it_stays_in_the_file_and_removes_no
     if is_staged:
         git(scope.path, "add", "--all")
 
-    with pytest.raises(Refused, match="files of another commit"):
-        observe(scope, "Alice", "From the agent")
-    assert "files of another commit" in run("status").stdout
-    assert observations(scope)["Alice"] == ["Likes tea", "Has a cat"]
-    assert "Likes green tea" in file.read_text()
-
-
-def test_a_carried_file_is_not_committed_while_the_index_lags(scope):
-    create(scope, "Alice", "Likes tea")
-    observe(scope, "Alice", "Has a cat")
-    carry_back(scope)
-    with lagging_index(scope):
-        create(scope, "Dan")
-        with pytest.raises(Refused, match="files of another commit"):
-            scope.commit_edits()
-    assert observations(scope)["Alice"] == ["Likes tea", "Has a cat"]
-
-
-@pytest.mark.parametrize("command", ["switch side", "checkout --detach side", "merge side", "reset --hard side"])
-def test_a_git_that_stalls_with_only_new_text_has_nothing_committed(scope, command, monkeypatch):
-    monkeypatch.setattr("gitmem.store.hand_edits.reconcile._HEAD_FOLLOWS_SECONDS", 0.05)
-    tip = create(scope, "Alice", "Likes tea")
-    git(scope.path, "switch", "--create", "side")
-    (scope.path / "Note.md").write_text("Hello")
-    with (scope.path / "person/Alice.md").open("ab") as file:
-        file.write(b"- On the side\n")
-    for step in ("add --all", "commit -m Mine", "switch gitmem/main"):
-        git(scope.path, *step.split())
     run("status")
+    expected = {"Alice": {"Likes tea", "Has a cat"}, "Bob": {"Likes tea"}, "Carol": set()}
+    expected[edited] ^= {"Likes tea", "Likes green tea"}
+    assert {name: set(facts) for name, facts in observations(scope).items()} == expected
+    assert_git_agrees(scope.path)
 
-    with paused_git(scope.path, *command.split(), when="[ -e Note.md ]"):
-        with pytest.raises(Refused, match="files of another commit"):
+
+@pytest.mark.parametrize("command", ["add Note.md", "rm person/Dan.md", "stash pop"])
+def test_what_else_a_person_does_beside_a_carried_file_stands(scope, command):
+    create(scope, "Dan")
+    create(scope, "Eve")
+    (todo := scope.path / "todo.txt").write_text("One")
+    git(scope.path, "add", "todo.txt")
+    git(scope.path, "commit", "--message", "Mine")
+    create(scope, "Bob", "Has a cat")
+    todo.write_text("Two")
+    git(scope.path, "stash")
+    carry_back(scope)
+    (scope.path / "Note.md").write_text("Hello")
+    git(scope.path, *command.split())
+
+    run("status")
+    assert set(observations(scope)) == {"Bob", "Carol", "Eve", "Note", *([] if command.startswith("rm") else ["Dan"])}
+    assert todo.read_text() == ("Two" if command == "stash pop" else "One")
+
+
+def test_a_carried_file_catches_up_whatever_step_a_kill_comes_at(store):
+    class Killed(BaseException):
+        pass
+
+    def is_killed(scope, last):
+        def kill(_):
+            if next(steps) >= last:
+                raise Killed
+
+        steps = count()
+        with suppress(Killed), faults.at_each_step(kill):
             scope.commit_edits()
-        assert scope.tip == tip
+            return False
+        return True
+
+    for last in count():
+        create(scope := store.scope(f"killed-{last}"), "Alice", "Likes tea")
+        observe(scope, "Alice", "Has a cat")
+        carry_back(scope)
+        tip, was_killed = scope.tip, is_killed(scope, last)
+        scope.commit_edits()
+        scope.folder.settle_index()
+        assert (scope.tip, git(scope.path, "status", "--porcelain")) == (tip, "")
+        if not was_killed:
+            break
+    assert last > 5
 
 
-@pytest.mark.parametrize("look", [None, "status", "a write"])
+def test_a_person_can_remove_again_what_was_taken_for_a_carried_file(scope, monkeypatch):
+    monkeypatch.setattr("gitmem.store.hand_edits.reconcile._HEAD_FOLLOWS_SECONDS", 0.05)
+    create(scope, "Alice")
+    create(scope, "Bob")
+    carry_back(scope)
+    scope.commit_edits()
+    git(scope.path, "rm", "person/Bob.md")
+
+    assert scope.commit_edits().commit
+    assert list(observations(scope)) == ["Alice", "Carol"]
+
+
 @pytest.mark.parametrize(
     ("command", "left"),
     [
         ("rm person/Alice.md", {"Bob": []}),
-        ("rm person/Bob.md", {"Alice": ["Likes tea", "Has a cat"]}),
         ("mv person/Bob.md person/Robert.md", {"Alice": ["Likes tea", "Has a cat"], "Robert": []}),
         ("checkout HEAD~1 -- person/Alice.md", {"Alice": ["Likes tea"], "Bob": []}),
+        ("seen rm person/Bob.md", {"Alice": ["Likes tea", "Has a cat"]}),
+        ("later rm person/Bob.md", {"Alice": ["Likes tea", "Has a cat"]}),
     ],
 )
-def test_what_a_person_stages_after_a_switch_waits_for_them_until_gitmem_has_looked(scope, command, left, look):
-    create(scope, "Carol")
+def test_what_a_person_stages_after_a_look_at_another_commit_is_a_hand_edit(scope, command, left, monkeypatch):
+    """Removing Bob is just what a write in the middle of the switch would leave, so only its time can tell."""
+    monkeypatch.setattr("gitmem.store.hand_edits.reconcile._HEAD_FOLLOWS_SECONDS", 0.05)
     create(scope, "Alice", "Likes tea")
     create(scope, "Bob")
     observe(scope, "Alice", "Has a cat")
+    if command.startswith("later"):
+        monkeypatch.setenv("GIT_COMMITTER_DATE", f"{int(time.time()) + 60} +0000")
     git(scope.path, "switch", "--create", "side", "HEAD~1")
     git(scope.path, "switch", "gitmem/main")
-    if look == "status":
+    if command.startswith("seen"):
         run("status")
-    elif look:
-        observe(scope, "Carol", "Is here")
-    git(scope.path, *command.replace("~1", "~2" if look == "a write" else "~1").split())
+    git(scope.path, *command.removeprefix("later").removeprefix("seen").split())
 
-    if look:
-        assert scope.commit_edits().commit
-    else:
-        follow_advice(scope, "keeps")
-    assert observations(scope) == left | {"Carol": ["Is here"] if look == "a write" else []}
+    assert scope.commit_edits().commit
+    assert observations(scope) == left
     assert_git_agrees(scope.path)
 
 
-@pytest.mark.parametrize("steps", [[], ["add --all", "reset"], ["stash", "stash pop"]])
-def test_a_person_can_take_out_the_last_fact_whatever_git_then_does_to_the_index(scope, steps):
+@pytest.mark.parametrize(
+    "steps", [["stash", "back", "stash pop --index"], ["commit -m Mine", "reset --soft HEAD~1", "back"]]
+)
+@pytest.mark.parametrize("name", ["Alice.md", "Note.md"])
+def test_what_a_person_writes_on_another_branch_and_brings_back_is_a_hand_edit(scope, steps, name, monkeypatch):
+    monkeypatch.setattr("gitmem.store.hand_edits.reconcile._HEAD_FOLLOWS_SECONDS", 0.05)
     create(scope, "Alice", "Likes tea")
-    observe(scope, "Alice", "A mistake")
-    file = scope.path / "person/Alice.md"
-    file.write_bytes(file.read_bytes().replace(b"- A mistake\n", b""))
-    for step in steps:
-        git(scope.path, *step.split())
+    create(scope, "Bob")
+    git(scope.path, "switch", "--create", "side", "HEAD~1")
+    with (scope.path / f"person/{name}").open("ab") as file:
+        file.write(b"- By hand\n")
+    for step in ("add --all", *steps):
+        git(scope.path, *step.replace("back", "switch gitmem/main").split())
 
     assert scope.commit_edits().commit
-    assert observations(scope) == {"Alice": ["Likes tea"]}
+    assert "By hand" in git(scope.path, "show", f"gitmem/main:person/{name}")
 
 
 @pytest.mark.parametrize("name", ["Photo.png", "Damaged.md"])
@@ -279,17 +290,33 @@ def test_the_advice_about_another_commits_files_loses_no_edit_beside_them(scope,
     file = scope.path / "person/Alice.md"
     file.write_bytes(file.read_bytes() + b"- By hand\n")
 
-    follow_advice(scope, "drops")
+    (advised,) = re.findall("`git ([^`]*)` drops it", run("status").stdout)
+    git(scope.path, *advised.split())
+    run("status")
     assert (len(observations(scope)), observations(scope)["Alice"]) == (41, ["Likes tea", "By hand"])
     assert_git_agrees(scope.path)
 
 
-def test_a_file_that_a_person_deletes_after_a_switch_is_a_hand_edit(scope):
+@pytest.mark.parametrize(
+    "steps",
+    [
+        ["git rm person/Alice.md", "git checkout gitmem/main"],
+        ["git switch --create side", "git rm person/Alice.md", "git switch gitmem/main"],
+        ["git switch --create side HEAD~1", "git switch gitmem/main", "delete"],
+        ["git switch --create side HEAD~1", "git switch gitmem/main", "write", "git rm person/Alice.md"],
+    ],
+)
+def test_a_persons_deletion_before_or_after_a_switch_is_a_hand_edit(scope, steps, monkeypatch):
+    monkeypatch.setattr("gitmem.store.hand_edits.reconcile._HEAD_FOLLOWS_SECONDS", 0.05)
     create(scope, "Alice", "Likes tea")
     create(scope, "Bob")
-    git(scope.path, "switch", "--create", "side", "HEAD~1")
-    git(scope.path, "switch", "gitmem/main")
-    (scope.path / "person/Alice.md").unlink()
+    for step in steps:
+        if step == "write":
+            observe(scope, "Bob", "Has a cat")
+        elif step == "delete":
+            (scope.path / "person/Alice.md").unlink()
+        else:
+            git(scope.path, *step.split()[1:])
 
     assert scope.commit_edits().commit
     assert list(observations(scope)) == ["Bob"]

@@ -1,0 +1,61 @@
+"""Recognising the old files that stock git leaves staged when a write comes in the middle of a switch.
+
+`git switch --create side HEAD~1` reads HEAD~1 twice: for the files, and then for the new branch. After a write in
+between, the files are of an earlier commit than the branch, and the switch back carries the difference along.
+"""
+
+from collections.abc import Iterator
+
+from gitmem.cache.view import View
+from gitmem.git.index_file import IndexFile
+from gitmem.git.reflog import COMMITTED, FETCHED
+from gitmem.git.refs import branch
+from gitmem.git.repository import Repository
+from gitmem.git.worktree import Visit
+from gitmem.model.markdown import entity_file
+from gitmem.model.paths import is_entity_path
+from gitmem.store.folder.files import Edit, blob_id
+from gitmem.store.hand_edits.stale_files import likeliest_baselines
+
+_SWITCH_SECONDS = 10  # a write that is this close before a switch may have come in the middle of it
+_MOST_WRITES = 5
+_MOST_STEPS_BACK = 50
+
+
+def carried_by(view: View, index: IndexFile, visit: Visit) -> dict[str, str | None]:
+    """Map each file that this visit has left staged to the old blob that it came from. None means no file.
+
+    So that a person's changes do not pass, the files must take the visited commit all the way back to an earlier one.
+    """
+    repo = view.repo
+    writes = (move for move in repo.refs.log.moves(branch(view.scope)) if move.action in (COMMITTED, FETCHED))
+    tips = [write.old for write in writes if 0 <= visit.time - write.time <= _SWITCH_SECONDS][-_MOST_WRITES:]
+    if not (tips and visit.commit in repo.objects and (old_files := _old_files(view, index))):
+        return {}
+    carried: dict[str, str | None] = {}
+    for earlier in {commit for tip in tips for commit in _first_parents(repo, tip)}:
+        changes = repo.trees.diff(repo.tree_of(visit.commit), repo.tree_of(earlier))
+        way_back = {path: blob_id(blob) for path, _, blob in changes if is_entity_path(path)}
+        if way_back.items() <= old_files.items():
+            carried |= way_back
+    return carried
+
+
+def _old_files(view: View, index: IndexFile) -> dict[str, str | None]:
+    """Map each staged file that is missing, or is closest to an earlier version, to that version."""
+    committed = {path: blob.id for path, blob in view.repo.trees.files(view.present.tree)}
+    objects, edits = view.repo.objects, {}
+    for path in {*committed, *index.paths()}:
+        blobs = committed.get(path), index.blob(path)
+        if blobs[0] != blobs[1] and is_entity_path(path) and all(one in objects for one in blobs if one):
+            edit = Edit(*(objects.read(blob) if blob else None for blob in blobs))
+            if edit.content is None or entity_file.parse_if_text(edit.content, path):
+                edits[path] = edit
+    return {path: blob for path, blob in likeliest_baselines(view, edits).items() if blob != committed.get(path)}
+
+
+def _first_parents(repo: Repository, commit: str | None) -> Iterator[str]:
+    for _ in range(_MOST_STEPS_BACK):
+        if commit and commit in repo.objects:
+            yield commit
+            commit = next(iter(repo.commit(commit).parents), None)
