@@ -96,6 +96,9 @@ def merge(
 def set_deleted(scope: Scope, options: WriteOptions, deleted: bool) -> Outcome[None]:
     """Delete or restore a scope. Only a mark changes, so the deletion travels like any commit and loses nothing."""
     scope.require(even_deleted=True)
+    if deleted:
+        scope.check_write(options)
+        scope.commit_edits()  # which refuses if git has left old files. They would stay, and later pass for edits
 
     def change(draft: Draft) -> None:
         draft.mark_deleted(deleted)

@@ -165,14 +165,8 @@ class Scope:
         with self.store.in_use():
             if (tip := self.tip) is None or self.is_deleted or self.cache.in_transaction:
                 return Adopted(None, Findings())
-            if self.folder.is_in_step(tip):
-                visits = self.folder.worktree.unseen_visits() if "" in places else []
-                findings = self.scan().under(places)
-                if not findings.edits and not self.folder.known_baselines().behind:
-                    if visits:  # they have carried nothing back
-                        with suppress(OSError):  # the store may be read-only
-                            self.folder.worktree.mark_as_seen(visits[0])
-                    return Adopted(None, findings)
+            if findings := self._reconciler.findings_at_rest(tip, places):
+                return Adopted(None, findings)
             with self.store.locked(seconds):
                 try:
                     return self._reconciler.commit_edits(places)

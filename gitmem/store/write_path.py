@@ -77,7 +77,7 @@ class WritePath:
                 version = self._folder.worktree.version()
                 if plan.changes and not plan.merged:
                     outcome.warnings.append(f"The scope {quote(self._name)} was deleted. This write brought it back.")
-            findings = self._reconciler.scan().of(draft.paths_read | plan.files.keys())
+            findings = self._reconciler.scan().of(draft.paths_read | plan.paths)
             blocked = findings.unreadable.keys() & plan.files
             if blocked and not plan.merged:  # a merge must not wait on such a file, which is left as it is
                 raise findings.unreadable[min(blocked)]

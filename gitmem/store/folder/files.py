@@ -139,7 +139,7 @@ class Folder:
         self._return_late_saves(tip)
         return was_unlinked
 
-    def reset_baselines(self, tip: str, baselines: Mapping[str, str | None]) -> None:
+    def bring_up_to_date(self, tip: str, baselines: Mapping[str, str | None]) -> None:
         """Give these files other baselines, and rewrite those that then prove only to be old.
 
         The folder must be at `tip`. Files that are no entities are updated too, unless they hold what git never had.
@@ -154,6 +154,7 @@ class Folder:
         self.advance(tip)
 
     def set_baselines(self, baselines: Mapping[str, str | None]) -> None:
+        """Record which version each of these files comes from. No file is touched."""
         commit, behind = self.known_baselines()
         self._save(FileBaselines(commit, behind | dict(baselines)))
 
@@ -308,7 +309,7 @@ class Folder:
         for kept, path, baseline in self._replaced.late_saves():
             file, committed = self.path / path, blob_id(self._repo.trees.find(self._repo.tree_of(tip), path))
             if not self.is_obstructed(path) and content_id(read_file(file)) == committed:
-                self._save(FileBaselines(tip, self.known_baselines().behind | {path: baseline}))
+                self.set_baselines({path: baseline})
                 file.parent.mkdir(parents=True, exist_ok=True)
                 replace_file(kept, aside_of(str(file)))
                 self.advance(tip)  # which finds it there, as it would after a crash

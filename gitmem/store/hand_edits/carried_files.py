@@ -7,44 +7,53 @@ between, the files are of an earlier commit than the branch, and the switch back
 from collections.abc import Iterator
 
 from gitmem.cache.view import View
-from gitmem.git.index_file import IndexFile
 from gitmem.git.reflog import COMMITTED, FETCHED
 from gitmem.git.refs import branch
 from gitmem.git.repository import Repository
 from gitmem.git.worktree import Visit
 from gitmem.model.markdown import entity_file
 from gitmem.model.paths import is_entity_path
-from gitmem.store.folder.files import Edit, blob_id
+from gitmem.store.folder.files import Edit, Folder, blob_id
+from gitmem.store.hand_edits.scan import EVERYTHING, Scan
 from gitmem.store.hand_edits.stale_files import likeliest_baselines
 
 _SWITCH_SECONDS = 10  # a write that is this close before a switch may have come in the middle of it
-_MOST_WRITES = 5
-_MOST_STEPS_BACK = 50
+_MOST_WRITES = 5  # git's two reads are moments apart, so only the last few can lie between them
+_MOST_STEPS_BACK = 50  # the n of HEAD~n, which bounds the trees that are compared
 
 
-def carried_by(view: View, index: IndexFile, visit: Visit) -> dict[str, str | None]:
-    """Map each file that this visit has left staged to the old blob that it came from. None means no file.
+def carried_by(view: View, folder: Folder, visits: list[Visit]) -> dict[str, str | None]:
+    """Map each file that these visits have left behind to the old blob that it came from. None means no file.
 
-    So that a person's changes do not pass, the files must take the visited commit all the way back to an earlier one.
+    So that a person's changes do not pass, the files must take a visited commit all the way back to an earlier one.
     """
     repo = view.repo
-    writes = (move for move in repo.refs.log.moves(branch(view.scope)) if move.action in (COMMITTED, FETCHED))
-    tips = [write.old for write in writes if 0 <= visit.time - write.time <= _SWITCH_SECONDS][-_MOST_WRITES:]
-    if not (tips and visit.commit in repo.objects and (old_files := _old_files(view, index))):
+    writes = [move for move in repo.refs.log.moves(branch(view.scope)) if move.action in (COMMITTED, FETCHED)]
+    mix_ups = set[tuple[str, str]]()  # a visited commit, and one whose files git may have given it
+    for visit in visits:
+        tips = [write.old for write in writes if 0 <= visit.time - write.time <= _SWITCH_SECONDS][-_MOST_WRITES:]
+        if visit.commit in repo.objects:
+            mix_ups.update((visit.commit, earlier) for tip in tips for earlier in _first_parents(repo, tip))
+    if not (mix_ups and (old_files := _old_files(view, folder))):
         return {}
     carried: dict[str, str | None] = {}
-    for earlier in {commit for tip in tips for commit in _first_parents(repo, tip)}:
-        changes = repo.trees.diff(repo.tree_of(visit.commit), repo.tree_of(earlier))
+    for visited, earlier in mix_ups:
+        changes = repo.trees.diff(repo.tree_of(visited), repo.tree_of(earlier))
         way_back = {path: blob_id(blob) for path, _, blob in changes if is_entity_path(path)}
         if way_back.items() <= old_files.items():
             carried |= way_back
     return carried
 
 
-def _old_files(view: View, index: IndexFile) -> dict[str, str | None]:
-    """Map each staged file that is missing, or is closest to an earlier version, to that version."""
+def _old_files(view: View, folder: Folder) -> dict[str, str | None]:
+    """Map each staged or just unstaged file that is missing, or is closest to an earlier version, to that version."""
+    index, objects = folder.worktree.index(), view.repo.objects
+    if not index:
+        return {}
     committed = {path: blob.id for path, blob in view.repo.trees.files(view.present.tree)}
-    objects, edits = view.repo.objects, {}
+    # `git reset` leaves no time in the entry of a file that it unstages, and no entry if the file is new.
+    in_folder = Scan(view.repo, folder, guarded=False).under(EVERYTHING).edits
+    edits = {path: edit for path, edit in in_folder.items() if not ((entry := index.get(path)) and entry.touched_ns)}
     for path in {*committed, *index.paths()}:
         blobs = committed.get(path), index.blob(path)
         if blobs[0] != blobs[1] and is_entity_path(path) and all(one in objects for one in blobs if one):

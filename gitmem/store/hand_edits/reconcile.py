@@ -6,6 +6,7 @@ stock git is at rest, and only if the folder is no copy.
 
 import time
 from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple, TypeVar
 
@@ -94,6 +95,19 @@ class Reconciler:
             self._recover(tip, version)
         raise self._kept_changing()
 
+    def findings_at_rest(self, tip: str, places: Collection[str]) -> Findings | None:
+        """Look at these places without the store's lock. Return None if there is anything to commit or to mend."""
+        if not self._folder.is_in_step(tip):
+            return None
+        visits = self._git.unseen_visits() if "" in places else []
+        findings = self.scan().under(places)
+        if findings.edits or self._folder.known_baselines().behind:
+            return None
+        if visits:  # they have carried nothing back
+            with suppress(OSError):  # the store may be read-only
+                self._git.mark_as_seen(visits[0])
+        return findings
+
     def commit_edits(self, places: Collection[str]) -> Adopted:
         for _ in range(ATTEMPTS):
             tip, version = self.catch_up()
@@ -105,8 +119,8 @@ class Reconciler:
 
     def commit_findings(self, findings: Findings, tip: str, version: object) -> Adopted | None:
         """Commit these edits. Return None if the folder has to be looked at again."""
-        if findings.missing and self._git.index_lags():
-            self._folder.settle_index()  # only then does the index tell whether git ever knew of those files
+        if findings.edits and self._git.index_lags():
+            self._folder.settle_index()  # only then does the index tell what git knows of those files
             return None
         if findings.missing or self.staged(findings.edits):
             scan = self.scan()
@@ -182,11 +196,7 @@ class Reconciler:
 
     def _update_carried_files(self, visits: list[Visit], tip: str, version: object) -> None:
         """Bring up to date any old files that these visits have left staged. What is staged later is a person's."""
-        carried: dict[str, str | None] = {}
-        if index := self._git.index():
-            for visit in visits:
-                carried |= self._read(partial(carried_by, index=index, visit=visit))
-        if carried:
+        if carried := self._read(lambda view: carried_by(view, self._folder, visits)):
             self._git.hold_index(tip)
         if self._stays_at_rest(tip, version, {}):
             if carried:
@@ -223,13 +233,15 @@ class Reconciler:
             )
 
     def _are_checked_out(self, staged: Mapping[str, Edit]) -> bool:
-        """Say whether any of these files is missing or old because git has checked out a whole tree."""
+        """Say whether git has checked out a whole tree, and any of these files is missing, old or another branch's."""
         tree = self._git.checked_out_tree()
         if tree is None or tree not in self._repo.objects:
             return False
         find = self._repo.trees.find
         theirs = {path: edit for path, edit in staged.items() if blob_id(find(tree, path)) == content_id(edit.content)}
-        return self._read(lambda view: stale_files.has_missing_or_old_file(view, theirs))
+        if self._read(lambda view: stale_files.has_missing_or_old_file(view, theirs)):
+            return True
+        return bool(theirs) and self._read(lambda view: stale_files.is_on_a_side_branch(view, tree))
 
     def _delete_as_another_commit(self, tip: str, staged: Mapping[str, Edit]) -> bool:
         """Say whether these edits delete several files, and leave just those of another commit."""
@@ -281,7 +293,7 @@ class Reconciler:
         baselines = self._read(lambda view: stale_files.likeliest_baselines(view, edits))
         if old := sorted(path for path, edit in edits.items() if baselines[path] != content_id(edit.baseline)):
             self._notice_lagging(old, "a restore")
-        self._folder.reset_baselines(tip, baselines)
+        self._folder.bring_up_to_date(tip, baselines)
         edits = self.scan().of(edits).edits
         if not edits or self._commit_and_advance(edits, "recover", tip, version):
             self._folder.settle_index()

@@ -7,6 +7,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from gitmem.cache.view import View
+from gitmem.git.commits import in_order
 from gitmem.model.entity import Entity
 from gitmem.model.identity.inheriting import inherited
 from gitmem.model.markdown import entity_file
@@ -76,6 +77,16 @@ def last_commit_to(view: View, edits: Mapping[str, Edit]) -> str | None:
     entities = (one.entity_before(path) or entity_file.parse(one.content or b"", path) for path, one in edits.items())
     entries = [entry for entity in entities for entry in view.history.log(entity.name, 1)]
     return max(entries, key=lambda entry: entry.depth).commit if entries else None
+
+
+def is_on_a_side_branch(view: View, tree: str) -> bool:
+    """Say whether the tree is that of a commit which the scope lacks, on a person's own branch or a remote's."""
+    branches = {
+        tip
+        for ref, tip in view.repo.refs.all(skip_damaged=True).items()
+        if ref.startswith(("refs/heads/", "refs/remotes/")) and ref.partition("/gitmem/")[2] in ("", view.scope)
+    }
+    return any(commit.tree == tree for commit in in_order(branches, view.repo.commit, view.history))
 
 
 def has_missing_or_old_file(view: View, edits: Mapping[str, Edit]) -> bool:

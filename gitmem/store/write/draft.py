@@ -39,6 +39,13 @@ class Plan(NamedTuple):
         return not (self.files or self.blobs or self.merged or self.is_a_record)
 
     @property
+    def paths(self) -> set[str]:
+        """Return the paths of the files that it changes, even if it only moves the branch forward."""
+        if not self.forward:
+            return set(self.files)
+        return {entity.path for change in self.changes for entity in (change.before, change.after) if entity}
+
+    @property
     def other_files(self) -> dict[str, bool]:
         """Map each changed file that is no entity, and so in no list of changes, to whether it is then there."""
         removed = (path for path, content in self.files.items() if content is None and not is_entity_path(path))

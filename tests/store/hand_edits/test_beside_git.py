@@ -147,6 +147,98 @@ def test_an_old_file_that_git_carries_back_to_the_branch_catches_up(scope, writt
     assert_git_agrees(scope.path)
 
 
+@pytest.mark.parametrize("command", ["reset", "restore --staged ."])
+@pytest.mark.parametrize("last", ["a fact", "a fact, typed over", "an entity", "a deletion"])
+def test_a_carried_file_that_is_unstaged_before_gitmem_looks_catches_up(scope, command, last):
+    create(scope, "Alice", "Likes tea")
+    observe(scope, "Alice", "Has a cat") if last.startswith("a fact") else create(scope, "Bob", "Has a cat")
+    if last == "a deletion":
+        graph.delete_entities(scope, OPTIONS, ["Bob"])
+    expected = {name: set(facts) for name, facts in observations(scope).items()} | {"Carol": set()}
+    carry_back(scope)
+    if last.endswith("typed over"):
+        with (scope.path / "person/Alice.md").open("ab") as file:
+            file.write(b"- By hand\n")
+        expected["Alice"].add("By hand")
+    git(scope.path, *command.split())
+
+    assert "caught up" in run("status").stdout
+    assert {name: set(facts) for name, facts in observations(scope).items()} == expected
+    assert_git_agrees(scope.path)
+
+
+def test_another_commits_file_is_not_committed_while_the_index_lags(scope):
+    create(scope, "Alice", "Likes tea")
+    observe(scope, "Alice", "Has a cat")
+    git(scope.path, "read-tree", "-u", "-m", "HEAD~1")
+    with lagging_index(scope):
+        create(scope, "Dan")
+        with pytest.raises(Refused, match="files of another commit"):
+            scope.commit_edits()
+    assert observations(scope)["Alice"] == ["Likes tea", "Has a cat"]
+
+
+@pytest.mark.parametrize("then", ["sync", "scope delete main"])
+def test_nor_does_a_change_to_the_whole_scope_turn_it_into_a_hand_edit(scope, tmp_path, then):
+    create(scope, "Alice", "Likes tea")
+    observe(scope, "Alice", "Has a cat")
+    git(tmp_path, "init", "--bare", hub := tmp_path / "hub.git")
+    run("remote", "add", "origin", hub)
+    run("sync")
+    run("clone", hub, "--all", "--dir", other := tmp_path / "other")
+    run("remember", "From afar", "--entity", "Alice", "--dir", other)
+    run("sync", "--dir", other)
+    git(scope.path, "read-tree", "-u", "-m", "HEAD~1")
+
+    refused = run(*then.split(), status=1)
+    assert "files of another commit" in refused.stdout + refused.stderr
+    git(scope.path, "reset", "--merge")
+    run("sync")
+    assert observations(scope)["Alice"] == ["Likes tea", "Has a cat", "From afar"]
+
+
+def test_an_edit_whose_commit_is_given_up_is_a_hand_edit(scope):
+    create(scope, "Alice", "Likes tea")
+    with (scope.path / "person/Alice.md").open("ab") as file:
+        file.write(b"- By hand\n")
+    git(scope.path, "add", "--all")
+    assert git(scope.path, "commit", "--message", "", check=False).returncode
+
+    observe(scope, "Alice", "Has a cat")
+    assert observations(scope)["Alice"] == ["Likes tea", "By hand", "Has a cat"]
+
+
+@pytest.mark.parametrize("command", ["switch side", "checkout --detach side~1", "merge side", "reset --hard side"])
+def test_a_git_that_stalls_with_only_new_text_has_nothing_committed(scope, command, monkeypatch):
+    monkeypatch.setattr("gitmem.store.hand_edits.reconcile._HEAD_FOLLOWS_SECONDS", 0.05)
+    tip = create(scope, "Alice", "Likes tea")
+    git(scope.path, "switch", "--create", "side")
+    (scope.path / "Note.md").write_text("Hello")
+    with (scope.path / "person/Alice.md").open("ab") as file:
+        file.write(b"- On the side\n")
+    for step in ("add --all", "commit -m Mine", "commit --allow-empty -m Later", "switch gitmem/main"):
+        git(scope.path, *step.split())
+    run("status")
+
+    with paused_git(scope.path, *command.split(), when="[ -e Note.md ]"):
+        with pytest.raises(Refused, match="files of another commit"):
+            scope.commit_edits()
+        assert scope.tip == tip
+
+
+@pytest.mark.parametrize("steps", [[], ["add --all", "reset"], ["stash", "stash pop"]])
+def test_a_person_can_take_out_the_last_fact_whatever_git_then_does_to_the_index(scope, steps):
+    create(scope, "Alice", "Likes tea")
+    observe(scope, "Alice", "A mistake")
+    file = scope.path / "person/Alice.md"
+    file.write_bytes(file.read_bytes().replace(b"- A mistake\n", b""))
+    for step in steps:
+        git(scope.path, *step.split())
+
+    assert scope.commit_edits().commit
+    assert observations(scope) == {"Alice": ["Likes tea"]}
+
+
 @pytest.mark.parametrize("edited", ["Alice", "Bob"])
 @pytest.mark.parametrize("is_staged", [False, True])
 def test_an_edit_to_a_carried_file_or_beside_it_is_kept_and_removes_nothing_else(scope, edited, is_staged):
