@@ -136,6 +136,7 @@ class _Watcher:
     def commit(self, seconds: float | None) -> None:
         with self._guard:
             places, self._places = self._places, set()
+        places.update(save.path for save in self._scope.folder.replaced.late_saves())  # which no watch sees
         # Stock git can move the branch and touch no file.
         if places or not self._scope.folder.is_at(self._scope.tip):
             again = places

@@ -80,7 +80,7 @@ class Folder:
         self._progress = progress
         self._record = repo.state_folder / "bases" / f"{scope}.json"
         self._branch = branch(scope)
-        self._replaced = ReplacedFiles(repo.replaced_folder / scope)
+        self.replaced = ReplacedFiles(repo.replaced_folder / scope)
         self.failures: dict[str, OSError] = {}  # of the files that the latest update had to leave behind
         self.fingerprint = Fingerprint(repo, self.worktree, self._record)
 
@@ -93,7 +93,7 @@ class Folder:
         """Say whether the folder is at `tip`, is linked to git, has an index, is no copy and lacks no late save."""
         git = self.worktree
         is_whole = self.is_at(tip) and git.is_linked() and bool(git.index_size()) and self.fingerprint.is_intact
-        return is_whole and not self._replaced.late_saves()
+        return is_whole and not self.replaced.needs_a_look()
 
     def start_at(self, root: str) -> None:
         """Record a new scope's first baselines. Anything that is in its folder already counts as a hand edit."""
@@ -297,7 +297,7 @@ class Folder:
         if is_saved := (content := read_file(aside)) not in (seen, b"", None):
             batch.bring_back(file, self._content_of(written))
         elif content is not None and not is_closed:
-            self._replaced.keep(aside, path, seen)
+            self.replaced.keep(aside, path, seen)
         remove_file(aside)
         return is_saved
 
@@ -306,7 +306,8 @@ class Folder:
 
         One whose place holds another edit waits until that is committed.
         """
-        for kept, path, baseline in self._replaced.late_saves():
+        self.replaced.drop_expired()
+        for kept, path, baseline in self.replaced.late_saves():
             file, committed = self.path / path, blob_id(self._repo.trees.find(self._repo.tree_of(tip), path))
             if not self.is_obstructed(path) and content_id(read_file(file)) == committed:
                 self.set_baselines({path: baseline})

@@ -13,6 +13,7 @@ from gitmem.disk.files import read_file, remove_file, replace_file, status_of
 from gitmem.git.objects import object_id
 
 _MOST_KEPT = 32  # each is looked at before each write
+_SHORTEST_SECONDS = 10  # that one is kept, however many others are
 
 
 class LateSave(NamedTuple):
@@ -32,21 +33,32 @@ class ReplacedFiles:
     def keep(self, file: str, path: str, content: bytes) -> None:
         """Move the file here. It held `content` when it was replaced."""
         self._folder.mkdir(parents=True, exist_ok=True)
-        labels = self._labels()
-        label = self._folder / f"{max(time.time_ns(), int(labels[-1].stem) + 1 if labels else 0)}.label"
+        label = self._folder / f"{time.time_ns()}-{os.urandom(4).hex()}.label"
         version = _version(file)  # before the read, so that no save falls between the two
-        version = version if read_file(file) == content else "changed"
+        if read_file(file) != content:
+            version = "unknown"  # which no file has, so it is read at each look
         label.write_bytes(os.fsencode(f"{object_id('blob', content)} {version} {path}"))
         replace_file(file, label.with_suffix(""))
-        for old in labels[: 1 - _MOST_KEPT]:
-            if not _late_save(old):
-                remove_file(old.with_suffix(""))
-                remove_file(old)
+
+    def needs_a_look(self) -> bool:
+        """Say whether any has been written to, or is due to go."""
+        return bool(self._expired() or self.late_saves())
 
     def late_saves(self) -> list[LateSave]:
         return list(filter(None, map(_late_save, self._labels())))
 
+    def drop_expired(self) -> None:
+        for label in self._expired():
+            if not _late_save(label):
+                remove_file(label.with_suffix(""))
+                remove_file(label)
+
+    def _expired(self) -> list[Path]:
+        latest = f"{time.time_ns() - _SHORTEST_SECONDS * 10**9}"
+        return [label for label in self._labels()[:-_MOST_KEPT] if label.name < latest]
+
     def _labels(self) -> list[Path]:
+        """List the labels, oldest first. Each is named by the time at which its file was replaced."""
         with suppress(FileNotFoundError):  # none has been kept
             return [self._folder / name for name in sorted(os.listdir(self._folder)) if name.endswith(".label")]
         return []

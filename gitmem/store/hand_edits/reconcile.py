@@ -30,6 +30,7 @@ from gitmem.store.folder.files import Edit, blob_id, content_id
 from gitmem.store.hand_edits import stale_files
 from gitmem.store.hand_edits.adopt import adopt
 from gitmem.store.hand_edits.carried_files import carried_by
+from gitmem.store.hand_edits.crossed_writes import keep_crossed_writes
 from gitmem.store.hand_edits.scan import EVERYTHING, Findings, Scan
 from gitmem.store.state import StateFile
 from gitmem.store.write.commit import Committer, describe
@@ -137,7 +138,6 @@ class Reconciler:
             self._folder.fingerprint.doubt()
             return None
         self._refuse_another_commits_files(tip, edits)
-        edits = self._read(partial(stale_files.with_editors_baselines, folder=self._folder, edits=edits))
         if (
             self.is_in_old_format(tip)
             and not self._committer.draft(Actor("editor"), partial(adopt, edits=edits))[1].is_empty
@@ -308,6 +308,8 @@ class Reconciler:
                 draft.subject = "Take in changes from a copied or restored folder"
                 before, after = draft.differences()
                 draft.decisions += [MergeDecision(name, _RECOVERED) for name in sorted({*before, *after})]
+            else:
+                keep_crossed_writes(draft, self._folder, edits)
 
         if commit := self._commit(change, op, tip, version):
             # What was saved is the file's baseline now, if the person saves again before it is rewritten.

@@ -1,9 +1,8 @@
-"""Recognising the files that a backup, a sync program, an editor or stock git has left behind their branch."""
+"""Recognising the files that a backup, a sync program or stock git has left behind their branch."""
 
 import os
 from collections.abc import Mapping
 from contextlib import suppress
-from itertools import takewhile
 from pathlib import Path
 
 from gitmem.cache.view import View
@@ -12,10 +11,6 @@ from gitmem.model.entity import Entity
 from gitmem.model.identity.inheriting import inherited
 from gitmem.model.markdown import entity_file
 from gitmem.store.folder.files import Edit, Folder, blob_id, content_id
-
-_TYPING_SECONDS = 30  # someone who saved a file this shortly before a write still has it open
-_RELOAD_SECONDS = 3  # nobody has seen a write, changed it and saved this soon after it
-_MOST_CROSSED_WRITES = 10
 
 
 def has_signs_of_a_restore(view: View, folder: Folder, edits: Mapping[str, Edit]) -> bool:
@@ -28,7 +23,7 @@ def has_signs_of_a_restore(view: View, folder: Folder, edits: Mapping[str, Edit]
     if index is None:  # only a sparse checkout's index could explain a missing file
         return folder.worktree.is_sparse and any(edit.content is None for edit in edits.values())
     for path, edit in edits.items():
-        staged, edited = index.get(path), _edited_at(folder.path / path)
+        staged, edited = index.get(path), edited_at(folder.path / path)
         if staged and edit.content is None and not 0 < staged.touched_ns <= edited:
             return True
         if staged and edit.content and edited < staged.touched_ns and _is_earlier_version(view, path, edit.content):
@@ -36,7 +31,7 @@ def has_signs_of_a_restore(view: View, folder: Folder, edits: Mapping[str, Edit]
     return False
 
 
-def _edited_at(file: Path) -> int:
+def edited_at(file: Path) -> int:
     """Return when the file was last saved or, if it is gone, when its folder last changed, in nanoseconds.
 
     It is the latest that this can have been: Windows rounds down to 100 ns, and git may have recorded a finer time.
@@ -45,31 +40,6 @@ def _edited_at(file: Path) -> int:
         with suppress(FileNotFoundError):  # the folder above is tried next
             return os.stat(path).st_mtime_ns + 99
     return 0
-
-
-def with_editors_baselines(view: View, folder: Folder, edits: Mapping[str, Edit]) -> dict[str, Edit]:
-    """Where a save has crossed a write, make the person's save before it the baseline, so that the write stays.
-
-    An editor that saves as someone types may do so once more before it reloads the file.
-    """
-    return {path: _with_editors_baseline(view, folder, path, edit) for path, edit in edits.items()}
-
-
-def _with_editors_baseline(view: View, folder: Folder, path: str, edit: Edit) -> Edit:
-    if not (edit.content and (written := edit.entity_before(path))):
-        return edit
-    entries = view.history.log(written.name, _MOST_CROSSED_WRITES + 1)
-    writes = list(takewhile(lambda entry: entry.message.op != "edit", entries))
-    if not 0 < len(writes) < len(entries):
-        return edit
-    own_save, first_write = entries[len(writes)], writes[-1]
-    is_typing = first_write.time - own_save.time <= _TYPING_SECONDS
-    if not is_typing or _edited_at(folder.path / path) / 1e9 - first_write.time > _RELOAD_SECONDS:
-        return edit
-    blob = blob_id(view.repo.trees.find(view.repo.tree_of(own_save.commit), path))
-    crossed = Edit(view.repo.objects.read(blob) if blob else None, edit.content)
-    saved, loaded = _editable_parts(entity_file.parse(edit.content, path)), _editable_parts(crossed.entity_before(path))
-    return crossed if blob and 0 < len(saved ^ loaded) < len(saved ^ _editable_parts(written)) else edit
 
 
 def last_commit_to(view: View, edits: Mapping[str, Edit]) -> str | None:

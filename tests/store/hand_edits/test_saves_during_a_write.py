@@ -9,6 +9,7 @@ import struct
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import faults
 import pytest
@@ -17,7 +18,8 @@ from support import MOUNT, OPTIONS, assert_git_agrees, create, delete, git, is_a
 from gitmem.disk import exchanging
 from gitmem.disk.files import remove_tree
 from gitmem.memory import graph
-from gitmem.store.folder import files
+from gitmem.model.entity import Node
+from gitmem.store.folder import files, replaced
 from gitmem.store.store import Store
 
 WRITES = {
@@ -203,6 +205,25 @@ def test_an_autosave_that_comes_before_the_editor_has_reloaded_leaves_the_write(
     assert_git_agrees(scope.path)
 
 
+@pytest.mark.parametrize("typed", [[b"\n"], [b"- "], [b"- Ri\n", b"- Rides\n"]])
+def test_nor_does_one_that_says_nothing_new_or_is_followed_by_another(scope, typed, monkeypatch):
+    create(scope, "Alice", "Likes tea")
+    alice, now = scope.path / "person/Alice.md", time.time()
+    alice.write_bytes(alice.read_bytes() + b"- Is tall\n")
+    with monkeypatch.context() as earlier:
+        earlier.setattr("gitmem.git.commits.time", SimpleNamespace(time=lambda: now - 10, localtime=time.localtime))
+        observe(scope, "Alice", "Seen")
+    loaded = alice.read_bytes()
+    observe(scope, "Alice", "Crossed")
+    for text in typed:
+        alice.write_bytes(loaded + text)
+        scope.commit_edits()
+
+    assert {"Likes tea", "Is tall", "Seen", "Crossed"} <= set(observations(scope)["Alice"])
+    assert "Ri" not in observations(scope)["Alice"]
+    assert_git_agrees(scope.path)
+
+
 @pytest.mark.parametrize(("corrected", "seconds_later"), [(b"", 0), (b"- Is right\n", 5)])
 def test_someone_who_is_typing_can_take_out_or_correct_what_an_agent_wrote(scope, corrected, seconds_later):
     create(scope, "Alice", "Likes tea")
@@ -260,14 +281,40 @@ def test_a_program_that_keeps_a_file_open_through_several_writes_loses_no_line(s
     assert_git_agrees(scope.path)
 
 
+def test_a_write_to_many_files_keeps_each_that_it_replaces(scope, unsure_of_writers):
+    names = ["Alice", *(f"Bob {number}" for number in range(40))]
+    graph.create_entities(scope, OPTIONS, [Node(name, "person", ["Is here"]) for name in names])
+    with (scope.path / "person/Alice.md").open("a") as file:
+        graph.add_observations(scope, OPTIONS, [(name, ["From the agent"]) for name in names])
+        scope.commit_edits()
+        file.write("- Late\n")
+
+    scope.commit_edits()
+    assert "Late" in observations(scope)["Alice"]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows replaces no file that is open")
+def test_a_server_takes_in_a_late_save_before_its_next_call(scope, serve):
+    create(scope, "Alice", "Likes tea")
+    server = serve()
+    with (scope.path / "person/Alice.md").open("a") as file:
+        server.call("add_observations", observations=[{"entityName": "Alice", "contents": ["From the agent"]}])
+        time.sleep(0.5)  # for the watch to report that write, so that the next call leaves nothing to look at
+        server.call("read_graph")
+        file.write("- Late\n")
+
+    assert "Late" in server.call("read_graph")["entities"][0]["observations"]
+
+
 def test_replaced_files_do_not_pile_up_and_a_purge_takes_them(scope, monkeypatch):
     monkeypatch.setattr(files, "wait_for_writers", lambda *_: False)
+    monkeypatch.setattr(replaced, "_SHORTEST_SECONDS", 0)
     create(scope, "Alice", "The code is 4711 here")
     for number in range(40):
         observe(scope, "Alice", f"Fact {number}")
     kept = scope.store.repo.replaced_folder / "main"
-    assert len([one for one in kept.iterdir() if b"4711 here" in one.read_bytes()]) == 32
     assert scope.commit_edits().commit is None
+    assert len([one for one in kept.iterdir() if b"4711 here" in one.read_bytes()]) == 32
 
     run("purge", "--text", "4711 here", "--yes")
     assert not kept.exists()
