@@ -30,7 +30,7 @@ from gitmem.store.folder.files import Edit, blob_id, content_id
 from gitmem.store.hand_edits import stale_files
 from gitmem.store.hand_edits.adopt import adopt
 from gitmem.store.hand_edits.carried_files import carried_by
-from gitmem.store.hand_edits.crossed_writes import keep_crossed_writes
+from gitmem.store.hand_edits.crossed_writes import adopt_keeping_writes
 from gitmem.store.hand_edits.scan import EVERYTHING, Findings, Scan
 from gitmem.store.state import StateFile
 from gitmem.store.write.commit import Committer, describe
@@ -303,13 +303,13 @@ class Reconciler:
         """Commit the edits and update the folder. Return the new tip, or None if stock git got there first."""
 
         def change(draft: Draft) -> None:
-            adopt(draft, edits)
             if op == "recover":
+                adopt(draft, edits)
                 draft.subject = "Take in changes from a copied or restored folder"
                 before, after = draft.differences()
                 draft.decisions += [MergeDecision(name, _RECOVERED) for name in sorted({*before, *after})]
             else:
-                keep_crossed_writes(draft, self._folder, edits)
+                adopt_keeping_writes(draft, self._folder, edits)
 
         if commit := self._commit(change, op, tip, version):
             # What was saved is the file's baseline now, if the person saves again before it is rewritten.

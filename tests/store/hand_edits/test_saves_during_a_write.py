@@ -224,6 +224,19 @@ def test_nor_does_one_that_says_nothing_new_or_is_followed_by_another(scope, typ
     assert_git_agrees(scope.path)
 
 
+def test_an_autosave_that_crosses_a_rename_follows_it(scope):
+    create(scope, "Alice", "Likes tea")
+    alice = scope.path / "person/Alice.md"
+    loaded = alice.read_bytes()
+    alice.write_bytes(loaded + b"- Is ta\n")
+    run("rename", "Alice", "Alicia")
+    alice.write_bytes(loaded + b"- Is tall\n")
+
+    scope.commit_edits()
+    assert observations(scope) == {"Alicia": ["Likes tea", "Is tall"]}
+    assert_git_agrees(scope.path)
+
+
 @pytest.mark.parametrize(("corrected", "seconds_later"), [(b"", 0), (b"- Is right\n", 5)])
 def test_someone_who_is_typing_can_take_out_or_correct_what_an_agent_wrote(scope, corrected, seconds_later):
     create(scope, "Alice", "Likes tea")
