@@ -1,4 +1,4 @@
-"""What every command shares: choosing the store and the scope, and reporting failures."""
+"""What every command shares: the common options, choosing the store and the scope, and reporting failures."""
 
 import inspect
 import os
@@ -11,11 +11,11 @@ from typing import Any, TypeVar
 import click
 
 from gitmem.caller.caller import Caller
-from gitmem.cli import completion, locate
+from gitmem.cli import locate
 from gitmem.cli.output import warn
 from gitmem.errors import GitmemError, explained, is_closed_pipe
 from gitmem.memory.graph import RelationRule
-from gitmem.model.text import count, printable, quote
+from gitmem.model.text import count, one_line, printable, quote
 from gitmem.store.actor import Actor
 from gitmem.store.hand_edits.reconcile import Adopted
 from gitmem.store.location import store_folder
@@ -26,12 +26,38 @@ from gitmem.store.write.options import Outcome, WriteOptions
 T = TypeVar("T")
 
 _LONG_WORK = 1000  # items
+_MOST_COMPLETIONS = 200
+
+
+def _complete_scopes(context: click.Context, _: click.Parameter, typed: str) -> list[str]:
+    return _complete(context, typed, lambda store, _: store.scopes())
+
+
+def _complete_entities(context: click.Context, _: click.Parameter, typed: str) -> list[str]:
+    from gitmem.memory.browse import names_from
+
+    with_deleted = context.command.name in ("restore", "log")
+    return _complete(
+        context, typed, lambda store, scope: names_from(store.scope(scope), typed, _MOST_COMPLETIONS, with_deleted)
+    )
+
+
+def _complete(context: click.Context, typed: str, find: Callable[[Store, str], list[str]]) -> list[str]:
+    """Complete a word in the user's shell. This only reads, and stays silent on any failure."""
+    folder, scope = _dir_and_scope(context)
+    try:
+        with Store(store_folder(folder)) as store:
+            found = find(store, (locate.named_scope(scope) or locate.project_scope(store, records=False)).scope)
+    except (GitmemError, OSError):
+        return []
+    return sorted(name for name in found if name.startswith(typed) and name == one_line(name))[:_MOST_COMPLETIONS]
+
 
 # These are click.argument and click.option, with shell completion filled in.
-entity_argument = partial(click.argument, "name", shell_complete=completion.entities)
-entity_option = partial(click.option, "--entity", metavar="NAME", shell_complete=completion.entities)
-scope_argument = partial(click.argument, shell_complete=completion.scopes)
-scope_name_option = partial(click.option, metavar="SCOPE", shell_complete=completion.scopes)
+entity_argument = partial(click.argument, shell_complete=_complete_entities)
+entity_option = partial(click.option, "--entity", metavar="NAME", shell_complete=_complete_entities)
+scope_argument = partial(click.argument, shell_complete=_complete_scopes)
+scope_name_option = partial(click.option, metavar="SCOPE", shell_complete=_complete_scopes)
 scopes_option = partial(scope_name_option, "--scope", "scopes", multiple=True)
 
 dir_option = click.option(
@@ -150,9 +176,8 @@ def command(
     def decorate(function: Callable[..., None]) -> click.Command:
         @wraps(function)
         def run(folder: str | None, scope: str | None = None, **arguments: Any) -> None:
-            context = click.get_current_context()
             try:
-                function(Shell(*locate.given(context.find_root().params, context.params)), **arguments)
+                function(Shell(*_dir_and_scope(click.get_current_context())), **arguments)
             except (GitmemError, OSError) as error:
                 if not (is_closed_pipe(error) and _has_no_reader()):
                     raise click.ClickException(printable(str(explained(error)))) from error
@@ -171,6 +196,12 @@ def group(name: str, commands: list[click.Command], help: str) -> click.Group:
 def with_examples(text: str | None) -> str:
     """Keep click from rewrapping the examples that end a help text."""
     return inspect.cleandoc(text or "").replace("\n\nExample", "\n\n\b\nExample")
+
+
+def _dir_and_scope(context: click.Context) -> tuple[str | None, str | None]:
+    """Return --dir and --scope, each as given after the command's name, or else before it."""
+    given = context.find_root().params | {key: value for key, value in context.params.items() if value is not None}
+    return given.get("folder"), given.get("scope")
 
 
 def _has_no_reader() -> bool:

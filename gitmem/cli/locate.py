@@ -1,8 +1,8 @@
 """Finding the store and the scope that are meant. The server, the hooks and the shell all ask here."""
 
 import os
-from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from gitmem.store.settings import DEFAULT_SCOPE
 from gitmem.store.store import Store
@@ -20,12 +20,6 @@ class Choice(NamedTuple):
     scope: str
     by: "Literal['flag', 'variable', 'session'] | Reason"
     project: "Project | None" = None  # if that decided
-
-
-def given(*parameters: Mapping[str, Any]) -> tuple[str | None, str | None]:
-    """Return the last --dir and the last --scope among the parameters of the program and of its command."""
-    values = {key: value for some in parameters for key, value in some.items() if value is not None}
-    return values.get("folder"), values.get("scope")
 
 
 def project_places(places: Iterable[str] = (".",)) -> tuple[str, ...]:

@@ -5,12 +5,10 @@ import re
 import shutil
 import sys
 import tempfile
-from functools import partial
 from pathlib import Path
 
 import click
 
-from gitmem.cli import completion
 from gitmem.cli.base import Shell, command, entity_argument, reason_option
 from gitmem.cli.output import print_changes, say, warn
 from gitmem.errors import BadInput, GitmemError, NotFound
@@ -20,11 +18,9 @@ from gitmem.memory.upkeep.editing import save_edited
 from gitmem.model.entity import Edge, Entity
 from gitmem.model.text import one_line, quote, quote_all
 
-_name_argument = partial(click.argument, shell_complete=completion.entities)
-
 
 @command()
-@entity_argument()
+@entity_argument("name")
 @reason_option
 def edit(shell: Shell, name: str, reason: str) -> None:
     """Open an entity in your editor, and commit what you save.
@@ -69,8 +65,8 @@ def _save(shell: Shell, entity: Entity, content: bytes, reason: str) -> None:
 
 
 @command()
-@_name_argument("old")
-@_name_argument("new")
+@entity_argument("old")
+@entity_argument("new")
 @reason_option
 def rename(shell: Shell, old: str, new: str, reason: str) -> None:
     """Rename an entity, or merge it into another.
@@ -86,7 +82,7 @@ def rename(shell: Shell, old: str, new: str, reason: str) -> None:
 
 
 @command()
-@entity_argument()
+@entity_argument("name")
 @reason_option
 def delete(shell: Shell, name: str, reason: str) -> None:
     """Delete an entity, and the relations that lead to it.
@@ -103,9 +99,9 @@ def delete(shell: Shell, name: str, reason: str) -> None:
 
 
 @command()
-@_name_argument("source")
+@entity_argument("source")
 @click.argument("kind", metavar="TYPE")
-@_name_argument("target")
+@entity_argument("target")
 @reason_option
 def relate(shell: Shell, source: str, kind: str, target: str, reason: str) -> None:
     """Add a relation between two entities.
@@ -121,9 +117,9 @@ def relate(shell: Shell, source: str, kind: str, target: str, reason: str) -> No
 
 
 @command()
-@_name_argument("source")
+@entity_argument("source")
 @click.argument("kind", metavar="TYPE")
-@_name_argument("target")
+@entity_argument("target")
 @reason_option
 def unrelate(shell: Shell, source: str, kind: str, target: str, reason: str) -> None:
     """Remove a relation.

@@ -16,7 +16,7 @@ from gitmem.store.scope import Scope
 
 
 @command()
-@entity_argument(required=False)
+@entity_argument("name", required=False)
 @click.option("-n", "limit", type=click.IntRange(0, 10**9), metavar="N", help="Show only the newest N commits.")
 @click.option("--since", metavar="REV", help="From this time on, or after this commit.")
 @click.option("--until", metavar="REV", help="Up to this time or commit.")
@@ -80,7 +80,7 @@ def diff(shell: Shell, first: str | None, second: str | None, as_json: bool) -> 
 
 
 @command()
-@entity_argument()
+@entity_argument("name")
 @json_option
 def blame(shell: Shell, name: str, as_json: bool) -> None:
     """Show who wrote each note line, observation and relation of an entity, when and why.

@@ -3,10 +3,7 @@
 import shlex
 from collections.abc import Iterator
 
-import click
-
-from gitmem.cli import completion
-from gitmem.cli.base import Shell, command, reason_option, scope_name_option
+from gitmem.cli.base import Shell, command, entity_argument, reason_option, scope_name_option
 from gitmem.cli.output import say
 from gitmem.memory.upkeep import moving
 from gitmem.memory.upkeep.remains import Remains, remains_of
@@ -15,7 +12,7 @@ from gitmem.model.text import quote, quote_all
 
 
 @command()
-@click.argument("key", metavar="NAME|ID", shell_complete=completion.entities)
+@entity_argument("key", metavar="NAME|ID")
 @scope_name_option("--to", "target", required=True, help="The scope to move it to; created if new.")
 @reason_option
 def move(shell: Shell, key: str, target: str, reason: str) -> None:

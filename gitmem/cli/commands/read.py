@@ -41,7 +41,7 @@ def search(shell: Shell, text: str, at: str | None, relations: graph.RelationRul
 
 
 @command()
-@entity_argument()
+@entity_argument("name")
 @at_option
 def show(shell: Shell, name: str, at: str | None) -> None:
     """Print one entity as its Markdown file.

@@ -79,7 +79,7 @@ def undo(shell: Shell, dry_run: bool, reason: str) -> None:
 
 
 @command()
-@entity_argument(required=False)
+@entity_argument("name", required=False)
 @click.option("--from", "revision", metavar="REV", help="The revision to take it from.")
 @click.option("--all", "everything", is_flag=True, help="Restore the whole scope. Needs --from.")
 @dry_run_option

@@ -2,8 +2,16 @@
 
 import click
 
-from gitmem.cli import completion
-from gitmem.cli.base import Shell, command, dry_run_option, group, json_option, reason_option, scope_argument
+from gitmem.cli.base import (
+    Shell,
+    command,
+    dry_run_option,
+    group,
+    json_option,
+    reason_option,
+    scope_argument,
+    scope_name_option,
+)
 from gitmem.cli.commands.imports import sharing_notice
 from gitmem.cli.commands.revert import report
 from gitmem.cli.output import agrees, local_time, print_diff, print_json, print_table, say
@@ -16,8 +24,6 @@ from gitmem.model import times
 from gitmem.model.text import one_line, quote
 from gitmem.store.settings import DEFAULT_SCOPE
 from gitmem.store.store import Store
-
-_INTO_HELP = "Default: the current scope, but a project's only for a fork of it."
 
 
 @command("list")
@@ -111,7 +117,7 @@ def diff(shell: Shell, first: str, second: str, as_json: bool) -> None:
 
 @command()
 @scope_argument("source")
-@click.option("--into", metavar="SCOPE", shell_complete=completion.scopes, help=_INTO_HELP)
+@scope_name_option("--into", help="Default: the current scope, but a project's only for a fork of it.")
 @click.option("--squash", is_flag=True, help="Take a fork's changes without its history.")
 @dry_run_option
 @reason_option

@@ -138,7 +138,7 @@ def _lines(one: dict[str, Any]) -> Iterator[str]:
 
 
 @command()
-@entity_argument(required=False)
+@entity_argument("name", required=False)
 @click.option("--id", "key", metavar="ID", help="Only this decision, with its two sides.")
 @click.option("--keep", type=click.IntRange(1, 2), metavar="1|2", help="Settle the decision of --id for this side.")
 @click.option("--dismiss", is_flag=True, help="Accept them as they were decided.")
