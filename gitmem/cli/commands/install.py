@@ -9,8 +9,7 @@ from pathlib import Path
 import click
 
 from gitmem.cli.base import Shell, command, dry_run_option
-from gitmem.cli.commands.imports import describe_import
-from gitmem.cli.commands.own_memory import offer_to_follow
+from gitmem.cli.commands.imports import describe_import, report_followed, sharing_notice
 from gitmem.cli.commands.scope import tell_of_pointers
 from gitmem.cli.hook.main import run as run_hook
 from gitmem.cli.output import agrees, say, warn
@@ -18,13 +17,14 @@ from gitmem.clients import notices
 from gitmem.clients.files import ClientFile
 from gitmem.clients.known import CLIENTS
 from gitmem.clients.setup import Setup
+from gitmem.errors import GitmemError, Refused
 from gitmem.memory import remotes
 from gitmem.memory.projects.claimant import name_of
 from gitmem.memory.projects.folders import PROJECT_FILE
 from gitmem.memory.projects.project import agree, find_project
-from gitmem.memory.transfer import imports, own_memory, sources
+from gitmem.memory.transfer import client_folders, followed, following, imports, own_memory, sources
 from gitmem.model.credentials import masked
-from gitmem.model.text import quote
+from gitmem.model.text import one_line, quote
 from gitmem.store.scope import Scope
 from gitmem.store.settings import DEFAULT_SCOPE
 from gitmem.store.store import Store
@@ -72,8 +72,9 @@ def install(
     setup = Setup(client, Path.cwd() if project else None)
     files = list(setup.files.values())
     if project:
-        files.append(_project_file(shell, dry_run))
-        chosen = {"--scope": shell.scope_as_it_is.name} | setup.install(["gitmem"], {})
+        project_file, scope = _project_file(shell, dry_run)
+        files.append(project_file)
+        chosen = {"--scope": scope} | setup.install(["gitmem"], {})
     else:
         tokens = [f"GITMEM_TOKEN_{name}" for name in sorted(shell.tokens) if name]
         chosen = setup.install(_program(), _given_options(shell), tokens)
@@ -91,7 +92,7 @@ def install(
         _save(files, project, dry_run, f"gitmem is installed in {client} already.")
         if follow is not False:
             fixed_scope = None if project else chosen.get("--scope")
-            offer_to_follow(shell, store, client, fixed_scope, project, bool(follow), dry_run)
+            _offer_to_follow(shell, store, client, fixed_scope, project, bool(follow), dry_run)
         elif not dry_run:
             own_memory.set_agreed(store, client, False)
         if not dry_run:
@@ -184,24 +185,22 @@ def _program() -> list[str]:
     return [beside_python] if beside_python else [sys.executable, "-m", "gitmem"]
 
 
-def _project_file(shell: Shell, dry_run: bool) -> ClientFile:
-    """Name the scope in this folder's file. Unless the user has named one, it is no other project's."""
+def _project_file(shell: Shell, dry_run: bool) -> tuple[ClientFile, str]:
+    """Name the scope in this folder's file, and return both. Unless the user has named it, it is no other project's."""
     file, named = ClientFile(Path.cwd() / PROJECT_FILE), shell.explicit_scope
     project = find_project(shell.store, ".", starts=True, records=not dry_run, per_project=True)
     if project and project.own_file and not named:  # it may have come from anyone, so installing agrees to nothing
-        shell.explicit_scope = project.scope
         tell_of_pointers(shell.store, project)
-        return file
+        return file, shell.store.scope(project.scope).name
     usual = project.own_scope if project else name_of(Path.cwd().name)
-    shell.explicit_scope = named or os.environ.get("GITMEM_SCOPE") or usual
-    scope = shell.scope_as_it_is.name
+    scope = shell.store.scope(named or os.environ.get("GITMEM_SCOPE") or usual).name
     if project and not dry_run:
         agree(project, scope, by_file=True)
     if project and (others := project.claimant.other_users(scope)):
         warn(f"The scope {quote(scope)} is also that of {', '.join(others)}. --scope names another.")
     if file.document.value.get("scope") != scope:
         file.document.set(["scope"], scope)
-    return file
+    return file, scope
 
 
 def _set_per_project(store: Store, is_on: bool, dry_run: bool) -> None:
@@ -237,3 +236,55 @@ def _save(files: Iterable[ClientFile], in_project: bool, dry_run: bool, if_uncha
             say(f"Created {file.path}")
     if not changed:
         say(if_unchanged)
+
+
+def _offer_to_follow(
+    shell: Shell, store: Store, client: str, scope: str | None, only_here: bool, is_agreed: bool, dry_run: bool
+) -> None:
+    """Follow each folder of the client's own memory that the user agrees to, into `scope` or else its project's."""
+    if client not in client_folders.CLIENTS:
+        return
+    folders, current = dict(client_folders.own_folders(client)), find_project(store, ".", records=False)
+    here = current.claimant.top if current else Path.cwd()
+    expected = client_folders.folder_for(client, here) if current or only_here else None
+    if expected and (is_agreed or client_folders.has_notes(expected)):  # the client may have yet to write there
+        folders.setdefault(expected, here)
+    if common := client_folders.common_folder(client):
+        why = f"{client_folders.MOVED_BY} puts the notes of all projects in one folder, so it is not followed."
+        say(one_line(f"{why} To follow it all the same: {own_memory.how_to_follow(common)} --scope SCOPE"))
+    known = {one.path for one in followed.list_followed(store)}
+    for folder, place in folders.items():
+        if str(folder.resolve()) in known or (only_here and place != here):
+            continue
+        try:
+            _offer_folder(shell, store, folder, place, scope, is_agreed, dry_run)
+        except GitmemError as error:  # one project's broken .gitmem.toml must not stop the others
+            how = f"{own_memory.how_to_follow(folder)} --scope SCOPE"
+            say(one_line(f"{folder} is not followed. {error.cause} To follow it: {how}"))
+    if is_agreed and not (only_here or scope or dry_run or common):
+        own_memory.set_agreed(store, client, True)
+        say("Its memory of each later project will be followed too, unless that project is shared by then.")
+
+
+def _offer_folder(
+    shell: Shell, store: Store, folder: Path, place: Path | None, scope: str | None, is_agreed: bool, dry_run: bool
+) -> None:
+    if place is None:
+        raise Refused("Its project was not found, or two projects have that folder.")
+    project, named = find_project(store, place, starts=True, records=False), scope or os.environ.get("GITMEM_SCOPE")
+    if project and not named and followed.other_writers(store, folder, project.id, place):
+        raise Refused("It may hold the notes of another project too.")
+    target = named or (project.scope if project else DEFAULT_SCOPE)
+    everywhere = " That scope is read in every project." if target in store.settings.read_everywhere() else ""
+    what = f"the client's own memory of {place} into the scope {quote(target)}"
+    notices = everywhere + sharing_notice(store, target)
+    if dry_run:
+        say(one_line(f"Would {'' if is_agreed else 'offer to '}follow {what}.{notices}"), "yellow")
+    elif is_agreed or agrees(one_line(f"Follow {what}?{notices}"), "it is not followed. --follow would agree"):
+        followed.start_following(
+            store, followed.Followed(str(folder.resolve()), target), is_scope_named=bool(named), place=place
+        )
+        say(one_line(f"Following {what}.{notices}"))
+        if folder.is_dir():
+            for brought in following.bring_in(store, scope=target):
+                report_followed(shell, brought)
