@@ -2,10 +2,11 @@
 
 import codecs
 import difflib
+import itertools
+import os
 from collections.abc import Collection
 from pathlib import Path
 
-from gitmem.clients import backups
 from gitmem.clients.documents import JsonDocument, Script, TomlDocument
 from gitmem.disk.batch import Batch
 from gitmem.disk.files import read_file
@@ -53,12 +54,34 @@ class ClientFile:
         if read_file(self._target) != self._data:
             raise Refused(f"{self.path} changed a moment ago.", "Quit the client, then try again.")
         mode = 0o666 if self._data is None else self._target.stat().st_mode & 0o777
-        beside = not (in_project or self.is_discarded)
-        backup = None if self._data is None else backups.back_up(self.path, self._data, mode, beside)
+        backup = None
+        if self._data is not None:
+            backup = _free_backup_name(_in_state_folder(self.path) if in_project or self.is_discarded else self.path)
+            _write(backup, self._data, mode)
         if self.is_discarded:
             self.path.unlink()
-            return backup
-        with Batch(self._target.parent) as batch:
-            content = self.document.text.replace("\n", self._ending).encode(self._encoding)
-            batch.place(batch.stage(content, mode), self._target)
+        else:
+            _write(self._target, self.document.text.replace("\n", self._ending).encode(self._encoding), mode)
         return backup
+
+
+def _write(path: Path, data: bytes, mode: int) -> None:
+    with Batch(path.parent) as batch:
+        batch.place(batch.stage(data, mode), path)
+
+
+def _free_backup_name(path: Path) -> Path:
+    """Return a name beside the path that no earlier backup has."""
+    names = (Path(f"{path}.gitmem-{number}.bak") for number in itertools.count(1))
+    return next(name for name in names if not os.path.lexists(name))
+
+
+def _in_state_folder(path: Path) -> Path:
+    """Return the file's place in a folder of the user's, which keeps a project's backups out of its commits."""
+    import platformdirs
+
+    # On macOS and Windows the state folder named gitmem is the store.
+    folder = platformdirs.user_state_path("gitmem-backups", appauthor=False)
+    folder.mkdir(0o700, parents=True, exist_ok=True)  # a client's file may hold passwords
+    whole = Path(os.path.abspath(path))
+    return folder / whole.relative_to(whole.anchor)
