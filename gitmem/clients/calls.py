@@ -30,26 +30,26 @@ def moment_of(given: Given, place: str) -> Moment | None:
     """Return what the call opened, ran and ran into, or None if there is nothing that an answer could be about."""
     tool, event = str(given.get("tool_name")).lower(), given.get("hook_event_name")
     arguments, result = _fields(given.get("tool_input")), next(filter(None, map(given.get, _OUTPUT_FIELDS)), "")
-    is_dropped = event in _UNHEARD or (event == "AfterTool" and _fields(result).get("error"))
-    if tool.endswith(("recall_memory", "save_memory", "list_memories")) and result and not is_dropped:
+    is_unheard = event in _UNHEARD or (event == "AfterTool" and _fields(result).get("error"))
+    if tool.endswith(("recall_memory", "save_memory", "list_memories")) and result and not is_unheard:
         return Moment("recall", [], [], recalled=tuple(re.findall(_RECALLED, json.dumps(result))))
-    if is_dropped or given.get("is_interrupt") or tool not in _SHELL_TOOLS | _READING_TOOLS | _EDITING_TOOLS:
+    if is_unheard or given.get("is_interrupt") or tool not in _SHELL_TOOLS | _READING_TOOLS | _EDITING_TOOLS:
         return None
     texts = "\n".join(_texts([*arguments.values()] or given.get("tool_input")))
     paths = _named_paths(arguments, texts)
-    names, error, ran = [], None, 0
+    names, error, line_hash = [], None, 0
     if tool in _SHELL_TOOLS:
         line = _command_line(arguments)
-        run = CommandLine(line)
-        names, paths = run.names, [*paths, *run.paths]
+        parsed = CommandLine(line)
+        names, paths = parsed.names, [*paths, *parsed.paths]
         error = _error(result, event == "PostToolUseFailure", line, is_only_reading=not names)
         if event != "PreToolUse" and _ONLY_ASKING.isdisjoint(line.split()):
-            ran = crc32(ascii(_manner(line)).encode())
+            line_hash = crc32(ascii(_how_it_is_run(line)).encode())
     folders = _texts([given.get("cwd") or place, arguments.get("workdir"), arguments.get("dir_path")])
     paths = [os.path.abspath(os.path.join(*folders, path)) for path in paths if path.isprintable()]
     is_edit = tool in _EDITING_TOOLS or any(sign in texts for sign in ("*** Begin Patch", "sed -i", "cat >"))
     key = f"{crc32(ascii([tool, given.get('tool_input')]).encode()):08x}"
-    return Moment(key, paths, names, error, is_edit, ran) if paths or names or error else None
+    return Moment(key, paths, names, error, is_edit, line_hash) if paths or names or error else None
 
 
 def _named_paths(arguments: Given, texts: str) -> list[str]:
@@ -82,7 +82,7 @@ def answer(given: Given, event: str, text: str, client: str = "") -> dict[str, o
     return {"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}}
 
 
-def _manner(line: str) -> list[str]:
+def _how_it_is_run(line: str) -> list[str]:
     """Return the words that say how a command is run, without which files it takes and how much it prints."""
     first, *rest = line.partition("|")[0].partition(" -k ")[0].split() or [""]
     is_file = re.compile(r"[^=-][^=]*[./][^=]*|\d?>.*").fullmatch

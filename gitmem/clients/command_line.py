@@ -11,22 +11,7 @@ _MOST_COMMANDS = 40
 _SEPARATORS = "();|&\n"
 _HERE_DOCUMENT = r"(?s)<<-?\s*(['\"]?)(\w+)\1([^\n]*)\n.*?(?:\n[ \t]*\2\b|\Z)"
 # What runs the command that follows it.
-_RUNNERS = {
-    "sudo",
-    "env",
-    "time",
-    "timeout",
-    "nice",
-    "nohup",
-    "exec",
-    "xargs",
-    "npx",
-    "bunx",
-    "uvx",
-    "then",
-    "do",
-    "if",
-}
+_RUNNERS = set("sudo env time timeout nice nohup exec xargs npx bunx uvx then do if".split())
 _RUNNING_PAIRS = {(program, "run") for program in ("uv", "poetry", "pipenv", "pdm", "hatch", "pipx", "conda")}
 _RUNNING_PAIRS |= {(program, word) for program in ("pnpm", "npm", "yarn", "bundle") for word in ("exec", "dlx")}
 _SHELLS = {"sh", "bash", "zsh", "pwsh", "powershell"}

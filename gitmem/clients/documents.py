@@ -17,7 +17,7 @@ from typing import Any
 from gitmem.errors import Refused
 from gitmem.model.patterns import possessive
 
-Path = Sequence[str | int]
+KeyPath = Sequence[str | int]  # the keys and indexes that lead to a value
 
 _BETWEEN_TOKENS = possessive(r"\s+|//[^\n]*|/\*.*?\*/")
 _IN_STRING = possessive(r'[^"\\\n]+|\\.')
@@ -35,7 +35,7 @@ class TomlDocument:
         self.text = text
         self.value = tomllib.loads(text)
 
-    def set(self, path: Path, value: Any) -> None:
+    def set(self, path: KeyPath, value: Any) -> None:
         """Set the value at the path, whose parent must exist."""
         import tomlkit
 
@@ -50,7 +50,7 @@ class TomlDocument:
             texts.append(document.as_string())
         self._take_first_right(meant, texts, path)
 
-    def remove(self, path: Path) -> None:
+    def remove(self, path: KeyPath) -> None:
         import tomlkit
 
         meant, document = deepcopy(self.value), tomlkit.parse(self.text)
@@ -69,10 +69,10 @@ class TomlDocument:
         """Say whether the text may have a comment."""
         return "#" in self.text
 
-    def would_lose_comments(self, path: Path) -> bool:
+    def would_lose_comments(self, path: KeyPath) -> bool:
         return False
 
-    def _take_first_right(self, meant: dict[str, Any], texts: list[str], path: Path) -> None:
+    def _take_first_right(self, meant: dict[str, Any], texts: list[str], path: KeyPath) -> None:
         implied = {key: value for key, value in meant.items() if value == {}}
         for text in texts:
             with suppress(ValueError):  # this text is not TOML, so try the next
@@ -85,7 +85,7 @@ class TomlDocument:
         )
 
 
-def _parent(root: Any, path: Path) -> Any:
+def _parent(root: Any, path: KeyPath) -> Any:
     return reduce(getitem, path[:-1], root)
 
 
@@ -116,7 +116,7 @@ class JsonDocument:
         if not isinstance(self.value, dict):
             raise ValueError("it is not a JSON object")
 
-    def set(self, path: Path, value: Any) -> None:
+    def set(self, path: KeyPath, value: Any) -> None:
         """Set the value at the path, whose parent must exist. An index at an array's end appends."""
         parent, key = self._at(path[:-1]), path[-1]
         members = sorted(parent.members.values(), key=lambda member: member.start)
@@ -136,7 +136,7 @@ class JsonDocument:
         else:
             self._replace(end, end, entry + ("," if members else closing))
 
-    def remove(self, path: Path) -> None:
+    def remove(self, path: KeyPath) -> None:
         parent = self._at(path[:-1])
         node = parent.members[path[-1]]
         before = [member for member in parent.members.values() if member.start < node.start]
@@ -152,7 +152,7 @@ class JsonDocument:
         else:
             self._replace(start, end, "")
 
-    def would_lose_comments(self, path: Path) -> bool:
+    def would_lose_comments(self, path: KeyPath) -> bool:
         """Say whether removing the value at the path would remove a comment too."""
         node = self._at(path)
         return _has_comments(self.text[node.start : node.end])
@@ -160,7 +160,7 @@ class JsonDocument:
     def has_comments(self) -> bool:
         return _has_comments(self.text)
 
-    def _at(self, path: Path) -> _Node:
+    def _at(self, path: KeyPath) -> _Node:
         return reduce(lambda node, step: node.members[step], path, self._root)
 
     def _indent(self, position: int) -> str:

@@ -34,9 +34,13 @@ def own_flags(entry: Entry) -> list[str] | None:
         del words[:2]
     elif PureWindowsPath(program).stem != NAME:
         return None
-    words = [part for word in words for part in (word.split("=", 1) if word.split("=")[0] in _CHOICES else [word])]
-    commands = [n for n, word in enumerate(words) if word == "mcp" and not (n and words[n - 1] in _CHOICES)]
-    return [word for n, word in enumerate(words) if n not in commands[:1]]
+    flags = []
+    for word in words:
+        flags += word.split("=", 1) if word.partition("=")[0] in _CHOICES else [word]
+    for number, (before, word) in enumerate(pairwise(["", *flags])):
+        if word == "mcp" and before not in _CHOICES:  # it is the command, and not a folder's or a scope's name
+            return flags[:number] + flags[number + 1 :]
+    return flags
 
 
 def with_options(flags: list[str], options: dict[str, str]) -> list[str]:

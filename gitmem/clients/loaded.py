@@ -23,22 +23,25 @@ def loaded_by_client(transcript: str, place: str, opened: Sequence[str] = ()) ->
     """
     with suppress(OSError, ValueError, RuntimeError):  # the input names no path, or there is no home folder
         file, folder = Path(transcript), Path(place).resolve()
-        if file.parent.name == "chats":
-            return _read(
-                [file.parent.parent / "memory/MEMORY.md", *_instructions(folder, "GEMINI.md", file.parents[3:4])]
-            )
-        if file.name.startswith("rollout-"):
-            return (
-                _read(_instructions(folder, "AGENTS.md", file.parents[4:5]))
-                .encode()[:_CODEX_BYTES]
-                .decode(errors="ignore")
-            )
-        is_other = any(map(os.environ.get, ("GEMINI_PROJECT_DIR", "CURSOR_PROJECT_DIR", "COPILOT_CLI")))
-        has_claudes_variable = bool(os.environ.get("CLAUDE_PROJECT_DIR")) and not is_other  # they set Claude's too
-        if file.parent.parent.name == "projects" if transcript else has_claudes_variable:
-            projects = file.parent.parent if transcript else claude_home() / "projects"
+        if file.parent.name == "chats":  # Gemini
+            memory = file.parent.parent / "memory/MEMORY.md"
+            return _read([memory, *_instructions(folder, "GEMINI.md", file.parents[3:4])])
+        if file.name.startswith("rollout-"):  # Codex
+            text = _read(_instructions(folder, "AGENTS.md", file.parents[4:5]))
+            return text.encode()[:_CODEX_BYTES].decode(errors="ignore")
+        if projects := _claudes_projects(transcript):
             return f"{_claudes_memory(projects, folder, file.parent.name)}\n{_claudes_rules(projects, folder, opened)}"
     return ""
+
+
+def _claudes_projects(transcript: str) -> Path | None:
+    """Return the folder where Claude Code keeps its projects, if that is the client."""
+    if transcript:
+        projects = Path(transcript).parent.parent
+        return projects if projects.name == "projects" else None
+    if any(map(os.environ.get, ("GEMINI_PROJECT_DIR", "CURSOR_PROJECT_DIR", "COPILOT_CLI"))):
+        return None  # these clients set Claude's variable too
+    return claude_home() / "projects" if os.environ.get("CLAUDE_PROJECT_DIR") else None
 
 
 def _claudes_memory(projects: Path, folder: Path, own_name: str) -> str:

@@ -73,7 +73,5 @@ def closing_lines(client: str, in_project: bool) -> list[str]:
         return [line.text for line in lines if line.only in (None, "project" if in_project else "user")]
 
     approvals = [f"  - {text}" for text in chosen(_APPROVALS[client])]
-    restart = f"Restart {client}. " + (
-        "There you will need to:" if approvals else "By default it asks for no approval."
-    )
-    return [*chosen(_LIMITS[client]), restart, *approvals]
+    what_follows = "There you will need to:" if approvals else "By default it asks for no approval."
+    return [*chosen(_LIMITS[client]), f"Restart {client}. {what_follows}", *approvals]

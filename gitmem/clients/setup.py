@@ -10,8 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from gitmem.clients import entries, known
-from gitmem.clients.documents import Path as Steps
-from gitmem.clients.documents import Script
+from gitmem.clients.documents import KeyPath, Script
 from gitmem.clients.entries import NAME
 from gitmem.clients.files import ClientFile
 from gitmem.errors import Refused
@@ -23,17 +22,17 @@ _BOILERPLATE = ("version", "$schema")  # Cursor's hooks need the one, and openco
 
 
 class Setup:
-    def __init__(self, client: str, project: Path | None) -> None:
-        self._client = client
-        self._places = places = known.places(client, project)
-        servers = [places.servers]
-        if places.also_reads:  # where both files exist the client merges them, and the other one wins
-            servers = [path for path in (places.servers.with_suffix(places.also_reads), *servers) if path.exists()]
-        servers = servers or [places.servers]
-        paths = dict.fromkeys([*servers, places.hooks])  # Gemini has both in one file
+    def __init__(self, name: str, project: Path | None) -> None:
+        self._name = name
+        self._client = client = known.places(name, project)
+        servers = [client.servers]
+        if client.also_reads:  # where both files exist the client merges them, and the other one wins
+            both = [client.servers.with_suffix(client.also_reads), client.servers]
+            servers = [path for path in both if path.exists()] or servers
+        paths = dict.fromkeys([*servers, client.hooks])  # Gemini has both in one file
         self.files = {path: ClientFile(path) for path in paths if path}
         self._servers = [self.files[path] for path in servers]
-        self._hooks = self.files[places.hooks] if places.hooks else None
+        self._hooks = self.files[client.hooks] if client.hooks else None
 
     def install(self, program: Sequence[str], options: dict[str, str], tokens: Sequence[str] = ()) -> dict[str, str]:
         """Add the server and the hooks. Return the --dir and --scope that the server's entry decides, if any.
@@ -41,7 +40,7 @@ class Setup:
         What a user has added to the entry, such as its environment or further flags, stays.
         `tokens` names the variables that hold the user's tokens for particular remotes.
         """
-        key = self._places.key
+        key = self._client.key
         file = next((one for one in self._servers if NAME in self._entries(one)), self._servers[0])
         present = _at(file, [key, NAME], dict, create=True) or {}
         if (own := entries.own_flags(present)) is None:
@@ -50,11 +49,11 @@ class Setup:
                 "Rename or remove that entry, then try again. No file was changed.",
             )
         flags = entries.with_options(own, options)
-        if self._places.project_servers is None and "--scope" not in entries.choices(present, flags):
+        if self._client.project_servers is None and "--scope" not in entries.choices(present, flags):
             flags += ["--scope", DEFAULT_SCOPE]  # it has no projects, whichever folder it is started from
-        if self._places.project_servers and not any(re.match("--(default-)?tools", flag) for flag in flags):
+        if self._client.project_servers and not any(re.match("--(default-)?tools", flag) for flag in flags):
             flags += ["--default-tools", "facts"]  # a coding agent does best with one way to save
-        for path, value in entries.changes(self._places, present, [*program, "mcp", *flags], tokens):
+        for path, value in entries.changes(self._client, present, [*program, "mcp", *flags], tokens):
             file.document.set([key, NAME, *path], value)
         chosen = entries.choices(present, flags)
         if self._hooks:
@@ -72,9 +71,9 @@ class Setup:
     def remove_empty_folders(self) -> None:
         """Remove the folders that held nothing but files that have now been removed."""
         for path in (path for path, file in self.files.items() if file.is_discarded):
-            for folder in path.relative_to(self._places.root).parents[:-1]:
+            for folder in path.relative_to(self._client.root).parents[:-1]:
                 with suppress(OSError):  # it holds something, or is a link, or is gone
-                    (self._places.root / folder).rmdir()
+                    (self._client.root / folder).rmdir()
 
     def official_servers(self) -> dict[str, Path | None]:
         """Map the name of each official memory server to its file, or to None if that cannot be told."""
@@ -88,36 +87,36 @@ class Setup:
     def stand_in_for(self, official_file: Path) -> None:
         """Have gitmem's server go on showing the official server's graph in every project."""
         file = next(one for one in self._servers if NAME in self._entries(one))
-        variables = [self._places.key, NAME, "env" if self._places.has_args else "environment"]
+        variables = [self._client.key, NAME, "env" if self._client.has_args else "environment"]
         _at(file, variables, dict, create=True)
         file.document.set([*variables, "MEMORY_FILE_PATH"], str(official_file))
 
     def remove_server(self, name: str) -> None:
         for file in self._servers:
             if name in self._entries(file):
-                _remove(file, [self._places.key, name])
+                _remove(file, [self._client.key, name])
 
     def _entries(self, file: ClientFile) -> dict[str, Any]:
-        return _at(file, [self._places.key], dict) or {}
+        return _at(file, [self._client.key], dict) or {}
 
     def _install_hooks(self, file: ClientFile, program: Sequence[str], flags: list[str]) -> None:
         """Add or update each hook. The flags make the hooks read the same store and scope as the server."""
         if isinstance(file.document, Script):
             command = json.dumps([*program, "hook", *flags])
-            file.document.text = known.hook_file(f"{self._client}.js").replace(json.dumps([NAME, "hook"]), command)
+            file.document.text = known.hook_file(f"{self._name}.js").replace(json.dumps([NAME, "hook"]), command)
             return
-        definitions = json.loads(known.hook_file(f"{self._client}.json"))
+        definitions = json.loads(known.hook_file(f"{self._name}.json"))
         events = definitions.pop("hooks")
         for key in definitions.keys() - file.document.value.keys():
             file.document.set([key], definitions[key])
         for event, (group,) in events.items():
             handler = group["hooks"][0] if "hooks" in group else group
-            ending = _NEVER_FAILING if event in self._places.blocking_hooks else ""
+            ending = _NEVER_FAILING if event in self._client.blocking_hooks else ""
             handler["command"] = _command_line([*program, *handler["command"].split()[1:], *flags]) + ending
             listed = _at(file, ["hooks", event], list, create=True)
             if not (ours := _our_hooks(file, event)):
                 file.document.set(["hooks", event, len(listed)], group)
-            elif (command := _at(file, ours[0], dict)["command"]) != handler["command"] and not _is_script(command):
+            elif (command := _at(file, ours[0], dict)["command"]) != handler["command"] and not _does_more(command):
                 file.document.set([*ours[0], "command"], handler["command"])
 
 
@@ -127,14 +126,14 @@ def _uninstall_hooks(file: ClientFile) -> list[str]:
         file.document.text = ""
     for event in list(_at(file, ["hooks"], dict) or ()):
         for path in reversed(_our_hooks(file, event)):
-            if _is_script(command := _at(file, path, dict)["command"]):
+            if _does_more(command := _at(file, path, dict)["command"]):
                 staying.append(command)
             else:
                 _remove(file, path)
     return staying
 
 
-def _at(file: ClientFile, path: Steps, kind: type, create: bool = False) -> Any:
+def _at(file: ClientFile, path: KeyPath, kind: type, create: bool = False) -> Any:
     """Return the value at the path, which must be of that kind. A missing one is None, unless `create` adds it."""
     value: Any = file.document.value
     for depth, step in enumerate(path, 1):
@@ -171,7 +170,7 @@ def _our_hooks(file: ClientFile, event: str) -> list[list[str | int]]:
     return found
 
 
-def _remove(file: ClientFile, path: Steps) -> None:
+def _remove(file: ClientFile, path: KeyPath) -> None:
     """Remove the value at the path, and each parent that held nothing else."""
     while len(path) > 1 and len(_at(file, path[:-1], object)) == 1 and not file.document.would_lose_comments(path[:-1]):
         path = path[:-1]
@@ -180,7 +179,8 @@ def _remove(file: ClientFile, path: Steps) -> None:
     file.document.remove(path)
 
 
-def _is_script(command: object) -> bool:
+def _does_more(command: object) -> bool:
+    """Say whether a hook's command is a script of the user's, rather than one plain call of gitmem."""
     return bool(re.search(r"[;&|<>`$\n]|^\w+=", re.sub(r"'[^']*'", "", str(command).removesuffix(_NEVER_FAILING))))
 
 
