@@ -44,24 +44,29 @@ def text_for(request: Request) -> str:
         elif request.event == "end":
             _end(store, hooks.scopes, choice.project, request)
         else:
-            return _speak(store, hooks, request, is_projects=choice.by not in ("flag", "session"))
+            _let_caches_catch_up(store, hooks.scopes, is_tool_call=bool(request.moment))
+            return _text_for_agent(hooks, request, is_chosen_by_project=choice.by not in ("flag", "session"))
     return ""
 
 
-def _speak(store: Store, hooks: Hooks, request: Request, is_projects: bool) -> str:
-    session, place, scope = request.session, request.places[0], hooks.scopes[0].name
-    if lagging := [one for one in hooks.scopes if one.cache.lags()]:
+def _let_caches_catch_up(store: Store, scopes: list[Scope], is_tool_call: bool) -> None:
+    """Have the caches that lag indexed in the background, and wait a moment for that."""
+    if lagging := [one for one in scopes if one.cache.lags()]:
         is_under_way = any(one.cache.is_being_written() for one in lagging)
         if not is_under_way:
-            _start(store, "hook", "catch-up", f"--scope={scope}")
-        give_up = time.monotonic() + (0 if is_under_way and request.moment else _INDEXING_SECONDS)
+            _start(store, "hook", "catch-up", f"--scope={scopes[0].name}")
+        give_up = time.monotonic() + (0 if is_under_way and is_tool_call else _INDEXING_SECONDS)
         while any(one.cache.lags() for one in lagging) and time.monotonic() < give_up:
             time.sleep(_POLL_SECONDS)
+
+
+def _text_for_agent(hooks: Hooks, request: Request, is_chosen_by_project: bool) -> str:
+    session, place, scope = request.session, request.places[0], hooks.scopes[0].name
     if request.event == "prompt":
         return hooks.for_prompt(mend_unicode(request.field("prompt")))
     watch = hooks.watch(Watch.decode(old := session.watch(place, scope)))
-    if watch.encode() != old or is_projects:  # a session whose scope is not yet known looks under ""
-        session.keep_watch(place, [scope, ""] if is_projects else [scope], watch.encode())
+    if watch.encode() != old or is_chosen_by_project:  # a session whose scope is not yet known looks under ""
+        session.keep_watch(place, [scope, ""] if is_chosen_by_project else [scope], watch.encode())
     return hooks.for_tool(request.moment, watch) if request.moment else hooks.at_start(request.field("source"))
 
 
@@ -108,8 +113,7 @@ def _end(store: Store, scopes: list[Scope], project: "Project | None", request: 
                 _finish(store, scopes, None)
             return
     named = [] if request.scope is None else [f"--scope={request.scope}"]
-    session = request.field("session_id") or request.field("conversation_id")
-    _start(store, "hook", "finish", *named, given={"session_id": session, "workspace_roots": request.places})
+    _start(store, "hook", "finish", *named, given={"session_id": request.session_id, "workspace_roots": request.places})
 
 
 def _finish(store: Store, scopes: list[Scope], project: "Project | None") -> None:

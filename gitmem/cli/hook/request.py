@@ -32,8 +32,8 @@ class Request:
         self.folder = os.path.expanduser(store_folder(options.get("--dir")))
         self.scope = options.get("--scope", os.environ.get("GITMEM_SCOPE") or None)  # if one is named
         self.places = _places(given)
-        name = self.field("session_id") or self.field("conversation_id")
-        self.session = session_in(self.folder, name, self.field("agent_id"))
+        self.session_id = self.field("session_id") or self.field("conversation_id")
+        self.session = session_in(self.folder, self.session_id, self.field("agent_id"))
         self.moment = calls.moment_of(given, self.places[0]) if self.event == "tool" else None
 
     def field(self, name: str) -> str:
