@@ -87,7 +87,7 @@ def mcp(
     if not http and (host or port is not None or allow_host):
         raise click.UsageError("--host, --port and --allow-host need --http.")
     requests = BufferedReader(FileIO(os.dup(0)), _FIRST_BYTES)
-    default, project_scopes = _scopes(shell, None if http else requests)
+    default, project_scopes = (_team_scope(shell), ()) if http else _stdio_scopes(shell, requests)
     allowed = tuple(shell.store.scope(name).name for name in allow_scope)
     if allowed:
         project_scopes = ()
@@ -134,7 +134,7 @@ def _chosen_toolsets(shell: Shell, given: list[str], default: list[str]) -> tupl
     settings = shell.store.settings
     if given:
         return given, False
-    if default and not (settings.is_set("mcp.tools") or any(map(os.environ.get, _FORMER_SERVERS))):
+    if default and not (settings.is_set("mcp.tools") or _stands_in()):
         return default, True
     setting = settings.get("mcp.tools")
     return toolsets(f"{setting},notes" if os.environ.get(_NOTES_FOLDER) else setting), False
@@ -154,22 +154,29 @@ def _import_former_memory(shell: Shell, scope: Scope) -> None:
             warn(f"gitmem: {variable}: {error}")
 
 
-def _scopes(shell: Shell, requests: "BufferedReader[FileIO] | None") -> tuple[str, tuple[str, ...]]:
-    """Return the default scope and, for a server in a project, all that it may use. `requests` is None for HTTP.
+def _stands_in() -> bool:
+    """Say whether this server takes the place of another, whose one graph it then goes on showing."""
+    return any(map(os.environ.get, _FORMER_SERVERS))
 
-    A team server has no project. One that stands in for another server goes on showing that server's one graph.
-    """
+
+def _team_scope(shell: Shell) -> str:
+    """Return the default scope of a team server. It has no project, so only a name can choose another than main."""
+    choice = locate.named_scope(shell.explicit_scope) or locate.project_scope(shell.store, records=False)
+    return shell.store.scope(choice.scope).name if choice.by in ("flag", "variable", "file") else DEFAULT_SCOPE
+
+
+def _stdio_scopes(shell: Shell, requests: "BufferedReader[FileIO]") -> tuple[str, tuple[str, ...]]:
+    """Return the default scope and, for a server in a project, all that it may use."""
     store, named = shell.store, locate.named_scope(shell.explicit_scope)
-    if named and (requests is None or named.scope == DEFAULT_SCOPE):
-        return store.scope(named.scope).name, ()
+    if named and named.scope == DEFAULT_SCOPE:
+        return DEFAULT_SCOPE, ()
     here = locate.project_scope(store, records=False)
-    if requests and not named:
-        is_plain = not (here.project and (here.project.checkout or here.project.file))
-        here = locate.project_scope(store, agents_folder=_agents_folder(requests) if is_plain else None)
+    if not named:
+        is_plain_folder = not (here.project and (here.project.checkout or here.project.file))
+        here = locate.project_scope(store, agents_folder=_agents_folder(requests) if is_plain_folder else None)
     own = store.scope((named or here).scope).name
-    stands_in = any(map(os.environ.get, _FORMER_SERVERS))
-    default = DEFAULT_SCOPE if (stands_in or requests is None) and not named and here.by != "file" else own
-    if requests is None or here.by == "default":
+    default = DEFAULT_SCOPE if _stands_in() and not named and here.by != "file" else own
+    if here.by == "default":
         return default, ()
     return default, tuple(dict.fromkeys([own, default, *filter(is_ref_name, store.settings.scopes("scope.also"))]))
 
