@@ -104,11 +104,8 @@ def recall(shell: Shell, query: tuple[str, ...], tier: Tier | None, limit: int |
     found = recall_entries(first, " ".join(query), tier, limit, also=also, places=shell.places)
     if as_json:
         print_json({"memories": list(map(facts.hit_as_json, found.hits))})
-    elif also:
-        rows = ([hit.scope, *_hit_row(hit)] for hit in found.hits)
-        print_table(["SCOPE", *_HEADINGS], rows, "Nothing relevant.")
     else:
-        print_table(_HEADINGS, map(_hit_row, found.hits), "Nothing relevant.")
+        _print_facts([(hit.scope, _hit_row(hit)) for hit in found.hits], bool(also), "Nothing relevant.")
     if found.is_weak:
         warn(ALL_WEAK)
     for warning in found.warnings:
@@ -149,13 +146,10 @@ def list_(shell: Shell, tier: Tier | None, retracted: bool, entity: str | None, 
         print_json({"memories": shown})
         return
     rows = [
-        [name, *_row(entry, why, author and f"by {author}", "pin not accepted" if entry.id in unaccepted else "")]
+        (name, _row(entry, why, author and f"by {author}", "pin not accepted" if entry.id in unaccepted else ""))
         for name, entry, why, author in found
     ]
-    start = 0 if len(scopes) > 1 else 1
-    print_table(
-        ["SCOPE", *_HEADINGS][start:], (row[start:] for row in rows), "No fact is stale." if stale else "No facts."
-    )
+    _print_facts(rows, len(scopes) > 1, "No fact is stale." if stale else "No facts.")
     if not (tier or retracted or entity or stale) and (notes := sum(map(facts.count_notes, scopes))):
         warn(f"Agents also get passages of {count(notes, 'note')}. `gitmem export --format markdown` prints those.")
 
@@ -246,6 +240,14 @@ def report_updates(shell: Shell, outcome: Outcome[Any], *updated: facts.Updated)
     for was, now in changed:
         if now.retracted and not was.retracted and all(now != one.fact for one in updated):
             say(f"It replaces: {now.text}")
+
+
+def _print_facts(rows: list[tuple[str, list[str]]], with_scopes: bool, nothing: str) -> None:
+    """Print a table of facts. Each row comes with the name of its scope."""
+    if with_scopes:
+        print_table(["SCOPE", *_HEADINGS], ([scope, *row] for scope, row in rows), nothing)
+    else:
+        print_table(_HEADINGS, (row for _, row in rows), nothing)
 
 
 def _hit_row(hit: Hit) -> list[str]:

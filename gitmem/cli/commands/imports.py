@@ -65,10 +65,7 @@ def import_(
         return
     place = Path(os.path.expanduser(path))
     if unfollow:
-        for one in stop_following(shell.store, place, shell.explicit_scope and shell.scope_as_it_is.name):
-            say(one_line(f"{one.path} is no longer followed into {one.scope}. What it has brought stays."))
-        if client_folders.client_of(place.resolve()):
-            own_memory.leave_alone(shell.store, place)
+        _unfollow(shell, place)
         return
     if encoding is not None:
         check_encoding(encoding)
@@ -133,6 +130,13 @@ def sharing_notice(store: Store, scope: str) -> str:
     return f" The scope {quote(scope)} is shared through {', '.join(names)}, so others may read it." if names else ""
 
 
+def _unfollow(shell: Shell, place: Path) -> None:
+    for one in stop_following(shell.store, place, shell.explicit_scope and shell.scope_as_it_is.name):
+        say(one_line(f"{one.path} is no longer followed into {one.scope}. What it has brought stays."))
+    if client_folders.client_of(place.resolve()):
+        own_memory.leave_alone(shell.store, place)
+
+
 def _bring_in_all(shell: Shell) -> None:
     brought = following.bring_in(shell.store, scope=shell.explicit_scope and shell.scope_as_it_is.name)
     for one in brought:
@@ -149,9 +153,6 @@ def _name_memory_places(folder: Path) -> None:
     own = (client_folders.folder_for(client, folder.resolve()) for client in client_folders.CLIENTS)
     is_project = (folder / ".git").exists()
     for place in [*sources.memory_places_in(folder), *(one for one in own if is_project and one and one.is_dir())]:
-        how = (
-            "comes with the rest. For that alone"
-            if place.parent == folder and place.name[0] != "."
-            else "is not part of this import. For that"
-        )
+        is_included = place.parent == folder and not place.name.startswith(".")
+        how = "comes with the rest. For that alone" if is_included else "is not part of this import. For that"
         warn(one_line(f"{place} holds memory, which {how}: gitmem import {shlex.quote(str(place))}"))

@@ -65,16 +65,13 @@ def purge(shell: Shell, entity: str | None, text: str | None, yes: bool, dry_run
     except Incomplete:
         _tell_of_other_copies(store, found, is_text=bool(text))
         raise
+    scopes = ", ".join(one.scope for one in found)
     if not found:
         say("Anything that was left outside history is gone.")
     else:
-        say(
-            f"Purged from {', '.join(one.scope for one in found)} only."
-            if shell.explicit_scope and remaining
-            else "Purged."
-        )
+        say(f"Purged from {scopes} only." if shell.explicit_scope and remaining else "Purged.")
     if text:
-        scopes = ", ".join(one.scope for one in found) or request.fallback
+        scopes = scopes or request.fallback
         say(f"Imports on this machine will erase it in {scopes}, and in any scope that a source of those goes to.")
     for path in remaining:
         warn(f"It is still in {one_line(str(path))}")

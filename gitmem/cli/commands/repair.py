@@ -78,8 +78,12 @@ def check(shell: Shell, path: Path | None, staged: bool) -> None:
     """
     from gitmem.memory.repair import check_files
 
-    folder = path or (shell.explicit_scope is None and check_files.top_of(Path.cwd())) or (staged and Path.cwd())
-    if not folder:
+    folder = path
+    if folder is None and shell.explicit_scope is None:
+        folder = check_files.top_of(Path.cwd())
+    if folder is None and staged:
+        folder = Path.cwd()
+    if folder is None:
         shell.scope_as_it_is.require()
         folder = shell.scope_as_it_is.path
     # A scope's own folder follows its own store's setting.

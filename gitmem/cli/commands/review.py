@@ -39,7 +39,8 @@ def review(shell: Shell, as_json: bool) -> None:
         for scope in scopes:
             _review_changes(shell, scope)
         _review_guesses(shell, scopes)
-    changes, guesses = (sum(len(find(scope)) for scope in scopes) for find in (queue.waiting, _guesses))
+    changes = sum(len(queue.waiting(scope)) for scope in scopes)
+    guesses = sum(len(_guesses(scope)) for scope in scopes)
     left = f"{count(changes, 'change')} and {count(guesses, 'fact')}" if changes else count(guesses, "fact")
     say(f"\n{left} left to review." if had_any else "Nothing to review.")
 
@@ -89,7 +90,8 @@ def _review_changes(shell: Shell, scope: Scope) -> None:
         if answer == "r":
             _revert(shell, scope, commit)
         elif answer != "s":
-            accepted = {one.commit for one in waiting[number:] if one.kind != "pin"} if answer == "all" else accepted
+            if answer == "all":
+                accepted = {one.commit for one in waiting[number:] if one.kind != "pin"}
             queue.accept(scope, [commit, *accepted])
 
 
@@ -123,13 +125,13 @@ def _review_guesses(shell: Shell, scopes: Sequence[Scope]) -> None:
 def _decide(shell: Shell, scope: Scope, entry: SearchEntry) -> None:
     """Ask what to do with a tentative fact, and do it. "w" pins it too, after the tier's value."""
     answer = _ask("[c]onfirm, [p]in, [e]dit, [r]etract, [s]kip or [q]uit", list("cpwer"))
+    if answer == "s":
+        return
     if answer == "r":
         outcome = facts.update(scope, shell.options(), entry.id, retracted=True)
-    elif answer != "s":
+    else:
         text = click.prompt("The correct fact") if answer == "e" else None
         outcome = facts.update(scope, shell.options(), entry.id, "working" if answer in "pw" else "confirmed", text)
-    else:
-        return
     report_updates(shell, outcome, outcome.value)
 
 

@@ -62,7 +62,8 @@ def use(shell: Shell, name: str, yes: bool) -> None:
       gitmem scope use acme-api
     """
     project, scope = find_project(shell.store, ".", per_project=True), shell.store.scope(name)
-    if (project := project or find_project(shell.store, ".", starts=True, per_project=True)) is None:
+    project = project or find_project(shell.store, ".", starts=True, per_project=True)
+    if project is None:
         raise BadInput("This folder cannot be a project.", "Run it in a project's folder.")
     if (elsewhere := sharing.readers_elsewhere(shell.store, project, scope.name)) and project.scope != scope.name:
         say(one_line(f"All that is saved here would be sent to {', '.join(elsewhere)}"), "yellow")
@@ -132,8 +133,8 @@ def merge(shell: Shell, source: str, into: str | None, squash: bool, dry_run: bo
     """
     target = shell.caller.for_writing(into or shell.explicit_scope)
     taken = shell.caller.for_writing(source)
-    is_projects = not (into or shell.explicit_scope) and target.name not in (DEFAULT_SCOPE, taken.name)
-    if is_projects and taken.tip and not taken.roots() & target.roots():
+    is_into_project = not (into or shell.explicit_scope) and target.name not in (DEFAULT_SCOPE, taken.name)
+    if is_into_project and taken.tip and not taken.roots() & target.roots():
         raise BadInput(
             f"{quote(source)} is no fork of this project's scope, {quote(target.name)}, so nothing was merged.",
             f"Name the scope that it belongs in, such as --into {DEFAULT_SCOPE} or --into {target.name}.",

@@ -54,7 +54,7 @@ def share(shell: Shell, url: str | None, as_branch: bool, stop: bool, yes: bool)
         _stop(shell)
         return
     plan = sharing.plan_share(shell.store, _project(shell), url, scope, bool(shell.explicit_scope), as_branch)
-    file, name = _recording(plan.project, plan), plan.scope.name
+    file, name = _project_file(plan), plan.scope.name
     say(f"This shares the scope {quote(name)} with everyone who can read {_readers(plan.remote)}")
     if plan.remote.prefix == AS_GUEST:
         say(f"It is kept as {AS_GUEST}{name} there, which is no branch or tag, and which clones do not fetch.")
@@ -139,8 +139,9 @@ def _offer_to_move(shell: Shell, plan: sharing.SharingPlan, yes: bool) -> None:
         say(f"Moved it to {new}. In a clone of the code, `git fetch --prune` drops a branch that is gone.")
 
 
-def _recording(project: Project, plan: sharing.SharingPlan) -> ClientFile:
+def _project_file(plan: sharing.SharingPlan) -> ClientFile:
     """Return the project's file with the scope and the address, in this checkout, where it can be committed."""
+    project = plan.project
     path = project.own_file.path if project.own_file else None
     if not (path and path.is_relative_to(project.top)):
         path = project.top / (path.relative_to(project.claimant.top) if path else PROJECT_FILE)

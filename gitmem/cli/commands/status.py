@@ -36,12 +36,8 @@ def status(shell: Shell, as_json: bool) -> None:
       gitmem status
     """
     found = [scope_status(scope, shell.caller.commit_edits) for scope in _scopes(shell)]
-    if not shell.explicit_scope:  # a deleted scope matters only until its deletion has been pushed
-        found = [
-            one
-            for one in found
-            if not one["deleted"] or one["followed"] or any(remote["ahead"] for remote in one["remotes"])
-        ]
+    if not shell.explicit_scope:
+        found = [one for one in found if _still_matters(one)]
         awaited = {one.scope for one in list_followed(shell.store)}.difference(shell.store.scopes())
         found += [empty_status(shell.store.scope(name)) for name in sorted(awaited)]
     for warning in stray_warnings(shell.store):
@@ -60,6 +56,11 @@ def status(shell: Shell, as_json: bool) -> None:
     if shell.explicit_scope is None:
         for remote, name, error in remotes.failed_arrivals(shell.store):
             say(one_line(f"{name} could not be pulled from {remote}: {error}"), "red")
+
+
+def _still_matters(one: dict[str, Any]) -> bool:
+    """A deleted scope matters only until its deletion has been pushed, or while a source is followed into it."""
+    return not one["deleted"] or bool(one["followed"]) or any(remote["ahead"] for remote in one["remotes"])
 
 
 def _choice(shell: Shell) -> Choice:
@@ -98,8 +99,8 @@ def _with_here(shell: Shell, found: list[dict[str, Any]]) -> list[dict[str, Any]
     """Say of each scope whether it applies here. A project's scope is listed before its first write, too."""
     choice, scope = _choice(shell), shell.scope_as_it_is
     can_join = bool(choice.project and choice.project.awaits_joining)
-    is_projects = choice.project and choice.by != "default"
-    if is_projects and scope.tip is None and all(one["scope"] != scope.name for one in found):
+    is_chosen_by_project = choice.project and choice.by != "default"
+    if is_chosen_by_project and scope.tip is None and all(one["scope"] != scope.name for one in found):
         found = [*found, empty_status(scope)]
     here: dict[str, Any] = {"by": choice.by, "reason": _reason(choice), "can_join": can_join}
     here["kept_apart"] = [one._asdict() for one in pointers(shell.store, choice.project)] if choice.project else []
