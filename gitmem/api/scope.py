@@ -123,10 +123,10 @@ class Scope:
         doubt after the day `until`, or once its code is gone.
         Raise Refused for a fact that was retracted.
         """
-        cues = _files(files) or (), _when(when) or ""
+        paths, phrases = _files(files) or (), _when(when) or ""
         with self._scope.store.in_use():
             tier, end = _tier(tier) or "confirmed", _until(until) or ""
-            saved = self._write(facts.save, reason, text, tier, source, entity, replaces, end, *cues)
+            saved = self._write(facts.save, reason, text, tier, source, entity, replaces, end, paths, phrases)
             if saved.status == "retracted":
                 raise Refused("That fact was retracted.", f"update_fact({saved.id!r}, retracted=False) brings it back.")
             return self._fact(saved.id)
@@ -136,7 +136,7 @@ class Scope:
 
         They are the confirmed and pinned ones, or `tier`'s. With no `limit`, stop where relevance falls off.
         """
-        found = recall_entries(self._existing, query, _tier(tier), limit and _count(limit), places=self._places)
+        found = recall_entries(self._existing, query, _tier(tier), limit and _checked_limit(limit), places=self._places)
         return [replace(values.of_entry(hit.entry, hit.stale), match=hit.match) for hit in found.hits]
 
     def facts(
@@ -161,9 +161,10 @@ class Scope:
         reason: str = "",
     ) -> Fact:
         """Correct, promote, demote, retract or bring back a fact. An empty `until`, `when` or `files` lifts that."""
-        marks = _until(until), _files(files), _when(when)
+        end, paths, phrases = _until(until), _files(files), _when(when)
         with self._scope.store.in_use():
-            return self._fact(self._write(facts.update, reason, id, _tier(tier), text, retracted, *marks).id)
+            updated = self._write(facts.update, reason, id, _tier(tier), text, retracted, end, paths, phrases)
+            return self._fact(updated.id)
 
     def correct(
         self,
@@ -254,7 +255,7 @@ class Scope:
     ) -> list[Commit]:
         """List commits, newest first: all, or those that changed `entity`, follow `since`, or add or remove `text`."""
         only = LogFilter(_revision(since), text=text)
-        found = list_commits(self._scope, entity, limit and _count(limit), only)
+        found = list_commits(self._scope, entity, limit and _checked_limit(limit), only)
         self._caller.saw(self._scope, found[0].entry.commit if found else None)
         return list(map(values.of_logged, found))
 
@@ -339,7 +340,7 @@ def _files(given: Iterable[str | os.PathLike[str]] | None) -> list[str] | None:
     return None if given is None else [os.fspath(file) for file in given]
 
 
-def _count(limit: int) -> int:
+def _checked_limit(limit: int) -> int:
     if limit < 0:
         raise BadInput(f"The limit is {limit}.", "Give 0 or more.")
     return limit

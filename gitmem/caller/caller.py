@@ -220,9 +220,10 @@ class Caller:
 
     def _reads_as_empty(self, name: str | None) -> bool:
         if self.front_end == "shell":  # not where a mistyped --scope would look like no memory
-            is_new_project = name is None and bool(self.store.settings.scopes("scope.also"))
-            is_new_project |= name is None and self.store.settings.is_on("scope.per_project")
-            return is_new_project or (name in (None, DEFAULT_SCOPE) and not self.store.scopes())
+            settings = self.store.settings
+            if name is None and (settings.scopes("scope.also") or settings.is_on("scope.per_project")):
+                return True  # a project before its first write
+            return name in (None, DEFAULT_SCOPE) and not self.store.scopes()
         if self.front_end == "server":  # its own scope, as the official server's file does before the first write
             return name is None or nfc(name) in (self.default_scope(), *self.project_scopes)
         return True
