@@ -277,14 +277,14 @@ def _offer_folder(
     target = named or (project.scope if project else DEFAULT_SCOPE)
     everywhere = " That scope is read in every project." if target in store.settings.read_everywhere() else ""
     what = f"the client's own memory of {place} into the scope {quote(target)}"
-    notices = everywhere + sharing_notice(store, target)
+    who_reads = everywhere + sharing_notice(store, target)
     if dry_run:
-        say(one_line(f"Would {'' if is_agreed else 'offer to '}follow {what}.{notices}"), "yellow")
-    elif is_agreed or agrees(one_line(f"Follow {what}?{notices}"), "it is not followed. --follow would agree"):
+        say(one_line(f"Would {'' if is_agreed else 'offer to '}follow {what}.{who_reads}"), "yellow")
+    elif is_agreed or agrees(one_line(f"Follow {what}?{who_reads}"), "it is not followed. --follow would agree"):
         followed.start_following(
             store, followed.Followed(str(folder.resolve()), target), is_scope_named=bool(named), place=place
         )
-        say(one_line(f"Following {what}.{notices}"))
+        say(one_line(f"Following {what}.{who_reads}"))
         if folder.is_dir():
             for brought in following.bring_in(store, scope=target):
                 report_followed(shell, brought)
