@@ -112,7 +112,7 @@ class App:
         with suppress(GitmemError):  # the next call reports it
             self._connection.caller.watch(commit_quiet=commit_quiet)
             return self.resources.news()._replace(tools_changed=self._have_tools_changed())
-        return News([], False)
+        return News()
 
     def _have_tools_changed(self) -> bool:
         """Say whether a client has been given a list of tools that no longer holds, and has not been told."""
@@ -230,7 +230,7 @@ class App:
         return result
 
     def _run(self, tool: Tool, call: Call, given: dict[str, Any]) -> tuple[types.CallToolResult, News]:
-        news = News([], False)
+        news = News()
         try:
             if tool.requires_scope and not given.get("scope"):
                 raise self._connection.scope_required()

@@ -51,15 +51,13 @@ class _TokenServer:
             nonlocal is_refused
             if message.get("status") == 503:  # the SDK's refusal does not say what to do
                 is_refused = True
-                await try_again(f"This token has {_MOST_SESSIONS:,} sessions open; close some.", 429)(
-                    scope, receive, send
-                )
+                refusal = try_again(f"This token has {_MOST_SESSIONS:,} sessions open; close some.", 429)
+                await refusal(scope, receive, send)
             elif not is_refused:
                 await send(message)
 
-        self._requests.add(
-            request := asyncio.create_task(self._manager.handle_request(scope, receive, send_unless_full))
-        )
+        request = asyncio.create_task(self._manager.handle_request(scope, receive, send_unless_full))
+        self._requests.add(request)
         try:
             with suppress(asyncio.CancelledError):  # its token was revoked, or the server is stopping
                 await request
@@ -117,9 +115,8 @@ class _Gate:
         if grant.scopes == ():
             return PlainTextResponse("This server offers none of that token's scopes.\n", 403)
         if token not in self._servers or self._servers[token].task.done():
-            self._servers[token] = _TokenServer(
-                App(Offer(self._connection.another(grant)), self._workers, _MOST_WAITING)
-            )
+            app = App(Offer(self._connection.another(grant)), self._workers, _MOST_WAITING)
+            self._servers[token] = _TokenServer(app)
         return self._servers[token]
 
     async def _end_revoked(self) -> None:

@@ -6,7 +6,7 @@ from gitmem.memory.recall.beside import roles_of
 from gitmem.model.escapes import escaped
 from gitmem.model.text import Json
 from gitmem.server import prompts
-from gitmem.server.tools import toolsets
+from gitmem.server.tools import sync, toolsets
 from gitmem.server.tools.tool import ClientConnection, Tool
 
 SERVER_NAME = "gitmem"
@@ -27,7 +27,7 @@ class Offer:
         self.connection = connection
         grant = connection.grant
         roles = roles_of(connection.caller.store, connection.caller.open(connection.own_scope), grant)
-        offered = toolsets.tools(connection.toolsets, roles) + toolsets.IN_EVERY_TOOLSET
+        offered = [*toolsets.tools(connection.toolsets, roles), sync.TOOL]
         self.tools = {tool.name: tool for tool in offered if tool.effect == "reads" or not grant.read_only}
         self.withheld = {tool.name for tool in offered} - self.tools.keys()
         self.prompts = prompts.offered(connection)

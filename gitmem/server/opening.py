@@ -37,7 +37,7 @@ class Opening:
         """Return a request's result, or None to leave it to the SDK."""
         meta = params.get("_meta", {})
         if not isinstance(meta, dict):
-            meta = {_META: None}
+            meta = {_META: None}  # which suits no revision, so a list is left to the SDK
         client = meta.get(f"{_META}clientInfo")
         is_stateless = meta.get(f"{_META}protocolVersion") == _STATELESS_REVISION and _is_well_formed(
             client, meta.get(f"{_META}clientCapabilities")

@@ -1,5 +1,6 @@
 """The default scope as resources: its whole graph and, with the notes toolset, each note."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 from urllib.parse import quote as encode
 from urllib.parse import unquote
@@ -30,8 +31,8 @@ NOTE_TEMPLATE = types.ResourceTemplate(
 
 
 class News(NamedTuple):
-    uris: list[str]
-    list_changed: bool
+    uris: Sequence[str] = ()
+    list_changed: bool = False
     tools_changed: bool = False
 
 
@@ -81,11 +82,11 @@ class Resources:
         """Return what has changed since the last call, whoever changed it."""
         old, self._announced = self._announced, self._scope.tip
         if old == self._announced:
-            return News([], False)
+            return News()
         if not self.has_notes:
-            return News([GRAPH_URI], False)
+            return News([GRAPH_URI])
         before, after = names_changed_since(self._scope, old)
-        return News([GRAPH_URI, *map(note_uri, sorted(before | after))], before != after)
+        return News([GRAPH_URI, *map(note_uri, sorted(before | after))], list_changed=before != after)
 
 
 def _parse(uri: str) -> tuple[str, int]:

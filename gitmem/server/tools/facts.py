@@ -128,8 +128,15 @@ def recall_memory(call: Call) -> Reply:
 def list_memories(call: Call) -> Reply:
     if call.get("cursor", "").startswith(_TENDING_CURSOR):
         return tending_page(call, call["cursor"].removeprefix(_TENDING_CURSOR))
-    which = call.get("tier"), call.get("retracted", False), call.get("cursor"), PAGE, None, call.get("stale", False)
-    page = facts.list_facts(call.existing_scope, *which, call.actor.places)
+    page = facts.list_facts(
+        call.existing_scope,
+        call.get("tier"),
+        retracted=call.get("retracted", False),
+        cursor=call.get("cursor"),
+        limit=PAGE,
+        stale=call.get("stale", False),
+        places=call.actor.places,
+    )
     if call.get("stale") and page.entries:
         call.notices.append(_STALE)
     return _page(call, page, "")
@@ -166,11 +173,10 @@ def _page(call: Call, page: facts.Listed, cursor_prefix: str) -> Reply:
     ),
 )
 def update_memory(call: Call) -> Reply:
-    changes = call.get("tier"), call.get("fact"), call.get("retracted"), call.get("until")
-    cues = call.get("files"), call.get("when")
+    changes = {name: call.get(name) for name in ("tier", "retracted", "until", "files", "when")}
     call.scope = call.caller.holder_of(call["id"], call["scope"])
     call.actor = replace(call.actor, run=call.connection.tending.run_for(call["id"]) or call.actor.run)
-    key, entity, fact = call.done(facts.update(call.scope, call.options, call["id"], *changes, *cues))
+    key, entity, fact = call.done(facts.update(call.scope, call.options, call["id"], text=call.get("fact"), **changes))
     if call.scope.name != call["scope"]:
         call.notices.append(f"It is in the scope {quote(call.scope.name)}.")
     if fact.retracted:

@@ -14,7 +14,6 @@ from gitmem.model.notes import is_core
 from gitmem.model.text import Json, quote, quote_all
 from gitmem.server.tools.arguments import Schema, string
 from gitmem.server.tools.reads import Reads
-from gitmem.server.tools.tending import Tending
 from gitmem.store.actor import Actor, new_run
 from gitmem.store.grant import Grant
 from gitmem.store.scope import Scope
@@ -24,11 +23,39 @@ from gitmem.store.write.options import Outcome, WriteOptions
 T = TypeVar("T")
 
 RUN_IDLE_SECONDS = 30 * 60
+_TENDING_IDLE_SECONDS = 10 * 60
 
 # Arguments that many tools share.
 SCOPE = {"scope": string("Omit for the default scope")}
 REASON = {"reason": string("Optional, for the log")}
 CURSOR = {"cursor": string("The last reply's nextCursor")}
+
+
+class Tending:
+    """The run in which an agent mends the entries that the prompt tend_memory has listed.
+
+    It keeps those changes apart from the rest of the session, so that one revert takes back them and nothing else.
+    It ends with an empty page, or with a pause.
+    """
+
+    def __init__(self) -> None:
+        self.run = ""
+        self._listed: set[str] = set()
+        self._ends = 0.0
+
+    def begin(self) -> None:
+        self.run, self._listed = new_run(), set()
+
+    def note_page(self, ids: list[str]) -> None:
+        self._listed = self._listed.union(ids) if ids else set()
+        self._ends = time.monotonic() + _TENDING_IDLE_SECONDS
+
+    def run_for(self, key: str) -> str:
+        """Return the run, if a change to the entry with this id is part of it."""
+        if time.monotonic() > self._ends or not any(one.startswith(key.strip().lower()) for one in self._listed):
+            return ""
+        self._ends = time.monotonic() + _TENDING_IDLE_SECONDS
+        return self.run
 
 
 @dataclass

@@ -4,13 +4,12 @@ from collections.abc import Collection
 
 from gitmem.memory.recall.beside import Roles
 from gitmem.model.text import quote
-from gitmem.server.tools import facts, graph, history, notes, sync
+from gitmem.server.tools import facts, graph, history, notes
 from gitmem.server.tools.arguments import string
 from gitmem.server.tools.tool import Tool
 
 # `TOOLSETS` in store/settings.py has the same names.
 _TOOLSETS = {"graph": graph.TOOLSET, "facts": facts.TOOLSET, "history": history.TOOLSET, "notes": notes.TOOLSET}
-IN_EVERY_TOOLSET = [sync.TOOL]
 
 OPENING_CHARACTERS = 250  # all that Codex keeps of the instructions
 
@@ -50,7 +49,7 @@ def _naming_scope(tool: Tool, roles: Roles) -> Tool:
     )
 
 
-def instructions(chosen: Collection[str], roles: Roles, read_only: bool = False) -> str:
+def instructions(chosen: Collection[str], roles: Roles, read_only: bool) -> str:
     """Return the server's instructions. The whole sentences within the first 250 characters stand alone."""
     if read_only:
         return _READ_ONLY.format(scope=quote(roles.own))
