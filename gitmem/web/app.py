@@ -26,7 +26,6 @@ from gitmem.web.tidier import Tidier
 from gitmem.web.wording import for_page
 
 _HOST = "127.0.0.1"
-_MOST_BODY = limits.REQUEST_BYTES
 _TYPES = {"html": "text/html", "js": "text/javascript", "css": "text/css", "svg": "image/svg+xml"}
 _HEADERS = {
     # Even if stored text did become markup, it could run nothing and load nothing.
@@ -89,7 +88,7 @@ async def _body(request: Request) -> dict[str, object]:
     data = bytearray()
     async for chunk in request.stream():
         data += chunk
-        if len(data) > _MOST_BODY:
+        if len(data) > limits.REQUEST_BYTES:
             raise BadInput("The request is too large.", "Shorten the text.")
     try:
         return dict(json.loads(data).items())

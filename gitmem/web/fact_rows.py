@@ -109,7 +109,6 @@ def _obstacle(entry: SearchEntry, reach: Reach) -> tuple[str, Json | None]:
     if reach.obstacle == "fragment":
         return "Not given, as it says nothing by itself. Edit its note to change that.", None
     if reach.is_unaccepted_pin:
-        return "Someone else has pinned it, which does not count until you accept.", judging(
-            "Accept the pin", "working"
-        )
+        remedy = judging("Accept the pin", "working")
+        return "Someone else has pinned it, which does not count until you accept.", remedy
     return "", None

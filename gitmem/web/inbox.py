@@ -62,17 +62,14 @@ class Item:
 
     @property
     def key(self) -> str:
-        said = (
-            [(side["lines"], side.get("marks"), side.get("warnings")) for side in self.sides],
-            [one.label for one in self.choices.values()],
-        )
-        return f"{self.kind}:{self.id}:{_hash(said)}"
+        said = [(side["lines"], side.get("marks"), side.get("warnings")) for side in self.sides]
+        labels = [one.label for one in self.choices.values()]
+        return f"{self.kind}:{self.id}:{_hash((said, labels))}"
 
     def as_json(self) -> Json:
         shown: Json = {key: getattr(self, key) for key in ("key", "kind", "title", "says", "entity", "sides")}
-        return shown | {
-            "choices": {key: {"label": one.label, "preview": one.preview} for key, one in self.choices.items()}
-        }
+        choices = {key: {"label": one.label, "preview": one.preview} for key, one in self.choices.items()}
+        return shown | {"choices": choices}
 
 
 class Inbox:
@@ -181,8 +178,8 @@ class Inbox:
         choices = {"a": Choice("Accept", accept), "r": Choice("Revert", reject)}
         if len(lines) > _MOST_LINES:
             lines[_MOST_LINES:] = [("#", f"and {count(len(lines) - _MOST_LINES, 'more line')}")]
-            whole = {"title": "Revert this change?", "verb": "Revert", "action": "revert", "params": {"commit": commit}}
-            choices["r"] = Choice("See it all, and revert", preview=whole)
+            preview = _preview("Revert this change?", "Revert", "revert", commit=commit)
+            choices["r"] = Choice("See it all, and revert", preview=preview)
         shown = [{"lines": [], "changed": lines, "by": of_entry(entry)}]
         return Item("change", commit, self._changes[commit].capitalize(), f"by {entry.author}", None, shown, choices)
 
@@ -216,12 +213,8 @@ class Inbox:
                 choices[key] = Choice(_label(finding, key, fix.says), partial(make, fix))
             elif finding.kind == "twins":
                 into, name = finding.entities if keeping[key] == "1" else finding.entities[::-1]
-                merge = {
-                    "title": f"Merge {name} into {into}?",
-                    "action": "rename",
-                    "params": {"name": name, "into": into},
-                }
-                choices[keeping[key]] = Choice("Merge into this", preview=merge | {"verb": "Merge"})
+                preview = _preview(f"Merge {name} into {into}?", "Merge", "rename", name=name, into=into)
+                choices[keeping[key]] = Choice("Merge into this", preview=preview)
             else:
                 choices[keeping[key]] = Choice("Keep this", partial(make, fix))
         entity = finding.entities[0] if len(finding.entities) == 1 else None
@@ -232,17 +225,16 @@ class Inbox:
             scopes.set_deleted(self._request.caller.for_writing(fork.name), self._request.options, True)
             return {"subject": f"Delete scope {fork.name}", "undo": {"action": "restore_scope", "scope": fork.name}}
 
-        merge: Json = {"title": f"Merge {fork.name} into {self._scope.name}?", "verb": "Merge", "linksTo": fork.name}
+        title = f"Merge {fork.name} into {self._scope.name}?"
         if fork.unmerged_by:
             says, label = f"The merge of {fork.name} was undone.", "Look, and merge again"
-            merge |= {"action": "revert", "params": {"commit": fork.unmerged_by}}
+            merge = _preview(title, "Merge", "revert", commit=fork.unmerged_by)
         else:
             says, label = f"{fork.name} has changes that this scope lacks.", "Look, and merge"
-            merge |= {"action": "merge", "params": {"source": fork.name}, "isWorthDoingIfEmpty": True}
-        choices = {"m": Choice(label, preview=merge), "d": Choice("Delete the fork", delete)}
-        return Item(
-            "fork", _hash(fork.name), "Fork", says, None, [{"lines": [], "by": of_entry(fork.last_change)}], choices
-        )
+            merge = _preview(title, "Merge", "merge", source=fork.name) | {"isWorthDoingIfEmpty": True}
+        choices = {"m": Choice(label, preview=merge | {"linksTo": fork.name}), "d": Choice("Delete the fork", delete)}
+        shown = [{"lines": [], "by": of_entry(fork.last_change)}]
+        return Item("fork", _hash(fork.name), "Fork", says, None, shown, choices)
 
     def _guess(self, entry: SearchEntry) -> Item:
         def judge(tier: Tier | None) -> Json:
@@ -252,6 +244,10 @@ class Inbox:
         shown = cards.of_facts(self._scope, [entry])
         choices = {key: Choice(label, partial(judge, tier)) for key, (label, tier) in _VERDICTS.items()}
         return Item("guess", entry.id, "Guess", self._remarks_on_guesses.get(entry.id, ""), None, shown, choices)
+
+
+def _preview(title: str, verb: str, action: str, **params: str) -> Json:
+    return {"title": title, "verb": verb, "action": action, "params": params}
 
 
 def _is_about_one_guess(finding: Finding) -> bool:

@@ -51,7 +51,14 @@ _parser.inline.ruler.before("link", "wikilink", _wikilink)
 
 
 def document(leads_to: LinkTarget, text: str) -> list[Node]:
-    nodes = list(_nodes(leads_to, SyntaxTreeNode(_parser.parse(text[:_MOST_CHARACTERS])), {}))
+    known: dict[str, str | None] = {}
+
+    def within_limit(target: str) -> str | None:
+        if target not in known and len(known) < _MOST_LINKS:
+            known[target] = leads_to(target)
+        return known.get(target)
+
+    nodes = list(_nodes(within_limit, SyntaxTreeNode(_parser.parse(text[:_MOST_CHARACTERS]))))
     rest = f"… and {len(text) - _MOST_CHARACTERS:,} more characters, which are in its file."
     return [*nodes, {"tag": "p", "children": [rest]}] if len(text) > _MOST_CHARACTERS else nodes
 
@@ -62,10 +69,9 @@ def line(leads_to: LinkTarget, text: str) -> list[Node]:
     done = 0
     for found in _LINK_IN_FACT.finditer(text):
         if found["file"]:
-            link = _link(leads_to, AS_FILE + unquote(found["file"])[: -len(".md")], found["text"], {})
-            link["heading"] = unquote(found["heading"] or "")
+            link = _link_to_file(leads_to, found["file"], found["heading"] or "", [found["text"]])
         elif _is_shown_as_link(found):
-            link = _link(leads_to, found["target"].strip(), found["label"] or found["target"], {})
+            link = _link(leads_to, found["target"].strip(), [found["label"] or found["target"]])
         else:
             continue
         nodes += [text[done : found.start()], link]
@@ -96,23 +102,20 @@ def _plain(nodes: list[Node]) -> str:
     return "".join(node if isinstance(node, str) else of(node) for node in nodes)
 
 
-def _nodes(
-    leads_to: LinkTarget, parent: SyntaxTreeNode, known: dict[str, str | None], depth: int = 0
-) -> Iterator[Node]:
+def _nodes(leads_to: LinkTarget, parent: SyntaxTreeNode, depth: int = 0) -> Iterator[Node]:
     for node in parent.children:
-        inner: list[Node] = list(_nodes(leads_to, node, known, depth + 1)) if depth < 40 else ["…"]
+        inner: list[Node] = list(_nodes(leads_to, node, depth + 1)) if depth < 40 else ["…"]
         address = str(node.attrs.get("href") or node.attrs.get("src") or "")
         if node.type == "wikilink":
-            yield _link(leads_to, node.meta["target"], node.content, known)
+            yield _link(leads_to, node.meta["target"], [node.content])
         elif node.type in ("link", "image"):
             # An image is never loaded: its address could carry memory away.
             label = ["Image: ", *inner] if node.type == "image" else inner
             file, _, heading = address.partition("#")
             if node.type == "link" and ":" not in file and file.lower().endswith(".md"):  # another note
-                link = _link(leads_to, AS_FILE + unquote(file)[: -len(".md")], "", known)
-                yield link | {"children": label, "heading": unquote(heading)}
+                yield _link_to_file(leads_to, file, heading, label)
             elif node.type == "link" and heading and not file:
-                yield {"tag": "a", "here": True, "heading": unquote(heading), "children": label}
+                yield _link_within(unquote(heading), label)
             else:
                 yield {"tag": "a", "href": address if _SAFE_ADDRESS.match(address) else None, "children": label}
         elif node.type in ("fence", "code_block", "code_inline"):
@@ -127,7 +130,7 @@ def _nodes(
             yield {"tag": "ol", "start": node.attrs.get("start", 1), "children": inner}
         elif node.type in ("footnote_ref", "footnote"):
             number = str(node.meta["id"] + 1)
-            link = {"tag": "a", "here": True, "heading": f"^{number}", "children": [number]}
+            link = _link_within(f"^{number}", [number])
             yield {"tag": "li", "footnote": number, "children": inner} if inner else {"tag": "sup", "children": [link]}
         elif node.type == "footnote_block":
             yield from ({"tag": "hr", "children": []}, {"tag": "ol", "children": inner})
@@ -135,14 +138,21 @@ def _nodes(
             yield {"tag": node.tag, "children": inner}
 
 
-def _link(leads_to: LinkTarget, target: str, label: str, known: dict[str, str | None]) -> Json:
-    if target not in known and len(known) < _MOST_LINKS:
-        known[target] = leads_to(target)
+def _link(leads_to: LinkTarget, target: str, label: list[Node]) -> Json:
+    entity = leads_to(target)
     name, _, heading = target.partition("#")
     if not name:
-        return {"tag": "a", "here": True, "heading": heading, "children": [label]}
-    is_in_name = "#" in (known.get(target) or "") and not heading.count("#")
-    return {"tag": "a", "entity": known.get(target), "heading": "" if is_in_name else heading, "children": [label]}
+        return _link_within(heading, label)
+    is_in_name = "#" in (entity or "") and "#" not in heading
+    return {"tag": "a", "entity": entity, "heading": "" if is_in_name else heading, "children": label}
+
+
+def _link_to_file(leads_to: LinkTarget, file: str, heading: str, label: list[Node]) -> Json:
+    return _link(leads_to, AS_FILE + unquote(file)[: -len(".md")], label) | {"heading": unquote(heading)}
+
+
+def _link_within(heading: str, label: list[Node]) -> Json:
+    return {"tag": "a", "here": True, "heading": heading, "children": label}
 
 
 def _with_task_box(item: list[Node]) -> list[Node]:

@@ -73,7 +73,8 @@ def rename(request: PageRequest) -> Json:
 
 def delete(request: PageRequest) -> Json:
     outcome = delete_note(request.scope, request.options, request.present_name)
-    outcome.remarks += [f"Links to it will lead nowhere in {quote_all(outcome.value)}."] if outcome.value else []
+    if linking := outcome.value:
+        outcome.remarks.append(f"Links to it will lead nowhere in {quote_all(linking)}.")
     outcome.remarks.append(STAYS_IN_HISTORY)
     return answer(request, outcome)
 
@@ -83,6 +84,7 @@ def move(request: PageRequest) -> Json:
     is_new = new.tip is None
     moved = moving.move(old, new, request.options, request.present_name)
     moved.departure.remarks.append(f"The history of {old.name} will still hold it, until you erase it there.")
-    moved.arrival.remarks += [f"There is no scope {new.name} yet, so it will be created."] * is_new
+    if is_new:
+        moved.arrival.remarks.append(f"There is no scope {new.name} yet, so it will be created.")
     done = answer_for_scopes(request, [(old, moved.departure), (new, moved.arrival)])
     return done | {"subject": f"Move {moved.entity} from {old.name} to {new.name}"}

@@ -45,10 +45,8 @@ def expire(request: PageRequest) -> Json:
 
 def cue(request: PageRequest) -> Json:
     """Replace a fact's or a passage's `when`, and its `files`, which come one a line."""
-    when, files = (
-        request.get("when") or "",
-        list(filter(None, map(str.strip, (request.get("files") or "").split("\n")))),
-    )
+    when, lines = request.get("when") or "", (request.get("files") or "").split("\n")
+    files = [line.strip() for line in lines if line.strip()]
     outcome = facts.update(request.scope, request.options, request["id"], files=files, when=when)
     outcome.warnings += outcome.remarks
     return _updated(request, outcome)
