@@ -35,9 +35,8 @@ def convert(part: Part) -> None:
     entities, files = dict[str, Entity](), dict[str, str]()
     for name, entity in part.entities.items():
         title = _property(entity, "title")
-        is_free = (
-            title and len(title) <= limits.NAME_CHARACTERS and title not in entities and title not in part.entities
-        )
+        is_taken = title in entities or title in part.entities
+        is_free = 0 < len(title) <= limits.NAME_CHARACTERS and not is_taken
         named = replace(_gathered(entity), name=title if is_free else name)
         entities[named.name], files[named.name] = named, part.files[name]
     resolve = resolver(entities.values())
@@ -65,13 +64,13 @@ def _gathered(entity: Entity) -> Entity:
         is_read = not fence and len(line.encode()) <= _LONGEST_LINE
         if is_read and (found := _RELATION.fullmatch(line)):
             relation = Relation(found[1].strip('"'), found[2].strip())
-            relations += [relation] if max(map(len, relation)) <= limits.NAME_CHARACTERS else []
+            if max(map(len, relation)) <= limits.NAME_CHARACTERS:
+                relations.append(relation)
+        is_below_fact = margin is not None and indent > margin
         if is_read and (found := _OBSERVATION.fullmatch(line)):
             facts.append(Fact(found[1].strip(), source=heading))
             margin = indent
-        elif (
-            is_read and margin is not None and line.strip() and indent > margin and len(facts[-1].text) < _LONGEST_LINE
-        ):
+        elif is_read and is_below_fact and line.strip() and len(facts[-1].text) < _LONGEST_LINE:
             facts[-1] = facts[-1]._replace(text=f"{facts[-1].text}\n{line.strip()}")
         else:
             kept.append(line)

@@ -104,7 +104,7 @@ class Gatherer:
         parts = defaultdict[str | None, Part](Part)
         for (scope, name), entity in self._entities.items():
             facts = tuple(self._facts.get((scope, name), {}).values())
-            related = tuple(self._relations.get(name, entity.relations) if scope is None else entity.relations)
+            related = tuple(self._relations.get(name, ())) if scope is None else ()
             parts[scope].entities[name] = replace(entity, facts=facts, relations=related)
         for (scope, holder), loose in self._facts.items():
             if holder is None:
@@ -174,11 +174,10 @@ class Fields:
         text, source, replaces = self.text("fact"), self.optional("source"), self.optional("replaces")
         flags, ends = self._set(WITHDRAWAL_FIELDS), self._set(END_FIELDS)
         retracted = any(flag.lower() in _YES or times.parse(flag) for flag in flags.values())
-        for key, flag in {} if retracted else flags.items():
-            self.report(f'its "{key}", {quote(flag)}, is neither yes nor no, so the fact is tentative')
-            tier = "tentative"
-        for end in (end for end in ends.values() if not _as_until(end)):
-            self.report(f"its end, {quote(end)}, is not an ISO time, so the fact is tentative")
+        unclear = [] if retracted else [f'its "{key}", {quote(flags[key])}, is neither yes nor no' for key in flags]
+        unclear += [f"its end, {quote(end)}, is not an ISO time" for end in ends.values() if not _as_until(end)]
+        if unclear:
+            self.report(f"{unclear[0]}, so the fact is tentative")  # a line has only one problem
             tier = "tentative"
         untils = filter(None, [self._until(), *map(_as_until, ends.values())])
         until = min(untils, key=lambda one: times.end_of(one) or math.inf, default="")

@@ -35,10 +35,10 @@ _VALUE = (
 def read(data: bytes, encoding: str | None = None) -> Contents:
     form = json.detect_encoding(data)  # JSON starts in ASCII, which tells UTF-16 and UTF-32 without a mark
     text, gatherer = decode_each(data, encoding if form.startswith("utf-8") else form), Gatherer()
-    is_damaged = DAMAGED in text
-    for number, line in enumerate(re.split(r"\r\n?|\n", text) if is_damaged else (), 1):
-        if DAMAGED in line:
-            gatherer.report(Problem(number, not_text(encoding)))
+    if is_damaged := DAMAGED in text:
+        for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
+            if DAMAGED in line:
+                gatherer.report(Problem(number, not_text(encoding)))
     for item in records.scan(text):
         try:
             if isinstance(item, Problem):
@@ -74,9 +74,8 @@ def _leave_out_stranded_relations(contents: Contents, text: str) -> None:
         if not kept:
             del entities[source.name]
     if number:
-        contents.problems.append(
-            Problem("with neither end among the entities read", f"{number:,} left out", "relation")
-        )
+        problem = Problem("with neither end among the entities read", f"{number:,} left out", "relation")
+        contents.problems.append(problem)
     if not (entities or contents.parts[None].loose):
         del contents.parts[None]
 
@@ -124,11 +123,7 @@ def _non_empty(**values: object) -> dict[str, object]:
 def _add(record: Record, gatherer: Gatherer) -> None:
     value = record.value
     if isinstance(value, dict) and _kind(value, None) is None:
-        value = (
-            memory_services.as_fact(value)
-            if memory_services.is_memory(value)
-            else memory_services.as_relation(value) or value
-        )
+        value = memory_services.translated(value)
     kind = _kind(value, record.kind) if isinstance(value, dict) else None
     if kind is None:
         raise BadInput("not an entity, a relation or a fact")

@@ -10,11 +10,17 @@ _OWNERS = ("user_id", "agent_id")
 _BOOKKEEPING = {"id", "hash", "content_hash", "score", "created_at_iso", "updated_at_iso"}
 
 
-def is_memory(record: dict[str, Any]) -> bool:
-    return "memory" in record or ("content" in record and bool(record.keys() & {"content_hash", "memory_type", "tags"}))
+def translated(record: dict[str, Any]) -> dict[str, Any]:
+    """Return a memory as a fact, a relation of mem0's graph as the official server's, and anything else as it is."""
+    if "memory" in record or ("content" in record and record.keys() & {"content_hash", "memory_type", "tags"}):
+        return _as_fact(record)
+    if record.keys() >= {"source", "relationship"}:
+        target = record.get("target", record.get("destination"))
+        return {"from": record["source"], "to": target, "relationType": record["relationship"]}
+    return record
 
 
-def as_fact(record: dict[str, Any]) -> dict[str, Any]:
+def _as_fact(record: dict[str, Any]) -> dict[str, Any]:
     """Return a memory as a fact of its user or agent, with its tags in its source. Other fields stay, to be named."""
     rest = {key: value for key, value in record.items() if value and key not in _BOOKKEEPING}
     service, text, labels = (
@@ -29,16 +35,5 @@ def as_fact(record: dict[str, Any]) -> dict[str, Any]:
     if rest.get("state") in _HIDDEN_STATES:
         fact["deleted"] = bool(rest.pop("state"))
     owner = next((rest.pop(key) for key in _OWNERS if key in rest), None)
-    return (
-        {f"{key} (of {service})" if key in FACT_FIELDS else key: value for key, value in rest.items()}
-        | fact
-        | {"entity": owner}
-    )
-
-
-def as_relation(record: dict[str, Any]) -> dict[str, Any] | None:
-    """Return a relation of mem0's graph as the official server has them, or None if the record is not one."""
-    if not record.keys() >= {"source", "relationship"}:
-        return None
-    target = record.get("target", record.get("destination"))
-    return {"from": record["source"], "to": target, "relationType": record["relationship"]}
+    others = {f"{key} (of {service})" if key in FACT_FIELDS else key: value for key, value in rest.items()}
+    return others | fact | {"entity": owner}

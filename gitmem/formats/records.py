@@ -132,7 +132,6 @@ class _Scanner:
 def _is_graph(value: Any) -> bool:
     if not isinstance(value, dict):
         return False
-    if not value.keys() & {"name", "fact"} and any(isinstance(value.get(key), list) for key in _ALL_LISTS):
-        return True
-    # An entity's own record may list its relations.
-    return any(isinstance(value.get(key), list) for key in (["entities"] if "name" in value else LISTS))
+    if "name" in value:  # an entity's own record may list its relations
+        return isinstance(value.get("entities"), list)
+    return any(isinstance(value.get(key), list) for key in (LISTS if "fact" in value else _ALL_LISTS))

@@ -48,10 +48,8 @@ def read(given: Input) -> Contents:
         part.entities[entity.name], part.files[entity.name] = entity, path
     if basic_memory.is_project(part.entities.values()):
         basic_memory.convert(part)
-    remarks = (
-        [f"Left out, as they are hidden or hold installed packages: {quote_all(sorted(skipped), 8)}"] if skipped else []
-    )
-    return Contents({None: part} if part.entities else {}, problems, remarks)
+    hidden = f"Left out, as they are hidden or hold installed packages: {quote_all(sorted(skipped), 8)}"
+    return Contents({None: part} if part.entities else {}, problems, [hidden] if skipped else [])
 
 
 def _note_data(root: Path, path: str, part: Part) -> bytes | None:
