@@ -60,7 +60,7 @@ def statuses(store: StoreCore, scope: str) -> list[Json]:
 def changed(store: Store, grant: Grant = FULL_GRANT, scope: str | None = None) -> list[Followed]:
     """List the sources that may have changed since they were last read."""
     wanted = (one for one in list_followed(store) if grant.allows(one.scope) and scope in (None, one.scope))
-    looks = ((one, _stamp(Path(one.path))) for one in ([] if grant.read_only else wanted))
+    looks = ((one, _stamp(Path(one.path))) for one in wanted if not grant.read_only)
     return [one for one, stamp in looks if not stamp or stamp != _last_reading(store, one).stamp or one.project is None]
 
 
@@ -135,9 +135,8 @@ def _items(source: "Source") -> Iterator[str]:
     for scope, part in source.contents.parts.items():
         yield from (short_hash(scope, None, fact.text) for fact in part.loose)
         for name, entity in part.entities.items():
-            yield from (
-                short_hash(scope, name, item) for item in (None, *entity.relations, *(f.text for f in entity.facts))
-            )
+            items = (None, *entity.relations, *(fact.text for fact in entity.facts))  # None is the entity itself
+            yield from (short_hash(scope, name, item) for item in items)
 
 
 def _without(source: "Source", seen: set[str]) -> "Source":

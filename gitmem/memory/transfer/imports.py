@@ -14,13 +14,12 @@ from gitmem.memory.purge.records import note_memory_file
 from gitmem.memory.transfer import import_records
 from gitmem.memory.transfer.note_merge import RETYPED, NoteMerge
 from gitmem.memory.transfer.purged import PurgeScreen
-from gitmem.memory.transfer.screening import leave_out_credentials, leave_out_exported_pages
+from gitmem.memory.transfer.screening import leave_out_unwanted
 from gitmem.memory.transfer.sources import Source, label_of, read_path
 from gitmem.model.entity import UNKNOWN_TYPE, Entity
 from gitmem.model.facts import FACT_TYPE
 from gitmem.model.history.changes import Change
 from gitmem.model.identity.ids import derived_id
-from gitmem.model.manifest import Manifest
 from gitmem.model.markdown import entity_file
 from gitmem.model.merge.combining import combine, has_note, keeps_own_fields
 from gitmem.model.paths import check_ref_name
@@ -51,9 +50,7 @@ def import_source(
     stays in use, so its attachments stay with it. `redoes` is as for `NoteMerge`. If the source is only what is
     new in a memory file, `whole` is all of that.
     """
-    if store.is_guarded:
-        leave_out_credentials(source.contents)
-    leave_out_exported_pages(source.contents)
+    leave_out_unwanted(source.contents, store.is_guarded)
     if strict and source.contents.problems:
         problems = "".join(f"\n  {problem}" for problem in source.contents.problems)
         raise BadInput(f"Nothing was imported from {quote(source.name)}:{problems}", "Mend it, or leave out --strict.")
@@ -64,31 +61,20 @@ def import_source(
         elif attachments := source.contents.parts[None].attachments:
             outcome.value.append(f"Left where they are, as they are not Markdown: {quote_all(list(attachments), 5)}")
         return [(scope, outcome)]
-    targets: dict[str, list[tuple[Part, Part]]] = {}
-    remarks: dict[str, list[str]] = {}
-    for named, part in source.contents.parts.items():
+    targets: dict[str, list[str | None]] = {}  # for each scope, what the file calls the parts that go there
+    remarks: dict[str, str] = {}
+    for named in source.contents.parts:
         name = scope.name if named is None else _usable_scope_name(named, [*store.scopes(), *targets])
-        targets.setdefault(name, []).append((part, (whole or source).contents.parts[named]))
+        targets.setdefault(name, []).append(named)
         if named is not None and name != nfc(named):
-            remarks[name] = [f"{quote(named)} cannot be a scope's name here, so its facts are in {quote(name)}."]
-
-    def write(target: Scope) -> Outcome[list[str]]:
-        digest = targets[target.name][0][1].digest()
-
-        def change(draft: Draft) -> list[str]:
-            said = [remark for part in parts for remark in _add(draft, screen.name(source.name), part, digest)]
-            if draft.is_changed and not is_followed:
-                draft.note_import(targets[target.name][0][0].digest())
-            return remarks.get(target.name, []) + screen.remarks + said
-
-        with _screening(store, target, options, source) as screen:
-            parts = [screen.part(*pair) for pair in targets[target.name]]
-            outcome = target.write("import", options, change)
-            if not options.dry_run:
-                note_memory_file(store, target.name, screen.paths())
-        return outcome
-
-    return [(target, write(target)) for target in map(store.scope, targets)]
+            remarks[name] = f"{quote(named)} cannot be a scope's name here, so its facts are in {quote(name)}."
+    imported = []
+    for target in map(store.scope, targets):
+        outcome = _add_parts(store, target, options, source, targets[target.name], whole=whole, is_followed=is_followed)
+        if target.name in remarks:
+            outcome.value.insert(0, remarks[target.name])
+        imported.append((target, outcome))
+    return imported
 
 
 def import_once(store: Store, scope: Scope, options: WriteOptions, path: Path) -> tuple[Source, Imported] | None:
@@ -101,14 +87,12 @@ def import_once(store: Store, scope: Scope, options: WriteOptions, path: Path) -
         raise Refused(f"{path} was not imported, as it names scopes of its own.", "Use `gitmem import` for it.")
     part = source.contents.parts[None]
     digest = part.digest()
-    if store.is_guarded:
-        leave_out_credentials(source.contents)
-    leave_out_exported_pages(source.contents)
-    if not scope.read(lambda view: _is_due(view.present.manifest(), digest, scope, path)):
+    leave_out_unwanted(source.contents, store.is_guarded)
+    if not _is_due(scope, digest, path):
         return None  # as at every later start, which so takes no lock
 
-    with _screening(store, scope, options, source) as screen:  # another server may have been first
-        if not scope.read(lambda view: _is_due(view.present.manifest(), digest, scope, path)):
+    with _locked(store, options):  # another server may have been first
+        if not _is_due(scope, digest, path):
             return None
         deleted = scope.read(
             lambda view: {name for name in part.entities if not view.present.get(name) and view.history.log(name, 1)}
@@ -118,20 +102,14 @@ def import_once(store: Store, scope: Scope, options: WriteOptions, path: Path) -
             for name, entity in part.entities.items()
             if name not in deleted
         }
-
-        def change(draft: Draft) -> list[str]:
-            draft.note_import(digest)
-            return screen.remarks + _add(draft, screen.name(source.name), rest, digest)
-
         if source.is_notes:
             outcome = _merge_notes(store, scope, options, source, is_first_start=True)
             if source.is_folder:
                 _take_over(store, scope, source, outcome)
         else:
-            rest = screen.part(part)
-            outcome = scope.write("import", options, change)
-            note_memory_file(store, scope.name, screen.paths())
-    outcome.value[:0] = [f"Left out, as they were deleted here: {quote_all(sorted(deleted))}"] if deleted else []
+            outcome = _add_parts(store, scope, options, source, [None], is_first_start=True)
+    if deleted:
+        outcome.value.insert(0, f"Left out, as they were deleted here: {quote_all(sorted(deleted))}")
     return (source, [(scope, outcome)]) if outcome.commit else None
 
 
@@ -159,11 +137,42 @@ def tally(changes: list[Change]) -> str:
 
 
 @contextmanager
-def _screening(store: Store, scope: Scope, options: WriteOptions, source: Source) -> Iterator[PurgeScreen]:
-    """Hold the store's lock, unless it is a dry run, and yield what keeps purged things out of the scope."""
+def _locked(store: Store, options: WriteOptions) -> Iterator[None]:
+    """Hold the store's lock, unless it is a dry run."""
     lock = nullcontext() if options.dry_run else store.locked(purpose=f"import by {options.actor.client}")
     with store.in_use(), lock:
-        yield PurgeScreen(store, scope, source)
+        yield
+
+
+def _add_parts(
+    store: Store,
+    scope: Scope,
+    options: WriteOptions,
+    source: Source,
+    names: list[str | None],
+    *,
+    whole: Source | None = None,
+    is_first_start: bool = False,
+    is_followed: bool = False,
+) -> Outcome[list[str]]:
+    """Commit what the scope lacks of the parts of a memory file that have these names."""
+    whole_parts = (whole or source).contents.parts
+    digest = whole_parts[names[0]].digest()
+
+    def change(draft: Draft) -> list[str]:
+        remarks = [remark for part in parts for remark in _add(draft, part, digest)]
+        if is_first_start or (draft.is_changed and not is_followed):
+            draft.note_import(digest)
+        draft.subject = f"Import {shorten(screen.name(source.name))}"
+        return screen.remarks + remarks
+
+    with _locked(store, options):
+        screen = PurgeScreen(store, scope, source)
+        parts = [screen.part(source.contents.parts[name], whole_parts[name]) for name in names]
+        outcome = scope.write("import", options, change)
+        if not options.dry_run:
+            note_memory_file(store, scope.name, screen.paths())
+    return outcome
 
 
 def _merge_notes(
@@ -187,7 +196,8 @@ def _merge_notes(
         draft.subject = f"Import {shorten(source.name)}"
         return remarks
 
-    with _screening(store, scope, options, source) as screen:
+    with _locked(store, options):
+        screen = PurgeScreen(store, scope, source)
         contents = replace(source.contents, parts={None: screen.part(source.contents.parts[None])})
         source = replace(source, name=screen.name(source.name), contents=contents, label=screen.name(label_of(source)))
         records = import_records.load(store, scope)
@@ -220,15 +230,16 @@ def _take_over(store: Store, scope: Scope, source: Source, outcome: Outcome[list
                 outcome.value.append("Servers that offer the default tools now offer the notes toolset too.")
 
 
-def _is_due(manifest: Manifest, digest: str, scope: Scope, path: Path) -> bool:
+def _is_due(scope: Scope, digest: str, path: Path) -> bool:
     """Say whether the scope has imported nothing yet. Refuse if it has imported only other files."""
-    if manifest.imported and digest not in manifest.imported:
+    imported = scope.read(lambda view: view.present.manifest().imported)
+    if imported and digest not in imported:
         raise Refused(
             f"{path} was not imported: the scope {quote(scope.name)} has already taken a different file, "
             "or this one before it changed.",
             "Give it a scope of its own with --scope, or merge it in with `gitmem import`.",
         )
-    return not manifest.imported
+    return not imported
 
 
 def _usable_scope_name(name: str, existing: list[str]) -> str:
@@ -241,7 +252,7 @@ def _usable_scope_name(name: str, existing: list[str]) -> str:
     return nfc(name)
 
 
-def _add(draft: Draft, file: str, part: Part, digest: str) -> list[str]:
+def _add(draft: Draft, part: Part, digest: str) -> list[str]:
     """Add the part to the draft, and return remarks on what was not taken over.
 
     Ids come from the file's `digest`, so that two machines which import it have the same entities.
@@ -266,7 +277,6 @@ def _add(draft: Draft, file: str, part: Part, digest: str) -> list[str]:
         if not any(is_ruled_out(twin) or (twin.text == fact.text and not twin.name_terms) for twin in twins):
             name = own_name(draft, fact.text)
             draft.put(Entity(name, FACT_TYPE, facts=(fact,), ids=(derived_id(digest, name),)))
-    draft.subject = f"Import {shorten(file)}"
     return [f"{RETYPED}: {quote_all(retyped)}"] if retyped else []
 
 

@@ -101,25 +101,25 @@ class NoteMerge:
         A file that differs may be another project's, as both may have come from one template.
         """
         sources = self.records.sources
-        if self._key not in sources:
-            for old in [key for key in sources if not os.path.lexists(sources[key].path)]:
-                files = {
-                    (held.own_name_key, held.outline): key
-                    for key, held in self._files.items()
-                    if held.outline and old in held.source_keys
-                }
-                same = {
-                    key: files.get((key_of(one.name), outline_of(one)))
-                    for key, one in self._incoming.items()
-                    if key not in self._files
-                }
-                if 2 * sum(map(bool, same.values())) > len(files):
-                    sources[self._key] = sources.pop(old)._replace(path=str(self._source.path))
-                    for key, old_key in same.items():
-                        if old_key:
-                            self._files[key] = self._files.pop(old_key)._replace(source_keys=[], folder_keys=[])
-                            self._say(_MOVED, self._incoming[key].name)
-                    return
+        if self._key in sources:
+            return
+        for old in [key for key in sources if not os.path.lexists(sources[key].path)]:
+            old_keys = {
+                (held.own_name_key, held.outline): key
+                for key, held in self._files.items()
+                if held.outline and old in held.source_keys
+            }
+            unchanged = {
+                key: old_key
+                for key, one in self._incoming.items()
+                if key not in self._files and (old_key := old_keys.get((key_of(one.name), outline_of(one))))
+            }
+            if 2 * len(unchanged) > len(old_keys):
+                sources[self._key] = sources.pop(old)._replace(path=str(self._source.path))
+                for key, old_key in unchanged.items():
+                    self._files[key] = self._files.pop(old_key)._replace(source_keys=[], folder_keys=[])
+                    self._say(_MOVED, self._incoming[key].name)
+                return
 
     def _follow_moved_files(self, gone: list[str]) -> set[str]:
         """Give each new file the record of one that is gone and had its name or its text. Return their keys."""
@@ -153,18 +153,9 @@ class NoteMerge:
         paths, claimed = {}, self._claimed()
         for key, entity in self._incoming.items():
             if self._view.present.get(entity.name):
-                if key not in self._files:
-                    ours = (
-                        None if self._may_have(entity.name, entity, claimed) else self._placed(entity, record, claimed)
-                    )
-                else:
-                    ours = self._ours(self._files[key])
-                if (
-                    ours
-                    and ours.path.startswith(f"{record.folder}/")
-                    and (key not in self._files or ours.name != entity.name)
-                ):
-                    paths[entity.name] = ours.path[: -len(".md")]
+                apart = self._under_another_name(key, entity, record, claimed)
+                if apart and apart.path.startswith(f"{record.folder}/"):
+                    paths[entity.name] = apart.path[: -len(".md")]
 
         def within(target: str) -> str | None:
             name, mark, heading = target.partition("#")
@@ -261,6 +252,13 @@ class NoteMerge:
 
     def _placed(self, entity: Entity, record: SourceRecord, claimed: set[str]) -> Entity:
         return _in_folder(entity, record) if record.is_apart or self._is_displaced(entity, claimed) else entity
+
+    def _under_another_name(self, key: str, entity: Entity, record: SourceRecord, claimed: set[str]) -> Entity | None:
+        """Return a file's entity as it is placed here, or will be, unless it has the source's name for it."""
+        if key not in self._files:
+            return None if self._may_have(entity.name, entity, claimed) else self._placed(entity, record, claimed)
+        ours = self._ours(self._files[key])
+        return ours if ours and ours.name != entity.name else None
 
     def _ours(self, held: ImportedFile) -> Entity | None:
         """Find a file's entity, whatever it has been renamed to, and whoever has its name now."""

@@ -70,7 +70,8 @@ class PurgeScreen:
             elif erased != entity:
                 self._say(_ERASED, part.files.get(name, self._source.name))
             if erased is None:
-                rest.unread.update([part.files[name]] if name in part.files else [])
+                if name in part.files:
+                    rest.unread.add(part.files[name])
             elif name in part.files:
                 if erased.name in rest.entities:
                     erased = entity_file.with_free_name(erased, rest.entities.__contains__)

@@ -15,7 +15,13 @@ _ENDLESS_PAGE = (
 )
 
 
-def leave_out_credentials(contents: Contents) -> None:
+def leave_out_unwanted(contents: Contents, is_guarded: bool) -> None:
+    if is_guarded:
+        _leave_out_credentials(contents)
+    _leave_out_exported_pages(contents)
+
+
+def _leave_out_credentials(contents: Contents) -> None:
     for part in contents.parts.values():
         part.digest()  # fix it now, so that it stands for the whole file
         for name, entity in list(part.entities.items()):
@@ -24,7 +30,8 @@ def leave_out_credentials(contents: Contents) -> None:
                 contents.problems.append(_problem(part, entity, kinds, rest is None))
             if rest is None:
                 del part.entities[name]
-                part.unread.update([part.files[name]] if name in part.files else [])
+                if name in part.files:
+                    part.unread.add(part.files[name])
             else:
                 part.entities[name] = rest
         loose, part.loose = part.loose, []
@@ -35,7 +42,7 @@ def leave_out_credentials(contents: Contents) -> None:
                 part.loose.append(fact)
 
 
-def leave_out_exported_pages(contents: Contents) -> None:
+def _leave_out_exported_pages(contents: Contents) -> None:
     """Leave out the pages that gitmem has written. As notes, they would still tell of a fact once it is retracted."""
     for part in contents.parts.values():
         for name, file in part.files.items():

@@ -47,9 +47,8 @@ def read_path(store: Store, path: Path, encoding: str | None = None, as_lines: b
         if not path.is_dir():
             with open(path, "rb") as file:
                 given = Input(path.name, read_bounded(file, path.name), encoding, place, as_lines=as_lines)
-            return _with_reach(
-                Source(mend_unicode(path.name), known.read(given), False, place, _in_project(store, place))
-            )
+            name, contents = mend_unicode(path.name), known.read(given)
+            return _with_reach(Source(name, contents, False, place, _in_project(store, place)))
         if as_lines:
             raise BadInput(f"{path} is a folder.", "--lines takes one text file.")
         if root.is_relative_to(place) and not any(part.startswith(".") for part in root.relative_to(place).parts):
@@ -88,10 +87,9 @@ def _with_reach(source: Source) -> Source:
     for name, file in part.files.items():
         *folders, last = *above, *file.split("/")
         folder = mend_unicode("/".join(takewhile(lambda folder: not folder.startswith("."), folders)))
-        reach, is_rule = (
-            reach_of(entity := part.entities[name]),
-            "rules" in folders and {".claude", ".cursor"} & {*folders},
-        )
+        entity = part.entities[name]
+        reach = reach_of(entity)
+        is_rule = "rules" in folders and (".claude" in folders or ".cursor" in folders)
         if folder and (is_rule or (last in _FOLDER_RULES and not reach)):
             paths = Property("paths", f"paths: {to_json([_below(folder, one) for one in reach or ['**']])}")
             others = (one for one in entity.properties if one.key != paths.key)
