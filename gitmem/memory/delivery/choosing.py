@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from gitmem.cache.view import View
 from gitmem.memory.delivery.moment import Moment
@@ -11,8 +11,11 @@ from gitmem.memory.delivery.watch import Watch
 from gitmem.memory.doubt.reasons import Doubts
 from gitmem.memory.team.trust import Trust
 from gitmem.model.cues.priority import firmness
-from gitmem.model.facts import TRUSTED, SearchEntry
-from gitmem.model.search.ranking import recency
+from gitmem.model.facts import TRUSTED, FactState, SearchEntry
+from gitmem.model.search.ranking import Match, recency
+
+if TYPE_CHECKING:
+    from gitmem.memory.recall.candidates import Pool
 
 THIS_FILE, THIS_COMMAND = "this file", "this command"
 
@@ -60,10 +63,19 @@ def _triggered(
     return [(view, entry) for _, view, entry in sorted(scored, key=lambda one: one[0], reverse=True)]
 
 
+def bearing_on(pool: "Pool", readings: Sequence[str], states: Sequence[FactState]) -> list[Match]:
+    """Score what shares words with any of these texts, best first. From a score of 1, it is worth showing."""
+    from gitmem.model.search import prompts
+    from gitmem.model.search.query import read_query
+
+    queries = [read_query(text, pool, None, mends_typos=False) for text in readings]
+    found = ((query, pool.matches(query, states, ("fact", "passage"))) for query in queries)
+    return prompts.ordered(match for query, matches in found for match in prompts.scored(query, matches))
+
+
 def _about_error(views: Sequence[View], moment: Moment) -> list[Found]:
     """List the facts that quote the error, and then those that share rare words with one of its lines."""
     from gitmem.memory.recall.candidates import Pool
-    from gitmem.memory.recall.for_hooks import bearing_on
     from gitmem.model.search import prompts
 
     pool, lines = Pool(views), moment.error_lines()

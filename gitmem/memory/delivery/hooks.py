@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from gitmem.cache.sessions import FAILURE, LOADED, Session
 from gitmem.cache.view import View
-from gitmem.memory.delivery.choosing import THIS_COMMAND, THIS_FILE, Chooser, followed_moves, occasions
+from gitmem.memory.delivery.choosing import THIS_COMMAND, THIS_FILE, Chooser, bearing_on, followed_moves, occasions
 from gitmem.memory.delivery.loaded import Loaded
 from gitmem.memory.delivery.moment import Moment
 from gitmem.memory.delivery.sections import Line, size
@@ -203,8 +203,7 @@ class Hooks:
 
     def _bearing(self, prompt: str, given: set[str], room: int) -> tuple[list[Line], dict[str, float]]:
         """Return the lines for a prompt, and how near to it each of the nearest facts is."""
-        from gitmem.memory.recall.for_hooks import bearing_on
-        from gitmem.memory.recall.pooling import with_pool
+        from gitmem.memory.recall.candidates import with_pool
         from gitmem.model.search import prompts
 
         def search(pool: "Pool") -> tuple[list[Line], dict[str, float]]:

@@ -1,19 +1,24 @@
 """Fetching the entries that could answer a query, from several scopes as if they were one."""
 
 import heapq
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import UTC, datetime
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from gitmem.cache.view import View
+from gitmem.errors import GitmemError
+from gitmem.memory.recall.beside import read_together
 from gitmem.model.facts import EntryKind, FactState, SearchEntry
 from gitmem.model.search import context, ranking
 from gitmem.model.search.query import Query
 from gitmem.model.search.ranking import Match
+from gitmem.store.scope import Scope
 
 if TYPE_CHECKING:
     from gitmem.memory.recall.semantic import Meaning
+
+T = TypeVar("T")
 
 CANDIDATES = 200  # from each scope
 
@@ -103,6 +108,32 @@ class Pool:
             if entry.kind in kinds and not (entry.target and view.graph.is_hidden(entry.target))
             if self._view_of.setdefault(entry.id, view) is view
         ]
+
+
+def with_pool(
+    scopes: Sequence[Scope], search: Callable[[Pool], T], patience: float | None, is_hurried: bool = False
+) -> tuple[T, list[str]]:
+    """Run a search over these scopes, with the model if one is switched on and is ready within `patience` seconds.
+
+    Return its result, and any warning about the model. A search that `is_hurried` counts the model's loading
+    against that time too, and downloads nothing.
+    """
+    meaning, vectors, warnings = None, dict[str, bytes](), []
+    if model := scopes[0].store.settings.get("recall.model"):
+        from gitmem.memory.recall import semantic
+
+        try:
+            meaning, vectors = semantic.prepare(scopes, model, patience, is_hurried)
+        except GitmemError as error:
+            warnings.append(f"Matching words only. {error.cause} {error.hint}")
+
+    def query(views: list[View]) -> T:
+        if vectors:
+            for view in views:
+                view.search.add_vectors(model, vectors)
+        return search(Pool(views, meaning))
+
+    return read_together(scopes, query, keep=bool(vectors)), warnings
 
 
 def _rarest(view: View, query: Query) -> list[tuple[str, int]]:

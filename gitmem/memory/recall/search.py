@@ -6,12 +6,11 @@ from datetime import date
 
 from gitmem.cache.view import View
 from gitmem.errors import BadInput
-from gitmem.memory.recall.candidates import CANDIDATES, Pool
+from gitmem.memory.recall.candidates import CANDIDATES, Pool, with_pool
 from gitmem.memory.recall.hits import Hit, after_news, judged
-from gitmem.memory.recall.pooling import with_pool
 from gitmem.memory.team.trust import Trust
 from gitmem.model import limits
-from gitmem.model.facts import LIVE, TRUSTED, EntryKind, FactState, SearchEntry
+from gitmem.model.facts import TRUSTED, EntryKind, FactState, SearchEntry
 from gitmem.model.search import context, ranking
 from gitmem.model.search.query import Query, read_query
 from gitmem.model.search.ranking import Match
@@ -91,12 +90,6 @@ def notes_with(view: View, text: str) -> list[str]:
     pool = Pool([view])
     found = pool.matches(read_query(text, pool, None, mends_typos=False), TRUSTED, ["passage"])
     return list(dict.fromkeys(match.entry.entity for match in found if match.is_strong))
-
-
-def sharing_words(view: View, text: str) -> list[SearchEntry]:
-    """Find the live facts that have most in common with the text."""
-    pool = Pool([view])
-    return pool.fetch(read_query(text, pool, None, mends_typos=False), LIVE, ["fact"])
 
 
 def _ranked(pool: Pool, query: Query, states: Collection[FactState], limit: int | None) -> list[Match]:

@@ -3,12 +3,13 @@
 import math
 
 from gitmem.cache.view import View
-from gitmem.memory.recall.search import sharing_words
+from gitmem.memory.recall.candidates import Pool
 from gitmem.model.doubt.rivals import contradicts
 from gitmem.model.doubt.statements import read_statement
 from gitmem.model.entity import Fact
 from gitmem.model.facts import LIVE, SearchEntry
 from gitmem.model.search.gist import gist
+from gitmem.model.search.query import read_query
 from gitmem.model.search.words import plain_terms
 
 _MOST = 3
@@ -27,7 +28,9 @@ _NEAR_BEST = 0.85
 def similar_facts(view: View, fact: Fact, entity: str | None, without: str = "") -> list[SearchEntry]:
     """List the live facts that a new one may replace, likeliest first. `without` is the id of one to leave out."""
     text, cue = fact.text, frozenset(plain_terms(fact.when))
-    found = sharing_words(view, f"{text} {entity or ''}")[:_JUDGED]
+    pool = Pool([view])
+    query = read_query(f"{text} {entity or ''}", pool, None, mends_typos=False)
+    found = pool.fetch(query, LIVE, ["fact"])[:_JUDGED]
     if entity:
         found += view.search.facts(LIVE, limit=_JUDGED, entity=entity)
     ours, total = read_statement(text), view.search.total() + _UNSEEN_ENTRIES

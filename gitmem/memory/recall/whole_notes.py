@@ -3,8 +3,7 @@
 from datetime import date
 from itertools import islice
 
-from gitmem.memory.recall.candidates import Pool
-from gitmem.memory.recall.pooling import with_pool
+from gitmem.memory.recall.candidates import Pool, with_pool
 from gitmem.model import limits
 from gitmem.model.facts import TRUSTED
 from gitmem.model.search import ranking
