@@ -6,8 +6,8 @@ from itertools import islice
 from gitmem.cache.tables.notes import Note
 from gitmem.cache.view import View
 from gitmem.memory.delivery.choosing import Chooser
+from gitmem.memory.delivery.lines import Line, fact_line, size
 from gitmem.memory.delivery.loaded import Loaded
-from gitmem.memory.delivery.sections import Line, Section, fact_line, size, within
 from gitmem.memory.doubt.reasons import Doubts
 from gitmem.memory.team.trust import Trust
 from gitmem.model.blocks import blocks
@@ -20,6 +20,7 @@ from gitmem.model.text import count, one_line, quote
 
 _CORE = "Core notes, which only the user can change:"
 _PINNED = "Pinned facts:"
+_MORE = "(More is recorded than fits here.)"
 _LATER = "More is recorded than fits here. It is given when a prompt, a file, a command or an error calls for it."
 _MOST_CORE = 50
 _MOST_ENTRIES = 400  # more than that cannot fit
@@ -52,12 +53,10 @@ class Briefing:
         if sum(len(fact.text) for fact in facts) > room or sum(note.length for note in notes) > _MOST_BLOCKS * 100:
             return None
         lines = self._lines_of(facts)
-        sections = self._sections(lines, notes)
-        closing = _about_untrue(len(facts) - len(lines))
-        if sum(section.size for section in sections) + size(closing) > room:
+        shown = [*self._sections(lines, notes), *_about_untrue(len(facts) - len(lines))]
+        if size(shown) > room:
             return None
-        shown = [line for section in sections for line in within(section, room)]
-        return [*shown, *closing, *self._passages_of([note.name for note in notes if note.length])]
+        return [*shown, *self._passages_of([note.name for note in notes if note.length])]
 
     def _lines_of(self, facts: list[SearchEntry]) -> dict[SearchEntry, Line]:
         """Write a line for each of these facts, which are given newest first, unless it is certainly stale.
@@ -81,19 +80,19 @@ class Briefing:
             for fact in sorted([*reversed(unrivalled), *rivalled], key=lambda one: one.about)
         }
 
-    def _sections(self, facts: dict[SearchEntry, Line], notes: list[Note]) -> list[Section]:
+    def _sections(self, facts: dict[SearchEntry, Line], notes: list[Note]) -> list[Line]:
         graph, pins = self._view.graph, self._trust.pins
         pinned = set(filter(pins.holds, facts))
         core = [note.name for note in notes if note.core and pins.holds_core(note.name)]
         others = [note.name for note in notes if note.name not in core]
         bare = [note for note in notes if not (note.facts or note.length) and note.type != UNKNOWN_TYPE]
         return [
-            Section(_CORE, [line for name in core for line in self._note(name)]),
-            Section(_PINNED, [line for fact, line in facts.items() if fact in pinned]),
-            Section("Confirmed facts:", [line for fact, line in facts.items() if fact not in pinned]),
-            Section("Notes:", [line for name in others for line in self._note(name)]),
-            Section("Other entities:", [Line(one_line(f"- {note.name} ({note.type})")) for note in bare]),
-            Section("Relations:", [self._relation(*edge) for edge in graph.shown(graph.edges_in_range("", None))]),
+            *_titled(_CORE, [line for name in core for line in self._note(name)]),
+            *_titled(_PINNED, [line for fact, line in facts.items() if fact in pinned]),
+            *_titled("Confirmed facts:", [line for fact, line in facts.items() if fact not in pinned]),
+            *_titled("Notes:", [line for name in others for line in self._note(name)]),
+            *_titled("Other entities:", [Line(one_line(f"- {note.name} ({note.type})")) for note in bare]),
+            *_titled("Relations:", [self._relation(*edge) for edge in graph.shown(graph.edges_in_range("", None))]),
         ]
 
     def digest(self, room: int) -> list[Line]:
@@ -102,11 +101,11 @@ class Briefing:
         chooser = Chooser(self._places, self._loaded.has, lambda _: trust, names_scopes=False)
         room -= size([Line(_LATER), *_about_untrue(_MOST_ENTRIES)])
         names = list(filter(trust.pins.holds_core, view.notes.core(_MOST_CORE)))
-        core = Section(_CORE, list(islice((line for name in names for line in self._note(name)), _MOST_BLOCKS)))
+        core = _titled(_CORE, list(islice((line for name in names for line in self._note(name)), _MOST_BLOCKS)))
         ranked = self._by_priority()
         pinned = [fact_line(entry) for entry in ranked[Priority.PINNED][:_MOST_LINES]]
-        lines = within(core, room - min(Section(_PINNED, pinned).size, room // 2))
-        lines += self._passages_of(names) if core.size == size(lines) else []
+        lines = _cut(core, room - min(size(_titled(_PINNED, pinned)), room // 2))
+        lines += self._passages_of(names) if size(core) == size(lines) else []
         titles = set[str]()
         for priority in Priority:
             title = Line(_TITLES.get(priority, _RULES))
@@ -155,6 +154,24 @@ class Briefing:
             yield from title
             yield Line("\n".join(f"  > {one_line(line)}" for line in lines if line.strip()) + _marked_by(author))
             title, left_out = [], set()
+
+
+def _titled(title: str, lines: list[Line]) -> list[Line]:
+    return [Line(title), *lines] if lines else []
+
+
+def _cut(section: list[Line], room: int) -> list[Line]:
+    """Keep the title and the lines that fit, up to the first that does not, as the rest of a note depends on it."""
+    if size(section) <= room:
+        return section
+    room -= size([Line(_MORE)])
+    shown = []
+    for line in section:
+        room -= size([line])
+        if room < 0:
+            break
+        shown.append(line)
+    return [*shown, Line(_MORE)] if len(shown) > 1 else []
 
 
 def _marked_by(author: str) -> str:

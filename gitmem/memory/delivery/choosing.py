@@ -5,8 +5,8 @@ from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Se
 from typing import TYPE_CHECKING, NamedTuple
 
 from gitmem.cache.view import View
+from gitmem.memory.delivery.lines import Line, fact_line, size
 from gitmem.memory.delivery.moment import Moment
-from gitmem.memory.delivery.sections import Line, fact_line, size
 from gitmem.memory.delivery.watch import Watch
 from gitmem.memory.doubt.reasons import Doubts
 from gitmem.memory.team.trust import Trust

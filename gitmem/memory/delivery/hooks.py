@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 from gitmem.cache.sessions import FAILURE, LOADED, Session
 from gitmem.cache.view import View
 from gitmem.memory.delivery.choosing import THIS_COMMAND, THIS_FILE, Chooser, bearing_on, followed_moves, occasions
+from gitmem.memory.delivery.lines import Line, size
 from gitmem.memory.delivery.loaded import Loaded
 from gitmem.memory.delivery.moment import Moment
-from gitmem.memory.delivery.sections import Line, size
 from gitmem.memory.delivery.watch import Watch, stamp_of
 from gitmem.memory.recall.beside import read_together, roles_of, scopes_beside
 from gitmem.memory.team.trust import Trust

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from gitmem.cache.sessions import WITHDRAWN, Session
 from gitmem.cache.tables.departures import Gone
 from gitmem.cache.view import View
-from gitmem.memory.delivery.sections import Line
+from gitmem.memory.delivery.lines import Line
 from gitmem.memory.team.trust import Trust
 from gitmem.model import credentials
 from gitmem.model.facts import SHORT_ID, TRUSTED, SearchEntry, fact_id

@@ -1,7 +1,6 @@
-"""Laying out titled lists of lines within a number of bytes."""
+"""The lines that a hook gives an agent, and their size in bytes."""
 
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable
 
 from gitmem.model import times
 from gitmem.model.escapes import escaped
@@ -12,8 +11,6 @@ from gitmem.model.text import one_line, quote, shorten
 _FACT_CHARACTERS = 1000
 _FILES_CHARACTERS = 120
 
-MORE = "(More is recorded than fits here.)"
-
 
 class Line:
     """Holds text that is given whole or not at all, escaped for an agent, and the id of the fact that it gives."""
@@ -21,15 +18,6 @@ class Line:
     def __init__(self, text: str, id: str = "") -> None:
         self.text = escaped(text)
         self.id = id
-
-
-class Section(NamedTuple):
-    title: str
-    lines: Sequence[Line]
-
-    @property
-    def size(self) -> int:
-        return size([Line(self.title), *self.lines]) if self.lines else 0
 
 
 def size(lines: Iterable[Line]) -> int:
@@ -61,18 +49,3 @@ def fact_line(
     )
     details = ", ".join(filter(None, (*marks, files and f"for {files}", label)))
     return Line(one_line(f"- {f'(scope {quote(scope)}) ' if scope else ''}{text} [{details}]"), entry.id)
-
-
-def within(section: Section, room: int) -> list[Line]:
-    """Return the title and as many lines as fit, or nothing if none does."""
-    if section.size <= room:
-        return [Line(section.title), *section.lines] if section.lines else []
-    shown = [Line(section.title)]
-    room -= size([*shown, Line(MORE)])
-    for line in section.lines:
-        if size([line]) <= room:
-            room -= size([line])
-            shown.append(line)
-        elif not line.id:  # a fact stands alone, but the rest of a note does not
-            break
-    return [*shown, Line(MORE)] if len(shown) > 1 else []
