@@ -10,7 +10,7 @@ from typing import NamedTuple
 from gitmem.cache.view import View
 from gitmem.model import times
 from gitmem.model.diff import note_lines
-from gitmem.model.entity import Entity
+from gitmem.model.entity import Entity, Fact
 from gitmem.model.facts import SearchEntry, fact_id
 from gitmem.model.history import items
 from gitmem.model.history.log_entry import LogEntry
@@ -72,16 +72,18 @@ def disputed(decision: str, entities: Iterable[Entity]) -> set[Hashable]:
         if decision.startswith(NOTE_CLASH):  # an earlier release did not name the lines
             found.update(blanked(line) for line in note_lines(entity.note) if decision == NOTE_CLASH or is_named(line))
         else:
-            found.update(
-                fact._replace(text=blanked(fact.text), replaces="") for fact in entity.facts if is_named(fact.text)
-            )
+            found.update(_apart_from_names(fact) for fact in entity.facts if is_named(fact.text))
     return found
 
 
 def _parts(entity: Entity) -> Iterator[Hashable]:
     yield from ((field, getattr(entity, field)) for field in _FIELDS)
     yield from (*entity.properties, *entity.relations, *map(blanked, note_lines(entity.note)))
-    yield from (fact._replace(text=blanked(fact.text), replaces="") for fact in entity.facts)
+    yield from map(_apart_from_names, entity.facts)
+
+
+def _apart_from_names(fact: Fact) -> Fact:
+    return fact._replace(text=blanked(fact.text), replaces="")
 
 
 @reads

@@ -74,7 +74,7 @@ def describe(scope: Scope, commit: str) -> tuple[LogEntry, list[Change]]:
 
 def accept(scope: Scope, commits: Iterable[str]) -> None:
     """Take these changes off the queue. Their pins then hold for the user."""
-    _note(scope, commits, True)
+    _record(scope, [commit[:KEY_DIGITS] for commit in commits], is_accepted=True)
 
 
 def reject(scope: Scope, options: WriteOptions, commit: str) -> Reverted:
@@ -91,7 +91,7 @@ def reject(scope: Scope, options: WriteOptions, commit: str) -> Reverted:
 
     outcome = revert_commit(scope, options, commit)
     if not options.dry_run and scope.read(waits_for_nothing_later):
-        _note(scope, [commit], False)
+        _record(scope, [commit[:KEY_DIGITS]], is_accepted=False)
     return outcome
 
 
@@ -102,9 +102,7 @@ def accept_pins(scope: Scope, keys: Iterable[str]) -> None:
         pins, entries = Trust(scope.store, view).pins, (entry for key in keys for entry in view.search.by_id(key))
         return [key for entry in entries if entry.standing == "working" for key in pins.keys_to_accept(entry)]
 
-    if pins := scope.read(query):
-        with scope.store.edit_state(REVIEWED) as verdicts:
-            verdicts |= dict.fromkeys(pins, True)
+    _record(scope, scope.read(query), is_accepted=True)
 
 
 def waiting_pins(scope: Scope) -> WaitingPins:
@@ -138,10 +136,10 @@ def refuse_to_copy(pins: WaitingPins, draft: Draft) -> None:
                 )
 
 
-def _note(scope: Scope, commits: Iterable[str], is_accepted: bool) -> None:
-    if answers := {commit[:KEY_DIGITS]: is_accepted for commit in commits}:
+def _record(scope: Scope, keys: list[str], is_accepted: bool) -> None:
+    if keys:
         with scope.store.edit_state(REVIEWED) as verdicts:
-            verdicts |= answers
+            verdicts |= dict.fromkeys(keys, is_accepted)
 
 
 def _kind(effect: int) -> Kind:

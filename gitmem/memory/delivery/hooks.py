@@ -146,7 +146,7 @@ class Hooks:
         moves = old.moves if old else {}
         if checkout and not (old and old.stamps == stamps):
             moves = read_together(self._live, lambda views: followed_moves(views, self._places, moves))
-        if any(scope.cache.lags() for scope in self.scopes):
+        if self._lags():
             stamps[str(self._store.root)] = "not ready"
         caches = [str(scope.cache.path) for scope in self._live]
         return Watch(sorted(map(str, tops), reverse=True), caches, stamps, moves, self._tips())
@@ -154,6 +154,12 @@ class Hooks:
     @property
     def _live(self) -> list[Scope]:
         return [scope for scope in self.scopes if scope.tip and not scope.is_deleted]
+
+    def _lags(self) -> bool:
+        return any(scope.cache.lags() for scope in self.scopes)
+
+    def _has_fact_tools(self) -> bool:
+        return "facts" in toolsets(self._store.settings.get("mcp.tools"))
 
     def _chooser(self) -> Chooser:
         return Chooser(self._places, self._loaded.has, self._trust, names_scopes=len(self.scopes) > 1)
@@ -169,7 +175,7 @@ class Hooks:
     def _take_back(self) -> list[Line]:
         """Return a line about what the session was given that no longer holds, if memory has changed meanwhile."""
         tips, lines = self._tips(), list[Line]()
-        if any(scope.cache.lags() for scope in self.scopes):
+        if self._lags():
             return lines
         if self._session.has_unchecked_facts(tips):
             from gitmem.memory.delivery.taking_back import take_back
@@ -179,8 +185,7 @@ class Hooks:
         return lines
 
     def _ask(self, request: str, about: str) -> list[Line]:
-        settings = self._store.settings
-        is_wanted = settings.is_on("hooks.ask") and "facts" in toolsets(settings.get("mcp.tools"))
+        is_wanted = self._store.settings.is_on("hooks.ask") and self._has_fact_tools()
         return [Line(request)] if is_wanted and self._session.may_ask(about, _MOST_ASKED) else []
 
     def _give(self, lines: list[Line], moment: str) -> list[Line]:
@@ -189,13 +194,13 @@ class Hooks:
         return [line for line in lines if not line.id or line.id in new] if new else []
 
     def _is_briefing_due(self) -> bool:
-        return not any(scope.cache.lags() for scope in self.scopes) and self._session.take_due_briefing()
+        return not self._lags() and self._session.take_due_briefing()
 
     def _after_briefing(self, facts: list[Line], room: int) -> list[Line]:
         return [*self._give_briefing(room - size(facts), {line.id for line in facts}), *facts]
 
     def _give_briefing(self, room: int, without: Collection[str]) -> list[Line]:
-        if any(scope.cache.lags() for scope in self.scopes):  # asked first, as it may be ready a moment later
+        if self._lags():  # asked first, as it may be ready a moment later
             self._session.owe_briefing(is_new_context=False)
         lines = [line for line in self._briefing(room) if not (line.id and line.id in without)]
         self._session.give((line.id for line in lines if line.id), "start")
@@ -286,7 +291,7 @@ class Hooks:
 
         apart = pointers(self._store, self._project) if self._project else []
         lines = [Line(one_line(_TO_JOIN.format(pointer.says, pointer.command))) for pointer in apart]
-        if "facts" in toolsets(self._store.settings.get("mcp.tools")):
+        if self._has_fact_tools():
             own, personal = self._own.name, roles_of(self._store, self._own).personal
             kept = f"this project's facts in {quote(own)}, and the user's preferences in {quote(personal or '')}"
             lines.append(Line(_TOOLS.format(kept if personal else "new facts")))

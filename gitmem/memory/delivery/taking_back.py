@@ -1,6 +1,7 @@
 """Telling a session that a fact which it was given no longer holds."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from gitmem.cache.sessions import WITHDRAWN, Session
@@ -68,28 +69,35 @@ def _ids(ids: list[str]) -> str:
     return f"[{', '.join(ids[:_MOST_NAMED])}]{more}"
 
 
-def _fate(views: Sequence[View], key: str, trust: Callable[[View], Trust]) -> _Fate:
-    """Follow a fact through any renames, to where it stands now or to how it went."""
-    first = key
+def trace(views: Sequence[View], key: str) -> Iterator[tuple[View, SearchEntry | Gone]]:
+    """Follow a fact through any renames, which change its id. Give it from each scope that has it, or how it went."""
     for _ in range(_MOST_STEPS):
-        present = [(view, entry) for view in views for entry in view.search.by_id(key)]
-        if holding := next((entry for _, entry in present if entry.standing in TRUSTED), None):
-            return _Fate(successor=None if holding.id == first else holding)
-        if present:
-            view, entry = present[0]
-            happened = "was retracted" if entry.retracted else "is no longer confirmed"
-            return _Fate(happened + _by(trust(view).last_changed_by(entry)), entry.text, _successor(view, entry))
-        known = ((view, gone) for view in views if (gone := view.departures.latest(key)))
-        if not (last := next(known, None)):
+        present = ((view, entry) for view in views for entry in view.search.by_id(key))
+        if first := next(present, None):
+            return chain([first], present)
+        departures = ((view, gone) for view in views if (gone := view.departures.latest(key)))
+        if not (departure := next(departures, None)):
             break
-        view, gone = last
-        if not gone.heir:
-            successor = _successor(view, gone)
-            return _Fate(
-                _how_it_went(gone, bool(successor)) + _by(trust(view).maker_of(gone.commit)), gone.text, successor
-            )
-        key = gone.heir
-    return _Fate("is no longer in this session's memory")
+        if not (key := departure[1].heir):
+            return iter([departure])
+    return iter([])
+
+
+def _fate(views: Sequence[View], key: str, trust: Callable[[View], Trust]) -> _Fate:
+    found = list(trace(views, key))
+    if not found:
+        return _Fate("is no longer in this session's memory")
+    for _, fact in found:
+        if isinstance(fact, SearchEntry) and fact.standing in TRUSTED:
+            return _Fate(successor=None if fact.id == key else fact)
+    view, fact = found[0]
+    successor = _successor(view, fact)
+    if isinstance(fact, Gone):
+        happened, author = _how_it_went(fact, bool(successor)), trust(view).maker_of(fact.commit)
+    else:
+        happened = "was retracted" if fact.retracted else "is no longer confirmed"
+        author = trust(view).last_changed_by(fact)
+    return _Fate(f"{happened} by {author}" if author else happened, fact.text, successor)
 
 
 def _how_it_went(gone: Gone, is_replaced: bool) -> str:
@@ -108,7 +116,3 @@ def _successor(view: View, old: SearchEntry | Gone) -> SearchEntry | None:
         for entry in view.search.by_id(fact_id(*known))
     )
     return max((entry for entry in later if entry.standing in TRUSTED), key=lambda entry: entry.order, default=None)
-
-
-def _by(author: str) -> str:
-    return author and f" by {author}"

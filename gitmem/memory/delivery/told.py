@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from gitmem.cache.past_sessions import GivenFact, PastSession, past_sessions, stamp_of_record
 from gitmem.cache.view import View
+from gitmem.memory.delivery.taking_back import trace
 from gitmem.memory.recall.beside import read_together, scopes_beside
 from gitmem.model.facts import SearchEntry
 from gitmem.store.scope import Scope
 from gitmem.store.store import Store
 
 _SAME_MOMENT_SECONDS = 1
-_MOST_RENAMES = 20
 
 
 class ToldFact(NamedTuple):
@@ -65,16 +65,6 @@ def _moments(views: Sequence[View], given: list[GivenFact], text: str) -> list[T
 
 
 def _find(views: Sequence[View], key: str) -> ToldFact | None:
-    """Find a fact by the id that it was given under, which a rename of its entity changes."""
-    for _ in range(_MOST_RENAMES):
-        for view in views:
-            for entry in view.search.by_id(key):
-                return ToldFact(view.scope, entry.text, entry)
-        known = ((view, gone) for view in views if (gone := view.departures.latest(key)))
-        if not (last := next(known, None)):
-            break
-        view, gone = last
-        if not gone.heir:
-            return ToldFact(view.scope, gone.text, None)
-        key = gone.heir
+    for view, fact in trace(views, key):
+        return ToldFact(view.scope, fact.text, fact if isinstance(fact, SearchEntry) else None)
     return None

@@ -9,15 +9,14 @@ import posixpath
 import re
 import time
 from collections.abc import Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path, PureWindowsPath
 from typing import TYPE_CHECKING, NamedTuple
 
-from gitmem.errors import BadInput, GitmemError
+from gitmem.errors import BadInput
 from gitmem.git.discovery import Checkout, is_sparse
-from gitmem.git.objects import Objects
-from gitmem.memory.projects.folders import code_checkout
+from gitmem.memory.projects.folders import code_checkout, commits_in
 from gitmem.model.address import is_path
 from gitmem.model.cues import globs
 from gitmem.model.doubt import citations
@@ -200,9 +199,7 @@ class Code:
 
     def _has(self, commit: str) -> bool:
         if commit and commit not in self._has_commit and self.checkout and (git_dir := self.checkout.git_dir):
-            self._has_commit[commit] = False
-            with suppress(OSError, GitmemError), closing(Objects(git_dir / "objects", git_dir)) as objects:  # no check
-                self._has_commit[commit] = commit in objects
+            self._has_commit[commit] = commit in commits_in(git_dir, {commit})
         return self._has_commit.get(commit, False)
 
     def _first_existing(self, spellings: list[str]) -> tuple[str, str] | None:

@@ -44,6 +44,7 @@ class Claimant:
         self.store = store
         self.checkout = checkout
         self.top = checkout.main if checkout else top
+        self._place = mend_unicode(str(self.top))
         self.remotes = remotes_of(checkout)
         self.origin = self.remotes["origin"].key if "origin" in self.remotes else ""
         self._port = self.remotes["origin"].port if self.origin else ""
@@ -73,12 +74,12 @@ class Claimant:
 
     @property
     def project_id(self) -> str:
-        top = mend_unicode(str(self.top))
-        known = min(self.ours, key=lambda claim: (not self.is_this(claim), claim.place != top), default=None)
+        known = min(self.ours, key=lambda claim: (not self.is_this(claim), claim.place != self._place), default=None)
         if known:
             return known.project_id
-        is_taken = any(claim.project_id == digest(top, ID_DIGITS) for claim in self.others)
-        return digest(f"{top} {self.origin or self._stamp} {self._born}" if is_taken else top, ID_DIGITS)
+        is_taken = any(claim.project_id == digest(self._place, ID_DIGITS) for claim in self.others)
+        distinct = f"{self._place} {self.origin or self._stamp} {self._born}"
+        return digest(distinct if is_taken else self._place, ID_DIGITS)
 
     def chosen_scope(self) -> str | None:
         """Return the scope that a person has given this checkout. That says nothing of its origin's other clones."""
@@ -124,8 +125,8 @@ class Claimant:
             by_file,
             is_agreed or was_agreed,
             next(former, "") or self.project_id,
-            mend_unicode(str(self.top)),
-            next((claim.first_top or claim.place for claim in earlier), mend_unicode(str(self.top))),
+            self._place,
+            next((claim.first_top or claim.place for claim in earlier), self._place),
             self._born,
             self._port,
             next((claim.commit for claim in earlier), ""),

@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from gitmem.errors import BadInput
+from gitmem.errors import BadInput, GitmemError
 from gitmem.git.discovery import Checkout, enclosing_checkout
+from gitmem.git.objects import Objects
 from gitmem.model.address import is_path
 from gitmem.model.paths import check_ref_name
 from gitmem.model.text import encoding_of, nfc
@@ -45,6 +47,13 @@ def code_checkout(folder: Path) -> Checkout | None:
     """Find the checkout that holds this resolved folder, unless it is a store or the home folder."""
     checkout = enclosing_checkout(folder)
     return None if checkout is None or checkout.is_store or checkout.top == _home() else checkout
+
+
+def commits_in(git_dir: Path, commits: set[str]) -> set[str]:
+    """Pick those of these commits that a code repository has. One that cannot be read has none."""
+    with suppress(OSError, GitmemError), closing(Objects(git_dir / "objects", git_dir)) as objects:
+        return {commit for commit in commits if commit and commit in objects}
+    return set()
 
 
 def can_be_project(folder: Path) -> bool:

@@ -2,15 +2,12 @@
 
 import shlex
 from collections.abc import Iterator
-from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from gitmem.cache.view import View
-from gitmem.errors import GitmemError
-from gitmem.git.objects import Objects
 from gitmem.memory.projects.claimant import Claimant, name_of
-from gitmem.memory.projects.folders import PROJECT_FILE, code_checkout
+from gitmem.memory.projects.folders import PROJECT_FILE, code_checkout, commits_in
 from gitmem.memory.projects.project import Project
 from gitmem.model.text import quote
 from gitmem.store.claims import Claim
@@ -87,20 +84,14 @@ def _with_common_commits(claimant: Claimant) -> list[Claim]:
     git_dir = claimant.checkout.git_dir if claimant.checkout else None
     if git_dir is None:
         return []
-    known = _commits_in(git_dir, {claim.commit for claim in claimant.others})
+    known = commits_in(git_dir, {claim.commit for claim in claimant.others})
     own, name = {claim.commit for claim in claimant.ours}, claimant.origin.rpartition("/")[2]
     return [
         claim
         for claim in claimant.others
         if claim.commit in known
-        or (name and claim.folder and claim.origin.endswith(f"/{name}") and _commits_in(Path(claim.folder), own))
+        or (name and claim.folder and claim.origin.endswith(f"/{name}") and commits_in(Path(claim.folder), own))
     ]
-
-
-def _commits_in(git_dir: Path, commits: set[str]) -> set[str]:
-    with suppress(OSError, GitmemError), closing(Objects(git_dir / "objects", git_dir)) as objects:  # else, no sign
-        return {commit for commit in commits if commit and commit in objects}
-    return set()
 
 
 def _has_memory(store: Store, project: Project, name: str) -> bool:
