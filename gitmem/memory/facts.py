@@ -26,7 +26,7 @@ from gitmem.model.entity import UNKNOWN_TYPE, Entity, Fact
 from gitmem.model.facts import FACT_TYPE, LIVE, FactState, SearchEntry, fact_id, looks_like_id, name_for
 from gitmem.model.text import count, one_line, quote, quote_all, shorten
 from gitmem.model.tiers import TIERS, Tier
-from gitmem.store.scope import Scope
+from gitmem.store.scope import Scope, reads
 from gitmem.store.write.draft import Draft
 from gitmem.store.write.options import Outcome, WriteOptions
 
@@ -238,8 +238,9 @@ def _is_only_reworded(old: Fact, new: Fact) -> bool:
     return with_old_words.statement == old.statement and not contradicts(new.text, old.text)
 
 
+@reads
 def list_facts(
-    scope: Scope,
+    view: View,
     tier: Tier | None = None,
     retracted: bool = False,
     cursor: str | None = None,
@@ -252,15 +253,11 @@ def list_facts(
     if cursor and not _CURSOR.fullmatch(cursor):
         raise bad_cursor(cursor)
     states: tuple[FactState, ...] = ("retracted",) if retracted else (tier,) if tier else LIVE
-
-    def query(view: View) -> Listed:
-        name = None if entity is None else require(view, entity).name
-        found = view.search.facts(states, tier, cursor, limit + 1 if limit and not stale else None, name)
-        reasons = {key: doubt.reason for key, doubt in Doubts(view, places).of_many(found).items() if doubt.is_stale}
-        found = [entry for entry in found if entry.id in reasons or not stale]
-        return Listed(found[:limit], found[limit - 1].order if limit and len(found) > limit else None, reasons)
-
-    return scope.read(query)
+    name = None if entity is None else require(view, entity).name
+    found = view.search.facts(states, tier, cursor, limit + 1 if limit and not stale else None, name)
+    reasons = {key: doubt.reason for key, doubt in Doubts(view, places).of_many(found).items() if doubt.is_stale}
+    found = [entry for entry in found if entry.id in reasons or not stale]
+    return Listed(found[:limit], found[limit - 1].order if limit and len(found) > limit else None, reasons)
 
 
 def count_notes(scope: Scope) -> int:

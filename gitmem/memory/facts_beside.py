@@ -1,7 +1,6 @@
 """Facts by their id or by a hook's line, where recall reads other scopes beside the one that is named."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Literal
 
 from gitmem.cache.view import View
@@ -13,7 +12,7 @@ from gitmem.model.entity import Fact
 from gitmem.model.facts import TRUSTED, SearchEntry, looks_like_id
 from gitmem.model.text import quote
 from gitmem.model.tiers import Tier
-from gitmem.store.scope import Scope
+from gitmem.store.scope import Scope, reads
 from gitmem.store.write.options import Outcome, WriteOptions
 
 
@@ -26,7 +25,7 @@ def holder_of(scopes: Sequence[Scope], key: str) -> Scope:
 
     if len(scopes) == 1 or not looks_like_id(key):
         return scopes[0]
-    found = {scope: ids for scope in scopes if (ids := {one.id for one in scope.read(partial(_by_id, key=key))})}
+    found = {scope: ids for scope in scopes if (ids := {one.id for one in _by_id(scope, key)})}
     if len(found) > 1 and len(set().union(*found.values())) > 1:
         places = ", ".join(f"{one} in {scope.name}" for scope, ids in found.items() for one in sorted(ids))
         raise BadInput(f"{quote(key)} could be any of: {places}", "Give more of the id.")
@@ -35,7 +34,7 @@ def holder_of(scopes: Sequence[Scope], key: str) -> Scope:
 
 def live_copies(scopes: Sequence[Scope], key: str) -> list[str]:
     """Say which of the scopes after the first still have a fact that was retracted in that."""
-    others = (one for one in scopes[1:] if any(not found.retracted for found in one.read(partial(_by_id, key=key))))
+    others = (one for one in scopes[1:] if any(not found.retracted for found in _by_id(one, key)))
     return [f"The scope {quote(one.name)} has the same fact, and there it is not retracted." for one in others]
 
 
@@ -56,9 +55,7 @@ def save(scopes: Sequence[Scope], options: WriteOptions, stated: Fact, entity: s
         elif not (stated.replaces or (given.kind == "passage" and stated.tier == "working")):
             said = f"It is in the scope {quote(holder.name)}, where update_memory or `gitmem correct` can change it."
             return _not_saved(given.id, "retracted" if given.retracted else "duplicate", given.tier, said)
-    elif not stated.replaces and (
-        key := next(filter(None, (one.read(partial(gone_as, line=line)) for one in scopes)), "")
-    ):
+    elif not stated.replaces and (key := next(filter(None, (gone_as(one, line) for one in scopes)), "")):
         return _not_saved(key, "retracted", stated.tier, "That line has been corrected or removed since it was given.")
     if (holder := holder_of(scopes, stated.replaces)) is scope:
         return _save(scope, options, stated, entity)
@@ -73,6 +70,7 @@ def save(scopes: Sequence[Scope], options: WriteOptions, stated: Fact, entity: s
     return outcome
 
 
+@reads
 def _by_id(view: View, key: str) -> list[SearchEntry]:
     return view.search.by_id(key)
 
@@ -92,7 +90,7 @@ def _given(scopes: Sequence[Scope], line: Given, stated: Fact, entity: str | Non
     if not (line.is_marked or line.text != stated.text.strip() or ": " in line.text):
         return None
     for scope in scopes:
-        found = scope.read(partial(given_as, line=line, is_own_scope=scope is scopes[0]))
+        found = given_as(scope, line, is_own_scope=scope is scopes[0])
         if found and (
             line.is_marked or (entity in (None, found.entity) and (scope is scopes[0] or found.standing in TRUSTED))
         ):

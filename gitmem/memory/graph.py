@@ -13,7 +13,7 @@ from gitmem.memory.doubt.code import Code
 from gitmem.memory.doubt.stating import cite, state_observations
 from gitmem.memory.recall.search import best_entries, notes_with
 from gitmem.model import credentials, limits, times
-from gitmem.model.entity import UNKNOWN_TYPE, Edge, Entity, Fact, Node, Relation
+from gitmem.model.entity import UNKNOWN_TYPE, Edge, Entity, Fact, Node, Relation, real
 from gitmem.model.facts import TRUSTED, SearchEntry, is_hidden
 from gitmem.model.search.words import has_several_words
 from gitmem.model.text import Json, one_line, quote, quote_all, shorten
@@ -62,7 +62,7 @@ def get(scope: Readable, name: str) -> Entity:
 
 
 def has(scope: Readable, name: str) -> bool:
-    return scope.read(lambda view: bool((entity := view.present.get(name)) and not entity.placeholder))
+    return scope.read(lambda view: real(view.present.get(name)) is not None)
 
 
 def entities_mentioning(scope: Readable, text: str) -> list[Entity]:

@@ -13,7 +13,7 @@ from gitmem.model.history import effects
 from gitmem.model.history.changes import Change, compare, losses_first
 from gitmem.model.history.log_entry import LogEntry
 from gitmem.model.text import quote_all
-from gitmem.store.scope import Scope
+from gitmem.store.scope import Scope, reads
 from gitmem.store.write.draft import Draft
 from gitmem.store.write.options import WriteOptions
 
@@ -62,14 +62,11 @@ def waiting(scope: Scope) -> list[Waiting]:
     return scope.read(query)
 
 
-def describe(scope: Scope, commit: str) -> tuple[LogEntry, list[Change]]:
+@reads
+def describe(view: View, commit: str) -> tuple[LogEntry, list[Change]]:
     """Return a commit and its changes, which are what its revert would take back."""
-
-    def query(view: View) -> tuple[LogEntry, list[Change]]:
-        entry = view.resolve(commit)
-        return entry, losses_first(compare(*view.changes(entry.parent, entry.commit)))
-
-    return scope.read(query)
+    entry = view.resolve(commit)
+    return entry, losses_first(compare(*view.changes(entry.parent, entry.commit)))
 
 
 def accept(scope: Scope, commits: Iterable[str]) -> None:

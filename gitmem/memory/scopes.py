@@ -78,9 +78,9 @@ def merge(
         from gitmem.memory import review
 
         def copy(draft: Draft) -> bool:
-            has_history = _copy(draft, source, tip, copies)
+            _copy(draft, source, tip, copies)
             review.refuse_to_copy(pins, draft)
-            return has_history
+            return False
 
         pins = review.waiting_pins(source)
         return target.write("merge", options, copy)
@@ -114,7 +114,7 @@ def copied(view: View) -> dict[str, str]:
     return {one.commit: one.message.copied for one in merges if one.message.copied and one.commit not in undone}
 
 
-def _copy(draft: Draft, source: Scope, tip: str, copies: dict[str, str]) -> bool:
+def _copy(draft: Draft, source: Scope, tip: str, copies: dict[str, str]) -> None:
     """Copy the entities at `tip`. Former names and retracted facts are history, and go only where already known."""
 
     def without_past(side: Entities) -> Entities:
@@ -143,4 +143,3 @@ def _copy(draft: Draft, source: Scope, tip: str, copies: dict[str, str]) -> bool
     copy_commit(draft, tip, copies, reduced)
     carry_citations(draft, source)
     draft.subject, draft.copied = "Copy from another scope", tip
-    return False

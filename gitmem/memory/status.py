@@ -21,8 +21,12 @@ _WHY_BEHIND = (
 
 
 def empty_status(scope: Scope) -> Json:
-    found: Json = {"scope": scope.name, "path": str(scope.path), "deleted": False, "remotes": [], "tentative": 0}
-    return found | {
+    return {
+        "scope": scope.name,
+        "path": str(scope.path),
+        "deleted": False,
+        "remotes": [],
+        "tentative": 0,
         "changes_by_others": 0,
         "merges": [],
         "notices": [],

@@ -38,7 +38,7 @@ class Roles(NamedTuple):
 def roles_of(store: Store, scope: Scope, grant: Grant = FULL_GRANT) -> Roles:
     """Work out the roles. A scope counts as shared if a remote carries it, or a team server's token is in use."""
     personal = next(filter(is_ref_name, store.settings.scopes("scope.also")), None)
-    if personal is None or personal == scope.name or not grant.allows(personal):
+    if personal and (personal == scope.name or not grant.allows(personal)):
         personal = None
     with store.in_use():
         is_shared = bool(carriers(store.repo, scope.name) or grant.name)

@@ -9,6 +9,7 @@ from gitmem.model.facts import SHORT_ID, SearchEntry
 from gitmem.model.search.gist import gist
 from gitmem.model.sentences import CUT
 from gitmem.model.text import one_line
+from gitmem.store.scope import reads
 
 _OPENING = re.compile(r'(?:- )?(\(scope "[^"]*"\) )?')
 _MARKS = re.compile(rf" \[([0-9a-f]{{{SHORT_ID}}}), \d{{4}}-\d\d-\d\d(?:, .{{0,999}})?\]$")
@@ -32,6 +33,7 @@ def read_line(text: str) -> Given:
     return Given(text[opening.end() : marks and marks.start()], marks[1] if marks else "", bool(marks or opening[1]))
 
 
+@reads
 def given_as(view: View, line: Given, is_own_scope: bool) -> SearchEntry | None:
     """Find what a hook would give as this line. Another scope's fact of the same bare text may be a wanted copy."""
     if line.id:
@@ -50,6 +52,7 @@ def given_as(view: View, line: Given, is_own_scope: bool) -> SearchEntry | None:
     return next(iter(view.search.alike(line.text)), None) if line.is_marked or is_own_scope else None
 
 
+@reads
 def gone_as(view: View, line: Given) -> str:
     """Return the id of the fact that a hook gave as this line, if that has since been corrected or removed."""
     gone = view.departures.latest(line.id) if line.id else None

@@ -1,7 +1,7 @@
 """Finding the few facts, relations and passages that answer a query."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import date
 
 from gitmem.cache.view import View
@@ -74,7 +74,8 @@ def recall_entries(
         return Recalled(hits, tentative, _about_typos(found))
 
     found, warnings = with_pool([scope, *also], search, patience)
-    return replace(found, warnings=[*found.warnings, *warnings])
+    found.warnings += warnings
+    return found
 
 
 def best_entries(view: View, text: str, mends_typos: bool = False) -> list[SearchEntry]:

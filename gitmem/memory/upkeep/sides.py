@@ -3,7 +3,7 @@
 Each side is the same merge made again, with that side winning that one decision.
 """
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -75,11 +75,12 @@ def _sides_in(view: View, entry: LogEntry, decision: MergeDecision) -> Sides:
     parents, copied = view.ancestry.parents(entry.commit), entry.message.copied
     other = parents[1] if parents[1:] else copied if copied and copied in view.repo.objects else None
     names = view.identities.tied_to([decision.entity])
+    each_way: list[_Forced] = [None, (decision, OURS), (decision, THEIRS)]
     if other:
         wanted = None if decision.decision.startswith(RIVALS) else names
-        results = [merged_again(view, parents[0], other, wanted, forced).entities for forced in _each_way(decision)]
+        results = [merged_again(view, parents[0], other, wanted, forced).entities for forced in each_way]
     else:
-        results = list(map(_without_second_parent(view, entry, names), _each_way(decision)))
+        results = list(map(_without_second_parent(view, entry, names), each_way))
     every = {name for one in results for name in one}
     differing = {name for name in every if any(one.get(name) != results[0].get(name) for one in results)}
     merged, first, second = ({name: one[name] for name in differing & one.keys()} for one in results)
@@ -109,10 +110,6 @@ def _either_rival(view: View, one: OpenDecision) -> Sides:
         return Side(written or one.merge, [kept.text], merged | {holder.name: holder.with_facts(retracted)})
 
     return Sides(merged, [side(*one.rivals), side(*one.rivals[::-1])])
-
-
-def _each_way(decision: MergeDecision) -> Iterator[_Forced]:
-    yield from (None, (decision, OURS), (decision, THEIRS))
 
 
 def _without_second_parent(view: View, entry: LogEntry, names: frozenset[str]) -> Callable[[_Forced], Entities]:

@@ -20,7 +20,7 @@ from gitmem.model.facts import LIVE, SearchEntry
 from gitmem.model.history import items
 from gitmem.model.markdown import links
 from gitmem.model.text import Json, one_line, quote
-from gitmem.store.scope import Scope
+from gitmem.store.scope import Scope, reads
 from gitmem.store.write.options import Outcome, WriteOptions
 
 OLD_GUESS_DAYS = 30
@@ -45,36 +45,30 @@ class Finding(NamedTuple):
         return {"kind": self.kind, "reason": self.reason, **about, "moved_to": self.moved_to, "fix": self.proposal}
 
 
-def findings(scope: Scope, places: Sequence[str] = ()) -> list[Finding]:
+@reads
+def findings(view: View, places: Sequence[str] = ()) -> list[Finding]:
     """List what needs a person, the most pressing first. `places` are the folders where their code may be."""
-
-    def query(view: View) -> list[Finding]:
-        facts = view.search.facts(LIVE)
-        doubts = Doubts(view, places).among(facts, facts)
-        doubts = {key: doubt for key, doubt in doubts.items() if not (doubt.missing and doubt.missing.branch)}
-        sound = [fact for fact in facts if fact.id not in doubts]
-        duplicates = list(_duplicates(view, sound))
-        paired = {fact.id for one in duplicates for fact in one.facts}
-        guesses = [fact for fact in sound if fact.tier == "tentative" and fact.id not in paired]
-        about_facts = [*_in_doubt(facts, doubts, Code(places)), *duplicates, *_guesses(view, guesses)]
-        # A merge changes the ids of facts, and a link may lead to either twin.
-        return [*about_facts, *_broken_links(view), *_twins(view)]
-
-    return scope.read(query)
+    facts = view.search.facts(LIVE)
+    doubts = Doubts(view, places).among(facts, facts)
+    doubts = {key: doubt for key, doubt in doubts.items() if not (doubt.missing and doubt.missing.branch)}
+    sound = [fact for fact in facts if fact.id not in doubts]
+    duplicates = list(_duplicates(view, sound))
+    paired = {fact.id for one in duplicates for fact in one.facts}
+    guesses = [fact for fact in sound if fact.tier == "tentative" and fact.id not in paired]
+    about_facts = [*_in_doubt(facts, doubts, Code(places)), *duplicates, *_guesses(view, guesses)]
+    # A merge changes the ids of facts, and a link may lead to either twin.
+    return [*about_facts, *_broken_links(view), *_twins(view)]
 
 
 def apply(scope: Scope, options: WriteOptions, fix: Fix) -> Outcome[object]:
     return scope.write("tidy", options, fix.change)
 
 
-def still_stands(scope: Scope, finding: Finding) -> bool:
+@reads
+def still_stands(view: View, finding: Finding) -> bool:
     """Say whether all that a finding speaks of is still there, as it may not be after another's fix."""
-
-    def query(view: View) -> bool:
-        are_live = all(any(not now.retracted for now in view.search.by_id(fact.id)) for fact in finding.facts)
-        return are_live and all(map(view.present.get, finding.entities))
-
-    return scope.read(query)
+    are_live = all(any(not now.retracted for now in view.search.by_id(fact.id)) for fact in finding.facts)
+    return are_live and all(map(view.present.get, finding.entities))
 
 
 def _in_doubt(facts: Sequence[SearchEntry], doubts: Mapping[str, Doubt], code: Code) -> Iterator[Finding]:
