@@ -105,8 +105,11 @@ def link_target(scope: Scope, path: str, written: str) -> str | None:
 def entity_version(view: View, life: Life, revision: str | None, most_commits: int, most_links: int) -> EntityVersion:
     """Find an entity as it is, as it was at a revision, or as it last was if it is gone."""
     log, name = list(islice(view.history.select(life.ids), most_commits)), life.entity.name
-    at = view.resolve(revision).commit if revision else life.commit if life.deletion or life.host else None
-    shown = real(view.identities.holder(view.snapshot(at), life.ids) if revision else life.entity)
+    at = life.commit if life.deletion or life.host else None
+    shown = real(life.entity)
+    if revision:
+        at = view.resolve(revision).commit
+        shown = real(view.identities.holder(view.snapshot(at), life.ids))
     if shown is None:
         raise NotFound(f"{name} did not exist then.", "Choose another version.")
     if (holder := view.present.get(name)) and holder.identity != life.ids:  # what leads to the name means that one
@@ -178,7 +181,7 @@ def neighbourhood(view: View, name: str | None, most: int) -> Neighbourhood:
     """Find up to `most` entities within two steps of one entity or, with no name, of those that changed last."""
     queue = [graph.require(view, name).name] if name else _changed_last(view, most // 2)
     steps, edges = dict.fromkeys(queue, 0), set[Edge]()
-    is_cut = not name and view.graph.size() > len(queue) == most // 2
+    is_cut = not name and len(queue) == most // 2 and view.graph.size() > len(queue)
     for one in queue:
         found = [edge for some in view.graph.edges_around(one, most) for edge in view.graph.shown(some)]
         found += [Edge(one, "", target) for target in view.notes.linked_from(one, most)]

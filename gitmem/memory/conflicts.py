@@ -126,12 +126,10 @@ def _stands(view: View, one: OpenDecision) -> bool:
     merge, (name, decision) = one.merge, one.decision
     merged = list(filter(None, [view.snapshot(merge.commit).get(name)]))
     if decision.startswith(RIVALS):  # the second may be in an entity of its own
-        merged += [
-            e for parent in view.ancestry.parents(merge.commit) for e in view.changes(parent, merge.commit)[1].values()
-        ]
-    holders = (
-        view.identities.holder(view.present, entity.identity) for entity in merged if disputed(decision, [entity])
-    )
+        for parent in view.ancestry.parents(merge.commit):
+            merged += view.changes(parent, merge.commit)[1].values()
+    concerned = (entity for entity in merged if disputed(decision, [entity]))
+    holders = (view.identities.holder(view.present, entity.identity) for entity in concerned)
     if named := disputed(decision, merged):
         return named <= {part for entity in holders if entity for part in _parts(entity)}
     if merged and decision.endswith("on the other; it stays removed"):  # it names what the merge has left out

@@ -136,7 +136,8 @@ def update(
 
     def change(draft: Draft) -> Updated:
         patterns = None if files is None else checked_files(draft, Code(draft.actor.places), files)
-        patterns = None if files and not patterns and any(map(str.strip, files)) else patterns  # none is in the project
+        if files and not patterns and any(map(str.strip, files)):
+            patterns = None  # none of them is in the project, so the fact keeps those that it has
         if retracted is False and (back := bring_back(draft, key, tier)):
             return Updated(*back)
         if all(one is None for one in (tier, text, retracted, until)) and (passage := find_passage(draft.view, key)):
@@ -218,7 +219,8 @@ def update_in(
         keeps_date = doubt and doubt.rival and _is_only_reworded(old, new)
         new = new._replace(time=times.iso(entry.time) if keeps_date else "")
     elif is_affirmed:
-        new = redated(new._replace(until="") if doubt and doubt.kind == "date" and until is None else new)
+        has_ended = doubt and doubt.kind == "date" and until is None
+        new = redated(new._replace(until="") if has_ended else new)
     elif new == old:
         return Updated(entry.id, entity.name, old)
     entity = _corrected(draft, entity, old, new) if new.text != old.text else entity.with_facts([new])
@@ -314,10 +316,7 @@ def find_fact(view: View, key: str) -> SearchEntry:
     key = key.strip().lower()
     found = view.search.by_id(key) if looks_like_id(key) else []
     if not found:
-        raise NotFound(
-            f"This scope has no fact with the id {quote(key)}.",
-            "Recall or list the facts for their ids.",
-        )
+        raise NotFound(f"This scope has no fact with the id {quote(key)}.", "Recall or list the facts for their ids.")
     if len(found) > 1:
         candidates = "".join(f"\n  {entry.id} {one_line(shorten(entry.text))}" for entry in found)
         raise BadInput(f"{quote(key)} could be any of:{candidates}", "Give more of the id.")
@@ -368,9 +367,8 @@ def _save_again(draft: Draft, twin: SearchEntry, stated: Fact) -> Saved:
     doubt = None if old.retracted else Doubts(draft.view, draft.actor.places).of(twin)
     # A guess must not change a trusted fact, or set off a replacement, by repeating it.
     if stated.trusted or not old.trusted:
-        fact = _with_cues_of(
-            stated, fact._replace(replaces=replaces or fact.replaces, until=stated.until or fact.until)
-        )
+        fact = fact._replace(replaces=replaces or fact.replaces, until=stated.until or fact.until)
+        fact = _with_cues_of(stated, fact)
         if is_recited := old.retracted or fact.files != old.files:
             cite(draft, Code(draft.actor.places), twin.entity, twin.text, fact.files)
         if fact.statement == old.statement and doubt and doubt.rival and stated.trusted:

@@ -118,19 +118,19 @@ def waiting_pins(scope: Scope) -> WaitingPins:
 def refuse_to_copy(pins: WaitingPins, draft: Draft) -> None:
     """Refuse a draft that copies one of these pins from their scope, since the copy would count as the user's own."""
     texts, notes = {entry.text for entry, _ in pins.facts}, {text for _, text in pins.core_notes}
-    if texts or notes:
-        for change in compare(*draft.differences()):
-            new = [*change.facts_added, *(now for _, now in change.facts_changed)]
-            copied = [fact.text for fact in new if fact.tier == "working" and fact.text in texts]
-            is_new_note = change.after and (change.lines_added or change.lines_removed)
-            copied += (
-                [change.name] if change.after and is_new_note and any(one in change.after.note for one in notes) else []
+    if not (texts or notes):
+        return
+    for change in compare(*draft.differences()):
+        new = [*change.facts_added, *(now for _, now in change.facts_changed)]
+        copied = [fact.text for fact in new if fact.tier == "working" and fact.text in texts]
+        is_new_note = change.lines_added or change.lines_removed
+        if change.after and is_new_note and any(one in change.after.note for one in notes):
+            copied.append(change.name)
+        if copied:
+            raise Refused(
+                f"Someone else has pinned {quote_all(copied, 3)}, and you have not accepted that.",
+                "First accept or revert it with `gitmem review`, or pin or unpin it with `gitmem confirm`.",
             )
-            if copied:
-                raise Refused(
-                    f"Someone else has pinned {quote_all(copied, 3)}, and you have not accepted that.",
-                    "First accept or revert it with `gitmem review`, or pin or unpin it with `gitmem confirm`.",
-                )
 
 
 def _record(scope: Scope, keys: list[str], is_accepted: bool) -> None:

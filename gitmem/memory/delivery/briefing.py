@@ -105,7 +105,8 @@ class Briefing:
         ranked = self._by_priority()
         pinned = [fact_line(entry) for entry in ranked[Priority.PINNED][:_MOST_LINES]]
         lines = _cut(core, room - min(size(_titled(_PINNED, pinned)), room // 2))
-        lines += self._passages_of(names) if size(core) == size(lines) else []
+        if size(core) == size(lines):
+            lines += self._passages_of(names)
         titles = set[str]()
         for priority in Priority:
             title = Line(_TITLES.get(priority, _RULES))
@@ -131,9 +132,8 @@ class Briefing:
         return ranked
 
     def _relation(self, source: str, kind: str, target: str) -> Line:
-        return Line(
-            one_line(f"- {source} {kind} {target}") + _marked_by(self._trust.author_of_relation(source, target))
-        )
+        author = self._trust.author_of_relation(source, target)
+        return Line(one_line(f"- {source} {kind} {target}") + _marked_by(author))
 
     def _passages_of(self, names: list[str]) -> list[Line]:
         """Return a line with no text for each passage of these notes, which are given as they stand."""

@@ -130,7 +130,8 @@ class Hooks:
         if moment.has_failed or FAILURE in given:
             from gitmem.memory.delivery.workarounds import has_found_a_way
 
-            first += self._ask(_ASK_OF_COMMAND, moment.key) if has_found_a_way(self._session, moment, is_known) else []
+            if has_found_a_way(self._session, moment, is_known):
+                first += self._ask(_ASK_OF_COMMAND, moment.key)
         return _text([*first, *(self._after_briefing(facts, whole_room) if is_due else facts)])
 
     def watch(self, old: Watch | None) -> Watch:
@@ -215,18 +216,14 @@ class Hooks:
             matches = bearing_on(pool, readings, TRUSTED)
             found = [(pool.view_of(match.entry), match.entry) for match in prompts.worth_showing(matches)]
             closing = list[Line]()
-            if (
-                found
-                and pool.has_tentative
-                and (guesses := prompts.worth_showing(bearing_on(pool, readings, ["tentative"])))
-            ):
+            guesses = bearing_on(pool, readings, ["tentative"]) if found and pool.has_tentative else []
+            if guesses := prompts.worth_showing(guesses):
                 left_out = count(min(len(guesses), _MOST_FOR_PROMPT), "tentative fact")
                 closing.append(Line(f'Not shown: {left_out}, found with the tier "tentative".'))
             left = room - size([Line(_FRAME), Line(_FOR_PROMPT), *closing])
             # What the session has had still counts, or a prompt that is repeated would bring ever weaker matches.
-            lines = [
-                line for line in self._chooser().to_give(found, (), _MOST_FOR_PROMPT, left) if line.id not in given
-            ]
+            chosen = self._chooser().to_give(found, (), _MOST_FOR_PROMPT, left)
+            lines = [line for line in chosen if line.id not in given]
             nearness = {match.entry.id: match.score for match in matches[:_MOST_NEAR]}
             return [Line(_FOR_PROMPT), *lines, *closing] if lines else [], nearness
 
@@ -265,13 +262,14 @@ class Hooks:
         from gitmem.memory import conflicts
 
         remotes = [remote.name for remote in carriers(self._store.repo, scope.name)]
-        sharing = (
-            f"shared through {', '.join(remotes[:3])}, so others may read it" if remotes else "on this machine only"
-        )
-        role = "\nFrom the user's own scope," if is_personal else "\nAlso from the scope"
-        text = (
-            f"{'The scope for this session is' if scope is self._own else role} {quote(scope.name)}. It is {sharing}."
-        )
+        sharing = "on this machine only"
+        if remotes:
+            sharing = f"shared through {', '.join(remotes[:3])}, so others may read it"
+        if scope is self._own:
+            role = "The scope for this session is"
+        else:
+            role = "\nFrom the user's own scope," if is_personal else "\nAlso from the scope"
+        text = f"{role} {quote(scope.name)}. It is {sharing}."
         if scope.tip is None or scope.is_deleted:
             return [Line(f"{text} It is {'deleted' if scope.tip else 'still empty'}.")]
         if scope.cache.lags():

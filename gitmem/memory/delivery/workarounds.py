@@ -40,9 +40,8 @@ def has_found_a_way(session: Session, moment: Moment, is_known: bool) -> bool:
     elif failure and moment.line and not all(map(only_looks, moment.commands)):
         has_worked = is_same_aim and not moment.has_failed
         steps = {*failure["steps"], *([] if is_same_aim else [moment.key])}
-        session.note_failure(
-            "" if has_worked or len(steps) > _MOST_STEPS else json.dumps(failure | {"steps": [*steps]})
-        )
+        is_over = has_worked or len(steps) > _MOST_STEPS
+        session.note_failure("" if is_over else json.dumps(failure | {"steps": [*steps]}))
         return has_worked and bool(steps or moment.line != failure["line"])
     return False
 
@@ -52,6 +51,6 @@ def _is_worth_a_lesson(moment: Moment) -> bool:
         return False
     if compiled(_OF_THE_SURROUNDINGS).search(moment.error):
         return True
-    return bool(moment.error) and not (
-        any(map(is_a_check, moment.commands)) or compiled(_OF_THE_CODE).search(moment.error)
-    )
+    if not moment.error or any(map(is_a_check, moment.commands)):
+        return False
+    return not compiled(_OF_THE_CODE).search(moment.error)

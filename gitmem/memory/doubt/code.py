@@ -111,7 +111,9 @@ class Code:
             inner = posixpath.normpath(written)
         if inner.partition("/")[0] in ("", "..", "~") or PureWindowsPath(inner).drive:
             return ""
-        return "**" if inner == "." else inner + "/" * written.endswith("/")
+        if inner == ".":
+            return "**"
+        return f"{inner}/" if written.endswith("/") else inner
 
     def is_cited_by(self, citation: Citation) -> bool:
         """Say whether this is the citation's repository: one with its origin, or a fork or clone with its commit."""

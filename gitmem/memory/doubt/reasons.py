@@ -66,16 +66,12 @@ class Doubts:
 
     def among(self, facts: Sequence[SearchEntry], others: Sequence[SearchEntry]) -> dict[str, Doubt]:
         """Judge live facts, by id, looking for their rivals among `others`. The cost is linear in their number."""
-        rivals = self._rivals(facts, others)
-        found = (
-            _gravest(
-                self._by_date(entry),
-                self.by_replacement(entry) or self._rivalled(entry, rivals.get(entry.id)),
-                self._by_code(entry),
-            )
-            for entry in facts
-        )
-        return {entry.id: doubt for entry, doubt in zip(facts, found, strict=True) if doubt}
+        rivals, doubts = self._rivals(facts, others), {}
+        for entry in facts:
+            by_rival = self.by_replacement(entry) or self._rivalled(entry, rivals.get(entry.id))
+            if doubt := _gravest(self._by_date(entry), by_rival, self._by_code(entry)):
+                doubts[entry.id] = doubt
+        return doubts
 
     def by_rival(self, entry: SearchEntry) -> Doubt | None:
         terms = set(entry.terms.split()).difference(entry.name_terms.split())

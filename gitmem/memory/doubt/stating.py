@@ -103,7 +103,7 @@ def state_observations(draft: Draft, code: Code, entity: Entity, texts: Sequence
         similar = similar_observations(entity, text, stated) if number < _MOST_COMPARED else []
         if text not in known:
             cite(draft, code, entity.name, text)
-        elif similar and _is_outdone(draft, entity.name, text, stated):
+        elif similar and _has_newer_rival(draft, entity.name, text, stated):
             entity = entity.with_facts(redated(fact) for fact in entity.facts if fact.text == text)
         else:
             continue
@@ -112,6 +112,6 @@ def state_observations(draft: Draft, code: Code, entity: Entity, texts: Sequence
     return entity
 
 
-def _is_outdone(draft: Draft, entity: str, text: str, beside: Collection[str]) -> bool:
+def _has_newer_rival(draft: Draft, entity: str, text: str, beside: Collection[str]) -> bool:
     doubts = (Doubts(draft.view).by_rival(entry) for entry in draft.view.search.by_id(fact_id(entity, text)))
     return any(doubt and doubt.rival and doubt.rival.text not in beside for doubt in doubts)

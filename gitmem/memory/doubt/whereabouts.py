@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
+from pathlib import Path
 
 from gitmem.git.checkout import committed_files, tracked_paths
 from gitmem.memory.doubt.code import SMALL_BYTES, Code, Missing
@@ -22,9 +23,8 @@ def whereabouts(code: Code, missing: Collection[Missing]) -> dict[Missing, str]:
     """
     if not missing or not code.checkout:
         return {}
-    old = committed_files(
-        code.checkout.top, {(one.commit, one.path) for one in missing if one.commit and not one.identifier}, SMALL_BYTES
-    )
+    gone_files = {(one.commit, one.path) for one in missing if one.commit and not one.identifier}
+    old = committed_files(code.checkout.top, gone_files, SMALL_BYTES)
     lines = {key: _lines(data.decode(encoding_of(data), "replace")) for key, data in old.items()}
     holders = defaultdict(list)
     for key, some in lines.items():
@@ -32,7 +32,7 @@ def whereabouts(code: Code, missing: Collection[Missing]) -> dict[Missing, str]:
             holders[line].append(key)
     wanted = {name for one in missing for name in _identifiers(one)}
     definers, alike, named = defaultdict(list), defaultdict(list), defaultdict(list)
-    for path, source in _sources(code, {posixpath.splitext(one.path)[1] for one in missing}):
+    for path, source in _sources(code, code.checkout.top, {posixpath.splitext(one.path)[1] for one in missing}):
         named[posixpath.basename(path)].append(path)
         if wanted:
             for name in wanted.intersection(re.findall(r"[\w$]+", source)):
@@ -48,9 +48,8 @@ def whereabouts(code: Code, missing: Collection[Missing]) -> dict[Missing, str]:
         if not one.identifier:
             is_known = bool(lines.get((one.commit, one.path)))
             signs.append(alike[one.commit, one.path] if is_known else named[posixpath.basename(one.path)])
-        if certain := [
-            paths[0] for paths in signs if len(paths) == 1 and all(paths[0] in definers[name] for name in one.defined)
-        ]:
+        only_ones = (paths[0] for paths in signs if len(paths) == 1)
+        if certain := [path for path in only_ones if all(path in definers[name] for name in one.defined)]:
             found[one] = certain[0]
     return found
 
@@ -59,11 +58,10 @@ def _identifiers(missing: Missing) -> tuple[str, ...]:
     return (missing.identifier, *missing.defined) if missing.identifier else missing.defined
 
 
-def _sources(code: Code, suffixes: Collection[str]) -> Iterator[tuple[str, str]]:
-    if code.checkout:
-        for path in tracked_paths(code.checkout.top):
-            if posixpath.splitext(path)[1] in suffixes and is_plain_path(path) and (source := code.source(path)):
-                yield path, source
+def _sources(code: Code, top: Path, suffixes: Collection[str]) -> Iterator[tuple[str, str]]:
+    for path in tracked_paths(top):
+        if posixpath.splitext(path)[1] in suffixes and is_plain_path(path) and (source := code.source(path)):
+            yield path, source
 
 
 def _lines(source: str) -> set[str]:

@@ -141,12 +141,10 @@ def _find(draft: Draft, name: str) -> Entity | None:
     if entity := draft.get(name) or draft.get(nfc(name)):
         return entity
     resolved = draft.view.notes.resolve(name)
-    exact = (
-        resolved
-        and resolved.handle.kind != "alias"
-        and nfc(resolved.handle.text) in (nfc(name), nfc(name).removesuffix(".md"))
-    )
-    return draft.get(resolved.handle.name) if resolved and exact else None
+    if not resolved or resolved.handle.kind == "alias":
+        return None
+    is_exact = nfc(resolved.handle.text) in (nfc(name), nfc(name).removesuffix(".md"))
+    return draft.get(resolved.handle.name) if is_exact else None
 
 
 def _require(draft: Draft, name: str) -> Entity:

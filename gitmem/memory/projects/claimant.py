@@ -112,25 +112,29 @@ class Claimant:
         users = (one for one in users if one.former_marker != self.marker)
         return sorted({claim.place if claim.folder else claim.origin or claim.place for claim in users})
 
+    def former_remotes(self) -> set[str]:
+        left = (claim for claim in self.claims if claim.former_marker == self.marker)
+        return {key for claim in left for key in (claim.origin, *claim.remotes)}
+
     def claim(self, scope: str, by_file: bool = False, is_agreed: bool = False) -> Claim:
         earlier = [claim for claim in self.ours if self.is_this(claim)]
         was_agreed = by_file and any(one.scope == scope and one.by_file and one.is_agreed for one in earlier)
         # A checkout that returns to the scope that it had is that project again.
         former = (one.project_id for one in self.claims if one.former_marker == self.marker and one.scope == scope)
         return Claim(
-            scope,
-            self.marker,
-            self.origin,
-            self._folder,
-            by_file,
-            is_agreed or was_agreed,
-            next(former, "") or self.project_id,
-            self._place,
-            next((claim.first_top or claim.place for claim in earlier), self._place),
-            self._born,
-            self._port,
-            next((claim.commit for claim in earlier), ""),
-            tuple(sorted({remote.key for remote in self.remotes.values()})),
+            scope=scope,
+            marker=self.marker,
+            origin=self.origin,
+            folder=self._folder,
+            by_file=by_file,
+            is_agreed=is_agreed or was_agreed,
+            project=next(former, "") or self.project_id,
+            top=self._place,
+            first_top=next((claim.first_top or claim.place for claim in earlier), self._place),
+            born=self._born,
+            port=self._port,
+            commit=next((claim.commit for claim in earlier), ""),
+            remotes=tuple(sorted({remote.key for remote in self.remotes.values()})),
         )
 
     def mark(self) -> None:
@@ -200,11 +204,6 @@ class Claimant:
             return claim.origin.rpartition("/")[2] != self.origin.rpartition("/")[2]  # 0.2 did not resolve aliases
 
         return any(claim.origin and self.is_this(claim) and differs(claim) for claim in self.claims)
-
-    def former_remotes(self) -> set[str]:
-        return {
-            key for claim in self.claims if claim.former_marker == self.marker for key in (claim.origin, *claim.remotes)
-        }
 
     def _left(self, claim: Claim) -> Claim:
         """Return the claim as it stays behind with its origin."""

@@ -73,9 +73,8 @@ def _related(claimant: Claimant) -> Iterator[tuple[str, str]]:
         is_same_path = Path(claim.place) == claimant.top
         yield claim.scope, "belongs to an earlier folder at this path" if is_same_path else "is the enclosing project's"
     names = {name_of(claimant.top.name), name_of(claimant.origin.rpartition("/")[2]), name_of(claimant.origin)}
-    for name in sorted(
-        names.intersection(claimant.store.scopes()) - {claim.scope for claim in claims if claim.is_there}
-    ):
+    in_use = {claim.scope for claim in claims if claim.is_there}
+    for name in sorted(names.intersection(claimant.store.scopes()) - in_use):
         yield name, "has this project's name"  # as one that another machine has made, or whose folder has gone
 
 

@@ -92,9 +92,11 @@ def stop(store: Store, scope: Scope) -> Stopped:
     carrying = [remote for remote in remotes.list_remotes(store) if remote.carries(scope.name)]
     sharing = [remote for remote in carrying if scope.name in remote.scopes]
     if not sharing:
-        drop = f"`gitmem remote set {carrying[0].name} --drop {scope.name}` has that leave it out." if carrying else ""
-        cause = f"{quote(scope.name)} is not shared" + ", apart from a remote that carries every scope" * bool(carrying)
-        raise NotFound(f"{cause}.", drop or "`gitmem status` shows each scope's remotes.")
+        cause = f"{quote(scope.name)} is not shared"
+        if not carrying:
+            raise NotFound(f"{cause}.", "`gitmem status` shows each scope's remotes.")
+        hint = f"`gitmem remote set {carrying[0].name} --drop {scope.name}` has that leave it out."
+        raise NotFound(f"{cause}, apart from a remote that carries every scope.", hint)
     unsent = {one.remote: one.ahead for one in remotes.sync_status(scope)}
     for remote in sharing:
         _stop_carrying(store, remote, scope.name)
@@ -145,12 +147,11 @@ def connecting(store: Store, plan: SharingPlan) -> Iterator[None]:
 
 def _address(project: Project, written: str) -> CodeRemote:
     """Read an address as git would in the project. A user's name in it stays, as some hosts need that."""
-    address = resolved(project.top, project.checkout, written := remotes.checked_url(written))
-    return (
-        address._replace(url=written, push_url=written)
-        if without_login(written) == address.url == address.push_url
-        else address
-    )
+    written = remotes.checked_url(written)
+    address = resolved(project.top, project.checkout, written)
+    if without_login(written) == address.url == address.push_url:
+        return address._replace(url=written, push_url=written)
+    return address
 
 
 def _code_remote(project: Project, url: str) -> CodeRemote | None:
@@ -181,10 +182,9 @@ def _plan(
     former = project.claimant.former_remotes() | ({key_of(file.remote)} if file and file.remote else set())
     replaced = next((one for one in carrying if scope.name in one.scopes and key_of(one.url) in former), None)
     further = (one for one in known if one not in carrying and set(one.scopes) - {scope.name})
-    woken = [] if store.settings.is_on("sync.auto") else list(further)
-    return SharingPlan(
-        scope, remote, before, replaced, [one for one in carrying if one != replaced], woken, project, is_codes
-    )
+    also_synced = [] if store.settings.is_on("sync.auto") else list(further)
+    other_carriers = [one for one in carrying if one != replaced]
+    return SharingPlan(scope, remote, before, replaced, other_carriers, also_synced, project, is_codes)
 
 
 def _free_name(known: list[Remote]) -> str:
@@ -203,9 +203,9 @@ def _check_scope(store: Store, project: Project, scope: Scope, is_named: bool) -
     if scope.tip:
         scope.require()
     is_shared_already = scope.name == project.scope and bool(project.file and project.file.remote)
-    if not (is_named or (is_shared_already and not project.awaits_joining)) and (
-        others := project.claimant.other_users(scope.name)
-    ):
+    if is_named or (is_shared_already and not project.awaits_joining):
+        return
+    if others := project.claimant.other_users(scope.name):
         raise Refused(
             f"{quote(scope.name)} holds another project's memory, which would be sent: {', '.join(others)}",
             f"If that is meant, add --scope {scope.name}",

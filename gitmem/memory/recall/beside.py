@@ -28,11 +28,9 @@ class Roles(NamedTuple):
     def advice(self) -> str:
         """Return one sentence, which is short because it must fit in the opening of a server's instructions."""
         own = f"Use scope {quote(self.own)}" + (" (others read it)" if self.is_shared else "")
-        return (
-            f"{own} for this project, {quote(self.personal)} for the user's preferences."
-            if self.personal
-            else f"{own}."
-        )
+        if not self.personal:
+            return f"{own}."
+        return f"{own} for this project, {quote(self.personal)} for the user's preferences."
 
 
 def roles_of(store: Store, scope: Scope, grant: Grant = FULL_GRANT) -> Roles:

@@ -30,7 +30,9 @@ class Given(NamedTuple):
 def read_line(text: str) -> Given:
     opening, marks = _OPENING.match(text), _MARKS.search(text)
     assert opening, "every part of it is optional"
-    return Given(text[opening.end() : marks and marks.start()], marks[1] if marks else "", bool(marks or opening[1]))
+    if marks:
+        return Given(text[opening.end() : marks.start()], marks[1], is_marked=True)
+    return Given(text[opening.end() :], "", is_marked=bool(opening[1]))
 
 
 @reads

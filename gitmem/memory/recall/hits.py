@@ -28,7 +28,7 @@ class Hit(NamedTuple):
         return "strong" if self.is_strong else "weak"
 
 
-def judged(
+def as_hits(
     pool: Pool,
     matches: Iterable[Match],
     states: Collection[FactState],
@@ -38,18 +38,18 @@ def judged(
     """Yield each match as a hit, after any newer fact that rivals it. No code is read for a match that is not taken."""
     doubts, seen = {view: Doubts(view, places) for view in pool.views}, set[str]()
     for match in matches:
+        if match.entry.id in seen:
+            continue
         view = pool.view_of(match.entry)
-        if match.entry.id not in seen:
-            for entry, doubt in doubts[view].with_rivals(match.entry, states):
-                if entry.id not in seen:
-                    seen.add(entry.id)
-                    stale, label = (
-                        (doubt.reason * doubt.is_stale, doubt.reason * (not doubt.is_stale)) if doubt else ("", "")
-                    )
-                    yield Hit(entry, view.scope, match.is_strong, stale, label, trust[view].author_of(entry))
+        for entry, doubt in doubts[view].with_rivals(match.entry, states):
+            if entry.id not in seen:
+                seen.add(entry.id)
+                stale = doubt.reason if doubt and doubt.is_stale else ""
+                label = doubt.reason if doubt and not doubt.is_stale else ""
+                yield Hit(entry, view.scope, match.is_strong, stale, label, trust[view].author_of(entry))
 
 
-def after_news(pool: Pool, matches: list[Match], states: Collection[FactState]) -> list[Match]:
+def with_news_first(pool: Pool, matches: list[Match], states: Collection[FactState]) -> list[Match]:
     """Put first a later fact that seems to tell of a change to the best match, though it may have other words.
 
     Facts with a `when` need no such guess, as the old and the new then match alike, unless a model ranks them.

@@ -7,7 +7,7 @@ from datetime import date
 from gitmem.cache.view import View
 from gitmem.errors import BadInput
 from gitmem.memory.recall.candidates import CANDIDATES, Pool, with_pool
-from gitmem.memory.recall.hits import Hit, after_news, judged
+from gitmem.memory.recall.hits import Hit, as_hits, with_news_first
 from gitmem.memory.team.trust import Trust
 from gitmem.model import limits
 from gitmem.model.facts import TRUSTED, EntryKind, FactState, SearchEntry
@@ -65,7 +65,7 @@ def recall_entries(
         query = read_query(text, pool, date.today())
         found = _ranked(pool, query, states, limit)
         trust = {view: Trust(scope.store, view, token) for view in pool.views}
-        marked = judged(pool, after_news(pool, ranking.newer_first(found), states), states, places, trust)
+        marked = as_hits(pool, with_news_first(pool, ranking.newer_first(found), states), states, places, trust)
         hits = sorted(marked, key=lambda hit: bool(hit.stale))[: ranking.MOST_LEADING if limit is None else limit]
         if tier or not pool.has_tentative:
             return Recalled(hits, warnings=_about_typos(found))

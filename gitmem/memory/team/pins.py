@@ -95,6 +95,5 @@ class Pins:
 
 
 def _key(change: ItemChange) -> str:
-    return (
-        f"{change.commit[:KEY_DIGITS]}{change.item & 0xFFFFFF:06x}"  # too little of the hash to give a purged text away
-    )
+    """Return the key of an answer about one item. It has too little of the item's hash to give a purged text away."""
+    return f"{change.commit[:KEY_DIGITS]}{change.item & 0xFFFFFF:06x}"

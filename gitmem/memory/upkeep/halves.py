@@ -99,5 +99,5 @@ def _other_half(store: Store, scope: Scope, entry: LogEntry) -> tuple[Scope, Log
     if forks and not scope.read(lambda view: is_made_here(view, entry)):
         return None
     found = [(other, one, is_own) for other in others if other not in forks for one, is_own in other.read(candidates)]
-    likeliest = [half for half in found if half[2]] or found
-    return likeliest[0][:2] if len(likeliest) == 1 else None
+    likeliest = [(other, one) for other, one, is_own in found if is_own] or [(other, one) for other, one, _ in found]
+    return likeliest[0] if len(likeliest) == 1 else None

@@ -67,13 +67,15 @@ def keep_side(draft: Draft, decision: MergeDecision, number: int) -> None:
         raise Outdated(
             f"That part of {shorten(decision.entity, 40)} has been edited since.", "Open it, and edit it there."
         )
-    record_answer(draft, [decision], ("first", "second")[side.lines > other.lines] if draft.is_changed else AS_MERGED)
+    answer = "second" if side.lines > other.lines else "first"
+    record_answer(draft, [decision], answer if draft.is_changed else AS_MERGED)
     draft.subject = f"Keep {side.written.author}'s side in {shorten(decision.entity, 40)}"
 
 
 def _sides_in(view: View, entry: LogEntry, decision: MergeDecision) -> Sides:
     parents, copied = view.ancestry.parents(entry.commit), entry.message.copied
-    other = parents[1] if parents[1:] else copied if copied and copied in view.repo.objects else None
+    second_parent = parents[1] if len(parents) > 1 else None
+    other = second_parent or (copied if copied and copied in view.repo.objects else None)
     names = view.identities.tied_to([decision.entity])
     each_way: list[_Forced] = [None, (decision, OURS), (decision, THEIRS)]
     if other:
@@ -85,18 +87,19 @@ def _sides_in(view: View, entry: LogEntry, decision: MergeDecision) -> Sides:
     differing = {name for name in every if any(one.get(name) != results[0].get(name) for one in results)}
     merged, first, second = ({name: one[name] for name in differing & one.keys()} for one in results)
 
+    concerned = differing | names
+
+    def lines_added_by(write: LogEntry) -> list[str]:
+        return _own_lines(_version(view, write.commit, concerned), _version(view, write.parent, concerned))
+
     def side(own: Entities, rival: Entities, parent: str | None) -> Side:
-        lines, writes = _own_lines(own, rival), _writes(view, differing | names, parent)
-        telling = (
-            one
-            for one in writes[:_MOST_LOOKED_AT]
-            if {*lines} & {*_own_lines(*(_version(view, at, differing | names) for at in (one.commit, one.parent)))}
-        )
+        lines, writes = _own_lines(own, rival), _writes(view, concerned, parent)
+        telling = (one for one in writes[:_MOST_LOOKED_AT] if not set(lines).isdisjoint(lines_added_by(one)))
         return Side(next(telling, writes[0] if writes else entry), lines, own)
 
     if first == second:
         return Sides(merged, [])
-    both = side(first, second, entry.parent), side(second, first, other if parents[1:] else None)
+    both = side(first, second, entry.parent), side(second, first, second_parent)
     return Sides(merged, sorted(both, key=lambda one: one.written.time))
 
 
@@ -136,8 +139,10 @@ def _version(view: View, commit: str | None, names: Collection[str]) -> Entities
 
 def _writes(view: View, names: Collection[str], commit: str | None) -> list[LogEntry]:
     """List the commits up to this one that wrote to the entity, newest first, leaving out merges."""
-    entries = {entry for name in names for entry in view.history.log(name) if commit}
-    known = (entry for entry in entries if view.ancestry.descends(commit or "", entry.commit))
+    if not commit:
+        return []
+    entries = {entry for name in names for entry in view.history.log(name)}
+    known = (entry for entry in entries if view.ancestry.descends(commit, entry.commit))
     return sorted((one for one in known if len(view.ancestry.parents(one.commit)) < 2), key=lambda one: -one.depth)
 
 

@@ -139,9 +139,9 @@ def _broken_links(view: View) -> Iterator[Finding]:
             continue
         meant = [*view.graph.renamed_from(last := links.last_name(target)), *view.graph.twins(last)]
         options = [fixes.relink(source, target, name) for name in meant[:1] if links.can_carry(name)]
-        options += [fixes.unrelate(edges[source, target])] if (source, target) in edges else []
-        offered = dict(zip("yr", options, strict=False)) | {
-            "b": fixes.keep(source, source, target, "leave it for good")
-        }
+        if edge := edges.get((source, target)):
+            options.append(fixes.unrelate(edge))
+        offered = dict(zip("yr", options, strict=False))
+        offered["b"] = fixes.keep(source, source, target, "leave it for good")
         reason = f"{quote(source)} leads to {quote(links.shown(target))}, which does not exist"
         yield Finding("broken_link", reason, offered, entities=[source])

@@ -36,12 +36,17 @@ def near_duplicates(facts: Iterable[SearchEntry]) -> Iterator[tuple[SearchEntry,
 
 
 def _nearly_all(terms: frozenset[str], of_name: set[str]) -> Iterator[frozenset[str]]:
-    if _LEAST_TERMS < len(terms) <= _MOST_TERMS:
-        words = sorted(term for term in terms - of_name if not any(map(str.isdigit, term)))
-        yield from (terms - {word} for word in words if len(terms - of_name) > _LEAST_TERMS)
-        yield from map(terms.difference, combinations(words, 2)) if len(terms - of_name) in _TWO_MORE else ()
-        if terms & of_name and len(terms - of_name) >= _LEAST_TERMS:  # the same fact, saved with no entity
-            yield terms - of_name
+    """Yield the terms without one word, without two, and without the entity's name."""
+    if not _LEAST_TERMS < len(terms) <= _MOST_TERMS:
+        return
+    own = terms - of_name
+    words = sorted(term for term in own if not any(map(str.isdigit, term)))
+    if len(own) > _LEAST_TERMS:
+        yield from (terms - {word} for word in words)
+    if len(own) in _TWO_MORE:
+        yield from map(terms.difference, combinations(words, 2))
+    if terms & of_name and len(own) >= _LEAST_TERMS:  # the same fact, saved with no entity
+        yield own
 
 
 def _agree(one: SearchEntry, other: SearchEntry) -> bool:

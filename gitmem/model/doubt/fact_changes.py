@@ -31,7 +31,9 @@ def carried(before: Side, after: Side, renamed: Successors) -> Carried:
             had, stated = set(before[name].facts), {fact.statement for fact in before[name].facts}
             same = (fact_key(fact.text) for fact in after[name].facts if fact not in had and fact.statement in stated)
             found |= {(name, key): key for key in same}
-    for name, old in before.items() if renamed else ():
+    if not renamed:
+        return found
+    for name, old in before.items():
         if new := after.get(renamed.get(name, name)):
             had, has = set(old.facts), set(new.facts)
             reworded = {_as_renamed(fact): fact for fact in new.facts if fact not in had}
@@ -45,10 +47,14 @@ def replacements(before: Side, after: Side, renamed: Successors, is_stated: bool
     """Pair each fact that went with the one that took its place. If `is_stated`, the commit was such a replacement."""
     before, after = _changed_facts(before, after, renamed)
     was = {(renamed.get(name, name), fact.text): (name, fact) for name in before for fact in before[name].facts}
-    now = {(name, fact.text): fact for name in after if was for fact in after[name].facts}
+    if not was:
+        return
+    now = {(name, fact.text): fact for name in after for fact in after[name].facts}
     gone = [key for key, (_, fact) in was.items() if not fact.retracted and (key not in now or now[key].retracted)]
     came = [key for key, fact in now.items() if gone and fact.trusted and not (key in was and was[key][1].trusted)]
-    for name, text in gone if max(len(gone), len(came)) <= _MOST_REPLACED else ():
+    if max(len(gone), len(came)) > _MOST_REPLACED:
+        return
+    for name, text in gone:
         terms, is_retracted = set(plain_terms(text)), (name, text) in now
         fitting = [key for key in came if (is_retracted or key[0] == name) and blanked(key[1]) != blanked(text)]
         shared, new = max(((len(terms.intersection(plain_terms(key[1]))), key) for key in fitting), default=(0, None))
@@ -58,8 +64,10 @@ def replacements(before: Side, after: Side, renamed: Successors, is_stated: bool
 
 def _changed_facts(before: Side, after: Side, renamed: Successors) -> tuple[Side, Side]:
     """Leave out facts that stay as they are. In a rename, those matter too."""
+    if renamed:
+        return before, after
     was, now = dict(before), dict(after)
-    for name in () if renamed else before.keys() & after.keys():
+    for name in before.keys() & after.keys():
         was[name], now[name] = without_shared_facts(before[name], after[name])
     return was, now
 

@@ -27,17 +27,18 @@ def contradicts(new: str, old: str) -> bool:
     return any(theirs.values.get(gap, value) != value for gap, value in ours.values.items()) or _updates(ours, theirs)
 
 
-def rivals(facts: Iterable[SearchEntry], holds: Iterable[SearchEntry]) -> dict[str, SearchEntry]:
-    """Map the id of each fact to its newest rival among those in `holds`. A rival is a fact of the same entity."""
+def rivals(facts: Iterable[SearchEntry], holding: Iterable[SearchEntry]) -> dict[str, SearchEntry]:
+    """Map the id of each fact to its newest rival among those in `holding`. A rival is a fact of the same entity."""
     newest: dict[object, dict[str, SearchEntry]] = {}  # for each gap, by value
     news: dict[tuple[str, str], list[SearchEntry]] = {}  # for each term, newest first
-    for entry in sorted(holds, key=lambda entry: entry.order, reverse=True):
+    for entry in sorted(holding, key=lambda entry: entry.order, reverse=True):
         statement = read_statement(entry.text)
         for gap, value in statement.values.items():
             if len(fillings := newest.setdefault((entry.about, gap), {})) < 2:
                 fillings.setdefault(value, entry)
-        for term in statement.terms if statement.tells_of_replacement else ():
-            news.setdefault((entry.about, term), []).append(entry)
+        if statement.tells_of_replacement:
+            for term in statement.terms:
+                news.setdefault((entry.about, term), []).append(entry)
     found = {}
     for entry in facts:
         statement = read_statement(entry.text)
@@ -67,13 +68,15 @@ def likely_news(old: SearchEntry, facts: Sequence[SearchEntry]) -> SearchEntry |
 
     That is a guess, good enough to rank by and too weak to doubt by. `facts` come newest first.
     """
+    if old not in facts:
+        return None
     name, theirs = set(old.name_terms.split()), read_statement(old.text)
 
     def fit(ours: Statement, fact: SearchEntry) -> tuple[int, bool, bool]:
         other = read_statement(fact.text)
         return len((ours.terms & other.terms) - name), ours.has_number or not other.has_number, fact.retracted
 
-    for new in facts if old in facts else ():
+    for new in facts:
         if new.retracted or not new.is_later_than(old):
             continue
         if any(fact.retracted and not new.is_later_than(fact) for fact in facts):

@@ -142,11 +142,9 @@ def _may_have_others(said: list[str], copula: int | None, start: int, end: int) 
     """Say whether a value is likely one of several, as in "allows port 22" or "is closed on Saturday"."""
     value, before = said[start:end], said[:start]
     if value[0] in WEEKDAYS or value[-1] in ("am", "pm") or compiled(_TIME).fullmatch(value[0]):
-        return (
-            bool(_HABITS.intersection(before))
-            if copula is None
-            else not _BEFORE_ONE_TIME.issuperset(before[copula + 1 :])
-        )
+        if copula is None:
+            return bool(_HABITS.intersection(before))
+        return not _BEFORE_ONE_TIME.issuperset(before[copula + 1 :])
     is_bare = len(value) == 1 and value[0].isdecimal()
     is_listed = copula is None and bool(_OF_MANY.intersection(before[:-1])) and before[-1] not in _BEFORE_LIMIT
     return len(value) == 1 and (is_listed or (is_bare and before[-1] == "by"))
