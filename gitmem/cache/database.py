@@ -4,14 +4,13 @@ import os
 import sqlite3
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
-from functools import cached_property
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import islice
 from json import JSONDecodeError
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from gitmem.cache.tables.history import History
+from gitmem.cache import connections
 from gitmem.cache.view import VERSION, View
 from gitmem.disk import descriptors
 from gitmem.disk.files import remove_tree, status_of
@@ -20,75 +19,18 @@ from gitmem.git.commits import Commit
 from gitmem.git.objects import Damaged
 from gitmem.git.refs import branch
 from gitmem.git.repository import Repository
-from gitmem.model.paths import is_entity_path
 from gitmem.progress import Progress, without_collection
 
 if TYPE_CHECKING:
-    from gitmem.cache.identities import Identities
+    from gitmem.cache.backlog import Backlog
     from gitmem.cache.indexer import Indexer
 
 T = TypeVar("T")
 
-OLDEST_SQLITE = (3, 34)  # that of RHEL 9 and Debian 11
-
-_BUSY_SECONDS = 120  # another process may be rebuilding a large cache
 _IN_MEMORY_SECONDS = 60
 _UNUSED_SECONDS = 24 * 3600
 _MOST_HURRIED = 100  # commits, and files that they change
 _MOST_HURRIED_BYTES = 200_000
-_MOST_BEHIND = 32  # files: this bounds the wait of whichever call needs the tables next
-
-
-class TablesBehind(Exception):
-    """The query needs the tables, and has to run again once they have caught up."""
-
-
-class Backlog:
-    """Holds this process's latest commits, which the tables have yet to take in.
-
-    Most writes only look entities up by name. That needs git and the files' claims, so they can go ahead of the tables.
-    That takes a write from 7.0 to 5.8 ms of CPU time.
-    """
-
-    def __init__(self, start: str) -> None:
-        self.start = self.tip = start
-        self.claims: dict[str, set[str]] = {}
-        self._files = 0
-
-    def add(self, commit: str, files: Mapping[str, bytes | None]) -> bool:
-        """Add a child of `tip` that changed just these files. Return False if the tables must take it in now."""
-        from gitmem.model.markdown import entity_file
-
-        self._files += len(files)
-        if self._files > _MOST_BEHIND or not all(map(is_entity_path, files)):
-            return False
-        for path, content in files.items():
-            if content is not None and (entity := entity_file.parse_if_text(content, path)):
-                self.claims.setdefault(entity.name, set()).add(path)
-        self.tip = commit
-        return True
-
-
-class ViewAhead(View):
-    """Shows the backlog's tip over tables that are at its start. All but snapshots raises `TablesBehind`."""
-
-    def __init__(self, db: sqlite3.Connection, repo: Repository, scope: str, backlog: Backlog) -> None:
-        super().__init__(db, repo, scope)
-        self.tip = backlog.tip
-        self._claims = backlog.claims
-
-    @cached_property
-    def identities(self) -> "Identities":
-        from gitmem.cache.ancestry import Ancestry
-        from gitmem.cache.identities import Identities
-
-        history = History(self.db, None)
-        identities = Identities(self.db, self.repo, history, Ancestry(history, self.repo))
-        identities.look_ahead(self.tip, self._claims)
-        return identities
-
-    def _tables(self) -> sqlite3.Connection:
-        raise TablesBehind
 
 
 class OpenCaches:
@@ -143,7 +85,7 @@ class Cache:
             try:
                 return self._read(query, keep, ahead, tip)
             except (sqlite3.DatabaseError, JSONDecodeError) as error:
-                if _may_be_a_mistake(error) and not self._is_hurried:
+                if connections.may_be_a_mistake(error) and not self._is_hurried:
                     # A faulty statement fails on a new cache too, and is raised here.
                     with suppress(GitmemError), self._built_afresh(tip) as fresh:  # these come again on the retry
                         query(fresh)
@@ -164,12 +106,14 @@ class Cache:
         """Say whether another process holds the tables. Call it after a read."""
         assert self._db, "a read has opened it"
         try:
-            return not _execute_when_free(self._db, "BEGIN IMMEDIATE", unless=lambda: True)
+            return not connections.begin_if_free(self._db)
         finally:
             self._db.rollback()
 
     def add_to_backlog(self, parent: str, commit: str, files: Mapping[str, bytes | None] | None) -> None:
         """Add a commit to the backlog, if its changed `files` are known and fit. Reads are right either way."""
+        from gitmem.cache.backlog import Backlog  # which only a writer needs
+
         if not (self._backlog and self._backlog.tip == parent):
             self._backlog = Backlog(parent)
         if files is None or not self._backlog.add(commit, files):
@@ -240,14 +184,14 @@ class Cache:
         delete it, and NFS only renames it.
         """
         self.close()
-        full = [file for file in self._folder.glob("*.sqlite") if not _emptied(file, seconds)]
+        full = [file for file in self._folder.glob("*.sqlite") if not connections.emptied(file, seconds)]
         remove_tree(self._folder)
         return [file for file in full if file.exists()]
 
     @contextmanager
     def _built_afresh(self, tip: str | None) -> Iterator[View]:
-        with _temporary_database() as db:
-            _prepare(db)
+        with connections.temporary_database() as db:
+            connections.prepare(db)
             db.execute("BEGIN")
             indexer(View(db, self._repo, self._scope)).follow(tip, self._progress)
             yield View(db, self._repo, self._scope)
@@ -262,21 +206,23 @@ class Cache:
             db.execute("BEGIN")
             view, backlog = View(db, self._repo, self._scope), self._backlog
             if ahead and backlog and (backlog.start, backlog.tip) == (view.tip, tip):
+                from gitmem.cache.backlog import TablesBehind, ViewAhead
+
                 with suppress(TablesBehind):  # the query runs again below
                     return query(ViewAhead(db, self._repo, self._scope, backlog))
             self._backlog = None
             is_hurried = self._is_hurried and self._inode is not None  # no other process can fill one in memory
             if is_hurried and view.tip != tip:
                 db.rollback()
-                if self._is_near(view, tip) and _execute_when_free(db, "BEGIN IMMEDIATE", unless=lambda: True):
+                if self._is_near(view, tip) and connections.begin_if_free(db):
                     self._follow_branch(db)
                     db.commit()
                 db.execute("BEGIN")
                 view = View(db, self._repo, self._scope)
             elif keep or view.tip != tip:
                 db.rollback()
-                if not _execute_when_free(db, "BEGIN IMMEDIATE", unless=self._transaction_marker.exists):
-                    db.backup(copy := cleanup.enter_context(_temporary_database()))
+                if not connections.execute_when_free(db, "BEGIN IMMEDIATE", unless=self._transaction_marker.exists):
+                    db.backup(copy := cleanup.enter_context(connections.temporary_database()))
                     db = copy
                     db.execute("BEGIN")
                 self._follow_branch(db)
@@ -319,7 +265,7 @@ class Cache:
         inode = status.st_ino if status else None
         self._open_caches.use(self)
         if self._db is None or inode != self._inode or (on_disk and inode is None):
-            _check_sqlite()
+            connections.check_version()
             self.close()
             self._open_caches.make_room()
             if on_disk:
@@ -327,7 +273,7 @@ class Cache:
                 self._remove_other_versions()
             path = self.path if on_disk else ":memory:"
             self._db = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
-            _prepare(self._db)
+            connections.prepare(self._db)
             self._inode = os.stat(self.path).st_ino if on_disk else None
         return self._db
 
@@ -341,9 +287,9 @@ class Cache:
 
     def _discard(self, error: Exception) -> None:
         self.close()
-        if _code(error) == sqlite3.SQLITE_BUSY:
+        if connections.error_code(error) == sqlite3.SQLITE_BUSY:
             raise StoreError(
-                f"Another process has held the cache {self.path} for {_BUSY_SECONDS} seconds.",
+                f"Another process has held the cache {self.path} for {connections.BUSY_SECONDS} seconds.",
                 "Try again, or stop that process.",
             ) from error
         self.remove()
@@ -353,85 +299,3 @@ def indexer(view: View) -> "Indexer":
     from gitmem.cache.indexer import Indexer
 
     return Indexer(view)
-
-
-def _check_sqlite() -> None:
-    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
-        raise StoreError(
-            "gitmem needs SQLite {}.{} or later, and this Python has {}.".format(
-                *OLDEST_SQLITE, sqlite3.sqlite_version
-            ),
-            "Install gitmem with a Python that brings its own SQLite, such as one from uv or conda.",
-        )
-
-
-def _code(error: Exception) -> int:
-    return getattr(error, "sqlite_errorcode", 0) & 0xFF
-
-
-def _may_be_a_mistake(error: Exception) -> bool:
-    """Say whether a wrong statement can cause this error. A missing table or a stray row can cause the same ones."""
-    return isinstance(error, sqlite3.ProgrammingError | sqlite3.IntegrityError) or _code(error) == sqlite3.SQLITE_ERROR
-
-
-def _emptied(file: Path, seconds: float) -> bool:
-    """Overwrite a database with empty tables, and truncate its log. Say whether that worked."""
-
-    def stop_if_busy(status: int, *_: int) -> None:
-        if status == sqlite3.SQLITE_BUSY:
-            raise sqlite3.OperationalError("it is busy")
-
-    with (
-        suppress(sqlite3.Error),  # it is damaged, or another process does not let go
-        closing(sqlite3.connect(file, timeout=seconds, isolation_level=None)) as db,
-        _temporary_database() as empty,
-    ):
-        _prepare(empty)
-        empty.backup(db, progress=stop_if_busy)
-        return not db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
-    return False
-
-
-def _temporary_database() -> AbstractContextManager[sqlite3.Connection]:
-    return closing(sqlite3.connect("", isolation_level=None))
-
-
-def _execute_when_free(db: sqlite3.Connection, statement: str, unless: Callable[[], bool] = lambda: False) -> bool:
-    """Retry a statement while another process holds the database. Return False once `unless` says to stop waiting."""
-    give_up = time.monotonic() + _BUSY_SECONDS
-    db.execute("PRAGMA busy_timeout = 10")
-    try:
-        while True:
-            try:
-                db.execute(statement)
-                return True
-            except sqlite3.OperationalError as error:
-                if _code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > give_up:
-                    raise
-            if unless():
-                return False
-            time.sleep(0.001)
-    finally:
-        db.execute(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000}")  # for all other statements
-
-
-def _prepare(db: sqlite3.Connection) -> None:
-    # When two processes switch a new file at once, SQLite fails one without waiting.
-    _execute_when_free(db, "PRAGMA journal_mode = WAL")
-    # A power cut may then lose the latest updates, which git still has, but cannot corrupt the file.
-    db.execute("PRAGMA synchronous = NORMAL")
-    db.execute("PRAGMA wal_autocheckpoint = 4000")  # pages: a checkpoint syncs, and should be rare
-    db.execute("PRAGMA cache_size = -16384")  # KiB
-    db.execute("PRAGMA journal_size_limit = 20000000")
-    if not _has_tables(db):
-        from gitmem.cache.indexer import SCHEMA
-
-        db.execute("BEGIN IMMEDIATE")
-        if not _has_tables(db):
-            for statement in SCHEMA.split(";"):
-                db.execute(statement)
-        db.commit()
-
-
-def _has_tables(db: sqlite3.Connection) -> bool:
-    return db.execute("SELECT 1 FROM sqlite_master").fetchone() is not None

@@ -30,7 +30,7 @@ def test_no_statement_needs_a_newer_sqlite():
 
 @pytest.mark.parametrize("command", [["remember", "Likes tea"], ["recall", "tea"]])
 def test_an_older_sqlite_is_named_and_nothing_is_written(store, command):
-    newer = gitmem_after("from gitmem.cache import database", "database.OLDEST_SQLITE = (99, 1)")
+    newer = gitmem_after("from gitmem.cache import connections", "connections.OLDEST_SQLITE = (99, 1)")
 
     done = subprocess.run([*newer, *command], capture_output=True, text=True, check=False)
 
