@@ -14,7 +14,7 @@ from gitmem.api.collection import Collection
 from gitmem.api.values import Change, Commit, Entity, Fact, Finding, Moved, Relation
 from gitmem.caller.caller import Caller
 from gitmem.errors import BadInput, Refused
-from gitmem.memory import facts, graph
+from gitmem.memory import fact_lists, facts, graph
 from gitmem.memory.history.as_of import as_of
 from gitmem.memory.history.log import LogFilter, diff_revisions, list_commits
 from gitmem.memory.history.revert import revert_run
@@ -143,7 +143,7 @@ class Scope:
         self, *, tier: Tier | None = None, retracted: bool = False, entity: str | None = None, stale: bool = False
     ) -> list[Fact]:
         """Return the live or the retracted facts, newest first: all, or a tier's, an entity's or the stale ones."""
-        found = facts.list_facts(
+        found = fact_lists.list_facts(
             self._existing, _tier(tier), retracted, entity=entity, stale=stale, places=self._places
         )
         return [values.of_entry(entry, found.stale.get(entry.id)) for entry in found.entries]

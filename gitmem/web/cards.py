@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from gitmem.memory import browse, facts
+from gitmem.memory import browse, fact_lists
 from gitmem.memory.upkeep.sides import Side
 from gitmem.model.diff import note_lines
 from gitmem.model.entity import Fact
@@ -19,7 +19,7 @@ def of_facts(scope: Scope, entries: Sequence[SearchEntry]) -> list[Json]:
     """Describe a guess, a stale fact, or two facts that are at odds."""
 
     def side(entry: SearchEntry) -> Json:
-        warnings = [f"Confirming it retracts: {old.text}" for old in facts.predecessors(scope, entry)]
+        warnings = [f"Confirming it retracts: {old.text}" for old in fact_lists.predecessors(scope, entry)]
         if entry.tier != "working":
             warnings += [_LOST_PIN.format(other.text) for other in entries if other.tier == "working"]
         saved = browse.saved_by(scope, entry)

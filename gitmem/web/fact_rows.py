@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from functools import cached_property
 
-from gitmem.memory import facts
+from gitmem.memory import fact_lists
 from gitmem.memory.delivery.rehearsal import Reach, reach_of, rehearse
 from gitmem.memory.projects.project import Project, find_project
 from gitmem.model.cues.commands import phrases
@@ -48,7 +48,7 @@ class FactRows:
             "entity": entry.entity,
             "isPassage": entry.kind == "passage",
             "stale": for_page(reach.doubt) if reach.is_stale and not reach.obstacle else "",
-            "retracts": [old.text for old in facts.predecessors(scope, entry)],
+            "retracts": [old.text for old in fact_lists.predecessors(scope, entry)],
             "given": "" if reach.obstacle else self._moments(scope, entry, reach),
             "withheld": withheld,
             "remedy": remedy,

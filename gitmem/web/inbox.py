@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import NamedTuple
 
-from gitmem.memory import browse, conflicts, facts, review, scopes
+from gitmem.memory import browse, conflicts, fact_lists, facts, review, scopes
 from gitmem.memory.conflicts import OpenDecision
 from gitmem.memory.upkeep import sides, tidy
 from gitmem.memory.upkeep.fixes import Fix
@@ -130,7 +130,7 @@ class Inbox:
             found = list(self._findings)[part]
             yield from (self._finding(one) for one in found if tidy.still_stands(self._scope, self._findings[one]))
         elif part.stop:
-            yield from map(self._guess, facts.list_facts(self._scope, "tentative", limit=part.stop).entries[part])
+            yield from map(self._guess, fact_lists.list_facts(self._scope, "tentative", limit=part.stop).entries[part])
 
     @cached_property
     def _changes(self) -> dict[str, review.Kind]:

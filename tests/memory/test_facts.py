@@ -2,7 +2,7 @@ import pytest
 from support import OPTIONS, create, observations, run
 
 from gitmem.errors import Refused
-from gitmem.memory import facts
+from gitmem.memory import fact_lists, facts
 from gitmem.memory.notes.edit import rename_entity
 
 
@@ -11,7 +11,7 @@ def save(scope, text, tier="confirmed", **options):
 
 
 def live(scope):
-    return sorted(memory.text for memory in facts.list_facts(scope).entries)
+    return sorted(memory.text for memory in fact_lists.list_facts(scope).entries)
 
 
 def test_a_guess_does_not_keep_its_entity_from_being_created(scope):
@@ -79,4 +79,4 @@ def test_an_import_never_lets_a_guess_or_a_deleted_row_displace_a_confirmed_fact
     ]
     run("import", "-", input="\n".join(rows))
 
-    assert [memory.text for memory in facts.list_facts(scope, "confirmed").entries] == ["Prefers tea"]
+    assert [memory.text for memory in fact_lists.list_facts(scope, "confirmed").entries] == ["Prefers tea"]

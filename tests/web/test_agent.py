@@ -8,7 +8,7 @@ import pytest
 from selenium.webdriver import Keys
 from support import OPTIONS, create, git, hook_text, repository, run, write_files
 
-from gitmem.memory import facts, graph
+from gitmem.memory import fact_lists, facts, graph
 from gitmem.store.transaction import transaction
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("browser")]
@@ -175,7 +175,7 @@ def test_sessions_show_each_fact_at_its_moment_and_nothing_of_the_work(page, lis
     hook_text("prompt", shop, prompt="Go on", **session)
     run("remember", "Knows Quimby")
     run("purge", "--text", "Quimby", "--yes")
-    run("retract", facts.list_facts(scope, entity="Books").entries[0].id)
+    run("retract", fact_lists.list_facts(scope, entity="Books").entries[0].id)
     assert "stop relying" in hook_text("prompt", shop, prompt="Go on", **session)
     run("hook", "compact", input=json.dumps({"cwd": str(shop)} | session))
     page.find(".moment a", "Books")

@@ -3,7 +3,7 @@
 import pytest
 from support import OPTIONS, create, observations, run, run_json
 
-from gitmem.memory import facts, graph
+from gitmem.memory import fact_lists, facts, graph
 from gitmem.memory.notes.edit import set_note
 from gitmem.store.actor import Actor
 from gitmem.store.transaction import transaction
@@ -88,7 +88,7 @@ def test_what_is_settled_elsewhere_is_marked_on_any_page_and_hides_nothing(page,
         guess(scope, *(f"topic{n} x{n * 7919}" for n in range(65)))
     page.open(url, "review?kind=guess")
     page.find(".chosen")
-    facts.update_all(scope, OPTIONS, [one.id for one in facts.list_facts(scope, limit=30).entries], None, True)
+    facts.update_all(scope, OPTIONS, [one.id for one in fact_lists.list_facts(scope, limit=30).entries], None, True)
     page.until(lambda: len(page.all(".item.gone")) == 30)
     page.click("button.wide")
     page.until(lambda: len(page.all(".item.waiting")) == 35)

@@ -7,7 +7,7 @@ import click
 from gitmem.cli.base import Shell, command, entity_option, json_option, reason_option
 from gitmem.cli.output import local_time, print_json, print_table, say, warn
 from gitmem.errors import Refused
-from gitmem.memory import facts, facts_beside, graph
+from gitmem.memory import fact_lists, facts, facts_beside, graph
 from gitmem.memory.recall.hits import Hit
 from gitmem.memory.recall.search import ALL_WEAK, recall_entries
 from gitmem.model.entity import Fact
@@ -103,7 +103,7 @@ def recall(shell: Shell, query: tuple[str, ...], tier: Tier | None, limit: int |
     first, *also = shell.caller.for_recall(shell.explicit_scope)
     found = recall_entries(first, " ".join(query), tier, limit, also=also, places=shell.places)
     if as_json:
-        print_json({"memories": list(map(facts.hit_as_json, found.hits))})
+        print_json({"memories": list(map(fact_lists.hit_as_json, found.hits))})
     else:
         _print_facts([(hit.scope, _hit_row(hit)) for hit in found.hits], bool(also), "Nothing relevant.")
     if found.is_weak:
@@ -134,13 +134,13 @@ def list_(shell: Shell, tier: Tier | None, retracted: bool, entity: str | None, 
         scopes = [scope for scope in scopes if graph.has(scope, entity)] or scopes[:1]
     found, unaccepted = [], set[str]()
     for scope in scopes:
-        listed = facts.list_facts(scope, tier, retracted, entity=entity, stale=stale, places=shell.places)
-        authors = facts.authors_of(scope, listed.entries)
-        unaccepted |= facts.unaccepted_pins(scope, [one.id for one in listed.entries if one.tier == "working"])
+        listed = fact_lists.list_facts(scope, tier, retracted, entity=entity, stale=stale, places=shell.places)
+        authors = fact_lists.authors_of(scope, listed.entries)
+        unaccepted |= fact_lists.unaccepted_pins(scope, [one.id for one in listed.entries if one.tier == "working"])
         found += [(scope.name, one, listed.stale.get(one.id, ""), authors.get(one.id, "")) for one in listed.entries]
     if as_json:
         shown = [
-            facts.as_json(entry, why, author=author) | ({"scope": name} if len(scopes) > 1 else {})
+            fact_lists.as_json(entry, why, author=author) | ({"scope": name} if len(scopes) > 1 else {})
             for name, entry, why, author in found
         ]
         print_json({"memories": shown})
@@ -150,7 +150,7 @@ def list_(shell: Shell, tier: Tier | None, retracted: bool, entity: str | None, 
         for name, entry, why, author in found
     ]
     _print_facts(rows, len(scopes) > 1, "No fact is stale." if stale else "No facts.")
-    if not (tier or retracted or entity or stale) and (notes := sum(map(facts.count_notes, scopes))):
+    if not (tier or retracted or entity or stale) and (notes := sum(map(fact_lists.count_notes, scopes))):
         warn(f"Agents also get passages of {count(notes, 'note')}. `gitmem export --format markdown` prints those.")
 
 

@@ -9,7 +9,7 @@ from gitmem.cli.base import Shell, command, json_option
 from gitmem.cli.commands.facts import report_updates
 from gitmem.cli.output import local_time, print_changes, print_json, say, warn
 from gitmem.errors import BadInput, NotFound, Refused
-from gitmem.memory import facts
+from gitmem.memory import fact_lists, facts
 from gitmem.memory import review as queue
 from gitmem.memory.history.log import change_as_json
 from gitmem.model.facts import SearchEntry
@@ -64,7 +64,7 @@ def take_as_reviewed(scope: Scope, asks: bool) -> None:
 
 
 def _guesses(scope: Scope) -> list[SearchEntry]:
-    return facts.list_facts(scope, "tentative").entries[::-1]
+    return fact_lists.list_facts(scope, "tentative").entries[::-1]
 
 
 def _as_json(scope: Scope) -> Iterator[Json]:
@@ -72,7 +72,7 @@ def _as_json(scope: Scope) -> Iterator[Json]:
         entry, changes = queue.describe(scope, commit)
         shown = {"reason": entry.message.reason, "changes": list(map(change_as_json, changes))}
         yield {"kind": kind, "scope": scope.name} | entry.as_json() | shown
-    yield from ({"kind": "guess", "scope": scope.name} | facts.as_json(entry) for entry in _guesses(scope))
+    yield from ({"kind": "guess", "scope": scope.name} | fact_lists.as_json(entry) for entry in _guesses(scope))
 
 
 def _review_changes(shell: Shell, scope: Scope) -> None:
@@ -114,7 +114,7 @@ def _review_guesses(shell: Shell, scopes: Sequence[Scope]) -> None:
         where = f" in {scope.name}" if len(scopes) > 1 else ""
         source = entry.source and f" from {one_line(entry.source)}"
         say(f"  saved {local_time(entry.time)}{where}{source}")
-        for old in facts.predecessors(scope, entry):
+        for old in fact_lists.predecessors(scope, entry):
             say(f"  confirming it retracts: {old.text}")
         try:
             _decide(shell, scope, entry)

@@ -9,7 +9,7 @@ from gitmem.memory.doubt import repeats
 from gitmem.memory.doubt.code import Code
 from gitmem.memory.doubt.reasons import Doubt, Doubts
 from gitmem.memory.doubt.whereabouts import whereabouts
-from gitmem.memory.facts import as_json
+from gitmem.memory.fact_lists import as_json
 from gitmem.memory.notes.weights import broken_links
 from gitmem.memory.upkeep import fixes
 from gitmem.memory.upkeep.fixes import Fix

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from itertools import starmap
 
-from gitmem.memory import facts, facts_beside
+from gitmem.memory import fact_lists, facts, facts_beside
 from gitmem.memory.recall.search import ALL_WEAK, recall_entries
 from gitmem.memory.upkeep.tending import untended
 from gitmem.model import times
@@ -76,8 +76,8 @@ def save_memory(call: Call) -> Reply:
         call.notices.append("The older fact is retracted.")
     if tier == "working" and saved.status == "duplicate":
         _note_unaccepted_pin(call, saved.id)
-    authors = facts.authors_of(call.scope, saved.similar, call.actor.grant.name)
-    similar = [facts.as_json(one, with_cues=False, author=authors.get(one.id, "")) for one in saved.similar]
+    authors = fact_lists.authors_of(call.scope, saved.similar, call.actor.grant.name)
+    similar = [fact_lists.as_json(one, with_cues=False, author=authors.get(one.id, "")) for one in saved.similar]
     brief = [_brief(one, author=authors.get(one.id, "")) for one in saved.similar]
     reply = {name: value for name, value in saved._asdict().items() if value or name != "stale"}
     return Reply(reply | {"similar": similar}, brief=reply | {"similar": brief})
@@ -105,7 +105,7 @@ def recall_memory(call: Call) -> Reply:
     if any(hit.author for hit in found.hits):
         call.notices.append(_OF_OTHERS)
     call.notices += found.warnings
-    memories = [facts.hit_as_json(hit, with_cues=False) for hit in found.hits]
+    memories = [fact_lists.hit_as_json(hit, with_cues=False) for hit in found.hits]
     brief = [
         _brief(hit.entry, hit.stale, hit.author, hit.scope if hit.scope != first.name else "", hit.match, hit.label)
         for hit in found.hits
@@ -128,7 +128,7 @@ def recall_memory(call: Call) -> Reply:
 def list_memories(call: Call) -> Reply:
     if call.get("cursor", "").startswith(_TENDING_CURSOR):
         return tending_page(call, call["cursor"].removeprefix(_TENDING_CURSOR))
-    page = facts.list_facts(
+    page = fact_lists.list_facts(
         call.existing_scope,
         call.get("tier"),
         retracted=call.get("retracted", False),
@@ -149,11 +149,11 @@ def tending_page(call: Call, before: str | None) -> Reply:
     return _page(call, page, _TENDING_CURSOR)
 
 
-def _page(call: Call, page: facts.Listed, cursor_prefix: str) -> Reply:
+def _page(call: Call, page: fact_lists.Listed, cursor_prefix: str) -> Reply:
     more = {"nextCursor": cursor_prefix + page.next_cursor} if page.next_cursor else {}
-    authors = facts.authors_of(call.caller.open(call["scope"]), page.entries, call.actor.grant.name)
+    authors = fact_lists.authors_of(call.caller.open(call["scope"]), page.entries, call.actor.grant.name)
     judged = [(entry, page.stale.get(entry.id, ""), authors.get(entry.id, "")) for entry in page.entries]
-    memories = [facts.as_json(entry, stale, author=author) for entry, stale, author in judged]
+    memories = [fact_lists.as_json(entry, stale, author=author) for entry, stale, author in judged]
     return Reply({"memories": memories} | more, brief={"memories": list(starmap(_brief, judged))} | more)
 
 
@@ -189,7 +189,7 @@ def update_memory(call: Call) -> Reply:
 
 
 def _note_unaccepted_pin(call: Call, key: str) -> None:
-    if not call.actor.grant.name and facts.unaccepted_pins(call.scope, [key]):
+    if not call.actor.grant.name and fact_lists.unaccepted_pins(call.scope, [key]):
         call.notices.append(f"Its pin is someone else's. It holds once the user runs `gitmem confirm {key} --pin`.")
 
 

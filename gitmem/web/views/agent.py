@@ -5,7 +5,7 @@ from itertools import islice, starmap
 
 from gitmem.clients import calls
 from gitmem.errors import BadInput
-from gitmem.memory import browse, facts
+from gitmem.memory import browse, fact_lists
 from gitmem.memory.delivery.hooks import Hooks
 from gitmem.memory.delivery.rehearsal import NextHook, Rehearsed, rehearse
 from gitmem.memory.delivery.told import ToldFact, ToldMoment, sessions_of
@@ -80,7 +80,7 @@ def _recalled(request: PageRequest, scopes: Sequence[Scope], prompt: str) -> Jso
         found = recall_entries(scopes[0], prompt, patience=_PATIENCE_SECONDS, also=scopes[1:], places=request.places)
     except BadInput as error:  # a prompt may be longer than a query
         return {"recalled": [], "notes": [error.cause]}
-    hits = [facts.hit_as_json(hit) | {"stale": for_page(hit.stale)} for hit in found.hits]
+    hits = [fact_lists.hit_as_json(hit) | {"stale": for_page(hit.stale)} for hit in found.hits]
     return {"recalled": hits, "notes": [*[ALL_WEAK] * found.is_weak, *found.warnings]}
 
 

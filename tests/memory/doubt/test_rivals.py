@@ -7,7 +7,7 @@ import pytest
 from recalling import found, import_facts, remember, shown
 from support import OPTIONS, create, git, hook_text, observe, run, run_json
 
-from gitmem.memory import facts
+from gitmem.memory import fact_lists, facts
 from gitmem.memory.notes.edit import set_note
 from gitmem.model.doubt.rivals import contradicts
 
@@ -15,7 +15,7 @@ TIMEOUTS = [f"The request timeout is {seconds} seconds" for seconds in (45, 120,
 
 
 def stale(scope):
-    listed = facts.list_facts(scope, stale=True)
+    listed = fact_lists.list_facts(scope, stale=True)
     return sorted(entry.text for entry in listed.entries)
 
 
@@ -121,7 +121,7 @@ def test_a_fact_that_is_stated_again_becomes_the_newest(scope, state_again):
 @pytest.mark.parametrize("change", [{"until": "2999-01-01"}, {"until": ""}, {"text": f"{TIMEOUTS[0]}."}])
 def test_a_change_that_states_nothing_new_leaves_a_fact_the_older(scope, change):
     import_facts({"fact": TIMEOUTS[0], "entity": "Gateway", "updated_at": "2020-01-01", "until": "2998-01-01"})
-    (old,) = facts.list_facts(scope).entries
+    (old,) = fact_lists.list_facts(scope).entries
     remember(scope, TIMEOUTS[1], entity="Gateway")
 
     assert facts.update(scope, OPTIONS, old.id, **change).commit
@@ -160,7 +160,7 @@ def test_a_replacement_may_differ_only_in_case_or_a_full_stop(scope, old, new):
     (key,) = remember(scope, old)
 
     assert facts.save(scope, OPTIONS, new, "confirmed", replaces=key).value.status == "saved"
-    assert [entry.text for entry in facts.list_facts(scope).entries] == [new]
+    assert [entry.text for entry in fact_lists.list_facts(scope).entries] == [new]
 
 
 def test_a_confirmed_replacement_brings_a_retracted_fact_back(scope):
@@ -268,7 +268,7 @@ def test_newer_follows_history_and_not_the_clock(scope, monkeypatch, skew):
 )
 def test_now_alone_may_only_add_something(scope, later, is_rival):
     remember(scope, "The mailer sends invoices by post", later, entity="Mailer")
-    assert bool(facts.list_facts(scope, stale=True).entries) == is_rival
+    assert bool(fact_lists.list_facts(scope, stale=True).entries) == is_rival
 
 
 def test_among_near_ties_the_newer_fact_leads(scope):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from recalling import found, import_facts, remember
 from support import OPTIONS, create, delete, git, lose_cache, observe
 
-from gitmem.memory import facts, graph
+from gitmem.memory import fact_lists, facts, graph
 from gitmem.memory.history.revert import revert_commit
 from gitmem.memory.recall.search import recall_entries
 from gitmem.store.store import Store
@@ -124,7 +124,7 @@ def test_answers_and_times_are_the_same_from_a_rebuilt_cache(store, scope, tmp_p
     lagging = tmp_path / "lagging"
     for step in range(80):
         text = " ".join(chance.sample(vocabulary, 2))
-        listed = facts.list_facts(scope).entries
+        listed = fact_lists.list_facts(scope).entries
         action = chance.randrange(6) if listed else 0
         if action < 2:
             remember(scope, text, tier=chance.choice(["tentative", "confirmed"]), entity=chance.choice([None, "Bob"]))
@@ -145,7 +145,7 @@ def test_answers_and_times_are_the_same_from_a_rebuilt_cache(store, scope, tmp_p
 
     def answers(one):
         recalled = [recall_entries(one, word, tier) for word in vocabulary for tier in (None, "tentative")]
-        return recalled, facts.list_facts(one), facts.list_facts(one, retracted=True), graph.read_graph(one)
+        return recalled, fact_lists.list_facts(one), fact_lists.list_facts(one, retracted=True), graph.read_graph(one)
 
     expected = answers(scope)
     assert len({memory.time for memory in expected[1].entries}) > 1

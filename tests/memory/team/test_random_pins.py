@@ -8,7 +8,7 @@ import pytest
 from support import OPTIONS
 
 from gitmem.errors import GitmemError
-from gitmem.memory import facts, review
+from gitmem.memory import fact_lists, facts, review
 from gitmem.memory.history.revert import revert_commit, undo_latest
 from gitmem.memory.notes.edit import rename_entity
 
@@ -17,7 +17,7 @@ STEPS = 30
 
 def act(chance, scope, name, number, only_own):
     """Make one change. What Ann's agent pins is worded "ann pins", and all that Bob writes has his name."""
-    listed = [*facts.list_facts(scope).entries, *facts.list_facts(scope, retracted=True).entries]
+    listed = [*fact_lists.list_facts(scope).entries, *fact_lists.list_facts(scope, retracted=True).entries]
     listed = [one for one in listed if one.text.startswith(name) or not only_own]
     fact, commits = chance.choice(listed or [None]), scope.read(lambda view: list(view.history.select()))
     kind = chance.choice(["save", "save", "correct", "retract", "bring back", "tier", "revert", "undo", "rename"])
@@ -45,16 +45,16 @@ def test_none_of_bobs_words_is_ever_pinned_and_anns_pins_hold_if_he_leaves_them(
     pair[1].run("config", "set", "user.name", "Bob")
     for number in range(STEPS):
         name, machine = chance.choice(list(zip(("ann", "bob"), pair, strict=True)))
-        before = {(one.about, one.text) for one in facts.list_facts(ann, "working").entries}
+        before = {(one.about, one.text) for one in fact_lists.list_facts(ann, "working").entries}
         with suppress(GitmemError):
             act(chance, machine.main, name, number, only_own)
         if name == "ann":  # she has then seen the entity's name
-            stated |= {(one.about, one.text) for one in facts.list_facts(ann, "working").entries} - before
+            stated |= {(one.about, one.text) for one in fact_lists.list_facts(ann, "working").entries} - before
         if chance.random() < 0.5:
             machine.run("sync")
 
         waiting = {entry for entry, _ in review.waiting_pins(ann).facts}
-        for entry in facts.list_facts(ann, "working").entries:
+        for entry in fact_lists.list_facts(ann, "working").entries:
             is_anns = entry.text.startswith("ann pins") and "bob" not in entry.text
             is_anns = is_anns and ("bob" not in entry.about or (entry.about, entry.text) in stated)
             assert entry in waiting or is_anns, number

@@ -10,7 +10,7 @@ from recalling import import_facts, remember
 from support import GITMEM, OPTIONS, create, eventually, git, relate, repository, run, run_json
 
 import gitmem
-from gitmem.memory import facts
+from gitmem.memory import fact_lists, facts
 from gitmem.memory.notes.edit import set_note
 from gitmem.store.actor import Actor
 from gitmem.store.write.options import WriteOptions
@@ -21,7 +21,7 @@ def findings(*options):
 
 
 def live(scope):
-    return sorted(entry.text for entry in facts.list_facts(scope).entries)
+    return sorted(entry.text for entry in fact_lists.list_facts(scope).entries)
 
 
 def press(keys, *options):
