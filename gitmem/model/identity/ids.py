@@ -2,8 +2,9 @@
 
 import hashlib
 import re
+from collections.abc import Collection
 
-from gitmem.model.entity import Entity
+from gitmem.model.entity import Entities, Entity, Side
 from gitmem.model.markdown.links import WIKILINK
 
 SHORT_ID = 6  # digits, which tell namesakes apart
@@ -20,6 +21,11 @@ def derived_id(origin: str, name: str) -> str:
     return as_id(hashlib.sha256(f"{origin} {name}".encode()).digest())
 
 
+def having_ids(side: Side, ids: Collection[str]) -> Entities:
+    """Pick the entities that have one of these ids."""
+    return {name: entity for name, entity in side.items() if set(ids) & set(entity.identity)}
+
+
 def name_apart(entity: Entity, name: str) -> str:
     """Return the name that an entity takes while another has the one that it should have."""
     return f"{name[:200]} ({entity.identity[0][:SHORT_ID]})"
@@ -28,10 +34,8 @@ def name_apart(entity: Entity, name: str) -> str:
 def names_apart_in(entity: Entity) -> list[tuple[str, str]]:
     """List the targets of an entity's links and relations that `name_apart` may have made, each with its short id."""
     texts = (text for text in (entity.note, *(fact.text for fact in entity.facts)) if ")]]" in text)
-    targets = [
-        *(link["target"] for text in texts for link in WIKILINK.finditer(text)),
-        *(to for _, to in entity.relations),
-    ]
+    targets = [link["target"] for text in texts for link in WIKILINK.finditer(text)]
+    targets += (relation.target for relation in entity.relations)
     return [(target, found[1]) for target in targets if (found := _APART.fullmatch(target))]
 
 

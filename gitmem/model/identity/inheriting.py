@@ -7,6 +7,7 @@ Which entity such a file is gets decided here, once, for the change that wrote i
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
 from functools import partial
+from itertools import filterfalse
 from typing import NamedTuple
 
 from gitmem.model.entity import Entity, Ids, Side
@@ -77,7 +78,7 @@ def _by_written_id(before: Side, after: Side, is_copy: Callable[[Entity], bool])
             versions[old.written_ids[0]][0].append(old)
     found = Inherited({}, set())
     for written, (olds, news) in versions.items():
-        if not olds and (first := next((new for new in sorted(news, key=_name) if not is_copy(new)), None)):
+        if not olds and (first := next(filterfalse(is_copy, sorted(news, key=lambda new: new.name)), None)):
             found.ids[first.name] = first.ids
         for old in sorted(olds, key=lambda old: (old.name not in after, old.ids[0] != written, old.name)):
             if free := [new for new in news if new.name not in found.ids]:
@@ -88,24 +89,16 @@ def _by_written_id(before: Side, after: Side, is_copy: Callable[[Entity], bool])
     return found
 
 
-def _name(entity: Entity) -> str:
-    return entity.name
-
-
 def _distance(old: Entity, new: Entity) -> tuple[object, ...]:
-    return (
-        new.name != old.name,
-        new.stored != old.stored,
-        -len(distinctive_parts(old) & distinctive_parts(new)),
-        new.name,
-    )
+    shared = distinctive_parts(old) & distinctive_parts(new)
+    return new.name != old.name, new.stored != old.stored, -len(shared), new.name
 
 
 def _evident_pairs(gone: Side, came: Side) -> list[Pair]:
     """Pair files by their whole content, a recorded rename, their name or their path. A merge's host comes first."""
-    pairs = (
-        _with_same(gone, came, lambda one: (one.stored, None if distinctive_parts(one) else one.path)) if gone else []
-    )
+    if not gone:
+        return []
+    pairs = _with_same(gone, came, lambda one: (one.stored, None if distinctive_parts(one) else one.path))
     olds, news = _unpaired(gone, came, pairs)
     renames = list(_recorded_renames(olds, news))
     olds = _unpaired(olds, {}, renames)[0]
@@ -140,12 +133,13 @@ def _recorded_renames(gone: Side, came: Side) -> Iterator[Pair]:
         for name in gone.keys() & new.formerly:
             heirs.setdefault(name, []).append(new)
     for name, candidates in sorted(heirs.items()):
-        own, ranked = distinctive_parts(gone[name]), {}
+        own, claims = distinctive_parts(gone[name]), []
         for new in (*candidates, *filter(None, [came.get(name)])):
-            is_news = new.name != name and name not in gone.get(new.name, Entity("")).formerly
-            ranked[len(own & distinctive_parts(new)), is_news, new.name == name, new.name] = new
-        if (best := max(ranked))[:2] != (0, False) and ranked[best].name != name:
-            yield gone[name], ranked[best]
+            has_just_recorded_it = new.name != name and name not in gone.get(new.name, Entity("")).formerly
+            claims.append((len(own & distinctive_parts(new)), has_just_recorded_it, new.name == name, new.name))
+        shared, has_just_recorded_it, has_the_name, heir = max(claims)
+        if (shared or has_just_recorded_it) and not has_the_name:
+            yield gone[name], came[heir]
 
 
 def _alike_pairs(gone: Side, came: Side) -> Iterator[Pair]:

@@ -10,7 +10,7 @@ from gitmem.model.doubt.verdicts import verdict_key, verdicts_in
 from gitmem.model.entity import Entity, Fact
 from gitmem.model.facts import FACT_TYPE
 from gitmem.model.markdown.links import blanked
-from gitmem.model.merge.decisions import OURS, RIVALS, THEIRS, Rules
+from gitmem.model.merge.decisions import BASE, OURS, RIVALS, THEIRS, Rules, other_side, quote_both
 from gitmem.model.merge.matching import Counterparts
 from gitmem.model.text import quote
 
@@ -31,14 +31,13 @@ def with_contested_facts(matches: list[Counterparts], rules: Rules) -> list[Coun
     """Have facts stay, with a report, where each side has dropped one of two rivals, or only one has kept both."""
     dropped = {side: list(_dropped_by(side, matches)) for side in (OURS, THEIRS)}
     contests = [
-        (f"{RIVALS}: {' and '.join(sorted(quote(one.fact.text) for one in pair))}", {OURS: pair[0], THEIRS: pair[1]})
-        for pair in _rivals(dropped[OURS], dropped[THEIRS], matches, rules)
+        (f"{RIVALS}: {quote_both(ours.fact.text, theirs.fact.text)}", {OURS: ours, THEIRS: theirs})
+        for ours, theirs in _rivals(dropped[OURS], dropped[THEIRS], matches, rules)
     ]
     for side, some in dropped.items():
-        for one in _kept_by_verdict(some, OURS + THEIRS - side, matches):
-            contests.append(
-                (f"{quote(one.fact.text)} was kept on one side and dropped on the other; it stays", {side: one})
-            )
+        for one in _kept_by_verdict(some, other_side(side), matches):
+            decision = f"{quote(one.fact.text)} was kept on one side and dropped on the other; it stays"
+            contests.append((decision, {side: one}))
     matches = list(matches)
     for decision, sides in contests:
         place = min(sides.values(), key=lambda one: one.fact.text).place
@@ -52,7 +51,8 @@ def with_contested_facts(matches: list[Counterparts], rules: Rules) -> list[Coun
 
 def _dropped_by(side: int, matches: list[Counterparts]) -> Iterator[_Dropped]:
     for place, found in enumerate(matches):
-        base, own, other = (found.versions[n] for n in (0, side, OURS + THEIRS - side))
+        versions = found.versions
+        base, own, other = versions[BASE], versions[side], versions[other_side(side)]
         if base and other and (own is None or own.facts != base.facts):
             has = {blanked(fact.text): fact for fact in (own.facts if own else ())}
             held = {blanked(fact.text) for fact in other.facts if not fact.retracted}
@@ -100,19 +100,21 @@ def _is_replaced(one: _Dropped, side: int, matches: list[Counterparts]) -> bool:
     """Say whether the side has put another fact in its place, and so has not chosen between the two old ones."""
     found, had = matches[one.place], {fact.text for fact in one.entity.facts}
     new = (fact.text for entity in found.members[side] for fact in entity.facts if fact.text not in had)
-    return blanked(one.fact.text) in found.corrected[side - 1] or any(_contradict(one.fact.text, text) for text in new)
+    return blanked(one.fact.text) in found.corrected[side] or any(_contradict(one.fact.text, text) for text in new)
 
 
 def _kept_by_verdict(dropped: list[_Dropped], side: int, matches: list[Counterparts]) -> Iterator[_Dropped]:
     """Yield the dropped facts of which this side has meanwhile said that they stay beside their rivals."""
+    if not dropped:
+        return
     gained = {}
-    for place, found in enumerate(matches) if dropped else ():
-        had = {key for entity in found.members[0] for key in verdicts_in(entity)}
+    for place, found in enumerate(matches):
+        had = {key for entity in found.members[BASE] for key in verdicts_in(entity)}
         if keys := {key for entity in found.members[side] for key in verdicts_in(entity)} - had:
             gained[place] = keys
     texts = [fact.text for place in gained for entity in matches[place].members[side] for fact in entity.facts]
     every_key = set[str]().union(*gained.values())
-    for one in dropped if gained else ():
+    for one in dropped:
         is_its_own = one.place in gained and one.entity.type == FACT_TYPE  # its rival has not changed, so is not here
         if is_its_own or any(verdict_key(one.fact.text, text) in every_key for text in texts):
             yield one
@@ -126,4 +128,4 @@ def _as_never_dropped(found: Counterparts, one: _Dropped, side: int) -> Counterp
         return replace(entity, facts=tuple(filter(None, (now if fact == one.fact else fact for fact in entity.facts))))
 
     is_whole = not found.members[side] and len(one.entity.facts) == 1
-    return found._replace(members=([] if is_whole else list(map(changed, found.members[0])), *found.members[1:]))
+    return found._replace(members=([] if is_whole else list(map(changed, found.members[BASE])), *found.members[1:]))

@@ -7,10 +7,23 @@ from typing import NamedTuple
 from gitmem.model.entity import Entity
 from gitmem.model.text import is_unicode, quote, to_json
 
-OURS, THEIRS = 1, 2  # their places among a merge's three sides
+BASE, OURS, THEIRS = 0, 1, 2  # their places among a merge's three sides
 NOTE = "part of its note"
 NOTE_CLASH = f"{NOTE} was changed on both sides; both versions stay"
 RIVALS = "each side kept one of two rivals and took out the other; both stay"
+
+
+def other_side(side: int) -> int:
+    return THEIRS if side == OURS else OURS
+
+
+def quote_both(one: str, other: str) -> str:
+    """Quote two texts in an order that does not depend on which side has which."""
+    return " and ".join(sorted((quote(one), quote(other))))
+
+
+def kept_apart(name: str) -> str:
+    return f"another entity has the name {quote(name)}, so the two are kept apart"
 
 
 class MergeDecision(NamedTuple):

@@ -10,12 +10,11 @@ from typing import NamedTuple
 from gitmem.model.entity import Entities, Entity, Fact, Side, real
 from gitmem.model.identity.ids import name_apart
 from gitmem.model.merge.contests import with_contested_facts
-from gitmem.model.merge.decisions import OURS, THEIRS, MergeDecision, Rules
+from gitmem.model.merge.decisions import BASE, OURS, THEIRS, MergeDecision, Rules, kept_apart
 from gitmem.model.merge.following import Follower, named
 from gitmem.model.merge.matching import Counterparts, MovedFact, match, moved_facts
 from gitmem.model.merge.parting import with_parted_guests_updated
-from gitmem.model.merge.versions import VersionMerger
-from gitmem.model.text import quote
+from gitmem.model.merge.versions import VersionMerger, merged_name
 
 PLAIN = Rules()
 REVERTING = Rules(prefer_ours=True, is_old=lambda entity: True)
@@ -39,15 +38,15 @@ def merge(base: Side, ours: Side, theirs: Side, rules: Rules = PLAIN) -> Merged:
 def merge_matches(matches: list[Counterparts], rules: Rules) -> Merged:
     """Merge entities that have been lined up. Two that would have one name stay apart."""
     matches = with_parted_guests_updated(matches, rules)
-    matches = [found._replace(name=VersionMerger(rules).name(found.versions)) for found in matches]
+    matches = [found._replace(name=merged_name(found.versions, rules)) for found in matches]
     if not rules.prefer_ours:
         matches = with_contested_facts(matches, rules)
     while True:
         follower = Follower(matches)
         results = [_merged(found, follower, rules) for found in matches]
-        if not (giving_way := _giving_way(results, rules)):
+        if not (renamed := _renamed_apart(results, rules)):
             break
-        matches = [giving_way.get(place, found) for place, found in enumerate(matches)]
+        matches = [renamed.get(place, found) for place, found in enumerate(matches)]
     entities = _assembled(results)
     if not rules.prefer_ours and any(one.ids[1:] for found in matches for one in found.entities):
         _settle_moved_facts(list(moved_facts([follower.match(found) for found in matches], entities)), entities)
@@ -68,19 +67,19 @@ def _with_every_id(entity: Entity, found: Counterparts, rules: Rules) -> Entity:
     """Give the result each id that either side has for it. Its own is the one that it had in the base."""
     sides = [one for side in (OURS, THEIRS) for one in found.members[side] if one.ids]
     own = {one.ids[0] for one in sides}
-    hosts = [*(found.members[OURS] if rules.prefer_ours else ()), *found.members[0]]
+    hosts = [*(found.members[OURS] if rules.prefer_ours else ()), *found.members[BASE]]
     first = next((one.ids[0] for one in hosts if one.ids and one.ids[0] in own), min(own, default=None))
     ids = () if first is None else (first, *sorted({other for one in sides for other in one.ids} - {first}))
     written = ids if any(one.written_ids for one in sides) else ()
-    return (
-        entity if (ids, written) == (entity.ids, entity.written_ids) else replace(entity, ids=ids, written_ids=written)
-    )
+    if (ids, written) == (entity.ids, entity.written_ids):
+        return entity
+    return replace(entity, ids=ids, written_ids=written)
 
 
-def _giving_way(results: list[_Result], rules: Rules) -> dict[int, Counterparts]:
+def _renamed_apart(results: list[_Result], rules: Rules) -> dict[int, Counterparts]:
     """Give other names to the matches whose name another has a better claim to, and return them by their places.
 
-    A deleted entity gives way too, or what leads to it would lead to its namesake.
+    A deleted entity is renamed too, or what leads to it would lead to its namesake.
     """
     claiming: dict[str, list[int]] = {}
     for place, (found, entity, _) in enumerate(results):
@@ -105,7 +104,7 @@ def _giving_way(results: list[_Result], rules: Rules) -> dict[int, Counterparts]
                     new_name = ours.name
                 else:
                     new_name = name_apart(entity or min(filter(real, found.entities), key=lambda one: one.ids), name)
-                remarks = (f"another entity has the name {quote(name)}, so the two are kept apart",) if entity else ()
+                remarks = (kept_apart(name),) if entity else ()
                 renamed[place] = found._replace(name=new_name, remarks=found.remarks + remarks)
     return renamed
 

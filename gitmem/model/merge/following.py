@@ -5,6 +5,7 @@ from functools import cache
 
 from gitmem.model.entity import Entity
 from gitmem.model.identity.ids import SHORT_ID, names_apart_in
+from gitmem.model.merge.decisions import BASE, OURS, THEIRS
 from gitmem.model.merge.matching import Counterparts, Versions
 from gitmem.model.merge.redirection import Redirection, resolver
 from gitmem.model.paths import beside
@@ -25,7 +26,7 @@ class Follower:
             for moves, members in zip(self._moves, found.members, strict=True):
                 moves.update((member.name, (member, named(final, found.name))) for member in members)
         self._follow_names_apart()
-        self.redirection = cache(self._redirection)
+        self._redirection = cache(self._missed_renames)
 
     def _follow_names_apart(self) -> None:
         """Have links follow an entity by its id, where an earlier merge has kept them from leading to its namesake."""
@@ -40,9 +41,9 @@ class Follower:
         if ours == theirs:
             return base, ours, theirs
         if base == ours:
-            return base, ours, self._followed(theirs, 2, False)
+            return base, ours, self._followed(theirs, THEIRS, with_base=False)
         if base == theirs:
-            return base, self._followed(ours, 1, False), theirs
+            return base, self._followed(ours, OURS, with_base=False), theirs
         return self.match(found).versions
 
     def match(self, found: Counterparts) -> Counterparts:
@@ -52,29 +53,29 @@ class Follower:
             for side, members in enumerate(found.members)
         ]
         kept: dict[str, str] = {}
-        for text, in_base in texts[0].items():
-            own = zip(texts[1:], (reworded.get(text, text) for reworded in found.reworded), strict=True)
+        for text, in_base in texts[BASE].items():
+            own = ((texts[side], reworded.get(text, text)) for side, reworded in found.reworded.items())
             left = {side[there] for side, there in own if there in side and in_base not in side.values()}
             if left:
                 kept |= dict.fromkeys({in_base, *left}, min(left))
         base, ours, theirs = (
-            [_reworded(self._followed(member, side, side > 0) or member, kept) for member in members]
+            [_reworded(self._followed(member, side, with_base=True) or member, kept) for member in members]
             for side, members in enumerate(found.members)
         )
         return found._replace(members=(base, ours, theirs))
 
-    def _redirection(self, side: int, with_base: bool) -> Redirection | None:
+    def _missed_renames(self, side: int, with_base: bool) -> Redirection | None:
         """Return the renames that a side missed, if any. `with_base` gives names that it lacks the base's meaning."""
-        known = (self._moves[0] if with_base else {}) | self._moves[side]
+        known = (self._moves[BASE] if with_base else {}) | self._moves[side]
         moves = [(old, new) for old, new in known.values() if old.name != new.name]
         return Redirection(moves, resolver(old for old, _ in known.values())) if moves else None
 
     def _text(self, text: str, path: str, side: int) -> str:
-        redirection = self.redirection(side, side > 0)
+        redirection = self._redirection(side, with_base=True)
         return redirection.text(text, path) if redirection else text
 
     def _followed(self, entity: Entity | None, side: int, with_base: bool) -> Entity | None:
-        redirection = self.redirection(side, with_base)
+        redirection = self._redirection(side, with_base=with_base)
         return redirection.entity(entity) if entity and redirection else entity
 
 

@@ -6,11 +6,13 @@ from typing import NamedTuple
 from gitmem.model.entity import Entity, Fact, Side, real
 from gitmem.model.identity.pairing import predecessors
 from gitmem.model.merge.combining import absorb
-from gitmem.model.merge.decisions import OURS, THEIRS
+from gitmem.model.merge.decisions import BASE, OURS, THEIRS, other_side
 from gitmem.model.text import quote
 
 Versions = tuple[Entity | None, Entity | None, Entity | None]  # base, ours, theirs
-NewTexts = tuple[Mapping[str, str], Mapping[str, str]]  # for ours and for theirs, by the text that a fact had
+NewTexts = Mapping[int, Mapping[str, str]]  # for OURS and for THEIRS, by the text that a fact had
+
+_NO_NEW_TEXTS: NewTexts = {OURS: {}, THEIRS: {}}
 
 
 class Counterparts(NamedTuple):
@@ -18,8 +20,8 @@ class Counterparts(NamedTuple):
 
     members: tuple[list[Entity], list[Entity], list[Entity]]
     remarks: tuple[str, ...] = ()  # decisions that were made in lining it up
-    reworded: NewTexts = ({}, {})  # the facts whose links renames have rewritten
-    corrected: NewTexts = ({}, {})  # those that history shows to have been corrected, with their links blanked
+    reworded: NewTexts = _NO_NEW_TEXTS  # the facts whose links renames have rewritten
+    corrected: NewTexts = _NO_NEW_TEXTS  # those that history shows to have been corrected, with their links blanked
     lookalikes: frozenset[str] = frozenset()  # blanked facts of which one side may only echo the other, links aside
     name: str = ""  # that it ends up with, once that is settled
 
@@ -97,7 +99,7 @@ def _as_one(members: list[Entity]) -> Entity | None:
 
 def _joined_by_id(matches: list[Counterparts], ours: Side, theirs: Side) -> list[Counterparts]:
     """Add each entity that the base lacks to the match in which the other side has its id. Return the new matches."""
-    in_base = {one for found in matches for entity in found.members[0] for one in entity.ids}
+    in_base = {one for found in matches for entity in found.members[BASE] for one in entity.ids}
     holding: dict[int, dict[str, Counterparts]] = {OURS: {}, THEIRS: {}}
     for found in matches:
         for side, index in holding.items():
@@ -105,11 +107,11 @@ def _joined_by_id(matches: list[Counterparts], ours: Side, theirs: Side) -> list
     new: list[Counterparts] = []
     rest = [*((OURS, entity) for entity in ours.values()), *((THEIRS, entity) for entity in theirs.values())]
     for side, entity in sorted(rest, key=lambda item: (-len(item[1].ids), item[1].ids, item[1].name)):
-        others = holding[OURS + THEIRS - side]
+        others = holding[other_side(side)]
         if (joined := next((others[one] for one in entity.ids if one in others), None)) is None:
             new.append(joined := Counterparts(([], [], [])))
         joined.members[side].append(entity)
-        if not joined.members[0] and (hosts := joined.members[OURS + THEIRS - side]):
+        if not joined.members[BASE] and (hosts := joined.members[other_side(side)]):
             joined.members[side].sort(key=lambda member: member.ids[0] != hosts[0].ids[0])
         holding[side].update(dict.fromkeys(entity.ids, joined))
     return new
@@ -138,22 +140,24 @@ def moved_facts(matches: list[Counterparts], merged: Side) -> Iterator[MovedFact
 
     That happens when the sides merge one entity into different ones, or when one side undoes such a merge.
     """
-    sides = [*({one.name: one for found in matches for one in found.members[n]} for n in range(3)), merged]
-    held = [_holders(side) for side in sides]
-    for text in sorted(held[0].keys() & held[3].keys()):
-        if all(side.get(text, {}).keys() == held[0][text].keys() for side in held[1:]):
+    sides = [{one.name: one for found in matches for one in found.members[side]} for side in (BASE, OURS, THEIRS)]
+    held = [_holders(side) for side in (*sides, merged)]
+    in_base, in_ours, in_theirs, in_merged = held
+    for text in sorted(in_base.keys() & in_merged.keys()):
+        if all(holders.get(text, {}).keys() == in_base[text].keys() for holders in held[1:]):
             continue
         by_id: list[dict[str, set[str]]] = [{}, {}, {}, {}]
-        for index, side, holders in zip(by_id, sides, held, strict=True):
+        for index, side, holders in zip(by_id, (*sides, merged), held, strict=True):
             for name in holders.get(text, ()):
                 for one in side[name].ids:
                     index.setdefault(one, set()).add(name)
-        for origin, fact in held[0][text].items():
-            ids = sides[0][origin].ids
+        for origin, fact in in_base[text].items():
+            ids = sides[BASE][origin].ids
             old, mine, other, now = ({name for one in ids for name in index.get(one, ())} for index in by_id)
             if now and max(len(old), len(mine), len(other)) == 1:
-                versions = (held[1][text][min(mine)] if mine else None), (held[2][text][min(other)] if other else None)
-                yield MovedFact((fact, *versions), sorted(now))
+                ours = in_ours[text][min(mine)] if mine else None
+                theirs = in_theirs[text][min(other)] if other else None
+                yield MovedFact((fact, ours, theirs), sorted(now))
 
 
 def _holders(side: Side) -> dict[str, dict[str, Fact]]:

@@ -51,17 +51,14 @@ def filled_in(outline: Outline, ours: Entity, theirs: Entity) -> Entity:
     """Return the entity that was outlined, under our name, with each text taken from the side that still has it."""
     lines = {short_hash(line): line for side in (ours, theirs) for line in note_lines(side.note)}
     relations = {_whole(relation): relation for side in (ours, theirs) for relation in side.relations}
+    properties = (*ours.properties, *theirs.properties)
     return replace(
         ours,
         type=next((side.type for side in (ours, theirs) if short_hash(side.type) == outline.type), _UNKNOWN),
         note="\n".join(lines.get(key, _UNKNOWN + key) for key in _hashes(outline.lines)),
         facts=tuple(_keyed(outline.facts, (*ours.facts, *theirs.facts), lambda fact: Fact(fact.text))),
         relations=tuple(relations[key] for key in _hashes(outline.relations) if key in relations),
-        properties=tuple(
-            _keyed(
-                outline.properties, (*ours.properties, *theirs.properties), lambda entry: Property(entry.key, _UNKNOWN)
-            )
-        ),
+        properties=tuple(_keyed(outline.properties, properties, lambda entry: Property(entry.key, _UNKNOWN))),
         stored=b"",
     )
 

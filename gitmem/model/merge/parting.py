@@ -11,17 +11,17 @@ from functools import reduce
 from gitmem.model.diff import note_lines
 from gitmem.model.entity import Entity, Fact
 from gitmem.model.markdown.links import blanked
-from gitmem.model.merge.decisions import OURS, THEIRS, Rules
+from gitmem.model.merge.decisions import BASE, OURS, THEIRS, Rules, other_side
 from gitmem.model.merge.matching import Counterparts
 from gitmem.model.merge.versions import VersionMerger
 from gitmem.model.text import quote
 
 
 def with_parted_guests_updated(matches: list[Counterparts], rules: Rules) -> list[Counterparts]:
-    hosts = {one: found for found in matches for entity in found.members[0] for one in entity.ids[1:]}
+    hosts = {one: found for found in matches for entity in found.members[BASE] for one in entity.ids[1:]}
 
     def updated(found: Counterparts) -> Counterparts:
-        is_new = len(found.entities) == 1 and not found.members[0]
+        is_new = len(found.entities) == 1 and not found.members[BASE]
         host = hosts.get(found.entities[0].identity[0]) if is_new else None
         return _parted_from(host, found, rules) if host else found
 
@@ -31,24 +31,23 @@ def with_parted_guests_updated(matches: list[Counterparts], rules: Rules) -> lis
 def _parted_from(host: Counterparts, found: Counterparts, rules: Rules) -> Counterparts:
     """Give a guest what the other side has done to its part of the host. The host's base is changed to suit."""
     side, guest = OURS if found.members[OURS] else THEIRS, found.entities[0]
-    base, own, other = host.versions[0], host.versions[side], host.versions[OURS + THEIRS - side]
+    base, own, other = host.versions[BASE], host.versions[side], host.versions[other_side(side)]
     if base and other is None:  # it was deleted, guest and all
-        found.members[0].append(guest)
+        found.members[BASE].append(guest)
     if not (base and other) or base == other:
         return found
-    corrections = _corrections(base, other, host.corrected[THEIRS - side], rules)
-    as_it_was = guest if rules.prefer_ours else _as_in_base(guest, base, found.corrected[side - 1])
+    corrections = _corrections(base, other, host.corrected[other_side(side)], rules)
+    as_it_was = guest if rules.prefer_ours else _as_in_base(guest, base, found.corrected[side])
     corrected = _corrected(as_it_was, corrections)
     result = _updated(corrected, _corrected(base, corrections), other)
     if own:
         leaving = {old: new for old, new in corrections.items() if old not in _facts(own)}
-        host.members[0][:] = (
-            _as_changed_since(_corrected(one, leaving), corrected, own, other) for one in host.members[0]
+        host.members[BASE][:] = (
+            _as_changed_since(_corrected(one, leaving), corrected, own, other) for one in host.members[BASE]
         )
     decisions = list[str]()
     if as_it_was != guest:  # its own side has changed some of that too
-        by_other = host.corrected[THEIRS - side]
-        stated = (found.corrected[0], by_other) if side == OURS else (by_other, found.corrected[1])
+        stated = {**host.corrected, side: found.corrected[side]}
         merger = VersionMerger(rules, found._replace(corrected=stated, name=guest.name))
         merged = merger.entity((as_it_was, guest, result) if side == OURS else (as_it_was, result, guest))
         result, decisions = replace(result, facts=(merged or result).facts), merger.decisions

@@ -1,15 +1,15 @@
 """Merging the three versions of one entity."""
 
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from gitmem.model.cues.commands import phrases
 from gitmem.model.diff import both_versions, hunks, note_lines
 from gitmem.model.entity import Entity, Fact, Property, Relation, placeholder, real, same_file
 from gitmem.model.markdown.links import blanked
-from gitmem.model.merge.corrections import Removals, removals
-from gitmem.model.merge.decisions import NOTE, NOTE_CLASH, OURS, THEIRS, Rules
+from gitmem.model.merge.decisions import NOTE, NOTE_CLASH, OURS, THEIRS, Rules, other_side, quote_both
 from gitmem.model.merge.matching import Counterparts, Versions
 from gitmem.model.merge.sequences import Key, merge_order, merge_text
 from gitmem.model.text import quote
@@ -25,6 +25,21 @@ _UNSET: Any = object()  # the base value of something that both sides added
 _FIELD_WORDS = {"retracted": "retraction", "replaces": "predecessor", "until": "end date"}
 _FIELD_RANKS: dict[str, Callable[[Any], Any]] = {"tier": TIERS.index, "retracted": lambda retracted: not retracted}
 _TIER_WORDS = {"tentative": "made tentative", "confirmed": "confirmed", "working": "pinned"}
+_TYPO = 0.85  # how alike two texts must be, where history does not say that one corrects the other
+_MOST_COMPARED = 400  # pairs, in one place of a list
+_LONGEST = 500  # characters
+
+
+class _Removals(NamedTuple):
+    """What became of the facts that one side no longer has."""
+
+    corrected: dict[str, str]  # by the old text
+    displaced: dict[str, str]  # the new fact that stands in the place of each, and may or may not correct it
+
+
+def merged_name(trio: Versions, rules: Rules) -> str:
+    """Return the name that the merged entity is to have, and report nothing."""
+    return VersionMerger(rules).name(trio)
 
 
 class VersionMerger:
@@ -71,7 +86,7 @@ class VersionMerger:
                 return None
             holders = [side for side in (ours, theirs) if side and side.placeholder]
             merged = min(holders, key=repr) if holders else placeholder(self.name(trio))
-        merged = replace(merged, name=VersionMerger(self._rules).name(trio), relations=relations)
+        merged = replace(merged, name=merged_name(trio, self._rules), relations=relations)
         return replace(merged, stored=_formatting(merged, trio))
 
     def fact(self, base: Fact | None, ours: Fact, theirs: Fact) -> Fact:
@@ -101,7 +116,7 @@ class VersionMerger:
     def _edited_on_both(self, base: Entity | None, ours: Entity, theirs: Entity) -> Entity:
         old = base or Entity(_UNSET, _UNSET, path=_UNSET)
         self.name((base, ours, theirs))  # for its report
-        name = VersionMerger(self._rules).name((base, ours, theirs))
+        name = merged_name((base, ours, theirs), self._rules)
         formerly = self._set(old.formerly, ours.formerly, theirs.formerly)
         if not self._prefer_ours:
             # Every name that either side knew it by must still lead here.
@@ -127,9 +142,8 @@ class VersionMerger:
         changed_since = self._prefer_ours and (edited or kept.type != base.type or kept.properties != base.properties)
         if not (facts or added_text or changed_since or set(kept.relations).difference(base.relations)):
             if any(not fact.retracted for fact in marked):
-                return None, self._report(
-                    "deleted on one side, and its facts were marked on the other; it stays deleted"
-                )
+                decision = "deleted on one side, and its facts were marked on the other; it stays deleted"
+                return None, self._report(decision)
             return None, None
         winner = self._report(
             f"later work built on it, so it stays with that work{' and its whole note' if edited else ' alone'}"
@@ -167,24 +181,23 @@ class VersionMerger:
         disputed = [text for text, fact in old.items() if mine.get(text) != fact != other.get(text)]
         if disputed and not self._prefer_ours:
             sides = {OURS: mine, THEIRS: other}
-            found = {side: removals(list(old), list(own), self._corrected[side - 1]) for side, own in sides.items()}
-            for text in (text for text in disputed if text not in mine or text not in other):
-                self._settle_removal(old[text], sides, found, kept)
+            found = {side: _removals(list(old), list(own), self._corrected[side]) for side, own in sides.items()}
+            for text in disputed:
+                if text not in mine or text not in other:
+                    self._settle_removal(old[text], sides, found, kept)
         for lookalike in sorted(self._lookalikes):
             own, others = (
                 [text for text in one.keys() - two.keys() if blanked(text) == lookalike]
                 for one, two in ((mine, other), (other, mine))
             )
-            if (
-                own
-                and others
-                and (winner := self._report(f"{_both(min(own), min(others))} may be one fact; both stay"))
-            ):
-                kept.pop(min(others if winner == OURS else own), None)
+            if own and others:
+                decision = f"{quote_both(min(own), min(others))} may be one fact; both stay"
+                if winner := self._report(decision):
+                    kept.pop(min(others if winner == OURS else own), None)
         order = merge_order(list(old), list(mine), list(other), kept, self._prefer_ours)
         return tuple(kept[text] for text in order)
 
-    def _settle_removal(self, old: Fact, sides: dict[int, _Facts], found: dict[int, Removals], kept: _Facts) -> None:
+    def _settle_removal(self, old: Fact, sides: dict[int, _Facts], found: dict[int, _Removals], kept: _Facts) -> None:
         """Deal with a fact that one side has corrected or removed, if the other has done something else to it."""
         text = old.text
         # What each side has in its stead: itself, its correction, a new fact in its place, or nothing.
@@ -194,17 +207,17 @@ class VersionMerger:
         }
         versions = {side: sides[side][new] for side, new in texts.items() if new is not None}
         if holder := next((side for side in sides if texts[side] == text), None):
-            remover = OURS + THEIRS - holder
+            remover = other_side(holder)
             if text not in found[remover].corrected or texts[remover] in sides[holder]:
                 versions.pop(remover, None)
             decision = self._marked_and_gone(old, holder, versions, texts[remover] is not None, kept)
-        elif any(found[side].corrected.get(text) in sides[OURS + THEIRS - side] for side in sides):
+        elif any(found[side].corrected.get(text) in sides[other_side(side)] for side in sides):
             decision = ""  # both have the correction
-        elif len(versions := {n: one for n, one in versions.items() if one.text not in sides[OURS + THEIRS - n]}) == 2:
+        elif len(versions := {n: one for n, one in versions.items() if one.text not in sides[other_side(n)]}) == 2:
             # Two corrections that both hold are listed as two replacements of one fact.
-            is_listed = all(blanked(text) in stated for stated in self._corrected)
+            is_listed = all(blanked(text) in stated for stated in self._corrected.values())
             is_listed = is_listed and all(one.trusted and not one.until for one in versions.values())
-            both = _both(versions[OURS].text, versions[THEIRS].text)
+            both = quote_both(versions[OURS].text, versions[THEIRS].text)
             decision = "" if is_listed else f"{both} have each taken the place of {quote(text)}; both stay"
         else:
             decision = "".join(
@@ -214,13 +227,14 @@ class VersionMerger:
         if decision and (winner := self._report(decision)):
             for one in versions.values():
                 kept.pop(one.text, None)
-            kept |= {versions[winner].text: versions[winner]} if winner in versions else {}
+            if winner in versions:
+                kept[versions[winner].text] = versions[winner]
 
     def _marked_and_gone(
         self, old: Fact, holder: int, versions: dict[int, Fact], is_displaced: bool, kept: _Facts
     ) -> str:
         """Give a correction the marks that its fact has got on the other side. Return what there is to report."""
-        marked, correction = versions[holder], versions.get(OURS + THEIRS - holder)
+        marked, correction = versions[holder], versions.get(other_side(holder))
         how = _change_of_marks(old, marked)
         if correction is None:
             how = how or ("given cues" if is_displaced and (marked.when, marked.files) != (old.when, old.files) else "")
@@ -233,11 +247,13 @@ class VersionMerger:
 
     def _relations(self, base: _Relations, ours: _Relations, theirs: _Relations) -> _Relations:
         """Merge relations, and report one that each side has pointed at another entity."""
-        kept, gone = self._set(base, ours, theirs), set(base).difference(ours, theirs)
-        for old in () if self._prefer_ours else sorted(gone):
+        kept = self._set(base, ours, theirs)
+        if self._prefer_ours:
+            return kept
+        for old in sorted(set(base).difference(ours, theirs)):
             mine, other = ([one for one in side if one.type == old.type and one not in base] for side in (ours, theirs))
             if len(mine) == len(other) == 1 and mine != other:
-                both = _both(" ".join(mine[0]), " ".join(other[0]))
+                both = quote_both(" ".join(mine[0]), " ".join(other[0]))
                 if winner := self._report(f"{both} have each taken the place of {quote(' '.join(old))}; both stay"):
                     kept = tuple(one for one in kept if one not in (other if winner == OURS else mine))
         return kept
@@ -287,6 +303,34 @@ class VersionMerger:
         return self._rules.winner(self._name, decision)
 
 
+def _removals(base: list[str], side: list[str], stated: Mapping[str, str]) -> _Removals:
+    """Pair facts with their corrections: those that history has `stated`, and those that only mend a link or a typo."""
+    found, had, has = _Removals({}, {}), set(base), set(side)
+    new = {blanked(text): text for text in side if text not in had}
+    for text in base:
+        if text not in has and (correction := new.get(stated.get(blanked(text), blanked(text)))) is not None:
+            found.corrected[text] = correction
+    had.update(found.corrected.values())
+    for hunk in hunks(base, side):
+        gone = [text for text in base[hunk.start : hunk.end] if text not in has and text not in found.corrected]
+        came = [text for text in hunk.lines if text not in had]
+        if len(gone) * len(came) <= _MOST_COMPARED:
+            for text in list(gone):
+                if (correction := next((one for one in came if _is_respelling(text, one)), None)) is not None:
+                    found.corrected[text] = correction
+                    gone.remove(text)
+                    came.remove(correction)
+        found.displaced.update(zip(gone, came + came[-1:] * len(gone), strict=False))
+    return found
+
+
+def _is_respelling(old: str, new: str) -> bool:
+    from difflib import SequenceMatcher
+
+    has_same_numbers = re.findall(r"\d+", old) == re.findall(r"\d+", new)
+    return has_same_numbers and SequenceMatcher(None, old[:_LONGEST], new[:_LONGEST], autojunk=False).ratio() >= _TYPO
+
+
 def _change_of_marks(old: Fact, new: Fact) -> str:
     """Say what was done to a fact, if that bears on whether it holds. Its cues, source and date do not."""
     if new.retracted != old.retracted:
@@ -296,17 +340,13 @@ def _change_of_marks(old: Fact, new: Fact) -> str:
     return "" if new.until == old.until else "given an end" if new.until else "made to hold for good"
 
 
-def _both(*texts: str) -> str:
-    return " and ".join(sorted(map(quote, texts)))
-
-
 def _clash_of(*versions: list[str]) -> str:
     """Describe two versions of a place in a note, each by its first line that the other lacks."""
     firsts = (
         next((line for line in own if line.strip() and line not in other), "")
         for own, other in (versions, versions[::-1])
     )
-    return f"{NOTE_CLASH}: {_both(*firsts)}"
+    return f"{NOTE_CLASH}: {quote_both(*firsts)}"
 
 
 def _formatting(merged: Entity, trio: Versions) -> bytes:

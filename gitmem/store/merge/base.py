@@ -32,7 +32,7 @@ class State(NamedTuple):
 class MergeBases:
     """Finds the bases for one merge, looking only at entities that differ and those that renames tie to them."""
 
-    def __init__(self, view: View, ancestry: Ancestry, moves: Collection[str] = ()) -> None:
+    def __init__(self, view: View, ancestry: Ancestry, moves: Collection[str]) -> None:
         self._ancestry = ancestry
         self._moves = moves  # their commits whose removals are none, as they moved something to our scope
         self._view = view
@@ -47,7 +47,7 @@ class MergeBases:
         if is_related:
             self._view.identities.read(theirs)
         names = self._tied_to(differing)
-        return self._between((ours,), (theirs,), names), self._at(ours, names), self._at(theirs, names)
+        return self._base_of((ours,), (theirs,), names), self._at(ours, names), self._at(theirs, names)
 
     def merge(
         self,
@@ -60,17 +60,16 @@ class MergeBases:
     ) -> Merged:
         """Merge three states. Unless the sides are related, neither can hold an echo of the other."""
         names = self._tied_to(entity for state in (base, ours, theirs) for entity in state.entities.values())
-        rules = Rules(
-            False, forced, partial(self._is_old, base.commits), partial(self._decided, ours, theirs), self._rivals
-        )
+        is_old, decided = partial(self._is_old, base.commits), partial(self._decided, ours, theirs)
+        rules = Rules(forced=forced, is_old=is_old, decided=decided, rivals=self._rivals)
         matches = match(base.entities, ours.entities, theirs.entities, rules.is_old)
         if is_related:
-            echoes, only_theirs = self._echoes, self._ancestry.only_in(theirs.commits, ours.commits)
-            our_history = echoes.history_of(self._ancestry.only_in(ours.commits, theirs.commits), names, overwritten[0])
-            their_history = echoes.history_of(
-                [one for one in only_theirs if one not in self._moves], names, overwritten[1]
-            )
-            matches = [echoes.settle(found, our_history, their_history) for found in matches]
+            only_ours = self._ancestry.only_in(ours.commits, theirs.commits)
+            only_theirs = self._ancestry.only_in(theirs.commits, ours.commits)
+            only_theirs = [commit for commit in only_theirs if commit not in self._moves]
+            our_history = self._echoes.history_of(only_ours, names, overwritten[0])
+            their_history = self._echoes.history_of(only_theirs, names, overwritten[1])
+            matches = [self._echoes.settle(found, our_history, their_history) for found in matches]
         merged = merge_matches([found for found in matches if found.entities], rules)
         gone = [MergeDecision(found.name, said) for found in matches if not found.entities for said in found.remarks]
         return Merged(merged.entities, sorted(merged.decisions + gone))
@@ -82,7 +81,7 @@ class MergeBases:
     def _decided(self, ours: State, theirs: State, entity: Entity) -> set[str]:
         """Return what earlier merges have decided about an entity, on either side."""
         names = {entity.name, *self._view.identities.names_of(entity.ids)}
-        commits = [*self._ancestry.only_in(theirs.commits, ours.commits)]
+        commits = self._ancestry.only_in(theirs.commits, ours.commits)
         reports = (text for one in commits for text in message.parse(self._view.repo.commit(one).message).decisions)
         arriving = filter(None, map(MergeDecision.decode, reports))
         return self._view.history.decided(names) | {one.decision for one in arriving if one.entity in names}
@@ -98,7 +97,7 @@ class MergeBases:
     def _at(self, commit: str, names: Collection[str]) -> State:
         return State((commit,), {name: entity for name in names if (entity := self._snapshot(commit).get(name))})
 
-    def _between(self, left: Commits, right: Commits, names: frozenset[str]) -> State:
+    def _base_of(self, left: Commits, right: Commits, names: frozenset[str]) -> State:
         commits = self._ancestry.bases(left, right)
         if (commits, names) not in self._states:
             # Several bases are merged into one. Taking any one of them would bring removed facts back.
@@ -121,10 +120,8 @@ class MergeBases:
         tied = self._tied_to(differing) & names
         entities = {name: one.entities[name] for name in one.entities.keys() - tied}
         if tied:
-            ours, theirs = (
-                s._replace(entities={n: s.entities[n] for n in tied & s.entities.keys()}) for s in (one, other)
-            )
-            entities |= self.merge(self._between(one.commits, other.commits, tied), ours, theirs).entities
+            ours, theirs = (State(state.commits, only_named(state.entities, tied)) for state in (one, other))
+            entities |= self.merge(self._base_of(one.commits, other.commits, tied), ours, theirs).entities
         return State(one.commits + other.commits, entities)
 
     def _readable(self, commit: str) -> Snapshot:
@@ -156,6 +153,10 @@ class MergeBases:
             if is_import and digest in self._imported([commit.id]) - self._imported(commit.parents):
                 return commit.id
         return None
+
+
+def only_named(entities: Entities, names: Iterable[str]) -> Entities:
+    return {name: entities[name] for name in entities.keys() & names}
 
 
 def _differing(side: Entities, other: Entities) -> list[Entity]:

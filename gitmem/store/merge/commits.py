@@ -21,7 +21,7 @@ from gitmem.model.merge.decisions import MergeDecision
 from gitmem.model.merge.entities import Merged
 from gitmem.model.paths import Placer, name_from_path, safe_name
 from gitmem.model.text import quote
-from gitmem.store.merge.base import MergeBases, Overwritten
+from gitmem.store.merge.base import MergeBases, Overwritten, only_named
 from gitmem.store.merge.echoes import is_replayed
 from gitmem.store.merge.purge_check import stale_here, stale_there, superseded
 from gitmem.store.write.draft import Draft, Plan
@@ -68,7 +68,7 @@ def merged_again(
     """Repeat a merge for the entities of these names, or for all, and have one side win one of its decisions."""
     merge = _CommitMerge(view, ours, theirs, {})
     if names is not None:
-        merge.ours, merge.theirs = ({n: side[n] for n in side.keys() & names} for side in (merge.ours, merge.theirs))
+        merge.ours, merge.theirs = only_named(merge.ours, names), only_named(merge.theirs, names)
     return merge.merged(forced=forced)
 
 
@@ -203,11 +203,9 @@ class _CommitMerge:
             versions = {None if path in entities else blob for blob, entities in zip(sides, taken, strict=True)}
             olds = {repo.trees.find(repo.tree_of(base), path) for base in self.bases}
             for blob in sorted(filter(None, versions - olds or versions)):
-                place = path
                 stem, suffix = posixpath.splitext(path)
-                others = iter((f"{stem}~{blob.id[:6]}{suffix}", f"{safe_name(stem)}~{blob.id}{suffix}"))
-                while not placer.claim(place) and (other := next(others, None)):
-                    place = other
+                places = (path, f"{stem}~{blob.id[:6]}{suffix}", f"{safe_name(stem)}~{blob.id}{suffix}")
+                place = next(filter(placer.claim, places), places[-1])
                 if place != path:
                     self._decide(path, f"both sides have such a file; one is now {quote(place)}")
                 yield place, blob

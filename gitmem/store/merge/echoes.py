@@ -6,7 +6,6 @@ from the base. Where one addition is a copy of the other, the removal holds. Els
 In the same way, the echo of a removal does not undo a restore.
 """
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 
@@ -15,9 +14,10 @@ from gitmem.git.commits import Commit
 from gitmem.model.entity import Entity, Fact, Relation
 from gitmem.model.history import message
 from gitmem.model.markdown import links
+from gitmem.model.merge.decisions import OURS, THEIRS
 from gitmem.model.merge.matching import Counterparts
 from gitmem.model.text import quote_all
-from gitmem.store.merge.steps import EXISTENCE, Part, Step, Steps, is_mark, marks_of, parts_of
+from gitmem.store.merge.steps import EXISTENCE, Part, PartsByKeys, Step, is_mark, marks_of, parts_of, step_between
 
 _CORRECTING_OPS = ("update_memory", "tidy", *message.UNDOING_OPS)
 
@@ -51,21 +51,26 @@ def is_replayed(commit: Commit) -> bool:
 class EchoFinder:
     def __init__(self, view: View) -> None:
         self._view = view
-        self._steps = Steps(view)
+        self._step = cache(lambda parent, commit: step_between(*view.identities.difference(parent, commit)))
         self._any_name = cache(lambda name: min(view.identities.tied_to([name])))
 
-    def history_of(self, commits: list[str], names: frozenset[str], overwritten: str | None = None) -> SideHistory:
+    def history_of(self, commits: list[str], names: frozenset[str], overwritten: str | None) -> SideHistory:
         """Read a side's own commits, tip first. `overwritten` is an earlier tip that it no longer descends from."""
         history = SideHistory(commits=list(map(self._view.repo.commit, commits)))
         for commit in reversed(history.commits):
-            if len(commit.parents) < 2 and self._steps.bears_on(commit.id, names):
-                self._record(history, commit, self._steps.step(next(iter(commit.parents), None), commit.id))
+            if len(commit.parents) < 2 and self._bears_on(commit.id, names):
+                self._record(history, commit, self._step(next(iter(commit.parents), None), commit.id))
         if overwritten and any(map(is_replayed, history.commits)):
             history.was_rewritten = True
-            step = self._steps.step(overwritten, commits[0])
+            step = self._step(overwritten, commits[0])
             _collect(history.rewritten_away, step.removed)
             _collect(history.rewritten_in, step.added)
         return history
+
+    def _bears_on(self, commit: str, names: frozenset[str]) -> bool:
+        """Say whether the commit may have changed any of these entities. Only the cache can show that it did not."""
+        history = self._view.history
+        return commit not in history or not names.isdisjoint(history.touched_by(commit))
 
     def _record(self, history: SideHistory, commit: Commit, step: Step) -> None:
         said = message.parse(commit.message)
@@ -98,11 +103,11 @@ class EchoFinder:
         again |= self._echoed_removals(base, other, mine, theirs, ours, names)
         if again:
             decisions.append(f"{_listed(again)} was brought back, and removed in rewritten history; it stays")
-        reworded = self._reworded(base, mine, ours, names), self._reworded(base, other, theirs, names)
+        reworded = {OURS: self._reworded(base, mine, ours, names), THEIRS: self._reworded(base, other, theirs, names)}
         relinked = _relinked(base, mine, other, ours, names) | _relinked(base, other, mine, theirs, names)
-        if unsure := relinked - {("fact", text) for side in reworded for text in side.values()}:
+        if unsure := relinked - {("fact", text) for side in reworded.values() for text in side.values()}:
             decisions.append(_cannot_tell(unsure))
-        corrected = _corrected(ours, names, mine), _corrected(theirs, names, other)
+        corrected = {OURS: _corrected(ours, names, mine), THEIRS: _corrected(theirs, names, other)}
         lookalikes = self._lookalikes(found, ours, theirs, names)
         members = _all_without(base, again, [*mine, *other]), my_rest, other_rest
         name = "" if any(members) else min(one.name for one in found.entities)
@@ -116,9 +121,7 @@ class EchoFinder:
         if not (removed or rewritten):
             return side, decisions
         own, held = _parts(side), set(map(self._key, _parts(rest)))
-        gone = (removed | rewritten) - held
-        back = {part for part in own if self._key(part) in gone}
-        back = {part for part in back if not is_mark(part) or self._key(("fact", part[1])) in held}
+        back = self._among(own, (removed | rewritten) - held, held)
         if not back:
             return side, decisions
         added_anew = self._keys(adder.removed, names)
@@ -130,9 +133,8 @@ class EchoFinder:
             decisions.append(f"{_listed(dropped)} came again in rewritten history after a removal; it stays removed")
         # Two notes may well have a line in common, and two machines may well create an entity of one name.
         doubtful = copies.keys() | rewritten
-        if unsure := {
-            part for part in back - dropped if part[0] in ("fact", "relation") or self._key(part) in doubtful
-        }:
+        unsure = {part for part in back - dropped if part[0] in ("fact", "relation") or self._key(part) in doubtful}
+        if unsure:
             decisions.append(_cannot_tell(unsure))
         return side, decisions
 
@@ -149,9 +151,12 @@ class EchoFinder:
         keys = self._keys(own.restored, names) & self._keys(others.removed_in_replay, names)
         if not keys:
             return set()
-        keys = keys.intersection(map(self._key, _parts(side))).difference(map(self._key, _parts(other)))
         held = set(map(self._key, _parts(other)))
-        found = (part for part in _parts(base) if self._key(part) in keys)
+        return self._among(_parts(base), keys.intersection(map(self._key, _parts(side))) - held, held)
+
+    def _among(self, parts: set[Part], keys: set[Part], held: set[Part]) -> set[Part]:
+        """Pick the parts with these keys. A mark counts only if its fact is `held`, as it otherwise goes with that."""
+        found = (part for part in parts if self._key(part) in keys)
         return {part for part in found if not is_mark(part) or self._key(("fact", part[1])) in held}
 
     def _reworded(
@@ -251,7 +256,7 @@ def _is_copy(commit: Commit, side: SideHistory, original: Commit, other: SideHis
     return said.op is None and commit.time >= original.time and (side.was_rewritten or commit.tree in other.trees)
 
 
-def _collect(by_name: dict[str, set[Part]], found: Iterable[tuple[set[str], set[Part]]]) -> None:
+def _collect(by_name: dict[str, set[Part]], found: PartsByKeys) -> None:
     for names, parts in found:
         for name in names:
             by_name.setdefault(name, set()).update(parts)
@@ -295,9 +300,8 @@ def _without(entity: Entity, echoes: set[Part], others: list[Entity]) -> Entity 
 
     def unmarked(fact: Fact) -> Fact:
         for name in [name for mark, name in marks_of(fact).items() if mark in echoes]:
-            twins = (
-                one for other in others for one in other.facts if links.blanked(one.text) == links.blanked(fact.text)
-            )
+            text = links.blanked(fact.text)
+            twins = (one for other in others for one in other.facts if links.blanked(one.text) == text)
             values = [getattr(one, name) for one in (*twins, Fact(""))]
             fact = fact._replace(**{name: next(value for value in values if value != getattr(fact, name))})
         return fact

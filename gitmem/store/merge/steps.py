@@ -1,9 +1,7 @@
 """What single commits added to entities, removed from them and corrected in them."""
 
 from dataclasses import dataclass, field
-from functools import cache
 
-from gitmem.cache.view import View
 from gitmem.model.entity import Entities, Entity, Fact, Relation
 from gitmem.model.identity.pairing import predecessors
 
@@ -12,7 +10,7 @@ Part = tuple[str, str | Relation]
 EXISTENCE: Part = ("entity", "")
 PartsByKeys = list[tuple[set[str], set[Part]]]  # some parts of each entity, with what it is known by
 
-MARK = "mark"  # the first word of the kind of a fact's mark, which goes on with the field and its value
+_MARK = "mark"  # the first word of the kind of a fact's mark, which goes on with the field and its value
 _PLAIN = Fact("")
 _MARKED_FIELDS = ("retracted", "tier", "until", "when", "files")
 
@@ -20,11 +18,13 @@ _MARKED_FIELDS = ("retracted", "tier", "until", "when", "files")
 def marks_of(fact: Fact) -> dict[Part, str]:
     """Return each mark that a fact has, with its field."""
     values = {field: getattr(fact, field) for field in _MARKED_FIELDS} if fact[1:] != _PLAIN[1:] else {}
-    return {(f"{MARK} {one} {value}", fact.text): one for one, value in values.items() if value != getattr(_PLAIN, one)}
+    return {
+        (f"{_MARK} {one} {value}", fact.text): one for one, value in values.items() if value != getattr(_PLAIN, one)
+    }
 
 
 def is_mark(part: Part) -> bool:
-    return part[0].startswith(MARK)
+    return part[0].startswith(_MARK)
 
 
 def parts_of(entity: Entity | None) -> set[Part]:
@@ -48,25 +48,12 @@ class Step:
     exchanged: list[tuple[set[str], str, str]] = field(default_factory=list)  # an entity's one old and one new fact
 
 
-class Steps:
-    """Reads the commits of one merge, each only once."""
-
-    def __init__(self, view: View) -> None:
-        self._view = view
-        self.step = cache(lambda parent, commit: _step(*view.identities.difference(parent, commit)))
-
-    def bears_on(self, commit: str, names: frozenset[str]) -> bool:
-        """Say whether the commit may have changed any of these entities. Only the cache can show that it did not."""
-        history = self._view.history
-        return commit not in history or not names.isdisjoint(history.touched_by(commit))
-
-
 def _keys(entity: Entity) -> set[str]:
     """Return an entity's ids. One whose file has none goes by its names too, as a rebase gives its copy other ids."""
     return {*entity.identity, *(() if entity.written_ids else entity.names)}
 
 
-def _step(before: Entities, after: Entities) -> Step:
+def step_between(before: Entities, after: Entities) -> Step:
     step, origins = Step(), predecessors(before, after)
     heirs = {old: after[new] for new, olds in origins.items() for old in olds}
     for name, old in before.items():
