@@ -29,6 +29,15 @@ class Life(NamedTuple):
         """Return what means this entity, whoever has its name."""
         return f"{self.entity.name}@{self.ids[0][:SHORT_ID]}"
 
+    @property
+    def namesake_host(self) -> Entity | None:
+        """Return the host, if the two were created under one name and became one. It has the history of both."""
+        return self.host if self.host and self.host.name == self.entity.name else None
+
+    def is_called(self, typed: str) -> bool:
+        """Say whether this is its last name, with or without an id, rather than a former one."""
+        return self.entity.name in (typed, typed.rpartition("@")[0])
+
 
 def find_life(view: View, typed: str) -> Life:
     if found := next(_lives_called(view, typed), None):
@@ -52,7 +61,7 @@ def label_of(view: View, life: Life) -> str:
 def life_by_id(view: View, own: str) -> Life | None:
     """Find the entity that an id means. Of two that were created under one name and became one, that is the host."""
     life = life_of(view, own)
-    return life_of(view, life.host.ids[0]) if life and life.host and life.host.name == life.entity.name else life
+    return life_of(view, life.namesake_host.ids[0]) if life and life.namesake_host else life
 
 
 def life_of(view: View, own: str) -> Life | None:
@@ -78,14 +87,13 @@ def life_of(view: View, own: str) -> Life | None:
 def _lives_called(view: View, typed: str) -> Iterator[Life]:
     if view.tip and (present := real(view.present.get(typed))):
         yield Life(present, view.tip)
+    if not is_unicode(typed):
+        return
     name, _, start = typed.rpartition("@")
     lives = view.history.lives
-    if is_unicode(typed):
-        by_id = [
-            one
-            for one in lives.holders(name)
-            if len(start) >= 4 and any(i.startswith(start) for i in lives.with_aliases([one]))
-        ]
-        found = (life_of(view, one) for one in lives.holders(typed) or by_id)
-        # Of two that were created under one name and became one, the host has the history of both.
-        yield from (one for one in found if one and not (one.host and one.host.name == one.entity.name))
+    holders = lives.holders(typed)
+    if not holders and len(start) >= 4:
+        holders = [own for own in lives.holders(name) if any(i.startswith(start) for i in lives.with_aliases([own]))]
+    for own in holders:
+        if (life := life_of(view, own)) and not life.namesake_host:
+            yield life

@@ -14,6 +14,7 @@ from gitmem.model.entity import Entities, Entity, Fact, Relation
 from gitmem.model.history import items
 from gitmem.model.history.changes import Change, compare, losses_first
 from gitmem.model.history.log_entry import LogEntry
+from gitmem.model.identity.ids import having_ids
 from gitmem.model.merge.decisions import MergeDecision
 from gitmem.model.text import Json
 from gitmem.store.scope import reads
@@ -61,16 +62,18 @@ def list_commits(
     ids = None if name is None else find_life(view, name).ids
     since, newer = _bound(view, wanted.since, 0)
     until, too_new = _bound(view, wanted.until, 1)
-    below = None if newer is None else min((view.resolve(commit).depth for commit in newer[-1:]), default=2**62) - 1
-    allowed, excluded = None if newer is None else set(newer), set(too_new or ())
     after = view.resolve(wanted.after).commit if wanted.after else None
+    if newer == []:
+        return []
+    below = view.resolve(newer[-1]).depth - 1 if newer else None  # no commit of this depth or less is wanted
+    allowed, excluded = set(newer or ()), set(too_new or ())
     word = max(re.split(r"[\s\[\]]+", text), key=len) or None
     bounds = {"since": since, "until": until, "below": below, "after": after}
     selected = view.history.select(ids, client=wanted.client, run=wanted.run, op=wanted.op, word=word, **bounds)
     entries = (
         entry
         for entry in selected
-        if (allowed is None or entry.commit in allowed)
+        if (newer is None or entry.commit in allowed)
         and entry.commit not in excluded
         and (wanted.author or "").casefold() in entry.author.casefold()
         and (not text or _adds_or_removes(_changes(view, entry.parent, entry.commit, ids), text))
@@ -126,9 +129,8 @@ def left_by_revert(view: View, entry: LogEntry, revert: LogEntry) -> list[str]:
     left = []
     for change in compare(*view.changes(entry.parent, entry.commit)):
         ids = (change.after or change.before or Entity(change.name)).identity
-        start, end = (
-            items.items(view.identities.holder(view.snapshot(at), ids)) for at in (first.parent, revert.commit)
-        )
+        start = items.items(view.identities.holder(view.snapshot(first.parent), ids))
+        end = items.items(view.identities.holder(view.snapshot(revert.commit), ids))
         was, became = items.items(change.before), items.items(change.after)
         for item, (text, _) in (was | became).items():
             stays = item in end if item not in was else end.get(item) == became.get(item)
@@ -140,8 +142,8 @@ def left_by_revert(view: View, entry: LogEntry, revert: LogEntry) -> list[str]:
 def _changes(view: View, old: str | None, new: str, ids: Collection[str] | None) -> list[Change]:
     if ids is None:
         return compare(*view.changes(old, new))
-    sides = _named(view, old, new, view.identities.names_of(ids))
-    return compare(*({name: one for name, one in side.items() if set(ids) & set(one.identity)} for side in sides))
+    before, after = _named(view, old, new, view.identities.names_of(ids))
+    return compare(having_ids(before, ids), having_ids(after, ids))
 
 
 def _named(view: View, old: str | None, new: str, names: Collection[str]) -> list[Entities]:

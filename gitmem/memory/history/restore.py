@@ -4,12 +4,12 @@ from dataclasses import replace
 
 from gitmem.cache.view import View
 from gitmem.errors import NotFound
-from gitmem.memory.history.lives import Life, find_life, label_of, life_of
+from gitmem.memory.history.lives import find_life, label_of, life_of
 from gitmem.memory.history.reversal import lead_back, led_to, report_missing_targets
 from gitmem.model.entity import Entity, Relation, placeholder, real
 from gitmem.model.history.log_entry import LogEntry
 from gitmem.model.identity.ids import name_apart
-from gitmem.model.merge.decisions import MergeDecision
+from gitmem.model.merge.decisions import MergeDecision, kept_apart
 from gitmem.model.merge.following import named
 from gitmem.model.merge.redirection import Redirection, resolver
 from gitmem.model.search.words import plain_terms
@@ -47,10 +47,7 @@ def restore_one(scope: Scope, options: WriteOptions, name: str, revision: str | 
         if not present:
             _restore_incoming(draft, back.name, version, entry.commit, view.tip)
             _restore_outgoing(draft, back, entry)
-        deletions = [view.resolve(commit) for commit, _ in view.history.lives.steps(version.ids, are_deletions=True)]
-        for deletion in [one for one in deletions if one.depth > entry.depth][-1:]:
-            if last := view.identities.holder(view.snapshot(deletion.parent), version.ids):
-                _restore_incoming(draft, back.name, last, deletion.parent, deletion.commit)
+        _restore_later_incoming(draft, back.name, version, entry)
         lead_back(draft)
         report_missing_targets(draft)
         draft.subject = f"Restore {shorten(back.name)} from {entry.commit[:8]}"
@@ -83,8 +80,8 @@ def list_deleted(view: View, most: int | None = None, text: str = "") -> list[tu
     """
     found: dict[str, LogEntry] = {}
     matching = view.history.lives.deleted([*plain_terms(text)][:_MOST_WORDS] or text.split()[:_MOST_WORDS])
-    named = view.history.lives.called(text) if text else set()
-    for own in sorted(matching, key=lambda own: own not in named):
+    so_called = view.history.lives.called(text) if text else set()
+    for own in sorted(matching, key=lambda own: own not in so_called):
         if len(found) == most:
             break
         if (life := life_of(view, own)) and life.deletion:
@@ -99,34 +96,27 @@ def _is_label_of(label: str, name: str) -> bool:
 def _previous(view: View, name: str) -> LogEntry:
     """Return the last commit at which the entity existed and did not hold what it holds now."""
 
-    def held(entity: Entity | None) -> Entity | None:
-        return real(entity) and replace(entity or Entity(""), name="", path="", formerly=())
+    def content(entity: Entity | None) -> Entity | None:
+        return replace(entity, name="", path="", formerly=()) if entity and not entity.placeholder else None
 
     life = find_life(view, name)
     if (life.deletion or life.host) and real(life.entity):
         return view.resolve(life.commit)
-    _check_not_renamed(life, name)
+    if not life.is_called(name):
+        hint = "Restore that, or revert the commit that renamed it."
+        raise NotFound(f"{quote(name)} is now {quote(life.entity.name)}.", hint)
+    now = content(life.entity)
     for entry in view.history.select(life.ids):
-        if entry.parent and held(view.identities.holder(view.snapshot(entry.parent), life.ids)) not in (
-            None,
-            held(life.entity),
-        ):
+        if entry.parent and content(view.identities.holder(view.snapshot(entry.parent), life.ids)) not in (None, now):
             return view.resolve(entry.parent)
     raise NotFound(f"{quote(name)} has no earlier version.", "A revert undoes the commit that created it.")
-
-
-def _check_not_renamed(life: Life, typed: str) -> None:
-    if life.entity.name not in (typed, typed.rpartition("@")[0]):
-        raise NotFound(
-            f"{quote(typed)} is now {quote(life.entity.name)}.", "Restore that, or revert the commit that renamed it."
-        )
 
 
 def _revived(draft: Draft, version: Entity, name: str) -> Entity:
     """Return a deleted entity under its last name, or apart from another that has that now."""
     if draft.get(name):
-        decision = f"another entity has the name {quote(name)}, so the two are kept apart"
-        draft.decisions.append(MergeDecision(name := name_apart(version, name), decision))
+        taken, name = name, name_apart(version, name)
+        draft.decisions.append(MergeDecision(name, kept_apart(taken)))
     return named(version, name).with_relations(draft.new(name).relations)
 
 
@@ -135,7 +125,8 @@ def _with_todays_names(draft: Draft, entity: Entity, commit: str) -> Entity:
     then, moves = led_to(draft.view.snapshot(commit), [entity]), []
     for old in then.values():
         now = real(draft.holder(old)) or (named(old, name_apart(old, old.name)) if draft.get(old.name) else old)
-        moves += [(old, now)] if now.name != old.name else []
+        if now.name != old.name:
+            moves.append((old, now))
     return Redirection(moves, resolver(then.values())).entity(entity)
 
 
@@ -146,6 +137,16 @@ def _restore_incoming(draft: Draft, name: str, version: Entity, since: str | Non
         absent = placeholder(source.name) if source.placeholder else None
         if lost and source.name != version.name and (holder := draft.holder(source) or absent):
             draft.put(holder.with_relations(lost))
+
+
+def _restore_later_incoming(draft: Draft, name: str, version: Entity, entry: LogEntry) -> None:
+    """Bring back the relations that went with the entity's first deletion after this commit, if there was one."""
+    view = draft.view
+    deletions = (view.resolve(commit) for commit, _ in view.history.lives.steps(version.ids, are_deletions=True))
+    if later := [one for one in deletions if one.depth > entry.depth]:
+        first = later[-1]
+        if last := view.identities.holder(view.snapshot(first.parent), version.ids):
+            _restore_incoming(draft, name, last, first.parent, first.commit)
 
 
 def _restore_outgoing(draft: Draft, entity: Entity, version: LogEntry) -> None:

@@ -8,7 +8,7 @@ from gitmem.model import manifest
 from gitmem.model.entity import Entities, Entity, real
 from gitmem.model.history import items
 from gitmem.model.history.log_entry import LogEntry
-from gitmem.model.identity.ids import name_apart
+from gitmem.model.identity.ids import having_ids, name_apart
 from gitmem.model.identity.pairing import pair, successors
 from gitmem.model.markdown import links
 from gitmem.model.merge.decisions import MergeDecision
@@ -22,7 +22,7 @@ def take_back(draft: Draft, entries: Sequence[LogEntry], only: Collection[str] |
     """Take back these commits, which come newest first, or only their changes to the entity with these ids."""
     view, together = draft.view, {entry.commit for entry in entries}
     for entry in entries:
-        _Reversal(draft, together, entry).apply(only)
+        _Reversal(draft, together, entry, only).apply()
         if only is None:
             _take_back_other_files(draft, entry)
             was, became = (view.snapshot(commit).manifest().deleted for commit in (entry.parent, entry.commit))
@@ -41,9 +41,11 @@ def lead_back(draft: Draft) -> None:
     view, (before, after) = draft.view, draft.differences()
     for back in (after[name] for name in after.keys() - successors(before, after).values()):
         for name in {name_apart(back, one) for one in view.identities.names_of(back.ids)} - {back.name}:
+            if draft.load(name):
+                continue
             redirection = Redirection([(Entity(name), back)], resolver([Entity(name)]))
             sources = {*view.notes.writing_link(name), *(edge.source for edge in view.graph.edges_to([name]))}
-            for source in filter(None, map(draft.load, () if draft.load(name) else sorted(sources))):
+            for source in filter(None, map(draft.load, sorted(sources))):
                 draft.put(redirection.entity(source))
 
 
@@ -78,23 +80,23 @@ def led_to(snapshot: Snapshot, entities: Iterable[Entity]) -> Entities:
 
 
 class _Reversal:
-    def __init__(self, draft: Draft, together: Collection[str], entry: LogEntry) -> None:
+    def __init__(self, draft: Draft, together: Collection[str], entry: LogEntry, only: Collection[str] | None) -> None:
         self._draft = draft
         self._view = draft.view
         self._together = together
         self._entry = entry
-        self._before, self._after = draft.view.changes(entry.parent, entry.commit)
+        changes = draft.view.changes(entry.parent, entry.commit)
+        self._before, self._after = changes if only is None else _narrowed(*changes, only)
 
-    def apply(self, only: Collection[str] | None) -> None:
+    def apply(self) -> None:
         before, after = self._before, self._after
-        if only is not None:
-            _narrow(before, after, only)
         pairs = pair(before, after)
         created = after.keys() - pairs.values()
         guests = successors(before, after).keys() - pairs.keys()  # the merge knows what became of their items
-        olds = ((name, pairs.get(name)) for name in sorted(before.keys() - guests))
-        for old, new in [*olds, *((None, name) for name in sorted(created))]:
-            self._leave_out_what_changed_back(old, new)
+        for name in sorted(before.keys() - guests):
+            self._leave_out_what_changed_back(before[name], after[pairs[name]] if name in pairs else None)
+        for name in sorted(created):
+            self._leave_out_what_changed_back(None, after[name])
         # What is the same on both sides is not reverted. It lets links follow later renames, and spares a host its own.
         entities = [*before.values(), *after.values()]
         unchanged = led_to(self._view.snapshot(self._entry.commit), entities) | self._hosts_since()
@@ -108,19 +110,17 @@ class _Reversal:
         own = {one for entity in self._after.values() for one in entity.ids}
         for entity in self._after.values():
             if (now := self._draft.holder(entity)) and now.ids and now.ids[0] not in own:
-                versions = (
-                    view.snapshot(commit).get(name) for commit, name in view.history.lives.steps(now.ids[:1], False)
-                )
+                steps = view.history.lives.steps(now.ids[:1], are_deletions=False)
+                versions = (view.snapshot(commit).get(name) for commit, name in steps)
                 if host := next((one for one in versions if one and own.isdisjoint(one.ids)), None):
                     name = f"\0{host.ids[0]}"  # as its own may have been another's at the time
                     hosts[name] = replace(host, name=name)
         return hosts
 
-    def _leave_out_what_changed_back(self, old_name: str | None, new_name: str | None) -> None:
+    def _leave_out_what_changed_back(self, old: Entity | None, new: Entity | None) -> None:
         """Leave out each item that was changed and changed back: it looks untouched to the merge, but is later work."""
-        sides = [(side, one) for side, one in ((self._before, old_name), (self._after, new_name)) if one is not None]
-        old, new = self._before.get(old_name or ""), self._after.get(new_name or "")
-        latest = sides[-1][0][sides[-1][1]]
+        latest = new or old
+        assert latest, "the entity is on one side at least"
         present = self._draft.holder(latest)
         was, became, now = map(items.items, (old, new, present))
         kept = {
@@ -133,10 +133,11 @@ class _Reversal:
         decision = "later commits changed the same things, which stay as they are"
         self._draft.decisions.append(MergeDecision((present or latest).name, decision))
         notes = {items.passage_key(text) for entity in (old, new) if entity for text in items.passages(entity.note)}
-        for side, one in sides:
-            entity = side.pop(one)
-            if items.EXISTENCE not in kept:
-                side[one] = replace(_without(entity, kept), note="" if kept & notes else entity.note)
+        for side, entity in ((self._before, old), (self._after, new)):
+            if entity:
+                del side[entity.name]
+                if items.EXISTENCE not in kept:
+                    side[entity.name] = replace(_without(entity, kept), note="" if kept & notes else entity.note)
 
     def _changed_since(self, item: int, entity: Entity, present: Entity | None) -> bool:
         log = self._view.history.item_log({*entity.identity, *(present or entity).identity}, item, self._entry.depth)
@@ -183,21 +184,17 @@ def _without(entity: Entity, keys: Collection[int]) -> Entity:
     )
 
 
-def _narrow(before: Entities, after: Entities, ids: Collection[str]) -> None:
+def _narrowed(before: Entities, after: Entities, ids: Collection[str]) -> tuple[Entities, Entities]:
     """Keep one entity's change, and the relations to it that came or went along with it."""
-    was, became = (
-        {name: one for name, one in side.items() if set(ids) & set(one.identity)} for side in (before, after)
-    )
+    was, became = having_ids(before, ids), having_ids(after, ids)
     others = [(before[old], after[new]) for old, new in pair(before, after).items() if old not in was]
     if moves := [(old, new) for old, new in others if old.name != new.name]:
         was = {name: Redirection(moves, resolver(before.values())).entity(one) for name, one in was.items()}
-    came_or_went = set() if any(map(real, was.values())) == any(map(real, became.values())) else {*was, *became}
-    if came_or_went:
+    if any(map(real, was.values())) != any(map(real, became.values())):
+        came_or_went = {*was, *became}
         for old, new in others:
             staying = tuple(relation for relation in new.relations if relation.target not in came_or_went)
             lost = (relation for relation in old.relations if relation.target in came_or_went)
             was.setdefault(new.name, replace(new, relations=staying).with_relations(lost))
             became[new.name] = new
-    for side, kept in ((before, was), (after, became)):
-        side.clear()
-        side.update(kept)
+    return was, became

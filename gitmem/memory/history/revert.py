@@ -57,9 +57,7 @@ def undo_latest(draft: Draft) -> list[LogEntry]:
         draft.decisions.clear()
         take_back(draft, [entry])
         if draft.is_changed:
-            draft.subject, draft.reverts = f'Undo "{shorten(entry.message.subject, 100)}"', [entry.commit]
-            _remark_on_moves(draft, [entry])
-            _remark_on_repeats(draft, [entry])
+            _describe(draft, [entry], f'Undo "{shorten(entry.message.subject, 100)}"')
             return [entry]
     draft.decisions.clear()
     return []
@@ -75,10 +73,7 @@ def _revert(scope: Scope, options: WriteOptions, entries: list[LogEntry], subjec
                 hint = f"It changed {quote_all(changed) or 'nothing'}."
                 raise NotFound(f"That did not change {quote(entity)}.", hint)
         take_back(draft, chosen, ids)
-        draft.subject = subject if entity is None else f"{subject} for {shorten(entity)}"
-        draft.reverts = [entry.commit for entry in chosen]
-        _remark_on_moves(draft, chosen)
-        _remark_on_repeats(draft, chosen)
+        _describe(draft, chosen, subject if entity is None else f"{subject} for {shorten(entity)}")
         return chosen
 
     return scope.write("revert", options, change)
@@ -95,31 +90,34 @@ def _ids_meant(view: View, name: str, entries: list[LogEntry]) -> tuple[str, ...
     return ids
 
 
-def _remark_on_moves(draft: Draft, entries: list[LogEntry]) -> None:
-    """Say that a move has a second commit, in a scope that this one does not name."""
+def _describe(draft: Draft, entries: list[LogEntry], subject: str) -> None:
+    draft.subject, draft.reverts = subject, [entry.commit for entry in entries]
     if draft.is_changed:
-        for entry in entries:
-            if entry.message.op in (MOVE_IN, MOVE_OUT):
-                where = "neither scope" if entry.message.op == MOVE_IN else "both scopes"
-                draft.remarks.append(
-                    f"{HALF_OF_A_MOVE} Unless the other is undone too, it leaves what was moved in {where}. "
-                    f"For that, run `gitmem revert --run {entry.message.run}` with the other scope as --scope."
-                )
+        draft.remarks += [_remark_on_move(entry) for entry in entries if entry.message.op in (MOVE_IN, MOVE_OUT)]
+    draft.remarks += _remarks_on_repeats(draft, entries)
 
 
-def _remark_on_repeats(draft: Draft, entries: list[LogEntry]) -> None:
+def _remark_on_move(entry: LogEntry) -> str:
+    """Say that a move has a second commit, in a scope that this one does not name."""
+    where = "neither scope" if entry.message.op == MOVE_IN else "both scopes"
+    return (
+        f"{HALF_OF_A_MOVE} Unless the other is undone too, it leaves what was moved in {where}. "
+        f"For that, run `gitmem revert --run {entry.message.run}` with the other scope as --scope."
+    )
+
+
+def _remarks_on_repeats(draft: Draft, entries: list[LogEntry]) -> Iterator[str]:
     """Name each fact that goes although another run saved it too. It goes, since agents repeat what they were told."""
     own, repeated = {entry.message.run for entry in entries}, repeats.noted(draft.view)
-    if repeated:
-        for change in compare(*draft.differences()):
-            for fact in change.facts_removed:
-                runs = repeated.get(repeats.key_of(change.name, fact.text, fact.tier), ())
-                if others := [run for run in runs if run not in own]:
-                    is_held_back = is_persons_client(draft.actor.client)
-                    how = f"`gitmem confirm {fact_id(change.name, fact.text)}`" if is_held_back else "save it once more"
-                    draft.remarks.append(
-                        f"{quote(fact.text)} was saved again by the run {others[-1]}. If it is true, {how}."
-                    )
+    if not repeated:
+        return
+    for change in compare(*draft.differences()):
+        for fact in change.facts_removed:
+            runs = repeated.get(repeats.key_of(change.name, fact.text, fact.tier), ())
+            if others := [run for run in runs if run not in own]:
+                is_held_back = is_persons_client(draft.actor.client)
+                how = f"`gitmem confirm {fact_id(change.name, fact.text)}`" if is_held_back else "save it once more"
+                yield f"{quote(fact.text)} was saved again by the run {others[-1]}. If it is true, {how}."
 
 
 def _in_force(view: View) -> Iterator[LogEntry]:

@@ -41,6 +41,11 @@ class Target:
     # For each entity that a purged one was merged into, the purged one's facts and lines.
     absorbed: dict[str, set[str]] = field(default_factory=dict)
 
+    @property
+    def unique_names(self) -> set[str]:
+        """Return the names that only a purged entity has had."""
+        return self.names - self.reused
+
 
 class Eraser:
     """Erases a target. It remembers the names that it has changed, so it must be shown the versions oldest first."""
@@ -54,7 +59,7 @@ class Eraser:
         self._text = re.compile("|".join(map(_pattern, self.texts)) or _NEVER, re.IGNORECASE)
         self._in_path = re.compile("|".join(_pattern(text, "-") for text in self.texts) or _NEVER, re.IGNORECASE)
         # A name that another entity has had means that one in links and messages.
-        self._unique = target.names - target.reused
+        self._unique = target.unique_names
         # This finds more than `links.find` does: links in code too, and to names with a bracket or a bar.
         either = "|".join(map(re.escape, self._unique)) or _NEVER
         link = rf"\[\[ *(?:[^\[\]|\n]*/)?(?:{either})(?:\.md)? *(?:[#|\\][^\[\]\n]*)?\]\]"
@@ -158,9 +163,8 @@ class Eraser:
         """
         message = _CITATION.sub(lambda found: self._in_citation(found[0], erased_facts), message)
         # A quoted text is looked for once the links in it have been erased.
-        words = (
-            dict.fromkeys({*self._unique, *(quoted or ()), *map(self.text, quoted or ())}, PURGED_MARK) | self.renamed
-        )
+        quotes = {*(quoted or ()), *map(self.text, quoted or ())}
+        words = dict.fromkeys(self._unique | quotes, PURGED_MARK) | self.renamed
         # Another entity's name may contain a purged one's.
         others = re.findall(r"(?m)^Gitmem-Entity: (.*)", message)
         words = {name: name for name in others if any(word in name for word in self._unique)} | words
@@ -178,7 +182,7 @@ class Eraser:
     def _in_decision(self, found: re.Match[str]) -> str:
         """Erase all that a merge's decision about a purged entity quotes, since the merge may not touch its file."""
         decision = MergeDecision.decode(found[0])
-        if decision is None or decision.entity not in {*self._names, *self._unique}:
+        if decision is None or decision.entity not in self._names:
             return found[0]
         return MergeDecision(decision.entity, re.sub('".*"', f'"{PURGED_MARK}"', decision.decision)).encode()
 

@@ -6,7 +6,7 @@ from gitmem.git import commits
 from gitmem.git.repository import Repository
 from gitmem.git.trees import Difference
 from gitmem.memory.purge.erase import SHORTEST_TEXT, Eraser, Target, quotable_texts, removed_from
-from gitmem.memory.purge.rewrite import entity_in
+from gitmem.memory.purge.rewrite import entity_in, written_by
 from gitmem.model.entity import Entity
 from gitmem.model.facts import FACT_TYPE
 from gitmem.model.text import PURGED_MARK
@@ -75,11 +75,10 @@ class InferredPurge:
                     self._texts.add(text)
 
     def _find_namesakes(self, kept: list[commits.Commit]) -> None:
-        repo = self._repo
         for commit in kept:
-            for path, _, blob in repo.trees.diff(repo.tree_of(next(iter(commit.parents), None)), commit.tree):
-                entity = entity_in(repo.objects.read, path, blob)
-                if blob and entity and entity.name in self._gone and not entity.placeholder:
+            for path, blob in written_by(self._repo, commit):
+                entity = entity_in(self._repo.objects.read, path, blob)
+                if entity and entity.name in self._gone and not entity.placeholder:
                     self.target.reused.add(entity.name)
                     self.target.spared.add(blob.id)
 

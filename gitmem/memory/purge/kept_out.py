@@ -127,7 +127,7 @@ def _is_tied(scope: Scope, sources: set[str], other: Scope, others_sources: Iter
 
 
 def _description(store: Store, salt: str, scope: Scope, target: Target) -> Json:
-    texts, names = map(_plain, target.texts), target.names - target.reused
+    texts, names = map(_plain, target.texts), target.unique_names
     lines = {line.strip() for text in target.held if "\n" in text for line in text.split("\n")}
     said = own = _sentences(target.held - lines)
     if said:  # what another entity says too is no sign of this one

@@ -82,14 +82,13 @@ class Lineage:
         for scope in self._scopes:
             here = {key for key, version in self.versions.items() if scope.name in version.scopes}
             spared = {key for key in here - doomed if key.name in names and not self.versions[key].is_placeholder}
+            host_names = {key.name for key in here & hosts}
             targets[scope.name] = Target(
                 names=set(names),
                 reused={key.name for key in spared},
                 doomed={self.versions[key].blob for key in here & doomed},
                 spared={self.versions[key].blob for key in spared},
-                absorbed={
-                    name: texts - self._own_texts(here & hosts, touched) for name in {k.name for k in here & hosts}
-                },
+                absorbed={name: texts - self._own_texts(here & hosts, touched) for name in host_names},
                 held=texts,
             )
         return targets
@@ -165,9 +164,8 @@ class Lineage:
     def _link_moves(self) -> None:
         """Link the two halves of each move. They are one run, unless the move was cut short and run again."""
         for departure, left in self._departures:
-            moves = [
-                one for key, one in self.versions.items() if (key.name, one.entry.message.op) == (left.name, MOVE_IN)
-            ]
+            namesakes = (one for key, one in self.versions.items() if key.name == left.name)
+            moves = [one for one in namesakes if one.entry.message.op == MOVE_IN]
             arrivals = [one for one in moves if one.entry.message.run == departure.message.run]
             if not arrivals:
                 runs = {entry.message.run for entry, _ in self._departures}

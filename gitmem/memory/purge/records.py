@@ -41,7 +41,7 @@ def sources_of(store: Store, scope: str) -> set[str]:
 
 def files_of(store: Store, scope: str, target: Target) -> set[str]:
     """Return the keys of the files that have brought a purged entity to the scope."""
-    names = set(map(name_hash, target.names - target.reused))
+    names = set(map(name_hash, target.unique_names))
     files = StateFile(store.repo, f"imported/{scope}").read().get("files", {})
     return {key for key, record in files.items() if record[_NAME_KEY] in names}
 
@@ -74,8 +74,7 @@ def forget_notes(store: Store, scope: str, target: Target) -> None:
 
 def erase_drafts(store: Store, scope: str, target: Target, purged_ids: Container[str]) -> None:
     """Erase the page's drafts of a scope's notes, and drop those of a purged entity."""
-
-    eraser, names = Eraser(target), target.names - target.reused
+    eraser, names = Eraser(target), target.unique_names
 
     def erased(name: str, note: str) -> str:
         return (eraser.entity(Entity(name, note=note)) or Entity(name)).note

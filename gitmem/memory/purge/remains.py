@@ -11,7 +11,6 @@ from gitmem.errors import StoreError
 from gitmem.memory.purge.erase import SHORTEST_TEXT, Eraser, Target
 from gitmem.model import limits
 from gitmem.model.text import nfc, nfd, one_line
-from gitmem.store.scope import Scope
 from gitmem.store.store import Store
 
 _CHUNK = 1 << 20
@@ -38,7 +37,8 @@ def check_gone(store: Store, target: Target, scopes: Collection[str], undeleted:
     Those name a purged entity, belong to a scope that was spared, or are records of ids and of names that are in use.
     """
     found = remaining_copies(store, target)
-    lagging = {path for name in scopes for path in _lagging_files(store.scope(name))}
+    # These could not be brought up to date. A file that holds a person's edit is not among them.
+    lagging = {scope.path / path for scope in map(store.scope, scopes) for path in scope.folder.failures}
     old = sorted({*undeleted, *lagging.intersection(found)})
     holding = [path for path in found if target.texts and path not in old and not _may_stay(store, scopes, path)]
     holding = [path for path in holding if not _only_names_a_scope(store, target, path)]
@@ -56,7 +56,7 @@ def check_gone(store: Store, target: Target, scopes: Collection[str], undeleted:
 
 def remaining_copies(store: Store, target: Target) -> list[Path]:
     """Find the files of the store that hold a purged text in their bytes, or the target in their name or their text."""
-    names = (name for name in target.names - target.reused if len(name) >= SHORTEST_TEXT)
+    names = (name for name in target.unique_names if len(name) >= SHORTEST_TEXT)
     eraser, spellings = Eraser(Target([*target.texts, *names])), _spellings(target.texts)
     scopes = store.scopes()
     internal = (store.repo.git_dir / "objects", store.repo.own_folder)
@@ -82,11 +82,6 @@ def remaining_copies(store: Store, target: Target) -> list[Path]:
             except OSError:  # then nobody can say that it is gone
                 found.append(path)
     return sorted(found)
-
-
-def _lagging_files(scope: Scope) -> list[Path]:
-    """List the files that gitmem could not bring up to date. One that holds a person's edit is not among them."""
-    return [scope.path / path for path in scope.folder.failures]
 
 
 def _may_stay(store: Store, scopes: Collection[str], path: Path) -> bool:

@@ -13,8 +13,7 @@ from gitmem.git.refs import CHECKPOINTS
 from gitmem.git.repository import Repository
 from gitmem.git.trees import Blob, Difference, Trees
 from gitmem.memory.purge.erase import Eraser, Target, quotable_texts
-from gitmem.memory.purge.quotes import PurgedTexts
-from gitmem.memory.purge.versions import VersionEraser
+from gitmem.memory.purge.versions import PurgedTexts, VersionEraser
 from gitmem.model import manifest
 from gitmem.model.entity import Entity, Fact
 from gitmem.model.markdown import entity_file
@@ -25,7 +24,7 @@ _MOST_WAITING_BYTES = 32 << 20
 _REVERTED = re.compile(r"(?m)(?<=^Gitmem-Reverts: )\w{40}$")
 
 
-class _Version(NamedTuple):
+class _NewFile(NamedTuple):
     """Says what becomes of one version of one file."""
 
     path: str
@@ -39,7 +38,7 @@ class Rewriter:
     def __init__(self, repo: Repository, target: Target, save: Callable[[NewObjects], None] | None = None) -> None:
         self.target = deepcopy(target)
         self.eraser = Eraser(self.target)
-        self._aim = target
+        self._given = target
         self.replaced: dict[str, str] = {}
         self.kept: set[str] = set()
         self.altered: set[str] = set()  # the commits that themselves held something, not just a new parent
@@ -52,7 +51,7 @@ class Rewriter:
         self._tagged = {repo.peeled(tag) for name, tag in tags.items() if self.eraser.message(name) != name}
         self._waiting, self._waiting_bytes = NewObjects(), 0
         self._trees = Trees(self._read)
-        self._versions: dict[tuple[str, Blob], _Version] = {}
+        self._new_files: dict[tuple[str, Blob], _NewFile] = {}
         # By path.
         self._purged = defaultdict[str, PurgedTexts](PurgedTexts)
         self._erasers = defaultdict[str, VersionEraser](lambda: VersionEraser(self.eraser))
@@ -62,11 +61,12 @@ class Rewriter:
 
     def aim_at(self, target: Target) -> None:
         """Purge another target from the commits that have yet to be rewritten."""
-        if target is not self._aim:
-            self._aim, self.target, renamed = target, deepcopy(target), self.eraser.renamed
+        if target is not self._given:
+            renamed = self.eraser.renamed
+            self._given, self.target = target, deepcopy(target)
             self.eraser = Eraser(self.target)
             self.eraser.renamed = renamed
-            self._versions.clear()
+            self._new_files.clear()
             self._erasers.clear()
 
     def rewrite(self, tip: str) -> str:
@@ -79,16 +79,16 @@ class Rewriter:
 
     def altered_entities(self) -> Iterator[tuple[Entity, bool]]:
         """Yield each version of an entity that has been found to hold something, and whether it goes whole."""
-        for (path, blob), version in self._versions.items():
+        for (path, blob), version in self._new_files.items():
             if entity := self._entity(path, blob):
                 yield entity, version.blob is None
 
     def changes_at(self, tip: str) -> Iterator[tuple[str, Entity | None, Entity | None]]:
         """Yield each file that a commit would have otherwise, with its entity as it is and as it would be."""
-        self._versions.clear()  # their new contents have not been kept
+        self._new_files.clear()  # their new contents have not been kept
         for path in sorted(self.paths):
             blob = self._repo.trees.find(self._repo.tree_of(tip), path)
-            if blob and (version := self._version(path, blob, None))[:2] != (path, blob):
+            if blob and (version := self._new_file(path, blob, None))[:2] != (path, blob):
                 yield path, self._entity(path, blob), self._entity(version.path, version.blob)
 
     def _rewrite(self, commit: commits.Commit) -> None:
@@ -102,14 +102,16 @@ class Rewriter:
         if self.target.names:
             self._follow_doomed(differences)
         for path, was, now in differences:
-            for blob, changes in ((was, gone), (now, come)):
-                if blob:
-                    version = self._version(path, blob, base if was is None else None)
-                    changes[version.path] = version.blob if changes is come else None
-                    if version.held_purged_entity:
-                        purged.add(path)
-                    if version[:2] != (path, blob):
-                        self.altered.add(commit.id)
+            for blob in filter(None, (was, now)):
+                version = self._new_file(path, blob, base if was is None else None)
+                if blob == now:
+                    come[version.path] = version.blob
+                else:
+                    gone[version.path] = None
+                if version.held_purged_entity:
+                    purged.add(path)
+                if (version.path, version.blob) != (path, blob):
+                    self.altered.add(commit.id)
         data = self._repo.objects.read(commit.id)
         erased = commits.with_texts(data, self.eraser.text, lambda said: self._message(said, differences, purged))
         if erased != data or commit.id in self._tagged:
@@ -159,39 +161,40 @@ class Rewriter:
     def _with_new_ids(self, message: str) -> str:
         return _REVERTED.sub(lambda found: self.replaced.get(found[0], found[0]), message)
 
-    def _version(self, path: str, blob: Blob, tree: str | None) -> _Version:
+    def _new_file(self, path: str, blob: Blob, tree: str | None) -> _NewFile:
         """Work out what becomes of one version of a file. A new path is never one that `tree` has."""
-        if (path, blob) in self._versions:
-            return self._versions[path, blob]
+        if (path, blob) in self._new_files:
+            return self._new_files[path, blob]
         if not blob.kind or path == manifest.PATH:
-            return _Version(path, blob)
+            return _NewFile(path, blob)
         data, entity = self._read(blob.id), self._entity(path, blob)
         if entity and self._is_doomed(entity, blob):
             self.eraser.drop(self._purged[path].add(entity))
             self.purged_ids.update(entity.ids)
-            version = _Version(self.paths.setdefault(path, path), None, True)
+            version = _NewFile(self.paths.setdefault(path, path), None, True)
         elif erased := self._erasers[path].erase(entity) if entity else self.eraser.file(path, data, None):
             place, content = erased
             if (place, content) == (path, data) and self.paths.get(path, path) == path:
-                return _Version(path, blob)
+                return _NewFile(path, blob)
             if place != path and self.paths.get(path, path) == path:
                 self.paths[path] = self._free(place, tree)
             taken_in = self.eraser.absorbed.get(entity.name) if entity else None
             if taken_in:
                 self._purged[path].add(Entity("", facts=tuple(map(Fact, sorted(taken_in)))))
             new = Blob(self._waiting.add("blob", content), blob.mode)
-            version = _Version(self.paths.setdefault(path, path), new, bool(taken_in))
+            version = _NewFile(self.paths.setdefault(path, path), new, bool(taken_in))
             self._waiting_bytes += len(content)
         else:
-            version = _Version(self.paths.setdefault(path, path), None)
-        self._versions[path, blob] = version
+            version = _NewFile(self.paths.setdefault(path, path), None)
+        self._new_files[path, blob] = version
         return version
 
     def _free(self, wanted: str, tree: str | None) -> str:
         (stem, suffix), taken = posixpath.splitext(wanted), set(self.paths.values())
         path, number = wanted, 1
         while path in taken or self._trees.find(tree, path):
-            path = f"{stem} {(number := number + 1)}{suffix}"
+            number += 1
+            path = f"{stem} {number}{suffix}"
         return path
 
     def _entity(self, path: str, blob: Blob | None) -> Entity | None:
@@ -214,3 +217,9 @@ def _may_come_of(new: Entity, old: Entity) -> bool:
 
 def entity_in(read: Callable[[str], bytes], path: str, blob: Blob | None) -> Entity | None:
     return entity_file.parse_if_text(read(blob.id), path) if blob and blob.is_file and is_entity_path(path) else None
+
+
+def written_by(repo: Repository, commit: commits.Commit) -> Iterator[tuple[str, Blob]]:
+    """Yield the files that a commit has added or changed, against its first parent."""
+    differences = repo.trees.diff(repo.tree_of(next(iter(commit.parents), None)), commit.tree)
+    return ((path, blob) for path, _, blob in differences if blob)

@@ -22,7 +22,7 @@ from gitmem.memory.purge.kept_out import KeptOut, keep_out
 from gitmem.memory.purge.lineage import Key, Lineage
 from gitmem.memory.purge.records import erase_drafts, forget_notes, forget_old_paths, rebase_imports
 from gitmem.memory.purge.remains import check_gone, remaining_copies
-from gitmem.memory.purge.rewrite import Rewriter, entity_in
+from gitmem.memory.purge.rewrite import Rewriter, entity_in, written_by
 from gitmem.memory.scopes import copied
 from gitmem.model import limits
 from gitmem.model.entity import Entity
@@ -90,7 +90,7 @@ def request_for_entity(store: Store, scope: Scope, name: str) -> PurgeRequest:
         others = [one for one in store.scopes() if store.scope(one).read(lambda view: view.history.log(name, 1))]
         hint = f"These have one: {quote_all(others)}. Name one with --scope." if others else "Check the name."
         raise NotFound(f"The scope {quote(scope.name)} has never had an entity {quote(name)}.", hint) from None
-    if life.entity.name not in (name, name.rpartition("@")[0]):
+    if not life.is_called(name):
         raise BadInput(
             f"{quote(name)} is now {quote(life.entity.name)}.", "Purge that entity, or only the old name with --text."
         )
@@ -199,9 +199,10 @@ def _lacking(store: Store, scope: Scope, ours: Mapping[str, str]) -> Lacking:
     for mine, new in ((repo.commit(mine), repo.commit(new)) for mine, new in ours.items() if scope.has(mine)):
         if kept_out and mine.id not in new.replaces:
             lacking.texts.update(kept_out.texts_in(new.message) - kept_out.texts_in(mine.message))
-            for path, _, blob in repo.trees.diff(repo.tree_of(next(iter(new.parents), None)), new.tree):
+            for path, blob in written_by(repo, new):
                 here, entity = repo.trees.find(mine.tree, path), entity_in(repo.objects.read, path, blob)
-                lacking.texts.update(texts_in(path, blob) - texts_in(path, here) if blob != here else ())
+                if blob != here:
+                    lacking.texts.update(texts_in(path, blob) - texts_in(path, here))
                 if entity and not here and kept_out.is_name(entity.name):
                     lacking.versions.add(Key(new.id, entity.name))
     return lacking
@@ -222,12 +223,11 @@ def _request_as_learned(store: Store, learned: Target, scopes: list[str], replac
     if not learned.names:
         return PurgeRequest(dict.fromkeys(scopes, learned), learned)
     repo, lineage = store.repo, Lineage(store, learned.names)
-    versions = ((key, one) for key, one in lineage.versions.items() if key.name in learned.names)
-    start = [
-        key
-        for key, one in versions
-        if key.commit in replaced and not repo.trees.find(repo.tree_of(replaced[key.commit]), one.path)
-    ]
+    start = []
+    for key, version in lineage.versions.items():
+        new = replaced.get(key.commit)
+        if key.name in learned.names and new and not repo.trees.find(repo.tree_of(new), version.path):
+            start.append(key)
     targets = lineage.targets(start)
     for name in scopes:
         targets[name].texts = learned.texts
@@ -309,14 +309,13 @@ def _erased_entities(store: Store, rewriter: Rewriter, tip: str) -> Iterator[tup
 
 
 def _rewritten_log(store: Store, scope: str, rewriter: Rewriter) -> list[RefUpdate]:
-    """Return the scope's reflog with the new ids, and none of stock git's words, which may quote what is purged."""
+    """Return the scope's reflog with the new ids."""
     own = store.scope(scope).read(lambda view: {one.made_as: one.now for one in view.local.own_commits()})
     moves = []
     for move in store.repo.refs.log.moves(branch(scope)):
         commit = own.get(move.new) or move.new
         if commit in rewriter:
-            action = COMMITTED if move.is_commit else FETCHED
-            moves.append(RefUpdate(NO_COMMIT, rewriter.replaced.get(commit, commit), move.time, action))
+            moves.append(_without_words(move, rewriter.replaced.get(commit, commit)))
     return moves
 
 
@@ -327,10 +326,13 @@ def _shortened_logs(store: Store, rewritten: Container[str]) -> dict[str, list[R
         moves = store.repo.refs.log.moves(branch(name))
         kept = store.scope(name).read(lambda view: [move for move in moves if move.new in view.history])  # noqa: B023
         if kept != moves:
-            logs[name] = [
-                RefUpdate(NO_COMMIT, one.new, one.time, COMMITTED if one.is_commit else FETCHED) for one in kept
-            ]
+            logs[name] = [_without_words(move, move.new) for move in kept]
     return logs
+
+
+def _without_words(move: RefUpdate, commit: str) -> RefUpdate:
+    """Return a move to this commit with none of stock git's words, which may quote what is purged."""
+    return RefUpdate(NO_COMMIT, commit, move.time, COMMITTED if move.is_commit else FETCHED)
 
 
 def _new_refs(store: Store, rewriter: Rewriter, request: PurgeRequest) -> dict[str, str | None]:
