@@ -28,8 +28,9 @@ def stored_logins(address: str, config: StackedConfig, timeout: float) -> Iterat
         yield Login(unquote(url.username or ""), unquote(url.password))
     for name in (".netrc", "_netrc"):
         with suppress(OSError, ValueError, netrc.NetrcParseError):  # like git, go on without it
-            if found := netrc.netrc(Path.home() / name).authenticators(url.hostname or ""):
-                yield from [Login(found[0], found[2] or "")] if url.username in (None, found[0]) else []
+            found = netrc.netrc(Path.home() / name).authenticators(url.hostname or "")
+            if found and url.username in (None, found[0]):
+                yield Login(found[0], found[2] or "")
     if answer := _ask_helpers(address, config, timeout):
         yield answer
     if url.username and not url.password:

@@ -39,8 +39,11 @@ def _check_sizes(pack: BinaryIO) -> None:
     """Refuse an object that is too large. A few bytes can inflate to gigabytes, which dulwich would hold in memory."""
 
     def number(data: Iterator[int], value: int = 0, shift: int = 0, more: bool = True) -> int:
+        """Read the rest of a number, seven bits to a byte. A byte's top bit says that there is more."""
         while more and shift < 64:
-            value, shift, more = value | ((byte := next(data, 0)) & 0x7F) << shift, shift + 7, byte > 0x7F
+            byte = next(data, 0)
+            value |= (byte & 0x7F) << shift
+            shift, more = shift + 7, byte > 0x7F
         return value
 
     pack.seek(8)
@@ -66,7 +69,7 @@ def _check_sizes(pack: BinaryIO) -> None:
             limits.check_object_size(max(number(sizes), number(sizes)))
 
 
-class _Quarantine(DiskObjectStore):
+class _FetchedObjects(DiskObjectStore):
     """Holds fetched objects, and falls back on the store's. dulwich's alternates would keep every pack open."""
 
     def __init__(self, folder: Path, repo: Repository) -> None:
@@ -92,7 +95,7 @@ class Quarantine:
     def __init__(self, repo: Repository, folder: Path, pack: BinaryIO) -> None:
         self._repo = repo
         (folder / "pack").mkdir()
-        self._store = _Quarantine(folder, repo)
+        self._store = _FetchedObjects(folder, repo)
         self.read = lru_cache(64)(self._read)
         self._trees = Trees(self.read)
         self._sizes: dict[str, int] = {}

@@ -37,12 +37,12 @@ def ssh_command(client: SSHGitClient, config: StackedConfig, url: str, timeout: 
             variant = "ssh" if _is_openssh(start, host, timeout) else "simple"
     if variant == "simple":
         if client.port:
-            raise RemoteError(
-                f"{name} cannot be given the port of {url}", "If it takes ssh's options, set ssh.variant."
-            )
+            hint = "If it takes ssh's options, set ssh.variant."
+            raise RemoteError(f"{name} cannot be given the port of {url}", hint)
         return [*start, host]
     if variant in ("plink", "putty", "tortoiseplink"):
-        return [*start, *["-batch"] * (variant != "putty"), *(["-P", str(client.port)] if client.port else []), host]
+        batch = [] if variant == "putty" else ["-batch"]
+        return [*start, *batch, *(["-P", str(client.port)] if client.port else []), host]
     return [*start, "-x", "-o", "BatchMode=yes", *(["-p", str(client.port)] if client.port else []), "--", host]
 
 

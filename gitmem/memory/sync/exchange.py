@@ -68,8 +68,10 @@ class Exchange:
 
     def bears_on(self, scope: str) -> bool:
         """Say whether the exchange covers this scope or a fork of it, since a purge of one concerns the other."""
-        if self.covers(scope) or not self.remote.carries(scope) or scope not in self.store.scopes():
-            return self.covers(scope)
+        if self.covers(scope):
+            return True
+        if not self.remote.carries(scope) or scope not in self.store.scopes():
+            return False
         return any(self.store.scope(scope).roots() & self.store.scope(name).roots() for name in self.scopes())
 
     def scopes(self) -> list[str]:

@@ -57,7 +57,7 @@ def look_for_purges(exchange: Exchange) -> None:
 
 @contextmanager
 def _fetched(exchange: Exchange) -> Iterator["_Fetched"]:
-    store, purged = exchange.store, exchange.store.purge_journal.latest
+    store, last_purge = exchange.store, exchange.store.purge_journal.latest
 
     def wanted(refs: Refs) -> Iterator[str]:
         for name, tip in scopes_in(refs).items():
@@ -78,7 +78,7 @@ def _fetched(exchange: Exchange) -> Iterator["_Fetched"]:
     with store.repo.workshop() as folder, open(folder / "fetched", "w+b") as pack:
         refs = transport.fetch(exchange.connection, wanted, dict.fromkeys(filter(None, offers)), pack)
         with closing(Quarantine(store.repo, folder, pack)) as incoming:
-            yield _Fetched(exchange, refs, incoming, folder, purged)
+            yield _Fetched(exchange, refs, incoming, folder, last_purge)
 
 
 def _outside_parents(commits: list[Commit]) -> set[str]:
@@ -87,14 +87,14 @@ def _outside_parents(commits: list[Commit]) -> set[str]:
 
 class _Fetched:
     def __init__(
-        self, exchange: Exchange, refs: RemoteRefs, incoming: Quarantine, folder: Path, purged: object
+        self, exchange: Exchange, refs: RemoteRefs, incoming: Quarantine, folder: Path, last_purge: object
     ) -> None:
         self.refs = refs
         self._exchange = exchange
         self._store = exchange.store
         self._incoming = incoming
         self._folder = folder
-        self._purged = purged  # the latest purge before the fetch
+        self._last_purge = last_purge  # before the fetch
         self._tips = {name: tip for name, tip in scopes_in(refs).items() if exchange.bears_on(name)}
         self._arrivals: dict[str, _Arrival] = {}
         # For each scope that a purge has split: our outdated commits and the remote's, with their replacements.
@@ -203,13 +203,13 @@ class _Fetched:
         theirs = {old: new for _, replaced in self._outdated.values() for old, new in replaced.items()}
         tips = {exchange.remote.tracking_ref(name): arrival.tip for name, arrival in self._arrivals.items()}
         objects = {name: item for arrival in self._arrivals.values() for name, item in arrival.objects.items()}
-        undone = any(
+        has_purged_apart = any(
             self._store.repo.commit(mine).replaces.keys() & self._incoming.commit(new).replaces
             for mine, new in ours.items()
             if mine not in self._incoming.commit(new).replaces
         )
-        remaining, replayed, lacking = adopt_purge(self._store, self._packed(objects), ours, theirs, tips, names)
-        self._purged = self._store.purge_journal.latest
+        remarks, rewritten, lacking = adopt_purge(self._store, self._packed(objects), ours, theirs, tips, names)
+        self._last_purge = self._store.purge_journal.latest
         for name, arrival in self._arrivals.items():
             tip = self._store.repo.refs.get(exchange.remote.tracking_ref(name)) or arrival.tip
             self._arrivals[name] = arrival._replace(tip=tip, objects={})
@@ -217,13 +217,13 @@ class _Fetched:
         for name in names:
             warnings = exchange.results.setdefault(name, Synced(exchange.remote.name, name)).warnings
             warnings.append(f"{name} now has only the purged history.")
-            if replayed:
-                warnings.append(f"What was purged was also taken out of {count(replayed, 'later commit')}.")
+            if rewritten:
+                warnings.append(f"What was purged was also taken out of {count(rewritten, 'later commit')}.")
             if theirs:
                 warnings.append("The remote still has the old one. Replace it with `gitmem push --purged`.")
-            if undone and not lacking:
+            if has_purged_apart and not lacking:
                 warnings.append("That history may lack a purge that was made here. Run yours again.")
-        exchange.results[names[0]].warnings += remaining
+        exchange.results[names[0]].warnings += remarks
         return lacking
 
     def _take(self, scope: Scope, result: Synced) -> None:
@@ -265,15 +265,16 @@ class _Fetched:
 
         if scope.read(lambda view: view.snapshot(arrival.tip).manifest().deleted):
             scope.commit_edits()  # a hand edit is a write, and keeps the scope
-        outcome = scope.write("pull", WriteOptions(self._exchange.options.actor), change)
+        options = WriteOptions(self._exchange.options.actor)
+        outcome = scope.write("pull", options, change)
         result.received += len(arrival.commits)
         result.changes += outcome.changes
         result.decisions += outcome.decisions
         if outcome.commit:
             rivals = scope.read(lambda view: list(rival_replacements(view)))
             result.decisions += [one.decision for one in rivals if one.merge.commit == outcome.commit]
-        if outcome.commit and (by_hand := by_stock_git(arrival.commits)):
-            result.decisions += report_stray_links(scope, WriteOptions(self._exchange.options.actor), by_hand).decisions
+            if by_hand := by_stock_git(arrival.commits):
+                result.decisions += report_stray_links(scope, options, by_hand).decisions
         result.warnings += outcome.warnings
 
     def _packed(self, items: PackItems) -> Callable[[Batch], None]:
@@ -292,5 +293,5 @@ class _Fetched:
 
     def _check_no_purge_since(self) -> None:
         """Refuse after a purge here, as what arrived was judged against the old history and may hold what is purged."""
-        if self._store.purge_journal.latest != self._purged:
+        if self._store.purge_journal.latest != self._last_purge:
             raise Refused("Something was purged here in the middle of the pull.", "Pull again.")

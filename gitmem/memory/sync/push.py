@@ -81,20 +81,17 @@ def _offer(exchange: Exchange, refs: RemoteRefs, fetched: set[str | None], view:
     name, result, purged = view.scope, exchange.results[view.scope], exchange.options.purged
     result.commit, theirs = view.tip, refs.get(branch(name))
     assert view.tip, "only scopes that exist are pushed"
+    changes = {branch(name): view.tip} if theirs != view.tip else {}
+    marks = checkpoints_in(refs, name)
     if theirs and theirs not in view.history:
         # This is the lease: only a commit that our history has replaced is ever overwritten.
         if not view.history.replacement(theirs):
-            raise Rejected(
-                f"{name} was rejected: the remote has commits that this store lacks.",
-                "`gitmem pull --purged` takes them in first."
-                if purged
-                else "`gitmem sync` merges them, and then pushes.",
-            )
+            cause = f"{name} was rejected: the remote has commits that this store lacks."
+            if purged:
+                raise Rejected(cause, "`gitmem pull --purged` takes them in first.")
+            raise Rejected(cause, "`gitmem sync` merges them, and then pushes.")
         if not purged:
             raise stale_there(name)
-    changes = {branch(name): view.tip} if theirs != view.tip else {}
-    marks = checkpoints_in(refs, name)
-    if purged and theirs and theirs not in view.history:
         # Each would keep the old history alive.
         changes |= {checkpoints(name) + mark: NO_COMMIT for mark in marks if marks[mark] not in view.history}
     for mark in _checkpoints_to_send(exchange, name, refs):
@@ -104,7 +101,7 @@ def _offer(exchange: Exchange, refs: RemoteRefs, fetched: set[str | None], view:
         elif mark in marks and marks[mark] != commit and marks[mark] in view.history:
             result.warnings.append(f"The remote's checkpoint {quote(mark)} is another commit. Each keeps its own.")
     if theirs and theirs in view.history:
-        return _Offer(changes, view.ancestry.only_in([view.tip], [theirs]), refs.prefix_of(name) == AS_GUEST)
-    # The remote has what a fork shares with its source.
-    held = [tip for tip in scopes_in(refs).values() if tip in fetched or tip in view.history]
+        held = [theirs]
+    else:  # the remote has what a fork shares with its source
+        held = [tip for tip in scopes_in(refs).values() if tip in fetched or tip in view.history]
     return _Offer(changes, view.ancestry.only_in([view.tip], held), refs.prefix_of(name) == AS_GUEST)

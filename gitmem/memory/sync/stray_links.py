@@ -40,12 +40,11 @@ def _left_by(view: View, parent: str, commit: str) -> Iterator[MergeDecision]:
             had = _leading(view.identities.holder(earlier, source.identity))
             yield from _decisions(view, source, {one for one in had if one[1] == old.name}, old.identity)
     earlier_names = {new: old for old, new in pairs.items()}
+    lives = view.history.lives
     for name, entity in after.items():  # and new links by a name that another entity has given up
         for text, target in _leading(entity) - _leading(before.get(earlier_names.get(name, ""))):
-            if view.history.lives.renamed_with(target) and (
-                now := view.identities.holder(view.present, entity.identity)
-            ):
-                yield from _decisions(view, now, {(text, target)}, view.history.lives.holders(target))
+            if lives.renamed_with(target) and (now := view.identities.holder(view.present, entity.identity)):
+                yield from _decisions(view, now, {(text, target)}, lives.holders(target))
 
 
 def _decisions(
@@ -54,9 +53,8 @@ def _decisions(
     meant = {now.name for one in ids if (now := view.identities.holder(view.present, [one]))}
     for text, target in doubted & _leading(source):
         if others := sorted(meant - {target}):
-            yield MergeDecision(
-                source.name, f"stock git has left {quote(text)} as it was, but it may mean {quote(others[0])}"
-            )
+            decision = f"stock git has left {quote(text)} as it was, but it may mean {quote(others[0])}"
+            yield MergeDecision(source.name, decision)
 
 
 def _leading(entity: Entity | None) -> set[tuple[str, str]]:
