@@ -243,7 +243,7 @@ class Cache:
             if (name := waiting.pop()) and name not in commits and name not in view.history:
                 commit = commits[name] = repo.commit(name)
                 waiting += commit.parents
-                changed = repo.trees.diff(repo.tree_of(next(iter(commit.parents), None)), commit.tree)
+                changed = repo.trees.diff(repo.tree_of(commit.first_parent), commit.tree)
                 blobs = [new for _, _, new in islice(changed, _MOST_HURRIED + 1)]
                 files += len(blobs)
                 size += sum(len(repo.objects.read(blob.id)) for blob in blobs if blob and blob.is_file)

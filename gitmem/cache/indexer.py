@@ -39,6 +39,15 @@ _DERIVED = (
 )
 
 
+def _line_of_first_parents(tip: str | None, commits: list[Commit]) -> set[str | None]:
+    """Follow first parents from the tip through these commits, each of which comes after its parents."""
+    line = {tip}
+    for commit in reversed(commits):
+        if commit.id in line:
+            line.add(commit.first_parent)
+    return line
+
+
 class Indexer:
     """Writes the tables of one view, which shows the commit that they are at."""
 
@@ -71,6 +80,7 @@ class Indexer:
             start, commits = None, self._unrecorded(tip)
         # Along first parents the changes add up. Not reading their files again takes a large rebuild from 10 to 7.9 s.
         reached, before, after, touched = start, Entities(), Entities(), set[str]()
+        line = _line_of_first_parents(tip, commits)
         altered = defaultdict[str, set[str]](set)  # the texts of each entity's items that these commits change
         for commit in progress(commits, "Reading history"):
             was, now, events = self._record(commit, progress if len(commits) <= 2 else silent)
@@ -78,7 +88,7 @@ class Indexer:
                 for event in events:
                     altered[event.name].add(event.text)
             touched.update(was, now)
-            if next(iter(commit.parents), None) == reached:
+            if commit.id in line and commit.first_parent == reached:
                 reached = commit.id
                 before.update({name: entity for name, entity in was.items() if after.pop(name, None) is None})
                 after.update(now)

@@ -37,6 +37,10 @@ class Commit(NamedTuple):
     is_recommitted: bool = False  # by another person or at another time than it was written, as in a rebase
     email: str = ""  # the author's
 
+    @property
+    def first_parent(self) -> str | None:
+        return self.parents[0] if self.parents else None
+
 
 def encode(tree: str, parents: list[str], author: Identity, message: str, when: int | None = None) -> bytes:
     """Return the bytes of a new commit. With `when`, they do not depend on the machine."""

@@ -89,7 +89,7 @@ class History:
     ) -> None:
         """Add a commit whose parents are recorded already."""
         depth = 1 + max(map(self.depth, commit.parents), default=0)
-        said, parent = message.parse(commit.message), next(iter(commit.parents), None)
+        said, parent = message.parse(commit.message), commit.first_parent
         row = (commit.id, depth, commit.time, parent, commit.author, commit.message, said.op, said.client, said.run)
         query = "SELECT latest FROM commits WHERE id = ?"
         latest = max([commit.time, *(self._db.execute(query, [one]).fetchone()[0] for one in commit.parents)])

@@ -7,6 +7,7 @@ of their spellings in which to find those that a query cuts off. A search of 3,0
 import re
 import sqlite3
 from collections.abc import Sequence
+from itertools import chain
 
 SCHEMA = """
 CREATE VIRTUAL TABLE node_words USING fts5 (lowered, content = '', detail = none, columnsize = 0, tokenize = ascii);
@@ -22,7 +23,8 @@ _ROW_CHARACTERS = 2000
 
 
 def _words(rows: Sequence[tuple[int, str]]) -> set[str]:
-    return {word for _, text in rows for word in _WORD.findall(text)}
+    distinct = set(chain.from_iterable(text.split(" ") for _, text in rows))
+    return set(_WORD.findall(" ".join(distinct)))
 
 
 class Substrings:

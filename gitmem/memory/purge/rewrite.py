@@ -93,7 +93,7 @@ class Rewriter:
 
     def _rewrite(self, commit: commits.Commit) -> None:
         parents = [self.replaced.get(parent, parent) for parent in commit.parents]
-        old_base = self._repo.tree_of(next(iter(commit.parents), None))
+        old_base = self._repo.tree_of(commit.first_parent)
         base = commits.decode(parents[0], self._read(parents[0])).tree if parents and self._save else old_base
         gone: dict[str, Blob | None] = {}
         come: dict[str, Blob | None] = {}
@@ -221,5 +221,5 @@ def entity_in(read: Callable[[str], bytes], path: str, blob: Blob | None) -> Ent
 
 def written_by(repo: Repository, commit: commits.Commit) -> Iterator[tuple[str, Blob]]:
     """Yield the files that a commit has added or changed, against its first parent."""
-    differences = repo.trees.diff(repo.tree_of(next(iter(commit.parents), None)), commit.tree)
+    differences = repo.trees.diff(repo.tree_of(commit.first_parent), commit.tree)
     return ((path, blob) for path, _, blob in differences if blob)

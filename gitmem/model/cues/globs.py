@@ -54,7 +54,8 @@ def named_in(text: str) -> list[str]:
     if not re.search(r"/|\.[A-Za-z]|file\b", text):
         return []
     found = []
-    for word in re.findall(_WORD, text[:_READ_CHARACTERS]):
+    likely = (part for part in text[:_READ_CHARACTERS].split() if "/" in part or "." in part[:-1] or "file" in part)
+    for word in re.findall(_WORD, " ".join(likely)):
         path = re.sub(r"<\w+>", "*", word).removeprefix("./").lstrip("@").rstrip(".")
         if "//" in path or ".." in path or (path[:2] == "**" and path[2:3] != "/"):
             continue

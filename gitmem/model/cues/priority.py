@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 FIRM = 2
 
-_FIRMLY = r"(?<!\bis )(?<!\bare )\b(?:never|always|must|don['’]t|do not)\b"
+_FIRMLY = r"\b(?<!\bis )(?<!\bare )(?:never|always|must|don['’]t|do not)\b"
 _INSTRUCTING = r"\b(?:should|avoid|prefers?|dislikes|instead|only|not)\b"
 _INSTRUCTING += r"|(?:^|[.:;\n] ?)\W{0,9}(?:use|run|keep|add|check|ask|write|put|make|read|no|before|likes|wants)\b"
 _COMMITTING = r"\bcommit(?:s|ting)?\b"

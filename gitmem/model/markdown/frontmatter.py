@@ -18,6 +18,7 @@ _CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t\r]*(?:\n|\Z)", re.MULTILINE)
 _KEY = re.compile(r"""(type|name)(?=:)|("[^"\n]*"|'[^'\n]*'|[^\s#"'-][^:\n]*)(?=:(?:\s|\Z))""")
 _UNCLOSED = re.compile(r"(?:[\w-]+:.*(?:\n|\Z))+")
 _PLAIN = re.compile(r"[^\W\d_](?:[\w ./()+'-]*[\w.)+])?")
+_PLAIN_LIST = re.compile(r" \[\w[\w/-]{0,99}(?:, ?\w[\w/-]{0,99}){0,19}\]", re.ASCII)
 _RETYPED_BY_OTHERS = {"y", "n", "yes", "no", "on", "off", "true", "false", "null"}
 _ID_KEY = "gitmem-id"
 _IDS = re.compile(r"""["']?([0-9a-f]{16}(?:\s+[0-9a-f]{16})*)["']?""")
@@ -91,6 +92,8 @@ def value_of(lines: str) -> str | list[str] | None:
     written = lines.partition(":")[2]
     if _PLAIN.fullmatch(written.strip()):
         return written.strip()
+    if _PLAIN_LIST.fullmatch(written):  # as tags usually are. The YAML parser would take a tenth of an import
+        return [item.strip() for item in written.strip(" []").split(",")]
     first, *items = written.split("\n  - ")
     if items and not first:
         # As gitmem writes a list, which is read at any length.

@@ -67,4 +67,4 @@ def _first_parents(repo: Repository, commit: str | None) -> Iterator[str]:
     for _ in range(_MOST_STEPS_BACK):
         if commit and commit in repo.objects:
             yield commit
-            commit = next(iter(repo.commit(commit).parents), None)
+            commit = repo.commit(commit).first_parent

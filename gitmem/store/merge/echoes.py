@@ -59,7 +59,7 @@ class EchoFinder:
         history = SideHistory(commits=list(map(self._view.repo.commit, commits)))
         for commit in reversed(history.commits):
             if len(commit.parents) < 2 and self._bears_on(commit.id, names):
-                self._record(history, commit, self._step(next(iter(commit.parents), None), commit.id))
+                self._record(history, commit, self._step(commit.first_parent, commit.id))
         if overwritten and any(map(is_replayed, history.commits)):
             history.was_rewritten = True
             step = self._step(overwritten, commits[0])
