@@ -6,7 +6,7 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from gitmem.git.discovery import small_text
+from gitmem.git.checkouts.discovery import small_text
 from gitmem.memory.projects.folders import code_checkout
 from gitmem.memory.transfer.client_folders import claude_home, dashed, main_checkout
 

@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from gitmem.git.discovery import Checkout, small_text
+from gitmem.git.checkouts.discovery import Checkout, small_text
 from gitmem.model.address import is_path, port_of, repository_key, without_login
 
 if TYPE_CHECKING:  # outside a repository, a hook need not load dulwich

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from gitmem.cache.sessions import Session
 from gitmem.disk.birth import birth_of
 from gitmem.errors import Refused, StoreError
-from gitmem.git.discovery import enclosing_checkout, small_text
+from gitmem.git.checkouts.discovery import enclosing_checkout, small_text
 from gitmem.git.repository import Repository
 from gitmem.model.text import mend_unicode, quote
 from gitmem.store.settings import DEFAULT_SCOPE

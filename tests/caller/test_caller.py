@@ -16,8 +16,8 @@ from mcp import Client
 from support import GITMEM, create, entity, eventually, git, observations, run
 
 import gitmem
+from gitmem.git.checkouts.worktree import Worktree
 from gitmem.git.objects import object_id
-from gitmem.git.worktree import Worktree
 
 
 @pytest.mark.parametrize("name", ["scope creep", "gitmem/docs"])

@@ -34,7 +34,7 @@ def test_hand_edits_reach_calls_and_history_whether_or_not_their_folder_is_watch
         create(store.scope(name), "Alice", "Likes tea")
     limits = [
         f"import gitmem.caller.hand_edit_watch as watch; watch._IN_USE_SECONDS = {in_use_seconds}",
-        f"import gitmem.git.worktree as worktree; worktree.Worktree.is_small = {not are_large}",
+        f"import gitmem.git.checkouts.worktree as worktree; worktree.Worktree.is_small = {not are_large}",
     ]
     server = serve("mcp", command=gitmem_after(with_descriptors(96), *limits))
 

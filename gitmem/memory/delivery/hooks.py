@@ -136,7 +136,7 @@ class Hooks:
 
     def watch(self, old: Watch | None) -> Watch:
         """Note what a later call needs to know that it brings up nothing."""
-        from gitmem.git.discovery import own_git_dir, working_trees
+        from gitmem.git.checkouts.discovery import own_git_dir, working_trees
         from gitmem.memory.projects.folders import code_checkout
 
         watched = self._store.files_that_show_change(self._own.name)

@@ -15,7 +15,7 @@ from pathlib import Path, PureWindowsPath
 from typing import TYPE_CHECKING, NamedTuple
 
 from gitmem.errors import BadInput
-from gitmem.git.discovery import Checkout, is_sparse
+from gitmem.git.checkouts.discovery import Checkout, is_sparse
 from gitmem.memory.projects.folders import code_checkout, commits_in
 from gitmem.model.address import is_path
 from gitmem.model.cues import globs
@@ -24,7 +24,7 @@ from gitmem.model.doubt.citations import MOST_FILES, Citation, Use, text_key
 from gitmem.model.text import encoding_of, mend_unicode, one_line, shorten
 
 if TYPE_CHECKING:
-    from gitmem.git.code_history import CodeHistory
+    from gitmem.git.checkouts.code_history import CodeHistory
 
 SMALL_BYTES = 512 * 1024
 _MOST_REMEMBERED = 200  # files
@@ -148,7 +148,7 @@ class Code:
         return None
 
     def moved_to(self, path: str, since: str) -> str:
-        from gitmem.git.checkout import UNREADABLE
+        from gitmem.git.checkouts.checkout import UNREADABLE
 
         with suppress(*UNREADABLE):
             return self._history.moved_to(path, since)
@@ -156,7 +156,7 @@ class Code:
 
     def _explained(self, missing: Missing) -> Missing:
         """Add what git can tell of it. A history that cannot be read tells nothing."""
-        from gitmem.git.checkout import UNREADABLE
+        from gitmem.git.checkouts.checkout import UNREADABLE
 
         def has_identifier(data: bytes) -> bool:
             use = citations.use_of(missing.identifier, _as_text(data))
@@ -174,7 +174,7 @@ class Code:
 
     @cached_property
     def _history(self) -> "CodeHistory":
-        from gitmem.git.code_history import CodeHistory
+        from gitmem.git.checkouts.code_history import CodeHistory
 
         assert self.checkout, "only a checkout has a history"
         return CodeHistory(self.checkout.top)
@@ -195,7 +195,7 @@ class Code:
 
     @cached_property
     def _head(self) -> str:
-        from gitmem.git.checkout import head_of
+        from gitmem.git.checkouts.checkout import head_of
 
         return head_of(self.checkout.top) if self.checkout else ""
 
@@ -226,7 +226,7 @@ class Code:
 
     def _is_shared(self, top: Path, path: str) -> bool:
         """Say whether other checkouts will have the path, as they may not if it is ignored or in a submodule."""
-        from gitmem.git.checkout import is_ignored
+        from gitmem.git.checkouts.checkout import is_ignored
 
         is_nested = any(os.path.lexists(top / folder / ".git") for folder in Path(path).parents[:-1])
         return not is_nested and not is_ignored(top, path)

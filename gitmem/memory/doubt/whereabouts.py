@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from gitmem.git.checkout import committed_files, tracked_paths
+from gitmem.git.checkouts.checkout import committed_files, tracked_paths
 from gitmem.memory.doubt.code import SMALL_BYTES, Code, Missing
 from gitmem.model.doubt.citations import is_plain_path, use_of
 from gitmem.model.text import encoding_of

@@ -15,7 +15,7 @@ from pathlib import Path
 from gitmem.disk.batch import write_file
 from gitmem.disk.birth import birth_of
 from gitmem.git.addresses import remotes_of
-from gitmem.git.discovery import Checkout, small_text
+from gitmem.git.checkouts.discovery import Checkout, small_text
 from gitmem.memory.projects.folders import ProjectFile
 from gitmem.model.address import repository_key
 from gitmem.model.paths import is_ref_name, safe_name, twin_key
@@ -152,7 +152,7 @@ class Claimant:
     def record(self, new: Claim) -> None:
         """Add a claim, and bring the checkout's others up to date. The caller holds the store's lock."""
         if self.checkout and not new.commit:
-            from gitmem.git.checkout import head_of
+            from gitmem.git.checkouts.checkout import head_of
 
             new = new._replace(commit=head_of(self.checkout.top))
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gitmem.errors import BadInput, GitmemError
-from gitmem.git.discovery import Checkout, enclosing_checkout
+from gitmem.git.checkouts.discovery import Checkout, enclosing_checkout
 from gitmem.git.objects import Objects
 from gitmem.model.address import is_path
 from gitmem.model.paths import check_ref_name
@@ -32,7 +32,7 @@ class ProjectFile(NamedTuple):
 
     def was_written_here(self, checkout: Checkout | None) -> bool:
         """Say whether it came neither from an archive, which keeps a file's old time, nor through git."""
-        from gitmem.git.checkout import may_be_tracked
+        from gitmem.git.checkouts.checkout import may_be_tracked
 
         if (status := self.path.stat()).st_mtime < status.st_ctime - _SAVING_SECONDS:
             return False

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from gitmem.errors import GitmemError, Refused
 from gitmem.git.addresses import key_of
-from gitmem.git.discovery import Checkout
+from gitmem.git.checkouts.discovery import Checkout
 from gitmem.git.remote.config import carriers
 from gitmem.memory.projects.claimant import Claimant
 from gitmem.memory.projects.folders import ProjectFile, can_be_project, code_checkout, project_file

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gitmem.errors import BadInput, GitmemError
-from gitmem.git import checkout
+from gitmem.git.checkouts import checkout
 from gitmem.model import credentials, guard, limits, manifest
 from gitmem.model.markdown import conflict_markers, entity_file
 from gitmem.model.paths import is_conflict_copy, is_dotted, is_entity_path, is_inside, safe_path, twin_key

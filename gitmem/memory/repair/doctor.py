@@ -10,8 +10,8 @@ from gitmem.disk.batch import write_file
 from gitmem.disk.files import read_file
 from gitmem.errors import GitmemError, explained
 from gitmem.git import lockfiles
+from gitmem.git.checkouts.worktree import Worktree
 from gitmem.git.refs import branch
-from gitmem.git.worktree import Worktree
 from gitmem.memory import remotes
 from gitmem.memory.repair import salvage
 from gitmem.memory.sync.run import scopes_at

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from gitmem.git.discovery import small_text
+from gitmem.git.checkouts.discovery import small_text
 from gitmem.memory.projects.folders import code_checkout
 
 CLIENTS = {"claude-code": "Claude Code", "gemini": "Gemini CLI"}

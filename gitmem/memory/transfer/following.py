@@ -122,7 +122,7 @@ def _take_in(store: Store, followed: Followed) -> BroughtIn:
 
 def _refuse_older_copy(followed: Followed) -> None:
     """Refuse what an old commit or branch has checked out, which would take back the source's later changes."""
-    from gitmem.git.checkout import line_ahead_in
+    from gitmem.git.checkouts.checkout import line_ahead_in
 
     top, path = Path(followed.place), Path(followed.path)
     if followed.place and top in path.parents and (line := line_ahead_in(top, path.relative_to(top).as_posix())):

@@ -26,12 +26,12 @@ from gitmem.disk.files import (
     wait_for_writers,
 )
 from gitmem.errors import Refused
+from gitmem.git.checkouts.worktree import Worktree
 from gitmem.git.objects import object_id
 from gitmem.git.reflog import COMMITTED, FETCHED, RefUpdate
 from gitmem.git.refs import branch
 from gitmem.git.repository import Repository
 from gitmem.git.trees import Blob
-from gitmem.git.worktree import Worktree
 from gitmem.model import manifest
 from gitmem.model.entity import Entity
 from gitmem.model.markdown import entity_file

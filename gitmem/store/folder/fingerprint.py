@@ -10,8 +10,8 @@ from pathlib import Path
 
 from gitmem.disk.batch import write_file
 from gitmem.disk.files import changed_ns, read_file, status_of
+from gitmem.git.checkouts.worktree import Worktree
 from gitmem.git.repository import Repository
-from gitmem.git.worktree import Worktree
 
 _NEW, _IN_DOUBT = b"new", b"in doubt"
 

@@ -7,10 +7,10 @@ between, the files are of an earlier commit than the branch, and the switch back
 from collections.abc import Iterator
 
 from gitmem.cache.view import View
+from gitmem.git.checkouts.worktree import Visit
 from gitmem.git.reflog import COMMITTED, FETCHED
 from gitmem.git.refs import branch
 from gitmem.git.repository import Repository
-from gitmem.git.worktree import Visit
 from gitmem.model.markdown import entity_file
 from gitmem.model.paths import is_entity_path
 from gitmem.store.folder.files import Edit, Folder, blob_id

@@ -15,12 +15,12 @@ from gitmem.cache.view import View
 from gitmem.disk.batch import Batch
 from gitmem.errors import Refused
 from gitmem.git import lockfiles
+from gitmem.git.checkouts.worktree import Visit
 from gitmem.git.objects import NewObjects
 from gitmem.git.reflog import RefUpdate
 from gitmem.git.remote.config import carriers
 from gitmem.git.repository import Repository
 from gitmem.git.trees import Blob
-from gitmem.git.worktree import Visit
 from gitmem.model import manifest
 from gitmem.model.history.message import MIGRATE
 from gitmem.model.merge.decisions import MergeDecision

@@ -9,11 +9,11 @@ from gitmem.cache.snapshot import manifest_in
 from gitmem.cache.view import View
 from gitmem.disk.batch import Batch
 from gitmem.git import commits
+from gitmem.git.checkouts.worktree import lock_content
 from gitmem.git.objects import NewObjects
 from gitmem.git.reflog import COMMITTED, FETCHED
 from gitmem.git.refs import branch, ref_content
 from gitmem.git.trees import Blob
-from gitmem.git.worktree import lock_content
 from gitmem.model.history import message
 from gitmem.model.history.changes import summarise
 from gitmem.store.actor import Actor

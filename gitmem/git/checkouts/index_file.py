@@ -9,7 +9,7 @@ import struct
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from gitmem.git.index_forms import EXTENDED, HEADER, STAGE, read_entries
+from gitmem.git.checkouts.index_forms import EXTENDED, HEADER, STAGE, read_entries
 from gitmem.git.trees import Blob, decode_path, encode_path
 
 _ENTRY = struct.Struct(">10I20sH")

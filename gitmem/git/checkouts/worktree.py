@@ -15,7 +15,7 @@ from gitmem.disk.files import patiently, read_file, remove_file, remove_tree, st
 from gitmem.disk.syncing import sync_folder
 from gitmem.errors import Refused
 from gitmem.git import lockfiles
-from gitmem.git.index_file import IndexFile
+from gitmem.git.checkouts.index_file import IndexFile
 from gitmem.git.objects import object_id
 from gitmem.git.reflog import Reflog
 from gitmem.git.refs import branch

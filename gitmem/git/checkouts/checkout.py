@@ -16,9 +16,9 @@ from dulwich.refs import Ref
 from dulwich.repo import Repo, UnsupportedExtension, UnsupportedVersion
 
 from gitmem.errors import BadInput
+from gitmem.git.checkouts.index_forms import read_entries
 from gitmem.git.commits import decode
 from gitmem.git.damage import SIGNS_OF_DAMAGE
-from gitmem.git.index_forms import read_entries
 from gitmem.git.trees import Blob, Trees, decode_path
 
 # A project's repository may be in a state or a format that dulwich does not know, which must not stop a save.

@@ -17,7 +17,7 @@ from dulwich.object_store import iter_tree_contents, tree_lookup_path
 from dulwich.objects import Commit, ObjectID
 from dulwich.repo import Repo
 
-from gitmem.git.checkout import indexed
+from gitmem.git.checkouts.checkout import indexed
 
 _MOST_COMMITS = 3000  # of the checked-out line
 _SEARCHED_COMMITS = 50  # the latest are all looked at, and as many spread over the rest

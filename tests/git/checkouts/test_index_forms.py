@@ -3,7 +3,7 @@
 import pytest
 from support import assert_git_agrees, create, git, observe, run, write_files
 
-from gitmem.git.checkout import tracked_paths
+from gitmem.git.checkouts.checkout import tracked_paths
 
 FORMS = {
     "plain": [],
