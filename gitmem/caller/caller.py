@@ -139,12 +139,12 @@ class Caller:
     ) -> Outcome[list[LogEntry]]:
         from gitmem.memory.history.revert import revert_commit
 
-        return revert_commit(scope, options, self.pinned(scope, revision), entity)
+        return revert_commit(scope, options, self.as_seen(scope, revision), entity)
 
     def restore(self, scope: Scope, options: WriteOptions, name: str, revision: str | None) -> Outcome[LogEntry]:
         from gitmem.memory.history.restore import restore_one
 
-        return restore_one(scope, options, name, None if revision is None else self.pinned(scope, revision))
+        return restore_one(scope, options, name, None if revision is None else self.as_seen(scope, revision))
 
     def merge(
         self, source: str, target: str | None, options: WriteOptions, tip: str | None
@@ -228,7 +228,7 @@ class Caller:
             return name is None or nfc(name) in (self.default_scope(), *self.project_scopes)
         return True
 
-    def pinned(self, scope: Scope, revision: str) -> str:
+    def as_seen(self, scope: Scope, revision: str) -> str:
         """Return the revision, with HEAD replaced by the commit before any hand edits that this caller has not seen."""
         if found := _HEAD.match(revision):
             head = scope.read(lambda view: _before_hand_edits(view, self._seen[scope.name]))

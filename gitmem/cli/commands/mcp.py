@@ -97,7 +97,7 @@ def mcp(
         raise click.UsageError("--scope must be among those of --allow-scope.")
     shell.store.create()
 
-    from gitmem.memory.projects.project import holds_on
+    from gitmem.memory.projects.project import ownership_test
     from gitmem.server.tools.reads import Reads
     from gitmem.server.tools.tool import ClientConnection
 
@@ -108,7 +108,7 @@ def mcp(
     caller = Caller(shell.store, "server", agent, lambda: scope.name, shell.tokens, Watchers(shell.store))
     caller.project_scopes = project_scopes
     if project_scopes and not locate.named_scope(shell.explicit_scope):
-        caller.is_still_its_own = holds_on(shell.store, project_scopes[0], agent.places)
+        caller.is_still_its_own = ownership_test(shell.store, project_scopes[0], agent.places)
     connection = ClientConnection(caller, shell.relation_rule, tools, reads, is_lean)
 
     def start_up() -> None:

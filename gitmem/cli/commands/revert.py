@@ -106,7 +106,7 @@ def restore(shell: Shell, name: str | None, revision: str | None, everything: bo
         raise click.UsageError("--all needs --from REV.")
     scope, options = shell.scope_to_change(), shell.options(reason, dry_run)
     if name is None:
-        outcome = restore_all(scope, options, shell.caller.pinned(scope, revision or ""))
+        outcome = restore_all(scope, options, shell.caller.as_seen(scope, revision or ""))
     else:
         outcome = shell.caller.restore(scope, options, name, revision)
     what, source = "everything" if name is None else one_line(name), outcome.value.commit[:8]

@@ -69,7 +69,7 @@ def share(shell: Shell, url: str | None, as_branch: bool, stop: bool, yes: bool)
     found_under = _exchange(shell, plan, push=True)
     if file.is_changed:
         file.save(in_project=True)
-    if plan.is_codes and found_under - {plan.remote.prefix}:
+    if plan.is_code_remote and found_under - {plan.remote.prefix}:
         _offer_to_move(shell, plan, yes)
     say(f"Shared. Commit {PROJECT_FILE}, and teammates can run `gitmem join`. Restart any agent that is running here.")
 

@@ -115,7 +115,7 @@ def claim_if_own(store: Store, name: str, places: Sequence[str]) -> None:
                 find_project(store, place)
 
 
-def holds_on(store: Store, name: str, places: Sequence[str]) -> Callable[[Scope], bool]:
+def ownership_test(store: Store, name: str, places: Sequence[str]) -> Callable[[Scope], bool]:
     """Make the test that a server's project has not lost its scope, as it does if that is then created elsewhere."""
 
     def claims() -> set[str]:

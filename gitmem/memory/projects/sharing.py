@@ -29,7 +29,7 @@ class SharingPlan(NamedTuple):
     other_carriers: list[Remote]  # they get the scope too
     also_synced: list[Remote]  # further ones that background sync would begin to cover
     project: Project
-    is_codes: bool  # the remote is one of the code's
+    is_code_remote: bool  # the remote is one of the code's
 
     @property
     def public_url(self) -> str:
@@ -170,11 +170,11 @@ def _plan(
     remote = before or Remote(_free_name(known), url, ())
     file = project.own_file
     # A fork may have no remote for the repository that its file names, but the scope is then named after that.
-    is_codes = _code_remote(project, url) is not None or scope.name == name_of(address.key)
+    is_code_remote = _code_remote(project, url) is not None or scope.name == name_of(address.key)
     remote = remote._replace(
         url=url,
         scopes=remote.scopes if remote.carries(scope.name) else (*remote.scopes, scope.name),
-        prefix=AS_GUEST if is_codes and not as_branch else AS_BRANCHES,
+        prefix=AS_GUEST if is_code_remote and not as_branch else AS_BRANCHES,
         push_url="" if address.push_url == address.url else address.push_url,
         project=project.id,
     )
@@ -184,7 +184,7 @@ def _plan(
     further = (one for one in known if one not in carrying and set(one.scopes) - {scope.name})
     also_synced = [] if store.settings.is_on("sync.auto") else list(further)
     other_carriers = [one for one in carrying if one != replaced]
-    return SharingPlan(scope, remote, before, replaced, other_carriers, also_synced, project, is_codes)
+    return SharingPlan(scope, remote, before, replaced, other_carriers, also_synced, project, is_code_remote)
 
 
 def _free_name(known: list[Remote]) -> str:

@@ -19,7 +19,7 @@ def revert(request: PageRequest) -> Json:
     if run := request.get("run"):
         entries, step = run_commits(scope, run), partial(revert_run, run=run)
     else:
-        revision = request.caller.pinned(scope, request["commit"])
+        revision = request.caller.as_seen(scope, request["commit"])
         entries = [scope.read(lambda view: view.resolve(revision))]
         step = partial(revert_commit, revision=entries[0].commit)
     parts = revert_with_other_halves(request.caller.store, scope, request.options, entries, step)
