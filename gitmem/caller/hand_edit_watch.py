@@ -67,7 +67,7 @@ class Watchers:
         """Commit the edits in each folder where nothing has been saved for a while."""
         for watcher in list(self._watchers.values()):
             with self._attempt():
-                if watcher.is_quiet:
+                if watcher.is_due:
                     watcher.commit(READER_SECONDS)
 
     def uncommitted(self, scope: Scope) -> list[str]:
@@ -129,9 +129,12 @@ class _Watcher:
         self._thread.start()
 
     @property
-    def is_quiet(self) -> bool:
-        seconds = time.monotonic() - self._last_event
-        return bool(self._places) and seconds >= float(self._scope.store.settings.get("edits.quiet"))
+    def is_due(self) -> bool:
+        """Say whether the changed files have been quiet for a while, or a save may have crossed a write."""
+        if not self._places:
+            return False
+        is_quiet = time.monotonic() - self._last_event >= float(self._scope.store.settings.get("edits.quiet"))
+        return is_quiet or self._scope.folder.typed.may_be_crossed()
 
     def commit(self, seconds: float | None) -> None:
         with self._guard:

@@ -40,6 +40,7 @@ from gitmem.progress import Progress
 from gitmem.store.folder.fingerprint import Fingerprint
 from gitmem.store.folder.replaced import ReplacedFiles
 from gitmem.store.folder.spellings import is_alias
+from gitmem.store.folder.typed import TypedFiles
 
 _SAVING_SECONDS = 2  # a file emptied more recently than this is being written by an editor
 
@@ -81,6 +82,7 @@ class Folder:
         self._record = repo.state_folder / "bases" / f"{scope}.json"
         self._branch = branch(scope)
         self.replaced = ReplacedFiles(repo.replaced_folder / scope)
+        self.typed = TypedFiles(repo, repo.replaced_folder / scope / "typed.json")
         self.failures: dict[str, OSError] = {}  # of the files that the latest update had to leave behind
         self.fingerprint = Fingerprint(repo, self.worktree, self._record)
 
@@ -286,6 +288,7 @@ class Folder:
                         behind[path] = baselines[path]
                     elif path not in staged:
                         self._remove_empty_folders(path, batch)
+        self.typed.note_replaced({path: content for path, content in seen.items() if content and path not in behind})
         return behind
 
     def _returns_save(self, path: str, seen: bytes | None, written: Blob | None, batch: Batch) -> bool:

@@ -15,7 +15,7 @@ from gitmem.model.markdown import entity_file
 from gitmem.model.paths import is_entity_path
 from gitmem.store.folder.files import Edit, Folder, blob_id
 from gitmem.store.hand_edits.scan import EVERYTHING, Scan
-from gitmem.store.hand_edits.stale_files import likeliest_baselines
+from gitmem.store.hand_edits.stale_files import has_missing_or_old_file, likeliest_baselines
 
 _SWITCH_SECONDS = 10  # a write that is this close before a switch may have come in the middle of it
 _MOST_WRITES = 5  # git's two reads are moments apart, so only the last few can lie between them
@@ -31,9 +31,11 @@ def carried_by(view: View, folder: Folder, visits: list[Visit]) -> dict[str, str
     writes = [move for move in repo.refs.log.moves(branch(view.scope)) if move.action in (COMMITTED, FETCHED)]
     mix_ups = set[tuple[str, str]]()  # a visited commit, and one whose files git may have given it
     for visit in visits:
-        tips = [write.old for write in writes if 0 <= visit.time - write.time <= _SWITCH_SECONDS][-_MOST_WRITES:]
-        if visit.commit in repo.objects:
-            mix_ups.update((visit.commit, earlier) for tip in tips for earlier in _first_parents(repo, tip))
+        # Git's clock ticks more coarsely than ours, so its second may be the one before the write's.
+        recent = [write for write in writes if -1 <= visit.time - write.time <= _SWITCH_SECONDS]
+        for write in recent[-_MOST_WRITES:]:
+            if visit.commit != write.new and visit.commit in _first_parents(repo, write.new):
+                mix_ups.update((visit.commit, earlier) for earlier in _first_parents(repo, write.old))
     if not (mix_ups and (old_files := _old_files(view, folder))):
         return {}
     carried: dict[str, str | None] = {}
@@ -46,14 +48,20 @@ def carried_by(view: View, folder: Folder, visits: list[Visit]) -> dict[str, str
 
 
 def _old_files(view: View, folder: Folder) -> dict[str, str | None]:
-    """Map each staged or just unstaged file that is missing, or is closest to an earlier version, to that version."""
+    """Map each staged file that is missing, or is closest to an earlier version, to that version.
+
+    One that has been unstaged counts only if it is just that version.
+    """
     index, objects = folder.worktree.index(), view.repo.objects
     if not index:
         return {}
     committed = {path: blob.id for path, blob in view.repo.trees.files(view.present.tree)}
     # `git reset` leaves no time in the entry of a file that it unstages, and no entry if the file is new.
-    in_folder = Scan(view.repo, folder, guarded=False).under(EVERYTHING).edits
-    edits = {path: edit for path, edit in in_folder.items() if not ((entry := index.get(path)) and entry.touched_ns)}
+    edits = {
+        path: edit
+        for path, edit in Scan(view.repo, folder, guarded=False).under(EVERYTHING).edits.items()
+        if not ((entry := index.get(path)) and entry.touched_ns) and has_missing_or_old_file(view, {path: edit})
+    }
     for path in {*committed, *index.paths()}:
         blobs = committed.get(path), index.blob(path)
         if blobs[0] != blobs[1] and is_entity_path(path) and all(one in objects for one in blobs if one):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from gitmem.cache.view import View
 from gitmem.git.commits import in_order
+from gitmem.git.refs import branch
 from gitmem.model.entity import Entity
 from gitmem.model.identity.inheriting import inherited
 from gitmem.model.markdown import entity_file
@@ -42,6 +43,13 @@ def edited_at(file: Path) -> int:
     return 0
 
 
+def still_exists(view: View, path: str, edit: Edit) -> bool:
+    """Say whether the entity that an edit starts from is in the scope, under any name."""
+    entity = edit.entity_before(path)
+    known = view.identities.of(view.tip, entity) if entity and view.tip else None
+    return bool(view.present.at(path) or (known and view.identities.holder(view.present, known.identity)))
+
+
 def last_commit_to(view: View, edits: Mapping[str, Edit]) -> str | None:
     """Find the newest commit that changed any of these files."""
     entities = (one.entity_before(path) or entity_file.parse(one.content or b"", path) for path, one in edits.items())
@@ -50,7 +58,13 @@ def last_commit_to(view: View, edits: Mapping[str, Edit]) -> str | None:
 
 
 def is_on_a_side_branch(view: View, tree: str) -> bool:
-    """Say whether the tree is that of a commit which the scope lacks, on a person's own branch or a remote's."""
+    """Say whether the tree is that of a commit which the scope lacks, on a person's own branch or a remote's.
+
+    The commit that the last reset has left does not count, as `git reset --soft` keeps its files on purpose.
+    """
+    left = [move.old for move in view.repo.refs.log.moves(branch(view.scope)) if move.is_reset][-1:]
+    if any(commit in view.repo.objects and view.repo.tree_of(commit) == tree for commit in left):
+        return False
     branches = {
         tip
         for ref, tip in view.repo.refs.all(skip_damaged=True).items()

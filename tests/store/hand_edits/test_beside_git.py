@@ -6,6 +6,7 @@ import threading
 import time
 from contextlib import contextmanager, suppress
 from itertools import count
+from types import SimpleNamespace
 
 import faults
 import pytest
@@ -148,18 +149,14 @@ def test_an_old_file_that_git_carries_back_to_the_branch_catches_up(scope, writt
 
 
 @pytest.mark.parametrize("command", ["reset", "restore --staged ."])
-@pytest.mark.parametrize("last", ["a fact", "a fact, typed over", "an entity", "a deletion"])
+@pytest.mark.parametrize("last", ["a fact", "an entity", "a deletion"])
 def test_a_carried_file_that_is_unstaged_before_gitmem_looks_catches_up(scope, command, last):
     create(scope, "Alice", "Likes tea")
-    observe(scope, "Alice", "Has a cat") if last.startswith("a fact") else create(scope, "Bob", "Has a cat")
+    observe(scope, "Alice", "Has a cat") if last == "a fact" else create(scope, "Bob", "Has a cat")
     if last == "a deletion":
         graph.delete_entities(scope, OPTIONS, ["Bob"])
     expected = {name: set(facts) for name, facts in observations(scope).items()} | {"Carol": set()}
     carry_back(scope)
-    if last.endswith("typed over"):
-        with (scope.path / "person/Alice.md").open("ab") as file:
-            file.write(b"- By hand\n")
-        expected["Alice"].add("By hand")
     git(scope.path, *command.split())
 
     assert "caught up" in run("status").stdout
@@ -195,6 +192,30 @@ def test_nor_does_a_change_to_the_whole_scope_turn_it_into_a_hand_edit(scope, tm
     git(scope.path, "reset", "--merge")
     run("sync")
     assert observations(scope)["Alice"] == ["Likes tea", "Has a cat", "From afar"]
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (["switch --create side", "switch -"], ["add --all"]),
+        (["switch --create side HEAD~1", "switch -"], ["add --all", "reset"]),
+        ([], ["commit --all -m Mine", "branch side", "reset --soft HEAD~1"]),
+    ],
+)
+def test_a_correction_beside_harmless_git_commands_is_a_hand_edit(scope, before, after):
+    create(scope, "Alice", "Likes tea")
+    observe(scope, "Alice", "Wrong")
+    if before and "HEAD~1" in before[0]:
+        create(scope, "Bob")
+    for step in before:
+        git(scope.path, *step.split())
+    file = scope.path / "person/Alice.md"
+    file.write_bytes(file.read_bytes().replace(b"Wrong", b"Right"))
+    for step in after:
+        git(scope.path, *step.split())
+
+    assert scope.commit_edits().commit
+    assert observations(scope)["Alice"] == ["Likes tea", "Right"]
 
 
 def test_an_edit_whose_commit_is_given_up_is_a_hand_edit(scope):
@@ -303,6 +324,18 @@ def test_a_carried_file_catches_up_whatever_step_a_kill_comes_at(store):
         if not was_killed:
             break
     assert last > 5
+
+
+def test_a_carried_file_catches_up_though_gits_clock_is_a_moment_behind(scope, monkeypatch):
+    create(scope, "Alice", "Likes tea")
+    observe(scope, "Alice", "Has a cat")
+    moment = int(time.time()) + 60
+    monkeypatch.setattr("gitmem.git.reflog.time", SimpleNamespace(time=lambda: moment))
+    monkeypatch.setenv("GIT_COMMITTER_DATE", f"{moment - 1} +0000")
+    carry_back(scope)
+
+    assert scope.commit_edits().commit is None
+    assert_git_agrees(scope.path)
 
 
 def test_a_person_can_remove_again_what_was_taken_for_a_carried_file(scope, monkeypatch):

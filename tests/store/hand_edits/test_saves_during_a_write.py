@@ -9,11 +9,22 @@ import struct
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from types import SimpleNamespace
 
 import faults
 import pytest
-from support import MOUNT, OPTIONS, assert_git_agrees, create, delete, git, is_at, observations, observe, run
+from support import (
+    MOUNT,
+    OPTIONS,
+    assert_git_agrees,
+    create,
+    delete,
+    eventually,
+    git,
+    is_at,
+    observations,
+    observe,
+    run,
+)
 
 from gitmem.disk import exchanging
 from gitmem.disk.files import remove_tree
@@ -48,6 +59,12 @@ def file_system(request, monkeypatch):
         monkeypatch.setattr(exchanging, "exchange", lambda *_: False)
     if "hard links" in request.param:
         monkeypatch.setattr(os, "link", refuse)
+
+
+@pytest.fixture
+def slow_machine(monkeypatch):
+    """Let a save count as crossing a write however long this process takes to get from one to the other."""
+    monkeypatch.setattr("gitmem.store.folder.typed._RELOAD_SECONDS", 30)
 
 
 def save(file, *facts):
@@ -188,7 +205,7 @@ def test_a_late_save_in_place_does_not_go_back_over_a_later_save(scope):
 
 @pytest.mark.parametrize("typed", [["Is ta", "Rides"], ["Is tall"]])
 @pytest.mark.parametrize("write", ["adds", "adds twice", "removes"])
-def test_an_autosave_that_comes_before_the_editor_has_reloaded_leaves_the_write(scope, write, typed):
+def test_an_autosave_that_comes_before_the_editor_has_reloaded_leaves_the_write(scope, slow_machine, write, typed):
     create(scope, "Alice", "Likes tea")
     alice = scope.path / "person/Alice.md"
     loaded = alice.read_bytes()
@@ -206,13 +223,11 @@ def test_an_autosave_that_comes_before_the_editor_has_reloaded_leaves_the_write(
 
 
 @pytest.mark.parametrize("typed", [[b"\n"], [b"- "], [b"- Ri\n", b"- Rides\n"]])
-def test_nor_does_one_that_says_nothing_new_or_is_followed_by_another(scope, typed, monkeypatch):
+def test_nor_does_one_that_says_nothing_new_or_is_followed_by_another(scope, slow_machine, typed):
     create(scope, "Alice", "Likes tea")
-    alice, now = scope.path / "person/Alice.md", time.time()
+    alice = scope.path / "person/Alice.md"
     alice.write_bytes(alice.read_bytes() + b"- Is tall\n")
-    with monkeypatch.context() as earlier:
-        earlier.setattr("gitmem.git.commits.time", SimpleNamespace(time=lambda: now - 10, localtime=time.localtime))
-        observe(scope, "Alice", "Seen")
+    observe(scope, "Alice", "Seen")
     loaded = alice.read_bytes()
     observe(scope, "Alice", "Crossed")
     for text in typed:
@@ -224,30 +239,59 @@ def test_nor_does_one_that_says_nothing_new_or_is_followed_by_another(scope, typ
     assert_git_agrees(scope.path)
 
 
-def test_an_autosave_that_crosses_a_rename_follows_it(scope):
-    create(scope, "Alice", "Likes tea")
+@pytest.mark.parametrize("has_id", [True, False])
+def test_an_autosave_that_crosses_a_write_and_a_rename_follows_them(scope, slow_machine, has_id):
+    create(scope, "Alice" if has_id else "Bob", "Likes tea")
     alice = scope.path / "person/Alice.md"
-    loaded = alice.read_bytes()
+    loaded = alice.read_bytes() if has_id else b"## Observations\n- Likes tea\n"
     alice.write_bytes(loaded + b"- Is ta\n")
+    scope.commit_edits()
+    observe(scope, "Alice", "From the agent")
     run("rename", "Alice", "Alicia")
     alice.write_bytes(loaded + b"- Is tall\n")
 
     scope.commit_edits()
-    assert observations(scope) == {"Alicia": ["Likes tea", "Is tall"]}
+    assert "Alice" not in observations(scope)
+    assert sorted(observations(scope)["Alicia"]) == ["From the agent", "Is tall", "Likes tea"]
     assert_git_agrees(scope.path)
 
 
-@pytest.mark.parametrize(("corrected", "seconds_later"), [(b"", 0), (b"- Is right\n", 5)])
+def test_one_that_crosses_a_deletion_takes_nothing_out_of_the_file(scope, slow_machine):
+    create(scope, "Alice", "Likes tea")
+    alice = scope.path / "person/Alice.md"
+    alice.write_bytes(typed := alice.read_bytes() + b"- Is ta")
+    delete(scope, "Alice")
+    alice.parent.mkdir(exist_ok=True)
+    alice.write_bytes(typed + b"ll")
+
+    scope.commit_edits()
+    assert observations(scope) == {"Alice": ["Likes tea", "Is tall"]}
+
+
+def test_a_server_looks_at_a_save_that_may_have_crossed_a_write_without_waiting_for_quiet(scope, serve):
+    create(scope, "Alice", "Likes tea")
+    server, alice = serve(), scope.path / "person/Alice.md"
+    server.call("read_graph")
+    alice.write_bytes(typed := alice.read_bytes() + b"- Is ta")
+    eventually(lambda: "Is ta" in server.call("read_graph")["entities"][0]["observations"])  # the watch has begun
+    server.call("add_observations", observations=[{"entityName": "Alice", "contents": ["From the agent"]}])
+    alice.write_bytes(typed + b"ll")
+
+    eventually(lambda: "Is tall" in observations(scope)["Alice"])
+    assert sorted(observations(scope)["Alice"]) == ["From the agent", "Is tall", "Likes tea"]
+
+
+@pytest.mark.parametrize(("corrected", "seconds_later"), [("", 0), ("A mistake, mended", 0), ("Is right", 5)])
 def test_someone_who_is_typing_can_take_out_or_correct_what_an_agent_wrote(scope, corrected, seconds_later):
     create(scope, "Alice", "Likes tea")
     alice = scope.path / "person/Alice.md"
     alice.write_bytes(alice.read_bytes() + b"- Is tall\n")
     observe(scope, "Alice", "A mistake")
-    alice.write_bytes(alice.read_bytes().replace(b"- A mistake\n", corrected))
+    alice.write_bytes(alice.read_bytes().replace(b"- A mistake\n", f"- {corrected}\n".encode() if corrected else b""))
     os.utime(alice, (when := time.time() + seconds_later, when))
 
     scope.commit_edits()
-    assert observations(scope)["Alice"] == ["Likes tea", "Is tall", *(["Is right"] if corrected else [])]
+    assert observations(scope)["Alice"] == ["Likes tea", "Is tall", *filter(None, [corrected])]
 
 
 @pytest.fixture(params=["cannot tell who has a file open", "gives up waiting"])
