@@ -82,7 +82,7 @@ class Folder:
         self._record = repo.state_folder / "bases" / f"{scope}.json"
         self._branch = branch(scope)
         self.replaced = ReplacedFiles(repo.replaced_folder / scope)
-        self.typed = TypedFiles(repo, repo.replaced_folder / scope / "typed.json")
+        self.typed = TypedFiles(repo.replaced_folder / scope / "typed.json", repo.scratch)
         self.failures: dict[str, OSError] = {}  # of the files that the latest update had to leave behind
         self.fingerprint = Fingerprint(repo, self.worktree, self._record)
 

@@ -30,6 +30,7 @@ from gitmem.store.folder.files import Edit, blob_id, content_id
 from gitmem.store.hand_edits import stale_files
 from gitmem.store.hand_edits.adopt import adopt
 from gitmem.store.hand_edits.carried_files import carried_by
+from gitmem.store.hand_edits.crossed_saves import as_the_editor_saw
 from gitmem.store.hand_edits.scan import EVERYTHING, Findings, Scan
 from gitmem.store.state import StateFile
 from gitmem.store.write.commit import Committer, describe
@@ -143,8 +144,8 @@ class Reconciler:
         ):
             self.migrate(tip, version)
             return None
-        self._folder.typed.note_edits([path for path, edit in edits.items() if edit.content])
-        commit = self._commit_and_advance(self._as_the_editor_saw(edits), "edit", tip, version)
+        edits = self._read(partial(as_the_editor_saw, folder=self._folder, edits=edits))
+        commit = self._commit_and_advance(edits, "edit", tip, version)
         return Adopted(commit if commit != tip else None, findings) if commit else None
 
     def is_in_old_format(self, tip: str) -> bool:
@@ -175,20 +176,6 @@ class Reconciler:
             draft.subject = f"Bring back {commit[:8]}"
 
         return self._commit(change, "recover", tip, version) is not None
-
-    def _as_the_editor_saw(self, edits: Mapping[str, Edit]) -> dict[str, Edit]:
-        """Give each save that has crossed a write the baseline that it was made from, so that the write stays.
-
-        One that has crossed a deletion brings the whole entity back.
-        """
-        seen = dict(edits)
-        for path, (baseline, content) in edits.items():
-            if content:
-                saved_at = stale_files.edited_at(self._folder.path / path) / 1e9
-                edit = Edit(self._folder.typed.editors_version(path, baseline, content, saved_at), content)
-                if edit.baseline != baseline and self._read(partial(stale_files.still_exists, path=path, edit=edit)):
-                    seen[path] = edit
-        return seen
 
     def _wait_for_git(self) -> None:
         """Wait for stock git's lock to go. One that stays is taken over, unless git was rewriting the files."""
@@ -331,6 +318,7 @@ class Reconciler:
                 if edit.content is not None and not (committed and committed.id == content_id(edit.content)):
                     saved.add("blob", edit.content)
             self._repo.objects.write(saved)
+            self._folder.typed.note_saves([path for path, edit in edits.items() if edit.content])
             self._folder.advance(commit, edits)
         return commit
 

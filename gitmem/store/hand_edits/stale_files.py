@@ -43,13 +43,6 @@ def edited_at(file: Path) -> int:
     return 0
 
 
-def still_exists(view: View, path: str, edit: Edit) -> bool:
-    """Say whether the entity that an edit starts from is in the scope, under any name."""
-    entity = edit.entity_before(path)
-    known = view.identities.of(view.tip, entity) if entity and view.tip else None
-    return bool(view.present.at(path) or (known and view.identities.holder(view.present, known.identity)))
-
-
 def last_commit_to(view: View, edits: Mapping[str, Edit]) -> str | None:
     """Find the newest commit that changed any of these files."""
     entities = (one.entity_before(path) or entity_file.parse(one.content or b"", path) for path, one in edits.items())

@@ -239,6 +239,44 @@ def test_nor_does_one_that_says_nothing_new_or_is_followed_by_another(scope, slo
     assert_git_agrees(scope.path)
 
 
+@pytest.mark.parametrize(
+    ("start", "saves"),
+    [
+        (None, ["- Has a ", "- Has a dog"]),
+        (None, ["* Has a d", "* Has a dog"]),
+        (None, ["- Her sister is called", "- Her sister is called Ann"]),
+        (None, ["- Rides\n", "- Rides\n- H", "- Rides\n- Has a big dog"]),
+        (None, ["- Rides\n", "- Rides\n- Oops, not her", "- Rides\n- Vegan"]),
+        ("", ["Met her", "Met her\n\n- A dog"]),
+    ],
+)
+def test_whatever_is_typed_across_a_write_both_stay_and_nothing_half_typed_does(scope, slow_machine, start, saves):
+    create(scope, "Alice" if start is None else "Bob", "Likes tea")
+    alice = scope.path / "person/Alice.md"
+    start = alice.read_text() if start is None else start
+    for number, text in enumerate(saves):
+        alice.write_bytes((start + text).encode())
+        scope.commit_edits()
+        if number == 0:
+            observe(scope, "Alice", "Her manager is called Tom")
+
+    def said(text):
+        return {line.lstrip("-* ").strip() for line in text.splitlines() if not line.startswith(("#", "gitmem-id"))}
+
+    assert said(alice.read_text()) - {""} == said(start + saves[-1]) - {""} | {"Her manager is called Tom"}
+
+
+@pytest.mark.parametrize("damage", [b"\xff", b"[]", b'{"person/Alice.md": [1e10, [[1]]]}'])
+def test_a_damaged_record_of_typing_holds_up_nothing(scope, damage):
+    create(scope, "Alice", "Likes tea")
+    (folder := scope.store.repo.replaced_folder / "main").mkdir(parents=True, exist_ok=True)
+    (folder / "typed.json").write_bytes(damage)
+    save(scope.path / "person/Alice.md", "By hand")
+
+    observe(scope, "Alice", "From the agent")
+    assert observations(scope) == {"Alice": ["By hand", "From the agent"]}
+
+
 @pytest.mark.parametrize("has_id", [True, False])
 def test_an_autosave_that_crosses_a_write_and_a_rename_follows_them(scope, slow_machine, has_id):
     create(scope, "Alice" if has_id else "Bob", "Likes tea")
@@ -281,7 +319,7 @@ def test_a_server_looks_at_a_save_that_may_have_crossed_a_write_without_waiting_
     assert sorted(observations(scope)["Alice"]) == ["From the agent", "Is tall", "Likes tea"]
 
 
-@pytest.mark.parametrize(("corrected", "seconds_later"), [("", 0), ("A mistake, mended", 0), ("Is right", 5)])
+@pytest.mark.parametrize(("corrected", "seconds_later"), [("", 0), ("No mistake", 0), ("Is right", 5)])
 def test_someone_who_is_typing_can_take_out_or_correct_what_an_agent_wrote(scope, corrected, seconds_later):
     create(scope, "Alice", "Likes tea")
     alice = scope.path / "person/Alice.md"
