@@ -20,7 +20,11 @@ _COMPARED_CHARACTERS = 100
 
 def as_the_editor_saw(view: View, folder: Folder, edits: Mapping[str, Edit]) -> dict[str, Edit]:
     """Give each save that has crossed a write the baseline that it was made from, so that the write stays."""
-    return {path: _with_editors_baseline(view, folder, path, edit) for path, edit in edits.items()}
+    moved = {edit.baseline for edit in edits.values()}  # a file with another's bytes was renamed, not typed in
+    return {
+        path: edit if edit.content in moved else _with_editors_baseline(view, folder, path, edit)
+        for path, edit in edits.items()
+    }
 
 
 def _with_editors_baseline(view: View, folder: Folder, path: str, edit: Edit) -> Edit:
@@ -40,7 +44,7 @@ def _lacks_change(saved: Entity, old: Entity, new: Entity) -> bool:
     """Say whether a save shows no sign of the change from `old` to `new`, not even a corrected text of it."""
     had, has = _parts(old), _parts(saved)
     added, removed = _parts(new) - had, had - _parts(new)
-    if added & has or removed - has:
+    if added & has or removed - has or saved.ids != old.ids:
         return False
     written, typed_over = _texts(new, added), _texts(old, had - has)
     closest = (get_close_matches(text, written + typed_over, 1, _CORRECTION) for text in _texts(saved, has - had))
