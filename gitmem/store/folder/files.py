@@ -22,7 +22,6 @@ from gitmem.disk.files import (
     permissions,
     read_file,
     remove_file,
-    replace_file,
     wait_for_writers,
 )
 from gitmem.errors import Refused
@@ -292,31 +291,36 @@ class Folder:
         return behind
 
     def _returns_save(self, path: str, seen: bytes | None, written: Blob | None, batch: Batch) -> bool:
-        """Drop the file that has stepped aside. If an editor had it open and has written to it, it goes back."""
+        """Drop the file that has stepped aside. If an editor had it open and has written to it, it goes back.
+
+        One that may still be open is kept instead.
+        """
         aside = aside_of(file := os.path.join(self.path, path))
         if seen is None:
             return False
-        is_closed = wait_for_writers(aside, _SAVING_SECONDS)
-        if is_saved := (content := read_file(aside)) not in (seen, b"", None):
-            batch.bring_back(file, self._content_of(written))
-        elif content is not None and not is_closed:
+        if not wait_for_writers(aside, _SAVING_SECONDS) and os.path.exists(aside):
             self.replaced.keep(aside, path, seen)
+            return False
+        if is_saved := read_file(aside) not in (seen, b"", None):
+            batch.bring_back(file, self._content_of(written))
         remove_file(aside)
         return is_saved
 
     def _return_late_saves(self, tip: str) -> None:
-        """Put back each replaced file that has since been written to, as an edit of the version that it was.
+        """Put back what has been written to each replaced file, as an edit of the version that it was.
 
         One whose place holds another edit waits until that is committed.
         """
         self.replaced.drop_expired()
-        for kept, path, baseline in self.replaced.late_saves():
-            file, committed = self.path / path, blob_id(self._repo.trees.find(self._repo.tree_of(tip), path))
-            if not self.is_obstructed(path) and content_id(read_file(file)) == committed:
-                self.set_baselines({path: baseline})
-                file.parent.mkdir(parents=True, exist_ok=True)
-                replace_file(kept, aside_of(str(file)))
+        for save in self.replaced.late_saves():
+            file, committed = self.path / save.path, self._repo.trees.find(self._repo.tree_of(tip), save.path)
+            if not self.is_obstructed(save.path) and content_id(read_file(file)) == blob_id(committed):
+                self.set_baselines({save.path: save.baseline})
+                with Batch(self._repo.scratch) as batch:
+                    mode = permissions(save.label.with_suffix(""))
+                    batch.place(batch.stage(save.content), aside_of(str(file)), mode)
                 self.advance(tip)  # which finds it there, as it would after a crash
+                self.replaced.mark_as_taken(save)
 
     def _recover_aside(self, path: str, baseline: str | None, written: Blob | None, batch: Batch) -> None:
         """Bring back a file that a crash left aside, if it holds a save or its place is free, and else drop it."""

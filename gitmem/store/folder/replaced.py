@@ -17,11 +17,12 @@ _SHORTEST_SECONDS = 10  # that one is kept, however many others are
 
 
 class LateSave(NamedTuple):
-    """Names a kept file that has changed, with its path in the scope and the blob that it held when it was replaced."""
+    """Holds what a kept file has become, with its path in the scope and the blob that it was before."""
 
-    file: Path
+    label: Path
     path: str
     baseline: str
+    content: bytes
 
 
 class ReplacedFiles:
@@ -39,6 +40,11 @@ class ReplacedFiles:
             version = "unknown"  # which no file has, so it is read at each look
         label.write_bytes(os.fsencode(f"{object_id('blob', content)} {version} {path}"))
         replace_file(file, label.with_suffix(""))
+
+    def mark_as_taken(self, save: LateSave) -> None:
+        """Count only what is written to the file from now on, as the program may still have it open."""
+        self.keep(str(save.label.with_suffix("")), save.path, save.content)
+        remove_file(save.label)
 
     def needs_a_look(self) -> bool:
         """Say whether any has been written to, or is due to go."""
@@ -70,7 +76,7 @@ def _late_save(label: Path) -> LateSave | None:
         file = label.with_suffix("")
         content = read_file(file) if _version(file) != version else None
         if content and object_id("blob", content) != baseline:
-            return LateSave(file, path, baseline)
+            return LateSave(label, path, baseline, content)
     return None
 
 

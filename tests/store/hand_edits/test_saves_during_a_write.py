@@ -24,6 +24,7 @@ from support import (
     observations,
     observe,
     run,
+    run_json,
 )
 
 from gitmem.disk import exchanging
@@ -294,6 +295,21 @@ def test_an_autosave_that_crosses_a_write_and_a_rename_follows_them(scope, slow_
     assert_git_agrees(scope.path)
 
 
+def test_two_files_that_swap_names_just_after_a_write_cross_nothing(scope, slow_machine):
+    create(scope, "Alice", "Likes tea")
+    create(scope, "Bob", "Is tall")
+    alice, bob = (scope.path / f"person/{name}.md" for name in ("Alice", "Bob"))
+    alice.write_bytes(alice.read_bytes() + b"- Rides\n")
+    run("relate", "Alice", "knows", "Bob")
+    alice.rename(spare := scope.path / "spare")
+    bob.rename(alice)
+    spare.rename(bob)
+
+    scope.commit_edits()
+    assert observations(scope) == {"Alice": ["Is tall"], "Bob": ["Likes tea", "Rides"]}
+    assert run_json("read")["relations"] == [{"from": "Bob", "to": "Alice", "relationType": "knows"}]
+
+
 def test_one_that_crosses_a_deletion_takes_nothing_out_of_the_file(scope, slow_machine):
     create(scope, "Alice", "Likes tea")
     alice = scope.path / "person/Alice.md"
@@ -363,7 +379,7 @@ def test_what_is_written_in_place_after_the_write_has_ended_is_kept(scope, unsur
     assert_git_agrees(scope.path)
 
 
-def test_a_program_that_keeps_a_file_open_through_several_writes_loses_no_line(scope, unsure_of_writers):
+def test_a_program_that_keeps_a_file_open_through_several_writes_loses_no_line(scope, unsure_of_writers, file_system):
     create(scope, "Alice", "Likes tea")
     with (scope.path / "person/Alice.md").open("a", buffering=1) as file:
         for number in range(3):
