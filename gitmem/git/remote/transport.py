@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, BinaryIO, cast
 
 from dulwich import client as clients
+from dulwich.file import FileLocked
 from dulwich.objects import ObjectID
 from dulwich.pack import REF_DELTA, UnpackedObject
 from dulwich.refs import Ref
@@ -124,7 +125,7 @@ def _send(
     connection: RemoteConnection, repo: Repository, choose: Callable[[RemoteRefs], tuple[Refs, PackItems]]
 ) -> dict[str, str]:
     """Do a push, with the changes and the rejections by the remote's own names for the refs."""
-    said = bytearray()
+    said, sent = bytearray(), list[str]()
 
     def talk(client: clients.GitClient, path: str) -> clients.SendPackResult:
         items: dict[str, PackItem] = {}
@@ -132,6 +133,7 @@ def _send(
         def update(refs: dict[Ref, ObjectID]) -> dict[Ref, ObjectID]:
             changes, chosen = choose(_ours(refs, connection))
             items.update(chosen)
+            sent.extend(changes)
             if isinstance(client, clients.LocalGitClient):
                 _check_needs_no_git(path, changes)
             return {Ref(ref.encode()): ObjectID(target.encode()) for ref, target in changes.items()}
@@ -141,7 +143,10 @@ def _send(
 
         return client.send_pack(os.fsencode(path), update, generate, progress=said.extend)
 
-    statuses = connection.run(talk, push=True).ref_status or {}
+    try:
+        statuses = connection.run(talk, push=True).ref_status or {}
+    except FileLocked:  # with no git installed, dulwich itself writes to a remote on this machine, and does not wait
+        return dict.fromkeys(sent, "another push has it locked")
     remark = f" ({connection.scrubbed(said.decode(errors='replace'))})" if said.strip() else ""
     return {ref.decode(): connection.scrubbed(status) + remark for ref, status in statuses.items() if status}
 

@@ -156,6 +156,18 @@ def test_whatever_hangs_is_given_up_on(replica, hub, sshd):
     assert "up to date" not in failed.stdout
 
 
+def test_a_locked_branch_of_a_remote_on_this_machine_is_a_rejection_without_git(pair, hub):
+    observe(pair[0].main, "Alice", "Is new")
+    (lock := hub / "refs/heads/gitmem/main.lock").touch()
+    push = [*GITMEM, "push", "--dir", pair[0].store.root]
+    done = subprocess.run(push, env=os.environ | {"PATH": ""}, capture_output=True, text=True)
+    assert (done.returncode, "main was rejected" in done.stderr) == (1, True), done.stderr
+
+    lock.unlink()
+    subprocess.run(push, env=os.environ | {"PATH": ""}, check=True)
+    assert git(hub, "rev-parse", "gitmem/main").strip() == pair[0].main.tip
+
+
 @pytest.mark.parametrize("suffix", [".idx", ".pack"])
 @pytest.mark.parametrize("kept", [0, 0.5, 0.95])
 def test_a_damaged_remote_on_this_machine_gives_an_error_without_git(pair, hub, suffix, kept):
