@@ -283,17 +283,17 @@ class Folder:
                     else:
                         modes = list({*modes, *filter(None, [permissions(file)])})
                         is_done = batch.remove_if_unchanged(file, seen[path], is_still_wanted)
-                    if not is_done or self._returns_save(path, seen[path], wanted[path], batch):
+                    if not is_done or self._settle_aside(path, seen[path], wanted[path], batch):
                         behind[path] = baselines[path]
                     elif path not in staged:
                         self._remove_empty_folders(path, batch)
         self.typed.note_replaced({path: content for path, content in seen.items() if content and path not in behind})
         return behind
 
-    def _returns_save(self, path: str, seen: bytes | None, written: Blob | None, batch: Batch) -> bool:
-        """Drop the file that has stepped aside. If an editor had it open and has written to it, it goes back.
+    def _settle_aside(self, path: str, seen: bytes | None, written: Blob | None, batch: Batch) -> bool:
+        """Drop the file that has stepped aside, or keep it among the `replaced` if it may still be open.
 
-        One that may still be open is kept instead.
+        Return True if an editor has saved to it, and it has gone back to its place instead.
         """
         aside = aside_of(file := os.path.join(self.path, path))
         if seen is None:

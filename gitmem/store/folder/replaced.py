@@ -13,7 +13,7 @@ from gitmem.disk.files import read_file, remove_file, replace_file, status_of
 from gitmem.git.objects import object_id
 
 _MOST_KEPT = 32  # each is looked at before each write
-_SHORTEST_SECONDS = 10  # that one is kept, however many others are
+_KEPT_SECONDS = 10  # every file is kept this long, even beyond that number
 
 
 class LateSave(NamedTuple):
@@ -26,7 +26,7 @@ class LateSave(NamedTuple):
 
 
 class ReplacedFiles:
-    """Keeps one scope's latest. Each has a label beside it, with its blob, its time and size, and its path."""
+    """Keeps one scope's latest replaced files. Each has a label beside it, with its blob, time, size and path."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -60,7 +60,7 @@ class ReplacedFiles:
                 remove_file(label)
 
     def _expired(self) -> list[Path]:
-        latest = f"{time.time_ns() - _SHORTEST_SECONDS * 10**9}"
+        latest = f"{time.time_ns() - _KEPT_SECONDS * 10**9}"
         return [label for label in self._labels()[:-_MOST_KEPT] if label.name < latest]
 
     def _labels(self) -> list[Path]:

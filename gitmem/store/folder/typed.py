@@ -22,7 +22,7 @@ class _Typed(NamedTuple):
 
 
 class TypedFiles:
-    """Keeps one scope's record of them, which every process shares. Losing it only ends the protection."""
+    """Records them for one scope, in a file that every process shares. Without it, a save is taken as it is."""
 
     def __init__(self, record: Path, scratch: Path) -> None:
         self._record = record

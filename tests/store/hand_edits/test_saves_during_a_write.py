@@ -419,7 +419,7 @@ def test_a_server_takes_in_a_late_save_before_its_next_call(scope, serve):
 
 def test_replaced_files_do_not_pile_up_and_a_purge_takes_them(scope, monkeypatch):
     monkeypatch.setattr(files, "wait_for_writers", lambda *_: False)
-    monkeypatch.setattr(replaced, "_SHORTEST_SECONDS", 0)
+    monkeypatch.setattr(replaced, "_KEPT_SECONDS", 0)
     create(scope, "Alice", "The code is 4711 here")
     for number in range(40):
         observe(scope, "Alice", f"Fact {number}")
