@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gitmem.model import sentences
-from gitmem.model.blocks import PASSAGE_CHARACTERS, blocks
+from gitmem.model.cutting import sentences
+from gitmem.model.cutting.blocks import PASSAGE_CHARACTERS, blocks
 
 SENTENCES = [
     "Never ask Dr. Okafor or J. R. Smith to restart it.",

@@ -10,8 +10,8 @@ from gitmem.memory.delivery.lines import Line, fact_line, size
 from gitmem.memory.delivery.loaded import Loaded
 from gitmem.memory.doubt.reasons import Doubts
 from gitmem.memory.team.trust import Trust
-from gitmem.model.blocks import blocks
 from gitmem.model.cues.priority import Priority, firmness, priority_of
+from gitmem.model.cutting.blocks import blocks
 from gitmem.model.entity import UNKNOWN_TYPE, Fact
 from gitmem.model.facts import TRUSTED, SearchEntry
 from gitmem.model.search.entries import reach_of

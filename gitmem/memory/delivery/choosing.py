@@ -143,7 +143,7 @@ def is_fragment(entry: SearchEntry) -> bool:
     """Say whether this is a passage that says nothing without the rest of its note."""
     if entry.kind != "passage":
         return False
-    from gitmem.model import blocks
+    from gitmem.model.cutting import blocks
 
     return blocks.is_fragment(entry.text)
 

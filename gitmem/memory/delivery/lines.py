@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 from gitmem.model import times
+from gitmem.model.cutting.sentences import CUT, abridged
 from gitmem.model.escapes import escaped
 from gitmem.model.facts import SHORT_ID, SearchEntry
-from gitmem.model.sentences import CUT, abridged
 from gitmem.model.text import one_line, quote, shorten
 
 _FACT_CHARACTERS = 1000

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from gitmem.cache.view import View
+from gitmem.model.cutting.sentences import CUT
 from gitmem.model.facts import SHORT_ID, SearchEntry
 from gitmem.model.search.gist import gist
-from gitmem.model.sentences import CUT
 from gitmem.model.text import one_line
 from gitmem.store.scope import reads
 

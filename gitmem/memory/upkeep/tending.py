@@ -6,7 +6,7 @@ from itertools import islice
 from gitmem.cache.view import View
 from gitmem.memory.doubt.reasons import Doubts
 from gitmem.memory.fact_lists import Listed
-from gitmem.model.blocks import is_fragment
+from gitmem.model.cutting.blocks import is_fragment
 from gitmem.model.facts import SearchEntry
 from gitmem.store.scope import reads
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from gitmem.model.blocks import blocks
+from gitmem.model.cutting.blocks import blocks
 from gitmem.model.entity import Entity, Fact, Property, Relation, Side, real, without_shared_facts
 from gitmem.model.facts import FACT_TYPE
 from gitmem.model.history import effects

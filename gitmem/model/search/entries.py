@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from gitmem.model.blocks import PASSAGE_CHARACTERS, blocks
 from gitmem.model.cues import globs
+from gitmem.model.cutting.blocks import PASSAGE_CHARACTERS, blocks
 from gitmem.model.entity import Entity, Fact, Relation
 from gitmem.model.facts import FACT_TYPE, EntryKind, is_hidden
 from gitmem.model.history import items

@@ -7,8 +7,8 @@ from gitmem.errors import BadInput
 from gitmem.memory.graph import bad_cursor
 from gitmem.memory.history.log import LogFilter, change_as_json, diff_revisions, list_commits
 from gitmem.memory.history.revert import revert_run
+from gitmem.model.cutting.sentences import abridged
 from gitmem.model.history.changes import Change
-from gitmem.model.sentences import abridged
 from gitmem.model.text import Json
 from gitmem.server.tools.arguments import boolean, integer, record, string
 from gitmem.server.tools.tool import CURSOR, REASON, SCOPE, Call, Reply, Toolset

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from strategies import texts
 
-from gitmem.model.blocks import LONGEST_SENTENCE
+from gitmem.model.cutting.blocks import LONGEST_SENTENCE
 from gitmem.model.history import items
 from gitmem.model.search import words
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from gitmem.model import sentences
+from gitmem.model.cutting import sentences
 from gitmem.model.markdown import fences
 from gitmem.model.patterns import compiled
 from gitmem.model.text import CORE_MARK

@@ -1,0 +1,1 @@
+"""Where a text can be cut without changing what it says."""
