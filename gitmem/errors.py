@@ -14,6 +14,11 @@ class GitmemError(Exception):
         self.cause = cause
         self.hint = hint
 
+    @property
+    def explanation(self) -> str:
+        """The cause and the hint on one line, for a list of warnings."""
+        return f"{self.cause} {self.hint}"
+
 
 class BadInput(GitmemError):
     """An argument or a file is not what was expected."""

@@ -83,7 +83,7 @@ class Watchers:
                 ]
                 return [masked(text).strip() for text in (*findings.problems, *waiting)]
         except GitmemError as error:
-            return [masked(f"{error.cause} {error.hint}")]
+            return [masked(error.explanation)]
 
     def close(self) -> None:
         """Stop watching, and commit everything, as the last events may not have arrived."""
@@ -148,7 +148,7 @@ class _Watcher:
                 again, self.failure = set(adopted.findings.mid_save), ""
                 self._refused.update(adopted.findings.unreadable, adopted.findings.emptied)
             except GitmemError as error:
-                self.failure = f"{error.cause} {error.hint}"
+                self.failure = error.explanation
                 raise
             finally:
                 if again:

@@ -126,7 +126,7 @@ def record(store: Store, remote: Remote, errors: Mapping[str | None, GitmemError
         for scope in {*covered, *filter(None, errors)}:
             last = state[remote.name].setdefault(scope, {})
             error = errors.get(scope) or errors.get(None)
-            last |= {"error": f"{error.cause} {error.hint}"} if error else {"time": time.time(), "error": None}
+            last |= {"error": error.explanation} if error else {"time": time.time(), "error": None}
 
 
 def last_syncs(store: StoreCore) -> Json:

@@ -50,7 +50,7 @@ def scope_status(scope: Scope, commit_edits: Callable[[Scope, float], Adopted]) 
     except Busy:
         problems.append("Another process is writing, so hand edits wait for the next command.")
     except GitmemError as error:
-        problems.append(f"{error.cause} {error.hint}")
+        problems.append(error.explanation)
     try:
         found |= {
             "deleted": scope.is_deleted,
@@ -61,7 +61,7 @@ def scope_status(scope: Scope, commit_edits: Callable[[Scope, float], Adopted]) 
             "notices": [masked(text) for _, text in recent_notices(scope.store.repo, scope.name)],
         }
     except GitmemError as error:
-        problems.append(f"{error.cause} {error.hint}")
+        problems.append(error.explanation)
     return found | {"problems": list(dict.fromkeys(map(masked, problems)))}
 
 

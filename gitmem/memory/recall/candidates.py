@@ -125,7 +125,7 @@ def with_pool(
         try:
             meaning, vectors = semantic.prepare(scopes, model, patience, is_hurried)
         except GitmemError as error:
-            warnings.append(f"Matching words only. {error.cause} {error.hint}")
+            warnings.append(f"Matching words only. {error.explanation}")
 
     def query(views: list[View]) -> T:
         if vectors:

@@ -75,7 +75,7 @@ def _causes(path: str, content: bytes | None, guarded: bool) -> Iterator[str]:
             if line := entity_file.conflict_line(entity):
                 yield f"It has git's conflict markers at line {line}. {conflict_markers.ADVICE}"
     except GitmemError as error:
-        yield f"{error.cause} {error.hint}"
+        yield error.explanation
     if guarded:
         yield from (f"It holds {kind}." for kind in dict.fromkeys(credential.kind for credential in found))
 

@@ -40,7 +40,7 @@ class Findings:
     @property
     def problems(self) -> list[str]:
         """Say which files cannot be committed, and why."""
-        refused = [f"{path} is left alone: {error.cause} {error.hint}" for path, error in self.unreadable.items()]
+        refused = [f"{path} is left alone: {error.explanation}" for path, error in self.unreadable.items()]
         empty = [f"{path} is empty, which is not committed. Delete it, or `git restore` it." for path in self.emptied]
         return refused + empty
 
