@@ -152,10 +152,9 @@ class NoteMerge:
         """Have the source's links and relations mean its own notes, where other entities have those names here."""
         paths, claimed = {}, self._claimed()
         for key, entity in self._incoming.items():
-            if self._view.present.get(entity.name):
-                apart = self._under_another_name(key, entity, record, claimed)
-                if apart and apart.path.startswith(f"{record.folder}/"):
-                    paths[entity.name] = apart.path[: -len(".md")]
+            apart = self._under_another_name(key, entity, record, claimed)
+            if apart and apart.path.startswith(f"{record.folder}/") and self._view.present.get(entity.name):
+                paths[entity.name] = apart.path[: -len(".md")]
 
         def within(target: str) -> str | None:
             name, mark, heading = target.partition("#")
@@ -257,20 +256,27 @@ class NoteMerge:
         """Return a file's entity as it is placed here, or will be, unless it has the source's name for it."""
         if key not in self._files:
             return None if self._may_have(entity.name, entity, claimed) else self._placed(entity, record, claimed)
-        ours = self._ours(self._files[key])
+        held = self._files[key]
+        if self._names.get(held.name_key) == entity.name and not self._has_changed_hands(entity.name):
+            return None  # which is told without reading the file
+        ours = self._ours(held)
         return ours if ours and ours.name != entity.name else None
 
     def _ours(self, held: ImportedFile) -> Entity | None:
         """Find a file's entity, whatever it has been renamed to, and whoever has its name now."""
         if (name := self._names.get(held.name_key)) is None:
             return None
-        history = self._view.history
-        if history.lives.renamed_with(name) or history.lives.holders(name)[1:]:
-            log = history.log(name)
+        if self._has_changed_hands(name):
+            log = self._view.history.log(name)
             entry = next((one for one in log if one.depth <= held.depth), log[-1])
             if imported := real(self._view.snapshot(entry.commit).get(name)):
                 return real(self._draft.holder(imported))
         return self._draft.get(name)
+
+    def _has_changed_hands(self, name: str) -> bool:
+        """Say whether an entity with this name has had another, or more than one entity has had it."""
+        lives = self._view.history.lives
+        return bool(lives.renamed_with(name) or lives.holders(name)[1:])
 
     @cached_property
     def _names(self) -> dict[str, str]:
