@@ -48,26 +48,28 @@ class ReplacedFiles:
 
     def needs_a_look(self) -> bool:
         """Say whether any has been written to, or is due to go."""
-        return bool(self._expired() or self.late_saves())
+        labels = self._labels()
+        return bool(_expired(labels)) or any(map(_late_save, labels))
 
     def late_saves(self) -> list[LateSave]:
         return list(filter(None, map(_late_save, self._labels())))
 
     def drop_expired(self) -> None:
-        for label in self._expired():
+        for label in _expired(self._labels()):
             if not _late_save(label):
                 remove_file(label.with_suffix(""))
                 remove_file(label)
-
-    def _expired(self) -> list[Path]:
-        latest = f"{time.time_ns() - _KEPT_SECONDS * 10**9}"
-        return [label for label in self._labels()[:-_MOST_KEPT] if label.name < latest]
 
     def _labels(self) -> list[Path]:
         """List the labels, oldest first. Each is named by the time at which its file was replaced."""
         with suppress(FileNotFoundError):  # none has been kept
             return [self._folder / name for name in sorted(os.listdir(self._folder)) if name.endswith(".label")]
         return []
+
+
+def _expired(labels: list[Path]) -> list[Path]:
+    latest = f"{time.time_ns() - _KEPT_SECONDS * 10**9}"
+    return [label for label in labels[:-_MOST_KEPT] if label.name < latest]
 
 
 def _late_save(label: Path) -> LateSave | None:

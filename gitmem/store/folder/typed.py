@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -42,10 +42,12 @@ class TypedFiles:
                 files[path] = files[path]._replace(replaced=[*recent, (now, object_id("blob", contents[path]))])
             self._write(files)
 
-    def just_replaced(self, path: str, saved_at: float) -> list[str]:
-        """List the blobs that a file held until moments before it was saved, newest first."""
-        replaced = file.replaced if (file := self._read().get(path)) else []
-        return [blob for when, blob in reversed(replaced) if abs(saved_at - when) <= _RELOAD_SECONDS]
+    def just_replaced(self, saved_at: Callable[[str], float]) -> dict[str, list[str]]:
+        """List, by path, the blobs that each file held until moments before it was saved, newest first."""
+        return {
+            path: [blob for when, blob in reversed(file.replaced) if abs(saved_at(path) - when) <= _RELOAD_SECONDS]
+            for path, file in self._read().items()
+        }
 
     def may_be_crossed(self) -> bool:
         """Say whether one has only just been replaced, so that a save must be looked at before the next hides it."""

@@ -21,14 +21,14 @@ _COMPARED_CHARACTERS = 100
 def as_the_editor_saw(view: View, folder: Folder, edits: Mapping[str, Edit]) -> dict[str, Edit]:
     """Give each save that has crossed a write the baseline that it was made from, so that the write stays."""
     moved = {edit.baseline for edit in edits.values()}  # a file with another's bytes was renamed, not typed in
+    replaced = folder.typed.just_replaced(lambda path: edited_at(folder.path / path) / 1e9)
     return {
-        path: edit if edit.content in moved else _with_editors_baseline(view, folder, path, edit)
+        path: edit if edit.content in moved else _with_editors_baseline(view, path, edit, replaced.get(path, []))
         for path, edit in edits.items()
     }
 
 
-def _with_editors_baseline(view: View, folder: Folder, path: str, edit: Edit) -> Edit:
-    blobs = folder.typed.just_replaced(path, edited_at(folder.path / path) / 1e9)
+def _with_editors_baseline(view: View, path: str, edit: Edit, blobs: list[str]) -> Edit:
     if not (blobs and edit.content):
         return edit
     saved, baseline, later = entity_file.parse(edit.content, path), edit.baseline, edit.entity_before(path)
