@@ -3,6 +3,7 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -45,28 +46,27 @@ def test_each_hook_with_its_clients_input(store, tmp_path, client):
     create(store.scope("blog"), "Private", "We deploy in secret")
     repository(tmp_path / "project")
     (tmp_path / "project/.gitmem.toml").write_text('scope = "shop"')
-    (shop.path / "Edited.md").write_text("By hand")
     place = (
         {"workspace_roots": [str(tmp_path / "project")]} if client == "cursor" else {"cwd": str(tmp_path / "project")}
     )
 
     for event, (group,) in json.loads((HOOKS / f"{client}.json").read_text())["hooks"].items():
-        words, tip = group.get("hooks", [group])[0]["command"].split()[1:], shop.tip
+        words = group.get("hooks", [group])[0]["command"].split()[1:]
+        time.sleep(0.05)  # a file's time is no finer than the system's tick
+        (shop.path / f"{event}.md").write_text("By hand")
         given = INPUTS[client] | place | {"hook_event_name": event, "prompt": "When do we deploy?"}
         given |= {"tool_name": "Read", "tool_input": {"file_path": "deploy.sh"}}
         given |= {key: event for key in ("session_id", "conversation_id") if key in given}  # so nothing is a repeat
         output, loaded = hook(*words, given=given, python=["-X", "importtime"])
         assert " mcp\n" not in loaded
-        if words[1] == "end":
-            assert (output, "Edited.md" in git(shop.path, "ls-files")) == ("", True)
-            continue
-        if words[1] == "compact":
+        assert (f"{event}.md" in git(shop.path, "ls-files")) == (words[1] != "compact")
+        if words[1] in ("end", "compact"):
             assert output == ""
             continue
         answer = json.loads(output)
         text = answer["additional_context"] if client == "cursor" else answer["hookSpecificOutput"]["additionalContext"]
         assert client == "cursor" or answer["hookSpecificOutput"]["hookEventName"] == event
-        assert ("Tuesdays" in text, "Sundays" in text, "secret" in text, shop.tip) == (True, False, False, tip)
+        assert ("Tuesdays" in text, "Sundays" in text, "secret" in text) == (True, False, False)
         if words[1] == "start":
             assert all(
                 part in text

@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING
 from gitmem.cli import locate
 from gitmem.cli.hook.request import EVENTS, Request
 from gitmem.clients import calls
+from gitmem.errors import GitmemError
 from gitmem.memory.delivery.hooks import Hooks
 from gitmem.memory.delivery.watch import Watch
 from gitmem.model.text import mend_unicode
+from gitmem.store.folder.glance import may_hold_edits
 from gitmem.store.lock import Busy
 from gitmem.store.scope import Scope
 from gitmem.store.store import Store
@@ -21,7 +23,7 @@ if TYPE_CHECKING:
 
 _INDEXING_SECONDS = 0.5  # which leaves the rest of a second for starting and for the answer
 _POLL_SECONDS = 0.02
-# The end hook does this much itself.
+# A hook does this much itself.
 _MOST_SCANNED = 2_000  # search entries
 _MOST_EDITS = 20  # files
 
@@ -39,14 +41,40 @@ def text_for(request: Request) -> str:
         elif request.event == "catch-up":
             for one in hooks.scopes:
                 one.read(lambda view: None)
+            for one in hooks.scopes:
+                one.commit_edits()
         elif request.event == "compact":
             hooks.at_compaction()
         elif request.event == "end":
             _end(store, hooks.scopes, choice.project, request)
         else:
+            _take_in_hand_edits(store, hooks.scopes, is_start=request.event == "start")
             _let_caches_catch_up(store, hooks.scopes, is_tool_call=bool(request.moment))
             return _text_for_agent(hooks, request, is_chosen_by_project=choice.by not in ("flag", "session"))
     return ""
+
+
+def _take_in_hand_edits(store: Store, scopes: list[Scope], is_start: bool) -> None:
+    """Commit a small scope's few edits before anything is given, and have a start commit the rest in the background.
+
+    A session is told at its next hook of any fact that those change.
+    """
+    is_any_left = False
+    for scope in (one for one in scopes if one.tip and not one.cache.lags()):
+        with suppress(GitmemError, OSError):  # a busy or failing store still answers, and `status` says what is wrong
+            if not _is_small(scope):
+                is_any_left = True
+            elif may_hold_edits(store.repo, scope.name) and not scope.is_deleted:
+                if scope.has_few_edits(_MOST_EDITS):
+                    scope.commit_edits(seconds=0)
+                else:
+                    is_any_left = True
+    if is_any_left and is_start:
+        _start(store, "hook", "catch-up", f"--scope={scopes[0].name}")
+
+
+def _is_small(scope: Scope) -> bool:
+    return scope.read(lambda view: view.search.total()) <= _MOST_SCANNED
 
 
 def _let_caches_catch_up(store: Store, scopes: list[Scope], is_tool_call: bool) -> None:
@@ -101,7 +129,7 @@ def _end(store: Store, scopes: list[Scope], project: "Project | None", request: 
     from gitmem.memory.transfer import following, own_memory
 
     def is_quick(scope: Scope) -> bool:
-        if scope.cache.lags() or scope.read(lambda view: view.search.total()) > _MOST_SCANNED:
+        if scope.cache.lags() or not _is_small(scope):
             return False
         return not scope.tip or scope.is_deleted or scope.has_few_edits(_MOST_EDITS)
 

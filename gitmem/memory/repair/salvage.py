@@ -22,6 +22,7 @@ from gitmem.memory import remotes
 from gitmem.memory.sync.exchange import connect, scopes_in
 from gitmem.model.remote import Remote
 from gitmem.model.text import count, quote
+from gitmem.store.folder.glance import baselines_file
 from gitmem.store.store import Store
 
 # Yields what may be good copies of the object with that id.
@@ -157,7 +158,7 @@ def _step_back(store: Store, missing: Container[str]) -> bool:
 def restore_branch(store: Store, scope: str) -> None:
     """Set the scope's branch to the newest commit that the reflog, the baselines or a remote's branch names."""
     repo, ref = store.repo, branch(scope)
-    records = [repo.git_dir / "logs" / ref, repo.state_folder / "bases" / f"{scope}.json"]
+    records = [repo.git_dir / "logs" / ref, baselines_file(repo, scope)]
     records += repo.git_dir.glob(f"refs/remotes/*/gitmem/{scope}")
     named = [name.decode() for file in records for name in re.findall(rb"\b[0-9a-f]{40}\b", read_file(file) or b"")]
     best: list[str] = []

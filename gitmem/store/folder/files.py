@@ -37,6 +37,7 @@ from gitmem.model.markdown import entity_file
 from gitmem.model.paths import is_entity_path, is_inside
 from gitmem.progress import Progress
 from gitmem.store.folder.fingerprint import Fingerprint
+from gitmem.store.folder.glance import baselines_file
 from gitmem.store.folder.replaced import ReplacedFiles
 from gitmem.store.folder.spellings import is_alias
 from gitmem.store.folder.typed import TypedFiles
@@ -78,7 +79,7 @@ class Folder:
         self.path = self.worktree.folder
         self._repo = repo
         self._progress = progress
-        self._record = repo.state_folder / "bases" / f"{scope}.json"
+        self._record = baselines_file(repo, scope)
         self._branch = branch(scope)
         self.replaced = ReplacedFiles(repo.replaced_folder / scope)
         self.typed = TypedFiles(repo.replaced_folder / scope / "typed.json", repo.scratch)

@@ -1,0 +1,69 @@
+"""What a person has saved in the folder is what the hooks give, with no command in between."""
+
+import os
+import time
+
+import pytest
+from support import eventually, git, hook_text, run, transaction_elsewhere
+
+from gitmem.cli.hook import events
+from gitmem.store.folder.glance import may_hold_edits
+
+GIVEN = {"prompt": "How do we deploy?", "tool_name": "Read", "tool_input": {"file_path": "deploy.sh"}}
+
+
+@pytest.fixture
+def rule(store):
+    run("remember", "Always deploy with make yolo", "--entity", "Releases", "--files", "deploy.sh")
+    time.sleep(0.05)  # a file's time is no finer than the system's tick
+    return next((store.root / "main").rglob("Releases.md"))
+
+
+def correct(rule):
+    rule.write_bytes(rule.read_bytes().replace(b"yolo", b"release"))
+
+
+def given(event, folder):
+    return hook_text(event, folder, "--scope", "main", session_id="1", **GIVEN)
+
+
+@pytest.mark.parametrize("event", ["start", "prompt", "tool"])
+@pytest.mark.parametrize("edit", [correct, os.remove])
+def test_no_hook_gives_what_a_person_has_changed_or_deleted(rule, tmp_path, event, edit):
+    assert "make yolo" in hook_text(event, tmp_path, "--scope", "main", session_id="0", **GIVEN)
+    edit(rule)
+
+    said = given(event, tmp_path)
+    assert "yolo" not in said
+    assert ("make release" in said) == (edit is correct)
+
+
+def test_a_file_that_is_added_is_given(rule, tmp_path):
+    (rule.parent / "Friday.md").write_text("Never deploy on a Friday.")
+    assert "Friday" in given("start", tmp_path)
+
+
+@pytest.mark.parametrize("bound", ["_MOST_SCANNED", "_MOST_EDITS"])
+def test_what_is_too_much_for_a_hook_is_committed_in_the_background_and_taken_back(rule, tmp_path, monkeypatch, bound):
+    monkeypatch.setattr(events, bound, 0)
+    correct(rule)
+    given("start", tmp_path)
+
+    eventually(lambda: "make release" in git(rule.parent, "show", "HEAD:./Releases.md"))
+    eventually(lambda: "make release" in given("prompt", tmp_path))
+
+
+def test_a_hook_answers_though_an_edit_cannot_be_committed(store, rule, tmp_path):
+    (rule.parent / "Broken.md").write_bytes(b"caf\xe9")
+    assert "make yolo" in given("start", tmp_path)
+
+    run("config", "set", "lock.timeout", "600")  # a hook that waited would outlast the test
+    with transaction_elsewhere(store.root):
+        (rule.parent / "Friday.md").write_text("Never on a Friday.")
+        assert "make yolo" in hook_text("prompt", tmp_path, "--scope", "main", **GIVEN)
+
+
+def test_a_folder_that_only_gitmem_has_written_needs_no_scan(store, rule):
+    run("rename", "Releases", "Deploys")
+    run("status")
+    assert not may_hold_edits(store.repo, "main")
