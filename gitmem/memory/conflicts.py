@@ -16,7 +16,7 @@ from gitmem.model.history import items
 from gitmem.model.history.log_entry import LogEntry
 from gitmem.model.history.message import MIGRATE, SETTLE
 from gitmem.model.markdown.links import blanked
-from gitmem.model.merge.decisions import NOTE_CLASH, RIVALS, MergeDecision
+from gitmem.model.merge.decisions import NOTE_CLASH, RIVALS, UNSEEN, MergeDecision
 from gitmem.model.text import Json, count, quote, shorten
 from gitmem.store.scope import Scope, reads, writes
 from gitmem.store.state import StateFile
@@ -69,9 +69,9 @@ def disputed(decision: str, entities: Iterable[Entity]) -> set[Hashable]:
         found.update((field, getattr(entity, field)) for field in _FIELDS if decision.startswith(f"its {field} "))
         found.update(one for one in entity.properties if decision.startswith(f"the property {quote(one.key)}"))
         found.update(one for one in entity.relations if is_named(" ".join(one)))
-        if decision.startswith(NOTE_CLASH):  # an earlier release did not name the lines
+        if decision.startswith(NOTE_CLASH) or decision.endswith(UNSEEN):  # an earlier release did not name the lines
             found.update(blanked(line) for line in note_lines(entity.note) if decision == NOTE_CLASH or is_named(line))
-        else:
+        if not decision.startswith(NOTE_CLASH):
             found.update(_apart_from_names(fact) for fact in entity.facts if is_named(fact.text))
     return found
 
@@ -132,7 +132,7 @@ def _stands(view: View, one: OpenDecision) -> bool:
     holders = (view.identities.holder(view.present, entity.identity) for entity in concerned)
     if named := disputed(decision, merged):
         return named <= {part for entity in holders if entity for part in _parts(entity)}
-    if merged and decision.endswith("on the other; it stays removed"):  # it names what the merge has left out
+    if merged and decision.endswith(("on the other; it stays removed", UNSEEN)):  # it names what was left out
         present = view.identities.holder(view.present, merged[0].identity)
         return bool(present and not disputed(decision, [present]))
     return not _is_edited(view, merge, view.history.select(merged[0].identity) if merged else view.history.log(name))

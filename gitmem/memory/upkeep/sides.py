@@ -18,9 +18,10 @@ from gitmem.model.history.changes import compare, marks_of
 from gitmem.model.history.log_entry import LogEntry
 from gitmem.model.history.message import SETTLE
 from gitmem.model.identity.pairing import pair
-from gitmem.model.merge.decisions import NOTE_CLASH, OURS, RIVALS, THEIRS, MergeDecision, Rules
+from gitmem.model.merge.decisions import NOTE_CLASH, OURS, RIVALS, THEIRS, UNSEEN, MergeDecision, Rules
 from gitmem.model.merge.entities import merge
 from gitmem.model.text import shorten
+from gitmem.store.hand_edits.crossed_saves import version_before_unseen
 from gitmem.store.merge.commits import merged_again
 from gitmem.store.scope import writes
 from gitmem.store.write.draft import Draft
@@ -81,6 +82,9 @@ def _sides_in(view: View, entry: LogEntry, decision: MergeDecision) -> Sides:
     if other:
         wanted = None if decision.decision.startswith(RIVALS) else names
         results = [merged_again(view, parents[0], other, wanted, forced).entities for forced in each_way]
+    elif decision.decision.endswith(UNSEEN):
+        as_saved = _version(view, entry.commit, [decision.entity])
+        results = [as_saved, _with_unseen_writes(view, entry, as_saved), as_saved]
     else:
         results = list(map(_without_second_parent(view, entry, names), each_way))
     every = {name for one in results for name in one}
@@ -113,6 +117,13 @@ def _either_rival(view: View, one: OpenDecision) -> Sides:
         return Side(written or one.merge, [kept.text], merged | {holder.name: holder.with_facts(retracted)})
 
     return Sides(merged, [side(*one.rivals), side(*one.rivals[::-1])])
+
+
+def _with_unseen_writes(view: View, entry: LogEntry, saved: Entities) -> Entities:
+    """Merge a hand edit again, as one that was made from an older version of the file."""
+    olds = (version_before_unseen(view, entry.parent or "", one, entry.time) for one in saved.values())
+    base = {old.name: old for old in olds if old}
+    return merge(base, _version(view, entry.parent, saved), saved).entities if base else saved
 
 
 def _without_second_parent(view: View, entry: LogEntry, names: frozenset[str]) -> Callable[[_Forced], Entities]:

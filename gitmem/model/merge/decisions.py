@@ -11,6 +11,7 @@ BASE, OURS, THEIRS = 0, 1, 2  # their places among a merge's three sides
 NOTE = "part of its note"
 NOTE_CLASH = f"{NOTE} was changed on both sides; both versions stay"
 RIVALS = "each side kept one of two rivals and took out the other; both stay"
+UNSEEN = "the editor may not have reloaded the file; the save holds"
 
 
 def other_side(side: int) -> int:

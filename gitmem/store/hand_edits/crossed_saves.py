@@ -1,21 +1,29 @@
-"""Keeping a write that an editor's save has crossed.
+"""Saves that were made from an older version of the file, by an editor that had not reloaded it.
 
-An editor that saves as someone types may do so just after gitmem has replaced the file, and before it has reloaded it.
-That save lacks the write, as if the person had taken it out, but it comes sooner than anyone could have.
+Such a save lacks the latest writes, byte for byte as if the person had taken them out. If it comes sooner than anyone
+could have done that, it has *crossed* them, and they stay. If it comes later, the save holds, and a person is asked.
 """
 
-from collections.abc import Mapping
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from difflib import get_close_matches
+from itertools import islice
 
 from gitmem.cache.view import View
-from gitmem.model.entity import Entity
+from gitmem.model.entity import Entity, real
 from gitmem.model.markdown import entity_file
+from gitmem.model.merge.decisions import UNSEEN, MergeDecision
+from gitmem.model.text import quote_all
 from gitmem.store.folder.files import Edit, Folder
 from gitmem.store.hand_edits.stale_files import edited_at
 
 _CORRECTION = 0.75  # how alike a text and its correction are
 _MOST_COMPARED = 50  # texts
 _COMPARED_CHARACTERS = 100
+_OPEN_SECONDS = 24 * 3600  # an editor may show a file this long without reloading it
+_MOST_OPEN = 8  # files in one hand edit; more are a program's work
+_MOST_UNSEEN = 100  # writes
 
 
 def as_the_editor_saw(view: View, folder: Folder, edits: Mapping[str, Edit]) -> dict[str, Edit]:
@@ -26,6 +34,34 @@ def as_the_editor_saw(view: View, folder: Folder, edits: Mapping[str, Edit]) -> 
         path: edit if edit.content in moved else _with_editors_baseline(view, path, edit, replaced.get(path, []))
         for path, edit in edits.items()
     }
+
+
+def doubts_about(view: View, edits: Mapping[str, Edit]) -> Iterator[MergeDecision]:
+    """Yield a decision for each save that undoes the latest writes to its file, and also does something else."""
+    for path, edit in edits.items() if len(edits) <= _MOST_OPEN else ():
+        present = view.present.at(path)
+        if view.tip and present and edit.content and edit.baseline == present.stored:
+            saved = replace(entity_file.parse(edit.content, path), name=present.name)
+            if old := version_before_unseen(view, view.tip, saved, time.time()):
+                undone = _parts(old) ^ _parts(present)
+                texts = list(dict.fromkeys(_texts(present, undone) + _texts(old, undone)))
+                about = f" about {quote_all(texts, 3)}" if texts else ""
+                yield MergeDecision(present.name, f"a save by hand undid what had just been written{about}; {UNSEEN}")
+
+
+def version_before_unseen(view: View, commit: str, saved: Entity, saved_at: float) -> Entity | None:
+    """Find the version that a save on top of `commit` may have been made from, if that is not the commit's own."""
+    old = latest = view.snapshot(commit).get(saved.name)
+    depth = view.history.depth(commit)
+    for write in islice((one for one in view.history.log(saved.name) if one.depth <= depth), _MOST_UNSEEN):
+        if write.message.op == "edit" or saved_at - write.time > _OPEN_SECONDS:
+            break
+        earlier = real(view.snapshot(write.parent).get(saved.name))
+        if not (earlier and old and _lacks_change(saved, earlier, old)):
+            break
+        old = earlier
+    # To go back and do no more is meant.
+    return old if old and latest and _parts(old) not in (_parts(latest), _parts(saved)) else None
 
 
 def _with_editors_baseline(view: View, path: str, edit: Edit, blobs: list[str]) -> Edit:
@@ -46,8 +82,8 @@ def _lacks_change(saved: Entity, old: Entity, new: Entity) -> bool:
     added, removed = _parts(new) - had, had - _parts(new)
     if added & has or removed - has or saved.ids != old.ids:
         return False
-    written, typed_over = _texts(new, added), _texts(old, had - has)
-    closest = (get_close_matches(text, written + typed_over, 1, _CORRECTION) for text in _texts(saved, has - had))
+    written, typed_over = _openings(new, added), _openings(old, had - has)
+    closest = (get_close_matches(text, written + typed_over, 1, _CORRECTION) for text in _openings(saved, has - had))
     return not any(match in written for matches in closest for match in matches)
 
 
@@ -66,5 +102,9 @@ def _parts(entity: Entity) -> set[object]:
 
 def _texts(entity: Entity, parts: set[object]) -> list[str]:
     lines = [line for line in map(str.strip, entity.note.splitlines()) if line in parts]
-    texts = [*lines, *(fact.text for fact in entity.facts if fact in parts)]
-    return [text[:_COMPARED_CHARACTERS] for text in texts[:_MOST_COMPARED]]
+    return [*lines, *(fact.text for fact in entity.facts if fact in parts)]
+
+
+def _openings(entity: Entity, parts: set[object]) -> list[str]:
+    """Return as much of these parts' texts as is quick to compare."""
+    return [text[:_COMPARED_CHARACTERS] for text in _texts(entity, parts)[:_MOST_COMPARED]]

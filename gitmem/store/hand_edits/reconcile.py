@@ -30,7 +30,7 @@ from gitmem.store.folder.files import Edit, blob_id, content_id
 from gitmem.store.hand_edits import stale_files
 from gitmem.store.hand_edits.adopt import adopt
 from gitmem.store.hand_edits.carried_files import carried_by
-from gitmem.store.hand_edits.crossed_saves import as_the_editor_saw
+from gitmem.store.hand_edits.crossed_saves import as_the_editor_saw, doubts_about
 from gitmem.store.hand_edits.scan import EVERYTHING, Findings, Scan
 from gitmem.store.state import StateFile
 from gitmem.store.write.commit import Committer, describe
@@ -309,6 +309,8 @@ class Reconciler:
                 draft.subject = "Take in changes from a copied or restored folder"
                 before, after = draft.differences()
                 draft.decisions += [MergeDecision(name, _RECOVERED) for name in sorted({*before, *after})]
+            else:
+                draft.decisions += doubts_about(draft.view, edits)
 
         if commit := self._commit(change, op, tip, version):
             # What was saved is the file's baseline now, if the person saves again before it is rewritten.

@@ -1,0 +1,79 @@
+"""A save that undoes writes which its editor may not have shown is put to the person, who can have both."""
+
+import pytest
+from support import OPTIONS, assert_git_agrees, create, observations, observe, run, run_json
+
+from gitmem.memory import graph
+from gitmem.memory.notes.edit import set_note
+from gitmem.model.facts import fact_id
+from gitmem.store.hand_edits import crossed_saves
+
+WRITES = {
+    "adds": lambda scope: observe(scope, "Alice", "Is allergic to peanuts"),
+    "adds twice": lambda scope: [observe(scope, "Alice", fact) for fact in ("Is allergic to peanuts", "Has a dog")],
+    "removes": lambda scope: graph.delete_observations(scope, OPTIONS, [("Alice", ["Lives in Lisbon"])]),
+    "retracts": lambda scope: run("retract", fact_id("Alice", "Lives in Lisbon")),
+    "relates": lambda scope: run("relate", "Alice", "knows", "Bob"),
+    "writes prose": lambda scope: set_note(scope, OPTIONS, "Alice", "She runs the billing team."),
+}
+
+
+@pytest.fixture
+def alice(scope):
+    create(scope, "Alice", "Lives in Lisbon")
+    create(scope, "Bob", "Is tall")
+    return scope.path / "person/Alice.md"
+
+
+def lines(file):
+    return {line for line in file.read_text().splitlines() if line and not line.startswith("#")}
+
+
+@pytest.mark.parametrize("write", WRITES)
+def test_the_save_holds_until_the_person_keeps_the_writes_too(scope, alice, write):
+    loaded = alice.read_bytes()
+    WRITES[write](scope)
+    written = lines(alice)
+    alice.write_bytes(loaded + b"- Likes tea\n")
+    (conflict,) = run_json("conflicts", "--json")
+    assert observations(scope)["Alice"] == ["Lives in Lisbon", "Likes tea"]
+
+    alice.write_bytes(alice.read_bytes() + b"- Rides\n")  # to go on typing answers nothing
+    run("conflicts", "--id", conflict["id"], "--keep", "1")
+    assert lines(alice) == written | {"- Likes tea", "- Rides"}
+    assert run_json("conflicts", "--json") == []
+    assert_git_agrees(scope.path)
+
+
+def test_to_put_the_write_back_by_hand_is_an_answer(scope, alice):
+    loaded = alice.read_bytes()
+    observe(scope, "Alice", "Is allergic to peanuts")
+    alice.write_bytes(loaded + b"- Likes tea\n")
+    assert '"Is allergic to peanuts"' in run("conflicts").stdout
+
+    alice.write_bytes(alice.read_bytes() + b"- Is allergic to peanuts\n")
+    assert run_json("conflicts", "--json") == []
+
+
+@pytest.mark.parametrize("typed", [b"", b"- Is allergic to walnuts\n", b"- Is allergic to peanuts\n- Likes tea\n"])
+def test_nobody_is_asked_who_takes_out_corrects_or_leaves_a_write(scope, alice, typed):
+    loaded = alice.read_bytes()
+    observe(scope, "Alice", "Is allergic to peanuts")
+    alice.write_bytes(loaded + typed)
+
+    assert run_json("conflicts", "--json") == []
+    assert alice.read_bytes() == loaded + typed
+
+
+@pytest.mark.parametrize("write", ["is old", "was by hand"])
+def test_nor_about_a_write_that_the_editor_must_have_shown(scope, alice, monkeypatch, write):
+    loaded = alice.read_bytes()
+    if write == "is old":
+        monkeypatch.setattr(crossed_saves, "_OPEN_SECONDS", -1)
+        observe(scope, "Alice", "Is allergic to peanuts")
+    else:
+        alice.write_bytes(loaded + b"- Is allergic to peanuts\n")
+        scope.commit_edits()
+    alice.write_bytes(loaded + b"- Likes tea\n")
+
+    assert run_json("conflicts", "--json") == []
