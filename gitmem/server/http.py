@@ -14,7 +14,7 @@ from gitmem.errors import Refused
 from gitmem.model import limits
 from gitmem.server.app import App, keep_up
 from gitmem.server.connections import try_again
-from gitmem.server.listening import Origins, is_loopback, listen, run
+from gitmem.server.listening import Origins, listen, run
 from gitmem.server.offer import Offer
 from gitmem.server.tools.tool import ClientConnection
 from gitmem.server.workers import Workers
@@ -78,14 +78,13 @@ class _TokenServer:
 
 
 class _Gate:
-    def __init__(self, connection: ClientConnection, workers: Workers, origins: Origins, needs_token: bool) -> None:
+    def __init__(self, connection: ClientConnection, workers: Workers, origins: Origins) -> None:
         self._connection = connection
         self._store = connection.caller.store
         self._known = tokens.Tokens(self._store)
         self._workers = workers
         self._origins = origins
-        self._needs_token = needs_token
-        self._servers: dict[Token | None, _TokenServer] = {}
+        self._servers: dict[Token, _TokenServer] = {}
         self._background: list[asyncio.Task[None]] = []
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -106,12 +105,12 @@ class _Gate:
         if scope["path"].rstrip("/") != "/mcp":
             return PlainTextResponse("The server is at /mcp.\n", 404)
         scheme, _, secret = headers.get("authorization", "").partition(" ")
-        known = self._tokens()
+        known = self._known.listed()
         token = tokens.matching(known, secret.strip()) if scheme.lower() == "bearer" else None
-        if token is None and (self._needs_token or secret):
+        if token is None:
             cause = "This server needs a token from `gitmem token create`, as `Authorization: Bearer TOKEN`.\n"
             return PlainTextResponse(cause, 401, {"WWW-Authenticate": "Bearer"})
-        grant = self._connection.grant.narrowed_by(token.grant) if token else self._connection.grant
+        grant = self._connection.grant.narrowed_by(token.grant)
         if grant.scopes == ():
             return PlainTextResponse("This server offers none of that token's scopes.\n", 403)
         if token not in self._servers or self._servers[token].task.done():
@@ -124,15 +123,8 @@ class _Gate:
         while True:
             await asyncio.sleep(_LOOK_SECONDS)
             with self._store.maintenance.logging_failure("the tokens cannot be read"):
-                valid: set[Token | None] = {*self._tokens()}
-                for token in self._servers.keys() - (valid if self._needs_token else {None}):
+                for token in self._servers.keys() - self._known.listed():
                     self._servers.pop(token).end()
-
-    def _tokens(self) -> list[Token]:
-        """List the tokens. Once there has been one, revoking the last does not open the server to all."""
-        known = self._known.listed()
-        self._needs_token |= bool(known)
-        return known
 
 
 def serve(
@@ -142,20 +134,14 @@ def serve(
     sync: bool | None,
     ready: Callable[[str], None],
 ) -> None:
-    store, known = connection.caller.store, tokens.listed(connection.caller.store)
-    if not known and (other_hosts or not is_loopback(address[0])):
+    if not tokens.listed(connection.caller.store):
         raise Refused(
-            "A server that other machines can reach needs a token.",
+            "Every client of an HTTP server needs a token, and this store has none.",
             "Make one with `gitmem token create NAME --scope SCOPE`.",
-        )
-    if not known and (record := tokens.record(store)):
-        raise Refused(
-            "Every token has been revoked, and a server without one would open every scope to all.",
-            f"Make one with `gitmem token create NAME --scope SCOPE`, or delete {record} if that is what you want.",
         )
     listener, url = listen(*address)
     workers = Workers(connection.caller, sync)
-    gate = _Gate(connection, workers, Origins(address[0], other_hosts), needs_token=bool(known))
+    gate = _Gate(connection, workers, Origins(address[0], other_hosts))
     run(gate, listener, lambda: ready(f"{url}/mcp"))
     workers.finish_calls()
     workers.end_background_work()

@@ -7,7 +7,6 @@ import secrets
 import time
 from collections.abc import Sequence
 from functools import lru_cache
-from pathlib import Path
 from typing import NamedTuple
 
 from gitmem.disk.files import read_file
@@ -65,11 +64,6 @@ class Tokens:
 
 def listed(store: Store) -> list[Token]:
     return Tokens(store).listed()
-
-
-def record(store: Store) -> Path | None:
-    """Return the path of the file of tokens, if the store has ever had a token."""
-    return path if (path := StateFile(store.repo, _STATE).path).exists() else None
 
 
 def revoke(store: Store, name: str) -> None:

@@ -11,8 +11,10 @@ from itertools import count
 from pathlib import Path
 from textwrap import dedent
 
+import httpx2
 import pytest
 from mcp import Client
+from mcp.client.streamable_http import streamable_http_client
 from support import GITMEM, create, entity, eventually, git, observations, run
 
 import gitmem
@@ -81,6 +83,7 @@ def test_a_read_does_not_wait_behind_another_threads_waiting_write(store, patien
 
 @pytest.mark.parametrize("mode", ["legacy", "auto"])
 def test_one_clients_read_does_not_wait_behind_anothers_waiting_write(patient, listen, mode):
+    headers = {"Authorization": f"Bearer {run('token', 'create', 'ana', '--scope', 'main').stdout.strip()}"}
     url, addition = listen("mcp", "--http").url, {"observations": [{"entityName": "Alice", "contents": ["Has a cat"]}]}
 
     async def facts(client):
@@ -88,7 +91,11 @@ def test_one_clients_read_does_not_wait_behind_anothers_waiting_write(patient, l
         return found.structured_content["entities"][0]["observations"]
 
     async def conversation():
-        async with Client(url, mode=mode) as writer, Client(url, mode=mode) as reader:
+        async with (
+            httpx2.AsyncClient(headers=headers) as http,
+            Client(streamable_http_client(url, http_client=http), mode=mode) as writer,
+            Client(streamable_http_client(url, http_client=http), mode=mode) as reader,
+        ):
             with patient.transaction():
                 write = asyncio.create_task(writer.call_tool("add_observations", addition))
                 meanwhile = [one for _ in range(5) for one in await asyncio.gather(facts(reader), facts(reader))]

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import observations, run, symlink
+from support import gitmem_after, observations, run, symlink
 
 MODULES = Path(__file__).parents[2] / ".venv/clients/node_modules"
 GITMEM = str(Path(sys.executable).with_name("gitmem"))
@@ -60,14 +60,21 @@ def test_the_typescript_clients_over_both_transports(scope, listen, tmp_path, li
 def test_the_inspector_finds_every_schema_portable(store, listen, hub):
     run("remote", "add", "origin", hub)
     run("config", "set", "mcp.tools", "all")
-    url = listen("mcp", "--http").url
-    for server in ([GITMEM, "mcp", "-e", f"GITMEM_DIR={store.root}"], [url], [url, "--protocol-era", "modern"]):
+    token = run("token", "create", "node", "--scope", "main").stdout.strip()
+    http = [listen("mcp", "--http").url, "--header", f"Authorization: Bearer {token}"]
+    for server in ([GITMEM, "mcp", "-e", f"GITMEM_DIR={store.root}"], http, [*http, "--protocol-era", "modern"]):
         inspect = [MODULES / ".bin/mcp-inspector", "--cli", *server, "--method"]
         assert "sync_memory" in node(*inspect, "tools/list", "--strict")
         assert "entities" in node(*inspect, "tools/call", "--tool-name", "search_nodes", "--tool-arg", "query=x")
 
 
 def test_the_generic_conformance_scenarios(listen):
-    url = listen("mcp", "--http", "--tools", "all").url
+    token = run("token", "create", "node", "--scope", "main").stdout.strip()
+    adding_the_token = gitmem_after(  # as a proxy would, since the suite cannot send one
+        "from gitmem.server.http import _Gate",
+        f"route, header = _Gate._route, (b'authorization', b'Bearer {token}')",
+        "_Gate._route = lambda gate, scope: route(gate, scope | {'headers': [*scope['headers'], header]})",
+    )
+    url = listen("mcp", "--http", "--tools", "all", command=adding_the_token).url
     for scenario in SCENARIOS.split():
         assert " 0 failed" in node(MODULES / ".bin/conformance", "server", "--url", url, "--scenario", scenario)

@@ -75,8 +75,8 @@ def received_until_closed(connection):
 def test_stalled_connections_are_closed_while_a_stream_and_a_slow_call_stay(store, scope, listen):
     create(scope, "Alice")
     command = gitmem_after("from gitmem.server import connections", "connections._LOOK_SECONDS = 0.3")
-    server = listen("mcp", "--http", command=command)
-    session = Session(server, token("ana"))
+    secret, server = token("ana"), listen("mcp", "--http", command=command)
+    session = Session(server, secret)
     stalls = [b"", b"POST /mcp HT", head(session, "POST", 100)[:-2], head(session, "POST", 100) + b"{"]
     stalls.append(b"GET /healthz HTTP/1.1\r\nHost: 127.0.0.1\r\n\r\nGET /hea")
     session.ask("resources/subscribe", uri="memory://knowledge-graph")
@@ -99,8 +99,8 @@ def test_stalled_connections_are_closed_while_a_stream_and_a_slow_call_stay(stor
 def test_a_client_that_takes_no_answer_is_cut_off(scope, listen):
     create(scope, "Alice", *(f"{number} {'x' * 60_000}" for number in range(100)))
     command = gitmem_after("from gitmem.server import connections", "connections._LOOK_SECONDS = 0.2")
-    server = listen("mcp", "--http", command=command)
-    session = Session(server, token("ana"))
+    secret, server = token("ana"), listen("mcp", "--http", command=command)
+    session = Session(server, secret)
     call = json.dumps({"jsonrpc": "2.0", "id": 7, "method": "tools/call", "params": {"name": "read_graph"}}).encode()
 
     with connect(server, head(session, "POST", len(call)) + call) as deaf:

@@ -29,7 +29,7 @@ def token(name, *flags):
 def talk(server, secret, conversation, mode="auto", **options):
     async def connected():
         async with (
-            httpx2.AsyncClient(headers={"Authorization": f"Bearer {secret}"} if secret else {}) as http,
+            httpx2.AsyncClient(headers={"Authorization": f"Bearer {secret}"}) as http,
             Client(streamable_http_client(server.url, http_client=http), mode=mode, **options) as client,
         ):
             return await conversation(client)
@@ -144,30 +144,33 @@ def test_flags_confine_a_stdio_server_in_the_same_way(store, serve, secrets):
 
 
 def test_who_gets_in(store, listen):
-    assert "needs a token" in run("mcp", "--http", "--host", "0.0.0.0", status=1).stderr
-    assert "needs a token" in run("mcp", "--http", "--allow-host", "memory.example", status=1).stderr
+    for flags in (["--host", "0.0.0.0"], ["--allow-host", "memory.example"], [], ["--read-only"]):
+        assert "gitmem token create" in run("mcp", "--http", "--port", "0", *flags, status=1).stderr
+    one = {"Authorization": f"Bearer {token('one', '--scope', 'main')}"}
     server = listen("mcp", "--http")
 
     def status(**headers):
         return server.ask("/mcp", GREETING, **JSON | headers)[0]
 
-    assert (status(), server.ask("/healthz")[0], status(Authorization="Bearer wrong")) == (200, 200, 401)
+    assert (status(), server.ask("/healthz")[0], status(Authorization="Bearer wrong")) == (401, 200, 401)
     assert (
         status(Host="evil.example") == status(Host="10.0.0.1") == server.ask("/healthz", Host="evil.example")[0] == 421
     )
     assert status(Origin="http://evil.example") == status(Origin="null") == status(Origin="http://127.0.0.1:1") == 403
 
-    one, other = ({"Authorization": f"Bearer {token(name, '--scope', 'main')}"} for name in ("one", "other"))
+    other = {"Authorization": f"Bearer {token('other', '--scope', 'main')}"}
     session = {"Mcp_Session_Id": server.ask("/mcp", GREETING, **JSON | one)[1]["mcp-session-id"]}
     assert (status(), status(**one), status(**other | session)) == (401, 200, 404)
+    assert status(**other) == 200
     for name in ("one", "other"):
         run("token", "revoke", name)
     assert status(**one) == status() == 401
-    assert "revoked" in run("mcp", "--http", "--port", "0", status=1).stderr
+    assert "gitmem token create" in run("mcp", "--http", "--port", "0", status=1).stderr
 
 
 @pytest.mark.filterwarnings("ignore:resources/subscribe is removed")
 def test_each_session_is_a_run_and_hears_of_the_others_writes(store, scope, listen):
+    secret = token("ana", "--scope", "main")
     server, heard = listen("mcp", "--http"), asyncio.Event()
 
     async def note(message):
@@ -180,13 +183,13 @@ def test_each_session_is_a_run_and_hears_of_the_others_writes(store, scope, list
         await asyncio.to_thread(
             talk,
             server,
-            None,
+            secret,
             lambda other: other.call_tool("create_entities", {"entities": [entity("Bob")]}),
             "legacy",
         )
         await asyncio.wait_for(heard.wait(), 30)
 
-    talk(server, None, conversation, "legacy", message_handler=note)
+    talk(server, secret, conversation, "legacy", message_handler=note)
     assert list(observations(scope)) == ["Alice", "Bob"]
     assert len(set(git(scope.path, "log", "-2", "--format=%(trailers:key=Gitmem-Run)").split())) == 3
 
@@ -202,7 +205,8 @@ def test_a_team_server_reads_no_code(listen, tmp_path, monkeypatch, store):
         await client.call_tool("save_memory", {"scope": "main", "fact": "See src/cart.py", "tier": "confirmed"})
         return (await client.call_tool("list_memories", {"scope": "main"})).structured_content["memories"]
 
-    memories = talk(listen("mcp", "--http"), token("ana", "--scope", "main"), conversation)
+    secret = token("ana", "--scope", "main")
+    memories = talk(listen("mcp", "--http"), secret, conversation)
 
     assert ["stale" in memory for memory in memories] == [False, False]
     (code / "src/cart.py").unlink()

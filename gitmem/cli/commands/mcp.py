@@ -59,8 +59,8 @@ def _toolsets(_: click.Context, __: click.Parameter, value: str | None) -> list[
     metavar="SCOPE",
     help="Reveal and serve only this scope; repeat for more. Default in a project: its own and scope.also.",
 )
-@click.option("--http", is_flag=True, help="Serve streamable HTTP at /mcp, rather than standard input and output.")
-@click.option("--host", metavar="HOST", help="The address for --http. Default: 127.0.0.1. Any other needs a token.")
+@click.option("--http", is_flag=True, help="Serve streamable HTTP at /mcp, to clients with a `gitmem token`.")
+@click.option("--host", metavar="HOST", help="The address for --http. Default: 127.0.0.1.")
 @click.option("--port", type=click.IntRange(0, 65535), metavar="PORT", help="Default: 8000. 0 picks a free one.")
 @click.option("--allow-host", multiple=True, metavar="NAME", help="A name that clients call it by, as through a proxy.")
 def mcp(

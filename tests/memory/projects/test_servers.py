@@ -73,6 +73,8 @@ def test_a_team_server_and_a_client_with_no_projects_use_main_wherever_they_star
     hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "x", "version": "1"}}
     request = {"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello}
     headers = {"Content_Type": "application/json", "Accept": "application/json, text/event-stream"}
+    token = run("token", "create", "ci", "--scope", "shop", "--scope", "main").stdout.strip()
+    headers["Authorization"] = f"Bearer {token}"
     assert r"scope is \"main\"" in listen("mcp", "--http").ask("/mcp", request, **headers)[2]
 
 
