@@ -273,7 +273,7 @@ class Listener:
 class Server:
     """A server process, spoken to in raw JSON-RPC so that tests control pipelining and see the wire."""
 
-    def __init__(self, *arguments, command=None, client="test-client", **environment):
+    def __init__(self, *arguments, command=None, client="test-client", capabilities=(), **environment):
         self._errors = tempfile.NamedTemporaryFile()  # noqa: SIM115
         environment = os.environ | {name: str(value) for name, value in environment.items()}
         if command is None and sys.platform == "linux":
@@ -290,7 +290,9 @@ class Server:
         self._replies = {}
         self.notifications = []
         client = {"name": client, "version": "1"}
-        self.greeting = self.request("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo=client)
+        self.greeting = self.request(
+            "initialize", protocolVersion="2025-06-18", capabilities=dict(capabilities), clientInfo=client
+        )
         self.send_line(b'{"jsonrpc": "2.0", "method": "notifications/initialized"}')
 
     def send_line(self, line):

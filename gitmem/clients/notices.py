@@ -20,10 +20,7 @@ _LIMITS = {
     "cursor": [
         _Line("Cursor's prompt hook cannot add text, so the agent gets facts only at the start and after a tool call.")
     ],
-    "vscode": [
-        _NO_HOOKS,
-        _Line("If VS Code saves a project's facts in the scope main, install there with --project too.", "user"),
-    ],
+    "vscode": [_NO_HOOKS],
     "codex": [_Line("Codex now waits up to 10 seconds for its servers, unless you had set that wait yourself.")],
     "gemini": [
         _Line(f"Start the client {_FROM_THE_TOP.format('neither server nor hooks')}", "project"),

@@ -23,8 +23,10 @@ _SCOPE_ARGUMENT = {"name": "scope", "description": "By default, the project's", 
 
 
 class Offer:
-    def __init__(self, connection: ClientConnection) -> None:
+    def __init__(self, connection: ClientConnection, knows_scope: bool = True) -> None:
+        """Unless it `knows_scope`, the client has yet to say which project it is in, so the instructions name none."""
         self.connection = connection
+        self.knows_scope = knows_scope
         grant = connection.grant
         roles = roles_of(connection.caller.store, connection.caller.open(connection.own_scope), grant)
         offered = [*toolsets.tools(connection.toolsets, roles), sync.TOOL]
@@ -32,7 +34,7 @@ class Offer:
         self.withheld = {tool.name for tool in offered} - self.tools.keys()
         self.prompts = prompts.offered(connection)
         self.has_notes = "notes" in connection.toolsets
-        self.instructions = escaped(toolsets.instructions(connection.toolsets, roles, grant.read_only))
+        self.instructions = escaped(toolsets.instructions(connection.toolsets, roles, grant.read_only, knows_scope))
 
     def instructions_for(self, client: object) -> str:
         """Return the instructions for a client that so describes itself.

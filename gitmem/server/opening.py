@@ -31,6 +31,8 @@ class Opening:
             self._lists["prompts/list"] = {"prompts": offer.describe_prompts()}
         if not offer.has_notes:
             self._lists["resources/list"] = {"resources": [GRAPH_RESOURCE]}
+        if not offer.knows_scope:  # which the tools name
+            self._lists = {}
         self._revision: str | None = None  # the first request fixes it; "" if that was not answered here
 
     def answer(self, method: str, params: Json) -> Json | None:
@@ -60,9 +62,9 @@ class Opening:
         return None
 
     def _handshake(self, params: Json) -> Json | None:
-        revision, client = params.get("protocolVersion"), params.get("clientInfo")
-        if revision not in _HANDSHAKE_REVISIONS or not _is_well_formed(client, params.get("capabilities")):
+        if not _is_plain_handshake(params):
             return None
+        revision, client = params["protocolVersion"], params["clientInfo"]
         return {"protocolVersion": revision, "serverInfo": _SERVER} | self._introduction(client, is_stateless=False)
 
     def _discovery(self, client: object) -> Json:
@@ -78,6 +80,16 @@ class Opening:
         if self._offer.prompts:
             capabilities["prompts"] = {"listChanged": is_stateless}
         return {"capabilities": capabilities, "instructions": self._offer.instructions_for(client)}
+
+
+def offers_roots(params: Json) -> bool:
+    """Say whether a client that opens with these can be asked for its roots before the SDK runs."""
+    return _is_plain_handshake(params) and "roots" in params["capabilities"]
+
+
+def _is_plain_handshake(params: Json) -> bool:
+    is_known = params.get("protocolVersion") in _HANDSHAKE_REVISIONS
+    return is_known and _is_well_formed(params.get("clientInfo"), params.get("capabilities"))
 
 
 def _is_well_formed(client: object, capabilities: object) -> bool:

@@ -8,28 +8,41 @@ from typing import IO
 
 from gitmem.server.offer import Offer
 from gitmem.server.opening import Opening
+from gitmem.server.roots import RootsQuestion
 from gitmem.server.streams import StandardInput, StandardOutput
 from gitmem.server.tools.tool import ClientConnection
 
 _ENDINGS = (signal.SIGTERM, signal.SIGINT)
 
 
-def serve(requests: IO[bytes], connection: ClientConnection, start_up: Callable[[], None], sync: bool | None) -> None:
-    """Serve until the input ends. `start_up` runs ahead of the first call, and the handshake does not wait for it."""
+def serve(
+    requests: IO[bytes],
+    connection: ClientConnection,
+    connect_in: Callable[[str], ClientConnection] | None,
+    start_up: Callable[[ClientConnection], None],
+    sync: bool | None,
+) -> None:
+    """Serve until the input ends. `start_up` runs ahead of the first call, and the handshake does not wait for it.
+
+    With `connect_in`, the client is asked for its folder, and is served the connection for that.
+    """
     early_endings: list[int] = []
     for ending in _ENDINGS:  # a client that has had its answer may end the server before `start_up` can run
         signal.signal(ending, lambda number, _: early_endings.append(number))
-    offer, output = Offer(connection), StandardOutput()
+    offer, output = Offer(connection, knows_scope=not connect_in), StandardOutput()
     opening = Opening(offer)
-    given = StandardInput(requests, output, opening)
+    question = RootsQuestion(output.send_early) if connect_in else None
+    given = StandardInput(requests, output, opening, question)
 
     from gitmem.server.app import App
     from gitmem.server.stdio_session import run_session
     from gitmem.server.workers import Workers
 
+    if connect_in and question and (folder := question.first_folder()):
+        offer = Offer(connection := connect_in(folder))
     store, workers = connection.caller.store, Workers(connection.caller, sync)
     app = App(offer, workers)
-    app.listed_early = opening.tools
+    app.listed_early = None if question else opening.tools
 
     def terminate(*_: object) -> None:
         # This waits for `start_up` and for a write, and releases git's index. The input thread cannot be stopped.
@@ -42,7 +55,7 @@ def serve(requests: IO[bytes], connection: ClientConnection, start_up: Callable[
             os._exit(0)
 
     gc.freeze()  # what has been loaded stays, so no collection need look at it again
-    workers.started = workers.writer.submit(start_up)
+    workers.started = workers.writer.submit(start_up, connection)
     for ending in _ENDINGS:
         signal.signal(ending, terminate)
     if early_endings:

@@ -3,7 +3,9 @@
 import json
 import os
 import re
+from collections.abc import Callable
 from contextlib import suppress
+from functools import cache, partial
 from io import BufferedReader, FileIO
 from pathlib import Path
 
@@ -16,7 +18,7 @@ from gitmem.cli.base import Shell, command
 from gitmem.cli.output import warn
 from gitmem.errors import GitmemError
 from gitmem.model.paths import is_ref_name
-from gitmem.model.text import quote
+from gitmem.model.text import Json, quote
 from gitmem.store.actor import Actor
 from gitmem.store.grant import Grant
 from gitmem.store.scope import Scope
@@ -87,46 +89,51 @@ def mcp(
     if not http and (host or port is not None or allow_host):
         raise click.UsageError("--host, --port and --allow-host need --http.")
     requests = BufferedReader(FileIO(os.dup(0)), _FIRST_BYTES)
-    default, project_scopes = (_team_scope(shell), ()) if http else _stdio_scopes(shell, requests)
+    greeting = cache(partial(_greeting, requests))
     allowed = tuple(shell.store.scope(name).name for name in allow_scope)
-    if allowed:
-        project_scopes = ()
-    grant = Grant(allowed or project_scopes or None, read_only)
-    scope = shell.store.scope(grant.default(default))
-    if shell.explicit_scope and scope.name != default:
-        raise click.UsageError("--scope must be among those of --allow-scope.")
-    shell.store.create()
 
     from gitmem.memory.projects.project import ownership_test
     from gitmem.server.tools.reads import Reads
     from gitmem.server.tools.tool import ClientConnection
 
-    tools, is_lean = _chosen_toolsets(shell, tools, default_tools)
-    restriction = os.environ.get("MEMORY_REPEAT_ACCESS_RESTRICTION", "").strip().lower()
-    reads = Reads(restricted=restriction not in ("false", "0", "no", "off"))
-    agent = Actor("unknown", is_agent=True, grant=grant, places=() if http else locate.project_places())
-    caller = Caller(shell.store, "server", agent, lambda: scope.name, shell.tokens, Watchers(shell.store))
-    caller.project_scopes = project_scopes
-    if project_scopes and not locate.named_scope(shell.explicit_scope):
-        caller.is_still_its_own = ownership_test(shell.store, project_scopes[0], agent.places)
-    connection = ClientConnection(caller, shell.relation_rule, tools, reads, is_lean)
+    def connect(folder: str = ".") -> ClientConnection:
+        default, project_scopes = (_team_scope(shell), ()) if http else _stdio_scopes(shell, folder, greeting)
+        if allowed:
+            project_scopes = ()
+        grant = Grant(allowed or project_scopes or None, read_only)
+        scope = shell.store.scope(grant.default(default))
+        if shell.explicit_scope and scope.name != default:
+            raise click.UsageError("--scope must be among those of --allow-scope.")
+        shell.store.create()
+        chosen, is_lean = _chosen_toolsets(shell, tools, default_tools)
+        restriction = os.environ.get("MEMORY_REPEAT_ACCESS_RESTRICTION", "").strip().lower()
+        reads = Reads(restricted=restriction not in ("false", "0", "no", "off"))
+        agent = Actor("unknown", is_agent=True, grant=grant, places=() if http else locate.project_places([folder]))
+        caller = Caller(shell.store, "server", agent, lambda: scope.name, shell.tokens, Watchers(shell.store))
+        caller.project_scopes = project_scopes
+        if project_scopes and not locate.named_scope(shell.explicit_scope):
+            caller.is_still_its_own = ownership_test(shell.store, project_scopes[0], agent.places)
+        return ClientConnection(caller, shell.relation_rule, chosen, reads, is_lean)
 
-    def start_up() -> None:
+    def start_up(connection: ClientConnection) -> None:
         if not read_only:
-            _import_former_memory(shell, scope)
+            _import_former_memory(shell, shell.store.scope(connection.caller.default_scope()))
         with shell.store.maintenance.logging_failure("the followed sources were not read; `gitmem status` may say why"):
-            caller.bring_in_followed()
+            connection.caller.bring_in_followed()
 
+    connection = connect()
     if http:
         from gitmem.server.http import serve as serve_http
 
-        start_up()
+        start_up(connection)
         address = host or "127.0.0.1", 8000 if port is None else port
         serve_http(connection, address, allow_host, sync, lambda url: warn(f"gitmem: serving {url}"))
     else:
+        from gitmem.server.opening import offers_roots
         from gitmem.server.stdio import serve
 
-        serve(requests, connection, start_up, sync)
+        asks = not connection.caller.project_scopes and _is_placeless(shell) and offers_roots(greeting())
+        serve(requests, connection, connect if asks else None, start_up, sync)
 
 
 def _chosen_toolsets(shell: Shell, given: list[str], default: list[str]) -> tuple[list[str], bool]:
@@ -165,15 +172,15 @@ def _team_scope(shell: Shell) -> str:
     return shell.store.scope(choice.scope).name if choice.by in ("flag", "variable", "file") else DEFAULT_SCOPE
 
 
-def _stdio_scopes(shell: Shell, requests: "BufferedReader[FileIO]") -> tuple[str, tuple[str, ...]]:
+def _stdio_scopes(shell: Shell, folder: str, greeting: Callable[[], Json]) -> tuple[str, tuple[str, ...]]:
     """Return the default scope and, for a server in a project, all that it may use."""
     store, named = shell.store, locate.named_scope(shell.explicit_scope)
     if named and named.scope == DEFAULT_SCOPE:
         return DEFAULT_SCOPE, ()
-    here = locate.project_scope(store, records=False)
+    here = locate.project_scope(store, [folder], records=False)
     if not named:
         is_plain_folder = not (here.project and (here.project.checkout or here.project.file))
-        here = locate.project_scope(store, agents_folder=_agents_folder(requests) if is_plain_folder else None)
+        here = locate.project_scope(store, [folder], _agents_folder(folder, greeting) if is_plain_folder else None)
     own = store.scope((named or here).scope).name
     default = DEFAULT_SCOPE if _stands_in() and not named and here.by != "file" else own
     if here.by == "default":
@@ -181,13 +188,25 @@ def _stdio_scopes(shell: Shell, requests: "BufferedReader[FileIO]") -> tuple[str
     return default, tuple(dict.fromkeys([own, default, *filter(is_ref_name, store.settings.scopes("scope.also"))]))
 
 
-def _agents_folder(requests: "BufferedReader[FileIO]") -> str | None:
-    """Return the folder that a coding agent has started in, if the client is one. Its first request names it."""
-    *_, folder = places = locate.project_places()
-    if len(places) > 1:
-        return folder
-    with suppress(OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):  # it gives no name
-        given = json.loads(requests.peek().lstrip().partition(b"\n")[0])["params"]
-        client = given.get("clientInfo") or given["_meta"]["io.modelcontextprotocol/clientInfo"]
+def _is_placeless(shell: Shell) -> bool:
+    """Say whether neither a name, a variable nor the working folder tells which project the client is in."""
+    if locate.named_scope(shell.explicit_scope) or len(locate.project_places()) > 1:
+        return False
+    return not locate.project_scope(shell.store, records=False).project
+
+
+def _agents_folder(folder: str, greeting: Callable[[], Json]) -> str | None:
+    """Return the folder that a coding agent has started in, if the client is one."""
+    if len(places := locate.project_places([folder])) > 1:
+        return places[-1]
+    with suppress(LookupError, TypeError):  # it gives no name
+        client = greeting().get("clientInfo") or greeting()["_meta"]["io.modelcontextprotocol/clientInfo"]
         return folder if _CODING_CLIENT.search(client["name"]) else None
     return None
+
+
+def _greeting(requests: "BufferedReader[FileIO]") -> Json:
+    """Wait for the client's first request, and return its parameters. The request stays to be read."""
+    with suppress(OSError, ValueError, LookupError, TypeError, RecursionError):  # it has none
+        return dict(json.loads(requests.peek().lstrip().partition(b"\n")[0])["params"])
+    return {}

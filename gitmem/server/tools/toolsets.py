@@ -24,13 +24,14 @@ _WRONG_WITH_FACTS = (
     "When a fact turns out wrong, retract it rather than delete it: save the right one with replaces, or use "
     "update_memory."
 )
+_ANY_SCOPE = "Where a tool needs a scope, use the one that it names."
 _READ_ONLY = (
     "This is a long-term memory that you can read but not change. Read it at the start of a task and when a person, "
-    "project or earlier decision comes up. This server's scope is {scope}."
+    "project or earlier decision comes up."
 )
 _CLOSING = (
     "Do not save secrets, general knowledge or passing details. Every write is a commit that the user can review "
-    "and undo. This server's scope is {scope}."
+    "and undo."
 )
 
 
@@ -49,12 +50,13 @@ def _naming_scope(tool: Tool, roles: Roles) -> Tool:
     )
 
 
-def instructions(chosen: Collection[str], roles: Roles, read_only: bool) -> str:
+def instructions(chosen: Collection[str], roles: Roles, read_only: bool, knows_scope: bool = True) -> str:
     """Return the server's instructions. The whole sentences within the first 250 characters stand alone."""
+    where = [f"This server's scope is {quote(roles.own)}."] if knows_scope else []
     if read_only:
-        return _READ_ONLY.format(scope=quote(roles.own))
+        return " ".join([_READ_ONLY, *where])
     has_facts = "facts" in chosen
-    parts = ["This is your long-term memory.", roles.advice]
+    parts = ["This is your long-term memory.", roles.advice if knows_scope else _ANY_SCOPE]
     parts += [_WHEN_WITH_FACTS, _TIERS_IN_SHORT] if has_facts else [_WHEN]
     parts += [_TOOLSETS[name].advice for name in sorted(chosen)]
     if has_facts or "graph" in chosen:
@@ -63,4 +65,4 @@ def instructions(chosen: Collection[str], roles: Roles, read_only: bool) -> str:
         parts.append(f"Other people read {quote(roles.own)}, so keep what is personal out of it.")
     if roles.personal and roles.is_personal_synced:
         parts.append(f"{quote(roles.personal)} is not only on this machine, so others may read that too.")
-    return " ".join([*parts, _CLOSING.format(scope=quote(roles.own))])
+    return " ".join([*parts, _CLOSING, *where])

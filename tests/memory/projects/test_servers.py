@@ -2,10 +2,11 @@
 
 import json
 from contextlib import chdir
+from pathlib import Path
 
 import pytest
 from memory.projects.using import remember
-from support import create, entity, hook_text, lines, repository, run
+from support import create, entity, gitmem_after, hook_text, lines, repository, run
 
 
 @pytest.fixture
@@ -62,6 +63,59 @@ def test_a_coding_agents_server_gives_a_folder_with_no_git_a_scope(store, serve,
         serve(client=client, **{variable: folder} if variable else {}).call("create_entities", entities=[entity("A")])
 
     assert store.scopes() == [expected]
+
+
+def in_vscode(serve, answer, **options):
+    """Start a server as VS Code starts a user's: in the home folder, with the tools asked for ahead of the roots."""
+    with chdir(Path.home()):
+        server = serve(client="Visual Studio Code", capabilities={"roots": {"listChanged": True}}, **options)
+    listing, question = server.send("tools/list"), json.loads(server.process.stdout.readline())
+    assert question["method"] == "roots/list"
+    if answer:
+        server.send_line(json.dumps({"jsonrpc": "2.0", "id": question["id"]} | answer).encode())
+    return server, {tool["name"]: tool for tool in server.reply(listing)["tools"]}
+
+
+def roots(*uris):
+    return {"result": {"roots": [{"uri": uri} for uri in uris]}}
+
+
+@pytest.mark.parametrize("has_git", [True, False])
+def test_a_server_that_starts_outside_the_project_finds_it_by_the_clients_roots(shop, store, serve, tmp_path, has_git):
+    folder = tmp_path / "a b é/api"
+    repository(folder) if has_git else folder.mkdir(parents=True)
+    server, tools = in_vscode(serve, roots("vscode-vfs://github/a/b", folder.as_uri(), shop.as_uri()))
+    server.call("create_entities", entities=[entity("Billing", "Listens on port 8443")])
+
+    assert '"main"' not in server.greeting["instructions"]
+    assert (
+        'Use scope "api" for this project' in tools["save_memory"]["inputSchema"]["properties"]["scope"]["description"]
+    )
+    assert "no scope" in server.error("read_graph", scope="blog")
+    assert store.scopes() == ["api", "blog"]
+    assert ["8443" in hook_text("start", one) for one in (folder, shop)] == [True, False]
+
+
+@pytest.mark.parametrize(
+    "answer", [roots(), roots("file:///nowhere"), roots(7), {"error": {"code": -32601, "message": "No"}}, None]
+)
+def test_a_client_that_has_no_folder_open_or_does_not_say_gets_main(store, serve, answer):
+    hurried = [*gitmem_after("from gitmem.server import roots", "roots._SECONDS = 0.1"), "mcp"]
+    server, _ = in_vscode(serve, answer, command=None if answer else hurried)
+    server.call("create_entities", entities=[entity("Alice")])
+
+    assert store.scopes() == ["main"]
+
+
+def test_a_server_that_knows_its_project_or_scope_asks_for_no_roots(shop, serve):
+    inside = serve(capabilities={"roots": {}})
+    with chdir(Path.home()):
+        named = serve("--scope", "shop", capabilities={"roots": {}})
+
+    for server in (inside, named):
+        assert 'scope is "shop"' in server.greeting["instructions"]
+        server.send("ping")
+        assert "result" in json.loads(server.process.stdout.readline())
 
 
 def test_a_team_server_and_a_client_with_no_projects_use_main_wherever_they_start(shop, serve, listen, tmp_path):
