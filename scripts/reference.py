@@ -34,7 +34,7 @@ def commands_page() -> Iterator[str]:
 def tools_page() -> Iterator[str]:
     yield f"# Tools\n\n{GENERATED}\n"
     yield "[The server](server.md) describes results, scopes, paging and errors.\n"
-    for tool in [*tools(TOOLSETS, Roles("main", False, None)), sync.TOOL]:
+    for tool in [*tools(TOOLSETS, Roles("main", False, None), "main"), sync.TOOL]:
         yield f"## {tool.name}\n\n{tool.description}\n"
         yield "| Argument | Required | Shape | Meaning |\n| --- | --- | --- | --- |"
         for name, schema in tool.schema["properties"].items():

@@ -27,14 +27,15 @@ class Offer:
         """Unless it `knows_scope`, the client has yet to say which project it is in, so the instructions name none."""
         self.connection = connection
         self.knows_scope = knows_scope
-        grant = connection.grant
+        grant, default = connection.grant, connection.caller.default_scope()
         roles = roles_of(connection.caller.store, connection.caller.open(connection.own_scope), grant)
-        offered = [*toolsets.tools(connection.toolsets, roles), sync.TOOL]
+        offered = [*toolsets.tools(connection.toolsets, roles, default), sync.TOOL]
         self.tools = {tool.name: tool for tool in offered if tool.effect == "reads" or not grant.read_only}
         self.withheld = {tool.name for tool in offered} - self.tools.keys()
         self.prompts = prompts.offered(connection)
         self.has_notes = "notes" in connection.toolsets
-        self.instructions = escaped(toolsets.instructions(connection.toolsets, roles, grant.read_only, knows_scope))
+        told = toolsets.instructions(connection.toolsets, roles, grant.read_only, default if knows_scope else None)
+        self.instructions = escaped(told)
 
     def instructions_for(self, client: object) -> str:
         """Return the instructions for a client that so describes itself.

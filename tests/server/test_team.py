@@ -12,7 +12,7 @@ from gitmem.memory.recall.beside import Roles
 from gitmem.server.tools import sync, toolsets
 from gitmem.store.settings import TOOLSETS
 
-TOOLS = [*toolsets.tools(TOOLSETS, Roles("team", True, None)), sync.TOOL]
+TOOLS = [*toolsets.tools(TOOLSETS, Roles("team", True, None), "team"), sync.TOOL]
 GREETING = {
     "jsonrpc": "2.0",
     "id": 1,

@@ -35,28 +35,45 @@ _CLOSING = (
 )
 
 
-def tools(chosen: Collection[str], roles: Roles) -> list[Tool]:
-    return [_naming_scope(tool, roles) for name in _TOOLSETS if name in chosen for tool in _TOOLSETS[name].tools]
+def tools(chosen: Collection[str], roles: Roles, default: str) -> list[Tool]:
+    offered = (tool for name in _TOOLSETS if name in chosen for tool in _TOOLSETS[name].tools)
+    return [_naming_scope(tool, roles, default) for tool in offered]
 
 
-def _naming_scope(tool: Tool, roles: Roles) -> Tool:
-    """Where a tool requires a scope, describe that argument by naming the server's own."""
-    if not tool.requires_scope:
+def _naming_scope(tool: Tool, roles: Roles, default: str) -> Tool:
+    """Describe a tool's scope by naming the server's own, where it is required or a save would by default miss it."""
+    if tool.requires_scope:
+        is_a_choice = tool.effect == "adds" and (roles.personal or roles.is_shared)
+        description = roles.advice if is_a_choice else f"This server's scope is {quote(roles.own)}"
+    elif tool.effect == "adds" and default != roles.own:
+        description = _where(roles, default)
+    else:
         return tool
-    is_a_choice = tool.effect == "adds" and (roles.personal or roles.is_shared)
-    description = roles.advice if is_a_choice else f"This server's scope is {quote(roles.own)}"
     return tool._replace(
         schema=tool.schema | {"properties": tool.schema["properties"] | {"scope": string(description)}}
     )
 
 
-def instructions(chosen: Collection[str], roles: Roles, read_only: bool, knows_scope: bool = True) -> str:
-    """Return the server's instructions. The whole sentences within the first 250 characters stand alone."""
-    where = [f"This server's scope is {quote(roles.own)}."] if knows_scope else []
+def _where(roles: Roles, default: str) -> str:
+    """Say which scope a call uses. A server that stands in for another has a default that is not its project's."""
+    if default == roles.own:
+        return f"This server's scope is {quote(default)}."
+    return (
+        f"A call that names no scope uses {quote(default)}, which every project reads. "
+        f"This project's scope is {quote(roles.own)}."
+    )
+
+
+def instructions(chosen: Collection[str], roles: Roles, read_only: bool, default: str | None) -> str:
+    """Return the server's instructions. The whole sentences within the first 250 characters stand alone.
+
+    `default` is the scope of a call that names none, or None while that is not known.
+    """
+    where = [_where(roles, default)] if default else []
     if read_only:
         return " ".join([_READ_ONLY, *where])
     has_facts = "facts" in chosen
-    parts = ["This is your long-term memory.", roles.advice if knows_scope else _ANY_SCOPE]
+    parts = ["This is your long-term memory.", roles.advice if default else _ANY_SCOPE]
     parts += [_WHEN_WITH_FACTS, _TIERS_IN_SHORT] if has_facts else [_WHEN]
     parts += [_TOOLSETS[name].advice for name in sorted(chosen)]
     if has_facts or "graph" in chosen:

@@ -152,6 +152,22 @@ def test_a_server_that_stands_in_for_another_shows_its_graph_in_every_project(sh
     assert store.scopes() == ["blog", "main"]
 
 
+@pytest.mark.parametrize("variable", ["MEMORY_FILE_PATH", "GRAPHMIND_FILE", "ZETTELKASTEN_STORAGE_DIR"])
+def test_a_server_that_stands_in_for_another_says_where_a_call_with_no_scope_goes(
+    shop, store, serve, tmp_path, variable
+):
+    truth = 'names no scope uses "main", which every project reads. This project\'s scope is "shop"'
+    server, reader = (serve(*flags, **{variable: tmp_path / "former"}) for flags in ([], ["--read-only"]))
+    server.call("create_entities", entities=[entity("Alice")])
+    schemas = {tool["name"]: tool["inputSchema"] for tool in server.request("tools/list")["tools"]}
+
+    assert store.scopes() == ["blog", "main"]
+    for told in (server.greeting["instructions"], reader.greeting["instructions"]):
+        assert (truth in told, "This server's scope" in told) == (True, False)
+    for tool in ("create_entities", "add_observations", "create_relations"):
+        assert truth in schemas[tool]["properties"]["scope"]["description"]
+
+
 def test_an_install_with_no_flag_keeps_two_repositories_apart(shop, scope, serve, tmp_path):
     create(scope, "Me", "Prefers tabs")
     run("install", "claude-code")
