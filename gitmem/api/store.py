@@ -10,19 +10,19 @@ from gitmem.api.values import Synced
 from gitmem.caller.caller import Caller
 from gitmem.store import store
 from gitmem.store.actor import Actor
-from gitmem.store.location import default_folder
+from gitmem.store.location import store_folder
 
 
 class Store:
     """A Store is a folder of scopes, which threads and other processes may use at the same time.
 
-    `folder` defaults to your data folder; GITMEM_DIR is not read. Nothing is created until the first write.
+    `folder` defaults to GITMEM_DIR, else your data folder. Nothing is created until the first write.
     `client` names your program in history, and all that this object writes is one run.
     Facts cite, and are checked against, the code repository that the working directory is in.
     """
 
     def __init__(self, folder: str | os.PathLike[str] | None = None, *, client: str = "python") -> None:
-        self._store = store.Store(default_folder() if folder is None else folder)
+        self._store = store.Store(store_folder(None) if folder is None else folder)
         self._caller = Caller(self._store, "python", Actor(client, places=(".",)))
 
     def __enter__(self) -> Self:

@@ -6,7 +6,7 @@ import threading
 from datetime import timedelta
 
 import pytest
-from support import assert_git_agrees, git
+from support import assert_git_agrees, git, run
 
 import gitmem
 from gitmem import NotFound, Refused, Relation, Store
@@ -16,6 +16,16 @@ from gitmem import NotFound, Refused, Relation, Store
 def memory(tmp_path):
     with Store(tmp_path / "store", client="my-app") as store:
         yield store.scope()
+
+
+@pytest.mark.parametrize("variable", ["elsewhere", "~/memory", ""])
+def test_with_no_folder_the_store_is_the_shells(monkeypatch, variable):
+    monkeypatch.setenv("GITMEM_DIR", variable)
+    with Store() as store, Store("named") as named:
+        store.scope().remember("We deploy on Tuesdays")
+        assert named.scopes() == []
+
+    assert "Tuesdays" in run("list").stdout
 
 
 def everything(scope):
