@@ -62,6 +62,8 @@ CLIENTS = {
         Path(".gemini/settings.json"),
         Path(".gemini/settings.json"),
         Path(".gemini/settings.json"),
+        # It hides this from servers. No token is passed so, since `gemini mcp add` writes the values into the file.
+        needs={"env": {"SSH_AUTH_SOCK": "$SSH_AUTH_SOCK"}},
         blocking_hooks=("BeforeAgent", "AfterTool"),
         home_moved_by="GEMINI_CLI_HOME",
     ),

@@ -25,9 +25,7 @@ _LIMITS = {
     "gemini": [
         _Line(f"Start the client {_FROM_THE_TOP.format('neither server nor hooks')}", "project"),
         _Line("The briefing returns after /compress, but not after an automatic compression."),
-        _Line(
-            "Gemini hides SSH_AUTH_SOCK and GITMEM_TOKEN from servers. If sync needs one, put it in the entry's env."
-        ),
+        _Line("Gemini hides GITMEM_TOKEN from servers, so for sync over HTTPS use git's credential helper."),
     ],
     "opencode": [_Line("The hooks are a plug-in for opencode 1. With any plug-in, its first start needs the network.")],
     "copilot": [],

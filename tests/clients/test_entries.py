@@ -103,11 +103,13 @@ def test_what_the_user_has_set_wins_over_what_a_client_needs():
     settings = "mcp_optional_startup_grace_ms = 10000\n"
     own = '[mcp_servers.gitmem]\nstartup_timeout_sec = 5\nenv_vars = ["MINE"]\n[mcp_servers.gitmem.env]\nA = "b"\n'
     codex = write(places("codex", None).servers, settings + own)
-    for client in ("claude-code", "cursor", "codex"):
+    write(places("gemini", None).servers, {"mcpServers": {"gitmem": {"env": {"A": "b"}}}})
+    for client in ("claude-code", "cursor", "codex", "gemini"):
         run("install", client)
 
     assert entry_of("claude-code")["alwaysLoad"] is False
     assert entry_of("cursor")["env"] == {"A": "b", "CURSOR_PROJECT_DIR": "${workspaceFolder}"}
+    assert entry_of("gemini")["env"] == {"A": "b", "SSH_AUTH_SOCK": "$SSH_AUTH_SOCK"}
     entry = entry_of("codex")
     assert (entry["startup_timeout_sec"], entry["env"]) == (5, {"A": "b"})
     assert entry["env_vars"][:2] == ["MINE", "GITMEM_DIR"]

@@ -92,6 +92,21 @@ def test_the_server_and_the_hooks_follow_the_same_variables(user, variable):
     assert FACT in text_of(later)
 
 
+@pytest.mark.parametrize("user", ["gemini"], indirect=True)
+@pytest.mark.parametrize("has_agent", [True, False])
+def test_geminis_server_is_told_where_the_ssh_agent_is(user, has_agent):
+    user.install("--project")
+    spy, seen, socket = user.folder / "spy/gitmem", user.folder / "seen", str(user.folder / "agent") * has_agent
+    noting = f'[ "$1" = mcp ] && printf %s "$SSH_AUTH_SOCK" > "{seen}"'
+    write(spy, f'#!/bin/sh\n{noting}\nexec "{Path(sys.executable).parent}/gitmem" "$@"\n')
+    spy.chmod(0o755)
+    user.environment["PATH"] = f"{spy.parent}:{user.environment['PATH']}"
+    user.environment |= {"SSH_AUTH_SOCK": socket} if has_agent else {}
+
+    assert has_tools(user, user.ask("Hello")[0])
+    assert seen.read_text() == socket
+
+
 @codex
 def test_codex_repeats_only_the_opening_of_the_instructions_with_each_tool(user):
     user.install()

@@ -88,6 +88,8 @@ def mcp(
     """
     if not http and (host or port is not None or allow_host):
         raise click.UsageError("--host, --port and --allow-host need --http.")
+    if os.environ.get("SSH_AUTH_SOCK") == "":  # Gemini CLI's for an unset one, which has a default on Windows
+        del os.environ["SSH_AUTH_SOCK"]
     requests = BufferedReader(FileIO(os.dup(0)), _FIRST_BYTES)
     greeting = cache(partial(_greeting, requests))
     allowed = tuple(shell.store.scope(name).name for name in allow_scope)
