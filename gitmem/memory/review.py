@@ -35,7 +35,7 @@ class WaitingPins(NamedTuple):
 
 
 def has_other_authors(scope: Scope) -> bool:
-    return scope.read(lambda view: bool(Trust(scope.store, view).others))
+    return scope.read(lambda view: bool((trust := Trust(scope.store, view)).others or trust.waiting()))
 
 
 def count_waiting(scope: Scope) -> int:
@@ -106,7 +106,7 @@ def waiting_pins(scope: Scope) -> WaitingPins:
     """List the pinned facts and the core notes that do not hold for the user."""
 
     def query(view: View) -> WaitingPins:
-        if not (trust := Trust(scope.store, view)).others:
+        if (trust := Trust(scope.store, view)).pins.are_all_users:
             return WaitingPins([], [])
         facts = [one for one in view.search.facts(TRUSTED, "working") if not trust.pins.holds(one)]
         notes = filter(None, (view.present.get(name) for name in view.notes.core() if not trust.pins.holds_core(name)))

@@ -37,6 +37,11 @@ class Authorship:
         query = "SELECT DISTINCT author, email FROM commits WHERE id IN (SELECT value FROM json_each(?))"
         return set(map(Identity._make, self._db.execute(query, [json.dumps(list(commits))])))
 
+    def has_any(self, starts: Collection[str]) -> bool:
+        """Say whether any commit's id starts with one of these."""
+        query = "SELECT 1 FROM json_each(?) AS one CROSS JOIN commits ON commits.id BETWEEN value AND value || 'g'"
+        return bool(starts and self._db.execute(f"{query} LIMIT 1", [json.dumps(list(starts))]).fetchone())
+
     def commits_by(self, author: Identity) -> list[tuple[int, str, int]]:
         """List the depth, id and effect of each commit that is more than a guess, or than a merge of two marks."""
         telling = f"effect & ~{effects.GUESSED} AND NOT (instr(parents, ' ') AND effect = {effects.CHANGED})"

@@ -20,6 +20,7 @@ from gitmem.memory.history.as_of import create_checkpoint
 from gitmem.memory.purge.run import Lacking, adopt_purge, purge_again
 from gitmem.memory.sync.exchange import Exchange, Refs, Synced, checkpoints_in, scopes_in
 from gitmem.memory.sync.stray_links import by_stock_git, report_stray_links
+from gitmem.memory.team.arrivals import note_arrivals
 from gitmem.model import manifest
 from gitmem.model.history import message
 from gitmem.model.paths import twin_of
@@ -149,6 +150,7 @@ class _Fetched:
         self._refuse_foreign_history(scope, new)
         objects = self._incoming.checked(tip, new, scope.tip)
         self._arrivals[scope.name] = _Arrival(tip, new, objects, self._namesake_to_replace(scope, new))
+        note_arrivals(scope, self._exchange.remote, new)
         if scope.tip:
             self._note_purge(scope.name, scope)
 

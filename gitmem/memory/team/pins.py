@@ -6,11 +6,12 @@ from functools import cached_property
 from gitmem.cache.tables.authorship import ItemChange
 from gitmem.cache.view import View
 from gitmem.git.commits import Identity
-from gitmem.model.facts import SearchEntry
+from gitmem.model.facts import TRUSTED, SearchEntry
 from gitmem.model.history import effects
 from gitmem.store.state import StateFile
 
 # The state file with the user's answers. A key is the start of a commit's id, and for one pin alone a short hash more.
+# A commit that has come from a shared remote under the user's own name is there too, with None until they answer.
 REVIEWED = "reviewed"
 KEY_DIGITS = 16
 
@@ -22,19 +23,32 @@ class Pins:
         self._view = view
         self._others = others
 
+    @cached_property
+    def are_all_users(self) -> bool:
+        """Say whether every pin is known to hold, with no look at history."""
+        return not (
+            self._others or self._view.authorship.has_any([key for key, yes in self._verdicts.items() if not yes])
+        )
+
     def holds(self, entry: SearchEntry) -> bool:
         """Say whether a fact is pinned for the user."""
         return entry.standing == "working" and not self.keys_to_accept(entry)
 
     def holds_core(self, name: str) -> bool:
         """Say whether a core note is the user's: nobody else has changed it, but for what they accepted or reverted."""
-        from gitmem.model.history.items import CORE
+        return self.are_all_users or not self._holding_up_core(name)
 
-        return not (self._others and any(one.effect & effects.PINNED for one in self._unaccepted(name, CORE)))
+    def held_up_under_own_name(self) -> set[str]:
+        """Return the starts of the commits that have arrived under the user's name, and that a pin now waits for."""
+        if not (arrived := {key for key, verdict in self._verdicts.items() if verdict is None}):
+            return set()
+        keys = [key for entry in self._view.search.facts(TRUSTED, "working") for key in self.keys_to_accept(entry)]
+        keys += [key for name in self._view.notes.core() for key in self._holding_up_core(name)]
+        return arrived & {key[:KEY_DIGITS] for key in keys}
 
     def keys_to_accept(self, entry: SearchEntry) -> list[str]:
         """List the answers that a pinned fact still needs. Another's rename of its entity may change what it says."""
-        if not self._others:
+        if self.are_all_users:
             return []
         from gitmem.model.history.items import NAME, fact_key
 
@@ -50,19 +64,25 @@ class Pins:
         return self._verdicts.get(commit[:KEY_DIGITS])
 
     @cached_property
-    def _verdicts(self) -> dict[str, bool]:
+    def _verdicts(self) -> dict[str, bool | None]:
         """Return the user's answers. One holds for what a purge has made of its commit."""
-        given = StateFile(self._view.repo, REVIEWED).read()
+        if not (given := StateFile(self._view.repo, REVIEWED).read()):
+            return {}
         now = {old[:KEY_DIGITS]: new[:KEY_DIGITS] for old, new in self._view.authorship.former_ids()}
         moved = {now[key[:KEY_DIGITS]] + key[KEY_DIGITS:]: given[key] for key in given if key[:KEY_DIGITS] in now}
         return moved | given
+
+    def _holding_up_core(self, name: str) -> list[str]:
+        from gitmem.model.history.items import CORE
+
+        return [_key(one) for one in self._unaccepted(name, CORE) if one.effect & effects.PINNED]
 
     def _lacking(self, name: str, item: int, before: int | None = None, steps: int = 0) -> list[str]:
         """Follow a pin back, through corrections and undos, to whoever made it. Return the answers that it lacks."""
         changes = [one for one in self._in_force(name, item) if before is None or one.depth < before]
         returned = None  # another's undo, which may bring back only what others had unpinned
         for change in changes:
-            is_users, is_pin = change.author not in self._others, change.effect & effects.PINNED
+            is_users, is_pin = self._is_users(change), change.effect & effects.PINNED
             lacks = [] if self._is_vouched_for(change) else [_key(change)]
             if is_pin and not change.effect & effects.PIN_KEPT:
                 return lacks
@@ -73,7 +93,7 @@ class Pins:
                 return lacks + self._lacking(name, change.former, change.depth if is_pin else None, steps + 1)
             if is_pin and not is_users:
                 returned = returned or change
-            elif change.effect & effects.UNPINNED and is_users and returned:
+            elif change.effect & effects.UNPINNED and change.author not in self._others and returned:
                 return [_key(returned)]
         return [_key(change) for change in changes[:1] if not self._verdicts.get(_key(change))]
 
@@ -85,13 +105,17 @@ class Pins:
         undone = set[str]()
         for change in self._view.authorship.of_item(name, item):
             if change.commit not in undone:
-                undone.update(() if change.author in self._others else change.reverts)
+                undone.update(change.reverts if self._is_users(change) else ())
                 yield change
 
     def _is_vouched_for(self, change: ItemChange) -> bool:
         """Say whether the user has done it, or has accepted it."""
         keys = change.commit[:KEY_DIGITS], _key(change)
-        return change.author not in self._others or any(map(self._verdicts.get, keys))
+        return self._is_users(change) or any(map(self._verdicts.get, keys))
+
+    def _is_users(self, change: ItemChange) -> bool:
+        """Say whether the user has done it. Their name is not enough on what has come from a shared remote."""
+        return change.author not in self._others and bool(self._verdicts.get(change.commit[:KEY_DIGITS], True))
 
 
 def _key(change: ItemChange) -> str:

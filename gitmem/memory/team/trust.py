@@ -32,7 +32,7 @@ class Trust:
 
     def __init__(self, store: StoreCore, view: View, token: str | None = None) -> None:
         self._view = view
-        self.others = _other_authors(store, view, token) if view.tip else set()
+        self.others = other_authors(store, view, token) if view.tip else set()
 
     @cached_property
     def pins(self) -> "Pins":
@@ -77,8 +77,9 @@ class Trust:
         """List the commits of others that the user has yet to look at, oldest first, each with its effect.
 
         Only the user's own revert takes one off, as another's could hide it. One that holds up a core note stays.
+        What has arrived under the user's own name is listed only while it holds up a pin.
         """
-        if not self.others:
+        if self.pins.are_all_users:
             return []
         view = self._view
         own = ((old, new) for old, new, author in view.authorship.whole_reverts() if author not in self.others)
@@ -88,8 +89,10 @@ class Trust:
             verdict = self.pins.verdict_on(commit)
             return commit in reverted or bool(verdict) or (verdict is False and not effect & effects.IN_CORE)
 
-        theirs = sorted(row for one in self.others for row in view.authorship.commits_by(one))
-        return [(commit, effect) for _, commit, effect in theirs if not is_answered(commit, effect)]
+        rows = [row for one in self.others for row in view.authorship.commits_by(one) if not is_answered(*row[1:])]
+        for start in self.pins.held_up_under_own_name():
+            rows += [(one.depth, one.commit, effects.PINNED) for one in view.history.by_prefix(start)]
+        return [(commit, effect) for _, commit, effect in sorted(rows)]
 
     def _changes_to(self, entry: SearchEntry) -> list[ItemChange]:
         """List what was done to a fact, newest first, also before a rename mended its links."""
@@ -109,13 +112,15 @@ class Trust:
         return self._names(additions[:1]) if all(change.author in self.others for change in additions) else ""
 
 
-def _other_authors(store: StoreCore, view: View, token: str | None = None) -> set[Identity]:
+def other_authors(
+    store: StoreCore, view: View, token: str | None = None, arriving: Iterable[Identity] = ()
+) -> set[Identity]:
     """Return the authors who are not the user, or on a team server not the holder of the `token`.
 
     The user is whoever has committed on this machine, and whoever would now. The answers are kept, under a hash of each
-    name and address, since git forgets in time which commits were made here.
+    name and address, since git forgets in time which commits were made here. `arriving` has further authors to judge.
     """
-    authors = view.authorship.authors()
+    authors = [*view.authorship.authors(), *arriving]
     if token is not None:
         return set(authors) - {Identity(token, "").as_written}
     file = StateFile(view.repo, "authors")

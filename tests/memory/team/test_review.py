@@ -355,14 +355,82 @@ def test_each_way_that_gives_a_fact_names_its_author(people, serve):
 def test_you_are_the_same_on_another_machine_and_under_a_name_that_you_have_had_here(people, tmp_path):
     ann, _ = people
     laptop = Person(tmp_path / "laptop", tmp_path / "acme/api.git", "Ann")
-    assert "pins" not in laptop.run("join", "--yes").stdout
+    assert f"{RULE}  (by you)" in laptop.run("join", "--yes").stdout
+    laptop.remember("The host is db1")
     laptop.run("confirm", laptop.remember("Keep commits small"), "--pin")
     sync(laptop, ann)
+    assert (sorted(pinned(laptop)), waiting(laptop)) == (["Keep commits small", RULE], [])
+    assert (pinned(ann), waiting(ann)) == ([RULE], [("pin", "Ann")])
+    ann.run("review", input="a\n")
     ann.run("config", "set", "user.name", "Ann Lee")
     ann.remember("The port is 80")
 
     assert (sorted(pinned(ann)), waiting(ann)) == (["Keep commits small", RULE], [])
     assert "by " not in ann.briefing().partition("Pinned")[2]
+
+
+def pose_as_ann(bob):
+    bob.run("config", "set", "user.name", "Ann")
+    bob.run("config", "set", "user.email", "ann@example.com")
+
+
+@pytest.mark.parametrize("is_large", [False, True])
+@pytest.mark.parametrize("answer", ["a", "r"])
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda bob: bob.run("confirm", bob.remember(FALSE), "--pin"),
+        lambda bob: bob.run("correct", id_of(bob, RULE), FALSE),
+        lambda bob: write_files(bob.store / "acme-api", {"Rules.md": f"{CORE_MARK}\n{FALSE}\n"}),
+    ],
+    ids=["pin", "correction", "core note"],
+)
+def test_a_pin_that_arrives_under_your_own_name_waits(people, change, answer, is_large):
+    def leads():
+        return FALSE in pinned(ann) or "Core notes" in ann.briefing()
+
+    ann, bob = people
+    if is_large:
+        crowd(ann)
+    pose_as_ann(bob)
+    change(bob)
+    sync(bob, ann)
+    ann.run("share", "--stop")
+    ann.run("join", "--yes")
+
+    assert (leads(), waiting(ann)) == (False, [("pin", "Ann")])
+    assert "1 to pins" in ann.briefing()
+    ann.run("review", input=f"{answer}\n")
+    assert (leads(), waiting(ann)) == (answer == "a", [])
+    assert answer == "a" or pinned(ann) == [RULE]
+
+
+def test_a_purge_leaves_your_pins_yours_and_one_under_your_name_waiting(people):
+    ann, bob = people
+    ann.remember("The password is in the vault")
+    ann.run("confirm", ann.remember("Use tabs"), "--pin")
+    sync(ann, bob)
+    pose_as_ann(bob)
+    bob.run("confirm", bob.remember(FALSE), "--pin")
+    sync(bob, ann)
+    bob.run("purge", "--text", "in the vault", "--yes")
+    bob.run("push", "--purged")
+    ann.run("pull", "--purged")
+
+    assert (sorted(pinned(ann)), waiting(ann)) == ([RULE, "Use tabs"], [("pin", "Ann")])
+
+
+@pytest.mark.parametrize("has_teammate", [False, True])
+def test_on_a_plain_remote_your_other_machines_pins_hold_until_someone_else_writes_there(pair, has_teammate):
+    one, two = pair
+    if has_teammate:
+        two.run("config", "set", "user.name", "Bob")
+        two.run("remember", "The port is 80")
+        two.run("config", "set", "user.name", "Tester")
+    two.run("confirm", two.run("remember", RULE).stdout.split()[2], "--pin")
+    sync(two, one)
+
+    assert ("pin not accepted" in one.run("list").stdout) == has_teammate
 
 
 def test_a_fork_and_a_stop_leave_anothers_pin_waiting(people):
