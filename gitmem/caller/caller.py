@@ -4,13 +4,14 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from typing import TYPE_CHECKING, Literal
 
 from gitmem.cache.view import View
 from gitmem.errors import GitmemError, NotFound, Outdated, Refused
 from gitmem.memory import remotes
 from gitmem.memory.recall.beside import scopes_beside
+from gitmem.model.history.changes import Change
 from gitmem.model.history.log_entry import LogEntry
 from gitmem.model.remote import Remote
 from gitmem.model.text import nfc, quote, quote_all
@@ -19,6 +20,7 @@ from gitmem.store.hand_edits.reconcile import Adopted
 from gitmem.store.lock import READER_SECONDS
 from gitmem.store.scope import Scope
 from gitmem.store.settings import DEFAULT_SCOPE
+from gitmem.store.state import PURGES, StateFile
 from gitmem.store.store import Store
 from gitmem.store.write.options import Outcome, WriteOptions
 
@@ -52,7 +54,15 @@ class Caller:
     _seen: dict[str, set[str | None]] = field(default_factory=dict, init=False)  # commits, by scope
 
     def options(self, reason: str = "", dry_run: bool = False) -> WriteOptions:
-        return WriteOptions(self.actor, reason, dry_run)
+        """Return the options of a write. Only a person, in the shell or on the page, can write what was purged."""
+        is_person = self.front_end in ("shell", "page")
+        return WriteOptions(self.actor, reason, dry_run, check=None if is_person else partial(self._check, reason))
+
+    def _check(self, reason: str, name: str, changes: list[Change]) -> None:
+        if StateFile(self.store.repo, PURGES).path.exists():
+            from gitmem.memory.purge.returning import refuse_purged
+
+            refuse_purged(self.store, self.with_others(self.store.scope(name)), changes, reason)
 
     def scopes(self) -> list[str]:
         """List the scopes that this caller may know of, apart from deleted ones."""

@@ -8,6 +8,8 @@ from gitmem.errors import StoreError
 from gitmem.git.repository import Repository
 from gitmem.model.text import Json, to_json
 
+PURGES = "purged"  # the file that the first purge makes
+
 
 class StateFile:
     """Holds one JSON object. The file is read afresh each time, so that a running server follows other processes."""

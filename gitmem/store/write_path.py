@@ -47,6 +47,8 @@ class WritePath:
         """Apply the change to a draft, and write nothing."""
         draft, plan, value = self._committer.draft(options.actor, change)
         check_previewed(options, plan.changes)
+        if options.check:
+            options.check(self._name, plan.changes)
         remarks = draft.remarks + plan.remarks_on_other_files
         return draft, plan, Outcome(value, plan.changes, draft.decisions, remarks=remarks, other_files=plan.other_files)
 

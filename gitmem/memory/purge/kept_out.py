@@ -1,4 +1,4 @@
-"""Knowing what was purged when an import brings it again, without keeping it.
+"""Knowing what was purged when it comes again, without keeping it.
 
 This machine records salted hashes of each purged text and entity, with the scope that held it and that scope's sources.
 A source that still has a text matches the hash, and so supplies the words to erase. An entity is only recognised.
@@ -16,12 +16,11 @@ from gitmem.cache.view import View
 from gitmem.memory.purge.erase import WHITE_SPACE, Target
 from gitmem.memory.purge.records import files_of, source_keys, sources_of
 from gitmem.model.entity import Entity
-from gitmem.model.text import Json, nfc
+from gitmem.model.text import Json, encoding_of, nfc
 from gitmem.store.scope import Scope
-from gitmem.store.state import StateFile
+from gitmem.store.state import PURGES, StateFile
 from gitmem.store.store import Store
 
-_STATE = "purged"
 _END_WORDS = 4  # at most, in each end of a sentence
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+")  # Chinese and Japanese have no spaces
 _LINE_OF_ITS_OWN = re.compile(r"\n[ \t>]*(?:(?=\n)|(?:[-*+]|\d+[.)])\s|(?=\|))|^#+ .*", re.MULTILINE)
@@ -55,6 +54,9 @@ class PurgedEntity:
         enough = min(2, own) if is_known else max(2, own // 2 + 1)
         return shared > 0 and shared >= enough and 2 * shared >= len(said)
 
+    def has_said(self, said: set[str]) -> bool:
+        return self._shared(said) > 0
+
     def _shared(self, said: set[str]) -> int:
         return len(self._sentences.intersection(_hashes(self._salt, said)))
 
@@ -63,7 +65,7 @@ class KeptOut:
     """Recognises what stays out of one scope, when an import brings it the files at these paths."""
 
     def __init__(self, store: Store, scope: Scope, paths: Iterable[Path] = ()) -> None:
-        state = StateFile(store.repo, _STATE).read()
+        state = StateFile(store.repo, PURGES).read()
         records = state.get("purges", [])
         if records:
             arriving, own = source_keys(paths), sources_of(store, scope.name)
@@ -100,14 +102,14 @@ class KeptOut:
 
 def last_purge(store: Store) -> str:
     """Return what differs once a purge has begun to take effect, and again once it is finished."""
-    path = StateFile(store.repo, _STATE).path
+    path = StateFile(store.repo, PURGES).path
     return f"{path.stat().st_mtime_ns} {store.purge_journal.is_unfinished}" if path.exists() else ""
 
 
 def keep_out(store: Store, targets: Mapping[str, Target]) -> None:
     """Record what is about to be purged from each of the scopes that hold it."""
     sources = {name: sources_of(store, name) for name in {*store.scopes(), *targets}}
-    with store.edit_state(_STATE) as state:
+    with store.edit_state(PURGES) as state:
         salt, records = state.setdefault("salt", os.urandom(16).hex()), state.setdefault("purges", [])
         for name, target in targets.items():
             scope, others = store.scope(name), sorted(sources.keys() - targets.keys())
@@ -119,6 +121,18 @@ def keep_out(store: Store, targets: Mapping[str, Target]) -> None:
 
 def sentences_of(entity: Entity) -> set[str]:
     return _sentences([entity.note, *(fact.text for fact in entity.facts)])
+
+
+def writings(entity: Entity) -> Iterator[str]:
+    yield from map(with_spaces, (entity.name, entity.path, *entity.formerly))
+    yield from (entity.type, entity.note, entity.stored.decode(encoding_of(entity.stored), "replace"))
+    yield from (text for fact in entity.facts for text in fact.writings)
+    yield from (text for pair in (*entity.relations, *entity.properties) for text in pair)
+
+
+def with_spaces(name: str) -> str:
+    """Return a name both as it is and with a space for each dash, as a file's name may have those."""
+    return f"{name}\0{name.replace('-', ' ')}"
 
 
 def _is_tied(scope: Scope, sources: set[str], other: Scope, others_sources: Iterable[str]) -> bool:

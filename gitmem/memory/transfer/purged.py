@@ -8,7 +8,7 @@ from pathlib import Path
 from gitmem.cache.view import View
 from gitmem.formats.contents import Part
 from gitmem.memory.purge.erase import Eraser, Target
-from gitmem.memory.purge.kept_out import KeptOut, sentences_of
+from gitmem.memory.purge.kept_out import KeptOut, sentences_of, with_spaces, writings
 from gitmem.memory.purge.records import source_keys
 from gitmem.memory.transfer.sources import Source
 from gitmem.model import limits
@@ -104,7 +104,7 @@ class PurgeScreen:
         coming = {name.casefold() for name in whole.entities.keys() - gone}
         names = {name for name in filter(kept_out.is_name, named) if name.casefold() not in coming}
         names = {name for name in names if not (real(view.present.get(name)) or _has_one_apart(view, name))}
-        written = [text for entity in entities for text in _writings(entity)]
+        written = [text for entity in entities for text in writings(entity)]
         written += [text for fact in loose for text in fact.writings]
         return Target(list(kept_out.texts_in("\0".join(written))), names), gone, loose
 
@@ -139,7 +139,7 @@ def fit_to_keep(store: Store, scope: Scope, path: Path, notices: Iterable[str]) 
 
 
 def _without_texts(kept_out: KeptOut, name: str) -> str:
-    texts = kept_out.texts_in(_with_spaces(name))
+    texts = kept_out.texts_in(with_spaces(name))
     return Eraser(Target(list(texts))).name(name) if texts else name
 
 
@@ -156,24 +156,12 @@ def _mentioned(entity: Entity) -> Iterator[str]:
         yield links.last_name(link.target).rpartition("/")[2].removesuffix(".md")
 
 
-def _writings(entity: Entity) -> Iterator[str]:
-    yield from map(_with_spaces, (entity.name, entity.path, *entity.formerly))
-    yield from (entity.type, entity.note, entity.stored.decode(encoding_of(entity.stored), "replace"))
-    yield from (text for fact in entity.facts for text in fact.writings)
-    yield from (text for pair in (*entity.relations, *entity.properties) for text in pair)
-
-
-def _with_spaces(name: str) -> str:
-    """Return a name both as it is and with a space for each dash, as a file's name may have those."""
-    return f"{name}\0{name.replace('-', ' ')}"
-
-
 def _readable(path: str, file: Path) -> str:
     with suppress(OSError, UnicodeError):  # it is no text
         if file.stat().st_size <= limits.FILE_BYTES:
             data = file.read_bytes()
-            return f"{_with_spaces(path)}\0{data.decode(encoding_of(data))}"
-    return _with_spaces(path)
+            return f"{with_spaces(path)}\0{data.decode(encoding_of(data))}"
+    return with_spaces(path)
 
 
 def _on_its_own(fact: Fact) -> Entity:

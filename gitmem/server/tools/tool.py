@@ -147,7 +147,7 @@ class Call:
 
     @property
     def options(self) -> WriteOptions:
-        return WriteOptions(self.actor, self.get("reason", ""), self.get("dryRun", False))
+        return replace(self.caller.options(self.get("reason", ""), self.get("dryRun", False)), actor=self.actor)
 
     def done(self, outcome: Outcome[T]) -> T:
         """Note what the agent should know about a write, and return its value."""

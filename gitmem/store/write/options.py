@@ -1,5 +1,6 @@
 """What a write is told, and what it answers."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
@@ -19,6 +20,7 @@ class WriteOptions:
     reason: str = ""
     dry_run: bool = False
     previewed: str | None = None  # the `digest` of the changes that a person saw; any others are refused
+    check: Callable[[str, list[Change]], None] | None = None  # is given the scope's name and the changes, and may raise
 
 
 @dataclass(slots=True)

@@ -1,0 +1,57 @@
+"""Noticing that a tool would bring back what was purged here. What a person has let in again is no longer kept out."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from gitmem.cache.view import View
+from gitmem.errors import Refused
+from gitmem.memory.purge.kept_out import KeptOut, sentences_of, writings
+from gitmem.model.entity import Entity, without_shared_facts
+from gitmem.model.facts import FACT_TYPE
+from gitmem.model.history.changes import Change
+from gitmem.store.scope import Scope, reads
+from gitmem.store.store import Store
+
+
+def refuse_purged(store: Store, scopes: Sequence[Scope], changes: list[Change], reason: str) -> None:
+    """Refuse changes to the first scope that add what was purged from it, or from one that is read with it."""
+    for scope in scopes:
+        if not (kept_out := KeptOut(store, scope)):
+            continue
+        texts = kept_out.texts_in(reason).union(*(_texts_added(kept_out, change) for change in changes))
+        texts = _not_held(scopes[0], kept_out, _not_held(scope, kept_out, texts))
+        if texts or any(_is_purged_entity(kept_out, change) for change in changes):
+            raise Refused(
+                "Nothing was saved: this holds something that the user has purged from memory.",
+                "Leave that out, and do not reword it. Only the user can let it in again, with `gitmem remember`.",
+            )
+
+
+def _texts_added(kept_out: KeptOut, change: Change) -> set[str]:
+    before = change.before or Entity("")
+    after = change.after or Entity(change.name * bool(change.relations_added), relations=tuple(change.relations_added))
+    old, new = ("\0".join(writings(replace(one, stored=b""))) for one in without_shared_facts(before, after))
+    found = kept_out.texts_in(new)
+    return found and found - kept_out.texts_in(old)
+
+
+def _is_purged_entity(kept_out: KeptOut, change: Change) -> bool:
+    """Say whether an entity gains a purged one's sentences: under its name, as a fact on its own, or most of them."""
+    if not (kept_out.entities and (after := change.after)):
+        return False
+    said = sentences_of(Entity("", note=after.note * bool(change.lines_added), facts=tuple(change.facts_added)))
+    return any(
+        (after.type == FACT_TYPE or purged.is_called(after.name) or purged.is_most_of(said, is_known=False))
+        and not (change.before and purged.has_said(sentences_of(change.before)))
+        for purged in kept_out.entities
+        if purged.has_said(said)
+    )
+
+
+@reads
+def _not_held(view: View, kept_out: KeptOut, texts: Iterable[str]) -> set[str]:
+    def is_held(text: str) -> bool:
+        entries = view.search.containing(max(text.split(), key=len))
+        return any(text in kept_out.texts_in(entry.text) for entry in entries)
+
+    return {text for text in texts if not is_held(text)}

@@ -1,0 +1,73 @@
+"""No tool brings back what was purged. A person can."""
+
+from contextlib import chdir
+
+import pytest
+from support import all_objects, create, entity, observations, relation, repository, run
+
+import gitmem
+from gitmem.errors import Refused
+
+TEXT = "Jane Roe has diabetes"
+
+
+def test_no_argument_of_a_tool_brings_a_purged_text_back(scope, serve):
+    create(scope, "Staff", TEXT, "Are twelve")
+    server = serve("--tools", "all")
+    fact = {"scope": "main", "tier": "confirmed", "fact": "Lunch is at noon"}
+    key = server.call("save_memory", **fact)["id"]
+    run("purge", "--text", TEXT, "--yes")
+    calls = [
+        ("save_memory", fact | {"fact": f"Mind that {TEXT.upper()}."}),
+        ("save_memory", fact | {"fact": TEXT, "tier": "tentative", "entity": "Other"}),
+        *(("save_memory", fact | {"fact": "No cake", part: TEXT}) for part in ("source", "when", "entity", "reason")),
+        ("update_memory", {"scope": "main", "id": key, "fact": TEXT}),
+        ("update_memory", {"scope": "main", "id": key, "when": TEXT}),
+        ("create_entities", {"entities": [entity("Bob", kind=TEXT)]}),
+        ("add_observations", {"observations": [{"entityName": "Staff", "contents": ["Are kind", TEXT]}]}),
+        ("create_relations", {"relations": [relation("Staff", "Staff") | {"relationType": TEXT}]}),
+        ("setMemory", {"fragmentName": "Health", "content": TEXT.replace(" has", "\nhas")}),
+    ]
+
+    said = [server.error(tool, **arguments) for tool, arguments in calls]
+
+    assert [one for one in said if "has purged" not in one or "diabetes" in one.lower()] == []
+    assert "diabetes" not in all_objects(scope.path).lower()
+    assert server.call("save_memory", **fact | {"fact": "Jane Roe has a bicycle"})["status"] == "saved"
+
+    run("remember", TEXT)
+    assert server.call("save_memory", **fact | {"fact": f"No cake, as {TEXT}"})["status"] == "saved"
+
+
+def test_a_program_cannot_bring_it_back(store, scope):
+    create(scope, "Staff", TEXT)
+    run("purge", "--text", TEXT, "--yes")
+
+    with gitmem.Store(store.root) as opened, pytest.raises(Refused, match="has purged"):
+        opened.scope("main").remember(TEXT)
+
+
+def test_it_stays_out_of_the_scopes_that_its_project_reads_and_of_no_other_project(store, scope, serve, tmp_path):
+    create(scope, "Me", "Likes tea")
+    with chdir(repository(tmp_path / "app")):
+        run("remember", TEXT)
+        run("purge", "--text", TEXT, "--yes")
+        assert "has purged" in serve("--tools", "all").error("save_memory", scope="main", fact=TEXT)
+    with chdir(repository(tmp_path / "other")):
+        assert serve("--tools", "all").call("save_memory", scope="other", fact=TEXT)["status"] == "saved"
+
+
+def test_a_tool_cannot_make_a_purged_entity_again_but_can_make_a_namesake(scope, serve):
+    said = ["Owes us rent", "Has a slow lawyer"]
+    create(scope, "Vexmoor", *said)
+    run("purge", "--entity", "Vexmoor", "--yes")
+    server = serve("--tools", "all")
+
+    for again in (entity("Vexmoor", said[0]), entity("Debtor", *said)):
+        assert "has purged" in server.error("create_entities", entities=[again])
+    assert "has purged" in server.error("save_memory", scope="main", fact=said[1])
+    server.call("create_entities", entities=[entity("Vexmoor", "Is a village"), entity("Acme", said[0])])
+
+    run("remember", said[0], "--entity", "Vexmoor")
+    server.call("add_observations", observations=[{"entityName": "Vexmoor", "contents": [said[1]]}])
+    assert observations(scope)["Vexmoor"] == ["Is a village", *said]
