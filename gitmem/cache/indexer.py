@@ -29,7 +29,7 @@ SCHEMA += provenance.SCHEMA + triggers.SCHEMA + lives.SCHEMA + departures_table.
 _BULK = 1000  # entities
 _DERIVED = (
     *(f"* FROM {table}" for table in ("nodes", "edges", "hidden", "notes", "handles", "links", "tip")),
-    *(f"* FROM {table}" for table in ("vocabulary", "lexicon", "verdicts", "replacements", "citations")),
+    *(f"* FROM {table}" for table in ("vocabulary", "lexicon", "verdicts", "replacements", "corrections", "citations")),
     "id, entity, text, tier, retracted, source, terms FROM memories",
     "key, pattern, id FROM triggers JOIN memories USING (row)",
     "id, depth, message, parents, effect FROM commits",

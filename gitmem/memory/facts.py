@@ -12,7 +12,7 @@ from gitmem.memory.doubt.code import Code
 from gitmem.memory.doubt.reasons import Doubts
 from gitmem.memory.doubt.stating import checked_files, checked_until, cite, cite_again, redated
 from gitmem.memory.notes.cues import cue_passage, find_passage
-from gitmem.memory.recall.reverted import bring_back, reverted_twin
+from gitmem.memory.recall.reverted import bring_back, refuse_old_wording, reverted_twin
 from gitmem.memory.recall.similar import similar_facts
 from gitmem.model import limits, times
 from gitmem.model.cues.commands import phrases
@@ -22,7 +22,7 @@ from gitmem.model.entity import UNKNOWN_TYPE, Entity, Fact
 from gitmem.model.facts import FACT_TYPE, SearchEntry, fact_id, looks_like_id, name_for
 from gitmem.model.text import count, one_line, quote, quote_all, shorten
 from gitmem.model.tiers import TIERS, Tier
-from gitmem.store.scope import Scope
+from gitmem.store.scope import Scope, reads
 from gitmem.store.write.draft import Draft
 from gitmem.store.write.options import Outcome, WriteOptions
 
@@ -67,9 +67,12 @@ def save(
         fact = fact._replace(files=checked_files(draft, code, files) or fact.files)
         if twin := _twin(draft.view, fact, entity):
             return _save_again(draft, twin, fact)
-        if not (replaces and fact.trusted) and (reverted := reverted_twin(draft, fact.text, entity)):
+        reverted = reverted_twin(draft.view, fact.text, entity, draft.actor.is_agent)
+        if reverted and not (replaces and fact.trusted):
             draft.remarks.append("A person has reverted this fact.")
             return Saved(reverted, "retracted", fact.tier, [])
+        if draft.actor.is_agent:
+            refuse_old_wording(draft.view, fact, entity)
         name = entity or own_name(draft, fact.text)
         if entity and not draft.get(entity) and (twins := draft.view.graph.twins(entity)):
             draft.remarks.append(f"{quote(entity)} is a new entity beside {quote_all(twins)}. Was that one meant?")
@@ -212,6 +215,15 @@ def _is_only_reworded(old: Fact, new: Fact) -> bool:
 
 def get(scope: Scope, key: str) -> SearchEntry:
     return scope.read(lambda view: find_fact(view, key))
+
+
+@reads
+def taken_back(view: View, fact: Fact, entity: str | None) -> str | None:
+    """Return the id of the retracted or reverted fact that an agent's would repeat. Refuse a corrected one's words."""
+    if twin := _twin(view, fact, entity):
+        return twin.id if twin.retracted else None
+    refuse_old_wording(view, fact, entity)
+    return reverted_twin(view, fact.text, entity, is_agent=True)
 
 
 def is_ruled_out(twin: SearchEntry) -> bool:

@@ -57,6 +57,11 @@ def save(scopes: Sequence[Scope], options: WriteOptions, stated: Fact, entity: s
             return _not_saved(given.id, "retracted" if given.retracted else "duplicate", given.tier, said)
     elif not stated.replaces and (key := next(filter(None, (gone_as(one, line) for one in scopes)), "")):
         return _not_saved(key, "retracted", stated.tier, "That line has been corrected or removed since it was given.")
+    read_everywhere = scope.store.settings.scopes("scope.also")
+    if options.actor.is_agent and scope.name in read_everywhere and not stated.replaces:
+        for project in (one for one in scopes if one.name not in read_everywhere):  # where it would be given again
+            if gone := facts.taken_back(project, stated, entity):
+                return _not_saved(gone, "retracted", stated.tier, f"It was taken back in {quote(project.name)}.")
     if (holder := holder_of(scopes, stated.replaces)) is scope:
         return _save(scope, options, stated, entity)
     old = facts.get(holder, stated.replaces)

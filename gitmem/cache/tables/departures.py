@@ -35,7 +35,7 @@ class Departures:
     def record(self, commit: str, found: Iterable[Departure], is_persons_revert: bool) -> None:
         """Note what a commit ended. Only a fact that a person has reverted can later be found by its text."""
         rows = (
-            (*one, commit, _key(one.text) if is_persons_revert and one.kind == "fact" and not one.heir else None)
+            (*one, commit, gist_key(one.text) if is_persons_revert and one.kind == "fact" and not one.heir else None)
             for one in found
         )
         self._db.executemany("INSERT OR IGNORE INTO departures VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
@@ -50,11 +50,13 @@ class Departures:
 
     def reverted_alike(self, text: str) -> list[Gone]:
         """List the facts of this text, apart from case and punctuation, that last went by a person's revert."""
-        ids = self._db.execute("SELECT DISTINCT id FROM departures WHERE gist = ? ORDER BY id", [_key(text)]).fetchall()
+        ids = self._db.execute(
+            "SELECT DISTINCT id FROM departures WHERE gist = ? ORDER BY id", [gist_key(text)]
+        ).fetchall()
         return [gone for (key,) in ids if (gone := self.latest(key)) and gone.is_reverted]
 
 
-def _key(text: str) -> int:
+def gist_key(text: str) -> int:
     from gitmem.model.history.items import fact_key
     from gitmem.model.search.gist import gist
 

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
+from gitmem.cache.tables.departures import gist_key
 from gitmem.cache.tables.history import History
 from gitmem.cache.tables.rows import column
 from gitmem.model.doubt.citations import Citation, text_key
@@ -20,6 +21,7 @@ CREATE TABLE replacements (
     PRIMARY KEY (new_text, new_entity, old_text, old_entity)
 ) WITHOUT ROWID;
 CREATE INDEX replacements_by_old ON replacements (old_text);
+CREATE TABLE corrections (gist INTEGER, entity TEXT, text TEXT, PRIMARY KEY (gist, entity, text)) WITHOUT ROWID;
 CREATE TABLE citations (fact TEXT, id TEXT, citation TEXT, PRIMARY KEY (fact, id)) WITHOUT ROWID;
 CREATE TABLE reverts (reverted TEXT, id TEXT, PRIMARY KEY (reverted, id)) WITHOUT ROWID;
 CREATE INDEX reverts_by_commit ON reverts (id);
@@ -36,8 +38,11 @@ class Provenance:
         self._db = db
         self._history = history
 
-    def record(self, commit: str, said: Message, replacements: Iterable[Replacement]) -> None:
+    def record(self, commit: str, said: Message, replacements: Sequence[Replacement]) -> None:
         self._db.executemany("INSERT OR IGNORE INTO replacements VALUES (?, ?, ?, ?)", replacements)
+        if said.is_persons_edit:
+            rows = ((gist_key(text), entity, text) for entity, text, *_ in replacements)
+            self._db.executemany("INSERT OR IGNORE INTO corrections VALUES (?, ?, ?)", rows)
         for text in said.citations:
             if citation := Citation.decode(text):
                 self._db.execute("INSERT OR REPLACE INTO citations VALUES (?, ?, ?)", [citation.fact, commit, text])
@@ -58,7 +63,7 @@ class Provenance:
         query = "SELECT id, number, citation FROM citations JOIN commits USING (id) WHERE fact = ?"
         rows = self._db.execute(f"{query} ORDER BY depth DESC, time DESC, id DESC", [text_key(text)]).fetchall()
         for commit, number, citation in rows:
-            is_its = self._has_touched(number, [entity]) or self._has_touched(number, self._names(entity))
+            is_its = self._has_touched(number, [entity]) or self._has_touched(number, self.names(entity))
             if is_its and not self.is_undone(commit):
                 return Citation.decode(citation)
         return None
@@ -71,10 +76,14 @@ class Provenance:
         """List the facts and wordings that have taken this fact's place, at once or in several steps."""
         return self._walk({(entity, text)}, "SELECT old_entity, new_entity, new_text", "old_text")
 
+    def corrected_alike(self, text: str) -> list[Known]:
+        """List the facts of this text, apart from case and punctuation, that a person has corrected or replaced."""
+        return self._db.execute("SELECT entity, text FROM corrections WHERE gist = ?", [gist_key(text)]).fetchall()
+
     def other_replacements(self, entity: str, text: str) -> set[Known]:
         """List the facts that come from one which this fact replaced, under every name that their entities have had."""
         later = self._walk(self.replaced_by(entity, text), "SELECT old_entity, new_entity, new_text", "old_text")
-        return {(name, said) for one, said in later for name in self._names(one)} - {(entity, text)}
+        return {(name, said) for one, said in later for name in self.names(one)} - {(entity, text)}
 
     def forks(self) -> set[Known]:
         """List the facts that come from one which was replaced more than once."""
@@ -87,12 +96,12 @@ class Provenance:
         while waiting and len(found) < _MOST_RELATIVES:
             name, text = waiting.pop(0)
             for holder, *known in self._db.execute(f"{select} FROM replacements WHERE {key} = ?", [text]).fetchall():
-                if (next_one := (known[0], known[1])) not in found and (holder == name or holder in self._names(name)):
+                if (next_one := (known[0], known[1])) not in found and (holder == name or holder in self.names(name)):
                     found.add(next_one)
                     waiting.append(next_one)
         return found
 
-    def _names(self, name: str) -> set[str]:
+    def names(self, name: str) -> set[str]:
         """Return the names that renames connect with this one, in either direction."""
         found, waiting = {name}, [name]
         while waiting and len(found) < _MOST_RELATIVES:

@@ -1,23 +1,44 @@
-"""Facts that a person has reverted. Like retracted ones, they are not saved again, and can be brought back."""
+"""Facts that a person has reverted or corrected. Like retracted ones, they are not saved again."""
 
+from gitmem.cache.view import View
+from gitmem.errors import Refused
 from gitmem.memory.recall.given_back import read_line
 from gitmem.model.entity import Fact
 from gitmem.model.facts import fact_id, looks_like_id, name_for
-from gitmem.model.text import shorten
+from gitmem.model.text import one_line, shorten
 from gitmem.model.tiers import Tier
 from gitmem.store.write.draft import Draft
 
 
-def reverted_twin(draft: Draft, text: str, entity: str | None) -> str | None:
+def reverted_twin(view: View, text: str, entity: str | None, is_agent: bool) -> str | None:
     """Return the id of a reverted fact that this one repeats. An undo, which mends a slip, binds only agents."""
-    view = draft.view
     for name, said in ((entity, text), *read_line(text).readings()):
         for gone in view.departures.reverted_alike(said):
-            stood_alone = gone.entity.startswith(name_for(gone.text, lambda _: False))
             is_here = name in (None, gone.entity, *view.history.lives.renamed_with(gone.entity))
-            if (is_here or (stood_alone and said == text)) and (draft.actor.is_agent or gone.op != "undo"):
+            if (is_here or (said == text and _stood_alone(gone.entity, gone.text))) and (is_agent or gone.op != "undo"):
                 return gone.id
     return None
+
+
+def refuse_old_wording(view: View, fact: Fact, entity: str | None) -> None:
+    """Refuse what a fact said before a person corrected it, unless that is to replace what it says now."""
+    for name, said in ((entity, fact.text), *read_line(fact.text).readings()):
+        for old in view.provenance.corrected_alike(said):
+            if not (
+                name is None or name in view.provenance.names(old[0]) or (said == fact.text and _stood_alone(*old))
+            ):
+                continue
+            for holder, text in sorted(view.provenance.successors(*old)):
+                for now in view.search.alike(text):
+                    if now.entity in view.provenance.names(holder) and not now.retracted and now.id != fact.replaces:
+                        raise Refused(
+                            f"Not saved: a person has corrected that. What holds now is {now.id}: {one_line(now.text)}",
+                            f'If it has since changed back, save it in "{view.scope}" with replaces: "{now.id}".',
+                        )
+
+
+def _stood_alone(entity: str, text: str) -> bool:
+    return entity.startswith(name_for(text, lambda _: False))
 
 
 def bring_back(draft: Draft, key: str, tier: Tier | None) -> tuple[str, str, Fact] | None:

@@ -53,6 +53,11 @@ class Message(NamedTuple):
             return self.subject.startswith('Revert "')
         return self.op in ("revert", "undo") and is_persons_client(self.client)
 
+    @property
+    def is_persons_edit(self) -> bool:
+        """Say whether a person chose the commit's words: in the shell, on the page or by hand."""
+        return self.op in ("edit_entity", "edit_note") or is_by_person(self.op, self.client)
+
 
 def is_persons_client(client: str | None) -> bool:
     return client in ("cli", "ui")
