@@ -1,5 +1,6 @@
 """The command that removes something from all of history."""
 
+import shlex
 import sys
 from typing import TYPE_CHECKING
 
@@ -17,19 +18,20 @@ if TYPE_CHECKING:
 @command()
 @entity_option(help="Every version of this entity.")
 @click.option("--text", metavar="TEXT", help='This text, ignoring case. "-" reads it from standard input.')
+@click.option("--all", "everywhere", is_flag=True, help="Take the text from every scope.")
 @click.option("--yes", is_flag=True, help="Do not ask first.")
 @dry_run_option
-def purge(shell: Shell, entity: str | None, text: str | None, yes: bool, dry_run: bool) -> None:
+def purge(shell: Shell, entity: str | None, text: str | None, everywhere: bool, yes: bool, dry_run: bool) -> None:
     """Remove an entity or a text from all of history. This cannot be undone.
 
-    A text goes from every scope, unless --scope names one. An entity goes from the current scope and from those
-    that it was forked or copied to; a namesake elsewhere is named, and stays. From then on it stays out of imports
-    into the scopes that held it, and from their sources. It fails if a file of the store still holds the text.
+    It goes from the current scope and its forks, and an entity also from those that it was copied to. Other scopes,
+    namesakes and longer words that have it are named, and stay. From then on it stays out of what tools, imports
+    and pulls bring to the scopes that held it. It fails if a file of the store still holds the text.
     Afterwards, run `gitmem push --purged`, and rotate any secret.
 
     Examples:
       gitmem purge --entity "Old client" --dry-run
-      gitmem purge --text - --yes < leaked.txt
+      gitmem purge --text - --all --yes < leaked.txt
     """
     from gitmem.memory.purge import run as purging
     from gitmem.memory.purge.remains import Incomplete
@@ -37,15 +39,22 @@ def purge(shell: Shell, entity: str | None, text: str | None, yes: bool, dry_run
     store = shell.store
     if (entity is None) == (text is None):
         raise click.UsageError("Give either --entity or --text.")
+    if everywhere and (entity is not None or shell.explicit_scope is not None):
+        raise click.UsageError("--all goes with --text, and not with --entity or --scope.")
+    is_hidden = text == "-"
     for name in store.scopes():
         shell.caller.for_writing(name)  # commits hand edits, so that they are purged too
     if entity is not None:
         request = purging.request_for_entity(store, shell.scope, entity)
     else:
-        if text == "-":
+        if is_hidden:
             text = click.prompt("The text", hide_input=True) if sys.stdin.isatty() else _piped_text()
-        request = purging.request_for_text(store, text or "", None if shell.explicit_scope is None else shell.scope)
-        request = request._replace(fallback=shell.scope_as_it_is.name)
+        scope = shell.scope_as_it_is
+        if shell.explicit_scope is not None:
+            scope.require(even_deleted=True)
+        request = purging.request_for_text(store, text or "", None if everywhere else scope)
+        request = request._replace(fallback=scope.name)
+    left = purging.scopes_left(store, request)
     if found := purging.purge_extents(store, request):
         rows = ([one.scope, *(f"{n:,}" for n in (one.files, one.holding, one.rewritten))] for one in found)
         print_table(["SCOPE", "FILES", "COMMITS WITH IT", "COMMITS TO REWRITE"], rows)
@@ -53,9 +62,12 @@ def purge(shell: Shell, entity: str | None, text: str | None, yes: bool, dry_run
             say(f"It has had the names {quote_all(sorted(request.target.names))}.")
     else:
         advice = "" if yes else " With --yes, all that lies outside history would be dropped."
-        say(f"No commit holds that.{advice}")
-    for remark in purging.describe_namesakes(request):
+        say(f"No commit{f' of {request.fallback}' if left else ''} holds that.{advice}")
+    for remark in (*purging.describe_namesakes(request), *purging.describe_longer_words(store, request, is_hidden)):
         say(one_line(remark))
+    for name in left:
+        again = shlex.join(["--text", "-" if is_hidden else text or "", "--scope", name])
+        warn(one_line(f"It stays in {name}. To purge it there too: gitmem purge {again}"))
     if dry_run or not store.scopes() or not (found or yes):
         return
     if not yes:
@@ -69,12 +81,13 @@ def purge(shell: Shell, entity: str | None, text: str | None, yes: bool, dry_run
     if not found:
         say("Anything that was left outside history is gone.")
     else:
-        say(f"Purged from {scopes} only." if shell.explicit_scope and remaining else "Purged.")
+        say(f"Purged from {scopes} only." if left or (shell.explicit_scope and remaining) else "Purged.")
     if text:
         scopes = scopes or request.fallback
         say(f"Imports on this machine will erase it in {scopes}, and in any scope that a source of those goes to.")
     for path in remaining:
-        warn(f"It is still in {one_line(str(path))}")
+        if not set(left).intersection(path.relative_to(store.root).parts):  # those scopes have been named
+            warn(f"It is still in {one_line(str(path))}")
     _tell_of_other_copies(store, found, is_text=bool(text))
 
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import chain, count
 
+from gitmem.memory.purge.words import as_words, is_in
 from gitmem.model.doubt.citations import Citation
 from gitmem.model.entity import Entity, Fact, Property, Relation
 from gitmem.model.facts import FACT_TYPE, fact_id, name_for
@@ -29,7 +30,7 @@ _TRAILER_KEY = re.compile(
 
 @dataclass
 class Target:
-    """Says what to purge. `texts` become PURGED_MARK everywhere, ignoring case. The entities called `names` go."""
+    """Says what to purge. `texts` become PURGED_MARK, but not within a word. The entities called `names` go."""
 
     texts: list[str] = field(default_factory=list)
     names: set[str] = field(default_factory=set)
@@ -220,13 +221,14 @@ def _pattern(text: str, stand_in: str = "") -> str:
         return re.escape(character) if len(forms) == 1 else f"(?:{'|'.join(map(re.escape, sorted(forms)))})"
 
     forms = dict.fromkeys((text, nfc(text), nfd(text)))
-    return "|".join("".join(map(spellings, re.sub(r"\s+", " ", form))) for form in forms)
+    return as_words(text, "|".join("".join(map(spellings, re.sub(r"\s+", " ", form))) for form in forms))
 
 
 def _openings(whole: str, text: str) -> Iterator[int]:
     """Yield each length at which `text` ends with the opening of `whole`."""
     whole, text = whole.lower(), text[-200:].lower()
-    return (n for n in range(SHORTEST_TEXT, min(len(whole), len(text)) + 1) if text.endswith(whole[:n]))
+    lengths = range(SHORTEST_TEXT, min(len(whole), len(text)) + 1)
+    return (n for n in lengths if text.endswith(whole[:n]) and is_in(whole, text + whole[n:]))
 
 
 def in_messages(text: str) -> tuple[str, ...]:

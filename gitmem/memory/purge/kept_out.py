@@ -15,6 +15,7 @@ from pathlib import Path
 from gitmem.cache.view import View
 from gitmem.memory.purge.erase import WHITE_SPACE, Target
 from gitmem.memory.purge.records import files_of, source_keys, sources_of
+from gitmem.memory.purge.words import is_in
 from gitmem.model.entity import Entity
 from gitmem.model.text import Json, encoding_of, nfc
 from gitmem.store.scope import Scope
@@ -94,7 +95,7 @@ class KeptOut:
                     if entry.endswith(_hash(self._salt, stretch := data[match.start() : match.start() + length])):
                         found.add(stretch.decode())
                         break
-        return found
+        return {one for one in found if is_in(one, data.decode())}
 
     def is_name(self, name: str) -> bool:
         return any(one.is_called(name) for one in self.entities)

@@ -2,15 +2,19 @@
 
 import os
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
+from functools import reduce
 from pathlib import Path
 
 from gitmem.disk.files import patiently
 from gitmem.errors import StoreError
+from gitmem.git.commits import in_order
 from gitmem.memory.purge.erase import SHORTEST_TEXT, Eraser, Target
+from gitmem.memory.purge.rewrite import written_by
+from gitmem.memory.purge.words import longer_words
 from gitmem.model import limits
-from gitmem.model.text import nfc, nfd, one_line
+from gitmem.model.text import encoding_of, nfc, nfd, one_line
 from gitmem.store.store import Store
 
 _CHUNK = 1 << 20
@@ -69,19 +73,39 @@ def remaining_copies(store: Store, target: Target) -> list[Path]:
         file = "/".join(rest if first in scopes else [first, *rest]), content
         return eraser.file(*file, None) != file
 
-    found: list[Path] = []
+    def has_it(path: Path, outside: Collection[bytes] = ()) -> bool:
+        try:
+            return _holds(path, spellings, outside) or reads_as_target(path)
+        except FileNotFoundError:  # a writer has just removed it
+            return False
+        except OSError:  # then nobody can say that it is gone
+            return True
+
+    unreadable: list[Path] = []
     with store.in_use():
         for name in scopes:
             store.scope(name).cache.close()  # on POSIX, reading its file here would drop SQLite's locks on it
-        for path in _files(store, found.append):
-            try:
-                if _holds(path, spellings) or reads_as_target(path):
-                    found.append(path)
-            except FileNotFoundError:  # a writer has just removed it
-                continue
-            except OSError:  # then nobody can say that it is gone
-                found.append(path)
-    return sorted(found)
+        found = list(filter(has_it, _files(store, unreadable.append)))
+        if found and (words := _spellings(words_around(store, scopes, target.texts))):
+            # Those words stay. A cache has them in pieces, so its bytes tell nothing.
+            found = [path for path in found if not path.is_relative_to(store.repo.cache_folder) and has_it(path, words)]
+    return sorted([*found, *unreadable])
+
+
+def words_around(store: Store, scopes: Iterable[str], texts: Collection[str]) -> set[str]:
+    """Find the longer words that have one of the texts in these scopes' histories. A purge leaves those alone."""
+    repo, found = store.repo, set[str]()
+    tips = filter(None, (store.scope(name).tip for name in scopes if texts))
+    signs = {text: max(text.lower().split(), key=len) for text in texts}
+    with store.in_use():
+        for commit in in_order(tips, repo.commit):
+            files = ((path, repo.objects.read(blob.id)) for path, blob in written_by(repo, commit) if blob.is_file)
+            for said in (
+                commit.message,
+                *(f"{path}\0{data.decode(encoding_of(data), 'replace')}" for path, data in files),
+            ):
+                found.update(word for text in texts if signs[text] in said.lower() for word in longer_words(text, said))
+    return found
 
 
 def _may_stay(store: Store, scopes: Collection[str], path: Path) -> bool:
@@ -128,13 +152,14 @@ def _spellings(texts: Collection[str]) -> set[bytes]:
     return {text.encode(encoding, "replace").lower() for text in forms for encoding in ("utf-8", "utf-16-le")}
 
 
-def _holds(path: Path, spellings: Collection[bytes]) -> bool:
+def _holds(path: Path, spellings: Collection[bytes], outside: Collection[bytes] = ()) -> bool:
     if not (spellings and _is_file(path)):
         return False
-    overlap, window = max(map(len, spellings)), b""
+    overlap, window = max(map(len, [*spellings, *outside])), b""
     with patiently(lambda: path.open("rb")) as file:
         while chunk := file.read(_CHUNK):
             window = window[-overlap:] + chunk.lower()
-            if any(spelling in window for spelling in spellings):
+            rest = reduce(lambda data, word: data.replace(word, b"\0"), sorted(outside, key=len, reverse=True), window)
+            if any(spelling in rest for spelling in spellings):
                 return True
     return False

@@ -1,5 +1,6 @@
 """Removing an entity or a text from all history. A purge is the only change that cannot be undone."""
 
+import re
 import shlex
 from collections.abc import Callable, Container, Iterator, Mapping
 from contextlib import contextmanager
@@ -21,7 +22,7 @@ from gitmem.memory.purge.infer import InferredPurge
 from gitmem.memory.purge.kept_out import KeptOut, keep_out
 from gitmem.memory.purge.lineage import Key, Lineage
 from gitmem.memory.purge.records import erase_drafts, forget_notes, forget_old_paths, rebase_imports
-from gitmem.memory.purge.remains import check_gone, remaining_copies
+from gitmem.memory.purge.remains import check_gone, remaining_copies, words_around
 from gitmem.memory.purge.rewrite import Rewriter, entity_in, written_by
 from gitmem.memory.scopes import copied
 from gitmem.model import limits
@@ -75,7 +76,7 @@ def request_for_text(store: Store, text: str, scope: Scope | None = None) -> Pur
     limits.check_unicode(text, "text")
     if len(text := text.strip()) < SHORTEST_TEXT or text.lower() in PURGED_MARK:
         raise BadInput("That text could match anywhere.", f"Give at least {SHORTEST_TEXT} telling characters.")
-    target, scopes = Target([text]), _family(store, scope) if scope else store.scopes()
+    target, scopes = Target([text]), store.scopes() if scope is None else _family(store, scope) if scope.tip else []
     return PurgeRequest(dict.fromkeys(scopes, target), target, fallback=scope.name if scope else "")
 
 
@@ -113,6 +114,21 @@ def describe_namesakes(request: PurgeRequest) -> list[str]:
         for scope, names in request.namesakes.items()
         for name in names
     ]
+
+
+def scopes_left(store: Store, request: PurgeRequest) -> list[str]:
+    """List the other scopes that hold the text, which this purge leaves as they are."""
+    others = [name for name in store.scopes() if name not in request.targets and request.target.texts]
+    return [one.scope for one in purge_extents(store, request._replace(targets=dict.fromkeys(others, request.target)))]
+
+
+def describe_longer_words(store: Store, request: PurgeRequest, is_hidden: bool = False) -> list[str]:
+    """Name the longer words in which the text stays. If it `is_hidden`, stars stand for it."""
+    words = words_around(store, request.scopes, request.target.texts)
+    for text in request.target.texts if is_hidden else ():
+        words = {re.sub(r"\s+".join(map(re.escape, text.split())), "***", one, flags=re.IGNORECASE) for one in words}
+    said = f"It stays within longer words: {quote_all(sorted(words), 20)}. To remove one, purge that whole word."
+    return [said] if words else []
 
 
 def purge_extents(store: Store, request: PurgeRequest) -> list[Extent]:

@@ -209,7 +209,7 @@ def _contents(scope: Scope) -> Iterator[Finding]:
         if is_guarded:
             for kind in dict.fromkeys(credential.kind for credential in guard.in_entity(entity)):
                 problem = f"In {quote(scope.name)}, {quote(entity.name)} holds {kind}."
-                yield Finding("secrets", problem, "Rotate it, then remove it with `gitmem purge --text`.")
+                yield Finding("secrets", problem, "Rotate it, then remove it with `gitmem purge --text - --all`.")
 
 
 def _remotes(store: Store, tokens: Mapping[str, str] | None) -> Iterator[Finding]:

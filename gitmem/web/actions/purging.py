@@ -62,10 +62,9 @@ def _remarks(request: PageRequest, wanted: PurgeRequest, found: list[Extent]) ->
         for wording in browse.earlier_wordings(request.scope, key):
             if text.strip().casefold() not in wording.casefold():
                 yield f"History keeps its earlier wording {quote(wording)}, unless you give words that both have."
-    if text and (others := [name for name in store.scopes() if name not in wanted.targets]):
-        elsewhere = wanted._replace(targets=dict.fromkeys(others, wanted.target))
-        if holding := [one.scope for one in purging.purge_extents(store, elsewhere)]:
-            yield f'It stays in {quote_all(holding)}, unless you choose "In every scope".'
+    yield from purging.describe_longer_words(store, wanted)
+    if holding := purging.scopes_left(store, wanted):
+        yield f'It stays in {quote_all(holding)}, unless you choose "In every scope".'
     if found:
         yield from other_copies(store, found, is_text=False)
         yield _OUT_OF_REACH + " If it was a secret, rotate it." * bool(text)

@@ -67,7 +67,7 @@ def test_a_text_goes_from_everywhere_and_the_rest_of_history_stays(store, scope)
     assert "fork" in run("purge", "--text", SECRET, "--dry-run").stdout
     run("purge", "--text", SECRET, input="n\n", status=1)
     assert scope.tip == tip
-    done = run("purge", "--text", "-", "--yes", input=SECRET + "\n")
+    done = run("purge", "--text", "-", "--all", "--yes", input=SECRET + "\n")
 
     assert_forgotten(store, "Zebra", "Quartz", "marmalade")
     assert ("rotate" in done.stdout, done.stderr) == (True, "")

@@ -245,12 +245,12 @@ def test_a_text_is_erased_only_where_it_was(store, tmp_path):
         run("import", both, "--scope", name)
     run("remember", "The password is postgres", "--scope", "one")
 
-    assert "will erase it in one, and" in run("purge", "--text", "postgres", "--yes").stdout
+    assert "will erase it in one, and" in run("purge", "--text", "postgres", "--all", "--yes").stdout
 
     for name in ("one", "two", "new"):
-        run("import", write_files(tmp_path / name, {"db.md": "We run PostgreSQL."}), "--scope", name)
+        run("import", write_files(tmp_path / name, {"db.md": "We run Postgres."}), "--scope", name)
     found = [notes_of(store.scope(name))["db"] for name in ("one", "two", "new")]
-    assert found == ["We run (purged)QL.", "We run PostgreSQL.", "We run PostgreSQL."]
+    assert found == ["We run (purged).", "We run Postgres.", "We run Postgres."]
 
 
 def test_a_text_that_no_scope_held_stays_out_of_the_current_one(store, scope, tmp_path):
@@ -306,7 +306,7 @@ def test_a_path_an_address_or_a_scopes_name_that_is_in_use_is_named_and_goes_on_
     run("import", notes, "--follow", *scope)
     run("remote", "add", "origin", repository(tmp_path / "vexmoor-memory"), *scope)
 
-    said = run("purge", "--text", "Vexmoor", "--yes").stderr
+    said = run("purge", "--text", "Vexmoor", "--all", "--yes").stderr
     write_files(notes, {"a.md": "Vexmoor pays early.\n"})
     run("import", "--follow")
 

@@ -108,7 +108,7 @@ def test_a_backup_replaces_only_a_backup_and_a_cut_one_restores_nothing(filled, 
 
 def test_an_old_backup_does_not_bring_back_what_was_purged(filled):
     run("backup", "memory.bundle")
-    run("purge", "--text", "Is in work", "--yes")
+    run("purge", "--text", "Is in work", "--all", "--yes")
 
     run("clone", "memory.bundle", status=1)
 

@@ -1,0 +1,43 @@
+"""Telling a purged text from a longer word or number that only contains it, as Savannah does Anna."""
+
+import re
+from collections.abc import Iterator
+
+# Latin, Greek, Cyrillic and Armenian. Other scripts have no spaces, or join particles to a name.
+_LETTER = "[a-zA-ZÀ-ÖØ-öø-ɏ\u0300-\u036fΆΈ-ҁҊ-ԯԱ-Ֆա-և\u1e00-\u1fbc]"
+_ESCAPES = r"(?<=\\[nrt])|(?<=\\x..)|(?<=\\u....)|(?<=%[0-9a-f]{2})"
+_MOST_BESIDE = 40  # characters of a longer word, on each side
+
+
+def as_words(text: str, pattern: str) -> str:
+    """Keep a pattern for the text from matching within a word or a number. A token is no word, and matches anywhere."""
+    if _is_token(text):
+        return pattern
+    first, last = _kind(text[:1]), _kind(text[-1:])
+    start = f"(?:(?<!{first})|{_ESCAPES})" if first else ""
+    return f"(?={pattern}){start}(?:{pattern})" + (f"(?!{last})" if last else "")
+
+
+def is_in(text: str, other: str) -> bool:
+    return bool(re.search(as_words(text, re.escape(text)), other, re.IGNORECASE))
+
+
+def longer_words(text: str, other: str) -> Iterator[str]:
+    """Yield each place at which `other` has the text within something longer, with the rest of its words."""
+    pattern = r"\s+".join(map(re.escape, text.split()))
+    whole, rest = re.compile(as_words(text, pattern), re.IGNORECASE), re.compile(f"(?:{_LETTER}|[0-9])*")
+    for found in re.finditer(pattern, other, re.IGNORECASE):
+        if not whole.match(other, start := found.start()):
+            sides = other[max(0, start - _MOST_BESIDE) : start][::-1], other[found.end() : found.end() + _MOST_BESIDE]
+            before, after = (side[: match.end()] if (match := rest.match(side)) else "" for side in sides)
+            yield before[::-1] + found[0] + after
+
+
+def _is_token(text: str) -> bool:
+    """Say whether it has no space, and eight letters and digits in a row, with some of each."""
+    runs = re.findall("[A-Za-z0-9]{8,}", text) if len(text.split()) == 1 else ()
+    return any(not (run.isalpha() or run.isdigit()) for run in runs)
+
+
+def _kind(character: str) -> str:
+    return next((kind for kind in (_LETTER, "[0-9]") if re.match(kind, character)), "")

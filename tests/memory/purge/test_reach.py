@@ -1,0 +1,72 @@
+"""A purge of a text takes what was meant: not another project's, and not a part of a longer word."""
+
+import shlex
+from contextlib import chdir
+
+import pytest
+from support import all_objects, create, notes_of, observations, observe, repository, run, write_files
+
+
+@pytest.mark.parametrize("has_its_own", [True, False])
+def test_another_project_is_left_and_named_with_a_command_that_works(store, tmp_path, has_its_own):
+    with chdir(repository(tmp_path / "a")):
+        run("remember", "Anna keeps the keys")
+    tip = store.scope("a").tip
+    with chdir(repository(tmp_path / "b")):
+        if has_its_own:
+            run("remember", "Ask Anna first")
+            run("scope", "fork", "b", "trial")
+        assert "Anna" not in run("purge", "--text", "-", "--dry-run", input="Anna").output
+        said = run("purge", "--text", "Anna", "--yes")
+
+        assert store.scope("a").tip == tip
+        assert ("Purged from b, trial only." in said.stdout) == has_its_own
+        (line,) = (line for line in said.stderr.splitlines() if "It stays in" in line)
+        run(*shlex.split(line.partition(": gitmem ")[2]), "--yes")
+    assert "Anna" not in all_objects(store.root)
+
+
+@pytest.mark.parametrize(
+    ("text", "was", "now", "named"),
+    [
+        ("Anna", "Savannah has Anna's and Hannah's VPN", "Savannah has (purged)'s and Hannah's VPN", "Hannah"),
+        ("Анна", "Анна и Жанна", "(purged) и Жанна", "Жанна"),
+        ("Rene", "Rene, not Renée or Irene", "(purged), not Renée or Irene", "Irene"),
+        ("4711", "PIN4711 on port 47110", "PIN(purged) on port 47110", "47110"),
+        ("Anna", "Has anna_2, q=%2Fanna and Annaさん", "Has (purged)_2, q=%2F(purged) and (purged)さん", ""),
+        ("山田太郎", "担当は山田太郎です", "担当は(purged)です", ""),
+        ("김철수님", "김철수님이 담당", "(purged)이 담당", ""),
+        ("Xk29fjq81Lm", "Has tokXk29fjq81Lmabc", "Has tok(purged)abc", ""),
+    ],
+)
+def test_a_longer_word_is_named_and_left_whole(scope, text, was, now, named):
+    create(scope, "Office", was)
+
+    said = run("purge", "--text", text, "--yes")
+
+    assert (observations(scope)["Office"], said.stderr) == ([now], "")
+    assert f'"{named}"' in said.stdout if named else "longer words" not in said.stdout
+
+
+def test_longer_words_stay_whole_on_other_machines_in_imports_and_in_tools(pair, serve, tmp_path):
+    one, two = pair
+    create(one.main, "Savannah", "Is run by Anna")
+    for side in pair:
+        side.run("sync")
+    observe(two.main, "Savannah", "Hannah knows Anna")
+    one.run("purge", "--text", "Anna", "--yes")
+    one.run("push", "--purged")
+
+    assert "still in" not in two.run("pull", "--purged").output
+    two.run("import", write_files(tmp_path / "notes", {"a.md": "Joanna met Anna."}))
+    serve("--dir", two.store.root, "--tools", "all").call("save_memory", scope="main", fact="Susanna is new")
+
+    assert observations(two.main)["Savannah"] == ["Is run by (purged)", "Hannah knows (purged)"]
+    assert notes_of(two.main)["a"] == "Joanna met (purged)."
+
+
+def test_longer_words_do_not_hide_a_file_that_still_has_the_text(scope):
+    create(scope, "Savannah", "Is run by Anna")
+    (scope.path / "photo.bin").write_bytes(b"\xff\0Savannah\0Anna\0")
+
+    assert "photo.bin" in run("purge", "--text", "Anna", "--yes", status=1).stderr
