@@ -67,7 +67,7 @@ def _take_new_scopes(shell: Shell, had: list[str]) -> None:
 @command()
 @_remote_argument
 @click.option(
-    "--purged", is_flag=True, help="Adopt a purged history, replay your own changes on it, and drop the old one."
+    "--purged", is_flag=True, help="Adopt a purged history and drop the old one, or purge again what has come back."
 )
 def pull(shell: Shell, name: str | None, purged: bool) -> None:
     """Fetch and merge the scopes that each remote carries.

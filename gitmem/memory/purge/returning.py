@@ -1,14 +1,23 @@
-"""Noticing that a tool would bring back what was purged here. What a person has let in again is no longer kept out."""
+"""Noticing that a tool or a pull would bring back what was purged here, and a person has not let in again."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from gitmem.cache.view import View
 from gitmem.errors import Refused
-from gitmem.memory.purge.kept_out import KeptOut, sentences_of, writings
-from gitmem.model.entity import Entity, without_shared_facts
+from gitmem.git.commits import Commit, decode
+from gitmem.git.trees import Blob, Trees
+from gitmem.memory.purge.kept_out import KeptOut, sentences_of, with_spaces, writings
+from gitmem.memory.purge.lineage import Key
+from gitmem.memory.purge.rewrite import entity_in
+from gitmem.memory.purge.run import Lacking
+from gitmem.model import manifest
+from gitmem.model.entity import Entity, real, without_shared_facts
 from gitmem.model.facts import FACT_TYPE
+from gitmem.model.history import message
 from gitmem.model.history.changes import Change
+from gitmem.model.text import encoding_of
+from gitmem.store.actor import Actor
 from gitmem.store.scope import Scope, reads
 from gitmem.store.store import Store
 
@@ -25,6 +34,36 @@ def refuse_purged(store: Store, scopes: Sequence[Scope], changes: list[Change], 
                 "Nothing was saved: this holds something that the user has purged from memory.",
                 "Leave that out, and do not reword it. Only the user can let it in again, with `gitmem remember`.",
             )
+
+
+def purged_in(store: Store, scope: Scope, commits: Iterable[Commit], read: Callable[[str], bytes]) -> Lacking:
+    """Find what was purged from the scope, and is added by these commits. What the user wrote elsewhere is let in."""
+    kept_out, texts, versions = KeptOut(store, scope), set[str](), set[Key]()
+    if not kept_out:
+        return Lacking(texts, versions)
+    trees, user = Trees(read), store.author(Actor(""), scope.name).as_written
+
+    def texts_in(path: str, blob: Blob) -> set[str]:
+        data = read(blob.id)
+        return kept_out.texts_in(f"{with_spaces(path)}\0{data.decode(encoding_of(data), 'replace')}")
+
+    for commit in commits:
+        said = message.parse(commit.message)
+        if said.is_persons_edit and (commit.author, commit.email) == user:
+            continue
+        texts |= kept_out.texts_in(said.reason)
+        parents = [decode(parent, read(parent)).tree for parent in commit.parents]
+        for path, blob in trees.introduced(commit.tree, parents):
+            if not blob.is_file or path == manifest.PATH:
+                continue
+            olds = [old for tree in parents if (old := trees.find(tree, path)) and old.is_file]
+            if found := texts_in(path, blob):
+                texts |= found.difference(*(texts_in(path, old) for old in olds))
+            new = entity_in(read, path, blob) if kept_out.entities and not olds else None
+            if new and any(one.is_called(new.name) and one.has_said(sentences_of(new)) for one in kept_out.entities):
+                versions.add(Key(commit.id, new.name))
+    versions = scope.read(lambda view: {key for key in versions if not real(view.present.get(key.name))})
+    return Lacking(_not_held(scope, kept_out, texts), versions)
 
 
 def _texts_added(kept_out: KeptOut, change: Change) -> set[str]:

@@ -17,6 +17,7 @@ from gitmem.git.remote.layout import RemoteRefs
 from gitmem.git.remote.quarantine import Quarantine
 from gitmem.memory.conflicts import rival_replacements
 from gitmem.memory.history.as_of import create_checkpoint
+from gitmem.memory.purge.returning import purged_in
 from gitmem.memory.purge.run import Lacking, adopt_purge, purge_again
 from gitmem.memory.sync.exchange import Exchange, Refs, Synced, checkpoints_in, scopes_in
 from gitmem.memory.sync.stray_links import by_stock_git, report_stray_links
@@ -117,8 +118,14 @@ class _Fetched:
 
     def take(self) -> None:
         exchange = self._exchange
-        lacking = self._adopt_purge() if self._outdated and exchange.options.purged else {}
+        lacking = self._returning()
+        for name, more in (self._adopt_purge() if self._outdated and exchange.options.purged else {}).items():
+            texts, versions = lacking.get(name, more)
+            lacking[name] = Lacking(texts | more.texts, versions | more.versions)
         self.refuse_outdated()
+        if not exchange.options.purged:
+            self._withhold(lacking.keys() & self._arrivals.keys())
+            lacking = {}
         for name in sorted({*exchange.scopes(), *self._tips}):
             if exchange.covers(name) and (name in self._arrivals or not exchange.has_failed(name)):
                 with exchange.result(name) as result:
@@ -128,6 +135,24 @@ class _Fetched:
                 purge_again(self._store, scope := self._store.scope(name), lacking[name])
                 result.commit = scope.tip
                 result.warnings.append("A purge of yours was made again in that history. Run `gitmem push --purged`.")
+
+    def _returning(self) -> dict[str, Lacking]:
+        """Find what was purged here and has been written again, for each scope whose remote has had that purge."""
+        found = {}
+        for name, arrival in self._arrivals.items():
+            if self._exchange.covers(name) and not (name in self._outdated and self._outdated[name][1]):
+                found[name] = purged_in(self._store, self._store.scope(name), arrival.commits, self._incoming.read)
+        return {name: one for name, one in found.items() if any(one)}
+
+    def _withhold(self, names: set[str]) -> None:
+        for name in names:
+            del self._arrivals[name]
+            with self._exchange.result(name):
+                raise Refused(
+                    f"Someone has written to {name} what was purged here, so nothing of that scope was pulled.",
+                    "`gitmem pull --purged` takes their commits in and purges it again. "
+                    "To accept it instead, save it yourself with `gitmem remember`.",
+                )
 
     def refuse_outdated(self) -> None:
         old = {commit for ours, _ in self._outdated.values() for commit in ours}

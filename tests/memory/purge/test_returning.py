@@ -1,9 +1,9 @@
-"""No tool brings back what was purged. A person can."""
+"""No tool and no pull brings back what was purged. A person can."""
 
 from contextlib import chdir
 
 import pytest
-from support import all_objects, create, entity, observations, relation, repository, run
+from support import all_objects, create, entity, notes_of, observations, observe, relation, repository, run, write_files
 
 import gitmem
 from gitmem.errors import Refused
@@ -71,3 +71,48 @@ def test_a_tool_cannot_make_a_purged_entity_again_but_can_make_a_namesake(scope,
     run("remember", said[0], "--entity", "Vexmoor")
     server.call("add_observations", observations=[{"entityName": "Vexmoor", "contents": [said[1]]}])
     assert observations(scope)["Vexmoor"] == ["Is a village", *said]
+
+
+@pytest.mark.parametrize("what", [("--text", TEXT), ("--entity", "Health")])
+@pytest.mark.parametrize("is_deleted_again", [False, True])
+def test_a_pull_withholds_what_a_newcomer_has_imported_again(pair, replica, hub, tmp_path, what, is_deleted_again):
+    one, new = pair[0], replica("new")
+    notes = write_files(tmp_path / "notes", {"Health.md": f"{TEXT}.\n", "Lunch.md": "Is at noon.\n"})
+    one.run("import", notes)
+    one.run("push")
+    one.run("purge", *what, "--yes")
+    one.run("push", "--purged")
+    new.run("clone", hub, "--all")
+    new.run("import", write_files(tmp_path / "theirs", {"Health.md": f"{TEXT}.\n", "Tea.md": "Is at four.\n"}))
+    if is_deleted_again:
+        for file in new.main.path.rglob("*.md"):
+            if TEXT in file.read_text():
+                file.write_text("Is private.\n")
+    new.run("sync")
+
+    said = one.run("sync", status=1).output
+
+    assert "pull --purged" in said
+    assert "was purged here" in one.run("status").output
+    assert "diabetes" not in said + all_objects(one.store.root)
+
+    for side, command in ((one, "pull"), (one, "push"), (new, "pull")):
+        side.run(command, "--purged")
+    one.run("sync")
+    assert "Is at four." in notes_of(one.main).values()
+    assert [place for place in (one.store.root, new.store.root) if "diabetes" in all_objects(place)] == []
+
+
+@pytest.mark.parametrize("where", ["here", "on the user's other machine"])
+def test_a_pull_takes_what_the_user_has_let_in_again(pair, where):
+    one, two = pair
+    one.run("purge", "--text", "Lisbon", "--yes")
+    one.run("push", "--purged")
+    two.run("pull", "--purged")
+
+    (one if where == "here" else two).run("remember", "Is back in Lisbon", "--entity", "Alice")
+    observe(two.main, "Alice", "Works in Lisbon")
+    two.run("sync")
+    one.run("sync")
+
+    assert "Works in Lisbon" in observations(one.main)["Alice"]
