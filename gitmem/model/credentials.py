@@ -96,6 +96,21 @@ _TOKEN_PARAMETER = (
     r"|sig(?==[\w%+/]{43}))="
     r"(?=[\w%.~+/-]{0,200}[0-9])([\w%.~+/-]{16,})"
 )
+# As in a shell, a .env file or YAML. Only a name in capitals is surely a setting's, and no field's in code or prose.
+_ASSIGNMENT = (
+    r"(?:(?:PASSWORD|PASSWD|PASSPHRASE|_PASS|_PWD|SECRET|TOKEN|(?:API|SECRET|PRIVATE|ENCRYPTION)_KEY)[\"']?(?: ?= ?|: )"
+    r"|(?:[Pp]assword|passwd|[Ss]ecret|secret_key|api_key)(?:=| = (?=[\"'])))[\"']?"
+    r"(?![$%&*@=])([^\s,;\"'`<>{}()\[\]\\\0]{8,200}+)(?![^\s,;\"'`<>})\]\\\0])"
+)
+_ASSIGNED_SIGNS = ("PASS", "PWD", "SECRET", "TOKEN", "_KEY", "assw", "ecret", "api_key")
+# A literal has letters and digits in one run, or a digit and a sign. A name, a path or a reference seldom does.
+_LITERAL = r"(?=[A-Za-z0-9]{6})(?:[A-Za-z]++[0-9]|[0-9]++[A-Za-z])|^(?=.*[0-9]).+[!#$%^&*]"
+# An address, which has dashes in a file's name, or a name in several parts, such as cluster1-tls.
+_REFERENCE = r"://|---|^(?:[a-z]*+[0-9]*+[./:_-]++)++[a-z]*+[0-9]*+$"
+_TEST_VALUE = (
+    r"(?i)test|dummy|fake|sample|demo|local|p[a@4]ss|s[e3]cr[e3]t|token|admin|root|postgres|mysql|minio|change|hunter2"
+    r"|^dev|base64|1234|abc1|abcd|\.\.\.|…|\*\*\*"
+)
 _WORD = r"(?:[A-Z]?[a-z]{2,}+(?:[A-Z][a-z]{2,}+)*|[A-Z]++)"
 # Code and ordinary addresses have such parameters too. Their values are paths, words and names. A fact's own file
 # repeats one, with dashes for slashes and perhaps cut short.
@@ -155,6 +170,16 @@ def _placed(text: str) -> Iterator[tuple[Credential, tuple[int, int]]]:
                     or re.fullmatch(_ORDINARY_VALUE, value)
                 ):
                     yield Credential(kind, value), found.span()
+    if any(sign in text for sign in _ASSIGNED_SIGNS):
+        for found in re.finditer(_ASSIGNMENT, text, re.ASCII):
+            if _is_literal(value := found[1].rstrip(".")):
+                yield Credential("a password or a key in a setting", value), found.span()
+
+
+def _is_literal(value: str) -> bool:
+    """Say whether a setting's value is a secret itself, and no blank, reference or well-known value for tests."""
+    is_harmless = any(re.search(pattern, value) for pattern in (_TEST_VALUE, _BLANK_TOKEN, _REFERENCE))
+    return bool(re.search(_LITERAL, value)) and not (is_harmless or re.fullmatch(_ORDINARY_VALUE, value))
 
 
 def _is_login(encoded: str) -> bool:

@@ -60,6 +60,12 @@ KEY = "-----BEGIN {0}PRIVATE KEY-----{1}" + noise(64) + "{1}" + noise(20) + "=={
         ("password in an address", f"Connect with Pwd={noise(14)}; User Id=app"),
         ("password in an address", "Server=db.internal;Password=Summer2024"),
         ("password in an address", f"Driver=x; UID=app; PWD={noise(14)}"),
+        ("in a setting", f"DB_PASSWORD=7{noise(13)}"),
+        ("in a setting", f'export JWT_SECRET="{noise(64, HEX)}"'),
+        ("in a setting", f"PGPASSWORD=7{noise(4)}!{noise(3)}#{noise(5)} psql"),
+        ("in a setting", f"POSTGRES_PASSWORD: 7{noise(15)}"),
+        ("in a setting", f"SECRET_KEY = '7{noise(49)}'"),
+        ("in a setting", f"Run it with --password=7{noise(11)}"),
         ("password in a header", "authorization: basic " + base64.b64encode(f"app:{noise(9)}".encode()).decode()),
         ("token in a header", f"Authorization: Token 7{noise(39)}"),
         ("token in a header", f'{{"X-API-Key": "7{noise(31)}'),
@@ -131,6 +137,10 @@ def test_ordinary_text_passes(text):
 @pytest.mark.parametrize(
     "text",
     [
+        "POSTGRES_PASSWORD=postgres, MYSQL_ROOT_PASSWORD=test1234, JWT_SECRET=dev-only-32-bytes and API_KEY=<yours>",
+        "DB_PASSWORD=$DB_PASSWORD_2 or ${DB2_PASSWORD} or APP_SECRET=$(cat key2file) or API_TOKEN=op://prod/stripe2024/key",
+        "API_TOKEN=op://Prod/Stripe2024/key",
+        "TLS_SECRET=cluster1-tls, DB_PASSWORD_FILE=/run/keys/db2024 and MAX_TOKEN=20000000, SECRET_KEY=base64decode(x)",
         "cd build; PWD=/srv/app/build2 make",
         "cfg = load(); password=cfg.password; db_password=self._secrets; retries=3",
         "/account?reset_password=required, opt?pass=inline and /items?token=next_page_cursor_v2",
