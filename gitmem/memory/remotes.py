@@ -46,6 +46,17 @@ def list_remotes(store: StoreCore) -> list[Remote]:
         return load_remotes(store.repo) if store.repo.is_store() else []
 
 
+def synced_unasked(store: StoreCore, wanted: bool | None = None) -> list[Remote]:
+    """List the remotes to sync in the background, each with only the scopes for that. `wanted` overrides sync.auto."""
+    if wanted is False or (wanted is None and store.settings.is_off("sync.auto")):
+        return []
+    if wanted or store.settings.is_on("sync.auto"):
+        return list_remotes(store)
+    return [
+        one._replace(scopes=scopes) for one in list_remotes(store) if (scopes := tuple(filter(one.carries, one.shared)))
+    ]
+
+
 def add_remote(store: Store, name: str, url: str, scopes: Sequence[str] | None, prefix: str = AS_BRANCHES) -> Remote:
     """Add a remote that carries these scopes or, with None, every scope, later ones too."""
     if not _NAME.fullmatch(name):

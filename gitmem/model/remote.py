@@ -16,6 +16,7 @@ class Remote(NamedTuple):
     prefix: str = AS_BRANCHES  # for a scope that it does not have yet
     push_url: str = ""  # if that is another
     project: str = ""  # the id of the project whose git settings it is reached with
+    shared: tuple[str, ...] = ()  # those of its scopes that `share` or `join` has given it
 
     @property
     def token_name(self) -> str:

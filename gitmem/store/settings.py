@@ -34,6 +34,7 @@ _LINE = Kind("one line of text", lambda value: value == one_line(value))
 _SECONDS = Kind("a number of seconds above 0", _is_duration)
 _ON, _OFF = ("on", "true", "yes", "1"), ("off", "false", "no", "0")
 _SWITCH = Kind("on or off", lambda value: value.lower() in _ON + _OFF)
+_SYNCING = Kind("on, off or shared", lambda value: value.lower() in (*_ON, *_OFF, "shared"))
 
 TOOLSETS = ("graph", "facts", "history", "notes")
 
@@ -67,7 +68,9 @@ SETTINGS = {
     ),
     "hooks.ask": Setting("on", _SWITCH, "Whether the hooks ask the agent to save a correction or a workaround."),
     "secrets.guard": Setting("on", _SWITCH, "Whether a write that holds a recognisable credential is refused."),
-    "sync.auto": Setting("off", _SWITCH, "Whether servers sync in the background, as with `gitmem mcp --sync`."),
+    "sync.auto": Setting(
+        "shared", _SYNCING, "What syncs in the background: all (on), nothing (off), or what you share or join (shared)."
+    ),
     "sync.interval": Setting("60", _SECONDS, "Seconds between a server's pulls."),
 }
 
@@ -101,6 +104,9 @@ class Settings:
 
     def is_on(self, key: str) -> bool:
         return self.get(key).lower() in _ON
+
+    def is_off(self, key: str) -> bool:
+        return self.get(key).lower() in _OFF
 
     def read_everywhere(self) -> list[str]:
         """List the scopes that are no one project's, the person's own first."""

@@ -130,7 +130,7 @@ def hook(shell: Shell, event: str, client: str | None) -> None:
 
     start gives the briefing. prompt gives the confirmed facts that bear on the prompt, and tool those about a call's
     file, command or error, unless the session has had them. compact has the briefing given again. end commits hand
-    edits, brings in the followed sources and, with the setting sync.auto, starts a sync.
+    edits, brings in the followed sources and, as the setting sync.auto says, starts a sync.
 
     Examples:
       echo '{"prompt": "when do we deploy?"}' | gitmem hook prompt

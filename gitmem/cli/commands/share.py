@@ -8,7 +8,6 @@ import click
 
 from gitmem.cli import locate
 from gitmem.cli.base import Shell, command
-from gitmem.cli.commands.remote import describe_scopes
 from gitmem.cli.commands.review import take_as_reviewed
 from gitmem.cli.commands.scope import tell_of_pointers
 from gitmem.cli.commands.sync import report_all
@@ -38,9 +37,9 @@ _yes_option = click.option("--yes", is_flag=True, help="Go ahead without asking.
 def share(shell: Shell, url: str | None, as_branch: bool, stop: bool, yes: bool) -> None:
     """Share this project's scope with a team, through URL or else the code's own origin.
 
-    It says what will become visible, and asks. Then it syncs the scope, turns on background sync, and records the
-    address in .gitmem.toml, for you to commit. Your own scope is never sent. On the code's origin, the memory is
-    under refs/gitmem/, with no branch and no tag. If it is a branch there, this offers to move it.
+    It says what will become visible, and asks. Then it syncs the scope, from now on in the background too, and
+    records the address in .gitmem.toml, for you to commit. Your own scope is never sent. On the code's origin, the
+    memory is under refs/gitmem/, with no branch and no tag. If it is a branch there, this offers to move it.
 
     Examples:
       gitmem share
@@ -79,8 +78,8 @@ def share(shell: Shell, url: str | None, as_branch: bool, stop: bool, yes: bool)
 def join(shell: Shell, yes: bool) -> None:
     """Take part in the shared memory that this project's .gitmem.toml names.
 
-    It shows the address, and asks. Then it fetches that one scope, shows the pins that you accept by joining, and turns
-    on background sync.
+    It shows the address, and asks. Then it fetches that one scope, shows the pins that you accept by joining, and from
+    then on syncs it in the background.
 
     Example:
       gitmem join
@@ -173,10 +172,10 @@ def _preview(shell: Shell, plan: sharing.SharingPlan) -> None:
         say(f"It will no longer be sent to {one_line(plan.replaced.url)}, which keeps what it has.", "yellow")
     for remote in plan.other_carriers:
         say(f"The remote {remote.name} carries it too, and will get all of it: {one_line(remote.url)}", "yellow")
-    if not shell.store.settings.is_on("sync.auto"):
-        say("Background sync will be turned on.")
-    for remote in plan.also_synced:
-        say(f"  That will also cover the remote {remote.name}, which carries {describe_scopes(remote)}.", "yellow")
+    if shell.store.settings.is_off("sync.auto"):
+        say("The setting sync.auto is off, so later changes wait for `gitmem sync`.", "yellow")
+    else:
+        say("It will be synced with that address in the background.")
     if not shell.store.settings.scopes("scope.also"):
         say("Agents here will read only this scope. `gitmem config set scope.per_project on` adds your own.")
     if plan.remote.url.startswith("http") and gets_common_token(shell.store, plan.remote, shell.tokens):

@@ -146,6 +146,7 @@ def _end(store: Store, scopes: list[Scope], project: "Project | None", request: 
 
 def _finish(store: Store, scopes: list[Scope], project: "Project | None") -> None:
     """Commit hand edits, bring in the followed sources, and start a sync."""
+    from gitmem.memory.remotes import synced_unasked
     from gitmem.memory.transfer import following, own_memory
 
     try:
@@ -157,6 +158,10 @@ def _finish(store: Store, scopes: list[Scope], project: "Project | None") -> Non
     finally:
         if store.settings.is_on("sync.auto"):
             _start(store, "sync")
+        else:
+            for remote in synced_unasked(store):
+                if remote.carries(scopes[0].name):
+                    _start(store, "sync", remote.name, f"--scope={scopes[0].name}")
 
 
 def _start(store: Store, *command: str, given: calls.Given | None = None) -> None:

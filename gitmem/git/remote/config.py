@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from dulwich.config import ConfigFile
 
 _KEYS = (b"url", b"gitmemPrefix", b"pushurl", b"gitmemProject")
+_SHARED = b"gitmemShared"
 
 
 def load_remotes(repo: Repository) -> list[Remote]:
@@ -32,7 +33,9 @@ def load_remotes(repo: Repository) -> list[Remote]:
             scopes = tuple(source.removeprefix(SCOPES) for source in sources if source.startswith(SCOPES))
             url, prefix, push_url, project = (dict(values).get(key.lower(), "") for key in _KEYS)
             prefix = AS_GUEST if prefix == AS_GUEST else AS_BRANCHES
-            remotes.append(Remote(section[1].decode(errors="replace"), url, scopes, prefix, push_url, project))
+            shared = tuple(value for key, value in values if key == _SHARED.lower())
+            name = section[1].decode(errors="replace")
+            remotes.append(Remote(name, url, scopes, prefix, push_url, project, shared))
     return sorted(remotes)
 
 
@@ -44,9 +47,9 @@ def carriers(repo: Repository, scope: str) -> list[Remote]:
 def _saved_remotes(repo: Repository) -> list[Remote]:
     """List the remotes. They are saved until the configuration changes, so hooks need not load dulwich."""
     version = "remotes of " + object_id("blob", read_file(repo.git_dir / "config") or b"")
-    with suppress(ValueError, LookupError):  # nothing is saved for this version
+    with suppress(ValueError, LookupError, TypeError):  # nothing is saved for this version, or by this release
         saved = json.loads(read_file(repo.remotes_file) or b"")[version]
-        return [Remote(name, url, tuple(scopes), *rest) for name, url, scopes, *rest in saved]
+        return [Remote._make(tuple(one) if isinstance(one, list) else one for one in fields) for fields in saved]
     found = [remote._replace(url=without_login(remote.url), push_url="") for remote in load_remotes(repo)]
     if found:
         with suppress(OSError):  # the next call works it out again
@@ -58,7 +61,7 @@ def save_remote(repo: Repository, remote: Remote) -> None:
     """Add the remote, or change it. The caller holds the store's lock."""
     config = repo.dulwich().get_config()
     section = (b"remote", remote.name.encode())
-    for key in (*_KEYS, b"fetch", b"push"):
+    for key in (*_KEYS, _SHARED, b"fetch", b"push"):
         with suppress(KeyError):  # the remote has none yet
             config.remove(section, key)
     for key, value in zip(_KEYS, (remote.url, remote.prefix, remote.push_url, remote.project), strict=True):
@@ -67,6 +70,8 @@ def save_remote(repo: Repository, remote: Remote) -> None:
     for scope in remote.scopes:
         config.add(section, b"fetch", f"+{remote.prefix}{scope}:{remote.tracking_ref(scope)}".encode())
         config.add(section, b"push", f"{branch(scope)}:{remote.prefix}{scope}".encode())
+    for scope in filter(remote.carries, remote.shared):
+        config.add(section, _SHARED, scope.encode())
     _write(repo, config, remote)
 
 

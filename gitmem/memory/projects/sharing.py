@@ -27,7 +27,6 @@ class SharingPlan(NamedTuple):
     before: Remote | None  # as it is, if the store has it
     replaced: Remote | None  # the project's former address, which will stop carrying the scope
     other_carriers: list[Remote]  # they get the scope too
-    also_synced: list[Remote]  # further ones that background sync would begin to cover
     project: Project
     is_code_remote: bool  # the remote is one of the code's
 
@@ -138,8 +137,7 @@ def connecting(store: Store, plan: SharingPlan) -> Iterator[None]:
         else:
             remotes.remove_remote(store, plan.remote.name)
         raise
-    with store.locked():
-        store.settings.set("sync.auto", "on")
+    remotes.put_remote(store, plan.remote._replace(shared=tuple(sorted({*plan.remote.shared, plan.scope.name}))))
     if plan.replaced:
         _stop_carrying(store, plan.replaced, plan.scope.name)
     agree(plan.project, plan.scope.name, by_file=True)
@@ -181,10 +179,8 @@ def _plan(
     carrying = [one for one in known if one.name != remote.name and one.carries(scope.name)]
     former = project.claimant.former_remotes() | ({key_of(file.remote)} if file and file.remote else set())
     replaced = next((one for one in carrying if scope.name in one.scopes and key_of(one.url) in former), None)
-    further = (one for one in known if one not in carrying and set(one.scopes) - {scope.name})
-    also_synced = [] if store.settings.is_on("sync.auto") else list(further)
     other_carriers = [one for one in carrying if one != replaced]
-    return SharingPlan(scope, remote, before, replaced, other_carriers, also_synced, project, is_code_remote)
+    return SharingPlan(scope, remote, before, replaced, other_carriers, project, is_code_remote)
 
 
 def _free_name(known: list[Remote]) -> str:

@@ -58,8 +58,7 @@ class AutoSync:
     def _oversee(self) -> None:
         while True:
             with self._store.maintenance.logging_failure("the remotes cannot be listed"):
-                is_on = self._store.settings.is_on("sync.auto") if self._wanted is None else self._wanted
-                self._current = remotes.list_remotes(self._store) if is_on else []
+                self._current = remotes.synced_unasked(self._store, self._wanted)
             for remote in self._current:
                 if remote not in self._threads or not self._threads[remote].is_alive():
                     self._threads[remote] = threading.Thread(target=self._follow, args=[remote], daemon=True)
@@ -122,7 +121,7 @@ class AutoSync:
         options = SyncOptions(Actor("sync"), push=push, tokens=self._tokens)
         try:
             # The remote may have lost a scope since this thread last looked, and must then hear no more of it.
-            current = [one for one in remotes.list_remotes(self._store) if one.name == remote.name]
+            current = [one for one in remotes.synced_unasked(self._store, self._wanted) if one.name == remote.name]
             return [result for one in current for result in sync_remote(self._store, one, options)]
         except GitmemError as error:
             return [Synced(remote.name, None, error=error)]

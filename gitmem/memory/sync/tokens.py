@@ -15,7 +15,8 @@ def token_for(store: Store, remote: Remote, tokens: Mapping[str, str]) -> str | 
     """Return the remote's own token, or else the common one if it is for this host, which it then stays for."""
     if not gets_common_token(store, remote, tokens):
         return tokens.get(remote.token_name)
-    if remote.url.startswith("http") and remote in list_remotes(store) and _recorded_host(store) != _host(remote):
+    is_stored = any(one.url == remote.url for one in list_remotes(store))
+    if remote.url.startswith("http") and is_stored and _recorded_host(store) != _host(remote):
         with store.edit_state(_STATE) as state:
             state["host"] = _host(remote)
     return tokens[""]

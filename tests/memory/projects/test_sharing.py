@@ -3,7 +3,7 @@ from contextlib import chdir
 
 import pytest
 from memory.projects.using import Person, memory_refs
-from support import all_objects, branches, create, eventually, git, repository, run, symlink, write_git_hook
+from support import all_objects, branches, create, eventually, git, hook_text, repository, run, symlink, write_git_hook
 
 
 @pytest.mark.parametrize("per_project", ["on", "off"])
@@ -60,10 +60,14 @@ def test_share_says_what_becomes_visible_and_does_nothing_without_a_yes(ann, ori
 
     for typed in ("n\n", "\n", ""):
         shown = ann.run("share", input=typed, status=1).stdout
-        wanted = [str(origin), "2 facts", f"{commits} commits", 'past of "main"', "remote backup"]
+        wanted = [str(origin), "2 facts", f"{commits} commits", 'past of "main"']
         assert [part for part in wanted if part not in shown] == [], shown
+        assert "backup" not in shown  # which sharing leaves as it is
     assert (memory_refs(origin), git(ann.code, "status", "--porcelain")) == ({}, "")
-    assert (ann.run("config", "get", "sync.auto").stdout, ann.run("remote", "list").stdout.count("\n")) == ("off\n", 1)
+    assert (ann.run("config", "get", "sync.auto").stdout, ann.run("remote", "list").stdout.count("\n")) == (
+        "shared\n",
+        1,
+    )
 
 
 def test_a_share_that_fails_leaves_nothing_behind(ann, origin, tmp_path):
@@ -74,7 +78,7 @@ def test_a_share_that_fails_leaves_nothing_behind(ann, origin, tmp_path):
     for url in ([], [tmp_path / "missing"], ["https://ann:secret@127.0.0.1/x"]):
         ann.run("share", "--yes", *url, status=1)
         assert ann.run("remote", "list").stdout == git(ann.code, "status", "--porcelain") == ""
-        assert ann.run("config", "get", "sync.auto").stdout == "off\n"
+        assert ann.run("config", "get", "sync.auto").stdout == "shared\n"
 
 
 def test_join_takes_one_scope_of_several_and_sharing_again_changes_nothing(ann, origin, hub, tmp_path, replica):
@@ -266,3 +270,42 @@ def test_each_command_says_what_it_lacks(tmp_path):
     with chdir(repository(tmp_path / "shop")):
         assert "gitmem share URL" in run("share", status=1).stderr
         assert "gitmem share" in run("join", status=1).stderr
+
+
+def work_a_session(person, serve, text):
+    with chdir(person.code):
+        server = serve("--dir", person.store)
+    server.call("save_memory", fact=text, scope="acme-api", tier="confirmed")
+    assert server.close() == 0
+
+
+@pytest.mark.parametrize("command", ["share", "join"])
+@pytest.mark.parametrize("through", ["origin", "the same remote"])
+def test_sharing_starts_the_background_sync_of_nothing_else(ann, origin, hub, serve, command, through):
+    address = origin if through == "origin" else hub
+    ann.run("remote", "add", "work", hub, "--scope", "main")
+    ann.run("remember", "I am interviewing at Globex", "--scope", "main")
+    (ann.code / ".gitmem.toml").write_text(f"scope = 'acme-api'\nremote = '{address}'")
+    ann.run(command, *[address] * (command == "share"), "--yes")
+
+    work_a_session(ann, serve, "We deploy on Tuesdays")
+    assert "Tuesdays" in all_objects(address)
+    ann.run("remember", "The staging port is 8443")
+    hook_text("end", ann.code, "--dir", ann.store)
+    eventually(lambda: "8443" in all_objects(address))
+    assert "Globex" not in all_objects(hub) + all_objects(origin)
+
+
+@pytest.mark.parametrize("case", ["set off", "stopped", "shared by 0.2"])
+def test_the_setting_and_a_stop_decide_over_a_shared_scope(ann, hub, serve, case):
+    ann.run("remote", "add", "work", hub, "--scope", "main")
+    if case != "stopped":
+        ann.run("config", "set", "sync.auto", "off" if case == "set off" else "on")
+    if case != "shared by 0.2":
+        assert ("sync.auto is off" in ann.run("share", hub, "--yes").stdout) == (case == "set off")
+    if case == "stopped":
+        ann.run("share", "--stop")
+    ann.run("remote", "set", "work", "--add", "acme-api")
+    work_a_session(ann, serve, "We deploy on Tuesdays")
+
+    assert ("Tuesdays" in all_objects(hub)) == (case == "shared by 0.2")
