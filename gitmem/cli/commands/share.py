@@ -21,10 +21,13 @@ from gitmem.memory.projects.project import Project, find_project
 from gitmem.memory.review import has_other_authors
 from gitmem.memory.sync.run import move_scope
 from gitmem.memory.sync.tokens import gets_common_token
+from gitmem.memory.transfer import own_memory
 from gitmem.memory.transfer.followed import list_followed
 from gitmem.model.remote import AS_GUEST, Remote
-from gitmem.model.text import count, one_line, quote
+from gitmem.model.text import count, one_line, quote, quote_all
 from gitmem.store.merge.purge_check import Purged
+
+_MOST_NOTES_NAMED = 50
 
 _yes_option = click.option("--yes", is_flag=True, help="Go ahead without asking.")
 
@@ -155,6 +158,7 @@ def _project_file(plan: sharing.SharingPlan) -> ClientFile:
 
 def _preview(shell: Shell, plan: sharing.SharingPlan) -> None:
     scope = shell.caller.for_writing(plan.scope.name) if plan.scope.tip else plan.scope
+    private = own_memory.followed_into(shell.store, plan.project, scope.name)
     if scope.tip:
         entities, facts, hidden, commits = sharing.exposed(scope)
         say("They will see what it holds on this machine, and all that is saved in it later:", "yellow")
@@ -162,11 +166,17 @@ def _preview(shell: Shell, plan: sharing.SharingPlan) -> None:
         say(f"  its past history of {count(commits, 'commit')}, with authors, reasons and all that was ever deleted")
         for _, other in remotes.shared_history(shell.store, plan.remote._replace(scopes=(scope.name,))):
             say(f"  the past of {quote(other)}, up to where the two were forked")
+        if notes := own_memory.notes_brought(scope, private):
+            named = one_line(quote_all(notes, _MOST_NOTES_NAMED))
+            say(f"  what your agent's own memory has brought so far, which may be about you: {named}", "yellow")
+            say(f"  To keep one back, answer no and run: gitmem purge --entity NAME --scope {scope.name}")
         say(f"To look first: gitmem log -p --scope {scope.name}")
     else:
         say("The scope is still empty on this machine. All that is saved in it later will be sent.")
     for followed in list_followed(shell.store):
-        if followed.scope == scope.name:
+        if followed in private:
+            say(one_line(f"{followed.path} will no longer be followed, so your agent's later notes stay yours."))
+        elif followed.scope == scope.name:
             say(one_line(f"{followed.path} is followed into it, so they get what that holds."), "yellow")
     if plan.replaced:
         say(f"It will no longer be sent to {one_line(plan.replaced.url)}, which keeps what it has.", "yellow")
@@ -193,7 +203,8 @@ def _ask(question: str, yes: bool) -> None:
 
 def _exchange(shell: Shell, plan: sharing.SharingPlan, push: bool) -> set[str]:
     """Sync for the first time, and return the prefixes under which the remote had the scope before."""
-    with sharing.connecting(shell.store, plan):
+    private = own_memory.followed_into(shell.store, plan.project, plan.scope.name)
+    with own_memory.unfollowing(shell.store, private), sharing.connecting(shell.store, plan):
         exchanged = shell.caller.sync(plan.scope.name, plan.remote.name, push=push)
         errors = [result.error for _, results in exchanged for result in results if result.error]
         # After a purge the remote stays, since the command that the error names needs it.

@@ -1,12 +1,16 @@
-"""Following a client's own memory of the projects that are begun after a person has agreed to follow it."""
+"""Following a client's own memory of each project, where a person has agreed to it and the project is not shared."""
 
 import shlex
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
+from gitmem.cache.view import View
 from gitmem.memory.projects.project import Project
 from gitmem.memory.transfer import client_folders, followed
 from gitmem.memory.transfer.followed import Followed, short_hash
+from gitmem.model.text import shorten
+from gitmem.store.scope import Scope
 from gitmem.store.state import StateFile
 from gitmem.store.store import Store
 
@@ -52,3 +56,39 @@ def follow_if_agreed(store: Store, project: Project) -> None:
         is_usual = client_folders.client_of(folder) == client
         if client in agreed and is_usual and not followed.other_writers(store, folder, project.id, place):
             followed.start_following(store, Followed(str(folder), project.scope), is_scope_named=False, place=place)
+
+
+def followed_into(store: Store, project: Project, scope: str) -> list[Followed]:
+    """List the clients' own folders that are followed into a scope."""
+    moved = client_folders.folder_for("claude-code", project.claimant.top) or client_folders.common_folder(
+        "claude-code"
+    )
+    sources = ((one, Path(one.path)) for one in followed.list_followed(store) if one.scope == scope)
+    return [one for one, path in sources if client_folders.client_of(path) or (moved and path == moved.resolve())]
+
+
+def notes_brought(scope: Scope, sources: list[Followed]) -> list[str]:
+    """Name the notes that have ever come into a scope from these folders, or from any client's usual one."""
+    from gitmem.memory.transfer.sources import called
+
+    names = [f"{client}'s memory" for client in client_folders.CLIENTS.values()]
+    subjects = {f"Import {shorten(name)}" for name in (*names, *(called(Path(one.path)) for one in sources))}
+
+    def query(view: View) -> list[str]:
+        imports = (entry for entry in view.history.select(op="import") if entry.message.subject in subjects)
+        return sorted({name for entry in imports for name in view.history.touched(entry)})
+
+    return scope.read(query)
+
+
+@contextmanager
+def unfollowing(store: Store, sources: list[Followed]) -> Iterator[None]:
+    """Stop following these before the block, which may sync. If that fails, they are followed as before."""
+    with store.edit_state("followed") as state:
+        stopped = {one.key: state.pop(one.key) for one in sources if one.key in state}
+    try:
+        yield
+    except BaseException:
+        with store.edit_state("followed") as state:
+            state.update(stopped)
+        raise

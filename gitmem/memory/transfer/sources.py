@@ -54,7 +54,7 @@ def read_path(store: Store, path: Path, encoding: str | None = None, as_lines: b
         if root.is_relative_to(place) and not any(part.startswith(".") for part in root.relative_to(place).parts):
             raise Refused(f"{place} holds the store itself.", "Import a folder outside it, or move the store.")
         contents = known.read(Input(place.name, b"", encoding, place, store.progress))
-        return _with_reach(Source(_called(place), contents, True, place, _in_project(store, place)))
+        return _with_reach(Source(called(place), contents, True, place, _in_project(store, place)))
     except OSError as error:
         raise BadInput(f"Cannot read {path}: {error.strerror}", "Give a memory file or a folder of notes.") from error
 
@@ -104,7 +104,7 @@ def _below(folder: str, pattern: str) -> str:
     return f"{folder}/{'' if '/' in pattern.rstrip('/') or pattern == '**' else '**/'}{pattern.lstrip('/')}"
 
 
-def _called(folder: Path) -> str:
+def called(folder: Path) -> str:
     """Return what commits call a folder. A client's own is named by the client, as its path holds the user's."""
     if client := _client_of(folder):
         return f"{client}'s memory"

@@ -1,9 +1,23 @@
+import json
+import re
 import shutil
 from contextlib import chdir
 
 import pytest
 from memory.projects.using import Person, memory_refs
-from support import all_objects, branches, create, eventually, git, hook_text, repository, run, symlink, write_git_hook
+from support import (
+    all_objects,
+    branches,
+    create,
+    eventually,
+    git,
+    hook_text,
+    repository,
+    run,
+    symlink,
+    write_files,
+    write_git_hook,
+)
 
 
 @pytest.mark.parametrize("per_project", ["on", "off"])
@@ -309,3 +323,35 @@ def test_the_setting_and_a_stop_decide_over_a_shared_scope(ann, hub, serve, case
     work_a_session(ann, serve, "We deploy on Tuesdays")
 
     assert ("Tuesdays" in all_objects(hub)) == (case == "shared by 0.2")
+
+
+@pytest.mark.parametrize("command", ["share", "join"])
+@pytest.mark.parametrize("client", ["claude-code", "claude-code, moved", "gemini"])
+def test_a_clients_own_notes_are_named_and_later_ones_stay_private(ann, origin, tmp_path, command, client):
+    folder = tmp_path / "home/.claude/projects" / re.sub("[^A-Za-z0-9]", "-", str(ann.code)) / "memory"
+    if client == "gemini":
+        folder = write_files(tmp_path / "home/.gemini/tmp/api", {".project_root": str(ann.code)}) / "memory"
+    elif "moved" in client:
+        folder = tmp_path / "notes"
+        write_files(ann.code, {".claude/settings.local.json": json.dumps({"autoMemoryDirectory": str(folder)})})
+    write_files(folder, {"habits.md": "Gets up late", "ports.md": "The port is 8443"})
+    install = ["install", client.partition(",")[0], "--follow"]
+    ann.run(*install)
+    write_files(folder, {"habits.md": None})
+    ann.run("import", write_files(ann.code, {"bank/a.md": "Ours"}) / "bank", "--follow")
+    ann.run("sync")
+    (ann.code / ".gitmem.toml").write_text(f"scope = 'acme-api'\nremote = '{origin}'")
+
+    assert 'about you: "habits", "ports"\n' in ann.run(command, input="n\n", status=1).stdout
+    ann.run("share", tmp_path / "missing", "--yes", status=1)
+    assert f"Follows {folder}" in ann.run("status").stdout
+
+    write_files(folder, {"unseen.md": "A private note since the last import"})
+    ann.run(command, "--yes")
+    ann.run("config", "set", "sync.auto", "off")
+    write_files(folder, {"user.md": "A private note afterwards"})
+    write_files(ann.code, {"bank/a.md": "Ours, changed"})
+    hook_text("end", ann.code, "--dir", ann.store)
+    ann.run(*install)
+    ann.run("sync")
+    assert ("private note" in all_objects(origin), "Ours, changed" in all_objects(origin)) == (False, True)
