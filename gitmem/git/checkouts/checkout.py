@@ -2,10 +2,9 @@
 
 import os
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, suppress
 from functools import partial
-from itertools import islice
 from pathlib import Path
 
 from dulwich.errors import NotGitRepository
@@ -23,7 +22,7 @@ from gitmem.git.trees import Blob, Trees, decode_path
 
 # A project's repository may be in a state or a format that dulwich does not know, which must not stop a save.
 UNREADABLE = (*SIGNS_OF_DAMAGE, OSError, NotGitRepository, UnsupportedExtension, UnsupportedVersion)
-_ORIGINS = b"ref: refs/remotes/origin/"
+_ORIGINS = b"refs/remotes/origin/"
 
 
 def staged(folder: Path) -> Iterator[tuple[str, bytes | None, bool]]:
@@ -76,13 +75,31 @@ def line_ahead_in(top: Path, path: str) -> str:
 
     with suppress(*UNREADABLE), closing(Repo(top)) as repo:
         trees = Trees(read := partial(_read, repo))
-        default = (repo.refs.read_ref(Ref(b"refs/remotes/origin/HEAD")) or b"").removeprefix(_ORIGINS)
-        branches = {name: Ref(b"refs/heads/" + name) for name in (default, b"main", b"master") if name}
-        for name in islice((name for name, ref in branches.items() if ref in repo.refs), 1):
-            tip, head = repo.refs[branches[name]], repo.head()
+        if name := _main_line(repo, b"refs/heads/"):
+            tip, head = repo.refs[Ref(b"refs/heads/" + name)], repo.head()
             if version(tip) != version(head) and version(tip) not in map(version, find_merge_base(repo, [tip, head])):
                 return name.decode(errors="replace")
     return ""
+
+
+def published(top: Path, path: str, wanted: Callable[[str], bool]) -> dict[str, bytes] | None:
+    """Return the wanted files at or under a path as the origin's main line has them, or None if that is not known."""
+    with suppress(*UNREADABLE), closing(Repo(top)) as repo:
+        if name := _main_line(repo, _ORIGINS):
+            trees = Trees(read := partial(_read, repo))
+            tree = decode("", read(repo.refs[Ref(_ORIGINS + name)].decode())).tree
+            if blob := trees.find(tree, path):
+                return {path: read(blob.id)}
+            prefix = f"{path}/" if path else ""
+            files = trees.files(trees.folder(tree, path))
+            return {prefix + inner: read(blob.id) for inner, blob in files if wanted(prefix + inner)}
+    return None
+
+
+def _main_line(repo: Repo, prefix: bytes) -> bytes:
+    """Name the main line's branch among the refs under a prefix, or return nothing."""
+    default = (repo.refs.read_ref(Ref(_ORIGINS + b"HEAD")) or b"").removeprefix(b"ref: " + _ORIGINS)
+    return next((name for name in (default, b"main", b"master") if name and Ref(prefix + name) in repo.refs), b"")
 
 
 def is_ignored(top: Path, path: str) -> bool:
@@ -98,8 +115,9 @@ def tracked_paths(top: Path) -> list[str]:
 
 
 def may_be_tracked(top: Path, path: str) -> bool:
+    """Say whether git tracks this file or any in this folder, or cannot be asked. The path "" is the top."""
     with suppress(*UNREADABLE), closing(Repo(top)) as repo:
-        return any(one == path for one, _, _ in indexed(repo, repo.index_path()))
+        return any(not path or f"{one}/".startswith(f"{path}/") for one, _, _ in indexed(repo, repo.index_path()))
     return True
 
 

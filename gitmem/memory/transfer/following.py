@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from gitmem.errors import GitmemError, Refused, explained
 from gitmem.formats.folders import files_in
-from gitmem.memory.transfer.followed import Followed, as_it_is_now, list_followed, short_hash
+from gitmem.memory.transfer.followed import Followed, as_it_is_now, is_shared, list_followed, short_hash
 from gitmem.model import times
 from gitmem.model.credentials import masked
 from gitmem.model.text import Json, quote
@@ -93,6 +93,7 @@ def note_reading(store: Store, followed: Followed, source: "Source", imported: "
 def _take_in(store: Store, followed: Followed) -> BroughtIn:
     from gitmem.memory.transfer.imports import import_source, withdraw_notes
     from gitmem.memory.transfer.sources import read_path
+    from gitmem.memory.transfer.unpublished import refuse_unpublished
 
     try:
         former, followed = followed.scope, as_it_is_now(store, followed)
@@ -100,6 +101,8 @@ def _take_in(store: Store, followed: Followed) -> BroughtIn:
         if (scope := store.scope(followed.scope)).tip and scope.is_deleted:
             raise Refused("Its scope is deleted.", "Restore that, or stop with `gitmem import PATH --unfollow`.")
         _refuse_older_copy(followed)
+        if followed.place and is_shared(store, followed.scope):
+            refuse_unpublished(Path(followed.place), path)
         source = read_path(store, path, followed.encoding, followed.as_lines)
         seen = StateFile(store.repo, "followed").read().get(followed.key, {}).get("items", "").split()
         new = source if source.is_notes else _without(source, set(seen))

@@ -7,7 +7,19 @@ import shutil
 from contextlib import chdir
 
 import pytest
-from support import entity, git, hook_text, lines, notes_of, observations, repository, run, run_json, write_files
+from support import (
+    all_objects,
+    entity,
+    git,
+    hook_text,
+    lines,
+    notes_of,
+    observations,
+    repository,
+    run,
+    run_json,
+    write_files,
+)
 
 INDEX = "- [Ports](ports.md) - the staging broker listens on port 5673\n"
 TOPIC = "---\nname: ports\ndescription: Which ports are open\n---\nThe metrics exporter listens on port 9464.\n"
@@ -345,3 +357,49 @@ def test_an_older_checkout_of_a_source_takes_back_no_rule(project, store, line, 
         commit_rules(project, source, "Rule 2", "Rule 3")
         assert rules() == ["2", "3"]
         assert "has a change" not in run("status").stdout
+
+
+@pytest.mark.parametrize("source", ["CLAUDE.md", "rules/style.md"])
+@pytest.mark.parametrize("change", ["uncommitted", "on a branch", "on a pushed branch", "unpushed", "a new file"])
+def test_a_shared_scope_gets_a_tracked_source_only_as_the_origins_main_line_has_it(
+    store, tmp_path, hub, source, change
+):
+    project = repository(tmp_path / "shop", hub)
+    git(project, "branch", "-M", "main")
+    commit_rules(project, source, "Never use npm")
+    git(project, "push", "origin", "main")
+    with chdir(project):
+        run("import", source.partition("/")[0], "--follow")
+        run("share", "--yes")
+        (scope,) = map(store.scope, store.scopes())
+        git(project, "checkout", "-B", "plan" if "branch" in change else "main")
+        if change in ("uncommitted", "a new file"):
+            write_files(project, {source.replace("style", "new") if "new" in change else source: "- A secret plan\n"})
+        else:
+            commit_rules(project, source, "A secret plan")
+        if change == "on a pushed branch":
+            git(project, "push", "origin", "plan")
+        run("sync")
+
+        assert list(notes_of(scope).values()) == ["- Never use npm"]
+        assert "is not as the origin's main branch has it" in run("status").stdout
+
+        git(project, "add", ".")
+        git(project, "commit", "--allow-empty", "-m", "Publish")
+        git(project, "push", "origin", "HEAD:main")
+        file = project / source
+        file.write_bytes(file.read_bytes().replace(b"\n", b"\r\n"))  # as with core.autocrlf
+        run("sync")
+        assert "A secret plan" in git(hub, "log", "-p", f"refs/gitmem/{scope.name}")
+        assert "main branch" not in run("status").stdout
+
+
+def test_a_tracked_source_waits_while_the_origins_main_line_is_not_known(store, tmp_path, hub):
+    commit_rules(project := repository(tmp_path / "shop", hub), "CLAUDE.md", "Never use npm")
+    with chdir(project):
+        run("import", "CLAUDE.md", "--follow")
+        run("share", "--yes")
+        commit_rules(project, "CLAUDE.md", "A secret plan")
+        run("sync")
+
+        assert ("set-head" in run("status").stdout, "secret" in all_objects(hub)) == (True, False)
