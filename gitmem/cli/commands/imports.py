@@ -8,12 +8,13 @@ from pathlib import Path
 import click
 
 from gitmem.cli.base import Shell, command, dry_run_option, reason_option
-from gitmem.cli.output import print_changes, say, warn
+from gitmem.cli.output import agrees, print_changes, say, warn
 from gitmem.formats.source import check_encoding, read_bounded
 from gitmem.memory import remotes
 from gitmem.memory.transfer import client_folders, following, imports, own_memory, sources
 from gitmem.memory.transfer.followed import Followed, check_followable, list_followed, start_following, stop_following
 from gitmem.memory.transfer.following import BroughtIn
+from gitmem.memory.transfer.routing import Routing, guarded
 from gitmem.memory.transfer.sources import Source
 from gitmem.model.text import count, one_line, quote
 from gitmem.progress import without_collection
@@ -27,6 +28,7 @@ from gitmem.store.store import Store
 @click.option("--lines", is_flag=True, help="Read a plain text list, with one fact a line.")
 @click.option("--follow", is_flag=True, help="Keep bringing in its changes. With no PATH, do that now for all.")
 @click.option("--unfollow", is_flag=True, help="Stop following it. What it has brought stays.")
+@click.option("--yes", is_flag=True, help="Write to each scope that the file names, without asking.")
 @dry_run_option
 @reason_option
 @without_collection()
@@ -38,6 +40,7 @@ def import_(
     lines: bool,
     follow: bool,
     unfollow: bool,
+    yes: bool,
     dry_run: bool,
     reason: str,
 ) -> None:
@@ -48,8 +51,9 @@ def import_(
     deletions arrive, and yours stay.
 
     It may also be a file of the official memory server, its forks, graphmind, mem0 or mcp-memory-service, JSON Lines
-    of facts or a SQLite fact store; "-" is standard input. Those are only ever added, and a fact that names a scope
-    goes to that scope. What cannot be read is reported, and the rest is imported in one commit.
+    of facts or a SQLite fact store; "-" is standard input. Those are only ever added. Unless you give --scope, a fact
+    that names a scope goes there; you are asked first if that is shared, another project's or read in every project.
+    What cannot be read is reported, and the rest is imported in one commit.
 
     Examples:
       gitmem import ~/memory.jsonl
@@ -74,11 +78,14 @@ def import_(
     else:
         _name_memory_places(place)
         source = sources.read_path(shell.store, place, encoding, lines)
-    followed = Followed(str(source.path), shell.scope.name, encoding, lines) if follow else None
+    routing = _routing(shell, source, yes, asks=path != "-" and not dry_run)
+    followed = Followed(str(source.path), shell.scope.name, encoding, lines, **routing._asdict()) if follow else None
     if followed:
         check_followable(shell.store, followed)
     options = shell.options(reason, dry_run)
-    imported = imports.import_source(shell.store, shell.scope, options, source, strict=strict, is_followed=follow)
+    imported = imports.import_source(
+        shell.store, shell.scope, options, source, strict=strict, is_followed=follow, routing=routing
+    )
     say(describe_import(shell, source, imported, is_followed=follow, dry_run=dry_run))
     if dry_run:
         for _, outcome in imported:
@@ -90,6 +97,15 @@ def import_(
         when = "at the end of each session, at each sync and when a server starts"
         sharing = sharing_notice(shell.store, followed.scope)
         say(f"Its changes {'would' if dry_run else 'will'} be brought in {when}.{sharing}")
+
+
+def _routing(shell: Shell, source: Source, yes: bool, asks: bool) -> Routing:
+    routing, agreed = Routing(is_all_here=bool(shell.explicit_scope)), []
+    for name, reason in guarded(shell.store, shell.scope.name, source, routing).items():
+        question = f"The file has facts for the scope {quote(name)}, which {reason}. Write them there?"
+        if yes or (asks and agrees(question, "they are left out")):
+            agreed.append(name)
+    return routing._replace(agreed=agreed)
 
 
 def describe_import(

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,6 +29,8 @@ class Followed(NamedTuple):
     place: str = ""  # that project's folder
     has_projects_scope: bool = False  # so it goes along if the project gets another
     stamp: str = ""  # of its folder, if it belongs to no project
+    is_all_here: bool = False  # this and the next are its `Routing`
+    agreed: Sequence[str] = ()
 
     @property
     def key(self) -> str:

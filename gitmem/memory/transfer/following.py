@@ -92,6 +92,7 @@ def note_reading(store: Store, followed: Followed, source: "Source", imported: "
 
 def _take_in(store: Store, followed: Followed) -> BroughtIn:
     from gitmem.memory.transfer.imports import import_source, withdraw_notes
+    from gitmem.memory.transfer.routing import Routing
     from gitmem.memory.transfer.sources import read_path
     from gitmem.memory.transfer.unpublished import refuse_unpublished
 
@@ -108,7 +109,10 @@ def _take_in(store: Store, followed: Followed) -> BroughtIn:
         new = source if source.is_notes else _without(source, set(seen))
         # It is a run of its own, so that undoing an agent's leaves it alone.
         options = WriteOptions(Actor("follow", places=(followed.place,) if followed.place else ()))
-        imported = import_source(store, scope, options, new, is_followed=True, redoes=False, whole=source)
+        routing = Routing(followed.is_all_here, followed.agreed)
+        imported = import_source(
+            store, scope, options, new, is_followed=True, redoes=False, whole=source, routing=routing
+        )
         if former != followed.scope and former in store.settings.read_everywhere():  # or every project keeps old copies
             reason = "Its project's own scope has these notes now."
             withdraw_notes(store, store.scope(former), replace(options, reason=reason), source)

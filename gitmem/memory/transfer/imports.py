@@ -1,28 +1,26 @@
 """Bringing another tool's memory into the store."""
 
-import hashlib
-import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
 from gitmem.errors import BadInput, Refused
-from gitmem.formats.contents import Part
+from gitmem.formats.contents import Part, Problem
 from gitmem.memory.facts import is_ruled_out, own_name
 from gitmem.memory.purge.records import note_memory_file
 from gitmem.memory.transfer import import_records
 from gitmem.memory.transfer.note_merge import RETYPED, NoteMerge
 from gitmem.memory.transfer.purged import PurgeScreen
+from gitmem.memory.transfer.routing import Routing, guarded, targets
 from gitmem.memory.transfer.screening import leave_out_unwanted
 from gitmem.memory.transfer.sources import Source, label_of, read_path
-from gitmem.model.entity import UNKNOWN_TYPE, Entity
+from gitmem.model.entity import UNKNOWN_TYPE, Entity, Fact
 from gitmem.model.facts import FACT_TYPE
 from gitmem.model.history.changes import Change
 from gitmem.model.identity.ids import derived_id
 from gitmem.model.markdown import entity_file
 from gitmem.model.merge.combining import combine, has_note, keeps_own_fields
-from gitmem.model.paths import check_ref_name
 from gitmem.model.text import count, nfc, quote, quote_all, shorten
 from gitmem.store.scope import Scope
 from gitmem.store.store import Store
@@ -43,13 +41,19 @@ def import_source(
     is_followed: bool = False,
     redoes: bool = True,
     whole: Source | None = None,
+    routing: Routing | None = None,
 ) -> Imported:
     """Merge notes against what they held last time, or add what the store lacks of a memory file.
 
-    That is one commit a scope. A fact that names a scope goes there, the rest to `scope`. A source that `is_followed`
-    stays in use, so its attachments stay with it. `redoes` is as for `NoteMerge`. If the source is only what is
-    new in a memory file, `whole` is all of that.
+    That is one commit a scope. A fact that names a scope goes there, as far as `routing` allows, and the rest to
+    `scope`. A source that `is_followed` stays in use, so its attachments stay with it. `redoes` is as for `NoteMerge`.
+    If the source is only what is new in a memory file, `whole` is all of that.
     """
+    routing = routing or Routing()
+    left_out = guarded(store, scope.name, source, routing)
+    for name, reason in left_out.items():
+        cause = f"it {reason}, so the facts for it were left out. `gitmem import PATH --yes` takes them"
+        source.contents.problems.append(Problem(quote(name), cause, "scope"))
     leave_out_unwanted(source.contents, store.is_guarded)
     if strict and source.contents.problems:
         problems = "".join(f"\n  {problem}" for problem in source.contents.problems)
@@ -61,19 +65,15 @@ def import_source(
         elif attachments := source.contents.parts[None].attachments:
             outcome.value.append(f"Left where they are, as they are not Markdown: {quote_all(list(attachments), 5)}")
         return [(scope, outcome)]
-    targets: dict[str, list[str | None]] = {}  # for each scope, what the file calls the parts that go there
-    remarks: dict[str, str] = {}
-    for named in source.contents.parts:
-        name = scope.name if named is None else _usable_scope_name(named, [*store.scopes(), *targets])
-        targets.setdefault(name, []).append(named)
-        if named is not None and name != nfc(named):
-            remarks[name] = f"{quote(named)} cannot be a scope's name here, so its facts are in {quote(name)}."
     imported = []
-    for target in map(store.scope, targets):
-        outcome = _add_parts(store, target, options, source, targets[target.name], whole=whole, is_followed=is_followed)
-        if target.name in remarks:
-            outcome.value.insert(0, remarks[target.name])
-        imported.append((target, outcome))
+    for name, parts in targets(store, scope.name, source, routing).items():
+        if name not in left_out:
+            target = store.scope(name)
+            outcome = _add_parts(store, target, options, source, parts, whole=whole, is_followed=is_followed)
+            if others := [named for named in parts if named is not None and nfc(named) != name]:
+                why = "as you have named that" if routing.is_all_here else "as that cannot be a scope's name here"
+                outcome.value.insert(0, f"The facts for {quote_all(others)} are in {quote(name)}, {why}.")
+            imported.append((target, outcome))
     return imported
 
 
@@ -161,6 +161,7 @@ def _add_parts(
 
     def change(draft: Draft) -> list[str]:
         remarks = [remark for part in parts for remark in _add(draft, part, digest)]
+        _add_loose(draft, {fact.text: fact for part in parts for fact in part.loose}.values(), digest)
         if is_first_start or (draft.is_changed and not is_followed):
             draft.note_import(digest)
         draft.subject = f"Import {shorten(screen.name(source.name))}"
@@ -242,18 +243,8 @@ def _is_due(scope: Scope, digest: str, path: Path) -> bool:
     return not imported
 
 
-def _usable_scope_name(name: str, existing: list[str]) -> str:
-    """Return the name, or a safe form of it with a hash that keeps two similar names apart."""
-    try:
-        check_ref_name(nfc(name), existing)
-    except BadInput:
-        stem = "-".join(re.findall(r"[^\W_]+", nfc(name)))[:25] or "scope"
-        return f"{stem}-{hashlib.sha256(name.encode()).hexdigest()[:6]}"
-    return nfc(name)
-
-
 def _add(draft: Draft, part: Part, digest: str) -> list[str]:
-    """Add the part to the draft, and return remarks on what was not taken over.
+    """Add the part's entities to the draft, and return remarks on what was not taken over.
 
     Ids come from the file's `digest`, so that two machines which import it have the same entities.
     """
@@ -272,12 +263,16 @@ def _add(draft: Draft, part: Part, digest: str) -> list[str]:
             draft.put(combine(present, entity))
             if keeps_own_fields(present, entity, UNKNOWN_TYPE):
                 retyped.append(entity.name)
-    for fact in part.loose:
+    return [f"{RETYPED}: {quote_all(retyped)}"] if retyped else []
+
+
+def _add_loose(draft: Draft, facts: Iterable[Fact], digest: str) -> None:
+    """Give each fact that names no entity one of its own, unless the scope knows it."""
+    for fact in facts:
         twins = draft.view.search.alike(fact.text)
         if not any(is_ruled_out(twin) or (twin.text == fact.text and not twin.name_terms) for twin in twins):
             name = own_name(draft, fact.text)
             draft.put(Entity(name, FACT_TYPE, facts=(fact,), ids=(derived_id(digest, name),)))
-    return [f"{RETYPED}: {quote_all(retyped)}"] if retyped else []
 
 
 def _are_different_notes(present: Entity, incoming: Entity) -> bool:

@@ -1,0 +1,55 @@
+"""Which scope each part of a memory file goes to. The file may come from anyone, so its word alone reaches few."""
+
+import hashlib
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from gitmem.errors import BadInput
+from gitmem.memory.transfer.followed import is_shared
+from gitmem.memory.transfer.sources import Source
+from gitmem.model.paths import check_ref_name
+from gitmem.model.text import nfc
+from gitmem.store.claims import read_claims
+from gitmem.store.store import Store
+
+
+class Routing(NamedTuple):
+    """Says what a person has decided about the scopes that a file's records name."""
+
+    is_all_here: bool = False  # they have named the scope themselves
+    agreed: Sequence[str] = ()  # guarded scopes that the file may write to
+
+
+def targets(store: Store, scope: str, source: Source, routing: Routing) -> dict[str, list[str | None]]:
+    """Map each scope to what the file calls the parts that are meant for it."""
+    found: dict[str, list[str | None]] = {}
+    for named in source.contents.parts:
+        name = scope if named is None or routing.is_all_here else _usable_name(named, [*store.scopes(), *found])
+        found.setdefault(name, []).append(named)
+    return found
+
+
+def guarded(store: Store, scope: str, source: Source, routing: Routing) -> dict[str, str]:
+    """Map each scope that the file names, but may not write to unasked, to the reason."""
+    reasons = {}
+    for name in targets(store, scope, source, routing):
+        if name == scope or name in routing.agreed:
+            continue
+        if is_shared(store, name):
+            reasons[name] = "is shared"
+        elif name in store.settings.read_everywhere():
+            reasons[name] = "is read in every project"
+        elif any(claim.scope == name for claim in read_claims(store.repo)):
+            reasons[name] = "is another project's"
+    return reasons
+
+
+def _usable_name(name: str, existing: list[str]) -> str:
+    """Return the name, or a safe form of it with a hash that keeps two similar names apart."""
+    try:
+        check_ref_name(nfc(name), existing)
+    except BadInput:
+        stem = "-".join(re.findall(r"[^\W_]+", nfc(name)))[:25] or "scope"
+        return f"{stem}-{hashlib.sha256(name.encode()).hexdigest()[:6]}"
+    return nfc(name)
