@@ -5,7 +5,7 @@ import re
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from functools import cache, partial
+from functools import partial
 from typing import NamedTuple
 
 from gitmem.cache.view import View
@@ -63,6 +63,7 @@ def add_remote(store: Store, name: str, url: str, scopes: Sequence[str] | None, 
         raise BadInput(f"{quote(name)} cannot be a remote's name.", 'Use letters, digits and "-", as in "origin".')
     carried = [EVERY_SCOPE] if scopes is None else [store.scope(scope).name for scope in scopes]
     remote = Remote(name, checked_url(url), tuple(dict.fromkeys(carried)), prefix)
+    _refuse_pasts(store, remote)
     with store.locked():
         if any(other.name.lower() == name.lower() for other in list_remotes(store)):
             raise Refused(f"There is already a remote {quote(name)}.", "Choose another name.")
@@ -88,14 +89,15 @@ def set_scopes(
     store: Store, name: str, scopes: Sequence[str] | None, add: Sequence[str] = (), drop: Sequence[str] = ()
 ) -> Remote:
     """Have the remote carry `scopes`, or with None every scope, with these added and dropped."""
-    (remote,) = choose_remotes(store, name)
+    (before,) = choose_remotes(store, name)
     carried = [EVERY_SCOPE]
     if scopes is not None and EVERY_SCOPE not in scopes:
         carried = [store.scope(scope).name for scope in (*scopes, *add)]
     if drop:
         unwanted = [store.scope(scope).name for scope in drop]
         carried = [scope for scope in (store.scopes() if EVERY_SCOPE in carried else carried) if scope not in unwanted]
-    remote = remote._replace(scopes=tuple(dict.fromkeys(carried)))
+    remote = before._replace(scopes=tuple(dict.fromkeys(carried)))
+    _refuse_pasts(store, remote, before)
     put_remote(store, remote)
     return remote
 
@@ -166,13 +168,37 @@ def failed_arrivals(store: Store) -> list[tuple[str, str, str]]:
     return [(remote, scope, last["error"]) for remote, scope, last in lasts if scope not in here and last.get("error")]
 
 
-def shared_history(store: Store, remote: Remote) -> list[tuple[str, str]]:
-    """Pair each scope that the remote carries with each that it does not, where one is a fork of the other."""
-    roots = cache(lambda name: store.scope(name).roots())
-    carried = list(filter(remote.carries, store.scopes()))
-    others = [name for name in store.scopes() if name not in carried]
-    covered = set().union(*(roots(name) for name in carried if store.repo.refs.get(remote.tracking_ref(name))))
-    return [(name, other) for name in carried for other in others if roots(name) & roots(other) - covered]
+def pasts_exposed(store: Store, remote: Remote) -> list[tuple[str, str]]:
+    """Pair each fork that the remote carries with each other scope whose history it would bring there."""
+    here, refs = store.scopes(), store.repo.refs
+    others = [name for name in here if not remote.carries(name)]
+    sent = [refs.get(remote.tracking_ref(name)) for name in here]
+
+    def inherited(view: View) -> set[str]:
+        """Return the commits that the remote has no right to by the scope which this history began in."""
+        began_in = {entry.message.subject.removeprefix("Create scope ") for entry in view.history.select(op="init")}
+        sources = [store.scope(name) for name in here if name in began_in and name != view.scope]
+        allowed = [*sent, *(source.tip for source in sources if remote.carries(source.name))]
+        return set(view.ancestry.only_in([view.tip], filter(None, allowed))) if view.tip and sources else set()
+
+    def has_any(name: str, commits: set[str]) -> bool:
+        return bool(commits) and store.scope(name).read(lambda view: any(one in view.history for one in commits))
+
+    pasts = {name: store.scope(name).read(inherited) for name in here if others and remote.carries(name)}
+    return [(name, other) for name in pasts for other in others if has_any(other, pasts[name])]
+
+
+def past_refusal(remote: Remote, fork: str, source: str) -> Refused:
+    return Refused(
+        f"{quote(fork)} would bring the remote {remote.name} the history of {quote(source)}, which it does not carry.",
+        "Have it carry both. Or give it a scope that is no fork, and copy into that with `gitmem scope merge --into`.",
+    )
+
+
+def _refuse_pasts(store: Store, remote: Remote, before: Remote | None = None) -> None:
+    known = pasts_exposed(store, before) if before else []
+    if new := [pair for pair in pasts_exposed(store, remote) if pair not in known]:
+        raise past_refusal(remote, *new[0])
 
 
 def checked_url(url: str) -> str:

@@ -7,7 +7,7 @@ from gitmem.cache.view import View
 from gitmem.errors import BadInput, Refused
 from gitmem.memory.doubt.stating import carry_citations
 from gitmem.memory.history.log import Diff, reverted
-from gitmem.memory.remotes import list_remotes
+from gitmem.memory.remotes import list_remotes, past_refusal
 from gitmem.model.entity import Entities
 from gitmem.model.facts import is_hidden
 from gitmem.model.history.changes import compare
@@ -40,6 +40,9 @@ def fork(source: Scope, new: Scope, options: WriteOptions, revision: str | None 
     """Start a scope with the source's history up to the revision, but none of its checkpoints. Return that commit."""
     source.require()
     new.store.check_for_credentials(new.name, "scope's name")
+    for remote in list_remotes(new.store):
+        if remote.carries(new.name) and not (remote.carries(source.name) or new.tip):
+            raise past_refusal(remote, new.name, source.name)
     commit = source.read(lambda view: view.resolve(revision or "HEAD").commit)
     if not new.start_from(commit):
         hint = "Choose another name" + (", as a deleted scope keeps its own." if new.is_deleted else ".")

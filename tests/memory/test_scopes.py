@@ -80,7 +80,7 @@ def test_a_copy_that_was_undone_can_be_made_again(store, scope):
     assert observations(scope) == {"Bob": []}
 
 
-def test_a_forks_history_stays_behind_with_squash_and_its_sources_past_is_pointed_out(store, scope, hub):
+def test_a_forks_history_stays_behind_with_squash(store, scope):
     create(scope, "Alice")
     run("scope", "fork", "main", "try")
     draft = create(store.scope("try"), "Draft")
@@ -88,7 +88,47 @@ def test_a_forks_history_stays_behind_with_squash_and_its_sources_past_is_pointe
 
     assert "Draft" in observations(scope)
     assert draft not in git(scope.path, "rev-list", "HEAD")
-    assert "one past" in run("remote", "add", "origin", hub, "--scope", "try").stderr
+
+
+@pytest.mark.parametrize("how", ["add", "set", "drop", "fork afterwards", "fork of a fork", "later fork"])
+def test_a_remote_is_refused_a_fork_without_its_source(store, scope, hub, how):
+    create(scope, "Alice")
+    source, carried = ("private", "main") if how == "fork of a fork" else ("main", "other")
+    if how in ("fork of a fork", "later fork"):
+        run("scope", "fork", "main", "private")
+    if how == "later fork":  # the remote has the start of this history already
+        run("remote", "add", "origin", hub, "--scope", "main", "--scope", "private")
+        run("push")
+        run("remote", "set", "origin", "--drop", "main")
+    elif how != "add":
+        both = ["--scope", "team"] * (how in ("drop", "fork afterwards")) + ["--scope", "main"] * (how == "drop")
+        run("remote", "add", "origin", hub, "--scope", carried, *both)
+    create(store.scope(source), "me", "Interviews at Globex")
+    refused = ["scope", "fork", source, "team"]
+    if how != "fork afterwards":
+        run(*refused)
+        delete(store.scope("team"), "me")
+        refused = ["remote", "set", "origin", *(["--drop", "main"] if how == "drop" else ["--add", "team"])]
+    if how == "add":
+        refused = ["remote", "add", "origin", hub, "--scope", "team"]
+
+    assert f'the history of "{source}"' in run(*refused, status=1).stderr
+    if how not in ("add", "drop"):
+        run("push")
+    assert "Globex" not in all_objects(hub)
+
+
+def test_a_remote_may_carry_a_source_without_its_fork_and_a_copy_of_the_fork(store, scope, hub):
+    create(scope, "Alice")
+    run("scope", "fork", "main", "try")
+    create(store.scope("try"), "me", "Interviews at Globex")
+    delete(store.scope("try"), "me")
+    create(store.scope("team"), "Project")
+    run("scope", "merge", "try", "--into", "team")
+
+    assert run("remote", "add", "origin", hub, "--scope", "main", "--scope", "team").stderr == ""
+    run("push")
+    assert ("Alice" in observations(store.scope("team")), "Globex" in all_objects(hub)) == (True, False)
 
 
 def test_a_deletion_travels_and_can_be_undone(pair):
@@ -147,7 +187,9 @@ def test_a_deleted_fork_that_a_host_merges_does_not_delete_its_target(pair, hub,
 def test_a_merge_brings_no_history_to_a_remote_that_lacks_the_source(store, scope, hub):
     create(scope, "Alice")
     run("scope", "fork", "main", "shared")
-    run("remote", "add", "team", hub, "--scope", "shared")
+    run("remote", "add", "team", hub, "--all")
+    run("push")
+    run("remote", "set", "team", "--drop", "main")
     create(scope, "Diary", "A secret")
     delete(scope, "Diary")
     observe(scope, "Alice", "Public")

@@ -19,7 +19,8 @@ _all_option = click.option("--all", "everything", is_flag=True, help="Carry ever
 def add(shell: Shell, name: str, url: str, scopes: tuple[str, ...], everything: bool) -> None:
     """Add a git remote: a path, an HTTPS URL or an SSH address.
 
-    It carries only the scopes it is given, by default the current one. No other scope is ever sent to it.
+    It carries only the scopes it is given, by default the current one. No other scope is ever sent to it, so
+    it carries a fork only with the scope that it was forked from.
 
     Examples:
       gitmem remote add backup /mnt/backup/memory.git --all
@@ -94,8 +95,6 @@ def describe_scopes(one: Remote) -> str:
 
 def _caution(shell: Shell, one: Remote) -> None:
     shell.warn_of_missing(set(one.scopes) - {EVERY_SCOPE})
-    for scope, other in remotes.shared_history(shell.store, one):
-        warn(f"{scope} and {other} have one past, up to their fork. Pushing {scope} sends that past.")
     for followed in list_followed(shell.store):
         if one.carries(followed.scope):
             warn(one_line(f"{followed.path} is followed into {followed.scope}, so {one.name} gets what it holds."))

@@ -164,7 +164,7 @@ def _preview(shell: Shell, plan: sharing.SharingPlan) -> None:
         say("They will see what it holds on this machine, and all that is saved in it later:", "yellow")
         say(f"  {count(entities, 'entity')} and {count(facts, 'fact')}, and {hidden:,} tentative or retracted")
         say(f"  its past history of {count(commits, 'commit')}, with authors, reasons and all that was ever deleted")
-        for _, other in remotes.shared_history(shell.store, plan.remote._replace(scopes=(scope.name,))):
+        for _, other in remotes.pasts_exposed(shell.store, plan.remote._replace(scopes=(scope.name,))):
             say(f"  the past of {quote(other)}, up to where the two were forked")
         if notes := own_memory.notes_brought(scope, private):
             named = one_line(quote_all(notes, _MOST_NOTES_NAMED))

@@ -106,7 +106,7 @@ def _stop_carrying(store: Store, remote: Remote, scope: str) -> None:
     if remote.scopes == (scope,):
         remotes.remove_remote(store, remote.name)
     else:
-        remotes.set_scopes(store, remote.name, remote.scopes, drop=[scope])
+        remotes.put_remote(store, remote._replace(scopes=tuple(one for one in remote.scopes if one != scope)))
 
 
 def readers_elsewhere(store: Store, project: Project, scope: str) -> list[str]:
