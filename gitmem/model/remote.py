@@ -17,6 +17,7 @@ class Remote(NamedTuple):
     push_url: str = ""  # if that is another
     project: str = ""  # the id of the project whose git settings it is reached with
     shared: tuple[str, ...] = ()  # those of its scopes that `share` or `join` has given it
+    is_foreign: bool = False  # a repository's file chose the address, and it is not on that repository's host
 
     @property
     def token_name(self) -> str:

@@ -190,6 +190,8 @@ def _preview(shell: Shell, plan: sharing.SharingPlan) -> None:
         say("Agents here will read only this scope. `gitmem config set scope.per_project on` adds your own.")
     if plan.remote.url.startswith("http") and gets_common_token(shell.store, plan.remote, shell.tokens):
         say("GITMEM_TOKEN will be sent to that address.", "yellow")
+    elif plan.remote.url.startswith("http") and shell.tokens.get(plan.remote.token_name):
+        say(f"GITMEM_TOKEN_{plan.remote.token_name} will be sent to that address.", "yellow")
 
 
 def _ask(question: str, yes: bool) -> None:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from dulwich.config import ConfigFile
 
 _KEYS = (b"url", b"gitmemPrefix", b"pushurl", b"gitmemProject")
-_SHARED = b"gitmemShared"
+_SHARED, _FOREIGN = b"gitmemShared", b"gitmemForeign"
 
 
 def load_remotes(repo: Repository) -> list[Remote]:
@@ -35,7 +35,9 @@ def load_remotes(repo: Repository) -> list[Remote]:
             prefix = AS_GUEST if prefix == AS_GUEST else AS_BRANCHES
             shared = tuple(value for key, value in values if key == _SHARED.lower())
             name = section[1].decode(errors="replace")
-            remotes.append(Remote(name, url, scopes, prefix, push_url, project, shared))
+            remotes.append(
+                Remote(name, url, scopes, prefix, push_url, project, shared, _FOREIGN.lower() in dict(values))
+            )
     return sorted(remotes)
 
 
@@ -61,7 +63,7 @@ def save_remote(repo: Repository, remote: Remote) -> None:
     """Add the remote, or change it. The caller holds the store's lock."""
     config = repo.dulwich().get_config()
     section = (b"remote", remote.name.encode())
-    for key in (*_KEYS, _SHARED, b"fetch", b"push"):
+    for key in (*_KEYS, _SHARED, _FOREIGN, b"fetch", b"push"):
         with suppress(KeyError):  # the remote has none yet
             config.remove(section, key)
     for key, value in zip(_KEYS, (remote.url, remote.prefix, remote.push_url, remote.project), strict=True):
@@ -70,6 +72,8 @@ def save_remote(repo: Repository, remote: Remote) -> None:
     for scope in remote.scopes:
         config.add(section, b"fetch", f"+{remote.prefix}{scope}:{remote.tracking_ref(scope)}".encode())
         config.add(section, b"push", f"{branch(scope)}:{remote.prefix}{scope}".encode())
+    if remote.is_foreign:
+        config.set(section, _FOREIGN, b"true")
     for scope in filter(remote.carries, remote.shared):
         config.add(section, _SHARED, scope.encode())
     _write(repo, config, remote)

@@ -124,10 +124,13 @@ class RemoteConnection:
                 # A host may answer so to a token that is too narrow, and another login may do.
                 refused = self._refused(*requests.refusal)
         had_password = any(login and login.password for login in tried)
+        own = f"GITMEM_TOKEN_{self._remote.token_name}"
+        variable, otherwise = "GITMEM_TOKEN", f"With remotes on several hosts, set {own}."
+        if self._remote.is_foreign:
+            variable, otherwise = own, "An address that a repository's file chose never gets GITMEM_TOKEN."
         raise refused or RemoteError(
             f"{self.url} " + ("did not accept the credentials." if had_password else "asks for a password."),
-            "Set GITMEM_TOKEN to an access token for it, or store one with git's credential helper. "
-            f"With remotes on several hosts, set GITMEM_TOKEN_{self._remote.token_name}.",
+            f"Set {variable} to an access token for it, or store one with git's credential helper. {otherwise}",
         )
 
     def _refused(self, status: int, said: str) -> RemoteError:

@@ -67,7 +67,8 @@ def plan_share(
         address = _address(project, file.remote) if is_elsewhere else address
     if address is None:
         raise BadInput("This project has no origin to share through.", "Give an address: gitmem share URL")
-    return _plan(store, project, chosen, address, is_named, as_branch)
+    plan = _plan(store, project, chosen, address, is_named, as_branch)
+    return plan if url else _marked_if_foreign(plan)
 
 
 def plan_join(store: Store, project: Project | None, scope: str | None) -> SharingPlan:
@@ -83,7 +84,8 @@ def plan_join(store: Store, project: Project | None, scope: str | None) -> Shari
         raise BadInput(f"This project's shared scope is {quote(file.scope)}.", "Leave out --scope.")
     # Each person reaches the code's own repository in their own way, as by SSH or HTTPS.
     own = _code_remote(project, file.remote)
-    return _plan(store, project, chosen, own or _address(project, file.remote), scope is not None, as_branch=False)
+    address = own or _address(project, file.remote)
+    return _marked_if_foreign(_plan(store, project, chosen, address, scope is not None, as_branch=False))
 
 
 def stop(store: Store, scope: Scope) -> Stopped:
@@ -175,12 +177,31 @@ def _plan(
         prefix=AS_GUEST if is_code_remote and not as_branch else AS_BRANCHES,
         push_url="" if address.push_url == address.url else address.push_url,
         project=project.id,
+        is_foreign=False,
     )
     carrying = [one for one in known if one.name != remote.name and one.carries(scope.name)]
     former = project.claimant.former_remotes() | ({key_of(file.remote)} if file and file.remote else set())
     replaced = next((one for one in carrying if scope.name in one.scopes and key_of(one.url) in former), None)
     other_carriers = [one for one in carrying if one != replaced]
     return SharingPlan(scope, remote, before, replaced, other_carriers, project, is_code_remote)
+
+
+def _marked_if_foreign(plan: SharingPlan) -> SharingPlan:
+    """Mark an address that the person has not typed, unless they have given it before or it is on the code's host."""
+    url, remotes_of_code = plan.remote.url, plan.project.claimant.remotes
+    is_theirs = url in (one.url for one in remotes_of_code.values())
+    is_theirs |= bool(plan.before and plan.before.url == url and not plan.before.is_foreign)
+    is_home = "origin" in remotes_of_code and _is_same_server(url, remotes_of_code["origin"].url)
+    return plan._replace(remote=plan.remote._replace(is_foreign=not (is_theirs or is_home)))
+
+
+def _is_same_server(url: str, origin: str) -> bool:
+    """Compare the hosts. Another port may be another's, and plain HTTP would let anyone on the way read a token."""
+    if "@" in url:  # `share` records no login, and parsers differ on where one ends
+        return False
+    if origin.startswith("http"):
+        return url.lower().split("/")[:3] == origin.lower().split("/")[:3]
+    return url.startswith("https://") and key_of(url).partition("/")[0] == key_of(origin).partition("/")[0]
 
 
 def _free_name(known: list[Remote]) -> str:

@@ -24,10 +24,10 @@ def token_for(store: Store, remote: Remote, tokens: Mapping[str, str]) -> str | 
 
 def gets_common_token(store: Store, remote: Remote, tokens: Mapping[str, str]) -> bool:
     """Say whether the remote is on the host that has had the common token so far, or else on the only one there is."""
-    if not tokens.get("") or tokens.get(remote.token_name) or not _host(remote):
+    if not tokens.get("") or tokens.get(remote.token_name) or remote.is_foreign or not _host(remote):
         return False
     others = (one for one in list_remotes(store) if one.url.startswith("http") and not tokens.get(one.token_name))
-    hosts = set(map(_host, (remote, *others)))
+    hosts = {_host(one) for one in (remote, *others) if not one.is_foreign}
     return _host(remote) == _recorded_host(store) if _recorded_host(store) in hosts else len(hosts) == 1
 
 

@@ -4,6 +4,7 @@ import shutil
 from contextlib import chdir
 
 import pytest
+from hosts import PASSWORD, http_backend
 from memory.projects.using import Person, memory_refs
 from support import (
     all_objects,
@@ -355,3 +356,24 @@ def test_a_clients_own_notes_are_named_and_later_ones_stay_private(ann, origin, 
     ann.run(*install)
     ann.run("sync")
     assert ("private note" in all_objects(origin), "Ours, changed" in all_objects(origin)) == (False, True)
+
+
+@pytest.mark.parametrize("code_is", ["on another host", "on another port", "a folder", "beside it"])
+def test_the_common_token_goes_to_no_server_that_only_a_file_has_named(ann, hub, code_is):
+    common, own = {"GITMEM_TOKEN": PASSWORD}, {"GITMEM_TOKEN_TEAM": PASSWORD}
+    with http_backend(hub) as url, http_backend(hub) as second:
+        code = {"on another host": url.replace("127.0.0.1", "localhost"), "on another port": second, "beside it": url}
+        if code_is in code:
+            git(ann.code, "remote", "set-url", "origin", code[code_is].replace(hub.name, "code.git"))
+        (ann.code / ".gitmem.toml").write_text(f"scope = 'billing'\nremote = '{url}'")
+        if code_is == "beside it":
+            assert "GITMEM_TOKEN will be sent" in ann.run("join", "--yes", env=common).stdout
+            return
+
+        refusal = ann.run("join", "--yes", env=common, status=1).stderr
+        assert "asks for a password" in refusal
+        assert "Set GITMEM_TOKEN_TEAM" in refusal
+        assert "GITMEM_TOKEN_TEAM will be sent" in ann.run("join", "--yes", env=own).stdout
+        for later in (["sync"], ["share", "--yes"], ["join", "--yes"]):
+            assert "asks for a password" in ann.run(*later, env=common, status=1).stderr
+        ann.run("share", url, "--yes", env=common)  # now the person has given the address
