@@ -3,6 +3,7 @@
 import os
 import shlex
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 import click
@@ -16,9 +17,13 @@ from gitmem.memory.transfer.followed import Followed, check_followable, list_fol
 from gitmem.memory.transfer.following import BroughtIn
 from gitmem.memory.transfer.routing import Routing, guarded
 from gitmem.memory.transfer.sources import Source
+from gitmem.model.credentials import masked
 from gitmem.model.text import count, one_line, quote
 from gitmem.progress import without_collection
+from gitmem.store.scope import Scope
 from gitmem.store.store import Store
+
+_MOST_LOSSES_SHOWN = 30
 
 
 @command("import")
@@ -96,7 +101,7 @@ def import_(
             following.note_reading(shell.store, followed, source, imported)
         when = "at the end of each session, at each sync and when a server starts"
         sharing = sharing_notice(shell.store, followed.scope)
-        say(f"Its changes {'would' if dry_run else 'will'} be brought in {when}.{sharing}")
+        say(f"Its changes, deletions too, {'would' if dry_run else 'will'} be brought in {when}.{sharing}")
 
 
 def _routing(shell: Shell, source: Source, yes: bool, asks: bool) -> Routing:
@@ -122,6 +127,7 @@ def describe_import(
         what = f"{imports.tally(outcome.changes)} from {source.name} into the scope {quote(scope.name)}"
         if outcome.commit:
             summary.append(f"Imported {what} in commit {outcome.commit[:8]}")
+            summary += _losses(scope, outcome.commit, imports.lost(outcome.changes))
         elif dry_run and outcome.changes:
             summary.append(f"Would import {what}")
     rest = f" ({count(len(problems), problems[0].unit)} had problems)" if problems else ""
@@ -130,6 +136,16 @@ def describe_import(
         rest += "\nThis is a copy, and without --follow the original is not watched."
         rest += f" From now on, open {imported[0][0].path}"
     return ("\n".join(summary) or f"Nothing new in {source.name}") + rest
+
+
+def _losses(scope: Scope, commit: str, lost: list[tuple[str, str]]) -> Iterator[str]:
+    if lost:
+        where = f"{commit[:8]} --scope {shlex.quote(scope.name)}"
+        yield f"The source no longer has {count(len(lost), 'line')}, so agents are no longer given:"
+        yield from (one_line(f"  {name}: {masked(text)}") for name, text in lost[:_MOST_LOSSES_SHOWN])
+        if len(lost) > _MOST_LOSSES_SHOWN:
+            yield f"  ... `gitmem diff {where}` has the rest."
+        yield f"To have them back, undo this import: gitmem revert {where}"
 
 
 def report_followed(shell: Shell, brought: BroughtIn) -> None:

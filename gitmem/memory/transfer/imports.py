@@ -17,7 +17,7 @@ from gitmem.memory.transfer.screening import leave_out_unwanted
 from gitmem.memory.transfer.sources import Source, label_of, read_path
 from gitmem.model.entity import UNKNOWN_TYPE, Entity, Fact
 from gitmem.model.facts import FACT_TYPE
-from gitmem.model.history.changes import Change
+from gitmem.model.history.changes import Change, lines_of
 from gitmem.model.identity.ids import derived_id
 from gitmem.model.markdown import entity_file
 from gitmem.model.merge.combining import combine, has_note, keeps_own_fields
@@ -134,6 +134,13 @@ def tally(changes: list[Change]) -> str:
         count(sum(len(change.relations_added) for change in changes), "relation"),
     )
     return f"{added}, with {' and '.join(others)}," if others else added
+
+
+def lost(changes: list[Change]) -> list[tuple[str, str]]:
+    """List each line, fact and relation that an import has taken out, with its entity's name. A moved line is none."""
+    signed = [(change.name, sign, text.removeprefix("note: ")) for change in changes for sign, text in lines_of(change)]
+    added = {text for _, sign, text in signed if sign == "+"}
+    return [(name, text) for name, sign, text in signed if sign == "-" and text.strip() and text not in added]
 
 
 @contextmanager

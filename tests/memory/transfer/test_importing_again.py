@@ -269,3 +269,21 @@ def test_an_outline_serves_as_the_base_of_a_merge_as_well_as_the_entity_does(dat
         return one.type, one.note, set(facts), set(one.relations), set(one.properties)
 
     assert content(results[0].entities["A"]) == content(results[1].entities["A"])
+
+
+@pytest.mark.parametrize("how", ["import", "sync"])
+@pytest.mark.parametrize("source", ["rules/CLAUDE.md", "rules"])
+def test_what_leaves_memory_is_listed_with_a_command_that_brings_it_back(scope, tmp_path, how, source):
+    write_files(
+        tmp_path, {"rules/CLAUDE.md": "- Moved\n- Never use npm\n\n- Use tabs\n- Stays\n", "rules/b.md": "Gone"}
+    )
+    assert "revert" not in run("import", source, *["--follow"] * (how == "sync")).stdout
+    before = notes_of(scope)
+    write_files(tmp_path, {"rules/CLAUDE.md": "- Use tabs\n- Stays\n- Moved\n", "rules/b.md": None})
+
+    said = run(how, *[source] * (how == "import")).stdout
+
+    listed = [line.strip() for line in said.splitlines() if line.startswith("  ")]
+    assert listed == ["CLAUDE: - Never use npm", *["b: Gone"] * (source == "rules")]
+    run(*said.partition("import: gitmem ")[2].splitlines()[0].split())
+    assert notes_of(scope) == before
