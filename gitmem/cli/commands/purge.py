@@ -8,6 +8,7 @@ import click
 
 from gitmem.cli.base import Shell, command, dry_run_option, entity_option
 from gitmem.cli.output import print_table, say, warn
+from gitmem.errors import Refused
 from gitmem.model.text import encoding_of, one_line, quote_all
 from gitmem.store.store import Store
 
@@ -70,6 +71,9 @@ def purge(shell: Shell, entity: str | None, text: str | None, everywhere: bool, 
         warn(one_line(f"It stays in {name}. To purge it there too: gitmem purge {again}"))
     if dry_run or not store.scopes() or not (found or yes):
         return
+    if yes and left and shell.explicit_scope is None:  # nobody is there to read that a secret stays
+        hint = f"Give --all to purge every scope, or --scope {request.fallback} to leave the others."
+        raise Refused(f"Nothing was purged, as {quote_all(left)} would still hold that text.", hint)
     if not yes:
         click.confirm("Remove it for good?", abort=True)
     try:

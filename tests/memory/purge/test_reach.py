@@ -4,7 +4,7 @@ import shlex
 from contextlib import chdir
 
 import pytest
-from support import all_objects, create, notes_of, observations, observe, repository, run, write_files
+from support import all_objects, branches, create, notes_of, observations, observe, repository, run, write_files
 
 
 @pytest.mark.parametrize("has_its_own", [True, False])
@@ -17,7 +17,10 @@ def test_another_project_is_left_and_named_with_a_command_that_works(store, tmp_
             run("remember", "Ask Anna first")
             run("scope", "fork", "b", "trial")
         assert "Anna" not in run("purge", "--text", "-", "--dry-run", input="Anna").output
-        said = run("purge", "--text", "Anna", "--yes")
+        before = branches(store.root)
+        assert "--all" in run("purge", "--text", "Anna", "--yes", status=1).stderr  # a script must say which it means
+        assert branches(store.root) == before
+        said = run("purge", "--text", "Anna", input="y\n")
 
         assert store.scope("a").tip == tip
         assert ("Purged from b, trial only." in said.stdout) == has_its_own
