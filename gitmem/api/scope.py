@@ -17,7 +17,6 @@ from gitmem.errors import BadInput, Refused
 from gitmem.memory import fact_lists, facts, graph
 from gitmem.memory.history.as_of import as_of
 from gitmem.memory.history.log import LogFilter, diff_revisions, list_commits
-from gitmem.memory.history.revert import revert_run
 from gitmem.memory.notes.edit import extract_note, insert_link, rename_entity, set_note
 from gitmem.memory.notes.read import find_backlinks, read_note
 from gitmem.memory.notes.weights import survey_notes
@@ -266,12 +265,12 @@ class Scope:
         return values.of_changes(found.changes)
 
     def revert(self, revision: str, *, dry_run: bool = False, reason: str = "") -> list[Change]:
-        """Undo one commit, and keep all later work."""
-        return _changes(self._caller.revert(self._scope, self._options(reason, dry_run), revision))
+        """Undo one commit, and keep all later work. A move is undone in both scopes; the result is this scope's."""
+        return _changes(self._caller.revert(self._scope, self._options(reason, dry_run), revision)[0][1])
 
     def revert_run(self, run: str, *, dry_run: bool = False, reason: str = "") -> list[Change]:
-        """Undo all that one run wrote."""
-        return _changes(revert_run(self._scope, self._options(reason, dry_run), run))
+        """Undo all that one run wrote to this scope."""
+        return _changes(self._caller.revert_run(self._scope, self._options(reason, dry_run), run)[0][1])
 
     def restore(
         self, name: str, revision: str | None = None, *, dry_run: bool = False, reason: str = ""

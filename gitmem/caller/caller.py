@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from typing import TYPE_CHECKING, Literal
 
@@ -28,6 +28,7 @@ if TYPE_CHECKING:  # every command makes a Caller, so each method imports the fe
     from gitmem.caller.hand_edit_watch import Watchers
     from gitmem.memory.sync.exchange import Synced, SyncOptions
     from gitmem.memory.transfer.following import BroughtIn
+    from gitmem.memory.upkeep.halves import RevertedParts
 
 Exchanged = list[tuple[Remote, list["Synced"]]]
 
@@ -144,12 +145,21 @@ class Caller:
             if commit_quiet:
                 self.watchers.commit_quiet()
 
-    def revert(
-        self, scope: Scope, options: WriteOptions, revision: str, entity: str | None = None
-    ) -> Outcome[list[LogEntry]]:
-        from gitmem.memory.history.revert import revert_commit
+    def revert(self, scope: Scope, options: WriteOptions, revision: str, entity: str | None = None) -> "RevertedParts":
+        from gitmem.memory.upkeep.undoing import revert_commit
 
-        return revert_commit(scope, options, self.as_seen(scope, revision), entity)
+        return revert_commit(self.store, scope, self._confined(options), self.as_seen(scope, revision), entity)
+
+    def revert_run(self, scope: Scope, options: WriteOptions, run: str, entity: str | None = None) -> "RevertedParts":
+        from gitmem.memory.upkeep.undoing import revert_run
+
+        return revert_run(self.store, scope, self._confined(options), run, entity)
+
+    def _confined(self, options: WriteOptions) -> WriteOptions:
+        """Narrow the grant to the scopes that `open` would give, for a write that finds its scopes by itself."""
+        grant = options.actor.grant
+        names = grant.scopes and tuple(name for name in grant.scopes if self.is_still_its_own(self.store.scope(name)))
+        return replace(options, actor=replace(options.actor, grant=grant._replace(scopes=names)))
 
     def restore(self, scope: Scope, options: WriteOptions, name: str, revision: str | None) -> Outcome[LogEntry]:
         from gitmem.memory.history.restore import restore_one

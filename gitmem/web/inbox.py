@@ -14,7 +14,7 @@ from gitmem.memory.conflicts import OpenDecision
 from gitmem.memory.upkeep import sides, tidy
 from gitmem.memory.upkeep.fixes import Fix
 from gitmem.memory.upkeep.forks import Fork, waiting_forks
-from gitmem.memory.upkeep.halves import revert_with_other_halves
+from gitmem.memory.upkeep.halves import Step, revert_with_other_halves
 from gitmem.memory.upkeep.tidy import Finding
 from gitmem.model.facts import SearchEntry
 from gitmem.model.text import Json, count
@@ -169,8 +169,8 @@ class Inbox:
             return {"subject": "Accepted", "undo": None}
 
         def reject() -> Json:
-            request, step = self._request, partial(review.reject, commit=commit)
-            return of_outcomes(revert_with_other_halves(request.caller.store, scope, request.options, [entry], step))
+            request, step = self._request, Step(scope, [entry], partial(review.reject, commit=commit))
+            return of_outcomes(revert_with_other_halves(request.caller.store, request.options, [step]))
 
         lines = []
         for change in changes:

@@ -6,7 +6,7 @@ from simulation.world import options
 from gitmem.errors import NotFound, Refused
 from gitmem.memory import facts, graph, scopes
 from gitmem.memory.history.restore import list_deleted, restore_one
-from gitmem.memory.history.revert import revert_commit, undo_latest
+from gitmem.memory.history.revert import latest_change, revert_commit, undo_commit
 from gitmem.memory.notes.edit import rename_entity, set_note
 from gitmem.model.entity import Edge, Fact, Node
 from gitmem.model.facts import fact_id
@@ -188,7 +188,9 @@ def revert(world, machine, scope, chance):
 def undo_last(world, machine, scope, chance):
     world.tell(scope, "undo")
     try:
-        outcome = _take_back(world, scope, lambda: undo_latest(scope, options()))
+        if not (entry := latest_change(scope, options().actor)):
+            return
+        outcome = _take_back(world, scope, lambda: undo_commit(scope, options(), entry.commit))
     except Refused:
         return
     assert {entry.message.run for entry in outcome.value} <= machine.made_here | {None}, "it undid another's commit"

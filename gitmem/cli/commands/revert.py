@@ -3,6 +3,7 @@
 import sys
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import click
@@ -11,7 +12,9 @@ from gitmem.cli.base import Shell, command, dry_run_option, entity_argument, ent
 from gitmem.cli.output import local_time, print_changes, print_table, say, warn
 from gitmem.errors import BadInput, NotFound
 from gitmem.memory.history.restore import list_deleted, restore_all
-from gitmem.memory.history.revert import revert_run, run_commits, undo_latest
+from gitmem.memory.history.revert import Reverted, run_commits
+from gitmem.memory.upkeep import undoing
+from gitmem.memory.upkeep.halves import RevertedParts
 from gitmem.model.history.changes import digest
 from gitmem.model.history.log_entry import LogEntry
 from gitmem.model.text import count, one_line
@@ -33,33 +36,31 @@ def revert(
 ) -> None:
     """Undo a commit or a whole run, and keep everything else done since.
 
-    The undo is one new commit, so reverting it redoes the change. A fact goes with the run that first saved it, even
-    if another has stated it again since.
+    The undo is a new commit, so reverting it redoes the change. A move is undone in both its scopes. A fact goes
+    with the run that first saved it, even if another has stated it again since.
 
     Examples:
       gitmem revert HEAD
       gitmem revert 3fa9c21e --entity Alice
       gitmem revert --run 7f3a9c21 --dry-run
     """
-    options = shell.options(reason, dry_run)
-    if revision is not None and run is None:
-        outcome = shell.caller.revert(shell.scope_to_change(even_deleted=True), options, revision, entity)
-        what = _describe_commit(outcome.value[0])
-    elif run is not None and revision is None:
-        preview = revert_run(shell.scope_to_change(even_deleted=True), shell.options(dry_run=True), run, entity)
-        what = _describe_run(preview.value)
-        if preview.changes and not (yes or dry_run) and sys.stdin.isatty():
-            say(f"That is {what}.\nUndoing it changes {count(len(preview.changes), 'entity')}.")
-            click.confirm("Undo it?", abort=True)
-            options = replace(options, previewed=digest(preview.changes))
-        outcome = preview if dry_run else revert_run(shell.scope, options, run, entity)
-        _mention_other_scopes(shell, outcome.value[0].message.run or run)
-    else:
+    if (revision is None) == (run is None):
         raise click.UsageError("Give either REV or --run.")
-    if entity is not None:
-        what += f" for {one_line(entity)}"
-    done = f"{'Would revert' if dry_run else 'Reverted'} {what}"
-    report(shell, outcome, done, f"Nothing to undo: {what} is already undone, or changed nothing that is left.")
+    scope, options = shell.scope_to_change(even_deleted=True), shell.options(reason, dry_run)
+    if run is None:
+        parts = shell.caller.revert(scope, options, revision or "", entity)
+    else:
+        revert_run = partial(shell.caller.revert_run, scope, run=run, entity=entity)
+        if not (yes or dry_run) and sys.stdin.isatty():
+            options = replace(options, previewed=_agreed(shell, revert_run(shell.options(dry_run=True))))
+        parts = revert_run(options)
+        _mention_other_scopes(shell, parts)
+    for label, outcome in _labelled(shell, parts):
+        what = _describe_commit(outcome.value[0]) if run is None else _describe_run(outcome.value)
+        if entity is not None:
+            what += f" for {one_line(entity)}"
+        nothing = f"{label}Nothing to undo: {what} is already undone, or changed nothing that is left."
+        report(shell, outcome, f"{label}{'Would revert' if dry_run else 'Reverted'} {what}", nothing)
 
 
 @command()
@@ -73,9 +74,13 @@ def undo(shell: Shell, dry_run: bool, reason: str) -> None:
     Example:
       gitmem undo
     """
-    outcome = undo_latest(shell.scope_to_change(even_deleted=True), shell.options(reason, dry_run))
-    done = f"{'Would undo' if dry_run else 'Undid'} {_describe_commit(outcome.value[0])}" if outcome.value else ""
-    report(shell, outcome, done, "Nothing to undo: every change made on this machine is already undone.")
+    parts = undoing.undo(shell.store, shell.scope_to_change(even_deleted=True), shell.options(reason, dry_run))
+    if not parts:
+        say("Nothing to undo: every change made on this machine is already undone.")
+    for label, outcome in _labelled(shell, parts):
+        what = _describe_commit(outcome.value[0])
+        nothing = f"{label}Nothing is left to undo of {what}"
+        report(shell, outcome, f"{label}{'Would undo' if dry_run else 'Undid'} {what}", nothing)
 
 
 @command()
@@ -114,6 +119,22 @@ def restore(shell: Shell, name: str | None, revision: str | None, everything: bo
     report(shell, outcome, done, f"Nothing to restore: {what} is already as it was at {source}")
 
 
+def _agreed(shell: Shell, preview: RevertedParts) -> str:
+    """Ask whether to revert a run, and return the digest of what that was going to change."""
+    if changes := [change for _, outcome in preview for change in outcome.changes]:
+        for label, outcome in _labelled(shell, preview):
+            say(f"{label}That is {_describe_run(outcome.value)}.")
+        say(f"Undoing it changes {count(len(changes), 'entity')}.")
+        click.confirm("Undo it?", abort=True)
+    return digest(changes)
+
+
+def _labelled(shell: Shell, parts: RevertedParts) -> list[tuple[str, Reverted]]:
+    """Give each part its scope's name, unless there is only the scope in use."""
+    goes_without_saying = all(scope.name == shell.scope.name for scope, _ in parts)
+    return [("" if goes_without_saying else f"{scope.name}: ", outcome) for scope, outcome in parts]
+
+
 def _describe_commit(entry: LogEntry) -> str:
     return f"{entry.commit[:8]} ({one_line(entry.message.subject)})"
 
@@ -123,9 +144,10 @@ def _describe_run(entries: list[LogEntry]) -> str:
     return one_line(f"run {entries[0].message.run} of {entries[0].who}: {count(len(entries), 'commit')} {span}")
 
 
-def _mention_other_scopes(shell: Shell, run: str) -> None:
+def _mention_other_scopes(shell: Shell, parts: RevertedParts) -> None:
+    run = parts[0][1].value[0].message.run or ""
     for name in shell.store.scopes():
-        if name != shell.scope.name:
+        if all(name != scope.name for scope, _ in parts):
             with suppress(NotFound, BadInput):  # the run wrote nothing there, or its id is ambiguous there
                 commits = count(len(run_commits(shell.store.scope(name), run)), "commit")
                 warn(f"This run also made {commits} in the scope {name}. To undo those, add --scope {name}")

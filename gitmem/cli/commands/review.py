@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 
 import click
 
@@ -12,7 +13,9 @@ from gitmem.errors import BadInput, NotFound, Refused
 from gitmem.memory import fact_lists, facts
 from gitmem.memory import review as queue
 from gitmem.memory.history.log import change_as_json
+from gitmem.memory.upkeep.halves import Step, revert_with_other_halves
 from gitmem.model.facts import SearchEntry
+from gitmem.model.history.log_entry import LogEntry
 from gitmem.model.text import Json, count, one_line, quote
 from gitmem.store.scope import Scope
 
@@ -88,22 +91,30 @@ def _review_changes(shell: Shell, scope: Scope) -> None:
         print_changes(changes)
         answer = _ask("[a]ccept, [r]evert, [s]kip, [q]uit, or accept it and [all] but further pins", ["a", "r", "all"])
         if answer == "r":
-            _revert(shell, scope, commit)
+            _revert(shell, scope, entry)
         elif answer != "s":
             if answer == "all":
                 accepted = {one.commit for one in waiting[number:] if one.kind != "pin"}
             queue.accept(scope, [commit, *accepted])
 
 
-def _revert(shell: Shell, scope: Scope, commit: str) -> None:
+def _revert(shell: Shell, scope: Scope, entry: LogEntry) -> None:
+    step = Step(scope, [entry], partial(queue.reject, commit=entry.commit))
     try:
-        shell.done(outcome := queue.reject(scope, shell.options(), commit), scope)
+        parts = revert_with_other_halves(shell.store, shell.options(), [step])
     except (BadInput, NotFound, Refused) as error:
         warn(str(error))
         return
-    say(f"Reverted in commit {outcome.commit[:8]}" if outcome.commit else "Later changes have left nothing to revert.")
-    for decision in outcome.decisions:
-        warn(one_line(str(decision)))
+    for one, outcome in parts:
+        shell.done(outcome, one)
+        done = (
+            f"Reverted in commit {outcome.commit[:8]}"
+            if outcome.commit
+            else "Later changes have left nothing to revert."
+        )
+        say(done if one is scope else f"{one.name}: {done}")
+        for decision in outcome.decisions:
+            warn(one_line(str(decision)))
 
 
 def _review_guesses(shell: Shell, scopes: Sequence[Scope]) -> None:

@@ -12,15 +12,14 @@ from gitmem.memory.history.reversal import take_back
 from gitmem.model.facts import fact_id
 from gitmem.model.history.changes import compare
 from gitmem.model.history.log_entry import LogEntry
-from gitmem.model.history.message import MIGRATE, MOVE_IN, MOVE_OUT, is_persons_client
+from gitmem.model.history.message import MIGRATE, is_persons_client
 from gitmem.model.text import count, quote, quote_all, shorten
-from gitmem.store.scope import Scope, writes
+from gitmem.store.actor import Actor
+from gitmem.store.scope import Scope, reads
 from gitmem.store.write.draft import Draft
 from gitmem.store.write.options import Outcome, WriteOptions
 
 Reverted = Outcome[list[LogEntry]]
-
-HALF_OF_A_MOVE = "That is one half of a move."
 
 
 def revert_commit(scope: Scope, options: WriteOptions, revision: str, entity: str | None = None) -> Reverted:
@@ -50,20 +49,25 @@ def run_commits(scope: Scope, run: str) -> list[LogEntry]:
     return entries
 
 
-@writes("undo")
-def undo_latest(draft: Draft) -> list[LogEntry]:
-    """Revert the latest change made on this machine that is still in force. Repeated, it walks further back."""
-    for entry in _in_force(draft.view):
-        draft.decisions.clear()
-        take_back(draft, [entry])
+def undo_commit(scope: Scope, options: WriteOptions, revision: str) -> Reverted:
+    """Revert a commit as a step back, which the next undo passes over."""
+    entry = scope.read(lambda view: view.resolve(revision))
+    return _revert(scope, options, [entry], f'Undo "{shorten(entry.message.subject, 100)}"', None, "undo")
+
+
+@reads
+def latest_change(view: View, actor: Actor) -> LogEntry | None:
+    """Find the latest change made on this machine of which anything is left to take back."""
+    for entry in _in_force(view):
+        take_back(draft := Draft(view, actor), [entry])
         if draft.is_changed:
-            _describe(draft, [entry], f'Undo "{shorten(entry.message.subject, 100)}"')
-            return [entry]
-    draft.decisions.clear()
-    return []
+            return entry
+    return None
 
 
-def _revert(scope: Scope, options: WriteOptions, entries: list[LogEntry], subject: str, entity: str | None) -> Reverted:
+def _revert(
+    scope: Scope, options: WriteOptions, entries: list[LogEntry], subject: str, entity: str | None, op: str = "revert"
+) -> Reverted:
     def change(draft: Draft) -> list[LogEntry]:
         chosen, ids = entries, None if entity is None else _ids_meant(draft.view, entity, entries)
         if entity is not None:
@@ -76,7 +80,7 @@ def _revert(scope: Scope, options: WriteOptions, entries: list[LogEntry], subjec
         _describe(draft, chosen, subject if entity is None else f"{subject} for {shorten(entity)}")
         return chosen
 
-    return scope.write("revert", options, change)
+    return scope.write(op, options, change)
 
 
 def _ids_meant(view: View, name: str, entries: list[LogEntry]) -> tuple[str, ...]:
@@ -92,18 +96,7 @@ def _ids_meant(view: View, name: str, entries: list[LogEntry]) -> tuple[str, ...
 
 def _describe(draft: Draft, entries: list[LogEntry], subject: str) -> None:
     draft.subject, draft.reverts = subject, [entry.commit for entry in entries]
-    if draft.is_changed:
-        draft.remarks += [_remark_on_move(entry) for entry in entries if entry.message.op in (MOVE_IN, MOVE_OUT)]
     draft.remarks += _remarks_on_repeats(draft, entries)
-
-
-def _remark_on_move(entry: LogEntry) -> str:
-    """Say that a move has a second commit, in a scope that this one does not name."""
-    where = "neither scope" if entry.message.op == MOVE_IN else "both scopes"
-    return (
-        f"{HALF_OF_A_MOVE} Unless the other is undone too, it leaves what was moved in {where}. "
-        f"For that, run `gitmem revert --run {entry.message.run}` with the other scope as --scope."
-    )
 
 
 def _remarks_on_repeats(draft: Draft, entries: list[LogEntry]) -> Iterator[str]:

@@ -1,47 +1,98 @@
-"""The two commits of a move between scopes, which history ties together only by their run and their entity."""
+"""The two commits of a move between scopes, which history ties together by their run and their entity."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 from gitmem.cache.view import View
+from gitmem.errors import Refused
 from gitmem.memory.history.lives import Life, life_by_id
-from gitmem.memory.history.revert import HALF_OF_A_MOVE, Reverted, revert_commit
+from gitmem.memory.history.revert import Reverted, revert_commit
 from gitmem.model.entity import Entity
 from gitmem.model.history.log_entry import LogEntry
 from gitmem.model.history.message import MOVE_IN, MOVE_OUT
 from gitmem.model.text import quote
+from gitmem.store.grant import Grant
 from gitmem.store.scope import Scope
 from gitmem.store.store import Store
 from gitmem.store.write.options import WriteOptions, check_previewed
 
-Revert = Callable[[Scope, WriteOptions], Reverted]
+RevertedParts = list[tuple[Scope, Reverted]]
 
 _NOTHING_THERE = "Nothing of the move is left to take back in {}. What has gone on from there stays where it is, too."
+_ONE_HALF = "That is one half of a move, whose other is out of reach. What was moved only goes {} {}."
+
+
+class Step(NamedTuple):
+    """One scope's part of a revert."""
+
+    scope: Scope
+    entries: Sequence[LogEntry]
+    revert: Callable[[Scope, WriteOptions], Reverted]
 
 
 def revert_with_other_halves(
-    store: Store, scope: Scope, options: WriteOptions, entries: Sequence[LogEntry], revert: Revert
-) -> list[tuple[Scope, Reverted]]:
-    """Run a revert of these commits, and take back the other half of each move among them, in its own scope."""
-    halves = [half for entry in entries if (half := _other_half(store, scope, entry))]
-    if not halves:
-        return [(scope, revert(scope, options))]
-    steps: list[tuple[Scope, Revert]] = [(scope, revert)]
-    steps += [(other, partial(revert_commit, revision=entry.commit)) for other, entry in halves]
-    with store.in_use(), store.locked(purpose=f"revert by {options.actor.client}"):
-        outcomes = [step(one, replace(options, dry_run=True, previewed=None)) for one, step in steps]
-        check_previewed(options, [change for outcome in outcomes for change in outcome.changes])
-        if not options.dry_run:  # as in a move, what is given comes before what is taken
-            takes_away = [any(change.takes_away for change in outcome.changes) for outcome in outcomes]
-            for number in sorted(range(len(steps)), key=takes_away.__getitem__):
-                one, step = steps[number]
-                outcomes[number] = step(one, replace(options, previewed=None))
-    for (one, _), outcome in zip(steps, outcomes, strict=True):
-        outcome.remarks[:] = [remark for remark in outcome.remarks if not remark.startswith(HALF_OF_A_MOVE)]
-        if not outcome.changes and any(other.changes for other in outcomes):
-            outcome.warnings.append(_NOTHING_THERE.format(quote(one.name)))
-    return [(one, outcome) for (one, _), outcome in zip(steps, outcomes, strict=True)]
+    store: Store,
+    options: WriteOptions,
+    steps: Sequence[Step],
+    revert_half: Callable[..., Reverted] = revert_commit,
+) -> RevertedParts:
+    """Take these steps, and take back the other half of each move among them, in its own scope.
+
+    All are tried first. As in a move, what is given then comes before what is taken, so a crash loses nothing.
+    """
+    steps, trial = list(steps), replace(options, dry_run=True, previewed=None)
+    if len(steps) == 1 and not _moves(steps[0].scope, steps[0].entries):
+        return [(steps[0].scope, steps[0].revert(steps[0].scope, options))]
+    with store.in_use(), nullcontext() if options.dry_run else store.locked(purpose="revert"):
+        parts = [(step.scope, step.revert(step.scope, trial)) for step in steps]
+        halves, remarks = _other_halves(store, options.actor.grant, parts)
+        added = [Step(other, [half], partial(revert_half, revision=half.commit)) for other, half in halves]
+        steps, parts = steps + added, parts + [(step.scope, step.revert(step.scope, trial)) for step in added]
+        check_previewed(options, [change for _, outcome in parts for change in outcome.changes])
+        if len(steps) > 1 and any(step.scope.cache.in_transaction for step in steps):
+            raise Refused("A revert in several scopes cannot be part of a transaction.", "Revert it after the block.")
+        if not options.dry_run:
+            for number in sorted(range(len(steps)), key=lambda number: _takes(parts[number][1])):
+                scope, _, revert = steps[number]
+                parts[number] = scope, revert(scope, replace(options, previewed=None))
+    parts[0][1].remarks += remarks
+    for scope, outcome in parts:
+        if not outcome.changes and any(other.changes for _, other in parts) and _moves(scope, outcome.value):
+            outcome.warnings.append(_NOTHING_THERE.format(quote(scope.name)))
+    return parts
+
+
+def _other_halves(store: Store, grant: Grant, parts: RevertedParts) -> tuple[list[tuple[Scope, LogEntry]], list[str]]:
+    """List the halves of moves that these parts lack, and a remark for each that is not to be had."""
+    halves, remarks = [], []
+    covered = {(scope.name, entry.commit) for scope, outcome in parts for entry in outcome.value}
+    for scope, outcome in parts:
+        for entry in _moves(scope, outcome.value):
+            half = _other_half(store, scope, entry)
+            if half and grant.allows(half[0].name):
+                halves.append(half)
+            elif half and any(_takes(outcome)):
+                raise Refused(
+                    "That is one half of a move, and this connection cannot put back what was moved.",
+                    f"The user can take back both halves: gitmem revert {entry.commit[:8]} --scope {scope.name}",
+                )
+            elif outcome.changes:
+                where = "out of" if any(_takes(outcome)) else "back into"
+                remarks.append(_ONE_HALF.format(where, quote(scope.name)))
+    return [(other, half) for other, half in halves if (other.name, half.commit) not in covered], remarks
+
+
+def _takes(outcome: Reverted) -> tuple[bool, bool]:
+    """Say whether a revert takes away what was moved here, and whether it takes away anything at all."""
+    takes_away = any(change.takes_away for change in outcome.changes)
+    return takes_away and any(entry.message.op == MOVE_IN for entry in outcome.value), takes_away
+
+
+def _moves(scope: Scope, entries: Sequence[LogEntry]) -> list[LogEntry]:
+    return scope.read(lambda view: [entry for entry in entries if _move_behind(view, entry)])
 
 
 def moved_to(store: Store, scope: Scope, life: Life) -> tuple[Scope, Life] | None:
@@ -99,5 +150,7 @@ def _other_half(store: Store, scope: Scope, entry: LogEntry) -> tuple[Scope, Log
     if forks and not scope.read(lambda view: is_made_here(view, entry)):
         return None
     found = [(other, one, is_own) for other in others if other not in forks for one, is_own in other.read(candidates)]
+    tied = [one for one in found if entry.commit == one[1].message.arrived or entry.message.arrived == one[1].commit]
+    found = tied or found  # a program may move one entity several times in a run
     likeliest = [(other, one) for other, one, is_own in found if is_own] or [(other, one) for other, one, _ in found]
     return likeliest[0] if len(likeliest) == 1 else None

@@ -1,17 +1,18 @@
 """The tools that read history and take changes back. Every reply is bounded."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from gitmem.caller.subjects import subject_for
 from gitmem.errors import BadInput
 from gitmem.memory.graph import bad_cursor
 from gitmem.memory.history.log import LogFilter, change_as_json, diff_revisions, list_commits
-from gitmem.memory.history.revert import revert_run
 from gitmem.model.cutting.sentences import abridged
 from gitmem.model.history.changes import Change
 from gitmem.model.text import Json
 from gitmem.server.tools.arguments import boolean, integer, record, string
 from gitmem.server.tools.tool import CURSOR, REASON, SCOPE, Call, Reply, Toolset
+from gitmem.store.scope import Scope
 from gitmem.store.write.options import Outcome
 
 TOOLSET = Toolset("read_history shows who changed what and why; revert_change undoes a wrong commit, or a whole run.")
@@ -94,16 +95,23 @@ def diff_memory(call: Call) -> Reply:
     return Reply({"from": found.old, "to": found.new, "changes": shown} | more)
 
 
-def _taken_back(call: Call, outcome: Outcome[Any], nothing: str) -> Reply:
-    call.done(outcome)
-    shown = _changes(outcome.changes)
-    if not outcome.changes:
+def _taken_back(call: Call, parts: Sequence[tuple[Scope, Outcome[Any]]], nothing: str) -> Reply:
+    """Reply with what was done in each scope. A change names its scope if that is not the call's."""
+    for scope, outcome in parts:
+        call.done(outcome, scope)
+    call.commit = next((outcome.commit for _, outcome in parts if outcome.commit), None)
+    changes = [(scope.name, change) for scope, outcome in parts for change in outcome.changes]
+    shown = _fitting(
+        [change_as_json(one) | ({} if name == call.scope.name else {"scope": name}) for name, one in changes[:_PAGE]]
+    )
+    if not changes:
         call.notices.append(nothing)
     elif call.get("dryRun"):
         call.notices.append("A dry run: nothing was changed.")
-    if len(shown) < len(outcome.changes):
-        call.notices.append(f"{len(outcome.changes) - len(shown):,} more entities are not shown.")
-    return Reply({"changes": shown, "kept": _bounded(list(map(str, outcome.decisions)))})
+    if len(shown) < len(changes):
+        call.notices.append(f"{len(changes) - len(shown):,} more entities are not shown.")
+    kept = [str(decision) for _, outcome in parts for decision in outcome.decisions]
+    return Reply({"changes": shown, "kept": _bounded(kept)})
 
 
 @TOOLSET.deletes(
@@ -113,11 +121,12 @@ def _taken_back(call: Call, outcome: Outcome[Any], nothing: str) -> Reply:
 def revert_change(call: Call) -> Reply:
     if bool(call.get("commit")) == bool(call.get("run")):
         raise BadInput("Give either commit or run.", "read_history lists both.")
+    scope = call.existing_scope
     if call.get("run"):
-        outcome = revert_run(call.existing_scope, call.options, call["run"])
+        parts = call.caller.revert_run(scope, call.options, call["run"])
     else:
-        outcome = call.caller.revert(call.existing_scope, call.options, call["commit"])
-    return _taken_back(call, outcome, "That is already undone, so nothing was committed.")
+        parts = call.caller.revert(scope, call.options, call["commit"])
+    return _taken_back(call, parts, "That is already undone, so nothing was committed.")
 
 
 @TOOLSET.deletes(
@@ -126,4 +135,4 @@ def revert_change(call: Call) -> Reply:
 )
 def restore_entity(call: Call) -> Reply:
     outcome = call.caller.restore(call.existing_scope, call.options, call["name"], call.get("from"))
-    return _taken_back(call, outcome, "It is already as it was then, so nothing was committed.")
+    return _taken_back(call, [(call.scope, outcome)], "It is already as it was then, so nothing was committed.")

@@ -149,12 +149,12 @@ class Call:
     def options(self) -> WriteOptions:
         return replace(self.caller.options(self.get("reason", ""), self.get("dryRun", False)), actor=self.actor)
 
-    def done(self, outcome: Outcome[T]) -> T:
-        """Note what the agent should know about a write, and return its value."""
+    def done(self, outcome: Outcome[T], scope: Scope | None = None) -> T:
+        """Note what the agent should know about a write, by default to the call's scope, and return its value."""
         self.commit = outcome.commit
         if outcome.commit:
             for change in outcome.changes:
-                self._note_change(change)
+                self._note_change(scope or self.scope, change)
         # The official server's first reply has no notice, so neither has ours where no scope was chosen.
         if outcome.created_scope and (self.get("scope") or self.scope.name != DEFAULT_SCOPE):
             self.notices.append(f"Created the scope {quote(self.scope.name)}.")
@@ -163,10 +163,10 @@ class Call:
         self.notices += [*outcome.warnings, *outcome.remarks]
         return outcome.value
 
-    def _note_change(self, change: Change) -> None:
+    def _note_change(self, scope: Scope, change: Change) -> None:
         """Forget that a changed note was read, and mention a note that has become core."""
         if change.before and (change.status != "changed" or change.lines_added or change.lines_removed):
-            self.connection.reads.clear(self.scope.name, change.before.name)
+            self.connection.reads.clear(scope.name, change.before.name)
         if is_core(change.after) and not is_core(change.before):
             self.notices.append(f"{quote(change.name)} is a core note: from now on only a person can change it.")
 

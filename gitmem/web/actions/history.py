@@ -1,11 +1,7 @@
 """The actions that take changes back, or bring them in."""
 
-from functools import partial
-
 from gitmem.errors import BadInput, Outdated
 from gitmem.memory import scopes
-from gitmem.memory.history.revert import revert_commit, revert_run, run_commits
-from gitmem.memory.upkeep.halves import Revert, revert_with_other_halves
 from gitmem.model.text import Json
 from gitmem.web.actions.answering import STAYS_IN_HISTORY, answer, answer_for_scopes
 from gitmem.web.inbox import Inbox
@@ -14,15 +10,10 @@ from gitmem.web.request import PageRequest
 
 def revert(request: PageRequest) -> Json:
     """Revert a `commit` or a `run`. A move is taken back in both its scopes."""
-    scope = request.scope
-    step: Revert
     if run := request.get("run"):
-        entries, step = run_commits(scope, run), partial(revert_run, run=run)
+        parts = request.caller.revert_run(request.scope, request.options, run)
     else:
-        revision = request.caller.as_seen(scope, request["commit"])
-        entries = [scope.read(lambda view: view.resolve(revision))]
-        step = partial(revert_commit, revision=entries[0].commit)
-    parts = revert_with_other_halves(request.caller.store, scope, request.options, entries, step)
+        parts = request.caller.revert(request.scope, request.options, request["commit"])
     if len(parts) == 1 and any(change.takes_away for change in parts[0][1].changes):
         parts[0][1].remarks.append(STAYS_IN_HISTORY)
     return answer_for_scopes(request, parts) | {"commits": sum(len(outcome.value) for _, outcome in parts)}

@@ -9,8 +9,9 @@ from support import OPTIONS
 
 from gitmem.errors import GitmemError
 from gitmem.memory import fact_lists, facts, review
-from gitmem.memory.history.revert import revert_commit, undo_latest
+from gitmem.memory.history.revert import revert_commit
 from gitmem.memory.notes.edit import rename_entity
+from gitmem.memory.upkeep.undoing import undo
 
 STEPS = 30
 
@@ -31,7 +32,7 @@ def act(chance, scope, name, number, only_own):
     elif kind == "tier":
         facts.update(scope, OPTIONS, fact.id, "confirmed" if name == "ann" else chance.choice(["working", "confirmed"]))
     elif kind == "undo":
-        undo_latest(scope, OPTIONS)
+        undo(scope.store, scope, OPTIONS)
     elif kind == "revert" and not only_own:
         revert_commit(scope, OPTIONS, chance.choice([one for one in commits if one.message.op != "pull"]).commit)
     elif kind == "rename" and fact.about and not only_own and name == "bob":

@@ -120,17 +120,6 @@ def test_it_says_what_else_the_purge_would_change_and_what_it_would_leave(scope)
     assert (changed.endswith('out of "Bob".'), left.endswith('"Has astma"')) == (True, True)
 
 
-@pytest.mark.parametrize(("first", "second", "said"), [("private", "main", "neither"), ("main", "private", "both")])
-def test_undoing_one_half_says_how_to_undo_the_other(ana, first, second, said):
-    run("move", "Ana", "--to", "private")
-
-    printed = run("undo", "--scope", first).stderr
-    run(*printed.split("`")[1].split()[1:], "--scope", second)
-
-    assert said in printed
-    assert (ana in memories("main"), memories("private")) == (True, [])
-
-
 @pytest.mark.parametrize("there", [{"tier": "tentative"}, {"tier": "working", "until": "2020-01-01", "source": "old"}])
 def test_it_joins_a_namesake_and_stays_as_it_was(ana, store, there):
     private = store.scope("private")

@@ -1,0 +1,101 @@
+"""An undo or a revert takes back what was meant, in whichever scopes that is."""
+
+import itertools
+from contextlib import suppress
+
+import pytest
+from faults import failing_from
+from support import create, observations, run, run_json
+
+import gitmem
+from gitmem.errors import GitmemError, Refused
+
+
+def texts(scope):
+    return sorted(one["fact"] for one in run_json("list", "--json", "--scope", scope)["memories"])
+
+
+def last(scope):
+    return run_json("log", "--json", "--scope", scope)[0]
+
+
+@pytest.fixture
+def moved(scope):
+    create(scope, "Pay", "Is monthly")
+    run("move", "Pay", "--to", "private")
+
+
+@pytest.mark.parametrize("side", ["main", "private"])
+@pytest.mark.parametrize("way", ["undo", "commit", "entity", "run", "server", "server's run", "python"])
+def test_a_move_is_taken_back_in_both_scopes(moved, store, serve, side, way):
+    half = last(side)
+    if way.startswith("server"):
+        key = "commit" if way == "server" else "run"
+        changes = serve("--tools", "history").call("revert_change", scope=side, **{key: half[key]})["changes"]
+        assert {one.get("scope", side): one["status"] for one in changes} == {"main": "created", "private": "deleted"}
+    elif way == "python":
+        with gitmem.Store(store.root) as opened:
+            opened.scope(side).revert(half["commit"])
+    else:
+        words = {
+            "undo": ["undo"],
+            "commit": ["revert", "HEAD"],
+            "entity": ["revert", "HEAD", "--entity", "Pay"],
+            "run": ["revert", "--run", half["run"]],
+        }[way]
+        preview = run(*words, "--scope", side, "--dry-run").stdout
+        assert ("main: Would" in preview, "private: Would" in preview, last(side)) == (True, True, half)
+        assert not run(*words, "--scope", side).stderr
+
+    assert (texts("main"), texts("private")) == (["Is monthly"], [])
+
+
+def test_an_undone_move_is_passed_over_in_both_scopes_and_can_be_redone(moved):
+    run("undo")
+    assert "Nothing to undo" in run("undo", "--scope", "private").stdout
+    run("revert", "HEAD")
+
+    assert (texts("main"), texts("private")) == ([], ["Is monthly"])
+
+
+@pytest.mark.parametrize("side", ["main", "private"])
+def test_a_revert_of_a_move_that_fails_at_any_step_loses_nothing(moved, tmp_path, side):
+    states = set()
+    for step in itertools.count(0, 4):
+        with gitmem.Store(tmp_path / "store") as opened:
+            half = last(side)["commit"]
+            with failing_from(step) as failed, suppress(GitmemError, UserWarning):
+                opened.scope(side).revert(half)
+        states.add((bool(texts("main")), bool(texts("private"))))
+        if not failed:
+            break
+        run("revert", half, "--scope", side)
+        assert (texts("main"), texts("private")) == (["Is monthly"], [])
+        run("move", "Pay", "--to", "private")
+
+    assert states == {(False, True), (True, True), (True, False)}
+
+
+def test_an_agent_changes_no_scope_outside_its_grant_and_loses_nothing(moved, serve):
+    arrival, departure = last("private"), last("main")
+
+    server = serve("--tools", "history", "--allow-scope", "private")
+    refusal = server.error("revert_change", commit=arrival["commit"])
+    assert ("half of a move" in refusal, "main" in refusal) == (True, False)
+    assert (last("private"), last("main")) == (arrival, departure)
+
+    reply = serve("--tools", "history", "--allow-scope", "main").call("revert_change", commit=departure["commit"])
+    assert ("private" in str(reply), last("private"), texts("main")) == (False, arrival, ["Is monthly"])
+
+
+def test_each_of_a_programs_moves_is_taken_back_by_itself_and_not_in_a_transaction(store, scope):
+    create(scope, "Pay", "Is monthly", "Is late", "Is low")
+    with gitmem.Store(store.root) as opened:
+        for fact in run_json("list", "--json")["memories"]:
+            if fact["fact"] != "Is low":
+                opened.scope("main").move(fact["id"], "private")
+        with pytest.raises(Refused, match="transaction"), opened.scope("private").transaction() as private:
+            private.revert("HEAD")
+        opened.scope("private").revert("HEAD")
+
+    assert (len(observations(scope)["Pay"]), len(texts("private"))) == (2, 1)
