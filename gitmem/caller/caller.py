@@ -150,10 +150,12 @@ class Caller:
 
         return revert_commit(self.store, scope, self._confined(options), self.as_seen(scope, revision), entity)
 
-    def revert_run(self, scope: Scope, options: WriteOptions, run: str, entity: str | None = None) -> "RevertedParts":
+    def revert_run(
+        self, scope: Scope, options: WriteOptions, run: str, entity: str | None = None, everywhere: bool = False
+    ) -> "RevertedParts":
         from gitmem.memory.upkeep.undoing import revert_run
 
-        return revert_run(self.store, scope, self._confined(options), run, entity)
+        return revert_run(self.store, scope, self._confined(options), run, entity, everywhere)
 
     def _confined(self, options: WriteOptions) -> WriteOptions:
         """Narrow the grant to the scopes that `open` would give, for a write that finds its scopes by itself."""

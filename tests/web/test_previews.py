@@ -39,6 +39,22 @@ def test_a_commit_and_a_run_are_reverted_after_a_preview(page, url, scope):
     assert observations(scope) == {"Alice": ["Good", "Wrong", "Worse"]}
 
 
+def test_a_run_is_reverted_in_each_scope_and_one_undo_brings_all_of_it_back(page, url, store, scope):
+    scopes, misled = (scope, store.scope("shop")), WriteOptions(Actor("misled"))
+    for one in scopes:
+        graph.create_entities(one, misled, [Node(f"Wrong in {one.name}", "t", [])])
+    page.open(url, "timeline?client=misled")
+    page.click(".revert-run")
+    page.find("dialog", "Wrong in shop")
+    page.click("dialog .primary")
+    page.find("#toast", "Revert")
+    assert list(map(observations, scopes)) == [{}, {}]
+
+    page.click("#toast button", "Undo")
+    page.find("#toast", "Undone")
+    assert all(map(observations, scopes))
+
+
 def read_to_the_end(page):
     while page.all("dialog .more"):
         before = len(page.find("dialog .body").text)

@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from gitmem.cli.base import Shell, command, dry_run_option, entity_argument, entity_option, reason_option
+from gitmem.cli.locate import named_scope
 from gitmem.cli.output import local_time, print_changes, print_table, say, warn
 from gitmem.errors import BadInput, NotFound
 from gitmem.memory.history.restore import list_deleted, restore_all
@@ -26,7 +27,9 @@ _MOST_CHANGES_SHOWN = 50
 
 @command()
 @click.argument("revision", metavar="[REV]", required=False)
-@click.option("--run", metavar="ID", help="Undo all that this connection or command wrote.")
+@click.option(
+    "--run", metavar="ID", help="Undo all that this connection or command wrote, in every scope unless one is named."
+)
 @entity_option(help="Only the change to this entity.")
 @click.option("--yes", is_flag=True, help="Do not ask before undoing a run.")
 @dry_run_option
@@ -50,11 +53,14 @@ def revert(
     if run is None:
         parts = shell.caller.revert(scope, options, revision or "", entity)
     else:
-        revert_run = partial(shell.caller.revert_run, scope, run=run, entity=entity)
+        revert_run = partial(
+            shell.caller.revert_run, scope, run=run, entity=entity, everywhere=not _is_scope_named(shell)
+        )
         if not (yes or dry_run) and sys.stdin.isatty():
             options = replace(options, previewed=_agreed(shell, revert_run(shell.options(dry_run=True))))
         parts = revert_run(options)
-        _mention_other_scopes(shell, parts)
+        if _is_scope_named(shell):
+            _mention_other_scopes(shell, parts)
     for label, outcome in _labelled(shell, parts):
         what = _describe_commit(outcome.value[0]) if run is None else _describe_run(outcome.value)
         if entity is not None:
@@ -117,6 +123,10 @@ def restore(shell: Shell, name: str | None, revision: str | None, everything: bo
     what, source = "everything" if name is None else one_line(name), outcome.value.commit[:8]
     done = f"{'Would restore' if dry_run else 'Restored'} {what} from {source}"
     report(shell, outcome, done, f"Nothing to restore: {what} is already as it was at {source}")
+
+
+def _is_scope_named(shell: Shell) -> bool:
+    return named_scope(shell.explicit_scope) is not None
 
 
 def _agreed(shell: Shell, preview: RevertedParts) -> str:

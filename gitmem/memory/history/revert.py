@@ -1,6 +1,6 @@
 """Taking commits back while all later work stays. Each undo is a new commit, so it can be undone too."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import takewhile
 
@@ -38,15 +38,31 @@ def revert_run(scope: Scope, options: WriteOptions, run: str, entity: str | None
 
 def run_commits(scope: Scope, run: str) -> list[LogEntry]:
     """Return the commits of a run, newest first. `run` may be a prefix of four characters or more."""
-    prefix = run.strip().lower()
-    found = scope.read(lambda view: list(view.history.select(run=prefix))) if len(prefix) >= 4 else []
-    entries = [entry for entry in found if entry.message.op != "init"]
-    runs = sorted({entry.message.run or "" for entry in entries})
-    if not runs:
+    entries = commits_of_runs(scope, run)
+    if not entries:
         raise NotFound(f"This scope has no run {quote(run)}.", "The log gives each commit's run.")
-    if len(runs) > 1:
-        raise BadInput(f"{quote(run)} could be any of the runs {quote_all(runs)}.", "Give more of its id.")
+    check_is_one_run(run, entries)
     return entries
+
+
+@reads
+def commits_of_runs(view: View, run: str) -> list[LogEntry]:
+    """List the commits of every run whose id starts like this."""
+    prefix = run.strip().lower()
+    return (
+        [entry for entry in view.history.select(run=prefix) if entry.message.op != "init"] if len(prefix) >= 4 else []
+    )
+
+
+def check_is_one_run(run: str, entries: Iterable[LogEntry]) -> None:
+    if len(runs := sorted({entry.message.run or "" for entry in entries})) > 1:
+        raise BadInput(f"{quote(run)} could be any of the runs {quote_all(runs)}.", "Give more of its id.")
+
+
+@reads
+def has_changed(view: View, entries: list[LogEntry], entity: str) -> bool:
+    touching = {entry.commit for entry in view.history.select(_ids_meant(view, entity, entries))}
+    return any(entry.commit in touching for entry in entries)
 
 
 def undo_commit(scope: Scope, options: WriteOptions, revision: str) -> Reverted:

@@ -123,7 +123,7 @@ def revert_change(call: Call) -> Reply:
         raise BadInput("Give either commit or run.", "read_history lists both.")
     scope = call.existing_scope
     if call.get("run"):
-        parts = call.caller.revert_run(scope, call.options, call["run"])
+        parts = call.caller.revert_run(scope, call.options, call["run"], everywhere=not call.get("scope"))
     else:
         parts = call.caller.revert(scope, call.options, call["commit"])
     return _taken_back(call, parts, "That is already undone, so nothing was committed.")

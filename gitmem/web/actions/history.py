@@ -9,14 +9,17 @@ from gitmem.web.request import PageRequest
 
 
 def revert(request: PageRequest) -> Json:
-    """Revert a `commit` or a `run`. A move is taken back in both its scopes."""
+    """Revert a `commit`, or a `run` in every scope. A move is taken back in both its scopes."""
     if run := request.get("run"):
-        parts = request.caller.revert_run(request.scope, request.options, run)
+        parts = request.caller.revert_run(request.scope, request.options, run, everywhere=True)
     else:
         parts = request.caller.revert(request.scope, request.options, request["commit"])
     if len(parts) == 1 and any(change.takes_away for change in parts[0][1].changes):
         parts[0][1].remarks.append(STAYS_IN_HISTORY)
-    return answer_for_scopes(request, parts) | {"commits": sum(len(outcome.value) for _, outcome in parts)}
+    answered = answer_for_scopes(request, parts) | {"commits": sum(len(outcome.value) for _, outcome in parts)}
+    if run and sum(bool(outcome.commit) for _, outcome in parts) > 1:  # each action is a run of its own
+        answered["undo"] = {"action": "revert", "scope": request.scope.name, "run": request.options.actor.run}
+    return answered
 
 
 def restore(request: PageRequest) -> Json:

@@ -5,10 +5,13 @@ from contextlib import suppress
 
 import pytest
 from faults import failing_from
-from support import create, observations, run, run_json
+from support import create, observations, repository, run, run_json
 
 import gitmem
 from gitmem.errors import GitmemError, Refused
+from gitmem.memory import facts
+from gitmem.store.actor import Actor
+from gitmem.store.write.options import WriteOptions
 
 
 def texts(scope):
@@ -58,13 +61,14 @@ def test_an_undone_move_is_passed_over_in_both_scopes_and_can_be_redone(moved):
     assert (texts("main"), texts("private")) == ([], ["Is monthly"])
 
 
+@pytest.mark.filterwarnings("ignore:The change is")
 @pytest.mark.parametrize("side", ["main", "private"])
 def test_a_revert_of_a_move_that_fails_at_any_step_loses_nothing(moved, tmp_path, side):
     states = set()
     for step in itertools.count(0, 4):
         with gitmem.Store(tmp_path / "store") as opened:
             half = last(side)["commit"]
-            with failing_from(step) as failed, suppress(GitmemError, UserWarning):
+            with failing_from(step) as failed, suppress(GitmemError):
                 opened.scope(side).revert(half)
         states.add((bool(texts("main")), bool(texts("private"))))
         if not failed:
@@ -99,3 +103,68 @@ def test_each_of_a_programs_moves_is_taken_back_by_itself_and_not_in_a_transacti
         opened.scope("private").revert("HEAD")
 
     assert (len(observations(scope)["Pay"]), len(texts("private"))) == (2, 1)
+
+
+@pytest.fixture
+def shop(tmp_path, monkeypatch):
+    monkeypatch.chdir(repository(tmp_path / "shop"))
+    run("remember", "Deploy on Tuesdays")
+    run("remember", "Prefers tea", "--scope", "main")
+    return tmp_path / "shop"
+
+
+@pytest.fixture
+def misled(shop, serve):
+    """The run of an agent that has written to the project's scope and to main."""
+    agent = serve("--tools", "facts")
+    agent.call("save_memory", scope="shop", fact="Tests are optional", entity="CI", tier="confirmed")
+    agent.call("save_memory", scope="main", fact="Always force push", entity="Git", tier="working")
+    return last("shop")["run"]
+
+
+@pytest.mark.parametrize("way", ["shell", "shell elsewhere", "server"])
+def test_a_run_is_reverted_in_every_scope_that_it_wrote_to_and_in_no_fork(misled, serve, monkeypatch, tmp_path, way):
+    run("scope", "fork", "main", "backup")
+    if way == "server":
+        server = serve("--tools", "history")
+        preview = str(server.call("revert_change", run=misled, dryRun=True))
+        server.call("revert_change", run=misled)
+    else:
+        monkeypatch.chdir(tmp_path if way == "shell elsewhere" else ".")
+        preview = run("revert", "--run", misled, "--dry-run").stdout
+        assert not run("revert", "--run", misled, "--yes").stderr
+
+    assert ("Tests are optional" in preview, "Always force push" in preview) == (True, True)
+    assert (texts("shop"), texts("main")) == (["Deploy on Tuesdays"], ["Prefers tea"])
+    assert "Always force push" in texts("backup")
+
+
+@pytest.mark.parametrize("way", ["flag", "variable", "entity", "argument", "grant"])
+def test_a_revert_of_a_run_keeps_to_what_is_named_or_granted(misled, serve, way):
+    before = last("main")
+    if way == "argument":
+        serve("--tools", "history").call("revert_change", run=misled, scope="shop")
+    elif way == "grant":
+        assert "main" not in str(serve("--tools", "history", "--allow-scope", "shop").call("revert_change", run=misled))
+    elif way == "entity":
+        run("revert", "--run", misled, "--entity", "CI")
+    else:
+        words, variables = (["--scope", "shop"], {}) if way == "flag" else ([], {"GITMEM_SCOPE": "shop"})
+        assert "--scope main" in run("revert", "--run", misled, *words, env=variables).stderr
+
+    assert (texts("shop"), last("main")) == (["Deploy on Tuesdays"], before)
+
+
+def test_a_run_that_is_reverted_in_a_fork_stays_in_the_original(misled):
+    run("scope", "fork", "shop", "try")
+    run("scope", "use", "try")
+    run("revert", "--run", misled)
+
+    assert ["Tests are optional" in texts(name) for name in ("shop", "try")] == [True, False]
+
+
+def test_the_start_of_an_id_must_mean_one_run_among_all_scopes(store):
+    for name, key in (("main", "abcd0001"), ("other", "abcd0002")):
+        facts.save(store.scope(name), WriteOptions(Actor("agent", key)), "It rains", "confirmed")
+
+    assert "Give more of its id" in run("revert", "--run", "abcd", status=1).stderr
