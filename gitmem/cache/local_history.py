@@ -23,9 +23,13 @@ from gitmem.model.history.log_entry import LogEntry
 class OwnCommit(NamedTuple):
     """A commit that was made on this machine."""
 
-    made_as: str
+    move: RefUpdate
     now: str | None  # its id in history, which a rebase changes; None if it is no longer there
     is_untraceable: bool = False  # a rebase took it away, and may have kept its change in some other commit
+
+    @property
+    def made_as(self) -> str:
+        return self.move.new
 
 
 @dataclass
@@ -71,7 +75,7 @@ class LocalHistory:
         for move in reversed(self._moves):
             if move.is_commit:
                 now = move.new if move.new in self.history else self._rebased(move.new)
-                found.append(OwnCommit(move.new, now, now is None and was_rebased))
+                found.append(OwnCommit(move, now, now is None and was_rebased))
             if move.is_rebase or move.is_reset or move.is_amendment:
                 was_rebased = move.is_rebase
         return found

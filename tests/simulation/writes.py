@@ -188,9 +188,9 @@ def revert(world, machine, scope, chance):
 def undo_last(world, machine, scope, chance):
     world.tell(scope, "undo")
     try:
-        if not (entry := latest_change(scope, options().actor)):
+        if not (change := latest_change(scope, options().actor)):
             return
-        outcome = _take_back(world, scope, lambda: undo_commit(scope, options(), entry.commit))
+        outcome = _take_back(world, scope, lambda: undo_commit(scope, options(), change.entry.commit))
     except Refused:
         return
     assert {entry.message.run for entry in outcome.value} <= machine.made_here | {None}, "it undid another's commit"

@@ -75,14 +75,18 @@ def revert(
 def undo(shell: Shell, dry_run: bool, reason: str) -> None:
     """Undo the latest change made on this machine. Repeat it to go further back.
 
-    A teammate's commit is never undone. To redo, `gitmem revert HEAD`.
+    Unless a scope is named, that includes what was written from this project to main or another scope, but not
+    what other projects wrote there. A teammate's commit is never undone. To redo, `gitmem revert HEAD` in that scope.
 
     Example:
       gitmem undo
     """
-    parts = undoing.undo(shell.store, shell.scope_to_change(even_deleted=True), shell.options(reason, dry_run))
+    scope, everywhere = shell.scope_to_change(even_deleted=True), not _is_scope_named(shell)
+    for other in shell.caller.with_others(scope)[1:] if everywhere else ():
+        shell.caller.for_reading(other.name)  # a hand edit there may be the latest change
+    parts = undoing.undo(shell.store, scope, shell.options(reason, dry_run), everywhere)
     if not parts:
-        say("Nothing to undo: every change made on this machine is already undone.")
+        say("Nothing to undo: every change made here is already undone.")
     for label, outcome in _labelled(shell, parts):
         what = _describe_commit(outcome.value[0])
         nothing = f"{label}Nothing is left to undo of {what}"

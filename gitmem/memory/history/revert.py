@@ -1,8 +1,9 @@
 """Taking commits back while all later work stays. Each undo is a new commit, so it can be undone too."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import takewhile
+from typing import NamedTuple
 
 from gitmem.cache.view import View
 from gitmem.errors import BadInput, NotFound, Refused
@@ -20,6 +21,14 @@ from gitmem.store.write.draft import Draft
 from gitmem.store.write.options import Outcome, WriteOptions
 
 Reverted = Outcome[list[LogEntry]]
+
+
+class OwnChange(NamedTuple):
+    """A commit that was made on this machine."""
+
+    entry: LogEntry
+    time: float  # exact enough to order the commits of different scopes
+    places: tuple[str, ...]  # the folders that its writer was working in
 
 
 def revert_commit(scope: Scope, options: WriteOptions, revision: str, entity: str | None = None) -> Reverted:
@@ -72,12 +81,14 @@ def undo_commit(scope: Scope, options: WriteOptions, revision: str) -> Reverted:
 
 
 @reads
-def latest_change(view: View, actor: Actor) -> LogEntry | None:
-    """Find the latest change made on this machine of which anything is left to take back."""
-    for entry in _in_force(view):
-        take_back(draft := Draft(view, actor), [entry])
+def latest_change(
+    view: View, actor: Actor, counts: Callable[[OwnChange], bool] = lambda change: True
+) -> OwnChange | None:
+    """Find the latest change made on this machine that `counts`, and of which anything is left to take back."""
+    for change in filter(counts, _in_force(view)):
+        take_back(draft := Draft(view, actor), [change.entry])
         if draft.is_changed:
-            return entry
+            return change
     return None
 
 
@@ -129,12 +140,13 @@ def _remarks_on_repeats(draft: Draft, entries: list[LogEntry]) -> Iterator[str]:
                 yield f"{quote(fact.text)} was saved again by the run {others[-1]}. If it is true, {how}."
 
 
-def _in_force(view: View) -> Iterator[LogEntry]:
+def _in_force(view: View) -> Iterator[OwnChange]:
     """Yield this machine's commits that nothing has reverted, newest first, leaving out earlier undos."""
     own = view.local.own_commits()
     new_ids = {one.made_as: one.now for one in own}
     traceable = list(takewhile(lambda one: not one.is_untraceable, own))
-    made_here, too_old = {one.now for one in own}, {one.now for one in own} - {one.now for one in traceable}
+    made_here = {one.now: one.move for one in own}
+    too_old = made_here.keys() - {one.now for one in traceable}
     undone: set[str | None] = set()
     for entry in view.history.select():
         if entry.commit in undone or entry.message.op == MIGRATE:
@@ -144,7 +156,7 @@ def _in_force(view: View) -> Iterator[LogEntry]:
         elif entry.commit in too_old:
             break
         else:
-            yield entry
+            yield OwnChange(entry, made_here[entry.commit].exact_time, made_here[entry.commit].places)
     if len(traceable) < len(own):
         raise Refused(
             f"A rebase has rewritten the change to undo, {own[len(traceable)].made_as[:8]}, beyond recognition.",

@@ -1,12 +1,21 @@
 """Which commits a revert or an undo means, in whichever scopes they are."""
 
 from collections import Counter
-from functools import partial
+from collections.abc import Sequence
+from contextlib import nullcontext, suppress
+from functools import cache, partial
 from itertools import chain
 
+from gitmem.errors import GitmemError, Refused
+from gitmem.git.refs import branch
 from gitmem.memory.history import revert
+from gitmem.memory.history.revert import OwnChange
+from gitmem.memory.projects.project import find_project
+from gitmem.memory.recall.beside import scopes_beside
 from gitmem.memory.upkeep.halves import RevertedParts, Step, revert_with_other_halves
 from gitmem.model.history.log_entry import LogEntry
+from gitmem.model.text import quote
+from gitmem.store.actor import Actor
 from gitmem.store.grant import Grant
 from gitmem.store.scope import Scope
 from gitmem.store.store import Store
@@ -48,9 +57,59 @@ def _written_by(store: Store, first: Scope, grant: Grant, run: str) -> dict[Scop
     return {scope: entries for scope, entries in found.items() if scope.name == first.name or has_its_own(scope)}
 
 
-def undo(store: Store, scope: Scope, options: WriteOptions) -> RevertedParts:
-    """Take back the latest change made on this machine that is still in force. Repeated, it walks further back."""
-    if not (entry := revert.latest_change(scope, options.actor)):
-        return []
-    step = Step(scope, [entry], partial(revert.undo_commit, revision=entry.commit))
-    return revert_with_other_halves(store, options, [step], revert.undo_commit)
+def undo(store: Store, scope: Scope, options: WriteOptions, everywhere: bool = False) -> RevertedParts:
+    """Take back the latest change made on this machine that is still in force. Repeated, it walks further back.
+
+    With `everywhere`, what was written from the same project to other scopes counts too.
+    """
+    with store.in_use(), nullcontext() if options.dry_run else store.locked(purpose="undo"):
+        change = revert.latest_change(scope, options.actor)
+        if everywhere and (later := _latest_elsewhere(store, scope, options.actor, change.time if change else 0)):
+            scope, change = later
+        if not change:
+            return []
+        step = Step(scope, [change.entry], partial(revert.undo_commit, revision=change.entry.commit))
+        return revert_with_other_halves(store, options, [step], revert.undo_commit)
+
+
+def _latest_elsewhere(store: Store, own: Scope, actor: Actor, after: float) -> tuple[Scope, OwnChange] | None:
+    """Find a later change that was made from here in another scope. What other projects did is passed over.
+
+    One that came from no project to a scope that is read here may be meant or not, so that is an error.
+    """
+    project_of = cache(partial(_project_of, store))
+    here, beside = project_of(actor.places), {scope.name for scope in scopes_beside(store, own)}
+
+    def is_from_here(change: OwnChange) -> bool:
+        is_in_a_shell = bool(change.places) and change.entry.message.client == actor.client
+        return project_of(change.places) == here and (here is not None or is_in_a_shell)
+
+    def counts(name: str, change: OwnChange) -> bool:
+        return change.time > after and (is_from_here(change) or (name in beside and not project_of(change.places)))
+
+    found = []
+    for name in store.scopes():
+        moves = (move for move in store.repo.refs.log.moves(branch(name)) if move.exact_time > after)
+        if name != own.name and any(name in beside or project_of(move.places) == here for move in moves):
+            with suppress(Refused):  # it is in a newer format, or its changes can no longer be told
+                scope = store.scope(name)
+                change = revert.latest_change(scope, actor, partial(counts, name))
+                if change and (change.entry.commit == scope.tip or not scope.is_deleted):
+                    found.append((scope, change))
+    latest = max(found, key=lambda one: one[1].time, default=None)
+    if latest and not is_from_here(latest[1]):
+        name, subject = latest[0].name, latest[1].entry.message.subject
+        raise Refused(
+            f"Nothing was undone: the latest change, {quote(subject)} in {name}, may not have been made from here.",
+            f"Undo it with `gitmem undo --scope {name}`, or the latest here with `gitmem undo --scope {own.name}`.",
+        )
+    return latest
+
+
+def _project_of(store: Store, places: Sequence[str]) -> str | None:
+    """Name the project of the first of these folders that is in one, by its scope."""
+    for place in places:
+        with suppress(GitmemError):  # its .gitmem.toml is damaged
+            if (project := find_project(store, place, records=False)) and project.by != "default":
+                return project.scope
+    return None

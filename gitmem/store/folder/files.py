@@ -27,7 +27,7 @@ from gitmem.disk.files import (
 from gitmem.errors import Refused
 from gitmem.git.checkouts.worktree import Worktree
 from gitmem.git.objects import object_id
-from gitmem.git.reflog import COMMITTED, FETCHED, RefUpdate
+from gitmem.git.reflog import RefUpdate
 from gitmem.git.refs import branch
 from gitmem.git.repository import Repository
 from gitmem.git.trees import Blob
@@ -175,7 +175,7 @@ class Folder:
         """Write the files of the commits that gitmem has made since it last wrote the folder."""
         moves = self.moves_since_last_write(tip)
         is_in_place = self.worktree.is_linked() and not self.path.is_symlink()
-        if moves and is_in_place and all(move.action in (COMMITTED, FETCHED) for move in moves):
+        if moves and is_in_place and all(move.is_by_gitmem for move in moves):
             self.advance(tip)
 
     def settle_index(self) -> None:

@@ -8,7 +8,6 @@ from collections.abc import Iterator
 
 from gitmem.cache.view import View
 from gitmem.git.checkouts.worktree import Visit
-from gitmem.git.reflog import COMMITTED, FETCHED
 from gitmem.git.refs import branch
 from gitmem.git.repository import Repository
 from gitmem.model.markdown import entity_file
@@ -28,7 +27,7 @@ def carried_by(view: View, folder: Folder, visits: list[Visit]) -> dict[str, str
     So that a person's changes do not pass, the files must take a visited commit all the way back to an earlier one.
     """
     repo = view.repo
-    writes = [move for move in repo.refs.log.moves(branch(view.scope)) if move.action in (COMMITTED, FETCHED)]
+    writes = [move for move in repo.refs.log.moves(branch(view.scope)) if move.is_by_gitmem]
     mix_ups = set[tuple[str, str]]()  # a visited commit, and one whose files git may have given it
     for visit in visits:
         # Git's clock ticks more coarsely than ours, so its second may be the one before the write's.

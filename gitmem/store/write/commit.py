@@ -11,7 +11,7 @@ from gitmem.disk.batch import Batch
 from gitmem.git import commits
 from gitmem.git.checkouts.worktree import lock_content
 from gitmem.git.objects import NewObjects
-from gitmem.git.reflog import COMMITTED, FETCHED
+from gitmem.git.reflog import FETCHED, committed_from
 from gitmem.git.refs import branch, ref_content
 from gitmem.git.trees import Blob
 from gitmem.model.history import message
@@ -79,7 +79,7 @@ class Committer:
         if not is_index_held:
             worktree.hold_index(tip, batch)
         batch.sync()
-        action = FETCHED if text.op == "pull" or plan.forward else COMMITTED
+        action = FETCHED if text.op == "pull" or plan.forward else committed_from(actor.places)
         if worktree.version() != version or not self.repo.refs.swap(branch(self.scope), tip, commit, action, batch):
             self.folder.settle_index()
             return None

@@ -168,3 +168,64 @@ def test_the_start_of_an_id_must_mean_one_run_among_all_scopes(store):
         facts.save(store.scope(name), WriteOptions(Actor("agent", key)), "It rains", "confirmed")
 
     assert "Give more of its id" in run("revert", "--run", "abcd", status=1).stderr
+
+
+@pytest.mark.parametrize("order", list(itertools.permutations(["shop", "main", "notes"])))
+def test_undo_walks_back_through_all_that_was_written_from_the_project(shop, serve, monkeypatch, order):
+    agent = serve("--tools", "facts")
+    monkeypatch.chdir(shop / "src")
+    for name in order:
+        if name == "main":
+            agent.call("save_memory", scope=name, fact="Is new", tier="confirmed")
+        else:
+            run("remember", "Is new", "--scope", name)
+
+    for left in (2, 1, 0):
+        said = run("undo").stdout
+        assert said.startswith("Undid" if order[left] == "shop" else f"{order[left]}: Undid")
+        assert [name for name in order if "Is new" in texts(name)] == list(order[:left])
+    assert ["Prefers tea" in run("undo").stdout, "Tuesdays" in run("undo").stdout] == [True, True]
+    assert "Nothing to undo" in run("undo").stdout
+
+
+def test_undo_passes_over_what_another_project_wrote_to_main(shop, serve, monkeypatch, tmp_path):
+    monkeypatch.chdir(repository(tmp_path / "blog"))
+    serve("--tools", "facts").call("save_memory", scope="main", fact="Writes in English", tier="confirmed")
+    run("remember", "Posts are short")
+    monkeypatch.chdir(shop)
+    for _ in range(3):
+        run("undo")
+
+    assert (texts("shop"), texts("main"), texts("blog")) == ([], ["Writes in English"], ["Posts are short"])
+
+
+@pytest.mark.parametrize("how", ["by hand", "at home", "with no place"])
+def test_undo_asks_about_a_later_change_to_main_from_no_project(shop, scope, monkeypatch, tmp_path, how):
+    if how == "by hand":
+        (scope.path / "Plan.md").write_text("Rest more")
+    elif how == "at home":
+        monkeypatch.chdir(tmp_path / "home")
+        run("remember", "Rests more")
+        monkeypatch.chdir(shop)
+    else:
+        create(scope, "Plan")
+
+    assert "gitmem undo --scope main" in run("undo", status=1).stderr
+    assert (texts("shop"), last("main")["op"] == "undo") == (["Deploy on Tuesdays"], False)
+    run("remember", "Is new")
+    assert "Is new" in run("undo").stdout
+
+
+def test_undo_keeps_to_a_scope_that_is_named(shop):
+    run("undo", "--scope", "shop")
+
+    assert (texts("shop"), texts("main")) == ([], ["Prefers tea"])
+
+
+def test_outside_a_project_undo_takes_what_the_shell_wrote_to_any_scope(store, scope):
+    create(scope, "Alice", "Likes tea")
+    run("remember", "Is new", "--scope", "notes")
+    create(store.scope("bot"), "Log", "Is long")
+    run("undo")
+
+    assert (texts("main"), texts("notes"), texts("bot")) == (["Likes tea"], [], ["Is long"])
