@@ -7,6 +7,7 @@ from gitmem.caller.subjects import subject_for
 from gitmem.errors import BadInput
 from gitmem.memory.graph import bad_cursor
 from gitmem.memory.history.log import LogFilter, change_as_json, diff_revisions, list_commits
+from gitmem.memory.history.revert import commits_of_runs
 from gitmem.model.cutting.sentences import abridged
 from gitmem.model.history.changes import Change
 from gitmem.model.text import Json
@@ -122,8 +123,10 @@ def revert_change(call: Call) -> Reply:
     if bool(call.get("commit")) == bool(call.get("run")):
         raise BadInput("Give either commit or run.", "read_history lists both.")
     scope = call.existing_scope
-    if call.get("run"):
-        parts = call.caller.revert_run(scope, call.options, call["run"], everywhere=not call.get("scope"))
+    if run := call.get("run"):
+        # A run that wrote nothing to the default scope needs its scope named, like a commit.
+        everywhere = not call.get("scope") and bool(commits_of_runs(scope, run))
+        parts = call.caller.revert_run(scope, call.options, run, everywhere=everywhere)
     else:
         parts = call.caller.revert(scope, call.options, call["commit"])
     return _taken_back(call, parts, "That is already undone, so nothing was committed.")
