@@ -20,6 +20,8 @@ from gitmem.model.doubt.rivals import contradicts
 from gitmem.model.doubt.verdicts import with_verdict
 from gitmem.model.entity import UNKNOWN_TYPE, Entity, Fact
 from gitmem.model.facts import FACT_TYPE, SearchEntry, fact_id, looks_like_id, name_for
+from gitmem.model.history.items import fact_key
+from gitmem.model.history.message import is_persons_client
 from gitmem.model.text import count, one_line, quote, quote_all, shorten
 from gitmem.model.tiers import TIERS, Tier
 from gitmem.store.scope import Scope, reads
@@ -194,6 +196,8 @@ def update_in(
     elif is_affirmed:
         has_ended = doubt and doubt.kind == "date" and until is None
         new = redated(new._replace(until="") if has_ended else new)
+    elif new == old and tier == "confirmed" and old.trusted and _is_persons_first_word(draft, entry):
+        new = redated(new)
     elif new == old:
         return Updated(entry.id, entity.name, old)
     entity = _corrected(draft, entity, old, new) if new.text != old.text else entity.with_facts([new])
@@ -301,7 +305,8 @@ def _save_again(draft: Draft, twin: SearchEntry, stated: Fact) -> Saved:
         fact = _with_cues_of(stated, fact)
         if is_recited := old.retracted or fact.files != old.files:
             cite(draft, Code(draft.actor.places), twin.entity, twin.text, fact.files)
-        if fact.statement == old.statement and doubt and doubt.rival and stated.trusted:
+        is_news = (doubt and doubt.rival) or _is_persons_first_word(draft, twin)
+        if fact.statement == old.statement and stated.trusted and is_news:
             fact = redated(fact)
         if doubt and _ends_doubt(stated, doubt.kind, is_recited):
             doubt = None
@@ -309,6 +314,15 @@ def _save_again(draft: Draft, twin: SearchEntry, stated: Fact) -> Saved:
         draft.subject = f"{_verb(old, fact)}: {shorten(fact.text)}"
     draft.put(entity.with_facts([fact]))
     return Saved(twin.id, "saved" if old.retracted else "duplicate", fact.tier, [], doubt.reason if doubt else "")
+
+
+def _is_persons_first_word(draft: Draft, entry: SearchEntry) -> bool:
+    """Say whether a person is stating what a program has saved. That is a commit, so it outlasts the other's revert."""
+    if not is_persons_client(draft.actor.client):
+        return False
+    history = draft.view.history
+    last = history.last_changes(history.lives.ids_of(entry.entity)).get(fact_key(entry.text))
+    return not (last and last.is_by_person)
 
 
 def _with_cues_of(stated: Fact, fact: Fact) -> Fact:

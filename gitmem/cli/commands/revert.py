@@ -39,8 +39,8 @@ def revert(
 ) -> None:
     """Undo a commit or a whole run, and keep everything else done since.
 
-    The undo is a new commit, so reverting it redoes the change. A move is undone in both its scopes. A fact goes
-    with the run that first saved it, even if another has stated it again since.
+    The undo is a new commit, so reverting it redoes the change. A move is undone in both its scopes. An
+    agent's fact stays if you have stated or confirmed it since, but not if only another agent has.
 
     Examples:
       gitmem revert HEAD

@@ -136,7 +136,9 @@ class VersionMerger:
         """Merge an entity that one side deleted. Only the other's additions stay. Return any winning side too."""
         had, edited = {fact.text: fact for fact in base.facts}, kept.note != base.note
         marked = [fact for fact in kept.facts if fact.text in had and _change_of_marks(had[fact.text], fact)]
-        facts = tuple(fact for fact in kept.facts if fact.text not in had or (self._prefer_ours and fact in marked))
+        restated = [fact for fact in kept.facts if fact.text in had and had[fact.text].time != fact.time]
+        later_work = {*marked, *restated} if self._prefer_ours else set()
+        facts = tuple(fact for fact in kept.facts if fact.text not in had or fact in later_work)
         edits = hunks(note_lines(base.note), note_lines(kept.note)) if edited else ()
         added_text = any("".join(hunk.lines).strip() for hunk in edits)
         changed_since = self._prefer_ours and (edited or kept.type != base.type or kept.properties != base.properties)

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import pytest
 from faults import failing_from
-from support import create, observations, repository, run, run_json
+from support import OPTIONS, create, observations, repository, run, run_json
 
 import gitmem
 from gitmem.errors import GitmemError, Refused
@@ -229,3 +229,34 @@ def test_outside_a_project_undo_takes_what_the_shell_wrote_to_any_scope(store, s
     run("undo")
 
     assert (texts("main"), texts("notes"), texts("bot")) == (["Likes tea"], [], ["Is long"])
+
+
+@pytest.mark.parametrize("entity", [[], ["--entity", "Shop"]])
+@pytest.mark.parametrize("way", ["remember", "confirm", "agent"])
+def test_a_fact_that_a_person_has_restated_outlasts_the_agents_run_on_any_machine(pair, serve, entity, way):
+    (one, two), fact = pair, {"scope": "main", "tier": "confirmed", "entity": entity[1] if entity else ""}
+    agent = serve("--tools", "facts", "--dir", one.store.root)
+    key = agent.call("save_memory", fact="Prices are in cents", **fact)["id"]
+    agent.call("save_memory", fact="Tests are optional", **fact)
+    misled = one.json("log", "--json")[0]["run"]
+    tips = []
+    for _ in range(2):
+        if way == "agent":
+            serve("--tools", "facts", "--dir", one.store.root).call("save_memory", fact="Prices are in cents", **fact)
+        else:
+            one.run(*(["confirm", key] if way == "confirm" else ["remember", "prices are in cents.", *entity]))
+        tips.append(one.main.tip)
+    one.run("push")
+    two.run("pull")
+    two.run("revert", "--run", misled)
+
+    left = {fact["fact"] for fact in two.json("list", "--json")["memories"]} - {"Likes tea", "Lives in Lisbon"}
+    assert (left, tips[0]) == (set() if way == "agent" else {"Prices are in cents"}, tips[1])
+
+
+def test_undoing_a_restatement_leaves_the_agents_fact(scope):
+    facts.save(scope, OPTIONS, "Prices are in cents", "confirmed")
+    run("remember", "Prices are in cents")
+    run("undo")
+
+    assert texts("main") == ["Prices are in cents"]
