@@ -52,7 +52,7 @@ def take_as_reviewed(scope: Scope, asks: bool) -> None:
     """Accept all that a scope has brought on joining or cloning it, and show the pins among that."""
     pins, waiting = queue.waiting_pins(scope), queue.waiting(scope)
     if pins.facts or pins.core_notes:
-        say(f"Others have pinned this in {scope.name}. Accepted, it leads every briefing of your agents:", "yellow")
+        say(f"This was pinned elsewhere in {scope.name}. Accepted, it leads every briefing of your agents:", "yellow")
         for entry, author in pins.facts:
             text = f"{entry.about}: {entry.text}" if entry.about else entry.text
             say(f"  {entry.id} {one_line(text)}  (by {author or 'you'})")
