@@ -29,26 +29,40 @@ def contradicts(new: str, old: str) -> bool:
 
 def rivals(facts: Iterable[SearchEntry], holding: Iterable[SearchEntry]) -> dict[str, SearchEntry]:
     """Map the id of each fact to its newest rival among those in `holding`. A rival is a fact of the same entity."""
-    newest: dict[object, dict[str, SearchEntry]] = {}  # for each gap, by value
-    news: dict[tuple[str, str], list[SearchEntry]] = {}  # for each term, newest first
+    held: dict[str, list[SearchEntry]] = {}  # for each entity, newest first
     for entry in sorted(holding, key=lambda entry: entry.order, reverse=True):
+        held.setdefault(entry.about, []).append(entry)
+    older: dict[str, list[SearchEntry]] = {}  # reading a fact is the cost, so those with nothing newer are left unread
+    for entry in facts:
+        if entry.about in held and held[entry.about][0].is_later_than(entry):
+            older.setdefault(entry.about, []).append(entry)
+    found: dict[str, SearchEntry] = {}
+    for about, entries in older.items():
+        found |= _rivals_in_entity(entries, held[about])
+    return found
+
+
+def _rivals_in_entity(facts: Iterable[SearchEntry], newest_first: Iterable[SearchEntry]) -> dict[str, SearchEntry]:
+    newest: dict[tuple[str, ...], dict[str, SearchEntry]] = {}  # for each gap, by value
+    news: dict[str, list[SearchEntry]] = {}  # for each term, newest first
+    for entry in newest_first:
         statement = read_statement(entry.text)
         for gap, value in statement.values.items():
-            if len(fillings := newest.setdefault((entry.about, gap), {})) < 2:
+            if len(fillings := newest.setdefault(gap, {})) < 2:
                 fillings.setdefault(value, entry)
         if statement.tells_of_replacement:
             for term in statement.terms:
-                news.setdefault((entry.about, term), []).append(entry)
+                news.setdefault(term, []).append(entry)
     found = {}
     for entry in facts:
         statement = read_statement(entry.text)
         others = [
             other
             for gap, value in statement.values.items()
-            for filling, other in newest.get((entry.about, gap), {}).items()
+            for filling, other in newest.get(gap, {}).items()
             if filling != value
         ]
-        telling = min((news.get((entry.about, term), []) for term in statement.subject), key=len, default=[])
+        telling = min((news.get(term, []) for term in statement.subject), key=len, default=[])
         others += [other for other in telling[:_MOST_COMPARED] if _updates(read_statement(other.text), statement)]
         if later := [other for other in others if other.is_later_than(entry)]:
             found[entry.id] = max(later, key=lambda other: other.order)
