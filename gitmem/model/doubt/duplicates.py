@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import combinations
 
 from gitmem.model.doubt.rivals import contradicts
-from gitmem.model.doubt.statements import read_statement
+from gitmem.model.doubt.statements import says_not
 from gitmem.model.facts import SearchEntry
 from gitmem.model.search.gist import gist
 from gitmem.model.tiers import TIERS
@@ -24,7 +24,7 @@ def near_duplicates(facts: Iterable[SearchEntry]) -> Iterator[tuple[SearchEntry,
     """Pair facts with the same words, or all but one or two, and the same numbers. The one to keep comes first."""
     best: dict[_Key, SearchEntry] = {}
     for fact in sorted(facts, key=_worth, reverse=True):
-        key = frozenset(fact.terms.split()), read_statement(fact.text).is_negated
+        key = frozenset(fact.terms.split()), says_not(fact.text)
         if key[0] and (kept := best.setdefault(key, fact)) is not fact and _agree(kept, fact):
             yield kept, fact
     paired: set[_Key] = set()

@@ -92,11 +92,20 @@ def read_statement(text: str) -> Statement:
     has_number = len(named) < len(terms)
     if len(text) > _LONGEST:
         return Statement({}, named, (), has_number, False, False, False)
-    tokens = _tokens(compiled(_BEFORE_REASON).split(text.lower().replace("’", "'"), 1)[0])
-    is_negated = bool(_NEGATIONS.intersection(tokens[1:])) or tokens[:1] in (["never"], ["not"])
+    tokens = _tokens(text)
+    is_negated = _has_negation(tokens)
     values = dict(_values(tokens, is_negated))
     changes = _tells_of_change(text.lower()), _tells_of_change(compiled(_BARE_NOW).sub("", text.lower()))
     return Statement(values, named, _subject(text), has_number, is_negated, *changes)
+
+
+def says_not(text: str) -> bool:
+    """Give a statement's `is_negated`, without the cost of reading the rest."""
+    return len(text) <= _LONGEST and _has_negation(_tokens(text))
+
+
+def _has_negation(tokens: list[str]) -> bool:
+    return bool(_NEGATIONS.intersection(tokens[1:])) or tokens[:1] in (["never"], ["not"])
 
 
 def _tells_of_change(lowered: str) -> bool:
@@ -104,8 +113,9 @@ def _tells_of_change(lowered: str) -> bool:
     return bool(compiled(_CHANGE).search(lowered)) and not compiled(_ADDITION).search(lowered)
 
 
-def _tokens(lowered: str) -> list[str]:
-    """Split a text into words without their punctuation and their final "s", keeping ":" and "=" as words."""
+def _tokens(text: str) -> list[str]:
+    """Split a text, up to its reason, into words without punctuation or a final "s". ":" and "=" are words too."""
+    lowered = compiled(_BEFORE_REASON).split(text.lower().replace("’", "'"), 1)[0]
     spaced = re.sub(r"=|:(?= )", r" \g<0> ", lowered.replace("cannot", "can not").replace("can't", "can not"))
     bare = (word.strip("\"'`()[],;!?“”").rstrip(".\"'`)") for word in spaced.replace("n't", " not").split())
     return [word[:-1] if len(word) > 3 and word[-1] == "s" and word not in _FILLERS else word for word in bare if word]
