@@ -110,9 +110,11 @@ class SearchTable:
         few = [term for holders, term in rarest[:_RAREST] if holders <= _COMMON]
         match = " OR ".join(f'"{term}"' for term in few) or " AND ".join(f'"{term}"' for _, term in rarest)
         wanted = f"kind = 'fact' AND {_among('+standing', TRUSTED)} AND +saved > ?"
-        about = "+entity = ?" if entry.about else "name_terms = ?"
+        # The index rules out another entity's entry without reading its row.
+        index, about = ("INDEXED BY memories_by_entity", "entity = ?") if entry.about else ("", "name_terms = ?")
         rows = f"row IN (SELECT rowid FROM words WHERE words MATCH ?) AND {wanted} AND {about}"
-        return self._select(f"WHERE {rows} ORDER BY +saved DESC LIMIT ?", match, entry.order, entry.about, limit)
+        values = match, entry.order, entry.about, limit
+        return self._select(f"{index} WHERE {rows} ORDER BY +saved DESC LIMIT ?", *values)
 
     def containing(self, text: str) -> list[SearchEntry]:
         """List the entries that may have this text, ignoring case. It reads them all."""
