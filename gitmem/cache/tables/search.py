@@ -141,14 +141,21 @@ class SearchTable:
         return self._number("SELECT count(*) FROM memories WHERE standing = 'tentative' AND standing != 'confirmed'")
 
     def best(
-        self, weights: Sequence[tuple[str, int]], states: Collection[FactState], kinds: Collection[str], limit: int
+        self,
+        weights: Sequence[tuple[str, int]],
+        states: Collection[FactState],
+        kinds: Collection[str],
+        limit: int,
+        prefix: str = "",
     ) -> list[SearchEntry]:
-        """List the entries whose terms weigh most, the newest first among equals."""
+        """List the entries whose terms weigh most, the newest first among equals, of entities named with `prefix`."""
         if not weights:
             return []
         hits = " UNION ALL ".join(["SELECT rowid AS row, ? AS weight FROM words WHERE words MATCH ?"] * len(weights))
-        scored = f"SELECT sum(weight), row FROM ({hits}) GROUP BY row"
+        within = "WHERE +row IN (SELECT row FROM memories WHERE entity >= ? AND entity < ?)" if prefix else ""
+        scored = f"SELECT sum(weight), row FROM ({hits}) {within} GROUP BY row"
         values = [value for term, weight in weights for value in (weight, f'"{term}"')]
+        values += [prefix, prefix + LAST] if prefix else []
         by_score = f"WITH scored (score, row) AS ({scored}) SELECT group_concat(row) FROM scored GROUP BY score"
         wanted = f"{_among('+standing', states)} AND {_among('kind', kinds)}"
         found: list[SearchEntry] = []

@@ -71,15 +71,23 @@ class Pool:
         return ranking.judge(query, {entry.id: entry for entry in candidates}.values(), self.cosines)
 
     def fetch(
-        self, query: Query, states: Collection[FactState], kinds: Collection[EntryKind], limit: int = CANDIDATES
+        self,
+        query: Query,
+        states: Collection[FactState],
+        kinds: Collection[EntryKind],
+        limit: int = CANDIDATES,
+        prefix: str = "",
     ) -> list[SearchEntry]:
-        """List the entries with most of the query's terms, and those saved at a time that it names."""
+        """List the entries with most of the query's terms, and those saved at a time that it names.
+
+        With a `prefix`, list only those of the entities whose names start with it.
+        """
         found = []
         for view in self.views:
-            entries = view.search.best(_rarest(view, query), states, kinds, limit)
+            entries = view.search.best(_rarest(view, query), states, kinds, limit, prefix)
             for start, end in {span for concept in query.dated for span in concept.spans}:
                 entries += view.search.between(start, end, states, limit)
-            found += self.own(view, entries, kinds)
+            found += self.own(view, [entry for entry in entries if entry.entity.startswith(prefix)], kinds)
         return found
 
     def view_of(self, entry: SearchEntry) -> View:

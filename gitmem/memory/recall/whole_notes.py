@@ -9,7 +9,7 @@ from gitmem.model.facts import TRUSTED
 from gitmem.model.search import ranking
 from gitmem.model.search.query import Query, read_query, weight_of
 from gitmem.model.search.ranking import Match
-from gitmem.model.text import mend_unicode
+from gitmem.model.text import is_unicode, mend_unicode
 from gitmem.store.scope import Scope
 
 _CLOSEST = 100  # passages, which are candidates for their meaning alone
@@ -30,7 +30,7 @@ def rank_notes(scope: Scope, text: str, kind: str, prefix: str) -> tuple[dict[st
         names = [node.name for node in pool.views[0].graph.named(by_note) if node.type == kind]
         return {name: _score(query, by_note[name]) for name in names}
 
-    scores, warnings = with_pool([scope], search, patience=None) if text.strip() else ({}, [])
+    scores, warnings = with_pool([scope], search, patience=None) if text.strip() and is_unicode(prefix) else ({}, [])
     return dict(sorted(scores.items(), key=lambda scored: (-scored[1], scored[0]))), warnings
 
 
@@ -39,8 +39,7 @@ def _matches(pool: Pool, query: Query, prefix: str) -> list[Match]:
     pool.matches(query, TRUSTED, ["passage"], limit=1)  # with a model, this works out the cosines
     nearest = sorted(pool.cosines, key=pool.cosines.__getitem__, reverse=True)
     by_meaning = (entry for key in nearest for entry in pool.views[0].search.by_id(key) if entry.kind == "passage")
-    by_words = pool.fetch(query, TRUSTED, ["passage"], limit=pool.total + 1)
-    candidates = [entry for entry in by_words if entry.entity.startswith(prefix)]
+    candidates = pool.fetch(query, TRUSTED, ["passage"], pool.total + 1, prefix)
     closest = list(islice((entry for entry in by_meaning if entry.entity.startswith(prefix)), _CLOSEST))
     judged = ranking.judge(query, {entry.id: entry for entry in (*candidates, *closest)}.values(), pool.cosines)
     # Recall would leave out the rest, but a program asks for the nearest few however far they are.
