@@ -34,6 +34,12 @@ class Note(NamedTuple):
     facts: int  # confirmed and working ones
 
 
+class WrittenLink(NamedTuple):
+    source: str
+    target: str  # as it is written
+    leads_to: str | None  # the entity's name
+
+
 def _rows(entity: Entity) -> Rows:
     untrusted = {
         link.target for fact in entity.facts if not fact.trusted for link in links.find(fact.text, entity.path)
@@ -91,9 +97,11 @@ class Notes:
                 return resolving.Resolved(resolving.Handle(name, "path", file.path), "")
         return resolving.resolve(target, self._handles)
 
-    def all_links(self) -> list[tuple[str, str]]:
-        """List each link's source with its target as it is written."""
-        return self._db.execute(f"SELECT DISTINCT name, target FROM links WHERE {_AS_LINK} ORDER BY 1, 2").fetchall()
+    def all_links(self) -> list[WrittenLink]:
+        """List every link. Each target is resolved once, however many notes write it."""
+        rows = self._db.execute(f"SELECT DISTINCT name, target FROM links WHERE {_AS_LINK} ORDER BY 1, 2").fetchall()
+        meant = {target: found.handle.name for target in {row[1] for row in rows} if (found := self.resolve(target))}
+        return [WrittenLink(source, target, meant.get(target)) for source, target in rows]
 
     def linked_from(self, name: str, limit: int) -> list[str]:
         query = "SELECT DISTINCT target FROM links WHERE name = ? AND NOT relation LIMIT ?"

@@ -1,8 +1,9 @@
 """Which notes matter most, and which need attention."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from gitmem.cache.tables.notes import Note
+from gitmem.cache.tables.notes import Note, WrittenLink
 from gitmem.cache.view import View
 from gitmem.model import notes
 from gitmem.model.entity import DEFAULT_TYPE
@@ -50,9 +51,8 @@ def survey_notes(view: View) -> Survey:
     listed = {note.name: note for note in view.notes.listed()}
     cites: dict[str, set[str]] = {name: set() for name in listed}
     pairs = [(edge.source, edge.target) for edge in view.graph.edges_in_range("", None)]
-    for source, target in view.notes.all_links():
-        if resolved := view.notes.resolve(target):
-            pairs.append((source, resolved.handle.name))
+    written = view.notes.all_links()
+    pairs += [(link.source, link.leads_to) for link in written if link.leads_to]
     for source, target in pairs:
         if source != target and source in listed and target in listed:
             cites[source].add(target)
@@ -61,13 +61,13 @@ def survey_notes(view: View) -> Survey:
     weighed.sort(key=lambda one: -one.weight)
     broken = [
         (source, links.shown(target))
-        for source, target in broken_links(view)
+        for source, target in broken_links(written)
         if source in listed and not listed[source].core
     ]
     return Survey(weighed, sum(map(len, cites.values())), broken)
 
 
-def broken_links(view: View) -> list[tuple[str, str]]:
+def broken_links(written: Iterable[WrittenLink]) -> list[tuple[str, str]]:
     """List the source and the target, without any heading, of each link that leads nowhere."""
-    found = (link for link in view.notes.all_links() if links.names_a_note(link[1]) and not view.notes.resolve(link[1]))
-    return list(dict.fromkeys((source, target.partition("#")[0].strip()) for source, target in found))
+    found = (link for link in written if not link.leads_to and links.names_a_note(link.target))
+    return list(dict.fromkeys((link.source, link.target.partition("#")[0].strip()) for link in found))

@@ -134,7 +134,7 @@ def _twins(view: View) -> Iterator[Finding]:
 
 def _broken_links(view: View) -> Iterator[Finding]:
     edges = {(edge.source, edge.target): edge for edge in view.graph.dangling() if not view.notes.resolve(edge.target)}
-    for source, target in dict.fromkeys([*broken_links(view), *edges]):
+    for source, target in dict.fromkeys([*broken_links(view.notes.all_links()), *edges]):
         if view.graph.has_verdict(verdict_key(source, target), source):
             continue
         meant = [*view.graph.renamed_from(last := links.last_name(target)), *view.graph.twins(last)]
