@@ -15,7 +15,7 @@ from gitmem.api.values import Change, Commit, Entity, Fact, Finding, Moved, Rela
 from gitmem.caller.caller import Caller
 from gitmem.errors import BadInput, Refused
 from gitmem.memory import fact_lists, facts, graph
-from gitmem.memory.history.as_of import as_of
+from gitmem.memory.history.as_of import entity_as_of
 from gitmem.memory.history.log import LogFilter, diff_revisions, list_commits
 from gitmem.memory.notes.edit import extract_note, insert_link, rename_entity, set_note
 from gitmem.memory.notes.read import find_backlinks, read_note
@@ -87,7 +87,7 @@ class Scope:
 
     def get(self, name: str, *, at: str | datetime | None = None) -> Entity:
         """Return the entity, now or at a revision. Raise NotFound if there is none."""
-        return values.of_entity(graph.get(as_of(self._existing, _revision(at)), name))
+        return values.of_entity(entity_as_of(self._existing, name, _revision(at)))
 
     def entities(self) -> list[Entity]:
         """Return all the entities, in order of name."""

@@ -5,7 +5,7 @@ import click
 from gitmem.cli.base import Shell, at_option, command, entity_argument
 from gitmem.cli.output import print_json, say, warn
 from gitmem.memory import graph
-from gitmem.memory.history.as_of import as_of
+from gitmem.memory.history.as_of import as_of, entity_as_of
 from gitmem.model.markdown import entity_file
 from gitmem.model.text import encoding_of
 
@@ -50,7 +50,7 @@ def show(shell: Shell, name: str, at: str | None) -> None:
       gitmem show Alice
       gitmem show Alice --at "3 days ago"
     """
-    entity = graph.get(as_of(shell.existing_scope, at), name)
+    entity = entity_as_of(shell.existing_scope, name, at)
     data = entity_file.render(entity)
     say(entity.name, "yellow")
     say(data.decode(encoding_of(data)).removesuffix("\n"))

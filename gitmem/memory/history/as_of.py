@@ -10,6 +10,8 @@ from gitmem.cache.indexer import Indexer
 from gitmem.cache.view import View
 from gitmem.errors import BadInput, Refused
 from gitmem.git.refs import checkpoints
+from gitmem.memory import graph
+from gitmem.model.entity import Entity, real
 from gitmem.model.history.log_entry import LogEntry
 from gitmem.model.paths import check_ref_name
 from gitmem.model.text import nfc, quote
@@ -30,6 +32,14 @@ class _Past:
 def as_of(scope: Scope, revision: str | None) -> Readable:
     """Return the scope as it was at a revision, for anything that only reads a scope."""
     return scope if revision is None else _Past(scope, scope.read(lambda view: view.resolve(revision)))
+
+
+def entity_as_of(scope: Scope, name: str, revision: str | None) -> Entity:
+    """Return one entity as it was. Only an error, which suggests the names of that time, needs the tables rewound."""
+    if revision is None:
+        return graph.get(scope, name)
+    found = scope.read(lambda view: real(view.snapshot(view.resolve(revision).commit).get(name)))
+    return found or graph.get(as_of(scope, revision), name)
 
 
 def create_checkpoint(scope: Scope, name: str, revision: str = "HEAD") -> str:
