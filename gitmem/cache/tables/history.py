@@ -195,6 +195,12 @@ class History:
     def touched(self, entry: LogEntry, limit: int = -1) -> list[str]:
         return column(self._db, "SELECT name FROM touches WHERE number = ? ORDER BY name LIMIT ?", entry.number, limit)
 
+    def changed_with(self, entry: LogEntry, text: str, limit: int) -> list[str]:
+        """List the entities of which a commit changed an item that has this casefolded text."""
+        source = "touches CROSS JOIN names USING (name) CROSS JOIN events USING (entity, number)"  # read in this order
+        query = f"SELECT DISTINCT name FROM {source} WHERE touches.number = ? AND instr(folded, ?) LIMIT ?"
+        return column(self._db, query, entry.number, text, limit)
+
     def touched_by(self, commit: str) -> list[str]:
         return column(self._db, "SELECT name FROM touches JOIN commits USING (number) WHERE id = ?", commit)
 

@@ -20,6 +20,7 @@ from gitmem.model.text import Json
 from gitmem.store.scope import reads
 
 _MOST_SORTED = 100  # entities of a commit
+_MOST_TRIED = 10  # of a larger commit's entities, before all are read
 
 
 class Logged(NamedTuple):
@@ -76,7 +77,7 @@ def list_commits(
         if (newer is None or entry.commit in allowed)
         and entry.commit not in excluded
         and (wanted.author or "").casefold() in entry.author.casefold()
-        and (not text or _adds_or_removes(_changes(view, entry.parent, entry.commit, ids), text))
+        and (not text or _is_about(view, entry, ids, text))
     )
     return [Logged(entry, view.history.touched(entry, most_names)) for entry in islice(entries, limit)]
 
@@ -157,6 +158,15 @@ def _bound(view: View, written: str | None, end: int) -> tuple[float | None, lis
     if span := times.span(written, time.time()):
         return span[end], None
     return None, view.ancestry.only_in([view.tip or ""], [view.resolve(written).commit])
+
+
+def _is_about(view: View, entry: LogEntry, ids: Collection[str] | None, text: str) -> bool:
+    """Say whether a commit adds or removes the text. In a large one, an entity that has the text usually settles it."""
+    if ids is None and view.history.count_touched(entry) > _MOST_SORTED:
+        likely = view.identities.tied_to(view.history.changed_with(entry, text, _MOST_TRIED))
+        if _adds_or_removes(compare(*_named(view, entry.parent, entry.commit, likely)), text):
+            return True
+    return _adds_or_removes(_changes(view, entry.parent, entry.commit, ids), text)
 
 
 def _adds_or_removes(changes: list[Change], text: str) -> bool:
