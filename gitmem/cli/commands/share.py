@@ -158,7 +158,7 @@ def _project_file(plan: sharing.SharingPlan) -> ClientFile:
 
 def _preview(shell: Shell, plan: sharing.SharingPlan) -> None:
     scope = shell.caller.for_writing(plan.scope.name) if plan.scope.tip else plan.scope
-    private = own_memory.followed_into(shell.store, plan.project, scope.name)
+    private = own_memory.followed_into(shell.store, scope.name)
     if scope.tip:
         entities, facts, hidden, commits = sharing.exposed(scope)
         say("They will see what it holds on this machine, and all that is saved in it later:", "yellow")
@@ -205,7 +205,7 @@ def _ask(question: str, yes: bool) -> None:
 
 def _exchange(shell: Shell, plan: sharing.SharingPlan, push: bool) -> set[str]:
     """Sync for the first time, and return the prefixes under which the remote had the scope before."""
-    private = own_memory.followed_into(shell.store, plan.project, plan.scope.name)
+    private = own_memory.followed_into(shell.store, plan.scope.name)
     with own_memory.unfollowing(shell.store, private), sharing.connecting(shell.store, plan):
         exchanged = shell.caller.sync(plan.scope.name, plan.remote.name, push=push)
         errors = [result.error for _, results in exchanged for result in results if result.error]

@@ -16,7 +16,7 @@ from gitmem.memory.projects.related import pointers
 from gitmem.memory.recall.beside import scopes_beside
 from gitmem.memory.status import empty_status, scope_status, stray_warnings
 from gitmem.memory.transfer.client_folders import CLIENTS
-from gitmem.memory.transfer.followed import list_followed
+from gitmem.memory.transfer.followed import list_followed, team_has
 from gitmem.memory.transfer.own_memory import how_to_follow, not_followed
 from gitmem.model import times
 from gitmem.model.text import count, one_line, quote
@@ -77,7 +77,8 @@ def _here(shell: Shell) -> Iterator[str]:
             yield f"It is also the scope of {', '.join(others)}."
         yield from map(str, pointers(shell.store, project))
         for client, folder in not_followed(shell.store, project):
-            yield f"{CLIENTS[client]}'s own notes of it are not followed. To change that: `{how_to_follow(folder)}`"
+            what = "To give them to the team" if team_has(shell.store, scope.name, project.top) else "To change that"
+            yield f"{CLIENTS[client]}'s own notes of it are not followed. {what}: `{how_to_follow(folder)}`"
     yield ""
 
 

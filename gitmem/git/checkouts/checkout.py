@@ -22,7 +22,6 @@ from gitmem.git.trees import Blob, Trees, decode_path
 
 # A project's repository may be in a state or a format that dulwich does not know, which must not stop a save.
 UNREADABLE = (*SIGNS_OF_DAMAGE, OSError, NotGitRepository, UnsupportedExtension, UnsupportedVersion)
-_ORIGINS = b"refs/remotes/origin/"
 
 
 def staged(folder: Path) -> Iterator[tuple[str, bytes | None, bool]]:
@@ -82,12 +81,13 @@ def line_ahead_in(top: Path, path: str) -> str:
     return ""
 
 
-def published(top: Path, path: str, wanted: Callable[[str], bool]) -> dict[str, bytes] | None:
-    """Return the wanted files at or under a path as the origin's main line has them, or None if that is not known."""
+def published(top: Path, remote: str, path: str, wanted: Callable[[str], bool]) -> dict[str, bytes] | None:
+    """Return the wanted files at or under a path as a remote's main line has them, or None if that is not known."""
+    tracking = f"refs/remotes/{remote}/".encode()
     with suppress(*UNREADABLE), closing(Repo(top)) as repo:
-        if name := _main_line(repo, _ORIGINS):
+        if name := _main_line(repo, tracking, tracking):
             trees = Trees(read := partial(_read, repo))
-            tree = decode("", read(repo.refs[Ref(_ORIGINS + name)].decode())).tree
+            tree = decode("", read(repo.refs[Ref(tracking + name)].decode())).tree
             if blob := trees.find(tree, path):
                 return {path: read(blob.id)}
             prefix = f"{path}/" if path else ""
@@ -96,9 +96,9 @@ def published(top: Path, path: str, wanted: Callable[[str], bool]) -> dict[str, 
     return None
 
 
-def _main_line(repo: Repo, prefix: bytes) -> bytes:
-    """Name the main line's branch among the refs under a prefix, or return nothing."""
-    default = (repo.refs.read_ref(Ref(_ORIGINS + b"HEAD")) or b"").removeprefix(b"ref: " + _ORIGINS)
+def _main_line(repo: Repo, prefix: bytes, tracking: bytes = b"refs/remotes/origin/") -> bytes:
+    """Name the main line's branch among the refs under a prefix, or return nothing. `tracking` has a remote's refs."""
+    default = (repo.refs.read_ref(Ref(tracking + b"HEAD")) or b"").removeprefix(b"ref: " + tracking)
     return next((name for name in (default, b"main", b"master") if name and Ref(prefix + name) in repo.refs), b"")
 
 

@@ -31,6 +31,7 @@ class Followed(NamedTuple):
     stamp: str = ""  # of its folder, if it belongs to no project
     is_all_here: bool = False  # this and the next are its `Routing`
     agreed: Sequence[str] = ()
+    is_for_team: bool = False  # a person followed it when a team had the scope already
 
     @property
     def key(self) -> str:
@@ -51,6 +52,7 @@ def start_following(store: Store, followed: Followed, is_scope_named: bool, plac
     """Remember a source, which need not exist yet. `place` is its project's folder, if that cannot be told from it."""
     tied = _tied(store, followed, place)
     tied = tied._replace(has_projects_scope=tied.has_projects_scope and not is_scope_named)
+    tied = tied._replace(is_for_team=team_has(store, tied.scope, tied.place))
     _replace(store, followed, tied)
     return tied
 
@@ -87,6 +89,21 @@ def as_it_is_now(store: Store, followed: Followed) -> Followed:
 def is_shared(store: Store, scope: str) -> bool:
     """Say whether a remote carries this scope in particular, as a team's does and a backup of all scopes does not."""
     return any(scope in remote.scopes for remote in carriers(store.repo, scope))
+
+
+def team_has(store: Store, scope: str, place: str | Path) -> bool:
+    """Say whether the scope has been shared or joined: here, or on another machine, as the project's file shows."""
+    file = project.file if place and (project := find_project(store, place, records=False)) else None
+    is_named = bool(file and file.remote and file.scope == scope)
+    return is_named or any(scope in remote.shared for remote in carriers(store.repo, scope))
+
+
+def is_clients_own(followed: Followed) -> bool:
+    """Say whether the source is a client's own memory, which holds notes about the user."""
+    path = Path(followed.path)
+    moved = client_folders.folder_for("claude-code", Path(followed.place)) if followed.place else None
+    moved = moved or client_folders.common_folder("claude-code")
+    return bool(client_folders.client_of(path) or (moved and path == moved.resolve()))
 
 
 def other_writers(store: Store, folder: Path, project_id: str, place: Path) -> list[str]:
@@ -160,7 +177,8 @@ def _projects_scope(store: Store, followed: Followed) -> str:
     if client_folders.client_of(path) and (others := other_writers(store, path, followed.project or "", place)):
         raise Refused(f"The client keeps notes of another project there too: {', '.join(others)}", _AFRESH)
     scope = _scope_at(store, place)
-    if scope != followed.scope and (is_shared(store, scope) or scope in store.settings.read_everywhere()):
+    is_read_by_others = is_shared(store, scope) or team_has(store, scope, place)
+    if scope != followed.scope and (is_read_by_others or scope in store.settings.read_everywhere()):
         raise Refused(f"Its project now uses the scope {quote(scope)}, which others read.", _AFRESH)
     return scope
 

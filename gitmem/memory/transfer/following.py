@@ -11,7 +11,15 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from gitmem.errors import GitmemError, Refused, explained
 from gitmem.formats.folders import files_in
-from gitmem.memory.transfer.followed import Followed, as_it_is_now, is_shared, list_followed, short_hash
+from gitmem.memory.transfer.followed import (
+    Followed,
+    as_it_is_now,
+    is_clients_own,
+    is_shared,
+    list_followed,
+    short_hash,
+    team_has,
+)
 from gitmem.model import times
 from gitmem.model.credentials import masked
 from gitmem.model.text import Json, quote
@@ -94,7 +102,7 @@ def _take_in(store: Store, followed: Followed) -> BroughtIn:
     from gitmem.memory.transfer.imports import import_source, withdraw_notes
     from gitmem.memory.transfer.routing import Routing
     from gitmem.memory.transfer.sources import read_path
-    from gitmem.memory.transfer.unpublished import refuse_unpublished
+    from gitmem.memory.transfer.unpublished import keep_to_published
 
     try:
         former, followed = followed.scope, as_it_is_now(store, followed)
@@ -102,9 +110,13 @@ def _take_in(store: Store, followed: Followed) -> BroughtIn:
         if (scope := store.scope(followed.scope)).tip and scope.is_deleted:
             raise Refused("Its scope is deleted.", "Restore that, or stop with `gitmem import PATH --unfollow`.")
         _refuse_older_copy(followed)
-        if followed.place and is_shared(store, followed.scope):
-            refuse_unpublished(Path(followed.place), path)
+        has_team = team_has(store, followed.scope, followed.place)
+        if has_team and not followed.is_for_team and is_clients_own(followed):
+            hint = "To share them, follow it again with `gitmem import PATH --follow`. --unfollow forgets it."
+            raise Refused("Its scope is shared with a team, and these notes may be about you.", hint)
         source = read_path(store, path, followed.encoding, followed.as_lines)
+        if followed.place and (has_team or is_shared(store, followed.scope)):
+            keep_to_published(Path(followed.place), source)
         seen = StateFile(store.repo, "followed").read().get(followed.key, {}).get("items", "").split()
         new = source if source.is_notes else _without(source, set(seen))
         # It is a run of its own, so that undoing an agent's leaves it alone.

@@ -50,7 +50,7 @@ def follow_if_agreed(store: Store, project: Project) -> None:
     A folder that the project's own settings name could be any, so only the client's usual place counts.
     """
     agreed, place = StateFile(store.repo, _STATE).read().get("clients", ()), project.claimant.top
-    if not agreed or followed.is_shared(store, project.scope):
+    if not agreed or followed.is_shared(store, project.scope) or followed.team_has(store, project.scope, place):
         return
     for client, folder in not_followed(store, project):
         is_usual = client_folders.client_of(folder) == client
@@ -58,13 +58,9 @@ def follow_if_agreed(store: Store, project: Project) -> None:
             followed.start_following(store, Followed(str(folder), project.scope), is_scope_named=False, place=place)
 
 
-def followed_into(store: Store, project: Project, scope: str) -> list[Followed]:
+def followed_into(store: Store, scope: str) -> list[Followed]:
     """List the clients' own folders that are followed into a scope."""
-    moved = client_folders.folder_for("claude-code", project.claimant.top) or client_folders.common_folder(
-        "claude-code"
-    )
-    sources = ((one, Path(one.path)) for one in followed.list_followed(store) if one.scope == scope)
-    return [one for one, path in sources if client_folders.client_of(path) or (moved and path == moved.resolve())]
+    return [one for one in followed.list_followed(store) if one.scope == scope and followed.is_clients_own(one)]
 
 
 def notes_brought(scope: Scope, sources: list[Followed]) -> list[str]:

@@ -7,30 +7,42 @@ from gitmem.formats.folders import MARKDOWN, files_in
 from gitmem.git.addresses import remotes_of
 from gitmem.git.checkouts.checkout import is_ignored, may_be_tracked, published
 from gitmem.memory.projects.folders import code_checkout
+from gitmem.memory.transfer.sources import Source
 from gitmem.model.text import quote
 
 
-def refuse_unpublished(top: Path, source: Path) -> None:
-    """Refuse a source that is in git, unless its notes are as the origin's main line had them at the last fetch."""
-    if not (source.is_relative_to(top) and source.exists() and "origin" in remotes_of(code_checkout(top))):
+def keep_to_published(top: Path, source: Source) -> None:
+    """Refuse a source that is in git, unless it is as the origin's main line had it at the last fetch.
+
+    The files in it that git ignores will never be published, so they are taken out of the source.
+    """
+    remotes = remotes_of(code_checkout(top))
+    if not (source.path and source.path.is_relative_to(top) and remotes):
         return
-    path = "/".join(source.relative_to(top).parts)
-    theirs = published(top, path, _is_note)
+    path = "/".join(source.path.relative_to(top).parts)
+    theirs = published(top, next(iter(remotes)) if len(remotes) == 1 else "origin", path, _is_note)
     if not (theirs or may_be_tracked(top, path)):
         return
     if theirs is None:
         hint = "Push that branch, or name it with `git remote set-head origin --auto`."
         raise Refused("Its scope is shared, and the origin's main branch is not known here.", hint)
-    files = [source / one for one in files_in(source, []) if _is_note(one)] if source.is_dir() else [source]
-    ours = {file.relative_to(top).as_posix(): file for file in files if not file.is_symlink()}
+    files = filter(_is_note, files_in(source.path, [])) if source.is_folder else [""]
+    ours = {(source.path / file).relative_to(top).as_posix(): file for file in files}
+    ignored = set()
     for name in sorted({*ours, *theirs}):
-        if name in theirs:
-            differs = not (top / name).is_file() or (top / name).read_bytes().splitlines() != theirs[name].splitlines()
-        else:
-            differs = not is_ignored(top, name)  # git will never publish an ignored one
-        if differs:
+        if name not in theirs and ((top / name).is_symlink() or (source.is_folder and is_ignored(top, name))):
+            ignored.add(ours[name])
+        elif not _holds(top / name, theirs.get(name)):
             cause = f"Its scope is shared, and {quote(name)} is not as the origin's main branch has it."
             raise Refused(cause, "It is read again once it is. `gitmem import PATH` shares it as it is now.")
+    for part in source.contents.parts.values():
+        for name in [name for name, file in part.files.items() if file in ignored]:
+            part.unread.add(part.files.pop(name))
+            del part.entities[name]
+
+
+def _holds(file: Path, content: bytes | None) -> bool:
+    return content is not None and file.is_file() and file.read_bytes().splitlines() == content.splitlines()
 
 
 def _is_note(path: str) -> bool:

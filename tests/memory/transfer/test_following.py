@@ -403,3 +403,61 @@ def test_a_tracked_source_waits_while_the_origins_main_line_is_not_known(store, 
         run("sync")
 
         assert ("set-head" in run("status").stdout, "secret" in all_objects(hub)) == (True, False)
+
+
+def test_a_file_that_git_ignores_stays_out_of_a_shared_scope(store, tmp_path, hub):
+    project = repository(tmp_path / "shop", hub)
+    git(project, "branch", "-M", "main")
+    write_files(project, {".gitignore": "*.local.md\n"})
+    commit_rules(project, "rules/style.md", "Never use npm")
+    git(project, "push", "origin", "main")
+    with chdir(project):
+        run("import", "rules", "--follow")
+        run("share", "--yes")
+        write_files(project, {"rules/me.local.md": "A secret", "rules/deep/too.local.md": "Another secret"})
+        commit_rules(project, "rules/style.md", "Never use yarn")
+        git(project, "push", "origin", "main")
+        run("sync")
+
+        (scope,) = map(store.scope, store.scopes())
+        assert list(notes_of(scope).values()) == ["- Never use yarn"]
+        assert "secret" not in all_objects(hub)
+
+
+@pytest.mark.parametrize("remotes", [["github"], ["github", "mirror"]])
+def test_unpushed_text_waits_whatever_the_codes_remote_is_called(store, tmp_path, hub, remotes):
+    commit_rules(project := repository(tmp_path / "shop"), "CLAUDE.md", "Never use npm")
+    git(project, "branch", "-M", "main")
+    for name in remotes:
+        git(project, "remote", "add", name, hub)
+        git(project, "push", name, "main")
+    with chdir(project):
+        run("import", "CLAUDE.md", "--follow")
+        run("share", hub, "--yes")
+        commit_rules(project, "CLAUDE.md", "A secret plan")
+        run("sync")
+        assert "secret" not in all_objects(hub)
+
+        git(project, "push", "github", "main")
+        run("sync")
+        assert ("secret" in str(notes_of(store.scope(*store.scopes())))) == (len(remotes) == 1)
+
+
+def test_a_clients_own_notes_wait_once_the_project_is_shared_from_anywhere(store, tmp_path, hub):
+    project = repository(tmp_path / "shop", hub)
+    folder = write_files(claudes_folder(tmp_path, project), {"ports.md": "The port is 8443"})
+    with chdir(project):
+        run("import", folder, "--follow")
+        (scope,) = map(store.scope, store.scopes())
+        # As after a pull of the code, or an upgrade from a release that went on following.
+        write_files(project, {".gitmem.toml": f"scope = '{scope.name}'\nremote = '{hub}'"})
+        write_files(folder, {"user.md": "Is job hunting"})
+        hook_text("end", project)
+
+        assert "job hunting" not in all_objects(store.root)
+        assert "may be about you" in run("status").stdout
+
+        run("import", folder, "--follow")
+        write_files(folder, {"later.md": "Meant for the team"})
+        hook_text("end", project)
+        assert "Meant for the team" in notes_of(scope).values()
