@@ -13,7 +13,7 @@ from gitmem.errors import GitmemError
 from gitmem.memory.delivery.hooks import Hooks
 from gitmem.memory.delivery.watch import Watch
 from gitmem.model.text import mend_unicode
-from gitmem.store.folder.glance import may_hold_edits
+from gitmem.store.folder.glance import may_hold_edits, scanning
 from gitmem.store.lock import Busy
 from gitmem.store.scope import Scope
 from gitmem.store.store import Store
@@ -66,7 +66,8 @@ def _take_in_hand_edits(store: Store, scopes: list[Scope], is_start: bool) -> No
                 is_any_left = True
             elif may_hold_edits(store.repo, scope.name) and not scope.is_deleted:
                 if scope.has_few_edits(_MOST_EDITS):
-                    scope.commit_edits(seconds=0)
+                    with scanning(store.repo, scope.name):
+                        scope.commit_edits(seconds=0)
                 else:
                     is_any_left = True
     if is_any_left and is_start:

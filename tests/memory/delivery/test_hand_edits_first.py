@@ -67,3 +67,15 @@ def test_a_folder_that_only_gitmem_has_written_needs_no_scan(store, rule):
     run("rename", "Releases", "Deploys")
     run("status")
     assert not may_hold_edits(store.repo, "main")
+
+
+def test_a_swap_file_costs_one_scan_and_hides_no_later_edit(store, rule, tmp_path, monkeypatch):
+    monkeypatch.setattr("gitmem.store.folder.glance._COARSEST_NS", 20 * 10**6)
+    (rule.parent / ".Releases.md.swp").touch()
+    time.sleep(0.05)
+    assert may_hold_edits(store.repo, "main")
+    given("start", tmp_path)
+    assert not may_hold_edits(store.repo, "main")
+
+    correct(rule)
+    assert "make release" in given("prompt", tmp_path)
