@@ -61,6 +61,11 @@ class LocalHistory:
                 return shared
         return own[0]
 
+    def came_after(self, entry: LogEntry, seconds: float) -> bool:
+        """Say whether this machine's branch has gained a commit since then."""
+        had = next((move.new for move in reversed(self._moves) if move.time <= seconds), None)
+        return not (had and had in self.history and self.ancestry.descends(had, entry.commit))
+
     def seen_from_here(self, entry: LogEntry) -> LogEntry:
         """Give a sync's merge the parent that this machine was on, so that its change is what the sync brought."""
         parents = self.ancestry.parents(entry.commit)

@@ -21,7 +21,7 @@ from gitmem.model.identity.pairing import pair
 from gitmem.model.merge.decisions import NOTE_CLASH, OURS, RIVALS, THEIRS, UNSEEN, MergeDecision, Rules
 from gitmem.model.merge.entities import merge
 from gitmem.model.text import shorten
-from gitmem.store.hand_edits.crossed_saves import version_before_unseen
+from gitmem.store.hand_edits.crossed_saves import doubt_about, undone_writes
 from gitmem.store.merge.commits import merged_again
 from gitmem.store.scope import writes
 from gitmem.store.write.draft import Draft
@@ -84,7 +84,7 @@ def _sides_in(view: View, entry: LogEntry, decision: MergeDecision) -> Sides:
         results = [merged_again(view, parents[0], other, wanted, forced).entities for forced in each_way]
     elif decision.decision.endswith(UNSEEN):
         as_saved = _version(view, entry.commit, [decision.entity])
-        results = [as_saved, _with_unseen_writes(view, entry, as_saved), as_saved]
+        results = [as_saved, _with_unseen_writes(view, entry, as_saved, decision), as_saved]
     else:
         results = list(map(_without_second_parent(view, entry, names), each_way))
     every = {name for one in results for name in one}
@@ -119,11 +119,14 @@ def _either_rival(view: View, one: OpenDecision) -> Sides:
     return Sides(merged, [side(*one.rivals), side(*one.rivals[::-1])])
 
 
-def _with_unseen_writes(view: View, entry: LogEntry, saved: Entities) -> Entities:
-    """Merge a hand edit again, as one that was made from an older version of the file."""
-    olds = (version_before_unseen(view, entry.parent or "", one, entry.time) for one in saved.values())
-    base = {old.name: old for old in olds if old}
-    return merge(base, _version(view, entry.parent, saved), saved).entities if base else saved
+def _with_unseen_writes(view: View, entry: LogEntry, saved: Entities, decision: MergeDecision) -> Entities:
+    """Merge a hand edit again, as one that was made from the version before the writes that the decision names."""
+    ours = _version(view, entry.parent, saved)
+    for name in ours:
+        for _, old in undone_writes(view, entry.parent or "", saved[name]):
+            if doubt_about(ours[name], old) == decision:
+                return merge({name: old}, ours, saved).entities
+    return saved
 
 
 def _without_second_parent(view: View, entry: LogEntry, names: frozenset[str]) -> Callable[[_Forced], Entities]:

@@ -8,6 +8,7 @@ from gitmem.model.entity import Entity
 from gitmem.model.text import is_unicode, quote, to_json
 
 BASE, OURS, THEIRS = 0, 1, 2  # their places among a merge's three sides
+# Commits hold these wordings, and a decision's kind is told by them, so they must not change.
 NOTE = "part of its note"
 NOTE_CLASH = f"{NOTE} was changed on both sides; both versions stay"
 RIVALS = "each side kept one of two rivals and took out the other; both stay"

@@ -8,10 +8,11 @@ import time
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from difflib import get_close_matches
-from itertools import islice
+from itertools import islice, takewhile
 
 from gitmem.cache.view import View
 from gitmem.model.entity import Entity, real
+from gitmem.model.history.log_entry import LogEntry
 from gitmem.model.markdown import entity_file
 from gitmem.model.merge.decisions import UNSEEN, MergeDecision
 from gitmem.model.text import quote_all
@@ -42,26 +43,35 @@ def doubts_about(view: View, edits: Mapping[str, Edit]) -> Iterator[MergeDecisio
         present = view.present.at(path)
         if view.tip and present and edit.content and edit.baseline == present.stored:
             saved = replace(entity_file.parse(edit.content, path), name=present.name)
-            if old := version_before_unseen(view, view.tip, saved, time.time()):
-                undone = _parts(old) ^ _parts(present)
-                texts = list(dict.fromkeys(_texts(present, undone) + _texts(old, undone)))
-                about = f" about {quote_all(texts, 3)}" if texts else ""
-                yield MergeDecision(present.name, f"a save by hand undid what had just been written{about}; {UNSEEN}")
+            unseen = takewhile(lambda one: _may_be_unseen(view, one[0]), undone_writes(view, view.tip, saved))
+            olds = [old for _, old in unseen]
+            if olds and _parts(olds[-1]) not in (_parts(present), _parts(saved)):  # to go back and do no more is meant
+                yield doubt_about(present, olds[-1])
 
 
-def version_before_unseen(view: View, commit: str, saved: Entity, saved_at: float) -> Entity | None:
-    """Find the version that a save on top of `commit` may have been made from, if that is not the commit's own."""
-    old = latest = view.snapshot(commit).get(saved.name)
-    depth = view.history.depth(commit)
+def undone_writes(view: View, commit: str, saved: Entity) -> Iterator[tuple[LogEntry, Entity]]:
+    """Yield the latest writes up to `commit` of which a save shows no sign, each with the version before it."""
+    later, depth = view.snapshot(commit).get(saved.name), view.history.depth(commit)
     for write in islice((one for one in view.history.log(saved.name) if one.depth <= depth), _MOST_UNSEEN):
-        if write.message.op == "edit" or saved_at - write.time > _OPEN_SECONDS:
-            break
         earlier = real(view.snapshot(write.parent).get(saved.name))
-        if not (earlier and old and _lacks_change(saved, earlier, old)):
-            break
-        old = earlier
-    # To go back and do no more is meant.
-    return old if old and latest and _parts(old) not in (_parts(latest), _parts(saved)) else None
+        if not (earlier and later and _lacks_change(saved, earlier, later)):
+            return
+        yield write, (later := earlier)
+
+
+def doubt_about(present: Entity, old: Entity) -> MergeDecision:
+    undone = _parts(old) ^ _parts(present)
+    relations = [" ".join(one) for one in (*present.relations, *old.relations) if one in undone]
+    texts = list(dict.fromkeys([*_texts(present, undone), *_texts(old, undone), *relations]))
+    about = f" about {quote_all(texts, 3)}" if texts else ""
+    return MergeDecision(present.name, f"a save by hand undid what had just been written{about}; {UNSEEN}")
+
+
+def _may_be_unseen(view: View, write: LogEntry) -> bool:
+    """Say whether a write has only lately reached this machine's file, and did not come from that file itself."""
+    if write.message.op == "edit" and any(own.now == write.commit for own in view.local.own_commits()):
+        return False
+    return write.time > (since := time.time() - _OPEN_SECONDS) or view.local.came_after(write, since)
 
 
 def _with_editors_baseline(view: View, path: str, edit: Edit, blobs: list[str]) -> Edit:

@@ -1,10 +1,14 @@
 """A save that undoes writes which its editor may not have shown is put to the person, who can have both."""
 
+import os
+
 import pytest
-from support import OPTIONS, assert_git_agrees, create, observations, observe, run, run_json
+from support import OPTIONS, assert_git_agrees, create, git, observations, observe, run, run_json
 
 from gitmem.memory import graph
+from gitmem.memory.conflicts import waiting
 from gitmem.memory.notes.edit import set_note
+from gitmem.memory.upkeep.sides import keep_side
 from gitmem.model.facts import fact_id
 from gitmem.store.hand_edits import crossed_saves
 
@@ -69,7 +73,7 @@ def test_nobody_is_asked_who_takes_out_corrects_or_leaves_a_write(scope, alice, 
 def test_nor_about_a_write_that_the_editor_must_have_shown(scope, alice, monkeypatch, write):
     loaded = alice.read_bytes()
     if write == "is old":
-        monkeypatch.setattr(crossed_saves, "_OPEN_SECONDS", -1)
+        monkeypatch.setattr(crossed_saves, "_OPEN_SECONDS", -5)
         observe(scope, "Alice", "Is allergic to peanuts")
     else:
         alice.write_bytes(loaded + b"- Is allergic to peanuts\n")
@@ -77,3 +81,23 @@ def test_nor_about_a_write_that_the_editor_must_have_shown(scope, alice, monkeyp
     alice.write_bytes(loaded + b"- Likes tea\n")
 
     assert run_json("conflicts", "--json") == []
+
+
+@pytest.mark.parametrize("write", ["by hand", "days ago"])
+def test_what_a_pull_has_just_brought_counts_and_either_machine_can_answer(pair, write):
+    ann, bob = pair
+    ours, theirs = (one.main.path / "person/Alice.md" for one in pair)
+    loaded = ours.read_bytes()
+    theirs.write_bytes(loaded + b"- Is on call\n")
+    if write == "days ago":
+        long_ago = os.environ | dict.fromkeys(["GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"], "2020-01-01T00:00:00")
+        git(bob.main.path, "commit", "-am", "On call", env=long_ago)
+    bob.run("sync")
+    ann.run("sync")
+    ours.write_bytes(loaded + b"- Rides\n")
+    ann.run("sync")
+    bob.run("sync")
+
+    (conflict,) = waiting(bob.main)
+    keep_side(bob.main, OPTIONS, conflict.decision, 0)
+    assert sorted(observations(bob.main)["Alice"]) == ["Is on call", "Likes tea", "Lives in Lisbon", "Rides"]
