@@ -27,7 +27,8 @@ def purge(shell: Shell, entity: str | None, text: str | None, everywhere: bool, 
 
     It goes from the current scope and its forks, and an entity also from those that it was copied to. Other scopes,
     namesakes and longer words that have it are named, and stay. From then on it stays out of what tools, imports
-    and pulls bring to the scopes that held it. It fails if a file of the store still holds the text.
+    and pulls bring to the scopes that held it. It fails if a file of the store still holds the text, and with
+    `--text - --yes` also if a longer word does.
     Afterwards, run `gitmem push --purged`, and rotate any secret.
 
     Examples:
@@ -56,6 +57,7 @@ def purge(shell: Shell, entity: str | None, text: str | None, everywhere: bool, 
         request = purging.request_for_text(store, text or "", None if everywhere else scope)
         request = request._replace(fallback=scope.name)
     left = purging.scopes_left(store, request)
+    longer = purging.describe_longer_words(store, request, is_hidden)
     if found := purging.purge_extents(store, request):
         rows = ([one.scope, *(f"{n:,}" for n in (one.files, one.holding, one.rewritten))] for one in found)
         print_table(["SCOPE", "FILES", "COMMITS WITH IT", "COMMITS TO REWRITE"], rows)
@@ -63,8 +65,10 @@ def purge(shell: Shell, entity: str | None, text: str | None, everywhere: bool, 
             say(f"It has had the names {quote_all(sorted(request.target.names))}.")
     else:
         advice = "" if yes else " With --yes, all that lies outside history would be dropped."
-        say(f"No commit{f' of {request.fallback}' if left else ''} holds that.{advice}")
-    for remark in (*purging.describe_namesakes(request), *purging.describe_longer_words(store, request, is_hidden)):
+        say(
+            f"No commit{f' of {request.fallback}' if left else ''} holds that{' on its own' if longer else ''}.{advice}"
+        )
+    for remark in (*purging.describe_namesakes(request), *longer):
         say(one_line(remark))
     for name in left:
         again = shlex.join(["--text", "-" if is_hidden else text or "", "--scope", name])
@@ -93,6 +97,9 @@ def purge(shell: Shell, entity: str | None, text: str | None, everywhere: bool, 
         if not set(left).intersection(path.relative_to(store.root).parts):  # those scopes have been named
             warn(f"It is still in {one_line(str(path))}")
     _tell_of_other_copies(store, found, is_text=bool(text))
+    if yes and is_hidden and longer:  # as above, nobody may read that it stays
+        hint = "Purge each of those whole. If they are meant to stay, purge without --yes or without `-`."
+        raise Incomplete("The purge is not complete: the text stays within longer words.", hint)
 
 
 def _piped_text() -> str:

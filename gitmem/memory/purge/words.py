@@ -3,15 +3,19 @@
 import re
 from collections.abc import Iterator
 
+from gitmem.model.text import nfc
+
 # Latin, Greek, Cyrillic and Armenian. Other scripts have no spaces, or join particles to a name.
 _LETTER = "[a-zA-ZÀ-ÖØ-öø-ɏ\u0300-\u036fΆΈ-ҁҊ-ԯԱ-Ֆա-և\u1e00-\u1fbc]"
 _ESCAPES = r"(?<=\\[nrt])|(?<=\\x..)|(?<=\\u....)|(?<=%[0-9a-f]{2})"
+_PLAIN_WORD = rf"{_LETTER}{{1,12}}|[0-9]{{1,7}}(?:\.[0-9]{{1,3}})*"  # or a number, such as a version or an IP address
+_MOST_WORDS = 3
 _MOST_BESIDE = 40  # characters of a longer word, on each side
 
 
 def as_words(text: str, pattern: str) -> str:
-    """Keep a pattern for the text from matching within a word or a number. A token is no word, and matches anywhere."""
-    if _is_token(text):
+    """Keep a pattern for the text from matching within a word or a number. What may be a secret matches anywhere."""
+    if not _is_plain(text):
         return pattern
     first, last = _kind(text[:1]), _kind(text[-1:])
     start = f"(?:(?<!{first})|{_ESCAPES})" if first else ""
@@ -33,10 +37,10 @@ def longer_words(text: str, other: str) -> Iterator[str]:
             yield before[::-1] + found[0] + after
 
 
-def _is_token(text: str) -> bool:
-    """Say whether it has no space, and eight letters and digits in a row, with some of each."""
-    runs = re.findall("[A-Za-z0-9]{8,}", text) if len(text.split()) == 1 else ()
-    return any(not (run.isalpha() or run.isdigit()) for run in runs)
+def _is_plain(text: str) -> bool:
+    """Say whether it is plainly a word, a name or a number. Case is no sign, as the records of a purge have none."""
+    words = nfc(text).split()
+    return len(words) <= _MOST_WORDS and all(re.fullmatch(_PLAIN_WORD, word) for word in words)
 
 
 def _kind(character: str) -> str:

@@ -40,6 +40,13 @@ def test_another_project_is_left_and_named_with_a_command_that_works(store, tmp_
         ("山田太郎", "担当は山田太郎です", "担当は(purged)です", ""),
         ("김철수님", "김철수님이 담당", "(purged)이 담당", ""),
         ("Xk29fjq81Lm", "Has tokXk29fjq81Lmabc", "Has tok(purged)abc", ""),
+        ("Anna Smith", "Anna Smith, not Joanna Smithson", "(purged), not Joanna Smithson", "Joanna Smithson"),
+        ("10.0.0.1", "At 10.0.0.1 and 10.0.0.12", "At (purged) and 10.0.0.12", "10.0.0.12"),
+        *(
+            (text, f"Run mysql -p{text}0", "Run mysql -p(purged)0", "")
+            for text in ("blue-Heron-42", "hunter2", "s3cr3t!x", "blue_heron", "correcthorsebattery", "5550104711")
+        ),
+        ("red fox jumps high", "Has xred fox jumps higher", "Has x(purged)er", ""),
     ],
 )
 def test_a_longer_word_is_named_and_left_whole(scope, text, was, now, named):
@@ -73,3 +80,16 @@ def test_longer_words_do_not_hide_a_file_that_still_has_the_text(scope):
     (scope.path / "photo.bin").write_bytes(b"\xff\0Savannah\0Anna\0")
 
     assert "photo.bin" in run("purge", "--text", "Anna", "--yes", status=1).stderr
+
+
+@pytest.mark.parametrize("facts", [["Run mysql -pswordfish"], ["Run mysql -pswordfish", "It is swordfish"]])
+def test_a_script_fails_if_a_hidden_text_stays_within_a_longer_word(scope, facts):
+    create(scope, "Db", *facts)
+
+    said = run("purge", "--text", "-", "--all", "--yes", input="swordfish", status=1)
+
+    assert "longer words" in said.stderr
+    assert "swordfish" not in said.output
+    assert "It is swordfish" not in all_objects(scope.path)
+    run("purge", "--text", "-", "--yes", input="pswordfish")
+    assert "swordfish" not in all_objects(scope.path)
