@@ -1,4 +1,4 @@
-"""Recognising credentials by their formats. It errs towards letting text through, and never guesses from entropy."""
+"""Recognising credentials by their formats. It errs towards letting text through, and never goes by entropy alone."""
 
 import binascii
 import re
@@ -103,10 +103,9 @@ _ASSIGNMENT = (
     r"(?![$%&*@=])([^\s,;\"'`<>{}()\[\]\\\0]{8,200}+)(?![^\s,;\"'`<>})\]\\\0])"
 )
 _ASSIGNED_SIGNS = ("PASS", "PWD", "SECRET", "TOKEN", "_KEY", "assw", "ecret", "api_key")
-# A literal has letters and digits in one run, or a digit and a sign. A name, a path or a reference seldom does.
-_LITERAL = r"(?=[A-Za-z0-9]{6})(?:[A-Za-z]++[0-9]|[0-9]++[A-Za-z])|^(?=.*[0-9]).+[!#$%^&*]"
-# An address, which has dashes in a file's name, or a name in several parts, such as cluster1-tls.
-_REFERENCE = r"://|---|^(?:[a-z]*+[0-9]*+[./:_-]++)++[a-z]*+[0-9]*+$"
+_PIECE = r"[A-Z]?[a-z]++|[A-Z]++|[0-9]++"
+# A path, an address, which has dashes in a file's name, or a name in several parts. Padded Base64 has slashes too.
+_REFERENCE = r"[.:]|/(?!.*=$)|---|^(?:[a-z0-9]++[_-]++)++[a-z0-9]*+$"
 _TEST_VALUE = (
     r"(?i)test|dummy|fake|sample|demo|local|p[a@4]ss|s[e3]cr[e3]t|token|admin|root|postgres|mysql|minio|change|hunter2"
     r"|^dev|base64|1234|abc1|abcd|\.\.\.|…|\*\*\*"
@@ -178,8 +177,17 @@ def _placed(text: str) -> Iterator[tuple[Credential, tuple[int, int]]]:
 
 def _is_literal(value: str) -> bool:
     """Say whether a setting's value is a secret itself, and no blank, reference or well-known value for tests."""
-    is_harmless = any(re.search(pattern, value) for pattern in (_TEST_VALUE, _BLANK_TOKEN, _REFERENCE))
-    return bool(re.search(_LITERAL, value)) and not (is_harmless or re.fullmatch(_ORDINARY_VALUE, value))
+    if any(re.search(pattern, value) for pattern in (_TEST_VALUE, _BLANK_TOKEN, _REFERENCE)):
+        return False
+    is_mixed = bool(re.search("[0-9]", value) and re.search("[A-Za-z]", value))
+    return is_mixed and ("!" in value or any(map(_is_scrambled, re.findall("[A-Za-z0-9]{12,}", value))))
+
+
+def _is_scrambled(run: str) -> bool:
+    """Say whether it falls into short pieces, few of which are words. A name such as ChaCha20Poly1305 does not."""
+    pieces = re.findall(_PIECE, run)
+    words = (piece for piece in pieces if len(piece) > 2 and piece.istitle() and re.search("(?i)[aeiou]", piece))
+    return 3 * sum(map(len, words)) < len(run) < 3 * len(pieces) - 4
 
 
 def _is_login(encoded: str) -> bool:

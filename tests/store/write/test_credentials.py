@@ -141,6 +141,8 @@ def test_ordinary_text_passes(text):
         "DB_PASSWORD=$DB_PASSWORD_2 or ${DB2_PASSWORD} or APP_SECRET=$(cat key2file) or API_TOKEN=op://prod/stripe2024/key",
         "API_TOKEN=op://Prod/Stripe2024/key",
         "TLS_SECRET=cluster1-tls, DB_PASSWORD_FILE=/run/keys/db2024 and MAX_TOKEN=20000000, SECRET_KEY=base64decode(x)",
+        "JWT_PRIVATE_KEY=keys/RS256prod.pem, DB_SECRET=prod/rds/auth0db and K8S_SECRET=oauth2proxy",
+        "ENCRYPTION_KEY: AES256GCM, from KMS. Hashing for PASSWORD: Argon2id",
         "cd build; PWD=/srv/app/build2 make",
         "cfg = load(); password=cfg.password; db_password=self._secrets; retries=3",
         "/account?reset_password=required, opt?pass=inline and /items?token=next_page_cursor_v2",
@@ -201,3 +203,19 @@ def test_a_hand_edit_waits_until_a_person_switches_the_guard_off(scope):
     rename_entity(scope, OPTIONS, "Alice", "Alicia")
     graph.delete_observations(scope, OPTIONS, [("Alicia", [TOKEN])])
     assert observations(scope)["Alicia"] == []
+
+
+NAMES = """
+PBKDF2WithHmacSHA256 ChaCha20Poly1305 XChaCha20Poly1305 A128CBC-HS256 secp256k1 X25519MLKEM768 Ed25519Key prime256v1
+RSA4096OAEP aes256gcm96 SCRAM-SHA-256 sha512crypt bcrypt12rounds **Argon2id** RS256&ES256 Auth0ClientKey
+Route53DnsKeyV2 MyS3BucketKeyV2 ProdDb2024Creds OAuth2ProxyCookie K8sS3Ec2Role ec2KeyPairUsEast1 oauth2proxy2024
+k8s-s3-ec2-v2 i18nApiV2Key app-config-7h2k9m4t5b app-3f9a8b7c6d5e id_ed25519 id_rsa4096 AWS_S3_KEY2 v2_$SUFFIX app2-*
+db2-creds#key 1Password 2FAcode keys/3f9a8b7c6d5e4f3a.pem ~/.ssh/ec2prod vault:kv/db2#key alias/s3prod2
+arn:aws:kms:eu-west-1:9:key/9f8e7d6c5b4a svc2@corp process.env.S3KEY rds!db/prod2 projects/84/keys/k1/versions/3
+15minutes 2048bits 2026-01-05T10 HMACSHA256v2 Argon2idV19M64
+"""
+
+
+@pytest.mark.parametrize("setting", ["DB_SECRET=", "ENCRYPTION_KEY: ", "--password="])
+def test_a_setting_whose_value_is_a_name_or_a_path_passes(setting):
+    assert [name for name in NAMES.split() if any(credentials.find(setting + name))] == []
