@@ -1,10 +1,13 @@
 """Facts that a person has reverted or corrected. Like retracted ones, they are not saved again."""
 
+from collections.abc import Callable, Iterator
+from functools import partial
+
 from gitmem.cache.view import View
 from gitmem.errors import Refused
 from gitmem.memory.recall.given_back import read_line
 from gitmem.model.entity import Fact
-from gitmem.model.facts import fact_id, looks_like_id, name_for
+from gitmem.model.facts import SearchEntry, fact_id, looks_like_id, name_for
 from gitmem.model.text import one_line, shorten
 from gitmem.model.tiers import Tier
 from gitmem.store.write.draft import Draft
@@ -12,33 +15,43 @@ from gitmem.store.write.draft import Draft
 
 def reverted_twin(view: View, text: str, entity: str | None, is_agent: bool) -> str | None:
     """Return the id of a reverted fact that this one repeats. An undo, which mends a slip, binds only agents."""
-    for name, said in ((entity, text), *read_line(text).readings()):
+    for said, is_about in _readings(view, text, entity):
         for gone in view.departures.reverted_alike(said):
-            is_here = name in (None, gone.entity, *view.history.lives.renamed_with(gone.entity))
-            if (is_here or (said == text and _stood_alone(gone.entity, gone.text))) and (is_agent or gone.op != "undo"):
+            if is_about(gone.entity, gone.text) and (is_agent or gone.op != "undo"):
                 return gone.id
     return None
 
 
 def refuse_old_wording(view: View, fact: Fact, entity: str | None) -> None:
     """Refuse what a fact said before a person corrected it, unless that is to replace what it says now."""
-    for name, said in ((entity, fact.text), *read_line(fact.text).readings()):
+    for now in _corrections(view, fact.text, entity):
+        if now.id != fact.replaces:
+            raise Refused(
+                f"Not saved: a person has corrected that. What holds now is {now.id}: {one_line(now.text)}",
+                f'If it has since changed back, save it in "{view.scope}" with replaces: "{now.id}".',
+            )
+
+
+def _corrections(view: View, text: str, entity: str | None) -> Iterator[SearchEntry]:
+    """Yield the facts that hold in place of this one, which a person has corrected."""
+    for said, is_about in _readings(view, text, entity):
         for old in view.provenance.corrected_alike(said):
-            if not (
-                name is None or name in view.provenance.names(old[0]) or (said == fact.text and _stood_alone(*old))
-            ):
-                continue
-            for holder, text in sorted(view.provenance.successors(*old)):
-                for now in view.search.alike(text):
-                    if now.entity in view.provenance.names(holder) and not now.retracted and now.id != fact.replaces:
-                        raise Refused(
-                            f"Not saved: a person has corrected that. What holds now is {now.id}: {one_line(now.text)}",
-                            f'If it has since changed back, save it in "{view.scope}" with replaces: "{now.id}".',
-                        )
+            if is_about(*old):
+                for holder, new in sorted(view.provenance.successors(*old)):
+                    names = view.provenance.names(holder)
+                    yield from (now for now in view.search.alike(new) if now.entity in names and not now.retracted)
 
 
-def _stood_alone(entity: str, text: str) -> bool:
-    return entity.startswith(name_for(text, lambda _: False))
+def _readings(view: View, text: str, entity: str | None) -> Iterator[tuple[str, Callable[[str, str], bool]]]:
+    """Yield each fact that the text can be read as, with a test of whether an earlier one was about the same thing."""
+
+    def is_about(name: str | None, said: str, old_entity: str, old_text: str) -> bool:
+        if name is None or name in {*view.provenance.names(old_entity), *view.history.lives.renamed_with(old_entity)}:
+            return True
+        return said == text and old_entity.startswith(name_for(old_text, lambda _: False))  # it stood alone
+
+    for name, said in ((entity, text), *read_line(text).readings()):
+        yield said, partial(is_about, name, said)
 
 
 def bring_back(draft: Draft, key: str, tier: Tier | None) -> tuple[str, str, Fact] | None:
