@@ -11,6 +11,7 @@ from gitmem.cache.view import View
 from gitmem.errors import BadInput, NotFound
 from gitmem.memory.doubt.code import Code
 from gitmem.memory.doubt.stating import cite, state_observations
+from gitmem.memory.recall.reverted import without_old_wordings
 from gitmem.memory.recall.search import best_entries, notes_with
 from gitmem.model import credentials, limits, times
 from gitmem.model.entity import UNKNOWN_TYPE, Edge, Entity, Fact, Node, Relation, real
@@ -88,13 +89,14 @@ def create_entities(draft: Draft, entities: Sequence[Node]) -> list[Json]:
             raise BadInput("An entity's name cannot be empty.", 'Give each entity a "name".')
         held = draft.load(name)
         if held and (is_hidden(held) or _is_only_tentative(held)):
-            entity = _stated(replace(held, type=kind), texts)
+            entity = replace(held, type=kind)
         elif held is None or held.placeholder:
-            entity = _stated(draft.new(name, kind), texts)
+            entity = draft.new(name, kind)
         else:
             continue
-        draft.put(entity)
-        for text in dict.fromkeys(texts):
+        texts = without_old_wordings(draft, name, texts)
+        draft.put(entity := _stated(entity, texts))
+        for text in texts:
             cite(draft, code, name, text)
         created.append(_node(Node(entity.name, entity.type, entity.observations)))
     return created
@@ -121,7 +123,8 @@ def add_observations(draft: Draft, additions: Sequence[tuple[str, list[str]]]) -
     for name, texts in additions:
         if name not in known:
             known[name] = set(_require(draft, name).observations)
-        added = [text for text in dict.fromkeys(texts) if text not in known[name]]
+        texts = without_old_wordings(draft, name, texts)
+        added = [text for text in texts if text not in known[name]]
         known[name].update(added)
         stated.setdefault(name, []).extend(texts)
         results.append({"entityName": name, "addedObservations": added})

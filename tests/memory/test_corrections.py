@@ -3,7 +3,7 @@
 from contextlib import chdir
 
 import pytest
-from support import observations, repository, run
+from support import create, entity, observations, repository, run
 
 from gitmem.model.facts import fact_id
 
@@ -62,3 +62,22 @@ def test_what_a_project_took_back_does_not_reach_it_through_main(scope, serve, t
 
         assert "Not saved" in save(server, OLD, "main")["content"][0]["text"]
     assert scope.tip is None
+
+
+def test_graph_tools_skip_the_old_wording_and_add_the_rest(scope, serve):
+    old, new = "Bob sits on floor 3", "Bob sits on floor 5"
+    create(scope, "Bob", old)
+    run("remember", "Lunch is at noon")
+    run("correct", fact_id("Bob", old), new)
+    run("correct", fact_id("Lunch is at noon", "Lunch is at noon"), "Lunch is at one")
+    server = serve("--tools", "all")
+
+    added = server.result("add_observations", observations=[{"entityName": "Bob", "contents": [old, new, "Is tall"]}])
+    created = server.result("create_entities", entities=[entity("Office", "lunch is at noon.", old)])
+
+    assert added["structuredContent"]["results"] == [{"entityName": "Bob", "addedObservations": ["Is tall"]}]
+    assert f"What holds now is {fact_id('Bob', new)}: {new}" in str(added["content"])
+    assert "Lunch is at one" in str(created["content"])
+    assert (observations(scope)["Bob"], observations(scope)["Office"]) == ([new, "Is tall"], [old])
+    server.call("update_memory", scope="main", id=fact_id("Bob", new), fact=old)
+    assert observations(scope)["Bob"] == [old, "Is tall"]

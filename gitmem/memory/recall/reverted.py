@@ -1,6 +1,6 @@
 """Facts that a person has reverted or corrected. Like retracted ones, they are not saved again."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 from gitmem.cache.view import View
@@ -8,7 +8,7 @@ from gitmem.errors import Refused
 from gitmem.memory.recall.given_back import read_line
 from gitmem.model.entity import Fact
 from gitmem.model.facts import SearchEntry, fact_id, looks_like_id, name_for
-from gitmem.model.text import one_line, shorten
+from gitmem.model.text import one_line, quote, shorten
 from gitmem.model.tiers import Tier
 from gitmem.store.write.draft import Draft
 
@@ -30,6 +30,20 @@ def refuse_old_wording(view: View, fact: Fact, entity: str | None) -> None:
                 f"Not saved: a person has corrected that. What holds now is {now.id}: {one_line(now.text)}",
                 f'If it has since changed back, save it in "{view.scope}" with replaces: "{now.id}".',
             )
+
+
+def without_old_wordings(draft: Draft, name: str, texts: Iterable[str]) -> list[str]:
+    """Leave out of an agent's observations what a person has corrected, and remark on what holds now."""
+    held = set(entity.observations if (entity := draft.get(name)) else ())
+    kept = []
+    for text in dict.fromkeys(texts):
+        if draft.actor.is_agent and text not in held and (now := next(_corrections(draft.view, text, name), None)):
+            draft.remarks.append(
+                f"Not added: a person has corrected {quote(text)}. What holds now is {now.id}: {one_line(now.text)}"
+            )
+        else:
+            kept.append(text)
+    return kept
 
 
 def _corrections(view: View, text: str, entity: str | None) -> Iterator[SearchEntry]:
