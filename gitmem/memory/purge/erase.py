@@ -6,18 +6,17 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import chain, count
 
-from gitmem.memory.purge.words import as_words, is_in
 from gitmem.model.doubt.citations import Citation
 from gitmem.model.entity import Entity, Fact, Property, Relation
 from gitmem.model.facts import FACT_TYPE, fact_id, name_for
 from gitmem.model.markdown import entity_file, links, passage_cues
 from gitmem.model.merge.decisions import MergeDecision
 from gitmem.model.paths import beside, name_from_path, safe_name
+from gitmem.model.purge.words import WHITE_SPACE, as_words, is_in
 from gitmem.model.search.entries import passages_of
 from gitmem.model.text import PURGED_MARK, encoding_of, fold, nfc, nfd, one_line, to_json
 
 SHORTEST_TEXT = 4  # characters: anything shorter would match all over
-WHITE_SPACE = r"(?:\n(?: *>)+|\s|\\[nrt])+"  # also as a quotation is wrapped, and as a subject spells it
 
 _NEVER = "(?!)"
 _DECISION = re.compile(r"(?:(?<=^Gitmem-Report: )|(?<=^Gitmem-Settles: )).*", re.MULTILINE)

@@ -12,8 +12,8 @@ from gitmem.errors import StoreError
 from gitmem.git.commits import in_order
 from gitmem.memory.purge.erase import SHORTEST_TEXT, Eraser, Target
 from gitmem.memory.purge.rewrite import written_by
-from gitmem.memory.purge.words import longer_words
 from gitmem.model import limits
+from gitmem.model.purge.words import longer_words
 from gitmem.model.text import encoding_of, nfc, nfd, one_line
 from gitmem.store.store import Store
 

@@ -7,7 +7,7 @@ from gitmem.cache.view import View
 from gitmem.errors import Refused
 from gitmem.git.commits import Commit, decode
 from gitmem.git.trees import Blob, Trees
-from gitmem.memory.purge.kept_out import KeptOut, sentences_of, with_spaces, writings
+from gitmem.memory.purge.kept_out import KeptOut
 from gitmem.memory.purge.lineage import Key
 from gitmem.memory.purge.rewrite import entity_in
 from gitmem.memory.purge.run import Lacking
@@ -16,6 +16,7 @@ from gitmem.model.entity import Entity, real, without_shared_facts
 from gitmem.model.facts import FACT_TYPE
 from gitmem.model.history import message
 from gitmem.model.history.changes import Change
+from gitmem.model.purge.hashes import sentences_of, with_spaces, writings
 from gitmem.model.text import encoding_of
 from gitmem.store.actor import Actor
 from gitmem.store.scope import Scope, reads

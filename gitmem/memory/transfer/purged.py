@@ -8,7 +8,7 @@ from pathlib import Path
 from gitmem.cache.view import View
 from gitmem.formats.contents import Part
 from gitmem.memory.purge.erase import Eraser, Target
-from gitmem.memory.purge.kept_out import KeptOut, sentences_of, with_spaces, writings
+from gitmem.memory.purge.kept_out import KeptOut
 from gitmem.memory.purge.records import source_keys
 from gitmem.memory.transfer.sources import Source
 from gitmem.model import limits
@@ -16,6 +16,7 @@ from gitmem.model.entity import Entity, Fact, real
 from gitmem.model.facts import name_for
 from gitmem.model.markdown import entity_file, links
 from gitmem.model.merge.combining import combine
+from gitmem.model.purge.hashes import sentences_of, with_spaces, writings
 from gitmem.model.text import PURGED_MARK, encoding_of, quote_all
 from gitmem.store.scope import Scope
 from gitmem.store.store import Store

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from gitmem.model.text import nfc
 
+WHITE_SPACE = r"(?:\n(?: *>)+|\s|\\[nrt])+"  # also as a quotation is wrapped, and as a subject spells it
 # Latin, Greek, Cyrillic and Armenian. Other scripts have no spaces, or join particles to a name.
 _LETTER = "[a-zA-ZÀ-ÖØ-öø-ɏ\u0300-\u036fΆΈ-ҁҊ-ԯԱ-Ֆա-և\u1e00-\u1fbc]"
 _ESCAPES = r"(?<=\\[nrt])|(?<=\\x..)|(?<=\\u....)|(?<=%[0-9a-f]{2})"
