@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 
 from gitmem.disk.files import read_file
 from gitmem.errors import GitmemError, Refused, explained
@@ -15,9 +15,10 @@ from gitmem.git.trees import decode_path, encode_path
 from gitmem.model import guard, limits
 from gitmem.model.markdown import conflict_markers, entity_file
 from gitmem.model.paths import is_conflict_copy, is_dotted, is_entity_path, is_inside
-from gitmem.model.text import quote
+from gitmem.model.text import Json, quote
 from gitmem.store.folder.files import EMPTY, Edit, Folder, blob_id, content_id
 from gitmem.store.folder.spellings import Spellings
+from gitmem.store.state import PURGES, StateFile
 
 EVERYTHING = ("",)
 
@@ -128,6 +129,10 @@ class Scan:
         folders = {os.path.dirname(path) for path in missing} - {""}
         return len(missing) == tracked and not any((self._folder.path / folder).exists() for folder in folders)
 
+    @cached_property
+    def _purges(self) -> Json:
+        return StateFile(self._repo, PURGES).read()
+
     def _tracked(self, path: str) -> str | None:
         return blob_id(self._repo.trees.find(self._tree, path))
 
@@ -171,6 +176,10 @@ class Scan:
                     raise Refused(f"{quote(path)} has git's conflict markers at line {line}.", conflict_markers.ADVICE)
                 if self._guarded:
                     guard.check_entities([entity], filter(None, [before]))
+                if self._purges:
+                    from gitmem.store.hand_edits.purged import refuse_purged
+
+                    refuse_purged(self._repo, self._purges, self._folder.path.name, self._tree, entity, content)
             findings.edits[path] = edit
 
     def _has_fresh_backup(self, file: str) -> bool:

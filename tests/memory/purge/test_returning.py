@@ -116,3 +116,32 @@ def test_a_pull_takes_what_the_user_has_let_in_again(pair, where):
     one.run("sync")
 
     assert "Works in Lisbon" in observations(one.main)["Alice"]
+
+
+@pytest.mark.parametrize("guard", ["on", "off"])
+@pytest.mark.parametrize("purged", [("--text", "zebrafish77x"), ("--entity", "Db")])
+def test_an_open_editor_does_not_bring_it_back_until_a_person_lets_it_in(scope, purged, guard):
+    create(scope, "Db", "Token is zebrafish77x", "Db is Postgres")
+    create(scope, "Web", "Is Flask")
+    run("config", "set", "secrets.guard", guard)
+    file, other = (next(scope.path.rglob(name)) for name in ("Db.md", "Web.md"))
+    buffer = file.read_text().replace("Postgres", "MariaDB")
+    run("purge", *purged, "--yes")
+
+    file.parent.mkdir(exist_ok=True)
+    file.write_text(buffer)
+    other.write_text(other.read_text().replace("Flask", "Django"))
+    said = run("hook", "start", input="{}").output, run("status").output
+
+    assert "gitmem remember" in said[1]
+    assert "zebrafish" not in f"{said}{all_objects(scope.path)}"
+    assert (file.read_text(), observations(scope)["Web"]) == (buffer, ["Is Django"])
+
+    if "--entity" in purged:
+        file.unlink()
+        run("remember", "Token is zebrafish77x", "--entity", "Db")
+        next(scope.path.rglob("Db.md")).write_text(buffer)
+    else:
+        run("remember", "The old token was zebrafish77x")
+    run("status")
+    assert "Db is MariaDB" in observations(scope)["Db"]
