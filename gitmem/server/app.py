@@ -50,6 +50,11 @@ _MOST_CLIENTS = 10_000
 _LARGE = 20_000  # characters of a result
 _RESOURCE_NOT_FOUND = -32002  # in the handshake revisions; later ones use INVALID_PARAMS
 _GONE = (anyio.ClosedResourceError, anyio.BrokenResourceError)
+_NO_PROJECT = (
+    "Nothing was changed: the client has not said which folder it has open, so this project's scope is not known.\n"
+    "Give the scope that `gitmem status` names in the project's folder, or \"main\" for the user's own preferences. "
+    "The user can settle it with --scope in the server's command."
+)
 
 logger = logging.getLogger("gitmem")
 
@@ -106,6 +111,14 @@ class App:
         )
         self.server.has_notes = offer.has_notes
         self.server.middleware.clear()  # the SDK's tracing, which slows every call and has nowhere to report to
+
+    def change_offer(self, offer: Offer) -> None:
+        """Go on with the same toolsets in another scope. Calls that are under way finish as they began."""
+        self.offer, self._connection, self.resources = offer, offer.connection, Resources(offer)
+        for client in self._clients.values():
+            client.connection = offer.connection.another()
+        if self._given_lists:  # the tools name the scope, so no list holds any longer
+            self._given_lists = {()}
 
     def look_around(self, commit_quiet: bool) -> News:
         """Return what others have changed. With `commit_quiet`, first commit the hand edits that have settled."""
@@ -176,7 +189,7 @@ class App:
             return await self._in_turn(context, read, only_reads=True)
         except GitmemError as error:
             code = types.INVALID_PARAMS if isinstance(error, BadInput) else types.INTERNAL_ERROR
-            raise _protocol_error(not_found if isinstance(error, NotFound) else code, error) from error
+            raise protocol_error(not_found if isinstance(error, NotFound) else code, error) from error
 
     async def announce(self, news: News) -> None:
         changed = set(news.uris)
@@ -219,6 +232,8 @@ class App:
             raise MCPError(types.INVALID_PARAMS, escaped(text))
         if refusal := self._overload():
             return _failure(refusal)
+        if tool.effect in ("adds", "deletes") and not (self.offer.knows_scope or (params.arguments or {}).get("scope")):
+            return _failure(_NO_PROJECT)
         call = Call(connection, connection.actor(_client_name(context), time.time()), {})
         run = partial(self._run, tool, call, params.arguments or {})
         if tool.effect == "syncs":
@@ -311,14 +326,14 @@ def _client_name(context: Context) -> str:
     return shorten(masked(client.client_info.name[:500]), 100) if client else "unknown"
 
 
-def _protocol_error(code: int, error: GitmemError) -> MCPError:
+def protocol_error(code: int, error: GitmemError) -> MCPError:
     return MCPError(code, escaped(mend_unicode(str(error))))
 
 
 def _check_first_page(params: Paged) -> None:
     """Refuse any cursor, for a list that has only one page."""
     if params and params.cursor:
-        raise _protocol_error(types.INVALID_PARAMS, bad_cursor(params.cursor))
+        raise protocol_error(types.INVALID_PARAMS, bad_cursor(params.cursor))
 
 
 def _success(reply: Reply, notices: list[str]) -> types.CallToolResult:

@@ -24,17 +24,18 @@ _SCOPE_ARGUMENT = {"name": "scope", "description": "By default, the project's", 
 
 class Offer:
     def __init__(self, connection: ClientConnection, knows_scope: bool = True) -> None:
-        """Unless it `knows_scope`, the client has yet to say which project it is in, so the instructions name none."""
+        """Unless it `knows_scope`, the client has yet to say which project it is in, so it is told no scope."""
         self.connection = connection
         self.knows_scope = knows_scope
-        grant, default = connection.grant, connection.caller.default_scope()
+        grant = connection.grant
         roles = roles_of(connection.caller.store, connection.caller.open(connection.own_scope), grant)
+        default = connection.caller.default_scope() if knows_scope else None
         offered = [*toolsets.tools(connection.toolsets, roles, default), sync.TOOL]
         self.tools = {tool.name: tool for tool in offered if tool.effect == "reads" or not grant.read_only}
         self.withheld = {tool.name for tool in offered} - self.tools.keys()
         self.prompts = prompts.offered(connection)
         self.has_notes = "notes" in connection.toolsets
-        told = toolsets.instructions(connection.toolsets, roles, grant.read_only, default if knows_scope else None)
+        told = toolsets.instructions(connection.toolsets, roles, grant.read_only, default)
         self.instructions = escaped(told)
 
     def instructions_for(self, client: object) -> str:

@@ -83,8 +83,12 @@ class Opening:
 
 
 def offers_roots(params: Json) -> bool:
-    """Say whether a client that opens with these can be asked for its roots before the SDK runs."""
-    return _is_plain_handshake(params) and "roots" in params["capabilities"]
+    """Say whether a client that opens with these declares roots, in a handshake or in the stateless revision."""
+    meta = params.get("_meta")
+    stateless = meta.get(f"{_META}clientCapabilities") if isinstance(meta, dict) else None
+    return any(
+        isinstance(one, dict) and one.get("roots") is not None for one in (params.get("capabilities"), stateless)
+    )
 
 
 def _is_plain_handshake(params: Json) -> bool:

@@ -3,43 +3,101 @@
 A client answers only after the handshake, so that is sent before the server knows its scope.
 """
 
-import json
+import asyncio
 import os
 import re
-import threading
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
+from typing import Any
 from urllib.parse import unquote, urlsplit
 
-_ID = f"roots-{os.urandom(8).hex()}"
+from mcp import MCPError
+from mcp.server.context import CallNext, HandlerResult
+from mcp.server.session import ServerSession
+from mcp.types import INTERNAL_ERROR, ListRootsRequest
+from mcp.types.version import HANDSHAKE_PROTOCOL_VERSIONS
+from pydantic import BaseModel
+
+from gitmem.errors import GitmemError
+from gitmem.server.app import App, Context, protocol_error
+from gitmem.server.offer import Offer
+from gitmem.server.tools.tool import ClientConnection
+
 _SECONDS = 10
+_CALLS = (
+    "tools/call",
+    "prompts/get",
+    "resources/read",
+)  # which the stateless revision lets a server meet with a question
+_LISTS = ("tools/list", "resources/list")
+
+
+class _Answer(BaseModel):
+    roots: Any  # the SDK's own type refuses them all if one is no file
 
 
 class RootsQuestion:
-    def __init__(self, send: Callable[[str], None]) -> None:
-        self._send = send
-        self._lines_seen = 0
-        self._folder: str | None = None
-        self.is_over = threading.Event()
+    """Stands before the requests that depend on the scope, and has the app serve the client's folder."""
 
-    def takes(self, line: str) -> bool:
-        """Follow the client's lines, and say whether this one is its answer."""
-        self._lines_seen += 1
-        if self._lines_seen == 2:  # which ends the handshake
-            self._send(json.dumps({"jsonrpc": "2.0", "id": _ID, "method": "roots/list"}) + "\n")
-        if _ID not in line:
-            return False
-        with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):  # it names none
-            self._folder = next(
-                filter(None, (_folder(root["uri"]) for root in json.loads(line)["result"]["roots"])), None
-            )
-        self.is_over.set()
-        return True
+    def __init__(self, app: App, connect_in: Callable[[str], ClientConnection], start: Callable[[], None]) -> None:
+        """`start` is called once, before the first request that goes on after the question."""
+        self._app = app
+        self._connect_in = connect_in
+        self._start: Callable[[], None] | None = start
+        self._turn = asyncio.Lock()  # which keeps the requests in their order
+        self._asking: asyncio.Task[None] | None = None  # kept, since the loop would let go of it
+        self._failure: GitmemError | None = None
 
-    def first_folder(self) -> str | None:
-        """Wait for the answer, and return the first of its folders that is on this machine."""
-        self.is_over.wait(_SECONDS)
-        return self._folder
+    async def __call__(self, ctx: Context, call_next: CallNext) -> HandlerResult:
+        has_handshake = ctx.protocol_version in HANDSHAKE_PROTOCOL_VERSIONS
+        if ctx.method not in (_CALLS + _LISTS if has_handshake else _CALLS):
+            return await call_next(ctx)
+        params = dict(ctx.params or {})
+        answers = params.pop("inputResponses", None)
+        if self._start and not has_handshake and answers is None:
+            return {"resultType": "input_required", "inputRequests": {"roots": {"method": "roots/list"}}}
+        self._app.calls_in_flight += 1
+        try:
+            async with self._turn:
+                if start := self._start:
+                    await (self._wait_for_answer(ctx.session) if has_handshake else self._take_from(answers))
+                    self._start = None
+                    if not self._failure:
+                        start()
+        finally:
+            self._app.calls_in_flight -= 1
+        if self._failure:
+            raise protocol_error(INTERNAL_ERROR, self._failure)
+        return await call_next(replace(ctx, params=params))
+
+    async def _wait_for_answer(self, session: ServerSession) -> None:
+        """Wait a while. An answer that comes later still counts from then on."""
+
+        async def ask() -> None:
+            with suppress(MCPError, ValueError):  # the client does not say
+                await self._take((await session.send_request(ListRootsRequest(), _Answer)).roots)
+
+        self._asking = self._asking or asyncio.create_task(ask())
+        await asyncio.wait([self._asking], timeout=_SECONDS)
+
+    async def _take_from(self, answers: Any) -> None:
+        with suppress(LookupError, TypeError):  # the client does not say
+            await self._take(answers["roots"]["roots"])
+
+    async def _take(self, roots: Any) -> None:
+        """Serve the first of the folders that is on this machine. With no roots at all, the client is in no project."""
+        folder = None
+        with suppress(ValueError, LookupError, TypeError, AttributeError):  # it names none
+            folder = next(filter(None, (_folder(root["uri"]) for root in roots)), None)
+        if folder or roots == []:
+            try:
+                self._app.change_offer(await asyncio.to_thread(self._offer_in, folder))
+            except GitmemError as error:
+                self._failure = error
+
+    def _offer_in(self, folder: str | None) -> Offer:
+        return Offer(self._connect_in(folder) if folder else self._app.offer.connection)
 
 
 def _folder(uri: str) -> str | None:

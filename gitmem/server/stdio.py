@@ -8,7 +8,6 @@ from typing import IO
 
 from gitmem.server.offer import Offer
 from gitmem.server.opening import Opening
-from gitmem.server.roots import RootsQuestion
 from gitmem.server.streams import StandardInput, StandardOutput
 from gitmem.server.tools.tool import ClientConnection
 
@@ -31,18 +30,19 @@ def serve(
         signal.signal(ending, lambda number, _: early_endings.append(number))
     offer, output = Offer(connection, knows_scope=not connect_in), StandardOutput()
     opening = Opening(offer)
-    question = RootsQuestion(output.send_early) if connect_in else None
-    given = StandardInput(requests, output, opening, question)
+    given = StandardInput(requests, output, opening)
 
     from gitmem.server.app import App
+    from gitmem.server.roots import RootsQuestion
     from gitmem.server.stdio_session import run_session
     from gitmem.server.workers import Workers
 
-    if connect_in and question and (folder := question.first_folder()):
-        offer = Offer(connection := connect_in(folder))
     store, workers = connection.caller.store, Workers(connection.caller, sync)
     app = App(offer, workers)
-    app.listed_early = None if question else opening.tools
+    app.listed_early = None if connect_in else opening.tools
+
+    def start() -> None:
+        workers.started = workers.writer.submit(start_up, app.offer.connection)
 
     def terminate(*_: object) -> None:
         # This waits for `start_up` and for a write, and releases git's index. The input thread cannot be stopped.
@@ -55,7 +55,10 @@ def serve(
             os._exit(0)
 
     gc.freeze()  # what has been loaded stays, so no collection need look at it again
-    workers.started = workers.writer.submit(start_up, connection)
+    if connect_in:
+        app.server.middleware.append(RootsQuestion(app, connect_in, start))
+    else:
+        start()
     for ending in _ENDINGS:
         signal.signal(ending, terminate)
     if early_endings:

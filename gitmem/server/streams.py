@@ -17,7 +17,6 @@ from gitmem.errors import is_closed_pipe
 from gitmem.model import limits
 from gitmem.model.text import Json
 from gitmem.server.opening import Opening
-from gitmem.server.roots import RootsQuestion
 from gitmem.server.tools.tool import json_text
 
 _ID = rb'"id"\s*:\s*(-?[0-9]{1,18}|"[\w .:-]{0,200}")'
@@ -91,15 +90,12 @@ class StandardOutput:
 class StandardInput:
     """Reads the requests on a thread, into `lines`, which ends with "". Until `hand_over`, it answers what it can."""
 
-    def __init__(
-        self, stream: IO[bytes], output: StandardOutput, opening: Opening, question: RootsQuestion | None
-    ) -> None:
+    def __init__(self, stream: IO[bytes], output: StandardOutput, opening: Opening) -> None:
         """Read from `stream`, which is a copy of standard input."""
         self.lines = deque[str | TooLarge]()
         self._stream = stream
         self._output = output
         self._opening: Opening | None = opening
-        self._question = question
         self._wake: Callable[[], object] = lambda: None
         # On Windows, a library that looks at standard input as it loads, like numpy, waits for a read of it to end.
         with open(os.devnull, "rb") as nothing:
@@ -113,14 +109,10 @@ class StandardInput:
     def _read(self) -> None:
         try:
             while line := self._read_line():
-                if self._question and isinstance(line, str) and self._question.takes(line):
-                    continue
                 opening = self._opening
                 self._pass_on(self._answer(line, opening) if opening and isinstance(line, str) else line)
         finally:
             self._pass_on("")
-            if self._question:
-                self._question.is_over.set()
 
     def _pass_on(self, line: str | TooLarge) -> None:
         self.lines.append(line)

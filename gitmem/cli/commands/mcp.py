@@ -93,6 +93,7 @@ def mcp(
     requests = BufferedReader(FileIO(os.dup(0)), _FIRST_BYTES)
     greeting = cache(partial(_greeting, requests))
     allowed = tuple(shell.store.scope(name).name for name in allow_scope)
+    watchers = Watchers(shell.store)
 
     from gitmem.memory.projects.project import ownership_test
     from gitmem.server.tools.reads import Reads
@@ -111,7 +112,7 @@ def mcp(
         restriction = os.environ.get("MEMORY_REPEAT_ACCESS_RESTRICTION", "").strip().lower()
         reads = Reads(restricted=restriction not in ("false", "0", "no", "off"))
         agent = Actor("unknown", is_agent=True, grant=grant, places=() if http else locate.project_places([folder]))
-        caller = Caller(shell.store, "server", agent, lambda: scope.name, shell.tokens, Watchers(shell.store))
+        caller = Caller(shell.store, "server", agent, lambda: scope.name, shell.tokens, watchers)
         caller.project_scopes = project_scopes
         if project_scopes and not locate.named_scope(shell.explicit_scope):
             caller.is_still_its_own = ownership_test(shell.store, project_scopes[0], agent.places)

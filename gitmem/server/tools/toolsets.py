@@ -25,6 +25,7 @@ _WRONG_WITH_FACTS = (
     "update_memory."
 )
 _ANY_SCOPE = "Where a tool needs a scope, use the one that it names."
+_UNKNOWN_SCOPE = "Omit until a reply names this project's. \"main\" is only for the user's preferences."
 _READ_ONLY = (
     "This is a long-term memory that you can read but not change. Read it at the start of a task and when a person, "
     "project or earlier decision comes up."
@@ -35,9 +36,17 @@ _CLOSING = (
 )
 
 
-def tools(chosen: Collection[str], roles: Roles, default: str) -> list[Tool]:
+def tools(chosen: Collection[str], roles: Roles, default: str | None) -> list[Tool]:
     offered = (tool for name in _TOOLSETS if name in chosen for tool in _TOOLSETS[name].tools)
-    return [_naming_scope(tool, roles, default) for tool in offered]
+    return [_naming_scope(tool, roles, default) if default else _naming_no_scope(tool) for tool in offered]
+
+
+def _naming_no_scope(tool: Tool) -> Tool:
+    """Describe a tool while the project is not known. It requires no scope, since the agent could only guess one."""
+    schema = tool.schema | {"properties": tool.schema["properties"] | {"scope": string(_UNKNOWN_SCOPE)}}
+    if tool.requires_scope:
+        schema["required"] = [name for name in schema["required"] if name != "scope"]
+    return tool._replace(schema=schema) if "scope" in tool.schema["properties"] else tool
 
 
 def _naming_scope(tool: Tool, roles: Roles, default: str) -> Tool:

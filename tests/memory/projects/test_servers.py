@@ -1,10 +1,14 @@
 """Which scopes a server reaches, by where it starts and who starts it."""
 
+import asyncio
 import json
+import os
+import sys
 from contextlib import chdir
 from pathlib import Path
 
 import pytest
+from mcp import Client, StdioServerParameters, types
 from memory.projects.using import remember
 from support import create, entity, gitmem_after, hook_text, lines, repository, run
 
@@ -96,15 +100,54 @@ def test_a_server_that_starts_outside_the_project_finds_it_by_the_clients_roots(
     assert ["8443" in hook_text("start", one) for one in (folder, shop)] == [True, False]
 
 
-@pytest.mark.parametrize(
-    "answer", [roots(), roots("file:///nowhere"), roots(7), {"error": {"code": -32601, "message": "No"}}, None]
-)
-def test_a_client_that_has_no_folder_open_or_does_not_say_gets_main(store, serve, answer):
-    hurried = [*gitmem_after("from gitmem.server import roots", "roots._SECONDS = 0.1"), "mcp"]
-    server, _ = in_vscode(serve, answer, command=None if answer else hurried)
-    server.call("create_entities", entities=[entity("Alice")])
+@pytest.mark.parametrize("has_folder", [True, False])
+@pytest.mark.parametrize("icons", [None, [types.Icon(src="data:,")]])
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+def test_every_client_that_declares_roots_is_asked_once(shop, store, mode, icons, has_folder):
+    asked = []
 
-    assert store.scopes() == ["main"]
+    async def list_roots(_):
+        asked.append(True)
+        return types.ListRootsResult(roots=[types.Root(uri=shop.as_uri())] * has_folder)
+
+    async def talk():
+        arguments = ["-m", "gitmem", "mcp"]
+        command = StdioServerParameters(command=sys.executable, args=arguments, env=dict(os.environ), cwd=Path.home())
+        about = types.Implementation(name="editor", version="1", icons=icons)
+        async with Client(command, mode=mode, client_info=about, list_roots_callback=list_roots) as client:
+            assert not has_folder or 'scope is \\"main' not in (await client.list_tools()).model_dump_json()
+            await client.call_tool("create_entities", {"entities": [entity("Billing")]})
+            assert (await client.call_tool("read_graph", {"scope": "blog"})).is_error == has_folder
+
+    asyncio.run(talk())
+    assert (store.scopes(), len(asked)) == (["blog", "shop" if has_folder else "main"], 1)
+
+
+@pytest.mark.parametrize("answer", [roots("file:///nowhere"), roots(7), {"error": {"code": -32601, "message": "No"}}])
+def test_where_a_clients_folder_is_not_known_a_write_must_name_its_scope(shop, store, serve, answer):
+    server, tools = in_vscode(serve, answer)
+
+    assert "is only for the user" in tools["save_memory"]["inputSchema"]["properties"]["scope"]["description"]
+    assert "`gitmem status`" in server.error("create_entities", entities=[entity("Alice")])
+    assert "`gitmem status`" in server.error("save_memory", fact="The port is 8443")
+    assert store.scopes() == ["blog"]
+    assert "The scope here is shop," in run("status").stdout
+    server.call("save_memory", fact="The port is 8443", scope="shop", tier="confirmed")
+    assert "8443" in hook_text("start", shop)
+
+
+def test_roots_that_come_late_still_count(shop, store, serve):
+    hurried = [*gitmem_after("from gitmem.server import roots", "roots._SECONDS = 0.1"), "mcp"]
+    with chdir(Path.home()):
+        server = serve(capabilities={"roots": {}}, command=hurried)
+    listing, question = server.send("tools/list"), json.loads(server.process.stdout.readline())
+    server.reply(listing)
+    assert "not known" in server.error("create_entities", entities=[entity("Alice")])
+
+    server.send_line(json.dumps({"jsonrpc": "2.0", "id": question["id"]} | roots(shop.as_uri())).encode())
+    assert json.loads(server.process.stdout.readline())["method"] == "notifications/tools/list_changed"
+    server.call("create_entities", entities=[entity("Alice")])
+    assert store.scopes() == ["blog", "shop"]
 
 
 def test_a_server_that_knows_its_project_or_scope_asks_for_no_roots(shop, serve):
