@@ -134,8 +134,9 @@ def connecting(store: Store, plan: SharingPlan) -> Iterator[None]:
     try:
         yield
     except BaseException:
-        if plan.before:
-            remotes.put_remote(store, plan.before)
+        if before := plan.before:  # the mark stays, or the next sync would send the token that this withheld
+            is_foreign = before.is_foreign or (plan.remote.is_foreign and plan.remote.url == before.url)
+            remotes.put_remote(store, before._replace(is_foreign=is_foreign))
         else:
             remotes.remove_remote(store, plan.remote.name)
         raise
@@ -190,7 +191,9 @@ def _marked_if_foreign(plan: SharingPlan) -> SharingPlan:
     """Mark an address that the person has not typed, unless they have given it before or it is on the code's host."""
     url, remotes_of_code = plan.remote.url, plan.project.claimant.remotes
     is_theirs = url in (one.url for one in remotes_of_code.values())
-    is_theirs |= bool(plan.before and plan.before.url == url and not plan.before.is_foreign)
+    if (before := plan.before) and before.url == url and not before.is_foreign:
+        # 0.2 called its remotes "team", and recorded neither what was shared nor who chose the address.
+        is_theirs |= bool(before.shared) or not before.name.startswith("team")
     is_home = "origin" in remotes_of_code and _is_same_server(url, remotes_of_code["origin"].url)
     return plan._replace(remote=plan.remote._replace(is_foreign=not (is_theirs or is_home)))
 

@@ -377,3 +377,18 @@ def test_the_common_token_goes_to_no_server_that_only_a_file_has_named(ann, hub,
         for later in (["sync"], ["share", "--yes"], ["join", "--yes"]):
             assert "asks for a password" in ann.run(*later, env=common, status=1).stderr
         ann.run("share", url, "--yes", env=common)  # now the person has given the address
+
+
+@pytest.mark.parametrize("set_up_by", ["0.2", "0.2, and the join succeeds", "remote add", "share URL"])
+def test_a_new_join_withholds_the_common_token_unless_the_address_is_known_to_be_typed(ann, hub, set_up_by):
+    common, own = {"GITMEM_TOKEN": PASSWORD}, {"GITMEM_TOKEN_TEAM": PASSWORD}
+    with http_backend(hub) as url:
+        is_old = set_up_by.startswith("0.2")
+        if set_up_by == "share URL":
+            ann.run("share", url, "--yes", env=common)
+        else:  # which leaves what 0.2's join did
+            ann.run("remote", "add", "team" if is_old else "work", url, "--scope", "acme-api")
+        (ann.code / ".gitmem.toml").write_text(f"scope = 'acme-api'\nremote = '{url}'")
+
+        ann.run("join", "--yes", env=own if "succeeds" in set_up_by else common, status=int(set_up_by == "0.2"))
+        assert ("Set GITMEM_TOKEN_TEAM" in ann.run("sync", env=common, status=int(is_old)).stderr) == is_old
