@@ -170,22 +170,32 @@ def failed_arrivals(store: Store) -> list[tuple[str, str, str]]:
 
 def pasts_exposed(store: Store, remote: Remote) -> list[tuple[str, str]]:
     """Pair each fork that the remote carries with each other scope whose history it would bring there."""
-    here, refs = store.scopes(), store.repo.refs
-    others = [name for name in here if not remote.carries(name)]
-    sent = [refs.get(remote.tracking_ref(name)) for name in here]
+    carried = [store.scope(name) for name in store.scopes() if remote.carries(name)]
+    left_out = [store.scope(name) for name in store.scopes() if not remote.carries(name)]
+    pairs = []
+    for fork in carried if left_out else []:
+        if commits := fork.read(partial(_commits_in_question, store=store, remote=remote)):
+            holders = (other for other in left_out if other.read(partial(_has_any, commits=commits)))
+            pairs += [(fork.name, other.name) for other in holders]
+    return pairs
 
-    def inherited(view: View) -> set[str]:
-        """Return the commits that the remote has no right to by the scope which this history began in."""
-        began_in = {entry.message.subject.removeprefix("Create scope ") for entry in view.history.select(op="init")}
-        sources = [store.scope(name) for name in here if name in began_in and name != view.scope]
-        allowed = [*sent, *(source.tip for source in sources if remote.carries(source.name))]
-        return set(view.ancestry.only_in([view.tip], filter(None, allowed))) if view.tip and sources else set()
 
-    def has_any(name: str, commits: set[str]) -> bool:
-        return bool(commits) and store.scope(name).read(lambda view: any(one in view.history for one in commits))
+def _commits_in_question(view: View, store: Store, remote: Remote) -> list[str]:
+    """List a fork's commits, but for those that the remote has, or gets with the scope that the fork began in.
 
-    pasts = {name: store.scope(name).read(inherited) for name in here if others and remote.carries(name)}
-    return [(name, other) for name in pasts for other in others if has_any(other, pasts[name])]
+    A root commit names that scope. Where it names none here, as after a purge, any scope with that root may be it.
+    """
+    here = store.scopes()
+    began_in = {view.resolve(root).message.subject.removeprefix("Create scope ") for root in view.history.roots()}
+    if not view.tip or began_in == {view.scope}:
+        return []
+    sent = [view.repo.refs.get(remote.tracking_ref(name)) for name in here]
+    sources = [store.scope(name).tip for name in began_in - {view.scope} if name in here and remote.carries(name)]
+    return view.ancestry.only_in([view.tip], filter(None, [*sent, *sources]))
+
+
+def _has_any(view: View, commits: list[str]) -> bool:
+    return any(commit in view.history for commit in commits)
 
 
 def past_refusal(remote: Remote, fork: str, source: str) -> Refused:

@@ -118,6 +118,19 @@ def test_a_remote_is_refused_a_fork_without_its_source(store, scope, hub, how):
     assert "Globex" not in all_objects(hub)
 
 
+@pytest.mark.parametrize("carried", [["team"], ["team", "twin"]])
+@pytest.mark.parametrize("purged", ["acme", "Create scope"])
+def test_a_fork_is_refused_too_once_a_purge_has_hidden_which_scope_it_began_in(store, hub, purged, carried):
+    create(store.scope("acme"), "Client", "Pays 900")
+    for name in carried:
+        run("scope", "fork", "acme", name)
+    run("purge", "--text", purged, "--scope", "acme", "--yes")
+    adding = ["remote", "add", "origin", hub, *(f"--scope={name}" for name in carried)]
+
+    assert 'the history of "acme"' in run(*adding, status=1).stderr
+    run(*adding, "--scope=acme")
+
+
 def test_a_remote_may_carry_a_source_without_its_fork_and_a_copy_of_the_fork(store, scope, hub):
     create(scope, "Alice")
     run("scope", "fork", "main", "try")
