@@ -175,7 +175,7 @@ class _Fetched:
         self._refuse_foreign_history(scope, new)
         objects = self._incoming.checked(tip, new, scope.tip)
         self._arrivals[scope.name] = _Arrival(tip, new, objects, self._namesake_to_replace(scope, new))
-        note_arrivals(scope, self._exchange.remote, new)
+        note_arrivals(scope, new)
         if scope.tip:
             self._note_purge(scope.name, scope)
 

@@ -405,6 +405,22 @@ def test_a_pin_that_arrives_under_your_own_name_waits(people, change, answer, is
     assert answer == "a" or pinned(ann) == [RULE]
 
 
+def test_a_pin_under_your_own_name_waits_when_your_other_machine_passes_it_on(people, tmp_path, hub):
+    ann, bob = people
+    desktop = Person(tmp_path / "desktop", tmp_path / "acme/api.git", "Ann")
+    desktop.run("join", "--yes")
+    desktop.run("review", input="a\n")
+    for machine in (ann, desktop):
+        machine.run("remote", "add", "mine", hub, "--all")
+    pose_as_ann(bob)
+    bob.run("confirm", bob.remember(FALSE), "--pin")
+    sync(bob, ann, ann)
+    desktop.run("pull", "mine")
+
+    assert FALSE in desktop.briefing()
+    assert (pinned(desktop), waiting(desktop)) == ([RULE], [("pin", "Ann")])
+
+
 def test_a_purge_leaves_your_pins_yours_and_one_under_your_name_waiting(people):
     ann, bob = people
     ann.remember("The password is in the vault")
