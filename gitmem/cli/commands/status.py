@@ -131,7 +131,7 @@ def _lines(one: dict[str, Any]) -> Iterator[str]:
     yield from one["problems"] or ["Everything is committed."]
     yield from one["notices"]
     if one["changes_by_others"]:
-        yield f"{count(one['changes_by_others'], 'change')} by others to look at with `gitmem review`."
+        yield f"{count(one['changes_by_others'], 'change')} from elsewhere to look at with `gitmem review`."
     if one["tentative"]:
         yield f"{count(one['tentative'], 'tentative fact')} to look at with `gitmem review`."
     if one["merges"]:

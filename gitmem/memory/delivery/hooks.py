@@ -279,7 +279,7 @@ class Hooks:
         text += _OF_OTHERS if others else ""
         pins = sum(1 for _, effect in changes if effect & PINNED)
         to_pins = f" ({pins:,} to pins, which do not hold until then)" if pins else ""
-        waiting = [f"{count(len(changes), 'change')} by others{to_pins}"] if changes else []
+        waiting = [f"{count(len(changes), 'change')} from elsewhere{to_pins}"] if changes else []
         waiting += [count(n, noun) for n, noun in ((tentative, "tentative fact"), (merges, "merge decision")) if n]
         return [Line(f"{text} Awaiting the user's review: {' and '.join(waiting)}." if waiting else text)]
 

@@ -58,7 +58,7 @@ def test_a_false_pin_never_leads_the_briefing_and_is_reviewed_and_reverted(peopl
 
     assert pinned(ann) == []
     assert "by Bob" in line_of(ann, FALSE)
-    assert all("3 changes by others" in text for text in (ann.briefing(), ann.run("status").stdout))
+    assert all("3 changes from elsewhere" in text for text in (ann.briefing(), ann.run("status").stdout))
     assert waiting(ann) == [("pin", "Bob"), ("retraction", "Bob"), ("addition", "Bob")]
     assert pinned(bob) == [FALSE]
 
@@ -67,7 +67,7 @@ def test_a_false_pin_never_leads_the_briefing_and_is_reviewed_and_reverted(peopl
 
     assert (pinned(ann), waiting(ann)) == ([RULE], [])
     assert all(FALSE not in person.briefing() for person in people)
-    assert "by others" not in ann.briefing() + ann.run("status").stdout
+    assert "from elsewhere" not in ann.briefing() + ann.run("status").stdout
     assert bobs_agent.call("save_memory", fact=FALSE, scope="acme-api", tier="working")["status"] == "retracted"
 
 
