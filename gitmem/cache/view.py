@@ -116,6 +116,10 @@ class View:
         """
         return self.snapshot(new).changes_since(self.snapshot(old))
 
+    def corrected_alike(self, text: str) -> list[tuple[str, str]]:
+        """Ask `provenance` for these with no wait for the backlog, which never holds a person's edit."""
+        return Provenance(self.db, History(self.db, None)).corrected_alike(text)
+
     def name_now(self, name: str, entry: LogEntry) -> str:
         """Return what the entity called `name` in `entry` is called at the tip, or was when it was deleted."""
         lives = self.history.lives

@@ -5,7 +5,10 @@ from contextlib import chdir
 import pytest
 from support import create, entity, observations, repository, run
 
+from gitmem.memory import graph
 from gitmem.model.facts import fact_id
+from gitmem.store.actor import Actor
+from gitmem.store.write.options import WriteOptions
 
 OLD, NEW = "We deploy on Tuesdays", "We deploy on Thursdays"
 
@@ -81,3 +84,13 @@ def test_graph_tools_skip_the_old_wording_and_add_the_rest(scope, serve):
     assert (observations(scope)["Bob"], observations(scope)["Office"]) == ([new, "Is tall"], [old])
     server.call("update_memory", scope="main", id=fact_id("Bob", new), fact=old)
     assert observations(scope)["Bob"] == [old, "Is tall"]
+
+
+def test_a_hand_correction_that_the_same_process_has_just_committed_holds_too(scope):
+    create(scope, "Bob", "Bob sits on floor 3")
+    file = scope.path / "person/Bob.md"
+    file.write_bytes(file.read_bytes().replace(b"floor 3", b"floor 5"))
+    scope.commit_edits()
+    graph.add_observations(scope, WriteOptions(Actor("agent", is_agent=True)), [("Bob", ["Bob sits on floor 3"])])
+
+    assert observations(scope)["Bob"] == ["Bob sits on floor 5"]

@@ -49,7 +49,7 @@ def without_old_wordings(draft: Draft, name: str, texts: Iterable[str]) -> list[
 def _corrections(view: View, text: str, entity: str | None) -> Iterator[SearchEntry]:
     """Yield the facts that hold in place of this one, which a person has corrected."""
     for said, is_about in _readings(view, text, entity):
-        for old in view.provenance.corrected_alike(said):
+        for old in view.corrected_alike(said):
             if is_about(*old):
                 for holder, new in sorted(view.provenance.successors(*old)):
                     names = view.provenance.names(holder)

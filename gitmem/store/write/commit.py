@@ -83,7 +83,8 @@ class Committer:
         if worktree.version() != version or not self.repo.refs.swap(branch(self.scope), tip, commit, action, batch):
             self.folder.settle_index()
             return None
-        self.cache.add_to_backlog(tip, commit, None if plan.merged or plan.blobs else plan.files)
+        can_wait = not (plan.merged or plan.blobs or text.is_persons_edit)
+        self.cache.add_to_backlog(tip, commit, plan.files if can_wait else None)
         self.store.maintenance.after_write()
         return commit
 
