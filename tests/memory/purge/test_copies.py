@@ -137,7 +137,7 @@ def copy_to(store, source, name):
 def test_every_recorded_copy_goes_however_it_has_changed(store, scope, where):
     create(scope, "Gateway", PRIVATE, "Has a typo")
     first = copy_to(store, "main", "first")
-    run("purge", "--text", "a typo", "--yes")  # the commit that was copied now has another id
+    run("purge", "--text", "a typo", "--yes", "--scope", "main")  # the commit that was copied now has another id
     copy_to(store, "first", "second")
     rename_entity(first, OPTIONS, "Gateway", "Door")
     observe(first, "Door", "Quillon again")
