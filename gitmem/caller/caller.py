@@ -1,5 +1,6 @@
 """One person, agent or program using a store. The shell, the server, the page and the Python interface all use it."""
 
+import os
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -53,11 +54,25 @@ class Caller:
     project_scopes: Sequence[str] = ()  # all that a server in a project may use, the project's own first
     is_still_its_own: Callable[[Scope], bool] = lambda scope: True
     _seen: dict[str, set[str | None]] = field(default_factory=dict, init=False)  # commits, by scope
+    _projects: dict[tuple[str, ...], str] = field(default_factory=dict, init=False)  # digests, by the actor's folders
 
     def options(self, reason: str = "", dry_run: bool = False) -> WriteOptions:
         """Return the options of a write. Only a person, in the shell or on the page, can write what was purged."""
         is_person = self.front_end in ("shell", "page")
-        return WriteOptions(self.actor, reason, dry_run, check=None if is_person else partial(self._check, reason))
+        actor = self.with_project(self.actor)
+        return WriteOptions(actor, reason, dry_run, check=None if is_person else partial(self._check, reason))
+
+    def with_project(self, actor: Actor) -> Actor:
+        """Add which project the actor writes from, by which `undo` later tells its changes from other projects'."""
+        try:
+            places = tuple(map(os.path.abspath, actor.places))
+        except OSError:  # the current folder is gone
+            return actor
+        if places not in self._projects:
+            from gitmem.memory.projects.project import project_digest
+
+            self._projects[places] = project_digest(self.store, places)
+        return replace(actor, project=self._projects[places])
 
     def _check(self, reason: str, name: str, changes: list[Change]) -> None:
         if StateFile(self.store.repo, PURGES).path.exists():

@@ -1,11 +1,10 @@
 """Git's record of how a branch has moved on this machine. Stock git and gitmem both add to it."""
 
-import json
 import os
 import re
 import time
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,15 +14,15 @@ from gitmem.disk.files import read_file
 COMMITTED, FETCHED = "commit: gitmem", "pull: gitmem"
 NO_COMMIT = "0" * 40
 _LINE = re.compile(r"^(\w{40}) (\w{40}) [^\t\n]*> (-?[0-9]+) [^\t\n]*\t?(.*)", re.MULTILINE)
-_OWN_COMMIT = re.compile(rf"{COMMITTED} at ([0-9]+\.[0-9]+) from (\[.*\])")
+_OWN_COMMIT = re.compile(rf"{COMMITTED} at ([0-9]+\.[0-9]+)(?: from ([0-9a-f]+))?")
 
 
-def committed_from(places: Sequence[str]) -> str:
-    """Return the action for a commit. It adds what history does not have: the exact time, and the writer's folders."""
-    folders = []
-    with suppress(OSError):  # the current folder is gone
-        folders = list(map(os.path.abspath, places))
-    return f"{COMMITTED} at {time.time():.6f} from {json.dumps(folders)}"
+def committed_from(project: str) -> str:
+    """Return the action for a commit. It adds what history does not have: the exact time, and the writer's project.
+
+    It holds no words of anyone's, so a purge can keep it.
+    """
+    return f"{COMMITTED} at {time.time():.6f}" + (f" from {project}" if project else "")
 
 
 class RefUpdate(NamedTuple):
@@ -41,12 +40,9 @@ class RefUpdate(NamedTuple):
         return float(found[1]) if (found := _OWN_COMMIT.fullmatch(self.action)) else self.time
 
     @property
-    def places(self) -> tuple[str, ...]:
-        """Return the folders that the writer was working in, as far as they are known."""
-        with suppress(ValueError):
-            if found := _OWN_COMMIT.fullmatch(self.action):
-                return tuple(map(str, json.loads(found[2])))
-        return ()
+    def project(self) -> str:
+        """Return the digest of the project that the writer was working in, if that is known."""
+        return (found[2] or "") if (found := _OWN_COMMIT.fullmatch(self.action)) else ""
 
     @property
     def is_commit(self) -> bool:

@@ -18,3 +18,4 @@ class Actor:
     is_agent: bool = False  # agents may not change core notes
     grant: Grant = FULL_GRANT
     places: tuple[str, ...] = ()  # the folders that may be in the code that it works on; none for a team server
+    project: str = ""  # as `project_digest` gives it for those folders; empty if that is not known

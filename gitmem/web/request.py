@@ -43,9 +43,8 @@ class PageRequest:
         """Return the options for an action. Each is a run of its own, so that reverting one takes no other along."""
         # Writing as from within a project that only a file has named would pass for the person's consent to that file.
         is_vouched = self.project and not any(claim.is_unvouched for claim in self.project.claimant.ours)
-        actor = replace(
-            self.caller.actor, run=new_run(), places=self.places if is_vouched else self.caller.actor.places
-        )
+        places = self.places if is_vouched else self.caller.actor.places
+        actor = self.caller.with_project(replace(self.caller.actor, run=new_run(), places=places))
         return WriteOptions(actor, dry_run=self.arguments.get("preview") is True, previewed=self.get("seen"))
 
     @cached_property

@@ -28,7 +28,7 @@ class OwnChange(NamedTuple):
 
     entry: LogEntry
     time: float  # exact enough to order the commits of different scopes
-    places: tuple[str, ...]  # the folders that its writer was working in
+    project: str  # the digest of the one that its writer was working in; empty if that is not known
 
 
 def revert_commit(scope: Scope, options: WriteOptions, revision: str, entity: str | None = None) -> Reverted:
@@ -156,7 +156,7 @@ def _in_force(view: View) -> Iterator[OwnChange]:
         elif entry.commit in too_old:
             break
         else:
-            yield OwnChange(entry, made_here[entry.commit].exact_time, made_here[entry.commit].places)
+            yield OwnChange(entry, made_here[entry.commit].exact_time, made_here[entry.commit].project)
     if len(traceable) < len(own):
         raise Refused(
             f"A rebase has rewritten the change to undo, {own[len(traceable)].made_as[:8]}, beyond recognition.",

@@ -13,12 +13,13 @@ from gitmem.git.remote.config import carriers
 from gitmem.memory.projects.claimant import Claimant
 from gitmem.memory.projects.folders import ProjectFile, can_be_project, code_checkout, project_file
 from gitmem.model.text import quote
-from gitmem.store.claims import Claim, read_claims, stamp_of
+from gitmem.store.claims import ID_DIGITS, Claim, digest, read_claims, stamp_of
 from gitmem.store.scope import Scope
 from gitmem.store.settings import DEFAULT_SCOPE
 from gitmem.store.store import Store
 
 _LOCK_SECONDS = 2  # a server's start is waiting
+NO_PROJECT = "0"  # the digest for folders that are in none
 
 Reason = Literal["file", "choice", "repository", "folder", "default"]
 
@@ -84,6 +85,19 @@ def find_project(
         except GitmemError:  # the store is busy or read-only, so the marker alone keeps the name until next time
             project.claimant.mark()
     return project
+
+
+def project_digest(store: Store, places: Sequence[str]) -> str:
+    """Return what the reflog calls the project of the first of these folders that is in one.
+
+    A part of a repository that has a .gitmem.toml of its own counts as another project.
+    """
+    for place in places:
+        with suppress(GitmemError):  # its .gitmem.toml is damaged
+            if (project := find_project(store, place, records=False)) and project.by != "default":
+                is_part = project.by == "file" and project.file and project.top in project.file.path.parent.parents
+                return digest(f"{project.id} {project.scope}", ID_DIGITS) if is_part else project.id
+    return NO_PROJECT if places else ""
 
 
 def project_using(store: Store, scope: str, places: Sequence[str]) -> Project | None:

@@ -348,7 +348,8 @@ def _shortened_logs(store: Store, rewritten: Container[str]) -> dict[str, list[R
 
 def _without_words(move: RefUpdate, commit: str) -> RefUpdate:
     """Return a move to this commit with none of stock git's words, which may quote what is purged."""
-    return RefUpdate(NO_COMMIT, commit, move.time, COMMITTED if move.is_commit else FETCHED)
+    plain = COMMITTED if move.is_commit else FETCHED
+    return RefUpdate(NO_COMMIT, commit, move.time, move.action if move.is_by_gitmem else plain)
 
 
 def _new_refs(store: Store, rewriter: Rewriter, request: PurgeRequest) -> dict[str, str | None]:

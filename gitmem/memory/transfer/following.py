@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from gitmem.errors import GitmemError, Refused, explained
 from gitmem.formats.folders import files_in
+from gitmem.memory.projects.project import project_digest
 from gitmem.memory.transfer.followed import (
     Followed,
     as_it_is_now,
@@ -120,7 +121,8 @@ def _take_in(store: Store, followed: Followed) -> BroughtIn:
         seen = StateFile(store.repo, "followed").read().get(followed.key, {}).get("items", "").split()
         new = source if source.is_notes else _without(source, set(seen))
         # It is a run of its own, so that undoing an agent's leaves it alone.
-        options = WriteOptions(Actor("follow", places=(followed.place,) if followed.place else ()))
+        places = (followed.place,) if followed.place else ()
+        options = WriteOptions(Actor("follow", places=places, project=project_digest(store, places)))
         routing = Routing(followed.is_all_here, followed.agreed)
         imported = import_source(
             store, scope, options, new, is_followed=True, redoes=False, whole=source, routing=routing

@@ -1,16 +1,15 @@
 """Which commits a revert or an undo means, in whichever scopes they are."""
 
 from collections import Counter
-from collections.abc import Sequence
 from contextlib import nullcontext, suppress
-from functools import cache, partial
+from functools import partial
 from itertools import chain
 
-from gitmem.errors import GitmemError, Refused
+from gitmem.errors import Refused
 from gitmem.git.refs import branch
 from gitmem.memory.history import revert
 from gitmem.memory.history.revert import OwnChange
-from gitmem.memory.projects.project import find_project
+from gitmem.memory.projects.project import NO_PROJECT
 from gitmem.memory.recall.beside import scopes_beside
 from gitmem.memory.upkeep.halves import RevertedParts, Step, revert_with_other_halves
 from gitmem.model.history.log_entry import LogEntry
@@ -77,27 +76,18 @@ def _latest_elsewhere(store: Store, own: Scope, actor: Actor, after: float) -> t
 
     One that came from no project to a scope that is read here may be meant or not, so that is an error.
     """
-    project_of = cache(partial(_project_of, store))
-    here, beside = project_of(actor.places), {scope.name for scope in scopes_beside(store, own)}
-
-    def is_from_here(change: OwnChange) -> bool:
-        is_in_a_shell = bool(change.places) and change.entry.message.client == actor.client
-        return project_of(change.places) == here and (here is not None or is_in_a_shell)
-
-    def counts(name: str, change: OwnChange) -> bool:
-        return change.time > after and (is_from_here(change) or (name in beside and not project_of(change.places)))
-
+    beside = {scope.name for scope in scopes_beside(store, own)}
     found = []
     for name in store.scopes():
-        moves = (move for move in store.repo.refs.log.moves(branch(name)) if move.exact_time > after)
-        if name != own.name and any(name in beside or project_of(move.places) == here for move in moves):
+        later = {move.project for move in store.repo.refs.log.moves(branch(name)) if move.exact_time > after}
+        if name != own.name and later and (name in beside or actor.project in later):  # or else it need not be opened
             with suppress(Refused):  # it is in a newer format, or its changes can no longer be told
                 scope = store.scope(name)
-                change = revert.latest_change(scope, actor, partial(counts, name))
+                change = revert.latest_change(scope, actor, partial(_may_be_meant, actor, after, name in beside))
                 if change and (change.entry.commit == scope.tip or not scope.is_deleted):
                     found.append((scope, change))
     latest = max(found, key=lambda one: one[1].time, default=None)
-    if latest and not is_from_here(latest[1]):
+    if latest and not _is_from_here(actor, latest[1]):
         name, subject = latest[0].name, latest[1].entry.message.subject
         raise Refused(
             f"Nothing was undone: the latest change, {quote(subject)} in {name}, may not have been made from here.",
@@ -106,10 +96,12 @@ def _latest_elsewhere(store: Store, own: Scope, actor: Actor, after: float) -> t
     return latest
 
 
-def _project_of(store: Store, places: Sequence[str]) -> str | None:
-    """Name the project of the first of these folders that is in one, by its scope."""
-    for place in places:
-        with suppress(GitmemError):  # its .gitmem.toml is damaged
-            if (project := find_project(store, place, records=False)) and project.by != "default":
-                return project.scope
-    return None
+def _may_be_meant(actor: Actor, after: float, is_read_here: bool, change: OwnChange) -> bool:
+    is_from_no_project = change.project in (NO_PROJECT, "")
+    return change.time > after and (_is_from_here(actor, change) or (is_read_here and is_from_no_project))
+
+
+def _is_from_here(actor: Actor, change: OwnChange) -> bool:
+    """Say whether the change came from the actor's project or, outside any, from the same client outside any."""
+    is_same_client = change.entry.message.client == actor.client
+    return change.project == actor.project and (actor.project != NO_PROJECT or is_same_client)

@@ -147,7 +147,8 @@ class Call:
 
     @property
     def options(self) -> WriteOptions:
-        return replace(self.caller.options(self.get("reason", ""), self.get("dryRun", False)), actor=self.actor)
+        options = self.caller.options(self.get("reason", ""), self.get("dryRun", False))
+        return replace(options, actor=self.caller.with_project(self.actor))
 
     def done(self, outcome: Outcome[T], scope: Scope | None = None) -> T:
         """Note what the agent should know about a write, by default to the call's scope, and return its value."""

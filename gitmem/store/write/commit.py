@@ -79,7 +79,7 @@ class Committer:
         if not is_index_held:
             worktree.hold_index(tip, batch)
         batch.sync()
-        action = FETCHED if text.op == "pull" or plan.forward else committed_from(actor.places)
+        action = FETCHED if text.op == "pull" or plan.forward else committed_from(actor.project)
         if worktree.version() != version or not self.repo.refs.swap(branch(self.scope), tip, commit, action, batch):
             self.folder.settle_index()
             return None

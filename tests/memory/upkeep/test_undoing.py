@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import pytest
 from faults import failing_from
-from support import OPTIONS, create, observations, repository, run, run_json
+from support import OPTIONS, create, git, observations, repository, run, run_json
 
 import gitmem
 from gitmem.errors import GitmemError, Refused
@@ -260,3 +260,32 @@ def test_undoing_a_restatement_leaves_the_agents_fact(scope):
     run("undo")
 
     assert texts("main") == ["Prices are in cents"]
+
+
+@pytest.mark.parametrize("is_rewritten", [True, False])
+def test_undo_keeps_its_order_through_a_purge(shop, store, is_rewritten):
+    run("remember", "Keep me")
+    run("remember", "Zebrafish glow", "--scope", holder := "notes" if is_rewritten else "main")
+    run("remember", "A slip", "--scope", "notes")
+    if not is_rewritten:  # a purge then only shortens the reflog
+        run("remember", "Left behind", "--scope", "notes")
+        git(store.scope("notes").path, "reset", "--hard", "HEAD~1")
+    run("purge", "--text", "zebrafish", "--scope", holder, "--yes")
+    run("undo")
+
+    assert ("Keep me" in texts("shop"), "A slip" in texts("notes")) == (True, False)
+
+
+@pytest.mark.parametrize("now", ["moved", "another in its place", "a part with its own file"])
+def test_undo_knows_a_project_by_what_it_is_and_not_by_its_folder(shop, store, monkeypatch, tmp_path, now):
+    if now == "a part with its own file":
+        (shop / "src/.gitmem.toml").write_text('scope = "part"\n')
+        monkeypatch.chdir(shop / "src")
+    else:
+        monkeypatch.chdir(tmp_path)
+        renamed = shop.rename(tmp_path / "renamed")
+        monkeypatch.chdir(renamed if now == "moved" else repository(shop))
+    run("undo")
+
+    assert (texts("shop"), texts("main")) == (["Deploy on Tuesdays"], [] if now == "moved" else ["Prefers tea"])
+    assert not any(tmp_path.name in log.read_text() for log in store.repo.git_dir.glob("logs/refs/heads/gitmem/*"))
