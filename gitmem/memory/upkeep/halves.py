@@ -55,7 +55,7 @@ def revert_with_other_halves(
         if len(steps) > 1 and any(step.scope.cache.in_transaction for step in steps):
             raise Refused("A revert in several scopes cannot be part of a transaction.", "Revert it after the block.")
         if not options.dry_run:
-            for number in sorted(range(len(steps)), key=lambda number: _takes(parts[number][1])):
+            for number in sorted(range(len(steps)), key=lambda number: _turn(parts[number][1])):
                 scope, _, revert = steps[number]
                 parts[number] = scope, revert(scope, replace(options, previewed=None))
     parts[0][1].remarks += remarks
@@ -74,21 +74,26 @@ def _other_halves(store: Store, grant: Grant, parts: RevertedParts) -> tuple[lis
             half = _other_half(store, scope, entry)
             if half and grant.allows(half[0].name):
                 halves.append(half)
-            elif half and any(_takes(outcome)):
+            elif half and _takes_away(outcome):
                 raise Refused(
                     "That is one half of a move, and this connection cannot put back what was moved.",
                     f"The user can take back both halves: gitmem revert {entry.commit[:8]} --scope {scope.name}",
                 )
             elif outcome.changes:
-                where = "out of" if any(_takes(outcome)) else "back into"
+                where = "out of" if _takes_away(outcome) else "back into"
                 remarks.append(_ONE_HALF.format(where, quote(scope.name)))
     return [(other, half) for other, half in halves if (other.name, half.commit) not in covered], remarks
 
 
-def _takes(outcome: Reverted) -> tuple[bool, bool]:
-    """Say whether a revert takes away what was moved here, and whether it takes away anything at all."""
-    takes_away = any(change.takes_away for change in outcome.changes)
-    return takes_away and any(entry.message.op == MOVE_IN for entry in outcome.value), takes_away
+def _takes_away(outcome: Reverted) -> bool:
+    return any(change.takes_away for change in outcome.changes)
+
+
+def _turn(outcome: Reverted) -> int:
+    """Put first a revert that only gives, and last one that takes away what was moved to its scope."""
+    if not _takes_away(outcome):
+        return 0
+    return 2 if any(entry.message.op == MOVE_IN for entry in outcome.value) else 1
 
 
 def _moves(scope: Scope, entries: Sequence[LogEntry]) -> list[LogEntry]:
