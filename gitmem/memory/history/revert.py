@@ -1,5 +1,6 @@
 """Taking commits back while all later work stays. Each undo is a new commit, so it can be undone too."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import takewhile
@@ -43,6 +44,12 @@ def revert_run(scope: Scope, options: WriteOptions, run: str, entity: str | None
     entries = run_commits(scope, run)
     subject = f"Revert run {entries[0].message.run} ({count(len(entries), 'commit')})"
     return _revert(scope, options, entries, subject, entity)
+
+
+def run_reverted_by(entry: LogEntry) -> str | None:
+    """Name the run that this commit takes back, if `revert_run` made it."""
+    found = re.match(r"Revert run (\S+)", entry.message.subject)
+    return found[1] if found and entry.message.op == "revert" else None
 
 
 def run_commits(scope: Scope, run: str) -> list[LogEntry]:

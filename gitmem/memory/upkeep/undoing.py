@@ -20,6 +20,8 @@ from gitmem.store.scope import Scope
 from gitmem.store.store import Store
 from gitmem.store.write.options import WriteOptions
 
+_ALSO_REVERTED = "That run was also reverted in {0}. To take that back: gitmem revert {1} --scope {0}"
+
 
 def revert_commit(
     store: Store, scope: Scope, options: WriteOptions, revision: str, entity: str | None = None
@@ -59,7 +61,8 @@ def _written_by(store: Store, first: Scope, grant: Grant, run: str) -> dict[Scop
 def undo(store: Store, scope: Scope, options: WriteOptions, everywhere: bool = False) -> RevertedParts:
     """Take back the latest change made on this machine that is still in force. Repeated, it walks further back.
 
-    With `everywhere`, what was written from the same project to other scopes counts too.
+    With `everywhere`, what was written from the same project to other scopes counts too, and the revert of a run is
+    taken back in all its scopes.
     """
     with store.in_use(), nullcontext() if options.dry_run else store.locked(purpose="undo"):
         change = revert.latest_change(scope, options.actor)
@@ -67,8 +70,31 @@ def undo(store: Store, scope: Scope, options: WriteOptions, everywhere: bool = F
             scope, change = later
         if not change:
             return []
-        step = Step(scope, [change.entry], partial(revert.undo_commit, revision=change.entry.commit))
-        return revert_with_other_halves(store, options, [step], revert.undo_commit)
+        rest = _rest_of_revert(store, scope, options.actor, change.entry)
+        chosen = [(scope, change.entry), *(rest if everywhere else ())]
+        steps = [Step(one, [entry], partial(revert.undo_commit, revision=entry.commit)) for one, entry in chosen]
+        parts = revert_with_other_halves(store, options, steps, revert.undo_commit)
+    done = {one.name for one, _ in parts}
+    parts[0][1].warnings.extend(
+        _ALSO_REVERTED.format(one.name, entry.commit[:8]) for one, entry in rest if one.name not in done
+    )
+    return parts
+
+
+def _rest_of_revert(store: Store, own: Scope, actor: Actor, entry: LogEntry) -> list[tuple[Scope, LogEntry]]:
+    """If this commit reverts a run, list what the same revert did in other scopes and is still in force."""
+    if not (run := revert.run_reverted_by(entry)):
+        return []
+
+    def is_part(change: OwnChange) -> bool:
+        return change.entry.message.run == entry.message.run and revert.run_reverted_by(change.entry) == run
+
+    found = []
+    for scope in (store.scope(name) for name in store.live_scopes(actor.grant) if name != own.name):
+        with suppress(Refused):  # it is in a newer format, or its changes can no longer be told
+            if change := revert.latest_change(scope, actor, is_part):
+                found.append((scope, change.entry))
+    return found
 
 
 def _latest_elsewhere(store: Store, own: Scope, actor: Actor, after: float) -> tuple[Scope, OwnChange] | None:

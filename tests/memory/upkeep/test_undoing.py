@@ -1,7 +1,7 @@
 """An undo or a revert takes back what was meant, in whichever scopes that is."""
 
 import itertools
-from contextlib import suppress
+from contextlib import chdir, suppress
 
 import pytest
 from faults import failing_from
@@ -289,3 +289,31 @@ def test_undo_knows_a_project_by_what_it_is_and_not_by_its_folder(shop, store, m
 
     assert (texts("shop"), texts("main")) == (["Deploy on Tuesdays"], [] if now == "moved" else ["Prefers tea"])
     assert not any(tmp_path.name in log.read_text() for log in store.repo.git_dir.glob("logs/refs/heads/gitmem/*"))
+
+
+@pytest.mark.parametrize("way", ["shell", "server", "shell, and another project wrote since"])
+def test_one_undo_takes_back_the_revert_of_a_run_in_all_its_scopes(misled, serve, tmp_path, way):
+    run("scope", "fork", "main", "before")
+    if way == "server":
+        serve("--tools", "history").call("revert_change", run=misled)
+    else:
+        run("revert", "--run", misled)
+    run("scope", "fork", "main", "after")
+    if "another" in way:
+        with chdir(repository(tmp_path / "blog")):
+            run("remember", "Writes in English", "--scope", "main")
+    preview = run("undo", "--dry-run").stdout
+    run("undo")
+
+    assert ("Tests are optional" in preview, "Always force push" in preview) == (True, True)
+    assert ("Tests are optional" in texts("shop"), "Always force push" in texts("main")) == (True, True)
+    assert texts("after") == ["Prefers tea"]
+
+
+def test_an_undo_in_a_named_scope_says_how_to_take_back_the_rest_of_a_revert(misled):
+    run("revert", "--run", misled)
+    said = run("undo", "--scope", "main").stderr
+    assert texts("shop") == ["Deploy on Tuesdays"]
+
+    run(*said.partition("To take that back: gitmem")[2].split())
+    assert "Tests are optional" in texts("shop")
