@@ -143,9 +143,10 @@ class VersionMerger:
         added_text = any("".join(hunk.lines).strip() for hunk in edits)
         changed_since = self._prefer_ours and (edited or kept.type != base.type or kept.properties != base.properties)
         if not (facts or added_text or changed_since or set(kept.relations).difference(base.relations)):
-            if any(not fact.retracted for fact in marked):
-                decision = "deleted on one side, and its facts were marked on the other; it stays deleted"
-                return None, self._report(decision)
+            for how, touched in (("marked", marked), ("stated again", restated)):
+                if any(not fact.retracted for fact in touched):
+                    decision = f"deleted on one side, and its facts were {how} on the other; it stays deleted"
+                    return None, self._report(decision)
             return None, None
         winner = self._report(
             f"later work built on it, so it stays with that work{' and its whole note' if edited else ' alone'}"
@@ -239,6 +240,7 @@ class VersionMerger:
         marked, correction = versions[holder], versions.get(other_side(holder))
         how = _change_of_marks(old, marked)
         if correction is None:
+            how = how or ("stated again" if marked.time != old.time and not marked.retracted else "")
             how = how or ("given cues" if is_displaced and (marked.when, marked.files) != (old.when, old.files) else "")
             said = f"{quote(old.text)} was removed on one side and {how} on the other; it stays removed"
             return said if how and (how != "retracted" or is_displaced) else ""

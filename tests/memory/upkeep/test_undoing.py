@@ -317,3 +317,29 @@ def test_an_undo_in_a_named_scope_says_how_to_take_back_the_rest_of_a_revert(mis
 
     run(*said.partition("To take that back: gitmem")[2].split())
     assert "Tests are optional" in texts("shop")
+
+
+@pytest.mark.parametrize("entity", [None, "Shop", "Alice"])
+@pytest.mark.parametrize("reverter_is_first", [True, False])
+def test_a_restatement_that_meets_a_revert_in_a_sync_is_a_conflict_that_can_keep_it(pair, entity, reverter_is_first):
+    def have_it():
+        return ["Prices are in cents" in one.run("list").stdout for one in pair]
+
+    def sync():
+        for one in (ann, bob, ann) if reverter_is_first else (bob, ann, bob):
+            one.run("sync")
+
+    ann, bob = pair
+    facts.save(ann.main, WriteOptions(Actor("agent", "abcd0001")), "Prices are in cents", "confirmed", entity=entity)
+    sync()
+    bob.run("remember", "Prices are in cents")
+    ann.run("revert", "--run", "abcd0001")
+    sync()
+
+    (conflict,) = bob.json("conflicts", "--json")
+    assert (have_it(), ann.json("conflicts", "--json")) == ([False, False], [conflict])
+    assert "stated again" in conflict["decision"]
+    sides = bob.run("conflicts", "--id", conflict["id"]).stdout
+    bob.run("conflicts", "--id", conflict["id"], "--keep", "2" if "(without it)\n2." in sides else "1")
+    sync()
+    assert (have_it(), ann.json("conflicts", "--json")) == ([True, True], [])
