@@ -105,7 +105,7 @@ _ASSIGNMENT = (
 _ASSIGNED_SIGNS = ("PASS", "PWD", "SECRET", "TOKEN", "_KEY", "assw", "ecret", "api_key")
 _PIECE = r"[A-Z]?[a-z]++|[A-Z]++|[0-9]++"
 # A path, an address, which has dashes in a file's name, or a name in several parts. Padded Base64 has slashes too.
-_REFERENCE = r"[.:]|/(?!.*=$)|---|^(?:[a-z0-9]++[_-]++)++[a-z0-9]*+$"
+_REFERENCE = r"[.:]|/(?!.*=$)|---|^[a-z0-9]++[_-][a-z0-9_-]*+$"
 _TEST_VALUE = (
     r"(?i)test|dummy|fake|sample|demo|local|p[a@4]ss|s[e3]cr[e3]t|token|admin|root|postgres|mysql|minio|change|hunter2"
     r"|^dev|base64|1234|abc1|abcd|\.\.\.|…|\*\*\*"

@@ -146,7 +146,7 @@ def test_an_accented_scope_is_one_scope(store, hub):
     assert store.scopes() == ["café"]
     assert len(observations(store.scope("café"))) == 2
     assert "été" in run("checkpoint", "--scope", "café").stdout
-    run("purge", "--text", "cake", "--yes")
+    run("purge", "--text", "cake", "--all", "--yes")
     run("doctor")
     assert "Open late" in run("list", "--scope", "café").stdout
 
