@@ -8,8 +8,10 @@ from gitmem.model.text import nfc
 WHITE_SPACE = r"(?:\n(?: *>)+|\s|\\[nrt])+"  # also as a quotation is wrapped, and as a subject spells it
 # Latin, Greek, Cyrillic and Armenian. Other scripts have no spaces, or join particles to a name.
 _LETTER = "[a-zA-ZÀ-ÖØ-öø-ɏ\u0300-\u036fΆΈ-ҁҊ-ԯԱ-Ֆա-և\u1e00-\u1fbc]"
-_ESCAPES = r"(?<=\\[nrt])|(?<=\\x..)|(?<=\\u....)|(?<=%[0-9a-f]{2})"
-_PLAIN_WORD = rf"{_LETTER}{{1,12}}|[0-9]{{1,7}}(?:\.[0-9]{{1,3}})*"  # or a number, such as a version or an IP address
+# An escape, or a flag as in `mysql -pSECRET`, is no part of the word after it.
+_ESCAPES = r"(?<=\\[nrt])|(?<=\\x..)|(?<=\\u....)|(?<=%[0-9a-f]{2})|(?<=(?<![\w-])-[a-z])"
+_PLAIN_PART = rf"(?:{_LETTER}{{1,12}}[0-9]{{0,3}}|[0-9]{{1,7}})"
+_PLAIN_WORD = rf"{_PLAIN_PART}(?:[-_.@']{_PLAIN_PART})*"  # such as db-1, 10.0.0.1 or bob@example.com
 _MOST_WORDS = 3
 _MOST_BESIDE = 40  # characters of a longer word, on each side
 

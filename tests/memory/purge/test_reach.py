@@ -42,9 +42,13 @@ def test_another_project_is_left_and_named_with_a_command_that_works(store, tmp_
         ("Xk29fjq81Lm", "Has tokXk29fjq81Lmabc", "Has tok(purged)abc", ""),
         ("Anna Smith", "Anna Smith, not Joanna Smithson", "(purged), not Joanna Smithson", "Joanna Smithson"),
         ("10.0.0.1", "At 10.0.0.1 and 10.0.0.12", "At (purged) and 10.0.0.12", "10.0.0.12"),
+        ("db-1", "Not db-1 but db-12", "Not (purged) but db-12", "db-12"),
+        ("host1", "Not host1 but host12", "Not (purged) but host12", "host12"),
+        ("bob@x.com", "Ask bob@x.com, not jimbob@x.com", "Ask (purged), not jimbob@x.com", "jimbob@x.com"),
+        *((text, f"Run mysql -p{text}", "Run mysql -p(purged)", "") for text in ("blue-Heron-42", "hunter2", "heron")),
         *(
             (text, f"Run mysql -p{text}0", "Run mysql -p(purged)0", "")
-            for text in ("blue-Heron-42", "hunter2", "s3cr3t!x", "blue_heron", "correcthorsebattery", "5550104711")
+            for text in ("s3cr3t!x", "blue_heron", "correcthorsebattery", "5550104711")
         ),
         ("red fox jumps high", "Has xred fox jumps higher", "Has x(purged)er", ""),
     ],
@@ -82,7 +86,7 @@ def test_longer_words_do_not_hide_a_file_that_still_has_the_text(scope):
     assert "photo.bin" in run("purge", "--text", "Anna", "--yes", status=1).stderr
 
 
-@pytest.mark.parametrize("facts", [["Run mysql -pswordfish"], ["Run mysql -pswordfish", "It is swordfish"]])
+@pytest.mark.parametrize("facts", [["Run mysql pswordfish"], ["Run mysql pswordfish", "It is swordfish"]])
 def test_a_script_fails_if_a_hidden_text_stays_within_a_longer_word(scope, facts):
     create(scope, "Db", *facts)
 
