@@ -179,6 +179,8 @@ def _is_literal(value: str) -> bool:
     """Say whether a setting's value is a secret itself, and no blank, reference or well-known value for tests."""
     if any(re.search(pattern, value) for pattern in (_TEST_VALUE, _BLANK_TOKEN, _REFERENCE)):
         return False
+    if re.fullmatch("[0-9a-f]{32,}", value):
+        return True
     is_mixed = bool(re.search("[0-9]", value) and re.search("[A-Za-z]", value))
     return is_mixed and ("!" in value or any(map(_is_scrambled, re.findall("[A-Za-z0-9]{12,}", value))))
 

@@ -62,6 +62,7 @@ KEY = "-----BEGIN {0}PRIVATE KEY-----{1}" + noise(64) + "{1}" + noise(20) + "=={
         ("password in an address", f"Driver=x; UID=app; PWD={noise(14)}"),
         ("in a setting", f"DB_PASSWORD=7{noise(13)}"),
         ("in a setting", f'export JWT_SECRET="{noise(64, HEX)}"'),
+        ("in a setting", f"API_TOKEN={'a' * 8}{'7' * 8}{noise(16, HEX)}"),
         ("in a setting", f"PGPASSWORD=7{noise(4)}!{noise(3)}#{noise(5)} psql"),
         ("in a setting", f"POSTGRES_PASSWORD: 7{noise(15)}"),
         ("in a setting", f"SECRET_KEY = '7{noise(49)}'"),
