@@ -25,11 +25,8 @@ from gitmem.server.offer import Offer
 from gitmem.server.tools.tool import ClientConnection
 
 _SECONDS = 10
-_CALLS = (
-    "tools/call",
-    "prompts/get",
-    "resources/read",
-)  # which the stateless revision lets a server meet with a question
+# The stateless revision lets a server meet these with a question.
+_CALLS = ("tools/call", "prompts/get", "resources/read")
 _LISTS = ("tools/list", "resources/list")
 
 
@@ -47,6 +44,7 @@ class RootsQuestion:
         self._start: Callable[[], None] | None = start
         self._turn = asyncio.Lock()  # which keeps the requests in their order
         self._asking: asyncio.Task[None] | None = None  # kept, since the loop would let go of it
+        self._has_asked = False  # in the stateless revision
         self._failure: GitmemError | None = None
 
     async def __call__(self, ctx: Context, call_next: CallNext) -> HandlerResult:
@@ -55,13 +53,17 @@ class RootsQuestion:
             return await call_next(ctx)
         params = dict(ctx.params or {})
         answers = params.pop("inputResponses", None)
-        if self._start and not has_handshake and answers is None:
+        if not (has_handshake or self._has_asked) and answers is None:
+            self._has_asked = True  # only once, as a client that cannot answer just gives up on the call
             return {"resultType": "input_required", "inputRequests": {"roots": {"method": "roots/list"}}}
         self._app.calls_in_flight += 1
         try:
             async with self._turn:
+                if answers is not None and not self._app.offer.knows_scope:
+                    await self._take_from(answers)
                 if start := self._start:
-                    await (self._wait_for_answer(ctx.session) if has_handshake else self._take_from(answers))
+                    if has_handshake:
+                        await self._wait_for_answer(ctx.session)
                     self._start = None
                     if not self._failure:
                         start()

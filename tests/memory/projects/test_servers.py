@@ -8,7 +8,7 @@ from contextlib import chdir
 from pathlib import Path
 
 import pytest
-from mcp import Client, StdioServerParameters, types
+from mcp import Client, MCPError, StdioServerParameters, types
 from memory.projects.using import remember
 from support import create, entity, gitmem_after, hook_text, lines, repository, run
 
@@ -134,6 +134,24 @@ def test_where_a_clients_folder_is_not_known_a_write_must_name_its_scope(shop, s
     assert "The scope here is shop," in run("status").stdout
     server.call("save_memory", fact="The port is 8443", scope="shop", tier="confirmed")
     assert "8443" in hook_text("start", shop)
+
+
+def test_a_stateless_client_that_cannot_list_its_roots_loses_only_its_first_call(shop, store):
+    async def list_roots(_):
+        return types.ErrorData(code=types.INTERNAL_ERROR, message="No folder is open")
+
+    async def talk():
+        arguments = ["-m", "gitmem", "mcp"]
+        command = StdioServerParameters(command=sys.executable, args=arguments, env=dict(os.environ), cwd=Path.home())
+        async with Client(command, mode="auto", list_roots_callback=list_roots) as client:
+            with pytest.raises(MCPError):
+                await client.call_tool("read_graph", {})
+            for named, is_refused in (({}, True), ({"scope": "main"}, False)):
+                reply = await client.call_tool("create_entities", {"entities": [entity("Me")]} | named)
+                assert reply.is_error == is_refused
+
+    asyncio.run(talk())
+    assert store.scopes() == ["blog", "main"]
 
 
 def test_roots_that_come_late_still_count(shop, store, serve):
