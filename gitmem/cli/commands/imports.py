@@ -18,7 +18,7 @@ from gitmem.memory.transfer.following import BroughtIn
 from gitmem.memory.transfer.routing import Routing, guarded
 from gitmem.memory.transfer.sources import Source
 from gitmem.model.credentials import masked
-from gitmem.model.text import count, one_line, quote
+from gitmem.model.text import count, one_line, quote, quote_all
 from gitmem.progress import without_collection
 from gitmem.store.scope import Scope
 from gitmem.store.store import Store
@@ -87,6 +87,8 @@ def import_(
     followed = Followed(str(source.path), shell.scope.name, encoding, lines, **routing._asdict()) if follow else None
     if followed:
         check_followable(shell.store, followed)
+        if ignored := following.screen_first_reading(shell.store, followed, source):
+            warn(one_line(f"Left out, as git ignores them and the scope is shared: {quote_all(ignored)}"))
     options = shell.options(reason, dry_run)
     imported = imports.import_source(
         shell.store, shell.scope, options, source, strict=strict, is_followed=follow, routing=routing

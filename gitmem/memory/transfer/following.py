@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from gitmem.errors import GitmemError, Refused, explained
 from gitmem.formats.folders import files_in
-from gitmem.memory.projects.project import project_digest
+from gitmem.memory.projects.project import find_project, project_digest
 from gitmem.memory.transfer.followed import (
     Followed,
     as_it_is_now,
@@ -86,6 +86,17 @@ def are_small(store: Store) -> bool:
 def bring_in(store: Store, grant: Grant = FULL_GRANT, scope: str | None = None) -> list[BroughtIn]:
     """Import each source that has changed. One that fails changes nothing, and stops no other."""
     return [_take_in(store, one) for one in changed(store, grant, scope)]
+
+
+def screen_first_reading(store: Store, followed: Followed, source: "Source") -> list[str]:
+    """Keep the files that git ignores out of a shared scope, as later readings will. Return their paths."""
+    from gitmem.memory.transfer.unpublished import leave_out_ignored
+
+    project = find_project(store, followed.path, records=False) if source.is_folder else None
+    if not (project and project.checkout):
+        return []
+    is_read_by_others = is_shared(store, followed.scope) or team_has(store, followed.scope, project.top)
+    return leave_out_ignored(project.top, source) if is_read_by_others else []
 
 
 def note_reading(store: Store, followed: Followed, source: "Source", imported: "Imported", stamp: str = "") -> None:

@@ -26,19 +26,28 @@ def keep_to_published(top: Path, source: Source) -> None:
     if theirs is None:
         hint = "Push that branch, or name it with `git remote set-head origin --auto`."
         raise Refused("Its scope is shared, and the origin's main branch is not known here.", hint)
+    leave_out_ignored(top, source)
     files = filter(_is_note, files_in(source.path, [])) if source.is_folder else [""]
-    ours = {(source.path / file).relative_to(top).as_posix(): file for file in files}
-    ignored = set()
-    for name in sorted({*ours, *theirs}):
-        if name not in theirs and ((top / name).is_symlink() or (source.is_folder and is_ignored(top, name))):
-            ignored.add(ours[name])
-        elif not _holds(top / name, theirs.get(name)):
+    for name in sorted({*theirs, *((source.path / file).relative_to(top).as_posix() for file in files)}):
+        is_left_out = name not in theirs and ((top / name).is_symlink() or (source.is_folder and is_ignored(top, name)))
+        if not (is_left_out or _holds(top / name, theirs.get(name))):
             cause = f"Its scope is shared, and {quote(name)} is not as the origin's main branch has it."
             raise Refused(cause, "It is read again once it is. `gitmem import PATH` shares it as it is now.")
-    for part in source.contents.parts.values():
-        for name in [name for name, file in part.files.items() if file in ignored]:
-            part.unread.add(part.files.pop(name))
-            del part.entities[name]
+
+
+def leave_out_ignored(top: Path, source: Source) -> list[str]:
+    """Take out of a folder that git tracks the notes that it ignores, and return their paths in the folder."""
+    if not (source.path and source.is_folder and source.path.is_relative_to(top)):
+        return []
+    folder, part = source.path.relative_to(top), source.contents.parts[None]
+    if not may_be_tracked(top, "/".join(folder.parts)):
+        return []
+    paths = {name: (folder / file).as_posix() for name, file in part.files.items()}
+    ignored = [name for name, path in paths.items() if is_ignored(top, path) and not may_be_tracked(top, path)]
+    for name in ignored:
+        del part.entities[name]
+    part.unread.update(files := [part.files.pop(name) for name in ignored])
+    return files
 
 
 def _holds(file: Path, content: bytes | None) -> bool:

@@ -405,16 +405,20 @@ def test_a_tracked_source_waits_while_the_origins_main_line_is_not_known(store, 
         assert ("set-head" in run("status").stdout, "secret" in all_objects(hub)) == (True, False)
 
 
-def test_a_file_that_git_ignores_stays_out_of_a_shared_scope(store, tmp_path, hub):
+@pytest.mark.parametrize("first", ["follow", "share"])
+def test_a_file_that_git_ignores_stays_out_of_a_shared_scope(store, tmp_path, hub, first):
     project = repository(tmp_path / "shop", hub)
     git(project, "branch", "-M", "main")
     write_files(project, {".gitignore": "*.local.md\n"})
     commit_rules(project, "rules/style.md", "Never use npm")
     git(project, "push", "origin", "main")
     with chdir(project):
-        run("import", "rules", "--follow")
+        if first == "follow":
+            run("import", "rules", "--follow")
         run("share", "--yes")
         write_files(project, {"rules/me.local.md": "A secret", "rules/deep/too.local.md": "Another secret"})
+        if first == "share":
+            assert '"me.local.md"' in run("import", "rules", "--follow").stderr
         commit_rules(project, "rules/style.md", "Never use yarn")
         git(project, "push", "origin", "main")
         run("sync")
