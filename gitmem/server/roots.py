@@ -49,7 +49,8 @@ class RootsQuestion:
 
     async def __call__(self, ctx: Context, call_next: CallNext) -> HandlerResult:
         has_handshake = ctx.protocol_version in HANDSHAKE_PROTOCOL_VERSIONS
-        if ctx.method not in (_CALLS + _LISTS if has_handshake else _CALLS):
+        is_premature = has_handshake and not ctx.session.client_params  # which the SDK refuses
+        if is_premature or ctx.method not in (_CALLS + _LISTS if has_handshake else _CALLS):
             return await call_next(ctx)
         params = dict(ctx.params or {})
         answers = params.pop("inputResponses", None)
