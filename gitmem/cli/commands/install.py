@@ -275,7 +275,7 @@ def _offer_folder(
     if project and not named and followed.other_writers(store, folder, project.id, place):
         raise Refused("It may hold the notes of another project too.")
     target = named or (project.scope if project else DEFAULT_SCOPE)
-    if is_agreed and not named and (followed.is_shared(store, target) or followed.team_has(store, target, place)):
+    if is_agreed and not named and followed.is_shared(store, target, place):
         raise Refused(f"The scope {quote(target)} is shared, and these notes may be about you.")
     everywhere = " That scope is read in every project." if target in store.settings.read_everywhere() else ""
     what = f"the client's own memory of {place} into the scope {quote(target)}"

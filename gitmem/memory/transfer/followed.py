@@ -86,9 +86,9 @@ def as_it_is_now(store: Store, followed: Followed) -> Followed:
     return now
 
 
-def is_shared(store: Store, scope: str) -> bool:
-    """Say whether a remote carries this scope in particular, as a team's does and a backup of all scopes does not."""
-    return any(scope in remote.scopes for remote in carriers(store.repo, scope))
+def is_shared(store: Store, scope: str, place: str | Path = "") -> bool:
+    """Say whether a team has this scope, or a remote carries it in particular, as a backup of all scopes does not."""
+    return any(scope in remote.scopes for remote in carriers(store.repo, scope)) or team_has(store, scope, place)
 
 
 def team_has(store: Store, scope: str, place: str | Path) -> bool:
@@ -177,8 +177,7 @@ def _projects_scope(store: Store, followed: Followed) -> str:
     if client_folders.client_of(path) and (others := other_writers(store, path, followed.project or "", place)):
         raise Refused(f"The client keeps notes of another project there too: {', '.join(others)}", _AFRESH)
     scope = _scope_at(store, place)
-    is_read_by_others = is_shared(store, scope) or team_has(store, scope, place)
-    if scope != followed.scope and (is_read_by_others or scope in store.settings.read_everywhere()):
+    if scope != followed.scope and (is_shared(store, scope, place) or scope in store.settings.read_everywhere()):
         raise Refused(f"Its project now uses the scope {quote(scope)}, which others read.", _AFRESH)
     return scope
 

@@ -93,10 +93,9 @@ def screen_first_reading(store: Store, followed: Followed, source: "Source") -> 
     from gitmem.memory.transfer.unpublished import leave_out_ignored
 
     project = find_project(store, followed.path, records=False) if source.is_folder else None
-    if not (project and project.checkout):
-        return []
-    is_read_by_others = is_shared(store, followed.scope) or team_has(store, followed.scope, project.top)
-    return leave_out_ignored(project.top, source) if is_read_by_others else []
+    if project and project.checkout and is_shared(store, followed.scope, project.top):
+        return leave_out_ignored(project.top, source)
+    return []
 
 
 def note_reading(store: Store, followed: Followed, source: "Source", imported: "Imported", stamp: str = "") -> None:
@@ -122,12 +121,11 @@ def _take_in(store: Store, followed: Followed) -> BroughtIn:
         if (scope := store.scope(followed.scope)).tip and scope.is_deleted:
             raise Refused("Its scope is deleted.", "Restore that, or stop with `gitmem import PATH --unfollow`.")
         _refuse_older_copy(followed)
-        has_team = team_has(store, followed.scope, followed.place)
-        if has_team and not followed.is_for_team and is_clients_own(followed):
+        if is_clients_own(followed) and not followed.is_for_team and team_has(store, followed.scope, followed.place):
             hint = "To share them, follow it again with `gitmem import PATH --follow`. --unfollow forgets it."
             raise Refused("Its scope is shared with a team, and these notes may be about you.", hint)
         source = read_path(store, path, followed.encoding, followed.as_lines)
-        if followed.place and (has_team or is_shared(store, followed.scope)):
+        if followed.place and is_shared(store, followed.scope, followed.place):
             keep_to_published(Path(followed.place), source)
         seen = StateFile(store.repo, "followed").read().get(followed.key, {}).get("items", "").split()
         new = source if source.is_notes else _without(source, set(seen))

@@ -50,7 +50,7 @@ def follow_if_agreed(store: Store, project: Project) -> None:
     A folder that the project's own settings name could be any, so only the client's usual place counts.
     """
     agreed, place = StateFile(store.repo, _STATE).read().get("clients", ()), project.claimant.top
-    if not agreed or followed.is_shared(store, project.scope) or followed.team_has(store, project.scope, place):
+    if not agreed or followed.is_shared(store, project.scope, place):
         return
     for client, folder in not_followed(store, project):
         is_usual = client_folders.client_of(folder) == client
