@@ -1,13 +1,14 @@
 """Working out what a purge on another machine removed, from how each new commit differs from the one it replaces."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from gitmem.git import commits
 from gitmem.git.repository import Repository
 from gitmem.git.trees import Difference
 from gitmem.memory.purge.erase import SHORTEST_TEXT, Eraser, Target, quotable_texts, removed_from
 from gitmem.memory.purge.rewrite import entity_in, written_by
-from gitmem.model.entity import Entity
+from gitmem.model.entity import Entity, Fact
 from gitmem.model.facts import FACT_TYPE
 from gitmem.model.text import PURGED_MARK
 
@@ -49,7 +50,7 @@ class InferredPurge:
                 if before.name != after.name:
                     self.renamed[before.name] = after.name
             if before and after:
-                self._learn_texts(before, after)
+                self._learn_texts(_without_marks_of_lost_facts(before, after), after)
                 self._lost.setdefault(before.name, set()).update(_lost_whole(before, after))
             elif before and was and path not in self.paths and not before.placeholder:
                 self._gone.setdefault(before.name, set()).add(was.id)
@@ -86,6 +87,17 @@ class InferredPurge:
 def _lost_whole(old: Entity, new: Entity) -> set[str]:
     was, now = (set(quotable_texts(one)) for one in (old, new))
     return {text for text in was - now if not any(removed_from(text, came) for came in now - was)}
+
+
+def _without_marks_of_lost_facts(old: Entity, new: Entity) -> Entity:
+    """Leave only the text of each fact that went whole. Its source, end and cues went with it, and were not purged."""
+    kept = {fact.text for fact in new.facts}
+    erased = [text for text in kept if PURGED_MARK in text]
+
+    def stayed(text: str) -> bool:
+        return text in kept or any(removed_from(text, one) for one in erased)
+
+    return replace(old, facts=tuple(fact if stayed(fact.text) else Fact(fact.text) for fact in old.facts))
 
 
 def _erasable_texts(entity: Entity) -> set[str]:

@@ -97,3 +97,20 @@ def test_a_script_fails_if_a_hidden_text_stays_within_a_longer_word(scope, facts
     assert "It is swordfish" not in all_objects(scope.path)
     run("purge", "--text", "-", "--yes", input="pswordfish")
     assert "swordfish" not in all_objects(scope.path)
+
+
+def test_the_marks_of_a_fact_that_went_whole_are_not_purged_by_a_machine_that_adopts_it(pair, tmp_path):
+    one, two = pair
+    marks = ["--source", "the handbook", "--until", "2999-01-01", "--when", "deploying", "--files", "deploy.sh"]
+    one.run("remember", "Zorblatt", "--entity", "Alice", *marks)
+    for side in pair:
+        side.run("sync")
+    unpushed = "By the handbook, deploying with deploy.sh ends on 2999-01-01"
+    observe(two.main, "Alice", unpushed)
+    one.run("purge", "--text", "Zorblatt", "--yes")
+    one.run("push", "--purged")
+
+    two.run("pull", "--purged")
+    two.run("import", write_files(tmp_path / "notes", {"a.md": f"{unpushed}, says Zorblatt."}))
+    assert observations(two.main)["Alice"][-1] == unpushed
+    assert notes_of(two.main)["a"] == f"{unpushed}, says (purged)."
