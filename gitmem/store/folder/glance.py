@@ -29,6 +29,8 @@ def may_hold_edits(repo: Repository, scope: str) -> bool:
 
     try:
         written = os.stat(baselines_file(repo, scope)).st_mtime_ns
+        if written % 10**9 == 0:  # the file system keeps only whole seconds, so the same one may be later
+            written -= 1
         return is_newer(os.path.join(repo.git_dir.parent, scope))
     except (OSError, RecursionError):  # a full scan will tell what is the matter
         return True

@@ -7,7 +7,7 @@ import pytest
 from support import eventually, git, hook_text, run, transaction_elsewhere
 
 from gitmem.cli.hook import events
-from gitmem.store.folder.glance import may_hold_edits
+from gitmem.store.folder.glance import baselines_file, may_hold_edits
 
 GIVEN = {"prompt": "How do we deploy?", "tool_name": "Read", "tool_input": {"file_path": "deploy.sh"}}
 
@@ -79,3 +79,12 @@ def test_a_swap_file_costs_one_scan_and_hides_no_later_edit(store, rule, tmp_pat
 
     correct(rule)
     assert "make release" in given("prompt", tmp_path)
+
+
+def test_an_edit_in_the_second_of_a_write_is_seen_where_times_are_whole_seconds(store, rule, tmp_path):
+    correct(rule)
+    second = int(time.time()) + 1
+    for path in (baselines_file(store.repo, "main"), rule):
+        os.utime(path, (second, second))
+
+    assert "make release" in given("start", tmp_path)
