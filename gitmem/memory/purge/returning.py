@@ -16,8 +16,7 @@ from gitmem.model.entity import Entity, real, without_shared_facts
 from gitmem.model.facts import FACT_TYPE
 from gitmem.model.history import message
 from gitmem.model.history.changes import Change
-from gitmem.model.purge.hashes import sentences_of, with_spaces, writings
-from gitmem.model.text import encoding_of
+from gitmem.model.purge.hashes import sentences_of, text_of_file, writings
 from gitmem.store.actor import Actor
 from gitmem.store.scope import Scope, reads
 from gitmem.store.store import Store
@@ -37,7 +36,18 @@ def refuse_purged(store: Store, scopes: Sequence[Scope], changes: list[Change], 
             )
 
 
-def purged_in(store: Store, scope: Scope, commits: Iterable[Commit], read: Callable[[str], bytes]) -> Lacking:
+def purged_in(store: Store, scope: Scope, commits: Sequence[Commit], read: Callable[[str], bytes]) -> Lacking:
+    """Find what these commits add that was purged from the scope, or from one that they show it to be a fork of."""
+    found = _purged_from(store, scope, commits, read)
+    if roots := {commit.id for commit in commits if not commit.parents}:
+        for source in (store.scope(name) for name in store.scopes() if name != scope.name):
+            if KeptOut(store, source) and roots & source.roots():
+                more = _purged_from(store, source, [one for one in commits if not source.has(one.id)], read)
+                found = Lacking(found.texts | more.texts, found.versions | more.versions)
+    return found
+
+
+def _purged_from(store: Store, scope: Scope, commits: Iterable[Commit], read: Callable[[str], bytes]) -> Lacking:
     """Find what was purged from the scope, and is added by these commits. What the user wrote elsewhere is let in."""
     kept_out, texts, versions = KeptOut(store, scope), set[str](), set[Key]()
     if not kept_out:
@@ -45,8 +55,7 @@ def purged_in(store: Store, scope: Scope, commits: Iterable[Commit], read: Calla
     trees, user = Trees(read), store.author(Actor(""), scope.name).as_written
 
     def texts_in(path: str, blob: Blob) -> set[str]:
-        data = read(blob.id)
-        return kept_out.texts_in(f"{with_spaces(path)}\0{data.decode(encoding_of(data), 'replace')}")
+        return kept_out.texts_in(text_of_file(path, read(blob.id)))
 
     for commit in commits:
         said = message.parse(commit.message)

@@ -117,3 +117,8 @@ def _plain(text: str) -> bytes:
 
 def _hash(salt: str, data: bytes) -> str:
     return hashlib.sha256(salt.encode() + data).hexdigest()[:16]
+
+
+def text_of_file(path: str, data: bytes) -> str:
+    """Return a file's path and content as one text, in which to look for what was purged."""
+    return f"{with_spaces(path)}\0{data.decode(encoding_of(data), 'replace')}"

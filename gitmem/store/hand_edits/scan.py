@@ -177,9 +177,9 @@ class Scan:
                 if self._guarded:
                     guard.check_entities([entity], filter(None, [before]))
                 if self._purges:
-                    from gitmem.store.hand_edits.purged import refuse_purged
+                    from gitmem.store.hand_edits.purged import refuse_purged_edit
 
-                    refuse_purged(self._repo, self._purges, self._folder.path.name, self._tree, entity, content)
+                    refuse_purged_edit(self._repo, self._purges, self._folder.path.name, self._tree, entity, content)
             findings.edits[path] = edit
 
     def _has_fresh_backup(self, file: str) -> bool:

@@ -103,6 +103,36 @@ def test_a_pull_withholds_what_a_newcomer_has_imported_again(pair, replica, hub,
     assert [place for place in (one.store.root, new.store.root) if "diabetes" in all_objects(place)] == []
 
 
+@pytest.mark.parametrize("what", [("--text", TEXT), ("--entity", "Health")])
+@pytest.mark.parametrize("forked", ["before", "after"])
+def test_a_pull_withholds_a_new_fork_that_has_it_again(pair, replica, hub, tmp_path, what, forked):
+    one, new = pair[0], replica("new")
+    if forked == "before":  # so the fork has no commit that the purge replaces
+        new.run("clone", hub, "--all")
+    one.run("import", write_files(tmp_path / "notes", {"Health.md": f"{TEXT}.\n", "Lunch.md": "Is at noon.\n"}))
+    one.run("push")
+    one.run("purge", *what, "--yes")
+    one.run("push", "--purged")
+    if forked == "after":
+        new.run("clone", hub, "--all")
+    for fork, notes in {"trial": {"Health.md": f"{TEXT}.\n"}, "clean": {}}.items():
+        new.run("scope", "fork", "main", fork)
+        new.run("import", write_files(tmp_path / fork, notes | {"Tea.md": "Is at four.\n"}), "--scope", fork)
+    new.run("sync")
+
+    said = one.run("sync", status=1).output
+
+    assert "pull --purged" in said
+    assert one.store.scopes() == ["clean", "main"]
+    assert "diabetes" not in said + all_objects(one.store.root)
+
+    for side, command in ((one, "pull"), (one, "push"), (new, "pull")):
+        side.run(command, "--purged")
+    one.run("sync")
+    assert "Is at four." in notes_of(one.store.scope("trial")).values()
+    assert [place for place in (one.store.root, new.store.root) if "diabetes" in all_objects(place)] == []
+
+
 @pytest.mark.parametrize("where", ["here", "on the user's other machine"])
 def test_a_pull_takes_what_the_user_has_let_in_again(pair, where):
     one, two = pair
