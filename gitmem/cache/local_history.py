@@ -52,7 +52,7 @@ class LocalHistory:
         If that commit lacks anything that this machine had at the time, return the one that this machine had.
         """
         shared = self.history.as_of(seconds)
-        had = next((move.new for move in reversed(self._moves) if move.time <= seconds), None)
+        had = self._tip_at(seconds)
         if shared is None or had in (None, shared.commit) or not (own := self.history.by_prefix(had or "")):
             return shared
         if self.ancestry.descends(shared.commit, own[0].commit):
@@ -63,8 +63,11 @@ class LocalHistory:
 
     def came_after(self, entry: LogEntry, seconds: float) -> bool:
         """Say whether this machine's branch has gained a commit since then."""
-        had = next((move.new for move in reversed(self._moves) if move.time <= seconds), None)
+        had = self._tip_at(seconds)
         return not (had and had in self.history and self.ancestry.descends(had, entry.commit))
+
+    def _tip_at(self, seconds: float) -> str | None:
+        return next((move.new for move in reversed(self._moves) if move.time <= seconds), None)
 
     def seen_from_here(self, entry: LogEntry) -> LogEntry:
         """Give a sync's merge the parent that this machine was on, so that its change is what the sync brought."""

@@ -22,8 +22,7 @@ from gitmem.store.hand_edits.stale_files import edited_at
 _CORRECTION = 0.75  # how alike a text and its correction are
 _MOST_COMPARED = 50  # texts
 _COMPARED_CHARACTERS = 100
-_OPEN_SECONDS = 24 * 3600  # an editor may show a file this long without reloading it
-_MOST_OPEN = 8  # files in one hand edit; more are a program's work
+_OPEN_SECONDS = 7 * 24 * 3600  # an editor may show a file this long without reloading it
 _MOST_UNSEEN = 100  # writes
 
 
@@ -39,7 +38,7 @@ def as_the_editor_saw(view: View, folder: Folder, edits: Mapping[str, Edit]) -> 
 
 def doubts_about(view: View, edits: Mapping[str, Edit]) -> Iterator[MergeDecision]:
     """Yield a decision for each save that undoes the latest writes to its file, and also does something else."""
-    for path, edit in edits.items() if len(edits) <= _MOST_OPEN else ():
+    for path, edit in edits.items():
         present = view.present.at(path)
         if view.tip and present and edit.content and edit.baseline == present.stored:
             saved = replace(entity_file.parse(edit.content, path), name=present.name)

@@ -49,6 +49,16 @@ def test_the_save_holds_until_the_person_keeps_the_writes_too(scope, alice, writ
     assert_git_agrees(scope.path)
 
 
+def test_it_is_asked_about_among_many_edits(scope, alice):
+    loaded = alice.read_bytes()
+    observe(scope, "Alice", "Is allergic to peanuts")
+    alice.write_bytes(loaded + b"- Likes tea\n")
+    for number in range(30):
+        (scope.path / f"Note {number}.md").write_text("Is new.")
+
+    assert '"Is allergic to peanuts"' in run("conflicts").stdout
+
+
 def test_to_put_the_write_back_by_hand_is_an_answer(scope, alice):
     loaded = alice.read_bytes()
     observe(scope, "Alice", "Is allergic to peanuts")
