@@ -162,6 +162,10 @@ class History:
         conditions = " AND ".join(_CONDITIONS[key] for key in (*known, *values)) or "1"
         return self._entries(f"commits WHERE {conditions} {_NEWEST_FIRST}", known | values)
 
+    def paths_of(self, name: str) -> list[str]:
+        """List every path whose file has ever claimed this name."""
+        return [path for (path,) in self._db.execute("SELECT path FROM claims WHERE name = ?", [name])]
+
     def log(self, name: str, limit: int = _MOST) -> list[LogEntry]:
         """List the commits that changed an entity of exactly this name, newest first."""
         source = f"touches JOIN commits USING (number) WHERE name = :name {_NEWEST_FIRST} LIMIT :limit"

@@ -10,6 +10,7 @@ from gitmem.cli import locate
 from gitmem.cli.hook.request import EVENTS, Request
 from gitmem.clients import calls
 from gitmem.errors import GitmemError
+from gitmem.memory.delivery.edited import MOST_EDITS
 from gitmem.memory.delivery.hooks import Hooks
 from gitmem.memory.delivery.watch import Watch
 from gitmem.model.text import mend_unicode
@@ -23,9 +24,7 @@ if TYPE_CHECKING:
 
 _INDEXING_SECONDS = 0.5  # which leaves the rest of a second for starting and for the answer
 _POLL_SECONDS = 0.02
-# A hook does this much itself.
-_MOST_SCANNED = 2_000  # search entries
-_MOST_EDITS = 20  # files
+_MOST_SCANNED = 2_000  # search entries of a scope whose whole folder a hook looks at
 
 
 def text_for(request: Request) -> str:
@@ -48,30 +47,29 @@ def text_for(request: Request) -> str:
         elif request.event == "end":
             _end(store, hooks.scopes, choice.project, request)
         else:
-            _take_in_hand_edits(store, hooks.scopes, is_start=request.event == "start")
+            is_folder_unread = not _take_in_hand_edits(store, hooks.scopes)
             _let_caches_catch_up(store, hooks.scopes, is_tool_call=bool(request.moment))
-            return _text_for_agent(hooks, request, is_chosen_by_project=choice.by not in ("flag", "session"))
+            text = _text_for_agent(hooks, request, is_chosen_by_project=choice.by not in ("flag", "session"))
+            if hooks.being_edited or (is_folder_unread and request.event == "start"):
+                _start(store, "hook", "catch-up", f"--scope={scope.name}")
+            return text
     return ""
 
 
-def _take_in_hand_edits(store: Store, scopes: list[Scope], is_start: bool) -> None:
-    """Commit a small scope's few edits before anything is given, and have a start commit the rest in the background.
-
-    A session is told at its next hook of any fact that those change.
-    """
+def _take_in_hand_edits(store: Store, scopes: list[Scope]) -> bool:
+    """Commit a small scope's few edits before anything is given. Return False if a folder is too much for a hook."""
     is_any_left = False
     for scope in (one for one in scopes if one.tip and not one.cache.lags()):
         with suppress(GitmemError, OSError):  # a busy or failing store still answers, and `status` says what is wrong
             if not _is_small(scope):
                 is_any_left = True
             elif may_hold_edits(store.repo, scope.name) and not scope.is_deleted:
-                if scope.has_few_edits(_MOST_EDITS):
+                if scope.has_few_edits(MOST_EDITS):
                     with scanning(store.repo, scope.name):
                         scope.commit_edits(seconds=0)
                 else:
                     is_any_left = True
-    if is_any_left and is_start:
-        _start(store, "hook", "catch-up", f"--scope={scopes[0].name}")
+    return not is_any_left
 
 
 def _is_small(scope: Scope) -> bool:
@@ -132,7 +130,7 @@ def _end(store: Store, scopes: list[Scope], project: "Project | None", request: 
     def is_quick(scope: Scope) -> bool:
         if scope.cache.lags() or not _is_small(scope):
             return False
-        return not scope.tip or scope.is_deleted or scope.has_few_edits(_MOST_EDITS)
+        return not scope.tip or scope.is_deleted or scope.has_few_edits(MOST_EDITS)
 
     with suppress(Busy):
         if project:

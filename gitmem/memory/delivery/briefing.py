@@ -91,7 +91,7 @@ class Briefing:
             *_titled(_PINNED, [line for fact, line in facts.items() if fact in pinned]),
             *_titled("Confirmed facts:", [line for fact, line in facts.items() if fact not in pinned]),
             *_titled("Notes:", [line for name in others for line in self._note(name)]),
-            *_titled("Other entities:", [Line(one_line(f"- {note.name} ({note.type})")) for note in bare]),
+            *_titled("Other entities:", list(map(_bare_entity, bare))),
             *_titled("Relations:", [self._relation(*edge) for edge in graph.shown(graph.edges_in_range("", None))]),
         ]
 
@@ -133,17 +133,17 @@ class Briefing:
 
     def _relation(self, source: str, kind: str, target: str) -> Line:
         author = self._trust.author_of_relation(source, target)
-        return Line(one_line(f"- {source} {kind} {target}") + _marked_by(author))
+        return Line(one_line(f"- {source} {kind} {target}") + _marked_by(author), entity=source)
 
     def _passages_of(self, names: list[str]) -> list[Line]:
         """Return a line with no text for each passage of these notes, which are given as they stand."""
-        return [Line("", entry.id) for name in names for entry in self._view.search.passages(name)]
+        return [Line("", entry.id, name) for name in names for entry in self._view.search.passages(name)]
 
     def _note(self, name: str) -> Iterator[Line]:
         """Quote a note, a block at a time. What is loaded already is left out, unless the rest depends on it."""
         entity = self._view.present.get(name)
         reach = " ".join(reach_of(entity)) if entity else ""
-        title, left_out = [Line(one_line(f"- {quote(name)}{reach and f', for {reach}'}:"))], set[str]()
+        title, left_out = [Line(one_line(f"- {quote(name)}{reach and f', for {reach}'}:"), entity=name)], set[str]()
         for block in blocks(entity.note if entity else ""):
             if self._loaded.has_block(block.text):
                 left_out.add(block.text)
@@ -152,8 +152,13 @@ class Briefing:
             lines = "\n".join([*above, block.text]).splitlines()
             author = self._trust.author_of_text(name, block.text)
             yield from title
-            yield Line("\n".join(f"  > {one_line(line)}" for line in lines if line.strip()) + _marked_by(author))
+            quoted = "\n".join(f"  > {one_line(line)}" for line in lines if line.strip())
+            yield Line(quoted + _marked_by(author), entity=name)
             title, left_out = [], set()
+
+
+def _bare_entity(note: Note) -> Line:
+    return Line(one_line(f"- {note.name} ({note.type})"), entity=note.name)
 
 
 def _titled(title: str, lines: list[Line]) -> list[Line]:

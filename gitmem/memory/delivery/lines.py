@@ -13,11 +13,12 @@ _FILES_CHARACTERS = 120
 
 
 class Line:
-    """Holds text that is given whole or not at all, escaped for an agent, and the id of the fact that it gives."""
+    """Holds text that is given whole or not at all, escaped for an agent, and the fact and entity that it is from."""
 
-    def __init__(self, text: str, id: str = "") -> None:
+    def __init__(self, text: str, id: str = "", entity: str = "") -> None:
         self.text = escaped(text)
         self.id = id
+        self.entity = entity
 
 
 def size(lines: Iterable[Line]) -> int:
@@ -48,4 +49,4 @@ def fact_line(
         entry.until and f"until {entry.until}",
     )
     details = ", ".join(filter(None, (*marks, files and f"for {files}", label)))
-    return Line(one_line(f"- {f'(scope {quote(scope)}) ' if scope else ''}{text} [{details}]"), entry.id)
+    return Line(one_line(f"- {f'(scope {quote(scope)}) ' if scope else ''}{text} [{details}]"), entry.id, entry.entity)

@@ -7,6 +7,7 @@ import pytest
 from support import eventually, git, hook_text, run, transaction_elsewhere
 
 from gitmem.cli.hook import events
+from gitmem.memory.delivery import edited
 from gitmem.store.folder.glance import baselines_file, may_hold_edits
 
 GIVEN = {"prompt": "How do we deploy?", "tool_name": "Read", "tool_input": {"file_path": "deploy.sh"}}
@@ -27,15 +28,60 @@ def given(event, folder):
     return hook_text(event, folder, "--scope", "main", session_id="1", **GIVEN)
 
 
+@pytest.fixture
+def large(monkeypatch):
+    """Have the scope count as too large for a hook to look at its whole folder."""
+    monkeypatch.setattr(events, "_MOST_SCANNED", 0)
+
+
+@pytest.mark.parametrize("is_large", [False, True])
 @pytest.mark.parametrize("event", ["start", "prompt", "tool"])
 @pytest.mark.parametrize("edit", [correct, os.remove])
-def test_no_hook_gives_what_a_person_has_changed_or_deleted(rule, tmp_path, event, edit):
+def test_no_hook_gives_what_a_person_has_changed_or_deleted(store, rule, tmp_path, request, event, edit, is_large):
     assert "make yolo" in hook_text(event, tmp_path, "--scope", "main", session_id="0", **GIVEN)
+    if is_large:
+        request.getfixturevalue("large")
     edit(rule)
 
     said = given(event, tmp_path)
     assert "yolo" not in said
     assert ("make release" in said) == (edit is correct)
+    eventually(lambda: not git(store.root / "main", "status", "--porcelain"))
+
+
+def test_a_note_that_is_edited_in_a_large_scope_is_given_as_it_is_now(rule, large, tmp_path):
+    (note := rule.parent / "Friday.md").write_text("Never deploy on a Friday.")
+    run("status")
+    note.write_text("Never deploy on a Monday.")
+
+    said = given("start", tmp_path)
+    assert ("Monday" in said, "on a Friday" in said) == (True, False)
+
+
+def test_a_file_that_is_moved_in_a_large_scope_is_given_with_the_next_prompt(rule, large, tmp_path):
+    moved = rule.rename(rule.parent.parent / rule.name)
+    given("start", tmp_path)
+    eventually(lambda: not git(moved.parent, "status", "--porcelain"))
+
+    assert "make yolo" in hook_text("prompt", tmp_path, "--scope", "main", session_id="1", prompt="Hello")
+
+
+def test_what_is_edited_is_left_out_while_another_process_writes(store, rule, tmp_path):
+    with transaction_elsewhere(store.root):
+        correct(rule)
+        assert "yolo" not in given("start", tmp_path)
+
+    eventually(lambda: "make release" in given("prompt", tmp_path))
+
+
+@pytest.mark.parametrize("cause", ["checkout", "credential"])
+def test_a_file_that_differs_for_no_edit_that_counts_hides_nothing(rule, large, tmp_path, cause):
+    if cause == "checkout":
+        git(rule.parent, "checkout", "--detach", "HEAD~1")
+    else:
+        rule.write_text(rule.read_text().replace("yolo", "DB_PASSWORD=x9Kq2mVw8Lp3Zr7T"))
+
+    assert "make yolo" in given("start", tmp_path)
 
 
 def test_a_file_that_is_added_is_given(rule, tmp_path):
@@ -43,9 +89,10 @@ def test_a_file_that_is_added_is_given(rule, tmp_path):
     assert "Friday" in given("start", tmp_path)
 
 
-@pytest.mark.parametrize("bound", ["_MOST_SCANNED", "_MOST_EDITS"])
+@pytest.mark.parametrize("bound", ["_MOST_SCANNED", "MOST_EDITS"])
 def test_what_is_too_much_for_a_hook_is_committed_in_the_background_and_taken_back(rule, tmp_path, monkeypatch, bound):
     monkeypatch.setattr(events, bound, 0)
+    monkeypatch.setattr(edited, "MOST_EDITS", 0)
     correct(rule)
     given("start", tmp_path)
 
