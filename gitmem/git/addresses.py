@@ -3,7 +3,7 @@
 import glob
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -58,6 +58,20 @@ def resolved(top: Path, checkout: Checkout | None, address: str) -> CodeRemote:
 def key_of(address: str) -> str:
     """Return what is the same in every address of one repository."""
     return repository_key(without_alias(address))
+
+
+def is_with_the_code(url: str, remotes: Mapping[str, CodeRemote]) -> bool:
+    """Say whether an address is one of the code's, or is on its origin's server.
+
+    Another port may be another's, and plain HTTP would let anyone on the way read a token.
+    """
+    if url in (one.url for one in remotes.values()):
+        return True
+    if "origin" not in remotes or "@" in url:  # `share` records no login, and parsers differ on where one ends
+        return False
+    if (origin := remotes["origin"].url).startswith("http"):
+        return url.lower().split("/")[:3] == origin.lower().split("/")[:3]
+    return url.startswith("https://") and key_of(url).partition("/")[0] == key_of(origin).partition("/")[0]
 
 
 def without_alias(address: str) -> str:

@@ -18,6 +18,12 @@ class Remote(NamedTuple):
     project: str = ""  # the id of the project whose git settings it is reached with
     shared: tuple[str, ...] = ()  # those of its scopes that `share` or `join` has given it
     is_foreign: bool = False  # a repository's file chose the address, and it is not on that repository's host
+    is_of_0_2: bool = False  # that release's `share` or `join` may have made it, and recorded none of the last three
+
+    @property
+    def is_teams(self) -> bool:
+        """Say whether `share` or `join` has set it up."""
+        return bool(self.project) or self.is_of_0_2
 
     @property
     def token_name(self) -> str:

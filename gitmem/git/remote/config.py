@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -35,9 +36,9 @@ def load_remotes(repo: Repository) -> list[Remote]:
             prefix = AS_GUEST if prefix == AS_GUEST else AS_BRANCHES
             shared = tuple(value for key, value in values if key == _SHARED.lower())
             name = section[1].decode(errors="replace")
-            remotes.append(
-                Remote(name, url, scopes, prefix, push_url, project, shared, _FOREIGN.lower() in dict(values))
-            )
+            foreign = dict(values).get(_FOREIGN.lower())
+            is_of_0_2 = foreign is None and not project and bool(re.fullmatch(r"team(-\d+)?", name))
+            remotes.append(Remote(name, url, scopes, prefix, push_url, project, shared, foreign == "true", is_of_0_2))
     return sorted(remotes)
 
 
@@ -72,8 +73,8 @@ def save_remote(repo: Repository, remote: Remote) -> None:
     for scope in remote.scopes:
         config.add(section, b"fetch", f"+{remote.prefix}{scope}:{remote.tracking_ref(scope)}".encode())
         config.add(section, b"push", f"{branch(scope)}:{remote.prefix}{scope}".encode())
-    if remote.is_foreign:
-        config.set(section, _FOREIGN, b"true")
+    if not remote.is_of_0_2:  # which is known by the lack of this key
+        config.set(section, _FOREIGN, remote.is_foreign)
     for scope in filter(remote.carries, remote.shared):
         config.add(section, _SHARED, scope.encode())
     _write(repo, config, remote)

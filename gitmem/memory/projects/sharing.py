@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from gitmem.cache.view import View
 from gitmem.errors import BadInput, NotFound, Refused
-from gitmem.git.addresses import CodeRemote, key_of, resolved, without_alias
+from gitmem.git.addresses import CodeRemote, is_with_the_code, key_of, resolved, without_alias
 from gitmem.memory import remotes
 from gitmem.memory.projects.claimant import name_of
 from gitmem.memory.projects.folders import PROJECT_FILE
@@ -134,9 +134,8 @@ def connecting(store: Store, plan: SharingPlan) -> Iterator[None]:
     try:
         yield
     except BaseException:
-        if before := plan.before:  # the mark stays, or the next sync would send the token that this withheld
-            is_foreign = before.is_foreign or (plan.remote.is_foreign and plan.remote.url == before.url)
-            remotes.put_remote(store, before._replace(is_foreign=is_foreign))
+        if plan.before:
+            remotes.put_remote(store, plan.before)
         else:
             remotes.remove_remote(store, plan.remote.name)
         raise
@@ -179,6 +178,7 @@ def _plan(
         push_url="" if address.push_url == address.url else address.push_url,
         project=project.id,
         is_foreign=False,
+        is_of_0_2=False,
     )
     carrying = [one for one in known if one.name != remote.name and one.carries(scope.name)]
     former = project.claimant.former_remotes() | ({key_of(file.remote)} if file and file.remote else set())
@@ -189,22 +189,10 @@ def _plan(
 
 def _marked_if_foreign(plan: SharingPlan) -> SharingPlan:
     """Mark an address that the person has not typed, unless they have given it before or it is on the code's host."""
-    url, remotes_of_code = plan.remote.url, plan.project.claimant.remotes
-    is_theirs = url in (one.url for one in remotes_of_code.values())
-    if (before := plan.before) and before.url == url and not before.is_foreign:
-        # 0.2 called its remotes "team", and recorded neither what was shared nor who chose the address.
-        is_theirs |= bool(before.shared) or not before.name.startswith("team")
-    is_home = "origin" in remotes_of_code and _is_same_server(url, remotes_of_code["origin"].url)
-    return plan._replace(remote=plan.remote._replace(is_foreign=not (is_theirs or is_home)))
-
-
-def _is_same_server(url: str, origin: str) -> bool:
-    """Compare the hosts. Another port may be another's, and plain HTTP would let anyone on the way read a token."""
-    if "@" in url:  # `share` records no login, and parsers differ on where one ends
-        return False
-    if origin.startswith("http"):
-        return url.lower().split("/")[:3] == origin.lower().split("/")[:3]
-    return url.startswith("https://") and key_of(url).partition("/")[0] == key_of(origin).partition("/")[0]
+    url, before = plan.remote.url, plan.before
+    is_typed = before and before.url == url and not (before.is_foreign or before.is_of_0_2)
+    is_foreign = not (is_typed or is_with_the_code(url, plan.project.claimant.remotes))
+    return plan._replace(remote=plan.remote._replace(is_foreign=is_foreign))
 
 
 def _free_name(known: list[Remote]) -> str:

@@ -1,10 +1,14 @@
 """Which password a remote is sent. The common one, which names no remote, is only ever sent to one host."""
 
 from collections.abc import Mapping
+from pathlib import Path
 
+from gitmem.git.addresses import is_with_the_code, remotes_of
+from gitmem.memory.projects.folders import code_checkout
 from gitmem.memory.remotes import list_remotes
 from gitmem.model.address import repository_key
 from gitmem.model.remote import Remote
+from gitmem.store.claims import read_claims
 from gitmem.store.state import StateFile
 from gitmem.store.store import Store
 
@@ -24,11 +28,19 @@ def token_for(store: Store, remote: Remote, tokens: Mapping[str, str]) -> str | 
 
 def gets_common_token(store: Store, remote: Remote, tokens: Mapping[str, str]) -> bool:
     """Say whether the remote is on the host that has had the common token so far, or else on the only one there is."""
-    if not tokens.get("") or tokens.get(remote.token_name) or remote.is_foreign or not _host(remote):
+    if not tokens.get("") or tokens.get(remote.token_name) or not _host(remote) or _is_foreign(store, remote):
         return False
     others = (one for one in list_remotes(store) if one.url.startswith("http") and not tokens.get(one.token_name))
-    hosts = {_host(one) for one in (remote, *others) if not one.is_foreign}
+    hosts = {_host(one) for one in (remote, *others) if not _is_foreign(store, one)}
     return _host(remote) == _recorded_host(store) if _recorded_host(store) in hosts else len(hosts) == 1
+
+
+def _is_foreign(store: Store, remote: Remote) -> bool:
+    """Say whether a repository's file may have chosen the address, away from that repository's host."""
+    if not remote.is_of_0_2:
+        return remote.is_foreign
+    places = (Path(claim.place) for claim in read_claims(store.repo) if claim.scope in remote.scopes and claim.is_there)
+    return not any(is_with_the_code(remote.url, remotes_of(code_checkout(place))) for place in places)
 
 
 def _recorded_host(store: Store) -> object:

@@ -44,6 +44,16 @@ class Person:
     def remember(self, text, *options):
         return self.run("remember", text, *options).stdout.split()[2]
 
+    def join_as_0_2(self, url, scope="acme-api"):
+        """Add a remote as that release's `join` did."""
+        ref = f"refs/heads/gitmem/{scope}"
+        for key, value in {
+            "url": url,
+            "fetch": f"+{ref}:refs/remotes/team/gitmem/{scope}",
+            "push": f"{ref}:{ref}",
+        }.items():
+            git(self.store, "config", f"remote.team.{key}", str(value))
+
     def briefing(self):
         return hook_text("start", self.code, "--dir", self.store)
 
