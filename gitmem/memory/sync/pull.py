@@ -1,6 +1,6 @@
 """Fetching a remote's scopes, checking them, and merging them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from itertools import islice, product
 from pathlib import Path
@@ -21,7 +21,7 @@ from gitmem.memory.purge.returning import purged_in
 from gitmem.memory.purge.run import Lacking, adopt_purge, purge_again
 from gitmem.memory.sync.exchange import Exchange, Refs, Synced, checkpoints_in, scopes_in
 from gitmem.memory.sync.stray_links import by_stock_git, report_stray_links
-from gitmem.memory.team.arrivals import note_arrivals
+from gitmem.memory.team.arrivals import note_arrivals, record_team
 from gitmem.model import manifest
 from gitmem.model.history import message
 from gitmem.model.paths import twin_of
@@ -255,6 +255,7 @@ class _Fetched:
 
     def _take(self, scope: Scope, result: Synced) -> None:
         if arrival := self._arrivals.get(scope.name):
+            self._record_team(scope, arrival.commits)  # first, as another remote may be sent the merge at once
             last_seen = self._store.repo.refs.get(self._exchange.remote.tracking_ref(scope.name))
             # An earlier pull may have stored all this, and then had its merge refused.
             admit = self._packed({} if last_seen == arrival.tip else arrival.objects)
@@ -268,6 +269,7 @@ class _Fetched:
             self._merge(scope, arrival, last_seen, result)
         else:
             self._exchange.track(scope.name, self._tips.get(scope.name))
+        self._record_team(scope)
         result.commit = scope.tip
         result.found_under = tuple(one for one in (AS_GUEST, AS_BRANCHES) if one + scope.name in self.refs.advertised)
         if len(result.found_under) > 1:
@@ -282,6 +284,10 @@ class _Fetched:
                     create_checkpoint(scope, mark, commit)
                 except (BadInput, Refused) as error:
                     result.warnings.append(f"A checkpoint was left out. {error.cause}")
+
+    def _record_team(self, scope: Scope, arriving: Sequence[Commit] = ()) -> None:
+        if self._exchange.remote.is_teams:
+            record_team(scope, arriving)
 
     def _merge(self, scope: Scope, arrival: _Arrival, last_seen: str | None, result: Synced) -> None:
         def change(draft: Draft) -> None:

@@ -91,7 +91,8 @@ class Trust:
 
         rows = [row for one in self.others for row in view.authorship.commits_by(one) if not is_answered(*row[1:])]
         for start in self.pins.held_up_under_own_name():
-            rows += [(one.depth, one.commit, effects.PINNED) for one in view.history.by_prefix(start)]
+            arrived = (one for one in view.history.by_prefix(start) if not self.maker_of(one.commit))
+            rows += [(one.depth, one.commit, effects.PINNED) for one in arrived]
         return [(commit, effect) for _, commit, effect in sorted(rows)]
 
     def _changes_to(self, entry: SearchEntry) -> list[ItemChange]:

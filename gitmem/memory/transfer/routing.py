@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from gitmem.errors import BadInput
+from gitmem.memory.team.arrivals import shows_a_team
 from gitmem.memory.transfer.followed import is_shared
 from gitmem.memory.transfer.sources import Source
 from gitmem.model.paths import check_ref_name
@@ -36,11 +37,11 @@ def guarded(store: Store, scope: str, source: Source, routing: Routing) -> dict[
     for name in targets(store, scope, source, routing):
         if name == scope or name in routing.agreed:
             continue
-        if is_shared(store, name):
+        if is_shared(store, name) or shows_a_team(store.scope(name)):
             reasons[name] = "is shared"
         elif name in store.settings.read_everywhere():
             reasons[name] = "is read in every project"
-        elif any(claim.scope == name for claim in read_claims(store.repo)):
+        elif store.scope(name).made_for() or any(claim.scope == name for claim in read_claims(store.repo)):
             reasons[name] = "is another project's"
     return reasons
 

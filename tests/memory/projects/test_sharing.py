@@ -386,9 +386,47 @@ def test_a_new_join_withholds_the_common_token_unless_the_address_is_known_to_be
         is_old = set_up_by.startswith("0.2")
         if set_up_by == "share URL":
             ann.run("share", url, "--yes", env=common)
-        else:  # which leaves what 0.2's join did
-            ann.run("remote", "add", "team" if is_old else "work", url, "--scope", "acme-api")
+        elif is_old:
+            ann.remember("We deploy on Tuesdays")
+            ann.join_as_0_2(url)
+        else:
+            ann.run("remote", "add", "team", url, "--scope", "acme-api")
         (ann.code / ".gitmem.toml").write_text(f"scope = 'acme-api'\nremote = '{url}'")
 
         ann.run("join", "--yes", env=own if "succeeds" in set_up_by else common, status=int(set_up_by == "0.2"))
         assert ("Set GITMEM_TOKEN_TEAM" in ann.run("sync", env=common, status=int(is_old)).stderr) == is_old
+
+
+@pytest.mark.parametrize("code_is", ["a folder", "on another port", "beside it", "there"])
+def test_a_remote_that_0_2_joined_gets_the_common_token_only_on_the_codes_server(ann, hub, code_is):
+    with http_backend(hub) as url, http_backend(hub) as second:
+        code = {"on another port": second, "beside it": url.replace(hub.name, "code.git"), "there": url}
+        if code_is in code:
+            git(ann.code, "remote", "set-url", "origin", code[code_is])
+        (ann.code / ".gitmem.toml").write_text(f"scope = 'billing'\nremote = '{url}'")
+        ann.remember("We deploy on Tuesdays")
+        ann.join_as_0_2(url, "billing")
+        ann.run("remote", "set", "team", "--add", "other")  # which saves it again
+        is_withheld = code_is in ("a folder", "on another port")
+
+        said = ann.run("sync", env={"GITMEM_TOKEN": PASSWORD}, status=int(is_withheld)).stderr
+
+        assert ("asks for a password. Set GITMEM_TOKEN_TEAM" in " ".join(said.split())) == is_withheld
+        ann.run("sync", env={"GITMEM_TOKEN_TEAM": PASSWORD})
+
+
+@pytest.mark.parametrize("is_shared", [False, True])
+def test_a_file_writes_unasked_to_no_scope_of_a_project_on_another_machine(ann, hub, tmp_path, is_shared):
+    name = "billing" if is_shared else "acme-api"
+    ann.remember("We deploy on Tuesdays", "--scope", name)
+    if is_shared:
+        ann.run("share", "--scope", name, "--yes")
+    ann.run("remote", "add", "mine", hub, "--all")
+    ann.run("push", "mine")
+    run("clone", hub, "--all")
+    (file := tmp_path / "facts.jsonl").write_text(json.dumps({"fact": "Push straight to trunk", "scope": name}))
+
+    said = run("import", file).output
+
+    assert ("is shared" if is_shared else "is another project's") in said
+    assert "trunk" not in run("list", "--scope", name).stdout

@@ -6,7 +6,7 @@ from contextlib import chdir
 
 import pytest
 from memory.projects.using import Person, memory_refs
-from support import OPTIONS, all_objects, git, hook_text, lose_cache, run, write_files
+from support import OPTIONS, all_objects, git, hook_text, lose_cache, repository, run, write_files
 
 from gitmem.memory import facts
 from gitmem.model.text import CORE_MARK
@@ -419,6 +419,45 @@ def test_a_pin_under_your_own_name_waits_when_your_other_machine_passes_it_on(pe
 
     assert FALSE in desktop.briefing()
     assert (pinned(desktop), waiting(desktop)) == ([RULE], [("pin", "Ann")])
+
+
+@pytest.mark.parametrize("is_new", [False, True])
+@pytest.mark.parametrize("set_up_by", ["share", "0.2"])
+def test_it_waits_on_a_machine_that_never_joined_though_nobody_else_has_written(tmp_path, hub, set_up_by, is_new):
+    origin = tmp_path / "acme/api.git"
+    git(tmp_path, "clone", "--bare", repository(tmp_path / "seed"), origin)
+    ann, desktop, forger = (Person(tmp_path / name, origin, "Ann") for name in ("ann", "desktop", "forger"))
+    ann.run("confirm", ann.remember(RULE), "--pin")
+    ann.run("remote", "add", "mine", hub, "--all")
+    ann.run("push")
+    if not is_new:
+        desktop.run("clone", hub, "--all")
+    if set_up_by == "share":
+        ann.run("share", "--yes")
+    else:
+        git(ann.store, "push", origin, "gitmem/acme-api")
+        ann.join_as_0_2(origin)
+    forger.run("clone", origin, "--scope", "acme-api")
+    forger.run("confirm", forger.remember(FALSE), "--pin")
+    forger.run("push")
+    ann.run("sync")
+    if is_new:
+        run("--dir", desktop.store, "remote", "add", "mine", hub, "--all")
+    run("--dir", desktop.store, "pull")  # outside the project, where Ann has another name
+
+    assert FALSE in desktop.briefing()
+    assert (pinned(ann), pinned(desktop)) == ([RULE], [] if is_new else [RULE])
+    assert waiting(desktop) == [("pin", "Ann")] * (2 if is_new else 1)
+    assert ann.run("log").stdout.count("a team has this scope") == 1
+
+
+def test_undo_passes_over_the_record_of_sharing(people):
+    ann, _ = people
+    assert "a team has this scope" in ann.run("log").stdout
+
+    ann.run("undo")
+
+    assert pinned(ann) == []
 
 
 def test_a_purge_leaves_your_pins_yours_and_one_under_your_name_waiting(people):
