@@ -7,7 +7,7 @@ import logging
 import os
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager, suppress
 
 from gitmem.disk import descriptors
@@ -17,6 +17,7 @@ from gitmem.model.credentials import masked
 from gitmem.model.paths import is_dotted
 from gitmem.progress import silent
 from gitmem.store.folder.files import Folder
+from gitmem.store.folder.glance import may_hold_edits, scanning
 from gitmem.store.hand_edits.scan import EVERYTHING, Findings, Scan
 from gitmem.store.lock import READER_SECONDS, Busy
 from gitmem.store.scope import Scope
@@ -58,10 +59,13 @@ class Watchers:
                 self._make_room_for(scope)
                 self.watch(scope)
             self._used[scope.name] = time.monotonic()
-            if watcher := self._watchers.get(scope.name):
-                watcher.commit(seconds)
-            else:
+            if not (watcher := self._watchers.get(scope.name)):
                 scope.commit_edits(seconds=seconds)
+            elif scope.folder.worktree.is_small and may_hold_edits(self._store.repo, scope.name):
+                with scanning(self._store.repo, scope.name):  # a watch hears of a save only some 40 ms later
+                    watcher.commit(seconds, EVERYTHING)
+            else:
+                watcher.commit(seconds)
 
     def commit_quiet(self) -> None:
         """Commit the edits in each folder where nothing has been saved for a while."""
@@ -136,9 +140,9 @@ class _Watcher:
         is_quiet = time.monotonic() - self._last_event >= float(self._scope.store.settings.get("edits.quiet"))
         return is_quiet or self._scope.folder.typed.may_be_crossed()
 
-    def commit(self, seconds: float | None) -> None:
+    def commit(self, seconds: float | None, also: Collection[str] = ()) -> None:
         with self._guard:
-            places, self._places = self._places, set()
+            places, self._places = {*self._places, *also}, set()
         places.update(save.path for save in self._scope.folder.replaced.late_saves())  # which no watch sees
         # Stock git can move the branch and touch no file.
         if places or not self._scope.folder.is_at(self._scope.tip):

@@ -93,3 +93,14 @@ def test_a_person_and_a_writing_server_lose_neither_sides_changes(serve, scope, 
     assert set(final["Alice"]) == {"Likes tea", *(f"{who} {n}" for who in ("agent", "person") for n in range(60))}
     assert len(final) == 2 + 60 + 60
     assert_git_agrees(scope.path)
+
+
+def test_a_call_that_follows_a_save_at_once_has_it(scope, serve):
+    create(scope, "Alice", "Lives in Lisbon")
+    server, file = serve("--tools", "all"), scope.path / "person/Alice.md"
+    for number in range(5):
+        server.call("open_nodes", names=["Alice"])
+        time.sleep(0.1)  # a file's time is no finer than the system's tick, and the watch is to be at rest
+        file.write_bytes(file.read_bytes() + f"- Has {number} cats\n".encode())
+
+        assert f"Has {number} cats" in server.call("open_nodes", names=["Alice"])["entities"][0]["observations"]

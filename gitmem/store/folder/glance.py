@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from gitmem.git.repository import Repository
@@ -41,5 +41,6 @@ def scanning(repo: Repository, scope: str) -> Iterator[None]:
     """Have all that changed before the block count as seen, so that an editor's swap file does not cost every hook."""
     began, file = time.time_ns() - _COARSEST_NS, baselines_file(repo, scope)
     yield
-    if began > file.stat().st_mtime_ns:
-        os.utime(file, ns=(began, began))
+    with suppress(OSError):  # the scope is deleted, or the store is read-only
+        if began > file.stat().st_mtime_ns:
+            os.utime(file, ns=(began, began))
