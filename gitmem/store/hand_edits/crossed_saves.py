@@ -5,7 +5,8 @@ could have done that, it has *crossed* them, and they stay. If it comes later, t
 """
 
 import time
-from collections.abc import Iterator, Mapping
+from bisect import bisect
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from difflib import get_close_matches
 from itertools import islice, takewhile
@@ -23,6 +24,8 @@ _CORRECTION = 0.75  # how alike a text and its correction are
 _MOST_COMPARED = 50  # texts
 _COMPARED_CHARACTERS = 100
 _OPEN_SECONDS = 7 * 24 * 3600  # an editor may show a file this long without reloading it
+_MOST_AT_ONCE = 8  # files that a person saves within `_AT_ONCE_NS` of one
+_AT_ONCE_NS = 2 * 10**9
 _MOST_UNSEEN = 100  # writes
 
 
@@ -36,10 +39,10 @@ def as_the_editor_saw(view: View, folder: Folder, edits: Mapping[str, Edit]) -> 
     }
 
 
-def doubts_about(view: View, edits: Mapping[str, Edit]) -> Iterator[MergeDecision]:
+def doubts_about(view: View, folder: Folder, edits: Mapping[str, Edit]) -> Iterator[MergeDecision]:
     """Yield a decision for each save that undoes the latest writes to its file, and also does something else."""
-    for path, edit in edits.items():
-        present = view.present.at(path)
+    for path in _saved_one_by_one(folder, edits):
+        present, edit = view.present.at(path), edits[path]
         if view.tip and present and edit.content and edit.baseline == present.stored:
             saved = replace(entity_file.parse(edit.content, path), name=present.name)
             unseen = takewhile(lambda one: _may_be_unseen(view, one[0]), undone_writes(view, view.tip, saved))
@@ -64,6 +67,17 @@ def doubt_about(present: Entity, old: Entity) -> MergeDecision:
     texts = list(dict.fromkeys([*_texts(present, undone), *_texts(old, undone), *relations]))
     about = f" about {quote_all(texts, 3)}" if texts else ""
     return MergeDecision(present.name, f"a save by hand undid what had just been written{about}; {UNSEEN}")
+
+
+def _saved_one_by_one(folder: Folder, paths: Iterable[str]) -> list[str]:
+    """Leave out the files that were saved with many others at once. That is a program's work, which reads first."""
+    saved = {path: edited_at(folder.path / path) for path in paths}
+    times = sorted(saved.values())
+    return [
+        path
+        for path, when in saved.items()
+        if bisect(times, when + _AT_ONCE_NS) - bisect(times, when - _AT_ONCE_NS) <= _MOST_AT_ONCE
+    ]
 
 
 def _may_be_unseen(view: View, write: LogEntry) -> bool:

@@ -49,14 +49,16 @@ def test_the_save_holds_until_the_person_keeps_the_writes_too(scope, alice, writ
     assert_git_agrees(scope.path)
 
 
-def test_it_is_asked_about_among_many_edits(scope, alice):
+@pytest.mark.parametrize("minutes_apart", [0, 1])
+def test_among_many_edits_it_is_asked_about_unless_a_program_has_made_them_at_once(scope, alice, minutes_apart):
     loaded = alice.read_bytes()
     observe(scope, "Alice", "Is allergic to peanuts")
     alice.write_bytes(loaded + b"- Likes tea\n")
-    for number in range(30):
-        (scope.path / f"Note {number}.md").write_text("Is new.")
+    for number in range(1, 30):
+        (note := scope.path / f"Note {number}.md").write_text("Is new.")
+        os.utime(note, (later := alice.stat().st_mtime + 60 * minutes_apart * number, later))
 
-    assert '"Is allergic to peanuts"' in run("conflicts").stdout
+    assert ('"Is allergic to peanuts"' in run("conflicts").stdout) == bool(minutes_apart)
 
 
 def test_to_put_the_write_back_by_hand_is_an_answer(scope, alice):
