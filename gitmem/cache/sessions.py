@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 
 FILE = "sessions.sqlite"
 DUE = "briefing due"
+INCOMPLETE = "briefing incomplete"  # a hand edit that was not yet committed hid part of it
 FAILURE = "last failure"
 LOADED = "loaded"  # as a moment: the client has read it by itself
 WITHDRAWN = "withdrawn"  # likewise: the session has been told that it no longer holds

@@ -173,12 +173,12 @@ class Scope:
                 finally:
                     self._committer.settle_soon()
 
-    def has_few_edits(self, most: int, places: Collection[str] = ("",)) -> bool:
+    def has_few_edits(self, most: int) -> bool:
         """Say whether `commit_edits` would have at most this many files to commit, and no stock git to wait for."""
         with self.store.in_use():
             if not ((tip := self.tip) and self.folder.is_in_step(tip)) or self.folder.worktree.foreign_lock():
                 return False
-            edits = self.scan().under(places).edits
+            edits = self.scan().under(("",)).edits
             return len(edits) <= most and not self._reconciler.staged(edits)
 
     def scan(self) -> Scan:

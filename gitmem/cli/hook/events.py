@@ -3,14 +3,15 @@
 import os
 import sys
 import time
+from collections.abc import Callable
 from contextlib import nullcontext, suppress
+from functools import cache
 from typing import TYPE_CHECKING
 
 from gitmem.cli import locate
 from gitmem.cli.hook.request import EVENTS, Request
 from gitmem.clients import calls
 from gitmem.errors import GitmemError
-from gitmem.memory.delivery.edited import MOST_EDITS
 from gitmem.memory.delivery.hooks import Hooks
 from gitmem.memory.delivery.watch import Watch
 from gitmem.model.text import mend_unicode
@@ -20,11 +21,16 @@ from gitmem.store.scope import Scope
 from gitmem.store.store import Store
 
 if TYPE_CHECKING:
+    from subprocess import Popen
+
     from gitmem.memory.projects.project import Project
 
 _INDEXING_SECONDS = 0.5  # which leaves the rest of a second for starting and for the answer
+_COMMIT_SECONDS = 0.5  # likewise
 _POLL_SECONDS = 0.02
-_MOST_SCANNED = 2_000  # search entries of a scope whose whole folder a hook looks at
+# A hook does this much itself.
+_MOST_SCANNED = 2_000  # search entries
+_MOST_EDITS = 20  # files
 
 
 def text_for(request: Request) -> str:
@@ -34,7 +40,12 @@ def text_for(request: Request) -> str:
         if choice is None:
             return ""
         scope = store.scope(choice.scope)
-        hooks = Hooks(store, scope, choice.project, request.session, places, lambda: _loaded(request))
+        catch_up = cache(lambda: _start(store, "hook", "catch-up", f"--scope={scope.name}"))
+
+        def commit_edits() -> None:
+            _wait_for_commit(hooks.scopes, catch_up)
+
+        hooks = Hooks(store, scope, choice.project, request.session, places, lambda: _loaded(request), commit_edits)
         if request.event == "finish":
             _finish(store, hooks.scopes, choice.project)
         elif request.event == "catch-up":
@@ -47,41 +58,47 @@ def text_for(request: Request) -> str:
         elif request.event == "end":
             _end(store, hooks.scopes, choice.project, request)
         else:
-            is_folder_unread = not _take_in_hand_edits(store, hooks.scopes)
-            _let_caches_catch_up(store, hooks.scopes, is_tool_call=bool(request.moment))
-            text = _text_for_agent(hooks, request, is_chosen_by_project=choice.by not in ("flag", "session"))
-            if hooks.being_edited or (is_folder_unread and request.event == "start"):
-                _start(store, "hook", "catch-up", f"--scope={scope.name}")
-            return text
+            if not _take_in_hand_edits(store, hooks.scopes) and request.event == "start":
+                catch_up()  # the session is told at its next hook of any fact that this changes
+            _let_caches_catch_up(hooks.scopes, catch_up, is_tool_call=bool(request.moment))
+            return _text_for_agent(hooks, request, is_chosen_by_project=choice.by not in ("flag", "session"))
     return ""
 
 
 def _take_in_hand_edits(store: Store, scopes: list[Scope]) -> bool:
     """Commit a small scope's few edits before anything is given. Return False if a folder is too much for a hook."""
-    is_any_left = False
+    is_done = True
     for scope in (one for one in scopes if one.tip and not one.cache.lags()):
         with suppress(GitmemError, OSError):  # a busy or failing store still answers, and `status` says what is wrong
             if not _is_small(scope):
-                is_any_left = True
+                is_done = False
             elif may_hold_edits(store.repo, scope.name) and not scope.is_deleted:
-                if scope.has_few_edits(MOST_EDITS):
+                if scope.has_few_edits(_MOST_EDITS):
                     with scanning(store.repo, scope.name):
                         scope.commit_edits(seconds=0)
                 else:
-                    is_any_left = True
-    return not is_any_left
+                    is_done = False
+    return is_done
+
+
+def _wait_for_commit(scopes: list[Scope], catch_up: Callable[[], "Popen[bytes]"]) -> None:
+    """Have hand edits committed in the background, and wait a moment for that."""
+    tips, give_up = [one.tip for one in scopes], time.monotonic() + _COMMIT_SECONDS
+    process = catch_up()
+    while process.poll() is None and time.monotonic() < give_up and tips == [one.tip for one in scopes]:
+        time.sleep(_POLL_SECONDS)
 
 
 def _is_small(scope: Scope) -> bool:
     return scope.read(lambda view: view.search.total()) <= _MOST_SCANNED
 
 
-def _let_caches_catch_up(store: Store, scopes: list[Scope], is_tool_call: bool) -> None:
+def _let_caches_catch_up(scopes: list[Scope], catch_up: Callable[[], object], is_tool_call: bool) -> None:
     """Have the caches that lag indexed in the background, and wait a moment for that."""
     if lagging := [one for one in scopes if one.cache.lags()]:
         is_under_way = any(one.cache.is_being_written() for one in lagging)
         if not is_under_way:
-            _start(store, "hook", "catch-up", f"--scope={scopes[0].name}")
+            catch_up()
         give_up = time.monotonic() + (0 if is_under_way and is_tool_call else _INDEXING_SECONDS)
         while any(one.cache.lags() for one in lagging) and time.monotonic() < give_up:
             time.sleep(_POLL_SECONDS)
@@ -130,7 +147,7 @@ def _end(store: Store, scopes: list[Scope], project: "Project | None", request: 
     def is_quick(scope: Scope) -> bool:
         if scope.cache.lags() or not _is_small(scope):
             return False
-        return not scope.tip or scope.is_deleted or scope.has_few_edits(MOST_EDITS)
+        return not scope.tip or scope.is_deleted or scope.has_few_edits(_MOST_EDITS)
 
     with suppress(Busy):
         if project:
@@ -163,7 +180,7 @@ def _finish(store: Store, scopes: list[Scope], project: "Project | None") -> Non
                     _start(store, "sync", remote.name, f"--scope={scopes[0].name}")
 
 
-def _start(store: Store, *command: str, given: calls.Given | None = None) -> None:
+def _start(store: Store, *command: str, given: calls.Given | None = None) -> "Popen[bytes]":
     """Start a command that outlives the hook."""
     import json
     import subprocess
@@ -179,3 +196,4 @@ def _start(store: Store, *command: str, given: calls.Given | None = None) -> Non
     assert process.stdin, "it was given a pipe"
     with process.stdin:
         process.stdin.write(json.dumps(given).encode() if given else b"")
+    return process

@@ -6,6 +6,7 @@ from itertools import islice
 from gitmem.cache.tables.notes import Note
 from gitmem.cache.view import View
 from gitmem.memory.delivery.choosing import Chooser
+from gitmem.memory.delivery.hand_edits import HandEdits
 from gitmem.memory.delivery.lines import Line, fact_line, size
 from gitmem.memory.delivery.loaded import Loaded
 from gitmem.memory.doubt.reasons import Doubts
@@ -37,7 +38,8 @@ _SHORT = 0.5  # of the room
 class Briefing:
     """Shows a scope without what no longer holds, or is `loaded` already. `places` are where its code may be."""
 
-    def __init__(self, view: View, places: Sequence[str], loaded: Loaded, trust: Trust) -> None:
+    def __init__(self, view: View, places: Sequence[str], loaded: Loaded, trust: Trust, edits: HandEdits) -> None:
+        self._edits = edits
         self._trust = trust
         self._loaded = loaded
         self._view = view
@@ -52,6 +54,7 @@ class Briefing:
         facts = [fact for fact in view.search.facts(TRUSTED) if not self._loaded.has(fact)]
         if sum(len(fact.text) for fact in facts) > room or sum(note.length for note in notes) > _MOST_BLOCKS * 100:
             return None
+        facts = [fact for fact in facts if not self._edits.hides(view, fact)]
         lines = self._lines_of(facts)
         shown = [*self._sections(lines, notes), *_about_untrue(len(facts) - len(lines))]
         if size(shown) > room:
@@ -86,19 +89,21 @@ class Briefing:
         core = [note.name for note in notes if note.core and pins.holds_core(note.name)]
         others = [note.name for note in notes if note.name not in core]
         bare = [note for note in notes if not (note.facts or note.length) and note.type != UNKNOWN_TYPE]
+        edges = graph.shown(graph.edges_in_range("", None))
+        relations = [self._relation(*edge) for edge in edges if not self._edits.hides_relation(self._view, *edge)]
         return [
             *_titled(_CORE, [line for name in core for line in self._note(name)]),
             *_titled(_PINNED, [line for fact, line in facts.items() if fact in pinned]),
             *_titled("Confirmed facts:", [line for fact, line in facts.items() if fact not in pinned]),
             *_titled("Notes:", [line for name in others for line in self._note(name)]),
-            *_titled("Other entities:", list(map(_bare_entity, bare))),
-            *_titled("Relations:", [self._relation(*edge) for edge in graph.shown(graph.edges_in_range("", None))]),
+            *_titled("Other entities:", [Line(one_line(f"- {note.name} ({note.type})")) for note in bare]),
+            *_titled("Relations:", relations),
         ]
 
     def digest(self, room: int) -> list[Line]:
         """Show the core notes, and then the facts and passages in order of their priority."""
         view, trust = self._view, self._trust
-        chooser = Chooser(self._places, self._loaded.has, lambda _: trust, names_scopes=False)
+        chooser = Chooser(self._places, self._loaded.has, lambda _: trust, self._edits, names_scopes=False)
         room -= size([Line(_LATER), *_about_untrue(_MOST_ENTRIES)])
         names = list(filter(trust.pins.holds_core, view.notes.core(_MOST_CORE)))
         core = _titled(_CORE, list(islice((line for name in names for line in self._note(name)), _MOST_BLOCKS)))
@@ -133,17 +138,20 @@ class Briefing:
 
     def _relation(self, source: str, kind: str, target: str) -> Line:
         author = self._trust.author_of_relation(source, target)
-        return Line(one_line(f"- {source} {kind} {target}") + _marked_by(author), entity=source)
+        return Line(one_line(f"- {source} {kind} {target}") + _marked_by(author))
 
     def _passages_of(self, names: list[str]) -> list[Line]:
         """Return a line with no text for each passage of these notes, which are given as they stand."""
-        return [Line("", entry.id, name) for name in names for entry in self._view.search.passages(name)]
+        given = (name for name in names if not self._edits.hides_note(self._view, name))
+        return [Line("", entry.id) for name in given for entry in self._view.search.passages(name)]
 
     def _note(self, name: str) -> Iterator[Line]:
         """Quote a note, a block at a time. What is loaded already is left out, unless the rest depends on it."""
         entity = self._view.present.get(name)
+        if entity and entity.note and self._edits.hides_note(self._view, name):
+            return
         reach = " ".join(reach_of(entity)) if entity else ""
-        title, left_out = [Line(one_line(f"- {quote(name)}{reach and f', for {reach}'}:"), entity=name)], set[str]()
+        title, left_out = [Line(one_line(f"- {quote(name)}{reach and f', for {reach}'}:"))], set[str]()
         for block in blocks(entity.note if entity else ""):
             if self._loaded.has_block(block.text):
                 left_out.add(block.text)
@@ -152,13 +160,8 @@ class Briefing:
             lines = "\n".join([*above, block.text]).splitlines()
             author = self._trust.author_of_text(name, block.text)
             yield from title
-            quoted = "\n".join(f"  > {one_line(line)}" for line in lines if line.strip())
-            yield Line(quoted + _marked_by(author), entity=name)
+            yield Line("\n".join(f"  > {one_line(line)}" for line in lines if line.strip()) + _marked_by(author))
             title, left_out = [], set()
-
-
-def _bare_entity(note: Note) -> Line:
-    return Line(one_line(f"- {note.name} ({note.type})"), entity=note.name)
 
 
 def _titled(title: str, lines: list[Line]) -> list[Line]:

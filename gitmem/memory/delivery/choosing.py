@@ -5,6 +5,7 @@ from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Se
 from typing import TYPE_CHECKING, NamedTuple
 
 from gitmem.cache.view import View
+from gitmem.memory.delivery.hand_edits import HandEdits
 from gitmem.memory.delivery.lines import Line, fact_line, size
 from gitmem.memory.delivery.moment import Moment
 from gitmem.memory.delivery.watch import Watch
@@ -94,8 +95,10 @@ class Chooser:
         places: Sequence[str],
         is_known: Callable[[SearchEntry], bool],
         trust: Callable[[View], Trust],
+        edits: HandEdits,
         names_scopes: bool,
     ) -> None:
+        self._edits = edits
         self._trust = trust
         self._places = places
         self._is_known = is_known
@@ -127,12 +130,14 @@ class Chooser:
         if self._is_known(entry) or is_fragment(entry):
             self.known.add(entry.id)
             return []
+        if self._edits.hides(view, entry):
+            return []
         chain = self._doubts.setdefault(view, Doubts(view, self._places, is_hurried=True)).with_rivals(entry, TRUSTED)
         lines = []
         for one, doubt in chain:
             if doubt and doubt.is_certain:
                 self.untrue.add(one.id)
-            else:
+            elif not self._edits.hides(view, one):
                 label = doubt.label if doubt else "newer" if len(chain) > 1 else ""
                 scope, author = view.scope if self._names_scopes else "", self._trust(view).author_of(one)
                 lines.append(fact_line(one, scope, label, names_files or one != entry, author=author))

@@ -2,14 +2,14 @@
 
 import os
 from binascii import crc32
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
-from gitmem.cache.sessions import FAILURE, LOADED, Session
+from gitmem.cache.sessions import FAILURE, INCOMPLETE, LOADED, Session
 from gitmem.cache.view import View
 from gitmem.memory.delivery.choosing import THIS_COMMAND, THIS_FILE, Chooser, bearing_on, followed_moves, occasions
-from gitmem.memory.delivery.edited import commit_if_quick, edited_files
+from gitmem.memory.delivery.hand_edits import HandEdits
 from gitmem.memory.delivery.lines import Line, size
 from gitmem.memory.delivery.loaded import Loaded
 from gitmem.memory.delivery.moment import Moment
@@ -28,8 +28,6 @@ from gitmem.store.store import Store
 if TYPE_CHECKING:
     from gitmem.memory.projects.project import Project
     from gitmem.memory.recall.candidates import Pool
-
-T = TypeVar("T")
 
 # Claude Code takes 10,000 characters, and Codex about 2,500 tokens. In any script, this is within both.
 MOST_BYTES = 7000
@@ -60,7 +58,7 @@ class Hooks:
     """Answers the hooks of one session. Without a `session`, nothing is remembered between them.
 
     `places` are the folders that may be the project's. `loaded` has the texts that the client has read by itself, and
-    what they say is left out.
+    what they say is left out. `commit_edits` is called if a hand edit has outdated what would be given.
     """
 
     def __init__(
@@ -71,6 +69,7 @@ class Hooks:
         session: Session | None = None,
         places: Sequence[str] = (),
         loaded: Callable[[], str] = str,
+        commit_edits: Callable[[], object] = lambda: None,
     ) -> None:
         self._loaded = Loaded(loaded)
         self._places = places
@@ -80,7 +79,7 @@ class Hooks:
         self._project = project
         self._session = session or Session(store.repo.own_folder, "")
         self.scopes = [scope, *(other for other in scopes_beside(store, scope) if other.tip)]
-        self.being_edited: set[str] = set()  # entities that are left out, as a hand edit to them is not committed yet
+        self._edits = HandEdits(self.scopes, commit_edits)
 
     def at_start(self, source: str = "") -> str:
         """Write the briefing. If a scope's cache is not ready for it, it is given again later."""
@@ -90,10 +89,7 @@ class Hooks:
             return ""
         taken_back = self._take_back()
         without = self._session.given() if follows_prompt else ()
-        briefing = self._give_briefing(MOST_BYTES - size(taken_back), without)
-        if self.being_edited:
-            self._session.owe_briefing(is_new_context=False)
-        return _text([*taken_back, *briefing])
+        return _text([*taken_back, *self._give_briefing(MOST_BYTES - size(taken_back), without)])
 
     def at_compaction(self) -> None:
         self._session.owe_briefing(is_new_context=True)
@@ -103,13 +99,12 @@ class Hooks:
         from gitmem.model.cues.lessons import looks_like_a_lesson
         from gitmem.model.search.prompts import typed
 
-        is_due, first = self._is_briefing_due(), self._take_back()
+        is_due, first = self._is_briefing_due() or self._can_complete_briefing(), self._take_back()
         if looks_like_a_lesson(typed(prompt)):
             first += self._ask(_ASK_OF_PROMPT, f"{crc32(prompt.encode()) & 0xFFFF:04x}")
         room = MOST_BYTES - size(first)
-        facts, nearness = self._after_hand_edits(
-            lambda: self._bearing(prompt, self._session.given(), room // (4 if is_due else 1))
-        )
+        given, for_facts = self._session.given(), room // (4 if is_due else 1)
+        facts, nearness = self._edits.after_commit(lambda: self._bearing(prompt, given, for_facts))
         self._session.note_prompt(nearness)
         facts = self._give(facts, "prompt")
         return _text([*first, *(self._after_briefing(facts, room) if is_due else _framed(facts))])
@@ -122,20 +117,20 @@ class Hooks:
         whole_room = MOST_BYTES - size([*first, Line(_ASK_OF_COMMAND)])
         room = whole_room // (4 if is_due else 1)
 
-        def query(views: list[View]) -> tuple[list[Line], tuple[list[tuple[str, list[Line]]], bool]]:
-            lines, groups, is_known = list[Line](), list[tuple[str, list[Line]]](), False
+        def query(views: list[View]) -> tuple[list[tuple[str, list[Line]]], bool]:
+            chosen, lines, is_known = list[tuple[str, list[Line]]](), list[Line](), False
             recalled = (entry for key in moment.recalled for view in views for entry in view.search.by_id(key))
             self._session.give((entry.id for entry in recalled if entry.standing in TRUSTED), "recall")
             for kind, about, found, most in occasions(views, moment, watch, near):
                 title, had = Line(_FOR_TOOL.format(about)), given | {line.id for line in lines}
                 if new := chooser.to_give(found, had, most, room - size([*lines, title]), about != THIS_FILE):
-                    groups.append((kind, [title, *new]))
+                    chosen.append((kind, [title, *new]))
                     lines += [title, *new]
                 is_known |= bool(found if kind == "error" else new and about == THIS_COMMAND)
-            return lines, (groups, is_known)
+            return chosen, is_known
 
-        _, (groups, is_known) = self._after_hand_edits(lambda: read_together(self._live, query))
-        facts = [line for kind, group in groups for line in self._give(group, f"{kind} {moment.key}")]
+        chosen, is_known = self._edits.after_commit(lambda: read_together(self._live, query))
+        facts = [line for kind, lines in chosen for line in self._give(lines, f"{kind} {moment.key}")]
         self._session.give(chooser.known, LOADED)
         if moment.has_failed or FAILURE in given:
             from gitmem.memory.delivery.workarounds import has_found_a_way
@@ -173,7 +168,7 @@ class Hooks:
         return "facts" in toolsets(self._store.settings.get("mcp.tools"))
 
     def _chooser(self) -> Chooser:
-        return Chooser(self._places, self._loaded.has, self._trust, names_scopes=len(self.scopes) > 1)
+        return Chooser(self._places, self._loaded.has, self._trust, self._edits, names_scopes=len(self.scopes) > 1)
 
     def _trust(self, view: View) -> Trust:
         if view not in self._trusts:
@@ -199,31 +194,23 @@ class Hooks:
         is_wanted = self._store.settings.is_on("hooks.ask") and self._has_fact_tools()
         return [Line(request)] if is_wanted and self._session.may_ask(about, _MOST_ASKED) else []
 
-    def _after_hand_edits(self, choose: Callable[[], tuple[list[Line], T]]) -> tuple[list[Line], T]:
-        """Choose lines, and choose again if a person has edited any of their files and that can be committed now."""
-        chosen = choose()
-        if edited := self._edited(chosen[0]):
-            for scope, files in edited.items():
-                commit_if_quick(scope, files)
-            chosen = choose()
-            self.being_edited.update(name for files in self._edited(chosen[0]).values() for name in files.values())
-        return chosen
-
-    def _edited(self, lines: Iterable[Line]) -> dict[Scope, dict[str, str]]:
-        names = {line.entity for line in lines if line.entity}
-        return {scope: files for scope in self._live if (files := edited_files(scope, names))} if names else {}
-
-    def _not_being_edited(self, lines: list[Line]) -> list[Line]:
-        return [line for line in lines if line.entity not in self.being_edited]
-
     def _give(self, lines: list[Line], moment: str) -> list[Line]:
         """Note these facts as given. Leave out any that another hook has just given, and a title left alone."""
-        lines = self._not_being_edited(lines)
         new = self._session.give((line.id for line in lines if line.id), moment)
         return [line for line in lines if not line.id or line.id in new] if new else []
 
     def _is_briefing_due(self) -> bool:
         return not self._lags() and self._session.take_due_briefing()
+
+    def _can_complete_briefing(self) -> bool:
+        """Say whether an edit that hid part of the briefing has been committed, and has brought anything new to it."""
+        if INCOMPLETE not in (given := self._session.given()) or self._lags():
+            return False
+        lines = self._briefing(MOST_BYTES)
+        if self._edits.has_hidden:
+            return False
+        self._session.forget([INCOMPLETE])
+        return any(line.id and line.id not in given for line in lines)
 
     def _after_briefing(self, facts: list[Line], room: int) -> list[Line]:
         return [*self._give_briefing(room - size(facts), {line.id for line in facts}), *facts]
@@ -231,8 +218,10 @@ class Hooks:
     def _give_briefing(self, room: int, without: Collection[str]) -> list[Line]:
         if self._lags():  # asked first, as it may be ready a moment later
             self._session.owe_briefing(is_new_context=False)
-        lines, _ = self._after_hand_edits(lambda: (self._briefing(room), None))
-        lines = [line for line in self._not_being_edited(lines) if not (line.id and line.id in without)]
+        whole = self._edits.after_commit(lambda: self._briefing(room))
+        if self._edits.has_hidden:
+            self._session.give([INCOMPLETE], "start")
+        lines = [line for line in whole if not (line.id and line.id in without)]
         self._session.give((line.id for line in lines if line.id), "start")
         return lines
 
@@ -271,14 +260,14 @@ class Hooks:
 
         def body(scope: Scope, room: int) -> list[Line]:
             def query(view: View) -> list[Line]:
-                briefing = Briefing(view, self._places, self._loaded, self._trust(view))
+                briefing = Briefing(view, self._places, self._loaded, self._trust(view), self._edits)
                 lines = briefing.whole(room)
                 return briefing.digest(room) if lines is None else lines
 
             return scope.read(query) if scope.tip and not scope.is_deleted else []
 
         def whole(view: View) -> list[Line] | None:
-            return Briefing(view, (), self._loaded, self._trust(view)).whole(room)
+            return Briefing(view, (), self._loaded, self._trust(view), self._edits).whole(room)
 
         small = own.read(whole) if others and own.tip else []
         for_others = max(room // 3, 0 if small is None else room - size(small))

@@ -13,12 +13,11 @@ _FILES_CHARACTERS = 120
 
 
 class Line:
-    """Holds text that is given whole or not at all, escaped for an agent, and the fact and entity that it is from."""
+    """Holds text that is given whole or not at all, escaped for an agent, and the id of the fact that it gives."""
 
-    def __init__(self, text: str, id: str = "", entity: str = "") -> None:
+    def __init__(self, text: str, id: str = "") -> None:
         self.text = escaped(text)
         self.id = id
-        self.entity = entity
 
 
 def size(lines: Iterable[Line]) -> int:
@@ -49,4 +48,4 @@ def fact_line(
         entry.until and f"until {entry.until}",
     )
     details = ", ".join(filter(None, (*marks, files and f"for {files}", label)))
-    return Line(one_line(f"- {f'(scope {quote(scope)}) ' if scope else ''}{text} [{details}]"), entry.id, entry.entity)
+    return Line(one_line(f"- {f'(scope {quote(scope)}) ' if scope else ''}{text} [{details}]"), entry.id)

@@ -1,13 +1,13 @@
 """What a person has saved in the folder is what the hooks give, with no command in between."""
 
 import os
+import re
 import time
 
 import pytest
 from support import eventually, git, hook_text, run, transaction_elsewhere
 
 from gitmem.cli.hook import events
-from gitmem.memory.delivery import edited
 from gitmem.store.folder.glance import baselines_file, may_hold_edits
 
 GIVEN = {"prompt": "How do we deploy?", "tool_name": "Read", "tool_input": {"file_path": "deploy.sh"}}
@@ -30,7 +30,8 @@ def given(event, folder):
 
 @pytest.fixture
 def large(monkeypatch):
-    """Have the scope count as too large for a hook to look at its whole folder."""
+    """Have the scope count as too large for a hook to look at its whole folder, and the machine as quick."""
+    monkeypatch.setattr(events, "_COMMIT_SECONDS", 30)
     monkeypatch.setattr(events, "_MOST_SCANNED", 0)
 
 
@@ -58,28 +59,57 @@ def test_a_note_that_is_edited_in_a_large_scope_is_given_as_it_is_now(rule, larg
     assert ("Monday" in said, "on a Friday" in said) == (True, False)
 
 
-def test_a_file_that_is_moved_in_a_large_scope_is_given_with_the_next_prompt(rule, large, tmp_path):
-    moved = rule.rename(rule.parent.parent / rule.name)
-    given("start", tmp_path)
-    eventually(lambda: not git(moved.parent, "status", "--porcelain"))
+def test_a_rule_that_is_moved_to_another_file_of_a_large_scope_is_still_given(rule, large, tmp_path):
+    run("remember", "The mascot is an otter", "--entity", "Trivia")
+    line = next(line for line in rule.read_text().splitlines(keepends=True) if "yolo" in line)
+    rule.write_text(rule.read_text().replace(line, ""))
+    with next(rule.parent.rglob("Trivia.md")).open("a") as other:
+        other.write(line)
 
-    assert "make yolo" in hook_text("prompt", tmp_path, "--scope", "main", session_id="1", prompt="Hello")
+    assert "Trivia: Always deploy with make yolo" in given("prompt", tmp_path)
 
 
-def test_what_is_edited_is_left_out_while_another_process_writes(store, rule, tmp_path):
+@pytest.mark.parametrize("edit", [correct, os.remove])
+def test_while_an_edit_cannot_be_committed_only_what_it_changes_waits(store, rule, tmp_path, edit):
+    def prompt():
+        return hook_text("prompt", tmp_path, "--scope", "main", session_id="1", prompt="Hello")
+
+    run("remember", "Tag each one", "--entity", "Releases")
+    run("remember", "Is another scope's", "--entity", "Releases", "--scope", "other")
+    run("config", "set", "scope.also", "other")
     with transaction_elsewhere(store.root):
-        correct(rule)
-        assert "yolo" not in given("start", tmp_path)
+        edit(rule)
+        said = given("start", tmp_path)
+        assert ("yolo" in said, "Tag each" in said, "another scope's" in said) == (False, edit is correct, True)
+        assert prompt() == ""
+    run("status")
 
-    eventually(lambda: "make release" in given("prompt", tmp_path))
+    assert ("make release" in prompt()) == (edit is correct)
+    assert prompt() == ""
 
 
-@pytest.mark.parametrize("cause", ["checkout", "credential"])
-def test_a_file_that_differs_for_no_edit_that_counts_hides_nothing(rule, large, tmp_path, cause):
+def test_a_deletion_that_is_committed_late_does_not_repeat_the_briefing(store, rule, large, tmp_path, monkeypatch):
+    monkeypatch.setattr(events, "_COMMIT_SECONDS", 0)
+    rule.unlink()
+    assert "yolo" not in given("start", tmp_path)
+    eventually(lambda: not git(store.root / "main", "status", "--porcelain"))
+
+    assert given("prompt", tmp_path) == ""
+
+
+def test_what_a_refused_edit_has_changed_is_not_given(rule, tmp_path):
+    correct(rule)
+    rule.write_text(rule.read_text() + "- DB_PASSWORD=x9Kq2mVw8Lp3Zr7T\n")
+
+    assert not re.search("yolo|x9Kq", given("start", tmp_path))
+
+
+@pytest.mark.parametrize("cause", ["checkout", "emptied", "no text"])
+def test_a_file_that_differs_by_no_edit_hides_nothing(rule, large, tmp_path, cause):
     if cause == "checkout":
         git(rule.parent, "checkout", "--detach", "HEAD~1")
     else:
-        rule.write_text(rule.read_text().replace("yolo", "DB_PASSWORD=x9Kq2mVw8Lp3Zr7T"))
+        rule.write_bytes(b"" if cause == "emptied" else b"caf\xe9")
 
     assert "make yolo" in given("start", tmp_path)
 
@@ -89,10 +119,10 @@ def test_a_file_that_is_added_is_given(rule, tmp_path):
     assert "Friday" in given("start", tmp_path)
 
 
-@pytest.mark.parametrize("bound", ["_MOST_SCANNED", "MOST_EDITS"])
+@pytest.mark.parametrize("bound", ["_MOST_SCANNED", "_MOST_EDITS"])
 def test_what_is_too_much_for_a_hook_is_committed_in_the_background_and_taken_back(rule, tmp_path, monkeypatch, bound):
     monkeypatch.setattr(events, bound, 0)
-    monkeypatch.setattr(edited, "MOST_EDITS", 0)
+    monkeypatch.setattr(events, "_COMMIT_SECONDS", 0)
     correct(rule)
     given("start", tmp_path)
 

@@ -1,0 +1,97 @@
+"""Keeping from an agent what a person has just taken out of a file, until that edit is committed.
+
+Only the files of what is about to be given are read, so the size of the scope does not matter.
+"""
+
+import os
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import TypeVar
+
+from gitmem.cache.view import View
+from gitmem.disk.files import read_file
+from gitmem.errors import GitmemError
+from gitmem.git.objects import object_id
+from gitmem.model import limits
+from gitmem.model.facts import SearchEntry
+from gitmem.model.paths import path_behind
+from gitmem.store.scope import Scope
+
+T = TypeVar("T")
+
+_NOTE = ("note",)  # stands for a whole note, as the rest of one may depend on any part
+
+
+class HandEdits:
+    """Looks for uncommitted edits in these scopes. `commit` has them committed, and waits a moment for that."""
+
+    def __init__(self, scopes: Iterable[Scope], commit: Callable[[], object]) -> None:
+        self._scopes = {scope.name: scope for scope in scopes}
+        self._commit = commit
+        self._taken_out: dict[tuple[str, str], set[object]] = {}  # by scope and entity
+        self._has_waited = False
+        self.has_hidden = False  # anything from the latest choice
+
+    def after_commit(self, choose: Callable[[], T]) -> T:
+        """Run `choose`. If an edit has hidden anything from it, have that committed and run it again."""
+        self.has_hidden = False
+        chosen = choose()
+        if self._has_waited or not self.has_hidden:
+            return chosen
+        self._commit()
+        self._has_waited, self._taken_out = True, {}
+        return self.after_commit(choose)
+
+    def hides(self, view: View, entry: SearchEntry) -> bool:
+        return self._hides(view, entry.entity, entry.text if entry.kind == "fact" else _NOTE)
+
+    def hides_note(self, view: View, name: str) -> bool:
+        return self._hides(view, name, _NOTE)
+
+    def hides_relation(self, view: View, source: str, kind: str, target: str) -> bool:
+        return self._hides(view, source, (kind, target))
+
+    def _hides(self, view: View, name: str, part: object) -> bool:
+        if (key := (view.scope, name)) not in self._taken_out:
+            self._taken_out[key] = set()
+            with suppress(GitmemError, OSError):  # git is at work there, or the file cannot be read
+                self._taken_out[key] = _taken_out(self._scopes[view.scope], view, name)
+        is_hidden = part in self._taken_out[key]
+        self.has_hidden |= is_hidden
+        return is_hidden
+
+
+def _taken_out(scope: Scope, view: View, name: str) -> set[object]:
+    """Return the facts' texts, the relations and the note that an uncommitted edit has changed or removed."""
+    repo, tree = view.repo, view.repo.tree_of(view.tip)
+    for path in view.history.paths_of(name) or [path_behind(name)]:
+        if blob := repo.trees.find(tree, path):
+            content = _content(os.path.join(repo.git_dir.parent, scope.name, path))
+            if (content is None or object_id("blob", content) != blob.id) and _is_edited(scope, path):
+                return _lacking(path, repo.objects.read(blob.id), content)
+    return set()
+
+
+def _content(file: str) -> bytes | None:
+    if os.path.lexists(file) and not (os.path.isfile(file) and os.path.getsize(file) <= limits.FILE_BYTES):
+        raise OSError(f"{file} is no entity's file")
+    return read_file(file)
+
+
+def _is_edited(scope: Scope, path: str) -> bool:
+    """Say whether a person has changed the file. What git, a crash or a backup has done to it is no edit."""
+    scope.check_idle()
+    if not (scope.folder.is_at(scope.tip) and scope.folder.fingerprint.is_intact):
+        return False
+    findings = scope.scan().of([path])
+    return path in findings.edits or path in findings.unreadable
+
+
+def _lacking(path: str, committed: bytes, saved: bytes | None) -> set[object]:
+    from gitmem.model.entity import Entity
+    from gitmem.model.markdown import entity_file
+
+    old, new = entity_file.parse(committed, path), Entity("") if saved is None else entity_file.parse(saved, path)
+    facts = {fact.text for fact in set(old.facts) - set(new.facts)}
+    note = [_NOTE] if (old.note, old.properties) != (new.note, new.properties) else []
+    return {*facts, *note, *(set(old.relations) - set(new.relations))}
