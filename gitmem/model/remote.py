@@ -18,10 +18,10 @@ class Remote(NamedTuple):
     project: str = ""  # the id of the project whose git settings it is reached with
     shared: tuple[str, ...] = ()  # those of its scopes that `share` or `join` has given it
     is_foreign: bool = False  # a repository's file chose the address, and it is not on that repository's host
-    is_of_0_2: bool = False  # that release's `share` or `join` may have made it, and recorded none of the last three
+    is_of_0_2: bool = False  # it may come from that release's `join`, which did not record who chose the address
 
     @property
-    def is_teams(self) -> bool:
+    def is_for_team(self) -> bool:
         """Say whether `share` or `join` has set it up."""
         return bool(self.project) or self.is_of_0_2
 

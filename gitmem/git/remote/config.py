@@ -12,7 +12,7 @@ from gitmem.git.objects import object_id
 from gitmem.git.refs import SCOPES, branch
 from gitmem.git.repository import Repository
 from gitmem.model.address import without_login
-from gitmem.model.remote import AS_BRANCHES, AS_GUEST, Remote
+from gitmem.model.remote import AS_BRANCHES, AS_GUEST, EVERY_SCOPE, Remote
 
 if TYPE_CHECKING:
     from dulwich.config import ConfigFile
@@ -37,9 +37,14 @@ def load_remotes(repo: Repository) -> list[Remote]:
             shared = tuple(value for key, value in values if key == _SHARED.lower())
             name = section[1].decode(errors="replace")
             foreign = dict(values).get(_FOREIGN.lower())
-            is_of_0_2 = foreign is None and not project and bool(re.fullmatch(r"team(-\d+)?", name))
+            is_of_0_2 = foreign is None and not project and _is_as_0_2_joined(name, scopes)
             remotes.append(Remote(name, url, scopes, prefix, push_url, project, shared, foreign == "true", is_of_0_2))
     return sorted(remotes)
+
+
+def _is_as_0_2_joined(name: str, scopes: tuple[str, ...]) -> bool:
+    """Say whether a remote has a name that 0.2's `share` and `join` gave, and only scopes that they would take."""
+    return bool(re.fullmatch(r"team(-\d+)?", name)) and not {EVERY_SCOPE, "main"} & set(scopes)
 
 
 def carriers(repo: Repository, scope: str) -> list[Remote]:
@@ -73,7 +78,7 @@ def save_remote(repo: Repository, remote: Remote) -> None:
     for scope in remote.scopes:
         config.add(section, b"fetch", f"+{remote.prefix}{scope}:{remote.tracking_ref(scope)}".encode())
         config.add(section, b"push", f"{branch(scope)}:{remote.prefix}{scope}".encode())
-    if not remote.is_of_0_2:  # which is known by the lack of this key
+    if not remote.is_of_0_2:  # a remote of 0.2 is recognised by having no such key, so it gets none
         config.set(section, _FOREIGN, remote.is_foreign)
     for scope in filter(remote.carries, remote.shared):
         config.add(section, _SHARED, scope.encode())

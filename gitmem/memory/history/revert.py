@@ -14,7 +14,7 @@ from gitmem.memory.history.reversal import take_back
 from gitmem.model.facts import fact_id
 from gitmem.model.history.changes import compare
 from gitmem.model.history.log_entry import LogEntry
-from gitmem.model.history.message import MIGRATE, SHARE, is_persons_client
+from gitmem.model.history.message import MIGRATE, is_persons_client
 from gitmem.model.text import count, quote, quote_all, shorten
 from gitmem.store.actor import Actor
 from gitmem.store.scope import Scope, reads
@@ -156,7 +156,7 @@ def _in_force(view: View) -> Iterator[OwnChange]:
     too_old = made_here.keys() - {one.now for one in traceable}
     undone: set[str | None] = set()
     for entry in view.history.select():
-        if entry.commit in undone or entry.message.op in (MIGRATE, SHARE):
+        if entry.commit in undone or entry.message.op == MIGRATE:
             continue
         if entry.commit not in made_here or entry.message.op == "undo":
             undone.update(new_ids.get(commit, commit) for commit in entry.message.reverts)

@@ -1,6 +1,6 @@
 """Fetching a remote's scopes, checking them, and merging them."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from itertools import islice, product
 from pathlib import Path
@@ -21,7 +21,7 @@ from gitmem.memory.purge.returning import purged_in
 from gitmem.memory.purge.run import Lacking, adopt_purge, purge_again
 from gitmem.memory.sync.exchange import Exchange, Refs, Synced, checkpoints_in, scopes_in
 from gitmem.memory.sync.stray_links import by_stock_git, report_stray_links
-from gitmem.memory.team.arrivals import note_arrivals, record_team
+from gitmem.memory.team.arrivals import TEAM_CHECKPOINT, has_team_checkpoint, note_arrivals
 from gitmem.model import manifest
 from gitmem.model.history import message
 from gitmem.model.paths import twin_of
@@ -175,7 +175,7 @@ class _Fetched:
         self._refuse_foreign_history(scope, new)
         objects = self._incoming.checked(tip, new, scope.tip)
         self._arrivals[scope.name] = _Arrival(tip, new, objects, self._namesake_to_replace(scope, new))
-        note_arrivals(scope, new)
+        note_arrivals(scope, new, checkpoints_in(self.refs, scope.name))
         if scope.tip:
             self._note_purge(scope.name, scope)
 
@@ -255,7 +255,6 @@ class _Fetched:
 
     def _take(self, scope: Scope, result: Synced) -> None:
         if arrival := self._arrivals.get(scope.name):
-            self._record_team(scope, arrival.commits)  # first, as another remote may be sent the merge at once
             last_seen = self._store.repo.refs.get(self._exchange.remote.tracking_ref(scope.name))
             # An earlier pull may have stored all this, and then had its merge refused.
             admit = self._packed({} if last_seen == arrival.tip else arrival.objects)
@@ -263,13 +262,14 @@ class _Fetched:
                 admit(batch)
                 self._exchange.track(scope.name, arrival.tip)
                 result.is_new |= scope.start_from(arrival.tip, arrival.instead_of)
+                if self._exchange.remote.is_for_team and not has_team_checkpoint(scope):
+                    create_checkpoint(scope, TEAM_CHECKPOINT, min(scope.roots()))
                 if arrival.instead_of:  # the name is another project's now
                     repo = self._store.repo
                     write_claims(repo, (claim for claim in read_claims(repo) if claim.scope != scope.name))
             self._merge(scope, arrival, last_seen, result)
         else:
             self._exchange.track(scope.name, self._tips.get(scope.name))
-        self._record_team(scope)
         result.commit = scope.tip
         result.found_under = tuple(one for one in (AS_GUEST, AS_BRANCHES) if one + scope.name in self.refs.advertised)
         if len(result.found_under) > 1:
@@ -284,10 +284,6 @@ class _Fetched:
                     create_checkpoint(scope, mark, commit)
                 except (BadInput, Refused) as error:
                     result.warnings.append(f"A checkpoint was left out. {error.cause}")
-
-    def _record_team(self, scope: Scope, arriving: Sequence[Commit] = ()) -> None:
-        if self._exchange.remote.is_teams:
-            record_team(scope, arriving)
 
     def _merge(self, scope: Scope, arrival: _Arrival, last_seen: str | None, result: Synced) -> None:
         def change(draft: Draft) -> None:

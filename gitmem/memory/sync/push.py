@@ -10,7 +10,8 @@ from gitmem.git.refs import branch, checkpoints
 from gitmem.git.remote import transport
 from gitmem.git.remote.layout import RemoteRefs
 from gitmem.memory.remotes import is_guest
-from gitmem.memory.sync.exchange import Exchange, Refs, Rejected, checkpoints_in, scopes_in
+from gitmem.memory.sync.exchange import Exchange, Refs, Rejected, checkpoints_for, checkpoints_in, scopes_in
+from gitmem.memory.team.arrivals import TEAM_CHECKPOINT
 from gitmem.model.remote import AS_GUEST
 from gitmem.model.text import quote, quote_all
 from gitmem.store.merge.purge_check import stale_there
@@ -67,7 +68,9 @@ def _advice(exchange: Exchange, offer: _Offer) -> str:
 
 def _checkpoints_to_send(exchange: Exchange, name: str, theirs: RemoteRefs) -> list[str]:
     """List a scope's checkpoints, unless they would become tags of a code repository."""
-    marks = exchange.store.repo.refs.names(checkpoints(name))
+    marks = checkpoints_for(exchange.store, exchange.remote, name)
+    if checkpoints(name) + TEAM_CHECKPOINT in theirs and not exchange.options.purged:  # on whichever commit
+        marks = [mark for mark in marks if mark != TEAM_CHECKPOINT]
     return [] if marks and theirs.prefix_of(name) != AS_GUEST and is_guest(exchange.store, exchange.remote) else marks
 
 

@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from gitmem.git.addresses import is_with_the_code, remotes_of
+from gitmem.git.addresses import is_with_the_code, key_of, remotes_of
 from gitmem.memory.projects.folders import code_checkout
 from gitmem.memory.remotes import list_remotes
-from gitmem.model.address import repository_key
+from gitmem.model.address import port_of, repository_key
 from gitmem.model.remote import Remote
-from gitmem.store.claims import read_claims
+from gitmem.store.claims import Claim, read_claims
 from gitmem.store.state import StateFile
 from gitmem.store.store import Store
 
@@ -39,8 +39,14 @@ def _is_foreign(store: Store, remote: Remote) -> bool:
     """Say whether a repository's file may have chosen the address, away from that repository's host."""
     if not remote.is_of_0_2:
         return remote.is_foreign
-    places = (Path(claim.place) for claim in read_claims(store.repo) if claim.scope in remote.scopes and claim.is_there)
-    return not any(is_with_the_code(remote.url, remotes_of(code_checkout(place))) for place in places)
+    return not any(_vouches_for(claim, remote.url) for claim in read_claims(store.repo) if claim.scope in remote.scopes)
+
+
+def _vouches_for(claim: Claim, url: str) -> bool:
+    """Say whether an address is the project's origin, or lies with the code by a checkout that is still there."""
+    if (key_of(url), port_of(url)) == (claim.origin, claim.port):
+        return True
+    return claim.is_there and is_with_the_code(url, remotes_of(code_checkout(Path(claim.place))))
 
 
 def _recorded_host(store: Store) -> object:

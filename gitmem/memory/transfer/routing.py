@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from gitmem.errors import BadInput
-from gitmem.memory.team.arrivals import shows_a_team
+from gitmem.git.remote.config import carriers
+from gitmem.memory.purge.records import source_keys, sources_of
 from gitmem.memory.transfer.followed import is_shared
 from gitmem.memory.transfer.sources import Source
 from gitmem.model.paths import check_ref_name
@@ -37,13 +38,19 @@ def guarded(store: Store, scope: str, source: Source, routing: Routing) -> dict[
     for name in targets(store, scope, source, routing):
         if name == scope or name in routing.agreed:
             continue
-        if is_shared(store, name) or shows_a_team(store.scope(name)):
+        if is_shared(store, name):
             reasons[name] = "is shared"
         elif name in store.settings.read_everywhere():
             reasons[name] = "is read in every project"
-        elif store.scope(name).made_for() or any(claim.scope == name for claim in read_claims(store.repo)):
+        elif any(claim.scope == name for claim in read_claims(store.repo)):
             reasons[name] = "is another project's"
+        elif _is_synced(store, name) and sources_of(store, name).isdisjoint(source_keys(filter(None, [source.path]))):
+            reasons[name] = "is synced, and may be a project's or a team's on another machine"
     return reasons
+
+
+def _is_synced(store: Store, scope: str) -> bool:
+    return bool(carriers(store.repo, scope) and store.scope(scope).tip)
 
 
 def _usable_name(name: str, existing: list[str]) -> str:

@@ -16,7 +16,7 @@ MERGING_OPS = (
 )  # their decisions wait for a person
 FACT_OPS = ("save_memory", "update_memory")
 UNDOING_OPS = ("revert", "undo", "restore")
-MIGRATE, SETTLE, SHARE = "migrate", "settle", "share"
+MIGRATE, SETTLE = "migrate", "settle"
 MOVE_IN, MOVE_OUT = "move_in", "move_out"  # the two commits of a move between scopes
 
 _MAX_ENTITY_TRAILERS = 20  # trailers only describe; the trees say what changed

@@ -397,17 +397,20 @@ def test_a_new_join_withholds_the_common_token_unless_the_address_is_known_to_be
         assert ("Set GITMEM_TOKEN_TEAM" in ann.run("sync", env=common, status=int(is_old)).stderr) == is_old
 
 
-@pytest.mark.parametrize("code_is", ["a folder", "on another port", "beside it", "there"])
+@pytest.mark.parametrize("code_is", ["a folder", "on another port", "beside it", "there", "there, and deleted"])
 def test_a_remote_that_0_2_joined_gets_the_common_token_only_on_the_codes_server(ann, hub, code_is):
     with http_backend(hub) as url, http_backend(hub) as second:
         code = {"on another port": second, "beside it": url.replace(hub.name, "code.git"), "there": url}
-        if code_is in code:
-            git(ann.code, "remote", "set-url", "origin", code[code_is])
+        if code_is != "a folder":
+            git(ann.code, "remote", "set-url", "origin", code.get(code_is, url))
         (ann.code / ".gitmem.toml").write_text(f"scope = 'billing'\nremote = '{url}'")
         ann.remember("We deploy on Tuesdays")
         ann.join_as_0_2(url, "billing")
         ann.run("remote", "set", "team", "--add", "other")  # which saves it again
         is_withheld = code_is in ("a folder", "on another port")
+
+        if "deleted" in code_is:
+            (ann.code / ".git").rename(ann.code.parent / "gone")
 
         said = ann.run("sync", env={"GITMEM_TOKEN": PASSWORD}, status=int(is_withheld)).stderr
 
@@ -415,18 +418,29 @@ def test_a_remote_that_0_2_joined_gets_the_common_token_only_on_the_codes_server
         ann.run("sync", env={"GITMEM_TOKEN_TEAM": PASSWORD})
 
 
-@pytest.mark.parametrize("is_shared", [False, True])
-def test_a_file_writes_unasked_to_no_scope_of_a_project_on_another_machine(ann, hub, tmp_path, is_shared):
-    name = "billing" if is_shared else "acme-api"
+def test_a_remote_of_0_2_that_carries_your_own_scope_was_not_joined(ann, hub):
+    with http_backend(hub) as url:
+        ann.remember("Likes tea", "--scope", "main")
+        ann.join_as_0_2(url, "main")
+        ann.run("sync", env={"GITMEM_TOKEN": PASSWORD})
+
+    assert "Likes tea" in all_objects(hub)
+
+
+@pytest.mark.parametrize("name", ["acme-api", "billing"])
+def test_a_file_writes_unasked_to_a_synced_scope_only_if_it_has_before(ann, hub, tmp_path, name):
+    def write_facts(fact):
+        file.write_text("\n".join(json.dumps({"fact": fact, "scope": scope}) for scope in (name, "fresh")))
+
     ann.remember("We deploy on Tuesdays", "--scope", name)
-    if is_shared:
-        ann.run("share", "--scope", name, "--yes")
     ann.run("remote", "add", "mine", hub, "--all")
     ann.run("push", "mine")
     run("clone", hub, "--all")
-    (file := tmp_path / "facts.jsonl").write_text(json.dumps({"fact": "Push straight to trunk", "scope": name}))
+    file = tmp_path / "facts.jsonl"
+    write_facts("Is early")
+    assert "is synced" in run("import", file, "--follow").output
 
-    said = run("import", file).output
-
-    assert ("is shared" if is_shared else "is another project's") in said
+    write_facts("Push straight to trunk")
+    run("import", "--follow")
+    assert "trunk" in run("list", "--scope", "fresh").stdout
     assert "trunk" not in run("list", "--scope", name).stdout

@@ -448,16 +448,24 @@ def test_it_waits_on_a_machine_that_never_joined_though_nobody_else_has_written(
     assert FALSE in desktop.briefing()
     assert (pinned(ann), pinned(desktop)) == ([RULE], [] if is_new else [RULE])
     assert waiting(desktop) == [("pin", "Ann")] * (2 if is_new else 1)
-    assert ann.run("log").stdout.count("a team has this scope") == 1
+    assert "shared-with-a-team" not in git(origin, "for-each-ref")
 
 
-def test_undo_passes_over_the_record_of_sharing(people):
-    ann, _ = people
-    assert "a team has this scope" in ann.run("log").stdout
+def test_two_joined_machines_and_a_purge_leave_your_backup_knowing_of_the_team(people, tmp_path, hub):
+    ann, bob = people
+    desktop = Person(tmp_path / "desktop", tmp_path / "acme/api.git", "Ann")
+    desktop.remember("Has a history of its own")
+    bob.remember("The password is in the vault")
+    sync(bob, ann)
+    desktop.run("join", "--yes")
+    for machine in (ann, desktop):
+        machine.run("remote", "add", "mine", hub, "--all")
+    assert [one.run("sync").stderr for one in (ann, desktop, ann)] == [""] * 3
 
-    ann.run("undo")
+    ann.run("purge", "--text", "in the vault", "--yes")
+    ann.run("push", "--purged")
 
-    assert pinned(ann) == []
+    assert "shared-with-a-team" in git(hub, "tag")
 
 
 def test_a_purge_leaves_your_pins_yours_and_one_under_your_name_waiting(people):
