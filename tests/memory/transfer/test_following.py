@@ -428,6 +428,48 @@ def test_a_file_that_git_ignores_stays_out_of_a_shared_scope(store, tmp_path, hu
         assert "secret" not in all_objects(hub)
 
 
+@pytest.mark.parametrize("first", ["follow", "share"])
+def test_an_ignored_file_stays_out_where_only_the_origin_tracks_its_folder(store, tmp_path, hub, first):
+    project = repository(tmp_path / "shop", hub)
+    git(project, "branch", "-M", "main")
+    commit_rules(project, "CLAUDE.md", "Be brief")
+    write_files(project, {".gitignore": "*.local.md\n"})
+    commit_rules(project, "rules/style.md", "Never use npm")
+    git(project, "push", "origin", "main")
+    git(project, "reset", "HEAD~")  # as if a copy of the folder had been pushed from another checkout
+    with chdir(project):
+        if first == "follow":
+            run("import", "rules", "--follow")
+        run("share", "--yes")
+        write_files(project, {"rules/me.local.md": "A secret"})
+        if first == "share":
+            run("import", "rules", "--follow")
+        run("sync")
+
+        assert list(notes_of(store.scope(*store.scopes())).values()) == ["- Never use npm"]
+        assert "secret" not in all_objects(hub)
+
+
+def test_an_ignored_file_that_was_added_by_force_waits_until_it_is_pushed(store, tmp_path, hub):
+    project = repository(tmp_path / "shop", hub)
+    git(project, "branch", "-M", "main")
+    write_files(project, {".gitignore": "*.local.md\n"})
+    commit_rules(project, "rules/style.md", "Never use npm")
+    git(project, "push", "origin", "main")
+    with chdir(project):
+        run("import", "rules", "--follow")
+        run("share", "--yes")
+        write_files(project, {"rules/plan.local.md": "A secret plan"})
+        git(project, "add", "--force", "rules/plan.local.md")
+        git(project, "commit", "-m", "Plan")
+        run("sync")
+        assert "secret" not in all_objects(hub)
+
+        git(project, "push", "origin", "main")
+        run("sync")
+        assert "A secret plan" in notes_of(store.scope(*store.scopes())).values()
+
+
 @pytest.mark.parametrize("remotes", [["github"], ["github", "mirror"]])
 def test_unpushed_text_waits_whatever_the_codes_remote_is_called(store, tmp_path, hub, remotes):
     commit_rules(project := repository(tmp_path / "shop"), "CLAUDE.md", "Never use npm")
