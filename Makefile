@@ -74,7 +74,7 @@ test-windows: $(VENV)/installed-dev $(VENV)/model/onnx/model_quantized.onnx
 	tests/platforms/wine.sh $(VENV) $(filter-out pytest,$(PYTEST)) --timeout 600 $(TESTS)
 
 # Runs the tests that work in folders on exFAT, which ignores case, and a few on a slow mount that also decomposes names.
-FOLDER_TESTS := tests/platforms tests/store/folder tests/store/hand_edits tests/memory/transfer tests/simulation
+FOLDER_TESTS := tests/platforms tests/store/folder tests/store/hand_edits tests/memory/transfer tests/memory/follow tests/memory/export tests/simulation
 test-folders: $(VENV)/installed-dev
 	tests/platforms/mounted.sh exfat $(VENV) $(filter-out pytest,$(PYTEST)) $(or $(TESTS),$(FOLDER_TESTS))
 	tests/platforms/mounted.sh decomposing $(VENV) tests/platforms/test_spellings.py tests/store/folder

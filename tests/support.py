@@ -21,7 +21,7 @@ from stock_git import as_git_sees, make_executable, run_git
 
 from gitmem.cli.main import cli
 from gitmem.memory import graph
-from gitmem.memory.transfer import exports
+from gitmem.memory.export import exports
 from gitmem.model.entity import Edge, Node
 from gitmem.store.actor import Actor
 from gitmem.store.store import Store

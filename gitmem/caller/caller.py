@@ -27,8 +27,8 @@ from gitmem.store.write.options import Outcome, WriteOptions
 
 if TYPE_CHECKING:  # every command makes a Caller, so each method imports the feature that it needs
     from gitmem.caller.hand_edit_watch import Watchers
+    from gitmem.memory.follow.following import BroughtIn
     from gitmem.memory.sync.exchange import Synced, SyncOptions
-    from gitmem.memory.transfer.following import BroughtIn
     from gitmem.memory.upkeep.halves import RevertedParts
 
 Exchanged = list[tuple[Remote, list["Synced"]]]
@@ -198,7 +198,7 @@ class Caller:
 
     def bring_in_followed(self, scope: str | None = None) -> None:
         """Import what has changed in the sources that are followed into this scope, or into any of the grant."""
-        from gitmem.memory.transfer import following
+        from gitmem.memory.follow import following
 
         for one in following.bring_in(self.store, self.actor.grant, scope and self.open(scope).name):
             self.on_followed(one)

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from gitmem.errors import GitmemError
 from gitmem.memory import conflicts, remotes, review, scopes
+from gitmem.memory.follow import following
 from gitmem.memory.repair.salvage import describe_stray
-from gitmem.memory.transfer import following
 from gitmem.model.credentials import masked
 from gitmem.model.paths import is_entity_path
 from gitmem.model.text import Json

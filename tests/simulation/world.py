@@ -10,10 +10,10 @@ from simulation.ledger import NOTED, PINNED, RETRACTED, Ledger, Seen, subject
 from support import assert_git_agrees, git
 
 from gitmem.memory import conflicts, remotes
+from gitmem.memory.export import exports
 from gitmem.memory.repair import doctor
 from gitmem.memory.sync.exchange import SyncOptions
 from gitmem.memory.sync.run import sync_remote
-from gitmem.memory.transfer import exports
 from gitmem.store.actor import Actor
 from gitmem.store.store import Store
 from gitmem.store.write.options import WriteOptions

@@ -8,10 +8,10 @@ import click
 from gitmem.cli.base import Shell, at_option, command
 from gitmem.cli.output import print_json, say, warn
 from gitmem.formats.graph import in_full, write_lines
+from gitmem.memory.export import exports
+from gitmem.memory.export.backup import write_backup
+from gitmem.memory.export.page import markdown_page
 from gitmem.memory.history.as_of import as_of
-from gitmem.memory.transfer import exports
-from gitmem.memory.transfer.backup import write_backup
-from gitmem.memory.transfer.page import markdown_page
 from gitmem.model.text import count, printable, quote, quote_all
 
 

@@ -12,9 +12,10 @@ from gitmem.cli.base import Shell, command, dry_run_option, reason_option
 from gitmem.cli.output import agrees, print_changes, say, warn
 from gitmem.formats.source import check_encoding, read_bounded
 from gitmem.memory import remotes
-from gitmem.memory.transfer import client_folders, following, imports, own_memory, sources
-from gitmem.memory.transfer.followed import Followed, check_followable, list_followed, start_following, stop_following
-from gitmem.memory.transfer.following import BroughtIn
+from gitmem.memory.follow import following, own_memory
+from gitmem.memory.follow.followed import Followed, check_followable, list_followed, start_following, stop_following
+from gitmem.memory.follow.following import BroughtIn
+from gitmem.memory.transfer import client_folders, imports, sources
 from gitmem.memory.transfer.routing import Routing, guarded
 from gitmem.memory.transfer.sources import Source
 from gitmem.model.credentials import masked

@@ -19,10 +19,12 @@ from gitmem.clients.known import CLIENTS
 from gitmem.clients.setup import Setup
 from gitmem.errors import GitmemError, Refused
 from gitmem.memory import remotes
+from gitmem.memory.follow import followed, following, own_memory
 from gitmem.memory.projects.claimant import name_of
 from gitmem.memory.projects.folders import PROJECT_FILE
 from gitmem.memory.projects.project import agree, find_project
-from gitmem.memory.transfer import client_folders, followed, following, imports, own_memory, sources
+from gitmem.memory.transfer import client_folders, imports, sources
+from gitmem.memory.transfer.audience import is_shared
 from gitmem.model.credentials import masked
 from gitmem.model.text import one_line, quote
 from gitmem.store.scope import Scope
@@ -275,7 +277,7 @@ def _offer_folder(
     if project and not named and followed.other_writers(store, folder, project.id, place):
         raise Refused("It may hold the notes of another project too.")
     target = named or (project.scope if project else DEFAULT_SCOPE)
-    if is_agreed and not named and followed.is_shared(store, target, place):
+    if is_agreed and not named and is_shared(store, target, place):
         raise Refused(f"The scope {quote(target)} is shared, and these notes may be about you.")
     everywhere = " That scope is read in every project." if target in store.settings.read_everywhere() else ""
     what = f"the client's own memory of {place} into the scope {quote(target)}"

@@ -5,7 +5,7 @@ import click
 from gitmem.cli.base import Shell, command, group, scope_name_option, scopes_option
 from gitmem.cli.output import say, warn
 from gitmem.memory import remotes
-from gitmem.memory.transfer.followed import list_followed
+from gitmem.memory.follow.followed import list_followed
 from gitmem.model.remote import EVERY_SCOPE, Remote
 from gitmem.model.text import one_line
 

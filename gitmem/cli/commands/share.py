@@ -15,14 +15,14 @@ from gitmem.cli.output import agrees, say
 from gitmem.clients.files import ClientFile
 from gitmem.errors import Refused
 from gitmem.memory import remotes
+from gitmem.memory.follow import own_memory
+from gitmem.memory.follow.followed import list_followed
 from gitmem.memory.projects import sharing
 from gitmem.memory.projects.folders import PROJECT_FILE
 from gitmem.memory.projects.project import Project, find_project
 from gitmem.memory.review import has_other_authors
 from gitmem.memory.sync.run import move_scope
 from gitmem.memory.sync.tokens import gets_common_token
-from gitmem.memory.transfer import own_memory
-from gitmem.memory.transfer.followed import list_followed
 from gitmem.model.remote import AS_GUEST, Remote
 from gitmem.model.text import count, one_line, quote, quote_all
 from gitmem.store.merge.purge_check import Purged

@@ -13,9 +13,9 @@ from gitmem.cli.commands.imports import report_followed
 from gitmem.cli.commands.remote import describe_scopes
 from gitmem.cli.output import say, warn
 from gitmem.memory import remotes
+from gitmem.memory.follow.followed import list_followed
 from gitmem.memory.sync.exchange import Rejected, Synced
 from gitmem.memory.sync.run import add_remote_to_clone
-from gitmem.memory.transfer.followed import list_followed
 from gitmem.model.text import count
 from gitmem.store.merge.purge_check import Purged
 
@@ -41,7 +41,7 @@ def clone(shell: Shell, url: str, scopes: tuple[str, ...], everything: bool, nam
     """
     chosen, had = shell.chosen_scopes(scopes, everything), shell.store.scopes()
     if os.path.isfile(file := os.path.expanduser(url)):
-        from gitmem.memory.transfer.backup import restore_backup
+        from gitmem.memory.export.backup import restore_backup
 
         report_all(restore_backup(shell.caller.store, shell.caller.actor, Path(file), chosen), "restored")
         _take_new_scopes(shell, had)

@@ -142,7 +142,7 @@ def _choice(store: Store, request: Request, places: tuple[str, ...]) -> locate.C
 
 def _end(store: Store, scopes: list[Scope], project: "Project | None", request: Request) -> None:
     """Finish the session at once if that is quick, and else in the background."""
-    from gitmem.memory.transfer import following, own_memory
+    from gitmem.memory.follow import following, own_memory
 
     def is_quick(scope: Scope) -> bool:
         if scope.cache.lags() or not _is_small(scope):
@@ -162,8 +162,8 @@ def _end(store: Store, scopes: list[Scope], project: "Project | None", request: 
 
 def _finish(store: Store, scopes: list[Scope], project: "Project | None") -> None:
     """Commit hand edits, bring in the followed sources, and start a sync."""
+    from gitmem.memory.follow import following, own_memory
     from gitmem.memory.remotes import synced_unasked
-    from gitmem.memory.transfer import following, own_memory
 
     try:
         for scope in scopes:

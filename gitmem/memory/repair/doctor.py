@@ -13,9 +13,9 @@ from gitmem.git import lockfiles
 from gitmem.git.checkouts.worktree import Worktree
 from gitmem.git.refs import branch
 from gitmem.memory import remotes
+from gitmem.memory.export import exports
 from gitmem.memory.repair import salvage
 from gitmem.memory.sync.run import scopes_at
-from gitmem.memory.transfer import exports
 from gitmem.model import guard
 from gitmem.model.markdown import conflict_markers, entity_file
 from gitmem.model.paths import is_conflict_copy, is_ref_name

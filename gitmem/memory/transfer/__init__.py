@@ -1,1 +1,1 @@
-"""Transfer: importing other tools' memory, and exporting a scope."""
+"""Transfer: importing other tools' memory."""

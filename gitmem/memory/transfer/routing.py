@@ -8,7 +8,7 @@ from typing import NamedTuple
 from gitmem.errors import BadInput
 from gitmem.git.remote.config import carriers
 from gitmem.memory.purge.records import source_keys, sources_of
-from gitmem.memory.transfer.followed import is_shared
+from gitmem.memory.transfer.audience import is_shared
 from gitmem.memory.transfer.sources import Source
 from gitmem.model.paths import check_ref_name
 from gitmem.model.text import nfc

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from gitmem.formats.contents import Contents, Part, Problem
-from gitmem.memory.transfer.page import PAGE_END, without_pages
+from gitmem.memory.export.page import PAGE_END, without_pages
 from gitmem.model import credentials, guard
 from gitmem.model.entity import Entity
 from gitmem.model.facts import FACT_TYPE

@@ -6,8 +6,8 @@ import pytest
 from recalling import found
 from support import all_objects, hook_text, notes_of, observations, run, run_json, write_files
 
+from gitmem.memory.export.page import PAGE_END
 from gitmem.memory.notes.read import find_backlinks
-from gitmem.memory.transfer.page import PAGE_END
 
 WAYS_OF_SAVING = {
     "plain": str.encode,

@@ -11,16 +11,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from gitmem.errors import GitmemError, Refused, explained
 from gitmem.formats.folders import files_in
+from gitmem.memory.follow.followed import Followed, as_it_is_now, is_clients_own, list_followed, short_hash
 from gitmem.memory.projects.project import find_project, project_digest
-from gitmem.memory.transfer.followed import (
-    Followed,
-    as_it_is_now,
-    is_clients_own,
-    is_shared,
-    list_followed,
-    short_hash,
-    team_has,
-)
+from gitmem.memory.transfer.audience import is_shared, team_has
 from gitmem.model import times
 from gitmem.model.credentials import masked
 from gitmem.model.text import Json, quote
@@ -90,7 +83,7 @@ def bring_in(store: Store, grant: Grant = FULL_GRANT, scope: str | None = None) 
 
 def screen_first_reading(store: Store, followed: Followed, source: "Source") -> list[str]:
     """Keep the files that git ignores out of a shared scope, as later readings will. Return their paths."""
-    from gitmem.memory.transfer.unpublished import leave_out_ignored
+    from gitmem.memory.follow.unpublished import leave_out_ignored
 
     project = find_project(store, followed.path, records=False) if source.is_folder else None
     if project and project.checkout and is_shared(store, followed.scope, project.top):
@@ -110,10 +103,10 @@ def note_reading(store: Store, followed: Followed, source: "Source", imported: "
 
 
 def _take_in(store: Store, followed: Followed) -> BroughtIn:
+    from gitmem.memory.follow.unpublished import keep_to_published
     from gitmem.memory.transfer.imports import import_source, withdraw_notes
     from gitmem.memory.transfer.routing import Routing
     from gitmem.memory.transfer.sources import read_path
-    from gitmem.memory.transfer.unpublished import keep_to_published
 
     try:
         former, followed = followed.scope, as_it_is_now(store, followed)

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gitmem.errors import NotFound, Refused
-from gitmem.git.remote.config import carriers
 from gitmem.memory.projects.project import Project, find_project, places_of
 from gitmem.memory.transfer import client_folders
+from gitmem.memory.transfer.audience import is_shared, team_has
 from gitmem.model.text import quote
 from gitmem.store.claims import read_claims, stamp_of
 from gitmem.store.core import StoreCore
@@ -84,18 +84,6 @@ def as_it_is_now(store: Store, followed: Followed) -> Followed:
     if now != followed:
         _replace(store, followed, now)
     return now
-
-
-def is_shared(store: Store, scope: str, place: str | Path = "") -> bool:
-    """Say whether a team has this scope, or a remote carries it in particular, as a backup of all scopes does not."""
-    return any(scope in remote.scopes for remote in carriers(store.repo, scope)) or team_has(store, scope, place)
-
-
-def team_has(store: Store, scope: str, place: str | Path) -> bool:
-    """Say whether the scope has been shared or joined: here, or on another machine, as the project's file shows."""
-    file = project.file if place and (project := find_project(store, place, records=False)) else None
-    is_named = bool(file and file.remote and file.scope == scope)
-    return is_named or any(scope in remote.shared for remote in carriers(store.repo, scope))
 
 
 def is_clients_own(followed: Followed) -> bool:

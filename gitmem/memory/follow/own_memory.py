@@ -6,9 +6,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from gitmem.cache.view import View
+from gitmem.memory.follow import followed
+from gitmem.memory.follow.followed import Followed, short_hash
 from gitmem.memory.projects.project import Project
-from gitmem.memory.transfer import client_folders, followed
-from gitmem.memory.transfer.followed import Followed, short_hash
+from gitmem.memory.transfer import client_folders
+from gitmem.memory.transfer.audience import is_shared
 from gitmem.model.text import shorten
 from gitmem.store.scope import Scope
 from gitmem.store.state import StateFile
@@ -50,7 +52,7 @@ def follow_if_agreed(store: Store, project: Project) -> None:
     A folder that the project's own settings name could be any, so only the client's usual place counts.
     """
     agreed, place = StateFile(store.repo, _STATE).read().get("clients", ()), project.claimant.top
-    if not agreed or followed.is_shared(store, project.scope, place):
+    if not agreed or is_shared(store, project.scope, place):
         return
     for client, folder in not_followed(store, project):
         is_usual = client_folders.client_of(folder) == client

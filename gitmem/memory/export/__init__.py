@@ -1,0 +1,1 @@
+"""Export: a scope as a file or a page, and backups."""

@@ -1,0 +1,1 @@
+"""Following: importing a source again whenever it changes."""
