@@ -10,6 +10,7 @@ import click
 
 from gitmem.cli.base import Shell, command, dry_run_option, reason_option
 from gitmem.cli.output import agrees, print_changes, say, warn
+from gitmem.errors import Refused
 from gitmem.formats.source import check_encoding, read_bounded
 from gitmem.memory import remotes
 from gitmem.memory.follow import following, own_memory
@@ -86,10 +87,8 @@ def import_(
         source = sources.read_path(shell.store, place, encoding, lines)
     routing = _routing(shell, source, yes, asks=path != "-" and not dry_run)
     followed = Followed(str(source.path), shell.scope.name, encoding, lines, **routing._asdict()) if follow else None
-    if followed:
-        check_followable(shell.store, followed)
-        if ignored := following.screen_first_reading(shell.store, followed, source):
-            warn(one_line(f"Left out, as git ignores them and the scope is shared: {quote_all(ignored)}"))
+    if followed and _must_wait(shell, followed, source, dry_run):
+        return
     options = shell.options(reason, dry_run)
     imported = imports.import_source(
         shell.store, shell.scope, options, source, strict=strict, is_followed=follow, routing=routing
@@ -105,6 +104,21 @@ def import_(
         when = "at the end of each session, at each sync and when a server starts"
         sharing = sharing_notice(shell.store, followed.scope)
         say(f"Its changes, deletions too, {'would' if dry_run else 'will'} be brought in {when}.{sharing}")
+
+
+def _must_wait(shell: Shell, followed: Followed, source: Source, dry_run: bool) -> bool:
+    """Screen a source that is to be followed. If it cannot be imported yet, only follow it, and return True."""
+    check_followable(shell.store, followed)
+    try:
+        ignored = following.screen_first_reading(shell.store, followed, source)
+    except Refused as error:
+        if not dry_run:
+            start_following(shell.store, followed, is_scope_named=bool(shell.explicit_scope))
+        say(one_line(f"{followed.path} {'would be' if dry_run else 'is'} followed, and waits. {error.explanation}"))
+        return True
+    if ignored:
+        warn(one_line(f"Left out, as git ignores them and the scope is shared: {quote_all(ignored)}"))
+    return False
 
 
 def _routing(shell: Shell, source: Source, yes: bool, asks: bool) -> Routing:

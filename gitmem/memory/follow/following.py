@@ -82,12 +82,13 @@ def bring_in(store: Store, grant: Grant = FULL_GRANT, scope: str | None = None) 
 
 
 def screen_first_reading(store: Store, followed: Followed, source: "Source") -> list[str]:
-    """Keep the files that git ignores out of a shared scope, as later readings will. Return their paths."""
-    from gitmem.memory.follow.unpublished import leave_out_ignored
+    """Keep what is unpublished out of a shared scope, as later readings will. Return the files that git ignores."""
+    from gitmem.memory.follow.unpublished import keep_to_published
 
-    project = find_project(store, followed.path, records=False) if source.is_folder else None
+    path = Path(followed.path)
+    project = find_project(store, path if source.is_folder else path.parent, records=False)
     if project and project.checkout and is_shared(store, followed.scope, project.top):
-        return leave_out_ignored(project.top, source)
+        return keep_to_published(project.top, source)
     return []
 
 

@@ -470,6 +470,36 @@ def test_an_ignored_file_that_was_added_by_force_waits_until_it_is_pushed(store,
         assert "A secret plan" in notes_of(store.scope(*store.scopes())).values()
 
 
+def test_an_ignored_file_stays_out_where_the_code_has_no_remote(store, tmp_path, hub):
+    project = write_files(repository(tmp_path / "shop"), {".gitignore": "*.local.md", "rules/me.local.md": "A secret"})
+    commit_rules(project, "rules/style.md", "Never use npm")
+    with chdir(project):
+        run("share", hub, "--yes")
+        run("import", "rules", "--follow")
+        commit_rules(project, "rules/style.md", "Never use yarn")
+        run("sync")
+
+        assert ("yarn" in all_objects(hub), "secret" in all_objects(hub)) == (True, False)
+
+
+@pytest.mark.parametrize("source", ["CLAUDE.md", "rules/style.md"])
+def test_unpushed_text_waits_at_the_first_reading_too(store, tmp_path, hub, source):
+    project = repository(tmp_path / "shop", hub)
+    git(project, "branch", "-M", "main")
+    commit_rules(project, source, "Never use npm")
+    git(project, "push", "origin", "main")
+    with chdir(project):
+        run("share", "--yes")
+        commit_rules(project, source, "A secret plan")
+        assert "is followed, and waits" in run("import", source.partition("/")[0], "--follow").stdout
+        run("sync")
+        assert "secret" not in all_objects(store.root)
+
+        git(project, "push", "origin", "main")
+        run("sync")
+        assert list(notes_of(store.scope(*store.scopes())).values()) == ["- A secret plan"]
+
+
 @pytest.mark.parametrize("remotes", [["github"], ["github", "mirror"]])
 def test_unpushed_text_waits_whatever_the_codes_remote_is_called(store, tmp_path, hub, remotes):
     commit_rules(project := repository(tmp_path / "shop"), "CLAUDE.md", "Never use npm")
