@@ -56,13 +56,13 @@ class Caller:
     _seen: dict[str, set[str | None]] = field(default_factory=dict, init=False)  # commits, by scope
     _projects: dict[tuple[str, ...], str] = field(default_factory=dict, init=False)  # digests, by the actor's folders
 
-    def options(self, reason: str = "", dry_run: bool = False) -> WriteOptions:
+    def options(self, reason: str = "", dry_run: bool = False, actor: Actor | None = None) -> WriteOptions:
         """Return the options of a write. Only a person, in the shell or on the page, can write what was purged."""
         is_person = self.front_end in ("shell", "page")
-        actor = self.with_project(self.actor)
+        actor = self._with_project(actor or self.actor)
         return WriteOptions(actor, reason, dry_run, check=None if is_person else partial(self._check, reason))
 
-    def with_project(self, actor: Actor) -> Actor:
+    def _with_project(self, actor: Actor) -> Actor:
         """Add which project the actor writes from, by which `undo` later tells its changes from other projects'."""
         try:
             places = tuple(map(os.path.abspath, actor.places))

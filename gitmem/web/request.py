@@ -44,8 +44,9 @@ class PageRequest:
         # Writing as from within a project that only a file has named would pass for the person's consent to that file.
         is_vouched = self.project and not any(claim.is_unvouched for claim in self.project.claimant.ours)
         places = self.places if is_vouched else self.caller.actor.places
-        actor = self.caller.with_project(replace(self.caller.actor, run=new_run(), places=places))
-        return WriteOptions(actor, dry_run=self.arguments.get("preview") is True, previewed=self.get("seen"))
+        actor = replace(self.caller.actor, run=new_run(), places=places)
+        options = self.caller.options(dry_run=self.arguments.get("preview") is True, actor=actor)
+        return replace(options, previewed=self.get("seen"))
 
     @cached_property
     def life(self) -> Life:

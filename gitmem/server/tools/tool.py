@@ -147,8 +147,7 @@ class Call:
 
     @property
     def options(self) -> WriteOptions:
-        options = self.caller.options(self.get("reason", ""), self.get("dryRun", False))
-        return replace(options, actor=self.caller.with_project(self.actor))
+        return self.caller.options(self.get("reason", ""), self.get("dryRun", False), self.actor)
 
     def done(self, outcome: Outcome[T], scope: Scope | None = None) -> T:
         """Note what the agent should know about a write, by default to the call's scope, and return its value."""
