@@ -9,7 +9,7 @@ from functools import cache, partial
 from typing import TYPE_CHECKING, Literal
 
 from gitmem.cache.view import View
-from gitmem.errors import GitmemError, NotFound, Outdated, Refused
+from gitmem.errors import GitmemError, NotFound, Refused
 from gitmem.memory import remotes
 from gitmem.memory.recall.beside import scopes_beside
 from gitmem.model.history.changes import Change
@@ -182,19 +182,6 @@ class Caller:
         from gitmem.memory.history.restore import restore_one
 
         return restore_one(scope, options, name, None if revision is None else self.as_seen(scope, revision))
-
-    def merge(
-        self, source: str, target: str | None, options: WriteOptions, tip: str | None
-    ) -> tuple[Outcome[bool], str | None]:
-        """Merge one scope into another, and return the source's tip too. Given that `tip`, nothing newer is taken."""
-        from gitmem.memory import scopes
-
-        with self.store.in_use():
-            into, taken = self.for_writing(target), self.open(source)
-            self.commit_edits(taken)
-            if tip and tip != taken.tip:
-                raise Outdated(f"{taken.name} has changed since its preview.", "Look at it again.")
-            return scopes.merge(taken, into, options), taken.tip
 
     def bring_in_followed(self, scope: str | None = None) -> None:
         """Import what has changed in the sources that are followed into this scope, or into any of the grant."""

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from gitmem.cache.view import View
 from gitmem.errors import BadInput, Refused
+from gitmem.memory import review
 from gitmem.memory.doubt.stating import carry_citations
 from gitmem.memory.history.log import Diff, reverted
 from gitmem.memory.remotes import list_remotes, past_refusal
@@ -78,7 +79,6 @@ def merge(
         copies |= {copy: old for copy, old in copied(one).items() if other.has(old)}
     exposed = any(one.carries(target.name) and not one.carries(source.name) for one in list_remotes(source.store))
     if squash or exposed or not source.roots() & target.roots():
-        from gitmem.memory import review
 
         def copy(draft: Draft) -> bool:
             _copy(draft, source, tip, copies)

@@ -11,10 +11,9 @@ from typing import NamedTuple
 
 from gitmem.memory import browse, conflicts, fact_lists, facts, review, scopes
 from gitmem.memory.conflicts import OpenDecision
-from gitmem.memory.upkeep import sides, tidy
+from gitmem.memory.upkeep import sides, tidy, undoing
 from gitmem.memory.upkeep.fixes import Fix
 from gitmem.memory.upkeep.forks import Fork, waiting_forks
-from gitmem.memory.upkeep.halves import Step, revert_with_other_halves
 from gitmem.memory.upkeep.tidy import Finding
 from gitmem.model.facts import SearchEntry
 from gitmem.model.text import Json, count
@@ -26,13 +25,6 @@ from gitmem.web.wording import for_page
 
 _PATIENCE_SECONDS = 0.5
 _MOST_LINES = 40  # of one change
-_TITLES = {
-    "stale": "Stale",
-    "duplicate": "Near duplicates",
-    "twins": "Two names",
-    "repeated_guess": "Repeated guess",
-    "broken_link": "Broken link",
-}
 # For a finding about two things, the inbox's key for each key of `tidy` that keeps only the first, or the second.
 _KEEPING = {"stale": {"o": "1", "y": "2"}, "duplicate": {"y": "1", "o": "2"}, "twins": {"y": "1", "o": "2"}}
 _VERDICTS: dict[str, tuple[str, Tier | None]] = {
@@ -169,8 +161,7 @@ class Inbox:
             return {"subject": "Accepted", "undo": None}
 
         def reject() -> Json:
-            request, step = self._request, Step(scope, [entry], partial(review.reject, commit=commit))
-            return of_outcomes(revert_with_other_halves(request.caller.store, request.options, [step]))
+            return of_outcomes(undoing.reject(self._request.caller.store, scope, self._request.options, entry))
 
         lines = []
         for change in changes:
@@ -218,7 +209,7 @@ class Inbox:
             else:
                 choices[keeping[key]] = Choice("Keep this", partial(make, fix))
         entity = finding.entities[0] if len(finding.entities) == 1 else None
-        return Item("tidy", found, _TITLES[finding.kind], for_page(finding.reason), entity, shown, choices)
+        return Item("tidy", found, finding.title, for_page(finding.reason), entity, shown, choices)
 
     def _fork(self, fork: Fork) -> Item:
         def delete() -> Json:

@@ -3,16 +3,18 @@
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 from gitmem.caller.caller import Caller
 from gitmem.errors import BadInput, NotFound
 from gitmem.memory.history.lives import Life, find_life, life_by_id
 from gitmem.memory.projects.project import Project, project_using
 from gitmem.model import limits
-from gitmem.model.text import quote
+from gitmem.model.text import Json, quote
 from gitmem.store.actor import new_run
 from gitmem.store.scope import Scope
-from gitmem.store.write.options import WriteOptions
+from gitmem.store.write.options import Outcome, WriteOptions
+from gitmem.web.serialize import Parts, of_outcomes, of_preview
 from gitmem.web.tidier import Tidier
 
 
@@ -91,3 +93,12 @@ class PageRequest:
     def most(self, usual: int, key: str = "most") -> int:
         """Return how long a list may be: as usual, unless a person has asked for more."""
         return self.number(key) or usual
+
+    def answer(self, outcome: Outcome[Any]) -> Json:
+        return self.answer_for_scopes([(self.scope, outcome)])
+
+    def answer_for_scopes(self, parts: Parts) -> Json:
+        """Answer an action with its preview, or with what it has done."""
+        if self.options.dry_run:
+            return of_preview(parts, self.number("start"), self.number("line") if self.get("line") else None)
+        return of_outcomes(parts)

@@ -4,6 +4,8 @@ import re
 
 from gitmem.model.facts import ID_LENGTH
 
+STAYS_IN_HISTORY = "History keeps the text. To be rid of something private, use Erase."
+
 _ID = f"[0-9a-f]{{{ID_LENGTH}}}"
 _REWORDINGS = {
     r'This scope has no fact with the id ".*"\.': "That fact has been changed or removed meanwhile.",

@@ -17,8 +17,11 @@ from gitmem.cli import locate
 from gitmem.cli.base import Shell, command
 from gitmem.cli.output import warn
 from gitmem.errors import GitmemError
+from gitmem.memory.projects.project import ownership_test
 from gitmem.model.paths import is_ref_name
 from gitmem.model.text import Json, quote
+from gitmem.server.tools.reads import Reads
+from gitmem.server.tools.tool import ClientConnection
 from gitmem.store.actor import Actor
 from gitmem.store.grant import Grant
 from gitmem.store.scope import Scope
@@ -94,10 +97,6 @@ def mcp(
     greeting = cache(partial(_greeting, requests))
     allowed = tuple(shell.store.scope(name).name for name in allow_scope)
     watchers = Watchers(shell.store)
-
-    from gitmem.memory.projects.project import ownership_test
-    from gitmem.server.tools.reads import Reads
-    from gitmem.server.tools.tool import ClientConnection
 
     def connect(folder: str = ".") -> ClientConnection:
         default, project_scopes = (_team_scope(shell), ()) if http else _stdio_scopes(shell, folder, greeting)

@@ -2,18 +2,17 @@
 
 import shlex
 import sys
-from typing import TYPE_CHECKING
 
 import click
 
 from gitmem.cli.base import Shell, command, dry_run_option, entity_option
 from gitmem.cli.output import print_table, say, warn
 from gitmem.errors import Refused
+from gitmem.memory.purge import run as purging
+from gitmem.memory.purge.remains import Incomplete
+from gitmem.memory.upkeep.purge_preview import other_copies
 from gitmem.model.text import encoding_of, one_line, quote_all
 from gitmem.store.store import Store
-
-if TYPE_CHECKING:
-    from gitmem.memory.purge.run import Extent
 
 
 @command()
@@ -35,9 +34,6 @@ def purge(shell: Shell, entity: str | None, text: str | None, everywhere: bool, 
       gitmem purge --entity "Old client" --dry-run
       gitmem purge --text - --all --yes < leaked.txt
     """
-    from gitmem.memory.purge import run as purging
-    from gitmem.memory.purge.remains import Incomplete
-
     store = shell.store
     if (entity is None) == (text is None):
         raise click.UsageError("Give either --entity or --text.")
@@ -107,8 +103,6 @@ def _piped_text() -> str:
     return data.decode(encoding_of(data), "surrogateescape")
 
 
-def _tell_of_other_copies(store: Store, found: "list[Extent]", is_text: bool) -> None:
-    from gitmem.memory.upkeep.purge_preview import other_copies
-
+def _tell_of_other_copies(store: Store, found: list[purging.Extent], is_text: bool) -> None:
     for remark in other_copies(store, found, is_text):
         say(one_line(remark))

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import partial
 
 import click
 
@@ -13,7 +12,7 @@ from gitmem.errors import BadInput, NotFound, Refused
 from gitmem.memory import fact_lists, facts
 from gitmem.memory import review as queue
 from gitmem.memory.history.log import change_as_json
-from gitmem.memory.upkeep.halves import Step, revert_with_other_halves
+from gitmem.memory.upkeep import undoing
 from gitmem.model.facts import SearchEntry
 from gitmem.model.history.log_entry import LogEntry
 from gitmem.model.text import Json, count, one_line, quote
@@ -99,9 +98,8 @@ def _review_changes(shell: Shell, scope: Scope) -> None:
 
 
 def _revert(shell: Shell, scope: Scope, entry: LogEntry) -> None:
-    step = Step(scope, [entry], partial(queue.reject, commit=entry.commit))
     try:
-        parts = revert_with_other_halves(shell.store, shell.options(), [step])
+        parts = undoing.reject(shell.store, scope, shell.options(), entry)
     except (BadInput, NotFound, Refused) as error:
         warn(str(error))
         return

@@ -19,6 +19,7 @@ from gitmem.memory.recall.beside import scopes_beside
 from gitmem.memory.status import empty_status, scope_status, stray_warnings
 from gitmem.memory.transfer.audience import team_has
 from gitmem.memory.transfer.client_folders import CLIENTS
+from gitmem.memory.upkeep.sides import keep_side, sides_of
 from gitmem.model import times
 from gitmem.model.text import count, one_line, quote
 from gitmem.store.scope import Scope
@@ -182,8 +183,6 @@ def conflicts(shell: Shell, name: str | None, key: str | None, keep: int | None,
 
 
 def _show_or_settle(shell: Shell, scope: Scope, one: OpenDecision, keep: int | None) -> None:
-    from gitmem.memory.upkeep.sides import keep_side, sides_of
-
     both = scope.read(lambda view: sides_of(view, one.decision).both)
     if keep and not both:
         raise Refused("That decision has no two sides to choose from.", "Edit the entity, or use --dismiss.")

@@ -11,8 +11,10 @@ from gitmem.caller.caller import Exchanged
 from gitmem.cli.base import Shell, command, scopes_option
 from gitmem.cli.commands.imports import report_followed
 from gitmem.cli.commands.remote import describe_scopes
+from gitmem.cli.commands.review import take_as_reviewed
 from gitmem.cli.output import say, warn
 from gitmem.memory import remotes
+from gitmem.memory.export.backup import restore_backup
 from gitmem.memory.follow.followed import list_followed
 from gitmem.memory.sync.exchange import Rejected, Synced
 from gitmem.memory.sync.run import add_remote_to_clone
@@ -41,8 +43,6 @@ def clone(shell: Shell, url: str, scopes: tuple[str, ...], everything: bool, nam
     """
     chosen, had = shell.chosen_scopes(scopes, everything), shell.store.scopes()
     if os.path.isfile(file := os.path.expanduser(url)):
-        from gitmem.memory.export.backup import restore_backup
-
         report_all(restore_backup(shell.caller.store, shell.caller.actor, Path(file), chosen), "restored")
         _take_new_scopes(shell, had)
         say(f"The store is {shell.store.root}")
@@ -57,8 +57,6 @@ def clone(shell: Shell, url: str, scopes: tuple[str, ...], everything: bool, nam
 
 
 def _take_new_scopes(shell: Shell, had: list[str]) -> None:
-    from gitmem.cli.commands.review import take_as_reviewed
-
     for name in shell.store.live_scopes():
         if name not in had:
             take_as_reviewed(shell.store.scope(name), asks=sys.stdin.isatty())

@@ -8,17 +8,9 @@ import click
 from gitmem.cli.base import Shell, command, json_option
 from gitmem.cli.output import local_time, print_json, say, warn
 from gitmem.errors import BadInput, NotFound, Refused
-from gitmem.memory.upkeep.tidy import Finding, Kind, apply, findings, still_stands
+from gitmem.memory.upkeep.tidy import Finding, apply, findings, still_stands
 from gitmem.model.text import count, one_line
 
-_TITLES: dict[Kind, str] = {
-    "stale": "Stale",
-    "duplicate": "Near duplicates",
-    "twins": "Two names",
-    "repeated_guess": "Repeated guess",
-    "old_guess": "Old guess",
-    "broken_link": "Broken link",
-}
 _SKIP, _QUIT = ("s", "n"), ("q", "")
 
 
@@ -70,7 +62,7 @@ def _walk_through(shell: Shell, found: list[Finding]) -> None:
 
 
 def _show(finding: Finding, lead: str = "") -> None:
-    say(f"{lead}{_TITLES[finding.kind]}: {finding.reason}", "yellow")
+    say(f"{lead}{finding.title}: {finding.reason}", "yellow")
     for fact in finding.facts:
         about = f"{fact.about}: " if fact.about else ""
         say(one_line(f"  {fact.id}  {local_time(fact.time)[:10]}  {fact.tier:9}  {about}{fact.text}"))

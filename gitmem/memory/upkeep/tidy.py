@@ -26,6 +26,14 @@ from gitmem.store.write.options import Outcome, WriteOptions
 OLD_GUESS_DAYS = 30
 
 Kind = Literal["stale", "duplicate", "twins", "repeated_guess", "old_guess", "broken_link"]
+_TITLES: dict[Kind, str] = {
+    "stale": "Stale",
+    "duplicate": "Near duplicates",
+    "twins": "Two names",
+    "repeated_guess": "Repeated guess",
+    "old_guess": "Old guess",
+    "broken_link": "Broken link",
+}
 
 
 class Finding(NamedTuple):
@@ -35,6 +43,10 @@ class Finding(NamedTuple):
     facts: Sequence[SearchEntry] = ()
     entities: Sequence[str] = ()
     moved_to: str | None = None  # the file that a fact's code is in now
+
+    @property
+    def title(self) -> str:
+        return _TITLES[self.kind]
 
     @property
     def proposal(self) -> str | None:

@@ -7,6 +7,7 @@ from itertools import chain
 
 from gitmem.errors import Refused
 from gitmem.git.refs import branch
+from gitmem.memory import review
 from gitmem.memory.history import revert
 from gitmem.memory.history.revert import OwnChange
 from gitmem.memory.projects.project import NO_PROJECT
@@ -28,6 +29,12 @@ def revert_commit(
 ) -> RevertedParts:
     entry = scope.read(lambda view: view.resolve(revision))
     step = Step(scope, [entry], partial(revert.revert_commit, revision=entry.commit, entity=entity))
+    return revert_with_other_halves(store, options, [step])
+
+
+def reject(store: Store, scope: Scope, options: WriteOptions, entry: LogEntry) -> RevertedParts:
+    """Revert a change that waits for review."""
+    step = Step(scope, [entry], partial(review.reject, commit=entry.commit))
     return revert_with_other_halves(store, options, [step])
 
 

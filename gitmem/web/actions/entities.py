@@ -10,8 +10,8 @@ from gitmem.memory.upkeep.editing import save_note
 from gitmem.memory.upkeep.halves import moved_to
 from gitmem.model.entity import Edge
 from gitmem.model.text import Json, quote, quote_all
-from gitmem.web.actions.answering import STAYS_IN_HISTORY, answer, answer_for_scopes
 from gitmem.web.request import PageRequest
+from gitmem.web.wording import STAYS_IN_HISTORY
 
 
 def keep_draft(request: PageRequest) -> Json:
@@ -35,7 +35,7 @@ def edit_note(request: PageRequest) -> Json:
     outcome = save_note(scope, request.options, (life.host or life.entity).name, text, base)
     if not request.options.dry_run:
         discard_draft(request)
-    return answer_for_scopes(request, [(scope, outcome)])
+    return request.answer_for_scopes([(scope, outcome)])
 
 
 def _draft(request: PageRequest) -> NoteDraft:
@@ -50,14 +50,14 @@ def relate(request: PageRequest) -> Json:
     if not request["type"].strip():
         raise BadInput("The relation's type is empty.", "Say how the two are related, such as works_at.")
     edge = Edge(request.present_name, request["type"].strip(), request["target"])
-    return answer(request, graph.create_relations(request.scope, request.options, [edge]))
+    return request.answer(graph.create_relations(request.scope, request.options, [edge]))
 
 
 def unrelate(request: PageRequest) -> Json:
     edge = Edge(request.present_name, request.get("type") or "", request["target"])
     if (outcome := graph.delete_relations(request.scope, request.options, [edge])).value:
         raise NotFound("That relation is gone already.")
-    return answer(request, outcome)
+    return request.answer(outcome)
 
 
 def rename(request: PageRequest) -> Json:
@@ -68,7 +68,7 @@ def rename(request: PageRequest) -> Json:
         graph.get(request.scope, into)
     if not into and rename_entity(request.scope, request.caller.options(dry_run=True), name, new_name).value:
         raise Refused(f"There is already an entity {quote(new_name)}.", "Choose another name, or merge the two.")
-    return answer(request, rename_entity(request.scope, request.options, name, new_name)) | {"entity": new_name}
+    return request.answer(rename_entity(request.scope, request.options, name, new_name)) | {"entity": new_name}
 
 
 def delete(request: PageRequest) -> Json:
@@ -76,7 +76,7 @@ def delete(request: PageRequest) -> Json:
     if linking := outcome.value:
         outcome.remarks.append(f"Links to it will lead nowhere in {quote_all(linking)}.")
     outcome.remarks.append(STAYS_IN_HISTORY)
-    return answer(request, outcome)
+    return request.answer(outcome)
 
 
 def move(request: PageRequest) -> Json:
@@ -86,5 +86,5 @@ def move(request: PageRequest) -> Json:
     moved.departure.remarks.append(f"The history of {old.name} will still hold it, until you erase it there.")
     if is_new:
         moved.arrival.remarks.append(f"There is no scope {new.name} yet, so it will be created.")
-    done = answer_for_scopes(request, [(old, moved.departure), (new, moved.arrival)])
+    done = request.answer_for_scopes([(old, moved.departure), (new, moved.arrival)])
     return done | {"subject": f"Move {moved.entity} from {old.name} to {new.name}"}

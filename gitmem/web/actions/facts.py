@@ -6,9 +6,9 @@ from gitmem.memory.facts import Updated
 from gitmem.model.text import Json
 from gitmem.model.tiers import Tier
 from gitmem.store.write.options import Outcome
-from gitmem.web.actions.answering import STAYS_IN_HISTORY, answer
 from gitmem.web.fact_rows import FactRows
 from gitmem.web.request import PageRequest
+from gitmem.web.wording import STAYS_IN_HISTORY
 
 _VERDICTS: dict[str, tuple[Tier | None, bool]] = {
     "confirm": ("confirmed", False),
@@ -23,7 +23,7 @@ def remember(request: PageRequest) -> Json:
     outcome = facts.save(request.scope, request.options, request["text"], "confirmed", entity=name)
     if outcome.value.status == "retracted":
         raise Refused("That fact was retracted, so it is not saved again.", "Bring it back instead.")
-    return answer(request, outcome)
+    return request.answer(outcome)
 
 
 def judge(request: PageRequest) -> Json:
@@ -60,4 +60,4 @@ def _updated(request: PageRequest, outcome: Outcome[Updated]) -> Json:
         entries = browse.entries_by_id(request.scope, [outcome.value.id])
         rows = FactRows(request, briefed_ids=()).of(request.scope, [one for one in entries if one.kind == "fact"])
         outcome.warnings += [row["withheld"] for row in rows.values() if "withheld" in row]
-    return answer(request, outcome)
+    return request.answer(outcome)

@@ -3,9 +3,9 @@
 from gitmem.errors import BadInput, Outdated
 from gitmem.memory import scopes
 from gitmem.model.text import Json
-from gitmem.web.actions.answering import STAYS_IN_HISTORY, answer, answer_for_scopes
 from gitmem.web.inbox import Inbox
 from gitmem.web.request import PageRequest
+from gitmem.web.wording import STAYS_IN_HISTORY
 
 
 def revert(request: PageRequest) -> Json:
@@ -16,14 +16,14 @@ def revert(request: PageRequest) -> Json:
         parts = request.caller.revert(request.scope, request.options, request["commit"])
     if len(parts) == 1 and any(change.takes_away for change in parts[0][1].changes):
         parts[0][1].remarks.append(STAYS_IN_HISTORY)
-    answered = answer_for_scopes(request, parts) | {"commits": sum(len(outcome.value) for _, outcome in parts)}
+    answered = request.answer_for_scopes(parts) | {"commits": sum(len(outcome.value) for _, outcome in parts)}
     if run and sum(bool(outcome.commit) for _, outcome in parts) > 1:  # each action is a run of its own
         answered["undo"] = {"action": "revert", "scope": request.scope.name, "run": request.options.actor.run}
     return answered
 
 
 def restore(request: PageRequest) -> Json:
-    return answer(request, request.caller.restore(request.scope, request.options, request["name"], request.get("at")))
+    return request.answer(request.caller.restore(request.scope, request.options, request["name"], request.get("at")))
 
 
 def settle(request: PageRequest) -> Json:
@@ -37,13 +37,17 @@ def settle(request: PageRequest) -> Json:
 
 
 def restore_scope(request: PageRequest) -> Json:
-    return answer(request, scopes.set_deleted(request.scope, request.options, False))
+    return request.answer(scopes.set_deleted(request.scope, request.options, False))
 
 
 def merge(request: PageRequest) -> Json:
     """Merge a fork. With the `tip` that its preview showed, no later commit of it is taken in."""
-    outcome, tip = request.caller.merge(request["source"], request.get("scope"), request.options, request.get("tip"))
-    return answer(request, outcome) | {"tip": tip}
+    with request.caller.store.in_use():
+        target, source = request.scope, request.caller.open(request["source"])
+        request.caller.commit_edits(source)
+        if request.get("tip") not in (None, source.tip):
+            raise Outdated(f"{source.name} has changed since its preview.", "Look at it again.")
+        return request.answer(scopes.merge(source, target, request.options)) | {"tip": source.tip}
 
 
 def sync(request: PageRequest) -> Json:

@@ -11,7 +11,6 @@ from gitmem.memory.upkeep.purge_preview import Losses, losses_of, other_copies
 from gitmem.model.history.changes import digest
 from gitmem.model.text import Json, count, quote, quote_all, shorten
 from gitmem.store.write.options import Outcome
-from gitmem.web.actions.answering import answer_for_scopes
 from gitmem.web.request import PageRequest
 from gitmem.web.wording import for_page
 
@@ -38,7 +37,7 @@ def purge(request: PageRequest) -> Json:
         parts = [(request.scope, Outcome(None, [], [], remarks=list(_remarks(request, wanted, found))))]
         parts += [(store.scope(scope), _as_outcome(scope, own)) for scope, own in losses.items()]
         erases = [f"{count(one.holding, 'commit')} of {one.scope}" for one in found]
-        return answer_for_scopes(request, parts) | {"seen": seen, "erases": erases}
+        return request.answer_for_scopes(parts) | {"seen": seen, "erases": erases}
     if not request.options.previewed:
         raise BadInput("Nothing is erased without a preview.", "Reload the page.")
     request.tidier.wait()  # its thread has the cache's files open
