@@ -22,7 +22,7 @@ from gitmem.memory.notes.read import find_backlinks, read_note
 from gitmem.memory.notes.weights import survey_notes
 from gitmem.memory.recall.search import recall_entries
 from gitmem.memory.upkeep import moving, tidy
-from gitmem.memory.upkeep.remains import remains_of
+from gitmem.memory.upkeep.left_behind import remains_of
 from gitmem.model.entity import Edge, Node
 from gitmem.model.tiers import TIERS, Tier
 from gitmem.store import scope

@@ -46,9 +46,9 @@ class Neighbourhood(NamedTuple):
     is_cut: bool
 
 
-def counts(scope: Scope) -> tuple[int, int, list[str]]:
-    """Return how many entities and tentative facts the scope has, and which clients have written to it."""
-    return scope.read(lambda view: (view.graph.size(), view.search.tentative(), sorted(view.history.clients())))
+def size_and_clients(scope: Scope) -> tuple[int, list[str]]:
+    """Return how many entities the scope has, and which clients have written to it."""
+    return scope.read(lambda view: (view.graph.size(), sorted(view.history.clients())))
 
 
 def names_from(scope: Scope, start: str, most: int, with_deleted: bool = False) -> list[str]:

@@ -1,7 +1,8 @@
 """Listing facts, with what a front end shows beside each: its author, its doubt and what it would replace."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import Any, NamedTuple
 
 from gitmem.cache.view import View
@@ -10,12 +11,14 @@ from gitmem.memory.graph import bad_cursor, require
 from gitmem.memory.recall.hits import Hit
 from gitmem.memory.team.trust import Trust
 from gitmem.model import times
+from gitmem.model.cutting.blocks import is_fragment
 from gitmem.model.entity import Fact
 from gitmem.model.facts import LIVE, FactState, SearchEntry
 from gitmem.model.tiers import Tier
 from gitmem.store.scope import Scope, reads
 
 _CURSOR = re.compile(r"[0-9.]{19}-[0-9]{9}-[0-9]{9}-[0-9a-f]+")
+_READ_AT_ONCE = 100
 
 
 class Listed(NamedTuple):
@@ -63,6 +66,31 @@ def list_facts(
     reasons = {key: doubt.reason for key, doubt in Doubts(view, places).of_many(found).items() if doubt.is_stale}
     found = [entry for entry in found if entry.id in reasons or not stale]
     return Listed(found[:limit], found[limit - 1].order if limit and len(found) > limit else None, reasons)
+
+
+@reads
+def untended(view: View, places: Sequence[str], before: str | None, limit: int) -> Listed:
+    """List a page of what an agent can mend, newest first: stale facts, and texts that do not say when they matter.
+
+    Mending an entry does not move it, so no page repeats or skips any.
+    """
+    found = list(islice(_untended(view, places, before), limit))
+    stale = {entry.id: reason for entry, reason in found if reason}
+    return Listed([entry for entry, _ in found], found[-1][0].order if found else None, stale)
+
+
+def _untended(view: View, places: Sequence[str], before: str | None) -> Iterator[tuple[SearchEntry, str]]:
+    """Yield each entry, with the reason if it is stale. What is in every briefing needs no cues."""
+    doubts, core = Doubts(view, places), set(view.notes.core())
+    while entries := view.search.trusted_texts(before, _READ_AT_ONCE):
+        for entry in (one for one in entries if one.entity not in core):
+            doubt = doubts.of(entry)
+            is_whole = entry.kind == "fact" or not is_fragment(entry.text)
+            if doubt and doubt.is_stale:
+                yield entry, doubt.reason
+            elif is_whole and not (entry.when or entry.files or entry.tier == "working"):
+                yield entry, ""
+        before = entries[-1].order
 
 
 def count_notes(scope: Scope) -> int:

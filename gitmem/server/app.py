@@ -82,7 +82,6 @@ class App:
         self.offer = offer
         self._most_waiting = most_waiting
         self._syncs = 0
-        self._connection = offer.connection
         self._workers = workers
         self._given_lists: set[tuple[str, ...]] = set()  # the names of the tools, in each list that a client may hold
         self.listed_early: tuple[str, ...] | None = None  # those that it may have been given while the SDK loaded
@@ -114,7 +113,7 @@ class App:
 
     def change_offer(self, offer: Offer) -> None:
         """Go on with the same toolsets in another scope. Calls that are under way finish as they began."""
-        self.offer, self._connection, self.resources = offer, offer.connection, Resources(offer)
+        self.offer, self.resources = offer, Resources(offer)
         for client in self._clients.values():
             client.connection = offer.connection.another()
         if self._given_lists:  # the tools name the scope, so no list holds any longer
@@ -123,7 +122,7 @@ class App:
     def look_around(self, commit_quiet: bool) -> News:
         """Return what others have changed. With `commit_quiet`, first commit the hand edits that have settled."""
         with suppress(GitmemError):  # the next call reports it
-            self._connection.caller.watch(commit_quiet=commit_quiet)
+            self.offer.connection.caller.watch(commit_quiet=commit_quiet)
             return self.resources.news()._replace(tools_changed=self._have_tools_changed())
         return News()
 
@@ -138,7 +137,7 @@ class App:
         """Return the request's client: its session or, as the current HTTP revision has none, its name."""
         session = context.request.headers.get("mcp-session-id") if context.request else "stdio"
         key = session or f"named {_client_name(context)}"
-        client = self._clients.pop(key, None) or _Client(self._connection.another(has_session=bool(session)))
+        client = self._clients.pop(key, None) or _Client(self.offer.connection.another(has_session=bool(session)))
         if len(self._clients) >= _MOST_CLIENTS:
             del self._clients[next(iter(self._clients))]  # the one that has been idle longest
         self._clients[key], client.session = client, context.session if session else None
@@ -180,7 +179,7 @@ class App:
         """Run the `work` of a resource or a prompt in its turn. Its failures are protocol errors."""
 
         def read() -> T:
-            self._connection.caller.for_reading(even_deleted=True)
+            self.offer.connection.caller.for_reading(even_deleted=True)
             return work()
 
         if refusal := self._overload():
@@ -248,7 +247,7 @@ class App:
         news = News()
         try:
             if tool.requires_scope and not given.get("scope"):
-                raise self._connection.scope_required()
+                raise self.offer.connection.scope_required()
             call.arguments = arguments.check(tool.schema, given)
             reply = tool.run(call)
             result = _success(reply.with_commit(call.commit) if tool.names_commit else reply, call.notices)

@@ -48,14 +48,14 @@ def canonical(uri: str) -> str:
 class Resources:
     def __init__(self, offer: Offer) -> None:
         self._scope = offer.connection.caller.open()
-        self.has_notes = offer.has_notes
+        self._has_notes = offer.has_notes
         self._announced = self._scope.tip
 
     def listing(self, cursor: str | None) -> types.ListResourcesResult:
         """List one page. Its cursor is the URI of the note that it starts at."""
-        if cursor and not (self.has_notes and cursor.startswith(_NOTES) and cursor == canonical(cursor)):
+        if cursor and not (self._has_notes and cursor.startswith(_NOTES) and cursor == canonical(cursor)):
             raise graph.bad_cursor(cursor)
-        most = _PAGE + 1 if self.has_notes else 0
+        most = _PAGE + 1 if self._has_notes else 0
         names = [note.name for note in list_notes(self._scope, _parse(cursor or "")[0], most)]
         notes = [
             types.Resource(uri=note_uri(name), name=escaped(name), mime_type="text/markdown") for name in names[:_PAGE]
@@ -68,7 +68,7 @@ class Resources:
     def read(self, uri: str, reads: Reads) -> types.ReadResourceResult:
         if uri == GRAPH_URI:
             text, kind = json_text(graph.read_graph(self._scope)), "application/json"
-        elif self.has_notes and uri.startswith(_NOTES):
+        elif self._has_notes and uri.startswith(_NOTES):
             document = read_note(self._scope, *_parse(uri))
             (text, end), kind = page(self._scope, document), "text/markdown"
             reads.record(self._scope.name, document, 0, end, as_resource=True)
@@ -83,7 +83,7 @@ class Resources:
         old, self._announced = self._announced, self._scope.tip
         if old == self._announced:
             return News()
-        if not self.has_notes:
+        if not self._has_notes:
             return News([GRAPH_URI])
         before, after = names_changed_since(self._scope, old)
         return News([GRAPH_URI, *map(note_uri, sorted(before | after))], list_changed=before != after)

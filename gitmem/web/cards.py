@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from gitmem.memory import browse, fact_lists
-from gitmem.memory.upkeep.sides import Side
+from gitmem.memory.upkeep.sides import ConflictSide
 from gitmem.model.diff import note_lines
 from gitmem.model.entity import Fact
 from gitmem.model.facts import SearchEntry
@@ -48,11 +48,11 @@ def of_twins(scope: Scope, names: Sequence[str]) -> list[Json]:
     ]
 
 
-def of_conflict(scope: Scope, both: Sequence[Side]) -> list[Json]:
+def of_conflict(scope: Scope, both: Sequence[ConflictSide]) -> list[Json]:
     """Describe a conflict's sides. One person may have written both, so each says where it was written."""
     made_here = browse.made_here(scope) if both else set()
 
-    def side(own: Side, other: Side) -> Json:
+    def side(own: ConflictSide, other: ConflictSide) -> Json:
         before, after = _around(own, other)
         ours, theirs = sorted(_facts_of(own) - _facts_of(other)), sorted(_facts_of(other) - _facts_of(own))
         lost = [] if any(map(_is_pinned, ours)) else filter(_is_pinned, theirs)
@@ -70,7 +70,7 @@ def of_conflict(scope: Scope, both: Sequence[Side]) -> list[Json]:
     return [side(own, other) for own, other in zip(both, reversed(both), strict=True)]
 
 
-def _around(own: Side, other: Side) -> tuple[list[str], list[str]]:
+def _around(own: ConflictSide, other: ConflictSide) -> tuple[list[str], list[str]]:
     """Return the lines of the note before and after the disputed ones, which one side may lack."""
     for side in (own, other):
         for entity in side.entities.values():
@@ -80,7 +80,7 @@ def _around(own: Side, other: Side) -> tuple[list[str], list[str]]:
     return [], []
 
 
-def _facts_of(side: Side) -> set[Fact]:
+def _facts_of(side: ConflictSide) -> set[Fact]:
     return {fact._replace(time="") for entity in side.entities.values() for fact in entity.facts}
 
 

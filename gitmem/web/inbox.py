@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import NamedTuple
 
-from gitmem.memory import browse, conflicts, fact_lists, facts, review, scopes
+from gitmem.memory import conflicts, fact_lists, facts, review, scopes
 from gitmem.memory.conflicts import OpenDecision
 from gitmem.memory.upkeep import sides, tidy, undoing
 from gitmem.memory.upkeep.fixes import Fix
@@ -75,13 +75,12 @@ class Inbox:
         return not self._tidied[1]
 
     def counts(self) -> dict[str, int]:
-        guesses = browse.counts(self._scope)[1]
         return {
             "change": review.count_waiting(self._scope),
             "conflict": len(self._conflicts),
             "fork": len(self._forks),
             "tidy": len(self._findings),
-            "guess": guesses,
+            "guess": self._scope.read(lambda view: view.search.tentative()),
         }
 
     def items(self, kind: str | None, start: int, end: int) -> Iterator[Item]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from gitmem.cli.base import Shell, command, entity_argument, reason_option, scope_name_option
 from gitmem.cli.output import say
 from gitmem.memory.upkeep import moving
-from gitmem.memory.upkeep.remains import Remains, remains_of
+from gitmem.memory.upkeep.left_behind import Remains, remains_of
 from gitmem.model.facts import fact_id
 from gitmem.model.text import quote, quote_all
 

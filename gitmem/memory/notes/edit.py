@@ -15,9 +15,8 @@ from gitmem.model.markdown import links
 from gitmem.model.merge.combining import absorb
 from gitmem.model.paths import beside
 from gitmem.model.text import nfc, quote, shorten
-from gitmem.store.scope import Scope, writes
+from gitmem.store.scope import writes
 from gitmem.store.write.draft import Draft
-from gitmem.store.write.options import Outcome, WriteOptions
 
 Check = Callable[[Entity], None]
 
@@ -68,38 +67,34 @@ def rename_in(draft: Draft, name: str, new_name: str, check: Check = _unchecked)
 rename_entity = writes("renameMemory")(rename_in)
 
 
-def extract_note(
-    scope: Scope, options: WriteOptions, name: str, new_name: str, first: int, last: int, check: Check = _unchecked
-) -> Outcome[bool]:
+@writes("extractMemory")
+def extract_note(draft: Draft, name: str, new_name: str, first: int, last: int, check: Check = _unchecked) -> bool:
     """Move lines `first` to `last`, counted from 1, to a new note. From a core note, copy them and return True."""
     _check_linkable(new_name)
-
-    def change(draft: Draft) -> bool:
-        source = _require(draft, name)
-        copied = not draft.may_change(source.name)
-        if not copied:
-            check(source)
-        lines = notes.lines(source.note)
-        if not 1 <= first <= last <= len(lines):
-            raise BadInput(
-                f"{quote(source.name)} has {len(lines)} lines, so there are no lines {first} to {last}.",
-                "Read it with line numbers.",
-            )
-        if taken := _find(draft, new_name):
-            raise Refused(f"{quote(taken.name)} exists already.", "Extract to a new name; a rename can merge them.")
-        draft.put(new := replace(_new(draft, new_name), note="\n".join(lines[first - 1 : last])))
-        if not copied:
-            lines[first - 1 : last] = [_link_to(draft, replace(new, path=beside("", new_name)))]
-            draft.put(replace(source, note=notes.with_lines(source.note, lines)))
-        draft.subject = f"Extract {shorten(new_name, 40)} from {shorten(source.name, 40)}"
-        return copied
-
-    return scope.write("extractMemory", options, change)
+    source = _require(draft, name)
+    copied = not draft.may_change(source.name)
+    if not copied:
+        check(source)
+    lines = notes.lines(source.note)
+    if not 1 <= first <= last <= len(lines):
+        raise BadInput(
+            f"{quote(source.name)} has {len(lines)} lines, so there are no lines {first} to {last}.",
+            "Read it with line numbers.",
+        )
+    if taken := _find(draft, new_name):
+        raise Refused(f"{quote(taken.name)} exists already.", "Extract to a new name; a rename can merge them.")
+    draft.put(new := replace(_new(draft, new_name), note="\n".join(lines[first - 1 : last])))
+    if not copied:
+        lines[first - 1 : last] = [_link_to(draft, replace(new, path=beside("", new_name)))]
+        draft.put(replace(source, note=notes.with_lines(source.note, lines)))
+    draft.subject = f"Extract {shorten(new_name, 40)} from {shorten(source.name, 40)}"
+    return copied
 
 
+@writes("insertLinkAt")
 def insert_link(
-    scope: Scope, options: WriteOptions, name: str, target: str, position: int, anchor: str, check: Check = _unchecked
-) -> Outcome[tuple[int, bool]]:
+    draft: Draft, name: str, target: str, position: int, anchor: str, check: Check = _unchecked
+) -> tuple[int, bool]:
     """Insert a link before line `position`, counted from the end if negative, or at the end for 0.
 
     Return the new line's number, and whether the target exists.
@@ -107,23 +102,19 @@ def insert_link(
     _check_linkable(target)
     if "\n" in anchor:
         raise BadInput("The anchor text must be one line.", "Leave out the line break.")
-
-    def change(draft: Draft) -> tuple[int, bool]:
-        source = _edit(draft, name, check)
-        lines = notes.lines(source.note)
-        index = position - 1 if position > 0 else len(lines) + position
-        if not 0 <= index <= len(lines):
-            raise BadInput(
-                f"{quote(source.name)} has {len(lines)} lines, so there is no position {position}.",
-                "Use 0 for the end.",
-            )
-        link = _link_to(draft, draft.get(target) or Entity(target))
-        lines.insert(index, f"{anchor.rstrip()} {link}" if anchor.strip() else link)
-        draft.put(replace(source, note=notes.with_lines(source.note, lines)))
-        draft.subject = f"Link {shorten(source.name, 40)} to {shorten(target, 40)}"
-        return index + 1, draft.view.notes.resolve(target) is not None
-
-    return scope.write("insertLinkAt", options, change)
+    source = _edit(draft, name, check)
+    lines = notes.lines(source.note)
+    index = position - 1 if position > 0 else len(lines) + position
+    if not 0 <= index <= len(lines):
+        raise BadInput(
+            f"{quote(source.name)} has {len(lines)} lines, so there is no position {position}.",
+            "Use 0 for the end.",
+        )
+    link = _link_to(draft, draft.get(target) or Entity(target))
+    lines.insert(index, f"{anchor.rstrip()} {link}" if anchor.strip() else link)
+    draft.put(replace(source, note=notes.with_lines(source.note, lines)))
+    draft.subject = f"Link {shorten(source.name, 40)} to {shorten(target, 40)}"
+    return index + 1, draft.view.notes.resolve(target) is not None
 
 
 def _link_to(draft: Draft, entity: Entity) -> str:

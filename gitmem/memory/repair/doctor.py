@@ -75,8 +75,7 @@ def _fixed(finding: Finding) -> Checked:
         if finding.fix:
             finding.fix()
     except (GitmemError, OSError) as error:
-        failure = explained(error)
-        return Checked(finding._replace(advice=f"{failure.cause} {failure.hint}", fix=None), False)
+        return Checked(finding._replace(advice=explained(error).explanation, fix=None), False)
     return Checked(finding, finding.fix is not None)
 
 

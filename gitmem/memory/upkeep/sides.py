@@ -31,7 +31,7 @@ _MOST_LOOKED_AT = 100  # commits, for the one that wrote a side
 _Forced = tuple[MergeDecision, int] | None
 
 
-class Side(NamedTuple):
+class ConflictSide(NamedTuple):
     written: LogEntry
     lines: list[str]  # what it has and the other side lacks
     entities: Entities  # that the decision bears on; none, if it deleted the entity
@@ -39,7 +39,7 @@ class Side(NamedTuple):
 
 class Sides(NamedTuple):
     merged: Entities
-    both: list[Side]  # the older first; none if history does not tell them apart
+    both: list[ConflictSide]  # the older first; none if history does not tell them apart
 
 
 def sides_of(view: View, decision: MergeDecision) -> Sides:
@@ -96,10 +96,10 @@ def _sides_in(view: View, entry: LogEntry, decision: MergeDecision) -> Sides:
     def lines_added_by(write: LogEntry) -> list[str]:
         return _own_lines(_version(view, write.commit, concerned), _version(view, write.parent, concerned))
 
-    def side(own: Entities, rival: Entities, parent: str | None) -> Side:
+    def side(own: Entities, rival: Entities, parent: str | None) -> ConflictSide:
         lines, writes = _own_lines(own, rival), _writes(view, concerned, parent)
         telling = (one for one in writes[:_MOST_LOOKED_AT] if not set(lines).isdisjoint(lines_added_by(one)))
-        return Side(next(telling, writes[0] if writes else entry), lines, own)
+        return ConflictSide(next(telling, writes[0] if writes else entry), lines, own)
 
     if first == second:
         return Sides(merged, [])
@@ -111,10 +111,10 @@ def _either_rival(view: View, one: OpenDecision) -> Sides:
     """Make the sides of two replacements of one fact. Each retracts the other."""
     merged = _version(view, view.tip, {entry.entity for entry in one.rivals})
 
-    def side(kept: SearchEntry, other: SearchEntry) -> Side:
+    def side(kept: SearchEntry, other: SearchEntry) -> ConflictSide:
         holder, written = merged[other.entity], view.history.first_change(kept.entity, items.fact_key(kept.text))
         retracted = (fact._replace(retracted=True, time="") for fact in holder.facts if fact.text == other.text)
-        return Side(written or one.merge, [kept.text], merged | {holder.name: holder.with_facts(retracted)})
+        return ConflictSide(written or one.merge, [kept.text], merged | {holder.name: holder.with_facts(retracted)})
 
     return Sides(merged, [side(*one.rivals), side(*one.rivals[::-1])])
 

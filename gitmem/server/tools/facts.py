@@ -5,7 +5,6 @@ from itertools import starmap
 
 from gitmem.memory import fact_lists, facts, facts_beside
 from gitmem.memory.recall.search import ALL_WEAK, recall_entries
-from gitmem.memory.upkeep.tending import untended
 from gitmem.model import times
 from gitmem.model.entity import Fact
 from gitmem.model.facts import SearchEntry
@@ -144,7 +143,7 @@ def list_memories(call: Call) -> Reply:
 
 def tending_page(call: Call, before: str | None) -> Reply:
     """List a page of what the prompt tend_memory goes through. An empty one ends its run."""
-    page = untended(call.existing_scope, call.actor.places, before, _TENDING_PAGE)
+    page = fact_lists.untended(call.existing_scope, call.actor.places, before, _TENDING_PAGE)
     call.connection.tending.note_page([entry.id for entry in page.entries])
     return _page(call, page, _TENDING_CURSOR)
 

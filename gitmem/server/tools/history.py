@@ -9,7 +9,6 @@ from gitmem.memory.graph import bad_cursor
 from gitmem.memory.history.log import LogFilter, change_as_json, diff_revisions, list_commits
 from gitmem.memory.history.revert import commits_of_runs
 from gitmem.model.cutting.sentences import abridged
-from gitmem.model.history.changes import Change
 from gitmem.model.text import Json
 from gitmem.server.tools.arguments import boolean, integer, record, string
 from gitmem.server.tools.tool import CURSOR, REASON, SCOPE, Call, Reply, Toolset
@@ -51,10 +50,6 @@ def _fitting(items: list[Json]) -> list[Json]:
     return shown
 
 
-def _changes(changes: list[Change]) -> list[Json]:
-    return _fitting(list(map(change_as_json, changes[:_PAGE])))
-
-
 @TOOLSET.reads(
     "List commits, newest first: who changed what, when and why.",
     record({}, _FILTERS | {"limit": integer(minimum=1)} | CURSOR | SCOPE),
@@ -90,7 +85,7 @@ def diff_memory(call: Call) -> Reply:
         start = int(offset[:9])
     found = diff_revisions(scope := call.existing_scope, first, second, call.get("entity"))
     call.caller.saw(scope, found.new if found.changes else None)
-    shown = _changes(found.changes[start:])
+    shown = _fitting(list(map(change_as_json, found.changes[start : start + _PAGE])))
     end = start + len(shown)
     more = {"nextCursor": f"{found.old or ''}:{found.new}:{end}"} if end < len(found.changes) else {}
     return Reply({"from": found.old, "to": found.new, "changes": shown} | more)

@@ -17,7 +17,7 @@ from gitmem.model.markdown import links
 from gitmem.model.merge.decisions import OURS, THEIRS
 from gitmem.model.merge.matching import Counterparts
 from gitmem.model.text import quote_all
-from gitmem.store.merge.steps import EXISTENCE, Part, PartsByKeys, Step, is_mark, marks_of, parts_of, step_between
+from gitmem.store.merge.steps import EXISTENCE, Part, PartsByKeys, Step, is_mark, mark_parts, parts_of, step_between
 
 _CORRECTING_OPS = ("update_memory", "tidy", *message.UNDOING_OPS)
 
@@ -299,7 +299,7 @@ def _without(entity: Entity, echoes: set[Part], others: list[Entity]) -> Entity 
         return None
 
     def unmarked(fact: Fact) -> Fact:
-        for name in [name for mark, name in marks_of(fact).items() if mark in echoes]:
+        for name in [name for mark, name in mark_parts(fact).items() if mark in echoes]:
             text = links.blanked(fact.text)
             twins = (one for other in others for one in other.facts if links.blanked(one.text) == text)
             values = [getattr(one, name) for one in (*twins, Fact(""))]

@@ -15,7 +15,7 @@ _PLAIN = Fact("")
 _MARKED_FIELDS = ("retracted", "tier", "until", "when", "files")
 
 
-def marks_of(fact: Fact) -> dict[Part, str]:
+def mark_parts(fact: Fact) -> dict[Part, str]:
     """Return each mark that a fact has, with its field."""
     values = {field: getattr(fact, field) for field in _MARKED_FIELDS} if fact[1:] != _PLAIN[1:] else {}
     return {
@@ -33,7 +33,7 @@ def parts_of(entity: Entity | None) -> set[Part]:
     found: set[Part] = set() if entity.placeholder else {EXISTENCE}
     found.update(("line", line) for line in entity.note.split("\n") if line.strip())
     found.update(("fact", fact.text) for fact in entity.facts)
-    found.update(mark for fact in entity.facts for mark in marks_of(fact))
+    found.update(mark for fact in entity.facts for mark in mark_parts(fact))
     found.update(("relation", relation) for relation in entity.relations)
     return found
 

@@ -27,7 +27,7 @@ def pulse(request: PageRequest) -> Json:
 
 def overview(request: PageRequest) -> Json:
     scope, caller = request.scope, request.caller
-    entities, _, clients = browse.counts(scope)
+    entities, clients = browse.size_and_clients(scope)
     return {
         "scope": scope.name,
         "scopes": sorted({scope.name, caller.default_scope(), *caller.scopes()}),
