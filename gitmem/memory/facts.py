@@ -196,7 +196,7 @@ def update_in(
     elif is_affirmed:
         has_ended = doubt and doubt.kind == "date" and until is None
         new = redated(new._replace(until="") if has_ended else new)
-    elif new == old and tier == "confirmed" and old.trusted and _is_persons_first_word(draft, entry):
+    elif new == old and tier == "confirmed" and old.trusted and _person_restates_agents_fact(draft, entry):
         new = redated(new)
     elif new == old:
         return Updated(entry.id, entity.name, old)
@@ -305,7 +305,7 @@ def _save_again(draft: Draft, twin: SearchEntry, stated: Fact) -> Saved:
         fact = _with_cues_of(stated, fact)
         if is_recited := old.retracted or fact.files != old.files:
             cite(draft, Code(draft.actor.places), twin.entity, twin.text, fact.files)
-        is_news = (doubt and doubt.rival) or _is_persons_first_word(draft, twin)
+        is_news = (doubt and doubt.rival) or _person_restates_agents_fact(draft, twin)
         if fact.statement == old.statement and stated.trusted and is_news:
             fact = redated(fact)
         if doubt and _ends_doubt(stated, doubt.kind, is_recited):
@@ -316,7 +316,7 @@ def _save_again(draft: Draft, twin: SearchEntry, stated: Fact) -> Saved:
     return Saved(twin.id, "saved" if old.retracted else "duplicate", fact.tier, [], doubt.reason if doubt else "")
 
 
-def _is_persons_first_word(draft: Draft, entry: SearchEntry) -> bool:
+def _person_restates_agents_fact(draft: Draft, entry: SearchEntry) -> bool:
     """Say whether a person is stating what a program has saved. That is a commit, so it outlasts the other's revert."""
     if not is_persons_client(draft.actor.client):
         return False

@@ -106,7 +106,7 @@ def waiting_pins(scope: Scope) -> WaitingPins:
     """List the pinned facts and the core notes that do not hold for the user."""
 
     def query(view: View) -> WaitingPins:
-        if (trust := Trust(scope.store, view)).pins.are_all_users:
+        if (trust := Trust(scope.store, view)).pins.all_hold:
             return WaitingPins([], [])
         facts = [one for one in view.search.facts(TRUSTED, "working") if not trust.pins.holds(one)]
         notes = filter(None, (view.present.get(name) for name in view.notes.core() if not trust.pins.holds_core(name)))

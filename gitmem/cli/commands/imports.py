@@ -122,7 +122,7 @@ def _must_wait(shell: Shell, followed: Followed, source: Source, dry_run: bool) 
 
 
 def _routing(shell: Shell, source: Source, yes: bool, asks: bool) -> Routing:
-    routing, agreed = Routing(is_all_here=bool(shell.explicit_scope)), []
+    routing, agreed = Routing(into_one_scope=bool(shell.explicit_scope)), []
     for name, reason in guarded(shell.store, shell.scope.name, source, routing).items():
         question = f"The file has facts for the scope {quote(name)}, which {reason}. Write them there?"
         if yes or (asks and agrees(question, "they are left out")):

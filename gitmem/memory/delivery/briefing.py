@@ -127,7 +127,7 @@ class Briefing:
     def _by_priority(self) -> dict[Priority, list[SearchEntry]]:
         """List the candidates of each priority. Someone else's pin, until it is accepted, is an ordinary fact."""
         ranked = {priority: self._view.search.with_priority(priority, _MOST_ENTRIES) for priority in Priority}
-        if not self._trust.pins.are_all_users:  # others' pins must not crowd out the user's
+        if not self._trust.pins.all_hold:  # others' pins must not crowd out the user's
             pins, ranked[Priority.PINNED] = self._view.search.with_priority(Priority.PINNED, _MOST_PINS), []
             for entry in pins:
                 unpinned = Fact(entry.text, source=entry.source, when=entry.when, files=tuple(entry.patterns))

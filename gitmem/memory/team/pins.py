@@ -24,7 +24,7 @@ class Pins:
         self._others = others
 
     @cached_property
-    def are_all_users(self) -> bool:
+    def all_hold(self) -> bool:
         """Say whether every pin is known to hold, with no look at history."""
         return not (
             self._others or self._view.authorship.has_any([key for key, yes in self._verdicts.items() if not yes])
@@ -36,7 +36,7 @@ class Pins:
 
     def holds_core(self, name: str) -> bool:
         """Say whether a core note is the user's: nobody else has changed it, but for what they accepted or reverted."""
-        return self.are_all_users or not self._holding_up_core(name)
+        return self.all_hold or not self._holding_up_core(name)
 
     def held_up_under_own_name(self) -> set[str]:
         """Return the starts of the commits that have arrived under the user's name, and that a pin now waits for."""
@@ -48,7 +48,7 @@ class Pins:
 
     def keys_to_accept(self, entry: SearchEntry) -> list[str]:
         """List the answers that a pinned fact still needs. Another's rename of its entity may change what it says."""
-        if self.are_all_users:
+        if self.all_hold:
             return []
         from gitmem.model.history.items import NAME, fact_key
 

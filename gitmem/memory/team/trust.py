@@ -79,7 +79,7 @@ class Trust:
         Only the user's own revert takes one off, as another's could hide it. One that holds up a core note stays.
         What has arrived under the user's own name is listed only while it holds up a pin.
         """
-        if self.pins.are_all_users:
+        if self.pins.all_hold:
             return []
         view = self._view
         own = ((old, new) for old, new, author in view.authorship.whole_reverts() if author not in self.others)

@@ -71,7 +71,7 @@ def import_source(
             target = store.scope(name)
             outcome = _add_parts(store, target, options, source, parts, whole=whole, is_followed=is_followed)
             if others := [named for named in parts if named is not None and nfc(named) != name]:
-                why = "as you have named that" if routing.is_all_here else "as that cannot be a scope's name here"
+                why = "as you have named that" if routing.into_one_scope else "as that cannot be a scope's name here"
                 outcome.value.insert(0, f"The facts for {quote_all(others)} are in {quote(name)}, {why}.")
             imported.append((target, outcome))
     return imported

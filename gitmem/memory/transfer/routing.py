@@ -19,7 +19,7 @@ from gitmem.store.store import Store
 class Routing(NamedTuple):
     """Says what a person has decided about the scopes that a file's records name."""
 
-    is_all_here: bool = False  # they have named the scope themselves
+    into_one_scope: bool = False  # they have named the scope themselves
     agreed: Sequence[str] = ()  # guarded scopes that the file may write to
 
 
@@ -27,7 +27,7 @@ def targets(store: Store, scope: str, source: Source, routing: Routing) -> dict[
     """Map each scope to what the file calls the parts that are meant for it."""
     found: dict[str, list[str | None]] = {}
     for named in source.contents.parts:
-        name = scope if named is None or routing.is_all_here else _usable_name(named, [*store.scopes(), *found])
+        name = scope if named is None or routing.into_one_scope else _usable_name(named, [*store.scopes(), *found])
         found.setdefault(name, []).append(named)
     return found
 
