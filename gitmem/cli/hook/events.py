@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from gitmem.memory.projects.project import Project
 
 _INDEXING_SECONDS = 0.5  # which leaves the rest of a second for starting and for the answer
-_COMMIT_SECONDS = 0.5  # likewise
+_COMMIT_SECONDS = 0.5  # from the start of the hook, so that the two waits do not add up
 _POLL_SECONDS = 0.02
 # A hook does this much itself.
 _MOST_SCANNED = 2_000  # search entries
@@ -34,6 +34,7 @@ _MOST_EDITS = 20  # files
 
 
 def text_for(request: Request) -> str:
+    began = time.monotonic()
     with Store(request.folder, is_hurried=request.event in EVENTS) as store:
         places = locate.project_places(request.places)
         choice = locate.Choice(request.scope, "flag") if request.scope is not None else _choice(store, request, places)
@@ -43,7 +44,7 @@ def text_for(request: Request) -> str:
         catch_up = cache(lambda: _start(store, "hook", "catch-up", f"--scope={scope.name}"))
 
         def commit_edits() -> None:
-            _wait_for_commit(hooks.scopes, catch_up)
+            _wait_for_commit(hooks.scopes, catch_up, give_up=began + _COMMIT_SECONDS)
 
         hooks = Hooks(store, scope, choice.project, request.session, places, lambda: _loaded(request), commit_edits)
         if request.event == "finish":
@@ -81,11 +82,12 @@ def _take_in_hand_edits(store: Store, scopes: list[Scope]) -> bool:
     return is_done
 
 
-def _wait_for_commit(scopes: list[Scope], catch_up: Callable[[], "Popen[bytes]"]) -> None:
-    """Have hand edits committed in the background, and wait a moment for that."""
-    tips, give_up = [one.tip for one in scopes], time.monotonic() + _COMMIT_SECONDS
-    process = catch_up()
-    while process.poll() is None and time.monotonic() < give_up and tips == [one.tip for one in scopes]:
+def _wait_for_commit(scopes: list[Scope], catch_up: Callable[[], "Popen[bytes]"], give_up: float) -> None:
+    """Have hand edits committed in the background, and wait until the caches show a commit."""
+    tips, process = [one.tip for one in scopes], catch_up()
+    while process.poll() is None and time.monotonic() < give_up:
+        if tips != [one.tip for one in scopes] and not any(one.cache.lags() for one in scopes):
+            return
         time.sleep(_POLL_SECONDS)
 
 

@@ -4,9 +4,9 @@ Only the files of what is about to be given are read, so the size of the scope d
 """
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from contextlib import suppress
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from gitmem.cache.view import View
 from gitmem.disk.files import read_file
@@ -22,24 +22,30 @@ T = TypeVar("T")
 _NOTE = ("note",)  # stands for a whole note, as the rest of one may depend on any part
 
 
+class _Edit(NamedTuple):
+    taken_out: Container[object] = ()  # the texts of facts, relations and `_NOTE`
+    is_refused: bool = False  # so no commit will come
+
+
 class HandEdits:
     """Looks for uncommitted edits in these scopes. `commit` has them committed, and waits a moment for that."""
 
     def __init__(self, scopes: Iterable[Scope], commit: Callable[[], object]) -> None:
         self._scopes = {scope.name: scope for scope in scopes}
         self._commit = commit
-        self._taken_out: dict[tuple[str, str], set[object]] = {}  # by scope and entity
+        self._edits: dict[tuple[str, str], _Edit] = {}  # by scope and entity
         self._has_waited = False
-        self.has_hidden = False  # anything from the latest choice
+        # Whether the latest choice lost anything to an edit that awaits its commit, and to one that is refused.
+        self.awaits_commit = self.has_met_refused = False
 
     def after_commit(self, choose: Callable[[], T]) -> T:
         """Run `choose`. If an edit has hidden anything from it, have that committed and run it again."""
-        self.has_hidden = False
+        self.awaits_commit = self.has_met_refused = False
         chosen = choose()
-        if self._has_waited or not self.has_hidden:
+        if self._has_waited or not self.awaits_commit:
             return chosen
         self._commit()
-        self._has_waited, self._taken_out = True, {}
+        self._has_waited, self._edits = True, {}
         return self.after_commit(choose)
 
     def hides(self, view: View, entry: SearchEntry) -> bool:
@@ -52,24 +58,39 @@ class HandEdits:
         return self._hides(view, source, (kind, target))
 
     def _hides(self, view: View, name: str, part: object) -> bool:
-        if (key := (view.scope, name)) not in self._taken_out:
-            self._taken_out[key] = set()
+        if (key := (view.scope, name)) not in self._edits:
+            self._edits[key] = _Edit()
             with suppress(GitmemError, OSError):  # git is at work there, or the file cannot be read
-                self._taken_out[key] = _taken_out(self._scopes[view.scope], view, name)
-        is_hidden = part in self._taken_out[key]
-        self.has_hidden |= is_hidden
+                self._edits[key] = _edit_to(self._scopes[view.scope], view, name)
+        if is_hidden := part in (edit := self._edits[key]).taken_out:
+            self.has_met_refused |= edit.is_refused
+            self.awaits_commit |= not edit.is_refused
         return is_hidden
 
 
-def _taken_out(scope: Scope, view: View, name: str) -> set[object]:
-    """Return the facts' texts, the relations and the note that an uncommitted edit has changed or removed."""
+def _edit_to(scope: Scope, view: View, name: str) -> _Edit:
+    """Find how an entity's file has been edited since the view's commit."""
     repo, tree = view.repo, view.repo.tree_of(view.tip)
     for path in view.history.paths_of(name) or [path_behind(name)]:
         if blob := repo.trees.find(tree, path):
             content = _content(os.path.join(repo.git_dir.parent, scope.name, path))
-            if (content is None or object_id("blob", content) != blob.id) and _is_edited(scope, path):
-                return _lacking(path, repo.objects.read(blob.id), content)
-    return set()
+            if content is None or object_id("blob", content) != blob.id:
+                return _judged(scope, view, path, _lacking(path, repo.objects.read(blob.id), content))
+    return _Edit()
+
+
+def _judged(scope: Scope, view: View, path: str, lacking: set[object]) -> _Edit:
+    """Count what a file lacks only if a person has taken it out. What git, a crash or a backup has done is no edit."""
+    scope.check_idle()
+    if not scope.folder.fingerprint.is_intact:
+        return _Edit()
+    if view.tip != scope.tip:  # the edit may have been committed just now
+        return _Edit(lacking)
+    if not scope.folder.is_at(view.tip):
+        return _Edit()
+    findings = scope.scan().of([path])
+    is_edited = path in findings.edits or path in findings.unreadable or view.tip != scope.tip
+    return _Edit(lacking if is_edited else (), path in findings.unreadable)
 
 
 def _content(file: str) -> bytes | None:
@@ -93,5 +114,9 @@ def _lacking(path: str, committed: bytes, saved: bytes | None) -> set[object]:
 
     old, new = entity_file.parse(committed, path), Entity("") if saved is None else entity_file.parse(saved, path)
     facts = {fact.text for fact in set(old.facts) - set(new.facts)}
-    note = [_NOTE] if (old.note, old.properties) != (new.note, new.properties) else []
+    # A note with no text is given by its title and description.
+    is_whole = (
+        set(old.note.splitlines()) <= set(new.note.splitlines()) if old.note else old.properties == new.properties
+    )
+    note = [] if is_whole else [_NOTE]
     return {*facts, *note, *(set(old.relations) - set(new.relations))}

@@ -101,7 +101,31 @@ def test_what_a_refused_edit_has_changed_is_not_given(rule, tmp_path):
     correct(rule)
     rule.write_text(rule.read_text() + "- DB_PASSWORD=x9Kq2mVw8Lp3Zr7T\n")
 
-    assert not re.search("yolo|x9Kq", given("start", tmp_path))
+    said = given("start", tmp_path)
+    assert not re.search("yolo|x9Kq", said)
+    assert "Left out: what the user has changed by hand" in said
+
+
+def test_a_refused_addition_hides_no_note(rule, tmp_path):
+    (note := rule.parent / "Friday.md").write_text("Never on a Friday.\n")
+    run("status")
+    note.write_text(note.read_text() + "\nDB_PASSWORD=x9Kq2mVw8Lp3Zr7T\n")
+
+    said = given("start", tmp_path)
+    assert ("Never on a Friday" in said, "Left out" in said) == (True, False)
+
+
+def test_what_is_committed_but_not_yet_in_the_cache_is_not_given_as_it_was(store, rule, tmp_path, monkeypatch):
+    monkeypatch.setattr(events, "_INDEXING_SECONDS", 0)
+    monkeypatch.setattr(events, "_COMMIT_SECONDS", 0)
+    correct(rule)
+    for number in range(1500):
+        (rule.parent / f"Note {number}.md").write_text(f"Is number {number}.")
+    git(rule.parent, "add", "--all")
+    git(rule.parent, "commit", "--quiet", "-m", "Edit much")
+
+    assert "yolo" not in given("start", tmp_path)
+    eventually(lambda: "make release" in given("prompt", tmp_path))
 
 
 @pytest.mark.parametrize("cause", ["checkout", "emptied", "no text"])
