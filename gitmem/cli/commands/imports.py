@@ -59,8 +59,8 @@ def import_(
 
     It may also be a file of the official memory server, its forks, graphmind, mem0 or mcp-memory-service, JSON Lines
     of facts or a SQLite fact store; "-" is standard input. Those are only ever added. Unless you give --scope, a fact
-    that names a scope goes there; you are asked first if that is shared, another project's or read in every project.
-    What cannot be read is reported, and the rest is imported in one commit.
+    that names a scope goes there; you are asked first if that is shared, another project's, read in every project,
+    or synced and new to the file. What cannot be read is reported, and the rest is imported in one commit.
 
     Examples:
       gitmem import ~/memory.jsonl
@@ -117,7 +117,7 @@ def _must_wait(shell: Shell, followed: Followed, source: Source, dry_run: bool) 
         say(one_line(f"{followed.path} {'would be' if dry_run else 'is'} followed, and waits. {error.explanation}"))
         return True
     if ignored:
-        warn(one_line(f"Left out, as git ignores them and the scope is shared: {quote_all(ignored)}"))
+        warn(one_line(f"Not shared, as git ignores them or a submodule has them: {quote_all(ignored)}"))
     return False
 
 

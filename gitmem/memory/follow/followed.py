@@ -32,6 +32,7 @@ class Followed(NamedTuple):
     into_one_scope: bool = False  # this and the next are its `Routing`
     agreed: Sequence[str] = ()
     is_for_team: bool = False  # a person followed it when a team had the scope already
+    may_write_synced: bool = False  # 0.2 followed it, and did not record which scopes it wrote to
 
     @property
     def key(self) -> str:
@@ -71,7 +72,7 @@ def stop_following(store: Store, path: Path, scope: str | None = None) -> list[F
 
 def as_it_is_now(store: Store, followed: Followed) -> Followed:
     """Return the source with the place and the scope that its project has now. Refuse if another has that place."""
-    now = followed if followed.project is not None else _tied_late(store, followed)
+    now = followed if followed.project is not None else _tied_late(store, followed._replace(may_write_synced=True))
     project = _project_at(store, now)
     if now.project and (project is None or project.id != now.project):
         now = _moved(store, now)

@@ -126,7 +126,7 @@ def _take_in(store: Store, followed: Followed) -> BroughtIn:
         # It is a run of its own, so that undoing an agent's leaves it alone.
         places = (followed.place,) if followed.place else ()
         options = WriteOptions(Actor("follow", places=places, project=project_digest(store, places)))
-        routing = Routing(followed.into_one_scope, followed.agreed)
+        routing = Routing(followed.into_one_scope, followed.agreed, followed.may_write_synced)
         imported = import_source(
             store, scope, options, new, is_followed=True, redoes=False, whole=source, routing=routing
         )

@@ -7,9 +7,12 @@ from typing import NamedTuple
 
 from gitmem.errors import BadInput
 from gitmem.git.remote.config import carriers
-from gitmem.memory.purge.records import source_keys, sources_of
+from gitmem.memory.purge.records import sources_of
+from gitmem.memory.remotes import last_syncs
+from gitmem.memory.team.arrivals import has_team_checkpoint
 from gitmem.memory.transfer.audience import is_shared
 from gitmem.memory.transfer.sources import Source
+from gitmem.model.merge.outline import name_hash
 from gitmem.model.paths import check_ref_name
 from gitmem.model.text import nfc
 from gitmem.store.claims import read_claims
@@ -21,6 +24,7 @@ class Routing(NamedTuple):
 
     into_one_scope: bool = False  # they have named the scope themselves
     agreed: Sequence[str] = ()  # guarded scopes that the file may write to
+    may_write_synced: bool = False  # any scope that is guarded only for being synced
 
 
 def targets(store: Store, scope: str, source: Source, routing: Routing) -> dict[str, list[str | None]]:
@@ -38,19 +42,24 @@ def guarded(store: Store, scope: str, source: Source, routing: Routing) -> dict[
     for name in targets(store, scope, source, routing):
         if name == scope or name in routing.agreed:
             continue
-        if is_shared(store, name):
+        if is_shared(store, name) or has_team_checkpoint(store.scope(name)):
             reasons[name] = "is shared"
         elif name in store.settings.read_everywhere():
             reasons[name] = "is read in every project"
         elif any(claim.scope == name for claim in read_claims(store.repo)):
             reasons[name] = "is another project's"
-        elif _is_synced(store, name) and sources_of(store, name).isdisjoint(source_keys(filter(None, [source.path]))):
+        elif not routing.may_write_synced and _is_synced(store, name) and not _has_imported(store, name, source):
             reasons[name] = "is synced, and may be a project's or a team's on another machine"
     return reasons
 
 
 def _is_synced(store: Store, scope: str) -> bool:
-    return bool(carriers(store.repo, scope) and store.scope(scope).tip)
+    """Say whether a remote carries the scope, or would and has yet to tell which scopes it has."""
+    return any(store.scope(scope).tip or one.name not in last_syncs(store) for one in carriers(store.repo, scope))
+
+
+def _has_imported(store: Store, scope: str, source: Source) -> bool:
+    return bool(source.path) and name_hash(str(source.path)) in sources_of(store, scope)
 
 
 def _usable_name(name: str, existing: list[str]) -> str:

@@ -482,6 +482,48 @@ def test_an_ignored_file_stays_out_where_the_code_has_no_remote(store, tmp_path,
         assert ("yarn" in all_objects(hub), "secret" in all_objects(hub)) == (True, False)
 
 
+@pytest.mark.parametrize("is_ignored_itself", [False, True])
+def test_an_ignored_file_stays_out_of_an_untracked_folder_that_is_not_ignored(store, tmp_path, hub, is_ignored_itself):
+    files = {".gitignore": "rules/" if is_ignored_itself else "*.local.md", "rules/style.md": "Never use npm"}
+    project = write_files(repository(tmp_path / "shop", hub), files | {"rules/me.local.md": "A secret"})
+    with chdir(project):
+        run("share", "--yes")
+        run("import", "rules", "--follow")
+        write_files(project, {"rules/more.local.md": "Another secret"})
+        run("sync")
+
+        assert ("npm" in all_objects(hub), "secret" in all_objects(hub)) == (True, is_ignored_itself)
+
+
+def test_a_submodule_in_a_followed_folder_is_left_out_and_holds_nothing_up(store, tmp_path, hub):
+    project = repository(tmp_path / "shop", hub)
+    git(project, "branch", "-M", "main")
+    commit_rules(repository(project / "rules/theirs"), "a.md", "A secret")
+    commit_rules(project, "rules/style.md", "Never use npm")
+    git(project, "push", "origin", "main")
+    with chdir(project):
+        run("share", "--yes")
+        assert "theirs/a.md" in run("import", "rules", "--follow").stderr
+        run("sync")
+
+        assert ("npm" in all_objects(store.root), "secret" in all_objects(store.root)) == (True, False)
+
+
+def test_a_file_that_the_last_release_followed_goes_on_feeding_a_synced_scope(store, tmp_path, hub):
+    (file := tmp_path / "f.jsonl").write_text(json.dumps({"fact": "Has a cat", "scope": "pets"}))
+    run("import", file, "--follow")
+    run("remote", "add", "mine", hub, "--all")
+    with store.edit_state("followed") as state, store.edit_state("memory_files") as imported:
+        imported.clear()
+        for one in state.values():
+            del one["source"][4:]
+    for pet in ("a dog", "two geese"):
+        file.write_text(json.dumps({"fact": f"Has {pet}", "scope": "pets"}))
+        run("sync")
+
+    assert "geese" in all_objects(hub)
+
+
 @pytest.mark.parametrize("source", ["CLAUDE.md", "rules/style.md"])
 def test_unpushed_text_waits_at_the_first_reading_too(store, tmp_path, hub, source):
     project = repository(tmp_path / "shop", hub)
