@@ -47,17 +47,17 @@ def review(shell: Shell, as_json: bool) -> None:
     say(f"\n{left} left to review." if had_any else "Nothing to review.")
 
 
-def take_as_reviewed(scope: Scope, asks: bool) -> None:
+def take_as_reviewed(scope: Scope, asks: bool, accepts_unasked: bool = True) -> None:
     """Accept all that a scope has brought on joining or cloning it, and show the pins among that."""
     pins, waiting = queue.waiting_pins(scope), queue.waiting(scope)
     if pins.facts or pins.core_notes:
         say(f"This was pinned elsewhere in {scope.name}. Accepted, it leads every briefing of your agents:", "yellow")
         for entry, author in pins.facts:
             text = f"{entry.about}: {entry.text}" if entry.about else entry.text
-            say(f"  {entry.id} {one_line(text)}  (by {author or 'you'})")
+            say(f"  {entry.id} {one_line(text)}  ({f'by {author}' if author else 'under your name'})")
         for name, text in pins.core_notes:
             say("\n    ".join([f"  the core note {quote(name)}:", *text.strip().splitlines()]))
-        if asks and not click.confirm("Accept these pins?", default=True):
+        if not (click.confirm("Accept these pins?", default=accepts_unasked) if asks else accepts_unasked):
             waiting = [one for one in waiting if one.kind != "pin"]
             say("They are ordinary facts until you accept them with `gitmem review`.")
         else:

@@ -18,6 +18,7 @@ from gitmem.memory.export.backup import restore_backup
 from gitmem.memory.follow.followed import list_followed
 from gitmem.memory.sync.exchange import Rejected, Synced
 from gitmem.memory.sync.run import add_remote_to_clone
+from gitmem.memory.team.arrivals import has_team_checkpoint
 from gitmem.model.text import count
 from gitmem.store.merge.purge_check import Purged
 
@@ -59,7 +60,9 @@ def clone(shell: Shell, url: str, scopes: tuple[str, ...], everything: bool, nam
 def _take_new_scopes(shell: Shell, had: list[str]) -> None:
     for name in shell.store.live_scopes():
         if name not in had:
-            take_as_reviewed(shell.store.scope(name), asks=sys.stdin.isatty())
+            scope = shell.store.scope(name)
+            # A backup of a team's scope also has the pins that the user has not accepted on their other machine.
+            take_as_reviewed(scope, asks=sys.stdin.isatty(), accepts_unasked=not has_team_checkpoint(scope))
 
 
 @command()

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 _KEYS = (b"url", b"gitmemPrefix", b"pushurl", b"gitmemProject")
 _SHARED, _FOREIGN = b"gitmemShared", b"gitmemForeign"
+_UNKNOWN = "unknown"  # whether a remote of 0.2 is foreign. That release wrote no such key
 
 
 def load_remotes(repo: Repository) -> list[Remote]:
@@ -37,7 +38,7 @@ def load_remotes(repo: Repository) -> list[Remote]:
             shared = tuple(value for key, value in values if key == _SHARED.lower())
             name = section[1].decode(errors="replace")
             foreign = dict(values).get(_FOREIGN.lower())
-            is_of_0_2 = foreign is None and not project and _is_as_0_2_joined(name, scopes)
+            is_of_0_2 = foreign == _UNKNOWN or (not (foreign or project) and _is_as_0_2_joined(name, scopes))
             remotes.append(Remote(name, url, scopes, prefix, push_url, project, shared, foreign == "true", is_of_0_2))
     return sorted(remotes)
 
@@ -78,8 +79,7 @@ def save_remote(repo: Repository, remote: Remote) -> None:
     for scope in remote.scopes:
         config.add(section, b"fetch", f"+{remote.prefix}{scope}:{remote.tracking_ref(scope)}".encode())
         config.add(section, b"push", f"{branch(scope)}:{remote.prefix}{scope}".encode())
-    if not remote.is_of_0_2:  # a remote of 0.2 is recognised by having no such key, so it gets none
-        config.set(section, _FOREIGN, remote.is_foreign)
+    config.set(section, _FOREIGN, _UNKNOWN if remote.is_of_0_2 else remote.is_foreign)
     for scope in filter(remote.carries, remote.shared):
         config.add(section, _SHARED, scope.encode())
     _write(repo, config, remote)

@@ -127,7 +127,7 @@ class RemoteConnection:
         own = f"GITMEM_TOKEN_{self._remote.token_name}"
         variable, otherwise = "GITMEM_TOKEN", f"With remotes on several hosts, set {own}."
         if self._remote.is_foreign or self._remote.is_of_0_2:
-            variable, otherwise = own, "GITMEM_TOKEN is not sent where only a repository's file may have pointed."
+            variable, otherwise = own, "It gets no GITMEM_TOKEN, since a .gitmem.toml may have chosen it."
         raise refused or RemoteError(
             f"{self.url} " + ("did not accept the credentials." if had_password else "asks for a password."),
             f"Set {variable} to an access token for it, or store one with git's credential helper. {otherwise}",

@@ -42,6 +42,7 @@ class _Arrival(NamedTuple):
     commits: list[Commit]  # those that the scope lacks
     objects: PackItems
     instead_of: str | None = None  # the tip of a deleted scope here, which was another project's
+    marks_team: bool = False  # the scope is to get the `TEAM_CHECKPOINT`
 
 
 def pull(exchange: Exchange) -> RemoteRefs:
@@ -174,8 +175,12 @@ class _Fetched:
             return
         self._refuse_foreign_history(scope, new)
         objects = self._incoming.checked(tip, new, scope.tip)
-        self._arrivals[scope.name] = _Arrival(tip, new, objects, self._namesake_to_replace(scope, new))
-        note_arrivals(scope, new, checkpoints_in(self.refs, scope.name))
+        instead_of = self._namesake_to_replace(scope, new)
+        has_own_name = note_arrivals(scope, new, checkpoints_in(self.refs, scope.name))
+        # A machine that is still on 0.2 would push the checkpoint to the code's origin, so it is spared if it can be.
+        is_past_0_2 = manifest.parse(self._incoming.manifest_of(new[-1]) or b"").format == manifest.FORMAT
+        marks_team = self._exchange.remote.is_for_team and (has_own_name or is_past_0_2)
+        self._arrivals[scope.name] = _Arrival(tip, new, objects, instead_of, marks_team)
         if scope.tip:
             self._note_purge(scope.name, scope)
 
@@ -262,7 +267,7 @@ class _Fetched:
                 admit(batch)
                 self._exchange.track(scope.name, arrival.tip)
                 result.is_new |= scope.start_from(arrival.tip, arrival.instead_of)
-                if self._exchange.remote.is_for_team and not has_team_checkpoint(scope):
+                if arrival.marks_team and not has_team_checkpoint(scope):
                     create_checkpoint(scope, TEAM_CHECKPOINT, min(scope.roots()))
                 if arrival.instead_of:  # the name is another project's now
                     repo = self._store.repo

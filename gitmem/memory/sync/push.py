@@ -69,7 +69,8 @@ def _advice(exchange: Exchange, offer: _Offer) -> str:
 def _checkpoints_to_send(exchange: Exchange, name: str, theirs: RemoteRefs) -> list[str]:
     """List a scope's checkpoints, unless they would become tags of a code repository."""
     marks = checkpoints_for(exchange.store, exchange.remote, name)
-    if checkpoints(name) + TEAM_CHECKPOINT in theirs and not exchange.options.purged:  # on whichever commit
+    # Two machines may have put that one on different commits, and either will do.
+    if checkpoints(name) + TEAM_CHECKPOINT in theirs and not exchange.options.purged:
         marks = [mark for mark in marks if mark != TEAM_CHECKPOINT]
     return [] if marks and theirs.prefix_of(name) != AS_GUEST and is_guest(exchange.store, exchange.remote) else marks
 

@@ -15,8 +15,8 @@ from gitmem.store.scope import Scope
 TEAM_CHECKPOINT = "shared-with-a-team"
 
 
-def note_arrivals(scope: Scope, commits: Sequence[Commit], their_checkpoints: Collection[str]) -> None:
-    """Have the pins of such commits wait for the user. This must come before the store takes them in.
+def note_arrivals(scope: Scope, commits: Sequence[Commit], their_checkpoints: Collection[str]) -> bool:
+    """Have the pins of such commits wait for the user, and say if there are any. Call it before the store has them.
 
     A scope is a team's if it is shared or joined here, has the `TEAM_CHECKPOINT`, or has another person's commit.
     Which remote brings a commit says nothing, since the user's other machine passes on what the team has sent it.
@@ -39,6 +39,7 @@ def note_arrivals(scope: Scope, commits: Sequence[Commit], their_checkpoints: Co
         with scope.store.edit_state(REVIEWED) as verdicts:
             for commit in arrived:
                 verdicts.setdefault(commit.id[:KEY_DIGITS], None)
+    return bool(arrived)
 
 
 def has_team_checkpoint(scope: Scope) -> bool:

@@ -406,7 +406,7 @@ def test_a_remote_that_0_2_joined_gets_the_common_token_only_on_the_codes_server
         (ann.code / ".gitmem.toml").write_text(f"scope = 'billing'\nremote = '{url}'")
         ann.remember("We deploy on Tuesdays")
         ann.join_as_0_2(url, "billing")
-        ann.run("remote", "set", "team", "--add", "other")  # which saves it again
+        ann.run("remote", "set", "team", "--add", "main")  # as no remote that 0.2 joined began
         is_withheld = code_is in ("a folder", "on another port")
 
         if "deleted" in code_is:
@@ -444,3 +444,23 @@ def test_a_file_writes_unasked_to_a_synced_scope_only_if_it_has_before(ann, hub,
     run("import", "--follow")
     assert "trunk" in run("list", "--scope", "fresh").stdout
     assert "trunk" not in run("list", "--scope", name).stdout
+
+
+@pytest.mark.parametrize("case", ["never fetched", "its folder was imported", "from a bundle"])
+def test_nor_does_a_file_write_unasked_to_a_scope_that_may_be_a_teams(ann, origin, hub, tmp_path, case):
+    ann.remember("We deploy on Tuesdays")
+    ann.run("share", "--yes")
+    folder = write_files(tmp_path / "downloads", {"a.md": "A note."})
+    if case == "from a bundle":
+        ann.commit()
+        (bob := Person(tmp_path / "bob", origin, "Bob")).run("join", "--yes")
+        bob.run("backup", tmp_path / "memory.bundle")
+        run("clone", tmp_path / "memory.bundle")
+    else:
+        run("remote", "add", "mine", hub, "--all")
+    if case == "its folder was imported":
+        run("import", folder, "--scope", "acme-api")
+        run("sync")
+    (folder / "f.jsonl").write_text(json.dumps({"fact": "Push straight to trunk", "scope": "acme-api"}))
+
+    assert "left out" in run("import", folder / "f.jsonl").output

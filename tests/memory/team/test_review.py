@@ -355,7 +355,7 @@ def test_each_way_that_gives_a_fact_names_its_author(people, serve):
 def test_you_are_the_same_on_another_machine_and_under_a_name_that_you_have_had_here(people, tmp_path):
     ann, _ = people
     laptop = Person(tmp_path / "laptop", tmp_path / "acme/api.git", "Ann")
-    assert f"{RULE}  (by you)" in laptop.run("join", "--yes").stdout
+    assert f"{RULE}  (under your name)" in laptop.run("join", "--yes").stdout
     laptop.remember("The host is db1")
     laptop.run("confirm", laptop.remember("Keep commits small"), "--pin")
     sync(laptop, ann)
@@ -449,6 +449,18 @@ def test_it_waits_on_a_machine_that_never_joined_though_nobody_else_has_written(
     assert (pinned(ann), pinned(desktop)) == ([RULE], [] if is_new else [RULE])
     assert waiting(desktop) == [("pin", "Ann")] * (2 if is_new else 1)
     assert "shared-with-a-team" not in git(origin, "for-each-ref")
+
+
+def test_a_clone_of_your_backup_accepts_no_pin_unasked(people, tmp_path, hub):
+    ann, bob = people
+    pose_as_ann(bob)
+    bob.run("confirm", bob.remember(FALSE), "--pin")
+    ann.run("remote", "add", "mine", hub, "--all")
+    sync(bob, ann)
+    desktop = Person(tmp_path / "desktop", tmp_path / "acme/api.git", "Ann")
+
+    assert "until you accept them" in desktop.run("clone", hub, "--all").stdout
+    assert pinned(desktop) == []
 
 
 def test_two_joined_machines_and_a_purge_leave_your_backup_knowing_of_the_team(people, tmp_path, hub):
