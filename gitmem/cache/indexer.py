@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
+from functools import cache, cached_property
 from typing import TypeVar
 
 from gitmem.cache.snapshot import Snapshot
@@ -19,7 +20,7 @@ from gitmem.model.history import commit_effects, items, message
 from gitmem.model.history.log_entry import LogEntry
 from gitmem.model.identity.pairing import successors
 from gitmem.model.search.departures import departures
-from gitmem.progress import Progress, silent
+from gitmem.progress import Progress, silent, without_collection
 
 T = TypeVar("T")
 
@@ -48,6 +49,34 @@ def _line_of_first_parents(tip: str | None, commits: list[Commit]) -> set[str | 
     return line
 
 
+def _by_name(entities: Entities) -> list[Entity]:
+    """List the entities in the order that most tables have."""
+    return [entities[name] for name in sorted(entities)]
+
+
+class _Rewound(View):
+    """Shows a past commit. Its links and search entries, which most reads do without, are rewound on first use."""
+
+    def __init__(self, present: View, rewind_texts: Callable[[], None]) -> None:
+        super().__init__(present.db, present.repo, present.scope)
+        self._rewind_texts = cache(rewind_texts)
+
+    @cached_property
+    def notes(self) -> notes.Notes:
+        self._rewind_texts()
+        return super().notes
+
+    @cached_property
+    def search(self) -> search.SearchTable:
+        self._rewind_texts()
+        return super().search
+
+    @cached_property
+    def triggers(self) -> triggers.Triggers:
+        self._rewind_texts()
+        return super().triggers
+
+
 class Indexer:
     """Writes the tables of one view, which shows the commit that they are at."""
 
@@ -65,8 +94,10 @@ class Indexer:
         try:
             self._view.history.horizon = entry.depth
             snapshot = self._view.snapshot(entry.commit)
-            self._update(*snapshot.changes_since(self._view.present), set(), snapshot, silent, {})
-            return query(View(self._db, self._view.repo, self._view.scope))
+            with without_collection():
+                before, after = snapshot.changes_since(self._view.present)
+                self._update_graph(before, after, snapshot, silent)
+            return query(_Rewound(self._view, lambda: self._update_texts(before, after, set(), snapshot, silent, {})))
         finally:
             self._db.execute("ROLLBACK TO present")
             self._db.execute("RELEASE present")
@@ -98,10 +129,11 @@ class Indexer:
         only = {name: altered[name] for name in staying if self._keeps_other_entries(before[name], after[name])}
         if reached != tip:
             before, after = snapshot.changes_since(self._view.snapshot(start), progress)
+        self._update_graph(before, after, snapshot, progress)
         # At 30,000 entities, indexing afterwards takes a rebuild from 9.3 to 7.9 s.
         is_bulk = len(after) > _BULK and not before and self._view.search.total() == 0
         with indexing_afterwards(self._db, "memories") if is_bulk else nullcontext():
-            self._update(before, after, touched, snapshot, progress, only)
+            self._update_texts(before, after, touched, snapshot, progress, only)
 
     def fingerprint(self) -> list[object]:
         """Return a value that is equal for two caches of one commit, however each was built."""
@@ -113,7 +145,15 @@ class Indexer:
         is_alike = (old.type, old.properties, old.ids) == (new.type, new.properties, new.ids)
         return is_alike and not (old.formerly or new.formerly or self._view.history.lives.renamed_with(new.name))
 
-    def _update(
+    def _update_graph(self, before: Entities, after: Entities, snapshot: Snapshot, progress: Progress) -> None:
+        self._view.history.lives.update(before, after)
+        self._view.graph.update(before, progress(_by_name(after), "Indexing names"))
+        self._db.execute("DELETE FROM tip")
+        self._db.execute(
+            "INSERT INTO tip VALUES (?, ?)", [snapshot.commit, snapshot.manifest().deleted == self._view.scope]
+        )
+
+    def _update_texts(
         self,
         before: Entities,
         after: Entities,
@@ -122,18 +162,12 @@ class Indexer:
         progress: Progress,
         only: Mapping[str, set[str]],
     ) -> None:
-        by_name = [after[name] for name in sorted(after)]  # as most tables are ordered
-        self._view.history.lives.update(before, after)
-        self._view.graph.update(before, progress(by_name, "Indexing names"))
-        self._view.notes.update(before, progress(by_name, "Indexing links"))
+        """Update the links and the search entries, once the graph is at `snapshot`."""
+        self._view.notes.update(before, progress(_by_name(after), "Indexing links"))
         # An entity that changed and changed back has new times, and a renamed one takes its old name's.
         touched.update(before, after, [new for old in touched for new in self._view.graph.renamed_from(old)])
         names = progress(sorted(touched), "Indexing facts")
         self._entries.refresh(((name, after.get(name) or snapshot.get(name)) for name in names), only)
-        self._db.execute("DELETE FROM tip")
-        self._db.execute(
-            "INSERT INTO tip VALUES (?, ?)", [snapshot.commit, snapshot.manifest().deleted == self._view.scope]
-        )
 
     def _clear(self) -> None:
         for table in re.findall(r"CREATE TABLE (\w+)", SCHEMA):

@@ -7,6 +7,8 @@ import pytest
 from support import create, git, observations, observe, relate, relations, run, transaction_elsewhere
 
 import gitmem
+from gitmem.memory import graph
+from gitmem.memory.history.as_of import as_of
 from gitmem.memory.recall.search import recall_entries
 
 
@@ -101,3 +103,20 @@ def test_a_process_that_is_killed_in_a_transaction_leaves_a_cache_that_follows_t
     assert list(observations(scope)) == ["Alice", "Bob", "Carol"]
     with closing(sqlite3.connect(cache_file)) as db:
         assert db.execute("SELECT id FROM tip").fetchone() == (commit,)
+
+
+def test_a_read_of_the_past_rewinds_search_entries_and_links_only_if_it_uses_them(scope):
+    create(scope, "Bob")
+    create(scope, "Alice", "Knows [[Bob]]")
+    past = as_of(scope, "HEAD")
+    create(scope, "Cy", "Edits cy.py with [[Bob]]")
+    statements = []
+    scope.read(lambda view: view.db.set_trace_callback(statements.append))
+
+    assert [one["name"] for one in graph.open_nodes(past, ["Alice", "Cy"])["entities"]] == ["Alice"]
+    assert statements
+    assert [one for one in statements if "memories" in one or "links" in one] == []
+    assert past.read(lambda view: [one.text for one in view.search.facts(["confirmed"])]) == ["Knows [[Bob]]"]
+    assert past.read(lambda view: view.notes.linking_to("Bob")) == ["Alice"]
+    assert past.read(lambda view: view.triggers.for_any(["cy.py"], [])) == {}
+    assert scope.read(lambda view: view.triggers.for_any(["cy.py"], []))
