@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import sqlite3
 from collections.abc import Collection, Iterable, Iterator
+from operator import itemgetter
 from typing import TYPE_CHECKING, NamedTuple
 
 from gitmem.cache.tables.lives import AMONG, Identified, Lives
-from gitmem.cache.tables.rows import column
+from gitmem.cache.tables.rows import column, insert
 from gitmem.git.commits import Commit
 from gitmem.model.history import message
 from gitmem.model.history.log_entry import LogEntry
@@ -109,13 +110,11 @@ class History:
             answered = ((*one, commit.id) for one in filter(None, map(MergeDecision.decode, said.settles)))
             self._db.executemany("INSERT OR IGNORE INTO answers VALUES (?, ?, ?)", answered)
         self._db.executemany("INSERT INTO touches VALUES (?, ?)", ((name, number) for name in names))
-        self._db.executemany(
-            "INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            (
-                (entity, item, number, position, text.casefold(), carried.get((name, item)), *done)
-                for position, (name, entity, item, text, *done) in enumerate(events)
-            ),
-        )
+        rows = [
+            (entity, item, number, position, text.casefold(), carried.get((name, item)), done, former)
+            for position, (name, entity, item, text, done, former) in enumerate(events)
+        ]
+        insert(self._db, {"events": sorted(rows, key=itemgetter(0))})  # a table fills sooner in its own order
         self.lives.record(number or 0, commit.id, identified)
 
     def links(self, commit: str) -> tuple[int, list[str]] | None:
