@@ -2,7 +2,6 @@
 
 import sqlite3
 from collections.abc import Collection, Mapping, Sequence
-from functools import lru_cache
 
 from gitmem.cache.tables.lexicon import Lexicon
 from gitmem.cache.tables.rows import LAST
@@ -40,7 +39,6 @@ _RAREST = 5  # terms
 _COMMON = 1000  # entries that have a term
 
 
-@lru_cache(16)  # the entries of a commit share its time
 def order_of(seconds: float) -> str:
     return f"{seconds:019.6f}"
 

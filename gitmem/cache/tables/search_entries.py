@@ -4,6 +4,7 @@ import json
 import sqlite3
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import lru_cache
 from typing import Any
 
 from gitmem.cache.tables.history import ChangeTime, History
@@ -25,6 +26,16 @@ _SAME_MOMENT = 2  # seconds
 _MOST_WAITING = 20_000  # rows
 
 
+@lru_cache(16)  # the entries of a commit mostly share these
+def _dated(stated: str, committed: int, latest: int, depth: int) -> tuple[float, str]:
+    """Return an entry's time, and the start of its `order`."""
+    seconds = times.parse(stated) if stated else None
+    seconds = times.bounded(committed if seconds is None else seconds)
+    # A time that is the commit's own is ordered as the commit is. Any other was brought from elsewhere.
+    ordered = max(times.bounded(latest), seconds) if abs(seconds - committed) <= _SAME_MOMENT else seconds
+    return seconds, f"{order_of(ordered)}-{depth:09}"
+
+
 class SearchEntries:
     def __init__(self, db: sqlite3.Connection, table: SearchTable, history: History, provenance: Provenance) -> None:
         self._db = db
@@ -39,7 +50,7 @@ class SearchEntries:
         """
         db, added = self._db, list[tuple[Any, ...]]()
         holders = Counter[str]()
-        row = db.execute("SELECT coalesce(max(row), 0) FROM memories").fetchone()[0]
+        row = last = db.execute("SELECT coalesce(max(row), 0) FROM memories").fetchone()[0]
         was_empty, growth = row == 0, 0
         for name, entity in entities:
             present = {} if was_empty else self._present(name, only.get(name))
@@ -56,6 +67,7 @@ class SearchEntries:
             if len(added) > _MOST_WAITING:
                 self._add(added, holders)
         self._add(added, holders)
+        db.execute("INSERT INTO words (rowid, terms) SELECT row, terms FROM memories WHERE row > ?", [last])
         self._table.lexicon.change(holders)
         db.execute("INSERT OR REPLACE INTO tally VALUES (1, ?)", [self._table.total() + growth])
 
@@ -68,10 +80,8 @@ class SearchEntries:
 
     def _add(self, rows: list[tuple[Any, ...]], holders: Counter[str]) -> None:
         insert(self._db, {"memories": rows})
-        terms = [(row[0], row[_TERMS]) for row in rows]
-        self._db.executemany("INSERT INTO words (rowid, terms) VALUES (?, ?)", terms)
         self._db.executemany("INSERT OR IGNORE INTO triggers VALUES (?, ?, ?)", self._triggers(rows))
-        holders.update(" ".join(text for _, text in terms).split())
+        holders.update(" ".join(row[_TERMS] for row in rows).split())
         rows.clear()
 
     def _triggers(self, rows: list[tuple[Any, ...]]) -> Iterator[tuple[str, str, int]]:
@@ -101,18 +111,15 @@ class SearchEntries:
         for kind, item, fact, terms, target in entries.parts(entity, facts):
             text, tier, source, retracted, stated, replaces, until, when, files, _ = fact
             latest, depth, position, committed, is_by_person = moments.get(item) or self._last_touch(name)
-            seconds = times.parse(stated) if stated else None
-            seconds = times.bounded(committed if seconds is None else seconds)
-            # A time that is the commit's own is ordered as the commit is. Any other was brought from elsewhere.
-            ordered = max(times.bounded(latest), seconds) if abs(seconds - committed) <= _SAME_MOMENT else seconds
+            seconds, moment = _dated(stated, committed, latest, depth)
             key = fact_id(name, text) if kind == "fact" else passage_id(name, text, kind)
             place = f"{position:09}"
             if kind == "passage":
                 seen[item] += 1  # one text under several headings is one item in the history
                 place += f"{seen[item]:03}"
-            order = f"{order_of(ordered)}-{depth:09}-{place}-{key}"
+            order = f"{moment}-{place}-{key}"
             # What is retracted is never searched, and must not make its words seem common.
-            searched = "" if retracted else " ".join(dict.fromkeys(terms))
+            searched = "" if retracted else " ".join(terms)
             is_briefed = fact.trusted and kind in ("fact", "passage")
             priority = priority_of(fact, kind == "passage", is_by_person or is_users) if is_briefed else Priority.CUED
             marks = searched, name_terms, target, until, when, "\n".join(files), int(priority)

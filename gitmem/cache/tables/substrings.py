@@ -23,7 +23,7 @@ _ROW_CHARACTERS = 2000
 
 
 def _words(rows: Sequence[tuple[int, str]]) -> set[str]:
-    distinct = set(chain.from_iterable(text.split(" ") for _, text in rows))
+    distinct = set(chain.from_iterable(text.replace("\n", " ").split(" ") for _, text in rows))
     return set(_WORD.findall(" ".join(distinct)))
 
 

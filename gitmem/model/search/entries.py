@@ -36,23 +36,23 @@ def parts(entity: Entity, facts: Iterable[Fact]) -> Iterator[Part]:
     for fact in facts:
         cue = words.terms(fact.when) if fact.when else []
         fact = fact._replace(files=reach) if reach and not fact.files else fact
-        yield Part("fact", items.fact_key(fact.text), fact, words.terms(fact.text) + cue + names)
+        yield Part("fact", items.fact_key(fact.text), fact, words.terms(fact.text, cue + names))
     about = words.terms(" ".join(described)) if described else []
     passages, properties = passages_of(entity), dict[str, str](entity.properties)
     labels = passage_cues.labels(passages) if properties and passage_cues.has_any(entity) else {}
     for item, text in passages:
         when, files = passage_cues.of(labels[text], properties) if labels else ("", ())
-        terms = words.terms(text) + (words.terms(when) if when else [])
-        yield Part("passage", item, Fact(text, when=when, files=files or reach), terms + names + about)
+        terms = words.terms(text, (words.terms(when) if when else []) + names + about)
+        yield Part("passage", item, Fact(text, when=when, files=files or reach), terms)
         about = []  # the first passage stands for the note
     if is_hidden(entity):
         return
     for relation in entity.relations:
         text = _statement(entity.name, relation)
-        yield Part("relation", items.relation_key(relation), Fact(text), words.terms(text) + names, relation.target)
+        yield Part("relation", items.relation_key(relation), Fact(text), words.terms(text, names), relation.target)
     if entity.type != FACT_TYPE:  # whose name only repeats its fact
         text = f"{entity.name} {entity.type}"
-        yield Part("name", items.EXISTENCE, Fact(text), words.terms(text) + names)
+        yield Part("name", items.EXISTENCE, Fact(text), words.terms(text, names))
 
 
 def reach_of(entity: Entity) -> tuple[str, ...]:

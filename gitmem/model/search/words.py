@@ -1,7 +1,7 @@
 """Text as the terms that recall matches, in any script and in code. Only letters, digits and emoji count."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import chain, pairwise
 from typing import Literal, NamedTuple
@@ -52,8 +52,8 @@ class Piece(NamedTuple):
     within: tuple[str, ...] = ()  # the wholes that it is a part of
 
 
-def terms(text: str) -> list[str]:
-    """Return all the terms to index: each piece, and its stems in the text's languages."""
+def terms(text: str, more: Iterable[str] = ()) -> list[str]:
+    """Return all the terms to index, once each: every piece, its stems in the text's languages, and any `more`."""
     # Persian's half-space is typed as a space, or not at all.
     found = chunks(f"{text} {text.replace(HALF_SPACE, '')}" if HALF_SPACE in text else text)
     guessed = languages.guess(found)
@@ -61,6 +61,7 @@ def terms(text: str) -> list[str]:
     if guessed or not text.isascii():
         words = (piece.written for chunk in found if not is_unspaced(chunk) for piece in pieces(chunk))
         indexed += [term for word in words for term in other_forms(word, guessed)]
+    indexed += more
     return list(dict.fromkeys(indexed))
 
 
@@ -109,6 +110,8 @@ def pieces(chunk: str) -> tuple[Piece, ...]:
     """Take a chunk apart, as a query means it."""
     if is_unspaced(chunk):
         return tuple(_unspaced(chunk))
+    if _is_simple(chunk):
+        return (Piece(chunk, term_of(chunk)),)
     if chunk.startswith("-"):
         flag = chunk.lower()[:_LONGEST]
         if len(chunk.lstrip("-")) == 1:
@@ -145,8 +148,12 @@ def _indexed(chunk: str) -> tuple[str, ...]:
     """Return a chunk's terms. Unspaced scripts give each character and pair, so the shortest query finds them."""
     if is_unspaced(chunk):
         return (*chunk, *_pairs(chunk))
-    is_word = chunk.isalpha() and chunk[1:].islower()
-    return tuple(filter(None, [term_of(chunk)] if is_word else (piece.term for piece in pieces(chunk))))
+    return tuple(filter(None, [term_of(chunk)] if _is_simple(chunk) else (piece.term for piece in pieces(chunk))))
+
+
+def _is_simple(chunk: str) -> bool:
+    """Say whether a chunk is an ordinary word or number, which has no parts."""
+    return chunk[1:].islower() if chunk.isalpha() else chunk.isdigit()
 
 
 def _dotted(text: str) -> Iterator[Piece]:
