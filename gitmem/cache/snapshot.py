@@ -45,7 +45,7 @@ class Snapshot:
 
     def get(self, name: str) -> Entity | None:
         """Return the entity or placeholder of this name."""
-        if not is_unicode(name):
+        if self.tree is None or not is_unicode(name):
             return None
         if holder := self._holder(name):
             return holder

@@ -138,6 +138,8 @@ def tally(changes: list[Change]) -> str:
 
 def lost(changes: list[Change]) -> list[tuple[str, str]]:
     """List each line, fact and relation that an import has taken out, with its entity's name. A moved line is none."""
+    if not any(change.before or change.relations_removed for change in changes):
+        return []  # as after a first import
     signed = [(change.name, sign, text.removeprefix("note: ")) for change in changes for sign, text in lines_of(change)]
     added = {text for _, sign, text in signed if sign == "+"}
     return [(name, text) for name, sign, text in signed if sign == "-" and text.strip() and text not in added]

@@ -296,9 +296,9 @@ class Folder:
 
         Return True if an editor has saved to it, and it has gone back to its place instead.
         """
-        aside = aside_of(file := os.path.join(self.path, path))
         if seen is None:
             return False
+        aside = aside_of(file := os.path.join(self.path, path))
         if not wait_for_writers(aside, _SAVING_SECONDS) and os.path.exists(aside):
             self.replaced.keep(aside, path, seen)
             return False
