@@ -14,6 +14,7 @@ from gitmem.errors import GitmemError
 from gitmem.git.objects import object_id
 from gitmem.model import limits
 from gitmem.model.facts import SearchEntry
+from gitmem.model.history import message
 from gitmem.model.paths import path_behind
 from gitmem.store.scope import Scope
 
@@ -35,14 +36,14 @@ class HandEdits:
         self._commit = commit
         self._edits: dict[tuple[str, str], _Edit] = {}  # by scope and entity
         self._has_waited = False
-        # Whether the latest choice lost anything to an edit that awaits its commit, and to one that is refused.
-        self.awaits_commit = self.has_met_refused = False
+        self._awaits_commit = False
+        self.has_hidden = False  # anything from the latest choice
 
     def after_commit(self, choose: Callable[[], T]) -> T:
         """Run `choose`. If an edit has hidden anything from it, have that committed and run it again."""
-        self.awaits_commit = self.has_met_refused = False
+        self.has_hidden = self._awaits_commit = False
         chosen = choose()
-        if self._has_waited or not self.awaits_commit:
+        if self._has_waited or not self._awaits_commit:
             return chosen
         self._commit()
         self._has_waited, self._edits = True, {}
@@ -63,8 +64,8 @@ class HandEdits:
             with suppress(GitmemError, OSError):  # git is at work there, or the file cannot be read
                 self._edits[key] = _edit_to(self._scopes[view.scope], view, name)
         if is_hidden := part in (edit := self._edits[key]).taken_out:
-            self.has_met_refused |= edit.is_refused
-            self.awaits_commit |= not edit.is_refused
+            self.has_hidden = True
+            self._awaits_commit |= not edit.is_refused
         return is_hidden
 
 
@@ -84,13 +85,16 @@ def _judged(scope: Scope, view: View, path: str, lacking: set[object]) -> _Edit:
     scope.check_idle()
     if not scope.folder.fingerprint.is_intact:
         return _Edit()
-    if view.tip != scope.tip:  # the edit may have been committed just now
-        return _Edit(lacking)
-    if not scope.folder.is_at(view.tip):
-        return _Edit()
-    findings = scope.scan().of([path])
-    is_edited = path in findings.edits or path in findings.unreadable or view.tip != scope.tip
-    return _Edit(lacking if is_edited else (), path in findings.unreadable)
+    findings = scope.scan().of([path]) if scope.folder.is_at(scope.tip) else None
+    if findings and path in findings.unreadable:
+        return _Edit(lacking, is_refused=True)
+    return _Edit(lacking if (findings and path in findings.edits) or _lags_behind_an_edit(scope, view) else ())
+
+
+def _lags_behind_an_edit(scope: Scope, view: View) -> bool:
+    """Say whether the latest commit is a hand edit, or one of stock git's, that the view does not show yet."""
+    tip = scope.tip
+    return bool(tip and tip != view.tip and message.parse(view.repo.commit(tip).message).op in ("edit", None))
 
 
 def _content(file: str) -> bytes | None:
@@ -99,24 +103,16 @@ def _content(file: str) -> bytes | None:
     return read_file(file)
 
 
-def _is_edited(scope: Scope, path: str) -> bool:
-    """Say whether a person has changed the file. What git, a crash or a backup has done to it is no edit."""
-    scope.check_idle()
-    if not (scope.folder.is_at(scope.tip) and scope.folder.fingerprint.is_intact):
-        return False
-    findings = scope.scan().of([path])
-    return path in findings.edits or path in findings.unreadable
-
-
 def _lacking(path: str, committed: bytes, saved: bytes | None) -> set[object]:
+    """Return what the saved file no longer says, or says with another heading, tier or cue."""
     from gitmem.model.entity import Entity
     from gitmem.model.markdown import entity_file
+    from gitmem.model.search.entries import parts
 
     old, new = entity_file.parse(committed, path), Entity("") if saved is None else entity_file.parse(saved, path)
-    facts = {fact.text for fact in set(old.facts) - set(new.facts)}
-    # A note with no text is given by its title and description.
-    is_whole = (
-        set(old.note.splitlines()) <= set(new.note.splitlines()) if old.note else old.properties == new.properties
-    )
-    note = [] if is_whole else [_NOTE]
-    return {*facts, *note, *(set(old.relations) - set(new.relations))}
+    kept = {part.fact for part in parts(new, new.facts)}
+    gone = [part for part in parts(old, old.facts) if part.kind in ("fact", "passage") and part.fact not in kept]
+    return {
+        *(part.fact.text if part.kind == "fact" else _NOTE for part in gone),
+        *set(old.relations) - {*new.relations},
+    }

@@ -24,6 +24,10 @@ def correct(rule):
     rule.write_bytes(rule.read_bytes().replace(b"yolo", b"release"))
 
 
+def unrelated_prompt(folder):
+    return hook_text("prompt", folder, "--scope", "main", session_id="1", prompt="Hello")
+
+
 def given(event, folder):
     return hook_text(event, folder, "--scope", "main", session_id="1", **GIVEN)
 
@@ -71,9 +75,6 @@ def test_a_rule_that_is_moved_to_another_file_of_a_large_scope_is_still_given(ru
 
 @pytest.mark.parametrize("edit", [correct, os.remove])
 def test_while_an_edit_cannot_be_committed_only_what_it_changes_waits(store, rule, tmp_path, edit):
-    def prompt():
-        return hook_text("prompt", tmp_path, "--scope", "main", session_id="1", prompt="Hello")
-
     run("remember", "Tag each one", "--entity", "Releases")
     run("remember", "Is another scope's", "--entity", "Releases", "--scope", "other")
     run("config", "set", "scope.also", "other")
@@ -81,11 +82,11 @@ def test_while_an_edit_cannot_be_committed_only_what_it_changes_waits(store, rul
         edit(rule)
         said = given("start", tmp_path)
         assert ("yolo" in said, "Tag each" in said, "another scope's" in said) == (False, edit is correct, True)
-        assert prompt() == ""
+        assert unrelated_prompt(tmp_path) == ""
     run("status")
 
-    assert ("make release" in prompt()) == (edit is correct)
-    assert prompt() == ""
+    assert ("make release" in unrelated_prompt(tmp_path)) == (edit is correct)
+    assert unrelated_prompt(tmp_path) == ""
 
 
 def test_a_deletion_that_is_committed_late_does_not_repeat_the_briefing(store, rule, large, tmp_path, monkeypatch):
@@ -103,7 +104,39 @@ def test_what_a_refused_edit_has_changed_is_not_given(rule, tmp_path):
 
     said = given("start", tmp_path)
     assert not re.search("yolo|x9Kq", said)
-    assert "Left out: what the user has changed by hand" in said
+    assert "Left out: what the user has just changed by hand" in said
+    assert unrelated_prompt(tmp_path) == ""
+
+    rule.write_text(rule.read_text().replace("- DB_PASSWORD=x9Kq2mVw8Lp3Zr7T\n", ""))
+    assert "make release" in unrelated_prompt(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "saved",
+    ["{cue}## Always\n\n## Never\n\n{rule}", "{cue}## Always\n\n### Not now\n\n{rule}", "## Always\n\n{rule}"],
+)
+def test_a_passage_is_not_given_under_its_old_heading_or_for_its_old_files(rule, large, tmp_path, saved):
+    cue, text = "---\npaths: [deploy.sh]\n---\n", "- squash the zebra migrations\n"
+    (note := rule.parent / "Habits.md").write_text(f"{cue}## Always\n\n{text}")
+    run("status")
+    assert r"Always\n- squash" in hook_text("tool", tmp_path, "--scope", "main", **GIVEN)
+    note.write_text(saved.format(cue=cue, rule=text))
+
+    assert r"Always\n- squash" not in given("tool", tmp_path)
+
+
+def test_a_cache_that_lags_behind_no_hand_edit_hides_nothing(store, rule, tmp_path, monkeypatch):
+    for name in ("_INDEXING_SECONDS", "_COMMIT_SECONDS"):
+        monkeypatch.setattr(events, name, 0)
+    git(rule.parent, "mv", "Releases.md", "Deploys.md")
+    for number in range(1500):
+        (rule.parent / f"Note {number}.md").write_text(f"Is number {number}.")
+    git(rule.parent, "add", "--all")
+    git(rule.parent, "commit", "--quiet", "-m", "Merge much\n\nGitmem-Op: pull")
+
+    said = given("start", tmp_path)
+    assert ("make yolo" in said, "Left out" in said) == (True, False)
+    eventually(lambda: "Deploys" in given("prompt", tmp_path))
 
 
 def test_a_refused_addition_hides_no_note(rule, tmp_path):
