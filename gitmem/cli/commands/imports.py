@@ -20,7 +20,7 @@ from gitmem.memory.transfer import client_folders, imports, sources
 from gitmem.memory.transfer.routing import Routing, guarded
 from gitmem.memory.transfer.sources import Source
 from gitmem.model.credentials import masked
-from gitmem.model.text import count, one_line, quote, quote_all
+from gitmem.model.text import count, one_line, quote
 from gitmem.progress import without_collection
 from gitmem.store.scope import Scope
 from gitmem.store.store import Store
@@ -110,14 +110,14 @@ def _must_wait(shell: Shell, followed: Followed, source: Source, dry_run: bool) 
     """Screen a source that is to be followed. If it cannot be imported yet, only follow it, and return True."""
     check_followable(shell.store, followed)
     try:
-        ignored = following.screen_first_reading(shell.store, followed, source)
+        notices = following.screen_first_reading(shell.store, followed, source)
     except Refused as error:
         if not dry_run:
             start_following(shell.store, followed, is_scope_named=bool(shell.explicit_scope))
         say(one_line(f"{followed.path} {'would be' if dry_run else 'is'} followed, and waits. {error.explanation}"))
         return True
-    if ignored:
-        warn(one_line(f"Not shared, as git ignores them or a submodule has them: {quote_all(ignored)}"))
+    for notice in notices:
+        warn(one_line(notice))
     return False
 
 

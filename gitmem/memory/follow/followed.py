@@ -158,6 +158,9 @@ def _moved(store: Store, followed: Followed) -> Followed:
             moved = followed._replace(path=str(place / path.relative_to(followed.place)), place=str(place))
             if (project := _project_at(store, moved)) and project.id == followed.project:
                 return moved
+    outer = find_project(store, followed.place, records=False, per_project=True)
+    if outer and outer.id == followed.project:
+        raise Refused("It is now in a repository of its own.", _AFRESH)
     raise Refused(f"Its project is no longer at {followed.place}.", _AFRESH)
 
 

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
@@ -82,19 +82,25 @@ def bring_in(store: Store, grant: Grant = FULL_GRANT, scope: str | None = None) 
 
 
 def screen_first_reading(store: Store, followed: Followed, source: "Source") -> list[str]:
-    """Keep what is unpublished out of a shared scope, as later readings will. Return the files that git ignores."""
+    """Keep what is unpublished out of a shared scope, as later readings will. Return any notice of that."""
     from gitmem.memory.follow.unpublished import keep_to_published
 
     path = Path(followed.path)
     project = find_project(store, path if source.is_folder else path.parent, records=False)
-    if project and project.checkout and is_shared(store, followed.scope, project.top):
-        return keep_to_published(project.top, source)
-    return []
+    top = project.top if project and project.checkout else None
+    return keep_to_published(top, source) if is_shared(store, followed.scope, top or "") else []
 
 
-def note_reading(store: Store, followed: Followed, source: "Source", imported: "Imported", stamp: str = "") -> None:
+def note_reading(
+    store: Store,
+    followed: Followed,
+    source: "Source",
+    imported: "Imported",
+    stamp: str = "",
+    notices: Sequence[str] = (),
+) -> None:
     """Record that a source has just been imported, and what was said of it."""
-    said = [*map(str, source.contents.problems)]
+    said = [*notices, *map(str, source.contents.problems)]
     said += [str(remark) for _, outcome in imported for remark in (*outcome.value, *outcome.decisions)]
     _save_reading(store, followed, Reading(stamp, time.time(), tuple(said[:_MOST_NOTICES])))
     if not source.is_notes:
@@ -119,8 +125,8 @@ def _take_in(store: Store, followed: Followed) -> BroughtIn:
             hint = "To share them, follow it again with `gitmem import PATH --follow`. --unfollow forgets it."
             raise Refused("Its scope is shared with a team, and these notes may be about you.", hint)
         source = read_path(store, path, followed.encoding, followed.as_lines)
-        if followed.place and is_shared(store, followed.scope, followed.place):
-            keep_to_published(Path(followed.place), source)
+        top = Path(followed.place) if followed.place else None
+        notices = keep_to_published(top, source) if is_shared(store, followed.scope, followed.place) else []
         seen = StateFile(store.repo, "followed").read().get(followed.key, {}).get("items", "").split()
         new = source if source.is_notes else _without(source, set(seen))
         # It is a run of its own, so that undoing an agent's leaves it alone.
@@ -133,7 +139,7 @@ def _take_in(store: Store, followed: Followed) -> BroughtIn:
         if former != followed.scope and former in store.settings.read_everywhere():  # or every project keeps old copies
             reason = "Its project's own scope has these notes now."
             withdraw_notes(store, store.scope(former), replace(options, reason=reason), source)
-        note_reading(store, followed, source, imported, stamp)
+        note_reading(store, followed, source, imported, stamp, notices)
         return BroughtIn(followed, source, imported)
     except (GitmemError, OSError) as failure:
         error = explained(failure)

@@ -509,6 +509,30 @@ def test_a_submodule_in_a_followed_folder_is_left_out_and_holds_nothing_up(store
         assert ("npm" in all_objects(store.root), "secret" in all_objects(store.root)) == (True, False)
 
 
+@pytest.mark.parametrize("folder", ["shop/untracked", "shop/ignored", "elsewhere"])
+def test_a_repository_in_a_followed_folder_is_read_without_what_it_ignores(store, tmp_path, hub, folder):
+    project = write_files(repository(tmp_path / "shop", hub), {".gitignore": "ignored/"})
+    vault = repository(tmp_path / folder / "vault")
+    write_files(vault, {".gitignore": "private*.md", "private.md": "A secret", "a.md": "Never use npm"})
+    with chdir(project):
+        run("share", "--yes")
+        run("import", vault.parent, "--follow")
+        write_files(vault, {"private2.md": "Another secret", "a.md": "Never use yarn"})
+        run("sync")
+
+        assert ("yarn" in all_objects(hub), "secret" in all_objects(hub)) == (True, False)
+        assert "vault/private2.md" in run("status").stdout
+
+
+def test_a_followed_folder_that_becomes_a_repository_says_so(project):
+    notes = write_files(project / "notes", {"a.md": "Never use npm"})
+    with chdir(project):
+        run("import", notes, "--follow")
+        git(notes, "init")
+
+        assert "in a repository of its own" in run("import", "--follow", status=1).output
+
+
 def test_a_file_that_the_last_release_followed_goes_on_feeding_a_synced_scope(store, tmp_path, hub):
     (file := tmp_path / "f.jsonl").write_text(json.dumps({"fact": "Has a cat", "scope": "pets"}))
     run("import", file, "--follow")
