@@ -39,7 +39,8 @@ def _is_foreign(store: Store, remote: Remote) -> bool:
     """Say whether a repository's file may have chosen the address, away from that repository's host."""
     if not remote.is_of_0_2:
         return remote.is_foreign
-    return not any(_vouches_for(claim, remote.url) for claim in read_claims(store.repo) if claim.scope in remote.scopes)
+    claims = (claim for claim in read_claims(store.repo) if remote.carries(claim.scope))
+    return not any(_vouches_for(claim, remote.url) for claim in claims)
 
 
 def _vouches_for(claim: Claim, url: str) -> bool:

@@ -188,7 +188,8 @@ def test_a_source_goes_with_its_project_and_not_with_its_path(project, store, tm
         moved = write_files(project.rename(tmp_path / "moved"), {"bank/b.md": "Ours too"})
         write_files(repository(project) if "repository" in newcomer else project, {"bank/a.md": "Theirs"})
     run("sync")
-    assert (all_notes(store), "no longer at" in followed()[0]["notices"][0]) == ({"acme-shop": ["Ours"]}, True)
+    why = "a repository of its own" if newcomer == "a repository inside" else "no longer at"
+    assert (all_notes(store), why in followed()[0]["notices"][0]) == ({"acme-shop": ["Ours"]}, True)
 
     hook_text("end", moved)
     assert all_notes(store) == {"acme-shop": ["Ours"] if "inside" in newcomer else ["Ours", "Ours too"]}
@@ -522,15 +523,6 @@ def test_a_repository_in_a_followed_folder_is_read_without_what_it_ignores(store
 
         assert ("yarn" in all_objects(hub), "secret" in all_objects(hub)) == (True, False)
         assert "vault/private2.md" in run("status").stdout
-
-
-def test_a_followed_folder_that_becomes_a_repository_says_so(project):
-    notes = write_files(project / "notes", {"a.md": "Never use npm"})
-    with chdir(project):
-        run("import", notes, "--follow")
-        git(notes, "init")
-
-        assert "in a repository of its own" in run("import", "--follow", status=1).output
 
 
 def test_a_file_that_the_last_release_followed_goes_on_feeding_a_synced_scope(store, tmp_path, hub):

@@ -406,7 +406,7 @@ def test_a_remote_that_0_2_joined_gets_the_common_token_only_on_the_codes_server
         (ann.code / ".gitmem.toml").write_text(f"scope = 'billing'\nremote = '{url}'")
         ann.remember("We deploy on Tuesdays")
         ann.join_as_0_2(url, "billing")
-        ann.run("remote", "set", "team", "--add", "main")  # as no remote that 0.2 joined began
+        ann.run("remote", "set", "team", "--all")  # after which it no longer looks as if 0.2 had joined it
         is_withheld = code_is in ("a folder", "on another port")
 
         if "deleted" in code_is:
