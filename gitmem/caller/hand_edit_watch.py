@@ -51,7 +51,11 @@ class Watchers:
                 self._used[scope.name] = time.monotonic()
 
     def commit(self, scope: Scope, seconds: float | None) -> None:
-        """Commit the scope's edits before a call, waiting up to `seconds` for other writers."""
+        """Commit the scope's edits before a call, waiting up to `seconds` for other writers.
+
+        A watch hears of a save some 40 ms late, so a read also glances at a small folder. A write, which gives no
+        `seconds`, looks at its own files anyway.
+        """
         with self._attempt():
             if scope.name not in self._watchers:
                 if not scope.tip:
@@ -61,8 +65,10 @@ class Watchers:
             self._used[scope.name] = time.monotonic()
             if not (watcher := self._watchers.get(scope.name)):
                 scope.commit_edits(seconds=seconds)
-            elif scope.folder.worktree.is_small and may_hold_edits(self._store.repo, scope.name):
-                with scanning(self._store.repo, scope.name):  # a watch hears of a save only some 40 ms later
+            elif (
+                seconds is not None and scope.folder.worktree.is_small and may_hold_edits(self._store.repo, scope.name)
+            ):
+                with scanning(self._store.repo, scope.name):
                     watcher.commit(seconds, EVERYTHING)
             else:
                 watcher.commit(seconds)
