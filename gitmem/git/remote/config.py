@@ -38,12 +38,12 @@ def load_remotes(repo: Repository) -> list[Remote]:
             shared = tuple(value for key, value in values if key == _SHARED.lower())
             name = section[1].decode(errors="replace")
             foreign = dict(values).get(_FOREIGN.lower())
-            is_of_0_2 = foreign == _UNKNOWN or (not (foreign or project) and _is_as_0_2_joined(name, scopes))
+            is_of_0_2 = foreign == _UNKNOWN or (not (foreign or project) and _may_be_joined_by_0_2(name, scopes))
             remotes.append(Remote(name, url, scopes, prefix, push_url, project, shared, foreign == "true", is_of_0_2))
     return sorted(remotes)
 
 
-def _is_as_0_2_joined(name: str, scopes: tuple[str, ...]) -> bool:
+def _may_be_joined_by_0_2(name: str, scopes: tuple[str, ...]) -> bool:
     """Say whether a remote has a name that 0.2's `share` and `join` gave, and only scopes that they would take."""
     return bool(re.fullmatch(r"team(-\d+)?", name)) and not {EVERY_SCOPE, "main"} & set(scopes)
 

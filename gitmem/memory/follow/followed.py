@@ -29,7 +29,7 @@ class Followed(NamedTuple):
     place: str = ""  # that project's folder
     has_projects_scope: bool = False  # so it goes along if the project gets another
     stamp: str = ""  # of its folder, if it belongs to no project
-    into_one_scope: bool = False  # this and the next are its `Routing`
+    into_one_scope: bool = False  # this, `agreed` and `may_write_synced` are its `Routing`
     agreed: Sequence[str] = ()
     is_for_team: bool = False  # a person followed it when a team had the scope already
     may_write_synced: bool = False  # 0.2 followed it, and did not record which scopes it wrote to

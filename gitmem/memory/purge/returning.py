@@ -43,7 +43,7 @@ def purged_in(store: Store, scope: Scope, commits: Sequence[Commit], read: Calla
         for source in (store.scope(name) for name in store.scopes() if name != scope.name):
             if KeptOut(store, source) and roots & source.roots():
                 more = _purged_from(store, source, [one for one in commits if not source.has(one.id)], read)
-                found = Lacking(found.texts | more.texts, found.versions | more.versions)
+                found = found.union(more)
     return found
 
 

@@ -54,6 +54,9 @@ class Lacking(NamedTuple):
     texts: set[str]
     versions: set[Key]
 
+    def union(self, other: "Lacking") -> "Lacking":
+        return Lacking(self.texts | other.texts, self.versions | other.versions)
+
 
 class Adoption(NamedTuple):
     remarks: list[str]  # on what stays

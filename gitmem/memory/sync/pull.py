@@ -121,8 +121,7 @@ class _Fetched:
         exchange = self._exchange
         lacking = self._returning()
         for name, more in (self._adopt_purge() if self._outdated and exchange.options.purged else {}).items():
-            texts, versions = lacking.get(name, more)
-            lacking[name] = Lacking(texts | more.texts, versions | more.versions)
+            lacking[name] = lacking.get(name, more).union(more)
         self.refuse_outdated()
         if not exchange.options.purged:
             self._withhold(lacking.keys() & self._arrivals.keys())

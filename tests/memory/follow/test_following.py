@@ -406,13 +406,18 @@ def test_a_tracked_source_waits_while_the_origins_main_line_is_not_known(store, 
         assert ("set-head" in run("status").stdout, "secret" in all_objects(hub)) == (True, False)
 
 
-@pytest.mark.parametrize("first", ["follow", "share"])
-def test_a_file_that_git_ignores_stays_out_of_a_shared_scope(store, tmp_path, hub, first):
+def project_with_pushed_rules(tmp_path, hub):
     project = repository(tmp_path / "shop", hub)
     git(project, "branch", "-M", "main")
     write_files(project, {".gitignore": "*.local.md\n"})
     commit_rules(project, "rules/style.md", "Never use npm")
     git(project, "push", "origin", "main")
+    return project
+
+
+@pytest.mark.parametrize("first", ["follow", "share"])
+def test_a_file_that_git_ignores_stays_out_of_a_shared_scope(store, tmp_path, hub, first):
+    project = project_with_pushed_rules(tmp_path, hub)
     with chdir(project):
         if first == "follow":
             run("import", "rules", "--follow")
@@ -452,11 +457,7 @@ def test_an_ignored_file_stays_out_where_only_the_origin_tracks_its_folder(store
 
 
 def test_an_ignored_file_that_was_added_by_force_waits_until_it_is_pushed(store, tmp_path, hub):
-    project = repository(tmp_path / "shop", hub)
-    git(project, "branch", "-M", "main")
-    write_files(project, {".gitignore": "*.local.md\n"})
-    commit_rules(project, "rules/style.md", "Never use npm")
-    git(project, "push", "origin", "main")
+    project = project_with_pushed_rules(tmp_path, hub)
     with chdir(project):
         run("import", "rules", "--follow")
         run("share", "--yes")
