@@ -3,12 +3,11 @@
 The edits are committed before a call to their scope, after a quiet spell, and at exit.
 """
 
-import logging
-import os
 import threading
 import time
 from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager, suppress
+from typing import TYPE_CHECKING
 
 from gitmem.disk import descriptors
 from gitmem.errors import GitmemError
@@ -23,8 +22,10 @@ from gitmem.store.lock import READER_SECONDS, Busy
 from gitmem.store.scope import Scope
 from gitmem.store.store import Store
 
+if TYPE_CHECKING:
+    from gitmem.disk.folder_watch import FolderWatch
+
 _WAITING = "hand edits are waiting"
-_TICK_MILLISECONDS = 200
 _IN_USE_SECONDS = 60
 _HEAD_START_SECONDS = 0.5  # for the first call: setting up a large watch holds up every thread
 
@@ -32,7 +33,7 @@ _HEAD_START_SECONDS = 0.5  # for the first call: setting up a large watch holds 
 class Watchers:
     """Watches the folders of the scopes that a server uses. A failure is logged, and never fails a call.
 
-    Each watch takes two threads and three descriptors, so there are few. Any other folder is scanned at each call.
+    Each watch takes a thread and three descriptors, so there are few. Any other folder is scanned at each call.
     """
 
     def __init__(self, store: Store) -> None:
@@ -44,7 +45,7 @@ class Watchers:
         """Watch the scope's folder if there is room, and count that watch as in use."""
         with self._store.in_use():
             if scope.name not in self._watchers and self._has_room() and scope.tip:
-                # Only a server's first look at a large folder may go without the edits that are there already.
+                # A server's first write to a large folder does not wait for a scan of it.
                 scans_at_once = scope.name in self._used or scope.folder.worktree.is_small
                 self._watchers[scope.name] = _Watcher(scope, scans_at_once)
             if scope.name in self._watchers:
@@ -53,8 +54,7 @@ class Watchers:
     def commit(self, scope: Scope, seconds: float | None) -> None:
         """Commit the scope's edits before a call, waiting up to `seconds` for other writers.
 
-        A watch hears of a save some 40 ms late, so a read also glances at a small folder. A write, which gives no
-        `seconds`, looks at its own files anyway.
+        A write gives no `seconds`. It looks at its own files anyway, so only a read makes up for a watch that lags.
         """
         with self._attempt():
             if scope.name not in self._watchers:
@@ -65,9 +65,7 @@ class Watchers:
             self._used[scope.name] = time.monotonic()
             if not (watcher := self._watchers.get(scope.name)):
                 scope.commit_edits(seconds=seconds)
-            elif (
-                seconds is not None and scope.folder.worktree.is_small and may_hold_edits(self._store.repo, scope.name)
-            ):
+            elif not watcher.listen() and seconds is not None and may_hold_edits(self._store.repo, scope.name):
                 with scanning(self._store.repo, scope.name):
                     watcher.commit(seconds, EVERYTHING)
             else:
@@ -77,6 +75,7 @@ class Watchers:
         """Commit the edits in each folder where nothing has been saved for a while."""
         for watcher in list(self._watchers.values()):
             with self._attempt():
+                watcher.listen(up_to_now=False)
                 if watcher.is_due:
                     watcher.commit(READER_SECONDS)
 
@@ -128,15 +127,13 @@ class _Watcher:
     def __init__(self, scope: Scope, scans_at_once: bool) -> None:
         self._scope = scope
         self._guard = threading.Lock()
-        # A large folder is scanned in the background, and its edits are committed once that has found them.
-        self._is_small = scope.folder.worktree.is_small
         self._places: set[str] = set(EVERYTHING if scans_at_once else ())
         self._refused: set[str] = set()
         self.failure = ""  # of the last try to commit
         self._last_event = time.monotonic()
         self._stop = threading.Event()
-        self._thread = threading.Thread(target=self._watch, name="gitmem-watch", daemon=True)
-        self._thread.start()
+        self._watch: FolderWatch | None = None  # until the thread has set it up
+        self._thread = self._start_watching()
 
     @property
     def is_due(self) -> bool:
@@ -145,6 +142,23 @@ class _Watcher:
             return False
         is_quiet = time.monotonic() - self._last_event >= float(self._scope.store.settings.get("edits.quiet"))
         return is_quiet or self._scope.folder.typed.may_be_crossed()
+
+    def listen(self, up_to_now: bool = True) -> bool:
+        """Note what the watch has heard, and say whether that is known to be every change until now."""
+        if not self._watch:
+            if not self._thread.is_alive() and not self._watch:
+                self._thread = self._start_watching()
+            return False
+        with suppress(OSError, RuntimeError):
+            paths, is_all = self._watch.changes(up_to_now)
+            if ".git" not in paths:  # without its link to git, the folder is being removed
+                if visible := {path for path in paths if not is_dotted(path)}:
+                    self._note(visible)
+                return is_all
+        self._watch.close()
+        self._watch = None
+        self._note(set(EVERYTHING))
+        return False
 
     def commit(self, seconds: float | None, also: Collection[str] = ()) -> None:
         with self._guard:
@@ -180,6 +194,8 @@ class _Watcher:
     def stop(self) -> None:
         self._stop.set()
         self._thread.join()
+        if self._watch:
+            self._watch.close()
 
     def _note(self, places: set[str]) -> None:
         with self._guard:
@@ -202,50 +218,22 @@ class _Watcher:
             return scan.suspects(EVERYTHING, pause)
         return set(EVERYTHING)
 
-    def _watch(self) -> None:
-        if not self._is_small:
-            self._stop.wait(_HEAD_START_SECONDS)
-        import watchfiles
+    def _start_watching(self) -> threading.Thread:
+        """Set up the watch in the background, and note what has changed before that."""
+        is_small = self._scope.folder.worktree.is_small
 
-        logging.getLogger("watchfiles").setLevel(logging.ERROR)
-        folder, polling = self._scope.path, False
-        while not self._stop.is_set():
-            inode = _inode(folder)
-            try:
-                batches = watchfiles.watch(
-                    folder,
-                    watch_filter=None,
-                    debounce=_TICK_MILLISECONDS,
-                    step=20,
-                    rust_timeout=_TICK_MILLISECONDS,
-                    yield_on_timeout=True,
-                    stop_event=self._stop,
-                    ignore_permission_denied=True,
-                    force_polling=polling or None,
-                    poll_delay_ms=1000,
-                )
-                for number, batch in enumerate(batches):
-                    paths = {os.path.relpath(path, folder).replace(os.sep, "/") for _, path in batch}
-                    # Nothing was watching until now; and without its link to git, the folder is being removed.
-                    if is_going := bool(paths & {".", ".git"}):
-                        self._note(set(EVERYTHING))
-                    elif number == 0:
-                        self._note(set(EVERYTHING) if self._is_small else self._suspects())
-                    elif visible := {path for path in paths if not is_dotted(path)}:
-                        self._note(visible)
-                    if _inode(folder) != inode or is_going:
-                        break
-            except (OSError, RuntimeError):
-                # The folder is gone, or the system has run out of watches.
-                polling = inode is not None and inode == _inode(folder)
-            if not self._places:
-                self._note(set(EVERYTHING))
-            if _inode(folder) is None or polling:
-                self._stop.wait(_TICK_MILLISECONDS / 1000)
+        def set_up() -> None:
+            if not is_small and self._stop.wait(_HEAD_START_SECONDS):
+                return
+            from gitmem.disk.folder_watch import FolderWatch
 
+            watch = None
+            for polls in (False, True):  # the system may have run out of watches
+                with suppress(OSError, RuntimeError):
+                    watch = watch or FolderWatch(self._scope.path, self._scope.store.repo.state_folder / "watch", polls)
+            self._note(set(EVERYTHING) if is_small or not watch else self._suspects())
+            self._watch = watch
 
-def _inode(folder: os.PathLike[str]) -> int | None:
-    try:
-        return os.stat(folder).st_ino
-    except OSError:
-        return None
+        thread = threading.Thread(target=set_up, name="gitmem-watch", daemon=True)
+        thread.start()
+        return thread

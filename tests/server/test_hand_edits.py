@@ -4,7 +4,7 @@ import shutil
 import time
 
 import pytest
-from support import assert_git_agrees, create, entity, git, observations, run
+from support import assert_git_agrees, create, entity, git, gitmem_after, observations, run
 
 
 def eventually(condition):
@@ -95,12 +95,15 @@ def test_a_person_and_a_writing_server_lose_neither_sides_changes(serve, scope, 
     assert_git_agrees(scope.path)
 
 
-def test_a_call_that_follows_a_save_at_once_has_it(scope, serve):
-    create(scope, "Alice", "Lives in Lisbon")
-    server, file = serve("--tools", "all"), scope.path / "person/Alice.md"
-    for number in range(5):
-        server.call("open_nodes", names=["Alice"])
-        time.sleep(0.1)  # a file's time is no finer than the system's tick, and the watch is to be at rest
-        file.write_bytes(file.read_bytes() + f"- Has {number} cats\n".encode())
+@pytest.mark.parametrize("is_small", [True, False])
+@pytest.mark.parametrize("polls", ["", "1"])
+def test_a_call_that_follows_a_save_at_once_has_it(scope, serve, alice, is_small, polls):
+    size = f"import gitmem.git.checkouts.worktree as worktree; worktree.Worktree.is_small = {is_small}"
+    append(alice, "- Before the start\n")
+    server = serve("mcp", command=gitmem_after(size), WATCHFILES_FORCE_POLLING=polls)
+    assert "Before the start" in told(server)["Alice"]
 
-        assert f"Has {number} cats" in server.call("open_nodes", names=["Alice"])["entities"][0]["observations"]
+    for number in range(15):  # from before the watch is set up until well after
+        time.sleep(0.1)  # a file's time is no finer than the system's tick
+        append(alice, f"- Has {number} cats\n")
+        assert f"Has {number} cats" in told(server)["Alice"]
