@@ -61,11 +61,6 @@ class LocalHistory:
                 return shared
         return own[0]
 
-    def came_after(self, entry: LogEntry, seconds: float) -> bool:
-        """Say whether this machine's branch has gained a commit since then."""
-        had = self._tip_at(seconds)
-        return not (had and had in self.history and self.ancestry.descends(had, entry.commit))
-
     def _tip_at(self, seconds: float) -> str | None:
         return next((move.new for move in reversed(self._moves) if move.time <= seconds), None)
 

@@ -4,11 +4,10 @@ Such a save lacks the latest writes, byte for byte as if the person had taken th
 could have done that, it has *crossed* them, and they stay. If it comes later, the save holds, and a person is asked.
 """
 
-import time
-from bisect import bisect
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from difflib import get_close_matches
+from functools import cache
 from itertools import islice, takewhile
 
 from gitmem.cache.view import View
@@ -23,9 +22,6 @@ from gitmem.store.hand_edits.stale_files import edited_at
 _CORRECTION = 0.75  # how alike a text and its correction are
 _MOST_COMPARED = 50  # texts
 _COMPARED_CHARACTERS = 100
-_OPEN_SECONDS = 7 * 24 * 3600  # an editor may show a file this long without reloading it
-_MOST_AT_ONCE = 8  # files that a person saves within `_AT_ONCE_NS` of one
-_AT_ONCE_NS = 2 * 10**9
 _MOST_UNSEEN = 100  # writes
 
 
@@ -39,15 +35,20 @@ def as_the_editor_saw(view: View, folder: Folder, edits: Mapping[str, Edit]) -> 
     }
 
 
-def doubts_about(view: View, folder: Folder, edits: Mapping[str, Edit]) -> Iterator[MergeDecision]:
-    """Yield a decision for each save that undoes the latest writes to its file, and also does something else."""
-    for path in _saved_one_by_one(folder, edits):
-        present, edit = view.present.at(path), edits[path]
+def doubts_about(view: View, edits: Mapping[str, Edit]) -> Iterator[MergeDecision]:
+    """Yield a decision for each save that undoes the latest writes to its file, unless it only deletes their lines."""
+    own_commits = cache(lambda: {own.now for own in view.local.own_commits()})
+
+    def may_be_unseen(write: LogEntry) -> bool:  # unless it came from this very file
+        return write.message.op != "edit" or write.commit not in own_commits()
+
+    for path, edit in edits.items():
+        present = view.present.at(path)
         if view.tip and present and edit.content and edit.baseline == present.stored:
             saved = replace(entity_file.parse(edit.content, path), name=present.name)
-            unseen = takewhile(lambda one: _may_be_unseen(view, one[0]), undone_writes(view, view.tip, saved))
-            olds = [old for _, old in unseen]
-            if olds and _parts(olds[-1]) not in (_parts(present), _parts(saved)):  # to go back and do no more is meant
+            undone = undone_writes(view, view.tip, saved)
+            olds = [old for _, old in takewhile(lambda one: may_be_unseen(one[0]), undone)]
+            if olds and _may_be_an_accident(_parts(olds[-1]), _parts(present), _parts(saved)):
                 yield doubt_about(present, olds[-1])
 
 
@@ -66,25 +67,13 @@ def doubt_about(present: Entity, old: Entity) -> MergeDecision:
     relations = [" ".join(one) for one in (*present.relations, *old.relations) if one in undone]
     texts = list(dict.fromkeys([*_texts(present, undone), *_texts(old, undone), *relations]))
     about = f" about {quote_all(texts, 3)}" if texts else ""
-    return MergeDecision(present.name, f"a save by hand undid what had just been written{about}; {UNSEEN}")
+    return MergeDecision(present.name, f"a save by hand undid what was last written{about}; {UNSEEN}")
 
 
-def _saved_one_by_one(folder: Folder, paths: Iterable[str]) -> list[str]:
-    """Leave out the files that were saved with many others at once. That is a program's work, which reads first."""
-    saved = {path: edited_at(folder.path / path) for path in paths}
-    times = sorted(saved.values())
-    return [
-        path
-        for path, when in saved.items()
-        if bisect(times, when + _AT_ONCE_NS) - bisect(times, when - _AT_ONCE_NS) <= _MOST_AT_ONCE
-    ]
-
-
-def _may_be_unseen(view: View, write: LogEntry) -> bool:
-    """Say whether a write has only lately reached this machine's file, and did not come from that file itself."""
-    if write.message.op == "edit" and any(own.now == write.commit for own in view.local.own_commits()):
-        return False
-    return write.time > (since := time.time() - _OPEN_SECONDS) or view.local.came_after(write, since)
+def _may_be_an_accident(old: set[object], present: set[object], saved: set[object]) -> bool:
+    """Say whether a save that undoes the change from `old` to `present` is anything but a plain deletion of it."""
+    is_deletion = saved == old and saved < present
+    return old != present and not is_deletion
 
 
 def _with_editors_baseline(view: View, path: str, edit: Edit, blobs: list[str]) -> Edit:

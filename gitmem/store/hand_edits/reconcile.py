@@ -310,7 +310,7 @@ class Reconciler:
                 before, after = draft.differences()
                 draft.decisions += [MergeDecision(name, _RECOVERED) for name in sorted({*before, *after})]
             else:
-                draft.decisions += doubts_about(draft.view, self._folder, edits)
+                draft.decisions += doubts_about(draft.view, edits)
 
         if commit := self._commit(change, op, tip, version):
             # What was saved is the file's baseline now, if the person saves again before it is rewritten.

@@ -10,7 +10,6 @@ from gitmem.memory.conflicts import waiting
 from gitmem.memory.notes.edit import set_note
 from gitmem.memory.upkeep.sides import keep_side
 from gitmem.model.facts import fact_id
-from gitmem.store.hand_edits import crossed_saves
 
 WRITES = {
     "adds": lambda scope: observe(scope, "Alice", "Is allergic to peanuts"),
@@ -27,6 +26,11 @@ def alice(scope):
     create(scope, "Alice", "Lives in Lisbon")
     create(scope, "Bob", "Is tall")
     return scope.path / "person/Alice.md"
+
+
+def commit_long_ago(scope):
+    long_ago = os.environ | dict.fromkeys(["GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"], "2020-01-01T00:00:00")
+    git(scope.path, "commit", "-am", "On call", env=long_ago)
 
 
 def lines(file):
@@ -49,16 +53,36 @@ def test_the_save_holds_until_the_person_keeps_the_writes_too(scope, alice, writ
     assert_git_agrees(scope.path)
 
 
-@pytest.mark.parametrize("minutes_apart", [0, 1])
-def test_among_many_edits_it_is_asked_about_unless_a_program_has_made_them_at_once(scope, alice, minutes_apart):
+def test_it_is_asked_about_among_many_saves_at_once(scope, alice):
     loaded = alice.read_bytes()
     observe(scope, "Alice", "Is allergic to peanuts")
     alice.write_bytes(loaded + b"- Likes tea\n")
     for number in range(1, 30):
-        (note := scope.path / f"Note {number}.md").write_text("Is new.")
-        os.utime(note, (later := alice.stat().st_mtime + 60 * minutes_apart * number, later))
+        (scope.path / f"Note {number}.md").write_text("Is new.")
 
-    assert ('"Is allergic to peanuts"' in run("conflicts").stdout) == bool(minutes_apart)
+    assert '"Is allergic to peanuts"' in run("conflicts").stdout
+
+
+def test_it_is_asked_about_however_long_the_editor_has_been_open(scope, alice):
+    loaded = alice.read_bytes()
+    alice.write_bytes(loaded + b"- Is on call\n")
+    commit_long_ago(scope)
+    scope.commit_edits()
+    alice.write_bytes(loaded + b"- Likes tea\n")
+
+    assert '"Is on call"' in run("conflicts").stdout
+
+
+@pytest.mark.parametrize("write", ["removes", "retracts"])
+def test_a_save_with_nothing_typed_is_asked_about_if_it_brings_back_a_fact(scope, alice, write):
+    loaded = alice.read_bytes()
+    WRITES[write](scope)
+    written = lines(alice)
+    alice.write_bytes(loaded)
+
+    (conflict,) = run_json("conflicts", "--json")
+    run("conflicts", "--id", conflict["id"], "--keep", "1")
+    assert lines(alice) == written
 
 
 def test_to_put_the_write_back_by_hand_is_an_answer(scope, alice):
@@ -81,15 +105,10 @@ def test_nobody_is_asked_who_takes_out_corrects_or_leaves_a_write(scope, alice, 
     assert alice.read_bytes() == loaded + typed
 
 
-@pytest.mark.parametrize("write", ["is old", "was by hand"])
-def test_nor_about_a_write_that_the_editor_must_have_shown(scope, alice, monkeypatch, write):
+def test_nor_about_what_was_typed_in_that_file(scope, alice):
     loaded = alice.read_bytes()
-    if write == "is old":
-        monkeypatch.setattr(crossed_saves, "_OPEN_SECONDS", -5)
-        observe(scope, "Alice", "Is allergic to peanuts")
-    else:
-        alice.write_bytes(loaded + b"- Is allergic to peanuts\n")
-        scope.commit_edits()
+    alice.write_bytes(loaded + b"- Is allergic to peanuts\n")
+    scope.commit_edits()
     alice.write_bytes(loaded + b"- Likes tea\n")
 
     assert run_json("conflicts", "--json") == []
@@ -102,8 +121,7 @@ def test_what_a_pull_has_just_brought_counts_and_either_machine_can_answer(pair,
     loaded = ours.read_bytes()
     theirs.write_bytes(loaded + b"- Is on call\n")
     if write == "days ago":
-        long_ago = os.environ | dict.fromkeys(["GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"], "2020-01-01T00:00:00")
-        git(bob.main.path, "commit", "-am", "On call", env=long_ago)
+        commit_long_ago(bob.main)
     bob.run("sync")
     ann.run("sync")
     ours.write_bytes(loaded + b"- Rides\n")
