@@ -16,6 +16,7 @@ from gitmem.model import limits
 from gitmem.model.facts import SearchEntry
 from gitmem.model.history import message
 from gitmem.model.paths import path_behind
+from gitmem.store.folder.files import Edit
 from gitmem.store.scope import Scope
 
 T = TypeVar("T")
@@ -76,15 +77,20 @@ def _edit_to(scope: Scope, view: View, name: str) -> _Edit:
         if blob := repo.trees.find(tree, path):
             content = _content(os.path.join(repo.git_dir.parent, scope.name, path))
             if content is None or object_id("blob", content) != blob.id:
-                return _judged(scope, view, path, _lacking(path, repo.objects.read(blob.id), content))
+                return _judged(scope, view, path, repo.objects.read(blob.id), content)
     return _Edit()
 
 
-def _judged(scope: Scope, view: View, path: str, lacking: set[object]) -> _Edit:
+def _judged(scope: Scope, view: View, path: str, committed: bytes, saved: bytes | None) -> _Edit:
     """Count what a file lacks only if a person has taken it out. What git, a crash or a backup has done is no edit."""
     scope.check_idle()
-    if not scope.folder.fingerprint.is_intact:
-        return _Edit()
+    lacking, fingerprint = _lacking(path, committed, saved), scope.folder.fingerprint
+    if not (fingerprint.is_intact or fingerprint.has_same_files):
+        from gitmem.store.hand_edits.stale_files import likeliest_baselines
+
+        # In a copied folder the file may be old, so only what its likeliest version had can have been taken out.
+        baseline = likeliest_baselines(view, {path: Edit(committed, saved)})[path]
+        return _Edit(lacking & _lacking(path, view.repo.objects.read(baseline), saved) if baseline else ())
     findings = scope.scan().of([path]) if scope.folder.is_at(scope.tip) else None
     if findings and path in findings.unreadable:
         return _Edit(lacking, is_refused=True)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import time
 
 import pytest
@@ -169,6 +170,26 @@ def test_a_file_that_differs_by_no_edit_hides_nothing(rule, large, tmp_path, cau
         rule.write_bytes(b"" if cause == "emptied" else b"caf\xe9")
 
     assert "make yolo" in given("start", tmp_path)
+
+
+@pytest.mark.parametrize("event", ["start", "prompt", "tool"])
+@pytest.mark.parametrize("is_old", [False, True])
+def test_in_a_store_that_was_just_copied_only_what_the_person_took_out_is_not_given(
+    store, rule, tmp_path, monkeypatch, event, is_old
+):
+    monkeypatch.setattr(events, "_COMMIT_SECONDS", 0)
+    before = rule.read_bytes()
+    run("remember", "Deploy only from main", "--entity", "Releases", "--files", "deploy.sh")
+    if is_old:  # the backup took this file before the last write
+        rule.write_bytes(before)
+    correct(rule)
+    copy = shutil.copytree(store.root, tmp_path / "copy", symlinks=True)
+
+    said = hook_text(event, tmp_path, "--dir", copy, "--scope", "main", session_id="1", **GIVEN)
+    assert ("yolo" in said, "only from main" in said) == (False, True)
+    eventually(
+        lambda: "make release" in git(copy / "main", "show", f"HEAD:{rule.relative_to(store.root / 'main').as_posix()}")
+    )
 
 
 def test_a_file_that_is_added_is_given(rule, tmp_path):
