@@ -33,6 +33,14 @@ def checkpoints(scope: str) -> str:
     return f"{CHECKPOINTS}{scope}/"
 
 
+def team_mark(scope: str) -> str:
+    """Name the tag that tells the user's other machines that a scope has taken commits from a team's remote.
+
+    No checkpoint's name starts with a dash, so no release lists it as one, or passes it on to a code repository.
+    """
+    return f"{checkpoints(scope)}-shared-with-a-team"
+
+
 def ref_content(commit: str) -> bytes:
     return f"{commit}\n".encode()
 
@@ -62,11 +70,13 @@ class Refs:
 
     def strays(self) -> list[str]:
         """List the refs among gitmem's that gitmem cannot have made, such as a cloud folder's copy of a branch."""
-        folders = [SCOPES, *(checkpoints(scope) for scope in self.names(SCOPES))]
+        scopes = self.names(SCOPES)
+        folders = [SCOPES, *map(checkpoints, scopes)]
         folders += [
             f"refs/remotes/{remote.parent.name}/gitmem/" for remote in self._git_dir.glob("refs/remotes/*/gitmem")
         ]
-        return [folder + name for folder in folders for name in self._listed(folder) if not is_ref_name(name)]
+        odd = {folder + name for folder in folders for name in self._listed(folder) if not is_ref_name(name)}
+        return sorted(odd.difference(map(team_mark, scopes)))
 
     def _listed(self, prefix: str) -> list[str]:
         names: set[str] = set()

@@ -18,7 +18,7 @@ from gitmem.memory.export.backup import restore_backup
 from gitmem.memory.follow.followed import list_followed
 from gitmem.memory.sync.exchange import Rejected, Synced
 from gitmem.memory.sync.run import add_remote_to_clone
-from gitmem.memory.team.arrivals import has_team_checkpoint
+from gitmem.memory.team.arrivals import has_team_mark
 from gitmem.model.text import count
 from gitmem.store.merge.purge_check import Purged
 
@@ -62,7 +62,7 @@ def _take_new_scopes(shell: Shell, had: list[str]) -> None:
         if name not in had:
             scope = shell.store.scope(name)
             # A backup of a team's scope also has the pins that the user has not accepted on their other machine.
-            take_as_reviewed(scope, asks=sys.stdin.isatty(), accepts_unasked=not has_team_checkpoint(scope))
+            take_as_reviewed(scope, asks=sys.stdin.isatty(), accepts_unasked=not has_team_mark(scope))
 
 
 @command()

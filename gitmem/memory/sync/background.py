@@ -13,7 +13,7 @@ from contextlib import suppress
 from gitmem.errors import GitmemError
 from gitmem.git.refs import SCOPES, branch, checkpoints
 from gitmem.memory import remotes
-from gitmem.memory.sync.exchange import Synced, SyncOptions, checkpoints_for
+from gitmem.memory.sync.exchange import Synced, SyncOptions
 from gitmem.memory.sync.run import sync_remote
 from gitmem.model.remote import Remote
 from gitmem.store.actor import Actor
@@ -131,7 +131,7 @@ class AutoSync:
         refs, found = self._store.repo.refs, set[_Unsent]()
         with self._store.maintenance.logging_failure("the branches cannot be read"), self._store.in_use():
             for name in filter(remote.carries, refs.names(SCOPES)):
-                found.update((checkpoints(name) + mark, None) for mark in checkpoints_for(self._store, remote, name))
+                found.update((checkpoints(name) + mark, None) for mark in refs.names(checkpoints(name)))
                 if (tip := refs.get(branch(name))) != refs.get(remote.tracking_ref(name)):
                     found.add((branch(name), tip))
         return found

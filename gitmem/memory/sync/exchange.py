@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 from gitmem.errors import GitmemError, RemoteError
 from gitmem.git.refs import SCOPES, checkpoints
 from gitmem.memory.sync.tokens import token_for
-from gitmem.memory.team.arrivals import TEAM_CHECKPOINT
 from gitmem.model.history.changes import Change
 from gitmem.model.merge.decisions import MergeDecision
 from gitmem.model.paths import is_ref_name
@@ -107,12 +106,6 @@ def connect(store: Store, remote: Remote, tokens: Mapping[str, str]) -> "RemoteC
     claims = (claim for claim in read_claims(store.repo) if claim.project == remote.project)
     code = next(filter(None, (claim.git_dir for claim in claims)), None) if remote.project else None
     return RemoteConnection(remote, float(store.settings.get("network.timeout")), token, store.repo.git_dir, code)
-
-
-def checkpoints_for(store: Store, remote: Remote, scope: str) -> list[str]:
-    """List the scope's checkpoints that concern a remote. A team need not be told that it is one."""
-    marks = store.repo.refs.names(checkpoints(scope))
-    return [mark for mark in marks if not (mark == TEAM_CHECKPOINT and remote.is_for_team)]
 
 
 def scopes_in(refs: Refs) -> Refs:

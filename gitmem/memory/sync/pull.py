@@ -11,7 +11,7 @@ from gitmem.errors import BadInput, GitmemError, Refused
 from gitmem.git.commits import Commit, in_order
 from gitmem.git.pack.deltas import PackItems, pack_records
 from gitmem.git.pack.write import install_pack, write_pack
-from gitmem.git.refs import branch, checkpoints
+from gitmem.git.refs import branch, checkpoints, team_mark
 from gitmem.git.remote import transport
 from gitmem.git.remote.layout import RemoteRefs
 from gitmem.git.remote.quarantine import Quarantine
@@ -21,7 +21,7 @@ from gitmem.memory.purge.returning import purged_in
 from gitmem.memory.purge.run import Lacking, adopt_purge, purge_again
 from gitmem.memory.sync.exchange import Exchange, Refs, Synced, checkpoints_in, scopes_in
 from gitmem.memory.sync.stray_links import by_stock_git, report_stray_links
-from gitmem.memory.team.arrivals import TEAM_CHECKPOINT, has_team_checkpoint, note_arrivals
+from gitmem.memory.team.arrivals import mark_as_a_teams, note_arrivals
 from gitmem.model import manifest
 from gitmem.model.history import message
 from gitmem.model.paths import twin_of
@@ -42,7 +42,6 @@ class _Arrival(NamedTuple):
     commits: list[Commit]  # those that the scope lacks
     objects: PackItems
     instead_of: str | None = None  # the tip of a deleted scope here, which was another project's
-    marks_team: bool = False  # the scope is to get the `TEAM_CHECKPOINT`
 
 
 def pull(exchange: Exchange) -> RemoteRefs:
@@ -175,11 +174,8 @@ class _Fetched:
         self._refuse_foreign_history(scope, new)
         objects = self._incoming.checked(tip, new, scope.tip)
         instead_of = self._namesake_to_replace(scope, new)
-        has_own_name = note_arrivals(scope, new, checkpoints_in(self.refs, scope.name))
-        # A machine that is still on 0.2 would push the checkpoint to the code's origin, so it is spared if it can be.
-        is_past_0_2 = manifest.parse(self._incoming.manifest_of(new[-1]) or b"").format == manifest.FORMAT
-        marks_team = self._exchange.remote.is_for_team and (has_own_name or is_past_0_2)
-        self._arrivals[scope.name] = _Arrival(tip, new, objects, instead_of, marks_team)
+        note_arrivals(scope, new, team_mark(scope.name) in self.refs)
+        self._arrivals[scope.name] = _Arrival(tip, new, objects, instead_of)
         if scope.tip:
             self._note_purge(scope.name, scope)
 
@@ -258,6 +254,7 @@ class _Fetched:
         return lacking
 
     def _take(self, scope: Scope, result: Synced) -> None:
+        is_marked_there = scope.name in self._tips and team_mark(scope.name) in self.refs
         if arrival := self._arrivals.get(scope.name):
             last_seen = self._store.repo.refs.get(self._exchange.remote.tracking_ref(scope.name))
             # An earlier pull may have stored all this, and then had its merge refused.
@@ -266,14 +263,16 @@ class _Fetched:
                 admit(batch)
                 self._exchange.track(scope.name, arrival.tip)
                 result.is_new |= scope.start_from(arrival.tip, arrival.instead_of)
-                if arrival.marks_team and not has_team_checkpoint(scope):
-                    create_checkpoint(scope, TEAM_CHECKPOINT, min(scope.roots()))
+                if self._exchange.remote.is_for_team or is_marked_there:
+                    mark_as_a_teams(scope)
                 if arrival.instead_of:  # the name is another project's now
                     repo = self._store.repo
                     write_claims(repo, (claim for claim in read_claims(repo) if claim.scope != scope.name))
             self._merge(scope, arrival, last_seen, result)
         else:
             self._exchange.track(scope.name, self._tips.get(scope.name))
+            if is_marked_there:
+                mark_as_a_teams(scope)
         result.commit = scope.tip
         result.found_under = tuple(one for one in (AS_GUEST, AS_BRANCHES) if one + scope.name in self.refs.advertised)
         if len(result.found_under) > 1:

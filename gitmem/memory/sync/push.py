@@ -6,12 +6,11 @@ from typing import NamedTuple
 from gitmem.cache.view import View
 from gitmem.git.pack.deltas import PackItems
 from gitmem.git.reflog import NO_COMMIT
-from gitmem.git.refs import branch, checkpoints
+from gitmem.git.refs import branch, checkpoints, team_mark
 from gitmem.git.remote import transport
 from gitmem.git.remote.layout import RemoteRefs
 from gitmem.memory.remotes import is_guest
-from gitmem.memory.sync.exchange import Exchange, Refs, Rejected, checkpoints_for, checkpoints_in, scopes_in
-from gitmem.memory.team.arrivals import TEAM_CHECKPOINT
+from gitmem.memory.sync.exchange import Exchange, Refs, Rejected, checkpoints_in, scopes_in
 from gitmem.model.remote import AS_GUEST
 from gitmem.model.text import quote, quote_all
 from gitmem.store.merge.purge_check import stale_there
@@ -66,18 +65,26 @@ def _advice(exchange: Exchange, offer: _Offer) -> str:
     return "If its branch is protected, `gitmem scope fork` it, push the fork and open a pull request."
 
 
+def _takes_checkpoints(exchange: Exchange, name: str, theirs: RemoteRefs) -> bool:
+    """Say no where they would become tags of a code repository."""
+    return theirs.prefix_of(name) == AS_GUEST or not is_guest(exchange.store, exchange.remote)
+
+
 def _checkpoints_to_send(exchange: Exchange, name: str, theirs: RemoteRefs) -> list[str]:
-    """List a scope's checkpoints, unless they would become tags of a code repository."""
-    marks = checkpoints_for(exchange.store, exchange.remote, name)
-    # Two machines may have put that one on different commits, and either will do.
-    if checkpoints(name) + TEAM_CHECKPOINT in theirs and not exchange.options.purged:
-        marks = [mark for mark in marks if mark != TEAM_CHECKPOINT]
-    return [] if marks and theirs.prefix_of(name) != AS_GUEST and is_guest(exchange.store, exchange.remote) else marks
+    marks = exchange.store.repo.refs.names(checkpoints(name))
+    return marks if marks and _takes_checkpoints(exchange, name, theirs) else []
+
+
+def _lacks_team_mark(exchange: Exchange, name: str, theirs: RemoteRefs) -> bool:
+    """Say whether one of the user's own remotes is yet to be told that the scope is a team's."""
+    is_news = exchange.store.repo.refs.get(team_mark(name)) and team_mark(name) not in theirs
+    return bool(is_news) and not exchange.remote.is_for_team and _takes_checkpoints(exchange, name, theirs)
 
 
 def _is_up_to_date(exchange: Exchange, name: str, theirs: RemoteRefs) -> bool:
     refs = (branch(name), *(checkpoints(name) + mark for mark in _checkpoints_to_send(exchange, name, theirs)))
-    return all(exchange.store.repo.refs.get(ref) == theirs.get(ref) for ref in refs)
+    has_all = all(exchange.store.repo.refs.get(ref) == theirs.get(ref) for ref in refs)
+    return has_all and not _lacks_team_mark(exchange, name, theirs)
 
 
 def _offer(exchange: Exchange, refs: RemoteRefs, fetched: set[str | None], view: View) -> _Offer:
@@ -104,6 +111,9 @@ def _offer(exchange: Exchange, refs: RemoteRefs, fetched: set[str | None], view:
             changes[ref] = commit
         elif mark in marks and marks[mark] != commit and marks[mark] in view.history:
             result.warnings.append(f"The remote's checkpoint {quote(mark)} is another commit. Each keeps its own.")
+    is_mark_purged = purged and refs.get(team_mark(name), view.tip) not in view.history
+    if is_mark_purged or _lacks_team_mark(exchange, name, refs):
+        changes[team_mark(name)] = min(view.history.roots())
     if theirs and theirs in view.history:
         held = [theirs]
     else:  # the remote has what a fork shares with its source

@@ -449,6 +449,8 @@ def test_it_waits_on_a_machine_that_never_joined_though_nobody_else_has_written(
     assert (pinned(ann), pinned(desktop)) == ([RULE], [] if is_new else [RULE])
     assert waiting(desktop) == [("pin", "Ann")] * (2 if is_new else 1)
     assert "shared-with-a-team" not in git(origin, "for-each-ref")
+    assert "shared-with-a-team" in git(desktop.store, "tag")
+    assert "shared-with-a-team" not in "".join(desktop.run(one).output for one in ("checkpoint", "status", "doctor"))
 
 
 def test_a_clone_of_your_backup_accepts_no_pin_unasked(people, tmp_path, hub):
@@ -477,7 +479,21 @@ def test_two_joined_machines_and_a_purge_leave_your_backup_knowing_of_the_team(p
     ann.run("purge", "--text", "in the vault", "--yes")
     ann.run("push", "--purged")
 
+    (mark,) = git(hub, "tag").split()
+    assert mark.endswith("shared-with-a-team")
+    assert git(hub, "rev-list", mark, "--not", "--branches") == ""
+
+
+def test_a_purge_of_the_first_commit_moves_the_teams_mark(people, hub):
+    _, bob = people
+    bob.run("remote", "add", "mine", hub, "--all")
+    bob.run("push")
+    first = git(hub, "rev-list", "--tags")
+    bob.run("purge", "--text", "Create scope", "--yes")
+    bob.run("push", "--purged")
+
     assert "shared-with-a-team" in git(hub, "tag")
+    assert first not in git(hub, "rev-list", "--all")
 
 
 def test_a_purge_leaves_your_pins_yours_and_one_under_your_name_waiting(people):
