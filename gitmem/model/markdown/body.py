@@ -41,9 +41,9 @@ def render(body: Body, written: Mapping[Fact | Relation, str] = {}, shows_marks:
     lists = []
     if body.facts:
         bullets = (written.get(fact) or render_fact(fact, shows_marks) for fact in body.facts)
-        lists.append(_render_list("Observations", bullets))
+        lists.append(render_list("Observations", bullets))
     if body.relations:
-        lists.append(_render_list("Relations", (written.get(r) or render_relation(r) for r in body.relations)))
+        lists.append(render_list("Relations", (written.get(r) or render_relation(r) for r in body.relations)))
     if not body.note:
         return "\n".join(lists)
     plain = "\n".join([f"{body.note}\n", *lists])
@@ -51,9 +51,13 @@ def render(body: Body, written: Mapping[Fact | Relation, str] = {}, shows_marks:
     return "\n".join([f"{body.note}\n{END_OF_NOTE}\n", *lists]) if is_misread else plain
 
 
-def _render_list(heading: str, bullets: Iterable[str]) -> str:
-    indented = (re.sub(r"\n(?!\n)", "\n  ", bullet) if "\n" in bullet else bullet for bullet in bullets)
-    return f"## {heading}\n" + "".join(f"- {bullet}\n" for bullet in indented)
+def render_list(heading: str, bullets: Iterable[str]) -> str:
+    return f"## {heading}\n" + "".join(map(listed, bullets))
+
+
+def listed(bullet: str) -> str:
+    indented = re.sub(r"\n(?!\n)", "\n  ", bullet) if "\n" in bullet else bullet
+    return f"- {indented}\n"
 
 
 def parse(text: str) -> Body:
@@ -70,18 +74,17 @@ def parse(text: str) -> Body:
         lines = lines[ends[-1] + 1 :]
     facts: dict[str, Fact] = {}
     relations: dict[Relation, None] = {}
-    sections = _sections(lines)
-    for section, following in zip(sections, [*sections[1:], None], strict=True):
-        if not _is_list(section, following):
-            passages[-1] += [line for line, _ in section.lines]
+    for kind, pieces in sections_of(lines):
+        if not kind:
+            passages[-1] += [line for _, (line,) in pieces]
             continue
         if passages[-1] and not passages[-1][-1].strip():
             passages[-1].pop()  # the blank line above the heading
         strays: list[str] = []
-        for bullet, written in _bullets(section):
+        for bullet, written in pieces[1:]:
             if bullet == "":
                 continue  # an editor's leftover
-            if bullet and section.kind == "observations":
+            if bullet and kind == "observations":
                 _add(facts, parse_fact(bullet))
             elif bullet and (relation := parse_relation(bullet)):
                 relations[relation] = None
@@ -101,6 +104,16 @@ def both(ours: Body, theirs: Body) -> Body:
         _add(facts, fact)
     note = "\n".join(both_versions(note_lines(ours.note), note_lines(theirs.note)))
     return Body(note, tuple(facts.values()), tuple(dict.fromkeys(ours.relations + theirs.relations)))
+
+
+def sections_of(lines: list[str]) -> Iterator[tuple[str, list[tuple[str | None, list[str]]]]]:
+    """Yield each section's kind, if it is one of the two lists, with its lines as `_bullets` groups them."""
+    sections = _sections(lines)
+    for section, following in zip(sections, [*sections[1:], None], strict=True):
+        if _is_list(section, following):
+            yield section.kind, [(None, [section.lines[0][0]]), *_bullets(section)]
+        else:
+            yield "", [(None, [line]) for line, _ in section.lines]
 
 
 def _add(facts: dict[str, Fact], fact: Fact) -> None:

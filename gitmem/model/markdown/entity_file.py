@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from gitmem.errors import BadInput
 from gitmem.model.entity import Entity, Fact, Property, Relation
-from gitmem.model.markdown import body, conflict_markers, frontmatter, long_lists
+from gitmem.model.markdown import body, conflict_markers, frontmatter, in_place, long_lists
 from gitmem.model.markdown.bullets import parse_fact, parse_relation
 from gitmem.model.paths import name_by_path, name_from_path
 from gitmem.model.text import encoding_of, quote, to_json
@@ -70,7 +70,8 @@ def render(entity: Entity) -> bytes:
     stored = parse_if_text(entity.stored, entity.path) if entity.stored else None
     if stored == entity and stored.ids == entity.ids:
         return entity.stored
-    rest = body.render(body.Body(entity.note, entity.facts, entity.relations), _as_written(entity), bool(entity.ids))
+    new = body.Body(entity.note, entity.facts, entity.relations)
+    rest = body.render(new, _as_written(entity), bool(entity.ids))
     named = entity.name != name_from_path(entity.path)
     fresh = frontmatter.render(entity, named, with_type=not entity.placeholder) + rest
     if entity.stored:
@@ -78,6 +79,8 @@ def render(entity: Entity) -> bytes:
         front = text[: len(text) - len(frontmatter.split(text)[1])]
         if stored == entity and all(fact.trusted for fact in entity.facts):  # only its ids have changed
             rest = text[len(front) :]
+        elif (kept := in_place.edited(text[len(front) :], new, bool(entity.ids))) and body.parse(kept) == new:
+            rest = kept
         ending = "\r\n" if entity.stored.partition(b"\n")[0].endswith(b"\r") else "\n"
         openings = frontmatter.with_ids(front, entity.ids), frontmatter.render(entity, named, "\ntype:" in front)
         for opening in openings:
