@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from gitmem.model.history.log_entry import LogEntry
 
 # Raise this with any change to the tables, or to what is derived into them.
-VERSION = 26
+VERSION = 27
 
 
 class View:

@@ -27,7 +27,7 @@ class Listed(NamedTuple):
     stale: dict[str, str]  # the reason for each that is stale, by id
 
 
-def as_json(entry: SearchEntry, stale: str = "", with_cues: bool = True, author: str = "") -> dict[str, Any]:
+def as_json(entry: SearchEntry, stale: str = "", with_when: bool = True, author: str = "") -> dict[str, Any]:
     shown = {
         "id": entry.id,
         "fact": entry.text,
@@ -37,13 +37,13 @@ def as_json(entry: SearchEntry, stale: str = "", with_cues: bool = True, author:
         "updated_at": times.iso(entry.time),
     }
     rare: dict[str, Any] = {"replaces": entry.replaces, "until": entry.until, "stale": stale, "by": author}
-    rare |= {"when": entry.when, "files": entry.patterns} if with_cues else {}
+    rare |= {"when": with_when and entry.when, "files": entry.patterns}  # the fact may hold for those alone
     return shown | {key: value for key, value in rare.items() if value}
 
 
-def hit_as_json(hit: Hit, with_cues: bool = True) -> dict[str, Any]:
+def hit_as_json(hit: Hit, with_when: bool = True) -> dict[str, Any]:
     label = {"label": hit.label} if hit.label else {}
-    return as_json(hit.entry, hit.stale, with_cues, hit.author) | {"scope": hit.scope, "match": hit.match} | label
+    return as_json(hit.entry, hit.stale, with_when, hit.author) | {"scope": hit.scope, "match": hit.match} | label
 
 
 @reads

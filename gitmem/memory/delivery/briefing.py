@@ -15,7 +15,7 @@ from gitmem.model.cues.priority import Priority, firmness, priority_of
 from gitmem.model.cutting.blocks import blocks
 from gitmem.model.entity import UNKNOWN_TYPE, Fact
 from gitmem.model.facts import TRUSTED, SearchEntry
-from gitmem.model.search.entries import reach_of
+from gitmem.model.search.entries import condition_of, reach_of
 from gitmem.model.search.ranking import recency
 from gitmem.model.text import count, one_line, quote
 
@@ -152,6 +152,8 @@ class Briefing:
             return
         reach = " ".join(reach_of(entity)) if entity else ""
         title, left_out = [Line(one_line(f"- {quote(name)}{reach and f', for {reach}'}:"))], set[str]()
+        if condition := entity and condition_of(entity):
+            title.append(Line(f"  > {condition}"))
         for block in blocks(entity.note if entity else ""):
             if self._loaded.has_block(block.text):
                 left_out.add(block.text)

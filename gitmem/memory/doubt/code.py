@@ -113,7 +113,8 @@ class Code:
             return ""
         if inner == ".":
             return "**"
-        return f"{inner}/" if written.endswith("/") else inner
+        pattern = f"{inner}/" if written.endswith("/") else inner
+        return globs.anchored(pattern) if "/" in written.rstrip("/") else pattern
 
     def is_cited_by(self, citation: Citation) -> bool:
         """Say whether this is the citation's repository: one with its origin, or a fork or clone with its commit."""

@@ -1,6 +1,7 @@
 """Matching a path against the paths, folders and globs of a fact's `files`.
 
-As in .gitignore, a pattern covers all that is below what it matches, and one with no inner slash matches at any depth.
+As in .gitignore, a pattern covers all that is below what it matches, and one with no inner slash matches at any depth,
+unless it starts with "./".
 Case is ignored. Brackets also match themselves, since web frameworks have folders such as `[id]`.
 """
 
@@ -66,21 +67,26 @@ def named_in(text: str) -> list[str]:
     return list(dict.fromkeys(found))[:_MOST_NAMED]
 
 
+def anchored(path: str) -> str:
+    """Return the pattern for this path from the project's top, which covers no namesake further down."""
+    return path if "/" in path.rstrip("/") else f"./{path}"
+
+
 def fixed_start(pattern: str) -> str:
     """Return the file or folder that holds all that the pattern covers, or nothing."""
-    return re.sub(r"(?:^|/)[^/]*[*?{].*", "", pattern).strip("/")
+    return re.sub(r"(?:^|/)[^/]*[*?{].*", "", pattern.removeprefix("./")).strip("/")
 
 
 def may_overlap(ours: list[str], theirs: list[str]) -> bool:
     """Say whether two facts' patterns are for the same files, or one's lie within the other's. None stands for all."""
     pairs = [(one, other) for one in ours for other in theirs]
     pairs += [(other, one) for one, other in pairs]
-    return not pairs or any(one == other or covers(one, other.rstrip("/")) for one, other in pairs)
+    return not pairs or any(one == other or covers(one, other.removeprefix("./").rstrip("/")) for one, other in pairs)
 
 
 def key_of(pattern: str) -> str:
     """Return what to list a pattern with no braces under. `keys_for` gives it for each path that the pattern covers."""
-    runs = re.split(r"[^/]*[*?\[][^/]*", pattern.lower().removeprefix(EXCEPT))
+    runs = re.split(r"[^/]*[*?\[][^/]*", pattern.lower().removeprefix(EXCEPT).removeprefix("./"))
     if longest := max((run.strip("/") for run in runs), key=len):
         return longest
     return ending[0] if (ending := re.search(r"\.\w+$", pattern.lower())) else ""
@@ -93,7 +99,7 @@ def keys_for(path: str) -> set[str]:
 
 
 def _parts(pattern: str) -> list[str]:
-    parts = list(filter(None, pattern.lower().split("/")))
+    parts = list(filter(None, pattern.lower().removeprefix("./").split("/")))
     return parts if "/" in pattern.rstrip("/") else ["**", *parts]
 
 

@@ -18,6 +18,8 @@ _ITEM = re.compile(r"\s*(?:[-*+•]|(?P<number>[0-9]{1,9})[.)])\s")
 _TABLE_RULE = re.compile(r"[\s|:-]+")
 _BOLD_LINE = re.compile(r"(\*\*\*?|__)(?:(?!\1).)+\1[:：]?\s*")
 _UNDERLINE = re.compile(r" {0,3}(?:={2,}|-{2,})\s*")
+_COMMENT = re.compile(r"[ \t]*<!--")
+_BLANK = re.compile(r"[ \t]*\n")
 _BOLD_LEVEL = 7  # below every other heading
 _MOST_HEADINGS = 10  # above a bold line, as a note may have nothing else
 _COLONS = (":", "：")
@@ -80,7 +82,7 @@ def _whole_blocks(note: str) -> Iterator[tuple[Kind, str]]:
     kind: Kind = "prose"
     lines: list[str] = []
     fence = ""
-    for line in note.lstrip().removeprefix(CORE_MARK).split("\n"):
+    for line in _without_comments(note.lstrip().removeprefix(CORE_MARK)):
         was_in_code, fence = bool(fence), fences.open_after(line, fence, nested=True)
         if kind == "prose" and lines and not was_in_code and _UNDERLINE.fullmatch(line):
             yield "heading", "\n".join([*lines, line]).rstrip()
@@ -96,6 +98,20 @@ def _whole_blocks(note: str) -> Iterator[tuple[Kind, str]]:
             lines.append(line)
     if lines:
         yield kind, "\n".join(lines).rstrip()
+
+
+def _without_comments(note: str) -> Iterator[str]:
+    """Yield a note's lines, but for each HTML comment that begins a line. That is how people switch a rule off."""
+    position, last_end, fence = 0, note.rfind("-->"), ""
+    while position <= len(note):
+        if position < last_end and not fence and (opening := _COMMENT.match(note, position)):
+            position = note.index("-->", opening.end() - 2) + 3
+            if blank := _BLANK.match(note, position):
+                position = blank.end()
+                continue
+        end = found if (found := note.find("\n", position)) >= 0 else len(note)
+        yield (line := note[position:end])
+        position, fence = end + 1, fences.open_after(line, fence, nested=True) if position < last_end else ""
 
 
 def _begun_by(line: str, kind: Kind, lines: list[str]) -> Kind | None:

@@ -6,15 +6,19 @@ from typing import NamedTuple
 
 from gitmem.model.cues import globs
 from gitmem.model.cutting.blocks import PASSAGE_CHARACTERS, blocks
+from gitmem.model.cutting.sentences import abridged
 from gitmem.model.entity import Entity, Fact, Relation
 from gitmem.model.facts import FACT_TYPE, EntryKind, is_hidden
 from gitmem.model.history import items
 from gitmem.model.markdown import frontmatter, passage_cues
 from gitmem.model.search import words
+from gitmem.model.text import one_line
 
 _NAMING = ("title", "alias", "aliases")
 _DESCRIBING = ("description", "summary", "tag", "tags")
 _REACHING = ("paths", "globs", "applyto")
+_ONLY_BY_NAME = "Only when the user asks for this rule:"
+_CONDITION_CHARACTERS = 300
 _MOST_NAME_TERMS = 50  # every entry of the entity has them
 
 
@@ -62,8 +66,19 @@ def reach_of(entity: Entity) -> tuple[str, ...]:
     if "true" in map(str.lower, _values(entity, ("alwaysapply",))) and not _values(entity, ("paths",)):
         return ()
     values = next(filter(None, (_values(entity, (key,)) for key in _REACHING)), [])
-    patterns = [one.removeprefix("./") for value in values for one in globs.listed(value)]
+    patterns = [globs.anchored(one[2:]) if one[:2] == "./" else one for value in values for one in globs.listed(value)]
     return () if any(not one.strip("*/") for one in patterns) else tuple(patterns)
+
+
+def condition_of(entity: Entity) -> str:
+    """Say when a rule applies that Cursor or Windsurf gives only on request. Any other note has no condition."""
+    if not entity.properties or reach_of(entity):
+        return ""
+    is_on_request = "false" in map(str.lower, _values(entity, ("alwaysapply",))) and not _values(entity, _REACHING)
+    if not (is_on_request or {"manual", "model_decision"}.intersection(_values(entity, ("trigger",)))):
+        return ""
+    described = one_line(", ".join(_values(entity, ("description",)))).strip()
+    return f"Only where this applies: {abridged(described, _CONDITION_CHARACTERS)}" if described else _ONLY_BY_NAME
 
 
 def _statement(source: str, relation: Relation) -> str:
@@ -81,7 +96,7 @@ def _values(entity: Entity, keys: tuple[str, ...]) -> list[str]:
 
 
 def passages_of(entity: Entity) -> list[tuple[int, str]]:
-    """List the note's blocks, each after its headings and leads. A list item has what is nested in it, if that fits.
+    """List the note's blocks, each after its condition, headings and leads. A list item has what is nested, if it fits.
 
     A heading or a lead stands alone only if nothing follows it. A note with no text is its description.
     """
@@ -102,6 +117,7 @@ def passages_of(entity: Entity) -> list[tuple[int, str]]:
     ):
         return [(items.EXISTENCE, text)]
     found: dict[str, int] = {}
+    condition = condition_of(entity)
     for item, lines in passages:
-        found.setdefault("\n".join(lines).strip(), item)
+        found.setdefault("\n".join([condition, *lines]).strip(), item)
     return [(item, text) for text, item in found.items()]

@@ -13,6 +13,7 @@ _SPACE_IN_UNSPACED = rf"(?<=[{UNSPACED}]) | (?=[{UNSPACED}])"
 _FULL_WIDTH = "(?:(?![，：；！？])[\uff01-\uffef])+"
 _BETWEEN_WORDS = r"[-\s_.,:;!?'’\"“”()\[\]/\\–—·、。]"
 _NAME_PUNCTUATION = re.compile(rf"(?<!\d){_BETWEEN_WORDS}|{_BETWEEN_WORDS}(?!\d)")
+_CODE = re.compile(r"(`[^`]++`|(?<!\S)-[A-Za-z]++|\b[^\W_]++_\w++)")
 _NO_AS_AN_ANSWER = re.compile(r"(\bno|不)[,，]")  # "No, tests are required" is the opposite of "No tests..."
 
 
@@ -23,8 +24,15 @@ def gist(text: str) -> str:
     if not text.isascii():
         text = nfc(compiled(_FULL_WIDTH).sub(lambda wide: unicodedata.normalize("NFKC", wide[0]), text))
         text = text.translate(PERSIAN).replace(HALF_SPACE, " ").replace("’", "'")
-    words = " ".join(_SENTENCE_PUNCTUATION.sub(" ", _NO_AS_AN_ANSWER.sub(r"\1~ ", text.casefold())).split())
+    words = " ".join(_SENTENCE_PUNCTUATION.sub(" ", _NO_AS_AN_ANSWER.sub(r"\1~ ", _folded(text))).split())
     return (words if words.isascii() else compiled(_SPACE_IN_UNSPACED).sub("", words)) or text
+
+
+def _folded(text: str) -> str:
+    """Fold the case of all but code, flags and identifiers, since `git branch -D` is not `git branch -d`."""
+    if not ("-" in text or "_" in text or "`" in text):
+        return text.casefold()
+    return "".join(part if number % 2 else part.casefold() for number, part in enumerate(_CODE.split(text)))
 
 
 def bare_name(name: str) -> str:

@@ -76,7 +76,7 @@ def save_memory(call: Call) -> Reply:
     if tier == "working" and saved.status == "duplicate":
         _note_unaccepted_pin(call, saved.id)
     authors = fact_lists.authors_of(call.scope, saved.similar, call.actor.grant.name)
-    similar = [fact_lists.as_json(one, with_cues=False, author=authors.get(one.id, "")) for one in saved.similar]
+    similar = [fact_lists.as_json(one, with_when=False, author=authors.get(one.id, "")) for one in saved.similar]
     brief = [_brief(one, author=authors.get(one.id, "")) for one in saved.similar]
     reply = {name: value for name, value in saved._asdict().items() if value or name != "stale"}
     return Reply(reply | {"similar": similar}, brief=reply | {"similar": brief})
@@ -104,7 +104,7 @@ def recall_memory(call: Call) -> Reply:
     if any(hit.author for hit in found.hits):
         call.notices.append(_OF_OTHERS)
     call.notices += found.warnings
-    memories = [fact_lists.hit_as_json(hit, with_cues=False) for hit in found.hits]
+    memories = [fact_lists.hit_as_json(hit, with_when=False) for hit in found.hits]
     brief = [
         _brief(hit.entry, hit.stale, hit.author, hit.scope if hit.scope != first.name else "", hit.match, hit.label)
         for hit in found.hits
@@ -206,6 +206,7 @@ def _brief(
         "replaces": entry.replaces,
         "updated_at": times.local_day(entry.time),
         "until": entry.until,
+        "files": entry.patterns,
         "stale": stale,
         "label": label,
         "scope": scope,
