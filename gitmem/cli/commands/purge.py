@@ -9,10 +9,14 @@ from gitmem.cli.base import Shell, command, dry_run_option, entity_option
 from gitmem.cli.output import print_table, say, warn
 from gitmem.errors import Refused
 from gitmem.memory.purge import run as purging
+from gitmem.memory.purge.erase import Eraser
 from gitmem.memory.purge.remains import Incomplete
-from gitmem.memory.upkeep.purge_preview import other_copies
+from gitmem.memory.upkeep.purge_preview import losses_of, other_copies
+from gitmem.model.history.changes import lines_of
 from gitmem.model.text import encoding_of, one_line, quote_all
 from gitmem.store.store import Store
+
+_MOST_SHOWN = 30
 
 
 @command()
@@ -57,6 +61,8 @@ def purge(shell: Shell, entity: str | None, text: str | None, everywhere: bool, 
     if found := purging.purge_extents(store, request):
         rows = ([one.scope, *(f"{n:,}" for n in (one.files, one.holding, one.rewritten))] for one in found)
         print_table(["SCOPE", "FILES", "COMMITS WITH IT", "COMMITS TO REWRITE"], rows)
+        if text and (dry_run or not yes):
+            _show_texts(store, request, [one.scope for one in found])
         if len(request.target.names) > 1:
             say(f"It has had the names {quote_all(sorted(request.target.names))}.")
     else:
@@ -96,6 +102,19 @@ def purge(shell: Shell, entity: str | None, text: str | None, everywhere: bool, 
     if yes and is_hidden and longer:  # as above, nobody may read that it stays
         hint = "Purge each of those whole. If they are meant to stay, purge without --yes or without `-`."
         raise Incomplete("The purge is not complete: the text stays within longer words.", hint)
+
+
+def _show_texts(store: Store, request: purging.PurgeRequest, scopes: list[str]) -> None:
+    """Show how each line that holds the text would read, so that a common word is noticed in time."""
+    changes = (change for scope in scopes for change in losses_of(store, request, scope).changes)
+    lines = [(one.name, text) for one in changes for sign, text in lines_of(one) if sign != "-"]
+    if lines:
+        say("The memory as it is now would then read:")
+        eraser = Eraser(request.target)  # the other side of a changed field still has the text
+        for name, text in lines[:_MOST_SHOWN]:
+            say(one_line(eraser.text(f"  {name}: {text}")))
+        if len(lines) > _MOST_SHOWN:
+            say(f"  ... and {len(lines) - _MOST_SHOWN:,} more")
 
 
 def _piped_text() -> str:

@@ -114,3 +114,13 @@ def test_the_marks_of_a_fact_that_went_whole_are_not_purged_by_a_machine_that_ad
     two.run("import", write_files(tmp_path / "notes", {"a.md": f"{unpushed}, says Zorblatt."}))
     assert observations(two.main)["Alice"][-1] == unpushed
     assert notes_of(two.main)["a"] == f"{unpushed}, says (purged)."
+
+
+@pytest.mark.parametrize("options", [["--dry-run"], []])
+def test_the_preview_shows_each_text_that_a_common_word_would_change(options):
+    run("remember", "Will owns the deploy", "--entity", "Team")
+    run("remember", "The build will fail without node", "--entity", "CI")
+    said = run("purge", "--text", "Will", *options, input="n\n", status=0 if options else 1).stdout
+
+    assert "CI: The build (purged) fail without node" in said
+    assert "Will owns" not in said
