@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial, wraps
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
@@ -92,6 +93,17 @@ class Shell:
         """Return the scope that applies in this folder where no --scope is given. A read creates no store."""
         records = self._will_write or self.store.repo.is_store()
         return locate.named_scope(None) or locate.project_scope(self.store, records=records)
+
+    @property
+    def writes_to_main_by_default(self) -> bool:
+        """Say whether a write would go to main only because this folder is in no project."""
+        self._will_write = True
+        is_unnamed = self.explicit_scope is None and self.choice.by == "default"
+        return is_unnamed and self.store.settings.is_on("scope.per_project")
+
+    def take_project_at(self, folder: Path, starts: bool, records: bool = True) -> None:
+        """Use the scope of this folder's project. With `starts`, a folder with no git becomes one."""
+        self.choice = locate.project_scope(self.store, [str(folder)], str(folder) if starts else None, records)
 
     @property
     def scope_as_it_is(self) -> Scope:

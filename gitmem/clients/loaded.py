@@ -7,8 +7,8 @@ from itertools import islice
 from pathlib import Path
 
 from gitmem.git.checkouts.discovery import small_text
+from gitmem.memory.projects.client_folders import claude_home, dashed, main_checkout
 from gitmem.memory.projects.folders import code_checkout
-from gitmem.memory.transfer.client_folders import claude_home, dashed, main_checkout
 
 _MEMORY_LINES = 200  # of its MEMORY.md, which Claude Code loads; it reads a topic's file only if it chooses to
 _MEMORY_BYTES = 25_000

@@ -34,7 +34,7 @@ def checkpoints(scope: str) -> str:
 
 
 def team_mark(scope: str) -> str:
-    """Name the tag that tells the user's other machines that a scope has taken commits from a team's remote.
+    """Name the tag that tells the user's other machines that a scope is shared with a team.
 
     No checkpoint's name starts with a dash, so no release lists it as one, or passes it on to a code repository.
     """

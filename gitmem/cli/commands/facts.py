@@ -1,5 +1,7 @@
 """Commands for single facts."""
 
+import os
+from pathlib import Path
 from typing import Any
 
 import click
@@ -72,6 +74,9 @@ def remember(
       gitmem remember "Start the ledger first" --when "make test, connection refused"
       gitmem remember "On vacation" --entity Alice --until Monday
     """
+    is_about_this_folder = any(os.path.exists(file) and not os.path.isabs(file) for file in files)
+    if is_about_this_folder and shell.writes_to_main_by_default:
+        shell.take_project_at(Path.cwd(), starts=True)
     stated = Fact(text, "confirmed", source, replaces=replaces, until=until or "", when=", ".join(when), files=files)
     outcome = facts_beside.save(shell.caller.with_others(shell.scope), shell.options(reason), stated, entity or None)
     saved = shell.done(outcome)

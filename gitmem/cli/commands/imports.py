@@ -16,7 +16,8 @@ from gitmem.memory import remotes
 from gitmem.memory.follow import following, own_memory
 from gitmem.memory.follow.followed import Followed, check_followable, list_followed, start_following, stop_following
 from gitmem.memory.follow.following import BroughtIn
-from gitmem.memory.transfer import client_folders, imports, sources
+from gitmem.memory.projects import client_folders
+from gitmem.memory.transfer import imports, sources
 from gitmem.memory.transfer.routing import Routing, guarded
 from gitmem.memory.transfer.sources import Source
 from gitmem.model.credentials import masked
@@ -85,6 +86,8 @@ def import_(
     else:
         _name_memory_places(place)
         source = sources.read_path(shell.store, place, encoding, lines)
+        if shell.writes_to_main_by_default:
+            _take_its_project(shell, place, dry_run)
     routing = _routing(shell, source, yes, asks=path != "-" and not dry_run)
     followed = Followed(str(source.path), shell.scope.name, encoding, lines, **routing._asdict()) if follow else None
     if followed and _must_wait(shell, followed, source, dry_run):
@@ -103,7 +106,18 @@ def import_(
             following.note_reading(shell.store, followed, source, imported)
         when = "at the end of each session, at each sync and when a server starts"
         sharing = sharing_notice(shell.store, followed.scope)
-        say(f"Its changes, deletions too, {'would' if dry_run else 'will'} be brought in {when}.{sharing}")
+        what = "Its changes, deletions too," if source.is_notes else "What it gains, but no deletion,"
+        say(f"{what} {'would' if dry_run else 'will'} be brought in {when}.{sharing}")
+
+
+def _take_its_project(shell: Shell, source: Path, dry_run: bool) -> None:
+    """Keep a project's instructions or memory out of main, which every project reads."""
+    if client_folders.client_of(source.resolve()):
+        if not (folder := client_folders.project_of(source.resolve())):
+            raise Refused("The project of these notes was not found.", "Import them in its folder, or give --scope.")
+        shell.take_project_at(folder, starts=True, records=not dry_run)
+    elif folder := client_folders.folder_described_by(Path(os.path.abspath(source))):
+        shell.take_project_at(folder, starts=folder.samefile("."), records=not dry_run)
 
 
 def _must_wait(shell: Shell, followed: Followed, source: Source, dry_run: bool) -> bool:

@@ -20,10 +20,11 @@ from gitmem.clients.setup import Setup
 from gitmem.errors import GitmemError, Refused
 from gitmem.memory import remotes
 from gitmem.memory.follow import followed, following, own_memory
+from gitmem.memory.projects import client_folders
 from gitmem.memory.projects.claimant import name_of
 from gitmem.memory.projects.folders import PROJECT_FILE
 from gitmem.memory.projects.project import agree, find_project
-from gitmem.memory.transfer import client_folders, imports, sources
+from gitmem.memory.transfer import imports, sources
 from gitmem.memory.transfer.audience import is_shared
 from gitmem.model.credentials import masked
 from gitmem.model.text import one_line, quote

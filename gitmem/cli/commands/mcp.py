@@ -26,6 +26,7 @@ from gitmem.store.actor import Actor
 from gitmem.store.grant import Grant
 from gitmem.store.scope import Scope
 from gitmem.store.settings import DEFAULT_SCOPE, TOOLSETS, toolsets
+from gitmem.store.store import Store
 
 # Where the servers that gitmem replaces keep their memory.
 _NOTES_FOLDER = "ZETTELKASTEN_STORAGE_DIR"
@@ -168,6 +169,16 @@ def _stands_in() -> bool:
     return any(map(os.environ.get, _FORMER_SERVERS))
 
 
+def _is_projects_own_file(store: Store, here: locate.Choice) -> bool:
+    """Say whether the former server kept its memory within the project, and main has not taken that already."""
+    path = Path(os.path.realpath(os.path.expanduser(next(filter(None, map(os.environ.get, _FORMER_SERVERS))))))
+    if not (here.project and any(map(path.is_relative_to, (here.project.top, here.project.claimant.top)))):
+        return False
+    from gitmem.memory.transfer.imports import has_taken
+
+    return not has_taken(store, store.scope(DEFAULT_SCOPE), path)
+
+
 def _team_scope(shell: Shell) -> str:
     """Return the default scope of a team server. It has no project, so only a name can choose another than main."""
     choice = locate.named_scope(shell.explicit_scope) or locate.project_scope(shell.store, records=False)
@@ -184,7 +195,8 @@ def _stdio_scopes(shell: Shell, folder: str, greeting: Callable[[], Json]) -> tu
         is_plain_folder = not (here.project and (here.project.checkout or here.project.file))
         here = locate.project_scope(store, [folder], _agents_folder(folder, greeting) if is_plain_folder else None)
     own = store.scope((named or here).scope).name
-    default = DEFAULT_SCOPE if _stands_in() and not named and here.by != "file" else own
+    shows_main = _stands_in() and not named and here.by != "file" and not _is_projects_own_file(store, here)
+    default = DEFAULT_SCOPE if shows_main else own
     if here.by == "default":
         return default, ()
     return default, tuple(dict.fromkeys([own, default, *filter(is_ref_name, store.settings.scopes("scope.also"))]))

@@ -21,6 +21,7 @@ from gitmem.memory.projects import sharing
 from gitmem.memory.projects.folders import PROJECT_FILE
 from gitmem.memory.projects.project import Project, find_project
 from gitmem.memory.review import has_other_authors
+from gitmem.memory.sync.consent import note_main_lines, record_consent
 from gitmem.memory.sync.run import move_scope
 from gitmem.memory.sync.tokens import gets_common_token
 from gitmem.model.remote import AS_GUEST, Remote
@@ -121,7 +122,7 @@ def _stop(shell: Shell) -> None:
     say("The memory on this machine stays as it is.")
     if (project := _project(shell)) and project.file and project.file.remote and project.file.scope == scope.name:
         say(f"{PROJECT_FILE} still has the address, so teammates go on, and `gitmem join` takes it up again.")
-        say("To end it for the project, delete that file's remote line and commit it.")
+        say("To end it for the project, delete that file's remote line on the main branch, and push that.")
 
 
 def _project(shell: Shell) -> Project | None:
@@ -142,12 +143,8 @@ def _offer_to_move(shell: Shell, plan: sharing.SharingPlan, yes: bool) -> None:
 
 
 def _project_file(plan: sharing.SharingPlan) -> ClientFile:
-    """Return the project's file with the scope and the address, in this checkout, where it can be committed."""
-    project = plan.project
-    path = project.own_file.path if project.own_file else None
-    if not (path and path.is_relative_to(project.top)):
-        path = project.top / (path.relative_to(project.claimant.top) if path else PROJECT_FILE)
-    if not path.resolve().is_relative_to(project.top):
+    """Return the project's file with the scope and the address."""
+    if not (path := plan.file).resolve().is_relative_to(plan.project.top):
         raise Refused(f"{path} is a link that leads out of the project.", "Replace it with a file.")
     file = ClientFile(path)
     for key, value in {"scope": plan.scope.name, "remote": plan.public_url}.items():
@@ -206,12 +203,14 @@ def _ask(question: str, yes: bool) -> None:
 def _exchange(shell: Shell, plan: sharing.SharingPlan, push: bool) -> set[str]:
     """Sync for the first time, and return the prefixes under which the remote had the scope before."""
     private = own_memory.followed_into(shell.store, plan.scope.name)
+    record_consent(plan.scope, plan.remote, plan.file.relative_to(plan.project.top).as_posix(), overrules_code=push)
     with own_memory.unfollowing(shell.store, private), sharing.connecting(shell.store, plan):
         exchanged = shell.caller.sync(plan.scope.name, plan.remote.name, push=push)
         errors = [result.error for _, results in exchanged for result in results if result.error]
         # After a purge the remote stays, since the command that the error names needs it.
         if not all(isinstance(error, Purged) for error in errors):
             report_all(exchanged, "synced, so the project's sharing stays as it was")
+    note_main_lines(plan.scope, plan.remote)
     if any(results for _, results in exchanged):
         report_all(exchanged, "synced")
     else:

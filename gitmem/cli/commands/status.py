@@ -14,11 +14,11 @@ from gitmem.memory.conflicts import OpenDecision, waiting
 from gitmem.memory.conflicts import dismiss as dismiss_decisions
 from gitmem.memory.follow.followed import list_followed
 from gitmem.memory.follow.own_memory import how_to_follow, not_followed
+from gitmem.memory.projects.client_folders import CLIENTS
 from gitmem.memory.projects.related import pointers
 from gitmem.memory.recall.beside import scopes_beside
 from gitmem.memory.status import empty_status, scope_status, stray_warnings
 from gitmem.memory.transfer.audience import team_has
-from gitmem.memory.transfer.client_folders import CLIENTS
 from gitmem.memory.upkeep.sides import keep_side, sides_of
 from gitmem.model import times
 from gitmem.model.text import count, one_line, quote

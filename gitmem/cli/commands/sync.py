@@ -1,6 +1,7 @@
 """Commands that exchange commits with remotes."""
 
 import os
+import shlex
 import sys
 from functools import partial
 from pathlib import Path
@@ -19,7 +20,7 @@ from gitmem.memory.follow.followed import list_followed
 from gitmem.memory.sync.exchange import Rejected, Synced
 from gitmem.memory.sync.run import add_remote_to_clone
 from gitmem.memory.team.arrivals import has_team_mark
-from gitmem.model.text import count
+from gitmem.model.text import count, quote
 from gitmem.store.merge.purge_check import Purged
 
 _MOST_DECISIONS_SHOWN = 10
@@ -35,6 +36,7 @@ def clone(shell: Shell, url: str, scopes: tuple[str, ...], everything: bool, nam
     """Bring a remote's scopes, or a backup's, into the store, which is created if need be.
 
     The remote then carries the scopes that were found. In an existing store, those of the same name are merged.
+    If only others have written such a scope, or the remote's main, that takes --scope or --all.
     URL may also be a file that `gitmem backup` wrote, which does not become a remote.
 
     Examples:
@@ -48,12 +50,15 @@ def clone(shell: Shell, url: str, scopes: tuple[str, ...], everything: bool, nam
         _take_new_scopes(shell, had)
         say(f"The store is {shell.store.root}")
         return
-    remote = add_remote_to_clone(shell.store, url, name, chosen, everything, shell.tokens)
+    remote, left_out = add_remote_to_clone(shell.store, url, name, chosen, everything, shell.tokens)
     say(f"The remote {remote.name} carries {describe_scopes(remote)}. The store is {shell.store.root}")
+    for scope in left_out:
+        why = f"Its {quote(scope)} is left out, as only others have written it and yours would be sent there."
+        warn(f"{why} To merge the two: gitmem remote set {remote.name} --add {shlex.quote(scope)}")
     if remote.scopes:
         report_all(shell.caller.sync(None, remote.name, push=False), "pulled")
         _take_new_scopes(shell, had)
-    else:
+    elif not left_out:
         say(f"It has no memory yet. To share a scope: gitmem remote set {remote.name} --add SCOPE")
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gitmem.errors import NotFound, Refused
+from gitmem.memory.projects import client_folders
 from gitmem.memory.projects.project import Project, find_project, places_of
-from gitmem.memory.transfer import client_folders
 from gitmem.memory.transfer.audience import is_shared, team_has
 from gitmem.model.text import quote
 from gitmem.store.claims import read_claims, stamp_of

@@ -8,10 +8,9 @@ from pathlib import Path
 from gitmem.cache.view import View
 from gitmem.memory.follow import followed
 from gitmem.memory.follow.followed import Followed, short_hash
+from gitmem.memory.projects import client_folders
 from gitmem.memory.projects.project import Project
-from gitmem.memory.transfer import client_folders
 from gitmem.memory.transfer.audience import is_shared
-from gitmem.model.text import shorten
 from gitmem.store.scope import Scope
 from gitmem.store.state import StateFile
 from gitmem.store.store import Store
@@ -67,13 +66,11 @@ def followed_into(store: Store, scope: str) -> list[Followed]:
 
 def notes_brought(scope: Scope, sources: list[Followed]) -> list[str]:
     """Name the notes that have ever come into a scope from these folders, or from any client's usual one."""
+    from gitmem.memory.sync.consent import imports_of_own_memory
     from gitmem.memory.transfer.sources import called
 
-    names = [f"{client}'s memory" for client in client_folders.CLIENTS.values()]
-    subjects = {f"Import {shorten(name)}" for name in (*names, *(called(Path(one.path)) for one in sources))}
-
     def query(view: View) -> list[str]:
-        imports = (entry for entry in view.history.select(op="import") if entry.message.subject in subjects)
+        imports = imports_of_own_memory(view, [called(Path(one.path)) for one in sources])
         return sorted({name for entry in imports for name in view.history.touched(entry)})
 
     return scope.read(query)

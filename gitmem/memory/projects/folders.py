@@ -16,6 +16,7 @@ from gitmem.model.text import encoding_of, nfc
 PROJECT_FILE = ".gitmem.toml"
 
 _MOST_BYTES = 64 * 1024
+_HINT = 'It should hold a line such as: scope = "project-a"'
 _SAVING_SECONDS = 2
 _MOST_DOTS = 1000  # tomllib's memory grows with the square of a dotted key's length
 
@@ -92,21 +93,27 @@ def _nearest_first(folder: Path, checkout: Checkout | None) -> Iterator[Path]:
 
 
 def _read(path: Path) -> ProjectFile:
+    try:
+        with path.open("rb") as file:
+            return parse_project_file(path, file.read(_MOST_BYTES + 1))
+    except OSError as error:
+        raise BadInput(f"{path} cannot be read: {error}", _HINT) from None
+
+
+def parse_project_file(path: Path, data: bytes) -> ProjectFile:
     import tomllib
 
-    hint = 'It should hold a line such as: scope = "project-a"'
     try:
-        if path.stat().st_size > _MOST_BYTES:
+        if len(data) > _MOST_BYTES:
             raise ValueError(f"it is larger than {_MOST_BYTES >> 10} KiB")
-        data = path.read_bytes()
         if data.count(b".") > _MOST_DOTS:
             raise ValueError(f"it has more than {_MOST_DOTS:,} dots")
         values = tomllib.loads(data.decode(encoding_of(data)).replace("\r\n", "\n").replace("\r", "\n"))
-    except (OSError, ValueError, RecursionError) as error:
-        raise BadInput(f"{path} cannot be read: {error}", hint) from None
+    except (ValueError, RecursionError) as error:
+        raise BadInput(f"{path} cannot be read: {error}", _HINT) from None
     scope, remote = values.get("scope"), values.get("remote")
     if not isinstance(scope, str) or not scope.strip():
-        raise BadInput(f"{path} names no scope.", hint)
+        raise BadInput(f"{path} names no scope.", _HINT)
     try:
         check_ref_name(scope := nfc(scope.strip()))
     except BadInput as error:

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import NamedTuple
 
 from gitmem.cache.view import View
@@ -15,6 +16,7 @@ from gitmem.memory.projects.project import Project, agree, find_project
 from gitmem.model.address import without_login
 from gitmem.model.remote import AS_BRANCHES, AS_GUEST, Remote
 from gitmem.model.text import quote
+from gitmem.store.claims import ID_DIGITS, digest
 from gitmem.store.scope import Scope, reads
 from gitmem.store.store import Store
 
@@ -29,6 +31,15 @@ class SharingPlan(NamedTuple):
     other_carriers: list[Remote]  # they get the scope too
     project: Project
     is_code_remote: bool  # the remote is one of the code's
+
+    @property
+    def file(self) -> Path:
+        """Return the project's file in this checkout, where it can be committed."""
+        project = self.project
+        path = project.own_file.path if project.own_file else None
+        if path and path.is_relative_to(project.top):
+            return path
+        return project.top / (path.relative_to(project.claimant.top) if path else PROJECT_FILE)
 
     @property
     def public_url(self) -> str:
@@ -182,7 +193,8 @@ def _plan(
     )
     carrying = [one for one in known if one.name != remote.name and one.carries(scope.name)]
     former = project.claimant.former_remotes() | ({key_of(file.remote)} if file and file.remote else set())
-    replaced = next((one for one in carrying if scope.name in one.scopes and key_of(one.url) in former), None)
+    by_name = (one for one in carrying if scope.name in one.scopes)
+    replaced = next((one for one in by_name if one.project == project.id or key_of(one.url) in former), None)
     other_carriers = [one for one in carrying if one != replaced]
     return SharingPlan(scope, remote, before, replaced, other_carriers, project, is_code_remote)
 
@@ -213,8 +225,16 @@ def _check_scope(store: Store, project: Project, scope: Scope, is_named: bool) -
     is_shared_already = scope.name == project.scope and bool(project.file and project.file.remote)
     if is_named or (is_shared_already and not project.awaits_joining):
         return
-    if others := project.claimant.other_users(scope.name):
+    if others := project.claimant.other_users(scope.name) or _users_on_other_machines(project, scope):
         raise Refused(
             f"{quote(scope.name)} holds another project's memory, which would be sent: {', '.join(others)}",
             f"If that is meant, add --scope {scope.name}",
         )
+
+
+def _users_on_other_machines(project: Project, scope: Scope) -> list[str]:
+    """Describe the project that a scope records as its own, if that is none of this checkout's repositories."""
+    claimant, made_for = project.claimant, scope.made_for()
+    keys = {claimant.marker, *(remote.key for remote in claimant.remotes.values()), *claimant.former_remotes()}
+    is_ours = scope.name == project.scope or made_for & {digest(key, ID_DIGITS) for key in keys}
+    return ["one on another of your machines"] if made_for and not is_ours else []

@@ -10,7 +10,9 @@ from gitmem.git.refs import branch, checkpoints, team_mark
 from gitmem.git.remote import transport
 from gitmem.git.remote.layout import RemoteRefs
 from gitmem.memory.remotes import is_guest
+from gitmem.memory.sync.consent import refuse_private_notes
 from gitmem.memory.sync.exchange import Exchange, Refs, Rejected, checkpoints_in, scopes_in
+from gitmem.memory.team.arrivals import mark_as_a_teams
 from gitmem.model.remote import AS_GUEST
 from gitmem.model.text import quote, quote_all
 from gitmem.store.merge.purge_check import stale_there
@@ -54,6 +56,8 @@ def push(exchange: Exchange, seen: RemoteRefs | None) -> list[str]:
             result.sent += len(offer.commits) or int(branch(name) in offer.refs)  # a moved branch counts as one
             result.warnings += [f"{ref} was rejected: {rejections[ref]}" for ref in offer.refs if ref in rejections]
             exchange.track(name, result.commit)
+            if exchange.remote.is_for_team:
+                mark_as_a_teams(store.scope(name))
     return [name for name in ready if isinstance(exchange.results[name].error, Rejected)]
 
 
@@ -118,4 +122,7 @@ def _offer(exchange: Exchange, refs: RemoteRefs, fetched: set[str | None], view:
         held = [theirs]
     else:  # the remote has what a fork shares with its source
         held = [tip for tip in scopes_in(refs).values() if tip in fetched or tip in view.history]
-    return _Offer(changes, view.ancestry.only_in([view.tip], held), refs.prefix_of(name) == AS_GUEST)
+    commits = view.ancestry.only_in([view.tip], held)
+    if exchange.remote.is_for_team:
+        refuse_private_notes(exchange.store.scope(name), exchange.remote, view, set(commits))
+    return _Offer(changes, commits, refs.prefix_of(name) == AS_GUEST)

@@ -3,14 +3,18 @@
 import random
 import time
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing
 from io import BytesIO
 
 from gitmem.errors import GitmemError, NotFound, explained
+from gitmem.git.commits import in_order
 from gitmem.git.refs import branch
 from gitmem.memory import remotes
 from gitmem.memory.sync.exchange import Exchange, Rejected, Synced, SyncOptions, connect, scopes_in
 from gitmem.model.remote import AS_BRANCHES, AS_GUEST, Remote
 from gitmem.model.text import nfc, quote_all
+from gitmem.store.actor import Actor
+from gitmem.store.settings import DEFAULT_SCOPE
 from gitmem.store.store import Store
 
 _ATTEMPTS = 12
@@ -63,31 +67,60 @@ def move_scope(store: Store, remote: Remote, scope: str, tokens: Mapping[str, st
 
 def add_remote_to_clone(
     store: Store, url: str, name: str | None, scopes: Iterable[str], everything: bool, tokens: Mapping[str, str]
-) -> Remote:
-    """Add a remote with the scopes that it has, as the first half of a clone. Nothing is created unless it answers."""
+) -> tuple[Remote, list[str]]:
+    """Add a remote with the scopes that it has, as the first half of a clone. Nothing is created unless it answers.
+
+    Also return the scopes that were left out, since they are another person's and would be merged with the user's.
+    """
     url, known = remotes.checked_url(url), remotes.list_remotes(store)
     same = next((remote for remote in known if remote.url == url and name in (None, remote.name)), None)
     names = ("origin", *(f"origin-{number}" for number in range(2, len(known) + 2)))
     name = same.name if same else name or next(one for one in names if all(r.name.lower() != one for r in known))
-    prefixes = scopes_at(store, same or Remote(name, url, ()), tokens)
-    found = list(prefixes)
-    chosen = list(map(nfc, scopes)) or found
+    asked = same or Remote(name, url, ())
+    found = list(prefixes := scopes_at(store, asked, tokens))
+    chosen, left_out = list(map(nfc, scopes)), []
+    if not (chosen or everything):
+        namesakes = [one for one in found if one in (DEFAULT_SCOPE, *store.scopes()) and not asked.carries(one)]
+        left_out = _written_only_by_others(store, asked, namesakes, tokens) if namesakes else []
+    chosen = chosen or [one for one in found if one not in left_out]
     if lacking := sorted(set(chosen) - set(found)):
         raise NotFound(f"{url} has no scope {quote_all(lacking)}.", f"It has: {quote_all(found, 100) or 'none'}")
     if same:
-        return remotes.set_scopes(store, name, None if everything else same.scopes, add=chosen)
+        return remotes.set_scopes(store, name, None if everything else same.scopes, add=chosen), left_out
     prefix = AS_GUEST if AS_GUEST in prefixes.values() else AS_BRANCHES
-    return remotes.add_remote(store, name, url, None if everything else chosen, prefix)
+    return remotes.add_remote(store, name, url, None if everything else chosen, prefix), left_out
+
+
+def _written_only_by_others(store: Store, remote: Remote, scopes: list[str], tokens: Mapping[str, str]) -> list[str]:
+    """Pick the remote's scopes that have people's commits, and none under the user's name or address."""
+    from gitmem.git.remote import transport
+    from gitmem.git.remote.quarantine import Quarantine
+
+    def is_others(scope: str) -> bool:
+        user = store.author(Actor(""), scope).as_written
+        people = [one for one in in_order([refs[branch(scope)]], incoming.commit) if one.email]  # a token has none
+        return bool(people) and not any(one.author == user.name or one.email == user.email for one in people)
+
+    store.create()
+    with store.repo.workshop() as folder, open(folder / "fetched", "w+b") as pack:
+        connection = connect(store, remote, tokens)
+        refs = transport.fetch(connection, lambda refs: [refs[branch(scope)] for scope in scopes], [], pack)
+        with closing(Quarantine(store.repo, folder, pack)) as incoming:
+            return list(filter(is_others, scopes))
 
 
 def _run(exchange: Exchange) -> None:
     """Pull, then push, and do both again while another replica's push gets there first."""
+    from gitmem.memory.sync.consent import refuse_left_address
     from gitmem.memory.sync.pull import look_for_purges, pull
     from gitmem.memory.sync.push import push
 
     seen = pull(exchange) if exchange.options.pull else None
     if seen is None and not exchange.options.purged:
         look_for_purges(exchange)  # or a fork could bring the remote what was purged there
+    for name in exchange.scopes() if exchange.remote.is_for_team else ():
+        with exchange.result(name):
+            refuse_left_address(exchange.store.scope(name), exchange.remote)
     if not exchange.options.push:
         return
     for attempt in range(1, _ATTEMPTS + 1):

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from gitmem.git.remote.config import carriers
 from gitmem.memory.projects.project import find_project
+from gitmem.memory.team.arrivals import has_team_mark
 from gitmem.store.store import Store
 
 
@@ -13,7 +14,8 @@ def is_shared(store: Store, scope: str, place: str | Path = "") -> bool:
 
 
 def team_has(store: Store, scope: str, place: str | Path) -> bool:
-    """Say whether the scope has been shared or joined: here, or on another machine, as the project's file shows."""
+    """Say whether the scope has been shared or joined on any machine, as its mark or the project's file shows."""
     file = project.file if place and (project := find_project(store, place, records=False)) else None
     is_named = bool(file and file.remote and file.scope == scope)
-    return is_named or any(scope in remote.shared for remote in carriers(store.repo, scope))
+    is_joined = any(scope in remote.shared for remote in carriers(store.repo, scope))
+    return is_named or is_joined or has_team_mark(store.scope(scope))

@@ -1,18 +1,19 @@
 """Bringing another tool's memory into the store."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from gitmem.errors import BadInput, Refused
+from gitmem.errors import BadInput, GitmemError, Refused
 from gitmem.formats.contents import Part, Problem
 from gitmem.memory.facts import is_ruled_out, own_name
 from gitmem.memory.purge.records import note_memory_file
 from gitmem.memory.transfer import import_records
 from gitmem.memory.transfer.note_merge import RETYPED, NoteMerge
 from gitmem.memory.transfer.purged import PurgeScreen
-from gitmem.memory.transfer.routing import Routing, guarded, targets
+from gitmem.memory.transfer.removed import without_removed
+from gitmem.memory.transfer.routing import Routing, guarded, has_imported, targets
 from gitmem.memory.transfer.screening import leave_out_unwanted
 from gitmem.memory.transfer.sources import Source, label_of, read_path
 from gitmem.model.entity import UNKNOWN_TYPE, Entity, Fact
@@ -113,6 +114,14 @@ def import_once(store: Store, scope: Scope, options: WriteOptions, path: Path) -
     return (source, [(scope, outcome)]) if outcome.commit else None
 
 
+def has_taken(store: Store, scope: Scope, path: Path) -> bool:
+    """Say whether `import_once` has brought this file, as it is now, into the scope."""
+    with suppress(GitmemError, OSError):  # the server's start reports a file that cannot be read
+        if imported := scope.tip and scope.read(lambda view: view.present.manifest().imported):
+            return any(part.digest() in imported for part in read_path(store, path).contents.parts.values())
+    return False
+
+
 def withdraw_notes(store: Store, scope: Scope, options: WriteOptions, source: Source) -> None:
     """Take out of a scope what a source's notes have brought. What was written there stays."""
     if scope.tip and source.is_notes and not scope.is_deleted:
@@ -169,8 +178,11 @@ def _add_parts(
     digest = whole_parts[names[0]].digest()
 
     def change(draft: Draft) -> list[str]:
-        remarks = [remark for part in parts for remark in _add(draft, part, digest)]
-        _add_loose(draft, {fact.text: fact for part in parts for fact in part.loose}.values(), digest)
+        wanted, remarks = parts, list[str]()
+        if is_known or digest in draft.view.present.manifest().imported:
+            wanted, remarks = without_removed(draft.view, parts)
+        remarks += [remark for part in wanted for remark in _add(draft, part, digest)]
+        _add_loose(draft, {fact.text: fact for part in wanted for fact in part.loose}.values(), digest)
         if is_first_start or (draft.is_changed and not is_followed):
             draft.note_import(digest)
         draft.subject = f"Import {shorten(screen.name(source.name))}"
@@ -179,6 +191,7 @@ def _add_parts(
     with _locked(store, options):
         screen = PurgeScreen(store, scope, source)
         parts = [screen.part(source.contents.parts[name], whole_parts[name]) for name in names]
+        is_known = has_imported(store, scope.name, source)
         outcome = scope.write("import", options, change)
         if not options.dry_run:
             note_memory_file(store, scope.name, screen.paths())

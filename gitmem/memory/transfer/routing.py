@@ -9,7 +9,6 @@ from gitmem.errors import BadInput
 from gitmem.git.remote.config import carriers
 from gitmem.memory.purge.records import sources_of
 from gitmem.memory.remotes import last_syncs
-from gitmem.memory.team.arrivals import has_team_mark
 from gitmem.memory.transfer.audience import is_shared
 from gitmem.memory.transfer.sources import Source
 from gitmem.model.merge.outline import name_hash
@@ -42,13 +41,13 @@ def guarded(store: Store, scope: str, source: Source, routing: Routing) -> dict[
     for name in targets(store, scope, source, routing):
         if name == scope or name in routing.agreed:
             continue
-        if is_shared(store, name) or has_team_mark(store.scope(name)):
+        if is_shared(store, name):
             reasons[name] = "is shared"
         elif name in store.settings.read_everywhere():
             reasons[name] = "is read in every project"
         elif any(claim.scope == name for claim in read_claims(store.repo)):
             reasons[name] = "is another project's"
-        elif not routing.may_write_synced and _is_synced(store, name) and not _has_imported(store, name, source):
+        elif not routing.may_write_synced and _is_synced(store, name) and not has_imported(store, name, source):
             reasons[name] = "is synced, and may be a project's or a team's on another machine"
     return reasons
 
@@ -58,7 +57,7 @@ def _is_synced(store: Store, scope: str) -> bool:
     return any(store.scope(scope).tip or one.name not in last_syncs(store) for one in carriers(store.repo, scope))
 
 
-def _has_imported(store: Store, scope: str, source: Source) -> bool:
+def has_imported(store: Store, scope: str, source: Source) -> bool:
     return bool(source.path) and name_hash(str(source.path)) in sources_of(store, scope)
 
 

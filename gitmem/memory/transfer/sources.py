@@ -10,9 +10,9 @@ from gitmem.formats import known
 from gitmem.formats.contents import Contents
 from gitmem.formats.source import Input, read_bounded
 from gitmem.git.bundle import is_bundle
+from gitmem.memory.projects import client_folders
+from gitmem.memory.projects.client_folders import MEMORY_PLACES
 from gitmem.memory.projects.project import find_project
-from gitmem.memory.transfer import client_folders
-from gitmem.memory.transfer.client_folders import MEMORY_PLACES
 from gitmem.model.cues import globs
 from gitmem.model.entity import Property
 from gitmem.model.markdown import entity_file
@@ -101,7 +101,8 @@ def _with_reach(source: Source) -> Source:
 def _below(folder: str, pattern: str) -> str:
     if pattern.startswith(globs.EXCEPT):
         return globs.EXCEPT + _below(folder, pattern[1:])
-    return f"{folder}/{'' if '/' in pattern.rstrip('/') or pattern == '**' else '**/'}{pattern.lstrip('/')}"
+    between = "" if "/" in pattern.rstrip("/") or pattern == "**" else "**/"
+    return f"{folder}/{between}{pattern.removeprefix('./').lstrip('/')}"
 
 
 def called(folder: Path) -> str:

@@ -44,7 +44,7 @@ def followed():
 
 @pytest.mark.parametrize("occasion", ["end hook", "sync", "sync with a remote", "server", "by hand"])
 def test_changes_arrive_as_a_commit_that_names_the_source(claudes, scope, serve, hub, occasion):
-    run("import", claudes, "--follow")
+    run("import", claudes, "--follow", "--scope", "main")
     write_files(claudes, {"ports.md": None, "queue.md": "Jobs wait a minute.\n"})
     untouched = {file: (file.read_bytes(), file.stat().st_mtime_ns) for file in claudes.iterdir()}
 
@@ -62,7 +62,7 @@ def test_changes_arrive_as_a_commit_that_names_the_source(claudes, scope, serve,
 
 
 def test_status_lists_a_source_and_says_why_it_was_not_read_until_it_is_unfollowed(claudes, scope):
-    run("import", claudes, "--follow")
+    run("import", claudes, "--follow", "--scope", "main")
     assert f"Follows {claudes}, last read" in run("status").stdout
     shutil.rmtree(claudes)
 
@@ -77,7 +77,7 @@ def test_status_lists_a_source_and_says_why_it_was_not_read_until_it_is_unfollow
 
 
 def test_an_undo_of_what_was_brought_in_stays(claudes, scope):
-    run("import", claudes, "--follow")
+    run("import", claudes, "--follow", "--scope", "main")
     write_files(claudes, {"MEMORY.md": INDEX + "\nA wrong line.\n"})
     run("sync")
 

@@ -70,6 +70,16 @@ def places_with(folder: Path) -> set[Path]:
     return {top for top in places if dashed(top) == folder.parent.name}
 
 
+def folder_described_by(path: Path) -> Path | None:
+    """Return the folder whose instructions or memory this is, by its name. A client's settings folder is none."""
+    for place in map(Path, (*MEMORY_PLACES, ".claude/CLAUDE.md", *INSTRUCTIONS)):
+        if found := next((one for one in (path, *path.parents) if one.match(str(place))), None):
+            folder = found.parents[len(place.parts) - 1]
+            is_settings = folder.name.startswith(".") or folder.parent.name == ".config" or folder == claude_home()
+            return None if is_settings else folder
+    return None
+
+
 def has_notes(folder: Path) -> bool:
     return any(folder.glob("*.md"))
 
