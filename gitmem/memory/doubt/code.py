@@ -102,6 +102,13 @@ class Code:
         """
         written = re.sub(r"(?::|#L)\d[\d:L-]*$", "", one_line(written.replace("\\", "/")))  # without line numbers
         folder = self._folder if self.checkout or not self._places else Path(os.path.realpath(self._places[0]))
+        if (
+            top
+            and written.startswith("./")
+            and os.path.lexists(top / written)
+            and not os.path.lexists(folder / written)
+        ):
+            folder = top  # as when a stored pattern is given back
         if top and (os.path.isabs(written) or os.path.lexists(folder / written.partition("/")[0])):
             path = Path(os.path.abspath(folder / written))
             with suppress(OSError, ValueError):  # the top may be behind a link
@@ -137,7 +144,7 @@ class Code:
             defined = tuple(name for name, use in uses.items() if use == "defined")
             if self.is_gone(path):
                 gone = Missing(path, commit=citation.commit, defined=defined)
-                is_one_file = not files or (path in files and "." in posixpath.basename(path))
+                is_one_file = not files or ({path, f"./{path}"} & set(files) and "." in posixpath.basename(path))
                 if defined or gone.is_named_in(text) or (is_one_file and not covers_more):
                     return self._explained(gone)
             source = self.source(path) if uses else None

@@ -41,11 +41,15 @@ def confirm(fact: SearchEntry, says: str = "", instead_of: SearchEntry | None = 
 def follow_code(fact: SearchEntry, old_path: str, new_path: str) -> Fix:
     """Have a fact name, and cite, the file that its code is in now."""
 
+    def moved(pattern: str) -> str:
+        path = pattern.removeprefix("./")
+        return new_path + path[len(old_path) :] if f"{path}/".startswith(f"{old_path}/") else pattern
+
     def change(draft: Draft) -> None:
         entry = find_fact(draft.view, fact.id)
         cited = draft.view.provenance.citation(entry.entity, entry.text)
         old = load_fact(draft, entry)[1].files or (cited.files if cited else [old_path])
-        files = [new_path + one[len(old_path) :] if f"{one}/".startswith(f"{old_path}/") else one for one in old]
+        files = list(map(moved, old))
         files += [] if any(one.startswith(new_path) for one in files) else [new_path]
         update_in(draft, entry, text=entry.text.replace(old_path, new_path), files=files)
 

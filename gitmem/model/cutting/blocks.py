@@ -18,8 +18,6 @@ _ITEM = re.compile(r"\s*(?:[-*+•]|(?P<number>[0-9]{1,9})[.)])\s")
 _TABLE_RULE = re.compile(r"[\s|:-]+")
 _BOLD_LINE = re.compile(r"(\*\*\*?|__)(?:(?!\1).)+\1[:：]?\s*")
 _UNDERLINE = re.compile(r" {0,3}(?:={2,}|-{2,})\s*")
-_COMMENT = re.compile(r"[ \t]*<!--")
-_BLANK = re.compile(r"[ \t]*\n")
 _BOLD_LEVEL = 7  # below every other heading
 _MOST_HEADINGS = 10  # above a bold line, as a note may have nothing else
 _COLONS = (":", "：")
@@ -102,16 +100,19 @@ def _whole_blocks(note: str) -> Iterator[tuple[Kind, str]]:
 
 def _without_comments(note: str) -> Iterator[str]:
     """Yield a note's lines, but for each HTML comment that begins a line. That is how people switch a rule off."""
-    position, last_end, fence = 0, note.rfind("-->"), ""
-    while position <= len(note):
-        if position < last_end and not fence and (opening := _COMMENT.match(note, position)):
-            position = note.index("-->", opening.end() - 2) + 3
-            if blank := _BLANK.match(note, position):
-                position = blank.end()
-                continue
-        end = found if (found := note.find("\n", position)) >= 0 else len(note)
-        yield (line := note[position:end])
-        position, fence = end + 1, fences.open_after(line, fence, nested=True) if position < last_end else ""
+    lines = note.split("\n")
+    last_end = note.count("\n", 0, note.rfind("-->")) if "-->" in note else -1  # a comment with no end is text
+    fence, is_in_comment = "", False
+    for line in lines[: last_end + 1]:
+        if is_in_comment or (not fence and line.lstrip().startswith("<!--")):
+            _, end, rest = line.partition("-->")
+            is_in_comment = not end
+            if rest.strip():
+                yield rest.lstrip()
+        else:
+            fence = fences.open_after(line, fence, nested=True)
+            yield line
+    yield from lines[last_end + 1 :]
 
 
 def _begun_by(line: str, kind: Kind, lines: list[str]) -> Kind | None:

@@ -43,10 +43,11 @@ def parts(entity: Entity, facts: Iterable[Fact]) -> Iterator[Part]:
         yield Part("fact", items.fact_key(fact.text), fact, words.terms(fact.text, cue + names))
     about = words.terms(" ".join(described)) if described else []
     passages, properties = passages_of(entity), dict[str, str](entity.properties)
+    condition = condition_of(entity)  # whose words would match any prompt about rules
     labels = passage_cues.labels(passages) if properties and passage_cues.has_any(entity) else {}
     for item, text in passages:
         when, files = passage_cues.of(labels[text], properties) if labels else ("", ())
-        terms = words.terms(text, (words.terms(when) if when else []) + names + about)
+        terms = words.terms(text.removeprefix(condition), (words.terms(when) if when else []) + names + about)
         yield Part("passage", item, Fact(text, when=when, files=files or reach), terms)
         about = []  # the first passage stands for the note
     if is_hidden(entity):

@@ -4,7 +4,7 @@ import json
 from contextlib import chdir
 
 import pytest
-from support import hook_text, repository, run, write_files
+from support import git, hook_text, repository, run, write_files
 
 
 @pytest.fixture
@@ -30,6 +30,28 @@ def test_a_path_from_the_top_covers_no_namesake_below(project, path, file, start
 
     assert "Ines" in on_reading(project, file)
     assert ("Ines" in on_reading(project, f"web/{file}")) == (not start)
+
+
+@pytest.mark.parametrize("start", ["./", "{top}/"])
+@pytest.mark.parametrize("change", [["rm", "package.json"], ["mv", "package.json", "deploy/"]])
+def test_such_a_fact_is_mended_once_its_file_is_gone(project, start, change):
+    git(project, "add", "--all")
+    git(project, "commit", "-m", "Add files")
+    run("remember", "Ask Ines first", "--file", start.format(top=project) + "package.json")
+    git(project, *change)
+    git(project, "commit", "-m", "Tidy up")
+    assert ("Ines" in run("list", "--stale").stdout) == (change[0] == "rm")
+
+    run("tidy", input="y\n")
+    assert ("deploy/package.json" in run("list", "--json").stdout) == (change[0] == "mv")
+    assert "./package.json" not in run("list", "--json").stdout
+
+
+def test_a_prompt_does_not_match_the_words_of_a_condition(project):
+    write_files(project, {".cursor/rules/ui.mdc": "---\nalwaysApply: false\n---\nColours are pastel\n"})
+    run("import", ".cursor/rules")
+
+    assert hook_text("prompt", project, prompt="which rule applies when the user asks for a refund?") == ""
 
 
 def test_recall_says_which_files_a_fact_is_for(project, serve):

@@ -24,7 +24,8 @@ See step 4.
 CHANGES = {
     "adds": (lambda old: old.with_facts([Fact("Is fixed")]), "4. Retried\n", "4. Retried\n- Is fixed\n"),
     "removes": (lambda old: replace(old, facts=old.facts[1:]), "1. Run A failed\n", ""),
-    "corrects": (lambda old: replace(old, facts=(*old.facts[:2], Fact("B hung"))), "3. Run B failed", "- B hung"),
+    "corrects": (lambda old: replace(old, facts=(*old.facts[:2], Fact("B hung"))), "3. Run B failed", "3. B hung"),
+    "rewords": (lambda old: replace(old, note=old.note.replace("staging", "(purged)")), "staging", "(purged)"),
     "relates": (
         lambda old: old.with_relations([Relation("hit", "Billing")]),
         "step 4.\n",
