@@ -2,14 +2,14 @@
 
 import os
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from gitmem.errors import BadInput, NotFound, Refused, RemoteError
-from gitmem.git.bundle import is_bundle, write_bundle
+from gitmem.git.bundle import is_bundle, read_refs, write_bundle
 from gitmem.git.refs import branch, checkpoints
 from gitmem.git.repository import Repository
-from gitmem.memory.sync.exchange import Synced, SyncOptions
+from gitmem.memory.sync.exchange import Synced, SyncOptions, scopes_in
 from gitmem.memory.sync.run import scopes_at, sync_remote
 from gitmem.model.remote import Remote
 from gitmem.model.text import nfc, quote_all
@@ -31,6 +31,11 @@ def write_backup(store: Store, file: Path, scopes: Sequence[str]) -> int:
         raise BadInput(f"{file.parent} is in the store itself, or does not exist.", "Name a file in another folder.")
     if file.exists() and not is_bundle(file) and (not file.is_file() or file.stat().st_size):
         raise Refused(f"{file} exists, and is no earlier backup.", "Name another file.")
+    if lost := _only_in(file, store, scopes):
+        raise Refused(
+            f"{file} has memory that this backup would lack, in {quote_all(lost)}.",
+            "Name another file, or delete that one. `gitmem clone FILE` brings its memory here.",
+        )
     with store.maintenance.alone(_WAIT_SECONDS), closing(Repository(store.repo.git_dir)) as repo:
         with store.locked(purpose="backup"):  # so that a move between scopes is there whole, or not at all
             everything = repo.refs.all()
@@ -39,6 +44,20 @@ def write_backup(store: Store, file: Path, scopes: Sequence[str]) -> int:
         head = refs.get(branch(DEFAULT_SCOPE)) or refs[branch(scopes[0])]  # for stock git to check out
         write_bundle(repo, refs | {"HEAD": head}, file)
     return file.stat().st_size
+
+
+def _only_in(earlier: Path, store: Store, scopes: Sequence[str]) -> list[str]:
+    """List the scopes of an earlier backup whose commits these scopes do not have, even as a purge has made them."""
+
+    def is_kept(name: str, tip: str) -> bool:
+        return name in scopes and store.scope(name).read(
+            lambda view: tip in view.history or bool(view.history.replacement(tip))
+        )
+
+    with suppress(FileNotFoundError, BadInput), open(earlier, "rb") as file:  # a damaged one is of no use
+        refs = {ref.decode(errors="replace"): tip.decode() for ref, tip in read_refs(file).items()}
+        return [name for name, tip in scopes_in(refs).items() if not is_kept(name, tip)]
+    return []
 
 
 def restore_backup(

@@ -106,6 +106,23 @@ def test_a_backup_replaces_only_a_backup_and_a_cut_one_restores_nothing(filled, 
     assert ((tmp_path / "thesis.txt").read_text(), other.store.scopes()) == ("Years of work", [])
 
 
+@pytest.mark.parametrize("since", ["a write", "a purge", "the store is lost", "one scope is chosen"])
+def test_a_backup_replaces_an_earlier_one_only_if_it_has_all_of_that(tmp_path, since):
+    for scope in ("main", "api"):
+        run("remember", "The password is in the vault", "--scope", scope)
+    run("backup", "memory.bundle")
+    before = (tmp_path / "memory.bundle").read_bytes()
+    store = ["--dir", tmp_path / "new"] if since == "the store is lost" else []
+    for scope in ("main", "api"):
+        run(*store, "remember", "Is new", "--scope", scope)
+    if since == "a purge":
+        run("purge", "--text", "in the vault", "--all", "--yes")
+    is_refused = since in ("the store is lost", "one scope is chosen")
+    run(*store, "backup", "memory.bundle", *["--scope", "main"] * since.startswith("one"), status=int(is_refused))
+
+    assert ((tmp_path / "memory.bundle").read_bytes() == before) == is_refused
+
+
 def test_an_old_backup_does_not_bring_back_what_was_purged(filled):
     run("backup", "memory.bundle")
     run("purge", "--text", "Is in work", "--all", "--yes")
