@@ -107,7 +107,8 @@ def purge(shell: Shell, entity: str | None, text: str | None, everywhere: bool, 
 def _show_texts(store: Store, request: purging.PurgeRequest, scopes: list[str]) -> None:
     """Show how each line that holds the text would read, so that a common word is noticed in time."""
     changes = (change for scope in scopes for change in losses_of(store, request, scope).changes)
-    lines = [(one.name, text) for one in changes for sign, text in lines_of(one) if sign != "-"]
+    changed = ((one.name, text) for one in changes for sign, text in lines_of(one) if sign != "-")
+    lines = [(name, text) for name, text in changed if not text.startswith(("name: ", "path: "))]
     if lines:
         say("The memory as it is now would then read:")
         eraser = Eraser(request.target)  # the other side of a changed field still has the text

@@ -51,6 +51,7 @@ class Lineage:
         self._by_blob = defaultdict[tuple[str, str], list[Key]](list)  # by name and blob, each after its parents
         self._departures: list[tuple[LogEntry, Key]] = []  # each move's last commit, and the version that left
         self._kept_moves: set[Key] = set()  # the arrivals whose entities are still there
+        self._undone: set[Key] = set()  # the arrivals and copies that were taken back
         self._parted: set[str] = set()  # the ids of entities that were merged into another, and are apart again
         self._scopes = list(map(store.scope, store.scopes()))
         self._names, due = set[str](), set(names)
@@ -96,7 +97,8 @@ class Lineage:
     def _origins_of(self, key: Key) -> set[Key]:
         """Return what a version comes of, but for what lives on apart: an original that was copied, or a guest."""
         version = self.versions[key]
-        sources = version.earlier if version.earlier and version.entry.message.copied else version.sources
+        lives_apart = key in self._undone or (version.earlier and version.entry.message.copied)
+        sources = version.earlier if lives_apart else version.sources
         parted = self._parted - {version.ids[0]}
         return {key for key in sources if self.versions[key].ids[0] not in parted}
 
@@ -120,6 +122,8 @@ class Lineage:
                 self.versions[key].scopes.add(view.scope)
             if entry.message.op == MOVE_IN and real(view.present.get(view.name_now(name, entry))):
                 self._kept_moves.add(key)
+            if (entry.message.op == MOVE_IN or entry.message.copied) and view.provenance.is_undone(entry.commit):
+                self._undone.add(key)
             if entry.message.op == MOVE_OUT and key not in self.versions:
                 self._departures += [(entry, left) for left, _ in self._at(view, entry.parent, name)]
 

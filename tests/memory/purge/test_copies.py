@@ -178,3 +178,16 @@ def test_an_entity_that_was_moved_on_stays_only_where_it_is(store, scope):
     run("purge", "--entity", "Gateway", "--yes")
 
     assert [name for name in store.scopes() if "Quillon" in history(store, name)] == ["second"]
+
+
+@pytest.mark.parametrize("slip", [["move", "Health", "--to", "api"], ["scope", "merge", "main", "--into", "api"]])
+def test_purging_a_copy_that_was_undone_spares_the_original(store, slip):
+    run("remember", "Uses postgres", "--scope", "api")
+    run("remember", "The diagnosis is private", "--entity", "Health")
+    run(*slip)
+    run("undo")
+    run("remember", "The next visit is in May", "--entity", "Health")
+    run("purge", "--entity", "Health", "--scope", "api", "--yes")
+
+    assert observations(store.scope("main"))["Health"] == ["The diagnosis is private", "The next visit is in May"]
+    assert "diagnosis" not in git(store.root, "log", "--patch", "gitmem/api")
