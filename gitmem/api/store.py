@@ -8,9 +8,11 @@ from gitmem.api import values
 from gitmem.api.scope import Scope
 from gitmem.api.values import Synced
 from gitmem.caller.caller import Caller
+from gitmem.memory.projects.project import find_project
 from gitmem.store import store
 from gitmem.store.actor import Actor
 from gitmem.store.location import store_folder
+from gitmem.store.settings import DEFAULT_SCOPE
 
 
 class Store:
@@ -39,8 +41,13 @@ class Store:
         """Return the names of the scopes that exist."""
         return self._caller.scopes()
 
-    def scope(self, name: str = "main") -> Scope:
-        """Return the scope of this name, with its hand edits committed. One that does not exist yet reads as empty."""
+    def scope(self, name: str | None = None) -> Scope:
+        """Return the scope of this name, with its hand edits committed. One that does not exist yet reads as empty.
+
+        With no name it is the one that the shell would use: GITMEM_SCOPE, else the project's, else main.
+        """
+        if name is None and not (name := os.environ.get("GITMEM_SCOPE")):
+            name = project.scope if (project := find_project(self._store, ".")) else DEFAULT_SCOPE
         return Scope(self._caller, self._caller.for_reading(name, even_deleted=True))
 
     def sync(self, scope: str | None = None, *, token: str | None = None) -> list[Synced]:

@@ -15,9 +15,11 @@ from gitmem.model.history.changes import compare
 from gitmem.model.history.log_entry import LogEntry
 from gitmem.model.markdown.links import blanked
 from gitmem.model.text import quote
+from gitmem.store.claims import read_claims
 from gitmem.store.merge.commits import copy_commit, merge_commit
 from gitmem.store.scope import Scope, reads
 from gitmem.store.settings import DEFAULT_SCOPE
+from gitmem.store.store import Store
 from gitmem.store.write.draft import Draft
 from gitmem.store.write.options import Outcome, WriteOptions
 
@@ -58,6 +60,14 @@ def diff(first: Scope, second: Scope) -> Diff:
         scope.require(even_deleted=True)
     tip = second.tip
     return first.read(lambda view: Diff(view.tip, tip, compare(*view.changes(view.tip, tip))))
+
+
+def project_behind(store: Store, scope: Scope) -> str | None:
+    """Name a project's scope that this one is, or is a fork of, unless it is a fork of main too."""
+    roots = scope.roots() - store.scope(DEFAULT_SCOPE).roots()
+    related = (one for one in map(store.scope, store.scopes()) if one.roots() & roots)
+    claimed = {claim.scope for claim in read_claims(store.repo)}
+    return next((one.name for one in related if one.name in claimed or one.made_for()), None)
 
 
 def merge(

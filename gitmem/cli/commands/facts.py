@@ -10,6 +10,7 @@ from gitmem.cli.base import Shell, command, entity_option, json_option, reason_o
 from gitmem.cli.output import local_time, print_json, print_table, say, warn
 from gitmem.errors import Refused
 from gitmem.memory import fact_lists, facts, facts_beside, graph
+from gitmem.memory.projects.project import find_project
 from gitmem.memory.recall.hits import Hit
 from gitmem.memory.recall.search import ALL_WEAK, recall_entries
 from gitmem.model.entity import Fact
@@ -74,9 +75,8 @@ def remember(
       gitmem remember "Start the ledger first" --when "make test, connection refused"
       gitmem remember "On vacation" --entity Alice --until Monday
     """
-    is_about_this_folder = any(os.path.exists(file) and not os.path.isabs(file) for file in files)
-    if is_about_this_folder and shell.writes_to_main_by_default:
-        shell.take_project_at(Path.cwd(), starts=True)
+    if (found := [Path(file) for file in files if os.path.exists(file)]) and shell.writes_to_main_by_default:
+        _take_project_of(shell, found)
     stated = Fact(text, "confirmed", source, replaces=replaces, until=until or "", when=", ".join(when), files=files)
     outcome = facts_beside.save(shell.caller.with_others(shell.scope), shell.options(reason), stated, entity or None)
     saved = shell.done(outcome)
@@ -90,6 +90,15 @@ def remember(
     if saved.similar:
         say("If one of these is now stale, `gitmem retract` it:")
         print_table(_HEADINGS, map(_row, saved.similar))
+
+
+def _take_project_of(shell: Shell, files: list[Path]) -> None:
+    """Keep a fact about files that are there out of main, which every project reads."""
+    for file in files:
+        if project := find_project(shell.store, file if file.is_dir() else file.parent, records=False):
+            raise Refused(f"{file} is in the project {project.top}.", "Run the command there, or give --scope.")
+    if any(file.resolve().is_relative_to(Path.cwd().resolve()) for file in files):
+        shell.take_project_at(Path.cwd(), starts=True)
 
 
 @command()

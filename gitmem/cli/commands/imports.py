@@ -17,14 +17,15 @@ from gitmem.memory.follow import following, own_memory
 from gitmem.memory.follow.followed import Followed, check_followable, list_followed, start_following, stop_following
 from gitmem.memory.follow.following import BroughtIn
 from gitmem.memory.projects import client_folders
+from gitmem.memory.projects.folders import can_be_project
 from gitmem.memory.transfer import imports, sources
 from gitmem.memory.transfer.routing import Routing, guarded
 from gitmem.memory.transfer.sources import Source
 from gitmem.model.credentials import masked
 from gitmem.model.text import count, one_line, quote
 from gitmem.progress import without_collection
+from gitmem.store.core import StoreCore
 from gitmem.store.scope import Scope
-from gitmem.store.store import Store
 
 _MOST_LOSSES_SHOWN = 30
 
@@ -85,7 +86,7 @@ def import_(
         source = sources.parse(read_bounded(sys.stdin.buffer, "standard input"), "standard input", encoding, lines)
     else:
         _name_memory_places(place)
-        source = sources.read_path(shell.store, place, encoding, lines)
+        source = sources.read_path(shell.store, place, encoding, lines, Path.cwd())
         if shell.writes_to_main_by_default:
             _take_its_project(shell, place, dry_run)
     routing = _routing(shell, source, yes, asks=path != "-" and not dry_run)
@@ -118,6 +119,9 @@ def _take_its_project(shell: Shell, source: Path, dry_run: bool) -> None:
         shell.take_project_at(folder, starts=True, records=not dry_run)
     elif folder := client_folders.folder_described_by(Path(os.path.abspath(source))):
         shell.take_project_at(folder, starts=folder.samefile("."), records=not dry_run)
+        if shell.writes_to_main_by_default and can_be_project(folder.resolve()):
+            hint = "Import it in that folder, or give --scope main if it is for every project."
+            raise Refused(f"That seems to be about {folder}, which has no scope yet.", hint)
 
 
 def _must_wait(shell: Shell, followed: Followed, source: Source, dry_run: bool) -> bool:
@@ -187,7 +191,7 @@ def report_followed(shell: Shell, brought: BroughtIn) -> None:
         say(describe_import(shell, brought.source, brought.imported, is_followed=True))
 
 
-def sharing_notice(store: Store, scope: str) -> str:
+def sharing_notice(store: StoreCore, scope: str) -> str:
     """Return a sentence, after a space, on who else can read the scope. It is empty if nobody can."""
     names = [remote.name for remote in remotes.list_remotes(store) if remote.carries(scope)]
     return f" The scope {quote(scope)} is shared through {', '.join(names)}, so others may read it." if names else ""

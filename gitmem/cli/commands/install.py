@@ -83,8 +83,10 @@ def install(
         chosen = setup.install(_program(), _given_options(shell), tokens)
     with Store(chosen.get("--dir") or shell.store.root) as store:  # where the client's server will look
         for name, file in setup.official_servers().items():
-            if _agrees_to_replace(name, file, replace, keep, dry_run) and file:
-                _import_graph(shell, store.scope(chosen.get("--scope", DEFAULT_SCOPE)), store, file)
+            is_of_all_projects = project and file and "_npx" in file.parts  # each project's server has used that one
+            target = store.scope(DEFAULT_SCOPE if is_of_all_projects else chosen.get("--scope", DEFAULT_SCOPE))
+            if _agrees_to_replace(name, file, target, replace, keep, dry_run) and file:
+                _import_graph(shell, target, store, file)
                 setup.remove_server(name)
                 if "--scope" not in chosen:
                     setup.stand_in_for(file)
@@ -153,7 +155,7 @@ def _given_options(shell: Shell) -> dict[str, str]:
     return options
 
 
-def _agrees_to_replace(name: str, file: Path | None, replace: bool, keep: bool, dry_run: bool) -> bool:
+def _agrees_to_replace(name: str, file: Path | None, target: Scope, replace: bool, keep: bool, dry_run: bool) -> bool:
     """Tell of an entry of the official server's, and say whether gitmem is to take its place now."""
     say(f"The official memory server is registered here as {quote(name)}.")
     if file is None:
@@ -162,7 +164,8 @@ def _agrees_to_replace(name: str, file: Path | None, replace: bool, keep: bool, 
     if dry_run:
         say(f"Would offer to import {file} and take its place.")
         return False
-    return not keep and (replace or agrees(f"Import {file} and take its place?", "it stays. --yes would agree"))
+    question = f"Import {file} into {quote(target.name)} and take its place?{sharing_notice(target.store, target.name)}"
+    return not keep and (replace or agrees(question, "it stays. --yes would agree"))
 
 
 def _import_graph(shell: Shell, scope: Scope, store: Store, file: Path) -> None:

@@ -170,13 +170,13 @@ def _stands_in() -> bool:
 
 
 def _is_projects_own_file(store: Store, here: locate.Choice) -> bool:
-    """Say whether the former server kept its memory within the project, and main has not taken that already."""
+    """Say whether the former server kept its memory within the project, and its graph is not in main already."""
     path = Path(os.path.realpath(os.path.expanduser(next(filter(None, map(os.environ.get, _FORMER_SERVERS))))))
     if not (here.project and any(map(path.is_relative_to, (here.project.top, here.project.claimant.top)))):
         return False
-    from gitmem.memory.transfer.imports import has_taken
+    from gitmem.memory.transfer.imports import is_served_from_main
 
-    return not has_taken(store, store.scope(DEFAULT_SCOPE), path)
+    return not is_served_from_main(store, path, here.project.id)
 
 
 def _team_scope(shell: Shell) -> str:

@@ -139,6 +139,11 @@ def merge(shell: Shell, source: str, into: str | None, squash: bool, dry_run: bo
             f"{quote(source)} is no fork of this project's scope, {quote(target.name)}, so nothing was merged.",
             f"Name the scope that it belongs in, such as --into {DEFAULT_SCOPE} or --into {target.name}.",
         )
+    if not into and shell.writes_to_main_by_default and (owner := scopes.project_behind(shell.store, taken)):
+        raise BadInput(
+            f"{quote(source)} holds the memory of a project, and every project reads main, so nothing was merged.",
+            f"Name the scope that it belongs in, such as --into {owner} or --into {DEFAULT_SCOPE}.",
+        )
     outcome = scopes.merge(taken, target, shell.options(reason, dry_run), squash, shell.choice.scope)
     verb = ("Would merge" if dry_run else "Merged") if outcome.value else ("Would copy" if dry_run else "Copied")
     nothing = f"Nothing to merge: {target.name} has had all that {source} changed. To redo a merge, revert its undo."

@@ -21,7 +21,7 @@ from gitmem.memory.projects import sharing
 from gitmem.memory.projects.folders import PROJECT_FILE
 from gitmem.memory.projects.project import Project, find_project
 from gitmem.memory.review import has_other_authors
-from gitmem.memory.sync.consent import note_main_lines, record_consent
+from gitmem.memory.sync.consent import record_consent
 from gitmem.memory.sync.run import move_scope
 from gitmem.memory.sync.tokens import gets_common_token
 from gitmem.model.remote import AS_GUEST, Remote
@@ -203,14 +203,14 @@ def _ask(question: str, yes: bool) -> None:
 def _exchange(shell: Shell, plan: sharing.SharingPlan, push: bool) -> set[str]:
     """Sync for the first time, and return the prefixes under which the remote had the scope before."""
     private = own_memory.followed_into(shell.store, plan.scope.name)
-    record_consent(plan.scope, plan.remote, plan.file.relative_to(plan.project.top).as_posix(), overrules_code=push)
     with own_memory.unfollowing(shell.store, private), sharing.connecting(shell.store, plan):
+        file = plan.file.relative_to(plan.project.top).as_posix()
+        record_consent(plan.scope, plan.remote, file, overrules_code=push)
         exchanged = shell.caller.sync(plan.scope.name, plan.remote.name, push=push)
         errors = [result.error for _, results in exchanged for result in results if result.error]
         # After a purge the remote stays, since the command that the error names needs it.
         if not all(isinstance(error, Purged) for error in errors):
             report_all(exchanged, "synced, so the project's sharing stays as it was")
-    note_main_lines(plan.scope, plan.remote)
     if any(results for _, results in exchanged):
         report_all(exchanged, "synced")
     else:

@@ -96,6 +96,19 @@ def published(top: Path, remote: str, path: str, wanted: Callable[[str], bool]) 
     return None
 
 
+def published_versions(top: Path, remote: str, path: str) -> Iterator[tuple[str, bytes | None]]:
+    """Yield each commit of a remote's main line, newest first, with this file's content there. None means no file."""
+    tracking = f"refs/remotes/{remote}/".encode()
+    with suppress(*UNREADABLE), closing(Repo(top)) as repo:
+        if name := _main_line(repo, tracking, tracking):
+            trees = Trees(read := partial(_read, repo))
+            commit: str | None = repo.refs[Ref(tracking + name)].decode()
+            while commit:
+                blob = trees.find((found := decode(commit, read(commit))).tree, path)
+                yield commit, read(blob.id) if blob else None
+                commit = found.first_parent
+
+
 def _main_line(repo: Repo, prefix: bytes, tracking: bytes = b"refs/remotes/origin/") -> bytes:
     """Name the main line's branch among the refs under a prefix, or return nothing. `tracking` has a remote's refs."""
     default = (repo.refs.read_ref(Ref(tracking + b"HEAD")) or b"").removeprefix(b"ref: " + tracking)

@@ -89,10 +89,8 @@ def as_it_is_now(store: Store, followed: Followed) -> Followed:
 
 def is_clients_own(followed: Followed) -> bool:
     """Say whether the source is a client's own memory, which holds notes about the user."""
-    path = Path(followed.path)
-    moved = client_folders.folder_for("claude-code", Path(followed.place)) if followed.place else None
-    moved = moved or client_folders.common_folder("claude-code")
-    return bool(client_folders.client_of(path) or (moved and path == moved.resolve()))
+    path, project = Path(followed.path), Path(followed.place) if followed.place else None
+    return bool(client_folders.client_of(path)) or client_folders.is_moved_memory(path, project)
 
 
 def other_writers(store: Store, folder: Path, project_id: str, place: Path) -> list[str]:

@@ -124,8 +124,8 @@ def _take_in(store: Store, followed: Followed) -> BroughtIn:
         if is_clients_own(followed) and not followed.is_for_team and team_has(store, followed.scope, followed.place):
             hint = "To share them, follow it again with `gitmem import PATH --follow`. --unfollow forgets it."
             raise Refused("Its scope is shared with a team, and these notes may be about you.", hint)
-        source = read_path(store, path, followed.encoding, followed.as_lines)
         top = Path(followed.place) if followed.place else None
+        source = read_path(store, path, followed.encoding, followed.as_lines, top)
         notices = keep_to_published(top, source) if is_shared(store, followed.scope, followed.place) else []
         seen = StateFile(store.repo, "followed").read().get(followed.key, {}).get("items", "").split()
         new = source if source.is_notes else _without(source, set(seen))

@@ -25,6 +25,13 @@ MEMORY_PLACES = (
 )
 INSTRUCTIONS = ("CLAUDE.md", "AGENTS.md", "GEMINI.md")
 
+_OTHER_INSTRUCTIONS = (
+    ".claude/CLAUDE.md",
+    ".github/copilot-instructions.md",
+    ".github/instructions",
+    ".windsurfrules",
+    "CLAUDE.local.md",
+)
 _MOST_TRANSCRIPTS = 5
 
 
@@ -56,6 +63,12 @@ def client_of(folder: Path) -> str | None:
     return "gemini" if folder.match(".gemini/tmp/*/memory") else None
 
 
+def is_moved_memory(folder: Path, project: Path | None) -> bool:
+    """Say whether Claude Code's settings, or this project's, have it keep its memory in this resolved folder."""
+    moved = (project and folder_for("claude-code", project)) or common_folder("claude-code")
+    return bool(moved and folder == moved.resolve())
+
+
 def project_of(folder: Path) -> Path | None:
     """Return the project of a client's folder. There is none if it is gone, or if two paths give the folder's name."""
     places = places_with(folder)
@@ -72,7 +85,7 @@ def places_with(folder: Path) -> set[Path]:
 
 def folder_described_by(path: Path) -> Path | None:
     """Return the folder whose instructions or memory this is, by its name. A client's settings folder is none."""
-    for place in map(Path, (*MEMORY_PLACES, ".claude/CLAUDE.md", *INSTRUCTIONS)):
+    for place in map(Path, (*MEMORY_PLACES, *_OTHER_INSTRUCTIONS, *INSTRUCTIONS)):
         if found := next((one for one in (path, *path.parents) if one.match(str(place))), None):
             folder = found.parents[len(place.parts) - 1]
             is_settings = folder.name.startswith(".") or folder.parent.name == ".config" or folder == claude_home()

@@ -124,5 +124,7 @@ def _offer(exchange: Exchange, refs: RemoteRefs, fetched: set[str | None], view:
         held = [tip for tip in scopes_in(refs).values() if tip in fetched or tip in view.history]
     commits = view.ancestry.only_in([view.tip], held)
     if exchange.remote.is_for_team:
-        refuse_private_notes(exchange.store.scope(name), exchange.remote, view, set(commits))
+        as_purged = theirs and view.history.replacement(theirs)  # what the remote has under other ids is no news
+        news = view.ancestry.only_in([view.tip], [as_purged]) if as_purged else commits
+        refuse_private_notes(exchange.store.scope(name), exchange.remote, view, set(news))
     return _Offer(changes, commits, refs.prefix_of(name) == AS_GUEST)

@@ -17,5 +17,6 @@ def team_has(store: Store, scope: str, place: str | Path) -> bool:
     """Say whether the scope has been shared or joined on any machine, as its mark or the project's file shows."""
     file = project.file if place and (project := find_project(store, place, records=False)) else None
     is_named = bool(file and file.remote and file.scope == scope)
-    is_joined = any(scope in remote.shared for remote in carriers(store.repo, scope))
-    return is_named or is_joined or has_team_mark(store.scope(scope))
+    # Any remote may lead to another of the user's machines, which passes the scope on.
+    remotes = carriers(store.repo, scope)
+    return is_named or any(scope in remote.shared or has_team_mark(store.scope(scope)) for remote in remotes)

@@ -22,11 +22,16 @@ from gitmem.model.history.changes import Change, lines_of
 from gitmem.model.identity.ids import derived_id
 from gitmem.model.markdown import entity_file
 from gitmem.model.merge.combining import combine, has_note, keeps_own_fields
+from gitmem.model.merge.outline import name_hash
 from gitmem.model.text import count, nfc, quote, quote_all, shorten
 from gitmem.store.scope import Scope
+from gitmem.store.settings import DEFAULT_SCOPE
+from gitmem.store.state import StateFile
 from gitmem.store.store import Store
 from gitmem.store.write.draft import Draft
 from gitmem.store.write.options import Outcome, WriteOptions
+
+_STAND_INS = "stand-ins"
 
 # For each scope that was written to, the outcome, with remarks on what was not taken over.
 Imported = list[tuple[Scope, Outcome[list[str]]]]
@@ -114,12 +119,21 @@ def import_once(store: Store, scope: Scope, options: WriteOptions, path: Path) -
     return (source, [(scope, outcome)]) if outcome.commit else None
 
 
-def has_taken(store: Store, scope: Scope, path: Path) -> bool:
-    """Say whether `import_once` has brought this file, as it is now, into the scope."""
-    with suppress(GitmemError, OSError):  # the server's start reports a file that cannot be read
-        if imported := scope.tip and scope.read(lambda view: view.present.manifest().imported):
-            return any(part.digest() in imported for part in read_path(store, path).contents.parts.values())
-    return False
+def is_served_from_main(store: Store, path: Path, project: str) -> bool:
+    """Say whether main had taken a project's memory file when a server first stood in for it there.
+
+    The answer is kept, so that the server's scope stays the same whatever becomes of the file.
+    """
+    key = f"{project} {name_hash(path.name)}"
+    if (answer := StateFile(store.repo, _STAND_INS).read().get(key)) is None:
+        main, answer = store.scope(DEFAULT_SCOPE), False
+        if imported := main.tip and main.read(lambda view: view.present.manifest().imported):
+            answer = True  # if the file can no longer be read
+            with suppress(GitmemError):
+                answer = any(part.digest() in imported for part in read_path(store, path).contents.parts.values())
+        with suppress(GitmemError), store.edit_state(_STAND_INS) as state:  # the store may be read-only
+            state[key] = answer
+    return bool(answer)
 
 
 def withdraw_notes(store: Store, scope: Scope, options: WriteOptions, source: Source) -> None:

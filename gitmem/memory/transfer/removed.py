@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from gitmem.cache.view import View
 from gitmem.formats.contents import Part
-from gitmem.model.entity import Entity, real
+from gitmem.model.entity import Entity, Fact, real
 from gitmem.model.facts import name_for
 from gitmem.model.text import quote_all
 
@@ -19,10 +19,14 @@ def without_removed(view: View, parts: list[Part]) -> tuple[list[Part], list[str
             altered.append(entity.name)
         return rest
 
+    def is_wanted(fact: Fact) -> bool:
+        usual = name_for(fact.text, lambda _: False)
+        names = usual, name_for(fact.text, usual.__eq__)  # another fact may open with the same words
+        return all((rest := rest_of(Entity(name, facts=(fact,)))) and rest.facts for name in names)
+
     for part in kept:
         part.entities = {name: rest for name, entity in part.entities.items() if (rest := rest_of(entity))}
-        alone = ((fact, Entity(name_for(fact.text, lambda _: False), facts=(fact,))) for fact in part.loose)
-        part.loose = [fact for fact, entity in alone if (rest := rest_of(entity)) and rest.facts]
+        part.loose = list(filter(is_wanted, part.loose))
     remark = f"What was corrected or removed here stays so, in {quote_all(altered)}. `gitmem restore` brings it back."
     return kept, [remark] if altered else []
 
@@ -33,7 +37,10 @@ def _rest_of(view: View, entity: Entity) -> Entity | None:
     lacking = _items(entity) - _items(present)
     if present and not lacking:
         return entity
-    imports = (one for one in view.history.log(entity.name) if one.message.op == "import")
+    log = view.history.log(entity.name)
+    if not present and log and log[0].message.op == "restore":  # to before the import, which that has undone
+        return entity
+    imports = (one for one in log if one.message.op == "import")
     versions = [
         real(view.snapshot(one.commit).get(entity.name)) for one in imports if not view.provenance.is_undone(one.commit)
     ]

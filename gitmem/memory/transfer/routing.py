@@ -9,6 +9,7 @@ from gitmem.errors import BadInput
 from gitmem.git.remote.config import carriers
 from gitmem.memory.purge.records import sources_of
 from gitmem.memory.remotes import last_syncs
+from gitmem.memory.team.arrivals import has_team_mark
 from gitmem.memory.transfer.audience import is_shared
 from gitmem.memory.transfer.sources import Source
 from gitmem.model.merge.outline import name_hash
@@ -41,7 +42,7 @@ def guarded(store: Store, scope: str, source: Source, routing: Routing) -> dict[
     for name in targets(store, scope, source, routing):
         if name == scope or name in routing.agreed:
             continue
-        if is_shared(store, name):
+        if is_shared(store, name) or has_team_mark(store.scope(name)):
             reasons[name] = "is shared"
         elif name in store.settings.read_everywhere():
             reasons[name] = "is read in every project"

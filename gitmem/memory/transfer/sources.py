@@ -38,8 +38,10 @@ class Source:
         return any(part.files for part in self.contents.parts.values())
 
 
-def read_path(store: Store, path: Path, encoding: str | None = None, as_lines: bool = False) -> Source:
-    """Read a memory file, a note or a folder of notes."""
+def read_path(
+    store: Store, path: Path, encoding: str | None = None, as_lines: bool = False, project: Path | None = None
+) -> Source:
+    """Read a memory file, a note or a folder of notes. The settings of `project` tell if that is a client's own."""
     try:
         place, root = path.resolve(), store.root
         if is_bundle(path):
@@ -54,7 +56,7 @@ def read_path(store: Store, path: Path, encoding: str | None = None, as_lines: b
         if root.is_relative_to(place) and not any(part.startswith(".") for part in root.relative_to(place).parts):
             raise Refused(f"{place} holds the store itself.", "Import a folder outside it, or move the store.")
         contents = known.read(Input(place.name, b"", encoding, place, store.progress))
-        return _with_reach(Source(called(place), contents, True, place, _in_project(store, place)))
+        return _with_reach(Source(called(place, project), contents, True, place, _in_project(store, place)))
     except OSError as error:
         raise BadInput(f"Cannot read {path}: {error.strerror}", "Give a memory file or a folder of notes.") from error
 
@@ -105,9 +107,10 @@ def _below(folder: str, pattern: str) -> str:
     return f"{folder}/{between}{pattern.removeprefix('./').lstrip('/')}"
 
 
-def called(folder: Path) -> str:
+def called(folder: Path, project: Path | None = None) -> str:
     """Return what commits call a folder. A client's own is named by the client, as its path holds the user's."""
-    if client := _client_of(folder):
+    is_moved = client_folders.is_moved_memory(folder, project)
+    if client := client_folders.CLIENTS["claude-code"] if is_moved else _client_of(folder):
         return f"{client}'s memory"
     return mend_unicode(f"{folder.parent.name}/{folder.name}" if folder.parent.name.startswith(".") else folder.name)
 

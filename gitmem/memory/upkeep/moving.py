@@ -10,10 +10,12 @@ from typing import NamedTuple
 
 from gitmem.cache.view import View
 from gitmem.errors import BadInput, GitmemError, Refused, StoreError
+from gitmem.git.remote.config import carriers
 from gitmem.memory import review
 from gitmem.memory.doubt.stating import carry_citations
 from gitmem.memory.facts import find_fact, is_ruled_out
 from gitmem.memory.graph import require
+from gitmem.memory.team.arrivals import has_team_mark
 from gitmem.model import times
 from gitmem.model.entity import UNKNOWN_TYPE, Entity, Fact, real
 from gitmem.model.facts import FACT_TYPE, LIVE, looks_like_id
@@ -55,6 +57,7 @@ def move(source: Scope, target: Scope, options: WriteOptions, key: str) -> Move:
     An entity takes its own relations along. Those that lead to it stay, as they would tell the new scope of others.
     """
     if source.name == target.name:
+        source.read(lambda view: _divide(view, key))  # it may not be there at all
         raise BadInput(f"That is in {quote(source.name)} already.", "Name another scope to move it to.")
     source.check_write(options)
     with source.store.in_use(), source.store.locked(purpose=f"move by {options.actor.client}"):
@@ -63,9 +66,12 @@ def move(source: Scope, target: Scope, options: WriteOptions, key: str) -> Move:
         source.check_idle()
         source.commit_edits()
         division, pins = source.read(lambda view: _divide(view, key)), review.waiting_pins(source)
+        is_read_by_others = has_team_mark(target) or any(
+            not remote.carries(source.name) for remote in carriers(source.store.repo, target.name)
+        )
 
         def take_in(draft: Draft) -> None:
-            _take_in(draft, division, source)
+            _take_in(draft, _without_retracted(draft, division) if is_read_by_others else division, source)
             review.refuse_to_copy(pins, draft)
 
         def arrive(options: WriteOptions) -> Outcome[None]:
@@ -107,6 +113,15 @@ def _divide(view: View, key: str) -> _Division:
 
 def _only_holds_a_fact(entity: Entity) -> bool:
     return entity.type == FACT_TYPE and len(entity.facts) == 1 and not entity.note
+
+
+def _without_retracted(draft: Draft, division: _Division) -> _Division:
+    """Leave behind an entity's retracted facts, which nobody has seen in a list and so has not meant to share."""
+    live = tuple(fact for fact in division.going.facts if not fact.retracted)
+    if division.text is not None or not (left := len(division.going.facts) - len(live)):
+        return division
+    draft.remarks.append(f"{count(left, 'retracted fact')} stayed behind in history, as others read this scope.")
+    return division._replace(going=replace(division.going, facts=live))
 
 
 def _take_in(draft: Draft, division: _Division, source: Scope) -> None:

@@ -7,6 +7,8 @@ from contextlib import chdir
 import pytest
 from support import entity, hook_text, lines, repository, run, write_files
 
+import gitmem
+
 RULE = "The client Zebra is billed through Lisbon"
 
 
@@ -14,7 +16,10 @@ def is_read_elsewhere(tmp_path):
     return "Zebra" in hook_text("start", repository(tmp_path / "other"))
 
 
-@pytest.mark.parametrize("source", ["CLAUDE.md", "AGENTS.md", ".claude/CLAUDE.md", ".cursor/rules/a.mdc"])
+@pytest.mark.parametrize(
+    "source",
+    ["CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", ".cursor/rules/a.mdc", ".github/copilot-instructions.md"],
+)
 @pytest.mark.parametrize("where", ["in a folder with no git", "outside a repository"])
 def test_a_projects_rules_are_imported_into_its_scope(tmp_path, source, where):
     is_inside = where.startswith("in")
@@ -70,3 +75,50 @@ def test_a_former_servers_file_within_a_project_is_that_projects(tmp_path, serve
 
     assert len(server.call("read_graph")["entities"]) == 1 + was_taken_by_main
     assert is_read_elsewhere(tmp_path) == was_taken_by_main
+
+
+@pytest.mark.parametrize("change", ["another project starts", "the file is deleted"])
+@pytest.mark.parametrize("scope", [[], ["--scope", "main"]])
+def test_such_a_servers_graph_stays_where_it_began(tmp_path, serve, change, scope):
+    project = write_files(repository(tmp_path / "api"), {"memory.jsonl": lines({"type": "entity", **entity("Zebra")})})
+    variable = {"MEMORY_FILE_PATH": str(project / "memory.jsonl")}
+    with chdir(project):
+        serve(*scope, **variable).call("create_entities", entities=[entity("Later")])
+    if change == "the file is deleted":
+        (project / "memory.jsonl").unlink()
+    else:
+        with chdir(repository(tmp_path / "web")):
+            serve(**variable).call("read_graph")
+
+    with chdir(project):
+        assert len(serve(**variable).call("read_graph")["entities"]) == 2
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["import", "thesis/CLAUDE.md"],
+        ["remember", RULE, "--file", "api/Makefile"],
+        ["scope", "merge", "trial"],
+        ["scope", "merge", "api"],
+    ],
+)
+def test_what_is_a_projects_goes_to_main_from_beside_it_only_if_you_say_so(tmp_path, command):
+    write_files(repository(tmp_path / "code/api").parent, {"api/Makefile": "", "thesis/CLAUDE.md": RULE})
+    with chdir(tmp_path / "code/api"):
+        run("remember", RULE)
+        run("scope", "fork", "api", "trial")
+    with chdir(tmp_path / "code"):
+        run(*command, status=1)
+        assert "in no project" in run("status").stdout
+        assert run("list").stdout.count("Zebra") == 0
+        run(*command, "--scope", "main")
+
+    assert is_read_elsewhere(tmp_path)
+
+
+def test_python_takes_the_scope_that_the_shell_does(tmp_path, monkeypatch):
+    with chdir(repository(tmp_path / "api")), gitmem.Store() as store:
+        assert store.scope().name == "api"
+        monkeypatch.setenv("GITMEM_SCOPE", "named")
+        assert store.scope().name == "named"

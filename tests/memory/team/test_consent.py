@@ -1,10 +1,11 @@
 """A team's remote gets only what somebody has agreed to send there."""
 
+import json
 import re
 
 import pytest
 from memory.projects.using import Person, memory_refs
-from support import all_objects, git, hook_text, repository, run, write_files
+from support import all_objects, entity, git, hook_text, lines, repository, run, write_files
 
 SECRET = "Zebra is the unannounced customer"
 
@@ -39,6 +40,23 @@ def test_nothing_goes_to_an_address_that_the_team_has_left(people, origin, hub, 
 
     assert "no longer names this address" in bob.run("sync", status=1).output
     assert "no longer names this address" in bob.run("status").stdout
+    assert not has_secret(origin)
+
+
+@pytest.mark.parametrize("how", ["moved", "line deleted", "file deleted"])
+def test_nor_if_this_machine_never_saw_the_main_branch_name_it(tmp_path, hub, how):
+    git(tmp_path, "clone", "--bare", repository(tmp_path / "seed"), origin := tmp_path / "acme/api.git")
+    ann, bob = (Person(tmp_path / name, origin, name) for name in ("Ann", "Bob"))
+    ann.remember("We deploy on Tuesdays")
+    ann.run("share", "--yes")
+    (ann.code / ".gitmem.toml").rename(bob.code / ".gitmem.toml")  # as by a branch that Bob merges
+    bob.commit()
+    bob.run("join", "--yes")
+    end(bob, how, hub)
+    git(ann.code, "pull")
+    ann.remember(SECRET)
+    ann.run("sync", status=1)
+
     assert not has_secret(origin)
 
 
@@ -103,11 +121,15 @@ def machines(tmp_path, hub):
     return desk, laptop
 
 
-def take_a_note(laptop, tmp_path):
-    folder = tmp_path / "home/.claude/projects" / re.sub("[^A-Za-z0-9]", "-", str(laptop.code)) / "memory"
+def take_a_note(person, tmp_path, is_moved=False):
+    folder = tmp_path / "home/.claude/projects" / re.sub("[^A-Za-z0-9]", "-", str(person.code)) / "memory"
+    if is_moved:
+        write_files(folder := tmp_path / "notes", {"style.md": "Is brief."})
+        write_files(person.code, {".claude/settings.local.json": json.dumps({"autoMemoryDirectory": str(folder)})})
+        person.run("install", "claude-code", "--follow")
     write_files(folder, {"profile.md": f"{SECRET}\n"})
-    hook_text("finish", laptop.code, "--dir", laptop.store)
-    laptop.run("sync")
+    hook_text("finish", person.code, "--dir", person.store)
+    person.run("sync")
 
 
 def test_your_other_machine_stops_following_once_it_has_synced_with_the_backup(machines, tmp_path, hub):
@@ -120,11 +142,11 @@ def test_your_other_machine_stops_following_once_it_has_synced_with_the_backup(m
     assert not has_secret(hub)
 
 
-@pytest.mark.parametrize("answer", ["purge", "share"])
-def test_what_it_followed_before_it_could_know_waits_for_you(machines, tmp_path, answer):
+@pytest.mark.parametrize(("answer", "is_moved"), [("purge", False), ("share", False), ("share", True)])
+def test_what_it_followed_before_it_could_know_waits_for_you(machines, tmp_path, answer, is_moved):
     desk, laptop = machines
     desk.run("share", "--yes")
-    take_a_note(laptop, tmp_path)
+    take_a_note(laptop, tmp_path, is_moved)
     assert '"profile"' in desk.run("sync", status=1).output
     assert not has_secret(origin := tmp_path / "acme/api.git")
 
@@ -135,6 +157,53 @@ def test_what_it_followed_before_it_could_know_waits_for_you(machines, tmp_path,
         assert '"profile"' in desk.run("share", "--yes").stdout
     desk.run("sync")
     assert has_secret(origin) == (answer == "share")
+
+
+def test_notes_that_the_team_has_already_hold_up_no_purge(machines, tmp_path):
+    desk, laptop = machines
+    take_a_note(laptop, tmp_path)
+    laptop.run("share", "--yes")
+    laptop.commit()
+    git(desk.code, "pull")
+    desk.run("join", "--yes")
+    desk.run("purge", "--text", "on Tuesdays", "--yes")
+    desk.run("push", "team", "--purged")
+
+    assert "Tuesdays" not in git(tmp_path / "acme/api.git", "log", "--all", "--patch")
+
+
+def test_a_scope_that_no_remote_carries_any_longer_is_not_shared(people):
+    ann, _ = people
+    ann.run("share", "--stop")
+    (ann.code / ".gitmem.toml").unlink()
+    write_files(ann.code, {"CLAUDE.md": "- Never use yarn\n"})
+    git(ann.code, "add", "--all")
+    ann.run("import", ann.code / "CLAUDE.md", "--follow")
+
+    assert "Never use yarn" in ann.briefing()
+
+
+@pytest.mark.parametrize("target", ["acme-api", "private"])
+def test_a_move_takes_no_retracted_fact_to_a_shared_scope(people, target):
+    ann, _ = people
+    ann.remember("Pays late", "--entity", "Client", "--scope", "main")
+    ann.run("retract", ann.remember(SECRET, "--entity", "Client", "--scope", "main"))
+    ann.run("move", "Client", "--scope", "main", "--to", target)
+
+    history = git(ann.store, "log", "--patch", f"gitmem/{target}")
+    assert ("Pays late" in history, SECRET in history) == (True, target == "private")
+
+
+def test_installing_takes_the_file_of_all_projects_into_main(people, origin, tmp_path):
+    ann, _ = people
+    package = tmp_path / "home/.npm/_npx/1/node_modules/@modelcontextprotocol/server-memory/dist"
+    write_files(package, {"memory.jsonl": lines({"type": "entity", **entity("Client", SECRET)})})
+    entry = {"command": "npx", "args": ["-y", "@modelcontextprotocol/server-memory"]}
+    write_files(ann.code / "src", {".mcp.json": json.dumps({"mcpServers": {"memory": entry}})})
+    assert 'into "main"' in ann.run("install", "claude-code", "--project", "--no-follow", input="y\n").stdout
+    ann.run("sync")
+
+    assert (SECRET in ann.briefing(), has_secret(origin)) == (True, False)
 
 
 def test_joining_does_not_send_a_namesake_from_your_other_machine(tmp_path, hub):

@@ -117,7 +117,12 @@ def test_two_sources_with_the_same_files_stay_apart(bakery, scope, tmp_path, ind
 def test_two_projects_single_files_stay_apart_and_each_is_merged(scope, tmp_path):
     for text in ("Use make.", "Use just."):
         for project in ("one", "two"):
-            run("import", write_files(tmp_path / project, {"CLAUDE.md": f"{project}: {text}"}) / "CLAUDE.md")
+            run(
+                "import",
+                write_files(tmp_path / project, {"CLAUDE.md": f"{project}: {text}"}) / "CLAUDE.md",
+                "--scope",
+                "main",
+            )
     run("import", tmp_path / "one")
 
     assert notes_of(scope) == {"CLAUDE": "one: Use just.", "two/CLAUDE": "two: Use just."}
@@ -277,11 +282,11 @@ def test_what_leaves_memory_is_listed_with_a_command_that_brings_it_back(scope, 
     write_files(
         tmp_path, {"rules/CLAUDE.md": "- Moved\n- Never use npm\n\n- Use tabs\n- Stays\n", "rules/b.md": "Gone"}
     )
-    assert "revert" not in run("import", source, *["--follow"] * (how == "sync")).stdout
+    assert "revert" not in run("import", source, "--scope", "main", *["--follow"] * (how == "sync")).stdout
     before = notes_of(scope)
     write_files(tmp_path, {"rules/CLAUDE.md": "- Use tabs\n- Stays\n- Moved\n", "rules/b.md": None})
 
-    said = run(how, *[source] * (how == "import")).stdout
+    said = run(how, *[source, "--scope", "main"] * (how == "import")).stdout
 
     listed = [line.strip() for line in said.splitlines() if line.startswith("  ")]
     assert listed == ["CLAUDE: - Never use npm", *["b: Gone"] * (source == "rules")]

@@ -1,7 +1,7 @@
 """Importing a memory file again does not undo what has been done here since."""
 
 import pytest
-from support import OPTIONS, delete, entity, lines, observations, relation, relations, run
+from support import OPTIONS, delete, entity, lines, observations, relation, relations, run, run_json
 
 from gitmem.memory import graph
 from gitmem.model.facts import fact_id
@@ -38,18 +38,25 @@ def test_only_what_the_file_has_gained_is_added(scope, file, since):
     )
 
 
-def test_a_corrected_line_of_a_list_stays_corrected(tmp_path):
-    (file := tmp_path / "facts.txt").write_text("Deploy on Monday\n")
+@pytest.mark.parametrize("day", ["Monday", "Friday"])
+def test_a_corrected_line_of_a_list_stays_corrected(tmp_path, day):
+    opening = "Deploy the billing service and all of its workers and queues to production on"
+    (file := tmp_path / "facts.txt").write_text(f"{opening} Monday\n{opening} Friday\n")
     run("import", file, "--lines")
-    run("correct", run("list").stdout.splitlines()[-1].split()[0], "Deploy on Wednesday")
+    run(
+        "correct",
+        next(one["id"] for one in run_json("list", "--json")["memories"] if day in one["fact"]),
+        "Deploy when asked",
+    )
     run("import", file, "--lines")
 
-    assert "Monday" not in run("list").stdout
+    assert [day in one["fact"] for one in run_json("list", "--json")["memories"]] == [False, False]
 
 
-def test_an_import_that_was_undone_can_be_made_again(scope, file):
+@pytest.mark.parametrize("undoing", [["undo"], ["restore", "--all", "--from", "HEAD~1"]])
+def test_an_import_that_was_undone_can_be_made_again(scope, file, undoing):
     before = observations(scope)
-    run("undo")
+    run(*undoing)
     run("import", file)
 
     assert observations(scope) == before

@@ -259,7 +259,7 @@ def test_a_page_with_no_end_mark_costs_none_of_the_users_text(scope, tmp_path, s
     run("remember", "We deploy on Tuesdays")
     page, rules = run("export", "--format", "markdown").stdout, "## My own rules\n\nNever drop the table.\n"
     write_files(tmp_path, {"notes/CLAUDE.md": rules})
-    run("import", source, "--follow")
+    run("import", source, "--follow", "--scope", "main")
     write_files(tmp_path, {"notes/CLAUDE.md": page.replace(PAGE_END, "") + rules + page * has_second_page})
 
     assert f"put the line {PAGE_END}" in run("import", "--follow").stderr
