@@ -4,6 +4,7 @@ import json
 from contextlib import chdir
 
 import pytest
+from memory.upkeep.test_tidy import press
 from support import git, hook_text, repository, run, write_files
 
 
@@ -42,7 +43,7 @@ def test_such_a_fact_is_mended_once_its_file_is_gone(project, start, change):
     git(project, "commit", "-m", "Tidy up")
     assert ("Ines" in run("list", "--stale").stdout) == (change[0] == "rm")
 
-    run("tidy", input="y\n")
+    press("y")
     assert ("deploy/package.json" in run("list", "--json").stdout) == (change[0] == "mv")
     assert "./package.json" not in run("list", "--json").stdout
 
