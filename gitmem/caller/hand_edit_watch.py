@@ -65,11 +65,11 @@ class Watchers:
             self._used[scope.name] = time.monotonic()
             if not (watcher := self._watchers.get(scope.name)):
                 scope.commit_edits(seconds=seconds)
-            elif not watcher.listen() and seconds is not None and may_hold_edits(self._store.repo, scope.name):
+            elif watcher.listen() or seconds is None or not watcher.glance():
+                watcher.commit(seconds)
+            else:
                 with scanning(self._store.repo, scope.name):
                     watcher.commit(seconds, EVERYTHING)
-            else:
-                watcher.commit(seconds)
 
     def commit_quiet(self) -> None:
         """Commit the edits in each folder where nothing has been saved for a while."""
@@ -133,6 +133,7 @@ class _Watcher:
         self._last_event = time.monotonic()
         self._stop = threading.Event()
         self._watch: FolderWatch | None = None  # until the thread has set it up
+        self._knows_the_past = False  # what changed before the watch was set up
         self._thread = self._start_watching()
 
     @property
@@ -154,11 +155,16 @@ class _Watcher:
             if ".git" not in paths:  # without its link to git, the folder is being removed
                 if visible := {path for path in paths if not is_dotted(path)}:
                     self._note(visible)
-                return is_all
+                return is_all and self._knows_the_past
         self._watch.close()
         self._watch = None
         self._note(set(EVERYTHING))
         return False
+
+    def glance(self) -> bool:
+        """Say from the files' times whether the folder may hold edits. Once the watch runs, one glance is enough."""
+        self._knows_the_past |= self._watch is not None
+        return may_hold_edits(self._scope.store.repo, self._scope.name)
 
     def commit(self, seconds: float | None, also: Collection[str] = ()) -> None:
         with self._guard:
@@ -220,7 +226,7 @@ class _Watcher:
 
     def _start_watching(self) -> threading.Thread:
         """Set up the watch in the background, and note what has changed before that."""
-        is_small = self._scope.folder.worktree.is_small
+        is_small, self._knows_the_past = self._scope.folder.worktree.is_small, False
 
         def set_up() -> None:
             if not is_small and self._stop.wait(_HEAD_START_SECONDS):
@@ -231,8 +237,9 @@ class _Watcher:
             for polls in (False, True):  # the system may have run out of watches
                 with suppress(OSError, RuntimeError):
                     watch = watch or FolderWatch(self._scope.path, self._scope.store.repo.state_folder / "watch", polls)
-            self._note(set(EVERYTHING) if is_small or not watch else self._suspects())
             self._watch = watch
+            self._note(set(EVERYTHING) if is_small or not watch else self._suspects())
+            self._knows_the_past = True
 
         thread = threading.Thread(target=set_up, name="gitmem-watch", daemon=True)
         thread.start()
