@@ -70,7 +70,9 @@ class FolderWatch:
         return str(marker)
 
     def _next(self) -> set[str]:
-        heard = {path for _, path in next(self._batches)}
+        """Take what has been reported. A marker counts once it has gone, as a poll may chance to see it come."""
+        events = next(self._batches)
+        heard = {path for change, path in events if change == watchfiles.Change.deleted or not self._is_marker(path)}
         self._is_prompt |= any(map(self._is_marker, heard))
         return heard
 

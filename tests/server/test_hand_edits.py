@@ -99,11 +99,12 @@ def test_a_person_and_a_writing_server_lose_neither_sides_changes(serve, scope, 
 @pytest.mark.parametrize("polls", ["", "1"])
 def test_a_call_that_follows_a_save_at_once_has_it(scope, serve, alice, is_small, polls):
     size = f"import gitmem.git.checkouts.worktree as worktree; worktree.Worktree.is_small = {is_small}"
+    time.sleep(0.1)  # a file's time is no finer than the system's tick
     append(alice, "- Before the start\n")
     server = serve("mcp", command=gitmem_after(size), WATCHFILES_FORCE_POLLING=polls)
     assert "Before the start" in told(server)["Alice"]
 
     for number in range(15):  # from before the watch is set up until well after
-        time.sleep(0.1)  # a file's time is no finer than the system's tick
+        time.sleep(0.1)
         append(alice, f"- Has {number} cats\n")
         assert f"Has {number} cats" in told(server)["Alice"]
