@@ -288,6 +288,8 @@ class Scope:
 
     def _options(self, reason: str, dry_run: bool = False) -> WriteOptions:
         check_not_anothers(self._scope)
+        if self._scope.tip is None and not dry_run:
+            self._caller.for_writing(self.name)  # which ties a new scope to the project that it is named for
         return self._caller.options(reason, dry_run)
 
     def _write(self, operation: "scope.Write[P, T]", reason: str, *arguments: P.args, **keywords: P.kwargs) -> T:

@@ -47,7 +47,8 @@ class Store:
         With no name it is the one that the shell would use: GITMEM_SCOPE, else the project's, else main.
         """
         if name is None and not (name := os.environ.get("GITMEM_SCOPE")):
-            name = project.scope if (project := find_project(self._store, ".")) else DEFAULT_SCOPE
+            project = find_project(self._store, ".", records=self._store.repo.is_store())  # a read creates no store
+            name = project.scope if project else DEFAULT_SCOPE
         return Scope(self._caller, self._caller.for_reading(name, even_deleted=True))
 
     def sync(self, scope: str | None = None, *, token: str | None = None) -> list[Synced]:
