@@ -52,14 +52,16 @@ def clone(shell: Shell, url: str, scopes: tuple[str, ...], everything: bool, nam
         return
     remote, left_out = add_remote_to_clone(shell.store, url, name, chosen, everything, shell.tokens)
     say(f"The remote {remote.name} carries {describe_scopes(remote)}. The store is {shell.store.root}")
-    for scope in left_out:
-        why = f"Its {quote(scope)} is left out, as only others have written it and yours would be sent there."
-        warn(f"{why} To merge the two: gitmem remote set {remote.name} --add {shlex.quote(scope)}")
     if remote.scopes:
         report_all(shell.caller.sync(None, remote.name, push=False), "pulled")
         _take_new_scopes(shell, had)
     elif not left_out:
         say(f"It has no memory yet. To share a scope: gitmem remote set {remote.name} --add SCOPE")
+    for scope in left_out:
+        why = f"Its {quote(scope)} is left out: it has no commit under your git name, and yours would be sent there."
+        warn(f"{why} If it is yours, or the two are to be merged, clone again with --scope {shlex.quote(scope)}")
+    if left_out and not remote.scopes:
+        raise click.ClickException("Nothing was cloned.")
 
 
 def _take_new_scopes(shell: Shell, had: list[str]) -> None:

@@ -43,20 +43,22 @@ def record_consent(scope: Scope, remote: Remote, file: str, overrules_code: bool
 def refuse_left_address(scope: Scope, remote: Remote) -> None:
     """Refuse a remote that the code's main line, as last fetched, has named for the scope and no longer does."""
     record = _record(scope, remote)
-    seen, has_left = dict(record.get("lines", {})), False  # each line's last tip, and whether it had named the remote
+    left_at = None
+    seen = dict(record.get("lines", {}))  # each line's last tip, and whether it had named the remote
     for line, path, versions in _main_lines(scope, remote, record.get("file", PROJECT_FILE)):
         if tip := next(versions, None):
             names = cache(partial(_names, scope, remote, path))
             last_tip, has_named = seen.get(line, ("", False))
             has_named = has_named or any(map(names, _since(last_tip, chain([tip], versions))))
             seen[line] = [tip[0], has_named]
-            has_left |= has_named and names(tip[1]) is False
+            left_at = path if has_named and names(tip[1]) is False else left_at
     if seen != record.get("lines", {}):
         _save(scope, remote, record | {"lines": seen})
-    if has_left:
+    if left_at:
         raise Refused(
-            f"Nothing is sent there, as {PROJECT_FILE} on the code's main branch no longer names this address.",
-            "Pull the code. Then `gitmem join` follows a move, and `gitmem share --stop` ends sharing here.",
+            f"Nothing is sent there, as {left_at} on the code's main branch no longer names this address.",
+            "Pull or fetch there. Then `gitmem join` follows a move, and `gitmem share --stop` ends sharing here. "
+            "To send it all the same, as after a purge, run `gitmem share` with this address.",
         )
 
 

@@ -128,8 +128,7 @@ def is_served_from_main(store: Store, path: Path, project: str) -> bool:
     if (answer := StateFile(store.repo, _STAND_INS).read().get(key)) is None:
         main, answer = store.scope(DEFAULT_SCOPE), False
         if imported := main.tip and main.read(lambda view: view.present.manifest().imported):
-            answer = True  # if the file can no longer be read
-            with suppress(GitmemError):
+            with suppress(GitmemError):  # a file that is missing may be a new project's
                 answer = any(part.digest() in imported for part in read_path(store, path).contents.parts.values())
         with suppress(GitmemError), store.edit_state(_STAND_INS) as state:  # the store may be read-only
             state[key] = answer

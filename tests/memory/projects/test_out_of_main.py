@@ -84,6 +84,7 @@ def test_such_a_servers_graph_stays_where_it_began(tmp_path, serve, change, scop
     variable = {"MEMORY_FILE_PATH": str(project / "memory.jsonl")}
     with chdir(project):
         serve(*scope, **variable).call("create_entities", entities=[entity("Later")])
+        serve(**variable).call("read_graph")
     if change == "the file is deleted":
         (project / "memory.jsonl").unlink()
     else:
@@ -92,6 +93,14 @@ def test_such_a_servers_graph_stays_where_it_began(tmp_path, serve, change, scop
 
     with chdir(project):
         assert len(serve(**variable).call("read_graph")["entities"]) == 2
+
+
+def test_a_file_that_is_not_there_yet_is_its_projects_too(tmp_path, serve):
+    run("import", write_files(tmp_path, {"old.jsonl": lines({"type": "entity", **entity("Ann")})}) / "old.jsonl")
+    with chdir(project := repository(tmp_path / "api")):
+        serve(MEMORY_FILE_PATH=str(project / "memory.jsonl")).call("create_entities", entities=[entity("Zebra", RULE)])
+
+    assert ("Zebra" in hook_text("start", project), is_read_elsewhere(tmp_path)) == (True, False)
 
 
 @pytest.mark.parametrize(
@@ -120,5 +129,8 @@ def test_what_is_a_projects_goes_to_main_from_beside_it_only_if_you_say_so(tmp_p
 def test_python_takes_the_scope_that_the_shell_does(tmp_path, monkeypatch):
     with chdir(repository(tmp_path / "api")), gitmem.Store() as store:
         assert store.scope().name == "api"
+        assert not (tmp_path / "store").exists()
+        store.scope().remember(RULE)
+        assert "Zebra" in run("list").stdout
         monkeypatch.setenv("GITMEM_SCOPE", "named")
         assert store.scope().name == "named"

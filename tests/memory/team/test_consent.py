@@ -99,6 +99,21 @@ def test_sharing_goes_on_once_somebody_says_so(people, origin, hub, by):
     assert has_secret(origin)
 
 
+def test_the_refusal_of_a_purge_says_how_to_send_it(people, origin, hub):
+    ann, bob = people
+    bob.remember(SECRET)
+    bob.run("sync")
+    end(ann, "line deleted", hub)
+    git(bob.code, "pull")
+    bob.run("purge", "--text", "Zebra", "--yes")
+    said = bob.run("push", "--purged", status=1).output
+    assert ("`gitmem share` with this address" in said, str(bob.code) in said) == (True, True)
+
+    bob.run("share", origin, "--yes", status=1)  # which asks for the push
+    bob.run("push", "--purged")
+    assert "Zebra" not in git(origin, "log", "--all", "--patch")
+
+
 def test_a_branch_from_before_the_share_stops_nothing(people, origin):
     _, bob = people
     git(bob.code, "switch", "--create", "old", "HEAD~1")
@@ -241,5 +256,16 @@ def test_a_clone_does_not_merge_anothers_scope_with_yours(tmp_path, hub, scope, 
     run("remember", SECRET, "--scope", scope)
     run("sync")
 
-    assert (has_secret(hub), f"--add {scope}" in said) == (is_own, not is_own)
+    assert (has_secret(hub), f"--scope {scope}" in said) == (is_own, not is_own)
     assert "Squash" in run("list", "--scope", "handbook").stdout
+
+
+def test_a_clone_that_takes_nothing_fails_and_its_advice_works(tmp_path, hub):
+    run("remember", "Likes tea")
+    run("remote", "add", "origin", hub)
+    run("push")
+    (tmp_path / "home/.gitconfig").unlink()
+    advice = run("--dir", tmp_path / "new", "clone", hub, status=1).stderr.partition("again with ")[2].split()[:2]
+    run("--dir", tmp_path / "new", "clone", hub, *advice)
+
+    assert "Likes tea" in run("--dir", tmp_path / "new", "list").stdout
