@@ -16,7 +16,6 @@ from gitmem.model import limits
 from gitmem.model.facts import SearchEntry
 from gitmem.model.history import message
 from gitmem.model.paths import path_behind
-from gitmem.store.folder.files import Edit
 from gitmem.store.scope import Scope
 
 T = TypeVar("T")
@@ -86,6 +85,7 @@ def _judged(scope: Scope, view: View, path: str, committed: bytes, saved: bytes 
     scope.check_idle()
     lacking, fingerprint = _lacking(path, committed, saved), scope.folder.fingerprint
     if not (fingerprint.is_intact or fingerprint.has_same_files):
+        from gitmem.store.folder.files import Edit
         from gitmem.store.hand_edits.stale_files import likeliest_baselines
 
         # In a copied folder the file may be old, so only what its likeliest version had can have been taken out.
