@@ -5,12 +5,12 @@ Most writes only look entities up by name, and that needs only git and the files
 
 import sqlite3
 from collections.abc import Mapping
-from functools import cached_property
 
 from gitmem.cache.ancestry import Ancestry
 from gitmem.cache.identities import Identities
 from gitmem.cache.tables.history import History
 from gitmem.cache.view import View
+from gitmem.caching import cached_property
 from gitmem.git.repository import Repository
 from gitmem.model.markdown import entity_file
 from gitmem.model.paths import is_entity_path

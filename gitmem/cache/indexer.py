@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
-from functools import cache, cached_property
+from functools import cache
 from typing import TypeVar
 
 from gitmem.cache.snapshot import Snapshot
@@ -13,6 +13,7 @@ from gitmem.cache.tables import graph, history, lexicon, lives, notes, provenanc
 from gitmem.cache.tables.rows import indexing_afterwards
 from gitmem.cache.tables.search_entries import SearchEntries
 from gitmem.cache.view import View
+from gitmem.caching import cached_property
 from gitmem.git.commits import Commit, in_order
 from gitmem.model.doubt import fact_changes
 from gitmem.model.entity import Entities, Entity

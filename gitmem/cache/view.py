@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import sqlite3
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 from gitmem.cache.tables.history import History
 from gitmem.cache.tables.provenance import Provenance
 from gitmem.cache.tables.search import SearchTable
 from gitmem.cache.tables.triggers import Triggers
+from gitmem.caching import cached_property
 from gitmem.git.refs import checkpoints
 from gitmem.git.repository import Repository
 from gitmem.model.text import nfc

@@ -5,12 +5,13 @@ import os
 import sys
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
-from functools import cached_property, partial, wraps
+from functools import partial, wraps
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
+from gitmem.caching import cached_property
 from gitmem.caller.caller import Caller
 from gitmem.cli import locate
 from gitmem.cli.output import warn

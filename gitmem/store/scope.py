@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
-from functools import cached_property, wraps
+from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Concatenate, ParamSpec, Protocol, TypeVar
 
 from gitmem.cache.database import Cache
 from gitmem.cache.view import View
+from gitmem.caching import cached_property
 from gitmem.errors import GitmemError, NotFound, Refused
 from gitmem.git.refs import branch
 from gitmem.model import limits

@@ -1,8 +1,8 @@
 """A fact as every view shows it: what it says, when an agent is given it, or why not and what would change that."""
 
 from collections.abc import Collection, Sequence
-from functools import cached_property
 
+from gitmem.caching import cached_property
 from gitmem.memory import fact_lists
 from gitmem.memory.delivery.rehearsal import Reach, reach_of, rehearse
 from gitmem.memory.projects.project import Project, find_project

@@ -6,9 +6,10 @@ An item's key is a hash of what it says, so a choice is made only on an item tha
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import partial
 from typing import NamedTuple
 
+from gitmem.caching import cached_property
 from gitmem.memory import conflicts, fact_lists, facts, review, scopes
 from gitmem.memory.conflicts import OpenDecision
 from gitmem.memory.upkeep import sides, tidy, undoing

@@ -2,9 +2,9 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
+from gitmem.caching import cached_property
 from gitmem.caller.caller import Caller
 from gitmem.errors import BadInput, NotFound
 from gitmem.memory.history.lives import Life, find_life, life_by_id

@@ -5,10 +5,10 @@ from __future__ import annotations
 import json
 import sqlite3
 from collections.abc import Collection, Iterable
-from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from gitmem.cache.tables.rows import Rows, column, insert
+from gitmem.caching import cached_property
 from gitmem.model.text import is_unicode
 
 if TYPE_CHECKING:

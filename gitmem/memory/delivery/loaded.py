@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Callable
-from functools import cached_property
 
+from gitmem.caching import cached_property
 from gitmem.model.facts import SearchEntry
 
 _BULLET = re.compile(r"^(?:[-*+]|[0-9]{1,9}[.)])\s+")

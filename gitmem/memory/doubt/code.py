@@ -10,10 +10,10 @@ import re
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cached_property
 from pathlib import Path, PureWindowsPath
 from typing import TYPE_CHECKING, NamedTuple
 
+from gitmem.caching import cached_property
 from gitmem.errors import BadInput
 from gitmem.git.checkouts.discovery import Checkout, is_sparse
 from gitmem.memory.projects.folders import code_checkout, commits_in

@@ -3,10 +3,10 @@
 import heapq
 from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import UTC, datetime
-from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
 from gitmem.cache.view import View
+from gitmem.caching import cached_property
 from gitmem.errors import GitmemError
 from gitmem.memory.recall.beside import read_together
 from gitmem.model.facts import EntryKind, FactState, SearchEntry

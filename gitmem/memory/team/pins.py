@@ -1,10 +1,10 @@
 """Which pins hold for the user. One does only if history shows that they have made it, or have accepted it."""
 
 from collections.abc import Collection, Iterator
-from functools import cached_property
 
 from gitmem.cache.tables.authorship import ItemChange
 from gitmem.cache.view import View
+from gitmem.caching import cached_property
 from gitmem.git.commits import Identity
 from gitmem.model.facts import TRUSTED, SearchEntry
 from gitmem.model.history import effects

@@ -3,11 +3,11 @@
 import hashlib
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 from gitmem.cache.tables.authorship import ItemChange
 from gitmem.cache.view import View
+from gitmem.caching import cached_property
 from gitmem.errors import GitmemError
 from gitmem.git.commits import Identity
 from gitmem.git.refs import branch

@@ -2,10 +2,11 @@
 
 import os
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache
 from itertools import count
 from pathlib import PurePosixPath
 
+from gitmem.caching import cached_property
 from gitmem.memory.transfer.import_records import ImportedFile, ImportRecords, SourceRecord, key_of
 from gitmem.memory.transfer.sources import Source, label_of
 from gitmem.model.entity import DEFAULT_TYPE, Entity, Relation, real

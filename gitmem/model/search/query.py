@@ -4,9 +4,9 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from datetime import date
-from functools import cached_property
 from typing import Protocol
 
+from gitmem.caching import cached_property
 from gitmem.model.facts import SearchEntry
 from gitmem.model.search import dates, languages, words
 from gitmem.model.search.dates import Period

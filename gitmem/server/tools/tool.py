@@ -3,9 +3,10 @@
 import time
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, Literal, NamedTuple, TypeVar
 
+from gitmem.caching import cached_property
 from gitmem.caller.caller import Caller
 from gitmem.errors import BadInput
 from gitmem.memory.graph import RelationRule

@@ -6,8 +6,9 @@ import time
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cache
 
+from gitmem.caching import cached_property
 from gitmem.disk.files import read_file
 from gitmem.errors import GitmemError, Refused, explained
 from gitmem.git.repository import Repository

@@ -7,9 +7,10 @@ In the same way, the echo of a removal does not undo a restore.
 """
 
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cache
 
 from gitmem.cache.view import View
+from gitmem.caching import cached_property
 from gitmem.git.commits import Commit
 from gitmem.model.entity import Entity, Fact, Relation
 from gitmem.model.history import message

@@ -1,12 +1,12 @@
 """From a change to a commit on a scope's branch: the steps that every kind of write shares."""
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import TypeVar
 
 from gitmem.cache.database import Cache
 from gitmem.cache.snapshot import manifest_in
 from gitmem.cache.view import View
+from gitmem.caching import cached_property
 from gitmem.disk.batch import Batch
 from gitmem.git import commits
 from gitmem.git.checkouts.worktree import lock_content
